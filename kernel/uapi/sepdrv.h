@@ -1,0 +1,318 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The interface of /dev/sepdrv: ioctls, rings and records.
+ *
+ * Every ioctl number carries the size of its argument. A structure only grows
+ * at its end: the driver reads what a shorter one lacks as zero, and refuses a
+ * longer one (E2BIG) unless the part that it does not know is zero. Reserved
+ * fields and unknown flags must be zero. Pointers travel as __u64, so 32-bit
+ * and 64-bit programs use the same layouts.
+ */
+#ifndef _UAPI_SEPDRV_H
+#define _UAPI_SEPDRV_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define SEP_DEVICE_PATH		"/dev/sepdrv"
+#define SEP_ABI_VERSION		1
+
+#define SEP_MAX_EVENTS		32
+#define SEP_MAX_FRAMES		1024		/* kernel and user frames together */
+#define SEP_MAX_COLLECTIONS	16
+#define SEP_MIN_RING_SIZE	(16U << 10)
+#define SEP_MAX_RING_SIZE	(64U << 20)
+#define SEP_MIN_PERIOD		200		/* events */
+#define SEP_MIN_CLOCK_PERIOD	10000		/* nanoseconds */
+#define SEP_MAX_PERIOD		(1ULL << 44)
+#define SEP_COMM_LEN		16
+#define SEP_LABEL_LEN		128
+
+enum sep_engine {
+	SEP_ENGINE_DIRECT	= 1,	/* the core PMU, programmed by this driver */
+	SEP_ENGINE_SHARED	= 2,	/* the kernel's perf counters */
+	SEP_ENGINE_TIMER	= 3,	/* clock events alone */
+};
+
+/* Why an engine cannot be had, with the errno that goes with it. */
+enum sep_reason {
+	SEP_REASON_NONE		= 0,
+	SEP_REASON_NO_PMU	= 1,	/* ENODEV: the CPU or hypervisor offers none */
+	SEP_REASON_UNKNOWN_PMU	= 2,	/* ENODEV: not a CPU that direct knows */
+	SEP_REASON_FAULT	= 3,	/* ENODEV: register @reg faults on @cpu */
+	SEP_REASON_DEAD		= 4,	/* ENODEV: the counters do not count */
+	SEP_REASON_MUTE		= 5,	/* ENODEV: the counters do not interrupt */
+	SEP_REASON_UNGUARDED	= 6,	/* ENODEV: the kernel would not keep perf out */
+	SEP_REASON_COLLECTION	= 7,	/* EBUSY: another collection has the counters */
+	SEP_REASON_KERNEL	= 8,	/* EBUSY: perf or another module has them */
+	SEP_REASON_ENABLED	= 9,	/* EBUSY: @reg on @cpu holds @value, and nobody reserved it */
+	SEP_REASON_EVENT	= 10,	/* EOPNOTSUPP: this engine cannot count @event */
+	SEP_REASON_COUNTERS	= 11,	/* ENOSPC: no counter is left for @event */
+	SEP_REASON_PERIOD	= 12,	/* ERANGE: the period of @event is above @value */
+	SEP_REASON_LOCKDOWN	= 13,	/* EPERM: the kernel is locked down */
+	SEP_REASON_TOO_MANY	= 14,	/* EBUSY: SEP_MAX_COLLECTIONS exist already */
+};
+
+struct sep_refusal {
+	__u32 reason;
+	__u32 event;
+	__u32 cpu;
+	__u32 reg;
+	__u64 value;
+};
+
+#define SEP_FEATURE_TASKS	(1ULL << 0)	/* fork, exec, name and exit records */
+#define SEP_FEATURE_MAPS	(1ULL << 1)	/* a record for each new mapping */
+#define SEP_FEATURE_SHARED	(1ULL << 2)	/* SEP_ENGINE_SHARED */
+#define SEP_FEATURE_SYMBOLS	(1ULL << 3)	/* SEP_IOC_SYMBOL */
+
+/* SEP_IOC_INFO. The first 48 bytes are the same in every version of the ABI. */
+struct sep_info {
+	__u32 abi;		/* the newest that this driver speaks */
+	__u32 abi_oldest;	/* the oldest */
+	char version[32];
+	__u64 features;
+	__u32 nr_cpu_ids;
+	__u32 tsc_khz;
+	__u32 pmu_version;	/* Intel's perfmon version; for AMD 1, or 2 with PerfMonV2 */
+	__u32 nr_general;	/* 0 when there is no PMU */
+	__u32 nr_fixed;
+	__u32 counter_bits;
+};
+
+enum sep_event_kind {
+	SEP_EVENT_CLOCK		= 1,	/* the period is in nanoseconds; config is 0 */
+	SEP_EVENT_GENERIC	= 2,	/* config is an enum sep_generic_event */
+	SEP_EVENT_RAW		= 3,	/* event, umask, edge, invert and cmask as in the event select */
+};
+
+/* Numbered like PERF_COUNT_HW_*. */
+enum sep_generic_event {
+	SEP_GENERIC_CYCLES		= 0,
+	SEP_GENERIC_INSTRUCTIONS	= 1,
+	SEP_GENERIC_CACHE_REFERENCES	= 2,
+	SEP_GENERIC_CACHE_MISSES	= 3,
+	SEP_GENERIC_BRANCHES		= 4,
+	SEP_GENERIC_BRANCH_MISSES	= 5,
+	SEP_GENERIC_BUS_CYCLES		= 6,
+	SEP_GENERIC_REF_CYCLES		= 9,
+};
+
+#define SEP_EVENT_USER		(1U << 0)
+#define SEP_EVENT_KERNEL	(1U << 1)
+#define SEP_EVENT_NO_JITTER	(1U << 2)
+
+struct sep_event {
+	__u32 kind;
+	__u32 flags;
+	__u64 config;
+	__u64 period;
+	__u64 reserved[5];
+};
+
+/* SEP_IOC_RESERVE. The fields from @id on are results; @refusal is set on failure too. */
+struct sep_reserve {
+	__u32 engine;
+	__u32 flags;		/* none yet */
+	__u64 events;		/* struct sep_event[nr_events] */
+	__u64 cpus;		/* a bitmap of the CPUs to sample; 0 for all */
+	__u32 nr_events;
+	__u32 cpus_size;	/* in bytes */
+	__u32 ring_size;	/* data bytes of each ring: a power of two */
+	__u32 max_frames;	/* 0 for no stacks */
+	char label[SEP_LABEL_LEN];	/* shown to whoever lists the collections */
+
+	__u64 id;
+	__u32 nr_rings;		/* one for each CPU id, and a last one that belongs to no CPU */
+	__u32 ring_span;	/* map ring N at offset N * ring_span; ENXIO: no such CPU */
+	__u32 data_offset;	/* of the data within a mapping */
+	__u32 state_flags;	/* SEP_STATE_* */
+	struct sep_refusal refusal;
+};
+
+/*
+ * The start of a ring's mapping. @head and @tail count bytes and never wrap. A
+ * record begins at data[position % ring_size] and is contiguous: the mapping
+ * goes on far enough past ring_size for the largest.
+ *
+ * The reader loads @head with acquire, reads the records below it, and stores
+ * @tail with release. The driver does the reverse. It reads nothing else here,
+ * and a wrong @tail harms only the reader's own data.
+ */
+struct sep_ring_control {
+	__u64 head;
+	__u64 reserved0[7];
+	__u64 tail;
+	__u64 reserved1[7];
+	__u64 lost_samples;	/* the ring was full, or the overflow met a stop */
+	__u64 lost_tasks;	/* task and mapping records that did not fit */
+	__u64 foreign_samples;	/* of tasks outside the owner's pid namespace */
+	__u64 throttles;
+	__u64 throttled_ns;
+	__u64 handler_cycles;	/* TSC cycles spent taking samples */
+	__u64 reserved2[10];
+	__u64 counts[SEP_MAX_EVENTS];	/* exact once sampling is stopped */
+};
+
+enum sep_record_type {
+	SEP_RECORD_SAMPLE	= 1,	/* struct sep_sample */
+	SEP_RECORD_FORK		= 2,	/* struct sep_task: a new process or thread */
+	SEP_RECORD_EXEC		= 3,	/* struct sep_task: its old mappings are gone */
+	SEP_RECORD_NAME		= 4,	/* struct sep_task: renamed, or found by a snapshot */
+	SEP_RECORD_EXIT		= 5,	/* struct sep_task */
+	SEP_RECORD_MAP		= 6,	/* struct sep_map */
+	SEP_RECORD_CPU		= 7,	/* struct sep_record: the ring's CPU stopped or resumed */
+};
+
+/* Readers skip the types that they do not know, and what follows the fields that they do. */
+struct sep_record {
+	__u16 type;
+	__u16 flags;
+	__u32 size;		/* of the whole record: a multiple of 8 */
+	__u64 time;		/* CLOCK_MONOTONIC, in nanoseconds */
+	__u32 pid;		/* in the owner's pid namespace */
+	__u32 tid;
+};
+
+#define SEP_SAMPLE_KERNEL	(1U << 0)	/* @ip is a kernel address */
+#define SEP_SAMPLE_IDLE		(1U << 1)	/* the CPU had nothing to do */
+#define SEP_SAMPLE_GUEST	(1U << 2)	/* the task was running a virtual CPU */
+#define SEP_SAMPLE_CUT		(1U << 3)	/* the stack ends before its outermost frame */
+#define SEP_SAMPLE_WITHHELD	(1U << 4)	/* the owner may not see this user stack */
+
+/*
+ * @frames holds the callers of @ip, innermost first: @nr_kernel kernel frames,
+ * then @nr_user user frames. All are return addresses, except that the first
+ * user frame of a kernel sample is where the task entered the kernel.
+ */
+struct sep_sample {
+	struct sep_record head;
+	__u64 ip;
+	__u16 event;		/* an index into the reservation's events */
+	__u16 nr_kernel;
+	__u16 nr_user;
+	__u16 reserved;
+	__u64 frames[];
+};
+
+#define SEP_TASK_LAST		(1U << 0)	/* EXIT: the process has no thread left */
+
+struct sep_task {
+	struct sep_record head;
+	__u32 parent_pid;	/* FORK: the creator. NAME in a snapshot: the parent process */
+	__u32 parent_tid;
+	char comm[SEP_COMM_LEN];
+};
+
+/* An executable mapping. It replaces whatever it overlaps. */
+struct sep_map {
+	struct sep_record head;
+	__u64 start;
+	__u64 length;
+	__u64 offset;		/* in the file, in bytes */
+	__u64 inode;
+	__u32 major;
+	__u32 minor;
+	__u32 generation;
+	__u32 reserved;
+	char path[];		/* a file, a name such as "[vdso]", or "" for anonymous memory */
+};
+
+#define SEP_CPU_DOWN		(1U << 0)	/* CPU: offline or suspended from now on */
+
+enum sep_phase {
+	SEP_PHASE_STOPPED	= 1,
+	SEP_PHASE_SAMPLING	= 2,
+	SEP_PHASE_RELEASED	= 3,	/* for good; the rings can still be read */
+};
+
+#define SEP_STATE_WATCHDOG	(1U << 0)	/* the NMI watchdog is paused for this collection */
+#define SEP_STATE_REVOKED	(1U << 1)	/* released by the @revoker_* process */
+#define SEP_STATE_DISTURBED	(1U << 2)	/* somebody wrote our registers: see @disturbance */
+#define SEP_STATE_STALLED	(1U << 3)	/* an overflow's interrupt never came */
+#define SEP_STATE_MULTIPLEXED	(1U << 4)	/* shared: an event was off its counter at times */
+#define SEP_STATE_CPU_FAILED	(1U << 5)	/* a CPU came up and could not be sampled */
+
+#define SEP_SYNC_CHECK		(1U << 0)	/* also look at the counters on every CPU */
+
+/* SEP_IOC_SYNC: on return, every task and mapping record made before the call is in a ring. */
+struct sep_sync {
+	__u32 flags;
+	__u32 phase;		/* this and the rest are results */
+	__u32 state_flags;
+	__u32 revoker_pid;
+	__u32 revoker_uid;
+	__u32 reserved;
+	char revoker_comm[SEP_COMM_LEN];
+	struct sep_refusal disturbance;
+};
+
+/*
+ * SEP_IOC_SNAPSHOT, SEP_IOC_COLLECTIONS and SEP_IOC_USERS fill a buffer, and
+ * fail with ENOSPC if it is too small.
+ */
+struct sep_buffer {
+	__u64 data;
+	__u32 size;
+	__u32 used;		/* result, in bytes */
+	__u32 item_size;	/* result: the step between items; 0 for records */
+	__u32 reserved;
+};
+
+/* An item of SEP_IOC_COLLECTIONS. */
+struct sep_collection_info {
+	__u64 id;
+	__u64 since;		/* CLOCK_REALTIME, in seconds */
+	__u32 engine;
+	__u32 phase;
+	__u32 state_flags;
+	__u32 pid;		/* 0 if outside the caller's pid namespace */
+	__u32 uid;
+	__u32 reserved;
+	char comm[SEP_COMM_LEN];
+	char label[SEP_LABEL_LEN];
+};
+
+#define SEP_USER_COUNTERS	(1U << 0)	/* has perf events of the core PMU open */
+#define SEP_USER_KVM		(1U << 1)	/* has a KVM guest */
+#define SEP_USER_MSR		(1U << 2)	/* has an MSR device open */
+
+/* An item of SEP_IOC_USERS: a process that uses the PMU, or could. */
+struct sep_user_info {
+	__u32 pid;		/* 0 if outside the caller's pid namespace */
+	__u32 flags;
+	__u32 nr_events;
+	__u32 reserved;
+};
+
+/* SEP_IOC_REVOKE: release a collection of the caller's user, or any with CAP_SYS_ADMIN. */
+struct sep_revoke {
+	__u64 id;
+};
+
+/* SEP_IOC_SYMBOL: the kernel function at @address, or ENOENT. */
+struct sep_symbol {
+	__u64 address;
+	__u64 start;		/* this and the rest are results */
+	__u64 size;
+	char module[64];	/* "" for the kernel itself */
+	char name[512];
+};
+
+#define SEP_IOC_MAGIC		0xbd
+#define SEP_IOC_INFO		_IOR(SEP_IOC_MAGIC, 0, struct sep_info)
+#define SEP_IOC_RESERVE		_IOWR(SEP_IOC_MAGIC, 1, struct sep_reserve)
+#define SEP_IOC_START		_IO(SEP_IOC_MAGIC, 2)
+#define SEP_IOC_STOP		_IO(SEP_IOC_MAGIC, 3)
+#define SEP_IOC_RELEASE		_IO(SEP_IOC_MAGIC, 4)
+#define SEP_IOC_SYNC		_IOWR(SEP_IOC_MAGIC, 5, struct sep_sync)
+/* NAME and MAP records for every task that exists. */
+#define SEP_IOC_SNAPSHOT	_IOWR(SEP_IOC_MAGIC, 6, struct sep_buffer)
+#define SEP_IOC_COLLECTIONS	_IOWR(SEP_IOC_MAGIC, 7, struct sep_buffer)
+#define SEP_IOC_USERS		_IOWR(SEP_IOC_MAGIC, 8, struct sep_buffer)
+#define SEP_IOC_REVOKE		_IOW(SEP_IOC_MAGIC, 9, struct sep_revoke)
+#define SEP_IOC_SYMBOL		_IOWR(SEP_IOC_MAGIC, 10, struct sep_symbol)
+/* Looks, changing nothing, for a counter that is enabled though nobody reserved it. */
+#define SEP_IOC_INSPECT		_IOR(SEP_IOC_MAGIC, 11, struct sep_refusal)
+
+#endif

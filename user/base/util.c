@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "base/util.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+int read_text(const char *path, char *text, size_t size)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	size_t length = 0;
+	ssize_t got = 0;
+	int errnum;
+
+	text[0] = '\0';
+	if (fd < 0)
+		return -errno;
+	while (length < size - 1) {
+		got = read(fd, text + length, size - 1 - length);
+		if (got <= 0)
+			break;
+		length += (size_t)got;
+	}
+	errnum = errno;
+	close(fd);
+	if (length && text[length - 1] == '\n')
+		length--;
+	text[length] = '\0';
+	return got < 0 ? -errnum : (int)length;
+}
+
+long read_number(const char *path, long otherwise)
+{
+	char text[32], *end;
+	long value;
+
+	if (read_text(path, text, sizeof(text)) <= 0)
+		return otherwise;
+	value = strtol(text, &end, 10);
+	return end == text ? otherwise : value;
+}
+
+bool parse_u64(const char *text, uint64_t *value)
+{
+	bool hex = text[0] == '0' && (text[1] == 'x' || text[1] == 'X');
+	const char *digits = hex ? text + 2 : text;
+
+	if (!*digits || digits[strspn(digits, hex ? "0123456789abcdefABCDEF" : "0123456789")])
+		return false;
+	errno = 0;
+	*value = strtoull(digits, NULL, hex ? 16 : 10);
+	return !errno;
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef SEP_BASE_UTIL_H
+#define SEP_BASE_UTIL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#include <time.h>
+
+/* xmalloc(), xcalloc(), xrealloc(), xstrdup() and xasprintf() exit when memory runs out. */
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/libiberty.h>
+
+#define NSEC_PER_MSEC	UINT64_C(1000000)
+#define NSEC_PER_SEC	UINT64_C(1000000000)
+
+static inline uint64_t monotonic_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * NSEC_PER_SEC + (uint64_t)now.tv_nsec;
+}
+
+/* Reads a small file, such as one in /proc, without its last newline. -errno, or the length. */
+int read_text(const char *path, char *text, size_t size);
+
+/* The number that a small file holds, or @otherwise. */
+long read_number(const char *path, long otherwise);
+
+/* A whole string of decimal digits, or of hexadecimal ones after "0x". */
+bool parse_u64(const char *text, uint64_t *value);
+
+#endif

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Turns a collection's records, in order of time, into a .tb7 file. */
+#ifndef SEP_PROFILE_RECORDER_H
+#define SEP_PROFILE_RECORDER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "uapi/sepdrv.h"
+
+struct recorder;
+
+struct recorder_event {
+	const char *name;
+	struct sep_event event;
+};
+
+struct recorder_setup {
+	const char *engine;
+	const char *engine_reason;	/* why not direct; NULL if it is, or was named */
+	const struct recorder_event *events;
+	unsigned int nr_events;
+	const unsigned int *cpus;	/* the CPUs sampled, in ascending order */
+	unsigned int nr_cpus;
+	const char *stacks;		/* "none" or "fp" */
+	char *const *command;		/* sep's own arguments, ending in NULL */
+	uint32_t target_pid;		/* 0 for the whole system */
+	uint64_t start_time;		/* CLOCK_MONOTONIC; a record may be older */
+
+	/* Names symbol->address as SEP_IOC_SYMBOL does. NULL: read /proc/kallsyms. */
+	bool (*kernel_symbol)(void *context, struct sep_symbol *symbol);
+	void *context;
+};
+
+/* Running totals of one CPU, as in struct sep_ring_control. */
+struct recorder_totals {
+	uint64_t lost_samples;
+	uint64_t lost_tasks;
+	uint64_t foreign_samples;
+	uint64_t throttles;
+	uint64_t throttled_ns;
+	uint64_t handler_ns;
+	uint64_t counts[SEP_MAX_EVENTS];
+};
+
+struct recorder_end {
+	uint64_t time;
+	const char *cause;	/* "duration", "target", "signal", "stop", "released" or "error" */
+	/*
+	 * The counters ran for every task but only the target's samples were kept:
+	 * each event's count is then its samples times its period.
+	 */
+	bool counts_estimated;
+};
+
+enum recorder_moment {
+	RECORDER_MARK,
+	RECORDER_PAUSE,
+	RECORDER_RESUME,
+};
+
+/* Writes the head of the file at once. @fd is open to read and write, and stays the caller's. */
+struct recorder *recorder_open(int fd, const struct recorder_setup *setup, struct error *err);
+
+/*
+ * @cpu is the ring's CPU. After a write error these calls do nothing, and the
+ * next flush or finish reports it.
+ */
+void recorder_add(struct recorder *recorder, unsigned int cpu, const struct sep_record *record);
+void recorder_totals(struct recorder *recorder, unsigned int cpu,
+		     const struct recorder_totals *totals);
+void recorder_moment(struct recorder *recorder, enum recorder_moment moment, uint64_t time,
+		     const char *text);
+/* A warning that every report shows. @code is a stable word for scripts. */
+void recorder_notice(struct recorder *recorder, const char *code, const char *text);
+
+/* Puts everything added so far into the file. The collector calls it twice a second. */
+int recorder_flush(struct recorder *recorder, uint64_t time, struct error *err);
+
+/* Appends the names of the sampled addresses and the end. The file is then complete. */
+int recorder_finish(struct recorder *recorder, const struct recorder_end *end, struct error *err);
+
+/* The launched program's wait status: before or after recorder_finish(), written at once. */
+int recorder_program_status(struct recorder *recorder, int wait_status, struct error *err);
+
+void recorder_free(struct recorder *recorder);
+
+#endif
