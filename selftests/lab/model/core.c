@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Counting and interrupts.
+ *
+ * Generated code keeps two totals, of instructions and of branches, and calls helper_pmu_due()
+ * before a block once the first has reached pmu_due[] for the block's context. No event occurs
+ * more than once an instruction, so the nearest overflow bounds how long the model may look away.
+ * Every context but the current one is due at once, which is how a change of ring is seen.
+ */
+#include "qemu/osdep.h"
+#include "qemu/main-loop.h"
+#include "model.h"
+#include "exec/exec-all.h"
+#include "exec/helper-proto.h"
+#include "hw/i386/apic.h"
+#include "hw/i386/apic_internal.h"
+#include "tcg/helper-tcg.h"
+
+#define KERNEL_CONTEXTS	(BIT(0) | BIT(PMU_CONTEXT_GUEST))
+#define USER_CONTEXTS	(KERNEL_CONTEXTS << PMU_CONTEXT_USER)
+
+struct pmu_config pmu_config;
+
+static struct pmu_counter *counters_end(struct pmu *pmu)
+{
+	return pmu->regs.counters + pmu_config.general + pmu_config.fixed;
+}
+
+static struct pmu_counter *firmware_counter(struct pmu *pmu)
+{
+	return pmu_config.firmware ? &pmu->regs.counters[pmu_config.general - 1] : NULL;
+}
+
+static bool is_counting(const struct pmu *pmu, const struct pmu_counter *counter)
+{
+	return counter->contexts & BIT(pmu->context) && pmu->regs.global_ctrl & counter->global_bit;
+}
+
+/* A cycle holds one instruction, so it holds one event or none to compare with the threshold. */
+static uint64_t increment(const struct pmu_counter *counter, uint64_t cycles, uint64_t branches)
+{
+	unsigned int threshold = extract64(counter->select, 24, 8);
+	uint64_t events = counter->event == PMU_BRANCHES ? branches : cycles;
+
+	if (threshold > 1)
+		events = 0;
+	return threshold && counter->select & SELECT_INV ? cycles - events : events;
+}
+
+static void overflow(struct pmu *pmu, struct pmu_counter *counter)
+{
+	counter->value &= PMU_VALUE_MASK;
+	pmu->regs.global_status |= counter->global_bit;
+	if (!(counter->select & SELECT_INT))
+		return;
+	pmu->stats[PMU_STAT_CYCLES + counter->event]++;
+	if (!pmu_config.no_interrupt && !counter->interrupt_at)
+		counter->interrupt_at = pmu->instructions + pmu_config.late;
+}
+
+static void count(struct pmu *pmu)
+{
+	uint64_t cycles = pmu->env->pmu_instructions - pmu->instructions;
+	uint64_t branches = pmu->env->pmu_branches - pmu->branches;
+
+	pmu->instructions += cycles;
+	pmu->branches += branches;
+	for (struct pmu_counter *c = pmu->regs.counters; c < counters_end(pmu); c++) {
+		if (!is_counting(pmu, c))
+			continue;
+		c->value += increment(c, cycles, branches);
+		if (c->value > PMU_VALUE_MASK)
+			overflow(pmu, c);
+	}
+	pmu->context = pmu_context(pmu->env->hflags);
+}
+
+uint32_t *pmu_lvtpc(struct pmu *pmu)
+{
+	return &APIC_COMMON(env_archcpu(pmu->env)->apic_state)->lvt[APIC_LVT_PERFORM];
+}
+
+static void interrupt(struct pmu *pmu)
+{
+	bool locked = qemu_mutex_iothread_locked();
+	CPUState *cpu = env_cpu(pmu->env);
+	uint32_t could_do_io = cpu->can_do_io;
+
+	if (*pmu_lvtpc(pmu) & APIC_LVT_MASKED) {
+		pmu->stats[PMU_STAT_DROPPED]++;
+		return;
+	}
+	pmu->stats[PMU_STAT_INTERRUPTS]++;
+
+	if (!locked)
+		qemu_mutex_lock_iothread();
+	cpu->can_do_io = 1;	/* -icount insists; no clock is read */
+	apic_deliver_pmi(env_archcpu(pmu->env)->apic_state);
+	cpu->can_do_io = could_do_io;
+	if (pmu_config.vendor->masks_lvtpc)
+		*pmu_lvtpc(pmu) |= APIC_LVT_MASKED;
+	if (!locked)
+		qemu_mutex_unlock_iothread();
+}
+
+/* Interrupts that arrive together are one. */
+static void deliver(struct pmu *pmu, uint64_t until)
+{
+	bool arrived = false;
+
+	for (struct pmu_counter *c = pmu->regs.counters; c < counters_end(pmu); c++) {
+		if (c->interrupt_at && c->interrupt_at <= until) {
+			c->interrupt_at = 0;
+			arrived = true;
+		}
+	}
+	if (arrived)
+		interrupt(pmu);
+}
+
+static void set_due(struct pmu *pmu)
+{
+	uint64_t due = UINT64_MAX;
+
+	for (struct pmu_counter *c = pmu->regs.counters; c < counters_end(pmu); c++) {
+		if (is_counting(pmu, c))
+			due = MIN(due, pmu->instructions + BIT_ULL(PMU_WIDTH) - c->value);
+		if (c->interrupt_at)
+			due = MIN(due, c->interrupt_at);
+	}
+	for (unsigned int context = 0; context < PMU_CONTEXTS; context++)
+		pmu->env->pmu_due[context] = context == pmu->context ? due : 0;
+}
+
+void pmu_update(struct pmu *pmu)
+{
+	count(pmu);
+	deliver(pmu, pmu->instructions);
+	set_due(pmu);
+}
+
+void helper_pmu_due(CPUX86State *env)
+{
+	uint64_t before = env->pmu->stats[PMU_STAT_INTERRUPTS];
+
+	pmu_update(env->pmu);
+	/* Take it before this block, not after. */
+	if (env->pmu->stats[PMU_STAT_INTERRUPTS] != before)
+		cpu_loop_exit_restore(env_cpu(env), GETPC());
+}
+
+/* Instructions stop in a halt, but an interrupt that is on its way still arrives. */
+void pmu_halt(CPUX86State *env)
+{
+	count(env->pmu);
+	deliver(env->pmu, UINT64_MAX);
+	set_due(env->pmu);
+}
+
+static void program(struct pmu_counter *counter, uint64_t select)
+{
+	counter->select = select;
+	counter->contexts = (select & SELECT_OS ? KERNEL_CONTEXTS : 0) |
+			    (select & SELECT_USR ? USER_CONTEXTS : 0);
+	pmu_config.vendor->decode(counter);
+	if (!(select & SELECT_EN) || counter->event == PMU_NEVER || pmu_config.dead)
+		counter->contexts = 0;
+}
+
+void pmu_set_select(struct pmu *pmu, struct pmu_counter *counter, uint64_t select)
+{
+	pmu->stats[PMU_STAT_FIRMWARE_WRITES] += counter == firmware_counter(pmu);
+	program(counter, select);
+}
+
+void pmu_set_value(struct pmu *pmu, struct pmu_counter *counter, uint64_t value)
+{
+	pmu->stats[PMU_STAT_FIRMWARE_WRITES] += counter == firmware_counter(pmu);
+	counter->value = value & PMU_VALUE_MASK;
+}
+
+void pmu_reset(CPUX86State *env)
+{
+	struct pmu *pmu = env->pmu ?: g_new0(struct pmu, 1);
+
+	QEMU_BUILD_BUG_ON(ARRAY_SIZE(env->pmu_due) != PMU_CONTEXTS);
+	env->pmu = pmu;
+	pmu->env = env;
+	pmu->regs = (struct pmu_registers){ .global_ctrl = BIT_ULL(pmu_config.general) - 1 };
+	for (unsigned int i = 0; i < pmu_config.general; i++)
+		pmu->regs.counters[i].global_bit = BIT_ULL(i);
+	for (unsigned int i = 0; i < pmu_config.fixed; i++)
+		pmu->regs.counters[pmu_config.general + i].global_bit = BIT_ULL(32 + i);
+	count(pmu);
+	if (pmu_config.firmware)
+		program(firmware_counter(pmu),
+			pmu_config.vendor->cycles_select | SELECT_USR | SELECT_OS | SELECT_EN);
+	set_due(pmu);
+}
+
+void pmu_cpuid(uint32_t leaf, uint32_t *eax, uint32_t *ebx, uint32_t *ecx, uint32_t *edx)
+{
+	struct pmu_cpuid id = { *eax, *ebx, *ecx, *edx };
+
+	if (!pmu_config.vendor)
+		return;
+	pmu_config.vendor->cpuid(leaf, &id);
+	*eax = id.eax;
+	*ebx = id.ebx;
+	*ecx = id.ecx;
+	*edx = id.edx;
+}
+
+/* Either vendor's: the other's registers are missing, and so they fault. */
+static bool is_pmu_msr(uint32_t msr)
+{
+	return pmu_intel_claims(msr) || pmu_amd_claims(msr);
+}
+
+static bool begin_access(struct pmu *pmu)
+{
+	pmu->stats[PMU_STAT_ACCESSES]++;
+	pmu_update(pmu);
+	return pmu_config.vendor;
+}
+
+static void set_result(CPUX86State *env, uint64_t value)
+{
+	env->regs[R_EAX] = (uint32_t)value;
+	env->regs[R_EDX] = value >> 32;
+}
+
+bool pmu_rdmsr(CPUX86State *env, uintptr_t retaddr)
+{
+	uint32_t msr = env->regs[R_ECX];
+	uint64_t value;
+
+	if (msr - PMU_STAT_MSR < PMU_STATS)
+		value = env->pmu->stats[msr - PMU_STAT_MSR];
+	else if (!is_pmu_msr(msr))
+		return false;
+	else if (!begin_access(env->pmu) || !pmu_config.vendor->read(env->pmu, msr, &value))
+		raise_exception_ra(env, EXCP0D_GPF, retaddr);
+	set_result(env, value);
+	return true;
+}
+
+bool pmu_wrmsr(CPUX86State *env, uint64_t value, uintptr_t retaddr)
+{
+	uint32_t msr = env->regs[R_ECX];
+
+	if (!is_pmu_msr(msr))
+		return false;
+	if (!begin_access(env->pmu) || pmu_config.faulting ||
+	    !pmu_config.vendor->write(env->pmu, msr, value))
+		raise_exception_ra(env, EXCP0D_GPF, retaddr);
+	set_due(env->pmu);
+	return true;
+}
+
+void pmu_rdpmc(CPUX86State *env, uintptr_t retaddr)
+{
+	struct pmu_counter *counter = NULL;
+
+	if (begin_access(env->pmu) && !pmu_config.faulting)
+		counter = pmu_config.vendor->rdpmc(env->pmu, env->regs[R_ECX]);
+	if (!counter)
+		raise_exception_ra(env, EXCP0D_GPF, retaddr);
+	set_result(env, counter->value);
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The calls that qemu.patch makes into the model. */
+#ifndef LAB_PMU_HOOKS_H
+#define LAB_PMU_HOOKS_H
+
+#include "cpu.h"
+
+/* A context is where an instruction runs; a counter counts in some set of them. */
+#define PMU_CONTEXT_USER	1
+#define PMU_CONTEXT_GUEST	2
+#define PMU_CONTEXTS		4
+
+static inline unsigned int pmu_context(uint32_t hflags)
+{
+	return (hflags & HF_CPL_MASK ? PMU_CONTEXT_USER : 0) |
+	       (hflags & HF_GUEST_MASK ? PMU_CONTEXT_GUEST : 0);
+}
+
+void pmu_reset(CPUX86State *env);
+void pmu_halt(CPUX86State *env);
+void pmu_cpuid(uint32_t leaf, uint32_t *eax, uint32_t *ebx, uint32_t *ecx, uint32_t *edx);
+
+/* These carry out the instruction, or raise its fault. False: the MSR is not the model's. */
+bool pmu_rdmsr(CPUX86State *env, uintptr_t retaddr);
+bool pmu_wrmsr(CPUX86State *env, uint64_t value, uintptr_t retaddr);
+void pmu_rdpmc(CPUX86State *env, uintptr_t retaddr);
+
+#endif

@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Builds this checkout's tools and module, once in a process."""
+
+import functools
+import os
+from pathlib import Path
+
+from .host import JOBS, ROOT, call, locked
+from .kernel import Kernel
+
+_BUILD_NAME = os.environ.get("BUILD", "build")
+BUILD = ROOT / _BUILD_NAME
+
+
+@functools.cache
+def tools() -> list[Path]:
+    with locked(BUILD / "user"):
+        call("make", JOBS, "user", f"BUILD={_BUILD_NAME}", cwd=ROOT)
+    return [BUILD / "bin/sep", BUILD / "bin/sepreg"]
+
+
+@functools.cache
+def module(series: str) -> Path:
+    directory = BUILD / f"kernel-{series}"
+    arguments = [JOBS, "module", f"MODULE_DIR={directory}", "W=1", "KCFLAGS=-Werror"]
+    with locked(directory):
+        Kernel(series).make(arguments, ROOT, [BUILD])
+    return directory / "sepdrv.ko"
