@@ -17,11 +17,12 @@
 #define SEP_DEVICE_PATH		"/dev/sepdrv"
 #define SEP_ABI_VERSION		1
 
-#define SEP_MAX_EVENTS		32
+#define SEP_MAX_EVENTS		32		/* of which one can be a clock */
 #define SEP_MAX_FRAMES		1024		/* kernel and user frames together */
 #define SEP_MAX_COLLECTIONS	16
 #define SEP_MIN_RING_SIZE	(16U << 10)
 #define SEP_MAX_RING_SIZE	(64U << 20)
+#define SEP_MAX_BUFFER_SIZE	(256U << 20)
 #define SEP_MIN_PERIOD		200		/* events */
 #define SEP_MIN_CLOCK_PERIOD	10000		/* nanoseconds */
 #define SEP_MAX_PERIOD		(1ULL << 44)
@@ -232,6 +233,8 @@ enum sep_phase {
 #define SEP_STATE_STALLED	(1U << 3)	/* an overflow's interrupt never came */
 #define SEP_STATE_MULTIPLEXED	(1U << 4)	/* shared: an event was off its counter at times */
 #define SEP_STATE_CPU_FAILED	(1U << 5)	/* a CPU came up and could not be sampled */
+#define SEP_STATE_NO_TASKS	(1U << 6)	/* this kernel gives no task records but snapshots */
+#define SEP_STATE_NO_MAPS	(1U << 7)	/* likewise for mappings */
 
 #define SEP_SYNC_CHECK		(1U << 0)	/* also look at the counters on every CPU */
 
@@ -248,8 +251,8 @@ struct sep_sync {
 };
 
 /*
- * SEP_IOC_SNAPSHOT, SEP_IOC_COLLECTIONS and SEP_IOC_USERS fill a buffer, and
- * fail with ENOSPC if it is too small.
+ * SEP_IOC_SNAPSHOT, _COLLECTIONS, _USERS and _COUNTERS fill a buffer of at most
+ * SEP_MAX_BUFFER_SIZE bytes, and fail with ENOSPC if it is too small.
  */
 struct sep_buffer {
 	__u64 data;
@@ -273,16 +276,26 @@ struct sep_collection_info {
 	char label[SEP_LABEL_LEN];
 };
 
-#define SEP_USER_COUNTERS	(1U << 0)	/* has perf events of the core PMU open */
-#define SEP_USER_KVM		(1U << 1)	/* has a KVM guest */
-#define SEP_USER_MSR		(1U << 2)	/* has an MSR device open */
+#define SEP_USER_KVM		(1U << 0)	/* has a KVM guest */
+#define SEP_USER_MSR		(1U << 1)	/* has an MSR device open */
 
 /* An item of SEP_IOC_USERS: a process that uses the PMU, or could. */
 struct sep_user_info {
 	__u32 pid;		/* 0 if outside the caller's pid namespace */
 	__u32 flags;
-	__u32 nr_events;
-	__u32 reserved;
+	__u64 perf_types;	/* bit N: has a perf event open whose attr.type is N */
+};
+
+#define SEP_COUNTER_FIXED	(1U << 0)
+#define SEP_COUNTER_INTERRUPTS	(1U << 1)	/* as perf's do, even when they only count */
+
+/* An item of SEP_IOC_COUNTERS: a counter that is enabled, by whoever. */
+struct sep_counter_info {
+	__u32 cpu;
+	__u32 index;
+	__u32 flags;
+	__u32 reg;		/* the register that enables it */
+	__u64 value;
 };
 
 /* SEP_IOC_REVOKE: release a collection of the caller's user, or any with CAP_SYS_ADMIN. */
@@ -312,7 +325,6 @@ struct sep_symbol {
 #define SEP_IOC_USERS		_IOWR(SEP_IOC_MAGIC, 8, struct sep_buffer)
 #define SEP_IOC_REVOKE		_IOW(SEP_IOC_MAGIC, 9, struct sep_revoke)
 #define SEP_IOC_SYMBOL		_IOWR(SEP_IOC_MAGIC, 10, struct sep_symbol)
-/* Looks, changing nothing, for a counter that is enabled though nobody reserved it. */
-#define SEP_IOC_INSPECT		_IOR(SEP_IOC_MAGIC, 11, struct sep_refusal)
+#define SEP_IOC_COUNTERS	_IOWR(SEP_IOC_MAGIC, 11, struct sep_buffer)
 
 #endif

@@ -1,0 +1,299 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/cpu.h>
+#include <linux/cpuhotplug.h>
+#include <linux/mm.h>
+#include <linux/slab.h>
+#include <linux/timekeeping.h>
+
+#include "collection.h"
+#include "engine/engine.h"
+
+static enum cpuhp_state hotplug_state;
+
+struct sep_collection *sep_collection_alloc(void)
+{
+	struct sep_collection *col;
+
+	col = kvzalloc(struct_size(col, cpus, nr_cpu_ids), GFP_KERNEL_ACCOUNT);
+	if (!col)
+		return NULL;
+	if (!zalloc_cpumask_var(&col->sampled, GFP_KERNEL)) {
+		kvfree(col);
+		return NULL;
+	}
+	col->clock_event = SEP_NO_EVENT;
+	init_waitqueue_head(&col->readers);
+	raw_spin_lock_init(&col->spare_lock);
+	return col;
+}
+
+int sep_collection_add_rings(struct sep_collection *col, const struct cpumask *cpus)
+{
+	unsigned int id;
+	int err;
+
+	if ((u64)col->ring_size / PAGE_SIZE * (cpumask_weight(cpus) + 1) > totalram_pages() / 4)
+		return -ENOMEM;
+
+	for_each_cpu(id, cpus) {
+		int node = cpu_to_node(id);
+		struct sep_cpu *cpu = kzalloc_node(sizeof(*cpu), GFP_KERNEL_ACCOUNT, node);
+
+		if (!cpu)
+			return -ENOMEM;
+		col->cpus[id] = cpu;
+		cpu->collection = col;
+		cpu->id = id;
+		cpu->pid_ns = col->pid_ns == &init_pid_ns ? NULL : col->pid_ns;
+		cpu->max_frames = col->max_frames;
+		cpu->max_sample = sizeof(struct sep_sample) + col->max_frames * sizeof(u64);
+		err = sep_ring_init(&cpu->ring, col->ring_size, node, &col->readers);
+		if (err)
+			return err;
+	}
+	return sep_ring_init(&col->spare, col->ring_size, NUMA_NO_NODE, &col->readers);
+}
+
+void sep_collection_free(struct sep_collection *col)
+{
+	unsigned int id;
+
+	for (id = 0; id < nr_cpu_ids; id++) {
+		if (col->cpus[id])
+			sep_ring_destroy(&col->cpus[id]->ring);
+		kfree(col->cpus[id]);
+	}
+	if (col->spare.readers)
+		sep_ring_destroy(&col->spare);
+	if (col->pid_ns)
+		put_pid_ns(col->pid_ns);
+	put_cred(col->viewer);
+	free_cpumask_var(col->sampled);
+	kvfree(col);
+}
+
+struct sep_ring *sep_collection_ring(struct sep_collection *col, unsigned long index)
+{
+	if (index == nr_cpu_ids)
+		return &col->spare;
+	return index < nr_cpu_ids && col->cpus[index] ? &col->cpus[index]->ring : NULL;
+}
+
+void sep_collection_emit(struct sep_collection *col, sep_compose_t *compose, void *data)
+{
+	struct sep_ring *ring;
+	unsigned long flags;
+	struct sep_cpu *cpu;
+
+	local_irq_save(flags);
+	cpu = col->cpus[smp_processor_id()];
+	ring = cpu ? &cpu->ring : &col->spare;
+	if (!cpu)
+		raw_spin_lock(&col->spare_lock);
+	if (compose(col, ring->scratch, data))
+		sep_ring_write(ring, ring->scratch);
+	if (!cpu)
+		raw_spin_unlock(&col->spare_lock);
+	local_irq_restore(flags);
+}
+
+void sep_collection_emit_spare(struct sep_collection *col, const struct sep_record *record)
+{
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&col->spare_lock, flags);
+	sep_ring_write(&col->spare, record);
+	raw_spin_unlock_irqrestore(&col->spare_lock, flags);
+}
+
+static void cpu_set_sampling(struct sep_cpu *cpu, bool sampling)
+{
+	struct sep_collection *col = cpu->collection;
+	unsigned int i;
+
+	for (i = 0; i < col->nr_engines; i++) {
+		if (sampling)
+			col->engines[i]->start(cpu);
+		else
+			col->engines[i]->stop(cpu);
+	}
+}
+
+static int cpu_bring_up(struct sep_cpu *cpu, struct sep_refusal *refusal)
+{
+	struct sep_collection *col = cpu->collection;
+	unsigned int i;
+	int err;
+
+	for (i = 0; i < col->nr_engines; i++) {
+		err = col->engines[i]->cpu_up(cpu, refusal);
+		if (err) {
+			while (i--)
+				col->engines[i]->cpu_down(cpu);
+			refusal->cpu = cpu->id;
+			return err;
+		}
+	}
+	cpu->up = true;
+	if (col->sampling)
+		cpu_set_sampling(cpu, true);
+	return 0;
+}
+
+static void cpu_take_down(struct sep_cpu *cpu)
+{
+	struct sep_collection *col = cpu->collection;
+	unsigned int i;
+
+	if (col->sampling)
+		cpu_set_sampling(cpu, false);
+	for (i = col->nr_engines; i--;)
+		col->engines[i]->cpu_down(cpu);
+	cpu->up = false;
+}
+
+/* The CPU if it is being sampled, or could be. */
+static struct sep_cpu *sampled_cpu(struct sep_collection *col, unsigned int id)
+{
+	return cpumask_test_cpu(id, col->sampled) ? col->cpus[id] : NULL;
+}
+
+#define for_each_up_cpu(id, col) \
+	for_each_online_cpu(id) if (!(col)->cpus[id] || !(col)->cpus[id]->up) {} else
+
+static void record_presence(void *data)
+{
+	struct sep_cpu *cpu = data;
+	struct sep_record record = {
+		.type = SEP_RECORD_CPU,
+		.flags = cpu->up ? 0 : SEP_CPU_DOWN,
+		.size = sizeof(record),
+		.time = ktime_get_mono_fast_ns(),
+	};
+
+	sep_ring_write(&cpu->ring, &record);
+}
+
+static void cpu_set_present(struct sep_collection *col, unsigned int id, bool present)
+{
+	struct sep_cpu *cpu = sampled_cpu(col, id);
+	struct sep_refusal refusal;
+
+	if (!cpu || cpu->up == present)
+		return;
+	if (!present)
+		cpu_take_down(cpu);
+	else if (cpu_bring_up(cpu, &refusal))
+		sep_collection_flag(col, SEP_STATE_CPU_FAILED);
+	if (cpu->up == present)
+		smp_call_function_single(id, record_presence, cpu, true);
+}
+
+/* A collection never stands in the way of a CPU: these two do not fail. */
+static int cpu_came(unsigned int id, struct hlist_node *node)
+{
+	struct sep_collection *col = hlist_entry(node, struct sep_collection, hotplug);
+
+	if (!col->cpus[id] && cpumask_test_cpu(id, col->sampled))
+		sep_collection_flag(col, SEP_STATE_CPU_FAILED);
+	if (!col->suspended)
+		cpu_set_present(col, id, true);
+	return 0;
+}
+
+static int cpu_going(unsigned int id, struct hlist_node *node)
+{
+	cpu_set_present(hlist_entry(node, struct sep_collection, hotplug), id, false);
+	return 0;
+}
+
+int sep_collection_attach(struct sep_collection *col, const struct sep_engine_ops *hardware,
+			  struct sep_refusal *refusal)
+{
+	unsigned int id;
+	int err;
+
+	if (hardware)
+		col->engines[col->nr_engines++] = hardware;
+	if (col->clock_event != SEP_NO_EVENT)
+		col->engines[col->nr_engines++] = &sep_timer_engine;
+
+	col->suspended = true;
+	err = cpuhp_state_add_instance_nocalls(hotplug_state, &col->hotplug);
+	if (err)
+		return err;
+	cpus_read_lock();
+	col->suspended = false;
+	for_each_online_cpu(id)
+		if (!err && sampled_cpu(col, id))
+			err = cpu_bring_up(col->cpus[id], refusal);
+	cpus_read_unlock();
+	if (err)
+		sep_collection_detach(col);
+	return err;
+}
+
+void sep_collection_detach(struct sep_collection *col)
+{
+	unsigned int id;
+
+	cpus_read_lock();
+	col->suspended = true;
+	for_each_up_cpu(id, col)
+		cpu_take_down(col->cpus[id]);
+	col->sampling = false;
+	cpus_read_unlock();
+	cpuhp_state_remove_instance_nocalls(hotplug_state, &col->hotplug);
+}
+
+void sep_collection_set_sampling(struct sep_collection *col, bool sampling)
+{
+	unsigned int id;
+
+	if (col->sampling == sampling)
+		return;
+	cpus_read_lock();
+	col->sampling = sampling;
+	for_each_up_cpu(id, col)
+		cpu_set_sampling(col->cpus[id], sampling);
+	cpus_read_unlock();
+}
+
+void sep_collection_set_suspended(struct sep_collection *col, bool suspended)
+{
+	unsigned int id;
+
+	cpus_read_lock();
+	col->suspended = suspended;
+	for_each_online_cpu(id)
+		cpu_set_present(col, id, !suspended);
+	cpus_read_unlock();
+}
+
+void sep_collection_check(struct sep_collection *col)
+{
+	unsigned int id;
+
+	if (!col->sampling || !col->engines[0]->check)
+		return;
+	cpus_read_lock();
+	for_each_up_cpu(id, col)
+		col->engines[0]->check(col->cpus[id]);
+	cpus_read_unlock();
+}
+
+int sep_collections_init(void)
+{
+	int state = cpuhp_setup_state_multi(CPUHP_AP_ONLINE_DYN, "sepdrv:online", cpu_came,
+					    cpu_going);
+
+	if (state < 0)
+		return state;
+	hotplug_state = state;
+	return 0;
+}
+
+void sep_collections_exit(void)
+{
+	cpuhp_remove_multi_state(hotplug_state);
+}

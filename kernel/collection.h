@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A collection: events, a ring for each CPU, and the engines that fill them.
+ *
+ * The functions here are serialized by the caller. The CPU hotplug callbacks
+ * are kept out by the hotplug lock, under which @sampling, @suspended and each
+ * CPU's @up change.
+ */
+#ifndef SEP_COLLECTION_H
+#define SEP_COLLECTION_H
+
+#include <linux/cpumask.h>
+#include <linux/cred.h>
+#include <linux/pid_namespace.h>
+#include <linux/spinlock.h>
+
+#include "ring.h"
+
+#define SEP_NO_EVENT	(-1)
+
+struct sep_collection;
+struct sep_engine_ops;
+
+struct sep_cpu {
+	struct sep_ring ring;
+	/* Copies, so that a sample touches no cache line that CPUs share. */
+	struct pid_namespace *pid_ns;	/* NULL for the initial one */
+	unsigned int max_frames;
+	unsigned int max_sample;	/* in bytes */
+
+	struct sep_collection *collection;
+	unsigned int id;
+	bool up;
+	void *counters;			/* the hardware engine's */
+	struct sep_timer *timer;
+};
+
+struct sep_collection {
+	struct sep_event events[SEP_MAX_EVENTS];
+	unsigned int nr_events;
+	int clock_event;
+	unsigned int max_frames;
+	unsigned int ring_size;
+	cpumask_var_t sampled;
+	struct pid_namespace *pid_ns;
+	const struct cred *viewer;	/* only this user's stacks may be read; NULL for anyone's */
+
+	const struct sep_engine_ops *engines[2];
+	unsigned int nr_engines;
+	bool sampling;
+	bool suspended;			/* no CPU may be brought up */
+	struct hlist_node hotplug;
+
+	atomic_t state_flags;
+	struct sep_refusal disturbance;
+	wait_queue_head_t readers;
+
+	/* For records made away from their CPU, or on one that was plugged in later. */
+	raw_spinlock_t spare_lock;
+	struct sep_ring spare;
+	struct sep_cpu *cpus[];		/* by id; NULL where there is no ring */
+};
+
+int sep_collections_init(void);
+void sep_collections_exit(void);
+
+struct sep_collection *sep_collection_alloc(void);
+/* The rings outlive sampling: they go when the collection is freed. */
+int sep_collection_add_rings(struct sep_collection *col, const struct cpumask *cpus);
+void sep_collection_free(struct sep_collection *col);
+struct sep_ring *sep_collection_ring(struct sep_collection *col, unsigned long index);
+
+/* @hardware counts every event but the clock, and has been claimed; it can be NULL. */
+int sep_collection_attach(struct sep_collection *col, const struct sep_engine_ops *hardware,
+			  struct sep_refusal *refusal);
+void sep_collection_detach(struct sep_collection *col);
+
+void sep_collection_set_sampling(struct sep_collection *col, bool sampling);
+void sep_collection_set_suspended(struct sep_collection *col, bool suspended);
+void sep_collection_check(struct sep_collection *col);
+
+/*
+ * Writes a task or mapping record, which @compose builds with interrupts off in
+ * the SEP_MAX_RECORD bytes that it is given. It returns false to write nothing.
+ */
+typedef bool sep_compose_t(struct sep_collection *col, void *record, void *data);
+void sep_collection_emit(struct sep_collection *col, sep_compose_t *compose, void *data);
+void sep_collection_emit_spare(struct sep_collection *col, const struct sep_record *record);
+
+static inline void sep_collection_flag(struct sep_collection *col, u32 flag)
+{
+	atomic_or(flag, &col->state_flags);
+}
+
+static inline int sep_refuse(struct sep_refusal *refusal, enum sep_reason reason, int err)
+{
+	refusal->reason = reason;
+	return err;
+}
+
+#endif

@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Every difference between the kernels that we build on. Distributions backport
+ * under old version numbers, so differences are found by compiling: Kbuild tries
+ * each PROBE_X section below and defines HAVE_X for those that the kernel accepts.
+ */
+#ifndef SEP_COMPAT_H
+#define SEP_COMPAT_H
+
+#ifdef PROBING
+
+#ifdef PROBE_BASELINE
+#include <linux/fs.h>
+void probe(struct file *file) { get_file(file); }
+#endif
+
+#ifdef PROBE_MSRQ
+#include <asm/msr.h>
+void probe(u64 *value) { rdmsrq_safe(0, value); }
+#endif
+
+#ifdef PROBE_HRTIMER_SETUP
+#include <linux/hrtimer.h>
+void probe(void) { hrtimer_setup(NULL, NULL, 0, 0); }
+#endif
+
+#ifdef PROBE_VM_FLAGS_SET
+#include <linux/mm.h>
+void probe(struct vm_area_struct *vma) { vm_flags_set(vma, 0); }
+#endif
+
+#ifdef PROBE_FILE_OPEN_ROOT_MNT
+#include <linux/fs.h>
+void probe(void) { file_open_root_mnt(NULL, "", 0, 0); }
+#endif
+
+#ifdef PROBE_FILE_USER_PATH
+#include <linux/fs.h>
+void probe(struct file *file) { file_user_path(file); }
+#endif
+
+#ifdef PROBE_EXIT_GROUP_DEAD
+#include <trace/events/sched.h>
+void probe(void (*call)(void *, struct task_struct *, bool))
+{
+	check_trace_callback_type_sched_process_exit(call);
+}
+#endif
+
+#else /* PROBING */
+
+#include <linux/fs.h>
+#include <linux/hrtimer.h>
+#include <linux/mm.h>
+#include <linux/mount.h>
+#include <linux/sched/coredump.h>
+#include <asm/apic.h>
+#include <asm/msr.h>
+
+#include "probed.h"
+
+#ifndef HAVE_MSRQ
+#define rdmsrq_safe	rdmsrl_safe
+#define wrmsrq_safe	wrmsrl_safe
+#define native_wrmsrq	native_wrmsrl
+#endif
+
+#ifndef HAVE_HRTIMER_SETUP
+static inline void hrtimer_setup(struct hrtimer *timer,
+				 enum hrtimer_restart (*function)(struct hrtimer *),
+				 clockid_t clock, enum hrtimer_mode mode)
+{
+	hrtimer_init(timer, clock, mode);
+	timer->function = function;
+}
+#endif
+
+#ifndef HAVE_VM_FLAGS_SET
+static inline void vm_flags_set(struct vm_area_struct *vma, unsigned long flags)
+{
+	vma->vm_flags |= flags;
+}
+#endif
+
+#ifndef HAVE_FILE_OPEN_ROOT_MNT
+#define file_open_root_mnt(mnt, name, flags, mode) \
+	file_open_root((mnt)->mnt_root, mnt, name, flags, mode)
+#endif
+
+#ifndef HAVE_FILE_USER_PATH
+#define file_user_path(file)	(&(file)->f_path)
+#endif
+
+/* Control-flow integrity wants a probe to have exactly its tracepoint's parameters. */
+#ifdef HAVE_EXIT_GROUP_DEAD
+#define SEP_EXIT_PARAMETERS	struct task_struct *task, bool group_dead
+#else
+#define SEP_EXIT_PARAMETERS	struct task_struct *task
+#endif
+
+static inline bool sep_task_is_dumpable(struct task_struct *task)
+{
+	return get_dumpable(task->mm) == SUID_DUMP_USER;
+}
+
+#ifndef PF_USER_WORKER
+#define PF_USER_WORKER		0
+#endif
+
+#ifndef X86_FEATURE_PERFMON_V2
+#define MSR_AMD64_PERF_CNTR_GLOBAL_CTL		0xc0000301
+#define MSR_AMD64_PERF_CNTR_GLOBAL_STATUS_CLR	0xc0000302
+#endif
+
+/* apic_read() and apic_write() became static calls that modules cannot link to. */
+#define sep_apic_read(reg)		apic->read(reg)
+#define sep_apic_write(reg, value)	apic->write(reg, value)
+
+#endif /* PROBING */
+#endif

@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef SEP_DEVICE_H
+#define SEP_DEVICE_H
+
+int sep_device_init(void);
+void sep_device_exit(void);
+
+#endif

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/cpu.h>
+#include <linux/perf_event.h>
+#include <linux/smp.h>
+
+#include "collection.h"
+#include "compat.h"
+#include "pmu.h"
+
+/* A fixed counter's four bits of the control register. */
+#define FIXED_KERNEL	0x1ULL
+#define FIXED_USER	0x2ULL
+#define FIXED_INTERRUPT	0x8ULL
+#define FIXED_SHIFT(n)	(4 * (n))
+
+static bool is_amd(void)
+{
+	return boot_cpu_data.x86_vendor == X86_VENDOR_AMD ||
+	       boot_cpu_data.x86_vendor == X86_VENDOR_HYGON;
+}
+
+void sep_pmu_describe(struct sep_pmu *pmu)
+{
+	memset(pmu, 0, sizeof(*pmu));
+	if (is_amd())
+		sep_amd_describe(pmu);
+	else
+		sep_intel_describe(pmu);
+	if (pmu->nr_general > SEP_PMU_MAX_GENERAL || pmu->nr_fixed > SEP_PMU_MAX_FIXED ||
+	    pmu->bits != 48 || !boot_cpu_has(X86_FEATURE_APIC) || boot_cpu_has(X86_FEATURE_XENPV))
+		pmu->known = false;
+}
+
+u64 sep_pmu_raw_mask(void)
+{
+	return is_amd() ? AMD64_RAW_EVENT_MASK : X86_RAW_EVENT_MASK;
+}
+
+static struct sep_slot general_slot(const struct sep_pmu *pmu, unsigned int n, u64 select, u32 flags)
+{
+	return (struct sep_slot){
+		.rdpmc = n,
+		.count_reg = pmu->write_base + n * pmu->stride,
+		.select_reg = pmu->select_base + n * pmu->stride,
+		.select_mask = U64_MAX,
+		.select = select | ARCH_PERFMON_EVENTSEL_ENABLE | ARCH_PERFMON_EVENTSEL_INT |
+			  (flags & SEP_EVENT_USER ? ARCH_PERFMON_EVENTSEL_USR : 0) |
+			  (flags & SEP_EVENT_KERNEL ? ARCH_PERFMON_EVENTSEL_OS : 0),
+		.global_bit = BIT_ULL(n),
+	};
+}
+
+static struct sep_slot fixed_slot(unsigned int n, u32 flags)
+{
+	return (struct sep_slot){
+		.rdpmc = BIT(30) | n,
+		.count_reg = MSR_ARCH_PERFMON_FIXED_CTR0 + n,
+		.select_reg = MSR_ARCH_PERFMON_FIXED_CTR_CTRL,
+		.select_mask = 0xfULL << FIXED_SHIFT(n),
+		.select = (FIXED_INTERRUPT | (flags & SEP_EVENT_USER ? FIXED_USER : 0) |
+			   (flags & SEP_EVENT_KERNEL ? FIXED_KERNEL : 0)) << FIXED_SHIFT(n),
+		.global_bit = BIT_ULL(INTEL_PMC_IDX_FIXED + n),
+	};
+}
+
+int sep_pmu_assign(const struct sep_pmu *pmu, const struct sep_event *events,
+		   unsigned int nr_events, struct sep_slot *slots, struct sep_refusal *refusal)
+{
+	u32 free_general = BIT(pmu->nr_general) - 1, free_fixed = BIT(pmu->nr_fixed) - 1;
+	unsigned int i, n;
+
+	for (i = 0; i < nr_events; i++) {
+		const struct sep_event *event = &events[i];
+		struct sep_encoding encoding = { .general = U32_MAX, .fixed = SEP_PMU_NO_FIXED };
+
+		if (event->kind == SEP_EVENT_CLOCK)
+			continue;
+		refusal->event = i;
+		if (!pmu->encode(pmu, event, &encoding))
+			return sep_refuse(refusal, SEP_REASON_EVENT, -EOPNOTSUPP);
+		if (encoding.fixed != SEP_PMU_NO_FIXED && free_fixed & BIT(encoding.fixed)) {
+			free_fixed &= ~BIT(encoding.fixed);
+			slots[i] = fixed_slot(encoding.fixed, event->flags);
+			continue;
+		}
+		if (!(free_general & encoding.general))
+			return sep_refuse(refusal, SEP_REASON_COUNTERS, -ENOSPC);
+		/* The varied period can be an eighth longer than its mean. */
+		if (event->period > pmu->max_general / 8 * 7) {
+			refusal->value = pmu->max_general / 8 * 7;
+			return sep_refuse(refusal, SEP_REASON_PERIOD, -ERANGE);
+		}
+		/* From the top, since it is the low counters that other events insist on. */
+		n = __fls(free_general & encoding.general);
+		free_general &= ~BIT(n);
+		slots[i] = general_slot(pmu, n, encoding.select, event->flags);
+	}
+	refusal->event = 0;
+	return 0;
+}
+
+struct survey {
+	const struct sep_pmu *pmu;
+	struct sep_counter_info enabled[SEP_PMU_MAX_COUNTERS];
+	unsigned int nr_enabled;
+	u32 faulted;
+};
+
+static void survey_register(struct survey *survey, u32 reg, u32 index, u32 flags, u64 enables,
+			    u64 interrupts)
+{
+	u64 value;
+
+	if (rdmsrq_safe(reg, &value))
+		survey->faulted = reg;
+	else if (value & enables)
+		survey->enabled[survey->nr_enabled++] = (struct sep_counter_info){
+			.cpu = smp_processor_id(),
+			.index = index,
+			.flags = flags | (value & interrupts ? SEP_COUNTER_INTERRUPTS : 0),
+			.reg = reg,
+			.value = value,
+		};
+}
+
+static void survey_cpu(void *data)
+{
+	struct survey *survey = data;
+	const struct sep_pmu *pmu = survey->pmu;
+	unsigned int n;
+
+	survey->nr_enabled = 0;
+	for (n = 0; n < pmu->nr_general && n < SEP_PMU_MAX_GENERAL; n++)
+		survey_register(survey, pmu->select_base + n * pmu->stride, n, 0,
+				ARCH_PERFMON_EVENTSEL_ENABLE, ARCH_PERFMON_EVENTSEL_INT);
+	for (n = 0; n < pmu->nr_fixed && n < SEP_PMU_MAX_FIXED; n++)
+		survey_register(survey, MSR_ARCH_PERFMON_FIXED_CTR_CTRL, n, SEP_COUNTER_FIXED,
+				(FIXED_KERNEL | FIXED_USER) << FIXED_SHIFT(n),
+				FIXED_INTERRUPT << FIXED_SHIFT(n));
+}
+
+int sep_pmu_check_idle(const struct sep_pmu *pmu, struct sep_refusal *refusal)
+{
+	struct survey survey = { .pmu = pmu };
+
+	survey_cpu(&survey);
+	if (survey.faulted) {
+		refusal->reg = survey.faulted;
+		return sep_refuse(refusal, SEP_REASON_FAULT, -ENODEV);
+	}
+	if (survey.nr_enabled) {
+		refusal->reg = survey.enabled[0].reg;
+		refusal->value = survey.enabled[0].value;
+		return sep_refuse(refusal, SEP_REASON_ENABLED, -EBUSY);
+	}
+	return 0;
+}
+
+int sep_pmu_list_enabled(struct sep_answer *answer)
+{
+	struct sep_pmu pmu;
+	struct survey survey = { .pmu = &pmu };
+	unsigned int id;
+	int err = 0;
+
+	sep_pmu_describe(&pmu);
+	for_each_online_cpu(id)
+		if (!err && !smp_call_function_single(id, survey_cpu, &survey, true))
+			err = sep_answer_add(answer, survey.enabled,
+					     survey.nr_enabled * sizeof(*survey.enabled));
+	return err;
+}

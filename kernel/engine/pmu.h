@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The core PMU as data, so that one handler serves both vendors. */
+#ifndef SEP_PMU_H
+#define SEP_PMU_H
+
+#include "answer.h"
+#include "uapi/sepdrv.h"
+
+#define SEP_PMU_MAX_GENERAL	8
+#define SEP_PMU_MAX_FIXED	4
+#define SEP_PMU_MAX_COUNTERS	(SEP_PMU_MAX_GENERAL + SEP_PMU_MAX_FIXED)
+#define SEP_PMU_NO_FIXED	(-1)
+
+struct sep_encoding {
+	u64 select;	/* the event select's bits that name the event */
+	u32 general;	/* the general counters that can count it */
+	int fixed;	/* the fixed counter that can, and is then preferred */
+};
+
+struct sep_pmu {
+	bool known;		/* we know its errata, and direct may run on it */
+	unsigned int version;
+	unsigned int nr_general;
+	unsigned int nr_fixed;
+	unsigned int bits;
+	u64 max_general;	/* the longest distance that a general counter can be set to */
+
+	/* General counter N has each register at base + N * stride. */
+	u32 stride;
+	u32 select_base;
+	u32 count_base;		/* by which the kernel knows it */
+	u32 write_base;
+	u32 global_control;	/* these two are 0 where there is none */
+	u32 global_ack;
+
+	/* False for an event that direct leaves to perf. */
+	bool (*encode)(const struct sep_pmu *pmu, const struct sep_event *event,
+		       struct sep_encoding *encoding);
+};
+
+/* Where a counter's registers are, and what enables it. */
+struct sep_slot {
+	u32 rdpmc;
+	u32 count_reg;
+	u32 select_reg;
+	u64 select_mask;	/* fixed counters share one register */
+	u64 select;
+	u64 global_bit;
+};
+
+void sep_intel_describe(struct sep_pmu *pmu);
+void sep_amd_describe(struct sep_pmu *pmu);
+
+/* Writes no register. */
+void sep_pmu_describe(struct sep_pmu *pmu);
+/* The bits of a raw event that user space may set. */
+u64 sep_pmu_raw_mask(void);
+
+/* Puts each hardware event on a counter: slots[N] is for events[N]. */
+int sep_pmu_assign(const struct sep_pmu *pmu, const struct sep_event *events,
+		   unsigned int nr_events, struct sep_slot *slots, struct sep_refusal *refusal);
+
+/* On this CPU: fails if a control register faults, or enables a counter. */
+int sep_pmu_check_idle(const struct sep_pmu *pmu, struct sep_refusal *refusal);
+/* A struct sep_counter_info for each enabled counter of each online CPU. */
+int sep_pmu_list_enabled(struct sep_answer *answer);
+
+#endif

@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/dcache.h>
+#include <linux/file.h>
+#include <linux/slab.h>
+
+#include "compat.h"
+#include "maps.h"
+#include "tasks.h"
+
+#define POOL_SIZE	2048
+
+static_assert(sizeof(struct sep_map) + PATH_MAX <= SEP_MAX_RECORD);
+
+struct sep_pending_map {
+	struct llist_node node;
+	struct file *file;
+	const char *name;
+	u64 record[sizeof(struct sep_map) / sizeof(u64)];
+};
+
+/* Everything but the path. */
+static bool describe_range(struct sep_collection *col, struct sep_map *record,
+			   struct task_struct *task, struct vm_area_struct *vma)
+{
+	memset(record, 0, sizeof(*record));
+	record->start = vma->vm_start;
+	record->length = vma->vm_end - vma->vm_start;
+	if (vma->vm_file) {
+		struct inode *inode = d_inode(file_user_path(vma->vm_file)->dentry);
+
+		record->offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
+		record->inode = inode->i_ino;
+		record->major = MAJOR(inode->i_sb->s_dev);
+		record->minor = MINOR(inode->i_sb->s_dev);
+		record->generation = inode->i_generation;
+	}
+	return sep_record_begin(col, &record->head, SEP_RECORD_MAP, task);
+}
+
+/* The name of a mapping that has no file. Such names are constants of the kernel. */
+static const char *special_name(struct vm_area_struct *vma)
+{
+	if (vma->vm_file || !vma->vm_ops || !vma->vm_ops->name)
+		return "";
+	return vma->vm_ops->name(vma) ?: "";
+}
+
+static void describe_path(struct sep_map *record, struct file *file, const char *name)
+{
+	size_t length, padded;
+
+	if (file)
+		name = d_path(file_user_path(file), record->path, PATH_MAX);
+	if (IS_ERR(name))
+		name = "[path too long]";
+	length = strnlen(name, PATH_MAX - 1);
+	padded = ALIGN(length + 1, sizeof(u64));
+	memmove(record->path, name, length);
+	memset(record->path + length, 0, padded - length);
+	record->head.size = sizeof(*record) + padded;
+}
+
+bool sep_map_describe(struct sep_collection *col, struct sep_map *record,
+		      struct task_struct *task, struct vm_area_struct *vma)
+{
+	if (!describe_range(col, record, task, vma))
+		return false;
+	describe_path(record, vma->vm_file, special_name(vma));
+	return true;
+}
+
+/*
+ * On PREEMPT_RT d_path() can sleep, and so can an allocation. The probe takes an
+ * entry from a pool, and a worker adds the path and writes to the spare ring.
+ */
+static void defer(struct sep_maps *maps, struct vm_area_struct *vma)
+{
+	struct sep_collection *col = maps->collection;
+	struct sep_pending_map *map;
+	struct llist_node *node;
+
+	raw_spin_lock(&maps->free_lock);
+	node = llist_del_first(&maps->free);
+	raw_spin_unlock(&maps->free_lock);
+	if (!node) {
+		atomic64_inc((atomic64_t *)&col->spare.control->lost_tasks);
+		return;
+	}
+	map = llist_entry(node, struct sep_pending_map, node);
+	if (!describe_range(col, (struct sep_map *)map->record, current, vma)) {
+		llist_add(node, &maps->free);
+		return;
+	}
+	map->file = vma->vm_file ? get_file(vma->vm_file) : NULL;
+	map->name = special_name(vma);
+	llist_add(node, &maps->pending);
+	irq_work_queue(&maps->kick);
+}
+
+static void kick(struct irq_work *work)
+{
+	queue_work(system_highpri_wq, &container_of(work, struct sep_maps, kick)->work);
+}
+
+static void write_deferred(struct work_struct *work)
+{
+	struct sep_maps *maps = container_of(work, struct sep_maps, work);
+	struct llist_node *list = llist_reverse_order(llist_del_all(&maps->pending));
+	struct sep_map *record = (void *)(maps->pool + POOL_SIZE);
+	struct sep_pending_map *map, *next;
+
+	llist_for_each_entry_safe(map, next, list, node) {
+		memcpy(record, map->record, sizeof(map->record));
+		describe_path(record, map->file, map->name);
+		sep_collection_emit_spare(maps->collection, &record->head);
+		if (map->file)
+			fput(map->file);
+		llist_add(&map->node, &maps->free);
+	}
+}
+
+static bool prepare_deferral(struct sep_maps *maps)
+{
+	unsigned int i;
+
+	/* After the pool comes the worker's room to compose in. */
+	maps->pool = kvmalloc(POOL_SIZE * sizeof(*maps->pool) + SEP_MAX_RECORD, GFP_KERNEL_ACCOUNT);
+	if (!maps->pool)
+		return false;
+	raw_spin_lock_init(&maps->free_lock);
+	init_irq_work(&maps->kick, kick);
+	INIT_WORK(&maps->work, write_deferred);
+	for (i = 0; i < POOL_SIZE; i++)
+		llist_add(&maps->pool[i].node, &maps->free);
+	return true;
+}
+
+void sep_maps_flush(struct sep_maps *maps)
+{
+	if (!maps->pool)
+		return;
+	kick(&maps->kick);
+	flush_work(&maps->work);
+}
+
+static bool compose_map(struct sep_collection *col, void *record, void *vma)
+{
+	return sep_map_describe(col, record, current, vma);
+}
+
+/* No tracepoint sees both mmap() and mprotect(), but each tells perf. */
+static int on_perf_event_mmap(struct kprobe *probe, struct pt_regs *regs)
+{
+	struct sep_maps *maps = container_of(probe, struct sep_maps, probe);
+	struct vm_area_struct *vma = (void *)regs->di;
+
+	if (!(vma->vm_flags & VM_EXEC) || vma->vm_mm != current->mm)
+		return 0;
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		defer(maps, vma);
+	else
+		sep_collection_emit(maps->collection, compose_map, vma);
+	return 0;
+}
+
+void sep_maps_watch(struct sep_maps *maps)
+{
+	maps->probe.symbol_name = "perf_event_mmap";
+	maps->probe.pre_handler = on_perf_event_mmap;
+	maps->watching = (!IS_ENABLED(CONFIG_PREEMPT_RT) || prepare_deferral(maps)) &&
+			 !register_kprobe(&maps->probe);
+	if (!maps->watching)
+		sep_collection_flag(maps->collection, SEP_STATE_NO_MAPS);
+}
+
+void sep_maps_unwatch(struct sep_maps *maps)
+{
+	if (maps->watching)
+		unregister_kprobe(&maps->probe);
+	maps->watching = false;
+	if (maps->pool) {
+		irq_work_sync(&maps->kick);
+		sep_maps_flush(maps);
+		kvfree(maps->pool);
+		maps->pool = NULL;
+	}
+}

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The varied period. Think of the event stream as cut into slots of one mean
+ * period. Each slot gets one sample, at an offset that sweeps back and forth
+ * across the slot in random steps of up to an eighth. So the mean is exact, and
+ * every event is equally likely to be sampled however long the program's loop
+ * is. Independent noise of that size would take many times more samples to
+ * spread out over a loop as long as the period.
+ */
+#ifndef SEP_PERIOD_H
+#define SEP_PERIOD_H
+
+#include <linux/math64.h>
+#include <linux/random.h>
+
+#include "uapi/sepdrv.h"
+
+struct sep_period {
+	u64 mean;
+	u64 range;	/* of the offset: the mean, or 0 for no variation */
+	u64 sweep;	/* where the offset is in its round trip, as a fraction of 2^64 */
+	u64 offset;
+	u64 random;
+};
+
+/* The distance from one sample to the next. */
+static __always_inline u64 sep_period_next(struct sep_period *period)
+{
+	u64 before = period->offset, folded;
+
+	/* A linear congruential generator: only its high bits matter here. */
+	period->random = period->random * 6364136223846793005ULL + 1;
+	period->sweep += period->random >> 4;
+	folded = (period->sweep ^ ((s64)period->sweep >> 63)) << 1;
+	period->offset = mul_u64_u64_shr(folded, period->range, 64);
+	return period->mean + period->offset - before;
+}
+
+/* Returns the distance to the first sample. */
+static inline u64 sep_period_init(struct sep_period *period, const struct sep_event *event)
+{
+	period->mean = event->period;
+	period->range = event->flags & SEP_EVENT_NO_JITTER ? 0 : event->period;
+	period->sweep = get_random_u64();
+	period->random = get_random_u64();
+	sep_period_next(period);
+	return period->range ? period->offset + 1 : period->mean;
+}
+
+#endif

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef SEP_REQUEST_H
+#define SEP_REQUEST_H
+
+#include <linux/fs.h>
+
+#include "collection.h"
+
+/* Checks all that a request says, and builds its collection. Touches no hardware. */
+struct sep_collection *sep_request_build(struct sep_reserve *request, struct file *file);
+
+#endif

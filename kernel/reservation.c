@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/mutex.h>
+#include <linux/reboot.h>
+#include <linux/slab.h>
+#include <linux/suspend.h>
+
+#include "engine/engine.h"
+#include "reservation.h"
+#include "selfcheck.h"
+#include "watchdog.h"
+
+/*
+ * Covers the list, and every change to a reservation or its collection. It is
+ * taken outside the CPU hotplug lock, and never held across an access to user
+ * memory, so no process can keep it by stalling.
+ */
+static DEFINE_MUTEX(lock);
+static LIST_HEAD(reservations);	/* those not yet released */
+static u64 last_id;
+static bool suspended;
+
+static const struct sep_engine_ops *hardware_of(u32 engine)
+{
+	switch (engine) {
+	case SEP_ENGINE_DIRECT:
+		return &sep_direct_engine;
+	case SEP_ENGINE_SHARED:
+		return &sep_shared_engine;
+	default:
+		return NULL;
+	}
+}
+
+static void log_holder(struct sep_reservation *res, const char *verb)
+{
+	if (res->info.engine == SEP_ENGINE_DIRECT)
+		pr_info("PMU %s by pid %d (%*pE), uid %u\n", verb, pid_nr(res->tasks.owner),
+			(int)strlen(res->info.comm), res->info.comm,
+			from_kuid(&init_user_ns, res->uid));
+}
+
+static void release_locked(struct sep_reservation *res)
+{
+	const struct sep_engine_ops *hardware = hardware_of(res->info.engine);
+
+	if (res->released)
+		return;
+	sep_collection_detach(res->collection);
+	if (hardware && hardware->unclaim)
+		hardware->unclaim();
+	log_holder(res, "released");
+	sep_maps_unwatch(&res->maps);
+	sep_tasks_unwatch(&res->tasks);
+	list_del(&res->node);
+	WRITE_ONCE(res->released, true);
+	wake_up_interruptible(&res->collection->readers);
+}
+
+/* Whoever has seen an owner die must find the PMU free, though the worker has yet to run. */
+static void lock_and_reap(void)
+{
+	struct sep_reservation *res, *next;
+
+	mutex_lock(&lock);
+	list_for_each_entry_safe(res, next, &reservations, node)
+		if (READ_ONCE(res->tasks.owner_exited))
+			release_locked(res);
+}
+
+void sep_reservation_release(struct sep_reservation *res)
+{
+	mutex_lock(&lock);
+	release_locked(res);
+	mutex_unlock(&lock);
+}
+
+static void owner_exited(struct work_struct *work)
+{
+	sep_reservation_release(container_of(work, struct sep_reservation, owner_exit));
+}
+
+static int check_neighbours(u32 engine, struct sep_refusal *refusal)
+{
+	struct sep_reservation *other;
+	unsigned int count = 0;
+
+	list_for_each_entry(other, &reservations, node) {
+		u32 theirs = other->info.engine;
+
+		if (hardware_of(engine) && hardware_of(theirs) &&
+		    (engine == SEP_ENGINE_DIRECT || theirs == SEP_ENGINE_DIRECT))
+			return sep_refuse(refusal, SEP_REASON_COLLECTION, -EBUSY);
+		count++;
+	}
+	return count < SEP_MAX_COLLECTIONS ? 0 : sep_refuse(refusal, SEP_REASON_TOO_MANY, -EBUSY);
+}
+
+static int acquire(struct sep_collection *col, u32 engine, struct sep_refusal *refusal)
+{
+	const struct sep_engine_ops *hardware = hardware_of(engine);
+	int err = suspended ? -EAGAIN : check_neighbours(engine, refusal);
+
+	if (err)
+		return err;
+	if (!hardware)
+		return sep_collection_attach(col, NULL, refusal);
+
+	err = hardware->claim ? hardware->claim(col, refusal) : 0;
+	if (err)
+		return err;
+	err = sep_selfcheck_run(hardware, refusal) ?: sep_collection_attach(col, hardware, refusal);
+	if (err && hardware->unclaim)
+		hardware->unclaim();
+	if (!err && sep_watchdog_is_paused())
+		sep_collection_flag(col, SEP_STATE_WATCHDOG);
+	return err;
+}
+
+static void copy_comm(char *comm)
+{
+	strscpy_pad(comm, current->group_leader->comm, SEP_COMM_LEN);
+}
+
+struct sep_reservation *sep_reservation_make(struct sep_collection *col,
+					     struct sep_reserve *request)
+{
+	struct sep_reservation *res = kzalloc(sizeof(*res), GFP_KERNEL_ACCOUNT);
+	int err;
+
+	if (!res)
+		return ERR_PTR(-ENOMEM);
+	lock_and_reap();
+	err = acquire(col, request->engine, &request->refusal);
+	if (err) {
+		mutex_unlock(&lock);
+		kfree(res);
+		return ERR_PTR(err);
+	}
+
+	res->collection = col;
+	res->uid = current_euid();
+	res->info.id = ++last_id;
+	res->info.since = ktime_get_real_seconds();
+	res->info.engine = request->engine;
+	copy_comm(res->info.comm);
+	memcpy(res->info.label, request->label, strnlen(request->label, SEP_LABEL_LEN - 1));
+	INIT_WORK(&res->owner_exit, owner_exited);
+	res->tasks.collection = col;
+	res->tasks.owner = get_pid(task_tgid(current));
+	res->tasks.owner_exit = &res->owner_exit;
+	res->maps.collection = col;
+
+	sep_tasks_watch(&res->tasks);
+	sep_maps_watch(&res->maps);
+	list_add_tail(&res->node, &reservations);
+	log_holder(res, "reserved");
+	mutex_unlock(&lock);
+	return res;
+}
+
+void sep_reservation_free(struct sep_reservation *res)
+{
+	sep_reservation_release(res);
+	cancel_work_sync(&res->owner_exit);
+	sep_collection_free(res->collection);
+	put_pid(res->tasks.owner);
+	kfree(res);
+}
+
+int sep_reservation_set_sampling(struct sep_reservation *res, bool sampling)
+{
+	int err = 0;
+
+	mutex_lock(&lock);
+	if (res->released)
+		err = -ESHUTDOWN;
+	else
+		sep_collection_set_sampling(res->collection, sampling);
+	mutex_unlock(&lock);
+	return err;
+}
+
+static u32 phase_of(struct sep_reservation *res)
+{
+	if (res->released)
+		return SEP_PHASE_RELEASED;
+	return res->collection->sampling ? SEP_PHASE_SAMPLING : SEP_PHASE_STOPPED;
+}
+
+void sep_reservation_sync(struct sep_reservation *res, struct sep_sync *sync)
+{
+	struct sep_collection *col = res->collection;
+
+	mutex_lock(&lock);
+	if (sync->flags & SEP_SYNC_CHECK)
+		sep_collection_check(col);
+	sep_maps_flush(&res->maps);
+	sync->phase = phase_of(res);
+	sync->state_flags = atomic_read(&col->state_flags);
+	sync->revoker_pid = res->revoker_pid;
+	sync->revoker_uid = from_kuid_munged(current_user_ns(), res->revoker_uid);
+	memcpy(sync->revoker_comm, res->revoker_comm, SEP_COMM_LEN);
+	sync->disturbance = col->disturbance;
+	mutex_unlock(&lock);
+}
+
+int sep_reservations_list(struct sep_answer *answer)
+{
+	struct sep_reservation *res;
+	int err = 0;
+
+	lock_and_reap();
+	list_for_each_entry(res, &reservations, node) {
+		struct sep_collection_info info = res->info;
+
+		info.phase = phase_of(res);
+		info.state_flags = atomic_read(&res->collection->state_flags);
+		info.pid = pid_vnr(res->tasks.owner);
+		info.uid = from_kuid_munged(current_user_ns(), res->uid);
+		err = err ?: sep_answer_add(answer, &info, sizeof(info));
+	}
+	mutex_unlock(&lock);
+	return err;
+}
+
+static int revoke_locked(struct sep_reservation *res)
+{
+	if (!uid_eq(res->uid, current_euid()) && !capable(CAP_SYS_ADMIN))
+		return -EPERM;
+	res->revoker_pid = task_tgid_nr_ns(current, res->collection->pid_ns);
+	res->revoker_uid = current_euid();
+	copy_comm(res->revoker_comm);
+	sep_collection_flag(res->collection, SEP_STATE_REVOKED);
+	release_locked(res);
+	return 0;
+}
+
+int sep_reservations_revoke(u64 id)
+{
+	struct sep_reservation *res;
+	int err = -ESRCH;
+
+	mutex_lock(&lock);
+	list_for_each_entry(res, &reservations, node) {
+		if (res->info.id == id) {
+			err = revoke_locked(res);
+			break;
+		}
+	}
+	mutex_unlock(&lock);
+	return err;
+}
+
+static int set_suspended(bool value)
+{
+	struct sep_reservation *res;
+
+	mutex_lock(&lock);
+	suspended = value;
+	list_for_each_entry(res, &reservations, node)
+		sep_collection_set_suspended(res->collection, value);
+	mutex_unlock(&lock);
+	return NOTIFY_OK;
+}
+
+/* The boot CPU loses its registers in a suspend without ever going offline. */
+static int on_power_change(struct notifier_block *block, unsigned long action, void *unused)
+{
+	return set_suspended(action == PM_SUSPEND_PREPARE || action == PM_HIBERNATION_PREPARE ||
+			     action == PM_RESTORE_PREPARE);
+}
+
+/* After a kexec, the next kernel would get our NMIs. */
+static int on_reboot(struct notifier_block *block, unsigned long action, void *unused)
+{
+	return set_suspended(true);
+}
+
+static struct notifier_block power_notifier = { .notifier_call = on_power_change };
+static struct notifier_block reboot_notifier = { .notifier_call = on_reboot };
+
+int sep_reservations_init(void)
+{
+	int err = register_pm_notifier(&power_notifier);
+
+	if (err)
+		return err;
+	err = register_reboot_notifier(&reboot_notifier);
+	if (err)
+		unregister_pm_notifier(&power_notifier);
+	return err;
+}
+
+void sep_reservations_exit(void)
+{
+	unregister_reboot_notifier(&reboot_notifier);
+	unregister_pm_notifier(&power_notifier);
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A reservation ties a collection to an open file and to the process that made
+ * it. It is released by that process's exit, the last close, or a request,
+ * whichever is first; its memory goes with the file.
+ */
+#ifndef SEP_RESERVATION_H
+#define SEP_RESERVATION_H
+
+#include "answer.h"
+#include "collection.h"
+#include "maps.h"
+#include "tasks.h"
+
+struct sep_reservation {
+	struct sep_collection *collection;
+	struct sep_collection_info info;	/* but for the ids, which depend on who asks */
+	kuid_t uid;
+	bool released;
+	struct list_head node;
+	struct sep_tasks tasks;
+	struct sep_maps maps;
+	struct work_struct owner_exit;
+
+	pid_t revoker_pid;
+	kuid_t revoker_uid;
+	char revoker_comm[SEP_COMM_LEN];
+};
+
+int sep_reservations_init(void);
+void sep_reservations_exit(void);
+
+/* On success the reservation owns @col. */
+struct sep_reservation *sep_reservation_make(struct sep_collection *col,
+					     struct sep_reserve *request);
+void sep_reservation_release(struct sep_reservation *res);
+void sep_reservation_free(struct sep_reservation *res);
+
+int sep_reservation_set_sampling(struct sep_reservation *res, bool sampling);
+void sep_reservation_sync(struct sep_reservation *res, struct sep_sync *sync);
+
+int sep_reservations_list(struct sep_answer *answer);
+int sep_reservations_revoke(u64 id);
+
+#endif

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/mm.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "compat.h"
+#include "ring.h"
+
+static_assert(sizeof(struct sep_ring_control) == 512);
+static_assert(SEP_MAX_RECORD <= SEP_MIN_RING_SIZE - SEP_MIN_RING_SIZE / 4);
+
+/* The reader is woken each time that this much has been written. */
+static unsigned long wake_step(const struct sep_ring *ring)
+{
+	return (ring->mask + 1) / 8;
+}
+
+static void wake_readers(struct irq_work *work)
+{
+	wake_up_interruptible(container_of(work, struct sep_ring, wake)->readers);
+}
+
+void sep_ring_wake(struct sep_ring *ring, unsigned long head)
+{
+	ring->wake_at = head + wake_step(ring);
+	irq_work_queue(&ring->wake);
+}
+
+bool sep_ring_is_filling(struct sep_ring *ring)
+{
+	return local_read(&ring->head) - READ_ONCE(ring->control->tail) >= wake_step(ring);
+}
+
+static void publish(struct sep_ring *ring)
+{
+	unsigned long head;
+
+	/* An NMI that found us writing has left its record for us to publish. */
+	do {
+		WRITE_ONCE(ring->writing, true);
+		barrier();
+		head = local_read(&ring->head);
+		smp_store_release(&ring->control->head, head); /* B */
+		barrier();
+		WRITE_ONCE(ring->writing, false);
+		barrier();
+	} while (head != local_read(&ring->head));
+
+	if (head >= ring->wake_at)
+		sep_ring_wake(ring, head);
+}
+
+void sep_ring_write(struct sep_ring *ring, const struct sep_record *record)
+{
+	bool is_sample = record->type == SEP_RECORD_SAMPLE;
+	unsigned long room = is_sample ? ring->sample_room : ring->mask + 1;
+	unsigned long head;
+
+	WRITE_ONCE(ring->writing, true);
+	barrier();
+	for (;;) {
+		head = local_read(&ring->head);
+		if (!sep_ring_fits(ring, head, record->size, room)) {
+			sep_ring_count(is_sample ? &ring->control->lost_samples :
+						   &ring->control->lost_tasks, 1);
+			break;
+		}
+		if (local_cmpxchg(&ring->head, head, head + record->size) == head) {
+			memcpy(ring->data + (head & ring->mask), (const void *)record, record->size);
+			break;
+		}
+	}
+	publish(ring);
+}
+
+/* The control page, the data, and room for a record that starts at the very end. */
+size_t sep_ring_span(size_t size)
+{
+	return PAGE_SIZE + size + PAGE_ALIGN(SEP_MAX_RECORD);
+}
+
+/* On failure too, the caller calls sep_ring_destroy(). */
+int sep_ring_init(struct sep_ring *ring, size_t size, int node, wait_queue_head_t *readers)
+{
+	gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN;
+	unsigned int wanted = sep_ring_span(size) / PAGE_SIZE;
+
+	init_irq_work(&ring->wake, wake_readers);
+	ring->readers = readers;
+	ring->mask = size - 1;
+	ring->sample_room = size - size / 4;
+	ring->wake_at = wake_step(ring);
+
+	ring->scratch = kmalloc_node(SEP_MAX_RECORD, gfp, node);
+	ring->pages = kvmalloc_node(array_size(wanted, sizeof(*ring->pages)), gfp, node);
+	if (!ring->scratch || !ring->pages)
+		return -ENOMEM;
+	for (; ring->nr_pages < wanted; ring->nr_pages++) {
+		struct page *page = alloc_pages_node(node, gfp | __GFP_RETRY_MAYFAIL, 0);
+
+		if (!page)
+			return -ENOMEM;
+		ring->pages[ring->nr_pages] = page;
+		cond_resched();
+	}
+	ring->control = vmap(ring->pages, wanted, VM_MAP, PAGE_KERNEL);
+	if (!ring->control)
+		return -ENOMEM;
+	ring->data = (void *)ring->control + PAGE_SIZE;
+	return 0;
+}
+
+void sep_ring_destroy(struct sep_ring *ring)
+{
+	irq_work_sync(&ring->wake);
+	vunmap(ring->control);
+	while (ring->nr_pages)
+		__free_page(ring->pages[--ring->nr_pages]);
+	kvfree(ring->pages);
+	kfree(ring->scratch);
+}
+
+/* The mapping holds the file, and the file holds the pages. */
+int sep_ring_map(struct sep_ring *ring, struct vm_area_struct *vma)
+{
+	unsigned int i;
+	int err = 0;
+
+	if (!(vma->vm_flags & VM_SHARED) || vma_pages(vma) != ring->nr_pages)
+		return -EINVAL;
+	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP);
+	for (i = 0; i < ring->nr_pages && !err; i++)
+		err = remap_pfn_range(vma, vma->vm_start + i * PAGE_SIZE,
+				      page_to_pfn(ring->pages[i]), PAGE_SIZE, vma->vm_page_prot);
+	return err;
+}

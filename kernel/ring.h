@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A ring has one reader, in user space, and writers at two levels on one CPU:
+ * code with interrupts off, and the NMI that can land inside it.
+ *
+ *	writer				reader
+ *	load-acquire tail (A)		load-acquire head (C)
+ *	store the record		load the records
+ *	store-release head (B)		store-release tail (D)
+ *
+ * A pairs with D, and B with C. The reader can write anything to any page, so
+ * only the tail is ever read back, and only to decide whether there is room.
+ */
+#ifndef SEP_RING_H
+#define SEP_RING_H
+
+#include <linux/irq_work.h>
+#include <linux/limits.h>
+#include <linux/mm_types.h>
+#include <linux/wait.h>
+#include <asm/local.h>
+
+#include "uapi/sepdrv.h"
+
+#define SEP_MAX_RECORD	(sizeof(struct sep_sample) + SEP_MAX_FRAMES * sizeof(u64))
+
+struct sep_ring {
+	local_t head;
+	unsigned long mask;
+	unsigned long sample_room;	/* less than the size: the rest is kept for task records */
+	unsigned long wake_at;
+	bool writing;			/* the outer level has a record half written */
+	void *data;
+	struct sep_ring_control *control;
+	void *scratch;			/* SEP_MAX_RECORD bytes for the outer level to compose in */
+	struct irq_work wake;
+	wait_queue_head_t *readers;
+	struct page **pages;
+	unsigned int nr_pages;
+};
+
+size_t sep_ring_span(size_t size);
+int sep_ring_init(struct sep_ring *ring, size_t size, int node, wait_queue_head_t *readers);
+void sep_ring_destroy(struct sep_ring *ring);
+int sep_ring_map(struct sep_ring *ring, struct vm_area_struct *vma);
+bool sep_ring_is_filling(struct sep_ring *ring);
+void sep_ring_wake(struct sep_ring *ring, unsigned long head);
+
+/* Copies a record in, or counts it as lost. Interrupts must be off. */
+void sep_ring_write(struct sep_ring *ring, const struct sep_record *record);
+
+/* Adds to a total in the control page, in one instruction that an NMI cannot split. */
+static __always_inline void sep_ring_count(u64 *total, u64 amount)
+{
+	local_add(amount, (local_t *)total);
+}
+
+static __always_inline bool sep_ring_fits(struct sep_ring *ring, unsigned long head, size_t size,
+					  unsigned long room)
+{
+	return head - smp_load_acquire(&ring->control->tail) <= room - size; /* A */
+}
+
+/* Nothing interrupts an NMI, so it writes in place and says afterwards how much it wrote. */
+static __always_inline void *sep_ring_nmi_begin(struct sep_ring *ring, size_t most)
+{
+	unsigned long head = local_read(&ring->head);
+
+	if (likely(sep_ring_fits(ring, head, most, ring->sample_room)))
+		return ring->data + (head & ring->mask);
+	ring->control->lost_samples++;
+	return NULL;
+}
+
+static __always_inline void sep_ring_nmi_commit(struct sep_ring *ring, size_t size)
+{
+	unsigned long head = local_read(&ring->head) + size;
+
+	local_set(&ring->head, head);
+	if (unlikely(READ_ONCE(ring->writing)))
+		return;
+	smp_store_release(&ring->control->head, head); /* B */
+	if (unlikely(head >= ring->wake_at))
+		sep_ring_wake(ring, head);
+}
+
+#endif

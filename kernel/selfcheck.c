@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Hypervisors offer PMUs that only pretend. A tiny collection of our own finds them out. */
+#include <linux/smp.h>
+
+#include "selfcheck.h"
+
+#define TRIAL_PERIOD	100000
+#define TRIAL_ROUNDS	50
+
+/* The trial is bounded in work, not in time, so that a slow or preempted CPU cannot fail it. */
+static void burn_cycles(void *unused)
+{
+	unsigned int i;
+
+	for (i = 0; i < TRIAL_PERIOD / 2; i++)
+		barrier();
+}
+
+static int run_trial(struct sep_collection *col, struct sep_cpu *cpu, struct sep_refusal *refusal)
+{
+	unsigned int round;
+
+	sep_collection_set_sampling(col, true);
+	for (round = 0; round < TRIAL_ROUNDS && !READ_ONCE(cpu->ring.control->head); round++) {
+		/* The CPU went offline: nothing is proved against the PMU. */
+		if (smp_call_function_single(cpu->id, burn_cycles, NULL, true))
+			return 0;
+		cond_resched();
+	}
+	sep_collection_set_sampling(col, false);
+
+	if (cpu->ring.control->head || atomic_read(&col->state_flags) & SEP_STATE_MULTIPLEXED)
+		return 0;
+	refusal->cpu = cpu->id;
+	return sep_refuse(refusal, cpu->ring.control->counts[0] ? SEP_REASON_MUTE : SEP_REASON_DEAD,
+			  -ENODEV);
+}
+
+int sep_selfcheck_run(const struct sep_engine_ops *engine, struct sep_refusal *refusal)
+{
+	struct sep_collection *col = sep_collection_alloc();
+	unsigned int id = raw_smp_processor_id();
+	int err;
+
+	if (!col)
+		return -ENOMEM;
+	col->events[col->nr_events++] = (struct sep_event){
+		.kind = SEP_EVENT_GENERIC,
+		.flags = SEP_EVENT_USER | SEP_EVENT_KERNEL | SEP_EVENT_NO_JITTER,
+		.config = SEP_GENERIC_CYCLES,
+		.period = TRIAL_PERIOD,
+	};
+	col->ring_size = SEP_MIN_RING_SIZE;
+	cpumask_set_cpu(id, col->sampled);
+
+	err = sep_collection_add_rings(col, col->sampled) ?:
+	      sep_collection_attach(col, engine, refusal);
+	if (!err) {
+		err = run_trial(col, col->cpus[id], refusal);
+		sep_collection_detach(col);
+	}
+	sep_collection_free(col);
+	/* Without cycles there is no PMU to speak of. */
+	if (refusal->reason == SEP_REASON_EVENT)
+		return sep_refuse(refusal, SEP_REASON_NO_PMU, -ENODEV);
+	return err;
+}
