@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "output/json.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "base/util.h"
+
+json_t *json_of_text(const char *text)
+{
+	json_t *value = json_string(text);
+	char *copy, *out;
+
+	if (value)
+		return value;
+	copy = xmalloc(4 * strlen(text) + 1);
+	for (out = copy; *text;) {
+		uint32_t code;
+		size_t length = utf8_decode(text, &code);
+
+		if (length)
+			out = mempcpy(out, text, length);
+		else
+			out += sprintf(out, "\\x%02x", (unsigned char)*text);
+		text += length ?: 1;
+	}
+	value = json_stringn(copy, (size_t)(out - copy));
+	free(copy);
+	return value;
+}
+
+json_t *json_of_optional(const char *text)
+{
+	return text[0] ? json_of_text(text) : json_null();
+}
+
+json_t *json_of_count(uint64_t count)
+{
+	return json_integer(count < INT64_MAX ? (json_int_t)count : INT64_MAX);
+}
+
+void json_print(json_t *value, int indent, FILE *out)
+{
+	json_dumpf(value, out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15) |
+			       JSON_INDENT(indent));
+	json_decref(value);
+}

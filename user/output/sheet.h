@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Rows of cells, written as aligned text or as CSV. */
+#ifndef SEP_OUTPUT_SHEET_H
+#define SEP_OUTPUT_SHEET_H
+
+#include <stdio.h>
+
+#include "base/array.h"
+
+/*
+ * The caller gives each cell of a row in turn, then ends the row. Aligned text
+ * needs its rows twice: first with @out NULL, to measure them.
+ */
+struct sheet {
+	FILE *out;
+	bool csv;
+	ARRAY(size_t) widths;
+	size_t column;
+	size_t owed;		/* spaces, written only if something follows on the line */
+};
+
+/* Anybody's text, which stays text in a terminal and in a spreadsheet. */
+void sheet_text(struct sheet *sheet, const char *text);
+/* The same, set to the right as the title of a column of numbers. */
+void sheet_title(struct sheet *sheet, const char *text);
+__attribute__((format(printf, 2, 3)))
+void sheet_number(struct sheet *sheet, const char *format, ...);
+/* With commas between the thousands, except in CSV. */
+void sheet_count(struct sheet *sheet, uint64_t count);
+void sheet_end_row(struct sheet *sheet);
+void sheet_free(struct sheet *sheet);
+
+/* Writes the whole sheet that @fill makes, calling it once or twice. */
+void sheet_write(FILE *out, bool csv, void (*fill)(struct sheet *sheet, void *context),
+		 void *context);
+
+/* "1,234,567". The result lasts for the next seven calls. */
+const char *with_commas(uint64_t count);
+
+#endif

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "profile/files.h"
+
+#include <limits.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "symbols/image.h"
+
+#define MAX_HELD	512
+#define SPARE_FDS	64	/* left for the rest of the collector */
+
+static hashval_t hash_file(const void *entry)
+{
+	const struct mapped_file *file = entry;
+
+	return htab_hash_string(file->identity.path) + (hashval_t)file->identity.inode;
+}
+
+static int equal_files(const void *left, const void *right)
+{
+	const struct binary_identity *a = &((const struct mapped_file *)left)->identity;
+	const struct binary_identity *b = &((const struct mapped_file *)right)->identity;
+
+	return a->inode == b->inode && a->major == b->major && a->minor == b->minor &&
+	       a->generation == b->generation && !strcmp(a->path, b->path);
+}
+
+static void free_file(void *entry)
+{
+	struct mapped_file *file = entry;
+
+	if (file->fd >= 0)
+		close(file->fd);
+	free(file->build_id);
+	free(file->modules.items);
+	free(file);
+}
+
+void files_init(struct files *files, struct tb7_writer *writer)
+{
+	struct rlimit limit = {};
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	*files = (struct files){
+		.writer = writer,
+		.table = htab_create(256, hash_file, equal_files, free_file),
+		.fd_limit = (limit.rlim_cur < INT_MAX ? (int)limit.rlim_cur : INT_MAX) - SPARE_FDS,
+	};
+}
+
+void files_free(struct files *files)
+{
+	htab_delete(files->table);
+	free(files->by_module.items);
+}
+
+static struct mapped_file describe(const struct sep_map *map)
+{
+	struct mapped_file file = { .identity.path = map->path, .kind = TB7_MODULE_MEMORY, .fd = -1 };
+
+	if (!map->path[0] || !strcmp(map->path, "//anon")) {
+		file.identity.path = "[anon]";
+	} else if (map->path[0] == '/') {
+		file.kind = TB7_MODULE_FILE;
+		file.identity = (struct binary_identity){ map->path, map->inode, map->major,
+							  map->minor, map->generation };
+	} else if (!strcmp(map->path, "[vdso]")) {
+		/* A 32-bit program gets another image, which we cannot read. */
+		if (map->start >> 32)
+			file.kind = TB7_MODULE_VDSO;
+		else
+			file.identity.path = "[vdso32]";
+	}
+	return file;
+}
+
+struct mapped_file *files_get(struct files *files, const struct sep_map *map)
+{
+	struct mapped_file key = describe(map);
+	void **slot = htab_find_slot(files->table, &key, INSERT);
+	struct mapped_file *file = *slot;
+
+	if (!file) {
+		size_t size = strlen(key.identity.path) + 1;
+
+		file = xmemdup(&key, sizeof(key), sizeof(key) + size);
+		file->identity.path = memcpy(file + 1, key.identity.path, size);
+		*slot = file;
+	}
+	file->references++;
+	return file;
+}
+
+void files_put(struct files *files, struct mapped_file *file)
+{
+	if (!--file->references)
+		htab_remove_elt(files->table, file);
+}
+
+static bool has_stamp(const struct mapped_file *file, struct binary_stamp stamp)
+{
+	return !memcmp(&file->stamp, &stamp, sizeof(stamp));
+}
+
+static void take_build_id(struct mapped_file *file, struct image *image)
+{
+	free(file->build_id);
+	file->build_id = xstrdup(image->build_id);
+	image_close(image);
+}
+
+/* Looks for the file again unless it is held and unchanged. Other contents get other rows. */
+static void verify(struct files *files, struct mapped_file *file,
+		   const struct binary_mapping *mapping)
+{
+	struct binary_stamp stamp;
+	struct image image = {};
+	int fd;
+
+	if (file->fd >= 0) {
+		if (has_stamp(file, binary_stamp(file->fd)))
+			return;
+		close(file->fd);
+		file->fd = -1;
+		files->nr_held--;
+	}
+	fd = binary_open_mapped(&file->identity, mapping);
+	stamp = binary_stamp(fd);
+	if (!has_stamp(file, stamp)) {
+		if (fd >= 0)
+			image_open(&image, fd);
+		take_build_id(file, &image);
+		file->stamp = stamp;
+		file->modules.count = 0;
+	}
+	if (fd >= 0 && fd < files->fd_limit && files->nr_held < MAX_HELD) {
+		file->fd = fd;
+		files->nr_held++;
+	} else if (fd >= 0) {
+		close(fd);
+	}
+}
+
+static uint32_t add_module(struct files *files, struct mapped_file *file)
+{
+	uint32_t module = tb7_add(files->writer, TB7_MODULES, &(struct tb7_module){
+		.kind = file->kind,
+		.path = file->identity.path,
+		.build_id = file->build_id,
+		.inode = file->stamp.inode,
+		.size = file->stamp.size,
+		.mtime = file->stamp.mtime,
+	});
+
+	while (files->by_module.count <= module)
+		*array_push(&files->by_module) = NULL;
+	files->by_module.items[module] = file;
+	file->references++;
+	return module;
+}
+
+uint32_t files_module(struct files *files, struct mapped_file *file, size_t copy,
+		      const struct binary_mapping *mapping)
+{
+	struct image image;
+
+	if (file->kind == TB7_MODULE_FILE)
+		verify(files, file, mapping);
+	else if (file->kind == TB7_MODULE_VDSO && !file->build_id && image_open_vdso(&image))
+		take_build_id(file, &image);
+	while (file->modules.count <= copy)
+		*array_push(&file->modules) = 0;
+	if (!file->modules.items[copy])
+		file->modules.items[copy] = add_module(files, file);
+	return file->modules.items[copy];
+}
+
+int files_held(const struct files *files, uint32_t module)
+{
+	if (module >= files->by_module.count || !files->by_module.items[module])
+		return -1;
+	return files->by_module.items[module]->fd;
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The stretches of a collection in which nothing was sampled. */
+#ifndef SEP_PROFILE_GAPS_H
+#define SEP_PROFILE_GAPS_H
+
+#include "profile/profile.h"
+
+/* In seconds from the start. One that never ended lasts to the end of the collection. */
+struct gap {
+	double start, end;
+	unsigned int cpu;
+};
+
+struct gaps {
+	ARRAY(struct gap) pauses;
+	ARRAY(struct gap) cpus;		/* a CPU was offline or suspended */
+	double duration, paused;
+};
+
+void gaps_find(struct gaps *gaps, const struct profile *profile);
+void gaps_free(struct gaps *gaps);
+
+#endif

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "profile/host.h"
+
+#include <cpuid.h>
+
+#include "base/util.h"
+
+#define CPUID_BRAND 0x80000002
+
+/* Not from /proc/cpuinfo: to open that can wait for every CPU's frequency. */
+static void read_brand(char brand[49])
+{
+	unsigned int words[13] = {};
+	const char *text = (const char *)words;
+	size_t length;
+
+	for (size_t i = 0; i < 12; i += 4)
+		__get_cpuid(CPUID_BRAND + (unsigned int)i / 4, &words[i], &words[i + 1],
+			    &words[i + 2], &words[i + 3]);
+	text += strspn(text, " ");
+	length = strlen(text);
+	while (length && text[length - 1] == ' ')
+		length--;
+	*(char *)mempcpy(brand, text, length) = '\0';
+}
+
+void host_describe(struct host *host)
+{
+	*host = (struct host){};
+	uname(&host->names);
+	read_brand(host->cpu);
+	read_text("/proc/sys/kernel/random/boot_id", host->boot_id, sizeof(host->boot_id));
+}

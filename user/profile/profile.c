@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "profile/profile.h"
+
+#include <search.h>
+
+#include "profile/names.h"
+#include "symbols/demangle.h"
+
+#define DELETED " (deleted)"
+
+/* A tree, not a hash table: the file chooses the keys. */
+struct index_entry {
+	uint32_t scope;
+	const char *text;
+	uint32_t item;
+};
+
+struct grouping {
+	struct profile *profile;
+	void *objects, *functions;
+	uint32_t *by_symbol, *by_module;	/* a function's index plus 1, or 0 */
+};
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct index_entry *a = left, *b = right;
+
+	return compare_u64(a->scope, b->scope) ?: strcmp(a->text, b->text);
+}
+
+/* The item of this @scope and @text, which is @next if they are new. */
+static uint32_t index_item(void **tree, uint32_t scope, const char *text, size_t next)
+{
+	struct index_entry key = { scope, text, (uint32_t)next };
+	struct index_entry **entry = tsearch(&key, tree, compare_entries);
+
+	if (!entry)
+		xmalloc_failed(sizeof(key));
+	if (*entry == &key)
+		*entry = xmemdup(&key, sizeof(key), sizeof(key));
+	return (*entry)->item;
+}
+
+static const char *object_path(struct profile *profile, const struct tb7_module *module,
+			       const char *owner)
+{
+	size_t length = strlen(module->path), suffix = strlen(DELETED);
+	const char *kept;
+	char *path;
+
+	if (owner[0])
+		path = xasprintf("[%s]", owner);
+	else if (length > suffix && !strcmp(module->path + length - suffix, DELETED))
+		path = xstrndup(module->path, length - suffix);
+	else
+		return module->path;
+	kept = profile_keep(profile, path);
+	free(path);
+	return kept;
+}
+
+static uint32_t object_of(struct grouping *grouping, const struct tb7_module *module,
+			  const char *owner)
+{
+	struct profile *profile = grouping->profile;
+	const char *path = object_path(profile, module, owner);
+	uint32_t object = index_item(&grouping->objects, 0, path, profile->objects.count);
+
+	if (object == profile->objects.count)
+		*array_push(&profile->objects) = (struct profile_object){
+			.name = path[0] == '/' ? lbasename(path) : path,
+			.path = path,
+			.build_id = module->build_id,
+		};
+	else if (strcmp(profile->objects.items[object].build_id, module->build_id) != 0)
+		profile->objects.items[object].build_id = "";
+	return object;
+}
+
+static uint32_t function_of(struct grouping *grouping, uint32_t object, const char *symbol)
+{
+	struct profile *profile = grouping->profile;
+	uint32_t function = index_item(&grouping->functions, object, symbol,
+				       profile->functions.count);
+
+	if (function == profile->functions.count)
+		*array_push(&profile->functions) = (struct profile_function){
+			.symbol = symbol[0] ? symbol : NULL,
+			.object = object,
+		};
+	return function;
+}
+
+static uint32_t unnamed_function(struct grouping *grouping, size_t row)
+{
+	const struct tb7_module *module = &grouping->profile->modules.items[row];
+
+	if (!grouping->by_module[row])
+		grouping->by_module[row] = 1 + function_of(grouping, object_of(grouping, module, ""),
+							   module->kind == TB7_MODULE_GUEST ?
+							   "[guest]" : "");
+	return grouping->by_module[row] - 1;
+}
+
+static uint32_t named_function(struct grouping *grouping, size_t row)
+{
+	const struct profile *profile = grouping->profile;
+	const struct tb7_symbol *symbol = &profile->symbols.items[row];
+	uint32_t object;
+
+	if (grouping->by_symbol[row])
+		return grouping->by_symbol[row] - 1;
+	if (symbol->owner[0]) {
+		object = object_of(grouping, &profile->modules.items[symbol->module], symbol->owner);
+	} else {
+		uint32_t unnamed = unnamed_function(grouping, symbol->module);
+
+		object = profile->functions.items[unnamed].object;
+	}
+	grouping->by_symbol[row] = 1 + function_of(grouping, object, symbol->name);
+	return grouping->by_symbol[row] - 1;
+}
+
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct tb7_symbol *a = left, *b = right;
+
+	return compare_u64(a->module, b->module) ?: compare_u64(a->start, b->start);
+}
+
+static uint32_t function_at(struct grouping *grouping, const struct profile_location *location)
+{
+	const struct tb7_symbol key = { .module = location->module, .start = location->offset };
+	const struct tb7_symbol *symbols = grouping->profile->symbols.items;
+	size_t low = 0, high = grouping->profile->symbols.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (compare_symbols(&symbols[middle], &key) <= 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low && symbols[low - 1].module == key.module &&
+	    key.start - symbols[low - 1].start < symbols[low - 1].size)
+		return named_function(grouping, low - 1);
+	return unnamed_function(grouping, location->module);
+}
+
+static void group_locations(struct profile *profile)
+{
+	struct grouping grouping = {
+		.profile = profile,
+		.by_symbol = xcalloc(profile->symbols.count, sizeof(*grouping.by_symbol)),
+		.by_module = xcalloc(profile->modules.count, sizeof(*grouping.by_module)),
+	};
+	bool kernel_sampled = false, kernel_named = false;
+
+	array_sort(profile->symbols.items, profile->symbols.count, sizeof(struct tb7_symbol),
+		   compare_symbols);
+	for (size_t i = 0; i < profile->locations.count; i++) {
+		struct profile_location *location = &profile->locations.items[i];
+
+		location->function = function_at(&grouping, location);
+		if (profile->modules.items[location->module].kind == TB7_MODULE_KERNEL) {
+			kernel_sampled = true;
+			kernel_named |= profile->functions.items[location->function].symbol != NULL;
+		}
+	}
+	profile->kernel_unnamed = kernel_sampled && !kernel_named;
+	tdestroy(grouping.objects, free);
+	tdestroy(grouping.functions, free);
+	free(grouping.by_symbol);
+	free(grouping.by_module);
+}
+
+static void add_symbol(void *context, const struct tb7_symbol *symbol)
+{
+	struct profile *profile = context;
+
+	*array_push(&profile->symbols) = (struct tb7_symbol){
+		symbol->module, symbol->start, symbol->size, profile_keep(profile, symbol->name),
+		profile_keep(profile, symbol->owner),
+	};
+}
+
+struct profile *profile_open(int fd, const char *path, struct error *err)
+{
+	struct profile *profile = profile_load(fd, path, err);
+
+	if (!profile)
+		return NULL;
+	if (!profile->has_end)
+		names_find(profile,
+			   &(struct namer){ .late = true, .found = add_symbol, .context = profile });
+	group_locations(profile);
+	return profile;
+}
+
+const char *profile_function_name(struct profile *profile, uint32_t function)
+{
+	struct profile_function *item = &profile->functions.items[function];
+	char *demangled;
+
+	if (!item->symbol)
+		return "[unknown]";
+	if (!item->name) {
+		demangled = symbol_demangle(item->symbol);
+		item->name = demangled ? profile_keep(profile, demangled) : item->symbol;
+		free(demangled);
+	}
+	return item->name;
+}
+
+double profile_seconds(const struct profile *profile, uint64_t time)
+{
+	int64_t microseconds = (int64_t)(time / 1000 - profile->run.start_time / 1000);
+
+	return (double)microseconds / 1e6;
+}
+
+bool profile_is_complete(const struct profile *profile)
+{
+	uint64_t offset;
+
+	return profile->has_end && tb7_reader_tail(profile->reader, &offset) == TB7_TAIL_NONE;
+}

@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The model that every output reads: a file's facts, checked and in memory. Its
+ * samples stay in the file, and profile_each_sample() goes through them.
+ *
+ * The arrays that rows refer to are indexed by row number. Item 0 is blank, and
+ * stands for "none" or "unknown".
+ */
+#ifndef SEP_PROFILE_PROFILE_H
+#define SEP_PROFILE_PROFILE_H
+
+#include <obstack.h>
+
+#include "tb7/reader.h"
+
+struct profile_cpu {
+	bool sampled;
+	struct tb7_totals totals;
+	uint64_t *counts;	/* by event, or NULL */
+};
+
+struct profile_thread {
+	uint32_t process, tid;
+	uint32_t first;		/* the row of this thread under its first name */
+	const char *name;
+	const char *last_name;	/* in the row @first */
+};
+
+struct profile_location {
+	uint64_t offset;
+	uint32_t module;
+	uint32_t function;	/* set by profile_open() */
+};
+
+struct profile_frame {
+	uint32_t caller, location;
+	bool exact;
+};
+
+/* A program, library or kernel module, however many module rows it has. */
+struct profile_object {
+	const char *name, *path, *build_id;
+};
+
+/* All the code of one name in one object, or all the object's code that has no name. */
+struct profile_function {
+	const char *symbol;	/* NULL for the latter */
+	const char *name;	/* see profile_function_name() */
+	uint32_t object;
+};
+
+struct profile {
+	struct tb7_reader *reader;
+	struct obstack texts;
+
+	struct tb7_run run;
+	ARRAY(const char *) arguments;
+	ARRAY(struct profile_cpu) cpus;		/* by CPU number */
+	ARRAY(struct tb7_event) events;		/* from 0 */
+	ARRAY(struct tb7_moment) moments;	/* but for flushes */
+	ARRAY(struct tb7_notice) notices;
+	struct tb7_end end;			/* without an end, @time is that of the last flush */
+	bool has_run, has_end, has_program;
+	int program_status;
+
+	ARRAY(struct tb7_module) modules;
+	ARRAY(struct tb7_process) processes;
+	ARRAY(struct profile_thread) threads;
+	ARRAY(struct profile_location) locations;
+	ARRAY(struct profile_frame) frames;
+	ARRAY(struct tb7_mapping) mappings;	/* by process, then module */
+	ARRAY(struct tb7_symbol) symbols;
+
+	ARRAY(struct profile_object) objects;
+	ARRAY(struct profile_function) functions;
+	bool kernel_unnamed;			/* it has locations, and no names at all */
+};
+
+/* Reads the facts as they are. @fd and @path, which is for messages, must outlive the profile. */
+struct profile *profile_load(int fd, const char *path, struct error *err);
+
+/* profile_load(), then gives each location its function, naming what an unfinished file lacks. */
+struct profile *profile_open(int fd, const char *path, struct error *err);
+void profile_free(struct profile *profile);
+
+/* A copy that lasts as long as the profile. */
+const char *profile_keep(struct profile *profile, const char *text);
+
+/* Demangled, or "[unknown]". */
+const char *profile_function_name(struct profile *profile, uint32_t function);
+
+/* Where @location was in the memory of the row @process. */
+uint64_t profile_address(const struct profile *profile, uint32_t process, uint32_t location);
+
+/* Seconds from the start of the collection to @time, in nanoseconds. */
+double profile_seconds(const struct profile *profile, uint64_t time);
+
+/* It has its end, and nothing torn after that. */
+bool profile_is_complete(const struct profile *profile);
+
+/* Every number in @samples is in range. They are in no order within a call. */
+typedef void profile_samples_fn(void *context, const struct tb7_sample *samples, size_t count);
+
+int profile_each_sample(struct profile *profile, profile_samples_fn *visit, void *context,
+			struct error *err);
+
+#endif

@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "profile/tasks.h"
+
+/* How far out of order a sample and its thread's EXIT may come. */
+#define DISORDER_NS NSEC_PER_MSEC
+
+/* Both tables hold structures that begin with their id. */
+static hashval_t hash_id(const void *entry)
+{
+	return *(const uint32_t *)entry;
+}
+
+static int equal_ids(const void *a, const void *b)
+{
+	return *(const uint32_t *)a == *(const uint32_t *)b;
+}
+
+void tasks_init(struct tasks *tasks, struct tb7_writer *writer)
+{
+	*tasks = (struct tasks){
+		.processes = htab_create(256, hash_id, equal_ids, NULL),
+		.threads = htab_create(256, hash_id, equal_ids, NULL),
+	};
+	files_init(&tasks->files, writer);
+}
+
+static void set_name(char name[SEP_COMM_LEN + 1], const char *comm)
+{
+	*(char *)mempcpy(name, comm, strnlen(comm, SEP_COMM_LEN)) = '\0';
+}
+
+static void mark_exited(struct tasks *tasks, struct thread *thread)
+{
+	tasks->recent[thread->tid % TASKS_RECENT] = NULL;
+	if (!thread->exited && !--thread->process->nr_running)
+		thread->process->ended = true;
+	thread->exited = true;
+}
+
+static void free_thread(struct tasks *tasks, struct thread *thread)
+{
+	struct process *process = thread->process;
+
+	mark_exited(tasks, thread);
+	free(thread);
+	if (--process->nr_threads)
+		return;
+	if (!process->superseded)
+		htab_remove_elt(tasks->processes, process);
+	space_free(&process->space, &tasks->files);
+	free(process);
+}
+
+/* The caller gives it a thread. */
+static struct process *new_process(struct tasks *tasks, uint32_t pid)
+{
+	struct process *process = xcalloc(1, sizeof(*process)), *old;
+	void **slot = htab_find_slot(tasks->processes, &pid, INSERT);
+
+	old = *slot;
+	if (old) {
+		old->superseded = true;
+		old->ended = true;
+	}
+	process->pid = pid;
+	*slot = process;
+	return process;
+}
+
+static struct thread *new_thread(struct tasks *tasks, struct process *process, uint32_t tid,
+				 const char *comm)
+{
+	struct thread *thread = xcalloc(1, sizeof(*thread)), *old;
+	void **slot = htab_find_slot(tasks->threads, &tid, INSERT);
+
+	thread->tid = tid;
+	thread->process = process;
+	thread->seen = true;
+	set_name(thread->name, comm);
+	if (tid == process->pid || !process->name[0])
+		set_name(process->name, comm);
+	process->nr_threads++;
+	process->nr_running++;
+	old = *slot;
+	*slot = thread;
+	if (old)
+		free_thread(tasks, old);
+	return thread;
+}
+
+static struct process *living_process(struct tasks *tasks, uint32_t pid)
+{
+	struct process *process = htab_find(tasks->processes, &pid);
+
+	return process && !process->ended ? process : NULL;
+}
+
+static struct thread *find_thread(struct tasks *tasks, uint32_t pid, uint32_t tid)
+{
+	struct thread *thread = htab_find(tasks->threads, &tid);
+
+	return thread && thread->process->pid == pid ? thread : NULL;
+}
+
+/* A thread that no record has introduced, or whose id has been used again unseen. */
+static struct thread *adopt_thread(struct tasks *tasks, uint32_t pid, uint32_t tid)
+{
+	struct process *process = living_process(tasks, pid) ?: new_process(tasks, pid);
+
+	return new_thread(tasks, process, tid, pid ? "" : "[interrupts]");
+}
+
+static struct thread *living_thread(struct tasks *tasks, uint32_t pid, uint32_t tid)
+{
+	struct thread *thread = find_thread(tasks, pid, tid);
+
+	return thread && !thread->process->ended ? thread : adopt_thread(tasks, pid, tid);
+}
+
+static void announce(struct tasks *tasks, struct thread *thread)
+{
+	struct process *process = thread->process;
+
+	if (!process->row)
+		process->row = tb7_add(tasks->files.writer, TB7_PROCESSES, &(struct tb7_process){
+			process->pid, process->parent_pid, process->name });
+	thread->row = tb7_add(tasks->files.writer, TB7_THREADS, &(struct tb7_thread){
+		process->row, thread->tid, thread->name, thread->row });
+}
+
+/* A thread runs on in the kernel after its EXIT, and only there. */
+static bool can_be_sampled(const struct thread *thread, const struct sep_record *sample)
+{
+	if (sample->flags & SEP_SAMPLE_KERNEL)
+		return true;
+	if (thread->exited)
+		return sample->time <= thread->exit_time + DISORDER_NS;
+	return !thread->process->ended;
+}
+
+struct thread *tasks_search(struct tasks *tasks, const struct sep_record *sample)
+{
+	struct thread *thread = find_thread(tasks, sample->pid, sample->tid);
+
+	if (!thread || !can_be_sampled(thread, sample))
+		thread = adopt_thread(tasks, sample->pid, sample->tid);
+	if (!thread->row)
+		announce(tasks, thread);
+	if (!thread->exited)
+		tasks->recent[thread->tid % TASKS_RECENT] = thread;
+	thread->seen = true;
+	return thread;
+}
+
+static void on_fork(struct tasks *tasks, const struct sep_task *task)
+{
+	const struct thread *creator = find_thread(tasks, task->parent_pid, task->parent_tid);
+	const char *comm = task->comm[0] || !creator ? task->comm : creator->name;
+	struct process *process = living_process(tasks, task->head.pid);
+
+	if (task->head.pid == task->head.tid) {
+		const struct process *parent = living_process(tasks, task->parent_pid);
+
+		process = new_process(tasks, task->head.pid);
+		process->parent_pid = task->parent_pid;
+		if (parent)
+			space_inherit(&process->space, &parent->space);
+	}
+	new_thread(tasks, process ?: new_process(tasks, task->head.pid), task->head.tid, comm);
+}
+
+static void on_exec(struct tasks *tasks, const struct sep_task *task)
+{
+	const struct process *old = htab_find(tasks->processes, &task->head.pid);
+	struct process *process = new_process(tasks, task->head.pid);
+
+	process->parent_pid = old ? old->parent_pid : 0;
+	new_thread(tasks, process, task->head.tid, task->comm);
+}
+
+static void on_name(struct tasks *tasks, const struct sep_task *task)
+{
+	struct thread *thread = living_thread(tasks, task->head.pid, task->head.tid);
+	struct process *process = thread->process;
+	bool leader = thread->tid == process->pid;
+
+	if (!process->parent_pid && task->parent_pid != process->pid)
+		process->parent_pid = task->parent_pid;
+	if (!strncmp(thread->name, task->comm, SEP_COMM_LEN))
+		return;
+	set_name(thread->name, task->comm);
+	if (leader || !process->name[0])
+		set_name(process->name, task->comm);
+	if (thread->row || (leader && process->row))
+		announce(tasks, thread);
+}
+
+static void on_exit_record(struct tasks *tasks, const struct sep_task *task)
+{
+	struct thread *thread = find_thread(tasks, task->head.pid, task->head.tid);
+
+	if (!thread) {
+		thread = adopt_thread(tasks, task->head.pid, task->head.tid);
+		set_name(thread->name, task->comm);
+	}
+	mark_exited(tasks, thread);
+	thread->exit_time = task->head.time;
+	thread->seen = true;
+	if (task->head.flags & SEP_TASK_LAST)
+		thread->process->ended = true;
+}
+
+void tasks_change(struct tasks *tasks, const struct sep_task *task)
+{
+	/* Tasks of other pid namespaces all look like the idle task. */
+	if (!task->head.pid)
+		return;
+	if (task->head.type == SEP_RECORD_FORK)
+		on_fork(tasks, task);
+	else if (task->head.type == SEP_RECORD_EXEC)
+		on_exec(tasks, task);
+	else if (task->head.type == SEP_RECORD_NAME)
+		on_name(tasks, task);
+	else
+		on_exit_record(tasks, task);
+}
+
+void tasks_map(struct tasks *tasks, const struct sep_map *map, uint64_t wall_time)
+{
+	struct process *process = living_process(tasks, map->head.pid);
+
+	if (!map->head.pid)
+		return;
+	if (!process)
+		process = adopt_thread(tasks, map->head.pid, map->head.tid ?: map->head.pid)->process;
+	space_map(&process->space, &tasks->files, map, wall_time);
+}
+
+static int sweep_thread(void **slot, void *context)
+{
+	struct thread *thread = *slot;
+	struct tasks *tasks = context;
+
+	if (!thread->exited && !thread->process->ended)
+		return 1;
+	if (thread->seen) {
+		thread->seen = false;
+	} else {
+		htab_clear_slot(tasks->threads, slot);
+		free_thread(tasks, thread);
+	}
+	return 1;
+}
+
+void tasks_sweep(struct tasks *tasks)
+{
+	htab_traverse(tasks->threads, sweep_thread, tasks);
+}
+
+static int drop_thread(void **slot, void *context)
+{
+	free_thread(context, *slot);
+	return 1;
+}
+
+void tasks_free(struct tasks *tasks)
+{
+	htab_traverse_noresize(tasks->threads, drop_thread, tasks);
+	htab_delete(tasks->threads);
+	htab_delete(tasks->processes);
+	files_free(&tasks->files);
+}

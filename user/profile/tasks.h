@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The processes and threads that exist. One gets a row when it is first sampled. */
+#ifndef SEP_PROFILE_TASKS_H
+#define SEP_PROFILE_TASKS_H
+
+#include "profile/space.h"
+
+#define TASKS_RECENT 1024
+
+/* One program in one process: an exec begins another. */
+struct process {
+	uint32_t pid, parent_pid;
+	uint32_t row;
+	unsigned int nr_threads, nr_running;
+	bool ended;
+	bool superseded;	/* its pid has passed to another */
+	char name[SEP_COMM_LEN + 1];
+	struct space space;
+};
+
+struct thread {
+	uint32_t tid;
+	uint32_t row;
+	struct process *process;
+	uint64_t exit_time;
+	bool exited;
+	bool seen;		/* since the last sweep */
+	char name[SEP_COMM_LEN + 1];
+};
+
+struct tasks {
+	struct files files;
+	htab_t processes, threads;
+	struct thread *recent[TASKS_RECENT];	/* by tid; each is running and has a row */
+};
+
+void tasks_init(struct tasks *tasks, struct tb7_writer *writer);
+void tasks_free(struct tasks *tasks);
+
+/* A FORK, EXEC, NAME or EXIT record. */
+void tasks_change(struct tasks *tasks, const struct sep_task *task);
+void tasks_map(struct tasks *tasks, const struct sep_map *map, uint64_t wall_time);
+
+/* Forgets the tasks that have ended and were not seen since the sweep before. */
+void tasks_sweep(struct tasks *tasks);
+
+struct thread *tasks_search(struct tasks *tasks, const struct sep_record *sample);
+
+/* The thread that @sample is of, which has a row, as its process has. */
+static inline struct thread *tasks_sampled(struct tasks *tasks, const struct sep_record *sample)
+{
+	struct thread *thread = tasks->recent[sample->tid % TASKS_RECENT];
+
+	if (thread && thread->tid == sample->tid && thread->process->pid == sample->pid &&
+	    !thread->process->ended)
+		return thread;
+	return tasks_search(tasks, sample);
+}
+
+#endif

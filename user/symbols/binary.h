@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Finds the file behind a mapping. The path comes from a profiled process and is not trusted. */
+#ifndef SEP_SYMBOLS_BINARY_H
+#define SEP_SYMBOLS_BINARY_H
+
+#include <stdint.h>
+
+/* A file as the kernel described it when it was mapped. */
+struct binary_identity {
+	const char *path;
+	uint64_t inode;
+	uint32_t major, minor;
+	uint32_t generation;	/* 0 if unknown */
+};
+
+struct binary_mapping {
+	uint32_t pid;
+	uint64_t start, end;
+	uint64_t wall_time;	/* CLOCK_REALTIME when it was mapped, in nanoseconds */
+};
+
+/* What tells one content of a file from the next. */
+struct binary_stamp {
+	uint64_t inode, size, mtime;
+};
+
+/* Opens @path to read, or returns -1. Never opens anything but a regular file. */
+int binary_open(const char *path);
+
+/* Opens the very file that was mapped, if it is unchanged since, or returns -1. */
+int binary_open_mapped(const struct binary_identity *identity,
+		       const struct binary_mapping *mapping);
+
+/* All zeroes if @fd is not open. */
+struct binary_stamp binary_stamp(int fd);
+
+#endif

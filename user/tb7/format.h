@@ -1,0 +1,226 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The .tb7 format, which docs/tb7.md specifies.
+ *
+ * Each table has a structure here, whose Nth member is the table's column N. A
+ * structure only grows at its end, together with its line in table.c.
+ */
+#ifndef SEP_TB7_FORMAT_H
+#define SEP_TB7_FORMAT_H
+
+#include <stdint.h>
+
+#define TB7_MAGIC		"\x89SEPtb7\n"
+#define TB7_MAGIC_SIZE		8
+#define TB7_VERSION		1
+#define TB7_HEAD_SIZE		12	/* the magic and the version */
+#define TB7_CHUNK_HEAD_SIZE	8	/* the kind and the body's size */
+#define TB7_CHECKSUM_SIZE	8
+
+#define TB7_MAX_BODY		(17U << 20)
+#define TB7_MAX_PAYLOAD		(16U << 20)
+#define TB7_MAX_ROWS		65536U		/* of one table in one chunk */
+#define TB7_MAX_TEXT		65535U
+#define TB7_MAX_EVENTS		256U
+#define TB7_MAX_CPU		16384U
+
+/* What a reader must keep of the facts is bounded by the size of the file. */
+#define TB7_ROW_WEIGHT		32U
+#define TB7_FREE_WEIGHT		(8U << 20)
+#define TB7_WEIGHT_PER_BYTE	256U
+
+enum tb7_chunk_kind {
+	TB7_CHUNK_PADDING	= 0,
+	TB7_CHUNK_FACTS		= 1,
+	TB7_CHUNK_SAMPLES	= 2,
+};
+
+enum tb7_encoding {
+	TB7_PLAIN	= 0,
+	TB7_DELTA	= 1,
+	TB7_FRESH	= 2,
+	TB7_RUNS	= 3,
+	TB7_TEXT	= 4,
+};
+
+#define TB7_FRESH_STEPS		16
+
+enum tb7_table_kind {
+	TB7_RUN		= 1,
+	TB7_ARGUMENTS	= 2,
+	TB7_CPUS	= 3,
+	TB7_EVENTS	= 4,
+	TB7_MODULES	= 5,
+	TB7_PROCESSES	= 6,
+	TB7_THREADS	= 7,
+	TB7_MAPPINGS	= 8,
+	TB7_LOCATIONS	= 9,
+	TB7_FRAMES	= 10,
+	TB7_SYMBOLS	= 11,
+	TB7_TOTALS	= 12,
+	TB7_COUNTS	= 13,
+	TB7_MOMENTS	= 14,
+	TB7_NOTICES	= 15,
+	TB7_END		= 16,
+	TB7_PROGRAM	= 17,
+	TB7_SAMPLES	= 18,
+	TB7_NR_TABLES
+};
+
+struct tb7_run {
+	uint64_t start_time;
+	uint64_t wall_time;
+	uint64_t tick;
+	uint64_t target_pid;
+	const char *version;
+	const char *host;
+	const char *kernel;
+	const char *machine;
+	const char *cpu;
+	const char *boot_id;
+	const char *engine;
+	const char *engine_reason;
+	const char *stacks;
+};
+
+struct tb7_argument {
+	const char *text;
+};
+
+struct tb7_cpu {
+	uint64_t cpu;
+};
+
+struct tb7_event {
+	const char *name;
+	uint64_t kind;
+	uint64_t flags;
+	uint64_t config;
+	uint64_t period;
+};
+
+enum tb7_module_kind {
+	TB7_MODULE_UNKNOWN	= 0,
+	TB7_MODULE_FILE		= 1,
+	TB7_MODULE_KERNEL	= 2,
+	TB7_MODULE_VDSO		= 3,
+	TB7_MODULE_MEMORY	= 4,
+	TB7_MODULE_GUEST	= 5,
+};
+
+struct tb7_module {
+	uint64_t kind;
+	uint64_t base;
+	const char *path;
+	const char *build_id;
+	uint64_t inode;
+	uint64_t size;
+	uint64_t mtime;
+};
+
+struct tb7_process {
+	uint64_t pid;
+	uint64_t parent_pid;
+	const char *name;
+};
+
+struct tb7_thread {
+	uint64_t process;
+	uint64_t tid;
+	const char *name;
+	uint64_t previous;
+};
+
+struct tb7_mapping {
+	uint64_t process;
+	uint64_t module;
+	uint64_t start;
+	uint64_t length;
+	uint64_t offset;
+};
+
+struct tb7_location {
+	uint64_t module;
+	uint64_t offset;
+};
+
+#define TB7_FRAME_EXACT		(1U << 0)	/* not a return address */
+
+struct tb7_frame {
+	uint64_t caller;
+	uint64_t location;
+	uint64_t flags;
+};
+
+struct tb7_symbol {
+	uint64_t module;
+	uint64_t start;
+	uint64_t size;
+	const char *name;
+	const char *owner;
+};
+
+struct tb7_totals {
+	uint64_t cpu;
+	uint64_t lost_samples;
+	uint64_t lost_tasks;
+	uint64_t foreign_samples;
+	uint64_t throttles;
+	uint64_t throttled_ns;
+	uint64_t handler_ns;
+};
+
+struct tb7_count {
+	uint64_t cpu;
+	uint64_t event;
+	uint64_t count;
+};
+
+enum tb7_moment_kind {
+	TB7_MOMENT_FLUSH	= 0,
+	TB7_MOMENT_MARK		= 1,
+	TB7_MOMENT_PAUSE	= 2,
+	TB7_MOMENT_RESUME	= 3,
+	TB7_MOMENT_CPU_DOWN	= 4,
+	TB7_MOMENT_CPU_UP	= 5,
+};
+
+struct tb7_moment {
+	uint64_t kind;
+	uint64_t time;
+	uint64_t cpu;
+	const char *text;
+};
+
+struct tb7_notice {
+	const char *code;
+	const char *text;
+};
+
+#define TB7_END_ESTIMATED	(1U << 0)
+
+struct tb7_end {
+	uint64_t time;
+	uint64_t flags;
+	const char *cause;
+};
+
+struct tb7_program {
+	uint64_t wait_status;
+};
+
+#define TB7_SAMPLE_IDLE		(1U << 0)
+#define TB7_SAMPLE_CUT		(1U << 1)
+#define TB7_SAMPLE_WITHHELD	(1U << 2)
+
+struct tb7_sample {
+	uint64_t cpu;
+	uint64_t event;
+	uint64_t thread;
+	uint64_t flags;
+	uint64_t time;
+	uint64_t location;
+	uint64_t frame;
+};
+
+#endif

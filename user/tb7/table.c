@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "tb7/table.h"
+
+#include <assert.h>
+
+static_assert(sizeof(const char *) == sizeof(uint64_t), "a row is an array of cells");
+
+#define SCHEMA(row, ...) { sizeof(struct row) / sizeof(union tb7_cell), { __VA_ARGS__ } }
+
+const struct tb7_schema tb7_schemas[TB7_NR_TABLES] = {
+	[TB7_RUN]	= SCHEMA(tb7_run, TB7_PLAIN, TB7_PLAIN, TB7_PLAIN, TB7_PLAIN, TB7_TEXT,
+				 TB7_TEXT, TB7_TEXT, TB7_TEXT, TB7_TEXT, TB7_TEXT, TB7_TEXT,
+				 TB7_TEXT, TB7_TEXT),
+	[TB7_ARGUMENTS]	= SCHEMA(tb7_argument, TB7_TEXT),
+	[TB7_CPUS]	= SCHEMA(tb7_cpu, TB7_DELTA),
+	[TB7_EVENTS]	= SCHEMA(tb7_event, TB7_TEXT, TB7_PLAIN, TB7_PLAIN, TB7_PLAIN, TB7_PLAIN),
+	[TB7_MODULES]	= SCHEMA(tb7_module, TB7_PLAIN, TB7_PLAIN, TB7_TEXT, TB7_TEXT, TB7_PLAIN,
+				 TB7_PLAIN, TB7_PLAIN),
+	[TB7_PROCESSES]	= SCHEMA(tb7_process, TB7_DELTA, TB7_DELTA, TB7_TEXT),
+	[TB7_THREADS]	= SCHEMA(tb7_thread, TB7_DELTA, TB7_DELTA, TB7_TEXT, TB7_PLAIN),
+	[TB7_MAPPINGS]	= SCHEMA(tb7_mapping, TB7_DELTA, TB7_PLAIN, TB7_PLAIN, TB7_PLAIN,
+				 TB7_PLAIN),
+	[TB7_LOCATIONS]	= SCHEMA(tb7_location, TB7_PLAIN, TB7_PLAIN),
+	[TB7_FRAMES]	= SCHEMA(tb7_frame, TB7_FRESH, TB7_FRESH, TB7_RUNS),
+	[TB7_SYMBOLS]	= SCHEMA(tb7_symbol, TB7_RUNS, TB7_DELTA, TB7_PLAIN, TB7_TEXT, TB7_TEXT),
+	[TB7_TOTALS]	= SCHEMA(tb7_totals, TB7_DELTA, TB7_PLAIN, TB7_PLAIN, TB7_PLAIN, TB7_PLAIN,
+				 TB7_PLAIN, TB7_PLAIN),
+	[TB7_COUNTS]	= SCHEMA(tb7_count, TB7_DELTA, TB7_PLAIN, TB7_PLAIN),
+	[TB7_MOMENTS]	= SCHEMA(tb7_moment, TB7_PLAIN, TB7_DELTA, TB7_PLAIN, TB7_TEXT),
+	[TB7_NOTICES]	= SCHEMA(tb7_notice, TB7_TEXT, TB7_TEXT),
+	[TB7_END]	= SCHEMA(tb7_end, TB7_PLAIN, TB7_PLAIN, TB7_TEXT),
+	[TB7_PROGRAM]	= SCHEMA(tb7_program, TB7_PLAIN),
+	[TB7_SAMPLES]	= SCHEMA(tb7_sample, TB7_RUNS, TB7_RUNS, TB7_RUNS, TB7_RUNS, TB7_DELTA,
+				 TB7_FRESH, TB7_FRESH),
+};
+
+uint64_t tb7_weight(const struct tb7_table *table)
+{
+	const struct tb7_schema *schema = &tb7_schemas[table->kind];
+	const union tb7_cell *cells = table->rows;
+	uint64_t weight = table->nr_rows * TB7_ROW_WEIGHT;
+
+	for (unsigned int column = 0; column < schema->nr_columns; column++) {
+		if (schema->encodings[column] != TB7_TEXT)
+			continue;
+		for (size_t row = 0; row < table->nr_rows; row++)
+			weight += strlen(cells[row * schema->nr_columns + column].text);
+	}
+	return weight;
+}

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Rows to columns of bytes, and back. */
+#ifndef SEP_TB7_TABLE_H
+#define SEP_TB7_TABLE_H
+
+#include "base/array.h"
+#include "tb7/format.h"
+
+#define TB7_MAX_COLUMNS 16
+
+/* A member of a row's structure. */
+union tb7_cell {
+	uint64_t number;
+	const char *text;
+} __attribute__((may_alias));
+
+struct tb7_schema {
+	unsigned int nr_columns;
+	/* What the writer uses. A reader takes any encoding of numbers for any other. */
+	enum tb7_encoding encodings[TB7_MAX_COLUMNS];
+};
+
+extern const struct tb7_schema tb7_schemas[TB7_NR_TABLES];
+
+struct tb7_table {
+	enum tb7_table_kind kind;
+	size_t nr_rows;
+	const void *rows;	/* an array of the kind's structure */
+};
+
+struct tb7_encoder {
+	ARRAY(uint8_t) payload;
+	ARRAY(size_t) breaks;	/* offsets in @payload at which the bytes change in nature */
+	ARRAY(uint8_t) column;
+	ARRAY(uint64_t) codes;
+};
+
+void tb7_encode(struct tb7_encoder *encoder, const struct tb7_table *table);
+void tb7_encoder_free(struct tb7_encoder *encoder);
+
+struct tb7_span {
+	const uint8_t *at, *end;
+};
+
+struct tb7_decoder {
+	struct tb7_span payload;	/* what is left of it */
+	uint64_t last_kind;		/* 0 at the start of a payload */
+	const char *fault;
+	ARRAY(union tb7_cell) cells;
+	ARRAY(uint32_t) unfinished;
+};
+
+/*
+ * The payload's next table of a known kind: 1, 0 if there is none, or -1 with
+ * decoder->fault set. The rows last until the next call, and their texts point
+ * into the payload.
+ */
+int tb7_decode(struct tb7_decoder *decoder, struct tb7_table *table);
+void tb7_decoder_free(struct tb7_decoder *decoder);
+
+/* What @table counts towards the limit on facts. */
+uint64_t tb7_weight(const struct tb7_table *table);
+
+#endif

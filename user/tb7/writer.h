@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Appends chunks to a .tb7 file. After a failure nothing more is written. */
+#ifndef SEP_TB7_WRITER_H
+#define SEP_TB7_WRITER_H
+
+#include <stddef.h>
+
+#include "base/error.h"
+#include "tb7/format.h"
+
+struct tb7_writer;
+
+/* Writes the magic and the version. @fd stays the caller's. */
+struct tb7_writer *tb7_writer_new(int fd);
+void tb7_writer_free(struct tb7_writer *writer);
+
+/*
+ * Queues a copy of @row, the structure of @kind, and returns its number, which
+ * counts from 1. A NULL text is empty; one that is too long is shortened.
+ */
+uint32_t tb7_add(struct tb7_writer *writer, enum tb7_table_kind kind, const void *row);
+
+/* Writes the queued rows, and then at most TB7_MAX_ROWS samples. */
+void tb7_write(struct tb7_writer *writer, const struct tb7_sample *samples, size_t count);
+
+/* Fails if any write has. */
+int tb7_writer_check(const struct tb7_writer *writer, struct error *err);
+
+#endif
