@@ -85,5 +85,5 @@ def program(name: str) -> Path:
     source = LAB / "inside" / f"{name}.c"
     flags = ["-static", "-O2", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror"]
     key = digest(source.read_bytes(), *(flag.encode() for flag in flags))
-    built = cached(f"programs/{name}-{key}", lambda to: call("gcc", *flags, "-o", to / name, source))
-    return built / name
+    home = cached(f"programs/{name}-{key}", lambda to: call("gcc", *flags, "-o", to / name, source))
+    return home / name

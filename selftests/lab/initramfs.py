@@ -19,7 +19,7 @@ WORK = "/work"
 # Fetched, not installed: installing busybox would change how this machine boots.
 PACKAGES = ["busybox", "msr-tools"]
 # Copied from this machine
-PROGRAMS = ["perf", "setpriv", "unshare", "prlimit", "taskset"]
+PROGRAMS = ["bin/perf", "bin/setpriv", "bin/unshare", "bin/prlimit", "bin/taskset", "sbin/rtcwake"]
 # Debian's modules: loaded at boot, and left for modprobe
 BOOT_MODULES = ["virtio_pci", "virtio_console"]
 MODULES = ["msr", "kvm", "kvm_amd"]
@@ -71,6 +71,8 @@ class Initramfs:
         cpio.file("etc/group", GROUP.encode())
         cpio.copy("lab/init", LAB / "inside/init")
         cpio.copy("lab/agent", program("agent"))
+        for name, below in (("fd", ""), ("stdin", "/0"), ("stdout", "/1"), ("stderr", "/2")):
+            cpio.link(f"lab/dev/{name}", f"/proc/self/fd{below}")
 
         # Last on PATH, so that a real program takes an applet's place.
         busybox = self._packages / "bin/busybox"
@@ -98,7 +100,7 @@ class Initramfs:
 
     def add_tools(self) -> None:
         for name in PROGRAMS:
-            self.add(f"bin/{name}", Path("/usr/bin", name))
+            self.add(name, Path("/usr", name))
         for name in ("rdmsr", "wrmsr"):
             self.add(f"sbin/{name}", self._packages / "usr/sbin" / name)
 

@@ -37,17 +37,16 @@ def _fetch(series: Series, to: Path) -> None:
         # A backport is chosen only when it is asked for by name.
         pin = f"/{series.suites[-1]}" if series.own_tools else ""
         packages = [f"linux-{part}-{series.flavour}{pin}" for part in ("image", "headers")]
-        others: set[str] = set()
+        tools = list(TOOLS)
         for package in packages:  # which grows meanwhile
             for name in archive.dependencies(package):
-                if not re.match(r"linux-(?!compiler).*\d\.\d", name):
-                    others |= {name} if package.startswith(("linux-headers", "linux-kb")) else set()
-                elif name + pin not in packages:
+                if re.match(r"linux-.*\d\.\d", name) and name + pin not in packages:
                     packages.append(name + pin)
+                elif re.match("linux-(headers|kbuild)", package) and not name.startswith("linux-"):
+                    tools.append(name)
         archive.unpack(packages, to)
         if series.own_tools:
-            tools = sorted(name for name in others if not name.startswith("linux-"))
-            archive.unpack_with_dependencies(TOOLS + tools, to)
+            archive.unpack_with_dependencies(tools, to)
 
 
 class Kernel:

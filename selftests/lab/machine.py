@@ -34,7 +34,9 @@ KERNEL_ARGUMENTS = (
     "nmi_watchdog=1",
     "msr.allow_writes=on",
     "mitigations=off",
+    # Cryptographic self-tests, which take a fifth of the boot
     "cryptomgr.notests",
+    "initcall_blacklist=init_encrypted,crypto_kdf108_init",
     # A virtual CPU can be kept waiting at any moment, which upsets every check of a clock.
     "tsc=reliable",
     "tsc_early_khz=1000000",
@@ -56,7 +58,8 @@ class Hardware:
         if not 1 <= self.smp <= 255:
             raise LabError(f"cannot have {self.smp} CPUs: a guest has 1 to 255")
         for switch in self.switches:
-            if re.sub(r"=(\d{1,9})$|=.*", _shape, switch) not in SWITCHES[self.cpu]:
+            shapes = (name.replace("=N", r"=(0|[1-9]\d{0,8})") for name in SWITCHES[self.cpu])
+            if not any(re.fullmatch(shape, switch) for shape in shapes):
                 known = ", ".join(SWITCHES[self.cpu]) or "no switches"
                 raise LabError(f"no PMU switch '{switch}': CPU '{self.cpu}' takes {known}")
         if {"legacy", "v2"} <= set(self.switches):
@@ -74,10 +77,6 @@ class Hardware:
             *("-device", ",".join(["lab-pmu", "id=pmu", *switches])),
             *(("-icount", "shift=0,sleep=off", "-rtc", "clock=vm") if self.icount else ()),
         ]
-
-
-def _shape(value: re.Match[str]) -> str:
-    return "=N" if value[1] else "=?"
 
 
 class Machine:
