@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "loader/dkms.h"
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "loader/machine.h"
+#include "loader/program.h"
+
+#define SOURCES "/src/sep-" SEP_VERSION
+
+static bool has_sources(const char *prefix)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s" SOURCES "/dkms.conf", prefix);
+	return !access(path, F_OK);
+}
+
+static bool is_registered(void)
+{
+	return !access("/var/lib/dkms/" DKMS_PACKAGE "/source/dkms.conf", F_OK);
+}
+
+int dkms_check(struct error *err)
+{
+	error_set(err, STATUS_DRIVER, "It cannot be built here yet:");
+	if (!machine_has_headers())
+		error_set(err, STATUS_DRIVER,
+			  "%s\n  - the headers of Linux %s are missing: run '%s'", err->text,
+			  machine_release(), machine_headers_command());
+	if (!program_exists("dkms"))
+		error_set(err, STATUS_DRIVER, "%s\n  - DKMS is missing: run '%s'", err->text,
+			  machine_dkms_command());
+	if (!is_registered() && !has_sources("/usr") && !has_sources(machine_prefix()))
+		error_set(err, STATUS_DRIVER,
+			  "%s\n  - the driver's sources are missing: install sep-dkms " SEP_VERSION ", or run 'make install' in sep's sources",
+			  err->text);
+	return strchr(err->text, '\n') ? -1 : 0;
+}
+
+/* DKMS copies a tree from anywhere else to /usr/src. */
+static bool add_sources(void)
+{
+	char tree[PATH_MAX];
+
+	snprintf(tree, sizeof(tree), "%s" SOURCES, machine_prefix());
+	return program_run((const char *[]){ "dkms", "add",
+					     has_sources("/usr") ? DKMS_PACKAGE : tree, NULL });
+}
+
+static bool force(const char *action)
+{
+	return program_run((const char *[]){ "dkms", action, "--force", DKMS_PACKAGE, "-k",
+					     machine_release(), NULL });
+}
+
+int dkms_install(struct error *err)
+{
+	if (!is_registered() && !add_sources())
+		return error_set(err, STATUS_DRIVER,
+				 "DKMS did not accept the driver's sources, for the reason above. 'dkms remove " DKMS_PACKAGE " --all' clears what an earlier attempt left.");
+	/* Forced, since DKMS may believe in a module that is gone or does not fit. */
+	if (!force("build"))
+		return error_set(err, STATUS_DRIVER,
+				 "the driver does not build for Linux %s; the compiler's messages are in " DKMS_LOG ". Install what they ask for, or a newer sep. Until then sep runs driverless.",
+				 machine_release());
+	if (!force("install"))
+		return error_set(err, STATUS_DRIVER,
+				 "DKMS built the driver but did not install it, for the reason above. See that /lib/modules is writable and has room.");
+	return 0;
+}

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "loader/module.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libkmod.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/util.h"
+#include "loader/machine.h"
+
+#define SYSFS "/sys/module/" MODULE_NAME
+
+/* By its file, or else by its name. A context knows one file for a name, so each has its own. */
+static int module_open(const char *path, struct kmod_module **module)
+{
+	struct kmod_ctx *context = kmod_new(NULL, NULL);
+	int ret;
+
+	if (!context)
+		return -ENOMEM;
+	kmod_set_log_fn(context, NULL, NULL);
+	ret = path ? kmod_module_new_from_path(context, path, module) :
+		     kmod_module_new_from_name(context, MODULE_NAME, module);
+	kmod_unref(context);
+	return ret;
+}
+
+static void read_info(struct module_file *file)
+{
+	struct kmod_list *list = NULL, *entry;
+	struct kmod_module *module;
+
+	if (module_open(file->path, &module))
+		return;
+	kmod_module_get_info(module, &list);
+	kmod_list_foreach(entry, list) {
+		const char *key = kmod_module_info_get_key(entry);
+		const char *value = kmod_module_info_get_value(entry);
+
+		if (!strcmp(key, "version"))
+			snprintf(file->version.number, sizeof(file->version.number), "%s", value);
+		else if (!strcmp(key, "srcversion"))
+			snprintf(file->version.checksum, sizeof(file->version.checksum), "%s",
+				 value);
+		else if (!strcmp(key, "vermagic"))
+			snprintf(file->release, sizeof(file->release), "%.*s",
+				 (int)strcspn(value, " "), value);
+		else if (!strcmp(key, "signer"))
+			snprintf(file->signer, sizeof(file->signer), "%s", *value ? value : "?");
+	}
+	kmod_module_info_free_list(list);
+	kmod_module_unref(module);
+}
+
+static enum module_fit judge(const struct module_file *file)
+{
+	if (!file->release[0])
+		return MODULE_DAMAGED;
+	/* Enterprise kernels link a compatible module of an earlier release into weak-updates. */
+	if (strcmp(file->release, machine_release()) != 0 && !strstr(file->path, "/weak-updates/"))
+		return MODULE_FOREIGN;
+	return strverscmp(file->version.number, SEP_VERSION) < 0 ? MODULE_OLD : MODULE_FITS;
+}
+
+static void consider(struct module_file *best, const char *path)
+{
+	struct module_file file = {};
+
+	if (best->fit == MODULE_FITS || !path || access(path, F_OK))
+		return;
+	snprintf(file.path, sizeof(file.path), "%s", path);
+	read_info(&file);
+	file.fit = judge(&file);
+	if (file.fit > best->fit)
+		*best = file;
+}
+
+static void consider_indexed(struct module_file *best)
+{
+	struct kmod_module *module;
+
+	if (module_open(NULL, &module))
+		return;
+	consider(best, kmod_module_get_path(module));
+	kmod_module_unref(module);
+}
+
+/* Frees @directory. */
+static void consider_directory(struct module_file *best, char *directory)
+{
+	static const char *const compressions[] = { "", ".xz", ".zst" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(compressions); i++) {
+		char *path = xasprintf("%s/" MODULE_NAME ".ko%s", directory, compressions[i]);
+
+		consider(best, path);
+		free(path);
+	}
+	free(directory);
+}
+
+void module_find(struct module_file *file)
+{
+	static const char *const unindexed[] = { "updates/dkms", "updates", "extra" };
+	const char *release = machine_release();
+
+	memset(file, 0, sizeof(*file));
+	consider_directory(file, xasprintf("%s/kernel", machine_prefix()));
+	consider_directory(file, xasprintf("%s/lib/sep/%s", machine_prefix(), release));
+	consider_indexed(file);
+	for (size_t i = 0; i < ARRAY_SIZE(unindexed); i++)
+		consider_directory(file, xasprintf("/lib/modules/%s/%s", release, unindexed[i]));
+}
+
+void module_find_indexed(struct module_file *file)
+{
+	memset(file, 0, sizeof(*file));
+	consider_indexed(file);
+}
+
+bool module_is_loaded(struct module_version *version)
+{
+	read_text(SYSFS "/version", version->number, sizeof(version->number));
+	read_text(SYSFS "/srcversion", version->checksum, sizeof(version->checksum));
+	return !access(SYSFS "/initstate", F_OK);
+}
+
+/* Each read of /dev/kmsg gives one record: "PREFIX;TEXT\n". */
+static void read_complaint(int kmsg, char *log, size_t size)
+{
+	char record[8192];
+	ssize_t length;
+
+	while ((length = read(kmsg, record, sizeof(record) - 1)) > 0) {
+		const char *text;
+
+		record[length] = '\0';
+		text = strchr(record, ';');
+		if (text && strstr(text, MODULE_NAME) && !strstr(text, "taint"))
+			snprintf(log, size, "%.*s", (int)strcspn(text + 1, "\n"), text + 1);
+	}
+}
+
+int module_insert(const struct module_file *file, char *log, size_t size)
+{
+	struct kmod_module *module;
+	int ret = module_open(file->path, &module);
+	int kmsg;
+
+	log[0] = '\0';
+	if (ret)
+		return ret;
+	kmsg = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (kmsg >= 0)
+		lseek(kmsg, 0, SEEK_END);
+	ret = kmod_module_insert_module(module, 0, NULL);
+	if (kmsg >= 0) {
+		read_complaint(kmsg, log, size);
+		close(kmsg);
+	}
+	kmod_module_unref(module);
+	return ret == -EEXIST ? 0 : ret;
+}
+
+int module_remove(void)
+{
+	struct kmod_module *module;
+	int ret = module_open(NULL, &module);
+
+	if (ret)
+		return ret;
+	ret = kmod_module_remove_module(module, 0);
+	kmod_module_unref(module);
+	return ret == -ENOENT ? 0 : ret;
+}

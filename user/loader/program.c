@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "loader/program.h"
+
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/util.h"
+
+/* An ordinary user's PATH lacks the sbin directories, and "su" keeps that PATH. */
+#define SYSTEM_PATH "/usr/local/sbin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+static char *program_find(const char *name)
+{
+	char *list = xasprintf("%s:" SYSTEM_PATH, getenv("PATH") ?: "");
+	char *rest = list, *path = NULL;
+
+	while (rest && !path) {
+		path = xasprintf("%s/%s", strsep(&rest, ":"), name);
+		if (path[0] != '/' || access(path, X_OK)) {
+			free(path);
+			path = NULL;
+		}
+	}
+	free(list);
+	return path;
+}
+
+bool program_exists(const char *name)
+{
+	char *path = program_find(name);
+	bool found = path;
+
+	free(path);
+	return found;
+}
+
+bool program_run(const char *const argv[])
+{
+	char *path = program_find(argv[0]);
+	posix_spawn_file_actions_t actions;
+	int status = -1;
+	pid_t pid;
+
+	if (!path)
+		return false;
+	/* If it was inherited as ignored, there would be no status to wait for. */
+	signal(SIGCHLD, SIG_DFL);
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+	if (!posix_spawn(&pid, path, &actions, NULL, (char *const *)argv, environ))
+		waitpid(pid, &status, 0);
+	posix_spawn_file_actions_destroy(&actions);
+	free(path);
+	return !status;
+}
