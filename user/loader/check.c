@@ -11,31 +11,34 @@
 #include "loader/machine.h"
 #include "loader/refusal.h"
 
-static void check_privilege(const struct module_file *file, struct error *finding)
+static void check_privilege(struct error *finding)
 {
 	if (!refusal_check_privilege(finding))
 		error_set(finding, STATUS_OK, "may load modules");
 }
 
-static void check_kernel(const struct module_file *file, struct error *finding)
+static void check_kernel(struct error *finding)
 {
 	if (!refusal_check_kernel(finding))
 		error_set(finding, STATUS_OK, "Linux %s takes modules", machine_release());
 }
 
-static void check_lockdown(const struct module_file *file, struct error *finding)
+static void check_lockdown(struct error *finding)
 {
 	if (!refusal_check_lockdown(finding))
 		error_set(finding, STATUS_OK, "%s", machine_lockdown() ? "integrity" : "none");
 }
 
-static void check_file(const struct module_file *file, struct error *finding)
+static void check_file(struct error *finding)
 {
-	if (load_check_file(file, finding))
+	struct module_file file;
+
+	module_find(&file);
+	if (load_check_file(&file, finding))
 		return;
-	if (!refusal_check_file(file, finding))
-		error_set(finding, STATUS_OK, "%s, version %s", quoted(file->path),
-			  file->version.number);
+	if (!refusal_check_file(&file, finding))
+		error_set(finding, STATUS_OK, "%s, version %s", quoted(file.path),
+			  file.version.number);
 	else if (!access(DKMS_LOG, F_OK))
 		error_set(finding, STATUS_DRIVER,
 			  "%s The last build failed: see " DKMS_LOG ". 'sepreg -i' tries again.",
@@ -45,18 +48,21 @@ static void check_file(const struct module_file *file, struct error *finding)
 			  finding->text);
 }
 
-static void check_signature(const struct module_file *file, struct error *finding)
+static void check_signature(struct error *finding)
 {
+	struct module_file file;
+
+	module_find(&file);
 	if (!machine_enforces_signatures())
 		error_set(finding, STATUS_OK, "none is needed");
-	else if (file->fit < MODULE_OLD)
+	else if (file.fit < MODULE_OLD)
 		error_set(finding, STATUS_OK, "one is needed; DKMS signs with a key that must be enrolled");
-	else if (!refusal_check_signature(file, finding))
+	else if (!refusal_check_signature(&file, finding))
 		error_set(finding, STATUS_OK, "by %s; only loading shows if the kernel trusts that key",
-			  quoted(file->signer));
+			  quoted(file.signer));
 }
 
-static void check_loaded(const struct module_file *file, struct error *finding)
+static void check_loaded(struct error *finding)
 {
 	struct module_version loaded;
 	struct sep_info info;
@@ -75,7 +81,7 @@ static void check_loaded(const struct module_file *file, struct error *finding)
 
 static const struct {
 	const char *subject;
-	void (*check)(const struct module_file *file, struct error *finding);
+	void (*check)(struct error *finding);
 } checks[] = {
 	{ "privilege", check_privilege },
 	{ "kernel", check_kernel },
@@ -88,12 +94,10 @@ static const struct {
 enum status check_prerequisites(check_report *report)
 {
 	enum status first = STATUS_OK;
-	struct module_file file;
 	struct error finding;
 
-	module_find(&file);
 	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
-		checks[i].check(&file, &finding);
+		checks[i].check(&finding);
 		report(checks[i].subject, &finding);
 		first = first ?: finding.status;
 	}
