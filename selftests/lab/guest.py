@@ -189,7 +189,7 @@ class Guest:
     @contextmanager
     def _connected(self, doing: str) -> Iterator[tuple[Machine, Agent]]:
         if not self._running:
-            raise LabError(f"the guest is not running, so there is no {doing}")
+            raise LabError("the guest is not running")
         machine, _ = self._running
         try:
             yield self._running

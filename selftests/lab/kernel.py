@@ -86,7 +86,7 @@ class Kernel:
         if not SERIES[self.series].own_tools:
             return call("make", *arguments, f"KDIR={self.headers}", "CC=gcc", cwd=cwd)
         script = ["set -e"]
-        for directory in map(Path, ["/proc", "/dev", "/tmp", cwd, *directories]):
+        for directory in (Path("/proc"), Path("/dev"), Path("/tmp"), cwd, *directories):
             inside = self.tree / directory.relative_to("/")
             script += [
                 shlex.join(["mkdir", "-p", str(inside)]),

@@ -27,6 +27,7 @@ KERNEL_ARGUMENTS = (
     "rdinit=/lab/init",
     "console=ttyS0",
     "loglevel=5",
+    "no_console_suspend",
     "log_buf_len=4M",
     "printk.devkmsg=on",
     "oops=panic",

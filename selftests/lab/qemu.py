@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Builds Debian's QEMU with the model in it."""
 
+import os
+import re
 import shutil
 from pathlib import Path
 
@@ -32,9 +34,11 @@ def _fetch(to: Path) -> None:
 
 def _apply(patch: bytes, source: Path) -> None:
     applied = source / "lab.patch"
+    if applied.exists() and applied.read_bytes() == patch:
+        return
+    files = [source / os.fsdecode(name) for name in re.findall(rb"(?m)^--- a/(\S+)", patch)]
+    before = {file: (file.read_bytes(), file.stat().st_mtime_ns) for file in files}
     if applied.exists():
-        if applied.read_bytes() == patch:
-            return
         call("patch", "-p1", "--force", "--reverse", "-i", applied, cwd=source)
         applied.unlink()
     pending = source / "pending.patch"
@@ -42,6 +46,9 @@ def _apply(patch: bytes, source: Path) -> None:
     call("patch", "-p1", "--force", "--dry-run", "-i", pending, cwd=source)
     call("patch", "-p1", "--force", "-i", pending, cwd=source)
     pending.rename(applied)
+    for file, (text, modified) in before.items():
+        if file.read_bytes() == text:  # ninja goes by the time
+            os.utime(file, ns=(modified, modified))
 
 
 def _copy_changed(model: dict[str, bytes], to: Path) -> None:

@@ -53,6 +53,17 @@ class Running(referee.Case):
         self.sh(inject)
         self.guest.check_kernel(allow="unknown reason")
 
+    def test_kernel_patches_code_that_is_running(self) -> None:
+        self.sh(
+            """
+            for cpu in 1 2 3; do yes | cat >/dev/null & readers="$readers $!"; done
+            for round in $(seq 40); do
+                echo 1 >/proc/sys/kernel/sched_schedstats
+                echo 0 >/proc/sys/kernel/sched_schedstats
+            done
+            kill $readers"""
+        )
+
     def test_users(self) -> None:
         for user, groups in (("alice", "alice sep\n"), ("bob", "bob\n")):
             become = f"setpriv --reuid {user} --regid {user} --init-groups"

@@ -16,13 +16,13 @@ static inline unsigned int pmu_context(uint32_t hflags)
 	       (hflags & HF_GUEST_MASK ? PMU_CONTEXT_GUEST : 0);
 }
 
-void pmu_reset(CPUX86State *env);
-void pmu_halt(CPUX86State *env);
+void pmu_reset(struct CPUArchState *env);
+void pmu_halt(struct CPUArchState *env);
 void pmu_cpuid(uint32_t leaf, uint32_t *eax, uint32_t *ebx, uint32_t *ecx, uint32_t *edx);
 
 /* These carry out the instruction, or raise its fault. False: the MSR is not the model's. */
-bool pmu_rdmsr(CPUX86State *env, uintptr_t retaddr);
-bool pmu_wrmsr(CPUX86State *env, uint64_t value, uintptr_t retaddr);
-void pmu_rdpmc(CPUX86State *env, uintptr_t retaddr);
+bool pmu_rdmsr(struct CPUArchState *env, uintptr_t retaddr);
+bool pmu_wrmsr(struct CPUArchState *env, uint64_t value, uintptr_t retaddr);
+void pmu_rdpmc(struct CPUArchState *env, uintptr_t retaddr);
 
 #endif
