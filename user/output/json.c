@@ -41,7 +41,16 @@ json_t *json_of_count(uint64_t count)
 
 void json_print(json_t *value, int indent, FILE *out)
 {
-	json_dumpf(value, out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15) |
-			       JSON_INDENT(indent));
+	char *text = json_dumps(value, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15) |
+				       JSON_INDENT(indent));
+	const char *at = text, *del;
+
+	if (!text)
+		xmalloc_failed(0);
+	/* The one control character that JSON lets through. */
+	for (; (del = strchr(at, 0x7f)); at = del + 1)
+		fprintf(out, "%.*s\\u007F", (int)(del - at), at);
+	fputs(at, out);
+	free(text);
 	json_decref(value);
 }

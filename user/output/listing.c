@@ -10,6 +10,7 @@ struct listing {
 	struct view *view;
 	struct profile *profile;
 	struct sheet sheet;
+
 	ARRAY(const struct tb7_sample *) order;
 	uint64_t nr_written;
 };
@@ -57,7 +58,7 @@ static json_t *json_of_stack(struct profile *profile, const struct tb7_sample *s
 	if (!frame && !strcmp(profile->run.stacks, "none"))
 		return stack;
 	do {
-		json_array_append_new(stack, json_pack("{so so ss}",
+		json_array_append_new(stack, json_pack("{s:o,s:o,s:s}",
 						       "function", json_of_text(place.function),
 						       "module", json_of_text(place.module),
 						       "address", place.address));
@@ -77,7 +78,7 @@ static void put_json(struct listing *listing, const struct tb7_sample *sample)
 	struct place place = place_of(profile, sample, (uint32_t)sample->location, true);
 
 	fputs(listing->nr_written++ ? ",\n" : "\n", listing->view->out);
-	json_print(json_pack("{sf so so so so so ss so so so sb sb}",
+	json_print(json_pack("{sf,so,so,so,so,so,ss,so,so,so,sb,sb}",
 			     "time", time_of(profile, sample),
 			     "cpu", json_of_count(sample->cpu),
 			     "pid", json_of_count(profile->processes.items[thread->process].pid),

@@ -45,7 +45,8 @@ static const struct report_kind *parse_request(const struct report_request *requ
 			  quoted(request->kind));
 		return NULL;
 	}
-	while (request->format && i < ARRAY_SIZE(formats) && strcmp(formats[i], request->format) != 0)
+	while (request->format && i < ARRAY_SIZE(formats) &&
+	       strcmp(formats[i], request->format) != 0)
 		i++;
 	if (i == ARRAY_SIZE(formats)) {
 		error_set(err, STATUS_USAGE, "there is no format %s. Choose text, csv or json.",
@@ -106,7 +107,7 @@ static int open_result(const char *path, struct error *err)
 		return fd;
 	return error_set(err, status_of_errno(errnum), "cannot open %s: %s. %s", quoted(path),
 			 strerror(errnum),
-			 errnum == EACCES ? "A result file is private to the user who collected it." :
+			 errnum == EACCES ? "A result file is private to whoever collected it." :
 					    "Name a .tb7 file that sep -start wrote.");
 }
 

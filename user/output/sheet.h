@@ -14,6 +14,7 @@
 struct sheet {
 	FILE *out;
 	bool csv;
+
 	ARRAY(size_t) widths;
 	size_t column;
 	size_t owed;		/* spaces, written only if something follows on the line */

@@ -42,19 +42,20 @@ static json_t *program(const struct profile *profile)
 	if (!profile->has_program)
 		return json_null();
 	if (WIFSIGNALED(status))
-		return json_pack("{sn si}", "status", "signal", WTERMSIG(status));
-	return json_pack("{si sn}", "status", WEXITSTATUS(status), "signal");
+		return json_pack("{s:n,s:i}", "status", "signal", WTERMSIG(status));
+	return json_pack("{s:i,s:n}", "status", WEXITSTATUS(status), "signal");
 }
 
 static json_t *event(const struct view *view, size_t index)
 {
 	const struct tb7_event *row = &view->profile->events.items[index];
+	uint64_t count = tally_event_count(view->tally, view->profile, index);
 
-	return json_pack("{so so so so so ss sb sb}",
+	return json_pack("{s:o,s:o,s:o,s:o,s:o,s:s,s:b,s:b}",
 			 "name", json_of_text(row->name),
 			 "samples", json_of_count(view->tally->events[index].samples),
 			 "idle", json_of_count(view->tally->events[index].idle),
-			 "count", json_of_count(tally_event_count(view->tally, view->profile, index)),
+			 "count", json_of_count(count),
 			 "period", json_of_count(row->period),
 			 "unit", row->kind == SEP_EVENT_CLOCK ? "ns" : "events",
 			 "user", !!(row->flags & SEP_EVENT_USER),
@@ -84,11 +85,11 @@ static json_t *cpus(const struct view *view)
 
 		if (!cpu->sampled && !count->samples && !count->idle)
 			continue;
-		json_array_append_new(list, json_pack("{so so so so}",
-						      "cpu", json_of_count(i),
-						      "samples", json_of_count(count->samples),
-						      "idle", json_of_count(count->idle),
-						      "lost", json_of_count(cpu->totals.lost_samples)));
+		json_array_append_new(list,
+				      json_pack("{s:o,s:o,s:o,s:o}", "cpu", json_of_count(i),
+						"samples", json_of_count(count->samples),
+						"idle", json_of_count(count->idle),
+						"lost", json_of_count(cpu->totals.lost_samples)));
 	}
 	return list;
 }
@@ -102,7 +103,7 @@ static json_t *marks(const struct profile *profile)
 		double time = profile_seconds(profile, moment->time);
 
 		if (moment->kind == TB7_MOMENT_MARK)
-			json_array_append_new(list, json_pack("{sf so}", "time", time,
+			json_array_append_new(list, json_pack("{s:f,s:o}", "time", time,
 							      "text", json_of_text(moment->text)));
 	}
 	return list;
@@ -113,9 +114,10 @@ static json_t *gap_list(const struct gap *gaps, size_t count, bool of_cpus)
 	json_t *list = json_array();
 
 	for (const struct gap *gap = gaps; count--; gap++)
-		json_array_append_new(list, json_pack("{so* sf sf}",
-						      "cpu", of_cpus ? json_integer(gap->cpu) : NULL,
-						      "start", gap->start, "end", gap->end));
+		json_array_append_new(list,
+				      json_pack("{s:o*,s:f,s:f}",
+						"cpu", of_cpus ? json_integer(gap->cpu) : NULL,
+						"start", gap->start, "end", gap->end));
 	return list;
 }
 
@@ -126,7 +128,8 @@ static json_t *notices(const struct view *view)
 	for (size_t i = 0; i < view->warnings.count; i++) {
 		const struct tb7_notice *notice = &view->warnings.items[i];
 
-		json_array_append_new(list, json_pack("{so so}", "code", json_of_text(notice->code),
+		json_array_append_new(list, json_pack("{s:o,s:o}",
+						      "code", json_of_text(notice->code),
 						      "text", json_of_text(notice->text)));
 	}
 	return list;
@@ -145,7 +148,7 @@ static json_t *overhead(const struct view *view, size_t nr_cpus)
 	if (!handler_ns || available <= 0)
 		return json_null();
 	/* With estimated counts the handler also took the samples of tasks that were not kept. */
-	return json_pack("{so sf so}", "seconds", json_of_seconds(seconds),
+	return json_pack("{s:o,s:f,s:o}", "seconds", json_of_seconds(seconds),
 			 "percent", round(1e5 * seconds / available) / 1e3,
 			 "ns_per_sample", taken && !tally_counts_estimated(view->profile) ?
 					  json_of_count(handler_ns / taken) : json_null());
@@ -200,7 +203,8 @@ static void add_results(json_t *summary, const struct view *view)
 	json_object_set_new(summary, "marks", marks(view->profile));
 	json_object_set_new(summary, "pauses",
 			    gap_list(gaps->pauses.items, gaps->pauses.count, false));
-	json_object_set_new(summary, "cpu_gaps", gap_list(gaps->cpus.items, gaps->cpus.count, true));
+	json_object_set_new(summary, "cpu_gaps",
+			    gap_list(gaps->cpus.items, gaps->cpus.count, true));
 	json_object_set_new(summary, "notices", notices(view));
 }
 

@@ -15,7 +15,8 @@ static void warn(struct view *view, const char *code, const char *format, ...)
 	va_start(args, format);
 	text = xvasprintf(format, args);
 	va_end(args);
-	*array_push(&view->warnings) = (struct tb7_notice){ code, profile_keep(view->profile, text) };
+	*array_push(&view->warnings) =
+		(struct tb7_notice){ code, profile_keep(view->profile, text) };
 	free(text);
 }
 
@@ -104,7 +105,7 @@ static void warn_empty(struct view *view)
 		return;
 	}
 	if (view->gaps.pauses.count && view->gaps.paused >= 0.99 * view->gaps.duration)
-		cause = "the collection was paused throughout. Resume it with sep -resume before it ends.";
+		cause = "the collection was paused throughout. Start it with sep -resume.";
 	else if (tally->totals.lost_samples)
 		cause = "all that were not idle were lost.";
 	else if (tally->totals.foreign_samples)

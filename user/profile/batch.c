@@ -27,20 +27,27 @@ void batch_free(struct batch *batch)
 {
 	intern_free(&batch->locations);
 	intern_free(&batch->frames);
+	free(batch->stack.items);
 	free(batch->lanes);
 	free(batch->samples);
 	free(batch->sorted);
 }
 
+__attribute__((noinline))
+static uint32_t new_location(struct batch *batch, struct intern_slot *slot, uint32_t module,
+			     uint64_t offset)
+{
+	uint32_t row = tb7_add(batch->writer, TB7_LOCATIONS,
+			       &(struct tb7_location){ module, offset });
+
+	return intern_fill(&batch->locations, slot, (struct intern_slot){ offset, module, row });
+}
+
 static inline uint32_t location_row(struct batch *batch, uint32_t module, uint64_t offset)
 {
 	struct intern_slot *slot = intern_find(&batch->locations, offset, module);
-	uint32_t row = slot->row;
 
-	if (row)
-		return row;
-	row = tb7_add(batch->writer, TB7_LOCATIONS, &(struct tb7_location){ module, offset });
-	return intern_fill(&batch->locations, slot, (struct intern_slot){ offset, module, row });
+	return slot->row ?: new_location(batch, slot, module, offset);
 }
 
 static inline uint32_t kernel_location(struct batch *batch, uint64_t address)
@@ -74,23 +81,33 @@ static inline uint32_t frame_row(struct batch *batch, uint32_t caller, uint32_t 
 	return intern_fill(&batch->frames, slot, (struct intern_slot){ key, location, row });
 }
 
-/* A return address may lie past the end of its function, so the byte before it is kept. */
-static uint32_t callers_row(struct batch *batch, struct process *process,
-			    const struct sep_sample *sample)
+/*
+ * A return address may lie past the end of its function, so the byte before it
+ * is kept. One that is in no executable mapping is whatever data a false frame
+ * pointer led to: the stack is cut there, and the data stays out of the file.
+ */
+__attribute__((noinline))
+static void locate_callers(struct batch *batch, struct process *process,
+			   const struct sep_sample *sample, struct tb7_sample *row)
 {
 	const __u64 *user = sample->frames + sample->nr_kernel;
-	bool in_kernel = sample->head.flags & SEP_SAMPLE_KERNEL;
-	uint32_t row = 0;
+	size_t nr_exact = sample->head.flags & SEP_SAMPLE_KERNEL ? 1 : 0, nr_user = 0;
+	uint32_t *locations = array_reserve(&batch->stack, sample->nr_user), frame = 0;
 
-	for (size_t i = sample->nr_user; i--;) {
-		bool exact = in_kernel && !i;
+	for (; nr_user < sample->nr_user; nr_user++) {
+		uint64_t address = user[nr_user] - (nr_user >= nr_exact);
 
-		row = frame_row(batch, row, user_location(batch, process, user[i] - !exact),
-				exact ? TB7_FRAME_EXACT : 0);
+		if (nr_user >= nr_exact && !space_find(&process->space, address)) {
+			row->flags |= TB7_SAMPLE_CUT;
+			break;
+		}
+		locations[nr_user] = user_location(batch, process, address);
 	}
+	for (size_t i = nr_user; i--;)
+		frame = frame_row(batch, frame, locations[i], i < nr_exact ? TB7_FRAME_EXACT : 0);
 	for (size_t i = sample->nr_kernel; i--;)
-		row = frame_row(batch, row, kernel_location(batch, sample->frames[i] - 1), 0);
-	return row;
+		frame = frame_row(batch, frame, kernel_location(batch, sample->frames[i] - 1), 0);
+	row->frame = frame;
 }
 
 static void locate(struct batch *batch, const struct sep_sample *sample, struct tb7_sample *row)
@@ -110,7 +127,7 @@ static void locate(struct batch *batch, const struct sep_sample *sample, struct 
 	else
 		row->location = user_location(batch, thread->process, sample->ip);
 	if (sample->nr_kernel || sample->nr_user)
-		row->frame = callers_row(batch, thread->process, sample);
+		locate_callers(batch, thread->process, sample, row);
 }
 
 void batch_add(struct batch *batch, unsigned int cpu, const struct sep_sample *sample)

@@ -12,6 +12,8 @@ struct batch {
 	struct tb7_writer *writer;
 	struct tasks *tasks;
 	struct intern locations, frames;
+
+	ARRAY(uint32_t) stack;
 	uint32_t kernel_module, guest_module;
 	unsigned int nr_events;
 	size_t nr_lanes;	/* a lane is one event on one CPU */

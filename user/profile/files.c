@@ -57,7 +57,11 @@ void files_free(struct files *files)
 
 static struct mapped_file describe(const struct sep_map *map)
 {
-	struct mapped_file file = { .identity.path = map->path, .kind = TB7_MODULE_MEMORY, .fd = -1 };
+	struct mapped_file file = {
+		.identity.path = map->path,
+		.kind = TB7_MODULE_MEMORY,
+		.fd = -1,
+	};
 
 	if (!map->path[0] || !strcmp(map->path, "//anon")) {
 		file.identity.path = "[anon]";

@@ -18,12 +18,14 @@ struct mapped_file {
 	int fd;				/* held so that a deleted file can be named, or -1 */
 	struct binary_stamp stamp;	/* zeroes while it has not been found */
 	char *build_id;
+
 	ARRAY(uint32_t) modules;	/* by copy; 0 where there is no row yet */
 };
 
 struct files {
 	struct tb7_writer *writer;
 	htab_t table;
+
 	ARRAY(struct mapped_file *) by_module;
 	unsigned int nr_held;
 	int fd_limit;

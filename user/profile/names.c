@@ -68,8 +68,8 @@ static void ask_driver(struct naming *naming)
 			answer.module[sizeof(answer.module) - 1] = '\0';
 		}
 		if (address - answer.start < answer.size)
-			found(naming, address, &(struct symbol){ answer.start, answer.size,
-								 answer.name, answer.module });
+			found(naming, address, &(struct symbol){
+				answer.start, answer.size, answer.name, answer.module });
 	}
 }
 
@@ -87,13 +87,13 @@ static bool name_from_file(struct naming *naming, int fd)
 	const struct tb7_module *module = naming->module;
 	struct binary_stamp stamp = binary_stamp(fd);
 	struct image image;
-	bool same;
+	bool untouched, same;
 
 	if (fd < 0 || !image_open(&image, fd))
 		return false;
-	same = !strcmp(image.build_id, module->build_id) &&
-	       (module->build_id[0] || (stamp.inode == module->inode &&
-					stamp.size == module->size && stamp.mtime == module->mtime));
+	untouched = stamp.inode == module->inode && stamp.size == module->size &&
+		    stamp.mtime == module->mtime;
+	same = !strcmp(image.build_id, module->build_id) && (module->build_id[0] || untouched);
 	if (same)
 		image_find_symbols(&image, &naming->query);
 	image_close(&image);
@@ -159,7 +159,8 @@ static void name_module(const struct profile *profile, const struct namer *namer
 		name_vdso(&naming);
 	else if (naming.module->kind == TB7_MODULE_KERNEL && namer->kernel_symbol)
 		ask_driver(&naming);
-	else if (naming.module->kind == TB7_MODULE_KERNEL && (!namer->late || is_same_boot(profile)))
+	else if (naming.module->kind == TB7_MODULE_KERNEL &&
+		 (!namer->late || is_same_boot(profile)))
 		kallsyms_search(KALLSYMS_PATH, &naming.query);
 	end_row(&naming);
 }

@@ -94,11 +94,11 @@ static uint32_t function_of(struct grouping *grouping, uint32_t object, const ch
 static uint32_t unnamed_function(struct grouping *grouping, size_t row)
 {
 	const struct tb7_module *module = &grouping->profile->modules.items[row];
+	const char *symbol = module->kind == TB7_MODULE_GUEST ? "[guest]" : "";
 
 	if (!grouping->by_module[row])
-		grouping->by_module[row] = 1 + function_of(grouping, object_of(grouping, module, ""),
-							   module->kind == TB7_MODULE_GUEST ?
-							   "[guest]" : "");
+		grouping->by_module[row] =
+			1 + function_of(grouping, object_of(grouping, module, ""), symbol);
 	return grouping->by_module[row] - 1;
 }
 
@@ -111,7 +111,8 @@ static uint32_t named_function(struct grouping *grouping, size_t row)
 	if (grouping->by_symbol[row])
 		return grouping->by_symbol[row] - 1;
 	if (symbol->owner[0]) {
-		object = object_of(grouping, &profile->modules.items[symbol->module], symbol->owner);
+		object = object_of(grouping, &profile->modules.items[symbol->module],
+				   symbol->owner);
 	} else {
 		uint32_t unnamed = unnamed_function(grouping, symbol->module);
 
@@ -188,12 +189,12 @@ static void add_symbol(void *context, const struct tb7_symbol *symbol)
 struct profile *profile_open(int fd, const char *path, struct error *err)
 {
 	struct profile *profile = profile_load(fd, path, err);
+	struct namer namer = { .late = true, .found = add_symbol, .context = profile };
 
 	if (!profile)
 		return NULL;
 	if (!profile->has_end)
-		names_find(profile,
-			   &(struct namer){ .late = true, .found = add_symbol, .context = profile });
+		names_find(profile, &namer);
 	group_locations(profile);
 	return profile;
 }

@@ -54,12 +54,13 @@ struct profile {
 	struct obstack texts;
 
 	struct tb7_run run;
+
 	ARRAY(const char *) arguments;
 	ARRAY(struct profile_cpu) cpus;		/* by CPU number */
 	ARRAY(struct tb7_event) events;		/* from 0 */
 	ARRAY(struct tb7_moment) moments;	/* but for flushes */
 	ARRAY(struct tb7_notice) notices;
-	struct tb7_end end;			/* without an end, @time is that of the last flush */
+	struct tb7_end end;			/* until there is one, the last flush's time */
 	bool has_run, has_end, has_program;
 	int program_status;
 

@@ -16,6 +16,7 @@ struct recorder {
 	struct tb7_writer *writer;
 	struct tasks tasks;
 	struct batch batch;
+
 	ARRAY(struct cpu_totals *) totals;	/* by CPU */
 	uint64_t open_time, open_wall_time;
 	uint64_t sweep_time;
@@ -89,6 +90,8 @@ static void add_map(struct recorder *recorder, const struct sep_map *map)
 		tasks_map(&recorder->tasks, map, recorder->open_wall_time + since_open);
 }
 
+/* Out of line, so that a sample does not pay for its stack frame. */
+__attribute__((noinline))
 static void add_other(struct recorder *recorder, unsigned int cpu, const struct sep_record *record)
 {
 	switch (record->type) {

@@ -59,7 +59,8 @@ static void count_samples(void *context, const struct tb7_sample *samples, size_
 		key = key_of(profile, counting->key, sample);
 		if (!counting->samples[key]) {
 			counting->samples[key] = xcalloc(profile->events.count, sizeof(uint64_t));
-			*array_push(&tally->rows) = (struct tally_row){ key, counting->samples[key] };
+			*array_push(&tally->rows) =
+				(struct tally_row){ key, counting->samples[key] };
 		}
 		counting->samples[key][sample->event]++;
 	}

@@ -228,11 +228,12 @@ void tasks_change(struct tasks *tasks, const struct sep_task *task)
 void tasks_map(struct tasks *tasks, const struct sep_map *map, uint64_t wall_time)
 {
 	struct process *process = living_process(tasks, map->head.pid);
+	uint32_t tid = map->head.tid ?: map->head.pid;
 
 	if (!map->head.pid)
 		return;
 	if (!process)
-		process = adopt_thread(tasks, map->head.pid, map->head.tid ?: map->head.pid)->process;
+		process = adopt_thread(tasks, map->head.pid, tid)->process;
 	space_map(&process->space, &tasks->files, map, wall_time);
 }
 

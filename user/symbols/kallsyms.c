@@ -96,7 +96,9 @@ static uint64_t size_of(const struct entry *entry, const struct entry *next)
 	uint64_t in_page = PAGE_MASK + 1 - (entry->address & PAGE_MASK);
 	uint64_t to_next = next ? next->address - entry->address : in_page;
 
-	return (next && !strcmp(entry->owner, next->owner)) || to_next < in_page ? to_next : in_page;
+	if (next && !strcmp(entry->owner, next->owner))
+		return to_next;
+	return to_next < in_page ? to_next : in_page;
 }
 
 static void answer(const struct symbol_query *query, const struct gap *gaps)

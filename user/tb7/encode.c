@@ -27,17 +27,17 @@ static void append_varint(struct tb7_encoder *encoder, uint64_t value)
 
 static bool is_blank(const struct column *column)
 {
-	const union tb7_cell *cell = column->first;
-	size_t left = column->nr_rows;
+	const union tb7_cell *cells = column->first;
+	size_t stride = column->stride, end = column->nr_rows * stride, at = 0;
 
 	if (column->encoding == TB7_TEXT) {
-		while (left && !cell[(left - 1) * column->stride].text[0])
-			left--;
+		while (at < end && !cells[at].text[0])
+			at += stride;
 	} else {
-		while (left && !cell[(left - 1) * column->stride].number)
-			left--;
+		while (at < end && !cells[at].number)
+			at += stride;
 	}
-	return !left;
+	return at == end;
 }
 
 static void put_texts(struct tb7_encoder *encoder, const struct column *column)

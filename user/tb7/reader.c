@@ -3,7 +3,6 @@
 
 #include <endian.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -18,6 +17,7 @@ struct tb7_reader {
 	uint64_t end;
 	enum tb7_tail tail;
 	uint64_t weight;
+
 	ARRAY(uint8_t) chunk;
 	ARRAY(uint8_t) payload;
 	struct tb7_decoder decoder;
@@ -73,7 +73,7 @@ static enum tb7_tail read_chunk(struct tb7_reader *reader, uint64_t offset, stru
 	return le64toh(checksum) == XXH64(bytes, size, 0) ? TB7_TAIL_NONE : TB7_TAIL_CHECKSUM;
 }
 
-static const char *unpack(struct tb7_reader *reader, const struct chunk *chunk)
+static const char *decompress(struct tb7_reader *reader, const struct chunk *chunk)
 {
 	unsigned long long size = ZSTD_getFrameContentSize(chunk->body, chunk->body_size);
 	uint8_t *payload;
@@ -92,9 +92,9 @@ static const char *unpack(struct tb7_reader *reader, const struct chunk *chunk)
 }
 
 static const char *visit_chunk(struct tb7_reader *reader, const struct chunk *chunk,
-			       tb7_visit_fn *visit, void *context)
+			       tb7_visit_fn visit, void *context)
 {
-	const char *fault = unpack(reader, chunk);
+	const char *fault = decompress(reader, chunk);
 	struct tb7_table table;
 
 	while (!fault && tb7_decode(&reader->decoder, &table) > 0) {
@@ -115,7 +115,7 @@ static int read_failed(const char *path, int errnum, struct error *err)
 			 strerror(errnum));
 }
 
-int tb7_scan(struct tb7_reader *reader, enum tb7_chunk_kind kind, tb7_visit_fn *visit,
+int tb7_scan(struct tb7_reader *reader, enum tb7_chunk_kind kind, tb7_visit_fn visit,
 	     void *context, struct error *err)
 {
 	struct chunk chunk;
@@ -135,8 +135,8 @@ int tb7_scan(struct tb7_reader *reader, enum tb7_chunk_kind kind, tb7_visit_fn *
 		fault = chunk.kind == kind ? visit_chunk(reader, &chunk, visit, context) : NULL;
 		if (fault)
 			return error_set(err, STATUS_FAILED,
-					 "%s is damaged at byte %" PRIu64 ": %s. Collect again, or cut a copy of the file there to read what comes before.",
-					 quoted(reader->path), offset, fault);
+					 "%s is damaged at byte %llu: %s. Collect again, or cut a copy of the file there to read what comes before.",
+					 quoted(reader->path), (unsigned long long)offset, fault);
 	}
 	return 0;
 }

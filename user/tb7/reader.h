@@ -17,7 +17,7 @@ enum tb7_tail {
 };
 
 /* Returns NULL, or what is wrong with @table, which ends the scan. */
-typedef const char *tb7_visit_fn(void *context, const struct tb7_table *table);
+typedef const char *(*tb7_visit_fn)(void *context, const struct tb7_table *table);
 
 /* @fd and @path, which is for messages, stay the caller's. The file's offset is not moved. */
 struct tb7_reader *tb7_reader_open(int fd, const char *path, struct error *err);
@@ -27,7 +27,7 @@ void tb7_reader_free(struct tb7_reader *reader);
  * Visits the tables of every chunk of @kind. The first scan finds where the
  * whole chunks end, and later ones stop there even if the file has grown.
  */
-int tb7_scan(struct tb7_reader *reader, enum tb7_chunk_kind kind, tb7_visit_fn *visit,
+int tb7_scan(struct tb7_reader *reader, enum tb7_chunk_kind kind, tb7_visit_fn visit,
 	     void *context, struct error *err);
 
 /* After a scan: what is at @offset, where the whole chunks end. */

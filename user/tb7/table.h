@@ -46,6 +46,7 @@ struct tb7_decoder {
 	struct tb7_span payload;	/* what is left of it */
 	uint64_t last_kind;		/* 0 at the start of a payload */
 	const char *fault;
+
 	ARRAY(union tb7_cell) cells;
 	ARRAY(uint32_t) unfinished;
 };

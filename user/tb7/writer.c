@@ -17,6 +17,8 @@
 #define MAX_QUEUED_WEIGHT	(TB7_MAX_ROWS * TB7_ROW_WEIGHT)
 /* A shorter block would not repay its Huffman table. */
 #define MIN_BLOCK		128
+/* Shorter matches among numbers are chance, and cost more time and room than they save. */
+#define MIN_MATCH_SAMPLING	7
 #define LEVEL_SAMPLING		1
 #define LEVEL_SYMBOLS		9
 
@@ -26,9 +28,11 @@ struct tb7_writer {
 	uint64_t size;
 	uint64_t weight, queued_weight;
 	uint32_t nr_rows[TB7_NR_TABLES];
+
 	ARRAY(union tb7_cell) queues[TB7_NR_TABLES];
 	struct obstack texts;
 	struct tb7_encoder encoder;
+
 	ARRAY(uint8_t) chunk;
 	ZSTD_CCtx *zstd;
 };
@@ -77,6 +81,8 @@ static void write_payload(struct tb7_writer *writer, enum tb7_chunk_kind kind, i
 
 	out.dst = reserve_body(writer, out.size);
 	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, level);
+	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_minMatch,
+			       level == LEVEL_SAMPLING ? MIN_MATCH_SAMPLING : 0);
 	ZSTD_CCtx_setPledgedSrcSize(writer->zstd, size);
 	for (size_t i = 0; i < encoder->breaks.count && !left; i++) {
 		in.size = encoder->breaks.items[i];
