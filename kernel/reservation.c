@@ -46,6 +46,7 @@ static void release_locked(struct sep_reservation *res)
 	if (res->released)
 		return;
 	sep_collection_detach(res->collection);
+	res->release_time = ktime_get_ns();
 	if (hardware && hardware->unclaim)
 		hardware->unclaim();
 	log_holder(res, "released");
@@ -201,6 +202,7 @@ void sep_reservation_sync(struct sep_reservation *res, struct sep_sync *sync)
 	sync->revoker_uid = from_kuid_munged(current_user_ns(), res->revoker_uid);
 	memcpy(sync->revoker_comm, res->revoker_comm, SEP_COMM_LEN);
 	sync->disturbance = col->disturbance;
+	sync->release_time = res->release_time;
 	mutex_unlock(&lock);
 }
 

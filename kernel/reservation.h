@@ -17,6 +17,7 @@ struct sep_reservation {
 	struct sep_collection_info info;	/* but for the ids, which depend on who asks */
 	kuid_t uid;
 	bool released;
+	u64 release_time;
 	struct list_head node;
 	struct sep_tasks tasks;
 	struct sep_maps maps;

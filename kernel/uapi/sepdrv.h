@@ -248,6 +248,7 @@ struct sep_sync {
 	__u32 reserved;
 	char revoker_comm[SEP_COMM_LEN];
 	struct sep_refusal disturbance;
+	__u64 release_time;	/* CLOCK_MONOTONIC; 0 until it is released */
 };
 
 /*

@@ -50,6 +50,13 @@ static bool read_stat(pid_t pid, struct stat_line *line)
 	return true;
 }
 
+pid_t process_parent(pid_t pid)
+{
+	struct stat_line line;
+
+	return read_stat(pid, &line) ? line.parent : 0;
+}
+
 static bool ends_with(const char *text, const char *end)
 {
 	return strlen(text) >= strlen(end) && !strcmp(text + strlen(text) - strlen(end), end);

@@ -27,6 +27,9 @@ struct process_facts {
 /* False if the process is gone or hidden. */
 bool process_describe(pid_t pid, struct process_facts *facts);
 
+/* 0 if there is none that we can see. */
+pid_t process_parent(pid_t pid);
+
 /* "pid 12 ('perf stat -a', user root)", safe for a terminal. To be freed. */
 char *process_phrase(pid_t pid);
 

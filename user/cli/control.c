@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The commands that act on a running collection. */
+#include "collect/control.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "collect/device.h"
+#include "collect/holders.h"
+#include "collect/outfile.h"
+#include "collect/process.h"
+#include "collect/say.h"
+
+static void list_process(char **listing, pid_t pid)
+{
+	char *who = process_phrase(pid);
+
+	*listing = reconcat(*listing, *listing ? *listing : "", "\n  ", who, NULL);
+	free(who);
+}
+
+static int refuse_stranger(pid_t pid, struct error *err)
+{
+	char *who = process_phrase(pid);
+
+	error_set(err, STATUS_DENIED,
+		  "the collection of %s is not yours. Only its owner or root can control it.", who);
+	free(who);
+	return -1;
+}
+
+static int refuse_several(size_t count, char *listing, struct error *err)
+{
+	error_set(err, STATUS_USAGE, "%zu collections are running. Pick one with -out NAME:%s", count,
+		  listing);
+	free(listing);
+	return -1;
+}
+
+/* The one that writes @out; without that, the only one that the caller may control. */
+static int pick_peer(const char *out, struct control_peer *chosen, struct error *err)
+{
+	char *path = out ? outfile_path(out) : NULL, *listing = NULL;
+	struct stat file = {};
+	size_t count, matches = 0;
+	struct control_peer *peers = control_list(&count);
+	pid_t stranger = -1;
+
+	if (path && stat(path, &file))
+		count = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (path && (peers[i].device != file.st_dev || peers[i].inode != file.st_ino))
+			continue;
+		if (geteuid() && peers[i].uid != geteuid()) {
+			stranger = peers[i].pid;
+			continue;
+		}
+		*chosen = peers[i];
+		matches++;
+		list_process(&listing, peers[i].pid);
+	}
+	free(peers);
+
+	if (!matches && stranger >= 0)
+		refuse_stranger(stranger, err);
+	else if (!matches && path)
+		error_set(err, STATUS_FAILED,
+			  "no collection is writing %s. 'sep -status' lists those that are running.", quoted(path));
+	else if (!matches)
+		error_set(err, STATUS_FAILED, "no collection is running. 'sep -start -nb' starts one.");
+	free(path);
+	if (matches > 1)
+		return refuse_several(matches, listing, err);
+	free(listing);
+	return matches ? 0 : -1;
+}
+
+int command_control(const struct options *options, struct error *err)
+{
+	static const enum control_verb verbs[] = {
+		[CMD_STOP] = CONTROL_STOP,
+		[CMD_PAUSE] = CONTROL_PAUSE,
+		[CMD_RESUME] = CONTROL_RESUME,
+		[CMD_MARK] = CONTROL_MARK,
+		[CMD_CANCEL] = CONTROL_CANCEL,
+	};
+	const char *text = options->values[CMD_MARK] ? options->values[CMD_MARK] : "";
+	struct control_peer peer;
+
+	if (strlen(text) > CONTROL_MAX_MARK)
+		return error_set(err, STATUS_USAGE, "the mark %s is too long. The limit is %d bytes.",
+				 quoted(text), CONTROL_MAX_MARK);
+	if (pick_peer(options->values[OPT_OUT], &peer, err) ||
+	    control_send(&peer, verbs[options->command], text, err))
+		return -1;
+	if (!options->names[OPT_QUIET])
+		fputs(err->text, stderr);
+	return 0;
+}
+
+static int revoke_collection(int device, const struct holder *holder, struct error *err)
+{
+	struct sep_revoke request = { holder->collection.id };
+	char *who;
+
+	if (ioctl(device, SEP_IOC_REVOKE, &request) && errno != ESRCH)
+		return errno == EPERM ? refuse_stranger(holder->pid, err) :
+		       error_set(err, STATUS_FAILED, "the driver cannot release pid %d: %s. Kill it instead.",
+				 holder->pid, strerror(errno));
+	who = process_phrase(holder->pid);
+	say("released the collection of %s. It will finish its file when it next runs.", who);
+	free(who);
+	return 0;
+}
+
+static int nothing_to_release(const struct holders *holders, struct error *err)
+{
+	for (size_t i = 0; i < holders->list.count; i++) {
+		if (holder_blocks(&holders->list.items[i]) && holders->list.items[i].certain) {
+			char *who = holders_explain(holders);
+
+			error_set(err, STATUS_BUSY, "the driver holds nothing to release, but %s", who);
+			free(who);
+			return -1;
+		}
+	}
+	say("no collection holds the PMU.");
+	return 0;
+}
+
+/* That of @pid; without one, whichever has the counters to itself, or else the only one. */
+static int release(int device, const struct holders *holders, pid_t pid, struct error *err)
+{
+	const struct holder *chosen = NULL;
+	char *listing = NULL;
+	size_t matches = 0;
+
+	for (size_t i = 0; i < holders->list.count; i++) {
+		const struct holder *holder = &holders->list.items[i];
+
+		if (!holder->collection.id || (pid && holder->pid != pid))
+			continue;
+		chosen = holder;
+		if (holder->collection.engine == SEP_ENGINE_DIRECT) {
+			matches = 1;
+			break;
+		}
+		matches++;
+		list_process(&listing, holder->pid);
+	}
+	if (matches > 1)
+		return refuse_several(matches, listing, err);
+	free(listing);
+	if (!chosen && pid)
+		return error_set(err, STATUS_FAILED,
+				 "the collection of pid %d does not use the driver. End it with 'sep -stop' or kill.",
+				 pid);
+	return chosen ? revoke_collection(device, chosen, err) : nothing_to_release(holders, err);
+}
+
+int command_release(const struct options *options, struct error *err)
+{
+	struct control_peer peer = {};
+	struct holders holders;
+	struct sep_info info;
+	int device, result;
+
+	say_set_quiet(options->names[OPT_QUIET]);
+	if (options->values[OPT_OUT] && pick_peer(options->values[OPT_OUT], &peer, err))
+		return -1;
+	device = device_open(&info, err);
+	if (device < 0)
+		return error_set(err, err->status, "cannot release anything: %s", err->text);
+	holders_find(&holders, device);
+	result = release(device, &holders, peer.pid, err);
+	holders_free(&holders);
+	close(device);
+	return result;
+}

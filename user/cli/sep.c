@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "base/util.h"
+#include "cli/commands.h"
+#include "cli/driver.h"
+#include "collect/device.h"
+#include "collect/outfile.h"
+#include "output/report.h"
+
+static int command_report(const struct options *options, struct error *err)
+{
+	struct report_request request = {
+		.kind = options->values[CMD_REPORT],
+		.format = options->values[OPT_FORMAT],
+		.path = options->file,
+	};
+	char *found = NULL;
+	int result;
+
+	if (report_check(&request, err))
+		return -1;
+	if (!request.path) {
+		found = outfile_newest();
+		if (!found)
+			return error_set(err, STATUS_FAILED,
+					 "there is no .tb7 file here. Name one, or make one with 'sep -start -d 3'.");
+		request.path = found;
+	} else if (access(request.path, F_OK)) {
+		/* The name that -out was given will do. */
+		found = outfile_path(request.path);
+		if (!access(found, F_OK))
+			request.path = found;
+	}
+	result = report_write(&request, stdout, err);
+	free(found);
+	return result;
+}
+
+static int command_version(const struct options *options, struct error *err)
+{
+	struct sep_info info;
+	int device = device_open(&info, err);
+
+	(void)options;
+	printf("sep %s (driver interface %d)\n", SEP_VERSION, SEP_ABI_VERSION);
+	if (device < 0) {
+		printf("driver: %s\n", err->text);
+		return 0;
+	}
+	printf("driver: version %s (interfaces %u to %u)\n", quoted(info.version), info.abi_oldest,
+	       info.abi);
+	close(device);
+	return 0;
+}
+
+static int install(const struct options *options, struct error *err)
+{
+	return command_install(options->values[OPT_GROUP], options->values[OPT_MODE], err);
+}
+
+static int uninstall(const struct options *options, struct error *err)
+{
+	return command_uninstall(options->names[OPT_FORCE], err);
+}
+
+static int (*const commands[])(const struct options *, struct error *) = {
+	[CMD_START] = command_start,
+	[CMD_STOP] = command_control,
+	[CMD_PAUSE] = command_control,
+	[CMD_RESUME] = command_control,
+	[CMD_MARK] = command_control,
+	[CMD_CANCEL] = command_control,
+	[CMD_STATUS] = command_status,
+	[CMD_RELEASE] = command_release,
+	[CMD_REPORT] = command_report,
+	[CMD_INSTALL] = install,
+	[CMD_UNINSTALL] = uninstall,
+	[CMD_VERSION] = command_version,
+	[CMD_HELP] = command_help,
+};
+
+/* Otherwise the .tb7 file could become stderr. A launched program still finds them closed. */
+static void fill_closed_streams(void)
+{
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR | O_CLOEXEC) < 0)
+			exit(STATUS_FAILED);
+}
+
+int main(int argc, char **argv)
+{
+	struct options options;
+	struct error err;
+	int result;
+
+	(void)argc;
+	fill_closed_streams();
+	result = options_parse(&options, argv, &err) ?: commands[options.command](&options, &err);
+	if (!result && (fflush(stdout) || ferror(stdout)))
+		result = error_set(&err, STATUS_FAILED, "cannot write the output: %s.", strerror(errno));
+	free(options.events);
+	if (result && err.status == STATUS_PROGRAM && options.names[OPT_QUIET])
+		return STATUS_PROGRAM;
+	return result ? error_print(&err) : STATUS_OK;
+}

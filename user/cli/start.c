@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0
+/* sep -start: from options to a checked request. */
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/text.h"
+#include "base/util.h"
+#include "cli/commands.h"
+#include "cli/values.h"
+#include "collect/collection.h"
+#include "collect/say.h"
+#include "collect/target.h"
+
+#define DEFAULT_FREQUENCY	1000
+#define MAX_FREQUENCY		100000
+#define DEFAULT_RING_SIZE	(512U << 10)
+
+static int read_seconds(const struct options *options, enum option id, uint64_t *ns,
+			struct error *err)
+{
+	if (!options->values[id] || parse_seconds(options->values[id], ns))
+		return 0;
+	return error_set(err, STATUS_USAGE, "bad time %s for -%s. Give seconds, as in 3 or 0.5.",
+			 quoted(options->values[id]), options->names[id]);
+}
+
+static int read_engine(const char *name, struct request *request, struct error *err)
+{
+	static const struct {
+		const char *name;
+		int engine;
+	} engines[] = {
+		{ "auto", ENGINE_AUTO },
+		{ "direct", SEP_ENGINE_DIRECT },
+		{ "shared", SEP_ENGINE_SHARED },
+		{ "timer", SEP_ENGINE_TIMER },
+		{ "driverless", ENGINE_DRIVERLESS },
+	};
+	const struct event *hardware = events_first_hardware(&request->events);
+
+	for (size_t i = 0; name && i < ARRAY_SIZE(engines); i++) {
+		if (strcasecmp(name, engines[i].name) != 0)
+			continue;
+		request->engine = engines[i].engine;
+		if (request->engine != SEP_ENGINE_TIMER || !hardware)
+			return 0;
+		return error_set(err, STATUS_USAGE,
+				 "the timer engine cannot count %s. Use '-ec cpu-clock', or another engine.",
+				 quoted(hardware->name));
+	}
+	return !name ? 0 : error_set(err, STATUS_USAGE,
+				     "unknown engine %s. The engines are auto, direct, shared, timer and driverless.",
+				     quoted(name));
+}
+
+static int read_frequency(const char *text, struct request *request, struct error *err)
+{
+	uint64_t frequency = DEFAULT_FREQUENCY;
+
+	if (text && (!parse_u64(text, &frequency) || !frequency || frequency > MAX_FREQUENCY))
+		return error_set(err, STATUS_USAGE,
+				 "bad frequency %s. -freq takes samples a second, from 1 to %d.", quoted(text),
+				 MAX_FREQUENCY);
+	request->frequency = (unsigned int)frequency;
+	return 0;
+}
+
+static int read_stacks(const char *text, struct request *request, struct error *err)
+{
+	request->stacks = text && !strcasecmp(text, "fp");
+	if (!text || request->stacks || !strcasecmp(text, "none"))
+		return 0;
+	return error_set(err, STATUS_USAGE,
+			 "this version cannot take stacks by %s. -stacks takes none or fp.", quoted(text));
+}
+
+static int read_ring_size(const char *text, struct request *request, struct error *err)
+{
+	uint64_t size = request->stacks ? 4 * DEFAULT_RING_SIZE : DEFAULT_RING_SIZE;
+
+	if (text && (!parse_size(text, &size) || size < SEP_MIN_RING_SIZE ||
+		     size > SEP_MAX_RING_SIZE || size & (size - 1)))
+		return error_set(err, STATUS_USAGE,
+				 "bad size %s. -buffer-size takes a power of two from %uK to %uM.", quoted(text),
+				 SEP_MIN_RING_SIZE >> 10, SEP_MAX_RING_SIZE >> 20);
+	request->ring_size = (uint32_t)size;
+	return 0;
+}
+
+static int read_cpus(const char *text, struct request *request, struct error *err)
+{
+	if (text)
+		return cpus_choose(&request->cpus, text, err);
+	cpus_read(&request->cpus, "present");
+	return 0;
+}
+
+/* -args is split as a shell would split it, and nothing in it is expanded. */
+static char **split_program(const char *app, const char *args)
+{
+	char **words = args && args[strspn(args, " \t\r\n")] ? buildargv(args) : NULL;
+	size_t count = (size_t)countargv(words);
+	char **program = xcalloc(count + 2, sizeof(*program));
+
+	program[0] = xstrdup(app);
+	for (size_t i = 0; i < count; i++)
+		program[i + 1] = words[i];
+	free(words);
+	return program;
+}
+
+static int read_target(const struct options *options, struct request *request, struct error *err)
+{
+	const char *const *values = options->values;
+
+	if (!!options->program + !!values[OPT_APP] + !!values[OPT_TARGET_PID] +
+	    !!values[OPT_TARGET_PROCESS] > 1)
+		return error_set(err, STATUS_USAGE,
+				 "there is more than one target. Give one of -app, '--', -target-pid and -target-process.");
+	if (values[OPT_ARGS] && !values[OPT_APP])
+		return error_set(err, STATUS_USAGE, "-args %s needs a program. Name it with -app.",
+				 quoted(values[OPT_ARGS]));
+	if (options->program && !options->program[0])
+		return error_set(err, STATUS_USAGE, "no program follows '--'. Name one, or leave it out.");
+	if (values[OPT_RUN_AS] && !options->program && !values[OPT_APP])
+		return error_set(err, STATUS_USAGE, "-run-as %s needs a program to launch. Name it after '--'.",
+				 quoted(values[OPT_RUN_AS]));
+
+	if (values[OPT_TARGET_PID])
+		request->attach_pid = target_find_pid(values[OPT_TARGET_PID], err);
+	else if (values[OPT_TARGET_PROCESS])
+		request->attach_pid = target_find_name(values[OPT_TARGET_PROCESS], err);
+	else if (values[OPT_APP])
+		request->program = split_program(values[OPT_APP], values[OPT_ARGS]);
+	else
+		request->program = dupargv(options->program);
+	return request->attach_pid < 0 ? -1 : 0;
+}
+
+static int read_request(const struct options *options, struct request *request, struct error *err)
+{
+	const char *const *values = options->values;
+
+	*request = (struct request){
+		.start_paused = options->names[OPT_START_PAUSED],
+		.system_wide = options->names[OPT_SYSTEM_WIDE],
+		.background = options->names[OPT_BACKGROUND],
+		.run_as = values[OPT_RUN_AS],
+		.out = values[OPT_OUT],
+		.command = options->argv,
+	};
+	if (request->start_paused && values[OPT_START_DELAY])
+		return error_set(err, STATUS_USAGE,
+				 "'-%s' waits for -resume and '-sd' for a time. Give one of them.",
+				 options->names[OPT_START_PAUSED]);
+	return (options->events && events_parse(&request->events, options->events, err)) ||
+	       read_engine(values[OPT_ENGINE], request, err) ||
+	       read_frequency(values[OPT_FREQUENCY], request, err) ||
+	       read_stacks(values[OPT_STACKS], request, err) ||
+	       read_ring_size(values[OPT_BUFFER_SIZE], request, err) ||
+	       read_cpus(values[OPT_CPU_MASK], request, err) ||
+	       read_seconds(options, OPT_DURATION, &request->duration_ns, err) ||
+	       read_seconds(options, OPT_START_DELAY, &request->delay_ns, err) ||
+	       read_seconds(options, OPT_WAIT, &request->wait_ns, err) ||
+	       read_target(options, request, err) ? -1 : 0;
+}
+
+int command_start(const struct options *options, struct error *err)
+{
+	struct request request;
+	int result;
+
+	say_set_quiet(options->names[OPT_QUIET]);
+	result = read_request(options, &request, err) ?: collection_run(&request, err);
+	freeargv(request.program);
+	return result;
+}

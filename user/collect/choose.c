@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The ladder of engines: direct, shared, timer, driverless. */
+#include "collect/choose.h"
+
+#include <unistd.h>
+
+#include "base/text.h"
+#include "collect/device.h"
+#include "collect/driver.h"
+#include "collect/driverless.h"
+#include "collect/refusal.h"
+#include "collect/say.h"
+
+#define RETRY_US 200000
+
+struct choice {
+	const struct request *request;
+	pid_t target;
+	int device;
+	struct sep_info info;
+	struct error no_driver;		/* why there is no device */
+	struct holders holders;
+	struct sep_refusal refusal;	/* the last one */
+	struct event_list hardware;	/* what to sample with a PMU */
+	struct event_list clock;	/* and without; empty if hardware events were named */
+	uint64_t wait_until;
+	bool said_waiting;
+};
+
+static void plan_events(struct choice *choice)
+{
+	const struct request *request = choice->request;
+	unsigned int khz = choice->info.tsc_khz ?: events_measure_nominal_khz();
+	struct error unused;
+
+	choice->hardware = request->events;
+	if (!request->events.count) {
+		events_parse(&choice->hardware, EVENTS_DEFAULT, &unused);
+		events_parse(&choice->clock, EVENTS_CLOCK, &unused);
+	} else if (!events_count_hardware(&request->events)) {
+		choice->clock = request->events;
+	}
+	events_set_periods(&choice->hardware, request->frequency, khz);
+	events_set_periods(&choice->clock, request->frequency, khz);
+}
+
+static void find_holders(struct choice *choice)
+{
+	holders_free(&choice->holders);
+	holders_find(&choice->holders, choice->device);
+}
+
+/* After a failure: true if the PMU was merely busy and -wait has time left. */
+static bool wait_for_pmu(struct choice *choice, const struct error *err)
+{
+	if (err->status != STATUS_BUSY || monotonic_ns() >= choice->wait_until)
+		return false;
+	if (!choice->said_waiting)
+		say("waiting, because %s", err->text);
+	choice->said_waiting = true;
+	usleep(RETRY_US);
+	return true;
+}
+
+static struct source *try_engine(struct choice *choice, enum sep_engine engine, struct error *err)
+{
+	const struct event_list *events = engine == SEP_ENGINE_TIMER ? &choice->clock : &choice->hardware;
+	struct source *source = driver_open(choice->device, &choice->info, engine, choice->request,
+					    events, &choice->refusal, err);
+
+	if (source) {
+		choice->device = -1;
+	} else if (choice->refusal.reason) {
+		find_holders(choice);
+		refusal_explain(&choice->refusal, &choice->info, events, &choice->holders, err);
+	}
+	return source;
+}
+
+/* KVM then hands the whole PMU to its guests, without asking who has it. */
+static bool has_mediated_pmu(void)
+{
+	char intel[8], amd[8];
+
+	read_text("/sys/module/kvm_intel/parameters/enable_mediated_pmu", intel, sizeof(intel));
+	read_text("/sys/module/kvm_amd/parameters/enable_mediated_pmu", amd, sizeof(amd));
+	return *intel == 'Y' || *amd == 'Y';
+}
+
+static struct source *try_direct(struct choice *choice, struct error *err)
+{
+	bool guests;
+
+	choice->refusal = (struct sep_refusal){ .reason = SEP_REASON_KERNEL };
+	if (has_mediated_pmu()) {
+		error_set(err, STATUS_BUSY,
+			  "KVM passes the PMU through to its guests (enable_mediated_pmu), so the direct engine is not safe here. Use '-engine shared'.");
+		return NULL;
+	}
+	/* Where the answer is known, the watchdog is not paused just to hear it. */
+	find_holders(choice);
+	guests = holders_first(&choice->holders, HOLDER_KVM);
+	if (holders_first(&choice->holders, HOLDER_PERF) ||
+	    (guests && choice->request->engine == ENGINE_AUTO &&
+	     !holders_first(&choice->holders, HOLDER_NO_PMU))) {
+		refusal_busy(&choice->holders, err);
+		return NULL;
+	}
+	return try_engine(choice, SEP_ENGINE_DIRECT, err);
+}
+
+/* perf takes counters from the bottom up, whoever enabled them. One more is the watchdog's. */
+static bool perf_would_trample(const struct choice *choice)
+{
+	for (size_t i = 0; i < choice->holders.list.count; i++) {
+		const struct holder *holder = &choice->holders.list.items[i];
+
+		if (holder->kind == HOLDER_COUNTER &&
+		    (holder->certain || choice->refusal.reason == SEP_REASON_ENABLED) &&
+		    holder->counter.index <= events_count_hardware(&choice->hardware))
+			return true;
+	}
+	return false;
+}
+
+static bool shared_may_work(const struct choice *choice)
+{
+	switch (choice->refusal.reason) {
+	case SEP_REASON_NO_PMU:
+	case SEP_REASON_FAULT:
+	case SEP_REASON_DEAD:
+	case SEP_REASON_MUTE:
+		return false;
+	default:
+		return !perf_would_trample(choice);
+	}
+}
+
+static struct source *with_reason(struct source *source, const char *reason, const char *more)
+{
+	if (source)
+		source->reason = concat(reason, *reason && *more ? " Also, " : "", more, NULL);
+	return source;
+}
+
+/* The user named a hardware event, and nothing stands in for that. */
+static struct source *refuse_named_event(const struct choice *choice, struct error *err)
+{
+	const char *name = quoted(events_first_hardware(&choice->hardware)->name);
+
+	if (!strstr(err->text, name))
+		error_set(err, err->status,
+			  "cannot sample %s: %s Without -ec, sep falls back to the clock.", name, err->text);
+	return NULL;
+}
+
+static struct source *try_driverless_hardware(struct choice *choice,
+					      const struct perf_rights *rights, struct error *err)
+{
+	struct source *source = NULL;
+
+	if (!perf_check_hardware(rights, err))
+		source = driverless_open(choice->request, &choice->hardware, rights, choice->target, err);
+	if (!source && err->status == STATUS_BUSY) {
+		find_holders(choice);
+		refusal_busy(&choice->holders, err);
+	}
+	return source;
+}
+
+static struct source *open_driverless(struct choice *choice, const char *reason, struct error *err)
+{
+	struct source *source = NULL;
+	struct perf_rights rights;
+	struct error no_hardware = {};
+
+	if (perf_find_rights(&rights, err)) {
+		if (*reason)
+			error_set(err, err->status, "%s Also, %s", reason, err->text);
+		return NULL;
+	}
+	if (events_count_hardware(&choice->hardware)) {
+		do
+			source = try_driverless_hardware(choice, &rights, &no_hardware);
+		while (!source && wait_for_pmu(choice, &no_hardware));
+		*err = no_hardware;
+		if (source)
+			return *reason ? with_reason(source, reason, "") : source;
+		if (!choice->clock.count)
+			return refuse_named_event(choice, err);
+	}
+	source = driverless_open(choice->request, &choice->clock, &rights, choice->target, err);
+	return *reason || *no_hardware.text ? with_reason(source, reason, no_hardware.text) : source;
+}
+
+static struct source *open_named(struct choice *choice, enum sep_engine engine, struct error *err)
+{
+	struct source *source;
+
+	if (choice->device < 0) {
+		error_set(err, choice->no_driver.status, "the %s engine needs the driver, but %s",
+			  engine_name(engine), choice->no_driver.text);
+		return NULL;
+	}
+	do
+		source = engine == SEP_ENGINE_DIRECT ? try_direct(choice, err) :
+						       try_engine(choice, engine, err);
+	while (!source && wait_for_pmu(choice, err));
+	return source;
+}
+
+static struct source *open_best(struct choice *choice, struct error *err)
+{
+	struct error not_direct = { .text = "only the clock is sampled, and that needs no PMU." };
+	const char *not_shared = "";
+	struct source *source;
+
+	if (choice->device < 0)
+		return open_driverless(choice, choice->no_driver.text, err);
+	if (events_count_hardware(&choice->hardware)) {
+		source = open_named(choice, SEP_ENGINE_DIRECT, &not_direct);
+		*err = not_direct;
+		if (source || !choice->refusal.reason)
+			return source;
+		if (shared_may_work(choice)) {
+			source = try_engine(choice, SEP_ENGINE_SHARED, err);
+			if (source)
+				return with_reason(source, not_direct.text, "");
+			if (err->status != STATUS_BUSY || not_direct.status != STATUS_BUSY)
+				not_shared = strcmp(err->text, not_direct.text) ? err->text : "";
+		}
+	}
+	if (*not_shared)
+		error_set(&not_direct, err->status, "%s Also, %s", not_direct.text, not_shared);
+
+	if (choice->clock.count) {
+		source = try_engine(choice, SEP_ENGINE_TIMER, err);
+		if (source)
+			return with_reason(source, not_direct.text, "");
+		not_direct = *err;
+	}
+	if (choice->refusal.reason == SEP_REASON_LOCKDOWN || choice->refusal.reason == SEP_REASON_TOO_MANY)
+		return open_driverless(choice, not_direct.text, err);
+	return choice->clock.count ? NULL : refuse_named_event(choice, err);
+}
+
+struct source *choose_source(const struct request *request, pid_t target, struct error *err)
+{
+	struct choice *choice = xcalloc(1, sizeof(*choice));
+	struct source *source;
+
+	choice->request = request;
+	choice->target = target;
+	choice->wait_until = monotonic_ns() + request->wait_ns;
+	choice->device = device_open(&choice->info, &choice->no_driver);
+	plan_events(choice);
+
+	if (request->engine == ENGINE_DRIVERLESS)
+		source = open_driverless(choice, "", err);
+	else if (request->engine == ENGINE_AUTO)
+		source = open_best(choice, err);
+	else
+		source = open_named(choice, (enum sep_engine)request->engine, err);
+
+	if (choice->device >= 0)
+		close(choice->device);
+	holders_free(&choice->holders);
+	free(choice);
+	return source;
+}

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Control from another shell. Each collection listens on an abstract socket,
+ * which leaves nothing behind however it ends. The socket's name says which
+ * collection it is, so that a stopped one can be found too. Each end goes by the
+ * kernel's word on who the other is.
+ */
+#ifndef SEP_COLLECT_CONTROL_H
+#define SEP_COLLECT_CONTROL_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "uapi/sepdrv.h"
+
+#define CONTROL_MAX_MARK 1024
+
+/* The first byte of a request. A mark's text follows it. */
+enum control_verb {
+	CONTROL_STOP	= 's',
+	CONTROL_PAUSE	= 'p',
+	CONTROL_RESUME	= 'r',
+	CONTROL_MARK	= 'm',
+	CONTROL_CANCEL	= 'c',
+};
+
+struct control_request {
+	int client;
+	enum control_verb verb;
+	char text[CONTROL_MAX_MARK + 1];
+};
+
+struct control_peer {
+	char name[108];
+	pid_t pid;
+	uid_t uid;
+	dev_t device;	/* of its file */
+	ino_t inode;
+	struct sep_collection_info info;	/* only its engine and label */
+};
+
+/* @engine is 0 for driverless. Returns a socket to poll, or -1. */
+int control_listen(int file, unsigned int engine, const char *label);
+/* False if nobody was there, or not the collection's owner or root. */
+bool control_accept(int listener, struct control_request *request);
+/* Ends a request. */
+void control_answer(int client, enum status status, const char *text);
+
+/* The running collections, as an array to be freed. */
+struct control_peer *control_list(size_t *count);
+/* Waits for the answer, whose status and text go to @answer. */
+int control_send(const struct control_peer *peer, enum control_verb verb, const char *text,
+		 struct error *answer);
+
+#endif

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "collect/cpus.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "base/util.h"
+
+#define LIST_SIZE (CPUS_MAX * 3)
+
+static void add_range(struct cpus *cpus, unsigned long first, unsigned long last)
+{
+	for (; first <= last && first < CPUS_MAX; first++)
+		cpus->bits[first / 64] |= UINT64_C(1) << (first % 64);
+}
+
+unsigned int cpus_count(const struct cpus *cpus)
+{
+	unsigned int count = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(cpus->bits); i++)
+		count += (unsigned int)__builtin_popcountll(cpus->bits[i]);
+	return count;
+}
+
+static bool take_number(const char **text, unsigned long *number)
+{
+	char *end;
+
+	*text += strspn(*text, " ");
+	if (!isdigit((unsigned char)**text))
+		return false;
+	*number = strtoul(*text, &end, 10);
+	*text = end + strspn(end, " \r\n");
+	return *number < CPUS_MAX;
+}
+
+bool cpus_parse(struct cpus *cpus, const char *text)
+{
+	memset(cpus, 0, sizeof(*cpus));
+	do {
+		unsigned long first, last;
+
+		if (!take_number(&text, &first))
+			return false;
+		last = first;
+		if (*text == '-') {
+			text++;
+			if (!take_number(&text, &last) || last < first)
+				return false;
+		}
+		add_range(cpus, first, last);
+	} while (*text++ == ',');
+	return !text[-1];
+}
+
+static void read_list(const char *list, char *text)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/sys/devices/system/cpu/%s", list);
+	if (read_text(path, text, LIST_SIZE) <= 0)
+		snprintf(text, LIST_SIZE, "0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
+}
+
+void cpus_read(struct cpus *cpus, const char *list)
+{
+	char text[LIST_SIZE];
+
+	read_list(list, text);
+	cpus_parse(cpus, text);
+}
+
+int cpus_choose(struct cpus *cpus, const char *text, struct error *err)
+{
+	struct cpus present, online;
+	bool any_online = false;
+	char list[LIST_SIZE];
+
+	read_list("present", list);
+	cpus_parse(&present, list);
+	cpus_read(&online, "online");
+	if (!cpus_parse(cpus, text))
+		return error_set(err, STATUS_USAGE,
+				 "bad CPU list %s. Give numbers and ranges, as in 0-3,8; this machine has %s.",
+				 quoted(text), list);
+	for_each_cpu(cpu, cpus) {
+		if (!cpus_has(&present, cpu))
+			return error_set(err, STATUS_USAGE,
+					 "bad CPU list %s: there is no CPU %u. This machine has %s.",
+					 quoted(text), cpu, list);
+		any_online |= cpus_has(&online, cpu);
+	}
+	if (any_online)
+		return 0;
+	read_list("online", list);
+	return error_set(err, STATUS_USAGE, "every CPU in the list %s is offline. Online are %s.",
+			 quoted(text), list);
+}

@@ -1,0 +1,259 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "collect/driver.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "base/util.h"
+#include "collect/device.h"
+#include "collect/process.h"
+
+#define STACK_FRAMES 256
+
+struct ring {
+	struct sep_ring_control *control;	/* NULL where there is no such CPU */
+	const char *data;
+	uint64_t head;
+	uint64_t position;
+};
+
+struct driver {
+	struct source source;
+	uint32_t ring_size;
+	uint32_t ring_span;
+	uint32_t tsc_khz;
+	struct ring rings[];
+};
+
+static struct driver *driver_of(struct source *source)
+{
+	return (struct driver *)source;
+}
+
+static void driver_set_sampling(struct source *source, bool sampling)
+{
+	/* This fails only after a release, which the next sync reports. */
+	ioctl(source->fd, sampling ? SEP_IOC_START : SEP_IOC_STOP);
+}
+
+static void notice_state(struct source *source, const struct sep_sync *sync)
+{
+	const struct sep_refusal *where = &sync->disturbance;
+	uint32_t flags = sync->state_flags;
+
+	if (flags & SEP_STATE_REVOKED)
+		source_notice(source, "released",
+			      "the collection was ended early: pid %u (%s, user %s) released it.",
+			      sync->revoker_pid, quoted(sync->revoker_comm), user_name(sync->revoker_uid));
+	if (flags & SEP_STATE_DISTURBED)
+		source_notice(source, "disturbed",
+			      "another program reprogrammed our counters (CPU %u, register %#x, now %#llx), so samples are missing or wrong. 'sep -status' lists the suspects.",
+			      where->cpu, where->reg, where->value);
+	if (flags & SEP_STATE_STALLED)
+		source_notice(source, "stalled",
+			      "a counter overflowed and no interrupt came. It was restarted, but samples are missing.");
+	if (flags & SEP_STATE_MULTIPLEXED)
+		source_notice(source, "multiplexed", SOURCE_MULTIPLEXED);
+	if (flags & SEP_STATE_CPU_FAILED)
+		source_notice(source, "cpu-failed",
+			      "a CPU came online and could not be sampled. Start the collection again to include it.");
+	if (flags & (SEP_STATE_NO_TASKS | SEP_STATE_NO_MAPS)) {
+		source->needs_snapshots = true;
+		source_notice(source, "no-probes",
+			      "this kernel has no usable %s, so programs are looked at twice a second and short-lived ones go unnamed. '-engine driverless' sees them all.",
+			      flags & SEP_STATE_NO_TASKS ? "tracepoints" : "kprobes");
+	}
+}
+
+static void driver_sync(struct source *source, bool check)
+{
+	struct sep_sync sync = { .flags = check ? SEP_SYNC_CHECK : 0 };
+
+	if (ioctl(source->fd, SEP_IOC_SYNC, &sync))
+		return;
+	notice_state(source, &sync);
+	if (sync.state_flags & SEP_STATE_REVOKED)
+		source->revoked_at = sync.release_time;
+}
+
+static const struct sep_record *driver_next(struct source *source, unsigned int stream,
+					    uint64_t until)
+{
+	struct driver *driver = driver_of(source);
+	struct ring *ring = &driver->rings[stream];
+	const struct sep_record *record;
+
+	if (!ring->control)
+		return NULL;
+	__atomic_store_n(&ring->control->tail, ring->position, __ATOMIC_RELEASE);
+	if (ring->position == ring->head) {
+		ring->head = __atomic_load_n(&ring->control->head, __ATOMIC_ACQUIRE);
+		if (ring->position == ring->head)
+			return NULL;
+	}
+	record = (const void *)(ring->data + (ring->position & (driver->ring_size - 1)));
+	if (record->time > until)
+		return NULL;
+	ring->position += record->size;
+	return record;
+}
+
+static bool driver_totals(struct source *source, unsigned int stream,
+			  struct recorder_totals *totals)
+{
+	struct driver *driver = driver_of(source);
+	const struct sep_ring_control *control = driver->rings[stream].control;
+
+	if (!control)
+		return false;
+	*totals = (struct recorder_totals){
+		.lost_samples = control->lost_samples,
+		.lost_tasks = control->lost_tasks,
+		.foreign_samples = control->foreign_samples,
+		.throttles = control->throttles,
+		.throttled_ns = control->throttled_ns,
+	};
+	if (driver->tsc_khz)
+		totals->handler_ns = (uint64_t)((double)control->handler_cycles * 1e6 / driver->tsc_khz);
+	memcpy(totals->counts, control->counts, sizeof(totals->counts));
+	return true;
+}
+
+static int driver_snapshot(struct source *source, record_sink *sink, void *data, struct error *err)
+{
+	struct sep_buffer buffer;
+	char *records;
+
+	if (device_fill(source->fd, SEP_IOC_SNAPSHOT, &buffer))
+		return error_set(err, STATUS_FAILED,
+				 "the driver cannot list the running processes: %s. Free some memory, or try '-engine driverless'.",
+				 strerror(errno));
+	records = (char *)(uintptr_t)buffer.data;
+	for (uint32_t at = 0; at < buffer.used;) {
+		const struct sep_record *record = (const void *)(records + at);
+
+		sink(data, source->nr_streams - 1, record);
+		at += record->size;
+	}
+	free(records);
+	return 0;
+}
+
+static bool driver_symbol(void *data, struct sep_symbol *symbol)
+{
+	const struct source *source = data;
+
+	return !ioctl(source->fd, SEP_IOC_SYMBOL, symbol);
+}
+
+static void driver_release(struct source *source)
+{
+	ioctl(source->fd, SEP_IOC_RELEASE);
+}
+
+static void unmap_and_free(struct driver *driver)
+{
+	for (unsigned int i = 0; i < driver->source.nr_streams; i++)
+		if (driver->rings[i].control)
+			munmap(driver->rings[i].control, driver->ring_span);
+	free(driver);
+}
+
+static void driver_close(struct source *source)
+{
+	close(source->fd);
+	unmap_and_free(driver_of(source));
+}
+
+static const struct source_ops driver_ops = {
+	.set_sampling = driver_set_sampling,
+	.sync = driver_sync,
+	.next = driver_next,
+	.totals = driver_totals,
+	.snapshot = driver_snapshot,
+	.release = driver_release,
+	.close = driver_close,
+};
+
+static int map_rings(struct driver *driver, uint32_t data_offset, struct error *err)
+{
+	for (unsigned int i = 0; i < driver->source.nr_streams; i++) {
+		char *start = mmap(NULL, driver->ring_span, PROT_READ | PROT_WRITE, MAP_SHARED,
+				   driver->source.fd, (off_t)i * driver->ring_span);
+
+		if (start != MAP_FAILED)
+			driver->rings[i] = (struct ring){ (void *)start, start + data_offset, 0, 0 };
+		else if (errno != ENXIO)
+			return error_set(err, STATUS_FAILED,
+					 "cannot map the sample buffers: %s. Raise 'ulimit -v', or lower -buffer-size.",
+					 strerror(errno));
+	}
+	return 0;
+}
+
+static int reserve(int fd, struct sep_reserve *arg, const struct event_list *events,
+		   struct error *err)
+{
+	struct sep_event specs[SEP_MAX_EVENTS];
+
+	for (unsigned int i = 0; i < events->count; i++)
+		specs[i] = events->events[i].spec;
+	arg->events = (uintptr_t)specs;
+	arg->nr_events = events->count;
+	events_label(events, arg->label, sizeof(arg->label));
+	if (!ioctl(fd, SEP_IOC_RESERVE, arg))
+		return 0;
+	if (arg->refusal.reason)
+		return -1;
+	if (errno == ENOMEM)
+		return error_set(err, STATUS_FAILED,
+				 "the driver has no memory for buffers of %u KiB on each CPU. Lower -buffer-size, or raise this cgroup's memory limit.",
+				 arg->ring_size >> 10);
+	return error_set(err, status_of_errno(errno),
+			 "the driver refused the collection: %s. The kernel log may say more; '-engine driverless' does without the driver.",
+			 strerror(errno));
+}
+
+struct source *driver_open(int fd, const struct sep_info *info, enum sep_engine engine,
+			   const struct request *request, const struct event_list *events,
+			   struct sep_refusal *refusal, struct error *err)
+{
+	struct sep_reserve arg = {
+		.engine = engine,
+		.cpus = (uintptr_t)request->cpus.bits,
+		.cpus_size = sizeof(request->cpus.bits),
+		.ring_size = request->ring_size,
+		.max_frames = request->stacks ? STACK_FRAMES : 0,
+	};
+	int failed = reserve(fd, &arg, events, err);
+	struct driver *driver;
+
+	*refusal = arg.refusal;
+	if (failed)
+		return NULL;
+	driver = xcalloc(1, sizeof(*driver) + arg.nr_rings * sizeof(struct ring));
+	driver->source = (struct source){
+		.ops = &driver_ops,
+		.engine = engine_name(engine),
+		.driver_engine = engine,
+		.paused_watchdog = arg.state_flags & SEP_STATE_WATCHDOG,
+		.events = *events,
+		.fd = fd,
+		.nr_streams = arg.nr_rings,
+		.all_tasks = true,
+		.kernel_symbol = info->features & SEP_FEATURE_SYMBOLS ? driver_symbol : NULL,
+	};
+	driver->ring_size = arg.ring_size;
+	driver->ring_span = arg.ring_span;
+	driver->tsc_khz = info->tsc_khz;
+	if (map_rings(driver, arg.data_offset, err)) {
+		unmap_and_free(driver);
+		return NULL;
+	}
+	notice_state(&driver->source, &(struct sep_sync){ .state_flags = arg.state_flags });
+	return &driver->source;
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The program to profile. It is forked before anything is opened or changed, so
+ * that it inherits what sep was given and can never keep a reservation alive.
+ */
+#ifndef SEP_COLLECT_LAUNCH_H
+#define SEP_COLLECT_LAUNCH_H
+
+#include "collect/request.h"
+
+struct launch {
+	pid_t pid;	/* 0 when there is no program */
+	int socket;
+	const char *name;
+	bool running;
+	bool ended;
+	int wait_status;
+};
+
+/* Forks a child that has found the program, and waits to execute it. */
+int launch_prepare(struct launch *launch, const struct request *request, struct error *err);
+/* Returns once the program is running. */
+int launch_go(struct launch *launch, struct error *err);
+/* Never blocks. */
+bool launch_has_ended(struct launch *launch);
+/* STATUS_PROGRAM if it ended badly. */
+int launch_verdict(const struct launch *launch, struct error *err);
+/* A child that was never told to go exits; a running program is left alone. */
+void launch_close(struct launch *launch);
+
+#endif

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "collect/perfevent.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "base/util.h"
+#include "collect/perfrecord.h"
+
+#define TRIAL_PERIOD	100000
+#define TRIAL_ROUNDS	50
+#define PAGE		4096UL
+
+int perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu)
+{
+	return (int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+struct perf_event_attr perf_attr(const struct sep_event *event, const struct perf_rights *rights)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_SW_DUMMY,
+		.sample_type = PERF_FIELDS,
+		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
+			       (rights->counts_lost ? PERF_READ_LOST : 0),
+		.disabled = 1,
+		.exclude_kernel = 1,
+		.sample_id_all = 1,
+		.use_clockid = 1,
+		.clockid = CLOCK_MONOTONIC,
+	};
+
+	if (!event)
+		return attr;
+	if (event->kind != SEP_EVENT_CLOCK)
+		attr.type = event->kind == SEP_EVENT_RAW ? PERF_TYPE_RAW : PERF_TYPE_HARDWARE;
+	attr.config = event->kind == SEP_EVENT_CLOCK ? PERF_COUNT_SW_CPU_CLOCK : event->config;
+	attr.sample_period = event->period;
+	attr.exclude_user = !(event->flags & SEP_EVENT_USER);
+	attr.exclude_kernel = !(event->flags & SEP_EVENT_KERNEL) || !rights->kernel;
+	return attr;
+}
+
+static bool opens(const struct perf_event_attr *attr, pid_t tid, int cpu)
+{
+	int fd = perf_open(attr, tid, cpu);
+
+	if (fd >= 0)
+		close(fd);
+	return fd >= 0;
+}
+
+/* The sysctl gives EACCES. EPERM is lockdown, or a filter on system calls. */
+static void name_limit(struct perf_rights *rights, int errnum)
+{
+	long paranoid = read_number("/proc/sys/kernel/perf_event_paranoid", 0);
+
+	if (errnum == EACCES && paranoid > 0)
+		snprintf(rights->limit, sizeof(rights->limit), "kernel.perf_event_paranoid is %ld",
+			 paranoid);
+	else
+		snprintf(rights->limit, sizeof(rights->limit),
+			 "kernel lockdown or a security policy forbids it");
+}
+
+int perf_find_rights(struct perf_rights *rights, struct error *err)
+{
+	struct perf_event_attr attr;
+
+	*rights = (struct perf_rights){};
+	attr = perf_attr(NULL, rights);
+	rights->all_tasks = opens(&attr, -1, sched_getcpu());
+	if (!rights->all_tasks) {
+		name_limit(rights, errno);
+		if (!opens(&attr, 0, -1)) {
+			if (errno == EACCES)
+				return error_set(err, STATUS_DENIED,
+						 "sampling without the driver is not permitted: %s. Use sudo, or have root set kernel.perf_event_paranoid to 2 or less.",
+						 rights->limit);
+			if (errno == EPERM || errno == ENOSYS)
+				return error_set(err, STATUS_DENIED,
+						 "sampling without the driver is not permitted: perf_event_open is blocked here, as in many containers. Allow that system call (Docker: --cap-add PERFMON).");
+			return perf_explain(EVENTS_CLOCK, err);
+		}
+	}
+
+	attr.exclude_kernel = 0;
+	rights->kernel = rights->all_tasks ? opens(&attr, -1, sched_getcpu()) : opens(&attr, 0, -1);
+	if (!rights->kernel && rights->all_tasks)
+		name_limit(rights, errno);
+	attr.exclude_kernel = 1;
+	attr.read_format |= PERF_READ_LOST;
+	rights->counts_lost = rights->all_tasks ? opens(&attr, -1, sched_getcpu()) : opens(&attr, 0, -1);
+	return 0;
+}
+
+int perf_explain(const char *event, struct error *err)
+{
+	struct rlimit limit = {};
+
+	switch (errno) {
+	case EMFILE:
+		getrlimit(RLIMIT_NOFILE, &limit);
+		return error_set(err, STATUS_FAILED,
+				 "out of file descriptors: without the driver each event needs one for each CPU and thread, and the limit is %lu. Raise 'ulimit -n'.",
+				 limit.rlim_cur);
+	case EBUSY:
+		return error_set(err, STATUS_BUSY, "cannot count %s: the PMU is in use.", quoted(event));
+	case ENOENT:
+	case ENODEV:
+	case EINVAL:
+	case EOPNOTSUPP:
+		return error_set(err, STATUS_FAILED,
+				 "this machine cannot sample %s. '-ec cpu-clock' works everywhere.",
+				 quoted(event));
+	default:
+		return error_set(err, status_of_errno(errno),
+				 "perf_event_open refused %s: %s. Try with sudo, or with the driver.",
+				 quoted(event), strerror(errno));
+	}
+}
+
+/* Bounded in work, not in time, so that a slow machine cannot fail it. */
+static const char *run_trial(int fd, const struct perf_event_mmap_page *page)
+{
+	uint64_t values[4] = {};
+
+	for (int round = 0; round < TRIAL_ROUNDS; round++) {
+		for (int i = 0; i < TRIAL_PERIOD / 2; i++)
+			__asm__ volatile("");
+		if (__atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE))
+			return NULL;
+	}
+	/* Nothing is proved against a counter that other users kept from running. */
+	if (read(fd, values, sizeof(values)) < 0 || values[2] < values[1] / 2)
+		return NULL;
+	return values[0] ? "its counters never interrupt" : "its counters do not count";
+}
+
+int perf_check_hardware(const struct perf_rights *rights, struct error *err)
+{
+	const struct sep_event cycles = {
+		.kind = SEP_EVENT_GENERIC,
+		.flags = SEP_EVENT_USER,
+		.period = TRIAL_PERIOD,
+	};
+	struct perf_event_attr attr = perf_attr(&cycles, rights);
+	const char *fault = NULL;
+	void *page;
+	int fd;
+
+	attr.disabled = 0;
+	fd = perf_open(&attr, 0, -1);
+	if (fd < 0 && errno == EBUSY)
+		return error_set(err, STATUS_BUSY, "the PMU is in use.");
+	if (fd < 0 && errno == EMFILE)
+		return perf_explain("cycles", err);
+	if (fd < 0)
+		return error_set(err, STATUS_FAILED, "this machine offers no PMU that can sample.");
+	page = mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (page != MAP_FAILED) {
+		fault = run_trial(fd, page);
+		munmap(page, 2 * PAGE);
+	}
+	close(fd);
+	return fault ? error_set(err, STATUS_FAILED, "the PMU only pretends: %s.", fault) : 0;
+}

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "collect/procsnap.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/util.h"
+#include "collect/perfrecord.h"
+#include "collect/process.h"
+
+/* "START-END rwxp OFFSET MAJOR:MINOR INODE PATH" */
+static bool parse_map(char *line, struct sep_map *map)
+{
+	char *at;
+
+	map->start = strtoull(line, &at, 16);
+	map->length = strtoull(at + 1, &at, 16) - map->start;
+	if (strlen(at) < sizeof(" rwxp") || at[3] != 'x')
+		return false;
+	map->offset = strtoull(at + strlen(" rwxp"), &at, 16);
+	map->major = (uint32_t)strtoul(at, &at, 16);
+	map->minor = (uint32_t)strtoul(at + 1, &at, 16);
+	map->inode = strtoull(at, &at, 10);
+	at += strspn(at, " ");
+	at[strcspn(at, "\n")] = '\0';
+	/* The one character that the kernel escapes here. */
+	for (char *escape = at; (escape = strstr(escape, "\\012")); escape++) {
+		*escape = '\n';
+		memmove(escape + 1, escape + 4, strlen(escape + 4) + 1);
+	}
+	record_set_path(map, at);
+	return true;
+}
+
+static bool add_maps(pid_t pid, pid_t tid, record_sink *sink, void *data)
+{
+	union record_space space;
+	char path[64], *line = NULL;
+	bool any = false;
+	size_t size = 0;
+	FILE *maps;
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/maps", pid, tid);
+	maps = fopen(path, "re");
+	if (!maps)
+		return true;
+	while (getline(&line, &size, maps) > 0) {
+		any = true;
+		space.map = (struct sep_map){
+			.head = { SEP_RECORD_MAP, 0, 0, monotonic_ns(), (uint32_t)pid, (uint32_t)tid },
+		};
+		if (parse_map(line, &space.map))
+			sink(data, 0, &space.head);
+	}
+	free(line);
+	fclose(maps);
+	return any;
+}
+
+static void add_name(pid_t pid, pid_t tid, pid_t parent, record_sink *sink, void *data)
+{
+	struct sep_task task = {
+		.head = { SEP_RECORD_NAME, 0, sizeof(task), monotonic_ns(), (uint32_t)pid, (uint32_t)tid },
+		.parent_pid = (uint32_t)parent,
+		.parent_tid = (uint32_t)parent,
+	};
+	char name[64];
+
+	snprintf(name, sizeof(name), "task/%d/comm", tid);
+	if (process_read(pid, name, task.comm, sizeof(task.comm)) >= 0)
+		sink(data, 0, &task.head);
+}
+
+void procsnap_process(pid_t pid, bool with_maps, record_sink *sink, void *data)
+{
+	pid_t parent = process_parent(pid);
+	const struct dirent *entry;
+	char path[64];
+	DIR *threads;
+	uint64_t tid;
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	threads = opendir(path);
+	if (!threads)
+		return;
+	while ((entry = readdir(threads))) {
+		if (!parse_u64(entry->d_name, &tid))
+			continue;
+		add_name(pid, (pid_t)tid, parent, sink, data);
+		/* The first thread may have exited and left the others running. */
+		if (with_maps)
+			with_maps = !add_maps(pid, (pid_t)tid, sink, data);
+	}
+	closedir(threads);
+}

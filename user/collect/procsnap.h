@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The snapshot of tasks and mappings, made from /proc where there is no driver. */
+#ifndef SEP_COLLECT_PROCSNAP_H
+#define SEP_COLLECT_PROCSNAP_H
+
+#include "collect/source.h"
+
+/* NAME records for the threads of @pid, and MAP records if @with_maps. */
+void procsnap_process(pid_t pid, bool with_maps, record_sink *sink, void *data);
+
+#endif

@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "collect/source.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "base/util.h"
+
+void source_notice(struct source *source, const char *code, const char *format, ...)
+{
+	va_list args;
+
+	for (unsigned int i = 0; i < source->nr_notices; i++)
+		if (!strcmp(source->notices[i].code, code))
+			return;
+	if (source->nr_notices == SOURCE_MAX_NOTICES)
+		return;
+	va_start(args, format);
+	source->notices[source->nr_notices].code = code;
+	source->notices[source->nr_notices++].text = xvasprintf(format, args);
+	va_end(args);
+}
+
+void source_close(struct source *source)
+{
+	if (!source)
+		return;
+	while (source->nr_notices)
+		free(source->notices[--source->nr_notices].text);
+	free(source->reason);
+	source->ops->close(source);
+}

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Where records come from: the driver, or perf_event_open(). */
+#ifndef SEP_COLLECT_SOURCE_H
+#define SEP_COLLECT_SOURCE_H
+
+#include "collect/request.h"
+#include "profile/recorder.h"
+
+#define SOURCE_MAX_NOTICES 16
+#define SOURCE_MULTIPLEXED \
+	"there were more events than counters, so ours counted only part of the time. Sample fewer events, or stop the other users that 'sep -status' lists."
+
+struct source;
+
+typedef void record_sink(void *data, unsigned int cpu, const struct sep_record *record);
+
+struct source_ops {
+	void (*set_sampling)(struct source *source, bool sampling);
+	/* Comes before each drain. With @check it also looks for trouble, which costs more. */
+	void (*sync)(struct source *source, bool check);
+	/* A stream's next record, if it is no later than @until. It lasts until the next call. */
+	const struct sep_record *(*next)(struct source *source, unsigned int stream, uint64_t until);
+	/* False for a stream that does not exist. */
+	bool (*totals)(struct source *source, unsigned int stream, struct recorder_totals *totals);
+	/* Records of the tasks and mappings that exist now. */
+	int (*snapshot)(struct source *source, record_sink *sink, void *data, struct error *err);
+	/* Gives up the PMU. What was recorded can still be drained. */
+	void (*release)(struct source *source);
+	void (*close)(struct source *source);
+};
+
+struct source {
+	const struct source_ops *ops;
+	const char *engine;
+	unsigned int driver_engine;	/* an enum sep_engine, or 0 */
+	bool paused_watchdog;
+	char *reason;			/* why auto did not take direct */
+	struct event_list events;
+	int fd;				/* readable when a stream is filling up */
+	unsigned int nr_streams;	/* stream N is CPU N's */
+	bool all_tasks;			/* it samples more than a target and its children */
+	bool needs_snapshots;		/* it does not report every change of tasks and mappings */
+	bool missed_tasks;		/* it has missed some: take one snapshot, and clear this */
+	uint64_t revoked_at;		/* when someone else released it, or 0 */
+	bool (*kernel_symbol)(void *source, struct sep_symbol *symbol);
+
+	struct {
+		const char *code;
+		char *text;
+	} notices[SOURCE_MAX_NOTICES];
+	unsigned int nr_notices;
+};
+
+/* Something that the user and the file must be told. Each code is kept once. */
+__attribute__((format(printf, 3, 4)))
+void source_notice(struct source *source, const char *code, const char *format, ...);
+
+void source_close(struct source *source);
+
+#endif

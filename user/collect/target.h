@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Which records belong to a target: the process, its threads and its descendants. */
+#ifndef SEP_COLLECT_TARGET_H
+#define SEP_COLLECT_TARGET_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "uapi/sepdrv.h"
+
+struct target {
+	uint64_t *members;	/* a bit for each pid; NULL when all belong */
+	uint32_t launcher;	/* our own child, until it executes the program */
+};
+
+void target_follow(struct target *target, pid_t pid);
+/* Records must come in order of time. */
+bool target_accepts(struct target *target, const struct sep_record *record);
+void target_free(struct target *target);
+
+/* The process that a user's -target-pid or -target-process means, or -1. */
+pid_t target_find_pid(const char *text, struct error *err);
+pid_t target_find_name(const char *name, struct error *err);
+
+#endif
