@@ -72,7 +72,7 @@ static struct source *try_engine(struct choice *choice, enum sep_engine engine, 
 		choice->device = -1;
 	} else if (choice->refusal.reason) {
 		find_holders(choice);
-		refusal_explain(&choice->refusal, &choice->info, events, &choice->holders, err);
+		refusal_describe(&choice->refusal, &choice->info, events, &choice->holders, err);
 	}
 	return source;
 }

@@ -23,8 +23,8 @@ static int explain_no_pmu(struct error *err)
 	return -1;
 }
 
-int refusal_explain(const struct sep_refusal *refusal, const struct sep_info *info,
-		    const struct event_list *events, const struct holders *holders, struct error *err)
+int refusal_describe(const struct sep_refusal *refusal, const struct sep_info *info,
+		     const struct event_list *events, const struct holders *holders, struct error *err)
 {
 	const char *event = quoted(events->events[refusal->event % SEP_MAX_EVENTS].name);
 
