@@ -9,7 +9,7 @@
 #include "loader/access.h"
 #include "loader/boot.h"
 #include "loader/load.h"
-#include "loader/refusal.h"
+#include "loader/obstacle.h"
 #include "loader/unload.h"
 
 int command_install(const char *group, const char *mode, struct error *err)
@@ -43,7 +43,7 @@ int command_uninstall(bool force, struct error *err)
 		fputs(MODULE_NAME " is not loaded.\n", stderr);
 		return 0;
 	}
-	if (refusal_check_privilege(err) || unload_driver(force, err))
+	if (obstacle_check_privilege(err) || unload_driver(force, err))
 		return -1;
 	fprintf(stderr, "Unloaded " MODULE_NAME " %s.\n", loaded.number);
 	return 0;

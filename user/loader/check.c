@@ -9,23 +9,23 @@
 #include "loader/dkms.h"
 #include "loader/load.h"
 #include "loader/machine.h"
-#include "loader/refusal.h"
+#include "loader/obstacle.h"
 
 static void check_privilege(struct error *finding)
 {
-	if (!refusal_check_privilege(finding))
+	if (!obstacle_check_privilege(finding))
 		error_set(finding, STATUS_OK, "may load modules");
 }
 
 static void check_kernel(struct error *finding)
 {
-	if (!refusal_check_kernel(finding))
+	if (!obstacle_check_kernel(finding))
 		error_set(finding, STATUS_OK, "Linux %s takes modules", machine_release());
 }
 
 static void check_lockdown(struct error *finding)
 {
-	if (!refusal_check_lockdown(finding))
+	if (!obstacle_check_lockdown(finding))
 		error_set(finding, STATUS_OK, "%s", machine_lockdown() ? "integrity" : "none");
 }
 
@@ -36,7 +36,7 @@ static void check_file(struct error *finding)
 	module_find(&file);
 	if (load_check_file(&file, finding))
 		return;
-	if (!refusal_check_file(&file, finding))
+	if (!obstacle_check_file(&file, finding))
 		error_set(finding, STATUS_OK, "%s, version %s", quoted(file.path),
 			  file.version.number);
 	else if (!access(DKMS_LOG, F_OK))
@@ -57,7 +57,7 @@ static void check_signature(struct error *finding)
 		error_set(finding, STATUS_OK, "none is needed");
 	else if (file.fit < MODULE_OLD)
 		error_set(finding, STATUS_OK, "one is needed; DKMS signs with a key that must be enrolled");
-	else if (!refusal_check_signature(&file, finding))
+	else if (!obstacle_check_signature(&file, finding))
 		error_set(finding, STATUS_OK, "by %s; only loading shows if the kernel trusts that key",
 			  quoted(file.signer));
 }

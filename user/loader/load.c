@@ -8,15 +8,15 @@
 #include "base/util.h"
 #include "loader/dkms.h"
 #include "loader/machine.h"
+#include "loader/obstacle.h"
 #include "loader/program.h"
-#include "loader/refusal.h"
 #include "loader/unload.h"
 
 int load_check_file(const struct module_file *file, struct error *err)
 {
 	struct error lacking;
 
-	if (!refusal_check_file(file, err) || !dkms_check(&lacking))
+	if (!obstacle_check_file(file, err) || !dkms_check(&lacking))
 		return 0;
 	return error_set(err, STATUS_DRIVER,
 			 "%s %s\nThen run 'sepreg -i'. Until then sep runs driverless.", err->text,
@@ -34,7 +34,7 @@ int load_obtain_file(void (*find)(struct module_file *file), struct module_file 
 	if (dkms_install(err))
 		return -1;
 	find(file);
-	if (refusal_check_file(file, err))
+	if (obstacle_check_file(file, err))
 		return error_set(err, STATUS_DRIVER,
 				 "DKMS has finished, but %s Delete any such file, run 'depmod' and try again.",
 				 err->text);
@@ -66,7 +66,7 @@ static int insert(const struct module_file *file, struct error *err)
 	int ret = module_insert(file, log, sizeof(log));
 
 	if (ret)
-		return refusal_explain(file, -ret, log, err);
+		return obstacle_explain(file, -ret, log, err);
 	/* udev sets the new device's mode, and would undo a change that came before it. */
 	if (!access("/run/udev/control", F_OK))
 		program_run((const char *[]){ "udevadm", "settle", "--timeout=10", NULL });
@@ -96,11 +96,11 @@ int load_driver(struct error *err)
 		fprintf(stderr, MODULE_NAME " %s is loaded already.\n", loaded.number);
 		return 0;
 	}
-	if (refusal_check_privilege(err) || refusal_check_kernel(err) ||
-	    refusal_check_lockdown(err) || load_obtain_file(module_find, &file, err))
+	if (obstacle_check_privilege(err) || obstacle_check_kernel(err) ||
+	    obstacle_check_lockdown(err) || load_obtain_file(module_find, &file, err))
 		return -1;
 	/* A working driver is not given up for one that is sure to be refused. */
-	if (is_loaded && (refusal_check_signature(&file, err) || make_way(&loaded, &file, err)))
+	if (is_loaded && (obstacle_check_signature(&file, err) || make_way(&loaded, &file, err)))
 		return -1;
 	return insert(&file, err);
 }

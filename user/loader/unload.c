@@ -110,7 +110,7 @@ static void add_if_pinning(pid_t pid, void *list)
 	bool found = false;
 
 	process_walk_files(pid, match_device, &found);
-	if (found || maps_device(pid))
+	if (pid != getpid() && (found || maps_device(pid)))
 		add_line(list, "", pid);
 }
 

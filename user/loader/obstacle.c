@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "loader/refusal.h"
+#include "loader/obstacle.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -13,7 +13,7 @@
 
 #define REBUILD "'make' in sep's sources, or 'dkms remove " DKMS_PACKAGE "' and then 'sepreg -i'"
 
-int refusal_check_privilege(struct error *err)
+int obstacle_check_privilege(struct error *err)
 {
 	if (machine_is_privileged())
 		return 0;
@@ -27,7 +27,7 @@ int refusal_check_privilege(struct error *err)
 			 "this process is root, but its unit or sandbox has taken CAP_SYS_MODULE away. Run sepreg from a login shell.");
 }
 
-int refusal_check_kernel(struct error *err)
+int obstacle_check_kernel(struct error *err)
 {
 	if (access("/proc/modules", F_OK) && !access("/proc/version", F_OK))
 		return error_set(err, STATUS_DRIVER,
@@ -38,7 +38,7 @@ int refusal_check_kernel(struct error *err)
 	return 0;
 }
 
-int refusal_check_lockdown(struct error *err)
+int obstacle_check_lockdown(struct error *err)
 {
 	if (machine_lockdown() != LOCKDOWN_CONFIDENTIALITY)
 		return 0;
@@ -46,7 +46,7 @@ int refusal_check_lockdown(struct error *err)
 			 "the kernel is in lockdown=confidentiality, which forbids sampling the kernel, even to a signed driver. Boot with lockdown=integrity, or let sep sample user code driverless.");
 }
 
-int refusal_check_file(const struct module_file *file, struct error *err)
+int obstacle_check_file(const struct module_file *file, struct error *err)
 {
 	switch (file->fit) {
 	case MODULE_ABSENT:
@@ -100,13 +100,13 @@ static int explain_signature(const struct module_file *file, struct error *err)
 			 err->text, certificate());
 }
 
-int refusal_check_signature(const struct module_file *file, struct error *err)
+int obstacle_check_signature(const struct module_file *file, struct error *err)
 {
 	return !file->signer[0] && machine_enforces_signatures() ? explain_signature(file, err) : 0;
 }
 
-int refusal_explain(const struct module_file *file, int errnum, const char *log,
-		    struct error *err)
+int obstacle_explain(const struct module_file *file, int errnum, const char *log,
+		     struct error *err)
 {
 	const char *said = log[0] ? quoted(log) : strerror(errnum);
 
