@@ -53,6 +53,7 @@ void probe(void (*call)(void *, struct task_struct *, bool))
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
 #include <linux/mount.h>
+#include <linux/nospec.h>
 #include <linux/sched/coredump.h>
 #include <asm/apic.h>
 #include <asm/msr.h>
@@ -101,6 +102,13 @@ static inline void vm_flags_set(struct vm_area_struct *vma, unsigned long flags)
 static inline bool sep_task_is_dumpable(struct task_struct *task)
 {
 	return get_dumpable(task->mm) == SUID_DUMP_USER;
+}
+
+/* The kernel lets the compiler pass a constant @size, for which cmp has no 64-bit form. */
+static __always_inline unsigned long sep_mask_nospec(unsigned long index, unsigned long size)
+{
+	OPTIMIZER_HIDE_VAR(size);
+	return array_index_mask_nospec(index, size);
 }
 
 #ifndef PF_USER_WORKER

@@ -5,6 +5,7 @@
  */
 #include <linux/cred.h>
 #include <linux/file.h>
+#include <linux/module.h>
 #include <linux/sched/task.h>
 
 #include "compat.h"
