@@ -4,6 +4,8 @@
 
 import json
 import struct
+import subprocess
+import tempfile
 import unittest
 from pathlib import Path
 from typing import Any
@@ -54,6 +56,16 @@ class SecondReader(unittest.TestCase):
 
     def test_the_version_1_file(self) -> None:
         self.compare(VERSION_1)
+
+    def test_a_fresh_collection(self) -> None:
+        with tempfile.TemporaryDirectory() as directory:
+            path = Path(directory) / "fresh.tb7"
+            work = "i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done; ls / >/dev/null"
+            options = ["-engine", "driverless", "-stacks", "fp", "-freq", "5000", "-out", path]
+            subprocess.run(
+                [ktap.SEP, "-start", "-quiet", *options, "--", "sh", "-c", work], check=True
+            )
+            self.compare(path.read_bytes())
 
 
 class Version1(unittest.TestCase):
