@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The device's interface: what it refuses, and how a reservation ends. */
+#include <errno.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "driver/reserve.h"
+#include "kselftest_harness.h"
+
+#define ERRNO_OF(call) ((call) < 0 ? errno : 0)
+
+FIXTURE(device)
+{
+	int fd;
+	struct sep_event event;
+	struct sep_reserve request;
+};
+
+FIXTURE_SETUP(device)
+{
+	self->fd = open_device();
+	ASSERT_GE(self->fd, 0);
+	self->event = branches_every(20000);
+	self->request = direct_request(&self->event);
+}
+
+FIXTURE_TEARDOWN(device)
+{
+	close(self->fd);
+}
+
+static int try_another_reservation(void)
+{
+	struct sep_event event = branches_every(20000);
+	struct sep_reserve request = direct_request(&event);
+	int fd = open_device(), result = ERRNO_OF(ioctl(fd, SEP_IOC_RESERVE, &request));
+
+	close(fd);
+	return result;
+}
+
+#define EXPECT_REFUSED(errnum, change) do {						\
+	struct sep_event event = self->event;						\
+	struct sep_reserve request = direct_request(&event);				\
+											\
+	change;										\
+	EXPECT_EQ(errnum, ERRNO_OF(ioctl(self->fd, SEP_IOC_RESERVE, &request)))		\
+		TH_LOG("with %s", #change);						\
+} while (0)
+
+TEST_F(device, bad_requests)
+{
+	uint64_t no_cpus = 0;
+
+	EXPECT_REFUSED(EINVAL, request.engine = 0);
+	EXPECT_REFUSED(EINVAL, request.engine = 4);
+	EXPECT_REFUSED(EINVAL, request.flags = 1);
+	EXPECT_REFUSED(EINVAL, request.nr_events = 0);
+	EXPECT_REFUSED(EINVAL, request.nr_events = SEP_MAX_EVENTS + 1);
+	EXPECT_REFUSED(EINVAL, request.ring_size = 3 * SEP_MIN_RING_SIZE);
+	EXPECT_REFUSED(EINVAL, request.ring_size = SEP_MIN_RING_SIZE / 2);
+	EXPECT_REFUSED(EINVAL, request.ring_size = 2 * SEP_MAX_RING_SIZE);
+	EXPECT_REFUSED(EINVAL, request.max_frames = SEP_MAX_FRAMES + 1);
+	EXPECT_REFUSED(EINVAL, (request.cpus = (uintptr_t)&no_cpus, request.cpus_size = 8));
+	EXPECT_REFUSED(EFAULT, request.events = 8);
+	EXPECT_REFUSED(EINVAL, event.kind = 0);
+	EXPECT_REFUSED(EINVAL, event.flags = 0);
+	EXPECT_REFUSED(EINVAL, event.flags |= 8);
+	EXPECT_REFUSED(EINVAL, event.config = 7);
+	EXPECT_REFUSED(EINVAL, event.config = 1ULL << 32);
+	EXPECT_REFUSED(EINVAL, event.period = SEP_MIN_PERIOD - 1);
+	EXPECT_REFUSED(EINVAL, event.period = SEP_MAX_PERIOD + 1);
+	EXPECT_REFUSED(EINVAL, event.reserved[4] = 1);
+	EXPECT_REFUSED(EOPNOTSUPP, request.engine = SEP_ENGINE_TIMER);
+	/* Pin control, interrupt, any-thread and enable are not the caller's to set. */
+	for (int bit = 19; bit <= 22; bit++)
+		EXPECT_REFUSED(EINVAL, (event.kind = SEP_EVENT_RAW, event.config = 0xc4 | 1 << bit));
+	EXPECT_EQ(0, ioctl(self->fd, SEP_IOC_RESERVE, &self->request));
+}
+
+TEST_F(device, calls_out_of_order)
+{
+	EXPECT_EQ(EBADFD, ERRNO_OF(ioctl(self->fd, SEP_IOC_START)));
+	EXPECT_EQ(MAP_FAILED, mmap(NULL, 4096, PROT_READ, MAP_SHARED, self->fd, 0));
+	EXPECT_EQ(ENOTTY, ERRNO_OF(ioctl(self->fd, _IO(SEP_IOC_MAGIC, 200))));
+	ASSERT_EQ(0, ioctl(self->fd, SEP_IOC_RESERVE, &self->request));
+	EXPECT_EQ(MAP_FAILED, (void *)map_ring(self->fd, &self->request, self->request.nr_rings));
+	EXPECT_EQ(MAP_FAILED, mmap(NULL, self->request.ring_span, PROT_READ, MAP_PRIVATE, self->fd, 0));
+	EXPECT_EQ(EALREADY, ERRNO_OF(ioctl(self->fd, SEP_IOC_RESERVE, &self->request)));
+	EXPECT_EQ(0, ioctl(self->fd, SEP_IOC_RELEASE));
+	EXPECT_EQ(ESHUTDOWN, ERRNO_OF(ioctl(self->fd, SEP_IOC_START)));
+}
+
+TEST_F(device, structures_of_other_sizes)
+{
+	struct {
+		struct sep_reserve known;
+		uint64_t later;
+	} longer = { self->request, 1 };
+	unsigned long reserve = _IOWR(SEP_IOC_MAGIC, _IOC_NR(SEP_IOC_RESERVE), typeof(longer));
+	uint32_t shorter[3] = { 0, 0, 77 };
+
+	EXPECT_EQ(0, ioctl(self->fd, _IOR(SEP_IOC_MAGIC, _IOC_NR(SEP_IOC_INFO), uint64_t), shorter));
+	EXPECT_EQ(SEP_ABI_VERSION, shorter[0]);
+	EXPECT_EQ(77, shorter[2]);
+	EXPECT_EQ(E2BIG, ERRNO_OF(ioctl(self->fd, reserve, &longer)));
+	longer.later = 0;
+	EXPECT_EQ(0, ioctl(self->fd, reserve, &longer));
+}
+
+TEST_F(device, last_close_releases)
+{
+	void *ring;
+
+	ASSERT_EQ(0, ioctl(self->fd, SEP_IOC_RESERVE, &self->request));
+	ASSERT_EQ(0, ioctl(self->fd, SEP_IOC_START));
+	ring = map_ring(self->fd, &self->request, 0);
+	close(self->fd);
+	EXPECT_EQ(EBUSY, try_another_reservation());
+	munmap(ring, self->request.ring_span);
+	EXPECT_EQ(0, try_another_reservation());
+}
+
+TEST_F(device, owners_death_releases_a_file_that_stays_open)
+{
+	struct pollfd hangup = { .fd = self->fd };
+	pid_t owner = fork();
+	int status;
+
+	if (!owner) {
+		if (!ioctl(self->fd, SEP_IOC_RESERVE, &self->request) && !ioctl(self->fd, SEP_IOC_START))
+			raise(SIGSTOP);
+		_exit(1);
+	}
+	ASSERT_EQ(owner, waitpid(owner, &status, WUNTRACED));
+	ASSERT_TRUE(WIFSTOPPED(status));
+	EXPECT_EQ(EBUSY, try_another_reservation());
+	kill(owner, SIGKILL);
+	ASSERT_EQ(1, poll(&hangup, 1, 20000));
+	EXPECT_EQ(POLLHUP, hangup.revents);
+	EXPECT_EQ(0, try_another_reservation());
+}
+
+TEST_F(device, poll_wakes_and_a_wild_tail_only_loses_samples)
+{
+	struct pollfd readable = { .fd = self->fd, .events = POLLIN };
+	struct sep_ring_control *ring;
+	uint64_t head;
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(0, &cpus);
+	ASSERT_EQ(0, sched_setaffinity(0, sizeof(cpus), &cpus));
+	ASSERT_EQ(0, ioctl(self->fd, SEP_IOC_RESERVE, &self->request));
+	ring = map_ring(self->fd, &self->request, 0);
+	EXPECT_EQ(0, poll(&readable, 1, 0));
+	ASSERT_EQ(0, ioctl(self->fd, SEP_IOC_START));
+	if (!fork()) {
+		usleep(100000);
+		spin(5000000);
+		_exit(0);
+	}
+	EXPECT_EQ(1, poll(&readable, 1, 20000));
+	wait(NULL);
+
+	ring->tail = UINT64_MAX / 3;
+	head = __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE);
+	spin(2000000);
+	EXPECT_EQ(head, __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE));
+	EXPECT_GT(ring->lost_samples, 0);
+}
+
+TEST_F(device, collections_are_limited)
+{
+	struct sep_event clock = { SEP_EVENT_CLOCK, SEP_EVENT_USER, 0, 1000000, {} };
+
+	for (int i = 0; i <= SEP_MAX_COLLECTIONS; i++) {
+		struct sep_reserve request = direct_request(&clock);
+
+		request.engine = SEP_ENGINE_TIMER;
+		ioctl(open_device(), SEP_IOC_RESERVE, &request);
+		EXPECT_EQ(i < SEP_MAX_COLLECTIONS ? 0 : SEP_REASON_TOO_MANY, request.refusal.reason);
+	}
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,205 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0
+"""The main job on each PMU, and whether its answers are right."""
+
+from lib import ktap
+from lib.case import Case
+
+BUSY = "for cpu in 0 1 2 3; do taskset -c $cpu ./split 100s & done"
+ROUND = 100_000
+
+
+class MainJob:
+    engine = "direct"
+
+    def test_install_collect_uninstall(self):
+        self.sh(f"sepreg -u; {BUSY}")
+        self.guest.kernel_log()
+        said = self.sh("sepreg -i && sep -start -d 3 -out r && sepreg -u").stderr
+        log = self.guest.kernel_log().splitlines()
+        self.sh("killall split; sepreg -i")
+        recording = self.recording()
+        summary = recording.summary
+
+        self.assertEqual((summary["engine"], summary["complete"]), (self.engine, True))
+        self.assertEqual(summary["lost"], 0)
+        self.assertEqual(len(recording.by_cpu), 4)
+        self.assertGreater(min(recording.by_cpu), 10)
+        self.assertAlmostEqual(summary["duration"], 3, delta=1)
+        self.assertEqual(list(recording.functions)[:2], ["seventy", "thirty"])
+        self.assertRegex(said, f"(?s)with the {self.engine} engine.*r.tb7.*seventy")
+        expected = r"^(sepdrv: PMU (reserved|released) by pid \d+ \(sep\)|NMI watchdog: Enabled)"
+        for line in log:
+            # The timer's complaint is about this machine keeping a virtual CPU waiting.
+            self.assertRegex(line, f"{expected}|^hrtimer: interrupt took")
+        if self.engine == "direct":
+            self.assertEqual([e["name"] for e in summary["events"]], ["cycles", "instructions"])
+            self.assertEqual(len([line for line in log if line.startswith("sepdrv")]), 2)
+        else:
+            self.assertIn("no working PMU", summary["engine_reason"])
+
+
+class Counters:
+    def share_of_seventy(self, recording):
+        functions = recording.functions
+        return 100 * functions.get("seventy", 0) / sum(functions.values())
+
+    def test_loop_as_long_as_the_period(self):
+        for period in (ROUND, 2 * ROUND, ROUND // 2):
+            rounds = 1000 * period // ROUND
+            recording = self.collect(f"-ec cycles:sa={period}:USR=YES -- ./split {rounds}")
+            self.assertEqual(recording.summary["engine"], "direct")
+            self.assertAlmostEqual(self.share_of_seventy(recording), 70, delta=3)
+
+    def test_samples_times_period_is_the_count(self):
+        perf = self.sh("perf stat -x, --log-fd 1 -e instructions:u,branches:u ./split 1000").stdout
+        counts = [int(row.partition(",")[0]) for row in perf.splitlines()]
+        events = "instructions:sa=100003:OS=NO,branches:sa=70001:OS=NO"
+        summary = self.collect(f"-engine direct -ec {events} -- ./split 1000").summary
+        self.assertEqual(summary["throttles"], 0)
+        for event, count in zip(summary["events"], counts, strict=True):
+            self.assertAlmostEqual(event["samples"] * event["period"], count, delta=count / 100)
+
+    def test_kept_and_lost_are_what_was_produced(self):
+        before = self.overflows("branches")
+        pid = self.start("-engine direct -ec branches:sa=40000 -buffer-size 16K")
+        self.sh(f"kill -STOP {pid}; taskset -c 0 ./split 600; kill -CONT {pid}; sep -stop")
+        _, said = self.finish()
+        recording = self.recording()
+
+        self.assertGreater(recording.summary["lost"], 100)
+        self.assertEqual(recording.produced, self.overflows("branches") - before)
+        self.assertIn("lost", recording.notices)
+        self.assertIn("lost", said)
+
+    def test_absurd_rate(self):
+        before = self.overflows("branches") + self.overflows("instructions")
+        recording = self.collect("-a -ec instructions:sa=200,branches:sa=200 -- ./split 20")
+        after = self.overflows("branches") + self.overflows("instructions")
+
+        self.assertEqual(recording.summary["program"]["status"], 0)
+        self.assertGreater(recording.summary["throttles"], 0)
+        self.assertIn("throttled", recording.notices)
+        self.assertEqual(recording.produced, after - before)
+
+    def test_registers_are_restored(self):
+        self.set_sysctl("nmi_watchdog", 0)
+        before = self.guest.pmu_registers()
+        recording = self.collect("-engine direct -ec cycles,instructions,branches -- ./split 100")
+        self.assertGreater(recording.summary["samples"], 10)
+        self.assertEqual(self.guest.pmu_registers(), before)
+        self.assertEqual(self.sh("cat /proc/sys/kernel/nmi_watchdog").stdout, "0\n")
+
+
+class Options:
+    def test_fixed_period_falls_in_step(self):
+        recording = self.collect(f"-ec cycles:sa={ROUND}:USR=YES:jitter=0 -- taskset 1 ./split 500")
+        self.assertGreater(abs(self.share_of_seventy(recording) - 70), 20)
+
+    def test_default_rate(self):
+        """The lab's nominal speed is 1 GHz, and it does an instruction a cycle."""
+        for option, period in (("", 1_000_000), ("-freq 4000", 250_000)):
+            events = self.collect(f"{option} -- ./split 1000").summary["events"]
+            self.assertEqual([event["period"] for event in events], [period, period])
+            self.assertAlmostEqual(events[0]["samples"] * period, 1e8, delta=2e7)
+
+    def test_counts_of_the_whole_system(self):
+        summary = self.collect("-a -ec instructions:OS=NO:sa=100000 -- ./split 1000").summary
+        (event,) = summary["events"]
+        self.assertFalse(summary["counts_estimated"])
+        self.assertAlmostEqual(event["count"], 1.02e8, delta=2e6)
+        self.assertAlmostEqual(event["count"], (event["samples"] + event["idle"]) * 1e5, delta=5e5)
+
+    def test_modes_raw_codes_and_the_clock_at_once(self):
+        raw = "r00c2" if self.options["cpu"] == "amd" else "r00c4"
+        events = f"cycles:USR=YES:sa=100000,cycles:OS=YES:sa=100000,{raw}:OS=NO,cpu-clock"
+        recording = self.collect(f"-ec {events} -- sh -c './split 300; ./chain kernel 300'")
+        names = [event["name"] for event in recording.summary["events"]]
+        by_function = {row["function"]: row["by_event"] for row in recording.rows("hotspots")}
+        (kernel,) = [row for row in recording.rows("modules") if row["module"] == "[kernel]"]
+
+        self.assertEqual(recording.summary["engine"], "direct")
+        self.assertEqual(names, ["cycles", "cycles:OS", raw, "cpu-clock"])
+        user, system, branches, clock = by_function["seventy"]
+        self.assertAlmostEqual(user, 210, delta=20)
+        self.assertAlmostEqual(branches, 300 * 35000 / 200003, delta=10)
+        self.assertLess(system, kernel["by_event"][1] / 4)
+        self.assertGreater(clock, 0)
+        self.assertGreater(kernel["by_event"][1], 100)
+
+    def test_cpu_mask(self):
+        """The program is mapped on a CPU that is not sampled."""
+        self.start("-cpu-mask 1,3")
+        self.sh("taskset -c 0 ./split 100s & sleep 1; taskset -p 2 $!; sleep 1; sep -stop")
+        recording = self.recording()
+        self.assertEqual([cpu["cpu"] for cpu in recording.summary["cpus"]], [1, 3])
+        self.assertLessEqual({row["cpu"] for row in recording.rows("samples")}, {1, 3})
+        self.assertIn("seventy", recording.functions)
+
+    def test_more_events_than_counters(self):
+        events = ",".join(f"r{code:02x}11" for code in range(1, 9))
+        refused = self.sh(f"sep -start -d 0.1 -engine direct -ec {events}", 1).stderr
+        self.assertIn("no counter is left for 'r0", refused)
+        recording = self.collect(f"-ec {events} -- ./split 1s")
+        self.assertEqual(recording.summary["engine"], "shared")
+        self.assertIn("multiplexed", recording.notices)
+
+
+class Intel(MainJob, Counters, Options, Case):
+    options = {"cpu": "intel", "smp": 4}
+
+
+class Amd(MainJob, Counters, Options, Case):
+    options = {"cpu": "amd", "smp": 4}
+
+
+class IntelNarrowWrites(Counters, Case):
+    options = {"cpu": "intel", "pmu": "no-full-width,late=30", "smp": 1}
+
+    def test_period_too_long_for_a_write(self):
+        refused = self.sh("sep -start -d 0.1 -engine direct -ec branches:sa=3000000000", 1)
+        self.assertIn("period of 'branches' is above", refused.stderr)
+
+
+class AmdLegacy(Counters, Case):
+    options = {"cpu": "amd", "pmu": "legacy", "smp": 1}
+
+
+class AmdV2(Counters, Case):
+    options = {"cpu": "amd", "pmu": "v2,late=30", "smp": 1}
+
+
+class NoPmu(MainJob, Case):
+    options = {"cpu": "none", "smp": 4}
+    engine = "timer"
+
+    def test_named_event_or_engine_is_not_swapped(self):
+        self.assertIn("'cycles'", self.sh("sep -start -d 0.1 -out r -ec cycles", 1).stderr)
+        self.assertIn("no working PMU", self.sh("sep -start -d 0.1 -engine direct", 1).stderr)
+        self.sh("! ls *.tb7")
+        self.assertEqual(self.status()["pmu"], "absent")
+
+    def test_idle_is_apart(self):
+        recording = self.collect("-d 1")
+        self.assertGreater(recording.summary["idle"], 200)
+        self.assertEqual(sum(recording.functions.values()), recording.summary["samples"])
+
+
+class Clock(Case):
+    """With icount a nanosecond is an instruction, so the timer has a known answer too."""
+
+    options = {"cpu": "none", "smp": 1, "icount": True}
+
+    def test_loop_as_long_as_the_period(self):
+        functions = self.collect(f"-ec cpu-clock:sa={ROUND} -- ./split 1000").functions
+        both = functions["seventy"] + functions["thirty"]
+        self.assertAlmostEqual(100 * functions["seventy"] / both, 70, delta=3)
+        self.assertAlmostEqual(both, 1020, delta=25)
+
+    def test_absurd_rate(self):
+        recording = self.collect("-a -stacks fp -ec cpu-clock:sa=10000 -- ./chain depth 400")
+        self.assertEqual(recording.summary["program"]["status"], 0)
+        self.assertIn("throttled", recording.notices)
+
+
+ktap.main()

@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Reads result files through this machine's sep."""
+
+import json
+import subprocess
+import tempfile
+from typing import Any
+
+from .ktap import SEP
+
+
+class Recording:
+    """A .tb7 file, away from the machine and the programs that it is of."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self.summary = self._report("summary")
+
+    def _report(self, kind: str) -> Any:
+        with tempfile.NamedTemporaryFile(suffix=".tb7") as file:
+            file.write(self._data)
+            file.flush()
+            argv = [str(SEP), "-report", kind, file.name, "-format", "json"]
+            done = subprocess.run(argv, capture_output=True, check=False)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    def rows(self, kind: str) -> Any:
+        return self._report(kind)["rows"]
+
+    def samples_in(self, function: str) -> list[Any]:
+        return [row for row in self.rows("samples") if row["function"] == function]
+
+    def stacks_of(self, function: str) -> list[list[str]]:
+        return [[frame["function"] for frame in row["stack"]] for row in self.samples_in(function)]
+
+    @property
+    def functions(self) -> dict[str, int]:
+        return {row["function"]: row["samples"] for row in self.rows("hotspots")}
+
+    @property
+    def notices(self) -> dict[str, str]:
+        return {notice["code"]: notice["text"] for notice in self.summary["notices"]}
+
+    @property
+    def by_cpu(self) -> list[int]:
+        return [cpu["samples"] for cpu in self.summary["cpus"]]
+
+    @property
+    def produced(self) -> int:
+        return sum(self.summary[key] for key in ("samples", "idle", "lost", "foreign"))

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * split ROUNDS | split SECONDSs
+ *
+ * A round is exactly 100,000 instructions: 70% in seventy() and 30% in thirty(),
+ * both called from rounds().
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define SPIN(name, turns)			\
+	".globl " #name "\n"			\
+	".type " #name ", @function\n"		\
+	#name ":\n"				\
+	"	push %rbp\n"			\
+	"	mov %rsp, %rbp\n"		\
+	"	mov $" #turns ", %eax\n"	\
+	"1:	dec %eax\n"			\
+	"	jnz 1b\n"			\
+	"	pop %rbp\n"			\
+	"	ret\n"				\
+	".size " #name ", . - " #name "\n"
+
+__asm__(".text\n"
+	SPIN(seventy, 34996)
+	SPIN(thirty, 14997)
+	".globl rounds\n"
+	".type rounds, @function\n"
+	"rounds:\n"
+	"	push %rbp\n"
+	"	mov %rsp, %rbp\n"
+	"1:	call seventy\n"
+	"	call thirty\n"
+	"	dec %rdi\n"
+	"	jnz 1b\n"
+	"	pop %rbp\n"
+	"	ret\n"
+	".size rounds, . - rounds\n");
+
+void rounds(unsigned long count);
+
+static double now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+int main(int argc, char **argv)
+{
+	char *unit = "";
+	double amount = argc == 2 ? strtod(argv[1], &unit) : 0, end = now() + amount;
+
+	if (amount <= 0 || (*unit != 's' && amount < 1)) {
+		fputs("usage: split ROUNDS | split SECONDSs\n", stderr);
+		return 2;
+	}
+	if (*unit != 's')
+		rounds((unsigned long)amount);
+	while (*unit == 's' && now() < end)
+		rounds(50);
+	return 0;
+}
