@@ -18,10 +18,13 @@ quiet_cmd_probe = PROBE   $*
 	if $(CC) $(filter-out -Wp$(comma)-M%,$(c_flags)) -DPROBING -DPROBE_$* -Wno-error \
 		-Werror=implicit-function-declaration -Werror=incompatible-pointer-types \
 		-fsyntax-only -x c $< 2>$@.log; \
-	then echo '$(pound)define HAVE_$* 1'; fi >$@
+	then echo '$(pound)define HAVE_$* 1'; fi >$@; \
+	: for $(KERNELRELEASE)
 
-$(obj)/%.probe: $(src)/kernel/compat.h $(objtree)/include/generated/autoconf.h
-	$(call cmd,probe)
+# A newer kernel's headers can be older than our answers: its name in the command renews them.
+targets += $(probes:%=%.probe)
+$(obj)/%.probe: $(src)/kernel/compat.h $(objtree)/include/generated/autoconf.h FORCE
+	$(call if_changed,probe)
 
 # BASELINE compiles on every kernel. If it fails, the other answers mean nothing.
 $(obj)/probed.h: $(probes:%=$(obj)/%.probe)

@@ -47,6 +47,17 @@ void probe(void (*call)(void *, struct task_struct *, bool))
 }
 #endif
 
+#ifdef PROBE_EXEC_STATE
+#include <linux/sched.h>
+#include <linux/sched/exec_state.h>
+bool probe(struct task_struct *task) { return rcu_dereference_raw(task->exec_state)->dumpable; }
+#endif
+
+#ifdef PROBE_CPUID_API
+#include <asm/cpuid/api.h>
+u32 probe(void) { return cpuid_eax(0); }
+#endif
+
 #else /* PROBING */
 
 #include <linux/fs.h>
@@ -59,6 +70,10 @@ void probe(void (*call)(void *, struct task_struct *, bool))
 #include <asm/msr.h>
 
 #include "probed.h"
+
+#ifdef HAVE_CPUID_API
+#include <asm/cpuid/api.h>
+#endif
 
 #ifndef HAVE_MSRQ
 #define rdmsrq_safe	rdmsrl_safe
@@ -99,10 +114,22 @@ static inline void vm_flags_set(struct vm_area_struct *vma, unsigned long flags)
 #define SEP_EXIT_PARAMETERS	struct task_struct *task
 #endif
 
+#ifdef HAVE_EXEC_STATE
+#include <linux/sched/exec_state.h>
+
+/* The accessor is not exported. The caller is an interrupt, which holds off RCU. */
+static inline bool sep_task_is_dumpable(struct task_struct *task)
+{
+	const struct task_exec_state *state = rcu_dereference_raw(task->exec_state);
+
+	return state && READ_ONCE(state->dumpable) == TASK_DUMPABLE_OWNER;
+}
+#else
 static inline bool sep_task_is_dumpable(struct task_struct *task)
 {
 	return get_dumpable(task->mm) == SUID_DUMP_USER;
 }
+#endif
 
 /* The kernel lets the compiler pass a constant @size, for which cmp has no 64-bit form. */
 static __always_inline unsigned long sep_mask_nospec(unsigned long index, unsigned long size)
