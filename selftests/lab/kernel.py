@@ -29,7 +29,7 @@ SERIES = {
 }
 
 # What kbuild runs, for a series with tools of its own
-TOOLS = ["make", "dash", "bash", "coreutils", "diffutils", "findutils", "grep", "sed", "kmod"]
+TOOLS = "bash binutils coreutils dash diffutils findutils grep kmod make mawk sed".split()
 
 
 def _fetch(series: Series, to: Path) -> None:
@@ -64,6 +64,8 @@ class Kernel:
         note(f"fetching Linux {self.series}")
         _fetch(SERIES[self.series], to)
         if SERIES[self.series].own_tools:
+            # What the packages' own scripts would have done
+            (to / "usr/bin/awk").symlink_to("mawk")
             for name in ("bin", "sbin", "lib", "lib64"):
                 if not (to / name).exists():
                     (to / name).symlink_to(f"usr/{name}")
