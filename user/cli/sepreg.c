@@ -24,7 +24,7 @@ static const char usage[] =
 	"  -c                             check what loading it needs, and change nothing\n"
 	"  -boot on [-g GROUP] [-p MODE]  load it at every boot\n"
 	"  -boot off                      stop doing so\n"
-	"  -help, -version\n"
+	"  -h, -help, -version\n"
 	"\n"
 	"  -g GROUP  open the driver to this group, whose members then see the addresses\n"
 	"            of every process and of the kernel; '-g root' closes it again\n"

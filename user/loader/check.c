@@ -39,7 +39,7 @@ static void check_file(struct error *finding)
 	if (!obstacle_check_file(&file, finding))
 		error_set(finding, STATUS_OK, "%s, version %s", quoted(file.path),
 			  file.version.number);
-	else if (!access(DKMS_LOG, F_OK))
+	else if (dkms_has_failed())
 		error_set(finding, STATUS_DRIVER,
 			  "%s The last build failed: see " DKMS_LOG ". 'sepreg -i' tries again.",
 			  finding->text);
@@ -55,7 +55,7 @@ static void check_signature(struct error *finding)
 	module_find(&file);
 	if (!machine_enforces_signatures())
 		error_set(finding, STATUS_OK, "none is needed");
-	else if (file.fit < MODULE_OLD)
+	else if (file.fit < MODULE_UNSIGNED)
 		error_set(finding, STATUS_OK, "one is needed; DKMS signs with a key that must be enrolled");
 	else if (!obstacle_check_signature(&file, finding))
 		error_set(finding, STATUS_OK, "by %s; only loading shows if the kernel trusts that key",

@@ -2,11 +2,10 @@
 #include "loader/dkms.h"
 
 #include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
+#include "base/util.h"
 #include "loader/machine.h"
 #include "loader/program.h"
 
@@ -40,6 +39,16 @@ int dkms_check(struct error *err)
 			  "%s\n  - the driver's sources are missing: install sep-dkms " SEP_VERSION ", or run 'make install' in sep's sources",
 			  err->text);
 	return strchr(err->text, '\n') ? -1 : 0;
+}
+
+/* The log's first line names the kernel. After a success DKMS moves the log away. */
+bool dkms_has_failed(void)
+{
+	char start[256], kernel[128];
+
+	read_text(DKMS_LOG, start, sizeof(start));
+	snprintf(kernel, sizeof(kernel), "for kernel %s ", machine_release());
+	return strstr(start, kernel);
 }
 
 /* DKMS copies a tree from anywhere else to /usr/src. */

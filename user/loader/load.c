@@ -45,7 +45,7 @@ static bool supersedes(const struct module_file *file, const struct module_versi
 {
 	int order = strverscmp(file->version.number, loaded->number);
 
-	return file->fit >= MODULE_OLD &&
+	return file->fit >= MODULE_UNSIGNED &&
 	       (order > 0 || (!order && strcmp(file->version.checksum, loaded->checksum) != 0));
 }
 

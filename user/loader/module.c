@@ -62,6 +62,8 @@ static enum module_fit judge(const struct module_file *file)
 	/* Enterprise kernels link a compatible module of an earlier release into weak-updates. */
 	if (strcmp(file->release, machine_release()) != 0 && !strstr(file->path, "/weak-updates/"))
 		return MODULE_FOREIGN;
+	if (!file->signer[0] && machine_enforces_signatures())
+		return MODULE_UNSIGNED;
 	return strverscmp(file->version.number, SEP_VERSION) < 0 ? MODULE_OLD : MODULE_FITS;
 }
 

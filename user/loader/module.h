@@ -19,6 +19,7 @@ enum module_fit {
 	MODULE_ABSENT,
 	MODULE_DAMAGED,
 	MODULE_FOREIGN,		/* built for another kernel */
+	MODULE_UNSIGNED,	/* and this kernel demands a signature */
 	MODULE_OLD,		/* older than these tools */
 	MODULE_FITS,
 };

@@ -93,7 +93,7 @@ static int explain_signature(const struct module_file *file, struct error *err)
 		  err->text);
 	if (!file->signer[0])
 		error_set(err, STATUS_DENIED,
-			  "%s\n  - have DKMS 3 sign the driver: install sep-dkms, and delete the unsigned file",
+			  "%s\n  - install DKMS 3 and openssl, then run 'sepreg -i', which has them sign the driver",
 			  err->text);
 	return error_set(err, STATUS_DENIED,
 			 "%s\n  - run 'mokutil --import %s' and choose a password\n  - reboot, choose 'Enroll MOK' at the console and type that password\n  - run 'sepreg -i' again\nUntil then sep runs driverless.",
@@ -102,7 +102,7 @@ static int explain_signature(const struct module_file *file, struct error *err)
 
 int obstacle_check_signature(const struct module_file *file, struct error *err)
 {
-	return !file->signer[0] && machine_enforces_signatures() ? explain_signature(file, err) : 0;
+	return file->fit == MODULE_UNSIGNED ? explain_signature(file, err) : 0;
 }
 
 int obstacle_explain(const struct module_file *file, int errnum, const char *log,

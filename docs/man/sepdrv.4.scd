@@ -1,0 +1,380 @@
+sepdrv(4) "sep"
+
+; SPDX-License-Identifier: GPL-2.0
+
+# NAME
+
+sepdrv - reserve the performance counters and sample with them
+
+# SYNOPSIS
+
+```
+#include <sepdrv.h>
+
+int fd = open(SEP_DEVICE_PATH, O_RDWR | O_CLOEXEC);
+```
+
+# DESCRIPTION
+
+_/dev/sepdrv_ is the device of the driver that *sepreg*(8) loads. A program
+opens it, asks for a _collection_ with SEP_IOC_RESERVE, maps one ring for each
+CPU, and reads records from the rings between SEP_IOC_START and SEP_IOC_STOP.
+A collection samples every task on its CPUs; picking out a target is the
+reader's job.
+
+An open file can make one reservation. The process that makes it is its _owner_.
+It is released by SEP_IOC_RELEASE, by SEP_IOC_REVOKE, by the owner's exit, and
+when the last descriptor and mapping of the file are gone. Release stops the
+counters, restores their registers and resumes the NMI watchdog. On a kernel
+without tracepoints the owner's exit counts only by closing the file.
+
+Process ids in records are those of the owner's pid namespace, and tasks outside
+it are not recorded. Times are CLOCK_MONOTONIC in nanoseconds, unless stated.
+
+## Access
+
+The device's mode decides who may use it. Unless the file was opened with
+CAP_PERFMON or CAP_SYS_ADMIN, user stacks are given only for dumpable tasks with
+the opener's user and group ids and no further capabilities. Everything else,
+kernel addresses included, is given to all.
+
+## Compatibility
+
+An ioctl number carries the size of its argument, and a structure grows only at
+its end. The driver reads what a shorter argument lacks as zero, and clears the
+results that it does not know in a longer one. Reserved fields and unknown flags
+must be zero. Pointers are passed as 64-bit integers, so 32-bit programs use the
+same layouts.
+
+# IOCTLS
+
+Each returns 0, or -1 with _errno_ set. These errors apply to all:
+
+ENOTTY
+	No such ioctl.
+
+EBADFD
+	It needs a reservation, and the file has none. That is so for
+	SEP_IOC_START, SEP_IOC_STOP, SEP_IOC_RELEASE, SEP_IOC_SYNC and
+	SEP_IOC_SNAPSHOT.
+
+E2BIG
+	The argument is longer than the driver's, and the excess is not zero.
+
+EINVAL, EFAULT, ENOMEM
+	A bad field, a bad address, or too little memory.
+
+The type in every number is SEP_IOC_MAGIC.
+
+## SEP_IOC_INFO
+
+Fills *struct sep_info*, whose first 48 bytes never change their meaning.
+
+*abi*, *abi_oldest*
+	The driver suits a program if SEP_ABI_VERSION lies between these two.
+
+*version*
+	The driver's version, as text.
+
+*features*
+	SEP_FEATURE_TASKS: records of forks, execs, renames and exits (needs
+	CONFIG_TRACEPOINTS). SEP_FEATURE_MAPS: records of new mappings
+	(CONFIG_KPROBES). SEP_FEATURE_SYMBOLS: SEP_IOC_SYMBOL (CONFIG_KALLSYMS).
+	SEP_FEATURE_SHARED: the shared engine.
+
+*nr_cpu_ids*, *tsc_khz*
+	One more than the highest possible CPU id, and the TSC's rate.
+
+*pmu_version*
+	Intel's perfmon version. For AMD it is 1, or 2 with PerfMonV2.
+
+*nr_general*, *nr_fixed*, *counter_bits*
+	The counters of a CPU. *nr_general* is 0 if there is no PMU.
+
+## SEP_IOC_RESERVE
+
+Makes a collection from *struct sep_reserve*. It begins stopped, but records of
+tasks and mappings are written from now on. An engine that uses counters first
+checks that they count and interrupt.
+
+*engine*
+	An *enum sep_engine*.
+
+	SEP_ENGINE_DIRECT: the driver programs the PMU and takes its NMIs. It
+	excludes every other user of the counters, pauses the NMI watchdog, and
+	names the owner in the kernel's log.
+
+	SEP_ENGINE_SHARED: the kernel's perf counters write to the rings. It runs
+	beside perf and other shared collections.
+
+	SEP_ENGINE_TIMER: a clock event alone. It runs beside anything.
+
+*flags*
+	0.
+
+*events*, *nr_events*
+	The address and length of an array of 1 to SEP_MAX_EVENTS (32) events. On
+	any engine one of them may be a clock.
+
+*cpus*, *cpus_size*
+	The address and size in bytes of a bitmap of the CPUs to sample, or both 0
+	for all. It must name a CPU that is present. An offline CPU is sampled once
+	it comes up.
+
+*ring_size*
+	The data bytes of each ring: a power of two from SEP_MIN_RING_SIZE (16 KiB)
+	to SEP_MAX_RING_SIZE (64 MiB). Rings that together exceed a quarter of the
+	memory are refused with ENOMEM.
+
+*max_frames*
+	The deepest stack to record, up to SEP_MAX_FRAMES (1024); 0 for none.
+
+*label*
+	Text for SEP_IOC_COLLECTIONS to show, cut to fit SEP_LABEL_LEN.
+
+The results:
+
+*id*
+	Names the collection to SEP_IOC_REVOKE.
+
+*nr_rings*, *ring_span*, *data_offset*
+	See RINGS.
+
+*state_flags*
+	As in SEP_IOC_SYNC.
+
+*refusal*
+	Set on failure: see REFUSALS.
+
+Each event is a *struct sep_event*:
+
+*kind*, *config*
+	*kind* is an *enum sep_event_kind*.
+
+	SEP_EVENT_CLOCK: *config* is 0.
+
+	SEP_EVENT_GENERIC: *config* is an *enum sep_generic_event*, one of
+	SEP_GENERIC_CYCLES, SEP_GENERIC_INSTRUCTIONS, SEP_GENERIC_CACHE_REFERENCES,
+	SEP_GENERIC_CACHE_MISSES, SEP_GENERIC_BRANCHES, SEP_GENERIC_BRANCH_MISSES,
+	SEP_GENERIC_BUS_CYCLES and SEP_GENERIC_REF_CYCLES.
+
+	SEP_EVENT_RAW: *config* has the event, unit mask, edge, invert and counter
+	mask fields of the CPU's event select register, and no other bit.
+
+*flags*
+	SEP_EVENT_USER, SEP_EVENT_KERNEL or both: where it counts. The driver
+	varies the distance between samples, keeping its mean, unless
+	SEP_EVENT_NO_JITTER is set or perf's counters count the event.
+
+*period*
+	Events between samples, from SEP_MIN_PERIOD (200); for a clock,
+	nanoseconds, from SEP_MIN_CLOCK_PERIOD (10,000). At most SEP_MAX_PERIOD.
+
+It fails with EALREADY if the file has made a reservation, even one since
+released, and with EAGAIN while the machine suspends or shuts down.
+
+## SEP_IOC_START, SEP_IOC_STOP
+
+Begin and end sampling on every CPU of the collection. They take no argument and
+can be repeated, to pause and resume. After a release they fail with ESHUTDOWN.
+
+## SEP_IOC_RELEASE
+
+Ends the collection for good. It takes no argument. The rings stay readable.
+
+## SEP_IOC_SYNC
+
+On return, every record of a task or mapping that was made before the call is in
+a ring. The input is *flags* of *struct sep_sync*: with SEP_SYNC_CHECK the driver
+also inspects the counters on each CPU. The results:
+
+*phase*
+	An *enum sep_phase*: SEP_PHASE_STOPPED, SEP_PHASE_SAMPLING or
+	SEP_PHASE_RELEASED.
+
+*state_flags*
+	SEP_STATE_WATCHDOG: the NMI watchdog was paused for this collection.++
+SEP_STATE_REVOKED: SEP_IOC_REVOKE released it.++
+SEP_STATE_DISTURBED: somebody else wrote its registers.++
+SEP_STATE_STALLED: the interrupt of an overflow never came.++
+SEP_STATE_MULTIPLEXED: a shared event was at times off its counter.++
+SEP_STATE_CPU_FAILED: a CPU came up and could not be sampled.++
+SEP_STATE_NO_TASKS, SEP_STATE_NO_MAPS: this kernel gives tasks, or mappings,
+	only in snapshots.
+
+*revoker_pid*, *revoker_uid*, *revoker_comm*
+	Who revoked it.
+
+*disturbance*
+	The *cpu*, *reg* and *value* that were found changed.
+
+*release_time*
+	When it was released, or 0.
+
+## SEP_IOC_SNAPSHOT, SEP_IOC_COLLECTIONS, SEP_IOC_USERS, SEP_IOC_COUNTERS
+
+Each takes a *struct sep_buffer* and fills the *size* bytes at the address *data*,
+at most SEP_MAX_BUFFER_SIZE, or fails with ENOSPC. It sets *used* to the bytes
+written and *item_size* to the step between items, which a later driver may
+lengthen.
+
+SEP_IOC_SNAPSHOT gives records, with an *item_size* of 0: a SEP_RECORD_NAME for
+each thread that exists, and a SEP_RECORD_MAP for each executable mapping. Taken
+after the reservation, it and the rings together leave nothing out.
+
+SEP_IOC_COLLECTIONS gives a *struct sep_collection_info* for each collection that
+is not released: its *id*, *engine*, *phase*, *state_flags* and *label*, the
+owner's *pid*, *uid* and *comm*, and *since*, the CLOCK_REALTIME second of the
+reservation.
+
+SEP_IOC_USERS gives a *struct sep_user_info* for each process that uses the PMU
+or could. Bit N of *perf_types* is set if it has a perf event open whose type is
+N. In *flags*, SEP_USER_KVM means that it has a KVM guest, and SEP_USER_MSR that
+it has an MSR device open.
+
+In both lists *pid* is 0 for a process outside the caller's pid namespace.
+
+SEP_IOC_COUNTERS gives a *struct sep_counter_info* for each counter that is
+enabled, by whomever: its *cpu* and *index*, and the register *reg* whose *value*
+enables it. In *flags*, SEP_COUNTER_FIXED marks a fixed counter, and
+SEP_COUNTER_INTERRUPTS one that is set to interrupt, as all of perf's are.
+
+## SEP_IOC_REVOKE
+
+Releases the collection whose *id* is in *struct sep_revoke*. It fails with ESRCH
+if there is none, and with EPERM unless the caller has the owner's effective
+user id or CAP_SYS_ADMIN.
+
+## SEP_IOC_SYMBOL
+
+Looks up the kernel function at *address* in *struct sep_symbol*, and sets its
+*name*, *start*, *size* and *module*, which is empty for the kernel itself. It
+fails with ENOENT if there is none, and with EPERM under
+lockdown=confidentiality.
+
+# REFUSALS
+
+When SEP_IOC_RESERVE cannot give an engine, *reason* in *struct sep_refusal* is
+an *enum sep_reason*. After other failures it is SEP_REASON_NONE; an EINVAL for a
+malformed event leaves that event's index in *event*.
+
+SEP_REASON_NO_PMU (ENODEV)
+	The CPU or the hypervisor offers no counters.
+
+SEP_REASON_UNKNOWN_PMU (ENODEV)
+	The direct engine does not know this CPU.
+
+SEP_REASON_FAULT (ENODEV)
+	The register *reg* faults on *cpu*.
+
+SEP_REASON_DEAD, SEP_REASON_MUTE (ENODEV)
+	The counters do not count, or do not interrupt.
+
+SEP_REASON_UNGUARDED (ENODEV)
+	The kernel would not keep perf off the counters.
+
+SEP_REASON_COLLECTION (EBUSY)
+	Another collection has the counters.
+
+SEP_REASON_KERNEL (EBUSY)
+	Perf or another module has them.
+
+SEP_REASON_ENABLED (EBUSY)
+	Nobody has reserved them, but *reg* on *cpu* holds *value*.
+
+SEP_REASON_TOO_MANY (EBUSY)
+	There are SEP_MAX_COLLECTIONS (16) already.
+
+SEP_REASON_EVENT (EOPNOTSUPP)
+	This engine cannot count the event at index *event*.
+
+SEP_REASON_COUNTERS (ENOSPC)
+	No counter is left for *event*, or it is a second clock.
+
+SEP_REASON_PERIOD (ERANGE)
+	The period of *event* is above *value*, the most that its counter takes.
+
+SEP_REASON_LOCKDOWN (EPERM)
+	The kernel is in lockdown=confidentiality.
+
+# RINGS
+
+There are *nr_rings* ring numbers: one for each CPU id, and a last one for records
+that belong to no CPU. Read them all, since tasks and mappings are recorded on
+CPUs that are not sampled too. Map ring N with *mmap*(2), MAP_SHARED, a length of
+*ring_span* and an offset of N times *ring_span*. That fails with ENXIO for a CPU
+that was not present at the reservation. A child does not inherit the mapping.
+
+It begins with *struct sep_ring_control*, and the data begins at *data_offset*.
+
+*head*, *tail*
+	The bytes written and the bytes consumed. They never wrap. Load *head* with
+	acquire ordering, read the records below it, then store *tail* with release
+	ordering. The record at position P starts P modulo *ring_size* bytes into
+	the data, and is contiguous: the mapping extends past *ring_size*. A wrong
+	*tail* harms only the reader's own data.
+
+*lost_samples*
+	Samples that found the ring full, or whose overflow met a stop. Samples may
+	fill three quarters of a ring; the rest is kept for other records.
+
+*lost_tasks*
+	Records of tasks and mappings that did not fit.
+
+*foreign_samples*
+	Samples of tasks outside the owner's pid namespace.
+
+*throttles*, *throttled_ns*
+	How often and how long sampling rested, having used a quarter of 10 ms.
+
+*handler_cycles*
+	TSC cycles spent taking samples.
+
+*counts*
+	Each event's total on this CPU. It is exact once sampling is stopped.
+
+*poll*(2) reports POLLIN while any ring is an eighth full, POLLHUP after the
+release, and POLLERR without a reservation.
+
+# RECORDS
+
+Each starts with *struct sep_record*: its *type*, an *enum sep_record_type*;
+*flags*; its whole *size*, a multiple of 8; the *time*; and the task's *pid* and
+*tid*. Skip types that you do not know, and whatever follows the fields that you
+do. To order the records of a collection, sort them by *time*.
+
+SEP_RECORD_SAMPLE
+	A *struct sep_sample*, with the address *ip* and the index of its *event*.
+	*frames* has the callers, innermost first: *nr_kernel* in the kernel, then
+	*nr_user* found by frame pointers. All are return addresses, except that the
+	first user frame of a kernel sample is where the task entered the kernel.
+
+	SEP_SAMPLE_KERNEL: *ip* is in the kernel.++
+SEP_SAMPLE_IDLE: the CPU had nothing to do.++
+SEP_SAMPLE_GUEST: the task was running a virtual CPU.++
+SEP_SAMPLE_CUT: the stack ends before its outermost frame.++
+SEP_SAMPLE_WITHHELD: the owner may not see this user stack.
+
+SEP_RECORD_FORK, SEP_RECORD_EXEC, SEP_RECORD_NAME, SEP_RECORD_EXIT
+	A *struct sep_task*, with the task's name in *comm* (SEP_COMM_LEN bytes).
+	*parent_pid* and *parent_tid* are the creator after a fork, and the parent
+	in a snapshot. After an exec the process's earlier mappings are gone.
+	SEP_TASK_LAST marks the exit of a process's last thread.
+
+SEP_RECORD_MAP
+	A *struct sep_map*: *length* executable bytes at *start*, which replace
+	whatever they overlap. *path* is a file, a name such as [vdso], or empty for
+	anonymous memory. A file has an *offset*, and is identified by *major*,
+	*minor*, *inode* and *generation*.
+
+SEP_RECORD_CPU
+	The ring's CPU went offline or was suspended (SEP_CPU_DOWN), or resumed.
+
+# EXAMPLES
+
+_share/doc/sep/examples/collect.c_, below the prefix of the installation,
+reserves, collects and reads the rings with this header alone.
+
+# SEE ALSO
+
+*sep*(1), *sepreg*(8), *sep-tb7*(5), *perf_event_open*(2)
