@@ -2,7 +2,7 @@
 
 obj-m := sepdrv.o
 sepdrv-y := $(addprefix kernel/, \
-	main.o device.o request.o reservation.o collection.o selfcheck.o ring.o stack.o \
+	main.o resources.o device.o request.o reservation.o collection.o selfcheck.o ring.o stack.o \
 	tasks.o maps.o processes.o snapshot.o users.o symbol.o watchdog.o \
 	engine/pmu.o engine/intel.o engine/amd.o engine/claim.o engine/counters.o \
 	engine/direct.o engine/shared.o engine/timer.o)

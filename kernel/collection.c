@@ -7,6 +7,7 @@
 
 #include "collection.h"
 #include "engine/engine.h"
+#include "resources.h"
 
 static enum cpuhp_state hotplug_state;
 
@@ -29,11 +30,13 @@ struct sep_collection *sep_collection_alloc(void)
 
 int sep_collection_add_rings(struct sep_collection *col, const struct cpumask *cpus)
 {
+	size_t memory = (sep_ring_span(col->ring_size) + SEP_MAX_RECORD) * (cpumask_weight(cpus) + 1);
 	unsigned int id;
 	int err;
 
-	if ((u64)col->ring_size / PAGE_SIZE * (cpumask_weight(cpus) + 1) > totalram_pages() / 4)
+	if (!sep_memory_take(memory))
 		return -ENOMEM;
+	col->memory = memory;
 
 	for_each_cpu(id, cpus) {
 		int node = cpu_to_node(id);
@@ -65,6 +68,7 @@ void sep_collection_free(struct sep_collection *col)
 	}
 	if (col->spare.readers)
 		sep_ring_destroy(&col->spare);
+	sep_memory_return(col->memory);
 	if (col->pid_ns)
 		put_pid_ns(col->pid_ns);
 	put_cred(col->viewer);

@@ -41,6 +41,7 @@ struct sep_collection {
 	int clock_event;
 	unsigned int max_frames;
 	unsigned int ring_size;
+	size_t memory;
 	cpumask_var_t sampled;
 	struct pid_namespace *pid_ns;
 	const struct cred *viewer;	/* only this user's stacks may be read; NULL for anyone's */

@@ -62,6 +62,7 @@ u32 probe(void) { return cpuid_eax(0); }
 
 #include <linux/fs.h>
 #include <linux/hrtimer.h>
+#include <linux/irq_work.h>
 #include <linux/mm.h>
 #include <linux/mount.h>
 #include <linux/nospec.h>
@@ -136,6 +137,17 @@ static __always_inline unsigned long sep_mask_nospec(unsigned long index, unsign
 {
 	OPTIMIZER_HIDE_VAR(size);
 	return array_index_mask_nospec(index, size);
+}
+
+/* On PREEMPT_RT any other irq_work runs in a thread, which a real-time task can starve. */
+static inline void sep_irq_work_init_hard(struct irq_work *work, void (*function)(struct irq_work *))
+{
+#ifdef IRQ_WORK_INIT_HARD
+	*work = IRQ_WORK_INIT_HARD(function);
+#else
+	init_irq_work(work, function);
+	atomic_set(&work->flags, IRQ_WORK_HARD_IRQ);
+#endif
 }
 
 #ifndef PF_USER_WORKER

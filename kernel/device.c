@@ -14,6 +14,7 @@
 #include "engine/pmu.h"
 #include "request.h"
 #include "reservation.h"
+#include "resources.h"
 #include "snapshot.h"
 #include "symbol.h"
 #include "users.h"
@@ -128,9 +129,12 @@ static int do_symbol(struct file *file, union argument *arg)
 
 static int answer_begin(struct sep_answer *answer, const struct sep_buffer *buffer)
 {
-	*answer = (struct sep_answer){ .size = buffer->size };
+	*answer = (struct sep_answer){};
 	if (buffer->reserved || buffer->size > SEP_MAX_BUFFER_SIZE)
 		return -EINVAL;
+	if (!sep_memory_take(buffer->size))
+		return -ENOMEM;
+	answer->size = buffer->size;
 	answer->data = kvmalloc(buffer->size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	return answer->data ? 0 : -ENOMEM;
 }
@@ -142,6 +146,7 @@ static int answer_end(struct sep_answer *answer, struct sep_buffer *buffer, u32 
 	buffer->used = err ? 0 : answer->used;
 	buffer->item_size = item_size;
 	kvfree(answer->data);
+	sep_memory_return(answer->size);
 	return err;
 }
 

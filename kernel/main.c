@@ -5,13 +5,17 @@
 #include "device.h"
 #include "engine/engine.h"
 #include "reservation.h"
+#include "resources.h"
 
 static int __init sep_init(void)
 {
-	int err = sep_direct_init();
+	int err = sep_resources_init();
 
 	if (err)
 		return err;
+	err = sep_direct_init();
+	if (err)
+		goto exit_resources;
 	err = sep_collections_init();
 	if (err)
 		goto exit_direct;
@@ -29,6 +33,8 @@ exit_collections:
 	sep_collections_exit();
 exit_direct:
 	sep_direct_exit();
+exit_resources:
+	sep_resources_exit();
 	return err;
 }
 
@@ -38,6 +44,7 @@ static void __exit sep_exit(void)
 	sep_reservations_exit();
 	sep_collections_exit();
 	sep_direct_exit();
+	sep_resources_exit();
 }
 
 module_init(sep_init);

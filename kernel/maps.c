@@ -5,6 +5,7 @@
 
 #include "compat.h"
 #include "maps.h"
+#include "resources.h"
 #include "tasks.h"
 
 #define POOL_SIZE	2048
@@ -99,7 +100,7 @@ static void defer(struct sep_maps *maps, struct vm_area_struct *vma)
 
 static void kick(struct irq_work *work)
 {
-	queue_work(system_highpri_wq, &container_of(work, struct sep_maps, kick)->work);
+	queue_work(sep_workqueue, &container_of(work, struct sep_maps, kick)->work);
 }
 
 static void write_deferred(struct work_struct *work)
@@ -128,7 +129,7 @@ static bool prepare_deferral(struct sep_maps *maps)
 	if (!maps->pool)
 		return false;
 	raw_spin_lock_init(&maps->free_lock);
-	init_irq_work(&maps->kick, kick);
+	sep_irq_work_init_hard(&maps->kick, kick);
 	INIT_WORK(&maps->work, write_deferred);
 	for (i = 0; i < POOL_SIZE; i++)
 		llist_add(&maps->pool[i].node, &maps->free);

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/mm.h>
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
 #include "compat.h"
+#include "resources.h"
 #include "ring.h"
 
 static_assert(sizeof(struct sep_ring_control) == 512);
@@ -15,9 +17,19 @@ static unsigned long wake_step(const struct sep_ring *ring)
 	return (ring->mask + 1) / 8;
 }
 
-static void wake_readers(struct irq_work *work)
+static void wake_readers(struct work_struct *work)
 {
-	wake_up_interruptible(container_of(work, struct sep_ring, wake)->readers);
+	wake_up_interruptible(container_of(work, struct sep_ring, wake_later)->readers);
+}
+
+static void on_wake(struct irq_work *work)
+{
+	struct sep_ring *ring = container_of(work, struct sep_ring, wake);
+
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		queue_work(sep_workqueue, &ring->wake_later);
+	else
+		wake_readers(&ring->wake_later);
 }
 
 void sep_ring_wake(struct sep_ring *ring, unsigned long head)
@@ -85,7 +97,8 @@ int sep_ring_init(struct sep_ring *ring, size_t size, int node, wait_queue_head_
 	gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN;
 	unsigned int wanted = sep_ring_span(size) / PAGE_SIZE;
 
-	init_irq_work(&ring->wake, wake_readers);
+	sep_irq_work_init_hard(&ring->wake, on_wake);
+	INIT_WORK(&ring->wake_later, wake_readers);
 	ring->readers = readers;
 	ring->mask = size - 1;
 	ring->sample_room = size - size / 4;
@@ -96,11 +109,11 @@ int sep_ring_init(struct sep_ring *ring, size_t size, int node, wait_queue_head_
 	if (!ring->scratch || !ring->pages)
 		return -ENOMEM;
 	for (; ring->nr_pages < wanted; ring->nr_pages++) {
-		struct page *page = alloc_pages_node(node, gfp | __GFP_RETRY_MAYFAIL, 0);
-
-		if (!page)
+		if (fatal_signal_pending(current))
+			return -EINTR;
+		ring->pages[ring->nr_pages] = alloc_pages_node(node, gfp | __GFP_RETRY_MAYFAIL, 0);
+		if (!ring->pages[ring->nr_pages])
 			return -ENOMEM;
-		ring->pages[ring->nr_pages] = page;
 		cond_resched();
 	}
 	ring->control = vmap(ring->pages, wanted, VM_MAP, PAGE_KERNEL);
@@ -113,6 +126,7 @@ int sep_ring_init(struct sep_ring *ring, size_t size, int node, wait_queue_head_
 void sep_ring_destroy(struct sep_ring *ring)
 {
 	irq_work_sync(&ring->wake);
+	cancel_work_sync(&ring->wake_later);
 	vunmap(ring->control);
 	while (ring->nr_pages)
 		__free_page(ring->pages[--ring->nr_pages]);

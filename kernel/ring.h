@@ -9,7 +9,7 @@
  *	store-release head (B)		store-release tail (D)
  *
  * A pairs with D, and B with C. The reader can write anything to any page, so
- * only the tail is ever read back, and only to decide whether there is room.
+ * nothing read back from one is used as an address or a length.
  */
 #ifndef SEP_RING_H
 #define SEP_RING_H
@@ -18,6 +18,7 @@
 #include <linux/limits.h>
 #include <linux/mm_types.h>
 #include <linux/wait.h>
+#include <linux/workqueue.h>
 #include <asm/local.h>
 
 #include "uapi/sepdrv.h"
@@ -34,6 +35,7 @@ struct sep_ring {
 	struct sep_ring_control *control;
 	void *scratch;			/* SEP_MAX_RECORD bytes for the outer level to compose in */
 	struct irq_work wake;
+	struct work_struct wake_later;	/* PREEMPT_RT: waking can sleep */
 	wait_queue_head_t *readers;
 	struct page **pages;
 	unsigned int nr_pages;

@@ -4,6 +4,7 @@
 #include <linux/tracepoint.h>
 
 #include "compat.h"
+#include "resources.h"
 #include "tasks.h"
 
 bool sep_record_begin(struct sep_collection *col, struct sep_record *record, u16 type,
@@ -85,7 +86,7 @@ static void on_exit(void *data, SEP_EXIT_PARAMETERS)
 	sep_collection_emit(tasks->collection, compose_change, &change);
 	if (last && task_tgid(task) == tasks->owner) {
 		WRITE_ONCE(tasks->owner_exited, true);
-		queue_work(system_long_wq, tasks->owner_exit);
+		queue_work(sep_workqueue, tasks->owner_exit);
 	}
 }
 

@@ -12,13 +12,18 @@
 #define SEP_THROTTLE_BUDGET	(SEP_THROTTLE_WINDOW / 4)
 /* Entering and leaving the interrupt, which a handler cannot time. */
 #define SEP_THROTTLE_ENTRY	(2 * NSEC_PER_USEC)
-/* Anything longer was a hypervisor or the firmware taking the CPU away. */
-#define SEP_THROTTLE_MOST	(100 * NSEC_PER_USEC)
 
 struct sep_throttle {
 	u64 window_end;
 	u64 spent;
+	u64 most;	/* anything longer was a hypervisor or the firmware taking the CPU away */
 };
+
+/* The target decides where its frames are, and can put each in memory that is slow. */
+static inline void sep_throttle_init(struct sep_throttle *throttle, unsigned int max_frames)
+{
+	*throttle = (struct sep_throttle){ .most = (100 + 2 * max_frames) * NSEC_PER_USEC };
+}
 
 /* Charges one interrupt. True when the budget is spent. */
 static __always_inline bool sep_throttle_charge(struct sep_throttle *throttle, u64 now, u64 ns)
@@ -27,7 +32,7 @@ static __always_inline bool sep_throttle_charge(struct sep_throttle *throttle, u
 		throttle->window_end = now + SEP_THROTTLE_WINDOW;
 		throttle->spent = 0;
 	}
-	throttle->spent += min_t(u64, ns, SEP_THROTTLE_MOST) + SEP_THROTTLE_ENTRY;
+	throttle->spent += min(ns, throttle->most) + SEP_THROTTLE_ENTRY;
 	return throttle->spent > SEP_THROTTLE_BUDGET;
 }
 

@@ -31,8 +31,8 @@ static int inspect_file(const void *data, struct file *file, unsigned int fd)
 	if (is_anonymous(file, "[perf_event]")) {
 		struct perf_event *event = file->private_data;
 
-		if (event && event->attr.type < BITS_PER_TYPE(user->perf_types))
-			user->perf_types |= BIT_ULL(event->attr.type);
+		if (event)
+			user->perf_types |= BIT_ULL(min(event->attr.type, 63U));
 	} else if (is_anonymous(file, "kvm-vm")) {
 		user->flags |= SEP_USER_KVM;
 	} else if (S_ISCHR(inode->i_mode) && imajor(inode) == MSR_MAJOR) {

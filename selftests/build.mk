@@ -13,6 +13,8 @@ WORKLOADS     := $(patsubst %.c,$(BUILD)/%,$(wildcard selftests/workloads/*.c))
 selftests: user $(TEST_PROGRAMS) $(WORKLOADS)
 
 $(BUILD)/obj/selftests/%.o: SEP_CPPFLAGS += -isystem $(KSELFTEST) -Iselftests
+# The harness defines functions for each fixture, and declares none.
+$(BUILD)/obj/selftests/%.o: SEP_CFLAGS += -Wno-missing-prototypes
 
 $(TEST_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIB)
 	@mkdir -p $(@D)

@@ -36,6 +36,7 @@ void sep_amd_describe(struct sep_pmu *pmu)
 
 	/* Zen. Earlier families tie events to counters in ways that only perf knows. */
 	pmu->known = family >= 0x17 && family <= 0x1a;
+	pmu->late_nmis = true;
 	pmu->version = 1;
 	pmu->bits = 48;
 	pmu->max_general = BIT_ULL(46);

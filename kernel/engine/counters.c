@@ -14,6 +14,8 @@
 #define NEAR		20000
 #define MAX_SWEEPS	4
 #define MAX_CREDITS	4U
+/* How long Linux itself waits for the NMI of an AMD counter that has overflowed. */
+#define LATE_NS		(50 * NSEC_PER_USEC)
 
 #define for_each_counter(counter, set) \
 	for ((counter) = (set)->counters; (counter) != (set)->end; (counter)++)
@@ -44,7 +46,12 @@ static __always_inline void unmask(void)
 	sep_apic_write(APIC_LVTPC, APIC_DM_NMI);
 }
 
-static noinline void earn_credits(struct sep_counters *set, unsigned int count)
+static __always_inline u64 cycles_to_ns(const struct sep_counters *set, u64 cycles)
+{
+	return cycles * set->ns_per_cycle >> 16;
+}
+
+static void earn_credits(struct sep_counters *set, unsigned int count)
 {
 	u64 now = ktime_get_mono_fast_ns();
 
@@ -52,14 +59,35 @@ static noinline void earn_credits(struct sep_counters *set, unsigned int count)
 		set->credits = 0;
 	set->credits = min(set->credits + count, MAX_CREDITS);
 	set->credits_end = now + SEP_CREDIT_LIFE;
+	set->plain_nmis = 0;
 }
 
+/*
+ * A credit that is not needed would swallow someone else's NMI. A late NMI can
+ * happen to find the next overflow, but with long periods not twice in a row.
+ */
+static noinline void settle_credits(struct sep_counters *set, unsigned int found)
+{
+	if (found > 1)
+		earn_credits(set, found - 1);
+	else if (!set->short_periods && ++set->plain_nmis == 2)
+		set->credits = 0;
+}
+
+/* For an NMI that found no overflow. */
 static noinline int spend_credit(struct sep_counters *set)
 {
-	if (!set->credits || ktime_get_mono_fast_ns() >= set->credits_end)
-		return NMI_DONE;
-	set->credits--;
-	return NMI_HANDLED;
+	if (set->credits && ktime_get_mono_fast_ns() < set->credits_end) {
+		set->credits--;
+		return NMI_HANDLED;
+	}
+	/* The last overflow may have been found by another source's NMI, ahead of its own. */
+	if (set->late_nmis && set->handled_at &&
+	    cycles_to_ns(set, min_t(u64, rdtsc() - set->handled_at, U32_MAX)) < LATE_NS) {
+		set->handled_at = 0;
+		return NMI_HANDLED;
+	}
+	return NMI_DONE;
 }
 
 /* The handler parks each counter at its next overflow; a timer then brings them back. */
@@ -78,7 +106,7 @@ static noinline u64 unusual_distance(struct sep_counters *set, struct sep_counte
 	counter->parked = set->throttled;
 	if (counter->parked)
 		return PARKED;
-	set->must_recheck = true;
+	set->safe_cycles = 0;
 	return max_t(s64, distance, SEP_MIN_PERIOD);
 }
 
@@ -139,7 +167,7 @@ int sep_counters_nmi(unsigned int type, struct pt_regs *regs)
 {
 	struct sep_counters *set = this_cpu_ptr(sep_counters);
 	unsigned int found;
-	u64 began, cycles, now;
+	u64 began, ended, now;
 
 	if (unlikely(set->state != SEP_COUNTERS_ON))
 		return set->state == SEP_COUNTERS_HALTING ? NMI_HANDLED : spend_credit(set);
@@ -148,17 +176,19 @@ int sep_counters_nmi(unsigned int type, struct pt_regs *regs)
 	now = ktime_get_mono_fast_ns();
 	found = sweep(set, regs, now);
 	unmask();
-	if ((set->must_recheck || !found) && unlikely(any_overflowed(set)))
+	ended = rdtsc();
+	if ((ended - began >= set->safe_cycles || !found) && unlikely(any_overflowed(set))) {
 		found += sweep_again(set, regs, now);
-	if (unlikely(found != 1)) {
-		if (!found)
-			return spend_credit(set);
-		earn_credits(set, found - 1);
+		ended = rdtsc();
 	}
+	if (unlikely(!found))
+		return spend_credit(set);
+	if (unlikely(found > 1 || set->credits))
+		settle_credits(set, found);
 
-	cycles = rdtsc() - began;
-	set->cpu->ring.control->handler_cycles += cycles;
-	if (unlikely(sep_throttle_charge(&set->throttle, now, cycles * set->ns_per_cycle >> 16)))
+	set->handled_at = ended;
+	set->cpu->ring.control->handler_cycles += ended - began;
+	if (unlikely(sep_throttle_charge(&set->throttle, now, cycles_to_ns(set, ended - began))))
 		throttle(set, now);
 	/* Above one, the kernel also forgives an NMI that follows this one at once. */
 	return found;
@@ -168,14 +198,10 @@ NOKPROBE_SYMBOL(sep_counters_nmi);
 static void begin_rest(struct irq_work *work)
 {
 	struct sep_counters *set = container_of(work, struct sep_counters, rest);
-	unsigned long flags;
 
-	/* On PREEMPT_RT this is a thread, which a stop could interrupt. */
-	local_irq_save(flags);
 	if (set->throttled)
 		hrtimer_start(&set->rested, READ_ONCE(set->throttle.window_end),
 			      HRTIMER_MODE_ABS_PINNED_HARD);
-	local_irq_restore(flags);
 }
 
 static void end_throttle(struct sep_counters *set)
@@ -206,7 +232,7 @@ static enum hrtimer_restart end_rest(struct hrtimer *timer)
 
 void sep_counters_init(struct sep_counters *set)
 {
-	init_irq_work(&set->rest, begin_rest);
+	sep_irq_work_init_hard(&set->rest, begin_rest);
 	hrtimer_setup(&set->rested, end_rest, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
 }
 
@@ -304,12 +330,13 @@ static void give_up_disturbed(struct sep_counters *set, bool running)
 void sep_counters_restore(struct sep_counters *set)
 {
 	struct sep_counter *counter;
+	u64 global;
 
 	give_up_disturbed(set, false);
 	for_each_counter(counter, set)
 		wrmsrq_safe(counter->slot.count_reg, counter->saved_count);
-	if (set->global_control)
-		wrmsrq_safe(set->global_control, set->saved_global);
+	if (set->global_control && !rdmsrq_safe(set->global_control, &global))
+		wrmsrq_safe(set->global_control, global & ~(global_bits(set) & ~set->saved_global));
 	sep_apic_write(APIC_LVTPC, set->saved_lvt);
 }
 
@@ -318,11 +345,15 @@ void sep_counters_start(struct sep_counters *set)
 	struct sep_counter *counter;
 
 	give_up_disturbed(set, false);
-	set->must_recheck = set->end - set->counters > 1;
+	/* With one counter, only something like an SMI can hold us up for a whole period. */
+	set->safe_cycles = set->end - set->counters == 1 ? set->counters->period.mean / 2 : 0;
+	set->short_periods = false;
 	for_each_counter(counter, set) {
 		counter_arm(counter, max_t(u64, counter->distance, SEP_MIN_PERIOD));
-		set->must_recheck |= counter->period.mean < 2 * NEAR;
+		set->short_periods |= counter->period.mean < 2 * NEAR;
 	}
+	if (set->short_periods)
+		set->safe_cycles = 0;
 	unmask();
 	barrier();
 	WRITE_ONCE(set->state, SEP_COUNTERS_ON);

@@ -41,7 +41,7 @@ struct sep_counters {
 	u32 global_ack;
 	struct sep_cpu *cpu;
 	struct sep_counter *end;
-	bool must_recheck;
+	u64 safe_cycles;	/* within this long, no counter overflows behind the mask */
 	bool throttled;
 	u64 ns_per_cycle;	/* of the TSC, in units of 2^-16 */
 	struct sep_throttle throttle;
@@ -49,7 +49,11 @@ struct sep_counters {
 
 	/* NMIs that may yet come for overflows that have been dealt with. */
 	unsigned int credits;
+	unsigned int plain_nmis;	/* since the last credit */
 	u64 credits_end;
+	u64 handled_at;			/* TSC; 0 once an NMI has been forgiven for following it */
+	bool late_nmis;
+	bool short_periods;
 
 	u64 throttled_at;
 	struct irq_work rest;

@@ -9,6 +9,7 @@
 #include "claim.h"
 #include "counters.h"
 #include "engine.h"
+#include "resources.h"
 
 #define HANDLER_NAME	"sepdrv"
 #define LINGER_MS	(5 * SEP_CREDIT_LIFE / NSEC_PER_MSEC)
@@ -71,7 +72,7 @@ static int direct_claim(struct sep_collection *col, struct sep_refusal *refusal)
 static void direct_unclaim(void)
 {
 	sep_claim_drop(&pmu);
-	queue_delayed_work(system_long_wq, &handler_removal, msecs_to_jiffies(LINGER_MS));
+	queue_delayed_work(sep_workqueue, &handler_removal, msecs_to_jiffies(LINGER_MS));
 }
 
 static void plan(struct sep_counters *set, struct sep_cpu *cpu, const struct sep_slot *slots)
@@ -83,7 +84,8 @@ static void plan(struct sep_counters *set, struct sep_cpu *cpu, const struct sep
 	set->global_control = pmu.global_control;
 	set->global_ack = pmu.global_ack;
 	set->ns_per_cycle = div_u64((u64)NSEC_PER_MSEC << 16, tsc_khz);
-	set->throttle = (struct sep_throttle){};
+	set->late_nmis = pmu.late_nmis;
+	sep_throttle_init(&set->throttle, cpu->max_frames);
 	set->end = set->counters;
 	for (i = 0; i < col->nr_events; i++) {
 		struct sep_counter *counter = set->end;

@@ -19,6 +19,7 @@ struct sep_encoding {
 
 struct sep_pmu {
 	bool known;		/* we know its errata, and direct may run on it */
+	bool late_nmis;		/* an overflow can be seen well before its NMI comes */
 	unsigned int version;
 	unsigned int nr_general;
 	unsigned int nr_fixed;

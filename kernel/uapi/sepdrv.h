@@ -137,8 +137,8 @@ struct sep_reserve {
  * goes on far enough past ring_size for the largest.
  *
  * The reader loads @head with acquire, reads the records below it, and stores
- * @tail with release. The driver does the reverse. It reads nothing else here,
- * and a wrong @tail harms only the reader's own data.
+ * @tail with release. The driver does the reverse. A reader that stores a wrong
+ * @tail, or anything else here, harms only its own data.
  */
 struct sep_ring_control {
 	__u64 head;
@@ -152,7 +152,7 @@ struct sep_ring_control {
 	__u64 throttled_ns;
 	__u64 handler_cycles;	/* TSC cycles spent taking samples */
 	__u64 reserved2[10];
-	__u64 counts[SEP_MAX_EVENTS];	/* exact once sampling is stopped */
+	__u64 counts[SEP_MAX_EVENTS];	/* up to date once stopped; never scaled */
 };
 
 enum sep_record_type {
@@ -196,7 +196,7 @@ struct sep_sample {
 	__u64 frames[];
 };
 
-#define SEP_TASK_LAST		(1U << 0)	/* EXIT: the process has no thread left */
+#define SEP_TASK_LAST		(1U << 0)	/* EXIT: all its threads are exiting; can repeat */
 
 struct sep_task {
 	struct sep_record head;
@@ -284,7 +284,7 @@ struct sep_collection_info {
 struct sep_user_info {
 	__u32 pid;		/* 0 if outside the caller's pid namespace */
 	__u32 flags;
-	__u64 perf_types;	/* bit N: has a perf event open whose attr.type is N */
+	__u64 perf_types;	/* bit N: has a perf event open whose attr.type is N; 63: or above */
 };
 
 #define SEP_COUNTER_FIXED	(1U << 0)

@@ -185,4 +185,22 @@ TEST_F(device, collections_are_limited)
 	}
 }
 
+TEST_F(device, released_rings_still_count_against_the_memory_limit)
+{
+	struct sep_event clock = { SEP_EVENT_CLOCK, SEP_EVENT_USER, 0, 1000000, {} };
+	uint64_t quarter = (uint64_t)sysconf(_SC_PHYS_PAGES) * 4096 / 4, taken = 0;
+	struct sep_reserve request = direct_request(&clock);
+	int fd = open_device();
+
+	request.engine = SEP_ENGINE_TIMER;
+	request.ring_size = SEP_MAX_RING_SIZE / 2;
+	for (; !ioctl(fd, SEP_IOC_RESERVE, &request); fd = open_device()) {
+		ioctl(fd, SEP_IOC_RELEASE);
+		taken += (uint64_t)request.nr_rings * request.ring_size;
+		ASSERT_LE(taken, quarter);
+	}
+	EXPECT_EQ(ENOMEM, errno);
+	EXPECT_GT(taken, 0);
+}
+
 TEST_HARNESS_MAIN

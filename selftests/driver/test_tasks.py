@@ -3,9 +3,7 @@
 """Stacks, processes and mappings, on each engine."""
 
 from lib import ktap
-from lib.case import Case, until
-
-ENGINES = ("direct", "shared", "timer", "driverless")
+from lib.case import ENGINES, Case, until
 
 
 class Tasks(Case):

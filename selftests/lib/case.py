@@ -12,6 +12,8 @@ from .reports import Recording
 
 AS_ALICE = "setpriv --reuid alice --regid alice --init-groups"  # in the group sep
 AS_BOB = "setpriv --reuid bob --regid bob --init-groups"
+ENGINES = ("direct", "shared", "timer", "driverless")
+PROGRAMS = ("split", "chain", "hold")
 WATCHDOG = "/proc/sys/kernel/nmi_watchdog"
 
 
@@ -29,13 +31,13 @@ class Case(unittest.TestCase):
     @classmethod
     def setUpClass(cls) -> None:
         options = dict(cls.options)
-        options["add"] = [WORKLOADS / "split", WORKLOADS / "chain", *options.get("add", [])]
+        options["add"] = [*(WORKLOADS / name for name in PROGRAMS), *options.get("add", [])]
         cls.guest = cls.enterClassContext(Guest(**options))
         result = cls.guest.run("modprobe msr && sepreg -i -g sep")
         assert result.status == 0, result.stderr
 
     def tearDown(self) -> None:
-        programs = "sep perf split chain"
+        programs = " ".join(("sep", "perf", *PROGRAMS))
         self.sh(f"killall -q -9 {programs}; {until(f'! pidof {programs}')}; rm -f *.tb7* *.log")
         self.guest.check_kernel()
 
@@ -54,6 +56,12 @@ class Case(unittest.TestCase):
     def spawn(self, command: str) -> int:
         """Starts a program that lives on, and returns its pid."""
         return int(self.sh(f"{command} >/dev/null 2>&1 & echo $!").stdout)
+
+    def hold(self, what: str, prefix: str = "") -> int:
+        pid = self.spawn(f"{prefix} ./hold {what}")
+        self.sh(until(f"grep -q holding /proc/{pid}/comm || [ ! -e /proc/{pid} ]"))
+        self.sh(f"kill -0 {pid}")
+        return pid
 
     def start(self, arguments: str = "", name: str = "r", prefix: str = "") -> int:
         """Starts a collection, and returns its pid once it can be controlled."""
@@ -88,6 +96,10 @@ class Case(unittest.TestCase):
         path = f"/proc/sys/kernel/{name}"
         self.addCleanup(self.sh, f"echo {int(self.guest.read(path))} >{path}")
         self.sh(f"echo {value} >{path}")
+
+    def assert_direct_works(self) -> None:
+        recording = self.collect("-engine direct -ec cycles:sa=100000 -- ./split 30")
+        self.assertGreater(recording.functions["seventy"], 15)
 
     def assert_watchdog_armed(self) -> None:
         """Its sysctl can read 1 while it is dead, so look at each CPU's counters too."""

@@ -42,6 +42,13 @@ static int refuse_several(size_t count, char *listing, struct error *err)
 	return -1;
 }
 
+/* Anyone can give a socket a file's name, but only its owner or root can be writing it. */
+static bool writes_file(const struct control_peer *peer, const struct stat *file)
+{
+	return peer->device == file->st_dev && peer->inode == file->st_ino &&
+	       (!peer->uid || peer->uid == file->st_uid);
+}
+
 /* The one that writes @out; without that, the only one that the caller may control. */
 static int pick_peer(const char *out, struct control_peer *chosen, struct error *err)
 {
@@ -54,7 +61,7 @@ static int pick_peer(const char *out, struct control_peer *chosen, struct error 
 	if (path && stat(path, &file))
 		count = 0;
 	for (size_t i = 0; i < count; i++) {
-		if (path && (peers[i].device != file.st_dev || peers[i].inode != file.st_ino))
+		if (path && !writes_file(&peers[i], &file))
 			continue;
 		if (geteuid() && peers[i].uid != geteuid()) {
 			stranger = peers[i].pid;

@@ -21,6 +21,7 @@
 /* Then RANDOM/DEVICE/INODE/ENGINE/EVENTS. The 1 is the version of this protocol. */
 #define NAME_PREFIX	"sep.1/"
 #define ACKNOWLEDGE	0xff
+#define MOST_TRIES	64
 #define POLL_MS		250
 #define PATIENCE_MS	15000
 
@@ -31,11 +32,6 @@ static socklen_t make_address(struct sockaddr_un *address, const char *name)
 	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
 	memcpy(address->sun_path + 1, name, length);
 	return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length);
-}
-
-static int make_socket(void)
-{
-	return socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 }
 
 static bool read_peer(int fd, struct ucred *peer)
@@ -65,7 +61,7 @@ int control_listen(int file, unsigned int engine, const char *label)
 		return -1;
 	snprintf(name, sizeof(name), NAME_PREFIX "%x/%lx/%lx/%x/%s", random, status.st_dev,
 		 status.st_ino, engine, label);
-	fd = make_socket();
+	fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	if (fd >= 0 && (bind(fd, (struct sockaddr *)&address, make_address(&address, name)) ||
 			listen(fd, SOMAXCONN))) {
 		close(fd);
@@ -74,15 +70,12 @@ int control_listen(int file, unsigned int engine, const char *label)
 	return fd;
 }
 
-bool control_accept(int listener, struct control_request *request)
+static bool read_request(int client, struct control_request *request)
 {
-	int client = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 	char packet[1 + CONTROL_MAX_MARK];
 	struct ucred peer;
 	ssize_t length = 0;
 
-	if (client < 0)
-		return false;
 	if (!read_peer(client, &peer) || (peer.uid && peer.uid != geteuid())) {
 		control_answer(client, STATUS_DENIED, "only a collection's owner or root can control it.");
 		return false;
@@ -99,6 +92,20 @@ bool control_accept(int listener, struct control_request *request)
 	return true;
 }
 
+/* Most connections are only a client listing the collections. */
+bool control_accept(int listener, struct control_request *request)
+{
+	for (int tries = 0; tries < MOST_TRIES; tries++) {
+		int client = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+
+		if (client < 0)
+			break;
+		if (read_request(client, request))
+			return true;
+	}
+	return false;
+}
+
 void control_answer(int client, enum status status, const char *text)
 {
 	char *packet = xasprintf("%c%s", '0' + status, text);
@@ -110,10 +117,13 @@ void control_answer(int client, enum status status, const char *text)
 
 static int connect_to(const char *name, struct ucred *peer)
 {
+	const struct timeval patience = { .tv_usec = POLL_MS * 1000L };
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 	struct sockaddr_un address;
-	int fd = make_socket();
 
-	if (fd >= 0 && (connect(fd, (struct sockaddr *)&address, make_address(&address, name)) ||
+	/* Waits its turn if others have filled the listener's queue. */
+	if (fd >= 0 && (setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) ||
+			connect(fd, (struct sockaddr *)&address, make_address(&address, name)) ||
 			!read_peer(fd, peer))) {
 		close(fd);
 		return -1;

@@ -42,7 +42,7 @@ struct control_peer {
 
 /* @engine is 0 for driverless. Returns a socket to poll, or -1. */
 int control_listen(int file, unsigned int engine, const char *label);
-/* False if nobody was there, or not the collection's owner or root. */
+/* The next request that waits, if there is one from the collection's owner or root. */
 bool control_accept(int listener, struct control_request *request);
 /* Ends a request. */
 void control_answer(int client, enum status status, const char *text);

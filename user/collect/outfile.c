@@ -155,7 +155,8 @@ static int create(struct outfile *file)
 {
 	char *old = xasprintf("%s" OLD_SUFFIX, file->path);
 
-	file->replaced = !file->numbered && !rename(file->path, old);
+	/* Another collection can have taken the name while we waited for the PMU. */
+	file->replaced = !file->numbered && !is_being_written(file->path) && !rename(file->path, old);
 	free(old);
 	for (;;) {
 		file->fd = open(file->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);

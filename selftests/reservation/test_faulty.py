@@ -1,0 +1,85 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0
+"""PMUs that pretend, that firmware holds, or that the direct engine does not know."""
+
+from lib import ktap
+from lib.case import Case
+
+
+class Pretends:
+    def test_falls_back_to_the_clock_and_says_why(self):
+        for option, engine in (("", "timer"), ("-engine driverless", "driverless")):
+            said = self.sh(f"sep -start -out r {option} -- ./split 0.3s").stderr
+            recording = self.recording()
+            self.assertEqual(recording.summary["engine"], engine)
+            self.assertEqual([event["name"] for event in recording.summary["events"]], ["cpu-clock"])
+            self.assertIn("seventy", recording.functions)
+            self.assertRegex(said, self.why)
+            self.assertRegex(recording.summary["engine_reason"], self.why)
+
+        for named in ("-engine direct", "-engine shared", "-ec cycles"):
+            self.assertRegex(self.sh(f"sep -start -d 0.1 -out never {named}", 1).stderr, self.why)
+        self.sh("[ ! -e never.tb7 ]")
+
+
+class Firmware:
+    def test_shared_beside_it(self):
+        holders = self.holders("counter")
+        self.assertEqual([(h["cpu"], h["register"]) for h in holders], [(0, self.register)])
+        self.assertIn(self.register, self.sh("sep -start -d 0.1 -engine direct", 3).stderr)
+        recording = self.collect("-- ./split 300")
+        self.assertEqual(recording.summary["engine"], "shared")
+        self.assertIn(self.register, recording.summary["engine_reason"])
+        self.assertIn("seventy", recording.functions)
+        self.assertEqual([cpu.firmware_writes for cpu in self.guest.pmu_stats()], [0])
+        self.assert_watchdog_armed()
+
+
+class IntelDead(Pretends, Case):
+    options = {"cpu": "intel", "pmu": "dead", "smp": 1}
+    why = "do not count"
+
+
+class AmdDead(IntelDead):
+    options = {"cpu": "amd", "pmu": "dead", "smp": 1}
+
+
+class IntelMute(Pretends, Case):
+    options = {"cpu": "intel", "pmu": "no-interrupt", "smp": 1}
+    why = "never interrupt"
+
+
+class AmdMute(IntelMute):
+    options = {"cpu": "amd", "pmu": "no-interrupt", "smp": 1}
+
+
+class IntelFaulting(Pretends, Case):
+    options = {"cpu": "intel", "pmu": "faulting", "smp": 1}
+    why = "register 0x[0-9a-f]+ faults|no (working )?PMU"
+
+
+class AmdFaulting(IntelFaulting):
+    options = {"cpu": "amd", "pmu": "faulting", "smp": 1}
+
+
+class IntelFirmware(Firmware, Case):
+    options = {"cpu": "intel", "pmu": "firmware", "smp": 1}
+    register = "0x189"
+
+
+class AmdFirmware(Firmware, Case):
+    options = {"cpu": "amd", "pmu": "firmware", "smp": 1}
+    register = "0xc001020a"
+
+
+class Version6(Case):
+    options = {"cpu": "intel", "pmu": "v6", "smp": 1}
+
+    def test_direct_steps_aside(self):
+        self.assertIn("PMU version 6", self.sh("sep -start -d 0.1 -engine direct", 1).stderr)
+        recording = self.collect("-- ./split 300")
+        self.assertEqual(recording.summary["engine"], "shared")
+        self.assertIn("seventy", recording.functions)
+
+
+ktap.main()
