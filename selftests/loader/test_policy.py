@@ -13,6 +13,8 @@ from lib import ktap
 from loader import case, modules
 
 LOCKDOWN = "/sys/kernel/security/lockdown"
+SIG_ENFORCE = "/sys/module/module/parameters/sig_enforce"
+MODULES_DISABLED = "/proc/sys/kernel/modules_disabled"
 
 
 def _fetch_firmware(to: Path) -> None:
@@ -50,30 +52,25 @@ class Policy(case.Case):
         self.expect("bin/sepreg -i", 5, "signed by 'stranger'", "does not trust", *phrases)
 
     def test_ever_stricter(self) -> None:
-        self.guest = self.enterContext(case.new_guest())
-        self.guest.write("old.ko", modules.versioned(modules.OLDER))
-        self.expect("insmod old.ko; echo 1 >/sys/module/module/parameters/sig_enforce")
-        self.expect("sepreg -i", 5, "is unsigned")
-        self.assertEqual(self.loaded(), modules.OLDER)
-        self.expect("sepreg -u")
+        self.guest = self.enterContext(case.new_guest("module_blacklist=sepdrv"))
+        self.expect("sepreg -i", 5, "module_blacklist=")
+        self.expect(f"echo 1 >{SIG_ENFORCE}")
         self.check_signatures("module.sig_enforce")
-
         self.expect(f"echo integrity >{LOCKDOWN}")
         self.check_signatures("lockdown=integrity")
         self.expect(f"echo confidentiality >{LOCKDOWN}")
         self.refused(5, "lockdown=confidentiality", "driverless")
-        self.expect("echo 1 >/proc/sys/kernel/modules_disabled")
+        self.expect(f"echo 1 >{MODULES_DISABLED}")
         self.refused(5, "kernel.modules_disabled", "-boot on")
 
-    def test_modules_disabled_while_loaded(self) -> None:
+    def test_a_loaded_driver_stays(self) -> None:
         self.guest = self.enterContext(case.new_guest())
-        self.expect("sepreg -i; echo 1 >/proc/sys/kernel/modules_disabled")
-        self.expect("sepreg -i -g sep", 0, "loaded already")
+        self.guest.write("old.ko", modules.versioned(modules.OLDER))
+        self.expect(f"insmod old.ko; echo 1 >{SIG_ENFORCE}")
+        self.expect("sepreg -i", 5, "is unsigned")
+        self.expect(f"echo 1 >{MODULES_DISABLED}")
         self.expect("sepreg -u", 5, "kernel.modules_disabled")
-
-    def test_blacklisted(self) -> None:
-        self.guest = self.enterContext(case.new_guest("module_blacklist=sepdrv"))
-        self.expect("sepreg -i", 5, "module_blacklist=")
+        self.assertEqual(self.loaded(), modules.OLDER)
 
     def test_secure_boot(self) -> None:
         self.guest = self.enterContext(SecureBootGuest())

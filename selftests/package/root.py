@@ -102,6 +102,7 @@ class Root:
             sed -i 's|{kernel.tree}||' /usr/src/linux-headers-{release}/Makefile
             ln -s /usr/src/linux-headers-{release} /lib/modules/{release}/build
             mkdir -p /lib/modules/{release}/kernel
+            depmod {release}
         """)
 
     @contextmanager

@@ -54,17 +54,19 @@ class Packages(unittest.TestCase):
             self.assertRegex(said, "driverless")
             self.assertRegex(said, "driver is not loaded|did not build")
 
-    def test_3_contents(self) -> None:
+    def test_3_manuals(self) -> None:
         self.root.check("""
             cd /usr/share
-            ls man/man1/sep.1.gz man/man8/sepreg.8.gz man/man4/sepdrv.4.gz man/man5/sep-tb7.5.gz
             ls bash-completion/completions/sep bash-completion/completions/sepreg doc/sep/tb7.md
-            apt-get -qq install --no-install-recommends libc6-dev
-            gcc -Wall -Wextra -Werror -o /usr/local/bin/collect doc/sep/examples/collect.c
+            ls man/man1/sep.1.gz man/man8/sepreg.8.gz man/man4/sepdrv.4.gz man/man5/sep-tb7.5.gz
         """)
 
     def test_4_main_job_and_boot(self) -> None:
-        self.root.check("dpkg -i /srv/*.deb; apt-get -qq install --no-install-recommends systemd udev")
+        self.root.check("""
+            dpkg -i /srv/*.deb
+            apt-get -qq install --no-install-recommends libc6-dev systemd udev
+            gcc -Wall -Wextra -Werror -o /usr/bin/collect /usr/share/doc/sep/examples/collect.c
+        """)
         with self.root.export() as tree, Guest(kernel="6.12", root=tree) as guest:
             self.assertIn("/updates/dkms/sepdrv.ko", job.check(self, guest))
             self.check_example(guest)
