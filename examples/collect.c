@@ -3,7 +3,7 @@
  * Samples cycles through /dev/sepdrv while it spins for a second, and prints
  * each sample as "CPU PID ADDRESS". sepdrv(4) describes the interface.
  *
- *	cc -o collect collect.c && sudo sepreg -i && sudo ./collect
+ *	cc collect.c -o collect && sudo sepreg -i && sudo ./collect
  */
 #include <err.h>
 #include <errno.h>
@@ -42,8 +42,8 @@ static void spin(void)
 	clock_t end = clock() + CLOCKS_PER_SEC;
 
 	while (clock() < end)
-		for (volatile int i = 0; i < 100000; i++)
-			;
+		for (int i = 0; i < 100000; i++)
+			__asm__ __volatile__("");
 }
 
 int main(void)

@@ -26,7 +26,8 @@ class SecureBootHardware(Hardware):
     """UEFI with Secure Boot on, and the keys that a PC is sold with."""
 
     def arguments(self) -> list[str]:
-        flash = f"if=pflash,format=raw,file={cached('packages/ovmf', _fetch_firmware)}/usr/share/OVMF"
+        firmware = cached("packages/ovmf", _fetch_firmware)
+        flash = f"if=pflash,format=raw,file={firmware}/usr/share/OVMF"
         return [
             *super().arguments(),
             *("-M", "smm=on", "-global", "driver=cfi.pflash01,property=secure,value=on"),

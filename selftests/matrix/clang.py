@@ -16,8 +16,8 @@ BARE = """
     64BIT SMP ACPI PCI HIGH_RES_TIMERS MODULES MODULE_UNLOAD BLK_DEV_INITRD BINFMT_ELF
     BINFMT_SCRIPT DEVTMPFS TMPFS CGROUPS SECURITYFS NET UNIX INET SERIAL_8250 SERIAL_8250_CONSOLE
     VIRTIO_MENU VIRTIO_PCI VIRTIO_CONSOLE UNWINDER_ORC
-""".split()
-TRACING = [*BARE, "KPROBES", "FTRACE", "KPROBE_EVENTS"]
+"""
+TRACING = f"{BARE} KPROBES FTRACE KPROBE_EVENTS"
 
 
 @functools.cache
@@ -32,8 +32,9 @@ def _source() -> Path:
     return cached(f"kernels/{SOURCE}", fetch) / SOURCE
 
 
-def tree(options: list[str], *targets: str) -> Path:
+def tree(config: str, *targets: str) -> Path:
     """The kernel's output directory, after making TARGETS."""
+    options = config.split()
 
     def build(to: Path) -> None:
         make = ["make", "-C", str(_source()), JOBS, "LLVM=1", f"O={to}"]

@@ -17,10 +17,10 @@ class Ends(unittest.TestCase):
             job.check(self, guest)
 
     def test_oldest(self) -> None:
-        self.check(list(SERIES)[0])
+        self.check(next(iter(SERIES)))
 
     def test_newest(self) -> None:
-        self.check(list(SERIES)[-1])
+        self.check(next(reversed(SERIES)))
 
 
 if __name__ == "__main__":

@@ -19,11 +19,16 @@ from lab.kernel import SERIES, Kernel
 VERSION = (ROOT / "VERSION").read_text().strip()
 AS_ROOT = ["sudo"] if os.geteuid() else []
 
-# DKMS, and what the suite's linux-headers packages depend on
-PACKAGES = {
-    "bullseye": ["dkms", "libelf1"],
-    "bookworm": ["dkms", "libelf1", "openssl", "pahole"],
-    "trixie": ["dkms", "gcc", "libelf1t64", "openssl", "pahole"],
+# DKMS, and what the suite's linux-headers packages depend on. Only Debian 12 gets packages of
+# ours; for the others it is enough, and much faster, to unpack theirs without configuring them.
+UNPACKED = [
+    *("--variant=extract", "--include=?essential", "--include=mawk"),
+    '--extract-hook=ln -s mawk "$1/usr/bin/awk"',
+]
+CONTENTS = {
+    "bullseye": [*UNPACKED, "--include=dkms,libelf1"],
+    "bookworm": ["--variant=apt", "--include=dkms,libelf1,openssl,pahole"],
+    "trixie": [*UNPACKED, "--include=dkms,gcc,libelf1t64,openssl,pahole"],
 }
 
 # What a guest can do without. It has to unpack the rest under emulation.
@@ -39,7 +44,7 @@ def _bootstrap(suites: tuple[str, ...], to: Path) -> None:
     settings = re.findall(r"^Acquire::(?:Check-|https?::).*", call("apt-config", "dump"), re.M)
     (to / "sources.list").write_text(debian._sources(suites, "deb"))
     call(
-        *(*AS_ROOT, "mmdebstrap", "--variant=apt", f"--include={','.join(PACKAGES[suites[0]])}"),
+        *(*AS_ROOT, "mmdebstrap", *CONTENTS[suites[0]]),
         *(f"--aptopt={setting}" for setting in settings),
         *("--dpkgopt=force-unsafe-io", suites[0], to / "root.tar", to / "sources.list"),
     )
@@ -55,7 +60,7 @@ class Root:
 
     def __enter__(self) -> Self:
         suites = SERIES[self.kernel.series].suites
-        key = digest(repr((suites, PACKAGES[suites[0]])).encode())
+        key = digest(repr((suites, CONTENTS[suites[0]])).encode())
         base = cached(f"roots/{suites[0]}-{key}", lambda to: _bootstrap(suites, to))
         self.path.mkdir()
         call(*AS_ROOT, "tar", "-xf", base / "root.tar", "--exclude=./dev/*", "-C", self.path)
@@ -117,5 +122,6 @@ class Root:
 
 def succeeded(result: Result) -> str:
     if result.status:
-        raise AssertionError(f"exit {result.status}\n{result.stdout[-4000:]}{result.stderr[-4000:]}")
+        output = result.stdout[-4000:] + result.stderr[-4000:]
+        raise AssertionError(f"exit {result.status}\n{output}")
     return result.stdout

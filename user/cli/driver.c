@@ -2,7 +2,6 @@
 #include "cli/driver.h"
 
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "collect/device.h"
@@ -29,7 +28,7 @@ int command_install(const char *group, const char *mode, struct error *err)
 	if (access_apply(&access, err))
 		return -1;
 	fprintf(stderr, SEP_DEVICE_PATH " is %s.\n", access_phrase(&access));
-	if (access.mode & (S_IRWXG | S_IRWXO))
+	if (access.mode & 0077)
 		fputs("Whoever can open it sees the addresses of every process and of the kernel.\n",
 		      stderr);
 	return 0;

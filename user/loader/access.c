@@ -86,7 +86,7 @@ const char *access_phrase(const struct access *access)
 	const struct group *group = getgrgid(access->group);
 	static char phrase[512];
 
-	if ((access->mode & S_IRWXO) == (WORLD_MODE & S_IRWXO))
+	if (access->mode == WORLD_MODE)
 		snprintf(phrase, sizeof(phrase), "open to everyone (mode %04o)", access->mode);
 	else if ((access->mode & GROUP_MODE) != GROUP_MODE)
 		snprintf(phrase, sizeof(phrase), "for root alone (mode %04o)", access->mode);

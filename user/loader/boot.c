@@ -44,7 +44,7 @@ static void make_parents(char *path)
 	}
 }
 
-static int cannot(const char *verb, const char *path, struct error *err)
+static int explain_errno(const char *verb, const char *path, struct error *err)
 {
 	return error_set(err, status_of_errno(errno), "cannot %s %s: %s. %s", verb, path,
 			 strerror(errno),
@@ -61,7 +61,7 @@ static int write_file(const char *path, const char *text, struct error *err)
 	fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
 	if (fd < 0 || dprintf(fd, HEADING "%s\n", text) < 0 || fchmod(fd, 0644) || fsync(fd) ||
 	    rename(draft, path)) {
-		ret = cannot("write", path, err);
+		ret = explain_errno("write", path, err);
 		unlink(draft);
 	}
 	if (fd >= 0)
@@ -82,7 +82,7 @@ int boot_enable(const struct access *access, struct error *err)
 
 static int remove_file(const char *path, struct error *err)
 {
-	return !access(path, F_OK) && unlink(path) ? cannot("remove", path, err) : 0;
+	return !access(path, F_OK) && unlink(path) ? explain_errno("remove", path, err) : 0;
 }
 
 int boot_disable(struct error *err)

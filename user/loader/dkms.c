@@ -63,7 +63,9 @@ static bool add_sources(void)
 
 static bool force(const char *action)
 {
-	return program_run((const char *[]){ "dkms", action, "--force", DKMS_PACKAGE, "-k",
+	const char *package = DKMS_PACKAGE;
+
+	return program_run((const char *[]){ "dkms", action, "--force", package, "-k",
 					     machine_release(), NULL });
 }
 
