@@ -73,12 +73,13 @@ int dkms_install(struct error *err)
 {
 	if (!is_registered() && !add_sources())
 		return error_set(err, STATUS_DRIVER,
-				 "DKMS did not accept the driver's sources, for the reason above. 'dkms remove " DKMS_PACKAGE " --all' clears what an earlier attempt left.");
+				 "DKMS did not accept the driver's sources, for the reason above. 'dkms remove %s --all' clears what an earlier attempt left.",
+				 DKMS_PACKAGE);
 	/* Forced, since DKMS may believe in a module that is gone or does not fit. */
 	if (!force("build"))
 		return error_set(err, STATUS_DRIVER,
-				 "the driver does not build for Linux %s; the compiler's messages are in " DKMS_LOG ". Install what they ask for, or a newer sep. Until then sep runs driverless.",
-				 machine_release());
+				 "the driver does not build for Linux %s; the compiler's messages are in %s. Install what they ask for, or a newer sep. Until then sep runs driverless.",
+				 machine_release(), DKMS_LOG);
 	if (!force("install"))
 		return error_set(err, STATUS_DRIVER,
 				 "DKMS built the driver but did not install it, for the reason above. See that /lib/modules is writable and has room.");

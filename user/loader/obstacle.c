@@ -11,15 +11,14 @@
 #include "loader/machine.h"
 #include "uapi/sepdrv.h"
 
-#define REBUILD "'make' in sep's sources, or 'dkms remove " DKMS_PACKAGE "' and then 'sepreg -i'"
-
 int obstacle_check_privilege(struct error *err)
 {
 	if (machine_is_privileged())
 		return 0;
 	if (machine_is_container())
 		return error_set(err, STATUS_DENIED,
-				 "this is a container, which may not load or unload the host's modules. Run sepreg on the host and pass " SEP_DEVICE_PATH " in. Without it sep runs driverless.");
+				 "this is a container, which may not load or unload the host's modules. Run sepreg on the host and pass %s in. Without it sep runs driverless.",
+				 SEP_DEVICE_PATH);
 	if (geteuid())
 		return error_set(err, STATUS_DENIED,
 				 "only root may load or unload the driver, and you are not root. Use sudo.");
@@ -115,7 +114,7 @@ int obstacle_explain(const struct module_file *file, int errnum, const char *log
 		return explain_signature(file, err);
 	if (errnum == EPERM && strstr(log, "listed"))
 		return error_set(err, STATUS_DENIED,
-				 "the kernel's command line forbids the driver (%s). Take " MODULE_NAME " out of module_blacklist= and reboot.",
+				 "the kernel's command line forbids the driver (%s). Take it out of module_blacklist= and reboot.",
 				 said);
 	if (errnum == EPERM || errnum == EACCES)
 		return error_set(err, STATUS_DENIED,
@@ -123,8 +122,8 @@ int obstacle_explain(const struct module_file *file, int errnum, const char *log
 				 quoted(file->path), said);
 	if (errnum == ENOEXEC || errnum == EINVAL || errnum == ENOENT)
 		return error_set(err, STATUS_DRIVER,
-				 "%s was built against headers that are not this kernel's: %s. Reboot if the kernel was updated; otherwise rebuild it with " REBUILD ".",
-				 quoted(file->path), said);
+				 "%s was built against headers that are not this kernel's: %s. Reboot if the kernel was updated; otherwise rebuild it with 'make' in sep's sources, or with 'dkms remove %s' and then 'sepreg -i'.",
+				 quoted(file->path), said, DKMS_PACKAGE);
 	return error_set(err, STATUS_FAILED, "the kernel did not load %s: %s. 'dmesg' may say more.",
 			 quoted(file->path), said);
 }

@@ -121,7 +121,8 @@ static int explain_pins(struct error *err)
 	process_walk(add_if_pinning, &list);
 	if (!list)
 		return error_set(err, STATUS_BUSY,
-				 "the driver stays loaded: a process that cannot be seen from here has its device open. Look for it on the host with 'fuser -v " SEP_DEVICE_PATH "'.");
+				 "the driver stays loaded: a process that cannot be seen from here has its device open. Look for it on the host with 'fuser -v %s'.",
+				 SEP_DEVICE_PATH);
 	error_set(err, STATUS_BUSY,
 		  "the driver stays loaded, because " SEP_DEVICE_PATH " is still open in:%s\nEnd each of these (or continue one that is stopped), then try again.",
 		  list);
