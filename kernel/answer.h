@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The answer to a listing ioctl, gathered in the kernel so that no lock is held over a user copy. */
+/* The answer to a listing ioctl, gathered here so that no lock is held over a user copy. */
 #ifndef SEP_ANSWER_H
 #define SEP_ANSWER_H
 

@@ -30,7 +30,8 @@ struct sep_collection *sep_collection_alloc(void)
 
 int sep_collection_add_rings(struct sep_collection *col, const struct cpumask *cpus)
 {
-	size_t memory = (sep_ring_span(col->ring_size) + SEP_MAX_RECORD) * (cpumask_weight(cpus) + 1);
+	size_t each = sep_ring_span(col->ring_size) + SEP_MAX_RECORD;
+	size_t memory = each * (cpumask_weight(cpus) + 1);
 	unsigned int id;
 	int err;
 
@@ -162,8 +163,10 @@ static struct sep_cpu *sampled_cpu(struct sep_collection *col, unsigned int id)
 	return cpumask_test_cpu(id, col->sampled) ? col->cpus[id] : NULL;
 }
 
-#define for_each_up_cpu(id, col) \
-	for_each_online_cpu(id) if (!(col)->cpus[id] || !(col)->cpus[id]->up) {} else
+static bool is_up(struct sep_collection *col, unsigned int id)
+{
+	return col->cpus[id] && col->cpus[id]->up;
+}
 
 static void record_presence(void *data)
 {
@@ -243,8 +246,9 @@ void sep_collection_detach(struct sep_collection *col)
 
 	cpus_read_lock();
 	col->suspended = true;
-	for_each_up_cpu(id, col)
-		cpu_take_down(col->cpus[id]);
+	for_each_online_cpu(id)
+		if (is_up(col, id))
+			cpu_take_down(col->cpus[id]);
 	col->sampling = false;
 	cpus_read_unlock();
 	cpuhp_state_remove_instance_nocalls(hotplug_state, &col->hotplug);
@@ -258,8 +262,9 @@ void sep_collection_set_sampling(struct sep_collection *col, bool sampling)
 		return;
 	cpus_read_lock();
 	col->sampling = sampling;
-	for_each_up_cpu(id, col)
-		cpu_set_sampling(col->cpus[id], sampling);
+	for_each_online_cpu(id)
+		if (is_up(col, id))
+			cpu_set_sampling(col->cpus[id], sampling);
 	cpus_read_unlock();
 }
 
@@ -281,8 +286,9 @@ void sep_collection_check(struct sep_collection *col)
 	if (!col->sampling || !col->engines[0]->check)
 		return;
 	cpus_read_lock();
-	for_each_up_cpu(id, col)
-		col->engines[0]->check(col->cpus[id]);
+	for_each_online_cpu(id)
+		if (is_up(col, id))
+			col->engines[0]->check(col->cpus[id]);
 	cpus_read_unlock();
 }
 

@@ -140,7 +140,8 @@ static __always_inline unsigned long sep_mask_nospec(unsigned long index, unsign
 }
 
 /* On PREEMPT_RT any other irq_work runs in a thread, which a real-time task can starve. */
-static inline void sep_irq_work_init_hard(struct irq_work *work, void (*function)(struct irq_work *))
+static inline void sep_irq_work_init_hard(struct irq_work *work,
+					  void (*function)(struct irq_work *))
 {
 #ifdef IRQ_WORK_INIT_HARD
 	*work = IRQ_WORK_INIT_HARD(function);

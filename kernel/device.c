@@ -182,7 +182,8 @@ static int do_counters(struct file *file, union argument *arg)
 	return do_list(&arg->buffer, sep_pmu_list_enabled, sizeof(struct sep_counter_info));
 }
 
-#define COMMAND(name, handler, reserved) [_IOC_NR(name)] = { handler, name, reserved }
+#define COMMAND(name, handler, reserved) \
+	[_IOC_NR(name)] = { handler, name, reserved }
 
 static const struct command {
 	int (*handler)(struct file *file, union argument *arg);

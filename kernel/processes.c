@@ -47,7 +47,8 @@ int sep_processes_walk(int (*visit)(struct task_struct **threads, unsigned int n
 		end = first + 1;
 		while (end < count && same_thread_group(tasks[first], tasks[end]))
 			end++;
-		err = fatal_signal_pending(current) ? -EINTR : visit(tasks + first, end - first, data);
+		err = fatal_signal_pending(current) ? -EINTR :
+						      visit(tasks + first, end - first, data);
 		cond_resched();
 	}
 	drop(tasks, count);

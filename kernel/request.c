@@ -45,13 +45,12 @@ static int read_events(struct sep_collection *col, struct sep_reserve *request)
 		refusal->event = i;
 		if (check_event(&col->events[i]))
 			return -EINVAL;
-		if (col->events[i].kind != SEP_EVENT_CLOCK) {
-			if (request->engine == SEP_ENGINE_TIMER)
-				return sep_refuse(refusal, SEP_REASON_EVENT, -EOPNOTSUPP);
-		} else if (col->clock_event != SEP_NO_EVENT) {
-			return sep_refuse(refusal, SEP_REASON_COUNTERS, -ENOSPC);
-		} else {
+		if (col->events[i].kind == SEP_EVENT_CLOCK) {
+			if (col->clock_event != SEP_NO_EVENT)
+				return sep_refuse(refusal, SEP_REASON_COUNTERS, -ENOSPC);
 			col->clock_event = i;
+		} else if (request->engine == SEP_ENGINE_TIMER) {
+			return sep_refuse(refusal, SEP_REASON_EVENT, -EOPNOTSUPP);
 		}
 	}
 	refusal->event = 0;

@@ -9,7 +9,7 @@
 #include "ring.h"
 
 static_assert(sizeof(struct sep_ring_control) == 512);
-static_assert(SEP_MAX_RECORD <= SEP_MIN_RING_SIZE - SEP_MIN_RING_SIZE / 4);
+static_assert(SEP_MIN_RING_SIZE / 4 * 3 >= SEP_MAX_RECORD);
 
 /* The reader is woken each time that this much has been written. */
 static unsigned long wake_step(const struct sep_ring *ring)
@@ -78,7 +78,8 @@ void sep_ring_write(struct sep_ring *ring, const struct sep_record *record)
 			break;
 		}
 		if (local_cmpxchg(&ring->head, head, head + record->size) == head) {
-			memcpy(ring->data + (head & ring->mask), (const void *)record, record->size);
+			memcpy(ring->data + (head & ring->mask), (const void *)record,
+			       record->size);
 			break;
 		}
 	}

@@ -68,7 +68,7 @@ static bool walk_user64(struct frames *frames, unsigned long fp)
 
 		if (next == end || fp >= limit)
 			goto close;
-		/* The chain is the target's to forge: it must not reach the kernel even in speculation. */
+		/* A forged chain must not reach the kernel, even in speculation. */
 		at = (const u64 __user *)(fp & sep_mask_nospec(fp, limit));
 		unsafe_get_user(fp, at, close);
 		unsafe_get_user(address, at + 1, close);

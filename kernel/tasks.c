@@ -80,7 +80,8 @@ static void on_rename(void *data, struct task_struct *task, const char *comm)
 static void on_exit(void *data, SEP_EXIT_PARAMETERS)
 {
 	bool last = !atomic_read(&task->signal->live);
-	struct change change = { SEP_RECORD_EXIT, last ? SEP_TASK_LAST : 0, task, NULL, task->comm };
+	struct change change = { SEP_RECORD_EXIT, last ? SEP_TASK_LAST : 0, task, NULL,
+				 task->comm };
 	struct sep_tasks *tasks = data;
 
 	sep_collection_emit(tasks->collection, compose_change, &change);

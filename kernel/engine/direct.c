@@ -33,7 +33,8 @@ static int add_handler(void)
 	cancel_delayed_work_sync(&handler_removal);
 	/* First, because Intel PT makes perf's handler run, and that clears every status bit. */
 	if (!handler_registered)
-		err = register_nmi_handler(NMI_LOCAL, sep_counters_nmi, NMI_FLAG_FIRST, HANDLER_NAME);
+		err = register_nmi_handler(NMI_LOCAL, sep_counters_nmi, NMI_FLAG_FIRST,
+					   HANDLER_NAME);
 	handler_registered = !err;
 	return err;
 }

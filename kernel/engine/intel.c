@@ -102,7 +102,8 @@ void sep_intel_describe(struct sep_pmu *pmu)
 	pmu->global_ack = MSR_CORE_PERF_GLOBAL_OVF_CTRL;
 	pmu->encode = intel_encode;
 
-	if (boot_cpu_has(X86_FEATURE_PDCM) && rdmsrq_safe(MSR_IA32_PERF_CAPABILITIES, &capabilities))
+	if (boot_cpu_has(X86_FEATURE_PDCM) &&
+	    rdmsrq_safe(MSR_IA32_PERF_CAPABILITIES, &capabilities))
 		capabilities = 0;
 	/* A write to the legacy address takes 32 bits and extends their sign. */
 	pmu->write_base = capabilities & FULL_WIDTH_WRITES ? MSR_IA32_PMC0 : pmu->count_base;

@@ -36,7 +36,8 @@ u64 sep_pmu_raw_mask(void)
 	return is_amd() ? AMD64_RAW_EVENT_MASK : X86_RAW_EVENT_MASK;
 }
 
-static struct sep_slot general_slot(const struct sep_pmu *pmu, unsigned int n, u64 select, u32 flags)
+static struct sep_slot general_slot(const struct sep_pmu *pmu, unsigned int n, u64 select,
+				    u32 flags)
 {
 	return (struct sep_slot){
 		.rdpmc = n,

@@ -62,7 +62,8 @@ static struct perf_event *create(struct shared_counter *counter, const struct se
 		.exclude_kernel = !(event->flags & SEP_EVENT_KERNEL),
 	};
 
-	return perf_event_create_kernel_counter(&attr, counter->cpu->id, NULL, on_overflow, counter);
+	return perf_event_create_kernel_counter(&attr, counter->cpu->id, NULL, on_overflow,
+						counter);
 }
 
 static void shared_cpu_down(struct sep_cpu *cpu)

@@ -45,7 +45,8 @@ static enum hrtimer_restart tick(struct hrtimer *hrtimer)
 	if (next <= done)
 		next = done + distance;
 	/* The way here is most of a tick's cost, unless it was a CPU waking up. */
-	if (sep_throttle_charge(&timer->throttle, now, done - (sep_interrupted_idle() ? now : due)) &&
+	if (sep_throttle_charge(&timer->throttle, now,
+				done - (sep_interrupted_idle() ? now : due)) &&
 	    next < timer->throttle.window_end) {
 		sep_throttle_record(ring, timer->throttle.window_end - next);
 		next = timer->throttle.window_end;

@@ -46,7 +46,7 @@ enum sep_reason {
 	SEP_REASON_UNGUARDED	= 6,	/* ENODEV: the kernel would not keep perf out */
 	SEP_REASON_COLLECTION	= 7,	/* EBUSY: another collection has the counters */
 	SEP_REASON_KERNEL	= 8,	/* EBUSY: perf or another module has them */
-	SEP_REASON_ENABLED	= 9,	/* EBUSY: @reg on @cpu holds @value, and nobody reserved it */
+	SEP_REASON_ENABLED	= 9,	/* EBUSY: @reg on @cpu holds @value, unreserved */
 	SEP_REASON_EVENT	= 10,	/* EOPNOTSUPP: this engine cannot count @event */
 	SEP_REASON_COUNTERS	= 11,	/* ENOSPC: no counter is left for @event */
 	SEP_REASON_PERIOD	= 12,	/* ERANGE: the period of @event is above @value */
@@ -84,7 +84,7 @@ struct sep_info {
 enum sep_event_kind {
 	SEP_EVENT_CLOCK		= 1,	/* the period is in nanoseconds; config is 0 */
 	SEP_EVENT_GENERIC	= 2,	/* config is an enum sep_generic_event */
-	SEP_EVENT_RAW		= 3,	/* event, umask, edge, invert and cmask as in the event select */
+	SEP_EVENT_RAW		= 3,	/* an event select's event, umask, edge, inv and cmask */
 };
 
 /* Numbered like PERF_COUNT_HW_*. */
@@ -233,7 +233,7 @@ enum sep_phase {
 #define SEP_STATE_STALLED	(1U << 3)	/* an overflow's interrupt never came */
 #define SEP_STATE_MULTIPLEXED	(1U << 4)	/* shared: an event was off its counter at times */
 #define SEP_STATE_CPU_FAILED	(1U << 5)	/* a CPU came up and could not be sampled */
-#define SEP_STATE_NO_TASKS	(1U << 6)	/* this kernel gives no task records but snapshots */
+#define SEP_STATE_NO_TASKS	(1U << 6)	/* this kernel shows tasks only in snapshots */
 #define SEP_STATE_NO_MAPS	(1U << 7)	/* likewise for mappings */
 
 #define SEP_SYNC_CHECK		(1U << 0)	/* also look at the counters on every CPU */
@@ -284,7 +284,7 @@ struct sep_collection_info {
 struct sep_user_info {
 	__u32 pid;		/* 0 if outside the caller's pid namespace */
 	__u32 flags;
-	__u64 perf_types;	/* bit N: has a perf event open whose attr.type is N; 63: or above */
+	__u64 perf_types;	/* bit N: has a perf event of attr.type N (63: or above) */
 };
 
 #define SEP_COUNTER_FIXED	(1U << 0)

@@ -94,7 +94,7 @@ def bench(cpu: str) -> None:
 def main() -> int:
     print("The cost of a sample under emulation: instruction counts, not times on silicon.\n")
     print(f"{'':<26}{'instructions':>13}{'':>8}{'PMU accesses':>15}")
-    print(f"{'CPU':<6}{'engine':<20}{'sep':>6}{'perf':>7}{'ratio':>8}{'sep':>9}{'perf':>6}   target")
+    print(f"{'CPU':<6}{'engine':<20}   sep   perf   ratio      sep  perf   target")
     try:
         for cpu in sys.argv[1:] or ("intel", "amd"):
             bench(cpu)

@@ -76,7 +76,8 @@ TEST_F(device, bad_requests)
 	EXPECT_REFUSED(EOPNOTSUPP, request.engine = SEP_ENGINE_TIMER);
 	/* Pin control, interrupt, any-thread and enable are not the caller's to set. */
 	for (int bit = 19; bit <= 22; bit++)
-		EXPECT_REFUSED(EINVAL, (event.kind = SEP_EVENT_RAW, event.config = 0xc4 | 1 << bit));
+		EXPECT_REFUSED(EINVAL,
+			       (event.kind = SEP_EVENT_RAW, event.config = 0xc4 | 1 << bit));
 	EXPECT_EQ(0, ioctl(self->fd, SEP_IOC_RESERVE, &self->request));
 }
 
@@ -87,7 +88,8 @@ TEST_F(device, calls_out_of_order)
 	EXPECT_EQ(ENOTTY, ERRNO_OF(ioctl(self->fd, _IO(SEP_IOC_MAGIC, 200))));
 	ASSERT_EQ(0, ioctl(self->fd, SEP_IOC_RESERVE, &self->request));
 	EXPECT_EQ(MAP_FAILED, (void *)map_ring(self->fd, &self->request, self->request.nr_rings));
-	EXPECT_EQ(MAP_FAILED, mmap(NULL, self->request.ring_span, PROT_READ, MAP_PRIVATE, self->fd, 0));
+	EXPECT_EQ(MAP_FAILED,
+		  mmap(NULL, self->request.ring_span, PROT_READ, MAP_PRIVATE, self->fd, 0));
 	EXPECT_EQ(EALREADY, ERRNO_OF(ioctl(self->fd, SEP_IOC_RESERVE, &self->request)));
 	EXPECT_EQ(0, ioctl(self->fd, SEP_IOC_RELEASE));
 	EXPECT_EQ(ESHUTDOWN, ERRNO_OF(ioctl(self->fd, SEP_IOC_START)));
@@ -102,7 +104,8 @@ TEST_F(device, structures_of_other_sizes)
 	unsigned long reserve = _IOWR(SEP_IOC_MAGIC, _IOC_NR(SEP_IOC_RESERVE), typeof(longer));
 	uint32_t shorter[3] = { 0, 0, 77 };
 
-	EXPECT_EQ(0, ioctl(self->fd, _IOR(SEP_IOC_MAGIC, _IOC_NR(SEP_IOC_INFO), uint64_t), shorter));
+	EXPECT_EQ(0,
+		  ioctl(self->fd, _IOR(SEP_IOC_MAGIC, _IOC_NR(SEP_IOC_INFO), uint64_t), shorter));
 	EXPECT_EQ(SEP_ABI_VERSION, shorter[0]);
 	EXPECT_EQ(77, shorter[2]);
 	EXPECT_EQ(E2BIG, ERRNO_OF(ioctl(self->fd, reserve, &longer)));
@@ -130,7 +133,8 @@ TEST_F(device, owners_death_releases_a_file_that_stays_open)
 	int status;
 
 	if (!owner) {
-		if (!ioctl(self->fd, SEP_IOC_RESERVE, &self->request) && !ioctl(self->fd, SEP_IOC_START))
+		if (!ioctl(self->fd, SEP_IOC_RESERVE, &self->request) &&
+		    !ioctl(self->fd, SEP_IOC_START))
 			raise(SIGSTOP);
 		_exit(1);
 	}
@@ -181,7 +185,8 @@ TEST_F(device, collections_are_limited)
 
 		request.engine = SEP_ENGINE_TIMER;
 		ioctl(open_device(), SEP_IOC_RESERVE, &request);
-		EXPECT_EQ(i < SEP_MAX_COLLECTIONS ? 0 : SEP_REASON_TOO_MANY, request.refusal.reason);
+		EXPECT_EQ(i < SEP_MAX_COLLECTIONS ? 0 : SEP_REASON_TOO_MANY,
+			  request.refusal.reason);
 	}
 }
 

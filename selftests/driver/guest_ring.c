@@ -59,14 +59,15 @@ static uint64_t overflows(void)
 	return value;
 }
 
-static void check_record(struct __test_metadata *_metadata, FIXTURE_DATA(ring) *self,
+static void check_record(struct __test_metadata *_metadata, struct _test_data_ring *self,
 			 const struct sep_record *record)
 {
 	const struct sep_sample *sample = (const void *)record;
 	const struct sep_task *task = (const void *)record;
 
 	if (record->type == SEP_RECORD_SAMPLE) {
-		ASSERT_EQ(sizeof(*sample) + sizeof(uint64_t) * (sample->nr_kernel + sample->nr_user),
+		ASSERT_EQ(sizeof(*sample) +
+				  sizeof(uint64_t) * (sample->nr_kernel + sample->nr_user),
 			  record->size);
 		ASSERT_LE(sample->nr_kernel + sample->nr_user, self->request.max_frames);
 		ASSERT_EQ(sample->ip >> 63, (uint64_t)(record->flags & SEP_SAMPLE_KERNEL));
@@ -86,7 +87,7 @@ static void check_record(struct __test_metadata *_metadata, FIXTURE_DATA(ring) *
 	}
 }
 
-static void read_some(struct __test_metadata *_metadata, FIXTURE_DATA(ring) *self, long most)
+static void read_some(struct __test_metadata *_metadata, struct _test_data_ring *self, long most)
 {
 	const char *data = (const char *)self->control + self->request.data_offset;
 	uint64_t head = __atomic_load_n(&self->control->head, __ATOMIC_ACQUIRE);
@@ -94,7 +95,8 @@ static void read_some(struct __test_metadata *_metadata, FIXTURE_DATA(ring) *sel
 
 	ASSERT_LE(head - tail, self->request.ring_size);
 	while (most-- && tail != head) {
-		const struct sep_record *record = (const void *)(data + tail % self->request.ring_size);
+		const struct sep_record *record =
+			(const void *)(data + tail % self->request.ring_size);
 
 		check_record(_metadata, self, record);
 		tail += record->size;

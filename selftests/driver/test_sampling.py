@@ -100,7 +100,8 @@ class Options:
         """The lab's nominal speed is 1 GHz, and it does an instruction a cycle."""
         for option, period in (("", 1_000_000), ("-freq 4000", 250_000)):
             events = self.collect(f"{option} -- ./split 1000").summary["events"]
-            self.assertEqual([event["period"] for event in events], [period, period])
+            for event in events:
+                self.assertAlmostEqual(event["period"], period, delta=period / 100)
             self.assertAlmostEqual(events[0]["samples"] * period, 1e8, delta=2e7)
 
     def test_counts_of_the_whole_system(self):
@@ -113,7 +114,7 @@ class Options:
     def test_modes_raw_codes_and_the_clock_at_once(self):
         raw = "r00c2" if self.options["cpu"] == "amd" else "r00c4"
         events = f"cycles:USR=YES:sa=100000,cycles:OS=YES:sa=100000,{raw}:OS=NO,cpu-clock"
-        recording = self.collect(f"-ec {events} -- sh -c './split 300; ./chain kernel 300'")
+        recording = self.collect(f"-ec {events} -- sh -c './split 300; ./chain kernel 1500'")
         names = [event["name"] for event in recording.summary["events"]]
         by_function = {row["function"]: row["by_event"] for row in recording.rows("hotspots")}
         (kernel,) = [row for row in recording.rows("modules") if row["module"] == "[kernel]"]

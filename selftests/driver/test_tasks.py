@@ -20,7 +20,7 @@ class Tasks(Case):
             self.assertGreater(sum(right), 0.95 * len(stacks), (engine, stacks[:3]))
 
     def test_stacks_cross_into_the_kernel(self):
-        for engine, recording in self.on_each_engine("-stacks fp -- ./chain kernel 300"):
+        for engine, recording in self.on_each_engine("-stacks fp -- ./chain kernel 1500"):
             stacks = [[f["function"] for f in row["stack"]] for row in recording.rows("samples")]
             reads = [stack for stack in stacks if "read_zero" in stack]
             self.assertGreater(len(reads), 10, engine)
@@ -37,7 +37,7 @@ class Tasks(Case):
     def test_forged_frame_pointers_read_nothing(self):
         kernel = self.sh("grep -m1 ' _stext$' /proc/kallsyms").stdout.split()[0]
         for address in (f"0x{kernel}", "0x7ffffffffff8", "0x8000000000000000", "0x10000"):
-            arguments = f"-engine direct -ec cycles:sa=1000000 -stacks fp -- ./chain forged {address}"
+            arguments = f"-engine direct -ec cycles -stacks fp -- ./chain forged {address}"
             samples = self.collect(arguments).samples_in("leaf")
             self.assertGreater(len(samples), 10)
             self.assertEqual({(len(row["stack"]), row["cut"]) for row in samples}, {(1, True)})

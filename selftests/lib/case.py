@@ -71,7 +71,7 @@ class Case(unittest.TestCase):
             f"wait $!; echo $? >{name}.status.log) >/dev/null 2>&1 & "
             + until(
                 f"[ -s {name}.status.log ] || {{ [ -e {name}.tb7 ] && grep -q "
-                f"\"@sep.1/.*/$(printf %x $(stat -c %i {name}.tb7))/\" /proc/net/unix; }}"
+                f'"@sep.1/.*/$(printf %x $(stat -c %i {name}.tb7))/" /proc/net/unix; }}'
             )
         )
         self.sh(f"[ ! -s {name}.status.log ] || {{ cat {name}.log; false; }}")

@@ -36,7 +36,11 @@ class Recording:
 
     @property
     def functions(self) -> dict[str, int]:
-        return {row["function"]: row["samples"] for row in self.rows("hotspots")}
+        """Most samples first. Rows of one name, such as each module's unknown code, add up."""
+        totals: dict[str, int] = {}
+        for row in self.rows("hotspots"):
+            totals[row["function"]] = totals.get(row["function"], 0) + row["samples"]
+        return totals
 
     @property
     def notices(self) -> dict[str, str]:

@@ -36,22 +36,24 @@ def file_of(names: list[bytes]) -> bytes:
     """Each name is a function, module, process, thread and more; name N has N samples."""
     rows = list(enumerate(names, 1))
     run = {key: names[-1] + b"".join(names[:-1]) for key, text in spec.TABLES["run"][1] if text}
-    return b"".join([
-        spec.HEAD,
-        facts("run", run | {"tick": 1000}),
-        facts("arguments", *({"text": name} for name in names)),
-        facts("events", {"name": b"cycles"}, *({"name": name} for name in names[:-1])),
-        facts("modules", *({"kind": 1, "path": b"/" + name} for name in names)),
-        facts("processes", *({"pid": n, "name": name} for n, name in rows)),
-        facts("threads", *({"process": n, "tid": n, "name": name} for n, name in rows)),
-        facts("locations", *({"module": n} for n, _ in rows)),
-        facts("frames", *({"caller": n - 1, "location": n} for n, _ in rows)),
-        facts("symbols", *({"module": n, "size": 1, "name": name} for n, name in rows)),
-        facts("moments", *({"kind": 1, "text": name} for name in names)),
-        facts("notices", *({"code": name, "text": name} for name in names)),
-        samples(*({"thread": n, "location": n, "frame": n} for n, _ in rows for _ in range(n))),
-        END,
-    ])
+    return b"".join(
+        [
+            spec.HEAD,
+            facts("run", run | {"tick": 1000}),
+            facts("arguments", *({"text": name} for name in names)),
+            facts("events", {"name": b"cycles"}, *({"name": name} for name in names[:-1])),
+            facts("modules", *({"kind": 1, "path": b"/" + name} for name in names)),
+            facts("processes", *({"pid": n, "name": name} for n, name in rows)),
+            facts("threads", *({"process": n, "tid": n, "name": name} for n, name in rows)),
+            facts("locations", *({"module": n} for n, _ in rows)),
+            facts("frames", *({"caller": n - 1, "location": n} for n, _ in rows)),
+            facts("symbols", *({"module": n, "size": 1, "name": name} for n, name in rows)),
+            facts("moments", *({"kind": 1, "text": name} for name in names)),
+            facts("notices", *({"code": name, "text": name} for name in names)),
+            samples(*({"thread": n, "location": n, "frame": n} for n, _ in rows for _ in range(n))),
+            END,
+        ]
+    )
 
 
 ODD_FILE = file_of(ODD)

@@ -22,7 +22,9 @@ class Access:
 
         self.assertEqual(recording.summary["engine"], "direct")
         self.assertEqual(self.sh("stat -c '%U %a' r.tb7").stdout, "alice 600\n")
-        self.assertIn(["leaf", *["descend"] * 3, "main"], [s[:5] for s in recording.stacks_of("leaf")])
+        self.assertIn(
+            ["leaf", *["descend"] * 3, "main"], [s[:5] for s in recording.stacks_of("leaf")]
+        )
         for function in ("seventy", "keep_secret"):
             theirs = [row for row in samples if row["function"] == function]
             self.assertEqual({(len(row["stack"]), row["withheld"]) for row in theirs}, {(1, True)})
@@ -101,7 +103,9 @@ class Intel(Access, Case):
     def test_sudo(self):
         self.assertEqual(self.sh(f"{SUDO} sep -start -out r -- id -un").stdout, "alice\n")
         self.assertEqual(self.sh(f"{SUDO} sep -start -out r -- id -Gn").stdout, "alice sep\n")
-        self.assertEqual(self.sh(f"{SUDO} sep -start -out r -run-as root -- id -un").stdout, "root\n")
+        self.assertEqual(
+            self.sh(f"{SUDO} sep -start -out r -run-as root -- id -un").stdout, "root\n"
+        )
         self.assertEqual(self.sh("stat -c '%U %G %a' r.tb7").stdout, "alice alice 600\n")
         self.assertEqual(self.recording().summary["engine"], "direct")
 

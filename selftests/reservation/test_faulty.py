@@ -12,7 +12,9 @@ class Pretends:
             said = self.sh(f"sep -start -out r {option} -- ./split 0.3s").stderr
             recording = self.recording()
             self.assertEqual(recording.summary["engine"], engine)
-            self.assertEqual([event["name"] for event in recording.summary["events"]], ["cpu-clock"])
+            self.assertEqual(
+                [event["name"] for event in recording.summary["events"]], ["cpu-clock"]
+            )
             self.assertIn("seventy", recording.functions)
             self.assertRegex(said, self.why)
             self.assertRegex(recording.summary["engine_reason"], self.why)

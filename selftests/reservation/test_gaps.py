@@ -36,6 +36,12 @@ class Gaps:
             self.across(engine, "rtcwake -m mem -s 3")
         self.assert_watchdog_armed()
 
+    def test_driverless_target_needs_no_gap(self):
+        hotplug = f"echo 0 >{ONLINE}; echo 1 >{ONLINE}"
+        script = f"{hotplug}; rtcwake -m mem -s 3; taskset 1 ./split 200; taskset 2 ./split 200"
+        samples = self.collect(f"-engine driverless -- sh -c '{script}'").samples_in("seventy")
+        self.assertEqual({row["cpu"] for row in samples}, {0, 1})
+
     def test_cpu_that_is_offline_at_the_start(self):
         self.addCleanup(self.sh, f"echo 1 >{ONLINE}")
         for engine in ENGINES:

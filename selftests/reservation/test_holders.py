@@ -38,10 +38,15 @@ class Holders:
 
         (holder,) = self.status()["holders"]
         facts = {key: holder[key] for key in ("pid", "user", "engine", "events", "container")}
-        self.assertEqual(list(facts.values()), [pid, "alice", "direct", "cycles,branches", "ab" * 6])
+        self.assertEqual(
+            list(facts.values()), [pid, "alice", "direct", "cycles,branches", "ab" * 6]
+        )
         self.assertEqual(holder["parents"][-1]["pid"], 1)
         self.assertRegex(holder["unit"], r"^docker-.*\.scope$")
-        age = int(self.sh("date +%s").stdout) - datetime.datetime.fromisoformat(holder["since"]).timestamp()
+        age = (
+            int(self.sh("date +%s").stdout)
+            - datetime.datetime.fromisoformat(holder["since"]).timestamp()
+        )
         self.assertTrue(0 <= age < 600, age)
         for prefix in ("", AS_BOB):
             text = self.sh(f"{prefix} sep -status").stdout
@@ -141,7 +146,7 @@ class Holders:
     def test_counters_reprogrammed_during_a_run(self):
         self.start("-ec branches:sa=100000")
         registers = self.guest.pmu_registers()[1]
-        (number,) = [n for n in range(len(self.selects)) if registers[f"select{n}"]]
+        (number,) = [n for n in range(len(self.selects)) if registers[f"select{n}"] >> 22 & 1]
         register, value = self.selects[number], ENABLED | 0xC0
         self.addCleanup(self.sh, f"wrmsr -p 1 {register:#x} 0")
         self.sh(f"wrmsr -p 1 {register:#x} {value:#x}; {until('grep -q reprogrammed r.log')}")

@@ -16,14 +16,18 @@ class Kills:
         victim = "sep -start -quiet -out victim -engine direct -ec cycles:sa=100000 -- ./split 30"
         check = "sep -start -quiet -out r -engine direct -ec cycles:sa=100000 -- ./split 10"
         clock = "$(cut -d' ' -f1 /proc/uptime)"
-        began, ended = map(float, self.sh(f"{victim}; echo {clock}; {victim}; echo {clock}")[1].split())
+        began, ended = map(
+            float, self.sh(f"{victim}; echo {clock}; {victim}; echo {clock}")[1].split()
+        )
         moments = random.Random(1)
         killed_holding = 0
 
         for _ in range(KILLS):
             delay = moments.uniform(0, ended - began)
             self.guest.kernel_log()
-            self.sh(f"{victim} & sleep {delay:.4f}; kill -KILL $!; wait $!; echo $? >rc.log; {check}")
+            self.sh(
+                f"{victim} & sleep {delay:.4f}; kill -KILL $!; wait $!; echo $? >rc.log; {check}"
+            )
             reserved = self.guest.kernel_log().count("PMU reserved")
             killed_holding += reserved == 2 and self.guest.read("rc.log") == b"137\n"
             self.assertGreater(self.recording().summary["samples"], 5)
@@ -96,7 +100,9 @@ class Release:
         self.sh(f"for i in $(seq 8); do sep -start -quiet -d 0.02 -out r$i {events} || exit; done")
         produced = sum(self.recording(f"r{i}").produced for i in range(1, 9))
         self.assertGreater(produced, 100)
-        self.assertEqual(self.overflows("branches") + self.overflows("instructions") - before, produced)
+        self.assertEqual(
+            self.overflows("branches") + self.overflows("instructions") - before, produced
+        )
 
     def test_foreign_nmi_is_reported(self):
         self.spawn("./split 100s")

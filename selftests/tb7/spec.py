@@ -12,6 +12,7 @@ from typing import Any
 
 import xxhash
 import zstandard
+
 from lib import ktap
 
 Row = dict[str, Any]
@@ -150,7 +151,7 @@ class File:
         module, offset = location["module"], location["offset"]
         shift = self.shifts.get((process, module), self.row("modules", module)["base"])
         below = [symbol for symbol in self.symbols[module] if symbol["start"] <= offset]
-        last = max(below, key=lambda symbol: symbol["start"], default=None)
+        last = max(below, key=lambda symbol: int(symbol["start"]), default=None)
         name = last["name"] if last and offset - last["start"] < last["size"] else None
         return (offset + shift) & MASK, name
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import zstandard
+
 from lib import ktap
 from tb7 import spec
 from tb7.crafted import BEGINNING, END, EVENTS, KINDS, RUN, facts, report, run_report, samples
@@ -33,15 +34,17 @@ class SecondReader(unittest.TestCase):
             thread = file.row("threads", sample["thread"])
             module = file.row("modules", file.row("locations", sample["location"])["module"])
             unnamed = b"[guest]" if module["kind"] == 5 else b"[unknown]"
-            ours.append((
-                sample["time"] * run["tick"] // 1000 - run["start_time"] // 1000,
-                sample["cpu"],
-                file.tables["events"][sample["event"]]["name"].decode(),
-                file.row("processes", thread["process"])["pid"],
-                thread["tid"],
-                bool(sample["flags"] & 2),
-                [(at, (name or unnamed).decode()) for at, name in file.stack(sample)],
-            ))
+            ours.append(
+                (
+                    sample["time"] * run["tick"] // 1000 - run["start_time"] // 1000,
+                    sample["cpu"],
+                    file.tables["events"][sample["event"]]["name"].decode(),
+                    file.row("processes", thread["process"])["pid"],
+                    thread["tid"],
+                    bool(sample["flags"] & 2),
+                    [(at, (name or unnamed).decode()) for at, name in file.stack(sample)],
+                )
+            )
         theirs = [
             (
                 round(row["time"] * 1e6),

@@ -62,7 +62,8 @@ static __attribute__((noinline)) uint64_t descend(long depth)
 
 static int compare(const void *a, const void *b)
 {
-	return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b);
+	return (*(const uint64_t *)a > *(const uint64_t *)b) -
+	       (*(const uint64_t *)a < *(const uint64_t *)b);
 }
 
 int main(int argc, char **argv)

@@ -36,8 +36,8 @@ static int refuse_stranger(pid_t pid, struct error *err)
 
 static int refuse_several(size_t count, char *listing, struct error *err)
 {
-	error_set(err, STATUS_USAGE, "%zu collections are running. Pick one with -out NAME:%s", count,
-		  listing);
+	error_set(err, STATUS_USAGE, "%zu collections are running. Pick one with -out NAME:%s",
+		  count, listing);
 	free(listing);
 	return -1;
 }
@@ -77,7 +77,8 @@ static int pick_peer(const char *out, struct control_peer *chosen, struct error 
 		refuse_stranger(stranger, err);
 	else if (!matches && path)
 		error_set(err, STATUS_FAILED,
-			  "no collection is writing %s. 'sep -status' lists those that are running.", quoted(path));
+			  "no collection is writing %s. 'sep -status' lists those that are running.",
+			  quoted(path));
 	else if (!matches)
 		error_set(err, STATUS_FAILED, "no collection is running. 'sep -start -nb' starts one.");
 	free(path);
@@ -131,7 +132,8 @@ static int nothing_to_release(const struct holders *holders, struct error *err)
 		if (holder_blocks(&holders->list.items[i]) && holders->list.items[i].certain) {
 			char *who = holders_explain(holders);
 
-			error_set(err, STATUS_BUSY, "the driver holds nothing to release, but %s", who);
+			error_set(err, STATUS_BUSY, "the driver holds nothing to release, but %s",
+				  who);
 			free(who);
 			return -1;
 		}

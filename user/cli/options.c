@@ -76,7 +76,8 @@ static int take_option(struct options *options, enum option id, const struct arg
 	if (id == OPT_EVENTS)
 		options->events = reconcat(options->events, options->events ? options->events : "",
 					   options->events ? "," : "", args->value, NULL);
-	else if (options->values[id] && args->value && strcmp(options->values[id], args->value) != 0)
+	else if (options->values[id] && args->value &&
+		 strcmp(options->values[id], args->value) != 0)
 		return error_set(err, STATUS_USAGE, "-%s is given twice, as %s and %s. Give it once.",
 				 args->name, quoted(options->values[id]), quoted(args->value));
 	if (id <= CMD_HELP)
@@ -135,9 +136,10 @@ int options_parse(struct options *options, char **argv, struct error *err)
 		}
 		if (id == ARGS_REST)
 			options->program = args.next;
+		else if (id == ARGS_WORD && options->file && options->command == CMD_REPORT)
+			return refuse_word(options, args.value, err);
 		else if (id == ARGS_WORD && options->file)
-			return refuse_word(options, options->command == CMD_REPORT ? args.value :
-										      options->file, err);
+			return refuse_word(options, options->file, err);
 		else if (id == ARGS_WORD)
 			options->file = args.value;
 		else if (take_option(options, (enum option)id, &args, err))

@@ -103,7 +103,8 @@ int main(int argc, char **argv)
 	fill_closed_streams();
 	result = options_parse(&options, argv, &err) ?: commands[options.command](&options, &err);
 	if (!result && (fflush(stdout) || ferror(stdout)))
-		result = error_set(&err, STATUS_FAILED, "cannot write the output: %s.", strerror(errno));
+		result = error_set(&err, STATUS_FAILED, "cannot write the output: %s.",
+				   strerror(errno));
 	free(options.events);
 	if (result && err.status == STATUS_PROGRAM && options.names[OPT_QUIET])
 		return STATUS_PROGRAM;

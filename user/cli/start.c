@@ -59,8 +59,8 @@ static int read_frequency(const char *text, struct request *request, struct erro
 
 	if (text && (!parse_u64(text, &frequency) || !frequency || frequency > MAX_FREQUENCY))
 		return error_set(err, STATUS_USAGE,
-				 "bad frequency %s. -freq takes samples a second, from 1 to %d.", quoted(text),
-				 MAX_FREQUENCY);
+				 "bad frequency %s. -freq takes samples a second, from 1 to %d.",
+				 quoted(text), MAX_FREQUENCY);
 	request->frequency = (unsigned int)frequency;
 	return 0;
 }
@@ -71,7 +71,8 @@ static int read_stacks(const char *text, struct request *request, struct error *
 	if (!text || request->stacks || !strcasecmp(text, "none"))
 		return 0;
 	return error_set(err, STATUS_USAGE,
-			 "this version cannot take stacks by %s. -stacks takes none or fp.", quoted(text));
+			 "this version cannot take stacks by %s. -stacks takes none or fp.",
+			 quoted(text));
 }
 
 static int read_ring_size(const char *text, struct request *request, struct error *err)
@@ -81,8 +82,8 @@ static int read_ring_size(const char *text, struct request *request, struct erro
 	if (text && (!parse_size(text, &size) || size < SEP_MIN_RING_SIZE ||
 		     size > SEP_MAX_RING_SIZE || size & (size - 1)))
 		return error_set(err, STATUS_USAGE,
-				 "bad size %s. -buffer-size takes a power of two from %uK to %uM.", quoted(text),
-				 SEP_MIN_RING_SIZE >> 10, SEP_MAX_RING_SIZE >> 20);
+				 "bad size %s. -buffer-size takes a power of two from %uK to %uM.",
+				 quoted(text), SEP_MIN_RING_SIZE >> 10, SEP_MAX_RING_SIZE >> 20);
 	request->ring_size = (uint32_t)size;
 	return 0;
 }

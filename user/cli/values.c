@@ -32,7 +32,8 @@ bool parse_size(const char *text, uint64_t *bytes)
 {
 	static const char units[] = "KMG";
 	size_t digits = strspn(text, DIGITS);
-	const char *rest = text + digits, *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
+	const char *rest = text + digits;
+	const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
 	unsigned int shift = unit ? 10 * (unsigned int)(unit - units + 1) : 0;
 
 	if (!digits || digits > 10)

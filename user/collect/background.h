@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-/* Returns only in the child. The parent exits with 0 on background_detach(), else as the child does. */
+/* Returns only in the child. The parent exits 0 on background_detach(), else as the child does. */
 int background_fork(struct error *err);
 void background_detach(void);
 

@@ -64,7 +64,8 @@ static bool wait_for_pmu(struct choice *choice, const struct error *err)
 
 static struct source *try_engine(struct choice *choice, enum sep_engine engine, struct error *err)
 {
-	const struct event_list *events = engine == SEP_ENGINE_TIMER ? &choice->clock : &choice->hardware;
+	const struct event_list *events = engine == SEP_ENGINE_TIMER ? &choice->clock :
+								       &choice->hardware;
 	struct source *source = driver_open(choice->device, &choice->info, engine, choice->request,
 					    events, &choice->refusal, err);
 
@@ -150,7 +151,8 @@ static struct source *refuse_named_event(const struct choice *choice, struct err
 
 	if (!strstr(err->text, name))
 		error_set(err, err->status,
-			  "cannot sample %s: %s Without -ec, sep falls back to the clock.", name, err->text);
+			  "cannot sample %s: %s Without -ec, sep falls back to the clock.", name,
+			  err->text);
 	return NULL;
 }
 
@@ -160,7 +162,8 @@ static struct source *try_driverless_hardware(struct choice *choice,
 	struct source *source = NULL;
 
 	if (!perf_check_hardware(rights, err))
-		source = driverless_open(choice->request, &choice->hardware, rights, choice->target, err);
+		source = driverless_open(choice->request, &choice->hardware, rights, choice->target,
+					 err);
 	if (!source && err->status == STATUS_BUSY) {
 		find_holders(choice);
 		refusal_busy(&choice->holders, err);
@@ -190,7 +193,8 @@ static struct source *open_driverless(struct choice *choice, const char *reason,
 			return refuse_named_event(choice, err);
 	}
 	source = driverless_open(choice->request, &choice->clock, &rights, choice->target, err);
-	return *reason || *no_hardware.text ? with_reason(source, reason, no_hardware.text) : source;
+	return *reason || *no_hardware.text ? with_reason(source, reason, no_hardware.text) :
+					      source;
 }
 
 static struct source *open_named(struct choice *choice, enum sep_engine engine, struct error *err)
@@ -239,7 +243,8 @@ static struct source *open_best(struct choice *choice, struct error *err)
 			return with_reason(source, not_direct.text, "");
 		not_direct = *err;
 	}
-	if (choice->refusal.reason == SEP_REASON_LOCKDOWN || choice->refusal.reason == SEP_REASON_TOO_MANY)
+	if (choice->refusal.reason == SEP_REASON_LOCKDOWN ||
+	    choice->refusal.reason == SEP_REASON_TOO_MANY)
 		return open_driverless(choice, not_direct.text, err);
 	return choice->clock.count ? NULL : refuse_named_event(choice, err);
 }

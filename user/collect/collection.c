@@ -40,6 +40,7 @@ struct collection {
 	uint64_t end_time;
 	const char *end_cause;	/* set to end it */
 	bool cancelled;
+
 	ARRAY(int) waiting;	/* clients that want to know when it is over */
 };
 
@@ -80,7 +81,8 @@ static bool take_signal(struct collection *col)
 {
 	struct signalfd_siginfo info;
 
-	return read(col->watched[WATCH_SIGNALS].fd, &info, sizeof(info)) > 0 && info.ssi_signo != SIGCHLD;
+	return read(col->watched[WATCH_SIGNALS].fd, &info, sizeof(info)) > 0 &&
+	       info.ssi_signo != SIGCHLD;
 }
 
 static int watch_attached(struct collection *col, struct error *err)
@@ -118,7 +120,8 @@ static void announce(const struct collection *col)
 
 	events_label(&source->events, events, sizeof(events));
 	if (source->reason)
-		say("sampling %s with the %s engine, because %s", events, source->engine, source->reason);
+		say("sampling %s with the %s engine, because %s", events, source->engine,
+		    source->reason);
 	else if (source->driver_engine == SEP_ENGINE_DIRECT)
 		say("sampling %s with the direct engine. Until it ends, other programs cannot open hardware perf events%s.",
 		    events, source->paused_watchdog ? " and the NMI watchdog is paused" : "");
@@ -146,7 +149,7 @@ static int begin(struct collection *col, struct error *err)
 	    (request->background && background_fork(err)) ||
 	    launch_prepare(&col->launch, request, err) || watch_attached(col, err))
 		return -1;
-	/* A closed terminal or a size limit must show up as an error, with the file still finished. */
+	/* A closed pipe or a limit on file size must be an error, and not the end of us. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 
@@ -272,7 +275,8 @@ static char *closing_words(struct collection *col, struct error *err)
 	FILE *out;
 
 	if (col->cancelled)
-		return xasprintf("sep: cancelled the collection, and removed %s.\n", quoted(col->file.path));
+		return xasprintf("sep: cancelled the collection, and removed %s.\n",
+				 quoted(col->file.path));
 	if (say_is_quiet() && !col->waiting.count)
 		return xstrdup("");
 	out = open_memstream(&text, &size);
@@ -334,6 +338,12 @@ static void await_program(struct collection *col)
 			return;
 }
 
+static int judge_program(struct collection *col, struct error *err)
+{
+	return recorder_program_status(col->intake.recorder, col->launch.wait_status, err) ?:
+	       launch_verdict(&col->launch, err);
+}
+
 int collection_run(const struct request *request, struct error *err)
 {
 	struct collection col = { .request = request, .file.fd = -1 };
@@ -350,8 +360,7 @@ int collection_run(const struct request *request, struct error *err)
 
 	await_program(&col);
 	if (!result && col.launch.ended && !col.cancelled)
-		result = recorder_program_status(col.intake.recorder, col.launch.wait_status, err) ?:
-			 launch_verdict(&col.launch, err);
+		result = judge_program(&col, err);
 
 	launch_close(&col.launch);
 	intake_free(&col.intake);

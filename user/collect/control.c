@@ -87,7 +87,8 @@ static bool read_request(int client, struct control_request *request)
 		close(client);
 		return false;
 	}
-	*request = (struct control_request){ .client = client, .verb = (enum control_verb)packet[0] };
+	*request =
+		(struct control_request){ .client = client, .verb = (enum control_verb)packet[0] };
 	memcpy(request->text, packet + 1, (size_t)length - 1);
 	return true;
 }
@@ -154,6 +155,7 @@ static bool parse_name(const char *name, struct control_peer *peer)
 struct control_peer *control_list(size_t *count)
 {
 	FILE *sockets = fopen("/proc/net/unix", "re");
+
 	ARRAY(struct control_peer) peers = {};
 	char *line = NULL;
 	size_t size = 0;
@@ -219,7 +221,8 @@ static int await_answer(int fd, const struct control_peer *peer, struct error *a
 		if (!is_ready(fd, POLL_MS)) {
 			/* Once it is at work, finishing a file can take any time. */
 			waited_ms += acknowledged ? 0 : POLL_MS;
-			if (waited_ms >= PATIENCE_MS || (process_describe(peer->pid, &facts) && facts.stopped))
+			if (waited_ms >= PATIENCE_MS ||
+			    (process_describe(peer->pid, &facts) && facts.stopped))
 				return refuse_silent(peer, answer);
 			continue;
 		}
@@ -247,7 +250,8 @@ int control_send(const struct control_peer *peer, enum control_verb verb, const 
 	if (fd < 0 || who.pid != peer->pid || who.uid != peer->uid) {
 		if (fd >= 0)
 			close(fd);
-		return error_set(answer, STATUS_FAILED, "the collection of pid %d has just ended.", peer->pid);
+		return error_set(answer, STATUS_FAILED, "the collection of pid %d has just ended.",
+				 peer->pid);
 	}
 	packet = xasprintf("%c%s", verb, text);
 	send(fd, packet, strlen(packet), MSG_NOSIGNAL);

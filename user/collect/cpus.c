@@ -17,6 +17,13 @@ static void add_range(struct cpus *cpus, unsigned long first, unsigned long last
 		cpus->bits[first / 64] |= UINT64_C(1) << (first % 64);
 }
 
+unsigned int cpus_next(const struct cpus *cpus, unsigned int from)
+{
+	while (from < CPUS_MAX && !cpus_has(cpus, from))
+		from += cpus->bits[from / 64] ? 1 : 64 - from % 64;
+	return from;
+}
+
 unsigned int cpus_count(const struct cpus *cpus)
 {
 	unsigned int count = 0;

@@ -18,8 +18,12 @@ static inline bool cpus_has(const struct cpus *cpus, unsigned int cpu)
 	return cpu < CPUS_MAX && cpus->bits[cpu / 64] >> (cpu % 64) & 1;
 }
 
-#define for_each_cpu(cpu, cpus) \
-	for (unsigned int cpu = 0; cpu < CPUS_MAX; cpu++) if (cpus_has(cpus, cpu))
+/* The first that is @from or above; CPUS_MAX if there is none. */
+unsigned int cpus_next(const struct cpus *cpus, unsigned int from);
+
+#define for_each_cpu(cpu, cpus)                                       \
+	for (unsigned int cpu = cpus_next(cpus, 0); (cpu) < CPUS_MAX; \
+	     (cpu) = cpus_next(cpus, (cpu) + 1))
 
 unsigned int cpus_count(const struct cpus *cpus);
 

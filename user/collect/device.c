@@ -50,15 +50,18 @@ static int check_version(int fd, struct sep_info *info, struct error *err)
 {
 	if (ioctl(fd, SEP_IOC_INFO, info))
 		return error_set(err, STATUS_DRIVER,
-				 SEP_DEVICE_PATH " does not belong to the driver of sep " SEP_VERSION ". Remove that driver, then run 'sudo sepreg -i'.");
+				 SEP_DEVICE_PATH
+				 " does not belong to the driver of sep " SEP_VERSION
+				 ". Remove that driver, then run 'sudo sepreg -i'.");
 	info->version[sizeof(info->version) - 1] = '\0';
 	if (info->abi >= SEP_ABI_VERSION && info->abi_oldest <= SEP_ABI_VERSION)
 		return 0;
 	return error_set(err, STATUS_DRIVER,
-			 "the tools are version " SEP_VERSION " (interface %d) and the loaded driver is version %s (interfaces %u to %u). %s",
+			 "the tools are version " SEP_VERSION
+			 " (interface %d) and the loaded driver is version %s (interfaces %u to %u). %s",
 			 SEP_ABI_VERSION, quoted(info->version), info->abi_oldest, info->abi,
-			 info->abi < SEP_ABI_VERSION ? "Update the driver, then run 'sudo sepreg -i'." :
-						       "Update the tools.");
+			 info->abi < SEP_ABI_VERSION ?
+			 "Update the driver, then run 'sudo sepreg -i'." : "Update the tools.");
 }
 
 int device_open(struct sep_info *info, struct error *err)

@@ -26,7 +26,7 @@ static void sift_down(struct front *heap, size_t count, size_t at)
 	heap[at] = moving;
 }
 
-void drain(struct source *source, uint64_t until, record_sink *sink, void *data)
+void drain(struct source *source, uint64_t until, record_sink_t *sink, void *data)
 {
 	struct front *heap = xmalloc(source->nr_streams * sizeof(*heap));
 	const struct sep_record *record;

@@ -9,6 +9,6 @@
  * for @until first and sync the source after: a task or a mapping is recorded
  * before it can be sampled, so no sample then goes by without its causes.
  */
-void drain(struct source *source, uint64_t until, record_sink *sink, void *data);
+void drain(struct source *source, uint64_t until, record_sink_t *sink, void *data);
 
 #endif

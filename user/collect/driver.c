@@ -48,7 +48,8 @@ static void notice_state(struct source *source, const struct sep_sync *sync)
 	if (flags & SEP_STATE_REVOKED)
 		source_notice(source, "released",
 			      "the collection was ended early: pid %u (%s, user %s) released it.",
-			      sync->revoker_pid, quoted(sync->revoker_comm), user_name(sync->revoker_uid));
+			      sync->revoker_pid, quoted(sync->revoker_comm),
+			      user_name(sync->revoker_uid));
 	if (flags & SEP_STATE_DISTURBED)
 		source_notice(source, "disturbed",
 			      "another program reprogrammed our counters (CPU %u, register %#x, now %#llx), so samples are missing or wrong. 'sep -status' lists the suspects.",
@@ -118,12 +119,14 @@ static bool driver_totals(struct source *source, unsigned int stream,
 		.throttled_ns = control->throttled_ns,
 	};
 	if (driver->tsc_khz)
-		totals->handler_ns = (uint64_t)((double)control->handler_cycles * 1e6 / driver->tsc_khz);
+		totals->handler_ns =
+			(uint64_t)((double)control->handler_cycles * 1e6 / driver->tsc_khz);
 	memcpy(totals->counts, control->counts, sizeof(totals->counts));
 	return true;
 }
 
-static int driver_snapshot(struct source *source, record_sink *sink, void *data, struct error *err)
+static int driver_snapshot(struct source *source, record_sink_t *sink, void *data,
+			   struct error *err)
 {
 	struct sep_buffer buffer;
 	char *records;
@@ -186,7 +189,8 @@ static int map_rings(struct driver *driver, uint32_t data_offset, struct error *
 				   driver->source.fd, (off_t)i * driver->ring_span);
 
 		if (start != MAP_FAILED)
-			driver->rings[i] = (struct ring){ (void *)start, start + data_offset, 0, 0 };
+			driver->rings[i] =
+				(struct ring){ (void *)start, start + data_offset, 0, 0 };
 		else if (errno != ENXIO)
 			return error_set(err, STATUS_FAILED,
 					 "cannot map the sample buffers: %s. Raise 'ulimit -v', or lower -buffer-size.",

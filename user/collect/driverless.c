@@ -31,6 +31,7 @@ struct driverless {
 	bool whole_cpus;
 	bool sampling;
 	pid_t target;
+
 	ARRAY(pid_t) processes;	/* those attached to, unless whole_cpus */
 	ARRAY(pid_t) threads;
 	uint64_t slept_ns;
@@ -71,7 +72,9 @@ static void look_for_gaps(struct driverless *self)
 		struct stream *stream = &self->streams[cpu];
 
 		if (stream->ring.page && !stream->died_at)
-			stream->died_at = perf_ring_died_at(&stream->ring) ?: slept ? monotonic_ns() : 0;
+			stream->died_at = perf_ring_died_at(&stream->ring);
+		if (stream->ring.page && !stream->died_at && slept)
+			stream->died_at = monotonic_ns();
 		stream->reopen = !stream->ring.page || stream->died_at;
 	}
 }
@@ -108,7 +111,8 @@ static bool reopen(struct driverless *self, struct perf_ring *ring)
 	if (perf_ring_add(ring, -1, cpus_has(&self->sampled, ring->cpu), &err)) {
 		if (errno != ENODEV)
 			source_notice(&self->source, "cpu-failed",
-				      "CPU %u came online and could not be sampled: %s", ring->cpu, err.text);
+				      "CPU %u came online and could not be sampled: %s", ring->cpu,
+				      err.text);
 		perf_ring_close(ring);
 		return false;
 	}
@@ -149,7 +153,7 @@ static bool driverless_totals(struct source *source, unsigned int cpu,
 }
 
 struct snapshot {
-	record_sink *sink;
+	record_sink_t *sink;
 	void *data;
 };
 
@@ -193,7 +197,7 @@ static void find_processes(struct driverless *self)
 	process_walk(add_if_wanted, self);
 }
 
-static int driverless_snapshot(struct source *source, record_sink *sink, void *data,
+static int driverless_snapshot(struct source *source, record_sink_t *sink, void *data,
 			       struct error *err)
 {
 	struct driverless *self = driverless_of(source);
@@ -268,7 +272,8 @@ static int open_rings(struct driverless *self, struct error *err)
 		pid_t tid = self->threads.items[i];
 
 		for_each_cpu(cpu, &self->present)
-			if (perf_ring_add(&self->streams[cpu].ring, tid, cpus_has(&self->sampled, cpu), err) &&
+			if (perf_ring_add(&self->streams[cpu].ring, tid,
+					  cpus_has(&self->sampled, cpu), err) &&
 			    !can_do_without(self, tid, err))
 				return -1;
 	}

@@ -36,7 +36,8 @@ const struct holder *holders_first(const struct holders *holders, enum holder_ki
 static bool is_collection(const struct holders *holders, pid_t pid)
 {
 	for (size_t i = 0; i < holders->list.count; i++)
-		if (holders->list.items[i].kind == HOLDER_COLLECTION && holders->list.items[i].pid == pid)
+		if (holders->list.items[i].kind == HOLDER_COLLECTION &&
+		    holders->list.items[i].pid == pid)
 			return true;
 	return false;
 }
@@ -57,7 +58,8 @@ static void find_collections(struct holders *holders, int device)
 	peers = control_list(&count);
 	for (size_t i = 0; i < count; i++)
 		if (!is_collection(holders, peers[i].pid))
-			add(holders, HOLDER_COLLECTION, true, peers[i].pid)->collection = peers[i].info;
+			add(holders, HOLDER_COLLECTION, true, peers[i].pid)->collection =
+				peers[i].info;
 	free(peers);
 }
 
@@ -120,9 +122,8 @@ static void scan_process(pid_t pid, void *data)
 	if (scan->perf && pid != getpid() && !is_collection(scan->holders, pid)) {
 		char *phrase = process_phrase(pid);
 
-		*array_push(&scan->holders->unseen) = xasprintf(
-			"%s has perf events open, but only the driver can tell whether any is a hardware event.",
-			phrase);
+		*array_push(&scan->holders->unseen) = xasprintf("%s has perf events open, but only the driver can tell whether any is a hardware event.",
+								phrase);
 		free(phrase);
 	}
 }
@@ -133,9 +134,8 @@ static void scan_proc_for_users(struct holders *holders)
 
 	process_walk(scan_process, &scan);
 	if (scan.nr_hidden)
-		*array_push(&holders->unseen) = xasprintf(
-			"You may not see what %u processes have open. Root and members of the driver's group can.",
-			scan.nr_hidden);
+		*array_push(&holders->unseen) = xasprintf("You may not see what %u processes have open. Root and members of the driver's group can.",
+							  scan.nr_hidden);
 	*array_push(&holders->unseen) =
 		xstrdup("Without the driver, the counters' registers cannot be read.");
 }
@@ -191,7 +191,8 @@ static void find_modules(struct holders *holders)
 			if (strncmp(line, profiling_modules[i], strlen(profiling_modules[i])) != 0)
 				continue;
 			holder = add(holders, HOLDER_MODULE, false, 0);
-			snprintf(holder->module, sizeof(holder->module), "%.*s", (int)strcspn(line, " "), line);
+			snprintf(holder->module, sizeof(holder->module), "%.*s",
+				 (int)strcspn(line, " "), line);
 		}
 	}
 	free(line);
@@ -229,7 +230,8 @@ void holders_find(struct holders *holders, int device)
 		add(holders, HOLDER_NO_PMU, true, 0);
 	judge_counters(holders, counters, nr_counters);
 	free(counters);
-	array_sort(holders->list.items, holders->list.count, sizeof(struct holder), compare_holders);
+	array_sort(holders->list.items, holders->list.count, sizeof(struct holder),
+		   compare_holders);
 }
 
 void holders_free(struct holders *holders)

@@ -10,6 +10,8 @@
 
 #define MOST_NAMED	3	/* of each kind, in one message */
 #define HYPERVISOR_BIT	(1U << 31)
+#define NOBODY \
+	"no process that we can see holds it, so a part of the kernel does. 'lsmod' may show a profiler."
 
 const char *holder_kind_name(enum holder_kind kind)
 {
@@ -83,16 +85,19 @@ static char *describe(const struct holder *holder, const char *who)
 		return xasprintf("%s has hardware perf events open.", who);
 	case HOLDER_COUNTER:
 		return xasprintf("%s counter %u on CPU %u %s enabled behind the kernel's back: register %#x holds %#llx.",
-				 counter->flags & SEP_COUNTER_FIXED ? "fixed" : "general", counter->index,
-				 counter->cpu, holder->certain ? "was" : "may have been", counter->reg,
+				 counter->flags & SEP_COUNTER_FIXED ? "fixed" : "general",
+				 counter->index, counter->cpu,
+				 holder->certain ? "was" : "may have been", counter->reg,
 				 counter->value);
 	case HOLDER_KVM:
-		return xasprintf("%s runs a KVM guest, and KVM switches only the kernel's own counters.", who);
+		return xasprintf("%s runs a KVM guest, and KVM switches only the kernel's own counters.",
+				 who);
 	case HOLDER_MODULE:
 		return xasprintf("the profiling module %s is loaded, and may be using the counters.",
 				 quoted(holder->module));
 	case HOLDER_MSR:
-		return xasprintf("%s has an MSR device open, and may be programming the counters.", who);
+		return xasprintf("%s has an MSR device open, and may be programming the counters.",
+				 who);
 	case HOLDER_WATCHDOG:
 		return xstrdup("the NMI watchdog uses one counter.");
 	case HOLDER_NO_PMU:
@@ -115,9 +120,9 @@ char *holder_remedy(const struct holder *holder)
 {
 	switch (holder->kind) {
 	case HOLDER_COLLECTION:
-		return xstrdup(holder->collection.engine ?
-			       "Its owner or root can end it with 'sep -stop', or with 'sep -release' if it hangs." :
-			       "Its owner or root can end it with 'sep -stop'.");
+		if (!holder->collection.engine)
+			return xstrdup("Its owner or root can end it with 'sep -stop'.");
+		return xasprintf("Its owner or root can end it with 'sep -stop', or with 'sep -release' if it hangs.");
 	case HOLDER_PERF:
 		return xstrdup("End that process, or sample beside it with '-engine shared'.");
 	case HOLDER_COUNTER:
@@ -126,7 +131,8 @@ char *holder_remedy(const struct holder *holder)
 	case HOLDER_KVM:
 		return xstrdup("Use '-engine shared' while guests run.");
 	case HOLDER_MODULE:
-		return xasprintf("End its collection, or remove it: rmmod %s.", quoted(holder->module));
+		return xasprintf("End its collection, or remove it: rmmod %s.",
+				 quoted(holder->module));
 	case HOLDER_MSR:
 		return xstrdup("End that process if it is a profiler.");
 	case HOLDER_WATCHDOG:
@@ -134,9 +140,9 @@ char *holder_remedy(const struct holder *holder)
 	case HOLDER_NO_PMU:
 		break;
 	}
-	return xstrdup(is_virtual_machine() ?
-		       "Give the virtual machine a PMU; the timer and driverless engines work without." :
-		       "'dmesg | grep -i \"performance events\"' says why; the timer and driverless engines work without.");
+	return xasprintf("%s; the timer and driverless engines work without.",
+			 is_virtual_machine() ? "Give the virtual machine a PMU" :
+						"'dmesg | grep Performance' says why");
 }
 
 static void append(char **text, char *more)
@@ -158,7 +164,8 @@ char *holders_explain(const struct holders *holders)
 			continue;
 		if (last && (done || list[i].kind != last->kind)) {
 			if (named > MOST_NAMED)
-				append(&text, xasprintf("'sep -status' lists %u more.", named - MOST_NAMED));
+				append(&text, xasprintf("'sep -status' lists %u more.",
+							named - MOST_NAMED));
 			append(&text, holder_remedy(last));
 			named = 0;
 		}
@@ -168,7 +175,7 @@ char *holders_explain(const struct holders *holders)
 		}
 	}
 	if (!last)
-		append(&text, xstrdup("no process that we can see holds it, so a part of the kernel does. 'lsmod' may show a profiler."));
+		append(&text, xstrdup(NOBODY));
 	for (size_t i = 0; !last && i < holders->unseen.count; i++)
 		append(&text, xstrdup(holders->unseen.items[i]));
 	return text;

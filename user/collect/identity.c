@@ -22,7 +22,8 @@ static void fill(struct identity *identity, uid_t uid, gid_t gid)
 	if (!identity->differs || !user)
 		return;
 	while (getgrouplist(user->pw_name, gid, identity->groups, &identity->nr_groups) < 0)
-		identity->groups = xrealloc(identity->groups, (size_t)identity->nr_groups * sizeof(gid));
+		identity->groups =
+			xrealloc(identity->groups, (size_t)identity->nr_groups * sizeof(gid));
 }
 
 static bool read_id(const char *text, uint64_t *id)
@@ -53,7 +54,8 @@ int identity_of_user(struct identity *identity, const char *name, struct error *
 		user = getpwuid((uid_t)uid);
 	if (!user)
 		return error_set(err, STATUS_USAGE,
-				 "there is no user %s. -run-as takes a user's name or number.", quoted(name));
+				 "there is no user %s. -run-as takes a user's name or number.",
+				 quoted(name));
 	if (geteuid() && user->pw_uid != geteuid())
 		return error_set(err, STATUS_DENIED, "only root can run a program as %s. Use sudo.",
 				 quoted(name));

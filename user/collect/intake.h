@@ -11,6 +11,7 @@ struct intake {
 	struct source *source;
 	struct recorder *recorder;
 	struct target target;
+
 	ARRAY(uint64_t) held;		/* the first snapshot, until there is a file */
 	unsigned int nr_notices;	/* passed on so far */
 	uint64_t samples;		/* not idle */

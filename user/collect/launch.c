@@ -66,15 +66,17 @@ static _Noreturn void be_child(int socket, char **program, const struct identity
 /* The socket closes on exec, so its end also means success. */
 static int await_report(struct launch *launch, struct error *err)
 {
+	const char *remedy = "Check that it is a program that this user may run.";
 	int errnum = 0;
 
 	if (TEMP_FAILURE_RETRY(recv(launch->socket, &errnum, sizeof(errnum), 0)) <= 0 || !errnum)
 		return 0;
+	if (errnum == ENOENT && strchr(launch->name, '/'))
+		remedy = "Check the path, and the interpreter that the file names.";
+	else if (errnum == ENOENT)
+		remedy = "Give its path, as in ./program, and its arguments apart from it.";
 	return error_set(err, STATUS_USAGE, "cannot launch %s: %s. %s", quoted(launch->name),
-			 strerror(errnum),
-			 errnum != ENOENT ? "Check that it is a program that this user may run." :
-			 strchr(launch->name, '/') ? "Check the path, and the interpreter that the file names." :
-			 "Give its path, as in ./program, and its arguments apart from it.");
+			 strerror(errnum), remedy);
 }
 
 int launch_prepare(struct launch *launch, const struct request *request, struct error *err)
@@ -139,7 +141,8 @@ int launch_verdict(const struct launch *launch, struct error *err)
 	if (WIFSIGNALED(status))
 		return error_set(err, STATUS_PROGRAM,
 				 "%s was killed by signal %d (%s). The collection is good.",
-				 quoted(launch->name), WTERMSIG(status), strsignal(WTERMSIG(status)));
+				 quoted(launch->name), WTERMSIG(status),
+				 strsignal(WTERMSIG(status)));
 	return error_set(err, STATUS_PROGRAM, "%s exited with status %d. The collection is good.",
 			 quoted(launch->name), WEXITSTATUS(status));
 }

@@ -46,7 +46,8 @@ char *outfile_newest(void)
 	while ((entry = readdir(folder))) {
 		if (!has_suffix(entry->d_name) || stat(entry->d_name, &status) ||
 		    !S_ISREG(status.st_mode) || modified_ns(&status) < latest ||
-		    (newest && modified_ns(&status) == latest && strverscmp(entry->d_name, newest) < 0))
+		    (newest && modified_ns(&status) == latest &&
+		     strverscmp(entry->d_name, newest) < 0))
 			continue;
 		free(newest);
 		newest = xstrdup(entry->d_name);
@@ -101,7 +102,8 @@ static int check_replaceable(const char *path, const struct stat *folder, uid_t 
 		return errno == ENOENT ? 0 : refuse(path, errno, err);
 	if (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
 		return error_set(err, STATUS_USAGE,
-				 "%s exists and is not a file. Choose another name with -out.", quoted(path));
+				 "%s exists and is not a file. Choose another name with -out.",
+				 quoted(path));
 	if (folder->st_mode & S_ISVTX && uid && uid != status.st_uid && uid != folder->st_uid)
 		return refuse(path, EPERM, err);
 	if (is_being_written(path))
@@ -115,7 +117,8 @@ static int check(const struct outfile *file, struct error *err)
 {
 	int folder_length = (int)(lbasename(file->path) - file->path);
 	char *folder = xasprintf("%.*s.", folder_length, file->path);
-	char *trial = xasprintf("%ssep-XXXXXX", folder), *old = xasprintf("%s" OLD_SUFFIX, file->path);
+	char *trial = xasprintf("%ssep-XXXXXX", folder);
+	char *old = xasprintf("%s" OLD_SUFFIX, file->path);
 	uid_t uid = file->owner.differs ? file->owner.uid : geteuid();
 	int fd = mkostemp(trial, O_CLOEXEC), result;
 	struct stat status;
@@ -141,7 +144,8 @@ int outfile_prepare(struct outfile *file, const char *name, struct error *err)
 	*file = (struct outfile){ .fd = -1, .numbered = !name };
 	if (name && (!*lbasename(name) || !strcmp(name, "-")))
 		return error_set(err, STATUS_USAGE,
-				 "%s is not a name for a file. Give one, as in -out results/run1.", quoted(name));
+				 "%s is not a name for a file. Give one, as in -out results/run1.",
+				 quoted(name));
 	identity_of_invoker(&file->owner);
 	file->path = name ? outfile_path(name) : first_free_path();
 	if (identity_borrow(&file->owner, err))
@@ -156,7 +160,8 @@ static int create(struct outfile *file)
 	char *old = xasprintf("%s" OLD_SUFFIX, file->path);
 
 	/* Another collection can have taken the name while we waited for the PMU. */
-	file->replaced = !file->numbered && !is_being_written(file->path) && !rename(file->path, old);
+	file->replaced = !file->numbered && !is_being_written(file->path) &&
+			 !rename(file->path, old);
 	free(old);
 	for (;;) {
 		file->fd = open(file->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);

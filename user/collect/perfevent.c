@@ -98,7 +98,8 @@ int perf_find_rights(struct perf_rights *rights, struct error *err)
 		name_limit(rights, errno);
 	attr.exclude_kernel = 1;
 	attr.read_format |= PERF_READ_LOST;
-	rights->counts_lost = rights->all_tasks ? opens(&attr, -1, sched_getcpu()) : opens(&attr, 0, -1);
+	rights->counts_lost = rights->all_tasks ? opens(&attr, -1, sched_getcpu()) :
+						  opens(&attr, 0, -1);
 	return 0;
 }
 
@@ -113,7 +114,8 @@ int perf_explain(const char *event, struct error *err)
 				 "out of file descriptors: without the driver each event needs one for each CPU and thread, and the limit is %lu. Raise 'ulimit -n'.",
 				 limit.rlim_cur);
 	case EBUSY:
-		return error_set(err, STATUS_BUSY, "cannot count %s: the PMU is in use.", quoted(event));
+		return error_set(err, STATUS_BUSY, "cannot count %s: the PMU is in use.",
+				 quoted(event));
 	case ENOENT:
 	case ENODEV:
 	case EINVAL:

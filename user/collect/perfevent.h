@@ -19,7 +19,7 @@ struct perf_rights {
 
 int perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu);
 
-/* A disabled event with the fields that perf_record_convert() expects. NULL: one that never fires. */
+/* A disabled event with the fields that perf_record_convert() expects. NULL: a dummy. */
 struct perf_event_attr perf_attr(const struct sep_event *event, const struct perf_rights *rights);
 
 /* Fails if nothing at all may be sampled. */

@@ -117,8 +117,8 @@ static void convert_comm(const struct perf_comm *theirs, uint64_t time, struct s
 	bool exec = theirs->header.misc & PERF_RECORD_MISC_COMM_EXEC;
 
 	*task = (struct sep_task){
-		.head = { exec ? SEP_RECORD_EXEC : SEP_RECORD_NAME, 0, sizeof(*task), time, theirs->pid,
-			  theirs->tid },
+		.head = { exec ? SEP_RECORD_EXEC : SEP_RECORD_NAME, 0, sizeof(*task), time,
+			  theirs->pid, theirs->tid },
 	};
 	memcpy(task->comm, theirs->comm, strnlen(theirs->comm, sizeof(task->comm) - 1));
 }

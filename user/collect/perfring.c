@@ -10,7 +10,8 @@
 #define PAGE 4096UL
 
 #define for_each_counter(counter, ring) \
-	for (size_t i_ = 0; i_ < (ring)->counters.count && ((counter) = &(ring)->counters.items[i_]); i_++)
+	for (size_t i_ = 0;             \
+	     i_ < (ring)->counters.count && ((counter) = &(ring)->counters.items[i_]); i_++)
 
 struct reading {
 	uint64_t count;
@@ -21,16 +22,20 @@ struct reading {
 
 static int map_ring(struct perf_ring *ring, int fd, struct error *err)
 {
-	void *page = mmap(NULL, PAGE + ring->plan->ring_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	void *page =
+		mmap(NULL, PAGE + ring->plan->ring_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	if (page == MAP_FAILED) {
-		bool locked = errno == EPERM;
+		unsigned int kib = ring->plan->ring_size >> 10;
 
-		error_set(err, locked ? STATUS_DENIED : STATUS_FAILED,
-			  "cannot map a sample buffer of %u KiB for each CPU: %s.",
-			  ring->plan->ring_size >> 10,
-			  locked ? "the limit on locked memory is too low. Raise 'ulimit -l' or kernel.perf_event_mlock_kb" :
-				   "there is no memory for it. Lower -buffer-size");
+		if (errno == EPERM)
+			error_set(err, STATUS_DENIED,
+				  "the limit on locked memory is too low for a sample buffer of %u KiB on each CPU. Raise 'ulimit -l' or kernel.perf_event_mlock_kb.",
+				  kib);
+		else
+			error_set(err, STATUS_FAILED,
+				  "cannot map a sample buffer of %u KiB for each CPU: %s. Raise 'ulimit -v', or lower -buffer-size.",
+				  kib, strerror(errno));
 		errno = ENOBUFS;
 		return -1;
 	}
@@ -99,7 +104,8 @@ void perf_ring_set_sampling(struct perf_ring *ring, bool sampling)
 
 	for_each_counter(counter, ring)
 		if (counter->event >= 0)
-			ioctl(counter->fd, sampling ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+			ioctl(counter->fd,
+			      sampling ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 bool perf_ring_is_empty(const struct perf_ring *ring)
@@ -157,7 +163,8 @@ static bool convert(struct perf_ring *ring, const struct perf_event_header *reco
 		return false;
 	}
 	id = perf_sample_id(record);
-	counter = bsearch(&id, ring->counters.items, ring->counters.count, sizeof(*counter), compare_id);
+	counter = bsearch(&id, ring->counters.items, ring->counters.count, sizeof(*counter),
+			  compare_id);
 	if (counter)
 		ring->space->sample.event = (uint16_t)counter->event;
 	return counter;

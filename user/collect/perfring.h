@@ -29,6 +29,7 @@ struct perf_counter {
 struct perf_ring {
 	const struct perf_plan *plan;
 	unsigned int cpu;
+
 	ARRAY(struct perf_counter) counters;	/* by ascending id; the first owns the ring */
 	struct perf_event_mmap_page *page;
 	uint64_t position;

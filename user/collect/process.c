@@ -62,7 +62,7 @@ static bool ends_with(const char *text, const char *end)
 	return strlen(text) >= strlen(end) && !strcmp(text + strlen(text) - strlen(end), end);
 }
 
-/* Docker, Podman and Kubernetes put a container's long id in its cgroup; LXC and nspawn its name. */
+/* Docker, Podman and Kubernetes name a cgroup by the container's id; LXC and nspawn by name. */
 static void find_container(const char *part, struct process_facts *facts)
 {
 	static const char *const prefixes[] = { "lxc.payload.", "machine-", "systemd-nspawn@" };

@@ -33,7 +33,7 @@ static bool parse_map(char *line, struct sep_map *map)
 	return true;
 }
 
-static bool add_maps(pid_t pid, pid_t tid, record_sink *sink, void *data)
+static bool add_maps(pid_t pid, pid_t tid, record_sink_t *sink, void *data)
 {
 	union record_space space;
 	char path[64], *line = NULL;
@@ -48,7 +48,8 @@ static bool add_maps(pid_t pid, pid_t tid, record_sink *sink, void *data)
 	while (getline(&line, &size, maps) > 0) {
 		any = true;
 		space.map = (struct sep_map){
-			.head = { SEP_RECORD_MAP, 0, 0, monotonic_ns(), (uint32_t)pid, (uint32_t)tid },
+			.head = { SEP_RECORD_MAP, 0, 0, monotonic_ns(), (uint32_t)pid,
+				  (uint32_t)tid },
 		};
 		if (parse_map(line, &space.map))
 			sink(data, 0, &space.head);
@@ -58,10 +59,11 @@ static bool add_maps(pid_t pid, pid_t tid, record_sink *sink, void *data)
 	return any;
 }
 
-static void add_name(pid_t pid, pid_t tid, pid_t parent, record_sink *sink, void *data)
+static void add_name(pid_t pid, pid_t tid, pid_t parent, record_sink_t *sink, void *data)
 {
 	struct sep_task task = {
-		.head = { SEP_RECORD_NAME, 0, sizeof(task), monotonic_ns(), (uint32_t)pid, (uint32_t)tid },
+		.head = { SEP_RECORD_NAME, 0, sizeof(task), monotonic_ns(), (uint32_t)pid,
+			  (uint32_t)tid },
 		.parent_pid = (uint32_t)parent,
 		.parent_tid = (uint32_t)parent,
 	};
@@ -72,7 +74,7 @@ static void add_name(pid_t pid, pid_t tid, pid_t parent, record_sink *sink, void
 		sink(data, 0, &task.head);
 }
 
-void procsnap_process(pid_t pid, bool with_maps, record_sink *sink, void *data)
+void procsnap_process(pid_t pid, bool with_maps, record_sink_t *sink, void *data)
 {
 	pid_t parent = process_parent(pid);
 	const struct dirent *entry;

@@ -6,6 +6,6 @@
 #include "collect/source.h"
 
 /* NAME records for the threads of @pid, and MAP records if @with_maps. */
-void procsnap_process(pid_t pid, bool with_maps, record_sink *sink, void *data);
+void procsnap_process(pid_t pid, bool with_maps, record_sink_t *sink, void *data);
 
 #endif

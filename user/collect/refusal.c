@@ -24,7 +24,8 @@ static int explain_no_pmu(struct error *err)
 }
 
 int refusal_describe(const struct sep_refusal *refusal, const struct sep_info *info,
-		     const struct event_list *events, const struct holders *holders, struct error *err)
+		     const struct event_list *events, const struct holders *holders,
+		     struct error *err)
 {
 	const char *event = quoted(events->events[refusal->event % SEP_MAX_EVENTS].name);
 
@@ -58,7 +59,8 @@ int refusal_describe(const struct sep_refusal *refusal, const struct sep_info *i
 		return refusal_busy(holders, err);
 	case SEP_REASON_EVENT:
 		return error_set(err, STATUS_FAILED,
-				 "this engine cannot count %s on this CPU. Choose another event or engine.", event);
+				 "this engine cannot count %s on this CPU. Choose another event or engine.",
+				 event);
 	case SEP_REASON_COUNTERS:
 		return error_set(err, STATUS_FAILED,
 				 "no counter is left for %s. Sample fewer events, or let the shared engine take them in turns.",

@@ -57,7 +57,8 @@ void say_progress(const char *format, ...)
 	if (foreground > 0 && foreground != getpgrp())
 		return;
 	va_start(args, format);
-	vsnprintf(line, window.ws_col && window.ws_col < sizeof(line) ? window.ws_col : sizeof(line),
+	vsnprintf(line,
+		  window.ws_col && window.ws_col < sizeof(line) ? window.ws_col : sizeof(line),
 		  format, args);
 	va_end(args);
 	progress_width = fprintf(stderr, "\r%-*s", progress_width, line) - 1;

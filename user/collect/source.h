@@ -12,18 +12,19 @@
 
 struct source;
 
-typedef void record_sink(void *data, unsigned int cpu, const struct sep_record *record);
+typedef void record_sink_t(void *data, unsigned int cpu, const struct sep_record *record);
 
 struct source_ops {
 	void (*set_sampling)(struct source *source, bool sampling);
 	/* Comes before each drain. With @check it also looks for trouble, which costs more. */
 	void (*sync)(struct source *source, bool check);
 	/* A stream's next record, if it is no later than @until. It lasts until the next call. */
-	const struct sep_record *(*next)(struct source *source, unsigned int stream, uint64_t until);
+	const struct sep_record *(*next)(struct source *source, unsigned int stream,
+					 uint64_t until);
 	/* False for a stream that does not exist. */
 	bool (*totals)(struct source *source, unsigned int stream, struct recorder_totals *totals);
 	/* Records of the tasks and mappings that exist now. */
-	int (*snapshot)(struct source *source, record_sink *sink, void *data, struct error *err);
+	int (*snapshot)(struct source *source, record_sink_t *sink, void *data, struct error *err);
 	/* Gives up the PMU. What was recorded can still be drained. */
 	void (*release)(struct source *source);
 	void (*close)(struct source *source);

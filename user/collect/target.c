@@ -103,7 +103,8 @@ pid_t target_find_name(const char *name, struct error *err)
 	if (*name)
 		process_walk(match, &search);
 	if (!search.count)
-		error_set(err, STATUS_USAGE, "no process is named %s. 'ps -e' lists them.", quoted(name));
+		error_set(err, STATUS_USAGE, "no process is named %s. 'ps -e' lists them.",
+			  quoted(name));
 	else if (search.count > 1)
 		error_set(err, STATUS_USAGE, "%u processes are named %s. Choose one with -target-pid:%s",
 			  search.count, quoted(name), search.listing);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "events/events.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -32,13 +31,14 @@ static char *trim(char *text)
 static int parse_period(struct event *event, const char *value, struct error *err)
 {
 	bool is_clock = event->spec.kind == SEP_EVENT_CLOCK;
-	uint64_t least = is_clock ? SEP_MIN_CLOCK_PERIOD : SEP_MIN_PERIOD, period;
+	unsigned int least = is_clock ? SEP_MIN_CLOCK_PERIOD : SEP_MIN_PERIOD;
+	uint64_t period;
 
 	if (!parse_u64(value, &period) || period < least || period > SEP_MAX_PERIOD)
 		return error_set(err, STATUS_USAGE,
-				 "bad period %s for %s. :sa= takes a whole number of %s from %" PRIu64 " to %llu.",
-				 quoted(value), event->name, is_clock ? "nanoseconds" : "events", least,
-				 SEP_MAX_PERIOD);
+				 "bad period %s for %s. :sa= takes a whole number of %s from %u to %llu.",
+				 quoted(value), event->name, is_clock ? "nanoseconds" : "events",
+				 least, SEP_MAX_PERIOD);
 	event->spec.period = period;
 	return 0;
 }
@@ -95,9 +95,11 @@ static int tell_apart(const struct event_list *list, struct event *event, struct
 	bool taken = false;
 
 	for (const struct event *other = list->events; other != event; other++) {
-		if (other->spec.kind != event->spec.kind || other->spec.config != event->spec.config)
+		if (other->spec.kind != event->spec.kind ||
+		    other->spec.config != event->spec.config)
 			continue;
-		if ((other->spec.flags & BOTH_MODES) == modes || event->spec.kind == SEP_EVENT_CLOCK)
+		if ((other->spec.flags & BOTH_MODES) == modes ||
+		    event->spec.kind == SEP_EVENT_CLOCK)
 			return error_set(err, STATUS_USAGE, "the event %s is given twice. Give it once.",
 					 quoted(event->name));
 		taken = true;
@@ -152,7 +154,8 @@ void events_set_periods(struct event_list *list, unsigned int frequency, unsigne
 		if (spec->kind == SEP_EVENT_CLOCK)
 			spec->period = NSEC_PER_SEC / frequency;
 		else
-			spec->period = MAX(nominal_khz * UINT64_C(1000) / frequency, SEP_MIN_PERIOD);
+			spec->period =
+				MAX(nominal_khz * UINT64_C(1000) / frequency, SEP_MIN_PERIOD);
 	}
 }
 

@@ -47,8 +47,9 @@ static void write_holder(const struct holder *holder, FILE *out)
 		fprintf(out, "  since      %s%s\n", since(holder, &facts),
 			holder->collection.phase == SEP_PHASE_STOPPED ? " (paused)" : "");
 		for (unsigned int i = 0; i < facts.nr_parents; i++)
-			fprintf(out, "%s%s (%d)%s", i ? " < " : "  parents    ", quoted(facts.parents[i].comm),
-				facts.parents[i].pid, i + 1 == facts.nr_parents ? "\n" : "");
+			fprintf(out, "%s%s (%d)%s", i ? " < " : "  parents    ",
+				quoted(facts.parents[i].comm), facts.parents[i].pid,
+				i + 1 == facts.nr_parents ? "\n" : "");
 		if (*facts.unit)
 			fprintf(out, "  unit       %s\n", quoted(facts.unit));
 		if (*facts.container)
@@ -86,7 +87,7 @@ static void add_process(json_t *object, const struct holder *holder)
 	for (unsigned int i = 0; i < facts.nr_parents; i++)
 		json_array_append_new(parents, json_pack("{si so}", "pid", facts.parents[i].pid, "comm",
 							 json_of_text(facts.parents[i].comm)));
-	json_object_update_new(object, json_pack("{so so so sb so so so ss}",
+	json_object_update_new(object, json_pack("{s:o,s:o,s:o,s:b,s:o,s:o,s:o,s:s}",
 						 "uid", json_of_count(facts.uid),
 						 "user", json_of_text(user_name(facts.uid)),
 						 "command", json_of_text(facts.command),
@@ -135,14 +136,17 @@ void status_write_json(const struct pmu_status *status, FILE *out)
 {
 	const struct holders *holders = status->holders;
 	json_t *list = json_array(), *unseen = json_array();
+	const char *version = status->driver ? status->driver->version : "";
+	const char *reason = status->driver ? "" : status->why_no_driver;
+	json_t *driver = json_pack("{s:b,s:o,s:o}", "usable", !!status->driver,
+				   "version", json_of_optional(version),
+				   "reason", json_of_optional(reason));
 
 	for (size_t i = 0; i < holders->list.count; i++)
 		json_array_append_new(list, json_of_holder(&holders->list.items[i]));
 	for (size_t i = 0; i < holders->unseen.count; i++)
 		json_array_append_new(unseen, json_of_text(holders->unseen.items[i]));
-	json_print(json_pack("{s{sb so so} ss so so}", "driver", "usable", !!status->driver,
-			     "version", json_of_optional(status->driver ? status->driver->version : ""),
-			     "reason", json_of_optional(status->driver ? "" : status->why_no_driver),
-			     "pmu", verdict(holders), "holders", list, "unseen", unseen), 2, out);
+	json_print(json_pack("{s:o,s:s,s:o,s:o}", "driver", driver, "pmu", verdict(holders),
+			     "holders", list, "unseen", unseen), 2, out);
 	fputc('\n', out);
 }
