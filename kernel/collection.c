@@ -84,21 +84,27 @@ struct sep_ring *sep_collection_ring(struct sep_collection *col, unsigned long i
 	return index < nr_cpu_ids && col->cpus[index] ? &col->cpus[index]->ring : NULL;
 }
 
+static void emit(struct sep_collection *col, struct sep_ring *ring, sep_compose_t *compose,
+		 void *data)
+{
+	if (compose(col, ring->scratch, data))
+		sep_ring_write(ring, ring->scratch);
+}
+
 void sep_collection_emit(struct sep_collection *col, sep_compose_t *compose, void *data)
 {
-	struct sep_ring *ring;
 	unsigned long flags;
 	struct sep_cpu *cpu;
 
 	local_irq_save(flags);
 	cpu = col->cpus[smp_processor_id()];
-	ring = cpu ? &cpu->ring : &col->spare;
-	if (!cpu)
+	if (cpu) {
+		emit(col, &cpu->ring, compose, data);
+	} else {
 		raw_spin_lock(&col->spare_lock);
-	if (compose(col, ring->scratch, data))
-		sep_ring_write(ring, ring->scratch);
-	if (!cpu)
+		emit(col, &col->spare, compose, data);
 		raw_spin_unlock(&col->spare_lock);
+	}
 	local_irq_restore(flags);
 }
 

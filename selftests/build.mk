@@ -20,7 +20,10 @@ $(TEST_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIB)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(SEP_LDLIBS) $(LDLIBS)
 
+WORKLOAD_FLAGS := -pthread
+$(BUILD)/selftests/workloads/chain32: WORKLOAD_FLAGS := -m32 -nostdlib -static -fno-pie
+
 # A workload's shape must not depend on the flags that the tools are built with.
 $(WORKLOADS): $(BUILD)/%: %.c $(wildcard selftests/workloads/*.h)
 	@mkdir -p $(@D)
-	$(CC) -D_GNU_SOURCE $(SEP_CFLAGS) -O1 -g -fno-omit-frame-pointer -pthread -o $@ $<
+	$(CC) -D_GNU_SOURCE $(SEP_CFLAGS) -O1 -g -fno-omit-frame-pointer $(WORKLOAD_FLAGS) -o $@ $<

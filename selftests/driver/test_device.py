@@ -21,7 +21,7 @@ class Device:
 
 
 class Intel(Device, Case):
-    options = {"cpu": "intel", "add": PROGRAMS}
+    options = {"cpu": "intel", "smp": 2, "add": PROGRAMS}
 
 
 class Amd(Device, Case):

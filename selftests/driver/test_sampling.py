@@ -17,7 +17,7 @@ class MainJob:
         self.guest.kernel_log()
         said = self.sh("sepreg -i && sep -start -d 3 -out r && sepreg -u").stderr
         log = self.guest.kernel_log().splitlines()
-        self.sh("killall split; sepreg -i")
+        self.sh("killall split; sepreg -i -g sep")
         recording = self.recording()
         summary = recording.summary
 
@@ -37,6 +37,15 @@ class MainJob:
             self.assertEqual(len([line for line in log if line.startswith("sepdrv")]), 2)
         else:
             self.assertIn("no working PMU", summary["engine_reason"])
+
+    def test_cpu_mask(self):
+        """The program is mapped on a CPU that is not sampled."""
+        self.start("-cpu-mask 1,3")
+        self.sh("taskset -c 0 ./split 100s & sleep 1; taskset -p 2 $!; sleep 1; sep -stop")
+        recording = self.recording()
+        self.assertEqual([cpu["cpu"] for cpu in recording.summary["cpus"]], [1, 3])
+        self.assertLessEqual({row["cpu"] for row in recording.rows("samples")}, {1, 3})
+        self.assertIn("seventy", recording.functions)
 
 
 class Counters:
@@ -128,15 +137,6 @@ class Options:
         self.assertGreater(clock, 0)
         self.assertGreater(kernel["by_event"][1], 100)
 
-    def test_cpu_mask(self):
-        """The program is mapped on a CPU that is not sampled."""
-        self.start("-cpu-mask 1,3")
-        self.sh("taskset -c 0 ./split 100s & sleep 1; taskset -p 2 $!; sleep 1; sep -stop")
-        recording = self.recording()
-        self.assertEqual([cpu["cpu"] for cpu in recording.summary["cpus"]], [1, 3])
-        self.assertLessEqual({row["cpu"] for row in recording.rows("samples")}, {1, 3})
-        self.assertIn("seventy", recording.functions)
-
     def test_more_events_than_counters(self):
         events = ",".join(f"r{code:02x}11" for code in range(1, 9))
         refused = self.sh(f"sep -start -d 0.1 -engine direct -ec {events}", 1).stderr
@@ -146,16 +146,24 @@ class Options:
         self.assertIn("multiplexed", recording.notices)
 
 
-class Intel(MainJob, Counters, Options, Case):
+class IntelFourCpus(MainJob, Case):
     options = {"cpu": "intel", "smp": 4}
 
 
-class Amd(MainJob, Counters, Options, Case):
+class AmdFourCpus(MainJob, Case):
     options = {"cpu": "amd", "smp": 4}
 
 
+class Intel(Counters, Options, Case):
+    options = {"cpu": "intel"}
+
+
+class Amd(Counters, Options, Case):
+    options = {"cpu": "amd"}
+
+
 class IntelNarrowWrites(Counters, Case):
-    options = {"cpu": "intel", "pmu": "no-full-width,late=30", "smp": 1}
+    options = {"cpu": "intel", "pmu": "no-full-width,late=30"}
 
     def test_period_too_long_for_a_write(self):
         refused = self.sh("sep -start -d 0.1 -engine direct -ec branches:sa=3000000000", 1)
@@ -163,11 +171,11 @@ class IntelNarrowWrites(Counters, Case):
 
 
 class AmdLegacy(Counters, Case):
-    options = {"cpu": "amd", "pmu": "legacy", "smp": 1}
+    options = {"cpu": "amd", "pmu": "legacy"}
 
 
 class AmdV2(Counters, Case):
-    options = {"cpu": "amd", "pmu": "v2,late=30", "smp": 1}
+    options = {"cpu": "amd", "pmu": "v2,late=30"}
 
 
 class NoPmu(MainJob, Case):
@@ -189,7 +197,7 @@ class NoPmu(MainJob, Case):
 class Clock(Case):
     """With icount a nanosecond is an instruction, so the timer has a known answer too."""
 
-    options = {"cpu": "none", "smp": 1, "icount": True}
+    options = {"cpu": "none", "icount": True}
 
     def test_loop_as_long_as_the_period(self):
         functions = self.collect(f"-ec cpu-clock:sa={ROUND} -- ./split 1000").functions

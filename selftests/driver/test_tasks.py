@@ -7,6 +7,8 @@ from lib.case import ENGINES, Case, until
 
 
 class Tasks(Case):
+    options = {"append": ""}  # with addresses randomized
+
     def on_each_engine(self, arguments, prefix=""):
         for engine in ENGINES:
             rate = "-freq 2000" if engine == "timer" else "-ec cycles:sa=200000"
@@ -18,6 +20,10 @@ class Tasks(Case):
             right = [stack[:7] == ["leaf", *["descend"] * 5, "main"] for stack in stacks]
             self.assertGreater(len(stacks), 10, engine)
             self.assertGreater(sum(right), 0.95 * len(stacks), (engine, stacks[:3]))
+
+    def test_stacks_of_a_32_bit_program(self):
+        for engine, recording in self.on_each_engine("-stacks fp -- ./chain32"):
+            self.assertIn(["leaf", "middle", "_start"], recording.stacks_of("leaf"), engine)
 
     def test_stacks_cross_into_the_kernel(self):
         for engine, recording in self.on_each_engine("-stacks fp -- ./chain kernel 1500"):

@@ -13,7 +13,7 @@ from .reports import Recording
 AS_ALICE = "setpriv --reuid alice --regid alice --init-groups"  # in the group sep
 AS_BOB = "setpriv --reuid bob --regid bob --init-groups"
 ENGINES = ("direct", "shared", "timer", "driverless")
-PROGRAMS = ("split", "chain", "hold")
+PROGRAMS = ("split", "chain", "chain32", "hold")
 WATCHDOG = "/proc/sys/kernel/nmi_watchdog"
 
 
@@ -30,7 +30,8 @@ class Case(unittest.TestCase):
 
     @classmethod
     def setUpClass(cls) -> None:
-        options = dict(cls.options)
+        # Emulation is slow with several CPUs, and with code that is always at new addresses.
+        options = {"smp": 1, "append": "norandmaps", **cls.options}
         options["add"] = [*(WORKLOADS / name for name in PROGRAMS), *options.get("add", [])]
         cls.guest = cls.enterClassContext(Guest(**options))
         result = cls.guest.run("modprobe msr && sepreg -i -g sep")

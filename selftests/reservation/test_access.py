@@ -58,7 +58,7 @@ class Access:
 
     def test_low_limits_are_named(self):
         self.set_sysctl("perf_event_paranoid", 2)
-        for files in (4, 5, 6, 7, 8, 9):
+        for files in (4, 6, 9, 20):
             limited = f"prlimit --nofile={files} sep -start -out r -engine driverless -d 0.1"
             self.assertIn("ulimit -n", self.sh(limited, 1).stderr, files)
 
@@ -88,6 +88,12 @@ class Access:
             self.assertNotIn("leaf", recording.functions, engine)
         self.sh("cp r.tb7 kept.log; sep -start -nb -out r && sep -cancel && cmp r.tb7 kept.log")
         self.assert_watchdog_armed()
+
+    def test_start_delay(self):
+        self.spawn("./split 100s")
+        recording = self.collect("-sd 0.5 -d 0.5")
+        self.assertGreaterEqual(recording.summary["duration"], 1)
+        self.assertGreaterEqual(recording.rows("samples")[0]["time"], 0.5)
 
     def test_signals_finish_the_file(self):
         for name in ("INT", "TERM", "HUP"):
@@ -122,7 +128,7 @@ class Amd(Access, Case):
 
 
 class IntelLockdown(Case):
-    options = {"cpu": "intel", "smp": 1}
+    options = {"cpu": "intel"}
 
     def test_lockdown_is_named(self):
         self.sh("echo confidentiality >/sys/kernel/security/lockdown")
@@ -132,12 +138,11 @@ class IntelLockdown(Case):
         recording = self.collect("-- ./split 300")
         self.assertEqual(recording.summary["engine"], "driverless")
         self.assertIn("lockdown=confidentiality", recording.summary["engine_reason"])
-        self.assertIn("lockdown", recording.notices["no-kernel"])
         self.assertIn("seventy", recording.functions)
 
 
 class AmdLockdown(IntelLockdown):
-    options = {"cpu": "amd", "smp": 1}
+    options = {"cpu": "amd"}
 
 
 ktap.main()

@@ -38,44 +38,44 @@ class Firmware:
 
 
 class IntelDead(Pretends, Case):
-    options = {"cpu": "intel", "pmu": "dead", "smp": 1}
+    options = {"cpu": "intel", "pmu": "dead"}
     why = "do not count"
 
 
 class AmdDead(IntelDead):
-    options = {"cpu": "amd", "pmu": "dead", "smp": 1}
+    options = {"cpu": "amd", "pmu": "dead"}
 
 
 class IntelMute(Pretends, Case):
-    options = {"cpu": "intel", "pmu": "no-interrupt", "smp": 1}
+    options = {"cpu": "intel", "pmu": "no-interrupt"}
     why = "never interrupt"
 
 
 class AmdMute(IntelMute):
-    options = {"cpu": "amd", "pmu": "no-interrupt", "smp": 1}
+    options = {"cpu": "amd", "pmu": "no-interrupt"}
 
 
 class IntelFaulting(Pretends, Case):
-    options = {"cpu": "intel", "pmu": "faulting", "smp": 1}
+    options = {"cpu": "intel", "pmu": "faulting"}
     why = "register 0x[0-9a-f]+ faults|no (working )?PMU"
 
 
 class AmdFaulting(IntelFaulting):
-    options = {"cpu": "amd", "pmu": "faulting", "smp": 1}
+    options = {"cpu": "amd", "pmu": "faulting"}
 
 
 class IntelFirmware(Firmware, Case):
-    options = {"cpu": "intel", "pmu": "firmware", "smp": 1}
+    options = {"cpu": "intel", "pmu": "firmware"}
     register = "0x189"
 
 
 class AmdFirmware(Firmware, Case):
-    options = {"cpu": "amd", "pmu": "firmware", "smp": 1}
+    options = {"cpu": "amd", "pmu": "firmware"}
     register = "0xc001020a"
 
 
 class Version6(Case):
-    options = {"cpu": "intel", "pmu": "v6", "smp": 1}
+    options = {"cpu": "intel", "pmu": "v6"}
 
     def test_direct_steps_aside(self):
         self.assertIn("PMU version 6", self.sh("sep -start -d 0.1 -engine direct", 1).stderr)

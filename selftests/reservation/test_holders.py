@@ -130,33 +130,34 @@ class Holders:
 
     def test_counter_enabled_behind_the_kernels_back(self):
         register, value = self.selects[1], ENABLED | 0xC0
-        self.sh(f"wrmsr -p 1 {register:#x} {value:#x}")
-        self.addCleanup(self.sh, f"wrmsr -p 1 {register:#x} 0")
+        self.sh(f"wrmsr {register:#x} {value:#x}")
+        self.addCleanup(self.sh, f"wrmsr {register:#x} 0")
         (holder,) = self.holders("counter")
         found = holder["cpu"], holder["register"], holder["value"], holder["certain"]
-        self.assertEqual(found, (1, hex(register), hex(value), True))
+        self.assertEqual(found, (0, hex(register), hex(value), True))
         refused = self.sh("sep -start -d 0.1 -engine direct", 3).stderr
-        self.assertRegex(refused, f"CPU 1 .*{register:#x} holds {value:#x}")
+        self.assertRegex(refused, f"CPU 0 .*{register:#x} holds {value:#x}")
 
         # perf would take this very counter, so not even shared is safe.
         self.assertEqual(self.collect("-d 0.1").summary["engine"], "timer")
-        self.assertEqual(self.guest.pmu_registers()[1]["select1"], value)
+        self.assertEqual(self.guest.pmu_registers()[0]["select1"], value)
         self.assert_watchdog_armed()
 
     def test_counters_reprogrammed_during_a_run(self):
-        self.start("-ec branches:sa=100000")
-        registers = self.guest.pmu_registers()[1]
-        (number,) = [n for n in range(len(self.selects)) if registers[f"select{n}"] >> 22 & 1]
+        self.start("-ec cycles,branches:sa=100000")
+        registers = self.guest.pmu_registers()[0]
+        selects = [registers[f"select{n}"] & 0x4000FF for n in range(len(self.selects))]
+        (number,) = [n for n, select in enumerate(selects) if select in (0x4000C2, 0x4000C4)]
         register, value = self.selects[number], ENABLED | 0xC0
-        self.addCleanup(self.sh, f"wrmsr -p 1 {register:#x} 0")
-        self.sh(f"wrmsr -p 1 {register:#x} {value:#x}; {until('grep -q reprogrammed r.log')}")
-        self.sh("taskset 1 ./split 100; sep -stop")
+        self.addCleanup(self.sh, f"wrmsr {register:#x} 0")
+        self.sh(f"wrmsr {register:#x} {value:#x}; {until('grep -q reprogrammed r.log')}")
+        self.sh("./split 100; sep -stop")
 
         recording = self.recording()
-        self.assertIn(f"CPU 1, register {register:#x}", recording.notices["disturbed"])
+        self.assertIn(f"CPU 0, register {register:#x}", recording.notices["disturbed"])
         self.assertIn("reprogrammed", self.sh("sep -report hotspots r").stderr)
         self.assertIn("seventy", recording.functions)
-        self.assertEqual(self.guest.pmu_registers()[1][f"select{number}"], value)
+        self.assertEqual(self.guest.pmu_registers()[0][f"select{number}"], value)
 
 
 class Intel(Holders, Case):

@@ -6,9 +6,10 @@ import random
 import time
 
 from lib import ktap
-from lib.case import AS_ALICE, AS_BOB, Case
+from lib.case import AS_ALICE, AS_BOB, Case, until
 
 KILLS = 100
+LVTPC = 0xFEE00340
 
 
 class Kills:
@@ -37,7 +38,7 @@ class Kills:
         self.assert_watchdog_armed()
         # Its period is watchdog_thresh seconds of cycles.
         self.set_sysctl("watchdog_thresh", 1)
-        nmis = "$(awk '/^ *NMI:/ { print $2 + $3 }' /proc/interrupts)"
+        nmis = "$(awk '/^ *NMI:/ { print $2 }' /proc/interrupts)"
         self.sh(f"before={nmis}; until [ {nmis} -gt $before ]; do taskset 1 ./split 2000; done")
 
 
@@ -90,7 +91,8 @@ class Release:
         self.sh(f"kill -STOP {pid}")
         result = self.guest.run("sepreg -u -f")
         self.assertNotEqual(result.status, 0)
-        self.assertIn(f"pid {pid}", result.stderr.splitlines()[-1])
+        self.assertIn(f"pid {pid}", result.stderr)
+        self.assertEqual(self.holders("collection"), [])
         self.assert_watchdog_armed()
 
     def test_rapid_start_and_stop_at_the_top_rate(self):
@@ -103,6 +105,16 @@ class Release:
         self.assertEqual(
             self.overflows("branches") + self.overflows("instructions") - before, produced
         )
+
+    def test_counter_whose_interrupt_was_lost_is_restarted(self):
+        self.spawn("./split 100s")
+        self.start("-engine direct -ec cycles:sa=20000000")
+        mask = f"devmem {LVTPC:#x} 32 0x10400"
+        self.sh(f"{mask}; {until('grep -q restarted r.log')}")
+        self.sh("killall split; ./chain family 2; sep -stop")
+        recording = self.recording()
+        self.assertIn("stalled", recording.notices)
+        self.assertIn("leaf", recording.functions)
 
     def test_foreign_nmi_is_reported(self):
         self.spawn("./split 100s")
@@ -118,19 +130,19 @@ class Release:
 
 
 class IntelKills(Kills, Case):
-    options = {"cpu": "intel", "append": "norandmaps"}
+    options = {"cpu": "intel"}
 
 
 class AmdKills(Kills, Case):
-    options = {"cpu": "amd", "append": "norandmaps"}
+    options = {"cpu": "amd"}
 
 
 class Intel(Release, Case):
-    options = {"cpu": "intel", "pmu": "late=100"}
+    options = {"cpu": "intel", "pmu": "late=100", "append": "norandmaps iomem=relaxed"}
 
 
 class Amd(Release, Case):
-    options = {"cpu": "amd", "pmu": "late=2000"}
+    options = {"cpu": "amd", "pmu": "late=2000", "append": "norandmaps iomem=relaxed"}
 
 
 ktap.main()

@@ -100,7 +100,7 @@ static int read_cpus(const char *text, struct request *request, struct error *er
 static char **split_program(const char *app, const char *args)
 {
 	char **words = args && args[strspn(args, " \t\r\n")] ? buildargv(args) : NULL;
-	size_t count = (size_t)countargv(words);
+	size_t count = words ? (size_t)countargv(words) : 0;
 	char **program = xcalloc(count + 2, sizeof(*program));
 
 	program[0] = xstrdup(app);

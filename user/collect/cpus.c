@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "base/util.h"
 
-#define LIST_SIZE (CPUS_MAX * 3)
+#define LIST_SIZE (CPUS_MAX * 3UL)
 
 static void add_range(struct cpus *cpus, unsigned long first, unsigned long last)
 {

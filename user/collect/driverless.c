@@ -16,6 +16,7 @@
 
 #define INITIAL_PID_NAMESPACE	0xEFFFFFFC
 #define MOST_FRAMES		256
+#define SPARE_FILES		16
 
 struct stream {
 	struct perf_ring ring;
@@ -280,6 +281,19 @@ static int open_rings(struct driverless *self, struct error *err)
 	return 0;
 }
 
+/* The events must leave some for the file, the control socket and the sampled programs. */
+static int check_spare_files(const struct driverless *self, struct error *err)
+{
+	int spare[SPARE_FILES], count = 0, result;
+
+	while (count < SPARE_FILES && (spare[count] = dup(self->source.fd)) >= 0)
+		count++;
+	result = count < SPARE_FILES ? perf_explain(self->source.events.events[0].name, err) : 0;
+	while (count)
+		close(spare[--count]);
+	return result;
+}
+
 /* Locked memory is short for most users, so a smaller ring is tried before giving up. */
 static int open_largest_rings(struct driverless *self, struct error *err)
 {
@@ -289,7 +303,7 @@ static int open_largest_rings(struct driverless *self, struct error *err)
 		close_rings(self);
 		self->plan.ring_size /= 2;
 	}
-	return 0;
+	return check_spare_files(self, err);
 }
 
 static void raise_file_limit(void)

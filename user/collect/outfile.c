@@ -75,6 +75,9 @@ static int refuse(const char *path, int errnum, struct error *err)
 	bool denied = status_of_errno(errnum) == STATUS_DENIED;
 	bool full = errnum == ENOSPC || errnum == EDQUOT;
 
+	if (errnum == EMFILE)
+		return error_set(err, STATUS_FAILED, "cannot write %s: %s. Raise 'ulimit -n'.",
+				 quoted(path), strerror(errnum));
 	return error_set(err, denied ? STATUS_DENIED : full ? STATUS_FAILED : STATUS_USAGE,
 			 "cannot write %s: %s. %s another place with -out.", quoted(path),
 			 errnum == ENOENT ? "its folder does not exist" : strerror(errnum),
@@ -121,7 +124,7 @@ static int check(const struct outfile *file, struct error *err)
 	char *old = xasprintf("%s" OLD_SUFFIX, file->path);
 	uid_t uid = file->owner.differs ? file->owner.uid : geteuid();
 	int fd = mkostemp(trial, O_CLOEXEC), result;
-	struct stat status;
+	struct stat status = {};
 
 	if (fd < 0 || unlink(trial) || write(fd, "", 1) != 1 || stat(folder, &status))
 		result = refuse(file->path, errno, err);

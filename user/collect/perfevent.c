@@ -58,7 +58,6 @@ static bool opens(const struct perf_event_attr *attr, pid_t tid, int cpu)
 	return fd >= 0;
 }
 
-/* The sysctl gives EACCES. EPERM is lockdown, or a filter on system calls. */
 static void name_limit(struct perf_rights *rights, int errnum)
 {
 	long paranoid = read_number("/proc/sys/kernel/perf_event_paranoid", 0);
@@ -67,8 +66,7 @@ static void name_limit(struct perf_rights *rights, int errnum)
 		snprintf(rights->limit, sizeof(rights->limit), "kernel.perf_event_paranoid is %ld",
 			 paranoid);
 	else
-		snprintf(rights->limit, sizeof(rights->limit),
-			 "kernel lockdown or a security policy forbids it");
+		snprintf(rights->limit, sizeof(rights->limit), "a security policy forbids it");
 }
 
 int perf_find_rights(struct perf_rights *rights, struct error *err)

@@ -71,7 +71,7 @@ int refusal_describe(const struct sep_refusal *refusal, const struct sep_info *i
 				 event, refusal->value);
 	case SEP_REASON_LOCKDOWN:
 		return error_set(err, STATUS_DENIED,
-				 "the kernel is locked down (lockdown=confidentiality), which forbids the driver to sample. Boot with lockdown=integrity; the driverless engine can still sample user code.");
+				 "the kernel is locked down (lockdown=confidentiality), which forbids the driver to sample. Boot with lockdown=integrity; the driverless engine still works.");
 	case SEP_REASON_TOO_MANY:
 		return error_set(err, STATUS_BUSY,
 				 "the driver already serves %d collections, its limit. 'sep -status' lists them.",

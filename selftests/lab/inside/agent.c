@@ -80,7 +80,7 @@ static void execute(char *words, size_t size, int out, int error)
 	dup2(input >= 0 ? input : open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
 	dup2(out, STDOUT_FILENO);
 	dup2(error, STDERR_FILENO);
-	execvp(argv[0], argv);
+	execvp(words, argv);
 	err(errno == ENOENT ? 127 : 126, "%s", argv[0]);
 }
 
