@@ -81,6 +81,13 @@ class Tasks(Case):
             self.assertNotIn("seventy", recording.functions, engine)
             self.assertGreater(recording.summary["foreign"], 0, engine)
 
+    def test_time_namespace(self):
+        inside = "unshare --time --fork --monotonic -2"
+        for engine, recording in self.on_each_engine("-- ./split 300", inside):
+            times = [row["time"] for row in recording.samples_in("seventy")]
+            self.assertGreater(len(times), 5, engine)
+            self.assertLessEqual(times[-1], recording.summary["duration"], engine)
+
     def test_killed_collector_leaves_its_samples(self):
         self.spawn("./split 100s")
         pid = self.start()

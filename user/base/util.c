@@ -30,6 +30,33 @@ int read_text(const char *path, char *text, size_t size)
 	return got < 0 ? -errnum : (int)length;
 }
 
+static uint64_t namespace_offset_ns(void)
+{
+	char text[256], *at;
+	long seconds;
+
+	read_text("/proc/self/timens_offsets", text, sizeof(text));
+	at = strstr(text, "monotonic");
+	if (!at)
+		return 0;
+	seconds = strtol(at + strlen("monotonic"), &at, 10);
+	return (uint64_t)seconds * NSEC_PER_SEC + strtoull(at, NULL, 10);
+}
+
+uint64_t monotonic_ns(void)
+{
+	static uint64_t offset;
+	static bool known;
+	struct timespec now;
+
+	if (!known) {
+		offset = namespace_offset_ns();
+		known = true;
+	}
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * NSEC_PER_SEC + (uint64_t)now.tv_nsec - offset;
+}
+
 long read_number(const char *path, long otherwise)
 {
 	char text[32], *end;

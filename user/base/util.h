@@ -15,13 +15,8 @@
 #define NSEC_PER_MSEC	UINT64_C(1000000)
 #define NSEC_PER_SEC	UINT64_C(1000000000)
 
-static inline uint64_t monotonic_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * NSEC_PER_SEC + (uint64_t)now.tv_nsec;
-}
+/* CLOCK_MONOTONIC as the kernel stamps records with it, even inside a time namespace. */
+uint64_t monotonic_ns(void);
 
 /* Reads a small file, such as one in /proc, without its last newline. -errno, or the length. */
 int read_text(const char *path, char *text, size_t size);

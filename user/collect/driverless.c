@@ -55,18 +55,17 @@ static void driverless_set_sampling(struct source *source, bool sampling)
 
 static uint64_t time_suspended(void)
 {
-	uint64_t awake = monotonic_ns();
 	struct timespec all;
 
 	clock_gettime(CLOCK_BOOTTIME, &all);
-	return (uint64_t)all.tv_sec * NSEC_PER_SEC + (uint64_t)all.tv_nsec - awake;
+	return (uint64_t)all.tv_sec * NSEC_PER_SEC + (uint64_t)all.tv_nsec - monotonic_ns();
 }
 
 /* A CPU's events do not come back with it, and the boot CPU's do not survive a suspend. */
 static void look_for_gaps(struct driverless *self)
 {
 	uint64_t slept_ns = time_suspended();
-	bool slept = slept_ns > self->slept_ns + 100 * NSEC_PER_MSEC;
+	bool slept = (int64_t)(slept_ns - self->slept_ns) > (int64_t)NSEC_PER_SEC / 2;
 
 	self->slept_ns = slept_ns;
 	for_each_cpu(cpu, &self->present) {
