@@ -64,8 +64,11 @@ class Sepreg(case.Case):
         self.assertEqual(self.guest.run("sep -uninstall")[:2], (0, ""))
         self.assertEqual(self.loaded(), "")
 
-    def test_several_load_at_once(self) -> None:
-        self.expect("for n in 1 2 3 4; do sepreg -i || touch failed & done; wait; [ ! -e failed ]")
+    def test_somebody_else_loads_it_first(self) -> None:
+        self.install(None)
+        self.prepare_dkms()
+        self.guest.write("/usr/sbin/dkms", DKMS + '[ "$1" != install ] || modprobe sepdrv\n', 0o755)
+        self.expect("sepreg -i", 0, "Loaded sepdrv")
 
     def test_bad_command_lines(self) -> None:
         for words, phrase in {
