@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """The main job on each PMU, and whether its answers are right."""
 
+import itertools
+
 from lib import ktap
 from lib.case import Case
 
@@ -103,7 +105,9 @@ class Counters:
 class Options:
     def test_fixed_period_falls_in_step(self):
         recording = self.collect(f"-ec cycles:sa={ROUND}:USR=YES:jitter=0 -- taskset 1 ./split 500")
-        self.assertGreater(abs(self.share_of_seventy(recording) - 70), 20)
+        # Only another task's instructions move it on. A varied period sweeps the loop every 16.
+        functions = [row["function"] for row in recording.rows("samples")]
+        self.assertGreater(max(len(list(run)) for _, run in itertools.groupby(functions)), 50)
 
     def test_default_rate(self):
         """The lab's nominal speed is 1 GHz, and it does an instruction a cycle."""
