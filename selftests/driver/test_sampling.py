@@ -203,7 +203,7 @@ class Clock(Case):
 
     options = {"cpu": "none", "icount": True}
 
-    def test_loop_as_long_as_the_period(self):
+    def test_shares_and_number_of_samples(self):
         functions = self.collect(f"-ec cpu-clock:sa={ROUND} -- ./split 1000").functions
         both = functions["seventy"] + functions["thirty"]
         self.assertAlmostEqual(100 * functions["seventy"] / both, 70, delta=3)
