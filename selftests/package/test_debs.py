@@ -52,7 +52,7 @@ class Packages(unittest.TestCase):
             self.assertIn("The last build failed", guest.run("sepreg -c").stdout)
             said = succeeded(guest.run(f"sep -start -out r -- {job.WORKLOAD} 2>&1"))
             self.assertRegex(said, "driverless")
-            self.assertRegex(said, "driver is not loaded|did not build")
+            self.assertRegex(said, "did not build .*/make.log")
 
     def test_3_manuals(self) -> None:
         self.root.check("""

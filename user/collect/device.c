@@ -12,6 +12,7 @@
 
 #include "base/text.h"
 #include "base/util.h"
+#include "loader/dkms.h"
 
 static int explain_denial(struct error *err)
 {
@@ -42,6 +43,10 @@ static int explain_open(struct error *err)
 	if (!access("/sys/module/sepdrv", F_OK))
 		return error_set(err, STATUS_DRIVER,
 				 "the driver is loaded, but " SEP_DEVICE_PATH " is not here. In a container, pass the device in.");
+	if (dkms_has_failed())
+		return error_set(err, STATUS_DRIVER,
+				 "the driver did not build for this kernel. %s says why, and 'sudo sepreg -i' tries again.",
+				 DKMS_LOG);
 	return error_set(err, STATUS_DRIVER,
 			 "the driver is not loaded. 'sudo sepreg -i' loads it, or says why it cannot.");
 }
