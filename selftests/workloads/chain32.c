@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A 32-bit program with no C library, which spins in leaf() below middle() and _start(). */
 #define SYSCALL_EXIT 1
-#define WITH_FRAME() __asm__ volatile("" : : "r" (__builtin_frame_address(0)))
 
 void _start(void);
 
 static __attribute__((noinline)) void leaf(void)
 {
-	WITH_FRAME();
+	__asm__ volatile("" : : "r" (__builtin_frame_address(0)));
 	for (int turn = 0; turn < 20000000; turn++)
 		__asm__ volatile("");
 }
@@ -15,7 +14,7 @@ static __attribute__((noinline)) void leaf(void)
 static __attribute__((noinline)) void middle(void)
 {
 	leaf();
-	WITH_FRAME();
+	__asm__ volatile("" : : "r" (__builtin_frame_address(0)));
 }
 
 void _start(void)
