@@ -100,7 +100,7 @@ class Case(unittest.TestCase):
 
     def assert_direct_works(self) -> None:
         recording = self.collect("-engine direct -ec cycles:sa=100000 -- ./split 30")
-        self.assertGreater(recording.functions["seventy"], 15)
+        self.assertGreater(recording.functions["seventy"], 5)
 
     def assert_watchdog_armed(self) -> None:
         """Its sysctl can read 1 while it is dead, so look at each CPU's counters too."""

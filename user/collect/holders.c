@@ -54,10 +54,10 @@ static void find_collections(struct holders *holders, int device)
 		add(holders, HOLDER_COLLECTION, true, (pid_t)infos[i].pid)->collection = infos[i];
 	free(infos);
 
-	/* The driver does not know the driverless ones, and we may not have the driver. */
+	/* The driver has the last word on its own: one that it has released may still listen. */
 	peers = control_list(&count);
 	for (size_t i = 0; i < count; i++)
-		if (!is_collection(holders, peers[i].pid))
+		if (device < 0 || !peers[i].info.engine)
 			add(holders, HOLDER_COLLECTION, true, peers[i].pid)->collection =
 				peers[i].info;
 	free(peers);
