@@ -11,7 +11,7 @@ class Tasks(Case):
 
     def on_each_engine(self, arguments, prefix=""):
         for engine in ENGINES:
-            rate = "-freq 2000" if engine == "timer" else "-ec cycles:sa=200000"
+            rate = "-freq 2000" if engine == "timer" else "-ec cycles:sa=170003"
             yield engine, self.collect(f"-engine {engine} {rate} {arguments}", prefix)
 
     def test_user_stacks(self):

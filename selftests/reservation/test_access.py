@@ -39,7 +39,8 @@ class Access:
         theirs = self.spawn("./split 100s")
         own = self.spawn(f"{AS_BOB} ./split 100s")
         self.sh(until(f"grep -q split /proc/{own}/comm"))
-        said = self.sh(f"{AS_BOB} sep -start -d 1 -out r").stderr
+        # perf's period is fixed, and the default would fall in step with the loop.
+        said = self.sh(f"{AS_BOB} sep -start -d 1 -freq 1300 -out r").stderr
         recording = self.recording()
 
         self.assertEqual(recording.summary["engine"], "driverless")
