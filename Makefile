@@ -19,15 +19,20 @@ PREFIX     ?= /usr/local
 CFLAGS       ?= -O2 -g
 WARNINGS     := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 		-Wno-format-nonliteral $(if $(WERROR),-Werror)
-SEP_CPPFLAGS := -D_GNU_SOURCE -DSEP_VERSION='"$(VERSION)"' -Iuser -Ikernel
+SEP_CPPFLAGS := -D_GNU_SOURCE -DSEP_VERSION='"$(VERSION)"' -Iuser -Ikernel -I$(BUILD)/generated
 SEP_CFLAGS   := -std=gnu11 $(WARNINGS)
-SEP_LDLIBS   := -Wl,--as-needed -lkmod -ldw -lelf -lzstd -lxxhash -ljansson -liberty -lm
+SEP_LDLIBS   := -Wl,--as-needed -lkmod -ldw -lelf -lzstd -lxxhash -ljansson -liberty -lm \
+		-lz -llzma -lZydis
 
 MAINS    := user/cli/sep.c user/cli/sepreg.c
 TOOLS    := $(patsubst user/cli/%.c,$(BUILD)/bin/%,$(wildcard $(MAINS)))
 LIB_OBJS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(MAINS),$(wildcard user/*/*.c)))
 LIB      := $(BUILD)/obj/libsep.a
 MAN      := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd))
+
+# A folder with generated sources or libraries of its own adds to LIB_OBJS and SEP_LDLIBS.
+.DEFAULT_GOAL := all
+include $(wildcard user/*/build.mk)
 
 # What DKMS builds from. sepreg looks for it, and for the module, beside its own directory.
 DRIVER_SOURCES := dkms.conf Kbuild VERSION $(wildcard kernel/*.[ch] kernel/*/*.[ch])
@@ -117,5 +122,5 @@ deb:
 clean:
 	rm -rf $(BUILD)
 
--include selftests/build.mk
+-include selftests/build.mk $(wildcard selftests/*/build.mk)
 -include $(wildcard $(BUILD)/obj/*/*/*.d)

@@ -20,8 +20,8 @@
 #include "users.h"
 
 static_assert(sizeof(struct sep_info) == 72 && sizeof(struct sep_event) == 64);
-static_assert(sizeof(struct sep_reserve) == 216 && sizeof(struct sep_sync) == 72);
-static_assert(sizeof(struct sep_sample) == 40 && sizeof(struct sep_task) == 48);
+static_assert(sizeof(struct sep_reserve) == 224 && sizeof(struct sep_sync) == 72);
+static_assert(sizeof(struct sep_sample) == 40 && sizeof(struct sep_task) == 56);
 static_assert(sizeof(struct sep_map) == 72 && sizeof(struct sep_collection_info) == 184);
 
 union argument {

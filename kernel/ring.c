@@ -8,7 +8,7 @@
 #include "resources.h"
 #include "ring.h"
 
-static_assert(sizeof(struct sep_ring_control) == 512);
+static_assert(sizeof(struct sep_ring_control) == 1024);
 static_assert(SEP_MIN_RING_SIZE / 4 * 3 >= SEP_MAX_RECORD);
 
 /* The reader is woken each time that this much has been written. */

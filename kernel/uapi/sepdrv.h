@@ -19,6 +19,8 @@
 
 #define SEP_MAX_EVENTS		32		/* of which one can be a clock */
 #define SEP_MAX_FRAMES		1024		/* kernel and user frames together */
+#define SEP_MAX_STACK_SIZE	(512U << 10)
+#define SEP_MAX_BRANCHES	32
 #define SEP_MAX_COLLECTIONS	16
 #define SEP_MIN_RING_SIZE	(16U << 10)
 #define SEP_MAX_RING_SIZE	(64U << 20)
@@ -66,6 +68,7 @@ struct sep_refusal {
 #define SEP_FEATURE_MAPS	(1ULL << 1)	/* a record for each new mapping */
 #define SEP_FEATURE_SHARED	(1ULL << 2)	/* SEP_ENGINE_SHARED */
 #define SEP_FEATURE_SYMBOLS	(1ULL << 3)	/* SEP_IOC_SYMBOL */
+#define SEP_FEATURE_CGROUPS	(1ULL << 4)	/* tasks' records have their cgroup */
 
 /* SEP_IOC_INFO. The first 48 bytes are the same in every version of the ABI. */
 struct sep_info {
@@ -85,6 +88,7 @@ enum sep_event_kind {
 	SEP_EVENT_CLOCK		= 1,	/* the period is in nanoseconds; config is 0 */
 	SEP_EVENT_GENERIC	= 2,	/* config is an enum sep_generic_event */
 	SEP_EVENT_RAW		= 3,	/* an event select's event, umask, edge, inv and cmask */
+	SEP_EVENT_SWITCH	= 4,	/* each task that leaves a CPU; config is 0, the period 1 */
 };
 
 /* Numbered like PERF_COUNT_HW_*. */
@@ -102,19 +106,40 @@ enum sep_generic_event {
 #define SEP_EVENT_USER		(1U << 0)
 #define SEP_EVENT_KERNEL	(1U << 1)
 #define SEP_EVENT_NO_JITTER	(1U << 2)
+#define SEP_EVENT_MEMORY	(1U << 3)	/* with @precise: samples have a sep_access */
 
+/* Numbered like PERF_SAMPLE_BRANCH_*. */
+#define SEP_BRANCH_USER		(1U << 0)
+#define SEP_BRANCH_KERNEL	(1U << 1)
+#define SEP_BRANCH_ANY		(1U << 3)
+#define SEP_BRANCH_CALL		(1U << 4)
+#define SEP_BRANCH_RETURN	(1U << 5)
+#define SEP_BRANCH_INDIRECT_CALL (1U << 6)
+#define SEP_BRANCH_CONDITIONAL	(1U << 10)
+#define SEP_BRANCH_CALL_STACK	(1U << 11)	/* the driver refuses this: SEP_REASON_EVENT */
+
+/* The fields from @config1 to @precise are for the shared engine alone. */
 struct sep_event {
 	__u32 kind;
 	__u32 flags;
 	__u64 config;
 	__u64 period;
-	__u64 reserved[5];
+	__u64 config1;		/* for the event's extra register */
+	__u32 branches;		/* SEP_BRANCH_*: which to record with each sample */
+	__u32 pmu_type;		/* hybrid CPUs: count only on the cores of this perf PMU */
+	__u8 alias_of;		/* 1 + the earlier event that this one is, on other cores */
+	__u8 precise;		/* as perf's precise_ip */
+	__u16 reserved0;
+	__u32 counters;		/* a bit for each general counter that can count it; 0: unknown */
+	__u64 reserved[2];
 };
 
-/* SEP_IOC_RESERVE. The fields from @id on are results; @refusal is set on failure too. */
+#define SEP_RESERVE_DATA_MAPS	(1U << 0)	/* also record mappings that are not executable */
+
+/* SEP_IOC_RESERVE. The fields from @id to @refusal are results; the last, on failure too. */
 struct sep_reserve {
 	__u32 engine;
-	__u32 flags;		/* none yet */
+	__u32 flags;		/* SEP_RESERVE_* */
 	__u64 events;		/* struct sep_event[nr_events] */
 	__u64 cpus;		/* a bitmap of the CPUs to sample; 0 for all */
 	__u32 nr_events;
@@ -129,6 +154,9 @@ struct sep_reserve {
 	__u32 data_offset;	/* of the data within a mapping */
 	__u32 state_flags;	/* SEP_STATE_* */
 	struct sep_refusal refusal;
+
+	__u32 stack_size;	/* copy this much of user stacks, in place of walking them */
+	__u32 reserved;
 };
 
 /*
@@ -153,6 +181,10 @@ struct sep_ring_control {
 	__u64 handler_cycles;	/* TSC cycles spent taking samples */
 	__u64 reserved2[10];
 	__u64 counts[SEP_MAX_EVENTS];	/* up to date once stopped; never scaled */
+
+	/* When events take turns: how long each wanted a counter, and how long it had one. */
+	__u64 enabled_ns[SEP_MAX_EVENTS];
+	__u64 running_ns[SEP_MAX_EVENTS];
 };
 
 enum sep_record_type {
@@ -163,6 +195,10 @@ enum sep_record_type {
 	SEP_RECORD_EXIT		= 5,	/* struct sep_task */
 	SEP_RECORD_MAP		= 6,	/* struct sep_map */
 	SEP_RECORD_CPU		= 7,	/* struct sep_record: the ring's CPU stopped or resumed */
+	SEP_RECORD_CGROUP	= 8,	/* struct sep_task: moved to another cgroup */
+	SEP_RECORD_CODE		= 9,	/* struct sep_code */
+	SEP_RECORD_RUN		= 10,	/* struct sep_record: a task gets the ring's CPU */
+	SEP_RECORD_WAKE		= 11,	/* struct sep_task: the "parent" is the waker, or 0 */
 };
 
 /* Readers skip the types that they do not know, and what follows the fields that they do. */
@@ -180,6 +216,12 @@ struct sep_record {
 #define SEP_SAMPLE_GUEST	(1U << 2)	/* the task was running a virtual CPU */
 #define SEP_SAMPLE_CUT		(1U << 3)	/* the stack ends before its outermost frame */
 #define SEP_SAMPLE_WITHHELD	(1U << 4)	/* the owner may not see this user stack */
+#define SEP_SAMPLE_PREEMPTED	(1U << 5)	/* SEP_EVENT_SWITCH: it could have gone on */
+
+/* These parts follow the frames, in this order. */
+#define SEP_SAMPLE_ACCESS	(1U << 8)	/* struct sep_access */
+#define SEP_SAMPLE_BRANCHES	(1U << 9)	/* struct sep_branches */
+#define SEP_SAMPLE_STACK	(1U << 10)	/* struct sep_user_stack */
 
 /*
  * @frames holds the callers of @ip, innermost first: @nr_kernel kernel frames,
@@ -196,6 +238,43 @@ struct sep_sample {
 	__u64 frames[];
 };
 
+struct sep_access {
+	__u64 address;
+	__u64 latency;		/* in cycles; 0 if unknown */
+	__u64 source;		/* as union perf_mem_data_src; 0 if unknown */
+};
+
+#define SEP_JUMP_MISPREDICTED	(1U << 0)
+#define SEP_JUMP_PREDICTED	(1U << 1)
+
+struct sep_jump {
+	__u64 from;
+	__u64 to;
+	__u32 flags;
+	__u32 cycles;		/* since the one before; 0 if unknown */
+};
+
+struct sep_branches {
+	__u64 count;
+	struct sep_jump jumps[];	/* the latest first */
+};
+
+/* Numbered as in DWARF for x86-64. A 32-bit task's are in the same places. */
+enum sep_register {
+	SEP_REG_AX, SEP_REG_DX, SEP_REG_CX, SEP_REG_BX, SEP_REG_SI, SEP_REG_DI, SEP_REG_BP,
+	SEP_REG_SP, SEP_REG_R8, SEP_REG_IP = 16, SEP_NR_REGS
+};
+
+#define SEP_STACK_32BIT		(1U << 0)
+
+/* A sample with this has no user frames: they are to be unwound from it. */
+struct sep_user_stack {
+	__u64 regs[SEP_NR_REGS];
+	__u32 flags;
+	__u32 size;		/* a multiple of 8 */
+	__u64 data[];		/* from the stack pointer up */
+};
+
 #define SEP_TASK_LAST		(1U << 0)	/* EXIT: all its threads are exiting; can repeat */
 
 struct sep_task {
@@ -203,9 +282,12 @@ struct sep_task {
 	__u32 parent_pid;	/* FORK: the creator. NAME in a snapshot: the parent process */
 	__u32 parent_tid;
 	char comm[SEP_COMM_LEN];
+	__u64 cgroup;		/* the id of its cgroup in version 2; 0 if unknown */
 };
 
-/* An executable mapping. It replaces whatever it overlaps. */
+#define SEP_MAP_DATA		(1U << 0)	/* not executable: see SEP_RESERVE_DATA_MAPS */
+
+/* A mapping. It replaces whatever it overlaps. */
 struct sep_map {
 	struct sep_record head;
 	__u64 start;
@@ -217,6 +299,17 @@ struct sep_map {
 	__u32 generation;
 	__u32 reserved;
 	char path[];		/* a file, a name such as "[vdso]", or "" for anonymous memory */
+};
+
+#define SEP_CODE_GONE		(1U << 0)
+#define SEP_CODE_MODULE		(1U << 1)	/* a whole kernel module, which has no range */
+
+/* Kernel code, such as a BPF program, that comes or goes. Its pid and tid are 0. */
+struct sep_code {
+	struct sep_record head;
+	__u64 start;
+	__u64 length;
+	char name[];
 };
 
 #define SEP_CPU_DOWN		(1U << 0)	/* CPU: offline or suspended from now on */
@@ -231,12 +324,13 @@ enum sep_phase {
 #define SEP_STATE_REVOKED	(1U << 1)	/* released by the @revoker_* process */
 #define SEP_STATE_DISTURBED	(1U << 2)	/* somebody wrote our registers: see @disturbance */
 #define SEP_STATE_STALLED	(1U << 3)	/* an overflow's interrupt never came */
-#define SEP_STATE_MULTIPLEXED	(1U << 4)	/* shared: an event was off its counter at times */
+#define SEP_STATE_MULTIPLEXED	(1U << 4)	/* an event was off its counter at times */
 #define SEP_STATE_CPU_FAILED	(1U << 5)	/* a CPU came up and could not be sampled */
 #define SEP_STATE_NO_TASKS	(1U << 6)	/* this kernel shows tasks only in snapshots */
 #define SEP_STATE_NO_MAPS	(1U << 7)	/* likewise for mappings */
 
 #define SEP_SYNC_CHECK		(1U << 0)	/* also look at the counters on every CPU */
+#define SEP_SYNC_COUNTS		(1U << 1)	/* also bring the rings' counts up to date */
 
 /* SEP_IOC_SYNC: on return, every task and mapping record made before the call is in a ring. */
 struct sep_sync {

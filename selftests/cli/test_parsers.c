@@ -62,7 +62,7 @@ TEST(events_round_trip)
 
 			wanted[i] = (struct sep_event){
 				known[which].kind, (mode + 1) | (steady ? SEP_EVENT_NO_JITTER : 0),
-				known[which].config, 10000 + (uint64_t)random(), {},
+				known[which].config, 10000 + (uint64_t)random(), .config1 = 0 ,
 			};
 			APPEND(text, "%s", PICK("", " ", "\"", ",", "\n"));
 			for (const char *at = known[which].name; *at; at++)

@@ -178,7 +178,7 @@ TEST_F(device, poll_wakes_and_a_wild_tail_only_loses_samples)
 
 TEST_F(device, collections_are_limited)
 {
-	struct sep_event clock = { SEP_EVENT_CLOCK, SEP_EVENT_USER, 0, 1000000, {} };
+	struct sep_event clock = { SEP_EVENT_CLOCK, SEP_EVENT_USER, 0, 1000000, .config1 = 0 };
 
 	for (int i = 0; i <= SEP_MAX_COLLECTIONS; i++) {
 		struct sep_reserve request = direct_request(&clock);
@@ -192,7 +192,7 @@ TEST_F(device, collections_are_limited)
 
 TEST_F(device, released_rings_still_count_against_the_memory_limit)
 {
-	struct sep_event clock = { SEP_EVENT_CLOCK, SEP_EVENT_USER, 0, 1000000, {} };
+	struct sep_event clock = { SEP_EVENT_CLOCK, SEP_EVENT_USER, 0, 1000000, .config1 = 0 };
 	uint64_t quarter = (uint64_t)sysconf(_SC_PHYS_PAGES) * 4096 / 4, taken = 0;
 	struct sep_reserve request = direct_request(&clock);
 	int fd = open_device();

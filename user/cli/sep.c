@@ -9,38 +9,8 @@
 #include "base/util.h"
 #include "cli/commands.h"
 #include "cli/driver.h"
+#include "cli/habits.h"
 #include "collect/device.h"
-#include "collect/outfile.h"
-#include "output/report.h"
-
-static int command_report(const struct options *options, struct error *err)
-{
-	struct report_request request = {
-		.kind = options->values[CMD_REPORT],
-		.format = options->values[OPT_FORMAT],
-		.path = options->file,
-	};
-	char *found = NULL;
-	int result;
-
-	if (report_check(&request, err))
-		return -1;
-	if (!request.path) {
-		found = outfile_newest();
-		if (!found)
-			return error_set(err, STATUS_FAILED,
-					 "there is no .tb7 file here. Name one, or make one with 'sep -start -d 3'.");
-		request.path = found;
-	} else if (access(request.path, F_OK)) {
-		/* The name that -out was given will do. */
-		found = outfile_path(request.path);
-		if (!access(found, F_OK))
-			request.path = found;
-	}
-	result = report_write(&request, stdout, err);
-	free(found);
-	return result;
-}
 
 static int command_version(const struct options *options, struct error *err)
 {
@@ -71,19 +41,37 @@ static int uninstall(const struct options *options, struct error *err)
 
 static int (*const commands[])(const struct options *, struct error *) = {
 	[CMD_START] = command_start,
+	[CMD_COUNT] = command_start,
+	[CMD_TOP] = command_start,
 	[CMD_STOP] = command_control,
 	[CMD_PAUSE] = command_control,
 	[CMD_RESUME] = command_control,
 	[CMD_MARK] = command_control,
 	[CMD_CANCEL] = command_control,
+	[CMD_SNAPSHOT] = command_control,
 	[CMD_STATUS] = command_status,
 	[CMD_RELEASE] = command_release,
 	[CMD_REPORT] = command_report,
+	[CMD_EXPORT] = command_export,
+	[CMD_FINALIZE] = command_finalize,
+	[CMD_EVENT_LIST] = command_event_list,
+	[CMD_ANALYSIS_LIST] = command_analysis_list,
+	[CMD_PLATFORM] = command_platform,
+	[CMD_PMU_TYPES] = command_pmu_types,
+	[CMD_SERVE] = command_serve,
 	[CMD_INSTALL] = install,
 	[CMD_UNINSTALL] = uninstall,
 	[CMD_VERSION] = command_version,
 	[CMD_HELP] = command_help,
 };
+
+static int run(const struct options *options, struct error *err)
+{
+	if (options->command != CMD_HELP &&
+	    (options->names[OPT_TARGET_SYSTEM] || options->names[OPT_REMOTE_SEP]))
+		return command_remote(options, err);
+	return commands[options->command](options, err);
+}
 
 /* Otherwise the .tb7 file could become stderr. A launched program still finds them closed. */
 static void fill_closed_streams(void)
@@ -95,17 +83,18 @@ static void fill_closed_streams(void)
 
 int main(int argc, char **argv)
 {
-	struct options options;
+	struct options options = {};
 	struct error err;
 	int result;
 
 	(void)argc;
 	fill_closed_streams();
-	result = options_parse(&options, argv, &err) ?: commands[options.command](&options, &err);
+	result = habits_respell(&argv, &err) ?: options_parse(&options, argv, &err) ?:
+		 run(&options, &err);
 	if (!result && (fflush(stdout) || ferror(stdout)))
 		result = error_set(&err, STATUS_FAILED, "cannot write the output: %s.",
 				   strerror(errno));
-	free(options.events);
+	options_free(&options);
 	if (result && err.status == STATUS_PROGRAM && options.names[OPT_QUIET])
 		return STATUS_PROGRAM;
 	return result ? error_print(&err) : STATUS_OK;

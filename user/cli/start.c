@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/util.h"
 #include "cli/commands.h"
+#include "cli/start.h"
 #include "cli/values.h"
 #include "collect/collection.h"
 #include "collect/say.h"
@@ -14,9 +15,10 @@
 #define DEFAULT_FREQUENCY	1000
 #define MAX_FREQUENCY		100000
 #define DEFAULT_RING_SIZE	(512U << 10)
+#define DEFAULT_STACK_SIZE	(64U << 10)
+#define MIN_STACK_SIZE		1024U
 
-static int read_seconds(const struct options *options, enum option id, uint64_t *ns,
-			struct error *err)
+int read_seconds(const struct options *options, enum option id, uint64_t *ns, struct error *err)
 {
 	if (!options->values[id] || parse_seconds(options->values[id], ns))
 		return 0;
@@ -42,7 +44,7 @@ static int read_engine(const char *name, struct request *request, struct error *
 		if (strcasecmp(name, engines[i].name) != 0)
 			continue;
 		request->engine = engines[i].engine;
-		if (request->engine != SEP_ENGINE_TIMER || !hardware)
+		if (request->engine != SEP_ENGINE_TIMER || request->fallback.count)
 			return 0;
 		return error_set(err, STATUS_USAGE,
 				 "the timer engine cannot count %s. Use '-ec cpu-clock', or another engine.",
@@ -65,25 +67,53 @@ static int read_frequency(const char *text, struct request *request, struct erro
 	return 0;
 }
 
-static int read_stacks(const char *text, struct request *request, struct error *err)
+static int read_stacks(const struct options *options, struct request *request, struct error *err)
 {
-	request->stacks = text && !strcasecmp(text, "fp");
-	if (!text || request->stacks || !strcasecmp(text, "none"))
-		return 0;
-	return error_set(err, STATUS_USAGE,
-			 "this version cannot take stacks by %s. -stacks takes none or fp.",
-			 quoted(text));
+	const char *text = options->values[OPT_STACKS];
+
+	if (text && options->names[OPT_DWARF] && strcasecmp(text, "dwarf") != 0)
+		return error_set(err, STATUS_USAGE, "'-g' means '-stacks dwarf', not %s. Give one of them.",
+				 quoted(text));
+	if (options->names[OPT_DWARF])
+		text = "dwarf";
+	for (enum stacks stacks = STACKS_NONE; text && stacks <= STACKS_DWARF; stacks++) {
+		request->stacks = stacks;
+		if (!strcasecmp(text, stacks_name(stacks)))
+			return 0;
+	}
+	return !text ? 0 : error_set(err, STATUS_USAGE,
+				     "cannot take stacks by %s. -stacks takes none, fp or dwarf.",
+				     quoted(text));
+}
+
+static int read_stack_size(const char *text, struct request *request, struct error *err)
+{
+	uint64_t size = DEFAULT_STACK_SIZE;
+
+	if (text && (!parse_size(text, &size) || size < MIN_STACK_SIZE ||
+		     size > SEP_MAX_STACK_SIZE))
+		return error_set(err, STATUS_USAGE, "bad size %s. -stack-size takes %uK to %uK.",
+				 quoted(text), MIN_STACK_SIZE >> 10, SEP_MAX_STACK_SIZE >> 10);
+	if (text && request->stacks != STACKS_DWARF)
+		return error_set(err, STATUS_USAGE, "-stack-size %s is for stacks that are copied. Add -g.",
+				 quoted(text));
+	request->stack_size = request->stacks == STACKS_DWARF ? (uint32_t)size & ~7U : 0;
+	return 0;
 }
 
 static int read_ring_size(const char *text, struct request *request, struct error *err)
 {
-	uint64_t size = request->stacks ? 4 * DEFAULT_RING_SIZE : DEFAULT_RING_SIZE;
+	uint64_t size = DEFAULT_RING_SIZE << (request->stack_size ? 5 : request->stacks ? 2 : 0);
 
 	if (text && (!parse_size(text, &size) || size < SEP_MIN_RING_SIZE ||
 		     size > SEP_MAX_RING_SIZE || size & (size - 1)))
 		return error_set(err, STATUS_USAGE,
 				 "bad size %s. -buffer-size takes a power of two from %uK to %uM.",
 				 quoted(text), SEP_MIN_RING_SIZE >> 10, SEP_MAX_RING_SIZE >> 20);
+	if (size < 4 * (uint64_t)request->stack_size)
+		return error_set(err, STATUS_USAGE,
+				 "a buffer of %s is too small for stacks of %uK. Make -buffer-size four times -stack-size.",
+				 quoted(text), request->stack_size >> 10);
 	request->ring_size = (uint32_t)size;
 	return 0;
 }
@@ -146,6 +176,11 @@ static int read_request(const struct options *options, struct request *request, 
 		.start_paused = options->names[OPT_START_PAUSED],
 		.system_wide = options->names[OPT_SYSTEM_WIDE],
 		.background = options->names[OPT_BACKGROUND],
+		.counting = options->command == CMD_COUNT,
+		.jit = options->names[OPT_JIT],
+		.unnamed = options->names[OPT_NO_FINALIZE],
+		.search_dirs = options->lists[OPT_SEARCH_DIR].items,
+		.perf_script = values[OPT_PERF_SCRIPT],
 		.run_as = values[OPT_RUN_AS],
 		.out = values[OPT_OUT],
 		.command = options->argv,
@@ -154,15 +189,17 @@ static int read_request(const struct options *options, struct request *request, 
 		return error_set(err, STATUS_USAGE,
 				 "'-%s' waits for -resume and '-sd' for a time. Give one of them.",
 				 options->names[OPT_START_PAUSED]);
-	return (options->events && events_parse(&request->events, options->events, err)) ||
+	return read_events(options, request, err) || read_delivery(options, request, err) ||
 	       read_engine(values[OPT_ENGINE], request, err) ||
 	       read_frequency(values[OPT_FREQUENCY], request, err) ||
-	       read_stacks(values[OPT_STACKS], request, err) ||
+	       read_stacks(options, request, err) ||
+	       read_stack_size(values[OPT_STACK_SIZE], request, err) ||
 	       read_ring_size(values[OPT_BUFFER_SIZE], request, err) ||
 	       read_cpus(values[OPT_CPU_MASK], request, err) ||
 	       read_seconds(options, OPT_DURATION, &request->duration_ns, err) ||
 	       read_seconds(options, OPT_START_DELAY, &request->delay_ns, err) ||
 	       read_seconds(options, OPT_WAIT, &request->wait_ns, err) ||
+	       read_seconds(options, OPT_INTERVAL, &request->interval_ns, err) ||
 	       read_target(options, request, err) ? -1 : 0;
 }
 

@@ -31,15 +31,9 @@ static void plan_events(struct choice *choice)
 {
 	const struct request *request = choice->request;
 	unsigned int khz = choice->info.tsc_khz ?: events_measure_nominal_khz();
-	struct error unused;
 
 	choice->hardware = request->events;
-	if (!request->events.count) {
-		events_parse(&choice->hardware, EVENTS_DEFAULT, &unused);
-		events_parse(&choice->clock, EVENTS_CLOCK, &unused);
-	} else if (!events_count_hardware(&request->events)) {
-		choice->clock = request->events;
-	}
+	choice->clock = request->fallback;
 	events_set_periods(&choice->hardware, request->frequency, khz);
 	events_set_periods(&choice->clock, request->frequency, khz);
 }

@@ -251,6 +251,8 @@ static int collect(struct collection *col, struct error *err)
 		now = monotonic_ns();
 		if (col->source->revoked_at) {
 			col->end_cause = "released";
+		} else if (col->source->target_gone) {
+			col->end_cause = "target";
 		} else if (now >= col->end_time) {
 			col->end_cause = "duration";
 		} else if (now >= col->resume_time) {

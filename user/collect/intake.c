@@ -3,6 +3,7 @@
 
 #include "collect/drain.h"
 #include "collect/say.h"
+#include "collect/setup.h"
 
 static void take(void *data, unsigned int cpu, const struct sep_record *record)
 {
@@ -28,6 +29,7 @@ int intake_prepare(struct intake *intake, struct source *source, pid_t target, p
 		   struct error *err)
 {
 	*intake = (struct intake){ .source = source };
+	intake->target.cgroup = source->cgroup;
 	if (target && source->all_tasks)
 		target_follow(&intake->target, target);
 	if (target && !source->needs_snapshots)
@@ -50,30 +52,7 @@ static void pass_notices(struct intake *intake)
 int intake_open(struct intake *intake, int fd, const struct request *request, pid_t target,
 		uint64_t start_time, struct error *err)
 {
-	struct recorder_event events[SEP_MAX_EVENTS];
-	struct source *source = intake->source;
-	unsigned int *cpus = xmalloc(cpus_count(&request->cpus) * sizeof(*cpus));
-	struct recorder_setup setup = {
-		.engine = source->engine,
-		.engine_reason = source->reason,
-		.events = events,
-		.nr_events = source->events.count,
-		.cpus = cpus,
-		.stacks = request->stacks ? "fp" : "none",
-		.command = request->command,
-		.target_pid = (uint32_t)target,
-		.start_time = start_time,
-		.kernel_symbol = source->kernel_symbol,
-		.context = source,
-	};
-
-	for (unsigned int i = 0; i < source->events.count; i++)
-		events[i] = (struct recorder_event){ source->events.events[i].name,
-						     source->events.events[i].spec };
-	for_each_cpu(cpu, &request->cpus)
-		cpus[setup.nr_cpus++] = cpu;
-	intake->recorder = recorder_open(fd, &setup, err);
-	free(cpus);
+	intake->recorder = setup_recorder(fd, intake->source, request, target, start_time, err);
 	if (!intake->recorder)
 		return -1;
 
@@ -122,6 +101,14 @@ static void pass_totals(struct intake *intake)
 	intake->lost_tasks = lost_tasks;
 }
 
+void intake_read_counts(struct intake *intake)
+{
+	uint64_t time = sync_and_drain(intake, true);
+
+	pass_totals(intake);
+	recorder_reading(intake->recorder, time);
+}
+
 int intake_flush(struct intake *intake, struct error *err)
 {
 	uint64_t time = sync_and_drain(intake, true);
@@ -138,7 +125,7 @@ int intake_flush(struct intake *intake, struct error *err)
 
 int intake_finish(struct intake *intake, uint64_t time, const char *cause, struct error *err)
 {
-	struct recorder_end end = { time, cause, intake->target.members };
+	struct recorder_end end = { time, cause, target_is_filtered(&intake->target) };
 
 	sync_and_drain(intake, true);
 	pass_totals(intake);

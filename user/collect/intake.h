@@ -26,6 +26,8 @@ int intake_open(struct intake *intake, int fd, const struct request *request, pi
 		uint64_t start_time, struct error *err);
 
 void intake_drain(struct intake *intake);
+/* One of the readings of -count -interval. */
+void intake_read_counts(struct intake *intake);
 /* Also checks the source's health, and puts everything into the file. */
 int intake_flush(struct intake *intake, struct error *err);
 /* After the source has been released. */

@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "collect/cpus.h"
+#include "collect/delivery.h"
 #include "events/events.h"
 
 /* Besides the values of enum sep_engine. */
@@ -14,12 +15,30 @@ enum {
 	ENGINE_DRIVERLESS	= -1,
 };
 
+enum stacks {
+	STACKS_NONE,
+	STACKS_FP,
+	STACKS_DWARF,
+	STACKS_LBR,
+};
+
+static inline const char *stacks_name(enum stacks stacks)
+{
+	return (const char *const[]){ "none", "fp", "dwarf", "lbr" }[stacks];
+}
+
 struct request {
 	int engine;
-	struct event_list events;	/* none: the best that the engine has */
+	struct event_list events;	/* what to take where there is a PMU */
+	struct event_list fallback;	/* and where there is none; empty if nothing will do */
+	bool events_named;		/* by the user, so none may be left out */
+	const char *analysis;
+	bool counting;			/* there are to be no samples */
+	uint64_t interval_ns;		/* between readings of the counts, or screens of -top */
 	unsigned int frequency;
 	struct cpus cpus;
-	bool stacks;
+	enum stacks stacks;
+	uint32_t stack_size;		/* to copy; 0 but for STACKS_DWARF */
 	uint32_t ring_size;
 
 	uint64_t duration_ns;		/* 0 for no limit */
@@ -30,9 +49,15 @@ struct request {
 	char **program;
 	const char *run_as;
 	pid_t attach_pid;
+	const char *cgroup;		/* its path within the hierarchy, from "/" */
 	bool system_wide;
+	bool jit;
 
 	const char *out;
+	struct delivery delivery;
+	const char *perf_script;	/* the fields of a listing to write beside the file */
+	bool unnamed;			/* leave the names to -finalize */
+	const char *const *search_dirs;	/* ends in NULL, or is NULL */
 	bool background;
 	char *const *command;
 };

@@ -40,8 +40,10 @@ struct source {
 	int fd;				/* readable when a stream is filling up */
 	unsigned int nr_streams;	/* stream N is CPU N's */
 	bool all_tasks;			/* it samples more than a target and its children */
+	struct cgroup_filter *cgroup;	/* it samples more than the request's cgroup */
 	bool needs_snapshots;		/* it does not report every change of tasks and mappings */
 	bool missed_tasks;		/* it has missed some: take one snapshot, and clear this */
+	bool target_gone;		/* the cgroup's last task has ended */
 	uint64_t revoked_at;		/* when someone else released it, or 0 */
 	bool (*kernel_symbol)(void *source, struct sep_symbol *symbol);
 

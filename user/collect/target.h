@@ -13,7 +13,13 @@
 struct target {
 	uint64_t *members;	/* a bit for each pid; NULL when all belong */
 	uint32_t launcher;	/* our own child, until it executes the program */
+	struct cgroup_filter *cgroup;	/* not ours to free; NULL when all belong */
 };
+
+static inline bool target_is_filtered(const struct target *target)
+{
+	return target->members || target->cgroup;
+}
 
 void target_follow(struct target *target, pid_t pid);
 /* Records must come in order of time. */

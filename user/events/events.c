@@ -164,14 +164,14 @@ unsigned int events_count_hardware(const struct event_list *list)
 	unsigned int count = 0;
 
 	for (unsigned int i = 0; i < list->count; i++)
-		count += list->events[i].spec.kind != SEP_EVENT_CLOCK;
+		count += event_is_hardware(&list->events[i].spec);
 	return count;
 }
 
 const struct event *events_first_hardware(const struct event_list *list)
 {
 	for (unsigned int i = 0; i < list->count; i++)
-		if (list->events[i].spec.kind != SEP_EVENT_CLOCK)
+		if (event_is_hardware(&list->events[i].spec))
 			return &list->events[i];
 	return NULL;
 }

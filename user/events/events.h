@@ -11,10 +11,16 @@
 
 #define EVENTS_DEFAULT	"cycles,instructions"
 #define EVENTS_CLOCK	"cpu-clock"
+#define EVENTS_MAX_ALIASES 2
 
 struct event {
-	char name[64];
+	char name[128];
 	struct sep_event spec;	/* a period of 0 is left for events_set_periods() */
+	/* On a hybrid CPU: where @spec has a pmu_type, the same event on the other cores. */
+	struct sep_event aliases[EVENTS_MAX_ALIASES];
+	unsigned int nr_aliases;
+	bool counted_only;	/* it takes no samples */
+	bool optional;		/* an analysis can do without it, if it cannot be opened */
 };
 
 struct event_list {
@@ -27,6 +33,11 @@ int events_parse(struct event_list *list, const char *text, struct error *err);
 
 /* Gives each event without a period the one that makes @frequency samples a second. */
 void events_set_periods(struct event_list *list, unsigned int frequency, unsigned int nominal_khz);
+
+static inline bool event_is_hardware(const struct sep_event *spec)
+{
+	return spec->kind == SEP_EVENT_GENERIC || spec->kind == SEP_EVENT_RAW;
+}
 
 unsigned int events_count_hardware(const struct event_list *list);
 const struct event *events_first_hardware(const struct event_list *list);

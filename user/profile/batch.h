@@ -3,18 +3,15 @@
 #ifndef SEP_PROFILE_BATCH_H
 #define SEP_PROFILE_BATCH_H
 
-#include "profile/intern.h"
-#include "profile/tasks.h"
+#include "profile/callers.h"
 
 #define BATCH_TICK_NS 1000
 
 struct batch {
 	struct tb7_writer *writer;
-	struct tasks *tasks;
-	struct intern locations, frames;
+	struct locator locator;
+	struct callers callers;
 
-	ARRAY(uint32_t) stack;
-	uint32_t kernel_module, guest_module;
 	unsigned int nr_events;
 	size_t nr_lanes;	/* a lane is one event on one CPU */
 	uint32_t *lanes;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From a file's tables to a profile. Every number that will be an index is checked here. */
 #include "profile/profile.h"
+#include "uapi/sepdrv.h"
 
 #define obstack_chunk_alloc	xmalloc
 #define obstack_chunk_free	free
@@ -42,8 +43,10 @@ static bool take_cpu(struct profile *profile, const void *row)
 {
 	struct profile_cpu *cpu = cpu_of(profile, ((const struct tb7_cpu *)row)->cpu);
 
-	if (cpu)
+	if (cpu) {
 		cpu->sampled = true;
+		cpu->core = ((const struct tb7_cpu *)row)->core;
+	}
 	return cpu;
 }
 
@@ -79,6 +82,7 @@ static bool take_thread(struct profile *profile, const void *row)
 		.tid = (uint32_t)thread->tid,
 		.first = first,
 		.name = thread->name,
+		.cgroup = thread->cgroup,
 	};
 	profile->threads.items[first].last_name = thread->name;
 	if (thread->tid == profile->processes.items[thread->process].pid && thread->name[0])
@@ -147,7 +151,9 @@ static bool take_count(struct profile *profile, const void *row)
 		return false;
 	if (!cpu->counts)
 		cpu->counts = xcalloc(TB7_MAX_EVENTS, sizeof(*cpu->counts));
-	cpu->counts[count->event] = count->count;
+	cpu->counts[count->event] = *count;
+	if (count->time)
+		*array_push(&profile->readings) = *count;
 	return true;
 }
 
@@ -182,6 +188,74 @@ static bool take_program(struct profile *profile, const void *row)
 	return true;
 }
 
+static bool take_text(struct profile *profile, const void *row)
+{
+	*array_push(&profile->source_texts) = ((const struct tb7_text *)row)->text;
+	return true;
+}
+
+static bool take_line(struct profile *profile, const void *row)
+{
+	const struct tb7_line *line = row;
+	struct profile_location *location;
+
+	if (line->location >= profile->locations.count ||
+	    line->file >= profile->source_texts.count ||
+	    line->function >= profile->source_texts.count || line->depth >= TB7_MAX_INLINED)
+		return false;
+	location = &profile->locations.items[line->location];
+	if (!line->depth)
+		location->line = (uint32_t)profile->lines.count;
+	else if (line->depth != location->nr_lines ||
+		 location->line + line->depth != profile->lines.count)
+		return false;
+	location->nr_lines = (uint32_t)line->depth + 1;
+	*array_push(&profile->lines) = (struct profile_line){
+		.file = profile->source_texts.items[line->file],
+		.symbol = profile->source_texts.items[line->function],
+		.number = (uint32_t)line->line,
+	};
+	return true;
+}
+
+static bool take_naming(struct profile *profile, const void *row)
+{
+	const struct tb7_naming *naming = row;
+
+	*array_push(&profile->namings) = *naming;
+	return naming->module < profile->modules.count;
+}
+
+static bool take_branch(struct profile *profile, const void *row)
+{
+	const struct tb7_branch *branch = row;
+
+	if (branch->older >= profile->branches.count || branch->from >= profile->locations.count ||
+	    branch->to >= profile->locations.count)
+		return false;
+	*array_push(&profile->branches) = (struct profile_branch){
+		(uint32_t)branch->older, (uint32_t)branch->from, (uint32_t)branch->to,
+		(uint16_t)branch->flags, (uint16_t)branch->cycles,
+	};
+	return true;
+}
+
+static bool take_region(struct profile *profile, const void *row)
+{
+	const struct tb7_region *region = row;
+
+	*array_push(&profile->regions) = *region;
+	return region->process < profile->processes.count;
+}
+
+static bool take_life(struct profile *profile, const void *row)
+{
+	const struct tb7_life *life = row;
+
+	*array_push(&profile->lives) = *life;
+	return life->thread < profile->threads.count && life->start <= life->end;
+}
+
 static take_fn *const takers[TB7_NR_TABLES] = {
 	[TB7_RUN]	= take_run,
 	[TB7_ARGUMENTS]	= take_argument,
@@ -200,7 +274,26 @@ static take_fn *const takers[TB7_NR_TABLES] = {
 	[TB7_NOTICES]	= take_notice,
 	[TB7_END]	= take_end,
 	[TB7_PROGRAM]	= take_program,
+	[TB7_TEXTS]	= take_text,
+	[TB7_LINES]	= take_line,
+	[TB7_NAMINGS]	= take_naming,
+	[TB7_BRANCHES]	= take_branch,
+	[TB7_REGIONS]	= take_region,
+	[TB7_LIVES]	= take_life,
 };
+
+bool profile_add(struct profile *profile, enum tb7_table_kind kind, const void *row)
+{
+	const struct tb7_schema *schema = &tb7_schemas[kind];
+	union tb7_cell kept[TB7_MAX_COLUMNS];
+
+	for (unsigned int column = 0; column < schema->nr_columns; column++) {
+		kept[column] = ((const union tb7_cell *)row)[column];
+		if (schema->encodings[column] == TB7_TEXT)
+			kept[column].text = profile_keep(profile, kept[column].text ?: "");
+	}
+	return takers[kind](profile, kept);
+}
 
 static const char *take_table(void *context, const struct tb7_table *table)
 {
@@ -211,14 +304,7 @@ static const char *take_table(void *context, const struct tb7_table *table)
 	if (!profile->has_run && table->kind != TB7_RUN)
 		return "it does not begin by describing the run";
 	for (size_t i = 0; i < table->nr_rows; i++) {
-		union tb7_cell row[TB7_MAX_COLUMNS];
-
-		for (unsigned int column = 0; column < schema->nr_columns; column++) {
-			row[column] = *cells++;
-			if (schema->encodings[column] == TB7_TEXT)
-				row[column].text = profile_keep(profile, row[column].text);
-		}
-		if (!takers[table->kind](profile, row))
+		if (!profile_add(profile, table->kind, cells + i * schema->nr_columns))
 			return "a row refers to one that does not exist, or is past a limit";
 	}
 	return NULL;
@@ -227,11 +313,16 @@ static const char *take_table(void *context, const struct tb7_table *table)
 static void make_blank(struct profile *profile)
 {
 	obstack_init(&profile->texts);
-	profile->run = (struct tb7_run){ 0, 0, 0, 0, "", "", "", "", "", "", "", "", "" };
+	profile_add(profile, TB7_RUN, &(struct tb7_run){});
+	profile->has_run = false;
 	profile->end.cause = "";
-	*array_push(&profile->modules) = (struct tb7_module){ .path = "[unknown]", .build_id = "" };
-	*array_push(&profile->processes) = (struct tb7_process){ .name = "" };
-	*array_push(&profile->threads) = (struct profile_thread){ .name = "", .last_name = "" };
+	profile_add(profile, TB7_MODULES, &(struct tb7_module){ .path = "[unknown]" });
+	profile_add(profile, TB7_PROCESSES, &(struct tb7_process){});
+	profile_add(profile, TB7_REGIONS, &(struct tb7_region){});
+	*array_push(&profile->threads) =
+		(struct profile_thread){ .name = "", .cgroup = "", .last_name = "" };
+	*array_push(&profile->source_texts) = "";
+	*array_push(&profile->branches) = (struct profile_branch){};
 	*array_push(&profile->locations) = (struct profile_location){};
 	*array_push(&profile->frames) = (struct profile_frame){};
 }
@@ -282,6 +373,12 @@ struct sample_scan {
 	void *context;
 };
 
+static size_t nr_links(const struct profile *profile, const struct tb7_sample *sample)
+{
+	return profile->events.items[sample->event].kind == SEP_EVENT_SWITCH ?
+	       profile->threads.count : profile->regions.count;
+}
+
 static const char *take_samples(void *context, const struct tb7_table *table)
 {
 	const struct sample_scan *scan = context;
@@ -292,7 +389,9 @@ static const char *take_samples(void *context, const struct tb7_table *table)
 		if (samples[i].cpu > TB7_MAX_CPU || samples[i].event >= profile->events.count ||
 		    samples[i].thread >= profile->threads.count ||
 		    samples[i].location >= profile->locations.count ||
-		    samples[i].frame >= profile->frames.count)
+		    samples[i].frame >= profile->frames.count ||
+		    samples[i].branch >= profile->branches.count ||
+		    (samples[i].link && samples[i].link >= nr_links(profile, &samples[i])))
 			return "a sample refers to a row that does not exist, or is past a limit";
 	}
 	scan->visit(scan->context, samples, table->nr_rows);
@@ -323,6 +422,13 @@ void profile_free(struct profile *profile)
 	free(profile->frames.items);
 	free(profile->mappings.items);
 	free(profile->symbols.items);
+	free(profile->namings.items);
+	free(profile->source_texts.items);
+	free(profile->lines.items);
+	free(profile->branches.items);
+	free(profile->regions.items);
+	free(profile->lives.items);
+	free(profile->readings.items);
 	free(profile->objects.items);
 	free(profile->functions.items);
 	obstack_free(&profile->texts, NULL);

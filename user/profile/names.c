@@ -11,6 +11,8 @@
 /* The naming of one module. Its query's addresses are its offsets plus its base. */
 struct naming {
 	const struct namer *namer;
+	struct profile *profile;
+	struct tb7_writer *writer;
 	const struct tb7_module *module;
 	struct symbol_query query;
 	struct tb7_symbol row;		/* being extended over the addresses that it names */
@@ -25,7 +27,10 @@ static void end_row(struct naming *naming)
 		return;
 	naming->row.name = naming->name;
 	naming->row.owner = naming->owner;
-	naming->namer->found(naming->namer->context, &naming->row);
+	if (naming->writer)
+		tb7_add(naming->writer, TB7_SYMBOLS, &naming->row);
+	else
+		profile_add(naming->profile, TB7_SYMBOLS, &naming->row);
 	free(naming->name);
 	free(naming->owner);
 }
@@ -143,11 +148,13 @@ static size_t sort_unique(uint64_t *addresses, size_t count)
 	return kept;
 }
 
-static void name_module(const struct profile *profile, const struct namer *namer, size_t module,
-			uint64_t *addresses, size_t count)
+static void name_module(struct profile *profile, struct tb7_writer *writer,
+			const struct namer *namer, size_t module, uint64_t *addresses, size_t count)
 {
 	struct naming naming = {
 		.namer = namer,
+		.profile = profile,
+		.writer = writer,
 		.module = &profile->modules.items[module],
 		.query = { addresses, sort_unique(addresses, count), found, &naming },
 		.row.module = module,
@@ -165,7 +172,7 @@ static void name_module(const struct profile *profile, const struct namer *namer
 	end_row(&naming);
 }
 
-void names_find(const struct profile *profile, const struct namer *namer)
+static void names_find(struct profile *profile, struct tb7_writer *writer, const struct namer *namer)
 {
 	struct {
 		ARRAY(uint64_t) addresses;
@@ -183,9 +190,27 @@ void names_find(const struct profile *profile, const struct namer *namer)
 	}
 	for (size_t i = 0; i < profile->modules.count; i++) {
 		if (modules[i].addresses.count)
-			name_module(profile, namer, i, modules[i].addresses.items,
+			name_module(profile, writer, namer, i, modules[i].addresses.items,
 				    modules[i].addresses.count);
 		free(modules[i].addresses.items);
 	}
 	free(modules);
+}
+
+int names_append(int fd, struct tb7_writer *writer, const struct namer *namer, struct error *err)
+{
+	struct profile *profile = profile_load(fd, "the result file", err);
+
+	if (!profile)
+		return -1;
+	names_find(profile, writer, namer);
+	profile_free(profile);
+	return 0;
+}
+
+void names_complete(struct profile *profile, const char *const *search_dirs)
+{
+	if (!profile->has_end || profile->end.flags & TB7_END_UNNAMED)
+		names_find(profile, NULL,
+			   &(struct namer){ .late = true, .search_dirs = search_dirs });
 }

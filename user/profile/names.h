@@ -4,6 +4,7 @@
 #define SEP_PROFILE_NAMES_H
 
 #include "profile/profile.h"
+#include "tb7/writer.h"
 #include "uapi/sepdrv.h"
 
 struct namer {
@@ -13,12 +14,15 @@ struct namer {
 	int (*held_file)(void *context, uint32_t module);
 	/* Optional: in place of /proc/kallsyms. */
 	bool (*kernel_symbol)(void *context, struct sep_symbol *symbol);
-	/* The texts of @symbol last for the call. It may be added to the profile. */
-	void (*found)(void *context, const struct tb7_symbol *symbol);
+	/* Optional, ending in NULL: more folders with binaries and debug files. */
+	const char *const *search_dirs;
 	void *context;
 };
 
-/* Goes through the modules that have locations and no symbols. */
-void names_find(const struct profile *profile, const struct namer *namer);
+/* Queues the names for the file @fd, which @writer writes. Only the file knows every location. */
+int names_append(int fd, struct tb7_writer *writer, const struct namer *namer, struct error *err);
+
+/* Adds to @profile, and not to its file, the names that an unfinished one lacks. */
+void names_complete(struct profile *profile, const char *const *search_dirs);
 
 #endif

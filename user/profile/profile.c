@@ -176,25 +176,13 @@ static void group_locations(struct profile *profile)
 	free(grouping.by_module);
 }
 
-static void add_symbol(void *context, const struct tb7_symbol *symbol)
-{
-	struct profile *profile = context;
-
-	*array_push(&profile->symbols) = (struct tb7_symbol){
-		symbol->module, symbol->start, symbol->size, profile_keep(profile, symbol->name),
-		profile_keep(profile, symbol->owner),
-	};
-}
-
 struct profile *profile_open(int fd, const char *path, struct error *err)
 {
 	struct profile *profile = profile_load(fd, path, err);
-	struct namer namer = { .late = true, .found = add_symbol, .context = profile };
 
 	if (!profile)
 		return NULL;
-	if (!profile->has_end)
-		names_find(profile, &namer);
+	names_complete(profile, NULL);
 	group_locations(profile);
 	return profile;
 }

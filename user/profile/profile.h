@@ -15,14 +15,15 @@
 
 struct profile_cpu {
 	bool sampled;
+	const char *core;	/* its type on a hybrid machine; else NULL or "" */
 	struct tb7_totals totals;
-	uint64_t *counts;	/* by event, or NULL */
+	struct tb7_count *counts;	/* by event, or NULL */
 };
 
 struct profile_thread {
 	uint32_t process, tid;
 	uint32_t first;		/* the row of this thread under its first name */
-	const char *name;
+	const char *name, *cgroup;
 	const char *last_name;	/* in the row @first */
 };
 
@@ -30,6 +31,18 @@ struct profile_location {
 	uint64_t offset;
 	uint32_t module;
 	uint32_t function;	/* set by profile_open() */
+	uint32_t line, nr_lines;	/* in @lines: its own function's, then those inlined there */
+};
+
+struct profile_line {
+	const char *file;
+	const char *symbol;	/* of the inlined function; "" at depth 0 */
+	uint32_t number;
+};
+
+struct profile_branch {
+	uint32_t older, from, to;
+	uint16_t flags, cycles;
 };
 
 struct profile_frame {
@@ -71,6 +84,13 @@ struct profile {
 	ARRAY(struct profile_frame) frames;
 	ARRAY(struct tb7_mapping) mappings;	/* by process, then module */
 	ARRAY(struct tb7_symbol) symbols;
+	ARRAY(struct tb7_naming) namings;
+	ARRAY(const char *) source_texts;
+	ARRAY(struct profile_line) lines;
+	ARRAY(struct profile_branch) branches;
+	ARRAY(struct tb7_region) regions;
+	ARRAY(struct tb7_life) lives;
+	ARRAY(struct tb7_count) readings;	/* the counts that have a time */
 
 	ARRAY(struct profile_object) objects;
 	ARRAY(struct profile_function) functions;
@@ -83,6 +103,9 @@ struct profile *profile_load(int fd, const char *path, struct error *err);
 /* profile_load(), then gives each location its function, naming what an unfinished file lacks. */
 struct profile *profile_open(int fd, const char *path, struct error *err);
 void profile_free(struct profile *profile);
+
+/* Takes one more fact, as if the file ended with it. False if it is not valid. */
+bool profile_add(struct profile *profile, enum tb7_table_kind kind, const void *row);
 
 /* A copy that lasts as long as the profile. */
 const char *profile_keep(struct profile *profile, const char *text);

@@ -20,6 +20,8 @@ struct recorder {
 	ARRAY(struct cpu_totals *) totals;	/* by CPU */
 	uint64_t open_time, open_wall_time;
 	uint64_t sweep_time;
+	bool unnamed;
+	const char *const *search_dirs;
 	bool (*kernel_symbol)(void *context, struct sep_symbol *symbol);
 	void *context;
 };
@@ -44,16 +46,18 @@ static void write_setup(struct recorder *recorder, const struct recorder_setup *
 		.engine = setup->engine,
 		.engine_reason = setup->engine_reason,
 		.stacks = setup->stacks,
+		.analysis = setup->analysis,
+		.target_cgroup = setup->target_cgroup,
 	});
 	for (unsigned int i = 0; i < setup->nr_events; i++) {
 		const struct sep_event *event = &setup->events[i].event;
 
 		tb7_add(writer, TB7_EVENTS, &(struct tb7_event){
 			setup->events[i].name, event->kind, event->flags, event->config,
-			event->period });
+			event->period, event->config1, event->branches, event->precise });
 	}
 	for (unsigned int i = 0; i < setup->nr_cpus; i++)
-		tb7_add(writer, TB7_CPUS, &(struct tb7_cpu){ setup->cpus[i] });
+		tb7_add(writer, TB7_CPUS, &(struct tb7_cpu){ .cpu = setup->cpus[i] });
 	for (char *const *word = setup->command; word && *word; word++)
 		tb7_add(writer, TB7_ARGUMENTS, &(struct tb7_argument){ *word });
 }
@@ -67,6 +71,8 @@ struct recorder *recorder_open(int fd, const struct recorder_setup *setup, struc
 	recorder->open_wall_time = (uint64_t)wall.tv_sec * NSEC_PER_SEC + (uint64_t)wall.tv_nsec;
 	recorder->open_time = monotonic_ns();
 	recorder->fd = fd;
+	recorder->unnamed = setup->unnamed;
+	recorder->search_dirs = setup->search_dirs;
 	recorder->kernel_symbol = setup->kernel_symbol;
 	recorder->context = setup->context;
 	recorder->writer = tb7_writer_new(fd);
@@ -118,6 +124,7 @@ static void add_other(struct recorder *recorder, unsigned int cpu, const struct 
 	default:
 		break;
 	}
+	locator_note(&recorder->batch.locator, record);
 }
 
 void recorder_add(struct recorder *recorder, unsigned int cpu, const struct sep_record *record)
@@ -156,7 +163,7 @@ static void queue_totals(struct recorder *recorder, size_t cpu, struct cpu_total
 	for (unsigned int event = 0; event < recorder->batch.nr_events; event++) {
 		if (now->counts[event] != totals->written.counts[event])
 			tb7_add(recorder->writer, TB7_COUNTS,
-				&(struct tb7_count){ cpu, event, now->counts[event] });
+				&(struct tb7_count){ cpu, event, .count = now->counts[event] });
 	}
 	totals->written = *now;
 }
@@ -179,8 +186,16 @@ void recorder_notice(struct recorder *recorder, const char *code, const char *te
 	tb7_add(recorder->writer, TB7_NOTICES, &(struct tb7_notice){ code, text });
 }
 
+void recorder_reading(struct recorder *recorder, uint64_t time)
+{
+	/* PLACEHOLDER */
+	(void)recorder;
+	(void)time;
+}
+
 int recorder_flush(struct recorder *recorder, uint64_t time, struct error *err)
 {
+	locator_flush(&recorder->batch.locator, false);
 	for (size_t cpu = 0; cpu < recorder->totals.count; cpu++) {
 		if (recorder->totals.items[cpu])
 			queue_totals(recorder, cpu, recorder->totals.items[cpu]);
@@ -207,31 +222,22 @@ static bool ask_driver(void *context, struct sep_symbol *symbol)
 	return recorder->kernel_symbol(recorder->context, symbol);
 }
 
-static void queue_symbol(void *context, const struct tb7_symbol *symbol)
-{
-	tb7_add(((struct recorder *)context)->writer, TB7_SYMBOLS, symbol);
-}
-
 int recorder_finish(struct recorder *recorder, const struct recorder_end *end, struct error *err)
 {
 	struct namer namer = {
 		.held_file = held_file,
 		.kernel_symbol = recorder->kernel_symbol ? ask_driver : NULL,
-		.found = queue_symbol,
+		.search_dirs = recorder->search_dirs,
 		.context = recorder,
 	};
-	struct profile *profile;
+	uint64_t flags = (end->counts_estimated ? TB7_END_ESTIMATED : 0) |
+			 (recorder->unnamed ? TB7_END_UNNAMED : 0);
 
-	if (recorder_flush(recorder, end->time, err))
+	locator_flush(&recorder->batch.locator, true);
+	if (recorder_flush(recorder, end->time, err) ||
+	    (!recorder->unnamed && names_append(recorder->fd, recorder->writer, &namer, err)))
 		return -1;
-	/* Only the file knows every location: the recorder forgets them. */
-	profile = profile_load(recorder->fd, "the result file", err);
-	if (!profile)
-		return -1;
-	names_find(profile, &namer);
-	profile_free(profile);
-	tb7_add(recorder->writer, TB7_END, &(struct tb7_end){
-		end->time, end->counts_estimated ? TB7_END_ESTIMATED : 0, end->cause });
+	tb7_add(recorder->writer, TB7_END, &(struct tb7_end){ end->time, flags, end->cause });
 	tb7_write(recorder->writer, NULL, 0);
 	return tb7_writer_check(recorder->writer, err);
 }

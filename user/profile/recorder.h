@@ -23,7 +23,11 @@ struct recorder_setup {
 	unsigned int nr_events;
 	const unsigned int *cpus;	/* the CPUs sampled, in ascending order */
 	unsigned int nr_cpus;
-	const char *stacks;		/* "none" or "fp" */
+	const char *stacks;		/* "none", "fp", "dwarf" or "lbr" */
+	const char *analysis;
+	const char *target_cgroup;
+	bool unnamed;			/* leave the names for later */
+	const char *const *search_dirs;	/* as in struct namer */
 	char *const *command;		/* sep's own arguments, ending in NULL */
 	uint32_t target_pid;		/* 0 for the whole system */
 	uint64_t start_time;		/* CLOCK_MONOTONIC; a record may be older */
@@ -46,7 +50,7 @@ struct recorder_totals {
 
 struct recorder_end {
 	uint64_t time;
-	const char *cause;	/* "duration", "target", "signal", "stop", "released" or "error" */
+	const char *cause;	/* one of those in docs/tb7.md */
 	/*
 	 * The counters ran for every task but only the target's samples were kept:
 	 * each event's count is then its samples times its period.
@@ -70,6 +74,8 @@ struct recorder *recorder_open(int fd, const struct recorder_setup *setup, struc
 void recorder_add(struct recorder *recorder, unsigned int cpu, const struct sep_record *record);
 void recorder_totals(struct recorder *recorder, unsigned int cpu,
 		     const struct recorder_totals *totals);
+/* Keeps the counts of the latest totals as a reading at @time. */
+void recorder_reading(struct recorder *recorder, uint64_t time);
 void recorder_moment(struct recorder *recorder, enum recorder_moment moment, uint64_t time,
 		     const char *text);
 /* A warning that every report shows. @code is a stable word for scripts. */

@@ -130,7 +130,7 @@ uint64_t tally_event_count(const struct tally *tally, const struct profile *prof
 		return tally->events[event].samples * profile->events.items[event].period;
 	for (size_t cpu = 0; cpu < profile->cpus.count; cpu++) {
 		if (profile->cpus.items[cpu].counts)
-			count += profile->cpus.items[cpu].counts[event];
+			count += profile->cpus.items[cpu].counts[event].count;
 	}
 	return count;
 }

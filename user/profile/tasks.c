@@ -123,9 +123,9 @@ static void announce(struct tasks *tasks, struct thread *thread)
 
 	if (!process->row)
 		process->row = tb7_add(tasks->files.writer, TB7_PROCESSES, &(struct tb7_process){
-			process->pid, process->parent_pid, process->name });
+			process->pid, process->parent_pid, process->name, NULL });
 	thread->row = tb7_add(tasks->files.writer, TB7_THREADS, &(struct tb7_thread){
-		process->row, thread->tid, thread->name, thread->row });
+		process->row, thread->tid, thread->name, thread->row, NULL });
 }
 
 /* A thread runs on in the kernel after its EXIT, and only there. */

@@ -22,6 +22,7 @@
 #define TB7_MAX_ROWS		65536U		/* of one table in one chunk */
 #define TB7_MAX_TEXT		65535U
 #define TB7_MAX_EVENTS		256U
+#define TB7_MAX_INLINED		256U		/* lines of one location */
 #define TB7_MAX_CPU		16384U
 
 /* What a reader must keep of the facts is bounded by the size of the file. */
@@ -64,6 +65,12 @@ enum tb7_table_kind {
 	TB7_END		= 16,
 	TB7_PROGRAM	= 17,
 	TB7_SAMPLES	= 18,
+	TB7_TEXTS	= 19,
+	TB7_LINES	= 20,
+	TB7_NAMINGS	= 21,
+	TB7_BRANCHES	= 22,
+	TB7_REGIONS	= 23,
+	TB7_LIVES	= 24,
 	TB7_NR_TABLES
 };
 
@@ -81,6 +88,8 @@ struct tb7_run {
 	const char *engine;
 	const char *engine_reason;
 	const char *stacks;
+	const char *analysis;
+	const char *target_cgroup;
 };
 
 struct tb7_argument {
@@ -89,7 +98,11 @@ struct tb7_argument {
 
 struct tb7_cpu {
 	uint64_t cpu;
+	const char *core;
 };
+
+/* Besides the kinds of enum sep_event_kind. SEP_EVENT_SWITCH's samples are waits. */
+#define TB7_EVENT_RUNNING	5
 
 struct tb7_event {
 	const char *name;
@@ -97,6 +110,9 @@ struct tb7_event {
 	uint64_t flags;
 	uint64_t config;
 	uint64_t period;
+	uint64_t config1;
+	uint64_t branches;
+	uint64_t precise;
 };
 
 enum tb7_module_kind {
@@ -106,6 +122,8 @@ enum tb7_module_kind {
 	TB7_MODULE_VDSO		= 3,
 	TB7_MODULE_MEMORY	= 4,
 	TB7_MODULE_GUEST	= 5,
+	TB7_MODULE_JIT		= 6,
+	TB7_MODULE_KERNEL_CODE	= 7,
 };
 
 struct tb7_module {
@@ -122,6 +140,7 @@ struct tb7_process {
 	uint64_t pid;
 	uint64_t parent_pid;
 	const char *name;
+	const char *host;
 };
 
 struct tb7_thread {
@@ -129,6 +148,7 @@ struct tb7_thread {
 	uint64_t tid;
 	const char *name;
 	uint64_t previous;
+	const char *cgroup;
 };
 
 struct tb7_mapping {
@@ -174,6 +194,9 @@ struct tb7_count {
 	uint64_t cpu;
 	uint64_t event;
 	uint64_t count;
+	uint64_t enabled_ns;
+	uint64_t running_ns;
+	uint64_t time;
 };
 
 enum tb7_moment_kind {
@@ -198,6 +221,7 @@ struct tb7_notice {
 };
 
 #define TB7_END_ESTIMATED	(1U << 0)
+#define TB7_END_UNNAMED		(1U << 1)
 
 struct tb7_end {
 	uint64_t time;
@@ -221,6 +245,57 @@ struct tb7_sample {
 	uint64_t time;
 	uint64_t location;
 	uint64_t frame;
+	uint64_t weight;
+	uint64_t detail;
+	uint64_t address;
+	uint64_t link;
+	uint64_t branch;
+};
+
+struct tb7_text {
+	const char *text;
+};
+
+struct tb7_line {
+	uint64_t location;
+	uint64_t depth;
+	uint64_t file;
+	uint64_t line;
+	uint64_t function;
+};
+
+enum tb7_naming_result {
+	TB7_NAMING_MISSING	= 0,
+	TB7_NAMING_UNREADABLE	= 1,
+	TB7_NAMING_STRIPPED	= 2,
+	TB7_NAMING_SYMBOLS	= 3,
+	TB7_NAMING_LINES	= 4,
+};
+
+struct tb7_naming {
+	uint64_t module;
+	uint64_t result;
+};
+
+struct tb7_branch {
+	uint64_t older;
+	uint64_t from;
+	uint64_t to;
+	uint64_t flags;
+	uint64_t cycles;
+};
+
+struct tb7_region {
+	uint64_t process;
+	uint64_t start;
+	uint64_t length;
+	const char *name;
+};
+
+struct tb7_life {
+	uint64_t thread;
+	uint64_t start;
+	uint64_t end;
 };
 
 #endif

@@ -1,0 +1,8 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cli/commands.h"
+
+int command_export(const struct options *options, struct error *err)
+{
+	(void)options;
+	return error_set(err, STATUS_FAILED, "PLACEHOLDER");
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Opens the files that a report or an export names, with the command line's filters. */
+#ifndef SEP_CLI_READING_H
+#define SEP_CLI_READING_H
+
+#include "cli/options.h"
+#include "profile/profile.h"
+
+struct reading {
+	struct profile *profile;	/* profile_each_sample() gives what the filters let through */
+	char *path;			/* of the first file */
+	int fd;
+};
+
+/* With no @paths it opens the newest file here, and several are merged. */
+int reading_open(struct reading *reading, const struct options *options, const char *const *paths,
+		 size_t count, struct error *err);
+void reading_close(struct reading *reading);
+
+#endif

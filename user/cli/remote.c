@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cli/commands.h"
+
+int command_remote(const struct options *options, struct error *err)
+{
+	(void)options;
+	return error_set(err, STATUS_FAILED, "PLACEHOLDER");
+}
+
+int command_serve(const struct options *options, struct error *err)
+{
+	(void)options;
+	return error_set(err, STATUS_FAILED, "PLACEHOLDER");
+}

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "collect/setup.h"
+
+#include <stdlib.h>
+
+#include "base/util.h"
+
+struct recorder *setup_recorder(int fd, struct source *source, const struct request *request,
+				pid_t target, uint64_t start_time, struct error *err)
+{
+	struct recorder_event events[SEP_MAX_EVENTS];
+	struct recorder *recorder;
+	unsigned int *cpus = xmalloc(cpus_count(&request->cpus) * sizeof(*cpus));
+	struct recorder_setup setup = {
+		.engine = source->engine,
+		.engine_reason = source->reason,
+		.events = events,
+		.nr_events = source->events.count,
+		.cpus = cpus,
+		.stacks = stacks_name(request->stacks),
+		.analysis = request->analysis,
+		.target_cgroup = request->cgroup,
+		.unnamed = request->unnamed,
+		.search_dirs = request->search_dirs,
+		.command = request->command,
+		.target_pid = (uint32_t)target,
+		.start_time = start_time,
+		.kernel_symbol = source->kernel_symbol,
+		.context = source,
+	};
+
+	for (unsigned int i = 0; i < source->events.count; i++)
+		events[i] = (struct recorder_event){ source->events.events[i].name,
+						     source->events.events[i].spec };
+	for_each_cpu(cpu, &request->cpus)
+		cpus[setup.nr_cpus++] = cpu;
+	recorder = recorder_open(fd, &setup, err);
+	free(cpus);
+	return recorder;
+}

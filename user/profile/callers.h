@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Turns a sample's stack into rows of frames. */
+#ifndef SEP_PROFILE_CALLERS_H
+#define SEP_PROFILE_CALLERS_H
+
+#include "profile/locate.h"
+
+struct callers {
+	struct locator *locator;
+	struct intern frames;
+
+	ARRAY(uint32_t) stack;
+};
+
+void callers_init(struct callers *callers, struct locator *locator);
+void callers_free(struct callers *callers);
+
+/*
+ * Sets the frame of @row, and TB7_SAMPLE_CUT if that is so. @copy is the
+ * sample's user stack, which is whole, or NULL.
+ */
+void callers_locate(struct callers *callers, struct process *process,
+		    const struct sep_sample *sample, const struct sep_user_stack *copy,
+		    struct tb7_sample *row);
+
+#endif

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Turns an address into a location, by what was there at that moment. */
+#ifndef SEP_PROFILE_LOCATE_H
+#define SEP_PROFILE_LOCATE_H
+
+#include "profile/intern.h"
+#include "profile/tasks.h"
+
+struct locator {
+	struct tb7_writer *writer;
+	struct tasks *tasks;
+	struct intern locations;
+	uint32_t kernel_module, guest_module;
+	uint64_t time;		/* of the sample at hand */
+};
+
+void locator_init(struct locator *locator, struct tb7_writer *writer, struct tasks *tasks);
+void locator_free(struct locator *locator);
+
+/* Every whole record that is not a sample, after the tasks have had it. */
+void locator_note(struct locator *locator, const struct sep_record *record);
+/* Queues the rows that are due: twice a second, and with @last before names are looked for. */
+void locator_flush(struct locator *locator, bool last);
+
+uint32_t locate_anew(struct locator *locator, struct intern_slot *slot, uint32_t module,
+		     uint64_t offset);
+
+static inline uint32_t locate_in(struct locator *locator, uint32_t module, uint64_t offset)
+{
+	struct intern_slot *slot = intern_find(&locator->locations, offset, module);
+
+	return slot->row ?: locate_anew(locator, slot, module, offset);
+}
+
+/* Offsets from here are short numbers. */
+#define KERNEL_BASE UINT64_C(0xffffffff80000000)
+
+static inline uint32_t locate_kernel(struct locator *locator, uint64_t address)
+{
+	return locate_in(locator, locator->kernel_module, address - KERNEL_BASE);
+}
+
+static inline uint32_t locate_user(struct locator *locator, struct process *process,
+				   uint64_t address)
+{
+	struct mapping *mapping = space_find(&process->space, address);
+
+	if (!mapping)
+		return locate_in(locator, 0, address);
+	if (!mapping->module)
+		space_announce(&process->space, &locator->tasks->files, mapping, process->pid,
+			       process->row);
+	return locate_in(locator, mapping->module, address - mapping->bias);
+}
+
+#endif
