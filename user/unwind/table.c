@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "unwind/table.h"
+
+#define MAX_SEGMENTS		256
+#define MAX_SECTION_SIZE	(64U << 20)
+
+static const Elf_Data *read_chunk(Elf *elf, uint64_t offset, uint64_t size)
+{
+	if (!size || size > MAX_SECTION_SIZE)
+		return NULL;
+	return elf_getdata_rawchunk(elf, (int64_t)offset, size, ELF_T_BYTE);
+}
+
+static void keep_data(struct unwind_table *table, struct cfi *cfi, const Elf_Data *data)
+{
+	if (!data || !data->d_buf || !data->d_size || data->d_size > MAX_SECTION_SIZE) {
+		cfi->index.count = 0;
+		return;
+	}
+	/* libdw reads a few bytes past an entry that is cut short. */
+	cfi->data.d_buf = xmemdup(data->d_buf, data->d_size, data->d_size + 32);
+	cfi->data.d_size = data->d_size;
+	if (!cfi->index.count) {
+		cfi->base = table->segments.items[0].p_vaddr;
+		cfi_scan(cfi);
+	}
+	table->size += data->d_size + cfi->index.capacity * sizeof(struct cfi_entry);
+}
+
+static Elf_Scn *find_section(Elf *elf, const char *wanted, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+	size_t names;
+
+	/* libelf would inflate a compressed table of names, to any size. */
+	if (elf_getshdrstrndx(elf, &names) || !gelf_getshdr(elf_getscn(elf, names), header) ||
+	    header->sh_size > MAX_SECTION_SIZE / 64 || header->sh_flags & SHF_COMPRESSED)
+		return NULL;
+	while ((section = elf_nextscn(elf, section)) && gelf_getshdr(section, header)) {
+		const char *name = elf_strptr(elf, names, header->sh_name);
+
+		if (!name)
+			break;
+		if (!strcmp(name, wanted) && header->sh_type != SHT_NOBITS &&
+		    header->sh_size <= MAX_SECTION_SIZE)
+			return section;
+	}
+	return NULL;
+}
+
+/* Without section headers, only the start of .eh_frame is known. */
+static const Elf_Data *read_rest_of_segment(const struct unwind_table *table, Elf *elf,
+					    uint64_t address)
+{
+	for (size_t i = 0; i < table->segments.count; i++) {
+		const GElf_Phdr *segment = &table->segments.items[i];
+		uint64_t skipped = address - segment->p_vaddr, size = segment->p_filesz - skipped;
+
+		if (skipped < segment->p_filesz)
+			return read_chunk(elf, segment->p_offset + skipped,
+					  size < MAX_SECTION_SIZE ? size : MAX_SECTION_SIZE);
+	}
+	return NULL;
+}
+
+static void load_eh_frame(struct unwind_table *table, Elf *elf, const GElf_Phdr *index)
+{
+	const Elf_Data *data = read_chunk(elf, index->p_offset, index->p_filesz);
+	struct cfi *cfi = &table->sections[0];
+	GElf_Shdr header;
+
+	*cfi = (struct cfi){ .word = table->word, .is_eh_frame = true };
+	if (data)
+		cfi->address = cfi_read_header(cfi, data, index->p_vaddr);
+	if (find_section(elf, ".eh_frame", &header)) {
+		cfi->address = header.sh_addr;
+		data = read_chunk(elf, header.sh_offset, header.sh_size);
+	} else {
+		data = cfi->address ? read_rest_of_segment(table, elf, cfi->address) : NULL;
+	}
+	keep_data(table, cfi, data);
+}
+
+static void load_debug_frame(struct unwind_table *table, Elf *elf)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = find_section(elf, ".debug_frame", &header);
+	GElf_Chdr packed;
+
+	table->sections[1].word = table->word;
+	if (!section)
+		return;
+	if (header.sh_flags & SHF_COMPRESSED &&
+	    (!gelf_getchdr(section, &packed) || packed.ch_size > MAX_SECTION_SIZE ||
+	     elf_compress(section, 0, 0) < 0))
+		return;
+	keep_data(table, &table->sections[1], elf_getdata(section, NULL));
+}
+
+static bool mentions(const Elf_Data *strings, const char *name)
+{
+	return strings && memmem(strings->d_buf, strings->d_size, name, strlen(name) + 1);
+}
+
+static void recognize(struct unwind_table *table, Elf *elf)
+{
+	const Elf_Data *strings = NULL;
+	GElf_Shdr header;
+
+	if (find_section(elf, ".dynstr", &header))
+		strings = read_chunk(elf, header.sh_offset, header.sh_size);
+	table->has_cpython = mentions(strings, "_PyEval_EvalFrameDefault");
+	/* Linked statically, or glibc, its libpthread of old, or musl. */
+	table->has_libc = !strings || strings->d_size <= 1 || mentions(strings, "__libc_freeres") ||
+			  mentions(strings, "__pthread_get_minstack") || mentions(strings, "__dls3");
+}
+
+struct unwind_table *unwind_table_open(Elf *elf)
+{
+	GElf_Phdr segment, index = {};
+	struct unwind_table *table;
+	GElf_Ehdr header;
+
+	if (!gelf_getehdr(elf, &header) || header.e_ident[EI_DATA] != ELFDATA2LSB ||
+	    (header.e_machine != EM_X86_64 && header.e_machine != EM_386))
+		return NULL;
+	table = xcalloc(1, sizeof(*table));
+	table->entry = header.e_entry;
+	table->word = header.e_machine == EM_386 ? 4 : 8;
+	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD)
+			*array_push(&table->segments) = segment;
+		else if (segment.p_type == PT_GNU_EH_FRAME)
+			index = segment;
+	}
+	table->size = sizeof(*table) + table->segments.capacity * sizeof(segment);
+	if (table->segments.count) {
+		load_eh_frame(table, elf, &index);
+		load_debug_frame(table, elf);
+		recognize(table, elf);
+	}
+	return table;
+}
+
+void unwind_table_close(struct unwind_table *table)
+{
+	if (!table)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(table->sections); i++) {
+		free(table->sections[i].data.d_buf);
+		free(table->sections[i].index.items);
+	}
+	free(table->segments.items);
+	free(table);
+}
+
+const GElf_Phdr *unwind_table_segment(const struct unwind_table *table, uint64_t offset)
+{
+	for (size_t i = 0; i < table->segments.count; i++) {
+		const GElf_Phdr *segment = &table->segments.items[i];
+
+		if (segment->p_flags & PF_X && offset - segment->p_offset < segment->p_filesz)
+			return segment;
+	}
+	return NULL;
+}
+
+const struct cfi *unwind_table_find(const struct unwind_table *table, uint64_t address,
+				    struct cfi_function *function)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(table->sections); i++) {
+		if (cfi_find(&table->sections[i], address, function))
+			return &table->sections[i];
+	}
+	return NULL;
+}
+
+bool unwind_table_function(const struct unwind_table *table, uint64_t offset, uint64_t *start,
+			   uint64_t *size)
+{
+	const GElf_Phdr *segment = unwind_table_segment(table, offset);
+	struct cfi_function function;
+
+	if (!segment ||
+	    !unwind_table_find(table, offset - segment->p_offset + segment->p_vaddr, &function) ||
+	    function.start < segment->p_vaddr)
+		return false;
+	*start = function.start - segment->p_vaddr + segment->p_offset;
+	*size = function.size;
+	return true;
+}
