@@ -70,21 +70,15 @@ static int open_view(struct view *view, int fd, const char *path, struct error *
 	view->profile = profile_open(fd, path, err);
 	if (!view->profile)
 		return -1;
-	view->tally = tally_new(view->profile, view->key, err);
-	if (!view->tally) {
-		profile_free(view->profile);
-		return -1;
-	}
-	gaps_find(&view->gaps, view->profile);
-	warnings_find(view);
-	return 0;
+	if (!view_open(view, err))
+		return 0;
+	profile_free(view->profile);
+	return -1;
 }
 
 static void close_view(struct view *view)
 {
-	free(view->warnings.items);
-	gaps_free(&view->gaps);
-	tally_free(view->tally);
+	view_close(view);
 	profile_free(view->profile);
 }
 

@@ -2,63 +2,129 @@
 #include "output/sheet.h"
 
 #include <inttypes.h>
-#include <locale.h>
 #include <stdarg.h>
-#include <wchar.h>
+#include <sys/param.h>
 
 #include "base/text.h"
 
 #define GUTTER		2
 /* A longer cell pushes the rest of its own row aside, and no other. */
 #define MAX_WIDTH	48
+/* On a terminal: what other texts can shrink to, what the last would like and what it must have. */
+#define NARROWEST	9
+#define LAST_WIDTH	28
+#define SHORTEST	4
+#define ELLIPSIS	"..."
 
-static size_t character_width(uint32_t code)
+static const char *const styles[] = {
+	[SHEET_BOLD] = "\033[1m",
+	[SHEET_WARM] = "\033[33m",
+	[SHEET_HOT] = "\033[31m",
+};
+
+static void emit(struct sheet *sheet, const char *text, size_t size, const char *ending)
 {
-	static locale_t utf8;
-	locale_t before;
-	int width;
+	const char *style = sheet->terminal.colour ? styles[sheet->style] : NULL;
 
-	if (code < 0x80)
-		return 1;
-	if (!utf8)
-		utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-	before = uselocale(utf8);
-	width = wcwidth((wchar_t)code);
-	uselocale(before);
-	return width < 0 ? 1 : (size_t)width;
+	if (!size && !ending[0])
+		return;
+	fprintf(sheet->out, "%*s%s%.*s%s%s", (int)sheet->owed, "", style ?: "", (int)size, text,
+		ending, style ? "\033[m" : "");
+	sheet->owed = 0;
 }
 
-static size_t text_width(const char *text)
+static void emit_wrapped(struct sheet *sheet, const char *text, size_t room)
 {
-	size_t width = 0;
-	uint32_t code;
+	for (;;) {
+		size_t size = terminal_fit(text, room);
+		const char *space = text[size] ? memrchr(text, ' ', size + 1) : NULL;
 
-	while (*text) {
-		text += utf8_decode(text, &code) ?: 1;
-		width += character_width(code);
+		if (space && space > text)
+			size = (size_t)(space - text);
+		emit(sheet, text, size, "");
+		text += size + strspn(text + size, " ");
+		if (!*text)
+			return;
+		putc('\n', sheet->out);
+		sheet->owed = sheet->position;
 	}
+}
+
+/* Returns the width of what it wrote. */
+static size_t emit_shortened(struct sheet *sheet, const char *text, size_t room)
+{
+	char *part = xstrndup(text, terminal_fit(text, room - strlen(ELLIPSIS)));
+	size_t width = terminal_width(part) + strlen(ELLIPSIS);
+
+	emit(sheet, part, strlen(part), ELLIPSIS);
+	free(part);
 	return width;
+}
+
+/* The columns of texts but the last give way, the widest first, until that has its room. */
+static size_t widest_text(const struct sheet *sheet)
+{
+	size_t most = MAX_WIDTH;
+
+	for (; most > NARROWEST; most--) {
+		size_t total = 0;
+
+		for (size_t i = 0; i < sheet->widths.count; i++) {
+			const struct sheet_width *width = &sheet->widths.items[i];
+			size_t limit = i + 1 < sheet->widths.count ? most : LAST_WIDTH;
+
+			total += (width->right ? width->size : MIN(width->size, limit)) + GUTTER;
+		}
+		if (total <= sheet->terminal.columns + GUTTER)
+			break;
+	}
+	return most;
+}
+
+bool sheet_fits(const struct sheet *sheet)
+{
+	return !sheet->terminal.columns || widest_text(sheet) > NARROWEST;
+}
+
+static void measure(struct sheet *sheet, size_t width, bool right)
+{
+	struct sheet_width *widest = &sheet->widths.items[sheet->column - 1];
+
+	if (sheet->terminal.columns)
+		width = MIN(width, MAX_WIDTH);
+	if (width > widest->size && width <= MAX_WIDTH)
+		widest->size = width;
+	widest->right |= right;
 }
 
 static void put_aligned(struct sheet *sheet, const char *text, bool right)
 {
-	size_t width = text_width(text), *widest, spare;
+	size_t width = terminal_width(text), columns = sheet->terminal.columns, size;
+	size_t room = SIZE_MAX;
+	bool last;
 
 	if (sheet->column == sheet->widths.count)
-		*array_push(&sheet->widths) = 0;
-	widest = &sheet->widths.items[sheet->column++];
+		*array_push(&sheet->widths) = (struct sheet_width){};
+	size = sheet->widths.items[sheet->column++].size;
 	if (!sheet->out) {
-		if (width > *widest && width <= MAX_WIDTH)
-			*widest = width;
+		measure(sheet, width, right);
 		return;
 	}
-	spare = *widest > width ? *widest - width : 0;
-	sheet->owed += right ? spare : 0;
-	if (text[0]) {
-		fprintf(sheet->out, "%*s%s", (int)sheet->owed, "", text);
-		sheet->owed = 0;
-	}
-	sheet->owed += GUTTER + (right ? 0 : spare);
+	last = sheet->column == sheet->widths.count;
+	if (columns && !right && last)
+		room = MAX(columns - MIN(columns, sheet->position), SHORTEST);
+	else if (columns && !sheet->widths.items[sheet->column - 1].right)
+		size = MIN(size, room = widest_text(sheet));
+	if (right && size > width)
+		sheet->owed += size - width;
+	if (width <= room)
+		emit(sheet, text, strlen(text), "");
+	else if (last && sheet->wrap)
+		emit_wrapped(sheet, text, room);
+	else
+		width = emit_shortened(sheet, text, room);
+	sheet->owed += GUTTER + (!right && size > width ? size - width : 0);
+	sheet->position += GUTTER + MAX(size, width);
 }
 
 /* A spreadsheet runs a cell that begins like a formula, quoted or not; an apostrophe stops it. */
@@ -99,9 +165,18 @@ void sheet_text(struct sheet *sheet, const char *text)
 	put_text(sheet, text, false);
 }
 
+void sheet_heading(struct sheet *sheet, const char *text)
+{
+	sheet->style = SHEET_BOLD;
+	put_text(sheet, text, false);
+	sheet->style = SHEET_PLAIN;
+}
+
 void sheet_title(struct sheet *sheet, const char *text)
 {
+	sheet->style = SHEET_BOLD;
 	put_text(sheet, text, true);
+	sheet->style = SHEET_PLAIN;
 }
 
 void sheet_number(struct sheet *sheet, const char *format, ...)
@@ -131,6 +206,7 @@ void sheet_end_row(struct sheet *sheet)
 	if (sheet->out)
 		putc('\n', sheet->out);
 	sheet->column = 0;
+	sheet->position = 0;
 	sheet->owed = 0;
 }
 
@@ -142,13 +218,31 @@ void sheet_free(struct sheet *sheet)
 void sheet_write(FILE *out, bool csv, void (*fill)(struct sheet *sheet, void *context),
 		 void *context)
 {
-	struct sheet sheet = { .csv = csv };
+	struct sheet sheet = { .csv = csv, .terminal = terminal_of(out), .wrap = true };
 
 	if (!csv)
 		fill(&sheet, context);
 	sheet.out = out;
 	fill(&sheet, context);
 	sheet_free(&sheet);
+}
+
+static void fill_paragraph(struct sheet *sheet, void *text)
+{
+	sheet_text(sheet, text);
+	sheet_end_row(sheet);
+}
+
+void sheet_paragraph(FILE *out, const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	text = xvasprintf(format, args);
+	va_end(args);
+	sheet_write(out, false, fill_paragraph, text);
+	free(text);
 }
 
 const char *with_commas(uint64_t count)

@@ -16,16 +16,32 @@ enum view_format {
 
 struct view {
 	struct profile *profile;
+	const char *path;
 	enum tally_key key;
 	struct tally *tally;
 	struct gaps gaps;
 	/* The collector's, and after them those that warnings_find() draws from the data. */
 	ARRAY(struct tb7_notice) warnings;
 	enum view_format format;
-	size_t max_rows;	/* of a ranking as text; 0 for all */
+	size_t max_rows;	/* of a table; 0 for all */
+	bool limit_chosen;	/* else text on a terminal has a screenful */
 	FILE *out;
+
+	const char *function;	/* as the user named it */
+	struct view *after;	/* the second file of a diff */
+	bool by_total;
+	uint64_t interval;	/* in nanoseconds; 0 if none was given */
+	const char *const *source_dirs, *const *search_dirs;
 };
 
+/* Counts the samples of view->profile by view->key, and finds its gaps and warnings. */
+int view_open(struct view *view, struct error *err);
+/* The profile stays the caller's. */
+void view_close(struct view *view);
+
+/* Adds a warning, which is printed after the report. @code is a stable word. */
+__attribute__((format(printf, 3, 4)))
+void view_warn(struct view *view, const char *code, const char *format, ...);
 void warnings_find(struct view *view);
 
 int summary_write(struct view *view, struct error *err);

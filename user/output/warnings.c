@@ -1,24 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a reader of any report must know before trusting it. */
-#include <stdarg.h>
-
 #include "output/sheet.h"
 #include "output/view.h"
 #include "uapi/sepdrv.h"
-
-__attribute__((format(printf, 3, 4)))
-static void warn(struct view *view, const char *code, const char *format, ...)
-{
-	va_list args;
-	char *text;
-
-	va_start(args, format);
-	text = xvasprintf(format, args);
-	va_end(args);
-	*array_push(&view->warnings) =
-		(struct tb7_notice){ code, profile_keep(view->profile, text) };
-	free(text);
-}
 
 static void warn_incomplete(struct view *view)
 {
@@ -32,11 +16,11 @@ static void warn_incomplete(struct view *view)
 	enum tb7_tail tail = tb7_reader_tail(view->profile->reader, &offset);
 
 	if (!profile_is_complete(view->profile))
-		warn(view, "incomplete",
-		     "the file is incomplete: %s. This report covers its first %s bytes, or %.1f s.%s",
-		     causes[tail], with_commas(offset), view->gaps.duration,
-		     view->profile->has_end ? "" :
-		     " Functions are named only where the same binaries are on this machine.");
+		view_warn(view, "incomplete",
+			  "the file is incomplete: %s. This report covers its first %s bytes, or %.1f s.%s",
+			  causes[tail], with_commas(offset), view->gaps.duration,
+			  view->profile->has_end ? "" :
+			  " Functions are named only where the same binaries are on this machine.");
 }
 
 static void warn_losses(struct view *view)
@@ -46,26 +30,26 @@ static void warn_losses(struct view *view)
 	uint64_t lost = totals->lost_samples;
 
 	if (lost)
-		warn(view, "lost",
-		     "lost %s sample%s (%.2f%% of those taken) that the collector did not read in time. Sample less often, with -freq or :sa=.",
-		     with_commas(lost), plural(lost),
-		     tally_percent(lost, lost + tally->all.samples + tally->all.idle));
+		view_warn(view, "lost",
+			  "lost %s sample%s (%.2f%% of those taken) that the collector did not read in time. Sample less often, with -freq or :sa=.",
+			  with_commas(lost), plural(lost),
+			  tally_percent(lost, lost + tally->all.samples + tally->all.idle));
 	if (totals->lost_tasks)
-		warn(view, "lost_tasks",
-		     "lost %s record%s of processes and mappings, so some samples may lack their names or have outdated ones. Sample less often, with -freq or :sa=.",
-		     with_commas(totals->lost_tasks), plural(totals->lost_tasks));
+		view_warn(view, "lost_tasks",
+			  "lost %s record%s of processes and mappings, so some samples may lack their names or have outdated ones. Sample less often, with -freq or :sa=.",
+			  with_commas(totals->lost_tasks), plural(totals->lost_tasks));
 	if (totals->throttles)
-		warn(view, "throttled",
-		     "sampling was throttled %s time%s to keep the machine usable, so busy stretches have too few samples. Sample less often, with -freq or :sa=.",
-		     with_commas(totals->throttles), plural(totals->throttles));
+		view_warn(view, "throttled",
+			  "sampling was throttled %s time%s to keep the machine usable, so busy stretches have too few samples. Sample less often, with -freq or :sa=.",
+			  with_commas(totals->throttles), plural(totals->throttles));
 	if (totals->foreign_samples)
-		warn(view, "foreign",
-		     "left out %s sample%s of tasks outside the collector's pid namespace. Collect from outside the container to see them.",
-		     with_commas(totals->foreign_samples), plural(totals->foreign_samples));
+		view_warn(view, "foreign",
+			  "left out %s sample%s of tasks outside the collector's pid namespace. Collect from outside the container to see them.",
+			  with_commas(totals->foreign_samples), plural(totals->foreign_samples));
 	if (view->gaps.cpus.count)
-		warn(view, "cpu_gaps",
-		     "a CPU went offline or was suspended %s time%s, and was not sampled meanwhile. The summary says when.",
-		     with_commas(view->gaps.cpus.count), plural(view->gaps.cpus.count));
+		view_warn(view, "cpu_gaps",
+			  "a CPU went offline or was suspended %s time%s, and was not sampled meanwhile. The summary says when.",
+			  with_commas(view->gaps.cpus.count), plural(view->gaps.cpus.count));
 }
 
 static void warn_kernel(struct view *view)
@@ -73,22 +57,22 @@ static void warn_kernel(struct view *view)
 	if (!view->profile->kernel_unnamed)
 		return;
 	if (view->profile->has_end)
-		warn(view, "kernel_names",
-		     "kernel functions have no names, because /proc/kallsyms hid their addresses from the collector. Collect as root with the sysctl kernel.kptr_restrict below 2, or through the driver.");
+		view_warn(view, "kernel_names",
+			  "kernel functions have no names, because /proc/kallsyms hid their addresses from the collector. Collect as root with the sysctl kernel.kptr_restrict below 2, or through the driver.");
 	else
-		warn(view, "kernel_names",
-		     "kernel functions have no names: an unfinished file gets them only on the machine that made it, before a reboot, from a user who may read the addresses in /proc/kallsyms.");
+		view_warn(view, "kernel_names",
+			  "kernel functions have no names: an unfinished file gets them only on the machine that made it, before a reboot, from a user who may read the addresses in /proc/kallsyms.");
 }
 
 static void warn_too_short(struct view *view)
 {
 	const struct tb7_event *event = &view->profile->events.items[0];
 
-	warn(view, "empty",
-	     "no samples: in %.3f s %s did not run for one period of %s (%s %s). Sample for longer, or more often with -freq or :sa=.",
-	     view->gaps.duration - view->gaps.paused,
-	     view->profile->run.target_pid ? "the target" : "the sampled CPUs", event->name,
-	     with_commas(event->period), event->kind == SEP_EVENT_CLOCK ? "ns" : "events");
+	view_warn(view, "empty",
+		  "no samples: in %.3f s %s did not run for one period of %s (%s %s). Sample for longer, or more often with -freq or :sa=.",
+		  view->gaps.duration - view->gaps.paused,
+		  view->profile->run.target_pid ? "the target" : "the sampled CPUs", event->name,
+		  with_commas(event->period), event->kind == SEP_EVENT_CLOCK ? "ns" : "events");
 }
 
 static void warn_empty(struct view *view)
@@ -99,9 +83,9 @@ static void warn_empty(struct view *view)
 
 	if (tally->all.samples) {
 		if (!tally->events[0].samples)
-			warn(view, "empty",
-			     "no samples of %s, the event that percentages are of. Put another event first, or sample it more often with :sa=.",
-			     profile->events.items[0].name);
+			view_warn(view, "empty",
+				  "no samples of %s, the event that percentages are of. Put another event first, or sample it more often with :sa=.",
+				  profile->events.items[0].name);
 		return;
 	}
 	if (view->gaps.pauses.count && view->gaps.paused >= 0.99 * view->gaps.duration)
@@ -115,7 +99,7 @@ static void warn_empty(struct view *view)
 	else if (!profile->has_end || !profile->events.count)
 		cause = "the file ends before the first of them.";
 	if (cause)
-		warn(view, "empty", "no samples: %s", cause);
+		view_warn(view, "empty", "no samples: %s", cause);
 	else
 		warn_too_short(view);
 }

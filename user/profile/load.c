@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From a file's tables to a profile. Every number that will be an index is checked here. */
 #include "profile/profile.h"
+
+#include "profile/filter.h"
 #include "uapi/sepdrv.h"
 
 #define obstack_chunk_alloc	xmalloc
@@ -368,7 +370,7 @@ uint64_t profile_address(const struct profile *profile, uint32_t process, uint32
 }
 
 struct sample_scan {
-	const struct profile *profile;
+	struct profile *profile;
 	profile_samples_fn *visit;
 	void *context;
 };
@@ -382,7 +384,7 @@ static size_t nr_links(const struct profile *profile, const struct tb7_sample *s
 static const char *take_samples(void *context, const struct tb7_table *table)
 {
 	const struct sample_scan *scan = context;
-	const struct profile *profile = scan->profile;
+	struct profile *profile = scan->profile;
 	const struct tb7_sample *samples = table->rows;
 
 	for (size_t i = 0; i < table->nr_rows; i++) {
@@ -394,7 +396,14 @@ static const char *take_samples(void *context, const struct tb7_table *table)
 		    (samples[i].link && samples[i].link >= nr_links(profile, &samples[i])))
 			return "a sample refers to a row that does not exist, or is past a limit";
 	}
-	scan->visit(scan->context, samples, table->nr_rows);
+	profile->nr_scanned += table->nr_rows;
+	progress_show(&profile->progress, "reading samples",
+		      profile_seconds(profile, samples->time * profile->run.tick) /
+		      (profile_seconds(profile, profile->end.time) ?: 1));
+	if (profile->filter)
+		filter_samples(profile, samples, table->nr_rows, scan->visit, scan->context);
+	else
+		scan->visit(scan->context, samples, table->nr_rows);
 	return NULL;
 }
 
@@ -402,8 +411,12 @@ int profile_each_sample(struct profile *profile, profile_samples_fn *visit, void
 			struct error *err)
 {
 	struct sample_scan scan = { profile, visit, context };
+	int failed;
 
-	return tb7_scan(profile->reader, TB7_CHUNK_SAMPLES, take_samples, &scan, err);
+	profile->nr_scanned = 0;
+	failed = tb7_scan(profile->reader, TB7_CHUNK_SAMPLES, take_samples, &scan, err);
+	progress_clear(&profile->progress);
+	return failed;
 }
 
 void profile_free(struct profile *profile)
@@ -431,6 +444,7 @@ void profile_free(struct profile *profile)
 	free(profile->readings.items);
 	free(profile->objects.items);
 	free(profile->functions.items);
+	filter_free(profile->filter);
 	obstack_free(&profile->texts, NULL);
 	tb7_reader_free(profile->reader);
 	free(profile);

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "profile/profile.h"
 
+#include <inttypes.h>
 #include <search.h>
 
 #include "profile/names.h"
+#include "profile/stack.h"
 #include "symbols/demangle.h"
 
 #define DELETED " (deleted)"
@@ -104,8 +106,9 @@ static uint32_t unnamed_function(struct grouping *grouping, size_t row)
 
 static uint32_t named_function(struct grouping *grouping, size_t row)
 {
-	const struct profile *profile = grouping->profile;
+	struct profile *profile = grouping->profile;
 	const struct tb7_symbol *symbol = &profile->symbols.items[row];
+	const char *name = symbol->name;
 	uint32_t object;
 
 	if (grouping->by_symbol[row])
@@ -118,7 +121,14 @@ static uint32_t named_function(struct grouping *grouping, size_t row)
 
 		object = profile->functions.items[unnamed].object;
 	}
-	grouping->by_symbol[row] = 1 + function_of(grouping, object, symbol->name);
+	if (!name[0]) {
+		char *made = xasprintf("%s+0x%" PRIx64, profile->objects.items[object].name,
+				       symbol->start);
+
+		name = profile_keep(profile, made);
+		free(made);
+	}
+	grouping->by_symbol[row] = 1 + function_of(grouping, object, name);
 	return grouping->by_symbol[row] - 1;
 }
 
@@ -127,6 +137,33 @@ static int compare_symbols(const void *left, const void *right)
 	const struct tb7_symbol *a = left, *b = right;
 
 	return compare_u64(a->module, b->module) ?: compare_u64(a->start, b->start);
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct tb7_symbol *a = *(const struct tb7_symbol *const *)left;
+	const struct tb7_symbol *b = *(const struct tb7_symbol *const *)right;
+
+	return compare_symbols(a, b) ?: (a > b) - (a < b);
+}
+
+/* Of rows with one start, it keeps the last. */
+static void sort_symbols(struct profile *profile)
+{
+	size_t count = profile->symbols.count, size = sizeof(const struct tb7_symbol *);
+	const struct tb7_symbol **order = xcalloc(count, size);
+	typeof(profile->symbols) sorted = {};
+
+	for (size_t i = 0; i < count; i++)
+		order[i] = &profile->symbols.items[i];
+	array_sort(order, count, size, compare_rows);
+	for (size_t i = 0; i < count; i++) {
+		if (i + 1 == count || compare_symbols(order[i], order[i + 1]))
+			*array_push(&sorted) = *order[i];
+	}
+	free(order);
+	free(profile->symbols.items);
+	profile->symbols = sorted;
 }
 
 static uint32_t function_at(struct grouping *grouping, const struct profile_location *location)
@@ -149,6 +186,19 @@ static uint32_t function_at(struct grouping *grouping, const struct profile_loca
 	return unnamed_function(grouping, location->module);
 }
 
+static void group_lines(struct grouping *grouping, const struct profile_location *location)
+{
+	struct profile *profile = grouping->profile;
+	uint32_t object = profile->functions.items[location->function].object;
+
+	for (uint32_t depth = 0; depth < location->nr_lines; depth++) {
+		struct profile_line *line = &profile->lines.items[location->line + depth];
+
+		line->function = depth ? function_of(grouping, object, line->symbol) :
+					 location->function;
+	}
+}
+
 static void group_locations(struct profile *profile)
 {
 	struct grouping grouping = {
@@ -158,12 +208,12 @@ static void group_locations(struct profile *profile)
 	};
 	bool kernel_sampled = false, kernel_named = false;
 
-	array_sort(profile->symbols.items, profile->symbols.count, sizeof(struct tb7_symbol),
-		   compare_symbols);
 	for (size_t i = 0; i < profile->locations.count; i++) {
 		struct profile_location *location = &profile->locations.items[i];
 
 		location->function = function_at(&grouping, location);
+		if (profile->inlined)
+			group_lines(&grouping, location);
 		if (profile->modules.items[location->module].kind == TB7_MODULE_KERNEL) {
 			kernel_sampled = true;
 			kernel_named |= profile->functions.items[location->function].symbol != NULL;
@@ -176,15 +226,37 @@ static void group_locations(struct profile *profile)
 	free(grouping.by_module);
 }
 
-struct profile *profile_open(int fd, const char *path, struct error *err)
+static uint32_t first_sampled_event(const struct profile *profile)
+{
+	for (int counted = 0; counted < 2; counted++) {
+		for (uint32_t i = 0; i < profile->events.count; i++) {
+			const struct tb7_event *event = &profile->events.items[i];
+
+			if (!event_is_timed(event) && (event->period || counted))
+				return i;
+		}
+	}
+	return 0;
+}
+
+struct profile *profile_open_with(int fd, const char *path, const struct profile_options *options,
+				  struct error *err)
 {
 	struct profile *profile = profile_load(fd, path, err);
 
 	if (!profile)
 		return NULL;
-	names_complete(profile, NULL);
+	profile->inlined = options->inlined;
+	profile->main_event = first_sampled_event(profile);
+	names_complete(profile, options->search_dirs);
+	sort_symbols(profile);
 	group_locations(profile);
 	return profile;
+}
+
+struct profile *profile_open(int fd, const char *path, struct error *err)
+{
+	return profile_open_with(fd, path, &(struct profile_options){}, err);
 }
 
 const char *profile_function_name(struct profile *profile, uint32_t function)

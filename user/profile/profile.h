@@ -11,6 +11,7 @@
 
 #include <obstack.h>
 
+#include "profile/progress.h"
 #include "tb7/reader.h"
 
 struct profile_cpu {
@@ -38,6 +39,7 @@ struct profile_line {
 	const char *file;
 	const char *symbol;	/* of the inlined function; "" at depth 0 */
 	uint32_t number;
+	uint32_t function;	/* of @symbol, if the profile is opened with those */
 };
 
 struct profile_branch {
@@ -95,6 +97,18 @@ struct profile {
 	ARRAY(struct profile_object) objects;
 	ARRAY(struct profile_function) functions;
 	bool kernel_unnamed;			/* it has locations, and no names at all */
+	bool inlined;				/* inlined functions are among @functions */
+
+	/* What percentages are of: the filter's event, or the first that has plain samples. */
+	uint32_t main_event;
+	struct filter *filter;			/* or NULL */
+	struct progress progress;		/* of profile_each_sample() */
+	uint64_t nr_scanned;			/* by its last call, before the filter */
+};
+
+struct profile_options {
+	const char *const *search_dirs;		/* ends in NULL, or is NULL */
+	bool inlined;
 };
 
 /* Reads the facts as they are. @fd and @path, which is for messages, must outlive the profile. */
@@ -102,6 +116,8 @@ struct profile *profile_load(int fd, const char *path, struct error *err);
 
 /* profile_load(), then gives each location its function, naming what an unfinished file lacks. */
 struct profile *profile_open(int fd, const char *path, struct error *err);
+struct profile *profile_open_with(int fd, const char *path, const struct profile_options *options,
+				  struct error *err);
 void profile_free(struct profile *profile);
 
 /* Takes one more fact, as if the file ended with it. False if it is not valid. */
@@ -113,8 +129,25 @@ const char *profile_keep(struct profile *profile, const char *text);
 /* Demangled, or "[unknown]". */
 const char *profile_function_name(struct profile *profile, uint32_t function);
 
+static inline const char *profile_function_module(const struct profile *profile, uint32_t function)
+{
+	return profile->objects.items[profile->functions.items[function].object].name;
+}
+
+/* That of the main event. */
+static inline const char *profile_event_name(const struct profile *profile)
+{
+	return profile->events.count ? profile->events.items[profile->main_event].name : "";
+}
+
 /* Where @location was in the memory of the row @process. */
 uint64_t profile_address(const struct profile *profile, uint32_t process, uint32_t location);
+
+/* The type of core that @cpu is; "" unless the machine is hybrid. */
+static inline const char *profile_core(const struct profile *profile, size_t cpu)
+{
+	return (cpu < profile->cpus.count ? profile->cpus.items[cpu].core : NULL) ?: "";
+}
 
 /* Seconds from the start of the collection to @time, in nanoseconds. */
 double profile_seconds(const struct profile *profile, uint64_t time);

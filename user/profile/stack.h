@@ -4,6 +4,10 @@
 #define SEP_PROFILE_STACK_H
 
 #include "profile/profile.h"
+#include "uapi/sepdrv.h"
+
+/* More frames than any stack that sep takes. Those further out are left off. */
+#define STACK_MAX_DEPTH 16384
 
 struct stack_entry {
 	uint32_t function, location;
@@ -22,10 +26,41 @@ struct stack {
  */
 void stack_expand(struct stack *stack, struct profile *profile, uint32_t location, uint32_t frame);
 
+/* Adds the entries of one location. */
+void stack_append(struct stack *stack, const struct profile *profile, uint32_t location);
+
+/* The function of the first entry that @location has. */
+static inline uint32_t stack_leaf(const struct profile *profile, uint32_t location)
+{
+	const struct profile_location *place = &profile->locations.items[location];
+
+	if (!profile->inlined || place->nr_lines < 2)
+		return place->function;
+	return profile->lines.items[place->line + place->nr_lines - 1].function;
+}
+
+/* The line of that entry; a blank one if it is unknown. */
+static inline const struct profile_line *stack_leaf_line(const struct profile *profile,
+							 uint32_t location)
+{
+	static const struct profile_line blank = { .file = "", .symbol = "" };
+	const struct profile_location *place = &profile->locations.items[location];
+
+	if (!place->nr_lines)
+		return &blank;
+	return &profile->lines.items[place->line + (profile->inlined ? place->nr_lines - 1 : 0)];
+}
+
 /* Whether the event's samples are stretches of time, of which the weight is the length. */
 static inline bool event_is_timed(const struct tb7_event *event)
 {
 	return event->kind == SEP_EVENT_SWITCH || event->kind == TB7_EVENT_RUNNING;
+}
+
+/* What @sample adds to its event's total: 1, or the nanoseconds of a stretch. */
+static inline uint64_t sample_amount(const struct profile *profile, const struct tb7_sample *sample)
+{
+	return event_is_timed(&profile->events.items[sample->event]) ? sample->weight : 1;
 }
 
 #endif

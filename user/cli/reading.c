@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cli/reading.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/values.h"
+#include "collect/outfile.h"
+#include "profile/filter.h"
+#include "profile/merge.h"
+
+static const enum option filters[] = {
+	OPT_PROCESS, OPT_THREAD, OPT_MODULE, OPT_CGROUP, OPT_CPU, OPT_CORE, OPT_EVENT, OPT_FROM,
+	OPT_TO, CMD_MARK,
+};
+
+static int parse_time(const struct options *options, enum option id, uint64_t *ns,
+		      struct error *err)
+{
+	if (!options->values[id] || parse_seconds(options->values[id], ns))
+		return 0;
+	return error_set(err, STATUS_USAGE,
+			 "-%s %s is not a time. Give seconds from the start of the collection, such as 1.5.",
+			 options->names[id], quoted(options->values[id]));
+}
+
+static int parse_filter(const struct options *options, struct filter_request *request,
+			struct cpus *cpus, struct error *err)
+{
+	*request = (struct filter_request){
+		.processes = options->lists[OPT_PROCESS].items,
+		.threads = options->lists[OPT_THREAD].items,
+		.modules = options->lists[OPT_MODULE].items,
+		.core = options->values[OPT_CORE],
+		.event = options->values[OPT_EVENT],
+		.cgroup = options->values[OPT_CGROUP],
+		.mark = options->values[CMD_MARK],
+		.cpus = options->values[OPT_CPU] ? cpus : NULL,
+	};
+	if (options->names[CMD_MARK] && !request->mark)
+		return error_set(err, STATUS_USAGE,
+				 "-mark needs the text of a mark here. 'sep -report summary' lists them.");
+	if (request->cpus && !cpus_parse(cpus, options->values[OPT_CPU]))
+		return error_set(err, STATUS_USAGE,
+				 "-cpu %s is not a list of CPUs. Give numbers and ranges, such as 0-3,8.",
+				 quoted(options->values[OPT_CPU]));
+	if (parse_time(options, OPT_FROM, &request->from, err) ||
+	    parse_time(options, OPT_TO, &request->to, err))
+		return -1;
+	if (options->values[OPT_TO] && request->to <= request->from)
+		return error_set(err, STATUS_USAGE, "-to %s leaves no time. Give a later one%s.",
+				 quoted(options->values[OPT_TO]), request->from ? " than -from" : "");
+	return 0;
+}
+
+/* To be freed; NULL if there are none. */
+static char *filters_as_typed(const struct options *options)
+{
+	char *text = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(filters); i++) {
+		const char *one[] = { options->values[filters[i]], NULL };
+
+		for (const char **word = options->lists[filters[i]].items ?: one; *word; word++)
+			text = reconcat(text, text ?: "", text ? " -" : "-",
+					options->names[filters[i]], " ", *word, NULL);
+	}
+	return text;
+}
+
+/* The name that -out was given will do. */
+static char *find_path(const char *name)
+{
+	char *path;
+
+	if (!access(name, F_OK))
+		return xstrdup(name);
+	path = outfile_path(name);
+	if (!access(path, F_OK))
+		return path;
+	free(path);
+	return xstrdup(name);
+}
+
+static int open_profile(struct reading *reading, const struct options *options, struct error *err)
+{
+	struct profile_options wanted = {
+		.search_dirs = options->lists[OPT_SEARCH_DIR].items,
+		.inlined = options->names[OPT_INLINE],
+	};
+
+	reading->profile = profile_open_with(reading->fd, reading->path, &wanted, err);
+	if (!reading->profile)
+		return -1;
+	if (!options->names[OPT_QUIET])
+		progress_enable(&reading->profile->progress);
+	return 0;
+}
+
+static int open_one(struct reading *reading, const struct options *options, const char *name,
+		    struct error *err)
+{
+	int errnum;
+
+	*reading = (struct reading){ .path = name ? find_path(name) : outfile_newest(), .fd = -1 };
+	if (!reading->path)
+		return error_set(err, STATUS_FAILED,
+				 "there is no .tb7 file here. Name one, or make one with 'sep -start -d 3'.");
+	reading->fd = open(reading->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (reading->fd >= 0)
+		return open_profile(reading, options, err);
+	errnum = errno;
+	return error_set(err, status_of_errno(errnum), "cannot open %s: %s. %s",
+			 quoted(reading->path), strerror(errnum),
+			 errnum == EACCES ? "A result file is private to whoever collected it." :
+			 errnum == EMFILE ? "Raise the hard limit of open files (ulimit -Hn)." :
+					    "Name a .tb7 file that sep -start wrote.");
+}
+
+static int merge_into(struct reading *reading, struct profile *const *profiles, size_t count,
+		      struct error *err)
+{
+	reading->fd = memfd_create("merged.tb7", MFD_CLOEXEC);
+	if (reading->fd < 0)
+		return error_set(err, STATUS_FAILED, "cannot make room to merge the files: %s.",
+				 strerror(errno));
+	return merge_profiles(profiles, count, reading->fd, err);
+}
+
+static int open_several(struct reading *reading, const struct options *options,
+			const char *const *paths, size_t count, struct error *err)
+{
+	struct reading *parts = xcalloc(count, sizeof(*parts));
+	struct profile **profiles = xcalloc(count, sizeof(struct profile *));
+	struct rlimit files;
+	size_t opened = 0;
+	int failed = 0;
+
+	if (!getrlimit(RLIMIT_NOFILE, &files))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	for (; opened < count && !failed; opened++) {
+		failed = open_one(&parts[opened], options, paths[opened], err);
+		profiles[opened] = parts[opened].profile;
+	}
+	*reading = (struct reading){ .path = xstrdup(parts[0].path), .fd = -1 };
+	failed = failed ?: merge_into(reading, profiles, count, err);
+	while (opened)
+		reading_close(&parts[--opened]);
+	free(profiles);
+	free(parts);
+	return failed ?: open_profile(reading, options, err);
+}
+
+int reading_open(struct reading *reading, const struct options *options, const char *const *paths,
+		 size_t count, struct error *err)
+{
+	struct filter_request request;
+	struct cpus cpus;
+	char *typed;
+	int failed;
+
+	*reading = (struct reading){ .fd = -1 };
+	if (parse_filter(options, &request, &cpus, err))
+		return -1;
+	if (count > 1)
+		failed = open_several(reading, options, paths, count, err);
+	else
+		failed = open_one(reading, options, count ? paths[0] : NULL, err);
+	typed = filters_as_typed(options);
+	if (!failed && typed) {
+		failed = filter_set(reading->profile, &request, reading->path, err);
+		if (!failed)
+			reading->profile->filter->text = profile_keep(reading->profile, typed);
+	}
+	free(typed);
+	if (failed)
+		reading_close(reading);
+	return failed;
+}
+
+void reading_close(struct reading *reading)
+{
+	if (reading->profile)
+		profile_free(reading->profile);
+	if (reading->fd >= 0)
+		close(reading->fd);
+	free(reading->path);
+	*reading = (struct reading){ .fd = -1 };
+}

@@ -1,0 +1,283 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From the names that a user gives to the rows that they choose. */
+#include "profile/filter.h"
+
+#include <sys/param.h>
+
+#include "base/text.h"
+#include "profile/choices.h"
+
+#define CGROUP_ROOT "/sys/fs/cgroup"
+
+struct matching {
+	struct profile *profile;
+	struct filter *filter;
+	const char *path;
+	struct error *err;
+};
+
+/* A kind of row that can be chosen by name. */
+struct subject {
+	const char *noun;
+	bool (*matches)(const struct profile *profile, size_t row, const char *word);
+	const char *(*name)(const struct profile *profile, size_t row);
+};
+
+static bool is_number(const char *word, uint64_t number)
+{
+	uint64_t value;
+
+	return parse_u64(word, &value) && value == number;
+}
+
+static const char *process_name(const struct profile *profile, size_t thread)
+{
+	return profile->processes.items[profile->threads.items[thread].process].name;
+}
+
+static bool process_matches(const struct profile *profile, size_t thread, const char *word)
+{
+	uint32_t process = profile->threads.items[thread].process;
+
+	return process && (is_number(word, profile->processes.items[process].pid) ||
+			   name_matches(word, process_name(profile, thread)));
+}
+
+static const char *thread_name(const struct profile *profile, size_t thread)
+{
+	return profile->threads.items[profile->threads.items[thread].first].last_name;
+}
+
+static bool thread_matches(const struct profile *profile, size_t thread, const char *word)
+{
+	return thread && (is_number(word, profile->threads.items[thread].tid) ||
+			  name_matches(word, profile->threads.items[thread].name) ||
+			  name_matches(word, thread_name(profile, thread)));
+}
+
+static const char *cgroup_name(const struct profile *profile, size_t thread)
+{
+	return profile->threads.items[thread].cgroup;
+}
+
+static bool cgroup_matches(const struct profile *profile, size_t thread, const char *word)
+{
+	const char *path = cgroup_name(profile, thread);
+	size_t length;
+
+	if (!path[0] || !word[0])
+		return false;
+	if (!strncmp(word, CGROUP_ROOT, strlen(CGROUP_ROOT)))
+		word += strlen(CGROUP_ROOT);
+	word += strspn(word, "/");
+	path += strspn(path, "/");
+	for (length = strlen(word); length && word[length - 1] == '/';)
+		length--;
+	return !length || (!strncmp(path, word, length) && (!path[length] || path[length] == '/'));
+}
+
+static const char *object_name(const struct profile *profile, size_t object)
+{
+	return object ? profile->objects.items[object].name : "";
+}
+
+static bool object_matches(const struct profile *profile, size_t object, const char *word)
+{
+	const struct profile_object *item = &profile->objects.items[object];
+	size_t length = strlen(word);
+
+	/* Brackets are a nuisance in a shell. */
+	if (item->name[0] == '[' && !strncmp(item->name + 1, word, length) &&
+	    !strcmp(item->name + 1 + length, "]"))
+		return true;
+	return name_matches(word, item->name) || name_matches(word, item->path);
+}
+
+static const char *core_name(const struct profile *profile, size_t cpu)
+{
+	return profile_core(profile, cpu);
+}
+
+static bool core_matches(const struct profile *profile, size_t cpu, const char *word)
+{
+	const char *core = profile_core(profile, cpu);
+
+	return core[0] && (!strcasecmp(core, word) ||
+			   (!strncmp(core, "cpu_", 4) && !strcasecmp(core + 4, word)));
+}
+
+static int refuse(struct matching *matching, const char *noun, const char *word,
+		  struct choices *choices)
+{
+	char *list = choices_join(choices);
+
+	error_set(matching->err, STATUS_FAILED, "%s has no %s %s. It has %s.",
+		  quoted(matching->path), noun, quoted(word), list);
+	free(list);
+	return -1;
+}
+
+/* Leaves in *@chosen, of @count rows, only those that one of @words matches. */
+static int narrow(struct matching *matching, bool **chosen, size_t count,
+		  const struct subject *subject, const char *const *words)
+{
+	struct choices choices = {};
+	bool *matched;
+
+	if (!words || !*words)
+		return 0;
+	matched = xcalloc(count, sizeof(*matched));
+	for (; *words; words++) {
+		bool found = false;
+
+		for (size_t row = 0; row < count; row++) {
+			if (subject->matches(matching->profile, row, *words))
+				found = matched[row] = true;
+		}
+		if (found)
+			continue;
+		free(matched);
+		for (size_t row = 0; row < count; row++)
+			choices_add(&choices, subject->name(matching->profile, row));
+		return refuse(matching, subject->noun, *words, &choices);
+	}
+	for (size_t row = 0; *chosen && row < count; row++)
+		matched[row] &= (*chosen)[row];
+	free(*chosen);
+	*chosen = matched;
+	return 0;
+}
+
+static int choose_rows(struct matching *matching, const struct filter_request *request)
+{
+	static const struct subject process = { "process", process_matches, process_name };
+	static const struct subject thread = { "thread", thread_matches, thread_name };
+	static const struct subject cgroup = { "cgroup", cgroup_matches, cgroup_name };
+	static const struct subject module = { "module", object_matches, object_name };
+	static const struct subject core = { "type of core", core_matches, core_name };
+	const char *cgroups[] = { request->cgroup, NULL }, *cores[] = { request->core, NULL };
+	size_t nr_threads = matching->profile->threads.count;
+	struct filter *filter = matching->filter;
+
+	if (request->cpus) {
+		filter->cpus = xcalloc(TB7_MAX_CPU + 1, sizeof(*filter->cpus));
+		for_each_cpu(cpu, request->cpus)
+			filter->cpus[cpu] = true;
+	}
+	return narrow(matching, &filter->threads, nr_threads, &process, request->processes) ?:
+	       narrow(matching, &filter->threads, nr_threads, &thread, request->threads) ?:
+	       narrow(matching, &filter->threads, nr_threads, &cgroup, cgroups) ?:
+	       narrow(matching, &filter->objects, matching->profile->objects.count, &module,
+		      request->modules) ?:
+	       narrow(matching, &filter->cpus, TB7_MAX_CPU + 1, &core, cores);
+}
+
+/* The whole name, or else the name without its modifiers. */
+static int choose_event(struct matching *matching, const char *word)
+{
+	struct profile *profile = matching->profile;
+	struct choices choices = {};
+
+	for (int whole = 1; whole >= 0; whole--) {
+		for (uint32_t i = 0; i < profile->events.count; i++) {
+			const char *name = profile->events.items[i].name;
+			size_t length = whole ? strlen(name) : strcspn(name, ":");
+
+			if (length != strlen(word) || strncasecmp(name, word, length) != 0)
+				continue;
+			profile->main_event = i;
+			matching->filter->one_event = true;
+			return 0;
+		}
+	}
+	for (size_t i = 0; i < profile->events.count; i++)
+		choices_add(&choices, profile->events.items[i].name);
+	return refuse(matching, "event", word, &choices);
+}
+
+static void add_span(struct filter *filter, struct filter_span span, struct filter_span within)
+{
+	span = (struct filter_span){ MAX(span.start, within.start), MIN(span.end, within.end) };
+	if (span.start >= span.end)
+		return;
+	if (filter->spans.count && filter->spans.items[filter->spans.count - 1].end == span.start)
+		filter->spans.items[filter->spans.count - 1].end = span.end;
+	else
+		*array_push(&filter->spans) = span;
+}
+
+static int compare_moments(const void *left, const void *right)
+{
+	const struct tb7_moment *a = left, *b = right;
+
+	return compare_u64(a->time, b->time);
+}
+
+static int choose_marks(struct matching *matching, const char *word, struct filter_span within)
+{
+	const struct profile *profile = matching->profile;
+	ARRAY(struct tb7_moment) marks = {};
+	struct choices choices = {};
+	bool found = false;
+
+	for (size_t i = 0; i < profile->moments.count; i++) {
+		if (profile->moments.items[i].kind == TB7_MOMENT_MARK)
+			*array_push(&marks) = profile->moments.items[i];
+	}
+	array_sort(marks.items, marks.count, sizeof(*marks.items), compare_moments);
+	for (size_t i = 0; i < marks.count; i++) {
+		uint64_t end = i + 1 < marks.count ? marks.items[i + 1].time : UINT64_MAX;
+
+		if (!name_matches(word, marks.items[i].text))
+			continue;
+		add_span(matching->filter, (struct filter_span){ marks.items[i].time, end }, within);
+		found = true;
+	}
+	for (size_t i = 0; !found && i < marks.count; i++)
+		choices_add(&choices, marks.items[i].text);
+	free(marks.items);
+	return found ? 0 : refuse(matching, "mark", word, &choices);
+}
+
+static int choose_time(struct matching *matching, const struct filter_request *request)
+{
+	/* As profile_seconds() counts, so that a time from a report can be given here. */
+	uint64_t start = matching->profile->run.start_time / 1000 * 1000;
+	struct filter_span within = {
+		request->from ? start + request->from : 0,
+		request->to ? start + request->to : UINT64_MAX,
+	};
+
+	matching->filter->by_time = request->from || request->to || request->mark;
+	if (request->mark)
+		return choose_marks(matching, request->mark, within);
+	add_span(matching->filter, within, within);
+	return 0;
+}
+
+int filter_set(struct profile *profile, const struct filter_request *request, const char *path,
+	       struct error *err)
+{
+	struct matching matching = { profile, xcalloc(1, sizeof(struct filter)), path, err };
+
+	matching.filter->text = "";
+	if (choose_rows(&matching, request) || choose_time(&matching, request) ||
+	    (request->event && choose_event(&matching, request->event))) {
+		filter_free(matching.filter);
+		return -1;
+	}
+	profile->filter = matching.filter;
+	filter_trim_lives(profile);
+	return 0;
+}
+
+void filter_free(struct filter *filter)
+{
+	if (!filter)
+		return;
+	free(filter->threads);
+	free(filter->objects);
+	free(filter->cpus);
+	free(filter->spans.items);
+	free(filter);
+}

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Applies a filter to samples. */
+#include <sys/param.h>
+
+#include "profile/filter.h"
+#include "profile/stack.h"
+
+struct sieve {
+	profile_samples_fn *visit;
+	void *context;
+
+	ARRAY(struct tb7_sample) kept;
+};
+
+static bool is_chosen(const struct profile *profile, const struct tb7_sample *sample)
+{
+	const struct filter *filter = profile->filter;
+	uint32_t function = profile->locations.items[sample->location].function;
+
+	if ((sample->flags & TB7_SAMPLE_IDLE) && (filter->threads || filter->objects))
+		return false;
+	return filter_has_event(profile, sample->event) && filter_has_cpu(filter, sample->cpu) &&
+	       (!filter->threads || filter->threads[sample->thread]) &&
+	       (!filter->objects || filter->objects[profile->functions.items[function].object]);
+}
+
+static struct tb7_sample *keep(struct sieve *sieve, const struct tb7_sample *sample)
+{
+	struct tb7_sample *copy;
+
+	if (sieve->kept.count == TB7_MAX_ROWS) {
+		sieve->visit(sieve->context, sieve->kept.items, sieve->kept.count);
+		sieve->kept.count = 0;
+	}
+	copy = array_push(&sieve->kept);
+	*copy = *sample;
+	return copy;
+}
+
+/* The first span that ends after @time. */
+static size_t span_after(const struct filter *filter, uint64_t time)
+{
+	size_t low = 0, high = filter->spans.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (filter->spans.items[middle].end <= time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static void keep_stretch(struct sieve *sieve, const struct profile *profile,
+			 const struct tb7_sample *sample)
+{
+	const struct filter *filter = profile->filter;
+	uint64_t end = sample->time * profile->run.tick, start = end - MIN(end, sample->weight);
+
+	for (size_t i = span_after(filter, start);
+	     i < filter->spans.count && filter->spans.items[i].start < end; i++) {
+		uint64_t last = MIN(end, filter->spans.items[i].end);
+		struct tb7_sample *part = keep(sieve, sample);
+
+		part->time = last / profile->run.tick;
+		part->weight = last - MAX(start, filter->spans.items[i].start);
+		part->detail = MIN(part->detail - MIN(part->detail, end - last), part->weight);
+	}
+}
+
+void filter_samples(const struct profile *profile, const struct tb7_sample *samples, size_t count,
+		    profile_samples_fn *visit, void *context)
+{
+	const struct filter *filter = profile->filter;
+	struct sieve sieve = { .visit = visit, .context = context };
+
+	array_reserve(&sieve.kept, count);
+	for (const struct tb7_sample *sample = samples; sample < samples + count; sample++) {
+		uint64_t time = sample->time * profile->run.tick;
+		size_t span;
+
+		if (!is_chosen(profile, sample))
+			continue;
+		if (filter->by_time && event_is_timed(&profile->events.items[sample->event])) {
+			keep_stretch(&sieve, profile, sample);
+			continue;
+		}
+		span = span_after(filter, time);
+		if (span < filter->spans.count && filter->spans.items[span].start <= time)
+			keep(&sieve, sample);
+	}
+	if (sieve.kept.count)
+		visit(context, sieve.kept.items, sieve.kept.count);
+	free(sieve.kept.items);
+}
+
+void filter_trim_lives(struct profile *profile)
+{
+	const struct filter *filter = profile->filter;
+	bool *chosen = xcalloc(profile->threads.count, sizeof(*chosen));
+	typeof(profile->lives) kept = {};
+
+	for (size_t i = 0; i < profile->threads.count; i++)
+		chosen[profile->threads.items[i].first] |= !filter->threads || filter->threads[i];
+	for (size_t i = 0; i < profile->lives.count; i++) {
+		const struct tb7_life *life = &profile->lives.items[i];
+
+		if (!chosen[profile->threads.items[life->thread].first])
+			continue;
+		for (size_t span = span_after(filter, life->start);
+		     span < filter->spans.count && filter->spans.items[span].start < life->end;
+		     span++)
+			*array_push(&kept) = (struct tb7_life){
+				life->thread, MAX(life->start, filter->spans.items[span].start),
+				MIN(life->end, filter->spans.items[span].end),
+			};
+	}
+	free(profile->lives.items);
+	profile->lives = kept;
+	free(chosen);
+}
