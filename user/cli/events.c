@@ -1,15 +1,163 @@
 // SPDX-License-Identifier: GPL-2.0
+/* -ec, -atype, -lbr and -sam: what a collection counts. */
+#include <strings.h>
+
+#include "analysis/recipes.h"
+#include "base/text.h"
+#include "base/util.h"
 #include "cli/start.h"
+#include "cli/values.h"
+#include "collect/say.h"
+#include "events/cores.h"
+#include "events/modifiers.h"
+
+#define MAX_FACTOR	1000
+#define BRANCH_MODES	(SEP_BRANCH_USER | SEP_BRANCH_KERNEL)
+
+static int read_named(const char *text, struct request *request, struct error *err)
+{
+	if (events_parse(&request->events, text, err))
+		return -1;
+	request->events_named = true;
+	return 0;
+}
+
+static int read_analysis(const struct options *options, struct request *request, struct error *err)
+{
+	const struct analysis *analysis = analysis_find(options->values[OPT_ANALYSIS]);
+	bool hardware_named;
+	uint32_t roles;
+
+	if (!analysis)
+		return error_set(err, STATUS_USAGE,
+				 "unknown analysis %s. Choose hotspots, advanced-hotspots, memory-access, uarch-exploration or threading; 'sep -atypelist' describes them.",
+				 quoted(options->values[OPT_ANALYSIS]));
+	if (request->counting && analysis->kind == ANALYSIS_THREADING)
+		return error_set(err, STATUS_USAGE,
+				 "the analysis %s needs samples, and -count takes none. Use -start.",
+				 quoted(options->values[OPT_ANALYSIS]));
+	request->analysis = analysis->names[0];
+	if (!request->counting)
+		request->stacks = analysis->stacks;
+
+	/* An event of -ec stands in for the analysis's own of that name, so it can set its period. */
+	if (options->events && read_named(options->events, request, err))
+		return -1;
+	hardware_named = events_count_hardware(&request->events);
+	if (analysis_add_events(analysis, &request->events, &roles, err))
+		return -1;
+	if (analysis->essential && !(roles & analysis->essential))
+		say("this CPU has no events for %s, so only its time and CPI are taken. %s",
+		    request->analysis, processor_lacks_table() ?: "'sep -atypelist' shows what it has.");
+	if (analysis->kind == ANALYSIS_THREADING && events_add_wait(&request->events, err))
+		return -1;
+	if (analysis->needs_pmu || hardware_named || !events_count_hardware(&request->events))
+		return 0;
+	return events_parse(&request->fallback, options->events ?: EVENTS_CLOCK, err);
+}
+
+static void set_branches(struct event *event, uint32_t branches)
+{
+	struct sep_event *spec;
+
+	if (!(branches & BRANCH_MODES))
+		branches |= (event->spec.flags & SEP_EVENT_USER ? SEP_BRANCH_USER : 0) |
+			    (event->spec.flags & SEP_EVENT_KERNEL ? SEP_BRANCH_KERNEL : 0);
+	event_for_each_encoding(spec, event)
+		spec->branches = branches;
+}
+
+static int read_branches(const struct options *options, struct request *request, struct error *err)
+{
+	const char *text = options->values[OPT_LBR], *stacks = options->values[OPT_STACKS];
+	struct event_list *list = &request->events;
+	const struct event *first = events_first_hardware(list);
+	bool marked = false;
+	uint32_t branches;
+
+	if (branches_parse(text, &branches, err))
+		return -1;
+	if (!first)
+		return error_set(err, STATUS_USAGE,
+				 "-lbr %s needs a hardware event to sample on. Add one, as in -ec cycles.",
+				 quoted(text));
+	if (branches & SEP_BRANCH_CALL_STACK) {
+		if (options->names[OPT_DWARF] || (stacks && strcasecmp(stacks, "lbr") != 0))
+			return error_set(err, STATUS_USAGE,
+					 "-lbr %s takes the stacks itself. Leave out -g and -stacks.",
+					 quoted(text));
+		request->stacks = STACKS_LBR;
+	}
+	for (unsigned int i = 0; i < list->count; i++) {
+		if (list->events[i].spec.branches)
+			set_branches(&list->events[i], branches);
+		marked |= list->events[i].spec.branches != 0;
+	}
+	if (!marked)
+		set_branches(&list->events[first - list->events], branches);
+	/* The clock has no branches to offer. */
+	request->fallback.count = 0;
+	return 0;
+}
+
+static int read_factor(const char *text, struct request *request, struct error *err)
+{
+	uint64_t billionths;
+
+	if (!parse_seconds(text, &billionths) || billionths < NSEC_PER_SEC / MAX_FACTOR ||
+	    billionths > NSEC_PER_SEC * MAX_FACTOR)
+		return error_set(err, STATUS_USAGE, "bad factor %s. -sam takes a number from %g to %d.",
+				 quoted(text), 1.0 / MAX_FACTOR, MAX_FACTOR);
+	request->events.period_factor = (double)billionths / NSEC_PER_SEC;
+	request->fallback.period_factor = request->events.period_factor;
+	return 0;
+}
+
+static void count_only(struct event_list *list)
+{
+	unsigned int kept = 0;
+
+	for (unsigned int i = 0; i < list->count; i++) {
+		struct event *event = &list->events[i];
+		struct sep_event *spec;
+
+		/* These are there for what their samples hold. */
+		if (event->optional)
+			continue;
+		event->counted_only = true;
+		event_for_each_encoding(spec, event) {
+			spec->flags &= ~SEP_EVENT_MEMORY;
+			spec->precise = 0;
+			spec->branches = 0;
+		}
+		list->events[kept++] = *event;
+	}
+	list->count = kept;
+}
+
+static int read_list(const struct options *options, struct request *request, struct error *err)
+{
+	if (options->values[OPT_ANALYSIS])
+		return read_analysis(options, request, err);
+	if (options->events)
+		return read_named(options->events, request, err);
+	return events_parse(&request->events, EVENTS_DEFAULT, err) ?:
+	       events_parse(&request->fallback, EVENTS_CLOCK, err);
+}
 
 int read_events(const struct options *options, struct request *request, struct error *err)
 {
-	if (!options->events)
-		return events_parse(&request->events, EVENTS_DEFAULT, err) ?:
-		       events_parse(&request->fallback, EVENTS_CLOCK, err);
-	if (events_parse(&request->events, options->events, err))
+	const char *factor = options->values[OPT_PERIOD_FACTOR];
+
+	if (read_list(options, request, err))
 		return -1;
-	request->events_named = true;
 	if (!events_count_hardware(&request->events))
 		request->fallback = request->events;
-	return 0;
+	if (request->counting) {
+		count_only(&request->events);
+		count_only(&request->fallback);
+	}
+	if (options->values[OPT_LBR] && read_branches(options, request, err))
+		return -1;
+	return factor ? read_factor(factor, request, err) : 0;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "events/events.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -8,83 +9,45 @@
 
 #include "base/text.h"
 #include "base/util.h"
+#include "events/modifiers.h"
 #include "events/names.h"
 
-#define BOTH_MODES	(SEP_EVENT_USER | SEP_EVENT_KERNEL)
 #define PADDING		" \t\r\n\"'"
+#define PUNCTUATION	",:="
 
-struct modes {
-	uint32_t wanted;
-	uint32_t refused;
-};
-
-static char *trim(char *text)
+/*
+ * A copy of @text without quotes and spaces, a word processor's included. Between
+ * two words they stand for a comma.
+ */
+static char *without_padding(const char *text)
 {
-	char *end;
+	char *copy = xmalloc(strlen(text) + 1), *end = copy;
+	bool gap = false;
 
-	text += strspn(text, PADDING);
-	for (end = text + strlen(text); end > text && strchr(PADDING, end[-1]); end--)
-		end[-1] = '\0';
-	return text;
+	while (*text) {
+		uint32_t code = 0;
+		size_t length = utf8_decode(text, &code);
+
+		if (strchr(PADDING, *text) ||
+		    (length && (code == 0xa0 || code == 0xfeff || (code >= 0x2018 && code <= 0x201f)))) {
+			gap = true;
+			text += length;
+			continue;
+		}
+		if (gap && end != copy && !strchr(PUNCTUATION, end[-1]) && !strchr(PUNCTUATION, *text))
+			*end++ = ',';
+		gap = false;
+		*end++ = *text++;
+	}
+	*end = '\0';
+	return copy;
 }
 
-static int parse_period(struct event *event, const char *value, struct error *err)
+static bool counts_the_same(const struct event *a, const struct event *b)
 {
-	bool is_clock = event->spec.kind == SEP_EVENT_CLOCK;
-	unsigned int least = is_clock ? SEP_MIN_CLOCK_PERIOD : SEP_MIN_PERIOD;
-	uint64_t period;
-
-	if (!parse_u64(value, &period) || period < least || period > SEP_MAX_PERIOD)
-		return error_set(err, STATUS_USAGE,
-				 "bad period %s for %s. :sa= takes a whole number of %s from %u to %llu.",
-				 quoted(value), event->name, is_clock ? "nanoseconds" : "events",
-				 least, SEP_MAX_PERIOD);
-	event->spec.period = period;
-	return 0;
-}
-
-static int parse_modifier(struct event *event, struct modes *modes, char *text, struct error *err)
-{
-	const char *name = trim(strsep(&text, "=")), *value = text ? trim(text) : NULL;
-	bool yes = !value || !strcasecmp(value, "yes") || !strcmp(value, "1");
-	uint32_t mode = 0;
-
-	if (!strcasecmp(name, "sa"))
-		return parse_period(event, value ? value : "", err);
-	if (!strcasecmp(name, "usr"))
-		mode = SEP_EVENT_USER;
-	else if (!strcasecmp(name, "os"))
-		mode = SEP_EVENT_KERNEL;
-	else if (strcasecmp(name, "jitter") != 0)
-		return error_set(err, STATUS_USAGE,
-				 "unknown modifier %s on %s. The modifiers are :sa=N, :USR=, :OS= and :jitter=.",
-				 quoted(name), event->name);
-	if (!yes && strcasecmp(value, "no") != 0 && strcmp(value, "0") != 0)
-		return error_set(err, STATUS_USAGE, "bad value %s for :%s= on %s. Give YES, NO, 1 or 0.",
-				 quoted(value), name, event->name);
-
-	if (!mode)
-		event->spec.flags = yes ? 0 : SEP_EVENT_NO_JITTER;
-	*(yes ? &modes->wanted : &modes->refused) |= mode;
-	return 0;
-}
-
-static int parse_event(struct event *event, char *text, struct error *err)
-{
-	struct modes modes = {};
-
-	memset(event, 0, sizeof(*event));
-	if (event_look_up(event, trim(strsep(&text, ":")), err))
-		return -1;
-	while (text)
-		if (parse_modifier(event, &modes, strsep(&text, ":"), err))
-			return -1;
-	event->spec.flags |= (modes.wanted ? modes.wanted : BOTH_MODES) & ~modes.refused;
-	if (!(event->spec.flags & BOTH_MODES))
-		return error_set(err, STATUS_USAGE,
-				 "%s would count in neither user nor kernel mode. Leave :USR= or :OS= on.",
-				 quoted(event->name));
-	return 0;
+	return a->spec.kind == b->spec.kind && a->spec.config == b->spec.config &&
+	       a->spec.config1 == b->spec.config1 &&
+	       (a->spec.kind != SEP_EVENT_RAW || !strncmp(a->name, b->name, strcspn(b->name, ":")));
 }
 
 /* The same event in other modes needs a name of its own in a report. */
@@ -92,39 +55,53 @@ static int tell_apart(const struct event_list *list, struct event *event, struct
 {
 	static const char *const suffixes[] = { "", ":USR", ":OS", ":USR:OS" };
 	uint32_t modes = event->spec.flags & BOTH_MODES;
-	bool taken = false;
+	bool other_modes = false, other_precision = false;
 
 	for (const struct event *other = list->events; other != event; other++) {
-		if (other->spec.kind != event->spec.kind ||
-		    other->spec.config != event->spec.config)
+		bool same_modes = (other->spec.flags & BOTH_MODES) == modes;
+
+		if (!counts_the_same(other, event))
 			continue;
-		if ((other->spec.flags & BOTH_MODES) == modes ||
+		if ((same_modes && !other->spec.precise == !event->spec.precise) ||
 		    event->spec.kind == SEP_EVENT_CLOCK)
 			return error_set(err, STATUS_USAGE, "the event %s is given twice. Give it once.",
 					 quoted(event->name));
-		taken = true;
+		*(same_modes ? &other_precision : &other_modes) = true;
 	}
-	if (taken) {
-		size_t length = strlen(event->name);
-
-		snprintf(event->name + length, sizeof(event->name) - length, "%s", suffixes[modes]);
-	}
+	if (other_modes)
+		event_add_to_name(event, suffixes[modes]);
+	if (other_precision)
+		event_add_to_name(event, event->spec.precise ? ":PRECISE" : ":PRECISE=NO");
 	return 0;
+}
+
+/* On a hybrid CPU each encoding is an event to the driver. */
+static int check_room(const struct event_list *list, unsigned int more, const char *name,
+		      struct error *err)
+{
+	for (unsigned int i = 0; i < list->count; i++)
+		more += 1 + list->events[i].nr_aliases;
+	if (more <= SEP_MAX_EVENTS)
+		return 0;
+	return error_set(err, STATUS_USAGE, "too many events at %s. A collection has at most %d%s.",
+			 quoted(name), SEP_MAX_EVENTS,
+			 processor_get()->nr_cores > 1 ? ", counting one for each type of core" : "");
 }
 
 static int parse_items(struct event_list *list, char *rest, struct error *err)
 {
 	while (rest) {
-		char *item = trim(strsep(&rest, ","));
+		char *item = strsep(&rest, ",");
 		struct event *event = &list->events[list->count];
 
 		if (!*item)
 			continue;
-		if (list->count == SEP_MAX_EVENTS)
-			return error_set(err, STATUS_USAGE,
-					 "too many events at %s. A collection has at most %d.",
-					 quoted(item), SEP_MAX_EVENTS);
-		if (parse_event(event, item, err) || tell_apart(list, event, err))
+		if (check_room(list, 1, item, err))
+			return -1;
+		memset(event, 0, sizeof(*event));
+		if (event_look_up(event, strsep(&item, ":"), err) || event_modify(event, item, err) ||
+		    check_room(list, 1 + event->nr_aliases, event->name, err) ||
+		    tell_apart(list, event, err))
 			return -1;
 		list->count++;
 	}
@@ -134,7 +111,7 @@ static int parse_items(struct event_list *list, char *rest, struct error *err)
 int events_parse(struct event_list *list, const char *text, struct error *err)
 {
 	unsigned int before = list->count;
-	char *copy = xstrdup(text);
+	char *copy = without_padding(text);
 	int result = parse_items(list, copy, err);
 
 	free(copy);
@@ -144,19 +121,43 @@ int events_parse(struct event_list *list, const char *text, struct error *err)
 	return result;
 }
 
+int events_add_wait(struct event_list *list, struct error *err)
+{
+	if (check_room(list, 1, EVENTS_WAIT, err))
+		return -1;
+	list->events[list->count++] = (struct event){
+		.name = EVENTS_WAIT,
+		.spec = { .kind = SEP_EVENT_SWITCH, .flags = BOTH_MODES, .period = 1 },
+	};
+	return 0;
+}
+
+static uint64_t period_of(const struct sep_event *spec, unsigned int frequency,
+			  unsigned int nominal_khz, double factor)
+{
+	bool is_clock = spec->kind == SEP_EVENT_CLOCK;
+	uint64_t least = is_clock ? SEP_MIN_CLOCK_PERIOD : SEP_MIN_PERIOD;
+	uint64_t period = spec->period ?:
+			  (is_clock ? NSEC_PER_SEC : nominal_khz * UINT64_C(1000)) / frequency;
+
+	if (spec->kind == SEP_EVENT_SWITCH)
+		return 1;
+	if (factor > 0)
+		period = (uint64_t)llround((double)period * factor);
+	return MIN(MAX(period, least), SEP_MAX_PERIOD);
+}
+
 void events_set_periods(struct event_list *list, unsigned int frequency, unsigned int nominal_khz)
 {
 	for (unsigned int i = 0; i < list->count; i++) {
-		struct sep_event *spec = &list->events[i].spec;
+		struct event *event = &list->events[i];
+		uint64_t period = period_of(&event->spec, frequency, nominal_khz, list->period_factor);
+		struct sep_event *spec;
 
-		if (spec->period)
-			continue;
-		if (spec->kind == SEP_EVENT_CLOCK)
-			spec->period = NSEC_PER_SEC / frequency;
-		else
-			spec->period =
-				MAX(nominal_khz * UINT64_C(1000) / frequency, SEP_MIN_PERIOD);
+		event_for_each_encoding(spec, event)
+			spec->period = event->counted_only ? 0 : period;
 	}
+	list->period_factor = 0;
 }
 
 unsigned int events_count_hardware(const struct event_list *list)

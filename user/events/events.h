@@ -5,13 +5,19 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/error.h"
 #include "uapi/sepdrv.h"
 
 #define EVENTS_DEFAULT	"cycles,instructions"
 #define EVENTS_CLOCK	"cpu-clock"
+#define EVENTS_WAIT	"wait"
 #define EVENTS_MAX_ALIASES 2
+
+/* Values of sep_event.precise */
+#define EVENT_PRECISE	2
+#define EVENT_PDIR	3
 
 struct event {
 	char name[128];
@@ -26,12 +32,29 @@ struct event {
 struct event_list {
 	struct event events[SEP_MAX_EVENTS];
 	unsigned int count;
+	double period_factor;	/* for events_set_periods(); 0 is as 1 */
 };
+
+/* The event's encoding for each type of core in turn, from 0 to nr_aliases. */
+static inline struct sep_event *event_encoding(struct event *event, unsigned int index)
+{
+	return index ? &event->aliases[index - 1] : &event->spec;
+}
+
+#define event_for_each_encoding(spec, event)					\
+	for (unsigned int index_ = 0;						\
+	     index_ <= (event)->nr_aliases && ((spec) = event_encoding(event, index_)); index_++)
 
 /* Appends to @list. */
 int events_parse(struct event_list *list, const char *text, struct error *err);
 
-/* Gives each event without a period the one that makes @frequency samples a second. */
+/* Appends the event whose samples are the waits of threads. */
+int events_add_wait(struct event_list *list, struct error *err);
+
+/*
+ * Gives each event without a period the one that makes @frequency samples a
+ * second, and applies the list's factor. An event that is only counted gets 0.
+ */
 void events_set_periods(struct event_list *list, unsigned int frequency, unsigned int nominal_khz);
 
 static inline bool event_is_hardware(const struct sep_event *spec)

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <strings.h>
 
 #include "base/text.h"
@@ -13,41 +14,108 @@
 #define RAW_BITS_AMD	UINT64_C(0xfff84ffff)
 #define RAW_PERIOD	200003
 
-/* Events that keep pace with the clock have no period of their own. */
-static const struct {
-	const char *names[4];
-	enum sep_generic_event config;
-	uint64_t period;
-} generic_events[] = {
+const struct generic_event generic_events[] = {
 	{ { "cycles", "cpu-cycles", "CPU_CLK_UNHALTED.THREAD", "CPU_CLK_UNHALTED.CORE" },
-	  SEP_GENERIC_CYCLES, 0 },
-	{ { "instructions", "INST_RETIRED.ANY" }, SEP_GENERIC_INSTRUCTIONS, 0 },
-	{ { "ref-cycles", "CPU_CLK_UNHALTED.REF_TSC" }, SEP_GENERIC_REF_CYCLES, 0 },
-	{ { "bus-cycles", "CPU_CLK_UNHALTED.REF_XCLK" }, SEP_GENERIC_BUS_CYCLES, 25003 },
+	  SEP_GENERIC_CYCLES, 0, 0x003c, 0x0076, "Core cycles while not halted." },
+	{ { "instructions", "INST_RETIRED.ANY" },
+	  SEP_GENERIC_INSTRUCTIONS, 0, 0x00c0, 0x00c0, "Instructions retired." },
+	{ { "ref-cycles", "CPU_CLK_UNHALTED.REF_TSC" },
+	  SEP_GENERIC_REF_CYCLES, 0, 0, 0, "Cycles at the nominal speed while not halted." },
+	{ { "bus-cycles", "CPU_CLK_UNHALTED.REF_XCLK" },
+	  SEP_GENERIC_BUS_CYCLES, 25003, 0x013c, 0, "Cycles of the base clock while not halted." },
 	{ { "cache-references", "LONGEST_LAT_CACHE.REFERENCE" },
-	  SEP_GENERIC_CACHE_REFERENCES, 100003 },
-	{ { "cache-misses", "LONGEST_LAT_CACHE.MISS" }, SEP_GENERIC_CACHE_MISSES, 100003 },
+	  SEP_GENERIC_CACHE_REFERENCES, 100003, 0x4f2e, 0,
+	  "Requests to the last-level cache; on AMD, to the L2." },
+	{ { "cache-misses", "LONGEST_LAT_CACHE.MISS" },
+	  SEP_GENERIC_CACHE_MISSES, 100003, 0x412e, 0,
+	  "Misses of the last-level cache; on AMD, of the L2." },
 	{ { "branches", "branch-instructions", "BR_INST_RETIRED.ALL_BRANCHES" },
-	  SEP_GENERIC_BRANCHES, 400009 },
-	{ { "branch-misses", "BR_MISP_RETIRED.ALL_BRANCHES" }, SEP_GENERIC_BRANCH_MISSES, 100003 },
+	  SEP_GENERIC_BRANCHES, 400009, 0x00c4, 0x00c2, "Branches retired." },
+	{ { "branch-misses", "BR_MISP_RETIRED.ALL_BRANCHES" },
+	  SEP_GENERIC_BRANCH_MISSES, 100003, 0x00c5, 0x00c3, "Mispredicted branches retired." },
+	{}
 };
 
-static bool find_generic(struct event *event, const char *name)
+static const char *generic_spelling(const struct generic_event *generic, const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(generic_events); i++) {
-		const char *const *names = generic_events[i].names;
+	for (size_t i = 0; i < ARRAY_SIZE(generic->names) && generic->names[i]; i++)
+		if (!strcasecmp(generic->names[i], name))
+			return generic->names[i];
+	return NULL;
+}
 
-		for (size_t n = 0; n < ARRAY_SIZE(generic_events[i].names) && names[n]; n++) {
-			if (strcasecmp(names[n], name) != 0)
-				continue;
-			snprintf(event->name, sizeof(event->name), "%s", names[n]);
-			event->spec.kind = SEP_EVENT_GENERIC;
-			event->spec.config = generic_events[i].config;
-			event->spec.period = generic_events[i].period;
-			return true;
-		}
+const struct generic_event *generic_find(const char *name)
+{
+	for (const struct generic_event *generic = generic_events; generic->names[0]; generic++)
+		if (generic_spelling(generic, name))
+			return generic;
+	return NULL;
+}
+
+static bool set_generic(struct event *event, const char *name)
+{
+	const struct generic_event *generic = generic_find(name);
+
+	if (!generic)
+		return false;
+	snprintf(event->name, sizeof(event->name), "%s", generic_spelling(generic, name));
+	event->spec.kind = SEP_EVENT_GENERIC;
+	event->spec.config = generic->config;
+	event->spec.period = generic->period;
+	return true;
+}
+
+static void add_encoding(struct event *event, const struct sep_event *spec)
+{
+	*(event->spec.kind == SEP_EVENT_RAW ? &event->aliases[event->nr_aliases++] : &event->spec) =
+		*spec;
+}
+
+static bool set_from_tables(struct event *event, const char *name)
+{
+	const struct processor *processor = processor_get();
+
+	for (unsigned int i = 0; i < processor->nr_cores; i++) {
+		const struct table_event *found = table_find(processor->cores[i].table, name);
+
+		if (!found)
+			continue;
+		snprintf(event->name, sizeof(event->name), "%s", table_text(found->name));
+		add_encoding(event, &(struct sep_event){
+			.kind = SEP_EVENT_RAW,
+			.flags = found->flags & TABLE_ADDRESS ? SEP_EVENT_MEMORY : 0,
+			.config = found->config,
+			.period = found->period,
+			.config1 = found->config1,
+			.pmu_type = processor->cores[i].pmu_type,
+			.precise = found->flags & TABLE_PRECISE_ONLY ? EVENT_PRECISE : 0,
+			.counters = found->counters,
+		});
 	}
-	return false;
+	return event->spec.kind;
+}
+
+static void set_raw(struct event *event, uint64_t code, uint64_t period)
+{
+	const struct processor *processor = processor_get();
+
+	for (unsigned int i = 0; i < processor->nr_cores; i++)
+		add_encoding(event, &(struct sep_event){
+			.kind = SEP_EVENT_RAW,
+			.config = code,
+			.period = period,
+			.pmu_type = processor->cores[i].pmu_type,
+		});
+}
+
+bool event_make_raw(struct event *event)
+{
+	const struct generic_event *generic = generic_find(event->name);
+	uint64_t code = !generic ? 0 : processor_get()->intel ? generic->intel : generic->amd;
+
+	if (code)
+		set_raw(event, code, event->spec.period);
+	return event->spec.kind == SEP_EVENT_RAW;
 }
 
 /* "r00c4", as perf writes it, or "0x00c4". */
@@ -64,28 +132,51 @@ static bool parse_raw(const char *name, uint64_t *code)
 	return snprintf(hex, sizeof(hex), "0x%s", name) < (int)sizeof(hex) && parse_u64(hex, code);
 }
 
+static const char *model_that_has(const char *name)
+{
+	for (size_t i = 0; i < event_data.nr_tables; i++)
+		if (table_find(&event_data.tables[i], name))
+			return event_data.tables[i].model;
+	return NULL;
+}
+
+static int refuse_name(const char *name, struct error *err)
+{
+	const char *no_table = processor_lacks_table(), *other = model_that_has(name);
+	char *nearest = event_nearest_names(name);
+
+	error_set(err, STATUS_USAGE, "unknown event %s.", quoted(name));
+	if (no_table)
+		error_set(err, STATUS_USAGE, "%s %s", err->text, no_table);
+	else if (other)
+		error_set(err, STATUS_USAGE, "%s Other CPUs have it, such as %s, but this is %s.",
+			  err->text, other, processor_get()->cores[0].table->model);
+	if (nearest)
+		error_set(err, STATUS_USAGE, "%s Did you mean %s?", err->text, nearest);
+	free(nearest);
+	return error_set(err, STATUS_USAGE,
+			 "%s 'sep -el' lists the names; a raw code is written like r00c4.",
+			 err->text);
+}
+
 int event_look_up(struct event *event, const char *name, struct error *err)
 {
-	uint64_t allowed = __builtin_cpu_is("intel") ? RAW_BITS_INTEL : RAW_BITS_AMD, code;
+	uint64_t allowed = processor_get()->intel ? RAW_BITS_INTEL : RAW_BITS_AMD, code;
 
 	if (!strcasecmp(name, EVENTS_CLOCK)) {
 		snprintf(event->name, sizeof(event->name), EVENTS_CLOCK);
 		event->spec.kind = SEP_EVENT_CLOCK;
 		return 0;
 	}
-	if (find_generic(event, name))
+	if (set_generic(event, name) || set_from_tables(event, name))
 		return 0;
 	if (!parse_raw(name, &code))
-		return error_set(err, STATUS_USAGE,
-				 "unknown event %s. The events are cycles, instructions, cpu-clock, ref-cycles, bus-cycles, cache-references, cache-misses, branches, branch-misses, and raw codes such as r00c4.",
-				 quoted(name));
+		return refuse_name(name, err);
 	if (code & ~allowed)
 		return error_set(err, STATUS_USAGE,
 				 "the raw event %s sets bits outside %#" PRIx64 " (event, unit mask, edge, invert and counter mask). Choose modes with :USR= and :OS=.",
 				 quoted(name), allowed);
 	snprintf(event->name, sizeof(event->name), "r%04" PRIx64, code);
-	event->spec.kind = SEP_EVENT_RAW;
-	event->spec.config = code;
-	event->spec.period = RAW_PERIOD;
+	set_raw(event, code, RAW_PERIOD);
 	return 0;
 }

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef SEP_EVENTS_MODIFIERS_H
+#define SEP_EVENTS_MODIFIERS_H
+
+#include "events/events.h"
+
+#define BOTH_MODES (SEP_EVENT_USER | SEP_EVENT_KERNEL)
+
+/* Completes an event from event_look_up() with @text, "MODIFIER[:MODIFIER]..." or NULL. */
+int event_modify(struct event *event, char *text, struct error *err);
+
+void event_add_to_name(struct event *event, const char *suffix);
+
+/* What -lbr takes, FILTER[:usr][:os], as SEP_BRANCH_*. */
+int branches_parse(const char *text, uint32_t *branches, struct error *err);
+
+#endif
