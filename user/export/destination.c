@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "export/destination.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "base/util.h"
+#include "tb7/format.h"
+
+static const char *unfinished;
+
+static void remove_unfinished(void)
+{
+	const char *path = __atomic_load_n(&unfinished, __ATOMIC_RELAXED);
+
+	if (path)
+		unlink(path);
+}
+
+static void die_cleanly(int number)
+{
+	remove_unfinished();
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+static void guard(const char *path)
+{
+	static const int signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ };
+	static bool guarded;
+	struct sigaction old;
+
+	__atomic_store_n(&unfinished, path, __ATOMIC_RELAXED);
+	if (guarded)
+		return;
+	guarded = true;
+	atexit(remove_unfinished);
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
+		if (!sigaction(signals[i], NULL, &old) && old.sa_handler == SIG_DFL)
+			signal(signals[i], signals[i] == SIGXFSZ ? SIG_IGN : die_cleanly);
+}
+
+static int refuse(const char *path, int errnum, struct error *err)
+{
+	bool misnamed = errnum == ENOENT || errnum == ENOTDIR || errnum == EISDIR;
+
+	return error_set(err, misnamed ? STATUS_USAGE : status_of_errno(errnum),
+			 "cannot write %s: %s. Choose another place with -out.", quoted(path),
+			 errnum == ENOENT ? "its folder does not exist" : strerror(errnum));
+}
+
+static bool is_recording(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	char magic[TB7_MAGIC_SIZE] = {};
+	bool found;
+
+	if (fd < 0)
+		return false;
+	found = read(fd, magic, sizeof(magic)) > 0 && !memcmp(magic, TB7_MAGIC, sizeof(magic));
+	close(fd);
+	return found;
+}
+
+static int create(struct destination *destination, struct error *err)
+{
+	const char *path = destination->path;
+	struct stat status;
+	bool exists = !stat(path, &status);
+	char *target;
+	int fd;
+
+	if (exists && !S_ISREG(status.st_mode)) {
+		fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+		return fd < 0 ? refuse(path, errno, err) : fd;
+	}
+	if (!exists && errno != ENOENT)
+		return refuse(path, errno, err);
+	if (!*path)
+		return error_set(err, STATUS_USAGE, "-out is empty. Give a path, or - for stdout.");
+	if (exists && is_recording(path))
+		return error_set(err, STATUS_USAGE,
+				 "%s is a collection's file, and would be lost. Choose another name with -out.",
+				 quoted(path));
+	target = realpath(path, NULL) ?: xstrdup(path);
+	destination->target = target;
+	destination->partial = xasprintf("%.*s.sep-XXXXXX", (int)(lbasename(target) - target),
+					 target);
+	fd = mkostemp(destination->partial, O_CLOEXEC);
+	if (fd < 0)
+		return refuse(path, errno, err);
+	guard(destination->partial);
+	return fd;
+}
+
+static void release(struct destination *destination)
+{
+	__atomic_store_n(&unfinished, NULL, __ATOMIC_RELAXED);
+	free(destination->partial);
+	free(destination->target);
+	identity_free(&destination->owner);
+}
+
+int destination_open(struct destination *destination, const char *path, struct error *err)
+{
+	int fd = -1;
+
+	*destination = (struct destination){ .out = stdout, .path = path };
+	if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"))
+		return 0;
+	identity_of_invoker(&destination->owner);
+	if (!identity_borrow(&destination->owner, err)) {
+		fd = create(destination, err);
+		identity_return(&destination->owner);
+	}
+	if (fd < 0) {
+		release(destination);
+		return -1;
+	}
+	destination->out = fdopen(fd, "w");
+	if (!destination->out)
+		xmalloc_failed(BUFSIZ);
+	return 0;
+}
+
+int destination_close(struct destination *destination, int result, struct error *err)
+{
+	FILE *out = destination->out;
+	struct error ignored;
+
+	if (!result && (fflush(out) || ferror(out)))
+		result = refuse(destination->path, errno, err);
+	if (out != stdout && fclose(out) && !result)
+		result = refuse(destination->path, errno, err);
+	if (destination->partial) {
+		if (identity_borrow(&destination->owner, result ? &ignored : err))
+			result = -1;
+		if (!result && rename(destination->partial, destination->target))
+			result = refuse(destination->path, errno, err);
+		if (result)
+			unlink(destination->partial);
+		identity_return(&destination->owner);
+	}
+	release(destination);
+	return result;
+}

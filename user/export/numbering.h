@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Numbers pairs of values from 0, in the order in which they are first seen. */
+#ifndef SEP_EXPORT_NUMBERING_H
+#define SEP_EXPORT_NUMBERING_H
+
+#include "base/array.h"
+
+struct numbering_key {
+	uint64_t first, second;
+};
+
+/* One that is all zeroes is empty. */
+struct numbering {
+	ARRAY(struct numbering_key) keys;	/* by number */
+	uint32_t *slots;			/* a number plus 1, or 0 */
+	size_t nr_slots;
+	uint64_t seed;
+};
+
+/* A new pair gets keys.count, as it was before the call. */
+uint32_t numbering_get(struct numbering *numbering, uint64_t first, uint64_t second);
+uint32_t numbering_get_text(struct numbering *numbering, const char *text);
+/* False, and nothing is added, if the pair is new. */
+bool numbering_find(const struct numbering *numbering, uint64_t first, uint64_t second,
+		    uint32_t *number);
+void numbering_free(struct numbering *numbering);
+
+static inline uint64_t pair_of(uint64_t high, uint64_t low)
+{
+	return high << 32 | low;
+}
+
+#endif

@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "export/replay.h"
+
+#include <search.h>
+
+#include "export/numbering.h"
+#include "export/ordered.h"
+
+#define PAGE UINT64_C(4096)
+
+/* What the reader has been told of a pid or tid. */
+struct task {
+	uint64_t birth;		/* of the process that it is in; 0 until it is forked */
+	uint32_t process;
+	const char *name;
+	void *mappings;		/* a tree of those in force, none of which overlap */
+};
+
+struct replay {
+	struct profile *profile;
+	const struct replay_ops *ops;
+	void *context;
+
+	struct tb7_mapping *mappings;	/* by process, module and start */
+	struct numbering tids;
+	ARRAY(struct task) tasks;	/* by the number of the tid */
+	uint64_t births;
+
+	struct replay_sample sample;
+	struct task *leader;
+	uint32_t last_process;
+};
+
+bool replay_in_kernel(const struct tb7_module *module)
+{
+	return module->kind == TB7_MODULE_KERNEL || module->kind == TB7_MODULE_KERNEL_CODE;
+}
+
+const char *replay_module_name(const struct tb7_module *module)
+{
+	if (module->kind == TB7_MODULE_KERNEL)
+		return "[kernel.kallsyms]";
+	if (module->kind == TB7_MODULE_JIT || !strcmp(module->path, "[anon]"))
+		return "//anon";
+	return module->path[0] ? module->path : "[unknown]";
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+	const struct tb7_mapping *a = left, *b = right;
+
+	return compare_u64(a->process, b->process) ?: compare_u64(a->module, b->module) ?:
+	       compare_u64(a->start, b->start);
+}
+
+static bool ends_before(const struct tb7_mapping *mapping, uint64_t address)
+{
+	return address >= mapping->start && address - mapping->start >= mapping->length;
+}
+
+static int compare_overlap(const void *left, const void *right)
+{
+	const struct tb7_mapping *a = left, *b = right;
+
+	return ends_before(b, a->start) - ends_before(a, b->start);
+}
+
+/* The file's row that holds the byte @wanted, or else its page. */
+static struct tb7_mapping mapping_of(const struct replay *replay, struct tb7_mapping wanted)
+{
+	size_t low = 0, high = replay->profile->mappings.count;
+	uint64_t within = wanted.start % PAGE;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (compare_starts(&replay->mappings[middle], &wanted) <= 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low) {
+		const struct tb7_mapping *row = &replay->mappings[low - 1];
+
+		if (row->process == wanted.process && row->module == wanted.module &&
+		    !ends_before(row, wanted.start))
+			return *row;
+	}
+	wanted.start -= within;
+	wanted.offset -= within;
+	wanted.length = PAGE;
+	return wanted;
+}
+
+static void ensure_mapped(struct replay *replay, struct tb7_mapping wanted)
+{
+	void **tree = &replay->leader->mappings;
+	struct tb7_mapping **found = tfind(&wanted, tree, compare_overlap), *mapping;
+
+	if (found && (*found)->module == wanted.module)
+		return;
+	mapping = xmalloc(sizeof(*mapping));
+	*mapping = mapping_of(replay, wanted);
+	while ((found = tfind(mapping, tree, compare_overlap))) {
+		struct tb7_mapping *replaced = *found;
+
+		tdelete(replaced, tree, compare_overlap);
+		free(replaced);
+	}
+	if (!tsearch(mapping, tree, compare_overlap))
+		xmalloc_failed(sizeof(*mapping));
+	replay->ops->map(replay->context, &replay->sample, mapping);
+}
+
+static struct replay_place place_of(struct replay *replay, uint64_t location, bool exact)
+{
+	const struct profile *profile = replay->profile;
+	const struct profile_location *where = &profile->locations.items[location];
+	const struct tb7_module *module = &profile->modules.items[where->module];
+	uint32_t process = replay->sample.thread->process;
+	uint64_t address = profile_address(profile, process, (uint32_t)location);
+
+	if (module->kind != TB7_MODULE_UNKNOWN && module->kind != TB7_MODULE_GUEST &&
+	    !replay_in_kernel(module))
+		ensure_mapped(replay, (struct tb7_mapping){ process, where->module, address, 1,
+							    where->offset });
+	return (struct replay_place){ address + !exact, (uint32_t)location };
+}
+
+static struct task *task_of(struct replay *replay, uint32_t tid)
+{
+	uint32_t number = numbering_get(&replay->tids, tid, 0);
+
+	if (number == replay->tasks.count)
+		*array_push(&replay->tasks) = (struct task){};
+	return &replay->tasks.items[number];
+}
+
+static void set_name(struct replay *replay, struct task *task, uint32_t tid, const char *name)
+{
+	if (task->name != name && replay->ops->name)
+		replay->ops->name(replay->context, &replay->sample, tid, name);
+	task->name = name;
+}
+
+static void start_task(struct replay *replay, struct task *task, uint32_t tid, uint64_t birth)
+{
+	tdestroy(task->mappings, free);
+	*task = (struct task){ .birth = birth };
+	if (replay->ops->fork)
+		replay->ops->fork(replay->context, &replay->sample, tid);
+}
+
+static void ensure_tasks(struct replay *replay)
+{
+	const struct replay_sample *sample = &replay->sample;
+	uint32_t pid = (uint32_t)sample->process->pid, tid = sample->thread->tid;
+	uint32_t process = sample->thread->process;
+	struct task *leader, *task;
+
+	array_reserve(&replay->tasks, 2);
+	leader = task_of(replay, pid);
+	task = task_of(replay, tid);
+	if (!leader->birth || leader->process != process ||
+	    (replay->ops->one_space && process != replay->last_process)) {
+		start_task(replay, leader, pid, ++replay->births);
+		leader->process = process;
+		if (task != leader)
+			set_name(replay, leader, pid, sample->process->name);
+	}
+	if (task->birth != leader->birth)
+		start_task(replay, task, tid, leader->birth);
+	set_name(replay, task, tid, sample->thread->name);
+	replay->leader = leader;
+	replay->last_process = process;
+}
+
+static void find_places(struct replay *replay, const struct tb7_sample *row)
+{
+	const struct profile *profile = replay->profile;
+	struct replay_sample *sample = &replay->sample;
+
+	sample->places.count = 0;
+	*array_push(&sample->places) = place_of(replay, row->location, true);
+	for (uint64_t at = row->frame; at && sample->places.count < REPLAY_MAX_PLACES;) {
+		const struct profile_frame *frame = &profile->frames.items[at];
+
+		*array_push(&sample->places) = place_of(replay, frame->location, frame->exact);
+		at = frame->caller;
+	}
+	sample->branches.count = 0;
+	for (uint64_t at = row->branch; at && sample->branches.count < REPLAY_MAX_BRANCHES;) {
+		const struct profile_branch *branch = &profile->branches.items[at];
+		struct replay_branch *taken = array_push(&sample->branches);
+
+		taken->from = place_of(replay, branch->from, true);
+		taken->to = place_of(replay, branch->to, true);
+		taken->flags = branch->flags;
+		taken->cycles = branch->cycles;
+		at = branch->older;
+	}
+}
+
+static void take_samples(void *context, const struct tb7_sample *rows, size_t count)
+{
+	struct replay *replay = context;
+	const struct profile *profile = replay->profile;
+	struct replay_sample *sample = &replay->sample;
+
+	for (const struct tb7_sample *row = rows; row < rows + count; row++) {
+		const struct tb7_event *event = &profile->events.items[row->event];
+
+		sample->row = row;
+		sample->thread = &profile->threads.items[row->thread];
+		sample->process = &profile->processes.items[sample->thread->process];
+		sample->time = row->time * profile->run.tick;
+		sample->period = event_is_timed(event) ? row->weight : event->period;
+		ensure_tasks(replay);
+		find_places(replay, row);
+		replay->ops->sample(replay->context, sample);
+	}
+}
+
+int replay_run(struct profile *profile, const struct replay_ops *ops, void *context,
+	       struct error *err)
+{
+	struct replay replay = { .profile = profile, .ops = ops, .context = context };
+	size_t count = profile->mappings.count;
+	int result;
+
+	replay.mappings = xcalloc(count, sizeof(*replay.mappings));
+	for (size_t i = 0; i < count; i++)
+		replay.mappings[i] = profile->mappings.items[i];
+	array_sort(replay.mappings, count, sizeof(*replay.mappings), compare_starts);
+
+	result = ordered_each_sample(profile, take_samples, &replay, err);
+
+	for (size_t i = 0; i < replay.tasks.count; i++)
+		tdestroy(replay.tasks.items[i].mappings, free);
+	free(replay.tasks.items);
+	numbering_free(&replay.tids);
+	free(replay.mappings);
+	free(replay.sample.places.items);
+	free(replay.sample.branches.items);
+	return result;
+}

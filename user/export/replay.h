@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A profile as perf would have recorded it: samples in order of time, each after the
+ * task and the mappings that it needs.
+ */
+#ifndef SEP_EXPORT_REPLAY_H
+#define SEP_EXPORT_REPLAY_H
+
+#include "profile/stack.h"
+
+struct replay_place {
+	uint64_t address;	/* of a caller, its return address */
+	uint32_t location;
+};
+
+struct replay_branch {
+	struct replay_place from, to;
+	uint16_t flags, cycles;
+};
+
+#define REPLAY_MISPREDICTED	(1U << 0)
+#define REPLAY_PREDICTED	(1U << 1)
+
+/* With these a sample fits in one of perf's records. */
+#define REPLAY_MAX_PLACES	4096
+#define REPLAY_MAX_BRANCHES	1024
+
+struct replay_sample {
+	const struct tb7_sample *row;
+	const struct profile_thread *thread;
+	const struct tb7_process *process;
+	uint64_t time, period;			/* the time is in nanoseconds */
+	ARRAY(struct replay_place) places;	/* its own, then its callers' */
+	ARRAY(struct replay_branch) branches;	/* the latest first */
+};
+
+/* Each is given the sample that is about to come. The first two can be NULL. */
+struct replay_ops {
+	/* Task @tid starts afresh; if it is the process itself, without mappings. */
+	void (*fork)(void *context, const struct replay_sample *sample, uint32_t tid);
+	void (*name)(void *context, const struct replay_sample *sample, uint32_t tid,
+		     const char *name);
+	/* It replaces whatever it overlaps. */
+	void (*map)(void *context, const struct replay_sample *sample,
+		    const struct tb7_mapping *mapping);
+	void (*sample)(void *context, const struct replay_sample *sample);
+	/* The reader cannot tell processes apart, so each turn of one repeats its mappings. */
+	bool one_space;
+};
+
+int replay_run(struct profile *profile, const struct replay_ops *ops, void *context,
+	       struct error *err);
+
+bool replay_in_kernel(const struct tb7_module *module);
+
+/* What perf calls the module in a mapping. */
+const char *replay_module_name(const struct tb7_module *module);
+
+#endif
