@@ -5,12 +5,13 @@ void callers_init(struct callers *callers, struct locator *locator)
 {
 	*callers = (struct callers){ .locator = locator };
 	intern_init(&callers->frames);
+	unwinder_init(&callers->unwinder, locator);
 }
 
 void callers_free(struct callers *callers)
 {
 	intern_free(&callers->frames);
-	free(callers->stack.items);
+	unwinder_free(&callers->unwinder);
 }
 
 static inline uint32_t frame_row(struct callers *callers, uint32_t caller, uint32_t location,
@@ -30,28 +31,48 @@ static inline uint32_t frame_row(struct callers *callers, uint32_t caller, uint3
 /*
  * A return address may lie past the end of its function, so the byte before it
  * is kept. One that is in no executable mapping is whatever data a false frame
- * pointer led to: the stack is cut there, and the data stays out of the file.
+ * pointer led to: the stack ends there, and the data stays out of the file.
  */
+static bool take_chain(struct unwinder *unwinder, struct process *process,
+		       const struct sep_sample *sample)
+{
+	bool in_kernel = sample->head.flags & SEP_SAMPLE_KERNEL;
+	const __u64 *user = sample->frames + sample->nr_kernel;
+	struct stack_place last = { sample->ip, true };
+
+	unwinder->places.count = 0;
+	if (sample->head.flags & SEP_SAMPLE_WITHHELD || (in_kernel && !sample->nr_user))
+		return true;
+	for (size_t i = 0; i < sample->nr_user; i++) {
+		bool exact = in_kernel && !i;
+
+		if (!exact && !space_find(&process->space, user[i] - 1))
+			break;
+		last = (struct stack_place){ user[i] - !exact, exact };
+		*array_push(&unwinder->places) = last;
+	}
+	return unwind_ends_chain(unwinder, process, last);
+}
+
 void callers_locate(struct callers *callers, struct process *process,
 		    const struct sep_sample *sample, const struct sep_user_stack *copy,
 		    struct tb7_sample *row)
 {
-	const __u64 *user = sample->frames + sample->nr_kernel;
-	size_t nr_exact = sample->head.flags & SEP_SAMPLE_KERNEL ? 1 : 0, nr_user = 0;
-	uint32_t *locations = array_reserve(&callers->stack, sample->nr_user), frame = 0;
+	struct unwinder *unwinder = &callers->unwinder;
+	/* The copy of a sample in user mode begins with the sample's own place. */
+	size_t first = copy && !(sample->head.flags & SEP_SAMPLE_KERNEL);
+	size_t room = sample->nr_kernel < SEP_MAX_FRAMES ? SEP_MAX_FRAMES - sample->nr_kernel : 0;
+	uint32_t frame = 0;
 
-	(void)copy; /* PLACEHOLDER */
-	for (; nr_user < sample->nr_user; nr_user++) {
-		uint64_t address = user[nr_user] - (nr_user >= nr_exact);
+	if (!(copy ? unwind_copy(unwinder, process, copy, first + room) :
+		     take_chain(unwinder, process, sample)))
+		row->flags |= TB7_SAMPLE_CUT;
+	for (size_t i = unwinder->places.count; i-- > first;) {
+		struct stack_place place = unwinder->places.items[i];
 
-		if (nr_user >= nr_exact && !space_find(&process->space, address)) {
-			row->flags |= TB7_SAMPLE_CUT;
-			break;
-		}
-		locations[nr_user] = locate_user(callers->locator, process, address);
+		frame = frame_row(callers, frame, locate_user(callers->locator, process, place.address),
+				  place.exact ? TB7_FRAME_EXACT : 0);
 	}
-	for (size_t i = nr_user; i--;)
-		frame = frame_row(callers, frame, locations[i], i < nr_exact ? TB7_FRAME_EXACT : 0);
 	for (size_t i = sample->nr_kernel; i--;)
 		frame = frame_row(callers, frame,
 				  locate_kernel(callers->locator, sample->frames[i] - 1), 0);

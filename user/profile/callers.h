@@ -3,13 +3,12 @@
 #ifndef SEP_PROFILE_CALLERS_H
 #define SEP_PROFILE_CALLERS_H
 
-#include "profile/locate.h"
+#include "unwind/walk.h"
 
 struct callers {
 	struct locator *locator;
 	struct intern frames;
-
-	ARRAY(uint32_t) stack;
+	struct unwinder unwinder;
 };
 
 void callers_init(struct callers *callers, struct locator *locator);

@@ -221,8 +221,8 @@ static enum rule_kind compact(const struct cfi *cfi, const struct row *row,
 	return RULE_TABLE;
 }
 
-size_t cfi_make_rule(const struct cfi *cfi, const struct cfi_function *function, uint64_t address,
-		     struct unwind_rule *rule)
+void cfi_make_rule(const struct cfi *cfi, const struct cfi_function *function, uint64_t address,
+		   struct unwind_rule *rule)
 {
 	const Dwarf_CIE *cie = &function->cie;
 	struct row remembered[MAX_REMEMBERED];
@@ -237,12 +237,11 @@ size_t cfi_make_rule(const struct cfi *cfi, const struct cfi_function *function,
 	rule->kind = RULE_UNREADABLE;
 	if (function->program.end - function->program.at > MAX_PROGRAM_SIZE ||
 	    !run(&machine, address))
-		return 0;
+		return;
 	machine.initial = machine.row;
 	machine.cursor = function->program;
 	if (run(&machine, address))
 		rule->kind = compact(cfi, &machine.row, rule);
 	if (function->is_signal)
 		rule->flags |= RULE_SIGNAL;
-	return (size_t)(machine.cursor.at - function->program.at);
 }

@@ -6,8 +6,8 @@
 #include "unwind/cfi.h"
 #include "unwind/rule.h"
 
-/* Fills a blank @rule. Returns the number of bytes that it ran through. */
-size_t cfi_make_rule(const struct cfi *cfi, const struct cfi_function *function, uint64_t address,
-		     struct unwind_rule *rule);
+/* Fills a blank @rule. */
+void cfi_make_rule(const struct cfi *cfi, const struct cfi_function *function, uint64_t address,
+		   struct unwind_rule *rule);
 
 #endif

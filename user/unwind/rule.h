@@ -36,7 +36,7 @@ enum rule_kind {
 #define RULE_ENTRY	(1U << 1)	/* in the function at the file's entry point */
 #define RULE_NO_CALL	(1U << 2)	/* no call returns here */
 #define RULE_SYSCALL	(1U << 3)	/* a system call returns here */
-#define RULE_CPYTHON	(1U << 4)	/* in CPython */
+#define RULE_PYTHON	(1U << 4)	/* in CPython's evaluator, which its trampolines call */
 #define RULE_INDIRECT	(1U << 5)	/* a call through a pointer returns here */
 
 struct unwind_rule {

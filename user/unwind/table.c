@@ -99,7 +99,25 @@ static void load_debug_frame(struct unwind_table *table, Elf *elf)
 
 static bool mentions(const Elf_Data *strings, const char *name)
 {
-	return strings && memmem(strings->d_buf, strings->d_size, name, strlen(name) + 1);
+	return memmem(strings->d_buf, strings->d_size, name, strlen(name) + 1);
+}
+
+static uint64_t find_export(Elf *elf, const Elf_Data *strings, const char *name)
+{
+	size_t size = strlen(name) + 1;
+	Elf_Data *symbols;
+	GElf_Shdr header;
+	GElf_Sym symbol;
+
+	if (!mentions(strings, name))
+		return 0;
+	symbols = elf_getdata(find_section(elf, ".dynsym", &header), NULL);
+	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
+		if (symbol.st_name + size <= strings->d_size &&
+		    !memcmp((const char *)strings->d_buf + symbol.st_name, name, size))
+			return symbol.st_value;
+	}
+	return 0;
 }
 
 static void recognize(struct unwind_table *table, Elf *elf)
@@ -109,10 +127,11 @@ static void recognize(struct unwind_table *table, Elf *elf)
 
 	if (find_section(elf, ".dynstr", &header))
 		strings = read_chunk(elf, header.sh_offset, header.sh_size);
-	table->has_cpython = mentions(strings, "_PyEval_EvalFrameDefault");
 	/* Linked statically, or glibc, its libpthread of old, or musl. */
 	table->has_libc = !strings || strings->d_size <= 1 || mentions(strings, "__libc_freeres") ||
 			  mentions(strings, "__pthread_get_minstack") || mentions(strings, "__dls3");
+	if (strings)
+		table->python = find_export(elf, strings, "_PyEval_EvalFrameDefault");
 }
 
 struct unwind_table *unwind_table_open(Elf *elf)

@@ -11,9 +11,10 @@ struct unwind_table {
 	struct cfi sections[2];		/* .eh_frame and .debug_frame */
 	ARRAY(GElf_Phdr) segments;	/* that are loaded */
 	uint64_t entry;
+	uint64_t python;		/* the address of CPython's evaluator, or 0 */
 	unsigned int word;		/* the size of an address */
 	size_t size;			/* of the memory that it takes */
-	bool has_libc, has_cpython;
+	bool has_libc;
 };
 
 /* NULL unless it is for x86. It does not refer to @elf afterwards. */

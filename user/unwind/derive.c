@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "unwind/derive.h"
+
+#include "unwind/infer.h"
+#include "unwind/program.h"
+
+static void derive_uncovered(const struct unwind_table *table, struct code *code, uint64_t address,
+			     enum rule_question question, struct unwind_rule *rule)
+{
+	bool after_call = question != ASK_EXACT;
+
+	rule->flags = code_before(code, address + after_call);
+	if (code_is_startup(code, table->entry, address) ||
+	    (after_call && code_is_goexit(code, address + 1)))
+		rule->kind = RULE_OUTERMOST;
+	else if (code->fd < 0)
+		rule->kind = RULE_UNREADABLE;
+	else if (question != ASK_FIRST)
+		infer_rule(code, address + after_call, after_call, rule);
+}
+
+void derive_rule(const struct unwind_table *table, int fd, uint64_t offset,
+		 enum rule_question question, struct unwind_rule *rule)
+{
+	const GElf_Phdr *segment = unwind_table_segment(table, offset);
+	struct code code = { .fd = fd, .segment = segment, .word = table->word };
+	struct cfi_function function;
+	const struct cfi *cfi;
+	uint64_t address;
+
+	memset(rule, 0, sizeof(*rule));
+	if (!segment) {
+		rule->kind = RULE_UNREADABLE;
+		rule->flags = RULE_NO_CALL;
+		return;
+	}
+	address = offset - segment->p_offset + segment->p_vaddr;
+	cfi = unwind_table_find(table, address, &function);
+	if (!cfi) {
+		derive_uncovered(table, &code, address, question, rule);
+		return;
+	}
+	if (question != ASK_EXACT)
+		rule->flags = code_before(&code, address + 1);
+	if (function.start == table->entry)
+		rule->flags |= RULE_ENTRY;
+	if (function.start == table->python)
+		rule->flags |= RULE_PYTHON;
+	cfi_make_rule(cfi, &function, address, rule);
+
+	/* These have no names in a stripped library, but are all that it has of their kind. */
+	if (question == ASK_FIRST && table->has_libc && rule->flags & RULE_INDIRECT &&
+	    code_never_returns(&code, function.start, function.size))
+		rule->kind = RULE_OUTERMOST;
+}
