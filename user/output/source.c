@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "output/source.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "symbols/binary.h"
+
+#define SUFFIXES \
+	" c h cc cp cpp cxx c++ hh hpp hxx h++ tcc tpp ipp inl inc def ixx cppm m mm cu cuh hip cl" \
+	" ispc s sx asm f for ftn f77 f90 f95 f03 f08 rs go zig d nim swift adb ads pas ml hs jl" \
+	" pyx pxd py js mjs cjs ts java kt scala cs lua rb y yy l ll rl vala "
+
+/* So that a file from a stranger cannot put a key or a password in a report that goes back. */
+static bool is_source_name(int fd)
+{
+	char link[32], path[PATH_MAX], word[16];
+	const char *suffix;
+	ssize_t length;
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	length = readlink(link, path, sizeof(path) - 1);
+	if (length < 0)
+		return false;
+	path[length] = '\0';
+	suffix = strrchr(lbasename(path), '.');
+	if (!suffix)
+		return strstr(path, "/include/");	/* such as C++'s <vector> */
+	snprintf(word, sizeof(word), " %s ", suffix + 1);
+	return strcasestr(SUFFIXES, word);
+}
+
+static void split_lines(struct source_text *source)
+{
+	for (char *line = source->text; *line;) {
+		char *end = strchrnul(line, '\n'), *next = end + !!*end;
+
+		*array_push(&source->lines) = line;
+		end[end > line && end[-1] == '\r' ? -1 : 0] = '\0';
+		line = next;
+	}
+}
+
+static bool read_source(struct source_text *source, const char *path)
+{
+	int fd = binary_open(path);
+	struct binary_stamp stamp = binary_stamp(fd);
+	ssize_t size = -1;
+
+	if (fd < 0)
+		return false;
+	if (stamp.size <= SOURCE_MAX_SIZE && is_source_name(fd)) {
+		source->text = xcalloc(stamp.size + 1, 1);
+		size = read(fd, source->text, stamp.size);
+	}
+	close(fd);
+	if (size < 0 || strlen(source->text) != (size_t)size) {
+		source_text_close(source);
+		return false;
+	}
+	source->mtime = stamp.mtime;
+	split_lines(source);
+	return true;
+}
+
+static bool read_below(struct source_text *source, const char *dir, const char *path)
+{
+	bool found = false;
+
+	/* What follows the last ".." cannot leave @dir. */
+	for (const char *up; (up = strstr(path, "../"));)
+		path = up + strlen("..");
+	for (; path && !found; path = strchr(path, '/')) {
+		char *whole;
+
+		path += strspn(path, "/");
+		whole = concat(dir, "/", path, NULL);
+		found = read_source(source, whole);
+		free(whole);
+	}
+	return found;
+}
+
+bool source_text_open(struct source_text *source, const char *path, const char *const *dirs)
+{
+	*source = (struct source_text){};
+	if (strlen(path) >= PATH_MAX)
+		return false;
+	for (; dirs && *dirs; dirs++) {
+		if (read_below(source, *dirs, path))
+			return true;
+	}
+	return read_source(source, path);
+}
+
+void source_text_close(struct source_text *source)
+{
+	free(source->text);
+	free(source->lines.items);
+	*source = (struct source_text){};
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The source files that a result file names. Whoever made that chose the paths. */
+#ifndef SEP_OUTPUT_SOURCE_H
+#define SEP_OUTPUT_SOURCE_H
+
+#include "base/array.h"
+
+#define SOURCE_MAX_SIZE (32U << 20)
+
+struct source_text {
+	char *text;
+
+	ARRAY(const char *) lines;
+	uint64_t mtime;		/* in nanoseconds */
+};
+
+/*
+ * Looks for each ending of @path, the longest first, below each of @dirs (which
+ * ends in NULL, or is NULL), and then at @path. It reads only a regular file of
+ * text whose real name is that of source code. @source is empty if this fails.
+ */
+bool source_text_open(struct source_text *source, const char *path, const char *const *dirs);
+void source_text_close(struct source_text *source);
+
+/* From 1, without its newline; NULL if there is no such line. */
+static inline const char *source_text_line(const struct source_text *source, size_t number)
+{
+	return number && number <= source->lines.count ? source->lines.items[number - 1] : NULL;
+}
+
+#endif
