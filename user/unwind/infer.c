@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Follows the code forwards, along both ways of each branch, and keeps track
- * of the stack and frame pointers until it meets a return or a prologue. A
- * path ends at a call, which may never come back.
+ * of the stack and frame pointers until it meets a return or a prologue.
  */
 #include "unwind/infer.h"
 
 #define MAX_STEPS	400
 #define MAX_BRANCHES	48
+#define PLT_PUSH_SIZE	6
 
 enum term_kind { TERM_UNKNOWN, TERM_SUM, TERM_LOADED };
 
@@ -22,6 +22,7 @@ struct path {
 	uint64_t address;
 	struct term sp, bp;
 	struct term slot, saved;	/* where the frame pointer was stored, and what it was */
+	bool after_call;		/* which may never return, with another function next */
 	bool popped, tampered;		/* a push after a pop can replace the return address */
 };
 
@@ -29,7 +30,6 @@ enum outcome { GOES_ON, RETURNS, LEAVES, CALLS, LOST };
 
 struct search {
 	struct code *code;
-	bool after_call;
 	struct path branches[MAX_BRANCHES];
 	unsigned int nr_branches;
 };
@@ -164,6 +164,16 @@ static bool is_prologue(struct path *path, const struct instruction *instruction
 	       path->sp.base == SEP_REG_SP && (!path->sp.offset || path->sp.offset == -word);
 }
 
+/* The PLT pushes a number and then a word of the GOT, before its jump at @address. */
+static bool is_lazy_binding(struct code *code, uint64_t address)
+{
+	struct instruction push;
+
+	return code_decode(code, address - PLT_PUSH_SIZE, &push) &&
+	       push.head.mnemonic == ZYDIS_MNEMONIC_PUSH && push.head.length == PLT_PUSH_SIZE &&
+	       push.operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY;
+}
+
 static enum outcome step(struct search *search, struct path *path)
 {
 	int64_t word = search->code->word;
@@ -178,17 +188,21 @@ static enum outcome step(struct search *search, struct path *path)
 	case ZYDIS_CATEGORY_RET:
 		return RETURNS;
 	case ZYDIS_CATEGORY_CALL:
+		path->after_call = true;
+		branch(search, path, path->address);
 		return CALLS;
 	case ZYDIS_CATEGORY_COND_BR:
 	case ZYDIS_CATEGORY_UNCOND_BR:
-		if (first->type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
+		if (first->type != ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+			if (is_lazy_binding(search->code, path->address - instruction.head.length))
+				path->sp = plus(path->sp, 2 * word);
 			return LEAVES;
+		}
 		branch(search, path, path->address + first->imm.value.u);
 		return instruction.head.meta.category == ZYDIS_CATEGORY_COND_BR ? GOES_ON : LOST;
 	case ZYDIS_CATEGORY_NOP:
 	case ZYDIS_CATEGORY_WIDENOP:
-		/* After a call that does not return come padding and another function. */
-		return search->after_call ? LOST : GOES_ON;
+		return path->after_call ? LOST : GOES_ON;
 	default:
 		break;
 	}
@@ -198,7 +212,7 @@ static enum outcome step(struct search *search, struct path *path)
 		return LOST;
 	if (is_prologue(path, &instruction, word)) {
 		path->sp = plus(path->sp, word);
-		return search->after_call ? LOST : RETURNS;
+		return path->after_call ? LOST : RETURNS;
 	}
 	compute(path, &instruction, word);
 	return path->sp.kind == TERM_SUM ? GOES_ON : LOST;
@@ -234,8 +248,9 @@ void infer_rule(struct code *code, uint64_t address, bool after_call, struct unw
 	const struct path start = {
 		.sp = { TERM_SUM, SEP_REG_SP, 0 },
 		.bp = { TERM_SUM, SEP_REG_BP, 0 },
+		.after_call = after_call,
 	};
-	struct search search = { .code = code, .after_call = after_call };
+	struct search search = { .code = code };
 	bool is_leaf = !after_call;
 	struct path leaving = {};
 

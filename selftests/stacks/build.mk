@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: GPL-2.0
+# The workloads without frame pointers, and the forms that their unwind tables can take.
+
+UNFRAMED       := $(BUILD)/selftests/workloads/unframed
+UNFRAMED_FLAGS := -O2 -fomit-frame-pointer
+UNFRAMED_FORMS := $(addprefix $(UNFRAMED)-,static lld debug-frame)
+
+$(UNFRAMED): WORKLOAD_FLAGS := $(UNFRAMED_FLAGS) -pthread
+$(UNFRAMED)32: WORKLOAD_FLAGS := $(UNFRAMED_FLAGS) -m32 -nostdlib -static -fno-pie
+
+$(UNFRAMED)-static: FORM_FLAGS := -static
+$(UNFRAMED)-lld: FORM_FLAGS := -fuse-ld=lld
+$(UNFRAMED)-debug-frame: FORM_FLAGS := -fno-asynchronous-unwind-tables -g -gz -static
+
+selftests: $(UNFRAMED_FORMS)
+
+$(UNFRAMED_FORMS): selftests/workloads/unframed.c
+	@mkdir -p $(@D)
+	$(CC) -D_GNU_SOURCE $(SEP_CFLAGS) $(UNFRAMED_FLAGS) $(FORM_FLAGS) -pthread -o $@ $<

@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Steps through a program, keeps its true stack by watching calls and returns,
+ * and unwinds at every instruction, from the loader's first to exit().
+ */
+#include <fcntl.h>
+#include <kselftest_harness.h>
+#include <libgen.h>
+#include <limits.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+
+#include "collect/procsnap.h"
+#include "unwind/code.h"
+#include "unwind/walk.h"
+
+#define COPY_SIZE (64U << 10)
+
+struct call {
+	uint64_t address, slot;
+};
+
+struct stepper {
+	pid_t pid;
+	int memory, sink;
+	struct tb7_writer *writer;
+	struct tasks tasks;
+	struct locator locator;
+	struct unwinder unwinder;
+	struct sep_user_stack *copy;
+
+	ARRAY(struct call) calls;
+	unsigned long steps, cut, wrong;
+};
+
+static void take_record(void *data, unsigned int cpu __attribute__((unused)),
+			const struct sep_record *record)
+{
+	struct stepper *stepper = data;
+
+	if (record->type == SEP_RECORD_MAP)
+		tasks_map(&stepper->tasks, (const struct sep_map *)record, UINT64_MAX);
+	else if (record->type == SEP_RECORD_NAME)
+		tasks_change(&stepper->tasks, (const struct sep_task *)record);
+}
+
+static uint64_t peek(const struct stepper *stepper, uint64_t address)
+{
+	uint64_t value = 0;
+
+	return pread(stepper->memory, &value, stepper->copy->flags ? 4 : 8, (off_t)address) > 0 ?
+	       value : 0;
+}
+
+static void take_copy(struct stepper *stepper)
+{
+	struct sep_user_stack *copy = stepper->copy;
+	struct user_regs_struct r;
+	struct iovec ours = { copy->data, COPY_SIZE }, theirs = { .iov_len = COPY_SIZE };
+
+	ptrace(PTRACE_GETREGS, stepper->pid, NULL, &r);
+	*copy = (struct sep_user_stack){
+		.regs = { r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10,
+			  r.r11, r.r12, r.r13, r.r14, r.r15, r.rip },
+		.flags = r.cs == 0x23 ? SEP_STACK_32BIT : 0,
+	};
+	theirs.iov_base = (void *)r.rsp;	/* NOLINT(performance-no-int-to-ptr) */
+	copy->size = (uint32_t)process_vm_readv(stepper->pid, &ours, 1, &theirs, 1, 0) & ~7U;
+}
+
+static void check(struct stepper *stepper)
+{
+	struct sep_record who = { .pid = (uint32_t)stepper->pid, .tid = (uint32_t)stepper->pid };
+	struct process *process = tasks_sampled(&stepper->tasks, &who)->process;
+	bool whole = unwind_copy(&stepper->unwinder, process, stepper->copy, SEP_MAX_FRAMES);
+	const struct stack_place *places = stepper->unwinder.places.items;
+	size_t count = stepper->unwinder.places.count, depth = stepper->calls.count;
+	bool right = whole ? count == depth + 1 : count <= depth + 1;
+	const struct mapping *mapping = space_find(&process->space, places[0].address);
+
+	for (size_t i = 1; right && i < count; i++)
+		right = places[i].address + !places[i].exact ==
+			stepper->calls.items[depth - i].address;
+	stepper->steps++;
+	stepper->cut += !whole;
+	stepper->wrong += !right;
+	if (mapping && (!right || !whole) && stepper->cut + stepper->wrong <= 20)
+		printf("# %s at %s+%#lx: %zu of %zu frames\n", right ? "cut" : "WRONG",
+		       mapping->file->identity.path, places[0].address - mapping->bias, count,
+		       depth + 1);
+}
+
+static ZydisInstructionCategory next_instruction(const struct stepper *stepper)
+{
+	const GElf_Phdr everything = { .p_filesz = INT64_MAX };
+	struct code code = { .fd = stepper->memory, .segment = &everything,
+			     .word = stepper->copy->flags ? 4 : 8 };
+	struct instruction instruction;
+
+	if (!code_decode(&code, stepper->copy->regs[SEP_REG_IP], &instruction))
+		return ZYDIS_CATEGORY_INVALID;
+	return instruction.head.meta.category;
+}
+
+/* False once the program has gone. */
+static bool advance(struct stepper *stepper)
+{
+	ZydisInstructionCategory category = next_instruction(stepper);
+	const __u64 *regs = stepper->copy->regs;
+	long number = 0;
+	int status;
+
+	do {
+		if (number) {
+			take_copy(stepper);
+			*array_push(&stepper->calls) =
+				(struct call){ regs[SEP_REG_IP], regs[SEP_REG_SP] - 1 };
+			category = ZYDIS_CATEGORY_CALL;
+		}
+		ptrace(PTRACE_SINGLESTEP, stepper->pid, NULL, number);
+		if (waitpid(stepper->pid, &status, 0) < 0 || !WIFSTOPPED(status))
+			return false;
+		number = WSTOPSIG(status);
+	} while (number == SIGUSR1);
+	take_copy(stepper);
+
+	if (category == ZYDIS_CATEGORY_CALL)
+		*array_push(&stepper->calls) =
+			(struct call){ peek(stepper, regs[SEP_REG_SP]), regs[SEP_REG_SP] };
+	else if (stepper->calls.count &&
+		 stepper->calls.items[stepper->calls.count - 1].address == regs[SEP_REG_IP] &&
+		 stepper->calls.items[stepper->calls.count - 1].slot < regs[SEP_REG_SP])
+		stepper->calls.count--;
+	if (category == ZYDIS_CATEGORY_SYSCALL)
+		procsnap_process(stepper->pid, true, take_record, stepper);
+	return true;
+}
+
+static void step_through(struct stepper *stepper, const char *name, char **argv)
+{
+	char path[PATH_MAX] = "", *program;
+
+	if (readlink("/proc/self/exe", path, sizeof(path) - 1) < 0)
+		return;
+	program = xasprintf("%s/../workloads/%s", dirname(path), name);
+	stepper->pid = fork();
+	if (!stepper->pid) {
+		ptrace(PTRACE_TRACEME, 0, NULL, NULL);
+		execve(program, argv, (char *[]){ NULL });
+		_exit(1);
+	}
+	free(program);
+	waitpid(stepper->pid, NULL, 0);
+	ptrace(PTRACE_SETOPTIONS, stepper->pid, NULL, PTRACE_O_EXITKILL);
+	snprintf(path, sizeof(path), "/proc/%d/mem", stepper->pid);
+	stepper->memory = open(path, O_RDONLY | O_CLOEXEC);
+	procsnap_process(stepper->pid, true, take_record, stepper);
+	take_copy(stepper);
+	do
+		check(stepper);
+	while (advance(stepper));
+	close(stepper->memory);
+	printf("# %s: %lu steps, %lu cut\n", name, stepper->steps, stepper->cut);
+}
+
+FIXTURE(steps) {
+	struct stepper s;
+};
+
+FIXTURE_SETUP(steps)
+{
+	struct stepper *stepper = &self->s;
+
+	stepper->sink = open("/dev/null", O_WRONLY | O_CLOEXEC);
+	stepper->writer = tb7_writer_new(stepper->sink);
+	stepper->copy = xmalloc(sizeof(*stepper->copy) + COPY_SIZE);
+	tasks_init(&stepper->tasks, stepper->writer);
+	locator_init(&stepper->locator, stepper->writer, &stepper->tasks);
+	unwinder_init(&stepper->unwinder, &stepper->locator);
+}
+
+FIXTURE_TEARDOWN(steps)
+{
+	unwinder_free(&self->s.unwinder);
+	locator_free(&self->s.locator);
+	tasks_free(&self->s.tasks);
+	tb7_writer_free(self->s.writer);
+	free(self->s.copy);
+	free(self->s.calls.items);
+	close(self->s.sink);
+}
+
+#define STEPS(test, name, ...)								\
+	TEST_F_TIMEOUT(steps, test, 300)						\
+	{										\
+		step_through(&self->s, name, (char *[]){ name, "2", __VA_ARGS__, NULL });	\
+		EXPECT_GT(self->s.steps, 10000);					\
+		EXPECT_EQ(self->s.wrong, 0);						\
+		EXPECT_LT(self->s.cut, self->s.steps / 200);				\
+	}
+
+#define SHAPES "calls", "signalled", "vdso", "forked", "assembly"
+
+STEPS(lazily_bound, "unframed", SHAPES)
+STEPS(without_an_index, "unframed-static", SHAPES)
+STEPS(stubs_without_rules, "unframed-lld", SHAPES)
+STEPS(compressed_debug_frame, "unframed-debug-frame", SHAPES)
+STEPS(of_32_bits, "unframed32", NULL)
+
+TEST_HARNESS_MAIN
