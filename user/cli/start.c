@@ -145,9 +145,9 @@ static int read_target(const struct options *options, struct request *request, s
 	const char *const *values = options->values;
 
 	if (!!options->program + !!values[OPT_APP] + !!values[OPT_TARGET_PID] +
-	    !!values[OPT_TARGET_PROCESS] > 1)
+	    !!values[OPT_TARGET_PROCESS] + !!values[OPT_CGROUP] > 1)
 		return error_set(err, STATUS_USAGE,
-				 "there is more than one target. Give one of -app, '--', -target-pid and -target-process.");
+				 "there is more than one target. Give one of -app, '--', -target-pid, -target-process and -cgroup.");
 	if (values[OPT_ARGS] && !values[OPT_APP])
 		return error_set(err, STATUS_USAGE, "-args %s needs a program. Name it with -app.",
 				 quoted(values[OPT_ARGS]));
@@ -156,7 +156,14 @@ static int read_target(const struct options *options, struct request *request, s
 	if (values[OPT_RUN_AS] && !options->program && !values[OPT_APP])
 		return error_set(err, STATUS_USAGE, "-run-as %s needs a program to launch. Name it after '--'.",
 				 quoted(values[OPT_RUN_AS]));
+	if (values[OPT_CGROUP] && request->system_wide)
+		return error_set(err, STATUS_USAGE, "-cgroup and -%s contradict each other. Give one.",
+				 options->names[OPT_SYSTEM_WIDE]);
 
+	if (values[OPT_CGROUP]) {
+		request->cgroup = cgroup_find(values[OPT_CGROUP], err);
+		return request->cgroup ? 0 : -1;
+	}
 	if (values[OPT_TARGET_PID])
 		request->attach_pid = target_find_pid(values[OPT_TARGET_PID], err);
 	else if (values[OPT_TARGET_PROCESS])
@@ -211,5 +218,6 @@ int command_start(const struct options *options, struct error *err)
 	say_set_quiet(options->names[OPT_QUIET]);
 	result = read_request(options, &request, err) ?: collection_run(&request, err);
 	freeargv(request.program);
+	free(request.cgroup);
 	return result;
 }

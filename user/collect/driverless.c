@@ -6,17 +6,16 @@
 #include <sys/epoll.h>
 #include <sys/param.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
+#include "collect/cgroup.h"
 #include "collect/perfring.h"
 #include "collect/process.h"
 #include "collect/procsnap.h"
+#include "profile/cgroups.h"
 
-#define INITIAL_PID_NAMESPACE	0xEFFFFFFC
-#define MOST_FRAMES		256
-#define SPARE_FILES		16
+#define SPARE_FILES 16
 
 struct stream {
 	struct perf_ring ring;
@@ -90,11 +89,12 @@ static void driverless_sync(struct source *source, bool check)
 		return;
 	for (unsigned int cpu = 0; cpu < source->nr_streams; cpu++) {
 		perf_ring_count(&self->streams[cpu].ring);
-		if (self->streams[cpu].ring.multiplexed && self->whole_cpus)
+		if (self->streams[cpu].ring.multiplexed)
 			source_notice(source, "multiplexed", SOURCE_MULTIPLEXED);
 	}
 	if (self->whole_cpus)
 		look_for_gaps(self);
+	source_check_cgroup(source);
 }
 
 static const struct sep_record *presence(struct perf_ring *ring, uint16_t flags, uint64_t time)
@@ -153,6 +153,7 @@ static bool driverless_totals(struct source *source, unsigned int cpu,
 }
 
 struct snapshot {
+	enum procsnap_maps maps;
 	record_sink_t *sink;
 	void *data;
 };
@@ -161,7 +162,7 @@ static void snap_process(pid_t pid, void *data)
 {
 	const struct snapshot *snapshot = data;
 
-	procsnap_process(pid, true, snapshot->sink, snapshot->data);
+	procsnap_process(pid, snapshot->maps, snapshot->sink, snapshot->data);
 }
 
 static void add_thread(void *data, unsigned int cpu, const struct sep_record *record)
@@ -179,15 +180,24 @@ static bool descends_from(pid_t pid, pid_t ancestor)
 	return pid == ancestor;
 }
 
+static bool is_wanted(const struct driverless *self, pid_t pid)
+{
+	struct process_facts facts;
+	const char *cgroup;
+
+	if (self->target)
+		return descends_from(pid, self->target);
+	if (!self->source.watched_cgroup)
+		return process_describe(pid, &facts) && facts.uid == getuid();
+	cgroup = cgroup_path(cgroup_of_process(pid));
+	return cgroup && cgroup_contains(self->source.watched_cgroup, cgroup);
+}
+
 static void add_if_wanted(pid_t pid, void *data)
 {
 	struct driverless *self = data;
-	struct process_facts facts;
 
-	if (pid == getpid())
-		return;
-	if (self->target ? descends_from(pid, self->target) :
-			   process_describe(pid, &facts) && facts.uid == getuid())
+	if (pid != getpid() && is_wanted(self, pid))
 		*array_push(&self->processes) = pid;
 }
 
@@ -201,7 +211,7 @@ static int driverless_snapshot(struct source *source, record_sink_t *sink, void 
 			       struct error *err)
 {
 	struct driverless *self = driverless_of(source);
-	struct snapshot snapshot = { sink, data };
+	struct snapshot snapshot = { self->plan.data_maps ? MAPS_ALL : MAPS_CODE, sink, data };
 
 	(void)err;
 	if (self->whole_cpus) {
@@ -231,8 +241,10 @@ static void driverless_close(struct source *source)
 	struct driverless *self = driverless_of(source);
 
 	close_rings(self);
-	for (unsigned int cpu = 0; cpu < source->nr_streams; cpu++)
+	for (unsigned int cpu = 0; cpu < source->nr_streams; cpu++) {
 		free(self->streams[cpu].ring.space);
+		free(self->streams[cpu].ring.leaving);
+	}
 	if (source->fd >= 0)
 		close(source->fd);
 	free(self->processes.items);
@@ -301,6 +313,8 @@ static int open_largest_rings(struct driverless *self, struct error *err)
 			return -1;
 		close_rings(self);
 		self->plan.ring_size /= 2;
+		/* perf takes the room of a whole copy for each sample, however little is used. */
+		self->plan.stack_size = MIN(self->plan.stack_size, self->plan.ring_size / 16);
 	}
 	return check_spare_files(self, err);
 }
@@ -318,23 +332,14 @@ static void raise_file_limit(void)
 static void make_plan(struct driverless *self, const struct request *request,
 		      const struct perf_rights *rights)
 {
-	long max_stack = read_number("/proc/sys/kernel/perf_event_max_stack", 127);
-	struct stat namespace;
-
-	self->plan = (struct perf_plan){
-		.rights = *rights,
-		.events = &self->source.events,
-		.in_container = !stat("/proc/self/ns/pid", &namespace) &&
-				namespace.st_ino != INITIAL_PID_NAMESPACE,
-		.max_stack = request->stacks ? (unsigned int)MIN(max_stack, MOST_FRAMES) : 0,
-		.ring_size = request->ring_size,
-		.epoll = self->source.fd,
-	};
+	perf_plan_make(&self->plan, request, &self->source.events, rights);
+	self->plan.epoll = self->source.fd;
 	for_each_cpu(cpu, &self->present)
 		self->streams[cpu].ring = (struct perf_ring){
 			.plan = &self->plan,
 			.cpu = cpu,
 			.space = xmalloc(sizeof(union record_space)),
+			.leaving = xcalloc(self->plan.wait_event >= 0, sizeof(union record_space)),
 		};
 
 	if (self->whole_cpus) {
@@ -343,7 +348,7 @@ static void make_plan(struct driverless *self, const struct request *request,
 	}
 	find_processes(self);
 	for (size_t i = 0; i < self->processes.count; i++)
-		procsnap_process(self->processes.items[i], false, add_thread, self);
+		procsnap_process(self->processes.items[i], MAPS_NONE, add_thread, self);
 }
 
 static int check_modes(const struct event_list *events, const struct perf_rights *rights,
@@ -355,6 +360,37 @@ static int check_modes(const struct event_list *events, const struct perf_rights
 					 "%s is for kernel code alone, which you may not sample: %s. Use sudo, or drop :OS=.",
 					 quoted(events->events[i].name), rights->limit);
 	return 0;
+}
+
+static void notice_limits(struct driverless *self, const struct request *request)
+{
+	const struct perf_plan *plan = &self->plan;
+	struct source *source = &self->source;
+
+	if (!self->target && !request->cgroup && !plan->rights.all_tasks)
+		source_notice(source, "own-processes",
+			      "only your own processes are sampled, not the whole system: %s.",
+			      plan->rights.limit);
+	if (!plan->rights.kernel)
+		source_notice(source, "no-kernel", "kernel code is not sampled: %s.",
+			      plan->rights.limit);
+	if (plan->stack_size < (MIN(request->stack_size, PERF_MAX_STACK) & ~1023U))
+		source_notice(source, "short-stacks",
+			      "only %uK of each stack is copied, for want of locked memory. Raise 'ulimit -l'.",
+			      plan->stack_size >> 10);
+	else if (request->stack_size > PERF_MAX_STACK + sizeof(uint64_t))
+		source_notice(source, "short-stacks",
+			      "only 64K of each stack is copied: more needs the driver.");
+	if (plan->wait_event >= 0 && !plan->waking.id)
+		source_notice(source, "no-wakers",
+			      "waits have no %swaker, and the time on a run queue after one is not told apart: that needs the driver, or root outside a container.",
+			      plan->rights.kernel ? "" : "stack and no ");
+	if (request->cgroup && !self->whole_cpus)
+		source_notice(source, "cgroup-joins",
+			      "the cgroup's present tasks and their children are followed, but none that joins it later.");
+	else if (source->needs_snapshots)
+		source_notice(source, "cgroup-joins",
+			      "this kernel's perf cannot tell a task's cgroup, so a move into or out of it is seen up to half a second late. The driver sees it at once.");
 }
 
 struct source *driverless_open(const struct request *request, const struct event_list *events,
@@ -371,7 +407,8 @@ struct source *driverless_open(const struct request *request, const struct event
 	for_each_cpu(cpu, &present)
 		nr_streams = cpu + 1;
 	self = xcalloc(1, sizeof(*self) + nr_streams * sizeof(struct stream));
-	self->whole_cpus = !target && rights->all_tasks;
+	/* Counts, unlike samples, cannot be told apart afterwards. */
+	self->whole_cpus = !target && rights->all_tasks && !(request->cgroup && request->counting);
 	self->target = target;
 	self->present = present;
 	self->sampled = request->cpus;
@@ -383,19 +420,19 @@ struct source *driverless_open(const struct request *request, const struct event
 		.fd = epoll_create1(EPOLL_CLOEXEC),
 		.nr_streams = nr_streams,
 		.all_tasks = !target,
+		.watched_cgroup = request->cgroup,
 	};
 	if (self->source.fd < 0) {
 		perf_explain(events->events[0].name, err);
 	} else {
 		make_plan(self, request, rights);
 		if (!open_largest_rings(self, err)) {
-			if (!target && !rights->all_tasks)
-				source_notice(&self->source, "own-processes",
-					      "only your own processes are sampled, not the whole system: %s.",
-					      rights->limit);
-			if (!rights->kernel)
-				source_notice(&self->source, "no-kernel", "kernel code is not sampled: %s.",
-					      rights->limit);
+			if (request->cgroup && self->whole_cpus) {
+				self->source.cgroup = cgroup_filter_new(request->cgroup);
+				self->source.needs_snapshots = !self->plan.has_cgroups;
+			}
+			notice_limits(self, request);
+			source_check_cgroup(&self->source);
 			return &self->source;
 		}
 	}

@@ -40,9 +40,26 @@ struct perf_event_attr perf_attr(const struct sep_event *event, const struct per
 
 	if (!event)
 		return attr;
-	if (event->kind != SEP_EVENT_CLOCK)
-		attr.type = event->kind == SEP_EVENT_RAW ? PERF_TYPE_RAW : PERF_TYPE_HARDWARE;
-	attr.config = event->kind == SEP_EVENT_CLOCK ? PERF_COUNT_SW_CPU_CLOCK : event->config;
+	if (event->kind == SEP_EVENT_CLOCK) {
+		attr.config = PERF_COUNT_SW_CPU_CLOCK;
+	} else if (event->kind == SEP_EVENT_SWITCH) {
+		attr.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+	} else if (event->kind == SEP_EVENT_GENERIC) {
+		attr.type = PERF_TYPE_HARDWARE;
+		attr.config = event->config | (uint64_t)event->pmu_type << 32;
+	} else {
+		attr.type = event->pmu_type ?: PERF_TYPE_RAW;
+		attr.config = event->config;
+	}
+	attr.config1 = event->config1;
+	if (event->period) {
+		attr.precise_ip = event->precise & 3;
+		attr.branch_sample_type = event->branches;
+	}
+	if (attr.branch_sample_type)
+		attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
+	if (event->flags & SEP_EVENT_MEMORY)
+		attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
 	attr.sample_period = event->period;
 	attr.exclude_user = !(event->flags & SEP_EVENT_USER);
 	attr.exclude_kernel = !(event->flags & SEP_EVENT_KERNEL) || !rights->kernel;
@@ -114,10 +131,13 @@ int perf_explain(const char *event, struct error *err)
 	case EBUSY:
 		return error_set(err, STATUS_BUSY, "cannot count %s: the PMU is in use.",
 				 quoted(event));
+	case EOPNOTSUPP:
+		return error_set(err, STATUS_FAILED,
+				 "this machine cannot sample %s in that way. Virtual machines and AMD's counters seldom have precise or branch sampling: try without :PRECISE and -lbr.",
+				 quoted(event));
 	case ENOENT:
 	case ENODEV:
 	case EINVAL:
-	case EOPNOTSUPP:
 		return error_set(err, STATUS_FAILED,
 				 "this machine cannot sample %s. '-ec cpu-clock' works everywhere.",
 				 quoted(event));

@@ -4,16 +4,7 @@
 #include <limits.h>
 
 #include "base/util.h"
-
-struct perf_sample {
-	struct perf_event_header header;
-	uint64_t id;
-	uint64_t ip;
-	uint32_t pid, tid;
-	uint64_t time;
-	uint64_t nr;
-	uint64_t chain[];
-};
+#include "collect/perfsample.h"
 
 struct perf_task {
 	struct perf_event_header header;
@@ -37,12 +28,26 @@ struct perf_mmap2 {
 	char path[];
 };
 
+struct perf_ksymbol {
+	struct perf_event_header header;
+	uint64_t start;
+	uint32_t length;
+	uint16_t type, flags;
+	char name[];
+};
+
+/* @place is the array that ends @record. */
+static void set_text(struct sep_record *record, char *place, const char *text)
+{
+	size_t length = strnlen(text, PATH_MAX - 1), padded = (length + 8) & ~(size_t)7;
+
+	memset(mempcpy(place, text, length), 0, padded - length);
+	record->size = (uint32_t)(place + padded - (char *)record);
+}
+
 void record_set_path(struct sep_map *map, const char *path)
 {
-	size_t length = strnlen(path, PATH_MAX - 1), padded = (length + 8) & ~(size_t)7;
-
-	memset(mempcpy(map->path, path, length), 0, padded - length);
-	map->head.size = (uint32_t)(sizeof(*map) + padded);
+	set_text(&map->head, map->path, path);
 }
 
 uint64_t perf_record_time(const struct perf_event_header *record)
@@ -53,52 +58,17 @@ uint64_t perf_record_time(const struct perf_event_header *record)
 	return ((const uint64_t *)record)[record->size / sizeof(uint64_t) - 2];
 }
 
-uint64_t perf_sample_id(const struct perf_event_header *record)
+struct sep_record perf_record_switch(const struct perf_event_header *record)
 {
-	return ((const struct perf_sample *)record)->id;
-}
+	const uint32_t *task = (const void *)((const char *)record + record->size - 24);
+	struct sep_record head = { SEP_RECORD_RUN, 0, sizeof(head), perf_record_time(record),
+				   task[0], task[1] };
 
-static void convert_chain(const struct perf_sample *theirs, unsigned int max_stack,
-			  struct sep_sample *sample)
-{
-	bool in_user = false;
-	unsigned int seen = 0;
-
-	for (uint64_t i = 0; i < theirs->nr; i++) {
-		uint64_t address = theirs->chain[i];
-
-		if (address >= PERF_CONTEXT_MAX) {
-			in_user = address == PERF_CONTEXT_USER;
-			continue;
-		}
-		/* perf begins with the sampled address itself. */
-		if (!seen++ || sample->nr_kernel + sample->nr_user == SEP_MAX_FRAMES)
-			continue;
-		sample->frames[sample->nr_kernel + sample->nr_user] = address;
-		*(in_user ? &sample->nr_user : &sample->nr_kernel) += 1;
-	}
-	if (seen >= max_stack)
-		sample->head.flags |= SEP_SAMPLE_CUT;
-	sample->head.size += (uint32_t)((sample->nr_kernel + sample->nr_user) * sizeof(uint64_t));
-}
-
-static void convert_sample(const struct perf_sample *theirs, unsigned int max_stack,
-			   struct sep_sample *sample)
-{
-	unsigned int mode = theirs->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	uint16_t flags = mode == PERF_RECORD_MISC_USER ? 0 : SEP_SAMPLE_KERNEL;
-
-	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
-		flags |= SEP_SAMPLE_GUEST;
-	if (!theirs->pid)
-		flags |= SEP_SAMPLE_IDLE;
-	*sample = (struct sep_sample){
-		.head = { SEP_RECORD_SAMPLE, flags, sizeof(*sample), theirs->time, theirs->pid,
-			  theirs->tid },
-		.ip = theirs->ip,
-	};
-	if (max_stack && theirs->pid)
-		convert_chain(theirs, max_stack, sample);
+	if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
+		head.type = SEP_RECORD_SAMPLE;
+	if (record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT)
+		head.flags = SEP_SAMPLE_PREEMPTED;
+	return head;
 }
 
 static void convert_task(const struct perf_task *theirs, uint64_t time, struct sep_task *task)
@@ -135,15 +105,25 @@ static void convert_map(const struct perf_mmap2 *theirs, uint64_t time, struct s
 		.minor = theirs->minor,
 		.generation = (uint32_t)theirs->generation,
 	};
+	if (theirs->header.misc & PERF_RECORD_MISC_MMAP_DATA)
+		map->head.flags = SEP_MAP_DATA;
 	record_set_path(map, strcmp(theirs->path, "//anon") ? theirs->path : "");
 }
 
-bool perf_record_convert(const struct perf_event_header *record, unsigned int max_stack,
-			 union record_space *out)
+static void convert_code(const struct perf_ksymbol *theirs, uint64_t time, struct sep_code *code)
+{
+	uint16_t flags = theirs->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER ? SEP_CODE_GONE : 0;
+
+	*code = (struct sep_code){ { SEP_RECORD_CODE, flags, 0, time, 0, 0 }, theirs->start,
+				   theirs->length };
+	set_text(&code->head, code->name, theirs->name);
+}
+
+bool perf_record_convert(const struct perf_event_header *record, union record_space *out)
 {
 	switch (record->type) {
-	case PERF_RECORD_SAMPLE:
-		convert_sample((const void *)record, max_stack, &out->sample);
+	case PERF_RECORD_KSYMBOL:
+		convert_code((const void *)record, perf_record_time(record), &out->code);
 		return true;
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:

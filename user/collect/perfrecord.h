@@ -9,28 +9,32 @@
 
 #include "uapi/sepdrv.h"
 
-/* Every event is opened with these and with sample_id_all, and may add a call chain. */
+/* Every event is opened with these and with sample_id_all, and may add others. */
 #define PERF_FIELDS (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
+
+/* The general registers and the instruction pointer, by PERF_REG_X86_*. */
+#define PERF_USER_REGS	0xff01ffULL
+#define PERF_MAX_STACK	65528U
 
 union record_space {
 	struct sep_record head;
 	struct sep_sample sample;
 	struct sep_task task;
 	struct sep_map map;
-	char room[sizeof(struct sep_sample) + SEP_MAX_FRAMES * sizeof(uint64_t)];
+	struct sep_code code;
+	/* No record of perf's is larger, and ours add little to one. */
+	char room[UINT16_MAX + 1024];
 };
 
 /* Also sets the record's size. @map is in a union record_space. */
 void record_set_path(struct sep_map *map, const char *path);
 
 uint64_t perf_record_time(const struct perf_event_header *record);
-uint64_t perf_sample_id(const struct perf_event_header *record);
 
-/*
- * False for a record that has no counterpart. A sample's event is left to the
- * caller. @max_stack is the depth at which chains are cut, or 0 if there are none.
- */
-bool perf_record_convert(const struct perf_event_header *record, unsigned int max_stack,
-			 union record_space *out);
+/* For the records of tasks, mappings and kernel code. False for any other. */
+bool perf_record_convert(const struct perf_event_header *record, union record_space *out);
+
+/* A PERF_RECORD_SWITCH or its CPU_WIDE form: a RUN record, or the head of a wait's sample. */
+struct sep_record perf_record_switch(const struct perf_event_header *record);
 
 #endif

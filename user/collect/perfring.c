@@ -13,13 +13,6 @@
 	for (size_t i_ = 0;             \
 	     i_ < (ring)->counters.count && ((counter) = &(ring)->counters.items[i_]); i_++)
 
-struct reading {
-	uint64_t count;
-	uint64_t enabled;
-	uint64_t running;
-	uint64_t lost;
-};
-
 static int map_ring(struct perf_ring *ring, int fd, struct error *err)
 {
 	void *page =
@@ -55,7 +48,8 @@ static int add_counter(struct perf_ring *ring, struct perf_event_attr *attr, pid
 	struct perf_counter counter = { .event = event };
 	int errnum;
 
-	attr->inherit = tid >= 0;
+	ring->of_threads = tid >= 0;
+	attr->inherit = ring->of_threads;
 	counter.fd = perf_open(attr, tid, (int)ring->cpu);
 	if (counter.fd >= 0) {
 		ioctl(counter.fd, PERF_EVENT_IOC_ID, &counter.id);
@@ -74,27 +68,24 @@ static int add_counter(struct perf_ring *ring, struct perf_event_attr *attr, pid
 int perf_ring_add(struct perf_ring *ring, pid_t tid, bool sampled, struct error *err)
 {
 	const struct perf_plan *plan = ring->plan;
-	struct perf_event_attr attr = perf_attr(NULL, &plan->rights);
+	struct perf_event_attr attr = perf_plan_tasks(plan);
 
-	/* An event of their own keeps these coming through a pause. */
-	attr.disabled = 0;
-	attr.task = 1;
-	attr.comm = 1;
-	attr.comm_exec = 1;
-	attr.mmap = 1;
-	attr.mmap2 = 1;
-	attr.watermark = 1;
-	attr.wakeup_watermark = plan->ring_size / 8;
-	if (add_counter(ring, &attr, tid, -1, err))
+	if (add_counter(ring, &attr, tid, COUNTER_TASKS, err))
 		return -1;
-
-	for (unsigned int i = 0; sampled && i < plan->events->count; i++) {
-		attr = perf_attr(&plan->events->events[i].spec, &plan->rights);
-		attr.sample_type |= plan->max_stack ? PERF_SAMPLE_CALLCHAIN : 0;
-		attr.sample_max_stack = (uint16_t)plan->max_stack;
-		if (add_counter(ring, &attr, tid, (int)i, err))
+	attr = perf_plan_wakes(plan);
+	if (plan->waking.id && add_counter(ring, &attr, tid, COUNTER_WAKES, err))
+		return -1;
+	if (!sampled)
+		return 0;
+	/* A thread's event on one CPU counts as enabled while the thread is on any. */
+	attr = perf_attr(NULL, &plan->rights);
+	if (tid >= 0 && events_count_hardware(plan->events) &&
+	    add_counter(ring, &attr, tid, COUNTER_TIME, err))
+		return -1;
+	for (unsigned int i = 0; i < plan->events->count; i++)
+		if (perf_plan_event(plan, i, ring->cpu, &attr) &&
+		    add_counter(ring, &attr, tid, (int)i, err))
 			return -1;
-	}
 	return 0;
 }
 
@@ -103,7 +94,7 @@ void perf_ring_set_sampling(struct perf_ring *ring, bool sampling)
 	const struct perf_counter *counter;
 
 	for_each_counter(counter, ring)
-		if (counter->event >= 0)
+		if (counter->event != COUNTER_TASKS)
 			ioctl(counter->fd,
 			      sampling ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
@@ -147,73 +138,158 @@ static void tally(struct perf_ring *ring, const struct perf_event_header *record
 	}
 }
 
-static bool convert(struct perf_ring *ring, const struct perf_event_header *record)
+static const struct perf_counter *counter_of(const struct perf_ring *ring,
+					     const struct perf_sample *sample)
 {
-	const struct perf_counter *counter;
-	uint64_t id;
+	return bsearch(&sample->id, ring->counters.items, ring->counters.count,
+		       sizeof(struct perf_counter), compare_id);
+}
 
-	if (!perf_record_convert(record, ring->plan->max_stack, ring->space)) {
-		tally(ring, record);
-		return false;
+static const struct sep_record *convert_sample(struct perf_ring *ring, int event,
+					       const struct perf_sample *sample)
+{
+	const struct perf_plan *plan = ring->plan;
+	union record_space *space = event == plan->wait_event ? ring->leaving : ring->space;
+
+	if (event == COUNTER_WAKES)
+		return perf_waking_convert(&plan->waking, sample, &space->task) ? &space->head :
+										  NULL;
+	if (!sample->pid && plan->in_container) {
+		ring->totals.foreign_samples += event != plan->wait_event;
+		return NULL;
 	}
-	if (record->type != PERF_RECORD_SAMPLE)
-		return ring->space->head.pid;
-	if (!ring->space->head.pid && ring->plan->in_container) {
-		ring->totals.foreign_samples++;
-		return false;
+	perf_sample_convert(sample, &plan->layouts[event], space);
+	space->sample.event = (uint16_t)event;
+	return space == ring->leaving ? NULL : &space->head;
+}
+
+/* The sample has the stack, and the switch that follows it the rest. Either can come alone. */
+static const struct sep_record *convert_switch(struct perf_ring *ring,
+					       const struct perf_event_header *record)
+{
+	struct sep_record head = perf_record_switch(record);
+	struct sep_sample *sample = &ring->leaving->sample;
+
+	if (head.type == SEP_RECORD_RUN) {
+		sample->head.tid = 0;
+		ring->space->head = head;
+		return head.tid ? &ring->space->head : NULL;
 	}
-	id = perf_sample_id(record);
-	counter = bsearch(&id, ring->counters.items, ring->counters.count, sizeof(*counter),
-			  compare_id);
-	if (counter)
-		ring->space->sample.event = (uint16_t)counter->event;
-	return counter;
+	if (sample->head.tid != head.tid)
+		*sample = (struct sep_sample){
+			.head = { head.type, 0, sizeof(*sample), 0, head.pid, head.tid },
+			.event = (uint16_t)ring->plan->wait_event,
+		};
+	sample->head.flags |= head.flags;
+	sample->head.time = head.time;
+	return head.tid ? &sample->head : NULL;
+}
+
+static const struct sep_record *convert_other(struct perf_ring *ring,
+					      const struct perf_event_header *record)
+{
+	const struct sep_record *head = &ring->space->head;
+
+	if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE)
+		return convert_switch(ring, record);
+	if (perf_record_convert(record, ring->space))
+		return head->pid || head->type == SEP_RECORD_CODE ? head : NULL;
+	tally(ring, record);
+	return NULL;
+}
+
+/* perf reports no moves between cgroups, so a sample that may show one is preceded by a record. */
+static bool report_cgroup(struct perf_ring *ring, int event, const struct perf_sample *sample)
+{
+	uint64_t cgroup = event < 0 ? 0 : perf_sample_cgroup(sample, &ring->plan->layouts[event]);
+
+	if (!cgroup || !sample->pid ||
+	    (sample->tid == ring->last_tid && cgroup == ring->last_cgroup))
+		return false;
+	ring->last_tid = sample->tid;
+	ring->last_cgroup = cgroup;
+	ring->space->task = (struct sep_task){
+		.head = { SEP_RECORD_CGROUP, 0, sizeof(struct sep_task), sample->time, sample->pid,
+			  sample->tid },
+		.cgroup = cgroup,
+	};
+	return true;
 }
 
 const struct sep_record *perf_ring_next(struct perf_ring *ring, uint64_t until)
 {
-	while (!perf_ring_is_empty(ring)) {
+	const struct sep_record *converted = NULL;
+
+	while (!converted && !perf_ring_is_empty(ring)) {
 		const struct perf_event_header *record = front(ring);
-		bool converted;
 
 		if (perf_record_time(record) > until)
 			break;
-		converted = convert(ring, record);
+		if (record->type == PERF_RECORD_SAMPLE) {
+			const struct perf_counter *counter = counter_of(ring, (const void *)record);
+
+			if (counter && report_cgroup(ring, counter->event, (const void *)record))
+				return &ring->space->head;
+			if (counter)
+				converted = convert_sample(ring, counter->event,
+							   (const void *)record);
+		} else {
+			converted = convert_other(ring, record);
+		}
 		ring->position += record->size;
 		__atomic_store_n(&ring->page->data_tail, ring->position, __ATOMIC_RELEASE);
-		if (converted)
-			return &ring->space->head;
 	}
-	return NULL;
+	return converted;
 }
 
-static struct reading read_counter(const struct perf_counter *counter)
+static struct perf_reading read_counter(const struct perf_counter *counter)
 {
-	struct reading reading = {};
+	struct perf_reading reading = {};
 
-	if (read(counter->fd, &reading, sizeof(reading)) <= 0)
-		return (struct reading){ .count = counter->counted, .lost = counter->lost };
-	return reading;
+	return read(counter->fd, &reading, sizeof(reading)) > 0 ? reading : counter->last;
+}
+
+/* The events are started and read one after another, which must not look like taking turns. */
+static void settle_times(struct perf_ring *ring, uint32_t events)
+{
+	struct recorder_totals *totals = &ring->totals;
+
+	for (unsigned int i = 0; i < ring->plan->events->count; i++) {
+		uint64_t enabled = ring->could_run_ns ?: ring->enabled_ns[i];
+		bool took_turns = totals->running_ns[i] + enabled / 50 + NSEC_PER_MSEC / 2 < enabled;
+
+		if (!(events >> i & 1))
+			continue;
+		totals->enabled_ns[i] = took_turns ? enabled : totals->running_ns[i];
+		ring->multiplexed |= took_turns;
+	}
 }
 
 void perf_ring_count(struct perf_ring *ring)
 {
 	struct recorder_totals *totals = &ring->totals;
 	struct perf_counter *counter;
+	uint32_t hardware = 0;
 
 	for_each_counter(counter, ring) {
-		struct reading now = read_counter(counter);
+		struct perf_reading now = read_counter(counter), then = counter->last;
+		int event = counter->event;
 
-		if (counter->event < 0) {
-			totals->lost_tasks += now.lost - counter->lost;
-		} else {
-			totals->lost_samples += now.lost - counter->lost;
-			totals->counts[counter->event] += now.count - counter->counted;
-			ring->multiplexed |= now.running < now.enabled - now.enabled / 100;
-		}
-		counter->counted = now.count;
-		counter->lost = now.lost;
+		counter->last = now;
+		*(event < 0 ? &totals->lost_tasks : &totals->lost_samples) += now.lost - then.lost;
+		if (event == COUNTER_TIME)
+			ring->could_run_ns += now.running - then.running;
+		if (event < 0)
+			continue;
+		totals->counts[event] += now.count - then.count;
+		if (!event_is_hardware(&ring->plan->events->events[event].spec))
+			continue;
+		hardware |= 1U << event;
+		totals->running_ns[event] += now.running - then.running;
+		if (!ring->of_threads)
+			ring->enabled_ns[event] += now.enabled - then.enabled;
 	}
+	settle_times(ring, hardware);
 }
 
 uint64_t perf_ring_died_at(const struct perf_ring *ring)

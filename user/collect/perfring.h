@@ -4,26 +4,25 @@
 #define SEP_COLLECT_PERFRING_H
 
 #include "base/array.h"
-#include "collect/perfevent.h"
-#include "collect/perfrecord.h"
+#include "collect/perfplan.h"
 #include "profile/recorder.h"
 
-/* What all the CPUs have in common. */
-struct perf_plan {
-	struct perf_rights rights;
-	const struct event_list *events;
-	bool in_container;	/* pid 0 then means a task that we cannot see */
-	unsigned int max_stack;
-	uint32_t ring_size;
-	int epoll;
+/* Besides the numbers of the events. */
+enum {
+	COUNTER_TASKS	= -1,	/* reports tasks and mappings */
+	COUNTER_WAKES	= -2,
+	COUNTER_TIME	= -3,	/* runs whenever the events could */
+};
+
+struct perf_reading {
+	uint64_t count, enabled, running, lost;
 };
 
 struct perf_counter {
 	uint64_t id;
 	int fd;
-	int event;		/* -1: it reports tasks and mappings */
-	uint64_t counted;
-	uint64_t lost;
+	int event;
+	struct perf_reading last;
 };
 
 struct perf_ring {
@@ -35,9 +34,15 @@ struct perf_ring {
 	uint64_t position;
 	uint64_t opened_at;
 	uint64_t throttled_at;
+	bool of_threads;
 	bool multiplexed;
 	struct recorder_totals totals;
+	uint64_t could_run_ns;			/* the total of COUNTER_TIME */
+	uint64_t enabled_ns[SEP_MAX_EVENTS];	/* unless @of_threads */
+	uint32_t last_tid;			/* whose cgroup was last reported, and which */
+	uint64_t last_cgroup;
 	union record_space *space;
+	union record_space *leaving;		/* a wait's sample, until its switch is seen */
 };
 
 /* Adds the events of one thread, or with -1 of every task. On failure errno is set too. */

@@ -8,16 +8,18 @@
 #include "base/util.h"
 #include "collect/perfrecord.h"
 #include "collect/process.h"
+#include "profile/cgroups.h"
 
 /* "START-END rwxp OFFSET MAJOR:MINOR INODE PATH" */
-static bool parse_map(char *line, struct sep_map *map)
+static bool parse_map(char *line, enum procsnap_maps wanted, struct sep_map *map)
 {
 	char *at;
 
 	map->start = strtoull(line, &at, 16);
 	map->length = strtoull(at + 1, &at, 16) - map->start;
-	if (strlen(at) < sizeof(" rwxp") || at[3] != 'x')
+	if (strlen(at) < sizeof(" rwxp") || (at[3] != 'x' && wanted != MAPS_ALL))
 		return false;
+	map->head.flags = at[3] == 'x' ? 0 : SEP_MAP_DATA;
 	map->offset = strtoull(at + strlen(" rwxp"), &at, 16);
 	map->major = (uint32_t)strtoul(at, &at, 16);
 	map->minor = (uint32_t)strtoul(at + 1, &at, 16);
@@ -33,7 +35,8 @@ static bool parse_map(char *line, struct sep_map *map)
 	return true;
 }
 
-static bool add_maps(pid_t pid, pid_t tid, record_sink_t *sink, void *data)
+static bool add_maps(pid_t pid, pid_t tid, enum procsnap_maps wanted, record_sink_t *sink,
+		     void *data)
 {
 	union record_space space;
 	char path[64], *line = NULL;
@@ -51,7 +54,7 @@ static bool add_maps(pid_t pid, pid_t tid, record_sink_t *sink, void *data)
 			.head = { SEP_RECORD_MAP, 0, 0, monotonic_ns(), (uint32_t)pid,
 				  (uint32_t)tid },
 		};
-		if (parse_map(line, &space.map))
+		if (parse_map(line, wanted, &space.map))
 			sink(data, 0, &space.head);
 	}
 	free(line);
@@ -59,13 +62,15 @@ static bool add_maps(pid_t pid, pid_t tid, record_sink_t *sink, void *data)
 	return any;
 }
 
-static void add_name(pid_t pid, pid_t tid, pid_t parent, record_sink_t *sink, void *data)
+static void add_name(pid_t pid, pid_t tid, pid_t parent, uint64_t cgroup, record_sink_t *sink,
+		     void *data)
 {
 	struct sep_task task = {
 		.head = { SEP_RECORD_NAME, 0, sizeof(task), monotonic_ns(), (uint32_t)pid,
 			  (uint32_t)tid },
 		.parent_pid = (uint32_t)parent,
 		.parent_tid = (uint32_t)parent,
+		.cgroup = cgroup,
 	};
 	char name[64];
 
@@ -74,8 +79,9 @@ static void add_name(pid_t pid, pid_t tid, pid_t parent, record_sink_t *sink, vo
 		sink(data, 0, &task.head);
 }
 
-void procsnap_process(pid_t pid, bool with_maps, record_sink_t *sink, void *data)
+void procsnap_process(pid_t pid, enum procsnap_maps maps, record_sink_t *sink, void *data)
 {
+	uint64_t cgroup = cgroup_of_process(pid);
 	pid_t parent = process_parent(pid);
 	const struct dirent *entry;
 	char path[64];
@@ -89,10 +95,10 @@ void procsnap_process(pid_t pid, bool with_maps, record_sink_t *sink, void *data
 	while ((entry = readdir(threads))) {
 		if (!parse_u64(entry->d_name, &tid))
 			continue;
-		add_name(pid, (pid_t)tid, parent, sink, data);
+		add_name(pid, (pid_t)tid, parent, cgroup, sink, data);
 		/* The first thread may have exited and left the others running. */
-		if (with_maps)
-			with_maps = !add_maps(pid, (pid_t)tid, sink, data);
+		if (maps && add_maps(pid, (pid_t)tid, maps, sink, data))
+			maps = MAPS_NONE;
 	}
 	closedir(threads);
 }

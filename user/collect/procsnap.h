@@ -5,7 +5,9 @@
 
 #include "collect/source.h"
 
+enum procsnap_maps { MAPS_NONE, MAPS_CODE, MAPS_ALL };
+
 /* NAME records for the threads of @pid, and MAP records if @with_maps. */
-void procsnap_process(pid_t pid, bool with_maps, record_sink_t *sink, void *data);
+void procsnap_process(pid_t pid, enum procsnap_maps maps, record_sink_t *sink, void *data);
 
 #endif

@@ -49,7 +49,7 @@ struct request {
 	char **program;
 	const char *run_as;
 	pid_t attach_pid;
-	const char *cgroup;		/* its path within the hierarchy, from "/" */
+	char *cgroup;			/* its path within the hierarchy, from "/" */
 	bool system_wide;
 	bool jit;
 

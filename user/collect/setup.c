@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/util.h"
+#include "events/cores.h"
 
 struct recorder *setup_recorder(int fd, struct source *source, const struct request *request,
 				pid_t target, uint64_t start_time, struct error *err)
@@ -17,6 +18,7 @@ struct recorder *setup_recorder(int fd, struct source *source, const struct requ
 		.events = events,
 		.nr_events = source->events.count,
 		.cpus = cpus,
+		.core_of = core_of_cpu,
 		.stacks = stacks_name(request->stacks),
 		.analysis = request->analysis,
 		.target_cgroup = request->cgroup,
@@ -29,9 +31,13 @@ struct recorder *setup_recorder(int fd, struct source *source, const struct requ
 		.context = source,
 	};
 
-	for (unsigned int i = 0; i < source->events.count; i++)
-		events[i] = (struct recorder_event){ source->events.events[i].name,
-						     source->events.events[i].spec };
+	for (unsigned int i = 0; i < source->events.count; i++) {
+		const struct event *event = &source->events.events[i];
+
+		events[i] = (struct recorder_event){ event->name, event->spec };
+		if (event->counted_only)
+			events[i].event.period = 0;
+	}
 	for_each_cpu(cpu, &request->cpus)
 		cpus[setup.nr_cpus++] = cpu;
 	recorder = recorder_open(fd, &setup, err);

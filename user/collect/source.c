@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/util.h"
+#include "collect/cgroup.h"
 
 void source_notice(struct source *source, const char *code, const char *format, ...)
 {
@@ -21,6 +22,16 @@ void source_notice(struct source *source, const char *code, const char *format, 
 	va_end(args);
 }
 
+void source_check_cgroup(struct source *source)
+{
+	if (!source->watched_cgroup)
+		return;
+	if (cgroup_is_populated(source->watched_cgroup))
+		source->cgroup_was_populated = true;
+	else
+		source->target_gone = source->cgroup_was_populated;
+}
+
 void source_close(struct source *source)
 {
 	if (!source)
@@ -28,5 +39,6 @@ void source_close(struct source *source)
 	while (source->nr_notices)
 		free(source->notices[--source->nr_notices].text);
 	free(source->reason);
+	free(source->cgroup);
 	source->ops->close(source);
 }

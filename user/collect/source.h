@@ -8,7 +8,7 @@
 
 #define SOURCE_MAX_NOTICES 16
 #define SOURCE_MULTIPLEXED \
-	"there were more events than counters, so ours counted only part of the time. Sample fewer events, or stop the other users that 'sep -status' lists."
+	"there were more events than free counters, so they took turns. Counts are scaled, and the summary gives each event's share of the time."
 
 struct source;
 
@@ -43,6 +43,8 @@ struct source {
 	struct cgroup_filter *cgroup;	/* it samples more than the request's cgroup */
 	bool needs_snapshots;		/* it does not report every change of tasks and mappings */
 	bool missed_tasks;		/* it has missed some: take one snapshot, and clear this */
+	const char *watched_cgroup;
+	bool cgroup_was_populated;
 	bool target_gone;		/* the cgroup's last task has ended */
 	uint64_t revoked_at;		/* when someone else released it, or 0 */
 	bool (*kernel_symbol)(void *source, struct sep_symbol *symbol);
@@ -57,6 +59,9 @@ struct source {
 /* Something that the user and the file must be told. Each code is kept once. */
 __attribute__((format(printf, 3, 4)))
 void source_notice(struct source *source, const char *code, const char *format, ...);
+
+/* Sets @target_gone once the watched cgroup has had tasks, and has none. */
+void source_check_cgroup(struct source *source);
 
 void source_close(struct source *source);
 

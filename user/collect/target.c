@@ -8,24 +8,12 @@
 #include "base/util.h"
 #include "collect/process.h"
 
-#define PID_LIMIT	(1U << 22)
-#define MATCHES_SHOWN	10
-
-static bool is_member(const struct target *target, uint32_t pid)
-{
-	return pid < PID_LIMIT && target->members[pid / 64] >> (pid % 64) & 1;
-}
-
-static void set_member(struct target *target, uint32_t pid, bool member)
-{
-	if (pid < PID_LIMIT && is_member(target, pid) != member)
-		target->members[pid / 64] ^= UINT64_C(1) << (pid % 64);
-}
+#define MATCHES_SHOWN 10
 
 void target_follow(struct target *target, pid_t pid)
 {
-	target->members = xcalloc(PID_LIMIT / 64, sizeof(*target->members));
-	set_member(target, (uint32_t)pid, true);
+	target->members = xcalloc(1, sizeof(*target->members));
+	pid_set_put(target->members, (uint32_t)pid, true);
 }
 
 bool target_accepts(struct target *target, const struct sep_record *record)
@@ -33,20 +21,24 @@ bool target_accepts(struct target *target, const struct sep_record *record)
 	const struct sep_task *task = (const void *)record;
 
 	if (target->launcher && record->pid == target->launcher) {
-		if (record->type == SEP_RECORD_SAMPLE)
+		if (record->type == SEP_RECORD_SAMPLE || record->type == SEP_RECORD_RUN)
 			return false;
 		if (record->type == SEP_RECORD_EXEC)
 			target->launcher = 0;
 	}
-	if (!target->members || record->type == SEP_RECORD_CPU)
+	if (target->cgroup)
+		return cgroup_filter_accepts(target->cgroup, record);
+	if (!target->members || record->type == SEP_RECORD_CPU ||
+	    record->type == SEP_RECORD_CODE || record->type == SEP_RECORD_WAKE)
 		return true;
 
 	/* A fork also tells us when a pid has passed to a stranger. */
 	if (record->type == SEP_RECORD_FORK && record->pid == record->tid)
-		set_member(target, record->pid, is_member(target, task->parent_pid));
-	else if (record->type == SEP_RECORD_NAME && is_member(target, task->parent_pid))
-		set_member(target, record->pid, true);
-	return is_member(target, record->pid);
+		pid_set_put(target->members, record->pid,
+			    pid_set_has(target->members, task->parent_pid));
+	else if (record->type == SEP_RECORD_NAME && pid_set_has(target->members, task->parent_pid))
+		pid_set_put(target->members, record->pid, true);
+	return pid_set_has(target->members, record->pid);
 }
 
 void target_free(struct target *target)

@@ -7,12 +7,12 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "base/error.h"
-#include "uapi/sepdrv.h"
+#include "collect/cgroup.h"
+#include "collect/pidset.h"
 
 struct target {
-	uint64_t *members;	/* a bit for each pid; NULL when all belong */
-	uint32_t launcher;	/* our own child, until it executes the program */
+	struct pid_set *members;	/* NULL when all belong */
+	uint32_t launcher;		/* our own child, until it executes the program */
 	struct cgroup_filter *cgroup;	/* not ours to free; NULL when all belong */
 };
 

@@ -12,22 +12,25 @@ void batch_init(struct batch *batch, struct tb7_writer *writer, struct tasks *ta
 		.lanes = xcalloc((size_t)(TB7_MAX_CPU + 1) * nr_events, sizeof(*batch->lanes)),
 	};
 	locator_init(&batch->locator, writer, tasks);
+	parts_init(&batch->parts, &batch->locator);
 	callers_init(&batch->callers, &batch->locator);
 }
 
 void batch_free(struct batch *batch)
 {
 	callers_free(&batch->callers);
+	parts_free(&batch->parts);
 	locator_free(&batch->locator);
 	free(batch->lanes);
 	free(batch->samples);
 	free(batch->sorted);
 }
 
-static void locate(struct batch *batch, const struct sep_sample *sample, struct tb7_sample *row)
+static inline void locate(struct batch *batch, const struct sep_sample *sample, struct tb7_sample *row)
 {
 	struct locator *locator = &batch->locator;
 	struct thread *thread = tasks_sampled(locator->tasks, &sample->head);
+	const struct sep_user_stack *copy = NULL;
 	unsigned int flags = sample->head.flags;
 
 	row->thread = thread->row;
@@ -42,29 +45,49 @@ static void locate(struct batch *batch, const struct sep_sample *sample, struct 
 		row->location = locate_kernel(locator, sample->ip);
 	else
 		row->location = locate_user(locator, thread->process, sample->ip);
-	if (sample->nr_kernel || sample->nr_user)
-		callers_locate(&batch->callers, thread->process, sample, NULL, row);
+	if (flags & SAMPLE_PARTS)
+		copy = parts_locate(&batch->parts, thread->process, sample, row);
+	if (sample->nr_kernel || sample->nr_user || copy)
+		callers_locate(&batch->callers, thread->process, sample, copy, row);
+}
+
+void batch_locate(struct batch *batch, const struct sep_sample *sample, struct tb7_sample *row)
+{
+	locate(batch, sample, row);
+}
+
+/* Takes in the row that follows the last. */
+static inline void commit(struct batch *batch, const struct tb7_sample *row)
+{
+	size_t lane = row->cpu * batch->nr_events + row->event;
+
+	batch->lanes[lane]++;
+	if (lane >= batch->nr_lanes)
+		batch->nr_lanes = lane + 1;
+	if (++batch->count == TB7_MAX_ROWS)
+		batch_write(batch);
 }
 
 void batch_add(struct batch *batch, unsigned int cpu, const struct sep_sample *sample)
 {
-	struct tb7_sample *row = &batch->samples[batch->count++];
-	size_t lane = (size_t)cpu * batch->nr_events + sample->event;
+	struct tb7_sample *row = &batch->samples[batch->count];
 
 	*row = (struct tb7_sample){
 		.cpu = cpu,
 		.event = sample->event,
 		.time = sample->head.time / BATCH_TICK_NS,
 	};
-	batch->lanes[lane]++;
-	if (lane >= batch->nr_lanes)
-		batch->nr_lanes = lane + 1;
 	if (sample->head.flags & SEP_SAMPLE_IDLE)
 		row->flags = TB7_SAMPLE_IDLE;
 	else
 		locate(batch, sample, row);
-	if (batch->count == TB7_MAX_ROWS)
-		batch_write(batch);
+	commit(batch, row);
+}
+
+void batch_add_row(struct batch *batch, const struct tb7_sample *row)
+{
+	batch->samples[batch->count] = *row;
+	commit(batch, row);
 }
 
 /* Within a lane the thread seldom changes and time goes in even steps, which costs few bits. */

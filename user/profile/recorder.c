@@ -4,6 +4,7 @@
 #include "profile/batch.h"
 #include "profile/host.h"
 #include "profile/names.h"
+#include "profile/waits.h"
 
 #define SWEEP_NS (2 * NSEC_PER_SEC)
 
@@ -16,6 +17,11 @@ struct recorder {
 	struct tb7_writer *writer;
 	struct tasks tasks;
 	struct batch batch;
+	struct waits waits;
+	bool has_waits;
+	unsigned int nr_events;
+	uint32_t sampled_events;	/* a bit for each that is not merely counted */
+	uint32_t plain_events;		/* those whose samples need no more than a row */
 
 	ARRAY(struct cpu_totals *) totals;	/* by CPU */
 	uint64_t open_time, open_wall_time;
@@ -56,10 +62,38 @@ static void write_setup(struct recorder *recorder, const struct recorder_setup *
 			setup->events[i].name, event->kind, event->flags, event->config,
 			event->period, event->config1, event->branches, event->precise });
 	}
+	if (recorder->has_waits)
+		tb7_add(writer, TB7_EVENTS, &(struct tb7_event){
+			.name = "run", .kind = TB7_EVENT_RUNNING, .period = 1,
+			.flags = SEP_EVENT_USER | SEP_EVENT_KERNEL });
 	for (unsigned int i = 0; i < setup->nr_cpus; i++)
-		tb7_add(writer, TB7_CPUS, &(struct tb7_cpu){ .cpu = setup->cpus[i] });
+		tb7_add(writer, TB7_CPUS, &(struct tb7_cpu){
+			setup->cpus[i], setup->core_of ? setup->core_of(setup->cpus[i]) : NULL });
 	for (char *const *word = setup->command; word && *word; word++)
 		tb7_add(writer, TB7_ARGUMENTS, &(struct tb7_argument){ *word });
+}
+
+static void sort_events(struct recorder *recorder, const struct recorder_setup *setup)
+{
+	recorder->nr_events = setup->nr_events;
+	recorder->waits = (struct waits){
+		.batch = &recorder->batch,
+		.tasks = &recorder->tasks,
+		.run_event = setup->nr_events,
+		.all_followed = setup->target_pid,
+	};
+	for (unsigned int i = 0; i < setup->nr_events; i++) {
+		const struct sep_event *event = &setup->events[i].event;
+
+		recorder->sampled_events |= event->period ? 1U << i : 0;
+		recorder->tasks.keeps_data |= !!(event->flags & SEP_EVENT_MEMORY);
+		if (event->kind == SEP_EVENT_SWITCH && event->period) {
+			recorder->has_waits = true;
+			recorder->waits.wait_event = i;
+			recorder->waits.since = setup->start_time;
+		}
+	}
+	recorder->plain_events = recorder->has_waits ? 0 : recorder->sampled_events;
 }
 
 struct recorder *recorder_open(int fd, const struct recorder_setup *setup, struct error *err)
@@ -76,9 +110,11 @@ struct recorder *recorder_open(int fd, const struct recorder_setup *setup, struc
 	recorder->kernel_symbol = setup->kernel_symbol;
 	recorder->context = setup->context;
 	recorder->writer = tb7_writer_new(fd);
-	write_setup(recorder, setup);
 	tasks_init(&recorder->tasks, recorder->writer);
-	batch_init(&recorder->batch, recorder->writer, &recorder->tasks, setup->nr_events);
+	sort_events(recorder, setup);
+	write_setup(recorder, setup);
+	batch_init(&recorder->batch, recorder->writer, &recorder->tasks,
+		   setup->nr_events + recorder->has_waits);
 	batch_write(&recorder->batch);
 	if (tb7_writer_check(recorder->writer, err)) {
 		recorder_free(recorder);
@@ -89,31 +125,78 @@ struct recorder *recorder_open(int fd, const struct recorder_setup *setup, struc
 
 static void add_map(struct recorder *recorder, const struct sep_map *map)
 {
-	uint64_t time = map->head.time, size = map->head.size;
+	uint64_t time = map->head.time;
 	uint64_t since_open = time > recorder->open_time ? time - recorder->open_time : 0;
 
-	if (size > sizeof(*map) && memchr(map->path, 0, size - sizeof(*map)))
-		tasks_map(&recorder->tasks, map, recorder->open_wall_time + since_open);
+	tasks_map(&recorder->tasks, map, recorder->open_wall_time + since_open);
+}
+
+static bool ends_in_text(const struct sep_record *record, size_t offset)
+{
+	return record->size > offset &&
+	       memchr((const char *)record + offset, 0, record->size - offset);
+}
+
+static inline bool is_sample_of(const struct sep_record *record, uint32_t events)
+{
+	const struct sep_sample *sample = (const struct sep_sample *)record;
+
+	return record->type == SEP_RECORD_SAMPLE && record->size >= sizeof(*sample) &&
+	       sample->event < SEP_MAX_EVENTS && events >> sample->event & 1 &&
+	       (size_t)sample->nr_kernel + sample->nr_user <=
+	       (record->size - sizeof(*sample)) / sizeof(sample->frames[0]);
+}
+
+static void add_among_waits(struct recorder *recorder, unsigned int cpu,
+			    const struct sep_sample *sample)
+{
+	if (sample->event == recorder->waits.wait_event) {
+		waits_leave(&recorder->waits, cpu, sample);
+		return;
+	}
+	batch_add(&recorder->batch, cpu, sample);
+	waits_see(&recorder->waits, cpu, &sample->head);
 }
 
 /* Out of line, so that a sample does not pay for its stack frame. */
 __attribute__((noinline))
 static void add_other(struct recorder *recorder, unsigned int cpu, const struct sep_record *record)
 {
+	const struct sep_task *task = (const struct sep_task *)record;
+
 	switch (record->type) {
+	case SEP_RECORD_SAMPLE:
+		if (is_sample_of(record, recorder->sampled_events))
+			add_among_waits(recorder, cpu, (const struct sep_sample *)record);
+		return;
+	case SEP_RECORD_RUN:
+		waits_see(&recorder->waits, cpu, record);
+		return;
+	case SEP_RECORD_WAKE:
+		if (record->size >= sizeof(*task))
+			waits_wake(&recorder->waits, task);
+		return;
 	case SEP_RECORD_FORK:
 	case SEP_RECORD_EXEC:
 	case SEP_RECORD_NAME:
 	case SEP_RECORD_EXIT:
-		if (record->size >= sizeof(struct sep_task))
-			tasks_change(&recorder->tasks, (const struct sep_task *)record);
+	case SEP_RECORD_CGROUP:
+		if (record->size < sizeof(*task))
+			return;
+		waits_change_task(&recorder->waits, cpu, task);
 		break;
 	case SEP_RECORD_MAP:
+		if (!ends_in_text(record, sizeof(struct sep_map)))
+			return;
 		add_map(recorder, (const struct sep_map *)record);
+		if (record->flags & SEP_MAP_DATA)
+			return;
+		break;
+	case SEP_RECORD_CODE:
+		if (!ends_in_text(record, sizeof(struct sep_code)))
+			return;
 		break;
 	case SEP_RECORD_CPU:
-		if (cpu > TB7_MAX_CPU)
-			break;
 		tb7_add(recorder->writer, TB7_MOMENTS, &(struct tb7_moment){
 			.kind = record->flags & SEP_CPU_DOWN ? TB7_MOMENT_CPU_DOWN :
 							       TB7_MOMENT_CPU_UP,
@@ -122,22 +205,19 @@ static void add_other(struct recorder *recorder, unsigned int cpu, const struct 
 		});
 		break;
 	default:
-		break;
+		return;
 	}
 	locator_note(&recorder->batch.locator, record);
 }
 
 void recorder_add(struct recorder *recorder, unsigned int cpu, const struct sep_record *record)
 {
-	const struct sep_sample *sample = (const struct sep_sample *)record;
-
-	if (record->type != SEP_RECORD_SAMPLE)
+	if (cpu > TB7_MAX_CPU)
+		return;
+	if (is_sample_of(record, recorder->plain_events))
+		batch_add(&recorder->batch, cpu, (const struct sep_sample *)record);
+	else
 		add_other(recorder, cpu, record);
-	else if (record->size >= sizeof(*sample) && cpu <= TB7_MAX_CPU &&
-		 sample->event < recorder->batch.nr_events &&
-		 (size_t)sample->nr_kernel + sample->nr_user <=
-		 (record->size - sizeof(*sample)) / sizeof(sample->frames[0]))
-		batch_add(&recorder->batch, cpu, sample);
 }
 
 void recorder_totals(struct recorder *recorder, unsigned int cpu,
@@ -152,6 +232,15 @@ void recorder_totals(struct recorder *recorder, unsigned int cpu,
 	recorder->totals.items[cpu]->latest = *totals;
 }
 
+static void queue_count(struct recorder *recorder, size_t cpu, unsigned int event, uint64_t time)
+{
+	const struct recorder_totals *now = &recorder->totals.items[cpu]->latest;
+
+	tb7_add(recorder->writer, TB7_COUNTS, &(struct tb7_count){
+		cpu, event, now->counts[event], now->enabled_ns[event], now->running_ns[event],
+		time });
+}
+
 static void queue_totals(struct recorder *recorder, size_t cpu, struct cpu_totals *totals)
 {
 	const struct recorder_totals *now = &totals->latest;
@@ -160,10 +249,10 @@ static void queue_totals(struct recorder *recorder, size_t cpu, struct cpu_total
 		tb7_add(recorder->writer, TB7_TOTALS, &(struct tb7_totals){
 			cpu, now->lost_samples, now->lost_tasks, now->foreign_samples,
 			now->throttles, now->throttled_ns, now->handler_ns });
-	for (unsigned int event = 0; event < recorder->batch.nr_events; event++) {
-		if (now->counts[event] != totals->written.counts[event])
-			tb7_add(recorder->writer, TB7_COUNTS,
-				&(struct tb7_count){ cpu, event, .count = now->counts[event] });
+	for (unsigned int event = 0; event < recorder->nr_events; event++) {
+		if (now->counts[event] != totals->written.counts[event] ||
+		    now->enabled_ns[event] != totals->written.enabled_ns[event])
+			queue_count(recorder, cpu, event, 0);
 	}
 	totals->written = *now;
 }
@@ -177,6 +266,10 @@ void recorder_moment(struct recorder *recorder, enum recorder_moment moment, uin
 		[RECORDER_RESUME] = TB7_MOMENT_RESUME,
 	};
 
+	if (moment == RECORDER_PAUSE)
+		waits_stop(&recorder->waits, time);
+	else if (moment == RECORDER_RESUME && recorder->has_waits)
+		recorder->waits.since = time;
 	tb7_add(recorder->writer, TB7_MOMENTS,
 		&(struct tb7_moment){ .kind = kinds[moment], .time = time, .text = text });
 }
@@ -188,9 +281,13 @@ void recorder_notice(struct recorder *recorder, const char *code, const char *te
 
 void recorder_reading(struct recorder *recorder, uint64_t time)
 {
-	/* PLACEHOLDER */
-	(void)recorder;
-	(void)time;
+	for (size_t cpu = 0; cpu < recorder->totals.count; cpu++) {
+		const struct cpu_totals *totals = recorder->totals.items[cpu];
+
+		for (unsigned int event = 0; totals && event < recorder->nr_events; event++)
+			if (totals->latest.counts[event] || totals->latest.enabled_ns[event])
+				queue_count(recorder, cpu, event, time);
+	}
 }
 
 int recorder_flush(struct recorder *recorder, uint64_t time, struct error *err)
@@ -233,6 +330,7 @@ int recorder_finish(struct recorder *recorder, const struct recorder_end *end, s
 	uint64_t flags = (end->counts_estimated ? TB7_END_ESTIMATED : 0) |
 			 (recorder->unnamed ? TB7_END_UNNAMED : 0);
 
+	waits_stop(&recorder->waits, end->time);
 	locator_flush(&recorder->batch.locator, true);
 	if (recorder_flush(recorder, end->time, err) ||
 	    (!recorder->unnamed && names_append(recorder->fd, recorder->writer, &namer, err)))

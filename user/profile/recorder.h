@@ -13,7 +13,7 @@ struct recorder;
 
 struct recorder_event {
 	const char *name;
-	struct sep_event event;
+	struct sep_event event;		/* a period of 0: its samples are dropped */
 };
 
 struct recorder_setup {
@@ -23,6 +23,7 @@ struct recorder_setup {
 	unsigned int nr_events;
 	const unsigned int *cpus;	/* the CPUs sampled, in ascending order */
 	unsigned int nr_cpus;
+	const char *(*core_of)(unsigned int cpu);	/* optional */
 	const char *stacks;		/* "none", "fp", "dwarf" or "lbr" */
 	const char *analysis;
 	const char *target_cgroup;
@@ -46,6 +47,8 @@ struct recorder_totals {
 	uint64_t throttled_ns;
 	uint64_t handler_ns;
 	uint64_t counts[SEP_MAX_EVENTS];
+	uint64_t enabled_ns[SEP_MAX_EVENTS];
+	uint64_t running_ns[SEP_MAX_EVENTS];
 };
 
 struct recorder_end {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "profile/tasks.h"
 
+#include "profile/cgroups.h"
+
 /* How far out of order a sample and its thread's EXIT may come. */
 #define DISORDER_NS NSEC_PER_MSEC
 
@@ -48,6 +50,7 @@ static void free_thread(struct tasks *tasks, struct thread *thread)
 	if (!process->superseded)
 		htab_remove_elt(tasks->processes, process);
 	space_free(&process->space, &tasks->files);
+	space_free(&process->data, &tasks->files);
 	free(process);
 }
 
@@ -95,9 +98,14 @@ static struct process *living_process(struct tasks *tasks, uint32_t pid)
 	return process && !process->ended ? process : NULL;
 }
 
+struct thread *tasks_thread(struct tasks *tasks, uint32_t tid)
+{
+	return htab_find(tasks->threads, &tid);
+}
+
 static struct thread *find_thread(struct tasks *tasks, uint32_t pid, uint32_t tid)
 {
-	struct thread *thread = htab_find(tasks->threads, &tid);
+	struct thread *thread = tasks_thread(tasks, tid);
 
 	return thread && thread->process->pid == pid ? thread : NULL;
 }
@@ -125,7 +133,15 @@ static void announce(struct tasks *tasks, struct thread *thread)
 		process->row = tb7_add(tasks->files.writer, TB7_PROCESSES, &(struct tb7_process){
 			process->pid, process->parent_pid, process->name, NULL });
 	thread->row = tb7_add(tasks->files.writer, TB7_THREADS, &(struct tb7_thread){
-		process->row, thread->tid, thread->name, thread->row, NULL });
+		process->row, thread->tid, thread->name, thread->row,
+		cgroup_path(thread->cgroup) });
+}
+
+uint32_t tasks_thread_row(struct tasks *tasks, struct thread *thread)
+{
+	if (!thread->row)
+		announce(tasks, thread);
+	return thread->row;
 }
 
 /* A thread runs on in the kernel after its EXIT, and only there. */
@@ -144,8 +160,7 @@ struct thread *tasks_search(struct tasks *tasks, const struct sep_record *sample
 
 	if (!thread || !can_be_sampled(thread, sample))
 		thread = adopt_thread(tasks, sample->pid, sample->tid);
-	if (!thread->row)
-		announce(tasks, thread);
+	tasks_thread_row(tasks, thread);
 	if (!thread->exited)
 		tasks->recent[thread->tid % TASKS_RECENT] = thread;
 	thread->seen = true;
@@ -156,6 +171,7 @@ static void on_fork(struct tasks *tasks, const struct sep_task *task)
 {
 	const struct thread *creator = find_thread(tasks, task->parent_pid, task->parent_tid);
 	const char *comm = task->comm[0] || !creator ? task->comm : creator->name;
+	uint64_t cgroup = task->cgroup || !creator ? task->cgroup : creator->cgroup;
 	struct process *process = living_process(tasks, task->head.pid);
 
 	if (task->head.pid == task->head.tid) {
@@ -165,17 +181,32 @@ static void on_fork(struct tasks *tasks, const struct sep_task *task)
 		process->parent_pid = task->parent_pid;
 		if (parent)
 			space_inherit(&process->space, &parent->space);
+		if (parent && tasks->keeps_data)
+			space_inherit(&process->data, &parent->data);
 	}
-	new_thread(tasks, process ?: new_process(tasks, task->head.pid), task->head.tid, comm);
+	if (!process)
+		process = new_process(tasks, task->head.pid);
+	new_thread(tasks, process, task->head.tid, comm)->cgroup = cgroup;
 }
 
 static void on_exec(struct tasks *tasks, const struct sep_task *task)
 {
 	const struct process *old = htab_find(tasks->processes, &task->head.pid);
+	const struct thread *before = find_thread(tasks, task->head.pid, task->head.tid);
+	uint64_t cgroup = task->cgroup || !before ? task->cgroup : before->cgroup;
 	struct process *process = new_process(tasks, task->head.pid);
 
 	process->parent_pid = old ? old->parent_pid : 0;
-	new_thread(tasks, process, task->head.tid, task->comm);
+	new_thread(tasks, process, task->head.tid, task->comm)->cgroup = cgroup;
+}
+
+static void move(struct tasks *tasks, struct thread *thread, uint64_t cgroup)
+{
+	if (!thread || !cgroup || cgroup == thread->cgroup)
+		return;
+	thread->cgroup = cgroup;
+	if (thread->row)
+		announce(tasks, thread);
 }
 
 static void on_name(struct tasks *tasks, const struct sep_task *task)
@@ -186,6 +217,7 @@ static void on_name(struct tasks *tasks, const struct sep_task *task)
 
 	if (!process->parent_pid && task->parent_pid != process->pid)
 		process->parent_pid = task->parent_pid;
+	move(tasks, thread, task->cgroup);
 	if (!strncmp(thread->name, task->comm, SEP_COMM_LEN))
 		return;
 	set_name(thread->name, task->comm);
@@ -221,6 +253,8 @@ void tasks_change(struct tasks *tasks, const struct sep_task *task)
 		on_exec(tasks, task);
 	else if (task->head.type == SEP_RECORD_NAME)
 		on_name(tasks, task);
+	else if (task->head.type == SEP_RECORD_CGROUP)
+		move(tasks, find_thread(tasks, task->head.pid, task->head.tid), task->cgroup);
 	else
 		on_exit_record(tasks, task);
 }
@@ -234,7 +268,10 @@ void tasks_map(struct tasks *tasks, const struct sep_map *map, uint64_t wall_tim
 		return;
 	if (!process)
 		process = adopt_thread(tasks, map->head.pid, tid)->process;
-	space_map(&process->space, &tasks->files, map, wall_time);
+	if (tasks->keeps_data)
+		space_map(&process->data, &tasks->files, map, wall_time);
+	if (!(map->head.flags & SEP_MAP_DATA))
+		space_map(&process->space, &tasks->files, map, wall_time);
 }
 
 static int sweep_thread(void **slot, void *context)

@@ -16,12 +16,25 @@ struct process {
 	bool superseded;	/* its pid has passed to another */
 	char name[SEP_COMM_LEN + 1];
 	struct space space;
+	struct space data;	/* every mapping, where data addresses are sampled */
+};
+
+/* What a thread has been doing, for waits.c. */
+struct stretch {
+	enum { STRETCH_UNSEEN, STRETCH_RUNNING, STRETCH_WAITING, STRETCH_OVER } state;
+	bool followed;		/* it belongs to the collection */
+	uint16_t flags;
+	uint32_t cpu, location, frame, waker;
+	uint64_t born, since;
+	uint64_t woken;		/* 0 while it is blocked */
 };
 
 struct thread {
 	uint32_t tid;
 	uint32_t row;
 	struct process *process;
+	uint64_t cgroup;
+	struct stretch stretch;
 	uint64_t exit_time;
 	bool exited;
 	bool seen;		/* since the last sweep */
@@ -31,18 +44,23 @@ struct thread {
 struct tasks {
 	struct files files;
 	htab_t processes, threads;
+	bool keeps_data;
 	struct thread *recent[TASKS_RECENT];	/* by tid; each is running and has a row */
 };
 
 void tasks_init(struct tasks *tasks, struct tb7_writer *writer);
 void tasks_free(struct tasks *tasks);
 
-/* A FORK, EXEC, NAME or EXIT record. */
+/* A FORK, EXEC, NAME, CGROUP or EXIT record. */
 void tasks_change(struct tasks *tasks, const struct sep_task *task);
 void tasks_map(struct tasks *tasks, const struct sep_map *map, uint64_t wall_time);
 
 /* Forgets the tasks that have ended and were not seen since the sweep before. */
 void tasks_sweep(struct tasks *tasks);
+
+/* NULL if there is none. */
+struct thread *tasks_thread(struct tasks *tasks, uint32_t tid);
+uint32_t tasks_thread_row(struct tasks *tasks, struct thread *thread);
 
 struct thread *tasks_search(struct tasks *tasks, const struct sep_record *sample);
 

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "collect/perfplan.h"
+
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/util.h"
+#include "events/cores.h"
+
+#define INITIAL_PID_NAMESPACE	0xEFFFFFFC
+#define MOST_FRAMES		256
+#define PMUS			"/sys/bus/event_source/devices/"
+
+/* Where the perf_event controller is in a hierarchy of version 1, its ids are of no use. */
+static bool samples_have_cgroups(const struct perf_rights *rights)
+{
+	struct perf_event_attr attr = perf_attr(NULL, rights);
+	char cgroups[8192];
+	int fd;
+
+	read_text("/proc/self/cgroup", cgroups, sizeof(cgroups));
+	if (strstr(cgroups, ":perf_event:") || strstr(cgroups, ",perf_event") ||
+	    strstr(cgroups, "perf_event,"))
+		return false;
+	attr.sample_type |= PERF_SAMPLE_CGROUP;
+	fd = perf_open(&attr, 0, -1);
+	if (fd >= 0)
+		close(fd);
+	return fd >= 0;
+}
+
+static struct perf_layout lay_out(const struct perf_plan *plan, const struct request *request,
+				  const struct sep_event *spec)
+{
+	long max_stack = read_number("/proc/sys/kernel/perf_event_max_stack", 127);
+	struct perf_layout layout = { .sample_type = perf_attr(spec, &plan->rights).sample_type };
+
+	if (request->stacks) {
+		layout.sample_type |= PERF_SAMPLE_CALLCHAIN;
+		layout.max_stack = (unsigned int)MIN(max_stack, MOST_FRAMES);
+	}
+	if (request->stack_size)
+		layout.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	if (plan->has_cgroups)
+		layout.sample_type |= PERF_SAMPLE_CGROUP;
+	layout.calls = request->stacks == STACKS_LBR;
+	/* Calls that were made before we attached are not in the registers. */
+	if (layout.calls && request->program && !request->system_wide) {
+		long most = read_number(PMUS "cpu_core/caps/branches", 16);
+
+		layout.most_calls = (unsigned int)read_number(PMUS "cpu/caps/branches", most);
+	}
+	return layout;
+}
+
+void perf_plan_make(struct perf_plan *plan, const struct request *request,
+		    const struct event_list *events, const struct perf_rights *rights)
+{
+	struct stat namespace;
+
+	*plan = (struct perf_plan){
+		.rights = *rights,
+		.events = events,
+		.wait_event = -1,
+		.in_container = !stat("/proc/self/ns/pid", &namespace) &&
+				namespace.st_ino != INITIAL_PID_NAMESPACE,
+		.has_cgroups = samples_have_cgroups(rights),
+		.stack_size = MIN(request->stack_size, PERF_MAX_STACK),
+		.ring_size = request->ring_size,
+	};
+	for (unsigned int i = 0; i < events->count; i++) {
+		const struct event *event = &events->events[i];
+
+		plan->layouts[i] = lay_out(plan, request, &event->spec);
+		plan->data_maps |= !!(event->spec.flags & SEP_EVENT_MEMORY);
+		if (event->spec.kind == SEP_EVENT_SWITCH && !event->counted_only)
+			plan->wait_event = (int)i;
+	}
+	/* The tracepoint knows threads by their ids in the initial namespace. */
+	if (plan->wait_event >= 0 && rights->all_tasks && !plan->in_container)
+		plan->waking = perf_waking_find();
+}
+
+struct perf_event_attr perf_plan_tasks(const struct perf_plan *plan)
+{
+	struct perf_event_attr attr = perf_attr(NULL, &plan->rights);
+
+	/* An event of their own keeps these coming through a pause. */
+	attr.disabled = 0;
+	attr.task = 1;
+	attr.comm = 1;
+	attr.comm_exec = 1;
+	attr.mmap = 1;
+	attr.mmap2 = 1;
+	attr.mmap_data = plan->data_maps;
+	attr.ksymbol = plan->rights.kernel;
+	attr.watermark = 1;
+	attr.wakeup_watermark = plan->ring_size / 8;
+	return attr;
+}
+
+struct perf_event_attr perf_plan_wakes(const struct perf_plan *plan)
+{
+	struct perf_event_attr attr = perf_attr(NULL, &plan->rights);
+
+	attr.type = PERF_TYPE_TRACEPOINT;
+	attr.config = plan->waking.id;
+	attr.sample_period = 1;
+	attr.sample_type |= PERF_SAMPLE_RAW;
+	attr.exclude_kernel = 0;
+	return attr;
+}
+
+/* 0 unless the CPU is hybrid. */
+static uint32_t pmu_type_of(unsigned int cpu)
+{
+	const char *core = core_of_cpu(cpu);
+	char path[128];
+
+	if (!*core)
+		return 0;
+	snprintf(path, sizeof(path), PMUS "%s/type", core);
+	return (uint32_t)read_number(path, 0);
+}
+
+bool perf_plan_event(const struct perf_plan *plan, unsigned int event, unsigned int cpu,
+		     struct perf_event_attr *attr)
+{
+	const struct event *wanted = &plan->events->events[event];
+	const struct perf_layout *layout = &plan->layouts[event];
+	uint32_t pmu_type = event_is_hardware(&wanted->spec) ? pmu_type_of(cpu) : 0;
+	struct sep_event spec = wanted->spec;
+
+	for (unsigned int i = 0; spec.pmu_type && spec.pmu_type != pmu_type; i++) {
+		if (i == wanted->nr_aliases)
+			return false;
+		spec = wanted->aliases[i];
+	}
+	spec.pmu_type = pmu_type;
+	spec.period = wanted->counted_only ? 0 : wanted->spec.period;
+	*attr = perf_attr(&spec, &plan->rights);
+	if (wanted->counted_only)
+		return true;
+	attr->sample_type = layout->sample_type;
+	attr->sample_max_stack = (uint16_t)layout->max_stack;
+	attr->context_switch = spec.kind == SEP_EVENT_SWITCH;
+	if (plan->stack_size) {
+		attr->exclude_callchain_user = 1;
+		attr->sample_regs_user = PERF_USER_REGS;
+		attr->sample_stack_user = plan->stack_size;
+	}
+	return true;
+}

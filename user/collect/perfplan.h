@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the driverless engine opens on each CPU, and how it reads the samples. */
+#ifndef SEP_COLLECT_PERFPLAN_H
+#define SEP_COLLECT_PERFPLAN_H
+
+#include "collect/perfevent.h"
+#include "collect/perfwake.h"
+
+struct perf_plan {
+	struct perf_rights rights;
+	const struct event_list *events;
+	struct perf_layout layouts[SEP_MAX_EVENTS];
+	struct perf_waking waking;
+	int wait_event;		/* or -1 */
+	bool in_container;	/* pid 0 then means a task that we cannot see */
+	bool data_maps;
+	bool has_cgroups;	/* samples can say their task's cgroup */
+	uint32_t stack_size;
+	uint32_t ring_size;
+	int epoll;
+};
+
+void perf_plan_make(struct perf_plan *plan, const struct request *request,
+		    const struct event_list *events, const struct perf_rights *rights);
+
+/* The event that reports tasks, mappings and kernel code, and owns the ring. */
+struct perf_event_attr perf_plan_tasks(const struct perf_plan *plan);
+struct perf_event_attr perf_plan_wakes(const struct perf_plan *plan);
+
+/* False if the cores of @cpu's type do not have the event. */
+bool perf_plan_event(const struct perf_plan *plan, unsigned int event, unsigned int cpu,
+		     struct perf_event_attr *attr);
+
+#endif
