@@ -4,6 +4,9 @@
 
 #include "cli/options.h"
 
+/* Carries out any command on this machine. */
+int command_run(const struct options *options, struct error *err);
+
 /* -start, -count and -top */
 int command_start(const struct options *options, struct error *err);
 /* -stop, -pause, -resume, -mark, -cancel and -snapshot */

@@ -8,6 +8,7 @@
 #include "collect/device.h"
 #include "collect/driver.h"
 #include "collect/driverless.h"
+#include "collect/needs.h"
 #include "collect/refusal.h"
 #include "collect/say.h"
 
@@ -23,6 +24,7 @@ struct choice {
 	struct sep_refusal refusal;	/* the last one */
 	struct event_list hardware;	/* what to sample with a PMU */
 	struct event_list clock;	/* and without; empty if hardware events were named */
+	char *left_out;			/* the optional events that could not be had */
 	uint64_t wait_until;
 	bool said_waiting;
 };
@@ -56,13 +58,32 @@ static bool wait_for_pmu(struct choice *choice, const struct error *err)
 	return true;
 }
 
+/* False unless it is one that the analysis can do without. */
+static bool leave_out(struct choice *choice, unsigned int index)
+{
+	struct event_list *list = &choice->hardware;
+	struct event *event = &list->events[index];
+
+	if (index >= list->count || !event->optional)
+		return false;
+	choice->left_out = reconcat(choice->left_out, choice->left_out ?: "",
+				    choice->left_out ? ", " : "", event->name, NULL);
+	memmove(event, event + 1, (--list->count - index) * sizeof(*event));
+	return true;
+}
+
 static struct source *try_engine(struct choice *choice, enum sep_engine engine, struct error *err)
 {
 	const struct event_list *events = engine == SEP_ENGINE_TIMER ? &choice->clock :
 								       &choice->hardware;
-	struct source *source = driver_open(choice->device, &choice->info, engine, choice->request,
-					    events, &choice->refusal, err);
+	bool last_chance = engine == SEP_ENGINE_SHARED || choice->request->engine != ENGINE_AUTO;
+	struct source *source;
 
+	do
+		source = driver_open(choice->device, &choice->info, engine, choice->request, events,
+				     &choice->refusal, err);
+	while (choice->refusal.reason == SEP_REASON_EVENT && last_chance &&
+	       events == &choice->hardware && leave_out(choice, choice->refusal.event));
 	if (source) {
 		choice->device = -1;
 	} else if (choice->refusal.reason) {
@@ -84,9 +105,16 @@ static bool has_mediated_pmu(void)
 
 static struct source *try_direct(struct choice *choice, struct error *err)
 {
-	bool guests;
+	bool named = choice->request->engine != ENGINE_AUTO, guests;
 
 	choice->refusal = (struct sep_refusal){ .reason = SEP_REASON_KERNEL };
+	if (needs_perf(&choice->hardware, named, err))
+		return NULL;
+	if (!named && choice->request->delivery.open_ended) {
+		error_set(err, STATUS_FAILED,
+			  "this collection is open-ended, and the direct engine would keep other programs off the PMU.");
+		return NULL;
+	}
 	if (has_mediated_pmu()) {
 		error_set(err, STATUS_BUSY,
 			  "KVM passes the PMU through to its guests (enable_mediated_pmu), so the direct engine is not safe here. Use '-engine shared'.");
@@ -96,8 +124,7 @@ static struct source *try_direct(struct choice *choice, struct error *err)
 	find_holders(choice);
 	guests = holders_first(&choice->holders, HOLDER_KVM);
 	if (holders_first(&choice->holders, HOLDER_PERF) ||
-	    (guests && choice->request->engine == ENGINE_AUTO &&
-	     !holders_first(&choice->holders, HOLDER_NO_PMU))) {
+	    (guests && !named && !holders_first(&choice->holders, HOLDER_NO_PMU))) {
 		refusal_busy(&choice->holders, err);
 		return NULL;
 	}
@@ -143,7 +170,11 @@ static struct source *refuse_named_event(const struct choice *choice, struct err
 {
 	const char *name = quoted(events_first_hardware(&choice->hardware)->name);
 
-	if (!strstr(err->text, name))
+	if (!choice->request->events_named && choice->request->analysis)
+		error_set(err, err->status,
+			  "the analysis %s needs hardware events: %s '-atype hotspots' works without them.",
+			  quoted(choice->request->analysis), err->text);
+	else if (!strstr(err->text, name))
 		error_set(err, err->status,
 			  "cannot sample %s: %s Without -ec, sep falls back to the clock.", name,
 			  err->text);
@@ -155,9 +186,14 @@ static struct source *try_driverless_hardware(struct choice *choice,
 {
 	struct source *source = NULL;
 
-	if (!perf_check_hardware(rights, err))
+	if (!perf_check_hardware(rights, !choice->request->counting, err)) {
+		for (unsigned int i = choice->hardware.count; i--;)
+			if (choice->hardware.events[i].optional &&
+			    !perf_can_open(&choice->hardware.events[i].spec, rights))
+				leave_out(choice, i);
 		source = driverless_open(choice->request, &choice->hardware, rights, choice->target,
 					 err);
+	}
 	if (!source && err->status == STATUS_BUSY) {
 		find_holders(choice);
 		refusal_busy(&choice->holders, err);
@@ -195,6 +231,11 @@ static struct source *open_named(struct choice *choice, enum sep_engine engine, 
 {
 	struct source *source;
 
+	if (needs_system_call(choice->request, choice->target, &choice->info, err)) {
+		error_set(err, STATUS_USAGE, "the %s engine will not do: %s Use '-engine driverless'.",
+			  engine_name(engine), err->text);
+		return NULL;
+	}
 	if (choice->device < 0) {
 		error_set(err, choice->no_driver.status, "the %s engine needs the driver, but %s",
 			  engine_name(engine), choice->no_driver.text);
@@ -215,6 +256,8 @@ static struct source *open_best(struct choice *choice, struct error *err)
 
 	if (choice->device < 0)
 		return open_driverless(choice, choice->no_driver.text, err);
+	if (needs_system_call(choice->request, choice->target, &choice->info, &not_direct))
+		return open_driverless(choice, not_direct.text, err);
 	if (events_count_hardware(&choice->hardware)) {
 		source = open_named(choice, SEP_ENGINE_DIRECT, &not_direct);
 		*err = not_direct;
@@ -261,6 +304,11 @@ struct source *choose_source(const struct request *request, pid_t target, struct
 	else
 		source = open_named(choice, (enum sep_engine)request->engine, err);
 
+	if (source && choice->left_out && events_count_hardware(&source->events))
+		source_notice(source, "events-left-out",
+			      "the %s engine cannot sample %s here, so the analysis does without.",
+			      source->engine, choice->left_out);
+	free(choice->left_out);
 	if (choice->device >= 0)
 		close(choice->device);
 	holders_free(&choice->holders);

@@ -9,10 +9,13 @@
 
 #include "base/text.h"
 #include "base/util.h"
+#include "collect/cgroup.h"
 #include "collect/device.h"
 #include "collect/process.h"
 
-#define STACK_FRAMES 256
+#define STACK_FRAMES		256
+/* The driver has no event that takes no samples, so those few are dropped. */
+#define COUNTING_PERIOD		(1U << 30)
 
 struct ring {
 	struct sep_ring_control *control;	/* NULL where there is no such CPU */
@@ -26,6 +29,7 @@ struct driver {
 	uint32_t ring_size;
 	uint32_t ring_span;
 	uint32_t tsc_khz;
+	uint32_t check_flags;
 	struct ring rings[];
 };
 
@@ -72,8 +76,10 @@ static void notice_state(struct source *source, const struct sep_sync *sync)
 
 static void driver_sync(struct source *source, bool check)
 {
-	struct sep_sync sync = { .flags = check ? SEP_SYNC_CHECK : 0 };
+	struct sep_sync sync = { .flags = check ? driver_of(source)->check_flags : 0 };
 
+	if (check)
+		source_check_cgroup(source);
 	if (ioctl(source->fd, SEP_IOC_SYNC, &sync))
 		return;
 	notice_state(source, &sync);
@@ -122,6 +128,8 @@ static bool driver_totals(struct source *source, unsigned int stream,
 		totals->handler_ns =
 			(uint64_t)((double)control->handler_cycles * 1e6 / driver->tsc_khz);
 	memcpy(totals->counts, control->counts, sizeof(totals->counts));
+	memcpy(totals->enabled_ns, control->enabled_ns, sizeof(totals->enabled_ns));
+	memcpy(totals->running_ns, control->running_ns, sizeof(totals->running_ns));
 	return true;
 }
 
@@ -199,18 +207,48 @@ static int map_rings(struct driver *driver, uint32_t data_offset, struct error *
 	return 0;
 }
 
+/* The events keep their numbers: their encodings for other cores come after them all. */
+static int encode(struct sep_event *specs, struct sep_reserve *arg, const struct event_list *events,
+		  struct error *err)
+{
+	arg->events = (uintptr_t)specs;
+	arg->nr_events = events->count;
+	for (unsigned int i = 0; i < events->count; i++) {
+		const struct event *event = &events->events[i];
+
+		specs[i] = event->spec;
+		if (event->counted_only && event->spec.kind != SEP_EVENT_SWITCH)
+			specs[i].period = event_is_hardware(&event->spec) ? COUNTING_PERIOD :
+									    10 * NSEC_PER_MSEC;
+		if (event->spec.flags & SEP_EVENT_MEMORY)
+			arg->flags |= SEP_RESERVE_DATA_MAPS;
+		if (arg->nr_events + event->nr_aliases > SEP_MAX_EVENTS)
+			return error_set(err, STATUS_FAILED,
+					 "the driver takes %d events, and here each type of core needs its own. Give fewer, or use '-engine driverless'.",
+					 SEP_MAX_EVENTS);
+		for (unsigned int other = 0; other < event->nr_aliases; other++) {
+			struct sep_event *alias = &specs[arg->nr_events++];
+
+			*alias = event->aliases[other];
+			alias->period = specs[i].period;
+			alias->alias_of = (uint8_t)(i + 1);
+		}
+	}
+	return 0;
+}
+
 static int reserve(int fd, struct sep_reserve *arg, const struct event_list *events,
 		   struct error *err)
 {
 	struct sep_event specs[SEP_MAX_EVENTS];
 
-	for (unsigned int i = 0; i < events->count; i++)
-		specs[i] = events->events[i].spec;
-	arg->events = (uintptr_t)specs;
-	arg->nr_events = events->count;
+	if (encode(specs, arg, events, err))
+		return -1;
 	events_label(events, arg->label, sizeof(arg->label));
 	if (!ioctl(fd, SEP_IOC_RESERVE, arg))
 		return 0;
+	if (arg->refusal.event < arg->nr_events && specs[arg->refusal.event].alias_of)
+		arg->refusal.event = specs[arg->refusal.event].alias_of - 1U;
 	if (arg->refusal.reason)
 		return -1;
 	if (errno == ENOMEM)
@@ -232,6 +270,7 @@ struct source *driver_open(int fd, const struct sep_info *info, enum sep_engine 
 		.cpus_size = sizeof(request->cpus.bits),
 		.ring_size = request->ring_size,
 		.max_frames = request->stacks ? STACK_FRAMES : 0,
+		.stack_size = request->stack_size,
 	};
 	int failed = reserve(fd, &arg, events, err);
 	struct driver *driver;
@@ -249,15 +288,20 @@ struct source *driver_open(int fd, const struct sep_info *info, enum sep_engine 
 		.fd = fd,
 		.nr_streams = arg.nr_rings,
 		.all_tasks = true,
+		.watched_cgroup = request->cgroup,
 		.kernel_symbol = info->features & SEP_FEATURE_SYMBOLS ? driver_symbol : NULL,
 	};
 	driver->ring_size = arg.ring_size;
 	driver->ring_span = arg.ring_span;
 	driver->tsc_khz = info->tsc_khz;
+	driver->check_flags = SEP_SYNC_CHECK | (request->counting ? SEP_SYNC_COUNTS : 0);
 	if (map_rings(driver, arg.data_offset, err)) {
 		unmap_and_free(driver);
 		return NULL;
 	}
+	if (request->cgroup)
+		driver->source.cgroup = cgroup_filter_new(request->cgroup);
+	source_check_cgroup(&driver->source);
 	notice_state(&driver->source, &(struct sep_sync){ .state_flags = arg.state_flags });
 	return &driver->source;
 }

@@ -66,13 +66,20 @@ struct perf_event_attr perf_attr(const struct sep_event *event, const struct per
 	return attr;
 }
 
-static bool opens(const struct perf_event_attr *attr, pid_t tid, int cpu)
+bool perf_opens(const struct perf_event_attr *attr, pid_t tid, int cpu)
 {
 	int fd = perf_open(attr, tid, cpu);
 
 	if (fd >= 0)
 		close(fd);
 	return fd >= 0;
+}
+
+bool perf_can_open(const struct sep_event *event, const struct perf_rights *rights)
+{
+	struct perf_event_attr attr = perf_attr(event, rights);
+
+	return perf_opens(&attr, 0, -1);
 }
 
 static void name_limit(struct perf_rights *rights, int errnum)
@@ -92,10 +99,10 @@ int perf_find_rights(struct perf_rights *rights, struct error *err)
 
 	*rights = (struct perf_rights){};
 	attr = perf_attr(NULL, rights);
-	rights->all_tasks = opens(&attr, -1, sched_getcpu());
+	rights->all_tasks = perf_opens(&attr, -1, sched_getcpu());
 	if (!rights->all_tasks) {
 		name_limit(rights, errno);
-		if (!opens(&attr, 0, -1)) {
+		if (!perf_opens(&attr, 0, -1)) {
 			if (errno == EACCES)
 				return error_set(err, STATUS_DENIED,
 						 "sampling without the driver is not permitted: %s. Use sudo, or have root set kernel.perf_event_paranoid to 2 or less.",
@@ -108,13 +115,14 @@ int perf_find_rights(struct perf_rights *rights, struct error *err)
 	}
 
 	attr.exclude_kernel = 0;
-	rights->kernel = rights->all_tasks ? opens(&attr, -1, sched_getcpu()) : opens(&attr, 0, -1);
+	rights->kernel = rights->all_tasks ? perf_opens(&attr, -1, sched_getcpu()) :
+					     perf_opens(&attr, 0, -1);
 	if (!rights->kernel && rights->all_tasks)
 		name_limit(rights, errno);
 	attr.exclude_kernel = 1;
 	attr.read_format |= PERF_READ_LOST;
-	rights->counts_lost = rights->all_tasks ? opens(&attr, -1, sched_getcpu()) :
-						  opens(&attr, 0, -1);
+	rights->counts_lost = rights->all_tasks ? perf_opens(&attr, -1, sched_getcpu()) :
+						  perf_opens(&attr, 0, -1);
 	return 0;
 }
 
@@ -149,7 +157,7 @@ int perf_explain(const char *event, struct error *err)
 }
 
 /* Bounded in work, not in time, so that a slow machine cannot fail it. */
-static const char *run_trial(int fd, const struct perf_event_mmap_page *page)
+static const char *run_trial(int fd, const struct perf_event_mmap_page *page, bool sampling)
 {
 	uint64_t values[4] = {};
 
@@ -162,10 +170,12 @@ static const char *run_trial(int fd, const struct perf_event_mmap_page *page)
 	/* Nothing is proved against a counter that other users kept from running. */
 	if (read(fd, values, sizeof(values)) < 0 || values[2] < values[1] / 2)
 		return NULL;
-	return values[0] ? "its counters never interrupt" : "its counters do not count";
+	if (!values[0])
+		return "its counters do not count";
+	return sampling ? "its counters never interrupt" : NULL;
 }
 
-int perf_check_hardware(const struct perf_rights *rights, struct error *err)
+int perf_check_hardware(const struct perf_rights *rights, bool sampling, struct error *err)
 {
 	const struct sep_event cycles = {
 		.kind = SEP_EVENT_GENERIC,
@@ -187,7 +197,7 @@ int perf_check_hardware(const struct perf_rights *rights, struct error *err)
 		return error_set(err, STATUS_FAILED, "this machine offers no PMU that can sample.");
 	page = mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (page != MAP_FAILED) {
-		fault = run_trial(fd, page);
+		fault = run_trial(fd, page, sampling);
 		munmap(page, 2 * PAGE);
 	}
 	close(fd);

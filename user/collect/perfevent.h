@@ -18,6 +18,7 @@ struct perf_rights {
 };
 
 int perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu);
+bool perf_opens(const struct perf_event_attr *attr, pid_t tid, int cpu);
 
 /* A disabled event with the fields that perf_record_convert() expects. NULL: a dummy. */
 struct perf_event_attr perf_attr(const struct sep_event *event, const struct perf_rights *rights);
@@ -25,8 +26,10 @@ struct perf_event_attr perf_attr(const struct sep_event *event, const struct per
 /* Fails if nothing at all may be sampled. */
 int perf_find_rights(struct perf_rights *rights, struct error *err);
 
-/* Proves that hardware counters can be had, count and interrupt. STATUS_BUSY if they are taken. */
-int perf_check_hardware(const struct perf_rights *rights, struct error *err);
+bool perf_can_open(const struct sep_event *event, const struct perf_rights *rights);
+
+/* Proves that counters can be had and count, and for @sampling interrupt. STATUS_BUSY: taken. */
+int perf_check_hardware(const struct perf_rights *rights, bool sampling, struct error *err);
 
 /* Explains the errno of a failed perf_open(). */
 int perf_explain(const char *event, struct error *err);

@@ -18,17 +18,13 @@ static bool samples_have_cgroups(const struct perf_rights *rights)
 {
 	struct perf_event_attr attr = perf_attr(NULL, rights);
 	char cgroups[8192];
-	int fd;
 
 	read_text("/proc/self/cgroup", cgroups, sizeof(cgroups));
 	if (strstr(cgroups, ":perf_event:") || strstr(cgroups, ",perf_event") ||
 	    strstr(cgroups, "perf_event,"))
 		return false;
 	attr.sample_type |= PERF_SAMPLE_CGROUP;
-	fd = perf_open(&attr, 0, -1);
-	if (fd >= 0)
-		close(fd);
-	return fd >= 0;
+	return perf_opens(&attr, 0, -1);
 }
 
 static struct perf_layout lay_out(const struct perf_plan *plan, const struct request *request,

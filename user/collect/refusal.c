@@ -63,7 +63,7 @@ int refusal_describe(const struct sep_refusal *refusal, const struct sep_info *i
 				 event);
 	case SEP_REASON_COUNTERS:
 		return error_set(err, STATUS_FAILED,
-				 "no counter is left for %s. Sample fewer events, or let the shared engine take them in turns.",
+				 "none of this CPU's counters can count %s. Choose another event or engine.",
 				 event);
 	case SEP_REASON_PERIOD:
 		return error_set(err, STATUS_FAILED,

@@ -47,7 +47,7 @@ static inline void locate(struct batch *batch, const struct sep_sample *sample, 
 		row->location = locate_user(locator, thread->process, sample->ip);
 	if (flags & SAMPLE_PARTS)
 		copy = parts_locate(&batch->parts, thread->process, sample, row);
-	if (sample->nr_kernel || sample->nr_user || copy)
+	if (batch->has_stacks || sample->nr_kernel || sample->nr_user)
 		callers_locate(&batch->callers, thread->process, sample, copy, row);
 }
 

@@ -14,6 +14,7 @@ struct batch {
 	struct callers callers;
 	struct parts parts;
 
+	bool has_stacks;
 	unsigned int nr_events;
 	size_t nr_lanes;	/* a lane is one event on one CPU */
 	uint32_t *lanes;
