@@ -5,13 +5,12 @@
  */
 #include <fcntl.h>
 #include <kselftest_harness.h>
-#include <libgen.h>
-#include <limits.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/user.h>
 
 #include "collect/procsnap.h"
+#include "stacks/built.h"
 #include "unwind/code.h"
 #include "unwind/walk.h"
 
@@ -139,18 +138,14 @@ static bool advance(struct stepper *stepper)
 
 static void step_through(struct stepper *stepper, const char *name, char **argv)
 {
-	char path[PATH_MAX] = "", *program;
+	char path[32];
 
-	if (readlink("/proc/self/exe", path, sizeof(path) - 1) < 0)
-		return;
-	program = xasprintf("%s/../workloads/%s", dirname(path), name);
 	stepper->pid = fork();
 	if (!stepper->pid) {
 		ptrace(PTRACE_TRACEME, 0, NULL, NULL);
-		execve(program, argv, (char *[]){ NULL });
+		execve(built(name), argv, (char *[]){ NULL });
 		_exit(1);
 	}
-	free(program);
 	waitpid(stepper->pid, NULL, 0);
 	ptrace(PTRACE_SETOPTIONS, stepper->pid, NULL, PTRACE_O_EXITKILL);
 	snprintf(path, sizeof(path), "/proc/%d/mem", stepper->pid);
@@ -197,7 +192,7 @@ FIXTURE_TEARDOWN(steps)
 		step_through(&self->s, name, (char *[]){ name, "2", __VA_ARGS__, NULL });	\
 		EXPECT_GT(self->s.steps, 10000);					\
 		EXPECT_EQ(self->s.wrong, 0);						\
-		EXPECT_LT(self->s.cut, self->s.steps / 200);				\
+		EXPECT_EQ(self->s.cut, 0);						\
 	}
 
 #define SHAPES "calls", "signalled", "vdso", "forked", "assembly"
