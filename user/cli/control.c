@@ -15,6 +15,8 @@
 #include "collect/outfile.h"
 #include "collect/process.h"
 #include "collect/say.h"
+#include "collect/uplink.h"
+#include "output/report.h"
 
 static void list_process(char **listing, pid_t pid)
 {
@@ -43,25 +45,28 @@ static int refuse_several(size_t count, char *listing, struct error *err)
 }
 
 /* Anyone can give a socket a file's name, but only its owner or root can be writing it. */
-static bool writes_file(const struct control_peer *peer, const struct stat *file)
+static bool writes_file(const struct control_peer *peer, const char *out)
 {
-	return peer->device == file->st_dev && peer->inode == file->st_ino &&
-	       (!peer->uid || peer->uid == file->st_uid);
+	char *name = outfile_expand(out, NULL, peer->pid), *path = outfile_path(name);
+	struct stat file;
+	bool writes = !stat(path, &file) && peer->device == file.st_dev &&
+		      peer->inode == file.st_ino && (!peer->uid || peer->uid == file.st_uid);
+
+	free(path);
+	free(name);
+	return writes || (uplink && !peer->device && peer->inode == uplink->tag);
 }
 
 /* The one that writes @out; without that, the only one that the caller may control. */
 static int pick_peer(const char *out, struct control_peer *chosen, struct error *err)
 {
 	char *path = out ? outfile_path(out) : NULL, *listing = NULL;
-	struct stat file = {};
 	size_t count, matches = 0;
 	struct control_peer *peers = control_list(&count);
 	pid_t stranger = -1;
 
-	if (path && stat(path, &file))
-		count = 0;
 	for (size_t i = 0; i < count; i++) {
-		if (path && !writes_file(&peers[i], &file))
+		if (path && !writes_file(&peers[i], out))
 			continue;
 		if (geteuid() && peers[i].uid != geteuid()) {
 			stranger = peers[i].pid;
@@ -88,6 +93,25 @@ static int pick_peer(const char *out, struct control_peer *chosen, struct error 
 	return matches ? 0 : -1;
 }
 
+/* The file is ours, so the collection writes only where we could. */
+static int save_snapshot(const struct control_peer *peer, const char *name, struct error *err)
+{
+	struct outfile file;
+	int result = outfile_prepare(&file, name, NULL, err) ?: outfile_create(&file, err);
+
+	if (!result) {
+		uplink_tell(UPLINK_BEGUN);
+		result = control_send(peer, CONTROL_SNAPSHOT, "", file.fd, err);
+		if (result)
+			outfile_discard(&file);
+		outfile_unlock(&file);
+	}
+	if (!result && !say_is_quiet())
+		result = report_closing(file.fd, file.path, stderr, err);
+	outfile_close(&file);
+	return result;
+}
+
 int command_control(const struct options *options, struct error *err)
 {
 	static const enum control_verb verbs[] = {
@@ -103,10 +127,14 @@ int command_control(const struct options *options, struct error *err)
 	if (strlen(text) > CONTROL_MAX_MARK)
 		return error_set(err, STATUS_USAGE, "the mark %s is too long. The limit is %d bytes.",
 				 quoted(text), CONTROL_MAX_MARK);
-	if (pick_peer(options->values[OPT_OUT], &peer, err) ||
-	    control_send(&peer, verbs[options->command], text, err))
+	say_set_quiet(options->names[OPT_QUIET]);
+	if (pick_peer(options->values[OPT_OUT], &peer, err))
 		return -1;
-	if (!options->names[OPT_QUIET])
+	if (options->command == CMD_SNAPSHOT)
+		return save_snapshot(&peer, options->values[CMD_SNAPSHOT], err);
+	if (control_send(&peer, verbs[options->command], text, -1, err))
+		return -1;
+	if (!say_is_quiet())
 		fputs(err->text, stderr);
 	return 0;
 }

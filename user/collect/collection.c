@@ -7,7 +7,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/param.h>
-#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -15,20 +14,25 @@
 #include "collect/background.h"
 #include "collect/choose.h"
 #include "collect/control.h"
-#include "collect/intake.h"
 #include "collect/launch.h"
-#include "collect/outfile.h"
 #include "collect/say.h"
-#include "output/report.h"
+#include "collect/signals.h"
+#include "collect/store.h"
+#include "collect/uplink.h"
 
 #define FLUSH_NS	(500 * NSEC_PER_MSEC)
+/* A runtime's list of its code has no times, so it is read as often as samples are. */
+#define JIT_DRAIN_NS	(50 * NSEC_PER_MSEC)
 #define NEVER		UINT64_MAX
 
-enum { WATCH_SOURCE, WATCH_SIGNALS, WATCH_CONTROL, WATCH_TARGET, NR_WATCHED };
+enum {
+	WATCH_SOURCE, WATCH_SIGNALS, WATCH_CONTROL, WATCH_TARGET, WATCH_UPLINK, WATCH_KEYS,
+	NR_WATCHED
+};
 
 struct collection {
 	const struct request *request;
-	struct outfile file;
+	struct store store;
 	struct launch launch;
 	struct source *source;
 	struct intake intake;
@@ -36,8 +40,7 @@ struct collection {
 
 	bool sampling;
 	uint64_t start_time;
-	uint64_t resume_time;
-	uint64_t end_time;
+	uint64_t resume_time, flush_time, reading_time, end_time;
 	const char *end_cause;	/* set to end it */
 	bool cancelled;
 
@@ -56,33 +59,14 @@ static void unwatch(struct collection *col, int what)
 	col->watched[what].fd = -1;
 }
 
-static int catch_signals(struct collection *col, struct error *err)
-{
-	struct sigaction hangup;
-	sigset_t signals;
-
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGCHLD);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
-	/* nohup asks for this one to be ignored. */
-	if (sigaction(SIGHUP, NULL, &hangup) || hangup.sa_handler != SIG_IGN)
-		sigaddset(&signals, SIGHUP);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
-	watch(col, WATCH_SIGNALS, signalfd(-1, &signals, SFD_CLOEXEC));
-	if (col->watched[WATCH_SIGNALS].fd < 0)
-		return error_set(err, STATUS_FAILED, "cannot watch for signals: %s. Raise 'ulimit -n'.",
-				 strerror(errno));
-	return 0;
-}
-
 /* Blocks for the next signal. True if it asks us to end. */
 static bool take_signal(struct collection *col)
 {
-	struct signalfd_siginfo info;
+	int number = signals_take(col->watched[WATCH_SIGNALS].fd, NULL);
 
-	return read(col->watched[WATCH_SIGNALS].fd, &info, sizeof(info)) > 0 &&
-	       info.ssi_signo != SIGCHLD;
+	if (signal_is_of_screen(number))
+		top_take_signal(&col->store.top, number);
+	return number && number != SIGCHLD && !signal_is_of_screen(number);
 }
 
 static int watch_attached(struct collection *col, struct error *err)
@@ -107,26 +91,26 @@ static void set_sampling(struct collection *col, bool sampling)
 	if (!sampling)
 		col->source->ops->set_sampling(col->source, false);
 	intake_drain(&col->intake);
-	recorder_moment(col->intake.recorder, sampling ? RECORDER_RESUME : RECORDER_PAUSE,
-			monotonic_ns(), "");
+	intake_moment(&col->intake, sampling ? RECORDER_RESUME : RECORDER_PAUSE, monotonic_ns(), "");
 	if (sampling)
 		col->source->ops->set_sampling(col->source, true);
 }
 
 static void announce(const struct collection *col)
 {
+	const char *verb = col->request->counting ? "counting" : "sampling";
 	const struct source *source = col->source;
 	char events[SEP_LABEL_LEN];
 
 	events_label(&source->events, events, sizeof(events));
 	if (source->reason)
-		say("sampling %s with the %s engine, because %s", events, source->engine,
+		say("%s %s with the %s engine, because %s", verb, events, source->engine,
 		    source->reason);
 	else if (source->driver_engine == SEP_ENGINE_DIRECT)
-		say("sampling %s with the direct engine. Until it ends, other programs cannot open hardware perf events%s.",
-		    events, source->paused_watchdog ? " and the NMI watchdog is paused" : "");
+		say("%s %s with the direct engine. Until it ends, other programs cannot open hardware perf events%s.",
+		    verb, events, source->paused_watchdog ? " and the NMI watchdog is paused" : "");
 	else
-		say("sampling %s with the %s engine.", events, source->engine);
+		say("%s %s with the %s engine.", verb, events, source->engine);
 }
 
 static void listen_for_control(struct collection *col)
@@ -134,10 +118,25 @@ static void listen_for_control(struct collection *col)
 	char events[SEP_LABEL_LEN];
 
 	events_label(&col->source->events, events, sizeof(events));
-	watch(col, WATCH_CONTROL, control_listen(col->file.fd, col->source->driver_engine, events));
+	watch(col, WATCH_CONTROL,
+	      control_listen(col->store.file.fd, col->source->driver_engine, events));
 	if (col->watched[WATCH_CONTROL].fd < 0)
 		say("'sep -stop' cannot reach this collection (%s). End it with 'kill %d'.",
 		    strerror(errno), getpid());
+}
+
+static void set_times(struct collection *col)
+{
+	const struct request *request = col->request;
+	uint64_t now = monotonic_ns();
+
+	col->start_time = now;
+	col->flush_time = now + FLUSH_NS;
+	now += request->delay_ns;
+	col->resume_time = request->delay_ns ? now : NEVER;
+	col->reading_time = request->counting && request->interval_ns ? now + request->interval_ns :
+									NEVER;
+	col->end_time = request->duration_ns ? now + request->duration_ns : NEVER;
 }
 
 static int begin(struct collection *col, struct error *err)
@@ -145,8 +144,8 @@ static int begin(struct collection *col, struct error *err)
 	const struct request *request = col->request;
 	pid_t target;
 
-	if (outfile_prepare(&col->file, request->out, err) ||
-	    (request->background && background_fork(err)) ||
+	if ((request->background && background_fork(err)) ||
+	    store_prepare(&col->store, request, &col->intake, err) ||
 	    launch_prepare(&col->launch, request, err) || watch_attached(col, err))
 		return -1;
 	/* A closed pipe or a limit on file size must be an error, and not the end of us. */
@@ -155,32 +154,30 @@ static int begin(struct collection *col, struct error *err)
 
 	target = request->system_wide ? 0 : col->launch.pid ?: request->attach_pid;
 	col->source = choose_source(request, target, err);
-	if (!col->source || catch_signals(col, err) ||
-	    intake_prepare(&col->intake, col->source, target, col->launch.pid, err))
+	if (!col->source)
+		return -1;
+	watch(col, WATCH_SIGNALS, signals_catch(request->delivery.live, err));
+	if (col->watched[WATCH_SIGNALS].fd < 0 ||
+	    intake_prepare(&col->intake, request, col->source, target, col->launch.pid, err))
 		return -1;
 	watch(col, WATCH_SOURCE, col->source->fd);
+	watch(col, WATCH_UPLINK, uplink ? uplink->socket : -1);
 	announce(col);
 
-	col->start_time = monotonic_ns();
-	col->resume_time = request->delay_ns ? col->start_time + request->delay_ns : NEVER;
-	col->end_time = request->duration_ns ?
-			col->start_time + request->delay_ns + request->duration_ns : NEVER;
+	set_times(col);
 	col->sampling = !request->start_paused && !request->delay_ns;
 	col->source->ops->set_sampling(col->source, col->sampling);
 
 	/* The file comes last, so that a program that cannot start leaves an older one alone. */
-	if (launch_go(&col->launch, err) || outfile_create(&col->file, err))
+	if (launch_go(&col->launch, err) || store_open(&col->store, col->start_time, err))
 		return -1;
-	if (intake_open(&col->intake, col->file.fd, request, target, col->start_time, err)) {
-		outfile_discard(&col->file);
-		return -1;
-	}
 	if (!col->sampling)
-		recorder_moment(col->intake.recorder, RECORDER_PAUSE, col->start_time, "");
+		intake_moment(&col->intake, RECORDER_PAUSE, col->start_time, "");
 	listen_for_control(col);
+	uplink_tell(UPLINK_BEGUN);
 	if (request->background) {
 		say("collecting into %s in the background, as pid %d. 'sep -stop' ends it.",
-		    quoted(col->file.path), getpid());
+		    quoted(col->store.file.path), getpid());
 		background_detach();
 	}
 	return 0;
@@ -201,8 +198,11 @@ static void obey(struct collection *col, const struct control_request *request)
 		break;
 	case CONTROL_MARK:
 		intake_drain(&col->intake);
-		recorder_moment(col->intake.recorder, RECORDER_MARK, monotonic_ns(), request->text);
+		intake_moment(&col->intake, RECORDER_MARK, monotonic_ns(), request->text);
 		break;
+	case CONTROL_SNAPSHOT:
+		snapshot_take(&col->store.snapshots, &col->intake, &col->store.flight, request);
+		return;
 	default:
 		control_answer(request->client, STATUS_FAILED,
 			       "the collection is run by sep " SEP_VERSION ", which does not know that request.");
@@ -214,23 +214,39 @@ static void obey(struct collection *col, const struct control_request *request)
 static void show_progress(const struct collection *col, uint64_t now)
 {
 	/* A launched program's own output would be written over. */
-	if (col->launch.pid && isatty(STDOUT_FILENO))
+	if ((col->launch.pid && isatty(STDOUT_FILENO)) || col->request->counting ||
+	    col->request->delivery.live)
 		return;
 	say_progress("%.1f s, %" PRIu64 " samples, %" PRIu64 " lost%s. Ctrl-C ends the collection.",
 		     (double)(now - col->start_time) / NSEC_PER_SEC, col->intake.samples,
 		     col->intake.lost_samples, col->sampling ? "" : ", paused");
 }
 
-static void wait_for_work(struct collection *col, uint64_t until)
+static uint64_t time_to_wait(const struct collection *col)
 {
-	uint64_t now = monotonic_ns(), left = until > now ? until - now : 0;
+	uint64_t now = monotonic_ns(), until = MIN(col->flush_time, store_due(&col->store));
+
+	until = MIN(MIN(until, col->reading_time), MIN(col->resume_time, col->end_time));
+	return MIN(until - MIN(now, until), col->request->jit ? JIT_DRAIN_NS : NEVER);
+}
+
+static void wait_for_work(struct collection *col)
+{
+	uint64_t left = time_to_wait(col);
 	struct timespec timeout = { (time_t)(left / NSEC_PER_SEC), (long)(left % NSEC_PER_SEC) };
 	struct control_request request;
 
-	if (ppoll(col->watched, NR_WATCHED, &timeout, NULL) <= 0)
+	watch(col, WATCH_KEYS, col->store.top.screen.has_keys ? STDIN_FILENO : -1);
+	if (ppoll(col->watched, NR_WATCHED, &timeout, NULL) < 0)
 		return;
-	if (col->watched[WATCH_SOURCE].revents)
+	if (col->watched[WATCH_SOURCE].revents || col->request->jit)
 		intake_drain(&col->intake);
+	if (col->watched[WATCH_KEYS].revents)
+		top_take_keys(&col->store.top);
+	if (col->watched[WATCH_UPLINK].revents) {
+		col->end_cause = "link";
+		col->cancelled = true;
+	}
 	if (col->watched[WATCH_CONTROL].revents &&
 	    control_accept(col->watched[WATCH_CONTROL].fd, &request))
 		obey(col, &request);
@@ -240,14 +256,31 @@ static void wait_for_work(struct collection *col, uint64_t until)
 		col->end_cause = "target";
 }
 
+static int do_chores(struct collection *col, uint64_t now, struct error *err)
+{
+	uint64_t interval = col->request->interval_ns;
+
+	if (now >= col->resume_time)
+		set_sampling(col, true);
+	if (now >= col->reading_time) {
+		col->reading_time += ((now - col->reading_time) / interval + 1) * interval;
+		intake_read_counts(&col->intake);
+	}
+	if (now >= col->flush_time) {
+		col->flush_time = now + FLUSH_NS;
+		if (intake_flush(&col->intake, err))
+			return -1;
+		show_progress(col, now);
+	}
+	return store_tend(&col->store, &col->end_cause, err);
+}
+
 static int collect(struct collection *col, struct error *err)
 {
-	uint64_t flush_time = col->start_time + FLUSH_NS;
-
 	while (!col->end_cause) {
 		uint64_t now;
 
-		wait_for_work(col, MIN(flush_time, MIN(col->resume_time, col->end_time)));
+		wait_for_work(col);
 		now = monotonic_ns();
 		if (col->source->revoked_at) {
 			col->end_cause = "released";
@@ -255,71 +288,56 @@ static int collect(struct collection *col, struct error *err)
 			col->end_cause = "target";
 		} else if (now >= col->end_time) {
 			col->end_cause = "duration";
-		} else if (now >= col->resume_time) {
-			set_sampling(col, true);
-		} else if (now >= flush_time) {
-			flush_time = now + FLUSH_NS;
-			if (intake_flush(&col->intake, err)) {
-				col->end_cause = "error";
-				return -1;
-			}
-			show_progress(col, now);
+		} else if (!col->end_cause && do_chores(col, now, err)) {
+			col->end_cause = "error";
+			return -1;
 		}
 	}
 	return 0;
 }
 
-/* What the collection's own terminal and whoever stopped it are told. To be freed. */
-static char *closing_words(struct collection *col, struct error *err)
+static void take_late_requests(struct collection *col)
 {
-	char *text = NULL;
-	size_t size;
-	FILE *out;
-
-	if (col->cancelled)
-		return xasprintf("sep: cancelled the collection, and removed %s.\n",
-				 quoted(col->file.path));
-	if (say_is_quiet() && !col->waiting.count)
-		return xstrdup("");
-	out = open_memstream(&text, &size);
-	if (!out)
-		xmalloc_failed(0);
-	if (report_closing(col->file.fd, col->file.path, out, err))
-		fprintf(out, "sep: %s\n", err->text);
-	fclose(out);
-	return text;
-}
-
-/* Frees the PMU first: finishing the file can take a while. */
-static int end(struct collection *col, int result, struct error *err)
-{
-	struct source *source = col->source;
 	struct control_request late;
-	struct error later;
-	uint64_t time;
-	char *words;
 
-	source->ops->set_sampling(source, false);
-	time = source->revoked_at ?: monotonic_ns();
-	source->ops->release(source);
-	say_clear_progress();
-
-	if (col->cancelled)
-		outfile_discard(&col->file);
-	else if (intake_finish(&col->intake, time, col->end_cause, result ? &later : err))
-		result = -1;
 	while (control_accept(col->watched[WATCH_CONTROL].fd, &late)) {
+		if (late.file >= 0)
+			close(late.file);
 		if (late.verb == CONTROL_STOP)
 			*array_push(&col->waiting) = late.client;
 		else
 			control_answer(late.client, STATUS_FAILED, "the collection has just ended.");
 	}
 	unwatch(col, WATCH_CONTROL);
+}
+
+/* Frees the PMU first: finishing the file can take a while. */
+static int end(struct collection *col, int result, struct error *err)
+{
+	struct source *source = col->source;
+	struct error later;
+	uint64_t time;
+	char *words;
+
+	source->ops->set_sampling(source, false);
+	time = source->revoked_at ?: monotonic_ns();
+	if (col->reading_time != NEVER)
+		intake_read_counts(&col->intake);
+	source->ops->release(source);
+	say_clear_progress();
+
+	intake_close(&col->intake, time);
+	if (store_finish(&col->store, col->cancelled ? NULL : col->end_cause, result ? &later : err))
+		result = -1;
+	take_late_requests(col);
 	source_close(source);
 	col->source = NULL;
-	outfile_unlock(&col->file);
+	outfile_unlock(&col->store.file);
 
-	words = result ? xstrdup(err->text) : closing_words(col, &later);
+	if (result)
+		words = xstrdup(err->text);
+	else
+		words = say_is_quiet() && !col->waiting.count ? xstrdup("") : store_words(&col->store);
 	if (!result && !say_is_quiet())
 		fputs(words, stderr);
 	for (size_t i = 0; i < col->waiting.count; i++)
@@ -342,13 +360,13 @@ static void await_program(struct collection *col)
 
 static int judge_program(struct collection *col, struct error *err)
 {
-	return recorder_program_status(col->intake.recorder, col->launch.wait_status, err) ?:
+	return store_program_status(&col->store, col->launch.wait_status, err) ?:
 	       launch_verdict(&col->launch, err);
 }
 
 int collection_run(const struct request *request, struct error *err)
 {
-	struct collection col = { .request = request, .file.fd = -1 };
+	struct collection col = { .request = request, .store.file.fd = -1 };
 	int result;
 
 	for (int i = 0; i < NR_WATCHED; i++)
@@ -360,13 +378,14 @@ int collection_run(const struct request *request, struct error *err)
 	if (result && col.launch.running)
 		say("the collection has failed: %s", err->text);
 
-	await_program(&col);
+	if (!col.watched[WATCH_UPLINK].revents)
+		await_program(&col);
 	if (!result && col.launch.ended && !col.cancelled)
 		result = judge_program(&col, err);
 
 	launch_close(&col.launch);
+	store_close(&col.store);
 	intake_free(&col.intake);
-	outfile_close(&col.file);
 	free(col.waiting.items);
 	return result;
 }

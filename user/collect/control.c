@@ -17,6 +17,7 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "collect/process.h"
+#include "collect/uplink.h"
 
 /* Then RANDOM/DEVICE/INODE/ENGINE/EVENTS. The 1 is the version of this protocol. */
 #define NAME_PREFIX	"sep.1/"
@@ -24,6 +25,11 @@
 #define MOST_TRIES	64
 #define POLL_MS		250
 #define PATIENCE_MS	15000
+
+union passed_file {
+	struct cmsghdr head;
+	char room[CMSG_LEN(sizeof(int))];
+};
 
 static socklen_t make_address(struct sockaddr_un *address, const char *name)
 {
@@ -59,6 +65,8 @@ int control_listen(int file, unsigned int engine, const char *label)
 		random = (uint32_t)monotonic_ns();
 	if (fstat(file, &status))
 		return -1;
+	if (uplink)
+		status = (struct stat){ .st_ino = uplink->tag };
 	snprintf(name, sizeof(name), NAME_PREFIX "%x/%lx/%lx/%x/%s", random, status.st_dev,
 		 status.st_ino, engine, label);
 	fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -70,25 +78,43 @@ int control_listen(int file, unsigned int engine, const char *label)
 	return fd;
 }
 
+static ssize_t receive(int client, struct iovec packet, int *file)
+{
+	union passed_file passed = {};
+	struct msghdr message = { NULL, 0, &packet, 1, &passed, sizeof(passed.room), 0 };
+	ssize_t length = recvmsg(client, &message, MSG_CMSG_CLOEXEC);
+
+	if (length >= 0 && passed.head.cmsg_len == sizeof(passed.room) &&
+	    passed.head.cmsg_type == SCM_RIGHTS)
+		memcpy(file, CMSG_DATA(&passed.head), sizeof(*file));
+	return length;
+}
+
 static bool read_request(int client, struct control_request *request)
 {
 	char packet[1 + CONTROL_MAX_MARK];
 	struct ucred peer;
 	ssize_t length = 0;
+	int file = -1;
 
 	if (!read_peer(client, &peer) || (peer.uid && peer.uid != geteuid())) {
 		control_answer(client, STATUS_DENIED, "only a collection's owner or root can control it.");
 		return false;
 	}
 	if (is_ready(client, POLL_MS))
-		length = recv(client, packet, sizeof(packet), 0);
+		length = receive(client, (struct iovec){ packet, sizeof(packet) }, &file);
 	/* A client that gave up waiting no longer wants it done. */
-	if (length <= 0 || send(client, &(unsigned char){ ACKNOWLEDGE }, 1, MSG_NOSIGNAL) != 1) {
+	if (length > 0 && send(client, &(unsigned char){ ACKNOWLEDGE }, 1, MSG_NOSIGNAL) != 1)
+		length = 0;
+	if (file >= 0 && (length <= 0 || packet[0] != CONTROL_SNAPSHOT)) {
+		close(file);
+		file = -1;
+	}
+	if (length <= 0) {
 		close(client);
 		return false;
 	}
-	*request =
-		(struct control_request){ .client = client, .verb = (enum control_verb)packet[0] };
+	*request = (struct control_request){ client, file, (enum control_verb)packet[0], "" };
 	memcpy(request->text, packet + 1, (size_t)length - 1);
 	return true;
 }
@@ -240,8 +266,18 @@ static int await_answer(int fd, const struct control_peer *peer, struct error *a
 	}
 }
 
+static void transmit(int fd, struct iovec packet, int file)
+{
+	union passed_file passed = { .head = { sizeof(passed.room), SOL_SOCKET, SCM_RIGHTS } };
+	struct msghdr message = { NULL, 0, &packet, 1, &passed, 0, 0 };
+
+	memcpy(CMSG_DATA(&passed.head), &file, sizeof(file));
+	message.msg_controllen = file < 0 ? 0 : sizeof(passed.room);
+	sendmsg(fd, &message, MSG_NOSIGNAL);
+}
+
 int control_send(const struct control_peer *peer, enum control_verb verb, const char *text,
-		 struct error *answer)
+		 int file, struct error *answer)
 {
 	struct ucred who;
 	int fd = connect_to(peer->name, &who), result;
@@ -254,7 +290,7 @@ int control_send(const struct control_peer *peer, enum control_verb verb, const 
 				 peer->pid);
 	}
 	packet = xasprintf("%c%s", verb, text);
-	send(fd, packet, strlen(packet), MSG_NOSIGNAL);
+	transmit(fd, (struct iovec){ packet, strlen(packet) }, file);
 	free(packet);
 	result = await_answer(fd, peer, answer);
 	close(fd);

@@ -23,10 +23,12 @@ enum control_verb {
 	CONTROL_RESUME	= 'r',
 	CONTROL_MARK	= 'm',
 	CONTROL_CANCEL	= 'c',
+	CONTROL_SNAPSHOT = 'n',	/* comes with the descriptor of an empty file */
 };
 
 struct control_request {
 	int client;
+	int file;	/* of a snapshot, for the taker to close; else -1 */
 	enum control_verb verb;
 	char text[CONTROL_MAX_MARK + 1];
 };
@@ -35,8 +37,8 @@ struct control_peer {
 	char name[108];
 	pid_t pid;
 	uid_t uid;
-	dev_t device;	/* of its file */
-	ino_t inode;
+	dev_t device;	/* of its file; 0 if that is on another machine */
+	ino_t inode;	/* likewise, or the uplink's tag */
 	struct sep_collection_info info;	/* only its engine and label */
 };
 
@@ -49,8 +51,8 @@ void control_answer(int client, enum status status, const char *text);
 
 /* The running collections, as an array to be freed. */
 struct control_peer *control_list(size_t *count);
-/* Waits for the answer, whose status and text go to @answer. */
+/* Waits for the answer, whose status and text go to @answer. @file can be -1. */
 int control_send(const struct control_peer *peer, enum control_verb verb, const char *text,
-		 struct error *answer);
+		 int file, struct error *answer);
 
 #endif

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "collect/intake.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "collect/drain.h"
+#include "collect/roster.h"
 #include "collect/say.h"
 #include "collect/setup.h"
 
@@ -12,7 +16,9 @@ static void take(void *data, unsigned int cpu, const struct sep_record *record)
 	if (!target_accepts(&intake->target, record))
 		return;
 	intake->samples += record->type == SEP_RECORD_SAMPLE && !(record->flags & SEP_SAMPLE_IDLE);
-	recorder_add(intake->recorder, cpu, record);
+	recorder_add(intake->segment.recorder, cpu, record);
+	if (intake->roster)
+		roster_note(intake->roster, cpu, record);
 }
 
 static void hold(void *data, unsigned int cpu, const struct sep_record *record)
@@ -25,10 +31,10 @@ static void hold(void *data, unsigned int cpu, const struct sep_record *record)
 	intake->held.count += words;
 }
 
-int intake_prepare(struct intake *intake, struct source *source, pid_t target, pid_t launcher,
-		   struct error *err)
+int intake_prepare(struct intake *intake, const struct request *request, struct source *source,
+		   pid_t target, pid_t launcher, struct error *err)
 {
-	*intake = (struct intake){ .source = source };
+	*intake = (struct intake){ .request = request, .source = source, .target_pid = target };
 	intake->target.cgroup = source->cgroup;
 	if (target && source->all_tasks)
 		target_follow(&intake->target, target);
@@ -44,17 +50,35 @@ static void pass_notices(struct intake *intake)
 	for (; intake->nr_notices < source->nr_notices; intake->nr_notices++) {
 		const char *text = source->notices[intake->nr_notices].text;
 
-		recorder_notice(intake->recorder, source->notices[intake->nr_notices].code, text);
+		recorder_notice(intake->segment.recorder, source->notices[intake->nr_notices].code, text);
 		say("%s", text);
 	}
 }
 
-int intake_open(struct intake *intake, int fd, const struct request *request, pid_t target,
-		uint64_t start_time, struct error *err)
+static int open_segment(const struct intake *intake, struct segment *segment, int file,
+			uint64_t time, struct error *err)
 {
-	intake->recorder = setup_recorder(fd, intake->source, request, target, start_time, err);
-	if (!intake->recorder)
+	int fd = file < 0 ? segment_memory(err) : fcntl(file, F_DUPFD_CLOEXEC, 0);
+
+	if (fd < 0)
+		return file < 0 ? -1 : error_set(err, STATUS_FAILED,
+						 "cannot write the result file: too many open files. Raise 'ulimit -n'.");
+	*segment = (struct segment){
+		setup_recorder(fd, intake->source, intake->request, intake->target_pid, time, err),
+		fd, time, time
+	};
+	if (segment->recorder)
+		return 0;
+	close(fd);
+	return -1;
+}
+
+int intake_open(struct intake *intake, int fd, uint64_t start_time, struct error *err)
+{
+	if (open_segment(intake, &intake->segment, fd, start_time, err))
 		return -1;
+	if (fd < 0)
+		intake->roster = roster_new(&intake->source->events);
 
 	for (size_t at = 0; at < intake->held.count;) {
 		const struct sep_record *record = (const void *)&intake->held.items[at];
@@ -83,6 +107,14 @@ void intake_drain(struct intake *intake)
 	sync_and_drain(intake, false);
 }
 
+void intake_moment(struct intake *intake, enum recorder_moment moment, uint64_t time,
+		   const char *text)
+{
+	if (moment != RECORDER_MARK)
+		intake->paused = moment == RECORDER_PAUSE;
+	recorder_moment(intake->segment.recorder, moment, time, text);
+}
+
 static void pass_totals(struct intake *intake)
 {
 	struct source *source = intake->source;
@@ -93,7 +125,7 @@ static void pass_totals(struct intake *intake)
 	for (unsigned int stream = 0; stream < source->nr_streams; stream++) {
 		if (!source->ops->totals(source, stream, &totals))
 			continue;
-		recorder_totals(intake->recorder, stream, &totals);
+		recorder_totals(intake->segment.recorder, stream, &totals);
 		intake->lost_samples += totals.lost_samples;
 		lost_tasks += totals.lost_tasks;
 	}
@@ -106,7 +138,7 @@ void intake_read_counts(struct intake *intake)
 	uint64_t time = sync_and_drain(intake, true);
 
 	pass_totals(intake);
-	recorder_reading(intake->recorder, time);
+	recorder_reading(intake->segment.recorder, time);
 }
 
 int intake_flush(struct intake *intake, struct error *err)
@@ -120,22 +152,54 @@ int intake_flush(struct intake *intake, struct error *err)
 		if (source->ops->snapshot(source, take, intake, err))
 			return -1;
 	}
-	return recorder_flush(intake->recorder, time, err);
+	intake->segment.end = time;
+	return recorder_flush(intake->segment.recorder, time, err);
 }
 
-int intake_finish(struct intake *intake, uint64_t time, const char *cause, struct error *err)
+static void retake(void *recorder, unsigned int cpu, const struct sep_record *record)
 {
-	struct recorder_end end = { time, cause, target_is_filtered(&intake->target) };
+	recorder_add(recorder, cpu, record);
+}
 
+int intake_rotate(struct intake *intake, struct segment *old, struct error *err)
+{
+	const struct source *source = intake->source;
+	struct segment next;
+
+	if (intake_flush(intake, err) || open_segment(intake, &next, -1, intake->segment.end, err))
+		return -1;
+	*old = intake->segment;
+	intake->segment = next;
+	roster_replay(intake->roster, next.start, retake, next.recorder);
+	/* INHERIT */
+	for (unsigned int i = 0; i < intake->nr_notices; i++)
+		recorder_notice(next.recorder, source->notices[i].code, source->notices[i].text);
+	if (intake->paused)
+		intake_moment(intake, RECORDER_PAUSE, next.start, "");
+	pass_totals(intake);
+	return recorder_flush(next.recorder, next.start, err);
+}
+
+void intake_close(struct intake *intake, uint64_t time)
+{
 	sync_and_drain(intake, true);
 	pass_totals(intake);
-	return recorder_finish(intake->recorder, &end, err);
+	intake->segment.end = time;
+}
+
+int intake_finish(const struct intake *intake, const struct segment *segment, const char *cause,
+		  bool running, struct error *err)
+{
+	struct recorder_end end = { segment->end, cause, target_is_filtered(&intake->target) };
+
+	end.counts_estimated |= running && !intake->request->counting;
+	return recorder_finish(segment->recorder, &end, err);
 }
 
 void intake_free(struct intake *intake)
 {
-	if (intake->recorder)
-		recorder_free(intake->recorder);
+	segment_close(&intake->segment);
+	roster_free(intake->roster);
 	target_free(&intake->target);
 	free(intake->held.items);
 }

@@ -4,13 +4,18 @@
 #define SEP_COLLECT_INTAKE_H
 
 #include "base/array.h"
+#include "collect/segment.h"
 #include "collect/source.h"
 #include "collect/target.h"
 
 struct intake {
+	const struct request *request;
 	struct source *source;
-	struct recorder *recorder;
+	struct segment segment;
 	struct target target;
+	pid_t target_pid;
+	struct roster *roster;		/* only where there will be more segments */
+	bool paused;
 
 	ARRAY(uint64_t) held;		/* the first snapshot, until there is a file */
 	unsigned int nr_notices;	/* passed on so far */
@@ -20,18 +25,26 @@ struct intake {
 };
 
 /* @target is 0 for the whole system. Takes the first snapshot. */
-int intake_prepare(struct intake *intake, struct source *source, pid_t target, pid_t launcher,
-		   struct error *err);
-int intake_open(struct intake *intake, int fd, const struct request *request, pid_t target,
-		uint64_t start_time, struct error *err);
+int intake_prepare(struct intake *intake, const struct request *request, struct source *source,
+		   pid_t target, pid_t launcher, struct error *err);
+/* Records into @fd, which stays the caller's, or with -1 into segments in memory. */
+int intake_open(struct intake *intake, int fd, uint64_t start_time, struct error *err);
 
 void intake_drain(struct intake *intake);
+void intake_moment(struct intake *intake, enum recorder_moment moment, uint64_t time,
+		   const char *text);
 /* One of the readings of -count -interval. */
 void intake_read_counts(struct intake *intake);
 /* Also checks the source's health, and puts everything into the file. */
 int intake_flush(struct intake *intake, struct error *err);
-/* After the source has been released. */
-int intake_finish(struct intake *intake, uint64_t time, const char *cause, struct error *err);
+/* Goes on in a new segment. The caller gets the @old one, flushed and not finished. */
+int intake_rotate(struct intake *intake, struct segment *old, struct error *err);
+
+/* After the source has been released: the segment gets the last records, and ends at @time. */
+void intake_close(struct intake *intake, uint64_t time);
+/* Completes the file of @segment. If the counters still run, their counts are not to be had. */
+int intake_finish(const struct intake *intake, const struct segment *segment, const char *cause,
+		  bool running, struct error *err);
 
 void intake_free(struct intake *intake);
 

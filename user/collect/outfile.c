@@ -8,10 +8,12 @@
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "base/util.h"
+#include "collect/uplink.h"
 
 #define SUFFIX		".tb7"
 #define OLD_SUFFIX	".old"
@@ -26,6 +28,31 @@ static bool has_suffix(const char *name)
 char *outfile_path(const char *name)
 {
 	return xasprintf("%s%s", name, has_suffix(name) ? "" : SUFFIX);
+}
+
+char *outfile_expand(const char *name, const char *host, pid_t pid)
+{
+	struct utsname names = {};
+	char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	if (!out)
+		xmalloc_failed(0);
+	uname(&names);
+	for (; *name; name++) {
+		if (*name != '%' || !name[1] || !strchr("hp%", name[1]))
+			putc(*name, out);
+		else if (*++name == 'p')
+			fprintf(out, "%d", pid);
+		else if (*name == '%')
+			putc('%', out);
+		else
+			for (const char *at = host ?: names.nodename; *at; at++)
+				putc(*at == '/' ? '_' : *at, out);
+	}
+	fclose(out);
+	return text;
 }
 
 static uint64_t modified_ns(const struct stat *status)
@@ -140,17 +167,24 @@ static int check(const struct outfile *file, struct error *err)
 	return result;
 }
 
-int outfile_prepare(struct outfile *file, const char *name, struct error *err)
+int outfile_prepare(struct outfile *file, const char *name, const char *host, struct error *err)
 {
+	char *expanded;
 	int result;
 
 	*file = (struct outfile){ .fd = -1, .numbered = !name };
+	if (uplink) {
+		file->path = xstrdup(uplink->name);
+		return 0;
+	}
 	if (name && (!*lbasename(name) || !strcmp(name, "-")))
 		return error_set(err, STATUS_USAGE,
 				 "%s is not a name for a file. Give one, as in -out results/run1.",
 				 quoted(name));
 	identity_of_invoker(&file->owner);
-	file->path = name ? outfile_path(name) : first_free_path();
+	expanded = name ? outfile_expand(name, host, getpid()) : NULL;
+	file->path = name ? outfile_path(expanded) : first_free_path();
+	free(expanded);
 	if (identity_borrow(&file->owner, err))
 		return -1;
 	result = check(file, err);
@@ -167,7 +201,7 @@ static int create(struct outfile *file)
 			 !rename(file->path, old);
 	free(old);
 	for (;;) {
-		file->fd = open(file->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+		file->fd = open(file->path, O_RDWR | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 		if (file->fd >= 0 || errno != EEXIST || !file->numbered)
 			return file->fd;
 		free(file->path);
@@ -177,6 +211,10 @@ static int create(struct outfile *file)
 
 int outfile_create(struct outfile *file, struct error *err)
 {
+	if (uplink) {
+		file->fd = uplink->file;
+		return 0;
+	}
 	if (identity_borrow(&file->owner, err))
 		return -1;
 	create(file);
@@ -187,9 +225,19 @@ int outfile_create(struct outfile *file, struct error *err)
 	return 0;
 }
 
+int outfile_empty(struct outfile *file, struct error *err)
+{
+	uplink_tell(UPLINK_EMPTIED);
+	if (ftruncate(file->fd, 0) || lseek(file->fd, 0, SEEK_SET))
+		return refuse(file->path, errno, err);
+	return 0;
+}
+
 void outfile_unlock(struct outfile *file)
 {
 	flock(file->fd, LOCK_UN);
+	if (!file->discarded)
+		uplink_tell(UPLINK_FINISHED);
 }
 
 void outfile_discard(struct outfile *file)
@@ -198,7 +246,9 @@ void outfile_discard(struct outfile *file)
 	struct stat ours, there;
 	struct error err;
 
-	if (!identity_borrow(&file->owner, &err)) {
+	file->discarded = true;
+	uplink_tell(UPLINK_DISCARDED);
+	if (!uplink && !identity_borrow(&file->owner, &err)) {
 		if (!fstat(file->fd, &ours) && !lstat(file->path, &there) &&
 		    ours.st_dev == there.st_dev && ours.st_ino == there.st_ino &&
 		    (!file->replaced || rename(old, file->path)))

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* sep -snapshot, as the collection does it: a child saves what there is, and answers the client. */
+#ifndef SEP_COLLECT_SNAPSHOT_H
+#define SEP_COLLECT_SNAPSHOT_H
+
+#include "collect/control.h"
+#include "collect/flight.h"
+
+#define SNAPSHOTS_AT_ONCE 4
+
+struct snapshots {
+	pid_t children[SNAPSHOTS_AT_ONCE];	/* 0 where there is none */
+};
+
+void snapshot_take(struct snapshots *snapshots, struct intake *intake, struct flight *flight,
+		   const struct control_request *request);
+void snapshots_reap(struct snapshots *snapshots, bool wait);
+
+#endif

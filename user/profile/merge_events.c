@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Matches the events of a merge's inputs by name. */
+#include <inttypes.h>
+#include <math.h>
+#include <sys/param.h>
+
+#include "base/text.h"
+#include "profile/merging.h"
+
+/* Machines of one kind arrive at nearly the same period for a frequency, and others at a like one. */
+#define SAME_PERIOD	1.01
+#define LIKE_PERIOD	2.0
+
+/* What the inputs have of one event. */
+struct match {
+	uint64_t least, most;	/* periods */
+	double samples, events;
+	size_t nr_inputs;
+};
+
+static void count_samples(void *context, const struct tb7_sample *samples, size_t count)
+{
+	struct merge_input *input = context;
+
+	for (size_t i = 0; i < count; i++)
+		input->samples[samples[i].event] += !(samples[i].flags & TB7_SAMPLE_IDLE);
+}
+
+/* A file can have several events of one name. They match in their order. */
+static size_t find_event(const struct merge *merge, const struct tb7_event *event,
+			 const bool *taken)
+{
+	size_t at = 0;
+
+	while (at < merge->events.count &&
+	       (taken[at] || strcmp(merge->events.items[at].name, event->name) != 0))
+		at++;
+	return at;
+}
+
+static int match_input(struct merge *merge, struct merge_input *input, struct match *matches,
+		       struct error *err)
+{
+	bool taken[TB7_MAX_EVENTS] = {};
+
+	for (size_t i = 0; i < input->profile->events.count; i++) {
+		const struct tb7_event *event = &input->profile->events.items[i];
+		size_t at = find_event(merge, event, taken), number = input - merge->inputs + 1;
+		struct match *match = &matches[at];
+
+		if (at == TB7_MAX_EVENTS)
+			return error_set(err, STATUS_FAILED,
+					 "the files have more than %u different events. Report fewer of them at once.",
+					 TB7_MAX_EVENTS);
+		if (at == merge->events.count) {
+			*array_push(&merge->events) = *event;
+			match->least = event->period;
+		}
+		if (merge->events.items[at].kind != event->kind)
+			return error_set(err, STATUS_FAILED,
+					 "%s is another kind of event in file %zu than in those before it. Report them apart.",
+					 quoted(event->name), number);
+		match->least = MIN(match->least, event->period);
+		match->most = MAX(match->most, event->period);
+		if ((double)match->most > LIKE_PERIOD * (double)match->least)
+			return error_set(err, STATUS_FAILED,
+					 "the samples of file %zu cannot be added to those before it: the periods of %s are %" PRIu64 " and %" PRIu64 ". Compare them with 'sep -report diff', or collect with one -freq or :sa=.",
+					 number, quoted(event->name), match->least, match->most);
+		merge->events.items[at].flags |= event->flags;
+		match->samples += (double)input->samples[i];
+		match->events += (double)input->samples[i] * (double)event->period;
+		match->nr_inputs++;
+		input->events[i] = (uint8_t)at;
+		taken[at] = true;
+	}
+	return 0;
+}
+
+static void write_event(struct merge *merge, struct tb7_event *event, const struct match *match)
+{
+	if (match->least != match->most) {
+		merge->rescaled = true;
+		if (match->samples > 0)
+			event->period = (uint64_t)fmin(round(match->events / match->samples),
+						       (double)INT64_MAX);
+	}
+	if ((double)match->most > SAME_PERIOD * (double)match->least)
+		merge_notice(merge, "merged_periods",
+			     "the files sampled %s with periods from %" PRIu64 " to %" PRIu64 ". Shares count every sample alike, at the mean period of %" PRIu64 ".",
+			     event->name, match->least, match->most, event->period);
+	if (match->nr_inputs < merge->count)
+		merge_notice(merge, "merged_events", "%s is in only %zu of the %zu files.",
+			     event->name, match->nr_inputs, merge->count);
+	tb7_add(merge->writer, TB7_EVENTS, event);
+}
+
+int merge_events(struct merge *merge, struct error *err)
+{
+	struct match matches[TB7_MAX_EVENTS + 1] = {};
+
+	for_each_input(input, merge)
+		if (profile_each_sample(input->profile, count_samples, input, err) ||
+		    match_input(merge, input, matches, err))
+			return -1;
+	for (size_t i = 0; i < merge->events.count; i++)
+		write_event(merge, &merge->events.items[i], &matches[i]);
+	return 0;
+}

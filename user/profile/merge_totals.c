@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The CPUs, totals and counts of a merge. CPUs of one number are added up, on whatever host. */
+#include <math.h>
+#include <sys/param.h>
+
+#include "profile/merging.h"
+#include "profile/tally.h"
+
+/* The totals of each CPU, as they stand in a file and as they stood at a time. */
+struct history {
+	uint64_t time;
+	size_t nr_cpus;
+	struct tb7_totals *running, *then;
+};
+
+static size_t count_cpus(const struct merge *merge)
+{
+	size_t count = 1;
+
+	for_each_input(input, merge)
+		count = MAX(count, input->profile->cpus.count);
+	return count;
+}
+
+static void write_cpus(struct merge *merge, size_t nr_cpus)
+{
+	for (size_t cpu = 0; cpu < nr_cpus; cpu++) {
+		const char *core = NULL;
+
+		for_each_input(input, merge) {
+			const struct profile *profile = input->profile;
+			const char *own;
+
+			if (cpu >= profile->cpus.count || !profile->cpus.items[cpu].sampled)
+				continue;
+			own = profile->cpus.items[cpu].core ?: "";
+			core = !core || !strcmp(core, own) ? own : "";
+		}
+		if (core)
+			tb7_add(merge->writer, TB7_CPUS, &(struct tb7_cpu){ cpu, core });
+	}
+}
+
+/* Every column but the first, which is the CPU. @factor is 1 or -1. */
+static void add_totals(struct tb7_totals *sum, const struct tb7_totals *part, int factor)
+{
+	for (size_t i = 1; i < tb7_schemas[TB7_TOTALS].nr_columns; i++)
+		((union tb7_cell *)sum)[i].number +=
+			(uint64_t)factor * ((const union tb7_cell *)part)[i].number;
+}
+
+/* A chunk's totals are those of the flush that follows them in it. */
+static const char *follow_history(void *context, const struct tb7_table *table)
+{
+	const struct tb7_totals *totals = table->rows;
+	const struct tb7_moment *moments = table->rows;
+	struct history *history = context;
+
+	for (size_t i = 0; i < table->nr_rows; i++) {
+		if (table->kind == TB7_TOTALS && totals[i].cpu < history->nr_cpus)
+			history->running[totals[i].cpu] = totals[i];
+		else if (table->kind == TB7_MOMENTS && moments[i].kind == TB7_MOMENT_FLUSH &&
+			 moments[i].time <= history->time)
+			memcpy(history->then, history->running, history->nr_cpus * sizeof(*totals));
+	}
+	return NULL;
+}
+
+/* Totals run on from segment to segment, so the last has them all, and too many. */
+static int write_totals(struct merge *merge, size_t nr_cpus, struct error *err)
+{
+	struct merge_input *last = &merge->inputs[merge->count - 1];
+	struct history history = {
+		merge->from, nr_cpus, xcalloc(nr_cpus, sizeof(struct tb7_totals)),
+		xcalloc(nr_cpus, sizeof(struct tb7_totals))
+	};
+	int result = 0;
+
+	for_each_input(input, merge)
+		if (merge->from && !result)
+			result = tb7_scan(input->profile->reader, TB7_CHUNK_FACTS, follow_history,
+					  &history, err);
+	for (size_t cpu = 0; cpu < nr_cpus; cpu++) {
+		struct tb7_totals sum = { .cpu = cpu };
+
+		for_each_input(input, merge)
+			if (cpu < input->profile->cpus.count && (!merge->segments || input == last))
+				add_totals(&sum, &input->profile->cpus.items[cpu].totals, 1);
+		add_totals(&sum, &history.then[cpu], -1);
+		if (memcmp(&sum, &(struct tb7_totals){ .cpu = cpu }, sizeof(sum)) != 0)
+			tb7_add(merge->writer, TB7_TOTALS, &sum);
+	}
+	free(history.running);
+	free(history.then);
+	return result;
+}
+
+static void add_count(struct tb7_count *sum, const struct tb7_count *part)
+{
+	sum->count += part->count;
+	sum->enabled_ns += part->enabled_ns;
+	sum->running_ns += part->running_ns;
+}
+
+static int compare_readings(const void *a, const void *b)
+{
+	return compare_u64(((const struct tb7_count *)a)->time,
+			   ((const struct tb7_count *)b)->time);
+}
+
+/* Turns each input's running counts into steps, and adds those up in order of time. */
+static void write_readings(struct merge *merge, struct tb7_count *cells, size_t nr_cells)
+{
+	ARRAY(struct tb7_count) steps = {};
+
+	for_each_input(input, merge) {
+		for (size_t i = 0; i < input->profile->readings.count; i++) {
+			const struct tb7_count *now = &input->profile->readings.items[i];
+			uint64_t event = input->events[now->event];
+			struct tb7_count *before = &cells[now->cpu * merge->events.count + event];
+
+			*array_push(&steps) = (struct tb7_count){
+				now->cpu, event, now->count - before->count,
+				now->enabled_ns - before->enabled_ns,
+				now->running_ns - before->running_ns, now->time + input->shift };
+			*before = *now;
+		}
+		if (input->profile->readings.count)
+			memset(cells, 0, nr_cells * sizeof(*cells));
+	}
+	array_sort(steps.items, steps.count, sizeof(*steps.items), compare_readings);
+	for (size_t i = 0; i < steps.count; i++) {
+		struct tb7_count *step = &steps.items[i];
+		struct tb7_count *sum = &cells[step->cpu * merge->events.count + step->event];
+
+		add_count(step, sum);
+		*sum = *step;
+		tb7_add(merge->writer, TB7_COUNTS, sum);
+	}
+	free(steps.items);
+	memset(cells, 0, nr_cells * sizeof(*cells));
+}
+
+static double scaled(const struct tb7_count *count)
+{
+	if (!count->running_ns || count->running_ns >= count->enabled_ns)
+		return (double)count->count;
+	return (double)count->count * (double)count->enabled_ns / (double)count->running_ns;
+}
+
+/* Of events that took turns, it is the scaled counts that must add up. */
+static void add_scaled(struct tb7_count *sum, const struct tb7_count *part)
+{
+	double whole = scaled(sum) + scaled(part);
+
+	add_count(sum, part);
+	if (sum->count && sum->running_ns < sum->enabled_ns)
+		sum->enabled_ns = (uint64_t)fmin(round((double)sum->running_ns * whole /
+						       (double)sum->count), (double)INT64_MAX);
+}
+
+/* An estimate is not of any one CPU, and goes to the input's last. */
+static void add_counts(const struct merge *merge, const struct merge_input *input,
+		       struct tb7_count *cells)
+{
+	const struct profile *profile = input->profile;
+	size_t nr_events = merge->events.count, last = MAX(profile->cpus.count, 1) - 1;
+
+	for (size_t event = 0; event < profile->events.count; event++) {
+		struct tb7_count *column = &cells[input->events[event]];
+
+		if (tally_counts_estimated(profile) && !(merge->end.flags & TB7_END_ESTIMATED)) {
+			add_scaled(&column[last * nr_events], &(struct tb7_count){
+				.count = tally_estimate(&profile->events.items[event],
+							input->samples[event],
+							tally_event_share(profile, event)) });
+			continue;
+		}
+		for (size_t cpu = 0; cpu < profile->cpus.count; cpu++)
+			if (profile->cpus.items[cpu].counts)
+				add_scaled(&column[cpu * nr_events],
+					   &profile->cpus.items[cpu].counts[event]);
+	}
+}
+
+/* A reader can estimate for itself, and then under filters too, if all inputs go by one rule. */
+static void decide_on_estimates(struct merge *merge)
+{
+	bool one_rule = !merge->rescaled;
+	size_t nr_estimated = 0;
+
+	if (merge->segments) {
+		if (merge->from || tally_counts_estimated(merge->inputs[merge->count - 1].profile))
+			merge->end.flags |= TB7_END_ESTIMATED;
+		return;
+	}
+	for_each_input(input, merge) {
+		nr_estimated += tally_counts_estimated(input->profile);
+		for (size_t event = 0; event < input->profile->events.count; event++)
+			one_rule &= tally_event_share(input->profile, event) >= 1;
+	}
+	if (nr_estimated == merge->count && one_rule)
+		merge->end.flags |= TB7_END_ESTIMATED;
+	else if (nr_estimated)
+		merge_notice(merge, "merged_counts",
+			     "the counts of %zu of the %zu files are estimates: samples times period.",
+			     nr_estimated, merge->count);
+}
+
+static void write_counts(struct merge *merge, size_t nr_cpus)
+{
+	size_t nr_events = merge->events.count, nr_cells = nr_cpus * nr_events;
+	struct tb7_count *cells = xcalloc(nr_cells, sizeof(*cells));
+
+	write_readings(merge, cells, nr_cells);
+	for_each_input(input, merge)
+		if (!merge->segments || input == &merge->inputs[merge->count - 1])
+			add_counts(merge, input, cells);
+	for (size_t i = 0; i < nr_cells; i++) {
+		cells[i].cpu = i / nr_events;
+		cells[i].event = i % nr_events;
+		if (cells[i].count || cells[i].enabled_ns)
+			tb7_add(merge->writer, TB7_COUNTS, &cells[i]);
+	}
+	free(cells);
+}
+
+int merge_totals(struct merge *merge, struct error *err)
+{
+	size_t nr_cpus = count_cpus(merge);
+
+	write_cpus(merge, nr_cpus);
+	decide_on_estimates(merge);
+	write_counts(merge, nr_cpus);
+	return write_totals(merge, nr_cpus, err);
+}
