@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "profile/files.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "symbols/image.h"
+#include "symbols/vdso.h"
 
-#define MAX_HELD	512
+#define MAX_HELD	4096
 #define SPARE_FDS	64	/* left for the rest of the collector */
 
 static hashval_t hash_file(const void *entry)
@@ -19,11 +21,12 @@ static hashval_t hash_file(const void *entry)
 
 static int equal_files(const void *left, const void *right)
 {
-	const struct binary_identity *a = &((const struct mapped_file *)left)->identity;
-	const struct binary_identity *b = &((const struct mapped_file *)right)->identity;
+	const struct mapped_file *one = left, *other = right;
+	const struct binary_identity *a = &one->identity, *b = &other->identity;
 
 	return a->inode == b->inode && a->major == b->major && a->minor == b->minor &&
-	       a->generation == b->generation && !strcmp(a->path, b->path);
+	       a->generation == b->generation && one->kind == other->kind &&
+	       !strcmp(a->path, b->path);
 }
 
 static void free_file(void *entry)
@@ -69,19 +72,15 @@ static struct mapped_file describe(const struct sep_map *map)
 		file.kind = TB7_MODULE_FILE;
 		file.identity = (struct binary_identity){ map->path, map->inode, map->major,
 							  map->minor, map->generation };
-	} else if (!strcmp(map->path, "[vdso]")) {
-		/* A 32-bit program gets another image, which we cannot read. */
-		if (map->start >> 32)
-			file.kind = TB7_MODULE_VDSO;
-		else
-			file.identity.path = "[vdso32]";
+	} else if (!strcmp(map->path, VDSO_PATH)) {
+		file.kind = TB7_MODULE_VDSO;
+		file.identity.path = map->start >> 32 ? VDSO_PATH : VDSO32_PATH;
 	}
 	return file;
 }
 
-struct mapped_file *files_get(struct files *files, const struct sep_map *map)
+static struct mapped_file *get(struct files *files, struct mapped_file key)
 {
-	struct mapped_file key = describe(map);
 	void **slot = htab_find_slot(files->table, &key, INSERT);
 	struct mapped_file *file = *slot;
 
@@ -96,54 +95,95 @@ struct mapped_file *files_get(struct files *files, const struct sep_map *map)
 	return file;
 }
 
+struct mapped_file *files_get(struct files *files, const struct sep_map *map)
+{
+	return get(files, describe(map));
+}
+
+bool files_is_vdso32(const struct mapped_file *file)
+{
+	return file->kind == TB7_MODULE_VDSO && !strcmp(file->identity.path, VDSO32_PATH);
+}
+
+struct mapped_file *files_get_other_vdso(struct files *files)
+{
+	return get(files, (struct mapped_file){ .identity.path = VDSO_PATH,
+						.kind = TB7_MODULE_MEMORY, .fd = -1 });
+}
+
 void files_put(struct files *files, struct mapped_file *file)
 {
 	if (!--file->references)
 		htab_remove_elt(files->table, file);
 }
 
-static bool has_stamp(const struct mapped_file *file, struct binary_stamp stamp)
+/* Takes over @fd, which may be -1. */
+static void hold(struct files *files, struct mapped_file *file, int fd)
 {
-	return !memcmp(&file->stamp, &stamp, sizeof(stamp));
-}
-
-static void take_build_id(struct mapped_file *file, struct image *image)
-{
-	free(file->build_id);
-	file->build_id = xstrdup(image->build_id);
-	image_close(image);
-}
-
-/* Looks for the file again unless it is held and unchanged. Other contents get other rows. */
-static void verify(struct files *files, struct mapped_file *file,
-		   const struct binary_mapping *mapping)
-{
-	struct binary_stamp stamp;
-	struct image image = {};
-	int fd;
-
-	if (file->fd >= 0) {
-		if (has_stamp(file, binary_stamp(file->fd)))
-			return;
-		close(file->fd);
-		file->fd = -1;
-		files->nr_held--;
-	}
-	fd = binary_open_mapped(&file->identity, mapping);
-	stamp = binary_stamp(fd);
-	if (!has_stamp(file, stamp)) {
-		if (fd >= 0)
-			image_open(&image, fd);
-		take_build_id(file, &image);
-		file->stamp = stamp;
-		file->modules.count = 0;
-	}
 	if (fd >= 0 && fd < files->fd_limit && files->nr_held < MAX_HELD) {
 		file->fd = fd;
 		files->nr_held++;
 	} else if (fd >= 0) {
 		close(fd);
 	}
+}
+
+static void read_header(struct mapped_file *file, int fd)
+{
+	struct image image = {};
+
+	if (fd >= 0)
+		image_open(&image, fd);
+	free(file->build_id);
+	file->build_id = xstrdup(image.build_id);
+	file->machine = image.machine;
+	image_close(&image);
+}
+
+void files_verify(struct files *files, struct mapped_file *file,
+		  const struct binary_mapping *mapping)
+{
+	int fd;
+
+	if (file->fd >= 0) {
+		if (binary_has_stamp(file->fd, file->stamp))
+			return;
+		close(file->fd);
+		file->fd = -1;
+		files->nr_held--;
+	}
+	fd = binary_open_mapped(&file->identity, mapping);
+	if (!binary_has_stamp(fd, file->stamp)) {
+		file->stamp = binary_stamp(fd);
+		read_header(file, fd);
+		file->modules.count = 0;
+	}
+	hold(files, file, fd);
+}
+
+struct inheritance {
+	struct files *next;
+	const struct files *old;
+};
+
+static int inherit_file(void **slot, void *context)
+{
+	const struct inheritance *inheritance = context;
+	struct mapped_file *file = *slot;
+	const struct mapped_file *old = htab_find(inheritance->old->table, file);
+
+	if (old && old->fd >= 0 && !file->build_id) {
+		file->stamp = old->stamp;
+		file->build_id = xstrdup(old->build_id);
+		file->machine = old->machine;
+		hold(inheritance->next, file, fcntl(old->fd, F_DUPFD_CLOEXEC, 0));
+	}
+	return 1;
+}
+
+void files_inherit(struct files *next, const struct files *old)
+{
+	htab_traverse_noresize(next->table, inherit_file, &(struct inheritance){ next, old });
 }
 
 static uint32_t add_module(struct files *files, struct mapped_file *file)
@@ -167,12 +207,14 @@ static uint32_t add_module(struct files *files, struct mapped_file *file)
 uint32_t files_module(struct files *files, struct mapped_file *file, size_t copy,
 		      const struct binary_mapping *mapping)
 {
-	struct image image;
+	if (file->kind == TB7_MODULE_FILE) {
+		files_verify(files, file, mapping);
+	} else if (file->kind == TB7_MODULE_VDSO && !file->build_id) {
+		int fd = vdso_open(files_is_vdso32(file));
 
-	if (file->kind == TB7_MODULE_FILE)
-		verify(files, file, mapping);
-	else if (file->kind == TB7_MODULE_VDSO && !file->build_id && image_open_vdso(&image))
-		take_build_id(file, &image);
+		read_header(file, fd);
+		hold(files, file, fd);
+	}
 	while (file->modules.count <= copy)
 		*array_push(&file->modules) = 0;
 	if (!file->modules.items[copy])

@@ -18,6 +18,7 @@ struct mapped_file {
 	int fd;				/* held so that a deleted file can be named, or -1 */
 	struct binary_stamp stamp;	/* zeroes while it has not been found */
 	char *build_id;
+	unsigned int machine;		/* as in its ELF header */
 
 	ARRAY(uint32_t) modules;	/* by copy; 0 where there is no row yet */
 };
@@ -34,9 +35,21 @@ struct files {
 void files_init(struct files *files, struct tb7_writer *writer);
 void files_free(struct files *files);
 
+/* Has @next hold what @old holds, of the files that it knows. */
+void files_inherit(struct files *next, const struct files *old);
+
 /* Takes a reference. */
 struct mapped_file *files_get(struct files *files, const struct sep_map *map);
 void files_put(struct files *files, struct mapped_file *file);
+
+/* Looks for the file again unless it is held and unchanged. Other contents get other rows. */
+void files_verify(struct files *files, struct mapped_file *file,
+		  const struct binary_mapping *mapping);
+
+/* A vdso below 4 GiB is taken to be i386's. */
+bool files_is_vdso32(const struct mapped_file *file);
+/* What stands for one that is not, such as x32's. Takes a reference. */
+struct mapped_file *files_get_other_vdso(struct files *files);
 
 /*
  * The module row for what @mapping shows of @file. A process that has the file
@@ -45,7 +58,7 @@ void files_put(struct files *files, struct mapped_file *file);
 uint32_t files_module(struct files *files, struct mapped_file *file, size_t copy,
 		      const struct binary_mapping *mapping);
 
-/* The descriptor held for a module's file, or -1. The file may have been written since. */
+/* The descriptor held for a module's file or vdso, or -1. The file may have been written since. */
 int files_held(const struct files *files, uint32_t module);
 
 #endif

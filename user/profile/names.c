@@ -1,69 +1,92 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "profile/names.h"
 
-#include <unistd.h>
-
+#include "collect/say.h"
 #include "profile/host.h"
-#include "symbols/binary.h"
-#include "symbols/image.h"
+#include "profile/lacking.h"
+#include "profile/namerows.h"
 #include "symbols/kallsyms.h"
 
-/* The naming of one module. Its query's addresses are its offsets plus its base. */
-struct naming {
-	const struct namer *namer;
-	struct profile *profile;
-	struct tb7_writer *writer;
-	const struct tb7_module *module;
-	struct symbol_query query;
-	struct tb7_symbol row;		/* being extended over the addresses that it names */
-	uint64_t symbol_start;		/* of the symbol that @row comes from */
-	uint64_t last_address;
-	char *name, *owner;
+struct place {
+	uint64_t offset;
+	uint32_t location;
 };
 
-static void end_row(struct naming *naming)
+/* A row of modules that is to be named. */
+struct task {
+	const struct tb7_module *module;
+	const struct tb7_mapping *mapping;
+	uint32_t row;
+	int result;		/* so far, as from names_results() */
+
+	ARRAY(struct place) places;
+};
+
+struct naming {
+	const struct namer *namer;
+	struct name_rows rows;
+	struct search_scope scope;
+	uint64_t reserve_ns;
+	size_t nr_improved;
+};
+
+static int compare_places(const void *left, const void *right)
 {
-	if (!naming->name)
-		return;
-	naming->row.name = naming->name;
-	naming->row.owner = naming->owner;
-	if (naming->writer)
-		tb7_add(naming->writer, TB7_SYMBOLS, &naming->row);
-	else
-		profile_add(naming->profile, TB7_SYMBOLS, &naming->row);
-	free(naming->name);
-	free(naming->owner);
+	const struct place *a = left, *b = right;
+
+	return compare_u64(a->offset, b->offset);
 }
 
-/* A reader takes the last row that starts at or below an offset, so rows must not nest. */
-static void found(void *context, uint64_t address, const struct symbol *symbol)
+static void begin_rows(struct naming *naming, const struct task *task)
 {
-	struct naming *naming = context;
-	uint64_t base = naming->module->base;
+	array_sort(task->places.items, task->places.count, sizeof(struct place), compare_places);
+	name_rows_begin(&naming->rows, task->row);
+}
 
-	if (naming->namer->late && symbol->owner[0])
-		return;
-	if (!naming->name || symbol->start != naming->symbol_start ||
-	    strcmp(symbol->name, naming->name) != 0) {
-		bool resumed = naming->name && symbol->start <= naming->last_address;
+static void end_rows(struct naming *naming, const struct task *task, enum tb7_naming_result result)
+{
+	name_rows_end(&naming->rows, result);
+	naming->nr_improved += result >= TB7_NAMING_STRIPPED && (int)result > task->result;
+}
 
-		end_row(naming);
-		naming->row.start = (resumed ? address : symbol->start) - base;
-		naming->symbol_start = symbol->start;
-		naming->name = xstrdup(symbol->name);
-		naming->owner = xstrdup(symbol->owner);
+/* The tasks' addresses, ascending and each once, to be freed. */
+static uint64_t *addresses_of(const struct task *tasks, size_t nr_tasks, uint64_t base,
+			      size_t *count)
+{
+	ARRAY(uint64_t) addresses = {};
+
+	for (const struct task *task = tasks; task < tasks + nr_tasks; task++) {
+		for (size_t i = 0; i < task->places.count; i++)
+			*array_push(&addresses) = base + task->places.items[i].offset;
 	}
-	naming->row.size = symbol->start + symbol->size - base - naming->row.start;
-	naming->last_address = address;
+	*count = addresses_sort(addresses.items, addresses.count);
+	return addresses.items;
 }
 
-static void ask_driver(struct naming *naming)
+struct kernel_naming {
+	struct naming *naming;
+	uint64_t base;
+	bool named;
+};
+
+static void found_in_kernel(void *context, uint64_t address, const struct symbol *symbol)
 {
-	const struct namer *namer = naming->namer;
+	struct kernel_naming *kernel = context;
+	struct symbol moved = *symbol;
+
+	if (kernel->naming->namer->late && symbol->owner[0])
+		return;
+	moved.start -= kernel->base;
+	name_rows_symbol(&kernel->naming->rows, address - kernel->base, &moved);
+	kernel->named = true;
+}
+
+static void ask_driver(const struct namer *namer, const struct symbol_query *query)
+{
 	struct sep_symbol answer = {};
 
-	for (size_t i = 0; i < naming->query.count; i++) {
-		uint64_t address = naming->query.addresses[i];
+	for (size_t i = 0; i < query->count; i++) {
+		uint64_t address = query->addresses[i];
 
 		if (address - answer.start >= answer.size) {
 			answer = (struct sep_symbol){ .address = address };
@@ -73,8 +96,8 @@ static void ask_driver(struct naming *naming)
 			answer.module[sizeof(answer.module) - 1] = '\0';
 		}
 		if (address - answer.start < answer.size)
-			found(naming, address, &(struct symbol){
-				answer.start, answer.size, answer.name, answer.module });
+			query->found(query->context, address, &(struct symbol){
+				answer.start, answer.size, answer.name, .owner = answer.module });
 	}
 }
 
@@ -86,115 +109,170 @@ static bool is_same_boot(const struct profile *profile)
 	return host.boot_id[0] && !strcmp(host.boot_id, profile->run.boot_id);
 }
 
-/* False if @fd is not the module's file as it was. */
-static bool name_from_file(struct naming *naming, int fd)
+static void name_kernel(struct naming *naming, const struct task *task)
 {
-	const struct tb7_module *module = naming->module;
-	struct binary_stamp stamp = binary_stamp(fd);
-	struct image image;
-	bool untouched, same;
+	struct kernel_naming kernel = { naming, .base = task->module->base };
+	struct symbol_query query = { .found = found_in_kernel, .context = &kernel };
+	uint64_t *addresses = addresses_of(task, 1, kernel.base, &query.count);
 
-	if (fd < 0 || !image_open(&image, fd))
-		return false;
-	untouched = stamp.inode == module->inode && stamp.size == module->size &&
-		    stamp.mtime == module->mtime;
-	same = !strcmp(image.build_id, module->build_id) && (module->build_id[0] || untouched);
-	if (same)
-		image_find_symbols(&image, &naming->query);
-	image_close(&image);
-	return same;
+	query.addresses = addresses;
+	begin_rows(naming, task);
+	if (naming->namer->kernel_symbol)
+		ask_driver(naming->namer, &query);
+	else if (!naming->namer->late || is_same_boot(naming->rows.profile))
+		kallsyms_search(KALLSYMS_PATH, &query);
+	if (kernel.named || task->result == NAMING_UNTRIED)
+		end_rows(naming, task, kernel.named ? TB7_NAMING_SYMBOLS : TB7_NAMING_MISSING);
+	free(addresses);
 }
 
-static void name_file(struct naming *naming)
+static void take_lookup(struct naming *naming, const struct task *task,
+			const struct lookup_request *request, const struct lookup *lookup)
+{
+	begin_rows(naming, task);
+	for (size_t i = 0; i < task->places.count; i++) {
+		const struct place *place = &task->places.items[i];
+		const struct lookup_answer *answer =
+			&lookup->answers[address_rank(request->offsets, request->count, place->offset)];
+
+		if (answer->symbol.name)
+			name_rows_symbol(&naming->rows, place->offset, &answer->symbol);
+		if (answer->nr_lines)
+			name_rows_lines(&naming->rows, place->location,
+					lookup->lines.items + answer->line, answer->nr_lines);
+	}
+	end_rows(naming, task, lookup->result);
+}
+
+static void choose_mapping(const struct tb7_mapping **best, const struct tb7_mapping *mapping)
+{
+	if (mapping && (!*best || mapping->offset < (*best)->offset ||
+			(mapping->offset == (*best)->offset && mapping->length > (*best)->length)))
+		*best = mapping;
+}
+
+/* @tasks are the rows of one file, which is read once for them all. */
+static void name_file(struct naming *naming, const struct task *tasks, size_t nr_tasks)
 {
 	const struct namer *namer = naming->namer;
-	int fd = namer->held_file ? namer->held_file(namer->context, naming->row.module) : -1;
+	struct lookup_request request = {
+		.scope = &naming->scope,
+		.reserve_ns = &naming->reserve_ns,
+		.module = tasks->module,
+		.held_fd = -1,
+		.no_lines = namer->no_lines,
+	};
+	uint64_t *offsets = addresses_of(tasks, nr_tasks, 0, &request.count);
+	struct lookup lookup;
 
-	if (!naming->module->size || name_from_file(naming, fd))
-		return;
-	fd = binary_open(naming->module->path);
-	if (fd >= 0) {
-		name_from_file(naming, fd);
-		close(fd);
+	request.offsets = offsets;
+	for (size_t i = 0; i < nr_tasks; i++) {
+		if (request.held_fd < 0 && namer->held_file)
+			request.held_fd = namer->held_file(namer->context, tasks[i].row);
+		choose_mapping(&request.mapping, tasks[i].mapping);
 	}
-}
-
-static void name_vdso(struct naming *naming)
-{
-	struct image image;
-
-	if (!image_open_vdso(&image))
-		return;
-	if (!strcmp(image.build_id, naming->module->build_id) &&
-	    (image.build_id[0] || !naming->namer->late))
-		image_find_symbols(&image, &naming->query);
-	image_close(&image);
-}
-
-static int compare_addresses(const void *a, const void *b)
-{
-	return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
-static size_t sort_unique(uint64_t *addresses, size_t count)
-{
-	size_t kept = 1;
-
-	qsort(addresses, count, sizeof(*addresses), compare_addresses);
-	for (size_t i = 1; i < count; i++) {
-		if (addresses[i] != addresses[kept - 1])
-			addresses[kept++] = addresses[i];
+	lookup_run(&lookup, &request);
+	for (size_t i = 0; i < nr_tasks; i++) {
+		if ((int)lookup.result > tasks[i].result)
+			take_lookup(naming, &tasks[i], &request, &lookup);
 	}
-	return kept;
+	lookup_free(&lookup);
+	free(offsets);
 }
 
-static void name_module(struct profile *profile, struct tb7_writer *writer,
-			const struct namer *namer, size_t module, uint64_t *addresses, size_t count)
+static int compare_files(const struct tb7_module *a, const struct tb7_module *b)
+{
+	return compare_u64(a->kind, b->kind) ?: strcmp(a->path, b->path) ?:
+	       strcmp(a->build_id, b->build_id) ?: compare_u64(a->inode, b->inode) ?:
+	       compare_u64(a->size, b->size) ?: compare_u64(a->mtime, b->mtime);
+}
+
+static int compare_tasks(const void *left, const void *right)
+{
+	const struct task *a = left, *b = right;
+
+	return compare_files(a->module, b->module) ?: compare_u64(a->row, b->row);
+}
+
+/* Generated code and kernel modules were named while they were there. */
+static bool can_improve(const struct task *task, bool retry)
+{
+	if (task->result != NAMING_UNTRIED && !retry)
+		return false;
+	if (task->module->kind == TB7_MODULE_KERNEL)
+		return task->result < TB7_NAMING_SYMBOLS;
+	return (task->module->kind == TB7_MODULE_FILE || task->module->kind == TB7_MODULE_VDSO) &&
+	       task->result < TB7_NAMING_LINES;
+}
+
+/* The rows of one file follow each other. */
+static struct task *list_tasks(const struct profile *profile, bool retry, size_t *count)
+{
+	struct task *tasks = xcalloc(profile->modules.count, sizeof(*tasks));
+	int *results = names_results(profile);
+
+	for (uint32_t i = 0; i < profile->modules.count; i++)
+		tasks[i] = (struct task){ &profile->modules.items[i], .row = i, .result = results[i] };
+	free(results);
+	for (uint32_t i = 1; i < profile->locations.count; i++) {
+		const struct profile_location *location = &profile->locations.items[i];
+
+		if (can_improve(&tasks[location->module], retry))
+			*array_push(&tasks[location->module].places) =
+				(struct place){ location->offset, i };
+	}
+	for (size_t i = 0; i < profile->mappings.count; i++)
+		choose_mapping(&tasks[profile->mappings.items[i].module].mapping,
+			       &profile->mappings.items[i]);
+	*count = 0;
+	for (size_t i = 0; i < profile->modules.count; i++) {
+		if (tasks[i].places.count)
+			tasks[(*count)++] = tasks[i];
+	}
+	array_sort(tasks, *count, sizeof(*tasks), compare_tasks);
+	return tasks;
+}
+
+static void show_download(const char *build_id)
+{
+	if (build_id)
+		say_progress("Asking debuginfod for %s.", build_id);
+	else
+		say_clear_progress();
+}
+
+static size_t name_modules(struct profile *profile, struct tb7_writer *writer,
+			   const struct namer *namer, bool retry)
 {
 	struct naming naming = {
 		.namer = namer,
-		.profile = profile,
-		.writer = writer,
-		.module = &profile->modules.items[module],
-		.query = { addresses, sort_unique(addresses, count), found, &naming },
-		.row.module = module,
+		.rows = { profile, writer, .nr_old_symbols = profile->symbols.count },
+		.scope = { namer->search_dirs, { !namer->no_lines, show_download } },
+		.reserve_ns = LOOKUP_RESERVE_NS,
 	};
+	size_t count, end;
+	struct task *tasks = list_tasks(profile, retry, &count);
 
-	if (naming.module->kind == TB7_MODULE_FILE)
-		name_file(&naming);
-	else if (naming.module->kind == TB7_MODULE_VDSO)
-		name_vdso(&naming);
-	else if (naming.module->kind == TB7_MODULE_KERNEL && namer->kernel_symbol)
-		ask_driver(&naming);
-	else if (naming.module->kind == TB7_MODULE_KERNEL &&
-		 (!namer->late || is_same_boot(profile)))
-		kallsyms_search(KALLSYMS_PATH, &naming.query);
-	end_row(&naming);
+	for (size_t first = 0; first < count; first = end) {
+		end = first + 1;
+		if (tasks[first].module->kind == TB7_MODULE_KERNEL) {
+			name_kernel(&naming, &tasks[first]);
+			continue;
+		}
+		while (end < count && !compare_files(tasks[first].module, tasks[end].module))
+			end++;
+		name_file(&naming, &tasks[first], end - first);
+	}
+	for (size_t i = 0; i < count; i++)
+		free(tasks[i].places.items);
+	free(tasks);
+	name_rows_free(&naming.rows);
+	return naming.nr_improved;
 }
 
-static void names_find(struct profile *profile, struct tb7_writer *writer, const struct namer *namer)
+size_t names_improve(struct profile *profile, struct tb7_writer *writer, const struct namer *namer)
 {
-	struct {
-		ARRAY(uint64_t) addresses;
-		bool named;
-	} *modules = xcalloc(profile->modules.count, sizeof(*modules));
-
-	for (size_t i = 0; i < profile->symbols.count; i++)
-		modules[profile->symbols.items[i].module].named = true;
-	for (size_t i = 1; i < profile->locations.count; i++) {
-		const struct profile_location *location = &profile->locations.items[i];
-
-		if (!modules[location->module].named)
-			*array_push(&modules[location->module].addresses) =
-				profile->modules.items[location->module].base + location->offset;
-	}
-	for (size_t i = 0; i < profile->modules.count; i++) {
-		if (modules[i].addresses.count)
-			name_module(profile, writer, namer, i, modules[i].addresses.items,
-				    modules[i].addresses.count);
-		free(modules[i].addresses.items);
-	}
-	free(modules);
+	return name_modules(profile, writer, namer, true);
 }
 
 int names_append(int fd, struct tb7_writer *writer, const struct namer *namer, struct error *err)
@@ -203,14 +281,36 @@ int names_append(int fd, struct tb7_writer *writer, const struct namer *namer, s
 
 	if (!profile)
 		return -1;
-	names_find(profile, writer, namer);
+	names_improve(profile, writer, namer);
 	profile_free(profile);
 	return 0;
 }
 
 void names_complete(struct profile *profile, const char *const *search_dirs)
 {
-	if (!profile->has_end || profile->end.flags & TB7_END_UNNAMED)
-		names_find(profile, NULL,
-			   &(struct namer){ .late = true, .search_dirs = search_dirs });
+	struct namer namer = { .late = true, .search_dirs = search_dirs };
+	bool retry = search_dirs && *search_dirs;
+
+	if (retry || names_were_put_off(profile))
+		name_modules(profile, NULL, &namer, retry);
+}
+
+void names_look_up(struct lookup *lookup, const struct profile *profile, uint32_t module,
+		   const uint64_t *offsets, size_t count, const char *const *search_dirs)
+{
+	uint64_t reserve_ns = LOOKUP_RESERVE_NS;
+	struct lookup_request request = {
+		.scope = &(struct search_scope){ search_dirs, { true, show_download } },
+		.reserve_ns = &reserve_ns,
+		.module = &profile->modules.items[module],
+		.held_fd = -1,
+		.offsets = offsets,
+		.count = count,
+	};
+
+	for (size_t i = 0; i < profile->mappings.count; i++) {
+		if (profile->mappings.items[i].module == module)
+			choose_mapping(&request.mapping, &profile->mappings.items[i]);
+	}
+	lookup_run(lookup, &request);
 }

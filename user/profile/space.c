@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "profile/space.h"
 
+#include <elf.h>
+
 /* The index of the first mapping that ends above @address. */
 static size_t first_above(const struct space *space, uint64_t address)
 {
@@ -114,11 +116,35 @@ static size_t copy_for(struct space *space, const struct mapping *mapping)
 	return copy;
 }
 
+static struct binary_mapping whereabouts(const struct mapping *mapping, uint32_t pid)
+{
+	return (struct binary_mapping){ pid, mapping->start, mapping->end, mapping->wall_time };
+}
+
+static bool is_i386(struct space *space, struct files *files, uint32_t pid)
+{
+	for (size_t i = 0; i < space->mappings.count; i++) {
+		const struct mapping *mapping = &space->mappings.items[i];
+		struct binary_mapping where = whereabouts(mapping, pid);
+
+		if (mapping->file->kind != TB7_MODULE_FILE)
+			continue;
+		files_verify(files, mapping->file, &where);
+		if (mapping->file->machine)
+			return mapping->file->machine == EM_386;
+	}
+	return false;
+}
+
 void space_announce(struct space *space, struct files *files, struct mapping *mapping,
 		    uint32_t pid, uint32_t process)
 {
-	struct binary_mapping where = { pid, mapping->start, mapping->end, mapping->wall_time };
+	struct binary_mapping where = whereabouts(mapping, pid);
 
+	if (files_is_vdso32(mapping->file) && !is_i386(space, files, pid)) {
+		files_put(files, mapping->file);
+		mapping->file = files_get_other_vdso(files);
+	}
 	mapping->module = files_module(files, mapping->file, copy_for(space, mapping), &where);
 	tb7_add(files->writer, TB7_MAPPINGS, &(struct tb7_mapping){
 		.process = process,

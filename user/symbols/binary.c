@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "base/util.h"
+#include "symbols/roots.h"
 
 static uint64_t nanoseconds(struct timespec time)
 {
@@ -52,6 +53,13 @@ struct binary_stamp binary_stamp(int fd)
 		.size = (uint64_t)status.st_size,
 		.mtime = nanoseconds(status.st_mtim),
 	};
+}
+
+bool binary_has_stamp(int fd, struct binary_stamp stamp)
+{
+	struct binary_stamp now = binary_stamp(fd);
+
+	return now.inode == stamp.inode && now.size == stamp.size && now.mtime == stamp.mtime;
 }
 
 /* Whether a mapping of @fd is described as @identity, where stat() says something else. */
@@ -134,10 +142,43 @@ static int open_checked(const char *path, const struct binary_identity *identity
 	return -1;
 }
 
+static int open_under(uint32_t pid, const struct binary_identity *identity, uint64_t wall_time)
+{
+	char *rooted = xasprintf("/proc/%u/root%s", pid, identity->path);
+	int fd = open_checked(rooted, identity, wall_time, false);
+
+	free(rooted);
+	return fd;
+}
+
+/*
+ * The process is gone, but its container may not be. Under an overlay a file is
+ * known by its inode number alone, so containers that disagree cancel out.
+ */
+static int open_in_any_root(const struct binary_identity *identity, uint64_t wall_time)
+{
+	bool disputed = false;
+	int found = -1;
+
+	for (const uint32_t *pid = roots_foreign(); *pid && !disputed; pid++) {
+		int fd = open_under(*pid, identity, wall_time);
+		struct binary_stamp stamp = binary_stamp(fd);
+
+		disputed = fd >= 0 && found >= 0 && !binary_has_stamp(found, stamp);
+		if (found < 0)
+			found = fd;
+		else if (fd >= 0)
+			close(fd);
+	}
+	if (disputed)
+		close(found);
+	return disputed ? -1 : found;
+}
+
 int binary_open_mapped(const struct binary_identity *identity,
 		       const struct binary_mapping *mapping)
 {
-	char link[80], *rooted;
+	char link[80];
 	int fd;
 
 	snprintf(link, sizeof(link), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, mapping->pid,
@@ -152,8 +193,8 @@ int binary_open_mapped(const struct binary_identity *identity,
 	if (fd >= 0)
 		return fd;
 
-	rooted = xasprintf("/proc/%u/root%s", mapping->pid, identity->path);
-	fd = open_checked(rooted, identity, mapping->wall_time, false);
-	free(rooted);
-	return fd >= 0 ? fd : open_checked(identity->path, identity, mapping->wall_time, false);
+	fd = open_under(mapping->pid, identity, mapping->wall_time);
+	if (fd < 0)
+		fd = open_checked(identity->path, identity, mapping->wall_time, false);
+	return fd >= 0 ? fd : open_in_any_root(identity, mapping->wall_time);
 }

@@ -3,6 +3,7 @@
 #ifndef SEP_SYMBOLS_BINARY_H
 #define SEP_SYMBOLS_BINARY_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A file as the kernel described it when it was mapped. */
@@ -33,5 +34,6 @@ int binary_open_mapped(const struct binary_identity *identity,
 
 /* All zeroes if @fd is not open. */
 struct binary_stamp binary_stamp(int fd);
+bool binary_has_stamp(int fd, struct binary_stamp stamp);
 
 #endif

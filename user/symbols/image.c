@@ -1,24 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "symbols/image.h"
 
-#include <fcntl.h>
 #include <stdio.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "base/array.h"
-#include "symbols/binary.h"
-#include "symbols/symtab.h"
+#include "symbols/vdso.h"
+#include "symbols/worker.h"
 
-#define DEBUG_DIRECTORY	"/usr/lib/debug/.build-id"
-#define MAX_SEGMENTS	256
 #define MAX_NOTES_SIZE	(64U << 10)
 
-static bool find_build_id(struct image *image, const GElf_Phdr *segment)
+void build_id_format(char *text, const uint8_t *id, size_t size)
 {
-	Elf_Data *data = elf_getdata_rawchunk(image->elf, (int64_t)segment->p_offset,
-					      segment->p_filesz,
-					      segment->p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
+	text[0] = '\0';
+	for (size_t i = 0; i < size && size <= BUILD_ID_MAX; i++)
+		sprintf(text + 2 * i, "%02x", id[i]);
+}
+
+static bool find_build_id(struct image *image, uint64_t offset, uint64_t size, uint64_t align)
+{
+	Elf_Data *data = size > MAX_NOTES_SIZE ? NULL :
+			 elf_getdata_rawchunk(image->elf, (int64_t)offset, size,
+					      align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
 	size_t at = 0, name, bytes;
 	GElf_Nhdr note;
 
@@ -29,27 +32,42 @@ static bool find_build_id(struct image *image, const GElf_Phdr *segment)
 		    memcmp(notes + name, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)) != 0 ||
 		    note.n_descsz > BUILD_ID_MAX)
 			continue;
-		for (size_t i = 0; i < note.n_descsz; i++)
-			sprintf(image->build_id + 2 * i, "%02x", notes[bytes + i]);
+		build_id_format(image->build_id, notes + bytes, note.n_descsz);
 		return true;
 	}
 	return false;
 }
 
+/* A debug file may have no segments, or ones that point at nothing. */
+static void read_build_id(struct image *image)
+{
+	Elf_Scn *section = NULL;
+	GElf_Phdr segment;
+	GElf_Shdr header;
+
+	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(image->elf, i, &segment); i++) {
+		if (segment.p_type == PT_NOTE &&
+		    find_build_id(image, segment.p_offset, segment.p_filesz, segment.p_align))
+			return;
+	}
+	for (int i = 0; i < MAX_SEGMENTS && (section = elf_nextscn(image->elf, section)); i++) {
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE &&
+		    find_build_id(image, header.sh_offset, header.sh_size, header.sh_addralign))
+			return;
+	}
+}
+
 static bool adopt(struct image *image, Elf *elf)
 {
-	GElf_Phdr segment;
+	GElf_Ehdr header;
 
 	image->elf = elf;
-	if (!elf || elf_kind(elf) != ELF_K_ELF) {
+	if (!elf || elf_kind(elf) != ELF_K_ELF || !gelf_getehdr(elf, &header)) {
 		image_close(image);
 		return false;
 	}
-	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(elf, i, &segment); i++) {
-		if (segment.p_type == PT_NOTE && segment.p_filesz <= MAX_NOTES_SIZE &&
-		    find_build_id(image, &segment))
-			break;
-	}
+	image->machine = header.e_machine;
+	read_build_id(image);
 	return true;
 }
 
@@ -77,23 +95,24 @@ bool image_open(struct image *image, int fd)
 {
 	*image = (struct image){};
 	elf_version(EV_CURRENT);
-	/* Read, not mapped: a file that shrinks under a mapping raises SIGBUS. */
-	return has_plain_header(fd) && adopt(image, elf_begin(fd, ELF_C_READ, NULL));
+	/* A file that shrinks under a mapping raises SIGBUS, which only a worker can afford. */
+	return has_plain_header(fd) &&
+	       adopt(image, elf_begin(fd, worker_is_inside() ? ELF_C_READ_MMAP : ELF_C_READ, NULL));
+}
+
+bool image_open_memory(struct image *image, void *memory, size_t size)
+{
+	*image = (struct image){ .memory = memory };
+	elf_version(EV_CURRENT);
+	return adopt(image, elf_memory(memory, size));
 }
 
 bool image_open_vdso(struct image *image)
 {
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-	size_t size;
+	size_t size = 0;
+	void *memory = vdso_copy(false, &size);
 
-	*image = (struct image){};
-	if (!header)
-		return false;
-	size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-	image->memory = xmemdup(header, size, size);
-	elf_version(EV_CURRENT);
-	return adopt(image, elf_memory(image->memory, size));
+	return image_open_memory(image, memory, size);
 }
 
 void image_close(struct image *image)
@@ -103,81 +122,78 @@ void image_close(struct image *image)
 	*image = (struct image){};
 }
 
-/* Opens the separate debug file if there is one of the same build. Returns its descriptor. */
-static int open_debug_file(const struct image *image, struct image *debug)
+const char *image_section_name(const struct image *image, Elf_Scn *section, GElf_Shdr *header)
 {
-	char path[sizeof(DEBUG_DIRECTORY) + sizeof(image->build_id) + sizeof("//.debug")];
-	int fd;
+	size_t names;
 
-	*debug = (struct image){};
-	if (!image->build_id[0])
-		return -1;
-	snprintf(path, sizeof(path), DEBUG_DIRECTORY "/%.2s/%s.debug", image->build_id,
-		 image->build_id + 2);
-	fd = binary_open(path);
-	if (fd >= 0 && image_open(debug, fd) && strcmp(debug->build_id, image->build_id) != 0)
-		image_close(debug);
-	return fd;
+	if (!gelf_getshdr(section, header) || header->sh_type == SHT_NOBITS ||
+	    elf_getshdrstrndx(image->elf, &names))
+		return "";
+	return elf_strptr(image->elf, names, header->sh_name) ?: "";
 }
 
-/* Passes on the answers about one segment, with its addresses turned back into offsets. */
-struct segment_query {
-	const struct symbol_query *query;
-	const GElf_Phdr *segment;
-};
-
-static void found_in_segment(void *context, uint64_t address, const struct symbol *symbol)
+Elf_Scn *image_section(const struct image *image, const char *name, GElf_Shdr *header)
 {
-	const struct segment_query *outer = context;
-	uint64_t shift = outer->segment->p_vaddr - outer->segment->p_offset;
-	struct symbol moved = *symbol;
+	Elf_Scn *section = NULL;
 
-	if (symbol->start < outer->segment->p_vaddr)
-		return;
-	moved.start -= shift;
-	outer->query->found(outer->query->context, address - shift, &moved);
-}
-
-/* Answers for the addresses from index @first on that @segment holds. Returns where they end. */
-static size_t search_segment(const struct symtab *symtab, const GElf_Phdr *segment,
-			     const struct symbol_query *query, size_t first)
-{
-	size_t low = address_rank(query->addresses, query->count, segment->p_offset);
-	size_t high = address_rank(query->addresses, query->count,
-				   segment->p_offset + segment->p_filesz);
-	struct segment_query outer = { query, segment };
-	uint64_t *addresses;
-
-	low = low < first ? first : low;
-	if (low >= high || segment->p_vaddr + segment->p_filesz < segment->p_vaddr)
-		return first;
-	addresses = xmalloc((high - low) * sizeof(*addresses));
-	for (size_t i = low; i < high; i++)
-		addresses[i - low] = query->addresses[i] - segment->p_offset + segment->p_vaddr;
-	symtab_search(symtab,
-		      &(struct symbol_query){ addresses, high - low, found_in_segment, &outer });
-	free(addresses);
-	return high;
-}
-
-void image_find_symbols(const struct image *image, const struct symbol_query *query)
-{
-	struct symtab symtab;
-	struct image debug;
-	int debug_fd = open_debug_file(image, &debug);
-
-	if ((debug.elf && symtab_load(&symtab, debug.elf, SHT_SYMTAB)) ||
-	    symtab_load(&symtab, image->elf, SHT_SYMTAB) ||
-	    symtab_load(&symtab, image->elf, SHT_DYNSYM)) {
-		GElf_Phdr segment;
-		size_t done = 0;
-
-		for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(image->elf, i, &segment); i++) {
-			if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X))
-				done = search_segment(&symtab, &segment, query, done);
-		}
+	while (image->elf && (section = elf_nextscn(image->elf, section))) {
+		if (!strcmp(image_section_name(image, section, header), name))
+			break;
 	}
-	image_close(&debug);
-	if (debug_fd >= 0)
-		close(debug_fd);
+	return section;
+}
+
+struct bytes image_contents(Elf_Scn *section)
+{
+	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+
+	return data && data->d_buf ? (struct bytes){ data->d_buf, data->d_size } : (struct bytes){};
+}
+
+struct bytes image_bytes(const struct image *image, const char *name)
+{
+	GElf_Shdr header;
+
+	return image_contents(image_section(image, name, &header));
+}
+
+struct bytes image_at(const struct image *image, uint64_t address)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+
+	while (image->elf && (section = elf_nextscn(image->elf, section))) {
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_ALLOC &&
+		    header.sh_type != SHT_NOBITS && address - header.sh_addr < header.sh_size)
+			return bytes_from(image_contents(section), address - header.sh_addr);
+	}
+	return (struct bytes){};
+}
+
+bool image_has_symtab(const struct image *image)
+{
+	GElf_Shdr header;
+
+	return image_section(image, ".symtab", &header);
+}
+
+bool image_has_dwarf(const struct image *image)
+{
+	GElf_Shdr header;
+
+	return image_section(image, ".debug_info", &header) ||
+	       image_section(image, ".zdebug_info", &header);
+}
+
+bool image_is_debug_file(const struct image *image)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+
+	while ((section = elf_nextscn(image->elf, section))) {
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR &&
+		    header.sh_size)
+			return header.sh_type == SHT_NOBITS;
+	}
+	return false;
 }

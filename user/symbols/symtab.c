@@ -36,7 +36,7 @@ bool symtab_load(struct symtab *symtab, Elf *elf, unsigned int type)
 	GElf_Shdr header;
 
 	do {
-		section = elf_nextscn(elf, section);
+		section = elf ? elf_nextscn(elf, section) : NULL;
 		if (!section || !gelf_getshdr(section, &header))
 			return false;
 	} while (header.sh_type != type);
@@ -134,6 +134,7 @@ static void answer(const struct symbol_query *query, uint64_t address,
 		.size = candidate->size ?: address - candidate->start + 1,
 		.name = name,
 		.owner = "",
+		.guessed = !candidate->size,
 	};
 
 	*strchrnul(name + 1, '@') = '\0';	/* the version, as in "memcpy@@GLIBC_2.14" */

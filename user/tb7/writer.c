@@ -113,7 +113,8 @@ static void pad_for_weight(struct tb7_writer *writer)
 
 static void write_facts(struct tb7_writer *writer)
 {
-	int level = writer->queues[TB7_SYMBOLS].count ? LEVEL_SYMBOLS : LEVEL_SAMPLING;
+	bool names = writer->queues[TB7_SYMBOLS].count || writer->queues[TB7_TEXTS].count;
+	int level = names ? LEVEL_SYMBOLS : LEVEL_SAMPLING;
 
 	if (!writer->queued_weight)
 		return;
@@ -183,18 +184,46 @@ int tb7_writer_check(const struct tb7_writer *writer, struct error *err)
 				"Name another place with -out.");
 }
 
-struct tb7_writer *tb7_writer_new(int fd)
+static struct tb7_writer *create(int fd)
 {
 	struct tb7_writer *writer = xcalloc(1, sizeof(*writer));
-	uint8_t head[TB7_HEAD_SIZE] = TB7_MAGIC;
 
 	writer->fd = fd;
 	obstack_init(&writer->texts);
 	writer->zstd = ZSTD_createCCtx();
 	if (!writer->zstd)
 		xmalloc_failed(0);
+	return writer;
+}
+
+struct tb7_writer *tb7_writer_new(int fd)
+{
+	struct tb7_writer *writer = create(fd);
+	uint8_t head[TB7_HEAD_SIZE] = TB7_MAGIC;
+
 	head[TB7_MAGIC_SIZE] = TB7_VERSION;
 	write_all(writer, head, sizeof(head));
+	return writer;
+}
+
+static const char *count_table(void *context, const struct tb7_table *table)
+{
+	struct tb7_writer *writer = context;
+
+	writer->nr_rows[table->kind] += (uint32_t)table->nr_rows;
+	writer->weight += tb7_weight(table);
+	return NULL;
+}
+
+struct tb7_writer *tb7_writer_resume(int fd, struct tb7_reader *reader, struct error *err)
+{
+	struct tb7_writer *writer = create(fd);
+
+	if (tb7_scan(reader, TB7_CHUNK_FACTS, count_table, writer, err)) {
+		tb7_writer_free(writer);
+		return NULL;
+	}
+	tb7_reader_tail(reader, &writer->size);
 	return writer;
 }
 

@@ -6,12 +6,14 @@
 #include <stddef.h>
 
 #include "base/error.h"
-#include "tb7/format.h"
+#include "tb7/reader.h"
 
 struct tb7_writer;
 
 /* Writes the magic and the version. @fd stays the caller's. */
 struct tb7_writer *tb7_writer_new(int fd);
+/* Writes to @fd what is to follow the last whole chunk of @reader's file. */
+struct tb7_writer *tb7_writer_resume(int fd, struct tb7_reader *reader, struct error *err);
 void tb7_writer_free(struct tb7_writer *writer);
 
 /*

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "symbols/functions.h"
+
+#include <lzma.h>
+
+#include "base/array.h"
+#include "symbols/plt.h"
+#include "unwind/table.h"
+
+#define MAX_MINI_DEBUG	(1U << 30)
+#define UNPACK_STEP	(256U << 10)
+#define JUMP_SIZE	5
+
+/* The first source that knows an address has the last word. */
+struct answers {
+	struct symbol_query query;
+	struct symbol *symbols;		/* by address; they own their names */
+};
+
+struct tables {
+	struct symtab items[2];		/* the fuller one first */
+	size_t count;
+	struct image mini;
+};
+
+static struct symbol *answer_for(const struct answers *answers, uint64_t address)
+{
+	return &answers->symbols[address_rank(answers->query.addresses, answers->query.count,
+					      address)];
+}
+
+static void replace(struct symbol *answer, const struct symbol *symbol)
+{
+	free((char *)answer->name);
+	*answer = *symbol;
+	answer->name = xstrdup(symbol->name);
+}
+
+static void take_symbol(void *context, uint64_t address, const struct symbol *symbol)
+{
+	struct symbol *answer = answer_for(context, address);
+
+	if (!answer->name)
+		replace(answer, symbol);
+}
+
+/* A symbol without a size does not reach into a function that the unwind table sets apart. */
+static void add_extents(const struct image *binary, struct answers *answers)
+{
+	struct unwind_table *table = binary->elf ? unwind_table_open(binary->elf) : NULL;
+	struct cfi_function function;
+
+	if (!table)
+		return;
+	for (size_t i = 0; i < answers->query.count; i++) {
+		struct symbol *answer = &answers->symbols[i];
+
+		if ((!answer->name || answer->guessed) &&
+		    unwind_table_find(table, answers->query.addresses[i], &function) &&
+		    (!answer->name || answer->start < function.start))
+			replace(answer, &(struct symbol){ function.start, function.size, "",
+							  .owner = "" });
+	}
+	unwind_table_close(table);
+}
+
+static void answers_init(struct answers *answers, const uint64_t *addresses, size_t count)
+{
+	answers->query = (struct symbol_query){ addresses, count, take_symbol, answers };
+	answers->symbols = xcalloc(count, sizeof(*answers->symbols));
+}
+
+static void answers_free(struct answers *answers)
+{
+	for (size_t i = 0; i < answers->query.count; i++)
+		free((char *)answers->symbols[i].name);
+	free(answers->symbols);
+}
+
+/* MiniDebugInfo: an ELF file in xz, with the functions that are not exported. */
+static bool open_mini_debug(const struct image *binary, struct image *mini)
+{
+	struct bytes packed = image_bytes(binary, ".gnu_debugdata");
+	lzma_stream stream = { .next_in = packed.at, .avail_in = packed.left };
+	lzma_ret result;
+
+	ARRAY(uint8_t) file = {};
+
+	if (!packed.left)
+		return false;
+	result = lzma_stream_decoder(&stream, MAX_MINI_DEBUG, 0);
+	while (result == LZMA_OK && file.count < MAX_MINI_DEBUG) {
+		stream.next_out = array_reserve(&file, UNPACK_STEP);
+		stream.avail_out = UNPACK_STEP;
+		result = lzma_code(&stream, LZMA_FINISH);
+		file.count = stream.total_out;
+	}
+	lzma_end(&stream);
+	return image_open_memory(mini, file.items, result == LZMA_STREAM_END ? file.count : 0);
+}
+
+static bool load_tables(const struct function_sources *sources, struct tables *tables)
+{
+	bool full = symtab_load(tables->items, sources->debug->elf, SHT_SYMTAB) ||
+		    symtab_load(tables->items, sources->binary->elf, SHT_SYMTAB);
+
+	if (!full && open_mini_debug(sources->binary, &tables->mini)) {
+		full = symtab_load(tables->items, tables->mini.elf, SHT_SYMTAB);
+		tables->items[0].whole = false;
+	}
+	tables->count = full;
+	tables->count += symtab_load(&tables->items[full], sources->binary->elf, SHT_DYNSYM);
+	return full;
+}
+
+static void search_tables(const struct tables *tables, const struct symbol_query *query)
+{
+	for (size_t i = 0; i < tables->count; i++)
+		symtab_search(&tables->items[i], query);
+}
+
+static bool is_bare_extent(const struct symbol *symbol)
+{
+	return symbol->name && !symbol->name[0];
+}
+
+/* The vdso's functions can be mere jumps to their bodies, which then have no symbol. */
+static uint64_t jump_to(const struct image *binary, const struct symtab *symtab, uint64_t body)
+{
+	uint64_t entry = 0;
+	GElf_Sym symbol;
+
+	for (int i = 1; gelf_getsym(symtab->symbols, i, &symbol); i++) {
+		struct bytes code = image_at(binary, symbol.st_value);
+		uint64_t size = JUMP_SIZE + (bytes_accept(&code, "\xf3\x0f\x1e\xfa") ? 4 : 0);
+
+		if (symbol.st_size != size || !bytes_accept(&code, "\xe9") ||
+		    symbol.st_value + size + (uint64_t)(int32_t)bytes_number(&code, 4) != body)
+			continue;
+		if (entry && entry != symbol.st_value)
+			return body;
+		entry = symbol.st_value;
+	}
+	return entry ?: body;
+}
+
+/* A symbol without a size names the whole of the function that begins at it. */
+static void name_extents(const struct function_sources *sources, const struct tables *tables,
+			 struct answers *answers)
+{
+	size_t count = answers->query.count;
+	uint64_t *entries = xcalloc(count, sizeof(*entries)), *sorted;
+	struct answers labels;
+
+	for (size_t i = 0; i < count && tables->count; i++) {
+		if (is_bare_extent(&answers->symbols[i]))
+			entries[i] = answers->symbols[i].start;
+		if (entries[i] && sources->vdso)
+			entries[i] = jump_to(sources->binary, tables->items, entries[i]);
+	}
+	sorted = xmemdup(entries, count * sizeof(*entries), count * sizeof(*entries));
+	answers_init(&labels, sorted, addresses_sort(sorted, count));
+	search_tables(tables, &labels.query);
+	for (size_t i = 0; i < count; i++) {
+		const struct symbol *label = answer_for(&labels, entries[i]);
+		struct symbol named = answers->symbols[i];
+
+		named.name = label->name;
+		if (entries[i] && label->name && label->start == entries[i] &&
+		    (label->guessed || label->start != named.start))
+			replace(&answers->symbols[i], &named);
+	}
+	answers_free(&labels);
+	free(sorted);
+	free(entries);
+}
+
+bool functions_search(const struct function_sources *sources, const struct symbol_query *query)
+{
+	struct tables tables = {};
+	bool full = load_tables(sources, &tables);
+	struct answers answers;
+
+	answers_init(&answers, query->addresses, query->count);
+	plt_search(sources->binary, tables.count ? tables.items : NULL, &answers.query);
+	if (sources->go && !full)
+		golang_search(sources->go, &answers.query);
+	search_tables(&tables, &answers.query);
+	add_extents(sources->binary, &answers);
+	name_extents(sources, &tables, &answers);
+	for (size_t i = 0; i < query->count; i++) {
+		if (answers.symbols[i].name)
+			query->found(query->context, query->addresses[i], &answers.symbols[i]);
+	}
+	answers_free(&answers);
+	image_close(&tables.mini);
+	return full;
+}

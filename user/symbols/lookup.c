@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "symbols/lookup.h"
+
+#include "symbols/catalog.h"
+#include "symbols/roots.h"
+#include "symbols/worker.h"
+
+#define GRANT_NS (2 * NSEC_PER_SEC)
+
+typedef ARRAY(const char *) text_list;
+
+/* The worker may have died at any byte, or have been misled by the file. */
+static bool next_finding(struct bytes *output, struct finding *finding, const char **text)
+{
+	if (output->left < sizeof(*finding))
+		return false;
+	memcpy(finding, bytes_take(output, sizeof(*finding)).at, sizeof(*finding));
+	*text = finding->kind == FINDING_TEXT ? bytes_text(bytes_take(output, finding->size), 0) : "";
+	return *text;
+}
+
+static size_t vouched_size(struct bytes output)
+{
+	size_t total = output.left, vouched = 0;
+	struct finding finding;
+	const char *text;
+
+	while (next_finding(&output, &finding, &text)) {
+		if (finding.kind == FINDING_RESULT)
+			vouched = total - output.left;
+	}
+	return vouched;
+}
+
+static void take_answer(struct lookup *lookup, const struct lookup_request *request,
+			const struct finding *finding, const text_list *texts)
+{
+	struct lookup_answer *answer;
+
+	if (finding->index >= request->count || finding->name >= texts->count ||
+	    finding->file >= texts->count)
+		return;
+	answer = &lookup->answers[finding->index];
+	if (finding->kind == FINDING_SYMBOL) {
+		uint64_t offset = request->offsets[finding->index];
+
+		if (finding->start <= offset && offset - finding->start < finding->size)
+			answer->symbol = (struct symbol){ finding->start, finding->size,
+							  texts->items[finding->name], .owner = "" };
+		return;
+	}
+	if (!answer->nr_lines)
+		answer->line = lookup->lines.count;
+	if (answer->line + answer->nr_lines != lookup->lines.count ||
+	    answer->nr_lines == TB7_MAX_INLINED)
+		return;
+	answer->nr_lines++;
+	*array_push(&lookup->lines) = (struct source_line){
+		texts->items[finding->file], texts->items[finding->name], (uint32_t)finding->size };
+}
+
+static void take_output(struct lookup *lookup, const struct lookup_request *request,
+			struct bytes output)
+{
+	struct finding finding;
+	text_list texts = {};
+	const char *text;
+
+	output.left = vouched_size(output);
+	*array_push(&texts) = "";
+	while (next_finding(&output, &finding, &text)) {
+		if (finding.kind == FINDING_TEXT) {
+			*array_push(&texts) = text;
+		} else if (finding.kind != FINDING_RESULT) {
+			take_answer(lookup, request, &finding, &texts);
+		} else if (finding.index <= TB7_NAMING_LINES) {
+			lookup->result = finding.index;
+			request->scope->downloads.enabled &= finding.start != 0;
+		}
+	}
+	free(texts.items);
+}
+
+void lookup_run(struct lookup *lookup, const struct lookup_request *request)
+{
+	struct worker worker = {
+		inspect, (void *)request, request->held_fd, GRANT_NS, request->reserve_ns, {},
+	};
+	size_t count;
+
+	/* What a worker lists would be lost with it. */
+	catalog_list(request->scope->dirs, &count);
+	roots_foreign();
+	request->scope->downloads.enabled &= download_is_wanted();
+	worker_run(&worker);
+	*lookup = (struct lookup){
+		.result = TB7_NAMING_UNREADABLE,
+		.answers = xcalloc(request->count, sizeof(*lookup->answers)),
+		.texts = worker.output.items,
+	};
+	take_output(lookup, request,
+		    (struct bytes){ (const uint8_t *)worker.output.items, worker.output.count });
+}
+
+void lookup_free(struct lookup *lookup)
+{
+	free(lookup->answers);
+	free(lookup->lines.items);
+	free(lookup->texts);
+}

@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Linkers order and size their stubs differently. All jump through a slot of
+ * the GOT, though, and that slot's relocation has the name.
+ */
+#include "symbols/plt.h"
+
+#include "base/array.h"
+
+#define SHORT_STUB	UINT64_C(8)
+#define LONG_STUB	UINT64_C(16)
+
+struct slot {
+	uint64_t address;
+	uint64_t resolver;	/* of an indirect function that has no symbol */
+	const char *name;
+};
+
+struct stubs {
+	const struct image *image;
+	const struct symtab *symtab;
+	bool narrow;
+	uint64_t got;		/* what %ebx holds in 32-bit code */
+
+	ARRAY(struct slot) slots;
+};
+
+static int compare_slots(const void *left, const void *right)
+{
+	const struct slot *a = left, *b = right;
+
+	return compare_u64(a->address, b->address);
+}
+
+static bool read_relocation(Elf_Data *data, int index, GElf_Rela *relocation)
+{
+	GElf_Rel plain;
+
+	if (data->d_type == ELF_T_RELA)
+		return gelf_getrela(data, index, relocation);
+	if (!gelf_getrel(data, index, &plain))
+		return false;
+	*relocation = (GElf_Rela){ plain.r_offset, plain.r_info, 0 };
+	return true;
+}
+
+static void read_slots(struct stubs *stubs, Elf_Data *data, const struct symtab *dynsym)
+{
+	GElf_Rela relocation;
+	GElf_Sym symbol;
+
+	for (int i = 0; data && read_relocation(data, i, &relocation); i++) {
+		struct slot slot = { .address = relocation.r_offset };
+		uint64_t type = GELF_R_TYPE(relocation.r_info);
+
+		if (type == (stubs->narrow ? R_386_IRELATIVE : R_X86_64_IRELATIVE))
+			slot.resolver = !stubs->narrow ? (uint64_t)relocation.r_addend :
+					bytes_peek(image_at(stubs->image, slot.address), 0, 4);
+		/* The 32-bit types have the same numbers. */
+		else if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) && dynsym &&
+			 gelf_getsym(dynsym->symbols, (int)GELF_R_SYM(relocation.r_info), &symbol) &&
+			 symbol.st_name && symbol.st_name < dynsym->names->d_size)
+			slot.name = (const char *)dynsym->names->d_buf + symbol.st_name;
+		if (slot.name || slot.resolver)
+			*array_push(&stubs->slots) = slot;
+	}
+}
+
+static void load_slots(struct stubs *stubs)
+{
+	Elf *elf = stubs->image->elf;
+	Elf_Scn *section = NULL;
+	struct symtab dynsym;
+	bool dynamic = symtab_load(&dynsym, elf, SHT_DYNSYM);
+	GElf_Shdr header;
+
+	while ((section = elf_nextscn(elf, section))) {
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_ALLOC &&
+		    (header.sh_type == SHT_RELA || header.sh_type == SHT_REL))
+			read_slots(stubs, elf_getdata(section, NULL), dynamic ? &dynsym : NULL);
+	}
+	array_sort(stubs->slots.items, stubs->slots.count, sizeof(struct slot), compare_slots);
+	if (image_section(stubs->image, ".got.plt", &header) ||
+	    image_section(stubs->image, ".got", &header))
+		stubs->got = header.sh_addr;
+}
+
+/* The slot that the stub at @start jumps through, or 0 if @code is not the start of one. */
+static uint64_t slot_of(const struct stubs *stubs, struct bytes code, uint64_t start)
+{
+	size_t size = code.left;
+	uint64_t operand;
+	bool from_got;
+
+	bytes_accept(&code, stubs->narrow ? "\xf3\x0f\x1e\xfb" : "\xf3\x0f\x1e\xfa");	/* endbr */
+	if (bytes_accept(&code, stubs->narrow ? "\xb9" : "\x41\xbb"))	/* mold's mov $index */
+		bytes_take(&code, 4);
+	bytes_accept(&code, "\xf2");					/* bnd */
+	from_got = stubs->narrow && bytes_accept(&code, "\xff\xa3");
+	if (!from_got && !bytes_accept(&code, "\xff\x25"))
+		return 0;
+	operand = (uint64_t)(int32_t)bytes_number(&code, 4);
+	if (stubs->narrow)
+		return (uint32_t)(operand + (from_got ? stubs->got : 0));
+	return start + size - code.left + operand;
+}
+
+/* The name of the indirect function, and not of its resolver, which has the same address. */
+static const char *indirect_name(const struct symtab *symtab, uint64_t resolver)
+{
+	const char *best = NULL;
+	GElf_Sym symbol;
+
+	for (int i = 1; symtab && gelf_getsym(symtab->symbols, i, &symbol); i++) {
+		const char *name;
+
+		if (symbol.st_value != resolver || GELF_ST_TYPE(symbol.st_info) != STT_GNU_IFUNC ||
+		    symbol.st_name >= symtab->names->d_size)
+			continue;
+		name = (const char *)symtab->names->d_buf + symbol.st_name;
+		if (!best || (best[0] == '_' && name[0] != '_') ||
+		    (name[0] != '_' && GELF_ST_BIND(symbol.st_info) == STB_GLOBAL))
+			best = name;
+	}
+	return best;
+}
+
+static void name_stub(const struct stubs *stubs, struct bytes code, uint64_t base,
+		      const struct symbol_query *query, uint64_t address)
+{
+	uint64_t at = (address - base) & ~(SHORT_STUB - 1);
+	struct slot key = { .address = slot_of(stubs, bytes_from(code, at), base + at) };
+	struct symbol symbol = { .size = SHORT_STUB, .owner = "" };
+	const struct slot *slot;
+	const char *target;
+	char *name;
+
+	if (!key.address && at % LONG_STUB) {
+		at -= SHORT_STUB;
+		symbol.size = LONG_STUB;
+		key.address = slot_of(stubs, bytes_from(code, at), base + at);
+	}
+	slot = bsearch(&key, stubs->slots.items, stubs->slots.count, sizeof(key), compare_slots);
+	target = slot ? slot->name ?: indirect_name(stubs->symtab, slot->resolver) : NULL;
+	if (!target)
+		return;
+	name = xasprintf("%.*s@plt", (int)strcspn(target, "@"), target);
+	symbol.start = base + at;
+	symbol.name = name;
+	query->found(query->context, address, &symbol);
+	free(name);
+}
+
+void plt_search(const struct image *image, const struct symtab *symtab,
+		const struct symbol_query *query)
+{
+	struct stubs stubs = { image, symtab, .narrow = image->machine == EM_386 };
+	Elf_Scn *section = NULL;
+	bool loaded = false;
+	GElf_Shdr header;
+
+	if (image->machine != EM_X86_64 && image->machine != EM_386)
+		return;
+	while ((section = elf_nextscn(image->elf, section))) {
+		const char *name = image_section_name(image, section, &header);
+
+		if (strncmp(name, ".plt", strlen(".plt")) != 0 && strcmp(name, ".iplt") != 0)
+			continue;
+		for (size_t i = address_rank(query->addresses, query->count, header.sh_addr);
+		     i < query->count && query->addresses[i] - header.sh_addr < header.sh_size; i++) {
+			if (!loaded)
+				load_slots(&stubs);
+			loaded = true;
+			if (stubs.slots.count)
+				name_stub(&stubs, image_contents(section), header.sh_addr, query,
+					  query->addresses[i]);
+		}
+	}
+	free(stubs.slots.items);
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Looks for a module's file and its debug files. Nothing is taken on the strength of its name. */
+#ifndef SEP_SYMBOLS_SEARCH_H
+#define SEP_SYMBOLS_SEARCH_H
+
+#include "symbols/binary.h"
+#include "symbols/download.h"
+#include "symbols/image.h"
+#include "tb7/format.h"
+
+struct search_scope {
+	const char *const *dirs;	/* ends in NULL, or is NULL */
+	struct downloads downloads;	/* only a worker may have them enabled */
+};
+
+struct found_file {
+	int fd;				/* -1 if there is none */
+	struct image image;		/* blank if it is not ELF */
+	struct binary_stamp stamp;
+	char *path;
+};
+
+/* The module's own contents, or the same build with more or less stripped. @held_fd may be -1. */
+struct found_file search_binary(struct search_scope *scope, const struct tb7_module *module,
+				int held_fd);
+/* A file of the same build that has DWARF or, failing that, symbols. These two are for a worker. */
+struct found_file search_debug(struct search_scope *scope, const struct tb7_module *module,
+			       const struct found_file *binary);
+/* The file that dwz moved a part of @debug's DWARF to. False if it needs one that is missing. */
+bool search_supplement(struct search_scope *scope, const struct tb7_module *module,
+		       const struct found_file *debug, struct found_file *supplement);
+
+void found_file_close(struct found_file *file);
+
+#endif

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The code that this kernel maps into every 64-bit or, if @narrow, every 32-bit program. */
+#ifndef SEP_SYMBOLS_VDSO_H
+#define SEP_SYMBOLS_VDSO_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define VDSO_PATH	"[vdso]"
+#define VDSO32_PATH	"[vdso32]"
+
+/* Its ELF image, to be freed, or NULL. */
+void *vdso_copy(bool narrow, size_t *size);
+/* The same in a file in memory, or -1. */
+int vdso_open(bool narrow);
+
+#endif
