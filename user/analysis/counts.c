@@ -1,0 +1,289 @@
+// SPDX-License-Identifier: GPL-2.0
+/* sep -report counts, and what ends sep -count. */
+#include "analysis/counts.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "analysis/analysis.h"
+#include "analysis/sections.h"
+#include "base/text.h"
+#include "profile/filter.h"
+#include "profile/stack.h"
+
+/* A row of CSV and JSON. Text has a CPU's or an interval's events side by side. */
+struct count_row {
+	uint32_t event, cpu;
+	const char *core;
+	double start, end;
+	struct count_sum sum;
+};
+
+typedef ARRAY(struct count_row) count_rows;
+
+struct counting {
+	struct view *view;
+	uint32_t events[TB7_MAX_EVENTS];
+	size_t nr_events;
+	count_rows totals, cpus, intervals;
+};
+
+bool counts_only(const struct profile *profile)
+{
+	for (size_t i = 0; i < profile->events.count; i++)
+		if (profile->events.items[i].period || event_is_timed(&profile->events.items[i]))
+			return false;
+	return profile->events.count;
+}
+
+bool counts_apply(const struct profile *profile)
+{
+	/* Without samples, the last reading before a file was cut is the best there is. */
+	return !tally_counts_estimated(profile) ||
+	       (counts_only(profile) && !profile->has_end && !filter_splits_counts(profile->filter));
+}
+
+const struct tb7_count *counts_on(const struct profile *profile, size_t cpu, size_t event)
+{
+	static const struct tb7_count none;
+	const struct tb7_count *counts =
+		cpu < profile->cpus.count ? profile->cpus.items[cpu].counts : NULL;
+
+	return counts ? &counts[event] : &none;
+}
+
+size_t counts_core_index(const struct view *view, size_t cpu)
+{
+	for (size_t i = 1; i < view->tally->nr_cores; i++)
+		if (!strcmp(view->tally->cores[i], profile_core(view->profile, cpu)))
+			return i;
+	return 0;
+}
+
+static void add_count(struct count_sum *sum, const struct tb7_count *count)
+{
+	sum->count += count->count;
+	sum->enabled_ns += count->enabled_ns;
+	sum->running_ns += MIN(count->running_ns, count->enabled_ns);
+	sum->scaled += (double)count->count * count_scale(count);
+}
+
+struct count_sum counts_sum(const struct view *view, size_t core, size_t event)
+{
+	struct count_sum sum = {};
+
+	for (size_t cpu = 0; cpu < view->profile->cpus.count; cpu++)
+		if (filter_has_cpu(view->profile->filter, cpu) && counts_core_index(view, cpu) == core)
+			add_count(&sum, counts_on(view->profile, cpu, event));
+	return sum;
+}
+
+static void find_totals(struct counting *counting)
+{
+	const struct view *view = counting->view;
+	size_t nr_cores = view->tally->nr_cores;
+
+	for (size_t i = 0; i < counting->nr_events; i++) {
+		for (size_t core = 0; core < MAX(nr_cores, 1); core++)
+			*array_push(&counting->totals) = (struct count_row){
+				.event = counting->events[i],
+				.core = nr_cores ? view->tally->cores[core] : "",
+				.sum = counts_sum(view, core, counting->events[i]),
+			};
+	}
+}
+
+static void find_cpus(struct counting *counting)
+{
+	const struct profile *profile = counting->view->profile;
+
+	for (uint32_t cpu = 0; cpu < profile->cpus.count; cpu++) {
+		if (!profile->cpus.items[cpu].counts || !filter_has_cpu(profile->filter, cpu))
+			continue;
+		for (size_t i = 0; i < counting->nr_events; i++) {
+			struct count_row *row = array_push(&counting->cpus);
+
+			*row = (struct count_row){
+				.event = counting->events[i], .cpu = cpu,
+				.core = profile_core(profile, cpu),
+			};
+			add_count(&row->sum, counts_on(profile, cpu, row->event));
+		}
+	}
+}
+
+/* Adds what @reading has gained since @last, which it then replaces. */
+static void add_gain(struct count_sum *sum, const struct tb7_count *reading, struct tb7_count *last)
+{
+	add_count(sum, &(struct tb7_count){
+		.count = reading->count - MIN(last->count, reading->count),
+		.enabled_ns = reading->enabled_ns - MIN(last->enabled_ns, reading->enabled_ns),
+		.running_ns = reading->running_ns - MIN(last->running_ns, reading->running_ns),
+	});
+	*last = *reading;
+}
+
+static void end_interval(struct counting *counting, struct count_sum *sums, uint64_t start,
+			 uint64_t end)
+{
+	const struct profile *profile = counting->view->profile;
+
+	for (size_t i = 0; i < counting->nr_events; i++)
+		*array_push(&counting->intervals) = (struct count_row){
+			.event = counting->events[i],
+			.start = profile_seconds(profile, start),
+			.end = profile_seconds(profile, end),
+			.sum = sums[counting->events[i]],
+		};
+	memset(sums, 0, TB7_MAX_EVENTS * sizeof(*sums));
+}
+
+/* The readings of one moment share their time. A report's -interval joins several moments. */
+static void find_intervals(struct counting *counting)
+{
+	const struct profile *profile = counting->view->profile;
+	const struct tb7_count *readings = profile->readings.items;
+	size_t nr_events = profile->events.count, count = profile->readings.count;
+	struct tb7_count **lasts = xcalloc(TB7_MAX_CPU + 1, sizeof(struct tb7_count *));
+	uint64_t origin = profile->run.start_time, start = origin, step = counting->view->interval ?: 1;
+	struct count_sum sums[TB7_MAX_EVENTS] = {};
+
+	for (size_t i = 0; i < count; i++) {
+		const struct tb7_count *reading = &readings[i];
+
+		if (!lasts[reading->cpu])
+			lasts[reading->cpu] = xcalloc(nr_events, sizeof(struct tb7_count));
+		if (filter_has_cpu(profile->filter, reading->cpu))
+			add_gain(&sums[reading->event], reading, &lasts[reading->cpu][reading->event]);
+		if (i + 1 < count && (readings[i + 1].time == reading->time ||
+				      (reading->time - origin) / step == (start - origin) / step))
+			continue;
+		end_interval(counting, sums, start, reading->time);
+		start = reading->time;
+	}
+	for (size_t cpu = 0; cpu <= TB7_MAX_CPU; cpu++)
+		free(lasts[cpu]);
+	free(lasts);
+}
+
+static const char *event_name(const struct table *table, uint32_t event)
+{
+	return table->view->profile->events.items[event].name;
+}
+
+static void put_scaled(struct table *table, const char *key, const char *title,
+		       const struct count_sum *sum)
+{
+	if (sum->enabled_ns && !sum->running_ns)
+		table_real(table, key, title, NAN, 0, "");
+	else
+		table_count(table, key, title,
+			    sum->running_ns < sum->enabled_ns ? count_round(sum->scaled) : sum->count);
+}
+
+static void put_count(struct table *table, const struct count_row *row)
+{
+	const struct count_sum *sum = &row->sum;
+
+	put_scaled(table, "count", "Count", sum);
+	table_count(table, "raw_count", NULL, sum->count);
+	table_real(table, "running_percent", "Counted",
+		   sum->enabled_ns ? 100.0 * (double)sum->running_ns / (double)sum->enabled_ns : 100,
+		   2, "%");
+}
+
+static void put_total(struct table *table, const void *item)
+{
+	const struct count_row *row = item;
+	const struct gaps *gaps = &table->view->gaps;
+	double seconds = gaps->duration - gaps->paused;
+
+	put_count(table, row);
+	if (seconds > 0 && (row->sum.running_ns || !row->sum.enabled_ns))
+		table_count(table, "per_second", "Per second", count_round(row->sum.scaled / seconds));
+	else
+		table_real(table, "per_second", "Per second", NAN, 0, "");
+	table_core(table, row->core ?: "");
+	table_text(table, "event", "Event", event_name(table, row->event));
+}
+
+static void put_events(struct table *table, const struct count_row *row)
+{
+	const struct counting *counting = table->context;
+
+	if (table->object) {
+		table_text(table, "event", NULL, event_name(table, row->event));
+		put_count(table, row);
+		return;
+	}
+	for (size_t i = 0; i < counting->nr_events; i++) {
+		table_spread(table);
+		put_scaled(table, NULL, event_name(table, counting->events[i]), &row[i].sum);
+	}
+}
+
+static void put_cpu(struct table *table, const void *item)
+{
+	const struct count_row *row = item;
+
+	table_number(table, "cpu", "CPU", row->cpu);
+	table_core(table, row->core ?: "");
+	put_events(table, row);
+}
+
+static void put_interval(struct table *table, const void *item)
+{
+	const struct count_row *row = item;
+
+	table_real(table, "start", NULL, row->start, 6, " s");
+	table_real(table, "time", "Until", row->end, table->object ? 6 : 3, " s");
+	put_events(table, row);
+}
+
+static struct table table_of(struct counting *counting, const count_rows *rows,
+			     void (*put)(struct table *, const void *))
+{
+	size_t together = counting->view->format == VIEW_TEXT ? counting->nr_events : 1;
+
+	return (struct table){
+		.rows = rows->items, .count = rows->count / together,
+		.row_size = together * sizeof(*rows->items),
+		.put = put, .context = counting, .whole = true,
+	};
+}
+
+static void write_counts(struct counting *counting)
+{
+	struct section sections[] = {
+		{ "events", "", { TABLE_ROWS(counting->totals), .put = put_total, .whole = true } },
+		{ "cpus", "By CPU", table_of(counting, &counting->cpus, put_cpu) },
+		{ "intervals", "By interval", table_of(counting, &counting->intervals, put_interval) },
+	};
+
+	sections_write(counting->view, sections, ARRAY_SIZE(sections));
+}
+
+int counts_write(struct view *view, struct error *err)
+{
+	const struct profile *profile = view->profile;
+	struct counting counting = { .view = view };
+
+	for (uint32_t i = 0; i < profile->events.count; i++)
+		if (filter_has_event(profile, i) && !event_is_timed(&profile->events.items[i]))
+			counting.events[counting.nr_events++] = i;
+	if (filter_splits_counts(profile->filter))
+		return error_set(err, STATUS_USAGE,
+				 "counts are kept by CPU and event, so only -cpu, -core and -event can filter them. Leave out the other filters.");
+	if (!counting.nr_events || !counts_apply(profile))
+		return error_set(err, STATUS_FAILED,
+				 "%s has no exact counts, only the estimates of '-report summary'. Collect with 'sep -count'.",
+				 view->path ? quoted(view->path) : "the file");
+	find_totals(&counting);
+	find_cpus(&counting);
+	find_intervals(&counting);
+	write_counts(&counting);
+	free(counting.totals.items);
+	free(counting.cpus.items);
+	free(counting.intervals.items);
+	return 0;
+}

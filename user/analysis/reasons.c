@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "analysis/reasons.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+
+/* Further out than this, a name says where the thread is and not what it waits for. */
+#define USER_DEPTH 8
+
+/* Besides the reasons. */
+enum {
+	VERDICT_FUTEX = NR_REASONS,	/* locks and conditions look alike to the kernel */
+	VERDICT_NONE,
+};
+
+const struct reason_name reason_names[NR_REASONS] = {
+	[REASON_LOCK] = { "lock", "Lock" },
+	[REASON_CONDITION] = { "condition", "Condition" },
+	[REASON_IO] = { "io", "I/O" },
+	[REASON_SLEEP] = { "sleep", "Sleep" },
+	[REASON_RUN_QUEUE] = { "run_queue", "Run queue" },
+	[REASON_OTHER] = { "other", "Other" },
+};
+
+struct rule {
+	int verdict;
+	const char *patterns;	/* of symbols that are not demangled, between spaces */
+};
+
+/* The innermost function that matches decides. */
+static const struct rule kernel_rules[] = {
+	{ REASON_LOCK, "futex_lock_pi* __mutex_lock* mutex_lock* rwsem_down_* down_read* down_write* "
+		       "__down* rt_mutex_* rtlock_* percpu_rwsem_wait* locks_lock_* flock_lock_* "
+		       "fcntl_setlk* do_lock_file_wait* *sys_flock *semtimedop*" },
+	{ VERDICT_FUTEX, "futex_* __futex_wait* do_futex*" },
+	{ REASON_SLEEP, "*nanosleep* msleep* usleep_range* *sys_pause *sigsuspend*" },
+	{ REASON_CONDITION, "do_wait* kernel_wait* *sigtimedwait* *sys_vfork kernel_clone* "
+			    "eventfd_read* do_msgrcv*" },
+	{ REASON_IO, "io_schedule* folio_wait_* wait_on_page_* *pipe_read* *pipe_write* fifo_open* "
+		     "ep_poll* do_epoll_wait* do_select* do_poll* do_sys_poll* sk_wait_* sk_stream_* "
+		     "sock_* inet_* unix_* tcp_* __sys_accept* __sys_connect* __sys_recv* __sys_send* "
+		     "n_tty_* io_cqring_wait* *io_uring_enter *io_getevents* jbd2_* rpc_wait_* nfs_* "
+		     "fuse_* vfs_* ksys_read* ksys_write* *fsync* do_splice* filemap_* do_swap_page*" },
+	{}
+};
+
+static const struct rule user_rules[] = {
+	{ REASON_CONDITION, "*pthread_cond_* *pthread_*join* *pthread_barrier_* *sem_*wait* cnd_* "
+			    "thrd_join *condition_variable* *Condvar* *6thread4join* *Parker* "
+			    "*__atomic_futex_unsigned* gomp_*barrier* runtime.notesleep "
+			    "runtime.notetsleep*" },
+	{ REASON_LOCK, "*pthread_mutex_* *pthread_rwlock_* *lll_lock_wait* *pthread_once* mtx_*lock "
+		       "*lock_contended* *read_contended* *write_contended* runtime.lock2 flock lockf*" },
+	{ REASON_SLEEP, "*nanosleep* sleep usleep pause sigsuspend thrd_sleep" },
+	{ REASON_CONDITION, "wait wait[34] waitpid waitid __wait4* sigwait* sigtimedwait" },
+	{ REASON_IO, "read readv write writev pread* pwrite* *libc_read *libc_write __read* __write* "
+		     "recv recvfrom recvm*sg send sendto sendm*sg sendfile* accept accept4 connect "
+		     "poll ppoll __poll select pselect __select epoll_*wait* fsync fdatasync" },
+	{}
+};
+
+static bool matches(const char *patterns, const char *name)
+{
+	while (*patterns) {
+		size_t length = strcspn(patterns, " ");
+		char pattern[64];
+
+		snprintf(pattern, sizeof(pattern), "%.*s", (int)length, patterns);
+		if (!fnmatch(pattern, name, 0))
+			return true;
+		patterns += length + (patterns[length] == ' ');
+	}
+	return false;
+}
+
+static bool in_kernel(const struct profile *profile, const struct stack_entry *entry)
+{
+	uint64_t kind = profile->modules.items[profile->locations.items[entry->location].module].kind;
+
+	return kind == TB7_MODULE_KERNEL || kind == TB7_MODULE_KERNEL_CODE;
+}
+
+static bool in_runtime(const struct profile *profile, const struct stack_entry *entry)
+{
+	return matches("libc.so* libc-* libpthread* ld-* libstdc++* libc++* libgomp* [[]vdso]",
+		       profile_function_module(profile, entry->function));
+}
+
+static int verdict_of(struct reasons *reasons, const struct profile *profile,
+		      const struct stack_entry *entry)
+{
+	const char *symbol = profile->functions.items[entry->function].symbol;
+	const struct rule *rule = in_kernel(profile, entry) ? kernel_rules : user_rules;
+	uint8_t *known;
+
+	if (!reasons->verdicts)
+		reasons->verdicts = xcalloc(profile->functions.count, 1);
+	known = &reasons->verdicts[entry->function];
+	if (!*known) {
+		while (rule->patterns && !(symbol && matches(rule->patterns, symbol)))
+			rule++;
+		*known = (uint8_t)(1 + (rule->patterns ? rule->verdict : VERDICT_NONE));
+	}
+	return *known - 1;
+}
+
+static bool is_unnamed_runtime(const struct profile *profile, const struct stack_entry *entry)
+{
+	const char *symbol = profile->functions.items[entry->function].symbol;
+
+	return (!symbol || !*symbol || strstr(symbol, "+0x")) && in_runtime(profile, entry);
+}
+
+enum reason reason_of_stack(struct reasons *reasons, const struct profile *profile,
+			    const struct stack *stack)
+{
+	const struct stack_entry *entry = stack->entries.items, *end = entry + stack->entries.count;
+	int kernel = VERDICT_NONE;
+
+	for (; entry < end && in_kernel(profile, entry); entry++)
+		if (kernel == VERDICT_NONE)
+			kernel = verdict_of(reasons, profile, entry);
+	if (kernel < NR_REASONS)
+		return kernel;
+	for (const struct stack_entry *user = entry; user < end && user < entry + USER_DEPTH; user++) {
+		int verdict = verdict_of(reasons, profile, user);
+
+		if (verdict < (kernel == VERDICT_FUTEX ? REASON_IO : NR_REASONS))
+			return verdict;
+	}
+	if (kernel != VERDICT_FUTEX)
+		return REASON_OTHER;
+	/* In a stripped glibc the locks keep a named frame. pthread_join() and sem_wait() leave none. */
+	if (end - entry >= 2 && is_unnamed_runtime(profile, entry) &&
+	    is_unnamed_runtime(profile, entry + 1))
+		return REASON_CONDITION;
+	return REASON_LOCK;
+}
+
+const struct stack_entry *stack_own_entry(const struct profile *profile, const struct stack *stack)
+{
+	const struct stack_entry *first = stack->entries.items, *end = first + stack->entries.count;
+	const struct stack_entry *user = NULL, *kernel = NULL;
+
+	for (const struct stack_entry *entry = first; entry < end; entry++) {
+		const char *symbol = profile->functions.items[entry->function].symbol;
+
+		if (in_kernel(profile, entry)) {
+			if (!kernel && symbol && !matches("*schedule* *trace* perf_* sep_*", symbol))
+				kernel = entry;
+		} else if (!in_runtime(profile, entry)) {
+			return entry;
+		} else if (!user || is_unnamed_runtime(profile, user)) {
+			user = entry;
+		}
+	}
+	return user ?: kernel ?: first;
+}
