@@ -80,7 +80,7 @@ static bool set_from_tables(struct event *event, const char *name)
 
 		if (!found)
 			continue;
-		snprintf(event->name, sizeof(event->name), "%s", table_text(found->name));
+		snprintf(event->name, sizeof(event->name), "%s", event_text(found->name));
 		add_encoding(event, &(struct sep_event){
 			.kind = SEP_EVENT_RAW,
 			.flags = found->flags & TABLE_ADDRESS ? SEP_EVENT_MEMORY : 0,

@@ -87,7 +87,7 @@ char *event_nearest_names(const char *name)
 		const struct event_table *table = processor->cores[core].table;
 
 		for (size_t i = 0; table && i < table->count; i++)
-			consider(&nearest, table_text(table_event(table, i)->name));
+			consider(&nearest, event_text(table_event(table, i)->name));
 	}
 	for (size_t i = 0; i < nearest.count; i++)
 		text = reconcat(text, text ? text : "", !i ? "" : i + 1 < nearest.count ? ", " : " or ",

@@ -9,7 +9,7 @@
 
 static int compare_name(const void *name, const void *index)
 {
-	return strcasecmp(name, table_text(event_data.events[*(const uint16_t *)index].name));
+	return strcasecmp(name, event_text(event_data.events[*(const uint16_t *)index].name));
 }
 
 const struct table_event *table_find(const struct event_table *table, const char *name)

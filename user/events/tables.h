@@ -38,7 +38,7 @@ struct event_data {
 
 extern const struct event_data event_data;
 
-static inline const char *table_text(uint32_t offset)
+static inline const char *event_text(uint32_t offset)
 {
 	return event_data.texts + offset;
 }
