@@ -16,12 +16,17 @@ from . import qemu
 from .host import LabError
 from .kernel import Kernel
 
-_EITHER = ("firmware", "dead", "no-interrupt", "faulting", "late=N")
+_ANY = ("firmware", "dead", "no-interrupt", "late=N")
 SWITCHES = {
-    "intel": ("no-full-width", "v6", *_EITHER),
-    "amd": ("legacy", "v2", *_EITHER),
+    "intel": ("no-full-width", "v6", "faulting", *_ANY),
+    "amd": ("legacy", "v2", "faulting", *_ANY),
+    "skylake": _ANY,
+    "alderlake": _ANY,
+    "zen4": _ANY,
     "none": (),
 }
+# These run slower code while any counter is in use, so they boot without the watchdog.
+DETAILED = ("skylake", "alderlake", "zen4")
 
 KERNEL_ARGUMENTS = (
     "rdinit=/lab/init",
@@ -32,7 +37,6 @@ KERNEL_ARGUMENTS = (
     "printk.devkmsg=on",
     "oops=panic",
     "panic=-1",
-    "nmi_watchdog=1",
     "msr.allow_writes=on",
     "mitigations=off",
     # Cryptographic self-tests, which take a fifth of the boot
@@ -67,10 +71,14 @@ class Hardware:
             raise LabError("the PMU switches 'legacy' and 'v2' exclude each other")
 
     def arguments(self) -> list[str]:
-        model = "EPYC" if self.cpu == "amd" else "Skylake-Client"
-        if "v2" in self.switches:
+        model = "EPYC" if self.cpu in ("amd", "zen4") else "Skylake-Client"
+        if "v2" in self.switches or self.cpu == "zen4":
             model += ",family=25,model=17,xlevel=0x80000022"
+        if self.cpu == "alderlake":
+            model += ",model=151,stepping=2,level=32,model-id=Intel Core Processor (Alder Lake)"
         switches = [switch if "=" in switch else f"{switch}=on" for switch in self.switches]
+        if self.cpu in DETAILED:
+            switches.append(f"{self.cpu}=on")
         return [
             *("-accel", "tcg", "-M", "q35,sata=off,smbus=off,i8042=off,vmport=off,smm=off"),
             *("-cpu", f"{model},check=off,pmu={'off' if self.cpu == 'none' else 'on'}"),
@@ -86,6 +94,7 @@ class Machine:
     def __init__(self, hardware: Hardware, kernel: Kernel, initrd: IO[bytes], append: str) -> None:
         binary = qemu.binary()
         megabytes = 1024 + 16 * hardware.smp + 3 * (initrd.tell() >> 20)
+        watchdog = f"nmi_watchdog={int(hardware.cpu not in DETAILED)}"
         self._stack = stack = ExitStack()
         self._console = stack.enter_context(tempfile.TemporaryFile("a+b"))
         self.line, line = socket.socketpair()
@@ -99,7 +108,7 @@ class Machine:
                 *hardware.arguments(),
                 *("-m", str(megabytes)),
                 *("-kernel", str(kernel.image), "-initrd", f"/dev/fd/{initrd.fileno()}"),
-                *("-append", " ".join([*KERNEL_ARGUMENTS, append])),
+                *("-append", " ".join([*KERNEL_ARGUMENTS, watchdog, append])),
                 *("-chardev", "file,id=console,path=/dev/stdout,append=on"),
                 *("-serial", "chardev:console"),
                 *("-chardev", f"socket,id=qmp,fd={qmp.fileno()}", "-mon", "qmp,mode=control"),

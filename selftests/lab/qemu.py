@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """Builds Debian's QEMU with the model in it."""
 
+import json
 import os
 import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -20,7 +22,17 @@ CONFIGURE = (
     "--disable-werror",
     "--disable-install-blobs",
     "--with-git-submodules=ignore",
+    "--without-default-devices",
+    "--with-devices-x86_64=lab",
+    "--disable-stack-protector",
+    "--disable-qom-cast-debug",
+    "--disable-pie",
+    "--enable-trace-backends=nop",
+    "--cxx=false",
 )
+DEVICES = ("Q35", "VIRTIO_PCI", "VIRTIO_SERIAL", "HPET")
+# One object that knows the target and one that does not: their flags are everyone's.
+PRECOMPILE_AS = ("hw/core/qdev.c", "hw/i386/x86.c")
 
 # One tree serves every version of the model, so that a change rebuilds only what it touches.
 TREE = CACHE / "qemu/tree"
@@ -58,23 +70,53 @@ def _copy_changed(model: dict[str, bytes], to: Path) -> None:
             (to / name).write_bytes(text)
 
 
-def _build(patch: bytes, model: dict[str, bytes], to: Path) -> None:
-    source, build = cached("qemu/tree", _fetch) / "source", TREE / "build"
-    with locked(build):
+def _precompile(build: Path) -> None:
+    """Most of QEMU's files are shorter than the header that they all begin with."""
+    call("ninja", "config-poison.h", "x86_64-softmmu-config-target.h", cwd=build)
+    headers = build / "qemu/osdep.h.gch"
+    headers.mkdir(parents=True)
+    (build / "qemu/osdep.h").symlink_to("../../source/include/qemu/osdep.h")
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        if entry["file"].endswith(PRECOMPILE_AS):
+            flags = shlex.split(entry["command"].partition(" -MD ")[0])
+            output = headers / Path(entry["file"]).stem
+            call(*flags, "-o", output, "qemu/osdep.h", cwd=build)
+
+
+def _configure(source: Path, build: Path, compiler: bytes) -> None:
+    shutil.rmtree(build, ignore_errors=True)
+    build.mkdir()
+    devices = "".join(f"CONFIG_{name}=y\n" for name in DEVICES)
+    (source / "configs/devices/x86_64-softmmu/lab.mak").write_text(devices)
+    (build / "cc").write_bytes(compiler)
+    (build / "cc").chmod(0o755)
+    call(source / "configure", *CONFIGURE, f"--cc={build / 'cc'}", cwd=build)
+    _precompile(build)
+    (build / "configured").touch()
+
+
+def _build(patch: bytes, model: dict[str, bytes], compiler: bytes, to: Path) -> None:
+    source = cached("qemu/tree", _fetch) / "source"
+    build = TREE / f"build-{_recipe(compiler)}"
+    with locked(TREE / "build"):
         _apply(patch, source)
         _copy_changed(model, source / "target/i386/pmu")
-        if (build / "build.ninja").exists():
+        if (build / "configured").exists():
             note("rebuilding QEMU with the changed model")
         else:
-            note("building QEMU, once; this takes some minutes")
-            build.mkdir(exist_ok=True)
-            call(source / "configure", *CONFIGURE, cwd=build)
+            note("building QEMU, once; this takes a minute or two")
+            _configure(source, build, compiler)
         call("ninja", JOBS, PROGRAM, cwd=build)
         shutil.copy(build / PROGRAM, to)
+
+
+def _recipe(compiler: bytes) -> str:
+    return digest(compiler, repr((CONFIGURE, DEVICES)).encode())
 
 
 def binary() -> Path:
     patch = (LAB / "qemu.patch").read_bytes()
     model = {path.name: path.read_bytes() for path in sorted((LAB / "model").iterdir())}
-    key = digest(patch, *model.values())
-    return cached(f"qemu/{key}", lambda to: _build(patch, model, to)) / PROGRAM
+    compiler = (LAB / "qemu-cc").read_bytes()
+    key = digest(patch, *model.values(), _recipe(compiler).encode())
+    return cached(f"qemu/{key}", lambda to: _build(patch, model, compiler, to)) / PROGRAM

@@ -146,6 +146,7 @@ class Shared:
 
         def test_rdpmc(self) -> None:
             self.seize()
+            self.rdpmc(0)  # Linux clears its used counters when rdpmc is first allowed
             self.assertTrue(self.wrmsr(self.shape.counter, 0x123456789A))
             self.assertEqual(self.rdpmc(0), 0x123456789A)
             self.assertEqual(self.guest.pmu_registers()[0]["counter0"], 0x123456789A)
@@ -153,7 +154,7 @@ class Shared:
 
         def test_accesses_are_counted(self) -> None:
             self.seize()
-            self.rdpmc(0)  # Linux clears its used counters when rdpmc is first allowed
+            self.rdpmc(0)
             before = self.guest.pmu_stats()[0]
             self.rdmsr(self.shape.select)
             self.wrmsr(self.shape.select, 0)

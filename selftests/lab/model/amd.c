@@ -20,6 +20,7 @@
 #define STATUS_LBRS_FROZEN	BIT_ULL(58)
 
 #define SELECT_EVENT		(MAKE_64BIT_MASK(0, 8) | MAKE_64BIT_MASK(32, 4))
+#define SELECT_UNIT_MASK	MAKE_64BIT_MASK(8, 8)
 #define SELECT_GUEST_ONLY	BIT_ULL(40)
 #define SELECT_HOST_ONLY	BIT_ULL(41)
 #define SELECT_RESERVED		(BIT_ULL(19) | BIT_ULL(21) | MAKE_64BIT_MASK(36, 4) | \
@@ -43,13 +44,17 @@ bool pmu_amd_claims(uint32_t msr)
 	}
 }
 
-static void amd_configure(struct pmu_config *config)
+static const struct pmu_core *amd_core(unsigned int cpu)
 {
-	config->general = config->legacy ? LEGACY_COUNTERS : CORE_COUNTERS;
-	config->global = config->v2;
+	static const struct pmu_core legacy = { .general = LEGACY_COUNTERS, .width = 1 };
+	static const struct pmu_core extended = { .general = CORE_COUNTERS, .width = 1 };
+
+	if (pmu_config.zen4)
+		return &pmu_zen4;
+	return pmu_config.legacy ? &legacy : &extended;
 }
 
-static void amd_cpuid(uint32_t leaf, struct pmu_cpuid *id)
+static void amd_cpuid(struct pmu *pmu, uint32_t leaf, struct pmu_cpuid *id)
 {
 	if (leaf == 0x80000001 && !pmu_config.legacy)
 		id->ecx |= CPUID_EXT3_PERFCORE;
@@ -57,7 +62,7 @@ static void amd_cpuid(uint32_t leaf, struct pmu_cpuid *id)
 		*id = (struct pmu_cpuid){ .eax = 1, .ebx = CORE_COUNTERS };
 }
 
-static void amd_decode(struct pmu_counter *counter)
+static void amd_decode(struct pmu *pmu, struct pmu_counter *counter)
 {
 	uint64_t only = counter->select & (SELECT_GUEST_ONLY | SELECT_HOST_ONLY);
 
@@ -80,7 +85,9 @@ static void amd_decode(struct pmu_counter *counter)
 		counter->event = pmu_config.v2 ? PMU_REF_CYCLES : PMU_NEVER;
 		break;
 	default:
-		counter->event = PMU_NEVER;
+		counter->event = pmu_look_up(pmu->core->events,
+					     counter->select & (SELECT_EVENT | SELECT_UNIT_MASK),
+					     counter->global_bit);
 	}
 }
 
@@ -142,14 +149,17 @@ static bool amd_write(struct pmu *pmu, uint32_t msr, uint64_t value)
 	return true;
 }
 
-static struct pmu_counter *amd_rdpmc(struct pmu *pmu, uint32_t index)
+static bool amd_rdpmc(struct pmu *pmu, uint32_t index, uint64_t *value)
 {
-	return pmu_bank(pmu->regs.counters, pmu_config.general, 0, 1, index);
+	if (index >= pmu->core->general)
+		return false;
+	*value = pmu->regs.counters[index].value;
+	return true;
 }
 
 const struct pmu_vendor pmu_amd = {
 	.cycles_select	= EVENT_CYCLES,
-	.configure	= amd_configure,
+	.core		= amd_core,
 	.cpuid		= amd_cpuid,
 	.decode		= amd_decode,
 	.read		= amd_read,

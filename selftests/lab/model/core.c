@@ -4,8 +4,10 @@
  *
  * Generated code keeps two totals, of instructions and of branches, and calls helper_pmu_due()
  * before a block once the first has reached pmu_due[] for the block's context. No event occurs
- * more than once an instruction, so the nearest overflow bounds how long the model may look away.
+ * more than once a slot, so the nearest overflow bounds how long the model may look away.
  * Every context but the current one is due at once, which is how a change of ring is seen.
+ *
+ * A core with more events than those runs slower code while its PMU is in use: see pipeline.c.
  */
 #include "qemu/osdep.h"
 #include "qemu/main-loop.h"
@@ -19,16 +21,18 @@
 #define KERNEL_CONTEXTS	(BIT(0) | BIT(PMU_CONTEXT_GUEST))
 #define USER_CONTEXTS	(KERNEL_CONTEXTS << PMU_CONTEXT_USER)
 
+#define MISC_ENABLE_NO_BTS BIT_ULL(11)
+
 struct pmu_config pmu_config;
 
 static struct pmu_counter *counters_end(struct pmu *pmu)
 {
-	return pmu->regs.counters + pmu_config.general + pmu_config.fixed;
+	return pmu->regs.counters + pmu->core->general + pmu->core->fixed;
 }
 
 static struct pmu_counter *firmware_counter(struct pmu *pmu)
 {
-	return pmu_config.firmware ? &pmu->regs.counters[pmu_config.general - 1] : NULL;
+	return pmu_config.firmware ? &pmu->regs.counters[pmu->core->general - 1] : NULL;
 }
 
 static bool is_counting(const struct pmu *pmu, const struct pmu_counter *counter)
@@ -36,42 +40,74 @@ static bool is_counting(const struct pmu *pmu, const struct pmu_counter *counter
 	return counter->contexts & BIT(pmu->context) && pmu->regs.global_ctrl & counter->global_bit;
 }
 
-/* A cycle holds one instruction, so it holds one event or none to compare with the threshold. */
-static uint64_t increment(const struct pmu_counter *counter, uint64_t cycles, uint64_t branches)
+/* A cycle is taken to hold one event or none, to compare with the threshold. */
+static uint64_t increment(const struct pmu_counter *counter, const uint64_t *occurred)
 {
-	unsigned int threshold = extract64(counter->select, 24, 8);
-	uint64_t events = counter->event == PMU_BRANCHES ? branches : cycles;
+	uint64_t cycles = occurred[PMU_CYCLES], events = occurred[counter->event];
 
-	if (threshold > 1)
-		events = 0;
-	return threshold && counter->select & SELECT_INV ? cycles - events : events;
+	if (!counter->threshold)
+		return events;
+	events = counter->threshold > 1 ? 0 : MIN(events, cycles);
+	return counter->select & SELECT_INV ? cycles - events : events;
+}
+
+/* Where a hybrid CPU has the fixed counters' bits, Skylake has those that turn on load latency. */
+static bool is_precise(const struct pmu *pmu, const struct pmu_counter *counter)
+{
+	uint64_t capable = pmu_is_hybrid(pmu) ? UINT64_MAX : UINT32_MAX;
+
+	return pmu->regs.pebs_enable & capable & counter->global_bit;
 }
 
 static void overflow(struct pmu *pmu, struct pmu_counter *counter)
 {
-	counter->value &= PMU_VALUE_MASK;
-	pmu->regs.global_status |= counter->global_bit;
-	if (!(counter->select & SELECT_INT))
-		return;
-	pmu->stats[PMU_STAT_CYCLES + counter->event]++;
-	if (!pmu_config.no_interrupt && !counter->interrupt_at)
+	bool interrupts = counter->select & SELECT_INT;
+
+	counter->value -= BIT_ULL(PMU_WIDTH);
+	pmu->stats[MIN(PMU_STAT_CYCLES + counter->event, PMU_STAT_OTHER)] += interrupts;
+	if (is_precise(pmu, counter)) {
+		pmu->stats[PMU_STAT_PRECISE]++;
+		interrupts |= pmu_pebs_record(pmu, counter);
+	} else {
+		pmu->regs.global_status |= counter->global_bit;
+	}
+	if (interrupts && !pmu_config.no_interrupt && !counter->interrupt_at)
 		counter->interrupt_at = pmu->instructions + pmu_config.late;
+}
+
+static void complete_pending(struct pmu *pmu)
+{
+	uint64_t instructions = pmu->env->pmu_instructions - pmu->instructions;
+	uint64_t *occurred = pmu->pending;
+
+	occurred[PMU_INSTRUCTIONS] = instructions;
+	occurred[PMU_BRANCHES] = pmu->env->pmu_branches - pmu->branches;
+	occurred[PMU_CYCLES] += instructions;
+	occurred[PMU_REF_CYCLES] = occurred[PMU_CYCLES];
+	occurred[PMU_SLOTS] = occurred[PMU_CYCLES] * pmu->core->width;
+	occurred[PMU_RETIRING_SLOTS] = instructions * pmu->core->width;
+	occurred[PMU_ISSUED_SLOTS] += occurred[PMU_RETIRING_SLOTS];
+	occurred[PMU_DISPATCHED_SLOTS] = occurred[PMU_RETIRING_SLOTS] + occurred[PMU_WASTED_SLOTS];
+	pmu->instructions = pmu->env->pmu_instructions;
+	pmu->branches = pmu->env->pmu_branches;
 }
 
 static void count(struct pmu *pmu)
 {
-	uint64_t cycles = pmu->env->pmu_instructions - pmu->instructions;
-	uint64_t branches = pmu->env->pmu_branches - pmu->branches;
+	struct pmu_counter *slots = pmu_slots_counter(pmu);
 
-	pmu->instructions += cycles;
-	pmu->branches += branches;
+	complete_pending(pmu);
 	for (struct pmu_counter *c = pmu->regs.counters; c < counters_end(pmu); c++) {
 		if (!is_counting(pmu, c))
 			continue;
-		c->value += increment(c, cycles, branches);
-		if (c->value > PMU_VALUE_MASK)
+		c->value += increment(c, pmu->pending);
+		while (c->value > PMU_VALUE_MASK)
 			overflow(pmu, c);
 	}
+	if (slots && is_counting(pmu, slots))
+		for (unsigned int i = 0; i < ARRAY_SIZE(pmu->regs.metrics); i++)
+			pmu->regs.metrics[i] += pmu->pending[PMU_RETIRING_SLOTS + i];
+	memset(pmu->pending, 0, sizeof(pmu->pending));
 	pmu->context = pmu_context(pmu->env->hflags);
 }
 
@@ -86,6 +122,7 @@ static void interrupt(struct pmu *pmu)
 	CPUState *cpu = env_cpu(pmu->env);
 	uint32_t could_do_io = cpu->can_do_io;
 
+	pmu_lbr_freeze(pmu);
 	if (*pmu_lvtpc(pmu) & APIC_LVT_MASKED) {
 		pmu->stats[PMU_STAT_DROPPED]++;
 		return;
@@ -123,13 +160,21 @@ static void set_due(struct pmu *pmu)
 	uint64_t due = UINT64_MAX;
 
 	for (struct pmu_counter *c = pmu->regs.counters; c < counters_end(pmu); c++) {
+		uint64_t left = BIT_ULL(PMU_WIDTH) - c->value;
+
 		if (is_counting(pmu, c))
-			due = MIN(due, pmu->instructions + BIT_ULL(PMU_WIDTH) - c->value);
+			due = MIN(due, pmu->instructions + DIV_ROUND_UP(left, pmu->core->width));
 		if (c->interrupt_at)
 			due = MIN(due, c->interrupt_at);
 	}
 	for (unsigned int context = 0; context < PMU_CONTEXTS; context++)
 		pmu->env->pmu_due[context] = context == pmu->context ? due : 0;
+}
+
+void pmu_count(struct pmu *pmu)
+{
+	count(pmu);
+	set_due(pmu);
 }
 
 void pmu_update(struct pmu *pmu)
@@ -139,14 +184,19 @@ void pmu_update(struct pmu *pmu)
 	set_due(pmu);
 }
 
+void pmu_update_before_block(struct pmu *pmu, uintptr_t retaddr)
+{
+	uint64_t before = pmu->stats[PMU_STAT_INTERRUPTS];
+
+	pmu_update(pmu);
+	/* Take it before this block, not after. */
+	if (pmu->stats[PMU_STAT_INTERRUPTS] != before)
+		cpu_loop_exit_restore(env_cpu(pmu->env), retaddr);
+}
+
 void helper_pmu_due(CPUX86State *env)
 {
-	uint64_t before = env->pmu->stats[PMU_STAT_INTERRUPTS];
-
-	pmu_update(env->pmu);
-	/* Take it before this block, not after. */
-	if (env->pmu->stats[PMU_STAT_INTERRUPTS] != before)
-		cpu_loop_exit_restore(env_cpu(env), GETPC());
+	pmu_update_before_block(env->pmu, GETPC());
 }
 
 /* Instructions stop in a halt, but an interrupt that is on its way still arrives. */
@@ -157,12 +207,13 @@ void pmu_halt(CPUX86State *env)
 	set_due(env->pmu);
 }
 
-static void program(struct pmu_counter *counter, uint64_t select)
+static void program(struct pmu *pmu, struct pmu_counter *counter, uint64_t select)
 {
 	counter->select = select;
 	counter->contexts = (select & SELECT_OS ? KERNEL_CONTEXTS : 0) |
 			    (select & SELECT_USR ? USER_CONTEXTS : 0);
-	pmu_config.vendor->decode(counter);
+	counter->threshold = extract64(select, 24, 8);
+	pmu_config.vendor->decode(pmu, counter);
 	if (!(select & SELECT_EN) || counter->event == PMU_NEVER || pmu_config.dead)
 		counter->contexts = 0;
 }
@@ -170,7 +221,7 @@ static void program(struct pmu_counter *counter, uint64_t select)
 void pmu_set_select(struct pmu *pmu, struct pmu_counter *counter, uint64_t select)
 {
 	pmu->stats[PMU_STAT_FIRMWARE_WRITES] += counter == firmware_counter(pmu);
-	program(counter, select);
+	program(pmu, counter, select);
 }
 
 void pmu_set_value(struct pmu *pmu, struct pmu_counter *counter, uint64_t value)
@@ -181,30 +232,34 @@ void pmu_set_value(struct pmu *pmu, struct pmu_counter *counter, uint64_t value)
 
 void pmu_reset(CPUX86State *env)
 {
+	static const struct pmu_core absent;
 	struct pmu *pmu = env->pmu ?: g_new0(struct pmu, 1);
 
 	QEMU_BUILD_BUG_ON(ARRAY_SIZE(env->pmu_due) != PMU_CONTEXTS);
 	env->pmu = pmu;
 	pmu->env = env;
-	pmu->regs = (struct pmu_registers){ .global_ctrl = BIT_ULL(pmu_config.general) - 1 };
-	for (unsigned int i = 0; i < pmu_config.general; i++)
+	pmu->core = pmu_config.vendor ? pmu_config.vendor->core(env_cpu(env)->cpu_index) : &absent;
+	if (pmu_config.skylake || pmu_config.alderlake)
+		env->msr_ia32_misc_enable |= MISC_ENABLE_NO_BTS;
+	pmu->regs = (struct pmu_registers){ .global_ctrl = BIT_ULL(pmu->core->general) - 1 };
+	for (unsigned int i = 0; i < pmu->core->general; i++)
 		pmu->regs.counters[i].global_bit = BIT_ULL(i);
-	for (unsigned int i = 0; i < pmu_config.fixed; i++)
-		pmu->regs.counters[pmu_config.general + i].global_bit = BIT_ULL(32 + i);
+	for (unsigned int i = 0; i < pmu->core->fixed; i++)
+		pmu->regs.counters[pmu->core->general + i].global_bit = BIT_ULL(32 + i);
 	count(pmu);
 	if (pmu_config.firmware)
-		program(firmware_counter(pmu),
+		program(pmu, firmware_counter(pmu),
 			pmu_config.vendor->cycles_select | SELECT_USR | SELECT_OS | SELECT_EN);
 	set_due(pmu);
 }
 
-void pmu_cpuid(uint32_t leaf, uint32_t *eax, uint32_t *ebx, uint32_t *ecx, uint32_t *edx)
+void pmu_cpuid(CPUX86State *env, uint32_t *eax, uint32_t *ebx, uint32_t *ecx, uint32_t *edx)
 {
 	struct pmu_cpuid id = { *eax, *ebx, *ecx, *edx };
 
 	if (!pmu_config.vendor)
 		return;
-	pmu_config.vendor->cpuid(leaf, &id);
+	pmu_config.vendor->cpuid(env->pmu, env->regs[R_EAX], &id);
 	*eax = id.eax;
 	*ebx = id.ebx;
 	*ecx = id.ecx;
@@ -245,6 +300,18 @@ bool pmu_rdmsr(CPUX86State *env, uintptr_t retaddr)
 	return true;
 }
 
+/* A block ends at wrmsr, so the next one is looked up with the new flag. */
+static void choose_code(struct pmu *pmu)
+{
+	bool in_use = pmu_lbr_enabled(pmu);
+
+	for (struct pmu_counter *c = pmu->regs.counters; c < counters_end(pmu); c++)
+		in_use |= c->contexts;
+	pmu->env->hflags &= ~HF_PMU_MASK;
+	if (pmu->core->events && in_use)
+		pmu->env->hflags |= HF_PMU_MASK;
+}
+
 bool pmu_wrmsr(CPUX86State *env, uint64_t value, uintptr_t retaddr)
 {
 	uint32_t msr = env->regs[R_ECX];
@@ -255,16 +322,16 @@ bool pmu_wrmsr(CPUX86State *env, uint64_t value, uintptr_t retaddr)
 	    !pmu_config.vendor->write(env->pmu, msr, value))
 		raise_exception_ra(env, EXCP0D_GPF, retaddr);
 	set_due(env->pmu);
+	choose_code(env->pmu);
 	return true;
 }
 
 void pmu_rdpmc(CPUX86State *env, uintptr_t retaddr)
 {
-	struct pmu_counter *counter = NULL;
+	uint64_t value;
 
-	if (begin_access(env->pmu) && !pmu_config.faulting)
-		counter = pmu_config.vendor->rdpmc(env->pmu, env->regs[R_ECX]);
-	if (!counter)
+	if (!begin_access(env->pmu) || pmu_config.faulting ||
+	    !pmu_config.vendor->rdpmc(env->pmu, env->regs[R_ECX], &value))
 		raise_exception_ra(env, EXCP0D_GPF, retaddr);
-	set_result(env, counter->value);
+	set_result(env, value);
 }

@@ -21,6 +21,8 @@ static const char *const stat_names[PMU_STATS] = {
 	[PMU_STAT_INSTRUCTIONS]		= "instructions",
 	[PMU_STAT_BRANCHES]		= "branches",
 	[PMU_STAT_REF_CYCLES]		= "ref-cycles",
+	[PMU_STAT_OTHER]		= "other",
+	[PMU_STAT_PRECISE]		= "precise",
 };
 
 static void describe_registers(struct pmu *pmu, GString *json)
@@ -28,17 +30,21 @@ static void describe_registers(struct pmu *pmu, GString *json)
 	const struct pmu_registers *regs = &pmu->regs;
 
 	g_string_append_printf(json, "\"lvtpc\":%u", *pmu_lvtpc(pmu));
-	for (unsigned int i = 0; i < pmu_config.general; i++)
+	for (unsigned int i = 0; i < pmu->core->general; i++)
 		g_string_append_printf(json, ",\"select%u\":%" PRIu64 ",\"counter%u\":%" PRIu64,
 				       i, regs->counters[i].select, i, regs->counters[i].value);
-	for (unsigned int i = 0; i < pmu_config.fixed; i++)
+	for (unsigned int i = 0; i < pmu->core->fixed; i++)
 		g_string_append_printf(json, ",\"fixed%u\":%" PRIu64,
-				       i, regs->counters[pmu_config.general + i].value);
-	if (pmu_config.fixed)
+				       i, regs->counters[pmu->core->general + i].value);
+	if (pmu->core->fixed)
 		g_string_append_printf(json, ",\"fixed_ctrl\":%" PRIu64, regs->fixed_ctrl);
-	if (pmu_config.global)
+	if (pmu->core->fixed || pmu_config.v2)
 		g_string_append_printf(json, ",\"global_ctrl\":%" PRIu64 ",\"global_status\":%"
 				       PRIu64, regs->global_ctrl, regs->global_status);
+	if (pmu_config.skylake || pmu_config.alderlake)
+		g_string_append_printf(json, ",\"offcore0\":%" PRIu64 ",\"offcore1\":%" PRIu64
+				       ",\"pebs_enable\":%" PRIu64 ",\"lbr\":%d", regs->offcore[0],
+				       regs->offcore[1], regs->pebs_enable, pmu_lbr_enabled(pmu));
 }
 
 static void describe_cpu(CPUState *cpu, run_on_cpu_data data)
@@ -77,11 +83,14 @@ static void realize(DeviceState *device, Error **error)
 	pmu_config = container_of(device, struct pmu_device, parent)->config;
 	if (!X86_CPU(first_cpu)->enable_pmu)
 		return;
+	pmu_config.v2 |= pmu_config.zen4;
 	pmu_config.vendor = IS_AMD_CPU(env) ? &pmu_amd : &pmu_intel;
-	pmu_config.vendor->configure(&pmu_config);
 }
 
 static Property switches[] = {
+	DEFINE_PROP_BOOL("skylake", struct pmu_device, config.skylake, false),
+	DEFINE_PROP_BOOL("alderlake", struct pmu_device, config.alderlake, false),
+	DEFINE_PROP_BOOL("zen4", struct pmu_device, config.zen4, false),
 	DEFINE_PROP_BOOL("no-full-width", struct pmu_device, config.no_full_width, false),
 	DEFINE_PROP_BOOL("v6", struct pmu_device, config.v6, false),
 	DEFINE_PROP_BOOL("legacy", struct pmu_device, config.legacy, false),

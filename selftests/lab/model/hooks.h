@@ -16,9 +16,25 @@ static inline unsigned int pmu_context(uint32_t hflags)
 	       (hflags & HF_GUEST_MASK ? PMU_CONTEXT_GUEST : 0);
 }
 
+/* In hflags: the code that runs now reports each instruction to pipeline.c. */
+#define HF_PMU_MASK		(1 << 29)
+
+enum pmu_branch {
+	PMU_BRANCH_NONE,
+	PMU_BRANCH_CONDITIONAL,
+	PMU_BRANCH_CALL,
+	PMU_BRANCH_INDIRECT_CALL,
+	PMU_BRANCH_RETURN,
+	PMU_BRANCH_INDIRECT_JUMP,
+	PMU_BRANCH_JUMP,
+	PMU_BRANCH_FAR,		/* system calls and interrupts too */
+};
+
 void pmu_reset(struct CPUArchState *env);
 void pmu_halt(struct CPUArchState *env);
-void pmu_cpuid(uint32_t leaf, uint32_t *eax, uint32_t *ebx, uint32_t *ecx, uint32_t *edx);
+void pmu_interrupted(struct CPUArchState *env, bool external);
+void pmu_cpuid(struct CPUArchState *env, uint32_t *eax, uint32_t *ebx, uint32_t *ecx,
+	       uint32_t *edx);
 
 /* These carry out the instruction, or raise its fault. False: the MSR is not the model's. */
 bool pmu_rdmsr(struct CPUArchState *env, uintptr_t retaddr);

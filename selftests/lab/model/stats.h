@@ -19,6 +19,9 @@ enum pmu_stat {
 	PMU_STAT_INSTRUCTIONS,
 	PMU_STAT_BRANCHES,
 	PMU_STAT_REF_CYCLES,
+	PMU_STAT_OTHER,
+
+	PMU_STAT_PRECISE,		/* overflows that ask for a PEBS record */
 	PMU_STATS
 };
 
