@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "base/util.h"
 #include "collect/identity.h"
+#include "jit/switches.h"
 
 static int check_file(const char *path)
 {
@@ -79,6 +80,14 @@ static int await_report(struct launch *launch, struct error *err)
 			 strerror(errnum), remedy);
 }
 
+static int refuse_jit(struct error *err)
+{
+	return error_set(err, STATUS_USAGE,
+			 "-jit sets switches for a program that sep launches, and there is none. Name it after '--', or leave -jit out and start the target with:\n  Python 3.12+  %s=%s\n  Node.js       %s='%s'\n  Java 17+      %s='%s'",
+			 PYTHON_VARIABLE, PYTHON_SWITCHES, NODE_VARIABLE, NODE_SWITCHES,
+			 JAVA_VARIABLE, JAVA_SWITCHES);
+}
+
 int launch_prepare(struct launch *launch, const struct request *request, struct error *err)
 {
 	struct identity identity;
@@ -87,8 +96,10 @@ int launch_prepare(struct launch *launch, const struct request *request, struct 
 
 	*launch = (struct launch){ .socket = -1 };
 	if (!request->program)
-		return 0;
+		return request->jit ? refuse_jit(err) : 0;
 	launch->name = request->program[0];
+	launch->jit = request->jit;
+	clock_gettime(CLOCK_REALTIME_COARSE, &launch->start);
 	if (!request->run_as)
 		identity_of_invoker(&identity);
 	else if (identity_of_user(&identity, request->run_as, err))
@@ -100,6 +111,8 @@ int launch_prepare(struct launch *launch, const struct request *request, struct 
 	if (!launch->pid) {
 		signal(SIGCHLD, inherited);
 		close(sockets[0]);
+		if (request->jit)
+			jit_switches_set();
 		be_child(sockets[1], request->program, &identity);
 	}
 	identity_free(&identity);
@@ -147,6 +160,19 @@ int launch_verdict(const struct launch *launch, struct error *err)
 			 quoted(launch->name), WEXITSTATUS(status));
 }
 
+static void tidy(const struct launch *launch)
+{
+	struct identity invoker;
+	struct error err;
+
+	identity_of_invoker(&invoker);
+	if (!identity_borrow(&invoker, &err)) {
+		jit_switches_tidy(launch->start);
+		identity_return(&invoker);
+	}
+	identity_free(&invoker);
+}
+
 void launch_close(struct launch *launch)
 {
 	if (!launch->pid)
@@ -154,4 +180,6 @@ void launch_close(struct launch *launch)
 	close(launch->socket);
 	if (!launch->running && !launch->ended)
 		waitpid(launch->pid, NULL, 0);
+	if (launch->jit && launch->ended)
+		tidy(launch);
 }

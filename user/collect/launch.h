@@ -6,6 +6,8 @@
 #ifndef SEP_COLLECT_LAUNCH_H
 #define SEP_COLLECT_LAUNCH_H
 
+#include <time.h>
+
 #include "collect/request.h"
 
 struct launch {
@@ -15,6 +17,8 @@ struct launch {
 	bool running;
 	bool ended;
 	int wait_status;
+	bool jit;
+	struct timespec start;	/* as files are stamped */
 };
 
 /* Forks a child that has found the program, and waits to execute it. */

@@ -3,7 +3,9 @@
 #ifndef SEP_PROFILE_LOCATE_H
 #define SEP_PROFILE_LOCATE_H
 
+#include "jit/jit.h"
 #include "profile/intern.h"
+#include "profile/loaded.h"
 #include "profile/tasks.h"
 
 struct locator {
@@ -12,6 +14,15 @@ struct locator {
 	struct intern locations;
 	uint32_t kernel_module, guest_module;
 	uint64_t time;		/* of the sample at hand */
+
+	struct jit *jit;
+
+	uint64_t loaded_start;	/* no module or BPF program lies below; 0 until it is needed */
+	struct loads loads;
+	struct intern loaded;	/* locations, by address and number of changes */
+	uint32_t unknown_load;
+	kernel_symbol_fn *kernel_symbol;	/* optional, and set after locator_init() */
+	void *context;
 };
 
 void locator_init(struct locator *locator, struct tb7_writer *writer, struct tasks *tasks);
@@ -32,14 +43,18 @@ static inline uint32_t locate_in(struct locator *locator, uint32_t module, uint6
 	return slot->row ?: locate_anew(locator, slot, module, offset);
 }
 
-/* Offsets from here are short numbers. */
-#define KERNEL_BASE UINT64_C(0xffffffff80000000)
+uint32_t locate_loaded(struct locator *locator, uint64_t address);
+uint32_t locate_unannounced(struct locator *locator, struct process *process,
+			    struct mapping *mapping, uint64_t address);
 
 static inline uint32_t locate_kernel(struct locator *locator, uint64_t address)
 {
+	if (address >= locator->loaded_start)
+		return locate_loaded(locator, address);
 	return locate_in(locator, locator->kernel_module, address - KERNEL_BASE);
 }
 
+/* A mapping of generated code never gets a module, so that no other pays for telling them apart. */
 static inline uint32_t locate_user(struct locator *locator, struct process *process,
 				   uint64_t address)
 {
@@ -48,8 +63,7 @@ static inline uint32_t locate_user(struct locator *locator, struct process *proc
 	if (!mapping)
 		return locate_in(locator, 0, address);
 	if (!mapping->module)
-		space_announce(&process->space, &locator->tasks->files, mapping, process->pid,
-			       process->row);
+		return locate_unannounced(locator, process, mapping, address);
 	return locate_in(locator, mapping->module, address - mapping->bias);
 }
 

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "jit/advice.h"
+
+#include <fnmatch.h>
+
+#include "jit/switches.h"
+
+#define FIRST_PYTHON 312	/* to have perf trampolines */
+
+struct runtime {
+	unsigned long python;	/* its version, as 312 */
+	bool node, java;
+	bool named;
+};
+
+static void recognize(const char *path, struct runtime *runtime)
+{
+	const char *name = lbasename(path), *stem = name + (strncmp(name, "lib", 3) ? 0 : 3);
+	char *minor;
+
+	if (!fnmatch("python[23].[0-9]*", stem, 0)) {
+		runtime->python = strtoul(stem + strlen("python"), &minor, 10) * 100;
+		runtime->python += strtoul(minor + 1, NULL, 10);
+	}
+	runtime->node |= !strcmp(name, "node") || !strcmp(name, "nodejs") ||
+			 !fnmatch("libnode.so*", name, 0);
+	runtime->java |= !strcmp(name, "libjvm.so");
+}
+
+static struct runtime find_runtime(const struct profile *profile, uint32_t process)
+{
+	bool *generated = xcalloc(profile->modules.count, sizeof(*generated));
+	struct runtime runtime = { .java = !strcmp(profile->processes.items[process].name, "java") };
+
+	recognize(profile->processes.items[process].name, &runtime);
+	for (size_t i = 0; i < profile->mappings.count; i++) {
+		const struct tb7_mapping *mapping = &profile->mappings.items[i];
+		const struct tb7_module *module = &profile->modules.items[mapping->module];
+
+		if (mapping->process != process)
+			continue;
+		generated[mapping->module] = module->kind == TB7_MODULE_JIT;
+		recognize(module->path, &runtime);
+	}
+	for (size_t i = 0; i < profile->symbols.count; i++)
+		runtime.named |= generated[profile->symbols.items[i].module];
+	free(generated);
+	return runtime;
+}
+
+static bool had_switches(const struct profile *profile)
+{
+	for (size_t i = 0; i < profile->arguments.count; i++) {
+		const char *word = profile->arguments.items[i];
+
+		if (!strcmp(word, "--"))
+			break;
+		if (!strcmp(word, "-jit") || !strcmp(word, "--jit"))
+			return true;
+	}
+	return false;
+}
+
+static const char *python_advice(const struct profile *profile, const struct runtime *runtime)
+{
+	if (runtime->python < FIRST_PYTHON)
+		return "Python before 3.12 cannot tell a profiler which Python function runs, so only the interpreter's own functions are named. Use 3.12 or later, with '-jit -g'.";
+	if (!profile->run.stacks[0] || !strcmp(profile->run.stacks, "none"))
+		return "Python's functions show only in stacks. Collect with '-jit -g'.";
+	if (runtime->named)
+		return NULL;
+	if (had_switches(profile))
+		return "No Python function was found in a stack. Use -g, and check that Python runs without -E or -I, which make it ignore -jit.";
+	return "Python wrote no perf map, so its functions have no names. Launch it with '-jit -g', or start it with " PYTHON_VARIABLE "=" PYTHON_SWITCHES ".";
+}
+
+static const char *java_advice(const struct profile *profile, const struct runtime *runtime)
+{
+	if (had_switches(profile))
+		return runtime->named ? NULL :
+		       "The JVM wrote no perf map, so its methods have no names. It writes one when it exits normally, which must be before the collection ends; or run 'jcmd PID Compiler.perfmap' during the collection.";
+	if (runtime->named)
+		return "A JVM's own perf map lists the code of one moment. Unless it ran with -XX:-MethodFlushing, as under -jit, other methods may have had the same addresses at other times.";
+	return "The JVM wrote no perf map, so its methods have no names. Launch it with -jit, or run 'jcmd PID Compiler.perfmap' during the collection.";
+}
+
+const char *jit_advice(const struct profile *profile, uint32_t process)
+{
+	struct runtime runtime = find_runtime(profile, process);
+
+	if (runtime.java)
+		return java_advice(profile, &runtime);
+	if (runtime.python)
+		return python_advice(profile, &runtime);
+	if (runtime.node && !runtime.named && !had_switches(profile))
+		return "Node.js wrote no perf map, so its JavaScript functions have no names. Launch it with -jit, or start it with " NODE_SWITCHES ".";
+	return NULL;
+}

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Every piece of code that a JIT has announced, and which one was at an address when. */
+#ifndef SEP_JIT_CODE_H
+#define SEP_JIT_CODE_H
+
+#include <obstack.h>
+
+#include "base/array.h"
+
+#include <libiberty/hashtab.h>
+
+#define JIT_NEVER		UINT64_MAX
+#define JIT_MAX_NAME		16384U
+#define JIT_MAX_CODE_SIZE	(64U << 20)
+#define JIT_MAX_WEIGHT		(256U << 20)	/* bytes of memory for one table */
+
+/* When a piece came. A jitdump gives one time for all four; a perf map only has bounds. */
+struct jit_window {
+	uint64_t floor;		/* not before this, even if it was announced late */
+	uint64_t from;		/* not before this, if it was announced at once */
+	uint64_t sure;		/* not after this */
+	uint64_t written;	/* the file's time when it was read */
+};
+
+struct jit_line {
+	uint32_t offset, number;
+	const char *file;
+};
+
+struct jit_code {
+	uint64_t start, size;
+	struct jit_window when;
+	const char *name;	/* NULL: what was here has moved away */
+	const struct jit_line *lines;
+	uint32_t nr_lines;
+	uint64_t index;		/* a jitdump's number for it */
+};
+
+struct jit_table {
+	htab_t pages;
+	struct obstack memory;
+	size_t weight;
+	uint64_t changes;
+	int64_t steps;		/* left for searching, until jit_table_rest() */
+	bool late;		/* its writer holds announcements back */
+	uint64_t blind;		/* from this time on, announcements may be missing */
+	uint64_t end;		/* of the process: what was written later is another's */
+	bool replaced;		/* by exec, so that the next writer can follow at once */
+};
+
+/* What is known of one address over the times at which it was sampled. Begins as zeroes. */
+struct jit_verdict {
+	const struct jit_code *code;
+	uint64_t since, until;	/* the times that it holds for; @until is 0 while it has no end */
+	size_t seen;
+	bool occupied;		/* some code was there, whether or not it is known which */
+};
+
+void jit_table_init(struct jit_table *table);
+void jit_table_free(struct jit_table *table);
+void jit_table_rest(struct jit_table *table);
+
+/* A copy that lasts as long as the table. A text is cut at JIT_MAX_NAME. */
+void *jit_table_keep(struct jit_table *table, const void *data, size_t size);
+const char *jit_table_keep_text(struct jit_table *table, const char *text, size_t length);
+
+/* Pieces come in order of time, with what they point to kept. False if the table is full. */
+bool jit_table_add(struct jit_table *table, const struct jit_code *code);
+
+/* The latest piece that has this start and index, or NULL. */
+const struct jit_code *jit_table_find(struct jit_table *table, uint64_t start, uint64_t index);
+
+void jit_table_set_blind(struct jit_table *table, uint64_t time);
+
+/* Brings @verdict up to date, and returns the code that was there from @first to @last, if any. */
+const struct jit_code *jit_table_judge(struct jit_table *table, uint64_t address, uint64_t first,
+				       uint64_t last, struct jit_verdict *verdict);
+
+const struct jit_line *jit_code_line(const struct jit_code *code, uint64_t address);
+
+#endif

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reads a perf map: lines of "START SIZE NAME", the numbers in hexadecimal. */
+#ifndef SEP_JIT_PERFMAP_H
+#define SEP_JIT_PERFMAP_H
+
+#include "jit/feed.h"
+
+#define PERFMAP_MAX_BYTES	(512U << 20)
+
+struct perfmap {
+	struct jit_feed feed;
+	uint64_t birth;		/* a file that was last written before this is an earlier process's */
+	uint64_t checksum;	/* of the end of what has been taken, to notice a rewrite */
+	uint64_t size;		/* at the last look */
+	bool skipping;		/* the rest of a line that is too long */
+};
+
+/* Adds to @table what is new. With @ended, the last line needs no newline. */
+void perfmap_poll(struct perfmap *map, struct jit_table *table, bool ended);
+
+#endif
