@@ -139,7 +139,8 @@ void kernel_list_symbols(const char *path, void (*visit)(void *context, const st
 		uint64_t length = size_before(item, i + 1 < all.count ? item + 1 : NULL);
 
 		if (item->function && length)
-			visit(context, &(struct symbol){ item->address, length, item->name, item->owner });
+			visit(context, &(struct symbol){ .start = item->address, .size = length,
+							 .name = item->name, .owner = item->owner });
 		free(item->name);
 	}
 	free(all.items);

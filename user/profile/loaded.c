@@ -97,7 +97,8 @@ static void ask_for(struct loads *loads, uint64_t address, kernel_symbol_fn *ask
 		return;
 	answer.name[sizeof(answer.name) - 1] = '\0';
 	answer.module[sizeof(answer.module) - 1] = '\0';
-	symbol = (struct symbol){ answer.start, answer.size, answer.name, answer.module };
+	symbol = (struct symbol){ .start = answer.start, .size = answer.size, .name = answer.name,
+				  .owner = answer.module };
 	if (!is_module_name(answer.module)) {
 		learn_other(loads, &symbol);
 		return;

@@ -254,8 +254,8 @@ static void note_other(struct loads *loads, const struct sep_code *code)
 		}
 	}
 	if (!(code->head.flags & SEP_CODE_GONE))
-		loads_add_other(loads, &(struct symbol){ code->start, code->length, code->name, "" },
-				time);
+		loads_add_other(loads, &(struct symbol){ .start = code->start, .size = code->length,
+							 .name = code->name }, time);
 	loads->lowest = MIN(loads->lowest, code->start);
 }
 
