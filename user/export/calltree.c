@@ -9,16 +9,6 @@ struct location_places {
 	uint32_t first, count;
 };
 
-char *export_function_name(struct profile *profile, uint32_t function)
-{
-	const struct profile_function *item = &profile->functions.items[function];
-	const char *module = or_unknown(profile->objects.items[item->object].name);
-
-	if (item->symbol)
-		return xstrdup(profile_function_name(profile, function));
-	return xasprintf(module[0] == '[' ? "%s" : "[%s]", module);
-}
-
 static uint32_t label_of(struct calltree *tree, struct calltree_label label)
 {
 	uint32_t number = numbering_get(&tree->label_keys,

@@ -10,10 +10,8 @@
 struct export {
 	struct view *view;
 	struct profile *profile;
-	ARRAY(uint32_t) events;		/* those that have samples, or else the first */
-	const char *title;
+	ARRAY(uint32_t) events;		/* those that have samples, and never none */
 	const char *fields;		/* -perf-script, or NULL */
-	const char *const *source_dirs;	/* ends in NULL */
 	bool quiet;
 	FILE *out;
 };
@@ -22,6 +20,9 @@ int export_folded(const struct export *export, struct error *err);
 int export_pprof(const struct export *export, struct error *err);
 int export_perf(const struct export *export, struct error *err);
 int export_html(const struct export *export, struct error *err);
+
+/* Refuses stacks and lists of branches that are longer than any that sep takes. */
+int export_check_depths(const struct profile *profile, struct error *err);
 
 /* To be freed: the function's name, or its module's in brackets if it has none. */
 char *export_function_name(struct profile *profile, uint32_t function);

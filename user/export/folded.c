@@ -9,7 +9,6 @@
 struct folding {
 	struct calltree tree;
 	uint32_t event;
-	bool timed;
 	ARRAY(uint64_t) values;		/* by node */
 };
 
@@ -25,7 +24,7 @@ static void take_samples(void *context, const struct tb7_sample *samples, size_t
 		node = calltree_add(&folding->tree, sample);
 		while (folding->values.count <= node)
 			*array_push(&folding->values) = 0;
-		folding->values.items[node] += folding->timed ? sample->weight : 1;
+		folding->values.items[node] += sample_amount(folding->tree.profile, sample);
 	}
 }
 
@@ -83,10 +82,7 @@ static void put_lines(const struct folding *folding, FILE *out)
 int export_folded(const struct export *export, struct error *err)
 {
 	const struct tb7_event *event = &export->profile->events.items[export->events.items[0]];
-	struct folding folding = {
-		.event = export->events.items[0],
-		.timed = event_is_timed(event),
-	};
+	struct folding folding = { .event = export->events.items[0] };
 	int result;
 
 	if (export->events.count > 1 && !export->quiet)

@@ -6,7 +6,6 @@
 #ifndef SEP_EXPORT_REPLAY_H
 #define SEP_EXPORT_REPLAY_H
 
-#include "uapi/sepdrv.h"
 #include "profile/stack.h"
 
 struct replay_place {
