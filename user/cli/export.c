@@ -61,12 +61,12 @@ static char *path_beside(const char *input, const struct format *format)
 static void list_events(struct export *export)
 {
 	const struct tally_count *counts = export->view->tally->events;
-	uint32_t first = (uint32_t)export->profile->main_event;
+	uint32_t first = export->profile->main_event;
 
-	if (counts[first].samples)
+	if (counts[first].samples || counts[first].stretches)
 		*array_push(&export->events) = first;
 	for (uint32_t event = 0; event < export->profile->events.count; event++)
-		if (event != first && counts[event].samples)
+		if (event != first && (counts[event].samples || counts[event].stretches))
 			*array_push(&export->events) = event;
 	if (!export->events.count)
 		*array_push(&export->events) = first;

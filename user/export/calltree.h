@@ -3,7 +3,7 @@
 #ifndef SEP_EXPORT_CALLTREE_H
 #define SEP_EXPORT_CALLTREE_H
 
-#include "export/numbering.h"
+#include "base/numbering.h"
 #include "profile/stack.h"
 
 #define CALLTREE_MAX_NODES 32000000

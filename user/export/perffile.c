@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "export/numbering.h"
+#include "base/numbering.h"
 #include "export/replay.h"
 
 #define MAGIC		"PERFILE2"

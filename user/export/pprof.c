@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "export/bytes.h"
 #include "export/export.h"
-#include "export/numbering.h"
+#include "base/numbering.h"
 #include "profile/stack.h"
 #include "symbols/demangle.h"
 

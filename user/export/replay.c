@@ -3,7 +3,7 @@
 
 #include <search.h>
 
-#include "export/numbering.h"
+#include "base/numbering.h"
 #include "export/ordered.h"
 
 #define PAGE UINT64_C(4096)

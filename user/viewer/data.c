@@ -219,8 +219,11 @@ json_t *viewer_data(const struct export *export, struct error *err)
 	json_t *data = NULL;
 	uint64_t count = 0;
 
-	for (size_t i = 0; i < export->events.count; i++)
-		count += export->view->tally->events[export->events.items[i]].samples;
+	for (size_t i = 0; i < export->events.count; i++) {
+		const struct tally_count *event = &export->view->tally->events[export->events.items[i]];
+
+		count += event->samples > event->stretches ? event->samples : event->stretches;
+	}
 	if (count > MAX_SAMPLES) {
 		error_set(err, STATUS_FAILED,
 			  "a page holds at most %d million samples, and there are more. Export a part, with -from and -to, -process or -event.",

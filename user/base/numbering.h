@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Numbers pairs of values from 0, in the order in which they are first seen. */
-#ifndef SEP_EXPORT_NUMBERING_H
-#define SEP_EXPORT_NUMBERING_H
+#ifndef SEP_BASE_NUMBERING_H
+#define SEP_BASE_NUMBERING_H
 
 #include "base/array.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "export/numbering.h"
+#include "base/numbering.h"
 
 #include <xxhash.h>
 
