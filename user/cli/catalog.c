@@ -1,26 +1,232 @@
 // SPDX-License-Identifier: GPL-2.0
+/* sep -el, -atypelist, -platform-info and -pmu-types */
+#include "analysis/recipes.h"
+#include "analysis/sections.h"
+#include "base/text.h"
 #include "cli/commands.h"
+#include "collect/say.h"
+#include "events/listing.h"
+#include "events/platform.h"
+#include "profile/host.h"
+
+static int begin(const struct options *options, struct view *view, struct error *err)
+{
+	const char *format = options->values[OPT_FORMAT] ?: "text";
+
+	*view = (struct view){ .out = stdout, .limit_chosen = true };
+	view->format = !strcmp(format, "json") ? VIEW_JSON : !strcmp(format, "csv") ? VIEW_CSV : VIEW_TEXT;
+	if (view->format == VIEW_TEXT && strcmp(format, "text") != 0)
+		return error_set(err, STATUS_USAGE, "there is no format %s. Choose text, csv or json.",
+				 quoted(format));
+	return options->values[OPT_CPUID] ? processor_pretend(options->values[OPT_CPUID], err) : 0;
+}
 
 int command_event_list(const struct options *options, struct error *err)
 {
-	(void)options;
-	return error_set(err, STATUS_FAILED, "PLACEHOLDER");
+	struct view view;
+
+	if (begin(options, &view, err))
+		return -1;
+	if (processor_lacks_table())
+		say("only the generic events and raw codes are known. %s", processor_lacks_table());
+	return events_list(&view, options->words.count ? options->words.items[0] : "",
+			   options->names[OPT_DESCRIBE], err);
+}
+
+static bool has_pmu(void)
+{
+	const struct processor *processor = processor_get();
+	struct core_pmu pmu;
+
+	if (processor->pretended)
+		return true;
+	platform_read_pmu(&pmu, &processor->cores[0]);
+	return pmu.nr_general;
+}
+
+struct offer {
+	const struct analysis *analysis;
+	bool available;
+	const char *limit;
+	char aliases[64], events[1024];
+};
+
+static int find_offer(struct offer *offer, const struct analysis *analysis, struct error *err)
+{
+	struct event_list list = {};
+	uint32_t roles;
+
+	*offer = (struct offer){ .analysis = analysis, .available = true, .limit = "" };
+	if (analysis_add_events(analysis, &list, &roles, err) ||
+	    (analysis->kind == ANALYSIS_THREADING && events_add_wait(&list, err)))
+		return -1;
+	events_label(&list, offer->events, sizeof(offer->events));
+	if (analysis->names[1])
+		snprintf(offer->aliases, sizeof(offer->aliases), "%s,%s", analysis->names[1],
+			 analysis->names[2]);
+	if (events_count_hardware(&list) && !has_pmu()) {
+		offer->available = !analysis->essential;
+		offer->limit = offer->available ? "No CPI here: this machine has no PMU." :
+						  "Not here: this machine has no PMU.";
+	} else if (analysis->essential && !(roles & analysis->essential)) {
+		offer->available = false;
+		offer->limit = processor_lacks_table() ?: "Not here: this CPU lacks the events.";
+	} else if (analysis->roles & ~roles & ROLE_BIT(ROLE_ACCESSES)) {
+		offer->limit = "No latencies or addresses here: they need Intel's PEBS load latency.";
+	}
+	return 0;
+}
+
+static void put_offer(struct table *table, const void *row)
+{
+	const struct offer *offer = row;
+	const struct analysis *analysis = offer->analysis ?: analyses;
+
+	table_text(table, "name", NULL, analysis->names[0]);
+	table_text(table, "aliases", NULL, offer->aliases);
+	table_flag(table, "available", offer->available);
+	table_text(table, "limit", NULL, offer->limit);
+	table_text(table, "events", NULL, offer->events);
+	table_text(table, "description", NULL, analysis->description);
+}
+
+static void print_offer(const struct offer *offer)
+{
+	const struct analysis *analysis = offer->analysis;
+
+	fputs(analysis->names[0], stdout);
+	if (analysis->names[1])
+		printf(" (also %s, %s)", analysis->names[1], analysis->names[2]);
+	putchar('\n');
+	sheet_paragraph(stdout, "    %s.", analysis->description);
+	if (*offer->limit)
+		sheet_paragraph(stdout, "    %s", offer->limit);
 }
 
 int command_analysis_list(const struct options *options, struct error *err)
 {
-	(void)options;
-	return error_set(err, STATUS_FAILED, "PLACEHOLDER");
+	ARRAY(struct offer) offers = {};
+	struct view view;
+	int failed = begin(options, &view, err);
+
+	for (const struct analysis *analysis = analyses; !failed && analysis->names[0]; analysis++)
+		failed = find_offer(array_push(&offers), analysis, err);
+	if (!failed && view.format != VIEW_TEXT)
+		table_write(&(struct table){ .view = &view, TABLE_ROWS(offers), .put = put_offer });
+	for (size_t i = 0; !failed && view.format == VIEW_TEXT && i < offers.count; i++)
+		print_offer(&offers.items[i]);
+	free(offers.items);
+	return failed;
 }
 
-int command_platform(const struct options *options, struct error *err)
+static void put_pmu(struct table *table, const void *row)
 {
-	(void)options;
-	return error_set(err, STATUS_FAILED, "PLACEHOLDER");
+	const struct core_pmu *pmu = row;
+	const struct event_table *events = pmu->core ? pmu->core->table : NULL;
+
+	table_text(table, "pmu", "PMU", pmu->core && *pmu->core->name ? pmu->core->name : "cpu");
+	table_flag(table, "available", pmu->nr_general);
+	table_text(table, NULL, "Present", pmu->nr_general ? "yes" : "no");
+	table_number(table, "general_counters", "General", pmu->nr_general);
+	table_number(table, "fixed_counters", "Fixed", pmu->nr_fixed);
+	table_number(table, "max_precise", "Precise", pmu->max_precise);
+	table_number(table, "branch_records", "Branches", pmu->nr_branches);
+	table_number(table, "events", "Events", events ? events->count : 0);
+	table_text(table, "model", "Table", events ? events->model : "");
+	table_text(table, "cpus", "CPUs", pmu->cpus);
+}
+
+static struct section pmu_section(struct core_pmu pmus[CORES_MAX])
+{
+	const struct processor *processor = processor_get();
+
+	for (unsigned int i = 0; i < processor->nr_cores; i++)
+		platform_read_pmu(&pmus[i], &processor->cores[i]);
+	return (struct section){ "pmus", "This machine's PMU", {
+		.rows = pmus, .count = processor->nr_cores, .row_size = sizeof(*pmus), .put = put_pmu,
+	} };
+}
+
+static void put_event_table(struct table *table, const void *row)
+{
+	const struct event_table *events = row;
+	const char *pattern = events->cpuids ?: "^$";
+	size_t length = strlen(pattern) - 2 - (strstr(pattern, "-.*$") ? 3 : 0);
+	char *cpuids = xstrndup(pattern + 1, length);
+
+	table_text(table, "model", "Table", events->model ?: "");
+	table_text(table, "pmu", "PMU", events->core && *events->core ? events->core : "cpu");
+	table_number(table, "events", "Events", events->count);
+	table_text(table, "cpuids", "For", cpuids);
+	free(cpuids);
 }
 
 int command_pmu_types(const struct options *options, struct error *err)
 {
-	(void)options;
-	return error_set(err, STATUS_FAILED, "PLACEHOLDER");
+	struct core_pmu pmus[CORES_MAX];
+	struct section sections[2];
+	struct view view;
+
+	if (begin(options, &view, err))
+		return -1;
+	sections[0] = pmu_section(pmus);
+	sections[1] = (struct section){ "tables", "Event tables, for -cpuid", {
+		.rows = event_data.tables, .count = event_data.nr_tables,
+		.row_size = sizeof(*event_data.tables), .put = put_event_table,
+	} };
+	if (processor_lacks_table())
+		say("only the generic events and raw codes are known. %s", processor_lacks_table());
+	sections_write(&view, sections, ARRAY_SIZE(sections));
+	return 0;
+}
+
+struct platform {
+	struct host host;
+	struct topology topology;
+	unsigned int khz;
+};
+
+static void put_platform(struct table *table, const void *row)
+{
+	const struct platform *platform = row;
+
+	table_text(table, "name", NULL, platform->host.cpu);
+	table_text(table, "cpuid", NULL, processor_get()->cpuid);
+	table_number(table, "nominal_mhz", NULL, platform->khz / 1000);
+	table_number(table, "packages", NULL, platform->topology.packages);
+	table_number(table, "cores", NULL, platform->topology.cores);
+	table_number(table, "logical_cpus", NULL, platform->topology.cpus);
+	table_flag(table, "virtual", platform->topology.virtual);
+	table_text(table, "kernel", NULL, platform->host.names.release);
+}
+
+int command_platform(const struct options *options, struct error *err)
+{
+	struct platform platform = { .khz = events_measure_nominal_khz() };
+	const struct topology *topology = &platform.topology;
+	struct core_pmu pmus[CORES_MAX];
+	struct section sections[] = {
+		{ "processor", NULL,
+		  { .rows = &platform, .count = 1, .row_size = sizeof(platform), .put = put_platform } },
+		pmu_section(pmus),
+	};
+	struct view view;
+
+	if (begin(options, &view, err))
+		return -1;
+	host_describe(&platform.host);
+	platform_read_topology(&platform.topology);
+	if (view.format == VIEW_TEXT) {
+		sheet_paragraph(stdout, "Processor:  %s", or_unknown(platform.host.cpu));
+		sheet_paragraph(stdout, "CPUID:      %s", processor_get()->cpuid);
+		printf("Speed:      %u MHz, nominal\n", platform.khz / 1000);
+		printf("Online:     %u package%s, %u core%s, %u logical CPU%s\n", topology->packages,
+		       plural(topology->packages), topology->cores, plural(topology->cores),
+		       topology->cpus, plural(topology->cpus));
+		sheet_paragraph(stdout, "Kernel:     Linux %s%s", platform.host.names.release,
+				topology->virtual ? ", in a virtual machine" : "");
+		putchar('\n');
+	}
+	sections_write(&view, sections, ARRAY_SIZE(sections));
+	return 0;
 }

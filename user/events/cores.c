@@ -129,11 +129,18 @@ int processor_pretend(const char *cpuid, struct error *err)
 	return 0;
 }
 
+const char *processor_model(void)
+{
+	const struct event_table *table = processor_get()->cores[0].table;
+
+	return table ? table->model : NULL;
+}
+
 const char *processor_lacks_table(void)
 {
 	static char text[160];
 
-	if (processor_get()->cores[0].table)
+	if (processor_model())
 		return NULL;
 	if (!event_data.nr_tables)
 		return "This sep was built without event tables: run scripts/setup and build it again.";

@@ -29,6 +29,9 @@ const struct processor *processor_get(void);
 /* Makes processor_get() give another: VENDOR-FAMILY-MODEL[-STEPPING], or a table's name. */
 int processor_pretend(const char *cpuid, struct error *err);
 
+/* The name of its table, or NULL. */
+const char *processor_model(void);
+
 /* Why the processor has no table, as a sentence; NULL if it has one. */
 const char *processor_lacks_table(void);
 

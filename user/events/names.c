@@ -143,14 +143,14 @@ static const char *model_that_has(const char *name)
 static int refuse_name(const char *name, struct error *err)
 {
 	const char *no_table = processor_lacks_table(), *other = model_that_has(name);
-	char *nearest = event_nearest_names(name);
+	char *nearest = other ? NULL : event_nearest_names(name);
 
 	error_set(err, STATUS_USAGE, "unknown event %s.", quoted(name));
 	if (no_table)
 		error_set(err, STATUS_USAGE, "%s %s", err->text, no_table);
 	else if (other)
 		error_set(err, STATUS_USAGE, "%s Other CPUs have it, such as %s, but this is %s.",
-			  err->text, other, processor_get()->cores[0].table->model);
+			  err->text, other, processor_model());
 	if (nearest)
 		error_set(err, STATUS_USAGE, "%s Did you mean %s?", err->text, nearest);
 	free(nearest);

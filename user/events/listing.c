@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "events/listing.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <strings.h>
+
+#include "base/text.h"
+#include "events/names.h"
+#include "output/table.h"
+
+/* An event on one type of core. Without @table it is a generic one, or the clock. */
+struct entry {
+	const char *name, *core, *description;
+	const struct table_event *table;
+	uint32_t period;
+	size_t order;
+};
+
+struct entries {
+	const char *pattern;
+
+	ARRAY(struct entry) list;
+};
+
+static void add(struct entries *entries, struct entry entry)
+{
+	const char *pattern = entries->pattern;
+
+	entry.order = entries->list.count;
+	if (strpbrk(pattern, "*?[") ? !fnmatch(pattern, entry.name, FNM_CASEFOLD) :
+				      !!strcasestr(entry.name, pattern))
+		*array_push(&entries->list) = entry;
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct entry *a = left, *b = right;
+
+	return (a->table && b->table ? strcasecmp(a->name, b->name) : 0) ?:
+	       compare_u64(a->order, b->order);
+}
+
+static void find_entries(struct entries *entries)
+{
+	const struct processor *processor = processor_get();
+
+	add(entries, (struct entry){
+		.name = EVENTS_CLOCK, .core = "",
+		.description = "Nanoseconds on a CPU, by a timer. It needs no PMU.",
+	});
+	for (const struct generic_event *generic = generic_events; generic->names[0]; generic++)
+		for (size_t i = 0; i < ARRAY_SIZE(generic->names) && generic->names[i]; i++)
+			add(entries, (struct entry){
+				.name = generic->names[i], .core = "", .period = generic->period,
+				.description = generic->description,
+			});
+	for (const struct core *core = processor->cores; core < processor->cores + processor->nr_cores;
+	     core++) {
+		for (size_t i = 0; core->table && i < core->table->count; i++) {
+			const struct table_event *event = table_event(core->table, i);
+
+			if (!generic_find(event_text(event->name)))
+				add(entries, (struct entry){
+					.name = event_text(event->name), .core = core->name,
+					.description = event_text(event->details ?: event->brief),
+					.table = event, .period = event->period,
+				});
+		}
+	}
+	array_sort(entries->list.items, entries->list.count, sizeof(struct entry), compare_entries);
+}
+
+static const char *counters_of(const struct table_event *event)
+{
+	static char text[48];
+	size_t used = 0;
+
+	if (event->flags & TABLE_FIXED)
+		return "fixed";
+	text[0] = '\0';
+	for (int counter = 0; event->counters >> counter; counter++)
+		if (event->counters >> counter & 1)
+			used += (size_t)snprintf(text + used, sizeof(text) - used, "%s%d",
+						 used ? "," : "", counter);
+	return text;
+}
+
+static void put_code(struct table *table, const char *key, uint64_t code, bool known)
+{
+	char text[24] = "";
+
+	if (known)
+		snprintf(text, sizeof(text), "0x%" PRIx64, code);
+	table_text(table, key, NULL, text);
+}
+
+static void put_entry(struct table *table, const void *row)
+{
+	static const struct table_event none;
+	const struct entry *entry = row;
+	const struct table_event *event = entry->table ?: &none;
+
+	table_text(table, "name", NULL, entry->name);
+	table_text(table, "core", NULL, entry->core);
+	put_code(table, "config", event->config, entry->table);
+	put_code(table, "config1", event->config1, entry->table);
+	table_text(table, "counters", NULL, counters_of(event));
+	table_count(table, "period", NULL, entry->period);
+	table_flag(table, "precise", event->flags & TABLE_PRECISE);
+	table_flag(table, "precise_only", event->flags & TABLE_PRECISE_ONLY);
+	table_flag(table, "data_address", event->flags & TABLE_ADDRESS);
+	table_flag(table, "deprecated", event->flags & TABLE_DEPRECATED);
+	table_text(table, "description", NULL, entry->description);
+}
+
+static void describe(const struct entry *entry, FILE *out)
+{
+	const struct table_event *event = entry->table;
+
+	fprintf(out, "%s%s%s\n", entry->name, *entry->core ? "  on " : "", entry->core);
+	if (*entry->description)
+		sheet_paragraph(out, "    %s", entry->description);
+	if (event) {
+		fprintf(out, "    r%04" PRIx64, event->config);
+		if (event->config1)
+			fprintf(out, ", extra register %#" PRIx64, event->config1);
+		fprintf(out, ", sa=%u%s%s%s%s%s\n", event->period,
+			*counters_of(event) ? ", counters " : "", counters_of(event),
+			event->flags & TABLE_PRECISE_ONLY ? ", always precise" :
+			event->flags & TABLE_PRECISE ? ", can be precise" : "",
+			event->flags & TABLE_ADDRESS ? " with data address" : "",
+			event->flags & TABLE_DEPRECATED ? ", deprecated" : "");
+	}
+	putc('\n', out);
+}
+
+/* One name a line, for grep. An event that not every type of core has says which do. */
+static void write_names(const struct entry *entries, size_t count, FILE *out)
+{
+	for (size_t i = 0, end = 0; i < count; i = end) {
+		while (end < count && !strcmp(entries[end].name, entries[i].name))
+			end++;
+		fputs(entries[i].name, out);
+		for (size_t at = i; entries[i].table && end - i < processor_get()->nr_cores && at < end;
+		     at++)
+			fprintf(out, "%s%s", at == i ? "  on " : ", ", entries[at].core);
+		putc('\n', out);
+	}
+}
+
+static int refuse_pattern(const char *pattern, struct error *err)
+{
+	char *nearest = event_nearest_names(pattern);
+
+	error_set(err, STATUS_FAILED,
+		  "no event of %s matches %s.%s%s%s 'sep -el' lists them all.", processor_get()->cpuid,
+		  quoted(pattern), nearest ? " Did you mean " : "", nearest ?: "", nearest ? "?" : "");
+	free(nearest);
+	return -1;
+}
+
+int events_list(struct view *view, const char *pattern, bool described, struct error *err)
+{
+	struct entries entries = { .pattern = pattern };
+
+	find_entries(&entries);
+	if (!entries.list.count)
+		return refuse_pattern(pattern, err);
+	if (view->format != VIEW_TEXT)
+		table_write(&(struct table){
+			.view = view, TABLE_ROWS(entries.list), .put = put_entry,
+			.head = json_pack("{s:o,s:s?}", "cpuid", json_of_text(processor_get()->cpuid),
+					  "table", processor_model()),
+		});
+	else if (described)
+		for (size_t i = 0; i < entries.list.count; i++)
+			describe(&entries.list.items[i], view->out);
+	else
+		write_names(entries.list.items, entries.list.count, view->out);
+	free(entries.list.items);
+	return 0;
+}
