@@ -23,21 +23,34 @@ struct sep_collection *sep_collection_alloc(void)
 		return NULL;
 	}
 	col->clock_event = SEP_NO_EVENT;
+	col->switch_event = SEP_NO_EVENT;
 	init_waitqueue_head(&col->readers);
 	raw_spin_lock_init(&col->spare_lock);
 	return col;
 }
 
+size_t sep_collection_max_sample(const struct sep_collection *col)
+{
+	size_t size = sizeof(struct sep_sample) + col->max_frames * sizeof(u64);
+
+	if (col->has_parts)
+		size += sizeof(struct sep_access) + sizeof(struct sep_branches) +
+			SEP_MAX_BRANCHES * sizeof(struct sep_jump);
+	return col->stack_size ? size + sizeof(struct sep_user_stack) + col->stack_size : size;
+}
+
 int sep_collection_add_rings(struct sep_collection *col, const struct cpumask *cpus)
 {
-	size_t each = sep_ring_span(col->ring_size) + SEP_MAX_RECORD;
-	size_t memory = each * (cpumask_weight(cpus) + 1);
+	size_t max_record = max(sep_collection_max_sample(col), SEP_MAX_RECORD);
+	size_t span = sep_ring_span(col->ring_size, max_record);
+	size_t memory = (span + max_record) * (cpumask_weight(cpus) + 1);
 	unsigned int id;
 	int err;
 
 	if (!sep_memory_take(memory))
 		return -ENOMEM;
 	col->memory = memory;
+	col->ring_span = span;
 
 	for_each_cpu(id, cpus) {
 		int node = cpu_to_node(id);
@@ -50,12 +63,14 @@ int sep_collection_add_rings(struct sep_collection *col, const struct cpumask *c
 		cpu->id = id;
 		cpu->pid_ns = col->pid_ns == &init_pid_ns ? NULL : col->pid_ns;
 		cpu->max_frames = col->max_frames;
-		cpu->max_sample = sizeof(struct sep_sample) + col->max_frames * sizeof(u64);
-		err = sep_ring_init(&cpu->ring, col->ring_size, node, &col->readers);
+		cpu->stack_size = col->stack_size;
+		cpu->max_sample = sep_collection_max_sample(col);
+		sep_throttle_init(&cpu->switch_throttle, cpu->max_sample);
+		err = sep_ring_init(&cpu->ring, col->ring_size, max_record, node, &col->readers);
 		if (err)
 			return err;
 	}
-	return sep_ring_init(&col->spare, col->ring_size, NUMA_NO_NODE, &col->readers);
+	return sep_ring_init(&col->spare, col->ring_size, max_record, NUMA_NO_NODE, &col->readers);
 }
 
 void sep_collection_free(struct sep_collection *col)
@@ -255,7 +270,7 @@ void sep_collection_detach(struct sep_collection *col)
 	for_each_online_cpu(id)
 		if (is_up(col, id))
 			cpu_take_down(col->cpus[id]);
-	col->sampling = false;
+	WRITE_ONCE(col->sampling, false);
 	cpus_read_unlock();
 	cpuhp_state_remove_instance_nocalls(hotplug_state, &col->hotplug);
 }
@@ -267,7 +282,7 @@ void sep_collection_set_sampling(struct sep_collection *col, bool sampling)
 	if (col->sampling == sampling)
 		return;
 	cpus_read_lock();
-	col->sampling = sampling;
+	WRITE_ONCE(col->sampling, sampling);
 	for_each_online_cpu(id)
 		if (is_up(col, id))
 			cpu_set_sampling(col->cpus[id], sampling);
@@ -285,16 +300,16 @@ void sep_collection_set_suspended(struct sep_collection *col, bool suspended)
 	cpus_read_unlock();
 }
 
-void sep_collection_check(struct sep_collection *col)
+void sep_collection_check(struct sep_collection *col, bool counts)
 {
 	unsigned int id;
 
-	if (!col->sampling || !col->engines[0]->check)
+	if (!col->sampling || !col->nr_engines || !col->engines[0]->check)
 		return;
 	cpus_read_lock();
 	for_each_online_cpu(id)
 		if (is_up(col, id))
-			col->engines[0]->check(col->cpus[id]);
+			col->engines[0]->check(col->cpus[id], counts);
 	cpus_read_unlock();
 }
 

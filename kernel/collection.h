@@ -15,6 +15,7 @@
 #include <linux/spinlock.h>
 
 #include "ring.h"
+#include "throttle.h"
 
 #define SEP_NO_EVENT	(-1)
 
@@ -26,6 +27,7 @@ struct sep_cpu {
 	/* Copies, so that a sample touches no cache line that CPUs share. */
 	struct pid_namespace *pid_ns;	/* NULL for the initial one */
 	unsigned int max_frames;
+	unsigned int stack_size;
 	unsigned int max_sample;	/* in bytes */
 
 	struct sep_collection *collection;
@@ -33,14 +35,20 @@ struct sep_cpu {
 	bool up;
 	void *counters;			/* the hardware engine's */
 	struct sep_timer *timer;
+	struct sep_throttle switch_throttle;
 };
 
 struct sep_collection {
 	struct sep_event events[SEP_MAX_EVENTS];
 	unsigned int nr_events;
 	int clock_event;
+	int switch_event;
+	bool has_parts;			/* an event's samples have an access or branches */
+	bool data_maps;
 	unsigned int max_frames;
+	unsigned int stack_size;
 	unsigned int ring_size;
+	unsigned int ring_span;
 	size_t memory;
 	cpumask_var_t sampled;
 	struct pid_namespace *pid_ns;
@@ -55,6 +63,7 @@ struct sep_collection {
 	atomic_t state_flags;
 	struct sep_refusal disturbance;
 	wait_queue_head_t readers;
+	bool urgent;			/* a record should be read at once; a sync clears this */
 
 	/* For records made away from their CPU, or on one that was plugged in later. */
 	raw_spinlock_t spare_lock;
@@ -66,19 +75,20 @@ int sep_collections_init(void);
 void sep_collections_exit(void);
 
 struct sep_collection *sep_collection_alloc(void);
+size_t sep_collection_max_sample(const struct sep_collection *col);
 /* The rings outlive sampling: they go when the collection is freed. */
 int sep_collection_add_rings(struct sep_collection *col, const struct cpumask *cpus);
 void sep_collection_free(struct sep_collection *col);
 struct sep_ring *sep_collection_ring(struct sep_collection *col, unsigned long index);
 
-/* @hardware counts every event but the clock, and has been claimed; it can be NULL. */
+/* @hardware counts the hardware events, and has been claimed; it can be NULL. */
 int sep_collection_attach(struct sep_collection *col, const struct sep_engine_ops *hardware,
 			  struct sep_refusal *refusal);
 void sep_collection_detach(struct sep_collection *col);
 
 void sep_collection_set_sampling(struct sep_collection *col, bool sampling);
 void sep_collection_set_suspended(struct sep_collection *col, bool suspended);
-void sep_collection_check(struct sep_collection *col);
+void sep_collection_check(struct sep_collection *col, bool counts);
 
 /*
  * Writes a task or mapping record, which @compose builds with interrupts off in
@@ -87,6 +97,11 @@ void sep_collection_check(struct sep_collection *col);
 typedef bool sep_compose_t(struct sep_collection *col, void *record, void *data);
 void sep_collection_emit(struct sep_collection *col, sep_compose_t *compose, void *data);
 void sep_collection_emit_spare(struct sep_collection *col, const struct sep_record *record);
+
+static inline bool sep_event_is_hardware(const struct sep_event *event)
+{
+	return event->kind == SEP_EVENT_GENERIC || event->kind == SEP_EVENT_RAW;
+}
 
 static inline void sep_collection_flag(struct sep_collection *col, u32 flag)
 {

@@ -47,6 +47,19 @@ void probe(void (*call)(void *, struct task_struct *, bool))
 }
 #endif
 
+#ifdef PROBE_SWITCH_PREV_STATE
+#include <trace/events/sched.h>
+void probe(void (*call)(void *, bool, struct task_struct *, struct task_struct *, unsigned int))
+{
+	check_trace_callback_type_sched_switch(call);
+}
+#endif
+
+#ifdef PROBE_SAMPLE_FLAGS
+#include <linux/perf_event.h>
+u64 probe(struct perf_sample_data *data) { return data->sample_flags; }
+#endif
+
 #ifdef PROBE_EXEC_STATE
 #include <linux/sched.h>
 #include <linux/sched/exec_state.h>
@@ -113,6 +126,24 @@ static inline void vm_flags_set(struct vm_area_struct *vma, unsigned long flags)
 #define SEP_EXIT_PARAMETERS	struct task_struct *task, bool group_dead
 #else
 #define SEP_EXIT_PARAMETERS	struct task_struct *task
+#endif
+
+#ifdef HAVE_SWITCH_PREV_STATE
+#define SEP_SWITCH_PARAMETERS \
+	bool preempt, struct task_struct *prev, struct task_struct *next, unsigned int prev_state
+#else
+#define SEP_SWITCH_PARAMETERS	bool preempt, struct task_struct *prev, struct task_struct *next
+#endif
+
+#ifndef task_is_running
+#define task_is_running(task)	(READ_ONCE((task)->state) == TASK_RUNNING)
+#endif
+
+/* Whether perf has filled a PERF_SAMPLE_* field of its sample data. It used to clear them all. */
+#ifdef HAVE_SAMPLE_FLAGS
+#define sep_sample_data_has(data, field)	((data)->sample_flags & (field))
+#else
+#define sep_sample_data_has(data, field)	true
 #endif
 
 #ifdef HAVE_EXEC_STATE

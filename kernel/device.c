@@ -50,6 +50,8 @@ static int do_info(struct file *file, union argument *arg)
 		.version = SEP_VERSION,
 		.features = SEP_FEATURE_SHARED |
 			    (IS_ENABLED(CONFIG_TRACEPOINTS) ? SEP_FEATURE_TASKS : 0) |
+			    (IS_ENABLED(CONFIG_TRACEPOINTS) && IS_ENABLED(CONFIG_CGROUPS) ?
+			     SEP_FEATURE_CGROUPS : 0) |
 			    (IS_ENABLED(CONFIG_KPROBES) ? SEP_FEATURE_MAPS : 0) |
 			    (IS_ENABLED(CONFIG_KALLSYMS) ? SEP_FEATURE_SYMBOLS : 0),
 		.nr_cpu_ids = nr_cpu_ids,
@@ -87,7 +89,7 @@ static int do_reserve(struct file *file, union argument *arg)
 	}
 	request->id = res->info.id;
 	request->nr_rings = nr_cpu_ids + 1;
-	request->ring_span = sep_ring_span(col->ring_size);
+	request->ring_span = col->ring_span;
 	request->data_offset = PAGE_SIZE;
 	request->state_flags = atomic_read(&col->state_flags);
 	return 0;
@@ -111,7 +113,7 @@ static int do_release(struct file *file, union argument *arg)
 
 static int do_sync(struct file *file, union argument *arg)
 {
-	if (arg->sync.flags & ~SEP_SYNC_CHECK || arg->sync.reserved)
+	if (arg->sync.flags & ~(SEP_SYNC_CHECK | SEP_SYNC_COUNTS) || arg->sync.reserved)
 		return -EINVAL;
 	sep_reservation_sync(reservation_of(file), &arg->sync);
 	return 0;
@@ -243,7 +245,7 @@ static int device_mmap(struct file *file, struct vm_area_struct *vma)
 
 	if (!res)
 		return -EBADFD;
-	pages = sep_ring_span(res->collection->ring_size) / PAGE_SIZE;
+	pages = res->collection->ring_span / PAGE_SIZE;
 	if (vma->vm_pgoff % pages)
 		return -EINVAL;
 	ring = sep_collection_ring(res->collection, vma->vm_pgoff / pages);
@@ -259,6 +261,8 @@ static __poll_t device_poll(struct file *file, poll_table *wait)
 	if (!res)
 		return EPOLLERR;
 	poll_wait(file, &res->collection->readers, wait);
+	if (READ_ONCE(res->collection->urgent))
+		events = EPOLLIN | EPOLLRDNORM;
 	for (i = 0; i <= nr_cpu_ids && !events; i++) {
 		struct sep_ring *ring = sep_collection_ring(res->collection, i);
 

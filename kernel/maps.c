@@ -35,15 +35,25 @@ static bool describe_range(struct sep_collection *col, struct sep_map *record,
 		record->minor = MINOR(inode->i_sb->s_dev);
 		record->generation = inode->i_generation;
 	}
-	return sep_record_begin(col, &record->head, SEP_RECORD_MAP, task);
+	if (!sep_record_begin(col, &record->head, SEP_RECORD_MAP, task))
+		return false;
+	record->head.flags = vma->vm_flags & VM_EXEC ? 0 : SEP_MAP_DATA;
+	return true;
 }
 
 /* The name of a mapping that has no file. Such names are constants of the kernel. */
 static const char *special_name(struct vm_area_struct *vma)
 {
-	if (vma->vm_file || !vma->vm_ops || !vma->vm_ops->name)
+	const struct mm_struct *mm = vma->vm_mm;
+
+	if (vma->vm_file)
 		return "";
-	return vma->vm_ops->name(vma) ?: "";
+	if (vma->vm_ops && vma->vm_ops->name)
+		return vma->vm_ops->name(vma) ?: "";
+	/* When brk() tells perf, the break has not moved yet. */
+	if (mm->start_brk && vma->vm_start <= mm->brk && vma->vm_end > mm->start_brk)
+		return "[heap]";
+	return vma->vm_start <= mm->start_stack && vma->vm_end >= mm->start_stack ? "[stack]" : "";
 }
 
 static void describe_path(struct sep_map *record, struct file *file, const char *name)
@@ -155,7 +165,7 @@ static int on_perf_event_mmap(struct kprobe *probe, struct pt_regs *regs)
 	struct sep_maps *maps = container_of(probe, struct sep_maps, probe);
 	struct vm_area_struct *vma = (void *)regs->di;
 
-	if (!(vma->vm_flags & VM_EXEC) || vma->vm_mm != current->mm)
+	if (!sep_map_is_wanted(maps->collection, vma) || vma->vm_mm != current->mm)
 		return 0;
 	if (IS_ENABLED(CONFIG_PREEMPT_RT))
 		defer(maps, vma);

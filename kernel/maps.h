@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Records of executable mappings as they are made. */
+/* Records of mappings as they are made. */
 #ifndef SEP_MAPS_H
 #define SEP_MAPS_H
 
 #include <linux/kprobes.h>
 #include <linux/llist.h>
+#include <linux/mm.h>
 #include <linux/workqueue.h>
 
 #include "collection.h"
@@ -27,6 +28,11 @@ void sep_maps_watch(struct sep_maps *maps);
 void sep_maps_unwatch(struct sep_maps *maps);
 /* On return, every mapping made before the call is in a ring. */
 void sep_maps_flush(struct sep_maps *maps);
+
+static inline bool sep_map_is_wanted(struct sep_collection *col, struct vm_area_struct *vma)
+{
+	return vma->vm_flags & VM_EXEC || col->data_maps;
+}
 
 /* Fills SEP_MAX_RECORD bytes at most. False for a task outside the pid namespace. */
 bool sep_map_describe(struct sep_collection *col, struct sep_map *record,

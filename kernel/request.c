@@ -1,34 +1,78 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/capability.h>
 #include <linux/log2.h>
+#include <linux/nospec.h>
 #include <linux/uaccess.h>
 
 #include "engine/pmu.h"
 #include "request.h"
 
-#define EVENT_FLAGS	(SEP_EVENT_USER | SEP_EVENT_KERNEL | SEP_EVENT_NO_JITTER)
+#define MODES		(SEP_EVENT_USER | SEP_EVENT_KERNEL)
+#define EVENT_FLAGS	(MODES | SEP_EVENT_NO_JITTER | SEP_EVENT_MEMORY)
+#define BRANCH_MODES	(SEP_BRANCH_USER | SEP_BRANCH_KERNEL)
+#define BRANCH_KINDS	(SEP_BRANCH_ANY | SEP_BRANCH_CALL | SEP_BRANCH_RETURN | \
+			 SEP_BRANCH_INDIRECT_CALL | SEP_BRANCH_CONDITIONAL | SEP_BRANCH_CALL_STACK)
+#define MAX_PRECISE	3
 #define MAX_CPUS_SIZE	8192
 
-static int check_event(const struct sep_event *event)
+static bool needs_perf(const struct sep_event *event)
 {
-	u64 least = event->kind == SEP_EVENT_CLOCK ? SEP_MIN_CLOCK_PERIOD : SEP_MIN_PERIOD;
+	return event->config1 || event->branches || event->pmu_type || event->alias_of ||
+	       event->precise;
+}
 
-	if (event->flags & ~EVENT_FLAGS || !(event->flags & (SEP_EVENT_USER | SEP_EVENT_KERNEL)) ||
-	    event->period < least || event->period > SEP_MAX_PERIOD ||
+static bool hardware_fields_are_valid(const struct sep_event *events, unsigned int index)
+{
+	const struct sep_event *event = &events[index], *first;
+
+	if (event->period < SEP_MIN_PERIOD || event->precise > MAX_PRECISE ||
+	    event->branches & ~(BRANCH_MODES | BRANCH_KINDS) ||
+	    (event->branches && !(event->branches & BRANCH_KINDS)))
+		return false;
+	if (!event->alias_of)
+		return true;
+	if (event->alias_of > index)
+		return false;
+	first = &events[array_index_nospec(event->alias_of - 1, SEP_MAX_EVENTS)];
+	return !first->alias_of && first->pmu_type && event->pmu_type &&
+	       first->pmu_type != event->pmu_type;
+}
+
+static bool event_is_valid(const struct sep_event *events, unsigned int index)
+{
+	const struct sep_event *event = &events[index];
+
+	if (event->flags & ~EVENT_FLAGS || !(event->flags & MODES) ||
+	    (event->flags & SEP_EVENT_MEMORY && !event->precise) ||
+	    event->period > SEP_MAX_PERIOD || event->reserved0 ||
 	    memchr_inv(event->reserved, 0, sizeof(event->reserved)))
-		return -EINVAL;
+		return false;
+	if (sep_event_is_hardware(event) ? !hardware_fields_are_valid(events, index) :
+					   event->config || event->counters || needs_perf(event))
+		return false;
 
 	switch (event->kind) {
 	case SEP_EVENT_CLOCK:
-		return event->config ? -EINVAL : 0;
+		return event->period >= SEP_MIN_CLOCK_PERIOD;
+	case SEP_EVENT_SWITCH:
+		return event->period == 1;
 	case SEP_EVENT_GENERIC:
 		return event->config <= SEP_GENERIC_BUS_CYCLES ||
-		       event->config == SEP_GENERIC_REF_CYCLES ? 0 : -EINVAL;
+		       event->config == SEP_GENERIC_REF_CYCLES;
 	case SEP_EVENT_RAW:
-		return event->config & ~sep_pmu_raw_mask() ? -EINVAL : 0;
+		return !(event->config & ~sep_pmu_raw_mask());
 	default:
-		return -EINVAL;
+		return false;
 	}
+}
+
+static bool engine_can_take(u32 engine, const struct sep_event *event)
+{
+	if (event->kind == SEP_EVENT_SWITCH)
+		return IS_ENABLED(CONFIG_TRACEPOINTS);
+	if (engine == SEP_ENGINE_SHARED)
+		return !(event->branches & SEP_BRANCH_CALL_STACK);
+	return engine == SEP_ENGINE_DIRECT ? !needs_perf(event) : !sep_event_is_hardware(event);
 }
 
 static int read_events(struct sep_collection *col, struct sep_reserve *request)
@@ -42,19 +86,23 @@ static int read_events(struct sep_collection *col, struct sep_reserve *request)
 		return -EFAULT;
 
 	for (i = 0; i < col->nr_events; i++) {
+		const struct sep_event *event = &col->events[i];
+		int *only = event->kind == SEP_EVENT_CLOCK ? &col->clock_event : &col->switch_event;
+
 		refusal->event = i;
-		if (check_event(&col->events[i]))
+		if (!event_is_valid(col->events, i))
 			return -EINVAL;
-		if (col->events[i].kind == SEP_EVENT_CLOCK) {
-			if (col->clock_event != SEP_NO_EVENT)
-				return sep_refuse(refusal, SEP_REASON_COUNTERS, -ENOSPC);
-			col->clock_event = i;
-		} else if (request->engine == SEP_ENGINE_TIMER) {
+		if (!engine_can_take(request->engine, event))
 			return sep_refuse(refusal, SEP_REASON_EVENT, -EOPNOTSUPP);
-		}
+		col->has_parts |= event->precise || event->branches;
+		if (sep_event_is_hardware(event))
+			continue;
+		if (*only != SEP_NO_EVENT)
+			return sep_refuse(refusal, SEP_REASON_COUNTERS, -ENOSPC);
+		*only = i;
 	}
 	refusal->event = 0;
-	return 0;
+	return sep_collection_max_sample(col) > col->ring_size / 4 * 3 ? -EINVAL : 0;
 }
 
 static int read_cpus(struct sep_collection *col, const struct sep_reserve *request)
@@ -73,7 +121,10 @@ static int read_cpus(struct sep_collection *col, const struct sep_reserve *reque
 static bool is_well_formed(const struct sep_reserve *request)
 {
 	return request->engine >= SEP_ENGINE_DIRECT && request->engine <= SEP_ENGINE_TIMER &&
-	       !request->flags && request->nr_events && request->nr_events <= SEP_MAX_EVENTS &&
+	       !(request->flags & ~SEP_RESERVE_DATA_MAPS) && !request->reserved &&
+	       request->stack_size <= SEP_MAX_STACK_SIZE && request->stack_size % 8 == 0 &&
+	       (!request->stack_size || request->max_frames) &&
+	       request->nr_events && request->nr_events <= SEP_MAX_EVENTS &&
 	       request->cpus_size <= MAX_CPUS_SIZE && request->max_frames <= SEP_MAX_FRAMES &&
 	       is_power_of_2(request->ring_size) && request->ring_size >= SEP_MIN_RING_SIZE &&
 	       request->ring_size <= SEP_MAX_RING_SIZE;
@@ -90,6 +141,8 @@ struct sep_collection *sep_request_build(struct sep_reserve *request, struct fil
 	if (!col)
 		return ERR_PTR(-ENOMEM);
 	col->max_frames = request->max_frames;
+	col->stack_size = request->stack_size;
+	col->data_maps = request->flags & SEP_RESERVE_DATA_MAPS;
 	col->ring_size = request->ring_size;
 	col->pid_ns = get_pid_ns(task_active_pid_ns(current));
 	if (!file_ns_capable(file, &init_user_ns, CAP_PERFMON) &&

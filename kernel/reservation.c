@@ -5,8 +5,10 @@
 #include <linux/suspend.h>
 
 #include "engine/engine.h"
+#include "hooks.h"
 #include "reservation.h"
 #include "selfcheck.h"
+#include "switches.h"
 #include "watchdog.h"
 
 /*
@@ -51,7 +53,10 @@ static void release_locked(struct sep_reservation *res)
 		hardware->unclaim();
 	log_holder(res, "released");
 	sep_maps_unwatch(&res->maps);
+	sep_codes_unwatch(&res->codes);
 	sep_tasks_unwatch(&res->tasks);
+	sep_switches_unwatch(res->collection);
+	sep_hooks_wait();
 	list_del(&res->node);
 	WRITE_ONCE(res->released, true);
 	wake_up_interruptible(&res->collection->readers);
@@ -117,6 +122,20 @@ static int acquire(struct sep_collection *col, u32 engine, struct sep_refusal *r
 	return err;
 }
 
+static int acquire_all(struct sep_collection *col, struct sep_reserve *request)
+{
+	int err = sep_switches_watch(col, &request->refusal);
+
+	if (err)
+		return err;
+	err = acquire(col, request->engine, &request->refusal);
+	if (err && col->switch_event != SEP_NO_EVENT) {
+		sep_switches_unwatch(col);
+		sep_hooks_wait();
+	}
+	return err;
+}
+
 static void copy_comm(char *comm)
 {
 	strscpy_pad(comm, current->group_leader->comm, SEP_COMM_LEN);
@@ -131,7 +150,7 @@ struct sep_reservation *sep_reservation_make(struct sep_collection *col,
 	if (!res)
 		return ERR_PTR(-ENOMEM);
 	lock_and_reap();
-	err = acquire(col, request->engine, &request->refusal);
+	err = acquire_all(col, request);
 	if (err) {
 		mutex_unlock(&lock);
 		kfree(res);
@@ -150,9 +169,11 @@ struct sep_reservation *sep_reservation_make(struct sep_collection *col,
 	res->tasks.owner = get_pid(task_tgid(current));
 	res->tasks.owner_exit = &res->owner_exit;
 	res->maps.collection = col;
+	res->codes.collection = col;
 
 	sep_tasks_watch(&res->tasks);
 	sep_maps_watch(&res->maps);
+	sep_codes_watch(&res->codes);
 	list_add_tail(&res->node, &reservations);
 	log_holder(res, "reserved");
 	mutex_unlock(&lock);
@@ -193,8 +214,9 @@ void sep_reservation_sync(struct sep_reservation *res, struct sep_sync *sync)
 	struct sep_collection *col = res->collection;
 
 	mutex_lock(&lock);
-	if (sync->flags & SEP_SYNC_CHECK)
-		sep_collection_check(col);
+	WRITE_ONCE(col->urgent, false);
+	if (sync->flags)
+		sep_collection_check(col, sync->flags & SEP_SYNC_COUNTS);
 	sep_maps_flush(&res->maps);
 	sync->phase = phase_of(res);
 	sync->state_flags = atomic_read(&col->state_flags);

@@ -9,6 +9,7 @@
 
 #include "answer.h"
 #include "collection.h"
+#include "code.h"
 #include "maps.h"
 #include "tasks.h"
 
@@ -21,6 +22,7 @@ struct sep_reservation {
 	struct list_head node;
 	struct sep_tasks tasks;
 	struct sep_maps maps;
+	struct sep_codes codes;
 	struct work_struct owner_exit;
 
 	pid_t revoker_pid;

@@ -65,7 +65,9 @@ static void publish(struct sep_ring *ring)
 void sep_ring_write(struct sep_ring *ring, const struct sep_record *record)
 {
 	bool is_sample = record->type == SEP_RECORD_SAMPLE;
-	unsigned long room = is_sample ? ring->sample_room : ring->mask + 1;
+	bool is_many = is_sample || record->type == SEP_RECORD_RUN ||
+		       record->type == SEP_RECORD_WAKE;
+	unsigned long room = is_many ? ring->sample_room : ring->mask + 1;
 	unsigned long head;
 
 	WRITE_ONCE(ring->writing, true);
@@ -87,16 +89,17 @@ void sep_ring_write(struct sep_ring *ring, const struct sep_record *record)
 }
 
 /* The control page, the data, and room for a record that starts at the very end. */
-size_t sep_ring_span(size_t size)
+size_t sep_ring_span(size_t size, size_t max_record)
 {
-	return PAGE_SIZE + size + PAGE_ALIGN(SEP_MAX_RECORD);
+	return PAGE_SIZE + size + PAGE_ALIGN(max_record);
 }
 
 /* On failure too, the caller calls sep_ring_destroy(). */
-int sep_ring_init(struct sep_ring *ring, size_t size, int node, wait_queue_head_t *readers)
+int sep_ring_init(struct sep_ring *ring, size_t size, size_t max_record, int node,
+		  wait_queue_head_t *readers)
 {
 	gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN;
-	unsigned int wanted = sep_ring_span(size) / PAGE_SIZE;
+	unsigned int wanted = sep_ring_span(size, max_record) / PAGE_SIZE;
 
 	sep_irq_work_init_hard(&ring->wake, on_wake);
 	INIT_WORK(&ring->wake_later, wake_readers);
@@ -105,7 +108,7 @@ int sep_ring_init(struct sep_ring *ring, size_t size, int node, wait_queue_head_
 	ring->sample_room = size - size / 4;
 	ring->wake_at = wake_step(ring);
 
-	ring->scratch = kmalloc_node(SEP_MAX_RECORD, gfp, node);
+	ring->scratch = kvmalloc_node(max_record, gfp, node);
 	ring->pages = kvmalloc_node(array_size(wanted, sizeof(*ring->pages)), gfp, node);
 	if (!ring->scratch || !ring->pages)
 		return -ENOMEM;
@@ -132,7 +135,7 @@ void sep_ring_destroy(struct sep_ring *ring)
 	while (ring->nr_pages)
 		__free_page(ring->pages[--ring->nr_pages]);
 	kvfree(ring->pages);
-	kfree(ring->scratch);
+	kvfree(ring->scratch);
 }
 
 /* The mapping holds the file, and the file holds the pages. */

@@ -23,6 +23,7 @@
 
 #include "uapi/sepdrv.h"
 
+/* The largest record, but for a sample with parts. */
 #define SEP_MAX_RECORD	(sizeof(struct sep_sample) + SEP_MAX_FRAMES * sizeof(u64))
 
 struct sep_ring {
@@ -33,7 +34,7 @@ struct sep_ring {
 	bool writing;			/* the outer level has a record half written */
 	void *data;
 	struct sep_ring_control *control;
-	void *scratch;			/* SEP_MAX_RECORD bytes for the outer level to compose in */
+	void *scratch;			/* for the outer level to compose a record in */
 	struct irq_work wake;
 	struct work_struct wake_later;	/* PREEMPT_RT: waking can sleep */
 	wait_queue_head_t *readers;
@@ -41,8 +42,10 @@ struct sep_ring {
 	unsigned int nr_pages;
 };
 
-size_t sep_ring_span(size_t size);
-int sep_ring_init(struct sep_ring *ring, size_t size, int node, wait_queue_head_t *readers);
+/* @max_record is at most three quarters of @size. */
+size_t sep_ring_span(size_t size, size_t max_record);
+int sep_ring_init(struct sep_ring *ring, size_t size, size_t max_record, int node,
+		  wait_queue_head_t *readers);
 void sep_ring_destroy(struct sep_ring *ring);
 int sep_ring_map(struct sep_ring *ring, struct vm_area_struct *vma);
 bool sep_ring_is_filling(struct sep_ring *ring);

@@ -17,41 +17,53 @@ static __always_inline bool sep_interrupted_idle(void)
 	       (preempt_count() & (HARDIRQ_MASK | SOFTIRQ_OFFSET)) == HARDIRQ_OFFSET;
 }
 
-/* Returns the size, or 0 for a task that the owner cannot see. Never reads @sample back. */
-static __always_inline u32 sep_sample_fill(struct sep_cpu *cpu, struct sep_sample *sample,
-					   unsigned int event, struct pt_regs *regs, u64 now)
+static __always_inline u16 sep_sample_flags(struct pt_regs *regs)
+{
+	if (user_mode(regs))
+		return 0;
+	return SEP_SAMPLE_KERNEL | (sep_interrupted_idle() ? SEP_SAMPLE_IDLE : 0) |
+	       (current->flags & PF_VCPU ? SEP_SAMPLE_GUEST : 0);
+}
+
+/* All but the size and the stack. False for a task that the owner cannot see. */
+static __always_inline bool sep_sample_begin(struct sep_cpu *cpu, struct sep_sample *sample,
+					     unsigned int event, u16 flags, u64 ip, u64 now)
 {
 	struct task_struct *task = current;
-	u32 pid = task->tgid, tid = task->pid, size = sizeof(*sample);
-	u16 flags = 0;
+	u32 pid = task->tgid, tid = task->pid;
 
 	if (unlikely(cpu->pid_ns) && tid) {
 		pid = task_tgid_nr_ns(task, cpu->pid_ns);
 		tid = task_pid_nr_ns(task, cpu->pid_ns);
 		if (!pid || !tid) {
 			sep_ring_count(&cpu->ring.control->foreign_samples, 1);
-			return 0;
+			return false;
 		}
-	}
-	if (!user_mode(regs)) {
-		flags = SEP_SAMPLE_KERNEL;
-		if (sep_interrupted_idle())
-			flags |= SEP_SAMPLE_IDLE;
-		if (task->flags & PF_VCPU)
-			flags |= SEP_SAMPLE_GUEST;
 	}
 	sample->head.type = SEP_RECORD_SAMPLE;
 	sample->head.flags = flags;
 	sample->head.time = now;
 	sample->head.pid = pid;
 	sample->head.tid = tid;
-	sample->ip = regs->ip;
+	sample->ip = ip;
 	sample->event = event;
 	sample->nr_kernel = 0;
 	sample->nr_user = 0;
 	sample->reserved = 0;
+	return true;
+}
+
+/* Returns the size, or 0 if there is no sample. Never reads @sample back. */
+static __always_inline u32 sep_sample_fill(struct sep_cpu *cpu, struct sep_sample *sample,
+					   unsigned int event, struct pt_regs *regs, u64 now)
+{
+	u16 flags = sep_sample_flags(regs);
+	u32 size = sizeof(*sample);
+
+	if (!sep_sample_begin(cpu, sample, event, flags, regs->ip, now))
+		return 0;
 	if (cpu->max_frames && !(flags & SEP_SAMPLE_IDLE))
-		size += sep_stack_walk(cpu, sample, regs) * sizeof(u64);
+		size += sep_stack_add(cpu, sample, regs);
 	sample->head.size = size;
 	return size;
 }

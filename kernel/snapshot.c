@@ -36,7 +36,7 @@ static int add_maps(struct snapshot *snapshot, struct task_struct *task, struct 
 	if (err)
 		return err;
 	for (vma = find_vma(mm, 0); vma && !err; vma = find_vma(mm, vma->vm_end))
-		if (vma->vm_flags & VM_EXEC &&
+		if (sep_map_is_wanted(snapshot->collection, vma) &&
 		    sep_map_describe(snapshot->collection, map, task, vma))
 			err = sep_answer_add(snapshot->answer, map, map->head.size);
 	mmap_read_unlock(mm);

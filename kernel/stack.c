@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Call stacks: the kernel's by its own unwinder, the user's by frame pointers. */
+/* Call stacks: the kernel's by its own unwinder, the user's by frame pointers or as a copy. */
 #include <linux/capability.h>
 #include <linux/nospec.h>
 #include <linux/sched/task_stack.h>
@@ -16,12 +16,15 @@ struct frames {
 	u64 *end;
 };
 
-static noinline bool walk_kernel(struct frames *frames, struct pt_regs *regs)
+static noinline bool walk_kernel(struct frames *frames, struct pt_regs *regs, void *frame)
 {
 	struct unwind_state state;
 
-	for (unwind_start(&state, current, regs, NULL); !unwind_done(&state);
-	     unwind_next_frame(&state)) {
+	unwind_start(&state, current, regs, frame);
+	/* That frame's own return address is the sampled one. */
+	if (!regs && !unwind_done(&state))
+		unwind_next_frame(&state);
+	for (; !unwind_done(&state); unwind_next_frame(&state)) {
 		unsigned long address = unwind_get_return_address(&state);
 
 		if (!address)
@@ -42,7 +45,7 @@ static __always_inline bool ends_chain(unsigned long fp)
 	return fp < PAGE_SIZE;
 }
 
-static bool walk_user64(struct frames *frames, unsigned long fp)
+static __always_inline bool walk_user64(struct frames *frames, unsigned long fp)
 {
 	const unsigned long limit = TASK_SIZE_MAX - 2 * sizeof(u64);
 	u64 *next = frames->next, *end = frames->end;
@@ -113,28 +116,71 @@ static noinline bool may_read_current(const struct cred *viewer)
 	       uid_eq(cred->user_ns->owner, viewer->euid);
 }
 
-static struct pt_regs *user_registers(struct pt_regs *regs)
+static struct pt_regs *saved_user_registers(void)
 {
-	if (user_mode(regs))
-		return regs;
+	struct pt_regs *regs = task_pt_regs(current);
+
 	if (!current->mm || current->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER))
 		return NULL;
-	regs = task_pt_regs(current);
 	return user_mode(regs) ? regs : NULL;
 }
 
-unsigned int sep_stack_walk(struct sep_cpu *cpu, struct sep_sample *sample, struct pt_regs *regs)
+/* The first thread's stack ends at its arguments, and a library's threads' at their TLS. */
+static unsigned long stack_in_use(unsigned long sp, unsigned long most)
+{
+	unsigned long arguments = READ_ONCE(current->mm->start_stack) + 2 * sizeof(u64);
+	unsigned long tls = current->thread.fsbase;
+
+	if (sp >= TASK_SIZE_MAX)
+		return 0;
+	if (tls > sp)
+		most = min(most, tls - sp);
+	if (arguments > sp)
+		most = min(most, arguments - sp);
+	return min(most, TASK_SIZE_MAX - sp);
+}
+
+static noinline u32 copy_user_stack(struct sep_user_stack *copy, struct pt_regs *regs, u32 most)
+{
+	const u64 values[SEP_NR_REGS] = {
+		regs->ax, regs->dx, regs->cx, regs->bx, regs->si, regs->di, regs->bp, regs->sp,
+		regs->r8, regs->r9, regs->r10, regs->r11, regs->r12, regs->r13, regs->r14,
+		regs->r15, regs->ip,
+	};
+	unsigned long size = stack_in_use(regs->sp, most);
+
+	size -= copy_from_user_nmi(copy->data, (void __user *)regs->sp, size);
+	size = round_down(size, sizeof(u64));
+	memcpy(copy->regs, values, sizeof(values));
+	copy->flags = user_64bit_mode(regs) ? 0 : SEP_STACK_32BIT;
+	copy->size = size;
+	return sizeof(*copy) + size;
+}
+
+static __always_inline u32 add_stack(struct sep_cpu *cpu, struct sep_sample *sample,
+				     struct sep_stack_request *request)
 {
 	struct frames frames = { sample->frames, sample->frames + cpu->max_frames };
 	const struct cred *viewer = cpu->collection->viewer;
-	struct pt_regs *user = user_registers(regs);
-	bool whole = user == regs || walk_kernel(&frames, regs);
-	unsigned int nr_kernel = frames.next - sample->frames;
+	struct pt_regs *regs = request->regs, *user;
+	bool in_user = regs && user_mode(regs), whole = in_user;
+	unsigned int nr_kernel;
+	u32 copied = 0;
 
-	if (user && viewer && !may_read_current(viewer)) {
+	user = in_user && !request->inexact ? regs : saved_user_registers();
+	if (!in_user && !request->inexact)
+		whole = walk_kernel(&frames, regs, request->frame);
+	nr_kernel = frames.next - sample->frames;
+
+	if (!user) {
+		whole &= !in_user;
+	} else if (viewer && !may_read_current(viewer)) {
 		sample->head.flags |= SEP_SAMPLE_WITHHELD;
-	} else if (user) {
-		if (user != regs && frames.next != frames.end)
+	} else if (cpu->stack_size) {
+		sample->head.flags |= SEP_SAMPLE_STACK;
+		copied = copy_user_stack((void *)frames.next + request->gap, user, cpu->stack_size);
+	} else {
+		if (!in_user && frames.next != frames.end)
 			*frames.next++ = user->ip;
 		whole &= user_64bit_mode(user) ? walk_user64(&frames, user->bp) :
 						 walk_user32(&frames, user->bp);
@@ -143,5 +189,19 @@ unsigned int sep_stack_walk(struct sep_cpu *cpu, struct sep_sample *sample, stru
 		sample->head.flags |= SEP_SAMPLE_CUT;
 	sample->nr_kernel = nr_kernel;
 	sample->nr_user = frames.next - sample->frames - nr_kernel;
-	return frames.next - sample->frames;
+	request->gap_offset = (frames.next - sample->frames) * sizeof(u64);
+	return request->gap_offset + request->gap + copied;
+}
+
+u32 sep_stack_add(struct sep_cpu *cpu, struct sep_sample *sample, struct pt_regs *regs)
+{
+	struct sep_stack_request request = { .regs = regs };
+
+	return add_stack(cpu, sample, &request);
+}
+
+u32 sep_stack_add_as(struct sep_cpu *cpu, struct sep_sample *sample,
+		     struct sep_stack_request *request)
+{
+	return add_stack(cpu, sample, request);
 }

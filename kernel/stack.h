@@ -4,7 +4,18 @@
 
 #include "collection.h"
 
-/* Adds the callers of @regs to @sample, and returns how many. Safe in an NMI. */
-unsigned int sep_stack_walk(struct sep_cpu *cpu, struct sep_sample *sample, struct pt_regs *regs);
+/* How far a stack can be trusted, and what comes between its frames and its copy. */
+struct sep_stack_request {
+	struct pt_regs *regs;	/* NULL: the stack is that of @frame's function, from its caller */
+	void *frame;
+	bool inexact;		/* @regs were put together from two moments */
+	u32 gap;		/* bytes to leave after the frames */
+	u32 gap_offset;		/* result: from the first frame */
+};
+
+/* Each adds the stack to @sample, and returns the bytes that follow its head. Safe in an NMI. */
+u32 sep_stack_add(struct sep_cpu *cpu, struct sep_sample *sample, struct pt_regs *regs);
+u32 sep_stack_add_as(struct sep_cpu *cpu, struct sep_sample *sample,
+		     struct sep_stack_request *request);
 
 #endif

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/cgroup.h>
 #include <linux/sched/signal.h>
 #include <linux/timekeeping.h>
-#include <linux/tracepoint.h>
 
 #include "compat.h"
+#include "hooks.h"
 #include "resources.h"
 #include "tasks.h"
 
@@ -19,6 +20,18 @@ bool sep_record_begin(struct sep_collection *col, struct sep_record *record, u16
 	return record->pid && record->tid;
 }
 
+static u64 cgroup_of(struct task_struct *task)
+{
+	u64 id = 0;
+
+#ifdef CONFIG_CGROUPS
+	rcu_read_lock();
+	id = cgroup_id(task_dfl_cgroup(task));
+	rcu_read_unlock();
+#endif
+	return id;
+}
+
 bool sep_task_describe(struct sep_collection *col, struct sep_task *record, u16 type,
 		       struct task_struct *task, struct task_struct *parent, const char *comm)
 {
@@ -26,6 +39,7 @@ bool sep_task_describe(struct sep_collection *col, struct sep_task *record, u16 
 	if (!sep_record_begin(col, &record->head, type, task))
 		return false;
 	record->head.size = sizeof(*record);
+	record->cgroup = cgroup_of(task);
 	if (parent) {
 		record->parent_pid = task_tgid_nr_ns(parent, col->pid_ns);
 		record->parent_tid = task_pid_nr_ns(parent, col->pid_ns);
@@ -33,8 +47,6 @@ bool sep_task_describe(struct sep_collection *col, struct sep_task *record, u16 
 	memcpy(record->comm, comm, strnlen(comm, sizeof(record->comm) - 1));
 	return true;
 }
-
-#ifdef CONFIG_TRACEPOINTS
 
 struct change {
 	u16 type;
@@ -56,12 +68,19 @@ static bool compose_change(struct sep_collection *col, void *buffer, void *data)
 	return true;
 }
 
+void sep_task_emit(struct sep_collection *col, u16 type, struct task_struct *task,
+		   struct task_struct *parent)
+{
+	struct change change = { type, 0, task, parent, task->comm };
+
+	sep_collection_emit(col, compose_change, &change);
+}
+
 static void on_fork(void *data, struct task_struct *parent, struct task_struct *child)
 {
-	struct change change = { SEP_RECORD_FORK, 0, child, parent, child->comm };
 	struct sep_tasks *tasks = data;
 
-	sep_collection_emit(tasks->collection, compose_change, &change);
+	sep_task_emit(tasks->collection, SEP_RECORD_FORK, child, parent);
 }
 
 /*
@@ -91,66 +110,42 @@ static void on_exit(void *data, SEP_EXIT_PARAMETERS)
 	}
 }
 
-/* Modules can look these tracepoints up, but not link to them. */
-static struct {
-	const char *name;
-	void *probe;
-	struct tracepoint *tracepoint;
-} hooks[] = {
+static void __maybe_unused on_attach(void *data, struct cgroup *cgroup, const char *path,
+				     struct task_struct *task, bool whole_process)
+{
+	struct sep_tasks *tasks = data;
+	struct task_struct *thread;
+
+	if (!whole_process) {
+		sep_task_emit(tasks->collection, SEP_RECORD_CGROUP, task, NULL);
+		return;
+	}
+	rcu_read_lock();
+	for_each_thread(task, thread)
+		sep_task_emit(tasks->collection, SEP_RECORD_CGROUP, thread, NULL);
+	rcu_read_unlock();
+}
+
+static struct sep_hook hooks[] = {
 	{ "sched_process_fork", on_fork },
 	{ "task_rename", on_rename },
 	{ "sched_process_exit", on_exit },
+#ifdef CONFIG_CGROUPS
+	{ "cgroup_attach_task", on_attach },
+#endif
+	{}
 };
-
-static void find_hook(struct tracepoint *tracepoint, void *unused)
-{
-	unsigned int i;
-
-	for (i = 0; i < ARRAY_SIZE(hooks); i++)
-		if (!strcmp(tracepoint->name, hooks[i].name))
-			hooks[i].tracepoint = tracepoint;
-}
-
-static void unhook(struct sep_tasks *tasks, unsigned int count)
-{
-	while (count--)
-		tracepoint_probe_unregister(hooks[count].tracepoint, hooks[count].probe, tasks);
-	tracepoint_synchronize_unregister();
-}
 
 void sep_tasks_watch(struct sep_tasks *tasks)
 {
-	unsigned int i;
-
-	if (!hooks[0].tracepoint)
-		for_each_kernel_tracepoint(find_hook, NULL);
-	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
-		if (!hooks[i].tracepoint ||
-		    tracepoint_probe_register(hooks[i].tracepoint, hooks[i].probe, tasks)) {
-			unhook(tasks, i);
-			sep_collection_flag(tasks->collection, SEP_STATE_NO_TASKS);
-			return;
-		}
-	}
-	tasks->watching = true;
+	tasks->watching = sep_hooks_add(hooks, tasks);
+	if (!tasks->watching)
+		sep_collection_flag(tasks->collection, SEP_STATE_NO_TASKS);
 }
 
 void sep_tasks_unwatch(struct sep_tasks *tasks)
 {
 	if (tasks->watching)
-		unhook(tasks, ARRAY_SIZE(hooks));
+		sep_hooks_remove(hooks, tasks);
 	tasks->watching = false;
 }
-
-#else
-
-void sep_tasks_watch(struct sep_tasks *tasks)
-{
-	sep_collection_flag(tasks->collection, SEP_STATE_NO_TASKS);
-}
-
-void sep_tasks_unwatch(struct sep_tasks *tasks)
-{
-}
-
-#endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Records of tasks as they start, change their name and end. */
+/* Records of tasks as they start, change their name or cgroup, and end. */
 #ifndef SEP_TASKS_H
 #define SEP_TASKS_H
 
@@ -16,7 +16,11 @@ struct sep_tasks {
 };
 
 void sep_tasks_watch(struct sep_tasks *tasks);
+/* sep_hooks_wait() must follow. */
 void sep_tasks_unwatch(struct sep_tasks *tasks);
+
+void sep_task_emit(struct sep_collection *col, u16 type, struct task_struct *task,
+		   struct task_struct *parent);
 
 /* These two return false for a task outside the collection's pid namespace. */
 bool sep_record_begin(struct sep_collection *col, struct sep_record *record, u16 type,

@@ -20,9 +20,11 @@ struct sep_throttle {
 };
 
 /* The target decides where its frames are, and can put each in memory that is slow. */
-static inline void sep_throttle_init(struct sep_throttle *throttle, unsigned int max_frames)
+static inline void sep_throttle_init(struct sep_throttle *throttle, unsigned int max_sample)
 {
-	*throttle = (struct sep_throttle){ .most = (100 + 2 * max_frames) * NSEC_PER_USEC };
+	u64 most = (100 + max_sample / 4) * NSEC_PER_USEC;
+
+	*throttle = (struct sep_throttle){ .most = min_t(u64, most, SEP_THROTTLE_BUDGET) };
 }
 
 /* Charges one interrupt. True when the budget is spent. */

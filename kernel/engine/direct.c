@@ -7,9 +7,9 @@
 #include <asm/tsc.h>
 
 #include "claim.h"
-#include "counters.h"
 #include "engine.h"
 #include "resources.h"
+#include "turns.h"
 
 #define HANDLER_NAME	"sepdrv"
 #define LINGER_MS	(5 * SEP_CREDIT_LIFE / NSEC_PER_MSEC)
@@ -39,17 +39,19 @@ static int add_handler(void)
 	return err;
 }
 
-static int assign(struct sep_collection *col, struct sep_slot **slots, struct sep_refusal *refusal)
+/* Returns the number of turns, or an error. */
+static int assign(struct sep_collection *col, struct sep_placement **places,
+		  struct sep_refusal *refusal)
 {
-	*slots = kcalloc(col->nr_events, sizeof(**slots), GFP_KERNEL);
-	if (!*slots)
+	*places = kcalloc(col->nr_events, sizeof(**places), GFP_KERNEL);
+	if (!*places)
 		return -ENOMEM;
-	return sep_pmu_assign(&pmu, col->events, col->nr_events, *slots, refusal);
+	return sep_pmu_assign(&pmu, col->events, col->nr_events, *places, refusal);
 }
 
 static int direct_claim(struct sep_collection *col, struct sep_refusal *refusal)
 {
-	struct sep_slot *slots;
+	struct sep_placement *places;
 	int err;
 
 	sep_pmu_describe(&pmu);
@@ -58,10 +60,10 @@ static int direct_claim(struct sep_collection *col, struct sep_refusal *refusal)
 	if (!pmu.known || !tsc_khz)
 		return sep_refuse(refusal, SEP_REASON_UNKNOWN_PMU, -ENODEV);
 
-	/* Events that cannot fit are refused before the watchdog is disturbed. */
-	err = assign(col, &slots, refusal);
-	kfree(slots);
-	err = err ?: sep_claim_take(&pmu, refusal);
+	/* Events that we cannot count are refused before the watchdog is disturbed. */
+	err = assign(col, &places, refusal);
+	kfree(places);
+	err = err < 0 ? err : sep_claim_take(&pmu, refusal);
 	if (err)
 		return err;
 	err = add_handler();
@@ -76,36 +78,21 @@ static void direct_unclaim(void)
 	queue_delayed_work(sep_workqueue, &handler_removal, msecs_to_jiffies(LINGER_MS));
 }
 
-static void plan(struct sep_counters *set, struct sep_cpu *cpu, const struct sep_slot *slots)
+static struct sep_counters *prepare_counters(struct sep_cpu *cpu)
 {
-	struct sep_collection *col = cpu->collection;
-	unsigned int i;
+	struct sep_counters *set = per_cpu_ptr(sep_counters, cpu->id);
 
 	set->cpu = cpu;
 	set->global_control = pmu.global_control;
 	set->global_ack = pmu.global_ack;
 	set->ns_per_cycle = div_u64((u64)NSEC_PER_MSEC << 16, tsc_khz);
 	set->late_nmis = pmu.late_nmis;
-	sep_throttle_init(&set->throttle, cpu->max_frames);
-	set->end = set->counters;
-	for (i = 0; i < col->nr_events; i++) {
-		struct sep_counter *counter = set->end;
-
-		if (i == col->clock_event)
-			continue;
-		*counter = (struct sep_counter){
-			.slot = slots[i],
-			.total = &cpu->ring.control->counts[i],
-			.event = i,
-			.overdue_at = U64_MAX,
-		};
-		counter->distance = sep_period_init(&counter->period, &col->events[i]);
-		set->end++;
-	}
+	sep_throttle_init(&set->throttle, cpu->max_sample);
+	return set;
 }
 
 struct takeover {
-	struct sep_counters *set;
+	struct sep_turns *turns;
 	struct sep_refusal *refusal;
 	int err;
 };
@@ -116,37 +103,41 @@ static void take_over(void *data)
 	struct takeover *takeover = data;
 
 	takeover->err = sep_pmu_check_idle(&pmu, takeover->refusal) ?:
-			sep_counters_save(takeover->set, takeover->refusal);
+			sep_turns_save(takeover->turns, takeover->refusal);
 }
 
 static int direct_cpu_up(struct sep_cpu *cpu, struct sep_refusal *refusal)
 {
-	struct takeover takeover = { per_cpu_ptr(sep_counters, cpu->id), refusal };
-	struct sep_slot *slots;
-	int err = assign(cpu->collection, &slots, refusal);
+	struct takeover takeover = { .refusal = refusal };
+	struct sep_placement *places;
+	int nr_turns = assign(cpu->collection, &places, refusal), err;
 
-	if (!err) {
-		plan(takeover.set, cpu, slots);
-		cpu->counters = takeover.set;
-		err = smp_call_function_single(cpu->id, take_over, &takeover, true) ?: takeover.err;
-	}
-	kfree(slots);
+	if (nr_turns > 0)
+		takeover.turns = sep_turns_make(prepare_counters(cpu), places, nr_turns);
+	kfree(places);
+	if (!takeover.turns)
+		return nr_turns < 0 ? nr_turns : -ENOMEM;
+	err = smp_call_function_single(cpu->id, take_over, &takeover, true) ?: takeover.err;
+	if (err)
+		kfree(takeover.turns);
+	else
+		cpu->counters = takeover.turns;
 	return err;
 }
 
 struct call {
-	void (*function)(struct sep_counters *set);
-	struct sep_counters *set;
+	void (*function)(struct sep_turns *turns);
+	struct sep_turns *turns;
 };
 
 static void make_call(void *data)
 {
 	struct call *call = data;
 
-	call->function(call->set);
+	call->function(call->turns);
 }
 
-static void call_on(struct sep_cpu *cpu, void (*function)(struct sep_counters *set))
+static void call_on(struct sep_cpu *cpu, void (*function)(struct sep_turns *turns))
 {
 	struct call call = { function, cpu->counters };
 
@@ -155,26 +146,30 @@ static void call_on(struct sep_cpu *cpu, void (*function)(struct sep_counters *s
 
 static void direct_cpu_down(struct sep_cpu *cpu)
 {
-	struct sep_counters *set = cpu->counters;
+	struct sep_counters *set = per_cpu_ptr(sep_counters, cpu->id);
 
-	call_on(cpu, sep_counters_restore);
+	call_on(cpu, sep_turns_restore);
 	irq_work_sync(&set->rest);
 	set->cpu = NULL;
+	kfree(cpu->counters);
+	cpu->counters = NULL;
 }
 
 static void direct_start(struct sep_cpu *cpu)
 {
-	call_on(cpu, sep_counters_start);
+	call_on(cpu, sep_turns_start);
 }
 
 static void direct_stop(struct sep_cpu *cpu)
 {
-	call_on(cpu, sep_counters_stop);
+	call_on(cpu, sep_turns_stop);
 }
 
-static void direct_check(struct sep_cpu *cpu)
+static void direct_check(struct sep_cpu *cpu, bool update_counts)
 {
-	call_on(cpu, sep_counters_check);
+	call_on(cpu, sep_turns_check);
+	if (update_counts)
+		call_on(cpu, sep_turns_count);
 }
 
 const struct sep_engine_ops sep_direct_engine = {

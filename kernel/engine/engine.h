@@ -18,7 +18,7 @@ struct sep_engine_ops {
 	void (*start)(struct sep_cpu *cpu);
 	void (*stop)(struct sep_cpu *cpu);
 	/* Optional, while sampling: look for trouble, and set the collection's state flags. */
-	void (*check)(struct sep_cpu *cpu);
+	void (*check)(struct sep_cpu *cpu, bool update_counts);
 };
 
 extern const struct sep_engine_ops sep_direct_engine;

@@ -32,14 +32,18 @@ static const struct {
 	[SEP_GENERIC_REF_CYCLES]	= { 0x0300, 2 },
 };
 
-/* These need a second register, or one particular counter, on some model that we know. */
+/* These need a second register on some model that we know, or are not events at all. */
 static bool is_awkward(u64 select)
 {
 	static const u8 codes[] = { 0x00, 0x2a, 0x2b, 0xb7, 0xbb, 0xc6, 0xcd, 0xce };
-	u16 event = select;
 
-	return memchr(codes, event & 0xff, sizeof(codes)) || event == 0x01c0 || event == 0x04a4 ||
-	       event == 0x08a4 || event == 0x04c2 || event == 0x40ad;
+	return memchr(codes, select & 0xff, sizeof(codes)) || (u16)select == 0x04c2 ||
+	       (u16)select == 0x40ad;
+}
+
+static bool needs_one_counter(u16 event)
+{
+	return event == 0x01c0 || event == 0x04a4 || event == 0x08a4;
 }
 
 static bool intel_encode(const struct sep_pmu *pmu, const struct sep_event *event,
@@ -51,9 +55,11 @@ static bool intel_encode(const struct sep_pmu *pmu, const struct sep_event *even
 		if (cpuid_ebx(0xa) & BIT(generic_events[event->config].missing))
 			return false;
 		select = generic_events[event->config].select;
-	} else {
+	} else if (!event->counters) {
+		if (needs_one_counter(select))
+			return false;
 		/* Many events count only on the first four. */
-		encoding->general = 0xf;
+		encoding->general &= 0xf;
 	}
 	/* With this erratum's microcode, using counter 3 aborts every transaction. */
 	if (boot_cpu_has(X86_FEATURE_TSX_FORCE_ABORT))

@@ -64,40 +64,76 @@ static struct sep_slot fixed_slot(unsigned int n, u32 flags)
 	};
 }
 
-int sep_pmu_assign(const struct sep_pmu *pmu, const struct sep_event *events,
-		   unsigned int nr_events, struct sep_slot *slots, struct sep_refusal *refusal)
+static bool encode(const struct sep_pmu *pmu, const struct sep_event *event,
+		   struct sep_encoding *encoding)
 {
-	u32 free_general = BIT(pmu->nr_general) - 1, free_fixed = BIT(pmu->nr_fixed) - 1;
-	unsigned int i, n;
+	*encoding = (struct sep_encoding){
+		.general = (BIT(pmu->nr_general) - 1) & (event->counters ?: U32_MAX),
+		.fixed = SEP_PMU_NO_FIXED,
+	};
+	return pmu->encode(pmu, event, encoding);
+}
+
+/* An event on a fixed counter keeps it through every turn. */
+static int place_fixed(const struct sep_pmu *pmu, const struct sep_event *event,
+		       struct sep_placement *place, u32 *free, struct sep_refusal *refusal)
+{
+	struct sep_encoding encoding;
+
+	if (!encode(pmu, event, &encoding))
+		return sep_refuse(refusal, SEP_REASON_EVENT, -EOPNOTSUPP);
+	if (encoding.fixed != SEP_PMU_NO_FIXED && *free & BIT(encoding.fixed)) {
+		*free &= ~BIT(encoding.fixed);
+		*place = (struct sep_placement){ fixed_slot(encoding.fixed, event->flags), U32_MAX };
+		return 0;
+	}
+	if (!encoding.general)
+		return sep_refuse(refusal, SEP_REASON_COUNTERS, -ENOSPC);
+	/* The varied period can be an eighth longer than its mean. */
+	if (event->period > pmu->max_general / 8 * 7) {
+		refusal->value = pmu->max_general / 8 * 7;
+		return sep_refuse(refusal, SEP_REASON_PERIOD, -ERANGE);
+	}
+	return 0;
+}
+
+int sep_pmu_assign(const struct sep_pmu *pmu, const struct sep_event *events,
+		   unsigned int nr_events, struct sep_placement *places,
+		   struct sep_refusal *refusal)
+{
+	u32 free_fixed = BIT(pmu->nr_fixed) - 1, taken[SEP_MAX_EVENTS] = {};
+	unsigned int i, n, choices, turn, nr_turns = 1;
+	struct sep_encoding encoding;
+	int err;
 
 	for (i = 0; i < nr_events; i++) {
-		const struct sep_event *event = &events[i];
-		struct sep_encoding encoding = { .general = U32_MAX, .fixed = SEP_PMU_NO_FIXED };
-
-		if (event->kind == SEP_EVENT_CLOCK)
-			continue;
 		refusal->event = i;
-		if (!pmu->encode(pmu, event, &encoding))
-			return sep_refuse(refusal, SEP_REASON_EVENT, -EOPNOTSUPP);
-		if (encoding.fixed != SEP_PMU_NO_FIXED && free_fixed & BIT(encoding.fixed)) {
-			free_fixed &= ~BIT(encoding.fixed);
-			slots[i] = fixed_slot(encoding.fixed, event->flags);
-			continue;
-		}
-		if (!(free_general & encoding.general))
-			return sep_refuse(refusal, SEP_REASON_COUNTERS, -ENOSPC);
-		/* The varied period can be an eighth longer than its mean. */
-		if (event->period > pmu->max_general / 8 * 7) {
-			refusal->value = pmu->max_general / 8 * 7;
-			return sep_refuse(refusal, SEP_REASON_PERIOD, -ERANGE);
-		}
-		/* From the top, since it is the low counters that other events insist on. */
-		n = __fls(free_general & encoding.general);
-		free_general &= ~BIT(n);
-		slots[i] = general_slot(pmu, n, encoding.select, event->flags);
+		places[i].turns = 0;
+		err = !sep_event_is_hardware(&events[i]) ? 0 :
+		      place_fixed(pmu, &events[i], &places[i], &free_fixed, refusal);
+		if (err)
+			return err;
 	}
 	refusal->event = 0;
-	return 0;
+
+	/* The events with the fewest counters to choose from go first. */
+	for (choices = 1; choices <= pmu->nr_general; choices++) {
+		for (i = 0; i < nr_events; i++) {
+			if (places[i].turns || !sep_event_is_hardware(&events[i]) ||
+			    !encode(pmu, &events[i], &encoding) ||
+			    hweight32(encoding.general) != choices)
+				continue;
+			for (turn = 0; !(encoding.general & ~taken[turn]); turn++)
+				;
+			/* From the top, since it is the low counters that events insist on. */
+			n = __fls(encoding.general & ~taken[turn]);
+			taken[turn] |= BIT(n);
+			places[i].slot = general_slot(pmu, n, encoding.select, events[i].flags);
+			places[i].turns = BIT(turn);
+			nr_turns = max(nr_turns, turn + 1);
+		}
+	}
+	return nr_turns;
 }
 
 struct survey {

@@ -57,9 +57,15 @@ void sep_pmu_describe(struct sep_pmu *pmu);
 /* The bits of a raw event that user space may set. */
 u64 sep_pmu_raw_mask(void);
 
-/* Puts each hardware event on a counter: slots[N] is for events[N]. */
+struct sep_placement {
+	struct sep_slot slot;
+	u32 turns;	/* a bit for each turn in which it counts; 0 unless it is hardware */
+};
+
+/* Puts events[N] on a counter, in places[N]. Returns how many turns that takes, or an error. */
 int sep_pmu_assign(const struct sep_pmu *pmu, const struct sep_event *events,
-		   unsigned int nr_events, struct sep_slot *slots, struct sep_refusal *refusal);
+		   unsigned int nr_events, struct sep_placement *places,
+		   struct sep_refusal *refusal);
 
 /* On this CPU: fails if a control register faults, or enables a counter. */
 int sep_pmu_check_idle(const struct sep_pmu *pmu, struct sep_refusal *refusal);

@@ -5,6 +5,7 @@
 #include <linux/timekeeping.h>
 
 #include "engine.h"
+#include "precise.h"
 #include "sample.h"
 #include "throttle.h"
 
@@ -12,11 +13,18 @@ struct shared_counter {
 	struct perf_event *perf;
 	struct sep_cpu *cpu;	/* NULL ends the array */
 	unsigned int event;
-	u64 counted;
+	u64 counted, enabled, running;
 };
 
 #define for_each_counter(counter, cpu) \
 	for ((counter) = (cpu)->counters; (counter)->cpu; (counter)++)
+
+/* This is how perf marks an event that it has stopped until the next tick. */
+static __always_inline void note_throttle(struct sep_cpu *cpu, struct perf_event *perf)
+{
+	if (unlikely(perf->hw.interrupts == U64_MAX))
+		sep_throttle_record(&cpu->ring, TICK_NSEC / 2);
+}
 
 static void on_overflow(struct perf_event *perf, struct perf_sample_data *data,
 			struct pt_regs *regs)
@@ -29,9 +37,16 @@ static void on_overflow(struct perf_event *perf, struct perf_sample_data *data,
 		sep_sample_nmi(cpu, counter->event, regs, now);
 	else
 		sep_sample_irq(cpu, counter->event, regs, now);
-	/* This is how perf marks an event that it has stopped until the next tick. */
-	if (unlikely(perf->hw.interrupts == U64_MAX))
-		sep_throttle_record(&cpu->ring, TICK_NSEC / 2);
+	note_throttle(cpu, perf);
+}
+
+static void on_precise_overflow(struct perf_event *perf, struct perf_sample_data *data,
+				struct pt_regs *regs)
+{
+	struct shared_counter *counter = perf->overflow_handler_context;
+
+	sep_precise_sample(counter->cpu, counter->event, perf, data, regs);
+	note_throttle(counter->cpu, perf);
 }
 
 static int explain(int err, struct sep_refusal *refusal)
@@ -42,6 +57,8 @@ static int explain(int err, struct sep_refusal *refusal)
 	case -ENOENT:
 	case -EINVAL:
 	case -ENODEV:
+	case -ENXIO:
+	case -ENODATA:
 	case -EOPNOTSUPP:
 		return sep_refuse(refusal, SEP_REASON_EVENT, -EOPNOTSUPP);
 	default:
@@ -49,20 +66,53 @@ static int explain(int err, struct sep_refusal *refusal)
 	}
 }
 
-/* Not pinned: when counters are short, perf's other users and we take turns. */
-static struct perf_event *create(struct shared_counter *counter, const struct sep_event *event)
+/*
+ * The type of the PMU that counts on @cpu, or an error. A type from user space
+ * is only compared with this, since it could name any PMU at all.
+ */
+static int core_pmu_type(struct sep_cpu *cpu)
 {
 	struct perf_event_attr attr = {
-		.type = event->kind == SEP_EVENT_RAW ? PERF_TYPE_RAW : PERF_TYPE_HARDWARE,
+		.type = PERF_TYPE_HARDWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_HW_CPU_CYCLES,
+		.disabled = 1,
+	};
+	struct perf_event *perf = perf_event_create_kernel_counter(&attr, cpu->id, NULL, NULL, NULL);
+	int type;
+
+	if (IS_ERR(perf))
+		return PTR_ERR(perf);
+	type = perf->pmu->type;
+	perf_event_release_kernel(perf);
+	return type;
+}
+
+/* NULL for an event of other cores. Not pinned: when counters are short, all take turns. */
+static struct perf_event *create(struct sep_cpu *cpu, struct shared_counter *counter,
+				 const struct sep_event *event)
+{
+	int type = event->pmu_type ? core_pmu_type(cpu) : PERF_TYPE_RAW;
+	bool precise = event->precise || event->branches;
+	struct perf_event_attr attr = {
+		.type = event->kind == SEP_EVENT_RAW ? type : PERF_TYPE_HARDWARE,
 		.size = sizeof(attr),
 		.config = event->config,
+		.config1 = event->config1,
 		.sample_period = event->period,
 		.disabled = 1,
 		.exclude_user = !(event->flags & SEP_EVENT_USER),
 		.exclude_kernel = !(event->flags & SEP_EVENT_KERNEL),
 	};
 
-	return perf_event_create_kernel_counter(&attr, counter->cpu->id, NULL, on_overflow,
+	if (type < 0)
+		return ERR_PTR(type);
+	if (event->pmu_type && event->pmu_type != type)
+		return NULL;
+	if (precise)
+		sep_precise_ask(&attr, event);
+	return perf_event_create_kernel_counter(&attr, cpu->id, NULL,
+						precise ? on_precise_overflow : on_overflow,
 						counter);
 }
 
@@ -89,20 +139,21 @@ static int shared_cpu_up(struct sep_cpu *cpu, struct sep_refusal *refusal)
 		return -ENOMEM;
 	cpu->counters = counter;
 	for (i = 0; i < col->nr_events; i++) {
-		if (i == col->clock_event)
+		const struct sep_event *event = &col->events[i];
+
+		if (!sep_event_is_hardware(event))
 			continue;
-		counter->cpu = cpu;
-		counter->event = i;
-		counter->perf = create(counter, &col->events[i]);
+		counter->event = event->alias_of ? event->alias_of - 1 : i;
+		counter->perf = create(cpu, counter, event);
 		if (IS_ERR(counter->perf)) {
 			int err = explain(PTR_ERR(counter->perf), refusal);
 
 			refusal->event = i;
-			counter->cpu = NULL;
 			shared_cpu_down(cpu);
 			return err;
 		}
-		counter++;
+		if (counter->perf)
+			counter++->cpu = cpu;
 	}
 	return 0;
 }
@@ -115,16 +166,21 @@ static void shared_start(struct sep_cpu *cpu)
 		perf_event_enable(counter->perf);
 }
 
-static void shared_check(struct sep_cpu *cpu)
+static void shared_check(struct sep_cpu *cpu, bool update_counts)
 {
+	struct sep_ring_control *control = cpu->ring.control;
 	struct shared_counter *counter;
 
 	for_each_counter(counter, cpu) {
 		u64 enabled, running;
 		u64 count = perf_event_read_value(counter->perf, &enabled, &running);
 
-		cpu->ring.control->counts[counter->event] += count - counter->counted;
+		control->counts[counter->event] += count - counter->counted;
+		control->enabled_ns[counter->event] += enabled - counter->enabled;
+		control->running_ns[counter->event] += running - counter->running;
 		counter->counted = count;
+		counter->enabled = enabled;
+		counter->running = running;
 		if (running < enabled - enabled / 100)
 			sep_collection_flag(cpu->collection, SEP_STATE_MULTIPLEXED);
 	}
@@ -136,7 +192,7 @@ static void shared_stop(struct sep_cpu *cpu)
 
 	for_each_counter(counter, cpu)
 		perf_event_disable(counter->perf);
-	shared_check(cpu);
+	shared_check(cpu, true);
 }
 
 const struct sep_engine_ops sep_shared_engine = {

@@ -68,7 +68,7 @@ static int timer_cpu_up(struct sep_cpu *cpu, struct sep_refusal *refusal)
 	timer->event = col->clock_event;
 	timer->flags = col->events[timer->event].flags;
 	timer->left = sep_period_init(&timer->period, &col->events[timer->event]);
-	sep_throttle_init(&timer->throttle, cpu->max_frames);
+	sep_throttle_init(&timer->throttle, cpu->max_sample);
 	hrtimer_setup(&timer->hrtimer, tick, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
 	cpu->timer = timer;
 	return 0;

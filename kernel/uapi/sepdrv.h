@@ -17,7 +17,7 @@
 #define SEP_DEVICE_PATH		"/dev/sepdrv"
 #define SEP_ABI_VERSION		1
 
-#define SEP_MAX_EVENTS		32		/* of which one can be a clock */
+#define SEP_MAX_EVENTS		32		/* one can be a clock, and one a switch */
 #define SEP_MAX_FRAMES		1024		/* kernel and user frames together */
 #define SEP_MAX_STACK_SIZE	(512U << 10)
 #define SEP_MAX_BRANCHES	32
@@ -50,7 +50,7 @@ enum sep_reason {
 	SEP_REASON_KERNEL	= 8,	/* EBUSY: perf or another module has them */
 	SEP_REASON_ENABLED	= 9,	/* EBUSY: @reg on @cpu holds @value, unreserved */
 	SEP_REASON_EVENT	= 10,	/* EOPNOTSUPP: this engine cannot count @event */
-	SEP_REASON_COUNTERS	= 11,	/* ENOSPC: no counter is left for @event */
+	SEP_REASON_COUNTERS	= 11,	/* ENOSPC: no counter can take @event */
 	SEP_REASON_PERIOD	= 12,	/* ERANGE: the period of @event is above @value */
 	SEP_REASON_LOCKDOWN	= 13,	/* EPERM: the kernel is locked down */
 	SEP_REASON_TOO_MANY	= 14,	/* EBUSY: SEP_MAX_COLLECTIONS exist already */
@@ -330,7 +330,7 @@ enum sep_phase {
 #define SEP_STATE_NO_MAPS	(1U << 7)	/* likewise for mappings */
 
 #define SEP_SYNC_CHECK		(1U << 0)	/* also look at the counters on every CPU */
-#define SEP_SYNC_COUNTS		(1U << 1)	/* also bring the rings' counts up to date */
+#define SEP_SYNC_COUNTS		(1U << 1)	/* that, and bring the counts up to date */
 
 /* SEP_IOC_SYNC: on return, every task and mapping record made before the call is in a ring. */
 struct sep_sync {

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/filter.h>
+#include <linux/module.h>
+#include <linux/perf_event.h>
+#include <linux/timekeeping.h>
+
+#include "code.h"
+
+struct change {
+	u16 flags;
+	unsigned long start;
+	unsigned long length;
+	const char *name;
+};
+
+static bool compose(struct sep_collection *col, void *buffer, void *data)
+{
+	const struct change *change = data;
+	size_t length = strnlen(change->name, KSYM_NAME_LEN), padded = ALIGN(length + 1, 8);
+	struct sep_code *record = buffer;
+
+	record->head = (struct sep_record){
+		.type = SEP_RECORD_CODE,
+		.flags = change->flags,
+		.size = sizeof(*record) + padded,
+		.time = ktime_get_mono_fast_ns(),
+	};
+	record->start = change->start;
+	record->length = change->length;
+	memcpy(record->name, change->name, length);
+	memset(record->name + length, 0, padded - length);
+	return true;
+}
+
+static int on_module(struct notifier_block *block, unsigned long state, void *data)
+{
+	struct sep_collection *col = container_of(block, struct sep_codes, modules)->collection;
+	const struct module *module = data;
+	struct change change = {
+		.flags = SEP_CODE_MODULE | (state == MODULE_STATE_GOING ? SEP_CODE_GONE : 0),
+		.name = module->name,
+	};
+
+	if (state != MODULE_STATE_COMING && state != MODULE_STATE_GOING)
+		return NOTIFY_DONE;
+	sep_collection_emit(col, compose, &change);
+	/* Its names can be asked for only while it is loaded. */
+	WRITE_ONCE(col->urgent, true);
+	wake_up_interruptible(&col->readers);
+	return NOTIFY_OK;
+}
+
+static void record_program(struct sep_collection *col, const struct bpf_prog *program, u16 flags)
+{
+	const char *name = program->aux->ksym.name;
+	struct change change = { flags, (unsigned long)program->bpf_func, program->jited_len,
+				 name[0] ? name : "bpf_prog" };
+
+	if (program->jited)
+		sep_collection_emit(col, compose, &change);
+}
+
+/* No tracepoint sees programs, but each load and unload tells perf. */
+static int on_perf_event_bpf_event(struct kprobe *probe, struct pt_regs *regs)
+{
+	struct sep_collection *col = container_of(probe, struct sep_codes, programs)->collection;
+	const struct bpf_prog *program = (void *)regs->di;
+	u32 type = regs->si, i;
+	u16 flags = type == PERF_BPF_EVENT_PROG_UNLOAD ? SEP_CODE_GONE : 0;
+
+	if (type != PERF_BPF_EVENT_PROG_LOAD && type != PERF_BPF_EVENT_PROG_UNLOAD)
+		return 0;
+	/* The first function is the program itself. */
+	record_program(col, program, flags);
+	for (i = 1; i < program->aux->func_cnt; i++)
+		record_program(col, program->aux->func[i], flags);
+	return 0;
+}
+
+void sep_codes_watch(struct sep_codes *codes)
+{
+	codes->modules.notifier_call = on_module;
+	register_module_notifier(&codes->modules);
+	codes->programs.symbol_name = "perf_event_bpf_event";
+	codes->programs.pre_handler = on_perf_event_bpf_event;
+	codes->watching_programs = IS_ENABLED(CONFIG_BPF_JIT) && !register_kprobe(&codes->programs);
+}
+
+void sep_codes_unwatch(struct sep_codes *codes)
+{
+	if (codes->watching_programs)
+		unregister_kprobe(&codes->programs);
+	unregister_module_notifier(&codes->modules);
+}

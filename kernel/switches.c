@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/timekeeping.h>
+#include <asm/tsc.h>
+
+#include "compat.h"
+#include "hooks.h"
+#include "sample.h"
+#include "switches.h"
+#include "tasks.h"
+
+/* The times matter more than the stacks, so a stack is what is left out when time or room is. */
+static bool can_afford_stack(struct sep_cpu *cpu, u64 now)
+{
+	struct sep_ring *ring = &cpu->ring;
+
+	return (now >= cpu->switch_throttle.window_end ||
+		cpu->switch_throttle.spent <= SEP_THROTTLE_BUDGET) &&
+	       sep_ring_fits(ring, local_read(&ring->head), cpu->max_sample,
+			     max_t(unsigned long, ring->sample_room / 4 * 3, cpu->max_sample));
+}
+
+static void record_leaving(struct sep_cpu *cpu, u16 flags, unsigned long ip, void *frame)
+{
+	struct sep_stack_request request = { .frame = frame };
+	unsigned int event = cpu->collection->switch_event;
+	struct sep_sample *sample = cpu->ring.scratch;
+	u64 now = ktime_get_mono_fast_ns();
+
+	if (!sep_sample_begin(cpu, sample, event, flags, ip, now))
+		return;
+	sample->head.size = sizeof(*sample);
+	if (cpu->max_frames && can_afford_stack(cpu, now))
+		sample->head.size += sep_stack_add_as(cpu, sample, &request);
+	else if (cpu->max_frames)
+		sample->head.flags |= SEP_SAMPLE_CUT;
+	sep_ring_write(&cpu->ring, &sample->head);
+	cpu->ring.control->counts[event]++;
+	sep_throttle_charge(&cpu->switch_throttle, now, ktime_get_mono_fast_ns() - now);
+}
+
+/* Interrupts are off, and @prev is still the current task, in its own address space. */
+static void on_switch(void *data, SEP_SWITCH_PARAMETERS)
+{
+	struct sep_collection *col = data;
+	unsigned int id = smp_processor_id();
+	struct sep_cpu *cpu = col->cpus[id];
+	u16 flags = SEP_SAMPLE_KERNEL;
+	struct sep_record run;
+	u64 began = rdtsc();
+
+	if (!READ_ONCE(col->sampling) || !cpu || !cpumask_test_cpu(id, col->sampled))
+		return;
+	if (preempt || task_is_running(prev))
+		flags |= SEP_SAMPLE_PREEMPTED;
+	if (task_pid_nr_ns(prev, col->pid_ns))
+		record_leaving(cpu, flags, _RET_IP_, __builtin_frame_address(0));
+	if (sep_record_begin(col, &run, SEP_RECORD_RUN, next)) {
+		run.size = sizeof(run);
+		sep_ring_write(&cpu->ring, &run);
+	}
+	sep_ring_count(&cpu->ring.control->handler_cycles, rdtsc() - began);
+}
+
+static void on_waking(void *data, struct task_struct *task)
+{
+	struct sep_collection *col = data;
+
+	if (READ_ONCE(col->sampling))
+		sep_task_emit(col, SEP_RECORD_WAKE, task, in_task() ? current : NULL);
+}
+
+static struct sep_hook hooks[] = {
+	{ "sched_switch", on_switch },
+	{ "sched_waking", on_waking },
+	{}
+};
+
+int sep_switches_watch(struct sep_collection *col, struct sep_refusal *refusal)
+{
+	if (col->switch_event == SEP_NO_EVENT || sep_hooks_add(hooks, col))
+		return 0;
+	refusal->event = col->switch_event;
+	return sep_refuse(refusal, SEP_REASON_EVENT, -EOPNOTSUPP);
+}
+
+void sep_switches_unwatch(struct sep_collection *col)
+{
+	if (col->switch_event != SEP_NO_EVENT)
+		sep_hooks_remove(hooks, col);
+}
