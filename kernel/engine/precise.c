@@ -5,7 +5,7 @@
 #include "precise.h"
 #include "sample.h"
 
-void sep_precise_ask(struct perf_event_attr *attr, const struct sep_event *event)
+static void ask(struct perf_event_attr *attr, const struct sep_event *event)
 {
 	attr->precise_ip = event->precise;
 	/* Otherwise PEBS gathers records, and all but the last go past the overflow handler. */
@@ -19,6 +19,21 @@ void sep_precise_ask(struct perf_event_attr *attr, const struct sep_event *event
 	if (!(event->branches & (SEP_BRANCH_USER | SEP_BRANCH_KERNEL)))
 		attr->branch_sample_type |= (attr->exclude_user ? 0 : SEP_BRANCH_USER) |
 					    (attr->exclude_kernel ? 0 : SEP_BRANCH_KERNEL);
+}
+
+struct perf_event *sep_precise_create(struct perf_event_attr *attr, const struct sep_event *event,
+				      struct sep_cpu *cpu, perf_overflow_handler_t handler,
+				      void *context)
+{
+	struct perf_event *perf;
+
+	ask(attr, event);
+	perf = perf_event_create_kernel_counter(attr, cpu->id, NULL, handler, context);
+	if (PTR_ERR_OR_ZERO(perf) != -ENODATA)
+		return perf;
+	/* Some cores give a load's source only in a group, and kernel counters have none. */
+	attr->sample_type &= ~PERF_SAMPLE_DATA_SRC;
+	return perf_event_create_kernel_counter(attr, cpu->id, NULL, handler, context);
 }
 
 static void fill_access(struct sep_access *access, const struct perf_sample_data *data)

@@ -58,7 +58,6 @@ static int explain(int err, struct sep_refusal *refusal)
 	case -EINVAL:
 	case -ENODEV:
 	case -ENXIO:
-	case -ENODATA:
 	case -EOPNOTSUPP:
 		return sep_refuse(refusal, SEP_REASON_EVENT, -EOPNOTSUPP);
 	default:
@@ -93,7 +92,6 @@ static struct perf_event *create(struct sep_cpu *cpu, struct shared_counter *cou
 				 const struct sep_event *event)
 {
 	int type = event->pmu_type ? core_pmu_type(cpu) : PERF_TYPE_RAW;
-	bool precise = event->precise || event->branches;
 	struct perf_event_attr attr = {
 		.type = event->kind == SEP_EVENT_RAW ? type : PERF_TYPE_HARDWARE,
 		.size = sizeof(attr),
@@ -109,11 +107,9 @@ static struct perf_event *create(struct sep_cpu *cpu, struct shared_counter *cou
 		return ERR_PTR(type);
 	if (event->pmu_type && event->pmu_type != type)
 		return NULL;
-	if (precise)
-		sep_precise_ask(&attr, event);
-	return perf_event_create_kernel_counter(&attr, cpu->id, NULL,
-						precise ? on_precise_overflow : on_overflow,
-						counter);
+	if (event->precise || event->branches)
+		return sep_precise_create(&attr, event, cpu, on_precise_overflow, counter);
+	return perf_event_create_kernel_counter(&attr, cpu->id, NULL, on_overflow, counter);
 }
 
 static void shared_cpu_down(struct sep_cpu *cpu)

@@ -148,11 +148,16 @@ static const uint32_t goes_with[NR_OPTIONS] = {
 	[OPT_FROM] = READING,
 	[OPT_TO] = READING,
 	[OPT_DESCRIBE] = BIT(CMD_EVENT_LIST),
-	[OPT_CPUID] = BIT(CMD_EVENT_LIST),
+	[OPT_CPUID] = BIT(CMD_EVENT_LIST) | BIT(CMD_ANALYSIS_LIST) | BIT(CMD_PMU_TYPES),
 	[OPT_GROUP] = BIT(CMD_INSTALL),
 	[OPT_MODE] = BIT(CMD_INSTALL),
 	[OPT_FORCE] = BIT(CMD_UNINSTALL),
 };
+
+const struct arg_option *options_table(void)
+{
+	return table;
+}
 
 static void list_add(word_list *list, const char *word)
 {

@@ -104,6 +104,7 @@ struct options {
 	char **argv;
 };
 
+const struct arg_option *options_table(void);
 int options_parse(struct options *options, char **argv, struct error *err);
 void options_free(struct options *options);
 

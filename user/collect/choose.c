@@ -36,6 +36,7 @@ static void plan_events(struct choice *choice)
 
 	choice->hardware = request->events;
 	choice->clock = request->fallback;
+	needs_trim(&choice->hardware);
 	events_set_periods(&choice->hardware, request->frequency, khz);
 	events_set_periods(&choice->clock, request->frequency, khz);
 }

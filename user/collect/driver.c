@@ -217,7 +217,9 @@ static int encode(struct sep_event *specs, struct sep_reserve *arg, const struct
 		const struct event *event = &events->events[i];
 
 		specs[i] = event->spec;
-		if (event->counted_only && event->spec.kind != SEP_EVENT_SWITCH)
+		if (event->spec.kind == SEP_EVENT_SWITCH)
+			specs[i].period = 1;
+		else if (event->counted_only)
 			specs[i].period = event_is_hardware(&event->spec) ? COUNTING_PERIOD :
 									    10 * NSEC_PER_MSEC;
 		if (event->spec.flags & SEP_EVENT_MEMORY)

@@ -1,7 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "collect/needs.h"
 
+#include <unistd.h>
+
 #include "base/text.h"
+#include "base/util.h"
+#include "collect/perfevent.h"
+
+#define ANY_THREAD	(1U << 21)
+#define LOAD_LATENCY	0x01cd
 
 static const char *need_of(const struct sep_event *spec)
 {
@@ -29,9 +36,51 @@ int needs_perf(const struct event_list *events, bool named, struct error *err)
 	return 0;
 }
 
+static void limit_precision(struct sep_event *spec, long most)
+{
+	if (most > 0 && spec->precise > most)
+		spec->precise = (uint8_t)most;
+}
+
+void needs_trim(struct event_list *events)
+{
+	long most = read_number(PERF_PMUS "cpu/caps/max_precise",
+				read_number(PERF_PMUS "cpu_core/caps/max_precise", 0));
+
+	for (unsigned int i = 0; i < events->count; i++) {
+		limit_precision(&events->events[i].spec, most);
+		for (unsigned int alias = 0; alias < events->events[i].nr_aliases; alias++)
+			limit_precision(&events->events[i].aliases[alias], most);
+	}
+}
+
+/* The shared engine can do without the source, so that is a need only where it can be met. */
+static bool wants_group(const struct request *request, const struct sep_event *spec)
+{
+	struct perf_rights rights;
+	struct error unused;
+
+	return spec->flags & SEP_EVENT_MEMORY && (uint16_t)spec->config == LOAD_LATENCY &&
+	       request->engine == ENGINE_AUTO &&
+	       (!access(PERF_PMUS "cpu/events/mem-loads-aux", F_OK) ||
+		!access(PERF_PMUS "cpu_core/events/mem-loads-aux", F_OK)) &&
+	       !perf_find_rights(&rights, &unused) && rights.all_tasks;
+}
+
 int needs_system_call(const struct request *request, pid_t target, const struct sep_info *info,
 		      struct error *err)
 {
+	for (unsigned int i = 0; i < request->events.count; i++) {
+		const struct event *event = &request->events.events[i];
+
+		if (event->spec.kind == SEP_EVENT_RAW && event->spec.config & ANY_THREAD)
+			return error_set(err, STATUS_FAILED,
+					 "%s counts for both threads of a core, which only perf's system call offers.",
+					 quoted(event->name));
+		if (wants_group(request, &event->spec))
+			return error_set(err, STATUS_FAILED,
+					 "on this CPU only perf's system call gives the source of a load.");
+	}
 	if (request->stacks == STACKS_LBR)
 		return error_set(err, STATUS_FAILED,
 				 "only perf's system call keeps each task's branch call stack.");

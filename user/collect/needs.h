@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a request needs that some engines lack. Each of these fails with the reason. */
+/* What a request needs that some engines lack. A need is a failure, with the reason. */
 #ifndef SEP_COLLECT_NEEDS_H
 #define SEP_COLLECT_NEEDS_H
 
@@ -7,6 +7,9 @@
 
 /* The direct engine will not do. If it was @named, optional events do not count. */
 int needs_perf(const struct event_list *events, bool named, struct error *err);
+
+/* Asks for no more precision than the PMU has, if it has any. */
+void needs_trim(struct event_list *events);
 
 /* None of the driver's engines will. @info is zeroes if there is no driver. */
 int needs_system_call(const struct request *request, pid_t target, const struct sep_info *info,

@@ -17,9 +17,9 @@
 #define TRIAL_ROUNDS	50
 #define PAGE		4096UL
 
-int perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu)
+int perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader)
 {
-	return (int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	return (int)syscall(SYS_perf_event_open, attr, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
 }
 
 struct perf_event_attr perf_attr(const struct sep_event *event, const struct perf_rights *rights)
@@ -68,7 +68,7 @@ struct perf_event_attr perf_attr(const struct sep_event *event, const struct per
 
 bool perf_opens(const struct perf_event_attr *attr, pid_t tid, int cpu)
 {
-	int fd = perf_open(attr, tid, cpu);
+	int fd = perf_open(attr, tid, cpu, -1);
 
 	if (fd >= 0)
 		close(fd);
@@ -79,7 +79,7 @@ bool perf_can_open(const struct sep_event *event, const struct perf_rights *righ
 {
 	struct perf_event_attr attr = perf_attr(event, rights);
 
-	return perf_opens(&attr, 0, -1);
+	return perf_opens(&attr, 0, -1) || errno == ENODATA;
 }
 
 static void name_limit(struct perf_rights *rights, int errnum)
@@ -188,7 +188,7 @@ int perf_check_hardware(const struct perf_rights *rights, bool sampling, struct 
 	int fd;
 
 	attr.disabled = 0;
-	fd = perf_open(&attr, 0, -1);
+	fd = perf_open(&attr, 0, -1, -1);
 	if (fd < 0 && errno == EBUSY)
 		return error_set(err, STATUS_BUSY, "the PMU is in use.");
 	if (fd < 0 && errno == EMFILE)

@@ -7,6 +7,8 @@
 
 #include "collect/request.h"
 
+#define PERF_PMUS "/sys/bus/event_source/devices/"
+
 /* PERF_FORMAT_LOST, from Linux 6.0. */
 #define PERF_READ_LOST (1U << 4)
 
@@ -17,7 +19,7 @@ struct perf_rights {
 	char limit[160];	/* what withholds the rest, for a message */
 };
 
-int perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu);
+int perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader);
 bool perf_opens(const struct perf_event_attr *attr, pid_t tid, int cpu);
 
 /* A disabled event with the fields that perf_record_convert() expects. NULL: a dummy. */

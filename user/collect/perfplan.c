@@ -11,7 +11,7 @@
 
 #define INITIAL_PID_NAMESPACE	0xEFFFFFFC
 #define MOST_FRAMES		256
-#define PMUS			"/sys/bus/event_source/devices/"
+#define LOADS_AUX_EVENT		0x8203
 
 /* Where the perf_event controller is in a hierarchy of version 1, its ids are of no use. */
 static bool samples_have_cgroups(const struct perf_rights *rights)
@@ -44,9 +44,9 @@ static struct perf_layout lay_out(const struct perf_plan *plan, const struct req
 	layout.calls = request->stacks == STACKS_LBR;
 	/* Calls that were made before we attached are not in the registers. */
 	if (layout.calls && request->program && !request->system_wide) {
-		long most = read_number(PMUS "cpu_core/caps/branches", 16);
+		long most = read_number(PERF_PMUS "cpu_core/caps/branches", 16);
 
-		layout.most_calls = (unsigned int)read_number(PMUS "cpu/caps/branches", most);
+		layout.most_calls = (unsigned int)read_number(PERF_PMUS "cpu/caps/branches", most);
 	}
 	return layout;
 }
@@ -91,9 +91,32 @@ struct perf_event_attr perf_plan_tasks(const struct perf_plan *plan)
 	attr.mmap = 1;
 	attr.mmap2 = 1;
 	attr.mmap_data = plan->data_maps;
-	attr.ksymbol = plan->rights.kernel;
 	attr.watermark = 1;
 	attr.wakeup_watermark = plan->ring_size / 8;
+	return attr;
+}
+
+struct perf_event_attr perf_plan_code(const struct perf_plan *plan)
+{
+	struct perf_event_attr attr = perf_attr(NULL, &plan->rights);
+
+	attr.disabled = 0;
+	attr.ksymbol = 1;
+	return attr;
+}
+
+struct perf_event_attr perf_plan_leader(const struct perf_event_attr *loads)
+{
+	struct perf_event_attr attr = *loads;
+
+	attr.config = LOADS_AUX_EVENT;
+	attr.config1 = 0;
+	attr.sample_period = 0;
+	attr.precise_ip = 0;
+	attr.sample_type = PERF_FIELDS;
+	attr.branch_sample_type = 0;
+	attr.sample_regs_user = 0;
+	attr.sample_stack_user = 0;
 	return attr;
 }
 
@@ -117,7 +140,7 @@ static uint32_t pmu_type_of(unsigned int cpu)
 
 	if (!*core)
 		return 0;
-	snprintf(path, sizeof(path), PMUS "%s/type", core);
+	snprintf(path, sizeof(path), PERF_PMUS "%s/type", core);
 	return (uint32_t)read_number(path, 0);
 }
 

@@ -23,9 +23,12 @@ struct perf_plan {
 void perf_plan_make(struct perf_plan *plan, const struct request *request,
 		    const struct event_list *events, const struct perf_rights *rights);
 
-/* The event that reports tasks, mappings and kernel code, and owns the ring. */
+/* The event that reports tasks and mappings, and owns the ring. */
 struct perf_event_attr perf_plan_tasks(const struct perf_plan *plan);
+struct perf_event_attr perf_plan_code(const struct perf_plan *plan);
 struct perf_event_attr perf_plan_wakes(const struct perf_plan *plan);
+/* Some cores give the source of @loads only in a group with this event. */
+struct perf_event_attr perf_plan_leader(const struct perf_event_attr *loads);
 
 /* False if the cores of @cpu's type do not have the event. */
 bool perf_plan_event(const struct perf_plan *plan, unsigned int event, unsigned int cpu,

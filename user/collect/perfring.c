@@ -45,12 +45,14 @@ static int add_counter(struct perf_ring *ring, struct perf_event_attr *attr, pid
 		       struct error *err)
 {
 	const char *name = event < 0 ? "task records" : ring->plan->events->events[event].name;
+	const struct perf_counter *last = ring->counters.count ?
+					  &ring->counters.items[ring->counters.count - 1] : NULL;
 	struct perf_counter counter = { .event = event };
 	int errnum;
 
-	ring->of_threads = tid >= 0;
-	attr->inherit = ring->of_threads;
-	counter.fd = perf_open(attr, tid, (int)ring->cpu);
+	attr->inherit = tid >= 0;
+	counter.fd = perf_open(attr, tid, (int)ring->cpu,
+			       last && last->event == COUNTER_LEADER ? last->fd : -1);
 	if (counter.fd >= 0) {
 		ioctl(counter.fd, PERF_EVENT_IOC_ID, &counter.id);
 		*array_push(&ring->counters) = counter;
@@ -65,12 +67,33 @@ static int add_counter(struct perf_ring *ring, struct perf_event_attr *attr, pid
 	return -1;
 }
 
+static int add_event(struct perf_ring *ring, pid_t tid, unsigned int event, struct error *err)
+{
+	struct perf_event_attr attr, leader;
+
+	if (!perf_plan_event(ring->plan, event, ring->cpu, &attr) ||
+	    !add_counter(ring, &attr, tid, (int)event, err))
+		return 0;
+	if (errno != ENODATA)
+		return -1;
+	leader = perf_plan_leader(&attr);
+	return add_counter(ring, &leader, tid, COUNTER_LEADER, err) ?:
+	       add_counter(ring, &attr, tid, (int)event, err);
+}
+
 int perf_ring_add(struct perf_ring *ring, pid_t tid, bool sampled, struct error *err)
 {
 	const struct perf_plan *plan = ring->plan;
 	struct perf_event_attr attr = perf_plan_tasks(plan);
+	bool first = !ring->page;
 
+	ring->of_threads = tid >= 0;
 	if (add_counter(ring, &attr, tid, COUNTER_TASKS, err))
+		return -1;
+	/* Any task can load or free a BPF program that the target then runs. */
+	attr = perf_plan_code(plan);
+	if (first && plan->rights.all_tasks && plan->rights.kernel &&
+	    add_counter(ring, &attr, -1, COUNTER_TASKS, err) && errno != ENODEV)
 		return -1;
 	attr = perf_plan_wakes(plan);
 	if (plan->waking.id && add_counter(ring, &attr, tid, COUNTER_WAKES, err))
@@ -83,8 +106,7 @@ int perf_ring_add(struct perf_ring *ring, pid_t tid, bool sampled, struct error 
 	    add_counter(ring, &attr, tid, COUNTER_TIME, err))
 		return -1;
 	for (unsigned int i = 0; i < plan->events->count; i++)
-		if (perf_plan_event(plan, i, ring->cpu, &attr) &&
-		    add_counter(ring, &attr, tid, (int)i, err))
+		if (add_event(ring, tid, i, err))
 			return -1;
 	return 0;
 }

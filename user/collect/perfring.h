@@ -9,9 +9,10 @@
 
 /* Besides the numbers of the events. */
 enum {
-	COUNTER_TASKS	= -1,	/* reports tasks and mappings */
+	COUNTER_TASKS	= -1,	/* reports tasks and mappings, or kernel code */
 	COUNTER_WAKES	= -2,
 	COUNTER_TIME	= -3,	/* runs whenever the events could */
+	COUNTER_LEADER	= -4,
 };
 
 struct perf_reading {

@@ -115,6 +115,8 @@ struct recorder *recorder_open(int fd, const struct recorder_setup *setup, struc
 	write_setup(recorder, setup);
 	batch_init(&recorder->batch, recorder->writer, &recorder->tasks,
 		   setup->nr_events + recorder->has_waits);
+	recorder->batch.locator.kernel_symbol = setup->kernel_symbol;
+	recorder->batch.locator.context = setup->context;
 	recorder->batch.has_stacks = setup->stacks && strcmp(setup->stacks, "none") != 0;
 	batch_write(&recorder->batch);
 	if (tb7_writer_check(recorder->writer, err)) {
