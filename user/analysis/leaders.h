@@ -3,7 +3,7 @@
 #ifndef SEP_ANALYSIS_LEADERS_H
 #define SEP_ANALYSIS_LEADERS_H
 
-#include "export/numbering.h"
+#include "base/numbering.h"
 
 struct leader {
 	uint32_t member, nr_members;

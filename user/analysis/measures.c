@@ -6,8 +6,8 @@
 #include <sys/param.h>
 
 #include "analysis/counts.h"
+#include "base/numbering.h"
 #include "events/names.h"
-#include "export/numbering.h"
 #include "profile/stack.h"
 
 /* What one type of core counted. */

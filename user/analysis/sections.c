@@ -58,6 +58,8 @@ static void put_csv_cell(struct sheet *sheet, const json_t *value)
 {
 	if (json_is_integer(value))
 		sheet_count(sheet, (uint64_t)json_integer_value(value));
+	else if (json_is_boolean(value))
+		sheet_count(sheet, json_is_true(value));
 	else if (json_is_real(value))
 		sheet_number(sheet, "%.15g", json_real_value(value));
 	else
