@@ -15,8 +15,8 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "base/text.h"
 #include "collect/process.h"
+#include "collect/say.h"
 #include "collect/uplink.h"
 
 /* Then RANDOM/DEVICE/INODE/ENGINE/EVENTS. The 1 is the version of this protocol. */
@@ -222,17 +222,14 @@ static int refuse_silent(const struct control_peer *peer, struct error *err)
 	return -1;
 }
 
-/* Whoever holds the socket chose this text, so it is made safe line by line. */
-static void keep_answer(char *text, struct error *answer)
+/* Whoever holds the socket chose this text. */
+static void keep_answer(const char *text, struct error *answer)
 {
-	answer->status = (enum status)((unsigned int)(text[0] - '0') % (STATUS_PROGRAM + 1));
-	answer->text[0] = '\0';
-	for (char *rest = text + 1; rest;) {
-		char *line = text_escape(strsep(&rest, "\n"));
+	char *safe = say_escape_lines(text + 1);
 
-		error_set(answer, answer->status, "%s%s%s", answer->text, line, rest ? "\n" : "");
-		free(line);
-	}
+	error_set(answer, (enum status)((unsigned int)(text[0] - '0') % (STATUS_PROGRAM + 1)), "%s",
+		  safe);
+	free(safe);
 }
 
 static int await_answer(int fd, const struct control_peer *peer, struct error *answer)

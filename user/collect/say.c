@@ -7,7 +7,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "base/util.h"
+#include "base/array.h"
+#include "base/text.h"
 
 static bool is_quiet;
 static int progress_width;
@@ -42,6 +43,25 @@ void say(const char *format, ...)
 	say_clear_progress();
 	fprintf(stderr, "sep: %s\n", text);
 	free(text);
+}
+
+char *say_escape_lines(const char *text)
+{
+	char *copy = xstrdup(text);
+
+	ARRAY(char) safe = {};
+
+	for (char *rest = copy; rest;) {
+		char *line = text_escape(strsep(&rest, "\n"));
+		size_t length = strlen(line);
+
+		memcpy(array_reserve(&safe, length), line, length);
+		safe.count += length;
+		*array_push(&safe) = rest ? '\n' : '\0';
+		free(line);
+	}
+	free(copy);
+	return safe.items;
 }
 
 void say_progress(const char *format, ...)

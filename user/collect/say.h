@@ -10,6 +10,9 @@ bool say_is_quiet(void);
 
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 
+/* text_escape() of another program's words, which keeps their newlines. To be freed. */
+char *say_escape_lines(const char *text);
+
 /* A line that the next one overwrites, shown only in the foreground of a terminal. */
 __attribute__((format(printf, 1, 2))) void say_progress(const char *format, ...);
 void say_clear_progress(void);

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The user's own ssh, running "sep -serve" on the target. */
+#ifndef SEP_REMOTE_SSH_H
+#define SEP_REMOTE_SSH_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "remote/address.h"
+
+struct ssh {
+	const struct address *address;
+	const char *program;	/* the far sep */
+	pid_t pid;
+	int to, from;		/* its stdin and stdout */
+	int said;		/* its stderr, or -1 after the end of it */
+	bool refused;		/* it has said that the login failed */
+	int wait_status;
+};
+
+int ssh_start(struct ssh *ssh, const struct address *address, const char *program,
+	      struct error *err);
+/* Passes on what it has written to stderr. */
+void ssh_relay(struct ssh *ssh);
+/* Closes its streams, and kills it unless it ends in time. */
+void ssh_end(struct ssh *ssh, int patience_ms);
+/* After that: why it ended before the far sep had greeted us. */
+int ssh_explain(const struct ssh *ssh, struct error *err);
+
+#endif

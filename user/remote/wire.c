@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "remote/wire.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#define GREETING	"\nsep-serve "
+#define MAX_GREETING	80	/* after that */
+#define HEAD_SIZE	5
+#define READ_SIZE	(64U << 10)
+
+void wire_init(struct wire *wire, int in, int out)
+{
+	*wire = (struct wire){ .in = in, .out = out, .heard = monotonic_ns() };
+	wire->spoke = wire->heard;
+	array_reserve(&wire->input, 1);
+	array_reserve(&wire->output, 1);
+	fcntl(in, F_SETFL, fcntl(in, F_GETFL) | O_NONBLOCK);
+	fcntl(out, F_SETFL, fcntl(out, F_GETFL) | O_NONBLOCK);
+}
+
+void wire_free(struct wire *wire)
+{
+	free(wire->input.items);
+	free(wire->output.items);
+}
+
+static void queue(struct wire *wire, const void *bytes, size_t size)
+{
+	if (size)
+		memcpy(array_reserve(&wire->output, size), bytes, size);
+	wire->output.count += size;
+	wire->spoke = monotonic_ns();
+}
+
+void wire_put_greeting(struct wire *wire)
+{
+	char *line = xasprintf(GREETING "%d %s\n", WIRE_PROTOCOL, SEP_VERSION);
+
+	queue(wire, line, strlen(line));
+	free(line);
+}
+
+void wire_put(struct wire *wire, enum frame_kind kind, const void *body, size_t size)
+{
+	uint32_t length = htole32((uint32_t)size);
+
+	queue(wire, &(char){ (char)kind }, 1);
+	queue(wire, &length, sizeof(length));
+	queue(wire, body, size);
+}
+
+void wire_pulse(struct wire *wire)
+{
+	if (!wire_backlog(wire) && monotonic_ns() - wire->spoke >= WIRE_PULSE_MS * NSEC_PER_MSEC)
+		wire_put(wire, FRAME_PULSE, NULL, 0);
+}
+
+void wire_watch(const struct wire *wire, bool reading, struct pollfd watched[2])
+{
+	watched[0] = (struct pollfd){ reading && !wire->closed ? wire->in : -1, POLLIN, 0 };
+	watched[1] = (struct pollfd){ wire_backlog(wire) ? wire->out : -1, POLLOUT, 0 };
+}
+
+static void drop_front(char *bytes, size_t *count, size_t *used)
+{
+	*count -= *used;
+	memmove(bytes, bytes + *used, *count);
+	*used = 0;
+}
+
+static void receive(struct wire *wire)
+{
+	ssize_t got;
+
+	drop_front(wire->input.items, &wire->input.count, &wire->taken);
+	got = read(wire->in, array_reserve(&wire->input, READ_SIZE), READ_SIZE);
+	if (got > 0) {
+		wire->input.count += (size_t)got;
+		wire->heard = monotonic_ns();
+	} else if (!got || (errno != EAGAIN && errno != EINTR)) {
+		wire->closed = true;
+	}
+}
+
+/* If the other end no longer reads, it can still have something to say. */
+static void transmit(struct wire *wire)
+{
+	ssize_t done = write(wire->out, wire->output.items + wire->sent, wire_backlog(wire));
+
+	if (done >= 0)
+		wire->sent += (size_t)done;
+	else if (errno != EAGAIN && errno != EINTR)
+		wire->sent = wire->output.count;
+	if (wire->sent >= wire_backlog(wire))
+		drop_front(wire->output.items, &wire->output.count, &wire->sent);
+}
+
+void wire_move(struct wire *wire, const struct pollfd watched[2])
+{
+	if (watched[0].revents)
+		receive(wire);
+	if (watched[1].revents)
+		transmit(wire);
+	/* Who does not listen cannot complain of silence. */
+	if (watched[0].fd < 0)
+		wire->heard = monotonic_ns();
+}
+
+int wire_take_greeting(struct wire *wire, struct greeting *greeting)
+{
+	const char *input = wire->input.items, *limit = input + wire->input.count, *end;
+	const char *start = memmem(input, wire->input.count, GREETING, strlen(GREETING));
+	char line[MAX_GREETING] = "", *version = line;
+
+	if (!start)
+		return wire->input.count > WIRE_MAX_NOISE + strlen(GREETING) ? -1 : 0;
+	start += strlen(GREETING);
+	end = memchr(start, '\n', MIN((size_t)(limit - start), sizeof(line)));
+	if (!end)
+		return limit - start >= MAX_GREETING ? -1 : 0;
+	memcpy(line, start, (size_t)(end - start));
+	if (!parse_u64(strsep(&version, " "), &greeting->protocol) || !version)
+		return -1;
+	snprintf(greeting->version, sizeof(greeting->version), "%s", strsep(&version, " "));
+	wire->taken = (size_t)(end + 1 - input);
+	return 1;
+}
+
+int wire_take(struct wire *wire, struct frame *frame)
+{
+	const char *head = wire->input.items + wire->taken;
+	size_t left = wire->input.count - wire->taken;
+	uint32_t size;
+
+	if (left < HEAD_SIZE)
+		return 0;
+	memcpy(&size, head + 1, sizeof(size));
+	size = le32toh(size);
+	if (size > WIRE_MAX_BODY)
+		return -1;
+	if (left - HEAD_SIZE < size)
+		return 0;
+	*frame = (struct frame){ (enum frame_kind)(unsigned char)head[0], head + HEAD_SIZE, size };
+	wire->taken += HEAD_SIZE + size;
+	return 1;
+}
+
+bool wire_is_silent(const struct wire *wire)
+{
+	return monotonic_ns() - wire->heard >= WIRE_SILENCE_S * NSEC_PER_SEC;
+}
