@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "unwind/rules.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 #include <xxhash.h>
 
 #include "symbols/image.h"
+#include "symbols/vdso.h"
 
 #define MAX_DISTINCT	32768
 #define MAX_TABLE_SIZE	(256U << 20)
@@ -66,32 +66,13 @@ static int64_t cpu_time(void)
 	return now.tv_sec * (int64_t)NSEC_PER_SEC + now.tv_nsec;
 }
 
-static int open_vdso(void)
-{
-	struct image image;
-	const char *bytes;
-	size_t size;
-	int fd;
-
-	if (!image_open_vdso(&image))
-		return -1;
-	bytes = elf_rawfile(image.elf, &size);
-	fd = memfd_create("vdso", MFD_CLOEXEC);
-	if (fd >= 0 && write(fd, bytes, size) < 0) {
-		close(fd);
-		fd = -1;
-	}
-	image_close(&image);
-	return fd;
-}
-
 static int reopen(const struct process *process, const struct mapping *mapping)
 {
 	struct binary_mapping where = { process->pid, mapping->start, mapping->end,
 					mapping->wall_time };
 
 	if (mapping->file->kind == TB7_MODULE_VDSO)
-		return open_vdso();
+		return vdso_open(files_is_vdso32(mapping->file));
 	return binary_open_mapped(&mapping->file->identity, &where);
 }
 
