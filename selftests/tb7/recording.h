@@ -175,18 +175,22 @@ static inline void add_sample(struct recording *r, struct made_sample made)
 /* The text of a report, to be freed, or NULL if it is refused. Its warnings are dropped. */
 static inline char *report_text(int fd, const char *kind, const char *format, struct error *err)
 {
-	FILE *real_stderr = stderr, *out;
-	char path[32], *text;
+	struct view view = { .profile = profile_open(fd, "r.tb7", err), .path = "r.tb7" };
+	FILE *real_stderr = stderr;
+	char *text;
 	size_t size;
 	int failed;
 
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	out = open_memstream(&text, &size);
+	if (!view.profile)
+		return NULL;
+	view.out = open_memstream(&text, &size);
 	stderr = fopen("/dev/null", "we");
-	failed = report_write(&(struct report_request){ kind, format, path }, out, err);
+	failed = report_find_format(format, &view.format, err) ?:
+		 report_write(report_find_kind(kind, err), &view, err);
 	fclose(stderr);
 	stderr = real_stderr;
-	fclose(out);
+	fclose(view.out);
+	profile_free(view.profile);
 	if (!failed)
 		return text;
 	free(text);

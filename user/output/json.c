@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "output/json.h"
 
-#include <stdlib.h>
+#include <math.h>
 
 #include "base/text.h"
 #include "base/util.h"
@@ -37,6 +37,17 @@ json_t *json_of_optional(const char *text)
 json_t *json_of_count(uint64_t count)
 {
 	return json_integer(count < INT64_MAX ? (json_int_t)count : INT64_MAX);
+}
+
+json_t *json_of_share(double share)
+{
+	return json_real(round(1e4 * share) / 100);
+}
+
+json_t *json_of_mark(const struct profile *profile, const struct tb7_moment *mark)
+{
+	return json_pack("{s:f,s:o}", "time", profile_seconds(profile, mark->time),
+			 "text", json_of_text(mark->text));
 }
 
 void json_print(json_t *value, int indent, FILE *out)

@@ -2,188 +2,236 @@
 /* The report of every sample, in order of time. It holds one chunk of them at once. */
 #include <inttypes.h>
 
-#include "output/json.h"
-#include "output/sheet.h"
-#include "output/view.h"
+#include "output/table.h"
+#include "profile/stack.h"
 
-struct listing {
-	struct view *view;
-	struct profile *profile;
-	struct sheet sheet;
+#define BRANCH_MISPREDICTED	1U
+#define MAX_BRANCHES		256
 
-	ARRAY(const struct tb7_sample *) order;
-	uint64_t nr_written;
+struct hex {
+	char text[sizeof("0x0123456789abcdef")];
 };
 
 /* The place of a sample, or of one of its callers. */
 struct place {
-	char address[sizeof("0x0123456789abcdef")];
+	struct hex address;
 	const char *function, *module;
 };
 
+struct listing {
+	struct view *view;
+	struct profile *profile;
+	struct table table;
+	bool hosts;
+	bool narrow;		/* the terminal has no room for every column */
+
+	ARRAY(const struct tb7_sample *) order;
+	ARRAY(struct place) places;	/* of the sample at hand, innermost first */
+	struct stack stack;
+};
+
+static struct hex hex_of(uint64_t number)
+{
+	struct hex hex;
+
+	snprintf(hex.text, sizeof(hex.text), "0x%" PRIx64, number);
+	return hex;
+}
+
 static struct place place_of(struct profile *profile, const struct tb7_sample *sample,
-			     uint32_t location, bool exact)
+			     uint32_t location, uint32_t function, bool exact)
 {
 	uint32_t process = profile->threads.items[sample->thread].process;
-	uint32_t function = profile->locations.items[location].function;
-	struct place place = {
+
+	return (struct place){
+		.address = hex_of(profile_address(profile, process, location) + !exact),
 		.function = profile_function_name(profile, function),
-		.module = profile->objects.items[profile->functions.items[function].object].name,
+		.module = profile_function_module(profile, function),
 	};
-
-	snprintf(place.address, sizeof(place.address), "0x%" PRIx64,
-		 profile_address(profile, process, location) + !exact);
-	return place;
 }
 
-/* Steps outwards from the sample's own place, for which *@frame starts as sample->frame. */
-static bool next_caller(struct profile *profile, const struct tb7_sample *sample, uint64_t *frame,
-			struct place *place)
+static void find_places(struct listing *listing, const struct tb7_sample *sample)
 {
-	const struct profile_frame *row = &profile->frames.items[*frame];
+	struct profile_frame frame = { (uint32_t)sample->frame, (uint32_t)sample->location, true };
+	struct stack *stack = &listing->stack;
 
-	if (!*frame)
-		return false;
-	*place = place_of(profile, sample, row->location, row->exact);
-	*frame = row->caller;
-	return true;
-}
-
-static json_t *json_of_stack(struct profile *profile, const struct tb7_sample *sample,
-			     struct place place)
-{
-	json_t *stack = json_array();
-	uint64_t frame = sample->frame;
-
-	if (!frame && !strcmp(profile->run.stacks, "none"))
-		return stack;
-	do {
-		json_array_append_new(stack, json_pack("{s:o,s:o,s:s}",
-						       "function", json_of_text(place.function),
-						       "module", json_of_text(place.module),
-						       "address", place.address));
-	} while (next_caller(profile, sample, &frame, &place));
-	return stack;
-}
-
-static double time_of(const struct profile *profile, const struct tb7_sample *sample)
-{
-	return profile_seconds(profile, sample->time * profile->run.tick);
-}
-
-static void put_json(struct listing *listing, const struct tb7_sample *sample)
-{
-	struct profile *profile = listing->profile;
-	const struct profile_thread *thread = &profile->threads.items[sample->thread];
-	struct place place = place_of(profile, sample, (uint32_t)sample->location, true);
-
-	fputs(listing->nr_written++ ? ",\n" : "\n", listing->view->out);
-	json_print(json_pack("{sf,so,so,so,so,so,ss,so,so,so,sb,sb}",
-			     "time", time_of(profile, sample),
-			     "cpu", json_of_count(sample->cpu),
-			     "pid", json_of_count(profile->processes.items[thread->process].pid),
-			     "tid", json_of_count(thread->tid),
-			     "comm", json_of_text(or_unknown(thread->name)),
-			     "event", json_of_text(profile->events.items[sample->event].name),
-			     "address", place.address,
-			     "function", json_of_text(place.function),
-			     "module", json_of_text(place.module),
-			     "stack", json_of_stack(profile, sample, place),
-			     "cut", !!(sample->flags & TB7_SAMPLE_CUT),
-			     "withheld", !!(sample->flags & TB7_SAMPLE_WITHHELD)),
-		   0, listing->view->out);
-}
-
-static void put_titles(struct sheet *sheet)
-{
-	static const char *const keys[] = { "time", "cpu", "pid", "tid", "comm", "event", "address",
-					    "module", "function", "cut", "withheld", "callers" };
-
-	if (sheet->csv) {
-		for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-			sheet_text(sheet, keys[i]);
-	} else {
-		sheet_title(sheet, "Time");
-		sheet_title(sheet, "CPU");
-		sheet_title(sheet, "PID");
-		sheet_title(sheet, "TID");
-		sheet_text(sheet, "Thread");
-		sheet_text(sheet, "Event");
-		sheet_title(sheet, "Address");
-		sheet_text(sheet, "Module");
-		sheet_text(sheet, "Function");
+	listing->places.count = 0;
+	for (;; frame = listing->profile->frames.items[frame.caller]) {
+		stack->entries.count = 0;
+		stack_append(stack, listing->profile, frame.location);
+		for (size_t i = 0; i < stack->entries.count; i++)
+			*array_push(&listing->places) =
+				place_of(listing->profile, sample, frame.location,
+					 stack->entries.items[i].function, frame.exact);
+		if (!frame.caller || listing->places.count >= STACK_MAX_DEPTH)
+			return;
 	}
-	sheet_end_row(sheet);
 }
 
-static void put_place(struct sheet *sheet, const struct place *place)
+static json_t *json_of_place(struct place place)
 {
-	sheet_number(sheet, "%s", place->address);
+	return json_pack("{s:o,s:o,s:s}", "function", json_of_text(place.function),
+			 "module", json_of_text(place.module), "address", place.address.text);
+}
+
+static void put_stack(struct listing *listing, const struct tb7_sample *sample)
+{
+	ARRAY(char) callers = {};
+	json_t *stack;
+
+	table_flag(&listing->table, "cut", sample->flags & TB7_SAMPLE_CUT);
+	table_flag(&listing->table, "withheld", sample->flags & TB7_SAMPLE_WITHHELD);
+	if (listing->table.object) {
+		stack = json_array();
+		if (listing->places.count > 1 || strcmp(listing->profile->run.stacks, "none") != 0)
+			for (size_t i = 0; i < listing->places.count; i++)
+				json_array_append_new(stack, json_of_place(listing->places.items[i]));
+		table_json(&listing->table, "stack", stack);
+		return;
+	}
+	for (size_t i = 1; i < listing->places.count; i++) {
+		if (i > 1)
+			*array_push(&callers) = ';';
+		for (const char *at = listing->places.items[i].function; *at; at++)
+			*array_push(&callers) = (char)(*at == ';' ? ':' : *at);
+	}
+	*array_push(&callers) = '\0';
+	table_text(&listing->table, "callers", NULL, callers.items);
+	free(callers.items);
+}
+
+/* A line of text under a sample, with something only in the last columns. */
+static void put_below(struct listing *listing, const struct place *place)
+{
+	struct sheet *sheet = &listing->table.sheet;
+
+	if (!sheet->out)
+		return;
+	sheet_end_row(sheet);
+	while (sheet->column + (listing->narrow ? 2 : 3) < sheet->widths.count)
+		sheet_text(sheet, "");
+	if (!listing->narrow)
+		sheet_text(sheet, place->address.text);
 	sheet_text(sheet, place->module);
 	sheet_text(sheet, place->function);
 }
 
-/* A line under a sample, with only a place on it. */
-static void put_continuation(struct sheet *sheet, const struct place *place)
+/* It frees @text. */
+static void put_remark(struct listing *listing, const char *label, char *text)
 {
-	for (int blank = 0; blank < 6; blank++)
-		sheet_text(sheet, "");
-	put_place(sheet, place);
-	sheet_end_row(sheet);
+	put_below(listing, &(struct place){ .module = label, .function = text });
+	free(text);
 }
 
 static void put_text_stack(struct listing *listing, const struct tb7_sample *sample)
 {
-	uint64_t frame = sample->frame;
-	struct place place;
-
-	sheet_end_row(&listing->sheet);
-	while (next_caller(listing->profile, sample, &frame, &place))
-		put_continuation(&listing->sheet, &place);
+	for (size_t i = 1; i < listing->places.count; i++)
+		put_below(listing, &listing->places.items[i]);
 	if (sample->flags & TB7_SAMPLE_WITHHELD)
-		put_continuation(&listing->sheet, &(struct place){ "", "[withheld]", "" });
+		put_remark(listing, "", xstrdup("[withheld]"));
 	else if (sample->flags & TB7_SAMPLE_CUT)
-		put_continuation(&listing->sheet, &(struct place){ "", "[cut]", "" });
+		put_remark(listing, "", xstrdup("[cut]"));
 }
 
-static void put_csv_stack(struct listing *listing, const struct tb7_sample *sample)
+static void put_access(struct listing *listing, const struct tb7_sample *sample)
 {
-	ARRAY(char) callers = {};
-	uint64_t frame = sample->frame;
-	struct place place;
+	const struct profile *profile = listing->profile;
+	struct table *table = &listing->table;
+	const struct tb7_event *event = &profile->events.items[sample->event];
+	bool has = (event->flags & SEP_EVENT_MEMORY) && !event_is_timed(event);
+	const char *region = profile->regions.items[has ? sample->link : 0].name;
 
-	while (next_caller(listing->profile, sample, &frame, &place)) {
-		for (const char *at = place.function; *at; at++)
-			*array_push(&callers) = (char)(*at == ';' ? ':' : *at);
-		if (frame)
-			*array_push(&callers) = ';';
-	}
-	*array_push(&callers) = '\0';
-	sheet_count(&listing->sheet, !!(sample->flags & TB7_SAMPLE_CUT));
-	sheet_count(&listing->sheet, !!(sample->flags & TB7_SAMPLE_WITHHELD));
-	sheet_text(&listing->sheet, callers.items);
-	sheet_end_row(&listing->sheet);
-	free(callers.items);
+	if (!has && !table->sheet.csv)
+		return;
+	table_text(table, "data_address", NULL, has ? hex_of(sample->address).text : "");
+	table_text(table, "data_mapping", NULL, region);
+	table_text(table, "data_source", NULL, has ? hex_of(sample->detail).text : "");
+	table_number(table, "latency", NULL, has ? sample->weight : 0);
+	if (listing->view->format == VIEW_TEXT)
+		put_remark(listing, "data", xasprintf("%s in %s, %" PRIu64 " cycles",
+						      hex_of(sample->address).text,
+						      or_unknown(region), sample->weight));
 }
 
-static void put_row(struct listing *listing, const struct tb7_sample *sample)
+static void put_branches(struct listing *listing, const struct tb7_sample *sample)
 {
 	struct profile *profile = listing->profile;
-	const struct profile_thread *thread = &profile->threads.items[sample->thread];
-	struct place place = place_of(profile, sample, (uint32_t)sample->location, true);
-	struct sheet *sheet = &listing->sheet;
+	json_t *list = listing->table.object ? json_array() : NULL;
+	uint64_t row = sample->branch;
+	char *joined = xstrdup("");
 
-	sheet_number(sheet, "%.6f", time_of(profile, sample));
-	sheet_number(sheet, "%" PRIu64, sample->cpu);
-	sheet_number(sheet, "%" PRIu64, profile->processes.items[thread->process].pid);
-	sheet_number(sheet, "%" PRIu32, thread->tid);
-	sheet_text(sheet, or_unknown(thread->name));
-	sheet_text(sheet, profile->events.items[sample->event].name);
-	put_place(sheet, &place);
-	if (sheet->csv)
-		put_csv_stack(listing, sample);
+	for (int i = 0; row && i < MAX_BRANCHES; i++, row = profile->branches.items[row].older) {
+		const struct profile_branch *branch = &profile->branches.items[row];
+		struct place from = place_of(profile, sample, branch->from,
+					     stack_leaf(profile, branch->from), true);
+		struct place to = place_of(profile, sample, branch->to,
+					   stack_leaf(profile, branch->to), true);
+		bool missed = branch->flags & BRANCH_MISPREDICTED;
+
+		if (list)
+			json_array_append_new(list, json_pack("{s:o,s:o,s:b,s:i}",
+							      "from", json_of_place(from),
+							      "to", json_of_place(to),
+							      "mispredicted", missed,
+							      "cycles", branch->cycles));
+		else if (listing->table.sheet.csv)
+			joined = reconcat(joined, joined, i ? ";" : "", from.address.text, ">",
+					  to.address.text, NULL);
+		else
+			put_remark(listing, missed ? "missed" : "branch",
+				   xasprintf("%s %s -> %s %s", from.address.text, from.function,
+					     to.address.text, to.function));
+	}
+	if (list)
+		table_json(&listing->table, "branches", list);
 	else
+		table_text(&listing->table, "branches", NULL, joined);
+	free(joined);
+}
+
+static void put_task(struct listing *listing, const struct tb7_sample *sample)
+{
+	const struct profile *profile = listing->profile;
+	const struct profile_thread *thread = &profile->threads.items[sample->thread];
+	const struct tb7_process *process = &profile->processes.items[thread->process];
+	struct table *table = &listing->table;
+
+	if (listing->hosts)
+		table_text(table, "host", "Host", profile_host(profile, process));
+	table_number(table, "cpu", "CPU", sample->cpu);
+	table_number(table, "pid", listing->narrow ? NULL : "PID", process->pid);
+	table_number(table, "tid", "TID", thread->tid);
+	table_text(table, "comm", "Thread", or_unknown(thread->name));
+}
+
+static void put_sample(struct table *table, const void *row)
+{
+	struct listing *listing = table->context;
+	const struct tally *tally = listing->view->tally;
+	struct profile *profile = listing->profile;
+	const struct tb7_sample *sample = row;
+	const struct place *place;
+
+	find_places(listing, sample);
+	place = listing->places.items;
+	table_real(table, "time", "Time",
+		   profile_seconds(profile, sample->time * profile->run.tick), 6, "");
+	if (tally->timed)
+		table_amount(table, "duration", "Duration", sample->weight);
+	put_task(listing, sample);
+	table_text(table, "event", listing->narrow && tally->nr_sampled < 2 ? NULL : "Event",
+		   table->titles ? "" : profile->events.items[sample->event].name);
+	table_text(table, "address", listing->narrow ? NULL : "Address", place->address.text);
+	table_text(table, "module", "Module", place->module);
+	table_text(table, "function", "Function", place->function);
+	if (listing->view->format == VIEW_TEXT)
 		put_text_stack(listing, sample);
+	else
+		put_stack(listing, sample);
+	if (tally->with_address && (!table->titles || table->sheet.csv))
+		put_access(listing, sample);
+	if (tally->with_branches)
+		put_branches(listing, sample);
 }
 
 static int compare_times(const void *left, const void *right)
@@ -194,73 +242,83 @@ static int compare_times(const void *left, const void *right)
 	return compare_u64(a->time, b->time) ?: (a > b) - (a < b);
 }
 
+static bool is_listed(const struct listing *listing, const struct tb7_sample *sample)
+{
+	return !(sample->flags & TB7_SAMPLE_IDLE) &&
+	       event_is_timed(&listing->profile->events.items[sample->event]) ==
+	       listing->view->tally->timed;
+}
+
 static void put_samples(void *context, const struct tb7_sample *samples, size_t count)
 {
 	struct listing *listing = context;
 
 	listing->order.count = 0;
 	for (size_t i = 0; i < count; i++) {
-		if (!(samples[i].flags & TB7_SAMPLE_IDLE))
+		if (is_listed(listing, &samples[i]))
 			*array_push(&listing->order) = &samples[i];
 	}
 	array_sort(listing->order.items, listing->order.count, sizeof(const struct tb7_sample *),
 		   compare_times);
-	for (size_t i = 0; i < listing->order.count && !ferror(listing->view->out); i++) {
-		if (listing->view->format == VIEW_JSON)
-			put_json(listing, listing->order.items[i]);
-		else
-			put_row(listing, listing->order.items[i]);
-	}
-}
-
-static void measure(struct sheet *sheet, size_t column, const char *text)
-{
-	sheet->column = column;
-	sheet_text(sheet, text);
-	sheet_end_row(sheet);
+	for (size_t i = 0; i < listing->order.count; i++)
+		table_add(&listing->table, listing->order.items[i]);
 }
 
 /* Finds the columns' widths from the facts, to spare a pass over the samples. */
 static void measure_text(struct listing *listing)
 {
 	const struct profile *profile = listing->profile;
-	struct sheet *sheet = &listing->sheet;
+	const struct tally *tally = listing->view->tally;
+	struct tb7_sample sample = {
+		.cpu = profile->cpus.count,
+		.time = profile->end.time / (profile->run.tick ?: 1),
+		.weight = profile->end.time - profile->run.start_time,
+	};
 
-	put_titles(sheet);
-	for (size_t i = 1; i < profile->threads.count; i++) {
-		const struct profile_thread *thread = &profile->threads.items[i];
-
-		sheet_number(sheet, "%9.6f", listing->view->gaps.duration);
-		sheet_number(sheet, "%zu", profile->cpus.count);
-		sheet_number(sheet, "%" PRIu64, profile->processes.items[thread->process].pid);
-		sheet_number(sheet, "%" PRIu32, thread->tid);
-		sheet_text(sheet, or_unknown(thread->name));
-		sheet_end_row(sheet);
+	table_widen(&listing->table, NULL);
+	for (size_t i = 0; i < tally->nr_sampled; i++) {
+		sample.event = tally->sampled[i];
+		table_widen(&listing->table, &sample);
 	}
-	for (size_t i = 0; i < profile->events.count; i++)
-		measure(sheet, 5, profile->events.items[i].name);
-	measure(sheet, 6, "0xffffffffffffffff");
-	for (size_t i = 0; i < profile->objects.count; i++)
-		measure(sheet, 7, profile->objects.items[i].name);
+	for (sample.thread = 0; sample.thread < profile->threads.count; sample.thread++)
+		table_widen(&listing->table, &sample);
+	sample.thread = 0;
+	for (sample.location = 1; sample.location < profile->locations.count; sample.location++) {
+		if (profile->locations.items[sample.location].module !=
+		    profile->locations.items[sample.location - 1].module)
+			table_widen(&listing->table, &sample);
+	}
+	if (!listing->narrow)
+		listing->table.sheet.widths.items[listing->table.sheet.widths.count - 3].size =
+			sizeof(struct hex) - 1;
 }
 
 int listing_write(struct view *view, struct error *err)
 {
-	struct listing listing = { .view = view, .profile = view->profile };
+	struct listing listing = {
+		.view = view,
+		.profile = view->profile,
+		.table = { .view = view, .row_size = sizeof(struct tb7_sample), .put = put_sample },
+		.hosts = profile_has_hosts(view->profile),
+	};
 	int failed;
 
-	listing.sheet.csv = view->format == VIEW_CSV;
-	if (view->format == VIEW_TEXT)
+	if (view->format == VIEW_TEXT && !view->tally->all.samples)
+		return 0;
+	listing.table.context = &listing;
+	if (view->format == VIEW_TEXT) {
 		measure_text(&listing);
-	listing.sheet.out = view->out;
-	if (view->format == VIEW_JSON)
-		fputs("{\"rows\": [", view->out);
-	else if (view->format == VIEW_CSV || view->tally->all.samples)
-		put_titles(&listing.sheet);
+		listing.narrow = !sheet_fits(&listing.table.sheet);
+	}
+	if (listing.narrow)
+		measure_text(&listing);
+	/* It would be mixed with the rows, or drawn over a pager. */
+	view->profile->progress = (struct progress){};
+	table_begin(&listing.table);
 	failed = profile_each_sample(view->profile, put_samples, &listing, err);
-	if (view->format == VIEW_JSON)
-		fputs("\n]}\n", view->out);
-	sheet_free(&listing.sheet);
+	table_end(&listing.table);
 	free(listing.order.items);
+	free(listing.places.items);
+	free(listing.stack.entries.items);
 	return failed;
 }

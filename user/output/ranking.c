@@ -1,203 +1,290 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The reports that rank something by its samples: hotspots, modules, processes and threads. */
-#include <inttypes.h>
+/* The reports that rank something by its samples, such as hotspots, lines and threads. */
+#include "output/table.h"
+#include "profile/callpaths.h"
+#include "profile/stack.h"
 
-#include "output/json.h"
-#include "output/sheet.h"
-#include "output/view.h"
-
-#define MAX_LABELS 4
-
-/* A text, or a number if @text is NULL. */
-struct label {
-	const char *text;
-	uint64_t number;
-};
-
-struct label_column {
-	const char *key;	/* in CSV and JSON */
-	const char *title;	/* in text; NULL to leave it out there */
-	bool numeric;
+struct rank {
+	uint32_t key, order;
+	const uint64_t *samples;	/* as in a tally's row; NULL if it is only a caller */
+	uint64_t total;
 };
 
 struct ranking {
-	/* In the order of the text, which ends with what can be longest. */
-	struct label_column columns[MAX_LABELS + 1];
-	void (*describe)(struct profile *profile, uint32_t key, struct label *labels);
+	ARRAY(struct rank) ranks;
+	bool totals;			/* they can differ from the rows' own samples */
+	bool hosts;
+	double shares[TB7_MAX_EVENTS];
 };
 
-static void describe_function(struct profile *profile, uint32_t key, struct label *labels)
+static void put_host(struct table *table, const struct tb7_process *process)
 {
-	labels[0].text = profile->objects.items[profile->functions.items[key].object].name;
-	labels[1].text = profile_function_name(profile, key);
+	const struct ranking *ranking = table->context;
+
+	table_text(table, ranking->hosts || table->object ? "host" : NULL,
+		   ranking->hosts ? "Host" : NULL, profile_host(table->view->profile, process));
 }
 
-static void describe_object(struct profile *profile, uint32_t key, struct label *labels)
+static void put_object(struct table *table, uint32_t key)
 {
-	const struct profile_object *object = &profile->objects.items[key];
+	const struct profile_object *object = &table->view->profile->objects.items[key];
 
-	labels[0].text = object->name;
-	labels[1].text = object->path[0] == '/' ? object->path : "";
-	labels[2].text = object->build_id;
+	table_text(table, "module", "Module", object->name);
+	table_text(table, "path", "Path", object->path[0] == '/' ? object->path : "");
+	table_text(table, "build_id", NULL, object->build_id);
 }
 
-static void describe_process(struct profile *profile, uint32_t key, struct label *labels)
+static void put_process(struct table *table, uint32_t key)
 {
-	const struct tb7_process *process = &profile->processes.items[key];
+	const struct tb7_process *process = &table->view->profile->processes.items[key];
 
-	labels[0].number = process->pid;
-	labels[1].number = process->parent_pid;
-	labels[2].text = or_unknown(process->name);
+	put_host(table, process);
+	table_number(table, "pid", "PID", process->pid);
+	table_number(table, "parent_pid", NULL, process->parent_pid);
+	table_text(table, "comm", "Process", or_unknown(process->name));
 }
 
-static void describe_thread(struct profile *profile, uint32_t key, struct label *labels)
+static void put_thread(struct table *table, uint32_t key)
 {
+	const struct profile *profile = table->view->profile;
 	const struct profile_thread *thread = &profile->threads.items[key];
 	const struct tb7_process *process = &profile->processes.items[thread->process];
 
-	labels[0].number = process->pid;
-	labels[1].number = thread->tid;
-	labels[2].text = or_unknown(process->name);
-	labels[3].text = or_unknown(thread->last_name);
+	put_host(table, process);
+	table_number(table, "pid", "PID", process->pid);
+	table_number(table, "tid", "TID", thread->tid);
+	table_text(table, "process", "Process", or_unknown(process->name));
+	table_text(table, "comm", "Thread", or_unknown(thread->last_name));
 }
 
-static const struct ranking rankings[] = {
-	[TALLY_FUNCTION] = {
-		{ { "module", "Module", false }, { "function", "Function", false } },
-		describe_function,
-	},
-	[TALLY_OBJECT] = {
-		{ { "module", "Module", false }, { "path", "Path", false },
-		  { "build_id", NULL, false } },
-		describe_object,
-	},
-	[TALLY_PROCESS] = {
-		{ { "pid", "PID", true }, { "parent_pid", NULL, true },
-		  { "comm", "Process", false } },
-		describe_process,
-	},
-	[TALLY_THREAD] = {
-		{ { "pid", "PID", true }, { "tid", "TID", true }, { "process", "Process", false },
-		  { "comm", "Thread", false } },
-		describe_thread,
-	},
-};
-
-static double percent_of(const struct view *view, const struct tally_row *row)
+static void put_line(struct table *table, uint32_t location)
 {
-	return tally_percent(row->samples[0], view->tally->events[0].samples);
+	const struct profile_line *line = stack_leaf_line(table->view->profile, location);
+
+	table_source_line(table, line->file, line->number);
+	table_function(table, stack_leaf(table->view->profile, location));
 }
 
-static void put_labels(struct sheet *sheet, struct view *view, const struct tally_row *row)
+static void put_labels(struct table *table, uint32_t key)
 {
-	const struct ranking *ranking = &rankings[view->key];
-	struct label labels[MAX_LABELS] = {};
+	static void (*const putters[])(struct table *, uint32_t) = {
+		[TALLY_FUNCTION] = table_function,
+		[TALLY_OBJECT] = put_object,
+		[TALLY_PROCESS] = put_process,
+		[TALLY_THREAD] = put_thread,
+		[TALLY_LINE] = put_line,
+	};
 
-	if (row)
-		ranking->describe(view->profile, row->key, labels);
-	for (size_t i = 0; ranking->columns[i].key; i++) {
-		const struct label_column *column = &ranking->columns[i];
-		const char *title = sheet->csv ? column->key : column->title;
+	putters[table->view->key](table, key);
+}
 
-		if (!title)
-			continue;
-		if (!column->numeric)
-			sheet_text(sheet, row ? labels[i].text : title);
-		else if (row)
-			sheet_number(sheet, "%" PRIu64, labels[i].number);
-		else
-			sheet_title(sheet, title);
+static uint64_t amount_at(const struct rank *rank, size_t index)
+{
+	return rank->samples ? rank->samples[index] : 0;
+}
+
+/* A column in text and CSV, and in JSON the next of @list. */
+static void put_member(struct table *table, json_t *list, const char *name, uint64_t amount)
+{
+	if (list) {
+		json_array_append_new(list, json_of_count(amount));
+		return;
 	}
+	table_spread(table);
+	table_amount(table, name, name, amount);
 }
 
-static void fill_text(struct sheet *sheet, void *context)
+static json_t *begin_list(struct table *table, const char *key)
 {
-	struct view *view = context;
-	size_t nr_events = view->profile->events.count, nr_rows = view->tally->rows.count;
+	json_t *list = table->object ? json_array() : NULL;
 
-	if (view->max_rows && nr_rows > view->max_rows)
-		nr_rows = view->max_rows;
-	sheet_title(sheet, "Percent");
-	for (size_t event = 0; event < nr_events; event++)
-		sheet_title(sheet, view->profile->events.items[event].name);
-	put_labels(sheet, view, NULL);
-	sheet_end_row(sheet);
-	for (size_t i = 0; i < nr_rows; i++) {
-		const struct tally_row *row = &view->tally->rows.items[i];
+	table_json(table, key, list);
+	return list;
+}
 
-		sheet_number(sheet, "%.2f%%", percent_of(view, row));
-		for (size_t event = 0; event < nr_events; event++)
-			sheet_count(sheet, row->samples[event]);
-		put_labels(sheet, view, row);
-		sheet_end_row(sheet);
+static void put_events(struct table *table, const struct rank *rank)
+{
+	const struct profile *profile = table->view->profile;
+	const struct tally *tally = table->view->tally;
+	json_t *list = begin_list(table, "by_event");
+
+	for (size_t i = list ? 0 : 1; i < tally->nr_sampled; i++)
+		put_member(table, list, profile->events.items[tally->sampled[i]].name,
+			   amount_at(rank, tally->sampled[i]));
+	list = tally->nr_cores ? begin_list(table, "by_core") : NULL;
+	for (size_t i = 0; i < tally->nr_cores; i++)
+		put_member(table, list, tally->cores[i], amount_at(rank, profile->events.count + i));
+}
+
+static void put_samples(struct table *table, const void *row)
+{
+	const struct ranking *ranking = table->context;
+	const struct view *view = table->view;
+	const struct rank *rank = row;
+	uint64_t self = amount_at(rank, view->profile->main_event), whole = view->tally->whole;
+
+	if (view->format == VIEW_TEXT) {
+		table_percent(table, NULL, ranking->totals ? "Self" : "Percent",
+			      tally_percent(self, whole));
+		table_percent(table, NULL, ranking->totals ? "Total" : NULL,
+			      tally_percent(rank->total, whole));
+		table_amount(table, NULL, profile_event_name(view->profile), self);
+		put_events(table, rank);
+		put_labels(table, rank->key);
+		return;
 	}
-}
-
-static void fill_csv(struct sheet *sheet, void *context)
-{
-	struct view *view = context;
-	size_t nr_events = view->profile->events.count;
-
-	put_labels(sheet, view, NULL);
-	sheet_title(sheet, "samples");
-	sheet_title(sheet, "percent");
-	for (size_t event = 1; event < nr_events; event++)
-		sheet_title(sheet, view->profile->events.items[event].name);
-	sheet_end_row(sheet);
-	for (size_t i = 0; i < view->tally->rows.count; i++) {
-		const struct tally_row *row = &view->tally->rows.items[i];
-
-		put_labels(sheet, view, row);
-		sheet_count(sheet, row->samples[0]);
-		sheet_number(sheet, "%.2f", percent_of(view, row));
-		for (size_t event = 1; event < nr_events; event++)
-			sheet_count(sheet, row->samples[event]);
-		sheet_end_row(sheet);
+	put_labels(table, rank->key);
+	table_amount(table, "samples", NULL, self);
+	table_percent(table, "percent", NULL, tally_percent(self, whole));
+	if (view->key == TALLY_FUNCTION || view->key == TALLY_OBJECT) {
+		table_amount(table, "total", NULL, rank->total);
+		table_percent(table, "total_percent", NULL, tally_percent(rank->total, whole));
 	}
+	put_events(table, rank);
 }
 
-static json_t *json_of_row(struct view *view, const struct tally_row *row)
+static void put_counts(struct table *table, const void *row)
 {
-	const struct ranking *ranking = &rankings[view->key];
-	json_t *object = json_object(), *events = json_array();
-	struct label labels[MAX_LABELS] = {};
+	const struct ranking *ranking = table->context;
+	const struct view *view = table->view;
+	const struct rank *rank = row;
+	json_t *counts, *samples;
 
-	ranking->describe(view->profile, row->key, labels);
-	for (size_t i = 0; ranking->columns[i].key; i++)
-		json_object_set_new(object, ranking->columns[i].key,
-				    labels[i].text ? json_of_text(labels[i].text) :
-						     json_of_count(labels[i].number));
-	for (size_t event = 0; event < view->profile->events.count; event++)
-		json_array_append_new(events, json_of_count(row->samples[event]));
-	json_object_set_new(object, "samples", json_of_count(row->samples[0]));
-	json_object_set_new(object, "percent", json_real(percent_of(view, row)));
-	json_object_set_new(object, "by_event", events);
-	return object;
-}
+	if (view->format != VIEW_TEXT)
+		put_labels(table, rank->key);
+	counts = begin_list(table, "counts");
+	samples = begin_list(table, "by_event");
+	for (size_t i = 0; i < view->tally->nr_sampled; i++) {
+		uint32_t index = view->tally->sampled[i];
+		const struct tb7_event *event = &view->profile->events.items[index];
 
-static void write_json(struct view *view)
-{
-	json_t *names = json_array();
-
-	for (size_t event = 0; event < view->profile->events.count; event++)
-		json_array_append_new(names, json_of_text(view->profile->events.items[event].name));
-	fputs("{\"events\": ", view->out);
-	json_print(names, 0, view->out);
-	fputs(", \"rows\": [", view->out);
-	for (size_t i = 0; i < view->tally->rows.count; i++) {
-		fputs(i ? ",\n" : "\n", view->out);
-		json_print(json_of_row(view, &view->tally->rows.items[i]), 0, view->out);
+		put_member(table, counts, event->name,
+			   tally_estimate(event, amount_at(rank, index), ranking->shares[index]));
+		if (samples)
+			put_member(table, samples, event->name, amount_at(rank, index));
 	}
-	fputs("\n]}\n", view->out);
+	if (view->format == VIEW_TEXT)
+		put_labels(table, rank->key);
 }
 
-int ranking_write(struct view *view, struct error *err __attribute__((unused)))
+static uint32_t object_key(const void *context, const struct call_node *node,
+			   const struct call_node *parent)
 {
-	if (view->format == VIEW_JSON)
-		write_json(view);
-	else if (view->format == VIEW_CSV)
-		sheet_write(view->out, true, fill_csv, view);
-	else if (view->tally->rows.count)
-		sheet_write(view->out, false, fill_text, view);
+	const struct profile *profile = context;
+
+	(void)parent;
+	if (profile_is_label(profile, node->function))
+		return CALLPATHS_NO_KEY;
+	return profile->functions.items[node->function].object;
+}
+
+static int add_totals(struct ranking *ranking, struct view *view, struct error *err)
+{
+	struct profile *profile = view->profile;
+	size_t count = view->key == TALLY_OBJECT ? profile->objects.count :
+						   profile->functions.count;
+	struct callpaths tree;
+	uint64_t *totals;
+
+	if (callpaths_build(&tree, profile, err))
+		return -1;
+	totals = view->key == TALLY_OBJECT ? callpaths_totals(&tree, count, object_key, profile) :
+					     callpaths_function_totals(&tree, profile);
+	callpaths_free(&tree);
+	for (size_t i = 0; i < ranking->ranks.count; i++) {
+		ranking->ranks.items[i].total = totals[ranking->ranks.items[i].key];
+		totals[ranking->ranks.items[i].key] = 0;
+	}
+	for (uint32_t key = 0; key < count; key++) {
+		if (totals[key])
+			*array_push(&ranking->ranks) =
+				(struct rank){ key, UINT32_MAX, NULL, totals[key] };
+	}
+	free(totals);
+	ranking->totals = true;
+	return 0;
+}
+
+static int compare_ranks(const void *left, const void *right, void *context)
+{
+	const struct rank *a = left, *b = right;
+	const struct view *view = context;
+
+	return (view->by_total ? compare_u64(b->total, a->total) : 0) ?:
+	       compare_u64(a->order, b->order) ?: compare_u64(b->total, a->total) ?:
+	       compare_u64(a->key, b->key);
+}
+
+static json_t *list_events(struct ranking *ranking, const struct view *view)
+{
+	const struct tally *tally = view->tally;
+	json_t *head = table_head(view), *events = json_array(), *cores = json_array();
+
+	for (uint32_t i = 0; i < tally->rows.count; i++) {
+		const struct tally_row *row = &tally->rows.items[i];
+
+		*array_push(&ranking->ranks) = (struct rank){
+			row->key, i, row->samples, row->samples[view->profile->main_event]
+		};
+	}
+	ranking->hosts = profile_has_hosts(view->profile);
+	for (size_t i = 0; i < tally->nr_sampled; i++) {
+		const char *name = view->profile->events.items[tally->sampled[i]].name;
+
+		json_array_append_new(events, json_of_text(name));
+	}
+	for (size_t i = 0; i < tally->nr_cores; i++)
+		json_array_append_new(cores, json_of_text(tally->cores[i]));
+	json_object_set_new(head, "events", events);
+	json_object_set_new(head, "cores", cores);
+	return head;
+}
+
+static void write_ranks(struct ranking *ranking, struct view *view, json_t *head,
+			void (*put)(struct table *table, const void *row))
+{
+	table_write(&(struct table){
+		.view = view, TABLE_ROWS(ranking->ranks), .put = put, .context = ranking,
+		.head = head,
+	});
+	free(ranking->ranks.items);
+}
+
+int ranking_write(struct view *view, struct error *err)
+{
+	struct ranking ranking = {};
+	json_t *head = list_events(&ranking, view);
+	bool nested = view->tally->with_callers || view->profile->inlined;
+
+	if (nested && (view->key == TALLY_FUNCTION || view->key == TALLY_OBJECT) &&
+	    add_totals(&ranking, view, err)) {
+		json_decref(head);
+		free(ranking.ranks.items);
+		return -1;
+	}
+	if (view->by_total)
+		warn_without_stacks(view);
+	if (view->key == TALLY_LINE || view->profile->inlined)
+		warn_without_lines(view);
+	if (ranking.ranks.count)
+		qsort_r(ranking.ranks.items, ranking.ranks.count, sizeof(struct rank),
+			compare_ranks, view);
+	write_ranks(&ranking, view, head, put_samples);
+	return 0;
+}
+
+int estimates_write(struct view *view, struct error *err __attribute__((unused)))
+{
+	struct ranking ranking = {};
+	json_t *head = list_events(&ranking, view), *shares = json_array();
+
+	for (size_t i = 0; i < view->tally->nr_sampled; i++) {
+		uint32_t event = view->tally->sampled[i];
+
+		ranking.shares[event] = tally_event_share(view->profile, event);
+		json_array_append_new(shares, json_of_share(ranking.shares[event]));
+	}
+	json_object_set_new(head, "running_percent", shares);
+	write_ranks(&ranking, view, head, put_counts);
 	return 0;
 }

@@ -2,156 +2,178 @@
 #include "output/report.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 
+#include "analysis/analysis.h"
 #include "base/text.h"
 #include "output/sheet.h"
-#include "output/view.h"
 
-#define CLOSING_ROWS 10
-
-struct report_kind {
-	const char *name;
-	enum tally_key key;
-	int (*write)(struct view *view, struct error *err);
-};
+#define CLOSING_ROWS	10
+#define OF_FUNCTIONS	(REPORT_LIMIT | REPORT_INLINE)
 
 static const struct report_kind kinds[] = {
-	{ "summary",	TALLY_PROCESS,	summary_write },
-	{ "hotspots",	TALLY_FUNCTION,	ranking_write },
-	{ "modules",	TALLY_OBJECT,	ranking_write },
-	{ "processes",	TALLY_PROCESS,	ranking_write },
-	{ "threads",	TALLY_THREAD,	ranking_write },
-	{ "samples",	TALLY_PROCESS,	listing_write },
+	{ "summary",	TALLY_PROCESS,	0,				summary_write },
+	{ "hotspots",	TALLY_FUNCTION,	OF_FUNCTIONS | REPORT_SORT,	ranking_write },
+	{ "callers",	TALLY_PROCESS,	OF_FUNCTIONS | REPORT_FUNCTION,	callers_write },
+	{ "callees",	TALLY_PROCESS,	OF_FUNCTIONS | REPORT_FUNCTION,	callees_write },
+	{ "top-down",	TALLY_PROCESS,	OF_FUNCTIONS,			topdown_write },
+	{ "lines",	TALLY_LINE,	OF_FUNCTIONS,			ranking_write },
+	{ "annotate",	TALLY_LOCATION,	REPORT_FUNCTION,		annotate_write },
+	{ "hw-events",	TALLY_FUNCTION,	OF_FUNCTIONS,			estimates_write },
+	{ "modules",	TALLY_OBJECT,	REPORT_LIMIT | REPORT_SORT,	ranking_write },
+	{ "processes",	TALLY_PROCESS,	REPORT_LIMIT,			ranking_write },
+	{ "threads",	TALLY_THREAD,	REPORT_LIMIT,			ranking_write },
+	{ "timeline",	TALLY_PROCESS,	OF_FUNCTIONS | REPORT_INTERVAL,	timeline_write },
+	{ "samples",	TALLY_PROCESS,	OF_FUNCTIONS,			listing_write },
+	{ "diff",	TALLY_FUNCTION,	OF_FUNCTIONS | REPORT_PAIR,	diff_write },
+	{ "counts",	TALLY_PROCESS,	REPORT_INTERVAL,		counts_write },
+	{ "memory",	TALLY_PROCESS,	REPORT_LIMIT,			memory_write },
+	{ "uarch",	TALLY_PROCESS,	REPORT_LIMIT,			uarch_write },
+	{ "threading",	TALLY_PROCESS,	REPORT_LIMIT | REPORT_INTERVAL,	threading_write },
+	{ "waits",	TALLY_PROCESS,	REPORT_LIMIT,			waits_write },
 };
 
-static const char *const formats[] = {
-	[VIEW_TEXT] = "text",
-	[VIEW_CSV] = "csv",
-	[VIEW_JSON] = "json",
-};
-
-static const struct report_kind *parse_request(const struct report_request *request,
-					       enum view_format *format, struct error *err)
+const struct report_kind *report_find_kind(const char *name, struct error *err)
 {
-	size_t kind = 0, i = 0;
+	char *names = NULL;
 
-	while (kind < ARRAY_SIZE(kinds) && strcmp(kinds[kind].name, request->kind) != 0)
-		kind++;
-	if (kind == ARRAY_SIZE(kinds)) {
-		error_set(err, STATUS_USAGE,
-			  "there is no report %s. Choose summary, hotspots, modules, processes, threads or samples.",
-			  quoted(request->kind));
-		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		if (!strcmp(kinds[i].name, name))
+			return &kinds[i];
 	}
-	while (request->format && i < ARRAY_SIZE(formats) &&
-	       strcmp(formats[i], request->format) != 0)
-		i++;
-	if (i == ARRAY_SIZE(formats)) {
-		error_set(err, STATUS_USAGE, "there is no format %s. Choose text, csv or json.",
-			  quoted(request->format));
-		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		names = reconcat(names, names ?: "",
+				 !i ? "" : i + 1 < ARRAY_SIZE(kinds) ? ", " : " or ", kinds[i].name,
+				 NULL);
+	error_set(err, STATUS_USAGE, "there is no report %s. Choose %s.", quoted(name), names);
+	free(names);
+	return NULL;
+}
+
+int report_find_format(const char *name, enum view_format *format, struct error *err)
+{
+	static const char *const formats[] = {
+		[VIEW_TEXT] = "text",
+		[VIEW_CSV] = "csv",
+		[VIEW_JSON] = "json",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		*format = i;
+		if (!name || !strcmp(formats[i], name))
+			return 0;
 	}
-	*format = i;
-	return &kinds[kind];
+	return error_set(err, STATUS_USAGE, "there is no format %s. Choose text, csv or json.",
+			 quoted(name));
 }
 
-int report_check(const struct report_request *request, struct error *err)
-{
-	enum view_format format;
-
-	return parse_request(request, &format, err) ? 0 : -1;
-}
-
-/* Counting the samples checks them too, so a damaged file is refused before any output. */
-static int open_view(struct view *view, int fd, const char *path, struct error *err)
-{
-	view->profile = profile_open(fd, path, err);
-	if (!view->profile)
-		return -1;
-	if (!view_open(view, err))
-		return 0;
-	profile_free(view->profile);
-	return -1;
-}
-
-static void close_view(struct view *view)
-{
-	view_close(view);
-	profile_free(view->profile);
-}
-
-static void print_warnings(const struct view *view, size_t first, FILE *out)
+static void print_warnings(const struct view *view, size_t first, bool named, FILE *out)
 {
 	for (size_t i = first; i < view->warnings.count; i++) {
 		char *text = text_escape(view->warnings.items[i].text);
 
-		fprintf(out, "%s: %s\n", program_invocation_short_name, text);
+		fprintf(out, "%s: %s%s%s\n", program_invocation_short_name,
+			named ? quoted(view->path) : "", named ? ": " : "", text);
 		free(text);
 	}
 }
 
-static int open_result(const char *path, struct error *err)
+static int write_opened(const struct report_kind *kind, struct view *view, struct error *err)
 {
-	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	int errnum = errno;
-
-	if (fd >= 0)
-		return fd;
-	return error_set(err, status_of_errno(errnum), "cannot open %s: %s. %s", quoted(path),
-			 strerror(errnum),
-			 errnum == EACCES ? "A result file is private to whoever collected it." :
-					    "Name a .tb7 file that sep -start wrote.");
+	if (kind->write(view, err))
+		return -1;
+	if (fflush(view->out) || ferror(view->out))
+		return error_set(err, STATUS_FAILED, "cannot write the report: %s", strerror(errno));
+	/* Last, where a long report does not scroll them away. */
+	print_warnings(view, 0, view->after, stderr);
+	if (view->after)
+		print_warnings(view->after, 0, true, stderr);
+	return 0;
 }
 
-int report_write(const struct report_request *request, FILE *out, struct error *err)
+int report_write(const struct report_kind *kind, struct view *view, struct error *err)
 {
-	struct view view = { .out = out };
-	const struct report_kind *kind = parse_request(request, &view.format, err);
-	int fd = kind ? open_result(request->path, err) : -1, failed;
+	int failed;
 
-	if (fd < 0)
+	view->key = kind->key;
+	if (view->after)
+		view->after->key = kind->key;
+	if (view_open(view, err))
 		return -1;
-	view.key = kind->key;
-	failed = open_view(&view, fd, request->path, err);
+	failed = view->after ? view_open(view->after, err) : 0;
 	if (!failed) {
-		failed = kind->write(&view, err);
-		if (!failed && (fflush(out) || ferror(out)))
-			failed = error_set(err, STATUS_FAILED, "cannot write the report: %s",
-					   strerror(errno));
-		/* Last, where a long report does not scroll them away. */
-		print_warnings(&view, 0, stderr);
-		close_view(&view);
+		failed = write_opened(kind, view, err);
+		if (view->after)
+			view_close(view->after);
 	}
-	close(fd);
+	view_close(view);
 	return failed;
+}
+
+static int close_counting(struct view *view, const char *name, struct error *err)
+{
+	fprintf(view->out, "%s: wrote %s: the counts of %.2f s.\n", program_invocation_short_name,
+		name, view->gaps.duration);
+	print_warnings(view, view->profile->notices.count, false, view->out);
+	putc('\n', view->out);
+	view->max_rows = 0;
+	return counts_write(view, err);
+}
+
+static int close_sampling(struct view *view, const char *name, struct error *err)
+{
+	const struct tally_count *all = &view->tally->all;
+	FILE *out = view->out;
+
+	fprintf(out, "%s: wrote %s: %s sample%s in %.2f s", program_invocation_short_name, name,
+		with_commas(all->samples), plural(all->samples), view->gaps.duration);
+	if (all->idle)
+		fprintf(out, ", besides %s idle", with_commas(all->idle));
+	fputs(".\n", out);
+	print_warnings(view, view->profile->notices.count, false, out);
+	if (!all->samples)
+		return 0;
+	putc('\n', out);
+	if (ranking_write(view, err))
+		return -1;
+	if (view->tally->rows.count > CLOSING_ROWS)
+		fprintf(out, "\nFor all the functions: sep -report hotspots %s\n", name);
+	return 0;
+}
+
+static int write_closing(struct view *view, struct error *err)
+{
+	char *name = text_escape(view->path);
+	int failed = counts_only(view->profile) ? close_counting(view, name, err) :
+						  close_sampling(view, name, err);
+	json_t *analysis = failed ? NULL : analysis_summary(view, err);
+
+	free(name);
+	if (!analysis)
+		return -1;
+	analysis_summary_print(analysis, view->out);
+	json_decref(analysis);
+	return 0;
 }
 
 int report_closing(int fd, const char *path, FILE *out, struct error *err)
 {
-	struct view view = { .key = TALLY_FUNCTION, .max_rows = CLOSING_ROWS, .out = out };
-	const struct tally_count *all;
-	char *name;
+	struct view view = {
+		.profile = profile_open(fd, path, err),
+		.path = path,
+		.key = TALLY_FUNCTION,
+		.max_rows = CLOSING_ROWS,
+		.limit_chosen = true,
+		.out = out,
+	};
+	int failed;
 
-	if (open_view(&view, fd, path, err))
+	if (!view.profile)
 		return -1;
-	all = &view.tally->all;
-	name = text_escape(path);
-	fprintf(out, "%s: wrote %s: %s sample%s in %.2f s", program_invocation_short_name, name,
-		with_commas(all->samples), plural(all->samples), view.gaps.duration);
-	if (all->idle)
-		fprintf(out, ", besides %s idle", with_commas(all->idle));
-	fputs(".\n", out);
-	print_warnings(&view, view.profile->notices.count, out);
-	if (all->samples) {
-		putc('\n', out);
-		ranking_write(&view, err);
+	failed = view_open(&view, err);
+	if (!failed) {
+		failed = write_closing(&view, err);
+		view_close(&view);
 	}
-	if (view.tally->rows.count > CLOSING_ROWS)
-		fprintf(out, "\nFor all %s functions: sep -report hotspots %s\n",
-			with_commas(view.tally->rows.count), name);
-	free(name);
-	close_view(&view);
-	return 0;
+	profile_free(view.profile);
+	return failed;
 }

@@ -2,21 +2,29 @@
 #ifndef SEP_OUTPUT_REPORT_H
 #define SEP_OUTPUT_REPORT_H
 
-#include <stdio.h>
+#include "output/view.h"
 
-#include "base/error.h"
+#define REPORT_FUNCTION		(1U << 0)	/* its first word names one */
+#define REPORT_PAIR		(1U << 1)	/* it compares two files */
+/* The options that it has a use for. */
+#define REPORT_LIMIT		(1U << 2)
+#define REPORT_SORT		(1U << 3)
+#define REPORT_INLINE		(1U << 4)
+#define REPORT_INTERVAL		(1U << 5)
 
-struct report_request {
-	const char *kind;	/* "summary", "hotspots", ... */
-	const char *format;	/* "text", "csv" or "json"; NULL for text */
-	const char *path;
+struct report_kind {
+	const char *name;
+	enum tally_key key;
+	unsigned int flags;
+	int (*write)(struct view *view, struct error *err);
 };
 
-/* Refuses an unknown kind or format (STATUS_USAGE) without touching the file. */
-int report_check(const struct report_request *request, struct error *err);
+/* These refuse an unknown name with STATUS_USAGE. A format of NULL is text. */
+const struct report_kind *report_find_kind(const char *name, struct error *err);
+int report_find_format(const char *name, enum view_format *format, struct error *err);
 
-/* Writes the report to @out, and the file's warnings to stderr. */
-int report_write(const struct report_request *request, FILE *out, struct error *err);
+/* Writes the report of @view, which it opens and closes, and the warnings to stderr. */
+int report_write(const struct report_kind *kind, struct view *view, struct error *err);
 
 /*
  * What ends a collection: the file's name, its sample count, any loss or

@@ -13,18 +13,11 @@
 	" pyx pxd py js mjs cjs ts java kt scala cs lua rb y yy l ll rl vala "
 
 /* So that a file from a stranger cannot put a key or a password in a report that goes back. */
-static bool is_source_name(int fd)
+static bool is_source_name(const char *path)
 {
-	char link[32], path[PATH_MAX], word[16];
-	const char *suffix;
-	ssize_t length;
+	const char *suffix = strrchr(lbasename(path), '.');
+	char word[16];
 
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	length = readlink(link, path, sizeof(path) - 1);
-	if (length < 0)
-		return false;
-	path[length] = '\0';
-	suffix = strrchr(lbasename(path), '.');
 	if (!suffix)
 		return strstr(path, "/include/");	/* such as C++'s <vector> */
 	snprintf(word, sizeof(word), " %s ", suffix + 1);
@@ -47,10 +40,14 @@ static bool read_source(struct source_text *source, const char *path)
 	int fd = binary_open(path);
 	struct binary_stamp stamp = binary_stamp(fd);
 	ssize_t size = -1;
+	char link[32];
 
 	if (fd < 0)
 		return false;
-	if (stamp.size <= SOURCE_MAX_SIZE && is_source_name(fd)) {
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	source->real_path = realpath(link, NULL);
+	if (source->real_path && is_source_name(source->real_path) &&
+	    stamp.size <= SOURCE_MAX_SIZE) {
 		source->text = xcalloc(stamp.size + 1, 1);
 		size = read(fd, source->text, stamp.size);
 	}
@@ -97,6 +94,7 @@ bool source_text_open(struct source_text *source, const char *path, const char *
 void source_text_close(struct source_text *source)
 {
 	free(source->text);
+	free(source->real_path);
 	free(source->lines.items);
 	*source = (struct source_text){};
 }

@@ -9,6 +9,7 @@
 
 struct source_text {
 	char *text;
+	char *real_path;
 
 	ARRAY(const char *) lines;
 	uint64_t mtime;		/* in nanoseconds */

@@ -3,11 +3,13 @@
 #include <math.h>
 #include <sys/wait.h>
 
-#include "output/json.h"
+#include "analysis/analysis.h"
+#include "export/numbering.h"
 #include "output/sheet.h"
 #include "output/summary_text.h"
-#include "output/view.h"
-#include "uapi/sepdrv.h"
+#include "output/unnamed.h"
+#include "profile/filter.h"
+#include "profile/stack.h"
 
 static json_t *json_of_seconds(double seconds)
 {
@@ -46,28 +48,112 @@ static json_t *program(const struct profile *profile)
 	return json_pack("{s:i,s:n}", "status", WEXITSTATUS(status), "signal");
 }
 
+static json_t *count_if_known(const struct view *view, size_t event, uint64_t count)
+{
+	return tally_event_known(view->profile, event) ? json_of_count(count) : json_null();
+}
+
 static json_t *event(const struct view *view, size_t index)
 {
 	const struct tb7_event *row = &view->profile->events.items[index];
 	uint64_t count = tally_event_count(view->tally, view->profile, index);
+	uint64_t stretches = view->tally->events[index].stretches;
+	bool timed = event_is_timed(row);
 
-	return json_pack("{s:o,s:o,s:o,s:o,s:o,s:s,s:b,s:b}",
+	return json_pack("{s:o,s:o,s:o,s:o,s:o,s:s,s:b,s:b,s:o,s:o*}",
 			 "name", json_of_text(row->name),
 			 "samples", json_of_count(view->tally->events[index].samples),
 			 "idle", json_of_count(view->tally->events[index].idle),
-			 "count", json_of_count(count),
+			 "count", count_if_known(view, index, count),
 			 "period", json_of_count(row->period),
-			 "unit", row->kind == SEP_EVENT_CLOCK ? "ns" : "events",
+			 "unit", row->kind == SEP_EVENT_CLOCK || timed ? "ns" : "events",
 			 "user", !!(row->flags & SEP_EVENT_USER),
-			 "kernel", !!(row->flags & SEP_EVENT_KERNEL));
+			 "kernel", !!(row->flags & SEP_EVENT_KERNEL),
+			 "running_percent", json_of_share(tally_event_share(view->profile, index)),
+			 "stretches", timed ? json_of_count(stretches) : NULL);
 }
 
 static json_t *events(const struct view *view)
 {
 	json_t *list = json_array();
 
-	for (size_t i = 0; i < view->profile->events.count; i++)
-		json_array_append_new(list, event(view, i));
+	for (size_t i = 0; i < view->profile->events.count; i++) {
+		if (filter_has_event(view->profile, i))
+			json_array_append_new(list, event(view, i));
+	}
+	return list;
+}
+
+static json_t *core(const struct view *view, size_t index)
+{
+	const struct profile *profile = view->profile;
+	const struct tally *tally = view->tally;
+	json_t *list = json_array();
+	uint64_t samples = 0;
+
+	for (size_t i = 0; i < profile->events.count; i++) {
+		uint64_t own = tally->by_core[index][i];
+		uint64_t count = tally_core_count(tally, profile, i, index);
+
+		samples += own;
+		if (filter_has_event(profile, i) && !event_is_timed(&profile->events.items[i]))
+			json_array_append_new(list,
+					      json_pack("{s:o,s:o,s:o}", "name",
+							json_of_text(profile->events.items[i].name),
+							"samples", json_of_count(own),
+							"count", count_if_known(view, i, count)));
+	}
+	return json_pack("{s:o,s:o,s:o}", "core", json_of_text(tally->cores[index]),
+			 "samples", json_of_count(samples), "events", list);
+}
+
+static json_t *cores(const struct view *view)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < view->tally->nr_cores; i++)
+		json_array_append_new(list, core(view, i));
+	return list;
+}
+
+static json_t *hosts(const struct view *view)
+{
+	const struct profile *profile = view->profile;
+	struct numbering names = {};
+	json_t *list = json_array();
+
+	for (size_t i = 1; i < profile->processes.count; i++) {
+		const char *host = profile_host(profile, &profile->processes.items[i]);
+		uint32_t index = numbering_get_text(&names, host);
+		json_t *samples;
+
+		if (index == json_array_size(list))
+			json_array_append_new(list, json_pack("{s:o,s:i}", "host",
+							      json_of_text(host), "samples", 0));
+		samples = json_object_get(json_array_get(list, index), "samples");
+		json_integer_set(samples, json_integer_value(samples) +
+					  (json_int_t)view->tally->by_process[i]);
+	}
+	numbering_free(&names);
+	return list;
+}
+
+static json_t *missing_symbols(const struct view *view)
+{
+	size_t count;
+	struct unnamed_module *modules = unnamed_modules(view, &count);
+	json_t *list = json_array();
+
+	for (const struct unnamed_module *module = modules; module < modules + count; module++)
+		json_array_append_new(list,
+				      json_pack("{s:o,s:o,s:o,s:f,s:s,s:s}",
+						"path", json_of_text(module->path),
+						"build_id", json_of_text(module->build_id),
+						"samples", json_of_count(module->samples),
+						"percent", tally_percent(module->samples,
+									 view->tally->all.samples),
+						"reason", module->reason, "remedy", module->remedy));
+	free(modules);
 	return list;
 }
 
@@ -82,14 +168,17 @@ static json_t *cpus(const struct view *view)
 		const struct profile_cpu *cpu = i < profile->cpus.count ? &profile->cpus.items[i] :
 									  &unlisted;
 		const struct tally_count *count = &view->tally->cpus[i];
+		const char *type = profile_core(profile, i);
 
-		if (!cpu->sampled && !count->samples && !count->idle)
+		if ((!cpu->sampled && !count->samples && !count->idle) ||
+		    !filter_has_cpu(profile->filter, i))
 			continue;
 		json_array_append_new(list,
-				      json_pack("{s:o,s:o,s:o,s:o}", "cpu", json_of_count(i),
+				      json_pack("{s:o,s:o,s:o,s:o,s:o*}", "cpu", json_of_count(i),
 						"samples", json_of_count(count->samples),
 						"idle", json_of_count(count->idle),
-						"lost", json_of_count(cpu->totals.lost_samples)));
+						"lost", json_of_count(cpu->totals.lost_samples),
+						"core", type[0] ? json_of_text(type) : NULL));
 	}
 	return list;
 }
@@ -100,11 +189,9 @@ static json_t *marks(const struct profile *profile)
 
 	for (size_t i = 0; i < profile->moments.count; i++) {
 		const struct tb7_moment *moment = &profile->moments.items[i];
-		double time = profile_seconds(profile, moment->time);
 
 		if (moment->kind == TB7_MOMENT_MARK)
-			json_array_append_new(list, json_pack("{s:f,s:o}", "time", time,
-							      "text", json_of_text(moment->text)));
+			json_array_append_new(list, json_of_mark(profile, moment));
 	}
 	return list;
 }
@@ -140,12 +227,12 @@ static json_t *overhead(const struct view *view, size_t nr_cpus)
 {
 	const struct tally *tally = view->tally;
 	uint64_t handler_ns = tally->totals.handler_ns;
-	uint64_t taken = tally->all.samples + tally->all.idle + tally->totals.lost_samples +
+	uint64_t taken = view->profile->nr_scanned + tally->totals.lost_samples +
 			 tally->totals.foreign_samples;
 	double available = (view->gaps.duration - view->gaps.paused) * (double)nr_cpus;
 	double seconds = (double)handler_ns / 1e9;
 
-	if (!handler_ns || available <= 0)
+	if (!handler_ns || available <= 0 || view->profile->filter || profile_has_hosts(view->profile))
 		return json_null();
 	/* With estimated counts the handler also took the samples of tasks that were not kept. */
 	return json_pack("{s:o,s:f,s:o}", "seconds", json_of_seconds(seconds),
@@ -169,6 +256,9 @@ static void add_setting(json_t *summary, const struct profile *profile)
 	json_object_set_new(summary, "engine_reason", json_of_optional(run->engine_reason));
 	json_object_set_new(summary, "target_pid",
 			    run->target_pid ? json_of_count(run->target_pid) : json_null());
+	json_object_set_new(summary, "target_cgroup", json_of_optional(run->target_cgroup));
+	json_object_set_new(summary, "filter",
+			    json_of_optional(profile->filter ? profile->filter->text : ""));
 	json_object_set_new(summary, "stacks", json_of_text(run->stacks));
 	json_object_set_new(summary, "complete", json_boolean(profile_is_complete(profile)));
 	json_object_set_new(summary, "end_cause", json_of_optional(profile->end.cause));
@@ -200,6 +290,9 @@ static void add_results(json_t *summary, const struct view *view)
 			    json_boolean(tally_counts_estimated(view->profile)));
 	json_object_set_new(summary, "events", events(view));
 	json_object_set_new(summary, "cpus", cpu_list);
+	json_object_set_new(summary, "cores", cores(view));
+	json_object_set_new(summary, "hosts", hosts(view));
+	json_object_set_new(summary, "missing_symbols", missing_symbols(view));
 	json_object_set_new(summary, "marks", marks(view->profile));
 	json_object_set_new(summary, "pauses",
 			    gap_list(gaps->pauses.items, gaps->pauses.count, false));
@@ -209,7 +302,7 @@ static void add_results(json_t *summary, const struct view *view)
 }
 
 /* A row for each value, under a key such as "events.0.name". */
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as the summary, which is three levels */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the summary, which is a few levels */
 static void put_flattened(struct sheet *sheet, const char *path, json_t *value)
 {
 	char inner[128];
@@ -247,12 +340,16 @@ static void fill_csv(struct sheet *sheet, void *summary)
 	put_flattened(sheet, "", summary);
 }
 
-int summary_write(struct view *view, struct error *err __attribute__((unused)))
+int summary_write(struct view *view, struct error *err)
 {
-	json_t *summary = json_object();
+	json_t *analysis = analysis_summary(view, err), *summary;
 
+	if (!analysis)
+		return -1;
+	summary = json_object();
 	add_setting(summary, view->profile);
 	add_results(summary, view);
+	json_object_set_new(summary, "analysis", analysis);
 	if (view->format == VIEW_JSON) {
 		json_print(json_incref(summary), 2, view->out);
 		putc('\n', view->out);
@@ -260,6 +357,7 @@ int summary_write(struct view *view, struct error *err __attribute__((unused)))
 		sheet_write(view->out, true, fill_csv, summary);
 	} else if (view->profile->has_run) {
 		summary_write_text(summary, view->out);
+		analysis_summary_print(analysis, view->out);
 	}
 	json_decref(summary);
 	return 0;

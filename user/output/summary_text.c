@@ -3,9 +3,11 @@
 
 #include <inttypes.h>
 #include <stdarg.h>
+#include <sys/param.h>
 
 #include "output/sheet.h"
 
+#define MOST_MODULES 10
 #define PLAIN_CHARACTERS \
 	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=:,./@%"
 
@@ -70,6 +72,9 @@ static const char *ending(const json_t *summary)
 		{ "signal", "until a signal" },
 		{ "stop", "until sep -stop" },
 		{ "released", "until the PMU was taken back" },
+		{ "limit", "until -data-limit was reached" },
+		{ "snapshot", "until this snapshot" },
+		{ "link", "until the link to the target broke" },
 		{ "error", "until an error" },
 	};
 	const char *cause = text_at(summary, "end_cause");
@@ -96,6 +101,8 @@ static void put_setting(struct sheet *sheet, const json_t *summary)
 	if (count_at(summary, "target_pid"))
 		line(sheet, "Target", "process %" PRIu64 " and its children",
 		     count_at(summary, "target_pid"));
+	else if (text_at(summary, "target_cgroup")[0])
+		line(sheet, "Target", "the cgroup %s", text_at(summary, "target_cgroup"));
 	else
 		line(sheet, "Target", "the whole system");
 	line(sheet, "Duration", "%.3f s, %s%s", real_at(summary, "duration"), ending(summary),
@@ -111,6 +118,8 @@ static void fill_facts(struct sheet *sheet, void *summary)
 	const json_t *overhead = json_object_get(summary, "overhead");
 
 	put_setting(sheet, summary);
+	if (text_at(summary, "filter")[0])
+		line(sheet, "Filter", "%s", text_at(summary, "filter"));
 	line(sheet, "Samples", "%s, besides %s idle and %s lost",
 	     with_commas(count_at(summary, "samples")), with_commas(count_at(summary, "idle")),
 	     with_commas(count_at(summary, "lost")));
@@ -128,26 +137,100 @@ static void fill_facts(struct sheet *sheet, void *summary)
 		     real_at(overhead, "percent"));
 }
 
-static void fill_events(struct sheet *sheet, void *summary)
+static bool has_any(const json_t *summary, const char *key)
 {
-	bool estimated = json_is_true(json_object_get(summary, "counts_estimated"));
-	json_t *event;
-	size_t i;
+	return json_array_size(json_object_get(summary, key));
+}
 
-	sheet_text(sheet, "Event");
-	sheet_title(sheet, "Samples");
-	sheet_title(sheet, "Idle");
-	sheet_title(sheet, "Period");
-	sheet_title(sheet, estimated ? "Estimated count" : "Count");
-	sheet_end_row(sheet);
-	json_array_foreach(json_object_get(summary, "events"), i, event) {
-		const char *unit = strcmp(text_at(event, "unit"), "ns") ? "" : " ns";
+static void put_count(struct sheet *sheet, const json_t *event)
+{
+	const char *unit = strcmp(text_at(event, "unit"), "ns") ? "" : " ns";
 
-		sheet_text(sheet, text_at(event, "name"));
+	if (json_is_null(json_object_get(event, "count")))
+		sheet_number(sheet, "unknown");
+	else
+		sheet_number(sheet, "%s%s", with_commas(count_at(event, "count")), unit);
+}
+
+static const char *count_title(const json_t *summary)
+{
+	return json_is_true(json_object_get(summary, "counts_estimated")) ? "Estimated count" :
+									    "Count";
+}
+
+static void put_event(struct sheet *sheet, const json_t *event, bool turns)
+{
+	const char *unit = strcmp(text_at(event, "unit"), "ns") ? "" : " ns";
+	bool timed = json_object_get(event, "stretches");
+
+	sheet_text(sheet, text_at(event, "name"));
+	if (timed || !(count_at(event, "period") || count_at(event, "samples"))) {
+		sheet_title(sheet, "");
+		sheet_title(sheet, "");
+		sheet_number(sheet, timed ? "timed" : "counted");
+	} else {
 		sheet_count(sheet, count_at(event, "samples"));
 		sheet_count(sheet, count_at(event, "idle"));
 		sheet_number(sheet, "%s%s", with_commas(count_at(event, "period")), unit);
-		sheet_number(sheet, "%s%s", with_commas(count_at(event, "count")), unit);
+	}
+	put_count(sheet, event);
+	if (turns)
+		sheet_number(sheet, "%.2f%%", real_at(event, "running_percent"));
+	sheet_end_row(sheet);
+}
+
+static void fill_events(struct sheet *sheet, void *summary)
+{
+	bool turns = false;
+	json_t *event;
+	size_t i;
+
+	json_array_foreach(json_object_get(summary, "events"), i, event)
+		turns |= real_at(event, "running_percent") < 100;
+	sheet_heading(sheet, "Event");
+	sheet_title(sheet, "Samples");
+	sheet_title(sheet, "Idle");
+	sheet_title(sheet, "Period");
+	sheet_title(sheet, count_title(summary));
+	if (turns)
+		sheet_title(sheet, "Running");
+	sheet_end_row(sheet);
+	json_array_foreach(json_object_get(summary, "events"), i, event)
+		put_event(sheet, event, turns);
+}
+
+static void fill_cores(struct sheet *sheet, void *summary)
+{
+	json_t *core, *event;
+	size_t i, j;
+
+	sheet_heading(sheet, "Core");
+	sheet_heading(sheet, "Event");
+	sheet_title(sheet, "Samples");
+	sheet_title(sheet, count_title(summary));
+	sheet_end_row(sheet);
+	json_array_foreach(json_object_get(summary, "cores"), i, core) {
+		json_array_foreach(json_object_get(core, "events"), j, event) {
+			sheet_text(sheet, text_at(core, "core"));
+			sheet_text(sheet, text_at(event, "name"));
+			sheet_count(sheet, count_at(event, "samples"));
+			put_count(sheet, event);
+			sheet_end_row(sheet);
+		}
+	}
+}
+
+static void fill_hosts(struct sheet *sheet, void *summary)
+{
+	json_t *host;
+	size_t i;
+
+	sheet_title(sheet, "Samples");
+	sheet_heading(sheet, "Host");
+	sheet_end_row(sheet);
+	json_array_foreach(json_object_get(summary, "hosts"), i, host) {
+		sheet_count(sheet, count_at(host, "samples"));
+		sheet_text(sheet, text_at(host, "host"));
 		sheet_end_row(sheet);
 	}
 }
@@ -161,14 +244,40 @@ static void fill_cpus(struct sheet *sheet, void *summary)
 	sheet_title(sheet, "Samples");
 	sheet_title(sheet, "Idle");
 	sheet_title(sheet, "Lost");
+	sheet_heading(sheet, has_any(summary, "cores") ? "Core" : "");
 	sheet_end_row(sheet);
 	json_array_foreach(json_object_get(summary, "cpus"), i, cpu) {
 		sheet_number(sheet, "%" PRIu64, count_at(cpu, "cpu"));
 		sheet_count(sheet, count_at(cpu, "samples"));
 		sheet_count(sheet, count_at(cpu, "idle"));
 		sheet_count(sheet, count_at(cpu, "lost"));
+		sheet_text(sheet, text_at(cpu, "core"));
 		sheet_end_row(sheet);
 	}
+}
+
+/* Neighbours that have one remedy share it. */
+static void fill_missing(struct sheet *sheet, void *summary)
+{
+	const json_t *modules = json_object_get(summary, "missing_symbols");
+	size_t count = json_array_size(modules), shown = MIN(count, MOST_MODULES);
+
+	sheet_title(sheet, "Unnamed");
+	sheet_heading(sheet, "Module without symbols");
+	sheet_end_row(sheet);
+	for (size_t i = 0; i < shown; i++) {
+		const json_t *module = json_array_get(modules, i);
+		const char *remedy = text_at(module, "remedy");
+
+		sheet_number(sheet, "%.2f%%", real_at(module, "percent"));
+		sheet_text(sheet, text_at(module, "path"));
+		sheet_end_row(sheet);
+		if (i + 1 == shown ||
+		    strcmp(remedy, text_at(json_array_get(modules, i + 1), "remedy")) != 0)
+			line(sheet, "", "%s", remedy);
+	}
+	if (shown < count)
+		line(sheet, "", "%zu more are in -format json.", count - shown);
 }
 
 static void fill_moments(struct sheet *sheet, void *summary)
@@ -187,21 +296,24 @@ static void fill_moments(struct sheet *sheet, void *summary)
 		     real_at(item, "start"), real_at(item, "end"), count_at(item, "cpu"));
 }
 
-static bool has_any(const json_t *summary, const char *key)
+static void put_section(json_t *summary, bool wanted, void (*fill)(struct sheet *, void *),
+			FILE *out)
 {
-	return json_array_size(json_object_get(summary, key));
+	if (!wanted)
+		return;
+	putc('\n', out);
+	sheet_write(out, false, fill, summary);
 }
 
 void summary_write_text(json_t *summary, FILE *out)
 {
 	sheet_write(out, false, fill_facts, summary);
-	putc('\n', out);
-	sheet_write(out, false, fill_events, summary);
-	putc('\n', out);
-	sheet_write(out, false, fill_cpus, summary);
-	if (has_any(summary, "marks") || has_any(summary, "pauses") ||
-	    has_any(summary, "cpu_gaps")) {
-		putc('\n', out);
-		sheet_write(out, false, fill_moments, summary);
-	}
+	put_section(summary, true, fill_events, out);
+	put_section(summary, has_any(summary, "cores"), fill_cores, out);
+	put_section(summary, json_array_size(json_object_get(summary, "hosts")) > 1, fill_hosts,
+		    out);
+	put_section(summary, true, fill_cpus, out);
+	put_section(summary, has_any(summary, "marks") || has_any(summary, "pauses") ||
+			     has_any(summary, "cpu_gaps"), fill_moments, out);
+	put_section(summary, has_any(summary, "missing_symbols"), fill_missing, out);
 }

@@ -114,10 +114,32 @@ void table_function(struct table *table, uint32_t function)
 	table_text(table, "function", "Function", profile_function_name(profile, function));
 }
 
+void table_source_line(struct table *table, const char *file, uint32_t line)
+{
+	char *place = file[0] ? xasprintf("%s:%" PRIu32, lbasename(file), line) : NULL;
+
+	table_text(table, "file", NULL, file);
+	table_number(table, "line", NULL, line);
+	table_text(table, NULL, "Line", place ?: "");
+	free(place);
+}
+
 json_t *table_head(const struct view *view)
 {
 	return json_pack("{s:o,s:s}", "event", json_of_text(profile_event_name(view->profile)),
 			 "unit", view->tally->timed ? "ns" : "samples");
+}
+
+json_t *table_function_head(const struct view *view, uint32_t function, uint64_t self)
+{
+	json_t *head = table_head(view);
+
+	json_object_set_new(head, "module",
+			    json_of_text(profile_function_module(view->profile, function)));
+	json_object_set_new(head, "function",
+			    json_of_text(profile_function_name(view->profile, function)));
+	json_object_set_new(head, "samples", json_of_count(self));
+	return head;
 }
 
 static const void *row_at(const struct table *table, size_t index)
@@ -125,73 +147,41 @@ static const void *row_at(const struct table *table, size_t index)
 	return (const char *)table->rows + index * table->row_size;
 }
 
+/* The titles, if @row is NULL. */
 static void put_line(struct table *table, const void *row)
 {
+	void *blank = row ? NULL : xcalloc(1, table->row_size);
+
+	table->titles = !row;
 	table->nr_spread = 0;
-	table->put(table, row);
+	table->put(table, row ?: blank);
 	sheet_end_row(&table->sheet);
-}
-
-static void fill(struct table *table, size_t count, FILE *out)
-{
-	void *blank = xcalloc(1, table->row_size);
-
-	table->sheet.out = out;
-	table->titles = true;
-	put_line(table, blank);
-	table->titles = false;
 	free(blank);
-	for (size_t i = 0; i < count && !ferror(table->view->out); i++)
-		put_line(table, row_at(table, i));
 }
 
-static bool measure(struct table *table, size_t count)
+void table_widen(struct table *table, const void *row)
 {
-	table->sheet.widths.count = 0;
-	fill(table, count, NULL);
-	return sheet_fits(&table->sheet);
+	if (!row) {
+		table->sheet.out = NULL;
+		table->sheet.terminal = terminal_of(table->view->out);
+		table->sheet.widths.count = 0;
+	}
+	put_line(table, row);
 }
 
-/* As many of the spread columns as fit, and at least one. */
-static void choose_columns(struct table *table, size_t count)
-{
-	table->end_spread = SIZE_MAX;
-	if (measure(table, count) || !table->nr_spread)
-		return;
-	table->end_spread = table->first_spread + 2;
-	while (table->end_spread < table->nr_spread && measure(table, count))
-		table->end_spread++;
-	table->end_spread--;
-	measure(table, count);
-}
-
-static void write_text(struct table *table, size_t count)
-{
-	struct view *view = table->view;
-	struct terminal terminal = terminal_of(view->out);
-	bool screenful = terminal.lines && !table->whole && !view->limit_chosen;
-
-	if (screenful)
-		count = MIN(count, MAX(terminal.lines, FEWEST_ROWS + SPARE_LINES) - SPARE_LINES);
-	table->sheet.terminal = terminal;
-	do {
-		if (table->first_spread)
-			putc('\n', view->out);
-		choose_columns(table, count);
-		fill(table, count, view->out);
-		table->first_spread = table->end_spread;
-	} while (table->first_spread < table->nr_spread);
-	if (screenful && count < table->count)
-		fprintf(view->out, "%s more: -limit 0 shows all.\n",
-			with_commas(table->count - count));
-}
-
-static void write_json(struct table *table, size_t count)
+void table_begin(struct table *table)
 {
 	FILE *out = table->view->out;
 	const char *key;
 	json_t *value;
 
+	table->nr_written = 0;
+	if (table->view->format != VIEW_JSON) {
+		table->sheet.out = out;
+		table->sheet.csv = table->view->format == VIEW_CSV;
+		put_line(table, NULL);
+		return;
+	}
 	putc('{', out);
 	json_object_foreach(table->head, key, value) {
 		fprintf(out, "\"%s\": ", key);
@@ -199,28 +189,97 @@ static void write_json(struct table *table, size_t count)
 		fputs(", ", out);
 	}
 	fputs("\"rows\": [", out);
-	for (size_t i = 0; i < count && !ferror(out); i++) {
-		table->object = json_object();
-		table->put(table, row_at(table, i));
-		fputs(i ? ",\n" : "\n", out);
-		json_print(table->object, 0, out);
+}
+
+void table_add(struct table *table, const void *row)
+{
+	const struct view *view = table->view;
+
+	if (ferror(view->out) || (view->max_rows && table->nr_written == view->max_rows))
+		return;
+	table->nr_written++;
+	if (view->format != VIEW_JSON) {
+		put_line(table, row);
+		return;
 	}
-	fputs("\n]}\n", out);
+	table->object = json_object();
+	table->put(table, row);
+	fputs(table->nr_written > 1 ? ",\n" : "\n", view->out);
+	json_print(table->object, 0, view->out);
+}
+
+void table_end(struct table *table)
+{
+	if (table->view->format == VIEW_JSON)
+		fputs("\n]}\n", table->view->out);
+	sheet_free(&table->sheet);
+	json_decref(table->head);
+}
+
+static void write_rows(struct table *table, size_t count)
+{
+	table_begin(table);
+	for (size_t i = 0; i < count; i++)
+		table_add(table, row_at(table, i));
+}
+
+static bool fits(struct table *table, size_t count, size_t end_spread)
+{
+	table->end_spread = end_spread;
+	table_widen(table, NULL);
+	for (size_t i = 0; i < count; i++)
+		table_widen(table, row_at(table, i));
+	return sheet_fits(&table->sheet);
+}
+
+/* As many of the spread columns as fit, and at least one. */
+static void choose_columns(struct table *table, size_t count)
+{
+	size_t end = table->first_spread + 1;
+
+	if (fits(table, count, SIZE_MAX) || !table->nr_spread)
+		return;
+	while (end < table->nr_spread && fits(table, count, end + 1))
+		end++;
+	fits(table, count, end);
+}
+
+static void write_text(struct table *table, size_t count)
+{
+	struct view *view = table->view;
+	size_t more = table->count - count + table->left_out;
+
+	do {
+		if (table->first_spread)
+			putc('\n', view->out);
+		choose_columns(table, count);
+		write_rows(table, count);
+		table->first_spread = table->end_spread;
+	} while (table->first_spread < table->nr_spread);
+	if (more && !view->max_rows)
+		fprintf(view->out, "%s more: -limit 0 shows all.\n", with_commas(more));
+}
+
+size_t table_limit(const struct view *view, size_t count)
+{
+	size_t lines = view->format == VIEW_TEXT ? terminal_of(view->out).lines : 0;
+
+	if (view->max_rows)
+		return MIN(count, view->max_rows);
+	if (lines && !view->limit_chosen)
+		return MIN(count, MAX(lines, FEWEST_ROWS + SPARE_LINES) - SPARE_LINES);
+	return count;
 }
 
 void table_write(struct table *table)
 {
 	const struct view *view = table->view;
-	size_t count = view->max_rows ? MIN(view->max_rows, table->count) : table->count;
+	size_t count = table->whole ? table->count : table_limit(view, table->count);
 
-	table->sheet.csv = view->format == VIEW_CSV;
 	table->end_spread = SIZE_MAX;
-	if (view->format == VIEW_JSON)
-		write_json(table, count);
-	else if (view->format == VIEW_CSV)
-		fill(table, count, view->out);
+	if (view->format != VIEW_TEXT)
+		write_rows(table, count);
 	else if (count)
 		write_text(table, count);
-	sheet_free(&table->sheet);
-	json_decref(table->head);
+	table_end(table);
 }

@@ -16,12 +16,13 @@ struct table {
 	void *context;
 	json_t *head;	/* optional, and consumed: the members of the JSON beside "rows" */
 	bool whole;	/* it has all its rows on a terminal too */
+	size_t left_out;	/* rows that the caller dropped for table_limit() */
 
 	/* The rest is the writer's. */
 	struct sheet sheet;
 	json_t *object;
 	bool titles, spreading;
-	size_t nr_spread, first_spread, end_spread;
+	size_t nr_written, nr_spread, first_spread, end_spread;
 };
 
 /* For the initializer of a table whose rows are an ARRAY(). */
@@ -30,6 +31,17 @@ struct table {
 
 /* Writes as many rows as -limit allows, in the view's format. */
 void table_write(struct table *table);
+/* How many of @count rows that is. */
+size_t table_limit(const struct view *view, size_t count);
+
+/*
+ * In place of table_write(), for rows that come one by one. Text must first be
+ * measured: its titles, for which @row is NULL, and then its widest rows.
+ */
+void table_widen(struct table *table, const void *row);
+void table_begin(struct table *table);
+void table_add(struct table *table, const void *row);
+void table_end(struct table *table);
 
 /*
  * A cell has its @key in CSV and JSON and its @title in text, and is left out
@@ -56,7 +68,11 @@ void table_spread(struct table *table);
 void table_amount(struct table *table, const char *key, const char *title, uint64_t amount);
 /* The cells "module" and "function". */
 void table_function(struct table *table, uint32_t function);
+/* The cells "file" and "line"; in text one, with the file's last name. */
+void table_source_line(struct table *table, const char *file, uint32_t line);
 /* {"event", "unit"}: what table_amount() is of. */
 json_t *table_head(const struct view *view);
+/* That, and the function that the report is of, which has @self of its own. */
+json_t *table_function_head(const struct view *view, uint32_t function, uint64_t self);
 
 #endif

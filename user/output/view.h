@@ -43,10 +43,20 @@ void view_close(struct view *view);
 __attribute__((format(printf, 3, 4)))
 void view_warn(struct view *view, const char *code, const char *format, ...);
 void warnings_find(struct view *view);
+/* For the reports that need them: these warn only if that is so. */
+void warn_without_stacks(struct view *view);
+void warn_without_lines(struct view *view);
 
 int summary_write(struct view *view, struct error *err);
 int ranking_write(struct view *view, struct error *err);
+int estimates_write(struct view *view, struct error *err);
+int callers_write(struct view *view, struct error *err);
+int callees_write(struct view *view, struct error *err);
+int topdown_write(struct view *view, struct error *err);
+int annotate_write(struct view *view, struct error *err);
+int timeline_write(struct view *view, struct error *err);
 int listing_write(struct view *view, struct error *err);
+int diff_write(struct view *view, struct error *err);
 
 static inline const char *or_unknown(const char *name)
 {

@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a reader of any report must know before trusting it. */
+#include "analysis/analysis.h"
+#include "jit/advice.h"
 #include "output/sheet.h"
-#include "output/view.h"
-#include "uapi/sepdrv.h"
+#include "output/unnamed.h"
+#include "profile/filter.h"
+#include "profile/stack.h"
+
+/* The percentage of the samples from which a flaw is worth a warning. */
+#define NOTABLE 5
 
 static void warn_incomplete(struct view *view)
 {
@@ -25,15 +31,14 @@ static void warn_incomplete(struct view *view)
 
 static void warn_losses(struct view *view)
 {
-	const struct tally *tally = view->tally;
-	const struct tb7_totals *totals = &tally->totals;
+	const struct tb7_totals *totals = &view->tally->totals;
 	uint64_t lost = totals->lost_samples;
 
 	if (lost)
 		view_warn(view, "lost",
 			  "lost %s sample%s (%.2f%% of those taken) that the collector did not read in time. Sample less often, with -freq or :sa=.",
 			  with_commas(lost), plural(lost),
-			  tally_percent(lost, lost + tally->all.samples + tally->all.idle));
+			  tally_percent(lost, lost + view->profile->nr_scanned));
 	if (totals->lost_tasks)
 		view_warn(view, "lost_tasks",
 			  "lost %s record%s of processes and mappings, so some samples may lack their names or have outdated ones. Sample less often, with -freq or :sa=.",
@@ -64,9 +69,101 @@ static void warn_kernel(struct view *view)
 			  "kernel functions have no names: an unfinished file gets them only on the machine that made it, before a reboot, from a user who may read the addresses in /proc/kallsyms.");
 }
 
+static void warn_cut(struct view *view)
+{
+	double percent = tally_percent(view->tally->cut, view->tally->all.samples);
+	const char *stacks = view->profile->run.stacks;
+
+	if (!strcmp(stacks, "fp") && percent > 50)
+		view_warn(view, "cut_stacks",
+			  "%.0f%% of the stacks are cut short, most likely in code without frame pointers, so outer callers have too little time. Collect with -g (-stacks dwarf).",
+			  percent);
+	else if (!strcmp(stacks, "dwarf") && percent > NOTABLE)
+		view_warn(view, "cut_stacks",
+			  "%.0f%% of the stacks are cut short, so outer callers have too little time. A larger -stack-size helps, unless they are too deep or their code has no unwind tables.",
+			  percent);
+}
+
+static void warn_unnamed(struct view *view)
+{
+	size_t count;
+	struct unnamed_module *modules = unnamed_modules(view, &count);
+	uint64_t samples = 0;
+	double percent;
+
+	for (size_t i = 0; i < count; i++)
+		samples += modules[i].samples;
+	percent = tally_percent(samples, view->tally->all.samples);
+	if (percent >= NOTABLE && count == 1)
+		view_warn(view, "missing_symbols",
+			  "%.0f%% of the samples have no function's name, as %s lacks symbols. %s",
+			  percent, modules->path, modules->remedy);
+	else if (percent >= NOTABLE)
+		view_warn(view, "missing_symbols",
+			  "%.0f%% of the samples have no function's name, as %s and %zu other module%s lack symbols. 'sep -report summary' says what would supply them.",
+			  percent, modules->path, count - 1, plural(count - 1));
+	free(modules);
+}
+
+static void warn_scripts(struct view *view)
+{
+	size_t first = view->warnings.count;
+
+	for (uint32_t process = 1; process < view->profile->processes.count; process++) {
+		const char *advice = NULL;
+
+		if (tally_percent(view->tally->by_process[process], view->tally->all.samples) >=
+		    NOTABLE)
+			advice = jit_advice(view->profile, process);
+		for (size_t i = first; advice && i < view->warnings.count; i++) {
+			if (!strcmp(view->warnings.items[i].text, advice))
+				advice = NULL;
+		}
+		if (advice)
+			view_warn(view, "script_names", "%s", advice);
+	}
+}
+
+static void warn_turns(struct view *view)
+{
+	const struct profile *profile = view->profile;
+	size_t count = 0, least = 0;
+	double lowest = 1;
+
+	for (size_t event = 0; event < profile->events.count; event++) {
+		double share = tally_event_share(profile, event);
+
+		if (share > 0.99 || !filter_has_event(profile, event))
+			continue;
+		count++;
+		if (share < lowest) {
+			lowest = share;
+			least = event;
+		}
+	}
+	if (count)
+		view_warn(view, "multiplexed",
+			  "%zu event%s took turns on the counters, %s for only %.0f%% of the time. Counts are scaled up to the whole time; numbers of samples are not.",
+			  count, plural(count), profile->events.items[least].name, 100 * lowest);
+}
+
+void warn_without_stacks(struct view *view)
+{
+	if (view->tally->all.samples && !view->tally->with_callers)
+		view_warn(view, "no_stacks",
+			  "these samples have no stacks, so no function has callers. Collect with -g, or with -stacks fp.");
+}
+
+void warn_without_lines(struct view *view)
+{
+	if (view->tally->all.samples && !view->profile->lines.count)
+		view_warn(view, "no_lines",
+			  "the file has no source lines. Build with -g, or give a folder that has the debug files with -search-dir.");
+}
+
 static void warn_too_short(struct view *view)
 {
-	const struct tb7_event *event = &view->profile->events.items[0];
+	const struct tb7_event *event = &view->profile->events.items[view->profile->main_event];
 
 	view_warn(view, "empty",
 		  "no samples: in %.3f s %s did not run for one period of %s (%s %s). Sample for longer, or more often with -freq or :sa=.",
@@ -81,14 +178,25 @@ static void warn_empty(struct view *view)
 	const struct tally *tally = view->tally;
 	const char *cause = NULL;
 
+	if (counts_only(profile))
+		return;
 	if (tally->all.samples) {
-		if (!tally->events[0].samples)
+		if (!tally->events[profile->main_event].samples)
 			view_warn(view, "empty",
-				  "no samples of %s, the event that percentages are of. Put another event first, or sample it more often with :sa=.",
-				  profile->events.items[0].name);
+				  "no samples of %s, the event that percentages are of. Choose another with -event, or sample it more often with :sa=.",
+				  profile_event_name(profile));
 		return;
 	}
-	if (view->gaps.pauses.count && view->gaps.paused >= 0.99 * view->gaps.duration)
+	if (profile->filter && profile->nr_scanned && !tally->all.stretches) {
+		view_warn(view, "empty",
+			  "no samples match %s%s. Without filters, 'sep -report summary' shows what the file's %.3f s have.",
+			  profile->filter->text, tally->all.idle ? ", but for idle ones" : "",
+			  view->gaps.duration);
+		return;
+	}
+	if (tally->all.stretches)
+		cause = "there are only waits and runs, which 'sep -report threading' shows.";
+	else if (view->gaps.pauses.count && view->gaps.paused >= 0.99 * view->gaps.duration)
 		cause = "the collection was paused throughout. Start it with sep -resume.";
 	else if (tally->totals.lost_samples)
 		cause = "all that were not idle were lost.";
@@ -111,5 +219,9 @@ void warnings_find(struct view *view)
 	warn_incomplete(view);
 	warn_losses(view);
 	warn_kernel(view);
+	warn_cut(view);
+	warn_unnamed(view);
+	warn_scripts(view);
+	warn_turns(view);
 	warn_empty(view);
 }

@@ -186,7 +186,7 @@ static int choose_event(struct matching *matching, const char *word)
 			if (length != strlen(word) || strncasecmp(name, word, length) != 0)
 				continue;
 			profile->main_event = i;
-			matching->filter->one_event = true;
+			profile->event_chosen = true;
 			return 0;
 		}
 	}

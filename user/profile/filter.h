@@ -21,7 +21,6 @@ struct filter_span {
 
 struct filter {
 	bool *threads, *objects, *cpus;		/* by row or number; NULL for all */
-	bool one_event;				/* the profile's main_event */
 	bool by_time;
 
 	ARRAY(struct filter_span) spans;	/* in order, and apart */
@@ -49,7 +48,7 @@ static inline bool filter_has_cpu(const struct filter *filter, size_t cpu)
 
 static inline bool filter_has_event(const struct profile *profile, size_t event)
 {
-	return !profile->filter || !profile->filter->one_event || event == profile->main_event;
+	return !profile->event_chosen || event == profile->main_event;
 }
 
 /* Whether it chooses within a CPU's work, so that the counters' own counts do not apply. */

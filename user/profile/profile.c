@@ -89,6 +89,7 @@ static uint32_t function_of(struct grouping *grouping, uint32_t object, const ch
 		*array_push(&profile->functions) = (struct profile_function){
 			.symbol = symbol[0] ? symbol : NULL,
 			.object = object,
+			.nameless = !symbol[0],
 		};
 	return function;
 }
@@ -109,7 +110,7 @@ static uint32_t named_function(struct grouping *grouping, size_t row)
 	struct profile *profile = grouping->profile;
 	const struct tb7_symbol *symbol = &profile->symbols.items[row];
 	const char *name = symbol->name;
-	uint32_t object;
+	uint32_t object, function;
 
 	if (grouping->by_symbol[row])
 		return grouping->by_symbol[row] - 1;
@@ -128,8 +129,10 @@ static uint32_t named_function(struct grouping *grouping, size_t row)
 		name = profile_keep(profile, made);
 		free(made);
 	}
-	grouping->by_symbol[row] = 1 + function_of(grouping, object, name);
-	return grouping->by_symbol[row] - 1;
+	function = function_of(grouping, object, name);
+	profile->functions.items[function].nameless = !symbol->name[0];
+	grouping->by_symbol[row] = 1 + function;
+	return function;
 }
 
 static int compare_symbols(const void *left, const void *right)
@@ -166,11 +169,12 @@ static void sort_symbols(struct profile *profile)
 	profile->symbols = sorted;
 }
 
-static uint32_t function_at(struct grouping *grouping, const struct profile_location *location)
+const struct tb7_symbol *profile_symbol_at(const struct profile *profile, uint32_t module,
+					   uint64_t offset)
 {
-	const struct tb7_symbol key = { .module = location->module, .start = location->offset };
-	const struct tb7_symbol *symbols = grouping->profile->symbols.items;
-	size_t low = 0, high = grouping->profile->symbols.count;
+	const struct tb7_symbol key = { .module = module, .start = offset };
+	const struct tb7_symbol *symbols = profile->symbols.items;
+	size_t low = 0, high = profile->symbols.count;
 
 	while (low < high) {
 		size_t middle = (low + high) / 2;
@@ -180,10 +184,37 @@ static uint32_t function_at(struct grouping *grouping, const struct profile_loca
 		else
 			high = middle;
 	}
-	if (low && symbols[low - 1].module == key.module &&
-	    key.start - symbols[low - 1].start < symbols[low - 1].size)
-		return named_function(grouping, low - 1);
+	if (low && symbols[low - 1].module == module &&
+	    offset - symbols[low - 1].start < symbols[low - 1].size)
+		return &symbols[low - 1];
+	return NULL;
+}
+
+bool profile_function_starting(const struct profile *profile, uint32_t module, uint64_t offset,
+			       uint32_t *function)
+{
+	const struct tb7_symbol *symbol = profile_symbol_at(profile, module, offset);
+	uint32_t known = symbol ? profile->symbol_functions[symbol - profile->symbols.items] : 0;
+
+	*function = known - 1;
+	return known && symbol->start == offset;
+}
+
+static uint32_t function_at(struct grouping *grouping, const struct profile_location *location)
+{
+	const struct profile *profile = grouping->profile;
+	const struct tb7_symbol *symbol =
+		profile_symbol_at(profile, location->module, location->offset);
+
+	if (symbol)
+		return named_function(grouping, (size_t)(symbol - profile->symbols.items));
 	return unnamed_function(grouping, location->module);
+}
+
+static uint32_t add_label(struct profile *profile, const char *label)
+{
+	*array_push(&profile->functions) = (struct profile_function){ .symbol = label };
+	return (uint32_t)profile->functions.count - 1;
 }
 
 static void group_lines(struct grouping *grouping, const struct profile_location *location)
@@ -220,9 +251,11 @@ static void group_locations(struct profile *profile)
 		}
 	}
 	profile->kernel_unnamed = kernel_sampled && !kernel_named;
+	profile->symbol_functions = grouping.by_symbol;
+	profile->cut_function = add_label(profile, "[cut]");
+	profile->withheld_function = add_label(profile, "[withheld]");
 	tdestroy(grouping.objects, free);
 	tdestroy(grouping.functions, free);
-	free(grouping.by_symbol);
 	free(grouping.by_module);
 }
 
@@ -272,6 +305,16 @@ const char *profile_function_name(struct profile *profile, uint32_t function)
 		free(demangled);
 	}
 	return item->name;
+}
+
+bool profile_has_hosts(const struct profile *profile)
+{
+	for (size_t i = 0; i < profile->processes.count; i++) {
+		if (strcmp(profile_host(profile, &profile->processes.items[i]),
+			   profile->run.host) != 0)
+			return true;
+	}
+	return false;
 }
 
 double profile_seconds(const struct profile *profile, uint64_t time)

@@ -62,6 +62,7 @@ struct profile_function {
 	const char *symbol;	/* NULL for the latter */
 	const char *name;	/* see profile_function_name() */
 	uint32_t object;
+	bool nameless;		/* the latter, or it is named by its offset */
 };
 
 struct profile {
@@ -96,11 +97,15 @@ struct profile {
 
 	ARRAY(struct profile_object) objects;
 	ARRAY(struct profile_function) functions;
+	uint32_t *symbol_functions;		/* by symbol: one plus 1, or 0 if it has no location */
+	/* The last two functions are labels for the part of a stack that is missing. */
+	uint32_t cut_function, withheld_function;
 	bool kernel_unnamed;			/* it has locations, and no names at all */
 	bool inlined;				/* inlined functions are among @functions */
 
 	/* What percentages are of: the filter's event, or the first that has plain samples. */
 	uint32_t main_event;
+	bool event_chosen;
 	struct filter *filter;			/* or NULL */
 	struct progress progress;		/* of profile_each_sample() */
 	uint64_t nr_scanned;			/* by its last call, before the filter */
@@ -131,8 +136,31 @@ const char *profile_function_name(struct profile *profile, uint32_t function);
 
 static inline const char *profile_function_module(const struct profile *profile, uint32_t function)
 {
+	if (function >= profile->cut_function)
+		return "";
 	return profile->objects.items[profile->functions.items[function].object].name;
 }
+
+static inline bool profile_is_label(const struct profile *profile, uint32_t function)
+{
+	return function >= profile->cut_function;
+}
+
+/* The row of symbols that holds @offset, or NULL. */
+const struct tb7_symbol *profile_symbol_at(const struct profile *profile, uint32_t module,
+					   uint64_t offset);
+/* False unless one of the profile's functions begins at @offset. */
+bool profile_function_starting(const struct profile *profile, uint32_t module, uint64_t offset,
+			       uint32_t *function);
+
+static inline const char *profile_host(const struct profile *profile,
+				       const struct tb7_process *process)
+{
+	return process->host[0] ? process->host : profile->run.host;
+}
+
+/* Whether its processes ran on more than the run's own host. */
+bool profile_has_hosts(const struct profile *profile);
 
 /* That of the main event. */
 static inline const char *profile_event_name(const struct profile *profile)

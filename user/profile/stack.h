@@ -57,6 +57,13 @@ static inline bool event_is_timed(const struct tb7_event *event)
 	return event->kind == SEP_EVENT_SWITCH || event->kind == TB7_EVENT_RUNNING;
 }
 
+/* Whether @sample is in the total that percentages are of. */
+static inline bool sample_is_main(const struct profile *profile, const struct tb7_sample *sample)
+{
+	return sample->event == profile->main_event && !(sample->flags & TB7_SAMPLE_IDLE) &&
+	       (profile->event_chosen || !event_is_timed(&profile->events.items[sample->event]));
+}
+
 /* What @sample adds to its event's total: 1, or the nanoseconds of a stretch. */
 static inline uint64_t sample_amount(const struct profile *profile, const struct tb7_sample *sample)
 {

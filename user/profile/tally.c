@@ -109,14 +109,33 @@ static void count_in_row(struct counting *counting, const struct tb7_sample *sam
 		row[profile->events.count + counting->cores[sample->cpu] - 1] += amount;
 }
 
+static void count_in_totals(struct counting *counting, const struct tb7_sample *sample)
+{
+	const struct profile *profile = counting->profile;
+	const struct profile_location *location = &profile->locations.items[sample->location];
+	struct tally *tally = counting->tally;
+
+	tally->all.samples++;
+	tally->events[sample->event].samples++;
+	tally->cpus[sample->cpu].samples++;
+	if (counting->cores[sample->cpu])
+		tally->by_core[counting->cores[sample->cpu] - 1][sample->event]++;
+	tally->by_process[profile->threads.items[sample->thread].process]++;
+	tally->nameless[location->module] += profile->functions.items[location->function].nameless;
+	tally->cut += !!(sample->flags & TB7_SAMPLE_CUT);
+	tally->withheld += !!(sample->flags & TB7_SAMPLE_WITHHELD);
+	tally->with_callers += !!sample->frame;
+	tally->with_address += !!(profile->events.items[sample->event].flags & SEP_EVENT_MEMORY);
+	tally->with_branches += !!sample->branch;
+}
+
 static void count_samples(void *context, const struct tb7_sample *samples, size_t count)
 {
 	struct counting *counting = context;
-	const struct profile *profile = counting->profile;
 	struct tally *tally = counting->tally;
 
 	for (const struct tb7_sample *sample = samples; sample < samples + count; sample++) {
-		if (event_is_timed(&profile->events.items[sample->event])) {
+		if (event_is_timed(&counting->profile->events.items[sample->event])) {
 			tally->all.stretches++;
 			tally->events[sample->event].stretches++;
 			tally->events[sample->event].ns += sample->weight;
@@ -129,15 +148,7 @@ static void count_samples(void *context, const struct tb7_sample *samples, size_
 			tally->cpus[sample->cpu].idle++;
 			continue;
 		}
-		tally->all.samples++;
-		tally->events[sample->event].samples++;
-		tally->cpus[sample->cpu].samples++;
-		tally->cut += !!(sample->flags & TB7_SAMPLE_CUT);
-		tally->withheld += !!(sample->flags & TB7_SAMPLE_WITHHELD);
-		tally->with_callers += !!sample->frame;
-		tally->with_address += !!(profile->events.items[sample->event].flags &
-					  SEP_EVENT_MEMORY);
-		tally->with_branches += !!sample->branch;
+		count_in_totals(counting, sample);
 		count_in_row(counting, sample);
 	}
 }
@@ -191,8 +202,10 @@ struct tally *tally_new(struct profile *profile, enum tally_key key, struct erro
 	};
 	int failed;
 
-	tally->timed = profile->filter && profile->filter->one_event &&
+	tally->timed = profile->event_chosen &&
 		       event_is_timed(&profile->events.items[profile->main_event]);
+	tally->by_process = xcalloc(profile->processes.count, sizeof(uint64_t));
+	tally->nameless = xcalloc(profile->modules.count, sizeof(uint64_t));
 	find_cores(&counting);
 	failed = profile_each_sample(profile, count_samples, &counting, err);
 	free(counting.samples);
@@ -215,6 +228,8 @@ void tally_free(struct tally *tally)
 	for (size_t i = 0; i < tally->rows.count; i++)
 		free(tally->rows.items[i].samples);
 	free(tally->rows.items);
+	free(tally->by_process);
+	free(tally->nameless);
 	free(tally);
 }
 
@@ -231,12 +246,17 @@ bool tally_event_known(const struct profile *profile, size_t event)
 	return row->period || event_is_timed(row) || !tally_counts_estimated(profile);
 }
 
-static const struct tb7_count *count_on(const struct profile *profile, size_t cpu, size_t event)
+/* Nothing, unless the filter has @cpu and it is of the type @core, which is NULL for any. */
+static const struct tb7_count *count_on(const struct profile *profile, size_t cpu, size_t event,
+					const char *core)
 {
 	static const struct tb7_count none;
 	const struct tb7_count *counts = profile->cpus.items[cpu].counts;
 
-	return counts && filter_has_cpu(profile->filter, cpu) ? &counts[event] : &none;
+	if (!counts || !filter_has_cpu(profile->filter, cpu) ||
+	    (core && strcmp(core, profile_core(profile, cpu)) != 0))
+		return &none;
+	return &counts[event];
 }
 
 static uint64_t scaled(long double count, double share)
@@ -251,15 +271,22 @@ static double share_of(double running, double enabled)
 	return running < enabled ? running / enabled : 1;
 }
 
-double tally_event_share(const struct profile *profile, size_t event)
+static double share_on(const struct profile *profile, size_t event, const char *core)
 {
 	double enabled = 0, running = 0;
 
 	for (size_t cpu = 0; cpu < profile->cpus.count; cpu++) {
-		enabled += (double)count_on(profile, cpu, event)->enabled_ns;
-		running += (double)count_on(profile, cpu, event)->running_ns;
+		const struct tb7_count *count = count_on(profile, cpu, event, core);
+
+		enabled += (double)count->enabled_ns;
+		running += (double)count->running_ns;
 	}
 	return share_of(running, enabled);
+}
+
+double tally_event_share(const struct profile *profile, size_t event)
+{
+	return share_on(profile, event, NULL);
 }
 
 uint64_t tally_estimate(const struct tb7_event *event, uint64_t samples, double share)
@@ -267,23 +294,34 @@ uint64_t tally_estimate(const struct tb7_event *event, uint64_t samples, double 
 	return event_is_timed(event) ? samples : scaled((long double)samples * event->period, share);
 }
 
-uint64_t tally_event_count(const struct tally *tally, const struct profile *profile, size_t event)
+static uint64_t sum_counts(const struct profile *profile, size_t event, const char *core,
+			   uint64_t samples)
 {
-	const struct tb7_event *row = &profile->events.items[event];
 	uint64_t total = 0;
 
-	if (event_is_timed(row))
-		return tally->events[event].ns;
 	if (tally_counts_estimated(profile))
-		return tally_estimate(row, tally->events[event].samples,
-				      tally_event_share(profile, event));
+		return tally_estimate(&profile->events.items[event], samples,
+				      share_on(profile, event, core));
 	for (size_t cpu = 0; cpu < profile->cpus.count; cpu++) {
-		const struct tb7_count *count = count_on(profile, cpu, event);
+		const struct tb7_count *count = count_on(profile, cpu, event, core);
 
 		total += scaled(count->count,
 				share_of((double)count->running_ns, (double)count->enabled_ns));
 	}
 	return total;
+}
+
+uint64_t tally_event_count(const struct tally *tally, const struct profile *profile, size_t event)
+{
+	if (event_is_timed(&profile->events.items[event]))
+		return tally->events[event].ns;
+	return sum_counts(profile, event, NULL, tally->events[event].samples);
+}
+
+uint64_t tally_core_count(const struct tally *tally, const struct profile *profile, size_t event,
+			  size_t core)
+{
+	return sum_counts(profile, event, tally->cores[core], tally->by_core[core][event]);
 }
 
 double tally_percent(uint64_t part, uint64_t whole)

@@ -46,6 +46,9 @@ struct tally {
 	/* The types of core; none unless the machine is hybrid. */
 	const char *cores[TALLY_MAX_CORES];
 	size_t nr_cores;
+	uint64_t by_core[TALLY_MAX_CORES][TB7_MAX_EVENTS];
+	uint64_t *by_process;
+	uint64_t *nameless;	/* by module: samples in code that has no name */
 };
 
 struct tally *tally_new(struct profile *profile, enum tally_key key, struct error *err);
@@ -57,6 +60,9 @@ bool tally_counts_estimated(const struct profile *profile);
 bool tally_event_known(const struct profile *profile, size_t event);
 /* On the CPUs that the filter has, and scaled up if the event took turns. */
 uint64_t tally_event_count(const struct tally *tally, const struct profile *profile, size_t event);
+/* The same, on the CPUs of the type tally->cores[@core]. */
+uint64_t tally_core_count(const struct tally *tally, const struct profile *profile, size_t event,
+			  size_t core);
 /* The part of its time, from 0 to 1, for which @event had a counter. */
 double tally_event_share(const struct profile *profile, size_t event);
 /* The count that @samples of @event stand for, given its @share. */

@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The report diff: each function's share in two files, and whether chance explains the change. */
+#include <math.h>
+
+#include "export/numbering.h"
+#include "base/text.h"
+#include "output/table.h"
+
+/* How often two runs of one program may show any change at all. */
+#define FALSE_ALARMS	0.01
+#define NEGLIGIBLE	1e-12
+
+enum side { BEFORE, AFTER, NR_SIDES };
+
+struct change {
+	const char *module, *function;
+	uint64_t samples[NR_SIDES];
+	double points, chance;
+	bool significant;
+};
+
+struct diff {
+	struct view *views[NR_SIDES];
+	struct numbering modules[NR_SIDES], texts, keys;
+
+	ARRAY(struct change) changes;
+	double cost[NR_SIDES];		/* the count that one sample stands for */
+};
+
+static double log_choose(double count, double chosen)
+{
+	return lgamma(count + 1) - lgamma(chosen + 1) - lgamma(count - chosen + 1);
+}
+
+/*
+ * Fisher's exact test, with the smaller tail doubled: the chance that @a of @all_a
+ * samples and @b of @all_b are this far apart if they are drawn from one profile.
+ */
+static double chance_of(double a, double all_a, double b, double all_b)
+{
+	bool swapped = a * all_b < b * all_a;
+	double more = swapped ? b : a, its = swapped ? all_b : all_a;
+	double fewer = swapped ? a : b, others = swapped ? all_a : all_b;
+	double term = exp(log_choose(its, more) + log_choose(others, fewer) -
+			  log_choose(its + others, a + b)), sum = 0;
+
+	while (term > sum * NEGLIGIBLE) {
+		sum += term;
+		term *= (its - more) * fewer / ((more + 1) * (others - fewer + 1));
+		more++;
+		fewer--;
+	}
+	return fmin(2 * sum, 1);
+}
+
+static void list_modules(struct diff *diff, enum side side)
+{
+	const struct profile *profile = diff->views[side]->profile;
+
+	for (size_t i = 0; i < profile->objects.count; i++)
+		numbering_get(&diff->modules[side],
+			      numbering_get_text(&diff->texts, profile->objects.items[i].name), 0);
+}
+
+/* Two builds are often named apart, so a module that only one file has does not count. */
+static uint32_t key_of(struct diff *diff, enum side side, uint32_t function)
+{
+	struct profile *profile = diff->views[side]->profile;
+	uint32_t name = numbering_get_text(&diff->texts, profile_function_name(profile, function));
+	uint32_t module = numbering_get_text(&diff->texts,
+					     profile_function_module(profile, function)), ignored;
+
+	if (profile->functions.items[function].symbol &&
+	    !numbering_find(&diff->modules[!side], module, 0, &ignored))
+		module = UINT32_MAX;
+	return numbering_get(&diff->keys, module, name);
+}
+
+static void add_side(struct diff *diff, enum side side)
+{
+	struct profile *profile = diff->views[side]->profile;
+	const struct tally *tally = diff->views[side]->tally;
+	uint32_t event = profile->main_event;
+
+	for (size_t i = 0; i < tally->rows.count && tally->rows.items[i].samples[event]; i++) {
+		const struct tally_row *row = &tally->rows.items[i];
+		uint32_t key = key_of(diff, side, row->key);
+		struct change *change;
+
+		if (key == diff->changes.count)
+			*array_push(&diff->changes) = (struct change){};
+		change = &diff->changes.items[key];
+		if (!change->samples[side]) {
+			change->module = profile_function_module(profile, row->key);
+			change->function = profile_function_name(profile, row->key);
+		}
+		change->samples[side] += row->samples[event];
+	}
+	diff->cost[side] = (double)tally_estimate(&profile->events.items[event], tally->whole,
+						  tally_event_share(profile, event)) /
+			   (double)tally->whole;
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+	const struct change *a = left, *b = right;
+
+	return b->significant - a->significant ?:
+	       (fabs(a->points) < fabs(b->points)) - (fabs(a->points) > fabs(b->points)) ?:
+	       strcmp(a->function, b->function) ?: strcmp(a->module, b->module);
+}
+
+/* Returns how many are significant. Each is a test of its own, hence Bonferroni's division. */
+static size_t judge(struct diff *diff)
+{
+	double all_before = (double)diff->views[BEFORE]->tally->whole;
+	double all_after = (double)diff->views[AFTER]->tally->whole;
+	size_t count = 0;
+
+	for (size_t i = 0; i < diff->changes.count; i++) {
+		struct change *change = &diff->changes.items[i];
+		double before = (double)change->samples[BEFORE];
+		double after = (double)change->samples[AFTER];
+
+		change->points = 100 * (after / all_after - before / all_before);
+		change->chance = chance_of(before, all_before, after, all_after);
+		change->significant = change->chance < FALSE_ALARMS / (double)diff->changes.count;
+		count += change->significant;
+	}
+	array_sort(diff->changes.items, diff->changes.count, sizeof(struct change),
+		   compare_changes);
+	return count;
+}
+
+/* NAN if the two cannot be compared. */
+static double ratio_of(const struct diff *diff, uint64_t before, uint64_t after)
+{
+	return (double)after * diff->cost[AFTER] / ((double)before * diff->cost[BEFORE]);
+}
+
+static void put_change(struct table *table, const void *row)
+{
+	const struct diff *diff = table->context;
+	const struct change *change = row;
+	char points[16];
+
+	table_count(table, "before", NULL, change->samples[BEFORE]);
+	table_count(table, "after", NULL, change->samples[AFTER]);
+	table_real(table, "before_percent", "Before",
+		   tally_percent(change->samples[BEFORE], diff->views[BEFORE]->tally->whole), 2, "%");
+	table_real(table, "after_percent", "After",
+		   tally_percent(change->samples[AFTER], diff->views[AFTER]->tally->whole), 2, "%");
+	table_real(table, "change", NULL, change->points, 2, "");
+	table_json(table, "p_value", json_real(change->chance));
+	table_flag(table, "significant", change->significant);
+	snprintf(points, sizeof(points), "%+7.2f", change->points);
+	table->sheet.style = change->significant && change->points > 0 ? SHEET_HOT : SHEET_PLAIN;
+	table_text(table, NULL, " Change", points);
+	table->sheet.style = SHEET_PLAIN;
+	table_text(table, NULL, "Verdict",
+		   !change->significant ? "noise" : change->points > 0 ? "more" : "less");
+	table_real(table, "ratio", "Cost",
+		   ratio_of(diff, change->samples[BEFORE], change->samples[AFTER]), 2, "x");
+	table_text(table, "module", "Module", change->module ?: "");
+	table_text(table, "function", "Function", change->function ?: "");
+}
+
+static json_t *describe(const struct diff *diff, enum side side)
+{
+	const struct view *view = diff->views[side];
+
+	if (view->format == VIEW_TEXT)
+		sheet_paragraph(diff->views[BEFORE]->out, "%s %s, %s sample%s of %s in %.2f s",
+				side == BEFORE ? "Before:" : "After: ", view->path,
+				with_commas(view->tally->whole), plural(view->tally->whole),
+				profile_event_name(view->profile), view->gaps.duration);
+	return json_pack("{s:o,s:o,s:o}", "path", json_of_text(view->path),
+			 "event", json_of_text(profile_event_name(view->profile)),
+			 "samples", json_of_count(view->tally->whole));
+}
+
+static int check_side(const struct view *view, struct error *err)
+{
+	if (view->tally->timed)
+		return error_set(err, STATUS_USAGE,
+				 "diff compares samples, and %s is measured in time. Name another with -event.",
+				 quoted(profile_event_name(view->profile)));
+	if (!view->tally->whole)
+		return error_set(err, STATUS_FAILED,
+				 "%s has no samples to compare%s. 'sep -report summary' says why.",
+				 quoted(view->path), view->profile->filter ? " with these filters" : "");
+	return 0;
+}
+
+static void check_events(struct diff *diff)
+{
+	const char *before = profile_event_name(diff->views[BEFORE]->profile);
+	const char *after = profile_event_name(diff->views[AFTER]->profile);
+	size_t length = strcspn(before, ":");
+
+	if (length == strcspn(after, ":") && !strncasecmp(before, after, length))
+		return;
+	diff->cost[BEFORE] = NAN;
+	view_warn(diff->views[BEFORE], "different_events",
+		  "this compares shares of %s with shares of %s. If the files have an event in common, name it with -event.",
+		  before, after);
+}
+
+static void write_changes(struct diff *diff)
+{
+	struct view *view = diff->views[BEFORE];
+	size_t significant = judge(diff);
+	json_t *head = json_object();
+
+	json_object_set_new(head, "before", describe(diff, BEFORE));
+	json_object_set_new(head, "after", describe(diff, AFTER));
+	if (view->format == VIEW_TEXT) {
+		sheet_paragraph(view->out,
+				"The share of %s of the %s functions changed by more than sampling noise.",
+				significant ? with_commas(significant) : "none",
+				with_commas(diff->changes.count));
+		putc('\n', view->out);
+	}
+	table_write(&(struct table){
+		.view = view, TABLE_ROWS(diff->changes), .put = put_change, .context = diff,
+		.head = head,
+	});
+}
+
+int diff_write(struct view *view, struct error *err)
+{
+	struct diff diff = { .views = { view, view->after } };
+
+	if (check_side(view, err) || check_side(view->after, err))
+		return -1;
+	list_modules(&diff, BEFORE);
+	list_modules(&diff, AFTER);
+	add_side(&diff, BEFORE);
+	add_side(&diff, AFTER);
+	check_events(&diff);
+	write_changes(&diff);
+	numbering_free(&diff.modules[BEFORE]);
+	numbering_free(&diff.modules[AFTER]);
+	numbering_free(&diff.texts);
+	numbering_free(&diff.keys);
+	free(diff.changes.items);
+	return 0;
+}

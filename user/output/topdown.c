@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The report top-down: the call tree. A limit keeps the nodes with the most samples. */
+#include <sys/param.h>
+
+#include "output/table.h"
+#include "profile/callpaths.h"
+
+#define MAX_FORKS	32
+#define FORK_WIDTH	3
+
+/* As in perf, an only callee is drawn straight below its caller, and only forks indent. */
+struct branch {
+	uint32_t node, depth;
+	uint32_t forks;		/* from the root to here */
+	uint32_t unfinished;	/* a bit for each of those with more branches to come */
+	bool first;		/* of its branch */
+};
+
+typedef ARRAY(struct branch) branches;
+
+static void draw_forks(char *out, const struct branch *branch)
+{
+	*out = '\0';
+	for (uint32_t fork = 0; fork < MIN(branch->forks, MAX_FORKS); fork++) {
+		bool more = branch->unfinished >> fork & 1;
+
+		if (branch->first && fork + 1 == branch->forks)
+			out = stpcpy(out, more ? "|- " : "`- ");
+		else
+			out = stpcpy(out, more ? "|  " : "   ");
+	}
+	if (branch->forks > MAX_FORKS)
+		sprintf(out, "[%u] ", branch->depth);
+}
+
+static void put_branch(struct table *table, const void *row)
+{
+	const struct callpaths *tree = table->context;
+	const struct branch *branch = row;
+	const struct call_node *node = &tree->nodes.items[branch->node];
+	uint32_t function = branch->node ? node->function : 0;
+	struct profile *profile = table->view->profile;
+	uint64_t whole = table->view->tally->whole;
+	char forks[(size_t)MAX_FORKS * FORK_WIDTH + sizeof("[4294967295] ")], *drawn;
+
+	table_number(table, "depth", NULL, branch->depth);
+	table_amount(table, "total", NULL, node->total);
+	table_percent(table, "total_percent", "Total", tally_percent(node->total, whole));
+	table_amount(table, "samples", NULL, node->self);
+	table_percent(table, "percent", "Self", tally_percent(node->self, whole));
+	if (table->view->format != VIEW_TEXT) {
+		table_function(table, function);
+		return;
+	}
+	draw_forks(forks, branch);
+	drawn = concat(forks, profile_function_name(profile, function), NULL);
+	table_text(table, NULL, "Module", profile_function_module(profile, function));
+	table_text(table, NULL, "Function", drawn);
+	free(drawn);
+}
+
+/* A parent comes before its children. */
+static int compare_nodes(const void *left, const void *right, void *context)
+{
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+	const struct call_node *nodes = context;
+
+	return compare_u64(nodes[b].total, nodes[a].total) ?: compare_u64(a, b);
+}
+
+/* Links only the @count largest nodes, with each one's children from the smallest up. */
+static void prune(struct callpaths *tree, size_t count)
+{
+	struct call_node *nodes = tree->nodes.items;
+	uint32_t *order = xcalloc(tree->nodes.count, sizeof(*order));
+
+	for (uint32_t i = 0; i < tree->nodes.count; i++) {
+		order[i] = i;
+		nodes[i].child = 0;
+	}
+	qsort_r(order + 1, tree->nodes.count - 1, sizeof(*order), compare_nodes, nodes);
+	for (size_t i = 1; i <= count; i++) {
+		struct call_node *parent = &nodes[nodes[order[i]].parent];
+
+		nodes[order[i]].sibling = parent->child;
+		parent->child = order[i];
+	}
+	free(order);
+}
+
+static void push_children(branches *pending, const struct call_node *nodes, struct branch parent)
+{
+	uint32_t smallest = nodes[parent.node].child;
+
+	for (uint32_t node = smallest; node; node = nodes[node].sibling) {
+		struct branch child = parent;
+
+		child.node = node;
+		child.depth += !!parent.node;
+		child.first = nodes[smallest].sibling;
+		if (child.first && node != smallest && child.forks < MAX_FORKS)
+			child.unfinished |= 1U << child.forks;
+		child.forks += child.first;
+		*array_push(pending) = child;
+	}
+}
+
+int topdown_write(struct view *view, struct error *err)
+{
+	branches pending = {}, rows = {};
+	struct callpaths tree;
+
+	if (callpaths_build(&tree, view->profile, err))
+		return -1;
+	prune(&tree, table_limit(view, tree.nodes.count - 1));
+	push_children(&pending, tree.nodes.items, (struct branch){});
+	while (pending.count) {
+		struct branch branch = pending.items[--pending.count];
+
+		*array_push(&rows) = branch;
+		push_children(&pending, tree.nodes.items, branch);
+	}
+	table_write(&(struct table){
+		.view = view, TABLE_ROWS(rows), .put = put_branch, .context = &tree,
+		.head = table_head(view), .left_out = tree.nodes.count - 1 - rows.count,
+	});
+	warn_without_stacks(view);
+	free(pending.items);
+	free(rows.items);
+	callpaths_free(&tree);
+	return 0;
+}

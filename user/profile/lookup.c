@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "profile/lookup.h"
+
+#include "base/text.h"
+#include "profile/choices.h"
+
+enum fit { FIT_NONE, FIT_PART, FIT_BARE, FIT_EXACT };
+
+struct candidate {
+	uint32_t function;
+	enum fit fit;
+	uint64_t amount;
+};
+
+typedef ARRAY(struct candidate) candidates;
+
+static enum fit fit_of_name(struct profile *profile, uint32_t function, const char *word)
+{
+	const char *name = profile_function_name(profile, function);
+	const char *symbol = profile->functions.items[function].symbol;
+	size_t length = strlen(word);
+
+	if (!strcmp(name, word) || (symbol && !strcmp(symbol, word)))
+		return FIT_EXACT;
+	if (!strncmp(name, word, length) && name[length] == '(')
+		return FIT_BARE;
+	return strcasestr(name, word) ? FIT_PART : FIT_NONE;
+}
+
+static enum fit fit_of(struct profile *profile, uint32_t function, const char *word)
+{
+	const struct profile_object *object =
+		&profile->objects.items[profile->functions.items[function].object];
+	enum fit best = fit_of_name(profile, function, word);
+
+	for (const char *at = strchr(word, '@'); at; at = strchr(at + 1, '@')) {
+		char *name = xstrndup(word, (size_t)(at - word));
+		enum fit fit = fit_of_name(profile, function, name);
+
+		free(name);
+		if (fit && strcmp(at + 1, object->name) != 0 && strcmp(at + 1, object->path) != 0)
+			fit = FIT_PART;
+		best = fit > best ? fit : best;
+	}
+	return best;
+}
+
+static int compare_ranks(const struct candidate *a, const struct candidate *b)
+{
+	return compare_u64(b->fit, a->fit) ?: !a->amount - !b->amount;
+}
+
+static int compare_candidates(const void *left, const void *right)
+{
+	const struct candidate *a = left, *b = right;
+
+	return compare_ranks(a, b) ?: compare_u64(b->amount, a->amount) ?:
+	       compare_u64(a->function, b->function);
+}
+
+/* Spelt so that it means no other of @list. */
+static void offer(struct choices *choices, struct profile *profile, const candidates *list,
+		  uint32_t function)
+{
+	const struct profile_function *item = &profile->functions.items[function];
+	const struct profile_object *object = &profile->objects.items[item->object];
+	const char *name = profile_function_name(profile, function), *shown = name, *module = NULL;
+	char *text;
+
+	for (size_t i = 0; i < list->count; i++) {
+		uint32_t other = list->items[i].function;
+
+		if (other == function || strcmp(profile_function_name(profile, other), name) != 0)
+			continue;
+		if (profile->functions.items[other].object == item->object)
+			shown = item->symbol ?: name;
+		else if (!strcmp(profile_function_module(profile, other), object->name))
+			module = object->path;
+		else if (!module)
+			module = object->name;
+	}
+	text = concat(shown, module ? "@" : NULL, module, NULL);
+	choices_add(choices, text);
+	free(text);
+}
+
+static int refuse(struct profile *profile, const char *word, const candidates *list, size_t equals,
+		  struct error *err)
+{
+	enum fit fit = list->count ? list->items[0].fit : FIT_NONE;
+	struct choices choices = {};
+	char *names;
+
+	for (size_t i = 0; i < equals && i <= CHOICES_SHOWN; i++)
+		offer(&choices, profile, list, list->items[i].function);
+	names = choices_join(&choices);
+	if (fit > FIT_PART)
+		error_set(err, STATUS_FAILED, "%s can mean %zu functions: %s. Name one of them.",
+			  quoted(word), equals, names);
+	else if (fit == FIT_PART)
+		error_set(err, STATUS_FAILED, "no sampled function is named %s. Like it: %s.",
+			  quoted(word), names);
+	else
+		error_set(err, STATUS_FAILED,
+			  "no sampled function is named %s. The busiest: %s. 'sep -report hotspots' lists all.",
+			  quoted(word), names);
+	free(names);
+	return -1;
+}
+
+int lookup_function(struct profile *profile, const char *word, const uint64_t *amounts,
+		    uint32_t *function, struct error *err)
+{
+	candidates list = {};
+	size_t equals = 0;
+	int failed = 0;
+
+	for (uint32_t i = 0; i < profile->functions.count; i++) {
+		struct candidate candidate = { i, fit_of(profile, i, word), amounts[i] };
+
+		if (!profile_is_label(profile, i) && (candidate.amount || candidate.fit > FIT_PART))
+			*array_push(&list) = candidate;
+	}
+	array_sort(list.items, list.count, sizeof(*list.items), compare_candidates);
+	while (equals < list.count && !compare_ranks(&list.items[0], &list.items[equals]))
+		equals++;
+	if (equals == 1 && list.items[0].fit > FIT_PART)
+		*function = list.items[0].function;
+	else
+		failed = refuse(profile, word, &list, equals, err);
+	free(list.items);
+	return failed;
+}
