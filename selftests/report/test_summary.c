@@ -53,10 +53,11 @@ TEST_F(run, totals_are_each_cpus_latest)
 	add_sample(&self->r, SAMPLE(7, KERNEL_TEXT, .cpu = 1, .flags = SEP_SAMPLE_CUT));
 	add_sample(&self->r, SAMPLE(7, KERNEL_TEXT, .cpu = 1, .event = 1));
 	add_sample(&self->r, SAMPLE(0, KERNEL_TEXT, .cpu = 2, .flags = SEP_SAMPLE_IDLE));
-	recorder_totals(recorder, 1, &(struct recorder_totals){ 1, 1, 1, 1, 1, 1, { 1, 1 } });
-	flush(&self->r);
 	recorder_totals(recorder, 1,
-			&(struct recorder_totals){ 2, 3, 4, 5, 6000, 300000000, { 70, 80 } });
+			&(struct recorder_totals){ 1, 1, 1, 1, 1, 1, .counts = { 1, 1 } });
+	flush(&self->r);
+	recorder_totals(recorder, 1, &(struct recorder_totals){
+		2, 3, 4, 5, 6000, 300000000, .counts = { 70, 80 } });
 	recorder_totals(recorder, 2, &(struct recorder_totals){ .counts = { 700 } });
 	recorder_totals(recorder, NR_SAMPLED, &(struct recorder_totals){ .lost_tasks = 30 });
 	self->summary = summarize(&self->r);

@@ -2,7 +2,7 @@
 /* The report diff: each function's share in two files, and whether chance explains the change. */
 #include <math.h>
 
-#include "export/numbering.h"
+#include "base/numbering.h"
 #include "base/text.h"
 #include "output/table.h"
 

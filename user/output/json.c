@@ -53,7 +53,7 @@ json_t *json_of_mark(const struct profile *profile, const struct tb7_moment *mar
 void json_print(json_t *value, int indent, FILE *out)
 {
 	char *text = json_dumps(value, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15) |
-				       JSON_INDENT(indent));
+				       JSON_INDENT(indent) | JSON_ENCODE_ANY);
 	const char *at = text, *del;
 
 	if (!text)

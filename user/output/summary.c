@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 
 #include "analysis/analysis.h"
-#include "export/numbering.h"
+#include "base/numbering.h"
 #include "output/sheet.h"
 #include "output/summary_text.h"
 #include "output/unnamed.h"

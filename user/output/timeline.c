@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "export/numbering.h"
+#include "base/numbering.h"
 #include "output/table.h"
 #include "profile/filter.h"
 #include "profile/stack.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "profile/callpaths.h"
 
-#include "export/numbering.h"
+#include "base/numbering.h"
 #include "profile/stack.h"
 
 enum root { ROOT_WHOLE, ROOT_CUT, ROOT_WITHHELD, NR_ROOTS };
