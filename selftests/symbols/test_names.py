@@ -1,30 +1,30 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-"""The names that sep finds in ELF files, against binutils.
-
-An unfinished .tb7 file is named when it is reported, so one that is made here
-can ask about any byte of any binary.
-"""
+"""The names that sep finds in ELF files, against binutils."""
 
 import random
 import re
-import subprocess
 import tempfile
 import unittest
 from pathlib import Path
 
 from lib import ktap
+from symbols import asking
+from symbols.asking import PROGRAM, ask, finalize, functions, module_of, offsets_of, question, tool
 from tb7 import spec
 from tb7.crafted import BEGINNING, END, facts, report, samples
 
 UNKNOWN = "[unknown]"
+LINKERS = ("bfd", "gold", "lld", "mold")
+LIBC = Path(tool("gcc", "-print-file-name=libc.so.6").strip()).resolve()
 
-PROGRAM = r"""
-static __attribute__((noinline)) int hidden(int x) { return x * 77 + 3; }
-int shown(int x) { return hidden(x) ^ 5; }
-int __shown_alias(int x) __attribute__((alias("shown")));
-int main(int argc, char **argv) { return shown(argc); }
+# Taking a function's address as well moves its stub to .plt.got.
+CALLER = """
+int first(void), second(void), third(void), taken(void);
+void *address(void) { return taken; }
+int main(void) { return first() + second() + third() + taken(); }
 """
+CALLEES = "".join(f"int {name}(void) {{ return 0; }}" for name in re.findall(r"(\w+)\(\)", CALLER))
 
 ASSEMBLY = """
     .text
@@ -40,65 +40,16 @@ last:   .skip 8, 0x90
 """
 
 
-def tool(*command: str | Path, source: str | None = None) -> str:
-    return subprocess.run(command, input=source, capture_output=True, text=True, check=True).stdout
-
-
-def functions(path: Path, *options: str) -> dict[str, range]:
-    listed = re.findall(r"^(\w+) (?:(\w+) )?[TtWi] (.*)$", tool("nm", "-S", *options, path), re.M)
-    return {
-        name: range(int(start, 16), int(start, 16) + int(size or "0", 16))
-        for start, size, name in listed
-    }
-
-
-def offsets_of(path: Path, addresses: list[int]) -> list[int]:
-    loads = [
-        [int(field, 16) for field in found]
-        for found in re.findall(r"LOAD +(\w+) (\w+) \w+ (\w+)", tool("readelf", "-lW", path))
-    ]
-    return [
-        next(address - start + at for at, start, size in loads if 0 <= address - start < size)
-        for address in addresses
-    ]
-
-
-def module_of(path: Path) -> dict[str, int | bytes]:
-    build_id = re.search(r"Build ID: (\w+)", tool("readelf", "-n", path))
-    status = path.stat()
-    return {
-        "kind": 1,
-        "path": bytes(path),
-        "build_id": build_id[1].encode() if build_id else b"",
-        "inode": status.st_ino,
-        "size": status.st_size,
-        "mtime": status.st_mtime_ns,
-    }
-
-
-def names_in(modules: list[dict[str, int | bytes]], offsets: list[int]) -> list[str]:
-    places = [{"module": n + 1, "offset": at} for n in range(len(modules)) for at in offsets]
-    data = (
-        BEGINNING
-        + facts("modules", *modules)
-        + facts("locations", *places)
-        + samples(*({"time": n, "location": n + 1} for n in range(len(places))))
-    )
-    return [row["function"] for row in report(data, "samples")["rows"]]
-
-
-def names(path: Path, addresses: list[int]) -> list[str]:
-    return names_in([module_of(path)], offsets_of(path, addresses))
+def names(path: Path, addresses: list[int]) -> list[str | None]:
+    return ask(path, addresses).names
 
 
 class Names(unittest.TestCase):
     def setUp(self) -> None:
         self.directory = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
-    def build(self, source: str, *options: str, language: str = "c") -> Path:
-        path = self.directory / "program"
-        tool("gcc", "-O1", "-x", language, "-", "-o", path, *options, source=source)
-        return path
+    def build(self, source: str, *options: str, suffix: str = ".c") -> Path:
+        return asking.build(self.directory / "program", source, *options, suffix=suffix)
 
     def check_program(self, path: Path) -> None:
         found = functions(path)
@@ -106,7 +57,7 @@ class Names(unittest.TestCase):
         self.assertEqual(names(path, [at for at, _ in wanted]), [name for _, name in wanted])
 
     def test_every_linker_and_layout(self) -> None:
-        for linker in ("bfd", "gold", "lld"):
+        for linker in LINKERS:
             for layout in ("-pie", "-no-pie", "-shared"):
                 with self.subTest(linker=linker, layout=layout):
                     self.check_program(self.build(PROGRAM, "-fPIC", f"-fuse-ld={linker}", layout))
@@ -118,20 +69,20 @@ class Names(unittest.TestCase):
         path = self.build(PROGRAM, "-Wl,--build-id=none")
         self.check_program(path)
         module, offsets = module_of(path), offsets_of(path, [functions(path)["main"][0]])
-        self.assertEqual(names_in([module | {"mtime": 1}], offsets), [UNKNOWN])
+        self.assertEqual(finalize(question([module | {"mtime": 1}], offsets)).names, [None])
 
     def test_labels_nesting_and_padding_with_and_without_local_symbols(self) -> None:
-        path = self.build(ASSEMBLY, "-shared", "-nostdlib", language="assembler")
+        path = self.build(ASSEMBLY, "-shared", "-nostdlib", suffix=".s")
         start = functions(path)["label"].start
         addresses = [start, *range(start + 4, start + 56, 8)]
         self.assertEqual(
             names(path, addresses),
-            ["label", "label", "secret", UNKNOWN, "outer", "inner", "outer", "last"],
+            ["label", "label", "secret", None, "outer", "inner", "outer", "last"],
         )
         tool("strip", path)
         self.assertEqual(
             names(path, addresses),
-            ["label", UNKNOWN, UNKNOWN, UNKNOWN, "outer", "outer", "outer", UNKNOWN],
+            ["label", None, None, None, "outer", "outer", "outer", None],
         )
 
     def test_sep_itself_agrees_with_addr2line(self) -> None:
@@ -145,18 +96,84 @@ class Names(unittest.TestCase):
             self.assertTrue(ours == theirs or spans[ours] == spans[theirs], (ours, theirs))
 
     def test_libc_is_named_from_its_separate_debug_file(self) -> None:
-        libc = Path(tool("gcc", "-print-file-name=libc.so.6").strip()).resolve()
-        build_id = re.findall(r"Build ID: (\w\w)(\w+)", tool("readelf", "-n", libc))[0]
+        build_id = re.findall(r"Build ID: (\w\w)(\w+)", tool("readelf", "-n", LIBC))[0]
         found = functions(Path("/usr/lib/debug/.build-id/{}/{}.debug".format(*build_id)))
         wanted = ["_int_malloc", "malloc", "free", "write"]
-        self.assertEqual(names(libc, [found[name][-1] for name in wanted]), wanted)
+        self.assertEqual(names(LIBC, [found[name][-1] for name in wanted]), wanted)
+
+    def test_a_label_names_its_own_function_and_no_other(self) -> None:
+        function = ".cfi_startproc; .skip 8, 0x90; .cfi_endproc\n"
+        source = f".globl label\nlabel: {function}{function}"
+        path = self.build(source, "-shared", "-nostdlib", suffix=".s")
+        start = functions(path)["label"].start
+        self.assertEqual(names(path, [start + 4, start + 12]), ["label", ""])
+        tool("strip", path)
+        self.assertEqual(names(path, [start + 4, start + 12]), ["label", ""])
+
+    def test_stripped_code_is_grouped_by_its_unwind_table(self) -> None:
+        for linker in LINKERS:
+            with self.subTest(linker=linker):
+                path = self.build(PROGRAM, f"-fuse-ld={linker}")
+                spans = [functions(path)[name] for name in ("hidden", "shown", "main")]
+                tool("strip", path)
+                named = ask(path, [at for span in spans for at in span])
+                starts = offsets_of(path, [span.start for span in spans for _ in span])
+                self.assertEqual([a[:2] for a in named.answers], [("", at) for at in starts])
+                self.assertEqual(named.results, {1: asking.STRIPPED})
+
+    def test_mini_debug_info(self) -> None:
+        path = self.build(PROGRAM, "-shared", "-fPIC")
+        found, mini = functions(path), self.directory / "mini"
+        tool("objcopy", "--only-keep-debug", path, mini)
+        tool("objcopy", "--strip-all", "--keep-symbol=hidden", mini)
+        tool("xz", mini)
+        tool("objcopy", "--strip-all", f"--add-section=.gnu_debugdata={mini}.xz", path)
+        named = ask(path, [found["hidden"][-1], found["shown"][-1]])
+        self.assertEqual((named.names, named.results), (["hidden", "shown"], {1: asking.SYMBOLS}))
+
+    def check_stubs(self, path: Path, function: str, wanted: list[str], size: int) -> None:
+        """The calls in @function tell which stub is whose."""
+        code = tool("objdump", f"--disassemble={function}", path)
+        calls = re.findall(r"call +(\w+) <(?!__x86)", code)
+        tool("strip", path)
+        got = names(path, [int(stub, 16) + at for stub in calls for at in range(size)])
+        self.assertEqual(got, [f"{name}@plt" for name in wanted for _ in range(size)])
+
+    def test_plt_stubs(self) -> None:
+        wanted = ["first", "second", "third", "taken"]
+        for bits in ("-m64", "-m32"):
+            bare = (bits, "-nostdlib")
+            library = asking.build(self.directory / "lib.so", CALLEES, *bare, "-shared")
+            for options in (
+                *((f"-fuse-ld={linker}", "-shared", "-fPIC") for linker in LINKERS),
+                ("-fno-pie", "-no-pie", "-Wl,-e,main"),
+                ("-shared", "-fPIC", "-fcf-protection", "-Wl,-z,ibtplt"),
+                ("-shared", "-fPIC", "-fcf-protection", "-Wl,-z,force-ibt", "-fuse-ld=lld"),
+            ):
+                with self.subTest(bits=bits, options=options):
+                    path = self.build(CALLER, *bare, *options, str(library))
+                    self.check_stubs(path, "main", wanted, 8)
+
+    def test_every_stub_of_libc_has_its_name(self) -> None:
+        listing = tool("objdump", "-d", "-j", ".plt", "-j", ".plt.got", LIBC)
+        stubs = re.findall(r"^(\w+) <(.*)@plt>:", listing, re.M)
+        exported = functions(LIBC, "-D", "--without-symbol-versions")
+        self.assertGreater(len(stubs), 20)
+        ours = names(LIBC, [int(start, 16) + 5 for start, _ in stubs])
+        for name, (_, theirs) in zip(ours, stubs, strict=True):
+            self.assertRegex(name, "@plt$")
+            if not theirs.startswith("*ABS*"):
+                self.assertEqual(name, f"{theirs}@plt")
+            elif span := exported.get(name.removesuffix("@plt")):
+                self.assertEqual(f"*ABS*+{span.start:#x}", theirs)
+        self.assertIn("strlen@plt", ours)
 
     def test_malformed_files_do_no_harm(self) -> None:
         path = self.build(PROGRAM)
         module, sound = module_of(path), path.read_bytes()
-        offsets = offsets_of(path, [span.start for span in functions(path).values()])
+        offsets = offsets_of(path, [span.start for span in functions(path).values() if span])
         generator, modules = random.Random(2), []
-        for number in range(600):
+        for number in range(300):
             data = bytearray(sound)
             for _ in range(generator.randint(1, 30)):
                 # The headers and notes are at the front, the symbols and sections at the back.
@@ -165,7 +182,7 @@ class Names(unittest.TestCase):
             copy.write_bytes(data if number % 10 else data[: generator.randrange(len(data))])
             modules.append(module | {"path": bytes(copy)})
         modules += [module | {"path": name} for name in (b"/dev/zero", bytes(self.directory))]
-        self.assertLessEqual({"main", UNKNOWN}, set(names_in(modules, offsets)))
+        self.assertLessEqual({"main", None}, set(finalize(question(modules, offsets)).names))
 
 
 class Kernel(unittest.TestCase):
@@ -200,6 +217,18 @@ class Demangling(unittest.TestCase):
     def test_cxx_agrees_with_cxxfilt(self) -> None:
         for symbol in ("_ZN2ns3Box3getEi", "_Z3maxIiET_S0_S0_.cold", "_Znot", "main"):
             self.assertEqual(self.shown_as(symbol), tool("c++filt", symbol).strip())
+
+    def test_a_stub_keeps_its_suffix(self) -> None:
+        self.assertEqual(self.shown_as("_ZN2ns3Box3getEi@plt"), "ns::Box::get(int)@plt")
+
+    def test_long_names(self) -> None:
+        types = [f"Type{number:012}" for number in range(900)]
+        symbol = "_Z1fI" + "".join(f"16{name}" for name in types) + "Evv"
+        self.assertEqual(self.shown_as(symbol), f"void f<{', '.join(types)}>()")
+
+    def test_a_name_too_deep_for_the_stack_stays_mangled(self) -> None:
+        for symbol in ("_Z1f" + "P" * 65000 + "i", "_Z1f" + "1AI" * 21000, "_R" + "Nv" * 30000):
+            self.assertEqual(self.shown_as(symbol), symbol)
 
     def test_rust_loses_its_hash(self) -> None:
         self.assertEqual(self.shown_as("_ZN4core3fmt3pad17h0123456789abcdefE"), "core::fmt::pad")

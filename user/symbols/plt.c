@@ -80,9 +80,6 @@ static void load_slots(struct stubs *stubs)
 			read_slots(stubs, elf_getdata(section, NULL), dynamic ? &dynsym : NULL);
 	}
 	array_sort(stubs->slots.items, stubs->slots.count, sizeof(struct slot), compare_slots);
-	if (image_section(stubs->image, ".got.plt", &header) ||
-	    image_section(stubs->image, ".got", &header))
-		stubs->got = header.sh_addr;
 }
 
 /* The slot that the stub at @start jumps through, or 0 if @code is not the start of one. */
@@ -103,6 +100,51 @@ static uint64_t slot_of(const struct stubs *stubs, struct bytes code, uint64_t s
 	if (stubs->narrow)
 		return (uint32_t)(operand + (from_got ? stubs->got : 0));
 	return start + size - code.left + operand;
+}
+
+static const struct slot *find_slot(const struct stubs *stubs, uint64_t address)
+{
+	return !stubs->slots.count ? NULL :
+	       bsearch(&(struct slot){ .address = address }, stubs->slots.items, stubs->slots.count,
+		       sizeof(struct slot), compare_slots);
+}
+
+static Elf_Scn *next_plt(const struct image *image, Elf_Scn *section, GElf_Shdr *header)
+{
+	while ((section = elf_nextscn(image->elf, section))) {
+		const char *name = image_section_name(image, section, header);
+
+		if (!strncmp(name, ".plt", strlen(".plt")) || !strcmp(name, ".iplt"))
+			break;
+	}
+	return section;
+}
+
+/* Has %ebx point to the section @name, and counts the stubs that then make sense. */
+static size_t try_got(struct stubs *stubs, const char *name)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	size_t count = 0;
+
+	if (!image_section(stubs->image, name, &header))
+		return 0;
+	stubs->got = header.sh_addr;
+	while ((section = next_plt(stubs->image, section, &header))) {
+		for (struct bytes code = image_contents(section); code.left;
+		     bytes_take(&code, SHORT_STUB))
+			count += find_slot(stubs, slot_of(stubs, code, 0)) != NULL;
+	}
+	return count;
+}
+
+/* mold means .got by it, and the other linkers .got.plt. */
+static void choose_got(struct stubs *stubs)
+{
+	size_t count = try_got(stubs, ".got");
+
+	if (try_got(stubs, ".got.plt") < count)
+		try_got(stubs, ".got");
 }
 
 /* The name of the indirect function, and not of its resolver, which has the same address. */
@@ -129,18 +171,18 @@ static void name_stub(const struct stubs *stubs, struct bytes code, uint64_t bas
 		      const struct symbol_query *query, uint64_t address)
 {
 	uint64_t at = (address - base) & ~(SHORT_STUB - 1);
-	struct slot key = { .address = slot_of(stubs, bytes_from(code, at), base + at) };
+	uint64_t through = slot_of(stubs, bytes_from(code, at), base + at);
 	struct symbol symbol = { .size = SHORT_STUB, .owner = "" };
 	const struct slot *slot;
 	const char *target;
 	char *name;
 
-	if (!key.address && at % LONG_STUB) {
+	if (!through && at % LONG_STUB) {
 		at -= SHORT_STUB;
 		symbol.size = LONG_STUB;
-		key.address = slot_of(stubs, bytes_from(code, at), base + at);
+		through = slot_of(stubs, bytes_from(code, at), base + at);
 	}
-	slot = bsearch(&key, stubs->slots.items, stubs->slots.count, sizeof(key), compare_slots);
+	slot = find_slot(stubs, through);
 	target = slot ? slot->name ?: indirect_name(stubs->symtab, slot->resolver) : NULL;
 	if (!target)
 		return;
@@ -161,20 +203,20 @@ void plt_search(const struct image *image, const struct symtab *symtab,
 
 	if (image->machine != EM_X86_64 && image->machine != EM_386)
 		return;
-	while ((section = elf_nextscn(image->elf, section))) {
-		const char *name = image_section_name(image, section, &header);
+	while ((section = next_plt(image, section, &header))) {
+		size_t first = address_rank(query->addresses, query->count, header.sh_addr);
+		size_t end = address_rank(query->addresses, query->count,
+					  header.sh_addr + header.sh_size);
 
-		if (strncmp(name, ".plt", strlen(".plt")) != 0 && strcmp(name, ".iplt") != 0)
-			continue;
-		for (size_t i = address_rank(query->addresses, query->count, header.sh_addr);
-		     i < query->count && query->addresses[i] - header.sh_addr < header.sh_size; i++) {
-			if (!loaded)
-				load_slots(&stubs);
+		if (first < end && !loaded) {
+			load_slots(&stubs);
+			if (stubs.narrow)
+				choose_got(&stubs);
 			loaded = true;
-			if (stubs.slots.count)
-				name_stub(&stubs, image_contents(section), header.sh_addr, query,
-					  query->addresses[i]);
 		}
+		for (size_t i = first; i < end; i++)
+			name_stub(&stubs, image_contents(section), header.sh_addr, query,
+				  query->addresses[i]);
 	}
 	free(stubs.slots.items);
 }

@@ -1,0 +1,215 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0
+"""Separate debug files: the right one is found wherever it is kept, and a wrong one never used."""
+
+import http.server
+import os
+import shutil
+import tempfile
+import threading
+import unittest
+from pathlib import Path
+
+from lib import ktap
+from symbols import asking
+from symbols.asking import LINES, MISSING, PROGRAM, STRIPPED, SYMBOLS, Named, finalize, tool
+
+NO_ID = "-Wl,--build-id=none"
+
+
+class Case(unittest.TestCase):
+    def setUp(self) -> None:
+        self.directory = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.program = self.directory / "bin/program"
+        self.debug = self.directory / "program.debug"
+        self.search = self.directory / "search"
+        self.search.mkdir()
+
+    def build(self, *options: str) -> None:
+        """The program is stripped, and its debug file is where nothing looks for it."""
+        asking.build(self.program, PROGRAM, "-g", *options)
+        self.addresses = list(asking.functions(self.program)["hidden"])
+        self.full = Path(shutil.copy(self.program, self.directory / "full"))
+        tool("objcopy", "--only-keep-debug", self.program, self.debug)
+        tool("objcopy", "--strip-all", f"--add-gnu-debuglink={self.debug}", self.program)
+        self.question = asking.question_about(self.program, self.addresses)
+
+    def impostor(self, *options: str) -> Path:
+        """The same code at the same places, under other names."""
+        source = PROGRAM.replace("hidden", "wrong1").replace("twice", "wrong")
+        return asking.build(self.directory / "impostor", source, "-g", *options)
+
+    def place(self, source: Path, target: Path) -> Path:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        return Path(shutil.copy2(source, target))
+
+    def tree(self, root: Path) -> Path:
+        build_id = asking.build_id(self.program)
+        return root / f".build-id/{build_id[:2]}/{build_id[2:]}.debug"
+
+    def expect(self, result: int, named: Named | None = None) -> None:
+        named = named or finalize(self.question, "-search-dir", self.search)
+        self.assertEqual(named.results, {1: result})
+        self.assertEqual(set(named.names), {{MISSING: None, STRIPPED: ""}.get(result, "hidden")})
+        inlined = {line.function for answer in named.answers for line in answer.lines}
+        self.assertEqual(inlined, {"", "twice"} if result == LINES else set())
+
+
+class Local(Case):
+    def test_each_place_takes_the_right_file_and_no_other(self) -> None:
+        for options in ((), (NO_ID,)):
+            self.build(*options)
+            wrong = self.impostor(*options)
+            places = [
+                self.program.parent / "program.debug",
+                self.program.parent / ".debug/program.debug",
+                self.search / "deep/down/program.debug",
+            ]
+            if not options:
+                places += [self.tree(self.search), self.search / "any/other-name"]
+            for place in places:
+                with self.subTest(options=options, place=place):
+                    self.place(wrong, place)
+                    self.expect(STRIPPED)
+                    self.place(self.debug, place)
+                    self.expect(LINES)
+                    place.unlink()
+
+    def test_a_link_to_a_fifo_or_a_device_is_passed_over(self) -> None:
+        self.build(NO_ID)
+        os.mkfifo(self.program.parent / "program.debug")
+        (self.search / "program.debug").symlink_to("/dev/zero")
+        self.expect(STRIPPED)
+
+    def test_a_binary_that_is_gone_is_named_from_a_copy_or_its_debug_file(self) -> None:
+        for options in ((), ("-no-pie",), ("-fuse-ld=lld",), ("-fuse-ld=mold",)):
+            self.build(*options)
+            self.place(self.impostor(*options), self.program)
+            self.expect(MISSING)
+            for source in (self.full, self.debug):
+                with self.subTest(options=options, source=source):
+                    copy = self.place(source, self.search / "renamed")
+                    self.expect(LINES)
+                    copy.unlink()
+
+    def test_without_a_build_id_a_copy_must_have_kept_its_time(self) -> None:
+        self.build(NO_ID)
+        copy = self.place(self.program, self.search / "program")
+        self.program.unlink()
+        self.expect(STRIPPED)
+        copy.touch()
+        self.expect(MISSING)
+
+    def test_code_that_moved_within_the_file_is_followed(self) -> None:
+        same_id = "-Wl,--build-id=0x0123456789abcdef"
+        self.build(same_id)
+        pushed = PROGRAM + '__asm__(".section .note.big, \\"a\\", @note; .skip 8192; .text");'
+        moved = asking.build(self.directory / "moved", pushed, "-g", same_id)
+        self.assertNotEqual(asking.segments(moved), asking.segments(self.program))
+        self.program.unlink()
+        self.place(moved, self.search / "program")
+        self.expect(LINES)
+
+    def test_dwz(self) -> None:
+        self.build()
+        beside = self.place(self.debug, self.program.parent / "program.debug")
+        twin, common = self.place(self.debug, self.directory / "twin"), self.directory / "common"
+        tool("dwz", "-m", common, "-M", "../common", beside, twin)
+        self.expect(LINES)
+        common.rename(self.directory / "kept")
+        self.expect(SYMBOLS)
+        self.place(self.impostor(), common)
+        self.expect(SYMBOLS)
+        common.unlink()
+        os.mkfifo(common)
+        self.expect(SYMBOLS)
+        self.place(self.directory / "kept", self.search / "elsewhere")
+        self.expect(LINES)
+
+    def test_better_names_replace_the_older_rows(self) -> None:
+        halves = ".cfi_startproc; .skip 8, 0x90; .cfi_endproc\n" * 2
+        source = f".type whole, @function\nwhole: {halves}.size whole, 16\n"
+        asking.build(self.program, source, "-shared", "-nostdlib", suffix=".s")
+        span = asking.functions(self.program)["whole"]
+        self.place(self.program, self.search / "full")
+        tool("strip", self.program)
+        before = finalize(asking.question_about(self.program, [span[4], span[12]]))
+        self.assertEqual(before.names, ["", ""])
+        self.assertEqual(finalize(before.data, "-search-dir", self.search).names, ["whole"] * 2)
+
+
+class Debuginfod(Case):
+    def setUp(self) -> None:
+        super().setUp()
+        self.build()
+        self.files: dict[str, Path] = {}
+        self.asked: list[str] = []
+        self.answering = threading.Event()
+        self.answering.set()
+        case = self
+
+        class Handler(http.server.BaseHTTPRequestHandler):
+            def do_GET(self) -> None:
+                case.asked.append(self.path)
+                if not case.answering.is_set():
+                    case.answering.wait()
+                    return
+                body = case.files[self.path].read_bytes() if self.path in case.files else b""
+                self.send_response(200 if body else 404)
+                self.send_header("Content-Length", str(len(body)))
+                self.end_headers()
+                self.wfile.write(body)
+
+            def log_message(self, *_: object) -> None:
+                pass
+
+        server = self.enterContext(http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler))
+        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+        self.addCleanup(server.shutdown)
+        self.environment = {
+            "DEBUGINFOD_URLS": f"http://127.0.0.1:{server.server_port}",
+            "DEBUGINFOD_CACHE_PATH": str(self.directory / "cache"),
+            "DEBUGINFOD_RETRY_LIMIT": "0",
+        }
+        self.url = f"/buildid/{asking.build_id(self.program)}"
+
+    def fetch(self) -> Named:
+        return finalize(self.question, env=self.environment)
+
+    def test_the_debug_file_and_the_binary_are_fetched(self) -> None:
+        self.files[f"{self.url}/debuginfo"] = self.debug
+        self.files[f"{self.url}/executable"] = self.program.rename(self.directory / "served")
+        self.expect(LINES, self.fetch())
+        self.assertCountEqual(self.asked, self.files)
+
+    def test_a_wrong_answer_is_not_used(self) -> None:
+        self.files[f"{self.url}/debuginfo"] = self.impostor()
+        self.expect(STRIPPED, self.fetch())
+        self.assertCountEqual(self.asked, self.files)
+
+    def test_nothing_is_asked_when_the_file_is_here(self) -> None:
+        self.place(self.debug, self.program.parent / "program.debug")
+        self.expect(LINES, self.fetch())
+        self.assertEqual(self.asked, [])
+
+    def test_the_library_is_loaded_only_when_a_server_is_named(self) -> None:
+        for urls, loaded in ((self.environment["DEBUGINFOD_URLS"], True), ("", False)):
+            self.environment |= {"DEBUGINFOD_URLS": urls, "LD_DEBUG": "files"}
+            file = self.directory / "r.tb7"
+            file.write_bytes(self.question)
+            said = tool("sh", "-c", '"$0" -finalize "$1" 2>&1', ktap.SEP, file, env=self.environment)
+            self.assertEqual("libdebuginfod" in said, loaded)
+
+    def test_a_silent_server_is_asked_once(self) -> None:
+        other = self.impostor()
+        tool("strip", other)
+        modules = [asking.module_of(path) for path in (self.program, other)]
+        self.question = asking.question(modules, asking.offsets_of(other, self.addresses))
+        self.answering.clear()
+        self.addCleanup(self.answering.set)
+        self.environment["DEBUGINFOD_TIMEOUT"] = "1"
+        self.assertEqual(self.fetch().results, {1: STRIPPED, 2: STRIPPED})
+        self.assertEqual(len(self.asked), 1)
+
+
+ktap.main()
