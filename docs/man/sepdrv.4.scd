@@ -80,6 +80,7 @@ Fills *struct sep_info*, whose first 48 bytes never change their meaning.
 	SEP_FEATURE_TASKS: records of forks, execs, renames and exits (needs
 	CONFIG_TRACEPOINTS). SEP_FEATURE_MAPS: records of new mappings
 	(CONFIG_KPROBES). SEP_FEATURE_SYMBOLS: SEP_IOC_SYMBOL (CONFIG_KALLSYMS).
+	SEP_FEATURE_CGROUPS: tasks' cgroups (CONFIG_CGROUPS, and tracepoints).
 	SEP_FEATURE_SHARED: the shared engine.
 
 *nr_cpu_ids*, *tsc_khz*
@@ -102,19 +103,21 @@ checks that they count and interrupt.
 
 	SEP_ENGINE_DIRECT: the driver programs the PMU and takes its NMIs. It
 	excludes every other user of the counters, pauses the NMI watchdog, and
-	names the owner in the kernel's log.
+	names the owner in the kernel's log. Events that do not fit on the counters
+	take turns of about 3 ms.
 
 	SEP_ENGINE_SHARED: the kernel's perf counters write to the rings. It runs
 	beside perf and other shared collections.
 
-	SEP_ENGINE_TIMER: a clock event alone. It runs beside anything.
+	SEP_ENGINE_TIMER: no hardware events. It runs beside anything.
 
 *flags*
-	0.
+	With SEP_RESERVE_DATA_MAPS, mappings that are not executable are recorded
+	too.
 
 *events*, *nr_events*
 	The address and length of an array of 1 to SEP_MAX_EVENTS (32) events. On
-	any engine one of them may be a clock.
+	any engine one of them may be a clock, and one a switch.
 
 *cpus*, *cpus_size*
 	The address and size in bytes of a bitmap of the CPUs to sample, or both 0
@@ -128,6 +131,11 @@ checks that they count and interrupt.
 
 *max_frames*
 	The deepest stack to record, up to SEP_MAX_FRAMES (1024); 0 for none.
+
+*stack_size*
+	With *max_frames*: copy up to this many bytes of each user stack, in place
+	of following frame pointers. A multiple of 8, at most SEP_MAX_STACK_SIZE
+	(512 KiB). The largest sample must fit in three quarters of a ring.
 
 *label*
 	Text for SEP_IOC_COLLECTIONS to show, cut to fit SEP_LABEL_LEN.
@@ -161,6 +169,11 @@ Each event is a *struct sep_event*:
 	SEP_EVENT_RAW: *config* has the event, unit mask, edge, invert and counter
 	mask fields of the CPU's event select register, and no other bit.
 
+	SEP_EVENT_SWITCH: *config* is 0 and *period* 1. Each task that leaves a CPU
+	is a sample, and SEP_RECORD_RUN and SEP_RECORD_WAKE are written. Its stack
+	is left out, as cut, while the ring is nearly full or stacks have taken a
+	quarter of 10 ms. It needs CONFIG_TRACEPOINTS.
+
 *flags*
 	SEP_EVENT_USER, SEP_EVENT_KERNEL or both: where it counts. The driver
 	varies the distance between samples, keeping its mean, unless
@@ -169,6 +182,32 @@ Each event is a *struct sep_event*:
 *period*
 	Events between samples, from SEP_MIN_PERIOD (200); for a clock,
 	nanoseconds, from SEP_MIN_CLOCK_PERIOD (10,000). At most SEP_MAX_PERIOD.
+
+*counters*
+	A bit for each general counter that can count it, or 0 if unknown. The
+	direct engine places events by this.
+
+The other fields are for hardware events on the shared engine:
+
+*config1*
+	The value for the event's extra register, as perf takes it.
+
+*precise*
+	0 to 3, as perf's _precise_ip_. With SEP_EVENT_MEMORY in *flags*, samples
+	then have a data address. A precise sample has no kernel frames, since the
+	kernel's registers are those of a later moment.
+
+*branches*
+	Which of the last branches to record with each sample: any of
+	SEP_BRANCH_ANY, SEP_BRANCH_CALL, SEP_BRANCH_RETURN,
+	SEP_BRANCH_INDIRECT_CALL and SEP_BRANCH_CONDITIONAL, in the modes
+	SEP_BRANCH_USER and SEP_BRANCH_KERNEL (by default the event's own).
+	SEP_BRANCH_CALL_STACK is refused, as it needs an event for each task.
+
+*pmu_type*, *alias_of*
+	On a hybrid CPU, an event with a *pmu_type* counts only on the cores of that
+	perf PMU. If *alias_of* is N + 1, it is the earlier event N on another type
+	of core, and its samples and counts go under that index.
 
 It fails with EALREADY if the file has made a reservation, even one since
 released, and with EAGAIN while the machine suspends or shuts down.
@@ -186,7 +225,8 @@ Ends the collection for good. It takes no argument. The rings stay readable.
 
 On return, every record of a task or mapping that was made before the call is in
 a ring. The input is *flags* of *struct sep_sync*: with SEP_SYNC_CHECK the driver
-also inspects the counters on each CPU. The results:
+also inspects the counters on each CPU, and with SEP_SYNC_COUNTS it brings the
+rings' counts up to date as well. The results:
 
 *phase*
 	An *enum sep_phase*: SEP_PHASE_STOPPED, SEP_PHASE_SAMPLING or
@@ -197,7 +237,7 @@ also inspects the counters on each CPU. The results:
 SEP_STATE_REVOKED: SEP_IOC_REVOKE released it.++
 SEP_STATE_DISTURBED: somebody else wrote its registers.++
 SEP_STATE_STALLED: the interrupt of an overflow never came.++
-SEP_STATE_MULTIPLEXED: a shared event was at times off its counter.++
+SEP_STATE_MULTIPLEXED: an event was at times off its counter.++
 SEP_STATE_CPU_FAILED: a CPU came up and could not be sampled.++
 SEP_STATE_NO_TASKS, SEP_STATE_NO_MAPS: this kernel gives tasks, or mappings,
 	only in snapshots.
@@ -219,7 +259,7 @@ written and *item_size* to the step between items, which a later driver may
 lengthen.
 
 SEP_IOC_SNAPSHOT gives records, with an *item_size* of 0: a SEP_RECORD_NAME for
-each thread that exists, and a SEP_RECORD_MAP for each executable mapping. Taken
+each thread that exists, and a SEP_RECORD_MAP for each mapping. Taken
 after the reservation, it and the rings together leave nothing out.
 
 SEP_IOC_COLLECTIONS gives a *struct sep_collection_info* for each collection that
@@ -289,7 +329,7 @@ SEP_REASON_EVENT (EOPNOTSUPP)
 	This engine cannot count the event at index *event*.
 
 SEP_REASON_COUNTERS (ENOSPC)
-	No counter is left for *event*, or it is a second clock.
+	No counter can take *event*, or it is a second clock or switch.
 
 SEP_REASON_PERIOD (ERANGE)
 	The period of *event* is above *value*, the most that its counter takes.
@@ -319,7 +359,7 @@ It begins with *struct sep_ring_control*, and the data begins at *data_offset*.
 	fill three quarters of a ring; the rest is kept for other records.
 
 *lost_tasks*
-	Records of tasks and mappings that did not fit.
+	Other records that did not fit.
 
 *foreign_samples*
 	Samples of tasks outside the owner's pid namespace.
@@ -333,8 +373,12 @@ It begins with *struct sep_ring_control*, and the data begins at *data_offset*.
 *counts*
 	Each event's total on this CPU. It is exact once sampling is stopped.
 
-*poll*(2) reports POLLIN while any ring is an eighth full, POLLHUP after the
-release, and POLLERR without a reservation.
+*enabled_ns*, *running_ns*
+	How long each event wanted a counter, and how long it had one. *counts* is
+	not scaled by them. Both are 0 where they are not measured.
+
+*poll*(2) reports POLLIN while any ring is an eighth full, or from a kernel
+module's record until the next SEP_IOC_SYNC; POLLHUP after the release; and POLLERR without a reservation.
 
 # RECORDS
 
@@ -353,19 +397,54 @@ SEP_RECORD_SAMPLE
 SEP_SAMPLE_IDLE: the CPU had nothing to do.++
 SEP_SAMPLE_GUEST: the task was running a virtual CPU.++
 SEP_SAMPLE_CUT: the stack ends before its outermost frame.++
-SEP_SAMPLE_WITHHELD: the owner may not see this user stack.
+SEP_SAMPLE_WITHHELD: the owner may not see this user stack.++
+SEP_SAMPLE_PREEMPTED: the task that left the CPU could have gone on.
+
+	After the frames come these parts, each if its flag is set:
+
+	SEP_SAMPLE_ACCESS: a *struct sep_access*, with the data's *address*, the
+	*latency* in cycles and the *source* as perf encodes it; 0 where unknown.
+
+	SEP_SAMPLE_BRANCHES: a *struct sep_branches*, whose *jumps* are *count*
+	times *struct sep_jump*, the latest first and at most SEP_MAX_BRANCHES (32).
+	Each has *from*, *to*, the *cycles* since the one before, and in *flags*
+	SEP_JUMP_MISPREDICTED or SEP_JUMP_PREDICTED.
+
+	SEP_SAMPLE_STACK: a *struct sep_user_stack*. *data* is *size* bytes from the
+	stack pointer up, as far as the thread's stack is in use. *regs* has
+	SEP_NR_REGS registers in the order of *enum sep_register*: SEP_REG_AX,
+	SEP_REG_DX, SEP_REG_CX, SEP_REG_BX, SEP_REG_SI, SEP_REG_DI, SEP_REG_BP,
+	SEP_REG_SP, eight from SEP_REG_R8, and SEP_REG_IP. SEP_STACK_32BIT in
+	*flags* marks a 32-bit task.
 
 SEP_RECORD_FORK, SEP_RECORD_EXEC, SEP_RECORD_NAME, SEP_RECORD_EXIT
-	A *struct sep_task*, with the task's name in *comm* (SEP_COMM_LEN bytes).
+	A *struct sep_task*, with the task's name in *comm* (SEP_COMM_LEN bytes)
+	and the id of its *cgroup* in version 2 of that hierarchy.
 	*parent_pid* and *parent_tid* are the creator after a fork, and the parent
 	in a snapshot. After an exec the process's earlier mappings are gone.
 	SEP_TASK_LAST marks the exit of a process's last thread.
 
+SEP_RECORD_CGROUP
+	A *struct sep_task* of a thread that has moved to another cgroup.
+
+SEP_RECORD_RUN
+	The task gets the ring's CPU.
+
+SEP_RECORD_WAKE
+	A *struct sep_task* of a thread that is being woken. Its parent is the
+	waker, or 0 for an interrupt.
+
+SEP_RECORD_CODE
+	A *struct sep_code*: the BPF function *name*, of *length* bytes at *start*,
+	was loaded or (SEP_CODE_GONE) removed. With SEP_CODE_MODULE it is a kernel
+	module, and has no range.
+
 SEP_RECORD_MAP
-	A *struct sep_map*: *length* executable bytes at *start*, which replace
+	A *struct sep_map*: *length* bytes at *start*, which replace
 	whatever they overlap. *path* is a file, a name such as [vdso], or empty for
 	anonymous memory. A file has an *offset*, and is identified by *major*,
-	*minor*, *inode* and *generation*.
+	*minor*, *inode* and *generation*. It is executable unless SEP_MAP_DATA is
+	set.
 
 SEP_RECORD_CPU
 	The ring's CPU went offline or was suspended (SEP_CPU_DOWN), or resumed.

@@ -362,9 +362,10 @@ void sep_counters_start(struct sep_counters *set)
 		write_select(&counter->slot, counter->slot.select);
 }
 
-void sep_counters_stop(struct sep_counters *set)
+unsigned int sep_counters_stop(struct sep_counters *set)
 {
 	struct sep_counter *counter;
+	unsigned int missed = 0;
 
 	WRITE_ONCE(set->state, SEP_COUNTERS_HALTING);
 	barrier();
@@ -378,7 +379,7 @@ void sep_counters_stop(struct sep_counters *set)
 		*counter->total += counter->distance + past;
 		if (past >= 0) {
 			/* Nothing is left to sample, and its NMI may still be on the way. */
-			sep_ring_count(&set->cpu->ring.control->lost_samples, 1);
+			missed++;
 			acknowledge(set, counter);
 			earn_credits(set, 1);
 		}
@@ -390,6 +391,7 @@ void sep_counters_stop(struct sep_counters *set)
 	hrtimer_try_to_cancel(&set->rested);
 	barrier();
 	WRITE_ONCE(set->state, SEP_COUNTERS_OFF);
+	return missed;
 }
 
 /* Overflowed at two checks in a row, with no sample between: its interrupt was lost. */
@@ -416,7 +418,7 @@ void sep_counters_check(struct sep_counters *set)
 		}
 	}
 	if (restart) {
-		sep_counters_stop(set);
+		sep_ring_count(&set->cpu->ring.control->lost_samples, sep_counters_stop(set));
 		sep_counters_start(set);
 	} else if (set->global_control && !rdmsrq_safe(set->global_control, &global) &&
 		   (global & bits) != bits) {

@@ -75,7 +75,8 @@ int sep_counters_nmi(unsigned int type, struct pt_regs *regs);
 int sep_counters_save(struct sep_counters *set, struct sep_refusal *refusal);
 void sep_counters_restore(struct sep_counters *set);
 void sep_counters_start(struct sep_counters *set);
-void sep_counters_stop(struct sep_counters *set);
+/* Returns how many overflows met the stop, and have no sample. */
+unsigned int sep_counters_stop(struct sep_counters *set);
 void sep_counters_check(struct sep_counters *set);
 
 #endif

@@ -53,19 +53,20 @@ static void begin_turn(struct sep_turns *turns)
 	turns->since = ktime_get_ns();
 }
 
-static void end_turn(struct sep_turns *turns)
+/* Between turns, an overflow that meets the stop is of our own work, and is no loss. */
+static unsigned int end_turn(struct sep_turns *turns)
 {
 	struct sep_ring_control *control = turns->set->cpu->ring.control;
 	u64 took = ktime_get_ns() - turns->since;
-	unsigned int i;
+	unsigned int missed = sep_counters_stop(turns->set), i;
 
-	sep_counters_stop(turns->set);
 	for (i = 0; i < turns->nr_events && turns->nr_turns > 1; i++) {
 		if (turns->events[i].turns)
 			control->enabled_ns[i] += took;
 		if (turns->events[i].turns & BIT(turns->turn))
 			control->running_ns[i] += took;
 	}
+	return missed;
 }
 
 static enum hrtimer_restart next_turn(struct hrtimer *timer)
@@ -164,7 +165,7 @@ void sep_turns_stop(struct sep_turns *turns)
 {
 	if (hrtimer_try_to_cancel(&turns->timer) > 0)
 		turns->left = max_t(s64, hrtimer_get_expires(&turns->timer) - ktime_get_ns(), 0);
-	end_turn(turns);
+	sep_ring_count(&turns->set->cpu->ring.control->lost_samples, end_turn(turns));
 }
 
 void sep_turns_check(struct sep_turns *turns)

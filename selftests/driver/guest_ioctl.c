@@ -56,7 +56,9 @@ TEST_F(device, bad_requests)
 
 	EXPECT_REFUSED(EINVAL, request.engine = 0);
 	EXPECT_REFUSED(EINVAL, request.engine = 4);
-	EXPECT_REFUSED(EINVAL, request.flags = 1);
+	EXPECT_REFUSED(EINVAL, request.flags = 2);
+	EXPECT_REFUSED(EINVAL, request.reserved = 1);
+	EXPECT_REFUSED(EINVAL, request.stack_size = 1024);
 	EXPECT_REFUSED(EINVAL, request.nr_events = 0);
 	EXPECT_REFUSED(EINVAL, request.nr_events = SEP_MAX_EVENTS + 1);
 	EXPECT_REFUSED(EINVAL, request.ring_size = 3 * SEP_MIN_RING_SIZE);
@@ -67,18 +69,59 @@ TEST_F(device, bad_requests)
 	EXPECT_REFUSED(EFAULT, request.events = 8);
 	EXPECT_REFUSED(EINVAL, event.kind = 0);
 	EXPECT_REFUSED(EINVAL, event.flags = 0);
-	EXPECT_REFUSED(EINVAL, event.flags |= 8);
+	EXPECT_REFUSED(EINVAL, event.flags |= 16);
+	EXPECT_REFUSED(EINVAL, event.flags |= SEP_EVENT_MEMORY);
 	EXPECT_REFUSED(EINVAL, event.config = 7);
 	EXPECT_REFUSED(EINVAL, event.config = 1ULL << 32);
 	EXPECT_REFUSED(EINVAL, event.period = SEP_MIN_PERIOD - 1);
 	EXPECT_REFUSED(EINVAL, event.period = SEP_MAX_PERIOD + 1);
-	EXPECT_REFUSED(EINVAL, event.reserved[4] = 1);
+	EXPECT_REFUSED(EINVAL, event.reserved[1] = 1);
+	EXPECT_REFUSED(EINVAL, event.reserved0 = 1);
 	EXPECT_REFUSED(EOPNOTSUPP, request.engine = SEP_ENGINE_TIMER);
 	/* Pin control, interrupt, any-thread and enable are not the caller's to set. */
 	for (int bit = 19; bit <= 22; bit++)
 		EXPECT_REFUSED(EINVAL,
 			       (event.kind = SEP_EVENT_RAW, event.config = 0xc4 | 1 << bit));
 	EXPECT_EQ(0, ioctl(self->fd, SEP_IOC_RESERVE, &self->request));
+}
+
+#define EXPECT_STACK_REFUSED(size) \
+	EXPECT_REFUSED(EINVAL, (request.max_frames = 8, request.stack_size = (size)))
+#define EXPECT_SHARED_REFUSES(errnum, change) \
+	EXPECT_REFUSED(errnum, (request.engine = SEP_ENGINE_SHARED, change))
+
+TEST_F(device, bad_requests_for_parts)
+{
+	EXPECT_STACK_REFUSED(1028);
+	EXPECT_STACK_REFUSED(SEP_MIN_RING_SIZE / 4 * 3);
+	EXPECT_STACK_REFUSED(SEP_MAX_STACK_SIZE + 8);
+	EXPECT_STACK_REFUSED(UINT32_MAX - 7);
+	EXPECT_REFUSED(EINVAL, (event.kind = SEP_EVENT_SWITCH, event.config = 0));
+	EXPECT_REFUSED(EINVAL, (event.kind = SEP_EVENT_CLOCK, event.config = 0, event.precise = 1));
+	EXPECT_REFUSED(ENOSPC, event.counters = 1U << 20);
+	EXPECT_REFUSED(EOPNOTSUPP, event.precise = 1);
+	EXPECT_REFUSED(EOPNOTSUPP, event.config1 = 1);
+	EXPECT_SHARED_REFUSES(EINVAL, event.precise = 4);
+	EXPECT_SHARED_REFUSES(EINVAL, event.alias_of = 1);
+	EXPECT_SHARED_REFUSES(EINVAL, event.branches = SEP_BRANCH_USER);
+	EXPECT_SHARED_REFUSES(EINVAL, event.branches = SEP_BRANCH_ANY | 1U << 2);
+	EXPECT_SHARED_REFUSES(EOPNOTSUPP, event.branches = SEP_BRANCH_CALL_STACK);
+}
+
+/* Type 1 is perf's software PMU, and its event 0 the clock: both would count. */
+TEST_F(device, a_pmu_type_reaches_no_other_pmu)
+{
+	struct sep_ring_control *ring;
+
+	self->event = (struct sep_event){ SEP_EVENT_RAW, SEP_EVENT_USER | SEP_EVENT_KERNEL, 0,
+					  100000, .pmu_type = 1 };
+	self->request.engine = SEP_ENGINE_SHARED;
+	ASSERT_EQ(0, ioctl(self->fd, SEP_IOC_RESERVE, &self->request));
+	ring = map_ring(self->fd, &self->request, 0);
+	ASSERT_EQ(0, ioctl(self->fd, SEP_IOC_START));
+	spin(1000000);
+	ASSERT_EQ(0, ioctl(self->fd, SEP_IOC_STOP));
+	EXPECT_EQ(0, ring->counts[0]);
 }
 
 TEST_F(device, calls_out_of_order)
