@@ -17,7 +17,7 @@ static const struct report_kind kinds[] = {
 	{ "callees",	TALLY_PROCESS,	OF_FUNCTIONS | REPORT_FUNCTION,	callees_write },
 	{ "top-down",	TALLY_PROCESS,	OF_FUNCTIONS,			topdown_write },
 	{ "lines",	TALLY_LINE,	OF_FUNCTIONS,			ranking_write },
-	{ "annotate",	TALLY_LOCATION,	REPORT_FUNCTION,		annotate_write },
+	{ "annotate",	TALLY_LOCATION,	REPORT_FUNCTION | REPORT_INLINE, annotate_write },
 	{ "hw-events",	TALLY_FUNCTION,	OF_FUNCTIONS,			estimates_write },
 	{ "modules",	TALLY_OBJECT,	REPORT_LIMIT | REPORT_SORT,	ranking_write },
 	{ "processes",	TALLY_PROCESS,	REPORT_LIMIT,			ranking_write },

@@ -444,7 +444,6 @@ void profile_free(struct profile *profile)
 	free(profile->readings.items);
 	free(profile->objects.items);
 	free(profile->functions.items);
-	free(profile->symbol_functions);
 	filter_free(profile->filter);
 	obstack_free(&profile->texts, NULL);
 	tb7_reader_free(profile->reader);

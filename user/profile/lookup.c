@@ -84,6 +84,18 @@ static void offer(struct choices *choices, struct profile *profile, const candid
 	free(text);
 }
 
+/* A mangled name has the plain one within it. */
+static bool may_be_inlined(const struct profile *profile, const char *word)
+{
+	for (size_t i = 0; i < profile->lines.count && !profile->inlined; i++) {
+		const char *symbol = profile->lines.items[i].symbol;
+
+		if (!strcmp(symbol, word) || (!strncmp(symbol, "_Z", 2) && strstr(symbol, word)))
+			return symbol[0];
+	}
+	return false;
+}
+
 static int refuse(struct profile *profile, const char *word, const candidates *list, size_t equals,
 		  struct error *err)
 {
@@ -97,6 +109,10 @@ static int refuse(struct profile *profile, const char *word, const candidates *l
 	if (fit > FIT_PART)
 		error_set(err, STATUS_FAILED, "%s can mean %zu functions: %s. Name one of them.",
 			  quoted(word), equals, names);
+	else if (may_be_inlined(profile, word))
+		error_set(err, STATUS_FAILED,
+			  "no sampled function is named %s, but for inlined ones. Add -inline.",
+			  quoted(word));
 	else if (fit == FIT_PART)
 		error_set(err, STATUS_FAILED, "no sampled function is named %s. Like it: %s.",
 			  quoted(word), names);

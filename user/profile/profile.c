@@ -190,16 +190,6 @@ const struct tb7_symbol *profile_symbol_at(const struct profile *profile, uint32
 	return NULL;
 }
 
-bool profile_function_starting(const struct profile *profile, uint32_t module, uint64_t offset,
-			       uint32_t *function)
-{
-	const struct tb7_symbol *symbol = profile_symbol_at(profile, module, offset);
-	uint32_t known = symbol ? profile->symbol_functions[symbol - profile->symbols.items] : 0;
-
-	*function = known - 1;
-	return known && symbol->start == offset;
-}
-
 static uint32_t function_at(struct grouping *grouping, const struct profile_location *location)
 {
 	const struct profile *profile = grouping->profile;
@@ -251,11 +241,11 @@ static void group_locations(struct profile *profile)
 		}
 	}
 	profile->kernel_unnamed = kernel_sampled && !kernel_named;
-	profile->symbol_functions = grouping.by_symbol;
 	profile->cut_function = add_label(profile, "[cut]");
 	profile->withheld_function = add_label(profile, "[withheld]");
 	tdestroy(grouping.objects, free);
 	tdestroy(grouping.functions, free);
+	free(grouping.by_symbol);
 	free(grouping.by_module);
 }
 

@@ -97,7 +97,6 @@ struct profile {
 
 	ARRAY(struct profile_object) objects;
 	ARRAY(struct profile_function) functions;
-	uint32_t *symbol_functions;		/* by symbol: one plus 1, or 0 if it has no location */
 	/* The last two functions are labels for the part of a stack that is missing. */
 	uint32_t cut_function, withheld_function;
 	bool kernel_unnamed;			/* it has locations, and no names at all */
@@ -149,9 +148,6 @@ static inline bool profile_is_label(const struct profile *profile, uint32_t func
 /* The row of symbols that holds @offset, or NULL. */
 const struct tb7_symbol *profile_symbol_at(const struct profile *profile, uint32_t module,
 					   uint64_t offset);
-/* False unless one of the profile's functions begins at @offset. */
-bool profile_function_starting(const struct profile *profile, uint32_t module, uint64_t offset,
-			       uint32_t *function);
 
 static inline const char *profile_host(const struct profile *profile,
 				       const struct tb7_process *process)

@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0
+/* inlined TURNS: main() calls outer(), whose time is all in the inlined function mix(). */
+#include <stdlib.h>
+
+static volatile unsigned long sink;
+
+static __always_inline unsigned long mix(unsigned long value, unsigned long turns)
+{
+	while (turns--)
+		value = value * 6364136223846793005UL + (value >> 7);
+	return value;
+}
+
+static __attribute__((noinline)) void keep(unsigned long value)
+{
+	sink = value;
+}
+
+static __attribute__((noinline)) void outer(unsigned long turns)
+{
+	keep(mix(sink, turns));
+}
+
+int main(int argc, char **argv)
+{
+	if (argc != 2)
+		return 2;
+	outer(strtoul(argv[1], NULL, 0));
+	return 0;
+}
