@@ -178,22 +178,27 @@ static int make_folder(const char *folder, struct error *err)
 	return 0;
 }
 
-/* -out expands %h and %p in the name of a new file. */
-static int check_writable(const char *folder, struct error *err)
+/* With @literal, as -out must be given it, which expands %h and %p in the name of a new file. */
+static char *path_in(const char *folder, bool literal)
 {
-	if (!strchr(folder, '%'))
-		return make_folder(folder, err);
-	return error_set(err, STATUS_USAGE, "-r cannot take %s, which has a '%%'. Choose another name.",
-			 quoted(folder));
+	char *path = xmalloc(2 * strlen(folder) + sizeof(".//" RESULT_FILE));
+	char *at = stpcpy(path, folder[0] == '-' ? "./" : "");
+
+	for (; *folder; folder++) {
+		*at++ = *folder;
+		if (*folder == '%' && literal)
+			*at++ = '%';
+	}
+	stpcpy(at, at[-1] == '/' ? RESULT_FILE : "/" RESULT_FILE);
+	return path;
 }
 
 static int place_result(struct respelling *out, const struct options *options, struct error *err)
 {
 	enum option command = options->command;
-	const char *folder = out->folder;
+	bool creates = command == CMD_START || command == CMD_COUNT;
 
-	result_path = xasprintf("%s%s%s" RESULT_FILE, folder[0] == '-' ? "./" : "", folder,
-				folder[strlen(folder) - 1] == '/' ? "" : "/");
+	result_path = path_in(out->folder, creates);
 	switch (command) {
 	case CMD_STATUS:
 	case CMD_HELP:
@@ -205,14 +210,14 @@ static int place_result(struct respelling *out, const struct options *options, s
 		return 0;
 	case CMD_START:
 	case CMD_COUNT:
-	case CMD_STOP ... CMD_SNAPSHOT:
+	case CMD_STOP ... CMD_CANCEL:
 	case CMD_RELEASE:
 		if (options->names[OPT_OUT])
 			return error_set(err, STATUS_USAGE,
 					 "'-r' and '-out' both name the result. Give one of them.");
 		insert(&out->words, 1, "-out");
 		insert(&out->words, 2, result_path);
-		return command == CMD_START || command == CMD_COUNT ? check_writable(folder, err) : 0;
+		return creates ? make_folder(out->folder, err) : 0;
 	default:
 		return error_set(err, STATUS_USAGE, "'-r' does not go with -%s. 'sep -help' shows what does.",
 				 options->names[command]);

@@ -297,9 +297,9 @@ static bool is_generated_file(struct jit *jit, const struct process *process,
 
 	if (file->kind != TB7_MODULE_FILE || (file->build_id && file->build_id[0]))
 		return false;
-	if (file->fd < 0)
-		return memory && !file->stamp.size;
-	if (pread(file->fd, magic, SELFMAG, 0) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG))
+	/* One that has been written to since it was mapped counts as not found. */
+	if (file->fd < 0 ? file->stamp.size :
+	    pread(file->fd, magic, SELFMAG, 0) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG))
 		return false;
 	sources = sources_of(jit, get_process(jit, process->pid), time);
 	jit_sources_poll(sources, time);

@@ -119,7 +119,7 @@ void perfmap_poll(struct perfmap *map, struct jit_table *table, bool ended)
 		/* The line that was left unfinished is as old as the batch that it began in. */
 		feed->when.from = from;
 	}
-	if (feed->when.written < map->birth && !table->changes)
+	if (feed->when.written < map->birth && !table->weight)
 		feed->offset = feed->size;
 	else if (feed->offset < feed->size && (rewritten || ended || feed->size != map->size))
 		take_batch(map, table, ended);

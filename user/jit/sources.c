@@ -95,7 +95,7 @@ static void poll_map(struct jit_sources *sources)
 		return;
 	}
 	perfmap_poll(&sources->map, &sources->tables[JIT_MAP], sources->ended);
-	sources->has_file |= sources->tables[JIT_MAP].changes != 0;
+	sources->has_file |= sources->tables[JIT_MAP].weight != 0;
 	if (feed->fd >= sources->fd_limit)
 		close_feed(feed);
 }
@@ -166,8 +166,12 @@ static const struct jit_code *judge_own(struct jit_sources *sources, uint64_t ad
 	return found;
 }
 
-/* What a parent announced after the fork was never in the child. */
-static const struct jit_code *inherited(struct jit_sources *sources, uint64_t address)
+/*
+ * What a parent announced after the fork was never in the child. If it cannot
+ * be told which came first, *@certain is left alone.
+ */
+static const struct jit_code *inherited(struct jit_sources *sources, uint64_t address,
+					bool *certain)
 {
 	bool final = false;
 
@@ -178,8 +182,10 @@ static const struct jit_code *inherited(struct jit_sources *sources, uint64_t ad
 
 		sources = sources->parent;
 		code = judge_own(sources, address, time, time, verdicts, &final);
-		if (code)
-			return code->when.from <= time ? code : NULL;
+		if (code && code->when.from <= time) {
+			*certain = code->when.written <= time;
+			return code;
+		}
 	}
 	return NULL;
 }
@@ -188,15 +194,16 @@ const struct jit_code *jit_sources_judge(struct jit_sources *sources, uint64_t a
 					 uint64_t first, uint64_t last,
 					 struct jit_verdict verdicts[JIT_NR_TABLES])
 {
-	const struct jit_code *parents = inherited(sources, address), *code;
-	bool final;
+	bool certain = false, final;
+	const struct jit_code *parents = inherited(sources, address, &certain), *code;
 
 	for (int i = 0; i < JIT_NR_TABLES; i++)
-		verdicts[i].occupied |= parents != NULL;
+		verdicts[i].occupied |= certain;
 	code = judge_own(sources, address, first, last, verdicts, &final);
 	if (code && code == verdicts[JIT_MAP].code && code->when.from > first + JIT_FILE_CLOCK_NS)
 		sources->tables[JIT_MAP].late = true;
-	return final ? code : parents;
+	/* A child that announces its own code can only have inherited the rest. */
+	return final ? code : certain || sources->has_file ? parents : NULL;
 }
 
 enum jit_trouble jit_sources_trouble(const struct jit_sources *sources, int table)
