@@ -319,12 +319,30 @@ static void take_samples(void *context, const struct tb7_sample *samples, size_t
 	}
 }
 
+/* pprof takes the first mapping for the program's. */
+static void write_main_mapping(struct pprof *pprof)
+{
+	const struct profile *profile = pprof->profile;
+
+	for (size_t i = 0; i < pprof->totals.count; i++) {
+		const struct profile_location *location =
+			&profile->locations.items[pprof->stacks.keys.items[i].second >> 32];
+		const struct tb7_module *module = &profile->modules.items[location->module];
+
+		if (module->kind == TB7_MODULE_FILE && !strstr(lbasename(module->path), ".so")) {
+			mapping_of(pprof, location);
+			return;
+		}
+	}
+}
+
 static int write_profile(struct pprof *pprof, struct error *err)
 {
 	pprof->out = gzdopen(fcntl(fileno(pprof->export->out), F_DUPFD_CLOEXEC, 0), "w");
 	if (pprof->out) {
 		string_of(pprof, "");
 		write_facts(pprof);
+		write_main_mapping(pprof);
 		for (size_t i = 0; i < pprof->totals.count; i++)
 			write_sample(pprof, pprof->stacks.keys.items[i], pprof->totals.items[i]);
 		if (gzclose(pprof->out) == Z_OK)

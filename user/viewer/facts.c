@@ -91,7 +91,6 @@ static json_t *list_facts(const struct view *view)
 	add_fact(facts, "CPU", viewer_text(run->cpu));
 	add_fact(facts, "Kernel", viewer_text(run->kernel));
 	add_fact(facts, "Engine", viewer_text(run->engine));
-	add_fact(facts, "Chosen because", viewer_text(run->engine_reason));
 	add_fact(facts, "Analysis", viewer_text(run->analysis));
 	add_fact(facts, "Stacks", viewer_text(run->stacks));
 	add_fact(facts, "Ended by", viewer_text(profile->end.cause ?: ""));
@@ -113,17 +112,26 @@ static json_t *list_headline(const struct view *view)
 
 	return json_pack("[o,o,o,o,o]", format_text("%.3f s", view->gaps.duration),
 			 format_text("engine %s", profile->run.engine),
-			 format_text("stacks %s", profile->run.stacks),
+			 strcmp(profile->run.stacks, "none") != 0 ?
+			 format_text("stacks %s", profile->run.stacks) :
+			 viewer_text("no stacks (collect with -g to see callers)"),
 			 viewer_text(profile->run.cpu),
 			 filters ? format_text("only %s", filters) : viewer_text(""));
 }
 
 static json_t *list_warnings(const struct view *view)
 {
+	const struct tb7_run *run = &view->profile->run;
 	json_t *list = json_array();
+	bool reason_given = !run->engine_reason[0];
 
-	for (size_t i = 0; i < view->warnings.count; i++)
+	for (size_t i = 0; i < view->warnings.count; i++) {
 		json_array_append_new(list, viewer_text(view->warnings.items[i].text));
+		reason_given |= !!strstr(view->warnings.items[i].text, run->engine_reason);
+	}
+	if (!reason_given)
+		json_array_insert_new(list, 0, format_text("the engine is %s: %s", run->engine,
+							   run->engine_reason));
 	return list;
 }
 

@@ -36,9 +36,8 @@ export class Details {
       link.disabled = !isFunction(labels[label]);
       return make("tr", "", selected.cell(total[label]), make("td", "", link));
     });
-    if (found.length > rows.length) {
-      rows.push(make("tr", "", make("td"), make("td", "note", `${found.length - rows.length} more`)));
-    }
+    const more = found.length - rows.length;
+    if (more) rows.push(make("tr", "", make("td"), make("td", "note", `${more} more`)));
     fill(byId(id), found.length ? rows : [make("tr", "", make("td", "note", "None"))]);
   }
 

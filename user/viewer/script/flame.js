@@ -24,7 +24,7 @@ function hueOf({ name, kind }) {
   for (let i = 0; i < Math.min(name.length, 200); i++) {
     hash = (hash * 31 + name.charCodeAt(i)) % 9973;
   }
-  return (kind === "kernel" ? 175 : 10) + hash % 38;
+  return (kind === "kernel" ? 192 : 10) + hash % 32;
 }
 
 export class Flame {
