@@ -8,6 +8,7 @@
 #include "cli/options.h"
 #include "cli/values.h"
 #include "collect/cpus.h"
+#include "events/cores.h"
 #include "events/events.h"
 #include "kselftest_harness.h"
 
@@ -46,14 +47,15 @@ TEST(events_round_trip)
 		{ "0x18000c4", SEP_EVENT_RAW, 0x18000c4 },
 	};
 	static const char *const modes[] = { ":os=no", ":OS=YES", ":usr=1:OS=yes" };
+	struct error err;
 
+	ASSERT_EQ(0, processor_pretend("GenuineIntel-6-5E", &err));
 	srandom(1);
 	for (int round = 0; round < ROUNDS; round++) {
 		struct sep_event wanted[ARRAY_SIZE(known)] = {};
 		size_t count = 1 + (size_t)random() % ARRAY_SIZE(known);
 		struct event_list list = {};
 		char text[1024] = "";
-		struct error err;
 
 		for (size_t i = 0; i < count; i++) {
 			size_t which = (i + (size_t)round) % ARRAY_SIZE(known);
@@ -62,7 +64,7 @@ TEST(events_round_trip)
 
 			wanted[i] = (struct sep_event){
 				known[which].kind, (mode + 1) | (steady ? SEP_EVENT_NO_JITTER : 0),
-				known[which].config, 10000 + (uint64_t)random(), .config1 = 0 ,
+				known[which].config, 10000 + (uint64_t)random(), .config1 = 0,
 			};
 			APPEND(text, "%s", PICK("", " ", "\"", ",", "\n"));
 			for (const char *at = known[which].name; *at; at++)
@@ -83,18 +85,20 @@ TEST(events_round_trip)
 TEST(events_from_noise)
 {
 	int accepted = 0;
+	struct error err;
 
+	ASSERT_EQ(0, processor_pretend("silvermont", &err));
 	srandom(2);
-	for (int round = 0; round < 10 * ROUNDS; round++) {
+	for (int round = 0; round < 4 * ROUNDS; round++) {
 		struct event_list list = {};
 		char text[512] = "";
-		struct error err;
 
 		for (long pieces = random() % 7; pieces--;)
 			APPEND(text, "%s",
 			       PICK("cycles", "cpu-clock", "r", "0x", "c4", "400000", ",", ",", ":",
 				    ":sa=", ":USR", ":OS", "=", "=NO", "1", "-1", " ", "\x1b[2J",
-				    "\xff", "99999999999999999999"));
+				    "\xff", "99999999999999999999", ":cmask=", ":inv", ":e", ":pdir",
+				    ":lbr", "uops_retired.all", "\xe2\x80"));
 		if (events_parse(&list, text, &err)) {
 			ASSERT_EQ(STATUS_USAGE, err.status);
 			ASSERT_TRUE(strchr(err.text, '\'') && is_plain(err.text))

@@ -22,6 +22,20 @@ static int read_named(const char *text, struct request *request, struct error *e
 	return 0;
 }
 
+/* Percentages are of the first event, which is to be the analysis's own. */
+static void put_first(struct event_list *list, const char *name)
+{
+	for (unsigned int i = 1; i < list->count; i++) {
+		struct event event = list->events[i];
+
+		if (strcmp(event.name, name) != 0)
+			continue;
+		memmove(&list->events[1], &list->events[0], i * sizeof(event));
+		list->events[0] = event;
+		return;
+	}
+}
+
 static int read_analysis(const struct options *options, struct request *request, struct error *err)
 {
 	const struct analysis *analysis = analysis_find(options->values[OPT_ANALYSIS]);
@@ -46,6 +60,7 @@ static int read_analysis(const struct options *options, struct request *request,
 	hardware_named = events_count_hardware(&request->events);
 	if (analysis_add_events(analysis, &request->events, &roles, err))
 		return -1;
+	put_first(&request->events, analysis->roles & ROLES_CPI ? "cycles" : EVENTS_CLOCK);
 	if (analysis->essential && !(roles & analysis->essential))
 		say("this CPU has no events for %s, so only its time and CPI are taken. %s",
 		    request->analysis, processor_lacks_table() ?: "'sep -atypelist' shows what it has.");

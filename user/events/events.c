@@ -12,12 +12,12 @@
 #include "events/modifiers.h"
 #include "events/names.h"
 
-#define PADDING		" \t\r\n\"'"
+#define PADDING		" \t\r\n\"';"
 #define PUNCTUATION	",:="
 
 /*
- * A copy of @text without quotes and spaces, a word processor's included. Between
- * two words they stand for a comma.
+ * A copy of @text without quotes, spaces and semicolons, a word processor's included.
+ * Between two words they stand for a comma.
  */
 static char *without_padding(const char *text)
 {

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a misspelt event's name may have meant. */
-#include <ctype.h>
-#include <limits.h>
+#include <libiberty/safe-ctype.h>
 #include <strings.h>
 #include <sys/param.h>
 
@@ -20,7 +19,7 @@ struct nearest {
 
 static int fold(char character)
 {
-	return strchr("._-", character) ? '_' : tolower((unsigned char)character);
+	return character == '.' || character == '-' ? '_' : TOLOWER(character);
 }
 
 /* Edits from @a to @b, of which swapping two neighbours is one. */
@@ -48,12 +47,14 @@ static size_t edit_distance(const char *a, const char *b)
 
 static void consider(struct nearest *nearest, const char *name)
 {
-	size_t length = strlen(nearest->typed), furthest = length / 3 + 1, distance, at;
+	size_t length = strlen(nearest->typed), own = strlen(name), furthest = length / 3 + 1;
+	bool within = length >= 4 && strcasestr(name, nearest->typed);
+	size_t distance, at;
 
-	if (strlen(name) >= MAX_LENGTH)
+	if (own >= MAX_LENGTH || (!within && MAX(own, length) - MIN(own, length) > furthest))
 		return;
 	distance = edit_distance(nearest->typed, name);
-	if (distance > furthest && (length < 4 || !strcasestr(name, nearest->typed)))
+	if (distance > furthest && !within)
 		return;
 	for (at = 0; at < nearest->count; at++)
 		if (!strcasecmp(nearest->names[at], name))

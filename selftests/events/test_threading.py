@@ -1,0 +1,90 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""The analyses, collected for real: driverless on this machine, and with the driver in a guest."""
+
+import json
+
+from lib import case, ktap, local
+
+WAITER = ktap.WORKLOADS / "waiter"
+
+
+def check_waiter(test, measured, report):
+    """MEASURED is the workload's own percentage; REPORT gives a kind of report as JSON."""
+    threads = {row["comm"]: row for row in report("threading")["threads"]}
+    test.assertAlmostEqual(measured, 60, delta=15)
+    waiter = threads["waiter"]
+    test.assertAlmostEqual(100 * waiter["lock"] / waiter["lifetime"], measured, delta=3)
+    for row in threads.values():
+        test.assertAlmostEqual(
+            row["on_cpu"] + row["off_cpu"], row["lifetime"], delta=0.002, msg=row
+        )
+
+    waits = [row for row in report("waits")["rows"] if row["reason"] != "run_queue"]
+    reasons = {"waiter": "lock", "sleeper": "sleep", "reader": "io"}
+    for name, reason in (reasons | {"listener": "condition", "main": "condition"}).items():
+        row = threads[name]
+        test.assertGreater(row[reason], 0.9 * (row["off_cpu"] - row["run_queue"]), row)
+        longest = next(wait for wait in waits if wait["comm"] == name)
+        test.assertEqual((longest["reason"], longest["function"]), (reason, name), longest)
+        wakers = {"sleeper": "", "main": longest["waker"]}
+        test.assertEqual(longest["waker"], wakers.get(name, "holder"), longest)
+    said = {item["code"]: item["text"] for item in report("summary")["analysis"]["findings"]}
+    test.assertRegex(said["lock"], r"is in waiter: .* by waiter \(\d+\), woken by holder")
+
+
+class Driverless(local.Case):
+    def report(self, kind):
+        return json.loads(self.sep("-report", kind, "r.tb7", "-format", "json").stdout)
+
+    def collect(self, analysis, *program):
+        return self.sep(
+            "-start", "-engine", "driverless", "-atype", analysis, "-out", "r", "--", *program
+        )
+
+    def test_sixty_percent_on_one_mutex(self):
+        done = self.collect("locksandwaits", str(WAITER), "1000")
+        check_waiter(self, float(done.stdout), self.report)
+
+    def test_hotspots_have_stacks_with_or_without_a_pmu(self):
+        self.collect("hotspots", local.SPLIT, "5000")
+        summary = self.report("summary")
+        analysis = summary["analysis"]
+        said = [item["text"] for item in analysis["findings"] if item["code"] == "hotspot"]
+        self.assertRegex(said[0], r"^seventy \(split\) takes \d+")
+        has_cycles = summary["events"][0]["name"] == "cycles"
+        self.assertEqual(
+            [item["code"] for item in analysis["missing"]], [] if has_cycles else ["no-cpi"]
+        )
+        self.assertIn(
+            "main;rounds;seventy", self.sep("-export", "folded", "r.tb7", "-out", "-").stdout
+        )
+
+    def test_counting_the_clock(self):
+        done = self.sep(
+            *("-count", "-engine", "driverless", "-ec", "cpu-clock", "-interval", "0.05"),
+            *("-out", "r", "--", local.SPLIT, "0.3s"),
+        )
+        report = self.report("counts")
+        total = report["events"][0]["raw_count"]
+        self.assertGreater(total, 1e6)
+        self.assertIn(f"{report['events'][0]['count']:,}", done.stderr)
+        self.assertGreater(len(report["intervals"]), 1)
+        for table in "cpus", "intervals":
+            self.assertEqual(sum(row["raw_count"] for row in report[table]), total, table)
+
+
+class Driver(case.Case):
+    options = {"smp": 2, "add": [WAITER]}  # noqa: RUF012
+
+    def report(self, kind):
+        return json.loads(self.sh(f"sep -report {kind} r.tb7 -format json").stdout)
+
+    def test_sixty_percent_on_one_mutex(self):
+        done = self.sh("sep -start -atype threading -out r -- ./waiter 2000")
+        self.assertEqual(self.report("summary")["engine"], "timer")
+        check_waiter(self, float(done.stdout), self.report)
+
+
+if __name__ == "__main__":
+    ktap.main()
