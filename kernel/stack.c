@@ -3,12 +3,15 @@
 #include <linux/capability.h>
 #include <linux/nospec.h>
 #include <linux/sched/task_stack.h>
+#include <linux/sizes.h>
 #include <linux/uaccess.h>
 #include <linux/user_namespace.h>
 #include <asm/unwind.h>
 
 #include "compat.h"
 #include "stack.h"
+
+#define LARGEST_STACK	SZ_64M
 
 /* Each walk moves @next on, and returns true if it reached the outermost frame. */
 struct frames {
@@ -126,18 +129,35 @@ static struct pt_regs *saved_user_registers(void)
 }
 
 /* The first thread's stack ends at its arguments, and a library's threads' at their TLS. */
-static unsigned long stack_in_use(unsigned long sp, unsigned long most)
+static unsigned long stack_top(unsigned long sp)
 {
 	unsigned long arguments = READ_ONCE(current->mm->start_stack) + 2 * sizeof(u64);
-	unsigned long tls = current->thread.fsbase;
+	unsigned long tls = current->thread.fsbase, top = TASK_SIZE_MAX;
 
-	if (sp >= TASK_SIZE_MAX)
-		return 0;
 	if (tls > sp)
-		most = min(most, tls - sp);
-	if (arguments > sp)
-		most = min(most, arguments - sp);
-	return min(most, TASK_SIZE_MAX - sp);
+		top = min(top, tls);
+	return arguments > sp ? min(top, arguments) : top;
+}
+
+/*
+ * Returns the bytes copied. A large buffer can leave pages of a stack untouched:
+ * they read as zeroes, unless the top is too far for this to be the thread's own.
+ */
+static unsigned long copy_in_use(void *to, unsigned long sp, unsigned long most)
+{
+	unsigned long top = stack_top(sp), size = sp < top ? min(top - sp, most) : 0;
+	unsigned long at, step, copied = 0;
+
+	for (at = 0; at < size; at += step) {
+		step = min(size - at, PAGE_SIZE - offset_in_page(sp + at));
+		if (!copy_from_user_nmi(to + at, (void __user *)(sp + at), step))
+			copied = at + step;
+		else if (top - sp <= LARGEST_STACK)
+			memset(to + at, 0, step);
+		else
+			break;
+	}
+	return round_down(copied, sizeof(u64));
 }
 
 static noinline u32 copy_user_stack(struct sep_user_stack *copy, struct pt_regs *regs, u32 most)
@@ -147,10 +167,8 @@ static noinline u32 copy_user_stack(struct sep_user_stack *copy, struct pt_regs 
 		regs->r8, regs->r9, regs->r10, regs->r11, regs->r12, regs->r13, regs->r14,
 		regs->r15, regs->ip,
 	};
-	unsigned long size = stack_in_use(regs->sp, most);
+	u32 size = copy_in_use(copy->data, regs->sp, most);
 
-	size -= copy_from_user_nmi(copy->data, (void __user *)regs->sp, size);
-	size = round_down(size, sizeof(u64));
 	memcpy(copy->regs, values, sizeof(values));
 	copy->flags = user_64bit_mode(regs) ? 0 : SEP_STACK_32BIT;
 	copy->size = size;

@@ -411,7 +411,8 @@ SEP_SAMPLE_PREEMPTED: the task that left the CPU could have gone on.
 	SEP_JUMP_MISPREDICTED or SEP_JUMP_PREDICTED.
 
 	SEP_SAMPLE_STACK: a *struct sep_user_stack*. *data* is *size* bytes from the
-	stack pointer up, as far as the thread's stack is in use. *regs* has
+	stack pointer up, as far as the thread's stack is in use, with zeroes for
+	pages that are not in memory. *regs* has
 	SEP_NR_REGS registers in the order of *enum sep_register*: SEP_REG_AX,
 	SEP_REG_DX, SEP_REG_CX, SEP_REG_BX, SEP_REG_SI, SEP_REG_DI, SEP_REG_BP,
 	SEP_REG_SP, eight from SEP_REG_R8, and SEP_REG_IP. SEP_STACK_32BIT in

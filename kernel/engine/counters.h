@@ -63,8 +63,8 @@ struct sep_counters {
 	u32 saved_lvt;
 };
 
-/* How long after its overflow an NMI is still taken to be ours. */
-#define SEP_CREDIT_LIFE		(10 * NSEC_PER_MSEC)
+/* How long after its overflow an NMI is still ours: a hypervisor can take the CPU in between. */
+#define SEP_CREDIT_LIFE		(100 * NSEC_PER_MSEC)
 
 extern struct sep_counters __percpu *sep_counters;
 

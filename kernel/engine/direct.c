@@ -12,7 +12,7 @@
 #include "turns.h"
 
 #define HANDLER_NAME	"sepdrv"
-#define LINGER_MS	(5 * SEP_CREDIT_LIFE / NSEC_PER_MSEC)
+#define LINGER_MS	(SEP_CREDIT_LIFE / NSEC_PER_MSEC)
 
 static struct sep_pmu pmu;
 static bool handler_registered;

@@ -142,12 +142,14 @@ class Options:
         self.assertGreater(kernel["by_event"][1], 100)
 
     def test_more_events_than_counters(self):
-        events = ",".join(f"r{code:02x}11" for code in range(1, 9))
-        refused = self.sh(f"sep -start -d 0.1 -engine direct -ec {events}", 1).stderr
-        self.assertIn("no counter is left for 'r0", refused)
-        recording = self.collect(f"-ec {events} -- ./split 1s")
-        self.assertEqual(recording.summary["engine"], "shared")
+        self.set_sysctl("nmi_watchdog", 0)
+        before = self.guest.pmu_registers()
+        others = ",".join(f"r{code:02x}11" for code in range(1, 12))
+        recording = self.collect(f"-ec branches:USR:sa=20011,{others} -a -- ./split 1s")
+        self.assertEqual(recording.summary["engine"], "direct")
         self.assertIn("multiplexed", recording.notices)
+        self.assertGreater(recording.functions["seventy"], 5)
+        self.assertEqual(self.guest.pmu_registers(), before)
 
 
 class IntelFourCpus(MainJob, Case):

@@ -23,6 +23,7 @@ struct recorder *setup_recorder(int fd, struct source *source, const struct requ
 		.analysis = request->analysis,
 		.target_cgroup = request->cgroup,
 		.unnamed = request->unnamed,
+		.no_lines = request->delivery.live,
 		.search_dirs = request->search_dirs,
 		.command = request->command,
 		.target_pid = (uint32_t)target,

@@ -26,7 +26,7 @@ struct recorder {
 	ARRAY(struct cpu_totals *) totals;	/* by CPU */
 	uint64_t open_time, open_wall_time;
 	uint64_t sweep_time;
-	bool unnamed;
+	bool unnamed, no_lines;
 	const char *const *search_dirs;
 	bool (*kernel_symbol)(void *context, struct sep_symbol *symbol);
 	void *context;
@@ -106,6 +106,7 @@ struct recorder *recorder_open(int fd, const struct recorder_setup *setup, struc
 	recorder->open_time = monotonic_ns();
 	recorder->fd = fd;
 	recorder->unnamed = setup->unnamed;
+	recorder->no_lines = setup->no_lines;
 	recorder->search_dirs = setup->search_dirs;
 	recorder->kernel_symbol = setup->kernel_symbol;
 	recorder->context = setup->context;
@@ -124,6 +125,11 @@ struct recorder *recorder_open(int fd, const struct recorder_setup *setup, struc
 		return NULL;
 	}
 	return recorder;
+}
+
+void recorder_inherit(struct recorder *next, const struct recorder *old)
+{
+	files_inherit(&next->tasks.files, &old->tasks.files);
 }
 
 static void add_map(struct recorder *recorder, const struct sep_map *map)
@@ -328,6 +334,7 @@ int recorder_finish(struct recorder *recorder, const struct recorder_end *end, s
 		.held_file = held_file,
 		.kernel_symbol = recorder->kernel_symbol ? ask_driver : NULL,
 		.search_dirs = recorder->search_dirs,
+		.no_lines = recorder->no_lines,
 		.context = recorder,
 	};
 	uint64_t flags = (end->counts_estimated ? TB7_END_ESTIMATED : 0) |

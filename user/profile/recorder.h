@@ -28,6 +28,7 @@ struct recorder_setup {
 	const char *analysis;
 	const char *target_cgroup;
 	bool unnamed;			/* leave the names for later */
+	bool no_lines;
 	const char *const *search_dirs;	/* as in struct namer */
 	char *const *command;		/* sep's own arguments, ending in NULL */
 	uint32_t target_pid;		/* 0 for the whole system */
@@ -69,6 +70,9 @@ enum recorder_moment {
 
 /* Writes the head of the file at once. @fd is open to read and write, and stays the caller's. */
 struct recorder *recorder_open(int fd, const struct recorder_setup *setup, struct error *err);
+
+/* Once @next has the mappings: it also holds the files that @old does, deleted or not. */
+void recorder_inherit(struct recorder *next, const struct recorder *old);
 
 /*
  * @cpu is the ring's CPU. After a write error these calls do nothing, and the
