@@ -20,13 +20,13 @@ SPINNER = r"""
 #include <time.h>
 #include <unistd.h>
 
-__attribute__((noinline)) void NAME(int ms) {
+__attribute__((noinline)) void SPIN(int ms) {
     clock_t end = clock() + ms * (CLOCKS_PER_SEC / 1000);
     prctl(PR_SET_NAME, __func__);
     while (clock() < end)
         for (volatile int i = 0; i < 100000; i++);
 }
-void enter(int ms) { NAME(ms); prctl(PR_SET_NAME, "between"); }
+void enter(int ms) { SPIN(ms); prctl(PR_SET_NAME, "between"); }
 int main(int argc, char **argv) {
     enter(atoi(argv[1]));
     if (argc == 3)
@@ -78,7 +78,7 @@ def children(count: int) -> str:
 
 
 def spinner(folder: Path, name: str, *options: str) -> Path:
-    return build(folder / name, SPINNER.replace("NAME", name), *options)
+    return build(folder / name, SPINNER.replace("SPIN", name), *options)
 
 
 def spun(recording: Recording, *names: str) -> Counter[tuple[str, str]]:

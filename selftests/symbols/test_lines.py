@@ -125,9 +125,11 @@ class Dwarf(Case):
         for address, answer, lines in zip(addresses, named.answers, theirs, strict=True):
             self.assertIn(address, spans[answer.name])
             wanted = plain(lines) if "/" in lines[-1].file else []
-            # binutils gives the symbol's name to an innermost C++ call that has no mangled one.
-            if len(wanted) > 1 and wanted[-1].function == answer.name:
-                wanted[-1] = wanted[-1]._replace(function=answer.lines[-1].function)
+            # binutils puts the symbol's name on an inlined C++ function that has no mangled one.
+            for depth, (our, their) in enumerate(zip(answer.lines, wanted, strict=True)):
+                if referee == "addr2line" and their.function == answer.name:
+                    self.assertRegex(our.function, r"^(each<|operator|local$)")
+                    wanted[depth] = their._replace(function=our.function)
             self.assertEqual(plain(answer.lines), wanted, hex(address))
         return max(len(answer.lines) for answer in named.answers)
 
@@ -146,8 +148,7 @@ class Dwarf(Case):
                 path = self.build(*options)
                 self.assertGreaterEqual(self.check(path, self.own_code(path)), 5)
 
-    def test_dwarf_5_and_clang(self) -> None:
-        """binutils 2.40 is one file off in some DWARF 5 tables, so LLVM is the referee."""
+    def test_more_ways_to_build_against_llvm(self) -> None:
         for cc, *options in (
             ("gcc",),
             ("gcc", "-gdwarf64"),
