@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
 """The analyses' reports, of files made without sep whose answers are known."""
 
@@ -49,7 +49,7 @@ class File:
         return self.add("threads", process=1, tid=tid, name=name)
 
     def place(self, function):
-        """A function of the kernel begins with "k:", one of libc with "c:"; "c:" alone is unnamed."""
+        """The kernel's begin with "k:" and libc's with "c:". A prefix alone has no name."""
         prefix, _, name = function.rpartition(":")
         module = {"": APP, "c": LIBC, "k": KERNEL}[prefix]
         offset = 16 * (len(self.tables.get("locations", ())) + 1)

@@ -84,12 +84,19 @@ static void find_totals(struct counting *counting)
 	size_t nr_cores = view->tally->nr_cores;
 
 	for (size_t i = 0; i < counting->nr_events; i++) {
-		for (size_t core = 0; core < MAX(nr_cores, 1); core++)
-			*array_push(&counting->totals) = (struct count_row){
-				.event = counting->events[i],
-				.core = nr_cores ? view->tally->cores[core] : "",
-				.sum = counts_sum(view, core, counting->events[i]),
-			};
+		struct count_row row = { .event = counting->events[i], .core = "" };
+		size_t before = counting->totals.count;
+
+		for (size_t core = 0; core < MAX(nr_cores, 1); core++) {
+			row.sum = counts_sum(view, core, row.event);
+			row.core = nr_cores ? view->tally->cores[core] : "";
+			/* A type of core that lacks the event, or that nothing ran on, has no row. */
+			if (row.sum.count || row.sum.enabled_ns)
+				*array_push(&counting->totals) = row;
+		}
+		row.core = "";
+		if (counting->totals.count == before)
+			*array_push(&counting->totals) = row;
 	}
 }
 

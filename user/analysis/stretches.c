@@ -7,6 +7,7 @@
 struct known_stack {
 	enum reason reason;
 	uint32_t path;		/* the same for stacks of the same functions */
+	uint32_t own_path;	/* likewise, from @own outwards */
 	struct stack_entry own;
 };
 
@@ -60,20 +61,26 @@ static const struct known_stack *know_stack(struct summing *summing,
 {
 	uint32_t number = numbering_get(&summing->stacks, sample->location, sample->frame);
 	const struct stack *stack = &summing->stack;
+	const struct stack_entry *own;
 	struct known_stack *known;
 
 	if (number < summing->known.count)
 		return &summing->known.items[number];
 	stack_expand(&summing->stack, summing->profile, (uint32_t)sample->location,
 		     (uint32_t)sample->frame);
+	own = stack_own_entry(summing->profile, stack);
 	known = array_push(&summing->known);
 	*known = (struct known_stack){
 		.reason = reason_of_stack(&summing->reasons, summing->profile, stack),
-		.own = *stack_own_entry(summing->profile, stack),
+		.own = *own,
 	};
-	for (size_t i = 0; i < stack->entries.count; i++)
-		known->path = 1 + numbering_get(&summing->paths, known->path,
-						stack->entries.items[i].function);
+	for (size_t i = stack->entries.count; i--;) {
+		const struct stack_entry *entry = &stack->entries.items[i];
+
+		known->path = 1 + numbering_get(&summing->paths, known->path, entry->function);
+		if (entry == own)
+			known->own_path = known->path;
+	}
 	return known;
 }
 
@@ -86,8 +93,9 @@ static void add_wait(struct summing *summing, const struct tb7_sample *sample)
 	enum reason reason = queued < sample->weight || sample->link ? known->reason :
 								       REASON_RUN_QUEUE;
 	uint32_t process = threads[sample->thread].process, number;
-	/* Two locks in one function are two sites. It can be preempted anywhere. */
-	uint32_t place = reason == REASON_RUN_QUEUE ? 0 : known->own.location;
+	/* Two locks in one function are two sites, but it can be preempted anywhere. */
+	uint64_t place = reason == REASON_RUN_QUEUE ? known->own_path :
+						      pair_of(known->path, known->own.location);
 	struct thread_time *time = time_of(summing, sample->thread);
 	struct wait_site *site;
 
@@ -95,7 +103,7 @@ static void add_wait(struct summing *summing, const struct tb7_sample *sample)
 	time->off[reason] += sample->weight - queued;
 	time->off[REASON_RUN_QUEUE] += queued;
 
-	number = numbering_get(&summing->sites, pair_of(known->path, place), pair_of(process, reason));
+	number = numbering_get(&summing->sites, place, pair_of(process, reason));
 	if (number == summing->stretches->sites.count)
 		*array_push(&summing->stretches->sites) = (struct wait_site){
 			.reason = reason, .process = process, .own = known->own,

@@ -22,12 +22,20 @@ static void put_thread(struct table *table, const char *const keys[2], const cha
 	free(label);
 }
 
-/* Innermost first. Text leaves out the kernel's part, which the reason stands for. */
+static const struct profile_line *line_of(const struct wait_site *site)
+{
+	const struct profile_line *line = site->own.line;
+
+	return site->reason != REASON_RUN_QUEUE && line && line->number ? line : NULL;
+}
+
+/* Innermost first. Text begins at the program's own code: the reason stands for the rest. */
 static void put_stack(struct table *table, const struct wait_site *site)
 {
 	struct stack *stack = &((struct listing *)table->context)->stack;
 	struct profile *profile = table->view->profile;
 	bool text = table->view->format == VIEW_TEXT;
+	bool from_own = text || site->reason == REASON_RUN_QUEUE;
 	json_t *names = json_array();
 	size_t first = 0, size;
 	char *joined;
@@ -36,13 +44,15 @@ static void put_stack(struct table *table, const struct wait_site *site)
 	if (!out)
 		xmalloc_failed(0);
 	stack_expand(stack, profile, site->location, site->frame);
-	while (text && stack->entries.items[first].location != site->own.location &&
+	while (from_own && stack->entries.items[first].location != site->own.location &&
 	       first + 1 < stack->entries.count)
 		first++;
 	for (size_t i = first; i < stack->entries.count; i++) {
 		const char *name = profile_function_name(profile, stack->entries.items[i].function);
 
 		fprintf(out, "%s%s", i == first ? "" : " < ", name);
+		if (text && i == first && line_of(site))
+			fprintf(out, " (%s:%u)", lbasename(line_of(site)->file), line_of(site)->number);
 		json_array_append_new(names, json_of_text(name));
 	}
 	if (fclose(out))
@@ -57,7 +67,7 @@ static void put_site(struct table *table, const void *row)
 	const struct listing *listing = table->context;
 	struct profile *profile = table->view->profile;
 	const struct wait_site *site = row;
-	const struct profile_line *line = site->reason == REASON_RUN_QUEUE ? NULL : site->own.line;
+	const struct profile_line *line = line_of(site);
 
 	table_percent(table, "percent", "Percent",
 		      tally_percent(site->time, listing->stretches.all.life));

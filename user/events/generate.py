@@ -132,7 +132,8 @@ class Output:
         yield '/* Generated from the pmu-events of Linux. */\n#include "events/tables.h"'
         yield "static const struct table_event events[] = {"
         for event in self.events:
-            values = (self.text(value) if isinstance(value, str) else value for value in event)
+            texts = map(self.text, (event.name, event.brief, event.details))
+            values = (event.config, event.config1, *texts, event.period, event.counters, event.flags)
             yield "{" + ",".join(map(hex, values)) + "},"
         yield "};\nstatic const uint16_t order[] = {"
         yield from (f"{index}," for index in self.order)
