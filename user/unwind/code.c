@@ -9,6 +9,7 @@
 #define MAX_CALL_SIZE		7	/* without prefixes */
 
 #define OPCODE_NOP		0x90
+#define OPCODE_INT3		0xcc
 #define OPCODE_CALL		0xe8
 #define OPCODE_GROUP_5		0xff
 
@@ -109,6 +110,13 @@ bool code_is_goexit(struct code *code, uint64_t address)
 	const uint8_t *bytes = fetch(code, address - 1, 7);
 
 	return bytes && bytes[0] == OPCODE_NOP && bytes[1] == OPCODE_CALL && bytes[6] == OPCODE_NOP;
+}
+
+bool code_is_padded(struct code *code, uint64_t address)
+{
+	const uint8_t *bytes = fetch(code, address - 1, 2);
+
+	return bytes && !(address % 16) && bytes[0] == OPCODE_INT3 && bytes[1] != OPCODE_INT3;
 }
 
 bool code_never_returns(struct code *code, uint64_t start, uint64_t size)

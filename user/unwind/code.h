@@ -32,6 +32,8 @@ unsigned int code_before(struct code *code, uint64_t address);
 bool code_is_startup(struct code *code, uint64_t entry, uint64_t address);
 /* Whether @address is the return address that Go puts at the bottom of a goroutine. */
 bool code_is_goexit(struct code *code, uint64_t address);
+/* Whether a function starts at @address, going by the padding before it. */
+bool code_is_padded(struct code *code, uint64_t address);
 bool code_never_returns(struct code *code, uint64_t start, uint64_t size);
 
 #endif

@@ -9,10 +9,12 @@ static void derive_uncovered(const struct unwind_table *table, struct code *code
 {
 	bool after_call = question != ASK_EXACT;
 
-	rule->flags = code_before(code, address + after_call);
-	if (code_is_startup(code, table->entry, address) ||
-	    (after_call && code_is_goexit(code, address + 1)))
+	if (!after_call)
+		rule->flags = code_before(code, address);
+	if (code_is_startup(code, table->entry, address))
 		rule->kind = RULE_OUTERMOST;
+	else if (after_call && rule->flags & RULE_NO_CALL && code_is_padded(code, address + 1))
+		rule->flags = RULE_RESUMES;
 	else if (code->fd < 0)
 		rule->kind = RULE_UNREADABLE;
 	else if (question != ASK_FIRST)
@@ -35,13 +37,17 @@ void derive_rule(const struct unwind_table *table, int fd, uint64_t offset,
 		return;
 	}
 	address = offset - segment->p_offset + segment->p_vaddr;
+	if (question != ASK_EXACT)
+		rule->flags = code_before(&code, address + 1);
+	if (rule->flags & RULE_NO_CALL && code_is_goexit(&code, address + 1)) {
+		rule->kind = RULE_OUTERMOST;
+		return;
+	}
 	cfi = unwind_table_find(table, address, &function);
 	if (!cfi) {
 		derive_uncovered(table, &code, address, question, rule);
 		return;
 	}
-	if (question != ASK_EXACT)
-		rule->flags = code_before(&code, address + 1);
 	if (function.start == table->entry)
 		rule->flags |= RULE_ENTRY;
 	if (function.start == table->python)

@@ -38,6 +38,7 @@ enum rule_kind {
 #define RULE_SYSCALL	(1U << 3)	/* a system call returns here */
 #define RULE_PYTHON	(1U << 4)	/* in CPython's evaluator, which its trampolines call */
 #define RULE_INDIRECT	(1U << 5)	/* a call through a pointer returns here */
+#define RULE_RESUMES	(1U << 6)	/* V8 returns here, to a function's start, after it deoptimizes */
 
 struct unwind_rule {
 	uint8_t kind, flags;

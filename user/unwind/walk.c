@@ -69,7 +69,7 @@ static inline bool look_at(const struct walk *walk, struct site *site, bool exac
 	site->rule = rule_at(walk, site->mapping, address, exact ? ASK_EXACT : ASK_RETURN);
 	site->kind = site->rule->kind;
 	site->flags = site->rule->flags;
-	site->exact = exact || site->flags & RULE_SIGNAL;
+	site->exact = exact || site->flags & (RULE_SIGNAL | RULE_RESUMES);
 	return site->exact || !(site->flags & RULE_NO_CALL) || site->kind == RULE_OUTERMOST;
 }
 
@@ -93,12 +93,13 @@ static bool has_frame_pointer(const struct unwind_frame *frame)
 	       bp - frame->regs[SEP_REG_SP] < MAX_FRAME_SIZE;
 }
 
-/* Generated code cannot be checked for a call, so there the chain must at least go on. */
+/* Where no call vouches for a return address, the chain must at least go on. */
 static bool step_by_pointer(const struct walk *walk, const struct site *site, struct site *caller)
 {
 	return has_frame_pointer(&site->frame) &&
 	       step_by(walk, site, site->frame.word == 4 ? &framed32 : &framed64, caller) &&
-	       (caller->rule != &generated || has_frame_pointer(&caller->frame));
+	       ((caller->rule != &generated && !(caller->flags & RULE_RESUMES)) ||
+		has_frame_pointer(&caller->frame));
 }
 
 static struct intern_slot *trampolines_slot(const struct walk *walk, const struct site *site)
@@ -173,8 +174,9 @@ bool unwind_copy(struct unwinder *unwinder, struct process *process,
 	unwinder->places.count = 0;
 	places = array_reserve(&unwinder->places, limit);
 	frame_init(&sites[0].frame, copy);
+	/* In the middle of an exec, the registers are those of a program that is gone. */
 	if (!look_at(&walk, &sites[0], true))
-		return false;
+		return !copy->size;
 	for (size_t depth = 0; depth < limit; depth++) {
 		const struct site *site = &sites[depth % 2];
 

@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What the stacks of workloads/unframed.c must be, wherever they are taken."""
+
+import re
+import unittest
+from typing import Any
+
+from lib.reports import Recording
+
+# A stack is its frames' names, innermost first. Those of the C library are "c".
+MAIN = " main c c _start"
+WHOLE = {
+    "calls": "leaf compare( c)+ realigned calls" + MAIN,
+    "signalled": "leaf handler c( c)+ signalled" + MAIN,
+    "trapped": "leaf handler c faulty trapped" + MAIN,
+    "threaded": "leaf work c c",
+    "assembly": "leaf bare assembly" + MAIN,
+    "generated": r"leaf \[anon\] generated" + MAIN,
+    "tall": "leaf( descend){900} tall" + MAIN,
+}
+CUT = {
+    "alternate": "leaf handler c faulty",
+    "coroutine": "leaf",
+    "deep": "leaf( descend){1024}",
+    "wide": "leaf( descend){55,65}",
+}
+
+
+def word(frame: Any) -> str:
+    module = frame["module"]
+    if module.startswith("libc."):
+        return "c"
+    return str(module if module.startswith("[") and module != "[kernel]" else frame["function"])
+
+
+def stacks(recording: Recording, function: str = "") -> list[tuple[str, bool]]:
+    """Each stack that has `function` in it, and whether it is cut."""
+    found = [([word(f) for f in row["stack"]], row["cut"]) for row in recording.rows("samples")]
+    return [(" ".join(words), cut) for words, cut in found if not function or function in words]
+
+
+def check_shapes(
+    case: unittest.TestCase, recording: Recording, whole: dict[str, str], cut: dict[str, str]
+) -> None:
+    """Every sample of leaf() has one of these stacks, and each of them was seen."""
+    seen = set()
+    for stack, is_cut in set(stacks(recording, "leaf")):
+        if stack.startswith("leaf"):
+            shapes = cut if is_cut else whole
+            names = [name for name, shape in shapes.items() if re.fullmatch(shape, stack)]
+            case.assertTrue(names, f"cut: {is_cut}; {stack[:200]} ... {stack[-200:]}")
+            seen.update(names)
+    case.assertEqual(seen, {*whole, *cut})
+
+
+def check_through(case: unittest.TestCase, recording: Recording, function: str, rest: str) -> None:
+    """The stacks that have `function` in them are whole, and end in `rest`."""
+    found = stacks(recording, function)
+    case.assertGreater(len(found), 3, function)
+    for stack, is_cut in set(found):
+        case.assertRegex(stack, f"(^| ){rest}$")
+        case.assertFalse(is_cut, stack)
+
+
+def check_borders(case: unittest.TestCase, recording: Recording) -> None:
+    """For the shapes vdso and kernel."""
+    check_through(case, recording, "[vdso]", r"\[vdso\] c vdso" + MAIN)
+    check_through(case, recording, "read_zero", r"entry_SYSCALL_64\w*( c)+ kernel" + MAIN)
+
+
+def check_32_bits(case: unittest.TestCase, recording: Recording) -> None:
+    check_through(case, recording, "leaf", "leaf middle begin _start")
+    check_through(case, recording, "read_zero", r"\[vdso32\] enter middle begin _start")

@@ -1,0 +1,133 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0
+"""Stacks of programs without frame pointers, driverless on this machine."""
+
+import re
+import resource
+import shutil
+from pathlib import Path
+
+from jit import runtimes
+from lib import ktap, local
+from lib.ktap import ROOT, WORKLOADS
+from stacks import shapes
+from stacks.shapes import CUT, WHOLE
+from tb7 import spec
+
+UNFRAMED = str(WORKLOADS / "unframed")
+TURNS = "60000000"
+GO = "/usr/lib/go-1.19/bin/go"
+
+
+class Case(local.Case):
+    def collect(self, *words, **more):
+        self.sep(*local.START, "-quiet", "-out", "r", *map(str, words), **more)
+        return self.recording()
+
+
+class Dwarf(Case):
+    def test_known_shapes(self):
+        recording = self.collect("-g", "--", UNFRAMED, TURNS, *WHOLE, *CUT)
+        shapes.check_shapes(self, recording, WHOLE, CUT)
+        self.assertEqual(recording.summary["stacks"], "dwarf")
+
+    def test_vdso_and_kernel(self):
+        shapes.check_borders(self, self.collect("-g", "--", UNFRAMED, "200000000", "vdso", "kernel"))
+
+    def test_32_bits(self):
+        shapes.check_32_bits(self, self.collect("-g", "--", UNFRAMED + "32", "30000"))
+
+    def test_share_of_cut_stacks_is_reported(self):
+        recording = self.collect("-g", "--", UNFRAMED, TURNS, "calls", "wide", "deep")
+        rows = recording.rows("samples")
+        cut = sum(row["cut"] for row in rows)
+        self.assertAlmostEqual(recording.summary["cut_percent"], 100 * cut / len(rows), delta=0.01)
+        self.assertTrue(0.3 < cut / len(rows) < 0.9, (cut, len(rows)))
+        self.assertIn("-stack-size", recording.notices["cut_stacks"])
+
+    def test_stack_size(self):
+        recording = self.collect("-g", "-stack-size", "8K", "--", UNFRAMED, TURNS, "calls", "wide")
+        cut = {"wide": "leaf( descend){7,8}"}
+        shapes.check_shapes(self, recording, {"calls": WHOLE["calls"]}, cut)
+
+    def test_no_stack_memory_is_stored(self):
+        self.collect("-g", "--", UNFRAMED, TURNS, "wide")
+        data = (self.folder / "r.tb7").read_bytes()
+        payloads = [spec.zstandard.decompress(body) for kind, body, _ in spec.chunks(data) if kind]
+        self.assertIn(b"descend", b"".join(payloads))
+        self.assertNotIn(b"x" * 8, b"".join(payloads))
+
+    def test_more_files_than_can_be_held_open(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+
+        arguments = ("-g", "-cpu-mask", "0", "--", "taskset", "1", UNFRAMED, TURNS, "calls")
+        recording = self.collect(*arguments, preexec_fn=limit)
+        shapes.check_shapes(self, recording, {"calls": WHOLE["calls"]}, {})
+
+    def test_running_program_that_was_deleted(self):
+        shutil.copy(UNFRAMED, self.folder / "gone")
+        process = self.spawn("./gone", TURNS, *["calls"] * 10000)
+        self.wait_for(lambda: "libc" in Path(f"/proc/{process.pid}/maps").read_text())
+        (self.folder / "gone").unlink()
+        recording = self.collect("-g", "-d", "0.3", "-target-pid", process.pid)
+        shapes.check_shapes(self, recording, {"calls": WHOLE["calls"]}, {})
+
+
+class FramePointers(Case):
+    def test_chain_that_ends_in_a_small_number_is_cut(self):
+        recording = self.collect("-stacks", "fp", "--", UNFRAMED, TURNS, "assembly", "calls")
+        self.assertEqual({cut for _, cut in shapes.stacks(recording, "leaf")}, {True})
+        self.assertIn(" -g ", recording.notices["cut_stacks"])
+
+        recording = self.collect("-stacks", "fp", "--", "sh", "-c", self.chain("forged 8"))
+        shapes.check_shapes(self, recording, {}, {"forged": "leaf"})
+
+    def test_chains_that_reach_the_c_library_are_whole(self):
+        recording = self.collect("-stacks", "fp", "--", "sh", "-c", self.chain("family 2"))
+        whole = {"thread": "leaf work c", "child": "leaf work( run_family)? main c"}
+        shapes.check_shapes(self, recording, whole, {})
+
+    def chain(self, arguments):
+        return f"for i in 1 2 3; do {WORKLOADS}/chain {arguments}; done"
+
+
+class Runtimes(Case):
+    def assert_mostly(self, recording, function, pattern):
+        found = [
+            (" ".join(names), row["cut"])
+            for row in recording.rows("samples")
+            for names in [[frame["function"] for frame in row["stack"]]]
+            if any(function in name for name in names)
+        ]
+        others = [stack for stack, cut in found if cut or not re.search(pattern, stack)]
+        self.assertGreater(len(found), 20)
+        self.assertLess(len(others), 0.05 * len(found), others[:3])
+
+    def test_python_trampolines(self):
+        program = "def a(): pass\ndef b(): a()\ndef c():\n for _ in range(1500000): b()\nc()"
+        recording = self.collect("-g", "-jit", "--", runtimes.python(), "-c", program)
+        self.assert_mostly(recording, "py::b:", r"py::b:.* py::c:.* py::<module>:.* _start$")
+
+    def test_node(self):
+        program = "(function outer() { (function inner() { for (let i = 0; i < 3e8; i++); })(); })()"
+        recording = self.collect("-g", "-jit", "--", runtimes.node(), "-e", program)
+        self.assert_mostly(recording, "inner", r"inner.*outer.* node::Start.* _start$")
+
+    def test_java(self):
+        source = ROOT / "selftests/stacks/Spin.java"
+        self.assertEqual(self.spawn(runtimes.java("javac"), "-d", ".", source).wait(), 0)
+        recording = self.collect("-g", "-jit", "--", runtimes.java(), "-XX:-Inline", "Spin")
+        self.assert_mostly(recording, "Spin.leaf", r" JavaMain .*clone3?$")
+
+    def test_go_with_and_without_its_tables(self):
+        environment = {"GOCACHE": str(self.folder / "cache"), "HOME": str(self.folder)}
+        for flags in ("", "-s -w"):
+            build = (GO, "build", "-ldflags", flags, "-o", "spin", ROOT / "selftests/stacks/spin.go")
+            self.assertEqual(self.spawn(*build, env=environment).wait(), 0)
+            recording = self.collect("-g", "--", "./spin")
+            pattern = r"main.leaf main.middle main.main runtime.main runtime.goexit\S*$"
+            self.assert_mostly(recording, "main.leaf", pattern)
+
+
+ktap.main()
