@@ -89,7 +89,7 @@ class Perf(Readers):
         piped = subprocess.check_output([ktap.SEP, "-export", "perf", "-quiet", "-out", "-", "r"],
                                         cwd=self.folder)
         for source in (self.export("perf"), "-"):
-            text = self.tool("perf", "script", "-i", source, "-F", "event,period", given=piped)
+            text = self.tool("perf", "script", "-i", source, "-G", "-Fevent,period", given=piped)
             totals = Counter()
             for period, event in map(str.split, text.splitlines()):
                 totals[event] += int(period)
@@ -294,7 +294,7 @@ class Script(Readers):
             file.task(process + 10, b"loop")
             where = {"start": base + 0x1000, "length": 0x1000, "offset": 0x1000}
             file.add("mappings", process=process, module=module, **where)
-        for turn in range(50):
+        for turn in range(500):
             file.sample(turn / 100, 1 + turn % 2, [top], branch=branch)
         self.save(file)
 
@@ -306,7 +306,7 @@ class Script(Readers):
             argv = ("llvm-profgen-14", "--binary=loop", f"--perfscript={path}", "--format=text")
             self.tool(*argv, "--output=loop.prof")
             # Nine branches enclose eight turns.
-            self.assertRegex((self.folder / "loop.prof").read_text(), r"^spin:(.*\n)+ 3\S*: 400\n")
+            self.assertRegex((self.folder / "loop.prof").read_text(), r"^spin:(.*\n)+ 3\S*: 4000\n")
 
     def test_the_lines_are_those_of_perf(self):
         self.save_loop()

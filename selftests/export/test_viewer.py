@@ -69,7 +69,7 @@ class Page(Case):
         self.assertLessEqual(set(self.recording().notices.values()), set(warnings))
         for words in ("lost 5 samples", "no PMU", "incomplete", "a notice", "libbare.so", " cut"):
             self.assertIn(words, "\n".join(warnings))
-        self.assertIn("160, besides 100 idle and 5 lost", page.each("#facts dd"))
+        self.assertIn("167, besides 100 idle and 5 lost", page.each("#facts dd"))
         self.assertIn(("[libbare.so]", 60, 60), self.functions())
 
     def test_the_table_sorts_and_counts_recursion_once(self):
@@ -142,9 +142,10 @@ class Page(Case):
         page.click("#by-cpu")
         page.click(".track button", "CPU 1")
         self.assertEqual(page.text("#scope"), "20 samples from 4 to 9 s of CPU 1")
-        painted = "[.5, .8].map(x => e.getContext('2d').getImageData(x * e.width, 0, 40, 99).data)"
+        pixels = "e.getContext('2d').getImageData(0, e.height - 1, e.width, 1).data"
+        lines = page.each(".track canvas", f"[...{pixels}]")
         self.assertEqual(
-            page.each(".track canvas", painted + ".map(pixels => pixels.some(Boolean))"),
+            [[bool(line[3::4][len(line) * tenth // 40]) for tenth in (5, 8)] for line in lines],
             [[True, True], [True, False], [False, True]],
         )
 

@@ -28,7 +28,9 @@ struct replay {
 
 	struct replay_sample sample;
 	struct task *leader;
-	uint32_t last_process;
+
+	struct numbering paths;
+	ARRAY(uint64_t) biases;		/* by path, in one space */
 };
 
 bool replay_in_kernel(const struct tb7_module *module)
@@ -92,15 +94,18 @@ static struct tb7_mapping mapping_of(const struct replay *replay, struct tb7_map
 	return wanted;
 }
 
-static void ensure_mapped(struct replay *replay, struct tb7_mapping wanted)
+/* The reader is to see the byte @wanted at @address. */
+static void ensure_mapped(struct replay *replay, struct tb7_mapping wanted, uint64_t address)
 {
+	const struct tb7_mapping byte = { .start = address, .length = 1 };
 	void **tree = &replay->leader->mappings;
-	struct tb7_mapping **found = tfind(&wanted, tree, compare_overlap), *mapping;
+	struct tb7_mapping **found = tfind(&byte, tree, compare_overlap), *mapping;
 
 	if (found && (*found)->module == wanted.module)
 		return;
 	mapping = xmalloc(sizeof(*mapping));
 	*mapping = mapping_of(replay, wanted);
+	mapping->start += address - wanted.start;
 	while ((found = tfind(mapping, tree, compare_overlap))) {
 		struct tb7_mapping *replaced = *found;
 
@@ -112,6 +117,15 @@ static void ensure_mapped(struct replay *replay, struct tb7_mapping wanted)
 	replay->ops->map(replay->context, &replay->sample, mapping);
 }
 
+static uint64_t first_bias(struct replay *replay, const char *path, uint64_t bias)
+{
+	uint32_t number = numbering_get_text(&replay->paths, path);
+
+	if (number == replay->biases.count)
+		*array_push(&replay->biases) = bias;
+	return replay->biases.items[number];
+}
+
 static struct replay_place place_of(struct replay *replay, uint64_t location, bool exact)
 {
 	const struct profile *profile = replay->profile;
@@ -119,11 +133,13 @@ static struct replay_place place_of(struct replay *replay, uint64_t location, bo
 	const struct tb7_module *module = &profile->modules.items[where->module];
 	uint32_t process = replay->sample.thread->process;
 	uint64_t address = profile_address(profile, process, (uint32_t)location);
+	struct tb7_mapping wanted = { process, where->module, address, 1, where->offset };
 
+	if (replay->ops->one_space && module->kind == TB7_MODULE_FILE)
+		address = first_bias(replay, module->path, address - where->offset) + where->offset;
 	if (module->kind != TB7_MODULE_UNKNOWN && module->kind != TB7_MODULE_GUEST &&
 	    !replay_in_kernel(module))
-		ensure_mapped(replay, (struct tb7_mapping){ process, where->module, address, 1,
-							    where->offset });
+		ensure_mapped(replay, wanted, address);
 	return (struct replay_place){ address + !exact, (uint32_t)location };
 }
 
@@ -161,8 +177,7 @@ static void ensure_tasks(struct replay *replay)
 	array_reserve(&replay->tasks, 2);
 	leader = task_of(replay, pid);
 	task = task_of(replay, tid);
-	if (!leader->birth || leader->process != process ||
-	    (replay->ops->one_space && process != replay->last_process)) {
+	if (!leader->birth || leader->process != process) {
 		start_task(replay, leader, pid, ++replay->births);
 		leader->process = process;
 		if (task != leader)
@@ -172,7 +187,6 @@ static void ensure_tasks(struct replay *replay)
 		start_task(replay, task, tid, leader->birth);
 	set_name(replay, task, tid, sample->thread->name);
 	replay->leader = leader;
-	replay->last_process = process;
 }
 
 static void find_places(struct replay *replay, const struct tb7_sample *row)
@@ -215,7 +229,10 @@ static void take_samples(void *context, const struct tb7_sample *rows, size_t co
 		sample->process = &profile->processes.items[sample->thread->process];
 		sample->time = row->time * profile->run.tick;
 		sample->period = event_is_timed(event) ? row->weight : event->period;
-		ensure_tasks(replay);
+		if (replay->ops->one_space)
+			replay->leader = task_of(replay, 0);
+		else
+			ensure_tasks(replay);
 		find_places(replay, row);
 		replay->ops->sample(replay->context, sample);
 	}
@@ -239,6 +256,8 @@ int replay_run(struct profile *profile, const struct replay_ops *ops, void *cont
 		tdestroy(replay.tasks.items[i].mappings, free);
 	free(replay.tasks.items);
 	numbering_free(&replay.tids);
+	numbering_free(&replay.paths);
+	free(replay.biases.items);
 	free(replay.mappings);
 	free(replay.sample.places.items);
 	free(replay.sample.branches.items);

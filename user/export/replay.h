@@ -44,7 +44,7 @@ struct replay_ops {
 	void (*map)(void *context, const struct replay_sample *sample,
 		    const struct tb7_mapping *mapping);
 	void (*sample)(void *context, const struct replay_sample *sample);
-	/* The reader cannot tell processes apart, so each turn of one repeats its mappings. */
+	/* For a reader that cannot tell processes apart: a file stays where it was first seen. */
 	bool one_space;
 };
 

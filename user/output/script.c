@@ -184,7 +184,7 @@ int script_print(struct profile *profile, const char *fields, FILE *out, struct 
 	script.event_apart = has[EVENT] && has[BRSTACK];
 	if (script.event_apart && profile_each_sample(profile, note_events, &script, err))
 		return -1;
-	ops.one_space = !has[PID] && !has[TID];
+	ops.one_space = has[BRSTACK] && !has[PID] && !has[TID];
 	return replay_run(profile, &ops, &script, err);
 }
 

@@ -88,7 +88,7 @@ static json_t *excerpt_of(struct excerpts *excerpts, const char *path,
 
 	if (!path[0] || !source_text_open(&source, path, excerpts->export->view->source_dirs)) {
 		note = path[0] ? "The file was not found. Export with -source-dir DIR to see it." : "";
-	} else if (!may_show(excerpts, realpath(path, NULL))) {
+	} else if (!may_show(excerpts, source.real_path)) {
 		note = "The text was left out. Export with -source-dir DIR to allow it.";
 		excerpts->nr_kept_out++;
 	} else {

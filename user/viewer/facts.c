@@ -130,8 +130,8 @@ static json_t *list_warnings(const struct view *view)
 		reason_given |= !!strstr(view->warnings.items[i].text, run->engine_reason);
 	}
 	if (!reason_given)
-		json_array_insert_new(list, 0, format_text("the engine is %s: %s", run->engine,
-							   run->engine_reason));
+		json_array_insert_new(list, 0, format_text("the engine is %s, because %s",
+							   run->engine, run->engine_reason));
 	return list;
 }
 
