@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "collect/flight.h"
 
+#include "collect/roster.h"
 #include "profile/merge.h"
 
 int flight_tend(struct flight *flight, struct intake *intake, struct error *err)
@@ -30,19 +31,20 @@ int flight_save(struct flight *flight, struct intake *intake, const char *cause,
 		int out, struct error *err)
 {
 	const struct segment *segments[] = { &flight->previous, &intake->segment };
-	uint64_t ring_ns = intake->request->delivery.ring_ns, end = intake->segment.end, from = 0;
+	uint64_t ring_ns = intake->request->delivery.ring_ns, end = intake->segment.end;
+	struct merge_joint joint = { survivors_are_same, roster_survivors(intake->roster), 0 };
 	size_t first = !flight->previous.recorder, count = 0;
 	uint64_t start = segments[first]->start;
 	struct profile *profiles[ARRAY_SIZE(segments)];
 	int result = 0;
 
 	if (end > start + ring_ns) {
-		from = end - ring_ns;
+		joint.from = end - ring_ns;
 	} else if (flight->forgetful) {
-		from = start;
+		joint.from = start;
 		notice_shortfall(intake, end - start);
 	}
-	if (from >= intake->segment.start)
+	if (joint.from >= intake->segment.start)
 		first = 1;
 	for (size_t i = first; i < ARRAY_SIZE(segments) && !result; i++) {
 		profiles[count] = intake_finish(intake, segments[i], cause, running, err) ? NULL :
@@ -53,7 +55,7 @@ int flight_save(struct flight *flight, struct intake *intake, const char *cause,
 			result = -1;
 	}
 	if (!result)
-		result = merge_segments(profiles, count, from, out, err);
+		result = merge_segments(profiles, count, &joint, out, err);
 	while (count)
 		profile_free(profiles[--count]);
 	return result;

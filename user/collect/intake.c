@@ -112,6 +112,8 @@ void intake_moment(struct intake *intake, enum recorder_moment moment, uint64_t 
 {
 	if (moment != RECORDER_MARK)
 		intake->paused = moment == RECORDER_PAUSE;
+	if (moment == RECORDER_PAUSE && intake->roster)
+		roster_forget_waits(intake->roster);
 	recorder_moment(intake->segment.recorder, moment, time, text);
 }
 

@@ -16,12 +16,14 @@ struct kept {
 
 struct member {
 	uint32_t tid;
+	uint64_t born;
 	struct sep_task task;
 	struct kept *leaving, *waking;	/* while it is off the CPUs */
 };
 
 struct family {
 	uint32_t pid, parent_pid;
+	uint64_t born;		/* 0 if that was not seen */
 	bool missing;		/* at the last replay, although no record said so */
 	htab_t members;
 
@@ -35,6 +37,7 @@ struct core {
 struct roster {
 	uint64_t switch_events;		/* a bit for each */
 	htab_t families;
+	struct survivors survivors;
 
 	ARRAY(struct core) cores;
 };
@@ -120,6 +123,7 @@ void roster_free(struct roster *roster)
 		put(roster->cores.items[cpu].running);
 	}
 	free(roster->cores.items);
+	free(roster->survivors.list.items);
 	htab_delete(roster->families);
 	free(roster);
 }
@@ -164,6 +168,8 @@ static void begin_family(struct roster *roster, const struct sep_task *task)
 	}
 	family = family_of(roster, task->head.pid);
 	family->parent_pid = parent_pid;
+	family->born = task->head.time;
+	survivors_replace(&roster->survivors, family->pid, 0, family->born);
 	for (size_t i = 0; parent && i < parent->maps.count; i++) {
 		parent->maps.items[i]->references++;
 		*array_push(&family->maps) = parent->maps.items[i];
@@ -197,6 +203,10 @@ static void note_task(struct roster *roster, const struct sep_task *task)
 	member = *slot;
 	member->tid = head->tid;
 	member->task = now;
+	if (forked) {
+		member->born = head->time;
+		survivors_replace(&roster->survivors, head->pid, head->tid, head->time);
+	}
 }
 
 static void note_exit(struct roster *roster, const struct sep_record *record)
@@ -279,6 +289,29 @@ void roster_note(struct roster *roster, unsigned int cpu, const struct sep_recor
 	}
 }
 
+static int forget_wait(void **slot, void *context)
+{
+	struct member *member = *slot;
+
+	(void)context;
+	keep(&member->leaving, 0, NULL);
+	keep(&member->waking, 0, NULL);
+	return 1;
+}
+
+static int forget_waits(void **slot, void *context)
+{
+	htab_traverse(((struct family *)*slot)->members, forget_wait, context);
+	return 1;
+}
+
+void roster_forget_waits(struct roster *roster)
+{
+	htab_traverse(roster->families, forget_waits, NULL);
+	for (size_t cpu = 0; cpu < roster->cores.count; cpu++)
+		keep(&roster->cores.items[cpu].running, 0, NULL);
+}
+
 static void replay_now(const struct replay *replay, struct kept *kept)
 {
 	if (kept) {
@@ -290,8 +323,10 @@ static void replay_now(const struct replay *replay, struct kept *kept)
 static int replay_name(void **slot, void *context)
 {
 	const struct replay *replay = context;
-	struct sep_task task = ((const struct member *)*slot)->task;
+	const struct member *member = *slot;
+	struct sep_task task = member->task;
 
+	survivors_add(&replay->roster->survivors, replay->family->pid, member->tid, member->born);
 	task.head = (struct sep_record){ SEP_RECORD_NAME, 0, sizeof(task), replay->time,
 					 task.head.pid, task.head.tid };
 	task.parent_pid = replay->family->parent_pid;
@@ -312,6 +347,7 @@ static int replay_family(void **slot, void *context)
 		return 1;
 	}
 	family->missing = missing;
+	survivors_add(&replay->roster->survivors, family->pid, 0, family->born);
 	replay->family = family;
 	htab_traverse(family->members, replay_name, replay);
 	for (size_t i = 0; i < family->maps.count; i++) {
@@ -339,11 +375,18 @@ static int replay_waits(void **slot, void *context)
 	return 1;
 }
 
+const struct survivors *roster_survivors(const struct roster *roster)
+{
+	return &roster->survivors;
+}
+
 void roster_replay(struct roster *roster, uint64_t time, record_sink_t *sink, void *data)
 {
 	struct replay replay = { roster, NULL, time, sink, data };
 
+	roster->survivors.list.count = 0;
 	htab_traverse(roster->families, replay_family, &replay);
+	survivors_sort(&roster->survivors);
 	htab_traverse(roster->families, replay_waits, &replay);
 	for (size_t cpu = 0; cpu < roster->cores.count; cpu++) {
 		struct core *core = &roster->cores.items[cpu];

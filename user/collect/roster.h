@@ -9,6 +9,7 @@
 #define SEP_COLLECT_ROSTER_H
 
 #include "collect/source.h"
+#include "collect/survivors.h"
 
 struct roster;
 
@@ -18,7 +19,12 @@ void roster_free(struct roster *roster);
 /* Every record, in order of time. */
 void roster_note(struct roster *roster, unsigned int cpu, const struct sep_record *record);
 
+/* Sampling pauses: whatever a thread was doing, it will go on unseen. */
+void roster_forget_waits(struct roster *roster);
+
 /* Waits and runs that are under way begin anew at @time. Forgets the processes that are gone. */
 void roster_replay(struct roster *roster, uint64_t time, record_sink_t *sink, void *data);
+/* Those of the last replay. */
+const struct survivors *roster_survivors(const struct roster *roster);
 
 #endif

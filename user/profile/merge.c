@@ -34,14 +34,14 @@ static void align_times(struct merge *merge)
 	const struct profile *first = merge->inputs[0].profile;
 
 	for_each_input(input, merge)
-		if (!merge->segments && input->profile->run.wall_time < first->run.wall_time)
+		if (!merge->joint && input->profile->run.wall_time < first->run.wall_time)
 			first = input->profile;
 	merge->run = first->run;
 	merge->end = first->end;
 	for_each_input(input, merge) {
 		const struct profile *profile = input->profile;
 
-		if (!merge->segments)
+		if (!merge->joint)
 			input->shift = first->run.start_time - profile->run.start_time +
 				       profile->run.wall_time - first->run.wall_time;
 		if (profile->end.time + input->shift >= merge->end.time) {
@@ -254,7 +254,7 @@ static int write_all(struct merge *merge, struct error *err)
 {
 	align_times(merge);
 	/* profile_open() has found what names there are. Segments are joined without them. */
-	merge->end.flags &= merge->segments ? TB7_END_UNNAMED : 0;
+	merge->end.flags &= merge->joint ? TB7_END_UNNAMED : 0;
 	write_run(merge);
 	if (merge_events(merge, err) || merge_totals(merge, err))
 		return -1;
@@ -287,6 +287,8 @@ static int run_merge(struct merge *merge, struct profile *const *profiles, int o
 	for_each_input(input, merge) {
 		free(input->processes);
 		free(input->threads);
+		free(input->process_spans);
+		free(input->thread_spans);
 	}
 	free(merge->inputs);
 	free(merge->events.items);
@@ -298,9 +300,9 @@ int merge_profiles(struct profile *const *profiles, size_t count, int out, struc
 	return run_merge(&(struct merge){ .count = count }, profiles, out, err);
 }
 
-int merge_segments(struct profile *const *profiles, size_t count, uint64_t from, int out,
-		   struct error *err)
+int merge_segments(struct profile *const *profiles, size_t count, const struct merge_joint *joint,
+		   int out, struct error *err)
 {
-	return run_merge(&(struct merge){ .count = count, .segments = true, .from = from },
+	return run_merge(&(struct merge){ .count = count, .joint = joint, .from = joint->from },
 			 profiles, out, err);
 }

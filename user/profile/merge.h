@@ -11,12 +11,21 @@
  */
 int merge_profiles(struct profile *const *profiles, size_t count, int out, struct error *err);
 
-/*
- * The same for consecutive segments of one collection, leaving out what came
- * before the time @from. That is 0 only if they hold the whole collection, and
- * all of it is wanted.
- */
-int merge_segments(struct profile *const *profiles, size_t count, uint64_t from, int out,
-		   struct error *err);
+/* Two consecutive segments of one collection. */
+struct merge_joint {
+	/*
+	 * Whether a task that was last sampled at @before is the one that has its ids,
+	 * and is first sampled at @after, in the later segment. @tid is 0 for a process.
+	 */
+	bool (*is_same)(const void *context, uint32_t pid, uint32_t tid, uint64_t before,
+			uint64_t after);
+	const void *context;
+	/* What is older is left out. It is 0 only if they hold the whole collection. */
+	uint64_t from;
+};
+
+/* merge_profiles() for one or two segments, from profile_load(). */
+int merge_segments(struct profile *const *profiles, size_t count, const struct merge_joint *joint,
+		   int out, struct error *err);
 
 #endif

@@ -18,12 +18,24 @@ struct match {
 	size_t nr_inputs;
 };
 
-static void count_samples(void *context, const struct tb7_sample *samples, size_t count)
+static void widen(struct span *span, uint64_t time)
+{
+	span->first = MIN(span->first ?: time, time);
+	span->last = MAX(span->last, time);
+}
+
+static void survey(void *context, const struct tb7_sample *samples, size_t count)
 {
 	struct merge_input *input = context;
+	const struct profile *profile = input->profile;
 
-	for (size_t i = 0; i < count; i++)
-		input->samples[samples[i].event] += !(samples[i].flags & TB7_SAMPLE_IDLE);
+	for (const struct tb7_sample *sample = samples; sample < samples + count; sample++) {
+		const struct profile_thread *thread = &profile->threads.items[sample->thread];
+
+		input->samples[sample->event] += !(sample->flags & TB7_SAMPLE_IDLE);
+		widen(&input->process_spans[thread->process], sample->time * profile->run.tick);
+		widen(&input->thread_spans[thread->first], sample->time * profile->run.tick);
+	}
 }
 
 /* A file can have several events of one name. They match in their order. */
@@ -98,10 +110,15 @@ int merge_events(struct merge *merge, struct error *err)
 {
 	struct match matches[TB7_MAX_EVENTS + 1] = {};
 
-	for_each_input(input, merge)
-		if (profile_each_sample(input->profile, count_samples, input, err) ||
+	for_each_input(input, merge) {
+		struct profile *profile = input->profile;
+
+		input->process_spans = xcalloc(profile->processes.count, sizeof(struct span));
+		input->thread_spans = xcalloc(profile->threads.count, sizeof(struct span));
+		if (profile_each_sample(profile, survey, input, err) ||
 		    match_input(merge, input, matches, err))
 			return -1;
+	}
 	for (size_t i = 0; i < merge->events.count; i++)
 		write_event(merge, &merge->events.items[i], &matches[i]);
 	return 0;

@@ -41,6 +41,13 @@ static uint32_t claim(heir_list *heirs, uint64_t id)
 	return row;
 }
 
+static bool is_same(const struct merge *merge, uint64_t pid, uint32_t tid, struct span before,
+		    struct span after)
+{
+	return merge->joint->is_same(merge->joint->context, (uint32_t)pid, tid, before.last,
+				     after.first ?: UINT64_MAX);
+}
+
 static void copy_processes(struct merge *merge, struct merge_input *input,
 			   const struct merge_input *earlier)
 {
@@ -56,7 +63,8 @@ static void copy_processes(struct merge *merge, struct merge_input *input,
 		struct tb7_process process = profile->processes.items[i];
 		uint32_t was = claim(&heirs, process.pid);
 
-		if (was && !strcmp(earlier->profile->processes.items[was].name, process.name)) {
+		if (was && is_same(merge, process.pid, 0, earlier->process_spans[was],
+				   input->process_spans[i])) {
 			input->processes[i] = earlier->processes[was];
 			continue;
 		}
@@ -92,6 +100,9 @@ static void copy_threads(struct merge *merge, struct merge_input *input,
 		const struct profile_thread *old = was ? &earlier->profile->threads.items[was] : NULL;
 		uint32_t *row = &latest[thread->first];
 
+		if (old && !is_same(merge, profile->processes.items[thread->process].pid, thread->tid,
+				    earlier->thread_spans[old->first], input->thread_spans[i]))
+			old = NULL;
 		if (old)
 			*row = earlier->threads[was];
 		if (!old || strcmp(old->name, thread->name) != 0 ||
@@ -229,8 +240,8 @@ void merge_facts(struct merge *merge)
 	for_each_input(input, merge) {
 		if (earlier)
 			count_earlier_rows(input, earlier);
-		copy_processes(merge, input, merge->segments ? earlier : NULL);
-		copy_threads(merge, input, merge->segments ? earlier : NULL);
+		copy_processes(merge, input, merge->joint ? earlier : NULL);
+		copy_threads(merge, input, merge->joint ? earlier : NULL);
 		copy_lives(merge, input);
 		copy_modules(merge, input);
 		copy_locations(merge, input);

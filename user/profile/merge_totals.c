@@ -84,7 +84,7 @@ static int write_totals(struct merge *merge, size_t nr_cpus, struct error *err)
 		struct tb7_totals sum = { .cpu = cpu };
 
 		for_each_input(input, merge)
-			if (cpu < input->profile->cpus.count && (!merge->segments || input == last))
+			if (cpu < input->profile->cpus.count && (!merge->joint || input == last))
 				add_totals(&sum, &input->profile->cpus.items[cpu].totals, 1);
 		add_totals(&sum, &history.then[cpu], -1);
 		if (memcmp(&sum, &(struct tb7_totals){ .cpu = cpu }, sizeof(sum)) != 0)
@@ -189,7 +189,7 @@ static void decide_on_estimates(struct merge *merge)
 	bool one_rule = !merge->rescaled;
 	size_t nr_estimated = 0;
 
-	if (merge->segments) {
+	if (merge->joint) {
 		if (merge->from || tally_counts_estimated(merge->inputs[merge->count - 1].profile))
 			merge->end.flags |= TB7_END_ESTIMATED;
 		return;
@@ -214,7 +214,7 @@ static void write_counts(struct merge *merge, size_t nr_cpus)
 
 	write_readings(merge, cells, nr_cells);
 	for_each_input(input, merge)
-		if (!merge->segments || input == &merge->inputs[merge->count - 1])
+		if (!merge->joint || input == &merge->inputs[merge->count - 1])
 			add_counts(merge, input, cells);
 	for (size_t i = 0; i < nr_cells; i++) {
 		cells[i].cpu = i / nr_events;

@@ -3,16 +3,22 @@
 #ifndef SEP_PROFILE_MERGING_H
 #define SEP_PROFILE_MERGING_H
 
-#include "profile/profile.h"
+#include "profile/merge.h"
 #include "tb7/writer.h"
 
 #define MERGE_TICK_NS 1000
+
+/* When a task was sampled: all zeroes if never. */
+struct span {
+	uint64_t first, last;
+};
 
 struct merge_input {
 	struct profile *profile;
 	uint64_t shift;				/* to add to its times */
 	uint8_t events[TB7_MAX_EVENTS];		/* the merged file's, by its own */
 	uint64_t samples[TB7_MAX_EVENTS];	/* that are not idle, by its own event */
+	struct span *process_spans, *thread_spans;	/* the latter by first row */
 
 	/* A row's new number: from these arrays, or after so many rows of earlier inputs. */
 	uint32_t *processes, *threads;
@@ -22,7 +28,7 @@ struct merge_input {
 struct merge {
 	struct merge_input *inputs;
 	size_t count;
-	bool segments;		/* of one collection */
+	const struct merge_joint *joint;	/* if they are segments of one collection */
 	uint64_t from;
 	struct tb7_writer *writer;
 

@@ -111,24 +111,35 @@ void wire_move(struct wire *wire, const struct pollfd watched[2])
 		wire->heard = monotonic_ns();
 }
 
+/* @start follows GREETING. Gives the end of the line, or NULL if it is not whole or only noise. */
+static const char *read_greeting(const char *start, const char *limit, struct greeting *greeting)
+{
+	char line[MAX_GREETING] = "", *rest = line;
+	const char *end = memchr(start, '\n', MIN((size_t)(limit - start), sizeof(line)));
+
+	if (!end)
+		return NULL;
+	memcpy(line, start, (size_t)(end - start));
+	if (!parse_u64(strsep(&rest, " "), &greeting->protocol) || !rest)
+		return NULL;
+	snprintf(greeting->version, sizeof(greeting->version), "%s", strsep(&rest, " "));
+	return end + 1;
+}
+
 int wire_take_greeting(struct wire *wire, struct greeting *greeting)
 {
-	const char *input = wire->input.items, *limit = input + wire->input.count, *end;
-	const char *start = memmem(input, wire->input.count, GREETING, strlen(GREETING));
-	char line[MAX_GREETING] = "", *version = line;
+	const char *input = wire->input.items, *limit = input + wire->input.count, *at = input;
 
-	if (!start)
-		return wire->input.count > WIRE_MAX_NOISE + strlen(GREETING) ? -1 : 0;
-	start += strlen(GREETING);
-	end = memchr(start, '\n', MIN((size_t)(limit - start), sizeof(line)));
-	if (!end)
-		return limit - start >= MAX_GREETING ? -1 : 0;
-	memcpy(line, start, (size_t)(end - start));
-	if (!parse_u64(strsep(&version, " "), &greeting->protocol) || !version)
-		return -1;
-	snprintf(greeting->version, sizeof(greeting->version), "%s", strsep(&version, " "));
-	wire->taken = (size_t)(end + 1 - input);
-	return 1;
+	while ((at = memmem(at, (size_t)(limit - at), GREETING, strlen(GREETING)))) {
+		const char *end = read_greeting(at + strlen(GREETING), limit, greeting);
+
+		if (end) {
+			wire->taken = (size_t)(end - input);
+			return 1;
+		}
+		at++;
+	}
+	return wire->input.count > WIRE_MAX_NOISE + strlen(GREETING) + MAX_GREETING ? -1 : 0;
 }
 
 int wire_take(struct wire *wire, struct frame *frame)
