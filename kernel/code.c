@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/filter.h>
+#include <linux/ktime.h>
 #include <linux/module.h>
 #include <linux/perf_event.h>
-#include <linux/timekeeping.h>
 
 #include "code.h"
 

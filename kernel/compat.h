@@ -79,6 +79,7 @@ u32 probe(void) { return cpuid_eax(0); }
 #include <linux/mm.h>
 #include <linux/mount.h>
 #include <linux/nospec.h>
+#include <linux/perf_event.h>
 #include <linux/sched/coredump.h>
 #include <asm/apic.h>
 #include <asm/msr.h>
@@ -140,11 +141,14 @@ static inline void vm_flags_set(struct vm_area_struct *vma, unsigned long flags)
 #endif
 
 /* Whether perf has filled a PERF_SAMPLE_* field of its sample data. It used to clear them all. */
+static inline bool sep_sample_data_has(const struct perf_sample_data *data, u64 field)
+{
 #ifdef HAVE_SAMPLE_FLAGS
-#define sep_sample_data_has(data, field)	((data)->sample_flags & (field))
+	return data->sample_flags & field;
 #else
-#define sep_sample_data_has(data, field)	true
+	return true;
 #endif
+}
 
 #ifdef HAVE_EXEC_STATE
 #include <linux/sched/exec_state.h>

@@ -84,7 +84,8 @@ static int place_fixed(const struct sep_pmu *pmu, const struct sep_event *event,
 		return sep_refuse(refusal, SEP_REASON_EVENT, -EOPNOTSUPP);
 	if (encoding.fixed != SEP_PMU_NO_FIXED && *free & BIT(encoding.fixed)) {
 		*free &= ~BIT(encoding.fixed);
-		*place = (struct sep_placement){ fixed_slot(encoding.fixed, event->flags), U32_MAX };
+		place->slot = fixed_slot(encoding.fixed, event->flags);
+		place->turns = U32_MAX;
 		return 0;
 	}
 	if (!encoding.general)

@@ -77,9 +77,10 @@ static int core_pmu_type(struct sep_cpu *cpu)
 		.config = PERF_COUNT_HW_CPU_CYCLES,
 		.disabled = 1,
 	};
-	struct perf_event *perf = perf_event_create_kernel_counter(&attr, cpu->id, NULL, NULL, NULL);
+	struct perf_event *perf;
 	int type;
 
+	perf = perf_event_create_kernel_counter(&attr, cpu->id, NULL, NULL, NULL);
 	if (IS_ERR(perf))
 		return PTR_ERR(perf);
 	type = perf->pmu->type;
