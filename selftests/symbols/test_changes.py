@@ -125,15 +125,27 @@ class Changes(local.Case):
     def test_another_binary_at_the_same_path_in_a_container(self) -> None:
         self.check(self.play(scenes.CONTAINER))
 
+    def run_container(self) -> None:
+        shutil.copy(self.programs / "init", self.folder / "image")
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "env": ENVIRONMENT}
+        container = self.spawn("chroot", "image", "/init", "/none", **pipes)
+        self.assertEqual(container.stdout.readline(), "done\n")
+
     def test_a_debug_file_inside_a_running_container(self) -> None:
         program = scenes.spinner(self.folder / "image", "omega", "-static", "-g", "-O2")
         tool("objcopy", "--only-keep-debug", program, f"{program}.debug")
         tool("objcopy", "--strip-all", f"--add-gnu-debuglink={program}.debug", program)
-        shutil.copy(self.programs / "init", program.parent)
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "env": ENVIRONMENT}
-        container = self.spawn("chroot", "image", "/init", "/omega", "0", **pipes)
-        self.assertEqual(container.stdout.readline(), "done\n")
+        self.run_container()
         self.check(self.play("chroot image /omega 40"), ("omega",))
+
+    def test_a_container_cannot_name_the_files_of_others(self) -> None:
+        same_id = ("-static", "-g", "-Wl,--build-id=0x0123456789abcdef")
+        tool("strip", scenes.spinner(self.folder / "host", "alpha", *same_id))
+        tree = self.folder / "image/usr/lib/debug/.build-id/01"
+        scenes.spinner(tree, "omega", *same_id).rename(tree / "23456789abcdef.debug")
+        self.run_container()
+        functions = self.play("host/alpha 40").functions
+        self.assertRegex(next(iter(functions)), r"^alpha\+0x")
 
     def check_vdso(self, module: str) -> None:
         rows = self.play("./clock").rows("hotspots")

@@ -13,6 +13,7 @@ from pathlib import Path
 from lib import ktap
 from symbols import asking
 from symbols.asking import LINES, MISSING, PROGRAM, STRIPPED, SYMBOLS, Named, finalize, tool
+from tb7.crafted import END, facts
 
 NO_ID = "-Wl,--build-id=none"
 
@@ -125,6 +126,13 @@ class Local(Case):
         self.expect(SYMBOLS)
         self.place(self.directory / "kept", self.search / "elsewhere")
         self.expect(LINES)
+
+    def test_an_older_file_keeps_its_names_when_its_debug_file_is_gone(self) -> None:
+        self.build()
+        start = asking.offsets_of(self.program, self.addresses)[0]
+        row = {"module": 1, "start": start, "size": len(self.addresses), "name": b"hidden"}
+        before = self.question + facts("symbols", row) + END
+        self.assertEqual(finalize(before).data, before)
 
     def test_better_names_replace_the_older_rows(self) -> None:
         halves = ".cfi_startproc; .skip 8, 0x90; .cfi_endproc\n" * 2

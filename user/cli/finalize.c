@@ -7,13 +7,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/numbering.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "collect/outfile.h"
 #include "collect/say.h"
 #include "profile/finalize.h"
 #include "profile/lacking.h"
-#include "symbols/textset.h"
 
 #define MAX_LISTED 10
 
@@ -56,18 +56,25 @@ static int open_locked(const char *path, struct error *err)
 			 quoted(path));
 }
 
+static bool is_new(struct numbering *seen, const char *text)
+{
+	size_t known = seen->keys.count;
+
+	return numbering_get_text(seen, text) == known;
+}
+
 static void tell_lacking(const struct profile *profile)
 {
 	size_t count, listed = 0;
 	struct lack *lacks = names_lacking(profile, &count);
-	struct textset paths = {}, remedies = {};
+	struct numbering paths = {}, remedies = {};
 
 	for (size_t i = 0; i < count; i++) {
 		const char *path = profile->modules.items[lacks[i].module].path;
 
-		if ((*textset_number(&paths, path))++ || ++listed > MAX_LISTED)
+		if (!is_new(&paths, path) || ++listed > MAX_LISTED)
 			continue;
-		if ((*textset_number(&remedies, lacks[i].remedy))++)
+		if (!is_new(&remedies, lacks[i].remedy))
 			say("%s is %s too.", quoted(path), lacks[i].reason);
 		else
 			say("%s is %s. %s", quoted(path), lacks[i].reason, lacks[i].remedy);
@@ -75,8 +82,8 @@ static void tell_lacking(const struct profile *profile)
 	if (listed > MAX_LISTED)
 		say("%zu more modules lack symbols. 'sep -report summary' shows which matter.",
 		    listed - MAX_LISTED);
-	textset_free(&paths);
-	textset_free(&remedies);
+	numbering_free(&paths);
+	numbering_free(&remedies);
 	free(lacks);
 }
 

@@ -12,6 +12,9 @@ int *names_results(const struct profile *profile)
 
 	for (size_t i = 0; i < profile->modules.count; i++)
 		results[i] = NAMING_UNTRIED;
+	/* An older file has symbols and no namings. */
+	for (size_t i = 0; !names_were_put_off(profile) && i < profile->symbols.count; i++)
+		results[profile->symbols.items[i].module] = TB7_NAMING_SYMBOLS;
 	for (size_t i = 0; i < profile->namings.count; i++) {
 		const struct tb7_naming *naming = &profile->namings.items[i];
 
@@ -43,7 +46,7 @@ static struct lack explain(const struct tb7_module *module, int result)
 			"The build that ran was not found. Run 'sep -finalize FILE' where it is, or add '-search-dir DIR' for a folder with a copy." };
 	if (result == TB7_NAMING_UNREADABLE)
 		return (struct lack){ .reason = "unreadable", .remedy =
-			"It is not ELF, is damaged, or took too long to read. With a sound copy, run 'sep -finalize FILE -search-dir DIR'." };
+			"It is not sound ELF, or there was too little time, memory or room for a process to read it. Run 'sep -finalize FILE', with '-search-dir DIR' if there is a sound copy." };
 	if (module->build_id[0] && is_from_a_package(module->path))
 		return (struct lack){ .reason = "stripped", .remedy =
 			"Install its -dbgsym or -debuginfo package, or set DEBUGINFOD_URLS, and run 'sep -finalize FILE'." };

@@ -9,17 +9,43 @@ static void add(struct name_rows *rows, enum tb7_table_kind kind, const void *ro
 		profile_add(rows->profile, kind, row);
 }
 
+static int compare_starts(const void *left, const void *right)
+{
+	const struct tb7_location *a = left, *b = right;
+
+	return compare_u64(a->module, b->module) ?: compare_u64(a->offset, b->offset);
+}
+
+void name_rows_init(struct name_rows *rows, struct profile *profile, struct tb7_writer *writer)
+{
+	*rows = (struct name_rows){ .profile = profile, .writer = writer };
+	for (size_t i = 0; i < profile->symbols.count; i++)
+		*array_push(&rows->old_starts) = (struct tb7_location){
+			profile->symbols.items[i].module, profile->symbols.items[i].start };
+	array_sort(rows->old_starts.items, rows->old_starts.count, sizeof(struct tb7_location),
+		   compare_starts);
+}
+
 void name_rows_begin(struct name_rows *rows, uint32_t module)
 {
-	const struct profile *profile = rows->profile;
-
 	rows->row.module = module;
-	rows->old_starts.count = 0;
-	for (size_t i = 0; i < rows->nr_old_symbols; i++) {
-		if (profile->symbols.items[i].module == module)
-			*array_push(&rows->old_starts) = profile->symbols.items[i].start;
+}
+
+/* The start of the older row that a reader would take for @offset, or 0. */
+static uint64_t old_start(const struct name_rows *rows, uint64_t offset)
+{
+	const struct tb7_location key = { rows->row.module, offset }, *old = rows->old_starts.items;
+	size_t low = 0, high = rows->old_starts.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (compare_starts(&old[middle], &key) <= 0)
+			low = middle + 1;
+		else
+			high = middle;
 	}
-	rows->old_starts.count = addresses_sort(rows->old_starts.items, rows->old_starts.count);
+	return low && old[low - 1].module == key.module ? old[low - 1].offset : 0;
 }
 
 static void end_symbol(struct name_rows *rows)
@@ -40,8 +66,7 @@ static void end_symbol(struct name_rows *rows)
  */
 void name_rows_symbol(struct name_rows *rows, uint64_t offset, const struct symbol *symbol)
 {
-	size_t older = address_rank(rows->old_starts.items, rows->old_starts.count, offset + 1);
-	uint64_t floor = older ? rows->old_starts.items[older - 1] : 0;
+	uint64_t floor = old_start(rows, offset);
 
 	if (!rows->name || symbol->start != rows->symbol_start || floor > rows->row.start ||
 	    strcmp(symbol->name, rows->name) != 0) {
@@ -60,16 +85,18 @@ void name_rows_symbol(struct name_rows *rows, uint64_t offset, const struct symb
 static uint32_t text_row(struct name_rows *rows, const char *text)
 {
 	struct tb7_text row = { text };
-	uint32_t *number;
+	uint32_t number;
 
 	if (!text[0])
 		return 0;
-	number = textset_number(&rows->texts, text);
-	if (!*number && rows->writer)
-		*number = tb7_add(rows->writer, TB7_TEXTS, &row);
-	else if (!*number && profile_add(rows->profile, TB7_TEXTS, &row))
-		*number = (uint32_t)rows->profile->source_texts.count - 1;
-	return *number;
+	number = numbering_get_text(&rows->texts, text);
+	if (number == rows->text_rows.count && rows->writer) {
+		*array_push(&rows->text_rows) = tb7_add(rows->writer, TB7_TEXTS, &row);
+	} else if (number == rows->text_rows.count) {
+		*array_push(&rows->text_rows) = (uint32_t)rows->profile->source_texts.count;
+		profile_add(rows->profile, TB7_TEXTS, &row);
+	}
+	return rows->text_rows.items[number];
 }
 
 void name_rows_lines(struct name_rows *rows, uint32_t location, const struct source_line *lines,
@@ -92,6 +119,7 @@ void name_rows_end(struct name_rows *rows, enum tb7_naming_result result)
 
 void name_rows_free(struct name_rows *rows)
 {
-	textset_free(&rows->texts);
+	numbering_free(&rows->texts);
+	free(rows->text_rows.items);
 	free(rows->old_starts.items);
 }

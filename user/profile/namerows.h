@@ -3,26 +3,27 @@
 #ifndef SEP_PROFILE_NAMEROWS_H
 #define SEP_PROFILE_NAMEROWS_H
 
+#include "base/numbering.h"
 #include "profile/profile.h"
 #include "symbols/query.h"
-#include "symbols/textset.h"
 #include "tb7/writer.h"
 
 struct name_rows {
 	struct profile *profile;
 	struct tb7_writer *writer;	/* NULL: the rows go into @profile */
-	size_t nr_old_symbols;		/* those that @profile had at first */
-	struct textset texts;
+	struct numbering texts;
+
+	ARRAY(uint32_t) text_rows;		/* by number in @texts */
+	ARRAY(struct tb7_location) old_starts;	/* of the symbols that @profile had, ascending */
 
 	/* Of the module at hand: */
 	struct tb7_symbol row;		/* being extended over the offsets that it names */
 	uint64_t symbol_start;		/* of the symbol that @row comes from */
 	uint64_t last_offset;
 	char *name, *owner;
-
-	ARRAY(uint64_t) old_starts;	/* of the rows that it had before */
 };
 
+void name_rows_init(struct name_rows *rows, struct profile *profile, struct tb7_writer *writer);
 void name_rows_begin(struct name_rows *rows, uint32_t module);
 /* In ascending order of @offset. The symbol's start is an offset too. */
 void name_rows_symbol(struct name_rows *rows, uint64_t offset, const struct symbol *symbol);

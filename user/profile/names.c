@@ -135,7 +135,9 @@ static void take_lookup(struct naming *naming, const struct task *task,
 		const struct lookup_answer *answer =
 			&lookup->answers[address_rank(request->offsets, request->count, place->offset)];
 
-		if (answer->symbol.name)
+		/* An earlier naming may have had a debug file that is gone now. */
+		if (answer->symbol.name &&
+		    (answer->symbol.name[0] || task->result < TB7_NAMING_STRIPPED))
 			name_rows_symbol(&naming->rows, place->offset, &answer->symbol);
 		if (answer->nr_lines)
 			name_rows_lines(&naming->rows, place->location,
@@ -246,13 +248,13 @@ static size_t name_modules(struct profile *profile, struct tb7_writer *writer,
 {
 	struct naming naming = {
 		.namer = namer,
-		.rows = { profile, writer, .nr_old_symbols = profile->symbols.count },
 		.scope = { namer->search_dirs, { !namer->no_lines, show_download } },
 		.reserve_ns = LOOKUP_RESERVE_NS,
 	};
 	size_t count, end;
 	struct task *tasks = list_tasks(profile, retry, &count);
 
+	name_rows_init(&naming.rows, profile, writer);
 	for (size_t first = 0; first < count; first = end) {
 		end = first + 1;
 		if (tasks[first].module->kind == TB7_MODULE_KERNEL) {

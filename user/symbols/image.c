@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "symbols/vdso.h"
 #include "symbols/worker.h"
 
 #define MAX_NOTES_SIZE	(64U << 10)
@@ -105,14 +104,6 @@ bool image_open_memory(struct image *image, void *memory, size_t size)
 	*image = (struct image){ .memory = memory };
 	elf_version(EV_CURRENT);
 	return adopt(image, elf_memory(memory, size));
-}
-
-bool image_open_vdso(struct image *image)
-{
-	size_t size = 0;
-	void *memory = vdso_copy(false, &size);
-
-	return image_open_memory(image, memory, size);
 }
 
 void image_close(struct image *image)

@@ -22,8 +22,6 @@ struct image {
 bool image_open(struct image *image, int fd);
 /* Takes over @memory, which is from malloc(). */
 bool image_open_memory(struct image *image, void *memory, size_t size);
-/* The vdso that this kernel gives to 64-bit programs. */
-bool image_open_vdso(struct image *image);
 void image_close(struct image *image);
 
 /* @text has the size of an image's build_id. An ID that is too long becomes "". */

@@ -2,10 +2,10 @@
 /* A lookup as its worker sees it: find the files, give up every right, and only then parse. */
 #include <unistd.h>
 
+#include "base/numbering.h"
 #include "symbols/functions.h"
 #include "symbols/lines.h"
 #include "symbols/lookup.h"
-#include "symbols/textset.h"
 #include "symbols/worker.h"
 
 #define PAGE_MASK UINT64_C(0xfff)
@@ -20,8 +20,7 @@ struct inspection {
 	bool *has_lines;
 	size_t count;
 
-	struct textset texts;
-	uint32_t nr_texts;
+	struct numbering texts;
 };
 
 static void send_finding(struct finding finding)
@@ -31,16 +30,15 @@ static void send_finding(struct finding finding)
 
 static uint32_t send_text(struct inspection *inspection, const char *text)
 {
-	uint32_t *number = textset_number(&inspection->texts, text);
-	size_t length = strnlen(text, TB7_MAX_TEXT);
+	size_t known = inspection->texts.keys.count, length = strnlen(text, TB7_MAX_TEXT);
+	uint32_t number = numbering_get_text(&inspection->texts, text);
 
-	if (!*number) {
-		*number = ++inspection->nr_texts;
+	if (number == known) {
 		send_finding((struct finding){ .kind = FINDING_TEXT, .size = length + 1 });
 		worker_send(text, length);
 		worker_send("", 1);
 	}
-	return *number;
+	return number + 1;
 }
 
 static void send_symbol(void *context, uint64_t address, const struct symbol *symbol)

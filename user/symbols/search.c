@@ -107,11 +107,48 @@ static void try_catalog(struct hunt *hunt)
 
 typedef void root_fn(struct hunt *hunt, const char *root, const char *path);
 
+static char *path_of(const struct tb7_module *module)
+{
+	size_t length = strlen(module->path), suffix = strlen(DELETED);
+
+	if (length > suffix && !strcmp(module->path + length - suffix, DELETED))
+		length -= suffix;
+	return xstrndup(module->path, length);
+}
+
+static bool is_home(const char *root, const struct tb7_module *module)
+{
+	char *path = concat(root, module->path, NULL);
+	int fd = binary_open(path);
+	bool home = fd >= 0 && binary_has_stamp(fd, (struct binary_stamp){
+		module->inode, module->size, module->mtime });
+
+	if (fd >= 0)
+		close(fd);
+	free(path);
+	return home;
+}
+
+/* A build ID can be forged, so a container is heard only about the files that are its own. */
+static void try_containers(struct hunt *hunt, root_fn *try_root, const char *path)
+{
+	char root[32];
+
+	if (hunt->fit == FIT_WHOLLY || hunt->module->kind != TB7_MODULE_FILE ||
+	    is_home("", hunt->module))
+		return;
+	for (const uint32_t *pid = roots_foreign(); *pid && hunt->fit != FIT_WHOLLY; pid++) {
+		snprintf(root, sizeof(root), "/proc/%u/root", *pid);
+		if (is_home(root, hunt->module))
+			try_root(hunt, root, path);
+	}
+}
+
 /* Nearest first: this machine, the user's folders, running containers, then the network. */
 static struct found_file try_everywhere(struct hunt *hunt, root_fn *try_root, const char *path,
 					enum download_kind kind)
 {
-	char root[32], *fetched = NULL;
+	char *fetched = NULL;
 
 	try_root(hunt, "", path);
 	for (const char *const *dir = hunt->scope->dirs; dir && *dir; dir++) {
@@ -120,26 +157,13 @@ static struct found_file try_everywhere(struct hunt *hunt, root_fn *try_root, co
 			try_build_id(hunt, *dir, "");
 	}
 	try_catalog(hunt);
-	for (const uint32_t *pid = hunt->fit == FIT_WHOLLY ? NULL : roots_foreign(); pid && *pid;
-	     pid++) {
-		snprintf(root, sizeof(root), "/proc/%u/root", *pid);
-		try_root(hunt, root, path);
-	}
+	try_containers(hunt, try_root, path);
 	if (hunt->fit != FIT_WHOLLY && has_build_id(hunt))
 		fetched = download(&hunt->scope->downloads, kind, hunt->build_id);
 	if (fetched)
 		try_path(hunt, "%s", fetched);
 	free(fetched);
 	return hunt->best;
-}
-
-static char *path_of(const struct tb7_module *module)
-{
-	size_t length = strlen(module->path), suffix = strlen(DELETED);
-
-	if (length > suffix && !strcmp(module->path + length - suffix, DELETED))
-		length -= suffix;
-	return xstrndup(module->path, length);
 }
 
 static enum fit judge_binary(const struct hunt *hunt, const struct found_file *file)

@@ -63,13 +63,11 @@ static void *copy_narrow(size_t *size)
 	return NULL;
 }
 
-void *vdso_copy(bool narrow, size_t *size)
+static void *copy_own(size_t *size)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
 
-	if (narrow)
-		return copy_narrow(size);
 	if (!header)
 		return NULL;
 	*size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
@@ -79,7 +77,7 @@ void *vdso_copy(bool narrow, size_t *size)
 int vdso_open(bool narrow)
 {
 	size_t size = 0;
-	void *image = vdso_copy(narrow, &size);
+	void *image = narrow ? copy_narrow(&size) : copy_own(&size);
 	int fd = image ? memfd_create("vdso", MFD_CLOEXEC) : -1;
 
 	if (fd >= 0 && pwrite(fd, image, size, 0) != (ssize_t)size) {

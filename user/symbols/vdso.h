@@ -4,14 +4,11 @@
 #define SEP_SYMBOLS_VDSO_H
 
 #include <stdbool.h>
-#include <stddef.h>
 
 #define VDSO_PATH	"[vdso]"
 #define VDSO32_PATH	"[vdso32]"
 
-/* Its ELF image, to be freed, or NULL. */
-void *vdso_copy(bool narrow, size_t *size);
-/* The same in a file in memory, or -1. */
+/* Its ELF image as a file in memory, or -1. */
 int vdso_open(bool narrow);
 
 #endif
