@@ -2,15 +2,26 @@
 # SPDX-License-Identifier: GPL-2.0
 """Every report in every format, on names that are meant to break them."""
 
+import contextlib
 import csv
+import fcntl
 import io
+import json
+import os
+import pty
+import re
+import struct
 import subprocess
+import tempfile
+import termios
 import unicodedata
 import unittest
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from lib import ktap
 from tb7 import spec
-from tb7.crafted import BEGINNING, END, FORMATS, KINDS, facts, output, report, run_report, samples
+from tb7.crafted import BEGINNING, END, FORMATS, KINDS, Shape, facts, output, report, run_report, samples
 
 RANKINGS = {"hotspots": "function", "modules": "module", "processes": "comm", "threads": "comm"}
 ODD = [
@@ -32,7 +43,7 @@ ODD = [
 ]
 
 
-def file_of(names: list[bytes]) -> bytes:
+def file_of(names: list[bytes], symbol_size: int = 1) -> bytes:
     """Each name is a function, module, process, thread and more; name N has N samples."""
     rows = list(enumerate(names, 1))
     run = {key: names[-1] + b"".join(names[:-1]) for key, text in spec.TABLES["run"][1] if text}
@@ -41,13 +52,17 @@ def file_of(names: list[bytes]) -> bytes:
             spec.HEAD,
             facts("run", run | {"tick": 1000}),
             facts("arguments", *({"text": name} for name in names)),
-            facts("events", {"name": b"cycles"}, *({"name": name} for name in names[:-1])),
+            facts("events", *({"name": n, "period": 1} for n in [b"cycles", *names[:-1]])),
+            facts("cpus", *({"cpu": n, "core": name} for n, name in rows)),
             facts("modules", *({"kind": 1, "path": b"/" + name} for name in names)),
-            facts("processes", *({"pid": n, "name": name} for n, name in rows)),
+            facts("namings", *({"module": n} for n, _ in rows)),
+            facts("processes", *({"pid": n, "name": name, "host": name} for n, name in rows)),
             facts("threads", *({"process": n, "tid": n, "name": name} for n, name in rows)),
             facts("locations", *({"module": n} for n, _ in rows)),
             facts("frames", *({"caller": n - 1, "location": n} for n, _ in rows)),
-            facts("symbols", *({"module": n, "size": 1, "name": name} for n, name in rows)),
+            facts("symbols", *({"module": n, "size": symbol_size, "name": name} for n, name in rows)),
+            facts("texts", *({"text": name} for name in names)),
+            facts("lines", *({"location": n, "file": n, "line": n} for n, _ in rows)),
             facts("moments", *({"kind": 1, "text": name} for name in names)),
             facts("notices", *({"code": name, "text": name} for name in names)),
             samples(*({"thread": n, "location": n, "frame": n} for n, _ in rows for _ in range(n))),
@@ -60,19 +75,67 @@ ODD_FILE = file_of(ODD)
 TOTAL = len(ODD) * (len(ODD) + 1) // 2
 
 
-def csv_rows(data: bytes, kind: str) -> list[list[str]]:
-    return list(csv.reader(io.StringIO(output(data, kind, "csv")), strict=True))
+# A kind, its files and its other words
+REQUESTS: list[tuple[str, list[bytes], tuple[bytes, ...]]] = [
+    *((kind, [ODD_FILE], ()) for kind in KINDS),
+    *((kind, [ODD_FILE], (ODD[4],)) for kind in ("callers", "callees", "annotate")),
+    *((kind, [ODD_FILE], (ODD[5],)) for kind in ("callers", "callees", "annotate")),
+    ("annotate", [ODD_FILE], (ODD[-1],)),
+    ("summary", [file_of(ODD, symbol_size=0)], ()),
+    ("diff", [ODD_FILE, ODD_FILE], ()),
+    ("summary", [ODD_FILE, ODD_FILE], (b"-process", ODD[4])),
+]
+
+
+def csv_rows(data: bytes | list[bytes], kind: str, *words: bytes) -> list[list[str]]:
+    return list(csv.reader(io.StringIO(output(data, kind, "csv", *words)), strict=True))
+
+
+def unsafe(data: bytes) -> set[str]:
+    return {c for c in set(data.decode()) - {"\n"} if unicodedata.category(c) in ("Cc", "Cf", "Zl")}
+
+
+def on_terminal(data: bytes | list[bytes], kind: str, *words: str | bytes, **env: str) -> str:
+    """What a terminal of 80 columns and 30 lines is sent."""
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 30, 80, 0, 0))
+
+    def drain() -> bytes:
+        sent = b""
+        with contextlib.suppress(OSError):
+            while part := os.read(ours, 65536):
+                sent += part
+        return sent
+
+    with ThreadPoolExecutor() as pool:
+        drained = pool.submit(drain)
+        try:
+            done = run_report(data, kind, "text", *words, stdout=theirs, env={"TERM": "xterm"} | env)
+        finally:
+            os.close(theirs)
+    os.close(ours)
+    assert done.returncode == 0, done.stderr
+    return drained.result().decode().replace("\r\n", "\n")
+
+
+def width(line: str) -> int:
+    return sum(1 + (unicodedata.east_asian_width(c) == "W") for c in line)
 
 
 class OddNames(unittest.TestCase):
     def test_nothing_can_drive_a_terminal(self) -> None:
-        for kind in KINDS:
+        for kind, files, words in REQUESTS:
             for form in FORMATS:
-                result = run_report(ODD_FILE, kind, form)
-                self.assertEqual(result.returncode, 0)
-                found = set((result.stdout + result.stderr).decode()) - {"\n"}
-                unsafe = {c for c in found if unicodedata.category(c) in ("Cc", "Cf", "Zl")}
-                self.assertEqual(unsafe, set(), (kind, form))
+                result = run_report(files, kind, form, *words)
+                self.assertEqual(result.returncode, 0, result.stderr)
+                self.assertEqual(unsafe(result.stdout + result.stderr), set(), (kind, form))
+                if form == "json":
+                    json.loads(result.stdout)
+
+    def test_nor_can_a_refusal(self) -> None:
+        for words in ((), ("x", "-process"), ("x", "-module"), ("x", "-mark"), ("x", "-event")):
+            result = run_report(ODD_FILE, "callers", "text", *words, b"\x1b[0m")
+            self.assertEqual((result.returncode, unsafe(result.stderr)), (1, set()))
 
     def test_json_keeps_the_names(self) -> None:
         names = [name.decode(errors="backslashreplace") for name in ODD]
@@ -86,30 +149,79 @@ class OddNames(unittest.TestCase):
         self.assertEqual([frame["function"] for frame in last["stack"][1:]], names[::-1])
 
     def test_csv_is_square_and_has_no_formula(self) -> None:
-        for kind in KINDS:
-            rows = csv_rows(ODD_FILE, kind)
+        for kind, files, words in REQUESTS:
+            rows = csv_rows(files, kind, *words)
             self.assertEqual({len(row) for row in rows}, {len(rows[0])}, kind)
             starts = {cell.lstrip()[:1] for row in rows for cell in row}
             self.assertEqual(starts & set("=+-@"), set(), kind)
 
-    def test_csv_and_text_have_the_same_totals(self) -> None:
-        for kind in RANKINGS:
-            titles, *rows = csv_rows(ODD_FILE, kind)
-            self.assertEqual(sum(int(row[titles.index("samples")]) for row in rows), TOTAL)
-            lines = output(ODD_FILE, kind, "text").splitlines()[1:]
-            self.assertEqual(sum(int(line.split()[1]) for line in lines), TOTAL)
+    def test_every_format_has_the_same_totals(self) -> None:
+        for kind, files, words in REQUESTS:
+            key = "before" if kind == "diff" else "samples"
+            if kind in ("summary", "samples", "hw-events"):
+                continue
+            wanted = [row[key] for row in report(files, kind, *words)["rows"]]
+            titles, *rows = csv_rows(files, kind, *words)
+            self.assertEqual([int(row[titles.index(key)]) for row in rows], wanted)
+            self.assertTrue(sum(wanted) if words else sum(wanted) == TOTAL, kind)
+        for kind in (*RANKINGS, "lines", "timeline"):
+            heading, *lines = output(ODD_FILE, kind, "text").splitlines()
+            column = heading.split().index("cycles")
+            self.assertEqual(sum(int(line.split()[column]) for line in lines), TOTAL)
         self.assertEqual(len(csv_rows(ODD_FILE, "samples")), 1 + TOTAL)
         self.assertEqual(dict(csv_rows(ODD_FILE, "summary"))["events.0.samples"], str(TOTAL))
 
 
 class Text(unittest.TestCase):
     def test_columns_line_up_under_wide_characters(self) -> None:
+        shape = Shape()
+        shape.sample("f@関数関数", 2)
+        shape.sample("g")
         self.assertEqual(
-            output(file_of([b"f", "関数関数".encode()]), "hotspots", "text"),
-            "Percent  cycles  f  Module    Function\n"
-            " 66.67%       2  0  関数関数  関数関数\n"
-            " 33.33%       1  0  f         f\n",
+            output(shape.data(), "hotspots", "text"),
+            "Percent  cpu-clock  Module    Function\n"
+            " 66.67%          2  関数関数  f\n"
+            " 33.33%          1  app       g\n",
         )
+
+    def test_it_fits_a_terminal(self) -> None:
+        for kind, files, words in REQUESTS:
+            text = on_terminal(files, kind, *words, NO_COLOR="1")
+            self.assertEqual(unsafe(text.encode()), set())
+            self.assertLessEqual(max(map(width, text.splitlines())), 80, f"{kind}\n{text}")
+
+    def test_colour_is_for_a_terminal_that_wants_it(self) -> None:
+        plain = on_terminal(ODD_FILE, "hotspots", NO_COLOR="1")
+        self.assertEqual(on_terminal(ODD_FILE, "hotspots", TERM="dumb"), plain)
+        coloured = on_terminal(ODD_FILE, "hotspots", NO_COLOR="")
+        self.assertNotEqual(coloured, plain)
+        self.assertEqual(re.sub(r"\x1b\[\d*m", "", coloured), plain)
+
+    def test_events_that_do_not_fit_go_below(self) -> None:
+        names = [f"SOME_LONG.EVENT_{number:02}" for number in range(12)]
+        shape = Shape(*({"name": name.encode(), "period": 1} for name in names))
+        for event in range(12):
+            shape.sample("solve", 100 + event, event=event)
+        text = on_terminal(shape.data(), "hw-events", NO_COLOR="1")
+        self.assertEqual(re.findall(r"SOME\S+", text), names)
+        self.assertEqual(re.findall(r"\b1\d\d\b", text), [str(100 + n) for n in range(12)])
+        self.assertEqual(text.count("solve"), text.count("Function"))
+
+    def test_a_terminal_gets_a_screenful_unless_it_asks(self) -> None:
+        shape = Shape()
+        for number in range(100):
+            shape.sample(f"f{number}")
+        lines = on_terminal(shape.data(), "hotspots").splitlines()
+        self.assertLess(len(lines), 30)
+        self.assertEqual(lines[-1], f"{102 - len(lines)} more: -limit 0 shows all.")
+        self.assertEqual(on_terminal(shape.data(), "hotspots", "-limit", "0").count("\n"), 101)
+        self.assertEqual(output(shape.data(), "hotspots", "text").count("\n"), 101)
+
+    def test_out_takes_the_report(self) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "r.csv")
+            self.assertEqual(output(ODD_FILE, "hotspots", "csv", "-out", str(path)), "")
+            self.assertEqual(path.read_text(encoding="utf-8"), output(ODD_FILE, "hotspots", "csv"))
 
 
 class Warnings(unittest.TestCase):

@@ -19,6 +19,7 @@ KINDS = (
     *("threads", "timeline", "samples"),
 )
 FORMATS = ("text", "csv", "json")
+MAX_ROWS = 65536
 MEMORY_LIMIT = 256 << 20
 
 RUN = spec.table("run", {"tick": 1000, "engine": b"timer", "stacks": b"none"})
@@ -69,6 +70,10 @@ def output(data: bytes | Sequence[bytes], kind: str, form: str, *words: str | by
 
 def report(data: bytes | Sequence[bytes], kind: str, *words: str | bytes) -> Any:
     return json.loads(output(data, kind, "json", *words))
+
+
+def batches(rows: list[spec.Row]) -> list[list[spec.Row]]:
+    return [rows[first : first + MAX_ROWS] for first in range(0, len(rows), MAX_ROWS)]
 
 
 class Shape:
@@ -129,7 +134,5 @@ class Shape:
 
     def data(self) -> bytes:
         names = sorted(self.tables, key=lambda name: spec.TABLES[name][0])
-        chunks = [facts(name, *self.tables[name]) for name in names if self.tables[name]]
-        for first in range(0, len(self.samples), 65536):
-            chunks.append(samples(*self.samples[first : first + 65536]))
-        return spec.HEAD + b"".join(chunks)
+        chunks = [facts(name, *rows) for name in names for rows in batches(self.tables[name])]
+        return spec.HEAD + b"".join(chunks + [samples(*rows) for rows in batches(self.samples)])

@@ -172,7 +172,11 @@ int reading_open(struct reading *reading, const struct options *options, const c
 		failed = open_one(reading, options, count ? paths[0] : NULL, err);
 	typed = filters_as_typed(options);
 	if (!failed && typed) {
-		failed = filter_set(reading->profile, &request, reading->path, err);
+		char *origin = xstrdup(count > 1 ? "the merge of these files" :
+						   quoted(reading->path));
+
+		failed = filter_set(reading->profile, &request, origin, err);
+		free(origin);
 		if (!failed)
 			reading->profile->filter->text = profile_keep(reading->profile, typed);
 	}

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The report of every sample, in order of time. It holds one chunk of them at once. */
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "output/table.h"
 #include "profile/stack.h"
@@ -301,6 +302,7 @@ int listing_write(struct view *view, struct error *err)
 		.table = { .view = view, .row_size = sizeof(struct tb7_sample), .put = put_sample },
 		.hosts = profile_has_hosts(view->profile),
 	};
+	struct stat status;
 	int failed;
 
 	if (view->format == VIEW_TEXT && !view->tally->all.samples)
@@ -312,8 +314,9 @@ int listing_write(struct view *view, struct error *err)
 	}
 	if (listing.narrow)
 		measure_text(&listing);
-	/* It would be mixed with the rows, or drawn over a pager. */
-	view->profile->progress = (struct progress){};
+	/* Progress would be mixed with the rows, or drawn over a pager. */
+	if (fstat(fileno(view->out), &status) || !S_ISREG(status.st_mode))
+		view->profile->progress = (struct progress){};
 	table_begin(&listing.table);
 	failed = profile_each_sample(view->profile, put_samples, &listing, err);
 	table_end(&listing.table);

@@ -2,6 +2,7 @@
 #include "output/report.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
 #include "analysis/analysis.h"
 #include "base/text.h"
@@ -11,25 +12,25 @@
 #define OF_FUNCTIONS	(REPORT_LIMIT | REPORT_INLINE)
 
 static const struct report_kind kinds[] = {
-	{ "summary",	TALLY_PROCESS,	0,				summary_write },
-	{ "hotspots",	TALLY_FUNCTION,	OF_FUNCTIONS | REPORT_SORT,	ranking_write },
-	{ "callers",	TALLY_PROCESS,	OF_FUNCTIONS | REPORT_FUNCTION,	callers_write },
-	{ "callees",	TALLY_PROCESS,	OF_FUNCTIONS | REPORT_FUNCTION,	callees_write },
-	{ "top-down",	TALLY_PROCESS,	OF_FUNCTIONS,			topdown_write },
-	{ "lines",	TALLY_LINE,	OF_FUNCTIONS,			ranking_write },
-	{ "annotate",	TALLY_LOCATION,	REPORT_FUNCTION | REPORT_INLINE, annotate_write },
-	{ "hw-events",	TALLY_FUNCTION,	OF_FUNCTIONS,			estimates_write },
-	{ "modules",	TALLY_OBJECT,	REPORT_LIMIT | REPORT_SORT,	ranking_write },
-	{ "processes",	TALLY_PROCESS,	REPORT_LIMIT,			ranking_write },
-	{ "threads",	TALLY_THREAD,	REPORT_LIMIT,			ranking_write },
-	{ "timeline",	TALLY_PROCESS,	OF_FUNCTIONS | REPORT_INTERVAL,	timeline_write },
-	{ "samples",	TALLY_PROCESS,	OF_FUNCTIONS,			listing_write },
-	{ "diff",	TALLY_FUNCTION,	OF_FUNCTIONS | REPORT_PAIR,	diff_write },
-	{ "counts",	TALLY_PROCESS,	REPORT_INTERVAL,		counts_write },
-	{ "memory",	TALLY_PROCESS,	REPORT_LIMIT,			memory_write },
-	{ "uarch",	TALLY_PROCESS,	REPORT_LIMIT,			uarch_write },
-	{ "threading",	TALLY_PROCESS,	REPORT_LIMIT | REPORT_INTERVAL,	threading_write },
-	{ "waits",	TALLY_PROCESS,	REPORT_LIMIT,			waits_write },
+	{ "summary", TALLY_PROCESS, REPORT_COUNTS, summary_write },
+	{ "hotspots", TALLY_FUNCTION, OF_FUNCTIONS | REPORT_SORT, ranking_write },
+	{ "callers", TALLY_PROCESS, OF_FUNCTIONS | REPORT_FUNCTION, callers_write },
+	{ "callees", TALLY_PROCESS, OF_FUNCTIONS | REPORT_FUNCTION, callees_write },
+	{ "top-down", TALLY_PROCESS, OF_FUNCTIONS, topdown_write },
+	{ "lines", TALLY_LINE, OF_FUNCTIONS, ranking_write },
+	{ "annotate", TALLY_LOCATION, REPORT_INLINE | REPORT_FUNCTION, annotate_write },
+	{ "hw-events", TALLY_FUNCTION, OF_FUNCTIONS, estimates_write },
+	{ "modules", TALLY_OBJECT, REPORT_LIMIT | REPORT_SORT, ranking_write },
+	{ "processes", TALLY_PROCESS, REPORT_LIMIT, ranking_write },
+	{ "threads", TALLY_THREAD, REPORT_LIMIT, ranking_write },
+	{ "timeline", TALLY_PROCESS, REPORT_INLINE | REPORT_INTERVAL, timeline_write },
+	{ "samples", TALLY_PROCESS, OF_FUNCTIONS, listing_write },
+	{ "diff", TALLY_FUNCTION, OF_FUNCTIONS | REPORT_PAIR, diff_write },
+	{ "counts", TALLY_PROCESS, REPORT_COUNTS | REPORT_INTERVAL, counts_write },
+	{ "memory", TALLY_PROCESS, REPORT_COUNTS | REPORT_LIMIT, memory_write },
+	{ "uarch", TALLY_PROCESS, REPORT_COUNTS | REPORT_LIMIT, uarch_write },
+	{ "threading", TALLY_PROCESS, REPORT_LIMIT | REPORT_INTERVAL, threading_write },
+	{ "waits", TALLY_PROCESS, REPORT_LIMIT, waits_write },
 };
 
 const struct report_kind *report_find_kind(const char *name, struct error *err)
@@ -79,6 +80,9 @@ static void print_warnings(const struct view *view, size_t first, bool named, FI
 
 static int write_opened(const struct report_kind *kind, struct view *view, struct error *err)
 {
+	if (counts_only(view->profile) && !(kind->flags & REPORT_COUNTS))
+		view_warn(view, "empty",
+			  "no samples: -count took none. 'sep -report counts' shows what it counted.");
 	if (kind->write(view, err))
 		return -1;
 	if (fflush(view->out) || ferror(view->out))
@@ -115,7 +119,6 @@ static int close_counting(struct view *view, const char *name, struct error *err
 		name, view->gaps.duration);
 	print_warnings(view, view->profile->notices.count, false, view->out);
 	putc('\n', view->out);
-	view->max_rows = 0;
 	return counts_write(view, err);
 }
 
@@ -133,6 +136,7 @@ static int close_sampling(struct view *view, const char *name, struct error *err
 	if (!all->samples)
 		return 0;
 	putc('\n', out);
+	view->max_rows = MIN(view->tally->rows.count, CLOSING_ROWS);
 	if (ranking_write(view, err))
 		return -1;
 	if (view->tally->rows.count > CLOSING_ROWS)
@@ -161,7 +165,6 @@ int report_closing(int fd, const char *path, FILE *out, struct error *err)
 		.profile = profile_open(fd, path, err),
 		.path = path,
 		.key = TALLY_FUNCTION,
-		.max_rows = CLOSING_ROWS,
 		.limit_chosen = true,
 		.out = out,
 	};
@@ -169,6 +172,7 @@ int report_closing(int fd, const char *path, FILE *out, struct error *err)
 
 	if (!view.profile)
 		return -1;
+	progress_enable(&view.profile->progress);
 	failed = view_open(&view, err);
 	if (!failed) {
 		failed = write_closing(&view, err);

@@ -6,11 +6,12 @@
 
 #define REPORT_FUNCTION		(1U << 0)	/* its first word names one */
 #define REPORT_PAIR		(1U << 1)	/* it compares two files */
+#define REPORT_COUNTS		(1U << 2)	/* it needs no samples */
 /* The options that it has a use for. */
-#define REPORT_LIMIT		(1U << 2)
-#define REPORT_SORT		(1U << 3)
-#define REPORT_INLINE		(1U << 4)
-#define REPORT_INTERVAL		(1U << 5)
+#define REPORT_LIMIT		(1U << 3)
+#define REPORT_SORT		(1U << 4)
+#define REPORT_INLINE		(1U << 5)
+#define REPORT_INTERVAL		(1U << 6)
 
 struct report_kind {
 	const char *name;

@@ -149,10 +149,24 @@ static void put_csv(struct sheet *sheet, const char *text, bool number)
 	putc('"', sheet->out);
 }
 
+/* The names of events begin alike, so it is their ends that a terminal keeps. */
+static void shorten_title(char *title, size_t room)
+{
+	size_t width = terminal_width(title);
+	const char *rest;
+
+	if (width <= room)
+		return;
+	rest = title + terminal_fit(title, width - room + strlen(ELLIPSIS) + 1);
+	memmove(mempcpy(title, ELLIPSIS, strlen(ELLIPSIS)), rest, strlen(rest) + 1);
+}
+
 static void put_text(struct sheet *sheet, const char *text, bool right)
 {
 	char *escaped = text_escape(text);
 
+	if (right && !sheet->csv && sheet->terminal.columns)
+		shorten_title(escaped, MIN(sheet->terminal.columns / 3, MAX_WIDTH));
 	if (sheet->csv)
 		put_csv(sheet, escaped, false);
 	else

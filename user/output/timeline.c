@@ -175,20 +175,21 @@ static int divide(struct timeline *timeline, const struct view *view, struct err
 static void put_marks(struct table *table, const struct interval *interval)
 {
 	const struct timeline *timeline = table->context;
-	char *joined = xstrdup("");
+	ARRAY(char) joined = {};
 	json_t *mark;
 	size_t i;
 
 	json_array_foreach(interval->marks, i, mark) {
-		const char *text = json_string_value(mark);
+		const char *text = json_string_length(mark) ? json_string_value(mark) : "[mark]";
+		char *end = array_reserve(&joined, strlen(text) + sizeof("; "));
 
-		joined = reconcat(joined, joined, i ? "; " : "", text[0] ? text : "[mark]", NULL);
+		joined.count = (size_t)(stpcpy(stpcpy(end, i ? "; " : ""), text) - joined.items);
 	}
 	if (table->object)
 		table_json(table, "marks", json_incref(interval->marks) ?: json_array());
 	else
-		table_text(table, "marks", timeline->marked ? "Marks" : NULL, joined);
-	free(joined);
+		table_text(table, "marks", timeline->marked ? "Marks" : NULL, joined.items ?: "");
+	free(joined.items);
 }
 
 static void put_interval(struct table *table, const void *row)

@@ -7,6 +7,7 @@
 
 #define MAX_FORKS	32
 #define FORK_WIDTH	3
+#define LARGE		5	/* percent */
 
 /* As in perf, an only callee is drawn straight below its caller, and only forks indent. */
 struct branch {
@@ -105,6 +106,16 @@ static void push_children(branches *pending, const struct call_node *nodes, stru
 	}
 }
 
+/* A screenful could be one stack's outer half, so the large nodes are shown anyway. */
+static size_t nodes_to_show(const struct view *view, const struct callpaths *tree)
+{
+	size_t large = 0;
+
+	for (size_t i = 1; i < tree->nodes.count && !view->limit_chosen; i++)
+		large += tally_percent(tree->nodes.items[i].total, view->tally->whole) >= LARGE;
+	return MAX(large, table_limit(view, tree->nodes.count - 1));
+}
+
 int topdown_write(struct view *view, struct error *err)
 {
 	branches pending = {}, rows = {};
@@ -112,7 +123,7 @@ int topdown_write(struct view *view, struct error *err)
 
 	if (callpaths_build(&tree, view->profile, err))
 		return -1;
-	prune(&tree, table_limit(view, tree.nodes.count - 1));
+	prune(&tree, nodes_to_show(view, &tree));
 	push_children(&pending, tree.nodes.items, (struct branch){});
 	while (pending.count) {
 		struct branch branch = pending.items[--pending.count];
@@ -122,7 +133,8 @@ int topdown_write(struct view *view, struct error *err)
 	}
 	table_write(&(struct table){
 		.view = view, TABLE_ROWS(rows), .put = put_branch, .context = &tree,
-		.head = table_head(view), .left_out = tree.nodes.count - 1 - rows.count,
+		.head = table_head(view), .whole = true,
+		.left_out = tree.nodes.count - 1 - rows.count,
 	});
 	warn_without_stacks(view);
 	free(pending.items);

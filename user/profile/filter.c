@@ -12,7 +12,7 @@
 struct matching {
 	struct profile *profile;
 	struct filter *filter;
-	const char *path;
+	const char *origin;
 	struct error *err;
 };
 
@@ -112,7 +112,7 @@ static int refuse(struct matching *matching, const char *noun, const char *word,
 	char *list = choices_join(choices);
 
 	error_set(matching->err, STATUS_FAILED, "%s has no %s %s. It has %s.",
-		  quoted(matching->path), noun, quoted(word), list);
+		  matching->origin, noun, quoted(word), list);
 	free(list);
 	return -1;
 }
@@ -255,10 +255,10 @@ static int choose_time(struct matching *matching, const struct filter_request *r
 	return 0;
 }
 
-int filter_set(struct profile *profile, const struct filter_request *request, const char *path,
+int filter_set(struct profile *profile, const struct filter_request *request, const char *origin,
 	       struct error *err)
 {
-	struct matching matching = { profile, xcalloc(1, sizeof(struct filter)), path, err };
+	struct matching matching = { profile, xcalloc(1, sizeof(struct filter)), origin, err };
 
 	matching.filter->text = "";
 	if (choose_rows(&matching, request) || choose_time(&matching, request) ||

@@ -29,9 +29,9 @@ struct filter {
 
 /*
  * Gives @profile, from profile_open(), its filter, and trims its lives to that.
- * It fails if @request names what @path does not have.
+ * It fails if @request names what is not there; @origin begins that message.
  */
-int filter_set(struct profile *profile, const struct filter_request *request, const char *path,
+int filter_set(struct profile *profile, const struct filter_request *request, const char *origin,
 	       struct error *err);
 void filter_free(struct filter *filter);
 
