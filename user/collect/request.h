@@ -29,36 +29,36 @@ static inline const char *stacks_name(enum stacks stacks)
 
 struct request {
 	int engine;
+	unsigned int frequency;
 	struct event_list events;	/* what to take where there is a PMU */
 	struct event_list fallback;	/* and where there is none; empty if nothing will do */
-	bool events_named;		/* by the user, so none may be left out */
 	const char *analysis;
-	bool counting;			/* there are to be no samples */
-	uint64_t interval_ns;		/* between readings of the counts, or screens of -top */
-	unsigned int frequency;
 	struct cpus cpus;
 	enum stacks stacks;
 	uint32_t stack_size;		/* to copy; 0 but for STACKS_DWARF */
 	uint32_t ring_size;
+	bool events_named;		/* by the user, and not by default or by an analysis */
+	bool counting;			/* there are to be no samples */
 
+	bool start_paused;
 	uint64_t duration_ns;		/* 0 for no limit */
 	uint64_t delay_ns;
 	uint64_t wait_ns;
-	bool start_paused;
+	uint64_t interval_ns;		/* between readings of the counts, or screens of -top */
 
 	char **program;
 	const char *run_as;
-	pid_t attach_pid;
 	char *cgroup;			/* its path within the hierarchy, from "/" */
+	pid_t attach_pid;
 	bool system_wide;
 	bool jit;
 
+	bool background;
+	bool unnamed;			/* leave the names to -finalize */
 	const char *out;
 	struct delivery delivery;
 	const char *perf_script;	/* the fields of a listing to write beside the file */
-	bool unnamed;			/* leave the names to -finalize */
 	const char *const *search_dirs;	/* ends in NULL, or is NULL */
-	bool background;
 	char *const *command;
 };
 
