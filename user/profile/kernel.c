@@ -9,6 +9,7 @@
 
 #define PAGE_SIZE	UINT64_C(4096)
 #define MAX_FUNCTION	(UINT64_C(1) << 20)
+#define HIDDEN_AFTER	256	/* addresses of zero: per-CPU symbols account for a few */
 
 void kernel_read_modules(struct kernel_modules *modules)
 {
@@ -127,7 +128,8 @@ void kernel_list_symbols(const char *path, void (*visit)(void *context, const st
 
 	if (!file)
 		return;
-	while (getline(&line, &size, file) > 0) {
+	for (int zeroes = 0; zeroes < HIDDEN_AFTER && getline(&line, &size, file) > 0;) {
+		zeroes += !strncmp(line, "0000000000000000", 16);
 		if (parse_owned(line, &entry))
 			*array_push(&all) = entry;
 	}

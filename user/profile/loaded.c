@@ -5,6 +5,8 @@
 
 #include "symbols/kallsyms.h"
 
+#define MAX_PREFETCHED 2048	/* functions of one module: the kernel searches them all for each */
+
 static struct load *load_at(const struct loads *loads, uint64_t address, uint64_t time)
 {
 	for (size_t i = loads->list.count; i--;) {
@@ -47,7 +49,7 @@ static void take_listed(void *context, const struct symbol *symbol)
 	struct listing *listing = context;
 
 	if (!is_module_name(symbol->owner)) {
-		if (!listing->loads->others_listed && !listing->loads->told)
+		if (!listing->loads->others_listed)
 			learn_other(listing->loads, symbol);
 		return;
 	}
@@ -61,12 +63,12 @@ static void take_listed(void *context, const struct symbol *symbol)
 		load_add_symbol(listing->load, symbol);
 }
 
-static bool lacks_names(const struct loads *loads, bool only_new)
+static bool lacks_names(const struct loads *loads)
 {
 	for (size_t i = 0; i < loads->list.count; i++) {
 		const struct load *load = loads->list.items[i];
 
-		if (load->present && !load->listed && (load->first_seen || !only_new))
+		if (load->present && !load->listed)
 			return true;
 	}
 	return false;
@@ -81,31 +83,50 @@ static void list_all(struct loads *loads)
 	loads->changes++;
 }
 
-void loaded_prefetch(struct loads *loads)
-{
-	if (lacks_names(loads, true))
-		list_all(loads);
-}
-
-static void ask_for(struct loads *loads, uint64_t address, kernel_symbol_fn *ask, void *context)
+/* The end of the function at @address, or 0. With @only, it must be that module's. */
+static uint64_t ask_for(struct loads *loads, uint64_t address, const struct load *only)
 {
 	struct sep_symbol answer = { .address = address };
 	struct symbol symbol;
 	struct load *load;
 
-	if (!ask(context, &answer) || address - answer.start >= answer.size)
-		return;
+	if (!loads->ask(loads->context, &answer) || address - answer.start >= answer.size)
+		return 0;
 	answer.name[sizeof(answer.name) - 1] = '\0';
 	answer.module[sizeof(answer.module) - 1] = '\0';
-	symbol = (struct symbol){ .start = answer.start, .size = answer.size, .name = answer.name,
-				  .owner = answer.module };
-	if (!is_module_name(answer.module)) {
-		learn_other(loads, &symbol);
-		return;
-	}
+	symbol = (struct symbol){ .start = answer.start, .size = answer.size, .name = answer.name };
 	load = loads_present(loads, answer.module);
-	if (is_still_there(load))
+	if (only && load != only)
+		return 0;
+	if (!is_module_name(answer.module))
+		learn_other(loads, &symbol);
+	else if (is_still_there(load))
 		load_add_symbol(load, &symbol);
+	return answer.start + answer.size;
+}
+
+static void ask_for_all(struct loads *loads, struct load *load)
+{
+	uint64_t address = load->address;
+
+	for (int i = 0; address && i < MAX_PREFETCHED; i++)
+		address = ask_for(loads, address, load);
+	load->listed = true;
+	loads->changes++;
+}
+
+void loaded_prefetch(struct loads *loads)
+{
+	for (size_t i = 0; i < loads->list.count; i++) {
+		struct load *load = loads->list.items[i];
+
+		if (!load->present || load->listed || !load->first_seen)
+			continue;
+		if (loads->ask)
+			ask_for_all(loads, load);
+		else if (!load->loading)
+			list_all(loads);
+	}
 }
 
 static uint32_t add_row(struct loads *loads, const struct load *load)
@@ -123,15 +144,14 @@ static uint32_t add_row(struct loads *loads, const struct load *load)
 		.build_id = build_id });
 }
 
-uint32_t loaded_module(struct loads *loads, uint64_t address, uint64_t time, kernel_symbol_fn *ask,
-		       void *context)
+uint32_t loaded_module(struct loads *loads, uint64_t address, uint64_t time)
 {
 	struct load *load = load_at(loads, address, time);
 	struct load_symbol *symbol;
 
-	if (!load && ask)
-		ask_for(loads, address, ask, context);
-	else if (!load && (!loads->others_listed || lacks_names(loads, false)))
+	if (!load && loads->ask)
+		ask_for(loads, address, NULL);
+	else if (!load && (!loads->others_listed || lacks_names(loads)))
 		list_all(loads);
 	load = load ?: load_at(loads, address, time);
 	if (!load)

@@ -5,15 +5,8 @@
 
 #include "profile/loads.h"
 
-/* As in struct recorder_setup. */
-typedef bool kernel_symbol_fn(void *context, struct sep_symbol *symbol);
-
-/*
- * The module row of what was at @address at @time, whose name it queues. 0 if
- * that is not known. Without @ask, names come from /proc/kallsyms.
- */
-uint32_t loaded_module(struct loads *loads, uint64_t address, uint64_t time, kernel_symbol_fn *ask,
-		       void *context);
+/* The module row of what was at @address at @time, whose name it queues. 0 if that is unknown. */
+uint32_t loaded_module(struct loads *loads, uint64_t address, uint64_t time);
 
 /* Reads the names of modules that have just come, in case they go before they are needed. */
 void loaded_prefetch(struct loads *loads);

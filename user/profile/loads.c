@@ -132,6 +132,7 @@ static void take_module(struct loads *loads, const struct kernel_module *module,
 		load = add_load(loads, &(struct load){
 			.from = same ? old->from : LOAD_STAYS, .until = same ? old->until : LOAD_STAYS,
 			.loading = loading, .present = true, .identity = identity,
+			.address = module->address,
 			.first_seen = same ? old->first_seen : interval->end });
 		memcpy(load->name, module->name, sizeof(load->name));
 		interval->came += !same;
@@ -164,10 +165,10 @@ static void date_changes(struct loads *loads, const struct interval *interval, u
 
 			load->present = false;
 			load->until = MIN(load->until,
-					  reused && !loads->told ? interval->start : interval->end);
+					  reused && !loads->ask ? interval->start : interval->end);
 			mark_change(loads, interval->end);
 		} else if (load->present && load->from == LOAD_STAYS) {
-			load->from = plain && !loads->told ? interval->start : interval->end;
+			load->from = plain && !loads->ask ? interval->start : interval->end;
 			mark_change(loads, interval->end);
 		}
 		load->kept = false;

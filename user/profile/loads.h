@@ -33,12 +33,15 @@ struct load {
 	bool present, listed;
 	bool kept;		/* by the poll at hand */
 	uint64_t identity;
+	uint64_t address;	/* of its text; 0 if that is hidden */
 	uint64_t first_seen, last_seen;
 };
 
 struct loads {
 	struct tb7_writer *writer;
-	bool told;		/* records say when modules come and go */
+	/* As in struct recorder_setup. With it, records say when modules come and go. */
+	bool (*ask)(void *context, struct sep_symbol *symbol);
+	void *context;
 
 	ARRAY(struct load *) list;	/* oldest first */
 	struct kernel_modules modules;

@@ -33,10 +33,10 @@ void locator_free(struct locator *locator)
 	intern_free(&locator->locations);
 }
 
-/* Only a source that has names also has records of modules. */
 static struct loads *loads_of(struct locator *locator)
 {
-	locator->loads.told = locator->kernel_symbol;
+	locator->loads.ask = locator->kernel_symbol;
+	locator->loads.context = locator->context;
 	return &locator->loads;
 }
 
@@ -49,7 +49,7 @@ void locator_note(struct locator *locator, const struct sep_record *record)
 	} else if (record->size > sizeof(*code) &&
 		   memchr(code->name, 0, record->size - sizeof(*code))) {
 		loads_note(loads_of(locator), code);
-		if (record->flags == SEP_CODE_MODULE && locator->loaded_start)
+		if (record->flags == SEP_CODE_MODULE)
 			loaded_prefetch(&locator->loads);
 	}
 }
@@ -113,8 +113,7 @@ uint32_t locate_loaded(struct locator *locator, uint64_t address)
 	slot = intern_find(&locator->loaded, address, changes);
 	if (slot->row && settled)
 		return slot->row;
-	module = loaded_module(loads, address, locator->time, locator->kernel_symbol,
-			       locator->context);
+	module = loaded_module(loads, address, locator->time);
 	location = locate_in(locator, module ?: unknown_load(locator), address - KERNEL_BASE);
 	if (settled)
 		intern_fill(&locator->loaded, slot, (struct intern_slot){ address, changes, location });

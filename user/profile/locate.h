@@ -21,7 +21,8 @@ struct locator {
 	struct loads loads;
 	struct intern loaded;	/* locations, by address and number of changes */
 	uint32_t unknown_load;
-	kernel_symbol_fn *kernel_symbol;	/* optional, and set after locator_init() */
+	/* Optional, and set after locator_init(). */
+	bool (*kernel_symbol)(void *context, struct sep_symbol *symbol);
 	void *context;
 };
 

@@ -1,0 +1,107 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""Kernel code that comes and goes. A thread is named after the code that it runs."""
+
+import re
+import shutil
+from collections import Counter
+
+from lab.host import ROOT, cached, call, digest
+from lab.kernel import Kernel
+from lib import case, ktap
+from lib.case import until
+
+CLOCK = "-ec cpu-clock:sa=4000000"
+# The collector drains its rings before it answers, as it does twice a second anyway.
+LOOK = until("sep -mark")
+MODULE_AREA = 0xFFFFFFFFC0000000
+UNKNOWN = "[unknown]"
+# Each build's file, its module's name and its function
+BUILDS = {"first": "one", "second": "two", "third": "two"}
+
+
+def modules():
+    source = ROOT / "selftests/jit/burner.c"
+    headers = Kernel("6.12").headers
+
+    def build(work):
+        for function, name in BUILDS.items():
+            shutil.copy(source, work / f"{name}.c")
+            (work / "Kbuild").write_text(f"obj-m := {name}.o\nccflags-y := -DBURNER={function}\n")
+            call("make", "-C", headers, f"M={work}", "CC=gcc", "modules")
+            call("strip", "--strip-debug", "-o", work / function, work / f"{name}.ko")
+
+    home = cached(f"burners/{digest(source.read_bytes(), bytes(headers))}", build)
+    return [home / function for function in BUILDS]
+
+
+def burn(function):
+    path = f"/sys/module/{BUILDS[function]}/parameters/burn"
+    return f"sh -c 'printf {function} >/proc/$$/comm; echo 10 >{path}'"
+
+
+class Loaded(case.Case):
+    @classmethod
+    def setUpClass(cls):
+        cls.options = {"kernel": "6.12", "add": [*modules(), ktap.WORKLOADS / "filter"]}
+        super().setUpClass()
+
+    def answers(self):
+        """Names and addresses of the module area, by thread. No name may be another's."""
+        names, addresses = {}, {}
+        for row in self.recording().rows("samples"):
+            address, name = int(row["address"], 16), row["function"]
+            if address < MODULE_AREA or row["comm"] not in (*BUILDS, "before", "during", "after"):
+                continue
+            name = re.sub("^bpf_prog_[0-9a-f]{16}_", "", name)
+            self.assertIn(name, (row["comm"], UNKNOWN), row)
+            names.setdefault(row["comm"], Counter())[name, row["module"]] += 1
+            addresses.setdefault(row["comm"], set()).add(address >> 12)
+        return names, addresses
+
+    def come_and_go(self, engine, functions):
+        """One collection for all, since an emulated guest takes seconds to list its symbols."""
+        self.sh("rm -f go; mkfifo go")
+        pid = self.spawn("./filter before 3000 go")
+        self.sh(until(f"grep -q before /proc/{pid}/comm"))
+        self.start(f"-engine {engine} {CLOCK} -no-auto-finalize")
+        for function in functions:
+            self.sh(f"insmod {function} && {burn(function)} && {LOOK} && {burn(function)}")
+            self.sh(f"{LOOK} && rmmod {BUILDS[function]}")
+        self.sh(f"echo >go; {until(f'[ ! -e /proc/{pid} ]')}")
+        self.sh("./filter during 3000 && ./filter after 3000 && sep -stop -quiet")
+        self.assertEqual(self.finish()[0], 0)
+
+        names, addresses = self.answers()
+        print("#", names, addresses)
+        for function in functions:
+            self.assertGreater(names[function][function, f"[{BUILDS[function]}]"], 2, names)
+        for program in ("before", "during", "after"):
+            self.assertGreater(names[program][program, "[bpf]"], 2, names)
+        return names, addresses
+
+    def test_driver(self):
+        names, addresses = self.come_and_go("timer", BUILDS)
+        self.assertEqual([len(counts) for counts in names.values()], [1] * 6, names)
+
+    def test_driverless(self):
+        self.come_and_go("driverless", ["first", "second"])
+
+    def test_hidden_addresses(self):
+        self.set_sysctl("kptr_restrict", 2)
+        self.sh("insmod first")
+        self.addCleanup(self.sh, "rmmod one")
+        recording = self.collect(f"-engine driverless {CLOCK} -- {burn('first')}")
+        rows = [row for row in recording.rows("hotspots") if row["module"] in ("[kernel]", "[one]")]
+        self.assertEqual([(row["module"], row["function"]) for row in rows], [("[kernel]", UNKNOWN)])
+        self.assertIn("kptr_restrict", recording.notices["kernel_names"])
+        self.assertTrue(self.answers()[0]["first"])
+
+        # The driver asks the kernel itself, for whoever may open the device.
+        recording = self.collect(f"-engine timer {CLOCK} -quiet -- {burn('first')}")
+        self.assertIn("first", recording.functions)
+        self.assertNotIn("kernel_names", recording.notices)
+
+
+if __name__ == "__main__":
+    ktap.main()
