@@ -14,7 +14,7 @@ def check_waiter(test, measured, report):
     threads = {row["comm"]: row for row in report("threading")["threads"]}
     test.assertAlmostEqual(measured, 60, delta=15)
     waiter = threads["waiter"]
-    test.assertAlmostEqual(100 * waiter["lock"] / waiter["lifetime"], measured, delta=3)
+    test.assertAlmostEqual(100 * waiter["lock"] / waiter["lifetime"], measured, delta=3, msg=waiter)
     for row in threads.values():
         test.assertAlmostEqual(
             row["on_cpu"] + row["off_cpu"], row["lifetime"], delta=0.002, msg=row

@@ -93,7 +93,8 @@ static void add_samples(void *context, const struct tb7_sample *samples, size_t 
 		add_to_place(&finding->lines, profile, &access,
 			     access.address & ~(uint64_t)(CACHE_LINE_SIZE - 1));
 		add_to_place(&finding->mappings, profile, &access,
-			     profile->regions.items[access.link].start);
+			     access.link ? profile->regions.items[access.link].start :
+			     access.address >= KERNEL_HALF ? KERNEL_HALF : 0);
 	}
 }
 

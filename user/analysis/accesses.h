@@ -6,7 +6,8 @@
 #include "analysis/leaders.h"
 #include "output/view.h"
 
-#define CACHE_LINE_SIZE 64
+#define CACHE_LINE_SIZE	64
+#define KERNEL_HALF	UINT64_C(0xff00000000000000)
 
 enum access_source { SOURCE_L1, SOURCE_L2, SOURCE_L3, SOURCE_DRAM, SOURCE_OTHER, NR_SOURCES };
 

@@ -33,8 +33,9 @@ char *findings_why_lacking(const struct profile *profile, const char *analysis)
 	if (hardware)
 		return xasprintf("sep had no such events for this CPU (%s). 'sep -atypelist' there shows what it has.",
 				 or_unknown(run->cpu));
-	return xasprintf("That takes a PMU, and the %s engine had only the clock. 'sep -status' there says why.",
-			 or_unknown(run->engine));
+	return xasprintf("That takes a PMU, and the %s engine had only the clock%s%s",
+			 or_unknown(run->engine), *run->engine_reason ? ", because " : ".",
+			 run->engine_reason);
 }
 
 int findings_refuse(const struct view *view, const char *what, const char *analysis,

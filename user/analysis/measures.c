@@ -17,7 +17,8 @@ struct core_events {
 	bool present[TB7_MAX_EVENTS];
 	bool starved[TB7_MAX_EVENTS];	/* it wanted a counter and never had one */
 	double totals[TB7_MAX_EVENTS];
-	const struct recipe *chosen[NR_ROLES];
+	uint32_t known;			/* the roles that can be worked out */
+	int factors[NR_ROLES][TB7_MAX_EVENTS];
 };
 
 struct measuring {
@@ -112,21 +113,39 @@ static void take_counts(struct measuring *measuring, size_t index, size_t event)
 		core->totals[event] = sum.scaled;
 }
 
-static double evaluate(const struct core_events *core, enum role role, const double *amounts)
+/* Turns the formulas into a factor for each event. Returns the roles that have one. */
+static uint32_t choose_factors(struct core_events *core)
 {
-	const char *formula = core->chosen[role] ? core->chosen[role]->formulas[role] : NULL;
-	double value = 0;
+	const struct recipe *chosen[NR_ROLES];
+	uint32_t roles = 0, unknown = 0;
 	struct term term;
 
-	if (!formula)
-		return NAN;
-	while (formula_next(&formula, &term)) {
-		int event = find_event(core->profile, term.event);
+	recipes_choose(chosen, file_has_events, core);
+	for (int role = 0; role < NR_ROLES; role++) {
+		const char *formula = chosen[role] ? chosen[role]->formulas[role] : NULL;
 
-		if (event < 0 || core->starved[event])
-			return NAN;
-		value += term.factor * amounts[event];
+		while (formula_next(&formula, &term)) {
+			int event = find_event(core->profile, term.event);
+
+			roles |= ROLE_BIT(role);
+			if (event < 0 || core->starved[event])
+				unknown |= ROLE_BIT(role);
+			else
+				core->factors[role][event] += term.factor;
+		}
 	}
+	core->known = roles & ~unknown;
+	return roles;
+}
+
+static double evaluate(const struct core_events *core, enum role role, const double *amounts)
+{
+	double value = 0;
+
+	if (!(core->known & ROLE_BIT(role)))
+		return NAN;
+	for (size_t event = 0; event < core->profile->events.count; event++)
+		value += core->factors[role][event] * amounts[event];
 	return MAX(value, 0);
 }
 
@@ -171,9 +190,7 @@ static void work_out(struct measuring *measuring)
 		core->hybrid = measuring->view->tally->nr_cores;
 		for (size_t event = 0; event < profile->events.count; event++)
 			take_counts(measuring, i, event);
-		recipes_choose(core->chosen, file_has_events, core);
-		for (int role = 0; role < NR_ROLES; role++)
-			measures->roles |= core->chosen[role] ? ROLE_BIT(role) : 0;
+		measures->roles |= choose_factors(core);
 		fill_in(measuring, &measures->run.items[i], i, core->totals);
 	}
 	for (size_t i = 0; i < measures->functions.count; i++) {

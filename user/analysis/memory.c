@@ -87,7 +87,7 @@ static void put_function(struct table *table, const void *row)
 static const char *mapping_name(const struct profile *profile, const struct access_place *place)
 {
 	if (!place->region)
-		return (int64_t)place->address < 0 ? "[kernel]" : "[unknown]";
+		return place->address >= KERNEL_HALF ? "[kernel]" : "[unknown]";
 	return or_unknown(profile->regions.items[place->region].name);
 }
 

@@ -6,7 +6,8 @@
 #include "analysis/findings.h"
 #include "analysis/measures.h"
 
-#define NAME "uarch-exploration"
+#define NAME		"uarch-exploration"
+#define LEAST_PERCENT	10	/* of the cycles, for a type of core to get advice */
 
 static const struct category {
 	enum role role;
@@ -123,7 +124,8 @@ static void describe_run(struct view *view, struct findings *findings,
 		     percent_of(run, ROLE_FRONTEND), percent_of(run, ROLE_BAD_SPECULATION),
 		     percent_of(run, ROLE_BACKEND));
 	for (size_t i = 0; i < ARRAY_SIZE(categories); i++)
-		if (percent_of(run, categories[i].role) >= categories[i].notable)
+		if (run->percent >= LEAST_PERCENT &&
+		    percent_of(run, categories[i].role) >= categories[i].notable)
 			describe_category(view, findings, measures, run, &categories[i]);
 }
 

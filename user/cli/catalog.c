@@ -2,22 +2,18 @@
 /* sep -el, -atypelist, -platform-info and -pmu-types */
 #include "analysis/recipes.h"
 #include "analysis/sections.h"
-#include "base/text.h"
 #include "cli/commands.h"
 #include "collect/say.h"
 #include "events/listing.h"
 #include "events/platform.h"
+#include "output/report.h"
 #include "profile/host.h"
 
 static int begin(const struct options *options, struct view *view, struct error *err)
 {
-	const char *format = options->values[OPT_FORMAT] ?: "text";
-
 	*view = (struct view){ .out = stdout, .limit_chosen = true };
-	view->format = !strcmp(format, "json") ? VIEW_JSON : !strcmp(format, "csv") ? VIEW_CSV : VIEW_TEXT;
-	if (view->format == VIEW_TEXT && strcmp(format, "text") != 0)
-		return error_set(err, STATUS_USAGE, "there is no format %s. Choose text, csv or json.",
-				 quoted(format));
+	if (report_find_format(options->values[OPT_FORMAT], &view->format, err))
+		return -1;
 	return options->values[OPT_CPUID] ? processor_pretend(options->values[OPT_CPUID], err) : 0;
 }
 

@@ -179,12 +179,18 @@ const struct event *events_first_hardware(const struct event_list *list)
 
 void events_label(const struct event_list *list, char *label, size_t size)
 {
-	size_t used = 0;
+	size_t used = 0, spare = sizeof(" and 99 more");
 
 	label[0] = '\0';
-	for (unsigned int i = 0; i < list->count && used < size; i++)
-		used += (size_t)snprintf(label + used, size - used, "%s%s", i ? "," : "",
-					 list->events[i].name);
+	for (unsigned int i = 0; i < list->count && used < size; i++) {
+		const char *name = list->events[i].name;
+
+		if (i && used + 1 + strlen(name) + (i + 1 < list->count ? spare : 1) > size) {
+			snprintf(label + used, size - used, " and %u more", list->count - i);
+			break;
+		}
+		used += (size_t)snprintf(label + used, size - used, "%s%s", i ? "," : "", name);
+	}
 }
 
 /* Reads both clocks at one moment: the tightest of a few tries, in case we are preempted. */
@@ -212,5 +218,5 @@ unsigned int events_measure_nominal_khz(void)
 	read_clocks(&ns[0], &cycles[0]);
 	nanosleep(&pause, NULL);
 	read_clocks(&ns[1], &cycles[1]);
-	return (unsigned int)((cycles[1] - cycles[0]) * 1000 / MAX(ns[1] - ns[0], 1)) * 1000;
+	return (unsigned int)(((cycles[1] - cycles[0]) * 2000 / MAX(ns[1] - ns[0], 1) + 1) / 2) * 1000;
 }

@@ -65,7 +65,7 @@ static inline bool event_is_hardware(const struct sep_event *spec)
 unsigned int events_count_hardware(const struct event_list *list);
 const struct event *events_first_hardware(const struct event_list *list);
 
-/* The names, separated by commas, cut to fit. */
+/* The names, separated by commas, as many as fit. */
 void events_label(const struct event_list *list, char *label, size_t size);
 
 /* The CPU's nominal speed, which is that of its time stamp counter. */
