@@ -173,6 +173,12 @@ class Files(Case):
         argv = ("perf", "script", "-i", "r.perf", "-F", "ip", "--max-stack", "5000")
         self.assertEqual(len(self.tool(*argv).split()), 4096)
 
+    def test_more_samples_than_a_page_holds(self):
+        blank = spec.varint(spec.TABLES["samples"][0]) + spec.varint(60_000) + b"\0"
+        with open(self.folder / "r.tb7", "ab") as file:
+            file.write(spec.chunk(spec.SAMPLES, blank) * 500)
+        self.assertIn("30 million samples", self.sep("-export", "html", "r", status=1).stderr)
+
     def test_any_numbers_in_a_file(self):
         rng = random.Random(7)
         exported = 0

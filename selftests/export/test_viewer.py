@@ -239,8 +239,12 @@ class Page(Case):
         for number in range(300):
             location = file.function(module, b"f%03d" % number)
             file.sample(number / 30, file.task(number + 1, b"p"), [location])
+        for _ in range(900):
+            file.sample(9, 1, [1])
         page = self.show(file)
         self.assertEqual(page.each(".track button")[256:], ["p 256", "All others"])
+        self.assertEqual(self.boxes(), [("all", 100), ("p", 100), ("f000", 75)])
+        self.assertEqual(page.each("#flame span", "e.title"), ["299 more, too narrow to show"])
         self.assertEqual(page.text("#listed"), "100 of 300")
         page.click("#more")
         self.assertEqual(len(self.functions()), 300)

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "export/ordered.h"
 
+/* Chunks overlap far less than this. Past it the order gives way, and not the memory. */
+#define MAX_HELD (1U << 21)
+
 struct ordering {
 	profile_samples_fn *visit;
 	void *context;
@@ -8,6 +11,7 @@ struct ordering {
 	ARRAY(uint64_t) earliest;	/* by chunk: the first time in it or any later one */
 	size_t chunk;
 	ARRAY(struct tb7_sample) held;
+	size_t left_over;		/* of those, by the last sorting */
 };
 
 static void note_chunk(void *context, const struct tb7_sample *samples, size_t count)
@@ -40,17 +44,19 @@ static void take_chunk(void *context, const struct tb7_sample *samples, size_t c
 	for (size_t i = 0; i < count; i++)
 		if (!(samples[i].flags & TB7_SAMPLE_IDLE))
 			*array_push(&ordering->held) = samples[i];
-	/* Files that were merged each start afresh, and until the last one little is ready. */
-	if (next < ordering->earliest.count && until == ordering->earliest.items[next - 1])
+	if (ordering->held.count > MAX_HELD)
+		until = UINT64_MAX;
+	if (until != UINT64_MAX && ordering->held.count < 2 * ordering->left_over)
 		return;
 	held = ordering->held.items;
 	array_sort(held, ordering->held.count, sizeof(*held), compare_times);
 	while (ready < ordering->held.count && held[ready].time <= until)
 		ready++;
+	ordering->left_over = ordering->held.count - ready;
 	if (!ready)
 		return;
 	ordering->visit(ordering->context, held, ready);
-	ordering->held.count -= ready;
+	ordering->held.count = ordering->left_over;
 	memmove(held, held + ready, ordering->held.count * sizeof(*held));
 }
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "export/perffile.h"
 #include "export/replay.h"
+#include "profile/locate.h"
 
 #define ROUND_SAMPLES		4096
 #define MAX_KSYMBOL_NAME	255
@@ -220,9 +221,13 @@ static void write_kernel(struct perffile *file, const struct profile *profile)
 			anchor_address = address;
 		}
 	}
-	/* Without an anchor perf could give the names of another boot. */
-	if (!anchor[0])
+	if (profile->kernel_unnamed)
 		return;
+	/* perf wants a mapping, and without an anchor could give the names of another boot. */
+	if (!anchor[0]) {
+		start = KERNEL_BASE;
+		end = start + 1;
+	}
 	name = xasprintf("[kernel.kallsyms]%s", anchor);
 	put_task(&file->record, UINT32_MAX, 0);
 	put_range(&file->record, start, end - start, anchor_address);

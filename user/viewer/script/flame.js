@@ -157,6 +157,22 @@ export class Flame {
     return span(element, width === 1 ? 0 : (box.start - top.start) / top.amount, width);
   }
 
+  /**
+   * Stands for the callees that are too narrow for boxes, lest they pass for self time.
+   * @param {Box} box
+   * @param {Box} top
+   * @param {number} pixels
+   */
+  makeRest(box, top, pixels) {
+    const rest = this.childrenOf(box).filter((child) => !this.elements.has(child));
+    const width = rest.reduce((sum, child) => sum + child.amount, 0) / top.amount;
+    if (box.depth < top.depth || !rest.length || width * pixels < MIN_PIXELS) return [];
+    const element = make("span");
+    element.title = `${rest.length} more, too narrow to show`;
+    element.style.setProperty("--depth", String(box.depth + 1));
+    return [span(element, (rest[0].start - top.start) / top.amount, width)];
+  }
+
   draw() {
     const graph = byId("flame");
     const pixels = Math.max(graph.clientWidth, 100);
@@ -167,8 +183,10 @@ export class Flame {
     this.elements = new Map(boxes.map((box) => [box, this.makeElement(box, top, pixels)]));
     this.current = top;
     this.mark(this.matches, this.chosen);
-    graph.style.setProperty("--depth", String(boxes[boxes.length - 1].depth + 1));
-    fill(graph, [...this.elements.values()]);
+    const rests = boxes.flatMap((box) => this.makeRest(box, top, pixels));
+    const depth = boxes[boxes.length - 1].depth + (rests.length ? 2 : 1);
+    graph.style.setProperty("--depth", String(depth));
+    fill(graph, [...this.elements.values(), ...rests]);
     byId("pointed").textContent = top.amount ? FLAME_HINT : "No samples";
     inputById("unzoom").disabled = top === this.root;
     if (hadFocus) this.focus(top);
