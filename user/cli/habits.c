@@ -26,7 +26,7 @@ static const struct arg_option habits[] = {
 };
 
 struct respelling {
-	word_list words;
+	struct word_list words;
 	bool changed, collects, passes_thru;
 	const char *folder;
 };
@@ -132,7 +132,7 @@ static int scan(struct respelling *out, char **next, struct error *err)
 	return 0;
 }
 
-static void insert(word_list *words, size_t at, const char *word)
+static void insert(struct word_list *words, size_t at, const char *word)
 {
 	array_push(words);
 	memmove(words->items + at + 1, words->items + at, (words->count - 1 - at) * sizeof(word));

@@ -8,7 +8,7 @@
 #define BIT(command)	(1U << (command))
 #define SAMPLING	(BIT(CMD_START) | BIT(CMD_TOP))
 #define RECORDING	(BIT(CMD_START) | BIT(CMD_COUNT))
-#define COLLECTING	(SAMPLING | RECORDING)
+#define COLLECTING	(SAMPLING | BIT(CMD_COUNT))
 #define CONTROLLING	(BIT(CMD_STOP) | BIT(CMD_PAUSE) | BIT(CMD_RESUME) | BIT(CMD_MARK) | \
 			 BIT(CMD_CANCEL) | BIT(CMD_SNAPSHOT) | BIT(CMD_RELEASE))
 #define READING		(BIT(CMD_REPORT) | BIT(CMD_EXPORT))
@@ -159,7 +159,7 @@ const struct arg_option *options_table(void)
 	return table;
 }
 
-static void list_add(word_list *list, const char *word)
+static void list_add(struct word_list *list, const char *word)
 {
 	array_reserve(list, 2)[1] = NULL;
 	list->items[list->count++] = word;

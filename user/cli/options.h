@@ -91,15 +91,18 @@ enum option {
 };
 
 /* Ends in NULL, unless it is empty. */
-typedef ARRAY(const char *) word_list;
+struct word_list {
+	const char **items;
+	size_t count, capacity;
+};
 
 struct options {
 	enum option command;
 	const char *names[NR_OPTIONS];	/* as typed; NULL if not given */
 	const char *values[NR_OPTIONS];	/* with -report and -export, CMD_MARK's is a filter */
-	word_list lists[NR_OPTIONS];	/* every value of an option that can be repeated */
+	struct word_list lists[NR_OPTIONS];	/* every value of an option that can repeat */
 	char *events;			/* every -ec, joined */
-	word_list words;		/* files and the like */
+	struct word_list words;		/* files and the like */
 	char **program;			/* what follows "--" */
 	char **argv;
 };

@@ -239,11 +239,9 @@ static int encode(struct sep_event *specs, struct sep_reserve *arg, const struct
 	return 0;
 }
 
-static int reserve(int fd, struct sep_reserve *arg, const struct event_list *events,
-		   struct error *err)
+static int reserve(int fd, struct sep_event *specs, struct sep_reserve *arg,
+		   const struct event_list *events, struct error *err)
 {
-	struct sep_event specs[SEP_MAX_EVENTS];
-
 	if (encode(specs, arg, events, err))
 		return -1;
 	events_label(events, arg->label, sizeof(arg->label));
@@ -274,7 +272,8 @@ struct source *driver_open(int fd, const struct sep_info *info, enum sep_engine 
 		.max_frames = request->stacks ? STACK_FRAMES : 0,
 		.stack_size = request->stack_size,
 	};
-	int failed = reserve(fd, &arg, events, err);
+	struct sep_event specs[SEP_MAX_EVENTS];
+	int failed = reserve(fd, specs, &arg, events, err);
 	struct driver *driver;
 
 	*refusal = arg.refusal;

@@ -278,7 +278,8 @@ static void settle_times(struct perf_ring *ring, uint32_t events)
 
 	for (unsigned int i = 0; i < ring->plan->events->count; i++) {
 		uint64_t enabled = ring->could_run_ns ?: ring->enabled_ns[i];
-		bool took_turns = totals->running_ns[i] + enabled / 50 + NSEC_PER_MSEC / 2 < enabled;
+		uint64_t slack = enabled / 50 + NSEC_PER_MSEC / 2;
+		bool took_turns = totals->running_ns[i] + slack < enabled;
 
 		if (!(events >> i & 1))
 			continue;

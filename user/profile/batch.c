@@ -26,7 +26,8 @@ void batch_free(struct batch *batch)
 	free(batch->sorted);
 }
 
-static inline void locate(struct batch *batch, const struct sep_sample *sample, struct tb7_sample *row)
+static inline void locate(struct batch *batch, const struct sep_sample *sample,
+			  struct tb7_sample *row)
 {
 	struct locator *locator = &batch->locator;
 	struct thread *thread = tasks_sampled(locator->tasks, &sample->head);
