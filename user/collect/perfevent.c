@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "base/util.h"
 #include "collect/perfrecord.h"
+#include "events/cores.h"
 
 #define TRIAL_PERIOD	100000
 #define TRIAL_ROUNDS	50
@@ -20,6 +21,17 @@
 int perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader)
 {
 	return (int)syscall(SYS_perf_event_open, attr, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
+}
+
+uint32_t perf_type_of_cpu(unsigned int cpu)
+{
+	const char *core = core_of_cpu(cpu);
+	char path[128];
+
+	if (!*core)
+		return 0;
+	snprintf(path, sizeof(path), PERF_PMUS "%s/type", core);
+	return (uint32_t)read_number(path, 0);
 }
 
 struct perf_event_attr perf_attr(const struct sep_event *event, const struct perf_rights *rights)
@@ -167,8 +179,8 @@ static const char *run_trial(int fd, const struct perf_event_mmap_page *page, bo
 		if (__atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE))
 			return NULL;
 	}
-	/* Nothing is proved against a counter that other users kept from running. */
-	if (read(fd, values, sizeof(values)) < 0 || values[2] < values[1] / 2)
+	/* Nothing is proved against a counter that other users or another type of core kept off. */
+	if (read(fd, values, sizeof(values)) < 0 || values[2] <= values[1] / 2)
 		return NULL;
 	if (!values[0])
 		return "its counters do not count";
@@ -181,6 +193,7 @@ int perf_check_hardware(const struct perf_rights *rights, bool sampling, struct 
 		.kind = SEP_EVENT_GENERIC,
 		.flags = SEP_EVENT_USER,
 		.period = TRIAL_PERIOD,
+		.pmu_type = perf_type_of_cpu((unsigned int)sched_getcpu()),
 	};
 	struct perf_event_attr attr = perf_attr(&cycles, rights);
 	const char *fault = NULL;

@@ -22,6 +22,9 @@ struct perf_rights {
 int perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader);
 bool perf_opens(const struct perf_event_attr *attr, pid_t tid, int cpu);
 
+/* The type of the PMU that counts there; 0 unless the CPU is hybrid. */
+uint32_t perf_type_of_cpu(unsigned int cpu);
+
 /* A disabled event with the fields that perf_record_convert() expects. NULL: a dummy. */
 struct perf_event_attr perf_attr(const struct sep_event *event, const struct perf_rights *rights);
 

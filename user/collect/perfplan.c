@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "collect/perfplan.h"
 
-#include <stdio.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/util.h"
-#include "events/cores.h"
 
 #define INITIAL_PID_NAMESPACE	0xEFFFFFFC
 #define MOST_FRAMES		256
@@ -132,24 +130,12 @@ struct perf_event_attr perf_plan_wakes(const struct perf_plan *plan)
 	return attr;
 }
 
-/* 0 unless the CPU is hybrid. */
-static uint32_t pmu_type_of(unsigned int cpu)
-{
-	const char *core = core_of_cpu(cpu);
-	char path[128];
-
-	if (!*core)
-		return 0;
-	snprintf(path, sizeof(path), PERF_PMUS "%s/type", core);
-	return (uint32_t)read_number(path, 0);
-}
-
 bool perf_plan_event(const struct perf_plan *plan, unsigned int event, unsigned int cpu,
 		     struct perf_event_attr *attr)
 {
 	const struct event *wanted = &plan->events->events[event];
 	const struct perf_layout *layout = &plan->layouts[event];
-	uint32_t pmu_type = event_is_hardware(&wanted->spec) ? pmu_type_of(cpu) : 0;
+	uint32_t pmu_type = event_is_hardware(&wanted->spec) ? perf_type_of_cpu(cpu) : 0;
 	struct sep_event spec = wanted->spec;
 
 	for (unsigned int i = 0; spec.pmu_type && spec.pmu_type != pmu_type; i++) {

@@ -46,6 +46,15 @@ void target_free(struct target *target)
 	free(target->members);
 }
 
+/* A first thread that has left others running is a zombie too. */
+static bool has_ended(pid_t pid)
+{
+	char status[4096];
+
+	process_read(pid, "status", status, sizeof(status));
+	return strstr(status, "\nState:\tZ") && strstr(status, "\nThreads:\t1\n");
+}
+
 pid_t target_find_pid(const char *text, struct error *err)
 {
 	char status[1024], *tgid;
@@ -58,6 +67,10 @@ pid_t target_find_pid(const char *text, struct error *err)
 	tgid = strstr(status, "\nTgid:");
 	if (!tgid)
 		return error_set(err, STATUS_USAGE, "there is no process %s. 'ps -e' lists them.",
+				 quoted(text));
+	if (has_ended((pid_t)pid))
+		return error_set(err, STATUS_USAGE,
+				 "process %s has ended, and only waits for its parent. Name one that runs.",
 				 quoted(text));
 	return (pid_t)strtol(tgid + strlen("\nTgid:"), NULL, 10);
 }
@@ -77,7 +90,8 @@ static void match(pid_t pid, void *data)
 	process_read(pid, "comm", comm, sizeof(comm));
 	process_read(pid, "cmdline", command, sizeof(command));
 	if (pid == getpid() ||
-	    (strcmp(comm, search->name) != 0 && strcmp(lbasename(command), search->name) != 0))
+	    (strcmp(comm, search->name) != 0 && strcmp(lbasename(command), search->name) != 0) ||
+	    has_ended(pid))
 		return;
 	search->pid = pid;
 	if (search->count++ < MATCHES_SHOWN) {
