@@ -39,19 +39,25 @@ static void put_line(FILE *out, size_t columns, bool bold, const char *format, .
 	free(raw);
 }
 
+static size_t module_width(size_t columns)
+{
+	return columns ? MIN(columns / 4, MODULE_WIDTH) : MODULE_WIDTH;
+}
+
 static void put_row(const struct hotlist *list, const struct tally_row *row, size_t columns,
 		    FILE *out)
 {
 	struct profile *profile = list->profile;
 	char *module = text_escape(profile_function_module(profile, row->key));
+	size_t width = module_width(columns);
 	uint64_t samples = row->samples[profile->main_event];
 
 	if (columns)
-		module[terminal_fit(module, MODULE_WIDTH)] = '\0';
+		module[terminal_fit(module, width)] = '\0';
 	if (samples)
 		put_line(out, columns, false, "%6.2f%%  %9s  %s%*s  %s",
 			 tally_percent(samples, list->tally->whole), with_commas(samples), module,
-			 (int)(MODULE_WIDTH - MIN(terminal_width(module), MODULE_WIDTH)), "",
+			 (int)(width - MIN(terminal_width(module), width)), "",
 			 profile_function_name(profile, row->key));
 	free(module);
 }
@@ -70,7 +76,7 @@ void hotlist_write(const struct hotlist *list, const struct hotlist_style *style
 	for (size_t i = 0; style->lines && i < profile->notices.count; i++, head++)
 		put_line(out, style->columns, false, "%s", profile->notices.items[i].text);
 	put_line(out, style->columns, style->bold, "%7s  %9s  %-*s  %s", "Percent", "Samples",
-		 MODULE_WIDTH, "Module", "Function");
+		 (int)module_width(style->columns), "Module", "Function");
 	if (style->lines)
 		rows = MIN(rows, style->lines - MIN(head, style->lines));
 	for (size_t i = 0; i < rows; i++)

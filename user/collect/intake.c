@@ -173,7 +173,7 @@ int intake_rotate(struct intake *intake, struct segment *old, struct error *err)
 	*old = intake->segment;
 	intake->segment = next;
 	roster_replay(intake->roster, next.start, retake, next.recorder);
-	/* INHERIT */
+	recorder_inherit(next.recorder, old->recorder);
 	for (unsigned int i = 0; i < intake->nr_notices; i++)
 		recorder_notice(next.recorder, source->notices[i].code, source->notices[i].text);
 	if (intake->paused)

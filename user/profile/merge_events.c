@@ -68,6 +68,10 @@ static int match_input(struct merge *merge, struct merge_input *input, struct ma
 			*array_push(&merge->events) = *event;
 			match->least = event->period;
 		}
+		if (!merge->events.items[at].period != !event->period)
+			return error_set(err, STATUS_FAILED,
+					 "%s was sampled for some of the first %zu files, and only counted for others. Report them apart.",
+					 quoted(event->name), number);
 		if (merge->events.items[at].kind != event->kind)
 			return error_set(err, STATUS_FAILED,
 					 "%s is another kind of event in file %zu than in those before it. Report them apart.",

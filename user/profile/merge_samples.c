@@ -125,8 +125,8 @@ int merge_samples(struct merge *merge, struct error *err)
 	while (got >= 0 && (cursor = hindmost(cursors, merge->count))) {
 		if (++nr_read % merge->count == 0)
 			release(merge, cursors, cursor->reach);
-		/* PLACEHOLDER: tb7_scan_next() */
-		got = tb7_scan(cursor->input->profile->reader, TB7_CHUNK_SAMPLES, hold, cursor, err);
+		got = tb7_scan_next(cursor->input->profile->reader, TB7_CHUNK_SAMPLES,
+				    &cursor->offset, hold, cursor, err);
 		cursor->done = !got;
 	}
 	release(merge, cursors, UINT64_MAX);

@@ -115,30 +115,49 @@ static int read_failed(const char *path, int errnum, struct error *err)
 			 strerror(errnum));
 }
 
-int tb7_scan(struct tb7_reader *reader, enum tb7_chunk_kind kind, tb7_visit_fn visit,
-	     void *context, struct error *err)
+int tb7_scan_next(struct tb7_reader *reader, enum tb7_chunk_kind kind, uint64_t *offset,
+		  tb7_visit_fn visit, void *context, struct error *err)
 {
 	struct chunk chunk;
+	const char *fault;
 
-	reader->weight = 0;
-	for (uint64_t offset = TB7_HEAD_SIZE; offset < reader->end; offset = chunk.end) {
-		enum tb7_tail tail = read_chunk(reader, offset, &chunk);
-		const char *fault;
+	if (!*offset) {
+		*offset = TB7_HEAD_SIZE;
+		reader->weight = 0;
+	}
+	for (; *offset < reader->end; *offset = chunk.end) {
+		enum tb7_tail tail = read_chunk(reader, *offset, &chunk);
 
 		if (reader->errnum)
 			return read_failed(reader->path, reader->errnum, err);
 		if (tail != TB7_TAIL_NONE) {
 			reader->tail = tail;
-			reader->end = offset;
+			reader->end = *offset;
 			break;
 		}
-		fault = chunk.kind == kind ? visit_chunk(reader, &chunk, visit, context) : NULL;
+		if (chunk.kind != kind)
+			continue;
+		fault = visit_chunk(reader, &chunk, visit, context);
 		if (fault)
 			return error_set(err, STATUS_FAILED,
 					 "%s is damaged at byte %llu: %s. Collect again, or cut a copy of the file there to read what comes before.",
-					 quoted(reader->path), (unsigned long long)offset, fault);
+					 quoted(reader->path), (unsigned long long)*offset, fault);
+		*offset = chunk.end;
+		return 1;
 	}
 	return 0;
+}
+
+int tb7_scan(struct tb7_reader *reader, enum tb7_chunk_kind kind, tb7_visit_fn visit,
+	     void *context, struct error *err)
+{
+	uint64_t offset = 0;
+	int got;
+
+	do {
+		got = tb7_scan_next(reader, kind, &offset, visit, context, err);
+	} while (got > 0);
+	return got;
 }
 
 enum tb7_tail tb7_reader_tail(const struct tb7_reader *reader, uint64_t *offset)

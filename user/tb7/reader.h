@@ -30,6 +30,10 @@ void tb7_reader_free(struct tb7_reader *reader);
 int tb7_scan(struct tb7_reader *reader, enum tb7_chunk_kind kind, tb7_visit_fn visit,
 	     void *context, struct error *err);
 
+/* One chunk of such a scan, for which *@offset starts as 0. Returns 1, 0 at the end, or -1. */
+int tb7_scan_next(struct tb7_reader *reader, enum tb7_chunk_kind kind, uint64_t *offset,
+		  tb7_visit_fn visit, void *context, struct error *err);
+
 /* After a scan: what is at @offset, where the whole chunks end. */
 enum tb7_tail tb7_reader_tail(const struct tb7_reader *reader, uint64_t *offset);
 

@@ -1,0 +1,138 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0
+"""Several files as one: made-up nodes of a job, and real collections."""
+
+import json
+from collections import Counter
+
+from lib import ktap
+from lib.local import SPLIT, START, Case
+from tb7 import spec
+from tb7.crafted import facts, samples
+
+SECOND = 10**9
+
+
+def node(name, boot, wall, times, events=((b"cycles", 1000),), **more):
+    """Samples of the last event in NAME's own function, at TIMES in seconds from its start."""
+    start, event = boot * SECOND, len(events) - 1
+    run = {"start_time": start, "wall_time": int(wall * SECOND), "tick": 100, "host": name}
+    rows = [
+        {"event": event, "thread": 1, "location": 1, "frame": 1, "time": (start + t * SECOND) // 100}
+        for t in times
+    ]
+    count = {"event": event, "count": 5000, "enabled_ns": 40 * SECOND, "running_ns": 40 * SECOND}
+    end = {"time": start + 10 * SECOND, "cause": b"duration"}
+    parts = [
+        facts("run", run | {"engine": b"direct", "stacks": b"fp"}),
+        facts("cpus", {"cpu": 0}),
+        facts("events", *({"name": n, "kind": 2, "period": period} for n, period in events)),
+        facts("modules", {"kind": 1, "path": b"/bin/job"}),
+        facts("processes", {"pid": 7, "name": b"job"}),
+        facts("threads", {"process": 1, "tid": 7, "name": b"job"}),
+        facts("locations", {"module": 1, "offset": 0}, {"module": 1, "offset": 16}),
+        facts("frames", {"location": 2}),
+        facts("symbols", {"module": 1, "size": 8, "name": name}),
+        facts("symbols", {"module": 1, "start": 16, "size": 8, "name": b"calls_" + name}),
+        facts("texts", {"text": name + b".c"}),
+        facts("lines", {"location": 1, "file": 1, "line": boot}),
+        facts("totals", {"lost_samples": boot}),
+        facts("counts", count | more.get("count", {})),
+        facts("moments", {"kind": 1, "time": start + SECOND, "text": name}),
+        facts("notices", {"code": b"all", "text": b"the same"}, {"code": name, "text": b"own"}),
+        *(samples(*rows[at : at + 2]) for at in range(0, len(rows), 2)),
+    ]
+    if more.get("ends", True):
+        parts += [facts("end", end), facts("program", {"wait_status": more.get("status", 0)})]
+    return spec.HEAD + b"".join(parts)
+
+
+class Merge(Case):
+    def write(self, *files):
+        for number, data in enumerate(files):
+            (self.folder / f"{number}.tb7").write_bytes(data)
+
+    def report(self, kind, *names):
+        return json.loads(self.sep("-report", kind, *(names or self.files()), "-format=json").stdout)
+
+    def notices(self):
+        return [notice["code"] for notice in self.report("summary")["notices"]]
+
+    def test_nodes_of_a_job(self):
+        self.write(
+            node(b"a", 500, 1000.5, [0, 2, 4, 6], count={"running_ns": 10 * SECOND}),
+            node(b"b", 3, 1000, [1, 2, 3, 9], ((b"other", 5), (b"cycles", 1000)), status=3 << 8),
+            node(b"c", 90, 1020, [1]),
+        )
+        summary, rows = self.report("summary"), self.report("samples")["rows"]
+
+        self.assertEqual([row["time"] for row in rows], [0.5, 1, 2, 2.5, 3, 4.5, 6.5, 9, 21])
+        self.assertEqual("".join(row["function"] for row in rows), "abbabaabc")
+        for row in rows:
+            self.assertEqual(row["stack"][1]["function"], f"calls_{row['function']}")
+        lines = {row["file"]: row["line"] for row in self.report("lines")["rows"] if row["samples"]}
+        self.assertEqual(lines, {"a.c": 500, "b.c": 3, "c.c": 90})
+        hosts = {row["host"]: row["samples"] for row in self.report("processes")["rows"]}
+        self.assertEqual(hosts, {"a": 4, "b": 4, "c": 1})
+        self.assertEqual((summary["lost"], summary["duration"], summary["paused"]), (593, 30, 9.5))
+        self.assertEqual([event["count"] for event in summary["events"]], [30000, 0])
+        self.assertEqual([mark["time"] for mark in summary["marks"]], [1, 1.5, 21])
+        self.assertEqual(summary["program"]["status"], 3)
+        codes = Counter(self.notices())
+        self.assertEqual([codes[code] for code in ("all", "a", "b", "c", "merged_events")], [1] * 5)
+
+    def test_periods(self):
+        def merge(period):
+            self.write(node(b"a", 1, 1, [1, 2, 3]), node(b"b", 1, 1, [1], ((b"cycles", period),)))
+
+        merge(1004)
+        self.assertNotIn("merged_periods", self.notices())
+        merge(1400)
+        self.assertIn("merged_periods", self.notices())
+        self.assertEqual(self.report("summary")["events"][0]["period"], 1100)
+        for period, words in ((2001, "1000 and 2001"), (0, "only counted")):
+            merge(period)
+            self.assertIn(words, self.sep("-report", "hotspots", "0", "1", status=1).stderr)
+
+    def test_incomplete_files(self):
+        self.write(node(b"a", 1, 1, [1]), node(b"b", 1, 1, [1, 2], ends=False))
+        self.assertLessEqual({"incomplete", "merged_counts"}, set(self.notices()))
+        self.assertEqual(self.report("summary")["events"][0]["count"], 5000 + 2 * 1000)
+        self.write(spec.HEAD)
+        self.assertIn("file 1 of 2", self.sep("-report", "hotspots", "0", "1", status=1).stderr)
+
+    def test_totals_of_real_collections_add_up(self):
+        analysis = ("-start", "-engine", "driverless", "-atype", "threading")
+        self.sep(*START, "-stacks", "fp", "-out", "a", "--", SPLIT, "2000")
+        for name in "bc":
+            self.sep(*analysis, "-out", name, "--", str(ktap.WORKLOADS / "waiter"), "100")
+
+        def sums(kind, keys, value, *names):
+            total = Counter()
+            for row in self.report(kind, *names)["rows"]:
+                total[tuple(str(row[key]) for key in keys)] += round(row[value] * 1e6)
+            return +total
+
+        for question in (
+            ("hotspots", ("function", "module"), "total"),
+            ("lines", ("function", "file", "line"), "samples"),
+            ("threads", ("pid", "tid", "comm"), "samples"),
+        ):
+            apart = sum((sums(*question, name) for name in "abc"), Counter())
+            self.assertEqual(sums(*question, "a", "b", "c"), apart)
+        waits = ("waits", ("pid", "reason"), "waits")
+        self.assertEqual(sums(*waits, "a", "b", "c"), sums(*waits, "b") + sums(*waits, "c"))
+
+    def test_readings_of_counts_add_up(self):
+        for name in "ab":
+            words = ("-count", *START[1:], "-interval", "0.1", "-out", name, "--", SPLIT, "0.25s")
+            self.assertIn("counting cpu-clock", self.sep(*words).stderr)
+        a, b, both = (self.report("counts", *names) for names in ("a", "b", "ab"))
+        total = a["events"][0]["count"] + b["events"][0]["count"]
+
+        self.assertGreater(len(a["intervals"]), 1)
+        self.assertEqual(both["events"][0]["count"], total)
+        self.assertEqual(sum(row["count"] for row in both["intervals"]), total)
+
+
+ktap.main()
