@@ -56,7 +56,9 @@ class Browser:
     def ask(self, path: str, method: str = "POST", **body: Any) -> Any:
         link = http.client.HTTPConnection("127.0.0.1", self._port, timeout=300)
         try:
-            link.request(method, self._prefix + path, json.dumps(body) if method == "POST" else None)
+            link.request(
+                method, self._prefix + path, json.dumps(body) if method == "POST" else None
+            )
             reply = link.getresponse()
             value = json.load(reply)["value"]
         finally:

@@ -80,7 +80,9 @@ class Made:
     def sample(self, second: float, thread: int, stack: list[int], **more: int) -> None:
         """The stack's outermost location comes first."""
         where = {"location": stack[-1], "frame": self.frame(stack[:-1])} if stack else {}
-        self.add("samples", time=START // 1000 + round(second * 1e6), thread=thread, **where, **more)
+        self.add(
+            "samples", time=START // 1000 + round(second * 1e6), thread=thread, **where, **more
+        )
 
     def data(self, rows_per_chunk: int = 50_000) -> bytes:
         def chunks(name: str) -> bytes:

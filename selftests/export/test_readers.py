@@ -23,7 +23,9 @@ ODD_COUNTS = {shown: count for count, shown in enumerate(ODD_NAMES.values(), 1)}
 class Readers(Case):
     def collect(self):
         jobs = f"{local.SPLIT} 1500; {CHAIN} depth 3; {CHAIN} kernel 9000; {CHAIN} family 2"
-        self.sep(*local.START, "-freq", "4000", "-stacks", "fp", "-out", "r", "--", "sh", "-c", jobs)
+        self.sep(
+            *local.START, "-freq", "4000", "-stacks", "fp", "-out", "r", "--", "sh", "-c", jobs
+        )
         return self.recording()
 
     def perf(self, path, fields, *more):
@@ -70,7 +72,12 @@ class Perf(Readers):
         self.assertCountEqual(
             self.perf(path, "comm,pid,tid,cpu,ip", "-G"),
             [
-                [row["comm"], f"{row['pid']}/{row['tid']}", f"[{row['cpu']:03}]", row["address"][2:]]
+                [
+                    row["comm"],
+                    f"{row['pid']}/{row['tid']}",
+                    f"[{row['cpu']:03}]",
+                    row["address"][2:],
+                ]
                 for row in samples
             ],
         )
@@ -86,8 +93,9 @@ class Perf(Readers):
 
     def test_events_in_a_file_and_in_a_pipe(self):
         self.save(made.shop())
-        piped = subprocess.check_output([ktap.SEP, "-export", "perf", "-quiet", "-out", "-", "r"],
-                                        cwd=self.folder)
+        piped = subprocess.check_output(
+            [ktap.SEP, "-export", "perf", "-quiet", "-out", "-", "r"], cwd=self.folder
+        )
         for source in (self.export("perf"), "-"):
             text = self.tool("perf", "script", "-i", source, "-G", "-Fevent,period", given=piped)
             totals = Counter()
@@ -181,7 +189,9 @@ class Pprof(Readers):
         for name, count in ours.functions.items():
             if name[0] != "[":
                 self.assertEqual(rows[name][0], count, name)
-        below = sum(any(f["function"] == "rounds" for f in s["stack"]) for s in ours.rows("samples"))
+        below = sum(
+            any(f["function"] == "rounds" for f in s["stack"]) for s in ours.rows("samples")
+        )
         self.assertEqual(rows["rounds"][1], below)
 
     def test_lines_inlining_events_and_tags(self):

@@ -40,9 +40,9 @@ static const struct format *choose_format(const struct options *options, struct 
 		return NULL;
 	}
 	if (fields && format->write != export_script)
-		error_set(err, STATUS_USAGE, "-perf-script goes with -export script, not %s.", name);
+		error_set(err, STATUS_USAGE, "-perf-script is for -export script, not %s.", name);
 	else if (options->names[OPT_SOURCE_DIR] && format->write != export_html)
-		error_set(err, STATUS_USAGE, "-source-dir goes with -export html, not %s.", name);
+		error_set(err, STATUS_USAGE, "-source-dir is for -export html, not %s.", name);
 	else if (!fields || !script_check(fields, err))
 		return format;
 	return NULL;

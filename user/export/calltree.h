@@ -42,8 +42,10 @@ struct calltree {
 	ARRAY(struct calltree_node) nodes;
 
 	struct numbering names, label_keys, file_keys, place_keys, node_keys, frame_keys;
+
 	ARRAY(uint32_t) frame_nodes, pending;
 	struct location_places *by_location;
+
 	ARRAY(uint32_t) expansions;
 	uint32_t *by_process;
 	struct stack stack;

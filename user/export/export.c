@@ -15,7 +15,8 @@ char *export_function_name(struct profile *profile, uint32_t function)
 
 int export_check_depths(const struct profile *profile, struct error *err)
 {
-	uint16_t *depths = xcalloc(profile->frames.count + profile->branches.count, sizeof(*depths));
+	size_t count = profile->frames.count + profile->branches.count;
+	uint16_t *depths = xcalloc(count, sizeof(*depths));
 	bool fits = true;
 
 	for (size_t i = 1; fits && i < profile->frames.count; i++) {

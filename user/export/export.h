@@ -10,6 +10,7 @@
 struct export {
 	struct view *view;
 	struct profile *profile;
+
 	ARRAY(uint32_t) events;		/* those that have samples, and never none */
 	const char *fields;		/* -perf-script, or NULL */
 	bool quiet;
@@ -20,6 +21,11 @@ int export_folded(const struct export *export, struct error *err);
 int export_pprof(const struct export *export, struct error *err);
 int export_perf(const struct export *export, struct error *err);
 int export_html(const struct export *export, struct error *err);
+
+static inline const struct tb7_event *export_event(const struct export *export, size_t index)
+{
+	return &export->profile->events.items[export->events.items[index]];
+}
 
 /* Refuses stacks and lists of branches that are longer than any that sep takes. */
 int export_check_depths(const struct profile *profile, struct error *err);

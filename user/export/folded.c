@@ -9,6 +9,7 @@
 struct folding {
 	struct calltree tree;
 	uint32_t event;
+
 	ARRAY(uint64_t) values;		/* by node */
 };
 
@@ -55,33 +56,32 @@ static char *frame_name(const char *text)
 static void put_lines(const struct folding *folding, FILE *out)
 {
 	const struct calltree *tree = &folding->tree;
-	ARRAY(const char *) path = {};
-	ARRAY(char *) names = {};
+	char **names = xcalloc(tree->labels.count, sizeof(*names));
 
-	array_reserve(&names, tree->labels.count);
+	ARRAY(uint32_t) path = {};
+
 	for (size_t i = 0; i < tree->labels.count; i++)
-		*array_push(&names) = frame_name(tree->labels.items[i].name);
+		names[i] = frame_name(tree->labels.items[i].name);
 	for (uint32_t leaf = 1; leaf < folding->values.count && !ferror(out); leaf++) {
 		if (!folding->values.items[leaf])
 			continue;
 		for (uint32_t node = leaf; node; node = tree->nodes.items[node].parent)
-			*array_push(&path) =
-				names.items[tree->places.items[tree->nodes.items[node].place].label];
+			*array_push(&path) = tree->nodes.items[node].place;
 		while (path.count) {
-			fputs(path.items[--path.count], out);
+			fputs(names[tree->places.items[path.items[--path.count]].label], out);
 			fputc(path.count ? ';' : ' ', out);
 		}
 		fprintf(out, "%" PRIu64 "\n", folding->values.items[leaf]);
 	}
-	while (names.count)
-		free(names.items[--names.count]);
-	free(names.items);
+	for (size_t i = 0; i < tree->labels.count; i++)
+		free(names[i]);
+	free(names);
 	free(path.items);
 }
 
 int export_folded(const struct export *export, struct error *err)
 {
-	const struct tb7_event *event = &export->profile->events.items[export->events.items[0]];
+	const struct tb7_event *event = export_event(export, 0);
 	struct folding folding = { .event = export->events.items[0] };
 	int result;
 

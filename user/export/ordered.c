@@ -10,6 +10,7 @@ struct ordering {
 
 	ARRAY(uint64_t) earliest;	/* by chunk: the first time in it or any later one */
 	size_t chunk;
+
 	ARRAY(struct tb7_sample) held;
 	size_t left_over;		/* of those, by the last sorting */
 };

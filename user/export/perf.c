@@ -30,7 +30,8 @@ static void put_task(byte_list *record, uint64_t pid, uint64_t tid)
 static void write_record(struct perffile *file, uint32_t type, uint16_t misc,
 			 const struct replay_sample *sample)
 {
-	put_task(&file->record, sample ? sample->process->pid : 0, sample ? sample->thread->tid : 0);
+	put_task(&file->record, sample ? sample->process->pid : 0,
+		 sample ? sample->thread->tid : 0);
 	bytes_put_u64(&file->record, sample ? sample->time : 0);
 	bytes_put_u64(&file->record, sample ? sample->row->cpu : 0);
 	bytes_put_u64(&file->record, perffile_id(file->export->events.items[0]));
@@ -246,7 +247,7 @@ static uint64_t sample_type_of(const struct export *export)
 	if (profile->branches.count > 1)
 		type |= PERF_SAMPLE_BRANCH_STACK;
 	for (size_t i = 0; i < export->events.count; i++)
-		if (profile->events.items[export->events.items[i]].flags & SEP_EVENT_MEMORY)
+		if (export_event(export, i)->flags & SEP_EVENT_MEMORY)
 			type |= MEMORY_SAMPLED;
 	return type;
 }
@@ -254,7 +255,8 @@ static uint64_t sample_type_of(const struct export *export)
 int export_perf(const struct export *export, struct error *err)
 {
 	static const struct replay_ops ops = {
-		.fork = write_fork, .name = write_name, .map = write_mapping, .sample = write_sample,
+		.fork = write_fork, .name = write_name, .map = write_mapping,
+		.sample = write_sample,
 	};
 	struct recording recording = { .profile = export->profile };
 	uint64_t lost = export->view->tally->totals.lost_samples;

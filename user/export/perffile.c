@@ -187,7 +187,7 @@ static void put_feature(struct perffile *file, byte_list *bytes, enum feature fe
 	const char *const texts[] = {
 		[FEATURE_HOST] = profile->run.host,
 		[FEATURE_KERNEL] = profile->run.kernel,
-		[FEATURE_VERSION] = "sep " SEP_VERSION,
+		[FEATURE_VERSION] = ("sep " SEP_VERSION),
 		[FEATURE_MACHINE] = profile->run.machine[0] ? profile->run.machine : "x86_64",
 		[FEATURE_CPU] = profile->run.cpu,
 	};

@@ -47,6 +47,7 @@ struct pprof {
 	byte_list head, part;
 
 	struct numbering stacks;	/* thread, event and flaw; location and frame */
+
 	ARRAY(struct total) totals;
 	struct numbering strings, functions, mappings, locations;
 	struct extent *extents;		/* by module */
@@ -251,7 +252,7 @@ static void write_facts(struct pprof *pprof)
 	byte_list facts = {};
 
 	for (size_t i = 0; i < export->events.count; i++) {
-		const struct tb7_event *event = &pprof->profile->events.items[export->events.items[i]];
+		const struct tb7_event *event = export_event(export, i);
 		bool time = event->kind == SEP_EVENT_CLOCK || event_is_timed(event);
 		char *samples = i ? xasprintf("%s_samples", event->name) : xstrdup("samples");
 
@@ -278,7 +279,7 @@ static struct extent *find_extents(const struct profile *profile)
 	struct extent *extents = xcalloc(profile->modules.count, sizeof(*extents));
 
 	for (size_t i = 0; i < profile->modules.count; i++)
-		extents[i] = (struct extent){ profile->modules.items[i].base, UINT64_MAX, 0, false };
+		extents[i] = (struct extent){ profile->modules.items[i].base, .low = UINT64_MAX };
 	for (size_t i = profile->mappings.count; i--;) {
 		const struct tb7_mapping *row = &profile->mappings.items[i];
 

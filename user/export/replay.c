@@ -23,6 +23,7 @@ struct replay {
 
 	struct tb7_mapping *mappings;	/* by process, module and start */
 	struct numbering tids;
+
 	ARRAY(struct task) tasks;	/* by the number of the tid */
 	uint64_t births;
 
@@ -30,6 +31,7 @@ struct replay {
 	struct task *leader;
 
 	struct numbering paths;
+
 	ARRAY(uint64_t) biases;		/* by path, in one space */
 };
 

@@ -30,6 +30,7 @@ struct replay_sample {
 	const struct profile_thread *thread;
 	const struct tb7_process *process;
 	uint64_t time, period;			/* the time is in nanoseconds */
+
 	ARRAY(struct replay_place) places;	/* its own, then its callers' */
 	ARRAY(struct replay_branch) branches;	/* the latest first */
 };

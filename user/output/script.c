@@ -77,7 +77,8 @@ static void put_task(const struct script *script, const struct replay_sample *sa
 	if (has[PID] && has[TID])
 		fprintf(out, "%5" PRIu64 "/%-5u ", sample->process->pid, sample->thread->tid);
 	else if (has[PID] || has[TID])
-		fprintf(out, "%5" PRIu64 " ", has[PID] ? sample->process->pid : sample->thread->tid);
+		fprintf(out, "%5" PRIu64 " ",
+			has[PID] ? sample->process->pid : sample->thread->tid);
 	if (has[CPU])
 		fprintf(out, "[%03" PRIu64 "] ", sample->row->cpu);
 	if (has[TIME])

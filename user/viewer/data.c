@@ -96,25 +96,26 @@ static void take_samples(void *context, const struct tb7_sample *samples, size_t
 	}
 }
 
+static json_t *pack_event(const struct tb7_event *event, struct series *series)
+{
+	return json_pack("{so,sb,so,so,so,so,so,so}",
+			 "name", viewer_text(event->name),
+			 "timed", event_is_timed(event),
+			 "count", json_of_count(series->count),
+			 "steps", pack_column(&series->columns[COLUMN_TIME]),
+			 "threads", pack_column(&series->columns[COLUMN_THREAD]),
+			 "cpus", pack_column(&series->columns[COLUMN_CPU]),
+			 "nodes", pack_column(&series->columns[COLUMN_NODE]),
+			 "weights", pack_column(&series->columns[COLUMN_WEIGHT]));
+}
+
 static json_t *list_events(const struct export *export, struct series *all)
 {
 	json_t *list = json_array();
 
-	for (size_t i = 0; i < export->events.count; i++) {
-		const struct tb7_event *event = &export->profile->events.items[export->events.items[i]];
-		struct series *series = &all[export->events.items[i]];
-		byte_list *columns = series->columns;
-
-		json_array_append_new(list, json_pack("{so,sb,so,so,so,so,so,so}",
-						      "name", viewer_text(event->name),
-						      "timed", event_is_timed(event),
-						      "count", json_of_count(series->count),
-						      "steps", pack_column(&columns[COLUMN_TIME]),
-						      "threads", pack_column(&columns[COLUMN_THREAD]),
-						      "cpus", pack_column(&columns[COLUMN_CPU]),
-						      "nodes", pack_column(&columns[COLUMN_NODE]),
-						      "weights", pack_column(&columns[COLUMN_WEIGHT])));
-	}
+	for (size_t i = 0; i < export->events.count; i++)
+		json_array_append_new(list, pack_event(export_event(export, i),
+						       &all[export->events.items[i]]));
 	return list;
 }
 
@@ -126,9 +127,10 @@ static json_t *list_threads(const struct profile *profile, const struct numberin
 		const struct profile_thread *thread =
 			&profile->threads.items[threads->keys.items[i].first];
 		const struct tb7_process *process = &profile->processes.items[thread->process];
+		const char *name = or_unknown(thread->last_name ?: "");
 
 		json_array_append_new(list, json_pack("{so,so,so,so}",
-						      "name", viewer_text(or_unknown(thread->last_name ?: "")),
+						      "name", viewer_text(name),
 						      "tid", json_of_count(thread->tid),
 						      "pid", json_of_count(process->pid),
 						      "host", viewer_text(process->host)));
@@ -216,11 +218,12 @@ json_t *viewer_data(const struct export *export, struct error *err)
 {
 	struct profile *profile = export->profile;
 	struct gathering gathering = { .profile = profile };
+	const struct tally_count *counts = export->view->tally->events;
 	json_t *data = NULL;
 	uint64_t count = 0;
 
 	for (size_t i = 0; i < export->events.count; i++) {
-		const struct tally_count *event = &export->view->tally->events[export->events.items[i]];
+		const struct tally_count *event = &counts[export->events.items[i]];
 
 		count += event->samples > event->stretches ? event->samples : event->stretches;
 	}

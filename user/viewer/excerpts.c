@@ -74,7 +74,8 @@ static void add_around(json_t *text, const struct source_text *source, size_t li
 
 		snprintf(key, sizeof(key), "%zu", number);
 		if (!json_object_get(text, key))
-			json_object_set_new(text, key, json_of_line(source_text_line(source, number)));
+			json_object_set_new(text, key,
+					    json_of_line(source_text_line(source, number)));
 	}
 }
 
@@ -84,18 +85,20 @@ static json_t *excerpt_of(struct excerpts *excerpts, const char *path,
 	uint64_t collected = excerpts->export->profile->run.wall_time;
 	json_t *text = json_object();
 	struct source_text source = {};
-	const char *note = "";
+	const char *note;
 
-	if (!path[0] || !source_text_open(&source, path, excerpts->export->view->source_dirs)) {
-		note = path[0] ? "The file was not found. Export with -source-dir DIR to see it." : "";
+	if (!path[0]) {
+		note = "";
+	} else if (!source_text_open(&source, path, excerpts->export->view->source_dirs)) {
+		note = "The file was not found. Export with -source-dir DIR to see it.";
 	} else if (!may_show(excerpts, source.real_path)) {
 		note = "The text was left out. Export with -source-dir DIR to allow it.";
 		excerpts->nr_kept_out++;
 	} else {
 		for (size_t i = 0; i < count; i++)
 			add_around(text, &source, places[i].line);
-		if (collected && source.mtime > collected)
-			note = "The file is newer than the collection, so its lines may have moved.";
+		note = collected && source.mtime > collected ?
+		       "The file is newer than the collection, so its lines may have moved." : "";
 		excerpts->nr_shown++;
 	}
 	source_text_close(&source);

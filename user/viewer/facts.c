@@ -75,7 +75,8 @@ static json_t *describe_event(const struct view *view, size_t number)
 	if (!tally_event_known(view->profile, number))
 		return viewer_text("");
 	return format_text("counted %s %s",
-			   with_commas(tally_event_count(view->tally, view->profile, number)), unit);
+			   with_commas(tally_event_count(view->tally, view->profile, number)),
+			   unit);
 }
 
 static json_t *list_facts(const struct view *view)
@@ -162,7 +163,8 @@ static json_t *list_pauses(const struct gaps *gaps)
 	for (size_t i = 0; i < gaps->pauses.count; i++) {
 		const struct gap *pause = &gaps->pauses.items[i];
 
-		json_array_append_new(list, json_pack("{so,so}", "start", microseconds(pause->start),
+		json_array_append_new(list, json_pack("{so,so}",
+						      "start", microseconds(pause->start),
 						      "end", microseconds(pause->end)));
 	}
 	return list;
