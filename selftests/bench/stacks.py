@@ -171,9 +171,9 @@ def is_origin(file: spec.File, number: int) -> bool:
     module, symbol = file.row("modules", location["module"]), symbol_at(file, number)
     if symbol and re.fullmatch(rb"(_*GI)?_*clone3?", symbol["name"]):
         return True
-    return module["kind"] == FILE and (
-        0 <= location["offset"] - binary(module["path"].decode()).entry < 80
-    )
+    if module["kind"] != FILE:
+        return False
+    return location["offset"] - binary(module["path"].decode()).entry in range(80)
 
 
 def share_whole(file: spec.File) -> float:

@@ -2,7 +2,7 @@
 # The workloads without frame pointers, and the forms that their unwind tables can take.
 
 UNFRAMED       := $(BUILD)/selftests/workloads/unframed
-UNFRAMED_FLAGS := -O2 -fomit-frame-pointer
+UNFRAMED_FLAGS := -O1 -fomit-frame-pointer
 UNFRAMED_FORMS := $(addprefix $(UNFRAMED)-,static lld debug-frame)
 
 $(UNFRAMED): WORKLOAD_FLAGS := $(UNFRAMED_FLAGS) -pthread

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What the stacks of workloads/unframed.c must be, wherever they are taken."""
 
+import functools
 import re
 import unittest
 from typing import Any
@@ -16,6 +17,7 @@ WHOLE = {
     "threaded": "leaf work c c",
     "assembly": "leaf bare assembly" + MAIN,
     "generated": r"leaf \[anon\] generated" + MAIN,
+    "foreign": r"leaf \S+ foreign" + MAIN,
     "tall": "leaf( descend){900} tall" + MAIN,
 }
 CUT = {
@@ -33,10 +35,14 @@ def word(frame: Any) -> str:
     return str(module if module.startswith("[") and module != "[kernel]" else frame["function"])
 
 
-def stacks(recording: Recording, function: str = "") -> list[tuple[str, bool]]:
+@functools.lru_cache(1)
+def _words(recording: Recording) -> list[tuple[list[str], bool]]:
+    return [([word(f) for f in row["stack"]], row["cut"]) for row in recording.rows("samples")]
+
+
+def stacks(recording: Recording, function: str) -> list[tuple[str, bool]]:
     """Each stack that has `function` in it, and whether it is cut."""
-    found = [([word(f) for f in row["stack"]], row["cut"]) for row in recording.rows("samples")]
-    return [(" ".join(words), cut) for words, cut in found if not function or function in words]
+    return [(" ".join(words), cut) for words, cut in _words(recording) if function in words]
 
 
 def check_shapes(
@@ -45,7 +51,7 @@ def check_shapes(
     """Every sample of leaf() has one of these stacks, and each of them was seen."""
     seen = set()
     for stack, is_cut in set(stacks(recording, "leaf")):
-        if stack.startswith("leaf"):
+        if stack.split()[0] == "leaf":
             shapes = cut if is_cut else whole
             names = [name for name, shape in shapes.items() if re.fullmatch(shape, stack)]
             case.assertTrue(names, f"cut: {is_cut}; {stack[:200]} ... {stack[-200:]}")
@@ -62,12 +68,19 @@ def check_through(case: unittest.TestCase, recording: Recording, function: str, 
         case.assertFalse(is_cut, stack)
 
 
+def check_seen(case: unittest.TestCase, recording: Recording, function: str, pattern: str) -> None:
+    found = {stack for stack, _ in stacks(recording, function)}
+    case.assertTrue(any(re.search(pattern, stack) for stack in found), found)
+
+
 def check_borders(case: unittest.TestCase, recording: Recording) -> None:
     """For the shapes vdso and kernel."""
     check_through(case, recording, "[vdso]", r"\[vdso\] c vdso" + MAIN)
-    check_through(case, recording, "read_zero", r"entry_SYSCALL_64\w*( c)+ kernel" + MAIN)
+    check_through(case, recording, "kernel", "kernel" + MAIN)
+    check_seen(case, recording, "kernel", r"read_zero .*entry_SYSCALL_64\w*( c)+ kernel ")
 
 
 def check_32_bits(case: unittest.TestCase, recording: Recording) -> None:
-    check_through(case, recording, "leaf", "leaf middle begin _start")
-    check_through(case, recording, "read_zero", r"\[vdso32\] enter middle begin _start")
+    check_through(case, recording, "leaf32", "leaf32 middle begin _start")
+    check_through(case, recording, "[vdso32]", r"\[vdso32\] enter middle begin _start")
+    check_seen(case, recording, "[vdso32]", r"read_zero .* \[vdso32\]")

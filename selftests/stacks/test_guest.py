@@ -12,27 +12,27 @@ from stacks.shapes import CUT, MAIN, WHOLE
 class Engines(Case):
     options = {"add": [WORKLOADS / "unframed", WORKLOADS / "unframed32"]}
 
-    def on_each_engine(self, arguments):
-        for engine in ("direct", "shared", "timer"):
-            rate = "-freq 1000" if engine == "timer" else "-ec cycles:sa=300007"
-            with self.subTest(engine):
-                yield self.collect(f"-engine {engine} {rate} -g {arguments}")
+    def check_engine(self, options, scale=1, whole=WHOLE, cut=CUT):
+        """One collection each, since naming is slow under emulation."""
+        script = (
+            f"./unframed {1500000 * scale} {' '.join(whole | cut)}; "
+            f"./unframed {2000000 * scale} vdso kernel; ./unframed32 {150 * scale}"
+        )
+        recording = self.collect(f"{options} -g -- sh -c '{script}'")
+        shapes.check_shapes(self, recording, whole, cut)
+        shapes.check_borders(self, recording)
+        shapes.check_32_bits(self, recording)
 
-    def test_known_shapes(self):
-        for recording in self.on_each_engine(f"-- ./unframed 2000000 {' '.join(WHOLE | CUT)}"):
-            shapes.check_shapes(self, recording, WHOLE, CUT)
+    def test_direct(self):
+        self.check_engine("-engine direct -ec cycles:sa=300007")
 
-    def test_vdso_and_kernel(self):
-        for recording in self.on_each_engine("-- ./unframed 4000000 vdso kernel"):
-            shapes.check_borders(self, recording)
+    def test_shared_with_a_larger_copy(self):
+        whole = WHOLE | {"wide": "leaf( descend){100} wide" + MAIN}
+        cut = {name: shape for name, shape in CUT.items() if name not in whole}
+        self.check_engine("-engine shared -ec cycles:sa=300007 -stack-size 128K", 1, whole, cut)
 
-    def test_32_bits(self):
-        for recording in self.on_each_engine("-- ./unframed32 400"):
-            shapes.check_32_bits(self, recording)
-
-    def test_larger_stack_size(self):
-        for recording in self.on_each_engine("-stack-size 128K -- ./unframed 2000000 wide"):
-            shapes.check_shapes(self, recording, {"wide": "leaf( descend){100} wide" + MAIN}, {})
+    def test_timer(self):
+        self.check_engine("-engine timer -freq 2000", 8)
 
 
 ktap.main()

@@ -32,7 +32,9 @@ class Dwarf(Case):
         self.assertEqual(recording.summary["stacks"], "dwarf")
 
     def test_vdso_and_kernel(self):
-        shapes.check_borders(self, self.collect("-g", "--", UNFRAMED, "200000000", "vdso", "kernel"))
+        shapes.check_borders(
+            self, self.collect("-g", "--", UNFRAMED, "200000000", "vdso", "kernel")
+        )
 
     def test_32_bits(self):
         shapes.check_32_bits(self, self.collect("-g", "--", UNFRAMED + "32", "30000"))
@@ -110,7 +112,9 @@ class Runtimes(Case):
         self.assert_mostly(recording, "py::b:", r"py::b:.* py::c:.* py::<module>:.* _start$")
 
     def test_node(self):
-        program = "(function outer() { (function inner() { for (let i = 0; i < 3e8; i++); })(); })()"
+        program = (
+            "(function outer() { (function inner() { for (let i = 0; i < 3e8; i++); })(); })()"
+        )
         recording = self.collect("-g", "-jit", "--", runtimes.node(), "-e", program)
         self.assert_mostly(recording, "inner", r"inner.*outer.* node::Start.* _start$")
 
@@ -123,7 +127,15 @@ class Runtimes(Case):
     def test_go_with_and_without_its_tables(self):
         environment = {"GOCACHE": str(self.folder / "cache"), "HOME": str(self.folder)}
         for flags in ("", "-s -w"):
-            build = (GO, "build", "-ldflags", flags, "-o", "spin", ROOT / "selftests/stacks/spin.go")
+            build = (
+                GO,
+                "build",
+                "-ldflags",
+                flags,
+                "-o",
+                "spin",
+                ROOT / "selftests/stacks/spin.go",
+            )
             self.assertEqual(self.spawn(*build, env=environment).wait(), 0)
             recording = self.collect("-g", "--", "./spin")
             pattern = r"main.leaf main.middle main.main runtime.main runtime.goexit\S*$"

@@ -163,6 +163,16 @@ FIXTURE(steps) {
 	struct stepper s;
 };
 
+FIXTURE_VARIANT(steps) {
+	const char *program;
+};
+
+FIXTURE_VARIANT_ADD(steps, lazily_bound) { "unframed" };
+FIXTURE_VARIANT_ADD(steps, stubs_without_rules) { "unframed-lld" };
+FIXTURE_VARIANT_ADD(steps, without_an_index) { "unframed-static" };
+FIXTURE_VARIANT_ADD(steps, compressed_debug_frame) { "unframed-debug-frame" };
+FIXTURE_VARIANT_ADD(steps, of_32_bits) { "unframed32" };
+
 FIXTURE_SETUP(steps)
 {
 	struct stepper *stepper = &self->s;
@@ -186,21 +196,14 @@ FIXTURE_TEARDOWN(steps)
 	close(self->s.sink);
 }
 
-#define STEPS(test, name, ...)								\
-	TEST_F_TIMEOUT(steps, test, 300)						\
-	{										\
-		step_through(&self->s, name, (char *[]){ name, "2", __VA_ARGS__, NULL });	\
-		EXPECT_GT(self->s.steps, 10000);					\
-		EXPECT_EQ(self->s.wrong, 0);						\
-		EXPECT_EQ(self->s.cut, 0);						\
-	}
+TEST_F_TIMEOUT(steps, never_astray, 300)
+{
+	char *argv[] = { "", "2", "calls", "signalled", "vdso", "forked", "assembly", NULL };
 
-#define SHAPES "calls", "signalled", "vdso", "forked", "assembly"
-
-STEPS(lazily_bound, "unframed", SHAPES)
-STEPS(without_an_index, "unframed-static", SHAPES)
-STEPS(stubs_without_rules, "unframed-lld", SHAPES)
-STEPS(compressed_debug_frame, "unframed-debug-frame", SHAPES)
-STEPS(of_32_bits, "unframed32", NULL)
+	step_through(&self->s, variant->program, argv);
+	EXPECT_GT(self->s.steps, 10000);
+	EXPECT_EQ(self->s.wrong, 0);
+	EXPECT_EQ(self->s.cut, 0);
+}
 
 TEST_HARNESS_MAIN

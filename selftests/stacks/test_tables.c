@@ -104,8 +104,9 @@ static void compare_file(const char *path, unsigned int stride, struct tally *ta
 	theirs = dwarf_getcfi_elf(image.elf);
 	for (size_t i = 0; i < table->segments.count; i++) {
 		const GElf_Phdr *segment = &table->segments.items[i];
+		uint64_t size = segment->p_flags & PF_X ? segment->p_filesz : 0;
 
-		for (uint64_t at = 0; segment->p_flags & PF_X && at < segment->p_filesz; at += stride) {
+		for (uint64_t at = 0; at < size; at += stride) {
 			uint64_t address = segment->p_vaddr + at;
 
 			tally->covered += !!unwind_table_find(table, address, &function);
@@ -217,16 +218,17 @@ TEST_F_TIMEOUT(file, damage_is_survived, 300)
 		{ cfi->address, cfi->data.d_size },
 		{ 0x1000, 0xa00 },
 	};
-	unsigned int rounds = getenv("ROUNDS") ? strtoul(getenv("ROUNDS"), NULL, 0) : 1500;
+	const unsigned int rounds = 3000;
 	unsigned int found = 0;
 
 	for (unsigned int round = 0; round < rounds; round++) {
 		ASSERT_GT(pwrite(self->fd, self->bytes, self->size, 0), 0);
 		for (int count = 1 + rand_r(&self->seed) % 40; count; count--) {
-			const uint64_t *part = parts[(round + count % 2 * round / 7) % ARRAY_SIZE(parts)];
+			size_t part = (round + count % 2 * round / 7) % ARRAY_SIZE(parts);
+			uint64_t at = parts[part][0] + rand_r(&self->seed) % parts[part][1];
 			uint8_t byte = rand_r(&self->seed) % 4 ? rand_r(&self->seed) : 0xff;
 
-			ASSERT_GT(pwrite(self->fd, &byte, 1, part[0] + rand_r(&self->seed) % part[1]), 0);
+			ASSERT_GT(pwrite(self->fd, &byte, 1, (off_t)at), 0);
 		}
 		if (round % 10 == 9)
 			ASSERT_EQ(ftruncate(self->fd, rand_r(&self->seed) % self->size), 0);
@@ -275,9 +277,10 @@ TEST_F(file, huge_register_numbers_take_no_memory)
 TEST(expressions)
 {
 	/* OpenSSL's: the word at %rsp + 8 + 8 * %r9, plus 8. */
-	const uint8_t indexed[] = { DW_OP_breg7, 8, DW_OP_breg9, 0, DW_OP_lit8, DW_OP_mul, DW_OP_plus,
-				    DW_OP_deref, DW_OP_plus_uconst, 8 };
-	const uint8_t aligned[] = { DW_OP_const1s, 0xe0, DW_OP_and, DW_OP_const2u, 1, 1, DW_OP_minus };
+	const uint8_t indexed[] = { DW_OP_breg7, 8, DW_OP_breg9, 0, DW_OP_lit8, DW_OP_mul,
+				    DW_OP_plus, DW_OP_deref, DW_OP_plus_uconst, 8 };
+	const uint8_t aligned[] = { DW_OP_const1s, 0xe0, DW_OP_and, DW_OP_const2u, 1, 1,
+				    DW_OP_minus };
 	const uint8_t endless[] = { DW_OP_lit0, DW_OP_skip, 0xfd, 0xff };
 	unsigned int seed = 1, valid = 0;
 	struct sep_user_stack *copy = random_stack(&seed);

@@ -97,7 +97,9 @@ class Targets:
     def test_32_bit_process(self):
         pid = self.own("./fragile exec ./unframed32 0")
         self.wait_for_name(pid, "unframed32")
-        self.assertIn(["leaf", "middle", "begin", "_start"], self.watch_unharmed(pid).stacks_of("leaf"))
+        self.assertIn(
+            ["leaf32", "middle", "begin", "_start"], self.watch_unharmed(pid).stacks_of("leaf32")
+        )
 
     def test_process_that_churns_through_threads(self):
         pid = self.own(f"./fragile churn {self.threads}")
@@ -160,7 +162,7 @@ class Targets:
         self.attach(f"-target-pid {self.family()}")
         self.sh("touch go.log")
         recording = self.result()
-        self.assertEqual(recording.summary["end"], "target")
+        self.assertEqual(recording.summary["end_cause"], "target")
         self.assert_is_family(recording)
         self.assertNotIn("seventy", recording.functions)
 
@@ -175,7 +177,9 @@ class Targets:
         worker = int(found.split("/")[2]) if found else child
         collector = self.attach(f"-target-pid {pid}")
         self.wait_for_work(worker, 10)
-        self.assertEqual({row["pid"] for row in self.detach(collector).samples_in("seventy")}, {worker})
+        self.assertEqual(
+            {row["pid"] for row in self.detach(collector).samples_in("seventy")}, {worker}
+        )
 
     def test_ends_when_its_target_is_killed(self):
         pid = self.own("./split 600s")
@@ -183,7 +187,7 @@ class Targets:
         self.wait_for_work(pid, 10)
         self.sh(f"kill -KILL {pid}")
         recording = self.result()
-        self.assertEqual(recording.summary["end"], "target")
+        self.assertEqual(recording.summary["end_cause"], "target")
         self.assertIn("seventy", recording.functions)
 
     def test_cgroup(self):

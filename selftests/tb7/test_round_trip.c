@@ -96,7 +96,7 @@ static void take_sample(struct model *model, unsigned int index, unsigned int th
 	struct made_sample made = { .pid = id_of(index, 0), .tid = id_of(index, thread) };
 	uint64_t frames[2 * MAX_DEPTH], elapsed;
 	json_t *stack = json_array();
-	bool astray = false;
+	bool astray = false, cut;
 
 	made.ip = some_address(model, kernel);
 	made.cpu = pick(model, NR_SAMPLED);
@@ -117,6 +117,8 @@ static void take_sample(struct model *model, unsigned int index, unsigned int th
 			json_array_append(stack, place);
 		json_decref(place);
 	}
+	/* These files do not exist, so no user stack is known to reach its outermost frame. */
+	cut = made.flags || !kernel || made.nr_user;
 	add_sample(&model->recording, made);
 	elapsed = model->recording.now - model->recording.start;
 	json_array_append_new(model->expected,
@@ -125,7 +127,7 @@ static void take_sample(struct model *model, unsigned int index, unsigned int th
 					"cpu", made.cpu, "pid", made.pid, "tid", made.tid,
 					"comm", process->names[thread],
 					"event", made.event ? "instructions" : "cycles",
-					"cut", made.flags || astray, "stack", stack));
+					"cut", cut, "stack", stack));
 }
 
 static void end_thread(struct model *model, unsigned int index, unsigned int thread)

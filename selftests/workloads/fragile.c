@@ -21,12 +21,12 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#define FRAME static __attribute__((noipa))
+#define noinline __attribute__((noinline))
 
 static char own_stack[1 << 16];
 static unsigned long stopped, signalled;
 
-FRAME void spin(unsigned long turns)
+static noinline void spin(unsigned long turns)
 {
 	while (turns--)
 		__asm__ volatile("");
@@ -36,14 +36,14 @@ static void fill_address_space(void)
 {
 	setrlimit(RLIMIT_AS, &(struct rlimit){ 64 << 20, 64 << 20 });
 	for (size_t size = 32 << 20; size >= 4096; size /= 2) {
-		while (mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED)
+		while (mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0) != MAP_FAILED)
 			;
 	}
 }
 
 /* Ends the process unless the signal is its timer's, and it runs on its own stack. */
-FRAME void tick(int number __attribute__((unused)), siginfo_t *info,
-		void *context __attribute__((unused)))
+static noinline void tick(int number __attribute__((unused)), siginfo_t *info,
+			  void *context __attribute__((unused)))
 {
 	size_t depth = (size_t)((char *)__builtin_frame_address(0) - own_stack);
 
@@ -63,7 +63,7 @@ static void profile_self(sigset_t *blocked)
 	sigprocmask(SIG_SETMASK, blocked, NULL);
 }
 
-FRAME void *work(void *result)
+static noinline void *work(void *result)
 {
 	struct rusage usage;
 	sigset_t pending;

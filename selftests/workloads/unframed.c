@@ -18,8 +18,13 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#define FRAME		static __attribute__((noipa))
-#define USE(value)	__asm__ volatile("" : : "r" (value) : "memory")
+#define noinline __attribute__((noinline))
+
+/* Keeps @value from being optimized away, and the call before it from becoming a jump. */
+static inline __attribute__((always_inline)) void use(unsigned long value)
+{
+	__asm__ volatile("" : : "r" (value) : "memory");
+}
 
 static unsigned long turns;
 static sigjmp_buf recovery;
@@ -58,57 +63,57 @@ __asm__(".text\n"
 	"	ret\n"
 	"template_end:\n");
 
-FRAME void leaf(void)
+static noinline void leaf(void)
 {
 	for (unsigned long turn = 0; turn < turns; turn++)
-		USE(turn);
+		use(turn);
 }
 
-FRAME int compare(const void *a, const void *b)
+static noinline int compare(const void *a, const void *b)
 {
 	leaf();
 	return *(const int *)a - *(const int *)b;
 }
 
 /* Its caller's frame can only be found by an expression. */
-FRAME void realigned(size_t size)
+static noinline void realigned(size_t size)
 {
 	int pair[2] __attribute__((aligned(128))) = { 2, 1 };
 
-	USE(alloca(size));
+	use((unsigned long)alloca(size));
 	qsort(pair, 2, sizeof(pair[0]), compare);
-	USE(pair);
+	use((unsigned long)pair);
 }
 
-FRAME void calls(void)
+static noinline void calls(void)
 {
 	realigned(turns % 64 + 100);
-	USE(0);
+	use(0);
 }
 
-FRAME void handler(int number)
+static noinline void handler(int number)
 {
 	leaf();
 	if (number == SIGILL)
 		siglongjmp(recovery, 1);
 }
 
-FRAME void signalled(void)
+static noinline void signalled(void)
 {
 	signal(SIGUSR1, handler);
 	raise(SIGUSR1);
-	USE(0);
+	use(0);
 }
 
-FRAME void trapped(void)
+static noinline void trapped(void)
 {
 	signal(SIGILL, handler);
 	if (!sigsetjmp(recovery, 1))
 		faulty();
-	USE(0);
+	use(0);
 }
 
-FRAME void alternate(void)
+static noinline void alternate(void)
 {
 	struct sigaction action = { .sa_handler = handler, .sa_flags = SA_ONSTACK };
 
@@ -118,7 +123,7 @@ FRAME void alternate(void)
 		faulty();
 }
 
-FRAME void coroutine(void)
+static noinline void coroutine(void)
 {
 	ucontext_t here, there;
 
@@ -129,7 +134,7 @@ FRAME void coroutine(void)
 	swapcontext(&here, &there);
 }
 
-FRAME void vdso(void)
+static noinline void vdso(void)
 {
 	struct timespec now;
 
@@ -137,22 +142,22 @@ FRAME void vdso(void)
 		clock_gettime(CLOCK_MONOTONIC, &now);
 }
 
-FRAME void kernel(void)
+static noinline void kernel(void)
 {
 	int zero = open("/dev/zero", O_RDONLY);
 
 	for (unsigned long turn = 0; turn <= turns / 10000; turn++)
-		USE(read(zero, other_stack, sizeof(other_stack)));
+		use(read(zero, other_stack, sizeof(other_stack)));
 }
 
-FRAME void *work(void *result)
+static noinline void *work(void *result)
 {
 	leaf();
-	USE(0);
+	use(0);
 	return result;
 }
 
-FRAME void threaded(void)
+static noinline void threaded(void)
 {
 	pthread_t thread;
 
@@ -160,40 +165,49 @@ FRAME void threaded(void)
 	pthread_join(thread, NULL);
 }
 
-FRAME void forked(void)
+static noinline void forked(void)
 {
 	if (!vfork())	/* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
 		_exit(0);
 	wait(NULL);
 }
 
-FRAME void assembly(void)
+static noinline void assembly(void)
 {
 	bare(leaf);
-	USE(0);
+	use(0);
 }
 
-FRAME void generated(void)
+static noinline void generated(void)
 {
 	void *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	memcpy(code, template, (size_t)(template_end - template));
 	((void (*)(void (*)(void)))code)(leaf);
-	USE(0);
+	use(0);
 }
 
-FRAME void descend(unsigned int depth, size_t size)
+static noinline void foreign(void)
 {
-	USE(memset(alloca(size), 'x', size));
+	int fd = open("foreign.code", O_RDWR | O_CREAT | O_TRUNC, 0600);
+
+	use(write(fd, template, (size_t)(template_end - template)));
+	((void (*)(void (*)(void)))mmap(NULL, 4096, PROT_EXEC, MAP_PRIVATE, fd, 0))(leaf);
+	use(0);
+}
+
+static noinline void descend(unsigned int depth, size_t size)
+{
+	use((unsigned long)memset(alloca(size), 'x', size));
 	if (depth > 1)
 		descend(depth - 1, size);
 	else
 		leaf();
-	USE(0);
+	use(0);
 }
 
-#define DESCENT(name, depth, size) FRAME void name(void) { descend(depth, size); USE(0); }
+#define DESCENT(name, depth, size) static noinline void name(void) { descend(depth, size); use(0); }
 
 DESCENT(tall, 900, 1)		/* within every limit */
 DESCENT(deep, 1100, 1)		/* too many frames */
@@ -209,7 +223,7 @@ int main(int argc, char **argv)
 	} shapes[] = {
 		SHAPE(calls), SHAPE(signalled), SHAPE(trapped), SHAPE(alternate), SHAPE(coroutine),
 		SHAPE(vdso), SHAPE(kernel), SHAPE(threaded), SHAPE(forked), SHAPE(assembly),
-		SHAPE(generated), SHAPE(tall), SHAPE(deep), SHAPE(wide),
+		SHAPE(generated), SHAPE(foreign), SHAPE(tall), SHAPE(deep), SHAPE(wide), {}
 	};
 
 	if (argc < 3)
@@ -219,7 +233,7 @@ int main(int argc, char **argv)
 		size_t at = 0;
 
 		while (strcmp(shapes[at].name, argv[i]) != 0) {
-			if (++at == sizeof(shapes) / sizeof(shapes[0]))
+			if (!shapes[++at].name)
 				return 2;
 		}
 		shapes[at].run();

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * unframed32 ROUNDS: a 32-bit program without frame pointers or a C library.
- * In each round middle() spins in leaf(), and reads /dev/zero through the vdso.
+ * In each round middle() spins in leaf32(), and reads /dev/zero through the vdso.
  * With 0 it goes on for ever.
  */
-#define FRAME __attribute__((noipa))
+#define noinline __attribute__((noinline))
 
 enum { SYSCALL_EXIT = 1, SYSCALL_READ = 3, SYSCALL_OPEN = 5, AUXV_SYSINFO = 32 };
 
@@ -23,27 +23,27 @@ __asm__(".text\n"
 	"	hlt\n"
 	".size _start, . - _start\n");
 
-static FRAME long enter(long number, long a, long b, long c)
+static noinline long enter(long number, long a, long b, long c)
 {
 	__asm__ volatile("call *%4" : "+a" (number) : "b" (a), "c" (b), "d" (c), "m" (gate)
 			 : "memory");
 	return number;
 }
 
-static FRAME void leaf(void)
+static noinline void leaf32(void)
 {
 	for (int turn = 0; turn < 20000; turn++)
 		__asm__ volatile("");
 }
 
-static FRAME void middle(long zero)
+static noinline void middle(long zero)
 {
-	leaf();
+	leaf32();
 	enter(SYSCALL_READ, zero, (long)buffer, sizeof(buffer));
 	__asm__ volatile("");
 }
 
-FRAME void begin(char **arguments)
+noinline void begin(char **arguments)
 {
 	unsigned long rounds = 0;
 	char **word = arguments;

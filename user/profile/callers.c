@@ -69,9 +69,9 @@ void callers_locate(struct callers *callers, struct process *process,
 		row->flags |= TB7_SAMPLE_CUT;
 	for (size_t i = unwinder->places.count; i-- > first;) {
 		struct stack_place place = unwinder->places.items[i];
+		uint32_t location = locate_user(callers->locator, process, place.address);
 
-		frame = frame_row(callers, frame, locate_user(callers->locator, process, place.address),
-				  place.exact ? TB7_FRAME_EXACT : 0);
+		frame = frame_row(callers, frame, location, place.exact ? TB7_FRAME_EXACT : 0);
 	}
 	for (size_t i = sample->nr_kernel; i--;)
 		frame = frame_row(callers, frame,

@@ -19,6 +19,7 @@ struct cfi {
 	unsigned int word;	/* the size of an address */
 	bool is_eh_frame;
 	uint64_t base;
+
 	ARRAY(struct cfi_entry) index;
 };
 

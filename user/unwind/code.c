@@ -20,7 +20,8 @@ static const uint8_t *fetch(struct code *code, uint64_t address, size_t size)
 
 	if (at >= code->segment->p_filesz)
 		return NULL;
-	if (address < code->window_start || address - code->window_start + size > code->window_size) {
+	if (address < code->window_start ||
+	    address - code->window_start + size > code->window_size) {
 		memset(code->window, 0, sizeof(code->window));
 		code->window_size = 0;
 		if (pread(code->fd, code->window,

@@ -17,10 +17,11 @@ struct evaluator {
 
 static void push(struct evaluator *evaluator, uint64_t value)
 {
+	value = sign_extend(value, 8 * evaluator->frame->word);
 	if (evaluator->depth == MAX_DEPTH)
 		evaluator->cursor.failed = true;
 	else
-		evaluator->stack[evaluator->depth++] = sign_extend(value, 8 * evaluator->frame->word);
+		evaluator->stack[evaluator->depth++] = value;
 }
 
 static uint64_t pop(struct evaluator *evaluator)

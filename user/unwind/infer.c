@@ -34,10 +34,10 @@ struct search {
 	unsigned int nr_branches;
 };
 
-static struct term plus(struct term term, int64_t offset)
+static struct term plus(struct term sum, int64_t offset)
 {
-	return term.kind == TERM_SUM ? (struct term){ TERM_SUM, term.base, term.offset + offset } :
-				       (struct term){};
+	return sum.kind == TERM_SUM ? (struct term){ TERM_SUM, sum.base, sum.offset + offset } :
+				      (struct term){};
 }
 
 static struct term load(const struct path *path, struct term address)

@@ -118,7 +118,8 @@ static void change_cfa(struct machine *machine, uint8_t opcode, int32_t *offset)
 		return;
 	}
 	if (opcode != DW_CFA_def_cfa_offset && opcode != DW_CFA_def_cfa_offset_sf)
-		*cfa = (struct recipe){ .kind = RECIPE_IN_REGISTER, .base = read_register(machine) };
+		*cfa = (struct recipe){ .kind = RECIPE_IN_REGISTER,
+					.base = read_register(machine) };
 	if (opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_offset)
 		*offset = narrowed(machine, cursor_uleb(&machine->cursor));
 	else if (opcode != DW_CFA_def_cfa_register)
@@ -152,7 +153,8 @@ static bool run(struct machine *machine, uint64_t address)
 							     machine->function->encoding);
 			break;
 		case DW_CFA_advance_loc1 ... DW_CFA_advance_loc4:
-			advance(machine, cursor_unsigned(cursor, 1U << (opcode - DW_CFA_advance_loc1)));
+			advance(machine,
+				cursor_unsigned(cursor, 1U << (opcode - DW_CFA_advance_loc1)));
 			break;
 		case DW_CFA_advance_loc ... DW_CFA_advance_loc + OPERAND_BITS:
 			advance(machine, opcode & OPERAND_BITS);

@@ -38,7 +38,7 @@ enum rule_kind {
 #define RULE_SYSCALL	(1U << 3)	/* a system call returns here */
 #define RULE_PYTHON	(1U << 4)	/* in CPython's evaluator, which its trampolines call */
 #define RULE_INDIRECT	(1U << 5)	/* a call through a pointer returns here */
-#define RULE_RESUMES	(1U << 6)	/* V8 returns here, to a function's start, after it deoptimizes */
+#define RULE_RESUMES	(1U << 6)	/* V8 returns to this function's start */
 
 struct unwind_rule {
 	uint8_t kind, flags;
@@ -52,8 +52,10 @@ struct unwind_rule {
 /* The enum sep_register for one of DWARF's numbers, or SEP_NR_REGS. */
 static inline unsigned int register_of_dwarf(uint64_t number, unsigned int word)
 {
-	static const uint8_t narrow[] = { SEP_REG_AX, SEP_REG_CX, SEP_REG_DX, SEP_REG_BX, SEP_REG_SP,
-					  SEP_REG_BP, SEP_REG_SI, SEP_REG_DI, SEP_REG_IP };
+	static const uint8_t narrow[] = {
+		SEP_REG_AX, SEP_REG_CX, SEP_REG_DX, SEP_REG_BX, SEP_REG_SP, SEP_REG_BP, SEP_REG_SI,
+		SEP_REG_DI, SEP_REG_IP
+	};
 
 	if (word == 4)
 		return number < sizeof(narrow) ? narrow[number] : SEP_NR_REGS;

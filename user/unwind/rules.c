@@ -83,29 +83,41 @@ static bool is_unchanged(const struct mapped_file *file, int fd)
 	return file->kind == TB7_MODULE_VDSO || !memcmp(&stamp, &file->stamp, sizeof(stamp));
 }
 
-static const struct unwind_table *table_of(struct rules *rules, const struct mapping *mapping,
-					   int fd)
+static struct rule_module open_module(const struct mapped_file *file, int fd)
 {
-	struct unwind_table *table = NULL;
+	struct rule_module module = { .opened = fd >= 0 };
+	char magic[SELFMAG];
 	struct image image;
 
-	if (mapping->module < rules->modules.count && rules->modules.items[mapping->module].opened)
-		return rules->modules.items[mapping->module].table;
-	if (fd >= 0 && image_open(&image, fd)) {
-		table = unwind_table_open(image.elf);
+	if (pread(fd, magic, sizeof(magic), 0) != sizeof(magic))
+		return module;
+	module.foreign = memcmp(magic, ELFMAG, SELFMAG) != 0;
+	if (image_open(&image, fd)) {
+		module.table = unwind_table_open(image.elf);
 		image_close(&image);
 	}
-	if (table && !is_unchanged(mapping->file, fd)) {
-		unwind_table_close(table);
-		table = NULL;
-	}
-	if (table && rules->table_size + table->size > MAX_TABLE_SIZE)
+	if (is_unchanged(file, fd))
+		return module;
+	unwind_table_close(module.table);
+	return (struct rule_module){ .opened = true };
+}
+
+static struct rule_module module_of(struct rules *rules, const struct mapping *mapping, int fd)
+{
+	struct rule_module module;
+	size_t size;
+
+	if (mapping->module < rules->modules.count && rules->modules.items[mapping->module].opened)
+		return rules->modules.items[mapping->module];
+	module = open_module(mapping->file, fd);
+	size = module.table ? module.table->size : 0;
+	if (rules->table_size + size > MAX_TABLE_SIZE)
 		forget_tables(rules);
-	rules->table_size += table ? table->size : 0;
+	rules->table_size += size;
 	while (rules->modules.count <= mapping->module)
 		*array_push(&rules->modules) = (struct rule_module){};
-	rules->modules.items[mapping->module] = (struct rule_module){ table, fd >= 0 };
-	return table;
+	rules->modules.items[mapping->module] = module;
+	return module;
 }
 
 /* A large program has a few thousand different rules, at millions of addresses. */
@@ -128,16 +140,18 @@ const struct unwind_rule *rules_make(struct rules *rules, const struct process *
 	int held = files_held(rules->files, mapping->module), fd;
 	struct unwind_rule rule = unreadable;
 	uint64_t offset = address - mapping->bias;
-	const struct unwind_table *table;
+	struct rule_module module;
 	uint32_t row;
 
 	if (rules->credit < 0)
 		return &unreadable;
 	rules->credit += cpu_time();
 	fd = held >= 0 ? held : reopen(process, mapping);
-	table = table_of(rules, mapping, fd);
-	if (table)
-		derive_rule(table, fd, offset, question, &rule);
+	module = module_of(rules, mapping, fd);
+	if (module.table)
+		derive_rule(module.table, fd, offset, question, &rule);
+	else if (module.foreign)
+		rule.kind = RULE_NONE;
 	if (fd != held)
 		close(fd);
 	rules->credit -= cpu_time();

@@ -10,6 +10,7 @@
 struct rule_module {
 	struct unwind_table *table;
 	bool opened;
+	bool foreign;		/* not ELF, as the code files of some runtimes are not */
 };
 
 struct rules {

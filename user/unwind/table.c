@@ -3,6 +3,7 @@
 
 #define MAX_SEGMENTS		256
 #define MAX_SECTION_SIZE	(64U << 20)
+#define MAX_NAMES_SIZE		(64U << 10)
 
 static const Elf_Data *read_chunk(Elf *elf, uint64_t offset, uint64_t size)
 {
@@ -13,7 +14,8 @@ static const Elf_Data *read_chunk(Elf *elf, uint64_t offset, uint64_t size)
 
 static void keep_data(struct unwind_table *table, struct cfi *cfi, const Elf_Data *data)
 {
-	if (!data || !data->d_buf || !data->d_size || data->d_size > MAX_SECTION_SIZE) {
+	if (!data || !data->d_buf || !data->d_size || data->d_size > MAX_SECTION_SIZE ||
+	    !table->segments.items) {
 		cfi->index.count = 0;
 		return;
 	}
@@ -34,7 +36,7 @@ static Elf_Scn *find_section(Elf *elf, const char *wanted, GElf_Shdr *header)
 
 	/* libelf would inflate a compressed table of names, to any size. */
 	if (elf_getshdrstrndx(elf, &names) || !gelf_getshdr(elf_getscn(elf, names), header) ||
-	    header->sh_size > MAX_SECTION_SIZE / 64 || header->sh_flags & SHF_COMPRESSED)
+	    header->sh_size > MAX_NAMES_SIZE || header->sh_flags & SHF_COMPRESSED)
 		return NULL;
 	while ((section = elf_nextscn(elf, section)) && gelf_getshdr(section, header)) {
 		const char *name = elf_strptr(elf, names, header->sh_name);
@@ -153,11 +155,9 @@ struct unwind_table *unwind_table_open(Elf *elf)
 			index = segment;
 	}
 	table->size = sizeof(*table) + table->segments.capacity * sizeof(segment);
-	if (table->segments.count) {
-		load_eh_frame(table, elf, &index);
-		load_debug_frame(table, elf);
-		recognize(table, elf);
-	}
+	load_eh_frame(table, elf, &index);
+	load_debug_frame(table, elf);
+	recognize(table, elf);
 	return table;
 }
 

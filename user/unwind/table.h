@@ -9,6 +9,7 @@
 
 struct unwind_table {
 	struct cfi sections[2];		/* .eh_frame and .debug_frame */
+
 	ARRAY(GElf_Phdr) segments;	/* that are loaded */
 	uint64_t entry;
 	uint64_t python;		/* the address of CPython's evaluator, or 0 */
