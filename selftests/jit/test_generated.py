@@ -149,7 +149,7 @@ class BadMaps(Case):
     def assert_refused(self, plant, cause):
         recording = self.beside(plant)
         self.assert_named(recording, "", "truth")
-        self.assertIn(cause, recording.notices["jit-file"])
+        self.assertIn(cause, recording.notices["jit_file"])
 
     def test_a_map_that_another_program_writes_is_read(self):
         recording = self.beside(lambda path: path.write_text(f"0x{ARENA:X}\t0x6 truth"))
@@ -232,7 +232,7 @@ class Dumps(Case):
             dump.write(bytes(64))
         recording = self.attach(process)
         self.assert_named(recording, "", "two")
-        self.assertIn("malformed", recording.notices["jit-file"])
+        self.assertIn("malformed", recording.notices["jit_file"])
 
 
 if __name__ == "__main__":

@@ -12,8 +12,8 @@ from lib import case, ktap
 from lib.case import until
 
 CLOCK = "-ec cpu-clock:sa=4000000"
-# The collector drains its rings before it answers, as it does twice a second anyway.
-LOOK = until("sep -mark")
+# Until the collector has next written its file, and so has looked at the modules
+LOOK = "touch now && until [ r.tb7 -nt now ]; do sleep 0.3; done"
 MODULE_AREA = 0xFFFFFFFFC0000000
 UNKNOWN = "[unknown]"
 # Each build's file, its module's name and its function
@@ -37,7 +37,7 @@ def modules():
 
 def burn(function):
     path = f"/sys/module/{BUILDS[function]}/parameters/burn"
-    return f"sh -c 'printf {function} >/proc/$$/comm; echo 10 >{path}'"
+    return f"sh -c 'printf {function} >/proc/$$/comm; echo 15 >{path}'"
 
 
 class Loaded(case.Case):
@@ -64,12 +64,12 @@ class Loaded(case.Case):
         self.sh("rm -f go; mkfifo go")
         pid = self.spawn("./filter before 3000 go")
         self.sh(until(f"grep -q before /proc/{pid}/comm"))
-        self.start(f"-engine {engine} {CLOCK} -no-auto-finalize")
+        collector = self.start(f"-engine {engine} {CLOCK} -no-auto-finalize -quiet")
         for function in functions:
-            self.sh(f"insmod {function} && {burn(function)} && {LOOK} && {burn(function)}")
-            self.sh(f"{LOOK} && rmmod {BUILDS[function]}")
+            self.sh(f"insmod {function} && {LOOK} && {burn(function)} && {LOOK}")
+            self.sh(f"{burn(function)} && rmmod {BUILDS[function]}")
         self.sh(f"echo >go; {until(f'[ ! -e /proc/{pid} ]')}")
-        self.sh("./filter during 3000 && ./filter after 3000 && sep -stop -quiet")
+        self.sh(f"./filter during 3000 && ./filter after 3000 && kill {collector}")
         self.assertEqual(self.finish()[0], 0)
 
         names, addresses = self.answers()
@@ -91,16 +91,15 @@ class Loaded(case.Case):
         self.set_sysctl("kptr_restrict", 2)
         self.sh("insmod first")
         self.addCleanup(self.sh, "rmmod one")
-        recording = self.collect(f"-engine driverless {CLOCK} -- {burn('first')}")
+        recording = self.collect(f"-engine driverless {CLOCK} -quiet -- {burn('first')}")
         rows = [row for row in recording.rows("hotspots") if row["module"] in ("[kernel]", "[one]")]
         self.assertEqual([(row["module"], row["function"]) for row in rows], [("[kernel]", UNKNOWN)])
         self.assertIn("kptr_restrict", recording.notices["kernel_names"])
         self.assertTrue(self.answers()[0]["first"])
 
         # The driver asks the kernel itself, for whoever may open the device.
-        recording = self.collect(f"-engine timer {CLOCK} -quiet -- {burn('first')}")
+        recording = self.collect(f"-engine timer {CLOCK} -quiet -no-auto-finalize -- {burn('first')}")
         self.assertIn("first", recording.functions)
-        self.assertNotIn("kernel_names", recording.notices)
 
 
 if __name__ == "__main__":

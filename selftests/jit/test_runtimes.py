@@ -85,7 +85,6 @@ class Runtimes(case.Case):
                 total[row["comm"]] += 1
                 right[row["comm"]] += row["comm"] in names
                 right["inherited"] += row["comm"] == "in_child" and "forks" in names
-        print("#", right, total)
         self.assertGreater(len(total), 30)
         self.assertGreater(right.pop("inherited"), 0.8 * total["in_child"])
         self.assertGreater(right.total(), 0.8 * total.total())
@@ -93,7 +92,7 @@ class Runtimes(case.Case):
     def test_python_threads_and_fork(self):
         recording = self.record("-jit", "-g", "--", runtimes.python(), "-c", PYTHON)
         self.assert_python_named(recording)
-        self.assertNotIn("script-names", recording.notices)
+        self.assertNotIn("script_names", recording.notices)
 
     def test_python_in_a_container(self):
         argv = case.contained(runtimes.python(), "-c", PYTHON)
@@ -105,7 +104,8 @@ class Runtimes(case.Case):
         self.assertEqual(self.files(), ["r.tb7", "work.js"])
 
     def test_nodes_jitdump_and_its_lines(self):
-        recording = self.record("--", runtimes.node(), "--perf-prof", self.write("work.js", NODE))
+        switches = ("--perf-prof", "--no-sparkplug", "--no-concurrent-recompilation")
+        recording = self.record("--", runtimes.node(), *switches, self.write("work.js", NODE))
         self.assert_mostly(recording, "hot ")
         row = next(row for row in recording.rows("lines") if "hot " in row["function"])
         self.assertEqual((os.path.basename(row["file"]), row["line"]), ("work.js", 3))
@@ -126,7 +126,7 @@ class Runtimes(case.Case):
         self.assertIn("JVM wrote no", self.advice("--", runtimes.java(), "Work"))
 
     def advice(self, *words):
-        return self.record(*words).notices["script-names"]
+        return self.record(*words).notices["script_names"]
 
     def test_missing_names_are_explained(self):
         loop = ("-c", "sum(range(3000000))")

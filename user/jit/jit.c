@@ -150,7 +150,7 @@ static void tell_troubles(struct jit *jit, const struct jit_process *process)
 			continue;
 		text = xasprintf("The %s of pid %u %s.", i == JIT_MAP ? "perf map" : "jitdump",
 				 process->pid, troubles[trouble]);
-		tb7_add(jit->writer, TB7_NOTICES, &(struct tb7_notice){ "jit-file", text });
+		tb7_add(jit->writer, TB7_NOTICES, &(struct tb7_notice){ "jit_file", text });
 		jit->nr_notices++;
 		free(text);
 	}
