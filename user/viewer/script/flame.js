@@ -185,7 +185,7 @@ export class Flame {
     this.mark(this.matches, this.chosen);
     const rests = boxes.flatMap((box) => this.makeRest(box, top, pixels));
     const depth = boxes[boxes.length - 1].depth + (rests.length ? 2 : 1);
-    graph.style.setProperty("--depth", String(depth));
+    byId("flame-window").style.setProperty("--depth", String(depth));
     fill(graph, [...this.elements.values(), ...rests]);
     byId("pointed").textContent = top.amount ? FLAME_HINT : "No samples";
     inputById("unzoom").disabled = top === this.root;
