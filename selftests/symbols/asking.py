@@ -36,12 +36,16 @@ class Answer(NamedTuple):
 
 
 def tool(*command: str | Path, source: str | None = None, **more: Any) -> str:
-    done = subprocess.run(command, input=source, capture_output=True, text=True, check=False, **more)
+    done = subprocess.run(
+        command, input=source, capture_output=True, text=True, check=False, **more
+    )
     assert done.returncode == 0, (command, done.stderr)
     return str(done.stdout)
 
 
-def build(path: Path, source: str, *options: str | Path, suffix: str = ".c", cc: str = "gcc") -> Path:
+def build(
+    path: Path, source: str, *options: str | Path, suffix: str = ".c", cc: str = "gcc"
+) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     text = Path(f"{path}{suffix}")
     text.write_text(source)

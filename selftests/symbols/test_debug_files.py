@@ -205,7 +205,9 @@ class Debuginfod(Case):
             self.environment |= {"DEBUGINFOD_URLS": urls, "LD_DEBUG": "files"}
             file = self.directory / "r.tb7"
             file.write_bytes(self.question)
-            said = tool("sh", "-c", '"$0" -finalize "$1" 2>&1', ktap.SEP, file, env=self.environment)
+            said = tool(
+                "sh", "-c", '"$0" -finalize "$1" 2>&1', ktap.SEP, file, env=self.environment
+            )
             self.assertEqual("libdebuginfod" in said, loaded)
 
     def test_a_silent_server_is_asked_once(self) -> None:

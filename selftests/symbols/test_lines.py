@@ -93,8 +93,10 @@ class Case(unittest.TestCase):
         self.directory = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
     def check_damage(self, path: Path, pattern: str, addresses: list[int], copies: int) -> None:
-        """Damages the sections that match. The symbols must stand, whatever becomes of the lines."""
-        listing = re.findall(rf"\] (?:{pattern}) +\w+ +\w+ (\w+) (\w+)", tool("readelf", "-SW", path))
+        """Damages the sections that match. The symbols must stand."""
+        listing = re.findall(
+            rf"\] (?:{pattern}) +\w+ +\w+ (\w+) (\w+)", tool("readelf", "-SW", path)
+        )
         spans = [(int(at, 16), int(size, 16)) for at, size in listing]
         module, sound, generator = asking.module_of(path), path.read_bytes(), random.Random(3)
         modules = [module]
@@ -102,7 +104,9 @@ class Case(unittest.TestCase):
             data = bytearray(sound)
             for _ in range(generator.randint(1, 12)):
                 at, size = generator.choice(spans)
-                data[at + int(size * generator.random() ** 3)] = generator.choice(b"\0\1\x7f\x80\xff")
+                data[at + int(size * generator.random() ** 3)] = generator.choice(
+                    b"\0\1\x7f\x80\xff"
+                )
             copy = self.directory / f"damaged{number}"
             copy.write_bytes(data)
             modules.append(module | {"path": bytes(copy)})
@@ -192,7 +196,11 @@ class Dwarf(Case):
 class Go(Case):
     def build(self, name: str, *options: str) -> Path:
         (self.directory / "main.go").write_text(GO_PROGRAM)
-        environment = {"GOCACHE": str(CACHE / "go"), "CGO_ENABLED": "0", "HOME": str(self.directory)}
+        environment = {
+            "GOCACHE": str(CACHE / "go"),
+            "CGO_ENABLED": "0",
+            "HOME": str(self.directory),
+        }
         tool(GO, "build", "-o", name, *options, "main.go", cwd=self.directory, env=environment)
         return self.directory / name
 
@@ -200,9 +208,15 @@ class Go(Case):
         full = self.build("full", "-ldflags=-compressdwarf=false", *options)
         bare = self.directory / "bare"
         tool("strip", "-o", bare, full)
-        spans = {name: span for name, span in functions(full).items() if name.startswith(("main.", "runtime."))}
+        spans = {
+            name: span
+            for name, span in functions(full).items()
+            if name.startswith(("main.", "runtime."))
+        }
         every = [(at, name) for name, span in spans.items() for at in span]
-        wanted = [(at, "main.spin") for at in spans["main.spin"]] + random.Random(5).sample(every, 500)
+        wanted = [(at, "main.spin") for at in spans["main.spin"]] + random.Random(5).sample(
+            every, 500
+        )
         addresses = [at for at, _ in wanted]
         named = ask(bare, addresses)
         self.assertEqual(named.results, {1: asking.LINES})

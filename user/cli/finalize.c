@@ -14,19 +14,9 @@
 #include "collect/say.h"
 #include "profile/finalize.h"
 #include "profile/lacking.h"
+#include "symbols/catalog.h"
 
 #define MAX_LISTED 10
-
-static int check_dirs(const char *const *dirs, struct error *err)
-{
-	for (; dirs && *dirs; dirs++) {
-		if (access(*dirs, R_OK))
-			return error_set(err, STATUS_USAGE,
-					 "cannot search %s: %s. Give -search-dir a folder that has binaries or debug files.",
-					 quoted(*dirs), strerror(errno));
-	}
-	return 0;
-}
 
 /* The name that -out was given will do. */
 static char *find_file(const struct options *options)
@@ -117,7 +107,7 @@ int command_finalize(const struct options *options, struct error *err)
 	char *path;
 	int fd, result = -1;
 
-	if (check_dirs(dirs, err))
+	if (catalog_check(dirs, err))
 		return -1;
 	path = find_file(options);
 	if (!path)

@@ -36,25 +36,30 @@ static bool is_from_a_package(const char *path)
 	return false;
 }
 
+static struct lack lack(const char *reason, const char *remedy)
+{
+	return (struct lack){ .reason = reason, .remedy = remedy };
+}
+
 static struct lack explain(const struct tb7_module *module, int result)
 {
 	if (!module->size)
-		return (struct lack){ .reason = "unidentified", .remedy =
-			"The file was gone, changed or closed to sep before it could be looked at, so nothing can name it now. Keep the file, or its container, until the collection ends." };
+		return lack("unidentified",
+			    "The file was gone, changed or closed to sep before it could be looked at, so nothing can name it now. Keep the file, or its container, until the collection ends.");
 	if (result == TB7_NAMING_MISSING)
-		return (struct lack){ .reason = "missing", .remedy =
-			"The build that ran was not found. Run 'sep -finalize FILE' where it is, or add '-search-dir DIR' for a folder with a copy." };
+		return lack("missing",
+			    "The build that ran was not found. Run 'sep -finalize FILE' where it is, or add '-search-dir DIR' for a folder with a copy.");
 	if (result == TB7_NAMING_UNREADABLE)
-		return (struct lack){ .reason = "unreadable", .remedy =
-			"It is not sound ELF, or there was too little time, memory or room for a process to read it. Run 'sep -finalize FILE', with '-search-dir DIR' if there is a sound copy." };
+		return lack("unreadable",
+			    "It is not sound ELF, or there was too little time, memory or room for a process to read it. Run 'sep -finalize FILE', with '-search-dir DIR' if there is a sound copy.");
 	if (module->build_id[0] && is_from_a_package(module->path))
-		return (struct lack){ .reason = "stripped", .remedy =
-			"Install its -dbgsym or -debuginfo package, or set DEBUGINFOD_URLS, and run 'sep -finalize FILE'." };
+		return lack("stripped",
+			    "Install its -dbgsym or -debuginfo package, or set DEBUGINFOD_URLS, and run 'sep -finalize FILE'.");
 	if (module->build_id[0])
-		return (struct lack){ .reason = "stripped", .remedy =
-			"Run 'sep -finalize FILE -search-dir DIR' with a folder that has its debug file or an unstripped copy." };
-	return (struct lack){ .reason = "stripped", .remedy =
-		"It has no build ID, so only the debug file that it links to can name it: 'sep -finalize FILE -search-dir DIR'. Else collect again without stripping it." };
+		return lack("stripped",
+			    "Run 'sep -finalize FILE -search-dir DIR' with a folder that has its debug file or an unstripped copy.");
+	return lack("stripped",
+		    "It has no build ID, so only the debug file that it links to can name it: 'sep -finalize FILE -search-dir DIR'. Else collect again without stripping it.");
 }
 
 struct lack *names_lacking(const struct profile *profile, size_t *count)
@@ -65,14 +70,12 @@ struct lack *names_lacking(const struct profile *profile, size_t *count)
 
 	for (uint32_t i = 0; i < profile->modules.count; i++) {
 		const struct tb7_module *module = &profile->modules.items[i];
-		struct lack lack;
 
 		if (module->kind != TB7_MODULE_FILE || results[i] == NAMING_UNTRIED ||
 		    results[i] >= TB7_NAMING_SYMBOLS)
 			continue;
-		lack = explain(module, results[i]);
-		lack.module = i;
-		*array_push(&lacks) = lack;
+		*array_push(&lacks) = explain(module, results[i]);
+		lacks.items[lacks.count - 1].module = i;
 	}
 	free(results);
 	*count = lacks.count;

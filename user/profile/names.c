@@ -132,8 +132,8 @@ static void take_lookup(struct naming *naming, const struct task *task,
 	begin_rows(naming, task);
 	for (size_t i = 0; i < task->places.count; i++) {
 		const struct place *place = &task->places.items[i];
-		const struct lookup_answer *answer =
-			&lookup->answers[address_rank(request->offsets, request->count, place->offset)];
+		size_t rank = address_rank(request->offsets, request->count, place->offset);
+		const struct lookup_answer *answer = &lookup->answers[rank];
 
 		/* An earlier naming may have had a debug file that is gone now. */
 		if (answer->symbol.name &&
@@ -214,7 +214,8 @@ static struct task *list_tasks(const struct profile *profile, bool retry, size_t
 	int *results = names_results(profile);
 
 	for (uint32_t i = 0; i < profile->modules.count; i++)
-		tasks[i] = (struct task){ &profile->modules.items[i], .row = i, .result = results[i] };
+		tasks[i] = (struct task){
+			.module = &profile->modules.items[i], .row = i, .result = results[i] };
 	free(results);
 	for (uint32_t i = 1; i < profile->locations.count; i++) {
 		const struct profile_location *location = &profile->locations.items[i];

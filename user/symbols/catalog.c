@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "symbols/catalog.h"
 
+#include <errno.h>
 #include <fts.h>
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/text.h"
 #include "symbols/binary.h"
 #include "symbols/image.h"
 
@@ -40,6 +42,17 @@ static void walk(const char *dir)
 			consider(entry->fts_path);
 	}
 	fts_close(tree);
+}
+
+int catalog_check(const char *const *dirs, struct error *err)
+{
+	for (; dirs && *dirs; dirs++) {
+		if (access(*dirs, R_OK))
+			return error_set(err, STATUS_USAGE,
+					 "cannot search %s: %s. Give -search-dir a folder that has binaries or debug files.",
+					 quoted(*dirs), strerror(errno));
+	}
+	return 0;
 }
 
 const struct catalog_entry *catalog_list(const char *const *dirs, size_t *count)

@@ -5,11 +5,15 @@
 
 #include <stddef.h>
 
+#include "base/error.h"
+
 struct catalog_entry {
 	char *path, *build_id;
 };
 
-/* @dirs ends in NULL, or is NULL. The folders are walked once, and the list is kept. */
+/* @dirs ends in NULL, or is NULL. A usage error if one cannot be read. */
+int catalog_check(const char *const *dirs, struct error *err);
+/* The folders are walked once, and the list is kept. */
 const struct catalog_entry *catalog_list(const char *const *dirs, size_t *count);
 
 #endif

@@ -57,7 +57,9 @@ static void demangle_unbounded(void *name)
 static char *demangle_cxx(char *name)
 {
 	static uint64_t reserve_ns = 10 * NSEC_PER_SEC;
-	struct worker worker = { demangle_unbounded, name, -1, 100 * NSEC_PER_MSEC, &reserve_ns, {} };
+	struct worker worker = {
+		demangle_unbounded, name, -1, NSEC_PER_SEC / 10, &reserve_ns, {},
+	};
 	char *text = NULL;
 
 	if (strlen(name) <= MAX_IN_PROCESS)

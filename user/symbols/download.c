@@ -12,10 +12,10 @@
 #define LIBRARY "libdebuginfod.so.1"
 
 static struct {
-	void *(*begin)(void);
 	void (*end)(void *client);
 	void (*set_progress)(void *client, int (*progress)(void *client, long done, long total));
 	int (*find[2])(void *client, const char *build_id, int zero_for_text, char **path);
+	void *(*begin)(void);
 } library;
 
 static struct {

@@ -58,8 +58,8 @@ static void add_extents(const struct image *binary, struct answers *answers)
 		if ((!answer->name || answer->guessed) &&
 		    unwind_table_find(table, answers->query.addresses[i], &function) &&
 		    (!answer->name || answer->start < function.start))
-			replace(answer, &(struct symbol){ function.start, function.size, "",
-							  .owner = "" });
+			replace(answer, &(struct symbol){
+				function.start, function.size, .name = "", .owner = "" });
 	}
 	unwind_table_close(table);
 }

@@ -109,7 +109,7 @@ static uint32_t inline_program(const struct golang *go, const struct function *f
 	return field(function->record, go->layout->function_size + UINT64_C(4) * INLINE_PROGRAM);
 }
 
-/* The name of the function that was inlined, or NULL. @site is a place on the line that calls it. */
+/* The name of the inlined function, or NULL. @site is a place on the line that calls it. */
 static const char *inlined_call(const struct golang *go, const struct function *function,
 				uint32_t index, uint64_t *site)
 {
@@ -238,7 +238,7 @@ void golang_search(const struct golang *go, const struct symbol_query *query)
 		symbol.start = function.start;
 		symbol.size = function.size;
 		symbol.name = bytes_text(go->names, field(function.record, FUNC_NAME));
-		/* A function's range takes in what follows it, which can be C code; its lines do not. */
+		/* Its range takes in what follows it, which can be C code. Its lines do not. */
 		if (symbol.name && value_at(go, field(function.record, FUNC_LINE_PROGRAM),
 					    query->addresses[i] - function.start) != NONE)
 			query->found(query->context, query->addresses[i], &symbol);

@@ -44,8 +44,8 @@ static uint32_t send_text(struct inspection *inspection, const char *text)
 static void send_symbol(void *context, uint64_t address, const struct symbol *symbol)
 {
 	struct inspection *inspection = context;
-	uint32_t index =
-		inspection->indexes[address_rank(inspection->addresses, inspection->count, address)];
+	size_t rank = address_rank(inspection->addresses, inspection->count, address);
+	uint32_t index = inspection->indexes[rank];
 
 	send_finding((struct finding){
 		.kind = FINDING_SYMBOL,
@@ -81,8 +81,11 @@ static void send_result(const struct inspection *inspection, enum tb7_naming_res
 	if (!is_unchanged(&inspection->binary) || !is_unchanged(&inspection->debug) ||
 	    !is_unchanged(&inspection->supplement))
 		_exit(1);
-	send_finding((struct finding){ .kind = FINDING_RESULT, .index = result,
-				       .start = inspection->request->scope->downloads.enabled });
+	send_finding((struct finding){
+		.kind = FINDING_RESULT,
+		.index = result,
+		.start = inspection->request->scope->downloads.enabled,
+	});
 	worker_flush();
 }
 
@@ -91,7 +94,8 @@ static void place_segment(struct inspection *inspection, const GElf_Phdr *segmen
 	const struct lookup_request *request = inspection->request;
 
 	for (size_t i = address_rank(request->offsets, request->count, segment->p_offset);
-	     i < request->count && request->offsets[i] - segment->p_offset < segment->p_filesz; i++) {
+	     i < request->count && request->offsets[i] - segment->p_offset < segment->p_filesz;
+	     i++) {
 		uint64_t address = request->offsets[i] - segment->p_offset + segment->p_vaddr;
 		size_t count = inspection->count;
 
@@ -105,7 +109,7 @@ static void place_segment(struct inspection *inspection, const GElf_Phdr *segmen
 
 static bool next_code_segment(const struct image *image, int *index, GElf_Phdr *segment)
 {
-	while (image->elf && *index < MAX_SEGMENTS && gelf_getphdr(image->elf, (*index)++, segment)) {
+	while (*index < MAX_SEGMENTS && gelf_getphdr(image->elf, (*index)++, segment)) {
 		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
 			return true;
 	}
@@ -154,8 +158,10 @@ static bool place_offsets(struct inspection *inspection)
 	inspection->addresses = xcalloc(count, sizeof(*inspection->addresses));
 	inspection->indexes = xcalloc(count, sizeof(*inspection->indexes));
 	inspection->has_lines = xcalloc(count, sizeof(*inspection->has_lines));
-	if (!binary->elf || !is_laid_out_as_mapped(inspection))
-		return place_by_mapping(inspection, binary->elf ? binary : &inspection->debug.image);
+	if (!binary->elf)
+		return place_by_mapping(inspection, &inspection->debug.image);
+	if (!is_laid_out_as_mapped(inspection))
+		return place_by_mapping(inspection, binary);
 	for (int i = 0; next_code_segment(binary, &i, &segment);)
 		place_segment(inspection, &segment);
 	return true;
@@ -181,7 +187,9 @@ static const struct image *find_files(struct inspection *inspection)
 static void parse_files(struct inspection *inspection, const struct image *dwarf)
 {
 	const struct lookup_request *request = inspection->request;
-	struct line_query lines = { inspection->addresses, inspection->count, send_lines, inspection };
+	struct line_query lines = {
+		inspection->addresses, inspection->count, send_lines, inspection,
+	};
 	struct golang go;
 	struct function_sources sources = {
 		.binary = &inspection->binary.image,

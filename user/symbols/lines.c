@@ -204,8 +204,8 @@ static void read_unit(struct reading *reading, Dwarf_Die *unit)
 	reading->paths = xcalloc(reading->nr_files, sizeof(*reading->paths));
 	reading->calls.count = 0;
 	*array_push(&reading->calls) = (struct call){ .function = "" };
-	line_program_run(&(struct line_program){ bytes_from(reading->line_tables, table),
-						 reading->lowest, take_row, reading });
+	line_program_run(&(struct line_program){
+		bytes_from(reading->line_tables, table), reading->lowest, take_row, reading });
 	walk(reading, unit, 0, false, 0);
 	for (size_t i = 0; i < reading->claimed.count; i++)
 		answer(reading, reading->claimed.items[i]);

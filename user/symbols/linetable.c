@@ -29,7 +29,7 @@ static bool read_header(struct machine *machine)
 	length = bytes_number(&machine->code, offset_size);
 	header = bytes_take(&machine->code, length);
 	machine->quantum = bytes_number(&header, 1);
-	bytes_take(&header, version >= 4 ? 2 : 1);	/* operations for each instruction; is_stmt */
+	bytes_take(&header, version >= 4 ? 2 : 1);	/* operations at once, and is_stmt */
 	machine->line_base = (int)(bytes_number(&header, 1) ^ 0x80) - 0x80;
 	machine->line_range = bytes_number(&header, 1);
 	machine->opcode_base = bytes_number(&header, 1);
@@ -88,7 +88,8 @@ static void run_standard(struct machine *machine, uint64_t opcode)
 		next->file = bytes_leb(code, false);
 		break;
 	case DW_LNS_const_add_pc:
-		next->start += machine->quantum * ((255 - machine->opcode_base) / machine->line_range);
+		next->start += machine->quantum *
+			       ((255 - machine->opcode_base) / machine->line_range);
 		break;
 	case DW_LNS_fixed_advance_pc:
 		next->start += bytes_number(code, 2);

@@ -7,7 +7,9 @@
 
 #define GRANT_NS (2 * NSEC_PER_SEC)
 
-typedef ARRAY(const char *) text_list;
+struct texts {
+	ARRAY(const char *) list;
+};
 
 /* The worker may have died at any byte, or have been misled by the file. */
 static bool next_finding(struct bytes *output, struct finding *finding, const char **text)
@@ -15,7 +17,9 @@ static bool next_finding(struct bytes *output, struct finding *finding, const ch
 	if (output->left < sizeof(*finding))
 		return false;
 	memcpy(finding, bytes_take(output, sizeof(*finding)).at, sizeof(*finding));
-	*text = finding->kind == FINDING_TEXT ? bytes_text(bytes_take(output, finding->size), 0) : "";
+	*text = "";
+	if (finding->kind == FINDING_TEXT)
+		*text = bytes_text(bytes_take(output, finding->size), 0);
 	return *text;
 }
 
@@ -33,20 +37,24 @@ static size_t vouched_size(struct bytes output)
 }
 
 static void take_answer(struct lookup *lookup, const struct lookup_request *request,
-			const struct finding *finding, const text_list *texts)
+			const struct finding *finding, const struct texts *texts)
 {
 	struct lookup_answer *answer;
 
-	if (finding->index >= request->count || finding->name >= texts->count ||
-	    finding->file >= texts->count)
+	if (finding->index >= request->count || finding->name >= texts->list.count ||
+	    finding->file >= texts->list.count)
 		return;
 	answer = &lookup->answers[finding->index];
 	if (finding->kind == FINDING_SYMBOL) {
 		uint64_t offset = request->offsets[finding->index];
 
 		if (finding->start <= offset && offset - finding->start < finding->size)
-			answer->symbol = (struct symbol){ finding->start, finding->size,
-							  texts->items[finding->name], .owner = "" };
+			answer->symbol = (struct symbol){
+				.start = finding->start,
+				.size = finding->size,
+				.name = texts->list.items[finding->name],
+				.owner = "",
+			};
 		return;
 	}
 	if (!answer->nr_lines)
@@ -56,21 +64,24 @@ static void take_answer(struct lookup *lookup, const struct lookup_request *requ
 		return;
 	answer->nr_lines++;
 	*array_push(&lookup->lines) = (struct source_line){
-		texts->items[finding->file], texts->items[finding->name], (uint32_t)finding->size };
+		.file = texts->list.items[finding->file],
+		.function = texts->list.items[finding->name],
+		.number = (uint32_t)finding->size,
+	};
 }
 
 static void take_output(struct lookup *lookup, const struct lookup_request *request,
 			struct bytes output)
 {
 	struct finding finding;
-	text_list texts = {};
+	struct texts texts = {};
 	const char *text;
 
 	output.left = vouched_size(output);
-	*array_push(&texts) = "";
+	*array_push(&texts.list) = "";
 	while (next_finding(&output, &finding, &text)) {
 		if (finding.kind == FINDING_TEXT) {
-			*array_push(&texts) = text;
+			*array_push(&texts.list) = text;
 		} else if (finding.kind != FINDING_RESULT) {
 			take_answer(lookup, request, &finding, &texts);
 		} else if (finding.index <= TB7_NAMING_LINES) {
@@ -78,7 +89,7 @@ static void take_output(struct lookup *lookup, const struct lookup_request *requ
 			request->scope->downloads.enabled &= finding.start != 0;
 		}
 	}
-	free(texts.items);
+	free(texts.list.items);
 }
 
 void lookup_run(struct lookup *lookup, const struct lookup_request *request)

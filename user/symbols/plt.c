@@ -51,6 +51,7 @@ static void read_slots(struct stubs *stubs, Elf_Data *data, const struct symtab 
 
 	for (int i = 0; data && read_relocation(data, i, &relocation); i++) {
 		struct slot slot = { .address = relocation.r_offset };
+		int index = (int)GELF_R_SYM(relocation.r_info);
 		uint64_t type = GELF_R_TYPE(relocation.r_info);
 
 		if (type == (stubs->narrow ? R_386_IRELATIVE : R_X86_64_IRELATIVE))
@@ -58,7 +59,7 @@ static void read_slots(struct stubs *stubs, Elf_Data *data, const struct symtab 
 					bytes_peek(image_at(stubs->image, slot.address), 0, 4);
 		/* The 32-bit types have the same numbers. */
 		else if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) && dynsym &&
-			 gelf_getsym(dynsym->symbols, (int)GELF_R_SYM(relocation.r_info), &symbol) &&
+			 gelf_getsym(dynsym->symbols, index, &symbol) &&
 			 symbol.st_name && symbol.st_name < dynsym->names->d_size)
 			slot.name = (const char *)dynsym->names->d_buf + symbol.st_name;
 		if (slot.name || slot.resolver)

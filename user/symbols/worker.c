@@ -22,12 +22,12 @@
 #define NOBODY		65534
 
 struct shared {
-	bool waiting, finished;
+	_Atomic bool waiting, finished;
 };
 
 /* Set in the child alone. */
 static FILE *to_parent;
-static volatile struct shared *shared;
+static struct shared *shared;
 
 bool worker_is_inside(void)
 {
@@ -120,15 +120,16 @@ static void be_child(const struct worker *worker, int pipe_fd, struct shared *pa
 }
 
 /* False if the child is past a limit. Time for which we were both stopped does not count. */
-static bool read_output(struct worker *worker, int fd, const volatile struct shared *page)
+static bool read_output(struct worker *worker, int fd, const struct shared *page)
 {
 	uint64_t left = worker->grant_ns + *worker->reserve_ns, then = monotonic_ns();
+	struct pollfd watched = { .fd = fd, .events = POLLIN };
 	ssize_t got = 1;
 
 	while (got && left && worker->output.count < MAX_OUTPUT) {
 		uint64_t now;
 
-		if (poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, TICK_MS) > 0) {
+		if (poll(&watched, 1, TICK_MS) > 0) {
 			got = read(fd, array_reserve(&worker->output, READ_SIZE), READ_SIZE);
 			worker->output.count += (size_t)MAX(got, 0);
 		}

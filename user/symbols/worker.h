@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Runs a parser of untrusted input in a child, where a crash, a loop or a huge claim is harmless. */
+/* Runs a parser of untrusted input in a child, where a crash or a loop is harmless. */
 #ifndef SEP_SYMBOLS_WORKER_H
 #define SEP_SYMBOLS_WORKER_H
 
