@@ -51,7 +51,9 @@ class RealRun(local.Case):
         return [int(number) for number in re.findall(r":(\d+)", text)]
 
     def test_it_agrees_with_binutils(self) -> None:
-        listing = tool("objdump", "--disassemble=outer", "--no-show-raw-insn", "-Mintel", self.program)
+        listing = tool(
+            "objdump", "--disassemble=outer", "--no-show-raw-insn", "-Mintel", self.program
+        )
         theirs = [
             (int(address, 16), SYNONYMS.get(name, name))
             for address, name in re.findall(r"(?m)^ +(\w+):\t(\w+)", listing)
@@ -60,8 +62,12 @@ class RealRun(local.Case):
         rows = {int(row["address"], 16): row for row in of_kind(result, "instruction")}
         names = [row["text"].split()[0] for row in rows.values()]
         self.assertEqual([*zip(rows, (SYNONYMS.get(n, n) for n in names), strict=True)], theirs)
-        self.assertEqual({a: row["samples"] for a, row in rows.items() if row["samples"]}, self.counts)
-        self.assertEqual([row["line"] for row in rows.values()], [self.lines_at(a)[-1] for a in rows])
+        self.assertEqual(
+            {a: row["samples"] for a, row in rows.items() if row["samples"]}, self.counts
+        )
+        self.assertEqual(
+            [row["line"] for row in rows.values()], [self.lines_at(a)[-1] for a in rows]
+        )
         self.assertIn("<keep>", " ".join(row["text"] for row in rows.values()))
 
         text = SOURCE.read_text(encoding="utf-8").split("\n")

@@ -61,9 +61,13 @@ class RandomStacks(unittest.TestCase):
         calls = Counter(call for stack in self.stacks for call in set(pairwise(stack)))
         for function in "ace":
             callers = report(self.data, "callers", function)
-            self.assertEqual(column(callers), {a: n for (a, b), n in calls.items() if b == function})
+            self.assertEqual(
+                column(callers), {a: n for (a, b), n in calls.items() if b == function}
+            )
             callees = report(self.data, "callees", function)
-            self.assertEqual(column(callees), {b: n for (a, b), n in calls.items() if a == function})
+            self.assertEqual(
+                column(callees), {b: n for (a, b), n in calls.items() if a == function}
+            )
             self.assertEqual(callers["total"], sum(function in stack for stack in self.stacks))
             self.assertEqual(callees["samples"], sum(s[-1] == function for s in self.stacks))
 
@@ -158,7 +162,9 @@ class Naming(unittest.TestCase):
     def test_symbols_without_names_and_those_replaced(self) -> None:
         shape = shape_of({"old": 3, "gone": 2, "bare": 1})
         for row, change in zip(
-            list(shape.tables["symbols"]), ({"name": b"new"}, {"size": 0}, {"name": b""}), strict=True
+            list(shape.tables["symbols"]),
+            ({"name": b"new"}, {"size": 0}, {"name": b""}),
+            strict=True,
         ):
             shape.add("symbols", **row | change)
         self.assertEqual(
@@ -201,7 +207,9 @@ class Inlined(unittest.TestCase):
         self.assertEqual(
             column(result, "total"), {"main": 11, "f": 11, "min": 6, "less": 5, "g": 1}
         )
-        self.assertEqual(column(report(self.data, "callees", "min", "-inline")), {"less": 5, "g": 1})
+        self.assertEqual(
+            column(report(self.data, "callees", "min", "-inline")), {"less": 5, "g": 1}
+        )
         stack = report(self.data, "samples", "-inline")["rows"][0]["stack"]
         self.assertEqual([frame["function"] for frame in stack], ["less", "min", "f", "main"])
         self.assertIn(b"Add -inline", run_report(self.data, "callers", "text", "min").stderr)

@@ -55,7 +55,9 @@ class Diff(unittest.TestCase):
             self.assertFalse(any(row["significant"] for row in rows(before, run(count)).values()))
         weights[9] *= 2
         after = run(10000)
-        self.assertEqual([n for n, row in rows(before, after).items() if row["significant"]], ["f9"])
+        self.assertEqual(
+            [n for n, row in rows(before, after).items() if row["significant"]], ["f9"]
+        )
         self.assertRegex(output([before, after], "diff", "text"), r"more .* f9\n.* noise ")
 
     def test_cost_allows_for_the_period(self) -> None:
@@ -66,7 +68,10 @@ class Diff(unittest.TestCase):
         before = file_of({"f@old": 10, "g@liba": 5, "g@libb": 1})
         after = file_of({"f@new": 12, "g@liba": 1, "g@libb": 5})
         self.assertEqual(
-            {(r["module"], r["before"], r["after"]) for r in report([before, after], "diff")["rows"]},
+            {
+                (r["module"], r["before"], r["after"])
+                for r in report([before, after], "diff")["rows"]
+            },
             {("new", 10, 12), ("liba", 5, 1), ("libb", 1, 5)},
         )
 

@@ -21,7 +21,18 @@ from pathlib import Path
 
 from lib import ktap
 from tb7 import spec
-from tb7.crafted import BEGINNING, END, FORMATS, KINDS, Shape, facts, output, report, run_report, samples
+from tb7.crafted import (
+    BEGINNING,
+    END,
+    FORMATS,
+    KINDS,
+    Shape,
+    facts,
+    output,
+    report,
+    run_report,
+    samples,
+)
 
 RANKINGS = {"hotspots": "function", "modules": "module", "processes": "comm", "threads": "comm"}
 ODD = [
@@ -60,7 +71,9 @@ def file_of(names: list[bytes], symbol_size: int = 1) -> bytes:
             facts("threads", *({"process": n, "tid": n, "name": name} for n, name in rows)),
             facts("locations", *({"module": n} for n, _ in rows)),
             facts("frames", *({"caller": n - 1, "location": n} for n, _ in rows)),
-            facts("symbols", *({"module": n, "size": symbol_size, "name": name} for n, name in rows)),
+            facts(
+                "symbols", *({"module": n, "size": symbol_size, "name": name} for n, name in rows)
+            ),
             facts("texts", *({"text": name} for name in names)),
             facts("lines", *({"location": n, "file": n, "line": n} for n, _ in rows)),
             facts("moments", *({"kind": 1, "text": name} for name in names)),
@@ -110,7 +123,9 @@ def on_terminal(data: bytes | list[bytes], kind: str, *words: str | bytes, **env
     with ThreadPoolExecutor() as pool:
         drained = pool.submit(drain)
         try:
-            done = run_report(data, kind, "text", *words, stdout=theirs, env={"TERM": "xterm"} | env)
+            done = run_report(
+                data, kind, "text", *words, stdout=theirs, env={"TERM": "xterm"} | env
+            )
         finally:
             os.close(theirs)
     os.close(ours)
