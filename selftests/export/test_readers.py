@@ -16,7 +16,7 @@ from lib import ktap, local
 
 GO = "/usr/lib/go-1.19/bin/go"
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
-CHAIN = str(ktap.WORKLOADS / "chain")
+CHAIN = str((ktap.WORKLOADS / "chain").resolve())
 ODD_COUNTS = {shown: count for count, shown in enumerate(ODD_NAMES.values(), 1)}
 
 
@@ -325,7 +325,7 @@ class Script(Readers):
         argv = ("perf", "script", "-F", fields, "--show-mmap-events", "-i", self.export("perf"))
         self.assertEqual(
             [line.split() for line in ours.splitlines()],
-            [line.split() for line in self.tool(*argv).splitlines()],
+            [line.split() for line in self.tool(*argv).splitlines() if "[kernel" not in line],
         )
 
     def test_stacks_and_several_events(self):

@@ -97,7 +97,7 @@ class Page(Case):
         page.click("#function-rows td", "sort")
         rows = page.rows("#source")[1:]
         self.assertEqual([row[2] for row in rows], [str(line) for line in range(17, 24)])
-        self.assertEqual(rows[3], ["30 30.00%", "50 50.00%", "20", " " * 8 + "line<20>"])
+        self.assertEqual(rows[3], ["30 30.00%", "50 50.00%", "20", "    line<20>"])
 
     def test_the_graph_zooms_and_is_searched(self):
         page = self.show(made.shop())
@@ -125,6 +125,8 @@ class Page(Case):
 
     def test_the_timeline_filters_the_rest(self):
         page = self.show(made.shop())
+        edges = page.each("canvas, #surface, #axis", "e.getBoundingClientRect().right")
+        self.assertEqual(len(set(edges)), 1)
         page.drag(".track canvas", 0.8, 0.3)
         self.assertRegex(page.text("#scope"), r"^50 samples from [23]\S* to [78]\S* s$")
         self.assertEqual(

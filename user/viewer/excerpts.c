@@ -10,7 +10,7 @@
 
 #define CONTEXT_LINES	3
 #define MAX_LINE_BYTES	500
-#define TAB_WIDTH	8
+#define TAB_WIDTH	4
 
 struct excerpts {
 	const struct export *export;
