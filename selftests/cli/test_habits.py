@@ -20,7 +20,9 @@ class Habits(local.Case):
         target = self.spawn(SPLIT, "600s")
         words = ("-collect", "hotspots", "-target-pid", str(target.pid), "-r", "run", *DRIVERLESS)
         collector = self.spawn(ktap.SEP, *words)
-        self.wait_for(lambda: f"{collector.pid}" in self.sep("-r", "run", "-command", "status").stdout)
+        self.wait_for(
+            lambda: f"{collector.pid}" in self.sep("-r", "run", "-command", "status").stdout
+        )
         self.wait_for(lambda: self.summary("-r", "run")["samples"])
         for verb in ("pause", "resume"):
             self.sep("-r", "run", "-command", verb)

@@ -131,6 +131,13 @@ class Maps(Case):
         path.unlink()
         self.assert_named(self.recording(), "kept")
 
+    def test_a_ring_buffer(self):
+        steps = "map load=one run=30 next load=two run=900"
+        self.assertGreater(
+            self.answers(self.generate(steps, "-ring-buffer", "0.4"))["two"]["two"], 20
+        )
+        self.assertNotIn(UNKNOWN, self.answers(self.recording())["two"])
+
     def test_another_users_program(self):
         self.folder.chmod(0o755)
         program = shutil.copy(GENERATOR, self.folder)
@@ -217,11 +224,15 @@ class Dumps(Case):
         self.assertEqual(lines, {("one", "script.gen", 101), ("two", "script.gen", 102)})
 
     def test_a_name_is_taken_back_when_a_late_record_contradicts_it(self):
-        steps = "dump load=one wait run=40 buffered wait load=two run=40 next load=three run=40 wait"
+        steps = (
+            "dump load=one wait run=40 buffered wait load=two run=40 next load=three run=40 wait"
+        )
         process, _ = self.waiting(steps)
         collector = self.start("-target-pid", str(process.pid))
         print("\n", file=process.stdin, flush=True)
-        self.wait_for(lambda: any(row["comm"] == "three" for row in self.recording().rows("samples")))
+        self.wait_for(
+            lambda: any(row["comm"] == "three" for row in self.recording().rows("samples"))
+        )
         process.stdin.close()
         collector.wait()
         self.assertEqual(set(self.answers(self.recording())["three"]), {"three"})

@@ -47,7 +47,7 @@ class Loaded(case.Case):
         super().setUpClass()
 
     def answers(self):
-        """Names and addresses of the module area, by thread. No name may be another's."""
+        """Names and pages of the module area, by thread. No name may be another's."""
         names, addresses = {}, {}
         for row in self.recording().rows("samples"):
             address, name = int(row["address"], 16), row["function"]
@@ -62,26 +62,26 @@ class Loaded(case.Case):
     def come_and_go(self, engine, functions):
         """One collection for all, since an emulated guest takes seconds to list its symbols."""
         self.sh("rm -f go; mkfifo go")
-        pid = self.spawn("./filter before 3000 go")
+        pid = self.spawn("./filter before 8000 go")
         self.sh(until(f"grep -q before /proc/{pid}/comm"))
         collector = self.start(f"-engine {engine} {CLOCK} -no-auto-finalize -quiet")
         for function in functions:
             self.sh(f"insmod {function} && {LOOK} && {burn(function)} && {LOOK}")
             self.sh(f"{burn(function)} && rmmod {BUILDS[function]}")
         self.sh(f"echo >go; {until(f'[ ! -e /proc/{pid} ]')}")
-        self.sh(f"./filter during 3000 && ./filter after 3000 && kill {collector}")
+        self.sh(f"./filter during 8000 && ./filter after 8000 && kill {collector}")
         self.assertEqual(self.finish()[0], 0)
 
         names, addresses = self.answers()
-        print("#", names, addresses)
         for function in functions:
             self.assertGreater(names[function][function, f"[{BUILDS[function]}]"], 2, names)
         for program in ("before", "during", "after"):
-            self.assertGreater(names[program][program, "[bpf]"], 2, names)
-        return names, addresses
+            self.assertEqual(list(names[program]), [(program, "[bpf]")], names)
+        self.assertTrue(addresses["first"] & addresses["second"], "no address was used again")
+        return names
 
     def test_driver(self):
-        names, addresses = self.come_and_go("timer", BUILDS)
+        names = self.come_and_go("timer", BUILDS)
         self.assertEqual([len(counts) for counts in names.values()], [1] * 6, names)
 
     def test_driverless(self):
@@ -93,12 +93,16 @@ class Loaded(case.Case):
         self.addCleanup(self.sh, "rmmod one")
         recording = self.collect(f"-engine driverless {CLOCK} -quiet -- {burn('first')}")
         rows = [row for row in recording.rows("hotspots") if row["module"] in ("[kernel]", "[one]")]
-        self.assertEqual([(row["module"], row["function"]) for row in rows], [("[kernel]", UNKNOWN)])
+        self.assertEqual(
+            [(row["module"], row["function"]) for row in rows], [("[kernel]", UNKNOWN)]
+        )
         self.assertIn("kptr_restrict", recording.notices["kernel_names"])
         self.assertTrue(self.answers()[0]["first"])
 
         # The driver asks the kernel itself, for whoever may open the device.
-        recording = self.collect(f"-engine timer {CLOCK} -quiet -no-auto-finalize -- {burn('first')}")
+        recording = self.collect(
+            f"-engine timer {CLOCK} -quiet -no-auto-finalize -- {burn('first')}"
+        )
         self.assertIn("first", recording.functions)
 
 

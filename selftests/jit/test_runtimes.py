@@ -137,7 +137,11 @@ class Runtimes(case.Case):
         self.assertIn(old, self.advice("-jit", "--", sys.executable, *loop))
 
     def test_the_users_switches_stay_and_come_last(self):
-        own = {"NODE_OPTIONS": "--no-warnings", "JAVA_TOOL_OPTIONS": "-Xss2m", "PYTHONPERFSUPPORT": "2"}
+        own = {
+            "NODE_OPTIONS": "--no-warnings",
+            "JAVA_TOOL_OPTIONS": "-Xss2m",
+            "PYTHONPERFSUPPORT": "2",
+        }
         lines = self.sep(*START, "-jit", "--", "printenv", *own, env=os.environ | own).stdout
         self.assertRegex(lines, "^--perf-basic-prof .* --no-warnings\n-XX:.* -Xss2m\n2\n$")
         self.assertNotIn("PYTHONPERFSUPPORT", self.sep(*START, "--", "env").stdout)

@@ -20,11 +20,13 @@
 static int load(const char *name)
 {
 	static struct bpf_insn code[LENGTH] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K } };
-	static union bpf_attr attr = { .prog_type = BPF_PROG_TYPE_SOCKET_FILTER, .insn_cnt = LENGTH };
+	static union bpf_attr attr;
 
 	for (int i = 1; i < LENGTH - 1; i++)
 		code[i] = (struct bpf_insn){ .code = BPF_ALU64 | BPF_MUL | BPF_K, .imm = 3 };
 	code[LENGTH - 1].code = BPF_JMP | BPF_EXIT;
+	attr.prog_type = BPF_PROG_TYPE_SOCKET_FILTER;
+	attr.insn_cnt = LENGTH;
 	attr.insns = (uintptr_t)code;
 	attr.license = (uintptr_t)"GPL";
 	snprintf(attr.prog_name, sizeof(attr.prog_name), "%s", name);

@@ -52,9 +52,11 @@ static uint64_t read_clock(clockid_t clock)
 
 static void make_arena(int fd)
 {
+	int flags = MAP_FIXED | (fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED);
+	int rights = PROT_READ | PROT_WRITE | PROT_EXEC;
+
 	if ((fd >= 0 && ftruncate(fd, ARENA_SIZE)) ||
-	    mmap((void *)ARENA, ARENA_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
-		 MAP_FIXED | (fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED), fd, 0) == MAP_FAILED)
+	    mmap((void *)ARENA, ARENA_SIZE, rights, flags, fd, 0) == MAP_FAILED)
 		err(1, "arena");
 }
 
@@ -116,7 +118,8 @@ static void move(void)
 
 static void run(const char *milliseconds)
 {
-	uint64_t end = read_clock(CLOCK_THREAD_CPUTIME_ID) + strtoul(milliseconds, NULL, 10) * 1000000;
+	uint64_t end = read_clock(CLOCK_THREAD_CPUTIME_ID) +
+		       strtoul(milliseconds, NULL, 10) * 1000000;
 
 	memcpy((void *)start, loop, sizeof(loop));
 	prctl(PR_SET_NAME, name);

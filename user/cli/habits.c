@@ -100,7 +100,7 @@ static int take_habit(struct respelling *out, int id, const char *value, struct 
 
 static bool is_habit(char *word)
 {
-	char *words[] = { word, "", NULL };
+	char *words[3] = { word, word };
 	struct error ignored;
 
 	return args_next(&(struct args){ .options = habits, .next = words }, &ignored) > 0;

@@ -7,6 +7,25 @@
 
 #define FIRST_PYTHON 312	/* to have perf trampolines */
 
+static const char old_python[] =
+	"Python before 3.12 cannot tell a profiler which Python function runs, so only the interpreter's own functions are named. Use 3.12 or later, with '-jit -g'.";
+static const char no_stacks[] =
+	"Python's functions show only in stacks. Collect with '-jit -g'.";
+static const char not_in_stacks[] =
+	"No Python function was found in a stack. Use -g, and check that Python runs without -E or -I, which make it ignore -jit.";
+static const char no_python_map[] =
+	"Python wrote no perf map, so its functions have no names. Launch it with '-jit -g', or start it with "
+	PYTHON_VARIABLE "=" PYTHON_SWITCHES ".";
+static const char no_exit[] =
+	"The JVM wrote no perf map, so its methods have no names. It writes one when it exits normally, which must be before the collection ends; or run 'jcmd PID Compiler.perfmap' during the collection.";
+static const char snapshot[] =
+	"A JVM's own perf map lists the code of one moment. Unless it ran with -XX:-MethodFlushing, as under -jit, other methods may have had the same addresses at other times.";
+static const char no_java_map[] =
+	"The JVM wrote no perf map, so its methods have no names. Launch it with -jit, or run 'jcmd PID Compiler.perfmap' during the collection.";
+static const char no_node_map[] =
+	"Node.js wrote no perf map, so its JavaScript functions have no names. Launch it with -jit, or start it with "
+	NODE_SWITCHES ".";
+
 struct runtime {
 	unsigned long python;	/* its version, as 312 */
 	bool node, java;
@@ -30,9 +49,10 @@ static void recognize(const char *path, struct runtime *runtime)
 static struct runtime find_runtime(const struct profile *profile, uint32_t process)
 {
 	bool *generated = xcalloc(profile->modules.count, sizeof(*generated));
-	struct runtime runtime = { .java = !strcmp(profile->processes.items[process].name, "java") };
+	const char *name = profile->processes.items[process].name;
+	struct runtime runtime = { .java = !strcmp(name, "java") };
 
-	recognize(profile->processes.items[process].name, &runtime);
+	recognize(name, &runtime);
 	for (size_t i = 0; i < profile->mappings.count; i++) {
 		const struct tb7_mapping *mapping = &profile->mappings.items[i];
 		const struct tb7_module *module = &profile->modules.items[mapping->module];
@@ -64,24 +84,23 @@ static bool had_switches(const struct profile *profile)
 static const char *python_advice(const struct profile *profile, const struct runtime *runtime)
 {
 	if (runtime->python < FIRST_PYTHON)
-		return "Python before 3.12 cannot tell a profiler which Python function runs, so only the interpreter's own functions are named. Use 3.12 or later, with '-jit -g'.";
+		return old_python;
 	if (!profile->run.stacks[0] || !strcmp(profile->run.stacks, "none"))
-		return "Python's functions show only in stacks. Collect with '-jit -g'.";
+		return no_stacks;
 	if (runtime->named)
 		return NULL;
 	if (had_switches(profile))
-		return "No Python function was found in a stack. Use -g, and check that Python runs without -E or -I, which make it ignore -jit.";
-	return "Python wrote no perf map, so its functions have no names. Launch it with '-jit -g', or start it with " PYTHON_VARIABLE "=" PYTHON_SWITCHES ".";
+		return not_in_stacks;
+	return no_python_map;
 }
 
 static const char *java_advice(const struct profile *profile, const struct runtime *runtime)
 {
 	if (had_switches(profile))
-		return runtime->named ? NULL :
-		       "The JVM wrote no perf map, so its methods have no names. It writes one when it exits normally, which must be before the collection ends; or run 'jcmd PID Compiler.perfmap' during the collection.";
+		return runtime->named ? NULL : no_exit;
 	if (runtime->named)
-		return "A JVM's own perf map lists the code of one moment. Unless it ran with -XX:-MethodFlushing, as under -jit, other methods may have had the same addresses at other times.";
-	return "The JVM wrote no perf map, so its methods have no names. Launch it with -jit, or run 'jcmd PID Compiler.perfmap' during the collection.";
+		return snapshot;
+	return no_java_map;
 }
 
 const char *jit_advice(const struct profile *profile, uint32_t process)
@@ -93,6 +112,6 @@ const char *jit_advice(const struct profile *profile, uint32_t process)
 	if (runtime.python)
 		return python_advice(profile, &runtime);
 	if (runtime.node && !runtime.named && !had_switches(profile))
-		return "Node.js wrote no perf map, so its JavaScript functions have no names. Launch it with -jit, or start it with " NODE_SWITCHES ".";
+		return no_node_map;
 	return NULL;
 }

@@ -4,7 +4,7 @@
 
 #include "profile/profile.h"
 
-/* Why the scripts or methods of the row @process lack names, and what to do. NULL if they do not. */
+/* Why the scripts or methods of the row @process lack names, and what to do; or NULL. */
 const char *jit_advice(const struct profile *profile, uint32_t process);
 
 #endif

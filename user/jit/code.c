@@ -159,7 +159,8 @@ static void catch_up(struct jit_table *table, const struct page *page, uint64_t 
 		*verdict = (struct jit_verdict){ .until = last + 1, .occupied = true };
 		return;
 	}
-	while (at > verdict->seen && !(covers(pieces[at], address) && pieces[at]->when.sure <= first))
+	while (at > verdict->seen &&
+	       !(covers(pieces[at], address) && pieces[at]->when.sure <= first))
 		at--;
 	table->steps -= (int64_t)(page->pieces.count - at);
 	verdict->occupied |= at > verdict->seen;

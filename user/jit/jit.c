@@ -321,6 +321,23 @@ static bool is_generated(struct jit *jit, struct process *process, struct mappin
 	return intern_fill(&jit->generated, slot, (struct intern_slot){ key, process->row, 1 });
 }
 
+static struct jit_process *sampled_process(struct jit *jit, const struct process *process,
+					   uint64_t time)
+{
+	struct jit_process *own = get_process(jit, process->pid);
+
+	/* The pid has passed to another, and the records of that were lost. */
+	if (own->sites && own->sites->process != process->row) {
+		end_process(jit, process->pid, time, true);
+		own = get_process(jit, process->pid);
+	}
+	if (!own->sites) {
+		own->sites = jit_sites_new(jit->writer, sources_of(jit, own, time), process->row);
+		jit_sites_name(own->sites, time);
+	}
+	return own;
+}
+
 uint32_t jit_locate(struct jit *jit, struct process *process, struct mapping *mapping,
 		    uint64_t address, uint64_t time)
 {
@@ -330,12 +347,7 @@ uint32_t jit_locate(struct jit *jit, struct process *process, struct mapping *ma
 	uint32_t location = 0;
 
 	if (!process->ended && (anonymous || is_generated(jit, process, mapping, time))) {
-		own = get_process(jit, process->pid);
-		if (!own->sites) {
-			own->sites = jit_sites_new(jit->writer, sources_of(jit, own, time),
-						   process->row);
-			jit_sites_name(own->sites, time);
-		}
+		own = sampled_process(jit, process, time);
 		if (anonymous && (own->java || own->sources->has_file ||
 				  (own->inherited && own->inherited->has_file)))
 			path = "[jit]";

@@ -97,7 +97,8 @@ static struct jit_window window_of(const struct jitdump *dump, uint64_t stamp)
 			     (double)(dump->now.time - dump->origin.time) /
 			     (double)(dump->now.cycles - dump->origin.cycles);
 
-		time = age >= 0 && age < (double)dump->now.time ? dump->now.time - (uint64_t)age : 0;
+		time = age >= 0 && age < (double)dump->now.time ?
+		       dump->now.time - (uint64_t)age : 0;
 	}
 	if (time < dump->birth || !time || time > monotonic_ns())
 		return dump->feed.when;

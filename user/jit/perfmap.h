@@ -9,7 +9,7 @@
 
 struct perfmap {
 	struct jit_feed feed;
-	uint64_t birth;		/* a file that was last written before this is an earlier process's */
+	uint64_t birth;		/* a file that is older is an earlier process's */
 	uint64_t checksum;	/* of the end of what has been taken, to notice a rewrite */
 	uint64_t size;		/* at the last look */
 	bool skipping;		/* the rest of a line that is too long */

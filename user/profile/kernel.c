@@ -3,12 +3,16 @@
 
 #include <ctype.h>
 #include <elf.h>
+#include <linux/bpf.h>
 #include <stdio.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #define PAGE_SIZE	UINT64_C(4096)
 #define MAX_FUNCTION	(UINT64_C(1) << 20)
+#define MAX_PARTS	256	/* functions of one BPF program */
 #define HIDDEN_AFTER	256	/* addresses of zero: per-CPU symbols account for a few */
 
 void kernel_read_modules(struct kernel_modules *modules)
@@ -59,7 +63,8 @@ void kernel_build_id(const char *module, char text[KERNEL_BUILD_ID_SIZE])
 		fclose(file);
 	}
 	text[0] = '\0';
-	for (size_t at = 0, body; at + sizeof(note) <= size; at = body + roundup(note.n_descsz, 4UL)) {
+	for (size_t at = 0, body; at + sizeof(note) <= size;
+	     at = body + roundup(note.n_descsz, 4UL)) {
 		memcpy(&note, notes + at, sizeof(note));
 		body = at + sizeof(note) + roundup(note.n_namesz, 4UL);
 		if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof(ELF_NOTE_GNU) ||
@@ -74,6 +79,7 @@ void kernel_build_id(const char *module, char text[KERNEL_BUILD_ID_SIZE])
 
 struct listed {
 	uint64_t address;
+	uint64_t size;		/* 0 if unknown */
 	bool function;
 	char *name, *owner;	/* in one allocation */
 };
@@ -117,12 +123,54 @@ static uint64_t size_before(const struct listed *entry, const struct listed *nex
 	return MIN(gap, in_page);
 }
 
-void kernel_list_symbols(const char *path, void (*visit)(void *context, const struct symbol *symbol),
-			 void *context)
+static int compare_address(const void *key, const void *entry)
 {
-	FILE *file = fopen(path, "re");
+	return compare_u64(*(const uint64_t *)key, ((const struct listed *)entry)->address);
+}
+
+static void measure_program(uint32_t id, struct listed *list, size_t count)
+{
+	uint64_t starts[MAX_PARTS] = {};
+	uint32_t sizes[MAX_PARTS] = {};
+	struct bpf_prog_info info = {
+		.nr_jited_ksyms = MAX_PARTS, .jited_ksyms = (uintptr_t)starts,
+		.nr_jited_func_lens = MAX_PARTS, .jited_func_lens = (uintptr_t)sizes,
+	};
+	union bpf_attr attr = { .prog_id = id };
+	int fd = (int)syscall(SYS_bpf, BPF_PROG_GET_FD_BY_ID, &attr, sizeof(attr.prog_id));
+
+	if (fd < 0)
+		return;
+	attr.info = (typeof(attr.info)){ (uint32_t)fd, sizeof(info), (uintptr_t)&info };
+	syscall(SYS_bpf, BPF_OBJ_GET_INFO_BY_FD, &attr, sizeof(attr.info));
+	close(fd);
+	for (size_t i = 0; i < MAX_PARTS && starts[i]; i++) {
+		struct listed *entry = bsearch(&starts[i], list, count, sizeof(*list),
+					       compare_address);
+
+		if (entry)
+			entry->size = sizes[i];
+	}
+}
+
+/* Root can ask for the sizes of BPF programs. */
+static void measure_programs(struct listed *list, size_t count)
+{
+	size_t size = offsetof(union bpf_attr, open_flags);
+	union bpf_attr attr = {};
+
+	while (!syscall(SYS_bpf, BPF_PROG_GET_NEXT_ID, &attr, size)) {
+		measure_program(attr.next_id, list, count);
+		attr.start_id = attr.next_id;
+	}
+}
+
+void kernel_list_symbols(const char *path,
+			 void (*visit)(void *context, const struct symbol *symbol), void *context)
+{
 	ARRAY(struct listed) all = {};
-	struct listed entry;
+	FILE *file = fopen(path, "re");
+	struct listed entry = {};
 	char *line = NULL;
 	size_t size = 0;
 
@@ -136,13 +184,20 @@ void kernel_list_symbols(const char *path, void (*visit)(void *context, const st
 	fclose(file);
 	free(line);
 	array_sort(all.items, all.count, sizeof(entry), compare_listed);
+	if (all.count)
+		measure_programs(all.items, all.count);
 	for (size_t i = 0; i < all.count; i++) {
 		const struct listed *item = &all.items[i];
-		uint64_t length = size_before(item, i + 1 < all.count ? item + 1 : NULL);
+		const struct listed *next = i + 1 < all.count ? item + 1 : NULL;
+		struct symbol symbol = {
+			.start = item->address,
+			.size = item->size ?: size_before(item, next),
+			.name = item->name,
+			.owner = item->owner,
+		};
 
-		if (item->function && length)
-			visit(context, &(struct symbol){ .start = item->address, .size = length,
-							 .name = item->name, .owner = item->owner });
+		if (item->function && symbol.size)
+			visit(context, &symbol);
 		free(item->name);
 	}
 	free(all.items);

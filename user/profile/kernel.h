@@ -30,7 +30,7 @@ uint64_t kernel_module_identity(const char *name);
 void kernel_build_id(const char *module, char text[KERNEL_BUILD_ID_SIZE]);
 
 /* Visits each function that has an owner in a list like /proc/kallsyms, in ascending order. */
-void kernel_list_symbols(const char *path, void (*visit)(void *context, const struct symbol *symbol),
-			 void *context);
+void kernel_list_symbols(const char *path,
+			 void (*visit)(void *context, const struct symbol *symbol), void *context);
 
 #endif

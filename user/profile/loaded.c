@@ -35,7 +35,7 @@ static void learn_other(struct loads *loads, const struct symbol *symbol)
 
 static bool is_still_there(const struct load *load)
 {
-	return load && load->identity == kernel_module_identity(load->name);
+	return load && (!load->identity || load->identity == kernel_module_identity(load->name));
 }
 
 struct listing {
@@ -160,7 +160,8 @@ uint32_t loaded_module(struct loads *loads, uint64_t address, uint64_t time)
 	symbol = load_symbol_at(load, address);
 	if (!symbol->written)
 		tb7_add(loads->writer, TB7_SYMBOLS, &(struct tb7_symbol){
-			load->row, symbol->start - KERNEL_BASE, symbol->size, symbol->name, load->name });
+			load->row, symbol->start - KERNEL_BASE, symbol->size, symbol->name,
+			load->name });
 	symbol->written = true;
 	return load->row;
 }

@@ -89,7 +89,8 @@ void load_add_symbol(struct load *load, const struct symbol *symbol)
 	array_push(&load->symbols);
 	items = load->symbols.items;
 	memmove(items + at + 1, items + at, (load->symbols.count - 1 - at) * sizeof(*items));
-	items[at] = (struct load_symbol){ symbol->start, symbol->size, xstrdup(symbol->name), false };
+	items[at] = (struct load_symbol){ symbol->start, symbol->size,
+					  .name = xstrdup(symbol->name) };
 }
 
 struct load *loads_add_other(struct loads *loads, const struct symbol *symbol, uint64_t from)
@@ -125,12 +126,18 @@ static void take_module(struct loads *loads, const struct kernel_module *module,
 			struct interval *interval)
 {
 	struct load *old = loads_present(loads, module->name), *load = old;
-	uint64_t identity = old && !check ? old->identity : kernel_module_identity(module->name);
-	bool loading = module->state == KERNEL_LOADING, same = old && old->identity == identity;
+	bool known = old && !old->loading && !check;
+	uint64_t identity = known ? old->identity : kernel_module_identity(module->name);
+	bool loading = module->state == KERNEL_LOADING, same;
 
+	/* A module is listed a moment before it has its folder in /sys. */
+	if (old && old->loading && !old->identity)
+		old->identity = identity;
+	same = old && old->identity == identity;
 	if (!same || old->loading != loading) {
 		load = add_load(loads, &(struct load){
-			.from = same ? old->from : LOAD_STAYS, .until = same ? old->until : LOAD_STAYS,
+			.from = same ? old->from : LOAD_STAYS,
+			.until = same ? old->until : LOAD_STAYS,
 			.loading = loading, .present = true, .identity = identity,
 			.address = module->address,
 			.first_seen = same ? old->first_seen : interval->end });
@@ -138,9 +145,8 @@ static void take_module(struct loads *loads, const struct kernel_module *module,
 		interval->came += !same;
 		interval->uevents += !loading;
 	}
-	/* Its first part is over, but nothing went. */
 	if (same && load != old)
-		old->identity = LOAD_STAYS;
+		old->continued = true;
 	if (module->state != KERNEL_UNLOADING)
 		load->last_seen = loads->polled;
 	load->kept = true;
@@ -189,7 +195,7 @@ void loads_poll(struct loads *loads)
 	for (size_t i = 0; i < loads->list.count; i++) {
 		const struct load *load = loads->list.items[i];
 
-		interval.went += load->present && !load->kept && load->identity != LOAD_STAYS;
+		interval.went += load->present && !load->kept && !load->continued;
 	}
 	interval.uevents += interval.went;
 	date_changes(loads, &interval, uevents);
@@ -227,7 +233,8 @@ static void note_module(struct loads *loads, const struct sep_code *code)
 			load->from = MIN(load->from, time);
 		} else if (gone && load->last_seen > time) {
 			take_back(loads, load);
-			load->first_seen = load->first_seen > time ? load->first_seen : load->last_seen;
+			if (load->first_seen <= time)
+				load->first_seen = load->last_seen;
 			load->from = load->first_seen;
 		} else if (gone && load->from <= time) {
 			load->until = MIN(load->until, time);
@@ -237,13 +244,15 @@ static void note_module(struct loads *loads, const struct sep_code *code)
 
 static void note_other(struct loads *loads, const struct sep_code *code)
 {
+	struct symbol whole = { .start = code->start, .size = code->length, .name = code->name };
 	uint64_t time = code->head.time;
 
 	for (size_t i = 0; i < loads->list.count; i++) {
 		struct load *load = loads->list.items[i];
 		const struct load_symbol *symbol = load->symbols.items;
 
-		if (load->name[0] || load->until <= time || symbol->start >= code->start + code->length ||
+		if (load->name[0] || load->until <= time ||
+		    symbol->start >= code->start + code->length ||
 		    code->start >= symbol->start + symbol->size)
 			continue;
 		if (load->learnt > time) {
@@ -255,8 +264,7 @@ static void note_other(struct loads *loads, const struct sep_code *code)
 		}
 	}
 	if (!(code->head.flags & SEP_CODE_GONE))
-		loads_add_other(loads, &(struct symbol){ .start = code->start, .size = code->length,
-							 .name = code->name }, time);
+		loads_add_other(loads, &whole, time);
 	loads->lowest = MIN(loads->lowest, code->start);
 }
 

@@ -29,7 +29,7 @@ struct load {
 	uint64_t learnt;	/* other code: when it was found, if no record told of it */
 
 	/* A module's code is one load while it initializes, and another once that part is freed. */
-	bool loading;
+	bool loading, continued;
 	bool present, listed;
 	bool kept;		/* by the poll at hand */
 	uint64_t identity;

@@ -82,9 +82,12 @@ static bool is_loaded(struct locator *locator, uint64_t address)
 {
 	if (address >= MODULES_HIGH || address < KERNEL_BASE)
 		return address >= MODULES_HIGH;
-	if (!locator->loaded_start)
-		locator->loaded_start = address < MODULES_LOW - MAX_KERNEL_TEXT ||
-					locator->loads.lowest < MODULES_HIGH ? MODULES_LOW : MODULES_HIGH;
+	if (!locator->loaded_start) {
+		bool low = address < MODULES_LOW - MAX_KERNEL_TEXT ||
+			   locator->loads.lowest < MODULES_HIGH;
+
+		locator->loaded_start = low ? MODULES_LOW : MODULES_HIGH;
+	}
 	return address >= locator->loaded_start;
 }
 
@@ -116,7 +119,8 @@ uint32_t locate_loaded(struct locator *locator, uint64_t address)
 	module = loaded_module(loads, address, locator->time);
 	location = locate_in(locator, module ?: unknown_load(locator), address - KERNEL_BASE);
 	if (settled)
-		intern_fill(&locator->loaded, slot, (struct intern_slot){ address, changes, location });
+		intern_fill(&locator->loaded, slot,
+			    (struct intern_slot){ address, changes, location });
 	return location;
 }
 
