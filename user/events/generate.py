@@ -133,7 +133,14 @@ class Output:
         yield "static const struct table_event events[] = {"
         for event in self.events:
             texts = map(self.text, (event.name, event.brief, event.details))
-            values = (event.config, event.config1, *texts, event.period, event.counters, event.flags)
+            values = (
+                event.config,
+                event.config1,
+                *texts,
+                event.period,
+                event.counters,
+                event.flags,
+            )
             yield "{" + ",".join(map(hex, values)) + "},"
         yield "};\nstatic const uint16_t order[] = {"
         yield from (f"{index}," for index in self.order)
