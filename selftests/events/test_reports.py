@@ -257,6 +257,18 @@ class Reports(Case):
         self.assertRegex(self.output(contention(), "waits").stdout, r"holder \(101\) +take < main")
         self.assertRegex(self.said(contention())["lock"], r"in take: 0.620 s.*woken by holder")
 
+    def test_one_stack_in_several_rows_is_one_wait(self):
+        file = contention()
+        again = file.add("locations", **file.tables["locations"][4])
+        row = next(row for row in file.samples if row.get("link"))
+        frames = file.tables["frames"]
+        caller = 0
+        for frame in frames[: row["frame"]]:
+            location = again if frame["location"] == 5 else frame["location"]
+            caller = file.add("frames", caller=caller, location=location)
+        file.samples.append(row | {"frame": caller})
+        self.assertEqual(pick(self.report(file, "waits")["rows"], "waits"), [(2,), (1,)])
+
     def test_reasons(self):
         for reason, stack in (
             ("lock", "k:schedule k:__mutex_lock.constprop.0 k:vfs_read c:read f"),
@@ -285,6 +297,13 @@ class Reports(Case):
             [("cycles", 48000, 48000, 100), ("shared", 240, 80, 37.5), ("starved", None, 0, 0)],
         )
         self.assertEqual(pick(report["cpus"], "cpu", "count")[3:5], [(1, 32000), (1, 160)])
+
+        file = with_events("")
+        file.count("cycles", 300)
+        file.count("instructions", 200)
+        self.assertEqual(
+            pick(self.report(file, "counts")["events"], "per_instruction"), [(1.5,), (None,)]
+        )
 
         def cycles(*words):
             rows = self.report(counted(), "counts", *words)["intervals"]

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From -ec, -atype, -lbr and -sam to the events of a request, on CPUs that are not here. */
 #include <ctype.h>
+#include <fnmatch.h>
 
 #include "analysis/recipes.h"
 #include "base/util.h"
@@ -37,9 +38,21 @@ static int ask(const char *cpu, const char *line)
 	return result;
 }
 
-#define ASK(cpu, line)	ASSERT_EQ(0, ask(cpu, line)) TH_LOG("%s: %s", cpu, err.text)
-#define REFUSED(cpu, line, words) \
-	EXPECT_TRUE(ask(cpu, line) && strstr(err.text, words)) TH_LOG("%s", err.text)
+static bool takes(const char *cpu, const char *line)
+{
+	if (!ask(cpu, line))
+		return true;
+	printf("# %s: %s\n", cpu, err.text);
+	return false;
+}
+
+static bool refuses(const char *cpu, const char *line, const char *words)
+{
+	return ask(cpu, line) && strstr(err.text, words);
+}
+
+#define ASK(cpu, line)			ASSERT_TRUE(takes(cpu, line))
+#define REFUSED(cpu, line, words)	EXPECT_TRUE(refuses(cpu, line, words))
 
 TEST(the_line_that_llvm_documents)
 {
@@ -76,7 +89,8 @@ TEST(precise_events)
 {
 	ASK("skylake", "-start -ec MEM_INST_RETIRED.ALL_LOADS,MEM_INST_RETIRED.ALL_LOADS:precise,MEM_TRANS_RETIRED.LOAD_LATENCY_GT_64");
 	EXPECT_TRUE(events[0].spec.flags == BOTH && !events[0].spec.precise);
-	EXPECT_TRUE(events[1].spec.flags == (BOTH | SEP_EVENT_MEMORY) && events[1].spec.precise == 2);
+	EXPECT_TRUE(events[1].spec.flags == (BOTH | SEP_EVENT_MEMORY) &&
+		    events[1].spec.precise == 2);
 	EXPECT_STREQ("MEM_INST_RETIRED.ALL_LOADS:PRECISE", events[1].name);
 	EXPECT_TRUE(events[2].spec.flags & SEP_EVENT_MEMORY && events[2].spec.config1 == 64);
 	REFUSED("skylake", "-start -ec MEM_TRANS_RETIRED.LOAD_LATENCY_GT_64:PRECISE=NO", "only when");
@@ -119,7 +133,8 @@ TEST(each_type_of_core_has_its_encoding)
 	EXPECT_TRUE(events[0].spec.counters == 0xff && events[0].aliases[0].counters == 0x3f);
 	EXPECT_TRUE(events[0].aliases[0].period == 5000 && events[0].aliases[0].flags == BOTH);
 	EXPECT_NE(events[0].spec.pmu_type, events[0].aliases[0].pmu_type);
-	EXPECT_TRUE(!events[1].nr_aliases && events[1].spec.pmu_type == events[0].aliases[0].pmu_type);
+	EXPECT_TRUE(!events[1].nr_aliases &&
+		    events[1].spec.pmu_type == events[0].aliases[0].pmu_type);
 	EXPECT_TRUE(events[2].nr_aliases == 1 && events[2].aliases[0].config == 0xc4);
 	EXPECT_TRUE(!events[3].nr_aliases && !events[3].spec.pmu_type);
 	REFUSED("alderlake", "-start -ec r1,r2,r3,r4,r5,r6,r7,r8,r9,ra,rb,rc,rd,re,rf,r10,r11",
@@ -129,8 +144,10 @@ TEST(each_type_of_core_has_its_encoding)
 TEST(lists_as_people_paste_them)
 {
 	static const char *const lists[] = {
-		"'\"UOPS_ISSUED.ANY\":sa=5000, \"cycles\"'", "' ,uops_issued.any : SA = 5000,,cycles,'",
-		"'UOPS_ISSUED.ANY:sa=5000 cycles'", "'UOPS_ISSUED.ANY:sa=5000\r\ncycles\r\n'",
+		"'\"UOPS_ISSUED.ANY\":sa=5000, \"cycles\"'",
+		"' ,uops_issued.any : SA = 5000,,cycles,'",
+		"'UOPS_ISSUED.ANY:sa=5000 cycles'",
+		"'UOPS_ISSUED.ANY:sa=5000\r\ncycles\r\n'",
 		"'\u201cUOPS_ISSUED.ANY\u201d:sa=5000,\u00a0\u2018cycles\u2019'",
 		"'\ufeffUOPS_ISSUED.ANY:sa=5000;cycles'",
 	};
@@ -158,7 +175,7 @@ TEST(every_name_of_every_table_is_found_in_any_case)
 			for (char *at = typed; *at; at++)
 				*at = (char)(i % 2 ? toupper(*at) : tolower(*at));
 			request.events.count = 0;
-			ASSERT_EQ(0, events_parse(&request.events, typed, &err)) TH_LOG("%s", err.text);
+			ASSERT_EQ(0, events_parse(&request.events, typed, &err));
 			ASSERT_STREQ(name, events[0].name);
 			free(typed);
 		}
@@ -174,7 +191,8 @@ TEST(a_misspelt_name_gets_the_one_that_was_meant)
 	ASSERT_NE(NULL, (void *)table);
 	srandom(1);
 	for (int round = 0; round < 60; round++) {
-		const char *name = event_text(table_event(table, (size_t)random() % table->count)->name);
+		const char *name =
+			event_text(table_event(table, (size_t)random() % table->count)->name);
 		char *typed = xstrdup(name), *at = typed + (size_t)random() % 8, *nearest;
 
 		if (round % 2)
@@ -192,18 +210,17 @@ TEST(a_misspelt_name_gets_the_one_that_was_meant)
 
 TEST(analyses_on_every_cpu)
 {
-	static const char old[] = " amdzen1 amdzen2 amdzen3 bonnell knightslanding nehalemep nehalemex silvermont westmereep-dp westmereep-sp westmereex ";
+	static const char old[] = "@(amdzen[123]|bonnell|knights*|nehalem*|silvermont|westmere*)";
 
 	for (size_t i = 0; i < event_data.nr_tables; i++) {
 		const char *model = event_data.tables[i].model;
-		char word[32];
+		bool has_top_down = fnmatch(old, model, FNM_EXTMATCH);
 
-		snprintf(word, sizeof(word), " %s ", model);
 		ASK(model, "-start -atype uarch-exploration");
-		EXPECT_EQ(!!strstr(old, word), request.events.count == 2) TH_LOG("%s", model);
+		EXPECT_EQ(has_top_down, request.events.count > 2) TH_LOG("%s", model);
 		EXPECT_STREQ("cpu-clock", request.fallback.events[0].name);
 		ASK(model, "-start -atype memory-access");
-		EXPECT_GE(request.events.count, strcmp(model, "bonnell") ? 5 : 3) TH_LOG("%s", model);
+		EXPECT_GE(request.events.count, strcmp(model, "bonnell") ? 5 : 3);
 		for (unsigned int n = 0; n < request.events.count; n++)
 			EXPECT_TRUE(!events[n].optional || events[n].spec.flags & SEP_EVENT_MEMORY);
 	}
@@ -222,7 +239,8 @@ TEST(analyses_with_other_options)
 	ASK("skylake", "-count -atype memory-access");
 	ASSERT_EQ(6, request.events.count);
 	for (unsigned int i = 0; i < request.events.count; i++)
-		EXPECT_TRUE(events[i].counted_only && !events[i].spec.period && !events[i].spec.precise);
+		EXPECT_TRUE(events[i].counted_only && !events[i].spec.period &&
+			    !events[i].spec.precise);
 	REFUSED("skylake", "-count -atype threading", "needs samples");
 	REFUSED("skylake", "-start -atype hot", "-atypelist");
 }

@@ -9,12 +9,17 @@ from lib import case, ktap, local
 WAITER = ktap.WORKLOADS / "waiter"
 
 
-def check_waiter(test, measured, report):
-    """MEASURED is the workload's own percentage; REPORT gives a kind of report as JSON."""
+def check_waiter(test, printed, report):
+    """PRINTED is the workload's own measurement; REPORT gives a kind of report as JSON."""
+    measured, life = map(float, printed.split())
     threads = {row["comm"]: row for row in report("threading")["threads"]}
     test.assertAlmostEqual(measured, 60, delta=15)
     waiter = threads["waiter"]
     test.assertAlmostEqual(100 * waiter["lock"] / waiter["lifetime"], measured, delta=3, msg=waiter)
+    test.assertAlmostEqual(waiter["on_cpu"] + waiter["off_cpu"], life, delta=0.05 * life)
+    print(
+        f"# on the mutex: {100 * waiter['lock'] / waiter['lifetime']:.2f}%, by its own clock {measured}%"
+    )
     for row in threads.values():
         test.assertAlmostEqual(
             row["on_cpu"] + row["off_cpu"], row["lifetime"], delta=0.002, msg=row
@@ -44,7 +49,7 @@ class Driverless(local.Case):
 
     def test_sixty_percent_on_one_mutex(self):
         done = self.collect("locksandwaits", str(WAITER), "1000")
-        check_waiter(self, float(done.stdout), self.report)
+        check_waiter(self, done.stdout, self.report)
 
     def test_hotspots_have_stacks_with_or_without_a_pmu(self):
         self.collect("hotspots", local.SPLIT, "5000")
@@ -75,15 +80,16 @@ class Driverless(local.Case):
 
 
 class Driver(case.Case):
-    options = {"smp": 2, "add": [WAITER]}  # noqa: RUF012
+    # Time is counted in instructions, so a busy host cannot stretch a thread's start and exit.
+    options = {"icount": True, "add": [WAITER]}  # noqa: RUF012
 
     def report(self, kind):
         return json.loads(self.sh(f"sep -report {kind} r.tb7 -format json").stdout)
 
     def test_sixty_percent_on_one_mutex(self):
-        done = self.sh("sep -start -atype threading -out r -- ./waiter 2000")
+        done = self.sh("sep -start -atype threading -out r -- ./waiter 150")
         self.assertEqual(self.report("summary")["engine"], "timer")
-        check_waiter(self, float(done.stdout), self.report)
+        check_waiter(self, done.stdout, self.report)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@
  * For about that long, the thread "waiter" is blocked for 60% of its life on a mutex
  * that "holder" has. "sleeper" sleeps, "reader" reads a pipe, "listener" waits on a
  * condition, and the main thread joins. It prints the percentage that it measured
- * for the waiter, which a busy machine can move a little.
+ * for the waiter, which a busy machine can move a little, and the seconds of its life.
  */
 #include <pthread.h>
 #include <stdatomic.h>
@@ -15,6 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#define THREADS	5
 #define ROUNDS	5
 #define SHARE	0.6
 
@@ -106,11 +107,11 @@ int main(int argc, char **argv)
 		const char *name;
 		void *(*run)(void *unused);
 		pthread_t id;
-	} threads[] = {
+	} threads[THREADS] = {
 		{ "sleeper", sleeper, 0 }, { "reader", reader, 0 }, { "listener", listener, 0 },
 		{ "holder", holder, 0 }, { "waiter", waiter, 0 },
 	};
-	size_t count = sizeof(threads) / sizeof(threads[0]);
+	size_t count = THREADS;
 
 	seconds = argc == 2 ? strtod(argv[1], NULL) / 1000 : 0;
 	if (seconds <= 0 || pipe(pipe_ends)) {
@@ -127,6 +128,6 @@ int main(int argc, char **argv)
 	}
 	while (count--)
 		pthread_join(threads[count].id, NULL);
-	printf("%.2f\n", 100 * blocked / (died - born));
+	printf("%.2f %.6f\n", 100 * blocked / (died - born), died - born);
 	return 0;
 }

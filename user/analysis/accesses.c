@@ -7,7 +7,7 @@
 #include "profile/stack.h"
 
 struct placing {
-	access_places *places;
+	struct access_places *places;
 	struct numbering numbering;
 	struct leaders threads, functions;
 };
@@ -108,7 +108,8 @@ static uint32_t *find_first_regions(const struct profile *profile)
 	for (uint32_t i = 1; i < profile->regions.count; i++) {
 		const struct tb7_region *region = &profile->regions.items[i];
 		uint32_t name = numbering_get_text(&names, region->name);
-		uint32_t number = numbering_get(&places, pair_of(region->process, name), region->start);
+		uint32_t number =
+			numbering_get(&places, pair_of(region->process, name), region->start);
 
 		by_number[number] = by_number[number] ?: i;
 		firsts[i] = by_number[number];

@@ -25,10 +25,13 @@ struct access_place {
 	struct access_sum sum;
 };
 
-typedef ARRAY(struct access_place) access_places;
+struct access_places {
+	struct access_place *items;
+	size_t count, capacity;
+};
 
 struct accesses {
-	access_places lines, mappings;	/* the most latency first */
+	struct access_places lines, mappings;	/* the most latency first */
 	struct access_sum all;
 };
 

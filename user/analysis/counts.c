@@ -8,6 +8,7 @@
 #include "analysis/analysis.h"
 #include "analysis/sections.h"
 #include "base/text.h"
+#include "events/modifiers.h"
 #include "profile/filter.h"
 #include "profile/stack.h"
 
@@ -17,15 +18,20 @@ struct count_row {
 	const char *core;
 	double start, end;
 	struct count_sum sum;
+	double per_instruction;
 };
 
-typedef ARRAY(struct count_row) count_rows;
+struct count_rows {
+	struct count_row *items;
+	size_t count, capacity;
+};
 
 struct counting {
 	struct view *view;
 	uint32_t events[TB7_MAX_EVENTS];
 	size_t nr_events;
-	count_rows totals, cpus, intervals;
+	struct count_rows totals, cpus, intervals;
+	bool has_rates;
 };
 
 bool counts_only(const struct profile *profile)
@@ -39,8 +45,8 @@ bool counts_only(const struct profile *profile)
 bool counts_apply(const struct profile *profile)
 {
 	/* Without samples, the last reading before a file was cut is the best there is. */
-	return !tally_counts_estimated(profile) ||
-	       (counts_only(profile) && !profile->has_end && !filter_splits_counts(profile->filter));
+	return !tally_counts_estimated(profile) || (counts_only(profile) && !profile->has_end &&
+						    !filter_splits_counts(profile->filter));
 }
 
 const struct tb7_count *counts_on(const struct profile *profile, size_t cpu, size_t event)
@@ -73,7 +79,8 @@ struct count_sum counts_sum(const struct view *view, size_t core, size_t event)
 	struct count_sum sum = {};
 
 	for (size_t cpu = 0; cpu < view->profile->cpus.count; cpu++)
-		if (filter_has_cpu(view->profile->filter, cpu) && counts_core_index(view, cpu) == core)
+		if (filter_has_cpu(view->profile->filter, cpu) &&
+		    counts_core_index(view, cpu) == core)
 			add_count(&sum, counts_on(view->profile, cpu, event));
 	return sum;
 }
@@ -90,13 +97,37 @@ static void find_totals(struct counting *counting)
 		for (size_t core = 0; core < MAX(nr_cores, 1); core++) {
 			row.sum = counts_sum(view, core, row.event);
 			row.core = nr_cores ? view->tally->cores[core] : "";
-			/* A type of core that lacks the event, or that nothing ran on, has no row. */
+			/* A type of core that lacks the event, or was idle, has no row. */
 			if (row.sum.count || row.sum.enabled_ns)
 				*array_push(&counting->totals) = row;
 		}
 		row.core = "";
 		if (counting->totals.count == before)
 			*array_push(&counting->totals) = row;
+	}
+}
+
+static bool is_instructions(const struct tb7_event *event)
+{
+	return event->kind == SEP_EVENT_GENERIC && event->config == SEP_GENERIC_INSTRUCTIONS;
+}
+
+/* Of cycles, that is the CPI. */
+static void find_rates(struct counting *counting)
+{
+	const struct tb7_event *events = counting->view->profile->events.items;
+	struct count_row *rows = counting->totals.items, *end = rows + counting->totals.count;
+
+	for (struct count_row *row = rows; row < end; row++) {
+		row->per_instruction = NAN;
+		for (const struct count_row *other = rows; other < end; other++) {
+			if (other == row || other->core != row->core || !row->sum.count ||
+			    !is_instructions(&events[other->event]) ||
+			    (events[other->event].flags ^ events[row->event].flags) & BOTH_MODES)
+				continue;
+			row->per_instruction = row->sum.scaled / other->sum.scaled;
+			counting->has_rates = true;
+		}
 	}
 }
 
@@ -152,7 +183,8 @@ static void find_intervals(struct counting *counting)
 	const struct tb7_count *readings = profile->readings.items;
 	size_t nr_events = profile->events.count, count = profile->readings.count;
 	struct tb7_count **lasts = xcalloc(TB7_MAX_CPU + 1, sizeof(struct tb7_count *));
-	uint64_t origin = profile->run.start_time, start = origin, step = counting->view->interval ?: 1;
+	uint64_t origin = profile->run.start_time, start = origin;
+	uint64_t step = counting->view->interval ?: 1;
 	struct count_sum sums[TB7_MAX_EVENTS] = {};
 
 	for (size_t i = 0; i < count; i++) {
@@ -161,7 +193,8 @@ static void find_intervals(struct counting *counting)
 		if (!lasts[reading->cpu])
 			lasts[reading->cpu] = xcalloc(nr_events, sizeof(struct tb7_count));
 		if (filter_has_cpu(profile->filter, reading->cpu))
-			add_gain(&sums[reading->event], reading, &lasts[reading->cpu][reading->event]);
+			add_gain(&sums[reading->event], reading,
+				 &lasts[reading->cpu][reading->event]);
 		if (i + 1 < count && (readings[i + 1].time == reading->time ||
 				      (reading->time - origin) / step == (start - origin) / step))
 			continue;
@@ -185,7 +218,8 @@ static void put_scaled(struct table *table, const char *key, const char *title,
 		table_real(table, key, title, NAN, 0, "");
 	else
 		table_count(table, key, title,
-			    sum->running_ns < sum->enabled_ns ? count_round(sum->scaled) : sum->count);
+			    sum->running_ns < sum->enabled_ns ? count_round(sum->scaled) :
+								sum->count);
 }
 
 static void put_count(struct table *table, const struct count_row *row)
@@ -195,21 +229,26 @@ static void put_count(struct table *table, const struct count_row *row)
 	put_scaled(table, "count", "Count", sum);
 	table_count(table, "raw_count", NULL, sum->count);
 	table_real(table, "running_percent", "Counted",
-		   sum->enabled_ns ? 100.0 * (double)sum->running_ns / (double)sum->enabled_ns : 100,
+		   sum->enabled_ns ? 100.0 * (double)sum->running_ns / (double)sum->enabled_ns :
+				     100,
 		   2, "%");
 }
 
 static void put_total(struct table *table, const void *item)
 {
 	const struct count_row *row = item;
+	const struct counting *counting = table->context;
 	const struct gaps *gaps = &table->view->gaps;
 	double seconds = gaps->duration - gaps->paused;
 
 	put_count(table, row);
 	if (seconds > 0 && (row->sum.running_ns || !row->sum.enabled_ns))
-		table_count(table, "per_second", "Per second", count_round(row->sum.scaled / seconds));
+		table_count(table, "per_second", "Per second",
+			    count_round(row->sum.scaled / seconds));
 	else
 		table_real(table, "per_second", "Per second", NAN, 0, "");
+	table_real(table, "per_instruction", counting->has_rates ? "Per instruction" : NULL,
+		   row->per_instruction, table->object ? 6 : 4, "");
 	table_core(table, row->core ?: "");
 	table_text(table, "event", "Event", event_name(table, row->event));
 }
@@ -247,7 +286,7 @@ static void put_interval(struct table *table, const void *item)
 	put_events(table, row);
 }
 
-static struct table table_of(struct counting *counting, const count_rows *rows,
+static struct table table_of(struct counting *counting, const struct count_rows *rows,
 			     void (*put)(struct table *, const void *))
 {
 	size_t together = counting->view->format == VIEW_TEXT ? counting->nr_events : 1;
@@ -262,9 +301,12 @@ static struct table table_of(struct counting *counting, const count_rows *rows,
 static void write_counts(struct counting *counting)
 {
 	struct section sections[] = {
-		{ "events", "", { TABLE_ROWS(counting->totals), .put = put_total, .whole = true } },
+		{ "events", "",
+		  { TABLE_ROWS(counting->totals), .put = put_total, .context = counting,
+		    .whole = true } },
 		{ "cpus", "By CPU", table_of(counting, &counting->cpus, put_cpu) },
-		{ "intervals", "By interval", table_of(counting, &counting->intervals, put_interval) },
+		{ "intervals", "By interval",
+		  table_of(counting, &counting->intervals, put_interval) },
 	};
 
 	sections_write(counting->view, sections, ARRAY_SIZE(sections));
@@ -286,6 +328,7 @@ int counts_write(struct view *view, struct error *err)
 				 "%s has no exact counts, only the estimates of '-report summary'. Collect with 'sep -count'.",
 				 view->path ? quoted(view->path) : "the file");
 	find_totals(&counting);
+	find_rates(&counting);
 	find_cpus(&counting);
 	find_intervals(&counting);
 	write_counts(&counting);

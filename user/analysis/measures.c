@@ -256,7 +256,8 @@ void table_measure(struct table *table, const char *key, const char *title, doub
 
 void table_cpi(struct table *table, const struct measure *measure)
 {
-	table_real(table, "cpi", "CPI", measure_ratio(measure, ROLE_CYCLES, ROLE_INSTRUCTIONS), 2, "");
+	table_real(table, "cpi", "CPI", measure_ratio(measure, ROLE_CYCLES, ROLE_INSTRUCTIONS), 2,
+		   "");
 }
 
 const char *measure_on_core(const struct measure *measure)

@@ -52,7 +52,8 @@ static void put_accesses(struct table *table, const struct access_sum *sum, bool
 	table_real(table, "mean_latency", title_if(table, ROLE_ACCESSES, "Latency"),
 		   access_mean_latency(sum), 1, "");
 	for (int source = 0; source < NR_SOURCES; source++)
-		table_count(table, keys[source], in_full ? titles[source] : NULL, sum->sources[source]);
+		table_count(table, keys[source], in_full ? titles[source] : NULL,
+			    sum->sources[source]);
 }
 
 static void put_run(struct table *table, const void *row)
@@ -71,7 +72,8 @@ static void put_run(struct table *table, const void *row)
 	table_percent(table, "percent", "Cycles", measure->percent);
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
 		table_spread(table);
-		table_measure(table, columns[i].key, title_if(table, columns[i].role, columns[i].title),
+		table_measure(table, columns[i].key,
+			      title_if(table, columns[i].role, columns[i].title),
 			      measure->values[columns[i].role]);
 	}
 	put_accesses(table, &measure->accesses, false);
@@ -99,7 +101,8 @@ static void put_place(struct table *table, const void *row)
 	char address[24];
 
 	snprintf(address, sizeof(address), "0x%" PRIx64, place->address);
-	table_percent(table, "percent", "Percent", access_percent(&place->sum, &memory->accesses.all));
+	table_percent(table, "percent", "Percent",
+		      access_percent(&place->sum, &memory->accesses.all));
 	put_accesses(table, &place->sum, true);
 	table_number(table, "threads", "Threads", place->thread.nr_members);
 	table_number(table, "pid", "PID", profile->processes.items[place->process].pid);
@@ -114,7 +117,8 @@ static struct section run_section(struct memory *memory)
 {
 	return (struct section){
 		"run", "The run",
-		{ TABLE_ROWS(memory->measures.run), .put = put_run, .context = memory, .whole = true },
+		{ TABLE_ROWS(memory->measures.run), .put = put_run, .context = memory,
+		  .whole = true },
 	};
 }
 
@@ -123,7 +127,8 @@ static void write_memory(struct view *view, struct memory *memory)
 	struct section sections[] = {
 		run_section(memory),
 		{ "functions", "By function",
-		  { TABLE_ROWS(memory->measures.functions), .put = put_function, .context = memory } },
+		  { TABLE_ROWS(memory->measures.functions), .put = put_function,
+		    .context = memory } },
 		{ "mappings", "Latency by mapping",
 		  { TABLE_ROWS(memory->accesses.mappings), .put = put_place, .context = memory } },
 		{ "lines", "Latency by cache line",
@@ -171,7 +176,8 @@ static void describe_misses(struct view *view, struct findings *findings,
 		double ratio = measure_ratio(&measures->run.items[i], role, ROLE_LOADS);
 
 		if (!isnan(ratio))
-			findings_add(findings->found, role == ROLE_L1_MISSES ? "l1-misses" : "llc-misses",
+			findings_add(findings->found,
+				     role == ROLE_L1_MISSES ? "l1-misses" : "llc-misses",
 				     "%.2f%% of the loads%s miss the %s cache.", 100 * ratio,
 				     measure_on_core(&measures->run.items[i]), cache);
 	}
@@ -185,7 +191,8 @@ static void describe_misses(struct view *view, struct findings *findings,
 			worst = row;
 	}
 	if (worst)
-		findings_add(findings->found, role == ROLE_L1_MISSES ? "l1-function" : "llc-function",
+		findings_add(findings->found,
+			     role == ROLE_L1_MISSES ? "l1-function" : "llc-function",
 			     "%s (%s) has %.0f%% of those misses%s.",
 			     profile_function_name(view->profile, worst->function),
 			     profile_function_module(view->profile, worst->function),
@@ -195,7 +202,8 @@ static void describe_misses(struct view *view, struct findings *findings,
 static void describe_places(struct view *view, struct findings *findings,
 			    const struct accesses *accesses)
 {
-	const struct access_place *mapping = accesses->mappings.items, *line = accesses->lines.items;
+	const struct access_place *mapping = accesses->mappings.items;
+	const struct access_place *line = accesses->lines.items;
 
 	findings_add(findings->found, "mapping",
 		     "%.0f%% of the sampled %s in %s at %#" PRIx64 ", mostly from %s.",
@@ -214,14 +222,15 @@ static void describe_places(struct view *view, struct findings *findings,
 static void describe_no_places(struct view *view, struct findings *findings)
 {
 	const struct profile *profile = view->profile;
-	bool asked = false;
+	const char *why = "they need Intel's PEBS and the shared or driverless engine.";
 
+	if (counts_only(profile))
+		why = "-count takes no samples.";
 	for (size_t i = 0; i < profile->events.count; i++)
-		asked |= profile->events.items[i].flags & SEP_EVENT_MEMORY;
-	findings_add(findings->missing, "no-addresses", "There are no latencies or data addresses: %s",
-		     asked ? "the precise event took no samples. Run for longer, or add '-sam 0.1'." :
-		     counts_only(profile) ? "-count takes no samples." :
-		     "they need precise events (Intel's PEBS) and the shared or driverless engine.");
+		if (profile->events.items[i].flags & SEP_EVENT_MEMORY)
+			why = "the precise event took no samples. Run longer, or add '-sam 0.1'.";
+	findings_add(findings->missing, "no-addresses",
+		     "There are no latencies or data addresses: %s", why);
 }
 
 int memory_findings(struct view *view, struct findings *findings, struct error *err)

@@ -29,33 +29,36 @@ struct rule {
 
 /* The innermost function that matches decides. */
 static const struct rule kernel_rules[] = {
-	{ REASON_LOCK, "futex_lock_pi* __mutex_lock* mutex_lock* rwsem_down_* down_read* down_write* "
-		       "__down* rt_mutex_* rtlock_* percpu_rwsem_wait* locks_lock_* flock_lock_* "
-		       "fcntl_setlk* do_lock_file_wait* *sys_flock *semtimedop*" },
+	{ REASON_LOCK, "futex_lock_pi* __mutex_lock* mutex_lock* rwsem_down_* down_read*" },
+	{ REASON_LOCK, "down_write* __down* rt_mutex_* rtlock_* percpu_rwsem_wait* locks_lock_*" },
+	{ REASON_LOCK, "flock_lock_* fcntl_setlk* do_lock_file_wait* *sys_flock *semtimedop*" },
 	{ VERDICT_FUTEX, "futex_* __futex_wait* do_futex*" },
 	{ REASON_SLEEP, "*nanosleep* msleep* usleep_range* *sys_pause *sigsuspend*" },
-	{ REASON_CONDITION, "do_wait* kernel_wait* *sigtimedwait* *sys_vfork kernel_clone* "
-			    "eventfd_read* do_msgrcv*" },
-	{ REASON_IO, "io_schedule* folio_wait_* wait_on_page_* *pipe_read* *pipe_write* fifo_open* "
-		     "ep_poll* do_epoll_wait* do_select* do_poll* do_sys_poll* sk_wait_* sk_stream_* "
-		     "sock_* inet_* unix_* tcp_* __sys_accept* __sys_connect* __sys_recv* __sys_send* "
-		     "n_tty_* io_cqring_wait* *io_uring_enter *io_getevents* jbd2_* rpc_wait_* nfs_* "
-		     "fuse_* vfs_* ksys_read* ksys_write* *fsync* do_splice* filemap_* do_swap_page*" },
+	{ REASON_CONDITION, "do_wait* kernel_wait* *sigtimedwait* *sys_vfork kernel_clone*" },
+	{ REASON_CONDITION, "eventfd_read* do_msgrcv*" },
+	{ REASON_IO, "io_schedule* folio_wait_* wait_on_page_* *pipe_read* *pipe_write*" },
+	{ REASON_IO, "fifo_open* ep_poll* do_epoll_wait* do_select* do_poll* do_sys_poll*" },
+	{ REASON_IO, "sk_wait_* sk_stream_* sock_* inet_* unix_* tcp_* __sys_accept*" },
+	{ REASON_IO, "__sys_connect* __sys_recv* __sys_send* n_tty_* io_cqring_wait*" },
+	{ REASON_IO, "*io_uring_enter *io_getevents* jbd2_* rpc_wait_* nfs_* fuse_* vfs_*" },
+	{ REASON_IO, "ksys_read* ksys_write* *fsync* do_splice* filemap_* do_swap_page*" },
 	{}
 };
 
 static const struct rule user_rules[] = {
-	{ REASON_CONDITION, "*pthread_cond_* *pthread_*join* *pthread_barrier_* *sem_*wait* cnd_* "
-			    "thrd_join *condition_variable* *Condvar* *6thread4join* *Parker* "
-			    "*__atomic_futex_unsigned* gomp_*barrier* runtime.notesleep "
-			    "runtime.notetsleep*" },
-	{ REASON_LOCK, "*pthread_mutex_* *pthread_rwlock_* *lll_lock_wait* *pthread_once* mtx_*lock "
-		       "*lock_contended* *read_contended* *write_contended* runtime.lock2 flock lockf*" },
+	{ REASON_CONDITION, "*pthread_cond_* *pthread_*join* *pthread_barrier_* *sem_*wait*" },
+	{ REASON_CONDITION, "cnd_* thrd_join *condition_variable* *Condvar* *6thread4join*" },
+	{ REASON_CONDITION, "*Parker* *__atomic_futex_unsigned* gomp_*barrier* runtime.notesleep" },
+	{ REASON_CONDITION, "runtime.notetsleep*" },
+	{ REASON_LOCK, "*pthread_mutex_* *pthread_rwlock_* *lll_lock_wait* *pthread_once*" },
+	{ REASON_LOCK, "mtx_*lock *lock_contended* *read_contended* *write_contended*" },
+	{ REASON_LOCK, "runtime.lock2 flock lockf*" },
 	{ REASON_SLEEP, "*nanosleep* sleep usleep pause sigsuspend thrd_sleep" },
 	{ REASON_CONDITION, "wait wait[34] waitpid waitid __wait4* sigwait* sigtimedwait" },
-	{ REASON_IO, "read readv write writev pread* pwrite* *libc_read *libc_write __read* __write* "
-		     "recv recvfrom recvm*sg send sendto sendm*sg sendfile* accept accept4 connect "
-		     "poll ppoll __poll select pselect __select epoll_*wait* fsync fdatasync" },
+	{ REASON_IO, "read readv write writev pread* pwrite* *libc_read *libc_write __read*" },
+	{ REASON_IO, "__write* recv recvfrom recvm*sg send sendto sendm*sg sendfile* accept" },
+	{ REASON_IO, "accept4 connect poll ppoll __poll select pselect __select epoll_*wait*" },
+	{ REASON_IO, "fsync fdatasync" },
 	{}
 };
 
@@ -75,7 +78,8 @@ static bool matches(const char *patterns, const char *name)
 
 static bool in_kernel(const struct profile *profile, const struct stack_entry *entry)
 {
-	uint64_t kind = profile->modules.items[profile->locations.items[entry->location].module].kind;
+	uint32_t module = profile->locations.items[entry->location].module;
+	uint64_t kind = profile->modules.items[module].kind;
 
 	return kind == TB7_MODULE_KERNEL || kind == TB7_MODULE_KERNEL_CODE;
 }
@@ -122,15 +126,15 @@ enum reason reason_of_stack(struct reasons *reasons, const struct profile *profi
 			kernel = verdict_of(reasons, profile, entry);
 	if (kernel < NR_REASONS)
 		return kernel;
-	for (const struct stack_entry *user = entry; user < end && user < entry + USER_DEPTH; user++) {
-		int verdict = verdict_of(reasons, profile, user);
+	for (int depth = 0; depth < USER_DEPTH && entry + depth < end; depth++) {
+		int verdict = verdict_of(reasons, profile, entry + depth);
 
 		if (verdict < (kernel == VERDICT_FUTEX ? REASON_IO : NR_REASONS))
 			return verdict;
 	}
 	if (kernel != VERDICT_FUTEX)
 		return REASON_OTHER;
-	/* In a stripped glibc the locks keep a named frame. pthread_join() and sem_wait() leave none. */
+	/* In a stripped glibc locks keep a named frame. pthread_join() and sem_wait() do not. */
 	if (end - entry >= 2 && is_unnamed_runtime(profile, entry) &&
 	    is_unnamed_runtime(profile, entry + 1))
 		return REASON_CONDITION;
@@ -146,7 +150,8 @@ const struct stack_entry *stack_own_entry(const struct profile *profile, const s
 		const char *symbol = profile->functions.items[entry->function].symbol;
 
 		if (in_kernel(profile, entry)) {
-			if (!kernel && symbol && !matches("*schedule* *trace* perf_* sep_*", symbol))
+			if (!kernel && symbol &&
+			    !matches("*schedule* *trace* perf_* sep_*", symbol))
 				kernel = entry;
 		} else if (!in_runtime(profile, entry)) {
 			return entry;

@@ -57,7 +57,8 @@ static const struct recipe recipes[] = {
 	ONE(LLC_MISSES, "MEM_LOAD_RETIRED.LLC_MISS"),
 	ONE(LLC_MISSES, "MEM_LOAD_UOPS_RETIRED.DRAM_HIT"),
 	ONE(LLC_MISSES, "ls_dmnd_fills_from_sys.dram_io_near + ls_dmnd_fills_from_sys.dram_io_far"),
-	ONE(LLC_MISSES, "ls_dmnd_fills_from_sys.mem_io_local + ls_dmnd_fills_from_sys.mem_io_remote"),
+	ONE(LLC_MISSES,
+	    "ls_dmnd_fills_from_sys.mem_io_local + ls_dmnd_fills_from_sys.mem_io_remote"),
 	ONE(LLC_MISSES,
 	    "ls_refills_from_sys.ls_mabresp_lcl_dram + ls_refills_from_sys.ls_mabresp_rmt_dram"),
 	ONE(LLC_MISSES, "LONGEST_LAT_CACHE.MISS"),
@@ -75,7 +76,8 @@ static const struct recipe recipes[] = {
 	/* Sandy Bridge to Cascade Lake */
 	TOP_DOWN("UOPS_RETIRED.RETIRE_SLOTS", "IDQ_UOPS_NOT_DELIVERED.CORE",
 		 "UOPS_ISSUED.ANY - UOPS_RETIRED.RETIRE_SLOTS + 4*INT_MISC.RECOVERY_CYCLES",
-		 "4*cycles - IDQ_UOPS_NOT_DELIVERED.CORE - UOPS_ISSUED.ANY - 4*INT_MISC.RECOVERY_CYCLES"),
+		 "4*cycles - IDQ_UOPS_NOT_DELIVERED.CORE - UOPS_ISSUED.ANY - 4*INT_MISC.RECOVERY_CYCLES"
+	),
 	/* The small cores from Tremont on */
 	TOP_DOWN("TOPDOWN_RETIRING.ALL_P", "TOPDOWN_FE_BOUND.ALL_P", "TOPDOWN_BAD_SPECULATION.ALL_P",
 		 "TOPDOWN_BE_BOUND.ALL_P"),
@@ -84,7 +86,8 @@ static const struct recipe recipes[] = {
 	/* Goldmont */
 	TOP_DOWN("UOPS_RETIRED.ANY", "UOPS_NOT_DELIVERED.ANY",
 		 "UOPS_ISSUED.ANY - UOPS_RETIRED.ANY + ISSUE_SLOTS_NOT_CONSUMED.RECOVERY",
-		 "3*cycles - UOPS_NOT_DELIVERED.ANY - UOPS_ISSUED.ANY - ISSUE_SLOTS_NOT_CONSUMED.RECOVERY"),
+		 "3*cycles - UOPS_NOT_DELIVERED.ANY - UOPS_ISSUED.ANY - ISSUE_SLOTS_NOT_CONSUMED.RECOVERY"
+	),
 	/* Zen 4 and later */
 	TOP_DOWN("ex_ret_ops", "de_no_dispatch_per_slot.no_ops_from_frontend",
 		 "de_src_op_disp.all - ex_ret_ops", "de_no_dispatch_per_slot.backend_stalls"),

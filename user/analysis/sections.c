@@ -10,7 +10,8 @@ void table_core(struct table *table, const char *core)
 
 void table_seconds(struct table *table, const char *key, const char *title, uint64_t ns)
 {
-	table_real(table, key, title, (double)ns / 1e9, table->view->format == VIEW_TEXT ? 3 : 6, " s");
+	table_real(table, key, title, (double)ns / 1e9, table->view->format == VIEW_TEXT ? 3 : 6,
+		   " s");
 }
 
 static size_t nr_rows(const struct view *view, const struct table *table)

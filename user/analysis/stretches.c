@@ -6,8 +6,8 @@
 /* What is worked out once for each distinct location and frame. */
 struct known_stack {
 	enum reason reason;
-	uint32_t path;		/* the same for stacks of the same functions */
-	uint32_t own_path;	/* likewise, from @own outwards */
+	uint32_t path;		/* the same for the same functions and call in @own */
+	uint32_t own_path;	/* the same for the same functions from @own outwards */
 	struct stack_entry own;
 };
 
@@ -81,6 +81,8 @@ static const struct known_stack *know_stack(struct summing *summing,
 		if (entry == own)
 			known->own_path = known->path;
 	}
+	known->path = 1 + numbering_get(&summing->paths, pair_of(1, known->path),
+					summing->profile->locations.items[own->location].offset);
 	return known;
 }
 
@@ -94,8 +96,7 @@ static void add_wait(struct summing *summing, const struct tb7_sample *sample)
 								       REASON_RUN_QUEUE;
 	uint32_t process = threads[sample->thread].process, number;
 	/* Two locks in one function are two sites, but it can be preempted anywhere. */
-	uint64_t place = reason == REASON_RUN_QUEUE ? known->own_path :
-						      pair_of(known->path, known->own.location);
+	uint32_t place = reason == REASON_RUN_QUEUE ? known->own_path : known->path;
 	struct thread_time *time = time_of(summing, sample->thread);
 	struct wait_site *site;
 

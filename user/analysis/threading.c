@@ -197,8 +197,9 @@ static void put_interval(struct table *table, const void *row)
 static struct section run_section(struct threading *threading)
 {
 	return (struct section){ "run", "All threads", {
-		.rows = &threading->stretches.all, .count = 1, .row_size = sizeof(struct thread_time),
-		.put = put_run, .context = threading, .whole = true,
+		.rows = &threading->stretches.all, .count = 1,
+		.row_size = sizeof(struct thread_time), .put = put_run, .context = threading,
+		.whole = true,
 	} };
 }
 
@@ -246,8 +247,8 @@ static void describe_site(struct view *view, struct findings *findings,
 	waker = thread_label(view->profile, site->waker.member);
 	findings_add(findings->found, reason_names[reason].key,
 		     "The longest wait %s is in %s: %.3f s in %s wait%s, %s %s%s%s.", what,
-		     profile_function_name(view->profile, site->own.function), (double)site->time / 1e9,
-		     with_commas(site->waits), plural(site->waits),
+		     profile_function_name(view->profile, site->own.function),
+		     (double)site->time / 1e9, with_commas(site->waits), plural(site->waits),
 		     site->thread.nr_members > 1 ? "most of it by" : "by", waiter,
 		     site->waker.member ? ", woken by " : "", site->waker.member ? waker : "");
 	free(waiter);

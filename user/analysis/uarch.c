@@ -64,7 +64,8 @@ static void write_measures(struct view *view, const struct measures *measures)
 {
 	struct section sections[] = {
 		run_section(measures),
-		{ "functions", "By function", { TABLE_ROWS(measures->functions), .put = put_function } },
+		{ "functions", "By function",
+		  { TABLE_ROWS(measures->functions), .put = put_function } },
 	};
 
 	sections_write(view, sections, ARRAY_SIZE(sections));
@@ -140,11 +141,13 @@ int uarch_findings(struct view *view, struct findings *findings, struct error *e
 		for (size_t i = 0; i < measures.run.count; i++)
 			describe_run(view, findings, &measures, &measures.run.items[i]);
 		if (measures.functions.count)
-			findings_add(findings->found, "next", "'-report uarch' has every function.");
+			findings_add(findings->found, "next",
+				     "'-report uarch' has every function.");
 	} else {
 		char *why = findings_why_lacking(view->profile, NAME);
 
-		findings_add(findings->missing, "no-top-down", "There is no top-down level. %s", why);
+		findings_add(findings->missing, "no-top-down", "There is no top-down level. %s",
+			     why);
 		free(why);
 	}
 	run = run_section(&measures);

@@ -52,7 +52,8 @@ static void put_stack(struct table *table, const struct wait_site *site)
 
 		fprintf(out, "%s%s", i == first ? "" : " < ", name);
 		if (text && i == first && line_of(site))
-			fprintf(out, " (%s:%u)", lbasename(line_of(site)->file), line_of(site)->number);
+			fprintf(out, " (%s:%u)", lbasename(line_of(site)->file),
+				line_of(site)->number);
 		json_array_append_new(names, json_of_text(name));
 	}
 	if (fclose(out))
@@ -80,7 +81,8 @@ static void put_site(struct table *table, const void *row)
 	put_thread(table, (const char *const[]){ "tid", "comm" }, "Thread", site->thread.member);
 	put_thread(table, (const char *const[]){ "waker_tid", "waker" }, "Woken by",
 		   site->waker.member);
-	table_real(table, "waker_percent", NULL, tally_percent(site->waker.amount, site->time), 2, "");
+	table_real(table, "waker_percent", NULL, tally_percent(site->waker.amount, site->time), 2,
+		   "");
 	table_text(table, "module", NULL, profile_function_module(profile, site->own.function));
 	table_text(table, "function", NULL, profile_function_name(profile, site->own.function));
 	table_text(table, "file", NULL, line ? line->file : "");

@@ -68,7 +68,7 @@ static int find_offer(struct offer *offer, const struct analysis *analysis, stru
 		offer->available = false;
 		offer->limit = processor_lacks_table() ?: "Not here: this CPU lacks the events.";
 	} else if (analysis->roles & ~roles & ROLE_BIT(ROLE_ACCESSES)) {
-		offer->limit = "No latencies or addresses here: they need Intel's PEBS load latency.";
+		offer->limit = "No latencies or addresses here: they need PEBS load latency.";
 	}
 	return 0;
 }
@@ -139,7 +139,8 @@ static struct section pmu_section(struct core_pmu pmus[CORES_MAX])
 	for (unsigned int i = 0; i < processor->nr_cores; i++)
 		platform_read_pmu(&pmus[i], &processor->cores[i]);
 	return (struct section){ "pmus", "This machine's PMU", {
-		.rows = pmus, .count = processor->nr_cores, .row_size = sizeof(*pmus), .put = put_pmu,
+		.rows = pmus, .count = processor->nr_cores, .row_size = sizeof(*pmus),
+		.put = put_pmu,
 	} };
 }
 
@@ -203,7 +204,10 @@ int command_platform(const struct options *options, struct error *err)
 	struct core_pmu pmus[CORES_MAX];
 	struct section sections[] = {
 		{ "processor", NULL,
-		  { .rows = &platform, .count = 1, .row_size = sizeof(platform), .put = put_platform } },
+		  { .rows = &platform,
+		    .count = 1,
+		    .row_size = sizeof(platform),
+		    .put = put_platform } },
 		pmu_section(pmus),
 	};
 	struct view view;
@@ -216,9 +220,9 @@ int command_platform(const struct options *options, struct error *err)
 		sheet_paragraph(stdout, "Processor:  %s", or_unknown(platform.host.cpu));
 		sheet_paragraph(stdout, "CPUID:      %s", processor_get()->cpuid);
 		printf("Speed:      %u MHz, nominal\n", platform.khz / 1000);
-		printf("Online:     %u package%s, %u core%s, %u logical CPU%s\n", topology->packages,
-		       plural(topology->packages), topology->cores, plural(topology->cores),
-		       topology->cpus, plural(topology->cpus));
+		printf("Online:     %u package%s, %u core%s, %u logical CPU%s\n",
+		       topology->packages, plural(topology->packages), topology->cores,
+		       plural(topology->cores), topology->cpus, plural(topology->cpus));
 		sheet_paragraph(stdout, "Kernel:     Linux %s%s", platform.host.names.release,
 				topology->virtual ? ", in a virtual machine" : "");
 		putchar('\n');

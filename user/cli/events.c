@@ -54,7 +54,7 @@ static int read_analysis(const struct options *options, struct request *request,
 	if (!request->counting)
 		request->stacks = analysis->stacks;
 
-	/* An event of -ec stands in for the analysis's own of that name, so it can set its period. */
+	/* An event of -ec stands in for the analysis's own of that name. */
 	if (options->events && read_named(options->events, request, err))
 		return -1;
 	hardware_named = events_count_hardware(&request->events);
@@ -63,7 +63,8 @@ static int read_analysis(const struct options *options, struct request *request,
 	put_first(&request->events, analysis->roles & ROLES_CPI ? "cycles" : EVENTS_CLOCK);
 	if (analysis->essential && !(roles & analysis->essential))
 		say("this CPU has no events for %s, so only its time and CPI are taken. %s",
-		    request->analysis, processor_lacks_table() ?: "'sep -atypelist' shows what it has.");
+		    request->analysis,
+		    processor_lacks_table() ?: "'sep -atypelist' shows what it has.");
 	if (analysis->kind == ANALYSIS_THREADING && events_add_wait(&request->events, err))
 		return -1;
 	if (analysis->needs_pmu || hardware_named || !events_count_hardware(&request->events))
@@ -121,8 +122,9 @@ static int read_factor(const char *text, struct request *request, struct error *
 
 	if (!parse_seconds(text, &billionths) || billionths < NSEC_PER_SEC / MAX_FACTOR ||
 	    billionths > NSEC_PER_SEC * MAX_FACTOR)
-		return error_set(err, STATUS_USAGE, "bad factor %s. -sam takes a number from %g to %d.",
-				 quoted(text), 1.0 / MAX_FACTOR, MAX_FACTOR);
+		return error_set(err, STATUS_USAGE,
+				 "bad factor %s. -sam takes a number from %g to %d.", quoted(text),
+				 1.0 / MAX_FACTOR, MAX_FACTOR);
 	request->events.period_factor = (double)billionths / NSEC_PER_SEC;
 	request->fallback.period_factor = request->events.period_factor;
 	return 0;

@@ -143,7 +143,7 @@ const char *processor_lacks_table(void)
 	if (processor_model())
 		return NULL;
 	if (!event_data.nr_tables)
-		return "This sep was built without event tables: run scripts/setup and build it again.";
+		return "This sep was built without event tables: run scripts/setup and rebuild.";
 	snprintf(text, sizeof(text), "This sep has no event table for %s.", processor.cpuid);
 	return text;
 }

@@ -15,6 +15,12 @@
 #define PADDING		" \t\r\n\"';"
 #define PUNCTUATION	",:="
 
+/* A space that does not break, a byte order mark, or a curly quote. */
+static bool is_typographic(uint32_t code)
+{
+	return code == 0xa0 || code == 0xfeff || (code >= 0x2018 && code <= 0x201f);
+}
+
 /*
  * A copy of @text without quotes, spaces and semicolons, a word processor's included.
  * Between two words they stand for a comma.
@@ -28,13 +34,13 @@ static char *without_padding(const char *text)
 		uint32_t code = 0;
 		size_t length = utf8_decode(text, &code);
 
-		if (strchr(PADDING, *text) ||
-		    (length && (code == 0xa0 || code == 0xfeff || (code >= 0x2018 && code <= 0x201f)))) {
+		if (strchr(PADDING, *text) || (length && is_typographic(code))) {
 			gap = true;
 			text += length;
 			continue;
 		}
-		if (gap && end != copy && !strchr(PUNCTUATION, end[-1]) && !strchr(PUNCTUATION, *text))
+		if (gap && end != copy && !strchr(PUNCTUATION, end[-1]) &&
+		    !strchr(PUNCTUATION, *text))
 			*end++ = ',';
 		gap = false;
 		*end++ = *text++;
@@ -64,7 +70,8 @@ static int tell_apart(const struct event_list *list, struct event *event, struct
 			continue;
 		if ((same_modes && !other->spec.precise == !event->spec.precise) ||
 		    event->spec.kind == SEP_EVENT_CLOCK)
-			return error_set(err, STATUS_USAGE, "the event %s is given twice. Give it once.",
+			return error_set(err, STATUS_USAGE,
+					 "the event %s is given twice. Give it once.",
 					 quoted(event->name));
 		*(same_modes ? &other_precision : &other_modes) = true;
 	}
@@ -85,7 +92,8 @@ static int check_room(const struct event_list *list, unsigned int more, const ch
 		return 0;
 	return error_set(err, STATUS_USAGE, "too many events at %s. A collection has at most %d%s.",
 			 quoted(name), SEP_MAX_EVENTS,
-			 processor_get()->nr_cores > 1 ? ", counting one for each type of core" : "");
+			 processor_get()->nr_cores > 1 ? ", counting one for each type of core" :
+							 "");
 }
 
 static int parse_items(struct event_list *list, char *rest, struct error *err)
@@ -99,7 +107,8 @@ static int parse_items(struct event_list *list, char *rest, struct error *err)
 		if (check_room(list, 1, item, err))
 			return -1;
 		memset(event, 0, sizeof(*event));
-		if (event_look_up(event, strsep(&item, ":"), err) || event_modify(event, item, err) ||
+		if (event_look_up(event, strsep(&item, ":"), err) ||
+		    event_modify(event, item, err) ||
 		    check_room(list, 1 + event->nr_aliases, event->name, err) ||
 		    tell_apart(list, event, err))
 			return -1;
@@ -116,8 +125,8 @@ int events_parse(struct event_list *list, const char *text, struct error *err)
 
 	free(copy);
 	if (!result && list->count == before)
-		return error_set(err, STATUS_USAGE, "%s names no event. Try -ec " EVENTS_DEFAULT ".",
-				 quoted(text));
+		return error_set(err, STATUS_USAGE,
+				 "%s names no event. Try -ec " EVENTS_DEFAULT ".", quoted(text));
 	return result;
 }
 
@@ -151,7 +160,8 @@ void events_set_periods(struct event_list *list, unsigned int frequency, unsigne
 {
 	for (unsigned int i = 0; i < list->count; i++) {
 		struct event *event = &list->events[i];
-		uint64_t period = period_of(&event->spec, frequency, nominal_khz, list->period_factor);
+		uint64_t period =
+			period_of(&event->spec, frequency, nominal_khz, list->period_factor);
 		struct sep_event *spec;
 
 		event_for_each_encoding(spec, event)
@@ -214,9 +224,11 @@ unsigned int events_measure_nominal_khz(void)
 {
 	const struct timespec pause = { .tv_nsec = 3 * NSEC_PER_MSEC };
 	uint64_t ns[2] = {}, cycles[2] = {};
+	double mhz;
 
 	read_clocks(&ns[0], &cycles[0]);
 	nanosleep(&pause, NULL);
 	read_clocks(&ns[1], &cycles[1]);
-	return (unsigned int)(((cycles[1] - cycles[0]) * 2000 / MAX(ns[1] - ns[0], 1) + 1) / 2) * 1000;
+	mhz = 1000 * (double)(cycles[1] - cycles[0]) / (double)MAX(ns[1] - ns[0], 1);
+	return (unsigned int)lround(mhz) * 1000;
 }

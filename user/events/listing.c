@@ -55,8 +55,9 @@ static void find_entries(struct entries *entries)
 				.name = generic->names[i], .core = "", .period = generic->period,
 				.description = generic->description,
 			});
-	for (const struct core *core = processor->cores; core < processor->cores + processor->nr_cores;
-	     core++) {
+	for (unsigned int type = 0; type < processor->nr_cores; type++) {
+		const struct core *core = &processor->cores[type];
+
 		for (size_t i = 0; core->table && i < core->table->count; i++) {
 			const struct table_event *event = table_event(core->table, i);
 
@@ -142,9 +143,9 @@ static void write_names(const struct entry *entries, size_t count, FILE *out)
 		while (end < count && !strcmp(entries[end].name, entries[i].name))
 			end++;
 		fputs(entries[i].name, out);
-		for (size_t at = i; entries[i].table && end - i < processor_get()->nr_cores && at < end;
-		     at++)
-			fprintf(out, "%s%s", at == i ? "  on " : ", ", entries[at].core);
+		if (entries[i].table && end - i < processor_get()->nr_cores)
+			for (size_t at = i; at < end; at++)
+				fprintf(out, "%s%s", at == i ? "  on " : ", ", entries[at].core);
 		putc('\n', out);
 	}
 }
@@ -153,9 +154,9 @@ static int refuse_pattern(const char *pattern, struct error *err)
 {
 	char *nearest = event_nearest_names(pattern);
 
-	error_set(err, STATUS_FAILED,
-		  "no event of %s matches %s.%s%s%s 'sep -el' lists them all.", processor_get()->cpuid,
-		  quoted(pattern), nearest ? " Did you mean " : "", nearest ?: "", nearest ? "?" : "");
+	error_set(err, STATUS_FAILED, "no event of %s matches %s.%s%s%s 'sep -el' lists them all.",
+		  processor_get()->cpuid, quoted(pattern), nearest ? " Did you mean " : "",
+		  nearest ?: "", nearest ? "?" : "");
 	free(nearest);
 	return -1;
 }
@@ -169,9 +170,12 @@ int events_list(struct view *view, const char *pattern, bool described, struct e
 		return refuse_pattern(pattern, err);
 	if (view->format != VIEW_TEXT)
 		table_write(&(struct table){
-			.view = view, TABLE_ROWS(entries.list), .put = put_entry,
-			.head = json_pack("{s:o,s:s?}", "cpuid", json_of_text(processor_get()->cpuid),
-					  "table", processor_model()),
+			.view = view,
+			TABLE_ROWS(entries.list),
+			.put = put_entry,
+			.head = json_pack("{s:o,s:s?}", "cpuid",
+					  json_of_text(processor_get()->cpuid), "table",
+					  processor_model()),
 		});
 	else if (described)
 		for (size_t i = 0; i < entries.list.count; i++)

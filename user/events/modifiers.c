@@ -65,7 +65,8 @@ static int parse_value(const struct event *event, enum modifier id, const char *
 	if (id == MOD_CMASK) {
 		if (text && parse_u64(text, value) && *value <= modifiers[id].mask)
 			return 0;
-		return error_set(err, STATUS_USAGE, "bad value %s for :cmask= on %s. Give 0 to 255.",
+		return error_set(err, STATUS_USAGE,
+				 "bad value %s for :cmask= on %s. Give 0 to 255.",
 				 quoted(text ? text : ""), event->name);
 	}
 	*value = !text || !strcasecmp(text, "yes") || !strcmp(text, "1");
@@ -128,7 +129,8 @@ static int check_sampling(const struct event *event, const struct setting *setti
 					 quoted(event->name), modifiers[id].name);
 	if (settings[MOD_PRECISE].given && !settings[MOD_PRECISE].value &&
 	    (event->spec.precise || settings[MOD_PDIR].value))
-		return error_set(err, STATUS_USAGE, "%s works only when precise. Leave out :PRECISE=NO.",
+		return error_set(err, STATUS_USAGE,
+				 "%s works only when precise. Leave out :PRECISE=NO.",
 				 quoted(event->name));
 	if ((settings[MOD_PRECISE].value || settings[MOD_PDIR].value) && !processor_get()->intel)
 		return error_set(err, STATUS_FAILED,

@@ -91,7 +91,10 @@ char *event_nearest_names(const char *name)
 			consider(&nearest, event_text(table_event(table, i)->name));
 	}
 	for (size_t i = 0; i < nearest.count; i++)
-		text = reconcat(text, text ? text : "", !i ? "" : i + 1 < nearest.count ? ", " : " or ",
+		text = reconcat(text, text ? text : "",
+				!i		      ? "" :
+				i + 1 < nearest.count ? ", " :
+							" or ",
 				nearest.names[i], NULL);
 	return text;
 }

@@ -35,7 +35,8 @@ static void count_intel(struct core_pmu *pmu)
 
 	pmu->nr_general = leaf.eax >> 8 & 0xff;
 	pmu->nr_fixed = (leaf.eax & 0xff) > 1 ? leaf.edx & 0x1f : 0;
-	if (read_leaf(7, 1).eax & CPUID_HAS_PERFMON_EXT && read_leaf(CPUID_PERFMON_EXT, 0).eax & 2) {
+	if (read_leaf(7, 1).eax & CPUID_HAS_PERFMON_EXT &&
+	    read_leaf(CPUID_PERFMON_EXT, 0).eax & 2) {
 		leaf = read_leaf(CPUID_PERFMON_EXT, 1);
 		pmu->nr_general = (unsigned int)__builtin_popcount(leaf.eax);
 		pmu->nr_fixed = (unsigned int)__builtin_popcount(leaf.ebx);
@@ -53,7 +54,8 @@ static void count_amd(struct core_pmu *pmu)
 	if (leaf.eax & 1)
 		pmu->nr_general = leaf.ebx & 0xf;
 	else
-		pmu->nr_general = read_leaf(CPUID_AMD_FEATURES, 0).ecx & CPUID_AMD_CORE_COUNTERS ? 6 : 4;
+		pmu->nr_general =
+			read_leaf(CPUID_AMD_FEATURES, 0).ecx & CPUID_AMD_CORE_COUNTERS ? 6 : 4;
 }
 
 static unsigned int read_capability(const struct core *core, const char *file)
