@@ -299,6 +299,7 @@ class Reports(Case):
         self.assertEqual(pick(report["cpus"], "cpu", "count")[3:5], [(1, 32000), (1, 160)])
 
         file = with_events("")
+        file.tables["events"][1]["config"] = 1
         file.count("cycles", 300)
         file.count("instructions", 200)
         self.assertEqual(

@@ -15,11 +15,10 @@ def check_waiter(test, printed, report):
     threads = {row["comm"]: row for row in report("threading")["threads"]}
     test.assertAlmostEqual(measured, 60, delta=15)
     waiter = threads["waiter"]
-    test.assertAlmostEqual(100 * waiter["lock"] / waiter["lifetime"], measured, delta=3, msg=waiter)
+    reported = 100 * waiter["lock"] / waiter["lifetime"]
+    print(f"# on the mutex: {reported:.2f}%; by its own clock {measured}%")
+    test.assertAlmostEqual(reported, measured, delta=3, msg=waiter)
     test.assertAlmostEqual(waiter["on_cpu"] + waiter["off_cpu"], life, delta=0.05 * life)
-    print(
-        f"# on the mutex: {100 * waiter['lock'] / waiter['lifetime']:.2f}%, by its own clock {measured}%"
-    )
     for row in threads.values():
         test.assertAlmostEqual(
             row["on_cpu"] + row["off_cpu"], row["lifetime"], delta=0.002, msg=row
