@@ -88,7 +88,11 @@ def spun(recording: Recording, *names: str) -> Counter[tuple[str, str]]:
     return Counter(pair for pair in pairs if pair[0] in names and pair[1] in names)
 
 
+def is_user(sample: dict[str, str]) -> bool:
+    return int(sample["address"], 16) < 1 << 63
+
+
 def share_with_module(recording: Recording) -> tuple[int, float]:
     """The number of samples in user code, and the share of them whose module is known."""
-    rows = [row for row in recording.rows("samples") if int(row["address"], 16) < 1 << 63]
+    rows = [row for row in recording.rows("samples") if is_user(row)]
     return len(rows), sum(row["module"] != "[unknown]" for row in rows) / len(rows)

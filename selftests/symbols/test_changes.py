@@ -74,7 +74,7 @@ class Changes(local.Case):
         for name in names:
             unnamed = [row for row in recording.samples_in("[unknown]") if row["comm"] == name]
             self.assertGreater(counts[name, name], 5)
-            self.assertEqual([row for row in unnamed if row["module"] != "[kernel]"], [])
+            self.assertEqual([row for row in unnamed if scenes.is_user(row)], [])
 
     def test_short_lived_children(self) -> None:
         recording = self.play(scenes.children(30))

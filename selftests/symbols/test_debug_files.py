@@ -5,13 +5,16 @@
 import http.server
 import os
 import shutil
+import signal
+import subprocess
 import tempfile
 import threading
+import time
 import unittest
 from pathlib import Path
 
-from lib import ktap
-from symbols import asking
+from lib import ktap, local
+from symbols import asking, scenes
 from symbols.asking import LINES, MISSING, PROGRAM, STRIPPED, SYMBOLS, Named, finalize, tool
 from tb7.crafted import END, facts
 
@@ -219,6 +222,21 @@ class Debuginfod(Case):
         self.addCleanup(self.answering.set)
         self.environment["DEBUGINFOD_TIMEOUT"] = "1"
         self.assertEqual(self.fetch().results, {1: STRIPPED, 2: STRIPPED})
+        self.assertEqual(len(self.asked), 1)
+
+    def test_ctrl_c_at_the_end_of_a_run_gives_up_the_download_alone(self) -> None:
+        program = scenes.spinner(self.directory, "alpha", "-static")
+        self.answering.clear()
+        self.addCleanup(self.answering.set)
+        command = (ktap.SEP, *local.START, "-quiet", "-out", "r", "--", program, "40")
+        environment = self.environment | {"DEBUGINFOD_TIMEOUT": "600"}
+        with subprocess.Popen(command, cwd=self.directory, env=environment, process_group=0) as sep:
+            self.addCleanup(sep.kill)
+            while not self.asked and sep.poll() is None:
+                time.sleep(0.02)
+            os.killpg(sep.pid, signal.SIGINT)
+            self.assertEqual(sep.wait(60), 0)
+        self.assertIn("alpha", Named((self.directory / "r.tb7").read_bytes()).names)
         self.assertEqual(len(self.asked), 1)
 
 

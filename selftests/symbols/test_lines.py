@@ -144,7 +144,7 @@ class Dwarf(Case):
     def test_every_byte_of_a_program_that_inlines(self) -> None:
         for options in (
             ("-gdwarf-5",),
-            ("-gdwarf-3", "-no-pie", "-fuse-ld=gold"),
+            ("-gdwarf-2", "-no-pie", "-fuse-ld=gold"),
             ("-gdwarf-4", "-gz", "-fuse-ld=mold"),
             ("-gdwarf-4", "-gz=zlib-gnu"),
         ):

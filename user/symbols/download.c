@@ -11,12 +11,10 @@
 /* Loaded on demand: it brings curl and a TLS library with it, and most runs never need it. */
 #define LIBRARY "libdebuginfod.so.1"
 
-static struct {
-	void (*end)(void *client);
-	void (*set_progress)(void *client, int (*progress)(void *client, long done, long total));
-	int (*find[2])(void *client, const char *build_id, int zero_for_text, char **path);
-	void *(*begin)(void);
-} library;
+static void *(*client_begin)(void);
+static void (*client_end)(void *client);
+static void (*set_progress)(void *client, int (*progress)(void *client, long done, long total));
+static int (*find[2])(void *client, const char *build_id, int zero_for_text, char **path);
 
 static struct {
 	const struct downloads *downloads;
@@ -29,13 +27,13 @@ static bool load_library(void)
 
 	if (!handle)
 		return false;
-	library.begin = dlsym(handle, "debuginfod_begin");
-	library.end = dlsym(handle, "debuginfod_end");
-	library.set_progress = dlsym(handle, "debuginfod_set_progressfn");
-	library.find[DOWNLOAD_BINARY] = dlsym(handle, "debuginfod_find_executable");
-	library.find[DOWNLOAD_DEBUG] = dlsym(handle, "debuginfod_find_debuginfo");
-	return library.begin && library.end && library.set_progress &&
-	       library.find[DOWNLOAD_BINARY] && library.find[DOWNLOAD_DEBUG];
+	client_begin = dlsym(handle, "debuginfod_begin");
+	client_end = dlsym(handle, "debuginfod_end");
+	set_progress = dlsym(handle, "debuginfod_set_progressfn");
+	find[DOWNLOAD_BINARY] = dlsym(handle, "debuginfod_find_executable");
+	find[DOWNLOAD_DEBUG] = dlsym(handle, "debuginfod_find_debuginfo");
+	return client_begin && client_end && set_progress && find[DOWNLOAD_BINARY] &&
+	       find[DOWNLOAD_DEBUG];
 }
 
 bool download_is_wanted(void)
@@ -60,14 +58,14 @@ static int on_progress(void *client, long done, long total)
 
 static int ask(enum download_kind kind, const char *build_id, char **path)
 {
-	void *client = load_library() ? library.begin() : NULL;
+	void *client = load_library() ? client_begin() : NULL;
 	int fd;
 
 	if (!client)
 		return -ENOSYS;
-	library.set_progress(client, on_progress);
-	fd = library.find[kind](client, build_id, 0, path);
-	library.end(client);
+	set_progress(client, on_progress);
+	fd = find[kind](client, build_id, 0, path);
+	client_end(client);
 	return fd;
 }
 
