@@ -47,6 +47,7 @@ def run_report(
     data: bytes | Sequence[bytes], kind: str, form: str = "json", *words: str | bytes, **more: Any
 ) -> subprocess.CompletedProcess[bytes]:
     """`words` come before the file or files."""
+    more = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | more
     with tempfile.TemporaryDirectory() as folder:
         paths = []
         for number, part in enumerate([data] if isinstance(data, bytes) else data):
@@ -57,7 +58,7 @@ def run_report(
             check=False,
             timeout=120,
             preexec_fn=limit_memory,
-            **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | more,
+            **more,
         )
         return done
 

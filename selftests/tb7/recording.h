@@ -59,7 +59,8 @@ static inline bool made_up_symbol(void *context __attribute__((unused)), struct 
 static inline struct recorder_setup usual_setup(void)
 {
 	static const struct recorder_event events[NR_EVENTS] = {
-		{ "cycles", { SEP_EVENT_GENERIC, SEP_EVENT_USER | SEP_EVENT_KERNEL, 0, 2000, .config1 = 0 } },
+		{ "cycles", { SEP_EVENT_GENERIC, SEP_EVENT_USER | SEP_EVENT_KERNEL, 0, 2000,
+			      .config1 = 0 } },
 		{ "instructions", { SEP_EVENT_GENERIC, SEP_EVENT_USER, 1, 3000, .config1 = 0 } },
 	};
 	static const unsigned int cpus[NR_SAMPLED] = { 0, 1, 2 };

@@ -2,7 +2,7 @@
 /* inlined TURNS: main() calls outer(), whose time is all in the inlined function mix(). */
 #include <stdlib.h>
 
-static volatile unsigned long sink;
+unsigned long sink;
 
 static __always_inline unsigned long mix(unsigned long value, unsigned long turns)
 {

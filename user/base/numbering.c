@@ -5,42 +5,57 @@
 
 #define FIRST_SLOTS 256
 
-static uint32_t *find_slot(const struct numbering *numbering, struct numbering_key key)
+static uint32_t hash_of(const struct numbering *numbering, struct numbering_key key)
 {
-	size_t at = XXH3_64bits_withSeed(&key, sizeof(key), numbering->seed);
+	return (uint32_t)XXH3_64bits_withSeed(&key, sizeof(key), numbering->seed);
+}
 
-	for (;; at++) {
-		uint32_t *slot = &numbering->slots[at & (numbering->nr_slots - 1)];
+/* To read a key is to miss the cache, so the hashes are compared first. */
+static struct numbering_slot *find_slot(const struct numbering *numbering,
+					const struct numbering_key *key, uint32_t hash)
+{
+	for (size_t at = hash;; at++) {
+		struct numbering_slot *slot = &numbering->slots[at & (numbering->nr_slots - 1)];
 
-		if (!*slot || !memcmp(&numbering->keys.items[*slot - 1], &key, sizeof(key)))
+		if (!slot->number ||
+		    (key && slot->hash == hash &&
+		     !memcmp(&numbering->keys.items[slot->number - 1], key, sizeof(*key))))
 			return slot;
 	}
 }
 
 static void grow(struct numbering *numbering)
 {
-	free(numbering->slots);
-	numbering->nr_slots = numbering->nr_slots * 2 ?: FIRST_SLOTS;
-	numbering->slots = xcalloc(numbering->nr_slots, sizeof(*numbering->slots));
+	struct numbering_slot *old = numbering->slots;
+	size_t count = numbering->nr_slots;
+
 	/* The file chooses the keys, so it must not know the hash. */
-	numbering->seed = monotonic_ns();
-	for (size_t i = 0; i < numbering->keys.count; i++)
-		*find_slot(numbering, numbering->keys.items[i]) = (uint32_t)i + 1;
+	if (!count)
+		numbering->seed = monotonic_ns();
+	numbering->nr_slots = count * 2 ?: FIRST_SLOTS;
+	numbering->slots = xcalloc(numbering->nr_slots, sizeof(*old));
+	for (size_t i = 0; i < count; i++) {
+		if (old[i].number)
+			*find_slot(numbering, NULL, old[i].hash) = old[i];
+	}
+	free(old);
 }
 
 uint32_t numbering_get(struct numbering *numbering, uint64_t first, uint64_t second)
 {
 	struct numbering_key key = { first, second };
-	uint32_t *slot;
+	struct numbering_slot *slot;
+	uint32_t hash;
 
-	if (numbering->keys.count * 2 >= numbering->nr_slots)
+	if (numbering->keys.count >= numbering->nr_slots / 4 * 3)
 		grow(numbering);
-	slot = find_slot(numbering, key);
-	if (!*slot) {
+	hash = hash_of(numbering, key);
+	slot = find_slot(numbering, &key, hash);
+	if (!slot->number) {
 		*array_push(&numbering->keys) = key;
-		*slot = (uint32_t)numbering->keys.count;
+		*slot = (struct numbering_slot){ hash, (uint32_t)numbering->keys.count };
 	}
-	return *slot - 1;
+	return slot->number - 1;
 }
 
 uint32_t numbering_get_text(struct numbering *numbering, const char *text)
@@ -53,14 +68,23 @@ uint32_t numbering_get_text(struct numbering *numbering, const char *text)
 bool numbering_find(const struct numbering *numbering, uint64_t first, uint64_t second,
 		    uint32_t *number)
 {
-	const uint32_t *slot;
+	struct numbering_key key = { first, second };
+	const struct numbering_slot *slot;
 
 	if (!numbering->nr_slots)
 		return false;
-	slot = find_slot(numbering, (struct numbering_key){ first, second });
-	if (*slot)
-		*number = *slot - 1;
-	return *slot;
+	slot = find_slot(numbering, &key, hash_of(numbering, key));
+	if (slot->number)
+		*number = slot->number - 1;
+	return slot->number;
+}
+
+void numbering_expect(const struct numbering *numbering, uint64_t first, uint64_t second)
+{
+	uint32_t hash = hash_of(numbering, (struct numbering_key){ first, second });
+
+	if (numbering->nr_slots)
+		__builtin_prefetch(&numbering->slots[hash & (numbering->nr_slots - 1)]);
 }
 
 void numbering_free(struct numbering *numbering)

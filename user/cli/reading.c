@@ -12,6 +12,7 @@
 #include "collect/outfile.h"
 #include "profile/filter.h"
 #include "profile/merge.h"
+#include "symbols/catalog.h"
 
 static const enum option filters[] = {
 	OPT_PROCESS, OPT_THREAD, OPT_MODULE, OPT_CGROUP, OPT_CPU, OPT_CORE, OPT_EVENT, OPT_FROM,
@@ -57,15 +58,31 @@ static int parse_filter(const struct options *options, struct filter_request *re
 	return 0;
 }
 
+static int check_source_dirs(const struct options *options, struct error *err)
+{
+	for (size_t i = 0; i < options->lists[OPT_SOURCE_DIR].count; i++) {
+		const char *dir = options->lists[OPT_SOURCE_DIR].items[i];
+		int fd = open(dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+		if (fd < 0)
+			return error_set(err, STATUS_USAGE,
+					 "cannot use -source-dir %s: %s. Name a folder that has the sources.",
+					 quoted(dir), strerror(errno));
+		close(fd);
+	}
+	return 0;
+}
+
 /* To be freed; NULL if there are none. */
 static char *filters_as_typed(const struct options *options)
 {
 	char *text = NULL;
 
 	for (size_t i = 0; i < ARRAY_SIZE(filters); i++) {
-		const char *one[] = { options->values[filters[i]], NULL };
+		const char *const one[] = { options->values[filters[i]], NULL };
 
-		for (const char **word = options->lists[filters[i]].items ?: one; *word; word++)
+		for (const char *const *word = options->lists[filters[i]].items ?: one; *word;
+		     word++)
 			text = reconcat(text, text ?: "", text ? " -" : "-",
 					options->names[filters[i]], " ", *word, NULL);
 	}
@@ -164,7 +181,8 @@ int reading_open(struct reading *reading, const struct options *options, const c
 	int failed;
 
 	*reading = (struct reading){ .fd = -1 };
-	if (parse_filter(options, &request, &cpus, err))
+	if (parse_filter(options, &request, &cpus, err) || check_source_dirs(options, err) ||
+	    catalog_check(options->lists[OPT_SEARCH_DIR].items, err))
 		return -1;
 	if (count > 1)
 		failed = open_several(reading, options, paths, count, err);

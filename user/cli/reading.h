@@ -7,7 +7,7 @@
 #include "profile/profile.h"
 
 struct reading {
-	struct profile *profile;	/* profile_each_sample() gives what the filters let through */
+	struct profile *profile;	/* with the filters set */
 	char *path;			/* of the first file */
 	int fd;
 };

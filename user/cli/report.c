@@ -35,7 +35,8 @@ static bool is_result_name(const char *word)
 	return suffix && !strcmp(suffix, ".tb7") && !access(word, F_OK);
 }
 
-static int check_words(const struct word_list *words, const struct report_kind *kind, struct error *err)
+static int check_words(const struct word_list *words, const struct report_kind *kind,
+		       struct error *err)
 {
 	if ((kind->flags & REPORT_FUNCTION) && (!words->count || is_result_name(words->items[0])))
 		return error_set(err, STATUS_USAGE,

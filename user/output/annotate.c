@@ -29,11 +29,11 @@ static void put_note(struct table *table, const void *row)
 	const struct note *note = row;
 	const struct note *first = table->rows;
 	bool text = table->view->format == VIEW_TEXT;
+	double percent = tally_percent(note->amount, annotation->amount);
 	char address[32] = "", *plain = expand_tabs(note->text ?: "");
 
 	table_text(table, "kind", NULL, note->instruction ? "instruction" : "source");
-	table_percent(table, "percent", "Percent",
-		      note->amount || !text ? tally_percent(note->amount, annotation->amount) : NAN);
+	table_percent(table, "percent", "Percent", note->amount || !text ? percent : NAN);
 	if (note->amount || !text || table->titles)
 		table_amount(table, "samples", profile_event_name(table->view->profile),
 			     note->amount);

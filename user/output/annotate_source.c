@@ -12,7 +12,8 @@ static int compare_lines(const void *left, const void *right)
 {
 	const struct spot *a = left, *b = right;
 
-	return strcmp(a->line->file, b->line->file) ?: compare_u64(a->line->number, b->line->number);
+	return strcmp(a->line->file, b->line->file) ?:
+	       compare_u64(a->line->number, b->line->number);
 }
 
 static void open_source(struct annotation *annotation, struct source_text *source,
@@ -39,7 +40,8 @@ static void add_context(struct annotation *annotation, const struct source_text 
 {
 	for (uint64_t line = first; line < MIN(end, source->lines.count + 1); line++)
 		annotation_add(annotation, (struct note){
-			.file = file, .line = (uint32_t)line, .text = source_text_line(source, line),
+			.file = file, .line = (uint32_t)line,
+			.text = source_text_line(source, line),
 		});
 }
 
@@ -59,7 +61,8 @@ static const struct spot *add_file(struct annotation *annotation, const struct s
 		for (; spot < end && !compare_lines(first, spot); spot++)
 			note.amount += spot->amount;
 		if (!next || note.line - next > WIDEST_GAP) {
-			add_context(annotation, &source, file, next, next ? next + CONTEXT_LINES : 0);
+			add_context(annotation, &source, file, next,
+				    next ? next + CONTEXT_LINES : 0);
 			next = MAX(note.line, CONTEXT_LINES + 1) - CONTEXT_LINES;
 		}
 		add_context(annotation, &source, file, next, note.line);

@@ -53,8 +53,9 @@ static int find_subject(struct subject *subject, struct view *view, const struct
 			struct error *err)
 {
 	uint64_t *totals = callpaths_function_totals(tree, view->profile);
-	int failed = lookup_function(view->profile, view->function, totals, &subject->function, err);
+	int failed;
 
+	failed = lookup_function(view->profile, view->function, totals, &subject->function, err);
 	subject->total = totals[subject->function];
 	free(totals);
 	for (size_t i = 1; i < tree->nodes.count; i++) {
@@ -69,6 +70,7 @@ static void write_neighbours(struct view *view, struct subject *subject, const u
 {
 	json_t *head = table_function_head(view, subject->function, subject->self);
 	struct profile *profile = view->profile;
+
 	ARRAY(struct neighbour) rows = {};
 
 	for (uint32_t i = 0; i < profile->functions.count; i++) {

@@ -188,7 +188,8 @@ static int check_side(const struct view *view, struct error *err)
 	if (!view->tally->whole)
 		return error_set(err, STATUS_FAILED,
 				 "%s has no samples to compare%s. 'sep -report summary' says why.",
-				 quoted(view->path), view->profile->filter ? " with these filters" : "");
+				 quoted(view->path),
+				 view->profile->filter ? " with these filters" : "");
 	return 0;
 }
 

@@ -27,7 +27,7 @@ static void set_style(ZydisFormatter *formatter)
 }
 
 const char *disassembly_open(struct disassembly *code, const struct tb7_module *module,
-		      const char *const *search_dirs)
+			     const char *const *search_dirs)
 {
 	GElf_Ehdr header;
 
@@ -38,7 +38,7 @@ const char *disassembly_open(struct disassembly *code, const struct tb7_module *
 		return "its code was in no file.";
 	code->fd = module_reopen(module, search_dirs);
 	if (code->fd < 0)
-		return "the build that ran is not there. Give a folder that has it with -search-dir.";
+		return "the build that ran is gone. Give a folder with a copy to -search-dir.";
 	if (!image_open(&code->image, code->fd) || !gelf_getehdr(code->image.elf, &header) ||
 	    (header.e_machine != EM_X86_64 && header.e_machine != EM_386))
 		return "it is not an x86 ELF file.";

@@ -24,7 +24,7 @@ struct instruction {
 
 /* Returns NULL, or why there is no code to show; disassembly_close() follows in either case. */
 const char *disassembly_open(struct disassembly *code, const struct tb7_module *module,
-		      const char *const *search_dirs);
+			     const char *const *search_dirs);
 void disassembly_close(struct disassembly *code);
 
 /* What is not an instruction of at most @room bytes is one byte, "(bad)". */

@@ -78,15 +78,16 @@ static json_t *json_of_place(struct place place)
 static void put_stack(struct listing *listing, const struct tb7_sample *sample)
 {
 	ARRAY(char) callers = {};
-	json_t *stack;
 
 	table_flag(&listing->table, "cut", sample->flags & TB7_SAMPLE_CUT);
 	table_flag(&listing->table, "withheld", sample->flags & TB7_SAMPLE_WITHHELD);
 	if (listing->table.object) {
-		stack = json_array();
-		if (listing->places.count > 1 || strcmp(listing->profile->run.stacks, "none") != 0)
-			for (size_t i = 0; i < listing->places.count; i++)
-				json_array_append_new(stack, json_of_place(listing->places.items[i]));
+		bool has = listing->places.count > 1 ||
+			   strcmp(listing->profile->run.stacks, "none") != 0;
+		json_t *stack = json_array();
+
+		for (size_t i = 0; has && i < listing->places.count; i++)
+			json_array_append_new(stack, json_of_place(listing->places.items[i]));
 		table_json(&listing->table, "stack", stack);
 		return;
 	}

@@ -113,7 +113,8 @@ static void put_events(struct table *table, const struct rank *rank)
 			   amount_at(rank, tally->sampled[i]));
 	list = tally->nr_cores ? begin_list(table, "by_core") : NULL;
 	for (size_t i = 0; i < tally->nr_cores; i++)
-		put_member(table, list, tally->cores[i], amount_at(rank, profile->events.count + i));
+		put_member(table, list, tally->cores[i],
+			   amount_at(rank, profile->events.count + i));
 }
 
 static void put_samples(struct table *table, const void *row)

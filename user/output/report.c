@@ -86,7 +86,8 @@ static int write_opened(const struct report_kind *kind, struct view *view, struc
 	if (kind->write(view, err))
 		return -1;
 	if (fflush(view->out) || ferror(view->out))
-		return error_set(err, STATUS_FAILED, "cannot write the report: %s", strerror(errno));
+		return error_set(err, STATUS_FAILED, "cannot write the report: %s",
+				 strerror(errno));
 	/* Last, where a long report does not scroll them away. */
 	print_warnings(view, 0, view->after, stderr);
 	if (view->after)

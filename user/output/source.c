@@ -35,27 +35,32 @@ static void split_lines(struct source_text *source)
 	}
 }
 
+/* To be freed; NULL unless it is text. */
+static char *read_whole(int fd, size_t size)
+{
+	char *text = xcalloc(size + 1, 1);
+
+	if (read(fd, text, size) == (ssize_t)size && strlen(text) == size)
+		return text;
+	free(text);
+	return NULL;
+}
+
 static bool read_source(struct source_text *source, const char *path)
 {
 	int fd = binary_open(path);
 	struct binary_stamp stamp = binary_stamp(fd);
-	ssize_t size = -1;
-	char link[32];
+	char link[32], real_path[PATH_MAX];
 
 	if (fd < 0)
 		return false;
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	source->real_path = realpath(link, NULL);
-	if (source->real_path && is_source_name(source->real_path) &&
-	    stamp.size <= SOURCE_MAX_SIZE) {
-		source->text = xcalloc(stamp.size + 1, 1);
-		size = read(fd, source->text, stamp.size);
-	}
+	if (realpath(link, real_path) && is_source_name(real_path) && stamp.size <= SOURCE_MAX_SIZE)
+		source->text = read_whole(fd, stamp.size);
 	close(fd);
-	if (size < 0 || strlen(source->text) != (size_t)size) {
-		source_text_close(source);
+	if (!source->text)
 		return false;
-	}
+	source->real_path = xstrdup(real_path);
 	source->mtime = stamp.mtime;
 	split_lines(source);
 	return true;

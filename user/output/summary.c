@@ -152,7 +152,8 @@ static json_t *missing_symbols(const struct view *view)
 						"samples", json_of_count(module->samples),
 						"percent", tally_percent(module->samples,
 									 view->tally->all.samples),
-						"reason", module->reason, "remedy", module->remedy));
+						"reason", module->reason,
+						"remedy", module->remedy));
 	free(modules);
 	return list;
 }
@@ -232,7 +233,8 @@ static json_t *overhead(const struct view *view, size_t nr_cpus)
 	double available = (view->gaps.duration - view->gaps.paused) * (double)nr_cpus;
 	double seconds = (double)handler_ns / 1e9;
 
-	if (!handler_ns || available <= 0 || view->profile->filter || profile_has_hosts(view->profile))
+	if (!handler_ns || available <= 0 || view->profile->filter ||
+	    profile_has_hosts(view->profile))
 		return json_null();
 	/* With estimated counts the handler also took the samples of tasks that were not kept. */
 	return json_pack("{s:o,s:f,s:o}", "seconds", json_of_seconds(seconds),

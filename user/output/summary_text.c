@@ -307,13 +307,15 @@ static void put_section(json_t *summary, bool wanted, void (*fill)(struct sheet 
 
 void summary_write_text(json_t *summary, FILE *out)
 {
+	bool moments = has_any(summary, "marks") || has_any(summary, "pauses") ||
+		       has_any(summary, "cpu_gaps");
+
 	sheet_write(out, false, fill_facts, summary);
 	put_section(summary, true, fill_events, out);
 	put_section(summary, has_any(summary, "cores"), fill_cores, out);
 	put_section(summary, json_array_size(json_object_get(summary, "hosts")) > 1, fill_hosts,
 		    out);
 	put_section(summary, true, fill_cpus, out);
-	put_section(summary, has_any(summary, "marks") || has_any(summary, "pauses") ||
-			     has_any(summary, "cpu_gaps"), fill_moments, out);
+	put_section(summary, moments, fill_moments, out);
 	put_section(summary, has_any(summary, "missing_symbols"), fill_missing, out);
 }

@@ -75,7 +75,8 @@ void table_real(struct table *table, const char *key, const char *title, double 
 	else if (!isfinite(value))
 		sheet_title(&table->sheet, "");
 	else
-		sheet_number(&table->sheet, "%.*f%s", decimals, value, table->sheet.csv ? "" : unit);
+		sheet_number(&table->sheet, "%.*f%s", decimals, value,
+			     table->sheet.csv ? "" : unit);
 }
 
 void table_percent(struct table *table, const char *key, const char *title, double percent)

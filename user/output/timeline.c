@@ -27,6 +27,7 @@ struct timeline {
 
 	ARRAY(struct interval) intervals;
 	struct numbering cells;		/* an interval and a function */
+
 	ARRAY(uint64_t) amounts;	/* by cell */
 	uint64_t most;
 	double ns_each;			/* of CPU time that a sample stands for; NAN if unknown */
@@ -175,6 +176,7 @@ static int divide(struct timeline *timeline, const struct view *view, struct err
 static void put_marks(struct table *table, const struct interval *interval)
 {
 	const struct timeline *timeline = table->context;
+
 	ARRAY(char) joined = {};
 	json_t *mark;
 	size_t i;
@@ -198,7 +200,8 @@ static void put_interval(struct table *table, const void *row)
 	struct profile *profile = timeline->profile;
 	const struct interval *interval = row;
 	double amount = (double)interval->amount;
-	size_t bar = timeline->most ? (size_t)ceil(amount / (double)timeline->most * strlen(BAR)) : 0;
+	size_t bar = (size_t)ceil(amount / (double)(timeline->most ?: 1) * strlen(BAR));
+	double share = tally_percent(interval->top_amount, interval->amount);
 	bool exact = table->view->format != VIEW_TEXT || timeline->step % NSEC_PER_MSEC;
 
 	table_real(table, "start", "Seconds", (double)interval->start / 1e9, exact ? 6 : 3, "");
@@ -211,8 +214,7 @@ static void put_interval(struct table *table, const void *row)
 	table_real(table, "paused", timeline->paused ? "Paused" : NULL, interval->paused, 3, " s");
 	table_text(table, NULL, "", &BAR[strlen(BAR) - MIN(bar, strlen(BAR))]);
 	put_marks(table, interval);
-	table_percent(table, "share", "Share",
-		      interval->amount ? tally_percent(interval->top_amount, interval->amount) : NAN);
+	table_percent(table, "share", "Share", interval->amount ? share : NAN);
 	table_text(table, "module", NULL,
 		   interval->amount ? profile_function_module(profile, interval->top) : "");
 	table_text(table, "function", "Top function",

@@ -17,7 +17,10 @@ struct branch {
 	bool first;		/* of its branch */
 };
 
-typedef ARRAY(struct branch) branches;
+struct branches {
+	struct branch *items;
+	size_t count, capacity;
+};
 
 static void draw_forks(char *out, const struct branch *branch)
 {
@@ -89,7 +92,8 @@ static void prune(struct callpaths *tree, size_t count)
 	free(order);
 }
 
-static void push_children(branches *pending, const struct call_node *nodes, struct branch parent)
+static void push_children(struct branches *pending, const struct call_node *nodes,
+			  struct branch parent)
 {
 	uint32_t smallest = nodes[parent.node].child;
 
@@ -118,7 +122,7 @@ static size_t nodes_to_show(const struct view *view, const struct callpaths *tre
 
 int topdown_write(struct view *view, struct error *err)
 {
-	branches pending = {}, rows = {};
+	struct branches pending = {}, rows = {};
 	struct callpaths tree;
 
 	if (callpaths_build(&tree, view->profile, err))

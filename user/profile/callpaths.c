@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "profile/callpaths.h"
 
+#include <sys/param.h>
+
 #include "base/numbering.h"
 #include "profile/stack.h"
+
+#define BATCH 32
 
 enum root { ROOT_WHOLE, ROOT_CUT, ROOT_WITHHELD, NR_ROOTS };
 
@@ -43,11 +47,17 @@ static uint32_t descend(struct building *building, uint32_t node, uint32_t locat
 	return node;
 }
 
+static enum root root_of(const struct tb7_sample *sample)
+{
+	if (sample->flags & TB7_SAMPLE_WITHHELD)
+		return ROOT_WITHHELD;
+	return sample->flags & TB7_SAMPLE_CUT ? ROOT_CUT : ROOT_WHOLE;
+}
+
 static uint32_t node_of_callers(struct building *building, const struct tb7_sample *sample)
 {
 	const struct profile *profile = building->profile;
-	enum root root = sample->flags & TB7_SAMPLE_WITHHELD ? ROOT_WITHHELD :
-			 sample->flags & TB7_SAMPLE_CUT ? ROOT_CUT : ROOT_WHOLE;
+	enum root root = root_of(sample);
 	uint32_t *by_frame = building->by_frame[root], frame = (uint32_t)sample->frame, node;
 
 	for (; frame && !by_frame[frame]; frame = profile->frames.items[frame].caller)
@@ -64,20 +74,37 @@ static uint32_t node_of_callers(struct building *building, const struct tb7_samp
 	return node;
 }
 
+/* In steps, so that the samples' cache misses overlap. */
+static void add_batch(struct building *building, const struct tb7_sample *samples, size_t count)
+{
+	const struct profile *profile = building->profile;
+	uint32_t callers[BATCH] = {};
+
+	for (size_t i = 0; i < count; i++)
+		__builtin_prefetch(&building->by_frame[root_of(&samples[i])][samples[i].frame]);
+	for (size_t i = 0; i < count; i++) {
+		if (!sample_is_main(profile, &samples[i]))
+			continue;
+		callers[i] = node_of_callers(building, &samples[i]);
+		numbering_expect(&building->numbering, callers[i],
+				 profile->locations.items[samples[i].location].function);
+	}
+	for (size_t i = 0; i < count; i++) {
+		uint32_t node;
+
+		if (!sample_is_main(profile, &samples[i]))
+			continue;
+		node = descend(building, callers[i], (uint32_t)samples[i].location);
+		building->tree->nodes.items[node].self += sample_amount(profile, &samples[i]);
+	}
+}
+
 static void add_samples(void *context, const struct tb7_sample *samples, size_t count)
 {
 	struct building *building = context;
-	struct callpaths *tree = building->tree;
 
-	for (size_t i = 0; i < count && !is_full(tree); i++) {
-		uint32_t node;
-
-		if (!sample_is_main(building->profile, &samples[i]))
-			continue;
-		node = descend(building, node_of_callers(building, &samples[i]),
-			       (uint32_t)samples[i].location);
-		tree->nodes.items[node].self += sample_amount(building->profile, &samples[i]);
-	}
+	for (size_t i = 0; i < count && !is_full(building->tree); i += BATCH)
+		add_batch(building, samples + i, MIN(count - i, BATCH));
 }
 
 static void link_nodes(struct callpaths *tree)
@@ -125,7 +152,7 @@ void callpaths_free(struct callpaths *tree)
 }
 
 uint64_t *callpaths_totals(const struct callpaths *tree, size_t nr_keys, callpaths_key_fn *key_of,
-			  const void *context)
+			   const void *context)
 {
 	const struct call_node *nodes = tree->nodes.items;
 	uint64_t *totals = xcalloc(nr_keys, sizeof(*totals));

@@ -31,7 +31,7 @@ typedef uint32_t callpaths_key_fn(const void *context, const struct call_node *n
  * however many such nodes it has. To be freed.
  */
 uint64_t *callpaths_totals(const struct callpaths *tree, size_t nr_keys, callpaths_key_fn *key_of,
-			  const void *context);
+			   const void *context);
 /* Those of each function. */
 uint64_t *callpaths_function_totals(const struct callpaths *tree, const struct profile *profile);
 

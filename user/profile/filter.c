@@ -155,7 +155,8 @@ static int choose_rows(struct matching *matching, const struct filter_request *r
 	static const struct subject cgroup = { "cgroup", cgroup_matches, cgroup_name };
 	static const struct subject module = { "module", object_matches, object_name };
 	static const struct subject core = { "type of core", core_matches, core_name };
-	const char *cgroups[] = { request->cgroup, NULL }, *cores[] = { request->core, NULL };
+	const char *const cgroups[] = { request->cgroup, NULL };
+	const char *const cores[] = { request->core, NULL };
 	size_t nr_threads = matching->profile->threads.count;
 	struct filter *filter = matching->filter;
 
@@ -216,9 +217,10 @@ static int compare_moments(const void *left, const void *right)
 static int choose_marks(struct matching *matching, const char *word, struct filter_span within)
 {
 	const struct profile *profile = matching->profile;
-	ARRAY(struct tb7_moment) marks = {};
 	struct choices choices = {};
 	bool found = false;
+
+	ARRAY(struct tb7_moment) marks = {};
 
 	for (size_t i = 0; i < profile->moments.count; i++) {
 		if (profile->moments.items[i].kind == TB7_MOMENT_MARK)
@@ -230,7 +232,8 @@ static int choose_marks(struct matching *matching, const char *word, struct filt
 
 		if (!name_matches(word, marks.items[i].text))
 			continue;
-		add_span(matching->filter, (struct filter_span){ marks.items[i].time, end }, within);
+		add_span(matching->filter, (struct filter_span){ marks.items[i].time, end },
+			 within);
 		found = true;
 	}
 	for (size_t i = 0; !found && i < marks.count; i++)

@@ -12,7 +12,10 @@ struct candidate {
 	uint64_t amount;
 };
 
-typedef ARRAY(struct candidate) candidates;
+struct candidates {
+	struct candidate *items;
+	size_t count, capacity;
+};
 
 static enum fit fit_of_name(struct profile *profile, uint32_t function, const char *word)
 {
@@ -59,7 +62,7 @@ static int compare_candidates(const void *left, const void *right)
 }
 
 /* Spelt so that it means no other of @list. */
-static void offer(struct choices *choices, struct profile *profile, const candidates *list,
+static void offer(struct choices *choices, struct profile *profile, const struct candidates *list,
 		  uint32_t function)
 {
 	const struct profile_function *item = &profile->functions.items[function];
@@ -96,8 +99,8 @@ static bool may_be_inlined(const struct profile *profile, const char *word)
 	return false;
 }
 
-static int refuse(struct profile *profile, const char *word, const candidates *list, size_t equals,
-		  struct error *err)
+static int refuse(struct profile *profile, const char *word, const struct candidates *list,
+		  size_t equals, struct error *err)
 {
 	enum fit fit = list->count ? list->items[0].fit : FIT_NONE;
 	struct choices choices = {};
@@ -127,7 +130,7 @@ static int refuse(struct profile *profile, const char *word, const candidates *l
 int lookup_function(struct profile *profile, const char *word, const uint64_t *amounts,
 		    uint32_t *function, struct error *err)
 {
-	candidates list = {};
+	struct candidates list = {};
 	size_t equals = 0;
 	int failed = 0;
 

@@ -32,7 +32,7 @@ struct profile_location {
 	uint64_t offset;
 	uint32_t module;
 	uint32_t function;	/* set by profile_open() */
-	uint32_t line, nr_lines;	/* in @lines: its own function's, then those inlined there */
+	uint32_t line, nr_lines;	/* in @lines: its function's, then those inlined there */
 };
 
 struct profile_line {

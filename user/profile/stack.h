@@ -12,7 +12,7 @@
 struct stack_entry {
 	uint32_t function, location;
 	const struct profile_line *line;	/* within @function, or NULL */
-	bool inlined;				/* into the next entry, which has the same location */
+	bool inlined;				/* into the next, which has the same location */
 };
 
 /* One that is all zeroes is empty; free(stack.entries.items) ends it. */

@@ -291,7 +291,9 @@ double tally_event_share(const struct profile *profile, size_t event)
 
 uint64_t tally_estimate(const struct tb7_event *event, uint64_t samples, double share)
 {
-	return event_is_timed(event) ? samples : scaled((long double)samples * event->period, share);
+	if (event_is_timed(event))
+		return samples;
+	return scaled((long double)samples * event->period, share);
 }
 
 static uint64_t sum_counts(const struct profile *profile, size_t event, const char *core,
