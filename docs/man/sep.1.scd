@@ -8,15 +8,19 @@ sep - sample a Linux system or a program, and report where the time went
 
 # SYNOPSIS
 
-*sep -start* [_OPTION_]... [*--* _PROGRAM_ _ARG_...]++
-*sep -stop* | *-pause* | *-resume* | *-mark* [_TEXT_] | *-cancel* | *-release* [*-out* _NAME_]++
+*sep -start* | *-count* | *-top* [_OPTION_]... [*--* _PROGRAM_ _ARG_...]++
+*sep -stop* | *-pause* | *-resume* | *-mark* [_TEXT_] | *-snapshot* [_NAME_] | *-cancel* | *-release*++
 *sep -status* [*-format* text|json]++
-*sep -report* _KIND_ [_FILE_] [*-format* text|csv|json]++
+*sep -report* _KIND_ [_FUNCTION_] [_FILE_]... [_OPTION_]...++
+*sep -export* html|folded|pprof|perf|script [_FILE_]... [*-out* _PATH_]++
+*sep -finalize* [_FILE_] [*-search-dir* _DIR_]...++
+*sep -el* [_PATTERN_] | *-atypelist* | *-platform-info* | *-pmu-types*++
 *sep -install* [*-group* _GROUP_] [*-mode* _MODE_] | *-uninstall* [*-force*]++
 *sep -version* | *-help* | *-h*
 
 Options take one dash or two, in any order, as *-opt* _value_ or *-opt=*_value_. They
-cannot be abbreviated.
+cannot be abbreviated. The pages named below, such as _events.md_, are in _share/doc/sep_
+below the prefix of the installation.
 
 # COLLECTING
 
@@ -33,17 +37,41 @@ is reserved.
 *-out* _NAME_
 	Write _NAME_.tb7, unless _NAME_ ends so already. The default is the first free
 	sepNNN.tb7. The file has mode 0600, and one that was there gets .old added to its name.
+	%h stands for the host's name, %p for the collector's pid and %% for itself.
 
 *-ec* _EVENT_[:_MODIFIER_]...[,...]
 	What to sample; see EVENTS. It can be repeated. The default is cycles and instructions,
 	or cpu-clock where there is no PMU.
 
+*-atype* _NAME_
+	An analysis, which chooses the events and stacks and ends with its findings: hotspots,
+	advanced-hotspots, memory-access, uarch-exploration or threading. See _analyses.md_.
+
 *-freq* _HZ_
 	Samples a second on a busy CPU, from 1 to 100000. The default is 1000.
 
-*-stacks* none|fp
-	With fp, record kernel stacks, and user stacks by frame pointers, to a depth of 256
-	frames (driverless: kernel.perf_event_max_stack).
+*-sam* _FACTOR_
+	Multiply every period by this.
+
+*-stacks* none|fp|dwarf, *-g*
+	Record kernel and user stacks. fp follows frame pointers, to a depth of 256 (driverless:
+	kernel.perf_event_max_stack). dwarf, or *-g*, works for any program: it unwinds a copy of
+	the stack, and stores only the frames. See _stacks.md_.
+
+*-stack-size* _SIZE_
+	The most that *-g* copies, from 1K to 512K; driverless, 64K. The default is 64K.
+
+*-jit*
+	Set the switches that make a launched CPython 3.12+, Node.js or JVM name the code that
+	it generates. See _jit.md_.
+
+*-lbr* _FILTER_[:_MODE_]
+	Record the last branches with each sample, as in no_filter:usr, or take stacks from them
+	with call_stack:usr. See _events.md_.
+
+*-perf-script* _FIELDS_
+	Also write _NAME_.perf.data.script with these fields of *perf-script*(1), such as
+	event,ip,brstack for llvm-profgen.
 
 *-engine* auto|direct|shared|timer|driverless
 	See ENGINES.
@@ -63,6 +91,9 @@ is reserved.
 *-target-pid* _PID_, *-target-process* _NAME_
 	Attach to a running process. A name that several have is refused, and they are listed.
 
+*-cgroup* _PATH_
+	Follow the tasks in a cgroup of version 2 and below it, until the last has gone.
+
 *-a*, *-system-wide*
 	Sample everything, for as long as the target runs.
 
@@ -80,16 +111,42 @@ is reserved.
 	Several that wait get it in no particular order.
 
 *-buffer-size* _SIZE_
-	Each CPU's buffer: a power of two from 16K to 64M. The default is 512K, or 2M with
-	stacks. Raise it if samples are lost.
+	Each CPU's buffer: a power of two from 16K to 64M. The default is 512K, 2M with frame
+	pointers, and 16M with *-g*. Raise it if samples are lost.
+
+*-ring-buffer* _SECONDS_
+	Keep only the latest stretch, in memory, for *-snapshot* and for the end. See _flight.md_.
+
+*-data-limit* _SIZE_
+	End the collection when its file has this size. With *-ring-buffer* it is the memory to
+	use, by default 256M.
+
+*-no-auto-finalize*
+	Leave the names to *-finalize*.
+
+*-search-dir* _DIR_
+	Also look below _DIR_ for binaries and debug files. It can be repeated.
+
+*-target-system* ssh:[_USER_@]_HOST_[:_PORT_], *-remote-sep* _PATH_
+	Collect there through ssh, into a file here. _PATH_ is the sep there, which is run as
+	*sep -serve* _PROTOCOL_. The commands that control and list take these too. See _remote.md_.
 
 *-quiet*
 	Print nothing, unless the collection itself fails. This also hides the progress line,
 	which is shown on a terminal that no launched program writes to.
 
+*sep -count* counts the events without sampling them, by CPU and, with *-interval* _SECONDS_,
+by interval. *sep -top* shows the hotspots of each *-interval* (by default 2 s) in at most
+*-limit* _ROWS_, and writes no file. Both take the targets, events and engines above.
+
 # EVENTS
 
-Names ignore case. A collection has up to 32 events.
+*sep -el* lists this CPU's events, or those whose names match _PATTERN_; *-desc* adds their
+descriptions, and *-cpuid* _ID_ lists another CPU's. *-atypelist* lists the analyses,
+*-platform-info* describes the machine, and *-pmu-types* its PMUs. Each takes *-format*.
+
+Names ignore case. A collection has up to 32 events, which take turns if there are too few
+counters. These work on every CPU; _events.md_ has the rest.
 
 [[ *Name*
 :[ *Also*
@@ -134,6 +191,15 @@ A period by *-freq* is the CPU's nominal speed divided by it, and does not chang
 	Count in user mode, or in the kernel. Both are on unless one is named: *:USR=YES* alone,
 	like *:OS=NO*, means user mode only.
 
+*:cmask=*_N_, *:inv*, *:e*
+	Count the cycles with at least _N_ events; with fewer; or the starts of such stretches.
+
+*:PRECISE=YES*, *:pdir*
+	Sample the very instruction (PEBS); and do so with an even distribution.
+
+*:lbr*
+	This event's samples get the branches of *-lbr*.
+
 *:jitter=0*
 	Do not vary the period. The direct and timer engines vary it by up to an eighth, so that
 	a loop cannot fall in step with the sampler. The others never do.
@@ -171,6 +237,9 @@ collection, from the same network namespace.
 *-mark* [_TEXT_]
 	Note the moment in the file, with up to 1024 bytes of text.
 
+*-snapshot* [_NAME_]
+	Save what it has as _NAME_.tb7, and let it go on.
+
 *-cancel*
 	End it, remove its file, and put back the one that it replaced.
 
@@ -181,10 +250,53 @@ collection, from the same network namespace.
 *-status*
 	Say who has the PMU, how certain that is, how to get it back, and what you may not see.
 
-# REPORTS
+# REPORTS AND EXPORTS
 
-_KIND_ is summary, hotspots, modules, processes, threads or samples. _FILE_ defaults to the
-newest .tb7 file in the current folder, and its ending can be left out.
+_FILE_ defaults to the newest .tb7 file in the current folder, and its ending can be left out.
+Several are merged. _KIND_ is one of these; see _reports.md_.
+
+[[ summary
+:[ what was collected and how, and the analysis's findings
+|  hotspots, modules, processes, threads, lines
+:  samples by each of these
+|  callers, callees, annotate
+:  of _FUNCTION_; annotate has its source and instructions
+|  top-down
+:  the call tree
+|  hw-events
+:  every event by function
+|  timeline, samples
+:  by interval, and one by one
+|  diff
+:  two files, with changes set apart from noise
+|  counts, memory, uarch, threading, waits
+:  the results of *-count* and of the analyses
+
+*-format* text|csv|json, *-out* _PATH_
+	The default is text, to stdout.
+
+*-limit* _ROWS_, *-sort* self|total, *-interval* _SECONDS_
+	How many rows, in what order, and the length of a timeline's.
+
+*-inline*
+	Make inlined functions rows and frames of their own.
+
+*-source-dir* _DIR_, *-search-dir* _DIR_
+	Also look here for sources, and for binaries and debug files.
+
+*-process* _PID_|_NAME_, *-thread* _TID_|_NAME_, *-module* _NAME_, *-cgroup* _PATH_, *-cpu* _LIST_, *-core* _TYPE_, *-event* _NAME_, *-from* _SECONDS_, *-to* _SECONDS_, *-mark* _TEXT_
+	Keep only these samples. *-mark* keeps those from that mark to the next.
+
+*sep -export* takes the same files and filters. html is a viewer in one page, and the others
+are for flamegraph.pl, pprof, perf and llvm-profgen. *-out -* is stdout. See _exports.md_.
+
+*sep -finalize* adds to a file the names that can be found now: after *-no-auto-finalize*, after
+a killed run, or with better symbols. See _names.md_.
+
+# OTHER SPELLINGS
+
+VTune's *-collect* _ANALYSIS_, *-command* _VERB_ and *-r* _DIR_ are taken as *-start -atype*,
+as that command, and as the file _DIR_/result.tb7. See _vendor.md_.
 
 # THE DRIVER
 
@@ -219,7 +331,9 @@ as another user shares your terminal.
 
 ```
 sep -start -d 3
-sep -start -stacks fp -out build -- make -j8
+sep -start -g -out build -- make -j8
+sep -report callers malloc build && sep -export html build
+sep -start -atype threading -target-process postgres -d 10
 sep -start -nb -ec branch-misses:sa=20000:USR=YES -target-process nginx
 sep -stop && sep -report hotspots -format csv
 ```

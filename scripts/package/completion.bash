@@ -30,8 +30,9 @@ _sep() {
 	[[ $option =~ ^-[a-z-]+$ ]] && value=$(_sep_value_of "$help" "$option")
 	case $option:$value in
 	-boot:*) how=(-W 'on off') ;;
-	-ec:* | -engine:*) how=(-W "$(_sep_listed_for "$help" "$option")") ;;
+	-ec:* | -engine:* | -atype:* | -report:*) how=(-W "$(_sep_listed_for "$help" "$option")") ;;
 	*:*\|*) how=(-W "${value//[|$'\n']/ }") ;;
+	*:DIR*) how=(-d) ;;
 	*:GROUP*) how=(-g) ;;
 	*:USER*) how=(-u) ;;
 	*:PROGRAM*) how=(-c) ;;

@@ -39,13 +39,15 @@ class Completion(unittest.TestCase):
         self.assertEqual(offered("sepreg", ""), options("sepreg.c"))
 
     def test_prefixes(self) -> None:
-        self.assertEqual(offered("sep", "-start", "-target-"), {"-target-pid", "-target-process"})
+        self.assertEqual(offered("sep", "-start", "-target-p"), {"-target-pid", "-target-process"})
         self.assertEqual(offered("sep", "--eng"), {"--engine"})
 
     def test_values(self) -> None:
         engines = {"auto", "direct", "shared", "timer", "driverless"}
         self.assertEqual(offered("sep", "-start", "--engine", ""), engines)
         self.assertEqual(offered("sep", "-report", "hot"), {"hotspots"})
+        self.assertEqual(offered("sep", "-report", "top"), {"top-down"})
+        self.assertEqual(offered("sep", "-atype", "mem"), {"memory-access"})
         self.assertEqual(offered("sep", "-ec", "c") & {"cycles", "code"}, {"cycles"})
         self.assertLessEqual({"none", "fp"}, offered("sep", "-stacks", ""))
         self.assertLessEqual({"text", "csv", "json"}, offered("sep", "-format", ""))

@@ -11,6 +11,7 @@
 #include "collect/collection.h"
 #include "collect/say.h"
 #include "collect/target.h"
+#include "symbols/catalog.h"
 
 #define DEFAULT_FREQUENCY	1000
 #define MAX_FREQUENCY		100000
@@ -207,6 +208,7 @@ static int read_request(const struct options *options, struct request *request, 
 	       read_seconds(options, OPT_START_DELAY, &request->delay_ns, err) ||
 	       read_seconds(options, OPT_WAIT, &request->wait_ns, err) ||
 	       read_seconds(options, OPT_INTERVAL, &request->interval_ns, err) ||
+	       catalog_check(request->search_dirs, err) ||
 	       read_target(options, request, err) ? -1 : 0;
 }
 
