@@ -7,7 +7,7 @@ from lib.case import ENGINES, Case, until
 
 
 class Tasks(Case):
-    options = {"append": ""}  # with addresses randomized
+    options = {"randomize": True}
 
     def on_each_engine(self, arguments, prefix=""):
         for engine in ENGINES:

@@ -63,10 +63,12 @@ class Guest:
         *,
         modules: Iterable[str] = (),
         sep: bool = True,
+        randomize: bool = False,
         overlay: StrPath | None = None,
         root: StrPath | None = None,
     ) -> None:
-        self._hardware = Hardware(cpu, smp, icount, tuple(pmu.split(",")) if pmu else ())
+        switches = tuple(pmu.split(",")) if pmu else ()
+        self._hardware = Hardware(cpu, smp, icount, switches, randomize)
         self.kernel = Kernel(kernel or os.environ.get("SEP_LAB_KERNEL") or "6.12")
         self._append = append
         self._add = [Path(os.path.abspath(path)) for path in add]

@@ -5,12 +5,13 @@ import lzma
 import os
 import re
 import shlex
+import struct
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from . import debian
-from .host import CACHE, LabError, cached, call, digest, note
+from .host import CACHE, LabError, cached, call, digest, locked, note
 
 
 @dataclass(frozen=True)
@@ -28,25 +29,26 @@ SERIES = {
     "7.3": Series(("trixie", "trixie-backports"), "amd64", own_tools=True),
 }
 
+# Offsets in a bzImage's header
+SETUP_SECTORS, PAYLOAD_FIELDS = 0x1F1, 0x248
+
 # What kbuild runs, for a series with tools of its own
 TOOLS = "bash binutils coreutils dash diffutils findutils grep kmod make mawk sed".split()
 
 
-def _fetch(series: Series, to: Path) -> None:
-    with debian.archive(series.suites) as archive:
-        # A backport is chosen only when it is asked for by name.
-        pin = f"/{series.suites[-1]}" if series.own_tools else ""
-        packages = [f"linux-{part}-{series.flavour}{pin}" for part in ("image", "headers")]
-        tools = list(TOOLS)
-        for package in packages:  # which grows meanwhile
-            for name in archive.dependencies(package):
-                if re.match(r"linux-.*\d\.\d", name) and name + pin not in packages:
-                    packages.append(name + pin)
-                elif re.match("linux-(headers|kbuild)", package) and not name.startswith("linux-"):
-                    tools.append(name)
-        archive.unpack(packages, to)
-        if series.own_tools:
-            archive.unpack_with_dependencies(tools, to)
+def _packages(series: Series, archive: debian.Archive) -> tuple[list[str], list[str]]:
+    """Those of the kernel itself, and those of the tools that build modules for it."""
+    # A backport is chosen only when it is asked for by name.
+    pin = f"/{series.suites[-1]}" if series.own_tools else ""
+    packages = [f"linux-{part}-{series.flavour}{pin}" for part in ("image", "headers")]
+    tools = list(TOOLS)
+    for package in packages:  # which grows meanwhile
+        for name in archive.dependencies(package):
+            if re.match(r"linux-.*\d\.\d", name) and name + pin not in packages:
+                packages.append(name + pin)
+            elif re.match("linux-(headers|kbuild)", package) and not name.startswith("linux-"):
+                tools.append(name)
+    return packages, tools
 
 
 class Kernel:
@@ -62,17 +64,41 @@ class Kernel:
 
     def _fill(self, to: Path) -> None:
         note(f"fetching Linux {self.series}")
-        _fetch(SERIES[self.series], to)
-        if SERIES[self.series].own_tools:
-            # What the packages' own scripts would have done
-            (to / "usr/bin/awk").symlink_to("mawk")
-            for name in ("bin", "sbin", "lib", "lib64"):
-                if not (to / name).exists():
-                    (to / name).symlink_to(f"usr/{name}")
-        else:
+        series = SERIES[self.series]
+        with debian.archive(series.suites) as archive:
+            archive.unpack(_packages(series, archive)[0], to)
+        if not series.own_tools:
             makefile = next(to.glob("usr/src/linux-headers-*-amd64/Makefile"))
             home = CACHE / "kernels" / self.series
             makefile.write_text(makefile.read_text().replace("/usr/src/", f"{home}/usr/src/"))
+
+    def _add_tools(self) -> None:
+        """Its compiler is fetched only once something is built with it."""
+        series, awk = SERIES[self.series], self.tree / "usr/bin/awk"
+        with locked(self.tree):
+            if awk.is_symlink():
+                return
+            note(f"fetching the compiler for Linux {self.series}")
+            with debian.archive(series.suites) as archive:
+                archive.unpack_with_dependencies(_packages(series, archive)[1], self.tree)
+            # What the packages' own scripts would have done
+            for name in ("bin", "sbin", "lib", "lib64"):
+                if not (self.tree / name).exists():
+                    (self.tree / name).symlink_to(f"usr/{name}")
+            awk.symlink_to("mawk")
+
+    def decompressed(self) -> Path:
+        """The image as an ELF file. QEMU enters that directly, at a fixed address."""
+        return cached(f"kernels/vmlinux-{self.release}", self._decompress) / "vmlinux"
+
+    def _decompress(self, to: Path) -> None:
+        image = self.image.read_bytes()
+        offset, length = struct.unpack_from("<II", image, PAYLOAD_FIELDS)
+        offset += 512 * (1 + image[SETUP_SECTORS])
+        payload = image[offset : offset + length - 4]  # its own size is appended to it
+        tool, ending = ("xz", "xz") if payload.startswith(b"\xfd7zXZ") else ("zstd", "zst")
+        (to / f"vmlinux.{ending}").write_bytes(payload)
+        call(tool, "-d", *(["--rm"] if tool == "zstd" else []), to / f"vmlinux.{ending}")
 
     def _find(self, *patterns: str) -> Path:
         for pattern in patterns:
@@ -87,6 +113,7 @@ class Kernel:
         """
         if not SERIES[self.series].own_tools:
             return call("make", *arguments, f"KDIR={self.headers}", "CC=gcc", cwd=cwd)
+        self._add_tools()
         script = ["set -e"]
         for directory in (Path("/proc"), Path("/dev"), Path("/tmp"), cwd, *directories):
             inside = self.tree / directory.relative_to("/")

@@ -39,9 +39,9 @@ KERNEL_ARGUMENTS = (
     "panic=-1",
     "msr.allow_writes=on",
     "mitigations=off",
-    # Cryptographic self-tests, which take a fifth of the boot
+    # Cryptographic self-tests, which take a third of the boot
     "cryptomgr.notests",
-    "initcall_blacklist=init_encrypted,crypto_kdf108_init",
+    "initcall_blacklist=init_encrypted,crypto_kdf108_init,jent_mod_init",
     # A virtual CPU can be kept waiting at any moment, which upsets every check of a clock.
     "tsc=reliable",
     "tsc_early_khz=1000000",
@@ -56,6 +56,7 @@ class Hardware:
     smp: int
     icount: bool
     switches: tuple[str, ...]
+    randomize: bool
 
     def __post_init__(self) -> None:
         if self.cpu not in SWITCHES:
@@ -94,7 +95,10 @@ class Machine:
     def __init__(self, hardware: Hardware, kernel: Kernel, initrd: IO[bytes], append: str) -> None:
         binary = qemu.binary()
         megabytes = 1024 + 16 * hardware.smp + 3 * (initrd.tell() >> 20)
-        watchdog = f"nmi_watchdog={int(hardware.cpu not in DETAILED)}"
+        image = kernel.image if hardware.randomize else kernel.decompressed()
+        extra = [f"nmi_watchdog={int(hardware.cpu not in DETAILED)}"]
+        if not hardware.randomize:
+            extra.append("norandmaps")  # QEMU translates code anew at each new address
         self._stack = stack = ExitStack()
         self._console = stack.enter_context(tempfile.TemporaryFile("a+b"))
         self.line, line = socket.socketpair()
@@ -107,8 +111,8 @@ class Machine:
                 *("-L", "/usr/share/seabios", "-L", "/usr/share/qemu"),
                 *hardware.arguments(),
                 *("-m", str(megabytes)),
-                *("-kernel", str(kernel.image), "-initrd", f"/dev/fd/{initrd.fileno()}"),
-                *("-append", " ".join([*KERNEL_ARGUMENTS, watchdog, append])),
+                *("-kernel", str(image), "-initrd", f"/dev/fd/{initrd.fileno()}"),
+                *("-append", " ".join([*KERNEL_ARGUMENTS, *extra, append])),
                 *("-chardev", "file,id=console,path=/dev/stdout,append=on"),
                 *("-serial", "chardev:console"),
                 *("-chardev", f"socket,id=qmp,fd={qmp.fileno()}", "-mon", "qmp,mode=control"),

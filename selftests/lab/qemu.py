@@ -25,7 +25,6 @@ CONFIGURE = (
     "--without-default-devices",
     "--with-devices-x86_64=lab",
     "--disable-stack-protector",
-    "--disable-qom-cast-debug",
     "--disable-pie",
     "--enable-trace-backends=nop",
     "--cxx=false",

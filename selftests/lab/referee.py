@@ -8,6 +8,8 @@ from typing import Any, ClassVar
 from .guest import Guest
 from .host import program
 
+PROGRAMS = ("spin", "rdpmc", "shapes")
+
 ROUNDS = 10_000_000
 INSTRUCTIONS = 4 * ROUNDS
 SPIN = f"./spin {ROUNDS}"
@@ -25,9 +27,10 @@ class Case(unittest.TestCase):
 
     @classmethod
     def setUpClass(cls) -> None:
-        guest = Guest(sep=False, add=[program("spin"), program("rdpmc")], **cls.options)
+        guest = Guest(sep=False, add=[program(name) for name in PROGRAMS], **cls.options)
         cls.guest = cls.enterClassContext(guest)
-        cls.guest.run("modprobe msr")
+        # perf would spend most of its time reading the kernel's symbols.
+        cls.guest.run("modprobe msr; head /proc/kallsyms >few; mount --bind few /proc/kallsyms")
 
     def tearDown(self) -> None:
         self.guest.check_kernel()

@@ -58,8 +58,11 @@ class Shared:
 
         def test_perf_record(self) -> None:
             before = self.overflows("branches")
-            self.perf_record("branches:u", ROUNDS // 200)
-            self.assertEqual(self.perf_samples(), ["main"] * 200)
+            self.perf_record("branches:u", ROUNDS // 200, f"taskset 1 {SPIN}")
+            samples = self.perf_samples()
+            self.assertEqual(len(samples), 200)
+            # A timer's interrupt can come between an overflow and its own.
+            self.assertGreaterEqual(samples.count("main"), 197)
             self.assertEqual(self.overflows("branches") - before, 200)
 
         def test_missing_registers_fault(self) -> None:

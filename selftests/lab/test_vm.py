@@ -9,6 +9,7 @@ import unittest
 from lib import ktap
 
 LAB_FAILED = 125
+QUICKLY = ("--no-sep", "--fixed-addresses")
 
 
 def vm(*arguments: str) -> subprocess.CompletedProcess[bytes]:
@@ -27,7 +28,7 @@ class Contract(unittest.TestCase):
             printf 'e\r\n\0\377' >&2
             exit 42"""
         done = vm(
-            *("--no-sep", "--append", "lab.word=1"),
+            *(*QUICKLY, "--append", "lab.word=1"),
             *("--add", shutil.which("xz") or "xz", "--add", str(ktap.ROOT / "VERSION")),
             *("--", "sh", "-c", script, "sh", *words),
         )
@@ -39,18 +40,19 @@ class Contract(unittest.TestCase):
 
     def test_sep_is_installed_and_not_loaded(self) -> None:
         script = "which sep sepreg perf && ! grep sepdrv /proc/modules && modprobe sepdrv"
+        script += " && grep -q 2 /proc/sys/kernel/randomize_va_space"
         done = vm("--", "sh", "-c", script)
         self.assertEqual(done.returncode, 0, done.stderr.decode())
         self.assertEqual(done.stdout, b"/usr/bin/sep\n/usr/bin/sepreg\n/usr/bin/perf\n")
 
     def test_hang_fails(self) -> None:
-        done = vm("--no-sep", "--timeout", "3", "--", "sh", "-c", "echo so far; sleep 1000")
+        done = vm(*QUICKLY, "--timeout", "3", "--", "sh", "-c", "echo so far; sleep 1000")
         self.assertEqual((done.returncode, done.stdout), (LAB_FAILED, b"so far\n"))
         self.assertIn(b"hang", done.stderr)
 
     def test_kernel_warning_fails(self) -> None:
         # Linux meets this value with WARN_ON(), and carries on.
-        done = vm("--no-sep", "--append", "rcutree.rcu_fanout_leaf=1", "--", "true")
+        done = vm(*QUICKLY, "--append", "rcutree.rcu_fanout_leaf=1", "--", "true")
         self.assertEqual(done.returncode, LAB_FAILED)
         self.assertIn(b"WARNING: ", done.stderr)
 

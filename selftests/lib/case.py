@@ -30,8 +30,7 @@ class Case(unittest.TestCase):
 
     @classmethod
     def setUpClass(cls) -> None:
-        # Emulation is slow with several CPUs, and with code that is always at new addresses.
-        options: dict[str, Any] = {"smp": 1, "append": "norandmaps", **cls.options}
+        options: dict[str, Any] = {"smp": 1, **cls.options}  # emulation is slow with several
         options["add"] = [*(WORKLOADS / name for name in PROGRAMS), *options.get("add", [])]
         cls.guest = cls.enterClassContext(Guest(**options))
         result = cls.guest.run("modprobe msr && sepreg -i -g sep")

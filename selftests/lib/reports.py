@@ -14,19 +14,19 @@ class Recording:
 
     def __init__(self, data: bytes) -> None:
         self._data = data
-        self.summary = self._report("summary")
+        self.summary = self.report("summary")
 
-    def _report(self, kind: str) -> Any:
+    def report(self, kind: str, *options: str) -> Any:
         with tempfile.NamedTemporaryFile(suffix=".tb7") as file:
             file.write(self._data)
             file.flush()
-            argv = [str(SEP), "-report", kind, file.name, "-format", "json"]
+            argv = [str(SEP), "-report", kind, file.name, "-format", "json", *options]
             done = subprocess.run(argv, capture_output=True, check=False)
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)
 
     def rows(self, kind: str) -> Any:
-        return self._report(kind)["rows"]
+        return self.report(kind)["rows"]
 
     def samples_in(self, function: str) -> list[Any]:
         return [row for row in self.rows("samples") if row["function"] == function]

@@ -13,7 +13,8 @@ AS_BOB = "setpriv --reuid=1001 --regid=1001 --init-groups"
 
 
 def new_guest(append: str = "") -> Guest:
-    return Guest(kernel=modules.SERIES, module=product.module(modules.SERIES), append=append)
+    module = product.module(modules.SERIES)
+    return Guest(kernel=modules.SERIES, smp=1, module=module, append=append)
 
 
 class Case(unittest.TestCase):

@@ -39,7 +39,9 @@ class SecureBootHardware(Hardware):
 class SecureBootGuest(Guest):
     def __init__(self) -> None:
         module = product.module(modules.SERIES)
-        super().__init__(kernel=modules.SERIES, smp=1, module=module, modules=["efivarfs"])
+        # UEFI boots only the signed image, and that is the one that randomizes.
+        options = {"smp": 1, "randomize": True, "append": "norandmaps", "modules": ["efivarfs"]}
+        super().__init__(kernel=modules.SERIES, module=module, **options)
         self._hardware = SecureBootHardware(**dataclasses.asdict(self._hardware))
 
 

@@ -55,5 +55,8 @@ class BareKernel(Kernel):
         self.release = (self.tree / "include/config/kernel.release").read_text().strip()
         self.image = self.tree / "arch/x86/boot/bzImage"
 
+    def decompressed(self) -> Path:
+        return self.image  # it has no other entry, and does not randomize its address
+
     def modules(self, names: Iterable[str]) -> list[Path]:
         return []

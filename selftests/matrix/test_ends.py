@@ -13,7 +13,7 @@ from package import job
 
 class Ends(unittest.TestCase):
     def check(self, series: str) -> None:
-        with Guest(kernel=series, module=dkms.build(self, series)) as guest:
+        with Guest(kernel=series, module=dkms.build(self, series), randomize=True) as guest:
             job.check(self, guest)
 
     def test_oldest(self) -> None:

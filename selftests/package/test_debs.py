@@ -21,7 +21,8 @@ class Packages(unittest.TestCase):
     @classmethod
     def setUpClass(cls) -> None:
         build = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
-        call("make", "deb", f"BUILD={build}", cwd=ROOT)
+        # The packages leave out debug information, which takes a third of the time to make.
+        call("env", "DEB_CFLAGS_APPEND=-g0", "make", "deb", f"BUILD={build}", cwd=ROOT)
         cls.debs = sorted(build.glob("deb/*.deb"))
         cls.root = cls.enterClassContext(Root(Kernel("6.12")))
         cls.root.install_headers()
@@ -48,7 +49,7 @@ class Packages(unittest.TestCase):
         self.assertEqual(self.status(), "sep install ok installed\nsep-dkms install ok installed\n")
         self.root.check(f"grep 'broken on purpose' /var/lib/dkms/sep/{VERSION}/build/make.log")
 
-        with self.root.export() as tree, Guest(kernel="6.12", root=tree) as guest:
+        with self.root.export() as tree, Guest(kernel="6.12", smp=1, root=tree) as guest:
             self.assertIn("The last build failed", guest.run("sepreg -c").stdout)
             said = succeeded(guest.run(f"sep -start -out r -- {job.WORKLOAD} 2>&1"))
             self.assertRegex(said, "driverless")
@@ -67,7 +68,7 @@ class Packages(unittest.TestCase):
             apt-get -qq install --no-install-recommends libc6-dev systemd udev
             gcc -Wall -Wextra -Werror -o /usr/bin/collect /usr/share/doc/sep/examples/collect.c
         """)
-        with self.root.export() as tree, Guest(kernel="6.12", root=tree) as guest:
+        with self.root.export() as tree, Guest(kernel="6.12", smp=1, root=tree) as guest:
             self.assertIn("/updates/dkms/sepdrv.ko", job.check(self, guest))
             self.check_example(guest)
             self.check_boot(guest)

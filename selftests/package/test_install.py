@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lab import product
 from lab.guest import Guest
-from lab.host import JOBS, ROOT, call
+from lab.host import CACHE, JOBS, ROOT, call
 from lab.kernel import Kernel
 from lib import ktap
 from package import job
@@ -64,13 +64,14 @@ class Install(unittest.TestCase):
         with Root(Kernel("6.12")) as root:
             root.install_headers()
             root.put([self.work / "sep"], "/srv")
+            root.put([CACHE / "linux"], "/root/.cache/sep")  # as scripts/setup fetched it here
             root.check(f"""
                 cd /srv/sep
                 scripts/setup
-                make {JOBS} install KERNEL={root.kernel.release}
+                make {JOBS} install CFLAGS=-O0 KERNEL={root.kernel.release}
                 rm -r /srv/sep
             """)
-            with root.export() as tree, Guest(kernel="6.12", root=tree) as guest:
+            with root.export() as tree, Guest(kernel="6.12", smp=1, root=tree) as guest:
                 self.assertIn("/usr/local/lib/sep/", job.check(self, guest))
 
 

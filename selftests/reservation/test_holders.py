@@ -54,7 +54,7 @@ class Holders:
             self.assertIn(named, text)
 
     def test_perf_is_named_and_undisturbed(self):
-        perf = "perf stat -a -x, -o count.log -e cycles,instructions:u --"
+        perf = "perf stat -x, -o count.log -e cycles,instructions:u --"
         self.sh("mkfifo go.log")
         pid = self.spawn(f"{perf} sh -c ': >ready.log; read x <go.log; ./split 2000'")
         self.sh(until("[ -e ready.log ]"))
@@ -73,8 +73,8 @@ class Holders:
         rows = [row.split(",") for row in self.sh("grep -E '^[0-9]' count.log").stdout.splitlines()]
         cycles, instructions = (int(row[0]) for row in rows)
         self.assertEqual([row[4] for row in rows], ["100.00", "100.00"])
-        # The rest is the user time of the commands above.
-        self.assertTrue(2e8 < instructions < 2.3e8, instructions)
+        # The rest is the shell's, and the loader's.
+        self.assertTrue(2e8 < instructions < 2.1e8, instructions)
         self.assertGreater(cycles, instructions)
 
     def test_software_events_are_not_blamed(self):

@@ -138,11 +138,11 @@ class AmdKills(Kills, Case):
 
 
 class Intel(Release, Case):
-    options = {"cpu": "intel", "pmu": "late=100", "append": "norandmaps iomem=relaxed"}
+    options = {"cpu": "intel", "pmu": "late=100", "append": "iomem=relaxed"}
 
 
 class Amd(Release, Case):
-    options = {"cpu": "amd", "pmu": "late=2000", "append": "norandmaps iomem=relaxed"}
+    options = {"cpu": "amd", "pmu": "late=2000", "append": "iomem=relaxed"}
 
 
 ktap.main()

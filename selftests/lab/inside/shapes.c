@@ -35,6 +35,9 @@ LOOP(jumping, ".rept 8; jmp 2f; int3; 2:; .endr");
 LOOP(erratic, "test $1, %dil; jz 2f; nop; 2:");
 /* Three calls and three returns */
 LOOP(calling, "call outer");
+/* Of everything a little: a load from L1 and one from L2, a store, a call and an erratic branch */
+LOOP(mixed, "mov (%rsi,%rax), %rcx; " NEXT_LINE "; call leaf; test $1, %dil; jz 2f; nop; 2:");
+FUNCTION(leaf, ".rept 20; nop; .endr");
 FUNCTION(outer, "call middle");
 FUNCTION(middle, "call inner");
 FUNCTION(inner, ".rept 40; nop; .endr");
@@ -53,6 +56,7 @@ static const struct shape {
 	{ "jumping", jumping, 0 },
 	{ "erratic", erratic, 0 },
 	{ "calling", calling, 0 },
+	{ "mixed", mixed, 128 << 10 },
 	{}
 };
 

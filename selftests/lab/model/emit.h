@@ -7,6 +7,8 @@
 
 /* The block that this thread is translating */
 static __thread struct {
+	TCGv_i64 total;		/* of instructions before it */
+	unsigned int instructions;
 	bool detailed;
 	bool interruptible;	/* before its next instruction */
 	bool accessed[2];	/* its current instruction has a load; a store */
@@ -22,6 +24,20 @@ static void pmu_emit_increment(size_t offset)
 	tcg_temp_free_i64(total);
 }
 
+/* Each sum is from the block's start, so that it need not wait for the one before it. */
+static void pmu_emit_total(void)
+{
+	TCGv_i64 total = tcg_temp_new_i64();
+
+	if (!pmu_block.instructions++) {
+		pmu_block.total = tcg_temp_local_new_i64();
+		tcg_gen_ld_i64(pmu_block.total, cpu_env, offsetof(CPUX86State, pmu_instructions));
+	}
+	tcg_gen_addi_i64(total, pmu_block.total, pmu_block.instructions);
+	tcg_gen_st_i64(total, cpu_env, offsetof(CPUX86State, pmu_instructions));
+	tcg_temp_free_i64(total);
+}
+
 /* @offset is the instruction's distance from the value that env->eip has there. */
 static void pmu_emit_instruction(int offset)
 {
@@ -29,7 +45,7 @@ static void pmu_emit_instruction(int offset)
 		gen_helper_pmu_step(cpu_env, tcg_constant_i32(offset),
 				    tcg_constant_i32(pmu_block.interruptible));
 	else
-		pmu_emit_increment(offsetof(CPUX86State, pmu_instructions));
+		pmu_emit_total();
 	pmu_block.interruptible = false;
 	memset(pmu_block.accessed, 0, sizeof(pmu_block.accessed));
 }
@@ -119,9 +135,10 @@ static void pmu_emit_block(uint32_t hflags)
 	TCGv_i64 total, due;
 	TCGLabel *not_due;
 
+	pmu_block.instructions = 0;
+	pmu_block.detailed = hflags & HF_PMU_MASK;
 	/* QEMU would let an NMI split "sti; hlt", and the CPU could then sleep past a wake-up. */
 	pmu_block.interruptible = !(hflags & HF_INHIBIT_IRQ_MASK);
-	pmu_block.detailed = hflags & HF_PMU_MASK;
 	if (!pmu_block.interruptible || pmu_block.detailed)
 		return;
 

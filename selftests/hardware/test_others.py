@@ -1,0 +1,89 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0
+"""Known answers on a hybrid CPU, whose two core types encode events differently, and on Zen 4."""
+
+from hardware.case import CYCLES, HARDWARE_ENGINES, PERF_ENGINES, TAKEN, Case, by, machine
+from lib import ktap
+
+CORES = ("cpu_core", "cpu_atom")  # of CPUs 0 and 1
+
+
+def on_each_core(first, second):
+    return f"-- sh -c 'taskset 1 ./shapes {first}; taskset 2 ./shapes {second}'"
+
+
+class Hybrid(Case):
+    options = machine("alderlake", smp=2)
+
+    def test_one_loop_on_each_core_type(self):
+        run = on_each_core("100000 jumping", "200000 jumping")
+        for engine in HARDWARE_ENGINES:
+            with self.subTest(engine=engine):
+                recording = self.collect(f"-engine {engine} -ec {TAKEN}:OS=NO:sa=10007 {run}")
+                labels = [cpu["core"] for cpu in recording.summary["cpus"]]
+                self.assertEqual(labels, list(CORES))
+                for core, expected in zip(CORES, (90, 180), strict=True):
+                    rows = by(recording.report("hotspots", "-core", core)["rows"], "function")
+                    self.assert_near(rows["jumping"]["samples"], expected, 0.05, core)
+                self.assertRegex(self.sh("sep -report summary r").stdout, "(?s)cpu_core.*cpu_atom")
+
+    def test_counts_by_cpu(self):
+        # The second event is the large core's alone, and the third the small core's.
+        events = (TAKEN, "MEM_LOAD_RETIRED.L2_HIT", "MEM_LOAD_UOPS_RETIRED.L2_HIT")
+        listed = ",".join(f"{event}:OS=NO" for event in events)
+        run = on_each_core("1000000 nearby", "2000000 nearby")
+        for engine in HARDWARE_ENGINES:
+            with self.subTest(engine=engine):
+                rows = self.count(f"-engine {engine} -ec {listed} {run}")["cpus"]
+                self.assertEqual({(row["cpu"], row["core"]) for row in rows}, set(enumerate(CORES)))
+                for row, millions in zip(rows, (1, 1, 0, 2, 0, 2), strict=True):
+                    self.assert_near(row["count"] or 0, millions * 1e6, 0.08, row)
+
+    def test_latency_on_each_core_type(self):
+        run = on_each_core("600000 distant", "600000 strided")
+        for engine in PERF_ENGINES:
+            with self.subTest(engine=engine):
+                recording = self.collect(f"-engine {engine} -atype memory-access {run}")
+                rows = recording.report("memory")["functions"]
+                for core, name, cycles in zip(CORES, ("distant", "strided"), (50, 200), strict=True):
+                    row = by(rows, "function", core=core)[name]
+                    self.assertGreater(row["accesses"], 20, row)
+                    self.assert_near(row["mean_latency"], cycles, 0.15, row)
+
+    def test_branches_on_each_core_type(self):
+        run = on_each_core("30000 calling", "30000 calling")
+        event = f"{TAKEN}:PRECISE=YES:sa=10007:OS=NO:lbr"
+        for engine in PERF_ENGINES:
+            with self.subTest(engine=engine):
+                recording = self.collect(f"-engine {engine} -lbr no_filter:usr -ec {event} {run}")
+                samples = recording.samples_in("inner")
+                self.assertEqual({row["cpu"] for row in samples}, {0, 1})
+                for row in samples:
+                    targets = [branch["to"]["function"] for branch in row["branches"]]
+                    self.assertEqual((len(targets), targets[:3]), (32, ["middle", "inner", "middle"]))
+
+    def test_top_down_on_each_core_type(self):
+        run = on_each_core("2000000 erratic", "2000000 jumping")
+        rows = self.collect(f"-atype uarch-exploration {run}").report("uarch")["functions"]
+        for core, name in zip(CORES, ("erratic", "jumping"), strict=True):
+            self.assert_top_down(by(rows, "function", core=core)[name], CYCLES[name], 6)
+
+
+class Zen4(Case):
+    options = machine("zen4")
+
+    def test_top_down_by_function(self):
+        recording = self.collect("-atype uarch-exploration -- ./shapes 2000000 erratic nearby")
+        functions = by(recording.report("uarch")["functions"], "function")
+        for name in ("erratic", "nearby"):
+            self.assert_top_down(functions[name], CYCLES[name], 6)
+
+    def test_misses_without_latency(self):
+        recording = self.collect("-atype memory-access -- ./shapes 2000000 cached strided")
+        functions = by(recording.report("memory")["functions"], "function")
+        self.assertEqual(functions["cached"]["llc_misses"], 0)
+        self.assert_near(functions["strided"]["llc_misses"], 2_000_000, 0.35)
+        self.assertRegex(self.sh("sep -report summary r").stdout, "(?i)latency")
+
+
+ktap.main()

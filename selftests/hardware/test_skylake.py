@@ -1,0 +1,195 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0
+"""Events, precise samples, branches and analyses against known answers, on one core type."""
+
+import re
+import shutil
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from hardware.case import CYCLES, HARDWARE_ENGINES, PERF_ENGINES, TAKEN, Case, by, machine
+from lab.host import call
+from lib import ktap
+
+MEMORY = range(0x40000000, 0x40800000)
+# In one round of "mixed"
+TWELVE = {
+    "MEM_INST_RETIRED.ALL_LOADS": 2,
+    "MEM_INST_RETIRED.ALL_STORES": 1,
+    "MEM_LOAD_RETIRED.L1_HIT": 1,
+    "MEM_LOAD_RETIRED.L1_MISS": 1,
+    "MEM_LOAD_RETIRED.L2_HIT": 1,
+    "L1D.REPLACEMENT": 1,
+    TAKEN: 3.5,
+    "BR_INST_RETIRED.NEAR_CALL": 1,
+    "BR_INST_RETIRED.NEAR_RETURN": 1,
+    "BR_INST_RETIRED.CONDITIONAL": 2,
+    "BR_INST_RETIRED.NOT_TAKEN": 0.5,
+    "BR_MISP_RETIRED.ALL_BRANCHES": 1,
+}
+# One round of "calling", youngest first
+CALLING = [
+    *(("calling", "calling"), ("outer", "calling"), ("middle", "outer"), ("inner", "middle")),
+    *(("middle", "inner"), ("outer", "middle"), ("calling", "outer")),
+]
+LLVM = (
+    "sep -start -out app.tb7 -lbr no_filter:usr -perf-script event,ip,brstack "
+    "-ec BR_INST_RETIRED.NEAR_TAKEN:PRECISE=YES:SA=1000003:pdir:lbr:USR=YES -app ./prog"
+)
+
+
+def in_user_code(names, modifiers=""):
+    return ",".join(f"{name}:OS=NO{modifiers}" for name in names)
+
+
+class Skylake(Case):
+    options = machine("skylake")
+
+    def test_twelve_events_on_four_counters(self):
+        rounds, names, alone = 3_200_000, list(TWELVE), {}
+        for first in range(0, 12, 4):
+            events = in_user_code(names[first : first + 4])
+            for row in self.count(f"-ec {events} -- ./shapes {rounds // 4} mixed")["events"]:
+                self.assertEqual(row["running_percent"], 100)
+                alone[row["event"].partition(":")[0]] = 4 * row["count"]
+        for name, each in TWELVE.items():
+            self.assert_near(alone[name], each * rounds, 0.03, name)
+
+        run = f"-- ./shapes {rounds} mixed"
+        for engine in HARDWARE_ENGINES:
+            with self.subTest(engine=engine, command="-count"):
+                rows = self.count(f"-engine {engine} -ec {in_user_code(names)} {run}")["events"]
+                for name, row in zip(names, rows, strict=True):
+                    self.assert_near(row["count"], alone[name], 0.05, name)
+                    self.assertAlmostEqual(row["running_percent"], 100 / 3, delta=10)
+            with self.subTest(engine=engine, command="-start"):
+                events = in_user_code(names, ":sa=10007")
+                recording = self.collect(f"-engine {engine} -ec {events} {run}")
+                self.assertIn("multiplexed", recording.notices)
+                for name, row in zip(names, recording.summary["events"], strict=True):
+                    self.assert_near(row["count"], alone[name], 0.05, name)
+
+    def test_events_are_placed_by_their_constraints(self):
+        # The last can count only on the second counter, and two need an extra register each.
+        offcore = "OFFCORE_RESPONSE.DEMAND_{}.L3_MISS.ANY_SNOOP"
+        each = {
+            offcore.format("DATA_RD"): 2,
+            offcore.format("RFO"): 1,
+            TAKEN: 3,
+            "INST_RETIRED.PREC_DIST": 15,
+        }
+        for engine in HARDWARE_ENGINES:
+            with self.subTest(engine=engine):
+                run = "./shapes 200000 strided strided writing"
+                rows = self.count(f"-engine {engine} -ec {in_user_code(each)} -- {run}")["events"]
+                for row, expected in zip(rows, each.values(), strict=True):
+                    self.assertEqual(row["running_percent"], 100, row)
+                    self.assert_near(row["count"], 200_000 * expected, 0.05, row)
+                registers = self.guest.pmu_registers()[0]
+                self.assertEqual((registers["pebs_enable"], registers["lbr"]), (0, 0))
+
+    def test_strided_walk_beside_a_cached_one(self):
+        rounds = 2_000_000
+        for engine in PERF_ENGINES:
+            with self.subTest(engine=engine):
+                run = f"./shapes {rounds} cached strided"
+                recording = self.collect(f"-engine {engine} -atype memory-access -- {run}")
+                memory = recording.report("memory")
+                functions = by(memory["functions"], "function")
+                cached, strided = functions["cached"], functions["strided"]
+                self.assertEqual((cached["l1_misses"], cached["llc_misses"]), (0, 0))
+                for key in ("loads", "l1_misses", "llc_misses"):
+                    self.assert_near(strided[key], rounds, 0.35, (key, strided))
+                self.assertEqual(strided["mean_latency"], 200)
+                self.assertGreater(strided["accesses"], 50)
+                self.assertLess(cached["accesses"], 3)
+
+                mapping = memory["mappings"][0]
+                self.assertEqual(int(mapping["address"], 16), MEMORY.start)
+                self.assertEqual((mapping["function"], mapping["mean_latency"]), ("strided", 200))
+                lines = [int(row["address"], 16) for row in memory["lines"]]
+                walked = [line for line in lines if line in MEMORY and line % 64 == 0]
+                self.assertGreater(len(walked), 0.9 * len(lines))
+                self.assertIn("strided", self.sh("sep -report summary r").stdout)
+
+    def test_a_precise_sample_is_at_its_instruction(self):
+        event = "MEM_INST_RETIRED.ALL_LOADS:OS=NO:sa=10007"
+        for engine in PERF_ENGINES:
+            with self.subTest(engine=engine):
+                # A return loads, and its interrupt comes only in the caller.
+                run = "./shapes 200000 calling"
+                functions = self.collect(f"-engine {engine} -ec {event}:PRECISE=YES -- {run}")
+                for name in ("outer", "middle", "inner"):
+                    self.assertAlmostEqual(functions.functions[name], 20, delta=2)
+                self.assertNotIn("calling", functions.functions)
+
+    def test_taken_branches_of_a_loop(self):
+        for engine in PERF_ENGINES:
+            with self.subTest(engine=engine):
+                event = f"{TAKEN}:PRECISE=YES:sa=10007:OS=NO:lbr"
+                run = "./shapes 100000 calling"
+                recording = self.collect(f"-engine {engine} -lbr no_filter:usr -ec {event} -- {run}")
+                names = {name for name, _ in CALLING}
+                samples = [row for row in recording.rows("samples") if row["function"] in names]
+                self.assertAlmostEqual(len(samples), 70, delta=1)
+                for row in samples:
+                    pairs = [(b["from"]["function"], b["to"]["function"]) for b in row["branches"]]
+                    start = CALLING.index(pairs[0])
+                    self.assertEqual(pairs, (CALLING * 6)[start : start + 32])
+                    self.assertEqual(pairs[0][0], row["function"])
+
+    def test_stacks_from_the_branch_records(self):
+        # These functions have neither frame pointers nor unwinding tables.
+        event = "instructions:PRECISE=YES:OS=NO:sa=50021"
+        recording = self.collect(f"-lbr call_stack:usr -ec {event} -- ./shapes 100000 calling")
+        stacks = Counter(tuple(stack[:5]) for stack in recording.stacks_of("inner"))
+        stack, samples = stacks.most_common(1)[0]
+        self.assertEqual(stack, ("inner", "middle", "outer", "calling", "main"))
+        self.assertGreater(samples, 70)
+
+    def test_top_down_by_function(self):
+        for engine in ("auto", "driverless"):
+            with self.subTest(engine=engine):
+                run = f"./shapes 2000000 {' '.join(CYCLES)}"
+                recording = self.collect(f"-engine {engine} -atype uarch-exploration -- {run}")
+                uarch = recording.report("uarch")
+                functions = by(uarch["functions"], "function")
+                for name, cycles in CYCLES.items():
+                    self.assert_top_down(functions[name], cycles, 6)
+                total = tuple(map(sum, zip(*CYCLES.values(), strict=True)))
+                self.assert_top_down(uarch["run"][0], total, 3)
+
+    def test_counts_by_interval(self):
+        for engine in HARDWARE_ENGINES:
+            with self.subTest(engine=engine):
+                events = in_user_code(["MEM_INST_RETIRED.ALL_LOADS", "instructions"])
+                run = "./shapes 1500000 straight cached cached cached cached"
+                counts = self.count(f"-engine {engine} -interval 0.01 -ec {events} -- {run}")
+                loads = [row["count"] for row in counts["intervals"][::2]]
+                self.assertEqual(sum(loads), counts["events"][0]["count"])
+                self.assert_near(sum(loads), 6_000_000, 0.01)
+                # The first 57 ms have none, and then one instruction in five loads.
+                self.assertGreaterEqual(sum(count < 1000 for count in loads), 3)
+                self.assert_near(max(loads), 2_000_000, 0.2)
+
+    def test_llvms_line_makes_a_profile(self):
+        work = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        clang = ["clang", "-O2", "-gline-tables-only", Path(__file__).with_name("prog.c")]
+        call(*clang, "-o", work / "prog")
+        self.guest.write("prog", (work / "prog").read_bytes(), 0o755)
+        self.sh(LLVM)
+        (work / "script").write_bytes(self.guest.read("app.perf.data.script"))
+
+        profgen = shutil.which("llvm-profgen") or "llvm-profgen-14"
+        options = ["--binary=prog", "--perfscript=script", "--output=profile", "--format=text"]
+        call(profgen, *options, cwd=work)
+        profile = (work / "profile").read_text()
+        entries = dict(re.findall(r"^(\w+):\d+:(\d+)$", profile, re.MULTILINE))
+        self.assertLessEqual({"main", "often", "seldom"}, set(entries), profile)
+        self.assertAlmostEqual(int(entries["often"]) / int(entries["seldom"]), 15, delta=8)
+        code = call(*clang, "-fprofile-sample-use=profile", "-S", "-emit-llvm", "-o-", cwd=work)
+        self.assertIn("branch_weights", code)
+
+
+ktap.main()
