@@ -3,10 +3,9 @@
 """Kernel code that comes and goes. A thread is named after the code that it runs."""
 
 import re
-import shutil
 from collections import Counter
 
-from lab.host import ROOT, cached, call, digest
+from lab.host import cached, call, digest
 from lab.kernel import Kernel
 from lib import case, ktap
 from lib.case import until
@@ -18,20 +17,39 @@ MODULE_AREA = 0xFFFFFFFFC0000000
 UNKNOWN = "[unknown]"
 # Each build's file, its module's name and its function
 BUILDS = {"first": "one", "second": "two", "third": "two"}
+# Writing N to its parameter spends N million turns of a loop in the function BURNER.
+SOURCE = """
+#include <linux/module.h>
+
+static noinline int BURNER(const char *text, const struct kernel_param *param)
+{
+    unsigned long turns;
+
+    if (kstrtoul(text, 10, &turns))
+        return -EINVAL;
+    for (turns *= 1000000; turns; turns--)
+        barrier();
+    return 0;
+}
+
+module_param_call(burn, BURNER, NULL, NULL, 0200);
+
+MODULE_DESCRIPTION("Spends time in a function of known name");
+MODULE_LICENSE("GPL");
+"""
 
 
 def modules():
-    source = ROOT / "selftests/jit/burner.c"
     headers = Kernel("6.12").headers
 
     def build(work):
         for function, name in BUILDS.items():
-            shutil.copy(source, work / f"{name}.c")
+            (work / f"{name}.c").write_text(SOURCE)
             (work / "Kbuild").write_text(f"obj-m := {name}.o\nccflags-y := -DBURNER={function}\n")
             call("make", "-C", headers, f"M={work}", "CC=gcc", "modules")
             call("strip", "--strip-debug", "-o", work / function, work / f"{name}.ko")
 
-    home = cached(f"burners/{digest(source.read_bytes(), bytes(headers))}", build)
+    home = cached(f"burners/{digest(SOURCE.encode(), bytes(headers))}", build)
     return [home / function for function in BUILDS]
 
 

@@ -105,7 +105,9 @@ class Runtimes(case.Case):
 
     def test_nodes_jitdump_and_its_lines(self):
         switches = ("--perf-prof", "--no-sparkplug", "--no-concurrent-recompilation")
-        recording = self.record("--", runtimes.node(), *switches, self.write("work.js", NODE))
+        # Node.js 20 garbles the name of a script unless it is a flat string, as a literal is.
+        script = f"vm.runInThisContext({NODE!r}, 'work.js')"
+        recording = self.record("--", runtimes.node(), *switches, "-e", script)
         self.assert_mostly(recording, "hot ")
         row = next(row for row in recording.rows("lines") if "hot " in row["function"])
         self.assertEqual((os.path.basename(row["file"]), row["line"]), ("work.js", 3))

@@ -7,24 +7,38 @@
 
 #define FIRST_PYTHON 312	/* to have perf trampolines */
 
-static const char old_python[] =
-	"Python before 3.12 cannot tell a profiler which Python function runs, so only the interpreter's own functions are named. Use 3.12 or later, with '-jit -g'.";
-static const char no_stacks[] =
-	"Python's functions show only in stacks. Collect with '-jit -g'.";
-static const char not_in_stacks[] =
-	"No Python function was found in a stack. Use -g, and check that Python runs without -E or -I, which make it ignore -jit.";
-static const char no_python_map[] =
+enum advice {
+	NONE,
+	OLD_PYTHON,
+	NO_STACKS,
+	NOT_IN_STACKS,
+	NO_PYTHON_MAP,
+	NO_EXIT,
+	SNAPSHOT,
+	NO_JAVA_MAP,
+	NO_NODE_MAP,
+};
+
+static const char *const texts[] = {
+	[OLD_PYTHON] =
+	"Python before 3.12 cannot tell a profiler which Python function runs, so only the interpreter's own functions are named. Use 3.12 or later, with '-jit -g'.",
+	[NO_STACKS] =
+	"Python's functions show only in stacks. Collect with '-jit -g'.",
+	[NOT_IN_STACKS] =
+	"No Python function was found in a stack. Use -g, and check that Python runs without -E or -I, which make it ignore -jit.",
+	[NO_PYTHON_MAP] =
 	"Python wrote no perf map, so its functions have no names. Launch it with '-jit -g', or start it with "
-	PYTHON_VARIABLE "=" PYTHON_SWITCHES ".";
-static const char no_exit[] =
-	"The JVM wrote no perf map, so its methods have no names. It writes one when it exits normally, which must be before the collection ends; or run 'jcmd PID Compiler.perfmap' during the collection.";
-static const char snapshot[] =
-	"A JVM's own perf map lists the code of one moment. Unless it ran with -XX:-MethodFlushing, as under -jit, other methods may have had the same addresses at other times.";
-static const char no_java_map[] =
-	"The JVM wrote no perf map, so its methods have no names. Launch it with -jit, or run 'jcmd PID Compiler.perfmap' during the collection.";
-static const char no_node_map[] =
+	PYTHON_VARIABLE "=" PYTHON_SWITCHES ".",
+	[NO_EXIT] =
+	"The JVM wrote no perf map, so its methods have no names. It writes one when it exits normally, which must be before the collection ends; or run 'jcmd PID Compiler.perfmap' during the collection.",
+	[SNAPSHOT] =
+	"A JVM's own perf map lists the code of one moment. Unless it ran with -XX:-MethodFlushing, as under -jit, other methods may have had the same addresses at other times.",
+	[NO_JAVA_MAP] =
+	"The JVM wrote no perf map, so its methods have no names. Launch it with -jit, or run 'jcmd PID Compiler.perfmap' during the collection.",
+	[NO_NODE_MAP] =
 	"Node.js wrote no perf map, so its JavaScript functions have no names. Launch it with -jit, or start it with "
-	NODE_SWITCHES ".";
+	NODE_SWITCHES ".",
+};
 
 struct runtime {
 	unsigned long python;	/* its version, as 312 */
@@ -81,29 +95,29 @@ static bool had_switches(const struct profile *profile)
 	return false;
 }
 
-static const char *python_advice(const struct profile *profile, const struct runtime *runtime)
+static enum advice python_advice(const struct profile *profile, const struct runtime *runtime)
 {
 	if (runtime->python < FIRST_PYTHON)
-		return old_python;
+		return OLD_PYTHON;
 	if (!profile->run.stacks[0] || !strcmp(profile->run.stacks, "none"))
-		return no_stacks;
+		return NO_STACKS;
 	if (runtime->named)
-		return NULL;
+		return NONE;
 	if (had_switches(profile))
-		return not_in_stacks;
-	return no_python_map;
+		return NOT_IN_STACKS;
+	return NO_PYTHON_MAP;
 }
 
-static const char *java_advice(const struct profile *profile, const struct runtime *runtime)
+static enum advice java_advice(const struct profile *profile, const struct runtime *runtime)
 {
 	if (had_switches(profile))
-		return runtime->named ? NULL : no_exit;
+		return runtime->named ? NONE : NO_EXIT;
 	if (runtime->named)
-		return snapshot;
-	return no_java_map;
+		return SNAPSHOT;
+	return NO_JAVA_MAP;
 }
 
-const char *jit_advice(const struct profile *profile, uint32_t process)
+static enum advice choose(const struct profile *profile, uint32_t process)
 {
 	struct runtime runtime = find_runtime(profile, process);
 
@@ -112,6 +126,11 @@ const char *jit_advice(const struct profile *profile, uint32_t process)
 	if (runtime.python)
 		return python_advice(profile, &runtime);
 	if (runtime.node && !runtime.named && !had_switches(profile))
-		return no_node_map;
-	return NULL;
+		return NO_NODE_MAP;
+	return NONE;
+}
+
+const char *jit_advice(const struct profile *profile, uint32_t process)
+{
+	return texts[choose(profile, process)];
 }

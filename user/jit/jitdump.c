@@ -3,6 +3,8 @@
 
 #include <sys/param.h>
 
+#include "base/text.h"
+
 #define MAGIC		0x4a695444
 #define FLAG_TSC	1
 /* V8 signs its header, and adds the size of an ELF header to the address of each line. */
@@ -150,6 +152,16 @@ static enum jit_trouble take_move(struct jit_table *table, struct body body, str
 	return jit_table_add(table, code) ? JIT_FINE : JIT_TOO_LARGE;
 }
 
+/* Node.js 20 can write freed memory in place of a script's name. */
+static bool is_plain(const char *text)
+{
+	char *escaped = text_escape(text);
+	bool plain = text[0] && !strcmp(text, escaped);
+
+	free(escaped);
+	return plain;
+}
+
 /* Lines are an extra: a list that makes no sense is dropped, and the names stay. */
 static void take_lines(struct jitdump *dump, struct jit_table *table, struct body body)
 {
@@ -168,8 +180,11 @@ static void take_lines(struct jitdump *dump, struct jit_table *table, struct bod
 		if (length == body.size || offset > JIT_MAX_CODE_SIZE || offset < line.offset)
 			break;
 		/* This name stands for the one before. */
-		if (strcmp(body.at, "\xff") != 0 && strcmp(body.at, line.file) != 0)
+		if (strcmp(body.at, "\xff") != 0 && strcmp(body.at, line.file) != 0) {
+			if (!is_plain(body.at))
+				break;
 			line.file = jit_table_keep_text(table, body.at, length);
+		}
 		line.offset = (uint32_t)offset;
 		line.number = entry.number;
 		*array_push(&lines) = line;
