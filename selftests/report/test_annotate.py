@@ -84,6 +84,10 @@ class RealRun(local.Case):
         hot = {row["line"]: row["samples"] for row in inner if row["samples"]}
         self.assertEqual(hot, {n: count for n, count in wanted.items() if n < text.index("}") + 1})
 
+    def test_the_programs_name_can_be_the_results_too(self) -> None:
+        (self.folder / "r.tb7").rename(self.folder / "program.tb7")
+        self.assertEqual(self.report("hotspots", "program")["rows"][0]["function"], "outer")
+
     def test_it_shows_what_it_can_and_says_what_is_missing(self) -> None:
         whole = self.report("annotate", "outer")
         moved = self.folder / "moved"

@@ -89,14 +89,11 @@ static char *filters_as_typed(const struct options *options)
 	return text;
 }
 
-/* The name that -out was given will do. */
+/* The name that -out was given will do, though it is often the program's too. */
 static char *find_path(const char *name)
 {
-	char *path;
+	char *path = outfile_path(name);
 
-	if (!access(name, F_OK))
-		return xstrdup(name);
-	path = outfile_path(name);
 	if (!access(path, F_OK))
 		return path;
 	free(path);

@@ -110,19 +110,19 @@ int annotate_write(struct view *view, struct error *err)
 		sheet_paragraph(view->out, "%s in %s has %.2f%% of %s.", name, module,
 				tally_percent(annotation.amount, view->tally->whole),
 				profile_event_name(view->profile));
-	if (!annotation.amount)
+	if (!annotation.spots.count)
 		view_warn(view, "empty",
 			  "%s has no samples of its own. 'sep -report callees' shows where its time went.",
 			  name);
 	else if (annotation.has_lines)
 		annotation_add_source(&annotation);
-	else
+	else if (annotation.spots.items[0].module->kind == TB7_MODULE_FILE)
 		view_warn(view, "no_lines",
 			  "%s has no source lines. Build %s with -g, or give a folder that has its debug file with -search-dir.",
 			  name, module);
 	if (view->format == VIEW_TEXT)
 		write_notes(&annotation);
-	if (annotation.amount)
+	if (annotation.spots.count)
 		annotation_add_code(&annotation);
 	write_notes(&annotation);
 	free(annotation.spots.items);

@@ -176,7 +176,9 @@ int report_closing(int fd, const char *path, FILE *out, struct error *err)
 	progress_enable(&view.profile->progress);
 	failed = view_open(&view, err);
 	if (!failed) {
+		terminal_stand_in(fileno(out) < 0 ? out : NULL);
 		failed = write_closing(&view, err);
+		terminal_stand_in(NULL);
 		view_close(&view);
 	}
 	profile_free(view.profile);

@@ -12,6 +12,8 @@ struct terminal {
 };
 
 struct terminal terminal_of(FILE *out);
+/* Until it is called with NULL: @memory, a stream whose text will go to stderr, is as wide. */
+void terminal_stand_in(FILE *memory);
 
 /* The columns that @text, from text_escape(), takes. */
 size_t terminal_width(const char *text);
