@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 from jit import case
-from lib import ktap
+from lib import ktap, local
 
 GENERATOR = ktap.WORKLOADS / "generator"
 ARENA = 0x10000000
@@ -102,6 +102,17 @@ class Maps(Case):
         self.assert_named(recording, "old", "new")
         answers = self.answers(self.generate("map load=old run=40 exec map load=new run=30"))
         self.assertEqual(set(answers), {"old", "new"})
+
+    def test_a_pid_that_is_used_again(self):
+        again = "echo 299 >/proc/sys/kernel/ns_last_pid"
+        script = f'{again}; "$0" map load=old run=40; {again}; "$0" secret=new run=30'
+        words = (*local.START, "-out", "r", "--", "sh", "-c", script, GENERATOR)
+        self.addCleanup(Path("/tmp/perf-300.map").unlink, missing_ok=True)
+        self.assertEqual(self.spawn(*case.CONTAINER, ktap.SEP, *words).wait(), 0)
+        recording = self.recording()
+        self.assert_named(recording, "old", "new")
+        pids = {row["comm"]: row["pid"] for row in recording.rows("samples")}
+        self.assertEqual((pids["old"], pids["new"]), (300, 300))
 
     def test_code_that_is_older_than_the_collection(self):
         process, _ = self.waiting("map load=one load=two wait run=80")
