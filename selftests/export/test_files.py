@@ -182,13 +182,16 @@ class Files(Case):
     def test_any_numbers_in_a_file(self):
         rng = random.Random(7)
         exported = 0
-        for _ in range(60):
+        columns = [
+            (table, name)
+            for table in made.shop().tables
+            for name, is_text in spec.TABLES[table][1]
+            if not is_text
+        ]
+        for table, name in columns:
             file = made.shop()
-            for _ in range(3):
-                table = rng.choice(sorted(file.tables))
-                columns = [name for name, text in spec.TABLES[table][1] if not text]
-                value = rng.choice((0, 1, 2, 7, 2**32 - 1, 2**63, 2**64 - 1))
-                rng.choice(file.tables[table])[rng.choice(columns or ["none"])] = value
+            for row in file.tables[table][:3]:
+                row[name] = rng.choice((0, 2**32 - 1, 2**63, 2**64 - 1))
             self.save(file)
             for form in ENDINGS:
                 argv = [ktap.SEP, "-export", form, "r", "-out", "-"]

@@ -190,12 +190,21 @@ static void write_loaded_symbol(struct perffile *file, const struct tb7_symbol *
 }
 
 /*
- * perf finds how far the kernel has moved since from one function's address. Of those that
- * are known, the longest name without a compiler's suffix is the least likely to occur twice.
+ * perf finds how far the kernel has moved since from one function's address, so its name must
+ * occur once. Those of the kernel's entries do; of the rest, a long one is the best guess.
  */
-static bool is_better_anchor(const char *name, const char *than)
+static size_t anchor_rank(const char *name)
 {
-	return !strchr(name, '.') && strlen(name) > strlen(than);
+	static const char *const entries[] = {
+		"entry_SYSCALL_", "do_syscall_", "asm_exc_", "asm_sysvec_",
+	};
+
+	if (strchr(name, '.'))
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(entries); i++)
+		if (!strncmp(name, entries[i], strlen(entries[i])))
+			return SIZE_MAX;
+	return strlen(name);
 }
 
 static void write_kernel(struct perffile *file, const struct profile *profile)
@@ -217,7 +226,7 @@ static void write_kernel(struct perffile *file, const struct profile *profile)
 		}
 		start = address < start ? address : start;
 		end = address + symbol->size > end ? address + symbol->size : end;
-		if (is_better_anchor(symbol->name, anchor)) {
+		if (anchor_rank(symbol->name) > anchor_rank(anchor)) {
 			anchor = symbol->name;
 			anchor_address = address;
 		}
