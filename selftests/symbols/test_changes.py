@@ -125,6 +125,16 @@ class Changes(local.Case):
     def test_another_binary_at_the_same_path_in_a_container(self) -> None:
         self.check(self.play(scenes.CONTAINER))
 
+    def test_the_same_on_an_overlay(self) -> None:
+        plain = 'mount -t tmpfs none root; mkdir -p "root$PWD"; cp omega "root$PWD/job"'
+        layers = (
+            'mount -t tmpfs none root; mkdir -p "root/low$PWD" root/up root/work; '
+            'cp omega "root/low$PWD/job"; '
+            "mount -t overlay -o lowerdir=root/low,upperdir=root/up,workdir=root/work none root"
+        )
+        self.assertIn(plain, scenes.CONTAINER)
+        self.check(self.play(scenes.CONTAINER.replace(plain, layers)))
+
     def run_container(self) -> None:
         shutil.copy(self.programs / "init", self.folder / "image")
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "env": ENVIRONMENT}
