@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-"""-target-system where there is a driver. Both ends are in one guest."""
+"""-target-system and the open-ended runs where there is a driver. Both ends are in one guest."""
 
 import tempfile
 from pathlib import Path
@@ -19,14 +19,20 @@ class Guest(Case):
         keys = Path(cls.enterClassContext(tempfile.TemporaryDirectory())) / "keys"
         keys.mkdir()
         sshd.configure(keys, "/work/keys", 22022, "/work/ssh", "/bin:/lab/bin")
+        # A login is slow under emulation, so the cases share one, as users' sessions can.
+        with open(keys / "ssh_config", "a", encoding="ascii") as config:
+            config.write("ControlMaster auto\nControlPersist yes\nControlPath /work/keys/master\n")
         server, library = sshd.server_files()
-        cls.options = {"add": [keys, sshd.SSH, server]}
+        cls.options = {"add": [keys, sshd.SSH, server, library.resolve()]}
         super().setUpClass()
-        cls.guest.run("mkdir -p /work/lib /run/sshd")
-        cls.guest.write(f"/work/lib/{library.name}", library.read_bytes())
         result = cls.guest.run(
+            f"mkdir lib /run/sshd; ln -s ../{library.resolve().name} lib/{library.name}; "
             f"printf '{sshd.ACCOUNT}' >>/etc/passwd; chmod 600 keys/host keys/user; "
-            "ip link set lo up; LD_LIBRARY_PATH=/work/lib /work/sshd -f keys/sshd_config"
+            "ip link set lo up; "
+            "LD_LIBRARY_PATH=/work/lib /work/sshd -Der -f keys/sshd_config >keys/log 2>&1 & "
+            + until("grep -q listening keys/log || ! kill -0 $!")
+            + "; cat keys/log >&2; kill -0 $!",
+            timeout=300,
         )
         assert result.status == 0, result.stderr
 
@@ -43,13 +49,28 @@ class Guest(Case):
         self.assertRegex(said, f"(?s)on target: .*pid {pid}")
         self.sh("[ ! -e r.tb7 ]")
 
+    def test_flight_recorder_leaves_the_pmu_open(self):
+        self.spawn("./chain kernel 100000000")
+        self.sh(f"{SEP} -start -nb -ring-buffer 1 -ec cycles:sa=1000000 -out r; sleep 3")
+        self.sh("perf stat -e cycles true")
+        self.sh(f"{SEP} -snapshot s -out r && {SEP} -stop -out r")
+        for recording in (self.recording("s"), self.recording()):
+            self.assertEqual(recording.summary["engine"], "shared")
+            self.assertEqual(recording.summary["duration"], 1)
+            self.assertIn("chain", [row["process"] for row in recording.rows("processes")])
+            kernel = [row for row in recording.rows("hotspots") if row["module"] == "[kernel]"]
+            self.assertNotEqual(kernel[0]["function"], "[unknown]")
+        shown = self.sh("sep -top -d 1 -ec cycles:sa=1000000")
+        self.assertIn("shared engine", shown.stderr)
+        self.assertRegex(shown.stdout, r"\[kernel\] +\w+")
+
     def test_no_driver(self):
         self.sh("sepreg -u")
         self.addCleanup(self.sh, "sepreg -i -g sep")
         said = self.sh(f"{SEP} {DIRECT} -out r", status=4).stderr
         self.assertRegex(said, "on target: .*driver is not loaded")
 
-    def test_dropped_link_frees_the_pmu(self):
+    def test_pmu_is_freed_when_the_link_drops(self):
         self.sh(f"({SEP} {DIRECT}0 -out r 2>r.log; echo $? >r.status.log) >/dev/null 2>&1 &")
         self.sh(until("[ -e r.tb7 ] && [ $(stat -c %s r.tb7) -gt 1500 ]"))
         self.assertEqual(len(self.holders("collection")), 1)

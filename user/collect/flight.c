@@ -27,28 +27,39 @@ static void notice_shortfall(const struct intake *intake, uint64_t kept_ns)
 	free(text);
 }
 
-int flight_save(struct flight *flight, struct intake *intake, const char *cause, bool running,
-		int out, struct error *err)
+int flight_finish(struct flight *flight, struct intake *intake, const char *cause, bool running,
+		  struct error *err)
+{
+	struct segment *previous = &flight->previous, *current = &intake->segment;
+	uint64_t start = previous->recorder ? previous->start : current->start;
+	uint64_t ring_ns = intake->request->delivery.ring_ns;
+
+	if (current->end >= start + ring_ns) {
+		flight->from = current->end - ring_ns;
+	} else if (flight->forgetful) {
+		flight->from = start;
+		notice_shortfall(intake, current->end - start);
+	}
+	if (flight->from >= current->start)
+		segment_close(previous);
+	if (previous->recorder && intake_finish(intake, previous, cause, running, err))
+		return -1;
+	return intake_finish(intake, current, cause, running, err);
+}
+
+int flight_write(const struct flight *flight, const struct intake *intake, int out,
+		 struct error *err)
 {
 	const struct segment *segments[] = { &flight->previous, &intake->segment };
-	uint64_t ring_ns = intake->request->delivery.ring_ns, end = intake->segment.end;
-	struct merge_joint joint = { survivors_are_same, roster_survivors(intake->roster), 0 };
-	size_t first = !flight->previous.recorder, count = 0;
-	uint64_t start = segments[first]->start;
+	struct merge_joint joint = {
+		survivors_are_same, roster_survivors(intake->roster), flight->from
+	};
 	struct profile *profiles[ARRAY_SIZE(segments)];
+	size_t count = 0;
 	int result = 0;
 
-	if (end > start + ring_ns) {
-		joint.from = end - ring_ns;
-	} else if (flight->forgetful) {
-		joint.from = start;
-		notice_shortfall(intake, end - start);
-	}
-	if (joint.from >= intake->segment.start)
-		first = 1;
-	for (size_t i = first; i < ARRAY_SIZE(segments) && !result; i++) {
-		profiles[count] = intake_finish(intake, segments[i], cause, running, err) ? NULL :
-				  profile_load(segments[i]->fd, "the ring buffer", err);
+	for (size_t i = !segments[0]->recorder; i < ARRAY_SIZE(segments) && !result; i++) {
+		profiles[count] = profile_load(segments[i]->fd, "the ring buffer", err);
 		if (profiles[count])
 			count++;
 		else

@@ -11,13 +11,17 @@
 struct flight {
 	struct segment previous;
 	bool forgetful;		/* an earlier one has been dropped */
+	uint64_t from;		/* once finished: as in struct merge_joint */
 };
 
 /* Begins the next segment when this one is long or large enough. */
 int flight_tend(struct flight *flight, struct intake *intake, struct error *err);
 
-/* Finishes both segments, and writes their latest stretch to @out. @running: see intake_finish(). */
-int flight_save(struct flight *flight, struct intake *intake, const char *cause, bool running,
-		int out, struct error *err);
+/* Finishes the segments that hold the latest stretch. @running is as for intake_finish(). */
+int flight_finish(struct flight *flight, struct intake *intake, const char *cause, bool running,
+		  struct error *err);
+/* After that: writes the stretch to @out. */
+int flight_write(const struct flight *flight, const struct intake *intake, int out,
+		 struct error *err);
 
 #endif

@@ -26,7 +26,8 @@ static int save(struct intake *intake, struct flight *flight, uint64_t size, int
 	if (previous->recorder && divert_to_memory(previous, segment_size(previous), err))
 		return -1;
 	return divert_to_memory(&intake->segment, size, err) ?:
-	       flight_save(flight, intake, CAUSE, true, out, err);
+	       flight_finish(flight, intake, CAUSE, true, err) ?:
+	       flight_write(flight, intake, out, err);
 }
 
 static int begin(pid_t *child, struct intake *intake, struct flight *flight,

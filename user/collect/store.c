@@ -107,8 +107,9 @@ static int finish_file(struct store *store, const char *cause, struct error *err
 	int result;
 
 	if (store->request->delivery.ring_ns)
-		result = outfile_empty(&store->file, err) ?:
-			 flight_save(&store->flight, intake, cause, false, store->file.fd, err);
+		result = flight_finish(&store->flight, intake, cause, false, err) ?:
+			 outfile_empty(&store->file, err) ?:
+			 flight_write(&store->flight, intake, store->file.fd, err);
 	else
 		result = intake_finish(intake, &intake->segment, cause, false, err);
 	return result || !fields ? result : store_write_script(&store->file, fields, err);

@@ -217,10 +217,11 @@ static void write_counts(struct merge *merge, size_t nr_cpus)
 		if (!merge->joint || input == &merge->inputs[merge->count - 1])
 			add_counts(merge, input, cells);
 	for (size_t i = 0; i < nr_cells; i++) {
+		if (!cells[i].count && !cells[i].enabled_ns)
+			continue;
 		cells[i].cpu = i / nr_events;
 		cells[i].event = i % nr_events;
-		if (cells[i].count || cells[i].enabled_ns)
-			tb7_add(merge->writer, TB7_COUNTS, &cells[i]);
+		tb7_add(merge->writer, TB7_COUNTS, &cells[i]);
 	}
 	free(cells);
 }
