@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 #
-# Completes sep and sepreg. The words come from their -help, so they cannot fall behind.
+# Completes sep and sepreg. The words come from their -help and listings, so they cannot fall behind.
 
 # What follows "OPTION " in the help: a placeholder, or choices joined by "|".
 _sep_value_of() {
@@ -14,6 +14,11 @@ _sep_listed_for() {
 
 	list=${list%%(*}
 	grep -oE '[a-z][a-z-]+' <<<"${list%% or a *}" | grep -vx or
+}
+
+# The names in one of sep's listings.
+_sep_names() {
+	"${1/#\~/$HOME}" "$2" 2>/dev/null | grep -oE '^[[:alnum:]_.-]+'
 }
 
 _sep() {
@@ -30,7 +35,9 @@ _sep() {
 	[[ $option =~ ^-[a-z-]+$ ]] && value=$(_sep_value_of "$help" "$option")
 	case $option:$value in
 	-boot:*) how=(-W 'on off') ;;
-	-ec:* | -engine:* | -atype:* | -report:*) how=(-W "$(_sep_listed_for "$help" "$option")") ;;
+	-ec:*) how=(-W "$(_sep_names "$1" -el)") ;;
+	-atype:*) how=(-W "$(_sep_names "$1" -atypelist)") ;;
+	-engine:* | -report:*) how=(-W "$(_sep_listed_for "$help" "$option")") ;;
 	*:*\|*) how=(-W "${value//[|$'\n']/ }") ;;
 	*:DIR*) how=(-d) ;;
 	*:GROUP*) how=(-g) ;;

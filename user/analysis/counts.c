@@ -121,8 +121,8 @@ static void find_rates(struct counting *counting)
 	for (struct count_row *row = rows; row < end; row++) {
 		row->per_instruction = NAN;
 		for (const struct count_row *other = rows; other < end; other++) {
-			if (other == row || strcmp(other->core, row->core) != 0 || !row->sum.count ||
-			    !is_instructions(&events[other->event]) ||
+			if (other == row || strcmp(other->core, row->core) != 0 ||
+			    !row->sum.count || !is_instructions(&events[other->event]) ||
 			    (events[other->event].flags ^ events[row->event].flags) & BOTH_MODES)
 				continue;
 			row->per_instruction = row->sum.scaled / other->sum.scaled;
