@@ -23,7 +23,7 @@ BAD = [
     ("./program -v", "./program"),
     ("-ec cylces", "cylces"),
     ("-ec cycles:sa=7", "7"),
-    ("-ec cycles:precize", "precise"),
+    ("-ec cycles:precize", "precize"),
     ("-ec cycles:USR=maybe", "maybe"),
     ("-ec cycles:USR=NO:OS=NO", "cycles"),
     ("-ec cycles -ec cycles", "cycles"),
