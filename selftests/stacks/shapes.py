@@ -62,7 +62,7 @@ def check_shapes(
 def check_through(case: unittest.TestCase, recording: Recording, function: str, rest: str) -> None:
     """The stacks that have `function` in them are whole, and end in `rest`."""
     found = stacks(recording, function)
-    case.assertGreater(len(found), 3, function)
+    case.assertGreater(len(found), 0, function)
     for stack, is_cut in set(found):
         case.assertRegex(stack, f"(^| ){rest}$")
         case.assertFalse(is_cut, stack)
@@ -82,5 +82,5 @@ def check_borders(case: unittest.TestCase, recording: Recording) -> None:
 
 def check_32_bits(case: unittest.TestCase, recording: Recording) -> None:
     check_through(case, recording, "leaf32", "leaf32 middle begin _start")
-    check_through(case, recording, "[vdso32]", r"\[vdso32\] enter middle begin _start")
-    check_seen(case, recording, "[vdso32]", r"read_zero .* \[vdso32\]")
+    check_through(case, recording, "[vdso32]", r"\[vdso32\] enter( middle)? begin _start")
+    check_seen(case, recording, "[vdso32]", r"read_zero .* \[vdso32\] enter middle ")

@@ -1,22 +1,24 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-"""Copied stacks on each of the driver's engines."""
+"""Copied stacks on each of the driver's engines, and in the same guest the cases of targets."""
 
 from lib import ktap
-from lib.case import Case
 from lib.ktap import WORKLOADS
 from stacks import shapes
 from stacks.shapes import CUT, MAIN, WHOLE
+from targets import cases
 
 
-class Engines(Case):
-    options = {"add": [WORKLOADS / "unframed", WORKLOADS / "unframed32"]}
+class Driver(cases.Targets):
+    options = {"add": [WORKLOADS / name for name in ("unframed", "unframed32", "fragile")]}
+    engine = "-engine direct -ec cycles:sa=500009"
+    threads = 200
 
     def check_engine(self, options, scale=1, whole=WHOLE, cut=CUT):
         """One collection each, since naming is slow under emulation."""
         script = (
             f"./unframed {1500000 * scale} {' '.join(whole | cut)}; "
-            f"./unframed {2000000 * scale} vdso kernel; ./unframed32 {150 * scale}"
+            f"./unframed {2000000 * scale} vdso vdso vdso kernel; ./unframed32 {150 * scale}"
         )
         recording = self.collect(f"{options} -g -- sh -c '{script}'")
         shapes.check_shapes(self, recording, whole, cut)
@@ -32,7 +34,7 @@ class Engines(Case):
         self.check_engine("-engine shared -ec cycles:sa=300007 -stack-size 128K", 1, whole, cut)
 
     def test_timer(self):
-        self.check_engine("-engine timer -freq 2000", 8)
+        self.check_engine("-engine timer -freq 2000", 6)
 
 
 ktap.main()

@@ -4,7 +4,7 @@
  *
  *	full		spins in spin() with no address space left
  *	profiled	spins under its own SIGPROF timer, handled in tick() on its own stack
- *	churn N		at SIGUSR1, runs N threads one after another
+ *	churn N		at SIGUSR1, runs N threads in turn; one in 100 is not brief
  *	exec PROGRAM...	runs that
  *
  * It blocks every signal that it has no use for, so that one sent to it stays
@@ -24,7 +24,7 @@
 #define noinline __attribute__((noinline))
 
 static char own_stack[1 << 16];
-static unsigned long stopped, signalled;
+static unsigned long started, stopped, signalled;
 
 static noinline void spin(unsigned long turns)
 {
@@ -68,7 +68,7 @@ static noinline void *work(void *result)
 	struct rusage usage;
 	sigset_t pending;
 
-	spin(100000);
+	spin(++started % 100 ? 100000 : 8000000);
 	getrusage(RUSAGE_THREAD, &usage);
 	sigpending(&pending);
 	stopped += usage.ru_nvcsw > 0;
@@ -93,7 +93,7 @@ static void churn(unsigned long count)
 	sigemptyset(&go);
 	sigaddset(&go, SIGUSR1);
 	run_threads(1);
-	puts("stopped signalled");
+	puts("stopped signalled");	/* makes the buffer now */
 	prctl(PR_SET_NAME, "ready");
 	sigwaitinfo(&go, NULL);
 	prctl(PR_SET_NAME, "churning");
