@@ -151,8 +151,11 @@ class File:
         module, offset = location["module"], location["offset"]
         shift = self.shifts.get((process, module), self.row("modules", module)["base"])
         below = [symbol for symbol in self.symbols[module] if symbol["start"] <= offset]
-        last = max(below, key=lambda symbol: int(symbol["start"]), default=None)
-        name = last["name"] if last and offset - last["start"] < last["size"] else None
+        last = max(reversed(below), key=lambda symbol: int(symbol["start"]), default=None)
+        name = None
+        if last and offset - last["start"] < last["size"]:
+            file = self.row("modules", module)["path"].rpartition(b"/")[2]
+            name = last["name"] or b"%s+0x%x" % (file, last["start"])
         return (offset + shift) & MASK, name
 
     def stack(self, sample: Row) -> list[tuple[int, bytes | None]]:

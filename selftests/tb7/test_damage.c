@@ -47,7 +47,7 @@ FIXTURE_SETUP(file)
 	for (int i = 0; i < NR_FLUSHES; i++) {
 		add_work(&r, &seed);
 		recorder_totals(r.recorder, 1,
-				&(struct recorder_totals){ 1, 2, 3, 4, 5, 6, { 7 } });
+				&(struct recorder_totals){ 1, 2, 3, 4, 5, 6, .counts = { 7 } });
 		recorder_moment(r.recorder, i % 3, r.now, "here");
 		recorder_notice(r.recorder, "code", "text");
 		add_task(&r, TASK(NAME, 7, 7, .comm = { (char)('a' + i) }));
