@@ -30,8 +30,10 @@ def by(rows: list[Any], key: str, **wanted: str) -> dict[Any, Any]:
 
 
 class Case(case.Case):
-    def count(self, arguments: str) -> Any:
-        self.sh(f"sep -count -out r {arguments}")
+    def count(self, engine: str, arguments: str) -> Any:
+        """The driver counts only for whole CPUs, but nothing else in the guest runs user code."""
+        scope = "" if engine == "driverless" else "-system-wide"
+        self.sh(f"sep -count -out r -engine {engine} {scope} {arguments}")
         return self.recording().report("counts")
 
     def assert_near(self, value: float, expected: float, share: float, what: object = "") -> None:

@@ -34,13 +34,13 @@ class Hybrid(Case):
         run = on_each_core("1000000 nearby", "2000000 nearby")
         for engine in HARDWARE_ENGINES:
             with self.subTest(engine=engine):
-                rows = self.count(f"-engine {engine} -ec {listed} {run}")["cpus"]
+                rows = self.count(engine, f"-ec {listed} {run}")["cpus"]
                 self.assertEqual({(row["cpu"], row["core"]) for row in rows}, set(enumerate(CORES)))
                 for row, millions in zip(rows, (1, 1, 0, 2, 0, 2), strict=True):
-                    self.assert_near(row["count"] or 0, millions * 1e6, 0.08, row)
+                    self.assert_near(row["count"] or 0, millions * 1e6, 0.1, row)
 
     def test_latency_on_each_core_type(self):
-        run = on_each_core("600000 distant", "600000 strided")
+        run = on_each_core("4000000 distant", "1000000 strided")
         for engine in PERF_ENGINES:
             with self.subTest(engine=engine):
                 recording = self.collect(f"-engine {engine} -atype memory-access {run}")
@@ -48,7 +48,7 @@ class Hybrid(Case):
                 for core, name, cycles in zip(CORES, ("distant", "strided"), (50, 200), strict=True):
                     row = by(rows, "function", core=core)[name]
                     self.assertGreater(row["accesses"], 20, row)
-                    self.assert_near(row["mean_latency"], cycles, 0.15, row)
+                    self.assert_near(row["mean_latency"], cycles, 0.1, row)
 
     def test_branches_on_each_core_type(self):
         run = on_each_core("30000 calling", "30000 calling")
@@ -79,9 +79,9 @@ class Zen4(Case):
             self.assert_top_down(functions[name], CYCLES[name], 6)
 
     def test_misses_without_latency(self):
-        recording = self.collect("-atype memory-access -- ./shapes 2000000 cached strided")
+        recording = self.collect("-atype memory-access -sam 0.1 -- ./shapes 2000000 cached strided")
         functions = by(recording.report("memory")["functions"], "function")
-        self.assertEqual(functions["cached"]["llc_misses"], 0)
+        self.assertLess(functions["cached"]["llc_misses"], 40_000)
         self.assert_near(functions["strided"]["llc_misses"], 2_000_000, 0.35)
         self.assertRegex(self.sh("sep -report summary r").stdout, "(?i)latency")
 

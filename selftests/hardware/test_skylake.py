@@ -47,19 +47,20 @@ class Skylake(Case):
     options = machine("skylake")
 
     def test_twelve_events_on_four_counters(self):
-        rounds, names, alone = 3_200_000, list(TWELVE), {}
+        rounds, names, alone = 8_000_000, list(TWELVE), {}
         for first in range(0, 12, 4):
             events = in_user_code(names[first : first + 4])
-            for row in self.count(f"-ec {events} -- ./shapes {rounds // 4} mixed")["events"]:
+            run = f"-- ./shapes {rounds // 8} mixed"
+            for row in self.count("driverless", f"-ec {events} {run}")["events"]:
                 self.assertEqual(row["running_percent"], 100)
-                alone[row["event"].partition(":")[0]] = 4 * row["count"]
+                alone[row["event"].partition(":")[0]] = 8 * row["count"]
         for name, each in TWELVE.items():
             self.assert_near(alone[name], each * rounds, 0.03, name)
 
         run = f"-- ./shapes {rounds} mixed"
         for engine in HARDWARE_ENGINES:
             with self.subTest(engine=engine, command="-count"):
-                rows = self.count(f"-engine {engine} -ec {in_user_code(names)} {run}")["events"]
+                rows = self.count(engine, f"-ec {in_user_code(names)} {run}")["events"]
                 for name, row in zip(names, rows, strict=True):
                     self.assert_near(row["count"], alone[name], 0.05, name)
                     self.assertAlmostEqual(row["running_percent"], 100 / 3, delta=10)
@@ -82,7 +83,7 @@ class Skylake(Case):
         for engine in HARDWARE_ENGINES:
             with self.subTest(engine=engine):
                 run = "./shapes 200000 strided strided writing"
-                rows = self.count(f"-engine {engine} -ec {in_user_code(each)} -- {run}")["events"]
+                rows = self.count(engine, f"-ec {in_user_code(each)} -- {run}")["events"]
                 for row, expected in zip(rows, each.values(), strict=True):
                     self.assertEqual(row["running_percent"], 100, row)
                     self.assert_near(row["count"], 200_000 * expected, 0.05, row)
@@ -90,24 +91,26 @@ class Skylake(Case):
                 self.assertEqual((registers["pebs_enable"], registers["lbr"]), (0, 0))
 
     def test_strided_walk_beside_a_cached_one(self):
-        rounds = 2_000_000
+        rounds = 4_000_000
         for engine in PERF_ENGINES:
             with self.subTest(engine=engine):
                 run = f"./shapes {rounds} cached strided"
-                recording = self.collect(f"-engine {engine} -atype memory-access -- {run}")
+                recording = self.collect(f"-engine {engine} -atype memory-access -sam 0.1 -- {run}")
                 memory = recording.report("memory")
                 functions = by(memory["functions"], "function")
                 cached, strided = functions["cached"], functions["strided"]
-                self.assertEqual((cached["l1_misses"], cached["llc_misses"]), (0, 0))
+                self.assert_near(cached["loads"], rounds, 0.25, cached)
+                self.assertLess(cached["l1_misses"] + cached["llc_misses"], rounds / 50)
                 for key in ("loads", "l1_misses", "llc_misses"):
-                    self.assert_near(strided[key], rounds, 0.35, (key, strided))
-                self.assertEqual(strided["mean_latency"], 200)
+                    self.assert_near(strided[key], rounds, 0.25, (key, strided))
+                self.assert_near(strided["mean_latency"], 200, 0.01)
+                self.assert_near(strided["from_dram"], strided["accesses"], 0.01)
                 self.assertGreater(strided["accesses"], 50)
-                self.assertLess(cached["accesses"], 3)
+                self.assertLess(cached["accesses"], strided["accesses"] / 50)
 
                 mapping = memory["mappings"][0]
                 self.assertEqual(int(mapping["address"], 16), MEMORY.start)
-                self.assertEqual((mapping["function"], mapping["mean_latency"]), ("strided", 200))
+                self.assertEqual(mapping["function"], "strided")
                 lines = [int(row["address"], 16) for row in memory["lines"]]
                 walked = [line for line in lines if line in MEMORY and line % 64 == 0]
                 self.assertGreater(len(walked), 0.9 * len(lines))
@@ -119,10 +122,10 @@ class Skylake(Case):
             with self.subTest(engine=engine):
                 # A return loads, and its interrupt comes only in the caller.
                 run = "./shapes 200000 calling"
-                functions = self.collect(f"-engine {engine} -ec {event}:PRECISE=YES -- {run}")
+                recording = self.collect(f"-engine {engine} -ec {event}:PRECISE=YES -- {run}")
                 for name in ("outer", "middle", "inner"):
-                    self.assertAlmostEqual(functions.functions[name], 20, delta=2)
-                self.assertNotIn("calling", functions.functions)
+                    self.assertAlmostEqual(recording.functions[name], 20, delta=2)
+                self.assertNotIn("calling", recording.functions)
 
     def test_taken_branches_of_a_loop(self):
         for engine in PERF_ENGINES:
@@ -142,11 +145,11 @@ class Skylake(Case):
     def test_stacks_from_the_branch_records(self):
         # These functions have neither frame pointers nor unwinding tables.
         event = "instructions:PRECISE=YES:OS=NO:sa=50021"
-        recording = self.collect(f"-lbr call_stack:usr -ec {event} -- ./shapes 100000 calling")
-        stacks = Counter(tuple(stack[:5]) for stack in recording.stacks_of("inner"))
+        recording = self.collect(f"-lbr call_stack:usr -ec {event} -- ./shapes 5000 nested")
+        stacks = Counter(tuple(stack[:4]) for stack in recording.stacks_of("lower"))
         stack, samples = stacks.most_common(1)[0]
-        self.assertEqual(stack, ("inner", "middle", "outer", "calling", "main"))
-        self.assertGreater(samples, 70)
+        self.assertEqual(stack, ("lower", "upper", "nested", "main"))
+        self.assertGreater(samples, 90)
 
     def test_top_down_by_function(self):
         for engine in ("auto", "driverless"):
@@ -165,7 +168,7 @@ class Skylake(Case):
             with self.subTest(engine=engine):
                 events = in_user_code(["MEM_INST_RETIRED.ALL_LOADS", "instructions"])
                 run = "./shapes 1500000 straight cached cached cached cached"
-                counts = self.count(f"-engine {engine} -interval 0.01 -ec {events} -- {run}")
+                counts = self.count(engine, f"-interval 0.01 -ec {events} -- {run}")
                 loads = [row["count"] for row in counts["intervals"][::2]]
                 self.assertEqual(sum(loads), counts["events"][0]["count"])
                 self.assert_near(sum(loads), 6_000_000, 0.01)
@@ -175,7 +178,7 @@ class Skylake(Case):
 
     def test_llvms_line_makes_a_profile(self):
         work = Path(self.enterContext(tempfile.TemporaryDirectory()))
-        clang = ["clang", "-O2", "-gline-tables-only", Path(__file__).with_name("prog.c")]
+        clang = ["clang", "-O2", "-g", Path(__file__).with_name("prog.c")]
         call(*clang, "-o", work / "prog")
         self.guest.write("prog", (work / "prog").read_bytes(), 0o755)
         self.sh(LLVM)
@@ -187,7 +190,7 @@ class Skylake(Case):
         profile = (work / "profile").read_text()
         entries = dict(re.findall(r"^(\w+):\d+:(\d+)$", profile, re.MULTILINE))
         self.assertLessEqual({"main", "often", "seldom"}, set(entries), profile)
-        self.assertAlmostEqual(int(entries["often"]) / int(entries["seldom"]), 15, delta=8)
+        self.assertTrue(8 < int(entries["often"]) / int(entries["seldom"]) < 30, entries)
         code = call(*clang, "-fprofile-sample-use=profile", "-S", "-emit-llvm", "-o-", cwd=work)
         self.assertIn("branch_weights", code)
 

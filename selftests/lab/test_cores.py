@@ -158,10 +158,10 @@ class Shared:
         def test_lbr_call_stacks(self) -> None:
             for core in self.each_core():
                 event = f"{core.event('instructions')} --call-graph lbr"
-                self.perf_record(event, 100_003, "./shapes 50000 calling")
-                text = " ".join(self.perf_samples())
-                self.assertGreaterEqual(text.count("outer calling main"), 20)
-                self.assertEqual(text.count("middle"), text.count("middle outer calling main"))
+                self.perf_record(event, 100_003, "./shapes 3000 nested")
+                text = " ".join(self.sh("perf script -i perf.data -F ip,sym").split())
+                stacks = re.findall(r"lower \w+ upper \w+ nested \w+ main", text)
+                self.assertAlmostEqual(len(stacks), 30, delta=2)
 
         def test_pebs_names_the_instruction(self) -> None:
             for core in self.each_core():

@@ -38,6 +38,10 @@ LOOP(calling, "call outer");
 /* Of everything a little: a load from L1 and one from L2, a store, a call and an erratic branch */
 LOOP(mixed, "mov (%rsi,%rax), %rcx; " NEXT_LINE "; call leaf; test $1, %dil; jz 2f; nop; 2:");
 FUNCTION(leaf, ".rept 20; nop; .endr");
+/* Two calls, and then a loop long enough for an interrupt to find it still running */
+LOOP(nested, "call upper");
+FUNCTION(upper, "call lower");
+FUNCTION(lower, "mov $500, %ecx; 3: dec %ecx; jnz 3b");
 FUNCTION(outer, "call middle");
 FUNCTION(middle, "call inner");
 FUNCTION(inner, ".rept 40; nop; .endr");
@@ -57,6 +61,7 @@ static const struct shape {
 	{ "erratic", erratic, 0 },
 	{ "calling", calling, 0 },
 	{ "mixed", mixed, 128 << 10 },
+	{ "nested", nested, 0 },
 	{}
 };
 
