@@ -306,7 +306,7 @@ struct source *choose_source(const struct request *request, pid_t target, struct
 		source = open_named(choice, (enum sep_engine)request->engine, err);
 
 	if (source && choice->left_out && events_count_hardware(&source->events))
-		source_notice(source, "events-left-out",
+		source_notice(source, "events_left_out",
 			      "the %s engine cannot sample %s here, so the analysis does without.",
 			      source->engine, choice->left_out);
 	free(choice->left_out);

@@ -64,11 +64,11 @@ static void notice_state(struct source *source, const struct sep_sync *sync)
 	if (flags & SEP_STATE_MULTIPLEXED)
 		source_notice(source, "multiplexed", SOURCE_MULTIPLEXED);
 	if (flags & SEP_STATE_CPU_FAILED)
-		source_notice(source, "cpu-failed",
+		source_notice(source, "cpu_failed",
 			      "a CPU came online and could not be sampled. Start the collection again to include it.");
 	if (flags & (SEP_STATE_NO_TASKS | SEP_STATE_NO_MAPS)) {
 		source->needs_snapshots = true;
-		source_notice(source, "no-probes",
+		source_notice(source, "no_probes",
 			      "this kernel has no usable %s, so programs are looked at twice a second and short-lived ones go unnamed. '-engine driverless' sees them all.",
 			      flags & SEP_STATE_NO_TASKS ? "tracepoints" : "kprobes");
 	}

@@ -110,7 +110,7 @@ static bool reopen(struct driverless *self, struct perf_ring *ring)
 
 	if (perf_ring_add(ring, -1, cpus_has(&self->sampled, ring->cpu), &err)) {
 		if (errno != ENODEV)
-			source_notice(&self->source, "cpu-failed",
+			source_notice(&self->source, "cpu_failed",
 				      "CPU %u came online and could not be sampled: %s", ring->cpu,
 				      err.text);
 		perf_ring_close(ring);
@@ -368,28 +368,28 @@ static void notice_limits(struct driverless *self, const struct request *request
 	struct source *source = &self->source;
 
 	if (!self->target && !request->cgroup && !plan->rights.all_tasks)
-		source_notice(source, "own-processes",
+		source_notice(source, "own_processes",
 			      "only your own processes are sampled, not the whole system: %s.",
 			      plan->rights.limit);
 	if (!plan->rights.kernel)
-		source_notice(source, "no-kernel", "kernel code is not sampled: %s.",
+		source_notice(source, "no_kernel", "kernel code is not sampled: %s.",
 			      plan->rights.limit);
 	if (plan->stack_size < (MIN(request->stack_size, PERF_MAX_STACK) & ~1023U))
-		source_notice(source, "short-stacks",
+		source_notice(source, "short_stacks",
 			      "only %uK of each stack is copied, for want of locked memory. Raise 'ulimit -l'.",
 			      plan->stack_size >> 10);
 	else if (request->stack_size > PERF_MAX_STACK + sizeof(uint64_t))
-		source_notice(source, "short-stacks",
+		source_notice(source, "short_stacks",
 			      "only 64K of each stack is copied: more needs the driver.");
 	if (plan->wait_event >= 0 && !plan->waking.id)
-		source_notice(source, "no-wakers",
+		source_notice(source, "no_wakers",
 			      "waits have no %swaker, and the time on a run queue after one is not told apart: that needs the driver, or root outside a container.",
 			      plan->rights.kernel ? "" : "stack and no ");
 	if (request->cgroup && !self->whole_cpus)
-		source_notice(source, "cgroup-joins",
+		source_notice(source, "cgroup_joins",
 			      "the cgroup's present tasks and their children are followed, but none that joins it later.");
 	else if (source->needs_snapshots)
-		source_notice(source, "cgroup-joins",
+		source_notice(source, "cgroup_joins",
 			      "this kernel's perf cannot tell a task's cgroup, so a move into or out of it is seen up to half a second late. The driver sees it at once.");
 }
 

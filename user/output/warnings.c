@@ -145,7 +145,7 @@ static bool samples_follow_count(const struct view *view)
 
 	/* A clock runs on in the mode that is not sampled. */
 	if (event->kind == SEP_EVENT_CLOCK &&
-	    ((event->flags & modes) != modes || has_notice(profile, "no-kernel")))
+	    ((event->flags & modes) != modes || has_notice(profile, "no_kernel")))
 		return false;
 	return event->period && !event_is_timed(event) && !profile->filter &&
 	       !view->tally->totals.lost_samples && !view->tally->totals.throttles;
