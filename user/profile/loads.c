@@ -242,9 +242,10 @@ static void note_module(struct loads *loads, const struct sep_code *code)
 	}
 }
 
-static void note_other(struct loads *loads, const struct sep_code *code)
+static bool note_other(struct loads *loads, const struct sep_code *code)
 {
 	struct symbol whole = { .start = code->start, .size = code->length, .name = code->name };
+	bool gone = code->head.flags & SEP_CODE_GONE, old = gone;
 	uint64_t time = code->head.time;
 
 	for (size_t i = 0; i < loads->list.count; i++) {
@@ -255,6 +256,7 @@ static void note_other(struct loads *loads, const struct sep_code *code)
 		    symbol->start >= code->start + code->length ||
 		    code->start >= symbol->start + symbol->size)
 			continue;
+		old &= load->learnt != 0;
 		if (load->learnt > time) {
 			take_back(loads, load);
 			load->until = 0;
@@ -263,16 +265,17 @@ static void note_other(struct loads *loads, const struct sep_code *code)
 			load->until = time;
 		}
 	}
-	if (!(code->head.flags & SEP_CODE_GONE))
+	if (!gone)
 		loads_add_other(loads, &whole, time);
 	loads->lowest = MIN(loads->lowest, code->start);
+	return old;
 }
 
-void loads_note(struct loads *loads, const struct sep_code *code)
+bool loads_note(struct loads *loads, const struct sep_code *code)
 {
-	if (code->head.flags & SEP_CODE_MODULE)
-		note_module(loads, code);
-	else if (code->length)
-		note_other(loads, code);
 	mark_change(loads, code->head.time);
+	if (!(code->head.flags & SEP_CODE_MODULE))
+		return code->length && note_other(loads, code);
+	note_module(loads, code);
+	return false;
 }

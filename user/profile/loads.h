@@ -57,7 +57,8 @@ void loads_free(struct loads *loads);
 
 /* Compares /proc/modules with what it was. */
 void loads_poll(struct loads *loads);
-void loads_note(struct loads *loads, const struct sep_code *code);
+/* True if the range of @code has just gone, and had been there since before the run. */
+bool loads_note(struct loads *loads, const struct sep_code *code);
 /* Drops those that went before @time. */
 void loads_forget(struct loads *loads, uint64_t time);
 

@@ -40,6 +40,17 @@ static struct loads *loads_of(struct locator *locator)
 	return &locator->loads;
 }
 
+/* A BPF program that is older than the run can go before it is named. Its last record tells. */
+static void name_the_departed(struct locator *locator, const struct sep_code *code)
+{
+	if (!locator->unknown_load || strncmp(code->name, "bpf_", strlen("bpf_")) != 0)
+		return;
+	tb7_add(locator->writer, TB7_SYMBOLS, &(struct tb7_symbol){
+		locator->unknown_load, code->start - KERNEL_BASE, code->length, code->name,
+		"bpf" });
+	locator->unknown_load = 0;
+}
+
 void locator_note(struct locator *locator, const struct sep_record *record)
 {
 	const struct sep_code *code = (const struct sep_code *)record;
@@ -48,7 +59,8 @@ void locator_note(struct locator *locator, const struct sep_record *record)
 		jit_note(locator->jit, record);
 	} else if (record->size > sizeof(*code) &&
 		   memchr(code->name, 0, record->size - sizeof(*code))) {
-		loads_note(loads_of(locator), code);
+		if (loads_note(loads_of(locator), code))
+			name_the_departed(locator, code);
 		if (record->flags == SEP_CODE_MODULE)
 			loaded_prefetch(&locator->loads);
 	}
