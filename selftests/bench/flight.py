@@ -44,7 +44,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         null = subprocess.DEVNULL
         running = {
-            name: subprocess.Popen(argv, cwd=folder, stdin=subprocess.PIPE, stdout=null, stderr=null)
+            name: subprocess.Popen(
+                argv, cwd=folder, stdin=subprocess.PIPE, stdout=null, stderr=null
+            )
             for name, argv in COMMANDS.items()
         }
         try:

@@ -81,7 +81,9 @@ class Flight(Case):
         times = [row["time"] for row in first.rows("samples")]
         self.assertTrue(times[0] >= 0 and times == sorted(set(times)) and times[-1] <= 1)
         self.assertEqual((paused["paused"], paused["samples"]), (1, 0))
-        self.assertEqual((process.returncode, self.recording().summary["program"]["status"]), (6, 3))
+        self.assertEqual(
+            (process.returncode, self.recording().summary["program"]["status"]), (6, 3)
+        )
         self.assertTrue(self.recording().summary["complete"])
 
     def test_short_run_is_whole_and_counted(self):

@@ -18,7 +18,13 @@ def node(name, boot, wall, times, events=((b"cycles", 1000),), **more):
     start, event = boot * SECOND, len(events) - 1
     run = {"start_time": start, "wall_time": int(wall * SECOND), "tick": 100, "host": name}
     rows = [
-        {"event": event, "thread": 1, "location": 1, "frame": 1, "time": (start + t * SECOND) // 100}
+        {
+            "event": event,
+            "thread": 1,
+            "location": 1,
+            "frame": 1,
+            "time": (start + t * SECOND) // 100,
+        }
         for t in times
     ]
     count = {"event": event, "count": 5000, "enabled_ns": 40 * SECOND, "running_ns": 40 * SECOND}
@@ -53,7 +59,9 @@ class Merge(Case):
             (self.folder / f"{number}.tb7").write_bytes(data)
 
     def report(self, kind, *names):
-        return json.loads(self.sep("-report", kind, *(names or self.files()), "-format=json").stdout)
+        return json.loads(
+            self.sep("-report", kind, *(names or self.files()), "-format=json").stdout
+        )
 
     def notices(self):
         return [notice["code"] for notice in self.report("summary")["notices"]]

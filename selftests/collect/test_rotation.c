@@ -198,14 +198,14 @@ static void expect_same_story(const struct intake *whole, const struct intake *p
 		ksft_exit_fail_msg("%s\n", err.text);
 	expected = story_of(whole->segment.fd, joint.from, &all_lost);
 	joined = story_of(out, 0, &lost);
+	if (!*joined || lost != all_lost - lost_before)
+		ksft_exit_fail_msg("no samples, or the wrong number lost\n");
 	for (char *a = expected, *b = joined; a || b;) {
 		const char *one = strsep(&a, "\n") ?: "the end", *other = strsep(&b, "\n") ?: "";
 
 		if (strcmp(one, other) != 0)
 			ksft_exit_fail_msg("'%s' became '%s'\n", one, other);
 	}
-	if (!*joined || lost != all_lost - lost_before)
-		ksft_exit_fail_msg("no samples, or the wrong number lost\n");
 	profile_free(profiles[0]);
 	profile_free(profiles[1]);
 	free(expected);
@@ -221,8 +221,8 @@ TEST(segments_tell_the_same_story)
 	};
 	static struct request request = { .unnamed = true, .cpus.bits = { 1 } };
 	static struct script script = {
-		.source = { &ops, "timer", .nr_streams = 1, .events.count = 1,
-			    .events.events = { { "cpu-clock", { SEP_EVENT_CLOCK, .period = 1 } } } },
+		.source = { &ops, "timer", .nr_streams = 1, .events.count = 1 },
+		.source.events.events = { { "cpu-clock", { SEP_EVENT_CLOCK, .period = 1 } } },
 	};
 	uint64_t lost_before[NR_SEGMENTS];
 	struct segment previous = {};

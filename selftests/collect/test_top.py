@@ -117,6 +117,21 @@ class Top(Case):
         process.stdout.close()
         self.assertEqual(process.wait(), 0)
 
+    def test_code_that_turns_hot_later_is_named(self):
+        """The names of the first half are remembered, and the second is new in the same file."""
+        chain = ktap.WORKLOADS / "chain"
+        script = f"timeout 0.7 {chain} kernel 99999999; while :; do {chain} depth 1; done"
+        words = ("-interval", "0.3", "--", "sh", "-c", script)
+        process = self.spawn(ktap.SEP, *TOP, *words, stdout=subprocess.PIPE, start_new_session=True)
+        self.addCleanup(os.killpg, process.pid, signal.SIGKILL)
+        seen = 0
+        for line, _ in zip(process.stdout, range(1000), strict=False):
+            self.assertNotIn("x01", line)
+            seen += bool(re.search("chain +leaf$", line))
+            if seen == 3:
+                break
+        self.assertEqual(seen, 3)
+
     def test_bad_values(self):
         self.assertIn("0.1", self.sep(*TOP, "-interval", "0.01", status=2).stderr)
         self.assertIn("'few'", self.sep(*TOP, "-limit", "few", status=2).stderr)

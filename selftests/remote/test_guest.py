@@ -57,7 +57,7 @@ class Guest(Case):
         for recording in (self.recording("s"), self.recording()):
             self.assertEqual(recording.summary["engine"], "shared")
             self.assertEqual(recording.summary["duration"], 1)
-            self.assertIn("chain", [row["process"] for row in recording.rows("processes")])
+            self.assertIn("chain", [row["comm"] for row in recording.rows("threads")])
             kernel = [row for row in recording.rows("hotspots") if row["module"] == "[kernel]"]
             self.assertNotEqual(kernel[0]["function"], "[unknown]")
         shown = self.sh("sep -top -d 1 -ec cycles:sa=1000000")

@@ -21,6 +21,7 @@ static void feed(struct wire *wire, const void *bytes, size_t size)
 
 TEST(frames_survive_noise_and_any_cuts)
 {
+	static const struct pollfd readable[2] = { { .revents = POLLIN } };
 	static const char *const noises[] = { "\n", "sep-serve ", "\nsep-serve x 1\n", "motd" };
 	static char body[WIRE_MAX_BODY];
 
@@ -55,7 +56,7 @@ TEST(frames_survive_noise_and_any_cuts)
 
 			ASSERT_GT(done, 0);
 			far.sent += (size_t)done;
-			wire_move(&near, (struct pollfd[2]){ { ends[0], POLLIN, POLLIN } });
+			wire_move(&near, readable);
 			greeted = greeted ?: wire_take_greeting(&near, &greeting);
 			ASSERT_GE(greeted, 0);
 			while (greeted && wire_take(&near, &frame) == 1) {
@@ -98,11 +99,11 @@ static void put_any_frame(struct wire *wire)
 	char kind = kinds[below(sizeof(kinds) - 1)], body[4];
 
 	for (size_t i = 0; i < sizeof(body); i++)
-		body[i] = (char)(kind == FRAME_NEWS ? news[below(sizeof(news) - 1)] : (char)below(8));
+		body[i] = (char)(kind == FRAME_NEWS ? news[below(strlen(news))] : (int)below(8));
 	wire_put(wire, (enum frame_kind)kind, body, below(4) ? 1 : below(sizeof(body)));
 }
 
-/* Whatever comes, the folder ends up with the one file at most, and success means that it is whole. */
+/* Whatever comes, there is the one file at most, and success means that it is whole. */
 TEST(any_frames_make_one_file_at_most)
 {
 	char folder[] = "/tmp/sep-wire-XXXXXX";

@@ -327,7 +327,8 @@ static int end(struct collection *col, int result, struct error *err)
 	say_clear_progress();
 
 	intake_close(&col->intake, time);
-	if (store_finish(&col->store, col->cancelled ? NULL : col->end_cause, result ? &later : err))
+	if (store_finish(&col->store, col->cancelled ? NULL : col->end_cause,
+			 result ? &later : err))
 		result = -1;
 	take_late_requests(col);
 	source_close(source);
@@ -336,8 +337,10 @@ static int end(struct collection *col, int result, struct error *err)
 
 	if (result)
 		words = xstrdup(err->text);
+	else if (say_is_quiet() && !col->waiting.count)
+		words = xstrdup("");
 	else
-		words = say_is_quiet() && !col->waiting.count ? xstrdup("") : store_words(&col->store);
+		words = store_words(&col->store);
 	if (!result && !say_is_quiet())
 		fputs(words, stderr);
 	for (size_t i = 0; i < col->waiting.count; i++)

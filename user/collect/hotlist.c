@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "collect/memo.h"
 #include "output/sheet.h"
 #include "output/terminal.h"
 
@@ -44,29 +45,34 @@ static size_t module_width(size_t columns)
 	return columns ? MIN(columns / 4, MODULE_WIDTH) : MODULE_WIDTH;
 }
 
-static void put_row(const struct hotlist *list, const struct tally_row *row, size_t columns,
+/* False for a row that is not shown. */
+static bool put_row(const struct hotlist *list, const struct tally_row *row, size_t columns,
 		    FILE *out)
 {
 	struct profile *profile = list->profile;
-	char *module = text_escape(profile_function_module(profile, row->key));
-	size_t width = module_width(columns);
+	const char *symbol = profile->functions.items[row->key].symbol;
 	uint64_t samples = row->samples[profile->main_event];
+	size_t width = module_width(columns);
+	char *module;
 
+	if (!samples || (symbol && !strcmp(symbol, MEMO_COLD)))
+		return false;
+	module = text_escape(profile_function_module(profile, row->key));
 	if (columns)
 		module[terminal_fit(module, width)] = '\0';
-	if (samples)
-		put_line(out, columns, false, "%6.2f%%  %9s  %s%*s  %s",
-			 tally_percent(samples, list->tally->whole), with_commas(samples), module,
-			 (int)(width - MIN(terminal_width(module), width)), "",
-			 profile_function_name(profile, row->key));
+	put_line(out, columns, false, "%6.2f%%  %9s  %s%*s  %s",
+		 tally_percent(samples, list->tally->whole), with_commas(samples), module,
+		 (int)(width - MIN(terminal_width(module), width)), "",
+		 profile_function_name(profile, row->key));
 	free(module);
+	return true;
 }
 
 void hotlist_write(const struct hotlist *list, const struct hotlist_style *style, FILE *out)
 {
 	const struct profile *profile = list->profile;
 	const struct tally_count *count = &list->tally->events[profile->main_event];
-	size_t rows = MIN(style->rows, list->tally->rows.count), head = 2;
+	size_t rows = style->rows, head = 2;
 
 	put_line(out, style->columns, false, "%.1f s: %s samples of %s in %.1f s, %s idle, %s lost",
 		 list->time, with_commas(count->samples), profile_event_name(profile),
@@ -79,8 +85,8 @@ void hotlist_write(const struct hotlist *list, const struct hotlist_style *style
 		 (int)module_width(style->columns), "Module", "Function");
 	if (style->lines)
 		rows = MIN(rows, style->lines - MIN(head, style->lines));
-	for (size_t i = 0; i < rows; i++)
-		put_row(list, &list->tally->rows.items[i], style->columns, out);
+	for (size_t i = 0; rows && i < list->tally->rows.count; i++)
+		rows -= put_row(list, &list->tally->rows.items[i], style->columns, out);
 }
 
 void hotlist_free(struct hotlist *list)

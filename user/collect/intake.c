@@ -48,9 +48,10 @@ static void pass_notices(struct intake *intake)
 	const struct source *source = intake->source;
 
 	for (; intake->nr_notices < source->nr_notices; intake->nr_notices++) {
+		const char *code = source->notices[intake->nr_notices].code;
 		const char *text = source->notices[intake->nr_notices].text;
 
-		recorder_notice(intake->segment.recorder, source->notices[intake->nr_notices].code, text);
+		recorder_notice(intake->segment.recorder, code, text);
 		say("%s", text);
 	}
 }

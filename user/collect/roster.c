@@ -229,7 +229,8 @@ static void note_map(struct roster *roster, const struct sep_map *map)
 	for (size_t i = 0; i < family->maps.count; i++) {
 		const struct sep_map *old = record_of(maps[i]);
 
-		if (old->start >= map->start && old->start + old->length <= map->start + map->length)
+		if (old->start >= map->start &&
+		    old->start + old->length <= map->start + map->length)
 			put(maps[i]);
 		else
 			maps[count++] = maps[i];
@@ -282,7 +283,8 @@ void roster_note(struct roster *roster, unsigned int cpu, const struct sep_recor
 			note_map(roster, (const struct sep_map *)record);
 		break;
 	case SEP_RECORD_CPU:
-		keep(&core_of(roster, cpu)->down, cpu, record->flags & SEP_CPU_DOWN ? record : NULL);
+		keep(&core_of(roster, cpu)->down, cpu,
+		     record->flags & SEP_CPU_DOWN ? record : NULL);
 		break;
 	default:
 		break;

@@ -64,7 +64,8 @@ static int print(struct top *top, struct error *err)
 	if (!fflush(stdout))
 		return 0;
 	if (errno != EPIPE && errno != EIO)
-		return error_set(err, STATUS_FAILED, "cannot write the output: %s.", strerror(errno));
+		return error_set(err, STATUS_FAILED, "cannot write the output: %s.",
+				 strerror(errno));
 	clearerr(stdout);
 	top->quit = true;
 	return 0;
@@ -100,6 +101,7 @@ static int read_table(struct top *top, const struct segment *segment, uint64_t l
 {
 	if (hotlist_read(&top->list, segment->fd, err))
 		return -1;
+	memo_learn(&top->memo, top->list.profile);
 	top->list.time = (double)(segment->end - top->start_time) / NSEC_PER_SEC;
 	top->list.lost = lost - top->lost_before;
 	top->lost_before = lost;
@@ -122,6 +124,14 @@ static int take_pending(struct top *top, bool wait, struct error *err)
 	return top->on_terminal ? 0 : print(top, err);
 }
 
+static int name_pending(const struct top *top, struct error *err)
+{
+	bool exact = !top->list.profile || top->intake->request->delivery.most_rows == UINT64_MAX;
+
+	return memo_apply(&top->memo, top->pending.fd, exact, err) ?:
+	       intake_finish(top->intake, &top->pending, "snapshot", true, err);
+}
+
 int top_tend(struct top *top, struct error *err)
 {
 	uint64_t now = monotonic_ns();
@@ -137,7 +147,7 @@ int top_tend(struct top *top, struct error *err)
 	top->lost_pending = top->intake->lost_samples;
 	child = segment_fork(err);
 	if (!child)
-		_exit(!!intake_finish(top->intake, &top->pending, "snapshot", true, err));
+		_exit(!!name_pending(top, err));
 	top->child = MAX(child, 0);
 	return child < 0 ? -1 : 0;
 }
@@ -186,4 +196,5 @@ void top_free(struct top *top)
 	top->on_terminal = false;
 	segment_close(&top->pending);
 	hotlist_free(&top->list);
+	memo_free(&top->memo);
 }

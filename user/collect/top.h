@@ -5,6 +5,7 @@
 
 #include "collect/hotlist.h"
 #include "collect/intake.h"
+#include "collect/memo.h"
 #include "collect/screen.h"
 
 struct top {
@@ -13,6 +14,7 @@ struct top {
 	bool on_terminal;
 	struct screen screen;
 	struct hotlist list;
+	struct memo memo;
 	bool quit;		/* by a key, or for want of a reader */
 
 	pid_t child;		/* at work on @pending */

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Matches the events of a merge's inputs by name. */
-#include <inttypes.h>
 #include <math.h>
 #include <sys/param.h>
 
 #include "base/text.h"
 #include "profile/merging.h"
 
-/* Machines of one kind arrive at nearly the same period for a frequency, and others at a like one. */
+/* For one -freq, machines of a kind have nearly the same period, and others a like one. */
 #define SAME_PERIOD	1.01
 #define LIKE_PERIOD	2.0
 
@@ -80,7 +79,7 @@ static int match_input(struct merge *merge, struct merge_input *input, struct ma
 		match->most = MAX(match->most, event->period);
 		if ((double)match->most > LIKE_PERIOD * (double)match->least)
 			return error_set(err, STATUS_FAILED,
-					 "the samples of file %zu cannot be added to those before it: the periods of %s are %" PRIu64 " and %" PRIu64 ". Compare them with 'sep -report diff', or collect with one -freq or :sa=.",
+					 "the samples of file %zu cannot be added to those before it: the periods of %s are %lu and %lu. Compare them with 'sep -report diff', or collect with one -freq or :sa=.",
 					 number, quoted(event->name), match->least, match->most);
 		merge->events.items[at].flags |= event->flags;
 		match->samples += (double)input->samples[i];
@@ -102,7 +101,7 @@ static void write_event(struct merge *merge, struct tb7_event *event, const stru
 	}
 	if ((double)match->most > SAME_PERIOD * (double)match->least)
 		merge_notice(merge, "merged_periods",
-			     "the files sampled %s with periods from %" PRIu64 " to %" PRIu64 ". Shares count every sample alike, at the mean period of %" PRIu64 ".",
+			     "the files sampled %s with periods from %lu to %lu. Shares count every sample alike, at the mean period of %lu.",
 			     event->name, match->least, match->most, event->period);
 	if (match->nr_inputs < merge->count)
 		merge_notice(merge, "merged_events", "%s is in only %zu of the %zu files.",

@@ -11,7 +11,9 @@ struct heir {
 	uint32_t row;
 };
 
-typedef ARRAY(struct heir) heir_list;
+struct heirs {
+	ARRAY(struct heir) list;
+};
 
 static int compare_heirs(const void *left, const void *right)
 {
@@ -21,23 +23,23 @@ static int compare_heirs(const void *left, const void *right)
 }
 
 /* The last row of @id, or 0. Only the first that asks gets it. */
-static uint32_t claim(heir_list *heirs, uint64_t id)
+static uint32_t claim(struct heirs *heirs, uint64_t id)
 {
-	size_t low = 0, high = heirs->count;
+	size_t low = 0, high = heirs->list.count;
 	uint32_t row;
 
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 
-		if (heirs->items[middle].id <= id)
+		if (heirs->list.items[middle].id <= id)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	if (!low || heirs->items[low - 1].id != id)
+	if (!low || heirs->list.items[low - 1].id != id)
 		return 0;
-	row = heirs->items[low - 1].row;
-	heirs->items[low - 1].row = 0;
+	row = heirs->list.items[low - 1].row;
+	heirs->list.items[low - 1].row = 0;
 	return row;
 }
 
@@ -52,11 +54,12 @@ static void copy_processes(struct merge *merge, struct merge_input *input,
 			   const struct merge_input *earlier)
 {
 	const struct profile *profile = input->profile;
-	heir_list heirs = {};
+	struct heirs heirs = {};
 
 	for (uint32_t i = 1; earlier && i < earlier->profile->processes.count; i++)
-		*array_push(&heirs) = (struct heir){ earlier->profile->processes.items[i].pid, i };
-	array_sort(heirs.items, heirs.count, sizeof(*heirs.items), compare_heirs);
+		*array_push(&heirs.list) =
+			(struct heir){ earlier->profile->processes.items[i].pid, i };
+	array_sort(heirs.list.items, heirs.list.count, sizeof(struct heir), compare_heirs);
 
 	input->processes = xcalloc(profile->processes.count, sizeof(*input->processes));
 	for (size_t i = 1; i < profile->processes.count; i++) {
@@ -72,7 +75,7 @@ static void copy_processes(struct merge *merge, struct merge_input *input,
 			process.host = profile->run.host;
 		input->processes[i] = tb7_add(merge->writer, TB7_PROCESSES, &process);
 	}
-	free(heirs.items);
+	free(heirs.list.items);
 }
 
 static uint64_t thread_id(const struct merge_input *input, size_t row)
@@ -87,21 +90,24 @@ static void copy_threads(struct merge *merge, struct merge_input *input,
 {
 	const struct profile *profile = input->profile;
 	uint32_t *latest = xcalloc(profile->threads.count, sizeof(*latest));	/* by first row */
-	heir_list heirs = {};
+	struct heirs heirs = {};
 
 	for (uint32_t i = 1; earlier && i < earlier->profile->threads.count; i++)
-		*array_push(&heirs) = (struct heir){ thread_id(earlier, i), i };
-	array_sort(heirs.items, heirs.count, sizeof(*heirs.items), compare_heirs);
+		*array_push(&heirs.list) = (struct heir){ thread_id(earlier, i), i };
+	array_sort(heirs.list.items, heirs.list.count, sizeof(struct heir), compare_heirs);
 
 	input->threads = xcalloc(profile->threads.count, sizeof(*input->threads));
 	for (size_t i = 1; i < profile->threads.count; i++) {
 		const struct profile_thread *thread = &profile->threads.items[i];
 		uint32_t was = thread->first == i ? claim(&heirs, thread_id(input, i)) : 0;
-		const struct profile_thread *old = was ? &earlier->profile->threads.items[was] : NULL;
+		const struct profile_thread *old = NULL;
 		uint32_t *row = &latest[thread->first];
 
-		if (old && !is_same(merge, profile->processes.items[thread->process].pid, thread->tid,
-				    earlier->thread_spans[old->first], input->thread_spans[i]))
+		if (was)
+			old = &earlier->profile->threads.items[was];
+		if (old && !is_same(merge, profile->processes.items[thread->process].pid,
+				    thread->tid, earlier->thread_spans[old->first],
+				    input->thread_spans[i]))
 			old = NULL;
 		if (old)
 			*row = earlier->threads[was];
@@ -112,7 +118,7 @@ static void copy_threads(struct merge *merge, struct merge_input *input,
 				thread->cgroup });
 		input->threads[i] = *row;
 	}
-	free(heirs.items);
+	free(heirs.list.items);
 	free(latest);
 }
 
@@ -169,7 +175,8 @@ static uint32_t text_row(struct merge *merge, struct intern *texts, const char *
 	if (slot->row || !text[0])
 		return slot->row;
 	return intern_fill(texts, slot, (struct intern_slot){
-		(uintptr_t)text, 0, tb7_add(merge->writer, TB7_TEXTS, &(struct tb7_text){ text }) });
+		(uintptr_t)text, 0,
+		tb7_add(merge->writer, TB7_TEXTS, &(struct tb7_text){ text }) });
 }
 
 static void copy_locations(struct merge *merge, const struct merge_input *input)
@@ -184,7 +191,8 @@ static void copy_locations(struct merge *merge, const struct merge_input *input)
 			merge_row(input, TB7_MODULES, location->module), location->offset });
 
 		for (uint32_t depth = 0; depth < location->nr_lines; depth++) {
-			const struct profile_line *line = &profile->lines.items[location->line + depth];
+			const struct profile_line *line =
+				&profile->lines.items[location->line + depth];
 
 			tb7_add(merge->writer, TB7_LINES, &(struct tb7_line){
 				row, depth, text_row(merge, &texts, line->file), line->number,
@@ -212,7 +220,8 @@ static void copy_chains(struct merge *merge, const struct merge_input *input)
 		tb7_add(merge->writer, TB7_BRANCHES, &(struct tb7_branch){
 			merge_row(input, TB7_BRANCHES, branch->older),
 			merge_row(input, TB7_LOCATIONS, branch->from),
-			merge_row(input, TB7_LOCATIONS, branch->to), branch->flags, branch->cycles });
+			merge_row(input, TB7_LOCATIONS, branch->to),
+			branch->flags, branch->cycles });
 	}
 }
 

@@ -41,12 +41,15 @@ static void write_cpus(struct merge *merge, size_t nr_cpus)
 	}
 }
 
-/* Every column but the first, which is the CPU. @factor is 1 or -1. */
-static void add_totals(struct tb7_totals *sum, const struct tb7_totals *part, int factor)
+/* @factor is 1, or -1 as it wraps. */
+static void add_totals(struct tb7_totals *sum, const struct tb7_totals *part, uint64_t factor)
 {
-	for (size_t i = 1; i < tb7_schemas[TB7_TOTALS].nr_columns; i++)
-		((union tb7_cell *)sum)[i].number +=
-			(uint64_t)factor * ((const union tb7_cell *)part)[i].number;
+	sum->lost_samples += factor * part->lost_samples;
+	sum->lost_tasks += factor * part->lost_tasks;
+	sum->foreign_samples += factor * part->foreign_samples;
+	sum->throttles += factor * part->throttles;
+	sum->throttled_ns += factor * part->throttled_ns;
+	sum->handler_ns += factor * part->handler_ns;
 }
 
 /* A chunk's totals are those of the flush that follows them in it. */
@@ -81,13 +84,13 @@ static int write_totals(struct merge *merge, size_t nr_cpus, struct error *err)
 			result = tb7_scan(input->profile->reader, TB7_CHUNK_FACTS, follow_history,
 					  &history, err);
 	for (size_t cpu = 0; cpu < nr_cpus; cpu++) {
-		struct tb7_totals sum = { .cpu = cpu };
+		struct tb7_totals none = { .cpu = cpu }, sum = none;
 
 		for_each_input(input, merge)
 			if (cpu < input->profile->cpus.count && (!merge->joint || input == last))
 				add_totals(&sum, &input->profile->cpus.items[cpu].totals, 1);
-		add_totals(&sum, &history.then[cpu], -1);
-		if (memcmp(&sum, &(struct tb7_totals){ .cpu = cpu }, sizeof(sum)) != 0)
+		add_totals(&sum, &history.then[cpu], UINT64_MAX);
+		if (memcmp(&sum, &none, sizeof(sum)) != 0)
 			tb7_add(merge->writer, TB7_TOTALS, &sum);
 	}
 	free(history.running);

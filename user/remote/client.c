@@ -3,7 +3,6 @@
 
 #include <endian.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -23,9 +22,9 @@ int client_begin(struct client *client, struct error *err)
 
 	if (client->greeting.protocol != WIRE_PROTOCOL)
 		return error_set(err, STATUS_DRIVER,
-				 "the sep on %s is version %s, of protocol %" PRIu64 ", and this one is '" SEP_VERSION "', of protocol %d. They cannot work together: install one version on both, or choose another there with -remote-sep.",
+				 "the sep on %s is version %s, of protocol %lu, and this one is '%s', of protocol %d. They cannot work together: install one version on both, or choose another there with -remote-sep.",
 				 errand->host, quoted(client->greeting.version),
-				 client->greeting.protocol, WIRE_PROTOCOL);
+				 client->greeting.protocol, SEP_VERSION, WIRE_PROTOCOL);
 	for (char *const *word = errand->argv; *word; word++)
 		wire_put(&client->wire, FRAME_ARGUMENT, *word, strlen(*word));
 	body = xmemdup(&tag, sizeof(tag), size + 1);
@@ -62,7 +61,7 @@ static void take_output(struct client *client, const struct frame *frame)
 	free(escaped);
 }
 
-/* A pipe that is ready takes PIPE_BUF bytes at once. A reader that dawdles must not stop the pulse. */
+/* A pipe that is ready takes PIPE_BUF bytes at once, so a slow reader cannot stop the pulse. */
 void client_write_output(struct client *client)
 {
 	ssize_t done = write(client->stream, client->output.items + client->written,
@@ -105,7 +104,8 @@ static int take_news(struct client *client, const struct frame *frame, struct er
 
 	if (client->phase == FILE_AWAITED && news == UPLINK_BEGUN)
 		return begin_file(client, err);
-	if (client->phase == FILE_AWAITED && (news == UPLINK_DISCARDED || news == UPLINK_FINISHED)) {
+	if (client->phase == FILE_AWAITED &&
+	    (news == UPLINK_DISCARDED || news == UPLINK_FINISHED)) {
 		client->phase = FILE_DISCARDED;
 	} else if (client->phase == FILE_OPEN && news == UPLINK_EMPTIED) {
 		if (outfile_empty(file, err))
@@ -154,7 +154,8 @@ static int take_exit(struct client *client, const struct frame *frame, struct er
 		return refuse_frame(client, err);
 	text = xstrndup(frame->body + 1, frame->size - 1);
 	escaped = say_escape_lines(text);
-	error_set(&client->verdict, (enum status)status, "on %s: %s", client->errand->host, escaped);
+	error_set(&client->verdict, (enum status)status, "on %s: %s", client->errand->host,
+		  escaped);
 	if (status == STATUS_USAGE && differs)
 		error_set(&client->verdict, STATUS_USAGE,
 			  "%s The sep there is version %s, and this one '" SEP_VERSION "'.",

@@ -25,6 +25,7 @@ struct server {
 	bool lost;		/* the client, or our own leave to go on */
 
 	worker_fn *run;
+
 	ARRAY(char *) argv;
 	size_t command_size;
 
@@ -181,7 +182,8 @@ static void send_verdict(struct server *server)
 	int status = 0;
 	char *body;
 
-	if (server->worker.pid && waitpid(server->worker.pid, &status, 0) > 0 && WIFSIGNALED(status))
+	if (server->worker.pid && waitpid(server->worker.pid, &status, 0) > 0 &&
+	    WIFSIGNALED(status))
 		error_set(verdict, STATUS_FAILED, "sep was killed by signal %d (%s).",
 			  WTERMSIG(status), strsignal(WTERMSIG(status)));
 	server->worker.pid = 0;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The protocol between sep and "sep -serve", which docs/remote.md specifies. Nothing here blocks. */
+/* The protocol between sep and "sep -serve", which docs/remote.md specifies. It never blocks. */
 #ifndef SEP_REMOTE_WIRE_H
 #define SEP_REMOTE_WIRE_H
 

@@ -12,7 +12,7 @@
 #include "base/util.h"
 #include "collect/segment.h"
 
-/* Names are looked up from the whole file, so the target keeps a copy, which cannot be left behind. */
+/* Naming needs the whole file, so the target keeps a copy, which cannot be left behind. */
 static int open_nameless(struct error *err)
 {
 	int fd = open(getenv("TMPDIR") ?: "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
