@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A program to optimise from a profile: often() is called 15 times for each call of seldom(). */
-static volatile unsigned int sink;
 
 static __attribute__((noinline)) void often(unsigned int value)
 {
-	sink = value;
+	asm volatile("" : : "r"(value));
 }
 
 static __attribute__((noinline)) void seldom(unsigned int value)
 {
-	sink = ~value;
+	asm volatile("" : : "r"(~value));
 }
 
 int main(void)

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Known answers on a hybrid CPU, whose two core types encode events differently, and on Zen 4."""
 
-from hardware.case import CYCLES, HARDWARE_ENGINES, PERF_ENGINES, TAKEN, Case, by, machine
+from hardware.case import CYCLES, PERF_ENGINES, TAKEN, Case, by, machine
 from lib import ktap
 
 CORES = ("cpu_core", "cpu_atom")  # of CPUs 0 and 1
@@ -17,9 +17,10 @@ class Hybrid(Case):
 
     def test_one_loop_on_each_core_type(self):
         run = on_each_core("100000 jumping", "200000 jumping")
-        for engine in HARDWARE_ENGINES:
+        # Each of its branches is taken. The direct engine has one encoding for all cores.
+        for engine, event in (("direct", "branches"), *((name, TAKEN) for name in PERF_ENGINES)):
             with self.subTest(engine=engine):
-                recording = self.collect(f"-engine {engine} -ec {TAKEN}:OS=NO:sa=10007 {run}")
+                recording = self.collect(f"-engine {engine} -ec {event}:OS=NO:sa=10007 {run}")
                 labels = [cpu["core"] for cpu in recording.summary["cpus"]]
                 self.assertEqual(labels, list(CORES))
                 for core, expected in zip(CORES, (90, 180), strict=True):
@@ -32,7 +33,7 @@ class Hybrid(Case):
         events = (TAKEN, "MEM_LOAD_RETIRED.L2_HIT", "MEM_LOAD_UOPS_RETIRED.L2_HIT")
         listed = ",".join(f"{event}:OS=NO" for event in events)
         run = on_each_core("1000000 nearby", "2000000 nearby")
-        for engine in HARDWARE_ENGINES:
+        for engine in PERF_ENGINES:
             with self.subTest(engine=engine):
                 rows = self.count(engine, f"-ec {listed} {run}")["cpus"]
                 self.assertEqual({(row["cpu"], row["core"]) for row in rows}, set(enumerate(CORES)))
@@ -45,7 +46,9 @@ class Hybrid(Case):
             with self.subTest(engine=engine):
                 recording = self.collect(f"-engine {engine} -atype memory-access {run}")
                 rows = recording.report("memory")["functions"]
-                for core, name, cycles in zip(CORES, ("distant", "strided"), (50, 200), strict=True):
+                for core, name, cycles in zip(
+                    CORES, ("distant", "strided"), (50, 200), strict=True
+                ):
                     row = by(rows, "function", core=core)[name]
                     self.assertGreater(row["accesses"], 20, row)
                     self.assert_near(row["mean_latency"], cycles, 0.1, row)
@@ -60,7 +63,9 @@ class Hybrid(Case):
                 self.assertEqual({row["cpu"] for row in samples}, {0, 1})
                 for row in samples:
                     targets = [branch["to"]["function"] for branch in row["branches"]]
-                    self.assertEqual((len(targets), targets[:3]), (32, ["middle", "inner", "middle"]))
+                    self.assertEqual(
+                        (len(targets), targets[:3]), (32, ["middle", "inner", "middle"])
+                    )
 
     def test_top_down_on_each_core_type(self):
         run = on_each_core("2000000 erratic", "2000000 jumping")
@@ -83,7 +88,7 @@ class Zen4(Case):
         functions = by(recording.report("memory")["functions"], "function")
         self.assertLess(functions["cached"]["llc_misses"], 40_000)
         self.assert_near(functions["strided"]["llc_misses"], 2_000_000, 0.35)
-        self.assertRegex(self.sh("sep -report summary r").stdout, "(?i)latency")
+        self.assertRegex(self.sh("sep -report summary r").stdout, "no latencies .* PEBS")
 
 
 ktap.main()

@@ -172,7 +172,9 @@ class Shared:
                 self.assertEqual(len(rows), self.overflows("precise") - before)
                 self.assertEqual([row[2] for row in rows], ["writing+0x2"] * (ROUNDS // 10_007 + 1))
                 addresses = [int(row[0], 16) for row in rows]
-                steps = {(b - a) % len(MEMORY) for a, b in zip(addresses, addresses[1:], strict=False)}
+                steps = {
+                    (b - a) % len(MEMORY) for a, b in zip(addresses, addresses[1:], strict=False)
+                }
                 self.assertEqual(steps, {64 * 10_007})
 
         def loads_over(self, core: Core, cycles: int) -> Counter[tuple[str, str, int]]:
