@@ -23,6 +23,7 @@ WHOLE = {
 CUT = {
     "alternate": "leaf handler c faulty",
     "coroutine": "leaf",
+    "obscured": "leaf opaque",
     "deep": "leaf( descend){1024}",
     "wide": "leaf( descend){55,65}",
 }

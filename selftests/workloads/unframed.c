@@ -32,9 +32,13 @@ static char other_stack[1 << 16];
 
 void faulty(void);
 void bare(void (*callee)(void));
+void opaque(void (*callee)(void));
 extern const char template[], template_end[];
 
-/* faulty() traps at its first byte. bare() has no unwind table, and other uses for %rbp. */
+/*
+ * faulty() traps at its first byte. bare() has no unwind table, and other uses
+ * for %rbp. Nor has opaque(), which leaves %rbp alone and hides its return.
+ */
 __asm__(".text\n"
 	".type faulty, @function\n"
 	"faulty:\n"
@@ -54,6 +58,15 @@ __asm__(".text\n"
 	"	pop %rbx\n"
 	"	ret\n"
 	".size bare, . - bare\n"
+	".type opaque, @function\n"
+	"opaque:\n"
+	"	lea 1f(%rip), %rax\n"
+	"	push %rax\n"
+	"	call *%rdi\n"
+	"	jmp *(%rsp)\n"
+	"1:	pop %rax\n"
+	"	ret\n"
+	".size opaque, . - opaque\n"
 	"template:\n"
 	"	push %rbp\n"
 	"	mov %rsp, %rbp\n"
@@ -178,6 +191,19 @@ static noinline void assembly(void)
 	use(0);
 }
 
+static noinline void framed(void)
+{
+	use((unsigned long)__builtin_frame_address(0));
+	opaque(leaf);
+	use(0);
+}
+
+static noinline void obscured(void)
+{
+	framed();
+	use(0);
+}
+
 static noinline void generated(void)
 {
 	void *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
@@ -223,7 +249,8 @@ int main(int argc, char **argv)
 	} shapes[] = {
 		SHAPE(calls), SHAPE(signalled), SHAPE(trapped), SHAPE(alternate), SHAPE(coroutine),
 		SHAPE(vdso), SHAPE(kernel), SHAPE(threaded), SHAPE(forked), SHAPE(assembly),
-		SHAPE(generated), SHAPE(foreign), SHAPE(tall), SHAPE(deep), SHAPE(wide), {}
+		SHAPE(generated), SHAPE(foreign), SHAPE(tall), SHAPE(deep), SHAPE(wide),
+		SHAPE(obscured), {}
 	};
 
 	if (argc < 3)

@@ -79,6 +79,17 @@ unsigned int code_before(struct code *code, uint64_t address)
 	return RULE_NO_CALL;
 }
 
+uint64_t code_callee(struct code *code, uint64_t address)
+{
+	const uint8_t *bytes = fetch(code, address - 5, 5);
+	int32_t distance;
+
+	if (!bytes || bytes[0] != OPCODE_CALL)
+		return 0;
+	memcpy(&distance, bytes + 1, sizeof(distance));
+	return address + (uint64_t)(int64_t)distance;
+}
+
 /*
  * A library's entry point can be any function. The start of a process makes a
  * call, and has no branch and nothing to return to.

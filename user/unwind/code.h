@@ -28,6 +28,8 @@ bool code_decode(struct code *code, uint64_t address, struct instruction *instru
 
 /* RULE_NO_CALL, RULE_INDIRECT or RULE_SYSCALL, by the instruction that ends at @address. */
 unsigned int code_before(struct code *code, uint64_t address);
+/* The target of the direct call that ends at @address, or 0. */
+uint64_t code_callee(struct code *code, uint64_t address);
 /* Whether @address is in the run of instructions that a process begins with at @entry. */
 bool code_is_startup(struct code *code, uint64_t entry, uint64_t address);
 /* Whether @address is the return address that Go puts at the bottom of a goroutine. */

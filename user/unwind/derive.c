@@ -39,6 +39,9 @@ void derive_rule(const struct unwind_table *table, int fd, uint64_t offset,
 	address = offset - segment->p_offset + segment->p_vaddr;
 	if (question != ASK_EXACT)
 		rule->flags = code_before(&code, address + 1);
+	if (question == ASK_RETURN && !rule->flags &&
+	    unwind_table_find(table, code_callee(&code, address + 1), &function))
+		rule->flags = RULE_FROM_TABLE;
 	if (rule->flags & RULE_NO_CALL && code_is_goexit(&code, address + 1)) {
 		rule->kind = RULE_OUTERMOST;
 		return;

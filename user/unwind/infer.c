@@ -193,6 +193,8 @@ static enum outcome step(struct search *search, struct path *path)
 		return CALLS;
 	case ZYDIS_CATEGORY_COND_BR:
 	case ZYDIS_CATEGORY_UNCOND_BR:
+		if (first->type == ZYDIS_OPERAND_TYPE_MEMORY && first->mem.index)
+			return LOST;
 		if (first->type != ZYDIS_OPERAND_TYPE_IMMEDIATE) {
 			if (is_lazy_binding(search->code, path->address - instruction.head.length))
 				path->sp = plus(path->sp, 2 * word);

@@ -39,6 +39,7 @@ enum rule_kind {
 #define RULE_PYTHON	(1U << 4)	/* in CPython's evaluator, which its trampolines call */
 #define RULE_INDIRECT	(1U << 5)	/* a call through a pointer returns here */
 #define RULE_RESUMES	(1U << 6)	/* V8 returns to this function's start */
+#define RULE_FROM_TABLE	(1U << 7)	/* a call of a function that has a table returns here */
 
 struct unwind_rule {
 	uint8_t kind, flags;

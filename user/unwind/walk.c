@@ -11,7 +11,7 @@ struct site {
 	const struct mapping *mapping;
 	const struct unwind_rule *rule;		/* until the next site is looked at */
 	uint8_t kind, flags;			/* the rule's */
-	bool exact;
+	bool exact, is_generated;
 };
 
 struct walk {
@@ -67,6 +67,7 @@ static inline bool look_at(const struct walk *walk, struct site *site, bool exac
 	if (!site->mapping)
 		return false;
 	site->rule = rule_at(walk, site->mapping, address, exact ? ASK_EXACT : ASK_RETURN);
+	site->is_generated = site->rule == &generated;
 	site->kind = site->rule->kind;
 	site->flags = site->rule->flags;
 	site->exact = exact || site->flags & (RULE_SIGNAL | RULE_RESUMES);
@@ -93,13 +94,16 @@ static bool has_frame_pointer(const struct unwind_frame *frame)
 	       bp - frame->regs[SEP_REG_SP] < MAX_FRAME_SIZE;
 }
 
-/* Where no call vouches for a return address, the chain must at least go on. */
 static bool step_by_pointer(const struct walk *walk, const struct site *site, struct site *caller)
 {
-	return has_frame_pointer(&site->frame) &&
-	       step_by(walk, site, site->frame.word == 4 ? &framed32 : &framed64, caller) &&
-	       ((caller->rule != &generated && !(caller->flags & RULE_RESUMES)) ||
-		has_frame_pointer(&caller->frame));
+	if (!has_frame_pointer(&site->frame) ||
+	    !step_by(walk, site, site->frame.word == 4 ? &framed32 : &framed64, caller))
+		return false;
+	/* Where no call vouches for a return address, the chain must at least go on. */
+	if (caller->is_generated || caller->flags & RULE_RESUMES)
+		return has_frame_pointer(&caller->frame);
+	/* If it called some other function, this code left that one's frame pointer in place. */
+	return site->is_generated || !(caller->flags & RULE_FROM_TABLE);
 }
 
 static struct intern_slot *trampolines_slot(const struct walk *walk, const struct site *site)
@@ -138,7 +142,7 @@ static inline bool step(const struct walk *walk, const struct site *site, struct
 	case RULE_TABLE:
 		if (!step_by(walk, site, site->rule, caller))
 			return false;
-		if (site->flags & RULE_PYTHON && caller->rule == &generated)
+		if (site->flags & RULE_PYTHON && caller->is_generated)
 			note_trampolines(walk, caller);
 		return true;
 	case RULE_INFERRED:
