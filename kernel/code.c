@@ -50,13 +50,13 @@ static int on_module(struct notifier_block *block, unsigned long state, void *da
 	return NOTIFY_OK;
 }
 
-static void record_program(struct sep_collection *col, const struct bpf_prog *program, u16 flags)
+static void record_function(struct sep_collection *col, const struct bpf_prog *code,
+			    const char *name, u16 flags)
 {
-	const char *name = program->aux->ksym.name;
-	struct change change = { flags, (unsigned long)program->bpf_func, program->jited_len,
+	struct change change = { flags, (unsigned long)code->bpf_func, code->jited_len,
 				 name[0] ? name : "bpf_prog" };
 
-	if (program->jited)
+	if (code->jited)
 		sep_collection_emit(col, compose, &change);
 }
 
@@ -65,15 +65,16 @@ static int on_perf_event_bpf_event(struct kprobe *probe, struct pt_regs *regs)
 {
 	struct sep_collection *col = container_of(probe, struct sep_codes, programs)->collection;
 	const struct bpf_prog *program = (void *)regs->di;
+	const struct bpf_prog_aux *aux = program->aux;
 	u32 type = regs->si, i;
 	u16 flags = type == PERF_BPF_EVENT_PROG_UNLOAD ? SEP_CODE_GONE : 0;
 
 	if (type != PERF_BPF_EVENT_PROG_LOAD && type != PERF_BPF_EVENT_PROG_UNLOAD)
 		return 0;
-	/* The first function is the program itself. */
-	record_program(col, program, flags);
-	for (i = 1; i < program->aux->func_cnt; i++)
-		record_program(col, program->aux->func[i], flags);
+	/* The first of several functions goes by the program's name. */
+	record_function(col, aux->func_cnt ? aux->func[0] : program, aux->ksym.name, flags);
+	for (i = 1; i < aux->func_cnt; i++)
+		record_function(col, aux->func[i], aux->func[i]->aux->ksym.name, flags);
 	return 0;
 }
 

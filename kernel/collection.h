@@ -56,6 +56,7 @@ struct sep_collection {
 
 	const struct sep_engine_ops *engines[2];
 	unsigned int nr_engines;
+	struct perf_event *anchor;	/* the shared engine's */
 	bool sampling;
 	bool suspended;			/* no CPU may be brought up */
 	struct hlist_node hotplug;
@@ -101,6 +102,12 @@ void sep_collection_emit_spare(struct sep_collection *col, const struct sep_reco
 static inline bool sep_event_is_hardware(const struct sep_event *event)
 {
 	return event->kind == SEP_EVENT_GENERIC || event->kind == SEP_EVENT_RAW;
+}
+
+/* For a record that could not even be made. */
+static inline void sep_collection_lose_task(struct sep_collection *col)
+{
+	atomic64_inc((atomic64_t *)&col->spare.control->lost_tasks);
 }
 
 static inline void sep_collection_flag(struct sep_collection *col, u32 flag)

@@ -94,7 +94,7 @@ static void defer(struct sep_maps *maps, struct vm_area_struct *vma)
 	node = llist_del_first(&maps->free);
 	raw_spin_unlock(&maps->free_lock);
 	if (!node) {
-		atomic64_inc((atomic64_t *)&col->spare.control->lost_tasks);
+		sep_collection_lose_task(col);
 		return;
 	}
 	map = llist_entry(node, struct sep_pending_map, node);

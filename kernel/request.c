@@ -24,6 +24,7 @@ static bool needs_perf(const struct sep_event *event)
 static bool hardware_fields_are_valid(const struct sep_event *events, unsigned int index)
 {
 	const struct sep_event *event = &events[index], *first;
+	unsigned int i;
 
 	if (event->period < SEP_MIN_PERIOD || event->precise > MAX_PRECISE ||
 	    event->branches & ~(BRANCH_MODES | BRANCH_KINDS) ||
@@ -33,6 +34,9 @@ static bool hardware_fields_are_valid(const struct sep_event *events, unsigned i
 		return true;
 	if (event->alias_of > index)
 		return false;
+	for (i = 0; i < index; i++)
+		if (events[i].alias_of == event->alias_of && events[i].pmu_type == event->pmu_type)
+			return false;
 	first = &events[array_index_nospec(event->alias_of - 1, SEP_MAX_EVENTS)];
 	return !first->alias_of && first->pmu_type && event->pmu_type &&
 	       first->pmu_type != event->pmu_type;
@@ -102,7 +106,8 @@ static int read_events(struct sep_collection *col, struct sep_reserve *request)
 		*only = i;
 	}
 	refusal->event = 0;
-	return sep_collection_max_sample(col) > col->ring_size / 4 * 3 ? -EINVAL : 0;
+	/* With a larger one, a ring could be full before its reader is woken. */
+	return sep_collection_max_sample(col) > col->ring_size / 8 * 5 ? -EINVAL : 0;
 }
 
 static int read_cpus(struct sep_collection *col, const struct sep_reserve *request)

@@ -50,7 +50,7 @@ static void release_locked(struct sep_reservation *res)
 	sep_collection_detach(res->collection);
 	res->release_time = ktime_get_ns();
 	if (hardware && hardware->unclaim)
-		hardware->unclaim();
+		hardware->unclaim(res->collection);
 	log_holder(res, "released");
 	sep_maps_unwatch(&res->maps);
 	sep_codes_unwatch(&res->codes);
@@ -116,7 +116,7 @@ static int acquire(struct sep_collection *col, u32 engine, struct sep_refusal *r
 		return err;
 	err = sep_selfcheck_run(hardware, refusal) ?: sep_collection_attach(col, hardware, refusal);
 	if (err && hardware->unclaim)
-		hardware->unclaim();
+		hardware->unclaim(col);
 	if (!err && sep_watchdog_is_paused())
 		sep_collection_flag(col, SEP_STATE_WATCHDOG);
 	return err;

@@ -9,7 +9,7 @@
 #include "ring.h"
 
 static_assert(sizeof(struct sep_ring_control) == 1024);
-static_assert(SEP_MIN_RING_SIZE / 4 * 3 >= SEP_MAX_RECORD);
+static_assert(SEP_MIN_RING_SIZE / 8 * 5 >= SEP_MAX_RECORD);
 
 /* The reader is woken each time that this much has been written. */
 static unsigned long wake_step(const struct sep_ring *ring)

@@ -42,7 +42,7 @@ struct sep_ring {
 	unsigned int nr_pages;
 };
 
-/* @max_record is at most three quarters of @size. */
+/* @max_record is at most five eighths of @size. */
 size_t sep_ring_span(size_t size, size_t max_record);
 int sep_ring_init(struct sep_ring *ring, size_t size, size_t max_record, int node,
 		  wait_queue_head_t *readers);

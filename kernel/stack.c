@@ -6,12 +6,14 @@
 #include <linux/sizes.h>
 #include <linux/uaccess.h>
 #include <linux/user_namespace.h>
+#include <asm/tsc.h>
 #include <asm/unwind.h>
 
 #include "compat.h"
 #include "stack.h"
 
 #define LARGEST_STACK	SZ_64M
+#define COPY_MS		2
 
 /* Each walk moves @next on, and returns true if it reached the outermost frame. */
 struct frames {
@@ -104,10 +106,13 @@ static noinline bool walk_user32(struct frames *frames, u32 fp)
 }
 
 /* A forged frame pointer reads any of the task's memory, so the rule is ptrace's. */
-static noinline bool may_read_current(const struct cred *viewer)
+noinline bool sep_may_read_current(const struct cred *viewer)
 {
 	const struct cred *cred = current_real_cred();
 
+	/* An exec makes a task dumpable while it still has the old program's registers. */
+	if (!current->mm || current->in_execve)
+		return false;
 	if (!uid_eq(cred->uid, viewer->euid) || !uid_eq(cred->euid, viewer->euid) ||
 	    !uid_eq(cred->suid, viewer->euid) || !gid_eq(cred->gid, viewer->egid) ||
 	    !gid_eq(cred->egid, viewer->egid) || !gid_eq(cred->sgid, viewer->egid) ||
@@ -142,13 +147,17 @@ static unsigned long stack_top(unsigned long sp)
 /*
  * Returns the bytes copied. A large buffer can leave pages of a stack untouched:
  * they read as zeroes, unless the top is too far for this to be the thread's own.
+ *
+ * The task can point at a device's slow memory, so the time is bounded. One page
+ * is charged half of it at most, since a hypervisor can take the CPU away.
  */
 static unsigned long copy_in_use(void *to, unsigned long sp, unsigned long most)
 {
 	unsigned long top = stack_top(sp), size = sp < top ? min(top - sp, most) : 0;
 	unsigned long at, step, copied = 0;
+	u64 most_cycles = COPY_MS * (u64)(tsc_khz ?: U32_MAX), spent = 0, before = rdtsc(), now;
 
-	for (at = 0; at < size; at += step) {
+	for (at = 0; at < size && spent < most_cycles; at += step) {
 		step = min(size - at, PAGE_SIZE - offset_in_page(sp + at));
 		if (!copy_from_user_nmi(to + at, (void __user *)(sp + at), step))
 			copied = at + step;
@@ -156,6 +165,9 @@ static unsigned long copy_in_use(void *to, unsigned long sp, unsigned long most)
 			memset(to + at, 0, step);
 		else
 			break;
+		now = rdtsc();
+		spent += min(now - before, most_cycles / 2);
+		before = now;
 	}
 	return round_down(copied, sizeof(u64));
 }
@@ -192,7 +204,7 @@ static __always_inline u32 add_stack(struct sep_cpu *cpu, struct sep_sample *sam
 
 	if (!user) {
 		whole &= !in_user;
-	} else if (viewer && !may_read_current(viewer)) {
+	} else if (viewer && !sep_may_read_current(viewer)) {
 		sample->head.flags |= SEP_SAMPLE_WITHHELD;
 	} else if (cpu->stack_size) {
 		sample->head.flags |= SEP_SAMPLE_STACK;

@@ -13,6 +13,9 @@ struct sep_stack_request {
 	u32 gap_offset;		/* result: from the first frame */
 };
 
+/* Whether a collection that is limited to @viewer may see into the current task. */
+bool sep_may_read_current(const struct cred *viewer);
+
 /* Each adds the stack to @sample, and returns the bytes that follow its head. Safe in an NMI. */
 u32 sep_stack_add(struct sep_cpu *cpu, struct sep_sample *sample, struct pt_regs *regs);
 u32 sep_stack_add_as(struct sep_cpu *cpu, struct sep_sample *sample,

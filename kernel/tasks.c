@@ -8,6 +8,8 @@
 #include "resources.h"
 #include "tasks.h"
 
+#define MAX_MOVED	1024
+
 bool sep_record_begin(struct sep_collection *col, struct sep_record *record, u16 type,
 		      struct task_struct *task)
 {
@@ -110,10 +112,12 @@ static void on_exit(void *data, SEP_EXIT_PARAMETERS)
 	}
 }
 
+/* Interrupts are off. The reader finds the rest of a huge process in a snapshot. */
 static void __maybe_unused on_attach(void *data, struct cgroup *cgroup, const char *path,
 				     struct task_struct *task, bool whole_process)
 {
 	struct sep_tasks *tasks = data;
+	unsigned int left = MAX_MOVED;
 	struct task_struct *thread;
 
 	if (!whole_process) {
@@ -121,8 +125,13 @@ static void __maybe_unused on_attach(void *data, struct cgroup *cgroup, const ch
 		return;
 	}
 	rcu_read_lock();
-	for_each_thread(task, thread)
+	for_each_thread(task, thread) {
+		if (!left--) {
+			sep_collection_lose_task(tasks->collection);
+			break;
+		}
 		sep_task_emit(tasks->collection, SEP_RECORD_CGROUP, thread, NULL);
+	}
 	rcu_read_unlock();
 }
 

@@ -34,9 +34,10 @@ it are not recorded. Times are CLOCK_MONOTONIC in nanoseconds, unless stated.
 ## Access
 
 The device's mode decides who may use it. Unless the file was opened with
-CAP_PERFMON or CAP_SYS_ADMIN, user stacks are given only for dumpable tasks with
-the opener's user and group ids and no further capabilities. Everything else,
-kernel addresses included, is given to all.
+CAP_PERFMON or CAP_SYS_ADMIN, user stacks, branches and data accesses are given
+only for dumpable tasks with the opener's user and group ids and no further
+capabilities, and the last two only for user mode. Everything else, kernel
+addresses included, is given to all.
 
 ## Compatibility
 
@@ -135,7 +136,8 @@ checks that they count and interrupt.
 *stack_size*
 	With *max_frames*: copy up to this many bytes of each user stack, in place
 	of following frame pointers. A multiple of 8, at most SEP_MAX_STACK_SIZE
-	(512 KiB). The largest sample must fit in three quarters of a ring.
+	(512 KiB). The largest sample must fit in five eighths of a ring. A copy
+	ends early if it has taken 2 ms.
 
 *label*
 	Text for SEP_IOC_COLLECTIONS to show, cut to fit SEP_LABEL_LEN.
@@ -397,7 +399,7 @@ SEP_RECORD_SAMPLE
 SEP_SAMPLE_IDLE: the CPU had nothing to do.++
 SEP_SAMPLE_GUEST: the task was running a virtual CPU.++
 SEP_SAMPLE_CUT: the stack ends before its outermost frame.++
-SEP_SAMPLE_WITHHELD: the owner may not see this user stack.++
+SEP_SAMPLE_WITHHELD: the owner may not see into this task.++
 SEP_SAMPLE_PREEMPTED: the task that left the CPU could have gone on.
 
 	After the frames come these parts, each if its flag is set:
@@ -426,7 +428,8 @@ SEP_RECORD_FORK, SEP_RECORD_EXEC, SEP_RECORD_NAME, SEP_RECORD_EXIT
 	SEP_TASK_LAST marks the exit of a process's last thread.
 
 SEP_RECORD_CGROUP
-	A *struct sep_task* of a thread that has moved to another cgroup.
+	A *struct sep_task* of a thread that has moved to another cgroup. Of a
+	process that moves, threads past 1024 count as one lost record.
 
 SEP_RECORD_RUN
 	The task gets the ring's CPU.
@@ -445,7 +448,7 @@ SEP_RECORD_MAP
 	whatever they overlap. *path* is a file, a name such as [vdso], or empty for
 	anonymous memory. A file has an *offset*, and is identified by *major*,
 	*minor*, *inode* and *generation*. It is executable unless SEP_MAP_DATA is
-	set.
+	set. A move by *mremap*(2) has no record.
 
 SEP_RECORD_CPU
 	The ring's CPU went offline or was suspended (SEP_CPU_DOWN), or resumed.

@@ -72,7 +72,7 @@ static int direct_claim(struct sep_collection *col, struct sep_refusal *refusal)
 	return err;
 }
 
-static void direct_unclaim(void)
+static void direct_unclaim(struct sep_collection *col)
 {
 	sep_claim_drop(&pmu);
 	queue_delayed_work(sep_workqueue, &handler_removal, msecs_to_jiffies(LINGER_MS));

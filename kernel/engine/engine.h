@@ -9,9 +9,9 @@
  * it online and the hotplug lock held, in the order up, (start, stop)..., down.
  */
 struct sep_engine_ops {
-	/* Optional: take and give back what the whole machine has one of. */
+	/* Optional: take and give back what is not one CPU's. Without the hotplug lock. */
 	int (*claim)(struct sep_collection *col, struct sep_refusal *refusal);
-	void (*unclaim)(void);
+	void (*unclaim)(struct sep_collection *col);
 
 	int (*cpu_up)(struct sep_cpu *cpu, struct sep_refusal *refusal);
 	void (*cpu_down)(struct sep_cpu *cpu);

@@ -28,6 +28,10 @@ struct perf_event *sep_precise_create(struct perf_event_attr *attr, const struct
 	struct perf_event *perf;
 
 	ask(attr, event);
+	/* The kernel's branches can spell out its secrets. */
+	if (cpu->collection->viewer && attr->branch_sample_type)
+		attr->branch_sample_type = (attr->branch_sample_type & ~SEP_BRANCH_KERNEL) |
+					   SEP_BRANCH_USER;
 	perf = perf_event_create_kernel_counter(attr, cpu->id, NULL, handler, context);
 	if (PTR_ERR_OR_ZERO(perf) != -ENODATA)
 		return perf;
@@ -74,14 +78,19 @@ static u32 fill(struct sep_cpu *cpu, struct sep_sample *sample, unsigned int eve
 {
 	/* PEBS gives the address of the event, with the other registers of the interrupt. */
 	struct sep_stack_request stack = { .regs = regs, .inexact = attr->precise_ip };
-	u32 access_size = attr->sample_type & PERF_SAMPLE_ADDR ? sizeof(struct sep_access) : 0;
-	u16 flags = sep_sample_flags(regs) | (access_size ? SEP_SAMPLE_ACCESS : 0);
+	const struct cred *viewer = cpu->collection->viewer;
+	bool withheld = viewer && !sep_may_read_current(viewer);
+	u16 flags = sep_sample_flags(regs) | (withheld && current->mm ? SEP_SAMPLE_WITHHELD : 0);
 	unsigned int nr_jumps = 0;
+	u32 access_size = 0, size;
 	void *parts;
-	u32 size;
 
-	if (attr->branch_sample_type && sep_sample_data_has(data, PERF_SAMPLE_BRANCH_STACK) &&
-	    data->br_stack)
+	if (attr->sample_type & PERF_SAMPLE_ADDR && !withheld && (!viewer || user_mode(regs))) {
+		flags |= SEP_SAMPLE_ACCESS;
+		access_size = sizeof(struct sep_access);
+	}
+	if (attr->branch_sample_type && !withheld &&
+	    sep_sample_data_has(data, PERF_SAMPLE_BRANCH_STACK) && data->br_stack)
 		nr_jumps = min_t(u64, data->br_stack->nr, SEP_MAX_BRANCHES);
 	stack.gap = access_size;
 	if (nr_jumps) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The shared engine: perf's kernel counters, with their samples put into our rings. */
 #include <linux/perf_event.h>
+#include <linux/sched/task.h>
 #include <linux/slab.h>
 #include <linux/timekeeping.h>
 
@@ -124,7 +125,7 @@ static void shared_cpu_down(struct sep_cpu *cpu)
 }
 
 /* A perf event does not come back with its CPU, so each is made anew here. */
-static int shared_cpu_up(struct sep_cpu *cpu, struct sep_refusal *refusal)
+static int create_all(struct sep_cpu *cpu, struct sep_refusal *refusal)
 {
 	struct sep_collection *col = cpu->collection;
 	struct shared_counter *counter;
@@ -153,6 +154,22 @@ static int shared_cpu_up(struct sep_cpu *cpu, struct sep_refusal *refusal)
 			counter++->cpu = cpu;
 	}
 	return 0;
+}
+
+/* perf asks whether the caller may count on a whole CPU. The device's mode has answered that. */
+static int shared_cpu_up(struct sep_cpu *cpu, struct sep_refusal *refusal)
+{
+	struct cred *root = prepare_kernel_cred(&init_task);
+	const struct cred *own;
+	int err;
+
+	if (!root)
+		return -ENOMEM;
+	own = override_creds(root);
+	err = create_all(cpu, refusal);
+	revert_creds(own);
+	put_cred(root);
+	return err;
 }
 
 static void shared_start(struct sep_cpu *cpu)
@@ -192,7 +209,39 @@ static void shared_stop(struct sep_cpu *cpu)
 	shared_check(cpu, true);
 }
 
+/*
+ * The first event with branches switches on perf's scheduler hooks, under the
+ * hotplug lock, which cpu_up's caller has. A task's event switches them on here.
+ */
+static int shared_claim(struct sep_collection *col, struct sep_refusal *refusal)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_SW_DUMMY,
+		.disabled = 1,
+	};
+	struct perf_event *anchor;
+
+	if (!col->has_parts)
+		return 0;
+	anchor = perf_event_create_kernel_counter(&attr, -1, current, NULL, NULL);
+	if (IS_ERR(anchor))
+		return PTR_ERR(anchor);
+	col->anchor = anchor;
+	return 0;
+}
+
+static void shared_unclaim(struct sep_collection *col)
+{
+	if (col->anchor)
+		perf_event_release_kernel(col->anchor);
+	col->anchor = NULL;
+}
+
 const struct sep_engine_ops sep_shared_engine = {
+	.claim = shared_claim,
+	.unclaim = shared_unclaim,
 	.cpu_up = shared_cpu_up,
 	.cpu_down = shared_cpu_down,
 	.start = shared_start,

@@ -34,6 +34,12 @@ class Access:
         self.assertEqual(unreadable, {"[unknown]"})
         self.assert_watchdog_armed()
 
+    def test_member_has_every_engine_of_the_driver(self):
+        self.set_sysctl("perf_event_paranoid", 3)
+        for engine in ("shared", "timer"):
+            recording = self.collect(f"-engine {engine} -a -- ./split 200", AS_ALICE)
+            self.assertIn("seventy", recording.functions, engine)
+
     def test_outsider_at_paranoid_2(self):
         self.set_sysctl("perf_event_paranoid", 2)
         theirs = self.spawn("./split 100s")

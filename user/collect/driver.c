@@ -11,6 +11,7 @@
 #include "base/util.h"
 #include "collect/cgroup.h"
 #include "collect/device.h"
+#include "collect/needs.h"
 #include "collect/process.h"
 
 #define STACK_FRAMES		256
@@ -300,6 +301,10 @@ struct source *driver_open(int fd, const struct sep_info *info, enum sep_engine 
 		unmap_and_free(driver);
 		return NULL;
 	}
+	for (unsigned int i = 0; i < events->count; i++)
+		if (needs_group(&events->events[i].spec))
+			source_notice(&driver->source, "no_data_source",
+				      "on this CPU the driver gets a load's address and latency, but not its source. '-engine driverless' gets all three.");
 	if (request->cgroup)
 		driver->source.cgroup = cgroup_filter_new(request->cgroup);
 	source_check_cgroup(&driver->source);

@@ -54,16 +54,20 @@ void needs_trim(struct event_list *events)
 	}
 }
 
+bool needs_group(const struct sep_event *spec)
+{
+	return spec->flags & SEP_EVENT_MEMORY && (uint16_t)spec->config == LOAD_LATENCY &&
+	       (!access(PERF_PMUS "cpu/events/mem-loads-aux", F_OK) ||
+		!access(PERF_PMUS "cpu_core/events/mem-loads-aux", F_OK));
+}
+
 /* The shared engine can do without the source, so that is a need only where it can be met. */
 static bool wants_group(const struct request *request, const struct sep_event *spec)
 {
 	struct perf_rights rights;
 	struct error unused;
 
-	return spec->flags & SEP_EVENT_MEMORY && (uint16_t)spec->config == LOAD_LATENCY &&
-	       request->engine == ENGINE_AUTO &&
-	       (!access(PERF_PMUS "cpu/events/mem-loads-aux", F_OK) ||
-		!access(PERF_PMUS "cpu_core/events/mem-loads-aux", F_OK)) &&
+	return request->engine == ENGINE_AUTO && needs_group(spec) &&
 	       !perf_find_rights(&rights, &unused) && rights.all_tasks;
 }
 

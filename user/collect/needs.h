@@ -11,6 +11,9 @@ int needs_perf(const struct event_list *events, bool named, struct error *err);
 /* Asks for no more precision than the PMU has, if it has any. */
 void needs_trim(struct event_list *events);
 
+/* The event gives its data's source only in a group, which the driver cannot make. */
+bool needs_group(const struct sep_event *spec);
+
 /* None of the driver's engines will. @info is zeroes if there is no driver. */
 int needs_system_call(const struct request *request, pid_t target, const struct sep_info *info,
 		      struct error *err);
