@@ -150,6 +150,7 @@ bool perf_plan_event(const struct perf_plan *plan, unsigned int event, unsigned 
 		return true;
 	attr->sample_type = layout->sample_type;
 	attr->sample_max_stack = (uint16_t)layout->max_stack;
+	attr->exclude_callchain_kernel = !plan->rights.kernel;
 	attr->context_switch = spec.kind == SEP_EVENT_SWITCH;
 	if (plan->stack_size) {
 		attr->exclude_callchain_user = 1;
