@@ -133,8 +133,9 @@ class Merge(Case):
 
     def test_readings_of_counts_add_up(self):
         for name in "ab":
-            words = ("-count", *START[1:], "-interval", "0.1", "-out", name, "--", SPLIT, "0.25s")
-            self.assertIn("counting cpu-clock", self.sep(*words).stderr)
+            words = ("-count", *START[1:], "-interval", "0.1", "-out", name)
+            said = self.sep(*words, "--", "sh", "-c", f"{SPLIT} 500; sleep 1; {SPLIT} 500").stderr
+            self.assertIn("counting cpu-clock", said)
         a, b, both = (self.report("counts", *names) for names in ("a", "b", "ab"))
         total = a["events"][0]["count"] + b["events"][0]["count"]
 

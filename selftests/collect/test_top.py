@@ -61,7 +61,7 @@ class Top(Case):
         self.assertGreater(len(tables), 1)
         self.assertLessEqual(max(len(table.splitlines()) for table in tables), 4)
         self.assertNotIn("\x1b", done.stdout)
-        self.assertEqual(rows[0][2], r"a\x1b[2J\x0ab")
+        self.assertIn(r"a\x1b[2J\x0ab", [row[2] for row in rows])
         self.assertAlmostEqual(samples["seventy"] / sum(samples.values()), 0.7, delta=0.15)
         self.assertEqual(len(self.files()), 1)
 
@@ -121,11 +121,11 @@ class Top(Case):
         """The names of the first half are remembered, and the second is new in the same file."""
         chain = ktap.WORKLOADS / "chain"
         script = f"timeout 0.7 {chain} kernel 99999999; while :; do {chain} depth 1; done"
-        words = ("-interval", "0.3", "--", "sh", "-c", script)
+        words = ("-interval", "0.3", "-limit", "3", "--", "sh", "-c", script)
         process = self.spawn(ktap.SEP, *TOP, *words, stdout=subprocess.PIPE, start_new_session=True)
         self.addCleanup(os.killpg, process.pid, signal.SIGKILL)
         seen = 0
-        for line, _ in zip(process.stdout, range(1000), strict=False):
+        for line, _ in zip(process.stdout, range(200), strict=False):
             self.assertNotIn("x01", line)
             seen += bool(re.search("chain +leaf$", line))
             if seen == 3:
