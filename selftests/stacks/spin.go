@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 package main
 
+import "runtime"
+
 var total int
 
 //go:noinline
@@ -19,4 +21,8 @@ func middle() {
 
 func main() {
 	middle()
+	// The scheduler runs on the thread's own stack, below mcall().
+	for i := 0; i < 500000; i++ {
+		runtime.Gosched()
+	}
 }

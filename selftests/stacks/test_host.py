@@ -140,6 +140,10 @@ class Runtimes(Case):
             recording = self.collect("-g", "--", "./spin")
             pattern = r"main.leaf main.middle main.main runtime.main runtime.goexit\S*$"
             self.assert_mostly(recording, "main.leaf", pattern)
+            switched = shapes.stacks(recording, "runtime.mcall")
+            self.assertEqual(
+                {stack.split()[-1] for stack, cut in switched if cut}, {"runtime.mcall"}
+            )
 
 
 ktap.main()

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #define MAX_STARTUP_SIZE	128
+#define MAX_SWITCH_SIZE		256
 #define MAX_FUNCTION_SIZE	4096
 #define MAX_CALL_SIZE		7	/* without prefixes */
 
@@ -129,6 +130,25 @@ bool code_is_padded(struct code *code, uint64_t address)
 	const uint8_t *bytes = fetch(code, address - 1, 2);
 
 	return bytes && !(address % 16) && bytes[0] == OPCODE_INT3 && bytes[1] != OPCODE_INT3;
+}
+
+bool code_switches_stack(struct code *code, uint64_t start, uint64_t address)
+{
+	struct instruction instruction;
+	const ZydisDecodedOperand *target = instruction.operands;
+
+	if (address - start > MAX_SWITCH_SIZE)
+		return false;
+	for (uint64_t at = start; code_decode(code, at, &instruction);) {
+		at += instruction.head.length;
+		if (at > address)
+			break;
+		if (instruction.head.mnemonic == ZYDIS_MNEMONIC_MOV &&
+		    target->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+		    target->reg.value == ZYDIS_REGISTER_RSP)
+			return true;
+	}
+	return false;
 }
 
 bool code_never_returns(struct code *code, uint64_t start, uint64_t size)

@@ -4,6 +4,8 @@
 #include "unwind/infer.h"
 #include "unwind/program.h"
 
+#define SWITCH_DISTANCE 16
+
 static void derive_uncovered(const struct unwind_table *table, struct code *code, uint64_t address,
 			     enum rule_question question, struct unwind_rule *rule)
 {
@@ -19,6 +21,14 @@ static void derive_uncovered(const struct unwind_table *table, struct code *code
 		rule->kind = RULE_UNREADABLE;
 	else if (question != ASK_FIRST)
 		infer_rule(code, address + after_call, after_call, rule);
+
+	/* Stripped Go. Where its instructions start is not known, so each byte is tried. */
+	if (after_call && rule->kind == RULE_INFERRED && rule->cfa.base == SEP_REG_SP) {
+		for (uint64_t start = address - SWITCH_DISTANCE; start != address; start++) {
+			if (code_switches_stack(code, start, address))
+				rule->kind = RULE_UNREADABLE;
+		}
+	}
 }
 
 void derive_rule(const struct unwind_table *table, int fd, uint64_t offset,
@@ -56,6 +66,11 @@ void derive_rule(const struct unwind_table *table, int fd, uint64_t offset,
 	if (function.start == table->python)
 		rule->flags |= RULE_PYTHON;
 	cfi_make_rule(cfi, &function, address, rule);
+
+	/* Go's tables take no note of its moves to the system stack. */
+	if (!cfi->is_eh_frame && rule->kind == RULE_TABLE && rule->cfa.base == SEP_REG_SP &&
+	    code_switches_stack(&code, function.start, address))
+		rule->kind = RULE_UNREADABLE;
 
 	/* These have no names in a stripped library, but are all that it has of their kind. */
 	if (question == ASK_FIRST && table->has_libc && rule->flags & RULE_INDIRECT &&
