@@ -198,9 +198,9 @@ FIXTURE_TEARDOWN(steps)
 
 TEST_F_TIMEOUT(steps, never_astray, 300)
 {
-	char *argv[] = { "", "2", "calls", "signalled", "vdso", "forked", "assembly", NULL };
-
-	step_through(&self->s, variant->program, argv);
+	step_through(&self->s, variant->program,
+		     (char *[]){ "", "2", "calls", "signalled", "vdso", "forked", "assembly",
+				 NULL });
 	EXPECT_GT(self->s.steps, 10000);
 	EXPECT_EQ(self->s.wrong, 0);
 	EXPECT_EQ(self->s.cut, 0);

@@ -19,6 +19,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/time.h>
+#include <time.h>
 #include <unistd.h>
 
 #define noinline __attribute__((noinline))
@@ -49,7 +50,8 @@ static noinline void tick(int number __attribute__((unused)), siginfo_t *info,
 
 	if (info->si_code != SI_KERNEL || depth > sizeof(own_stack))
 		_exit(1);
-	spin(1000000);
+	for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 250;)
+		spin(200000);
 }
 
 static void profile_self(sigset_t *blocked)
@@ -58,7 +60,7 @@ static void profile_self(sigset_t *blocked)
 
 	sigaltstack(&(stack_t){ .ss_sp = own_stack, .ss_size = sizeof(own_stack) }, NULL);
 	sigaction(SIGPROF, &action, NULL);
-	setitimer(ITIMER_PROF, &(struct itimerval){ { 0, 8000 }, { 0, 8000 } }, NULL);
+	setitimer(ITIMER_PROF, &(struct itimerval){ { 0, 16000 }, { 0, 16000 } }, NULL);
 	sigdelset(blocked, SIGPROF);
 	sigprocmask(SIG_SETMASK, blocked, NULL);
 }

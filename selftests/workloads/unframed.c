@@ -216,7 +216,7 @@ static noinline void generated(void)
 
 static noinline void foreign(void)
 {
-	int fd = open("foreign.code", O_RDWR | O_CREAT | O_TRUNC, 0600);
+	int fd = open("generated.code", O_RDWR | O_CREAT | O_TRUNC, 0600);
 
 	use(write(fd, template, (size_t)(template_end - template)));
 	((void (*)(void (*)(void)))mmap(NULL, 4096, PROT_EXEC, MAP_PRIVATE, fd, 0))(leaf);

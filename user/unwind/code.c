@@ -135,7 +135,7 @@ bool code_is_padded(struct code *code, uint64_t address)
 bool code_switches_stack(struct code *code, uint64_t start, uint64_t address)
 {
 	struct instruction instruction;
-	const ZydisDecodedOperand *target = instruction.operands;
+	const ZydisDecodedOperand *target = instruction.operands, *source = target + 1;
 
 	if (address - start > MAX_SWITCH_SIZE)
 		return false;
@@ -145,7 +145,9 @@ bool code_switches_stack(struct code *code, uint64_t start, uint64_t address)
 			break;
 		if (instruction.head.mnemonic == ZYDIS_MNEMONIC_MOV &&
 		    target->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-		    target->reg.value == ZYDIS_REGISTER_RSP)
+		    target->reg.value == ZYDIS_REGISTER_RSP &&
+		    (source->type != ZYDIS_OPERAND_TYPE_REGISTER ||
+		     source->reg.value != ZYDIS_REGISTER_RBP))
 			return true;
 	}
 	return false;

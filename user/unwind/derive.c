@@ -23,7 +23,7 @@ static void derive_uncovered(const struct unwind_table *table, struct code *code
 		infer_rule(code, address + after_call, after_call, rule);
 
 	/* Stripped Go. Where its instructions start is not known, so each byte is tried. */
-	if (after_call && rule->kind == RULE_INFERRED && rule->cfa.base == SEP_REG_SP) {
+	if (rule->kind == RULE_INFERRED && rule->cfa.base == SEP_REG_SP) {
 		for (uint64_t start = address - SWITCH_DISTANCE; start != address; start++) {
 			if (code_switches_stack(code, start, address))
 				rule->kind = RULE_UNREADABLE;
