@@ -52,7 +52,9 @@ static const struct memo_entry *find(const struct memo *memo, size_t count, uint
 			low = middle + 1;
 		}
 	}
-	return found && found->module == module && offset - found->start < found->size ? found : NULL;
+	if (!found || found->module != module || offset - found->start >= found->size)
+		return NULL;
+	return found;
 }
 
 static void count_visits(void *visits, const struct tb7_sample *samples, size_t count)
@@ -93,7 +95,8 @@ static void write_names(const struct memo *memo, uint64_t hash, const struct vis
 				visit->module, visit->offset, 1, MEMO_COLD, "" });
 		else if (entry->name && entry != last)
 			tb7_add(writer, TB7_SYMBOLS, &(struct tb7_symbol){
-				visit->module, entry->start, entry->size, entry->name, entry->owner });
+				visit->module, entry->start, entry->size, entry->name,
+				entry->owner });
 	}
 }
 
