@@ -17,8 +17,8 @@ class Hybrid(Case):
 
     def test_one_loop_on_each_core_type(self):
         run = on_each_core("100000 jumping", "200000 jumping")
-        # Each of its branches is taken. The direct engine has one encoding for all cores.
-        for engine, event in (("direct", "branches"), *((name, TAKEN) for name in PERF_ENGINES)):
+        # Each of its branches is taken.
+        for engine, event in (("auto", "branches"), *((name, TAKEN) for name in PERF_ENGINES)):
             with self.subTest(engine=engine):
                 recording = self.collect(f"-engine {engine} -ec {event}:OS=NO:sa=10007 {run}")
                 labels = [cpu["core"] for cpu in recording.summary["cpus"]]
