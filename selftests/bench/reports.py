@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """The time and memory of reports on a million samples. See docs/reports.md."""
 
+import multiprocessing
+import os
 import random
 import subprocess
 import sys
@@ -51,16 +53,20 @@ def write_files(folder: Path) -> None:
 
 
 def measure(folder: str, name: str, request: str) -> tuple[float, float]:
-    """CPU seconds and MiB, from GNU time: a child of this process would inherit its peak."""
-    argv = ["time", "-f", "%U %S %M", str(SEP), "-report", *request.split(), name]
-    done = subprocess.run(argv, cwd=folder, capture_output=True, check=True)
-    user, system, kib = map(float, done.stderr.splitlines()[-1].split())
-    return user + system, kib / 1024
+    """CPU seconds and MiB. The peak is never below this process's, which a child inherits."""
+    argv = [str(SEP), "-report", *request.split(), name]
+    with subprocess.Popen(argv, cwd=folder, stdout=subprocess.DEVNULL) as child:
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"{' '.join(argv)} failed")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
-        write_files(Path(folder))
+        writer = multiprocessing.Process(target=write_files, args=[Path(folder)])
+        writer.start()
+        writer.join()
         print(f"{'file':<8}{'report':<26}CPU seconds    MiB   target")
         for name, request in REQUESTS:
             seconds, mib = min(measure(folder, name, request) for _ in range(3))

@@ -6,16 +6,18 @@ import csv
 import io
 import json
 import random
+import re
 
 from lib import ktap
 from lib.local import Case
+from report.terminal import ODD, on_terminal, unsafe, width
 from tb7 import spec
 from tb7.crafted import run_report
 
 MS = 1_000_000
 CLOCK, GENERIC, RAW, WAIT, RUNNING = range(1, 6)
 KINDS = ("memory", "uarch", "threading", "waits", "counts")
-APP, LIBC, KERNEL = 1, 2, 3
+APP, LIBC, KERNEL, PYTHON = 1, 2, 3, 4
 L1_HIT, L3_HIT, L3_MISS, DRAM = 0x0A << 5, 0x42 << 5, 0x44 << 5, 0xD << 33
 
 
@@ -30,6 +32,7 @@ class File:
                 {"kind": 1, "path": b"/none/app"},
                 {"kind": 1, "path": b"/none/libc.so.6"},
                 {"kind": 2, "path": b"[kernel]"},
+                {"kind": 1, "path": b"/none/python3.13"},
             ],
             "processes": [{"pid": 100, "name": b"app"}],
             "end": [{"time": 1000 * MS, "flags": int(estimated), "cause": b"target"}],
@@ -49,9 +52,9 @@ class File:
         return self.add("threads", process=1, tid=tid, name=name)
 
     def place(self, function):
-        """The kernel's begin with "k:" and libc's with "c:". A prefix alone has no name."""
-        prefix, _, name = function.rpartition(":")
-        module = {"": APP, "c": LIBC, "k": KERNEL}[prefix]
+        """The kernel's begin with "k:", libc's "c:", CPython's "p:". Those alone: no name."""
+        prefix, name = re.fullmatch(r"([ckp]:|)(.*)", function).groups()
+        module = {"": APP, "c:": LIBC, "k:": KERNEL, "p:": PYTHON}[prefix]
         offset = 16 * (len(self.tables.get("locations", ())) + 1)
         if name:
             self.add("symbols", module=module, start=offset, size=16, name=name)
@@ -101,14 +104,14 @@ def skylake_top_down():
     return file
 
 
-def memory(odd=""):
+def memory():
     misses, latency = "MEM_LOAD_RETIRED.L1_MISS", "MEM_TRANS_RETIRED.LOAD_LATENCY_GT_4"
     file = with_events("memory-access", "MEM_INST_RETIRED.ALL_LOADS", misses, estimated=True)
     file.event(latency, flags=11)
     other = file.thread("other")
     heap = file.add("regions", process=1, start=0x10000, length=0x1000, name="[heap]")
     grown = file.add("regions", process=1, start=0x10000, length=0x9000, name="[heap]")
-    table = file.add("regions", process=1, start=0x80000, length=0x1000, name=odd or "/none/table")
+    table = file.add("regions", process=1, start=0x80000, length=0x1000, name="/none/table")
     for function, cycles, missed in ("strided", 90, 40), ("cached", 10, 0):
         file.sample("cycles", function, cycles)
         file.sample("MEM_INST_RETIRED.ALL_LOADS", function, 100)
@@ -131,10 +134,10 @@ def waiting():
     return file
 
 
-def contention(odd=""):
+def contention():
     """For a second, "holder" runs. "waiter" runs for the first 300 ms and the last 50."""
     file = waiting()
-    waiter, holder = file.thread("waiter"), file.thread(odd or "holder")
+    waiter, holder = file.thread("waiter"), file.thread("holder")
     for thread in waiter, holder:
         file.add("lives", thread=thread, start=0, end=1000 * MS)
     file.sample("running", thread=holder, cpu=1, time=1000_000, weight=1000 * MS)
@@ -158,6 +161,25 @@ def counted():
             file.count("shared", step * 10, running_ns=step * (25 if cpu else 50), **times)
             file.count("starved", 0, **times)
     return file
+
+
+def oddly_named(file, odd):
+    """Its functions, threads, mappings, modules, types of core and one more event."""
+    file.event("last", period=0)
+    file.count("last", 1)
+    file.tables["events"][-1]["name"] = odd
+    for table, key in ("symbols", "name"), ("threads", "name"), ("regions", "name"):
+        for row in file.tables.get(table, ()):
+            row[key] = odd + row[key]
+    file.tables["modules"][0]["path"] = b"/" + odd
+    file.tables["cpus"][0]["core"] = odd
+    file.tables["cpus"][1]["core"] = b"cpu_atom"
+    return file
+
+
+def every_kind():
+    files = (memory(), skylake_top_down(), contention(), contention(), counted())
+    return zip(KINDS, files, strict=True)
 
 
 def pick(rows, *keys):
@@ -206,7 +228,7 @@ class Reports(Case):
         file = skylake_top_down()
         file.count("UOPS_ISSUED.ANY", 0, enabled_ns=100)
         self.assertIsNone(self.report(file, "uarch")["run"][0]["backend_bound"])
-        self.assertIn("not-counted", self.said(file, "missing"))
+        self.assertIn("not_counted", self.said(file, "missing"))
 
     def test_memory(self):
         report = self.report(memory(), "memory")
@@ -223,8 +245,8 @@ class Reports(Case):
             [("0x10000", 2, 0, 10, 10), ("0x10040", 1, 0, 0, 0), ("0x80000", 1, 100, 0, 0)],
         )
         said = self.said(memory())
-        self.assertIn("40.00% of the loads", said["l1-misses"])
-        self.assertIn("0x10000", said["shared-line"])
+        self.assertIn("40.00% of the loads", said["l1_misses"])
+        self.assertIn("0x10000", said["shared_line"])
         self.assertEqual(len(self.report(memory(), "memory", "-limit", "1")["lines"]), 1)
 
     def test_a_thread_s_life_adds_up(self):
@@ -290,6 +312,67 @@ class Reports(Case):
             file.sample("wait", stack, time=1000, weight=MS)
             self.assertEqual(self.report(file, "waits")["rows"][0]["reason"], reason, stack)
 
+    def test_the_waits_of_other_languages(self):
+        """Real stacks, shortened."""
+        park = "_RNvMs_NtNtCs1_3std6thread6threadNtB4_6Thread4park"
+        mutex = "_RNvMNtNtNtNtCs1_3std3sys4sync5mutex5futexNtB2_5Mutex14lock_contended"
+        python = "c:sem_wait p:_PySemaphore_Wait p:lock_PyThread_acquire_lock p:_PyEval"
+        library = "py::Condition.wait:/lib/threading.py p:_PyEval py::Queue.get:/lib/queue.py"
+        for reason, own, stack in (
+            ("condition", "f", f"c:syscall {park} f"),
+            ("lock", "f", f"c:syscall {mutex} f"),
+            ("condition", "f", "c:pthread_cond_wait _ZNSt6futureIiE3getEv f"),
+            ("lock", "main.f", "runtime.futex.abi0 runtime.lock2 main.f runtime.main"),
+            ("condition", "runtime.futex.abi0", "runtime.futex.abi0 runtime.notesleep"),
+            ("lock", "py::f:a.py", f"{python} py::f:a.py"),
+            ("condition", "py::f:a.py", f"{python} {library} p:_PyEval py::f:a.py"),
+            ("condition", "_PySemaphore_Wait", python),
+            ("lock", "py::f:a.py", "c:pthread_cond_timedwait p:take_gil p:_PyEval py::f:a.py"),
+        ):
+            file = waiting()
+            file.thread("t")
+            file.sample("wait", "k:futex_wait " + stack, time=1000, weight=MS)
+            rows = self.report(file, "waits")["rows"]
+            self.assertEqual(pick(rows, "reason", "function"), [(reason, own)], stack)
+
+    def test_a_terminal_keeps_what_matters(self):
+        text = on_terminal(contention().data(), "waits", NO_COLOR="1")
+        self.assertRegex(
+            text, r"lock +take\n +< main\n +thread waiter \(100\)\n +woken by holder \(101\)\n"
+        )
+        file = memory()
+        file.samples[-1]["address"] = 0x7FFF_1234_5680
+        text = on_terminal(file.data(), "memory", NO_COLOR="1")
+        self.assertRegex(text, r"0x7fff12345680 +cached\n")
+        text = on_terminal(file.data(), "samples", "-event", "*latency*", "-limit", "1")
+        self.assertIn("data 0x10008 in [heap], 200 cycles\n", text)
+
+    def test_few_samples_give_no_rate(self):
+        file = with_events("memory-access", "MEM_INST_RETIRED.ALL_LOADS", estimated=True)
+        file.event("MEM_LOAD_RETIRED.L1_MISS")
+        for event in file.events:
+            file.sample(event, "f", 20 if event == "cycles" else 9)
+        self.assertEqual(list(self.said(file)), ["next"])
+        self.assertIn("few_samples", self.said(file, "missing"))
+
+    def test_a_filter_gives_no_false_answer(self):
+        for kind, *words in (
+            *((kind, "-event", "cycles") for kind in ("uarch", "threading", "waits")),
+            *((kind, "-module", "app") for kind in ("threading", "waits")),
+        ):
+            self.output(skylake_top_down(), kind, *words, status=2)
+        summary = self.report(skylake_top_down(), "summary", "-event", "cycles")
+        self.assertIsNone(summary["analysis"]["run"][0]["backend_bound"])
+        self.assertIsNone(self.report(memory(), "memory", "-event", "cycles")["run"][0]["loads"])
+        self.assertIn("single", self.output(memory(), "lines", "-event", "MEM*", status=1).stderr)
+
+    def test_counts_are_not_samples(self):
+        self.assertIn("-count took none", self.output(counted(), "hotspots").stderr)
+        for words in ("-report", "callers", "f"), ("-export", "html"), ("-export", "pprof"):
+            self.assertIn("-count took none", self.sep(*words, "r.tb7", status=1).stderr)
+        self.sep("-export", "perf", "r.tb7", "-inline", status=2)
+        self.assertEqual(len(self.files()), 1)
+
     def test_counts(self):
         report = self.report(counted(), "counts")
         self.assertEqual(
@@ -327,13 +410,17 @@ class Reports(Case):
         self.assertIn("sep -count", self.output(memory(), "counts", status=1).stderr)
 
     def test_odd_names_stay_text(self):
-        odd = '=1+1,"\x1b[2J\n<&>'
-        for kind, file in (
-            *(("memory", memory(odd)), ("threading", contention(odd)), ("waits", contention(odd))),
-            *(("uarch", skylake_top_down()), ("counts", counted())),
-        ):
+        for kind, plain in every_kind():
+            file = oddly_named(plain, b"=" + b"".join(ODD))
             for shown in kind, "summary":
-                self.assertNotIn("\x1b", self.output(file, shown).stdout)
+                for form in "text", "csv", "json":
+                    done = run_report(file.data(), shown, form)
+                    self.assertEqual(done.returncode, 0, done.stderr)
+                    self.assertEqual(unsafe(done.stdout + done.stderr), set(), (shown, form))
+                    self.assertIn(b"two words", done.stdout, (shown, form))
+                text = on_terminal(file.data(), shown, NO_COLOR="1")
+                self.assertEqual(unsafe(text.encode()), set())
+                self.assertLessEqual(max(map(width, text.splitlines())), 80, text)
             head, *rows = csv.reader(io.StringIO(self.output(file, kind, "-format", "csv").stdout))
             self.assertEqual({len(row) for row in rows}, {len(head)})
             self.assertFalse([cell for row in rows for cell in row if cell.startswith("=")])
@@ -343,11 +430,7 @@ class Reports(Case):
         chance = random.Random(1)
         extremes = (0, 1, 2**32, 2**63, 2**64 - 1)
         for _ in range(12):
-            for kind, file in zip(
-                KINDS,
-                (memory(), skylake_top_down(), contention(), contention(), counted()),
-                strict=True,
-            ):
+            for kind, file in every_kind():
                 rows = [
                     *file.samples,
                     *(r for t in ("counts", "lives", "events") for r in file.tables.get(t, ())),

@@ -58,7 +58,7 @@ class Driverless(local.Case):
         self.assertRegex(said[0], r"^seventy \(split\) takes \d+")
         has_cycles = summary["events"][0]["name"] == "cycles"
         self.assertEqual(
-            [item["code"] for item in analysis["missing"]], [] if has_cycles else ["no-cpi"]
+            [item["code"] for item in analysis["missing"]], [] if has_cycles else ["no_cpi"]
         )
         self.assertIn(
             "main;rounds;seventy", self.sep("-export", "folded", "r.tb7", "-out", "-").stdout
@@ -89,6 +89,12 @@ class Driver(case.Case):
         done = self.sh("sep -start -atype threading -out r -- ./waiter 150")
         self.assertEqual(self.report("summary")["engine"], "timer")
         check_waiter(self, done.stdout, self.report)
+
+    def test_many_events_close_with_the_first_alone(self):
+        events = "cycles,instructions,branches,ref-cycles"
+        done = self.sh(f"sep -start -ec {events} -out many -- ./waiter 20")
+        self.assertRegex(done.stderr, r"Percent +cycles +Module +Function\n")
+        self.assertIn("functions and events: sep -report hotspots many.tb7", done.stderr)
 
 
 if __name__ == "__main__":

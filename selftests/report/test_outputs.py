@@ -2,24 +2,17 @@
 # SPDX-License-Identifier: GPL-2.0
 """Every report in every format, on names that are meant to break them."""
 
-import contextlib
 import csv
-import fcntl
 import io
 import json
-import os
-import pty
 import re
-import struct
 import subprocess
 import tempfile
-import termios
-import unicodedata
 import unittest
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from lib import ktap
+from report.terminal import ODD, on_terminal, unsafe, width
 from tb7 import spec
 from tb7.crafted import (
     BEGINNING,
@@ -35,23 +28,6 @@ from tb7.crafted import (
 )
 
 RANKINGS = {"hotspots": "function", "modules": "module", "processes": "comm", "threads": "comm"}
-ODD = [
-    b"two words",
-    b"semi;colon,comma",
-    b"new\nline\r",
-    b'<&>"\\',
-    b"\x1b[31mred\x07\x7f",
-    b"=1+1",
-    b" +1",
-    b"-2",
-    b"@SUM(1)",
-    b"\t=3",
-    b"%s%n",
-    b"bad\xff\xc0\xaf\xed\xa0\x80",
-    "\u202eright \u009b \u2028".encode(),
-    "関数é".encode(),
-    b"std::vector<" * 900,
-]
 
 
 def file_of(names: list[bytes], symbol_size: int = 1) -> bytes:
@@ -102,39 +78,6 @@ REQUESTS: list[tuple[str, list[bytes], tuple[bytes, ...]]] = [
 
 def csv_rows(data: bytes | list[bytes], kind: str, *words: bytes) -> list[list[str]]:
     return list(csv.reader(io.StringIO(output(data, kind, "csv", *words)), strict=True))
-
-
-def unsafe(data: bytes) -> set[str]:
-    return {c for c in set(data.decode()) - {"\n"} if unicodedata.category(c) in ("Cc", "Cf", "Zl")}
-
-
-def on_terminal(data: bytes | list[bytes], kind: str, *words: str | bytes, **env: str) -> str:
-    """What a terminal of 80 columns and 30 lines is sent."""
-    ours, theirs = pty.openpty()
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 30, 80, 0, 0))
-
-    def drain() -> bytes:
-        sent = b""
-        with contextlib.suppress(OSError):
-            while part := os.read(ours, 65536):
-                sent += part
-        return sent
-
-    with ThreadPoolExecutor() as pool:
-        drained = pool.submit(drain)
-        try:
-            done = run_report(
-                data, kind, "text", *words, stdout=theirs, env={"TERM": "xterm"} | env
-            )
-        finally:
-            os.close(theirs)
-    os.close(ours)
-    assert done.returncode == 0, done.stderr
-    return drained.result().decode().replace("\r\n", "\n")
-
-
-def width(line: str) -> int:
-    return sum(1 + (unicodedata.east_asian_width(c) == "W") for c in line)
 
 
 class OddNames(unittest.TestCase):
@@ -205,6 +148,25 @@ class Text(unittest.TestCase):
             self.assertEqual(unsafe(text.encode()), set())
             self.assertLessEqual(max(map(width, text.splitlines())), 80, f"{kind}\n{text}")
 
+    def test_what_is_shortened_can_still_be_told_apart(self) -> None:
+        shape = Shape()
+        long = "x" * 60
+        names = {
+            f"std::map<{long},a<b>>::find({long})": "std::map<...>::find(...)",
+            f"{long}::{long}::Tree<T>::erase": "...Tree<T>::erase",
+            f"<{long}::{long}::Mutex>::lock": "<...Mutex>::lock",
+            f"Less::operator()({long})": "Less::operator()(...)",
+            long + long: "",
+        }
+        for number, name in enumerate(names):
+            shape.sample(name, 9 - number)
+            shape.line(name, ("", f"/src/{long}.c", 100 + number))
+        lines = on_terminal(shape.data(), "hotspots", NO_COLOR="1").splitlines()[1:]
+        self.assertEqual([line.split()[-1] for line in lines][:4], list(names.values())[:4])
+        self.assertRegex(lines[4], r" x+\.\.\.$")
+        text = on_terminal(shape.data(), "lines", NO_COLOR="1")
+        self.assertEqual(re.findall(r"x\.\.\.:(\d+)", text), [str(100 + n) for n in range(5)])
+
     def test_colour_is_for_a_terminal_that_wants_it(self) -> None:
         plain = on_terminal(ODD_FILE, "hotspots", NO_COLOR="1")
         self.assertEqual(on_terminal(ODD_FILE, "hotspots", TERM="dumb"), plain)
@@ -264,6 +226,10 @@ class Failures(unittest.TestCase):
             result = run_report(ODD_FILE, kind, form)
             self.assertEqual(result.returncode, 2)
             self.assertIn(bad, result.stderr)
+
+    def test_an_option_that_would_do_nothing_is_refused(self) -> None:
+        result = run_report(ODD_FILE, "hotspots", "text", "-source-dir", ".")
+        self.assertEqual(result.returncode, 2)
 
     def test_a_report_that_cannot_be_written_fails(self) -> None:
         with open("/dev/full", "wb") as full:

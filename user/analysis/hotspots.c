@@ -43,7 +43,7 @@ int hotspots_findings(struct view *view, struct findings *findings, struct error
 	if ((measures.roles & ROLES_CPI) != ROLES_CPI) {
 		char *why = findings_why_lacking(view->profile, view->profile->run.analysis);
 
-		findings_add(findings->missing, "no-cpi", "There is no CPI. %s", why);
+		findings_add(findings->missing, "no_cpi", "There is no CPI. %s", why);
 		free(why);
 	}
 	for (size_t i = 0; i < measures.run.count; i++) {

@@ -8,6 +8,7 @@
 #include "analysis/counts.h"
 #include "base/numbering.h"
 #include "events/names.h"
+#include "profile/filter.h"
 #include "profile/stack.h"
 
 /* What one type of core counted. */
@@ -17,7 +18,9 @@ struct core_events {
 	bool present[TB7_MAX_EVENTS];
 	bool starved[TB7_MAX_EVENTS];	/* it wanted a counter and never had one */
 	double totals[TB7_MAX_EVENTS];
+	uint64_t samples[TB7_MAX_EVENTS];
 	uint32_t known;			/* the roles that can be worked out */
+	uint32_t scarce;
 	int factors[NR_ROLES][TB7_MAX_EVENTS];
 };
 
@@ -90,6 +93,7 @@ static void add_samples(void *context, const struct tb7_sample *samples, size_t 
 			 count_scale(counts_on(profile, sample->cpu, sample->event));
 		measuring->amounts.items[number * nr_events + sample->event] += amount;
 		measuring->cores[core].totals[sample->event] += amount;
+		measuring->cores[core].samples[sample->event]++;
 		measuring->cores[core].present[sample->event] = true;
 		rows->items[number].samples += (int)sample->event == measuring->pace;
 		if (event->flags & SEP_EVENT_MEMORY) {
@@ -108,6 +112,7 @@ static void take_counts(struct measuring *measuring, size_t index, size_t event)
 
 	core->present[event] |= sum.count || sum.enabled_ns;
 	core->starved[event] = (sum.enabled_ns && !sum.running_ns) ||
+			       !filter_has_event(profile, event) ||
 			       (!counts_apply(profile) && !profile->events.items[event].period);
 	if (counts_apply(profile))
 		core->totals[event] = sum.scaled;
@@ -147,6 +152,21 @@ static double evaluate(const struct core_events *core, enum role role, const dou
 	for (size_t event = 0; event < core->profile->events.count; event++)
 		value += core->factors[role][event] * amounts[event];
 	return MAX(value, 0);
+}
+
+static uint32_t scarce_roles(const struct core_events *core)
+{
+	uint32_t roles = 0;
+
+	for (int role = 0; role < NR_ROLES; role++) {
+		uint64_t samples = 0;
+
+		for (size_t event = 0; event < core->profile->events.count; event++)
+			samples += core->factors[role][event] ? core->samples[event] : 0;
+		if (samples < MEASURE_FEW_SAMPLES)
+			roles |= ROLE_BIT(role);
+	}
+	return roles & core->known;
 }
 
 static void fill_in(struct measuring *measuring, struct measure *measure, size_t core,
@@ -191,13 +211,16 @@ static void work_out(struct measuring *measuring)
 		for (size_t event = 0; event < profile->events.count; event++)
 			take_counts(measuring, i, event);
 		measures->roles |= choose_factors(core);
+		core->scarce = scarce_roles(core);
 		fill_in(measuring, &measures->run.items[i], i, core->totals);
+		measures->run.items[i].scarce = counts_apply(profile) ? 0 : core->scarce;
 	}
 	for (size_t i = 0; i < measures->functions.count; i++) {
 		struct measure *row = &measures->functions.items[i];
 		size_t core = measuring->numbering.keys.items[i].first;
 
 		fill_in(measuring, row, core, measuring->amounts.items + i * profile->events.count);
+		row->scarce = measuring->cores[core].scarce;
 		row->few = row->samples < MEASURE_FEW_SAMPLES;
 		measures->run.items[core].samples += row->samples;
 	}
@@ -241,7 +264,7 @@ void measures_free(struct measures *measures)
 
 double measure_ratio(const struct measure *measure, enum role part, enum role whole)
 {
-	if (measure->few || !(measure->values[whole] > 0))
+	if (measure->few || measure->scarce & ROLE_BIT(whole) || !(measure->values[whole] > 0))
 		return NAN;
 	return measure->values[part] / measure->values[whole];
 }

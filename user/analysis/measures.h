@@ -18,6 +18,7 @@ struct measure {
 	double percent;			/* of the cycles, or else of the time, on all cores */
 	uint64_t samples;		/* of that event */
 	bool few;
+	uint32_t scarce;		/* roles of which the type of core has few samples */
 	struct access_sum accesses;
 };
 

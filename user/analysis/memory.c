@@ -41,18 +41,19 @@ static const char *title_if(const struct table *table, enum role role, const cha
 	return memory->measures.roles & ROLE_BIT(role) ? title : NULL;
 }
 
-static void put_accesses(struct table *table, const struct access_sum *sum, bool in_full)
+static void put_accesses(struct table *table, const struct access_sum *sum, bool with_count,
+			 bool with_sources)
 {
 	static const char *const keys[NR_SOURCES] = {
 		"from_l1", "from_l2", "from_l3", "from_dram", "from_other",
 	};
 	static const char *const titles[NR_SOURCES] = { "L1", "L2", "L3", "DRAM" };
 
-	table_count(table, "accesses", in_full ? "Samples" : NULL, sum->count);
+	table_count(table, "accesses", with_count ? "Samples" : NULL, sum->count);
 	table_real(table, "mean_latency", title_if(table, ROLE_ACCESSES, "Latency"),
 		   access_mean_latency(sum), 1, "");
 	for (int source = 0; source < NR_SOURCES; source++)
-		table_count(table, keys[source], in_full ? titles[source] : NULL,
+		table_count(table, keys[source], with_sources ? titles[source] : NULL,
 			    sum->sources[source]);
 }
 
@@ -76,7 +77,7 @@ static void put_run(struct table *table, const void *row)
 			      title_if(table, columns[i].role, columns[i].title),
 			      measure->values[columns[i].role]);
 	}
-	put_accesses(table, &measure->accesses, false);
+	put_accesses(table, &measure->accesses, false, false);
 	table_core(table, measure->core ?: "");
 }
 
@@ -93,24 +94,33 @@ static const char *mapping_name(const struct profile *profile, const struct acce
 	return or_unknown(profile->regions.items[place->region].name);
 }
 
-static void put_place(struct table *table, const void *row)
+static void put_place(struct table *table, const struct access_place *place, bool line)
 {
 	const struct memory *memory = table->context;
 	struct profile *profile = table->view->profile;
-	const struct access_place *place = row;
-	char address[24];
+	bool full = !table_is_narrow(table);
 
-	snprintf(address, sizeof(address), "0x%" PRIx64, place->address);
 	table_percent(table, "percent", "Percent",
 		      access_percent(&place->sum, &memory->accesses.all));
-	put_accesses(table, &place->sum, true);
-	table_number(table, "threads", "Threads", place->thread.nr_members);
+	put_accesses(table, &place->sum, full || line, full);
+	table_number(table, "threads", full || line ? "Threads" : NULL, place->thread.nr_members);
 	table_number(table, "pid", "PID", profile->processes.items[place->process].pid);
-	table_text(table, "address", "Address", address);
-	table_text(table, "mapping", "Mapping", mapping_name(profile, place));
+	table_address(table, "address", "Address", place->address);
+	table_text(table, "mapping", full || !line ? "Mapping" : NULL,
+		   mapping_name(profile, place));
 	table_text(table, "module", NULL, profile_function_module(profile, place->function.member));
-	table_text(table, "function", "Mostly from",
+	table_name(table, "function", "Mostly from",
 		   profile_function_name(profile, place->function.member));
+}
+
+static void put_mapping(struct table *table, const void *row)
+{
+	put_place(table, row, false);
+}
+
+static void put_line(struct table *table, const void *row)
+{
+	put_place(table, row, true);
 }
 
 static struct section run_section(struct memory *memory)
@@ -130,9 +140,10 @@ static void write_memory(struct view *view, struct memory *memory)
 		  { TABLE_ROWS(memory->measures.functions), .put = put_function,
 		    .context = memory } },
 		{ "mappings", "Latency by mapping",
-		  { TABLE_ROWS(memory->accesses.mappings), .put = put_place, .context = memory } },
+		  { TABLE_ROWS(memory->accesses.mappings), .put = put_mapping,
+		    .context = memory } },
 		{ "lines", "Latency by cache line",
-		  { TABLE_ROWS(memory->accesses.lines), .put = put_place, .context = memory } },
+		  { TABLE_ROWS(memory->accesses.lines), .put = put_line, .context = memory } },
 	};
 	size_t all = memory->accesses.lines.count;
 	bool shorten = view->format == VIEW_TEXT && !view->limit_chosen && all > TEXT_LINES;
@@ -177,7 +188,7 @@ static void describe_misses(struct view *view, struct findings *findings,
 
 		if (!isnan(ratio))
 			findings_add(findings->found,
-				     role == ROLE_L1_MISSES ? "l1-misses" : "llc-misses",
+				     role == ROLE_L1_MISSES ? "l1_misses" : "llc_misses",
 				     "%.2f%% of the loads%s miss the %s cache.", 100 * ratio,
 				     measure_on_core(&measures->run.items[i]), cache);
 	}
@@ -190,13 +201,25 @@ static void describe_misses(struct view *view, struct findings *findings,
 		if (!worst || row->values[role] > worst->values[role])
 			worst = row;
 	}
-	if (worst)
+	if (worst && !(worst->scarce & ROLE_BIT(role)))
 		findings_add(findings->found,
-			     role == ROLE_L1_MISSES ? "l1-function" : "llc-function",
-			     "%s (%s) has %.0f%% of those misses%s.",
+			     role == ROLE_L1_MISSES ? "l1_function" : "llc_function",
+			     "%s (%s) has %.0f%% of the %s misses%s.",
 			     profile_function_name(view->profile, worst->function),
 			     profile_function_module(view->profile, worst->function),
-			     100 * worst->values[role] / sampled, measure_on_core(worst));
+			     100 * worst->values[role] / sampled, cache, measure_on_core(worst));
+}
+
+static void describe_scarcity(struct findings *findings, const struct measures *measures)
+{
+	for (size_t i = 0; i < measures->run.count; i++) {
+		const struct measure *run = &measures->run.items[i];
+
+		if (run->percent > 0 && run->scarce & ROLE_BIT(ROLE_LOADS))
+			findings_add(findings->missing, "few_samples",
+				     "There are too few samples of loads%s for a rate of misses. Run longer, add '-sam 0.1', or use -count.",
+				     measure_on_core(run));
+	}
 }
 
 static void describe_places(struct view *view, struct findings *findings,
@@ -213,7 +236,7 @@ static void describe_places(struct view *view, struct findings *findings,
 		     profile_function_name(view->profile, mapping->function.member));
 	if (line->thread.nr_members > 1 && line->sum.count >= MEASURE_FEW_SAMPLES &&
 	    access_percent(&line->sum, &accesses->all) >= HOT_LINE)
-		findings_add(findings->found, "shared-line",
+		findings_add(findings->found, "shared_line",
 			     "%.0f%% is on the one cache line %#" PRIx64 ", which %u threads use: see whether they need to share it.",
 			     access_percent(&line->sum, &accesses->all), line->address,
 			     line->thread.nr_members);
@@ -229,7 +252,7 @@ static void describe_no_places(struct view *view, struct findings *findings)
 	for (size_t i = 0; i < profile->events.count; i++)
 		if (profile->events.items[i].flags & SEP_EVENT_MEMORY)
 			why = "the precise event took no samples. Run longer, or add '-sam 0.1'.";
-	findings_add(findings->missing, "no-addresses",
+	findings_add(findings->missing, "no_addresses",
 		     "There are no latencies or data addresses: %s", why);
 }
 
@@ -241,6 +264,7 @@ int memory_findings(struct view *view, struct findings *findings, struct error *
 	if (memory_find(&memory, view, err))
 		return -1;
 	if (has_anything(&memory)) {
+		describe_scarcity(findings, &memory.measures);
 		describe_misses(view, findings, &memory.measures, ROLE_L1_MISSES, "first-level");
 		describe_misses(view, findings, &memory.measures, ROLE_LLC_MISSES, "last-level");
 		if (memory.accesses.all.count)
@@ -251,7 +275,7 @@ int memory_findings(struct view *view, struct findings *findings, struct error *
 	} else {
 		char *why = findings_why_lacking(view->profile, NAME);
 
-		findings_add(findings->missing, "no-memory-events",
+		findings_add(findings->missing, "no_memory_events",
 			     "There are no loads, stores or misses. %s", why);
 		free(why);
 	}

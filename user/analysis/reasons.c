@@ -6,6 +6,7 @@
 
 /* Further out than this, a name says where the thread is and not what it waits for. */
 #define USER_DEPTH 8
+#define PYTHON_DEPTH 16
 
 /* Besides the reasons. */
 enum {
@@ -49,7 +50,7 @@ static const struct rule user_rules[] = {
 	{ REASON_CONDITION, "*pthread_cond_* *pthread_*join* *pthread_barrier_* *sem_*wait*" },
 	{ REASON_CONDITION, "cnd_* thrd_join *condition_variable* *Condvar* *6thread4join*" },
 	{ REASON_CONDITION, "*Parker* *__atomic_futex_unsigned* gomp_*barrier* runtime.notesleep" },
-	{ REASON_CONDITION, "runtime.notetsleep*" },
+	{ REASON_CONDITION, "runtime.notetsleep* *3std6thread*4park* *3std6thread*park_timeout*" },
 	{ REASON_LOCK, "*pthread_mutex_* *pthread_rwlock_* *lll_lock_wait* *pthread_once*" },
 	{ REASON_LOCK, "mtx_*lock *lock_contended* *read_contended* *write_contended*" },
 	{ REASON_LOCK, "runtime.lock2 flock lockf*" },
@@ -115,8 +116,35 @@ static bool is_unnamed_runtime(const struct profile *profile, const struct stack
 	return (!symbol || !*symbol || strstr(symbol, "+0x")) && in_runtime(profile, entry);
 }
 
-enum reason reason_of_stack(struct reasons *reasons, const struct profile *profile,
-			    const struct stack *stack)
+static bool is_called(const struct profile *profile, const struct stack_entry *entry,
+		      const char *patterns)
+{
+	return matches(patterns, profile->functions.items[entry->function].symbol ?: "");
+}
+
+/*
+ * Python makes its locks of conditions and semaphores, and then its own conditions of those locks,
+ * which only the name of the Python function that acquires one gives away.
+ */
+static bool is_python_lock(const struct profile *profile, const struct stack *stack)
+{
+	const struct stack_entry *entry = stack->entries.items, *end = entry + stack->entries.count;
+	bool acquiring = false;
+
+	while (entry < end && in_kernel(profile, entry))
+		entry++;
+	for (int depth = 0; depth < PYTHON_DEPTH && entry < end; depth++, entry++) {
+		if (is_called(profile, entry, "take_gil* PyEval_RestoreThread"))
+			return true;
+		if (is_called(profile, entry, "py::*"))
+			return acquiring && !is_called(profile, entry, "*/threading.py");
+		acquiring |= is_called(profile, entry, "lock_PyThread_acquire* rlock_acquire*");
+	}
+	return false;
+}
+
+static enum reason reason_by_rules(struct reasons *reasons, const struct profile *profile,
+				   const struct stack *stack)
 {
 	const struct stack_entry *entry = stack->entries.items, *end = entry + stack->entries.count;
 	int kernel = VERDICT_NONE;
@@ -141,10 +169,42 @@ enum reason reason_of_stack(struct reasons *reasons, const struct profile *profi
 	return REASON_LOCK;
 }
 
-const struct stack_entry *stack_own_entry(const struct profile *profile, const struct stack *stack)
+enum reason reason_of_stack(struct reasons *reasons, const struct profile *profile,
+			    const struct stack *stack)
+{
+	enum reason reason = reason_by_rules(reasons, profile, stack);
+
+	return reason == REASON_CONDITION && is_python_lock(profile, stack) ? REASON_LOCK : reason;
+}
+
+/* The standard libraries that are part of a program: those of C++, Go, Python and Rust. */
+static bool in_library(struct profile *profile, const struct stack_entry *entry)
+{
+	return is_called(profile, entry, "_ZNSt* _ZNKSt* _ZSt* runtime.* runtime/* syscall.*") ||
+	       is_called(profile, entry, "internal/* os.* py::*/threading.py py::*/queue.py") ||
+	       matches("std::* <std::* core::* <core::* alloc::* <alloc::*",
+		       profile_function_name(profile, entry->function));
+}
+
+static bool has_python_names(const struct profile *profile, const struct stack *stack)
+{
+	for (size_t i = 0; i < stack->entries.count; i++)
+		if (is_called(profile, &stack->entries.items[i], "py::*"))
+			return true;
+	return false;
+}
+
+static bool in_python(const struct profile *profile, const struct stack_entry *entry)
+{
+	return matches("python3* libpython3*", profile_function_module(profile, entry->function)) &&
+	       !is_called(profile, entry, "py::*");
+}
+
+const struct stack_entry *stack_own_entry(struct profile *profile, const struct stack *stack)
 {
 	const struct stack_entry *first = stack->entries.items, *end = first + stack->entries.count;
-	const struct stack_entry *user = NULL, *kernel = NULL;
+	const struct stack_entry *library = NULL, *user = NULL, *kernel = NULL;
+	bool python = has_python_names(profile, stack);
 
 	for (const struct stack_entry *entry = first; entry < end; entry++) {
 		const char *symbol = profile->functions.items[entry->function].symbol;
@@ -154,10 +214,12 @@ const struct stack_entry *stack_own_entry(const struct profile *profile, const s
 			    !matches("*schedule* *trace* perf_* sep_*", symbol))
 				kernel = entry;
 		} else if (!in_runtime(profile, entry)) {
-			return entry;
+			if (!in_library(profile, entry) && !(python && in_python(profile, entry)))
+				return entry;
+			library = library ?: entry;
 		} else if (!user || is_unnamed_runtime(profile, user)) {
 			user = entry;
 		}
 	}
-	return user ?: kernel ?: first;
+	return library ?: user ?: kernel ?: first;
 }

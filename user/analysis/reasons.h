@@ -30,7 +30,7 @@ struct reasons {
 enum reason reason_of_stack(struct reasons *reasons, const struct profile *profile,
 			    const struct stack *stack);
 
-/* The innermost entry outside the kernel and the C and C++ libraries, or else the best there is. */
-const struct stack_entry *stack_own_entry(const struct profile *profile, const struct stack *stack);
+/* The innermost entry outside the kernel and the language's libraries, or else the best one. */
+const struct stack_entry *stack_own_entry(struct profile *profile, const struct stack *stack);
 
 #endif

@@ -281,7 +281,7 @@ static void describe_threads(struct view *view, struct findings *findings,
 			     "Threads that could run waited %.3f s for a CPU: there are more of them than free CPUs, or a quota holds them back.",
 			     (double)all->off[REASON_RUN_QUEUE] / 1e9);
 	if (shares[REASON_OTHER] >= NOTABLE)
-		findings_add(findings->missing, "no-reason",
+		findings_add(findings->missing, "no_reason",
 			     "%.1f%% of the threads' time has no known reason: they were waiting before the collection began, are the kernel's, or have stacks without names.",
 			     shares[REASON_OTHER]);
 	if (seen < all->life - all->life / 100)
@@ -302,7 +302,7 @@ int threading_findings(struct view *view, struct findings *findings, struct erro
 	if (threading.stretches.end > threading.stretches.start)
 		describe_threads(view, findings, &threading);
 	else
-		findings_add(findings->missing, "no-waits",
+		findings_add(findings->missing, "no_waits",
 			     "There are no runs or waits: the %s engine saw no thread come on a CPU or leave one.",
 			     or_unknown(view->profile->run.engine));
 	run = run_section(&threading);

@@ -11,17 +11,17 @@
 
 static const struct category {
 	enum role role;
-	const char *key, *title, *name;
+	const char *key, *title, *brief, *name;
 	double notable;		/* percent */
 	const char *advice;
 } categories[] = {
-	{ ROLE_RETIRING, "retiring", "Retiring", "retiring", 70,
+	{ ROLE_RETIRING, "retiring", "Retiring", "Retire", "retiring", 70,
 	  "The core is well used: only fewer instructions, or wider ones, make it faster." },
-	{ ROLE_FRONTEND, "frontend_bound", "Front end", "front-end bound", 20,
+	{ ROLE_FRONTEND, "frontend_bound", "Front end", "Front", "front-end bound", 20,
 	  "The core waits for instructions: shrink the hot code or lay it out by a profile." },
-	{ ROLE_BAD_SPECULATION, "bad_speculation", "Bad spec.", "lost to bad speculation", 15,
-	  "Work is thrown away: '-ec branch-misses' finds the branches." },
-	{ ROLE_BACKEND, "backend_bound", "Back end", "back-end bound", 30,
+	{ ROLE_BAD_SPECULATION, "bad_speculation", "Bad spec.", "Spec.", "lost to bad speculation",
+	  15, "Work is thrown away: '-ec branch-misses' finds the branches." },
+	{ ROLE_BACKEND, "backend_bound", "Back end", "Back", "back-end bound", 30,
 	  "The core waits for data or for its units: '-atype memory-access' tells which." },
 };
 
@@ -31,7 +31,9 @@ static double percent_of(const struct measure *measure, enum role role)
 
 	for (size_t i = 0; i < ARRAY_SIZE(categories); i++)
 		slots += measure->values[categories[i].role];
-	return measure->few || !(slots > 0) ? NAN : 100 * measure->values[role] / slots;
+	if (measure->few || measure->scarce & ROLE_BIT(ROLE_CYCLES) || !(slots > 0))
+		return NAN;
+	return 100 * measure->values[role] / slots;
 }
 
 static void put_run(struct table *table, const void *row)
@@ -42,15 +44,22 @@ static void put_run(struct table *table, const void *row)
 	table_count(table, "samples", NULL, measure->samples);
 	table_cpi(table, measure);
 	for (size_t i = 0; i < ARRAY_SIZE(categories); i++)
-		table_real(table, categories[i].key, categories[i].title,
+		table_real(table, categories[i].key,
+			   table_is_narrow(table) ? categories[i].brief : categories[i].title,
 			   percent_of(measure, categories[i].role), 1, "%");
 	table_core(table, measure->core ?: "");
 }
 
 static void put_function(struct table *table, const void *row)
 {
+	uint32_t function = ((const struct measure *)row)->function;
+	bool crowded = table_is_narrow(table) && table->view->tally->nr_cores;
+	struct profile *profile = table->view->profile;
+
 	put_run(table, row);
-	table_function(table, ((const struct measure *)row)->function);
+	table_text(table, "module", crowded ? NULL : "Module",
+		   profile_function_module(profile, function));
+	table_name(table, "function", "Function", profile_function_name(profile, function));
 }
 
 static struct section run_section(const struct measures *measures)
@@ -114,12 +123,12 @@ static void describe_run(struct view *view, struct findings *findings,
 {
 	if (isnan(percent_of(run, ROLE_RETIRING))) {
 		if (run->percent > 0 || measures->run.count == 1)
-			findings_add(findings->missing, "not-counted",
-				     "The top-down events counted nothing%s: the run was too short for them all to get a counter, or the PMU lacks them.",
+			findings_add(findings->missing, "not_counted",
+				     "The top-down events counted too little%s: the run was too short for them all to get a counter and samples, a filter leaves them out, or the PMU lacks them.",
 				     measure_on_core(run));
 		return;
 	}
-	findings_add(findings->found, "top-down",
+	findings_add(findings->found, "top_down",
 		     "Of the issue slots%s, %.1f%% are retiring, %.1f%% front-end bound, %.1f%% lost to bad speculation and %.1f%% back-end bound.",
 		     measure_on_core(run), percent_of(run, ROLE_RETIRING),
 		     percent_of(run, ROLE_FRONTEND), percent_of(run, ROLE_BAD_SPECULATION),
@@ -146,7 +155,7 @@ int uarch_findings(struct view *view, struct findings *findings, struct error *e
 	} else {
 		char *why = findings_why_lacking(view->profile, NAME);
 
-		findings_add(findings->missing, "no-top-down", "There is no top-down level. %s",
+		findings_add(findings->missing, "no_top_down", "There is no top-down level. %s",
 			     why);
 		free(why);
 	}

@@ -5,6 +5,8 @@
 #include "analysis/sections.h"
 #include "analysis/stretches.h"
 
+#define TERMINAL_CALLERS 2
+
 struct listing {
 	struct stretches stretches;
 	struct stack stack;
@@ -29,31 +31,47 @@ static const struct profile_line *line_of(const struct wait_site *site)
 	return site->reason != REASON_RUN_QUEUE && line && line->number ? line : NULL;
 }
 
+/* Leaves its stack in the listing, and returns where in that the program's own code begins. */
+static size_t expand_site(struct table *table, const struct wait_site *site)
+{
+	struct stack *stack = &((struct listing *)table->context)->stack;
+	size_t own = 0;
+
+	stack_expand(stack, table->view->profile, site->location, site->frame);
+	while (own + 1 < stack->entries.count &&
+	       stack->entries.items[own].location != site->own.location)
+		own++;
+	return own;
+}
+
+/* To be freed. */
+static char *place_of(struct profile *profile, const struct wait_site *site)
+{
+	const char *name = profile_function_name(profile, site->own.function);
+	const struct profile_line *line = line_of(site);
+
+	return line ? xasprintf("%s (%s:%u)", name, lbasename(line->file), line->number) :
+		      xstrdup(name);
+}
+
 /* Innermost first. Text begins at the program's own code: the reason stands for the rest. */
 static void put_stack(struct table *table, const struct wait_site *site)
 {
 	struct stack *stack = &((struct listing *)table->context)->stack;
 	struct profile *profile = table->view->profile;
 	bool text = table->view->format == VIEW_TEXT;
-	bool from_own = text || site->reason == REASON_RUN_QUEUE;
+	size_t own = expand_site(table, site), size;
+	size_t first = text || site->reason == REASON_RUN_QUEUE ? own : 0;
+	char *place = place_of(profile, site), *joined;
 	json_t *names = json_array();
-	size_t first = 0, size;
-	char *joined;
 	FILE *out = open_memstream(&joined, &size);
 
 	if (!out)
 		xmalloc_failed(0);
-	stack_expand(stack, profile, site->location, site->frame);
-	while (from_own && stack->entries.items[first].location != site->own.location &&
-	       first + 1 < stack->entries.count)
-		first++;
 	for (size_t i = first; i < stack->entries.count; i++) {
 		const char *name = profile_function_name(profile, stack->entries.items[i].function);
 
-		fprintf(out, "%s%s", i == first ? "" : " < ", name);
-		if (text && i == first && line_of(site))
-			fprintf(out, " (%s:%u)", lbasename(line_of(site)->file),
-				line_of(site)->number);
+		fprintf(out, "%s%s", i == first ? "" : " < ", text && i == first ? place : name);
 		json_array_append_new(names, json_of_text(name));
 	}
 	if (fclose(out))
@@ -61,14 +79,12 @@ static void put_stack(struct table *table, const struct wait_site *site)
 	table_text(table, "stack", "Stack", joined);
 	table_json(table, "stack", names);
 	free(joined);
+	free(place);
 }
 
-static void put_site(struct table *table, const void *row)
+static void put_amounts(struct table *table, const struct wait_site *site)
 {
 	const struct listing *listing = table->context;
-	struct profile *profile = table->view->profile;
-	const struct wait_site *site = row;
-	const struct profile_line *line = line_of(site);
 
 	table_percent(table, "percent", "Percent",
 		      tally_percent(site->time, listing->stretches.all.life));
@@ -76,6 +92,15 @@ static void put_site(struct table *table, const void *row)
 	table_seconds(table, "run_queue", NULL, site->queued);
 	table_count(table, "waits", "Waits", site->waits);
 	table_text(table, "reason", "Reason", reason_names[site->reason].key);
+}
+
+static void put_site(struct table *table, const void *row)
+{
+	struct profile *profile = table->view->profile;
+	const struct wait_site *site = row;
+	const struct profile_line *line = line_of(site);
+
+	put_amounts(table, site);
 	table_number(table, "pid", NULL, profile->processes.items[site->process].pid);
 	table_number(table, "threads", "Threads", site->thread.nr_members);
 	put_thread(table, (const char *const[]){ "tid", "comm" }, "Thread", site->thread.member);
@@ -90,8 +115,59 @@ static void put_site(struct table *table, const void *row)
 	put_stack(table, site);
 }
 
+/* A further line of a row, with the last column alone. It consumes @text. */
+static void put_below(struct table *table, char *text, bool function)
+{
+	size_t last = table->sheet.column - 1;
+
+	sheet_end_row(&table->sheet);
+	while (table->sheet.column < last)
+		sheet_text(&table->sheet, "");
+	(function ? table_name : table_text)(table, NULL, "", text);
+	free(text);
+}
+
+static void put_threads_below(struct table *table, const struct wait_site *site)
+{
+	char *waiter = thread_label(table->view->profile, site->thread.member);
+	char *waker = thread_label(table->view->profile, site->waker.member);
+
+	if (site->thread.nr_members > 1)
+		put_below(table, xasprintf("%u threads, most of all %s", site->thread.nr_members,
+					   waiter), false);
+	else
+		put_below(table, concat("thread ", waiter, NULL), false);
+	if (site->waker.member)
+		put_below(table, concat("woken by ", waker, NULL), false);
+	free(waiter);
+	free(waker);
+}
+
+/* A terminal has no room for a stack beside the rest, so a row is a few short lines. */
+static void put_site_in_lines(struct table *table, const void *row)
+{
+	struct profile *profile = table->view->profile;
+	const struct wait_site *site = row;
+	const struct stack *stack = &((struct listing *)table->context)->stack;
+	size_t own = expand_site(table, site);
+	char *place = place_of(profile, site);
+
+	put_amounts(table, site);
+	table_name(table, NULL, "Where", place);
+	free(place);
+	if (table->titles)
+		return;
+	for (size_t i = own + 1; i < stack->entries.count && i <= own + TERMINAL_CALLERS; i++) {
+		const char *name = profile_function_name(profile, stack->entries.items[i].function);
+
+		put_below(table, concat("< ", name, NULL), true);
+	}
+	put_threads_below(table, site);
+}
+
 int waits_write(struct view *view, struct error *err)
 {
+	bool narrow = view->format == VIEW_TEXT && terminal_of(view->out).columns;
 	struct listing listing = {};
 
 	if (!stretches_exist(view->profile))
@@ -99,8 +175,8 @@ int waits_write(struct view *view, struct error *err)
 	if (stretches_find(&listing.stretches, view->profile, err))
 		return -1;
 	table_write(&(struct table){
-		.view = view, TABLE_ROWS(listing.stretches.sites), .put = put_site,
-		.context = &listing, .sheet.wrap = true,
+		.view = view, TABLE_ROWS(listing.stretches.sites), .context = &listing,
+		.put = narrow ? put_site_in_lines : put_site, .more_lines = TERMINAL_CALLERS + 2,
 	});
 	stretches_free(&listing.stretches);
 	free(listing.stack.entries.items);

@@ -2,6 +2,7 @@
 /* sep -export */
 #include <unistd.h>
 
+#include "analysis/analysis.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
@@ -43,6 +44,10 @@ static const struct format *choose_format(const struct options *options, struct 
 		error_set(err, STATUS_USAGE, "-perf-script is for -export script, not %s.", name);
 	else if (options->names[OPT_SOURCE_DIR] && format->write != export_html)
 		error_set(err, STATUS_USAGE, "-source-dir is for -export html, not %s.", name);
+	else if (options->names[OPT_INLINE] &&
+		 (format->write == export_perf || format->write == export_script))
+		error_set(err, STATUS_USAGE, "-inline is for -export html and folded, not %s.",
+			  name);
 	else if (!fields || !script_check(fields, err))
 		return format;
 	return NULL;
@@ -124,6 +129,10 @@ static int export_reading(const struct options *options, const struct format *fo
 	if (!export.profile->events.count)
 		return error_set(err, STATUS_FAILED,
 				 "%s ends before it says what was sampled, so there is nothing to export. Collect again.",
+				 quoted(reading->path));
+	if (counts_only(export.profile))
+		return error_set(err, STATUS_FAILED,
+				 "%s has no samples to export: -count took none. 'sep -report counts -format csv' has what it counted.",
 				 quoted(reading->path));
 	if (export_check_depths(export.profile, err) || view_open(&view, err))
 		return -1;

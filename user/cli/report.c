@@ -17,10 +17,15 @@ static int check_options(const struct options *options, const struct report_kind
 		[OPT_SORT] = REPORT_SORT,
 		[OPT_INLINE] = REPORT_INLINE,
 		[OPT_INTERVAL] = REPORT_INTERVAL,
+		[OPT_SOURCE_DIR] = REPORT_SOURCES,
+	};
+	static const unsigned int barred[NR_OPTIONS] = {
+		[OPT_EVENT] = REPORT_NO_EVENT,
+		[OPT_MODULE] = REPORT_NO_MODULE,
 	};
 
 	for (size_t id = 0; id < NR_OPTIONS; id++) {
-		if (options->names[id] && (needs[id] & ~kind->flags))
+		if (options->names[id] && (needs[id] & ~kind->flags || barred[id] & kind->flags))
 			return error_set(err, STATUS_USAGE,
 					 "'-%s' does not go with the report %s. Leave it out.",
 					 options->names[id], kind->name);

@@ -162,7 +162,7 @@ static void put_change(struct table *table, const void *row)
 	table_real(table, "ratio", "Cost",
 		   ratio_of(diff, change->samples[BEFORE], change->samples[AFTER]), 2, "x");
 	table_text(table, "module", "Module", change->module ?: "");
-	table_text(table, "function", "Function", change->function ?: "");
+	table_name(table, "function", "Function", change->function ?: "");
 }
 
 static json_t *describe(const struct diff *diff, enum side side)
@@ -217,9 +217,9 @@ static void write_changes(struct diff *diff)
 	json_object_set_new(head, "after", describe(diff, AFTER));
 	if (view->format == VIEW_TEXT) {
 		sheet_paragraph(view->out,
-				"The share of %s of the %s functions changed by more than sampling noise.",
-				significant ? with_commas(significant) : "none",
-				with_commas(diff->changes.count));
+				"Of %s functions, %s changed in share by more than sampling noise.",
+				with_commas(diff->changes.count),
+				significant ? with_commas(significant) : "none");
 		putc('\n', view->out);
 	}
 	table_write(&(struct table){

@@ -115,13 +115,20 @@ static void put_below(struct listing *listing, const struct place *place)
 	if (!listing->narrow)
 		sheet_text(sheet, place->address.text);
 	sheet_text(sheet, place->module);
-	sheet_text(sheet, place->function);
+	table_name(&listing->table, NULL, "", place->function);
 }
 
 /* It frees @text. */
 static void put_remark(struct listing *listing, const char *label, char *text)
 {
-	put_below(listing, &(struct place){ .module = label, .function = text });
+	struct sheet *sheet = &listing->table.sheet;
+
+	if (sheet->out && sheet->terminal.columns && *label) {
+		text = reconcat(text, label, " ", text, NULL);
+		sheet_note(sheet, text);
+	} else {
+		put_below(listing, &(struct place){ .module = label, .function = text });
+	}
 	free(text);
 }
 
@@ -225,7 +232,7 @@ static void put_sample(struct table *table, const void *row)
 		   table->titles ? "" : profile->events.items[sample->event].name);
 	table_text(table, "address", listing->narrow ? NULL : "Address", place->address.text);
 	table_text(table, "module", "Module", place->module);
-	table_text(table, "function", "Function", place->function);
+	table_name(table, "function", "Function", place->function);
 	if (listing->view->format == VIEW_TEXT)
 		put_text_stack(listing, sample);
 	else
@@ -311,7 +318,8 @@ int listing_write(struct view *view, struct error *err)
 	listing.table.context = &listing;
 	if (view->format == VIEW_TEXT) {
 		measure_text(&listing);
-		listing.narrow = !sheet_fits(&listing.table.sheet);
+		listing.narrow = table_is_narrow(&listing.table) ||
+				 !sheet_fits(&listing.table.sheet);
 	}
 	if (listing.narrow)
 		measure_text(&listing);

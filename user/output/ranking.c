@@ -108,7 +108,7 @@ static void put_events(struct table *table, const struct rank *rank)
 	const struct tally *tally = table->view->tally;
 	json_t *list = begin_list(table, "by_event");
 
-	for (size_t i = list ? 0 : 1; i < tally->nr_sampled; i++)
+	for (size_t i = list ? 0 : 1; i < tally->nr_sampled && !table->view->main_event_only; i++)
 		put_member(table, list, profile->events.items[tally->sampled[i]].name,
 			   amount_at(rank, tally->sampled[i]));
 	list = tally->nr_cores ? begin_list(table, "by_core") : NULL;

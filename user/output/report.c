@@ -9,7 +9,9 @@
 #include "output/sheet.h"
 
 #define CLOSING_ROWS	10
+#define CLOSING_EVENTS	3
 #define OF_FUNCTIONS	(REPORT_LIMIT | REPORT_INLINE)
+#define OF_THREADS	(REPORT_LIMIT | REPORT_NO_EVENT | REPORT_NO_MODULE)
 
 static const struct report_kind kinds[] = {
 	{ "summary", TALLY_PROCESS, REPORT_COUNTS, summary_write },
@@ -18,7 +20,8 @@ static const struct report_kind kinds[] = {
 	{ "callees", TALLY_PROCESS, OF_FUNCTIONS | REPORT_FUNCTION, callees_write },
 	{ "top-down", TALLY_PROCESS, OF_FUNCTIONS, topdown_write },
 	{ "lines", TALLY_LINE, OF_FUNCTIONS, ranking_write },
-	{ "annotate", TALLY_LOCATION, REPORT_INLINE | REPORT_FUNCTION, annotate_write },
+	{ "annotate", TALLY_LOCATION, REPORT_INLINE | REPORT_FUNCTION | REPORT_SOURCES,
+	  annotate_write },
 	{ "hw-events", TALLY_FUNCTION, OF_FUNCTIONS, estimates_write },
 	{ "modules", TALLY_OBJECT, REPORT_LIMIT | REPORT_SORT, ranking_write },
 	{ "processes", TALLY_PROCESS, REPORT_LIMIT, ranking_write },
@@ -28,9 +31,9 @@ static const struct report_kind kinds[] = {
 	{ "diff", TALLY_FUNCTION, OF_FUNCTIONS | REPORT_PAIR, diff_write },
 	{ "counts", TALLY_PROCESS, REPORT_COUNTS | REPORT_INTERVAL, counts_write },
 	{ "memory", TALLY_PROCESS, REPORT_COUNTS | REPORT_LIMIT, memory_write },
-	{ "uarch", TALLY_PROCESS, REPORT_COUNTS | REPORT_LIMIT, uarch_write },
-	{ "threading", TALLY_PROCESS, REPORT_LIMIT | REPORT_INTERVAL, threading_write },
-	{ "waits", TALLY_PROCESS, REPORT_LIMIT, waits_write },
+	{ "uarch", TALLY_PROCESS, REPORT_COUNTS | REPORT_LIMIT | REPORT_NO_EVENT, uarch_write },
+	{ "threading", TALLY_PROCESS, OF_THREADS | REPORT_INTERVAL, threading_write },
+	{ "waits", TALLY_PROCESS, OF_THREADS, waits_write },
 };
 
 const struct report_kind *report_find_kind(const char *name, struct error *err)
@@ -78,12 +81,30 @@ static void print_warnings(const struct view *view, size_t first, bool named, FI
 	}
 }
 
+/* If there are no samples at all, that is the reason, and not the function's name. */
+static int check_samples(const struct view *view, struct error *err)
+{
+	if (view->tally->all.samples || view->tally->all.stretches)
+		return 0;
+	for (size_t i = view->profile->notices.count; i < view->warnings.count; i++) {
+		char *text;
+
+		if (strcmp(view->warnings.items[i].code, "empty") != 0)
+			continue;
+		text = text_escape(view->warnings.items[i].text);
+		error_set(err, STATUS_FAILED, "%s", text);
+		free(text);
+		return -1;
+	}
+	return 0;
+}
+
 static int write_opened(const struct report_kind *kind, struct view *view, struct error *err)
 {
 	if (counts_only(view->profile) && !(kind->flags & REPORT_COUNTS))
 		view_warn(view, "empty",
 			  "no samples: -count took none. 'sep -report counts' shows what it counted.");
-	if (kind->write(view, err))
+	if (((kind->flags & REPORT_FUNCTION) && check_samples(view, err)) || kind->write(view, err))
 		return -1;
 	if (fflush(view->out) || ferror(view->out))
 		return error_set(err, STATUS_FAILED, "cannot write the report: %s",
@@ -138,10 +159,12 @@ static int close_sampling(struct view *view, const char *name, struct error *err
 		return 0;
 	putc('\n', out);
 	view->max_rows = MIN(view->tally->rows.count, CLOSING_ROWS);
+	view->main_event_only = view->tally->nr_sampled > CLOSING_EVENTS;
 	if (ranking_write(view, err))
 		return -1;
-	if (view->tally->rows.count > CLOSING_ROWS)
-		fprintf(out, "\nFor all the functions: sep -report hotspots %s\n", name);
+	if (view->tally->rows.count > CLOSING_ROWS || view->main_event_only)
+		fprintf(out, "\nFor all the functions%s: sep -report hotspots %s\n",
+			view->main_event_only ? " and events" : "", name);
 	return 0;
 }
 

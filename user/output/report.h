@@ -12,6 +12,10 @@
 #define REPORT_SORT		(1U << 4)
 #define REPORT_INLINE		(1U << 5)
 #define REPORT_INTERVAL		(1U << 6)
+#define REPORT_SOURCES		(1U << 7)
+/* The filters that would leave it a wrong answer. */
+#define REPORT_NO_EVENT		(1U << 8)
+#define REPORT_NO_MODULE	(1U << 9)
 
 struct report_kind {
 	const char *name;

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "output/abridge.h"
 
 #define GUTTER		2
 /* A longer cell pushes the rest of its own row aside, and no other. */
@@ -14,7 +15,7 @@
 #define NARROWEST	9
 #define LAST_WIDTH	28
 #define SHORTEST	4
-#define ELLIPSIS	"..."
+#define NOTE_INDENT	10
 
 static const char *const styles[] = {
 	[SHEET_BOLD] = "\033[1m",
@@ -22,41 +23,43 @@ static const char *const styles[] = {
 	[SHEET_HOT] = "\033[31m",
 };
 
-static void emit(struct sheet *sheet, const char *text, size_t size, const char *ending)
+static void emit(struct sheet *sheet, const char *text, size_t size)
 {
 	const char *style = sheet->terminal.colour ? styles[sheet->style] : NULL;
 
-	if (!size && !ending[0])
+	if (!size)
 		return;
-	fprintf(sheet->out, "%*s%s%.*s%s%s", (int)sheet->owed, "", style ?: "", (int)size, text,
-		ending, style ? "\033[m" : "");
+	fprintf(sheet->out, "%*s%s%.*s%s", (int)sheet->owed, "", style ?: "", (int)size, text,
+		style ? "\033[m" : "");
 	sheet->owed = 0;
 }
 
 static void emit_wrapped(struct sheet *sheet, const char *text, size_t room)
 {
-	for (;;) {
-		size_t size = terminal_fit(text, room);
+	size_t bullet = strncmp(text, "- ", 2) == 0 ? 2 : 0;
+
+	for (size_t indent = 0;; indent = bullet) {
+		size_t size = terminal_fit(text, room - indent);
 		const char *space = text[size] ? memrchr(text, ' ', size + 1) : NULL;
 
 		if (space && space > text)
 			size = (size_t)(space - text);
-		emit(sheet, text, size, "");
+		emit(sheet, text, size);
 		text += size + strspn(text + size, " ");
 		if (!*text)
 			return;
 		putc('\n', sheet->out);
-		sheet->owed = sheet->position;
+		sheet->owed = sheet->position + bullet;
 	}
 }
 
 /* Returns the width of what it wrote. */
 static size_t emit_shortened(struct sheet *sheet, const char *text, size_t room)
 {
-	char *part = xstrndup(text, terminal_fit(text, room - strlen(ELLIPSIS)));
-	size_t width = terminal_width(part) + strlen(ELLIPSIS);
+	char *part = abridge(text, room, sheet->function);
+	size_t width = terminal_width(part);
 
-	emit(sheet, part, strlen(part), ELLIPSIS);
+	emit(sheet, part, strlen(part));
 	free(part);
 	return width;
 }
@@ -118,7 +121,7 @@ static void put_aligned(struct sheet *sheet, const char *text, bool right)
 	if (right && size > width)
 		sheet->owed += size - width;
 	if (width <= room)
-		emit(sheet, text, strlen(text), "");
+		emit(sheet, text, strlen(text));
 	else if (last && sheet->wrap)
 		emit_wrapped(sheet, text, room);
 	else
@@ -222,6 +225,18 @@ void sheet_end_row(struct sheet *sheet)
 	sheet->column = 0;
 	sheet->position = 0;
 	sheet->owed = 0;
+}
+
+void sheet_note(struct sheet *sheet, const char *text)
+{
+	char *escaped = text_escape(text);
+
+	sheet_end_row(sheet);
+	sheet->owed = NOTE_INDENT;
+	sheet->position = NOTE_INDENT;
+	emit_wrapped(sheet, escaped,
+		     sheet->terminal.columns ? sheet->terminal.columns - NOTE_INDENT : SIZE_MAX);
+	free(escaped);
 }
 
 void sheet_free(struct sheet *sheet)

@@ -25,6 +25,7 @@ struct sheet {
 	struct terminal terminal;	/* to which texts are shortened */
 	bool wrap;			/* the last of a row goes on below instead */
 	enum sheet_style style;		/* of the next cell */
+	bool function;			/* which names one */
 
 	ARRAY(struct sheet_width { size_t size; bool right; }) widths;
 	size_t column;
@@ -41,6 +42,8 @@ __attribute__((format(printf, 2, 3)))
 void sheet_number(struct sheet *sheet, const char *format, ...);
 /* With commas between the thousands, except in CSV. */
 void sheet_count(struct sheet *sheet, uint64_t count);
+/* Begins a further line of the row, with one indented text that knows no columns. */
+void sheet_note(struct sheet *sheet, const char *text);
 void sheet_end_row(struct sheet *sheet);
 /* After the measuring: whether the terminal leaves the last column a useful width. */
 bool sheet_fits(const struct sheet *sheet);

@@ -211,6 +211,9 @@ static void fill_cores(struct sheet *sheet, void *summary)
 	sheet_end_row(sheet);
 	json_array_foreach(json_object_get(summary, "cores"), i, core) {
 		json_array_foreach(json_object_get(core, "events"), j, event) {
+			/* Most such events are the other type's. */
+			if (j && !count_at(event, "samples") && !count_at(event, "count"))
+				continue;
 			sheet_text(sheet, text_at(core, "core"));
 			sheet_text(sheet, text_at(event, "name"));
 			sheet_count(sheet, count_at(event, "samples"));

@@ -8,6 +8,7 @@
 #include "profile/stack.h"
 
 #define FEWEST_ROWS	20
+#define WIDE_TERMINAL	120
 #define SPARE_LINES	6	/* of a screen: for titles, warnings and the prompt */
 
 /* Whether the caller is to put the cell's value in the sheet. */
@@ -48,6 +49,13 @@ void table_text(struct table *table, const char *key, const char *title, const c
 		table_json(table, key, json_of_text(text));
 }
 
+void table_name(struct table *table, const char *key, const char *title, const char *name)
+{
+	table->sheet.function = true;
+	table_text(table, key, title, name);
+	table->sheet.function = false;
+}
+
 void table_count(struct table *table, const char *key, const char *title, uint64_t count)
 {
 	if (begin_cell(table, key, title, true))
@@ -62,6 +70,14 @@ void table_number(struct table *table, const char *key, const char *title, uint6
 		sheet_number(&table->sheet, "%" PRIu64, number);
 	else if (table->object)
 		table_json(table, key, json_of_count(number));
+}
+
+void table_address(struct table *table, const char *key, const char *title, uint64_t address)
+{
+	if (begin_cell(table, key, title, true))
+		sheet_number(&table->sheet, "0x%" PRIx64, address);
+	else if (table->object)
+		table_json(table, key, json_sprintf("0x%" PRIx64, address));
 }
 
 void table_real(struct table *table, const char *key, const char *title, double value,
@@ -94,6 +110,11 @@ void table_flag(struct table *table, const char *key, bool flag)
 		table_json(table, key, json_boolean(flag));
 }
 
+bool table_is_narrow(const struct table *table)
+{
+	return table->sheet.terminal.columns && table->sheet.terminal.columns < WIDE_TERMINAL;
+}
+
 void table_spread(struct table *table)
 {
 	table->spreading = true;
@@ -112,7 +133,7 @@ void table_function(struct table *table, uint32_t function)
 	struct profile *profile = table->view->profile;
 
 	table_text(table, "module", "Module", profile_function_module(profile, function));
-	table_text(table, "function", "Function", profile_function_name(profile, function));
+	table_name(table, "function", "Function", profile_function_name(profile, function));
 }
 
 void table_source_line(struct table *table, const char *file, uint32_t line)
@@ -261,21 +282,27 @@ static void write_text(struct table *table, size_t count)
 		fprintf(view->out, "%s more: -limit 0 shows all.\n", with_commas(more));
 }
 
-size_t table_limit(const struct view *view, size_t count)
+static size_t limit_rows(const struct view *view, size_t count, size_t height)
 {
 	size_t lines = view->format == VIEW_TEXT ? terminal_of(view->out).lines : 0;
 
 	if (view->max_rows)
 		return MIN(count, view->max_rows);
 	if (lines && !view->limit_chosen)
-		return MIN(count, MAX(lines, FEWEST_ROWS + SPARE_LINES) - SPARE_LINES);
+		return MIN(count, (MAX(lines, FEWEST_ROWS + SPARE_LINES) - SPARE_LINES) / height);
 	return count;
+}
+
+size_t table_limit(const struct view *view, size_t count)
+{
+	return limit_rows(view, count, 1);
 }
 
 void table_write(struct table *table)
 {
 	const struct view *view = table->view;
-	size_t count = table->whole ? table->count : table_limit(view, table->count);
+	size_t count = table->whole ? table->count :
+				      limit_rows(view, table->count, 1 + table->more_lines);
 
 	table->end_spread = SIZE_MAX;
 	if (view->format != VIEW_TEXT)

@@ -16,6 +16,7 @@ struct table {
 	void *context;
 	json_t *head;	/* optional, and consumed: the members of the JSON beside "rows" */
 	bool whole;	/* it has all its rows on a terminal too */
+	size_t more_lines;	/* that a row can take on a terminal, besides its first */
 	size_t left_out;	/* rows that the caller dropped for table_limit() */
 
 	/* The rest is the writer's. */
@@ -48,9 +49,13 @@ void table_end(struct table *table);
  * where that is NULL. What can be longest goes last.
  */
 void table_text(struct table *table, const char *key, const char *title, const char *text);
+/* A function's name, which a terminal shortens in its own way. */
+void table_name(struct table *table, const char *key, const char *title, const char *name);
 /* With commas between the thousands in text. */
 void table_count(struct table *table, const char *key, const char *title, uint64_t count);
 void table_number(struct table *table, const char *key, const char *title, uint64_t number);
+/* In hexadecimal, and never shortened. */
+void table_address(struct table *table, const char *key, const char *title, uint64_t address);
 /* NAN is null, or an empty cell. @unit follows it in text. */
 void table_real(struct table *table, const char *key, const char *title, double value,
 		int decimals, const char *unit);
@@ -61,6 +66,8 @@ void table_flag(struct table *table, const char *key, bool flag);
 /* In JSON alone. It consumes @value. */
 void table_json(struct table *table, const char *key, json_t *value);
 
+/* Whether it goes to a terminal on which a table of many columns should leave some out. */
+bool table_is_narrow(const struct table *table);
 /* The next cell may move to a further table, below, if the terminal is too narrow. */
 void table_spread(struct table *table);
 

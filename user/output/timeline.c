@@ -194,6 +194,20 @@ static void put_marks(struct table *table, const struct interval *interval)
 	free(joined.items);
 }
 
+/* Text has no column for the module, which is all that is known of code without a name. */
+static void put_top_function(struct table *table, const struct interval *interval)
+{
+	struct profile *profile = table->view->profile;
+	const char *name = interval->amount ? profile_function_name(profile, interval->top) : "";
+	char *placed = NULL;
+
+	if (table->view->format == VIEW_TEXT && !strcmp(name, "[unknown]"))
+		placed = xasprintf("%s in %s", name,
+				   profile_function_module(profile, interval->top));
+	table_name(table, "function", "Top function", placed ?: name);
+	free(placed);
+}
+
 static void put_interval(struct table *table, const void *row)
 {
 	const struct timeline *timeline = table->context;
@@ -217,8 +231,7 @@ static void put_interval(struct table *table, const void *row)
 	table_percent(table, "share", "Share", interval->amount ? share : NAN);
 	table_text(table, "module", NULL,
 		   interval->amount ? profile_function_module(profile, interval->top) : "");
-	table_text(table, "function", "Top function",
-		   interval->amount ? profile_function_name(profile, interval->top) : "");
+	put_top_function(table, interval);
 }
 
 static void write_intervals(struct timeline *timeline, struct view *view)

@@ -59,7 +59,7 @@ static void put_branch(struct table *table, const void *row)
 	draw_forks(forks, branch);
 	drawn = concat(forks, profile_function_name(profile, function), NULL);
 	table_text(table, NULL, "Module", profile_function_module(profile, function));
-	table_text(table, NULL, "Function", drawn);
+	table_name(table, NULL, "Function", drawn);
 	free(drawn);
 }
 

@@ -30,6 +30,7 @@ struct view {
 	const char *function;	/* as the user named it */
 	struct view *after;	/* the second file of a diff */
 	bool by_total;
+	bool main_event_only;	/* in the text of a ranking */
 	uint64_t interval;	/* in nanoseconds; 0 if none was given */
 	const char *const *source_dirs, *const *search_dirs;
 };

@@ -39,7 +39,7 @@ static void warn_losses(struct view *view)
 
 	if (lost)
 		view_warn(view, "lost",
-			  "lost %s sample%s (%.2f%% of those taken) that the collector did not read in time. Sample less often, with -freq or :sa=.",
+			  "lost %s sample%s (%.2f%% of those taken) for want of room in a buffer, or as sampling stopped. If that matters, raise -buffer-size, or sample less often with -freq or :sa=.",
 			  with_commas(lost), plural(lost),
 			  tally_percent(lost, lost + view->profile->nr_scanned));
 	if (totals->lost_tasks)

@@ -2,6 +2,7 @@
 /* From the names that a user gives to the rows that they choose. */
 #include "profile/filter.h"
 
+#include <fnmatch.h>
 #include <sys/param.h>
 
 #include "base/text.h"
@@ -173,27 +174,44 @@ static int choose_rows(struct matching *matching, const struct filter_request *r
 	       narrow(matching, &filter->cpus, TB7_MAX_CPU + 1, &core, cores);
 }
 
-/* The whole name, or else the name without its modifiers. */
-static int choose_event(struct matching *matching, const char *word)
+/* By its whole name, or else without its modifiers, or by a pattern that matches only one. */
+static int find_event(const struct profile *profile, const char *word)
 {
-	struct profile *profile = matching->profile;
-	struct choices choices = {};
+	int found = -1;
 
 	for (int whole = 1; whole >= 0; whole--) {
-		for (uint32_t i = 0; i < profile->events.count; i++) {
+		for (size_t i = 0; i < profile->events.count; i++) {
 			const char *name = profile->events.items[i].name;
 			size_t length = whole ? strlen(name) : strcspn(name, ":");
 
-			if (length != strlen(word) || strncasecmp(name, word, length) != 0)
-				continue;
-			profile->main_event = i;
-			profile->event_chosen = true;
-			return 0;
+			if (length == strlen(word) && !strncasecmp(name, word, length))
+				return (int)i;
 		}
+	}
+	for (size_t i = 0; i < profile->events.count; i++) {
+		if (fnmatch(word, profile->events.items[i].name, FNM_CASEFOLD))
+			continue;
+		if (found >= 0)
+			return -1;
+		found = (int)i;
+	}
+	return found;
+}
+
+static int choose_event(struct matching *matching, const char *word)
+{
+	struct profile *profile = matching->profile;
+	int found = find_event(profile, word);
+	struct choices choices = {};
+
+	if (found >= 0) {
+		profile->main_event = (uint32_t)found;
+		profile->event_chosen = true;
+		return 0;
 	}
 	for (size_t i = 0; i < profile->events.count; i++)
 		choices_add(&choices, profile->events.items[i].name);
-	return refuse(matching, "event", word, &choices);
+	return refuse(matching, strpbrk(word, "*?") ? "single event like" : "event", word, &choices);
 }
 
 static void add_span(struct filter *filter, struct filter_span span, struct filter_span within)
