@@ -2,6 +2,7 @@
 """What the stacks of workloads/unframed.c must be, wherever they are taken."""
 
 import functools
+import itertools
 import re
 import unittest
 from typing import Any
@@ -49,13 +50,20 @@ def stacks(recording: Recording, function: str) -> list[tuple[str, bool]]:
 def check_shapes(
     case: unittest.TestCase, recording: Recording, whole: dict[str, str], cut: dict[str, str]
 ) -> None:
-    """Every sample of leaf() has one of these stacks, and each of them was seen."""
+    """Every sample of leaf() has one of these stacks, and each of them was seen.
+
+    The driver limits its time for a copy, so on a busy host a long one can end early.
+    """
+    may_end_early = recording.summary["engine"] != "driverless"
     seen = set()
     for stack, is_cut in set(stacks(recording, "leaf")):
         if stack.split()[0] == "leaf":
             shapes = cut if is_cut else whole
             names = [name for name, shape in shapes.items() if re.fullmatch(shape, stack)]
-            case.assertTrue(names, f"cut: {is_cut}; {stack[:200]} ... {stack[-200:]}")
+            if not names and is_cut and may_end_early and re.fullmatch("leaf( descend)+", stack):
+                continue
+            runs = [(name, len(list(run))) for name, run in itertools.groupby(stack.split())]
+            case.assertTrue(names, f"cut: {is_cut}; {runs}")
             seen.update(names)
     case.assertEqual(seen, {*whole, *cut})
 
