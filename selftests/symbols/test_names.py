@@ -240,5 +240,16 @@ class Demangling(unittest.TestCase):
         self.assertTrue(self.shown_as(symbol[:32]).startswith("f(A<int, int>, A<A<int"))
         self.assertEqual(self.shown_as(symbol), symbol)
 
+    def test_a_name_that_takes_for_ever_and_prints_nothing_stays_mangled(self) -> None:
+        digits = "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+        pack = "_Z1fDp1aI1bIiiE" + "".join(f"S0_IS{d}_S{d}_S{d}_E" for d in digits) + "E"
+        for symbol in (pack, "_RNvMINtC1a1bFGzzzzzzzzz_EuEu1f"):
+            self.assertEqual(self.shown_as(symbol), symbol)
+
+    def test_harmless_names_of_that_shape_are_demangled(self) -> None:
+        for symbol in ("_Z1fIJiEEv1A" + "S0_" * 30 + "DpT_", "_RNvC1a6FGab_c"):
+            self.assertEqual(self.shown_as(symbol), tool("c++filt", "-i", symbol).strip())
+            self.assertNotEqual(self.shown_as(symbol), symbol)
+
 
 ktap.main()

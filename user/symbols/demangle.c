@@ -2,6 +2,7 @@
 #include "symbols/demangle.h"
 
 #include <setjmp.h>
+#include <sys/param.h>
 
 #include "symbols/worker.h"
 
@@ -10,6 +11,10 @@
 #define MAX_DEMANGLED	(256U << 10)
 /* Past this libiberty refuses a C++ name, because the stack that it needs has no bound. */
 #define MAX_IN_PROCESS	(DEMANGLE_RECURSION_LIMIT / 2)
+#define MAX_REFERENCES	24	/* which can multiply the work by 3^8 */
+
+#define BASE_36	"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define BASE_62	BASE_36 "abcdefghijklmnopqrstuvwxyz"
 
 typedef int demangler_fn(const char *name, int options, demangle_callbackref put, void *context);
 
@@ -26,7 +31,8 @@ static void put_text(const char *text, size_t length, void *context)
 
 	if (length > sizeof(output->text) - output->length)
 		longjmp(output->too_long, 1);
-	memcpy(output->text + output->length, text, length);
+	if (length)
+		memcpy(output->text + output->length, text, length);
 	output->length += length;
 }
 
@@ -43,31 +49,67 @@ static char *demangle_with(demangler_fn *demangler, const char *name, int option
 	return xmemdup(output.text, output.length, output.length + 1);
 }
 
+static char *demangle(const char *name, int cxx_options)
+{
+	/* Rust's older names are valid C++ ones too. */
+	return demangle_with(rust_demangle_callback, name, 0) ?:
+	       demangle_with(cplus_demangle_v3_callback, name, cxx_options);
+}
+
 static void demangle_unbounded(void *name)
 {
 	char *text;
 
 	worker_confine();
-	text = demangle_with(cplus_demangle_v3_callback, name, DMGL_NO_RECURSE_LIMIT);
+	text = demangle(name, DMGL_NO_RECURSE_LIMIT);
 	if (text)
 		worker_send(text, strlen(text));
 	free(text);
 }
 
-static char *demangle_cxx(char *name)
+static char *demangle_in_worker(char *name)
 {
 	static uint64_t reserve_ns = 10 * NSEC_PER_SEC;
-	struct worker worker = {
-		demangle_unbounded, name, -1, NSEC_PER_SEC / 10, &reserve_ns, {},
-	};
+	uint64_t drawn = MIN(reserve_ns, NSEC_PER_SEC);
+	struct worker worker = { demangle_unbounded, name, -1, NSEC_PER_SEC / 10, &drawn, {} };
 	char *text = NULL;
 
-	if (strlen(name) <= MAX_IN_PROCESS)
-		return demangle_with(cplus_demangle_v3_callback, name, 0);
-	if (reserve_ns && worker_run(&worker) && worker.output.count)
+	reserve_ns -= drawn;
+	if (drawn && worker_run(&worker) && worker.output.count)
 		text = xmemdup(worker.output.items, worker.output.count, worker.output.count + 1);
+	reserve_ns += drawn;
 	free(worker.output.items);
 	return text;
+}
+
+/* How often @name has @tag, then @least or more of @digits, then an underscore. */
+static size_t count_numbers(const char *name, const char *tag, const char *digits, size_t least)
+{
+	size_t count = 0;
+
+	for (; (name = strstr(name, tag)); name++) {
+		const char *number = name + strlen(tag);
+		size_t length = strspn(number, digits);
+
+		count += length >= least && number[length] == '_';
+	}
+	return count;
+}
+
+/*
+ * put_text() cannot end work that prints nothing. libiberty counts through a Rust
+ * binder's lifetimes even where it hides them, and follows every back-reference
+ * of a C++ pattern in search of its parameter pack.
+ */
+static bool may_not_end(const char *name)
+{
+	if (name[1] == 'R')
+		return count_numbers(name, "FG", BASE_62, 2) || count_numbers(name, "DG", BASE_62, 2);
+	if (strlen(name) > MAX_IN_PROCESS)
+		return true;
+	return (strstr(name, "Dp") || strstr(name, "sp") || strstr(name, "sZ")) &&
+	       count_numbers(name, "S", BASE_36, 0) + count_numbers(name, "T", BASE_36, 0) >
+	       MAX_REFERENCES;
 }
 
 char *symbol_demangle(const char *name)
@@ -78,8 +120,7 @@ char *symbol_demangle(const char *name)
 	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
 		return NULL;
 	bare = xstrndup(name, (size_t)(suffix - name));
-	/* Rust's older names are valid C++ ones too. */
-	text = demangle_with(rust_demangle_callback, bare, 0) ?: demangle_cxx(bare);
+	text = may_not_end(bare) ? demangle_in_worker(bare) : demangle(bare, 0);
 	free(bare);
 	return text && *suffix ? reconcat(text, text, suffix, NULL) : text;
 }
