@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0
+# Every fuzz target in one program: with libFuzzer's main(), or with one that replays files.
+
+FUZZ_DIR     := $(BUILD)/selftests/fuzz
+FUZZ_SOURCES := $(filter-out %/replay.c,$(wildcard selftests/fuzz/*.c))
+FUZZ_OBJS    := $(FUZZ_SOURCES:%.c=$(BUILD)/obj/%.o)
+FUZZ_WRAPS    = $(shell sed -n 's/^[a-z].*__wrap_\([a-z_]*\)[^a-z_].*/-Wl,--wrap=\1/p' $(FUZZ_SOURCES))
+
+selftests: $(FUZZ_DIR)/replay
+
+$(FUZZ_DIR)/replay: $(BUILD)/obj/selftests/fuzz/replay.o
+$(FUZZ_DIR)/fuzzer: FUZZ_MAIN := -fsanitize=fuzzer
+
+$(FUZZ_DIR)/replay $(FUZZ_DIR)/fuzzer: $(FUZZ_OBJS) $(LIB)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $(FUZZ_MAIN) $(FUZZ_WRAPS) -o $@ $(filter %.o,$^) $(LIB) \
+		$(SEP_LDLIBS) $(LDLIBS)

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What users type. A collection's request is read in full, and fence.c keeps it from starting. */
+#include "cli/commands.h"
+#include "cli/habits.h"
+#include "events/cores.h"
+#include "events/events.h"
+#include "fuzz/fuzz.h"
+#include "output/script.h"
+#include "remote/address.h"
+
+void __lsan_disable(void) __attribute__((weak));
+void __lsan_enable(void) __attribute__((weak));
+
+static bool check(int result, const struct error *err)
+{
+	if (result)
+		fuzz_check_printable(err->text, strlen(err->text));
+	return !result;
+}
+
+/* A line that names the CPU, and then the list. */
+bool fuzz_events(struct bytes input)
+{
+	char *cpuid = fuzz_text(&input, '\n'), *text = fuzz_text(&input, '\0');
+	struct event_list list = {};
+	char label[64];
+	struct error err;
+	int result = processor_pretend(cpuid, &err) ?: events_parse(&list, text, &err);
+
+	if (!result) {
+		events_set_periods(&list, 1000, 2000000);
+		events_label(&list, label, sizeof(label));
+	}
+	free(text);
+	free(cpuid);
+	return check(result, &err);
+}
+
+static int read_values(const struct options *options, struct error *err)
+{
+	const char *const *values = options->values;
+	struct address address;
+
+	if ((values[OPT_TARGET_SYSTEM] && address_parse(&address, values[OPT_TARGET_SYSTEM], err)) ||
+	    (values[OPT_PERF_SCRIPT] && script_check(values[OPT_PERF_SCRIPT], err)))
+		return -1;
+	if (options->command == CMD_START || options->command == CMD_COUNT ||
+	    options->command == CMD_TOP)
+		return command_start(options, err);
+	return 0;
+}
+
+/* What it allocates is meant to last as long as the process. */
+static int respell(char ***argv, struct error *err)
+{
+	int result;
+
+	if (__lsan_disable)
+		__lsan_disable();
+	result = habits_respell(argv, err);
+	if (__lsan_enable)
+		__lsan_enable();
+	return result;
+}
+
+bool fuzz_options(struct bytes input)
+{
+	char **typed = fuzz_words(&input), **argv = typed;
+	struct options options = {};
+	struct error err;
+	int result = processor_pretend("alderlake", &err) ?: respell(&argv, &err) ?:
+		     options_parse(&options, argv, &err) ?: read_values(&options, &err);
+
+	options_free(&options);
+	freeargv(typed);
+	return check(result, &err);
+}

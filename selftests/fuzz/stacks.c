@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The unwinder, over a mapped ELF file whose last bytes are also the registers and the stack. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "fuzz/fuzz.h"
+#include "unwind/walk.h"
+
+#define BASE		0x10000
+#define NR_WORDS	64
+#define NR_PLACES	24
+#define PID		INT32_MAX
+
+static void map(struct tasks *tasks, uint64_t start, uint64_t length, const char *path)
+{
+	struct sep_map *record = xcalloc(1, sizeof(*record) + 16);
+
+	*record = (struct sep_map){
+		.head = { .type = SEP_RECORD_MAP, .size = sizeof(*record) + 16, .pid = PID,
+			  .tid = PID },
+		.start = start,
+		.length = length,
+		.inode = !!path[0],
+	};
+	memcpy(record->path, path, strlen(path) + 1);
+	tasks_map(tasks, record, UINT64_MAX);
+	free(record);
+}
+
+/* Each word is two bytes of the input, so that it points into the file or the stack. */
+static struct sep_user_stack *make_copy(struct bytes input)
+{
+	size_t word = bytes_peek(input, EI_CLASS, 1) == ELFCLASS32 ? 4 : 8;
+	struct sep_user_stack *copy = xcalloc(1, sizeof(*copy) + NR_WORDS * word);
+
+	input = bytes_from(input, input.left - sizeof(uint16_t) * (SEP_NR_REGS + NR_WORDS));
+	copy->flags = word == 4 ? SEP_STACK_32BIT : 0;
+	copy->size = NR_WORDS * word;
+	for (size_t i = 0; i < SEP_NR_REGS; i++)
+		copy->regs[i] = BASE + bytes_number(&input, 2);
+	for (size_t i = 0; i < NR_WORDS; i++)
+		memcpy((char *)copy->data + i * word, &(uint64_t){ BASE + bytes_number(&input, 2) },
+		       word);
+	return copy;
+}
+
+static size_t unwind_from_places(struct unwinder *unwinder, struct process *process,
+				 struct bytes input)
+{
+	struct sep_user_stack *copy = make_copy(input);
+	size_t callers = 0;
+
+	for (int i = 0; i < NR_PLACES; i++) {
+		unwind_copy(unwinder, process, copy, NR_WORDS);
+		callers += unwinder->places.count > 1;
+		unwind_ends_chain(unwinder, process,
+				  (struct stack_place){ copy->regs[SEP_REG_IP], false });
+		copy->regs[SEP_REG_IP] += copy->regs[SEP_REG_AX] % 64;
+	}
+	free(copy);
+	return callers;
+}
+
+bool fuzz_unwind(struct bytes input)
+{
+	struct sep_record who = { .pid = PID, .tid = PID };
+	struct tb7_writer *writer = tb7_writer_new(fileno(stderr));
+	struct unwinder unwinder;
+	struct locator locator;
+	struct tasks tasks;
+	size_t callers;
+
+	fuzz_mapped_fd = fuzz_file(input);
+	tasks_init(&tasks, writer);
+	locator_init(&locator, writer, &tasks);
+	unwinder_init(&unwinder, &locator);
+	map(&tasks, BASE, 0x8000, "/input");
+	callers = unwind_from_places(&unwinder, tasks_sampled(&tasks, &who)->process, input);
+	unwinder_free(&unwinder);
+	locator_free(&locator);
+	tasks_free(&tasks);
+	tb7_writer_free(writer);
+	close(fuzz_mapped_fd);
+	return callers;
+}
