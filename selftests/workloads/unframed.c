@@ -219,6 +219,7 @@ static noinline void foreign(void)
 	int fd = open("generated.code", O_RDWR | O_CREAT | O_TRUNC, 0600);
 
 	use(write(fd, template, (size_t)(template_end - template)));
+	usleep(100000);	/* so that the file's time is plainly before the mapping's */
 	((void (*)(void (*)(void)))mmap(NULL, 4096, PROT_EXEC, MAP_PRIVATE, fd, 0))(leaf);
 	use(0);
 }
