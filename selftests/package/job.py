@@ -9,7 +9,7 @@ from lab.guest import Guest
 from .root import succeeded
 
 # The shell starts dd after sampling has begun, so its name and its code must be followed.
-WORKLOAD = "sh -c 'timeout 2 dd if=/dev/zero of=/dev/null bs=1M 2>/dev/null; :'"
+WORKLOAD = "sh -c 'dd if=/dev/zero of=/dev/null bs=1M count=150 2>/dev/null; :'"
 
 
 def check(case: unittest.TestCase, guest: Guest) -> str:
