@@ -278,6 +278,7 @@ class Reports(Case):
         self.assertEqual(rows[0]["stack"][-3:], ["pthread_mutex_lock", "take", "main"])
         self.assertRegex(self.output(contention(), "waits").stdout, r"holder \(101\) +take < main")
         self.assertRegex(self.said(contention())["lock"], r"in take: 0.620 s.*woken by holder")
+        self.assertIn("CPU, 30.0% on locks, 2.5% on a run queue.", self.said(contention())["time"])
 
     def test_one_stack_in_several_rows_is_one_wait(self):
         file = contention()
@@ -340,6 +341,10 @@ class Reports(Case):
         self.assertRegex(
             text, r"lock +take\n +< main\n +thread waiter \(100\)\n +woken by holder \(101\)\n"
         )
+        file = waiting()
+        file.thread("t")
+        file.sample("wait", "k:do_nanosleep c: c:", time=1000, weight=MS)
+        self.assertIn("[unknown] in libc.so.6", on_terminal(file.data(), "waits"))
         file = memory()
         file.samples[-1]["address"] = 0x7FFF_1234_5680
         text = on_terminal(file.data(), "memory", NO_COLOR="1")
@@ -366,6 +371,11 @@ class Reports(Case):
         self.assertIsNone(self.report(memory(), "memory", "-event", "cycles")["run"][0]["loads"])
         self.assertIn("single", self.output(memory(), "lines", "-event", "MEM*", status=1).stderr)
 
+    def test_a_result_folder_stands_for_its_file(self):
+        (self.folder / "r000").mkdir()
+        (self.folder / "r000/result.tb7").write_bytes(memory().data())
+        self.assertIn("strided", self.sep("-report", "memory", "r000").stdout)
+
     def test_counts_are_not_samples(self):
         self.assertIn("-count took none", self.output(counted(), "hotspots").stderr)
         for words in ("-report", "callers", "f"), ("-export", "html"), ("-export", "pprof"):
@@ -388,6 +398,8 @@ class Reports(Case):
         self.assertEqual(
             pick(self.report(file, "counts")["events"], "per_instruction"), [(1.5,), (None,)]
         )
+
+        self.assertIn("no intervals", self.output(file, "counts", "-interval", "1").stderr)
 
         def cycles(*words):
             rows = self.report(counted(), "counts", *words)["intervals"]

@@ -65,6 +65,12 @@ TEST(the_line_that_llvm_documents)
 	EXPECT_EQ(0, request.fallback.count);
 }
 
+TEST(a_script_of_branches_needs_them)
+{
+	REFUSED("skylake", "-start -perf-script ip,brstack -ec cycles", "-lbr");
+	ASK("skylake", "-start -perf-script ip,brstack -ec cycles:lbr");
+}
+
 TEST(modifiers)
 {
 	ASK("skylake", "-start -ec uops_issued.any:inv:CMASK=1:e,UOPS_ISSUED.STALL_CYCLES:inv=0,cycles:cmask=2,uops_issued.any");

@@ -64,6 +64,11 @@ class Driverless(local.Case):
             "main;rounds;seventy", self.sep("-export", "folded", "r.tb7", "-out", "-").stdout
         )
 
+    def test_a_frequency_that_does_nothing_is_said(self):
+        for events, said in ("cpu-clock:sa=1000000", True), ("cpu-clock", False):
+            done = self.sep("-start", "-freq", "99", "-ec", events, "--", "true")
+            self.assertEqual("-freq has no effect" in done.stderr, said)
+
     def test_counting_the_clock(self):
         done = self.sep(
             *("-count", "-engine", "driverless", "-ec", "cpu-clock", "-interval", "0.05"),

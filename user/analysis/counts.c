@@ -331,6 +331,9 @@ int counts_write(struct view *view, struct error *err)
 	find_rates(&counting);
 	find_cpus(&counting);
 	find_intervals(&counting);
+	if (view->interval && !counting.intervals.count)
+		view_warn(view, "no_intervals",
+			  "the counters were read only at the end, so there are no intervals. Collect with 'sep -count -interval SECONDS'.");
 	write_counts(&counting);
 	free(counting.totals.items);
 	free(counting.cpus.items);

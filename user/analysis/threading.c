@@ -237,22 +237,47 @@ static void describe_site(struct view *view, struct findings *findings,
 			  const struct stretches *stretches, enum reason reason, const char *what)
 {
 	const struct wait_site *site = stretches->sites.items, *end = site + stretches->sites.count;
-	char *waiter, *waker;
+	char *place, *waiter, *waker;
 
 	while (site < end && site->reason != reason)
 		site++;
 	if (site == end)
 		return;
+	place = function_label(view->profile, site->own.function);
 	waiter = thread_label(view->profile, site->thread.member);
 	waker = thread_label(view->profile, site->waker.member);
 	findings_add(findings->found, reason_names[reason].key,
-		     "The longest wait %s is in %s: %.3f s in %s wait%s, %s %s%s%s.", what,
-		     profile_function_name(view->profile, site->own.function),
+		     "The longest wait %s is in %s: %.3f s in %s wait%s, %s %s%s%s.", what, place,
 		     (double)site->time / 1e9, with_commas(site->waits), plural(site->waits),
 		     site->thread.nr_members > 1 ? "most of it by" : "by", waiter,
 		     site->waker.member ? ", woken by " : "", site->waker.member ? waker : "");
+	free(place);
 	free(waiter);
 	free(waker);
+}
+
+/* To be freed. A reason without time is left out, as it may only have gone unrecognized. */
+static char *list_shares(const double shares[NR_REASONS])
+{
+	static const char *const phrases[NR_REASONS] = {
+		[REASON_LOCK] = "on locks",
+		[REASON_CONDITION] = "on conditions",
+		[REASON_IO] = "on I/O",
+		[REASON_SLEEP] = "asleep",
+		[REASON_RUN_QUEUE] = "on a run queue",
+		[REASON_OTHER] = "in other waits",
+	};
+	char *text = xstrdup("");
+
+	for (int reason = 0; reason < NR_REASONS; reason++) {
+		char *before = text;
+
+		if (shares[reason] < 0.05)
+			continue;
+		text = xasprintf("%s, %.1f%% %s", before, shares[reason], phrases[reason]);
+		free(before);
+	}
+	return text;
 }
 
 static void describe_threads(struct view *view, struct findings *findings,
@@ -262,16 +287,17 @@ static void describe_threads(struct view *view, struct findings *findings,
 	const struct thread_time *all = &stretches->all;
 	uint64_t seen = all->running + thread_time_off(all);
 	double shares[NR_REASONS];
+	char *list;
 
 	for (int reason = 0; reason < NR_REASONS; reason++)
 		shares[reason] = tally_percent(all->off[reason], all->life);
+	list = list_shares(shares);
 	findings_add(findings->found, "time",
-		     "%s thread%s kept %.2f of %zu CPU%s busy. Of the threads' time %.1f%% is on a CPU, %.1f%% on locks, %.1f%% on conditions, %.1f%% on I/O, %.1f%% asleep and %.1f%% on a run queue.",
+		     "%s thread%s kept %.2f of %zu CPU%s busy. Of the threads' time %.1f%% is on a CPU%s.",
 		     with_commas(stretches->threads.count), plural(stretches->threads.count),
 		     mean_busy(stretches), threading->nr_cpus, plural(threading->nr_cpus),
-		     tally_percent(all->running, all->life), shares[REASON_LOCK],
-		     shares[REASON_CONDITION], shares[REASON_IO], shares[REASON_SLEEP],
-		     shares[REASON_RUN_QUEUE]);
+		     tally_percent(all->running, all->life), list);
+	free(list);
 	if (all->off[REASON_LOCK] > all->running / 100)
 		describe_site(view, findings, stretches, REASON_LOCK, "for a lock");
 	if (shares[REASON_IO] >= NOTABLE)

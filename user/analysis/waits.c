@@ -47,11 +47,14 @@ static size_t expand_site(struct table *table, const struct wait_site *site)
 /* To be freed. */
 static char *place_of(struct profile *profile, const struct wait_site *site)
 {
-	const char *name = profile_function_name(profile, site->own.function);
+	char *name = function_label(profile, site->own.function), *place;
 	const struct profile_line *line = line_of(site);
 
-	return line ? xasprintf("%s (%s:%u)", name, lbasename(line->file), line->number) :
-		      xstrdup(name);
+	if (!line)
+		return name;
+	place = xasprintf("%s (%s:%u)", name, lbasename(line->file), line->number);
+	free(name);
+	return place;
 }
 
 /* Innermost first. Text begins at the program's own code: the reason stands for the rest. */
@@ -158,9 +161,9 @@ static void put_site_in_lines(struct table *table, const void *row)
 	if (table->titles)
 		return;
 	for (size_t i = own + 1; i < stack->entries.count && i <= own + TERMINAL_CALLERS; i++) {
-		const char *name = profile_function_name(profile, stack->entries.items[i].function);
+		char *name = function_label(profile, stack->entries.items[i].function);
 
-		put_below(table, concat("< ", name, NULL), true);
+		put_below(table, reconcat(name, "< ", name, NULL), true);
 	}
 	put_threads_below(table, site);
 }

@@ -162,6 +162,24 @@ static int read_list(const struct options *options, struct request *request, str
 	       events_parse(&request->fallback, EVENTS_CLOCK, err);
 }
 
+/* Options that none of the events has a use for. */
+static int check_uses(const struct options *options, const struct event_list *list,
+		      struct error *err)
+{
+	bool branches = false, follows_frequency = false;
+
+	for (unsigned int i = 0; i < list->count; i++) {
+		branches |= list->events[i].spec.branches != 0;
+		follows_frequency |= !list->events[i].spec.period;
+	}
+	if (!branches && strstr(options->values[OPT_PERF_SCRIPT] ?: "", "brstack"))
+		return error_set(err, STATUS_USAGE,
+				 "the field brstack of -perf-script needs branch records. Add -lbr no_filter:usr.");
+	if (!follows_frequency && options->names[OPT_FREQUENCY])
+		say("-freq has no effect, as each event has a period of its own. :sa= or -sam changes that.");
+	return 0;
+}
+
 int read_events(const struct options *options, struct request *request, struct error *err)
 {
 	const char *factor = options->values[OPT_PERIOD_FACTOR];
@@ -175,6 +193,8 @@ int read_events(const struct options *options, struct request *request, struct e
 		count_only(&request->fallback);
 	}
 	if (options->values[OPT_LBR] && read_branches(options, request, err))
+		return -1;
+	if (check_uses(options, &request->events, err))
 		return -1;
 	return factor ? read_factor(factor, request, err) : 0;
 }

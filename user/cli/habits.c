@@ -12,7 +12,6 @@
 #include "collect/identity.h"
 #include "collect/say.h"
 
-#define RESULT_FILE "result.tb7"
 
 enum habit { HABIT_COLLECT = NR_OPTIONS, HABIT_COMMAND, HABIT_FOLDER, HABIT_PASS_THRU };
 

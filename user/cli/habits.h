@@ -5,6 +5,9 @@
 
 #include "base/error.h"
 
+/* The collection's file, in the folder of -r. */
+#define RESULT_FILE "result.tb7"
+
 /* Replaces *@argv, if it has any, with the same command in our own words. */
 int habits_respell(char ***argv, struct error *err);
 

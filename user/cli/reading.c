@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cli/habits.h"
 #include "cli/values.h"
 #include "collect/outfile.h"
 #include "profile/filter.h"
@@ -89,12 +90,16 @@ static char *filters_as_typed(const struct options *options)
 	return text;
 }
 
-/* The name that -out was given will do, though it is often the program's too. */
+/* The name that -out was given will do, though it is often the program's, or that of -r. */
 static char *find_path(const char *name)
 {
 	char *path = outfile_path(name);
 
 	if (!access(path, F_OK))
+		return path;
+	free(path);
+	path = concat(name, "/" RESULT_FILE, NULL);
+	if (name[0] && !access(path, F_OK))
 		return path;
 	free(path);
 	return xstrdup(name);

@@ -194,20 +194,6 @@ static void put_marks(struct table *table, const struct interval *interval)
 	free(joined.items);
 }
 
-/* Text has no column for the module, which is all that is known of code without a name. */
-static void put_top_function(struct table *table, const struct interval *interval)
-{
-	struct profile *profile = table->view->profile;
-	const char *name = interval->amount ? profile_function_name(profile, interval->top) : "";
-	char *placed = NULL;
-
-	if (table->view->format == VIEW_TEXT && !strcmp(name, "[unknown]"))
-		placed = xasprintf("%s in %s", name,
-				   profile_function_module(profile, interval->top));
-	table_name(table, "function", "Top function", placed ?: name);
-	free(placed);
-}
-
 static void put_interval(struct table *table, const void *row)
 {
 	const struct timeline *timeline = table->context;
@@ -217,6 +203,7 @@ static void put_interval(struct table *table, const void *row)
 	size_t bar = (size_t)ceil(amount / (double)(timeline->most ?: 1) * strlen(BAR));
 	double share = tally_percent(interval->top_amount, interval->amount);
 	bool exact = table->view->format != VIEW_TEXT || timeline->step % NSEC_PER_MSEC;
+	char *top = function_label(profile, interval->top);
 
 	table_real(table, "start", "Seconds", (double)interval->start / 1e9, exact ? 6 : 3, "");
 	table_real(table, "end", NULL, (double)interval->end / 1e9, 6, "");
@@ -231,7 +218,10 @@ static void put_interval(struct table *table, const void *row)
 	table_percent(table, "share", "Share", interval->amount ? share : NAN);
 	table_text(table, "module", NULL,
 		   interval->amount ? profile_function_module(profile, interval->top) : "");
-	put_top_function(table, interval);
+	table_text(table, "function", NULL,
+		   interval->amount ? profile_function_name(profile, interval->top) : "");
+	table_name(table, NULL, "Top function", interval->amount ? top : "");
+	free(top);
 }
 
 static void write_intervals(struct timeline *timeline, struct view *view)

@@ -33,3 +33,13 @@ void view_warn(struct view *view, const char *code, const char *format, ...)
 		(struct tb7_notice){ code, profile_keep(view->profile, text) };
 	free(text);
 }
+
+char *function_label(struct profile *profile, uint32_t function)
+{
+	const char *name = profile_function_name(profile, function);
+	const char *module = profile_function_module(profile, function);
+
+	if (strcmp(name, "[unknown]") != 0 || !strcmp(module, name))
+		return xstrdup(name);
+	return concat(name, " in ", module, NULL);
+}

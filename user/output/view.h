@@ -48,6 +48,9 @@ void warnings_find(struct view *view);
 void warn_without_stacks(struct view *view);
 void warn_without_lines(struct view *view);
 
+/* For text that has no column of modules: an unnamed function says where it is. To be freed. */
+char *function_label(struct profile *profile, uint32_t function);
+
 int summary_write(struct view *view, struct error *err);
 int ranking_write(struct view *view, struct error *err);
 int estimates_write(struct view *view, struct error *err);

@@ -211,7 +211,8 @@ static int choose_event(struct matching *matching, const char *word)
 	}
 	for (size_t i = 0; i < profile->events.count; i++)
 		choices_add(&choices, profile->events.items[i].name);
-	return refuse(matching, strpbrk(word, "*?") ? "single event like" : "event", word, &choices);
+	return refuse(matching, strpbrk(word, "*?") ? "single event like" : "event", word,
+		      &choices);
 }
 
 static void add_span(struct filter *filter, struct filter_span span, struct filter_span within)
