@@ -12,6 +12,7 @@
 
 struct cgroup_filter {
 	const char *path;
+	bool had_members;
 	struct pid_set threads;
 };
 
@@ -63,10 +64,16 @@ struct cgroup_filter *cgroup_filter_new(const char *path)
 static void place(struct cgroup_filter *filter, const struct sep_task *task, uint32_t origin)
 {
 	const char *path = cgroup_path(task->cgroup);
+	bool inside = path ? cgroup_contains(filter->path, path) :
+			     pid_set_has(&filter->threads, origin);
 
-	pid_set_put(&filter->threads, task->head.tid,
-		    path ? cgroup_contains(filter->path, path) :
-			   pid_set_has(&filter->threads, origin));
+	pid_set_put(&filter->threads, task->head.tid, inside);
+	filter->had_members |= inside;
+}
+
+bool cgroup_filter_had_members(const struct cgroup_filter *filter)
+{
+	return filter && filter->had_members;
 }
 
 bool cgroup_filter_accepts(struct cgroup_filter *filter, const struct sep_record *record)

@@ -19,5 +19,7 @@ struct cgroup_filter *cgroup_filter_new(const char *path);
 
 /* Every record but a sample or a run passes, since any task may join later. */
 bool cgroup_filter_accepts(struct cgroup_filter *filter, const struct sep_record *record);
+/* @filter can be NULL. */
+bool cgroup_filter_had_members(const struct cgroup_filter *filter);
 
 #endif

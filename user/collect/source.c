@@ -29,7 +29,8 @@ void source_check_cgroup(struct source *source)
 	if (cgroup_is_populated(source->watched_cgroup))
 		source->cgroup_was_populated = true;
 	else
-		source->target_gone = source->cgroup_was_populated;
+		source->target_gone = source->cgroup_was_populated ||
+				      cgroup_filter_had_members(source->cgroup);
 }
 
 void source_close(struct source *source)

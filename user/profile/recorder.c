@@ -96,14 +96,24 @@ static void sort_events(struct recorder *recorder, const struct recorder_setup *
 	recorder->plain_events = recorder->has_waits ? 0 : recorder->sampled_events;
 }
 
+/* A file's time is compared with its mapping's, so the two clocks must be of one moment. */
+static void read_clocks(struct recorder *recorder)
+{
+	struct timespec wall;
+	int tries = 10;
+
+	do {
+		recorder->open_time = monotonic_ns();
+		clock_gettime(CLOCK_REALTIME, &wall);
+	} while (--tries && monotonic_ns() - recorder->open_time > NSEC_PER_MSEC / 10);
+	recorder->open_wall_time = (uint64_t)wall.tv_sec * NSEC_PER_SEC + (uint64_t)wall.tv_nsec;
+}
+
 struct recorder *recorder_open(int fd, const struct recorder_setup *setup, struct error *err)
 {
 	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
-	struct timespec wall;
 
-	clock_gettime(CLOCK_REALTIME, &wall);
-	recorder->open_wall_time = (uint64_t)wall.tv_sec * NSEC_PER_SEC + (uint64_t)wall.tv_nsec;
-	recorder->open_time = monotonic_ns();
+	read_clocks(recorder);
 	recorder->fd = fd;
 	recorder->unnamed = setup->unnamed;
 	recorder->no_lines = setup->no_lines;
