@@ -267,7 +267,7 @@ static void write_facts(struct pprof *pprof)
 	}
 	put_number(&facts, PROFILE_TIME, pprof->profile->run.wall_time);
 	if (view->gaps.duration > 0)
-		put_number(&facts, PROFILE_DURATION, (uint64_t)(view->gaps.duration * 1e9));
+		put_number(&facts, PROFILE_DURATION, gap_nanoseconds(view->gaps.duration));
 	for (size_t i = 0; i < view->warnings.count; i++)
 		put_number(&facts, PROFILE_COMMENT, string_of(pprof, view->warnings.items[i].text));
 	gzfwrite(facts.items, 1, facts.count, pprof->out);

@@ -117,7 +117,7 @@ static json_t *add_marks(struct timeline *timeline)
 
 static void add_pause(struct timeline *timeline, const struct gap *pause)
 {
-	for (size_t i = index_at(timeline, (uint64_t)(pause->start * 1e9));
+	for (size_t i = index_at(timeline, gap_nanoseconds(pause->start));
 	     i < timeline->intervals.count; i++) {
 		struct interval *interval = &timeline->intervals.items[i];
 		double length = fmin(pause->end, (double)interval->end / 1e9) -

@@ -20,4 +20,10 @@ struct gaps {
 void gaps_find(struct gaps *gaps, const struct profile *profile);
 void gaps_free(struct gaps *gaps);
 
+/* A file can claim times that, once rounded, no longer fit. */
+static inline uint64_t gap_nanoseconds(double seconds)
+{
+	return seconds * 1e9 < 0x1p63 ? (uint64_t)(seconds * 1e9) : INT64_MAX;
+}
+
 #endif
