@@ -171,7 +171,8 @@ static struct source *refuse_named_event(const struct choice *choice, struct err
 {
 	const char *name = quoted(events_first_hardware(&choice->hardware)->name);
 
-	if (!choice->request->events_named && choice->request->analysis)
+	if (!choice->request->events_named && choice->request->analysis &&
+	    !choice->hardware.events[0].spec.branches)
 		error_set(err, err->status,
 			  "the analysis %s needs hardware events: %s '-atype hotspots' works without them.",
 			  quoted(choice->request->analysis), err->text);

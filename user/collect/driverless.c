@@ -390,7 +390,7 @@ static void notice_limits(struct driverless *self, const struct request *request
 			      "the cgroup's present tasks and their children are followed, but none that joins it later.");
 	else if (source->needs_snapshots)
 		source_notice(source, "cgroup_joins",
-			      "this kernel's perf cannot tell a task's cgroup, so a move into or out of it is seen up to half a second late. The driver sees it at once.");
+			      "perf may not know tasks' cgroups here, so a move into or out of one can be seen up to half a second late. The driver sees it at once.");
 }
 
 struct source *driverless_open(const struct request *request, const struct event_list *events,
@@ -429,7 +429,8 @@ struct source *driverless_open(const struct request *request, const struct event
 		if (!open_largest_rings(self, err)) {
 			if (request->cgroup && self->whole_cpus) {
 				self->source.cgroup = cgroup_filter_new(request->cgroup);
-				self->source.needs_snapshots = !self->plan.has_cgroups;
+				self->source.needs_snapshots = !self->plan.has_cgroups ||
+							       self->plan.doubtful_cgroup;
 			}
 			notice_limits(self, request);
 			source_check_cgroup(&self->source);

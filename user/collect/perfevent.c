@@ -187,7 +187,7 @@ static const char *run_trial(int fd, const struct perf_event_mmap_page *page, bo
 	return sampling ? "its counters never interrupt" : NULL;
 }
 
-int perf_check_hardware(const struct perf_rights *rights, bool sampling, struct error *err)
+static int try_hardware(const struct perf_rights *rights, bool sampling, struct error *err)
 {
 	const struct sep_event cycles = {
 		.kind = SEP_EVENT_GENERIC,
@@ -215,4 +215,22 @@ int perf_check_hardware(const struct perf_rights *rights, bool sampling, struct 
 	}
 	close(fd);
 	return fault ? error_set(err, STATUS_FAILED, "the PMU only pretends: %s.", fault) : 0;
+}
+
+/* On one CPU throughout, or a hybrid one could run the trial on the other type of core. */
+int perf_check_hardware(const struct perf_rights *rights, bool sampling, struct error *err)
+{
+	struct cpus allowed, here = {};
+	int cpu = sched_getcpu(), result;
+	bool pinned = cpu >= 0 && cpu < CPUS_MAX &&
+		      !sched_getaffinity(0, sizeof(allowed), (cpu_set_t *)&allowed);
+
+	if (pinned) {
+		here.bits[cpu / 64] = UINT64_C(1) << (cpu % 64);
+		sched_setaffinity(0, sizeof(here), (cpu_set_t *)&here);
+	}
+	result = try_hardware(rights, sampling, err);
+	if (pinned)
+		sched_setaffinity(0, sizeof(allowed), (cpu_set_t *)&allowed);
+	return result;
 }

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "collect/perfplan.h"
 
+#include <limits.h>
+#include <stdio.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/util.h"
+#include "profile/cgroups.h"
 
 #define INITIAL_PID_NAMESPACE	0xEFFFFFFC
 #define MOST_FRAMES		256
@@ -23,6 +26,15 @@ static bool samples_have_cgroups(const struct perf_rights *rights)
 		return false;
 	attr.sample_type |= PERF_SAMPLE_CGROUP;
 	return perf_opens(&attr, 0, -1);
+}
+
+/* Until the root's controllers have been set once, perf may put every task in the root. */
+static uint64_t doubtful_cgroup(void)
+{
+	char path[PATH_MAX], controllers[16];
+
+	snprintf(path, sizeof(path), "%s/cgroup.subtree_control", cgroups_mount() ?: "");
+	return read_text(path, controllers, sizeof(controllers)) ? 0 : cgroup_id("/");
 }
 
 static struct perf_layout lay_out(const struct perf_plan *plan, const struct request *request,
@@ -61,6 +73,7 @@ void perf_plan_make(struct perf_plan *plan, const struct request *request,
 		.in_container = !stat("/proc/self/ns/pid", &namespace) &&
 				namespace.st_ino != INITIAL_PID_NAMESPACE,
 		.has_cgroups = samples_have_cgroups(rights),
+		.doubtful_cgroup = doubtful_cgroup(),
 		.stack_size = MIN(request->stack_size, PERF_MAX_STACK),
 		.ring_size = request->ring_size,
 	};

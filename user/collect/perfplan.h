@@ -15,6 +15,7 @@ struct perf_plan {
 	bool in_container;	/* pid 0 then means a task that we cannot see */
 	bool data_maps;
 	bool has_cgroups;	/* samples can say their task's cgroup */
+	uint64_t doubtful_cgroup;	/* what they may say wrongly, or 0 */
 	uint32_t stack_size;
 	uint32_t ring_size;
 	int epoll;

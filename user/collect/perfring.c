@@ -225,7 +225,7 @@ static bool report_cgroup(struct perf_ring *ring, int event, const struct perf_s
 {
 	uint64_t cgroup = event < 0 ? 0 : perf_sample_cgroup(sample, &ring->plan->layouts[event]);
 
-	if (!cgroup || !sample->pid ||
+	if (!cgroup || cgroup == ring->plan->doubtful_cgroup || !sample->pid ||
 	    (sample->tid == ring->last_tid && cgroup == ring->last_cgroup))
 		return false;
 	ring->last_tid = sample->tid;

@@ -15,6 +15,7 @@
 /* For a process that is exiting, and for a released collector that is finishing its file. */
 #define PATIENCE_NS		NSEC_PER_SEC
 #define FORCED_PATIENCE_NS	(10 * NSEC_PER_SEC)
+#define FINISHING_NS		(120 * NSEC_PER_SEC)
 #define RETRY_US		20000
 
 static void add_line(char **list, const char *before, pid_t pid)
@@ -105,13 +106,45 @@ static bool maps_device(pid_t pid)
 	return found;
 }
 
-static void add_if_pinning(pid_t pid, void *list)
+static bool pins_device(pid_t pid)
 {
 	bool found = false;
 
 	process_walk_files(pid, match_device, &found);
-	if (pid != getpid() && (found || maps_device(pid)))
+	return pid != getpid() && (found || maps_device(pid));
+}
+
+static void add_if_pinning(pid_t pid, void *list)
+{
+	if (pins_device(pid))
 		add_line(list, "", pid);
+}
+
+static void find_finishing(pid_t pid, void *found)
+{
+	struct process_facts facts;
+	char comm[64];
+
+	process_read(pid, "comm", comm, sizeof(comm));
+	if (!strcmp(comm, "sep") && pins_device(pid) && process_describe(pid, &facts) &&
+	    !facts.stopped)
+		*(bool *)found = true;
+}
+
+/* A collector that was released still needs the driver for the kernel's names. */
+static int remove_after_collectors(void)
+{
+	uint64_t deadline = monotonic_ns() + FINISHING_NS;
+	bool finishing = true;
+	int ret = -EAGAIN;
+
+	while (ret == -EAGAIN && finishing && monotonic_ns() < deadline) {
+		finishing = false;
+		process_walk(find_finishing, &finishing);
+		usleep(10 * RETRY_US);
+		ret = module_remove();
+	}
+	return ret;
 }
 
 static int explain_pins(struct error *err)
@@ -139,6 +172,8 @@ int unload_driver(bool force, struct error *err)
 		return -1;
 	while ((ret = module_remove()) == -EAGAIN && monotonic_ns() < deadline)
 		usleep(RETRY_US);
+	if (ret == -EAGAIN && force)
+		ret = remove_after_collectors();
 	if (ret == -EAGAIN)
 		return explain_pins(err);
 	if (ret == -EPERM && read_number("/proc/sys/kernel/modules_disabled", 0))
