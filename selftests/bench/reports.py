@@ -1,3 +1,4 @@
+#!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
 """The time and memory of reports on a million samples. See docs/reports.md."""
 
@@ -9,6 +10,7 @@ import sys
 import tempfile
 from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 from lib.ktap import SEP
 from tb7.crafted import Shape
@@ -55,7 +57,8 @@ def write_files(folder: Path) -> None:
 def measure(folder: str, name: str, request: str) -> tuple[float, float]:
     """CPU seconds and MiB. The peak is never below this process's, which a child inherits."""
     argv = [str(SEP), "-report", *request.split(), name]
-    with subprocess.Popen(argv, cwd=folder, stdout=subprocess.DEVNULL) as child:
+    quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(argv, cwd=folder, **quiet) as child:
         _, status, usage = os.wait4(child.pid, 0)
     if status:
         sys.exit(f"{' '.join(argv)} failed")
