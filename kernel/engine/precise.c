@@ -15,6 +15,8 @@ static void ask(struct perf_event_attr *attr, const struct sep_event *event)
 	if (!event->branches)
 		return;
 	attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
+	/* Newer kernels cut the branches to this, and only the system call gives it a default. */
+	attr->sample_max_stack = SEP_MAX_BRANCHES;
 	attr->branch_sample_type = event->branches;
 	if (!(event->branches & (SEP_BRANCH_USER | SEP_BRANCH_KERNEL)))
 		attr->branch_sample_type |= (attr->exclude_user ? 0 : SEP_BRANCH_USER) |
