@@ -15,3 +15,8 @@ $(FUZZ_DIR)/replay $(FUZZ_DIR)/fuzzer: $(FUZZ_OBJS) $(LIB)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(FUZZ_MAIN) $(FUZZ_WRAPS) -o $@ $(filter %.o,$^) $(LIB) \
 		$(SEP_LDLIBS) $(LDLIBS)
+
+# The suites know the shapes that gcc gives the workloads.
+ifneq ($(findstring fuzzer-no-link,$(CFLAGS)),)
+$(BUILD)/selftests/workloads/%: override CC := gcc
+endif

@@ -8,8 +8,10 @@
 #include "output/script.h"
 #include "remote/address.h"
 
-void __lsan_disable(void) __attribute__((weak));
-void __lsan_enable(void) __attribute__((weak));
+#pragma weak __lsan_disable
+#pragma weak __lsan_enable
+void __lsan_disable(void);
+void __lsan_enable(void);
 
 static bool check(int result, const struct error *err)
 {
@@ -38,11 +40,12 @@ bool fuzz_events(struct bytes input)
 
 static int read_values(const struct options *options, struct error *err)
 {
-	const char *const *values = options->values;
+	const char *target = options->values[OPT_TARGET_SYSTEM];
+	const char *fields = options->values[OPT_PERF_SCRIPT];
 	struct address address;
 
-	if ((values[OPT_TARGET_SYSTEM] && address_parse(&address, values[OPT_TARGET_SYSTEM], err)) ||
-	    (values[OPT_PERF_SCRIPT] && script_check(values[OPT_PERF_SCRIPT], err)))
+	if ((target && address_parse(&address, target, err)) ||
+	    (fields && script_check(fields, err)))
 		return -1;
 	if (options->command == CMD_START || options->command == CMD_COUNT ||
 	    options->command == CMD_TOP)

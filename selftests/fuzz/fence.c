@@ -57,6 +57,8 @@ int __wrap_catalog_check(const char *const *dirs, struct error *err)
 	return 0;
 }
 
+/* ASan calls this too, before it is ready to check anything. */
+__attribute__((no_sanitize("address", "undefined")))
 int __wrap_mkdir(const char *path, mode_t mode)
 {
 	errno = EEXIST;

@@ -2,7 +2,6 @@
 /* Result files. The harness packs the chunks, so that a change is not lost in a checksum. */
 #include <jansson.h>
 #include <stdio.h>
-#include <sys/param.h>
 #include <unistd.h>
 #include <xxhash.h>
 #include <zstd.h>
@@ -101,7 +100,8 @@ bool fuzz_tb7(struct bytes input)
 	if (input.left && write(fd, input.at, input.left) < 0)
 		abort();
 	profile = profile_open(fd, "input", &err);
-	accepted = profile && !report_closing(fd, "input", stderr, &err) && survives_merging(profile);
+	accepted = profile && !report_closing(fd, "input", stderr, &err) &&
+		   survives_merging(profile);
 	if (profile)
 		profile_free(profile);
 	close(fd);
@@ -115,6 +115,7 @@ static void take_row(struct tables *tables, enum tb7_table_kind kind, struct byt
 	for (unsigned int column = 0; column < schema->nr_columns; column++) {
 		union tb7_cell *cell = array_push(&tables->cells[kind]);
 		unsigned int target = targets[kind][column];
+		size_t choices = tables->nr_rows[target] + (target != TB7_EVENTS);
 
 		if (schema->encodings[column] == TB7_TEXT) {
 			char *text = fuzz_text(input, '\0');
@@ -124,9 +125,8 @@ static void take_row(struct tables *tables, enum tb7_table_kind kind, struct byt
 			continue;
 		}
 		cell->number = bytes_leb(input, true);
-		/* Events are counted from 0. */
-		if (target)
-			cell->number %= MAX(tables->nr_rows[target] + (target != TB7_EVENTS), 1);
+		if (target && choices)
+			cell->number %= choices;
 	}
 	tables->nr_rows[kind]++;
 }
@@ -136,11 +136,13 @@ static void append_tables(int fd, const struct tables *tables, enum tb7_chunk_ki
 	struct tb7_encoder encoder = {};
 
 	for (unsigned int kind = TB7_RUN; kind < TB7_NR_TABLES; kind++) {
-		if (tables->nr_rows[kind] && (kind == TB7_SAMPLES) == (chunk == TB7_CHUNK_SAMPLES))
-			tb7_encode(&encoder, &(struct tb7_table){ kind, tables->nr_rows[kind],
-								  tables->cells[kind].items });
+		struct tb7_table table = { kind, tables->nr_rows[kind], tables->cells[kind].items };
+
+		if (table.nr_rows && (kind == TB7_SAMPLES) == (chunk == TB7_CHUNK_SAMPLES))
+			tb7_encode(&encoder, &table);
 	}
-	append_chunk(fd, chunk, (struct bytes){ encoder.payload.items, encoder.payload.count }, true);
+	append_chunk(fd, chunk, (struct bytes){ encoder.payload.items, encoder.payload.count },
+		     true);
 	tb7_encoder_free(&encoder);
 }
 

@@ -32,7 +32,7 @@ int fuzz_file(struct bytes contents)
 {
 	int fd = memfd_create("input", MFD_CLOEXEC);
 
-	if (fd < 0 || pwrite(fd, contents.at ?: (void *)"", contents.left, 0) != (ssize_t)contents.left)
+	if (fd < 0 || (contents.left && pwrite(fd, contents.at, contents.left, 0) < 0))
 		abort();
 	return fd;
 }

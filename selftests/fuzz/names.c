@@ -19,6 +19,11 @@ struct asking {
 	size_t named, placed;	/* the length of all names, and of all paths */
 };
 
+#define SYMBOL_QUERY(asking) \
+	(&(struct symbol_query){ (asking)->addresses, (asking)->count, take_symbol, asking })
+#define LINE_QUERY(asking) \
+	(&(struct line_query){ (asking)->addresses, (asking)->count, take_lines, asking })
+
 void __real_kallsyms_search(const char *path, const struct symbol_query *query);
 
 static void take_symbol(void *context, uint64_t address, const struct symbol *symbol)
@@ -54,8 +59,7 @@ static void search_lines(const struct image *image, struct asking *asking)
 	if (getrlimit(RLIMIT_NOFILE, &usual) ||
 	    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, usual.rlim_max }))
 		abort();
-	lines_search(image, &(struct image){},
-		     &(struct line_query){ asking->addresses, asking->count, take_lines, asking });
+	lines_search(image, &(struct image){}, LINE_QUERY(asking));
 	setrlimit(RLIMIT_NOFILE, &usual);
 }
 
@@ -79,8 +83,7 @@ bool fuzz_elf(struct bytes input)
 		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR)
 			ask_from(&asking, header.sh_addr, header.sh_size / PER_SECTION + 1);
 	}
-	functions_search(&sources, &(struct symbol_query){ asking.addresses, asking.count,
-							   take_symbol, &asking });
+	functions_search(&sources, SYMBOL_QUERY(&asking));
 	if (image_has_dwarf(&image) && !image_is_debug_file(&image)) {
 		search_lines(&image, &asking);
 		asking.named *= !!asking.placed;
@@ -99,10 +102,8 @@ bool fuzz_golang(struct bytes input)
 		return false;
 	if (golang_load(&go, &image)) {
 		ask_from(&asking, go.text, 3);
-		golang_search(&go, &(struct symbol_query){ asking.addresses, asking.count,
-							   take_symbol, &asking });
-		golang_search_lines(&go, &(struct line_query){ asking.addresses, asking.count,
-							       take_lines, &asking });
+		golang_search(&go, SYMBOL_QUERY(&asking));
+		golang_search_lines(&go, LINE_QUERY(&asking));
 	}
 	image_close(&image);
 	return asking.named && asking.placed;
@@ -116,8 +117,7 @@ bool fuzz_kallsyms(struct bytes input)
 
 	ask_from(&asking, UINT64_C(0xffffffff81000000), 0x40);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	__real_kallsyms_search(path, &(struct symbol_query){ asking.addresses, asking.count,
-							     take_symbol, &asking });
+	__real_kallsyms_search(path, SYMBOL_QUERY(&asking));
 	close(fd);
 	return asking.named;
 }
@@ -126,13 +126,16 @@ bool fuzz_kallsyms(struct bytes input)
 bool fuzz_findings(struct bytes input)
 {
 	struct asking asking = {};
+	struct lookup_request request = {
+		.scope = &(struct search_scope){},
+		.offsets = asking.addresses,
+		.count = PER_SECTION,
+	};
 	struct lookup lookup;
 
 	ask_from(&asking, 0, 1);
 	fuzz_worker_output = input;
-	lookup_run(&lookup, &(struct lookup_request){ .scope = &(struct search_scope){},
-						      .offsets = asking.addresses,
-						      .count = asking.count });
+	lookup_run(&lookup, &request);
 	for (size_t i = 0; i < asking.count; i++) {
 		const struct lookup_answer *answer = &lookup.answers[i];
 

@@ -29,10 +29,11 @@ static char *scratch_path(void)
 
 static void converse(struct client *client)
 {
+	const struct pollfd readable[2] = { { .revents = POLLIN } };
 	struct error err;
 
 	while (!client->wire.closed)
-		wire_move(&client->wire, (struct pollfd[2]){ { .revents = POLLIN } });
+		wire_move(&client->wire, readable);
 	if (wire_take_greeting(&client->wire, &client->greeting) <= 0 || client_begin(client, &err))
 		return;
 	while (!client_take_frames(client, &err) && client->output.count)

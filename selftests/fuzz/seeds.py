@@ -22,7 +22,9 @@ from tb7.crafted import FORMATS, Shape
 
 Seeds = Iterator[bytes]
 SELFTESTS = ROOT / "selftests"
-TOP_DOWN = [b"TOPDOWN_%s.ALL" % part for part in b"RETIRING FE_BOUND BAD_SPECULATION BE_BOUND".split()]
+TOP_DOWN = [
+    b"TOPDOWN_%s.ALL" % part for part in b"RETIRING FE_BOUND BAD_SPECULATION BE_BOUND".split()
+]
 TIGHT = ("-nostdlib", "-Wl,-z,noseparate-code,-z,max-page-size=16,-z,norelro,-z,notext,--build-id")
 
 
@@ -135,7 +137,9 @@ def jitdump() -> Seeds:
 @cache
 def library(name: str, *flags: str) -> bytes:
     source = SELFTESTS / f"workloads/{name}.c"
-    return product("a.out", "gcc", "-D_GNU_SOURCE", "-O2", "-shared", "-fPIC", *TIGHT, *flags, source)
+    return product(
+        "a.out", "gcc", "-D_GNU_SOURCE", "-O2", "-shared", "-fPIC", *TIGHT, *flags, source
+    )
 
 
 def elf() -> Seeds:

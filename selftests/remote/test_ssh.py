@@ -145,7 +145,10 @@ class Remote(Case):
         runs = {name: self.begin("-freq", "100", name=name) for name in fates}
         ring, ring_collector = self.begin("-freq", "100", "-ring-buffer", "9", name="ring")
         stopped, stopped_collector = self.begin("-freq", "100", name="stopped")
-        slow, _ = self.begin("--", "seq", "1000000", name="slow", stdout=subprocess.PIPE)
+        # Output that nobody reads holds the file back too, so it waits until that has begun.
+        flood = "until [ -e flood ]; do sleep 0.05; done; seq 1000000"
+        slow, _ = self.begin("--", "sh", "-c", flood, name="slow", stdout=subprocess.PIPE)
+        (self.keys / "home/flood").touch()
         self.wait_for(lambda: self.recording("silent").summary["duration"] > 1)
         ring.kill()
         stopped.send_signal(signal.SIGSTOP)

@@ -169,6 +169,9 @@ static unsigned int exercise(int fd, unsigned int *seed)
 		struct unwind_rule rule;
 
 		derive_rule(table, fd, 0x1000 + rand_r(seed) % 0xa00, i % NR_QUESTIONS, &rule);
+		/* Half a rule would point outside itself. */
+		if (rule.kind == RULE_UNREADABLE && (rule.cfa.kind != RECIPE_SAME || rule.count))
+			abort();
 		frame_apply(&frame, &rule, &caller);
 		found += rule.kind == RULE_TABLE;
 	}

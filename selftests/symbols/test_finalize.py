@@ -9,7 +9,7 @@ import subprocess
 from lib import ktap, local
 from symbols import scenes
 from symbols.asking import Named, tool
-from tb7 import spec
+from tb7 import crafted, spec
 
 
 class Finalize(local.Case):
@@ -38,7 +38,8 @@ class Finalize(local.Case):
         kinds = ("summary", "hotspots", "samples", "lines")
         script = "; ".join(f'"$0" -report {kind} r.tb7 -format json' for kind in kinds)
         here = tool("sh", "-ec", script, ktap.SEP, cwd=self.folder)
-        hide = "for dir in bin /usr/lib/debug /proc; do mount -t tmpfs none $dir; done; "
+        folders = "bin /usr/lib/debug" + ("" if crafted.SANITIZED else " /proc")  # ASan needs it
+        hide = f"for dir in {folders}; do mount -t tmpfs none $dir; done; "
         away = tool("unshare", "--mount", "sh", "-ec", hide + script, ktap.SEP, cwd=self.folder)
         self.assertEqual(away, here)
         self.assert_named()

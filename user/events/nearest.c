@@ -22,13 +22,14 @@ static int fold(char character)
 	return character == '.' || character == '-' ? '_' : TOLOWER(character);
 }
 
-/* Edits from @a to @b, of which swapping two neighbours is one. */
-static size_t edit_distance(const char *a, const char *b)
+/* Edits from @a to @b, of which swapping two neighbours is one; or any number past @most. */
+static size_t edit_distance(const char *a, const char *b, size_t most)
 {
 	size_t rows[3][MAX_LENGTH] = {}, a_length = strlen(a), b_length = strlen(b);
 
 	for (size_t i = 0; i <= a_length; i++) {
 		size_t *row = rows[i % 3], *above = rows[(i + 2) % 3], *earlier = rows[(i + 1) % 3];
+		size_t least = i;
 
 		for (size_t j = 0; j <= b_length; j++) {
 			if (!i || !j) {
@@ -40,7 +41,10 @@ static size_t edit_distance(const char *a, const char *b)
 			if (i > 1 && j > 1 && fold(a[i - 1]) == fold(b[j - 2]) &&
 			    fold(a[i - 2]) == fold(b[j - 1]))
 				row[j] = MIN(row[j], earlier[j - 2] + 1);
+			least = MIN(least, row[j]);
 		}
+		if (i && least > most)
+			return least;
 	}
 	return rows[a_length % 3][b_length];
 }
@@ -53,7 +57,7 @@ static void consider(struct nearest *nearest, const char *name)
 
 	if (own >= MAX_LENGTH || (!within && MAX(own, length) - MIN(own, length) > furthest))
 		return;
-	distance = edit_distance(nearest->typed, name);
+	distance = edit_distance(nearest->typed, name, within ? SIZE_MAX : furthest);
 	if (distance > furthest && !within)
 		return;
 	for (at = 0; at < nearest->count; at++)

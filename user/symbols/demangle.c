@@ -104,7 +104,8 @@ static size_t count_numbers(const char *name, const char *tag, const char *digit
 static bool may_not_end(const char *name)
 {
 	if (name[1] == 'R')
-		return count_numbers(name, "FG", BASE_62, 2) || count_numbers(name, "DG", BASE_62, 2);
+		return count_numbers(name, "FG", BASE_62, 2) ||
+		       count_numbers(name, "DG", BASE_62, 2);
 	if (strlen(name) > MAX_IN_PROCESS)
 		return true;
 	return (strstr(name, "Dp") || strstr(name, "sp") || strstr(name, "sZ")) &&
