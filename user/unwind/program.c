@@ -244,6 +244,10 @@ void cfi_make_rule(const struct cfi *cfi, const struct cfi_function *function, u
 	machine.cursor = function->program;
 	if (run(&machine, address))
 		rule->kind = compact(cfi, &machine.row, rule);
+	if (rule->kind == RULE_UNREADABLE) {
+		rule->cfa = (struct recipe){};
+		rule->count = 0;
+	}
 	if (function->is_signal)
 		rule->flags |= RULE_SIGNAL;
 }
