@@ -7,6 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "profile/cgroups.h"
+
 #define PAGE 4096UL
 
 #define for_each_counter(counter, ring) \
@@ -214,10 +216,15 @@ static const struct sep_record *convert_other(struct perf_ring *ring,
 
 	if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE)
 		return convert_switch(ring, record);
-	if (perf_record_convert(record, ring->space))
-		return head->pid || head->type == SEP_RECORD_CODE ? head : NULL;
-	tally(ring, record);
-	return NULL;
+	if (!perf_record_convert(record, ring->space)) {
+		tally(ring, record);
+		return NULL;
+	}
+	/* Where samples will not tell: most moves come just before an exec. */
+	if (head->type == SEP_RECORD_EXEC && head->pid &&
+	    (!ring->plan->has_cgroups || ring->plan->doubtful_cgroup))
+		ring->space->task.cgroup = cgroup_of_process((pid_t)head->pid);
+	return head->pid || head->type == SEP_RECORD_CODE ? head : NULL;
 }
 
 /* perf reports no moves between cgroups, so a sample that may show one is preceded by a record. */
