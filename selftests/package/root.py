@@ -104,7 +104,7 @@ class Root:
         self.put(kernel.tree.glob("usr/lib/linux-kbuild-*"), "/usr/lib")
         self.put(kernel.module_directory.glob("modules.*"), f"/lib/modules/{release}")
         self.check(f"""
-            sed -i 's|[^ ]*/usr/src/|/usr/src/|' /usr/src/linux-headers-{release}/Makefile
+            sed -i 's|[^ =]*/usr/src/|/usr/src/|' /usr/src/linux-headers-{release}/Makefile
             ln -s /usr/src/linux-headers-{release} /lib/modules/{release}/build
             mkdir -p /lib/modules/{release}/kernel
             depmod {release}
