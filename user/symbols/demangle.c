@@ -106,9 +106,7 @@ static bool may_not_end(const char *name)
 	if (name[1] == 'R')
 		return count_numbers(name, "FG", BASE_62, 2) ||
 		       count_numbers(name, "DG", BASE_62, 2);
-	if (strlen(name) > MAX_IN_PROCESS)
-		return true;
-	return (strstr(name, "Dp") || strstr(name, "sp") || strstr(name, "sZ")) &&
+	return strlen(name) > MAX_IN_PROCESS ||
 	       count_numbers(name, "S", BASE_36, 0) + count_numbers(name, "T", BASE_36, 0) >
 	       MAX_REFERENCES;
 }
