@@ -45,6 +45,13 @@ class Running(Case):
     def test_background_failure_is_the_commands(self):
         self.assertIn("'absent'", self.sep(*START, "-nb", "--", "absent", status=2).stderr)
 
+    def test_summary_has_the_collectors_own_time(self):
+        process = self.spawn(ktap.SEP, *START, "-a", "-d", "1", "-out", "r")
+        usage = os.wait4(process.pid, 0)[2]
+        seconds = self.recording().summary["collector"]["seconds"]
+        self.assertTrue(0 < seconds < usage.ru_utime + usage.ru_stime, seconds)
+        self.assertRegex(self.sep("-report", "summary", "r").stdout, r"Overhead +\d.* in sep")
+
     def test_start_delay(self):
         self.sep(*START, "-sd", "0.5", "-d", "0.5", "-out", "r", "--", SPLIT, "1.5s")
         recording = self.recording()

@@ -57,7 +57,7 @@ TEST_F(run, totals_are_each_cpus_latest)
 			&(struct recorder_totals){ 1, 1, 1, 1, 1, 1, .counts = { 1, 1 } });
 	flush(&self->r);
 	recorder_totals(recorder, 1, &(struct recorder_totals){
-		2, 3, 4, 5, 6000, 300000000, .counts = { 70, 80 } });
+		2, 3, 4, 5, 6000, 300000000, 600000000, .counts = { 70, 80 } });
 	recorder_totals(recorder, 2, &(struct recorder_totals){ .counts = { 700 } });
 	recorder_totals(recorder, NR_SAMPLED, &(struct recorder_totals){ .lost_tasks = 30 });
 	self->summary = summarize(&self->r);
@@ -73,6 +73,7 @@ TEST_F(run, totals_are_each_cpus_latest)
 	EXPECT_EQ(3000, number(item(self->summary, "events", 1), "period"));
 	EXPECT_JSON("cut_percent", "50.0");
 	EXPECT_STREQ("1.0", dumped(json_object_get(self->summary, "overhead"), "percent"));
+	EXPECT_STREQ("2.0", dumped(json_object_get(self->summary, "collector"), "percent"));
 	EXPECT_NOTICE("lost", "2 samples (40.00%");
 	EXPECT_NOTICE("lost_tasks", "33 records");
 	EXPECT_NOTICE("throttled", "5 times");

@@ -2,6 +2,7 @@
 #include "collect/intake.h"
 
 #include <fcntl.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "collect/drain.h"
@@ -29,6 +30,14 @@ static void hold(void *data, unsigned int cpu, const struct sep_record *record)
 	(void)cpu;
 	memcpy(array_reserve(&intake->held, words), record, record->size);
 	intake->held.count += words;
+}
+
+static uint64_t cpu_time(void)
+{
+	struct timespec time = {};
+
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+	return (uint64_t)time.tv_sec * NSEC_PER_SEC + (uint64_t)time.tv_nsec;
 }
 
 int intake_prepare(struct intake *intake, const struct request *request, struct source *source,
@@ -76,6 +85,7 @@ static int open_segment(const struct intake *intake, struct segment *segment, in
 
 int intake_open(struct intake *intake, int fd, uint64_t start_time, struct error *err)
 {
+	intake->cpu_time_before = cpu_time();
 	if (open_segment(intake, &intake->segment, fd, start_time, err))
 		return -1;
 	if (fd < 0)
@@ -122,12 +132,14 @@ static void pass_totals(struct intake *intake)
 {
 	struct source *source = intake->source;
 	struct recorder_totals totals;
-	uint64_t lost_tasks = 0;
+	uint64_t lost_tasks = 0, ours = cpu_time() - intake->cpu_time_before;
 
 	intake->lost_samples = 0;
 	for (unsigned int stream = 0; stream < source->nr_streams; stream++) {
 		if (!source->ops->totals(source, stream, &totals))
 			continue;
+		totals.collector_ns = ours;
+		ours = 0;
 		recorder_totals(intake->segment.recorder, stream, &totals);
 		intake->lost_samples += totals.lost_samples;
 		lost_tasks += totals.lost_tasks;

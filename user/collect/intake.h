@@ -22,6 +22,7 @@ struct intake {
 	uint64_t samples;		/* not idle */
 	uint64_t lost_samples;
 	uint64_t lost_tasks;
+	uint64_t cpu_time_before;	/* ours, before sampling began */
 };
 
 /* @target is 0 for the whole system. Takes the first snapshot. */

@@ -223,24 +223,31 @@ static json_t *notices(const struct view *view)
 	return list;
 }
 
-/* The handler's time, as a share of all the time of the sampled CPUs. */
-static json_t *overhead(const struct view *view, size_t nr_cpus)
+/* @ns, also as a share of all the time of the sampled CPUs. */
+static json_t *cost(const struct view *view, size_t nr_cpus, uint64_t ns)
 {
-	const struct tally *tally = view->tally;
-	uint64_t handler_ns = tally->totals.handler_ns;
-	uint64_t taken = view->profile->nr_scanned + tally->totals.lost_samples +
-			 tally->totals.foreign_samples;
 	double available = (view->gaps.duration - view->gaps.paused) * (double)nr_cpus;
-	double seconds = (double)handler_ns / 1e9;
+	double seconds = (double)ns / 1e9;
 
-	if (!handler_ns || available <= 0 || view->profile->filter ||
-	    profile_has_hosts(view->profile))
+	if (!ns || available <= 0 || view->profile->filter || profile_has_hosts(view->profile))
 		return json_null();
+	return json_pack("{s:o,s:f}", "seconds", json_of_seconds(seconds),
+			 "percent", round(1e5 * seconds / available) / 1e3);
+}
+
+static void add_costs(json_t *summary, const struct view *view, size_t nr_cpus)
+{
+	const struct tb7_totals *totals = &view->tally->totals;
+	uint64_t taken = view->profile->nr_scanned + totals->lost_samples + totals->foreign_samples;
+	json_t *handler = cost(view, nr_cpus, totals->handler_ns);
+
 	/* With estimated counts the handler also took the samples of tasks that were not kept. */
-	return json_pack("{s:o,s:f,s:o}", "seconds", json_of_seconds(seconds),
-			 "percent", round(1e5 * seconds / available) / 1e3,
-			 "ns_per_sample", taken && !tally_counts_estimated(view->profile) ?
-					  json_of_count(handler_ns / taken) : json_null());
+	if (json_is_object(handler))
+		json_object_set_new(handler, "ns_per_sample",
+				    taken && !tally_counts_estimated(view->profile) ?
+				    json_of_count(totals->handler_ns / taken) : json_null());
+	json_object_set_new(summary, "overhead", handler);
+	json_object_set_new(summary, "collector", cost(view, nr_cpus, totals->collector_ns));
 }
 
 static void add_setting(json_t *summary, const struct profile *profile)
@@ -287,7 +294,7 @@ static void add_results(json_t *summary, const struct view *view)
 	json_object_set_new(summary, "cut_percent",
 			    json_real(tally_percent(tally->cut, tally->all.samples)));
 	json_object_set_new(summary, "withheld_stacks", json_of_count(tally->withheld));
-	json_object_set_new(summary, "overhead", overhead(view, json_array_size(cpu_list)));
+	add_costs(summary, view, json_array_size(cpu_list));
 	json_object_set_new(summary, "counts_estimated",
 			    json_boolean(tally_counts_estimated(view->profile)));
 	json_object_set_new(summary, "events", events(view));

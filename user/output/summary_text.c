@@ -113,10 +113,21 @@ static void put_setting(struct sheet *sheet, const json_t *summary)
 		line(sheet, "Program", "exited with status %" PRIu64, count_at(program, "status"));
 }
 
+static void put_overhead(struct sheet *sheet, const json_t *summary)
+{
+	const json_t *handler = json_object_get(summary, "overhead");
+	const json_t *collector = json_object_get(summary, "collector");
+
+	if (json_is_object(handler))
+		line(sheet, "Overhead", "%.3f%% of the sampled CPUs' time in the driver, %.3f%% in sep",
+		     real_at(handler, "percent"), real_at(collector, "percent"));
+	else if (json_is_object(collector))
+		line(sheet, "Overhead", "%.3f%% of the sampled CPUs' time in sep; perf is not timed",
+		     real_at(collector, "percent"));
+}
+
 static void fill_facts(struct sheet *sheet, void *summary)
 {
-	const json_t *overhead = json_object_get(summary, "overhead");
-
 	put_setting(sheet, summary);
 	if (text_at(summary, "filter")[0])
 		line(sheet, "Filter", "%s", text_at(summary, "filter"));
@@ -132,9 +143,7 @@ static void fill_facts(struct sheet *sheet, void *summary)
 	if (count_at(summary, "withheld_stacks"))
 		line(sheet, "Withheld", "%s user stacks, of other users' processes",
 		     with_commas(count_at(summary, "withheld_stacks")));
-	if (json_is_object(overhead))
-		line(sheet, "Overhead", "%.3f%% of the sampled CPUs' time went to taking samples",
-		     real_at(overhead, "percent"));
+	put_overhead(sheet, summary);
 }
 
 static bool has_any(const json_t *summary, const char *key)

@@ -50,6 +50,7 @@ static void add_totals(struct tb7_totals *sum, const struct tb7_totals *part, ui
 	sum->throttles += factor * part->throttles;
 	sum->throttled_ns += factor * part->throttled_ns;
 	sum->handler_ns += factor * part->handler_ns;
+	sum->collector_ns += factor * part->collector_ns;
 }
 
 /* A chunk's totals are those of the flush that follows them in it. */

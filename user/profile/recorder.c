@@ -267,7 +267,7 @@ static void queue_totals(struct recorder *recorder, size_t cpu, struct cpu_total
 	if (memcmp(now, &totals->written, offsetof(struct recorder_totals, counts)) != 0)
 		tb7_add(recorder->writer, TB7_TOTALS, &(struct tb7_totals){
 			cpu, now->lost_samples, now->lost_tasks, now->foreign_samples,
-			now->throttles, now->throttled_ns, now->handler_ns });
+			now->throttles, now->throttled_ns, now->handler_ns, now->collector_ns });
 	for (unsigned int event = 0; event < recorder->nr_events; event++) {
 		if (now->counts[event] != totals->written.counts[event] ||
 		    now->enabled_ns[event] != totals->written.enabled_ns[event])

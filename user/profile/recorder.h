@@ -47,6 +47,7 @@ struct recorder_totals {
 	uint64_t throttles;
 	uint64_t throttled_ns;
 	uint64_t handler_ns;
+	uint64_t collector_ns;	/* of the whole collector; kept with one CPU's totals */
 	uint64_t counts[SEP_MAX_EVENTS];
 	uint64_t enabled_ns[SEP_MAX_EVENTS];
 	uint64_t running_ns[SEP_MAX_EVENTS];

@@ -188,6 +188,7 @@ static void add_totals(struct tb7_totals *sum, const struct tb7_totals *part)
 	sum->throttles += part->throttles;
 	sum->throttled_ns += part->throttled_ns;
 	sum->handler_ns += part->handler_ns;
+	sum->collector_ns += part->collector_ns;
 }
 
 struct tally *tally_new(struct profile *profile, enum tally_key key, struct error *err)

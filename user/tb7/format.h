@@ -188,6 +188,7 @@ struct tb7_totals {
 	uint64_t throttles;
 	uint64_t throttled_ns;
 	uint64_t handler_ns;
+	uint64_t collector_ns;
 };
 
 struct tb7_count {
