@@ -41,9 +41,9 @@ size_t sep_collection_max_sample(const struct sep_collection *col)
 
 int sep_collection_add_rings(struct sep_collection *col, const struct cpumask *cpus)
 {
-	size_t max_record = max(sep_collection_max_sample(col), SEP_MAX_RECORD);
-	size_t span = sep_ring_span(col->ring_size, max_record);
-	size_t memory = (span + max_record) * (cpumask_weight(cpus) + 1);
+	size_t max_sample = sep_collection_max_sample(col);
+	size_t span = sep_ring_span(col->ring_size, max_sample);
+	size_t memory = (span + sep_ring_max_record(max_sample)) * (cpumask_weight(cpus) + 1);
 	unsigned int id;
 	int err;
 
@@ -64,13 +64,13 @@ int sep_collection_add_rings(struct sep_collection *col, const struct cpumask *c
 		cpu->pid_ns = col->pid_ns == &init_pid_ns ? NULL : col->pid_ns;
 		cpu->max_frames = col->max_frames;
 		cpu->stack_size = col->stack_size;
-		cpu->max_sample = sep_collection_max_sample(col);
+		cpu->max_sample = max_sample;
 		sep_throttle_init(&cpu->switch_throttle, cpu->max_sample);
-		err = sep_ring_init(&cpu->ring, col->ring_size, max_record, node, &col->readers);
+		err = sep_ring_init(&cpu->ring, col->ring_size, max_sample, node, &col->readers);
 		if (err)
 			return err;
 	}
-	return sep_ring_init(&col->spare, col->ring_size, max_record, NUMA_NO_NODE, &col->readers);
+	return sep_ring_init(&col->spare, col->ring_size, max_sample, NUMA_NO_NODE, &col->readers);
 }
 
 void sep_collection_free(struct sep_collection *col)

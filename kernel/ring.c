@@ -89,26 +89,27 @@ void sep_ring_write(struct sep_ring *ring, const struct sep_record *record)
 }
 
 /* The control page, the data, and room for a record that starts at the very end. */
-size_t sep_ring_span(size_t size, size_t max_record)
+size_t sep_ring_span(size_t size, size_t max_sample)
 {
-	return PAGE_SIZE + size + PAGE_ALIGN(max_record);
+	return PAGE_SIZE + size + PAGE_ALIGN(sep_ring_max_record(max_sample));
 }
 
 /* On failure too, the caller calls sep_ring_destroy(). */
-int sep_ring_init(struct sep_ring *ring, size_t size, size_t max_record, int node,
+int sep_ring_init(struct sep_ring *ring, size_t size, size_t max_sample, int node,
 		  wait_queue_head_t *readers)
 {
 	gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN;
-	unsigned int wanted = sep_ring_span(size, max_record) / PAGE_SIZE;
+	unsigned int wanted = sep_ring_span(size, max_sample) / PAGE_SIZE;
 
 	sep_irq_work_init_hard(&ring->wake, on_wake);
 	INIT_WORK(&ring->wake_later, wake_readers);
 	ring->readers = readers;
 	ring->mask = size - 1;
 	ring->sample_room = size - size / 4;
+	ring->nmi_room = ring->sample_room - max_sample;
 	ring->wake_at = wake_step(ring);
 
-	ring->scratch = kvmalloc_node(max_record, gfp, node);
+	ring->scratch = kvmalloc_node(sep_ring_max_record(max_sample), gfp, node);
 	ring->pages = kvmalloc_node(array_size(wanted, sizeof(*ring->pages)), gfp, node);
 	if (!ring->scratch || !ring->pages)
 		return -ENOMEM;

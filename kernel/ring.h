@@ -15,6 +15,7 @@
 #define SEP_RING_H
 
 #include <linux/irq_work.h>
+#include <linux/kernel.h>
 #include <linux/limits.h>
 #include <linux/mm_types.h>
 #include <linux/wait.h>
@@ -30,6 +31,7 @@ struct sep_ring {
 	local_t head;
 	unsigned long mask;
 	unsigned long sample_room;	/* less than the size: the rest is kept for task records */
+	unsigned long nmi_room;		/* that, less the largest sample */
 	unsigned long wake_at;
 	bool writing;			/* the outer level has a record half written */
 	void *data;
@@ -42,9 +44,9 @@ struct sep_ring {
 	unsigned int nr_pages;
 };
 
-/* @max_record is at most five eighths of @size. */
-size_t sep_ring_span(size_t size, size_t max_record);
-int sep_ring_init(struct sep_ring *ring, size_t size, size_t max_record, int node,
+/* @max_sample is at most five eighths of @size. */
+size_t sep_ring_span(size_t size, size_t max_sample);
+int sep_ring_init(struct sep_ring *ring, size_t size, size_t max_sample, int node,
 		  wait_queue_head_t *readers);
 void sep_ring_destroy(struct sep_ring *ring);
 int sep_ring_map(struct sep_ring *ring, struct vm_area_struct *vma);
@@ -60,21 +62,30 @@ static __always_inline void sep_ring_count(u64 *total, u64 amount)
 	local_add(amount, (local_t *)total);
 }
 
+static inline size_t sep_ring_max_record(size_t max_sample)
+{
+	return max(max_sample, SEP_MAX_RECORD);
+}
+
 static __always_inline bool sep_ring_fits(struct sep_ring *ring, unsigned long head, size_t size,
 					  unsigned long room)
 {
 	return head - smp_load_acquire(&ring->control->tail) <= room - size; /* A */
 }
 
-/* Nothing interrupts an NMI, so it writes in place and says afterwards how much it wrote. */
-static __always_inline void *sep_ring_nmi_begin(struct sep_ring *ring, size_t most)
+/*
+ * Nothing interrupts an NMI, so it writes in place, at *@sample, and says afterwards
+ * how much it wrote. False, and a sample is lost, unless the largest would fit.
+ */
+static __always_inline bool sep_ring_nmi_begin(struct sep_ring *ring, struct sep_sample **sample)
 {
 	unsigned long head = local_read(&ring->head);
 
-	if (likely(sep_ring_fits(ring, head, most, ring->sample_room)))
-		return ring->data + (head & ring->mask);
+	*sample = ring->data + (head & ring->mask);
+	if (likely(sep_ring_fits(ring, head, 0, ring->nmi_room)))
+		return true;
 	ring->control->lost_samples++;
-	return NULL;
+	return false;
 }
 
 static __always_inline void sep_ring_nmi_commit(struct sep_ring *ring, size_t size)

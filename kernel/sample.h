@@ -19,7 +19,7 @@ static __always_inline bool sep_interrupted_idle(void)
 
 static __always_inline u16 sep_sample_flags(struct pt_regs *regs)
 {
-	if (user_mode(regs))
+	if (likely(user_mode(regs)))
 		return 0;
 	return SEP_SAMPLE_KERNEL | (sep_interrupted_idle() ? SEP_SAMPLE_IDLE : 0) |
 	       (current->flags & PF_VCPU ? SEP_SAMPLE_GUEST : 0);
@@ -40,16 +40,13 @@ static __always_inline bool sep_sample_begin(struct sep_cpu *cpu, struct sep_sam
 			return false;
 		}
 	}
-	sample->head.type = SEP_RECORD_SAMPLE;
-	sample->head.flags = flags;
+	/* Two stores for six narrow fields: x86 is little-endian. */
+	*(u32 *)&sample->head.type = SEP_RECORD_SAMPLE | (u32)flags << 16;
+	*(u64 *)&sample->event = event;
 	sample->head.time = now;
 	sample->head.pid = pid;
 	sample->head.tid = tid;
 	sample->ip = ip;
-	sample->event = event;
-	sample->nr_kernel = 0;
-	sample->nr_user = 0;
-	sample->reserved = 0;
 	return true;
 }
 
@@ -71,9 +68,9 @@ static __always_inline u32 sep_sample_fill(struct sep_cpu *cpu, struct sep_sampl
 static __always_inline void sep_sample_nmi(struct sep_cpu *cpu, unsigned int event,
 					   struct pt_regs *regs, u64 now)
 {
-	struct sep_sample *sample = sep_ring_nmi_begin(&cpu->ring, cpu->max_sample);
+	struct sep_sample *sample;
 
-	if (likely(sample))
+	if (sep_ring_nmi_begin(&cpu->ring, &sample))
 		sep_ring_nmi_commit(&cpu->ring, sep_sample_fill(cpu, sample, event, regs, now));
 }
 

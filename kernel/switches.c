@@ -13,8 +13,7 @@ static bool can_afford_stack(struct sep_cpu *cpu, u64 now)
 {
 	struct sep_ring *ring = &cpu->ring;
 
-	return (now >= cpu->switch_throttle.window_end ||
-		cpu->switch_throttle.spent <= SEP_THROTTLE_BUDGET) &&
+	return !sep_throttle_is_spent(&cpu->switch_throttle, now) &&
 	       sep_ring_fits(ring, local_read(&ring->head), cpu->max_sample,
 			     max_t(unsigned long, ring->sample_room / 4 * 3, cpu->max_sample));
 }

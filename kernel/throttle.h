@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Sampling may take a quarter of each 10 ms of a CPU. Past that it rests until they are over. */
+/* Sampling on a CPU has a budget of 2.5 ms, which is renewed at most once in 10 ms. */
 #ifndef SEP_THROTTLE_H
 #define SEP_THROTTLE_H
 
@@ -15,7 +15,7 @@
 
 struct sep_throttle {
 	u64 window_end;
-	u64 spent;
+	s64 left;
 	u64 most;	/* anything longer was a hypervisor or the firmware taking the CPU away */
 };
 
@@ -27,15 +27,24 @@ static inline void sep_throttle_init(struct sep_throttle *throttle, unsigned int
 	*throttle = (struct sep_throttle){ .most = min_t(u64, most, SEP_THROTTLE_BUDGET) };
 }
 
-/* Charges one interrupt. True when the budget is spent. */
+static inline bool sep_throttle_is_spent(const struct sep_throttle *throttle, u64 now)
+{
+	return throttle->left < 0 && now < throttle->window_end;
+}
+
+/* Charges one interrupt. True when sampling must rest until @window_end. */
 static __always_inline bool sep_throttle_charge(struct sep_throttle *throttle, u64 now, u64 ns)
 {
-	if (unlikely(now >= throttle->window_end)) {
+	s64 cost = min(ns, throttle->most) + SEP_THROTTLE_ENTRY;
+
+	throttle->left -= cost;
+	if (likely(throttle->left >= 0))
+		return false;
+	if (now >= throttle->window_end) {
 		throttle->window_end = now + SEP_THROTTLE_WINDOW;
-		throttle->spent = 0;
+		throttle->left = SEP_THROTTLE_BUDGET - cost;
 	}
-	throttle->spent += min(ns, throttle->most) + SEP_THROTTLE_ENTRY;
-	return throttle->spent > SEP_THROTTLE_BUDGET;
+	return throttle->left < 0;
 }
 
 static inline void sep_throttle_record(struct sep_ring *ring, u64 ns)

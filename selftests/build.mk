@@ -9,7 +9,8 @@ KSELFTEST := $(SEP_CACHE)/linux/tools/testing/selftests
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard selftests/*/test_*.c selftests/*/guest_*.c))
 WORKLOADS     := $(patsubst %.c,$(BUILD)/%,$(wildcard selftests/workloads/*.c))
 
-.PHONY: selftests
+.PHONY: selftests host
+host: user module $(addprefix $(BUILD)/selftests/workloads/,split chain gaps toil)
 selftests: user $(TEST_PROGRAMS) $(WORKLOADS)
 
 $(BUILD)/obj/selftests/%.o: SEP_CPPFLAGS += -isystem $(KSELFTEST) -Iselftests

@@ -22,9 +22,22 @@
 
 struct sep_counters __percpu *sep_counters;
 
+/* The kernel's own accessor has a tracepoint, and leaves the sign for us to extend. */
 static __always_inline s64 counter_read(const struct sep_counter *counter)
 {
-	return sign_extend64(native_read_pmc(counter->slot.rdpmc), COUNTER_BITS - 1);
+	u64 low, high;
+
+	asm volatile("rdpmc" : "=a" (low), "=d" (high) : "c" (counter->slot.rdpmc));
+	return (s64)(s16)high << 32 | low;
+}
+
+/* The low half of the TSC, which is enough to time an interrupt by. */
+static __always_inline u32 short_tsc(void)
+{
+	u32 low;
+
+	asm volatile("rdtsc" : "=a" (low) : : "edx");
+	return low;
 }
 
 /* The handler reads @distance as soon as the counter can overflow, so that is stored first. */
@@ -46,7 +59,7 @@ static __always_inline void unmask(void)
 	sep_apic_write(APIC_LVTPC, APIC_DM_NMI);
 }
 
-static __always_inline u64 cycles_to_ns(const struct sep_counters *set, u64 cycles)
+static __always_inline u64 cycles_to_ns(const struct sep_counters *set, u32 cycles)
 {
 	return cycles * set->ns_per_cycle >> 16;
 }
@@ -77,13 +90,14 @@ static noinline void settle_credits(struct sep_counters *set, unsigned int found
 /* For an NMI that found no overflow. */
 static noinline int spend_credit(struct sep_counters *set)
 {
-	if (set->credits && ktime_get_mono_fast_ns() < set->credits_end) {
+	u64 now = ktime_get_mono_fast_ns();
+
+	if (set->credits && now < set->credits_end) {
 		set->credits--;
 		return NMI_HANDLED;
 	}
 	/* The last overflow may have been found by another source's NMI, ahead of its own. */
-	if (set->late_nmis && set->handled_at &&
-	    cycles_to_ns(set, min_t(u64, rdtsc() - set->handled_at, U32_MAX)) < LATE_NS) {
+	if (set->late_nmis && set->handled_at && now < set->handled_at + LATE_NS) {
 		set->handled_at = 0;
 		return NMI_HANDLED;
 	}
@@ -114,25 +128,31 @@ static noinline u64 unusual_distance(struct sep_counters *set, struct sep_counte
  * Acknowledging comes before the reload, or it could erase the next overflow.
  * What is counted between the read and the reload is our own work, and is dropped.
  */
+static __always_inline bool take_overflow(struct sep_counters *set, struct sep_counter *counter,
+					  struct pt_regs *regs, u64 now)
+{
+	s64 past = counter_read(counter), distance;
+
+	if (past < 0)
+		return false;
+	*counter->total += counter->distance + past;
+	sep_sample_nmi(set->cpu, counter->event, regs, now);
+	distance = sep_period_next(&counter->period) - past;
+	if (unlikely(distance < NEAR || set->throttled))
+		distance = unusual_distance(set, counter, distance);
+	acknowledge(set, counter);
+	counter_arm(counter, distance);
+	return true;
+}
+
 static __always_inline unsigned int sweep(struct sep_counters *set, struct pt_regs *regs, u64 now)
 {
 	struct sep_counter *counter;
 	unsigned int found = 0;
 
-	for_each_counter(counter, set) {
-		s64 past = counter_read(counter), distance;
-
-		if (past < 0)
-			continue;
-		*counter->total += counter->distance + past;
-		sep_sample_nmi(set->cpu, counter->event, regs, now);
-		distance = sep_period_next(&counter->period) - past;
-		if (unlikely(distance < NEAR || set->throttled))
-			distance = unusual_distance(set, counter, distance);
-		acknowledge(set, counter);
-		counter_arm(counter, distance);
-		found++;
-	}
+	for_each_counter(counter, set)
+		found += take_overflow(set, counter, regs, now);
+	unmask();
 	return found;
 }
 
@@ -152,7 +172,6 @@ static noinline unsigned int sweep_again(struct sep_counters *set, struct pt_reg
 	unsigned int found = 0, sweeps = 0, more;
 
 	while ((more = sweep(set, regs, now))) {
-		unmask();
 		found += more;
 		if (++sweeps == MAX_SWEEPS)
 			throttle(set, now);
@@ -163,37 +182,50 @@ static noinline unsigned int sweep_again(struct sep_counters *set, struct pt_reg
 	return found;
 }
 
+static __always_inline void charge(struct sep_counters *set, u64 now, u32 cycles)
+{
+	u64 ns = cycles_to_ns(set, cycles);
+
+	set->handled_at = now + ns;
+	*set->handler_cycles += cycles;
+	if (unlikely(sep_throttle_charge(&set->throttle, now, ns)))
+		throttle(set, now);
+}
+
 int sep_counters_nmi(unsigned int type, struct pt_regs *regs)
 {
 	struct sep_counters *set = this_cpu_ptr(sep_counters);
-	unsigned int found;
-	u64 began, ended, now;
+	unsigned int found = 1;
+	u32 began, cycles;
+	u64 now;
 
 	if (unlikely(set->state != SEP_COUNTERS_ON))
 		return set->state == SEP_COUNTERS_HALTING ? NMI_HANDLED : spend_credit(set);
 
-	began = rdtsc();
+	began = short_tsc();
 	now = ktime_get_mono_fast_ns();
-	found = sweep(set, regs, now);
-	unmask();
-	ended = rdtsc();
-	if ((ended - began >= set->safe_cycles || !found) && unlikely(any_overflowed(set))) {
-		found += sweep_again(set, regs, now);
-		ended = rdtsc();
+	/* A lone counter that is dealt with quickly needs no second look. */
+	if (set->safe_cycles && take_overflow(set, set->counters, regs, now)) {
+		unmask();
+		cycles = short_tsc() - began;
+		if (likely(cycles < set->safe_cycles && !set->credits)) {
+			charge(set, now, cycles);
+			return NMI_HANDLED;
+		}
+	} else {
+		found = sweep(set, regs, now);
 	}
+
+	if (unlikely(any_overflowed(set)))
+		found += sweep_again(set, regs, now);
 	if (unlikely(!found))
 		return spend_credit(set);
 	if (unlikely(found > 1 || set->credits))
 		settle_credits(set, found);
-
-	set->handled_at = ended;
-	set->cpu->ring.control->handler_cycles += ended - began;
-	if (unlikely(sep_throttle_charge(&set->throttle, now, cycles_to_ns(set, ended - began))))
-		throttle(set, now);
+	charge(set, now, short_tsc() - began);
 	/* Above one, the kernel also forgives an NMI that follows this one at once. */
 	return found;
 }
-
 NOKPROBE_SYMBOL(sep_counters_nmi);
 
 static void begin_rest(struct irq_work *work)
@@ -347,7 +379,9 @@ void sep_counters_start(struct sep_counters *set)
 
 	give_up_disturbed(set, false);
 	/* With one counter, only something like an SMI can hold us up for a whole period. */
-	set->safe_cycles = set->end - set->counters == 1 ? set->counters->period.mean / 2 : 0;
+	set->safe_cycles = 0;
+	if (set->end - set->counters == 1)
+		set->safe_cycles = min_t(u64, set->counters->period.mean / 2, U32_MAX);
 	set->short_periods = false;
 	for_each_counter(counter, set) {
 		counter_arm(counter, max_t(u64, counter->distance, SEP_MIN_PERIOD));

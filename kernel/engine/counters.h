@@ -41,7 +41,8 @@ struct sep_counters {
 	u32 global_ack;
 	struct sep_cpu *cpu;
 	struct sep_counter *end;
-	u64 safe_cycles;	/* within this long, no counter overflows behind the mask */
+	u64 *handler_cycles;
+	u32 safe_cycles;	/* a lone counter cannot overflow again so soon; else 0 */
 	bool throttled;
 	u64 ns_per_cycle;	/* of the TSC, in units of 2^-16 */
 	struct sep_throttle throttle;
@@ -51,7 +52,7 @@ struct sep_counters {
 	unsigned int credits;
 	unsigned int plain_nmis;	/* since the last credit */
 	u64 credits_end;
-	u64 handled_at;			/* TSC; 0 once an NMI has been forgiven for following it */
+	u64 handled_at;			/* 0 once an NMI has been forgiven for following it */
 	bool late_nmis;
 	bool short_periods;
 

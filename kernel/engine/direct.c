@@ -83,6 +83,7 @@ static struct sep_counters *prepare_counters(struct sep_cpu *cpu)
 	struct sep_counters *set = per_cpu_ptr(sep_counters, cpu->id);
 
 	set->cpu = cpu;
+	set->handler_cycles = &cpu->ring.control->handler_cycles;
 	set->global_control = pmu.global_control;
 	set->global_ack = pmu.global_ack;
 	set->ns_per_cycle = div_u64((u64)NSEC_PER_MSEC << 16, tsc_khz);

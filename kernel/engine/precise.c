@@ -116,10 +116,12 @@ void sep_precise_sample(struct sep_cpu *cpu, unsigned int event, struct perf_eve
 			struct perf_sample_data *data, struct pt_regs *regs)
 {
 	struct sep_ring *ring = &cpu->ring;
-	struct sep_sample *sample = in_nmi() ? sep_ring_nmi_begin(ring, cpu->max_sample) :
-					       ring->scratch;
-	u32 size = sample ? fill(cpu, sample, event, &perf->attr, data, regs) : 0;
+	struct sep_sample *sample = ring->scratch;
+	u32 size;
 
+	if (in_nmi() && !sep_ring_nmi_begin(ring, &sample))
+		return;
+	size = fill(cpu, sample, event, &perf->attr, data, regs);
 	if (size && in_nmi())
 		sep_ring_nmi_commit(ring, size);
 	else if (size)

@@ -2,7 +2,8 @@
 """Runs a suite's unittest cases and prints their results as kselftest does.
 
 A suite ends with `ktap.main()`. Its arguments, if any, pick the cases whose
-names contain one of them.
+names contain one of them. Without any, it leaves out the cases marked
+@thorough, unless SEP_THOROUGH is set, as by scripts/test --all.
 """
 
 import os
@@ -11,13 +12,27 @@ import time
 import unittest
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("BUILD", "build")
 SEP = BUILD / "bin/sep"
 SEPREG = BUILD / "bin/sepreg"
 WORKLOADS = BUILD / "selftests/workloads"
+
+THOROUGH = bool(os.environ.get("SEP_THOROUGH"))
+
+_Tests = TypeVar("_Tests")
+
+
+def thorough(tests: _Tests) -> _Tests:
+    """For a class or a case that is too slow for every run."""
+    setattr(tests, "_thorough", True)  # noqa: B010
+    return tests
+
+
+def _is_thorough(test: unittest.TestCase) -> bool:
+    return hasattr(test, "_thorough") or hasattr(getattr(test, test._testMethodName), "_thorough")
 
 
 class _Result(unittest.TestResult):
@@ -76,6 +91,10 @@ def main() -> NoReturn:
     words = sys.argv[1:] or [""]
     found = _cases(unittest.defaultTestLoader.loadTestsFromModule(sys.modules["__main__"]))
     cases = [case for case in found if any(word in _name(case) for word in words)]
+    if not cases:
+        sys.exit(f"no case matches {words}")
+    if not THOROUGH and not sys.argv[1:]:
+        cases = [case for case in cases if not _is_thorough(case)]
     names = [_name(case) for case in cases]
     result = _Result()
 
@@ -85,4 +104,4 @@ def main() -> NoReturn:
         if name not in result.reported:
             result.report(name, ["never started"])
     print(f"1..{len(result.reported)}")
-    sys.exit(1 if result.bad or not cases else 0)
+    sys.exit(1 if result.bad else 0)

@@ -1,18 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * gaps DEPTH: what an interrupt costs, for a lab guest with one CPU and --icount.
+ * gaps DEPTH [model]: what an interrupt costs.
  *
- * Spins on the time stamp counter below DEPTH calls, and sees each interrupt as a
- * gap. Prints the median gap, and the PMU model's register accesses per interrupt.
+ * Spins on the time stamp counter below DEPTH calls, and sees each interrupt as a gap. Prints
+ * the median gap in nanoseconds, and with "model" the lab PMU's register accesses and interrupts.
  */
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "../lab/model/stats.h"
 
+#define NO_MODEL	(-2)
 #define NR_GAPS		400
 #define LEAST_GAP	200
 #define PADDING		25	/* turns between readings, which are slow to emulate */
@@ -21,9 +23,10 @@ static uint64_t gaps[NR_GAPS];
 
 static uint64_t statistic(int msr, enum pmu_stat which)
 {
-	uint64_t value;
+	uint64_t value = 0;
 
-	if (pread(msr, &value, sizeof(value), PMU_STAT_MSR + which) != sizeof(value)) {
+	if (msr != NO_MODEL &&
+	    pread(msr, &value, sizeof(value), PMU_STAT_MSR + which) != sizeof(value)) {
 		perror("gaps: reading the PMU model (is the msr module loaded?)");
 		exit(1);
 	}
@@ -66,16 +69,27 @@ static int compare(const void *a, const void *b)
 	       (*(const uint64_t *)a < *(const uint64_t *)b);
 }
 
+static double nanoseconds(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC_RAW, &time);
+	return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
+}
+
 int main(int argc, char **argv)
 {
-	int msr = open("/dev/cpu/0/msr", O_RDONLY);
+	int msr = argc > 2 ? open("/dev/cpu/0/msr", O_RDONLY) : NO_MODEL;
 	uint64_t accesses = statistic(msr, PMU_STAT_ACCESSES);
 	uint64_t interrupts = statistic(msr, PMU_STAT_INTERRUPTS);
+	double began = nanoseconds(), tick;
+	uint64_t first = __builtin_ia32_rdtsc();
 	uint64_t usual = descend(argc > 1 ? strtol(argv[1], NULL, 10) : 1);
 
+	tick = (nanoseconds() - began) / (double)(__builtin_ia32_rdtsc() - first);
 	accesses = statistic(msr, PMU_STAT_ACCESSES) - accesses;
 	interrupts = statistic(msr, PMU_STAT_INTERRUPTS) - interrupts;
 	qsort(gaps, NR_GAPS, sizeof(*gaps), compare);
-	printf("%lu %lu %lu\n", gaps[NR_GAPS / 2] - usual, accesses, interrupts);
+	printf("%.0f %lu %lu\n", (double)(gaps[NR_GAPS / 2] - usual) * tick, accesses, interrupts);
 	return 0;
 }

@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What a collection takes from a workload, beside perf record. See docs/performance.md."""
+
+import json
+import re
+import sys
+from typing import NamedTuple
+
+from lab.guest import LabError
+from lib.subjects import ON_HOST, UNIT, Subject, measure_each, verdict
+
+
+class Row(NamedTuple):
+    title: str
+    workload: str
+    frequency: int
+    scope: str
+    target: float
+
+
+ROWS = (
+    Row("CPU-bound, 10 kHz", "./toil spin 4000", 10_000, "", 0.45),
+    Row("churn, its own tasks", "./toil churn 1500", 1000, "", 1.0),
+    Row("churn, whole system", "./toil churn 1500", 1000, "-a", 1.0),
+)
+
+
+def elapsed(subject: Subject, command: str) -> int:
+    """The workload's own time. The lab repeats itself; a real machine does not."""
+    return min(int(subject.run(command)) for _ in range(5 if ON_HOST else 1))
+
+
+def compare(subject: Subject, row: Row) -> tuple[int, int]:
+    options = f"-engine direct -ec cycles -freq {row.frequency} {row.scope}"
+    ours = elapsed(subject, f"sep -start -quiet -out r {options} -- {row.workload}")
+    summary = json.loads(subject.run("sep -report summary r -format json"))
+    options = f"-qBN --no-bpf-event -e cycles -c {summary['events'][0]['period']} {row.scope}"
+    theirs = elapsed(subject, f"perf record -o perf.data {options} -- {row.workload}")
+
+    stats = subject.run("perf report -i perf.data --stats")
+    samples = int(re.findall(r"SAMPLE events: +(\d+)", stats)[0])
+    if summary["lost"] or summary["lost_tasks"] or summary["samples"] < 0.9 * samples:
+        raise LabError(f"{row.title}: sep lost records, or has fewer than perf's {samples} samples")
+    return ours, theirs
+
+
+def bench(subject: Subject) -> None:
+    alone = {work: elapsed(subject, work) for work in {row.workload for row in ROWS}}
+    for row in ROWS:
+        base = alone[row.workload]
+        ours, theirs = (100 * (took - base) / base for took in compare(subject, row))
+        ratio = ours / theirs
+        print(
+            f"{subject.name:<6}{row.title:<22}{ours:>6.2f}%{theirs:>6.2f}%{ratio:>8.3f}   "
+            f"{verdict(ratio, row.target)}",
+            flush=True,
+        )
+
+
+def main() -> int:
+    print(f"How much longer a workload takes, in {UNIT}.\n")
+    print(f"{'CPU':<6}{'workload':<22}    sep   perf   ratio   target")
+    return measure_each(bench, "toil")
+
+
+if __name__ == "__main__":
+    sys.exit(main())
