@@ -51,10 +51,12 @@ static size_t unwind_from_places(struct unwinder *unwinder, struct process *proc
 	size_t callers = 0;
 
 	for (int i = 0; i < NR_PLACES; i++) {
+		uint64_t ip = copy->regs[SEP_REG_IP];
+		struct stack_place place = { ip, space_find(&process->space, ip), false };
+
 		unwind_copy(unwinder, process, copy, NR_WORDS);
 		callers += unwinder->places.count > 1;
-		unwind_ends_chain(unwinder, process,
-				  (struct stack_place){ copy->regs[SEP_REG_IP], false });
+		unwind_ends_chain(unwinder, process, place);
 		copy->regs[SEP_REG_IP] += copy->regs[SEP_REG_AX] % 64;
 	}
 	free(copy);

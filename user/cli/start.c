@@ -15,7 +15,6 @@
 
 #define DEFAULT_FREQUENCY	1000
 #define MAX_FREQUENCY		100000
-#define DEFAULT_RING_SIZE	(512U << 10)
 #define DEFAULT_STACK_SIZE	(64U << 10)
 #define MIN_STACK_SIZE		1024U
 
@@ -104,7 +103,7 @@ static int read_stack_size(const char *text, struct request *request, struct err
 
 static int read_ring_size(const char *text, struct request *request, struct error *err)
 {
-	uint64_t size = DEFAULT_RING_SIZE << (request->stack_size ? 5 : request->stacks ? 2 : 0);
+	uint64_t size = default_ring_size(request->stacks);
 
 	if (text && (!parse_size(text, &size) || size < SEP_MIN_RING_SIZE ||
 		     size > SEP_MAX_RING_SIZE || size & (size - 1)))

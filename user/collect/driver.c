@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -17,12 +18,14 @@
 #define STACK_FRAMES		256
 /* The driver has no event that takes no samples, so those few are dropped. */
 #define COUNTING_PERIOD		(1U << 30)
+#define CACHE_LINE		64
+#define MAX_PREFETCH		512
 
 struct ring {
 	struct sep_ring_control *control;	/* NULL where there is no such CPU */
 	const char *data;
-	uint64_t head;
 	uint64_t position;
+	uint64_t limit;		/* records that begin below it are there */
 };
 
 struct driver {
@@ -88,6 +91,32 @@ static void driver_sync(struct source *source, bool check)
 		source->revoked_at = sync.release_time;
 }
 
+/*
+ * Gives back the room of what has been read, and looks for more. The sampled CPU
+ * shares the control words, so this is done only for each sixteenth of the ring.
+ */
+static bool renew(const struct driver *driver, struct ring *ring)
+{
+	uint64_t head;
+
+	if (!ring->control)
+		return false;
+	__atomic_store_n(&ring->control->tail, ring->position, __ATOMIC_RELEASE);
+	head = __atomic_load_n(&ring->control->head, __ATOMIC_ACQUIRE);
+	ring->limit = MIN(head, ring->position + driver->ring_size / 16);
+	return ring->position < ring->limit;
+}
+
+/* The processor's own prefetcher cannot follow hundreds of rings at once. */
+static __always_inline void prefetch_following(const struct sep_record *record)
+{
+	const char *following = (const char *)record + record->size + CACHE_LINE;
+
+	__builtin_prefetch(following);
+	for (size_t at = CACHE_LINE; at < record->size && at < MAX_PREFETCH; at += CACHE_LINE)
+		__builtin_prefetch(following + at);
+}
+
 static const struct sep_record *driver_next(struct source *source, unsigned int stream,
 					    uint64_t until)
 {
@@ -95,18 +124,15 @@ static const struct sep_record *driver_next(struct source *source, unsigned int 
 	struct ring *ring = &driver->rings[stream];
 	const struct sep_record *record;
 
-	if (!ring->control)
+	if (ring->position >= ring->limit && !renew(driver, ring))
 		return NULL;
-	__atomic_store_n(&ring->control->tail, ring->position, __ATOMIC_RELEASE);
-	if (ring->position == ring->head) {
-		ring->head = __atomic_load_n(&ring->control->head, __ATOMIC_ACQUIRE);
-		if (ring->position == ring->head)
-			return NULL;
-	}
 	record = (const void *)(ring->data + (ring->position & (driver->ring_size - 1)));
-	if (record->time > until)
+	if (record->time > until) {
+		renew(driver, ring);
 		return NULL;
+	}
 	ring->position += record->size;
+	prefetch_following(record);
 	return record;
 }
 

@@ -27,6 +27,11 @@ static inline const char *stacks_name(enum stacks stacks)
 	return (const char *const[]){ "none", "fp", "dwarf", "lbr" }[stacks];
 }
 
+static inline uint32_t default_ring_size(enum stacks stacks)
+{
+	return stacks == STACKS_DWARF ? 16U << 20 : stacks ? 2U << 20 : 512U << 10;
+}
+
 struct request {
 	int engine;
 	unsigned int frequency;

@@ -7,8 +7,11 @@
 
 struct callers {
 	struct locator *locator;
-	struct intern frames;
+	struct intern frames;	/* by path and depth */
+	uint64_t seed;
 	struct unwinder unwinder;
+
+	ARRAY(uint64_t) paths;	/* for each frame at hand, a hash of it and its callers */
 };
 
 void callers_init(struct callers *callers, struct locator *locator);

@@ -2,11 +2,13 @@
 #include "profile/intern.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "base/util.h"
 
 #define FIRST_BITS	10
 #define LAST_BITS	19	/* 8 MiB */
+#define HUGE_PAGE	(2U << 20)
 
 void intern_init(struct intern *intern)
 {
@@ -21,12 +23,27 @@ void intern_free(struct intern *intern)
 	free(intern->slots);
 }
 
+/* Lookups land anywhere, and with small pages each would miss the TLB as well as the cache. */
+static struct intern_slot *new_slots(size_t count)
+{
+	size_t size = count * sizeof(struct intern_slot);
+	void *slots;
+
+	if (size < HUGE_PAGE)
+		return xcalloc(1, size);
+	slots = aligned_alloc(HUGE_PAGE, size);
+	if (!slots)
+		xmalloc_failed(size);
+	madvise(slots, size, MADV_HUGEPAGE);
+	return memset(slots, 0, size);
+}
+
 static void grow(struct intern *intern)
 {
 	struct intern_slot *old = intern->slots;
 	size_t count = (size_t)1 << intern->bits++;
 
-	intern->slots = xcalloc(2 * count, sizeof(*old));
+	intern->slots = new_slots(2 * count);
 	for (size_t i = 0; i < count; i++) {
 		if (old[i].row)
 			*intern_find(intern, old[i].wide, old[i].narrow) = old[i];

@@ -129,7 +129,7 @@ struct recorder *recorder_open(int fd, const struct recorder_setup *setup, struc
 	recorder->batch.locator.kernel_symbol = setup->kernel_symbol;
 	recorder->batch.locator.context = setup->context;
 	recorder->batch.has_stacks = setup->stacks && strcmp(setup->stacks, "none") != 0;
-	batch_write(&recorder->batch);
+	lanes_write(&recorder->batch.lanes);
 	if (tb7_writer_check(recorder->writer, err)) {
 		recorder_free(recorder);
 		return NULL;
@@ -318,7 +318,7 @@ int recorder_flush(struct recorder *recorder, uint64_t time, struct error *err)
 	}
 	tb7_add(recorder->writer, TB7_MOMENTS,
 		&(struct tb7_moment){ .kind = TB7_MOMENT_FLUSH, .time = time });
-	batch_write(&recorder->batch);
+	lanes_write(&recorder->batch.lanes);
 	if (time >= recorder->sweep_time) {
 		tasks_sweep(&recorder->tasks);
 		recorder->sweep_time = time + SWEEP_NS;

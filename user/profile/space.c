@@ -3,20 +3,17 @@
 
 #include <elf.h>
 
-/* The index of the first mapping that ends above @address. */
-static size_t first_above(const struct space *space, uint64_t address)
+/* The index of the first mapping that ends above @address. The halving needs no branch. */
+static inline size_t first_above(const struct space *space, uint64_t address)
 {
-	size_t low = 0, high = space->mappings.count;
+	const struct mapping *low = space->mappings.items;
+	size_t count = space->mappings.count;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (space->mappings.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	if (!count)
+		return 0;
+	for (size_t half; (half = count / 2); count -= half)
+		low += low[half - 1].end <= address ? half : 0;
+	return (size_t)(low - space->mappings.items) + (low->end <= address);
 }
 
 struct mapping *space_search(struct space *space, uint64_t address)

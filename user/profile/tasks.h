@@ -5,7 +5,7 @@
 
 #include "profile/space.h"
 
-#define TASKS_RECENT 1024
+#define TASKS_RECENT 8192
 
 /* One program in one process: an exec begins another. */
 struct process {

@@ -26,7 +26,7 @@ static void end_stretch(struct waits *waits, struct thread *thread, uint64_t tim
 			row.detail = end - MIN(MAX(stretch->woken, stretch->since), end);
 	}
 	if (row.weight)
-		batch_add_row(waits->batch, &row);
+		lanes_add(&waits->batch->lanes, &row);
 	*stretch = (struct stretch){ .followed = true, .born = stretch->born, .since = end };
 }
 
@@ -111,7 +111,7 @@ static void end_life(struct waits *waits, struct thread *thread, uint64_t time)
 	if (stretch->followed || waits->all_followed) {
 		assume(waits, stretch, STRETCH_WAITING);
 		end_stretch(waits, thread, time);
-		tb7_add(waits->batch->writer, TB7_LIVES,
+		tb7_add(waits->batch->lanes.writer, TB7_LIVES,
 			&(struct tb7_life){ thread->row, stretch->born, stretch->since });
 	}
 	*stretch = (struct stretch){ .state = STRETCH_OVER };

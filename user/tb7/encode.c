@@ -3,13 +3,6 @@
 
 #define VARINT_MAX 10
 
-/* The cells of one column, which lie @stride apart. */
-struct column {
-	const union tb7_cell *first;
-	size_t stride, nr_rows;
-	enum tb7_encoding encoding;
-};
-
 static uint8_t *put_varint(uint8_t *out, uint64_t value)
 {
 	for (; value > 0x7f; value >>= 7)
@@ -25,86 +18,50 @@ static void append_varint(struct tb7_encoder *encoder, uint64_t value)
 	encoder->payload.count += (size_t)(put_varint(out, value) - out);
 }
 
-static bool is_blank(const struct column *column)
+static void put_runs(struct tb7_encoder *encoder, const uint64_t *values, size_t count)
 {
-	const union tb7_cell *cells = column->first;
-	size_t stride = column->stride, end = column->nr_rows * stride, at = 0;
+	uint8_t *out = array_reserve(&encoder->column, count * (VARINT_MAX + 1));
 
-	if (column->encoding == TB7_TEXT) {
-		while (at < end && !cells[at].text[0])
-			at += stride;
-	} else {
-		while (at < end && !cells[at].number)
-			at += stride;
-	}
-	return at == end;
-}
-
-static void put_texts(struct tb7_encoder *encoder, const struct column *column)
-{
-	for (size_t row = 0; row < column->nr_rows; row++) {
-		const char *text = column->first[row * column->stride].text;
-		size_t size = strlen(text) + 1;
-
-		memcpy(array_reserve(&encoder->column, size), text, size);
-		encoder->column.count += size;
-	}
-}
-
-static void put_runs(struct tb7_encoder *encoder, const struct column *column)
-{
-	uint8_t *out = array_reserve(&encoder->column, column->nr_rows * (VARINT_MAX + 1));
-	const union tb7_cell *cells = column->first;
-	size_t stride = column->stride, end = column->nr_rows * stride;
-
-	for (size_t at = 0; at < end;) {
-		size_t start = at;
-		uint64_t value = cells[at].number;
+	for (const uint64_t *end = values + count; values < end;) {
+		const uint64_t *first = values;
 
 		do
-			at += stride;
-		while (at < end && cells[at].number == value);
-		out = put_varint(put_varint(out, value), (at - start) / stride);
+			values++;
+		while (values < end && *values == *first);
+		out = put_varint(put_varint(out, *first), (uint64_t)(values - first));
 	}
 	encoder->column.count = (size_t)(out - encoder->column.items);
 }
 
-static void make_codes(uint64_t *codes, const struct column *column)
+static void make_codes(uint64_t *values, size_t count, enum tb7_encoding encoding)
 {
-	const union tb7_cell *cells = column->first;
-	size_t stride = column->stride, nr_rows = column->nr_rows;
 	uint64_t last = 0;
 
-	if (column->encoding == TB7_DELTA) {
-		for (size_t row = 0; row < nr_rows; row++) {
-			uint64_t value = cells[row * stride].number, delta = value - last;
+	if (encoding == TB7_DELTA) {
+		for (size_t row = 0; row < count; row++) {
+			uint64_t delta = values[row] - last;
 
-			codes[row] = delta << 1 ^ -(delta >> 63);
-			last = value;
+			last = values[row];
+			values[row] = delta << 1 ^ -(delta >> 63);
 		}
-	} else if (column->encoding == TB7_FRESH) {
-		for (size_t row = 0; row < nr_rows; row++) {
-			uint64_t value = cells[row * stride].number, step = value - last - 1;
+	} else if (encoding == TB7_FRESH) {
+		for (size_t row = 0; row < count; row++) {
+			uint64_t value = values[row], step = value - last - 1;
 
-			codes[row] = step < TB7_FRESH_STEPS ? step : value + TB7_FRESH_STEPS;
+			values[row] = step < TB7_FRESH_STEPS ? step : value + TB7_FRESH_STEPS;
 			last = value > last ? value : last;
 		}
-	} else {
-		for (size_t row = 0; row < nr_rows; row++)
-			codes[row] = cells[row * stride].number;
 	}
 }
 
 /* Returns the number of planes, with the offset at which each ends in @ends. */
-static unsigned int put_planes(struct tb7_encoder *encoder, const struct column *column,
+static unsigned int put_planes(struct tb7_encoder *encoder, uint64_t *codes, size_t count,
 			       size_t ends[VARINT_MAX])
 {
-	uint8_t *out = array_reserve(&encoder->column, column->nr_rows * VARINT_MAX);
-	uint64_t *codes = array_reserve(&encoder->codes, column->nr_rows);
+	uint8_t *out = array_reserve(&encoder->column, count * VARINT_MAX);
 	unsigned int nr_planes = 0;
 
-	make_codes(codes, column);
-	for (size_t count = column->nr_rows, left; count; count = left) {
+	for (size_t left; count; count = left) {
 		left = 0;
 		for (size_t i = 0; i < count; i++) {
 			uint64_t code = codes[i];
@@ -122,28 +79,67 @@ static unsigned int put_planes(struct tb7_encoder *encoder, const struct column 
 	return nr_planes;
 }
 
-static void append_column(struct tb7_encoder *encoder, const struct column *column)
+/* Moves encoder->column to the payload. Its bytes change in nature at each of @ends. */
+static void append_column(struct tb7_encoder *encoder, unsigned int index,
+			  enum tb7_encoding encoding, const size_t *ends, unsigned int nr_ends)
 {
-	size_t ends[VARINT_MAX], size;
-	unsigned int nr_planes = 0;
+	size_t size = encoder->column.count;
 
-	encoder->column.count = 0;
-	if (column->encoding == TB7_TEXT)
-		put_texts(encoder, column);
-	else if (column->encoding == TB7_RUNS)
-		put_runs(encoder, column);
-	else
-		nr_planes = put_planes(encoder, column, ends);
-	size = encoder->column.count;
-	if (!nr_planes)
-		ends[nr_planes++] = size;
-
-	append_varint(encoder, column->encoding);
+	append_varint(encoder, index + 1);
+	append_varint(encoder, encoding);
 	append_varint(encoder, size);
-	for (unsigned int i = 0; i < nr_planes; i++)
+	for (unsigned int i = 0; i < nr_ends; i++)
 		*array_push(&encoder->breaks) = encoder->payload.count + ends[i];
 	memcpy(array_reserve(&encoder->payload, size), encoder->column.items, size);
 	encoder->payload.count += size;
+	encoder->column.count = 0;
+}
+
+/* Overwrites @values. */
+static void append_numbers(struct tb7_encoder *encoder, unsigned int index,
+			   enum tb7_encoding encoding, uint64_t *values, size_t count)
+{
+	size_t ends[VARINT_MAX];
+
+	if (encoding == TB7_RUNS) {
+		put_runs(encoder, values, count);
+		append_column(encoder, index, encoding, &encoder->column.count, 1);
+		return;
+	}
+	make_codes(values, count, encoding);
+	append_column(encoder, index, encoding, ends, put_planes(encoder, values, count, ends));
+}
+
+static void encode_numbers(struct tb7_encoder *encoder, const struct tb7_table *table,
+			   unsigned int index)
+{
+	const struct tb7_schema *schema = &tb7_schemas[table->kind];
+	uint64_t *values = array_reserve(&encoder->values, table->nr_rows), any = 0;
+	const union tb7_cell *cells = table->rows;
+
+	for (size_t row = 0; row < table->nr_rows; row++) {
+		values[row] = cells[row * schema->nr_columns + index].number;
+		any |= values[row];
+	}
+	if (any)
+		append_numbers(encoder, index, schema->encodings[index], values, table->nr_rows);
+}
+
+static void encode_texts(struct tb7_encoder *encoder, const struct tb7_table *table,
+			 unsigned int index)
+{
+	const union tb7_cell *cells = table->rows;
+
+	for (size_t row = 0; row < table->nr_rows; row++) {
+		const char *text = cells[row * tb7_schemas[table->kind].nr_columns + index].text;
+		size_t size = strlen(text) + 1;
+
+		memcpy(array_reserve(&encoder->column, size), text, size);
+		encoder->column.count += size;
+	}
+	if (encoder->column.count > table->nr_rows)
+		append_column(encoder, index, TB7_TEXT, &encoder->column.count, 1);
+	encoder->column.count = 0;
 }
 
 void tb7_encode(struct tb7_encoder *encoder, const struct tb7_table *table)
@@ -153,17 +149,24 @@ void tb7_encode(struct tb7_encoder *encoder, const struct tb7_table *table)
 	append_varint(encoder, table->kind);
 	append_varint(encoder, table->nr_rows);
 	for (unsigned int i = 0; i < schema->nr_columns; i++) {
-		struct column column = {
-			.first = (const union tb7_cell *)table->rows + i,
-			.stride = schema->nr_columns,
-			.nr_rows = table->nr_rows,
-			.encoding = schema->encodings[i],
-		};
+		if (schema->encodings[i] == TB7_TEXT)
+			encode_texts(encoder, table, i);
+		else
+			encode_numbers(encoder, table, i);
+	}
+	append_varint(encoder, 0);
+}
 
-		if (is_blank(&column))
-			continue;
-		append_varint(encoder, i + 1);
-		append_column(encoder, &column);
+void tb7_encode_samples(struct tb7_encoder *encoder, uint64_t *const columns[TB7_SAMPLE_COLUMNS],
+			size_t count)
+{
+	const struct tb7_schema *schema = &tb7_schemas[TB7_SAMPLES];
+
+	append_varint(encoder, TB7_SAMPLES);
+	append_varint(encoder, count);
+	for (unsigned int i = 0; i < TB7_SAMPLE_COLUMNS; i++) {
+		if (columns[i])
+			append_numbers(encoder, i, schema->encodings[i], columns[i], count);
 	}
 	append_varint(encoder, 0);
 }
@@ -173,5 +176,5 @@ void tb7_encoder_free(struct tb7_encoder *encoder)
 	free(encoder->payload.items);
 	free(encoder->breaks.items);
 	free(encoder->column.items);
-	free(encoder->codes.items);
+	free(encoder->values.items);
 }

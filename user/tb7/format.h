@@ -8,6 +8,7 @@
 #ifndef SEP_TB7_FORMAT_H
 #define SEP_TB7_FORMAT_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #define TB7_MAGIC		"\x89SEPtb7\n"
@@ -252,6 +253,9 @@ struct tb7_sample {
 	uint64_t link;
 	uint64_t branch;
 };
+
+#define TB7_SAMPLE_COLUMNS		(sizeof(struct tb7_sample) / sizeof(uint64_t))
+#define TB7_SAMPLE_COLUMN(member)	(offsetof(struct tb7_sample, member) / sizeof(uint64_t))
 
 struct tb7_text {
 	const char *text;

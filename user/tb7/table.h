@@ -32,10 +32,13 @@ struct tb7_encoder {
 	ARRAY(uint8_t) payload;
 	ARRAY(size_t) breaks;	/* offsets in @payload at which the bytes change in nature */
 	ARRAY(uint8_t) column;
-	ARRAY(uint64_t) codes;
+	ARRAY(uint64_t) values;
 };
 
 void tb7_encode(struct tb7_encoder *encoder, const struct tb7_table *table);
+/* As tb7_write_columns() takes them. */
+void tb7_encode_samples(struct tb7_encoder *encoder, uint64_t *const columns[TB7_SAMPLE_COLUMNS],
+			size_t count);
 void tb7_encoder_free(struct tb7_encoder *encoder);
 
 struct tb7_span {

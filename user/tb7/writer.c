@@ -170,6 +170,16 @@ void tb7_write(struct tb7_writer *writer, const struct tb7_sample *samples, size
 	write_payload(writer, TB7_CHUNK_SAMPLES, LEVEL_SAMPLING);
 }
 
+void tb7_write_columns(struct tb7_writer *writer, uint64_t *const columns[TB7_SAMPLE_COLUMNS],
+		       size_t count)
+{
+	write_facts(writer);
+	if (!count)
+		return;
+	tb7_encode_samples(&writer->encoder, columns, count);
+	write_payload(writer, TB7_CHUNK_SAMPLES, LEVEL_SAMPLING);
+}
+
 int tb7_writer_check(const struct tb7_writer *writer, struct error *err)
 {
 	int errnum = writer->errnum;

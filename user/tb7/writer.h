@@ -24,6 +24,9 @@ uint32_t tb7_add(struct tb7_writer *writer, enum tb7_table_kind kind, const void
 
 /* Writes the queued rows, and then at most TB7_MAX_ROWS samples. */
 void tb7_write(struct tb7_writer *writer, const struct tb7_sample *samples, size_t count);
+/* The same, from an array for each column, or NULL for zeroes. It overwrites the arrays. */
+void tb7_write_columns(struct tb7_writer *writer, uint64_t *const columns[TB7_SAMPLE_COLUMNS],
+		       size_t count);
 
 /* Fails if any write has. */
 int tb7_writer_check(const struct tb7_writer *writer, struct error *err);

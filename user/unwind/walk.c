@@ -8,7 +8,7 @@
 /* A frame, and what is known of the code that it is in. */
 struct site {
 	struct unwind_frame frame;
-	const struct mapping *mapping;
+	struct mapping *mapping;
 	const struct unwind_rule *rule;		/* until the next site is looked at */
 	uint8_t kind, flags;			/* the rule's */
 	bool exact, is_generated;
@@ -185,7 +185,7 @@ bool unwind_copy(struct unwinder *unwinder, struct process *process,
 		const struct site *site = &sites[depth % 2];
 
 		places[unwinder->places.count++] = (struct stack_place){
-			site->frame.regs[SEP_REG_IP] - !site->exact, site->exact };
+			site->frame.regs[SEP_REG_IP] - !site->exact, site->mapping, site->exact };
 		if (site->kind == RULE_OUTERMOST)
 			return true;
 		if (!step(&walk, site, &sites[!(depth % 2)]))
@@ -197,13 +197,12 @@ bool unwind_copy(struct unwinder *unwinder, struct process *process,
 bool unwind_ends_chain(struct unwinder *unwinder, struct process *process,
 		       struct stack_place place)
 {
-	const struct mapping *mapping = space_find(&process->space, place.address);
 	const struct walk walk = { unwinder, process };
 	const struct unwind_rule *rule;
 
-	if (!mapping)
+	if (!place.mapping)
 		return false;
 	rules_renew(&unwinder->rules, unwinder->locator->time);
-	rule = rule_at(&walk, mapping, place.address, ASK_FIRST);
+	rule = rule_at(&walk, place.mapping, place.address, ASK_FIRST);
 	return rule->kind == RULE_OUTERMOST || rule->flags & RULE_ENTRY;
 }

@@ -9,6 +9,7 @@
 /* As in a file: the byte before a return address, unless it is @exact. */
 struct stack_place {
 	uint64_t address;
+	struct mapping *mapping;	/* that holds it, or NULL */
 	bool exact;
 };
 

@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: GPL-2.0
+# The collector's own code, with a stand-in for the device and the clock.
+
+FEED := $(BUILD)/selftests/bench/feed
+
+selftests: $(FEED)
+
+$(FEED): $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard selftests/bench/feed/*.c)) $(LIB)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--wrap=ioctl,--wrap=mmap,--wrap=monotonic_ns -o $@ $^ \
+		$(SEP_LDLIBS) $(LDLIBS)
+
+-include $(wildcard $(BUILD)/obj/selftests/bench/feed/*.d)

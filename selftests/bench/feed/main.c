@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * feed FILE none|fp CPUS RUN_MS LIFE_MS
+ *
+ * Collects from a made-up machine into FILE, and prints what that cost the collector, as JSON.
+ */
+#include <err.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "bench/feed/device.h"
+#include "bench/feed/machine.h"
+#include "collect/driver.h"
+#include "collect/intake.h"
+
+#define TICK_NS		(10 * NSEC_PER_MSEC)
+#define FLUSH_NS	(500 * NSEC_PER_MSEC)
+#define NR_READINGS	10
+
+static struct error failure;
+
+static void must(bool succeeded)
+{
+	if (!succeeded)
+		errx(1, "%s", failure.text);
+}
+
+static uint64_t argument(const char *text)
+{
+	uint64_t value;
+
+	if (!parse_u64(text, &value) || !value)
+		errx(2, "%s is not a positive number", text);
+	return value;
+}
+
+static double cpu_seconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static long status_kib(const char *field)
+{
+	char status[4096];
+
+	read_text("/proc/self/status", status, sizeof(status));
+	return strtol(strstr(status, field) + strlen(field), NULL, 10);
+}
+
+static void open_intake(struct intake *intake, const struct machine *machine, const char *path)
+{
+	static const struct sep_info info = { .features = SEP_FEATURE_SYMBOLS };
+	int fd = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	static struct request request;
+	struct sep_refusal refusal;
+	struct source *source;
+
+	if (fd < 0)
+		err(1, "%s", path);
+	request.stacks = machine->stacks ? STACKS_FP : STACKS_NONE;
+	request.ring_size = default_ring_size(request.stacks);
+	for (unsigned int cpu = 0; cpu < machine->nr_cpus; cpu++)
+		request.cpus.bits[cpu / 64] |= UINT64_C(1) << cpu % 64;
+	must(!events_parse(&request.events, EVENTS_DEFAULT, &failure));
+	events_set_periods(&request.events, MACHINE_RATE, 3000000);
+	source = driver_open(device_create(machine->nr_cpus), &info, SEP_ENGINE_DIRECT, &request,
+			     &request.events, &refusal, &failure);
+	must(source && !intake_prepare(intake, &request, source, 0, 0, &failure) &&
+	     !intake_open(intake, fd, device_time, &failure));
+}
+
+/* Drains and flushes when collection.c would. Gives the CPU time of that alone. */
+static double collect(struct intake *intake, struct machine *machine, uint64_t until)
+{
+	double seconds = 0;
+
+	while (device_time < until) {
+		device_time += TICK_NS;
+		machine_run(machine);
+		seconds -= cpu_seconds();
+		if (device_woke())
+			intake_drain(intake);
+		if (device_time % FLUSH_NS == 0)
+			must(!intake_flush(intake, &failure));
+		seconds += cpu_seconds();
+	}
+	return seconds;
+}
+
+int main(int argc, char **argv)
+{
+	uint64_t start = device_time, length;
+	struct machine machine = {};
+	struct intake intake;
+	double seconds = 0;
+
+	if (argc != 6 || argument(argv[3]) > CPUS_MAX)
+		errx(2, "usage: feed FILE none|fp CPUS RUN_MS LIFE_MS");
+	machine.stacks = !strcmp(argv[2], "fp");
+	machine.nr_cpus = (unsigned int)argument(argv[3]);
+	length = argument(argv[4]) * NSEC_PER_MSEC;
+	machine.life_ns = argument(argv[5]) * NSEC_PER_MSEC;
+	machine_start(&machine);
+	open_intake(&intake, &machine, argv[1]);
+
+	printf("{\"own_kib\": [");
+	for (uint64_t reading = 1; reading <= NR_READINGS; reading++) {
+		seconds += collect(&intake, &machine, start + length * reading / NR_READINGS);
+		printf("%ld%s", status_kib("RssAnon:"), reading < NR_READINGS ? ", " : "], ");
+	}
+	seconds -= cpu_seconds();
+	intake_close(&intake, device_time);
+	must(!intake_flush(&intake, &failure));
+	seconds += cpu_seconds();
+	must(!intake_finish(&intake, &intake.segment, "duration", false, &failure));
+	printf("\"peak_kib\": %ld, \"seconds\": %f, \"samples\": %" PRIu64 ", \"processes\": %" PRIu64 "}\n",
+	       status_kib("VmHWM:"), seconds, machine.samples, machine.processes);
+	return 0;
+}
