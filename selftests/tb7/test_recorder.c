@@ -156,6 +156,41 @@ TEST_F(run, memory_stays_flat_as_processes_come_and_go)
 	EXPECT_EQ(40000, number(item(self->json, "rows", 0), "samples"));
 }
 
+TEST_F(run, naming_holds_nothing_for_each_process)
+{
+	struct profile *profile;
+
+	heap_after_churn(&self->r, 100000);
+	self->json = finish_and_report(&self->r, "summary");
+	profile = profile_load_for_naming(self->r.fd, "r.tb7", &self->r.err);
+	ASSERT_NE(NULL, profile);
+	EXPECT_EQ(1, profile->mappings.count);
+	EXPECT_EQ(1, profile->processes.count);
+	EXPECT_EQ(1, profile->threads.count);
+	profile_free(profile);
+}
+
+/* Every stack of up to 6 callers among 3 places: they differ in only an order, or one frame. */
+TEST_F(run, stacks_share_just_the_frames_that_they_have_in_common)
+{
+	const size_t nr_paths = 3 + 9 + 27 + 81 + 243 + 729;
+	struct profile *profile;
+	uint64_t frames[6];
+
+	for (size_t i = 0; i < 2 * nr_paths; i++) {
+		uint16_t depth = 0;
+
+		for (size_t rest = i * 5 % nr_paths + 1; rest; rest = (rest - 1) / 3)
+			frames[depth++] = 0x1001 + (rest - 1) % 3;
+		add_sample(&self->r, SAMPLE(7, 0x1000, .nr_user = depth, .frames = frames));
+	}
+	self->json = finish_and_report(&self->r, "summary");
+	profile = profile_load(self->r.fd, "r.tb7", &self->r.err);
+	ASSERT_NE(NULL, profile);
+	EXPECT_EQ(1 + nr_paths, profile->frames.count);
+	profile_free(profile);
+}
+
 TEST_F(run, a_steady_loop_takes_under_three_bytes_a_sample)
 {
 	const size_t nr_samples = 100000;

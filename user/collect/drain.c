@@ -87,6 +87,13 @@ static void merge(struct source *source, struct front *fronts, size_t count, uin
 	free(losers);
 }
 
+static void pass_on(struct source *source, struct front front, uint64_t until, record_sink_t *sink,
+		    void *data)
+{
+	for (; front.record; front.record = source->ops->next(source, front.stream, until))
+		sink(data, front.stream, front.record);
+}
+
 void drain(struct source *source, uint64_t until, record_sink_t *sink, void *data)
 {
 	struct front *fronts = xmalloc(source->nr_streams * sizeof(*fronts));
@@ -96,7 +103,9 @@ void drain(struct source *source, uint64_t until, record_sink_t *sink, void *dat
 		fronts[count] = (struct front){ source->ops->next(source, stream, until), stream };
 		count += !!fronts[count].record;
 	}
-	if (count)
+	if (count == 1)
+		pass_on(source, *fronts, until, sink, data);
+	else if (count)
 		merge(source, fronts, count, until, sink, data);
 	free(fronts);
 }

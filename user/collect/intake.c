@@ -10,16 +10,29 @@
 #include "collect/say.h"
 #include "collect/setup.h"
 
-static void take(void *data, unsigned int cpu, const struct sep_record *record)
+/* Out of line, so that most samples do not pay for its stack frame. */
+__attribute__((noinline))
+static void take_any(struct intake *intake, unsigned int cpu, const struct sep_record *record)
 {
-	struct intake *intake = data;
-
 	if (!target_accepts(&intake->target, record))
 		return;
 	intake->samples += record->type == SEP_RECORD_SAMPLE && !(record->flags & SEP_SAMPLE_IDLE);
 	recorder_add(intake->segment.recorder, cpu, record);
 	if (intake->roster)
 		roster_note(intake->roster, cpu, record);
+}
+
+static void take(void *data, unsigned int cpu, const struct sep_record *record)
+{
+	struct intake *intake = data;
+
+	if (record->type != SEP_RECORD_SAMPLE || record->flags & SEP_SAMPLE_IDLE ||
+	    intake->roster || !target_surely_accepts(&intake->target, record)) {
+		take_any(intake, cpu, record);
+		return;
+	}
+	intake->samples++;
+	recorder_add(intake->segment.recorder, cpu, record);
 }
 
 static void hold(void *data, unsigned int cpu, const struct sep_record *record)

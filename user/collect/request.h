@@ -24,7 +24,9 @@ enum stacks {
 
 static inline const char *stacks_name(enum stacks stacks)
 {
-	return (const char *const[]){ "none", "fp", "dwarf", "lbr" }[stacks];
+	static const char *const names[] = { "none", "fp", "dwarf", "lbr" };
+
+	return names[stacks];
 }
 
 static inline uint32_t default_ring_size(enum stacks stacks)

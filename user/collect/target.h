@@ -24,6 +24,15 @@ static inline bool target_is_filtered(const struct target *target)
 void target_follow(struct target *target, pid_t pid);
 /* Records must come in order of time. */
 bool target_accepts(struct target *target, const struct sep_record *record);
+
+/* A quick answer for most samples. False leaves it to target_accepts(). */
+static inline bool target_surely_accepts(const struct target *target,
+					 const struct sep_record *sample)
+{
+	return !target->launcher && !target->cgroup &&
+	       (!target->members || pid_set_has(target->members, sample->pid));
+}
+
 void target_free(struct target *target);
 
 /* The process that a user's -target-pid or -target-process means, or -1. */

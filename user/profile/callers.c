@@ -105,7 +105,7 @@ static inline struct step kernel_step(const struct chain *chain, size_t index)
 static inline uint64_t extend(uint64_t path, struct step step)
 {
 	uint64_t factor = MULTIPLIER + 4 * (uint64_t)step.module + 2 * (uint64_t)step.flags;
-	unsigned __int128 product = (unsigned __int128)(path ^ step.offset) * factor;
+	__uint128_t product = (__uint128_t)(path ^ step.offset) * factor;
 
 	return (uint64_t)product ^ (uint64_t)(product >> 64);
 }

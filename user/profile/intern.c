@@ -14,7 +14,8 @@ void intern_init(struct intern *intern)
 {
 	*intern = (struct intern){
 		.slots = xcalloc((size_t)1 << FIRST_BITS, sizeof(*intern->slots)),
-		.bits = FIRST_BITS,
+		.mask = ((size_t)1 << FIRST_BITS) - 1,
+		.shift = 64 - FIRST_BITS,
 	};
 }
 
@@ -41,8 +42,10 @@ static struct intern_slot *new_slots(size_t count)
 static void grow(struct intern *intern)
 {
 	struct intern_slot *old = intern->slots;
-	size_t count = (size_t)1 << intern->bits++;
+	size_t count = intern->mask + 1;
 
+	intern->mask += count;
+	intern->shift--;
 	intern->slots = new_slots(2 * count);
 	for (size_t i = 0; i < count; i++) {
 		if (old[i].row)
@@ -54,12 +57,12 @@ static void grow(struct intern *intern)
 uint32_t intern_fill(struct intern *intern, struct intern_slot *slot, struct intern_slot entry)
 {
 	*slot = entry;
-	if (++intern->used < (size_t)5 << (intern->bits - 3))
+	if (++intern->used < (intern->mask + 1) / 8 * 5)
 		return entry.row;
-	if (intern->bits < LAST_BITS) {
+	if (intern->shift > 64 - LAST_BITS) {
 		grow(intern);
 	} else {
-		memset(intern->slots, 0, sizeof(*slot) << intern->bits);
+		memset(intern->slots, 0, (intern->mask + 1) * sizeof(*slot));
 		intern->used = 0;
 	}
 	return entry.row;

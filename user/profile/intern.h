@@ -18,7 +18,8 @@ struct intern_slot {
 struct intern {
 	struct intern_slot *slots;
 	size_t used;
-	unsigned int bits;
+	size_t mask;		/* the number of slots, less 1 */
+	unsigned int shift;	/* 64, less the bits of @mask */
 };
 
 void intern_init(struct intern *intern);
@@ -29,9 +30,8 @@ static inline struct intern_slot *intern_find(const struct intern *intern, uint6
 					      uint32_t narrow)
 {
 	uint64_t hash = (wide ^ (uint64_t)narrow << 40) * UINT64_C(0x9e3779b97f4a7c15);
-	size_t mask = ((size_t)1 << intern->bits) - 1;
 
-	for (size_t at = hash >> (64 - intern->bits);; at = (at + 1) & mask) {
+	for (size_t at = hash >> intern->shift;; at = (at + 1) & intern->mask) {
 		struct intern_slot *slot = &intern->slots[at];
 
 		if (!slot->row || (slot->wide == wide && slot->narrow == narrow))

@@ -52,25 +52,36 @@ void lanes_add(struct lanes *lanes, const struct tb7_sample *row)
 	lanes_add_plain(lanes, row);
 }
 
-/* Fills the columns of the CPU and the event, and turns each sample's lane into its place. */
-static void find_places(struct lanes *lanes)
+static void fill(uint64_t *column, size_t count, uint64_t value)
 {
-	uint64_t *cpus = lanes->columns[CPU], *events = lanes->columns[EVENT];
-	uint32_t *sizes = lanes->sizes, *places = lanes->lane_of;
-	size_t at = 0, count = lanes->count;
+	for (size_t i = 0; i < count; i++)
+		column[i] = value;
+}
+
+/* Turns each lane's size into its start, and fills what there is of @cpus and @events. */
+static void lay_out(struct lanes *lanes, uint64_t *cpus, uint64_t *events)
+{
+	uint32_t start = 0;
 
 	for (size_t lane = 0; lane < lanes->nr_lanes; lane++) {
-		uint64_t cpu = lane / lanes->nr_events, event = lane % lanes->nr_events;
-		size_t end = at + sizes[lane];
+		uint32_t size = lanes->sizes[lane];
 
-		for (sizes[lane] = (uint32_t)at; at < end; at++) {
-			cpus[at] = cpu;
-			events[at] = event;
-		}
+		if (cpus)
+			fill(cpus + start, size, lane / lanes->nr_events);
+		if (events)
+			fill(events + start, size, lane % lanes->nr_events);
+		lanes->sizes[lane] = start;
+		start += size;
 	}
-	for (size_t i = 0; i < count; i++)
-		places[i] = sizes[places[i]]++;
-	memset(sizes, 0, lanes->nr_lanes * sizeof(*sizes));
+}
+
+/* Turns each sample's lane into its place. */
+static void find_places(struct lanes *lanes)
+{
+	uint32_t *next = lanes->sizes, *places = lanes->lane_of;
+
+	for (size_t i = 0, count = lanes->count; i < count; i++)
+		places[i] = next[places[i]]++;
 }
 
 static void move_to_places(struct lanes *lanes, size_t column)
@@ -94,12 +105,17 @@ void lanes_write(struct lanes *lanes)
 		[CPU] = lanes->nr_lanes > lanes->nr_events ? lanes->columns[CPU] : NULL,
 		[EVENT] = lanes->nr_events > 1 ? lanes->columns[EVENT] : NULL,
 	};
+	bool mixed = lanes->count && lanes->sizes[lanes->lane_of[0]] != lanes->count;
 
-	find_places(lanes);
+	lay_out(lanes, columns[CPU], columns[EVENT]);
+	if (mixed)
+		find_places(lanes);
+	memset(lanes->sizes, 0, lanes->nr_lanes * sizeof(*lanes->sizes));
 	for (size_t column = THREAD; column < TB7_SAMPLE_COLUMNS; column++) {
 		if (!is_plain(column) && !lanes->used[column])
 			continue;
-		move_to_places(lanes, column);
+		if (mixed)
+			move_to_places(lanes, column);
 		columns[column] = lanes->columns[column];
 	}
 	tb7_write_columns(lanes->writer, columns, lanes->count);

@@ -2,6 +2,7 @@
 /* From a file's tables to a profile. Every number that will be an index is checked here. */
 #include "profile/profile.h"
 
+#include "base/numbering.h"
 #include "profile/filter.h"
 #include "uapi/sepdrv.h"
 
@@ -297,16 +298,48 @@ bool profile_add(struct profile *profile, enum tb7_table_kind kind, const void *
 	return takers[kind](profile, kept);
 }
 
+struct loading {
+	struct profile *profile;
+	bool for_naming;
+	struct numbering extents;	/* of mappings: the module and length, and the offset */
+};
+
+/* Naming needs no stacks and no tasks, and of mappings only the parts of files that they show. */
+static bool add_for_naming(struct loading *loading, enum tb7_table_kind kind, const void *row)
+{
+	size_t known = loading->extents.keys.count;
+	struct tb7_mapping mapping;
+
+	switch (kind) {
+	case TB7_FRAMES:
+	case TB7_BRANCHES:
+	case TB7_PROCESSES:
+	case TB7_THREADS:
+	case TB7_REGIONS:
+	case TB7_LIVES:
+		return true;
+	case TB7_MAPPINGS:
+		mapping = *(const struct tb7_mapping *)row;
+		mapping.process = 0;
+		return numbering_get(&loading->extents, mapping.module << 40 ^ mapping.length,
+				     mapping.offset) < known ||
+		       profile_add(loading->profile, kind, &mapping);
+	default:
+		return profile_add(loading->profile, kind, row);
+	}
+}
+
 static const char *take_table(void *context, const struct tb7_table *table)
 {
 	const struct tb7_schema *schema = &tb7_schemas[table->kind];
 	const union tb7_cell *cells = table->rows;
-	struct profile *profile = context;
+	struct loading *loading = context;
 
-	if (!profile->has_run && table->kind != TB7_RUN)
+	if (!loading->profile->has_run && table->kind != TB7_RUN)
 		return "it does not begin by describing the run";
-	for (size_t i = 0; i < table->nr_rows; i++) {
-		if (!profile_add(profile, table->kind, cells + i * schema->nr_columns))
+	for (size_t i = 0; i < table->nr_rows; i++, cells += schema->nr_columns) {
+		if (!(loading->for_naming ? add_for_naming(loading, table->kind, cells) :
+					    profile_add(loading->profile, table->kind, cells)))
 			return "a row refers to one that does not exist, or is past a limit";
 	}
 	return NULL;
@@ -336,23 +369,38 @@ static int compare_mappings(const void *left, const void *right)
 	return compare_u64(a->process, b->process) ?: compare_u64(a->module, b->module);
 }
 
-struct profile *profile_load(int fd, const char *path, struct error *err)
+static struct profile *load(int fd, const char *path, bool for_naming, struct error *err)
 {
 	struct tb7_reader *reader = tb7_reader_open(fd, path, err);
+	struct loading loading = { .for_naming = for_naming };
 	struct profile *profile;
+	int failed;
 
 	if (!reader)
 		return NULL;
 	profile = xcalloc(1, sizeof(*profile));
 	profile->reader = reader;
 	make_blank(profile);
-	if (tb7_scan(reader, TB7_CHUNK_FACTS, take_table, profile, err)) {
+	loading.profile = profile;
+	failed = tb7_scan(reader, TB7_CHUNK_FACTS, take_table, &loading, err);
+	numbering_free(&loading.extents);
+	if (failed) {
 		profile_free(profile);
 		return NULL;
 	}
 	array_sort(profile->mappings.items, profile->mappings.count, sizeof(struct tb7_mapping),
 		   compare_mappings);
 	return profile;
+}
+
+struct profile *profile_load(int fd, const char *path, struct error *err)
+{
+	return load(fd, path, false, err);
+}
+
+struct profile *profile_load_for_naming(int fd, const char *path, struct error *err)
+{
+	return load(fd, path, true, err);
 }
 
 uint64_t profile_address(const struct profile *profile, uint32_t process, uint32_t location)

@@ -280,7 +280,7 @@ size_t names_improve(struct profile *profile, struct tb7_writer *writer, const s
 
 int names_append(int fd, struct tb7_writer *writer, const struct namer *namer, struct error *err)
 {
-	struct profile *profile = profile_load(fd, "the result file", err);
+	struct profile *profile = profile_load_for_naming(fd, "the result file", err);
 
 	if (!profile)
 		return -1;

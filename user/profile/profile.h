@@ -117,6 +117,8 @@ struct profile_options {
 
 /* Reads the facts as they are. @fd and @path, which is for messages, must outlive the profile. */
 struct profile *profile_load(int fd, const char *path, struct error *err);
+/* Only what naming needs: none of the tables that grow with the samples or the tasks. */
+struct profile *profile_load_for_naming(int fd, const char *path, struct error *err);
 
 /* profile_load(), then gives each location its function, naming what an unfinished file lacks. */
 struct profile *profile_open(int fd, const char *path, struct error *err);

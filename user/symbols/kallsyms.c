@@ -129,10 +129,13 @@ static void answer(const struct symbol_query *query, const struct gap *gaps)
 void kallsyms_search(const char *path, const struct symbol_query *query)
 {
 	FILE *file = fopen(path, "re");
+	char buffer[BUFSIZ];
 	struct gap *gaps;
 
 	if (!file)
 		return;
+	/* /proc suggests blocks of 1 KiB, which would take thousands of reads more. */
+	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
 	gaps = xcalloc(query->count + 1, sizeof(*gaps));
 	read_gaps(file, query, gaps);
 	fclose(file);

@@ -38,6 +38,7 @@ static void make_codes(uint64_t *values, size_t count, enum tb7_encoding encodin
 	uint64_t last = 0;
 
 	if (encoding == TB7_DELTA) {
+#pragma GCC unroll 4
 		for (size_t row = 0; row < count; row++) {
 			uint64_t delta = values[row] - last;
 
@@ -45,6 +46,7 @@ static void make_codes(uint64_t *values, size_t count, enum tb7_encoding encodin
 			values[row] = delta << 1 ^ -(delta >> 63);
 		}
 	} else if (encoding == TB7_FRESH) {
+#pragma GCC unroll 4
 		for (size_t row = 0; row < count; row++) {
 			uint64_t value = values[row], step = value - last - 1;
 
@@ -54,6 +56,24 @@ static void make_codes(uint64_t *values, size_t count, enum tb7_encoding encodin
 	}
 }
 
+/* The first plane of @codes. It keeps what is left of the longer ones, and returns how many. */
+static size_t put_plane(uint8_t *out, uint64_t *codes, size_t count)
+{
+	uint64_t *rest = codes;
+
+#pragma GCC unroll 4
+	for (size_t i = 0; i < count; i++) {
+		uint64_t code = codes[i];
+
+		if (code > 0x7f) {
+			*rest++ = code >> 7;
+			code |= 0x80;
+		}
+		out[i] = (uint8_t)code;
+	}
+	return (size_t)(rest - codes);
+}
+
 /* Returns the number of planes, with the offset at which each ends in @ends. */
 static unsigned int put_planes(struct tb7_encoder *encoder, uint64_t *codes, size_t count,
 			       size_t ends[VARINT_MAX])
@@ -61,20 +81,11 @@ static unsigned int put_planes(struct tb7_encoder *encoder, uint64_t *codes, siz
 	uint8_t *out = array_reserve(&encoder->column, count * VARINT_MAX);
 	unsigned int nr_planes = 0;
 
-	for (size_t left; count; count = left) {
-		left = 0;
-		for (size_t i = 0; i < count; i++) {
-			uint64_t code = codes[i];
-
-			if (code > 0x7f) {
-				codes[left++] = code >> 7;
-				code |= 0x80;
-			}
-			out[i] = (uint8_t)code;
-		}
-		out += count;
-		encoder->column.count += count;
-		ends[nr_planes++] = encoder->column.count;
+	for (size_t size = 0; count; nr_planes++) {
+		ends[nr_planes] = size + count;
+		count = put_plane(out + size, codes, count);
+		size = ends[nr_planes];
+		encoder->column.count = size;
 	}
 	return nr_planes;
 }
