@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """sep -g beside perf record, on programs that Debian built. docs/stacks.md has the method.
 
-PYTHONPATH=selftests python3 selftests/bench/stacks.py [-samples N] [WORKLOAD]...
+scripts/bench stacks [-samples N] [WORKLOAD]...
 """
 
 import argparse
@@ -9,9 +9,7 @@ import bisect
 import contextlib
 import functools
 import math
-import os
 import re
-import shlex
 import subprocess
 import sys
 import tempfile
@@ -24,10 +22,10 @@ from typing import NamedTuple
 
 from jit import runtimes
 from lab.host import call
-from lib.ktap import ROOT, SEP
+from lib.ktap import SEP
+from lib.watching import INPUTS, attach_perf, compile_sep, cpu_seconds
 from tb7 import spec
 
-INPUTS = Path(__file__).with_name("inputs")
 PERF_PERIOD = 987_001  # near sep's millisecond, and out of step with it
 LEAST_COUNT = 30  # rarer rows are compared as one
 CUT = 2
@@ -39,12 +37,6 @@ Place = tuple[str, int]  # a module's path, and where a function starts in it
 class Workload(NamedTuple):
     command: Callable[[], str]
     jit: bool = False
-
-
-def compile_sep() -> str:
-    sources = shlex.join(str(path) for path in sorted(ROOT.glob("user/[bptu]*/*.c")))
-    flags = f"-O2 -g -c -D_GNU_SOURCE -DSEP_VERSION=0 -w -I{ROOT}/user -I{ROOT}/kernel"
-    return f"printf '%s\\n' {sources} | xargs -n 4 -P {os.cpu_count()} /usr/bin/gcc {flags}"
 
 
 WORKLOADS = {
@@ -80,22 +72,6 @@ class Binary:
 
 
 binary = functools.cache(Binary)
-
-
-def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text(encoding="utf-8").rpartition(")")[2].split()
-    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
-
-
-def attach_perf(pid: int, output: str, *options: str) -> subprocess.Popen[bytes]:
-    argv = ["perf", "record", "-qBN", "--no-bpf-event", "-e", "cpu-clock", "-o", output]
-    argv += ["-p", str(pid), "--control", "fd:0,1", *options]
-    perf = subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
-    assert perf.stdin and perf.stdout
-    perf.stdin.write(b"ping\n")
-    if not perf.stdout.readline():
-        sys.exit("bench: perf record did not start")
-    return perf
 
 
 def record(workload: Workload, samples: int) -> None:

@@ -14,6 +14,7 @@
 #define NR_LEAVES	8	/* instructions that are sampled, for each site */
 #define KERNEL_DEPTH	5
 #define KERNEL_SIZE	(2U << 20)
+#define OWN_START	0x400000
 #define STEP_NS		(NSEC_PER_SEC / MACHINE_RATE / MACHINE_EVENTS)
 
 struct cpu {
@@ -77,6 +78,22 @@ static void put_task(unsigned int number, const struct cpu *cpu, uint16_t type)
 	device_put(number, &task.head);
 }
 
+static void run_own_file(struct machine *machine, unsigned int number, const struct cpu *cpu)
+{
+	struct sep_sample sample = {
+		{ SEP_RECORD_SAMPLE, 0, sizeof(sample), cpu->time, cpu->pid, cpu->pid },
+		.ip = OWN_START,
+	};
+	union record_space space;
+
+	space.map = (struct sep_map){ sample.head, OWN_START, 4096, .inode = cpu->pid };
+	space.head.type = SEP_RECORD_MAP;
+	record_set_path(&space.map, "/nowhere/build/tests/a-test-program");
+	device_put(number, &space.head);
+	device_put(number, &sample.head);
+	machine->samples++;
+}
+
 static void replace_process(struct machine *machine, unsigned int number, struct cpu *cpu)
 {
 	union record_space space;
@@ -96,6 +113,8 @@ static void replace_process(struct machine *machine, unsigned int number, struct
 		space.map.start -= cpu->shift;
 		device_put(number, &space.head);
 	}
+	if (machine->own_files)
+		run_own_file(machine, number, cpu);
 }
 
 /* A function calls its favourite or one of three others. A sixth of them are in another file. */

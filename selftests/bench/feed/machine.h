@@ -13,6 +13,7 @@
 struct machine {
 	unsigned int nr_cpus;
 	bool stacks;
+	bool own_files;		/* each process also runs a file that no other does */
 	uint64_t life_ns;	/* of a process, on average */
 	uint64_t samples, processes;
 	struct cpu *cpus;

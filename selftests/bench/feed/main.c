@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * feed FILE none|fp CPUS RUN_MS LIFE_MS
+ * feed FILE none|fp CPUS RUN_MS LIFE_MS [own-files]
  *
  * Collects from a made-up machine into FILE, and prints what that cost the collector, as JSON.
  */
@@ -79,12 +79,18 @@ static double collect(struct intake *intake, struct machine *machine, uint64_t u
 	double seconds = 0;
 
 	while (device_time < until) {
+		bool woken, due;
+
 		device_time += TICK_NS;
 		machine_run(machine);
+		woken = device_woke();
+		due = device_time % FLUSH_NS == 0;
+		if (!woken && !due)
+			continue;
 		seconds -= cpu_seconds();
-		if (device_woke())
+		if (woken)
 			intake_drain(intake);
-		if (device_time % FLUSH_NS == 0)
+		if (due)
 			must(!intake_flush(intake, &failure));
 		seconds += cpu_seconds();
 	}
@@ -98,9 +104,10 @@ int main(int argc, char **argv)
 	struct intake intake;
 	double seconds = 0;
 
-	if (argc != 6 || argument(argv[3]) > CPUS_MAX)
-		errx(2, "usage: feed FILE none|fp CPUS RUN_MS LIFE_MS");
+	if (argc < 6 || argc > 7 || argument(argv[3]) > CPUS_MAX)
+		errx(2, "usage: feed FILE none|fp CPUS RUN_MS LIFE_MS [own-files]");
 	machine.stacks = !strcmp(argv[2], "fp");
+	machine.own_files = argc == 7;
 	machine.nr_cpus = (unsigned int)argument(argv[3]);
 	length = argument(argv[4]) * NSEC_PER_MSEC;
 	machine.life_ns = argument(argv[5]) * NSEC_PER_MSEC;
@@ -117,7 +124,8 @@ int main(int argc, char **argv)
 	must(!intake_flush(&intake, &failure));
 	seconds += cpu_seconds();
 	must(!intake_finish(&intake, &intake.segment, "duration", false, &failure));
-	printf("\"peak_kib\": %ld, \"seconds\": %f, \"samples\": %" PRIu64 ", \"processes\": %" PRIu64 "}\n",
-	       status_kib("VmHWM:"), seconds, machine.samples, machine.processes);
+	printf("\"peak_kib\": %ld, \"seconds\": %f, ", status_kib("VmHWM:"), seconds);
+	printf("\"samples\": %" PRIu64 ", \"processes\": %" PRIu64 "}\n", machine.samples,
+	       machine.processes);
 	return 0;
 }
