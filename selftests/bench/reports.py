@@ -2,23 +2,21 @@
 # SPDX-License-Identifier: GPL-2.0
 """The time and memory of reports on a million samples. See docs/reports.md."""
 
-import multiprocessing
-import os
+import contextlib
 import random
-import subprocess
 import sys
 import tempfile
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
 
+from lib.figures import Table, measure
 from lib.ktap import SEP
 from tb7.crafted import Shape
 
 SAMPLES = 1_000_000
 FUNCTIONS = 5_000
 FRAMES = 300_000
-TARGET_SECONDS = 1.0
+TARGET_SECONDS = 1
 REQUESTS = (
     ("flat", "hotspots"),
     ("stacks", "hotspots"),
@@ -54,28 +52,18 @@ def write_files(folder: Path) -> None:
     (folder / "stacks.tb7").write_bytes(shape.data())
 
 
-def measure(folder: str, name: str, request: str) -> tuple[float, float]:
-    """CPU seconds and MiB. The peak is never below this process's, which a child inherits."""
-    argv = [str(SEP), "-report", *request.split(), name]
-    quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(argv, cwd=folder, **quiet) as child:
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"{' '.join(argv)} failed")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-
-
 def main() -> int:
-    with tempfile.TemporaryDirectory() as folder:
-        writer = multiprocessing.Process(target=write_files, args=[Path(folder)])
-        writer.start()
-        writer.join()
-        print(f"{'file':<8}{'report':<26}CPU seconds    MiB   target")
+    table = Table()
+    table.heading("Reports on a million samples", "CPU seconds", "MiB")
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        write_files(Path(folder))
         for name, request in REQUESTS:
-            seconds, mib = min(measure(folder, name, request) for _ in range(3))
-            verdict = f"{TARGET_SECONDS:.0f} s {'met' if seconds < TARGET_SECONDS else 'MISSED'}"
-            print(f"{name:<8}{request:<26}{seconds:>11.2f}{mib:>7.0f}   {verdict}", flush=True)
-    return 0
+            usage = measure(SEP, "-report", *request.split(), name, runs=3)
+            met = usage.cpu < TARGET_SECONDS
+            table.row(
+                f"{request}, of {name}", usage.cpu, usage.mib, target=f"{TARGET_SECONDS} s", met=met
+            )
+    return int(table.missed > 0)
 
 
 if __name__ == "__main__":

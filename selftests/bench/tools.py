@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import re
+import signal
 import statistics
 import subprocess
 import sys
@@ -33,8 +34,8 @@ class Workload:
     """A shell that waits for the tools to attach, and then repeats a command."""
 
     def __init__(self, command: str) -> None:
-        loop = f"read go; until [ -e enough ]; do {command} || exit; done"
-        self.shell = subprocess.Popen(["sh", "-c", loop], stdin=subprocess.PIPE)
+        argv = ["sh", "-c", f"read go && while {command}; do :; done"]
+        self.shell = subprocess.Popen(argv, stdin=subprocess.PIPE, bufsize=0, process_group=0)
         self.tools: list[subprocess.Popen[bytes]] = []
 
     def attach_sep(self, name: str, period: int, *options: str) -> None:
@@ -48,16 +49,25 @@ class Workload:
     def attach_perf(self, name: str, period: int, *options: str) -> None:
         self.tools.append(attach_perf(self.shell.pid, f"{name}.data", "-c", str(period), *options))
 
+    def used(self) -> float:
+        seconds = 0.0
+        for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+            with contextlib.suppress(OSError):
+                seconds += cpu_seconds(pid) if os.getpgid(pid) == self.shell.pid else 0
+        return seconds
+
     def run(self, seconds: float) -> None:
-        """For at least that much CPU time."""
+        """Until it has had that much CPU time. The tools end with it."""
         assert self.shell.stdin
-        self.shell.stdin.close()
-        while self.shell.poll() is None and cpu_seconds(self.shell.pid) < seconds:
-            time.sleep(0.05)
-        Path("enough").touch()
-        failed = [process.wait() for process in (self.shell, *self.tools)]
-        check(not any(failed), "a tool or the workload failed")
-        Path("enough").unlink()
+        self.shell.stdin.write(b"\n")
+        try:
+            while self.shell.poll() is None and self.used() < seconds:
+                time.sleep(0.2)
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.shell.pid, signal.SIGTERM)
+        check(self.shell.wait() == -signal.SIGTERM, "the workload failed")
+        check(not any(tool.wait() for tool in self.tools), "a tool failed")
 
 
 def sizes(table: Table) -> None:
@@ -103,7 +113,7 @@ def reports(table: Table) -> None:
     workload = Workload(compile_sep())
     workload.attach_sep("flat", REPORT_PERIOD, "-buffer-size", "8M")
     workload.attach_sep("deep", REPORT_PERIOD, "-g", "-buffer-size", "64M")
-    workload.run(REPORT_SAMPLES * REPORT_PERIOD / 1e9)
+    workload.run(1.05 * REPORT_SAMPLES * REPORT_PERIOD / 1e9)  # some are lost at such a rate
     hotspots(table, "flat", "hotspots", 0.2)
     hotspots(table, "deep", "with total time,", 0.1)
 
