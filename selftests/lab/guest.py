@@ -14,9 +14,9 @@ from typing import IO, Any, NamedTuple, Self
 
 from . import kmsg, product
 from .agent import Agent, Kind, Sink
+from .checked import kernel_named
 from .host import LabError, StrPath
 from .initramfs import WORK, Initramfs
-from .kernel import Kernel
 from .machine import Hardware, Machine
 
 __all__ = ["Guest", "LabError", "PmuStats", "Result"]
@@ -69,7 +69,7 @@ class Guest:
     ) -> None:
         switches = tuple(pmu.split(",")) if pmu else ()
         self._hardware = Hardware(cpu, smp, icount, switches, randomize)
-        self.kernel = Kernel(kernel or os.environ.get("SEP_LAB_KERNEL") or "6.12")
+        self.kernel = kernel_named(kernel or os.environ.get("SEP_LAB_KERNEL") or "6.12")
         self._append = append
         self._add = [Path(os.path.abspath(path)) for path in add]
         self._module = module or os.environ.get("SEP_LAB_MODULE")

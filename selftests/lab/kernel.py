@@ -52,6 +52,8 @@ def _packages(series: Series, archive: debian.Archive) -> tuple[list[str], list[
 
 
 class Kernel:
+    has_acpi = True
+
     def __init__(self, series: str) -> None:
         if series not in SERIES:
             raise LabError(f"no kernel '{series}': the lab has {', '.join(SERIES)}")

@@ -110,6 +110,8 @@ class Machine:
                 *("-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"),
                 *("-L", "/usr/share/seabios", "-L", "/usr/share/qemu"),
                 *hardware.arguments(),
+                # The firmware's older table of CPUs lists one of each socket.
+                *(() if kernel.has_acpi else ("-smp", f"sockets={hardware.smp}")),
                 *("-m", str(megabytes)),
                 *("-kernel", str(image), "-initrd", f"/dev/fd/{initrd.fileno()}"),
                 *("-append", " ".join([*KERNEL_ARGUMENTS, *extra, append])),

@@ -5,8 +5,8 @@ import functools
 import os
 from pathlib import Path
 
+from .checked import kernel_named
 from .host import JOBS, ROOT, call, locked
-from .kernel import Kernel
 
 _BUILD_NAME = os.environ.get("BUILD", "build")
 BUILD = ROOT / _BUILD_NAME
@@ -24,5 +24,5 @@ def module(series: str) -> Path:
     directory = BUILD / f"kernel-{series}"
     arguments = [JOBS, "module", f"MODULE_DIR={directory}", "W=1", "KCFLAGS=-Werror"]
     with locked(directory):
-        Kernel(series).make(arguments, ROOT, [BUILD])
+        kernel_named(series).make(arguments, ROOT, [BUILD])
     return directory / "sepdrv.ko"

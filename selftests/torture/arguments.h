@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Random arguments for the ioctls: mostly right, so that they get past the first check. */
+#ifndef TORTURE_ARGUMENTS_H
+#define TORTURE_ARGUMENTS_H
+
+#include "torture.h"
+
+#define ANSWER_SIZE (64 << 10)
+
+union argument {
+	struct sep_info info;
+	struct sep_reserve reserve;
+	struct sep_sync sync;
+	struct sep_buffer buffer;
+	struct sep_revoke revoke;
+	struct sep_symbol symbol;
+	unsigned char bytes[2 * sizeof(struct sep_symbol)];
+};
+
+/* An argument, and what it can point to. */
+struct call {
+	union argument argument;
+	struct sep_event events[SEP_MAX_EVENTS];
+	uint64_t cpus[4];
+	uint64_t answer[ANSWER_SIZE / 8];
+};
+
+void invent(struct call *call, unsigned long command);
+/* One that cannot be written, and mostly not read. */
+uint64_t bad_address(void);
+
+#endif
