@@ -156,6 +156,7 @@ class IntelFourCpus(MainJob, Case):
     options = {"cpu": "intel", "smp": 4}
 
 
+@ktap.thorough
 class AmdFourCpus(MainJob, Case):
     options = {"cpu": "amd", "smp": 4}
 
@@ -168,6 +169,7 @@ class Amd(Counters, Options, Case):
     options = {"cpu": "amd"}
 
 
+@ktap.thorough
 class IntelNarrowWrites(Counters, Case):
     options = {"cpu": "intel", "pmu": "no-full-width,late=30"}
 
@@ -176,6 +178,7 @@ class IntelNarrowWrites(Counters, Case):
         self.assertIn("period of 'branches' is above", refused.stderr)
 
 
+@ktap.thorough
 class AmdLegacy(Counters, Case):
     options = {"cpu": "amd", "pmu": "legacy"}
 

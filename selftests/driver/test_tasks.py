@@ -7,7 +7,7 @@ from lib.case import ENGINES, Case, until
 
 
 class Tasks(Case):
-    options = {"randomize": True}
+    options = {"randomize": ktap.THOROUGH}  # emulation is three times as slow with it
 
     def on_each_engine(self, arguments, prefix=""):
         for engine in ENGINES:

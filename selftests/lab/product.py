@@ -19,10 +19,14 @@ def tools() -> list[Path]:
     return [BUILD / "bin/sep", BUILD / "bin/sepreg"]
 
 
-@functools.cache
-def module(series: str) -> Path:
+def make_module(series: str, *more: str) -> Path:
     directory = BUILD / f"kernel-{series}"
-    arguments = [JOBS, "module", f"MODULE_DIR={directory}", "W=1", "KCFLAGS=-Werror"]
+    arguments = [JOBS, "module", f"MODULE_DIR={directory}", "W=1", "KCFLAGS=-Werror", *more]
     with locked(directory):
         kernel_named(series).make(arguments, ROOT, [BUILD])
     return directory / "sepdrv.ko"
+
+
+@functools.cache
+def module(series: str) -> Path:
+    return make_module(series)

@@ -4,15 +4,11 @@
 import re
 import sys
 
-from .host import JOBS, ROOT
-from .kernel import Kernel
-from .product import BUILD
+from . import product
 
-directory = BUILD / "kernel-sparse"
-log = BUILD / "sparse.log"
+log = product.BUILD / "sparse.log"
 log.unlink(missing_ok=True)
-check = f"CHECK=sh -c 'sparse \"$$@\" 2>>{log}' sparse"
-Kernel("6.12").make([JOBS, "module", f"MODULE_DIR={directory}", "C=2", check], ROOT, [BUILD])
+product.make_module("6.12", "C=2", f"CHECK=sh -c 'sparse \"$$@\" 2>>{log}' sparse")
 findings = re.findall(r"^.*(?:warning|error): .*$", log.read_text(), re.MULTILINE)
 print("\n".join(findings))
 sys.exit(1 if findings else 0)

@@ -205,6 +205,7 @@ class Shared:
             return bool(self.rdmsr(0xC1 + counter))
 
 
+@ktap.thorough
 class Skylake(Shared.Intel):
     options = {"cpu": "skylake", "smp": 1, "icount": True}
     cores = (SKYLAKE,)
@@ -227,6 +228,7 @@ class Skylake(Shared.Intel):
         self.expect(SKYLAKE, "straight", {"inst_retired.prec_dist": 38})
 
 
+@ktap.thorough
 class AlderLake(Shared.Intel):
     options = {"cpu": "alderlake", "smp": 2, "icount": True}
     cores = (GOLDEN_COVE, GRACEMONT)
@@ -253,6 +255,7 @@ class AlderLake(Shared.Intel):
             self.assertAlmostEqual((count or 0) / (slots or 1), cycles / 40.5, delta=0.03)
 
 
+@ktap.thorough
 class Zen4(Shared.Pipeline):
     options = {"cpu": "zen4", "smp": 1, "icount": True}
     cores = (ZEN4,)

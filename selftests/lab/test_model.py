@@ -212,11 +212,13 @@ class Intel(Shared.Vendor):
         self.assertEqual((self.rdmsr(GLOBAL_INUSE) or 0) & 1, 1)
 
 
+@ktap.thorough
 class IntelNoFullWidth(Shared.Variant):
     options = {"cpu": "intel", "pmu": "no-full-width", "smp": 1}
     shape = Shape(".*Skylake events, Intel PMU", 4, 0x186, 0xC1, (0xC5, 0x4C1), 0x38E)
 
 
+@ktap.thorough
 class IntelV6(Shared.Variant):
     options = {"cpu": "intel", "pmu": "v6", "smp": 1}
     shape = Shape(r".*\n.*version: +6\n", 4, 0x1901, 0x1900, (0x1902, 0x1910, 0x198C), 0x38E)
@@ -240,11 +242,13 @@ class Amd(Shared.Vendor):
         self.assert_near(self.perf_count("instructions:uH"), INSTRUCTIONS, 0.002)
 
 
+@ktap.thorough
 class AmdLegacy(Shared.Variant):
     options = {"cpu": "amd", "pmu": "legacy", "smp": 1}
     shape = Shape("AMD PMU driver", 4, 0xC0010000, 0xC0010004, (0xC0010200, 0xC0000301))
 
 
+@ktap.thorough
 class AmdV2(Shared.Variant):
     options = {"cpu": "amd", "pmu": "v2", "smp": 1}
     shape = Shape(r".*\n.*version: +2\n", 6, 0xC0010200, 0xC0010201, (0xC001020C,), 0xC0000300)

@@ -58,6 +58,7 @@ class Install(unittest.TestCase):
     def test_dkms_knows_this_version(self) -> None:
         self.assertIn(f'\nPACKAGE_VERSION="{VERSION}"\n', (ROOT / "dkms.conf").read_text())
 
+    @ktap.thorough
     def test_main_job_from_a_clone_that_is_gone(self) -> None:
         commit_work_tree(self.work / "origin")
         call("git", "clone", f"file://{self.work}/origin", self.work / "sep")

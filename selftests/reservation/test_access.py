@@ -130,6 +130,7 @@ class Intel(Access, Case):
         self.assertIn("only root", self.sh(f"{AS_ALICE} sep -start -run-as bob -- id", 5).stderr)
 
 
+@ktap.thorough
 class Amd(Access, Case):
     options = {"cpu": "amd"}
 
@@ -148,6 +149,7 @@ class IntelLockdown(Case):
         self.assertIn("seventy", recording.functions)
 
 
+@ktap.thorough
 class AmdLockdown(IntelLockdown):
     options = {"cpu": "amd"}
 

@@ -42,6 +42,7 @@ class IntelDead(Pretends, Case):
     why = "do not count"
 
 
+@ktap.thorough
 class AmdDead(IntelDead):
     options = {"cpu": "amd", "pmu": "dead"}
 
@@ -51,6 +52,7 @@ class IntelMute(Pretends, Case):
     why = "never interrupt"
 
 
+@ktap.thorough
 class AmdMute(IntelMute):
     options = {"cpu": "amd", "pmu": "no-interrupt"}
 

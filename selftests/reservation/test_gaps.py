@@ -58,6 +58,7 @@ class Intel(Gaps, Case):
     options = {"cpu": "intel", "smp": 3}
 
 
+@ktap.thorough
 class Amd(Gaps, Case):
     options = {"cpu": "amd", "pmu": "v2", "smp": 3}
 

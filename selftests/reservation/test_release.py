@@ -8,7 +8,7 @@ import time
 from lib import ktap
 from lib.case import AS_ALICE, AS_BOB, Case, until
 
-KILLS = 100
+KILLS = 100 if ktap.THOROUGH else 20
 LVTPC = 0xFEE00340
 
 
@@ -133,6 +133,7 @@ class IntelKills(Kills, Case):
     options = {"cpu": "intel"}
 
 
+@ktap.thorough
 class AmdKills(Kills, Case):
     options = {"cpu": "amd"}
 
