@@ -73,8 +73,9 @@ print to standard output, and the other commands only to standard error.
 
 *-f*
 	Release every collection first. Each collector then finishes its file and
-	exits. A process that still has the device open or mapped after ten
-	seconds is named, and the driver stays. No process is signalled.
+	exits, for which it has two minutes. Any other process that still has
+	the device open or mapped after ten seconds is named, and the driver
+	stays. No process is signalled.
 
 # FILES
 
