@@ -51,15 +51,16 @@ is reserved.
 	Samples a second on a busy CPU, from 1 to 100000. The default is 1000.
 
 *-sam* _FACTOR_
-	Multiply every period by this.
+	Multiply every period by this, from 0.001 to 1000.
 
 *-stacks* none|fp|dwarf, *-g*
-	Record kernel and user stacks. fp follows frame pointers, to a depth of 256 (driverless:
-	kernel.perf_event_max_stack). dwarf, or *-g*, works for any program: it unwinds a copy of
-	the stack, and stores only the frames. See _stacks.md_.
+	Record kernel and user stacks. fp follows frame pointers, to a depth of 256 (driverless,
+	kernel.perf_event_max_stack if that is less). dwarf, or *-g*, works for any program: it
+	unwinds a copy of the stack, and stores only the frames. See _stacks.md_.
 
 *-stack-size* _SIZE_
-	The most that *-g* copies, from 1K to 512K; driverless, 64K. The default is 64K.
+	The most that *-g* copies, from 1K to 512K; driverless, at most 65528 bytes. The
+	default is 64K.
 
 *-jit*
 	Set the switches that make a launched CPython 3.12+, Node.js or JVM name the code that
@@ -111,15 +112,16 @@ is reserved.
 	Several that wait get it in no particular order.
 
 *-buffer-size* _SIZE_
-	Each CPU's buffer: a power of two from 16K to 64M. The default is 512K, 2M with frame
-	pointers, and 16M with *-g*. Raise it if samples are lost.
+	Each CPU's buffer: a power of two from 16K to 64M, and with *-g* at least four times
+	*-stack-size*. The default is 512K, 2M with frame pointers or *-lbr* call_stack, and 16M
+	with *-g*. Raise it if samples are lost.
 
 *-ring-buffer* _SECONDS_
 	Keep only the latest stretch, in memory, for *-snapshot* and for the end. See _flight.md_.
 
 *-data-limit* _SIZE_
-	End the collection when its file has this size. With *-ring-buffer* it is the memory to
-	use, by default 256M.
+	End the collection when its file has this size, at least 16K. With *-ring-buffer* it is
+	the memory to use, by default 256M.
 
 *-no-auto-finalize*
 	Leave the names to *-finalize*.
@@ -129,15 +131,17 @@ is reserved.
 
 *-target-system* ssh:[_USER_@]_HOST_[:_PORT_], *-remote-sep* _PATH_
 	Collect there through ssh, into a file here. _PATH_ is the sep there, which is run as
-	*sep -serve* _PROTOCOL_. The commands that control and list take these too. See _remote.md_.
+	*sep -serve* _PROTOCOL_. *-count*, *-version* and the commands that control and list take
+	these too. See _remote.md_.
 
 *-quiet*
 	Print nothing, unless the collection itself fails. This also hides the progress line,
 	which is shown on a terminal that no launched program writes to.
 
 *sep -count* counts the events without sampling them, by CPU and, with *-interval* _SECONDS_,
-by interval. *sep -top* shows the hotspots of each *-interval* (by default 2 s) in at most
-*-limit* _ROWS_, and writes no file. Both take the targets, events and engines above.
+by interval, into a .tb7 file. *sep -top* shows the hotspots of each *-interval* (by default
+2 s) in at most *-limit* _ROWS_, and writes no file. Both take the targets, events and engines
+above.
 
 # EVENTS
 
@@ -146,7 +150,8 @@ descriptions, and *-cpuid* _ID_ lists another CPU's. *-atypelist* lists the anal
 *-platform-info* describes the machine, and *-pmu-types* its PMUs. Each takes *-format*.
 
 Names ignore case. A collection has up to 32 events, which take turns if there are too few
-counters. These work on every CPU; _events.md_ has the rest.
+counters. These names are known on every CPU, though AMD's lack bus-cycles and, before Zen 4,
+ref-cycles; _events.md_ has the rest.
 
 [[ *Name*
 :[ *Also*
@@ -220,7 +225,8 @@ A period by *-freq* is the CPU's nominal speed divided by it, and does not chang
 	perf_event_open(2), as far as kernel.perf_event_paranoid allows.
 
 *auto* takes the first of these that works, and says on stderr and in the file which, and why
-not direct. An engine or a hardware event that was named is never swapped for another.
+not direct. For *-top* and *-ring-buffer* it passes over direct. An engine or a hardware event
+that was named is never swapped for another.
 
 # CONTROL
 
@@ -276,7 +282,8 @@ Several are merged. _KIND_ is one of these; see _reports.md_.
 	The default is text, to stdout.
 
 *-limit* _ROWS_, *-sort* self|total, *-interval* _SECONDS_
-	How many rows, in what order, and the length of a timeline's.
+	How many rows, in what order, and the length of an interval in timeline, counts and
+	threading.
 
 *-inline*
 	Make inlined functions rows and frames of their own.

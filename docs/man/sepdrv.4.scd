@@ -105,7 +105,7 @@ checks that they count and interrupt.
 	SEP_ENGINE_DIRECT: the driver programs the PMU and takes its NMIs. It
 	excludes every other user of the counters, pauses the NMI watchdog, and
 	names the owner in the kernel's log. Events that do not fit on the counters
-	take turns of about 3 ms.
+	take turns of 2.7 ms.
 
 	SEP_ENGINE_SHARED: the kernel's perf counters write to the rings. It runs
 	beside perf and other shared collections.
@@ -127,8 +127,8 @@ checks that they count and interrupt.
 
 *ring_size*
 	The data bytes of each ring: a power of two from SEP_MIN_RING_SIZE (16 KiB)
-	to SEP_MAX_RING_SIZE (64 MiB). Rings that together exceed a quarter of the
-	memory are refused with ENOMEM.
+	to SEP_MAX_RING_SIZE (64 MiB). All users of the device together get a
+	quarter of the memory; rings past that are refused with ENOMEM.
 
 *max_frames*
 	The deepest stack to record, up to SEP_MAX_FRAMES (1024); 0 for none.
@@ -183,7 +183,8 @@ Each event is a *struct sep_event*:
 
 *period*
 	Events between samples, from SEP_MIN_PERIOD (200); for a clock,
-	nanoseconds, from SEP_MIN_CLOCK_PERIOD (10,000). At most SEP_MAX_PERIOD.
+	nanoseconds, from SEP_MIN_CLOCK_PERIOD (10,000). At most SEP_MAX_PERIOD
+	(2^44).
 
 *counters*
 	A bit for each general counter that can count it, or 0 if unknown. The
@@ -256,9 +257,9 @@ SEP_STATE_NO_TASKS, SEP_STATE_NO_MAPS: this kernel gives tasks, or mappings,
 ## SEP_IOC_SNAPSHOT, SEP_IOC_COLLECTIONS, SEP_IOC_USERS, SEP_IOC_COUNTERS
 
 Each takes a *struct sep_buffer* and fills the *size* bytes at the address *data*,
-at most SEP_MAX_BUFFER_SIZE, or fails with ENOSPC. It sets *used* to the bytes
-written and *item_size* to the step between items, which a later driver may
-lengthen.
+or fails with ENOSPC if they are too few. A *size* above SEP_MAX_BUFFER_SIZE
+(256 MiB) is EINVAL. It sets *used* to the bytes written and *item_size* to the
+step between items, which a later driver may lengthen.
 
 SEP_IOC_SNAPSHOT gives records, with an *item_size* of 0: a SEP_RECORD_NAME for
 each thread that exists, and a SEP_RECORD_MAP for each mapping. Taken
@@ -380,7 +381,8 @@ It begins with *struct sep_ring_control*, and the data begins at *data_offset*.
 	not scaled by them. Both are 0 where they are not measured.
 
 *poll*(2) reports POLLIN while any ring is an eighth full, or from a kernel
-module's record until the next SEP_IOC_SYNC; POLLHUP after the release; and POLLERR without a reservation.
+module's record until the next SEP_IOC_SYNC; POLLHUP after the release; and
+POLLERR without a reservation.
 
 # RECORDS
 

@@ -117,7 +117,7 @@ _/etc/modules-load.d/sepdrv.conf_, _/etc/udev/rules.d/70-sepdrv.rules_
 
 *5*
 	Not permitted: not root, in a container, modules disabled, no trusted
-	signature, or lockdown.
+	signature, lockdown, or a security policy.
 
 # SEE ALSO
 
