@@ -106,7 +106,7 @@ static int read_events(struct sep_collection *col, struct sep_reserve *request)
 		*only = i;
 	}
 	refusal->event = 0;
-	/* With a larger one, a ring could be full before its reader is woken. */
+	/* With a larger one, a ring could be full before it polls as readable. */
 	return sep_collection_max_sample(col) > col->ring_size / 8 * 5 ? -EINVAL : 0;
 }
 

@@ -38,6 +38,16 @@ void sep_ring_wake(struct sep_ring *ring, unsigned long head)
 	irq_work_queue(&ring->wake);
 }
 
+/* A full ring's head may never reach @wake_at, so its reader is woken now, once. */
+void sep_ring_refuse(struct sep_ring *ring, u64 *lost)
+{
+	unsigned long head = local_read(&ring->head);
+
+	sep_ring_count(lost, 1);
+	if (ring->wake_at != head + wake_step(ring))
+		sep_ring_wake(ring, head);
+}
+
 bool sep_ring_is_filling(struct sep_ring *ring)
 {
 	return local_read(&ring->head) - READ_ONCE(ring->control->tail) >= wake_step(ring);
@@ -75,8 +85,8 @@ void sep_ring_write(struct sep_ring *ring, const struct sep_record *record)
 	for (;;) {
 		head = local_read(&ring->head);
 		if (!sep_ring_fits(ring, head, record->size, room)) {
-			sep_ring_count(is_sample ? &ring->control->lost_samples :
-						   &ring->control->lost_tasks, 1);
+			sep_ring_refuse(ring, is_sample ? &ring->control->lost_samples :
+							  &ring->control->lost_tasks);
 			break;
 		}
 		if (local_cmpxchg(&ring->head, head, head + record->size) == head) {

@@ -52,6 +52,7 @@ void sep_ring_destroy(struct sep_ring *ring);
 int sep_ring_map(struct sep_ring *ring, struct vm_area_struct *vma);
 bool sep_ring_is_filling(struct sep_ring *ring);
 void sep_ring_wake(struct sep_ring *ring, unsigned long head);
+void sep_ring_refuse(struct sep_ring *ring, u64 *lost);
 
 /* Copies a record in, or counts it as lost. Interrupts must be off. */
 void sep_ring_write(struct sep_ring *ring, const struct sep_record *record);
@@ -84,7 +85,7 @@ static __always_inline bool sep_ring_nmi_begin(struct sep_ring *ring, struct sep
 	*sample = ring->data + (head & ring->mask);
 	if (likely(sep_ring_fits(ring, head, 0, ring->nmi_room)))
 		return true;
-	ring->control->lost_samples++;
+	sep_ring_refuse(ring, &ring->control->lost_samples);
 	return false;
 }
 

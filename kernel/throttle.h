@@ -47,6 +47,12 @@ static __always_inline bool sep_throttle_charge(struct sep_throttle *throttle, u
 	return throttle->left < 0;
 }
 
+/* The next charge then leaves @window_end in the future, to rest until. */
+static inline void sep_throttle_exhaust(struct sep_throttle *throttle)
+{
+	throttle->left = 0;
+}
+
 static inline void sep_throttle_record(struct sep_ring *ring, u64 ns)
 {
 	sep_ring_count(&ring->control->throttles, 1);

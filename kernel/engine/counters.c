@@ -173,8 +173,10 @@ static noinline unsigned int sweep_again(struct sep_counters *set, struct pt_reg
 
 	while ((more = sweep(set, regs, now))) {
 		found += more;
-		if (++sweeps == MAX_SWEEPS)
+		if (++sweeps == MAX_SWEEPS) {
+			sep_throttle_exhaust(&set->throttle);
 			throttle(set, now);
+		}
 		/* Parked counters cannot overflow so soon, unless someone else is writing them. */
 		if (sweeps == MAX_SWEEPS + SEP_PMU_MAX_COUNTERS)
 			break;
@@ -373,25 +375,32 @@ void sep_counters_restore(struct sep_counters *set)
 	sep_apic_write(APIC_LVTPC, set->saved_lvt);
 }
 
+/* With one counter, only something like an SMI can hold us up for a whole period. */
+static void allow_fast_path(struct sep_counters *set)
+{
+	u32 cycles = 0;
+
+	if (set->end - set->counters == 1 && !set->short_periods)
+		cycles = min_t(u64, set->counters->period.mean / 2, U32_MAX);
+	WRITE_ONCE(set->safe_cycles, cycles);
+}
+
 void sep_counters_start(struct sep_counters *set)
 {
 	struct sep_counter *counter;
 
 	give_up_disturbed(set, false);
-	/* With one counter, only something like an SMI can hold us up for a whole period. */
-	set->safe_cycles = 0;
-	if (set->end - set->counters == 1)
-		set->safe_cycles = min_t(u64, set->counters->period.mean / 2, U32_MAX);
 	set->short_periods = false;
 	for_each_counter(counter, set) {
 		counter_arm(counter, max_t(u64, counter->distance, SEP_MIN_PERIOD));
 		set->short_periods |= counter->period.mean < 2 * NEAR;
 	}
-	if (set->short_periods)
-		set->safe_cycles = 0;
-	unmask();
+	allow_fast_path(set);
 	barrier();
 	WRITE_ONCE(set->state, SEP_COUNTERS_ON);
+	barrier();
+	/* A late NMI masks the interrupt too, and only from here on does the handler unmask it. */
+	unmask();
 	for_each_counter(counter, set)
 		write_select(&counter->slot, counter->slot.select);
 }
@@ -459,4 +468,6 @@ void sep_counters_check(struct sep_counters *set)
 		report_disturbance(set, set->global_control, global);
 		wrmsrq_safe(set->global_control, global | bits);
 	}
+	/* One very late NMI takes it away. */
+	allow_fast_path(set);
 }

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/epoll.h>
 #include <sys/wait.h>
 
 #include "driver/reserve.h"
@@ -190,16 +191,22 @@ TEST_F(device, owners_death_releases_a_file_that_stays_open)
 	EXPECT_EQ(0, try_another_reservation());
 }
 
-TEST_F(device, poll_wakes_and_a_wild_tail_only_loses_samples)
+static void stay_on_cpu0(struct __test_metadata *_metadata)
 {
-	struct pollfd readable = { .fd = self->fd, .events = POLLIN };
-	struct sep_ring_control *ring;
-	uint64_t head;
 	cpu_set_t cpus;
 
 	CPU_ZERO(&cpus);
 	CPU_SET(0, &cpus);
 	ASSERT_EQ(0, sched_setaffinity(0, sizeof(cpus), &cpus));
+}
+
+TEST_F(device, poll_wakes_and_a_wild_tail_only_loses_samples)
+{
+	struct pollfd readable = { .fd = self->fd, .events = POLLIN };
+	struct sep_ring_control *ring;
+	uint64_t head;
+
+	stay_on_cpu0(_metadata);
 	ASSERT_EQ(0, ioctl(self->fd, SEP_IOC_RESERVE, &self->request));
 	ring = map_ring(self->fd, &self->request, 0);
 	EXPECT_EQ(0, poll(&readable, 1, 0));
@@ -217,6 +224,29 @@ TEST_F(device, poll_wakes_and_a_wild_tail_only_loses_samples)
 	spin(2000000);
 	EXPECT_EQ(head, __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE));
 	EXPECT_GT(ring->lost_samples, 0);
+}
+
+/* An edge shows that the driver woke us, which a look at the ring's level would not. */
+TEST_F(device, a_ring_that_refuses_a_sample_wakes_its_reader)
+{
+	struct epoll_event edge = { .events = EPOLLIN | EPOLLET };
+	int watch = epoll_create1(0);
+	struct sep_ring_control *ring;
+
+	stay_on_cpu0(_metadata);
+	self->request.ring_size = 4U << 20;
+	ASSERT_EQ(0, ioctl(self->fd, SEP_IOC_RESERVE, &self->request));
+	ring = map_ring(self->fd, &self->request, 0);
+	ASSERT_EQ(0, ioctl(self->fd, SEP_IOC_START));
+	while (!__atomic_load_n(&ring->head, __ATOMIC_ACQUIRE))
+		spin(20000);
+	ASSERT_EQ(0, epoll_ctl(watch, EPOLL_CTL_ADD, self->fd, &edge));
+	ASSERT_EQ(0, epoll_wait(watch, &edge, 1, 0));
+
+	ring->tail = -(uint64_t)self->request.ring_size;
+	spin(200000);
+	EXPECT_EQ(1, epoll_wait(watch, &edge, 1, 20000));
+	close(watch);
 }
 
 TEST_F(device, collections_are_limited)

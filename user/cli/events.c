@@ -85,7 +85,7 @@ static void set_branches(struct event *event, uint32_t branches)
 
 static int read_branches(const struct options *options, struct request *request, struct error *err)
 {
-	const char *text = options->values[OPT_LBR], *stacks = options->values[OPT_STACKS];
+	const char *text = options->values[OPT_LBR];
 	struct event_list *list = &request->events;
 	const struct event *first = events_first_hardware(list);
 	bool marked = false;
@@ -98,7 +98,7 @@ static int read_branches(const struct options *options, struct request *request,
 				 "-lbr %s needs a hardware event to sample on. Add one, as in -ec cycles.",
 				 quoted(text));
 	if (branches & SEP_BRANCH_CALL_STACK) {
-		if (options->names[OPT_DWARF] || (stacks && strcasecmp(stacks, "lbr") != 0))
+		if (options->names[OPT_DWARF] || options->values[OPT_STACKS])
 			return error_set(err, STATUS_USAGE,
 					 "-lbr %s takes the stacks itself. Leave out -g and -stacks.",
 					 quoted(text));

@@ -74,7 +74,6 @@ static const char *ending(const json_t *summary)
 		{ "released", "until the PMU was taken back" },
 		{ "limit", "until -data-limit was reached" },
 		{ "snapshot", "until this snapshot" },
-		{ "link", "until the link to the target broke" },
 		{ "error", "until an error" },
 	};
 	const char *cause = text_at(summary, "end_cause");

@@ -193,18 +193,3 @@ const struct cfi *unwind_table_find(const struct unwind_table *table, uint64_t a
 	}
 	return NULL;
 }
-
-bool unwind_table_function(const struct unwind_table *table, uint64_t offset, uint64_t *start,
-			   uint64_t *size)
-{
-	const GElf_Phdr *segment = unwind_table_segment(table, offset);
-	struct cfi_function function;
-
-	if (!segment ||
-	    !unwind_table_find(table, offset - segment->p_offset + segment->p_vaddr, &function) ||
-	    function.start < segment->p_vaddr)
-		return false;
-	*start = function.start - segment->p_vaddr + segment->p_offset;
-	*size = function.size;
-	return true;
-}

@@ -29,8 +29,4 @@ const GElf_Phdr *unwind_table_segment(const struct unwind_table *table, uint64_t
 const struct cfi *unwind_table_find(const struct unwind_table *table, uint64_t address,
 				    struct cfi_function *function);
 
-/* The function around @offset. @start is an offset in the file, too. */
-bool unwind_table_function(const struct unwind_table *table, uint64_t offset, uint64_t *start,
-			   uint64_t *size);
-
 #endif
