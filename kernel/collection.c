@@ -116,7 +116,7 @@ void sep_collection_emit(struct sep_collection *col, sep_compose_t *compose, voi
 	if (cpu) {
 		emit(col, &cpu->ring, compose, data);
 	} else {
-		raw_spin_lock(&col->spare_lock);
+		sep_lock_in_probe(&col->spare_lock);
 		emit(col, &col->spare, compose, data);
 		raw_spin_unlock(&col->spare_lock);
 	}

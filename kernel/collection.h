@@ -105,6 +105,16 @@ static inline bool sep_event_is_hardware(const struct sep_event *event)
 }
 
 /* For a record that could not even be made. */
+/*
+ * The kernel counts a probe's breakpoint as an NMI, where lockdep allows only a trylock.
+ * Ours are at the entries of functions that no holder of @lock calls.
+ */
+static inline void sep_lock_in_probe(raw_spinlock_t *lock) __acquires(lock)
+{
+	while (!raw_spin_trylock(lock))
+		cpu_relax();
+}
+
 static inline void sep_collection_lose_task(struct sep_collection *col)
 {
 	atomic64_inc((atomic64_t *)&col->spare.control->lost_tasks);

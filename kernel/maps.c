@@ -9,6 +9,8 @@
 #include "tasks.h"
 
 #define POOL_SIZE	2048
+/* Without ftrace a probe is a breakpoint, at least until the kernel has optimized it. */
+#define MAY_DEFER	(IS_ENABLED(CONFIG_PREEMPT_RT) || !IS_ENABLED(CONFIG_KPROBES_ON_FTRACE))
 
 static_assert(sizeof(struct sep_map) + PATH_MAX <= SEP_MAX_RECORD);
 
@@ -81,8 +83,8 @@ bool sep_map_describe(struct sep_collection *col, struct sep_map *record,
 }
 
 /*
- * On PREEMPT_RT d_path() can sleep, and so can an allocation. The probe takes an
- * entry from a pool, and a worker adds the path and writes to the spare ring.
+ * d_path() takes locks, which sleep on PREEMPT_RT and are not for a breakpoint's context. There
+ * the probe takes an entry from a pool, and a worker adds the path and writes to the spare ring.
  */
 static void defer(struct sep_maps *maps, struct vm_area_struct *vma)
 {
@@ -90,7 +92,7 @@ static void defer(struct sep_maps *maps, struct vm_area_struct *vma)
 	struct sep_pending_map *map;
 	struct llist_node *node;
 
-	raw_spin_lock(&maps->free_lock);
+	sep_lock_in_probe(&maps->free_lock);
 	node = llist_del_first(&maps->free);
 	raw_spin_unlock(&maps->free_lock);
 	if (!node) {
@@ -167,7 +169,7 @@ static int on_perf_event_mmap(struct kprobe *probe, struct pt_regs *regs)
 
 	if (!sep_map_is_wanted(maps->collection, vma) || vma->vm_mm != current->mm)
 		return 0;
-	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) || (MAY_DEFER && in_nmi()))
 		defer(maps, vma);
 	else
 		sep_collection_emit(maps->collection, compose_map, vma);
@@ -178,8 +180,7 @@ void sep_maps_watch(struct sep_maps *maps)
 {
 	maps->probe.symbol_name = "perf_event_mmap";
 	maps->probe.pre_handler = on_perf_event_mmap;
-	maps->watching = (!IS_ENABLED(CONFIG_PREEMPT_RT) || prepare_deferral(maps)) &&
-			 !register_kprobe(&maps->probe);
+	maps->watching = (!MAY_DEFER || prepare_deferral(maps)) && !register_kprobe(&maps->probe);
 	if (!maps->watching)
 		sep_collection_flag(maps->collection, SEP_STATE_NO_MAPS);
 }

@@ -15,7 +15,7 @@ struct sep_maps {
 	struct kprobe probe;
 	bool watching;
 
-	/* PREEMPT_RT: mappings that wait for their paths. */
+	/* Mappings that wait for their paths, where the probe cannot find them. */
 	struct sep_pending_map *pool;
 	struct llist_head free;
 	raw_spinlock_t free_lock;

@@ -111,7 +111,10 @@ int sep_ring_init(struct sep_ring *ring, size_t size, size_t max_sample, int nod
 	gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN;
 	unsigned int wanted = sep_ring_span(size, max_sample) / PAGE_SIZE;
 
-	sep_irq_work_init_hard(&ring->wake, on_wake);
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		sep_irq_work_init_hard(&ring->wake, on_wake);
+	else
+		init_irq_work(&ring->wake, on_wake);
 	INIT_WORK(&ring->wake_later, wake_readers);
 	ring->readers = readers;
 	ring->mask = size - 1;

@@ -228,6 +228,7 @@ int sep_counters_nmi(unsigned int type, struct pt_regs *regs)
 	/* Above one, the kernel also forgives an NMI that follows this one at once. */
 	return found;
 }
+
 NOKPROBE_SYMBOL(sep_counters_nmi);
 
 static void begin_rest(struct irq_work *work)

@@ -20,9 +20,8 @@ class Habits(local.Case):
         target = self.spawn(SPLIT, "600s")
         words = ("-collect", "hotspots", "-target-pid", str(target.pid), "-r", "run", *DRIVERLESS)
         collector = self.spawn(ktap.SEP, *words)
-        self.wait_for(
-            lambda: f"{collector.pid}" in self.sep("-r", "run", "-command", "status").stdout
-        )
+        self.wait_for_control(self.folder / "run/result.tb7")
+        self.assertIn(f"{collector.pid}", self.sep("-r", "run", "-command", "status").stdout)
         self.wait_for(lambda: self.summary("-r", "run")["samples"])
         for verb in ("pause", "resume"):
             self.sep("-r", "run", "-command", verb)
@@ -42,7 +41,7 @@ class Habits(local.Case):
     def test_cancel_leaves_nothing(self):
         target = self.spawn("sleep", "600")
         collector = self.spawn(ktap.SEP, *START, "-target-pid", str(target.pid), "-r", "run")
-        self.wait_for(lambda: f"{collector.pid}" in self.sep("-status").stdout)
+        self.wait_for_control(self.folder / "run/result.tb7")
         self.sep("-command", "cancel", "-r", "run")
         self.assertEqual((collector.wait(), self.files()), (0, []))
 

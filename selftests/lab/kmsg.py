@@ -9,7 +9,7 @@ OVERRUN = "lab: the kernel's log overflowed, and lines of it were lost"
 _TROUBLE = re.compile(
     "|".join(
         [
-            r"^(watchdog: )?(WARNING|BUG|Oops|UBSAN): ",
+            r"^(watchdog: |\[ )?(WARNING|BUG|Oops|UBSAN): ",
             r"^kernel BUG at ",
             r"^Kernel panic",
             r"^unchecked MSR access error",

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from lab import kmsg, referee
 from lab.guest import Guest, LabError
+from lab.host import program
 from lib import ktap
 
 
@@ -63,6 +64,11 @@ class Running(referee.Case):
             done
             kill $readers"""
         )
+
+    def test_cmpxchg16b_changes_only_the_zero_flag(self) -> None:
+        self.guest.write("flags", program("flags").read_bytes(), 0o755)
+        carry, parity, zero, sign, always = 0x1, 0x4, 0x40, 0x80, 0x202
+        self.assertEqual(int(self.sh("./flags"), 16), carry | parity | zero | sign | always)
 
     def test_users(self) -> None:
         for user, groups in (("alice", "alice sep\n"), ("bob", "bob\n")):

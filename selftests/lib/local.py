@@ -44,11 +44,13 @@ class Case(unittest.TestCase):
     def start(self, *words: str, **more: Any) -> subprocess.Popen[str]:
         """Returns once the collection into r.tb7 can be controlled."""
         process = self.spawn(SEP, *START, "-out", "r", *words, **more)
-        path = self.folder / "r.tb7"
+        self.wait_for_control(self.folder / "r.tb7")
+        return process
+
+    def wait_for_control(self, path: Path) -> None:
         self.wait_for(path.exists)
         name = f"/{path.stat().st_dev:x}/{path.stat().st_ino:x}/".encode()
         self.wait_for(lambda: name in Path("/proc/net/unix").read_bytes())
-        return process
 
     def wait_for(self, condition: Callable[[], object]) -> None:
         deadline = time.monotonic() + 60

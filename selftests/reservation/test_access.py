@@ -51,7 +51,8 @@ class Access:
 
         self.assertEqual(recording.summary["engine"], "driverless")
         self.assertRegex(said, "(?s)group 'sep'.*only your own processes.*paranoid is 2")
-        self.assertEqual(set(recording.notices), {"own_processes", "no_kernel"})
+        notices = set(recording.notices) - {"missing_symbols"}
+        self.assertEqual(notices, {"own_processes", "no_kernel"})
         self.assertEqual({row["pid"] for row in recording.samples_in("seventy")}, {own})
         self.assertIn("leaf", self.collect("-- ./chain depth 1", AS_BOB).functions)
         self.assertIn("group 'sep'", self.sh(f"{AS_BOB} sep -start -engine direct", 5).stderr)

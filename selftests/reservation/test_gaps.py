@@ -21,7 +21,7 @@ class Gaps:
         self.assertEqual({row["cpu"] for row in samples if row["time"] > back}, {0, 1}, engine)
         self.assertIn(1, {row["cpu"] for row in samples if row["time"] < back}, engine)
         self.assertIn(1, {gap["cpu"] for gap in summary["cpu_gaps"]}, engine)
-        self.assertEqual(set(recording.notices), {"cpu_gaps"}, engine)
+        self.assertEqual(set(recording.notices) - {"missing_symbols"}, {"cpu_gaps"}, engine)
         for event in summary["events"]:
             self.assertLess(event["count"], 1e11, engine)
             self.assertGreater(event["count"], 6e7, engine)

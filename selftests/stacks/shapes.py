@@ -5,6 +5,7 @@ import functools
 import itertools
 import re
 import unittest
+from collections import Counter
 from typing import Any
 
 from lib.reports import Recording
@@ -53,14 +54,19 @@ def check_shapes(
     """Every sample of leaf() has one of these stacks, and each of them was seen.
 
     The driver limits its time for a copy, so on a busy host a long one can end early.
+    Frame pointers skip a caller in a function's first instructions, where one sample may fall.
     """
     may_end_early = recording.summary["engine"] != "driverless"
     seen = set()
-    for stack, is_cut in set(stacks(recording, "leaf")):
+    strays = int(recording.summary["stacks"] == "fp")
+    for (stack, is_cut), count in Counter(stacks(recording, "leaf")).items():
         if stack.split()[0] == "leaf":
             shapes = cut if is_cut else whole
             names = [name for name, shape in shapes.items() if re.fullmatch(shape, stack)]
             if not names and is_cut and may_end_early and re.fullmatch("leaf( descend)+", stack):
+                continue
+            if not names and count <= strays:
+                strays -= count
                 continue
             runs = [(name, len(list(run))) for name, run in itertools.groupby(stack.split())]
             case.assertTrue(names, f"cut: {is_cut}; {runs}")

@@ -89,7 +89,8 @@ static void invent_reservation(struct call *call)
 	}
 	if (one_in(4))
 		spoil(request, one_in(2) ? offsetof(struct sep_reserve, label) : sizeof(*request),
-		      offsetof(struct sep_reserve, events), offsetof(struct sep_reserve, nr_events));
+		      offsetof(struct sep_reserve, events),
+		      offsetof(struct sep_reserve, nr_events));
 }
 
 void invent(struct call *call, unsigned long command)

@@ -121,7 +121,8 @@ static void make_call(struct call *call, int file)
 	while (known < LENGTH(errors) && errors[known] != error)
 		known++;
 	require_that(known < LENGTH(errors), "ioctl %#lx", number);
-	require(bytes[size] == 0xa5 && !memmem(bytes, size, &(uint32_t){ UNSET }, sizeof(uint32_t)));
+	require(bytes[size] == 0xa5);
+	require(!memmem(bytes, size, &(uint32_t){ UNSET }, sizeof(uint32_t)));
 	if (!error && number == command->number && address == (uintptr_t)bytes)
 		note_success(command, call, file);
 	tally("ioctls", 1);

@@ -19,6 +19,7 @@ CGROUP = "/sys/fs/cgroup/trial"
 DEBUG = "/sys/kernel/debug"
 MODULES_START = 0xFFFFFFFFA0000000
 ENABLE = 1 << 22  # of an event select
+SLACK = 16384  # bytes that the kernel keeps charged in advance, for a cgroup's small objects
 HANG = 3000 if FULL else 600  # seconds
 
 # Perf has no other way to leave a slow CPU some time, once the lab has turned its governor off.
@@ -103,7 +104,7 @@ class Checked(Case):
             timeout=HANG,
         ).stdout
         print(f"# {command}: {' '.join(output.split())}", flush=True)
-        empty = f"echo 0 >{CGROUP}/memory.high; [ $(cat {CGROUP}/memory.current) = 0 ]"
+        empty = f"echo 0 >{CGROUP}/memory.high; [ $(cat {CGROUP}/memory.current) -le {SLACK} ]"
         self.sh(f"{until(empty)}; rmdir {CGROUP}")
         return Counter({key: int(value) for key, value in re.findall(r"(\w+)=(\d+)", output)})
 

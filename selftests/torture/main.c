@@ -166,7 +166,7 @@ int main(int argc, char **argv)
 	if (argc == 2 && !strcmp(argv[1], "exit"))
 		return 0;
 	for (size_t i = 0; i < LENGTH(trials) && argc == 4; i++) {
-		if (strcmp(argv[1], trials[i].name))
+		if (strcmp(argv[1], trials[i].name) != 0)
 			continue;
 		totals = shared_memory(MAX_TOTALS * sizeof(*totals));
 		seed(strtoull(argv[2], NULL, 10));

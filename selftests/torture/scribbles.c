@@ -17,7 +17,7 @@ static void scribble(struct session *session)
 			   below(request->ring_span));
 	uint64_t head = __atomic_load_n(&ring->head, __ATOMIC_RELAXED);
 	uint64_t value = ONE_OF(any(), 0, UINT64_MAX, INT64_MAX, head, head + 8, head - below(64),
-				head - request->ring_size, head - request->ring_size / 4 * 3);
+				head - request->ring_size, head - request->ring_size / 4 * 3ULL);
 
 	__atomic_store_n((uint64_t *)ring + at / 8, value, __ATOMIC_RELAXED);
 }

@@ -123,10 +123,12 @@ static void inspect_copy(const struct sep_user_stack *stack)
 	require((uintptr_t)stack->regs[SEP_REG_SP] == truth.sp);
 	require((uintptr_t)stack->regs[SEP_REG_BP] == truth.bp);
 	for (int i = 0; i < SEP_NR_REGS; i++)
-		require_that(i == SEP_REG_SP || i == SEP_REG_BP || stack->regs[i] >> 32 != UINT32_MAX ||
+		require_that(i == SEP_REG_SP || i == SEP_REG_BP ||
+			     stack->regs[i] >> 32 != UINT32_MAX ||
 			     stack->regs[i] > (uint64_t)-PAGE, "register %d is %#llx", i,
 			     stack->regs[i]);
-	require_that(stack->size <= truth.readable && !memcmp(stack->data, truth.bytes, stack->size),
+	require_that(stack->size <= truth.readable &&
+		     !memcmp(stack->data, truth.bytes, stack->size),
 		     "%u bytes at %#lx are not ours", stack->size, (unsigned long)truth.sp);
 	tally(stack->size ? "copies" : "empty_copies", 1);
 }

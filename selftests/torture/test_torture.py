@@ -5,7 +5,7 @@
 import random
 
 from lib import ktap
-from lib.case import until
+from lib.case import WATCHDOG, until
 from torture.checks import FULL, HANG, SEED, Checked, options
 
 CPU1 = "/sys/devices/system/cpu/cpu1/online"
@@ -50,7 +50,8 @@ class Trials:
         before = self.guest.pmu_registers()
         self.accounted_trial("quiet-rounds", count(2, 20))
         self.assertEqual(self.guest.pmu_registers(), before)
-        self.assertEqual(self.guest.read("/proc/sys/kernel/nmi_watchdog"), b"0\n")
+        self.assertEqual(self.guest.read(WATCHDOG), b"0\n")
+        self.doCleanups()
 
     def test_random_calls(self):
         self.trial("calls", count(300, 8000))

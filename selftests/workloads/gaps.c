@@ -90,6 +90,9 @@ int main(int argc, char **argv)
 	accesses = statistic(msr, PMU_STAT_ACCESSES) - accesses;
 	interrupts = statistic(msr, PMU_STAT_INTERRUPTS) - interrupts;
 	qsort(gaps, NR_GAPS, sizeof(*gaps), compare);
-	printf("%.0f %lu %lu\n", (double)(gaps[NR_GAPS / 2] - usual) * tick, accesses, interrupts);
+
+	uint64_t median = gaps[NR_GAPS / 2];
+
+	printf("%.0f %lu %lu\n", (double)(median - usual) * tick, accesses, interrupts);
 	return 0;
 }
