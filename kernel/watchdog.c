@@ -4,12 +4,16 @@
  * handle on it that a module has.
  */
 #include <linux/cred.h>
+#include <linux/delay.h>
 #include <linux/file.h>
 #include <linux/module.h>
 #include <linux/sched/task.h>
 
 #include "compat.h"
 #include "watchdog.h"
+
+#define WRITE_TRIES	50
+#define WRITE_PAUSE_MS	20
 
 /* Kept for the whole pause: an exiting task or a worker could not open it again. */
 static struct file *sysctl;
@@ -43,11 +47,16 @@ static bool is_on(struct file *file)
 	return kernel_read(file, text, sizeof(text), &at) > 0 && text[0] == '1';
 }
 
+/* Each write allocates a buffer, and a shortage must not leave the watchdog off. */
 static bool set(struct file *file, const char *digit)
 {
+	unsigned int tries = WRITE_TRIES;
 	loff_t at = 0;
+	ssize_t ret;
 
-	return kernel_write(file, digit, 1, &at) == 1;
+	while ((ret = kernel_write(file, digit, 1, &at)) == -ENOMEM && --tries)
+		msleep(WRITE_PAUSE_MS);
+	return ret == 1;
 }
 
 bool sep_watchdog_pause(void)

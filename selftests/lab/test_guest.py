@@ -106,6 +106,7 @@ class Trouble(unittest.TestCase):
         for line in (
             "WARNING: CPU: 0 PID: 1 at kernel/smp.c:1 f+0x1/0x2",
             "BUG: sleeping function called from invalid context at mm/slab.h:1",
+            "[ BUG: Invalid wait context ]",
             "watchdog: BUG: soft lockup - CPU#0 stuck for 26s! [sh:1]",
             "unchecked MSR access error: WRMSR to 0x38f",
             "rcu: INFO: rcu_preempt detected stalls on CPUs/tasks:",

@@ -188,17 +188,18 @@ static void sweep(const char *name, bool (*try)(unsigned int), unsigned int what
 }
 
 /*
- * The second thing that can fail, after the copy of the argument, is the buffer's allocation if
- * the budget allows one, and otherwise the copy back. That is cheaper than filling the memory.
+ * Without an allocation, only the argument's two copies can fail. So a third failure shows that
+ * the budget allowed one, and more cheaply than filling the memory would.
  */
 static bool budget_allows(uint32_t size)
 {
 	struct sep_buffer buffer = { .size = size };
-	int error;
+	int fd;
 
-	nth = 2;
-	require(try_call(SEP_IOC_COLLECTIONS, &buffer, &error));
-	return error == ENOMEM;
+	nth = 3;
+	fd = arm(OWN_SWITCH);
+	ioctl(session.fd, SEP_IOC_COLLECTIONS, &buffer);
+	return disarm(fd);
 }
 
 /* Nothing that went before has kept a byte of it, or given back too much. */
@@ -211,7 +212,8 @@ void trial_budget(unsigned int unused __attribute__((unused)))
 	budget = (uint64_t)machine.totalram * machine.mem_unit / PAGE / 4 * PAGE;
 	require(budget < SEP_MAX_BUFFER_SIZE);
 	session.fd = open_device();
-	require(budget_allows(budget) && !budget_allows(budget + 1));
+	require(budget_allows(budget));
+	require(!budget_allows(budget + 1));
 	close(session.fd);
 }
 
