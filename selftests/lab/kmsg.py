@@ -32,9 +32,17 @@ def lines(records: bytes) -> list[str]:
     return text.decode(errors="surrogateescape").split("\n")[:-1]
 
 
+def _is_fair_server(report: list[str]) -> bool:
+    """Linux 6.12 takes its own fair server for a task that was left on a dying CPU."""
+    tasks = re.findall(r"^\tpid: \d+, name: (\w+)", "\n".join(report), re.MULTILINE)
+    return " sched_cpu_dying+" in report[0] and tasks == ["migration"]
+
+
 def trouble(log: list[str], allow: str | re.Pattern[str] | None) -> str | None:
     """The first report whose first line ALLOW does not match, with the lines around it."""
     for number, line in enumerate(log):
-        if _TROUBLE.search(line) and not (allow and re.search(allow, line)):
+        if not _TROUBLE.search(line) or (allow and re.search(allow, line)):
+            continue
+        if not _is_fair_server(log[number : number + 80]):
             return "\n".join(log[max(0, number - 3) : number + 80])
     return None

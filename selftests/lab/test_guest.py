@@ -119,6 +119,9 @@ class Trouble(unittest.TestCase):
             "traps: a[1] general protection fault ip:1 sp:2 error:0",
         ]
         self.assertIsNone(kmsg.trouble(noise, None))
+        dying = ["WARNING: at core.c:1 sched_cpu_dying+0x7/0x21", "\tpid: 21, name: migration/1"]
+        self.assertIsNone(kmsg.trouble(dying, None))
+        self.assertIsNotNone(kmsg.trouble([*dying, "\tpid: 60, name: sep"], None))
 
 
 if __name__ == "__main__":
