@@ -48,7 +48,7 @@ def drain(table: Table) -> None:
 
 def times(stacks: str, samples: int) -> tuple[float, float]:
     """Of the collection and of its report."""
-    run = feed(stacks, 16, samples / 16 / RATE)
+    run = min(feed(stacks, 16, samples / 16 / RATE) for _ in range(3))
     return run.seconds, measure(SEP, "-report", "hotspots", "fed", runs=3).cpu
 
 
@@ -61,9 +61,9 @@ def growth(table: Table) -> None:
 
 
 def memory(table: Table) -> None:
-    table.heading("The collector's own MiB, over an hour", "at its end", "halfway", "ratio")
+    table.heading("The collector's own MiB, over 4 hours", "at its end", "halfway", "ratio")
     for stacks, title in KINDS:
-        run = feed(stacks, 1, 3600, 0.05)
+        run = feed(stacks, 1, 4 * 3600, 0.05)
         end, middle = run.own_kib[-1] / 1024, run.own_kib[4] / 1024
         table.ratio(f"{title}, {run.processes:,} processes", end, middle, 1.02)
         table.row("  its peak, in naming at the end", run.peak_kib / 1024)
