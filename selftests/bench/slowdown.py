@@ -18,10 +18,11 @@ class Row(NamedTuple):
     target: float
 
 
+# Long enough that starting a collection is a small part of its cost.
 ROWS = (
-    Row("CPU-bound, 10 kHz", "./toil spin 4000", 10_000, "", 0.45),
-    Row("churn, its own tasks", "./toil churn 1500", 1000, "", 1.0),
-    Row("churn, whole system", "./toil churn 1500", 1000, "-a", 1.0),
+    Row("CPU-bound, 10 kHz", "./toil spin 12000", 10_000, "", 0.45),
+    Row("churn, its own tasks", "./toil churn 4500", 1000, "", 1.0),
+    Row("churn, whole system", "./toil churn 4500", 1000, "-a", 1.0),
 )
 
 

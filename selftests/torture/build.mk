@@ -10,5 +10,5 @@ $(TORTURE)32: TORTURE_FLAGS := -m32
 $(TORTURE) $(TORTURE)32: $(wildcard selftests/torture/*.[ch]) selftests/driver/reserve.h \
 		kernel/uapi/sepdrv.h
 	@mkdir -p $(@D)
-	$(CC) -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ikernel -Iselftests $(SEP_CFLAGS) -O1 \
+	gcc -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ikernel -Iselftests $(SEP_CFLAGS) -O1 \
 		$(TORTURE_FLAGS) -static -pthread -o $@ $(filter %.c,$^)

@@ -57,7 +57,6 @@ static void recover(struct session *session)
 		session->rings[i]->tail = UINT64_MAX / 2;
 	}
 	work();
-	session_do(session, SEP_IOC_START);
 	while (!session->kept) {
 		for (unsigned int i = 0; i < session->request.nr_rings; i++) {
 			struct sep_ring_control *ring = session->rings[i];
@@ -67,7 +66,10 @@ static void recover(struct session *session)
 			else if (ring->tail != UINT64_MAX / 2)
 				session_drain_ring(session, i);
 		}
+		/* At this period perf can leave an AMD counter past its overflow, until a restart. */
+		session_do(session, SEP_IOC_START);
 		work();
+		session_do(session, SEP_IOC_STOP);
 	}
 }
 

@@ -190,10 +190,11 @@ static void on_birth(struct jit *jit, const struct sep_task *task)
 	process->fork_time = parent->sources ? task->head.time : parent->fork_time;
 }
 
+/* Each mapping comes here, and the second letter rules out most. */
 static bool starts_with_any(const char *path, const char *const *prefixes)
 {
-	for (; *prefixes; prefixes++) {
-		if (!strncmp(path, *prefixes, strlen(*prefixes)))
+	for (; path[0] && *prefixes; prefixes++) {
+		if (path[1] == (*prefixes)[1] && !strncmp(path, *prefixes, strlen(*prefixes)))
 			return true;
 	}
 	return false;
@@ -215,7 +216,7 @@ static bool is_shared_memory(const char *path)
 /* The process is looked at as soon as it shows signs of a JIT, while it is likely to be there. */
 static void on_map(struct jit *jit, const struct sep_map *map)
 {
-	const char *name = lbasename(map->path);
+	const char *name = basename(map->path);
 	uint32_t pid = map->head.pid;
 
 	if (is_anonymous(map->path) || is_shared_memory(map->path))

@@ -16,7 +16,7 @@ static hashval_t hash_file(const void *entry)
 {
 	const struct mapped_file *file = entry;
 
-	return htab_hash_string(file->identity.path) + (hashval_t)file->identity.inode;
+	return (hashval_t)file->identity.inode ?: htab_hash_string(file->identity.path);
 }
 
 static int equal_files(const void *left, const void *right)
