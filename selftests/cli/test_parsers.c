@@ -10,7 +10,7 @@
 #include "collect/cpus.h"
 #include "events/cores.h"
 #include "events/events.h"
-#include "kselftest_harness.h"
+#include "lib/harness.h"
 
 #define ROUNDS 5000
 

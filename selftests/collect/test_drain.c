@@ -3,7 +3,7 @@
 #include "base/util.h"
 #include "collect/drain.h"
 #include "collect/target.h"
-#include "kselftest_harness.h"
+#include "lib/harness.h"
 
 #define MOST_STREAMS	40
 #define RECORDS		2000

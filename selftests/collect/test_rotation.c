@@ -5,7 +5,7 @@
 
 #include "collect/intake.h"
 #include "collect/roster.h"
-#include "kselftest_harness.h"
+#include "lib/harness.h"
 #include "profile/merge.h"
 
 #define NR_TASKS	12

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 
 #include "driver/reserve.h"
-#include "kselftest_harness.h"
+#include "lib/harness.h"
 
 #define ERRNO_OF(call) ((call) < 0 ? errno : 0)
 

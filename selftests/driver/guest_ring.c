@@ -9,8 +9,8 @@
 #include <sys/prctl.h>
 
 #include "driver/reserve.h"
-#include "kselftest_harness.h"
 #include "lab/model/stats.h"
+#include "lib/harness.h"
 
 #define STEPS 300
 
@@ -105,7 +105,7 @@ static void read_some(struct __test_metadata *_metadata, struct _test_data_ring 
 	}
 }
 
-TEST_F_TIMEOUT(ring, kept_plus_lost_is_produced, 120)
+TEST_F(ring, kept_plus_lost_is_produced)
 {
 	struct sep_event event = branches_every(variant->period);
 	uint64_t before = overflows();

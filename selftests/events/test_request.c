@@ -8,7 +8,7 @@
 #include "cli/start.h"
 #include "collect/say.h"
 #include "events/names.h"
-#include "kselftest_harness.h"
+#include "lib/harness.h"
 
 #define BOTH (SEP_EVENT_USER | SEP_EVENT_KERNEL)
 

@@ -8,7 +8,7 @@
 
 #include "jit/jitdump.h"
 #include "jit/perfmap.h"
-#include "kselftest_harness.h"
+#include "lib/harness.h"
 
 #define SEEDS	200
 #define PIECES	40UL

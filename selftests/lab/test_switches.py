@@ -39,12 +39,14 @@ class NoPmu(Shared.Unusable):
                 Guest(cpu=cpu, pmu=pmu)
 
 
+@ktap.thorough
 class IntelFaulting(Shared.Unusable):
     options = {"cpu": "intel", "pmu": "faulting", "smp": 1}
     select = 0x186
     verdict = "Skylake events.*PMU not available"
 
 
+@ktap.thorough
 class AmdFaulting(Shared.Unusable):
     options = {"cpu": "amd", "pmu": "faulting", "smp": 1}
     select = 0xC0010200
@@ -84,6 +86,7 @@ class Firmware(referee.Case):
         self.assertEqual([cpu.firmware_writes for cpu in self.guest.pmu_stats()], [0, 2])
 
 
+@ktap.thorough
 class LateUnderIcount(referee.Case):
     """Under -icount the timer's share of the instructions does not depend on the host's load."""
 

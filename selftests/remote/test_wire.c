@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "collect/uplink.h"
-#include "kselftest_harness.h"
+#include "lib/harness.h"
 #include "remote/address.h"
 #include "remote/client.h"
 

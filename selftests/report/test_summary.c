@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the summary and the closing words make of a collection. */
-#include <kselftest_harness.h>
+#include "lib/harness.h"
+
 #include <sys/wait.h>
 
 #include "tb7/recording.h"

@@ -4,7 +4,9 @@
  * and unwinds at every instruction, from the loader's first to exit().
  */
 #include <fcntl.h>
-#include <kselftest_harness.h>
+
+#include "lib/harness.h"
+
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/user.h>
@@ -196,7 +198,7 @@ FIXTURE_TEARDOWN(steps)
 	close(self->s.sink);
 }
 
-TEST_F_TIMEOUT(steps, never_astray, 300)
+TEST_F(steps, never_astray)
 {
 	step_through(&self->s, variant->program,
 		     (char *[]){ "", "2", "calls", "signalled", "vdso", "forked", "assembly",

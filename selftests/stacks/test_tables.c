@@ -2,7 +2,9 @@
 /* Unwind rules against libdw's, and from files that are damaged or hostile. */
 #include <dwarf.h>
 #include <fcntl.h>
-#include <kselftest_harness.h>
+
+#include "lib/harness.h"
+
 #include <link.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -209,7 +211,7 @@ FIXTURE_TEARDOWN(file)
 }
 
 /* In this file, addresses and offsets are equal. */
-TEST_F_TIMEOUT(file, damage_is_survived, 300)
+TEST_F(file, damage_is_survived)
 {
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)self->bytes;
 	const struct cfi *cfi = self->table->sections;

@@ -2,7 +2,9 @@
 /* Names come from the very file that was mapped, or from none. The file is a copy of this one. */
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <kselftest_harness.h>
+
+#include "lib/harness.h"
+
 #include <link.h>
 #include <linux/fs.h>
 #include <sys/auxv.h>

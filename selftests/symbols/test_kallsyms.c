@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <kselftest_harness.h>
+#include "lib/harness.h"
+
 #include <sys/mman.h>
 
 #include "base/util.h"

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a parser can do to itself in a worker, and what it cannot do to anyone else. */
 #include <fcntl.h>
-#include <kselftest_harness.h>
+
+#include "lib/harness.h"
+
 #include <sys/mman.h>
 
 #include "symbols/worker.h"

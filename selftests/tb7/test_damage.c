@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Files that were cut, damaged, or could not be written. */
 #include <fcntl.h>
-#include <kselftest_harness.h>
+
+#include "lib/harness.h"
+
 #include <sys/resource.h>
 #include <xxhash.h>
 #include <zstd.h>

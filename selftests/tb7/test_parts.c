@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Samples' data accesses and branches, through the recorder and back. */
-#include <kselftest_harness.h>
-
+#include "lib/harness.h"
 #include "tb7/recording.h"
 
 #define PID		7

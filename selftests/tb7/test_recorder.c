@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The recorder with records that are odd, missing or very many. */
-#include <kselftest_harness.h>
+#include "lib/harness.h"
+
 #include <malloc.h>
 
 #include "tb7/recording.h"

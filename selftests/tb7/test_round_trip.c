@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Random histories of a machine, told to the recorder and to a model that keeps every page. */
 #include <inttypes.h>
-#include <kselftest_harness.h>
+
+#include "lib/harness.h"
+
 #include <math.h>
 
 #include "tb7/recording.h"

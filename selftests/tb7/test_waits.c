@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Runs and waits, from a made-up scheduler whose own books are the answer. */
-#include <kselftest_harness.h>
-
+#include "lib/harness.h"
 #include "tb7/recording.h"
 
 #define PID		100

@@ -81,6 +81,7 @@ class Trials:
         self.trial("stacks", count(48, 720))
         self.trial("stacks", count(24, 144), "torture32")
 
+    @ktap.thorough
     def test_the_tools(self):
         """A collection that is killed and one that ends, beside perf and hotplug."""
         chance = random.Random(f"{SEED} {self.id()}")
