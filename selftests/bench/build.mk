@@ -1,13 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
 # The collector's own code, with a stand-in for the device and the clock.
 
-FEED := $(BUILD)/selftests/bench/feed
+FEED      := $(BUILD)/selftests/bench/feed
+STAND_INS := -Wl,--wrap=ioctl,--wrap=mmap,--wrap=monotonic_ns
 
 selftests: $(FEED)
 
 $(FEED): $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard selftests/bench/feed/*.c)) $(LIB)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--wrap=ioctl,--wrap=mmap,--wrap=monotonic_ns -o $@ $^ \
-		$(SEP_LDLIBS) $(LDLIBS)
+	$(CC) $(CFLAGS) $(LDFLAGS) $(STAND_INS) -o $@ $^ $(SEP_LDLIBS) $(LDLIBS)
+
+$(BUILD)/selftests/collect/test_streaks: $(BUILD)/obj/selftests/bench/feed/device.o
+$(BUILD)/selftests/collect/test_streaks: SEP_LDLIBS += $(STAND_INS)
 
 -include $(wildcard $(BUILD)/obj/selftests/bench/feed/*.d)

@@ -49,7 +49,7 @@ TEST(every_record_once_and_in_order)
 				(struct sep_record){ .time = i + 1,
 						     .pid = (uint32_t)random() % streams };
 		for (uint64_t until = 0; until <= RECORDS; until += (uint64_t)random() % 300) {
-			drain(&dealt.source, until, receive, &dealt);
+			drain(&dealt.source, until, &(struct sink){ receive, .data = &dealt });
 			ASSERT_EQ(until, dealt.last_time);
 		}
 		ASSERT_TRUE(dealt.in_order);

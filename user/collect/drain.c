@@ -2,6 +2,7 @@
 #include "collect/drain.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/util.h"
 
@@ -70,16 +71,31 @@ static __always_inline void prefetch_finalists(const struct player *losers,
 		__builtin_prefetch(fronts[losers[node].front].record);
 }
 
+/* The earliest of the others has lost to the winner, and to no one else. */
+static uint64_t runner_up(const struct player *losers, size_t count, size_t winner, uint64_t until)
+{
+	for (size_t node = (count + winner) / 2; node; node /= 2)
+		until = MIN(until, losers[node].time);
+	return until;
+}
+
 static void merge(struct source *source, struct front *fronts, size_t count, uint64_t until,
-		  record_sink_t *sink, void *data)
+		  const struct sink *sink)
 {
 	struct player *losers = xmalloc(count * sizeof(*losers));
 	struct player winner = play_all(losers, fronts, count);
 
-	for (struct front *front; (front = &fronts[winner.front])->record;) {
+	for (struct front *front, *last = NULL; (front = &fronts[winner.front])->record;) {
+		bool is_bare = front->record->size == sizeof(struct sep_sample);
+
 		if (count >= MANY_STREAMS)
 			prefetch_finalists(losers, fronts);
-		sink(data, front->stream, front->record);
+		sink->record(sink->data, front->stream, front->record);
+		if (front == last && is_bare && source->ops->offer)
+			source->ops->offer(source, front->stream,
+					   runner_up(losers, count, winner.front, until),
+					   sink->streak, sink->data);
+		last = front;
 		front->record = source->ops->next(source, front->stream, until);
 		winner.time = front->record ? front->record->time : EXHAUSTED;
 		winner = play_up(losers, count, winner);
@@ -87,14 +103,7 @@ static void merge(struct source *source, struct front *fronts, size_t count, uin
 	free(losers);
 }
 
-static void pass_on(struct source *source, struct front front, uint64_t until, record_sink_t *sink,
-		    void *data)
-{
-	for (; front.record; front.record = source->ops->next(source, front.stream, until))
-		sink(data, front.stream, front.record);
-}
-
-void drain(struct source *source, uint64_t until, record_sink_t *sink, void *data)
+void drain(struct source *source, uint64_t until, const struct sink *sink)
 {
 	struct front *fronts = xmalloc(source->nr_streams * sizeof(*fronts));
 	size_t count = 0;
@@ -103,9 +112,7 @@ void drain(struct source *source, uint64_t until, record_sink_t *sink, void *dat
 		fronts[count] = (struct front){ source->ops->next(source, stream, until), stream };
 		count += !!fronts[count].record;
 	}
-	if (count == 1)
-		pass_on(source, *fronts, until, sink, data);
-	else if (count)
-		merge(source, fronts, count, until, sink, data);
+	if (count)
+		merge(source, fronts, count, until, sink);
 	free(fronts);
 }

@@ -4,11 +4,17 @@
 
 #include "collect/source.h"
 
+struct sink {
+	record_sink_t *record;
+	streak_sink_t *streak;	/* asked first while one stream is ahead of all others */
+	void *data;
+};
+
 /*
  * Hands over every record up to @until, merged in order of time. Read the clock
  * for @until first and sync the source after: a task or a mapping is recorded
  * before it can be sampled, so no sample then goes by without its causes.
  */
-void drain(struct source *source, uint64_t until, record_sink_t *sink, void *data);
+void drain(struct source *source, uint64_t until, const struct sink *sink);
 
 #endif

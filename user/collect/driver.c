@@ -136,6 +136,21 @@ static const struct sep_record *driver_next(struct source *source, unsigned int 
 	return record;
 }
 
+static void driver_offer(struct source *source, unsigned int stream, uint64_t until,
+			 streak_sink_t *sink, void *data)
+{
+	struct driver *driver = driver_of(source);
+	struct ring *ring = &driver->rings[stream];
+	uint64_t offset = ring->position & (driver->ring_size - 1);
+	struct streak streak = { (const void *)(ring->data + offset), .until = until };
+
+	if (ring->position >= ring->limit)
+		return;
+	streak.most = howmany(MIN(ring->limit - ring->position, driver->ring_size - offset),
+			      sizeof(*streak.samples));
+	ring->position += sink(data, stream, &streak) * sizeof(*streak.samples);
+}
+
 static bool driver_totals(struct source *source, unsigned int stream,
 			  struct recorder_totals *totals)
 {
@@ -211,6 +226,7 @@ static const struct source_ops driver_ops = {
 	.set_sampling = driver_set_sampling,
 	.sync = driver_sync,
 	.next = driver_next,
+	.offer = driver_offer,
 	.totals = driver_totals,
 	.snapshot = driver_snapshot,
 	.release = driver_release,

@@ -35,6 +35,18 @@ static void take(void *data, unsigned int cpu, const struct sep_record *record)
 	recorder_add(intake->segment.recorder, cpu, record);
 }
 
+static size_t take_streak(void *data, unsigned int cpu, const struct streak *streak)
+{
+	struct intake *intake = data;
+	size_t count;
+
+	if (intake->roster || !target_surely_accepts(&intake->target, &streak->samples->head))
+		return 0;
+	count = recorder_add_streak(intake->segment.recorder, cpu, streak);
+	intake->samples += count;
+	return count;
+}
+
 static void hold(void *data, unsigned int cpu, const struct sep_record *record)
 {
 	struct intake *intake = data;
@@ -121,7 +133,7 @@ static uint64_t sync_and_drain(struct intake *intake, bool check)
 	uint64_t until = monotonic_ns();
 
 	intake->source->ops->sync(intake->source, check);
-	drain(intake->source, until, take, intake);
+	drain(intake->source, until, &(struct sink){ take, take_streak, intake });
 	pass_notices(intake);
 	return until;
 }

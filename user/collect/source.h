@@ -13,6 +13,8 @@
 struct source;
 
 typedef void record_sink_t(void *data, unsigned int cpu, const struct sep_record *record);
+/* Returns how many samples it has taken. */
+typedef size_t streak_sink_t(void *data, unsigned int cpu, const struct streak *streak);
 
 struct source_ops {
 	void (*set_sampling)(struct source *source, bool sampling);
@@ -21,6 +23,9 @@ struct source_ops {
 	/* A stream's next record, if it is no later than @until. It lasts until the next call. */
 	const struct sep_record *(*next)(struct source *source, unsigned int stream,
 					 uint64_t until);
+	/* Optional. Shows @sink a stream's next records, and passes over those that it takes. */
+	void (*offer)(struct source *source, unsigned int stream, uint64_t until,
+		      streak_sink_t *sink, void *data);
 	/* False for a stream that does not exist. */
 	bool (*totals)(struct source *source, unsigned int stream, struct recorder_totals *totals);
 	/* Records of the tasks and mappings that exist now. */

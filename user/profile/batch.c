@@ -80,20 +80,55 @@ static void add_any(struct batch *batch, unsigned int cpu, const struct sep_samp
 	lanes_add(&batch->lanes, &row);
 }
 
-void batch_add(struct batch *batch, unsigned int cpu, const struct sep_sample *sample)
+static __always_inline void add_plain(struct batch *batch, unsigned int cpu,
+				      const struct thread *thread, const struct sep_sample *sample)
 {
-	struct tb7_sample row;
-	struct thread *thread;
-	uint32_t location;
+	uint32_t location = locate_ip(&batch->locator, thread->process, sample);
+	struct tb7_sample row = begin_row(cpu, sample);
 
-	if (sample->head.flags & NOT_PLAIN || has_stack(batch, sample)) {
-		add_any(batch, cpu, sample);
-		return;
-	}
-	thread = tasks_sampled(batch->locator.tasks, &sample->head);
-	location = locate_ip(&batch->locator, thread->process, sample);
-	row = begin_row(cpu, sample);
 	row.thread = thread->row;
 	row.location = location;
 	lanes_add_plain(&batch->lanes, &row);
+}
+
+static inline bool is_plain(const struct batch *batch, const struct sep_sample *sample)
+{
+	return !(sample->head.flags & NOT_PLAIN) && !has_stack(batch, sample);
+}
+
+void batch_add(struct batch *batch, unsigned int cpu, const struct sep_sample *sample)
+{
+	if (is_plain(batch, sample))
+		add_plain(batch, cpu, tasks_sampled(batch->locator.tasks, &sample->head), sample);
+	else
+		add_any(batch, cpu, sample);
+}
+
+/* In all but time. It compiles to two comparisons. */
+static inline bool are_alike(const struct sep_record *a, const struct sep_record *b)
+{
+	const size_t task = offsetof(struct sep_record, pid);
+
+	return !memcmp(a, b, offsetof(struct sep_record, time)) &&
+	       !memcmp((const char *)a + task, (const char *)b + task, sizeof(*a) - task);
+}
+
+size_t batch_add_streak(struct batch *batch, unsigned int cpu, const struct streak *streak,
+			uint32_t events)
+{
+	const struct sep_sample *sample = streak->samples, *end = sample + streak->most;
+	const struct sep_record first = sample->head;
+	const uint64_t until = streak->until;
+	const struct thread *thread;
+
+	if (first.size != sizeof(*sample) || first.time > until || !is_plain(batch, sample))
+		return 0;
+	thread = tasks_sampled(batch->locator.tasks, &first);
+	if (thread->exited || thread->process->ended)
+		return 0;
+	do
+		add_plain(batch, cpu, thread, sample);
+	while (++sample < end && are_alike(&sample->head, &first) && sample->head.time <= until &&
+	       sample->event < SEP_MAX_EVENTS && events >> sample->event & 1);
+	return (size_t)(sample - streak->samples);
 }

@@ -6,6 +6,7 @@
 #include "profile/callers.h"
 #include "profile/lanes.h"
 #include "profile/parts.h"
+#include "profile/recorder.h"
 
 #define BATCH_TICK_NS 1000
 
@@ -23,6 +24,9 @@ void batch_free(struct batch *batch);
 
 /* @sample is whole, and its @cpu and event are in range. */
 void batch_add(struct batch *batch, unsigned int cpu, const struct sep_sample *sample);
+/* Likewise for the streak's first. It goes on while the events have their bits in @events. */
+size_t batch_add_streak(struct batch *batch, unsigned int cpu, const struct streak *streak,
+			uint32_t events);
 
 /* Only the thread, place and stack, for a row that goes to lanes_add() later. */
 void batch_locate(struct batch *batch, const struct sep_sample *sample, struct tb7_sample *row);

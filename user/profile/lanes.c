@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "profile/lanes.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "tb7/table.h"
 
 enum {
@@ -16,17 +19,27 @@ static bool is_plain(size_t column)
 	return column == THREAD || column == TIME || column == LOCATION;
 }
 
+/* Few of its zeroes are ever touched, so the kernel is kept from making huge pages of them. */
+static void *sparse_array(size_t count, size_t size)
+{
+	char *array = xcalloc(count, size);
+	size_t into_page = (uintptr_t)array % (size_t)getpagesize();
+
+	madvise(array - into_page, into_page + count * size, MADV_NOHUGEPAGE);
+	return array;
+}
+
 void lanes_init(struct lanes *lanes, struct tb7_writer *writer, unsigned int nr_events)
 {
 	*lanes = (struct lanes){
 		.writer = writer,
 		.nr_events = nr_events,
-		.sizes = xcalloc((size_t)(TB7_MAX_CPU + 1) * nr_events, sizeof(uint32_t)),
+		.sizes = sparse_array((size_t)(TB7_MAX_CPU + 1) * nr_events, sizeof(uint32_t)),
 		.lane_of = xmalloc(TB7_MAX_ROWS * sizeof(uint32_t)),
 		.spare = xmalloc(TB7_MAX_ROWS * sizeof(uint64_t)),
 	};
 	for (size_t column = 0; column < TB7_SAMPLE_COLUMNS; column++)
-		lanes->columns[column] = xcalloc(TB7_MAX_ROWS, sizeof(uint64_t));
+		lanes->columns[column] = sparse_array(TB7_MAX_ROWS, sizeof(uint64_t));
 }
 
 void lanes_free(struct lanes *lanes)

@@ -239,6 +239,14 @@ void recorder_add(struct recorder *recorder, unsigned int cpu, const struct sep_
 		add_other(recorder, cpu, record);
 }
 
+size_t recorder_add_streak(struct recorder *recorder, unsigned int cpu,
+			   const struct streak *streak)
+{
+	if (cpu > TB7_MAX_CPU || !is_sample_of(&streak->samples->head, recorder->plain_events))
+		return 0;
+	return batch_add_streak(&recorder->batch, cpu, streak, recorder->plain_events);
+}
+
 void recorder_totals(struct recorder *recorder, unsigned int cpu,
 		     const struct recorder_totals *totals)
 {

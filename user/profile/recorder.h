@@ -4,6 +4,7 @@
 #define SEP_PROFILE_RECORDER_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "base/error.h"
@@ -63,6 +64,16 @@ struct recorder_end {
 	bool counts_estimated;
 };
 
+/*
+ * Records that come next in time, and may be a streak: samples of one thread, without stacks.
+ * Each is whole if those before it have the size of a bare sample.
+ */
+struct streak {
+	const struct sep_sample *samples;
+	size_t most;
+	uint64_t until;		/* a later one does not come next */
+};
+
 enum recorder_moment {
 	RECORDER_MARK,
 	RECORDER_PAUSE,
@@ -80,6 +91,9 @@ void recorder_inherit(struct recorder *next, const struct recorder *old);
  * next flush or finish reports it.
  */
 void recorder_add(struct recorder *recorder, unsigned int cpu, const struct sep_record *record);
+/* As recorder_add() for each sample of the streak, but cheaper. Returns their number, or 0. */
+size_t recorder_add_streak(struct recorder *recorder, unsigned int cpu,
+			   const struct streak *streak);
 void recorder_totals(struct recorder *recorder, unsigned int cpu,
 		     const struct recorder_totals *totals);
 /* Keeps the counts of the latest totals as a reading at @time. */
