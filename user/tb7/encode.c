@@ -25,45 +25,39 @@ static void put_runs(struct tb7_encoder *encoder, const uint64_t *values, size_t
 	for (const uint64_t *end = values + count; values < end;) {
 		const uint64_t *first = values;
 
-		do
-			values++;
-		while (values < end && *values == *first);
+#pragma GCC unroll 8
+		for (values++; values < end; values++)
+			if (*values != *first)
+				break;
 		out = put_varint(put_varint(out, *first), (uint64_t)(values - first));
 	}
 	encoder->column.count = (size_t)(out - encoder->column.items);
 }
 
-static void make_codes(uint64_t *values, size_t count, enum tb7_encoding encoding)
+static __always_inline uint64_t make_code(uint64_t value, uint64_t *last,
+					  enum tb7_encoding encoding)
 {
-	uint64_t last = 0;
+	uint64_t delta = value - *last;
 
 	if (encoding == TB7_DELTA) {
-#pragma GCC unroll 4
-		for (size_t row = 0; row < count; row++) {
-			uint64_t delta = values[row] - last;
-
-			last = values[row];
-			values[row] = delta << 1 ^ -(delta >> 63);
-		}
-	} else if (encoding == TB7_FRESH) {
-#pragma GCC unroll 4
-		for (size_t row = 0; row < count; row++) {
-			uint64_t value = values[row], step = value - last - 1;
-
-			values[row] = step < TB7_FRESH_STEPS ? step : value + TB7_FRESH_STEPS;
-			last = value > last ? value : last;
-		}
+		*last = value;
+		return delta << 1 ^ -(delta >> 63);
 	}
+	if (encoding == TB7_FRESH) {
+		*last = value > *last ? value : *last;
+		return delta - 1 < TB7_FRESH_STEPS ? delta - 1 : value + TB7_FRESH_STEPS;
+	}
+	return value;
 }
 
-/* The first plane of @codes. It keeps what is left of the longer ones, and returns how many. */
-static size_t put_plane(uint8_t *out, uint64_t *codes, size_t count)
+static __always_inline size_t put_plane_as(uint8_t *out, uint64_t *values, size_t count,
+					   enum tb7_encoding encoding)
 {
-	uint64_t *rest = codes;
+	uint64_t *rest = values, last = 0;
 
-#pragma GCC unroll 4
+#pragma GCC unroll 8
 	for (size_t i = 0; i < count; i++) {
-		uint64_t code = codes[i];
+		uint64_t code = make_code(values[i], &last, encoding);
 
 		if (code > 0x7f) {
 			*rest++ = code >> 7;
@@ -71,19 +65,32 @@ static size_t put_plane(uint8_t *out, uint64_t *codes, size_t count)
 		}
 		out[i] = (uint8_t)code;
 	}
-	return (size_t)(rest - codes);
+	return (size_t)(rest - values);
+}
+
+/*
+ * The first plane of the codes of @values. It keeps there what is left of the longer ones, and
+ * returns how many. Each encoding gets a loop of its own.
+ */
+static size_t put_plane(uint8_t *out, uint64_t *values, size_t count, enum tb7_encoding encoding)
+{
+	if (encoding == TB7_DELTA)
+		return put_plane_as(out, values, count, TB7_DELTA);
+	if (encoding == TB7_FRESH)
+		return put_plane_as(out, values, count, TB7_FRESH);
+	return put_plane_as(out, values, count, TB7_PLAIN);
 }
 
 /* Returns the number of planes, with the offset at which each ends in @ends. */
-static unsigned int put_planes(struct tb7_encoder *encoder, uint64_t *codes, size_t count,
-			       size_t ends[VARINT_MAX])
+static unsigned int put_planes(struct tb7_encoder *encoder, enum tb7_encoding encoding,
+			       uint64_t *values, size_t count, size_t ends[VARINT_MAX])
 {
 	uint8_t *out = array_reserve(&encoder->column, count * VARINT_MAX);
 	unsigned int nr_planes = 0;
 
 	for (size_t size = 0; count; nr_planes++) {
 		ends[nr_planes] = size + count;
-		count = put_plane(out + size, codes, count);
+		count = put_plane(out + size, values, count, nr_planes ? TB7_PLAIN : encoding);
 		size = ends[nr_planes];
 		encoder->column.count = size;
 	}
@@ -117,8 +124,8 @@ static void append_numbers(struct tb7_encoder *encoder, unsigned int index,
 		append_column(encoder, index, encoding, &encoder->column.count, 1);
 		return;
 	}
-	make_codes(values, count, encoding);
-	append_column(encoder, index, encoding, ends, put_planes(encoder, values, count, ends));
+	append_column(encoder, index, encoding, ends,
+		      put_planes(encoder, encoding, values, count, ends));
 }
 
 static void encode_numbers(struct tb7_encoder *encoder, const struct tb7_table *table,
