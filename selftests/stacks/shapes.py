@@ -75,12 +75,17 @@ def check_shapes(
 
 
 def check_through(case: unittest.TestCase, recording: Recording, function: str, rest: str) -> None:
-    """The stacks that have `function` in them are whole, and end in `rest`."""
+    """The stacks that have `function` in them end in `rest`, and are whole.
+
+    But the kernel's unwinder gives up in a few instructions of its entry code.
+    """
     found = stacks(recording, function)
     case.assertGreater(len(found), 0, function)
-    for stack, is_cut in set(found):
+    for stack, _ in set(found):
         case.assertRegex(stack, f"(^| ){rest}$")
-        case.assertFalse(is_cut, stack)
+    cut = [stack for stack, is_cut in found if is_cut]
+    case.assertEqual([stack for stack in cut if re.match(rest, stack)], [])
+    case.assertLessEqual(len(cut), 1 + len(found) // 20, cut)
 
 
 def check_seen(case: unittest.TestCase, recording: Recording, function: str, pattern: str) -> None:

@@ -66,7 +66,7 @@ static void recover(struct session *session)
 			else if (ring->tail != UINT64_MAX / 2)
 				session_drain_ring(session, i);
 		}
-		/* At this period perf can leave an AMD counter past its overflow, until a restart. */
+		/* At this period perf can leave an AMD counter overflowed, until a restart. */
 		session_do(session, SEP_IOC_START);
 		work();
 		session_do(session, SEP_IOC_STOP);
