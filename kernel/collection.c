@@ -132,6 +132,17 @@ void sep_collection_emit_spare(struct sep_collection *col, const struct sep_reco
 	raw_spin_unlock_irqrestore(&col->spare_lock, flags);
 }
 
+void sep_collection_lose_task(struct sep_collection *col)
+{
+	unsigned long flags;
+
+	local_irq_save(flags);
+	sep_lock_in_probe(&col->spare_lock);
+	sep_ring_count(&col->spare.control->lost_tasks, 1);
+	raw_spin_unlock(&col->spare_lock);
+	local_irq_restore(flags);
+}
+
 static void cpu_set_sampling(struct sep_cpu *cpu, bool sampling)
 {
 	struct sep_collection *col = cpu->collection;
@@ -302,14 +313,16 @@ void sep_collection_set_suspended(struct sep_collection *col, bool suspended)
 
 void sep_collection_check(struct sep_collection *col, bool counts)
 {
-	unsigned int id;
+	unsigned int id, i;
 
-	if (!col->sampling || !col->nr_engines || !col->engines[0]->check)
+	if (!col->sampling)
 		return;
 	cpus_read_lock();
-	for_each_online_cpu(id)
-		if (is_up(col, id))
-			col->engines[0]->check(col->cpus[id], counts);
+	for_each_online_cpu(id) {
+		for (i = 0; i < col->nr_engines && is_up(col, id); i++)
+			if (col->engines[i]->check)
+				col->engines[i]->check(col->cpus[id], counts);
+	}
 	cpus_read_unlock();
 }
 

@@ -98,13 +98,14 @@ void sep_collection_check(struct sep_collection *col, bool counts);
 typedef bool sep_compose_t(struct sep_collection *col, void *record, void *data);
 void sep_collection_emit(struct sep_collection *col, sep_compose_t *compose, void *data);
 void sep_collection_emit_spare(struct sep_collection *col, const struct sep_record *record);
+/* For a record that a probe could not even make. */
+void sep_collection_lose_task(struct sep_collection *col);
 
 static inline bool sep_event_is_hardware(const struct sep_event *event)
 {
 	return event->kind == SEP_EVENT_GENERIC || event->kind == SEP_EVENT_RAW;
 }
 
-/* For a record that could not even be made. */
 /*
  * The kernel counts a probe's breakpoint as an NMI, where lockdep allows only a trylock.
  * Ours are at the entries of functions that no holder of @lock calls.
@@ -113,11 +114,6 @@ static inline void sep_lock_in_probe(raw_spinlock_t *lock) __acquires(lock)
 {
 	while (!raw_spin_trylock(lock))
 		cpu_relax();
-}
-
-static inline void sep_collection_lose_task(struct sep_collection *col)
-{
-	atomic64_inc((atomic64_t *)&col->spare.control->lost_tasks);
 }
 
 static inline void sep_collection_flag(struct sep_collection *col, u32 flag)

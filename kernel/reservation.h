@@ -15,7 +15,7 @@
 
 struct sep_reservation {
 	struct sep_collection *collection;
-	struct sep_collection_info info;	/* but for the ids, which depend on who asks */
+	struct sep_collection_info info;	/* but for the ids, phase and state flags */
 	kuid_t uid;
 	bool released;
 	u64 release_time;

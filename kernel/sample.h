@@ -50,7 +50,7 @@ static __always_inline bool sep_sample_begin(struct sep_cpu *cpu, struct sep_sam
 	return true;
 }
 
-/* Returns the size, or 0 if there is no sample. Never reads @sample back. */
+/* Returns the size, or 0 if there is no sample. Reads back only @sample's flags. */
 static __always_inline u32 sep_sample_fill(struct sep_cpu *cpu, struct sep_sample *sample,
 					   unsigned int event, struct pt_regs *regs, u64 now)
 {

@@ -5,7 +5,7 @@
 #include "answer.h"
 #include "collection.h"
 
-/* A NAME record for each thread that exists, and a MAP record for each executable mapping. */
+/* A NAME record for each thread that exists, and a MAP record for each wanted mapping. */
 int sep_snapshot_take(struct sep_collection *col, struct sep_answer *answer);
 
 #endif

@@ -91,7 +91,8 @@ Fills *struct sep_info*, whose first 48 bytes never change their meaning.
 	Intel's perfmon version. For AMD it is 1, or 2 with PerfMonV2.
 
 *nr_general*, *nr_fixed*, *counter_bits*
-	The counters of a CPU. *nr_general* is 0 if there is no PMU.
+	The counters of a CPU. *nr_general* is 0 if CPUID shows no PMU. AMD's legacy
+	four are assumed, and only a reservation tries them.
 
 ## SEP_IOC_RESERVE
 
@@ -173,8 +174,8 @@ Each event is a *struct sep_event*:
 
 	SEP_EVENT_SWITCH: *config* is 0 and *period* 1. Each task that leaves a CPU
 	is a sample, and SEP_RECORD_RUN and SEP_RECORD_WAKE are written. Its stack
-	is left out, as cut, while the ring is nearly full or stacks have taken a
-	quarter of 10 ms. It needs CONFIG_TRACEPOINTS.
+	is left out, as cut, while it could fill the ring past nine sixteenths, or
+	stacks have taken a quarter of 10 ms. It needs CONFIG_TRACEPOINTS.
 
 *flags*
 	SEP_EVENT_USER, SEP_EVENT_KERNEL or both: where it counts. The driver
@@ -262,7 +263,8 @@ or fails with ENOSPC if they are too few. A *size* above SEP_MAX_BUFFER_SIZE
 step between items, which a later driver may lengthen.
 
 SEP_IOC_SNAPSHOT gives records, with an *item_size* of 0: a SEP_RECORD_NAME for
-each thread that exists, and a SEP_RECORD_MAP for each mapping. Taken
+each thread that exists, and a SEP_RECORD_MAP for each executable mapping (for
+each mapping with SEP_RESERVE_DATA_MAPS). Taken
 after the reservation, it and the rings together leave nothing out.
 
 SEP_IOC_COLLECTIONS gives a *struct sep_collection_info* for each collection that
@@ -358,8 +360,9 @@ It begins with *struct sep_ring_control*, and the data begins at *data_offset*.
 	*tail* harms only the reader's own data.
 
 *lost_samples*
-	Samples that found the ring full, or whose overflow met a stop. Samples may
-	fill three quarters of a ring; the rest is kept for other records.
+	Samples that found the ring full, or whose overflow met a stop. Samples,
+	SEP_RECORD_RUN and SEP_RECORD_WAKE may fill three quarters of a ring; the
+	rest is kept for other records.
 
 *lost_tasks*
 	Other records that did not fit.
@@ -368,10 +371,11 @@ It begins with *struct sep_ring_control*, and the data begins at *data_offset*.
 	Samples of tasks outside the owner's pid namespace.
 
 *throttles*, *throttled_ns*
-	How often and how long sampling rested, having used a quarter of 10 ms.
+	How often and how long sampling rested, having used a quarter of 10 ms. For
+	perf's counters the limit is perf's, and a rest counts as half a tick.
 
 *handler_cycles*
-	TSC cycles spent taking samples.
+	TSC cycles spent taking samples. Those of perf's counters are not timed.
 
 *counts*
 	Each event's total on this CPU. It is exact once sampling is stopped.
@@ -427,7 +431,8 @@ SEP_RECORD_FORK, SEP_RECORD_EXEC, SEP_RECORD_NAME, SEP_RECORD_EXIT
 	and the id of its *cgroup* in version 2 of that hierarchy.
 	*parent_pid* and *parent_tid* are the creator after a fork, and the parent
 	in a snapshot. After an exec the process's earlier mappings are gone.
-	SEP_TASK_LAST marks the exit of a process's last thread.
+	SEP_TASK_LAST marks an exit when all the process's threads are exiting. It
+	can come more than once.
 
 SEP_RECORD_CGROUP
 	A *struct sep_task* of a thread that has moved to another cgroup. Of a

@@ -56,6 +56,9 @@ static int prove_exclusion(struct sep_refusal *refusal)
 		return 0;
 	case -ENOMEM:
 		return -ENOMEM;
+	case -EACCES:
+		/* Perf asks for the caller's rights only once it has the hardware. */
+		return sep_refuse(refusal, SEP_REASON_UNGUARDED, -ENODEV);
 	default:
 		/* The kernel tried the PMU at boot and gave it up. */
 		return sep_refuse(refusal, SEP_REASON_NO_PMU, -ENODEV);

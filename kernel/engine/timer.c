@@ -105,9 +105,21 @@ static void timer_stop(struct sep_cpu *cpu)
 	timer->left = max_t(s64, hrtimer_get_expires(&timer->hrtimer) - timer->counted_to, 0);
 }
 
+static void count_to_now(void *timer)
+{
+	count_to(timer, ktime_get_ns());
+}
+
+static void timer_check(struct sep_cpu *cpu, bool update_counts)
+{
+	if (update_counts)
+		smp_call_function_single(cpu->id, count_to_now, cpu->timer, true);
+}
+
 const struct sep_engine_ops sep_timer_engine = {
 	.cpu_up = timer_cpu_up,
 	.cpu_down = timer_cpu_down,
 	.start = timer_start,
 	.stop = timer_stop,
+	.check = timer_check,
 };

@@ -79,7 +79,7 @@ struct sep_info {
 	__u32 nr_cpu_ids;
 	__u32 tsc_khz;
 	__u32 pmu_version;	/* Intel's perfmon version; for AMD 1, or 2 with PerfMonV2 */
-	__u32 nr_general;	/* 0 when there is no PMU */
+	__u32 nr_general;	/* 0 without a PMU, but AMD's legacy 4 are assumed */
 	__u32 nr_fixed;
 	__u32 counter_bits;
 };

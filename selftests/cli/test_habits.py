@@ -37,12 +37,13 @@ class Habits(local.Case):
         self.assertIn("half way", text)
         self.assertIn("seventy", self.sep("-report", "hotspots", "-result-dir", "run").stdout)
         self.assertIn("seventy", self.sep("-export", "folded", "-r", "run", "-out", "-").stdout)
+        self.sep("-report", "callers", "seventy", "-r", "run")
 
     def test_cancel_leaves_nothing(self):
         target = self.spawn("sleep", "600")
-        collector = self.spawn(ktap.SEP, *START, "-target-pid", str(target.pid), "-r", "run")
-        self.wait_for_control(self.folder / "run/result.tb7")
-        self.sep("-command", "cancel", "-r", "run")
+        collector = self.spawn(ktap.SEP, *START, "-target-pid", str(target.pid), "-r", "run%h")
+        self.wait_for_control(self.folder / "run%h/result.tb7")
+        self.sep("-command", "cancel", "-r", "run%h")
         self.assertEqual((collector.wait(), self.files()), (0, []))
 
     def test_a_program_needs_no_dashes_and_keeps_its_words(self):

@@ -175,9 +175,11 @@ class Flight(Case):
     def test_out_expands_host_and_pid(self):
         pattern = "%h.%p.%%p.5%"
         said = self.sep(*START, "-freq", "10", "-nb", "-d", "60", "-out", pattern).stderr
+        self.sep("-snapshot", "s%p", "-out", pattern)
         self.sep("-stop", "-out", pattern)
         pid = said.partition("as pid ")[2].partition(".")[0]
-        self.assertEqual(self.files(), [f"{socket.gethostname()}.{pid}.%p.5%.tb7"])
+        names = f"{socket.gethostname()}.{pid}.%p.5%.tb7", f"s{pid}.tb7"
+        self.assertCountEqual(self.files(), names)
 
 
 ktap.main()

@@ -31,6 +31,17 @@ class Running(Case):
         self.assertEqual(self.recording().summary["end_cause"], "signal")
         self.assertNotIn("Ctrl-C", self.sep(*START, "-d", "0.7").stderr)
 
+    def test_cpus_with_a_gap_in_their_numbers(self):
+        last = max(os.sched_getaffinity(0))
+        (self.folder / "cpus").write_text(f"{last}\n")
+        script = (
+            "for list in present online; do mount --bind cpus /sys/devices/system/cpu/$list; done; "
+            'exec "$@" -d 0.1 -quiet -out r'
+        )
+        command = ["unshare", "--mount", "sh", "-ec", script, "sh", ktap.SEP, *START]
+        subprocess.run(command, cwd=self.folder, check=True)
+        self.assertEqual([cpu["cpu"] for cpu in self.recording().summary["cpus"]], [last])
+
     def test_background_lets_go_of_its_streams(self):
         said = self.sep(*START, "-nb", "-d", "100", "-out", "r").stderr
         self.assertIn("in the background", said)

@@ -214,6 +214,13 @@ class Clock(Case):
         self.assertAlmostEqual(100 * functions["seventy"] / both, 70, delta=3)
         self.assertAlmostEqual(both, 1020, delta=25)
 
+    def test_counts_by_short_intervals(self):
+        self.sh("sep -count -out r -engine timer -ec cpu-clock -interval 0.003 -d 0.06")
+        rows = self.recording().report("counts")["intervals"][1:-1]
+        self.assertGreater(len(rows), 5)
+        for row in rows:
+            self.assertAlmostEqual(row["count"] / 1e9, row["time"] - row["start"], delta=0.001)
+
     def test_absurd_rate(self):
         recording = self.collect("-a -stacks fp -ec cpu-clock:sa=10000 -- ./chain depth 400")
         self.assertEqual(recording.summary["program"]["status"], 0)

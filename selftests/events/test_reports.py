@@ -352,6 +352,28 @@ class Reports(Case):
         text = on_terminal(file.data(), "samples", "-event", "*latency*", "-limit", "1")
         self.assertIn("data 0x10008 in [heap], 200 cycles\n", text)
 
+    def test_a_terminal_gets_a_screenful(self):
+        file = memory()
+        for number in range(300):
+            file.sample("cycles", f"f{number}")
+        self.assertIn("more: -limit 0 shows all", on_terminal(file.data(), "memory"))
+        self.assertIn("f299", on_terminal(file.data(), "memory", "-limit", "0"))
+
+    def test_a_32_bit_wait_is_not_the_vdsos(self):
+        file = waiting()
+        file.tables["modules"][LIBC - 1] = {"kind": 3, "path": b"[vdso32]"}
+        file.thread("t")
+        file.sample("wait", "k:futex_wait c:__kernel_vsyscall f", time=1000, weight=MS)
+        self.assertEqual(pick(self.report(file, "waits")["rows"], "function"), [("f",)])
+
+    def test_samples_of_overlapping_chunks_are_listed_in_order(self):
+        file = with_events("")
+        for time in 10, 30:
+            file.sample("cycles", "f", time=time)
+        late = spec.chunk(spec.SAMPLES, spec.table("samples", file.samples[0] | {"time": 20}))
+        rows = json.loads(run_report(file.data() + late, "samples").stdout)["rows"]
+        self.assertEqual([round(row["time"] * 1e6) for row in rows], [10, 20, 30])
+
     def test_few_samples_give_no_rate(self):
         file = with_events("memory-access", "MEM_INST_RETIRED.ALL_LOADS", estimated=True)
         file.event("MEM_LOAD_RETIRED.L1_MISS")

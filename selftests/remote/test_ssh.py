@@ -187,6 +187,7 @@ class Remote(Case):
         fails(1, "cannot run ssh", env={"PATH": "/absent"})
         fails(2, "on target: cannot launch 'absent'", "-app", "absent")
         fails(2, "on target: bad frequency", "-freq", "0")
+        fails(2, "on target: the field brstack", "-perf-script", "ip,brstack")
         for bad in ("target", "ssh:", "ssh:-oProxyCommand=x", "ssh:-l@target", "ssh:a b"):
             fails(2, "bad target", target=bad)
         self.assertIn("-target-system", self.sep("-remote-sep", "x", "-stop", status=2).stderr)

@@ -30,6 +30,12 @@ def fisher(a: int, all_a: int, b: int, all_b: int) -> float:
 
 
 class Diff(unittest.TestCase):
+    def test_spellings_of_one_event(self):
+        for name, same in (b"CPU_CLK_UNHALTED.THREAD:u", True), (b"instructions", False):
+            files = file_of({"a": 500}), file_of({"a": 500}, name)
+            said = run_report(files, "diff", "text").stderr
+            self.assertEqual(b"compares shares of" not in said, same, name)
+
     def test_chances_are_exact(self) -> None:
         before = {"a": 300, "b": 90, "c": 9, "gone": 1}
         after = {"a": 1100, "b": 800, "c": 45, "new": 55}

@@ -52,6 +52,7 @@ class Finalize(local.Case):
         once = self.file.read_bytes()
         self.assertTrue(once.startswith(before))
         self.assertEqual(spec.File(once).tables["end"][-1]["flags"] & 2, 0)
+        (self.folder / "r").write_text("a program of that name")
         self.assertIn("no more names", self.sep("-finalize", "r").stderr)
         self.assertEqual(self.sep("-finalize", "r.tb7", "-quiet").stderr, "")
         self.assertEqual(self.file.read_bytes(), once)

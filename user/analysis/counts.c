@@ -326,7 +326,7 @@ int counts_write(struct view *view, struct error *err)
 	if (!counting.nr_events || !counts_apply(profile))
 		return error_set(err, STATUS_FAILED,
 				 "%s has no exact counts, only the estimates of '-report summary'. Collect with 'sep -count'.",
-				 view->path ? quoted(view->path) : "the file");
+				 quoted(view->path));
 	find_totals(&counting);
 	find_rates(&counting);
 	find_cpus(&counting);

@@ -43,8 +43,7 @@ int findings_refuse(const struct view *view, const char *what, const char *analy
 {
 	char *why = findings_why_lacking(view->profile, analysis), *safe = text_escape(why);
 
-	error_set(err, STATUS_FAILED, "%s has no %s. %s",
-		  view->path ? quoted(view->path) : "the file", what, safe);
+	error_set(err, STATUS_FAILED, "%s has no %s. %s", quoted(view->path), what, safe);
 	free(safe);
 	free(why);
 	return -1;

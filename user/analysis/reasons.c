@@ -80,14 +80,13 @@ static bool matches(const char *patterns, const char *name)
 static bool in_kernel(const struct profile *profile, const struct stack_entry *entry)
 {
 	uint32_t module = profile->locations.items[entry->location].module;
-	uint64_t kind = profile->modules.items[module].kind;
 
-	return kind == TB7_MODULE_KERNEL || kind == TB7_MODULE_KERNEL_CODE;
+	return module_in_kernel(&profile->modules.items[module]);
 }
 
 static bool in_runtime(const struct profile *profile, const struct stack_entry *entry)
 {
-	return matches("libc.so* libc-* libpthread* ld-* libstdc++* libc++* libgomp* [[]vdso]",
+	return matches("libc.so* libc-* libpthread* ld-* libstdc++* libc++* libgomp* [[]vdso*",
 		       profile_function_module(profile, entry->function));
 }
 

@@ -118,7 +118,7 @@ static void write_text(struct view *view, struct section *sections, size_t count
 		if (!section->title || !section->table.count)
 			continue;
 		fprintf(view->out, "%s%s%s", before, section->title, *section->title ? "\n" : "");
-		view->max_rows = nr_rows(view, &section->table);
+		view->max_rows = section->table.whole ? 0 : max_rows;
 		section->table.view = view;
 		table_write(&section->table);
 		view->max_rows = max_rows;

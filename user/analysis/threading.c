@@ -32,16 +32,6 @@ struct threading {
 	ARRAY(struct busy_interval) timeline;
 };
 
-/* 1, 2 or 5 times a power of ten. */
-static uint64_t usual_interval(uint64_t span)
-{
-	uint64_t step = NSEC_PER_MSEC;
-
-	for (int i = 0; span / step > USUAL_INTERVALS; i++)
-		step = i % 3 == 1 ? step / 2 * 5 : step * 2;
-	return step;
-}
-
 static void add_busy(struct threading *threading, uint64_t from, uint64_t to, size_t cpus)
 {
 	struct busy_interval *first = threading->timeline.items;
@@ -67,7 +57,7 @@ static int find_busy(struct threading *threading, const struct view *view, struc
 {
 	const struct stretches *stretches = &threading->stretches;
 	uint64_t span = stretches->end - stretches->start, at = stretches->start;
-	uint64_t step = view->interval ?: usual_interval(span);
+	uint64_t step = view->interval ?: round_interval(span / (USUAL_INTERVALS + 1) + 1);
 	long busy = 0;
 
 	if (span / step >= MAX_INTERVALS)

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 int read_text(const char *path, char *text, size_t size)
@@ -78,4 +79,26 @@ bool parse_u64(const char *text, uint64_t *value)
 	errno = 0;
 	*value = strtoull(digits, NULL, hex ? 16 : 10);
 	return !errno;
+}
+
+bool ends_with(const char *text, const char *end)
+{
+	return strlen(text) >= strlen(end) && !strcmp(text + strlen(text) - strlen(end), end);
+}
+
+void raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
+uint64_t round_interval(uint64_t least_ns)
+{
+	uint64_t step = NSEC_PER_MSEC;
+
+	for (int i = 0; step < least_ns; i++)
+		step = i % 3 == 1 ? step / 2 * 5 : step * 2;
+	return step;
 }

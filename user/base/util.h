@@ -27,4 +27,12 @@ long read_number(const char *path, long otherwise);
 /* A whole string of decimal digits, or of hexadecimal ones after "0x". */
 bool parse_u64(const char *text, uint64_t *value);
 
+bool ends_with(const char *text, const char *end);
+
+/* To the hard limit. */
+void raise_file_limit(void);
+
+/* 1, 2 or 5 times a power of ten, from a millisecond up. @least_ns is below 10^19. */
+uint64_t round_interval(uint64_t least_ns);
+
 #endif

@@ -97,7 +97,8 @@ static int pick_peer(const char *out, struct control_peer *chosen, struct error 
 static int save_snapshot(const struct control_peer *peer, const char *name, struct error *err)
 {
 	struct outfile file;
-	int result = outfile_prepare(&file, name, NULL, err) ?: outfile_create(&file, err);
+	int result = outfile_prepare(&file, name, NULL, peer->pid, err) ?:
+		     outfile_create(&file, err);
 
 	if (!result) {
 		uplink_tell(UPLINK_BEGUN);

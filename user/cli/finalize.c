@@ -10,6 +10,7 @@
 #include "base/numbering.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/reading.h"
 #include "collect/outfile.h"
 #include "collect/say.h"
 #include "profile/finalize.h"
@@ -17,16 +18,6 @@
 #include "symbols/catalog.h"
 
 #define MAX_LISTED 10
-
-/* The name that -out was given will do. */
-static char *find_file(const struct options *options)
-{
-	const char *name = options->words.count ? options->words.items[0] : NULL;
-
-	if (!name)
-		return outfile_newest();
-	return access(name, F_OK) ? outfile_path(name) : xstrdup(name);
-}
 
 static int open_locked(const char *path, struct error *err)
 {
@@ -109,7 +100,7 @@ int command_finalize(const struct options *options, struct error *err)
 
 	if (catalog_check(dirs, err))
 		return -1;
-	path = find_file(options);
+	path = reading_find_path(options->words.count ? options->words.items[0] : NULL);
 	if (!path)
 		return error_set(err, STATUS_FAILED,
 				 "there is no .tb7 file here. Name the one to finalize.");

@@ -11,7 +11,7 @@
 #include "cli/options.h"
 #include "collect/identity.h"
 #include "collect/say.h"
-
+#include "output/report.h"
 
 enum habit { HABIT_COLLECT = NR_OPTIONS, HABIT_COMMAND, HABIT_FOLDER, HABIT_PASS_THRU };
 
@@ -177,7 +177,7 @@ static int make_folder(const char *folder, struct error *err)
 	return 0;
 }
 
-/* With @literal, as -out must be given it, which expands %h and %p in the name of a new file. */
+/* With @literal, as -out must be given it, which expands %h and %p. */
 static char *path_in(const char *folder, bool literal)
 {
 	char *path = xmalloc(2 * strlen(folder) + sizeof(".//" RESULT_FILE));
@@ -196,13 +196,21 @@ static int place_result(struct respelling *out, const struct options *options, s
 {
 	enum option command = options->command;
 	bool creates = command == CMD_START || command == CMD_COUNT;
+	bool reads = command == CMD_REPORT || command == CMD_EXPORT || command == CMD_FINALIZE;
+	const struct report_kind *kind;
 
-	result_path = path_in(out->folder, creates);
+	result_path = path_in(out->folder, !reads);
 	switch (command) {
 	case CMD_STATUS:
 	case CMD_HELP:
 		return 0;
 	case CMD_REPORT:
+		kind = report_find_kind(options->values[CMD_REPORT], err);
+		if (!kind)
+			return -1;
+		insert(&out->words, kind->flags & REPORT_FUNCTION ? out->words.count - 1 : 1,
+		       result_path);
+		return 0;
 	case CMD_EXPORT:
 	case CMD_FINALIZE:
 		insert(&out->words, 1, result_path);

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -90,11 +89,13 @@ static char *filters_as_typed(const struct options *options)
 	return text;
 }
 
-/* The name that -out was given will do, though it is often the program's, or that of -r. */
-static char *find_path(const char *name)
+char *reading_find_path(const char *name)
 {
-	char *path = outfile_path(name);
+	char *path;
 
+	if (!name)
+		return outfile_newest();
+	path = outfile_path(name);
 	if (!access(path, F_OK))
 		return path;
 	free(path);
@@ -125,7 +126,7 @@ static int open_one(struct reading *reading, const struct options *options, cons
 {
 	int errnum;
 
-	*reading = (struct reading){ .path = name ? find_path(name) : outfile_newest(), .fd = -1 };
+	*reading = (struct reading){ .path = reading_find_path(name), .fd = -1 };
 	if (!reading->path)
 		return error_set(err, STATUS_FAILED,
 				 "there is no .tb7 file here. Name one, or make one with 'sep -start -d 3'.");
@@ -155,12 +156,10 @@ static int open_several(struct reading *reading, const struct options *options,
 {
 	struct reading *parts = xcalloc(count, sizeof(*parts));
 	struct profile **profiles = xcalloc(count, sizeof(struct profile *));
-	struct rlimit files;
 	size_t opened = 0;
 	int failed = 0;
 
-	if (!getrlimit(RLIMIT_NOFILE, &files))
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	raise_file_limit();
 	for (; opened < count && !failed; opened++) {
 		failed = open_one(&parts[opened], options, paths[opened], err);
 		profiles[opened] = parts[opened].profile;

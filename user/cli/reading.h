@@ -12,6 +12,12 @@ struct reading {
 	int fd;
 };
 
+/*
+ * To be freed. The name that -out or -r was given will do, though it is often the program's.
+ * With no @name it is the newest file here, or NULL.
+ */
+char *reading_find_path(const char *name);
+
 /* With no @paths it opens the newest file here, and several are merged. */
 int reading_open(struct reading *reading, const struct options *options, const char *const *paths,
 		 size_t count, struct error *err);

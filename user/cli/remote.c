@@ -49,7 +49,7 @@ static int prepare_file(const struct options *options, struct errand *errand, st
 	if (collects || options->command == CMD_SNAPSHOT) {
 		errand->file = file;
 		if (outfile_prepare(file, collects ? out : options->values[CMD_SNAPSHOT],
-				    errand->host, err))
+				    errand->host, getpid(), err))
 			return -1;
 	}
 	if (collects || out)
@@ -90,9 +90,7 @@ int command_remote(const struct options *options, struct error *err)
 
 static int run_served(char **argv, struct error *err)
 {
-	static const enum option clients[] = {
-		OPT_TARGET_SYSTEM, OPT_REMOTE_SEP, OPT_BACKGROUND, OPT_PERF_SCRIPT,
-	};
+	static const enum option clients[] = { OPT_TARGET_SYSTEM, OPT_REMOTE_SEP, OPT_BACKGROUND };
 	struct options options;
 	int result = options_parse(&options, argv, err);
 

@@ -11,6 +11,7 @@
 #include "collect/collection.h"
 #include "collect/say.h"
 #include "collect/target.h"
+#include "collect/uplink.h"
 #include "symbols/catalog.h"
 
 #define DEFAULT_FREQUENCY	1000
@@ -187,7 +188,7 @@ static int read_request(const struct options *options, struct request *request, 
 		.jit = options->names[OPT_JIT],
 		.unnamed = options->names[OPT_NO_FINALIZE],
 		.search_dirs = options->lists[OPT_SEARCH_DIR].items,
-		.perf_script = values[OPT_PERF_SCRIPT],
+		.perf_script = uplink ? NULL : values[OPT_PERF_SCRIPT],	/* the client writes it */
 		.run_as = values[OPT_RUN_AS],
 		.out = values[OPT_OUT],
 		.command = options->argv,
@@ -206,7 +207,6 @@ static int read_request(const struct options *options, struct request *request, 
 	       read_seconds(options, OPT_DURATION, &request->duration_ns, err) ||
 	       read_seconds(options, OPT_START_DELAY, &request->delay_ns, err) ||
 	       read_seconds(options, OPT_WAIT, &request->wait_ns, err) ||
-	       read_seconds(options, OPT_INTERVAL, &request->interval_ns, err) ||
 	       catalog_check(request->search_dirs, err) ||
 	       read_target(options, request, err) ? -1 : 0;
 }

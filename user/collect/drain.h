@@ -6,7 +6,7 @@
 
 struct sink {
 	record_sink_t *record;
-	streak_sink_t *streak;	/* asked first while one stream is ahead of all others */
+	streak_sink_t *streak;	/* offered what follows, while one stream stays first */
 	void *data;
 };
 

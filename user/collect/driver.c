@@ -166,7 +166,8 @@ static bool driver_totals(struct source *source, unsigned int stream,
 		.throttles = control->throttles,
 		.throttled_ns = control->throttled_ns,
 	};
-	if (driver->tsc_khz)
+	/* Perf's handler is not timed, and the clock's alone would mislead. */
+	if (driver->tsc_khz && source->driver_engine != SEP_ENGINE_SHARED)
 		totals->handler_ns =
 			(uint64_t)((double)control->handler_cycles * 1e6 / driver->tsc_khz);
 	memcpy(totals->counts, control->counts, sizeof(totals->counts));

@@ -319,16 +319,6 @@ static int open_largest_rings(struct driverless *self, struct error *err)
 	return check_spare_files(self, err);
 }
 
-static void raise_file_limit(void)
-{
-	struct rlimit limit;
-
-	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
-
 static void make_plan(struct driverless *self, const struct request *request,
 		      const struct perf_rights *rights)
 {

@@ -7,9 +7,8 @@
 
 #include "collect/control.h"
 #include "collect/device.h"
+#include "collect/perfevent.h"
 #include "collect/process.h"
-
-#define PMU_DEVICES "/sys/bus/event_source/devices/"
 
 /* Drivers that are known to program the counters themselves, by how their names begin. */
 static const char *const profiling_modules[] = {
@@ -67,7 +66,7 @@ static void find_collections(struct holders *holders, int device)
 static uint64_t core_perf_types(void)
 {
 	uint64_t types = 1 << PERF_TYPE_HARDWARE | 1 << PERF_TYPE_HW_CACHE | 1 << PERF_TYPE_RAW;
-	long atom = read_number(PMU_DEVICES "cpu_atom/type", -1);
+	long atom = read_number(PERF_PMUS "cpu_atom/type", -1);
 
 	return atom >= 0 && atom < 64 ? types | UINT64_C(1) << atom : types;
 }
@@ -225,8 +224,8 @@ void holders_find(struct holders *holders, int device)
 	find_modules(holders);
 	if (read_number("/proc/sys/kernel/nmi_watchdog", 0) == 1)
 		add(holders, HOLDER_WATCHDOG, true, 0);
-	if (!access(PMU_DEVICES, F_OK) && access(PMU_DEVICES "cpu", F_OK) &&
-	    access(PMU_DEVICES "cpu_core", F_OK))
+	if (!access(PERF_PMUS, F_OK) && access(PERF_PMUS "cpu", F_OK) &&
+	    access(PERF_PMUS "cpu_core", F_OK))
 		add(holders, HOLDER_NO_PMU, true, 0);
 	judge_counters(holders, counters, nr_counters);
 	free(counters);

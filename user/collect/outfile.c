@@ -18,16 +18,9 @@
 #define SUFFIX		".tb7"
 #define OLD_SUFFIX	".old"
 
-static bool has_suffix(const char *name)
-{
-	size_t length = strlen(name);
-
-	return length >= strlen(SUFFIX) && !strcmp(name + length - strlen(SUFFIX), SUFFIX);
-}
-
 char *outfile_path(const char *name)
 {
-	return xasprintf("%s%s", name, has_suffix(name) ? "" : SUFFIX);
+	return xasprintf("%s%s", name, ends_with(name, SUFFIX) ? "" : SUFFIX);
 }
 
 char *outfile_expand(const char *name, const char *host, pid_t pid)
@@ -71,7 +64,7 @@ char *outfile_newest(void)
 	if (!folder)
 		return NULL;
 	while ((entry = readdir(folder))) {
-		if (!has_suffix(entry->d_name) || stat(entry->d_name, &status) ||
+		if (!ends_with(entry->d_name, SUFFIX) || stat(entry->d_name, &status) ||
 		    !S_ISREG(status.st_mode) || modified_ns(&status) < latest ||
 		    (newest && modified_ns(&status) == latest &&
 		     strverscmp(entry->d_name, newest) < 0))
@@ -167,7 +160,8 @@ static int check(const struct outfile *file, struct error *err)
 	return result;
 }
 
-int outfile_prepare(struct outfile *file, const char *name, const char *host, struct error *err)
+int outfile_prepare(struct outfile *file, const char *name, const char *host, pid_t pid,
+		    struct error *err)
 {
 	char *expanded;
 	int result;
@@ -182,7 +176,7 @@ int outfile_prepare(struct outfile *file, const char *name, const char *host, st
 				 "%s is not a name for a file. Give one, as in -out results/run1.",
 				 quoted(name));
 	identity_of_invoker(&file->owner);
-	expanded = name ? outfile_expand(name, host, getpid()) : NULL;
+	expanded = name ? outfile_expand(name, host, pid) : NULL;
 	file->path = name ? outfile_path(expanded) : first_free_path();
 	free(expanded);
 	if (identity_borrow(&file->owner, err))
@@ -192,35 +186,43 @@ int outfile_prepare(struct outfile *file, const char *name, const char *host, st
 	return result;
 }
 
+/* Returns 0 or an errno. */
 static int create(struct outfile *file)
 {
 	char *old = xasprintf("%s" OLD_SUFFIX, file->path);
+	int failure;
 
 	/* Another collection can have taken the name while we waited for the PMU. */
 	file->replaced = !file->numbered && !is_being_written(file->path) &&
 			 !rename(file->path, old);
-	free(old);
 	for (;;) {
 		file->fd = open(file->path, O_RDWR | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 		if (file->fd >= 0 || errno != EEXIST || !file->numbered)
-			return file->fd;
+			break;
 		free(file->path);
 		file->path = first_free_path();
 	}
+	failure = file->fd < 0 ? errno : 0;
+	if (failure && file->replaced)
+		renameat2(AT_FDCWD, old, AT_FDCWD, file->path, RENAME_NOREPLACE);
+	free(old);
+	return failure;
 }
 
 int outfile_create(struct outfile *file, struct error *err)
 {
+	int failure;
+
 	if (uplink) {
 		file->fd = uplink->file;
 		return 0;
 	}
 	if (identity_borrow(&file->owner, err))
 		return -1;
-	create(file);
+	failure = create(file);
 	identity_return(&file->owner);
-	if (file->fd < 0)
-		return refuse(file->path, errno, err);
+	if (failure)
+		return refuse(file->path, failure, err);
 	flock(file->fd, LOCK_EX | LOCK_NB);
 	return 0;
 }

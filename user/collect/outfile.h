@@ -28,9 +28,10 @@ char *outfile_newest(void);
 
 /*
  * Makes sure that the file could be created, and leaves nothing behind. @name can
- * be NULL, and is expanded with @host.
+ * be NULL, and is expanded with @host and @pid.
  */
-int outfile_prepare(struct outfile *file, const char *name, const char *host, struct error *err);
+int outfile_prepare(struct outfile *file, const char *name, const char *host, pid_t pid,
+		    struct error *err);
 int outfile_create(struct outfile *file, struct error *err);
 /* What is written next is the file's beginning. */
 int outfile_empty(struct outfile *file, struct error *err);

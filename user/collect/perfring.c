@@ -123,7 +123,7 @@ void perf_ring_set_sampling(struct perf_ring *ring, bool sampling)
 			      sampling ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-bool perf_ring_is_empty(const struct perf_ring *ring)
+static bool is_empty(const struct perf_ring *ring)
 {
 	return !ring->page ||
 	       ring->position == __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
@@ -249,7 +249,7 @@ const struct sep_record *perf_ring_next(struct perf_ring *ring, uint64_t until)
 {
 	const struct sep_record *converted = NULL;
 
-	while (!converted && !perf_ring_is_empty(ring)) {
+	while (!converted && !is_empty(ring)) {
 		const struct perf_event_header *record = front(ring);
 
 		if (perf_record_time(record) > until)
@@ -319,7 +319,8 @@ void perf_ring_count(struct perf_ring *ring)
 		if (!ring->of_threads)
 			ring->enabled_ns[event] += now.enabled - then.enabled;
 	}
-	settle_times(ring, hardware);
+	if (hardware)
+		settle_times(ring, hardware);
 }
 
 uint64_t perf_ring_died_at(const struct perf_ring *ring)

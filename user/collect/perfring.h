@@ -50,7 +50,6 @@ struct perf_ring {
 int perf_ring_add(struct perf_ring *ring, pid_t tid, bool sampled, struct error *err);
 void perf_ring_set_sampling(struct perf_ring *ring, bool sampling);
 const struct sep_record *perf_ring_next(struct perf_ring *ring, uint64_t until);
-bool perf_ring_is_empty(const struct perf_ring *ring);
 /* Brings ring->totals up to date. */
 void perf_ring_count(struct perf_ring *ring);
 /* When the CPU went offline, which ends its events for good; or 0. */

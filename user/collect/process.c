@@ -57,11 +57,6 @@ pid_t process_parent(pid_t pid)
 	return read_stat(pid, &line) ? line.parent : 0;
 }
 
-static bool ends_with(const char *text, const char *end)
-{
-	return strlen(text) >= strlen(end) && !strcmp(text + strlen(text) - strlen(end), end);
-}
-
 /* Docker, Podman and Kubernetes name a cgroup by the container's id; LXC and nspawn by name. */
 static void find_container(const char *part, struct process_facts *facts)
 {

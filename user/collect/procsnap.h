@@ -7,7 +7,7 @@
 
 enum procsnap_maps { MAPS_NONE, MAPS_CODE, MAPS_ALL };
 
-/* NAME records for the threads of @pid, and MAP records if @with_maps. */
+/* NAME records for the threads of @pid, and the MAP records that @maps asks for. */
 void procsnap_process(pid_t pid, enum procsnap_maps maps, record_sink_t *sink, void *data);
 
 #endif

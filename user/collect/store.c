@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "collect/store.h"
 
+#include <unistd.h>
+
 #include "base/text.h"
 #include "collect/say.h"
 #include "collect/setup.h"
@@ -17,7 +19,7 @@ int store_prepare(struct store *store, const struct request *request, struct int
 		return 0;
 	if (request->perf_script && script_check(request->perf_script, err))
 		return -1;
-	return outfile_prepare(&store->file, request->out, NULL, err);
+	return outfile_prepare(&store->file, request->out, NULL, getpid(), err);
 }
 
 /* Until a flight recorder ends, its file only says so. */

@@ -3,10 +3,7 @@
 
 #include <sys/param.h>
 
-static uint64_t id_of(uint32_t pid, uint32_t tid)
-{
-	return (uint64_t)pid << 32 | tid;
-}
+#include "base/numbering.h"
 
 static int compare_survivors(const void *a, const void *b)
 {
@@ -15,7 +12,7 @@ static int compare_survivors(const void *a, const void *b)
 
 void survivors_add(struct survivors *survivors, uint32_t pid, uint32_t tid, uint64_t born)
 {
-	*array_push(&survivors->list) = (struct survivor){ id_of(pid, tid), born, UINT64_MAX };
+	*array_push(&survivors->list) = (struct survivor){ pair_of(pid, tid), born, UINT64_MAX };
 }
 
 void survivors_sort(struct survivors *survivors)
@@ -26,7 +23,7 @@ void survivors_sort(struct survivors *survivors)
 
 static struct survivor *find(const struct survivors *survivors, uint32_t pid, uint32_t tid)
 {
-	struct survivor key = { .id = id_of(pid, tid) };
+	struct survivor key = { .id = pair_of(pid, tid) };
 
 	if (!survivors->list.count)
 		return NULL;

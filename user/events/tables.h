@@ -15,7 +15,7 @@
 struct table_event {
 	uint64_t config, config1;
 	uint32_t name, brief, details;
-	uint32_t period;	/* 0 for an event that keeps pace with the clock */
+	uint32_t period;
 	uint16_t counters;
 	uint16_t flags;
 };

@@ -65,7 +65,7 @@ static void expand(struct calltree *tree, uint32_t location)
 {
 	struct profile *profile = tree->profile;
 	uint32_t module = profile->locations.items[location].module;
-	bool kernel = replay_in_kernel(&profile->modules.items[module]);
+	bool kernel = module_in_kernel(&profile->modules.items[module]);
 
 	stack_expand(&tree->stack, profile, location, 0);
 	tree->by_location[location] = (struct location_places){

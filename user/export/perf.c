@@ -6,6 +6,7 @@
 #include "export/perffile.h"
 #include "export/replay.h"
 #include "profile/locate.h"
+#include "uapi/sepdrv.h"
 
 #define ROUND_SAMPLES		4096
 #define MAX_KSYMBOL_NAME	255
@@ -99,7 +100,7 @@ static uint16_t mode_of(const struct profile *profile, const struct replay_place
 	/* perf leaves a guest's samples out of its reports, and keeps a hypervisor's. */
 	if (module->kind == TB7_MODULE_GUEST)
 		return PERF_RECORD_MISC_HYPERVISOR;
-	return replay_in_kernel(module) ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+	return module_in_kernel(module) ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
 }
 
 static void put_stack(byte_list *record, const struct profile *profile,
@@ -135,8 +136,8 @@ static void put_branches(byte_list *record, const struct replay_sample *sample)
 		struct perf_branch_entry entry = {
 			.from = branch->from.address,
 			.to = branch->to.address,
-			.mispred = !!(branch->flags & REPLAY_MISPREDICTED),
-			.predicted = !!(branch->flags & REPLAY_PREDICTED),
+			.mispred = !!(branch->flags & SEP_JUMP_MISPREDICTED),
+			.predicted = !!(branch->flags & SEP_JUMP_PREDICTED),
 			.cycles = branch->cycles,
 		};
 
@@ -218,7 +219,7 @@ static void write_kernel(struct perffile *file, const struct profile *profile)
 		const struct tb7_module *module = &profile->modules.items[symbol->module];
 		uint64_t address = module->base + symbol->start;
 
-		if (!replay_in_kernel(module) || !symbol->name[0])
+		if (!module_in_kernel(module) || !symbol->name[0])
 			continue;
 		if (symbol->owner[0] || module->kind != TB7_MODULE_KERNEL) {
 			write_loaded_symbol(file, symbol, address);

@@ -35,11 +35,6 @@ struct replay {
 	ARRAY(uint64_t) biases;		/* by path, in one space */
 };
 
-bool replay_in_kernel(const struct tb7_module *module)
-{
-	return module->kind == TB7_MODULE_KERNEL || module->kind == TB7_MODULE_KERNEL_CODE;
-}
-
 const char *replay_module_name(const struct tb7_module *module)
 {
 	if (module->kind == TB7_MODULE_KERNEL)
@@ -140,7 +135,7 @@ static struct replay_place place_of(struct replay *replay, uint64_t location, bo
 	if (replay->ops->one_space && module->kind == TB7_MODULE_FILE)
 		address = first_bias(replay, module->path, address - where->offset) + where->offset;
 	if (module->kind != TB7_MODULE_UNKNOWN && module->kind != TB7_MODULE_GUEST &&
-	    !replay_in_kernel(module))
+	    !module_in_kernel(module))
 		ensure_mapped(replay, wanted, address);
 	return (struct replay_place){ address + !exact, (uint32_t)location };
 }

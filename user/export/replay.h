@@ -18,9 +18,6 @@ struct replay_branch {
 	uint16_t flags, cycles;
 };
 
-#define REPLAY_MISPREDICTED	(1U << 0)
-#define REPLAY_PREDICTED	(1U << 1)
-
 /* With these a sample fits in one of perf's records. */
 #define REPLAY_MAX_PLACES	4096
 #define REPLAY_MAX_BRANCHES	1024
@@ -51,8 +48,6 @@ struct replay_ops {
 
 int replay_run(struct profile *profile, const struct replay_ops *ops, void *context,
 	       struct error *err);
-
-bool replay_in_kernel(const struct tb7_module *module);
 
 /* What perf calls the module in a mapping. */
 const char *replay_module_name(const struct tb7_module *module);

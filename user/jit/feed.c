@@ -7,7 +7,8 @@
 
 #define READ_AHEAD	(64U << 10)
 
-uint64_t jit_wall_offset(void)
+/* CLOCK_REALTIME less CLOCK_MONOTONIC. */
+static uint64_t wall_offset(void)
 {
 	uint64_t before, after;
 	struct timespec wall;
@@ -31,7 +32,7 @@ bool jit_feed_begin(struct jit_feed *feed)
 		return false;
 	after = monotonic_ns();
 	written = (uint64_t)status.st_mtim.tv_sec * NSEC_PER_SEC +
-		  (uint64_t)status.st_mtim.tv_nsec - jit_wall_offset();
+		  (uint64_t)status.st_mtim.tv_nsec - wall_offset();
 	if ((int64_t)written < 0)
 		written = 0;
 	feed->size = (uint64_t)status.st_size;

@@ -33,9 +33,6 @@ struct jit_feed {
 	size_t buffered;
 };
 
-/* CLOCK_REALTIME less CLOCK_MONOTONIC. */
-uint64_t jit_wall_offset(void);
-
 /* Looks at the file, and sets @when. False if it cannot be read, or has been given up. */
 bool jit_feed_begin(struct jit_feed *feed);
 void jit_feed_end(struct jit_feed *feed);

@@ -4,6 +4,7 @@
 
 #include "base/numbering.h"
 #include "base/text.h"
+#include "events/names.h"
 #include "output/table.h"
 
 /* How often two runs of one program may show any change at all. */
@@ -193,13 +194,23 @@ static int check_side(const struct view *view, struct error *err)
 	return 0;
 }
 
+/* Whatever their modifiers, and however they are spelt. */
+static bool are_one_event(const char *one, const char *other)
+{
+	char *a = xstrndup(one, strcspn(one, ":")), *b = xstrndup(other, strcspn(other, ":"));
+	bool same = !strcasecmp(a, b) || (generic_find(a) && generic_find(a) == generic_find(b));
+
+	free(a);
+	free(b);
+	return same;
+}
+
 static void check_events(struct diff *diff)
 {
 	const char *before = profile_event_name(diff->views[BEFORE]->profile);
 	const char *after = profile_event_name(diff->views[AFTER]->profile);
-	size_t length = strcspn(before, ":");
 
-	if (length == strcspn(after, ":") && !strncasecmp(before, after, length))
+	if (are_one_event(before, after))
 		return;
 	diff->cost[BEFORE] = NAN;
 	view_warn(diff->views[BEFORE], "different_events",

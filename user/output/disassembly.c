@@ -5,9 +5,8 @@
 #include <unistd.h>
 
 #include "base/util.h"
+#include "profile/profile.h"
 #include "symbols/reopen.h"
-
-#define MAX_SEGMENTS 256
 
 static void set_style(ZydisFormatter *formatter)
 {
@@ -32,7 +31,7 @@ const char *disassembly_open(struct disassembly *code, const struct tb7_module *
 	GElf_Ehdr header;
 
 	*code = (struct disassembly){ .fd = -1 };
-	if (module->kind == TB7_MODULE_KERNEL || module->kind == TB7_MODULE_KERNEL_CODE)
+	if (module_in_kernel(module))
 		return "a result file does not hold the kernel's code.";
 	if (module->kind != TB7_MODULE_FILE && module->kind != TB7_MODULE_VDSO)
 		return "its code was in no file.";

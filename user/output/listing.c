@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The report of every sample, in order of time. It holds one chunk of them at once. */
+/* The report of every sample, in order of time. */
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "export/ordered.h"
 #include "output/table.h"
 #include "profile/stack.h"
+#include "uapi/sepdrv.h"
 
-#define BRANCH_MISPREDICTED	1U
-#define MAX_BRANCHES		256
+#define MAX_BRANCHES 256
 
 struct hex {
 	char text[sizeof("0x0123456789abcdef")];
@@ -26,7 +27,6 @@ struct listing {
 	bool hosts;
 	bool narrow;		/* the terminal has no room for every column */
 
-	ARRAY(const struct tb7_sample *) order;
 	ARRAY(struct place) places;	/* of the sample at hand, innermost first */
 	struct stack stack;
 };
@@ -175,7 +175,7 @@ static void put_branches(struct listing *listing, const struct tb7_sample *sampl
 					     stack_leaf(profile, branch->from), true);
 		struct place to = place_of(profile, sample, branch->to,
 					   stack_leaf(profile, branch->to), true);
-		bool missed = branch->flags & BRANCH_MISPREDICTED;
+		bool missed = branch->flags & SEP_JUMP_MISPREDICTED;
 
 		if (list)
 			json_array_append_new(list, json_pack("{s:o,s:o,s:b,s:i}",
@@ -243,34 +243,15 @@ static void put_sample(struct table *table, const void *row)
 		put_branches(listing, sample);
 }
 
-static int compare_times(const void *left, const void *right)
-{
-	const struct tb7_sample *a = *(const struct tb7_sample *const *)left;
-	const struct tb7_sample *b = *(const struct tb7_sample *const *)right;
-
-	return compare_u64(a->time, b->time) ?: (a > b) - (a < b);
-}
-
-static bool is_listed(const struct listing *listing, const struct tb7_sample *sample)
-{
-	return !(sample->flags & TB7_SAMPLE_IDLE) &&
-	       event_is_timed(&listing->profile->events.items[sample->event]) ==
-	       listing->view->tally->timed;
-}
-
 static void put_samples(void *context, const struct tb7_sample *samples, size_t count)
 {
 	struct listing *listing = context;
+	const struct tb7_event *events = listing->profile->events.items;
 
-	listing->order.count = 0;
 	for (size_t i = 0; i < count; i++) {
-		if (is_listed(listing, &samples[i]))
-			*array_push(&listing->order) = &samples[i];
+		if (event_is_timed(&events[samples[i].event]) == listing->view->tally->timed)
+			table_add(&listing->table, &samples[i]);
 	}
-	array_sort(listing->order.items, listing->order.count, sizeof(const struct tb7_sample *),
-		   compare_times);
-	for (size_t i = 0; i < listing->order.count; i++)
-		table_add(&listing->table, listing->order.items[i]);
 }
 
 /* Finds the columns' widths from the facts, to spare a pass over the samples. */
@@ -327,9 +308,8 @@ int listing_write(struct view *view, struct error *err)
 	if (fstat(fileno(view->out), &status) || !S_ISREG(status.st_mode))
 		view->profile->progress = (struct progress){};
 	table_begin(&listing.table);
-	failed = profile_each_sample(view->profile, put_samples, &listing, err);
+	failed = ordered_each_sample(view->profile, put_samples, &listing, err);
 	table_end(&listing.table);
-	free(listing.order.items);
 	free(listing.places.items);
 	free(listing.stack.entries.items);
 	return failed;

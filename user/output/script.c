@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "export/replay.h"
+#include "uapi/sepdrv.h"
 
 enum field { COMM, PID, TID, CPU, TIME, PERIOD, EVENT, ADDR, WEIGHT, IP, SYM, DSO, BRSTACK };
 
@@ -125,8 +126,8 @@ static void put_place(const struct script *script, const struct replay_place *pl
 
 static void put_branch(const struct script *script, const struct replay_branch *branch)
 {
-	int guess = branch->flags & REPLAY_MISPREDICTED ? 'M' :
-		    branch->flags & REPLAY_PREDICTED ? 'P' : '-';
+	int guess = branch->flags & SEP_JUMP_MISPREDICTED ? 'M' :
+		    branch->flags & SEP_JUMP_PREDICTED ? 'P' : '-';
 
 	fprintf(script->out, " 0x%" PRIx64 "/0x%" PRIx64 "/%c/-/-/%u ", branch->from.address,
 		branch->to.address, guess, branch->cycles);

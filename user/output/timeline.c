@@ -130,16 +130,6 @@ static void add_pause(struct timeline *timeline, const struct gap *pause)
 	}
 }
 
-/* 1, 2 or 5 times a power of ten, from a millisecond up. */
-static uint64_t usual_step(uint64_t length)
-{
-	uint64_t step = NSEC_PER_MSEC;
-
-	for (int i = 0; length / USUAL_INTERVALS > step; i++)
-		step = i % 3 == 1 ? step / 2 * 5 : step * 2;
-	return step;
-}
-
 static int divide(struct timeline *timeline, const struct view *view, struct error *err)
 {
 	const struct filter *filter = view->profile->filter;
@@ -154,7 +144,7 @@ static int divide(struct timeline *timeline, const struct view *view, struct err
 				      since_start(view->profile, filter->spans.items[0].start));
 	}
 	length = timeline->end - timeline->start;
-	timeline->step = view->interval ?: usual_step(length);
+	timeline->step = view->interval ?: round_interval(length / USUAL_INTERVALS);
 	/* A sliver at the end would have a rate that is all noise. */
 	count = MAX(length / timeline->step + (length % timeline->step > timeline->step / 10), 1);
 	if (count > MAX_INTERVALS)

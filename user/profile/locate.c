@@ -57,8 +57,7 @@ void locator_note(struct locator *locator, const struct sep_record *record)
 
 	if (record->type != SEP_RECORD_CODE) {
 		jit_note(locator->jit, record);
-	} else if (record->size > sizeof(*code) &&
-		   memchr(code->name, 0, record->size - sizeof(*code))) {
+	} else {
 		if (loads_note(loads_of(locator), code))
 			name_the_departed(locator, code);
 		if (record->flags == SEP_CODE_MODULE)

@@ -29,7 +29,7 @@ struct locator {
 void locator_init(struct locator *locator, struct tb7_writer *writer, struct tasks *tasks);
 void locator_free(struct locator *locator);
 
-/* Every whole record that is not a sample, after the tasks have had it. */
+/* Each whole record of a task, a mapping of code, kernel code or a CPU, after the tasks. */
 void locator_note(struct locator *locator, const struct sep_record *record);
 /* Queues the rows that are due: twice a second, and with @last before names are looked for. */
 void locator_flush(struct locator *locator, bool last);

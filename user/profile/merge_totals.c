@@ -41,18 +41,6 @@ static void write_cpus(struct merge *merge, size_t nr_cpus)
 	}
 }
 
-/* @factor is 1, or -1 as it wraps. */
-static void add_totals(struct tb7_totals *sum, const struct tb7_totals *part, uint64_t factor)
-{
-	sum->lost_samples += factor * part->lost_samples;
-	sum->lost_tasks += factor * part->lost_tasks;
-	sum->foreign_samples += factor * part->foreign_samples;
-	sum->throttles += factor * part->throttles;
-	sum->throttled_ns += factor * part->throttled_ns;
-	sum->handler_ns += factor * part->handler_ns;
-	sum->collector_ns += factor * part->collector_ns;
-}
-
 /* A chunk's totals are those of the flush that follows them in it. */
 static const char *follow_history(void *context, const struct tb7_table *table)
 {
@@ -89,8 +77,8 @@ static int write_totals(struct merge *merge, size_t nr_cpus, struct error *err)
 
 		for_each_input(input, merge)
 			if (cpu < input->profile->cpus.count && (!merge->joint || input == last))
-				add_totals(&sum, &input->profile->cpus.items[cpu].totals, 1);
-		add_totals(&sum, &history.then[cpu], UINT64_MAX);
+				totals_add(&sum, &input->profile->cpus.items[cpu].totals, 1);
+		totals_add(&sum, &history.then[cpu], UINT64_MAX);
 		if (memcmp(&sum, &none, sizeof(sum)) != 0)
 			tb7_add(merge->writer, TB7_TOTALS, &sum);
 	}

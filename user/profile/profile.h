@@ -187,4 +187,9 @@ typedef void profile_samples_fn(void *context, const struct tb7_sample *samples,
 int profile_each_sample(struct profile *profile, profile_samples_fn *visit, void *context,
 			struct error *err);
 
+static inline bool module_in_kernel(const struct tb7_module *module)
+{
+	return module->kind == TB7_MODULE_KERNEL || module->kind == TB7_MODULE_KERNEL_CODE;
+}
+
 #endif

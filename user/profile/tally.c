@@ -180,15 +180,15 @@ static int compare_rows(const void *left, const void *right, void *context)
 	return compare_u64(a->key, b->key);
 }
 
-static void add_totals(struct tb7_totals *sum, const struct tb7_totals *part)
+void totals_add(struct tb7_totals *sum, const struct tb7_totals *part, uint64_t factor)
 {
-	sum->lost_samples += part->lost_samples;
-	sum->lost_tasks += part->lost_tasks;
-	sum->foreign_samples += part->foreign_samples;
-	sum->throttles += part->throttles;
-	sum->throttled_ns += part->throttled_ns;
-	sum->handler_ns += part->handler_ns;
-	sum->collector_ns += part->collector_ns;
+	sum->lost_samples += factor * part->lost_samples;
+	sum->lost_tasks += factor * part->lost_tasks;
+	sum->foreign_samples += factor * part->foreign_samples;
+	sum->throttles += factor * part->throttles;
+	sum->throttled_ns += factor * part->throttled_ns;
+	sum->handler_ns += factor * part->handler_ns;
+	sum->collector_ns += factor * part->collector_ns;
 }
 
 struct tally *tally_new(struct profile *profile, enum tally_key key, struct error *err)
@@ -220,7 +220,7 @@ struct tally *tally_new(struct profile *profile, enum tally_key key, struct erro
 		qsort_r(tally->rows.items, tally->rows.count, sizeof(struct tally_row),
 			compare_rows, tally);
 	for (size_t cpu = 0; cpu < profile->cpus.count; cpu++)
-		add_totals(&tally->totals, &profile->cpus.items[cpu].totals);
+		totals_add(&tally->totals, &profile->cpus.items[cpu].totals, 1);
 	return tally;
 }
 

@@ -68,6 +68,9 @@ double tally_event_share(const struct profile *profile, size_t event);
 /* The count that @samples of @event stand for, given its @share. */
 uint64_t tally_estimate(const struct tb7_event *event, uint64_t samples, double share);
 
+/* @factor is 1, or -1 as it wraps. */
+void totals_add(struct tb7_totals *sum, const struct tb7_totals *part, uint64_t factor);
+
 /* To two decimals; 0 of nothing. */
 double tally_percent(uint64_t part, uint64_t whole);
 

@@ -31,7 +31,7 @@ struct hunt {
 	enum fit fit;
 };
 
-void found_file_close(struct found_file *file)
+static void found_file_close(struct found_file *file)
 {
 	image_close(&file->image);
 	if (file->fd >= 0)

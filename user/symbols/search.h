@@ -30,6 +30,4 @@ struct found_file search_debug(struct search_scope *scope, const struct tb7_modu
 bool search_supplement(struct search_scope *scope, const struct tb7_module *module,
 		       const struct found_file *debug, struct found_file *supplement);
 
-void found_file_close(struct found_file *file);
-
 #endif

@@ -78,9 +78,7 @@ static int reopen(const struct process *process, const struct mapping *mapping)
 
 static bool is_unchanged(const struct mapped_file *file, int fd)
 {
-	struct binary_stamp stamp = binary_stamp(fd);
-
-	return file->kind == TB7_MODULE_VDSO || !memcmp(&stamp, &file->stamp, sizeof(stamp));
+	return file->kind == TB7_MODULE_VDSO || binary_has_stamp(fd, file->stamp);
 }
 
 static struct rule_module open_module(const struct mapped_file *file, int fd)
