@@ -6,7 +6,7 @@
 #include "lib/harness.h"
 #include "profile/profile.h"
 
-#define NR_CPUS		3
+#define NR_RINGS	3
 #define NR_RECORDS	150000
 #define FIRST_PID	((pid_t)PID_LIMIT - 10)
 #define PAGE		4096
@@ -75,7 +75,7 @@ struct result {
 static struct result collect(bool streaks, pid_t target)
 {
 	static struct request request = { .unnamed = true, .ring_size = 1 << 16,
-					  .cpus.bits = { (1 << NR_CPUS) - 1 } };
+					  .cpus.bits = { (1 << NR_RINGS) - 1 } };
 	uint32_t cpu = 0, pid = FIRST_PID, tid = FIRST_PID;
 	struct sep_refusal refusal;
 	struct profile *profile;
@@ -91,7 +91,7 @@ static struct result collect(bool streaks, pid_t target)
 	request.events = (struct event_list){ .count = 2, .events = {
 		{ "one", { SEP_EVENT_CLOCK, .period = 1 } },
 		{ "two", { SEP_EVENT_CLOCK, .period = 1 } } } };
-	source = driver_open(device_create(NR_CPUS), &(struct sep_info){}, SEP_ENGINE_TIMER,
+	source = driver_open(device_create(NR_RINGS), &(struct sep_info){}, SEP_ENGINE_TIMER,
 			     &request, &request.events, &refusal, &err);
 	if (!source || intake_prepare(&intake, &request, source, target, 0, &err) ||
 	    intake_open(&intake, segment_memory(&err), device_time, &err))
@@ -103,7 +103,7 @@ static struct result collect(bool streaks, pid_t target)
 
 	for (int i = 1; i <= NR_RECORDS; i++) {
 		device_time += 1 + below(5000);
-		cpu = below(20) ? cpu : below(NR_CPUS);
+		cpu = below(20) ? cpu : below(NR_RINGS);
 		pid = below(40) ? pid : FIRST_PID + below(2);
 		tid = below(40) ? tid : FIRST_PID + below(4);
 		put_record(cpu, pid, tid);

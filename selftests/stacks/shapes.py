@@ -77,12 +77,14 @@ def check_shapes(
 def check_through(case: unittest.TestCase, recording: Recording, function: str, rest: str) -> None:
     """The stacks that have `function` in them end in `rest`, and are whole.
 
-    But the kernel's unwinder gives up in a few instructions of its entry code.
+    But the kernel's unwinder gives up in a few instructions of its entry code, and during a
+    switch of tasks the user's stack is out of reach, which leaves its first frame alone.
     """
     found = stacks(recording, function)
     case.assertGreater(len(found), 0, function)
-    for stack, _ in set(found):
-        case.assertRegex(stack, f"(^| ){rest}$")
+    for stack, is_cut in set(found):
+        if not (is_cut and stack.endswith(f" {function}")):
+            case.assertRegex(stack, f"(^| ){rest}$")
     cut = [stack for stack, is_cut in found if is_cut]
     case.assertEqual([stack for stack in cut if re.match(rest, stack)], [])
     case.assertLessEqual(len(cut), 1 + len(found) // 20, cut)
