@@ -54,8 +54,8 @@ class Direct(unittest.TestCase):
 
     def test_shares_are_perfs(self) -> None:
         # The period is no multiple of the loop's length, with which perf would fall in step.
-        self.sh(f"perf record -qBN --no-bpf-event -e cycles:u -c 161803 {PROGRAM}")
-        theirs = self.sh("perf script -F ip,sym").split()
+        self.sh(f"perf record -qBN --no-bpf-event -o perf.data -e cycles:u -c 161803 {PROGRAM}")
+        theirs = self.sh("perf script -i perf.data -F ip,sym").split()
         ours = self.collect(f"-ec cycles:sa=161803:OS=NO -- {PROGRAM}").functions
         self.assertAlmostEqual(
             ours["seventy"] / (ours["seventy"] + ours["thirty"]),
@@ -71,6 +71,9 @@ class Direct(unittest.TestCase):
 
     def test_top_rate_is_throttled(self) -> None:
         recording = self.collect("-a -ec instructions:sa=200,branches:sa=200 -- ./split 100")
+        self.assertGreater(recording.summary["throttles"], 0)
+        # There the interrupt's own return fills each period, so the program is not seen.
+        recording = self.collect("-a -ec instructions:sa=200:OS=NO -- ./split 100")
         self.assertGreater(recording.summary["throttles"], 0)
         self.assertIn("seventy", recording.functions)
 
