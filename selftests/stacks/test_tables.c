@@ -11,6 +11,7 @@
 
 #include "stacks/built.h"
 #include "symbols/image.h"
+#include "unwind/code.h"
 #include "unwind/derive.h"
 #include "unwind/expression.h"
 #include "unwind/program.h"
@@ -312,6 +313,18 @@ TEST(expressions)
 	EXPECT_GT(valid, 1000);
 	EXPECT_LT(valid, 100000);
 	free(copy);
+}
+
+TEST(code_at_the_last_addresses)
+{
+	static const uint8_t bytes[16] = { [11] = 0xe8, 0x40 };
+	const GElf_Phdr segment = { .p_vaddr = -sizeof(bytes), .p_filesz = sizeof(bytes) };
+	struct code code = { .fd = memfd_create("code", 0), .segment = &segment, .word = 8 };
+
+	ASSERT_EQ(write(code.fd, bytes, sizeof(bytes)), (ssize_t)sizeof(bytes));
+	EXPECT_EQ(code_before(&code, 0), 0);
+	EXPECT_EQ(code_callee(&code, 0), 0x40);
+	close(code.fd);
 }
 
 TEST_HARNESS_MAIN

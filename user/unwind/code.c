@@ -18,11 +18,11 @@
 static const uint8_t *fetch(struct code *code, uint64_t address, size_t size)
 {
 	uint64_t at = address - code->segment->p_vaddr, left = code->segment->p_filesz - at;
+	uint64_t skip = address - code->window_start;
 
 	if (at >= code->segment->p_filesz)
 		return NULL;
-	if (address < code->window_start ||
-	    address - code->window_start + size > code->window_size) {
+	if (skip >= code->window_size || size > code->window_size - skip) {
 		memset(code->window, 0, sizeof(code->window));
 		code->window_size = 0;
 		if (pread(code->fd, code->window,
