@@ -19,7 +19,7 @@ class Launch(Case):
         self.assertEqual((done.stdout, done.stderr), ("in\n", "err\n"))
         done = self.sep(*RUN, "--", SPLIT, "2000")
         self.assertEqual(done.stdout, "")
-        self.assertRegex(done.stderr, "(?s)r.tb7.*seventy.*thirty")
+        self.assertRegex(done.stderr, "(?s)r.tb7.*Function.*seventy")
 
     def test_it_inherits_everything_and_nothing_of_ours(self):
         def prepare():

@@ -111,8 +111,9 @@ class Top(Case):
             memory = int(re.search(r"RssAnon:\s*(\d+)", status)[1])
             return memory, len(os.listdir(f"/proc/{process.pid}/fd"))
 
-        early, late = usage_after(5), usage_after(15)
-        self.assertLess(late[0], early[0] + 3000)
+        # Memory takes one step of some 5 MB, at no fixed moment. A leak grows in both stretches.
+        early, middle, late = usage_after(10), usage_after(20), usage_after(20)
+        self.assertLess(min(middle[0] - early[0], late[0] - middle[0]), 3000, (early, middle, late))
         self.assertLess(late[1], early[1] + 12)
         process.stdout.close()
         self.assertEqual(process.wait(), 0)
