@@ -79,7 +79,7 @@ class Attach(Case):
         target = self.spawn(program, "100s")
         self.spawn(SPLIT, "100s")
         collector = self.start("-target-process", program.name)
-        self.wait_for(lambda: self.recording().summary["samples"] > 50)
+        self.wait_for(lambda: self.recording().summary["samples"] > 200)
         target.kill()
         self.assertEqual(collector.wait(60), 0)
         recording = self.recording()
