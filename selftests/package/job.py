@@ -8,13 +8,14 @@ from lab.guest import Guest
 
 from .root import succeeded
 
+DD = "dd if=/dev/zero of=/dev/null bs=1M count=150 status=none"
 # The shell starts dd after sampling has begun, so its name and its code must be followed.
-WORKLOAD = "sh -c 'dd if=/dev/zero of=/dev/null bs=1M count=150 2>/dev/null; :'"
+DD_AS_CHILD = f"sh -c '{DD}; :'"
 
 
-def check(case: unittest.TestCase, guest: Guest) -> str:
+def check(case: unittest.TestCase, guest: Guest, workload: str = DD_AS_CHILD) -> str:
     """Loads, collects and unloads. Returns what the tools said."""
-    done = guest.run(f"sepreg -i && sep -start -out r -- {WORKLOAD} && sepreg -u", timeout=180)
+    done = guest.run(f"sepreg -i && sep -start -out r -- {workload} && sepreg -u", timeout=180)
     succeeded(done)
     summary, hotspots = (
         json.loads(succeeded(guest.run(f"sep -report {report} r.tb7 -format json")))

@@ -51,7 +51,7 @@ class Packages(unittest.TestCase):
 
         with self.root.export() as tree, Guest(kernel="6.12", smp=1, root=tree) as guest:
             self.assertIn("The last build failed", guest.run("sepreg -c").stdout)
-            said = succeeded(guest.run(f"sep -start -out r -- {job.WORKLOAD} 2>&1"))
+            said = succeeded(guest.run(f"sep -start -out r -- {job.DD_AS_CHILD} 2>&1"))
             self.assertRegex(said, "driverless")
             self.assertRegex(said, "did not build .*/make.log")
 

@@ -71,10 +71,14 @@ static void notice_state(struct source *source, const struct sep_sync *sync)
 		source_notice(source, "cpu_failed",
 			      "a CPU came online and could not be sampled. Start the collection again to include it.");
 	if (flags & (SEP_STATE_NO_TASKS | SEP_STATE_NO_MAPS)) {
+		bool no_forks = flags & SEP_STATE_NO_TASKS;
+
 		source->needs_snapshots = true;
 		source_notice(source, "no_probes",
-			      "this kernel has no usable %s, so programs are looked at twice a second and short-lived ones go unnamed. '-engine driverless' sees them all.",
-			      flags & SEP_STATE_NO_TASKS ? "tracepoints" : "kprobes");
+			      "this kernel has no usable %s, so programs are looked at twice a second and short-lived ones go unnamed.%s '-engine driverless' sees them all.",
+			      no_forks ? "tracepoints" : "kprobes",
+			      no_forks ? " A target's children are left out until they are seen." :
+					 "");
 	}
 }
 
