@@ -5,7 +5,7 @@
 from lib import ktap
 from lib.case import AS_ALICE, AS_BOB, Case
 
-BRANCHES = "-engine shared -ec BR_INST_RETIRED.NEAR_TAKEN:sa=100003 -lbr no_filter"
+BRANCHES = "-engine shared -ec BR_INST_RETIRED.NEAR_TAKEN:sa=111803 -lbr no_filter"
 LOADS = "-engine shared -ec MEM_TRANS_RETIRED.LOAD_LATENCY_GT_4:PRECISE=YES:sa=211"
 ONLINE = "/sys/devices/system/cpu/cpu1/online"
 

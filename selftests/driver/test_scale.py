@@ -40,7 +40,7 @@ class ManyCpus(Case):
     def test_each_of_64_is_sampled(self):
         before = self.overflows("branches")
         each = "for cpu in $(seq 0 63); do taskset -c $cpu ./split 20; done"
-        arguments = f"-a -engine direct -ec branches:sa=100000:OS=NO -- sh -c '{each}'"
+        arguments = f"-a -engine direct -ec branches:sa=111803:OS=NO -- sh -c '{each}'"
         self.sh(f"sep -start -out r {arguments}", timeout=900)
         recording = self.recording()
         self.assertEqual({row["cpu"] for row in recording.samples_in("seventy")}, set(range(64)))

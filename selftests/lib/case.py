@@ -98,7 +98,7 @@ class Case(unittest.TestCase):
         self.sh(f"echo {value} >{path}")
 
     def assert_direct_works(self) -> None:
-        recording = self.collect("-engine direct -ec cycles:sa=100000 -- ./split 30")
+        recording = self.collect("-engine direct -ec cycles:sa=123607 -- ./split 30")
         self.assertGreater(recording.functions["seventy"], 5)
 
     def assert_watchdog_armed(self) -> None:

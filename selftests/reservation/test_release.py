@@ -15,7 +15,7 @@ LVTPC = 0xFEE00340
 class Kills:
     def test_sigkill_at_random_moments(self):
         victim = "sep -start -quiet -out victim -engine direct -ec cycles:sa=100000 -- ./split 30"
-        check = "sep -start -quiet -out r -engine direct -ec cycles:sa=100000 -- ./split 10"
+        check = "sep -start -quiet -out r -engine direct -ec cycles:sa=61803 -- ./split 10"
         clock = "$(cut -d' ' -f1 /proc/uptime)"
         began, ended = map(
             float, self.sh(f"{victim}; echo {clock}; {victim}; echo {clock}")[1].split()

@@ -3,7 +3,8 @@
  * split ROUNDS | split SECONDSs
  *
  * A round is exactly 100,000 instructions: 70% in seventy() and 30% in thirty(),
- * both called from rounds().
+ * both called from rounds(). It has about 50,000 branches. A period near a
+ * multiple of a round can put every sample into one of the two.
  */
 #include <stdio.h>
 #include <stdlib.h>
