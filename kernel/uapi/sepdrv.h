@@ -199,6 +199,7 @@ enum sep_record_type {
 	SEP_RECORD_CODE		= 9,	/* struct sep_code */
 	SEP_RECORD_RUN		= 10,	/* struct sep_record: a task gets the ring's CPU */
 	SEP_RECORD_WAKE		= 11,	/* struct sep_task: the "parent" is the waker, or 0 */
+	SEP_RECORD_LOST		= 12,	/* struct sep_record: tasks or mappings went unrecorded */
 };
 
 /* Readers skip the types that they do not know, and what follows the fields that they do. */

@@ -230,8 +230,8 @@ TEST(segments_tell_the_same_story)
 	struct error err;
 
 	srandom(1);
-	ASSERT_EQ(intake_prepare(&whole, &request, &script.source, 0, 0, &err), 0);
-	ASSERT_EQ(intake_prepare(&pieces, &request, &script.source, 0, 0, &err), 0);
+	ASSERT_EQ(intake_prepare(&whole, &request, &script.source, 0, &err), 0);
+	ASSERT_EQ(intake_prepare(&pieces, &request, &script.source, 0, &err), 0);
 	ASSERT_EQ(intake_open(&whole, -1, monotonic_ns(), &err), 0);
 	ASSERT_EQ(intake_open(&pieces, -1, whole.segment.start, &err), 0);
 	for (int i = 0; i < NR_SEGMENTS; i++) {

@@ -92,8 +92,9 @@ static struct result collect(bool streaks, pid_t target)
 		{ "one", { SEP_EVENT_CLOCK, .period = 1 } },
 		{ "two", { SEP_EVENT_CLOCK, .period = 1 } } } };
 	source = driver_open(device_create(NR_RINGS), &(struct sep_info){}, SEP_ENGINE_TIMER,
-			     &request, &request.events, &refusal, &err);
-	if (!source || intake_prepare(&intake, &request, source, target, 0, &err) ||
+			     &request, &request.events, &(struct pids){ &target, !!target, 1 },
+			     &refusal, &err);
+	if (!source || intake_prepare(&intake, &request, source, 0, &err) ||
 	    intake_open(&intake, segment_memory(&err), device_time, &err))
 		ksft_exit_fail_msg("%s\n", err.text);
 	driver_ops = source->ops;

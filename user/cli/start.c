@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/array.h"
 #include "base/text.h"
 #include "base/util.h"
 #include "cli/commands.h"
@@ -166,14 +167,14 @@ static int read_target(const struct options *options, struct request *request, s
 		return request->cgroup ? 0 : -1;
 	}
 	if (values[OPT_TARGET_PID])
-		request->attach_pid = target_find_pid(values[OPT_TARGET_PID], err);
+		*array_push(&request->attached) = target_find_pid(values[OPT_TARGET_PID], err);
 	else if (values[OPT_TARGET_PROCESS])
-		request->attach_pid = target_find_name(values[OPT_TARGET_PROCESS], err);
+		*array_push(&request->attached) = target_find_name(values[OPT_TARGET_PROCESS], err);
 	else if (values[OPT_APP])
 		request->program = split_program(values[OPT_APP], values[OPT_ARGS]);
 	else
 		request->program = dupargv(options->program);
-	return request->attach_pid < 0 ? -1 : 0;
+	return pids_first(&request->attached) < 0 ? -1 : 0;
 }
 
 static int read_request(const struct options *options, struct request *request, struct error *err)
@@ -220,5 +221,6 @@ int command_start(const struct options *options, struct error *err)
 	result = read_request(options, &request, err) ?: collection_run(&request, err);
 	freeargv(request.program);
 	free(request.cgroup);
+	free(request.attached.items);
 	return result;
 }

@@ -16,7 +16,7 @@
 
 struct choice {
 	const struct request *request;
-	pid_t target;
+	const struct pids *targets;
 	int device;
 	struct sep_info info;
 	struct error no_driver;		/* why there is no device */
@@ -82,7 +82,7 @@ static struct source *try_engine(struct choice *choice, enum sep_engine engine, 
 
 	do
 		source = driver_open(choice->device, &choice->info, engine, choice->request, events,
-				     &choice->refusal, err);
+				     choice->targets, &choice->refusal, err);
 	while (choice->refusal.reason == SEP_REASON_EVENT && last_chance &&
 	       events == &choice->hardware && leave_out(choice, choice->refusal.event));
 	if (source) {
@@ -193,8 +193,8 @@ static struct source *try_driverless_hardware(struct choice *choice,
 			if (choice->hardware.events[i].optional &&
 			    !perf_can_open(&choice->hardware.events[i].spec, rights))
 				leave_out(choice, i);
-		source = driverless_open(choice->request, &choice->hardware, rights, choice->target,
-					 err);
+		source = driverless_open(choice->request, &choice->hardware, rights,
+					 choice->targets, err);
 	}
 	if (!source && err->status == STATUS_BUSY) {
 		find_holders(choice);
@@ -224,7 +224,7 @@ static struct source *open_driverless(struct choice *choice, const char *reason,
 		if (!choice->clock.count)
 			return refuse_named_event(choice, err);
 	}
-	source = driverless_open(choice->request, &choice->clock, &rights, choice->target, err);
+	source = driverless_open(choice->request, &choice->clock, &rights, choice->targets, err);
 	return *reason || *no_hardware.text ? with_reason(source, reason, no_hardware.text) :
 					      source;
 }
@@ -233,7 +233,7 @@ static struct source *open_named(struct choice *choice, enum sep_engine engine, 
 {
 	struct source *source;
 
-	if (needs_system_call(choice->request, choice->target, &choice->info, err)) {
+	if (needs_system_call(choice->request, choice->targets, &choice->info, err)) {
 		error_set(err, STATUS_USAGE, "the %s engine will not do: %s Use '-engine driverless'.",
 			  engine_name(engine), err->text);
 		return NULL;
@@ -258,7 +258,7 @@ static struct source *open_best(struct choice *choice, struct error *err)
 
 	if (choice->device < 0)
 		return open_driverless(choice, choice->no_driver.text, err);
-	if (needs_system_call(choice->request, choice->target, &choice->info, &not_direct))
+	if (needs_system_call(choice->request, choice->targets, &choice->info, &not_direct))
 		return open_driverless(choice, not_direct.text, err);
 	if (events_count_hardware(&choice->hardware)) {
 		source = open_named(choice, SEP_ENGINE_DIRECT, &not_direct);
@@ -288,13 +288,14 @@ static struct source *open_best(struct choice *choice, struct error *err)
 	return choice->clock.count ? NULL : refuse_named_event(choice, err);
 }
 
-struct source *choose_source(const struct request *request, pid_t target, struct error *err)
+struct source *choose_source(const struct request *request, const struct pids *targets,
+			     struct error *err)
 {
 	struct choice *choice = xcalloc(1, sizeof(*choice));
 	struct source *source;
 
 	choice->request = request;
-	choice->target = target;
+	choice->targets = targets;
 	choice->wait_until = monotonic_ns() + request->wait_ns;
 	choice->device = device_open(&choice->info, &choice->no_driver);
 	plan_events(choice);

@@ -4,7 +4,8 @@
 
 #include "collect/source.h"
 
-/* Opens the engine that was named, or the best one to be had. @target is 0 for the whole system. */
-struct source *choose_source(const struct request *request, pid_t target, struct error *err);
+/* Opens the engine that was named, or the best one to be had. No @targets: the whole system. */
+struct source *choose_source(const struct request *request, const struct pids *targets,
+			     struct error *err);
 
 #endif

@@ -71,7 +71,7 @@ static bool take_signal(struct collection *col)
 
 static int watch_attached(struct collection *col, struct error *err)
 {
-	pid_t pid = col->request->attach_pid;
+	pid_t pid = pids_first(&col->request->attached);
 
 	if (!pid)
 		return 0;
@@ -137,12 +137,14 @@ static void set_times(struct collection *col)
 	col->reading_time = request->counting && request->interval_ns ? now + request->interval_ns :
 									NEVER;
 	col->end_time = request->duration_ns ? now + request->duration_ns : NEVER;
+	if (request->duration_ns)
+		source_set_deadline(col->source, col->end_time);
 }
 
 static int begin(struct collection *col, struct error *err)
 {
 	const struct request *request = col->request;
-	pid_t target;
+	struct pids targets = {};
 
 	if ((request->background && background_fork(err)) ||
 	    store_prepare(&col->store, request, &col->intake, err) ||
@@ -152,13 +154,15 @@ static int begin(struct collection *col, struct error *err)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 
-	target = request->system_wide ? 0 : col->launch.pid ?: request->attach_pid;
-	col->source = choose_source(request, target, err);
+	if (!request->system_wide)
+		targets = col->launch.pid ? (struct pids){ &col->launch.pid, 1, 1 } :
+					    request->attached;
+	col->source = choose_source(request, &targets, err);
 	if (!col->source)
 		return -1;
 	watch(col, WATCH_SIGNALS, signals_catch(request->delivery.live, err));
 	if (col->watched[WATCH_SIGNALS].fd < 0 ||
-	    intake_prepare(&col->intake, request, col->source, target, col->launch.pid, err))
+	    intake_prepare(&col->intake, request, col->source, col->launch.pid, err))
 		return -1;
 	watch(col, WATCH_SOURCE, col->source->fd);
 	watch(col, WATCH_UPLINK, uplink ? uplink->socket : -1);
@@ -320,7 +324,7 @@ static int end(struct collection *col, int result, struct error *err)
 	char *words;
 
 	source->ops->set_sampling(source, false);
-	time = source->revoked_at ?: monotonic_ns();
+	time = source->revoked_at ?: source_now(source);
 	if (col->reading_time != NEVER)
 		intake_read_counts(&col->intake);
 	source->ops->release(source);

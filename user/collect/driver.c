@@ -310,7 +310,8 @@ static int reserve(int fd, struct sep_event *specs, struct sep_reserve *arg,
 
 struct source *driver_open(int fd, const struct sep_info *info, enum sep_engine engine,
 			   const struct request *request, const struct event_list *events,
-			   struct sep_refusal *refusal, struct error *err)
+			   const struct pids *targets, struct sep_refusal *refusal,
+			   struct error *err)
 {
 	struct sep_reserve arg = {
 		.engine = engine,
@@ -334,6 +335,7 @@ struct source *driver_open(int fd, const struct sep_info *info, enum sep_engine 
 		.driver_engine = engine,
 		.paused_watchdog = arg.state_flags & SEP_STATE_WATCHDOG,
 		.events = *events,
+		.targets = *targets,
 		.fd = fd,
 		.nr_streams = arg.nr_rings,
 		.all_tasks = true,

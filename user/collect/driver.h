@@ -11,6 +11,7 @@
  */
 struct source *driver_open(int fd, const struct sep_info *info, enum sep_engine engine,
 			   const struct request *request, const struct event_list *events,
-			   struct sep_refusal *refusal, struct error *err);
+			   const struct pids *targets, struct sep_refusal *refusal,
+			   struct error *err);
 
 #endif

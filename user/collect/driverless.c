@@ -384,8 +384,10 @@ static void notice_limits(struct driverless *self, const struct request *request
 }
 
 struct source *driverless_open(const struct request *request, const struct event_list *events,
-			       const struct perf_rights *rights, pid_t target, struct error *err)
+			       const struct perf_rights *rights, const struct pids *targets,
+			       struct error *err)
 {
+	pid_t target = pids_first(targets);
 	unsigned int nr_streams = 0;
 	struct driverless *self;
 	struct cpus present;
@@ -407,6 +409,7 @@ struct source *driverless_open(const struct request *request, const struct event
 		.ops = &driverless_ops,
 		.engine = "driverless",
 		.events = *events,
+		.targets = *targets,
 		.fd = epoll_create1(EPOLL_CLOEXEC),
 		.nr_streams = nr_streams,
 		.all_tasks = !target,

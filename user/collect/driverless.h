@@ -5,8 +5,9 @@
 #include "collect/perfevent.h"
 #include "collect/source.h"
 
-/* Samples @target and its descendants, or with 0 as much of the system as @rights allow. */
+/* Samples @targets, or without any as much of the system as @rights allow. */
 struct source *driverless_open(const struct request *request, const struct event_list *events,
-			       const struct perf_rights *rights, pid_t target, struct error *err);
+			       const struct perf_rights *rights, const struct pids *targets,
+			       struct error *err);
 
 #endif

@@ -66,13 +66,13 @@ static uint64_t cpu_time(void)
 }
 
 int intake_prepare(struct intake *intake, const struct request *request, struct source *source,
-		   pid_t target, pid_t launcher, struct error *err)
+		   pid_t launcher, struct error *err)
 {
-	*intake = (struct intake){ .request = request, .source = source, .target_pid = target };
+	*intake = (struct intake){ .request = request, .source = source };
 	intake->target.cgroup = source->cgroup;
-	if (target && source->all_tasks)
-		target_follow(&intake->target, target);
-	if (target && !source->needs_snapshots)
+	for (size_t i = 0; source->all_tasks && i < source->targets.count; i++)
+		target_follow(&intake->target, source->targets.items[i]);
+	if (source->targets.count && !source->needs_snapshots)
 		intake->target.launcher = (uint32_t)launcher;
 	return source->ops->snapshot(source, hold, intake, err);
 }
@@ -99,7 +99,7 @@ static int open_segment(const struct intake *intake, struct segment *segment, in
 		return file < 0 ? -1 : error_set(err, STATUS_FAILED,
 						 "cannot write the result file: too many open files. Raise 'ulimit -n'.");
 	*segment = (struct segment){
-		setup_recorder(fd, intake->source, intake->request, intake->target_pid, time, err),
+		setup_recorder(fd, intake->source, intake->request, time, err),
 		fd, time, time
 	};
 	if (segment->recorder)
@@ -130,7 +130,7 @@ int intake_open(struct intake *intake, int fd, uint64_t start_time, struct error
 
 static uint64_t sync_and_drain(struct intake *intake, bool check)
 {
-	uint64_t until = monotonic_ns();
+	uint64_t until = source_now(intake->source);
 
 	intake->source->ops->sync(intake->source, check);
 	drain(intake->source, until, &(struct sink){ take, take_streak, intake });

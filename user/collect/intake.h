@@ -13,7 +13,6 @@ struct intake {
 	struct source *source;
 	struct segment segment;
 	struct target target;
-	pid_t target_pid;
 	struct roster *roster;		/* only where there will be more segments */
 	bool paused;
 
@@ -25,9 +24,9 @@ struct intake {
 	uint64_t cpu_time_before;	/* ours, before sampling began */
 };
 
-/* @target is 0 for the whole system. Takes the first snapshot. */
+/* Takes the first snapshot. */
 int intake_prepare(struct intake *intake, const struct request *request, struct source *source,
-		   pid_t target, pid_t launcher, struct error *err);
+		   pid_t launcher, struct error *err);
 /* Records into @fd, which stays the caller's, or with -1 into segments in memory. */
 int intake_open(struct intake *intake, int fd, uint64_t start_time, struct error *err);
 

@@ -71,8 +71,8 @@ static bool wants_group(const struct request *request, const struct sep_event *s
 	       !perf_find_rights(&rights, &unused) && rights.all_tasks;
 }
 
-int needs_system_call(const struct request *request, pid_t target, const struct sep_info *info,
-		      struct error *err)
+int needs_system_call(const struct request *request, const struct pids *targets,
+		      const struct sep_info *info, struct error *err)
 {
 	for (unsigned int i = 0; i < request->events.count; i++) {
 		const struct event *event = &request->events.events[i];
@@ -88,7 +88,7 @@ int needs_system_call(const struct request *request, pid_t target, const struct 
 	if (request->stacks == STACKS_LBR)
 		return error_set(err, STATUS_FAILED,
 				 "only perf's system call keeps each task's branch call stack.");
-	if (request->counting && (target || request->cgroup))
+	if (request->counting && (targets->count || request->cgroup))
 		return error_set(err, STATUS_FAILED,
 				 "the driver counts for whole CPUs, and only perf's system call for a target alone.");
 	if (request->cgroup && info->abi && !(info->features & SEP_FEATURE_CGROUPS))

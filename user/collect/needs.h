@@ -15,7 +15,7 @@ void needs_trim(struct event_list *events);
 bool needs_group(const struct sep_event *spec);
 
 /* None of the driver's engines will. @info is zeroes if there is no driver. */
-int needs_system_call(const struct request *request, pid_t target, const struct sep_info *info,
-		      struct error *err);
+int needs_system_call(const struct request *request, const struct pids *targets,
+		      const struct sep_info *info, struct error *err);
 
 #endif

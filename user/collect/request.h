@@ -34,6 +34,17 @@ static inline uint32_t default_ring_size(enum stacks stacks)
 	return stacks == STACKS_DWARF ? 16U << 20 : stacks ? 2U << 20 : 512U << 10;
 }
 
+/* Processes, each of which stands for its threads and its descendants too. */
+struct pids {
+	pid_t *items;
+	size_t count, capacity;
+};
+
+static inline pid_t pids_first(const struct pids *pids)
+{
+	return pids->count ? pids->items[0] : 0;
+}
+
 struct request {
 	int engine;
 	unsigned int frequency;
@@ -56,7 +67,7 @@ struct request {
 	char **program;
 	const char *run_as;
 	char *cgroup;			/* its path within the hierarchy, from "/" */
-	pid_t attach_pid;
+	struct pids attached;
 	bool system_wide;
 	bool jit;
 

@@ -7,7 +7,7 @@
 #include "events/cores.h"
 
 struct recorder *setup_recorder(int fd, struct source *source, const struct request *request,
-				pid_t target, uint64_t start_time, struct error *err)
+				uint64_t start_time, struct error *err)
 {
 	struct recorder_event events[SEP_MAX_EVENTS];
 	struct recorder *recorder;
@@ -26,7 +26,7 @@ struct recorder *setup_recorder(int fd, struct source *source, const struct requ
 		.no_lines = request->delivery.live,
 		.search_dirs = request->search_dirs,
 		.command = request->command,
-		.target_pid = (uint32_t)target,
+		.target_pid = (uint32_t)pids_first(&source->targets),
 		.start_time = start_time,
 		.kernel_symbol = source->kernel_symbol,
 		.context = source,

@@ -4,8 +4,8 @@
 
 #include "collect/source.h"
 
-/* Begins a file in @fd with the description of a collection. @target is 0 for no process. */
+/* Begins a file in @fd with the description of a collection. */
 struct recorder *setup_recorder(int fd, struct source *source, const struct request *request,
-				pid_t target, uint64_t start_time, struct error *err);
+				uint64_t start_time, struct error *err);
 
 #endif

@@ -22,6 +22,20 @@ void source_notice(struct source *source, const char *code, const char *format, 
 	va_end(args);
 }
 
+void source_set_deadline(struct source *source, uint64_t deadline)
+{
+	source->deadline = deadline;
+	if (source->ops->expire)
+		source->ops->expire(source);
+}
+
+uint64_t source_now(const struct source *source)
+{
+	uint64_t now = monotonic_ns();
+
+	return source->deadline && source->deadline < now ? source->deadline : now;
+}
+
 void source_check_cgroup(struct source *source)
 {
 	if (!source->watched_cgroup)

@@ -18,6 +18,8 @@ typedef size_t streak_sink_t(void *data, unsigned int cpu, const struct streak *
 
 struct source_ops {
 	void (*set_sampling)(struct source *source, bool sampling);
+	/* Optional. Gives up the PMU at the source's @deadline, even if we are stopped then. */
+	void (*expire)(struct source *source);
 	/* Comes before each drain. With @check it also looks for trouble, which costs more. */
 	void (*sync)(struct source *source, bool check);
 	/* A stream's next record, if it is no later than @until. It lasts until the next call. */
@@ -42,6 +44,8 @@ struct source {
 	bool paused_watchdog;
 	char *reason;			/* why auto did not take direct */
 	struct event_list events;
+	struct pids targets;		/* not ours to free; none for the system or a cgroup */
+	uint64_t deadline;		/* nothing later belongs to the collection; 0 for none */
 	int fd;				/* readable when a stream is filling up */
 	unsigned int nr_streams;	/* stream N is CPU N's */
 	bool all_tasks;			/* it samples more than a target and its children */
@@ -64,6 +68,10 @@ struct source {
 /* Something that the user and the file must be told. Each code is kept once. */
 __attribute__((format(printf, 3, 4)))
 void source_notice(struct source *source, const char *code, const char *format, ...);
+
+void source_set_deadline(struct source *source, uint64_t deadline);
+/* The present moment, or the deadline if that has passed. */
+uint64_t source_now(const struct source *source);
 
 /* Sets @target_gone once the watched cgroup has had tasks, and has none. */
 void source_check_cgroup(struct source *source);

@@ -27,7 +27,7 @@ static int write_stand_in(const struct store *store, uint64_t start_time, struct
 {
 	const struct intake *intake = store->intake;
 	struct recorder *recorder = setup_recorder(store->file.fd, intake->source, store->request,
-						   intake->target_pid, start_time, err);
+						   start_time, err);
 	int result;
 
 	if (!recorder)

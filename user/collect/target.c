@@ -12,7 +12,8 @@
 
 void target_follow(struct target *target, pid_t pid)
 {
-	target->members = xcalloc(1, sizeof(*target->members));
+	if (!target->members)
+		target->members = xcalloc(1, sizeof(*target->members));
 	pid_set_put(target->members, (uint32_t)pid, true);
 }
 

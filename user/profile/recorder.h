@@ -10,6 +10,12 @@
 #include "base/error.h"
 #include "uapi/sepdrv.h"
 
+/*
+ * A flag that only sources in user space set, on a sample without an address or a stack. It
+ * stands for one period that was counted, and in which no sample could be taken.
+ */
+#define SAMPLE_UNSAMPLED	(1U << 15)
+
 struct recorder;
 
 struct recorder_event {

@@ -68,8 +68,8 @@ static void open_intake(struct intake *intake, const struct machine *machine, co
 	must(!events_parse(&request.events, EVENTS_DEFAULT, &failure));
 	events_set_periods(&request.events, MACHINE_RATE, 3000000);
 	source = driver_open(device_create(machine->nr_cpus), &info, SEP_ENGINE_DIRECT, &request,
-			     &request.events, &refusal, &failure);
-	must(source && !intake_prepare(intake, &request, source, 0, 0, &failure) &&
+			     &request.events, &(struct pids){}, &refusal, &failure);
+	must(source && !intake_prepare(intake, &request, source, 0, &failure) &&
 	     !intake_open(intake, fd, device_time, &failure));
 }
 
