@@ -103,6 +103,35 @@ TEST_F(run, guests_and_interrupts_are_labelled)
 	EXPECT_STREQ("k0", ROW(1, "function"));
 }
 
+TEST_F(run, unsampled_periods_are_a_row_of_their_thread)
+{
+	json_t *summary;
+
+	add_task(&self->r, TASK(FORK, 7, 8, .parent_pid = 7, .parent_tid = 7, .comm = "brief"));
+	add_task(&self->r, TASK(EXIT, 7, 8));
+	add_task(&self->r, TASK(EXIT, 7, 7, .head.flags = SEP_TASK_LAST));
+	self->r.now += NSEC_PER_SEC;
+	add_sample(&self->r, SAMPLE(7, 0, .tid = 8, .flags = SAMPLE_UNSAMPLED));
+	add_sample(&self->r, SAMPLE(7, 0, .tid = 9, .flags = SAMPLE_UNSAMPLED));
+	add_sample(&self->r, SAMPLE(7, 0, .flags = SAMPLE_UNSAMPLED));
+	add_sample(&self->r, SAMPLE(20, 0, .flags = SAMPLE_UNSAMPLED));
+	self->json = finish_and_report(&self->r, "samples");
+	ASSERT_EQ(4, length(self->json, "rows"));
+	for (size_t i = 0; i < 4; i++) {
+		EXPECT_STREQ("[unsampled]", ROW(i, "function"));
+		EXPECT_STREQ("[unsampled]", ROW(i, "module"));
+	}
+	EXPECT_STREQ("brief", ROW(0, "comm"));
+	EXPECT_EQ(7, number(item(self->json, "rows", 1), "pid"));
+	EXPECT_STREQ("seven", ROW(2, "comm"));
+	EXPECT_STREQ("[unknown]", ROW(3, "comm"));
+	summary = report(self->r.fd, "summary");
+	EXPECT_EQ(0, length(summary, "notices"));
+	EXPECT_EQ(0, length(summary, "missing_symbols"));
+	EXPECT_EQ(0, number(summary, "cut_stacks"));
+	json_decref(summary);
+}
+
 TEST_F(run, more_locations_than_the_recorder_remembers)
 {
 	const size_t nr_functions = 1500;

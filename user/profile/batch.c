@@ -2,8 +2,9 @@
 #include "profile/batch.h"
 
 /* A sample without these, and without a stack, is just a thread at a place. */
-#define NOT_PLAIN \
-	(SEP_SAMPLE_IDLE | SEP_SAMPLE_GUEST | SEP_SAMPLE_CUT | SEP_SAMPLE_WITHHELD | SAMPLE_PARTS)
+#define NOT_PLAIN								\
+	(SEP_SAMPLE_IDLE | SEP_SAMPLE_GUEST | SEP_SAMPLE_CUT | SEP_SAMPLE_WITHHELD |	\
+	 SAMPLE_PARTS | SAMPLE_UNSAMPLED)
 
 void batch_init(struct batch *batch, struct tb7_writer *writer, struct tasks *tasks,
 		unsigned int nr_events)
@@ -73,10 +74,14 @@ static void add_any(struct batch *batch, unsigned int cpu, const struct sep_samp
 {
 	struct tb7_sample row = begin_row(cpu, sample);
 
-	if (sample->head.flags & SEP_SAMPLE_IDLE)
+	if (sample->head.flags & SEP_SAMPLE_IDLE) {
 		row.flags = TB7_SAMPLE_IDLE;
-	else
+	} else if (sample->head.flags & SAMPLE_UNSAMPLED) {
+		row.thread = tasks_last_row(batch->locator.tasks, &sample->head);
+		row.location = locate_unsampled(&batch->locator);
+	} else {
 		batch_locate(batch, sample, &row);
+	}
 	lanes_add(&batch->lanes, &row);
 }
 

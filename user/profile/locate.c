@@ -8,6 +8,10 @@
 
 #define KEEP_LOADS_NS	(2 * NSEC_PER_SEC)
 
+#define UNSAMPLED_NAME	"[unsampled]"
+/* Exports need an address for it. This one is not null, and lies below vm.mmap_min_addr. */
+#define UNSAMPLED_BASE	0x1000
+
 void locator_init(struct locator *locator, struct tb7_writer *writer, struct tasks *tasks)
 {
 	char build_id[KERNEL_BUILD_ID_SIZE];
@@ -86,6 +90,18 @@ uint32_t locate_anew(struct locator *locator, struct intern_slot *slot, uint32_t
 			       &(struct tb7_location){ module, offset });
 
 	return intern_fill(&locator->locations, slot, (struct intern_slot){ offset, module, row });
+}
+
+uint32_t locate_unsampled(struct locator *locator)
+{
+	if (!locator->unsampled_module) {
+		locator->unsampled_module = tb7_add(locator->writer, TB7_MODULES,
+						    &(struct tb7_module){
+			.kind = TB7_MODULE_MEMORY, .base = UNSAMPLED_BASE, .path = UNSAMPLED_NAME });
+		tb7_add(locator->writer, TB7_SYMBOLS, &(struct tb7_symbol){
+			.module = locator->unsampled_module, .size = 1, .name = UNSAMPLED_NAME });
+	}
+	return locate_in(locator, locator->unsampled_module, 0);
 }
 
 /* The kernel's own text, wherever it is, shows where modules can be. */

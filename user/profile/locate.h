@@ -13,6 +13,7 @@ struct locator {
 	struct tasks *tasks;
 	struct intern locations;
 	uint32_t kernel_module, guest_module;
+	uint32_t unsampled_module;	/* 0 until it is needed */
 	uint64_t time;		/* of the sample at hand */
 
 	struct jit *jit;
@@ -44,6 +45,8 @@ static inline uint32_t locate_in(struct locator *locator, uint32_t module, uint6
 	return slot->row ?: locate_anew(locator, slot, module, offset);
 }
 
+/* The one location of all the periods in which no sample could be taken. */
+uint32_t locate_unsampled(struct locator *locator);
 uint32_t locate_loaded(struct locator *locator, uint64_t address);
 uint32_t locate_unannounced(struct locator *locator, struct process *process,
 			    struct mapping *mapping, uint64_t address);

@@ -174,7 +174,8 @@ static void add_among_waits(struct recorder *recorder, unsigned int cpu,
 		return;
 	}
 	batch_add(&recorder->batch, cpu, sample);
-	waits_see(&recorder->waits, cpu, &sample->head);
+	if (!(sample->head.flags & SAMPLE_UNSAMPLED))
+		waits_see(&recorder->waits, cpu, &sample->head);
 }
 
 /* Out of line, so that a sample does not pay for its stack frame. */

@@ -80,7 +80,7 @@ static struct thread *new_thread(struct tasks *tasks, struct process *process, u
 	thread->process = process;
 	thread->seen = true;
 	set_name(thread->name, comm);
-	if (tid == process->pid || !process->name[0])
+	if (comm[0] && (tid == process->pid || !process->name[0]))
 		set_name(process->name, comm);
 	process->nr_threads++;
 	process->nr_running++;
@@ -142,6 +142,19 @@ uint32_t tasks_thread_row(struct tasks *tasks, struct thread *thread)
 	if (!thread->row)
 		announce(tasks, thread);
 	return thread->row;
+}
+
+uint32_t tasks_last_row(struct tasks *tasks, const struct sep_record *record)
+{
+	struct thread *thread = find_thread(tasks, record->pid, record->tid);
+	struct process *process = htab_find(tasks->processes, &record->pid);
+
+	/* Every living thread has had a record, so this one is gone and forgotten. */
+	if (!thread && process && !tasks_thread(tasks, record->tid)) {
+		thread = new_thread(tasks, process, record->tid, "");
+		mark_exited(tasks, thread);
+	}
+	return thread ? tasks_thread_row(tasks, thread) : 0;
 }
 
 /* A thread runs on in the kernel after its EXIT, and only there. */

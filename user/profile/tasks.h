@@ -62,6 +62,9 @@ void tasks_sweep(struct tasks *tasks);
 struct thread *tasks_thread(struct tasks *tasks, uint32_t tid);
 uint32_t tasks_thread_row(struct tasks *tasks, struct thread *thread);
 
+/* The row of @record's thread, which may have exited since. 0 if its process is not known. */
+uint32_t tasks_last_row(struct tasks *tasks, const struct sep_record *record);
+
 struct thread *tasks_search(struct tasks *tasks, const struct sep_record *sample);
 
 /* The thread that @sample is of, which has a row, as its process has. */
