@@ -16,17 +16,19 @@ from . import qemu
 from .host import LabError
 from .kernel import Kernel
 
-_ANY = ("firmware", "dead", "no-interrupt", "late=N")
+_ANY = ("firmware", "dead", "no-interrupt", "interrupts=N", "late=N")
+_INTEL = ("freeze", "reassert", *_ANY)
 SWITCHES = {
-    "intel": ("no-full-width", "v6", "faulting", *_ANY),
+    "intel": ("no-full-width", "v6", "faulting", *_INTEL),
     "amd": ("legacy", "v2", "faulting", *_ANY),
-    "skylake": _ANY,
-    "alderlake": _ANY,
+    "skylake": _INTEL,
+    "icelake": _INTEL,
+    "alderlake": ("v6", *_INTEL),
     "zen4": _ANY,
     "none": (),
 }
 # These run slower code while any counter is in use, so they boot without the watchdog.
-DETAILED = ("skylake", "alderlake", "zen4")
+DETAILED = ("skylake", "icelake", "alderlake", "zen4")
 
 KERNEL_ARGUMENTS = (
     "rdinit=/lab/init",
@@ -75,8 +77,12 @@ class Hardware:
         model = "EPYC" if self.cpu in ("amd", "zen4") else "Skylake-Client"
         if "v2" in self.switches or self.cpu == "zen4":
             model += ",family=25,model=17,xlevel=0x80000022"
+        if self.cpu == "icelake":
+            model += ",model=106,stepping=6,model-id=Intel Xeon Processor (Ice Lake)"
         if self.cpu == "alderlake":
-            model += ",model=151,stepping=2,level=32,model-id=Intel Core Processor (Alder Lake)"
+            model += ",model=151,stepping=2,model-id=Intel Core Processor (Alder Lake)"
+        if "v6" in self.switches or self.cpu == "alderlake":
+            model += f",level={0x23 if 'v6' in self.switches else 0x20}"
         switches = [switch if "=" in switch else f"{switch}=on" for switch in self.switches]
         if self.cpu in DETAILED:
             switches.append(f"{self.cpu}=on")

@@ -48,6 +48,7 @@ BIG_CORE = {
     "frontend": "idq_uops_not_delivered.core",
 }
 SKYLAKE = Core("cpu", 0, 4, BIG_CORE | {"retiring": "uops_retired.retire_slots"})
+SUNNY_COVE = Core("cpu", 0, 5, BIG_CORE | {"retiring": "uops_retired.slots"})
 GOLDEN_COVE = Core(
     *("cpu_core", 0, 6, BIG_CORE | {"retiring": "uops_retired.slots"}),
     "'{{cpu_core/mem-loads-aux/,cpu_core/mem-loads,ldlat={}/upp}}'",
@@ -204,6 +205,14 @@ class Shared:
             )
             return bool(self.rdmsr(0xC1 + counter))
 
+        def check_perf_metrics(self, pmu: str) -> None:
+            self.sh("taskset -p 1 $PPID")
+            kinds = ("retiring", "bad-spec", "fe-bound", "be-bound")
+            group = ",".join([f"{pmu}/slots/", *(f"{pmu}/topdown-{kind}/" for kind in kinds)])
+            slots, *counts = self.perf_stat(f"'{{{group}}}:u'", f"./shapes {ROUNDS} erratic nearby")
+            for count, cycles in zip(counts, (4.5 + 5, 16, 3 + 2, 10), strict=True):
+                self.assertAlmostEqual((count or 0) / (slots or 1), cycles / 40.5, delta=0.03)
+
 
 @ktap.thorough
 class Skylake(Shared.Intel):
@@ -229,6 +238,40 @@ class Skylake(Shared.Intel):
 
 
 @ktap.thorough
+class IceLake(Shared.Intel):
+    options = {"cpu": "icelake", "smp": 1, "icount": True}
+    cores = (SUNNY_COVE,)
+
+    def test_linux_finds_it(self) -> None:
+        log = self.sh("dmesg")
+        self.assertRegex(log, r"PEBS fmt4\+-baseline,.*Icelake events,.* 32-deep LBR")
+        self.assertRegex(log, r"version: +5\n")
+        self.assertRegex(log, r"generic (registers|counters): +8\n")
+        self.assertRegex(log, r"fixed-purpose (events|counters): +4\n")
+
+    def test_twelve_counters_in_one_group(self) -> None:
+        fixed = {"slots": 5 * 28, "instructions": 10, "cycles": 28, "ref-cycles": 28}
+        events = [*fixed, *[BIG_CORE["taken"]] * 8]
+        counts = self.perf_stat(f"'{{{','.join(events)}}}:u'", f"./shapes {ROUNDS} jumping")
+        for count, expected in zip(counts, [*fixed.values(), *[9] * 8], strict=True):
+            self.assert_near(count or 0, expected * ROUNDS, 0.02)
+
+    def test_offcore_registers(self) -> None:
+        self.expect(SUNNY_COVE, "strided strided writing", {"ocr.demand_data_rd.l3_miss": 2})
+
+    def test_constraints(self) -> None:
+        self.assertEqual([n for n in range(8) if self.counts_on(0x81D0, n)], [0, 1, 2, 3])
+        self.assertTrue(self.counts_on(0x20C4, 7))
+
+    def test_wrong_path(self) -> None:
+        expected = {"event=0x0d,umask=1,cmask=1,edge": 1, "int_misc.recovery_cycles": 8}
+        self.expect(SUNNY_COVE, "erratic", expected)
+
+    def test_perf_metrics(self) -> None:
+        self.check_perf_metrics("cpu")
+
+
+@ktap.thorough
 class AlderLake(Shared.Intel):
     options = {"cpu": "alderlake", "smp": 2, "icount": True}
     cores = (GOLDEN_COVE, GRACEMONT)
@@ -247,12 +290,26 @@ class AlderLake(Shared.Intel):
         self.assertEqual([n for n in (3, 4) if self.counts_on(0x81D0, n)], [3])
 
     def test_perf_metrics(self) -> None:
-        self.sh("taskset -p 1 $PPID")
-        kinds = ("retiring", "bad-spec", "fe-bound", "be-bound")
-        group = ",".join(["cpu_core/slots/", *(f"cpu_core/topdown-{kind}/" for kind in kinds)])
-        slots, *counts = self.perf_stat(f"'{{{group}}}:u'", f"./shapes {ROUNDS} erratic nearby")
-        for count, cycles in zip(counts, (4.5 + 5, 16, 3 + 2, 10), strict=True):
-            self.assertAlmostEqual((count or 0) / (slots or 1), cycles / 40.5, delta=0.03)
+        self.check_perf_metrics("cpu_core")
+
+
+@ktap.thorough
+class Version6(Shared.Pipeline):
+    """Linux 6.12 looks for the new bits of an event select only on a hybrid CPU."""
+
+    options = {"cpu": "alderlake", "pmu": "v6", "smp": 2, "icount": True}
+    cores = (GOLDEN_COVE,)
+
+    def test_second_unit_mask(self) -> None:
+        self.assertEqual(self.sh("cat /sys/devices/cpu_core/format/umask"), "config:8-15,40-47\n")
+        for core in self.each_core():
+            self.expect(core, "erratic", {"event=0xc4": 2, "event=0xc4,umask=0x100": 0.5})
+
+    def test_equal(self) -> None:
+        retiring = "event=0xc2,umask=2,cmask="
+        expected = {f"{retiring}1": 10, f"{retiring}1,eq": 0, f"{retiring}6,eq": 10}
+        for core in self.each_core():
+            self.expect(core, "jumping", expected)
 
 
 @ktap.thorough

@@ -204,6 +204,9 @@ class Intel(Shared.Vendor):
         self.assertFalse(self.wrmsr(0x4C1, WRAP))
         self.assertFalse(self.wrmsr(FIXED_CTR0, WRAP))
 
+    def test_lacks_the_bits_of_version_6(self) -> None:
+        self.assertFalse(self.wrmsr(0x186, 1 << 36) or self.wrmsr(0x186, 1 << 40))
+
     def test_global_control_gates(self) -> None:
         self.seize()
         self.assertTrue(self.wrmsr(0x38F, 0) and self.wrmsr(0x4C1, 7))
@@ -222,6 +225,14 @@ class IntelNoFullWidth(Shared.Variant):
 class IntelV6(Shared.Variant):
     options = {"cpu": "intel", "pmu": "v6", "smp": 1}
     shape = Shape(r".*\n.*version: +6\n", 4, 0x1901, 0x1900, (0x1902, 0x1910, 0x198C), 0x38E)
+
+    def test_has_the_second_unit_mask(self) -> None:
+        self.seize()
+        for umask2, counts in ((0, True), (1, False)):
+            self.assertTrue(self.wrmsr(0x1900, 0))
+            self.assertTrue(self.wrmsr(0x1901, umask2 << 40 | 0xC4 | USR | OS | EN))
+            self.assertEqual(bool(self.rdmsr(0x1900)), counts)
+            self.assertTrue(self.wrmsr(0x1901, 0))
 
 
 class Amd(Shared.Vendor):

@@ -6,10 +6,13 @@ from typing import ClassVar
 
 from lab import referee
 from lab.guest import Guest, LabError
-from lab.referee import EN, INSTRUCTIONS, INT, OS, ROUNDS, USR, WRAP
+from lab.referee import EN, INSTRUCTIONS, INT, LVT_MASKED, OS, ROUNDS, USR, WRAP
 from lib import ktap
 
 LATE = 300_000
+GLOBAL_STATUS, GLOBAL_CTRL, STATUS_RESET = 0x38E, 0x38F, 0x390
+FROZEN = 1 << 59
+TRACE_INTERRUPT, TRACE = 0x4C414280, 1 << 55
 
 
 class Shared:
@@ -68,6 +71,66 @@ class NoInterrupt(referee.Case):
         self.perf_record("branches:u", 100_000)
         self.assertGreater(self.overflows("branches"), 0)
         self.assertEqual(self.guest.pmu_stats()[0].interrupts, 0)
+
+
+@ktap.thorough
+class FewInterrupts(referee.Case):
+    options = {"cpu": "amd", "pmu": "interrupts=3", "append": "nmi_watchdog=0"}
+
+    def test_each_cpu_has_that_many(self) -> None:
+        for mask, expected in ((1, 3), (1, 0), (2, 3)):
+            self.perf_record("branches:u", ROUNDS // 10, f"taskset {mask} ./spin {ROUNDS}")
+            self.assertEqual(len(self.perf_samples()), expected)
+
+
+@ktap.thorough
+class Freeze(referee.Case):
+    options = {"cpu": "intel", "pmu": "freeze", "smp": 1, "append": "nmi_watchdog=0"}
+
+    def test_perf_keeps_sampling(self) -> None:
+        self.perf_record("branches:u", ROUNDS // 200)
+        self.assertEqual(len(self.perf_samples()), 200)
+
+    def test_nothing_counts_until_acknowledged(self) -> None:
+        self.perf_record("branches:u", ROUNDS // 10)  # which unmasks LVTPC
+        self.sh(
+            f"wrmsr {GLOBAL_CTRL} 1 && wrmsr 0x4c1 {WRAP - 1000} && "
+            f"wrmsr 0x186 {0xC0 | USR | OS | EN | INT}"
+        )
+        self.addCleanup(self.wrmsr, 0x186, 0)
+        self.guest.check_kernel(allow="unknown reason")
+        self.assertEqual(self.rdmsr(GLOBAL_STATUS), FROZEN | 1)
+        self.assertTrue(self.wrmsr(STATUS_RESET, 1))
+        self.assertLess(self.rdmsr(0x4C1) or 0, 1000)
+        self.assertTrue(self.wrmsr(STATUS_RESET, FROZEN))
+        self.assertGreater(self.rdmsr(0x4C1) or 0, 10_000)
+
+
+@ktap.thorough
+class Reassert(referee.Case):
+    options = {"cpu": "intel", "pmu": "reassert", "smp": 1, "append": "nmi_watchdog=0"}
+
+    def interrupts(self) -> int:
+        return self.guest.pmu_stats()[0].interrupts
+
+    def test_perf_takes_no_extra_interrupt(self) -> None:
+        before = self.interrupts()
+        self.perf_record("branches:u", ROUNDS // 200)
+        self.assertEqual((len(self.perf_samples()), self.interrupts() - before), (200, 200))
+        self.perf_count("branches:u", f"wrmsr {TRACE_INTERRUPT} 1 1 1")
+        self.assertEqual(self.interrupts() - before, 203)
+        self.assertEqual(self.rdmsr(GLOBAL_STATUS), 0)
+
+    def test_unmasking_too_early_interrupts_again(self) -> None:
+        # Without an event perf ignores the interrupt. Its first event then unmasks LVTPC.
+        self.perf_count("branches:u", "true")
+        before = self.interrupts()
+        self.assertTrue(self.wrmsr(TRACE_INTERRUPT, 1))
+        self.guest.check_kernel(allow="unknown reason")
+        self.assertEqual(self.rdmsr(GLOBAL_STATUS), TRACE)
+        self.assertTrue(self.guest.pmu_registers()[0]["lvtpc"] & LVT_MASKED)
+        self.perf_count("branches:u", "true")
+        self.assertEqual((self.interrupts() - before, self.rdmsr(GLOBAL_STATUS)), (2, 0))
 
 
 class Firmware(referee.Case):

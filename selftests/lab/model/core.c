@@ -23,6 +23,9 @@
 
 #define MISC_ENABLE_NO_BTS BIT_ULL(11)
 
+/* The lab's own: a write raises the interrupt of a full Intel PT buffer. */
+#define TRACE_INTERRUPT_MSR 0x4c414280
+
 struct pmu_config pmu_config;
 
 static struct pmu_counter *counters_end(struct pmu *pmu)
@@ -37,24 +40,32 @@ static struct pmu_counter *firmware_counter(struct pmu *pmu)
 
 static bool is_counting(const struct pmu *pmu, const struct pmu_counter *counter)
 {
+	if (pmu->regs.global_status & STATUS_FROZEN)
+		return false;
 	return counter->contexts & BIT(pmu->context) && pmu->regs.global_ctrl & counter->global_bit;
 }
 
-/* A cycle is taken to hold one event or none, to compare with the threshold. */
-static uint64_t increment(const struct pmu_counter *counter, const uint64_t *occurred)
+/* To compare with the threshold, a cycle holds one event or none; of slots, all or none. */
+static uint64_t increment(const struct pmu *pmu, const struct pmu_counter *counter)
 {
-	uint64_t cycles = occurred[PMU_CYCLES], events = occurred[counter->event];
+	uint64_t cycles = pmu->pending[PMU_CYCLES], events = pmu->pending[counter->event];
+	unsigned int at_once = 1;
+	bool met;
 
 	if (!counter->threshold)
 		return events;
-	events = counter->threshold > 1 ? 0 : MIN(events, cycles);
+	if (counter->event >= PMU_RETIRING_SLOTS && counter->event <= PMU_DISPATCHED_SLOTS)
+		at_once = pmu->core->width;
+	met = counter->select & SELECT_EQUAL ? at_once == counter->threshold :
+					       at_once >= counter->threshold;
+	events = met ? MIN(events / at_once, cycles) : 0;
 	return counter->select & SELECT_INV ? cycles - events : events;
 }
 
-/* Where a hybrid CPU has the fixed counters' bits, Skylake has those that turn on load latency. */
+/* Where later cores have the fixed counters' bits, Skylake has those that turn on load latency. */
 static bool is_precise(const struct pmu *pmu, const struct pmu_counter *counter)
 {
-	uint64_t capable = pmu_is_hybrid(pmu) ? UINT64_MAX : UINT32_MAX;
+	uint64_t capable = pmu->core->adaptive ? UINT64_MAX : UINT32_MAX;
 
 	return pmu->regs.pebs_enable & capable & counter->global_bit;
 }
@@ -100,7 +111,7 @@ static void count(struct pmu *pmu)
 	for (struct pmu_counter *c = pmu->regs.counters; c < counters_end(pmu); c++) {
 		if (!is_counting(pmu, c))
 			continue;
-		c->value += increment(c, pmu->pending);
+		c->value += increment(pmu, c);
 		while (c->value > PMU_VALUE_MASK)
 			overflow(pmu, c);
 	}
@@ -122,12 +133,16 @@ static void interrupt(struct pmu *pmu)
 	CPUState *cpu = env_cpu(pmu->env);
 	uint32_t could_do_io = cpu->can_do_io;
 
+	if (pmu->stats[PMU_STAT_INTERRUPTS] >= pmu_config.interrupts)
+		return;
 	pmu_lbr_freeze(pmu);
 	if (*pmu_lvtpc(pmu) & APIC_LVT_MASKED) {
 		pmu->stats[PMU_STAT_DROPPED]++;
 		return;
 	}
 	pmu->stats[PMU_STAT_INTERRUPTS]++;
+	if (pmu_config.freeze)
+		pmu->regs.global_status |= STATUS_FROZEN;
 
 	if (!locked)
 		qemu_mutex_lock_iothread();
@@ -207,6 +222,29 @@ void pmu_halt(CPUX86State *env)
 	set_due(env->pmu);
 }
 
+static void interrupt_now(struct pmu *pmu)
+{
+	count(pmu);
+	interrupt(pmu);
+	set_due(pmu);
+}
+
+/* Linux unmasks last on Intel's big cores, whose unacknowledged causes can interrupt again. */
+void pmu_lvt_written(CPUX86State *env, unsigned int index, uint32_t old)
+{
+	struct pmu *pmu = env->pmu;
+	uint64_t causes = STATUS_TRACE | STATUS_BUFFER;
+
+	if (!pmu_config.reassert || index != APIC_LVT_PERFORM ||
+	    !(old & ~*pmu_lvtpc(pmu) & APIC_LVT_MASKED))
+		return;
+	for (struct pmu_counter *c = pmu->regs.counters; c < counters_end(pmu); c++)
+		if (c->select & SELECT_INT && !c->interrupt_at)
+			causes |= c->global_bit;
+	if (pmu->regs.global_status & causes)
+		interrupt_now(pmu);
+}
+
 static void program(struct pmu *pmu, struct pmu_counter *counter, uint64_t select)
 {
 	counter->select = select;
@@ -239,7 +277,7 @@ void pmu_reset(CPUX86State *env)
 	env->pmu = pmu;
 	pmu->env = env;
 	pmu->core = pmu_config.vendor ? pmu_config.vendor->core(env_cpu(env)->cpu_index) : &absent;
-	if (pmu_config.skylake || pmu_config.alderlake)
+	if (pmu_has_debug_store())
 		env->msr_ia32_misc_enable |= MISC_ENABLE_NO_BTS;
 	pmu->regs = (struct pmu_registers){ .global_ctrl = BIT_ULL(pmu->core->general) - 1 };
 	for (unsigned int i = 0; i < pmu->core->general; i++)
@@ -316,6 +354,11 @@ bool pmu_wrmsr(CPUX86State *env, uint64_t value, uintptr_t retaddr)
 {
 	uint32_t msr = env->regs[R_ECX];
 
+	if (msr == TRACE_INTERRUPT_MSR && pmu_config.vendor == &pmu_intel) {
+		env->pmu->regs.global_status |= STATUS_TRACE;
+		interrupt_now(env->pmu);
+		return true;
+	}
 	if (!is_pmu_msr(msr))
 		return false;
 	if (!begin_access(env->pmu) || pmu_config.faulting ||

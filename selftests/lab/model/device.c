@@ -41,7 +41,7 @@ static void describe_registers(struct pmu *pmu, GString *json)
 	if (pmu->core->fixed || pmu_config.v2)
 		g_string_append_printf(json, ",\"global_ctrl\":%" PRIu64 ",\"global_status\":%"
 				       PRIu64, regs->global_ctrl, regs->global_status);
-	if (pmu_config.skylake || pmu_config.alderlake)
+	if (pmu_has_debug_store())
 		g_string_append_printf(json, ",\"offcore0\":%" PRIu64 ",\"offcore1\":%" PRIu64
 				       ",\"pebs_enable\":%" PRIu64 ",\"lbr\":%d", regs->offcore[0],
 				       regs->offcore[1], regs->pebs_enable, pmu_lbr_enabled(pmu));
@@ -89,6 +89,7 @@ static void realize(DeviceState *device, Error **error)
 
 static Property switches[] = {
 	DEFINE_PROP_BOOL("skylake", struct pmu_device, config.skylake, false),
+	DEFINE_PROP_BOOL("icelake", struct pmu_device, config.icelake, false),
 	DEFINE_PROP_BOOL("alderlake", struct pmu_device, config.alderlake, false),
 	DEFINE_PROP_BOOL("zen4", struct pmu_device, config.zen4, false),
 	DEFINE_PROP_BOOL("no-full-width", struct pmu_device, config.no_full_width, false),
@@ -99,7 +100,10 @@ static Property switches[] = {
 	DEFINE_PROP_BOOL("dead", struct pmu_device, config.dead, false),
 	DEFINE_PROP_BOOL("no-interrupt", struct pmu_device, config.no_interrupt, false),
 	DEFINE_PROP_BOOL("faulting", struct pmu_device, config.faulting, false),
+	DEFINE_PROP_BOOL("freeze", struct pmu_device, config.freeze, false),
+	DEFINE_PROP_BOOL("reassert", struct pmu_device, config.reassert, false),
 	DEFINE_PROP_UINT32("late", struct pmu_device, config.late, 0),
+	DEFINE_PROP_UINT64("interrupts", struct pmu_device, config.interrupts, UINT64_MAX),
 	DEFINE_PROP_END_OF_LIST(),
 };
 

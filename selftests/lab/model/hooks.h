@@ -33,6 +33,7 @@ enum pmu_branch {
 void pmu_reset(struct CPUArchState *env);
 void pmu_halt(struct CPUArchState *env);
 void pmu_interrupted(struct CPUArchState *env, bool external);
+void pmu_lvt_written(struct CPUArchState *env, unsigned int index, uint32_t old);
 void pmu_cpuid(struct CPUArchState *env, uint32_t *eax, uint32_t *ebx, uint32_t *ecx,
 	       uint32_t *edx);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Intel's architectural perfmon: version 4 as on Skylake, 5 as on Alder Lake, or 6. */
+/* Intel's architectural perfmon: version 4 as on Skylake, 5 as from Ice Lake on, or 6. */
 #include "qemu/osdep.h"
 #include "model.h"
 #include "hw/boards.h"
@@ -39,10 +39,14 @@
 #define HAS_METRICS		BIT_ULL(15)
 
 #define CPUID_7_HYBRID		BIT(15)
+#define CPUID_7_1_PERFMON_EXT	BIT(8)
 #define CPUID_A_NO_ANY_THREAD	BIT(15)
+#define CPUID_23_SUBLEAVES	(BIT(0) | BIT(1))
+#define CPUID_23_UMASK2		BIT(0)
+#define CPUID_23_EQUAL		BIT(1)
 
 #define GLOBAL_METRICS		BIT_ULL(48)
-#define STATUS_FLAGS		(BIT_ULL(55) | MAKE_64BIT_MASK(58, 6))
+#define STATUS_FLAGS		(STATUS_TRACE | MAKE_64BIT_MASK(58, 6))
 #define INUSE_PMI		BIT_ULL(63)
 #define RDPMC_METRICS		BIT(29)
 #define RDPMC_FIXED		BIT(30)
@@ -74,9 +78,9 @@ bool pmu_intel_claims(uint32_t msr)
 	case PERF_METRICS:
 	case PEBS_DATA_CFG:
 	case PEBS_LD_LAT ... PEBS_FRONTEND:
-		return pmu_config.skylake || pmu_config.alderlake;
+		return pmu_has_debug_store();
 	default:
-		return (pmu_config.skylake || pmu_config.alderlake) && pmu_lbr_claims(msr);
+		return pmu_has_debug_store() && pmu_lbr_claims(msr);
 	}
 }
 
@@ -84,14 +88,29 @@ static const struct pmu_core *intel_core(unsigned int cpu)
 {
 	if (pmu_config.alderlake)
 		return 2 * cpu < current_machine->smp.cpus ? &pmu_golden_cove : &pmu_gracemont;
+	if (pmu_config.icelake)
+		return &pmu_sunny_cove;
 	return pmu_config.skylake ? &pmu_skylake : &pmu_plain_core;
+}
+
+/* Leaf 0x23, and what announces it */
+static void extension_cpuid(struct pmu *pmu, uint32_t leaf, struct pmu_cpuid *id)
+{
+	uint32_t subleaf = pmu->env->regs[R_ECX];
+
+	if (leaf == 7)
+		id->eax |= subleaf == 0 ? 1 : subleaf == 1 ? CPUID_7_1_PERFMON_EXT : 0;
+	if (leaf == 0x23 && subleaf == 0)
+		*id = (struct pmu_cpuid){ CPUID_23_SUBLEAVES, CPUID_23_UMASK2 | CPUID_23_EQUAL };
+	if (leaf == 0x23 && subleaf == 1)
+		*id = (struct pmu_cpuid){ BIT(pmu->core->general) - 1, BIT(pmu->core->fixed) - 1 };
 }
 
 static void intel_cpuid(struct pmu *pmu, uint32_t leaf, struct pmu_cpuid *id)
 {
 	/* Every core of a hybrid CPU announces only the counters that all of them have. */
 	const struct pmu_core *core = pmu_is_hybrid(pmu) ? &pmu_gracemont : pmu->core;
-	unsigned int version = pmu_config.v6 ? 6 : pmu_is_hybrid(pmu) ? 5 : 4;
+	unsigned int version = pmu_config.v6 ? 6 : core->adaptive ? 5 : 4;
 
 	if (leaf == 1) {
 		id->ecx |= CPUID_EXT_PDCM | (core->events ? CPUID_EXT_DTES64 : 0);
@@ -102,8 +121,10 @@ static void intel_cpuid(struct pmu *pmu, uint32_t leaf, struct pmu_cpuid *id)
 			  ARCHITECTURAL_EVENTS << 24;
 		id->ebx = 0;
 		id->ecx = version >= 5 ? BIT(core->fixed) - 1 : 0;
-		id->edx = core->fixed | PMU_WIDTH << 5 | (version == 5 ? CPUID_A_NO_ANY_THREAD : 0);
+		id->edx = core->fixed | PMU_WIDTH << 5 | (core->adaptive ? CPUID_A_NO_ANY_THREAD : 0);
 	}
+	if (pmu_config.v6)
+		extension_cpuid(pmu, leaf, id);
 	if (!pmu_is_hybrid(pmu))
 		return;
 	if (leaf == 7 && !(uint32_t)pmu->env->regs[R_ECX])
@@ -118,10 +139,10 @@ static uint64_t capabilities(struct pmu *pmu)
 {
 	uint64_t bits = pmu_config.no_full_width ? 0 : FULL_WIDTH_WRITES;
 
-	if (pmu_is_hybrid(pmu))
-		bits |= LBR_FORMAT_ARCH | PEBS_FORMAT(4) | PEBS_BASELINE;
-	else if (pmu->core->events)
-		bits |= LBR_FORMAT_SKYLAKE | PEBS_FORMAT(3);
+	if (pmu->core->events) {
+		bits |= pmu_is_hybrid(pmu) ? LBR_FORMAT_ARCH : LBR_FORMAT_SKYLAKE;
+		bits |= pmu->core->adaptive ? PEBS_FORMAT(4) | PEBS_BASELINE : PEBS_FORMAT(3);
+	}
 	return bits | (pmu_slots_counter(pmu) ? HAS_METRICS : 0);
 }
 
@@ -140,7 +161,8 @@ static bool read_metrics(struct pmu *pmu, uint64_t *value)
 	*value = 0;
 	for (unsigned int i = 0; total && i < ARRAY_SIZE(pmu->regs.metrics); i++)
 		*value |= (slots[i] * 0xff + total / 2) / total << 8 * i;
-	*value |= *value >> 8 << 40;
+	if (pmu_is_hybrid(pmu))	/* Ice Lake has only the first */
+		*value |= *value >> 8 << 40;
 	return pmu_slots_counter(pmu);
 }
 
@@ -159,14 +181,15 @@ static uint64_t *extra_register(struct pmu *pmu, uint32_t msr, uint64_t *valid)
 		return NULL;
 	switch (msr) {
 	case OFFCORE_RSP0 ... OFFCORE_RSP1:
-		*valid = pmu_is_hybrid(pmu) ? 0x3fffffffff : 0x3fffff8fff;
+		*valid = pmu_is_hybrid(pmu) ? 0x3fffffffff :
+			 pmu->core->adaptive ? 0x3fffffbfff : 0x3fffff8fff;
 		return &pmu->regs.offcore[msr - OFFCORE_RSP0];
 	case PEBS_ENABLE:
-		*valid = pmu_is_hybrid(pmu) ? counter_bits(pmu) & ~GLOBAL_METRICS : 0xf0000000f;
+		*valid = pmu->core->adaptive ? counter_bits(pmu) & ~GLOBAL_METRICS : 0xf0000000f;
 		return &pmu->regs.pebs_enable;
 	case PEBS_DATA_CFG:
 		*valid = 0x1f00000f;
-		return pmu_is_hybrid(pmu) ? &pmu->regs.pebs_groups : NULL;
+		return pmu->core->adaptive ? &pmu->regs.pebs_groups : NULL;
 	case PEBS_LD_LAT:
 		*valid = 0xffff;
 		return &pmu->regs.latency_threshold;
@@ -278,7 +301,7 @@ static uint64_t fixed_ctrl_bits(const struct pmu *pmu)
 {
 	uint64_t fields = MAKE_64BIT_MASK(0, 4 * pmu->core->fixed);
 
-	return fields | (pmu_is_hybrid(pmu) ? (fields & 0x1111) * FIXED_ADAPTIVE : 0);
+	return fields | (pmu->core->adaptive ? (fields & 0x1111) * FIXED_ADAPTIVE : 0);
 }
 
 static void set_fixed_ctrl(struct pmu *pmu, uint64_t value)
@@ -302,7 +325,8 @@ static bool intel_write(struct pmu *pmu, uint32_t msr, uint64_t value)
 	struct pmu_counter *wide = full_width_at(pmu, msr);
 	struct pmu_counter *selected = select_at(pmu, msr);
 	uint64_t valid, *extra = extra_register(pmu, msr, &valid);
-	uint64_t select_bits = UINT32_MAX | (pmu_is_hybrid(pmu) ? SELECT_ADAPTIVE : 0);
+	uint64_t select_bits = UINT32_MAX | (pmu->core->adaptive ? SELECT_ADAPTIVE : 0) |
+			       (pmu_config.v6 ? SELECT_EQUAL | SELECT_UMASK2 : 0);
 
 	if (narrow)
 		pmu_set_value(pmu, narrow, sextract64(value, 0, 32));

@@ -18,7 +18,15 @@
 #define SELECT_EN	BIT_ULL(22)
 #define SELECT_INV	BIT_ULL(23)
 #define SELECT_THRESHOLD MAKE_64BIT_MASK(24, 8)
-#define SELECT_ADAPTIVE	BIT_ULL(34)	/* Intel's alone */
+
+/* Intel's alone */
+#define SELECT_ADAPTIVE	BIT_ULL(34)
+#define SELECT_EQUAL	BIT_ULL(36)
+#define SELECT_UMASK2	MAKE_64BIT_MASK(40, 8)
+
+#define STATUS_TRACE	BIT_ULL(55)	/* Intel PT's buffer is full */
+#define STATUS_FROZEN	BIT_ULL(59)
+#define STATUS_BUFFER	BIT_ULL(62)	/* the PEBS buffer has reached its threshold */
 
 enum pmu_event {
 	/* In the order of their statistics */
@@ -31,6 +39,7 @@ enum pmu_event {
 	PMU_TAKEN,
 	PMU_CONDITIONAL,
 	PMU_CONDITIONAL_TAKEN,
+	PMU_FORWARD_TAKEN,	/* of the conditional ones */
 	PMU_NOT_TAKEN,
 	PMU_CALLS,
 	PMU_RETURNS,
@@ -78,6 +87,7 @@ struct pmu_core {
 	unsigned int fixed;
 	unsigned int width;			/* slots in a cycle */
 	const struct pmu_encoding *events;	/* NULL: no pipeline; on Intel, no LBR or PEBS */
+	bool adaptive;				/* perfmon version 5, PEBS format 4 */
 	unsigned int hybrid_type;
 };
 
@@ -186,6 +196,7 @@ struct pmu_config {
 
 	/* The switches */
 	bool skylake;
+	bool icelake;
 	bool alderlake;
 	bool zen4;
 	bool no_full_width;
@@ -196,12 +207,16 @@ struct pmu_config {
 	bool dead;
 	bool no_interrupt;
 	bool faulting;
+	bool freeze;
+	bool reassert;
 	uint32_t late;
+	uint64_t interrupts;
 };
 
 extern struct pmu_config pmu_config;
 extern const struct pmu_vendor pmu_intel, pmu_amd;
-extern const struct pmu_core pmu_plain_core, pmu_skylake, pmu_golden_cove, pmu_gracemont, pmu_zen4;
+extern const struct pmu_core pmu_plain_core, pmu_skylake, pmu_sunny_cove, pmu_golden_cove,
+			     pmu_gracemont, pmu_zen4;
 extern const unsigned int pmu_latency[PMU_LEVELS];
 
 bool pmu_intel_claims(uint32_t msr);
@@ -226,6 +241,11 @@ void pmu_lbr_freeze(struct pmu *pmu);
 struct pmu_lbr_entry *pmu_lbr_youngest(struct pmu *pmu, unsigned int age);
 
 bool pmu_pebs_record(struct pmu *pmu, struct pmu_counter *counter);
+
+static inline bool pmu_has_debug_store(void)
+{
+	return pmu_config.skylake || pmu_config.icelake || pmu_config.alderlake;
+}
 
 static inline bool pmu_is_hybrid(const struct pmu *pmu)
 {

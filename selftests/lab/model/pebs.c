@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Precise records in the debug store: Skylake's format 3, or a hybrid CPU's adaptive format 4. */
+/* Precise records in the debug store: Skylake's format 3, or the adaptive format 4. */
 #include "qemu/osdep.h"
 #include "model.h"
 #include "hw/i386/x86.h"
@@ -15,8 +15,6 @@
 #define GROUP_REGISTERS		BIT(1)
 #define GROUP_XMM		BIT(2)
 #define GROUP_LBR		BIT(3)
-
-#define STATUS_BUFFER		BIT_ULL(62)
 
 struct record {
 	uint64_t words[4 + 4 + 18 + 32 + 3 * PMU_LBRS];
@@ -111,7 +109,8 @@ static void fill_adaptive(struct pmu *pmu, const struct pmu_counter *counter, st
 	if (groups & GROUP_MEMORY) {
 		put(record, memory.address);
 		put(record, memory.source);
-		put(record, memory.latency << 32 | memory.latency);	/* cache; instruction */
+		/* Alder Lake has the cache's latency above the instruction's. */
+		put(record, (pmu_is_hybrid(pmu) ? memory.latency << 32 : 0) | memory.latency);
 		put(record, 0);
 	}
 	if (groups & GROUP_REGISTERS) {
@@ -139,7 +138,7 @@ bool pmu_pebs_record(struct pmu *pmu, struct pmu_counter *counter)
 	struct record record = {};
 	size_t size;
 
-	if (pmu_is_hybrid(pmu))
+	if (pmu->core->adaptive)
 		fill_adaptive(pmu, counter, &record);
 	else
 		fill_fixed(pmu, counter, &record);

@@ -130,6 +130,7 @@ static void retire_branch(struct pmu *pmu, const struct pmu_step *step)
 	if (step->branch != PMU_BRANCH_FAR) {
 		pmu->pending[PMU_TAKEN]++;
 		pmu->pending[PMU_CONDITIONAL_TAKEN] += conditional;
+		pmu->pending[PMU_FORWARD_TAKEN] += conditional && step->next > step->pc;
 		pmu->pending[PMU_CALLS] += pmu_is_call(step->branch);
 		pmu->pending[PMU_RETURNS] += step->branch == PMU_BRANCH_RETURN;
 		stall(pmu, PMU_FRONTEND_SLOTS, FETCH_CYCLES);
