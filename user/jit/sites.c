@@ -192,7 +192,7 @@ static void write_name(struct jit_sites *sites, struct jit_site *site)
 	const struct jit_line *line = code ? jit_code_line(code, site->address) : NULL;
 
 	tb7_add(sites->writer, TB7_SYMBOLS, &(struct tb7_symbol){
-		site->module, site->address, code != NULL, code ? code->name : NULL, NULL });
+		site->module, site->address, code != NULL, .name = code ? code->name : NULL });
 	if (line || (site->written && site->written->nr_lines))
 		tb7_add(sites->writer, TB7_LINES, &(struct tb7_line){
 			.location = site->location,

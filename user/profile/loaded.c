@@ -161,7 +161,7 @@ uint32_t loaded_module(struct loads *loads, uint64_t address, uint64_t time)
 	if (!symbol->written)
 		tb7_add(loads->writer, TB7_SYMBOLS, &(struct tb7_symbol){
 			load->row, symbol->start - KERNEL_BASE, symbol->size, symbol->name,
-			load->name });
+			.owner = load->name });
 	symbol->written = true;
 	return load->row;
 }

@@ -51,7 +51,7 @@ static void name_the_departed(struct locator *locator, const struct sep_code *co
 		return;
 	tb7_add(locator->writer, TB7_SYMBOLS, &(struct tb7_symbol){
 		locator->unknown_load, code->start - KERNEL_BASE, code->length, code->name,
-		"bpf" });
+		.owner = "bpf" });
 	locator->unknown_load = 0;
 }
 
