@@ -131,6 +131,47 @@ class Merge(Case):
         waits = ("waits", ("pid", "reason"), "waits")
         self.assertEqual(sums(*waits, "a", "b", "c"), sums(*waits, "b") + sums(*waits, "c"))
 
+    def test_a_collection_counts_once(self):
+        load = self.spawn(SPLIT, "100s")
+        process = self.start("-target-pid", str(load.pid))
+        self.wait_for(lambda: self.recording().summary["samples"])
+        self.sep("-snapshot", "early", "-out", "r")
+        (self.folder / "unfinished.tb7").write_bytes((self.folder / "r.tb7").read_bytes())
+        self.sep("-stop", "-out", "r")
+        process.wait()
+        self.sep(*START, "-out", "other", "--", SPLIT, "500")
+        (self.folder / "link.tb7").symlink_to("r.tb7")
+        (self.folder / "copy.tb7").write_bytes((self.folder / "r.tb7").read_bytes())
+        alone = self.report("summary", "r")
+
+        self.assertEqual(self.report("summary", "r", "./r.tb7"), alone)
+        self.assertEqual(self.report("summary", "early", "unfinished", "r", "link", "copy"), alone)
+        self.assertEqual(
+            self.report("summary", "early", "other", "r", "other")["samples"],
+            alone["samples"] + self.report("summary", "other")["samples"],
+        )
+        self.assertIn("'early.tb7' is left out", self.sep("-export", "folded", "r", "early").stderr)
+
+    def test_stretches_of_a_flight_recorder(self):
+        def stretch(name, start, end, tid=7):
+            run = {"start_time": start * SECOND, "wall_time": start * SECOND, "tick": SECOND}
+            parts = (
+                facts("run", run | {"host": b"h", "engine": b"timer", "stacks": b"none"}),
+                facts("events", {"name": b"cpu-clock", "kind": 1, "period": 1000}),
+                facts("processes", {"pid": tid}),
+                facts("threads", {"process": 1, "tid": tid}),
+                samples(*({"thread": 1, "time": time} for time in range(start, end))),
+                facts("end", {"time": end * SECOND, "cause": b"snapshot"}),
+            )
+            (self.folder / f"{name}.tb7").write_bytes(spec.HEAD + b"".join(parts))
+
+        for words in (("a", 10, 20), ("b", 15, 25), ("c", 20, 30), ("all", 5, 30)):
+            stretch(*words)
+        stretch("rank", 15, 25, tid=8)
+        for names, total in (("a c", 20), ("a rank", 20), ("a b all c", 25)):
+            self.assertEqual(self.report("summary", *names.split())["samples"], total, names)
+        self.assertIn("overlapping", self.sep("-report", "summary", "a", "b", status=1).stderr)
+
     def test_readings_of_counts_add_up(self):
         for name in "ab":
             words = ("-count", *START[1:], "-interval", "0.1", "-out", name)

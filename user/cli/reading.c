@@ -10,6 +10,7 @@
 #include "cli/habits.h"
 #include "cli/values.h"
 #include "collect/outfile.h"
+#include "collect/say.h"
 #include "profile/filter.h"
 #include "profile/merge.h"
 #include "symbols/catalog.h"
@@ -141,36 +142,80 @@ static int open_one(struct reading *reading, const struct options *options, cons
 					    "Name a .tb7 file that sep -start wrote.");
 }
 
-static int merge_into(struct reading *reading, struct profile *const *profiles, size_t count,
+static int merge_into(struct reading *reading, const struct reading *parts, size_t count,
 		      struct error *err)
 {
+	struct profile **profiles;
+	int result;
+
+	reading->path = xstrdup(parts[0].path);
 	reading->fd = memfd_create("merged.tb7", MFD_CLOEXEC);
 	if (reading->fd < 0)
 		return error_set(err, STATUS_FAILED, "cannot make room to merge the files: %s.",
 				 strerror(errno));
-	return merge_profiles(profiles, count, reading->fd, err);
+	profiles = xcalloc(count, sizeof(struct profile *));
+	for (size_t i = 0; i < count; i++)
+		profiles[i] = parts[i].profile;
+	result = merge_profiles(profiles, count, reading->fd, err);
+	free(profiles);
+	return result;
+}
+
+static void leave_out(struct reading *parts, size_t *count, size_t repeat, size_t whole)
+{
+	say("%s is left out: %s has all its samples, which count once.", quoted(parts[repeat].path),
+	    quoted(parts[whole].path));
+	reading_close(&parts[repeat]);
+	memmove(&parts[repeat], &parts[repeat + 1], (--*count - repeat) * sizeof(*parts));
+}
+
+/* Two files that overlap are fine if a third covers both, so they are @refused only at last. */
+static int leave_out_repeats(struct reading *parts, size_t *count, bool refused, struct error *err)
+{
+	for (size_t later = 1; later < *count; later++) {
+		for (size_t earlier = later; earlier--;) {
+			int relation = merge_compare(parts[earlier].profile, parts[later].profile,
+						     err);
+
+			if (relation < 0)
+				return -1;
+			if (relation == MERGE_OVERLAP && refused)
+				return error_set(err, STATUS_FAILED,
+						 "%s and %s are overlapping stretches of one collection, and the samples in both would count twice. Report them apart.",
+						 quoted(parts[earlier].path),
+						 quoted(parts[later].path));
+			if (relation == MERGE_SECOND_COVERS)
+				leave_out(parts, count, earlier, later--);
+			if (relation == MERGE_FIRST_COVERS) {
+				leave_out(parts, count, later--, earlier);
+				break;
+			}
+		}
+	}
+	return 0;
 }
 
 static int open_several(struct reading *reading, const struct options *options,
 			const char *const *paths, size_t count, struct error *err)
 {
 	struct reading *parts = xcalloc(count, sizeof(*parts));
-	struct profile **profiles = xcalloc(count, sizeof(struct profile *));
 	size_t opened = 0;
 	int failed = 0;
 
 	raise_file_limit();
-	for (; opened < count && !failed; opened++) {
+	say_set_quiet(options->names[OPT_QUIET]);
+	for (; opened < count && !failed; opened++)
 		failed = open_one(&parts[opened], options, paths[opened], err);
-		profiles[opened] = parts[opened].profile;
-	}
-	*reading = (struct reading){ .path = xstrdup(parts[0].path), .fd = -1 };
-	failed = failed ?: merge_into(reading, profiles, count, err);
+	failed = failed ?: leave_out_repeats(parts, &opened, false, err) ?:
+		 leave_out_repeats(parts, &opened, true, err);
+	if (!failed && opened == 1)
+		*reading = parts[--opened];
+	else if (!failed)
+		failed = merge_into(reading, parts, opened, err);
 	while (opened)
 		reading_close(&parts[--opened]);
-	free(profiles);
 	free(parts);
-	return failed ?: open_profile(reading, options, err);
+	return failed || reading->profile ? failed : open_profile(reading, options, err);
 }
 
 int reading_open(struct reading *reading, const struct options *options, const char *const *paths,

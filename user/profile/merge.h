@@ -11,6 +11,16 @@
  */
 int merge_profiles(struct profile *const *profiles, size_t count, int out, struct error *err);
 
+enum merge_relation {
+	MERGE_APART,		/* no sample is in both */
+	MERGE_FIRST_COVERS,	/* it has all that the second has */
+	MERGE_SECOND_COVERS,
+	MERGE_OVERLAP,		/* they share some samples, and each has its own */
+};
+
+/* An enum merge_relation, or -1. */
+int merge_compare(struct profile *first, struct profile *second, struct error *err);
+
 /* Two consecutive segments of one collection. */
 struct merge_joint {
 	/*
