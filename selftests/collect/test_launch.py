@@ -87,13 +87,99 @@ class Attach(Case):
         self.assertEqual([row["pid"] for row in recording.rows("processes")], [target.pid])
         self.assertEqual(next(iter(recording.functions)), "seventy")
 
-    def test_several_of_one_name_are_listed(self):
+    def busy(self):
+        return {row["pid"] for row in self.recording().rows("processes") if row["samples"] > 20}
+
+    def test_unrelated_matches_are_listed_with_the_line_that_takes_them(self):
         program = self.folder / f"twin-{os.getpid()}"
         program.symlink_to(SPLIT)
         twins = [self.spawn(program, "100s") for _ in range(2)]
         said = self.sep(*RUN, "-target-process", program.name, status=2).stderr
         for twin in twins:
             self.assertIn(f"pid {twin.pid} ", said)
+        self.start(*said.rpartition("sep -start ")[2].split())
+        self.wait_for(lambda: self.busy() == {twin.pid for twin in twins})
+
+    def test_a_name_takes_its_tree_and_not_the_shell_that_asks(self):
+        name = f"tree-{os.getpid()}"
+        (self.folder / name).symlink_to("/bin/bash")
+        script = f'for i in 1 2; do exec -a "{name}: worker" {SPLIT} 100s & echo $!; done; wait'
+        master = self.spawn(f"./{name}", "-c", script, stdout=subprocess.PIPE, process_group=0)
+        self.addCleanup(os.killpg, master.pid, signal.SIGKILL)
+        workers = {int(master.stdout.readline()) for _ in range(2)}
+        words = (ktap.SEP, *RUN, "-target-process", name)
+        asker = self.spawn(f"./{name}", "-c", '"$@"; exit $?', "bash", *words)
+        self.wait_for_control(self.folder / "r.tb7")
+        self.wait_for(lambda: self.busy() == workers)
+        self.assertEqual(self.recording().summary["target_pid"], master.pid)
+        os.killpg(master.pid, signal.SIGTERM)
+        self.assertEqual(asker.wait(60), 0)
+
+    def test_several_pids_however_they_are_written(self):
+        parent = self.spawn("sh", "-c", f"{SPLIT} 100s & echo $!; wait", stdout=subprocess.PIPE)
+        child = int(parent.stdout.readline())
+        self.addCleanup(lambda: child and os.kill(child, signal.SIGKILL))
+        other = self.spawn(SPLIT, "100s")
+        self.spawn(SPLIT, "100s")
+        collector = self.start(
+            *("-target-pid", f"{other.pid}, {child}\n{other.pid}\n", str(parent.pid)),
+            f"-target-pid={child}",
+        )
+        self.wait_for(lambda: self.busy() == {child, other.pid})
+        for ended in (other, parent):
+            ended.kill()
+            ended.wait()
+        self.sep("-mark", "one is left", "-out", "r")
+        os.kill(child, signal.SIGKILL)
+        child = 0
+        self.assertEqual(collector.wait(60), 0)
+        summary = self.recording().summary
+        self.assertEqual((summary["end_cause"], summary["target_pid"]), ("target", other.pid))
+        self.assertEqual(len(summary["marks"]), 1)
+        (event,) = summary["events"]
+        self.assertLess(summary["samples"] * event["period"], 1.2 * event["count"])
+
+    def test_bad_lists_of_pids(self):
+        for pids, named in (("1,x", "'x'"), (" ,", "' ,'"), ("", "''"), ("1 4194303", "'4194303'")):
+            self.assertIn(named, self.sep(*RUN, "-target-pid", pids, status=2).stderr)
+
+
+class Descendants(Case):
+    def daemon(self, seconds):
+        """A program that forks twice and starts a session, as daemons do."""
+        inner = f"echo $$ >pid.new; mv pid.new pid; exec {SPLIT} {seconds}s"
+        script = f"(setsid sh -c '{inner}' >/dev/null 2>&1 &); until [ -e pid ]; do sleep .01; done"
+        return "--", "sh", "-c", script
+
+    def daemons_pid(self):
+        pid = int((self.folder / "pid").read_text())
+        (self.folder / "pid").unlink()
+        self.addCleanup(os.kill, pid, signal.SIGKILL)
+        return pid
+
+    def test_they_are_named_with_the_line_that_attaches(self):
+        for command in ("-start", "-count"):
+            said = self.sep(command, *RUN[1:], *self.daemon(100)).stderr
+            pid = self.daemons_pid()
+            self.assertRegex(said, rf"pid {pid} \(.*\n.*: sep -start -target-pid {pid}\n")
+            self.assertEqual(self.recording().summary["end_cause"], "target")
+
+    def test_a_duration_covers_them(self):
+        self.sep(*RUN, "-d", "2", *self.daemon(100))
+        pid, recording = self.daemons_pid(), self.recording()
+        self.assertEqual(recording.summary["end_cause"], "duration")
+        last = recording.samples_in("seventy")[-1]
+        self.assertEqual(last["pid"], pid)
+        self.assertGreater(last["time"], 1.5)
+        said = self.sep(*RUN, "-d", "100", *self.daemon(0.3)).stderr
+        self.assertEqual(self.recording().summary["end_cause"], "target")
+        self.assertNotIn("-target-pid", said)
+
+    def test_an_inherited_child_is_none_of_them(self):
+        script = 'sleep 100 >/dev/null 2>&1 & echo $! >pid; exec "$@" -d 100 -- true'
+        process = self.spawn("sh", "-c", script, "sh", ktap.SEP, *RUN)
+        self.assertNotIn("descendant", process.communicate(timeout=60)[1])
+        self.daemons_pid()
 
 
 ktap.main()

@@ -10,6 +10,7 @@ import resource
 import signal
 import socket
 import subprocess
+import time
 from pathlib import Path
 
 from lib import ktap
@@ -68,6 +69,19 @@ class Running(Case):
         recording = self.recording()
         self.assertGreaterEqual(recording.summary["duration"], 1)
         self.assertGreaterEqual(recording.rows("samples")[0]["time"], 0.5)
+
+    def test_stopped_past_its_duration(self):
+        load = self.spawn(SPLIT, "100s")
+        process = self.start("-d", "1.5", "-target-pid", str(load.pid))
+        process.send_signal(signal.SIGSTOP)
+        time.sleep(2)
+        load.kill()
+        process.send_signal(signal.SIGCONT)
+        self.assertEqual(process.wait(60), 0)
+        recording = self.recording()
+        summary = recording.summary
+        self.assertEqual((summary["end_cause"], summary["duration"]), ("duration", 1.5))
+        self.assertTrue(1 < recording.rows("samples")[-1]["time"] <= 1.5)
 
     def test_nohup_is_honoured(self):
         process = self.start(preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/habits.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -113,6 +114,8 @@ static int scan(struct respelling *out, char **next, struct error *err)
 		struct args args = { .options = habit ? habits : options_table(), .next = next };
 		int id = args_next(&args, err);
 
+		while (id == OPT_TARGET_PID && *args.next && isdigit((unsigned char)**args.next))
+			args.next++;
 		if (habit && (id == ARGS_ERROR || take_habit(out, id, args.value, err)))
 			return -1;
 		if (id == ARGS_WORD && out->collects)

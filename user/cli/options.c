@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/options.h"
 
+#include <ctype.h>
+
 #include "base/text.h"
 #include "base/util.h"
 #include "cli/args.h"
@@ -168,7 +170,7 @@ static void list_add(struct word_list *list, const char *word)
 static bool can_repeat(enum option id)
 {
 	return id == OPT_EVENTS || id == OPT_SEARCH_DIR || id == OPT_SOURCE_DIR ||
-	       id == OPT_PROCESS || id == OPT_THREAD || id == OPT_MODULE;
+	       id == OPT_PROCESS || id == OPT_THREAD || id == OPT_MODULE || id == OPT_TARGET_PID;
 }
 
 /* "-start -count" counts, and beside a report -mark is a filter. */
@@ -243,9 +245,13 @@ int options_parse(struct options *options, char **argv, struct error *err)
 	struct args args = { .options = table, .next = argv + 1 };
 
 	*options = (struct options){ .argv = argv };
-	while (!options->program) {
-		int id = args_next(&args, err);
+	for (int id = 0; !options->program;) {
+		bool after_pid = id == OPT_TARGET_PID;
 
+		id = args_next(&args, err);
+		/* As from -target-pid $(pgrep NAME), without quotes. */
+		if (after_pid && id == ARGS_WORD && isdigit((unsigned char)args.value[0]))
+			id = OPT_TARGET_PID;
 		if (id == ARGS_END)
 			break;
 		if (id == ARGS_ERROR)

@@ -97,10 +97,8 @@ static int run_served(char **argv, struct error *err)
 	/* With that option, the parser has let only remote commands through. */
 	if (!result && !options.names[OPT_TARGET_SYSTEM])
 		result = error_set(err, STATUS_USAGE, "the command has no -target-system.");
-	for (size_t i = 0; i < ARRAY_SIZE(clients); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(clients); i++)
 		options.names[clients[i]] = NULL;
-		options.values[clients[i]] = NULL;
-	}
 	if (!result)
 		result = command_run(&options, err);
 	options_free(&options);

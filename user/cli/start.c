@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* sep -start: from options to a checked request. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/array.h"
 #include "base/text.h"
@@ -9,9 +11,10 @@
 #include "cli/commands.h"
 #include "cli/start.h"
 #include "cli/values.h"
+#include "collect/attach.h"
+#include "collect/cgroup.h"
 #include "collect/collection.h"
 #include "collect/say.h"
-#include "collect/target.h"
 #include "collect/uplink.h"
 #include "symbols/catalog.h"
 
@@ -19,6 +22,7 @@
 #define MAX_FREQUENCY		100000
 #define DEFAULT_STACK_SIZE	(64U << 10)
 #define MIN_STACK_SIZE		1024U
+#define PLAIN_IN_A_SHELL	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@:./_-"
 
 int read_seconds(const struct options *options, enum option id, uint64_t *ns, struct error *err)
 {
@@ -167,14 +171,45 @@ static int read_target(const struct options *options, struct request *request, s
 		return request->cgroup ? 0 : -1;
 	}
 	if (values[OPT_TARGET_PID])
-		*array_push(&request->attached) = target_find_pid(values[OPT_TARGET_PID], err);
-	else if (values[OPT_TARGET_PROCESS])
-		*array_push(&request->attached) = target_find_name(values[OPT_TARGET_PROCESS], err);
-	else if (values[OPT_APP])
+		return attach_to_pids(request, options->lists[OPT_TARGET_PID].items, err);
+	if (values[OPT_TARGET_PROCESS])
+		return attach_to_name(request, values[OPT_TARGET_PROCESS], err);
+	if (values[OPT_APP])
 		request->program = split_program(values[OPT_APP], values[OPT_ARGS]);
 	else
 		request->program = dupargv(options->program);
-	return pids_first(&request->attached) < 0 ? -1 : 0;
+	return 0;
+}
+
+/* Appends @name and @value, which is quoted for a shell if it needs that. */
+static void write_option(FILE *out, const char *name, const char *value)
+{
+	bool plain = value && !value[strspn(value, PLAIN_IN_A_SHELL)];
+
+	if (!value)
+		return;
+	fprintf(out, " -%s %s", name, plain ? "" : "'");
+	for (; *value; value++) {
+		if (*value == '\'')
+			fputs("'\\'", out);
+		putc(*value, out);
+	}
+	fputs(plain ? "" : "'", out);
+}
+
+static char *invocation_of(const struct options *options)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	if (!out)
+		xmalloc_failed(0);
+	fputs(!uplink && !geteuid() && getenv("SUDO_UID") ? "sudo sep" : "sep", out);
+	write_option(out, "target-system", options->values[OPT_TARGET_SYSTEM]);
+	write_option(out, "remote-sep", options->values[OPT_REMOTE_SEP]);
+	fclose(out);
+	return text;
 }
 
 static int read_request(const struct options *options, struct request *request, struct error *err)
@@ -193,6 +228,7 @@ static int read_request(const struct options *options, struct request *request, 
 		.run_as = values[OPT_RUN_AS],
 		.out = values[OPT_OUT],
 		.command = options->argv,
+		.invocation = invocation_of(options),
 	};
 	if (request->start_paused && values[OPT_START_DELAY])
 		return error_set(err, STATUS_USAGE,
@@ -222,5 +258,7 @@ int command_start(const struct options *options, struct error *err)
 	freeargv(request.program);
 	free(request.cgroup);
 	free(request.attached.items);
+	free(request.awaited.items);
+	free(request.invocation);
 	return result;
 }

@@ -7,14 +7,15 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/param.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/text.h"
+#include "collect/attach.h"
 #include "collect/background.h"
 #include "collect/choose.h"
 #include "collect/control.h"
 #include "collect/launch.h"
+#include "collect/process.h"
 #include "collect/say.h"
 #include "collect/signals.h"
 #include "collect/store.h"
@@ -23,6 +24,8 @@
 #define FLUSH_NS	(500 * NSEC_PER_MSEC)
 /* A runtime's list of its code has no times, so it is read as often as samples are. */
 #define JIT_DRAIN_NS	(50 * NSEC_PER_MSEC)
+/* For the first child of a daemon to fork the second and exit. */
+#define SETTLE_US	100000
 #define NEVER		UINT64_MAX
 
 enum {
@@ -34,6 +37,8 @@ struct collection {
 	const struct request *request;
 	struct store store;
 	struct launch launch;
+	struct attach_watch attached;
+	struct pids orphans;	/* of the launched program, once it has ended */
 	struct source *source;
 	struct intake intake;
 	struct pollfd watched[NR_WATCHED];
@@ -69,19 +74,6 @@ static bool take_signal(struct collection *col)
 	return number && number != SIGCHLD && !signal_is_of_screen(number);
 }
 
-static int watch_attached(struct collection *col, struct error *err)
-{
-	pid_t pid = pids_first(&col->request->attached);
-
-	if (!pid)
-		return 0;
-	watch(col, WATCH_TARGET, (int)syscall(SYS_pidfd_open, pid, 0));
-	if (col->watched[WATCH_TARGET].fd < 0)
-		return error_set(err, STATUS_FAILED, "cannot follow pid %d: %s. Check that it still runs.",
-				 pid, strerror(errno));
-	return 0;
-}
-
 static void set_sampling(struct collection *col, bool sampling)
 {
 	col->resume_time = NEVER;
@@ -91,7 +83,8 @@ static void set_sampling(struct collection *col, bool sampling)
 	if (!sampling)
 		col->source->ops->set_sampling(col->source, false);
 	intake_drain(&col->intake);
-	intake_moment(&col->intake, sampling ? RECORDER_RESUME : RECORDER_PAUSE, monotonic_ns(), "");
+	intake_moment(&col->intake, sampling ? RECORDER_RESUME : RECORDER_PAUSE,
+		      source_now(col->source), "");
 	if (sampling)
 		col->source->ops->set_sampling(col->source, true);
 }
@@ -148,7 +141,8 @@ static int begin(struct collection *col, struct error *err)
 
 	if ((request->background && background_fork(err)) ||
 	    store_prepare(&col->store, request, &col->intake, err) ||
-	    launch_prepare(&col->launch, request, err) || watch_attached(col, err))
+	    launch_prepare(&col->launch, request, err) ||
+	    attach_watch_open(&col->attached, &request->awaited, err))
 		return -1;
 	/* A closed pipe or a limit on file size must be an error, and not the end of us. */
 	signal(SIGPIPE, SIG_IGN);
@@ -202,7 +196,7 @@ static void obey(struct collection *col, const struct control_request *request)
 		break;
 	case CONTROL_MARK:
 		intake_drain(&col->intake);
-		intake_moment(&col->intake, RECORDER_MARK, monotonic_ns(), request->text);
+		intake_moment(&col->intake, RECORDER_MARK, source_now(col->source), request->text);
 		break;
 	case CONTROL_SNAPSHOT:
 		snapshot_take(&col->store.snapshots, &col->intake, &col->store.flight, request);
@@ -234,6 +228,33 @@ static uint64_t time_to_wait(const struct collection *col)
 	return MIN(until - MIN(now, until), col->request->jit ? JIT_DRAIN_NS : NEVER);
 }
 
+static bool has_orphans(struct collection *col)
+{
+	orphans_list(&col->launch.orphans, store_has_helper, &col->store, &col->orphans);
+	return col->orphans.count;
+}
+
+/* With -d, what a launched program leaves running is sampled for the rest of that time. */
+static bool launched_have_ended(struct collection *col)
+{
+	bool had_ended = col->launch.ended;
+
+	if (!launch_has_ended(&col->launch))
+		return false;
+	if (!col->request->duration_ns)
+		return true;
+	/* Any that was there at the last look has not been reaped since. */
+	for (size_t i = 0; i < col->orphans.count; i++)
+		if (process_parent(col->orphans.items[i]) == getpid())
+			return false;
+	if (!has_orphans(col))
+		return true;
+	if (!had_ended)
+		say("%s has ended. The collection follows its descendants until they end or -d runs out.",
+		    quoted(col->launch.name));
+	return false;
+}
+
 static void wait_for_work(struct collection *col)
 {
 	uint64_t left = time_to_wait(col);
@@ -241,7 +262,9 @@ static void wait_for_work(struct collection *col)
 	struct control_request request;
 
 	watch(col, WATCH_KEYS, col->store.top.screen.has_keys ? STDIN_FILENO : -1);
-	if (ppoll(col->watched, NR_WATCHED, &timeout, NULL) < 0)
+	watch(col, WATCH_TARGET, attach_watch_fd(&col->attached));
+	/* What has come while we were stopped past the deadline comes after the end. */
+	if (ppoll(col->watched, NR_WATCHED, &timeout, NULL) < 0 || monotonic_ns() >= col->end_time)
 		return;
 	if (col->watched[WATCH_SOURCE].revents || col->request->jit)
 		intake_drain(&col->intake);
@@ -256,7 +279,8 @@ static void wait_for_work(struct collection *col)
 		obey(col, &request);
 	if (col->watched[WATCH_SIGNALS].revents && take_signal(col))
 		col->end_cause = "signal";
-	else if (col->watched[WATCH_TARGET].revents || launch_has_ended(&col->launch))
+	else if ((col->watched[WATCH_TARGET].revents && attach_watch_ended(&col->attached)) ||
+		 launched_have_ended(col))
 		col->end_cause = "target";
 }
 
@@ -286,12 +310,12 @@ static int collect(struct collection *col, struct error *err)
 
 		wait_for_work(col);
 		now = monotonic_ns();
-		if (col->source->revoked_at) {
+		if (col->source->revoked_at && col->source->revoked_at < col->end_time) {
 			col->end_cause = "released";
-		} else if (col->source->target_gone) {
-			col->end_cause = "target";
 		} else if (now >= col->end_time) {
 			col->end_cause = "duration";
+		} else if (col->source->target_gone) {
+			col->end_cause = "target";
 		} else if (!col->end_cause && do_chores(col, now, err)) {
 			col->end_cause = "error";
 			return -1;
@@ -324,7 +348,7 @@ static int end(struct collection *col, int result, struct error *err)
 	char *words;
 
 	source->ops->set_sampling(source, false);
-	time = source->revoked_at ?: source_now(source);
+	time = MIN(source->revoked_at ?: NEVER, source_now(source));
 	if (col->reading_time != NEVER)
 		intake_read_counts(&col->intake);
 	source->ops->release(source);
@@ -365,6 +389,21 @@ static void await_program(struct collection *col)
 			return;
 }
 
+static void name_orphans(struct collection *col)
+{
+	char *advice;
+
+	if (say_is_quiet() || !has_orphans(col))
+		return;
+	usleep(SETTLE_US);
+	if (!has_orphans(col))
+		return;
+	advice = attach_advice(col->request, &col->orphans);
+	say("%s has left %s running:%s", quoted(col->launch.name),
+	    col->orphans.count == 1 ? "a descendant" : "descendants", advice);
+	free(advice);
+}
+
 static int judge_program(struct collection *col, struct error *err)
 {
 	return store_program_status(&col->store, col->launch.wait_status, err) ?:
@@ -387,10 +426,14 @@ int collection_run(const struct request *request, struct error *err)
 
 	if (!col.watched[WATCH_UPLINK].revents)
 		await_program(&col);
+	if (col.launch.ended)
+		name_orphans(&col);
 	if (!result && col.launch.ended && !col.cancelled)
 		result = judge_program(&col, err);
 
 	launch_close(&col.launch);
+	attach_watch_close(&col.attached);
+	free(col.orphans.items);
 	store_close(&col.store);
 	intake_free(&col.intake);
 	free(col.waiting.items);

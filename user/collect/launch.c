@@ -107,6 +107,7 @@ int launch_prepare(struct launch *launch, const struct request *request, struct 
 
 	/* While SIGCHLD is ignored, the program's status would be thrown away. */
 	inherited = signal(SIGCHLD, SIG_DFL);
+	orphans_adopt(&launch->orphans);
 	launch->pid = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) ? -1 : fork();
 	if (!launch->pid) {
 		signal(SIGCHLD, inherited);
@@ -138,7 +139,13 @@ int launch_go(struct launch *launch, struct error *err)
 
 bool launch_has_ended(struct launch *launch)
 {
-	if (launch->running && waitpid(launch->pid, &launch->wait_status, WNOHANG) == launch->pid) {
+	int status;
+	pid_t pid;
+
+	while ((launch->running || launch->ended) && (pid = waitpid(-1, &status, WNOHANG)) > 0) {
+		if (pid != launch->pid || launch->ended)
+			continue;
+		launch->wait_status = status;
 		launch->running = false;
 		launch->ended = true;
 	}
@@ -175,6 +182,7 @@ static void tidy(const struct launch *launch)
 
 void launch_close(struct launch *launch)
 {
+	free(launch->orphans.strangers.items);
 	if (!launch->pid)
 		return;
 	close(launch->socket);

@@ -8,7 +8,7 @@
 
 #include <time.h>
 
-#include "collect/request.h"
+#include "collect/orphans.h"
 
 struct launch {
 	pid_t pid;	/* 0 when there is no program */
@@ -17,6 +17,7 @@ struct launch {
 	bool running;
 	bool ended;
 	int wait_status;
+	struct orphans orphans;
 	bool jit;
 	struct timespec start;	/* as files are stamped */
 };
@@ -25,7 +26,7 @@ struct launch {
 int launch_prepare(struct launch *launch, const struct request *request, struct error *err);
 /* Returns once the program is running. */
 int launch_go(struct launch *launch, struct error *err);
-/* Never blocks. */
+/* Reaps every child that has ended, and never blocks. */
 bool launch_has_ended(struct launch *launch);
 /* STATUS_PROGRAM if it ended badly. */
 int launch_verdict(const struct launch *launch, struct error *err);

@@ -19,6 +19,7 @@ struct stat_line {
 	char comm[64];
 	char state;
 	pid_t parent;
+	bool has_terminal;
 	unsigned long long start_ticks;
 };
 
@@ -44,8 +45,11 @@ static bool read_stat(pid_t pid, struct stat_line *line)
 	snprintf(line->comm, sizeof(line->comm), "%.*s", (int)(field - open - 1), open + 1);
 	line->state = field[2];
 	line->parent = (pid_t)strtol(field + 3, NULL, 10);
-	for (int number = 2; field && number < 22; number++)
+	for (int number = 2; field && number < 22; number++) {
+		if (number == 7)
+			line->has_terminal = strtol(field, NULL, 10) != 0;
 		field = strchr(field + 1, ' ');
+	}
 	line->start_ticks = field ? strtoull(field, NULL, 10) : 0;
 	return true;
 }
@@ -55,6 +59,22 @@ pid_t process_parent(pid_t pid)
 	struct stat_line line;
 
 	return read_stat(pid, &line) ? line.parent : 0;
+}
+
+bool process_has_terminal(pid_t pid)
+{
+	struct stat_line line = {};
+
+	return read_stat(pid, &line) && line.has_terminal;
+}
+
+/* A first thread that has left others running is a zombie too. */
+bool process_has_ended(pid_t pid)
+{
+	char status[4096];
+
+	process_read(pid, "status", status, sizeof(status));
+	return strstr(status, "\nState:\tZ") && strstr(status, "\nThreads:\t1\n");
 }
 
 /* Docker, Podman and Kubernetes name a cgroup by the container's id; LXC and nspawn by name. */

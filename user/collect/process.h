@@ -29,6 +29,9 @@ bool process_describe(pid_t pid, struct process_facts *facts);
 
 /* 0 if there is none that we can see. */
 pid_t process_parent(pid_t pid);
+bool process_has_terminal(pid_t pid);
+/* It only waits for its parent. */
+bool process_has_ended(pid_t pid);
 
 /* "pid 12 ('perf stat -a', user root)", safe for a terminal. To be freed. */
 char *process_phrase(pid_t pid);

@@ -45,6 +45,14 @@ static inline pid_t pids_first(const struct pids *pids)
 	return pids->count ? pids->items[0] : 0;
 }
 
+static inline bool pids_have(const struct pids *pids, pid_t pid)
+{
+	for (size_t i = 0; i < pids->count; i++)
+		if (pids->items[i] == pid)
+			return true;
+	return false;
+}
+
 struct request {
 	int engine;
 	unsigned int frequency;
@@ -67,7 +75,8 @@ struct request {
 	char **program;
 	const char *run_as;
 	char *cgroup;			/* its path within the hierarchy, from "/" */
-	struct pids attached;
+	struct pids attached;		/* none descends from another */
+	struct pids awaited;		/* all that were named: it ends when they all have */
 	bool system_wide;
 	bool jit;
 
@@ -78,6 +87,7 @@ struct request {
 	const char *perf_script;	/* the fields of a listing to write beside the file */
 	const char *const *search_dirs;	/* ends in NULL, or is NULL */
 	char *const *command;
+	char *invocation;		/* how the user runs this sep, for advice: "sudo sep" */
 };
 
 #endif

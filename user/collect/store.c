@@ -168,6 +168,16 @@ int store_program_status(struct store *store, int wait_status, struct error *err
 	return segment_copy(segment, size, segment_size(segment), store->file.fd, err);
 }
 
+bool store_has_helper(const void *data, pid_t pid)
+{
+	const struct store *store = data;
+
+	for (size_t i = 0; i < SNAPSHOTS_AT_ONCE; i++)
+		if (store->snapshots.children[i] == pid)
+			return true;
+	return store->top.child == pid;
+}
+
 void store_close(struct store *store)
 {
 	segment_close(&store->flight.previous);

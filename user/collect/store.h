@@ -32,6 +32,8 @@ int store_finish(struct store *store, const char *cause, struct error *err);
 /* What the collection's own terminal and whoever stopped it are told. To be freed. */
 char *store_words(const struct store *store);
 int store_program_status(struct store *store, int wait_status, struct error *err);
+/* Whether @pid is a child that works for @store. */
+bool store_has_helper(const void *store, pid_t pid);
 void store_close(struct store *store);
 
 /* -perf-script: NAME.perf.data.script, beside the finished NAME.tb7. */

@@ -35,8 +35,4 @@ static inline bool target_surely_accepts(const struct target *target,
 
 void target_free(struct target *target);
 
-/* The process that a user's -target-pid or -target-process means, or -1. */
-pid_t target_find_pid(const char *text, struct error *err);
-pid_t target_find_name(const char *name, struct error *err);
-
 #endif
