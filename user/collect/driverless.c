@@ -10,7 +10,11 @@
 
 #include "base/text.h"
 #include "collect/cgroup.h"
-#include "collect/perfring.h"
+#include "collect/perfattach.h"
+#include "collect/perfexpiry.h"
+#include "collect/perffollow.h"
+#include "collect/perfhaste.h"
+#include "collect/perfread.h"
 #include "collect/process.h"
 #include "collect/procsnap.h"
 #include "profile/cgroups.h"
@@ -18,7 +22,6 @@
 #define SPARE_FILES 16
 
 struct stream {
-	struct perf_ring ring;
 	uint64_t died_at;	/* its events ended then, and it is to be closed once drained */
 	bool reopen;
 };
@@ -26,14 +29,13 @@ struct stream {
 struct driverless {
 	struct source source;
 	struct perf_plan plan;
-	struct cpus present;
-	struct cpus sampled;
-	bool whole_cpus;
-	bool sampling;
-	pid_t target;
-
-	ARRAY(pid_t) processes;	/* those attached to, unless whole_cpus */
-	ARRAY(pid_t) threads;
+	struct perf_rings rings;
+	struct perf_follower follower;	/* if plan.of_threads */
+	bool in_haste;
+	bool released;
+	bool snapped;
+	pid_t expiry;			/* its process, or 0 */
+	bool expired;
 	uint64_t slept_ns;
 	struct stream streams[];
 };
@@ -43,13 +45,40 @@ static struct driverless *driverless_of(struct source *source)
 	return (struct driverless *)source;
 }
 
+static void driverless_expire(struct source *source)
+{
+	driverless_of(source)->expiry = perf_expiry_start(source->deadline);
+}
+
+/* If we come late, and no one has stopped the counters for us, they no longer tell the truth. */
+static void check_deadline(struct driverless *self)
+{
+	struct source *source = &self->source;
+	bool stopped;
+
+	if (!source->deadline || self->expired ||
+	    monotonic_ns() < source->deadline + PERF_EXPIRY_SLACK_NS)
+		return;
+	self->expired = true;
+	stopped = perf_expiry_end(self->expiry);
+	self->expiry = 0;
+	for_each_ring(ring, &self->rings) {
+		ring->overran = !stopped && ring->sampling;
+		if (ring->overran)
+			source_notice(source, "overran",
+				      "sep was held up past the end of -d, and its counters ran on. Counts and losses end at its last reading of them.");
+	}
+}
+
 static void driverless_set_sampling(struct source *source, bool sampling)
 {
 	struct driverless *self = driverless_of(source);
 
-	self->sampling = sampling;
-	for (unsigned int cpu = 0; cpu < source->nr_streams; cpu++)
-		perf_ring_set_sampling(&self->streams[cpu].ring, sampling);
+	check_deadline(self);
+	for_each_ring(ring, &self->rings)
+		perf_ring_set_sampling(ring, sampling);
+	if (self->plan.of_threads)
+		perf_follower_set_sampling(&self->follower, sampling);
 }
 
 static uint64_t time_suspended(void)
@@ -67,14 +96,15 @@ static void look_for_gaps(struct driverless *self)
 	bool slept = (int64_t)(slept_ns - self->slept_ns) > (int64_t)NSEC_PER_SEC / 2;
 
 	self->slept_ns = slept_ns;
-	for_each_cpu(cpu, &self->present) {
-		struct stream *stream = &self->streams[cpu];
+	for_each_ring(ring, &self->rings) {
+		struct stream *stream = &self->streams[ring->cpu];
+		bool open = perf_ring_is_open(ring);
 
-		if (stream->ring.page && !stream->died_at)
-			stream->died_at = perf_ring_died_at(&stream->ring);
-		if (stream->ring.page && !stream->died_at && slept)
+		if (open && !stream->died_at)
+			stream->died_at = perf_ring_died_at(ring);
+		if (open && !stream->died_at && slept)
 			stream->died_at = monotonic_ns();
-		stream->reopen = !stream->ring.page || stream->died_at;
+		stream->reopen = !open || stream->died_at;
 	}
 }
 
@@ -85,14 +115,21 @@ static void driverless_sync(struct source *source, bool check)
 
 	while (epoll_wait(source->fd, ready, ARRAY_SIZE(ready), 0) == ARRAY_SIZE(ready))
 		;
+	check_deadline(self);
+	if (self->plan.of_threads)
+		perf_follower_sync(&self->follower, check);
 	if (!check)
 		return;
-	for (unsigned int cpu = 0; cpu < source->nr_streams; cpu++) {
-		perf_ring_count(&self->streams[cpu].ring);
-		if (self->streams[cpu].ring.multiplexed)
+	for_each_ring(ring, &self->rings) {
+		if (!self->plan.of_threads)
+			perf_ring_count(ring);
+		if (ring->multiplexed)
 			source_notice(source, "multiplexed", SOURCE_MULTIPLEXED);
+		if (ring->lost_wakes)
+			source_notice(source, "lost_wakes",
+				      "some wake-ups were lost for want of room in a buffer, so time on a run queue is unknown. Raise -buffer-size.");
 	}
-	if (self->whole_cpus)
+	if (!self->plan.of_threads && !self->released && source_now(source) != source->deadline)
 		look_for_gaps(self);
 	source_check_cgroup(source);
 }
@@ -108,7 +145,7 @@ static bool reopen(struct driverless *self, struct perf_ring *ring)
 {
 	struct error err;
 
-	if (perf_ring_add(ring, -1, cpus_has(&self->sampled, ring->cpu), &err)) {
+	if (perf_ring_open(ring, &err)) {
 		if (errno != ENODEV)
 			source_notice(&self->source, "cpu_failed",
 				      "CPU %u came online and could not be sampled: %s", ring->cpu,
@@ -116,7 +153,6 @@ static bool reopen(struct driverless *self, struct perf_ring *ring)
 		perf_ring_close(ring);
 		return false;
 	}
-	perf_ring_set_sampling(ring, self->sampling);
 	/* What ran there before we noticed it went unrecorded. */
 	self->source.missed_tasks = true;
 	return true;
@@ -127,57 +163,46 @@ static const struct sep_record *driverless_next(struct source *source, unsigned 
 {
 	struct driverless *self = driverless_of(source);
 	struct stream *stream = &self->streams[cpu];
-	const struct sep_record *record = perf_ring_next(&stream->ring, until);
+	struct perf_ring *ring = &self->rings.items[cpu];
+	const struct sep_record *record = perf_read_next(ring, until);
 	uint64_t died_at = stream->died_at;
 
 	if (record)
 		return record;
 	if (died_at) {
 		stream->died_at = 0;
-		perf_ring_close(&stream->ring);
-		return presence(&stream->ring, SEP_CPU_DOWN, MIN(died_at, until));
+		perf_ring_count(ring);
+		perf_ring_close(ring);
+		return presence(ring, SEP_CPU_DOWN, MIN(died_at, until));
 	}
 	if (!stream->reopen)
 		return NULL;
 	stream->reopen = false;
-	return reopen(self, &stream->ring) ? presence(&stream->ring, 0, until) : NULL;
+	return reopen(self, ring) ? presence(ring, 0, until) : NULL;
 }
 
 static bool driverless_totals(struct source *source, unsigned int cpu,
 			      struct recorder_totals *totals)
 {
-	struct driverless *self = driverless_of(source);
+	const struct perf_ring *ring = &driverless_of(source)->rings.items[cpu];
 
-	*totals = self->streams[cpu].ring.totals;
-	return cpus_has(&self->present, cpu);
+	*totals = ring->totals;
+	return ring->plan;
 }
 
-struct snapshot {
-	enum procsnap_maps maps;
-	record_sink_t *sink;
-	void *data;
-};
-
-static void snap_process(pid_t pid, void *data)
+/* An orphan of a target is still followed. */
+static bool is_of_targets(const struct driverless *self, pid_t pid)
 {
-	const struct snapshot *snapshot = data;
+	const struct perf_thread *thread = perf_tasks_find(&self->follower.tasks, (uint32_t)pid);
+	const struct pids *targets = &self->source.targets;
 
-	procsnap_process(pid, snapshot->maps, snapshot->sink, snapshot->data);
-}
-
-static void add_thread(void *data, unsigned int cpu, const struct sep_record *record)
-{
-	struct driverless *self = data;
-
-	(void)cpu;
-	*array_push(&self->threads) = (pid_t)record->tid;
-}
-
-static bool descends_from(pid_t pid, pid_t ancestor)
-{
-	for (int depth = 0; pid > 0 && pid != ancestor && depth < 1000; depth++)
-		pid = process_parent(pid);
-	return pid == ancestor;
+	if (thread && !thread->ended)
+		return true;
+	for (int depth = 0; pid > 0 && depth < 1000; depth++, pid = process_parent(pid))
+		for (size_t i = 0; i < targets->count; i++)
+			if (targets->items[i] == pid)
+				return true;
+	return false;
 }
 
 static bool is_wanted(const struct driverless *self, pid_t pid)
@@ -185,75 +210,101 @@ static bool is_wanted(const struct driverless *self, pid_t pid)
 	struct process_facts facts;
 	const char *cgroup;
 
-	if (self->target)
-		return descends_from(pid, self->target);
+	if (!self->plan.of_threads)
+		return true;
+	if (pid == getpid() || pid == self->expiry)
+		return false;
+	if (self->source.targets.count)
+		return is_of_targets(self, pid);
 	if (!self->source.watched_cgroup)
 		return process_describe(pid, &facts) && facts.uid == getuid();
 	cgroup = cgroup_path(cgroup_of_process(pid));
 	return cgroup && cgroup_contains(self->source.watched_cgroup, cgroup);
 }
 
+struct search {
+	const struct driverless *self;
+	struct pids *found;
+};
+
 static void add_if_wanted(pid_t pid, void *data)
 {
-	struct driverless *self = data;
+	const struct search *search = data;
 
-	if (pid != getpid() && is_wanted(self, pid))
-		*array_push(&self->processes) = pid;
+	if (is_wanted(search->self, pid))
+		*array_push(search->found) = pid;
 }
 
-static void find_processes(struct driverless *self)
+static void find_processes(void *self, struct pids *found)
 {
-	self->processes.count = 0;
-	process_walk(add_if_wanted, self);
+	process_walk(add_if_wanted, &(struct search){ self, found });
 }
 
 static int driverless_snapshot(struct source *source, record_sink_t *sink, void *data,
 			       struct error *err)
 {
 	struct driverless *self = driverless_of(source);
-	struct snapshot snapshot = { self->plan.data_maps ? MAPS_ALL : MAPS_CODE, sink, data };
+	struct pids processes = {};
 
 	(void)err;
-	if (self->whole_cpus) {
-		process_walk(snap_process, &snapshot);
-		return 0;
+	find_processes(self, &processes);
+	for (size_t i = 0; i < processes.count; i++) {
+		if (self->plan.of_threads && self->snapped)
+			perf_follower_adopt(&self->follower, processes.items[i]);
+		procsnap_process(processes.items[i], self->plan.data_maps ? MAPS_ALL : MAPS_CODE,
+				 sink, data);
 	}
-	find_processes(self);
-	for (size_t i = 0; i < self->processes.count; i++)
-		snap_process(self->processes.items[i], &snapshot);
+	self->snapped = true;
+	free(processes.items);
 	return 0;
+}
+
+static void stand_down(struct driverless *self)
+{
+	if (self->in_haste)
+		haste_end();
+	self->in_haste = false;
+	perf_expiry_end(self->expiry);
+	self->expiry = 0;
+	self->released = true;
 }
 
 static void driverless_release(struct source *source)
 {
+	struct driverless *self = driverless_of(source);
+
 	driverless_set_sampling(source, false);
-	driverless_of(source)->whole_cpus = false;
+	stand_down(self);
 }
 
 static void close_rings(struct driverless *self)
 {
-	for (unsigned int cpu = 0; cpu < self->source.nr_streams; cpu++)
-		perf_ring_close(&self->streams[cpu].ring);
+	for_each_ring(ring, &self->rings)
+		perf_ring_close(ring);
 }
 
 static void driverless_close(struct source *source)
 {
 	struct driverless *self = driverless_of(source);
 
+	stand_down(self);
 	close_rings(self);
-	for (unsigned int cpu = 0; cpu < source->nr_streams; cpu++) {
-		free(self->streams[cpu].ring.space);
-		free(self->streams[cpu].ring.leaving);
+	for_each_ring(ring, &self->rings) {
+		free(ring->space);
+		free(ring->leaving);
+		free(ring->injected.items);
 	}
+	if (self->plan.of_threads)
+		perf_follower_free(&self->follower);
 	if (source->fd >= 0)
 		close(source->fd);
-	free(self->processes.items);
-	free(self->threads.items);
+	free(self->rings.items);
 	free(self);
 }
 
 static const struct source_ops driverless_ops = {
 	.set_sampling = driverless_set_sampling,
+	.expire = driverless_expire,
 	.sync = driverless_sync,
 	.next = driverless_next,
 	.totals = driverless_totals,
@@ -262,34 +313,32 @@ static const struct source_ops driverless_ops = {
 	.close = driverless_close,
 };
 
-/* An offline CPU, a thread that has ended, or one of many that keeps itself private. */
-static bool can_do_without(const struct driverless *self, pid_t tid, struct error *err)
-{
-	if (self->whole_cpus)
-		return errno == ENODEV;
-	if (errno != EACCES && errno != EPERM)
-		return errno == ESRCH;
-	if (tid != self->target)
-		return true;
-	error_set(err, STATUS_DENIED,
-		  "without the driver you may not sample pid %d: it is another user's, or privileged. Use sudo.",
-		  tid);
-	errno = EACCES;
-	return false;
-}
-
 static int open_rings(struct driverless *self, struct error *err)
 {
-	for (size_t i = 0; i < self->threads.count; i++) {
-		pid_t tid = self->threads.items[i];
-
-		for_each_cpu(cpu, &self->present)
-			if (perf_ring_add(&self->streams[cpu].ring, tid,
-					  cpus_has(&self->sampled, cpu), err) &&
-			    !can_do_without(self, tid, err))
-				return -1;
+	for_each_ring(ring, &self->rings) {
+		if (!perf_ring_open(ring, err))
+			continue;
+		if (errno != ENODEV || self->plan.of_threads)
+			return -1;
+		/* The CPU is offline. */
+		perf_ring_close(ring);
 	}
 	return 0;
+}
+
+static int attach_threads(struct driverless *self, struct error *err)
+{
+	struct perf_attach attach = {
+		.rings = &self->rings,
+		.tasks = &self->follower.tasks,
+		.list = find_processes,
+		.data = self,
+		.needed = &self->source.targets,
+	};
+	int result = perf_attach(&attach, err);
+
+	free(attach.attached.items);
+	return result;
 }
 
 /* The events must leave some for the file, the control socket and the sampled programs. */
@@ -309,36 +358,48 @@ static int check_spare_files(const struct driverless *self, struct error *err)
 static int open_largest_rings(struct driverless *self, struct error *err)
 {
 	while (open_rings(self, err)) {
-		if (errno != ENOBUFS || self->plan.ring_size == SEP_MIN_RING_SIZE)
+		if (errno != ENOBUFS || !perf_plan_shrink(&self->plan))
 			return -1;
 		close_rings(self);
-		self->plan.ring_size /= 2;
-		/* perf takes the room of a whole copy for each sample, however little is used. */
-		self->plan.stack_size = MIN(self->plan.stack_size, self->plan.ring_size / 16);
 	}
+	return 0;
+}
+
+static int open_events(struct driverless *self, const struct request *request, struct error *err)
+{
+	self->in_haste = !request->counting && haste_begin();
+	if (self->plan.of_threads && perf_follower_init(&self->follower, request, err))
+		return -1;
+	if (open_largest_rings(self, err) || (self->plan.of_threads && attach_threads(self, err)))
+		return -1;
 	return check_spare_files(self, err);
 }
 
 static void make_plan(struct driverless *self, const struct request *request,
-		      const struct perf_rights *rights)
+		      const struct perf_rights *rights, const struct cpus *present)
 {
-	perf_plan_make(&self->plan, request, &self->source.events, rights);
-	self->plan.epoll = self->source.fd;
-	for_each_cpu(cpu, &self->present)
-		self->streams[cpu].ring = (struct perf_ring){
+	struct source *source = &self->source;
+
+	perf_plan_make(&self->plan, request, &source->events, rights);
+	self->plan.epoll = source->fd;
+	/* Counts, unlike samples, cannot be told apart afterwards. */
+	self->plan.of_threads = source->targets.count || !rights->all_tasks ||
+				(request->cgroup && request->counting);
+	self->follower = (struct perf_follower){
+		.source = source, .rings = &self->rings, .plan = &self->plan
+	};
+	self->rings = (struct perf_rings){ xcalloc(source->nr_streams, sizeof(struct perf_ring)),
+					   source->nr_streams };
+	for_each_cpu(cpu, present)
+		self->rings.items[cpu] = (struct perf_ring){
 			.plan = &self->plan,
+			.tasks = &self->follower.tasks,
 			.cpu = cpu,
+			.sampled = cpus_has(&request->cpus, cpu),
+			.random = cpu,
 			.space = xmalloc(sizeof(union record_space)),
 			.leaving = xcalloc(self->plan.wait_event >= 0, sizeof(union record_space)),
 		};
-
-	if (self->whole_cpus) {
-		*array_push(&self->threads) = -1;
-		return;
-	}
-	find_processes(self);
-	for (size_t i = 0; i < self->processes.count; i++)
-		procsnap_process(self->processes.items[i], MAPS_NONE, add_thread, self);
 }
 
 static int check_modes(const struct event_list *events, const struct perf_rights *rights,
@@ -357,7 +418,7 @@ static void notice_limits(struct driverless *self, const struct request *request
 	const struct perf_plan *plan = &self->plan;
 	struct source *source = &self->source;
 
-	if (!self->target && !request->cgroup && !plan->rights.all_tasks)
+	if (!source->targets.count && !request->cgroup && !plan->rights.all_tasks)
 		source_notice(source, "own_processes",
 			      "only your own processes are sampled, not the whole system: %s.",
 			      plan->rights.limit);
@@ -373,9 +434,9 @@ static void notice_limits(struct driverless *self, const struct request *request
 			      "only 64K of each stack is copied: more needs the driver.");
 	if (plan->wait_event >= 0 && !plan->waking.id)
 		source_notice(source, "no_wakers",
-			      "waits have no %swaker, and the time on a run queue after one is not told apart: that needs the driver, or root outside a container.",
+			      "waits have no %swaker, and time on a run queue is unknown: that needs the driver, or root outside a container.",
 			      plan->rights.kernel ? "" : "stack and no ");
-	if (request->cgroup && !self->whole_cpus)
+	if (request->cgroup && plan->of_threads)
 		source_notice(source, "cgroup_joins",
 			      "the cgroup's present tasks and their children are followed, but none that joins it later.");
 	else if (source->needs_snapshots)
@@ -387,7 +448,6 @@ struct source *driverless_open(const struct request *request, const struct event
 			       const struct perf_rights *rights, const struct pids *targets,
 			       struct error *err)
 {
-	pid_t target = pids_first(targets);
 	unsigned int nr_streams = 0;
 	struct driverless *self;
 	struct cpus present;
@@ -399,11 +459,6 @@ struct source *driverless_open(const struct request *request, const struct event
 	for_each_cpu(cpu, &present)
 		nr_streams = cpu + 1;
 	self = xcalloc(1, sizeof(*self) + nr_streams * sizeof(struct stream));
-	/* Counts, unlike samples, cannot be told apart afterwards. */
-	self->whole_cpus = !target && rights->all_tasks && !(request->cgroup && request->counting);
-	self->target = target;
-	self->present = present;
-	self->sampled = request->cpus;
 	self->slept_ns = time_suspended();
 	self->source = (struct source){
 		.ops = &driverless_ops,
@@ -412,15 +467,15 @@ struct source *driverless_open(const struct request *request, const struct event
 		.targets = *targets,
 		.fd = epoll_create1(EPOLL_CLOEXEC),
 		.nr_streams = nr_streams,
-		.all_tasks = !target,
+		.all_tasks = !targets->count,
 		.watched_cgroup = request->cgroup,
 	};
 	if (self->source.fd < 0) {
 		perf_explain(events->events[0].name, err);
 	} else {
-		make_plan(self, request, rights);
-		if (!open_largest_rings(self, err)) {
-			if (request->cgroup && self->whole_cpus) {
+		make_plan(self, request, rights, &present);
+		if (!open_events(self, request, err)) {
+			if (request->cgroup && !self->plan.of_threads) {
 				self->source.cgroup = cgroup_filter_new(request->cgroup);
 				self->source.needs_snapshots = !self->plan.has_cgroups ||
 							       self->plan.doubtful_cgroup;

@@ -75,6 +75,7 @@ struct perf_event_attr perf_attr(const struct sep_event *event, const struct per
 	attr.sample_period = event->period;
 	attr.exclude_user = !(event->flags & SEP_EVENT_USER);
 	attr.exclude_kernel = !(event->flags & SEP_EVENT_KERNEL) || !rights->kernel;
+	attr.exclude_guest = rights->host_only && event_is_hardware(event);
 	return attr;
 }
 
@@ -105,11 +106,20 @@ static void name_limit(struct perf_rights *rights, int errnum)
 		snprintf(rights->limit, sizeof(rights->limit), "a security policy forbids it");
 }
 
+bool perf_pmu_is_mediated(void)
+{
+	char intel[8], amd[8];
+
+	read_text("/sys/module/kvm_intel/parameters/enable_mediated_pmu", intel, sizeof(intel));
+	read_text("/sys/module/kvm_amd/parameters/enable_mediated_pmu", amd, sizeof(amd));
+	return *intel == 'Y' || *amd == 'Y';
+}
+
 int perf_find_rights(struct perf_rights *rights, struct error *err)
 {
 	struct perf_event_attr attr;
 
-	*rights = (struct perf_rights){};
+	*rights = (struct perf_rights){ .host_only = perf_pmu_is_mediated() };
 	attr = perf_attr(NULL, rights);
 	rights->all_tasks = perf_opens(&attr, -1, sched_getcpu());
 	if (!rights->all_tasks) {
@@ -138,11 +148,11 @@ int perf_find_rights(struct perf_rights *rights, struct error *err)
 	return 0;
 }
 
-int perf_explain(const char *event, struct error *err)
+static int explain(int errnum, const char *event, struct error *err)
 {
 	struct rlimit limit = {};
 
-	switch (errno) {
+	switch (errnum) {
 	case EMFILE:
 		getrlimit(RLIMIT_NOFILE, &limit);
 		return error_set(err, STATUS_FAILED,
@@ -162,10 +172,19 @@ int perf_explain(const char *event, struct error *err)
 				 "this machine cannot sample %s. '-ec cpu-clock' works everywhere.",
 				 quoted(event));
 	default:
-		return error_set(err, status_of_errno(errno),
+		return error_set(err, status_of_errno(errnum),
 				 "perf_event_open refused %s: %s. Try with sudo, or with the driver.",
-				 quoted(event), strerror(errno));
+				 quoted(event), strerror(errnum));
 	}
+}
+
+int perf_explain(const char *event, struct error *err)
+{
+	int errnum = errno;
+
+	explain(errnum, event, err);
+	errno = errnum;
+	return -1;
 }
 
 /* Bounded in work, not in time, so that a slow machine cannot fail it. */

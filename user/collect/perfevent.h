@@ -16,6 +16,7 @@ struct perf_rights {
 	bool kernel;		/* may sample kernel code */
 	bool all_tasks;		/* may sample a whole CPU */
 	bool counts_lost;	/* has PERF_READ_LOST */
+	bool host_only;		/* KVM hands the PMU to guests: events must leave those out */
 	char limit[160];	/* what withholds the rest, for a message */
 };
 
@@ -28,6 +29,9 @@ uint32_t perf_type_of_cpu(unsigned int cpu);
 /* A disabled event with the fields that perf_record_convert() expects. NULL: a dummy. */
 struct perf_event_attr perf_attr(const struct sep_event *event, const struct perf_rights *rights);
 
+/* KVM then hands the whole PMU to a guest while it runs. */
+bool perf_pmu_is_mediated(void);
+
 /* Fails if nothing at all may be sampled. */
 int perf_find_rights(struct perf_rights *rights, struct error *err);
 
@@ -36,7 +40,7 @@ bool perf_can_open(const struct sep_event *event, const struct perf_rights *righ
 /* Proves that counters can be had and count, and for @sampling interrupt. STATUS_BUSY: taken. */
 int perf_check_hardware(const struct perf_rights *rights, bool sampling, struct error *err);
 
-/* Explains the errno of a failed perf_open(). */
+/* Explains the errno of a failed perf_open(), and keeps it. */
 int perf_explain(const char *event, struct error *err);
 
 #endif

@@ -13,6 +13,10 @@
 #define INITIAL_PID_NAMESPACE	0xEFFFFFFC
 #define MOST_FRAMES		256
 #define LOADS_AUX_EVENT		0x8203
+#define SHORTER_BY		31		/* a period, by one part in so many */
+#define TASK_RINGS_SIZE		(4U << 20)	/* of all CPUs together, if that is enough */
+#define USUAL_TASK_RING_SIZE	(128U << 10)
+#define LEAST_TASK_RING_SIZE	(16U << 10)
 
 /* Where the perf_event controller is in a hierarchy of version 1, its ids are of no use. */
 static bool samples_have_cgroups(const struct perf_rights *rights)
@@ -61,6 +65,36 @@ static struct perf_layout lay_out(const struct perf_plan *plan, const struct req
 	return layout;
 }
 
+/*
+ * perf's period is fixed. A round span of time would keep step with the timers that drive programs,
+ * and take every sample in one part of their tick. So perf gets a shorter one, and the reader
+ * drops the surplus. With this fraction, 150 samples at any usual rate cover any usual tick.
+ */
+static uint64_t perf_period(const struct event *event)
+{
+	const struct sep_event *spec = &event->spec;
+	uint64_t shorter = spec->period - spec->period / SHORTER_BY;
+
+	if (event->counted_only || spec->kind == SEP_EVENT_SWITCH)
+		return 0;
+	if (spec->flags & SEP_EVENT_NO_JITTER)
+		return spec->period;
+	if (spec->kind == SEP_EVENT_CLOCK)
+		return MAX(shorter, SEP_MIN_CLOCK_PERIOD);
+	return event->from_frequency ? shorter : spec->period;
+}
+
+/* One thread can make a burst of mappings, so a few CPUs each get more room than many do. */
+static uint32_t task_ring_size(uint32_t ring_size)
+{
+	long nr_cpus = sysconf(_SC_NPROCESSORS_CONF);
+	uint32_t size = TASK_RINGS_SIZE / 2;
+
+	while (size > USUAL_TASK_RING_SIZE && size * nr_cpus > TASK_RINGS_SIZE)
+		size /= 2;
+	return MIN(size, 4 * ring_size);
+}
+
 void perf_plan_make(struct perf_plan *plan, const struct request *request,
 		    const struct event_list *events, const struct perf_rights *rights)
 {
@@ -76,11 +110,14 @@ void perf_plan_make(struct perf_plan *plan, const struct request *request,
 		.doubtful_cgroup = doubtful_cgroup(),
 		.stack_size = MIN(request->stack_size, PERF_MAX_STACK),
 		.ring_size = request->ring_size,
+		.task_ring_size = task_ring_size(request->ring_size),
+		.task_epoll = -1,
 	};
 	for (unsigned int i = 0; i < events->count; i++) {
 		const struct event *event = &events->events[i];
 
 		plan->layouts[i] = lay_out(plan, request, &event->spec);
+		plan->periods[i] = perf_period(event);
 		plan->data_maps |= !!(event->spec.flags & SEP_EVENT_MEMORY);
 		if (event->spec.kind == SEP_EVENT_SWITCH && !event->counted_only)
 			plan->wait_event = (int)i;
@@ -90,20 +127,30 @@ void perf_plan_make(struct perf_plan *plan, const struct request *request,
 		plan->waking = perf_waking_find();
 }
 
+bool perf_plan_shrink(struct perf_plan *plan)
+{
+	if (plan->task_ring_size > MAX(plan->ring_size / 8, LEAST_TASK_RING_SIZE)) {
+		plan->task_ring_size /= 2;
+		return true;
+	}
+	if (plan->ring_size == SEP_MIN_RING_SIZE)
+		return false;
+	plan->ring_size /= 2;
+	/* perf takes the room of a whole copy for each sample, however little is used. */
+	plan->stack_size = MIN(plan->stack_size, plan->ring_size / 16);
+	return true;
+}
+
 struct perf_event_attr perf_plan_tasks(const struct perf_plan *plan)
 {
 	struct perf_event_attr attr = perf_attr(NULL, &plan->rights);
 
-	/* An event of their own keeps these coming through a pause. */
-	attr.disabled = 0;
 	attr.task = 1;
 	attr.comm = 1;
 	attr.comm_exec = 1;
 	attr.mmap = 1;
 	attr.mmap2 = 1;
 	attr.mmap_data = plan->data_maps;
-	attr.watermark = 1;
-	attr.wakeup_watermark = plan->ring_size / 8;
 	return attr;
 }
 
@@ -111,7 +158,6 @@ struct perf_event_attr perf_plan_code(const struct perf_plan *plan)
 {
 	struct perf_event_attr attr = perf_attr(NULL, &plan->rights);
 
-	attr.disabled = 0;
 	attr.ksymbol = 1;
 	return attr;
 }
@@ -157,7 +203,7 @@ bool perf_plan_event(const struct perf_plan *plan, unsigned int event, unsigned 
 		spec = wanted->aliases[i];
 	}
 	spec.pmu_type = pmu_type;
-	spec.period = wanted->counted_only ? 0 : wanted->spec.period;
+	spec.period = spec.kind == SEP_EVENT_SWITCH ? !wanted->counted_only : plan->periods[event];
 	*attr = perf_attr(&spec, &plan->rights);
 	if (wanted->counted_only)
 		return true;

@@ -10,21 +10,28 @@ struct perf_plan {
 	struct perf_rights rights;
 	const struct event_list *events;
 	struct perf_layout layouts[SEP_MAX_EVENTS];
+	uint64_t periods[SEP_MAX_EVENTS];	/* perf's; 0 for waits and for what is counted */
 	struct perf_waking waking;
 	int wait_event;		/* or -1 */
+	bool of_threads;	/* threads have counters of their own, and pass them on */
 	bool in_container;	/* pid 0 then means a task that we cannot see */
 	bool data_maps;
 	bool has_cgroups;	/* samples can say their task's cgroup */
 	uint64_t doubtful_cgroup;	/* what they may say wrongly, or 0 */
 	uint32_t stack_size;
 	uint32_t ring_size;
+	uint32_t task_ring_size;
 	int epoll;
+	int task_epoll;		/* if not -1, it is woken by every task record */
 };
 
 void perf_plan_make(struct perf_plan *plan, const struct request *request,
 		    const struct event_list *events, const struct perf_rights *rights);
 
-/* The event that reports tasks and mappings, and owns the ring. */
+/* Halves the larger buffers. False if they are as small as they can be. */
+bool perf_plan_shrink(struct perf_plan *plan);
+
+/* The event that reports tasks and mappings. */
 struct perf_event_attr perf_plan_tasks(const struct perf_plan *plan);
 struct perf_event_attr perf_plan_code(const struct perf_plan *plan);
 struct perf_event_attr perf_plan_wakes(const struct perf_plan *plan);

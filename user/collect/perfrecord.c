@@ -50,12 +50,17 @@ void record_set_path(struct sep_map *map, const char *path)
 	set_text(&map->head, map->path, path);
 }
 
-uint64_t perf_record_time(const struct perf_event_header *record)
+size_t perf_record_time_offset(const struct perf_event_header *record)
 {
 	if (record->type == PERF_RECORD_SAMPLE)
-		return ((const struct perf_sample *)record)->time;
+		return offsetof(struct perf_sample, time);
 	/* The others end in the task, the time and the id. */
-	return ((const uint64_t *)record)[record->size / sizeof(uint64_t) - 2];
+	return record->size - 2 * sizeof(uint64_t);
+}
+
+uint64_t perf_record_time(const struct perf_event_header *record)
+{
+	return ((const uint64_t *)record)[perf_record_time_offset(record) / sizeof(uint64_t)];
 }
 
 struct sep_record perf_record_switch(const struct perf_event_header *record)

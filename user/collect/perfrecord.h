@@ -5,6 +5,7 @@
 
 #include <linux/perf_event.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "uapi/sepdrv.h"
@@ -29,6 +30,8 @@ union record_space {
 /* Also sets the record's size. @map is in a union record_space. */
 void record_set_path(struct sep_map *map, const char *path);
 
+/* This needs only the header. */
+size_t perf_record_time_offset(const struct perf_event_header *record);
 uint64_t perf_record_time(const struct perf_event_header *record);
 
 /* For the records of tasks, mappings and kernel code. False for any other. */

@@ -2,145 +2,166 @@
 #include "collect/perfring.h"
 
 #include <errno.h>
-#include <sys/epoll.h>
+#include <poll.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-#include "profile/cgroups.h"
-
-#define PAGE 4096UL
+/* A live event's clock can be too coarse to move in less than this. */
+#define COARSE_NS (20 * NSEC_PER_MSEC)
 
 #define for_each_counter(counter, ring) \
 	for (size_t i_ = 0;             \
 	     i_ < (ring)->counters.count && ((counter) = &(ring)->counters.items[i_]); i_++)
 
-static int map_ring(struct perf_ring *ring, int fd, struct error *err)
+/* It is of the whole CPU, though only some threads are wanted. */
+static bool is_mixed(const struct perf_ring *ring, const struct perf_counter *counter)
 {
-	void *page =
-		mmap(NULL, PAGE + ring->plan->ring_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	return ring->plan->of_threads && counter->tid < 0;
+}
 
-	if (page == MAP_FAILED) {
-		unsigned int kib = ring->plan->ring_size >> 10;
+static bool reports_tasks(const struct perf_counter *counter)
+{
+	return counter->event == COUNTER_TASKS || counter->event == COUNTER_CODE;
+}
 
-		if (errno == EPERM)
-			error_set(err, STATUS_DENIED,
-				  "the limit on locked memory is too low for a sample buffer of %u KiB on each CPU. Raise 'ulimit -l' or kernel.perf_event_mlock_kb.",
-				  kib);
-		else
-			error_set(err, STATUS_FAILED,
-				  "cannot map a sample buffer of %u KiB for each CPU: %s. Raise 'ulimit -v', or lower -buffer-size.",
-				  kib, strerror(errno));
-		errno = ENOBUFS;
-		return -1;
+/* Task records keep coming through a pause. */
+static bool should_run(const struct perf_ring *ring, const struct perf_counter *counter)
+{
+	return reports_tasks(counter) ||
+	       (ring->sampling && (!counter->takes_turns || ring->wide == (counter->tid < 0)));
+}
+
+static int open_buffer(struct perf_ring *ring, enum perf_buffer_kind kind, struct error *err)
+{
+	const struct perf_plan *plan = ring->plan;
+	struct perf_buffer_setup setup = {
+		.owner = plan->of_threads ? 0 : -1,
+		.cpu = ring->cpu,
+		.size = kind == BUFFER_TASKS ? plan->task_ring_size : plan->ring_size,
+		.epoll = plan->epoll,
+	};
+
+	setup.watermark = setup.size / 8;
+	if (kind == BUFFER_TASKS && plan->task_epoll >= 0) {
+		setup.watermark = 1;
+		setup.epoll = plan->task_epoll;
 	}
-	ring->page = page;
-	ring->position = 0;
-	ring->opened_at = monotonic_ns();
-	/* Edge-triggered, since the event of a thread that has exited is always ready. */
-	epoll_ctl(ring->plan->epoll, EPOLL_CTL_ADD, fd,
-		  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
+	return ring->buffers[kind].page ? 0 : perf_buffer_open(&ring->buffers[kind], &setup, err);
+}
+
+static int add_counter(struct perf_ring *ring, struct perf_event_attr *attr,
+		       struct perf_counter counter, int leader, struct error *err)
+{
+	const char *name = counter.event < 0 ? "task records" :
+					       ring->plan->events->events[counter.event].name;
+	enum perf_buffer_kind kind = reports_tasks(&counter) ? BUFFER_TASKS :
+				     is_mixed(ring, &counter) ? BUFFER_MIXED : BUFFER_SAMPLES;
+
+	if (open_buffer(ring, kind, err))
+		return -1;
+	attr->inherit = counter.tid >= 0;
+	attr->disabled = !should_run(ring, &counter);
+	counter.fd = perf_open(attr, counter.tid, (int)ring->cpu, leader);
+	if (counter.fd < 0)
+		return perf_explain(name, err);
+	ioctl(counter.fd, PERF_EVENT_IOC_ID, &counter.id);
+	counter.read_at = monotonic_ns();
+	*array_push(&ring->counters) = counter;
+	if (ioctl(counter.fd, PERF_EVENT_IOC_SET_OUTPUT, ring->buffers[kind].fd))
+		return perf_explain(name, err);
 	return 0;
 }
 
-static int add_counter(struct perf_ring *ring, struct perf_event_attr *attr, pid_t tid, int event,
-		       struct error *err)
+static int add_plain(struct perf_ring *ring, struct perf_event_attr attr, int event, pid_t tid,
+		     struct error *err)
 {
-	const char *name = event < 0 ? "task records" : ring->plan->events->events[event].name;
-	const struct perf_counter *last = ring->counters.count ?
-					  &ring->counters.items[ring->counters.count - 1] : NULL;
-	struct perf_counter counter = { .event = event };
-	int errnum;
-
-	attr->inherit = tid >= 0;
-	counter.fd = perf_open(attr, tid, (int)ring->cpu,
-			       last && last->event == COUNTER_LEADER ? last->fd : -1);
-	if (counter.fd >= 0) {
-		ioctl(counter.fd, PERF_EVENT_IOC_ID, &counter.id);
-		*array_push(&ring->counters) = counter;
-		if (!ring->page)
-			return map_ring(ring, counter.fd, err);
-		if (!ioctl(counter.fd, PERF_EVENT_IOC_SET_OUTPUT, ring->counters.items[0].fd))
-			return 0;
-	}
-	errnum = errno;
-	perf_explain(name, err);
-	errno = errnum;
-	return -1;
+	return add_counter(ring, &attr, (struct perf_counter){ .event = event, .tid = tid }, -1,
+			   err);
 }
 
 static int add_event(struct perf_ring *ring, pid_t tid, unsigned int event, struct error *err)
 {
+	const struct perf_plan *plan = ring->plan;
+	struct perf_counter counter = {
+		.event = (int)event,
+		.tid = tid,
+		.takes_turns = plan->of_threads && plan->periods[event],
+	}, first = counter;
 	struct perf_event_attr attr, leader;
 
-	if (!perf_plan_event(ring->plan, event, ring->cpu, &attr) ||
-	    !add_counter(ring, &attr, tid, (int)event, err))
+	if (!perf_plan_event(plan, event, ring->cpu, &attr))
+		return 0;
+	attr.exclude_idle = is_mixed(ring, &counter) && attr.type == PERF_TYPE_SOFTWARE;
+	if (!add_counter(ring, &attr, counter, -1, err))
 		return 0;
 	if (errno != ENODATA)
 		return -1;
 	leader = perf_plan_leader(&attr);
-	return add_counter(ring, &leader, tid, COUNTER_LEADER, err) ?:
-	       add_counter(ring, &attr, tid, (int)event, err);
+	first.event = COUNTER_LEADER;
+	return add_counter(ring, &leader, first, -1, err) ?:
+	       add_counter(ring, &attr, counter, ring->counters.items[ring->counters.count - 1].fd,
+			   err);
 }
 
-int perf_ring_add(struct perf_ring *ring, pid_t tid, bool sampled, struct error *err)
+int perf_ring_add_tasks(struct perf_ring *ring, pid_t tid, struct error *err)
 {
-	const struct perf_plan *plan = ring->plan;
-	struct perf_event_attr attr = perf_plan_tasks(plan);
-	bool first = !ring->page;
+	return add_plain(ring, perf_plan_tasks(ring->plan), COUNTER_TASKS, tid, err);
+}
 
-	ring->of_threads = tid >= 0;
-	if (add_counter(ring, &attr, tid, COUNTER_TASKS, err))
-		return -1;
-	/* Any task can load or free a BPF program that the target then runs. */
-	attr = perf_plan_code(plan);
-	if (first && plan->rights.all_tasks && plan->rights.kernel &&
-	    add_counter(ring, &attr, -1, COUNTER_TASKS, err) && errno != ENODEV)
-		return -1;
-	attr = perf_plan_wakes(plan);
-	if (plan->waking.id && add_counter(ring, &attr, tid, COUNTER_WAKES, err))
-		return -1;
-	if (!sampled)
-		return 0;
-	/* A thread's event on one CPU counts as enabled while the thread is on any. */
-	attr = perf_attr(NULL, &plan->rights);
-	if (tid >= 0 && events_count_hardware(plan->events) &&
-	    add_counter(ring, &attr, tid, COUNTER_TIME, err))
-		return -1;
-	for (unsigned int i = 0; i < plan->events->count; i++)
+int perf_ring_add_events(struct perf_ring *ring, pid_t tid, struct error *err)
+{
+	for (unsigned int i = 0; ring->sampled && i < ring->plan->events->count; i++)
 		if (add_event(ring, tid, i, err))
 			return -1;
 	return 0;
 }
 
-void perf_ring_set_sampling(struct perf_ring *ring, bool sampling)
+static bool has_cpu_counter(const struct perf_ring *ring, int event)
 {
 	const struct perf_counter *counter;
 
 	for_each_counter(counter, ring)
-		if (counter->event != COUNTER_TASKS)
-			ioctl(counter->fd,
-			      sampling ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+		if (counter->event == event && counter->tid < 0 && counter->fd >= 0)
+			return true;
+	return false;
 }
 
-static bool is_empty(const struct perf_ring *ring)
+/*
+ * Any task can load or free a BPF program that the target then runs. And newer kernels give a
+ * thread's own event no wake-up that comes while the thread is off the CPU, as all do.
+ */
+static int add_cpu_records(struct perf_ring *ring, struct error *err)
 {
-	return !ring->page ||
-	       ring->position == __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+	const struct perf_plan *plan = ring->plan;
+
+	if (plan->rights.all_tasks && plan->rights.kernel && !has_cpu_counter(ring, COUNTER_CODE) &&
+	    add_plain(ring, perf_plan_code(plan), COUNTER_CODE, -1, err))
+		return -1;
+	if (plan->waking.id && !has_cpu_counter(ring, COUNTER_WAKES))
+		return add_plain(ring, perf_plan_wakes(plan), COUNTER_WAKES, -1, err);
+	return 0;
 }
 
-/* The record at the ring's position, in one piece. */
-static const struct perf_event_header *front(const struct perf_ring *ring)
+int perf_ring_open(struct perf_ring *ring, struct error *err)
 {
-	static uint64_t joined[(UINT16_MAX + 1) / sizeof(uint64_t)];
-	size_t size = ring->plan->ring_size, offset = ring->position & (size - 1);
-	const char *data = (const char *)ring->page + PAGE;
-	const struct perf_event_header *record = (const void *)(data + offset);
+	ring->opened_at = monotonic_ns();
+	ring->scanned = 0;
+	ring->full_at = 0;
+	if (!ring->plan->of_threads)
+		return perf_ring_add_tasks(ring, -1, err) ?: add_cpu_records(ring, err) ?:
+		       perf_ring_add_events(ring, -1, err);
+	if (open_buffer(ring, BUFFER_TASKS, err) || open_buffer(ring, BUFFER_SAMPLES, err))
+		return -1;
+	return add_cpu_records(ring, err) && errno != ENODEV ? -1 : 0;
+}
 
-	if (offset + record->size <= size)
-		return record;
-	memcpy(mempcpy(joined, record, size - offset), data, offset + record->size - size);
-	return (const void *)joined;
+int perf_ring_add_wide(struct perf_ring *ring, struct error *err)
+{
+	for (unsigned int i = 0; ring->sampled && i < ring->plan->events->count; i++)
+		if (ring->plan->periods[i] && !has_cpu_counter(ring, (int)i) &&
+		    add_event(ring, -1, i, err))
+			return -1;
+	return 0;
 }
 
 static int compare_id(const void *id, const void *counter)
@@ -148,147 +169,112 @@ static int compare_id(const void *id, const void *counter)
 	return compare_u64(*(const uint64_t *)id, ((const struct perf_counter *)counter)->id);
 }
 
-static void tally(struct perf_ring *ring, const struct perf_event_header *record)
+const struct perf_counter *perf_ring_counter(const struct perf_ring *ring, uint64_t id)
 {
-	if (record->type == PERF_RECORD_LOST && !ring->plan->rights.counts_lost) {
-		/* Before Linux 6.0 this is all we get, and it does not say what was lost. */
-		ring->totals.lost_samples += ((const uint64_t *)record)[2];
-	} else if (record->type == PERF_RECORD_THROTTLE) {
-		ring->totals.throttles++;
-		ring->throttled_at = perf_record_time(record);
-	} else if (record->type == PERF_RECORD_UNTHROTTLE && ring->throttled_at) {
-		ring->totals.throttled_ns += perf_record_time(record) - ring->throttled_at;
-		ring->throttled_at = 0;
-	}
-}
-
-static const struct perf_counter *counter_of(const struct perf_ring *ring,
-					     const struct perf_sample *sample)
-{
-	return bsearch(&sample->id, ring->counters.items, ring->counters.count,
+	return bsearch(&id, ring->counters.items, ring->counters.count,
 		       sizeof(struct perf_counter), compare_id);
-}
-
-static const struct sep_record *convert_sample(struct perf_ring *ring, int event,
-					       const struct perf_sample *sample)
-{
-	const struct perf_plan *plan = ring->plan;
-	union record_space *space = event == plan->wait_event ? ring->leaving : ring->space;
-
-	if (event == COUNTER_WAKES)
-		return perf_waking_convert(&plan->waking, sample, &space->task) ? &space->head :
-										  NULL;
-	if (!sample->pid && plan->in_container) {
-		ring->totals.foreign_samples += event != plan->wait_event;
-		return NULL;
-	}
-	perf_sample_convert(sample, &plan->layouts[event], space);
-	space->sample.event = (uint16_t)event;
-	return space == ring->leaving ? NULL : &space->head;
-}
-
-/* The sample has the stack, and the switch that follows it the rest. Either can come alone. */
-static const struct sep_record *convert_switch(struct perf_ring *ring,
-					       const struct perf_event_header *record)
-{
-	struct sep_record head = perf_record_switch(record);
-	struct sep_sample *sample = &ring->leaving->sample;
-
-	if (head.type == SEP_RECORD_RUN) {
-		sample->head.tid = 0;
-		ring->space->head = head;
-		return head.tid ? &ring->space->head : NULL;
-	}
-	if (sample->head.tid != head.tid)
-		*sample = (struct sep_sample){
-			.head = { head.type, 0, sizeof(*sample), 0, head.pid, head.tid },
-			.event = (uint16_t)ring->plan->wait_event,
-		};
-	sample->head.flags |= head.flags;
-	sample->head.time = head.time;
-	return head.tid ? &sample->head : NULL;
-}
-
-static const struct sep_record *convert_other(struct perf_ring *ring,
-					      const struct perf_event_header *record)
-{
-	const struct sep_record *head = &ring->space->head;
-
-	if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE)
-		return convert_switch(ring, record);
-	if (!perf_record_convert(record, ring->space)) {
-		tally(ring, record);
-		return NULL;
-	}
-	/* Where samples will not tell: most moves come just before an exec. */
-	if (head->type == SEP_RECORD_EXEC && head->pid &&
-	    (!ring->plan->has_cgroups || ring->plan->doubtful_cgroup))
-		ring->space->task.cgroup = cgroup_of_process((pid_t)head->pid);
-	return head->pid || head->type == SEP_RECORD_CODE ? head : NULL;
-}
-
-/* perf reports no moves between cgroups, so a sample that may show one is preceded by a record. */
-static bool report_cgroup(struct perf_ring *ring, int event, const struct perf_sample *sample)
-{
-	uint64_t cgroup = event < 0 ? 0 : perf_sample_cgroup(sample, &ring->plan->layouts[event]);
-
-	if (!cgroup || cgroup == ring->plan->doubtful_cgroup || !sample->pid ||
-	    (sample->tid == ring->last_tid && cgroup == ring->last_cgroup))
-		return false;
-	ring->last_tid = sample->tid;
-	ring->last_cgroup = cgroup;
-	ring->space->task = (struct sep_task){
-		.head = { SEP_RECORD_CGROUP, 0, sizeof(struct sep_task), sample->time, sample->pid,
-			  sample->tid },
-		.cgroup = cgroup,
-	};
-	return true;
-}
-
-const struct sep_record *perf_ring_next(struct perf_ring *ring, uint64_t until)
-{
-	const struct sep_record *converted = NULL;
-
-	while (!converted && !is_empty(ring)) {
-		const struct perf_event_header *record = front(ring);
-
-		if (perf_record_time(record) > until)
-			break;
-		if (record->type == PERF_RECORD_SAMPLE) {
-			const struct perf_counter *counter = counter_of(ring, (const void *)record);
-
-			if (counter && report_cgroup(ring, counter->event, (const void *)record))
-				return &ring->space->head;
-			if (counter)
-				converted = convert_sample(ring, counter->event,
-							   (const void *)record);
-		} else {
-			converted = convert_other(ring, record);
-		}
-		ring->position += record->size;
-		__atomic_store_n(&ring->page->data_tail, ring->position, __ATOMIC_RELEASE);
-	}
-	return converted;
 }
 
 static struct perf_reading read_counter(const struct perf_counter *counter)
 {
 	struct perf_reading reading = {};
 
-	return read(counter->fd, &reading, sizeof(reading)) > 0 ? reading : counter->last;
+	return counter->fd >= 0 && read(counter->fd, &reading, sizeof(reading)) > 0 ? reading :
+										    counter->last;
 }
 
-/* The events are started and read one after another, which must not look like taking turns. */
-static void settle_times(struct perf_ring *ring, uint32_t events)
+void perf_ring_lose(struct perf_ring *ring, enum perf_buffer_kind kind, unsigned int event,
+		    uint64_t lost)
 {
+	const struct sep_event *spec = &ring->plan->events->events[event].spec;
+	uint64_t period = ring->plan->periods[event];
+
+	if (kind == BUFFER_SAMPLES) {
+		ring->unsampled[event] -= (int64_t)(lost * period);
+	} else {
+		/* Ours are the part that they are of those that were not lost. */
+		lost = ring->wide_seen ? lost * ring->wide_kept / ring->wide_seen : 0;
+		if (event_is_hardware(spec))
+			ring->totals.counts[event] += lost * period;
+	}
+	/* The surplus of a shortened period would not have been kept. */
+	if (period)
+		lost -= lost * (spec->period - period) / spec->period;
+	ring->totals.lost_samples += lost;
+}
+
+/* While the CPU's clock takes the samples, the threads' time is still known exactly. */
+static void count_time(struct perf_ring *ring, uint64_t ran_ns)
+{
+	const struct perf_plan *plan = ring->plan;
+
+	ring->followed_ns += ran_ns;
+	if (!ring->sampling || !ring->sampled)
+		return;
+	ring->could_run_ns += ran_ns;
+	for (unsigned int i = 0; ring->wide && i < plan->events->count; i++)
+		if (plan->periods[i] && plan->events->events[i].spec.kind == SEP_EVENT_CLOCK)
+			ring->totals.counts[i] += ran_ns;
+}
+
+/* The threads' part of a hardware count is known from their samples alone. */
+static void count_wide(struct perf_ring *ring, unsigned int event, const struct perf_reading *more,
+		       uint64_t ran_ns)
+{
+	perf_ring_lose(ring, BUFFER_MIXED, event, more->lost);
+	if (event_is_hardware(&ring->plan->events->events[event].spec) && more->enabled)
+		ring->totals.running_ns[event] +=
+			(uint64_t)((double)ran_ns * (double)more->running / (double)more->enabled);
+}
+
+static void count_event(struct perf_ring *ring, unsigned int event, const struct perf_reading *more)
+{
+	perf_ring_lose(ring, BUFFER_SAMPLES, event, more->lost);
+	ring->totals.counts[event] += more->count;
+	ring->unsampled[event] += (int64_t)more->count;
+	if (!event_is_hardware(&ring->plan->events->events[event].spec))
+		return;
+	ring->totals.running_ns[event] += more->running;
+	ring->enabled_ns[event] += more->enabled;
+}
+
+/* @ran_ns is how long the threads have run since the last reading. */
+static void count_counter(struct perf_ring *ring, struct perf_counter *counter, uint64_t ran_ns)
+{
+	struct perf_reading then = counter->last, now = ring->overran ? then : read_counter(counter);
+	struct perf_reading more = { now.count - then.count, now.enabled - then.enabled,
+				     now.running - then.running, now.lost - then.lost };
+
+	counter->last = now;
+	if (more.enabled || !should_run(ring, counter))
+		counter->read_at = monotonic_ns();
+	if (counter->event >= 0 && is_mixed(ring, counter))
+		count_wide(ring, (unsigned int)counter->event, &more, ran_ns);
+	else if (counter->event >= 0)
+		count_event(ring, (unsigned int)counter->event, &more);
+	else if (counter->event == COUNTER_WAKES && is_mixed(ring, counter))
+		ring->lost_wakes += more.lost;
+	else
+		ring->totals.lost_tasks += more.lost;
+	if (counter->event == COUNTER_TASKS && counter->tid >= 0)
+		count_time(ring, more.running);
+}
+
+/*
+ * A thread's event on one CPU counts as enabled while the thread is on any. And the events are
+ * started and read one after another, which must not look like taking turns.
+ */
+static void settle_times(struct perf_ring *ring)
+{
+	const struct perf_plan *plan = ring->plan;
 	struct recorder_totals *totals = &ring->totals;
 
-	for (unsigned int i = 0; i < ring->plan->events->count; i++) {
-		uint64_t enabled = ring->could_run_ns ?: ring->enabled_ns[i];
+	for (unsigned int i = 0; i < plan->events->count; i++) {
+		uint64_t enabled = plan->of_threads ? ring->could_run_ns : ring->enabled_ns[i];
 		uint64_t slack = enabled / 50 + NSEC_PER_MSEC / 2;
 		bool took_turns = totals->running_ns[i] + slack < enabled;
 
-		if (!(events >> i & 1))
+		if (!ring->enabled_ns[i] && !totals->running_ns[i])
 			continue;
 		totals->enabled_ns[i] = took_turns ? enabled : totals->running_ns[i];
 		ring->multiplexed |= took_turns;
@@ -297,41 +283,120 @@ static void settle_times(struct perf_ring *ring, uint32_t events)
 
 void perf_ring_count(struct perf_ring *ring)
 {
-	struct recorder_totals *totals = &ring->totals;
+	uint64_t before = ring->could_run_ns;
 	struct perf_counter *counter;
-	uint32_t hardware = 0;
+
+	for_each_counter(counter, ring)
+		if (counter->event == COUNTER_TASKS)
+			count_counter(ring, counter, 0);
+	for_each_counter(counter, ring)
+		if (counter->event != COUNTER_TASKS)
+			count_counter(ring, counter, ring->could_run_ns - before);
+	settle_times(ring);
+}
+
+static void switch_counters(struct perf_ring *ring, bool on, bool only_turns)
+{
+	const struct perf_counter *counter;
 
 	for_each_counter(counter, ring) {
-		struct perf_reading now = read_counter(counter), then = counter->last;
-		int event = counter->event;
+		unsigned long request = on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
 
-		counter->last = now;
-		*(event < 0 ? &totals->lost_tasks : &totals->lost_samples) += now.lost - then.lost;
-		if (event == COUNTER_TIME)
-			ring->could_run_ns += now.running - then.running;
-		if (event < 0)
+		if (counter->fd < 0 || reports_tasks(counter) || should_run(ring, counter) != on ||
+		    (only_turns && !counter->takes_turns))
 			continue;
-		totals->counts[event] += now.count - then.count;
-		if (!event_is_hardware(&ring->plan->events->events[event].spec))
-			continue;
-		hardware |= 1U << event;
-		totals->running_ns[event] += now.running - then.running;
-		if (!ring->of_threads)
-			ring->enabled_ns[event] += now.enabled - then.enabled;
+		ioctl(counter->fd, request, 0);
+		/* A thread that was being created has copied the old state, and was passed over. */
+		if (counter->tid >= 0)
+			ioctl(counter->fd, request, 0);
 	}
-	if (hardware)
-		settle_times(ring, hardware);
+}
+
+void perf_ring_set_sampling(struct perf_ring *ring, bool sampling)
+{
+	if (ring->sampling == sampling)
+		return;
+	if (ring->plan->of_threads)
+		perf_ring_count(ring);
+	ring->sampling = sampling;
+	switch_counters(ring, sampling, false);
+}
+
+void perf_ring_set_wide(struct perf_ring *ring, bool wide)
+{
+	perf_ring_count(ring);
+	ring->wide = wide;
+	switch_counters(ring, false, true);
+	switch_counters(ring, true, true);
+}
+
+static void close_counter(struct perf_ring *ring, struct perf_counter *counter)
+{
+	count_counter(ring, counter, 0);
+	close(counter->fd);
+	counter->fd = -1;
+}
+
+void perf_ring_remove(struct perf_ring *ring, pid_t tid)
+{
+	struct perf_counter *counter;
+
+	for_each_counter(counter, ring)
+		if (counter->tid == tid && counter->fd >= 0)
+			close_counter(ring, counter);
+}
+
+/* A thread's event hangs up once no task has it. The clock of a CPU's stops with the CPU. */
+static bool has_ended(const struct perf_counter *counter, uint64_t counted_at)
+{
+	struct pollfd hangup = { .fd = counter->fd };
+
+	if (counter->tid < 0)
+		return counter->read_at + COARSE_NS < counted_at;
+	return poll(&hangup, 1, 0) > 0;
+}
+
+void perf_ring_tidy(struct perf_ring *ring)
+{
+	uint64_t counted_at = monotonic_ns();
+	struct perf_counter *counter;
+	struct error ignored;
+	size_t kept = 0;
+
+	perf_ring_count(ring);
+	for_each_counter(counter, ring) {
+		if (counter->stale)
+			continue;
+		counter->stale = counter->fd < 0;
+		if (!counter->stale && has_ended(counter, counted_at))
+			close_counter(ring, counter);
+		ring->counters.items[kept++] = *counter;
+	}
+	ring->counters.count = kept;
+	/* These fail for as long as the CPU is offline. */
+	if (!add_cpu_records(ring, &ignored) && ring->wide)
+		perf_ring_add_wide(ring, &ignored);
+}
+
+uint64_t perf_ring_time_of(const struct perf_ring *ring, pid_t tid)
+{
+	for (size_t i = ring->counters.count; i--;) {
+		const struct perf_counter *counter = &ring->counters.items[i];
+
+		if (counter->tid == tid && counter->event == COUNTER_TASKS)
+			return read_counter(counter).running;
+	}
+	return 0;
 }
 
 uint64_t perf_ring_died_at(const struct perf_ring *ring)
 {
 	uint64_t enabled = read_counter(ring->counters.items).enabled;
 
-	/* A live event's clock runs on, though it can be too coarse to move between two reads. */
 	for (int try = 0; try < 3; try++) {
 		if (read_counter(ring->counters.items).enabled != enabled)
 			return 0;
-		usleep(5000);
+		usleep(COARSE_NS / 4 / 1000);
 	}
 	return ring->opened_at + enabled;
 }
@@ -340,12 +405,11 @@ void perf_ring_close(struct perf_ring *ring)
 {
 	const struct perf_counter *counter;
 
-	perf_ring_count(ring);
-	if (ring->page)
-		munmap(ring->page, PAGE + ring->plan->ring_size);
 	for_each_counter(counter, ring)
-		close(counter->fd);
+		if (counter->fd >= 0)
+			close(counter->fd);
 	free(ring->counters.items);
 	memset(&ring->counters, 0, sizeof(ring->counters));
-	ring->page = NULL;
+	for (int kind = 0; kind < NR_BUFFERS; kind++)
+		perf_buffer_close(&ring->buffers[kind]);
 }

@@ -164,6 +164,7 @@ void events_set_periods(struct event_list *list, unsigned int frequency, unsigne
 			period_of(&event->spec, frequency, nominal_khz, list->period_factor);
 		struct sep_event *spec;
 
+		event->from_frequency |= !event->spec.period;
 		event_for_each_encoding(spec, event)
 			spec->period = event->counted_only ? 0 : period;
 	}

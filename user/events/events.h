@@ -26,6 +26,7 @@ struct event {
 	struct sep_event aliases[EVENTS_MAX_ALIASES];
 	unsigned int nr_aliases;
 	bool counted_only;	/* it takes no samples */
+	bool from_frequency;	/* its period stands for a span of time */
 	bool optional;		/* an analysis can do without it, if it cannot be opened */
 };
 

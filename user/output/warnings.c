@@ -9,9 +9,6 @@
 
 /* The percentage of the samples from which a flaw is worth a warning. */
 #define NOTABLE		5
-/* A count of this many periods should have samples for this percentage of it. */
-#define FEWEST_PERIODS	50
-#define LEAST_SAMPLED	70
 
 static void warn_incomplete(struct view *view)
 {
@@ -136,41 +133,6 @@ static bool has_notice(const struct profile *profile, const char *code)
 	return false;
 }
 
-/* Whether each period of the main event's count should have given a sample. */
-static bool samples_follow_count(const struct view *view)
-{
-	const struct profile *profile = view->profile;
-	const struct tb7_event *event = &profile->events.items[profile->main_event];
-	const uint64_t modes = SEP_EVENT_USER | SEP_EVENT_KERNEL;
-
-	/* A clock runs on in the mode that is not sampled. */
-	if (event->kind == SEP_EVENT_CLOCK &&
-	    ((event->flags & modes) != modes || has_notice(profile, "no_kernel")))
-		return false;
-	return event->period && !event_is_timed(event) && !profile->filter &&
-	       !view->tally->totals.lost_samples && !view->tally->totals.throttles;
-}
-
-/* perf gives each new thread an event of its own, which starts a whole period from its sample. */
-static void warn_short_threads(struct view *view)
-{
-	const struct profile *profile = view->profile;
-	uint32_t index = profile->main_event;
-	uint64_t count, sampled;
-
-	if (strcmp(profile->run.engine, "driverless") != 0 || !profile->run.target_pid ||
-	    !profile->events.count || !samples_follow_count(view))
-		return;
-	count = tally_event_count(view->tally, profile, index);
-	sampled = tally_estimate(&profile->events.items[index], view->tally->whole,
-				 tally_event_share(profile, index));
-	if (count / FEWEST_PERIODS >= profile->events.items[index].period &&
-	    tally_percent(sampled, count) < LEAST_SAMPLED)
-		view_warn(view, "short_threads",
-			  "%.0f%% of %s has no samples, most likely as it fell in threads that ended before their first. Use -a, a higher -freq, or the driver.",
-			  100 - tally_percent(sampled, count), profile_event_name(profile));
-}
-
 static void warn_turns(struct view *view)
 {
 	const struct profile *profile = view->profile;
@@ -270,6 +232,5 @@ void warnings_find(struct view *view)
 	warn_unnamed(view);
 	warn_scripts(view);
 	warn_turns(view);
-	warn_short_threads(view);
 	warn_empty(view);
 }

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One of perf's ring buffers, which any event of its CPU can write to. */
+#ifndef SEP_COLLECT_PERFBUFFER_H
+#define SEP_COLLECT_PERFBUFFER_H
+
+#include "collect/perfevent.h"
+
+struct perf_buffer {
+	struct perf_event_mmap_page *page;	/* NULL unless it is open */
+	int fd;					/* of the dummy event that owns it */
+	uint32_t size;
+	uint64_t position;			/* of the first record that has not been taken */
+};
+
+struct perf_buffer_setup {
+	pid_t owner;		/* -1 for the CPU, or 0 for the calling thread */
+	unsigned int cpu;
+	uint32_t size;
+	uint32_t watermark;	/* @epoll is woken each time that so many bytes were written */
+	int epoll;
+};
+
+/* On failure errno is set too: ENOBUFS if a smaller one might do. */
+int perf_buffer_open(struct perf_buffer *buffer, const struct perf_buffer_setup *setup,
+		     struct error *err);
+void perf_buffer_close(struct perf_buffer *buffer);
+
+/* The position after the last record. */
+static inline uint64_t perf_buffer_head(const struct perf_buffer *buffer)
+{
+	return buffer->page ? __atomic_load_n(&buffer->page->data_head, __ATOMIC_ACQUIRE) :
+			      buffer->position;
+}
+
+/* The start of a record. */
+struct perf_glimpse {
+	struct perf_event_header header;
+	uint64_t id;		/* of a sample's event */
+};
+
+struct perf_glimpse perf_buffer_glimpse(const struct perf_buffer *buffer, uint64_t position);
+uint64_t perf_buffer_time(const struct perf_buffer *buffer, uint64_t position);
+/* The record in one piece. It lasts until the next call, for any buffer. */
+const struct perf_event_header *perf_buffer_record(const struct perf_buffer *buffer,
+						   uint64_t position);
+/* Gives the first @size bytes back to the kernel. */
+void perf_buffer_advance(struct perf_buffer *buffer, size_t size);
+
+#endif
