@@ -92,11 +92,11 @@ static void write_names(const struct memo *memo, uint64_t hash, const struct vis
 		entry = find(memo, memo->entries.count, hash, visit->offset);
 		if (!entry)
 			tb7_add(writer, TB7_SYMBOLS, &(struct tb7_symbol){
-				visit->module, visit->offset, 1, MEMO_COLD, "" });
+				visit->module, visit->offset, 1, .name = MEMO_COLD });
 		else if (entry->name && entry != last)
 			tb7_add(writer, TB7_SYMBOLS, &(struct tb7_symbol){
 				visit->module, entry->start, entry->size, entry->name,
-				entry->owner });
+				.owner = entry->owner });
 	}
 }
 
