@@ -132,6 +132,26 @@ TEST_F(run, unsampled_periods_are_a_row_of_their_thread)
 	json_decref(summary);
 }
 
+TEST_F(run, anonymous_memory_is_no_file_under_any_of_its_names)
+{
+	static const char *const paths[][2] = {
+		{ "/dev/zero (deleted)", "[anon]" },
+		{ "/dev/zero", "[anon]" },
+		{ "/SYSV0000002a (deleted)", "[anon]" },
+		{ "/anon_hugepage (deleted)", "[anon]" },
+		{ "[anon:code]", "[anon:code]" },
+		{ "/SYSVIEW/agent.so", "agent.so" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+		add_map(&self->r, 7, MAP(0x1000 * (i + 2), 0x1000, .inode = 5), paths[i][0]);
+		add_sample(&self->r, SAMPLE(7, 0x1000 * (i + 2)));
+	}
+	self->json = finish_and_report(&self->r, "samples");
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
+		EXPECT_STREQ(paths[i][1], ROW(i, "module"));
+}
+
 TEST_F(run, more_locations_than_the_recorder_remembers)
 {
 	const size_t nr_functions = 1500;

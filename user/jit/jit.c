@@ -202,10 +202,9 @@ static bool starts_with_any(const char *path, const char *const *prefixes)
 
 static bool is_anonymous(const char *path)
 {
-	static const char *const names[] = { "[anon", "//anon", "[heap]", "[stack", "/dev/zero",
-					     "/anon_hugepage", "/SYSV", NULL };
+	static const char *const names[] = { "[anon", "[heap]", "[stack", NULL };
 
-	return !path[0] || starts_with_any(path, names);
+	return files_is_anonymous(path) || starts_with_any(path, names);
 }
 
 static bool is_shared_memory(const char *path)

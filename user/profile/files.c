@@ -2,9 +2,11 @@
 #include "profile/files.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <sys/resource.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include "symbols/image.h"
 #include "symbols/vdso.h"
@@ -14,9 +16,11 @@
 
 static hashval_t hash_file(const void *entry)
 {
-	const struct mapped_file *file = entry;
+	const struct binary_identity *identity = &((const struct mapped_file *)entry)->identity;
+	uint64_t numbers[] = { identity->inode, identity->generation, identity->minor };
 
-	return (hashval_t)file->identity.inode ?: htab_hash_string(file->identity.path);
+	return (hashval_t)XXH3_64bits_withSeed(identity->path, strlen(identity->path),
+					       XXH3_64bits(numbers, sizeof(numbers)));
 }
 
 static int equal_files(const void *left, const void *right)
@@ -58,6 +62,21 @@ void files_free(struct files *files)
 	free(files->by_module.items);
 }
 
+bool files_is_anonymous(const char *path)
+{
+	/* perf's name, and the files that the kernel makes up for shared memory and huge pages. */
+	static const char *const names[] = {
+		"//anon", "/dev/zero", "/dev/zero (deleted)", "/anon_hugepage (deleted)",
+		"/SYSV???????? (deleted)",
+	};
+
+	for (size_t i = 0; path[0] && i < ARRAY_SIZE(names); i++) {
+		if (path[1] == names[i][1] && !fnmatch(names[i], path, FNM_PATHNAME))
+			return true;
+	}
+	return !path[0];
+}
+
 static struct mapped_file describe(const struct sep_map *map)
 {
 	struct mapped_file file = {
@@ -66,8 +85,10 @@ static struct mapped_file describe(const struct sep_map *map)
 		.fd = -1,
 	};
 
-	if (!map->path[0] || !strcmp(map->path, "//anon")) {
+	if (files_is_anonymous(map->path)) {
 		file.identity.path = "[anon]";
+	} else if (!strcmp(map->path, "//toolong")) {
+		file.identity.path = "[path too long]";
 	} else if (map->path[0] == '/') {
 		file.kind = TB7_MODULE_FILE;
 		file.identity = (struct binary_identity){ map->path, map->inode, map->major,
@@ -113,8 +134,10 @@ struct mapped_file *files_get_other_vdso(struct files *files)
 
 void files_put(struct files *files, struct mapped_file *file)
 {
-	if (!--file->references)
-		htab_remove_elt(files->table, file);
+	if (--file->references)
+		return;
+	files->nr_held -= file->fd >= 0;
+	htab_remove_elt(files->table, file);
 }
 
 /* Takes over @fd, which may be -1. */

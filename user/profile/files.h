@@ -38,6 +38,9 @@ void files_free(struct files *files);
 /* Has @next hold what @old holds, of the files that it knows. */
 void files_inherit(struct files *next, const struct files *old);
 
+/* Whether a mapping record's @path stands for anonymous memory, private or shared. */
+bool files_is_anonymous(const char *path);
+
 /* Takes a reference. */
 struct mapped_file *files_get(struct files *files, const struct sep_map *map);
 void files_put(struct files *files, struct mapped_file *file);

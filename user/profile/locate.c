@@ -95,9 +95,10 @@ uint32_t locate_anew(struct locator *locator, struct intern_slot *slot, uint32_t
 uint32_t locate_unsampled(struct locator *locator)
 {
 	if (!locator->unsampled_module) {
-		locator->unsampled_module = tb7_add(locator->writer, TB7_MODULES,
-						    &(struct tb7_module){
-			.kind = TB7_MODULE_MEMORY, .base = UNSAMPLED_BASE, .path = UNSAMPLED_NAME });
+		const struct tb7_module module = {
+			.kind = TB7_MODULE_MEMORY, .base = UNSAMPLED_BASE, .path = UNSAMPLED_NAME };
+
+		locator->unsampled_module = tb7_add(locator->writer, TB7_MODULES, &module);
 		tb7_add(locator->writer, TB7_SYMBOLS, &(struct tb7_symbol){
 			.module = locator->unsampled_module, .size = 1, .name = UNSAMPLED_NAME });
 	}
