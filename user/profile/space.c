@@ -3,51 +3,164 @@
 
 #include <elf.h>
 
-/* The index of the first mapping that ends above @address. The halving needs no branch. */
-static inline size_t first_above(const struct space *space, uint64_t address)
-{
-	const struct mapping *low = space->mappings.items;
-	size_t count = space->mappings.count;
+#define CHUNK_MAPPINGS 64	/* a chunk with more is split */
 
-	if (!count)
-		return 0;
-	for (size_t half; (half = count / 2); count -= half)
-		low += low[half - 1].end <= address ? half : 0;
-	return (size_t)(low - space->mappings.items) + (low->end <= address);
+struct space_chunk {
+	size_t references, count;
+	struct mapping mappings[];
+};
+
+/* The index of the first of @count @items that ends above @address. It halves without a branch. */
+#define first_above(items, count, address) ({					\
+	typeof(&(items)[0]) first_ = (items), low_ = first_;			\
+	size_t left_ = (count);							\
+	uint64_t address_ = (address);						\
+										\
+	for (size_t half_; (half_ = left_ / 2); left_ -= half_)			\
+		low_ += low_[half_ - 1].end <= address_ ? half_ : 0;		\
+	(size_t)(low_ - first_) + (left_ && low_->end <= address_);		\
+})
+
+static size_t chunk_size(size_t count)
+{
+	return sizeof(struct space_chunk) + count * sizeof(struct mapping);
+}
+
+/* The caller sees to the references to their files. */
+static struct space_chunk *new_chunk(const struct mapping *mappings, size_t count)
+{
+	struct space_chunk *chunk = xmalloc(chunk_size(count));
+
+	chunk->references = 1;
+	chunk->count = count;
+	memcpy(chunk->mappings, mappings, count * sizeof(*mappings));
+	return chunk;
+}
+
+static void put_chunk(struct space_chunk *chunk, struct files *files)
+{
+	if (--chunk->references)
+		return;
+	for (size_t i = 0; i < chunk->count; i++)
+		files_put(files, chunk->mappings[i].file);
+	free(chunk);
+}
+
+static void unshare_slot(struct space_slot *slot)
+{
+	struct space_chunk *chunk = slot->chunk;
+
+	if (chunk->references > 1) {
+		chunk->references--;
+		chunk = new_chunk(chunk->mappings, chunk->count);
+		for (size_t i = 0; i < chunk->count; i++)
+			chunk->mappings[i].file->references++;
+	}
+	for (size_t i = 0; slot->inherited && i < chunk->count; i++)
+		chunk->mappings[i].module = 0;
+	*slot = (struct space_slot){ slot->end, chunk, false };
 }
 
 struct mapping *space_search(struct space *space, uint64_t address)
 {
-	size_t at = first_above(space, address);
+	size_t at = first_above(space->slots.items, space->slots.count, address);
+	struct space_slot *slot;
+	struct mapping *mapping;
 
-	if (at == space->mappings.count || space->mappings.items[at].start > address)
+	if (at == space->slots.count)
 		return NULL;
-	space->recent = &space->mappings.items[at];
-	return space->recent;
+	slot = &space->slots.items[at];
+	if (slot->inherited)
+		unshare_slot(slot);
+	mapping = slot->chunk->mappings;
+	mapping += first_above(mapping, slot->chunk->count, address);
+	if (mapping->start > address)
+		return NULL;
+	space->recent = mapping;
+	return mapping;
 }
 
-/* Puts @count @pieces in the place of the mappings from @first up to @last. */
-static void splice(struct space *space, size_t first, size_t last, const struct mapping *pieces,
-		   size_t count)
+/* Takes the range of @fresh out of the slot's mappings, and with @insert puts @fresh there. */
+static void overlay(struct space_slot *slot, struct files *files, const struct mapping *fresh,
+		    bool insert)
 {
-	struct mapping *mappings;
+	struct mapping pieces[3], *old;
+	struct space_chunk *chunk;
+	size_t first, last, count = 0;
 
-	array_reserve(&space->mappings, count);
-	mappings = space->mappings.items;
-	memmove(mappings + first + count, mappings + last,
-		(space->mappings.count - last) * sizeof(*mappings));
-	memcpy(mappings + first, pieces, count * sizeof(*mappings));
-	space->mappings.count += count - (last - first);
-	space->recent = NULL;
+	unshare_slot(slot);
+	chunk = xrealloc(slot->chunk, chunk_size(slot->chunk->count + ARRAY_SIZE(pieces)));
+	old = chunk->mappings;
+	first = first_above(old, chunk->count, fresh->start);
+	for (last = first; last < chunk->count && old[last].start < fresh->end;)
+		last++;
+
+	if (first < last && old[first].start < fresh->start) {
+		pieces[count] = old[first];
+		pieces[count].end = fresh->start;
+		pieces[count++].file->references++;
+	}
+	if (insert)
+		pieces[count++] = *fresh;
+	if (first < last && old[last - 1].end > fresh->end) {
+		pieces[count] = old[last - 1];
+		pieces[count].start = fresh->end;
+		pieces[count++].file->references++;
+	}
+	for (size_t i = first; i < last; i++)
+		files_put(files, old[i].file);
+
+	memmove(old + first + count, old + last, (chunk->count - last) * sizeof(*old));
+	memcpy(old + first, pieces, count * sizeof(*old));
+	chunk->count += count - (last - first);
+	slot->chunk = chunk;
+	slot->end = old[chunk->count - 1].end;
+}
+
+/* Takes the range of @fresh out of the slots from @at on. They begin above its start. */
+static void clear_from(struct space *space, struct files *files, size_t at,
+		       const struct mapping *fresh)
+{
+	struct space_slot *slots = space->slots.items;
+	size_t kept = at;
+
+	while (kept < space->slots.count && slots[kept].end <= fresh->end)
+		put_chunk(slots[kept++].chunk, files);
+	if (kept < space->slots.count && slots[kept].chunk->mappings[0].start < fresh->end)
+		overlay(&slots[kept], files, fresh, false);
+	if (kept > at)
+		memmove(slots + at, slots + kept, (space->slots.count - kept) * sizeof(*slots));
+	space->slots.count -= kept - at;
+}
+
+static void insert_slot(struct space *space, size_t at, struct space_chunk *chunk)
+{
+	struct space_slot *slot;
+
+	array_reserve(&space->slots, 1);
+	slot = &space->slots.items[at];
+	memmove(slot + 1, slot, (space->slots.count++ - at) * sizeof(*slot));
+	*slot = (struct space_slot){ chunk->mappings[chunk->count - 1].end, chunk, false };
+}
+
+static void split_slot(struct space *space, size_t at)
+{
+	struct space_slot *slot = &space->slots.items[at];
+	size_t half = slot->chunk->count / 2;
+	struct space_chunk *upper =
+		new_chunk(slot->chunk->mappings + half, slot->chunk->count - half);
+
+	slot->chunk = xrealloc(slot->chunk, chunk_size(half));
+	slot->chunk->count = half;
+	slot->end = slot->chunk->mappings[half - 1].end;
+	insert_slot(space, at + 1, upper);
 }
 
 void space_map(struct space *space, struct files *files, const struct sep_map *map,
 	       uint64_t wall_time)
 {
 	struct mapping fresh = { map->start, map->start + map->length, .wall_time = wall_time };
-	const struct mapping *old = space->mappings.items;
-	size_t first = first_above(space, fresh.start), last = first, count = 0;
-	struct mapping pieces[3];
+	size_t at;
 
 	if (fresh.end <= fresh.start)
 		return;
@@ -57,60 +170,101 @@ void space_map(struct space *space, struct files *files, const struct sep_map *m
 	else if (fresh.file->kind == TB7_MODULE_VDSO)
 		fresh.bias = map->start;
 
-	while (last < space->mappings.count && old[last].start < fresh.end)
-		last++;
-	if (first < last && old[first].start < fresh.start) {
-		pieces[count] = old[first];
-		pieces[count].end = fresh.start;
-		pieces[count++].file->references++;
+	space->recent = NULL;
+	if (!space->slots.count) {
+		insert_slot(space, 0, new_chunk(&fresh, 1));
+		return;
 	}
-	pieces[count++] = fresh;
-	if (first < last && old[last - 1].end > fresh.end) {
-		pieces[count] = old[last - 1];
-		pieces[count].start = fresh.end;
-		pieces[count++].file->references++;
-	}
-	for (size_t i = first; i < last; i++)
-		files_put(files, old[i].file);
-	splice(space, first, last, pieces, count);
+	/* The last slot also takes what lies above it. */
+	at = first_above(space->slots.items, space->slots.count - 1, fresh.start);
+	clear_from(space, files, at + 1, &fresh);
+	overlay(&space->slots.items[at], files, &fresh, true);
+	if (space->slots.items[at].chunk->count > CHUNK_MAPPINGS)
+		split_slot(space, at);
 }
 
 void space_inherit(struct space *child, const struct space *parent)
 {
-	struct mapping *mappings = array_reserve(&child->mappings, parent->mappings.count);
+	struct space_slot *slots = array_reserve(&child->slots, parent->slots.count);
 
-	for (size_t i = 0; i < parent->mappings.count; i++) {
-		mappings[i] = parent->mappings.items[i];
-		mappings[i].module = 0;
-		mappings[i].file->references++;
+	for (size_t i = 0; i < parent->slots.count; i++) {
+		slots[i] = parent->slots.items[i];
+		slots[i].inherited = true;
+		slots[i].chunk->references++;
 	}
-	child->mappings.count = parent->mappings.count;
+	child->slots.count = parent->slots.count;
+}
+
+void space_clear(struct space *space, struct files *files)
+{
+	while (space->slots.count)
+		put_chunk(space->slots.items[--space->slots.count].chunk, files);
+	space->recent = NULL;
 }
 
 void space_free(struct space *space, struct files *files)
 {
-	for (size_t i = 0; i < space->mappings.count; i++)
-		files_put(files, space->mappings.items[i].file);
-	free(space->mappings.items);
-	free(space->placements.items);
+	space_clear(space, files);
+	free(space->slots.items);
+	if (space->placements)
+		htab_delete(space->placements);
+}
+
+void space_each(const struct space *space, bool (*visit)(void *, const struct mapping *),
+		void *context)
+{
+	for (size_t at = 0; at < space->slots.count; at++) {
+		const struct space_chunk *chunk = space->slots.items[at].chunk;
+
+		for (size_t i = 0; i < chunk->count; i++) {
+			if (!visit(context, &chunk->mappings[i]))
+				return;
+		}
+	}
+}
+
+/* The @number, from 1, of the copy of a file at a bias. With @is_total, that of its copies. */
+struct placement {
+	const struct mapped_file *file;
+	uint64_t bias;
+	bool is_total;
+	size_t number;
+};
+
+static hashval_t hash_placement(const void *entry)
+{
+	return iterative_hash(entry, offsetof(struct placement, is_total), 0);
+}
+
+static int equal_placements(const void *left, const void *right)
+{
+	const struct placement *a = left, *b = right;
+
+	return a->file == b->file && a->bias == b->bias && a->is_total == b->is_total;
+}
+
+static struct placement *get_placement(struct space *space, struct placement key)
+{
+	void **slot;
+
+	if (!space->placements)
+		space->placements = htab_create(16, hash_placement, equal_placements, free);
+	slot = htab_find_slot(space->placements, &key, INSERT);
+	if (!*slot)
+		*slot = xmemdup(&key, sizeof(key), sizeof(key));
+	return *slot;
 }
 
 /* A module has one bias in a process for good, so that a location gives one address. */
 static size_t copy_for(struct space *space, const struct mapping *mapping)
 {
-	size_t copy = 0;
+	struct placement total = { mapping->file, .is_total = true };
+	struct placement *copy =
+		get_placement(space, (struct placement){ mapping->file, .bias = mapping->bias });
 
-	for (size_t i = 0; i < space->placements.count; i++) {
-		const struct placement *placement = &space->placements.items[i];
-
-		if (placement->file != mapping->file)
-			continue;
-		if (placement->bias == mapping->bias)
-			return copy;
-		copy++;
-	}
-	*array_push(&space->placements) = (struct placement){ mapping->file, mapping->bias };
-	return copy;
+	if (!copy->number)
+		copy->number = ++get_placement(space, total)->number;
+	return copy->number - 1;
 }
 
 static struct binary_mapping whereabouts(const struct mapping *mapping, uint32_t pid)
@@ -118,19 +272,30 @@ static struct binary_mapping whereabouts(const struct mapping *mapping, uint32_t
 	return (struct binary_mapping){ pid, mapping->start, mapping->end, mapping->wall_time };
 }
 
-static bool is_i386(struct space *space, struct files *files, uint32_t pid)
-{
-	for (size_t i = 0; i < space->mappings.count; i++) {
-		const struct mapping *mapping = &space->mappings.items[i];
-		struct binary_mapping where = whereabouts(mapping, pid);
+struct machine_search {
+	struct files *files;
+	uint32_t pid;
+	unsigned int machine;
+};
 
-		if (mapping->file->kind != TB7_MODULE_FILE)
-			continue;
-		files_verify(files, mapping->file, &where);
-		if (mapping->file->machine)
-			return mapping->file->machine == EM_386;
+static bool lacks_machine(void *context, const struct mapping *mapping)
+{
+	struct machine_search *search = context;
+	struct binary_mapping where = whereabouts(mapping, search->pid);
+
+	if (mapping->file->kind == TB7_MODULE_FILE) {
+		files_verify(search->files, mapping->file, &where);
+		search->machine = mapping->file->machine;
 	}
-	return false;
+	return !search->machine;
+}
+
+static bool is_i386(const struct space *space, struct files *files, uint32_t pid)
+{
+	struct machine_search search = { files, pid, 0 };
+
+	space_each(space, lacks_machine, &search);
+	return search.machine == EM_386;
 }
 
 void space_announce(struct space *space, struct files *files, struct mapping *mapping,
