@@ -10,11 +10,11 @@
 #include "collect/say.h"
 #include "collect/setup.h"
 
-/* Out of line, so that most samples do not pay for its stack frame. */
-__attribute__((noinline))
-static void take_any(struct intake *intake, unsigned int cpu, const struct sep_record *record)
+static void record_if_wanted(void *data, unsigned int cpu, const struct sep_record *record)
 {
-	if (!target_accepts(&intake->target, record))
+	struct intake *intake = data;
+
+	if (record->type != RECORD_CURRENT && !target_accepts(&intake->target, record))
 		return;
 	intake->samples += record->type == SEP_RECORD_SAMPLE && !(record->flags & SEP_SAMPLE_IDLE);
 	recorder_add(intake->segment.recorder, cpu, record);
@@ -22,12 +22,36 @@ static void take_any(struct intake *intake, unsigned int cpu, const struct sep_r
 		roster_note(intake->roster, cpu, record);
 }
 
+static void take_true(void *resync, unsigned int cpu, const struct sep_record *record)
+{
+	resync_take(resync, cpu, record);
+}
+
+/* Out of line, so that most samples do not pay for its stack frame. */
+__attribute__((noinline))
+static void take_any(struct intake *intake, unsigned int cpu, const struct sep_record *record)
+{
+	if (record->type == SEP_RECORD_SAMPLE && !intake->resync.active)
+		record_if_wanted(intake, cpu, record);
+	else if (record->type == SEP_RECORD_SAMPLE || intake->source->driver_engine)
+		resync_take(&intake->resync, cpu, record);
+	else
+		setid_take(&intake->setid, cpu, record);
+}
+
+static inline bool needs_only_the_recorder(const struct intake *intake,
+					   const struct sep_record *sample)
+{
+	return !intake->roster && !intake->resync.active &&
+	       target_surely_accepts(&intake->target, sample);
+}
+
 static void take(void *data, unsigned int cpu, const struct sep_record *record)
 {
 	struct intake *intake = data;
 
 	if (record->type != SEP_RECORD_SAMPLE || record->flags & SEP_SAMPLE_IDLE ||
-	    intake->roster || !target_surely_accepts(&intake->target, record)) {
+	    !needs_only_the_recorder(intake, record)) {
 		take_any(intake, cpu, record);
 		return;
 	}
@@ -40,21 +64,21 @@ static size_t take_streak(void *data, unsigned int cpu, const struct streak *str
 	struct intake *intake = data;
 	size_t count;
 
-	if (intake->roster || !target_surely_accepts(&intake->target, &streak->samples->head))
+	if (!needs_only_the_recorder(intake, &streak->samples->head))
 		return 0;
 	count = recorder_add_streak(intake->segment.recorder, cpu, streak);
 	intake->samples += count;
 	return count;
 }
 
-static void hold(void *data, unsigned int cpu, const struct sep_record *record)
+static void drain_until(void *data, uint64_t until)
 {
 	struct intake *intake = data;
-	size_t words = record->size / sizeof(uint64_t);
 
-	(void)cpu;
-	memcpy(array_reserve(&intake->held, words), record, record->size);
-	intake->held.count += words;
+	intake->source->ops->sync(intake->source, intake->must_check);
+	intake->must_check = false;
+	drain(intake->source, until, &(struct sink){ take, take_streak, intake });
+	setid_expire(&intake->setid, until);
 }
 
 static uint64_t cpu_time(void)
@@ -68,13 +92,19 @@ static uint64_t cpu_time(void)
 int intake_prepare(struct intake *intake, const struct request *request, struct source *source,
 		   pid_t launcher, struct error *err)
 {
-	*intake = (struct intake){ .request = request, .source = source };
+	*intake = (struct intake){
+		.request = request,
+		.source = source,
+		.setid = { .sink = take_true, .data = &intake->resync },
+		.resync = { .source = source, .segment = &intake->segment, .sink = record_if_wanted,
+			    .drain = drain_until, .data = intake },
+	};
 	intake->target.cgroup = source->cgroup;
 	for (size_t i = 0; source->all_tasks && i < source->targets.count; i++)
 		target_follow(&intake->target, source->targets.items[i]);
 	if (source->targets.count && !source->needs_snapshots)
 		intake->target.launcher = (uint32_t)launcher;
-	return source->ops->snapshot(source, hold, intake, err);
+	return resync_prepare(&intake->resync, err);
 }
 
 static void pass_notices(struct intake *intake)
@@ -115,25 +145,18 @@ int intake_open(struct intake *intake, int fd, uint64_t start_time, struct error
 		return -1;
 	if (fd < 0)
 		intake->roster = roster_new(&intake->source->events);
-
-	for (size_t at = 0; at < intake->held.count;) {
-		const struct sep_record *record = (const void *)&intake->held.items[at];
-
-		take(intake, 0, record);
-		at += record->size / sizeof(uint64_t);
-	}
-	free(intake->held.items);
-	intake->held.items = NULL;
+	resync_open(&intake->resync);
 	pass_notices(intake);
 	return 0;
 }
 
 static uint64_t sync_and_drain(struct intake *intake, bool check)
 {
-	uint64_t until = source_now(intake->source);
+	uint64_t until;
 
-	intake->source->ops->sync(intake->source, check);
-	drain(intake->source, until, &(struct sink){ take, take_streak, intake });
+	intake->must_check = check;
+	if (resync_drain(&intake->resync, check, &until, &intake->error))
+		intake->failed = true;
 	pass_notices(intake);
 	return until;
 }
@@ -141,6 +164,11 @@ static uint64_t sync_and_drain(struct intake *intake, bool check)
 void intake_drain(struct intake *intake)
 {
 	sync_and_drain(intake, false);
+}
+
+uint64_t intake_due(const struct intake *intake)
+{
+	return resync_due(&intake->resync);
 }
 
 void intake_moment(struct intake *intake, enum recorder_moment moment, uint64_t time,
@@ -157,7 +185,7 @@ static void pass_totals(struct intake *intake)
 {
 	struct source *source = intake->source;
 	struct recorder_totals totals;
-	uint64_t lost_tasks = 0, ours = cpu_time() - intake->cpu_time_before;
+	uint64_t ours = cpu_time() - intake->cpu_time_before;
 
 	intake->lost_samples = 0;
 	for (unsigned int stream = 0; stream < source->nr_streams; stream++) {
@@ -167,10 +195,7 @@ static void pass_totals(struct intake *intake)
 		ours = 0;
 		recorder_totals(intake->segment.recorder, stream, &totals);
 		intake->lost_samples += totals.lost_samples;
-		lost_tasks += totals.lost_tasks;
 	}
-	source->missed_tasks |= lost_tasks != intake->lost_tasks;
-	intake->lost_tasks = lost_tasks;
 }
 
 void intake_read_counts(struct intake *intake)
@@ -184,13 +209,11 @@ void intake_read_counts(struct intake *intake)
 int intake_flush(struct intake *intake, struct error *err)
 {
 	uint64_t time = sync_and_drain(intake, true);
-	struct source *source = intake->source;
 
 	pass_totals(intake);
-	if (source->missed_tasks || source->needs_snapshots) {
-		source->missed_tasks = false;
-		if (source->ops->snapshot(source, take, intake, err))
-			return -1;
+	if (intake->failed) {
+		*err = intake->error;
+		return -1;
 	}
 	intake->segment.end = time;
 	return recorder_flush(intake->segment.recorder, time, err);
@@ -223,6 +246,7 @@ int intake_rotate(struct intake *intake, struct segment *old, struct error *err)
 void intake_close(struct intake *intake, uint64_t time)
 {
 	sync_and_drain(intake, true);
+	setid_expire(&intake->setid, UINT64_MAX);
 	pass_totals(intake);
 	intake->segment.end = time;
 }
@@ -241,5 +265,6 @@ void intake_free(struct intake *intake)
 	segment_close(&intake->segment);
 	roster_free(intake->roster);
 	target_free(&intake->target);
-	free(intake->held.items);
+	resync_free(&intake->resync);
+	free(intake->setid.execs.items);
 }

@@ -3,8 +3,9 @@
 #ifndef SEP_COLLECT_INTAKE_H
 #define SEP_COLLECT_INTAKE_H
 
-#include "base/array.h"
+#include "collect/resync.h"
 #include "collect/segment.h"
+#include "collect/setid.h"
 #include "collect/source.h"
 #include "collect/target.h"
 
@@ -16,11 +17,16 @@ struct intake {
 	struct roster *roster;		/* only where there will be more segments */
 	bool paused;
 
-	ARRAY(uint64_t) held;		/* the first snapshot, until there is a file */
+	/* Records go through these two, in this order, and then @target. */
+	struct setid_filter setid;
+	struct resync resync;
+	bool must_check;		/* the next sync of the source is to look for trouble */
+	bool failed;			/* a snapshot has, and the next flush reports @error */
+	struct error error;
+
 	unsigned int nr_notices;	/* passed on so far */
 	uint64_t samples;		/* not idle */
 	uint64_t lost_samples;
-	uint64_t lost_tasks;
 	uint64_t cpu_time_before;	/* ours, before sampling began */
 };
 
@@ -31,6 +37,8 @@ int intake_prepare(struct intake *intake, const struct request *request, struct 
 int intake_open(struct intake *intake, int fd, uint64_t start_time, struct error *err);
 
 void intake_drain(struct intake *intake);
+/* When to drain although no stream is filling up, or UINT64_MAX. */
+uint64_t intake_due(const struct intake *intake);
 void intake_moment(struct intake *intake, enum recorder_moment moment, uint64_t time,
 		   const char *text);
 /* One of the readings of -count -interval. */

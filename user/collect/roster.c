@@ -4,13 +4,13 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "base/array.h"
+#include "collect/perfrecord.h"
+#include "profile/space.h"
+#include "symbols/vdso.h"
 
-#include <libiberty/hashtab.h>
-
-/* A copy of a record. Forks share those of mappings. */
+/* A copy of a record. */
 struct kept {
-	unsigned int references, cpu;
+	unsigned int cpu;
 	uint64_t words[];
 };
 
@@ -25,9 +25,10 @@ struct family {
 	uint32_t pid, parent_pid;
 	uint64_t born;		/* 0 if that was not seen */
 	bool missing;		/* at the last replay, although no record said so */
+	uint64_t epoch;		/* as in struct process */
 	htab_t members;
-
-	ARRAY(struct kept *) maps;	/* a later one replaces what it overlaps */
+	struct files *files;
+	struct space code, data;	/* a mapping's wall_time is the time of its record */
 };
 
 struct core {
@@ -36,6 +37,9 @@ struct core {
 
 struct roster {
 	uint64_t switch_events;		/* a bit for each */
+	bool keeps_data, losing;	/* these three are as in struct tasks */
+	uint64_t epoch;
+	struct files files;
 	htab_t families;
 	struct survivors survivors;
 
@@ -48,6 +52,7 @@ struct replay {
 	uint64_t time;
 	record_sink_t *sink;
 	void *data;
+	uint16_t map_flags;
 };
 
 static void *record_of(struct kept *kept)
@@ -55,19 +60,13 @@ static void *record_of(struct kept *kept)
 	return kept->words;
 }
 
-static void put(struct kept *kept)
-{
-	if (kept && !--kept->references)
-		free(kept);
-}
-
 /* @record can be NULL. */
 static void keep(struct kept **place, unsigned int cpu, const struct sep_record *record)
 {
-	put(*place);
+	free(*place);
 	*place = record ? xmalloc(sizeof(**place) + record->size) : NULL;
 	if (record) {
-		**place = (struct kept){ 1, cpu };
+		**place = (struct kept){ cpu };
 		memcpy((*place)->words, record, record->size);
 	}
 }
@@ -87,8 +86,8 @@ static void free_member(void *entry)
 {
 	struct member *member = entry;
 
-	put(member->leaving);
-	put(member->waking);
+	free(member->leaving);
+	free(member->waking);
 	free(member);
 }
 
@@ -96,9 +95,8 @@ static void free_family(void *entry)
 {
 	struct family *family = entry;
 
-	for (size_t i = 0; i < family->maps.count; i++)
-		put(family->maps.items[i]);
-	free(family->maps.items);
+	space_free(&family->code, family->files);
+	space_free(&family->data, family->files);
 	htab_delete(family->members);
 	free(family);
 }
@@ -108,9 +106,15 @@ struct roster *roster_new(const struct event_list *events)
 	struct roster *roster = xcalloc(1, sizeof(*roster));
 
 	roster->families = htab_create(256, hash_first, equal_first, free_family);
-	for (unsigned int i = 0; i < events->count; i++)
-		if (events->events[i].spec.kind == SEP_EVENT_SWITCH)
+	roster->epoch = 1;
+	files_init(&roster->files, NULL);
+	for (unsigned int i = 0; i < events->count; i++) {
+		const struct sep_event *event = &events->events[i].spec;
+
+		roster->keeps_data |= !!(event->flags & SEP_EVENT_MEMORY);
+		if (event->kind == SEP_EVENT_SWITCH)
 			roster->switch_events |= UINT64_C(1) << i;
+	}
 	return roster;
 }
 
@@ -119,12 +123,13 @@ void roster_free(struct roster *roster)
 	if (!roster)
 		return;
 	for (size_t cpu = 0; cpu < roster->cores.count; cpu++) {
-		put(roster->cores.items[cpu].down);
-		put(roster->cores.items[cpu].running);
+		free(roster->cores.items[cpu].down);
+		free(roster->cores.items[cpu].running);
 	}
 	free(roster->cores.items);
 	free(roster->survivors.list.items);
 	htab_delete(roster->families);
+	files_free(&roster->files);
 	free(roster);
 }
 
@@ -135,6 +140,8 @@ static struct family *family_of(struct roster *roster, uint32_t pid)
 	if (!*slot) {
 		*slot = xcalloc(1, sizeof(**slot));
 		(*slot)->pid = pid;
+		(*slot)->epoch = roster->losing ? 0 : roster->epoch;
+		(*slot)->files = &roster->files;
 		(*slot)->members = htab_create(1, hash_first, equal_first, free_member);
 	}
 	return *slot;
@@ -170,10 +177,12 @@ static void begin_family(struct roster *roster, const struct sep_task *task)
 	family->parent_pid = parent_pid;
 	family->born = task->head.time;
 	survivors_replace(&roster->survivors, family->pid, 0, family->born);
-	for (size_t i = 0; parent && i < parent->maps.count; i++) {
-		parent->maps.items[i]->references++;
-		*array_push(&family->maps) = parent->maps.items[i];
-	}
+	if (!parent)
+		return;
+	if (parent->epoch != roster->epoch)
+		family->epoch = 0;
+	space_inherit(&family->code, &parent->code);
+	space_inherit(&family->data, &parent->data);
 }
 
 static void note_task(struct roster *roster, const struct sep_task *task)
@@ -201,6 +210,8 @@ static void note_task(struct roster *roster, const struct sep_task *task)
 	if (!*slot)
 		*slot = xcalloc(1, sizeof(*member));
 	member = *slot;
+	if (head->type == SEP_RECORD_NAME && family->epoch != roster->epoch)
+		memcpy(now.comm, member->task.comm, sizeof(now.comm));
 	member->tid = head->tid;
 	member->task = now;
 	if (forked) {
@@ -223,21 +234,35 @@ static void note_exit(struct roster *roster, const struct sep_record *record)
 static void note_map(struct roster *roster, const struct sep_map *map)
 {
 	struct family *family = family_of(roster, map->head.pid);
-	struct kept **maps = family->maps.items, *fresh = NULL;
-	size_t count = 0;
 
-	for (size_t i = 0; i < family->maps.count; i++) {
-		const struct sep_map *old = record_of(maps[i]);
+	if (roster->keeps_data)
+		space_map(&family->data, &roster->files, map, map->head.time);
+	if (!(map->head.flags & SEP_MAP_DATA))
+		space_map(&family->code, &roster->files, map, map->head.time);
+}
 
-		if (old->start >= map->start &&
-		    old->start + old->length <= map->start + map->length)
-			put(maps[i]);
-		else
-			maps[count++] = maps[i];
+static void note_loss(struct roster *roster, uint32_t pid)
+{
+	struct family *family = htab_find(roster->families, &pid);
+
+	if (!pid)
+		roster->epoch++;
+	else if (family)
+		family->epoch = 0;
+	roster->losing = true;
+}
+
+static void note_current(struct roster *roster, uint32_t pid)
+{
+	struct family *family = htab_find(roster->families, &pid);
+
+	if (!pid) {
+		roster->losing = false;
+	} else if (family) {
+		space_clear(&family->code, &roster->files);
+		space_clear(&family->data, &roster->files);
+		family->epoch = roster->epoch;
 	}
-	family->maps.count = count;
-	keep(&fresh, 0, &map->head);
-	*array_push(&family->maps) = fresh;
 }
 
 static void note_switch(struct roster *roster, unsigned int cpu, const struct sep_record *record)
@@ -281,6 +306,12 @@ void roster_note(struct roster *roster, unsigned int cpu, const struct sep_recor
 	case SEP_RECORD_MAP:
 		if (record->pid && record->size > sizeof(struct sep_map))
 			note_map(roster, (const struct sep_map *)record);
+		break;
+	case SEP_RECORD_LOST:
+		note_loss(roster, record->pid);
+		break;
+	case RECORD_CURRENT:
+		note_current(roster, record->pid);
 		break;
 	case SEP_RECORD_CPU:
 		keep(&core_of(roster, cpu)->down, cpu,
@@ -337,6 +368,35 @@ static int replay_name(void **slot, void *context)
 	return 1;
 }
 
+static bool replay_map(void *context, const struct mapping *mapping)
+{
+	const struct replay *replay = context;
+	const struct binary_identity *file = &mapping->file->identity;
+	uint32_t pid = replay->family->pid;
+	union record_space space;
+
+	space.map = (struct sep_map){
+		.head = { SEP_RECORD_MAP, replay->map_flags, 0, mapping->wall_time, pid, pid },
+		.start = mapping->start,
+		.length = mapping->end - mapping->start,
+		.offset = mapping->start - mapping->bias,
+		.inode = file->inode,
+		.major = file->major,
+		.minor = file->minor,
+		.generation = file->generation,
+	};
+	record_set_path(&space.map, files_is_vdso32(mapping->file) ? VDSO_PATH : file->path);
+	replay->sink(replay->data, 0, &space.head);
+	return true;
+}
+
+static void replay_bare(const struct replay *replay, uint16_t type, uint32_t pid)
+{
+	struct sep_record record = { type, 0, sizeof(record), replay->time, pid, pid };
+
+	replay->sink(replay->data, 0, &record);
+}
+
 /* An exit can go unrecorded. Its samples are all past once it is missed for the second time. */
 static int replay_family(void **slot, void *context)
 {
@@ -352,13 +412,21 @@ static int replay_family(void **slot, void *context)
 	survivors_add(&replay->roster->survivors, family->pid, 0, family->born);
 	replay->family = family;
 	htab_traverse(family->members, replay_name, replay);
-	for (size_t i = 0; i < family->maps.count; i++) {
-		struct sep_record *record = record_of(family->maps.items[i]);
+	/* The data come last, since they include the code that is still there. */
+	replay->map_flags = 0;
+	space_each(&family->code, replay_map, replay);
+	replay->map_flags = SEP_MAP_DATA;
+	space_each(&family->data, replay_map, replay);
+	return 1;
+}
 
-		record->pid = family->pid;
-		record->tid = family->pid;
-		replay->sink(replay->data, 0, record);
-	}
+static int replay_loss(void **slot, void *context)
+{
+	const struct replay *replay = context;
+	const struct family *family = *slot;
+
+	if (family->epoch != replay->roster->epoch)
+		replay_bare(replay, SEP_RECORD_LOST, family->pid);
 	return 1;
 }
 
@@ -384,11 +452,17 @@ const struct survivors *roster_survivors(const struct roster *roster)
 
 void roster_replay(struct roster *roster, uint64_t time, record_sink_t *sink, void *data)
 {
-	struct replay replay = { roster, NULL, time, sink, data };
+	struct replay replay = { roster, NULL, time, sink, data, 0 };
 
 	roster->survivors.list.count = 0;
 	htab_traverse(roster->families, replay_family, &replay);
 	survivors_sort(&roster->survivors);
+	if (roster->losing) {
+		replay_bare(&replay, SEP_RECORD_LOST, 0);
+	} else {
+		htab_traverse(roster->families, replay_loss, &replay);
+		replay_bare(&replay, RECORD_CURRENT, 0);
+	}
 	htab_traverse(roster->families, replay_waits, &replay);
 	for (size_t cpu = 0; cpu < roster->cores.count; cpu++) {
 		struct core *core = &roster->cores.items[cpu];

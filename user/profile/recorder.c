@@ -137,6 +137,11 @@ struct recorder *recorder_open(int fd, const struct recorder_setup *setup, struc
 	return recorder;
 }
 
+const struct tasks *recorder_tasks(const struct recorder *recorder)
+{
+	return &recorder->tasks;
+}
+
 void recorder_inherit(struct recorder *next, const struct recorder *old)
 {
 	files_inherit(&next->tasks.files, &old->tasks.files);
@@ -216,6 +221,12 @@ static void add_other(struct recorder *recorder, unsigned int cpu, const struct 
 		if (!ends_in_text(record, sizeof(struct sep_code)))
 			return;
 		break;
+	case SEP_RECORD_LOST:
+		tasks_outdate(&recorder->tasks, record->pid);
+		return;
+	case RECORD_CURRENT:
+		tasks_renew(&recorder->tasks, record->pid);
+		return;
 	case SEP_RECORD_CPU:
 		tb7_add(recorder->writer, TB7_MOMENTS, &(struct tb7_moment){
 			.kind = record->flags & SEP_CPU_DOWN ? TB7_MOMENT_CPU_DOWN :

@@ -16,7 +16,18 @@
  */
 #define SAMPLE_UNSAMPLED	(1U << 15)
 
+/*
+ * SEP_RECORD_LOST makes its process outdated, or every process with a pid of 0, and also each one
+ * that begins afterwards. The samples of such a process have no user addresses and no task names.
+ *
+ * This struct sep_record, which only user space makes, ends that. With a pid, the process is
+ * current again and has no mappings but those that follow. With 0, records are no longer being
+ * lost, so a process that begins from now on is current.
+ */
+#define RECORD_CURRENT		0x8000
+
 struct recorder;
+struct tasks;
 
 struct recorder_event {
 	const char *name;
@@ -88,6 +99,8 @@ enum recorder_moment {
 
 /* Writes the head of the file at once. @fd is open to read and write, and stays the caller's. */
 struct recorder *recorder_open(int fd, const struct recorder_setup *setup, struct error *err);
+
+const struct tasks *recorder_tasks(const struct recorder *recorder);
 
 /* Once @next has the mappings: it also holds the files that @old does, deleted or not. */
 void recorder_inherit(struct recorder *next, const struct recorder *old);

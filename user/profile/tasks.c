@@ -22,6 +22,7 @@ void tasks_init(struct tasks *tasks, struct tb7_writer *writer)
 	*tasks = (struct tasks){
 		.processes = htab_create(256, hash_id, equal_ids, NULL),
 		.threads = htab_create(256, hash_id, equal_ids, NULL),
+		.epoch = 1,
 	};
 	files_init(&tasks->files, writer);
 }
@@ -44,6 +45,7 @@ static void free_thread(struct tasks *tasks, struct thread *thread)
 	struct process *process = thread->process;
 
 	mark_exited(tasks, thread);
+	free(thread->proxy);
 	free(thread);
 	if (--process->nr_threads)
 		return;
@@ -51,6 +53,7 @@ static void free_thread(struct tasks *tasks, struct thread *thread)
 		htab_remove_elt(tasks->processes, process);
 	space_free(&process->space, &tasks->files);
 	space_free(&process->data, &tasks->files);
+	free(process->proxy);
 	free(process);
 }
 
@@ -66,6 +69,7 @@ static struct process *new_process(struct tasks *tasks, uint32_t pid)
 		old->ended = true;
 	}
 	process->pid = pid;
+	process->epoch = tasks->losing ? 0 : tasks->epoch;
 	*slot = process;
 	return process;
 }
@@ -91,7 +95,7 @@ static struct thread *new_thread(struct tasks *tasks, struct process *process, u
 	return thread;
 }
 
-static struct process *living_process(struct tasks *tasks, uint32_t pid)
+struct process *tasks_process(const struct tasks *tasks, uint32_t pid)
 {
 	struct process *process = htab_find(tasks->processes, &pid);
 
@@ -113,7 +117,7 @@ static struct thread *find_thread(struct tasks *tasks, uint32_t pid, uint32_t ti
 /* A thread that no record has introduced, or whose id has been used again unseen. */
 static struct thread *adopt_thread(struct tasks *tasks, uint32_t pid, uint32_t tid)
 {
-	struct process *process = living_process(tasks, pid) ?: new_process(tasks, pid);
+	struct process *process = tasks_process(tasks, pid) ?: new_process(tasks, pid);
 
 	return new_thread(tasks, process, tid, pid ? "" : "[interrupts]");
 }
@@ -135,6 +139,15 @@ static void announce(struct tasks *tasks, struct thread *thread)
 	thread->row = tb7_add(tasks->files.writer, TB7_THREADS, &(struct tb7_thread){
 		process->row, thread->tid, thread->name, thread->row,
 		cgroup_path(thread->cgroup) });
+}
+
+static void move(struct tasks *tasks, struct thread *thread, uint64_t cgroup)
+{
+	if (!thread || !cgroup || cgroup == thread->cgroup)
+		return;
+	thread->cgroup = cgroup;
+	if (thread->row)
+		announce(tasks, thread);
 }
 
 uint32_t tasks_thread_row(struct tasks *tasks, struct thread *thread)
@@ -167,16 +180,36 @@ static bool can_be_sampled(const struct thread *thread, const struct sep_record 
 	return !thread->process->ended;
 }
 
+/* An exec or an exit may have been missed, so only the ids are sure. */
+static struct thread *proxy_of(struct tasks *tasks, struct thread *thread)
+{
+	struct process *process = thread->process;
+
+	if (!process->proxy) {
+		process->proxy = xcalloc(1, sizeof(*process));
+		process->proxy->pid = process->pid;
+	}
+	if (!thread->proxy) {
+		thread->proxy = xcalloc(1, sizeof(*thread));
+		thread->proxy->tid = thread->tid;
+		thread->proxy->process = process->proxy;
+	}
+	move(tasks, thread->proxy, thread->cgroup);
+	return thread->proxy;
+}
+
 struct thread *tasks_search(struct tasks *tasks, const struct sep_record *sample)
 {
 	struct thread *thread = find_thread(tasks, sample->pid, sample->tid);
 
 	if (!thread || !can_be_sampled(thread, sample))
 		thread = adopt_thread(tasks, sample->pid, sample->tid);
-	tasks_thread_row(tasks, thread);
-	if (!thread->exited)
-		tasks->recent[thread->tid % TASKS_RECENT] = thread;
 	thread->seen = true;
+	if (tasks_is_outdated(tasks, thread->process))
+		thread = proxy_of(tasks, thread);
+	else if (!thread->exited)
+		tasks->recent[thread->tid % TASKS_RECENT] = thread;
+	tasks_thread_row(tasks, thread);
 	return thread;
 }
 
@@ -185,13 +218,15 @@ static void on_fork(struct tasks *tasks, const struct sep_task *task)
 	const struct thread *creator = find_thread(tasks, task->parent_pid, task->parent_tid);
 	const char *comm = task->comm[0] || !creator ? task->comm : creator->name;
 	uint64_t cgroup = task->cgroup || !creator ? task->cgroup : creator->cgroup;
-	struct process *process = living_process(tasks, task->head.pid);
+	struct process *process = tasks_process(tasks, task->head.pid);
 
 	if (task->head.pid == task->head.tid) {
-		const struct process *parent = living_process(tasks, task->parent_pid);
+		const struct process *parent = tasks_process(tasks, task->parent_pid);
 
 		process = new_process(tasks, task->head.pid);
 		process->parent_pid = task->parent_pid;
+		if (parent && tasks_is_outdated(tasks, parent))
+			process->epoch = 0;
 		if (parent)
 			space_inherit(&process->space, &parent->space);
 		if (parent && tasks->keeps_data)
@@ -213,15 +248,6 @@ static void on_exec(struct tasks *tasks, const struct sep_task *task)
 	new_thread(tasks, process, task->head.tid, task->comm)->cgroup = cgroup;
 }
 
-static void move(struct tasks *tasks, struct thread *thread, uint64_t cgroup)
-{
-	if (!thread || !cgroup || cgroup == thread->cgroup)
-		return;
-	thread->cgroup = cgroup;
-	if (thread->row)
-		announce(tasks, thread);
-}
-
 static void on_name(struct tasks *tasks, const struct sep_task *task)
 {
 	struct thread *thread = living_thread(tasks, task->head.pid, task->head.tid);
@@ -231,7 +257,8 @@ static void on_name(struct tasks *tasks, const struct sep_task *task)
 	if (!process->parent_pid && task->parent_pid != process->pid)
 		process->parent_pid = task->parent_pid;
 	move(tasks, thread, task->cgroup);
-	if (!strncmp(thread->name, task->comm, SEP_COMM_LEN))
+	/* After a missed exec, the name would be another program's. */
+	if (tasks_is_outdated(tasks, process) || !strncmp(thread->name, task->comm, SEP_COMM_LEN))
 		return;
 	set_name(thread->name, task->comm);
 	if (leader || !process->name[0])
@@ -257,6 +284,8 @@ static void on_exit_record(struct tasks *tasks, const struct sep_task *task)
 
 void tasks_change(struct tasks *tasks, const struct sep_task *task)
 {
+	struct thread *thread;
+
 	/* Tasks of other pid namespaces all look like the idle task. */
 	if (!task->head.pid)
 		return;
@@ -270,11 +299,39 @@ void tasks_change(struct tasks *tasks, const struct sep_task *task)
 		move(tasks, find_thread(tasks, task->head.pid, task->head.tid), task->cgroup);
 	else
 		on_exit_record(tasks, task);
+	thread = find_thread(tasks, task->head.pid, task->head.tid);
+	if (thread)
+		thread->heard = task->head.time;
+}
+
+void tasks_outdate(struct tasks *tasks, uint32_t pid)
+{
+	struct process *process = tasks_process(tasks, pid);
+
+	if (!pid)
+		tasks->epoch++;
+	else if (process)
+		process->epoch = 0;
+	tasks->losing = true;
+	memset(tasks->recent, 0, sizeof(tasks->recent));
+}
+
+void tasks_renew(struct tasks *tasks, uint32_t pid)
+{
+	struct process *process = tasks_process(tasks, pid);
+
+	if (!pid) {
+		tasks->losing = false;
+	} else if (process) {
+		space_clear(&process->space, &tasks->files);
+		space_clear(&process->data, &tasks->files);
+		process->epoch = tasks->epoch;
+	}
 }
 
 void tasks_map(struct tasks *tasks, const struct sep_map *map, uint64_t wall_time)
 {
-	struct process *process = living_process(tasks, map->head.pid);
+	struct process *process = tasks_process(tasks, map->head.pid);
 	uint32_t tid = map->head.tid ?: map->head.pid;
 
 	if (!map->head.pid)

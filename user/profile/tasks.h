@@ -17,6 +17,8 @@ struct process {
 	char name[SEP_COMM_LEN + 1];
 	struct space space;
 	struct space data;	/* every mapping, where data addresses are sampled */
+	uint64_t epoch;		/* it is outdated unless this is the tasks' */
+	struct process *proxy;	/* nameless and empty, for its samples while it is outdated */
 };
 
 /* What a thread has been doing, for waits.c. */
@@ -35,6 +37,8 @@ struct thread {
 	struct process *process;
 	uint64_t cgroup;
 	struct stretch stretch;
+	struct thread *proxy;	/* in its process's proxy */
+	uint64_t heard;		/* the time of its last struct sep_task */
 	uint64_t exit_time;
 	bool exited;
 	bool seen;		/* since the last sweep */
@@ -45,7 +49,9 @@ struct tasks {
 	struct files files;
 	htab_t processes, threads;
 	bool keeps_data;
-	struct thread *recent[TASKS_RECENT];	/* by tid; each is running and has a row */
+	bool losing;		/* records may still be getting lost */
+	uint64_t epoch;		/* from 1; each loss of any process's records begins another */
+	struct thread *recent[TASKS_RECENT];	/* by tid; each is running, current and has a row */
 };
 
 void tasks_init(struct tasks *tasks, struct tb7_writer *writer);
@@ -55,9 +61,20 @@ void tasks_free(struct tasks *tasks);
 void tasks_change(struct tasks *tasks, const struct sep_task *task);
 void tasks_map(struct tasks *tasks, const struct sep_map *map, uint64_t wall_time);
 
+/* SEP_RECORD_LOST and RECORD_CURRENT. */
+void tasks_outdate(struct tasks *tasks, uint32_t pid);
+void tasks_renew(struct tasks *tasks, uint32_t pid);
+
+static inline bool tasks_is_outdated(const struct tasks *tasks, const struct process *process)
+{
+	return process->epoch != tasks->epoch && process->pid;
+}
+
 /* Forgets the tasks that have ended and were not seen since the sweep before. */
 void tasks_sweep(struct tasks *tasks);
 
+/* NULL if there is none, or it has ended. */
+struct process *tasks_process(const struct tasks *tasks, uint32_t pid);
 /* NULL if there is none. */
 struct thread *tasks_thread(struct tasks *tasks, uint32_t tid);
 uint32_t tasks_thread_row(struct tasks *tasks, struct thread *thread);
@@ -67,7 +84,7 @@ uint32_t tasks_last_row(struct tasks *tasks, const struct sep_record *record);
 
 struct thread *tasks_search(struct tasks *tasks, const struct sep_record *sample);
 
-/* The thread that @sample is of, which has a row, as its process has. */
+/* The thread that @sample is of, or its proxy. It has a row, as its process has. */
 static inline struct thread *tasks_sampled(struct tasks *tasks, const struct sep_record *sample)
 {
 	struct thread *thread = tasks->recent[sample->tid % TASKS_RECENT];
