@@ -17,7 +17,7 @@ from .agent import Agent, Kind, Sink
 from .checked import kernel_named
 from .host import LabError, StrPath
 from .initramfs import WORK, Initramfs
-from .machine import Hardware, Machine
+from .machine import Hardware, Machine, Running
 
 __all__ = ["Guest", "LabError", "PmuStats", "Result"]
 
@@ -77,7 +77,7 @@ class Guest:
         self._sep = sep and not root
         self._tools = not root
         self._trees = [Path(tree) for tree in (root, overlay) if tree]
-        self._running: tuple[Machine, Agent] | None = None
+        self._running: tuple[Running, Agent] | None = None
         self._unread: list[str] = []
         self._unchecked: list[str] = []
 
@@ -93,9 +93,7 @@ class Guest:
     def start(self) -> Self:
         if self._running:
             raise LabError("the guest is running already")
-        with tempfile.TemporaryFile() as initrd:
-            self._write_initramfs(initrd)
-            machine = Machine(self._hardware, self.kernel, initrd, self._append)
+        machine = self._power_on()
         self._running = machine, Agent(machine.line)
         with self._connected("booting") as (_, agent):
             agent.wait(BOOT_TIMEOUT)
@@ -167,6 +165,11 @@ class Guest:
         if report := kmsg.trouble(lines, allow):
             raise LabError(f"the guest's kernel complained:\n{report}")
 
+    def _power_on(self) -> Running:
+        with tempfile.TemporaryFile() as initrd:
+            self._write_initramfs(initrd)
+            return Machine(self._hardware, self.kernel, initrd, self._append)
+
     def _write_initramfs(self, out: IO[bytes]) -> None:
         files = Initramfs(out, self.kernel)
         for path in self._add:
@@ -189,7 +192,7 @@ class Guest:
             running[0].close()
 
     @contextmanager
-    def _connected(self, doing: str) -> Iterator[tuple[Machine, Agent]]:
+    def _connected(self, doing: str) -> Iterator[tuple[Running, Agent]]:
         if not self._running:
             raise LabError("the guest is not running")
         machine, _ = self._running

@@ -10,7 +10,7 @@ import tempfile
 import threading
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO, Any, Protocol
 
 from . import qemu
 from .host import LabError
@@ -95,6 +95,18 @@ class Hardware:
         ]
 
 
+class Running(Protocol):
+    """What a guest needs of the machine that it runs on."""
+
+    line: socket.socket  # to the agent
+
+    def close(self) -> None: ...
+
+    def console(self) -> str: ...
+
+    def qmp(self, command: str, arguments: dict[str, str]) -> Any: ...
+
+
 class Machine:
     """Its files have no names and QEMU ends with this process, so nothing is ever left behind."""
 
@@ -108,9 +120,11 @@ class Machine:
         self._stack = stack = ExitStack()
         self._console = stack.enter_context(tempfile.TemporaryFile("a+b"))
         self.line, line = socket.socketpair()
+        self.spare_line, spare = socket.socketpair()  # /dev/vport0p2
         monitor, qmp = socket.socketpair()
         stack.enter_context(self.line)
-        with line, qmp, monitor:
+        stack.enter_context(self.spare_line)
+        with line, spare, qmp, monitor:
             command = [
                 str(binary),
                 *("-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"),
@@ -125,15 +139,17 @@ class Machine:
                 *("-serial", "chardev:console"),
                 *("-chardev", f"socket,id=qmp,fd={qmp.fileno()}", "-mon", "qmp,mode=control"),
                 *("-chardev", f"socket,id=line,fd={line.fileno()}"),
-                *("-device", "virtio-serial-pci,max_ports=2"),
+                *("-chardev", f"socket,id=spare,fd={spare.fileno()}"),
+                *("-device", "virtio-serial-pci,max_ports=3"),
                 *("-device", "virtserialport,chardev=line,nr=1"),
+                *("-device", "virtserialport,chardev=spare,nr=2"),
             ]
             process = subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,
                 stdout=self._console,
                 stderr=self._console,
-                pass_fds=[initrd.fileno(), line.fileno(), qmp.fileno()],
+                pass_fds=[initrd.fileno(), line.fileno(), spare.fileno(), qmp.fileno()],
             )
             stack.enter_context(process)
             # Its stdin closes when the stack unwinds, or when this process dies.
