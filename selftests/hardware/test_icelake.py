@@ -1,0 +1,96 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0
+"""The 8 general and 4 fixed counters of Ice Lake and later servers."""
+
+from hardware.case import CYCLES, TAKEN, Case, by, machine
+from lib import ktap
+
+# In one round of "mixed". The last four count only on the first four counters, which would be
+# taken if events were placed in order.
+GENERAL = {
+    TAKEN: 3.5,
+    "BR_INST_RETIRED.NEAR_CALL": 1,
+    "BR_INST_RETIRED.COND": 2,
+    "BR_MISP_RETIRED.ALL_BRANCHES": 1,
+    "MEM_INST_RETIRED.ALL_LOADS": 2,
+    "MEM_LOAD_RETIRED.L1_MISS": 1,
+    "MEM_LOAD_RETIRED.L2_HIT": 1,
+    "L1D.REPLACEMENT": 1,
+}
+FIXED = {
+    "INST_RETIRED.ANY": 29.5,
+    "CPU_CLK_UNHALTED.THREAD": 62.5,
+    "CPU_CLK_UNHALTED.REF_TSC": 62.5,
+}
+AT_ONCE = FIXED | GENERAL
+PERF_NAMES = {"CPU_CLK_UNHALTED.REF_TSC": "ref-cycles"}
+ROUNDS = 2_000_000
+RUN = f"./shapes {ROUNDS} mixed"
+
+
+def in_user_code(names):
+    return ",".join(f"{name}:OS=NO" for name in names)
+
+
+class IceLake(Case):
+    options = machine("icelake")
+
+    def test_every_counter_counts_at_once(self):
+        group = ",".join(PERF_NAMES.get(name, name) for name in AT_ONCE)
+        lines = self.sh(f"perf stat -x, --log-fd 1 -e '{{{group}}}:u' {RUN}").stdout.splitlines()
+        referee = [int(line.partition(",")[0]) for line in lines]
+        rows = self.count("direct", f"-ec {in_user_code(AT_ONCE)} -- {RUN}")["events"]
+        for row, each, perfs in zip(rows, AT_ONCE.values(), referee, strict=True):
+            self.assertEqual(row["running_percent"], 100, row)
+            self.assert_near(row["count"], each * ROUNDS, 0.05, row)
+            self.assert_near(row["count"], perfs, 0.05, row)
+
+    def test_every_counter_samples_at_once(self):
+        events = (f"{name}:OS=NO:sa={int(each * 20_011)}" for name, each in AT_ONCE.items())
+        recording = self.collect(f"-ec {','.join(events)} -- {RUN}")
+        self.assertEqual(recording.summary["engine"], "direct")
+        self.assertNotIn("multiplexed", recording.notices)
+        samples = [0] * len(AT_ONCE)
+        for row in recording.rows("hotspots"):
+            if row["function"] in ("mixed", "leaf"):
+                samples = [a + b for a, b in zip(samples, row["by_event"], strict=True)]
+        for name, count in zip(AT_ONCE, samples, strict=True):
+            self.assert_near(count, ROUNDS / 20_011, 0.05, name)
+
+    @ktap.thorough
+    def test_five_events_for_the_first_four_counters_take_turns(self):
+        each = dict([*GENERAL.items()][4:]) | {"MEM_LOAD_RETIRED.L1_HIT": 1}
+        rows = self.count("direct", f"-ec {in_user_code(each)} -- {RUN}")["events"]
+        self.assertLess(min(row["running_percent"] for row in rows), 100)
+        for row, expected in zip(rows, each.values(), strict=True):
+            self.assert_near(row["count"], expected * ROUNDS, 0.15, row)
+
+    @ktap.thorough
+    def test_slots(self):
+        for engine, name in (("auto", "TOPDOWN.SLOTS"), ("direct", "TOPDOWN.SLOTS_P")):
+            (row,) = self.count(engine, f"-ec {name}:OS=NO -- {RUN}")["events"]
+            self.assert_near(row["count"], 5 * 62.5 * ROUNDS, 0.05, name)
+
+    def test_auto_takes_direct(self):
+        recording = self.collect("-- ./shapes 1000000 jumping")
+        self.assertEqual(recording.summary["engine"], "direct")
+        period = recording.summary["events"][0]["period"]
+        self.assert_near(recording.functions["jumping"] * period, 28_000_000, 0.15)
+
+    @ktap.thorough
+    def test_memory_access(self):
+        recording = self.collect("-atype memory-access -sam 0.1 -- ./shapes 2000000 cached strided")
+        functions = by(recording.report("memory")["functions"], "function")
+        self.assertLess(functions["cached"]["llc_misses"], 40_000)
+        self.assert_near(functions["strided"]["llc_misses"], 2_000_000, 0.25)
+        self.assert_near(functions["strided"]["mean_latency"], 200, 0.01)
+
+    @ktap.thorough
+    def test_uarch_exploration(self):
+        recording = self.collect("-atype uarch-exploration -- ./shapes 2000000 jumping nearby")
+        functions = by(recording.report("uarch")["functions"], "function")
+        for name in ("jumping", "nearby"):
+            self.assert_top_down(functions[name], CYCLES[name], 6)
+
+
+ktap.main()
