@@ -54,6 +54,15 @@ static bool refuses(const char *cpu, const char *line, const char *words)
 #define ASK(cpu, line)			ASSERT_TRUE(takes(cpu, line))
 #define REFUSED(cpu, line, words)	EXPECT_TRUE(refuses(cpu, line, words))
 
+TEST(the_bits_of_perfmon_version_6)
+{
+	ASK("alderlake", "-start -ec r2010020001c4:inv");
+	EXPECT_EQ(0x2010028001c4, events[0].spec.config);
+	EXPECT_EQ(0x2010028001c4, events[0].aliases[0].config);
+	REFUSED("alderlake", "-start -ec r20000001c4", "sets bits outside");
+	REFUSED("amdzen4", "-start -ec r10000001c4", "sets bits outside");
+}
+
 TEST(the_line_that_llvm_documents)
 {
 	ASK("skylake", "-start -lbr no_filter:usr -ec BR_INST_RETIRED.NEAR_TAKEN:PRECISE=YES:SA=1000003:pdir:lbr:USR=YES");

@@ -198,6 +198,23 @@ class Tables(Case):
         self.assertIn("PEBS", offered("amdzen3")["memory-access"]["limit"])
         self.assertRegex(self.sep("-atypelist").stdout, "threading .*concurrency, locksandwaits")
 
+    def test_the_fields_of_perfmon_version_6_are_encoded(self):
+        (self.folder / "mapfile.csv").write_text(
+            "Family-model,Version,Filename,EventType\nGenuineIntel-6-BD,v1,new,core\n"
+        )
+        (self.folder / "new").mkdir()
+        events = [
+            {"EventName": "A", "EventCode": "0xc4", "UMask": "0x1", "UMaskExt": "0x20"},
+            {"EventName": "B", "EventCode": "0xc5", "UMask": "0x8002"},
+            {"EventName": "C", "EventCode": "0xa3", "CounterMask": "2", "Equal": "1"},
+        ]
+        (self.folder / "new/pipeline.json").write_text(json.dumps(events))
+        made = subprocess.check_output(
+            ["python3", ktap.ROOT / "user/events/generate.py", self.folder], text=True
+        )
+        for config in 0x2000_0000_01C4, 0x8000_0000_02C5, 0x10_0200_00A3:
+            self.assertIn(f"{{{config:#x},", made)
+
     def test_a_build_without_tables(self):
         """Links the objects at hand with what make gives a machine that has no JSON."""
         empty = self.folder / "generated/no_event_tables.o"

@@ -25,6 +25,19 @@ int core_read(const struct core *core, const char *file, char *text, size_t size
 	return read_text(path, text, size);
 }
 
+uint64_t core_lacks_bits(const struct core *core, uint64_t select)
+{
+	uint64_t lacking = processor.pretended ? 0 : select & (SELECT_EQUAL | SELECT_UMASK2);
+	char format[64];
+
+	if (lacking && core_read(core, "format/eq", format, sizeof(format)) > 0)
+		lacking &= ~SELECT_EQUAL;
+	if (lacking && core_read(core, "format/umask", format, sizeof(format)) > 0 &&
+	    strstr(format, "40-47"))
+		lacking &= ~SELECT_UMASK2;
+	return lacking;
+}
+
 static void set_cpuid(const char *vendor, unsigned long family, unsigned long model,
 		      unsigned long stepping)
 {

@@ -10,6 +10,10 @@
 
 #define CORES_MAX 3
 
+/* The bits that Intel's perfmon version 6 adds to an event select. */
+#define SELECT_EQUAL	(UINT64_C(1) << 36)
+#define SELECT_UMASK2	(UINT64_C(0xff) << 40)
+
 struct core {
 	const char *name;	/* such as "cpu_atom"; "" unless the CPU is hybrid */
 	uint32_t pmu_type;	/* perf's number for it; 0 unless the CPU is hybrid */
@@ -37,6 +41,9 @@ const char *processor_lacks_table(void);
 
 /* Reads a file of the core's perf PMU in sysfs, like read_text(). */
 int core_read(const struct core *core, const char *file, char *text, size_t size);
+
+/* Those bits of version 6 that are in @select, and that perf does not pass on to the core. */
+uint64_t core_lacks_bits(const struct core *core, uint64_t select);
 
 /* The perf PMU that counts on @cpu, such as "cpu_atom"; "" unless the CPU is hybrid. */
 const char *core_of_cpu(unsigned int cpu);

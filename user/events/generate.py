@@ -15,7 +15,7 @@ from typing import NamedTuple
 PRECISE, PRECISE_ONLY, ADDRESS, DEPRECATED, FIXED = (1 << bit for bit in range(5))
 
 CORES = ("", "cpu_core", "cpu_atom", "cpu_lowpower")
-SHIFTS = {"EdgeDetect": 18, "AnyThread": 21, "Invert": 23, "CounterMask": 24}
+SHIFTS = {"EdgeDetect": 18, "AnyThread": 21, "Invert": 23, "CounterMask": 24, "Equal": 36}
 MIN_PERIOD = 200
 FIRST_FIXED_COUNTER = 32
 
@@ -48,6 +48,7 @@ def number(entry: dict[str, str], key: str) -> int:
 
 def encode(entry: dict[str, str]) -> int:
     code, mask = number(entry, "EventCode"), number(entry, "UMask")
+    mask |= number(entry, "UMaskExt") << 8
     config = code & 0xFF | (code >> 8) << 32 | (mask & 0xFF) << 8 | (mask >> 8) << 40
     return config | sum(number(entry, key) << shift for key, shift in SHIFTS.items())
 

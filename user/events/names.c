@@ -10,7 +10,7 @@
 #include "base/util.h"
 
 /* Event, unit mask, edge, invert and counter mask. AMD has four more event bits. */
-#define RAW_BITS_INTEL	UINT64_C(0xff84ffff)
+#define RAW_BITS_INTEL	(UINT64_C(0xff84ffff) | SELECT_EQUAL | SELECT_UMASK2)
 #define RAW_BITS_AMD	UINT64_C(0xfff84ffff)
 #define RAW_PERIOD	200003
 
@@ -159,6 +159,24 @@ static int refuse_name(const char *name, struct error *err)
 			 err->text);
 }
 
+/* perf would clear the bits that a core lacks, and count another event without a word. */
+static int check_select(struct event *event, struct error *err)
+{
+	const struct processor *processor = processor_get();
+	const struct sep_event *spec;
+	uint64_t lacking = 0;
+
+	event_for_each_encoding(spec, event)
+		for (unsigned int i = 0; i < processor->nr_cores; i++)
+			if (processor->cores[i].pmu_type == spec->pmu_type)
+				lacking |= core_lacks_bits(&processor->cores[i], spec->config);
+	if (!lacking)
+		return 0;
+	return error_set(err, STATUS_FAILED,
+			 "%s needs the event select's %s, which came with Intel's perfmon version 6. This CPU or kernel does not offer it.",
+			 quoted(event->name), lacking & SELECT_EQUAL ? "EQ bit" : "second unit mask");
+}
+
 int event_look_up(struct event *event, const char *name, struct error *err)
 {
 	uint64_t allowed = processor_get()->intel ? RAW_BITS_INTEL : RAW_BITS_AMD, code;
@@ -169,7 +187,7 @@ int event_look_up(struct event *event, const char *name, struct error *err)
 		return 0;
 	}
 	if (set_generic(event, name) || set_from_tables(event, name))
-		return 0;
+		return check_select(event, err);
 	if (!parse_raw(name, &code))
 		return refuse_name(name, err);
 	if (code & ~allowed)
@@ -178,5 +196,5 @@ int event_look_up(struct event *event, const char *name, struct error *err)
 				 quoted(name), allowed);
 	snprintf(event->name, sizeof(event->name), "r%04" PRIx64, code);
 	set_raw(event, code, RAW_PERIOD);
-	return 0;
+	return check_select(event, err);
 }
