@@ -266,6 +266,17 @@ class Reports(Case):
         )
         self.assertEqual(pick(part["threads"], "lifetime", "on_cpu", "lock"), [(0.2, 0.1, 0.1)])
 
+    def test_without_wake_ups_the_run_queue_is_unknown(self):
+        for code in b"no_wakers", b"lost_wakes":
+            file = contention()
+            file.add("notices", code=code, text=b"said")
+            report = self.report(file, "threading")
+            rows = report["run"] + report["threads"]
+            self.assertEqual({row["run_queue"] for row in rows}, {None})
+            for row in self.report(file, "waits")["rows"]:
+                self.assertEqual(row["run_queue"] is None, row["reason"] != "run_queue", row)
+            self.assertIn("no_run_queue", self.said(file, "missing"))
+
     def test_waits(self):
         rows = self.report(contention(), "waits")["rows"]
         self.assertEqual(

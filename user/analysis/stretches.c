@@ -30,6 +30,18 @@ bool stretches_exist(const struct profile *profile)
 	return false;
 }
 
+/* Without the moment of a wake-up, nothing tells where blocking ends and queueing begins. */
+static bool has_wakes(const struct profile *profile)
+{
+	for (size_t i = 0; i < profile->notices.count; i++) {
+		const char *code = profile->notices.items[i].code;
+
+		if (!strcmp(code, "no_wakers") || !strcmp(code, "lost_wakes"))
+			return false;
+	}
+	return true;
+}
+
 uint64_t thread_time_off(const struct thread_time *time)
 {
 	uint64_t sum = 0;
@@ -213,7 +225,7 @@ int stretches_find(struct stretches *stretches, struct profile *profile, struct 
 	struct summing summing = { .profile = profile, .stretches = stretches };
 	int failed;
 
-	*stretches = (struct stretches){ .start = UINT64_MAX };
+	*stretches = (struct stretches){ .start = UINT64_MAX, .queue_known = has_wakes(profile) };
 	failed = profile_each_sample(profile, add_samples, &summing, err);
 	if (failed)
 		stretches_free(stretches);

@@ -34,6 +34,7 @@ struct stretches {
 	ARRAY(struct thread_time) threads;	/* the most time on the CPU and on locks first */
 	ARRAY(struct wait_site) sites;		/* the most time first */
 	ARRAY(struct busy_edge) edges;		/* where runs start and end, in order */
+	bool queue_known;			/* otherwise only that after a preemption is */
 	uint64_t start, end;			/* of the lives and runs */
 };
 

@@ -117,13 +117,19 @@ static void put_part(struct table *table, const char *key, const char *title, ui
 
 static void put_times(struct table *table, const struct thread_time *time)
 {
+	const struct threading *threading = table->context;
+
 	table_seconds(table, "lifetime", "Life", time->life);
 	put_part(table, "on_cpu", "On CPU", time->running, time->life);
 	put_part(table, "off_cpu", NULL, thread_time_off(time), time->life);
 	for (int reason = 0; reason < NR_REASONS; reason++) {
+		const char *key = reason_names[reason].key, *title = reason_names[reason].title;
+
 		table_spread(table);
-		put_part(table, reason_names[reason].key, reason_names[reason].title,
-			 time->off[reason], time->life);
+		if (reason == REASON_RUN_QUEUE && !threading->stretches.queue_known)
+			table_real(table, key, title, NAN, 1, "");
+		else
+			put_part(table, key, title, time->off[reason], time->life);
 	}
 	table_count(table, "waits", NULL, time->waits);
 }
@@ -198,7 +204,8 @@ static void write_threading(struct view *view, struct threading *threading)
 	struct section sections[] = {
 		run_section(threading),
 		{ "threads", "By thread",
-		  { TABLE_ROWS(threading->stretches.threads), .put = put_thread } },
+		  { TABLE_ROWS(threading->stretches.threads), .put = put_thread,
+		    .context = threading } },
 		{ "concurrency", "Time with so many CPUs busy",
 		  { TABLE_ROWS(threading->levels), .put = put_level, .context = threading,
 		    .whole = true } },
@@ -247,7 +254,7 @@ static void describe_site(struct view *view, struct findings *findings,
 }
 
 /* To be freed. A reason without time is left out, as it may only have gone unrecognized. */
-static char *list_shares(const double shares[NR_REASONS])
+static char *list_shares(const double shares[NR_REASONS], bool queue_known)
 {
 	static const char *const phrases[NR_REASONS] = {
 		[REASON_LOCK] = "on locks",
@@ -264,7 +271,9 @@ static char *list_shares(const double shares[NR_REASONS])
 
 		if (shares[reason] < 0.05)
 			continue;
-		text = xasprintf("%s, %.1f%% %s", before, shares[reason], phrases[reason]);
+		text = xasprintf("%s, %.1f%% %s", before, shares[reason],
+				 reason == REASON_RUN_QUEUE && !queue_known ? "preempted" :
+									      phrases[reason]);
 		free(before);
 	}
 	return text;
@@ -281,7 +290,7 @@ static void describe_threads(struct view *view, struct findings *findings,
 
 	for (int reason = 0; reason < NR_REASONS; reason++)
 		shares[reason] = tally_percent(all->off[reason], all->life);
-	list = list_shares(shares);
+	list = list_shares(shares, stretches->queue_known);
 	findings_add(findings->found, "time",
 		     "%s thread%s kept %.2f of %zu CPU%s busy. Of the threads' time %.1f%% is on a CPU%s.",
 		     with_commas(stretches->threads.count), plural(stretches->threads.count),
@@ -294,8 +303,12 @@ static void describe_threads(struct view *view, struct findings *findings,
 		describe_site(view, findings, stretches, REASON_IO, "for I/O");
 	if (all->off[REASON_RUN_QUEUE] > all->running / 4)
 		findings_add(findings->found, "run_queue",
-			     "Threads that could run waited %.3f s for a CPU: there are more of them than free CPUs, or a quota holds them back.",
+			     "Threads that could run waited %s%.3f s for a CPU: there are more of them than free CPUs, or a quota holds them back.",
+			     stretches->queue_known ? "" : "at least ",
 			     (double)all->off[REASON_RUN_QUEUE] / 1e9);
+	if (!stretches->queue_known)
+		findings_add(findings->missing, "no_run_queue",
+			     "Time on a run queue is unknown, for want of the moments of wake-ups. Each wait lasts until its thread has a CPU again.");
 	if (shares[REASON_OTHER] >= NOTABLE)
 		findings_add(findings->missing, "no_reason",
 			     "%.1f%% of the threads' time has no known reason: they were waiting before the collection began, are the kernel's, or have stacks without names.",

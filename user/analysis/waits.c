@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* sep -report waits: time off the CPU, by the stack that waited. */
+#include <math.h>
+
 #include "analysis/analysis.h"
 #include "analysis/findings.h"
 #include "analysis/sections.h"
@@ -92,7 +94,10 @@ static void put_amounts(struct table *table, const struct wait_site *site)
 	table_percent(table, "percent", "Percent",
 		      tally_percent(site->time, listing->stretches.all.life));
 	table_seconds(table, "seconds", "Time", site->time);
-	table_seconds(table, "run_queue", NULL, site->queued);
+	if (listing->stretches.queue_known || site->reason == REASON_RUN_QUEUE)
+		table_seconds(table, "run_queue", NULL, site->queued);
+	else
+		table_real(table, "run_queue", NULL, NAN, 0, "");
 	table_count(table, "waits", "Waits", site->waits);
 	table_text(table, "reason", "Reason", reason_names[site->reason].key);
 }
