@@ -335,10 +335,12 @@ static int attach_threads(struct driverless *self, struct error *err)
 		.data = self,
 		.needed = &self->source.targets,
 	};
-	int result = perf_attach(&attach, err);
 
-	free(attach.attached.items);
-	return result;
+	if (perf_attach(&attach, err))
+		return -1;
+	/* The records so far have gaps, and the first snapshot has all that came of them. */
+	perf_read_skip_tasks(&self->rings);
+	return 0;
 }
 
 /* The events must leave some for the file, the control socket and the sampled programs. */

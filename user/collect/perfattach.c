@@ -76,8 +76,8 @@ static int attach_thread(struct perf_attach *attach, pid_t pid, pid_t tid, uint6
 			 struct error *err)
 {
 	for (int try = 0;; try++) {
+		uint64_t began_at = monotonic_ns(), opened_at;
 		struct perf_thread *thread;
-		uint64_t opened_at;
 
 		if (open_events(attach, tid, err)) {
 			detach(attach, tid);
@@ -88,6 +88,8 @@ static int attach_thread(struct perf_attach *attach, pid_t pid, pid_t tid, uint6
 		thread->root = (uint32_t)tid;
 		thread->first_fork = 0;
 		thread->gap_end = thread->gap_start ? opened_at : 0;
+		if (attach->attached)
+			attach->attached(attach->data, pid, began_at);
 		await_fork(attach, thread, FORK_NS >> try, give_up);
 		/* It was in /proc a moment before the record of its birth, and has inherited. */
 		if (thread->root != (uint32_t)tid) {
@@ -146,8 +148,6 @@ static int attach_process(struct perf_attach *attach, pid_t pid, uint64_t give_u
 			count = -1;
 	}
 	free(threads.items);
-	if (count > 0)
-		*array_push(&attach->attached) = pid;
 	return count;
 }
 
@@ -158,14 +158,16 @@ int perf_attach(struct perf_attach *attach, struct error *err)
 	int result = 0;
 
 	for (int round = 0; round < MOST_ROUNDS && result >= 0; round++) {
-		size_t before = attach->attached.count;
+		bool found = false;
 
 		processes.count = 0;
 		attach->list(attach->data, &processes);
-		for (size_t i = 0; i < processes.count && result >= 0; i++)
+		for (size_t i = 0; i < processes.count && result >= 0; i++) {
 			result = attach_process(attach, processes.items[i], give_up, err);
+			found |= result > 0;
+		}
 		/* Without the record of its birth, a thread would get its events twice. */
-		if (attach->attached.count == before || !perf_read_has_room(attach->rings))
+		if (!found || !perf_read_has_room(attach->rings))
 			break;
 	}
 	free(processes.items);

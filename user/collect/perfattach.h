@@ -10,9 +10,10 @@ struct perf_attach {
 	struct perf_tasks *tasks;
 	/* Appends the processes that are wanted now. It is called until none has a new thread. */
 	void (*list)(void *data, struct pids *processes);
+	/* Optional. A thread of @pid has its events from @time on; what came before is missing. */
+	void (*attached)(void *data, pid_t pid, uint64_t time);
 	void *data;
 	const struct pids *needed;	/* it is an error if one of these may not be sampled */
-	struct pids attached;		/* result: those with a thread that got events; to be freed */
 };
 
 /* On failure errno is set too. */

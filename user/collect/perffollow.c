@@ -101,52 +101,53 @@ static void read_tasks(struct perf_follower *follower)
 	}
 }
 
-static void list_tree(void *data, struct pids *processes)
-{
-	procsnap_tree(*(const pid_t *)data, processes);
-}
-
-struct backdating {
-	struct perf_ring *ring;
+struct regaining {
+	struct perf_follower *follower;
+	pid_t pid;
 	uint64_t time;
 };
 
+static void list_tree(void *data, struct pids *processes)
+{
+	procsnap_tree(((const struct regaining *)data)->pid, processes);
+}
+
 static void inject_backdated(void *data, unsigned int cpu, const struct sep_record *record)
 {
-	const struct backdating *backdating = data;
-	union record_space *copy = backdating->ring->space;
+	const struct regaining *regaining = data;
+	struct perf_ring *ring = &regaining->follower->rings->items[cpu];
 
-	(void)cpu;
-	memcpy(copy, record, record->size);
-	copy->head.time = backdating->time;
-	perf_read_inject(backdating->ring, &copy->head);
+	memcpy(ring->space, record, record->size);
+	ring->space->head.time = regaining->time;
+	perf_read_inject(ring, &ring->space->head);
+}
+
+/* The name and the mappings must come before the first sample. */
+static void describe(void *data, pid_t pid, uint64_t time)
+{
+	struct regaining *regaining = data;
+
+	regaining->time = time;
+	procsnap_process(pid, regaining->follower->plan->data_maps ? MAPS_ALL : MAPS_CODE,
+			 inject_backdated, regaining);
 }
 
 /* Gives new events to a process that lost them at an exec, and to any that it has made since. */
 static void regain(struct perf_follower *follower, pid_t pid)
 {
-	const struct perf_thread *thread = perf_tasks_find(&follower->tasks, (uint32_t)pid);
 	struct perf_attach attach = {
 		.rings = follower->rings,
 		.tasks = &follower->tasks,
 		.list = list_tree,
-		.data = &pid,
+		.attached = describe,
+		.data = &(struct regaining){ follower, pid, 0 },
 		.needed = &(struct pids){},
 	};
-	struct backdating backdating = { follower->rings->items, 0 };
 	struct error err;
 
-	if (!thread)
-		return;
-	backdating.time = thread->gap_start + 1;
-	follower->ledger.hidden_pid = (uint32_t)pid;
 	/* What is not regained, for whatever reason, is shown as unsampled. */
+	follower->ledger.hidden_pid = (uint32_t)pid;
 	perf_attach(&attach, &err);
-	for (size_t i = 0; i < attach.attached.count; i++)
-		procsnap_process(attach.attached.items[i],
-				 follower->plan->data_maps ? MAPS_ALL : MAPS_CODE, inject_backdated,
-				 &backdating);
-	free(attach.attached.items);
 }
 
 static uint64_t time_followed(const struct perf_follower *follower)
@@ -191,7 +192,6 @@ static void widen(struct perf_follower *follower, uint64_t now)
 	if (!follower->may_widen)
 		return;
 	set_wide(follower, true);
-	follower->source->counts_estimated |= events_count_hardware(follower->plan->events) > 0;
 	follower->hold_ns = MIN(2 * follower->hold_ns, LAST_HOLD_NS);
 	follower->wide_until = now + follower->hold_ns;
 }

@@ -38,6 +38,15 @@ bool perf_read_tasks(struct perf_rings *rings)
 	return tasks;
 }
 
+void perf_read_skip_tasks(struct perf_rings *rings)
+{
+	for_each_ring(ring, rings) {
+		struct perf_buffer *buffer = &ring->buffers[BUFFER_TASKS];
+
+		perf_buffer_advance(buffer, ring->scanned - buffer->position);
+	}
+}
+
 static bool is_full(const struct perf_buffer *buffer, uint64_t tail, uint64_t head)
 {
 	return head - tail + LARGEST_TASK_RECORD > buffer->size;

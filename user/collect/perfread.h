@@ -7,6 +7,8 @@
 
 /* Shows the rings' table of tasks the records so far, and leaves them. False if none is new. */
 bool perf_read_tasks(struct perf_rings *rings);
+/* Drops the records that perf_read_tasks() has shown. */
+void perf_read_skip_tasks(struct perf_rings *rings);
 /* False if perf_read_tasks() may be missing some, until the next drain. */
 bool perf_read_has_room(const struct perf_rings *rings);
 

@@ -51,7 +51,6 @@ struct source {
 	bool all_tasks;			/* it samples more than a target and its children */
 	struct cgroup_filter *cgroup;	/* it samples more than the request's cgroup */
 	bool needs_snapshots;		/* it does not report every change of tasks and mappings */
-	bool counts_estimated;		/* some are known only as samples times the period */
 	bool missed_tasks;		/* it has missed some: take one snapshot, and clear this */
 	const char *watched_cgroup;
 	bool cgroup_was_populated;
