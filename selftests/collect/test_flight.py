@@ -66,7 +66,6 @@ class Flight(Case):
         self.rotations(process, 2)
         time.sleep(0.4)
         first = self.snapshot()
-        self.assertIn("ring_buffer", self.recording().notices)
         self.sep("-pause", "-out", "r")
         order(process, "kill $!")
         self.rotations(process, 2)
@@ -126,6 +125,41 @@ class Flight(Case):
         for wait in waits:
             self.assertEqual((wait["reason"], wait["comm"]), ("io", "cat"))
             self.assertIn("read", wait["stack"])
+
+    def test_unfinished_file_is_bounded_and_keeps_tasks_apart(self):
+        words = ("-start", "-engine", "driverless", "-atype", "threading", "-ring-buffer", "0.6")
+        loop = f"while :; do {SPLIT} 300; sleep 0.05; done"
+        process = self.spawn(ktap.SEP, *words, "-out", "r", "--", "sh", "-c", loop, process_group=0)
+        self.addCleanup(os.killpg, process.pid, signal.SIGKILL)
+        started = time.monotonic()
+        self.rotations(process, 6)
+        self.sep("-mark", "now", "-out", "r")
+        self.wait_for(lambda: self.recording().summary["marks"])
+        process.kill()
+        killed = self.recording()
+
+        self.assertLess(killed.summary["duration"], (time.monotonic() - started) * 0.7)
+        self.assertEqual(killed.summary["paused"], 0)
+        self.assertEqual({row["comm"] for row in killed.samples_in("seventy")}, {"split"})
+        sleeps = {row["comm"] for row in killed.rows("waits") if row["reason"] == "sleep"}
+        self.assertEqual(sleeps, {"sleep"})
+
+    def test_unfinished_file_has_the_samples_of_a_snapshot(self):
+        load = self.spawn(SPLIT, "100s")
+        process = self.start("-g", "-ring-buffer", "2", "-target-pid", str(load.pid))
+        self.rotations(process, 1)
+        time.sleep(0.3)
+        self.sep("-pause", "-out", "r")
+        saved = self.snapshot().rows("samples")
+        self.wait_for(lambda: self.recording().summary["paused"])
+        kept = self.recording().rows("samples")
+
+        def latest(rows):
+            count, end = min(len(saved), len(kept)), rows[-1]["time"]
+            return [row | {"time": round(end - row["time"], 6)} for row in rows[-count:]]
+
+        self.assertGreater(len(latest(kept)), 20)
+        self.assertEqual(latest(kept), latest(saved))
 
     def test_snapshot_of_an_ordinary_collection(self):
         process = self.start(*OBEY, **PIPES)

@@ -6,6 +6,7 @@ import json
 import os
 import pty
 import re
+import shlex
 import shutil
 import signal
 import socket
@@ -15,8 +16,9 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
+from collect.results import Results
 from lib import ktap
-from lib.local import SPLIT, START, Case
+from lib.local import SPLIT, START
 from remote import sshd
 
 TARGET = ("-target-system", "ssh:target")
@@ -39,7 +41,9 @@ def is_alive(pid):
         return False
 
 
-class Remote(Case):
+class Remote(Results):
+    where = TARGET
+
     @classmethod
     def setUpClass(cls):
         cls.keys = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
@@ -124,6 +128,15 @@ class Remote(Case):
         self.assertEqual(self.files(), ["r.tb7", "ring.tb7", "snap.tb7"])
         self.assertEqual((self.folder / "r.tb7").read_text(), "older")
 
+    def test_the_line_that_attaches_names_the_target(self):
+        far = self.far_program('exec sep "$@"')
+        done = self.sep(*TARGET, *far, *START, "--", "sh", "-c", "sleep 100 >&- 2>&- & echo $!")
+        self.addCleanup(os.kill, int(done.stdout), signal.SIGKILL)
+        self.assertEqual(
+            shlex.split(done.stderr.rpartition("To attach to it: ")[2]),
+            ["sep", *TARGET, *far, "-start", "-target-pid", done.stdout.strip()],
+        )
+
     def test_ctrl_c_finishes_the_file_and_reaches_the_program(self):
         pid, terminal = pty.fork()
         if not pid:
@@ -150,6 +163,7 @@ class Remote(Case):
         slow, _ = self.begin("--", "sh", "-c", flood, name="slow", stdout=subprocess.PIPE)
         (self.keys / "home/flood").touch()
         self.wait_for(lambda: self.recording("silent").summary["duration"] > 1)
+        self.wait_for(lambda: self.recording("ring").produced)
         ring.kill()
         stopped.send_signal(signal.SIGSTOP)
         for name, (process, _) in runs.items():
@@ -164,7 +178,7 @@ class Remote(Case):
         self.wait_for(lambda: not is_alive(ring_collector) and not is_alive(stopped_collector))
         stopped.send_signal(signal.SIGCONT)
         self.assertEqual(stopped.wait(), 1)
-        self.assertIn("ring_buffer", self.recording("ring").notices)
+        self.assertGreater(self.recording("ring").produced, 0)
         self.assertTrue(slow.communicate()[0].endswith("\n1000000\n"))
         self.assertEqual(slow.returncode, 0)
 
@@ -220,4 +234,5 @@ class Remote(Case):
         self.assertIn(r"on target: \x1b]0", self.sep(*TARGET, *far, "-status", status=3).stderr)
 
 
+del Results
 ktap.main()

@@ -136,6 +136,19 @@ class Targets(Case):
         missed = any(code.startswith("short") for code in recording.notices)
         self.assertEqual(missed, "driverless" in self.engine, recording.notices)
 
+    def test_several_targets(self) -> None:
+        first, second, outsider = (self.waiting(":", "exec ./split 400") for _ in range(3))
+        self.attach(f"-target-pid {first},{second}")
+        self.go(first, second, outsider)
+        sampled = {row["pid"] for row in self.result("target").samples_in("seventy")}
+        self.assertEqual(sampled, {first, second})
+
+    def test_daemon_is_followed_for_the_duration(self) -> None:
+        self.sh(f"sep -start {self.engine} -out r -d 100 -- sh -c '(setsid ./split 400 &)'")
+        recording = self.recording()
+        self.assertEqual(recording.summary["end_cause"], "target")
+        self.assertIn("seventy", recording.functions)
+
     def test_cgroup(self) -> None:
         root = self.sh("awk '$3 == \"cgroup2\" { print $2; exit }' /proc/mounts").stdout.strip()
         group = f"{root}/sep-{UNIQUE}"

@@ -12,9 +12,9 @@
 #include "cli/commands.h"
 #include "collect/device.h"
 #include "collect/holders.h"
-#include "collect/outfile.h"
 #include "collect/process.h"
 #include "collect/say.h"
+#include "collect/spool.h"
 #include "collect/uplink.h"
 #include "output/report.h"
 
@@ -44,17 +44,28 @@ static int refuse_several(size_t count, char *listing, struct error *err)
 	return -1;
 }
 
-/* Anyone can give a socket a file's name, but only its owner or root can be writing it. */
-static bool writes_file(const struct control_peer *peer, const char *out)
+enum match { MATCH_NONE, MATCH_PATH, MATCH_FILE };
+
+/*
+ * A file that has been replaced or removed is known only by its path. Anyone can give a
+ * socket a file's name, but only its owner or root can be writing it.
+ */
+static enum match writes_file(const struct control_peer *peer, const char *out)
 {
 	char *name = outfile_expand(out, NULL, peer->pid), *path = outfile_path(name);
 	struct stat file;
-	bool writes = !stat(path, &file) && peer->device == file.st_dev &&
-		      peer->inode == file.st_ino && (!peer->uid || peer->uid == file.st_uid);
+	bool exists = !stat(path, &file);
+	bool could = !peer->uid || (exists && peer->uid == file.st_uid);
+	enum match match = MATCH_NONE;
 
+	if ((exists && could && peer->device == file.st_dev && peer->inode == file.st_ino) ||
+	    (uplink && !peer->device && peer->inode == uplink->tag))
+		match = MATCH_FILE;
+	else if ((could || peer->uid == geteuid()) && peer->tag == (uint32_t)outfile_tag(path))
+		match = MATCH_PATH;
 	free(path);
 	free(name);
-	return writes || (uplink && !peer->device && peer->inode == uplink->tag);
+	return match;
 }
 
 /* The one that writes @out; without that, the only one that the caller may control. */
@@ -63,10 +74,14 @@ static int pick_peer(const char *out, struct control_peer *chosen, struct error 
 	char *path = out ? outfile_path(out) : NULL, *listing = NULL;
 	size_t count, matches = 0;
 	struct control_peer *peers = control_list(&count);
+	enum match best = MATCH_PATH;
 	pid_t stranger = -1;
 
+	for (size_t i = 0; path && i < count; i++)
+		if (writes_file(&peers[i], out) == MATCH_FILE)
+			best = MATCH_FILE;
 	for (size_t i = 0; i < count; i++) {
-		if (path && !writes_file(&peers[i], out))
+		if (path && writes_file(&peers[i], out) < best)
 			continue;
 		if (geteuid() && peers[i].uid != geteuid()) {
 			stranger = peers[i].pid;
@@ -94,6 +109,15 @@ static int pick_peer(const char *out, struct control_peer *chosen, struct error 
 }
 
 /* The file is ours, so the collection writes only where we could. */
+static int fill_snapshot(const struct control_peer *peer, struct outfile *file, struct error *err)
+{
+	uplink_tell(UPLINK_BEGUN, err);
+	if (spool_open(file, err) || control_send(peer, CONTROL_SNAPSHOT, "", file->fd, err))
+		return -1;
+	spool_adopt(file);
+	return spool_sync(file, err) || outfile_finish(file, err) ? -1 : 0;
+}
+
 static int save_snapshot(const struct control_peer *peer, const char *name, struct error *err)
 {
 	struct outfile file;
@@ -101,11 +125,11 @@ static int save_snapshot(const struct control_peer *peer, const char *name, stru
 		     outfile_create(&file, err);
 
 	if (!result) {
-		uplink_tell(UPLINK_BEGUN);
-		result = control_send(peer, CONTROL_SNAPSHOT, "", file.fd, err);
+		result = fill_snapshot(peer, &file, err);
 		if (result)
 			outfile_discard(&file);
-		outfile_unlock(&file);
+		else
+			outfile_settle(&file, false);
 	}
 	if (!result && !say_is_quiet())
 		result = report_closing(file.fd, file.path, stderr, err);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "collect/paths.h"
 #include "export/destination.h"
 #include "export/export.h"
 #include "output/script.h"
@@ -95,7 +96,7 @@ static int write_to(const char *path, const struct format *format, struct export
 	return destination_close(&destination, result, err);
 }
 
-static void tell(const struct view *view, const char *path)
+static void tell(const struct view *view, const char *path, bool replaced)
 {
 	for (size_t i = 0; i < view->warnings.count; i++) {
 		char *text = text_escape(view->warnings.items[i].text);
@@ -104,7 +105,8 @@ static void tell(const struct view *view, const char *path)
 		free(text);
 	}
 	if (strcmp(path, "-") != 0)
-		fprintf(stderr, "sep: wrote %s\n", quoted(path));
+		fprintf(stderr, "sep: wrote %s%s\n", quoted(path),
+			replaced ? ", in place of the earlier one" : "");
 }
 
 static int export_reading(const struct options *options, const struct format *format,
@@ -124,6 +126,7 @@ static int export_reading(const struct options *options, const struct format *fo
 	};
 	const char *path = options->values[OPT_OUT];
 	char *beside;
+	bool replaces;
 	int result;
 
 	if (!export.profile->events.count)
@@ -138,9 +141,10 @@ static int export_reading(const struct options *options, const struct format *fo
 		return -1;
 	list_events(&export);
 	beside = path_beside(reading->path, format);
+	replaces = path_is_file(path ?: beside);
 	result = write_to(path ?: beside, format, &export, err);
 	if (!result && !export.quiet)
-		tell(&view, path ?: beside);
+		tell(&view, path ?: beside, replaces);
 	free(beside);
 	free(export.events.items);
 	view_close(&view);

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* -target-system, and -serve at the other end of it. */
-#include <sys/utsname.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 #include "base/text.h"
 #include "cli/commands.h"
@@ -13,27 +11,10 @@
 #include "remote/server.h"
 #include "remote/session.h"
 
-/* The same for one file of this machine's, however it is named and whether or not it exists. */
-static uint64_t tag_of(const char *path)
-{
-	char *folder = xasprintf("%.*s.", (int)(lbasename(path) - path), path);
-	char *real = lrealpath(folder), *whole;
-	struct utsname names = {};
-	uint64_t tag;
-
-	uname(&names);
-	whole = xasprintf("%s:%s/%s", names.nodename, real, lbasename(path));
-	tag = XXH64(whole, strlen(whole), 0);
-	free(whole);
-	free(real);
-	free(folder);
-	return tag;
-}
-
 static uint64_t tag_of_name(const char *out, const char *host)
 {
 	char *name = outfile_expand(out, host, 0), *path = outfile_path(name);
-	uint64_t tag = tag_of(path);
+	uint64_t tag = outfile_tag(path);
 
 	free(path);
 	free(name);
@@ -53,7 +34,7 @@ static int prepare_file(const struct options *options, struct errand *errand, st
 			return -1;
 	}
 	if (collects || out)
-		errand->tag = collects ? tag_of(file->path) : tag_of_name(out, errand->host);
+		errand->tag = collects ? outfile_tag(file->path) : tag_of_name(out, errand->host);
 	return 0;
 }
 
@@ -90,7 +71,7 @@ int command_remote(const struct options *options, struct error *err)
 
 static int run_served(char **argv, struct error *err)
 {
-	static const enum option clients[] = { OPT_TARGET_SYSTEM, OPT_REMOTE_SEP, OPT_BACKGROUND };
+	static const enum option clients[] = { OPT_TARGET_SYSTEM, OPT_REMOTE_SEP };
 	struct options options;
 	int result = options_parse(&options, argv, err);
 

@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "cli/values.h"
+#include "collect/paths.h"
 #include "export/destination.h"
 #include "output/report.h"
 
@@ -82,14 +83,21 @@ static int parse_values(const struct options *options, struct view *view, struct
 static int write_out(const struct options *options, const struct report_kind *kind,
 		     struct view *view, struct error *err)
 {
+	const char *path = options->values[OPT_OUT];
 	struct destination destination;
+	bool replaces;
 
-	if (!options->values[OPT_OUT])
+	if (!path)
 		return report_write(kind, view, err);
-	if (destination_open(&destination, options->values[OPT_OUT], err))
+	if (destination_open(&destination, path, err))
 		return -1;
+	replaces = destination.out != stdout && path_is_file(path);
 	view->out = destination.out;
-	return destination_close(&destination, report_write(kind, view, err), err);
+	if (destination_close(&destination, report_write(kind, view, err), err))
+		return -1;
+	if (replaces && !options->names[OPT_QUIET])
+		fprintf(stderr, "sep: wrote %s, in place of the earlier one\n", quoted(path));
+	return 0;
 }
 
 static int write_pair(const struct options *options, const struct report_kind *kind,

@@ -18,7 +18,7 @@
 #include "collect/process.h"
 #include "collect/say.h"
 #include "collect/signals.h"
-#include "collect/store.h"
+#include "collect/unsaved.h"
 #include "collect/uplink.h"
 
 #define FLUSH_NS	(500 * NSEC_PER_MSEC)
@@ -49,7 +49,7 @@ struct collection {
 	const char *end_cause;	/* set to end it */
 	bool cancelled;
 
-	ARRAY(int) waiting;	/* clients that want to know when it is over */
+	struct control_clients waiting;	/* those that want to know when it is over */
 };
 
 static void watch(struct collection *col, int what, int fd)
@@ -108,11 +108,12 @@ static void announce(const struct collection *col)
 
 static void listen_for_control(struct collection *col)
 {
+	const struct outfile *file = &col->store.file;
+	uint32_t tag = file->absolute ? (uint32_t)outfile_tag(file->absolute) : 0;
 	char events[SEP_LABEL_LEN];
 
 	events_label(&col->source->events, events, sizeof(events));
-	watch(col, WATCH_CONTROL,
-	      control_listen(col->store.file.fd, col->source->driver_engine, events));
+	watch(col, WATCH_CONTROL, control_listen(file->fd, tag, col->source->driver_engine, events));
 	if (col->watched[WATCH_CONTROL].fd < 0)
 		say("'sep -stop' cannot reach this collection (%s). End it with 'kill %d'.",
 		    strerror(errno), getpid());
@@ -172,7 +173,7 @@ static int begin(struct collection *col, struct error *err)
 	if (!col->sampling)
 		intake_moment(&col->intake, RECORDER_PAUSE, col->start_time, "");
 	listen_for_control(col);
-	uplink_tell(UPLINK_BEGUN);
+	uplink_tell(UPLINK_BEGUN, err);
 	if (request->background) {
 		say("collecting into %s in the background, as pid %d. 'sep -stop' ends it.",
 		    quoted(col->store.file.path), getpid());
@@ -199,7 +200,8 @@ static void obey(struct collection *col, const struct control_request *request)
 		intake_moment(&col->intake, RECORDER_MARK, source_now(col->source), request->text);
 		break;
 	case CONTROL_SNAPSHOT:
-		snapshot_take(&col->store.snapshots, &col->intake, &col->store.flight, request);
+		snapshot_take(&col->store.snapshots, &col->intake, &col->store.flight,
+			      &col->store.file, request);
 		return;
 	default:
 		control_answer(request->client, STATUS_FAILED,
@@ -230,7 +232,7 @@ static uint64_t time_to_wait(const struct collection *col)
 
 static bool has_orphans(struct collection *col)
 {
-	orphans_list(&col->launch.orphans, store_has_helper, &col->store, &col->orphans);
+	orphans_list(&col->launch.orphans, &col->orphans);
 	return col->orphans.count;
 }
 
@@ -339,6 +341,29 @@ static void take_late_requests(struct collection *col)
 	unwatch(col, WATCH_CONTROL);
 }
 
+static int save(struct collection *col, struct error *err)
+{
+	struct unsaved unsaved = {
+		.store = &col->store,
+		.cause = col->cancelled ? NULL : col->end_cause,
+		.listener = col->watched[WATCH_CONTROL].fd,
+		.signals = col->watched[WATCH_SIGNALS].fd,
+		.stoppers = &col->waiting,
+	};
+	int result = store_finish(&col->store, unsaved.cause, err);
+
+	if (result == SPOOL_UNSAVED)
+		result = unsaved_wait(&unsaved, err);
+	col->cancelled |= col->store.file.discarded;
+	return result;
+}
+
+/* A program that Ctrl-C has ended together with the collection has not failed. */
+static bool program_has_failed(const struct collection *col)
+{
+	return col->launch.wait_status && !strcmp(col->end_cause, "target");
+}
+
 /* Frees the PMU first: finishing the file can take a while. */
 static int end(struct collection *col, int result, struct error *err)
 {
@@ -355,13 +380,13 @@ static int end(struct collection *col, int result, struct error *err)
 	say_clear_progress();
 
 	intake_close(&col->intake, time);
-	if (store_finish(&col->store, col->cancelled ? NULL : col->end_cause,
-			 result ? &later : err))
+	if (save(col, result ? &later : err))
 		result = -1;
 	take_late_requests(col);
 	source_close(source);
 	col->source = NULL;
-	outfile_unlock(&col->store.file);
+	outfile_finish(&col->store.file, &later);
+	outfile_settle(&col->store.file, result || program_has_failed(col));
 
 	if (result)
 		words = xstrdup(err->text);
@@ -371,6 +396,9 @@ static int end(struct collection *col, int result, struct error *err)
 		words = store_words(&col->store);
 	if (!result && !say_is_quiet())
 		fputs(words, stderr);
+	/* Whoever has asked for the end may want to unmount the disk next. */
+	if (!col->launch.pid)
+		store_close(&col->store);
 	for (size_t i = 0; i < col->waiting.count; i++)
 		control_answer(col->waiting.items[i], result ? err->status : STATUS_OK, words);
 	free(words);
@@ -406,8 +434,9 @@ static void name_orphans(struct collection *col)
 
 static int judge_program(struct collection *col, struct error *err)
 {
-	return store_program_status(&col->store, col->launch.wait_status, err) ?:
-	       launch_verdict(&col->launch, err);
+	if (col->launch.ended && store_program_status(&col->store, col->launch.wait_status, err))
+		return -1;
+	return store_sync(&col->store, err) ?: launch_verdict(&col->launch, err);
 }
 
 int collection_run(const struct request *request, struct error *err)
@@ -428,7 +457,7 @@ int collection_run(const struct request *request, struct error *err)
 		await_program(&col);
 	if (col.launch.ended)
 		name_orphans(&col);
-	if (!result && col.launch.ended && !col.cancelled)
+	if (!result && col.launch.pid && !col.cancelled)
 		result = judge_program(&col, err);
 
 	launch_close(&col.launch);

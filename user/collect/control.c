@@ -19,7 +19,10 @@
 #include "collect/say.h"
 #include "collect/uplink.h"
 
-/* Then RANDOM/DEVICE/INODE/ENGINE/EVENTS. The 1 is the version of this protocol. */
+/*
+ * Then KEY/DEVICE/INODE/ENGINE/EVENTS, where KEY is the tag and 32 random bits. The 1 is the
+ * version of this protocol.
+ */
 #define NAME_PREFIX	"sep.1/"
 #define ACKNOWLEDGE	0xff
 #define MOST_TRIES	64
@@ -52,7 +55,7 @@ static bool is_ready(int fd, int timeout_ms)
 	return poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, timeout_ms) > 0;
 }
 
-int control_listen(int file, unsigned int engine, const char *label)
+int control_listen(int file, uint32_t tag, unsigned int engine, const char *label)
 {
 	struct sockaddr_un address;
 	uint32_t random = 0;
@@ -67,8 +70,8 @@ int control_listen(int file, unsigned int engine, const char *label)
 		return -1;
 	if (uplink)
 		status = (struct stat){ .st_ino = uplink->tag };
-	snprintf(name, sizeof(name), NAME_PREFIX "%x/%lx/%lx/%x/%s", random, status.st_dev,
-		 status.st_ino, engine, label);
+	snprintf(name, sizeof(name), NAME_PREFIX "%x%08x/%lx/%lx/%x/%s", tag, random,
+		 status.st_dev, status.st_ino, engine, label);
 	fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	if (fd >= 0 && (bind(fd, (struct sockaddr *)&address, make_address(&address, name)) ||
 			listen(fd, SOMAXCONN))) {
@@ -172,6 +175,7 @@ static bool parse_name(const char *name, struct control_peer *peer)
 		at = end + 1;
 	}
 	*peer = (struct control_peer){ .device = fields[1], .inode = fields[2] };
+	peer->tag = (uint32_t)(fields[0] >> 32);
 	peer->info.engine = (uint32_t)fields[3];
 	snprintf(peer->info.label, sizeof(peer->info.label), "%s", at);
 	snprintf(peer->name, sizeof(peer->name), "%s", name);

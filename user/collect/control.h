@@ -11,6 +11,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "base/array.h"
 #include "base/error.h"
 #include "uapi/sepdrv.h"
 
@@ -33,17 +34,23 @@ struct control_request {
 	char text[CONTROL_MAX_MARK + 1];
 };
 
+struct control_clients {
+	int *items;
+	size_t count, capacity;
+};
+
 struct control_peer {
 	char name[108];
 	pid_t pid;
 	uid_t uid;
 	dev_t device;	/* of its file; 0 if that is on another machine */
 	ino_t inode;	/* likewise, or the uplink's tag */
+	uint32_t tag;	/* of its path, which outlasts the inode; 0 for none */
 	struct sep_collection_info info;	/* only its engine and label */
 };
 
 /* @engine is 0 for driverless. Returns a socket to poll, or -1. */
-int control_listen(int file, unsigned int engine, const char *label);
+int control_listen(int file, uint32_t tag, unsigned int engine, const char *label);
 /* The next request that waits, if there is one from the collection's owner or root. */
 bool control_accept(int listener, struct control_request *request);
 /* Ends a request. */

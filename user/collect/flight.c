@@ -14,7 +14,11 @@ int flight_tend(struct flight *flight, struct intake *intake, struct error *err)
 		return 0;
 	flight->forgetful = flight->previous.recorder;
 	segment_close(&flight->previous);
-	return intake_rotate(intake, &flight->previous, err);
+	if (intake_rotate(intake, &flight->previous, err))
+		return -1;
+	/* The next segment has taken over its waits, and a killed run would lack their start. */
+	recorder_moment(flight->previous.recorder, RECORDER_PAUSE, flight->previous.end, "");
+	return recorder_flush(flight->previous.recorder, flight->previous.end, err) ?: 1;
 }
 
 static void notice_shortfall(const struct intake *intake, uint64_t kept_ns)

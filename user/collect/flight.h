@@ -14,7 +14,7 @@ struct flight {
 	uint64_t from;		/* once finished: as in struct merge_joint */
 };
 
-/* Begins the next segment when this one is long or large enough. */
+/* Begins the next segment when this one is long or large enough, and then returns 1. */
 int flight_tend(struct flight *flight, struct intake *intake, struct error *err);
 
 /* Finishes the segments that hold the latest stretch. @running is as for intake_finish(). */

@@ -15,6 +15,16 @@ struct walk {
 	bool saw_an_end;
 };
 
+/* Such as the child that saves a snapshot. */
+static bool is_our_fork(pid_t pid)
+{
+	char ours[4096], theirs[sizeof(ours)];
+	int length = process_read(getpid(), "cmdline", ours, sizeof(ours));
+
+	return length > 0 && process_read(pid, "cmdline", theirs, sizeof(theirs)) == length &&
+	       !memcmp(ours, theirs, (size_t)length);
+}
+
 static void note_child(pid_t pid, void *data)
 {
 	struct walk *walk = data;
@@ -23,7 +33,7 @@ static void note_child(pid_t pid, void *data)
 		return;
 	if (process_has_ended(pid))
 		walk->saw_an_end = true;
-	else
+	else if (!is_our_fork(pid))
 		*array_push(walk->children) = pid;
 }
 
@@ -48,15 +58,13 @@ void orphans_adopt(struct orphans *orphans)
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
-void orphans_list(const struct orphans *orphans, bool (*is_helper)(const void *data, pid_t pid),
-		  const void *data, struct pids *found)
+void orphans_list(const struct orphans *orphans, struct pids *found)
 {
 	size_t count = 0;
 
 	list_children(found);
 	for (size_t i = 0; i < found->count; i++)
-		if (!pids_have(&orphans->strangers, found->items[i]) &&
-		    !is_helper(data, found->items[i]))
+		if (!pids_have(&orphans->strangers, found->items[i]))
 			found->items[count++] = found->items[i];
 	found->count = count;
 }

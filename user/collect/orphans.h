@@ -14,8 +14,7 @@ struct orphans {
 
 /* Before the program is forked. */
 void orphans_adopt(struct orphans *orphans);
-/* Those that run, without their descendants. @is_helper knows the children that work for us. */
-void orphans_list(const struct orphans *orphans, bool (*is_helper)(const void *data, pid_t pid),
-		  const void *data, struct pids *found);
+/* Those that run, without their descendants. */
+void orphans_list(const struct orphans *orphans, struct pids *found);
 
 #endif

@@ -7,20 +7,21 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include "base/text.h"
 #include "base/util.h"
+#include "collect/draft.h"
+#include "collect/paths.h"
 #include "collect/uplink.h"
-
-#define SUFFIX		".tb7"
-#define OLD_SUFFIX	".old"
 
 char *outfile_path(const char *name)
 {
-	return xasprintf("%s%s", name, ends_with(name, SUFFIX) ? "" : SUFFIX);
+	return xasprintf("%s%s", name, ends_with(name, OUTFILE_SUFFIX) ? "" : OUTFILE_SUFFIX);
 }
 
 char *outfile_expand(const char *name, const char *host, pid_t pid)
@@ -64,7 +65,7 @@ char *outfile_newest(void)
 	if (!folder)
 		return NULL;
 	while ((entry = readdir(folder))) {
-		if (!ends_with(entry->d_name, SUFFIX) || stat(entry->d_name, &status) ||
+		if (!ends_with(entry->d_name, OUTFILE_SUFFIX) || stat(entry->d_name, &status) ||
 		    !S_ISREG(status.st_mode) || modified_ns(&status) < latest ||
 		    (newest && modified_ns(&status) == latest &&
 		     strverscmp(entry->d_name, newest) < 0))
@@ -77,17 +78,23 @@ char *outfile_newest(void)
 	return newest;
 }
 
+uint64_t outfile_tag(const char *path)
+{
+	char *absolute = path_absolute(path), *whole;
+	struct utsname names = {};
+	uint64_t tag;
+
+	uname(&names);
+	whole = concat(names.nodename, ":", absolute, NULL);
+	tag = XXH64(whole, strlen(whole), 0);
+	free(whole);
+	free(absolute);
+	return tag;
+}
+
 static char *first_free_path(void)
 {
-	struct stat status;
-
-	for (unsigned int number = 1;; number++) {
-		char *path = xasprintf("sep%03u" SUFFIX, number);
-
-		if (lstat(path, &status))
-			return path;
-		free(path);
-	}
+	return path_first_free("sep", "", 3, OUTFILE_SUFFIX);
 }
 
 static int refuse(const char *path, int errnum, struct error *err)
@@ -104,8 +111,7 @@ static int refuse(const char *path, int errnum, struct error *err)
 			 errnum == ENOENT ? "Create it, or choose" : "Choose");
 }
 
-/* A collection keeps its file locked. */
-static bool is_being_written(const char *path)
+bool outfile_is_being_written(const char *path)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
 	bool locked = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
@@ -129,7 +135,7 @@ static int check_replaceable(const char *path, const struct stat *folder, uid_t 
 				 quoted(path));
 	if (folder->st_mode & S_ISVTX && uid && uid != status.st_uid && uid != folder->st_uid)
 		return refuse(path, EPERM, err);
-	if (is_being_written(path))
+	if (outfile_is_being_written(path))
 		return error_set(err, STATUS_USAGE,
 				 "another collection is writing %s. End it with 'sep -stop', or choose another name with -out.",
 				 quoted(path));
@@ -141,7 +147,7 @@ static int check(const struct outfile *file, struct error *err)
 	int folder_length = (int)(lbasename(file->path) - file->path);
 	char *folder = xasprintf("%.*s.", folder_length, file->path);
 	char *trial = xasprintf("%ssep-XXXXXX", folder);
-	char *old = xasprintf("%s" OLD_SUFFIX, file->path);
+	char *old = xasprintf("%s" EARLIER_SUFFIX, file->path);
 	uid_t uid = file->owner.differs ? file->owner.uid : geteuid();
 	int fd = mkostemp(trial, O_CLOEXEC), result;
 	struct stat status = {};
@@ -178,6 +184,7 @@ int outfile_prepare(struct outfile *file, const char *name, const char *host, pi
 	identity_of_invoker(&file->owner);
 	expanded = name ? outfile_expand(name, host, pid) : NULL;
 	file->path = name ? outfile_path(expanded) : first_free_path();
+	file->absolute = path_absolute(file->path);
 	free(expanded);
 	if (identity_borrow(&file->owner, err))
 		return -1;
@@ -189,23 +196,25 @@ int outfile_prepare(struct outfile *file, const char *name, const char *host, pi
 /* Returns 0 or an errno. */
 static int create(struct outfile *file)
 {
-	char *old = xasprintf("%s" OLD_SUFFIX, file->path);
-	int failure;
+	int failure = 0;
 
 	/* Another collection can have taken the name while we waited for the PMU. */
-	file->replaced = !file->numbered && !is_being_written(file->path) &&
-			 !rename(file->path, old);
-	for (;;) {
+	if (!file->numbered && !outfile_is_being_written(file->path))
+		failure = earlier_make_way(&file->earlier, file->path);
+	while (!failure) {
 		file->fd = open(file->path, O_RDWR | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-		if (file->fd >= 0 || errno != EEXIST || !file->numbered)
-			break;
-		free(file->path);
-		file->path = first_free_path();
+		if (file->fd >= 0)
+			return 0;
+		failure = errno;
+		if (failure == EEXIST && file->numbered) {
+			free(file->path);
+			free(file->absolute);
+			file->path = first_free_path();
+			file->absolute = path_absolute(file->path);
+			failure = 0;
+		}
 	}
-	failure = file->fd < 0 ? errno : 0;
-	if (failure && file->replaced)
-		renameat2(AT_FDCWD, old, AT_FDCWD, file->path, RENAME_NOREPLACE);
-	free(old);
+	earlier_restore(&file->earlier);
 	return failure;
 }
 
@@ -221,49 +230,91 @@ int outfile_create(struct outfile *file, struct error *err)
 		return -1;
 	failure = create(file);
 	identity_return(&file->owner);
+	/* The launched program runs already, and has removed the folder. */
+	if (failure == ENOENT) {
+		file->fd = memfd_create("sep-removed", MFD_CLOEXEC);
+		failure = file->fd < 0 ? ENOENT : 0;
+	}
 	if (failure)
 		return refuse(file->path, failure, err);
 	flock(file->fd, LOCK_EX | LOCK_NB);
+	earlier_announce(&file->earlier);
 	return 0;
 }
 
-int outfile_empty(struct outfile *file, struct error *err)
+bool outfile_is_at_path(const struct outfile *file)
 {
-	uplink_tell(UPLINK_EMPTIED);
-	if (ftruncate(file->fd, 0) || lseek(file->fd, 0, SEEK_SET))
-		return refuse(file->path, errno, err);
-	return 0;
+	struct stat ours, there;
+
+	return !fstat(file->fd, &ours) && !lstat(file->path, &there) &&
+	       ours.st_dev == there.st_dev && ours.st_ino == there.st_ino;
 }
 
-void outfile_unlock(struct outfile *file)
+bool outfile_is_intact(const struct outfile *file, uint64_t size)
 {
+	struct error ignored;
+	struct stat status;
+	bool intact;
+
+	if (uplink)
+		return true;
+	if (fstat(file->fd, &status))
+		return false;
+	if (file->finished)
+		return status.st_nlink && (uint64_t)status.st_size >= size;
+	if ((uint64_t)status.st_size != size || identity_borrow(&file->owner, &ignored))
+		return false;
+	intact = outfile_is_at_path(file);
+	identity_return(&file->owner);
+	return intact;
+}
+
+int outfile_finish(struct outfile *file, struct error *err)
+{
+	if (!file->discarded && !file->finished && uplink_tell(UPLINK_FINISHED, err))
+		return -1;
 	flock(file->fd, LOCK_UN);
-	if (!file->discarded)
-		uplink_tell(UPLINK_FINISHED);
+	file->finished = true;
+	return 0;
+}
+
+void outfile_settle(struct outfile *file, bool failed)
+{
+	struct error ignored;
+
+	if (!identity_borrow(&file->owner, &ignored)) {
+		earlier_settle(&file->earlier, file->fd, failed);
+		identity_return(&file->owner);
+	}
 }
 
 void outfile_discard(struct outfile *file)
 {
-	char *old = xasprintf("%s" OLD_SUFFIX, file->path);
-	struct stat ours, there;
-	struct error err;
+	struct error ignored;
 
 	file->discarded = true;
-	uplink_tell(UPLINK_DISCARDED);
-	if (!uplink && !identity_borrow(&file->owner, &err)) {
-		if (!fstat(file->fd, &ours) && !lstat(file->path, &there) &&
-		    ours.st_dev == there.st_dev && ours.st_ino == there.st_ino &&
-		    (!file->replaced || rename(old, file->path)))
+	uplink_tell(UPLINK_DISCARDED, &ignored);
+	draft_drop(file);
+	if (!uplink && !identity_borrow(&file->owner, &ignored)) {
+		if (outfile_is_at_path(file))
 			unlink(file->path);
+		earlier_restore(&file->earlier);
 		identity_return(&file->owner);
 	}
-	free(old);
 }
 
 void outfile_close(struct outfile *file)
 {
+	draft_drop(file);
 	if (file->fd >= 0)
 		close(file->fd);
+	if (file->replaced)
+		close(file->first);
+	if (file->spool.open)
+		close(file->spool.memory);
 	free(file->path);
+	free(file->absolute);
+	earlier_free(&file->earlier);
 	identity_free(&file->owner);
+	*file = (struct outfile){ .fd = -1 };
 }

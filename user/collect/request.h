@@ -81,6 +81,7 @@ struct request {
 	bool jit;
 
 	bool background;
+	bool unattended;		/* in the background here, or at the client */
 	bool unnamed;			/* leave the names to -finalize */
 	const char *out;
 	struct delivery delivery;

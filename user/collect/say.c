@@ -30,19 +30,32 @@ void say_clear_progress(void)
 	progress_width = 0;
 }
 
-void say(const char *format, ...)
+static void say_list(const char *format, va_list args)
 {
-	va_list args;
-	char *text;
+	char *text = xvasprintf(format, args);
 
-	if (is_quiet)
-		return;
-	va_start(args, format);
-	text = xvasprintf(format, args);
-	va_end(args);
 	say_clear_progress();
 	fprintf(stderr, "sep: %s\n", text);
 	free(text);
+}
+
+void say(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	if (!is_quiet)
+		say_list(format, args);
+	va_end(args);
+}
+
+void say_alert(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	say_list(format, args);
+	va_end(args);
 }
 
 char *say_escape_lines(const char *text)

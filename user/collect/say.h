@@ -9,6 +9,8 @@ void say_set_quiet(bool quiet);
 bool say_is_quiet(void);
 
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
+/* A result is at risk: this is said even with -quiet. */
+__attribute__((format(printf, 1, 2))) void say_alert(const char *format, ...);
 
 /* text_escape() of another program's words, which keeps their newlines. To be freed. */
 char *say_escape_lines(const char *text);

@@ -23,14 +23,36 @@ int segment_memory(struct error *err)
 	return fd;
 }
 
-uint64_t segment_size(const struct segment *segment)
+uint64_t file_size(int fd)
 {
 	struct stat status;
 
-	return fstat(segment->fd, &status) ? 0 : (uint64_t)status.st_size;
+	return fstat(fd, &status) ? 0 : (uint64_t)status.st_size;
 }
 
-static int refuse_write(int errnum, struct error *err)
+int file_copy(int fd, uint64_t *offset, uint64_t size, int out)
+{
+	char buffer[1 << 16];
+
+	while (*offset < size) {
+		ssize_t done = pread(fd, buffer, MIN(size - *offset, sizeof(buffer)),
+				     (off_t)*offset);
+
+		if (done > 0)
+			done = write(out, buffer, (size_t)done);
+		if (done <= 0)
+			return done ? errno : ENODATA;
+		*offset += (uint64_t)done;
+	}
+	return 0;
+}
+
+uint64_t segment_size(const struct segment *segment)
+{
+	return file_size(segment->fd);
+}
+
+int segment_refuse_write(int errnum, struct error *err)
 {
 	return error_set(err, STATUS_FAILED,
 			 "cannot write the result file: %s. Make room, or name another place.",
@@ -40,19 +62,9 @@ static int refuse_write(int errnum, struct error *err)
 int segment_copy(const struct segment *segment, uint64_t offset, uint64_t size, int out,
 		 struct error *err)
 {
-	char buffer[1 << 16];
+	int errnum = file_copy(segment->fd, &offset, size, out);
 
-	while (offset < size) {
-		ssize_t done = pread(segment->fd, buffer, MIN(size - offset, sizeof(buffer)),
-				     (off_t)offset);
-
-		if (done > 0)
-			done = write(out, buffer, (size_t)done);
-		if (done <= 0)
-			return refuse_write(done ? errno : EIO, err);
-		offset += (uint64_t)done;
-	}
-	return 0;
+	return errnum ? segment_refuse_write(errnum, err) : 0;
 }
 
 pid_t segment_fork(struct error *err)
@@ -73,9 +85,12 @@ pid_t segment_fork(struct error *err)
 
 int segment_divert(const struct segment *segment, uint64_t size, int out, struct error *err)
 {
-	if (segment_copy(segment, 0, size, out, err))
-		return -1;
-	return dup3(out, segment->fd, O_CLOEXEC) < 0 ? refuse_write(errno, err) : 0;
+	return segment_copy(segment, 0, size, out, err) ?: segment_redirect(segment, out, err);
+}
+
+int segment_redirect(const struct segment *segment, int out, struct error *err)
+{
+	return dup3(out, segment->fd, O_CLOEXEC) < 0 ? segment_refuse_write(errno, err) : 0;
 }
 
 void segment_close(struct segment *segment)

@@ -13,10 +13,15 @@ struct segment {
 	uint64_t start, end;		/* it is up to date to @end */
 };
 
+uint64_t file_size(int fd);
+/* Appends to @out from *@offset, which moves, up to @size. 0, or an errno: ENODATA if too short. */
+int file_copy(int fd, uint64_t *offset, uint64_t size, int out);
+
 /* An empty file in memory, or -1. */
 int segment_memory(struct error *err);
 uint64_t segment_size(const struct segment *segment);
 
+int segment_refuse_write(int errnum, struct error *err);
 /* Appends the bytes from @offset up to @size to @out. */
 int segment_copy(const struct segment *segment, uint64_t offset, uint64_t size, int out,
 		 struct error *err);
@@ -28,6 +33,9 @@ int segment_copy(const struct segment *segment, uint64_t offset, uint64_t size, 
 pid_t segment_fork(struct error *err);
 /* In that child: its recorder now writes to @out, after the file's first @size bytes. */
 int segment_divert(const struct segment *segment, uint64_t size, int out, struct error *err);
+
+/* Its recorder now writes to @out, which has all that it has written so far. */
+int segment_redirect(const struct segment *segment, int out, struct error *err);
 
 void segment_close(struct segment *segment);
 

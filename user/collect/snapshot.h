@@ -5,6 +5,7 @@
 
 #include "collect/control.h"
 #include "collect/flight.h"
+#include "collect/spool.h"
 
 #define SNAPSHOTS_AT_ONCE 4
 
@@ -13,7 +14,10 @@ struct snapshots {
 };
 
 void snapshot_take(struct snapshots *snapshots, struct intake *intake, struct flight *flight,
-		   const struct control_request *request);
-void snapshots_reap(struct snapshots *snapshots, bool wait);
+		   const struct outfile *file, const struct control_request *request);
+/* Of a collection that has ended: a copy of the result that is waiting to be written. */
+void snapshot_take_result(const struct outfile *file, const struct control_request *request);
+/* Returns whether any are still at work. */
+bool snapshots_reap(struct snapshots *snapshots, bool wait);
 
 #endif

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "collect/paths.h"
 #include "collect/say.h"
-#include "collect/setup.h"
 #include "export/destination.h"
 #include "output/report.h"
 #include "output/script.h"
@@ -22,26 +22,10 @@ int store_prepare(struct store *store, const struct request *request, struct int
 	return outfile_prepare(&store->file, request->out, NULL, getpid(), err);
 }
 
-/* Until a flight recorder ends, its file only says so. */
-static int write_stand_in(const struct store *store, uint64_t start_time, struct error *err)
-{
-	const struct intake *intake = store->intake;
-	struct recorder *recorder = setup_recorder(store->file.fd, intake->source, store->request,
-						   start_time, err);
-	int result;
-
-	if (!recorder)
-		return -1;
-	recorder_notice(recorder, "ring_buffer",
-			"a collection with -ring-buffer writes its samples only when it ends. While it runs, 'sep -snapshot' saves them.");
-	result = recorder_flush(recorder, start_time, err);
-	recorder_free(recorder);
-	return result;
-}
-
 int store_open(struct store *store, uint64_t start_time, struct error *err)
 {
 	const struct delivery *delivery = &store->request->delivery;
+	struct outfile *file = &store->file;
 
 	if (delivery->live) {
 		store->file.fd = segment_memory(err);
@@ -52,36 +36,72 @@ int store_open(struct store *store, uint64_t start_time, struct error *err)
 	}
 	if (outfile_create(&store->file, err))
 		return -1;
-	if ((delivery->ring_ns && write_stand_in(store, start_time, err)) ||
-	    intake_open(store->intake, delivery->ring_ns ? -1 : store->file.fd, start_time, err)) {
-		outfile_discard(&store->file);
+	if (spool_open(file, err) ||
+	    intake_open(store->intake, delivery->ring_ns ? -1 : file->spool.memory, start_time,
+			err) ||
+	    (!delivery->ring_ns && spool_tend(file, err))) {
+		outfile_discard(file);
 		return -1;
 	}
+	if (delivery->ring_ns)
+		checkpoint_open(&store->checkpoint, file, &store->flight, store->intake);
 	return 0;
 }
 
 uint64_t store_due(const struct store *store)
 {
-	return store->request->delivery.live ? top_due(&store->top) : UINT64_MAX;
+	if (store->request->delivery.live)
+		return top_due(&store->top);
+	return store->checkpoint.draft ? 0 : UINT64_MAX;
+}
+
+static int tend_flight(struct store *store, struct error *err)
+{
+	int rotated = flight_tend(&store->flight, store->intake, err);
+
+	if (rotated > 0)
+		checkpoint_rotate(&store->checkpoint);
+	else if (!rotated)
+		checkpoint_tend(&store->checkpoint);
+	return rotated < 0 ? -1 : 0;
+}
+
+static int tend_file(struct store *store, bool is_being_copied, const char **end_cause,
+		     struct error *err)
+{
+	uint64_t limit = store->request->delivery.data_limit;
+	struct outfile *file = &store->file;
+
+	if (store->spooled_time != store->intake->segment.end) {
+		store->spooled_time = store->intake->segment.end;
+		if (spool_tend(file, err))
+			return -1;
+		if (!is_being_copied)
+			spool_trim(file);
+	}
+	if (limit && spool_size(file) >= limit) {
+		say("the file has reached its -data-limit, which ends the collection.");
+		*end_cause = "limit";
+	} else if (spool_is_full(file)) {
+		say_alert("%u MiB are waiting to be written, which ends the collection.",
+			  SPOOL_MOST_KEPT >> 20);
+		*end_cause = "limit";
+	}
+	return 0;
 }
 
 int store_tend(struct store *store, const char **end_cause, struct error *err)
 {
 	const struct delivery *delivery = &store->request->delivery;
-	int result = 0;
+	bool has_snapshots = snapshots_reap(&store->snapshots, false);
+	int result;
 
-	snapshots_reap(&store->snapshots, false);
-	if (delivery->live) {
-		result = top_tend(&store->top, err);
-		if (store->top.quit)
-			*end_cause = "stop";
-	} else if (delivery->ring_ns) {
-		result = flight_tend(&store->flight, store->intake, err);
-	} else if (delivery->data_limit &&
-		   segment_size(&store->intake->segment) >= delivery->data_limit) {
-		say("the file has reached its -data-limit, which ends the collection.");
-		*end_cause = "limit";
-	}
+	if (!delivery->live)
+		return delivery->ring_ns ? tend_flight(store, err) :
+					   tend_file(store, has_snapshots, end_cause, err);
+	result = top_tend(&store->top, err);
+	if (store->top.quit)
+		*end_cause = "stop";
 	return result;
 }
 
@@ -90,6 +110,7 @@ int store_write_script(const struct outfile *file, const char *fields, struct er
 	char *path = xasprintf("%.*s.perf.data.script", (int)(strlen(file->path) - strlen(".tb7")),
 			       file->path);
 	struct destination destination;
+	bool replaces = path_is_file(path);
 	int result = destination_open(&destination, path, err);
 
 	if (!result) {
@@ -97,24 +118,82 @@ int store_write_script(const struct outfile *file, const char *fields, struct er
 		result = destination_close(&destination, result, err);
 	}
 	if (!result)
-		say("wrote %s.", quoted(path));
+		say("wrote %s%s.", quoted(path), replaces ? ", in place of the earlier one" : "");
 	free(path);
 	return result;
 }
 
+/* Naming can take a while, so the last samples go to the disk first. */
+static void flush_last_samples(struct store *store)
+{
+	const struct segment *segment = &store->intake->segment;
+	struct error ignored;
+
+	recorder_flush(segment->recorder, segment->end, &ignored);
+	if (!store->request->delivery.ring_ns) {
+		spool_sync(&store->file, &ignored);
+		return;
+	}
+	if (store->checkpoint.shown)
+		checkpoint_tend(&store->checkpoint);
+	checkpoint_close(&store->checkpoint);
+}
+
+static int complete_flight(struct store *store, const char *cause, struct error *err)
+{
+	struct outfile *file = &store->file;
+
+	if (flight_finish(&store->flight, store->intake, cause, false, err) ||
+	    flight_write(&store->flight, store->intake, file->spool.memory, err))
+		return -1;
+	spool_replace(file);
+	return 0;
+}
+
+/* Naming reads the whole file, which memory has only if it is small. */
+static int complete_file(struct store *store, const char *cause, struct error *err)
+{
+	const struct segment *segment = &store->intake->segment;
+	struct outfile *file = &store->file;
+	struct error ignored;
+	int result;
+
+	if (!file->spool.dropped) {
+		result = intake_finish(store->intake, segment, cause, false, err);
+		if (result)
+			spool_sync(file, &ignored);
+		return result;
+	}
+	result = spool_sync(file, err) ?: segment_redirect(segment, file->fd, err) ?:
+		 intake_finish(store->intake, segment, cause, false, err);
+	if (result)
+		return result;
+	spool_adopt(file);
+	return segment_redirect(segment, file->spool.memory, err);
+}
+
 static int finish_file(struct store *store, const char *cause, struct error *err)
 {
-	struct intake *intake = store->intake;
 	const char *fields = store->request->perf_script;
 	int result;
 
-	if (store->request->delivery.ring_ns)
-		result = flight_finish(&store->flight, intake, cause, false, err) ?:
-			 outfile_empty(&store->file, err) ?:
-			 flight_write(&store->flight, intake, store->file.fd, err);
-	else
-		result = intake_finish(intake, &intake->segment, cause, false, err);
-	return result || !fields ? result : store_write_script(&store->file, fields, err);
+	if (!store->flushed)
+		flush_last_samples(store);
+	store->flushed = true;
+	if (!store->completed) {
+		result = store->request->delivery.ring_ns ? complete_flight(store, cause, err) :
+							    complete_file(store, cause, err);
+		if (result)
+			return result;
+		store->completed = true;
+	}
+	result = spool_sync(&store->file, err);
+	if (result)
+		return result;
+	store->only_client_lacks = outfile_finish(&store->file, err);
+	if (store->only_client_lacks)
+		return SPOOL_UNSAVED;
+	return fields ? store_write_script(&store->file, fields, err) : 0;
 }
 
 int store_finish(struct store *store, const char *cause, struct error *err)
@@ -131,6 +210,12 @@ int store_finish(struct store *store, const char *cause, struct error *err)
 	}
 	snapshots_reap(&store->snapshots, true);
 	return result;
+}
+
+/* A client that has all of the result rescues it on its own machine. */
+bool store_rescue(struct store *store, struct error *err)
+{
+	return store->only_client_lacks || spool_rescue(&store->file, err);
 }
 
 char *store_words(const struct store *store)
@@ -165,21 +250,21 @@ int store_program_status(struct store *store, int wait_status, struct error *err
 		return -1;
 	if (!store->request->delivery.ring_ns)
 		return 0;
-	return segment_copy(segment, size, segment_size(segment), store->file.fd, err);
+	return segment_copy(segment, size, segment_size(segment), store->file.spool.memory, err);
 }
 
-bool store_has_helper(const void *data, pid_t pid)
+int store_sync(struct store *store, struct error *err)
 {
-	const struct store *store = data;
+	int result = store->file.spool.open ? spool_sync(&store->file, err) : 0;
 
-	for (size_t i = 0; i < SNAPSHOTS_AT_ONCE; i++)
-		if (store->snapshots.children[i] == pid)
-			return true;
-	return store->top.child == pid;
+	if (result == SPOOL_UNSAVED)
+		spool_rescue(&store->file, err);
+	return result ? -1 : 0;
 }
 
 void store_close(struct store *store)
 {
+	checkpoint_close(&store->checkpoint);
 	segment_close(&store->flight.previous);
 	outfile_close(&store->file);
 }

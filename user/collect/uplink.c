@@ -7,10 +7,15 @@
 
 const struct uplink *uplink;
 
-void uplink_tell(enum uplink_news news)
+/* An answer is a byte, and then the client's reason if it has failed. */
+int uplink_tell(enum uplink_news news, struct error *err)
 {
-	char byte = (char)news;
+	char byte = (char)news, answer[sizeof(err->text)] = "";
 
-	if (uplink && send(uplink->socket, &byte, 1, MSG_NOSIGNAL) == 1 && news != UPLINK_BEGUN)
-		TEMP_FAILURE_RETRY(recv(uplink->socket, &byte, 1, 0));
+	if (uplink && send(uplink->socket, &byte, 1, MSG_NOSIGNAL) == 1 && news != UPLINK_BEGUN &&
+	    news != UPLINK_WHOLE)
+		TEMP_FAILURE_RETRY(recv(uplink->socket, answer, sizeof(answer) - 1, 0));
+	if (!answer[1])
+		return 0;
+	return error_set(err, STATUS_FAILED, "the client %s", answer + 1);
 }

@@ -5,9 +5,12 @@
 
 #include <stdint.h>
 
+#include "base/error.h"
+
 enum uplink_news {
 	UPLINK_BEGUN		= 'B',
-	UPLINK_EMPTIED		= 'E',	/* by the server; it is written anew */
+	UPLINK_EMPTIED		= 'E',	/* by the server; a new version follows */
+	UPLINK_WHOLE		= 'W',	/* that version can take the old one's place */
 	UPLINK_FINISHED		= 'F',
 	UPLINK_DISCARDED	= 'D',
 };
@@ -22,7 +25,10 @@ struct uplink {
 /* NULL unless this process is such a command. */
 extern const struct uplink *uplink;
 
-/* But for UPLINK_BEGUN, it returns once the client has followed suit or is lost. */
-void uplink_tell(enum uplink_news news);
+/*
+ * For UPLINK_FINISHED and UPLINK_DISCARDED, it returns once the client has followed suit or
+ * is lost. It fails only if the client cannot write the finished file.
+ */
+int uplink_tell(enum uplink_news news, struct error *err);
 
 #endif

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "collect/background.h"
+#include "collect/draft.h"
 #include "collect/say.h"
 #include "collect/uplink.h"
 
@@ -86,7 +87,7 @@ static int begin_file(struct client *client, struct error *err)
 {
 	const struct errand *errand = client->errand;
 
-	if (outfile_create(errand->file, err))
+	if (spool_open(errand->file, err) || outfile_create(errand->file, err))
 		return -1;
 	client->phase = FILE_OPEN;
 	if (errand->background) {
@@ -94,6 +95,24 @@ static int begin_file(struct client *client, struct error *err)
 		    quoted(errand->file->path), getpid(), errand->target);
 		background_detach();
 	}
+	return 0;
+}
+
+/* The target keeps the result for as long as it hears that we cannot write it. */
+static int finish_file(struct client *client, struct error *err)
+{
+	struct outfile *file = client->errand->file;
+	int result;
+
+	spool_show(file);
+	result = spool_sync(file, err);
+	if (result < 0)
+		return -1;
+	if (!result) {
+		outfile_finish(file, err);
+		client->phase = FILE_FINISHED;
+	}
+	wire_put(&client->wire, FRAME_DONE, err->text, result ? strlen(err->text) : 0);
 	return 0;
 }
 
@@ -108,14 +127,13 @@ static int take_news(struct client *client, const struct frame *frame, struct er
 	    (news == UPLINK_DISCARDED || news == UPLINK_FINISHED)) {
 		client->phase = FILE_DISCARDED;
 	} else if (client->phase == FILE_OPEN && news == UPLINK_EMPTIED) {
-		if (outfile_empty(file, err))
-			return -1;
+		spool_restart(file);
+		client->is_flight = true;
 	} else if (client->phase == FILE_OPEN && news == UPLINK_DISCARDED) {
 		outfile_discard(file);
 		client->phase = FILE_DISCARDED;
 	} else if (client->phase == FILE_OPEN && news == UPLINK_FINISHED) {
-		outfile_unlock(file);
-		client->phase = FILE_FINISHED;
+		return finish_file(client, err);
 	} else {
 		return refuse_frame(client, err);
 	}
@@ -125,13 +143,15 @@ static int take_news(struct client *client, const struct frame *frame, struct er
 
 static int take_file(struct client *client, const struct frame *frame, struct error *err)
 {
-	const struct outfile *file = client->errand->file;
+	struct outfile *file = client->errand->file;
 
 	/* A launched program's status can come after the rest. */
 	if (client->phase != FILE_OPEN && client->phase != FILE_FINISHED)
 		return refuse_frame(client, err);
+	if (!frame->size)
+		spool_show(file);
 	for (size_t at = 0; at < frame->size;) {
-		ssize_t done = write(file->fd, frame->body + at, frame->size - at);
+		ssize_t done = write(file->spool.memory, frame->body + at, frame->size - at);
 
 		if (done <= 0)
 			return error_set(err, STATUS_FAILED,
@@ -140,7 +160,42 @@ static int take_file(struct client *client, const struct frame *frame, struct er
 		at += (size_t)done;
 	}
 	client->received += frame->size;
-	return 0;
+	return frame->size ? 0 : spool_tend(file, err);
+}
+
+int client_tend_file(struct client *client, struct error *err)
+{
+	struct outfile *file = client->errand->file;
+
+	if (client->phase != FILE_OPEN)
+		return 0;
+	if (spool_tend(file, err))
+		return -1;
+	/* A report may be reading the version of a flight recorder that has just been replaced. */
+	if (!client->is_flight)
+		spool_trim(file);
+	else if (file->spool.held)
+		draft_free_first(file);
+	return !client->is_flight && spool_is_full(file);
+}
+
+int client_save_file(struct client *client, int result, struct error *err)
+{
+	struct outfile *file = client->errand->file;
+	struct error own;
+	int saved;
+
+	if ((client->phase != FILE_OPEN && client->phase != FILE_FINISHED) || file->spool.held)
+		return result;
+	saved = spool_sync(file, &own);
+	if (!saved)
+		return result;
+	if (saved == SPOOL_UNSAVED)
+		spool_rescue(file, &own);
+	if (result && !client->exited)
+		say_alert("%s", err->text);
+	*err = own;
+	return -1;
 }
 
 static int take_exit(struct client *client, const struct frame *frame, struct error *err)

@@ -3,7 +3,7 @@
 #ifndef SEP_REMOTE_CLIENT_H
 #define SEP_REMOTE_CLIENT_H
 
-#include "collect/outfile.h"
+#include "collect/spool.h"
 #include "remote/wire.h"
 
 struct errand {
@@ -29,6 +29,7 @@ struct client {
 	struct greeting greeting;
 	enum file_phase phase;
 	uint64_t received;
+	bool is_flight;		/* its file comes in versions */
 	bool exited;
 	struct error verdict;	/* of the command, once it has exited */
 
@@ -43,6 +44,10 @@ struct client {
 int client_begin(struct client *client, struct error *err);
 /* Acts on the frames that have come. */
 int client_take_frames(struct client *client, struct error *err);
+/* Brings the file up to date. 0, -1, or 1 if too much is waiting and the collection must end. */
+int client_tend_file(struct client *client, struct error *err);
+/* When the session is over, with its @result: saves what has arrived. Returns the final one. */
+int client_save_file(struct client *client, int result, struct error *err);
 /* client->stream is ready. */
 void client_write_output(struct client *client);
 

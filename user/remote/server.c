@@ -30,7 +30,8 @@ struct server {
 	size_t command_size;
 
 	struct worker worker;
-	bool begun, finishing, ended;
+	bool begun, whole, finishing, ended;
+	unsigned int nr_unawaited;	/* answers to come that the worker has had already */
 	off_t offset;		/* in the file: what has been sent */
 	struct error verdict;
 };
@@ -85,6 +86,23 @@ static bool send_file(struct server *server)
 	return !server->begun;
 }
 
+static void answer_worker(const struct server *server, const char *text, size_t size)
+{
+	char *packet = xasprintf("%c%.*s", FRAME_DONE, (int)size, text);
+
+	send(server->worker.socket, packet, strlen(packet), MSG_NOSIGNAL | MSG_DONTWAIT);
+	free(packet);
+}
+
+/* Sampling goes on, so the worker must not wait for the link. */
+static void empty_file(struct server *server)
+{
+	server->whole = false;
+	server->lost |= ftruncate(server->worker.file, 0) != 0;
+	server->nr_unawaited++;
+	answer_worker(server, "", 0);
+}
+
 static void take_news(struct server *server)
 {
 	char packet[sizeof(server->verdict.text)];
@@ -102,12 +120,13 @@ static void take_news(struct server *server)
 		return;
 	}
 	server->finishing = packet[0] == UPLINK_FINISHED;
-	if (server->finishing)
+	server->whole |= packet[0] == UPLINK_WHOLE;
+	if (server->finishing || packet[0] == UPLINK_WHOLE)
 		return;
 	server->begun = packet[0] != UPLINK_DISCARDED;
 	server->offset = 0;
-	if (packet[0] == UPLINK_EMPTIED && ftruncate(server->worker.file, 0))
-		server->lost = true;
+	if (packet[0] == UPLINK_EMPTIED)
+		empty_file(server);
 	wire_put(&server->wire, FRAME_NEWS, packet, 1);
 }
 
@@ -141,8 +160,10 @@ static bool take_frame(struct server *server, const struct frame *frame)
 		kill(frame->kind == FRAME_CTRL_C ? -worker : worker, SIGINT);
 	else if (frame->kind == FRAME_NO_READER && frame->size == 1)
 		close_stream(server, frame->body[0] == FRAME_STDERR);
+	else if (frame->kind == FRAME_DONE && server->nr_unawaited)
+		server->nr_unawaited--;
 	else if (frame->kind == FRAME_DONE)
-		send(server->worker.socket, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+		answer_worker(server, frame->body, frame->size);
 	else
 		return frame->kind == FRAME_PULSE;
 	return true;
@@ -199,6 +220,10 @@ static void serve(struct server *server)
 	while (!server->lost) {
 		bool sent = send_file(server);
 
+		if (sent && server->whole && server->begun) {
+			server->whole = false;
+			wire_put(&server->wire, FRAME_FILE, NULL, 0);
+		}
 		if (sent && server->finishing) {
 			server->finishing = false;
 			wire_put(&server->wire, FRAME_NEWS, &(char){ UPLINK_FINISHED }, 1);

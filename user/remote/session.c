@@ -19,7 +19,7 @@ struct session {
 	struct client client;
 	struct ssh ssh;
 	int signals;
-	bool greeted;
+	bool greeted, overflowed;
 	unsigned int nr_interrupts;
 };
 
@@ -106,11 +106,24 @@ static void show_progress(const struct client *client)
 			     client->received >> 10, client->errand->host);
 }
 
+static int tend_file(struct session *session, struct error *err)
+{
+	int full = client_tend_file(&session->client, err);
+
+	if (full > 0 && !session->overflowed) {
+		session->overflowed = true;
+		say_alert("%u MiB are waiting to be written, which ends the collection.",
+			  SPOOL_MOST_KEPT >> 20);
+		wire_put(&session->client.wire, FRAME_INTERRUPT, NULL, 0);
+	}
+	return full < 0 ? -1 : 0;
+}
+
 static int converse(struct session *session, struct error *err)
 {
 	struct client *client = &session->client;
 
-	while (!client_take_frames(client, err)) {
+	while (!client_take_frames(client, err) && !tend_file(session, err)) {
 		if (client->exited && client->output_errnum)
 			return error_set(err, STATUS_FAILED, "cannot write the output: %s.",
 					 strerror(client->output_errnum));
@@ -146,6 +159,11 @@ int session_run(const struct errand *errand, const struct address *address, cons
 	wire_init(&client->wire, session.ssh.from, session.ssh.to);
 	result = await_greeting(&session, err) ?: converse(&session, err);
 	say_clear_progress();
+	result = client_save_file(client, result, err);
+	/* A program that Ctrl-C has ended together with the collection has not failed. */
+	if (errand->file)
+		outfile_settle(errand->file,
+			       result && (err->status != STATUS_PROGRAM || !session.nr_interrupts));
 	ssh_end(&session.ssh, client->exited ? PATIENCE_MS : 0);
 	wire_free(&client->wire);
 	free(client->output.items);

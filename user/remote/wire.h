@@ -23,13 +23,13 @@ enum frame_kind {
 	FRAME_INTERRUPT	= 'i',
 	FRAME_CTRL_C	= 'c',	/* for the launched program too */
 	FRAME_NO_READER	= 'n',	/* FRAME_STDOUT or FRAME_STDERR */
-	FRAME_DONE	= 'd',	/* answers FRAME_NEWS */
+	FRAME_DONE	= 'd',	/* answers FRAME_NEWS: nothing, or why the file is not written */
 
 	/* To the client */
 	FRAME_STDOUT	= '1',
 	FRAME_STDERR	= '2',
 	FRAME_NEWS	= 'N',	/* an enum uplink_news */
-	FRAME_FILE	= 'F',
+	FRAME_FILE	= 'F',	/* an empty one stands for UPLINK_WHOLE */
 	FRAME_EXIT	= 'X',	/* a status, and the error's text */
 };
 

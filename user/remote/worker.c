@@ -17,7 +17,11 @@ static int open_nameless(struct error *err)
 {
 	int fd = open(getenv("TMPDIR") ?: "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 
-	return fd >= 0 ? fd : segment_memory(err);
+	if (fd >= 0 && pwrite(fd, "", 1, 0) == 1 && !ftruncate(fd, 0))
+		return fd;
+	if (fd >= 0)
+		close(fd);
+	return segment_memory(err);
 }
 
 static _Noreturn void work(worker_fn *run, char **argv, const struct uplink *link)
