@@ -226,6 +226,7 @@ static uint64_t time_to_wait(const struct collection *col)
 {
 	uint64_t now = monotonic_ns(), until = MIN(col->flush_time, store_due(&col->store));
 
+	until = MIN(until, intake_due(&col->intake));
 	until = MIN(MIN(until, col->reading_time), MIN(col->resume_time, col->end_time));
 	return MIN(until - MIN(now, until), col->request->jit ? JIT_DRAIN_NS : NEVER);
 }
@@ -268,7 +269,8 @@ static void wait_for_work(struct collection *col)
 	/* What has come while we were stopped past the deadline comes after the end. */
 	if (ppoll(col->watched, NR_WATCHED, &timeout, NULL) < 0 || monotonic_ns() >= col->end_time)
 		return;
-	if (col->watched[WATCH_SOURCE].revents || col->request->jit)
+	if (col->watched[WATCH_SOURCE].revents || col->request->jit ||
+	    monotonic_ns() >= intake_due(&col->intake))
 		intake_drain(&col->intake);
 	if (col->watched[WATCH_KEYS].revents)
 		top_take_keys(&col->store.top);
