@@ -17,3 +17,16 @@ selftests: $(UNFRAMED_FORMS)
 $(UNFRAMED_FORMS): selftests/workloads/unframed.c
 	@mkdir -p $(@D)
 	$(CC) -D_GNU_SOURCE $(SEP_CFLAGS) $(UNFRAMED_FLAGS) $(FORM_FLAGS) -pthread -o $@ $<
+
+# Exceptions and other jumps, by libgcc's unwinder and by LLVM's.
+THROWER  := $(BUILD)/selftests/workloads/thrower
+THROWERS := $(THROWER) $(addprefix $(THROWER)-,static llvm)
+
+$(THROWER)-static: FORM_FLAGS := -static -D_FORTIFY_SOURCE=2
+$(THROWER)-llvm: FORM_FLAGS := -fno-omit-frame-pointer -Wl,--no-as-needed -l:libunwind.so.1
+
+selftests: $(THROWERS)
+
+$(THROWERS): selftests/workloads/thrower.cc
+	@mkdir -p $(@D)
+	$(CXX) -O2 -Wall -Wextra -o $@ $< $(FORM_FLAGS)

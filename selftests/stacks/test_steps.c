@@ -30,6 +30,7 @@ struct stepper {
 	struct locator locator;
 	struct unwinder unwinder;
 	struct sep_user_stack *copy;
+	bool jumps;
 
 	ARRAY(struct call) calls;
 	unsigned long steps, cut, wrong;
@@ -86,7 +87,8 @@ static void check(struct stepper *stepper)
 	stepper->steps++;
 	stepper->cut += !whole;
 	stepper->wrong += !right;
-	if (mapping && (!right || !whole) && stepper->cut + stepper->wrong <= 20)
+	if (mapping && (right ? !whole && !stepper->jumps && stepper->cut <= 20 :
+				stepper->wrong <= 20))
 		printf("# %s at %s+%#lx: %zu of %zu frames\n", right ? "cut" : "WRONG",
 		       mapping->file->identity.path, places[0].address - mapping->bias, count,
 		       depth + 1);
@@ -102,6 +104,14 @@ static ZydisInstructionCategory next_instruction(const struct stepper *stepper)
 	if (!code_decode(&code, stepper->copy->regs[SEP_REG_IP], &instruction))
 		return ZYDIS_CATEGORY_INVALID;
 	return instruction.head.meta.category;
+}
+
+/* An exception or a longjmp() leaves several calls at once, and comes to no return address. */
+static void leave_calls(struct stepper *stepper)
+{
+	while (stepper->calls.count && stepper->calls.items[stepper->calls.count - 1].slot <
+				       stepper->copy->regs[SEP_REG_SP])
+		stepper->calls.count--;
 }
 
 /* False once the program has gone. */
@@ -129,6 +139,9 @@ static bool advance(struct stepper *stepper)
 	if (category == ZYDIS_CATEGORY_CALL)
 		*array_push(&stepper->calls) =
 			(struct call){ peek(stepper, regs[SEP_REG_SP]), regs[SEP_REG_SP] };
+	else if (stepper->jumps &&
+		 (category == ZYDIS_CATEGORY_RET || category == ZYDIS_CATEGORY_UNCOND_BR))
+		leave_calls(stepper);
 	else if (stepper->calls.count &&
 		 stepper->calls.items[stepper->calls.count - 1].address == regs[SEP_REG_IP] &&
 		 stepper->calls.items[stepper->calls.count - 1].slot < regs[SEP_REG_SP])
@@ -136,6 +149,22 @@ static bool advance(struct stepper *stepper)
 	if (category == ZYDIS_CATEGORY_SYSCALL)
 		procsnap_process(stepper->pid, true, take_record, stepper);
 	return true;
+}
+
+/* The program traps in main() once it has warmed up, which takes millions of instructions. */
+static void skip_to_trap(struct stepper *stepper)
+{
+	struct sep_record who = { .pid = (uint32_t)stepper->pid, .tid = (uint32_t)stepper->pid };
+
+	ptrace(PTRACE_CONT, stepper->pid, NULL, NULL);
+	waitpid(stepper->pid, NULL, 0);
+	procsnap_process(stepper->pid, true, take_record, stepper);
+	take_copy(stepper);
+	unwind_copy(&stepper->unwinder, tasks_sampled(&stepper->tasks, &who)->process,
+		    stepper->copy, SEP_MAX_FRAMES);
+	for (size_t i = stepper->unwinder.places.count; i-- > 1;)
+		*array_push(&stepper->calls) =
+			(struct call){ stepper->unwinder.places.items[i].address + 1, UINT64_MAX };
 }
 
 static void step_through(struct stepper *stepper, const char *name, char **argv)
@@ -154,6 +183,8 @@ static void step_through(struct stepper *stepper, const char *name, char **argv)
 	stepper->memory = open(path, O_RDONLY | O_CLOEXEC);
 	procsnap_process(stepper->pid, true, take_record, stepper);
 	take_copy(stepper);
+	if (stepper->jumps)
+		skip_to_trap(stepper);
 	do
 		check(stepper);
 	while (advance(stepper));
@@ -167,13 +198,17 @@ FIXTURE(steps) {
 
 FIXTURE_VARIANT(steps) {
 	const char *program;
+	bool jumps;
 };
 
-FIXTURE_VARIANT_ADD(steps, lazily_bound) { "unframed" };
-FIXTURE_VARIANT_ADD(steps, stubs_without_rules) { "unframed-lld" };
-FIXTURE_VARIANT_ADD(steps, without_an_index) { "unframed-static" };
-FIXTURE_VARIANT_ADD(steps, compressed_debug_frame) { "unframed-debug-frame" };
-FIXTURE_VARIANT_ADD(steps, of_32_bits) { "unframed32" };
+FIXTURE_VARIANT_ADD(steps, lazily_bound) { "unframed", false };
+FIXTURE_VARIANT_ADD(steps, stubs_without_rules) { "unframed-lld", false };
+FIXTURE_VARIANT_ADD(steps, without_an_index) { "unframed-static", false };
+FIXTURE_VARIANT_ADD(steps, compressed_debug_frame) { "unframed-debug-frame", false };
+FIXTURE_VARIANT_ADD(steps, of_32_bits) { "unframed32", false };
+FIXTURE_VARIANT_ADD(steps, exceptions_and_jumps) { "thrower", true };
+FIXTURE_VARIANT_ADD(steps, checked_jumps) { "thrower-static", true };
+FIXTURE_VARIANT_ADD(steps, exceptions_by_llvm) { "thrower-llvm", true };
 
 FIXTURE_SETUP(steps)
 {
@@ -200,12 +235,13 @@ FIXTURE_TEARDOWN(steps)
 
 TEST_F(steps, never_astray)
 {
+	self->s.jumps = variant->jumps;
 	step_through(&self->s, variant->program,
 		     (char *[]){ "", "2", "calls", "signalled", "vdso", "forked", "assembly",
 				 NULL });
 	EXPECT_GT(self->s.steps, 10000);
 	EXPECT_EQ(self->s.wrong, 0);
-	EXPECT_EQ(self->s.cut, 0);
+	EXPECT_LE(self->s.cut, variant->jumps ? self->s.steps / 16 : 0);
 }
 
 TEST_HARNESS_MAIN

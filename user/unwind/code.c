@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #define MAX_STARTUP_SIZE	128
-#define MAX_SWITCH_SIZE		256
+#define MAX_SWITCH_SIZE		512
 #define MAX_FUNCTION_SIZE	4096
 #define MAX_CALL_SIZE		7	/* without prefixes */
 
@@ -132,10 +132,23 @@ bool code_is_padded(struct code *code, uint64_t address)
 	return bytes && !(address % 16) && bytes[0] == OPCODE_INT3 && bytes[1] != OPCODE_INT3;
 }
 
+static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister wide,
+			ZydisRegister narrow)
+{
+	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+	       (operand->reg.value == wide || operand->reg.value == narrow);
+}
+
+bool instruction_loads_stack(const struct instruction *instruction)
+{
+	return instruction->head.mnemonic == ZYDIS_MNEMONIC_MOV &&
+	       is_register(&instruction->operands[0], ZYDIS_REGISTER_RSP, ZYDIS_REGISTER_ESP) &&
+	       !is_register(&instruction->operands[1], ZYDIS_REGISTER_RBP, ZYDIS_REGISTER_EBP);
+}
+
 bool code_switches_stack(struct code *code, uint64_t start, uint64_t address)
 {
 	struct instruction instruction;
-	const ZydisDecodedOperand *target = instruction.operands, *source = target + 1;
 
 	if (address - start > MAX_SWITCH_SIZE)
 		return false;
@@ -143,11 +156,7 @@ bool code_switches_stack(struct code *code, uint64_t start, uint64_t address)
 		at += instruction.head.length;
 		if (at > address)
 			break;
-		if (instruction.head.mnemonic == ZYDIS_MNEMONIC_MOV &&
-		    target->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-		    target->reg.value == ZYDIS_REGISTER_RSP &&
-		    (source->type != ZYDIS_OPERAND_TYPE_REGISTER ||
-		     source->reg.value != ZYDIS_REGISTER_RBP))
+		if (instruction_loads_stack(&instruction))
 			return true;
 	}
 	return false;

@@ -36,7 +36,9 @@ bool code_is_startup(struct code *code, uint64_t entry, uint64_t address);
 bool code_is_goexit(struct code *code, uint64_t address);
 /* Whether a function starts at @address, going by the padding before it. */
 bool code_is_padded(struct code *code, uint64_t address);
-/* Whether %rsp is loaded, other than from %rbp, between @start and @address. */
+/* Whether it loads the stack pointer, other than from the frame pointer. */
+bool instruction_loads_stack(const struct instruction *instruction);
+/* Whether one does so between @start and @address. */
 bool code_switches_stack(struct code *code, uint64_t start, uint64_t address);
 bool code_never_returns(struct code *code, uint64_t start, uint64_t size);
 

@@ -2,6 +2,7 @@
 #include "unwind/derive.h"
 
 #include "unwind/infer.h"
+#include "unwind/jumps.h"
 #include "unwind/program.h"
 
 #define SWITCH_DISTANCE 16
@@ -17,7 +18,7 @@ static void derive_uncovered(const struct unwind_table *table, struct code *code
 		rule->kind = RULE_OUTERMOST;
 	else if (after_call && rule->flags & RULE_NO_CALL && code_is_padded(code, address + 1))
 		rule->flags = RULE_RESUMES;
-	else if (code->fd < 0)
+	else if (code->fd < 0 || (!after_call && jump_is_ahead(code, address)))
 		rule->kind = RULE_UNREADABLE;
 	else if (question != ASK_FIRST)
 		infer_rule(code, address + after_call, after_call, rule);
@@ -66,6 +67,10 @@ void derive_rule(const struct unwind_table *table, int fd, uint64_t offset,
 	if (function.start == table->python)
 		rule->flags |= RULE_PYTHON;
 	cfi_make_rule(cfi, &function, address, rule);
+
+	if (rule->kind == RULE_TABLE && question != ASK_FIRST &&
+	    jump_misleads_table(table, &code, &function, address, question == ASK_EXACT, rule))
+		rule->kind = RULE_UNREADABLE;
 
 	/* Go's tables take no note of its moves to the system stack. */
 	if (!cfi->is_eh_frame && rule->kind == RULE_TABLE && rule->cfa.base == SEP_REG_SP &&
