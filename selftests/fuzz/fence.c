@@ -32,8 +32,11 @@ int __wrap_module_reopen(const void *module, const char *const *search_dirs)
 	return -1;
 }
 
-void __wrap_kallsyms_search(const char *path, const void *query)
+void *__real_kallsyms_load(const char *path, bool blind);
+
+void *__wrap_kallsyms_load(const char *path, bool blind)
 {
+	return __real_kallsyms_load("/dev/null", blind);
 }
 
 const uint32_t *__wrap_roots_foreign(void)

@@ -5,16 +5,18 @@
 #include <unistd.h>
 
 #include "fuzz/fuzz.h"
-#include "symbols/demangle.h"
-#include "symbols/functions.h"
+#include "symbols/kallsyms.h"
+#include "symbols/label.h"
 #include "symbols/lines.h"
 #include "symbols/lookup.h"
+#include "symbols/namesakes.h"
 
 #define NR_ADDRESSES	128
 #define PER_SECTION	32
 
 struct asking {
 	uint64_t addresses[NR_ADDRESSES];
+	struct symbol symbols[NR_ADDRESSES];	/* they own their names */
 	size_t count;
 	size_t named, placed;	/* the length of all names, and of all paths */
 };
@@ -24,7 +26,7 @@ struct asking {
 #define LINE_QUERY(asking) \
 	(&(struct line_query){ (asking)->addresses, (asking)->count, take_lines, asking })
 
-void __real_kallsyms_search(const char *path, const struct symbol_query *query);
+struct kallsyms *__real_kallsyms_load(const char *path, bool blind);
 
 static void take_symbol(void *context, uint64_t address, const struct symbol *symbol)
 {
@@ -33,6 +35,17 @@ static void take_symbol(void *context, uint64_t address, const struct symbol *sy
 
 	assert(rank < asking->count && asking->addresses[rank] == address);
 	asking->named += strlen(symbol->name) + strlen(symbol->owner);
+}
+
+static void keep_symbol(void *context, uint64_t address, const struct symbol *symbol)
+{
+	struct asking *asking = context;
+	struct symbol *kept =
+		&asking->symbols[address_rank(asking->addresses, asking->count, address)];
+
+	take_symbol(context, address, symbol);
+	*kept = *symbol;
+	kept->name = xstrdup(symbol->name);
 }
 
 static void take_lines(void *context, size_t index, const struct source_line *lines, size_t count)
@@ -52,14 +65,19 @@ static void ask_from(struct asking *asking, uint64_t start, uint64_t step)
 }
 
 /* libdw opens the files that DWARF names. As in a worker, it cannot. */
-static void search_lines(const struct image *image, struct asking *asking)
+static void search_lines(const struct image *image, struct asking *asking,
+			 struct namesakes *namesakes)
 {
+	struct debug_info info;
 	struct rlimit usual;
 
 	if (getrlimit(RLIMIT_NOFILE, &usual) ||
 	    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, usual.rlim_max }))
 		abort();
-	lines_search(image, &(struct image){}, LINE_QUERY(asking));
+	if (debug_info_open(&info, image, &(struct image){}) &&
+	    lines_search(&info, LINE_QUERY(asking)))
+		namesakes_refine(namesakes, info.dwarf);
+	debug_info_close(&info);
 	setrlimit(RLIMIT_NOFILE, &usual);
 }
 
@@ -72,7 +90,8 @@ static bool open_copy(struct image *image, struct bytes input)
 bool fuzz_elf(struct bytes input)
 {
 	struct image image, blank = {};
-	struct function_sources sources = { &image, &blank, NULL, input.left % 2 };
+	struct function_sources sources = { &image, &blank, NULL, .vdso = input.left % 2 };
+	struct namesakes namesakes = {};
 	struct asking asking = {};
 	Elf_Scn *section = NULL;
 	GElf_Shdr header;
@@ -83,11 +102,23 @@ bool fuzz_elf(struct bytes input)
 		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR)
 			ask_from(&asking, header.sh_addr, header.sh_size / PER_SECTION + 1);
 	}
-	functions_search(&sources, SYMBOL_QUERY(&asking));
+	functions_open(&sources);
+	functions_search(&sources, &(struct symbol_query){
+		asking.addresses, asking.count, keep_symbol, &asking });
+	namesakes_find(&namesakes, &sources, asking.symbols, asking.count);
 	if (image_has_dwarf(&image) && !image_is_debug_file(&image)) {
-		search_lines(&image, &asking);
+		search_lines(&image, &asking, &namesakes);
 		asking.named *= !!asking.placed;
 	}
+	for (size_t i = 0; i < asking.count; i++) {
+		struct symbol symbol = asking.symbols[i];
+
+		if (symbol.name)
+			namesakes_describe(&namesakes, &symbol);
+		free((char *)asking.symbols[i].name);
+	}
+	namesakes_free(&namesakes);
+	functions_close(&sources);
 	image_close(&image);
 	return asking.named;
 }
@@ -113,11 +144,15 @@ bool fuzz_kallsyms(struct bytes input)
 {
 	struct asking asking = {};
 	int fd = fuzz_file(input);
+	struct kallsyms *list;
 	char path[32];
 
 	ask_from(&asking, UINT64_C(0xffffffff81000000), 0x40);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	__real_kallsyms_search(path, SYMBOL_QUERY(&asking));
+	list = __real_kallsyms_load(path, true);
+	kallsyms_search(list, SYMBOL_QUERY(&asking));
+	kallsyms_describe(list, &(struct symbol){ asking.addresses[0], 1, "a", .owner = "" }, "b");
+	kallsyms_free(list);
 	close(fd);
 	return asking.named;
 }
@@ -141,7 +176,7 @@ bool fuzz_findings(struct bytes input)
 
 		if (answer->symbol.name) {
 			take_symbol(&asking, i, &answer->symbol);
-			free(symbol_demangle(answer->symbol.name));
+			free(label_of_symbol(&answer->symbol));
 		}
 		if (answer->nr_lines)
 			take_lines(&asking, i, lookup.lines.items + answer->line, answer->nr_lines);

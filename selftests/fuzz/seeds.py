@@ -166,13 +166,14 @@ def golang() -> Seeds:
 
 
 def kallsyms() -> Seeds:
-    names = ("T _stext", "t f.cold", "W g", "t h\t[extra]", "d data", "T _etext")
+    names = ("T _stext", "t f.cold", "W g", "t h\t[extra]", "d data", "T _etext", "t a", "t b")
     yield "".join(f"ffffffff81000{n}00 {name}\n" for n, name in enumerate(names)).encode()
+    yield b"ffffffff81000000 t a\nffffffff81000000 t b\nffffffff81000100 t a\n"
 
 
 def findings() -> Seeds:
     def finding(kind: int, index: int = 0, name: int = 0, size: int = 0) -> bytes:
-        return struct.pack("<4I2Q", kind, index, name, name, 0, size)
+        return struct.pack("<8I2Q", kind, index, name, name, name, name, 0, 1, 0, size)
 
     for name in (b"_ZN1a1bIiEEvT_\0", b"_RNvCs1234_1a1b\0"):
         text = finding(0, size=len(name)) + name

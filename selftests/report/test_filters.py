@@ -267,20 +267,6 @@ class Advice(unittest.TestCase):
             said = notices(shape.data()).get("cut_stacks")
             self.assertTrue(advice in said if advice and said else advice == said, (cut, said))
 
-    def test_a_count_that_has_too_few_samples(self) -> None:
-        for engine, flags, samples, warned in (
-            (b"driverless", 3, 20, True),
-            (b"driverless", 3, 90, False),
-            (b"driverless", 1, 20, False),
-            (b"timer", 3, 20, False),
-        ):
-            shape = Shape(CLOCK | {"flags": flags}, engine=engine, target_pid=7)
-            shape.add("counts", count=10**8)
-            shape.sample("f", samples)
-            said = notices(shape.data()).get("short_threads", "")
-            self.assertEqual(said.startswith("80% of cpu-clock"), warned, said)
-            self.assertEqual(bool(said), warned)
-
     def test_modules_without_symbols(self) -> None:
         shape = Shape()
         shape.sample("named", 6)

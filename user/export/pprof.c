@@ -12,7 +12,7 @@
 #include "export/export.h"
 #include "base/numbering.h"
 #include "profile/stack.h"
-#include "symbols/demangle.h"
+#include "profile/functions.h"
 
 enum { PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE, PROFILE_MAPPING, PROFILE_LOCATION,
 	PROFILE_FUNCTION, PROFILE_STRING, PROFILE_TIME = 9, PROFILE_DURATION, PROFILE_PERIOD_TYPE,
@@ -132,6 +132,16 @@ static void put_line(struct pprof *pprof, byte_list *location, const char *name,
 	put_part(location, LOCATION_LINE, &pprof->part);
 }
 
+static void put_function(struct pprof *pprof, byte_list *location, uint32_t function,
+			 const struct profile_line *line)
+{
+	const struct profile_function *item = &pprof->profile->functions.items[function];
+	char *name = export_function_name(pprof->profile, function);
+
+	put_line(pprof, location, name, item->symbol, line);
+	free(name);
+}
+
 static uint32_t mapping_of(struct pprof *pprof, const struct profile_location *location)
 {
 	const struct profile *profile = pprof->profile;
@@ -165,7 +175,6 @@ static uint32_t location_of(struct pprof *pprof, uint32_t row)
 		location->nr_lines ? &profile->lines.items[location->line] : NULL;
 	byte_list message = {};
 	uint32_t id;
-	char *name;
 
 	if (!take_id(&pprof->locations, row, 0, &id))
 		return id;
@@ -173,15 +182,9 @@ static uint32_t location_of(struct pprof *pprof, uint32_t row)
 	put_number(&message, LOCATION_MAPPING, mapping_of(pprof, location));
 	put_number(&message, LOCATION_ADDRESS,
 		   pprof->extents[location->module].bias + location->offset);
-	for (size_t depth = location->nr_lines; lines && --depth;) {
-		name = symbol_demangle(lines[depth].symbol);
-		put_line(pprof, &message, name ?: or_unknown(lines[depth].symbol),
-			 lines[depth].symbol, &lines[depth]);
-		free(name);
-	}
-	name = export_function_name(profile, location->function);
-	put_line(pprof, &message, name, profile->functions.items[location->function].symbol, lines);
-	free(name);
+	for (size_t depth = location->nr_lines; lines && --depth;)
+		put_function(pprof, &message, lines[depth].function, &lines[depth]);
+	put_function(pprof, &message, location->function, lines);
 	write_message(pprof, PROFILE_LOCATION, &message);
 	return id;
 }
@@ -361,9 +364,11 @@ int export_pprof(const struct export *export, struct error *err)
 		.profile = export->profile,
 		.extents = find_extents(export->profile),
 	};
-	int result = profile_each_sample(pprof.profile, take_samples, &pprof, err) ?:
-		     write_profile(&pprof, err);
+	int result;
 
+	functions_group(pprof.profile, true);
+	result = profile_each_sample(pprof.profile, take_samples, &pprof, err) ?:
+		 write_profile(&pprof, err);
 	free(pprof.head.items);
 	free(pprof.part.items);
 	free(pprof.totals.items);

@@ -3,9 +3,11 @@
 
 #include <ctype.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/util.h"
 #include "output/terminal.h"
+#include "symbols/label.h"
 
 #define DOTS		(sizeof(ELLIPSIS) - 1)
 #define LEAST_HEAD	2	/* columns before the dots, for an ending to be kept */
@@ -24,6 +26,15 @@ static const char *find_ending(const char *text)
 		return start[-1] == ':' ? start - 1 : end;
 	start = strrchr(text, '(');
 	return start && start > text && start[-1] == ' ' ? start - 1 : end;
+}
+
+/* What tells a function from its namesakes, as " (parse.c)" does; or the end of @text. */
+static const char *find_qualifier(const char *text)
+{
+	const char *end = text + strlen(text), *start = strrchr(text, '(');
+
+	return ends_with(text, ")") && start && start > text && start[-1] == ' ' &&
+	       strchr(start, ')') == end - 1 ? start - 1 : end;
 }
 
 /* NULL if it is never closed, as in "operator<". */
@@ -72,12 +83,14 @@ static void drop_scopes(char *name, size_t room)
 		replace_with_dots(start, rest);
 }
 
-char *abridge(const char *text, size_t room, bool function)
+static char *abridge_one(const char *text, size_t room, bool function)
 {
 	const char *ending = find_ending(text);
 	char *head, *result;
 	bool cut;
 
+	if (function && !ending[0])
+		ending = find_qualifier(text);
 	if (terminal_width(ending) + DOTS + LEAST_HEAD > room)
 		ending += strlen(ending);
 	room -= terminal_width(ending);
@@ -92,4 +105,32 @@ char *abridge(const char *text, size_t room, bool function)
 	result = concat(head, cut ? ELLIPSIS : "", ending, NULL);
 	free(head);
 	return result;
+}
+
+/* The names of folded code share the room. One alone would read as the function that ran. */
+static char *abridge_folded(const char *text, const char *separator, size_t room)
+{
+	size_t width = strlen(LABEL_SEPARATOR), left = room - width;
+	char *first = xstrndup(text, (size_t)(separator - text)), *head, *tail, *result;
+	const char *rest = separator + width;
+	size_t share = left - MIN(terminal_width(rest), left / 2);
+
+	head = terminal_width(first) > share ? abridge_one(first, share, true) : xstrdup(first);
+	left -= MIN(terminal_width(head), share);
+	tail = terminal_width(rest) > left ? abridge_one(rest, left, true) : xstrdup(rest);
+	result = concat(head, LABEL_SEPARATOR, tail, NULL);
+	free(first);
+	free(head);
+	free(tail);
+	return result;
+}
+
+char *abridge(const char *text, size_t room, bool function)
+{
+	/* The lines of a tree are drawn before its names. */
+	const char *separator = strstr(text + strspn(text, "|`- "), LABEL_SEPARATOR);
+
+	if (function && separator && room >= strlen(LABEL_SEPARATOR) + 2 * (DOTS + LEAST_HEAD))
+		return abridge_folded(text, separator, room);
+	return abridge_one(text, room, function);
 }

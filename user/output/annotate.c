@@ -116,6 +116,9 @@ int annotate_write(struct view *view, struct error *err)
 			  name);
 	else if (annotation.has_lines)
 		annotation_add_source(&annotation);
+	else if (view->profile->functions.items[annotation.function].nr_others)
+		view_warn(view, "no_lines",
+			  "these functions were folded into one copy of their code, so it has no source lines of its own. Build with -fno-ipa-icf, and link without --icf.");
 	else if (annotation.spots.items[0].module->kind == TB7_MODULE_FILE)
 		view_warn(view, "no_lines",
 			  "%s has no source lines. Build %s with -g, or give a folder that has its debug file with -search-dir.",

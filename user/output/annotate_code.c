@@ -4,7 +4,7 @@
 #include "output/disassembly.h"
 #include "profile/names.h"
 #include "profile/stack.h"
-#include "symbols/demangle.h"
+#include "symbols/label.h"
 
 #define LARGEST_CODE (256U << 10)	/* a larger function has only its sampled instructions */
 
@@ -46,8 +46,8 @@ static void name_target(struct profile *profile, struct note *note, const struct
 
 	if (!note->target || !symbol->name || !symbol->name[0] || symbol->start != note->target)
 		return;
-	name = symbol_demangle(symbol->name);
-	text = xasprintf("%s <%s>", note->text, name ?: symbol->name);
+	name = label_of_symbol(symbol);
+	text = xasprintf("%s <%s>", note->text, name);
 	note->text = profile_keep(profile, text);
 	free(text);
 	free(name);

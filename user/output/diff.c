@@ -5,6 +5,7 @@
 #include "base/numbering.h"
 #include "base/text.h"
 #include "events/names.h"
+#include "output/pairing.h"
 #include "output/table.h"
 
 /* How often two runs of one program may show any change at all. */
@@ -23,6 +24,7 @@ struct change {
 struct diff {
 	struct view *views[NR_SIDES];
 	struct numbering modules[NR_SIDES], texts, keys;
+	struct pairing pairing;
 
 	ARRAY(struct change) changes;
 	double cost[NR_SIDES];		/* the count that one sample stands for */
@@ -64,10 +66,10 @@ static void list_modules(struct diff *diff, enum side side)
 }
 
 /* Two builds are often named apart, so a module that only one file has does not count. */
-static uint32_t key_of(struct diff *diff, enum side side, uint32_t function)
+static uint32_t key_of(struct diff *diff, enum side side, uint32_t function, const char *label)
 {
 	struct profile *profile = diff->views[side]->profile;
-	uint32_t name = numbering_get_text(&diff->texts, profile_function_name(profile, function));
+	uint32_t name = numbering_get_text(&diff->texts, label);
 	uint32_t module = numbering_get_text(&diff->texts,
 					     profile_function_module(profile, function)), ignored;
 
@@ -85,7 +87,8 @@ static void add_side(struct diff *diff, enum side side)
 
 	for (size_t i = 0; i < tally->rows.count && tally->rows.items[i].samples[event]; i++) {
 		const struct tally_row *row = &tally->rows.items[i];
-		uint32_t key = key_of(diff, side, row->key);
+		const char *label = pairing_label(&diff->pairing, profile, row->key);
+		uint32_t key = key_of(diff, side, row->key, label);
 		struct change *change;
 
 		if (key == diff->changes.count)
@@ -93,7 +96,7 @@ static void add_side(struct diff *diff, enum side side)
 		change = &diff->changes.items[key];
 		if (!change->samples[side]) {
 			change->module = profile_function_module(profile, row->key);
-			change->function = profile_function_name(profile, row->key);
+			change->function = label;
 		}
 		change->samples[side] += row->samples[event];
 	}
@@ -247,12 +250,14 @@ int diff_write(struct view *view, struct error *err)
 		return -1;
 	list_modules(&diff, BEFORE);
 	list_modules(&diff, AFTER);
+	pairing_init(&diff.pairing, view->profile, view->after->profile);
 	add_side(&diff, BEFORE);
 	add_side(&diff, AFTER);
 	check_events(&diff);
 	write_changes(&diff);
 	numbering_free(&diff.modules[BEFORE]);
 	numbering_free(&diff.modules[AFTER]);
+	pairing_free(&diff.pairing);
 	numbering_free(&diff.texts);
 	numbering_free(&diff.keys);
 	free(diff.changes.items);

@@ -204,7 +204,8 @@ static bool take_line(struct profile *profile, const void *row)
 
 	if (line->location >= profile->locations.count ||
 	    line->file >= profile->source_texts.count ||
-	    line->function >= profile->source_texts.count || line->depth >= TB7_MAX_INLINED)
+	    line->function >= profile->source_texts.count ||
+	    line->origin >= profile->source_texts.count || line->depth >= TB7_MAX_INLINED)
 		return false;
 	location = &profile->locations.items[line->location];
 	if (!line->depth)
@@ -216,6 +217,7 @@ static bool take_line(struct profile *profile, const void *row)
 	*array_push(&profile->lines) = (struct profile_line){
 		.file = profile->source_texts.items[line->file],
 		.symbol = profile->source_texts.items[line->function],
+		.origin = profile->source_texts.items[line->origin],
 		.number = (uint32_t)line->line,
 	};
 	return true;

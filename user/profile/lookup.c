@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "profile/lookup.h"
 
+#include <sys/param.h>
+
 #include "base/text.h"
 #include "profile/choices.h"
+#include "symbols/label.h"
+#include "symbols/mangling.h"
 
 enum fit { FIT_NONE, FIT_PART, FIT_BARE, FIT_EXACT };
 
@@ -17,17 +21,53 @@ struct candidates {
 	size_t count, capacity;
 };
 
-static enum fit fit_of_name(struct profile *profile, uint32_t function, const char *word)
+/* @name is demangled. */
+static enum fit fit_of_text(const char *name, const char *word)
 {
-	const char *name = profile_function_name(profile, function);
-	const char *symbol = profile->functions.items[function].symbol;
 	size_t length = strlen(word);
 
-	if (!strcmp(name, word) || (symbol && !strcmp(symbol, word)))
+	if (!strcmp(name, word))
 		return FIT_EXACT;
 	if (!strncmp(name, word, length) && name[length] == '(')
 		return FIT_BARE;
 	return strcasestr(name, word) ? FIT_PART : FIT_NONE;
+}
+
+/* One of a function's names, which is not all of its label. */
+static enum fit fit_of_part(const char *symbol, const char *qualifier, const char *word)
+{
+	char *plain = label_qualify(symbol, ""), *qualified = label_qualify(symbol, qualifier);
+	enum fit fit = fit_of_text(plain, word);
+
+	/* A bare name is that of each namesake too. */
+	if (fit == FIT_EXACT)
+		fit = FIT_BARE;
+	if (!strcmp(qualified, word) || (!strcmp(symbol, word) && symbol_is_mangled(symbol)))
+		fit = FIT_EXACT;
+	free(plain);
+	free(qualified);
+	return fit;
+}
+
+static enum fit fit_of_name(struct profile *profile, uint32_t function, const char *word)
+{
+	const struct profile_function *item = &profile->functions.items[function];
+	enum fit fit, best = fit_of_text(profile_function_name(profile, function), word);
+	const char *others = item->others, *qualifier;
+	char *name;
+
+	if (!item->symbol)
+		return best;
+	if (!item->detail && !item->nr_others)
+		return strcmp(item->symbol, word) ? best : FIT_EXACT;
+	fit = fit_of_part(item->symbol, item->detail ? item->origin : "", word);
+	best = MAX(best, fit);
+	while ((name = label_next_other(&others, &qualifier))) {
+		fit = fit_of_part(name, qualifier, word);
+		best = MAX(best, fit);
+		free(name);
+	}
+	return best;
 }
 
 static enum fit fit_of(struct profile *profile, uint32_t function, const char *word)
@@ -67,7 +107,7 @@ static void offer(struct choices *choices, struct profile *profile, const struct
 {
 	const struct profile_function *item = &profile->functions.items[function];
 	const struct profile_object *object = &profile->objects.items[item->object];
-	const char *name = profile_function_name(profile, function), *shown = name, *module = NULL;
+	const char *name = profile_function_name(profile, function), *module = NULL;
 	char *text;
 
 	for (size_t i = 0; i < list->count; i++) {
@@ -75,14 +115,12 @@ static void offer(struct choices *choices, struct profile *profile, const struct
 
 		if (other == function || strcmp(profile_function_name(profile, other), name) != 0)
 			continue;
-		if (profile->functions.items[other].object == item->object)
-			shown = item->symbol ?: name;
-		else if (!strcmp(profile_function_module(profile, other), object->name))
+		if (!strcmp(profile_function_module(profile, other), object->name))
 			module = object->path;
 		else if (!module)
 			module = object->name;
 	}
-	text = concat(shown, module ? "@" : NULL, module, NULL);
+	text = concat(name, module ? "@" : NULL, module, NULL);
 	choices_add(choices, text);
 	free(text);
 }

@@ -48,16 +48,37 @@ static uint64_t old_start(const struct name_rows *rows, uint64_t offset)
 	return low && old[low - 1].module == key.module ? old[low - 1].offset : 0;
 }
 
+static void begin_symbol(struct name_rows *rows, const struct symbol *symbol)
+{
+	rows->name = xstrdup(symbol->name);
+	rows->owner = xstrdup(symbol->owner);
+	rows->origin = xstrdup(symbol->origin ?: "");
+	rows->others = xstrdup(symbol->others ?: "");
+	rows->row.flags = symbol->has_namesakes ? TB7_SYMBOL_NAMESAKES : 0;
+	rows->row.nr_others = symbol->nr_others;
+}
+
 static void end_symbol(struct name_rows *rows)
 {
 	if (!rows->name)
 		return;
 	rows->row.name = rows->name;
 	rows->row.owner = rows->owner;
+	rows->row.origin = rows->origin;
+	rows->row.others = rows->others;
 	add(rows, TB7_SYMBOLS, &rows->row);
 	free(rows->name);
 	free(rows->owner);
+	free(rows->origin);
+	free(rows->others);
 	rows->name = NULL;
+}
+
+void name_rows_replace(struct name_rows *rows, uint32_t module, const struct symbol *symbol)
+{
+	rows->row = (struct tb7_symbol){ module, symbol->start, .size = symbol->size };
+	begin_symbol(rows, symbol);
+	end_symbol(rows);
 }
 
 /*
@@ -75,8 +96,7 @@ void name_rows_symbol(struct name_rows *rows, uint64_t offset, const struct symb
 		end_symbol(rows);
 		rows->row.start = resumed ? offset : floor > symbol->start ? floor : symbol->start;
 		rows->symbol_start = symbol->start;
-		rows->name = xstrdup(symbol->name);
-		rows->owner = xstrdup(symbol->owner);
+		begin_symbol(rows, symbol);
 	}
 	rows->row.size = symbol->start + symbol->size - rows->row.start;
 	rows->last_offset = offset;
@@ -107,6 +127,7 @@ void name_rows_lines(struct name_rows *rows, uint32_t location, const struct sou
 					.line = lines[depth].number };
 
 		row.function = text_row(rows, lines[depth].function);
+		row.origin = text_row(rows, lines[depth].origin ?: "");
 		add(rows, TB7_LINES, &row);
 	}
 }

@@ -20,13 +20,15 @@ struct name_rows {
 	struct tb7_symbol row;		/* being extended over the offsets that it names */
 	uint64_t symbol_start;		/* of the symbol that @row comes from */
 	uint64_t last_offset;
-	char *name, *owner;
+	char *name, *owner, *origin, *others;
 };
 
 void name_rows_init(struct name_rows *rows, struct profile *profile, struct tb7_writer *writer);
 void name_rows_begin(struct name_rows *rows, uint32_t module);
 /* In ascending order of @offset. The symbol's start is an offset too. */
 void name_rows_symbol(struct name_rows *rows, uint64_t offset, const struct symbol *symbol);
+/* A row in place of the one of @module with that start, outside name_rows_begin() and its end. */
+void name_rows_replace(struct name_rows *rows, uint32_t module, const struct symbol *symbol);
 void name_rows_lines(struct name_rows *rows, uint32_t location, const struct source_line *lines,
 		     size_t count);
 void name_rows_end(struct name_rows *rows, enum tb7_naming_result result);

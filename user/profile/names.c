@@ -26,6 +26,7 @@ struct naming {
 	const struct namer *namer;
 	struct name_rows rows;
 	struct search_scope scope;
+	struct kallsyms *kallsyms;	/* once it is needed */
 	uint64_t reserve_ns;
 	size_t nr_improved;
 };
@@ -81,23 +82,43 @@ static void found_in_kernel(void *context, uint64_t address, const struct symbol
 	kernel->named = true;
 }
 
-static void ask_driver(const struct namer *namer, const struct symbol_query *query)
+static struct kallsyms *kernel_list(struct naming *naming)
 {
-	struct sep_symbol answer = {};
+	if (!naming->kallsyms)
+		naming->kallsyms = kallsyms_load(KALLSYMS_PATH, naming->namer->kernel_symbol);
+	return naming->kallsyms;
+}
+
+static bool ask_driver_at(const struct namer *namer, uint64_t address, struct sep_symbol *answer)
+{
+	*answer = (struct sep_symbol){ .address = address };
+	if (!namer->kernel_symbol(namer->context, answer))
+		return false;
+	answer->name[sizeof(answer->name) - 1] = '\0';
+	answer->module[sizeof(answer->module) - 1] = '\0';
+	return true;
+}
+
+static void ask_driver(struct naming *naming, const struct symbol_query *query)
+{
+	struct sep_symbol answer, next;
+	struct symbol symbol = {};
 
 	for (size_t i = 0; i < query->count; i++) {
 		uint64_t address = query->addresses[i];
 
-		if (address - answer.start >= answer.size) {
-			answer = (struct sep_symbol){ .address = address };
-			if (!namer->kernel_symbol(namer->context, &answer))
-				answer.size = 0;
-			answer.name[sizeof(answer.name) - 1] = '\0';
-			answer.module[sizeof(answer.module) - 1] = '\0';
+		if (address - symbol.start >= symbol.size) {
+			symbol.size = 0;
+			if (!ask_driver_at(naming->namer, address, &answer))
+				continue;
+			symbol = (struct symbol){ answer.start, answer.size, answer.name,
+						  .owner = answer.module };
+			kallsyms_describe(kernel_list(naming), &symbol,
+					  ask_driver_at(naming->namer, answer.start + answer.size,
+							&next) ? next.name : NULL);
 		}
-		if (address - answer.start < answer.size)
-			query->found(query->context, address, &(struct symbol){
-				answer.start, answer.size, answer.name, .owner = answer.module });
+		if (address - symbol.start < symbol.size)
+			query->found(query->context, address, &symbol);
 	}
 }
 
@@ -118,12 +139,42 @@ static void name_kernel(struct naming *naming, const struct task *task)
 	query.addresses = addresses;
 	begin_rows(naming, task);
 	if (naming->namer->kernel_symbol)
-		ask_driver(naming->namer, &query);
+		ask_driver(naming, &query);
 	else if (!naming->namer->late || is_same_boot(naming->rows.profile))
-		kallsyms_search(KALLSYMS_PATH, &query);
+		kallsyms_search(kernel_list(naming), &query);
 	if (kernel.named || task->result == NAMING_UNTRIED)
 		end_rows(naming, task, kernel.named ? TB7_NAMING_SYMBOLS : TB7_NAMING_MISSING);
 	free(addresses);
+}
+
+/* A kernel module's functions were named one by one, as they were sampled. */
+static void describe_kernel_modules(struct naming *naming)
+{
+	const struct profile *profile = naming->rows.profile;
+	size_t count = profile->symbols.count;
+	bool *settled = xcalloc(profile->modules.count, sizeof(*settled));
+
+	/* One that has been described, or has had its names taken back, is left alone. */
+	for (size_t i = 0; i < count; i++) {
+		const struct tb7_symbol *row = &profile->symbols.items[i];
+
+		settled[row->module] |= !row->size || row->flags || row->nr_others;
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct tb7_symbol row = profile->symbols.items[i];
+		const struct tb7_module *module = &profile->modules.items[row.module];
+		struct symbol symbol = { module->base + row.start, row.size, row.name,
+					 .owner = row.owner };
+
+		if (module->kind != TB7_MODULE_KERNEL_CODE || settled[row.module] ||
+		    !row.owner[0] || !strcmp(row.owner, "bpf"))
+			continue;
+		kallsyms_describe(kernel_list(naming), &symbol, NULL);
+		symbol.start = row.start;
+		if (symbol.origin && (symbol.has_namesakes || symbol.nr_others))
+			name_rows_replace(&naming->rows, (uint32_t)row.module, &symbol);
+	}
+	free(settled);
 }
 
 static void take_lookup(struct naming *naming, const struct task *task,
@@ -266,8 +317,11 @@ static size_t name_modules(struct profile *profile, struct tb7_writer *writer,
 			end++;
 		name_file(&naming, &tasks[first], end - first);
 	}
+	if (!namer->no_lines && (!namer->late || is_same_boot(profile)))
+		describe_kernel_modules(&naming);
 	for (size_t i = 0; i < count; i++)
 		free(tasks[i].places.items);
+	kallsyms_free(naming.kallsyms);
 	free(tasks);
 	name_rows_free(&naming.rows);
 	return naming.nr_improved;

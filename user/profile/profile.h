@@ -38,6 +38,7 @@ struct profile_location {
 struct profile_line {
 	const char *file;
 	const char *symbol;	/* of the inlined function; "" at depth 0 */
+	const char *origin;	/* of that function, or at depth 0 of the symbol's own */
 	uint32_t number;
 	uint32_t function;	/* of @symbol, if the profile is opened with those */
 };
@@ -57,12 +58,23 @@ struct profile_object {
 	const char *name, *path, *build_id;
 };
 
-/* All the code of one name in one object, or all the object's code that has no name. */
+/* All the code of one function in one object, or all the object's code that has no name. */
 struct profile_function {
 	const char *symbol;	/* NULL for the latter */
 	const char *name;	/* see profile_function_name() */
 	uint32_t object;
 	bool nameless;		/* the latter, or it is named by its offset */
+
+	/* What tells it from others of its name: see namesakes.h. */
+	const char *origin;	/* as in its row of symbols; or of lines, if it has a @host */
+	const char *file;	/* of one of its lines, or "" */
+	const char *host;	/* if it is only ever inlined, a symbol that holds it; else NULL */
+	bool has_namesakes;	/* in its module, sampled or not */
+	uint8_t detail;		/* that its name is shown with */
+
+	/* The functions that were folded into it, as in its row of symbols. */
+	uint32_t nr_others;
+	const char *others;
 };
 
 struct profile {
@@ -132,7 +144,7 @@ bool profile_add(struct profile *profile, enum tb7_table_kind kind, const void *
 /* A copy that lasts as long as the profile. */
 const char *profile_keep(struct profile *profile, const char *text);
 
-/* Demangled, or "[unknown]". */
+/* Demangled, and unlike that of any other function of its object; or "[unknown]". */
 const char *profile_function_name(struct profile *profile, uint32_t function);
 
 static inline const char *profile_function_module(const struct profile *profile, uint32_t function)

@@ -43,7 +43,7 @@ static inline uint32_t stack_leaf(const struct profile *profile, uint32_t locati
 static inline const struct profile_line *stack_leaf_line(const struct profile *profile,
 							 uint32_t location)
 {
-	static const struct profile_line blank = { .file = "", .symbol = "" };
+	static const struct profile_line blank = { .file = "", .symbol = "", .origin = "" };
 	const struct profile_location *place = &profile->locations.items[location];
 
 	if (!place->nr_lines)

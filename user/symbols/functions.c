@@ -17,12 +17,6 @@ struct answers {
 	struct symbol *symbols;		/* by address; they own their names */
 };
 
-struct tables {
-	struct symtab items[2];		/* the fuller one first */
-	size_t count;
-	struct image mini;
-};
-
 static struct symbol *answer_for(const struct answers *answers, uint64_t address)
 {
 	return &answers->symbols[address_rank(answers->query.addresses, answers->query.count,
@@ -99,24 +93,30 @@ static bool open_mini_debug(const struct image *binary, struct image *mini)
 	return image_open_memory(mini, file.items, result == LZMA_STREAM_END ? file.count : 0);
 }
 
-static bool load_tables(const struct function_sources *sources, struct tables *tables)
+void functions_open(struct function_sources *sources)
 {
-	bool full = symtab_load(tables->items, sources->debug->elf, SHT_SYMTAB) ||
-		    symtab_load(tables->items, sources->binary->elf, SHT_SYMTAB);
+	struct symtab *tables = sources->tables;
+	bool full = symtab_load(tables, sources->debug->elf, SHT_SYMTAB) ||
+		    symtab_load(tables, sources->binary->elf, SHT_SYMTAB);
 
-	if (!full && open_mini_debug(sources->binary, &tables->mini)) {
-		full = symtab_load(tables->items, tables->mini.elf, SHT_SYMTAB);
-		tables->items[0].whole = false;
+	if (!full && open_mini_debug(sources->binary, &sources->mini)) {
+		full = symtab_load(tables, sources->mini.elf, SHT_SYMTAB);
+		tables[0].whole = false;
 	}
-	tables->count = full;
-	tables->count += symtab_load(&tables->items[full], sources->binary->elf, SHT_DYNSYM);
-	return full;
+	sources->full = full;
+	sources->nr_tables = full;
+	sources->nr_tables += symtab_load(&tables[full], sources->binary->elf, SHT_DYNSYM);
 }
 
-static void search_tables(const struct tables *tables, const struct symbol_query *query)
+void functions_close(struct function_sources *sources)
 {
-	for (size_t i = 0; i < tables->count; i++)
-		symtab_search(&tables->items[i], query);
+	image_close(&sources->mini);
+}
+
+static void search_tables(const struct function_sources *sources, const struct symbol_query *query)
+{
+	for (size_t i = 0; i < sources->nr_tables; i++)
+		symtab_search(&sources->tables[i], query);
 }
 
 static bool is_bare_extent(const struct symbol *symbol)
@@ -145,22 +145,21 @@ static uint64_t jump_to(const struct image *binary, const struct symtab *symtab,
 }
 
 /* A symbol without a size names the whole of the function that begins at it. */
-static void name_extents(const struct function_sources *sources, const struct tables *tables,
-			 struct answers *answers)
+static void name_extents(const struct function_sources *sources, struct answers *answers)
 {
 	size_t count = answers->query.count;
 	uint64_t *entries = xcalloc(count, sizeof(*entries)), *sorted;
 	struct answers labels;
 
-	for (size_t i = 0; i < count && tables->count; i++) {
+	for (size_t i = 0; i < count && sources->nr_tables; i++) {
 		if (is_bare_extent(&answers->symbols[i]))
 			entries[i] = answers->symbols[i].start;
 		if (entries[i] && sources->vdso)
-			entries[i] = jump_to(sources->binary, tables->items, entries[i]);
+			entries[i] = jump_to(sources->binary, sources->tables, entries[i]);
 	}
 	sorted = xmemdup(entries, count * sizeof(*entries), count * sizeof(*entries));
 	answers_init(&labels, sorted, addresses_sort(sorted, count));
-	search_tables(tables, &labels.query);
+	search_tables(sources, &labels.query);
 	for (size_t i = 0; i < count; i++) {
 		const struct symbol *label = answer_for(&labels, entries[i]);
 		struct symbol named = answers->symbols[i];
@@ -175,24 +174,20 @@ static void name_extents(const struct function_sources *sources, const struct ta
 	free(entries);
 }
 
-bool functions_search(const struct function_sources *sources, const struct symbol_query *query)
+void functions_search(const struct function_sources *sources, const struct symbol_query *query)
 {
-	struct tables tables = {};
-	bool full = load_tables(sources, &tables);
 	struct answers answers;
 
 	answers_init(&answers, query->addresses, query->count);
-	plt_search(sources->binary, tables.count ? tables.items : NULL, &answers.query);
-	if (sources->go && !full)
+	plt_search(sources->binary, sources->nr_tables ? sources->tables : NULL, &answers.query);
+	if (sources->go && !sources->full)
 		golang_search(sources->go, &answers.query);
-	search_tables(&tables, &answers.query);
+	search_tables(sources, &answers.query);
 	add_extents(sources->binary, &answers);
-	name_extents(sources, &tables, &answers);
+	name_extents(sources, &answers);
 	for (size_t i = 0; i < query->count; i++) {
 		if (answers.symbols[i].name)
 			query->found(query->context, query->addresses[i], &answers.symbols[i]);
 	}
 	answers_free(&answers);
-	image_close(&tables.mini);
-	return full;
 }

@@ -4,14 +4,24 @@
 #define SEP_SYMBOLS_FUNCTIONS_H
 
 #include "symbols/golang.h"
+#include "symbols/symtab.h"
 
 struct function_sources {
 	const struct image *binary, *debug;	/* either may be blank */
 	const struct golang *go;		/* or NULL */
 	bool vdso;
+
+	/* From functions_open(): */
+	struct symtab tables[2];		/* the fuller one first */
+	size_t nr_tables;
+	struct image mini;
+	bool full;				/* or only exported functions can be named */
 };
 
-/* By virtual address. Returns false if only exported functions can be named. */
-bool functions_search(const struct function_sources *sources, const struct symbol_query *query);
+void functions_open(struct function_sources *sources);
+void functions_close(struct function_sources *sources);
+
+/* By virtual address. */
+void functions_search(const struct function_sources *sources, const struct symbol_query *query);
 
 #endif

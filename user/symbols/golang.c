@@ -265,6 +265,7 @@ static void answer_lines(const struct golang *go, const struct function *functio
 	while (line > lines && line_at(go, function, pc, --line)) {
 		uint32_t call = value_at(go, inline_program(go, function), pc);
 
+		line->origin = NULL;
 		line->function = call == NONE ? "" : inlined_call(go, function, call, &pc);
 		if (call == NONE)
 			query->found(query->context, index, line,

@@ -6,6 +6,7 @@
 #include "symbols/functions.h"
 #include "symbols/lines.h"
 #include "symbols/lookup.h"
+#include "symbols/namesakes.h"
 #include "symbols/worker.h"
 
 #define PAGE_MASK UINT64_C(0xfff)
@@ -17,9 +18,11 @@ struct inspection {
 	/* Of the offsets that are in code: their virtual addresses, and their indexes. */
 	uint64_t *addresses;
 	uint32_t *indexes;
+	struct symbol *symbols;
 	bool *has_lines;
 	size_t count;
 
+	struct namesakes namesakes;
 	struct numbering texts;
 };
 
@@ -41,19 +44,43 @@ static uint32_t send_text(struct inspection *inspection, const char *text)
 	return number + 1;
 }
 
-static void send_symbol(void *context, uint64_t address, const struct symbol *symbol)
+static void take_symbol(void *context, uint64_t address, const struct symbol *symbol)
 {
 	struct inspection *inspection = context;
 	size_t rank = address_rank(inspection->addresses, inspection->count, address);
-	uint32_t index = inspection->indexes[rank];
 
-	send_finding((struct finding){
-		.kind = FINDING_SYMBOL,
-		.index = index,
-		.name = send_text(inspection, symbol->name),
-		.start = inspection->request->offsets[index] - (address - symbol->start),
-		.size = symbol->size,
-	});
+	inspection->symbols[rank] = *symbol;
+	inspection->symbols[rank].name = xstrdup(symbol->name);
+}
+
+static void send_symbols(struct inspection *inspection)
+{
+	struct finding finding = {};
+
+	for (size_t i = 0; i < inspection->count; i++) {
+		const struct symbol *found = &inspection->symbols[i];
+		struct symbol symbol = *found;
+
+		if (!symbol.name)
+			continue;
+		if (!i || !found[-1].name || found[-1].start != symbol.start ||
+		    strcmp(found[-1].name, symbol.name) != 0) {
+			namesakes_describe(&inspection->namesakes, &symbol);
+			finding = (struct finding){
+				.kind = FINDING_SYMBOL,
+				.name = send_text(inspection, symbol.name),
+				.origin = send_text(inspection, symbol.origin ?: ""),
+				.others = send_text(inspection, symbol.others ?: ""),
+				.nr_others = symbol.nr_others,
+				.has_namesakes = symbol.has_namesakes,
+			};
+		}
+		finding.index = inspection->indexes[i];
+		finding.start = inspection->request->offsets[finding.index] -
+				(inspection->addresses[i] - symbol.start);
+		finding.size = symbol.size;
+		send_finding(finding);
+	}
 }
 
 static void send_lines(void *context, size_t index, const struct source_line *lines, size_t count)
@@ -66,6 +93,7 @@ static void send_lines(void *context, size_t index, const struct source_line *li
 			.index = inspection->indexes[index],
 			.name = send_text(inspection, lines[i].function),
 			.file = send_text(inspection, lines[i].file),
+			.origin = send_text(inspection, lines[i].origin ?: ""),
 			.size = lines[i].number,
 		});
 	inspection->has_lines[index] = true;
@@ -157,6 +185,7 @@ static bool place_offsets(struct inspection *inspection)
 
 	inspection->addresses = xcalloc(count, sizeof(*inspection->addresses));
 	inspection->indexes = xcalloc(count, sizeof(*inspection->indexes));
+	inspection->symbols = xcalloc(count, sizeof(*inspection->symbols));
 	inspection->has_lines = xcalloc(count, sizeof(*inspection->has_lines));
 	if (!binary->elf)
 		return place_by_mapping(inspection, &inspection->debug.image);
@@ -197,16 +226,29 @@ static void parse_files(struct inspection *inspection, const struct image *dwarf
 		.go = golang_load(&go, &inspection->binary.image) ? &go : NULL,
 		.vdso = request->module->kind == TB7_MODULE_VDSO,
 	};
-	bool full = functions_search(&sources, &(struct symbol_query){
-		inspection->addresses, inspection->count, send_symbol, inspection });
+	struct debug_info info;
+	bool has_lines = sources.go;
+
+	functions_open(&sources);
+	functions_search(&sources, &(struct symbol_query){
+		inspection->addresses, inspection->count, take_symbol, inspection });
+	namesakes_find(&inspection->namesakes, &sources, inspection->symbols, inspection->count);
+	send_symbols(inspection);
 
 	/* The symbols stand even if the lines turn out to be the end of us. */
-	send_result(inspection, full || sources.go ? TB7_NAMING_SYMBOLS : TB7_NAMING_STRIPPED);
+	send_result(inspection,
+		    sources.full || sources.go ? TB7_NAMING_SYMBOLS : TB7_NAMING_STRIPPED);
 	if (request->no_lines)
 		return;
 	if (sources.go)
 		golang_search_lines(&go, &lines);
-	if ((dwarf && lines_search(dwarf, &inspection->supplement.image, &lines)) || sources.go)
+	if (dwarf && debug_info_open(&info, dwarf, &inspection->supplement.image) &&
+	    lines_search(&info, &lines)) {
+		namesakes_refine(&inspection->namesakes, info.dwarf);
+		send_symbols(inspection);
+		has_lines = true;
+	}
+	if (has_lines)
 		send_result(inspection, TB7_NAMING_LINES);
 }
 

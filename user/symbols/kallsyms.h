@@ -6,7 +6,20 @@
 
 #define KALLSYMS_PATH "/proc/kallsyms"
 
-/* Names kernel addresses from a list like KALLSYMS_PATH. Finds none if it hides addresses. */
-void kallsyms_search(const char *path, const struct symbol_query *query);
+struct kallsyms;
+
+/* Reads a list like KALLSYMS_PATH. One that hides its addresses is left empty, unless @blind. */
+struct kallsyms *kallsyms_load(const char *path, bool blind);
+void kallsyms_free(struct kallsyms *list);
+
+/* Names kernel addresses. Finds none if the list hides them. */
+void kallsyms_search(struct kallsyms *list, const struct symbol_query *query);
+
+/*
+ * Adds to a @symbol that was found elsewhere its namesakes and the other names of its code. Where
+ * addresses are hidden, that takes the name of the symbol at its end: @next, or NULL. The texts
+ * last until the next call.
+ */
+void kallsyms_describe(struct kallsyms *list, struct symbol *symbol, const char *next);
 
 #endif

@@ -2,18 +2,19 @@
 #include "symbols/lines.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 
 #include "base/array.h"
+#include "symbols/definitions.h"
 #include "symbols/linetable.h"
 #include "tb7/format.h"
 
 #define MAX_NESTING 1024
 
-/* A call that was inlined. Number 0 stands for the function that holds them all. */
+/* A function, or a call that was inlined in one. Number 0 is for code outside any function. */
 struct call {
 	size_t parent;
 	const char *function;
+	char *origin;
 	uint64_t file, number;
 };
 
@@ -89,22 +90,18 @@ static uint64_t number_of(Dwarf_Die *die, unsigned int name, uint64_t otherwise)
 	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) ? otherwise : value;
 }
 
-static const char *text_of(Dwarf_Die *die, unsigned int name)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
-/* The number of the call that @die is, or 0 if it holds no address. */
+/*
+ * The number of the call that @die is, or 0 if it holds no address. A function's own code is a
+ * call without a @parent.
+ */
 static size_t add_call(struct reading *reading, Dwarf_Die *die, size_t parent)
 {
 	if (!each_place(reading, die, enter, reading->calls.count))
 		return 0;
 	*array_push(&reading->calls) = (struct call){
 		.parent = parent,
-		.function = text_of(die, DW_AT_linkage_name) ?:
-			    text_of(die, DW_AT_MIPS_linkage_name) ?: text_of(die, DW_AT_name) ?: "",
+		.function = parent ? definition_symbol(die) : "",
+		.origin = definition_origin(die),
 		.file = number_of(die, DW_AT_call_file, UINT64_MAX),
 		.number = number_of(die, DW_AT_call_line, 0),
 	};
@@ -113,10 +110,10 @@ static size_t add_call(struct reading *reading, Dwarf_Die *die, size_t parent)
 
 /*
  * Functions are found inside anything, even others that were not sampled: as
- * lambdas, for one. Calls only count inside a function that was, which is @live.
+ * lambdas, for one. Calls only count inside a function that was, whose @call is not 0.
  */
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static void walk(struct reading *reading, Dwarf_Die *parent, size_t call, bool live, int nesting)
+static void walk(struct reading *reading, Dwarf_Die *parent, size_t call, int nesting)
 {
 	Dwarf_Die die;
 
@@ -126,14 +123,14 @@ static void walk(struct reading *reading, Dwarf_Die *parent, size_t call, bool l
 		int tag = dwarf_tag(&die);
 
 		if (tag == DW_TAG_subprogram) {
-			walk(reading, &die, 0, each_place(reading, &die, enter, 0), nesting + 1);
+			walk(reading, &die, add_call(reading, &die, 0), nesting + 1);
 		} else if (tag == DW_TAG_inlined_subroutine) {
-			size_t inner = live ? add_call(reading, &die, call) : 0;
+			size_t inner = call ? add_call(reading, &die, call) : 0;
 
 			if (inner)
-				walk(reading, &die, inner, true, nesting + 1);
+				walk(reading, &die, inner, nesting + 1);
 		} else if (tag != DW_TAG_enumeration_type && tag != DW_TAG_call_site) {
-			walk(reading, &die, call, live, nesting + 1);
+			walk(reading, &die, call, nesting + 1);
 		}
 	} while (!dwarf_siblingof(&die, &die));
 }
@@ -178,8 +175,8 @@ static void answer(struct reading *reading, size_t index)
 		const struct call *call = &reading->calls.items[at];
 
 		*--line = (struct source_line){ path_of(reading, file), call->function,
-						(uint32_t)number };
-		if (!at) {
+						(uint32_t)number, call->origin };
+		if (!call->parent) {
 			reading->query->found(reading->query->context, index, line,
 					      (size_t)(lines + TB7_MAX_INLINED - line));
 			place->answered = true;
@@ -200,18 +197,20 @@ static void read_unit(struct reading *reading, Dwarf_Die *unit)
 	if (!each_place(reading, unit, claim, 0) ||
 	    dwarf_getsrcfiles(unit, &reading->files, &reading->nr_files))
 		return;
-	reading->folder = text_of(unit, DW_AT_comp_dir) ?: "";
+	reading->folder = definition_text(unit, DW_AT_comp_dir) ?: "";
 	reading->paths = xcalloc(reading->nr_files, sizeof(*reading->paths));
 	reading->calls.count = 0;
 	*array_push(&reading->calls) = (struct call){ .function = "" };
 	line_program_run(&(struct line_program){
 		bytes_from(reading->line_tables, table), reading->lowest, take_row, reading });
-	walk(reading, unit, 0, false, 0);
+	walk(reading, unit, 0, 0);
 	for (size_t i = 0; i < reading->claimed.count; i++)
 		answer(reading, reading->claimed.items[i]);
 	for (size_t i = 0; i < reading->nr_files; i++)
 		free(reading->paths[i]);
 	free(reading->paths);
+	for (size_t i = 0; i < reading->calls.count; i++)
+		free(reading->calls.items[i].origin);
 }
 
 static uint64_t lowest_code(const struct image *image)
@@ -247,29 +246,38 @@ static Dwarf *begin(const struct image *image)
 	return image->elf ? dwarf_begin_elf(image->elf, DWARF_C_READ, NULL) : NULL;
 }
 
-bool lines_search(const struct image *debug, const struct image *supplement,
-		  const struct line_query *query)
+bool debug_info_open(struct debug_info *info, const struct image *debug,
+		     const struct image *supplement)
 {
-	Dwarf *dwarf = begin(debug), *shared = begin(supplement);
-	struct reading reading = { .query = query };
+	*info = (struct debug_info){ begin(debug), begin(supplement), debug };
+	if (info->dwarf && info->shared)
+		dwarf_setalt(info->dwarf, info->shared);
+	return info->dwarf && (info->shared || !supplement->elf);
+}
+
+void debug_info_close(struct debug_info *info)
+{
+	dwarf_end(info->dwarf);
+	dwarf_end(info->shared);
+}
+
+bool lines_search(const struct debug_info *info, const struct line_query *query)
+{
+	struct reading reading = {
+		.query = query,
+		.places = xcalloc(query->count, sizeof(*reading.places)),
+		.line_tables = image_bytes(info->image, ".debug_line"),
+		.lowest = lowest_code(info->image),
+	};
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 
-	if (dwarf && (shared || !supplement->elf)) {
-		if (shared)
-			dwarf_setalt(dwarf, shared);
-		reading.places = xcalloc(query->count, sizeof(*reading.places));
-		reading.lowest = lowest_code(debug);
-		reading.line_tables = image_bytes(debug, ".debug_line");
-		if (!reading.line_tables.left)
-			reading.line_tables = image_bytes(debug, ".zdebug_line");
-		while (!dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL))
-			read_unit(&reading, &die);
-	}
+	if (!reading.line_tables.left)
+		reading.line_tables = image_bytes(info->image, ".zdebug_line");
+	while (!dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &die, NULL))
+		read_unit(&reading, &die);
 	free(reading.places);
 	free(reading.claimed.items);
 	free(reading.calls.items);
-	dwarf_end(dwarf);
-	dwarf_end(shared);
 	return reading.unit;
 }

@@ -3,14 +3,25 @@
 #ifndef SEP_SYMBOLS_LINES_H
 #define SEP_SYMBOLS_LINES_H
 
+#include <elfutils/libdw.h>
+
 #include "symbols/image.h"
 #include "symbols/query.h"
 
+struct debug_info {
+	Dwarf *dwarf, *shared;
+	const struct image *image;
+};
+
 /*
- * By virtual address. False if @debug has no DWARF that can be read. It is for
+ * False if @debug has no DWARF that can be read; close it all the same. It is for
  * a confined worker: libdw opens files that the DWARF names, unchecked.
  */
-bool lines_search(const struct image *debug, const struct image *supplement,
-		  const struct line_query *query);
+bool debug_info_open(struct debug_info *info, const struct image *debug,
+		     const struct image *supplement);
+void debug_info_close(struct debug_info *info);
+
+/* By virtual address. False if there is no unit. */
+bool lines_search(const struct debug_info *info, const struct line_query *query);
 
 #endif

@@ -42,7 +42,8 @@ static void take_answer(struct lookup *lookup, const struct lookup_request *requ
 	struct lookup_answer *answer;
 
 	if (finding->index >= request->count || finding->name >= texts->list.count ||
-	    finding->file >= texts->list.count)
+	    finding->file >= texts->list.count || finding->origin >= texts->list.count ||
+	    finding->others >= texts->list.count)
 		return;
 	answer = &lookup->answers[finding->index];
 	if (finding->kind == FINDING_SYMBOL) {
@@ -54,6 +55,10 @@ static void take_answer(struct lookup *lookup, const struct lookup_request *requ
 				.size = finding->size,
 				.name = texts->list.items[finding->name],
 				.owner = "",
+				.has_namesakes = finding->has_namesakes,
+				.nr_others = finding->nr_others,
+				.origin = texts->list.items[finding->origin],
+				.others = texts->list.items[finding->others],
 			};
 		return;
 	}
@@ -67,6 +72,7 @@ static void take_answer(struct lookup *lookup, const struct lookup_request *requ
 		.file = texts->list.items[finding->file],
 		.function = texts->list.items[finding->name],
 		.number = (uint32_t)finding->size,
+		.origin = texts->list.items[finding->origin],
 	};
 }
 
@@ -88,6 +94,11 @@ static void take_output(struct lookup *lookup, const struct lookup_request *requ
 			lookup->result = finding.index;
 			request->scope->downloads.enabled &= finding.start != 0;
 		}
+	}
+	/* Folded code has the lines of just one of its functions, which may never have run. */
+	for (size_t i = 0; i < request->count; i++) {
+		if (lookup->answers[i].symbol.nr_others)
+			lookup->answers[i].nr_lines = 0;
 	}
 	free(texts.list.items);
 }

@@ -41,7 +41,7 @@ void lookup_free(struct lookup *lookup);
 
 enum finding_kind {
 	FINDING_TEXT,		/* of @size bytes, which follow. Texts are numbered from 1 */
-	FINDING_SYMBOL,
+	FINDING_SYMBOL,		/* replaces an earlier one */
 	FINDING_LINE,		/* of the number @size; an offset's lines follow each other */
 	FINDING_RESULT,		/* vouches for all before it */
 };
@@ -49,7 +49,8 @@ enum finding_kind {
 struct finding {
 	uint32_t kind;
 	uint32_t index;		/* of the offset; or the result */
-	uint32_t name, file;
+	uint32_t name, file, origin;
+	uint32_t others, nr_others, has_namesakes;
 	uint64_t start;		/* in a result: whether downloads should go on */
 	uint64_t size;
 };

@@ -12,6 +12,11 @@ struct symbol {
 	const char *name;	/* "" if only the unwind table knows of it */
 	const char *owner;	/* the kernel module that it belongs to, or "" */
 	bool guessed;		/* it has no size of its own, and reaches to the next symbol */
+
+	/* These are as in a row of a file's symbols. The texts may be NULL. */
+	bool has_namesakes;
+	uint32_t nr_others;
+	const char *origin, *others;
 };
 
 struct symbol_query {
@@ -26,6 +31,7 @@ struct source_line {
 	const char *file;
 	const char *function;	/* "" in the first line, which is in the symbol's own */
 	uint32_t number;
+	const char *origin;	/* of the function, as in a row of a file's lines; may be NULL */
 };
 
 struct line_query {

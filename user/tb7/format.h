@@ -173,12 +173,18 @@ struct tb7_frame {
 	uint64_t flags;
 };
 
+#define TB7_SYMBOL_NAMESAKES	(1U << 0)	/* other functions of its module have its name */
+
 struct tb7_symbol {
 	uint64_t module;
 	uint64_t start;
 	uint64_t size;
 	const char *name;
 	const char *owner;
+	uint64_t flags;
+	const char *origin;
+	const char *others;
+	uint64_t nr_others;
 };
 
 struct tb7_totals {
@@ -267,6 +273,7 @@ struct tb7_line {
 	uint64_t file;
 	uint64_t line;
 	uint64_t function;
+	uint64_t origin;
 };
 
 enum tb7_naming_result {

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "symbols/label.h"
+
+#include <stdlib.h>
+
+#include "base/util.h"
+#include "symbols/demangle.h"
+
+char *label_qualify(const char *name, const char *qualifier)
+{
+	char *plain = symbol_demangle(name) ?: xstrdup(name);
+
+	if (!qualifier[0])
+		return plain;
+	/* Type arguments stand as they do in the source. */
+	if (qualifier[0] == '<' && ends_with(qualifier, ">") && !ends_with(plain, ">"))
+		return reconcat(plain, plain, qualifier, NULL);
+	return reconcat(plain, plain, " (", qualifier, ")", NULL);
+}
+
+char *label_next_other(const char **others, const char **qualifier)
+{
+	const char *end = strchrnul(*others, '\n');
+	char *name, *tab;
+
+	if (!**others)
+		return NULL;
+	name = xstrndup(*others, (size_t)(end - *others));
+	*others = end + !!*end;
+	tab = strchrnul(name, '\t');
+	*qualifier = tab + !!*tab;
+	*tab = '\0';
+	return name;
+}
+
+char *label_of_symbol(const struct symbol *symbol)
+{
+	char *label = label_qualify(symbol->name,
+				    symbol->has_namesakes ? symbol->origin ?: "" : "");
+	const char *others = symbol->others, *qualifier;
+	uint32_t shown = 0;
+	char *name, *part;
+
+	while (shown < symbol->nr_others && shown + 1 < LABEL_MAX_NAMES &&
+	       (name = label_next_other(&others, &qualifier))) {
+		part = label_qualify(name, qualifier);
+		label = reconcat(label, label, LABEL_SEPARATOR, part, NULL);
+		free(part);
+		free(name);
+		shown++;
+	}
+	if (shown < symbol->nr_others) {
+		part = xasprintf("%u more", symbol->nr_others - shown);
+		label = reconcat(label, label, LABEL_SEPARATOR, part, NULL);
+		free(part);
+	}
+	return label;
+}
