@@ -19,13 +19,14 @@ def new_guest(append: str = "") -> Guest:
 
 class Case(unittest.TestCase):
     guest: Guest
+    timeout = 60.0
 
     @property
     def module_directory(self) -> str:
         return f"/lib/modules/{self.guest.kernel.release}"
 
     def expect(self, command: str, status: int = 0, *phrases: str) -> str:
-        result = self.guest.run(command)
+        result = self.guest.run(command, self.timeout)
         output = result.stdout + result.stderr
         self.assertEqual(result.status, status, f"{command}\n{output}")
         for phrase in phrases:

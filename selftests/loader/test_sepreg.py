@@ -215,6 +215,13 @@ class Sepreg(case.Case):
         calls = f"add sep/{VERSION}\nbuild {target}\ninstall {target}\n"
         self.assertEqual(self.expect("cat dkms.calls"), calls)
 
+    def test_has_dkms_forget_a_build_that_is_of_no_use(self) -> None:
+        self.install(None)
+        self.prepare_dkms()
+        release = self.guest.kernel.release
+        self.expect(f"mkdir -p /var/lib/dkms/sep/{VERSION}/{release} && sepreg -i")
+        self.assertEqual(self.expect("head -1 dkms.calls"), f"remove sep/{VERSION} -k {release}\n")
+
     def test_asks_dkms_when_it_is_old_or_foreign(self) -> None:
         self.prepare_dkms(f"/work/prefix/src/sep-{VERSION}")
         self.expect("mkdir prefix/bin && cp /bin/sepreg prefix/bin")

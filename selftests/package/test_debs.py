@@ -91,6 +91,12 @@ class Packages(unittest.TestCase):
         )
         succeeded(guest.run("sepreg -boot on -g users && udevadm control --reload"))
         self.assertEqual(succeeded(guest.run(f"{load} && {node}")), "users 660\n")
+        # systemd 258 drops the line that has a GROUP which is no system group.
+        drop = "sed -i /GROUP=/d /etc/udev/rules.d/70-sepdrv.rules && udevadm control --reload"
+        self.assertEqual(
+            succeeded(guest.run(f"sepreg -u >/dev/null && {drop} && {load} && {node}")),
+            "users 660\n",
+        )
         succeeded(guest.run(f"sepreg -boot off && sepreg -u && {load} && [ ! -e /dev/sepdrv ]"))
 
     def test_5_purge(self) -> None:

@@ -70,13 +70,19 @@ static int write_file(const char *path, const char *text, struct error *err)
 	return ret;
 }
 
-/* udev cannot ask a directory service for a name so early; a number always works. */
+/*
+ * udev cannot ask a directory service for a name so early; a number always works. systemd 258 and
+ * 259 drop a line whose GROUP is no system group, and later ones deprecate it. The second line
+ * has the same effect on all of them.
+ */
 int boot_enable(const struct access *access, struct error *err)
 {
-	char rule[128];
+	char rule[512];
 
-	snprintf(rule, sizeof(rule), MATCH "GROUP=\"%u\", MODE=\"%04o\"", access->group,
-		 access->mode);
+	snprintf(rule, sizeof(rule),
+		 MATCH "GROUP=\"%1$u\", MODE=\"%2$04o\"\n"
+		 MATCH "ACTION!=\"remove\", RUN+=\"/bin/chgrp %1$u $devnode\", RUN+=\"/bin/chmod %2$04o $devnode\"",
+		 access->group, access->mode);
 	return write_file(RULE_PATH, rule, err) ?: write_file(LIST_PATH, MODULE_NAME, err);
 }
 

@@ -69,13 +69,28 @@ static bool force(const char *action)
 					     machine_release(), NULL });
 }
 
+/*
+ * DKMS may believe in a module that is gone or does not fit, and from 2.8 to 3.0.6 it then
+ * ignores --force. If this kernel was its only one, it also forgets the sources.
+ */
+static void remove_build(void)
+{
+	const char *package = DKMS_PACKAGE;
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "/var/lib/dkms/%s/%s", package, machine_release());
+	if (!access(path, F_OK))
+		program_run((const char *[]){ "dkms", "remove", package, "-k", machine_release(),
+					      NULL });
+}
+
 int dkms_install(struct error *err)
 {
+	remove_build();
 	if (!is_registered() && !add_sources())
 		return error_set(err, STATUS_DRIVER,
 				 "DKMS did not accept the driver's sources, for the reason above. 'dkms remove %s --all' clears what an earlier attempt left.",
 				 DKMS_PACKAGE);
-	/* Forced, since DKMS may believe in a module that is gone or does not fit. */
 	if (!force("build"))
 		return error_set(err, STATUS_DRIVER,
 				 "the driver does not build for Linux %s; the compiler's messages are in %s. Install what they ask for, or a newer sep. Until then sep runs driverless.",
