@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """No result is lost on this machine. remote/test_ssh.py runs the same cases through ssh."""
 
+import fcntl
 import os
 import re
 import shutil
@@ -48,14 +49,14 @@ class Local(Results):
         self.assertIn("seventy", self.recording("build/r").functions)
 
     def test_another_collection_takes_the_name(self):
-        first = self.start("--", SPLIT, "100s", process_group=0)
-        self.addCleanup(os.killpg, first.pid, 9)
-        self.sep(*START, "-nb", "-d", "100", "-freq", "10", "-out", "other")
-        (self.folder / "other.tb7").rename(self.folder / "r.tb7")
-        self.wait_for((self.folder / "r-1.tb7").exists)
-        self.sep("-stop", "-out", "other")
-        self.sep("-stop", "-out", "r")
-        self.assertTrue(self.recording("r-1").summary["complete"])
+        process = self.begin_on_load("r")
+        with open(self.folder / "other", "w", encoding="utf-8") as other:
+            fcntl.flock(other, fcntl.LOCK_EX)
+            (self.folder / "other").rename(self.folder / "r.tb7")
+            self.assertIn("wrote r-1.tb7", self.run_sep("-stop", "-out", "r"))
+        self.assertIn("'r.tb7' has been taken", process.communicate()[1])
+        self.assert_whole("r-1")
+        self.assertEqual((self.folder / "r.tb7").read_text(), "")
 
     def test_counts_snapshots_and_exports_say_what_they_replace(self):
         def content(name):
