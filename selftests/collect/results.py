@@ -136,8 +136,8 @@ class Results(Case):
         for ring in ((), RING):
             path.parent.mkdir(parents=True)
             process = self.begin_on_load("out/deep/r", *ring)
-            for harm in (lambda: os.truncate(path, 0), lambda: path.write_text("another")):
-                harm()
+            for text in ("", "another"):
+                path.write_text(text)
                 self.wait_for(lambda: self.summary("out/deep/r").get("samples"))
             (self.folder / "out").rename(self.folder / "gone")
             shutil.rmtree(self.folder / "gone")

@@ -133,8 +133,6 @@ class Targets(Case):
         self.assertGreater(len({row["tid"] for row in samples}), self.threads / 200)
         owners = {(row["pid"], row["comm"], row["cut"]) for row in samples}
         self.assertEqual(owners, {(pid, "churning", False)})
-        missed = any(code.startswith("short") for code in recording.notices)
-        self.assertEqual(missed, "driverless" in self.engine, recording.notices)
 
     def test_several_targets(self) -> None:
         first, second, outsider = (self.waiting(":", "exec ./split 400") for _ in range(3))

@@ -113,7 +113,8 @@ static void listen_for_control(struct collection *col)
 	char events[SEP_LABEL_LEN];
 
 	events_label(&col->source->events, events, sizeof(events));
-	watch(col, WATCH_CONTROL, control_listen(file->fd, tag, col->source->driver_engine, events));
+	watch(col, WATCH_CONTROL,
+	      control_listen(file->fd, tag, col->source->driver_engine, events));
 	if (col->watched[WATCH_CONTROL].fd < 0)
 		say("'sep -stop' cannot reach this collection (%s). End it with 'kill %d'.",
 		    strerror(errno), getpid());

@@ -38,16 +38,16 @@ static void rename_outfile(struct outfile *file, char *path)
 	file->path = path;
 }
 
-static int create_with_folder(struct outfile *file, bool urgent)
+static bool grace_is_over(struct outfile *file)
 {
-	int errnum = create(file);
+	file->folder_missed = file->folder_missed ?: monotonic_ns();
+	return monotonic_ns() >= file->folder_missed + FOLDER_GRACE_NS;
+}
+
+static int create_with_folder(struct outfile *file)
+{
 	struct stat here;
 
-	if (errnum != ENOENT)
-		return errnum;
-	file->folder_missed = file->folder_missed ?: monotonic_ns();
-	if (!urgent && monotonic_ns() < file->folder_missed + FOLDER_GRACE_NS)
-		return EAGAIN;
 	if (file->absolute && (stat(".", &here) || !here.st_nlink))
 		rename_outfile(file, xstrdup(file->absolute));
 	path_make_folders(file->path);
@@ -57,7 +57,7 @@ static int create_with_folder(struct outfile *file, bool urgent)
 int draft_open(struct outfile *file, bool urgent)
 {
 	struct error ignored;
-	int errnum;
+	int errnum = EPERM;
 
 	if (uplink) {
 		uplink_tell(UPLINK_EMPTIED, &ignored);
@@ -65,10 +65,12 @@ int draft_open(struct outfile *file, bool urgent)
 		return ftruncate(file->fd, 0) || lseek(file->fd, 0, SEEK_SET) ? errno : 0;
 	}
 	draft_drop(file);
-	if (identity_borrow(&file->owner, &ignored))
-		return EPERM;
-	errnum = create_with_folder(file, urgent);
-	identity_return(&file->owner);
+	if (!identity_borrow(&file->owner, &ignored)) {
+		errnum = create(file);
+		if (errnum == ENOENT)
+			errnum = urgent || grace_is_over(file) ? create_with_folder(file) : EAGAIN;
+		identity_return(&file->owner);
+	}
 	if (!errnum)
 		file->folder_missed = 0;
 	return errnum;
