@@ -7,6 +7,7 @@
 #include "collect/perfattach.h"
 
 #include <errno.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "collect/perfread.h"
@@ -20,6 +21,7 @@
 #define THREAD_WAIT_NS	(30 * NSEC_PER_MSEC)
 #define WHOLE_WAIT_NS	NSEC_PER_SEC
 #define NAP_US		50
+#define WATCH_SIZE	4096
 
 static void detach(struct perf_attach *attach, pid_t tid)
 {
@@ -30,7 +32,7 @@ static void detach(struct perf_attach *attach, pid_t tid)
 	errno = errnum;
 }
 
-/* Task records come first on every CPU, so that each fork meanwhile is seen. */
+/* Task records come first on every CPU, so that no sample lacks those that explain it. */
 static int open_events(struct perf_attach *attach, pid_t tid, struct error *err)
 {
 	for_each_ring(ring, attach->rings)
@@ -39,6 +41,8 @@ static int open_events(struct perf_attach *attach, pid_t tid, struct error *err)
 	for_each_ring(ring, attach->rings)
 		if (perf_ring_add_events(ring, tid, err))
 			return -1;
+	for_each_ring(ring, attach->rings)
+		perf_ring_start_time(ring, tid);
 	return 0;
 }
 
@@ -52,58 +56,80 @@ static uint64_t time_run(const struct perf_attach *attach, pid_t tid)
 }
 
 /* Until the thread has made a task, or shown that it was not making one. */
-static void await_fork(struct perf_attach *attach, const struct perf_thread *thread,
-		       uint64_t fork_ns, uint64_t give_up)
+static void await_fork(const struct perf_attach *attach, const struct perf_thread *thread,
+		       const struct perf_buffer *forks, uint64_t fork_ns, uint64_t give_up)
 {
+	uint64_t limit = MIN(monotonic_ns() + THREAD_WAIT_NS, give_up), enough = 0;
 	pid_t pid = (pid_t)thread->pid, tid = (pid_t)thread->tid;
-	uint64_t limit = monotonic_ns() + THREAD_WAIT_NS, enough = 0;
 
-	if (give_up < limit)
-		limit = give_up;
-	while (!thread->first_fork && monotonic_ns() < limit && procsnap_is_busy(pid, tid)) {
+	while (!perf_buffer_head(forks) && monotonic_ns() < limit && procsnap_is_busy(pid, tid)) {
 		uint64_t run = time_run(attach, tid);
 
 		enough = enough ?: run + fork_ns;
 		if (run >= enough)
 			break;
 		usleep(NAP_US);
-		perf_read_tasks(attach->rings);
 	}
+}
+
+/* Returns 1 if it must be done again. @forks has the thread's, from before it had any event. */
+static int try_thread(struct perf_attach *attach, pid_t pid, pid_t tid,
+		      const struct perf_buffer *forks, int try, uint64_t give_up, struct error *err)
+{
+	uint64_t began_at = monotonic_ns(), opened_at;
+	struct perf_thread *thread;
+	bool has_forked;
+
+	if (open_events(attach, tid, err)) {
+		detach(attach, tid);
+		return -1;
+	}
+	opened_at = monotonic_ns();
+	thread = perf_tasks_add(attach->tasks, (uint32_t)pid, (uint32_t)tid);
+	thread->root = (uint32_t)tid;
+	thread->gap_end = thread->gap_start ? opened_at : 0;
+	if (attach->attached)
+		attach->attached(attach->data, pid, began_at);
+	await_fork(attach, thread, forks, FORK_NS >> try, give_up);
+	has_forked = perf_buffer_head(forks) &&
+		     perf_buffer_glimpse(forks, 0).header.type == PERF_RECORD_FORK;
 	perf_read_tasks(attach->rings);
+
+	/* It was in /proc a moment before the record of its birth, and has inherited. */
+	if (thread->root != (uint32_t)tid) {
+		detach(attach, tid);
+		return 0;
+	}
+	if (!has_forked || try == MOST_TRIES ||
+	    (try >= STRICT_TRIES && perf_buffer_time(forks, 0) > opened_at))
+		return 0;
+	detach(attach, tid);
+	perf_read_tasks(attach->rings);
+	thread->root = 0;
+	perf_tasks_forget(attach->tasks, (uint32_t)tid);
+	return 1;
 }
 
 static int attach_thread(struct perf_attach *attach, pid_t pid, pid_t tid, uint64_t give_up,
 			 struct error *err)
 {
-	for (int try = 0;; try++) {
-		uint64_t began_at = monotonic_ns(), opened_at;
-		struct perf_thread *thread;
+	const struct perf_buffer_setup watch = {
+		.owner = tid, .cpu = -1, .size = WATCH_SIZE, .epoll = -1, .forks = true
+	};
+	int result = 1;
 
-		if (open_events(attach, tid, err)) {
-			detach(attach, tid);
-			return -1;
-		}
-		opened_at = monotonic_ns();
-		thread = perf_tasks_add(attach->tasks, (uint32_t)pid, (uint32_t)tid);
-		thread->root = (uint32_t)tid;
-		thread->first_fork = 0;
-		thread->gap_end = thread->gap_start ? opened_at : 0;
-		if (attach->attached)
-			attach->attached(attach->data, pid, began_at);
-		await_fork(attach, thread, FORK_NS >> try, give_up);
-		/* It was in /proc a moment before the record of its birth, and has inherited. */
-		if (thread->root != (uint32_t)tid) {
-			detach(attach, tid);
-			return 0;
-		}
-		if (!thread->first_fork || try == MOST_TRIES ||
-		    (try >= STRICT_TRIES && thread->first_fork > opened_at))
-			return 0;
-		detach(attach, tid);
-		perf_read_tasks(attach->rings);
-		thread->root = 0;
-		perf_tasks_forget(attach->tasks, (uint32_t)tid);
+	for (int try = 0; result > 0; try++) {
+		struct perf_buffer forks = {};
+		int errnum;
+
+		/* What is wrong with the thread, its events will tell. */
+		perf_buffer_open(&forks, &watch, err);
+		result = try_thread(attach, pid, tid, &forks, try, give_up, err);
+		errnum = errno;
+		perf_buffer_close(&forks);
+		errno = errnum;
 	}
+	return result;
 }
 
 /* A thread that has ended, or one of many that keeps itself private. */

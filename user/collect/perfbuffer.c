@@ -29,9 +29,11 @@ int perf_buffer_open(struct perf_buffer *buffer, const struct perf_buffer_setup 
 	void *page;
 	int fd;
 
+	attr.disabled = !setup->forks;
+	attr.task = setup->forks;
 	attr.watermark = 1;
 	attr.wakeup_watermark = setup->watermark;
-	fd = perf_open(&attr, setup->owner, (int)setup->cpu, -1);
+	fd = perf_open(&attr, setup->owner, setup->cpu, -1);
 	if (fd < 0)
 		return perf_explain("task records", err);
 	page = mmap(NULL, PAGE + setup->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -42,8 +44,9 @@ int perf_buffer_open(struct perf_buffer *buffer, const struct perf_buffer_setup 
 		return -1;
 	}
 	*buffer = (struct perf_buffer){ page, fd, setup->size, 0 };
-	epoll_ctl(setup->epoll, EPOLL_CTL_ADD, fd,
-		  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
+	if (setup->epoll >= 0)
+		epoll_ctl(setup->epoll, EPOLL_CTL_ADD, fd,
+			  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
 	return 0;
 }
 

@@ -13,11 +13,12 @@ struct perf_buffer {
 };
 
 struct perf_buffer_setup {
-	pid_t owner;		/* -1 for the CPU, or 0 for the calling thread */
-	unsigned int cpu;
+	pid_t owner;		/* a thread; 0 for the calling one, or -1 for the CPU */
+	int cpu;		/* or -1 for any */
 	uint32_t size;
 	uint32_t watermark;	/* @epoll is woken each time that so many bytes were written */
-	int epoll;
+	int epoll;		/* or -1 */
+	bool forks;		/* it gets the owner's own FORK and EXIT records */
 };
 
 /* On failure errno is set too: ENOBUFS if a smaller one might do. */

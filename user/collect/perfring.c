@@ -31,12 +31,21 @@ static bool should_run(const struct perf_ring *ring, const struct perf_counter *
 	       (ring->sampling && (!counter->takes_turns || ring->wide == (counter->tid < 0)));
 }
 
+static struct perf_reading read_counter(const struct perf_counter *counter)
+{
+	struct perf_reading reading = {};
+
+	if (counter->fd < 0 || read(counter->fd, &reading, sizeof(reading)) <= 0)
+		return counter->last;
+	return reading;
+}
+
 static int open_buffer(struct perf_ring *ring, enum perf_buffer_kind kind, struct error *err)
 {
 	const struct perf_plan *plan = ring->plan;
 	struct perf_buffer_setup setup = {
 		.owner = plan->of_threads ? 0 : -1,
-		.cpu = ring->cpu,
+		.cpu = (int)ring->cpu,
 		.size = kind == BUFFER_TASKS ? plan->task_ring_size : plan->ring_size,
 		.epoll = plan->epoll,
 	};
@@ -173,14 +182,6 @@ const struct perf_counter *perf_ring_counter(const struct perf_ring *ring, uint6
 {
 	return bsearch(&id, ring->counters.items, ring->counters.count,
 		       sizeof(struct perf_counter), compare_id);
-}
-
-static struct perf_reading read_counter(const struct perf_counter *counter)
-{
-	struct perf_reading reading = {};
-
-	return counter->fd >= 0 && read(counter->fd, &reading, sizeof(reading)) > 0 ? reading :
-										    counter->last;
 }
 
 void perf_ring_lose(struct perf_ring *ring, enum perf_buffer_kind kind, unsigned int event,
@@ -378,15 +379,27 @@ void perf_ring_tidy(struct perf_ring *ring)
 		perf_ring_add_wide(ring, &ignored);
 }
 
+/* That of a thread which has just been added is near the end. */
+static struct perf_counter *task_counter(const struct perf_ring *ring, pid_t tid)
+{
+	struct perf_counter *counter = &ring->counters.items[ring->counters.count - 1];
+
+	while (counter->tid != tid || counter->event != COUNTER_TASKS)
+		counter--;
+	return counter;
+}
+
+void perf_ring_start_time(struct perf_ring *ring, pid_t tid)
+{
+	struct perf_counter *counter = task_counter(ring, tid);
+
+	if (ring->sampling)
+		counter->last.running = read_counter(counter).running;
+}
+
 uint64_t perf_ring_time_of(const struct perf_ring *ring, pid_t tid)
 {
-	for (size_t i = ring->counters.count; i--;) {
-		const struct perf_counter *counter = &ring->counters.items[i];
-
-		if (counter->tid == tid && counter->event == COUNTER_TASKS)
-			return read_counter(counter).running;
-	}
-	return 0;
+	return read_counter(task_counter(ring, tid)).running;
 }
 
 uint64_t perf_ring_died_at(const struct perf_ring *ring)

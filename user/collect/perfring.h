@@ -113,6 +113,8 @@ void perf_ring_count(struct perf_ring *ring);
 /* Adds samples that did not fit in a buffer to the totals, but for those of other tasks. */
 void perf_ring_lose(struct perf_ring *ring, enum perf_buffer_kind kind, unsigned int event,
 		    uint64_t lost);
+/* Once @tid has all its events: its time until now was not theirs to count. */
+void perf_ring_start_time(struct perf_ring *ring, pid_t tid);
 /* How long the threads that have the events of @tid have run here. */
 uint64_t perf_ring_time_of(const struct perf_ring *ring, pid_t tid);
 /* When the CPU went offline, which ends its events for good; or 0. */

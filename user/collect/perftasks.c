@@ -68,10 +68,8 @@ void perf_tasks_note(struct perf_tasks *tasks, const struct sep_record *record)
 
 static void on_fork(struct perf_tasks *tasks, const struct perf_note *note)
 {
-	struct perf_thread *parent = perf_tasks_find(tasks, note->parent_tid);
+	const struct perf_thread *parent = perf_tasks_find(tasks, note->parent_tid);
 
-	if (parent && !parent->first_fork)
-		parent->first_fork = note->time;
 	*perf_tasks_add(tasks, note->pid, note->tid) = (struct perf_thread){
 		.tid = note->tid,
 		.pid = note->pid,

@@ -15,7 +15,6 @@ struct perf_thread {
 	uint32_t root;		/* the thread whose events it has: itself, or an ancestor */
 	uint64_t born;		/* 0 if that was not seen */
 	uint64_t ended;		/* when it lost its events, or 0 */
-	uint64_t first_fork;	/* when it first made a task, or 0 */
 	/* From an exec that took its events away until it got new ones. */
 	uint64_t gap_start, gap_end;
 	bool in_exec;		/* its new program has no mapping yet */
