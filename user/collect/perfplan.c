@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/util.h"
+#include "events/platform.h"
 #include "profile/cgroups.h"
 
 #define INITIAL_PID_NAMESPACE	0xEFFFFFFC
@@ -98,6 +99,7 @@ static uint32_t task_ring_size(uint32_t ring_size)
 void perf_plan_make(struct perf_plan *plan, const struct request *request,
 		    const struct event_list *events, const struct perf_rights *rights)
 {
+	unsigned int nr_interrupting = 0;
 	struct stat namespace;
 
 	*plan = (struct perf_plan){
@@ -118,10 +120,12 @@ void perf_plan_make(struct perf_plan *plan, const struct request *request,
 
 		plan->layouts[i] = lay_out(plan, request, &event->spec);
 		plan->periods[i] = perf_period(event);
+		nr_interrupting += plan->periods[i] && event_is_hardware(&event->spec);
 		plan->data_maps |= !!(event->spec.flags & SEP_EVENT_MEMORY);
 		if (event->spec.kind == SEP_EVENT_SWITCH && !event->counted_only)
 			plan->wait_event = (int)i;
 	}
+	plan->needs_restarter = nr_interrupting > 1 && rights->kernel && platform_has_kvm_amd_v1();
 	/* The tracepoint knows threads by their ids in the initial namespace. */
 	if (plan->wait_event >= 0 && rights->all_tasks && !plan->in_container)
 		plan->waking = perf_waking_find();
@@ -159,6 +163,19 @@ struct perf_event_attr perf_plan_code(const struct perf_plan *plan)
 	struct perf_event_attr attr = perf_attr(NULL, &plan->rights);
 
 	attr.ksymbol = 1;
+	return attr;
+}
+
+struct perf_event_attr perf_plan_restarter(const struct perf_plan *plan)
+{
+	struct perf_event_attr attr = perf_attr(NULL, &plan->rights);
+
+	attr.type = PERF_TYPE_HARDWARE;
+	attr.config = PERF_COUNT_HW_INSTRUCTIONS;
+	attr.exclude_user = 1;
+	attr.exclude_guest = plan->rights.host_only;
+	attr.freq = 1;
+	attr.sample_freq = 1;
 	return attr;
 }
 

@@ -15,6 +15,7 @@ struct perf_plan {
 	int wait_event;		/* or -1 */
 	bool of_threads;	/* threads have counters of their own, and pass them on */
 	bool in_container;	/* pid 0 then means a task that we cannot see */
+	bool needs_restarter;
 	bool data_maps;
 	bool has_cgroups;	/* samples can say their task's cgroup */
 	uint64_t doubtful_cgroup;	/* what they may say wrongly, or 0 */
@@ -35,6 +36,12 @@ bool perf_plan_shrink(struct perf_plan *plan);
 struct perf_event_attr perf_plan_tasks(const struct perf_plan *plan);
 struct perf_event_attr perf_plan_code(const struct perf_plan *plan);
 struct perf_event_attr perf_plan_wakes(const struct perf_plan *plan);
+/*
+ * KVM delays the interrupt of a counter that is rewritten while it runs, as Linux does on AMD
+ * before PerfMonV2. An event that is once served in another's interrupt then has none of its own
+ * until it is restarted. This event counts nothing, but has perf restart them all on each tick.
+ */
+struct perf_event_attr perf_plan_restarter(const struct perf_plan *plan);
 /* Some cores give the source of @loads only in a group with this event. */
 struct perf_event_attr perf_plan_leader(const struct perf_event_attr *loads);
 

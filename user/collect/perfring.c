@@ -112,6 +112,18 @@ static int add_event(struct perf_ring *ring, pid_t tid, unsigned int event, stru
 			   err);
 }
 
+static int add_restarter(struct perf_ring *ring, pid_t tid, struct error *err)
+{
+	struct perf_event_attr attr = perf_plan_restarter(ring->plan);
+	struct perf_counter counter = {
+		.event = COUNTER_RESTART, .tid = tid, .takes_turns = ring->plan->of_threads
+	};
+
+	if (!ring->sampled || !ring->plan->needs_restarter)
+		return 0;
+	return add_counter(ring, &attr, counter, -1, err);
+}
+
 int perf_ring_add_tasks(struct perf_ring *ring, pid_t tid, struct error *err)
 {
 	return add_plain(ring, perf_plan_tasks(ring->plan), COUNTER_TASKS, tid, err);
@@ -122,7 +134,7 @@ int perf_ring_add_events(struct perf_ring *ring, pid_t tid, struct error *err)
 	for (unsigned int i = 0; ring->sampled && i < ring->plan->events->count; i++)
 		if (add_event(ring, tid, i, err))
 			return -1;
-	return 0;
+	return add_restarter(ring, tid, err);
 }
 
 static bool has_cpu_counter(const struct perf_ring *ring, int event)
@@ -170,7 +182,7 @@ int perf_ring_add_wide(struct perf_ring *ring, struct error *err)
 		if (ring->plan->periods[i] && !has_cpu_counter(ring, (int)i) &&
 		    add_event(ring, -1, i, err))
 			return -1;
-	return 0;
+	return has_cpu_counter(ring, COUNTER_RESTART) ? 0 : add_restarter(ring, -1, err);
 }
 
 static int compare_id(const void *id, const void *counter)

@@ -14,6 +14,7 @@ enum {
 	COUNTER_CODE	= -2,
 	COUNTER_WAKES	= -3,
 	COUNTER_LEADER	= -4,
+	COUNTER_RESTART	= -5,
 };
 
 /* Each kind of record has its own room, so that a flood of one costs none of the others. */

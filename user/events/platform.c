@@ -13,6 +13,7 @@
 #define CPUID_PERFMON		0xa
 #define CPUID_PERFMON_EXT	0x23
 #define CPUID_HAS_PERFMON_EXT	(1U << 8)	/* leaf 7.1, EAX */
+#define CPUID_HYPERVISOR_NAME	0x40000000
 #define CPUID_AMD_FEATURES	0x80000001
 #define CPUID_AMD_CORE_COUNTERS	(1U << 23)
 #define CPUID_AMD_PERFMON	0x80000022
@@ -90,6 +91,15 @@ void platform_read_pmu(struct core_pmu *pmu, const struct core *core)
 		count_amd(pmu);
 	if (moved)
 		sched_setaffinity(0, sizeof(before), (cpu_set_t *)&before);
+}
+
+bool platform_has_kvm_amd_v1(void)
+{
+	struct leaf name;
+
+	__cpuid(CPUID_HYPERVISOR_NAME, name.eax, name.ebx, name.ecx, name.edx);
+	return !memcmp(&name.ebx, "KVMK", 4) && !processor_get()->intel &&
+	       !(read_leaf(CPUID_AMD_PERFMON, 0).eax & 1);
 }
 
 static bool is_first_of(unsigned int cpu, const char *siblings)

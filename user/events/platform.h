@@ -22,5 +22,7 @@ struct topology {
 
 void platform_read_pmu(struct core_pmu *pmu, const struct core *core);
 void platform_read_topology(struct topology *topology);
+/* The counters are KVM's, and of AMD's kind that has no global control. */
+bool platform_has_kvm_amd_v1(void);
 
 #endif
