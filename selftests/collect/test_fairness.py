@@ -107,13 +107,13 @@ class Ticks(Fair):
 
 class Brief(Fair):
     def test_root_samples_brief_threads(self):
-        self.spawn(SPLIT, "60s")
+        self.spawn(TICKER, "10000", "60", "sleep")
         recording = self.collect("--", "./brief", "1000", "500", "1500")
         functions = recording.functions
         share = 100 * functions["short_work"] / (functions["short_work"] + functions["long_work"])
         self.assertAlmostEqual(share, 25, delta=4)
         self.assertLess(functions.get(UNSAMPLED, 0), 60)
-        self.assertNotIn("seventy", functions)
+        self.assertNotIn("first_half", functions)
         count = recording.summary["events"][0]["count"] / 1e6
         self.assertTrue(2000 < count < 2700, count)
         self.assertAlmostEqual(recording.summary["samples"] / count, 0.97, delta=0.1)
@@ -122,6 +122,26 @@ class Brief(Fair):
         script = "for i in $(seq 200); do ./brief 0 0 1; done; ./split 0.3s"
         recording = self.collect("-freq", "250", "--", "sh", "-c", script)
         self.assertAlmostEqual(recording.functions["long_work"], 48, delta=26)
+
+    def test_threads_get_their_own_counters_back(self):
+        """Until then, a neighbour would fill the buffer of a stopped collector."""
+        script = "./brief 200 500 0; touch over; read go; ./brief 0 0 300; touch done; read go"
+        words = ("-freq", "5000", "-buffer-size", "16K", "--", "sh", "-c", script)
+        collector = self.start(*words, stdin=subprocess.PIPE)
+        self.wait_for((self.folder / "over").exists)
+        time.sleep(2)
+        collector.send_signal(signal.SIGSTOP)
+        for cpu in os.sched_getaffinity(0):
+            subprocess.run(["taskset", "-c", str(cpu), BRIEF, "0", "0", "100"], check=True)
+        os.write(collector.stdin.fileno(), b"\n")
+        self.wait_for((self.folder / "done").exists)
+        collector.send_signal(signal.SIGCONT)
+        collector.communicate("\n")
+        recording = self.recording()
+        self.assertGreater(recording.functions["long_work"], 100)
+        self.assertAlmostEqual(
+            recording.produced / recording.summary["events"][0]["count"] * 2e5, 0.97, delta=0.1
+        )
 
     def test_a_user_is_shown_what_could_not_be_sampled(self):
         if recording := self.collect("--", "./brief", "1000", "500", "1500", **AS_NOBODY):
@@ -193,8 +213,13 @@ class Attach(Fair):
 
     def test_several_targets(self):
         pids = [self.spawn(SPLIT, "60s").pid for _ in range(3)]
-        recording = self.collect("-d", "0.5", "-target-pid", f"{pids[0]},{pids[2]}")
-        self.assertEqual({row["pid"] for row in recording.rows("processes")}, {pids[0], pids[2]})
+        chosen = pids[0], pids[2]
+        collector = self.start("-target-pid", f"{pids[0]},{pids[2]}")
+        before = {pid: cpu_time_of(pid) for pid in pids}
+        self.wait_for(lambda: all(cpu_time_of(pid) > before[pid] + 0.05 for pid in pids))
+        collector.terminate()
+        collector.wait()
+        self.assertEqual({row["pid"] for row in self.recording().rows("processes")}, set(chosen))
 
 
 class RunQueue(Fair):

@@ -55,12 +55,22 @@ static void inject(struct perf_ring *ring, unsigned int event, const struct perf
 	perf_read_inject(ring, &sample.head);
 }
 
+static bool sees_both_modes(const struct perf_ledger *ledger, const struct sep_event *spec)
+{
+	const uint32_t modes = SEP_EVENT_USER | SEP_EVENT_KERNEL;
+
+	return (spec->flags & modes) == modes && ledger->plan->rights.kernel;
+}
+
 /* The periods that a brief thread may have left unsampled. */
-static double weight_of(const struct perf_life *life, const struct sep_event *spec)
+static double weight_of(const struct perf_ledger *ledger, const struct perf_life *life,
+			const struct sep_event *spec)
 {
 	if (spec->kind != SEP_EVENT_CLOCK)
 		return THREAD_PERIODS;
-	return MIN((double)life->length / (double)spec->period, THREAD_PERIODS);
+	/* Time in the other mode would fill whatever is allowed. */
+	return MIN((double)life->length / (double)spec->period,
+		   sees_both_modes(ledger, spec) ? THREAD_PERIODS : 1);
 }
 
 static double weigh_brief(const struct perf_ledger *ledger, const struct sep_event *spec)
@@ -68,7 +78,7 @@ static double weigh_brief(const struct perf_ledger *ledger, const struct sep_eve
 	double sum = 0;
 
 	for (size_t i = 0; i < ledger->tasks->brief.count; i++)
-		sum += weight_of(&ledger->tasks->brief.items[i], spec);
+		sum += weight_of(ledger, &ledger->tasks->brief.items[i], spec);
 	return sum;
 }
 
@@ -97,7 +107,7 @@ static void show(struct perf_ledger *ledger, unsigned int event, uint64_t count,
 		double place = ((double)i + 0.5) / (double)count;
 
 		while (life < ledger->tasks->brief.count && of_lives < place * all_lives)
-			of_lives += weight_of(&lives[life++], spec);
+			of_lives += weight_of(ledger, &lives[life++], spec);
 		while (cpu < ledger->rings->count && of_cpus < place * all_cpus)
 			of_cpus += lacks[cpu++];
 		inject(cpu ? &ledger->rings->items[cpu - 1] : first_sampled(ledger), event,
@@ -107,13 +117,12 @@ static void show(struct perf_ledger *ledger, unsigned int event, uint64_t count,
 
 static double most_owed(const struct perf_ledger *ledger, unsigned int event)
 {
-	const uint32_t modes = SEP_EVENT_USER | SEP_EVENT_KERNEL;
 	const struct sep_event *spec = spec_of(ledger, event);
 	double of_brief = ledger->accounts[event].of_brief;
 
 	if (spec->kind != SEP_EVENT_CLOCK)
 		return INFINITY;
-	if ((spec->flags & modes) != modes || !ledger->plan->rights.kernel)
+	if (!sees_both_modes(ledger, spec))
 		return of_brief;
 	return of_brief +
 	       THREAD_PERIODS * (double)(ledger->tasks->nr_seen - ledger->tasks->nr_brief);

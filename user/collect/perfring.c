@@ -265,7 +265,7 @@ static void count_counter(struct perf_ring *ring, struct perf_counter *counter, 
 		count_wide(ring, (unsigned int)counter->event, &more, ran_ns);
 	else if (counter->event >= 0)
 		count_event(ring, (unsigned int)counter->event, &more);
-	else if (counter->event == COUNTER_WAKES && is_mixed(ring, counter))
+	else if (counter->event == COUNTER_WAKES)
 		ring->lost_wakes += more.lost;
 	else
 		ring->totals.lost_tasks += more.lost;

@@ -55,7 +55,7 @@ struct perf_ring {
 
 	struct recorder_totals totals;
 	bool multiplexed;
-	uint64_t lost_wakes;			/* of any task, in BUFFER_MIXED */
+	uint64_t lost_wakes;			/* of any task */
 	uint64_t followed_ns;			/* that the followed threads ran here */
 	uint64_t could_run_ns;			/* the part of that while sampling */
 	uint64_t enabled_ns[SEP_MAX_EVENTS];	/* of whole CPUs */
