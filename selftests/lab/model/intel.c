@@ -121,7 +121,8 @@ static void intel_cpuid(struct pmu *pmu, uint32_t leaf, struct pmu_cpuid *id)
 			  ARCHITECTURAL_EVENTS << 24;
 		id->ebx = 0;
 		id->ecx = version >= 5 ? BIT(core->fixed) - 1 : 0;
-		id->edx = core->fixed | PMU_WIDTH << 5 | (core->adaptive ? CPUID_A_NO_ANY_THREAD : 0);
+		id->edx = core->fixed | PMU_WIDTH << 5 |
+			  (core->adaptive ? CPUID_A_NO_ANY_THREAD : 0);
 	}
 	if (pmu_config.v6)
 		extension_cpuid(pmu, leaf, id);
