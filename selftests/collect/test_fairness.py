@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-"""driverless on this machine: ticks, brief threads, set-id programs, attaching, and the deadline."""
+"""driverless on this machine: ticks, brief threads, set-id programs, attaching, the deadline."""
 
 import os
 import shutil
@@ -81,7 +81,8 @@ class Ticks(Fair):
 
     def test_the_mean_period_is_the_one_asked_for(self):
         for modifier, step in ("", 967_742), (":jitter=0", 1_000_000):
-            self.sep(*START[:4], f"cpu-clock:sa=1000000{modifier}", "-out", "r", "--", SPLIT, "0.5s")
+            clock = f"cpu-clock:sa=1000000{modifier}"
+            self.sep(*START[:4], clock, "-out", "r", "--", SPLIT, "0.5s")
             recording = self.recording()
             (event,) = recording.summary["events"]
             self.assertEqual(event["period"], 1_000_000)
@@ -196,20 +197,29 @@ class SetId(Fair):
 
 
 class Attach(Fair):
-    def test_each_thread_made_meanwhile_is_counted_once(self):
-        """As a user, for whom no other task's counter can make up for a missing one."""
+    def crowd(self, *words, frequency):
+        """As a user, for whom no CPU's counter makes up for a thread's."""
         who = {} if FORBIDDEN else AS_NOBODY
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        crowd = self.spawn("./crowd", "600", "300", "2000", **pipes, **who)
-        words = ("-freq", "5000", "-out", "r", "-target-pid", str(crowd.pid))
-        collector = self.spawn("./sep", *START, *words, **who)
+        crowd = self.spawn("./crowd", *words, **pipes, **who)
+        if words[1] == "0":
+            self.wait_for(lambda: len(os.listdir(f"/proc/{crowd.pid}/task")) > int(words[0]))
+        more = ("-freq", str(frequency), "-out", "r", "-target-pid", str(crowd.pid))
+        collector = self.spawn("./sep", *START, *more, **who)
         self.wait_for_control(self.folder / "r.tb7")
         count = int(crowd.communicate()[0])
         self.assertEqual(collector.wait(), 0)
-        rows = self.recording().rows("samples")
-        threads = Counter(row["tid"] for row in rows if row["function"] == "member")
+        return self.recording(), count
+
+    def test_each_thread_made_meanwhile_is_counted_once(self):
+        recording, count = self.crowd("600", "300", "2000", frequency=5000)
+        threads = Counter(row["tid"] for row in recording.samples_in("member"))
         self.assertEqual(len(threads), count)
         self.assertLess(max(threads.values()), 16)
+
+    def test_old_threads_that_each_do_little_are_not_left_out(self):
+        recording, _ = self.crowd("300", "0", "600", frequency=1000)
+        self.assertAlmostEqual(recording.summary["samples"], 230, delta=70)
 
     def test_several_targets(self):
         pids = [self.spawn(SPLIT, "60s").pid for _ in range(3)]
@@ -239,22 +249,31 @@ class RunQueue(Fair):
 
 
 class Deadline(Fair):
-    def test_a_stopped_collector_counts_nothing_after_it(self):
+    def stop_past_it(self, with_children):
         """The target rests until the deadline has passed, and then works."""
-        script = "read go; ./split 0.5s; touch over; exec sleep 60"
+        script = "read go; ./split 0.3s; touch over; exec sleep 60"
         target = self.spawn("sh", "-c", script, stdin=subprocess.PIPE)
         words = ("-d", "1", "-freq", "10000", "-buffer-size", "16K", "-target-pid", str(target.pid))
         collector = self.start(*words)
-        collector.send_signal(signal.SIGSTOP)
+        children = Path(f"/proc/{collector.pid}/task/{collector.pid}/children").read_text().split()
+        for pid in [collector.pid, *map(int, children if with_children else [])]:
+            os.kill(pid, signal.SIGSTOP)
         time.sleep(1.5)
         os.write(target.stdin.fileno(), b"\n")
         self.wait_for((self.folder / "over").exists)
         collector.send_signal(signal.SIGCONT)
         self.assertEqual(collector.wait(), 0)
-        summary = self.recording().summary
-        self.assertEqual(summary["lost"], 0)
-        self.assertLess(summary["samples"], 200)
-        self.assertLess(summary["events"][0]["count"], 20e6)
+        recording = self.recording()
+        self.assertEqual(recording.summary["lost"], 0)
+        self.assertLess(recording.summary["samples"], 200)
+        self.assertLess(recording.summary["events"][0]["count"], 20e6)
+        return recording.notices
+
+    def test_the_counters_of_a_stopped_collector_stop(self):
+        self.assertNotIn("overran", self.stop_past_it(with_children=False))
+
+    def test_counters_that_ran_on_are_not_read(self):
+        self.assertIn("overran", self.stop_past_it(with_children=True))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -15,7 +16,8 @@
 
 #include "base/util.h"
 
-#define PERF_FILE "anon_inode:[perf_event]"
+#define PERF_FILE		"anon_inode:[perf_event]"
+#define LONGEST_SLEEP_US	1000000000
 
 static void close_all_files(void)
 {
@@ -74,8 +76,7 @@ static _Noreturn void keep_watch(pid_t collector, uint64_t deadline)
 	prctl(PR_SET_NAME, "sep-deadline");
 	close_all_files();
 	while (getppid() == collector && (now = monotonic_ns()) < deadline)
-		nanosleep(&(struct timespec){ (time_t)((deadline - now) / NSEC_PER_SEC),
-					      (long)((deadline - now) % NSEC_PER_SEC) }, NULL);
+		usleep((useconds_t)MIN((deadline - now) / 1000 + 1, LONGEST_SLEEP_US));
 	on_time = monotonic_ns() < deadline + PERF_EXPIRY_SLACK_NS;
 	_exit(getppid() == collector && stop_events(collector) && on_time ? EXIT_SUCCESS :
 									    EXIT_FAILURE);

@@ -27,6 +27,7 @@
 /* /proc gives the time of children in hundredths of a second, twice. */
 #define LEAST_HIDDEN_NS	(30 * (int64_t)NSEC_PER_MSEC)
 #define OUTSIDE_AGE	8
+#define LATE_NS		(NSEC_PER_SEC / 2)
 
 void perf_ledger_init(struct perf_ledger *ledger)
 {
@@ -55,22 +56,23 @@ static void inject(struct perf_ring *ring, unsigned int event, const struct perf
 	perf_read_inject(ring, &sample.head);
 }
 
-static bool sees_both_modes(const struct perf_ledger *ledger, const struct sep_event *spec)
+/* Less for a clock of one mode, since time in the other would fill whatever is allowed. */
+static double thread_periods(const struct perf_ledger *ledger, const struct sep_event *spec)
 {
 	const uint32_t modes = SEP_EVENT_USER | SEP_EVENT_KERNEL;
+	bool both_modes = (spec->flags & modes) == modes && ledger->plan->rights.kernel;
 
-	return (spec->flags & modes) == modes && ledger->plan->rights.kernel;
+	return both_modes || spec->kind != SEP_EVENT_CLOCK ? THREAD_PERIODS : 1;
 }
 
-/* The periods that a brief thread may have left unsampled. */
 static double weight_of(const struct perf_ledger *ledger, const struct perf_life *life,
 			const struct sep_event *spec)
 {
+	double most = thread_periods(ledger, spec);
+
 	if (spec->kind != SEP_EVENT_CLOCK)
-		return THREAD_PERIODS;
-	/* Time in the other mode would fill whatever is allowed. */
-	return MIN((double)life->length / (double)spec->period,
-		   sees_both_modes(ledger, spec) ? THREAD_PERIODS : 1);
+		return most;
+	return MIN((double)life->length / (double)spec->period, most);
 }
 
 static double weigh_brief(const struct perf_ledger *ledger, const struct sep_event *spec)
@@ -118,14 +120,11 @@ static void show(struct perf_ledger *ledger, unsigned int event, uint64_t count,
 static double most_owed(const struct perf_ledger *ledger, unsigned int event)
 {
 	const struct sep_event *spec = spec_of(ledger, event);
-	double of_brief = ledger->accounts[event].of_brief;
+	uint64_t nr_long = ledger->tasks->nr_seen - ledger->tasks->nr_brief;
 
 	if (spec->kind != SEP_EVENT_CLOCK)
 		return INFINITY;
-	if (!sees_both_modes(ledger, spec))
-		return of_brief;
-	return of_brief +
-	       THREAD_PERIODS * (double)(ledger->tasks->nr_seen - ledger->tasks->nr_brief);
+	return ledger->accounts[event].of_brief + thread_periods(ledger, spec) * (double)nr_long;
 }
 
 /* Also gives the periods that each CPU has come to lack since the last time. */
@@ -134,16 +133,16 @@ static void book(struct perf_ledger *ledger, unsigned int event,
 {
 	struct perf_account *account = &ledger->accounts[event];
 	const struct sep_event *spec = spec_of(ledger, event);
-	double counted = 0;
+	double period = (double)spec->period, counted = 0;
 
 	for_each_ring(ring, ledger->rings) {
 		int64_t *booked = &ledger->booked[ring->cpu][event];
-		double more = (double)(unsampled[ring->cpu][event] - *booked) / (double)spec->period;
+		double more = (double)(unsampled[ring->cpu][event] - *booked) / period;
 
 		*booked = unsampled[ring->cpu][event];
 		account->owed += more;
 		lacks[ring->cpu] = MAX(more, 0);
-		counted += (double)ring->totals.counts[event] / (double)spec->period;
+		counted += (double)ring->totals.counts[event] / period;
 	}
 	account->recent += counted - account->counted;
 	account->counted = counted;
@@ -272,7 +271,8 @@ static void settle_hidden(struct perf_ledger *ledger, uint64_t time)
 	if (!ledger->targets->count || (!ledger->hidden_pid && ++ledger->age < OUTSIDE_AGE))
 		return;
 	read_outside(ledger);
-	if (!ledger->hidden_pid)
+	/* Long after a deadline, /proc also has what came since. */
+	if (!ledger->hidden_pid || monotonic_ns() > time + LATE_NS)
 		return;
 	ledger->hidden = MAX(ledger->hidden + ledger->outside - before, -LEAST_HIDDEN_NS);
 	if (ledger->hidden >= LEAST_HIDDEN_NS &&

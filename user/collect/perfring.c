@@ -254,7 +254,8 @@ static void count_event(struct perf_ring *ring, unsigned int event, const struct
 /* @ran_ns is how long the threads have run since the last reading. */
 static void count_counter(struct perf_ring *ring, struct perf_counter *counter, uint64_t ran_ns)
 {
-	struct perf_reading then = counter->last, now = ring->overran ? then : read_counter(counter);
+	struct perf_reading then = counter->last;
+	struct perf_reading now = ring->overran ? then : read_counter(counter);
 	struct perf_reading more = { now.count - then.count, now.enabled - then.enabled,
 				     now.running - then.running, now.lost - then.lost };
 

@@ -84,17 +84,24 @@ struct perf_rings {
 	unsigned int count;	/* ring N is CPU N's; one that is not present has no plan */
 };
 
-#define for_each_ring(ring, rings)							\
-	for (struct perf_ring *ring = (rings)->items;					\
-	     (ring) < (rings)->items + (rings)->count; (ring)++)			\
-		if (!(ring)->plan) {} else
+/* The ring of the first CPU that is present, from @cpu on; or NULL. */
+static inline struct perf_ring *perf_rings_from(const struct perf_rings *rings, unsigned int cpu)
+{
+	while (cpu < rings->count && !rings->items[cpu].plan)
+		cpu++;
+	return cpu < rings->count ? &rings->items[cpu] : NULL;
+}
+
+#define for_each_ring(ring, rings)						\
+	for (struct perf_ring *ring = perf_rings_from(rings, 0); (ring);	\
+	     (ring) = perf_rings_from(rings, (ring)->cpu + 1))
 
 static inline bool perf_ring_is_open(const struct perf_ring *ring)
 {
 	return ring->buffers[BUFFER_TASKS].page;
 }
 
-/* On failure these four set errno too. The first is all that is needed for whole CPUs. */
+/* On failure these four set errno too. For whole CPUs only the first is needed. */
 int perf_ring_open(struct perf_ring *ring, struct error *err);
 int perf_ring_add_tasks(struct perf_ring *ring, pid_t tid, struct error *err);
 int perf_ring_add_events(struct perf_ring *ring, pid_t tid, struct error *err);
