@@ -1,14 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """Kills, full disks, removed files and earlier results, here or through -target-system."""
 
-import errno
 import json
 import os
 import re
 import shutil
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -56,16 +55,20 @@ class Results(Case):
     def small_disk(self) -> Iterator[Path]:
         disk = self.folder / "disk"
         disk.mkdir()
-        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1M", "tmpfs", disk], check=True)
+        subprocess.run(["mount", "-ttmpfs", "-osize=1M,nr_inodes=16", "tmpfs", disk], check=True)
         try:
             yield disk
         finally:
             subprocess.run(["umount", "--lazy", disk], check=True)
 
     def fill(self, disk: Path) -> None:
-        with self.assertRaises(OSError) as caught:
-            (disk / "fill").write_bytes(bytes(2 << 20))
-        self.assertEqual(caught.exception.errno, errno.ENOSPC)
+        """Its inodes too: a finished flight recorder can fit where its unfinished file was."""
+        (disk / "fill").mkdir()
+        for number in range(16):
+            with suppress(OSError):
+                (disk / f"fill/{number}").write_bytes(bytes(2 << 20))
+        status = os.statvfs(disk)
+        self.assertEqual((status.f_bfree, status.f_ffree), (0, 0))
 
     def test_killed_flight_recorder(self) -> None:
         process = self.begin_on_load("r", "-g", "-ring-buffer", "0.7")
@@ -76,8 +79,7 @@ class Results(Case):
             return len(versions) > 2
 
         self.wait_for(has_been_replaced_twice)
-        self.run_sep("-mark", "last", "-out", "r")
-        self.wait_for(lambda: self.summary("r")["marks"])
+        self.run_sep("-mark", "the name still leads here", "-out", "r")
         process.kill()
         process.wait()
 
@@ -101,7 +103,7 @@ class Results(Case):
                 self.assertIn("No space left", self.run_sep("-stop", "-out", name, status=1))
                 self.load.kill()
                 self.run_sep("-snapshot", "copy", "-out", name)
-                (disk / "fill").unlink()
+                shutil.rmtree(disk / "fill")
                 self.run_sep("-stop", "-out", name)
                 self.assertEqual(process.wait(60), 0)
                 self.assert_whole(name)
@@ -120,7 +122,7 @@ class Results(Case):
     def test_target_ends_on_a_full_disk(self) -> None:
         with self.small_disk() as disk:
             process = self.end_on_a_full_disk(disk)
-            (disk / "fill").unlink()
+            shutil.rmtree(disk / "fill")
             self.assertEqual(process.wait(60), 0)
             self.assert_whole("disk/r")
 

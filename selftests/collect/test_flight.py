@@ -133,12 +133,11 @@ class Flight(Case):
         self.addCleanup(os.killpg, process.pid, signal.SIGKILL)
         started = time.monotonic()
         self.rotations(process, 6)
-        self.sep("-mark", "now", "-out", "r")
-        self.wait_for(lambda: self.recording().summary["marks"])
         process.kill()
+        elapsed = time.monotonic() - started
         killed = self.recording()
 
-        self.assertLess(killed.summary["duration"], (time.monotonic() - started) * 0.7)
+        self.assertLess(killed.summary["duration"], elapsed * 0.7)
         self.assertEqual(killed.summary["paused"], 0)
         self.assertEqual({row["comm"] for row in killed.samples_in("seventy")}, {"split"})
         sleeps = {row["comm"] for row in killed.rows("waits") if row["reason"] == "sleep"}
@@ -146,13 +145,14 @@ class Flight(Case):
 
     def test_unfinished_file_has_the_samples_of_a_snapshot(self):
         load = self.spawn(SPLIT, "100s")
-        process = self.start("-g", "-ring-buffer", "2", "-target-pid", str(load.pid))
+        process = self.start("-g", "-ring-buffer", "3", "-target-pid", str(load.pid))
         self.rotations(process, 1)
         time.sleep(0.3)
         self.sep("-pause", "-out", "r")
-        saved = self.snapshot().rows("samples")
-        self.wait_for(lambda: self.recording().summary["paused"])
-        kept = self.recording().rows("samples")
+        self.sep("-snapshot", "s", "-quiet", "-out", "r")
+        self.sep("-mark", "the snapshot's flush has been written", "-out", "r")
+        process.kill()
+        kept, saved = (self.recording(name).rows("samples") for name in "rs")
 
         def latest(rows):
             count, end = min(len(saved), len(kept)), rows[-1]["time"]
