@@ -96,7 +96,8 @@ static void write_names(const struct memo *memo, uint64_t hash, const struct vis
 		else if (entry->name && entry != last)
 			tb7_add(writer, TB7_SYMBOLS, &(struct tb7_symbol){
 				visit->module, entry->start, entry->size, entry->name,
-				.owner = entry->owner });
+				entry->owner, entry->flags, entry->origin, entry->others,
+				.nr_others = entry->nr_others });
 	}
 }
 
@@ -161,7 +162,8 @@ void memo_learn(struct memo *memo, const struct profile *profile)
 		    !find(memo, known, hash, symbol->start))
 			*array_push(&memo->entries) = (struct memo_entry){
 				hash, symbol->start, symbol->size, xstrdup(symbol->name),
-				xstrdup(symbol->owner) };
+				xstrdup(symbol->owner), xstrdup(symbol->origin),
+				xstrdup(symbol->others), symbol->flags, symbol->nr_others };
 	}
 	for (size_t i = 1; i < profile->locations.count; i++) {
 		const struct profile_location *location = &profile->locations.items[i];
@@ -172,7 +174,7 @@ void memo_learn(struct memo *memo, const struct profile *profile)
 		hash = hash_module(&profile->modules.items[location->module]);
 		if (hash && !find(memo, known, hash, location->offset))
 			*array_push(&memo->entries) =
-				(struct memo_entry){ hash, location->offset, 1, NULL, NULL };
+				(struct memo_entry){ hash, location->offset, .size = 1 };
 	}
 	array_sort(memo->entries.items, memo->entries.count, sizeof(struct memo_entry),
 		   compare_entries);
@@ -183,6 +185,8 @@ void memo_free(struct memo *memo)
 	for (size_t i = 0; i < memo->entries.count; i++) {
 		free(memo->entries.items[i].name);
 		free(memo->entries.items[i].owner);
+		free(memo->entries.items[i].origin);
+		free(memo->entries.items[i].others);
 	}
 	free(memo->entries.items);
 	*memo = (struct memo){};

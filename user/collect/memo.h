@@ -12,6 +12,8 @@ struct memo_entry {
 	uint64_t module;	/* a hash of what identifies it */
 	uint64_t start, size;
 	char *name, *owner;	/* NULL for a byte that has no name */
+	char *origin, *others;	/* these and the rest are as in a row of symbols */
+	uint64_t flags, nr_others;
 };
 
 struct memo {

@@ -196,7 +196,8 @@ static void copy_locations(struct merge *merge, const struct merge_input *input)
 
 			tb7_add(merge->writer, TB7_LINES, &(struct tb7_line){
 				row, depth, text_row(merge, &texts, line->file), line->number,
-				.function = text_row(merge, &texts, line->symbol) });
+				.function = text_row(merge, &texts, line->symbol),
+				.origin = text_row(merge, &texts, line->origin) });
 		}
 	}
 	intern_free(&texts);

@@ -57,6 +57,7 @@ static const uint8_t references[TB7_NR_TABLES][TB7_MAX_COLUMNS] = {
 	[TB7_LINES][COLUMN(tb7_line, location)]		= TB7_LOCATIONS,
 	[TB7_LINES][COLUMN(tb7_line, file)]		= TB7_TEXTS,
 	[TB7_LINES][COLUMN(tb7_line, function)]		= TB7_TEXTS,
+	[TB7_LINES][COLUMN(tb7_line, origin)]		= TB7_TEXTS,
 	[TB7_NAMINGS][COLUMN(tb7_naming, module)]	= TB7_MODULES,
 	[TB7_BRANCHES][COLUMN(tb7_branch, older)]	= TB7_BRANCHES,
 	[TB7_BRANCHES][COLUMN(tb7_branch, from)]	= TB7_LOCATIONS,
