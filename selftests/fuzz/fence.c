@@ -32,11 +32,11 @@ int __wrap_module_reopen(const void *module, const char *const *search_dirs)
 	return -1;
 }
 
-void *__real_kallsyms_load(const char *path, bool blind);
+void *__real_kallsyms_load(const char *path, uint64_t until, bool to_describe);
 
-void *__wrap_kallsyms_load(const char *path, bool blind)
+void *__wrap_kallsyms_load(const char *path, uint64_t until, bool to_describe)
 {
-	return __real_kallsyms_load("/dev/null", blind);
+	return __real_kallsyms_load("/dev/null", until, to_describe);
 }
 
 const uint32_t *__wrap_roots_foreign(void)

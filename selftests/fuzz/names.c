@@ -26,7 +26,7 @@ struct asking {
 #define LINE_QUERY(asking) \
 	(&(struct line_query){ (asking)->addresses, (asking)->count, take_lines, asking })
 
-struct kallsyms *__real_kallsyms_load(const char *path, bool blind);
+struct kallsyms *__real_kallsyms_load(const char *path, uint64_t until, bool to_describe);
 
 static void take_symbol(void *context, uint64_t address, const struct symbol *symbol)
 {
@@ -149,7 +149,7 @@ bool fuzz_kallsyms(struct bytes input)
 
 	ask_from(&asking, UINT64_C(0xffffffff81000000), 0x40);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	list = __real_kallsyms_load(path, true);
+	list = __real_kallsyms_load(path, UINT64_MAX, true);
 	kallsyms_search(list, SYMBOL_QUERY(&asking));
 	kallsyms_describe(list, &(struct symbol){ asking.addresses[0], 1, "a", .owner = "" }, "b");
 	kallsyms_free(list);

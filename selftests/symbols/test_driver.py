@@ -33,6 +33,23 @@ class Driver(case.Case):
     def test_deleted(self) -> None:
         self.play(scenes.DELETED)
 
+    @ktap.thorough
+    def test_the_kernels_namesakes_whether_or_not_it_hides_its_addresses(self) -> None:
+        # The whole list takes an emulator so long that sep would do without it.
+        self.sh("grep -w -C 8 s_show /proc/kallsyms >shown", timeout=300)
+        self.sh("sed 's/^[0-9a-f]* /0000000000000000 /' shown >hidden; mkdir -p whole")
+        self.sh("mount -t proc none whole")
+        labels = []
+        for listing in ("shown", "hidden"):
+            self.sh(f"mount --bind {listing} /proc/kallsyms")
+            recording = self.collect("-engine timer -stacks fp -- head -c 500000 whole/kallsyms")
+            self.sh("umount /proc/kallsyms")
+            names = [row["function"] for row in recording.rows("hotspots")]
+            labels += [name for name in names if name.startswith("s_show")]
+        self.assertEqual(len(labels), 2)
+        self.assertEqual(labels[0], labels[1])
+        self.assertRegex(labels[0], r"^s_show \(after \w+")
+
     def test_short_lived_children(self) -> None:
         self.assertGreaterEqual(scenes.share_with_module(self.play(scenes.children(10)))[1], 0.99)
 

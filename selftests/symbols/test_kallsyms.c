@@ -31,7 +31,7 @@ static void note(void *context, uint64_t address, const struct symbol *symbol)
 	free(label);
 }
 
-static struct kallsyms *load(const char *text, bool blind)
+static struct kallsyms *load(const char *text, bool to_describe)
 {
 	int fd = memfd_create("kallsyms", MFD_CLOEXEC);
 	struct kallsyms *list;
@@ -39,7 +39,7 @@ static struct kallsyms *load(const char *text, bool blind)
 
 	dprintf(fd, "%s", text);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	list = kallsyms_load(path, blind);
+	list = kallsyms_load(path, UINT64_MAX, to_describe);
 	close(fd);
 	return list;
 }

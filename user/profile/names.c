@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "profile/names.h"
 
+#include <sys/param.h>
+
 #include "collect/say.h"
 #include "profile/host.h"
 #include "profile/lacking.h"
@@ -82,10 +84,33 @@ static void found_in_kernel(void *context, uint64_t address, const struct symbol
 	kernel->named = true;
 }
 
-static struct kallsyms *kernel_list(struct naming *naming)
+/* A function of a kernel module. */
+static bool is_of_a_module(const struct profile *profile, const struct tb7_symbol *row)
 {
-	if (!naming->kallsyms)
-		naming->kallsyms = kallsyms_load(KALLSYMS_PATH, naming->namer->kernel_symbol);
+	return profile->modules.items[row->module].kind == TB7_MODULE_KERNEL_CODE &&
+	       row->owner[0] && strcmp(row->owner, "bpf") != 0;
+}
+
+/* The kernel takes long to write its list, so it is read once, and no further than needed. */
+static struct kallsyms *kernel_list(struct naming *naming, bool to_describe)
+{
+	const struct profile *profile = naming->rows.profile;
+	uint64_t until = 0;
+
+	if (naming->kallsyms)
+		return naming->kallsyms;
+	for (size_t i = 0; i < profile->locations.count; i++) {
+		const struct profile_location *location = &profile->locations.items[i];
+		const struct tb7_module *module = &profile->modules.items[location->module];
+
+		if (module->kind == TB7_MODULE_KERNEL)
+			until = MAX(until, module->base + location->offset);
+	}
+	for (size_t i = 0; i < profile->symbols.count && !naming->namer->no_lines; i++) {
+		if (is_of_a_module(profile, &profile->symbols.items[i]))
+			until = UINT64_MAX;
+	}
+	naming->kallsyms = kallsyms_load(KALLSYMS_PATH, until, to_describe);
 	return naming->kallsyms;
 }
 
@@ -113,7 +138,7 @@ static void ask_driver(struct naming *naming, const struct symbol_query *query)
 				continue;
 			symbol = (struct symbol){ answer.start, answer.size, answer.name,
 						  .owner = answer.module };
-			kallsyms_describe(kernel_list(naming), &symbol,
+			kallsyms_describe(kernel_list(naming, true), &symbol,
 					  ask_driver_at(naming->namer, answer.start + answer.size,
 							&next) ? next.name : NULL);
 		}
@@ -141,7 +166,7 @@ static void name_kernel(struct naming *naming, const struct task *task)
 	if (naming->namer->kernel_symbol)
 		ask_driver(naming, &query);
 	else if (!naming->namer->late || is_same_boot(naming->rows.profile))
-		kallsyms_search(kernel_list(naming), &query);
+		kallsyms_search(kernel_list(naming, false), &query);
 	if (kernel.named || task->result == NAMING_UNTRIED)
 		end_rows(naming, task, kernel.named ? TB7_NAMING_SYMBOLS : TB7_NAMING_MISSING);
 	free(addresses);
@@ -166,10 +191,9 @@ static void describe_kernel_modules(struct naming *naming)
 		struct symbol symbol = { module->base + row.start, row.size, row.name,
 					 .owner = row.owner };
 
-		if (module->kind != TB7_MODULE_KERNEL_CODE || settled[row.module] ||
-		    !row.owner[0] || !strcmp(row.owner, "bpf"))
+		if (settled[row.module] || !is_of_a_module(profile, &row))
 			continue;
-		kallsyms_describe(kernel_list(naming), &symbol, NULL);
+		kallsyms_describe(kernel_list(naming, true), &symbol, NULL);
 		symbol.start = row.start;
 		if (symbol.origin && (symbol.has_namesakes || symbol.nr_others))
 			name_rows_replace(&naming->rows, (uint32_t)row.module, &symbol);

@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <obstack.h>
 #include <stdio.h>
+#include <time.h>
 #include <xxhash.h>
 
 #include "base/numbering.h"
@@ -16,6 +17,9 @@
 /* So many addresses of zero can only be hidden ones: per-CPU symbols begin with a few. */
 #define HIDDEN_AFTER	64
 #define MAX_ALIASES	1024
+/* A line takes well under a microsecond. */
+#define GRANT_NS	(20 * NSEC_PER_MSEC)
+#define NS_PER_LINE	5000
 
 struct entry {
 	uint64_t address;
@@ -24,6 +28,7 @@ struct entry {
 	uint32_t namesake;	/* the last function before it of its name and owner, plus 1 */
 	char type;
 	bool has_namesakes;
+	bool is_init;		/* past the text: the kernel frees such code once it has booted */
 };
 
 struct kallsyms {
@@ -74,22 +79,54 @@ static bool is_marker(const struct entry *entry)
 	       (isupper(entry->type) && (ends_with(name, "_start") || ends_with(name, "_end")));
 }
 
-static void read_entries(struct kallsyms *list, FILE *file, bool blind)
+static uint64_t cpu_time(void)
 {
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return (uint64_t)now.tv_sec * NSEC_PER_SEC + (uint64_t)now.tv_nsec;
+}
+
+static bool is_too_slow(uint64_t start, size_t lines)
+{
+	return !(lines % 256) && cpu_time() - start > GRANT_NS + lines * NS_PER_LINE;
+}
+
+static void add_entry(struct kallsyms *list, struct entry entry)
+{
+	size_t count = list->entries.count;
+
+	if (count && !strcmp(list->entries.items[count - 1].owner, entry.owner))
+		entry.owner = list->entries.items[count - 1].owner;
+	else
+		entry.owner = obstack_copy0(&list->texts, entry.owner, (int)strlen(entry.owner));
+	entry.name = obstack_copy0(&list->texts, entry.name, (int)strlen(entry.name));
+	entry.order = (uint32_t)count;
+	*array_push(&list->entries) = entry;
+}
+
+static void read_entries(struct kallsyms *list, FILE *file, uint64_t until, bool to_describe)
+{
+	uint64_t start = cpu_time();
 	size_t size = 0, zeroes = 0;
 	struct entry entry = {};
-	char *line = NULL, *owner = "";
+	bool past_text = false;
+	char *line = NULL;
 
-	while ((blind || zeroes < HIDDEN_AFTER) && getline(&line, &size, file) > 0) {
+	while ((to_describe || zeroes < HIDDEN_AFTER) && getline(&line, &size, file) > 0) {
 		if (!parse_line(line, &entry))
 			continue;
 		zeroes += !entry.address;
-		if (strcmp(owner, entry.owner) != 0)
-			owner = obstack_copy0(&list->texts, entry.owner, (int)strlen(entry.owner));
-		entry.owner = owner;
-		entry.name = obstack_copy0(&list->texts, entry.name, (int)strlen(entry.name));
-		entry.order = (uint32_t)list->entries.count;
-		*array_push(&list->entries) = entry;
+		past_text |= !strcmp(entry.name, "_etext");
+		entry.is_init = past_text && !entry.owner[0];
+		add_entry(list, entry);
+		/* The kernel proper comes first and in order, and modules lie above it. */
+		if (entry.is_init && (entry.address > until || !entry.address))
+			break;
+		if (to_describe && is_too_slow(start, list->entries.count)) {
+			list->entries.count = 0;
+			break;
+		}
 	}
 	list->hidden = zeroes == list->entries.count;
 	free(line);
@@ -118,7 +155,7 @@ static void link_namesakes(struct kallsyms *list)
 		struct entry *entry = &list->entries.items[i];
 		uint32_t *last;
 
-		if (is_marker(entry))
+		if (entry->is_init || is_marker(entry))
 			continue;
 		last = last_of(list, entry->name, entry->owner);
 		entry->namesake = *last;
@@ -129,7 +166,7 @@ static void link_namesakes(struct kallsyms *list)
 	}
 }
 
-struct kallsyms *kallsyms_load(const char *path, bool blind)
+struct kallsyms *kallsyms_load(const char *path, uint64_t until, bool to_describe)
 {
 	struct kallsyms *list = xcalloc(1, sizeof(*list));
 	FILE *file = fopen(path, "re");
@@ -140,7 +177,7 @@ struct kallsyms *kallsyms_load(const char *path, bool blind)
 		return list;
 	/* /proc suggests blocks of 1 KiB, which would take thousands of reads more. */
 	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
-	read_entries(list, file, blind);
+	read_entries(list, file, until, to_describe);
 	fclose(file);
 	array_sort(list->entries.items, list->entries.count, sizeof(struct entry), compare_entries);
 	link_namesakes(list);

@@ -8,8 +8,12 @@
 
 struct kallsyms;
 
-/* Reads a list like KALLSYMS_PATH. One that hides its addresses is left empty, unless @blind. */
-struct kallsyms *kallsyms_load(const char *path, bool blind);
+/*
+ * Reads a list like KALLSYMS_PATH to the end of the kernel's text, and on to the address @until.
+ * One that hides its addresses is left empty, unless it is wanted only @to_describe symbols. Then
+ * it is left empty where reading it would take seconds, as in an emulator.
+ */
+struct kallsyms *kallsyms_load(const char *path, uint64_t until, bool to_describe);
 void kallsyms_free(struct kallsyms *list);
 
 /* Names kernel addresses. Finds none if the list hides them. */
