@@ -256,7 +256,9 @@ class Folded(Readers):
 
     def test_several_files(self):
         self.save(made.shop())
-        self.save(made.shop(), "other")
+        other = made.shop()
+        other.tables["run"][0]["host"] = b"other"
+        self.save(other, "other")
         self.assertIn("shop;main;parse 80", self.lines("other"))
 
     def test_odd_names(self):

@@ -173,7 +173,7 @@ def kallsyms() -> Seeds:
 
 def findings() -> Seeds:
     def finding(kind: int, index: int = 0, name: int = 0, size: int = 0) -> bytes:
-        return struct.pack("<8I2Q", kind, index, name, name, name, name, 0, 1, 0, size)
+        return struct.pack("<8I2Q", kind, index, *[name] * 4, 0, 1, 0, size)
 
     for name in (b"_ZN1a1bIiEEvT_\0", b"_RNvCs1234_1a1b\0"):
         text = finding(0, size=len(name)) + name

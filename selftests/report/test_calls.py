@@ -149,7 +149,7 @@ class Naming(unittest.TestCase):
         for word, candidates in (
             ("init", ["init@liba.so", "init@libb.so"]),
             ("a::solve", ["a::solve(int)", "a::solve(double)"]),
-            ("a::a", ["_ZN1aC1Ev", "_ZN1aC2Ev"]),
+            ("a::a", ["a::a()", "a::a() (base object)"]),
             ("EMI", ["a::emit()"]),
             ("nothing", ["main"]),
         ):
@@ -158,6 +158,9 @@ class Naming(unittest.TestCase):
             for candidate in candidates:
                 self.assertIn(f"'{candidate}'", result.stderr.decode())
                 report(self.DATA, "callees", candidate)
+        self.assertEqual(
+            report(self.DATA, "callees", "_ZN1aC2Ev")["function"], "a::a() (base object)"
+        )
 
     def test_symbols_without_names_and_those_replaced(self) -> None:
         shape = shape_of({"old": 3, "gone": 2, "bare": 1})

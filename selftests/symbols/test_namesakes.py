@@ -20,7 +20,7 @@ from lib import ktap
 from symbols import asking
 from symbols.asking import tool
 from tb7 import spec
-from tb7.crafted import BEGINNING, END, EVENTS, facts, output, report, run_report, samples
+from tb7.crafted import BEGINNING, END, EVENTS, Shape, facts, output, report, run_report, samples
 
 TIMES = itertools.count(1)
 KEEP = "__attribute__((noinline))"
@@ -253,7 +253,9 @@ class Namesakes(Case):
 
     def test_anonymous_namespaces(self) -> None:
         def hidden(caller: str, seed: int) -> str:
-            return "namespace { " + unit(caller, seed, KEEP).replace(f"long {caller}", f"}} long {caller}")
+            return "namespace { " + unit(caller, seed, KEEP).replace(
+                f"long {caller}", f"}} long {caller}"
+            )
 
         main = self.MAIN.replace("int n", "int n, char **")
         path = self.link({"a.cc": hidden("parse", 1), "b.cc": hidden("render", 2), "m.cc": main})
@@ -320,12 +322,14 @@ class Namesakes(Case):
         for name in wanted:
             self.assertIn(name.encode(), gzip.decompress(self.export(data, "pprof")))
 
-    def test_a_function_from_a_header_is_one_wherever_it_is_inlined(self) -> None:
+    def test_a_function_from_a_header_is_one_wherever_it_is_copied(self) -> None:
         (self.folder / "step.h").write_text(f"static inline long step{BODY % 1}")
         use = '#include "{}step.h"\nlong {}(long n) {{ return step(n) + 1; }}'.format
         sources = {"a/parse.c": use("../", "parse"), "render.c": use("", "render")}
         path = self.link(sources | {"m.c": self.MAIN}, "-w", "-g")
         self.assertEqual(shares(self.inlined(path, parse=3, render=1), "-inline"), {"step": 4})
+        path = self.link(sources | {"m.c": self.MAIN}, "-w", "-g", "-O0")
+        self.assertEqual(shares(self.sampled(path, 3, 1)), {"step": 4})
 
     def test_a_function_is_one_with_its_inlined_copies(self) -> None:
         source = unit("parse", 1, "static inline") + "void *kept = step; int main() {}"
@@ -345,12 +349,30 @@ class Namesakes(Case):
         files = [as_released(self.sampled(path, *counts)) for counts in ((3, 1), (2, 0))]
         self.assertEqual(shares(files), {f"step (at {first:#x})": 5, f"step (at {second:#x})": 1})
 
+    def test_functions_of_one_name_in_two_modules(self) -> None:
+        before, after = Shape(), Shape()
+        before.sample("main run@a.so", 3)
+        before.sample("main run@b.so", 1)
+        before.sample("other run@b.so", 2)
+        after.sample("main run@c.so", 5)
+        self.assertEqual(
+            self.export(before.data(), "folded").decode().splitlines(),
+            ["app;main;run (a.so) 3", "app;main;run (b.so) 1", "app;other;run 2"],
+        )
+        rows = report([before.data(), after.data()], "diff")["rows"]
+        self.assertEqual(
+            {row["module"]: (row["before"], row["after"]) for row in rows},
+            {"a.so": (3, 0), "b.so": (3, 0), "c.so": (0, 5)},
+        )
+
     def test_generated_code_is_one_function_at_any_address(self) -> None:
         data = (
             BEGINNING
             + facts("modules", {"kind": 6, "path": b"[jit]"})
             + facts("locations", *({"module": 1, "offset": at} for at in (8, 64)))
-            + facts("symbols", *({"module": 1, "start": at, "size": 1, "name": b"f"} for at in (8, 64)))
+            + facts(
+                "symbols", *({"module": 1, "start": at, "size": 1, "name": b"f"} for at in (8, 64))
+            )
             + samples({"location": 1}, {"location": 2})
             + END
         )

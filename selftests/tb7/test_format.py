@@ -24,6 +24,11 @@ def blank_rows(name: str, count: int) -> bytes:
     return spec.varint(spec.TABLES[name][0]) + spec.varint(count) + b"\0"
 
 
+def bare(label: str) -> str:
+    """The first name, without what tells it from its namesakes."""
+    return label.split(" | ")[0].split(" (")[0]
+
+
 class SecondReader(unittest.TestCase):
     def compare(self, data: bytes) -> None:
         file = spec.File(data)
@@ -49,7 +54,7 @@ class SecondReader(unittest.TestCase):
             (
                 round(row["time"] * 1e6),
                 *(row[key] for key in ("cpu", "event", "pid", "tid", "cut")),
-                [(int(frame["address"], 16), frame["function"]) for frame in row["stack"]],
+                [(int(frame["address"], 16), bare(frame["function"])) for frame in row["stack"]],
             )
             for row in report(data, "samples")["rows"]
         ]

@@ -11,9 +11,11 @@ struct location_places {
 
 static uint32_t label_of(struct calltree *tree, struct calltree_label label)
 {
-	uint32_t number = numbering_get(&tree->label_keys,
-					numbering_get_text(&tree->names, label.name),
-					tree->detailed ? pair_of(label.kind, label.object) : 0);
+	const char *module = tree->profile->objects.items[label.object].name;
+	uint32_t name = numbering_get_text(&tree->names, label.name);
+	uint32_t number = numbering_get(&tree->label_keys, name,
+					tree->detailed ? pair_of(label.kind, label.object) :
+							 numbering_get_text(&tree->names, module));
 
 	if (number == tree->labels.count) {
 		label.name = profile_keep(tree->profile, label.name);

@@ -53,10 +53,54 @@ static char *frame_name(const char *text)
 	return name;
 }
 
+/*
+ * The format has no modules. Marks each node that would be taken for another, because one caller
+ * has called functions of one name in two modules. The result is to be freed.
+ */
+static bool *find_clashes(const struct calltree *tree)
+{
+	uint32_t *uses = xcalloc(tree->names.keys.count, sizeof(*uses));
+	bool *clashes = xcalloc(tree->nodes.count, sizeof(*clashes));
+	const struct numbering_key *labels = tree->label_keys.keys.items;
+	struct numbering calls = {};
+
+	ARRAY(uint32_t) firsts = {};	/* by number in @calls: a node */
+
+	for (size_t i = 0; i < tree->labels.count; i++)
+		uses[labels[i].first]++;
+	for (uint32_t i = 1; i < tree->nodes.count; i++) {
+		const struct calltree_node *node = &tree->nodes.items[i];
+		uint64_t name = labels[tree->places.items[node->place].label].first;
+		uint32_t call;
+
+		if (uses[name] < 2)
+			continue;
+		call = numbering_get(&calls, node->parent, name);
+		if (call == firsts.count)
+			*array_push(&firsts) = i;
+		clashes[i] = firsts.items[call] != i;
+		clashes[firsts.items[call]] |= clashes[i];
+	}
+	numbering_free(&calls);
+	free(firsts.items);
+	free(uses);
+	return clashes;
+}
+
+static void put_module(const struct calltree *tree, uint32_t label, FILE *out)
+{
+	uint32_t object = tree->labels.items[label].object;
+	char *module = frame_name(tree->profile->objects.items[object].name);
+
+	fprintf(out, " (%s)", module);
+	free(module);
+}
+
 static void put_lines(const struct folding *folding, FILE *out)
 {
 	const struct calltree *tree = &folding->tree;
 	char **names = xcalloc(tree->labels.count, sizeof(*names));
+	bool *clashes = find_clashes(tree);
 
 	ARRAY(uint32_t) path = {};
 
@@ -66,9 +110,14 @@ static void put_lines(const struct folding *folding, FILE *out)
 		if (!folding->values.items[leaf])
 			continue;
 		for (uint32_t node = leaf; node; node = tree->nodes.items[node].parent)
-			*array_push(&path) = tree->nodes.items[node].place;
+			*array_push(&path) = node;
 		while (path.count) {
-			fputs(names[tree->places.items[path.items[--path.count]].label], out);
+			uint32_t node = path.items[--path.count];
+			uint32_t label = tree->places.items[tree->nodes.items[node].place].label;
+
+			fputs(names[label], out);
+			if (clashes[node])
+				put_module(tree, label, out);
 			fputc(path.count ? ';' : ' ', out);
 		}
 		fprintf(out, "%" PRIu64 "\n", folding->values.items[leaf]);
@@ -76,6 +125,7 @@ static void put_lines(const struct folding *folding, FILE *out)
 	for (size_t i = 0; i < tree->labels.count; i++)
 		free(names[i]);
 	free(names);
+	free(clashes);
 	free(path.items);
 }
 

@@ -23,7 +23,7 @@ struct change {
 
 struct diff {
 	struct view *views[NR_SIDES];
-	struct numbering modules[NR_SIDES], texts, keys;
+	struct numbering modules[NR_SIDES], texts, keys, shared_names;
 	struct pairing pairing;
 
 	ARRAY(struct change) changes;
@@ -65,16 +65,49 @@ static void list_modules(struct diff *diff, enum side side)
 			      numbering_get_text(&diff->texts, profile->objects.items[i].name), 0);
 }
 
-/* Two builds are often named apart, so a module that only one file has does not count. */
-static uint32_t key_of(struct diff *diff, enum side side, uint32_t function, const char *label)
+/* Two builds are often named apart, so a module that only one file has is a stray. */
+static bool is_stray(struct diff *diff, enum side side, uint32_t function, uint32_t *module)
 {
 	struct profile *profile = diff->views[side]->profile;
-	uint32_t name = numbering_get_text(&diff->texts, label);
-	uint32_t module = numbering_get_text(&diff->texts,
-					     profile_function_module(profile, function)), ignored;
+	uint32_t ignored;
 
-	if (profile->functions.items[function].symbol &&
-	    !numbering_find(&diff->modules[!side], module, 0, &ignored))
+	*module = numbering_get_text(&diff->texts, profile_function_module(profile, function));
+	return profile->functions.items[function].symbol &&
+	       !numbering_find(&diff->modules[!side], *module, 0, &ignored);
+}
+
+static void list_shared_names(struct diff *diff, enum side side)
+{
+	struct profile *profile = diff->views[side]->profile;
+	const struct tally *tally = diff->views[side]->tally;
+	struct numbering names = {};
+
+	ARRAY(uint32_t) modules = {};	/* by number in @names: the first that has it */
+
+	for (size_t i = 0; i < tally->rows.count; i++) {
+		uint32_t function = tally->rows.items[i].key, module, name, number;
+
+		if (!is_stray(diff, side, function, &module))
+			continue;
+		name = numbering_get_text(&diff->texts,
+					  pairing_label(&diff->pairing, profile, function));
+		number = numbering_get(&names, name, 0);
+		if (number == modules.count)
+			*array_push(&modules) = module;
+		if (modules.items[number] != module)
+			numbering_get(&diff->shared_names, name, 0);
+	}
+	numbering_free(&names);
+	free(modules.items);
+}
+
+/* A stray module does not count, unless another has a function of that name too. */
+static uint32_t key_of(struct diff *diff, enum side side, uint32_t function, const char *label)
+{
+	uint32_t name = numbering_get_text(&diff->texts, label), module, ignored;
+
+	if (is_stray(diff, side, function, &module) &&
+	    !numbering_find(&diff->shared_names, name, 0, &ignored))
 		module = UINT32_MAX;
 	return numbering_get(&diff->keys, module, name);
 }
@@ -251,6 +284,8 @@ int diff_write(struct view *view, struct error *err)
 	list_modules(&diff, BEFORE);
 	list_modules(&diff, AFTER);
 	pairing_init(&diff.pairing, view->profile, view->after->profile);
+	list_shared_names(&diff, BEFORE);
+	list_shared_names(&diff, AFTER);
 	add_side(&diff, BEFORE);
 	add_side(&diff, AFTER);
 	check_events(&diff);
@@ -260,6 +295,7 @@ int diff_write(struct view *view, struct error *err)
 	pairing_free(&diff.pairing);
 	numbering_free(&diff.texts);
 	numbering_free(&diff.keys);
+	numbering_free(&diff.shared_names);
 	free(diff.changes.items);
 	return 0;
 }

@@ -91,13 +91,13 @@ static uint32_t function_of(struct grouping *grouping, struct profile_function i
 {
 	struct profile *profile = grouping->profile;
 	uint32_t next = (uint32_t)profile->functions.count, function;
+	bool by_origin = item.has_namesakes || item.is_copy || item.host;
 
 	item.origin = item.origin ?: "";
 	item.others = item.others ?: "";
 	item.file = "";
 	function = *index_item(&grouping->functions, (struct index_entry){
-		item.object, item.symbol,
-		item.has_namesakes || item.host ? identity_of(item.symbol, item.origin) : "",
+		item.object, item.symbol, by_origin ? identity_of(item.symbol, item.origin) : "",
 		item.others, next });
 	item.nameless = !item.symbol[0];
 	item.symbol = item.nameless ? NULL : item.symbol;
@@ -147,6 +147,7 @@ static uint32_t named_function(struct grouping *grouping, size_t row)
 		.object = object,
 		.origin = grouping->origins[row] ?: symbol->origin,
 		.has_namesakes = grouping->origins[row] || symbol->flags & TB7_SYMBOL_NAMESAKES,
+		.is_copy = symbol->flags & TB7_SYMBOL_COPY,
 		.nr_others = (uint32_t)symbol->nr_others,
 		.others = symbol->others,
 	});
@@ -193,7 +194,7 @@ static void take_own_line(struct grouping *grouping, const struct profile_locati
 		item->file = line->file;
 	if (!inlined || !item->symbol)
 		return;
-	/* Each unit may have its own copy of a header's function. */
+	/* One source file may have been compiled twice, and an older file has no origins. */
 	defined = defined_as(grouping, item->object, item->symbol, line->origin, line->function);
 	if (*defined != line->function)
 		*defined = AMBIGUOUS;

@@ -33,17 +33,18 @@ static enum fit fit_of_text(const char *name, const char *word)
 	return strcasestr(name, word) ? FIT_PART : FIT_NONE;
 }
 
-/* One of a function's names, which is not all of its label. */
-static enum fit fit_of_part(const char *symbol, const char *qualifier, const char *word)
+/* One of the names of a function that has a label. A bare name is that of each namesake too. */
+static enum fit fit_of_part(const char *symbol, const char *qualifier, bool folded,
+			    const char *word)
 {
 	char *plain = label_qualify(symbol, ""), *qualified = label_qualify(symbol, qualifier);
 	enum fit fit = fit_of_text(plain, word);
 
-	/* A bare name is that of each namesake too. */
-	if (fit == FIT_EXACT)
-		fit = FIT_BARE;
-	if (!strcmp(qualified, word) || (!strcmp(symbol, word) && symbol_is_mangled(symbol)))
+	if ((folded && !strcmp(qualified, word)) ||
+	    (symbol_is_mangled(symbol) && !strcmp(symbol, word)))
 		fit = FIT_EXACT;
+	else if (fit == FIT_EXACT)
+		fit = FIT_BARE;
 	free(plain);
 	free(qualified);
 	return fit;
@@ -60,10 +61,10 @@ static enum fit fit_of_name(struct profile *profile, uint32_t function, const ch
 		return best;
 	if (!item->detail && !item->nr_others)
 		return strcmp(item->symbol, word) ? best : FIT_EXACT;
-	fit = fit_of_part(item->symbol, item->detail ? item->origin : "", word);
+	fit = fit_of_part(item->symbol, item->detail ? item->origin : "", item->nr_others, word);
 	best = MAX(best, fit);
 	while ((name = label_next_other(&others, &qualifier))) {
-		fit = fit_of_part(name, qualifier, word);
+		fit = fit_of_part(name, qualifier, true, word);
 		best = MAX(best, fit);
 		free(name);
 	}

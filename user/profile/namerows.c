@@ -54,7 +54,8 @@ static void begin_symbol(struct name_rows *rows, const struct symbol *symbol)
 	rows->owner = xstrdup(symbol->owner);
 	rows->origin = xstrdup(symbol->origin ?: "");
 	rows->others = xstrdup(symbol->others ?: "");
-	rows->row.flags = symbol->has_namesakes ? TB7_SYMBOL_NAMESAKES : 0;
+	rows->row.flags = (symbol->has_namesakes ? TB7_SYMBOL_NAMESAKES : 0) |
+			  (symbol->is_copy ? TB7_SYMBOL_COPY : 0);
 	rows->row.nr_others = symbol->nr_others;
 }
 

@@ -117,12 +117,13 @@ static bool are_one(const struct body *a, const struct body *b)
 	       (a->symbol->start == b->symbol->start || end_of(a) == end_of(b));
 }
 
-/* Generated code, stubs, the vdso's functions and Rust's may have several bodies. */
+/* Generated code, stubs, and the functions of headers, the vdso and Rust may have several bodies. */
 static bool has_one_body(const struct body *body)
 {
 	const char *name = body->symbol->name;
 
 	return (body->module->kind == TB7_MODULE_FILE || module_in_kernel(body->module)) &&
+	       !(body->symbol->flags & TB7_SYMBOL_COPY) &&
 	       body->symbol->size && name[0] > ' ' && !ends_with(name, "@plt") &&
 	       !symbol_is_rust(name) && strncmp(name, "bpf_prog_", strlen("bpf_prog_")) != 0;
 }

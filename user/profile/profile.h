@@ -70,6 +70,7 @@ struct profile_function {
 	const char *file;	/* of one of its lines, or "" */
 	const char *host;	/* if it is only ever inlined, a symbol that holds it; else NULL */
 	bool has_namesakes;	/* in its module, sampled or not */
+	bool is_copy;		/* a header defines it, for each unit that uses it */
 	uint8_t detail;		/* that its name is shown with */
 
 	/* The functions that were folded into it, as in its row of symbols. */

@@ -183,6 +183,7 @@ char *aliases_describe(const struct alias *aliases, size_t count, enum folding f
 	symbol->name = first->name;
 	symbol->origin = first->origin;
 	symbol->has_namesakes = first->has_namesakes;
+	symbol->is_copy = first->is_copy;
 	symbol->others = others;
 	symbol->nr_others = others ? (uint32_t)nr_chosen - 1 : 0;
 	free(chosen);

@@ -73,6 +73,7 @@ static void send_symbols(struct inspection *inspection)
 				.others = send_text(inspection, symbol.others ?: ""),
 				.nr_others = symbol.nr_others,
 				.has_namesakes = symbol.has_namesakes,
+				.is_copy = symbol.is_copy,
 			};
 		}
 		finding.index = inspection->indexes[i];

@@ -56,6 +56,7 @@ static void take_answer(struct lookup *lookup, const struct lookup_request *requ
 				.name = texts->list.items[finding->name],
 				.owner = "",
 				.has_namesakes = finding->has_namesakes,
+				.is_copy = finding->is_copy,
 				.nr_others = finding->nr_others,
 				.origin = texts->list.items[finding->origin],
 				.others = texts->list.items[finding->others],

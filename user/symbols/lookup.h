@@ -50,7 +50,8 @@ struct finding {
 	uint32_t kind;
 	uint32_t index;		/* of the offset; or the result */
 	uint32_t name, file, origin;
-	uint32_t others, nr_others, has_namesakes;
+	uint32_t others, nr_others;
+	uint16_t has_namesakes, is_copy;
 	uint64_t start;		/* in a result: whether downloads should go on */
 	uint64_t size;
 };

@@ -58,15 +58,12 @@ static void list_addresses(struct refining *refining, const struct named_code *c
 	for (size_t i = 0; i < code->entries.count; i++) {
 		const struct namesake *entry = &code->entries.items[i];
 
-		if (symbol_rust_hash(entry->name)) {
-			wanted = true;
+		wanted |= code->aliases.items[i].has_namesakes || symbol_rust_hash(entry->name);
+		if (symbol_rust_hash(entry->name))
 			continue;
-		}
 		for_each_namesake(other, refining->namesakes, entry) {
-			if (!namesakes_are_tied(entry, other))
-				continue;
-			*array_push(&refining->addresses) = other->start;
-			wanted = true;
+			if (namesakes_are_tied(entry, other))
+				*array_push(&refining->addresses) = other->start;
 		}
 	}
 	if (wanted)
@@ -164,6 +161,31 @@ static void name_folder(struct refining *refining, const struct namesake *entry,
 	}
 	if (ending)
 		set_origin(alias, ending);
+}
+
+static bool is_header(const char *name)
+{
+	return ends_with(name, ".h") || ends_with(name, ".hh") || ends_with(name, ".hpp") ||
+	       ends_with(name, ".hxx");
+}
+
+/* Each unit has its own copy of a static function from a header, and they are all one function. */
+static bool name_header(struct refining *refining, const struct namesake *entry,
+			struct alias *alias)
+{
+	for_each_placed(placed, refining, entry->start) {
+		char *origin = definition_origin(&placed->function);
+
+		*(strrchr(origin, ':') ?: origin) = '\0';
+		if (is_header(origin) &&
+		    !strcmp(lbasename(unit_name(&placed->unit)), lbasename(entry->file))) {
+			set_origin(alias, lbasename(origin));
+			alias->has_namesakes = false;
+			alias->is_copy = true;
+		}
+		free(origin);
+	}
+	return alias->is_copy;
 }
 
 static bool is_c(Dwarf_Die *unit)
@@ -284,7 +306,8 @@ static void refine_code(struct refining *refining, struct named_code *code, uint
 
 		if (symbol_rust_hash(entry->name))
 			name_instance(refining, entry, &code->aliases.items[i]);
-		else if (code->aliases.items[i].has_namesakes)
+		else if (code->aliases.items[i].has_namesakes &&
+			 !name_header(refining, entry, &code->aliases.items[i]))
 			name_folder(refining, entry, &code->aliases.items[i]);
 	}
 	if (has_c_aliases(code))

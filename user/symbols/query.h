@@ -14,7 +14,7 @@ struct symbol {
 	bool guessed;		/* it has no size of its own, and reaches to the next symbol */
 
 	/* These are as in a row of a file's symbols. The texts may be NULL. */
-	bool has_namesakes;
+	bool has_namesakes, is_copy;
 	uint32_t nr_others;
 	const char *origin, *others;
 };

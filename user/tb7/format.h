@@ -174,6 +174,7 @@ struct tb7_frame {
 };
 
 #define TB7_SYMBOL_NAMESAKES	(1U << 0)	/* other functions of its module have its name */
+#define TB7_SYMBOL_COPY		(1U << 1)	/* of a function that a header defines */
 
 struct tb7_symbol {
 	uint64_t module;

@@ -7,6 +7,11 @@
 
 #define SWITCH_DISTANCE 16
 
+static void withdraw(struct unwind_rule *rule)
+{
+	*rule = (struct unwind_rule){ .kind = RULE_UNREADABLE, .flags = rule->flags };
+}
+
 static void derive_uncovered(const struct unwind_table *table, struct code *code, uint64_t address,
 			     enum rule_question question, struct unwind_rule *rule)
 {
@@ -27,7 +32,7 @@ static void derive_uncovered(const struct unwind_table *table, struct code *code
 	if (rule->kind == RULE_INFERRED && rule->cfa.base == SEP_REG_SP) {
 		for (uint64_t start = address - SWITCH_DISTANCE; start != address; start++) {
 			if (code_switches_stack(code, start, address))
-				rule->kind = RULE_UNREADABLE;
+				withdraw(rule);
 		}
 	}
 }
@@ -70,12 +75,12 @@ void derive_rule(const struct unwind_table *table, int fd, uint64_t offset,
 
 	if (rule->kind == RULE_TABLE && question != ASK_FIRST &&
 	    jump_misleads_table(table, &code, &function, address, question == ASK_EXACT, rule))
-		rule->kind = RULE_UNREADABLE;
+		withdraw(rule);
 
 	/* Go's tables take no note of its moves to the system stack. */
 	if (!cfi->is_eh_frame && rule->kind == RULE_TABLE && rule->cfa.base == SEP_REG_SP &&
 	    code_switches_stack(&code, function.start, address))
-		rule->kind = RULE_UNREADABLE;
+		withdraw(rule);
 
 	/* These have no names in a stripped library, but are all that it has of their kind. */
 	if (question == ASK_FIRST && table->has_libc && rule->flags & RULE_INDIRECT &&
