@@ -17,9 +17,9 @@
 /* So many addresses of zero can only be hidden ones: per-CPU symbols begin with a few. */
 #define HIDDEN_AFTER	64
 #define MAX_ALIASES	1024
-/* A line takes well under a microsecond. */
-#define GRANT_NS	(20 * NSEC_PER_MSEC)
-#define NS_PER_LINE	5000
+/* A line takes a microsecond or less. */
+#define GRANT_NS	(5 * NSEC_PER_MSEC)
+#define NS_PER_LINE	2000
 
 struct entry {
 	uint64_t address;
