@@ -54,7 +54,9 @@ class Inside(Case):
         self.sh(f"sep -start -out r -engine {engine} {arguments} -- {RUN}", timeout=300)
         recording = self.recording()
         self.assertEqual(recording.summary["engine"], engine)
-        self.assertEqual((recording.summary["throttles"], recording.summary["lost"]), (0, 0))
+        self.assertEqual(recording.summary["throttles"], 0)
+        # An interrupt can be on its way for each event when sampling stops.
+        self.assertLessEqual(recording.summary["lost"], len(KNOWN))
         return recording
 
     def assert_near(self, value, expected, share, what):
