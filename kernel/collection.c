@@ -18,7 +18,9 @@ struct sep_collection *sep_collection_alloc(void)
 	col = kvzalloc(struct_size(col, cpus, nr_cpu_ids), GFP_KERNEL_ACCOUNT);
 	if (!col)
 		return NULL;
-	if (!zalloc_cpumask_var(&col->sampled, GFP_KERNEL)) {
+	if (!zalloc_cpumask_var(&col->sampled, GFP_KERNEL) ||
+	    !zalloc_cpumask_var(&col->up, GFP_KERNEL)) {
+		free_cpumask_var(col->sampled);
 		kvfree(col);
 		return NULL;
 	}
@@ -39,34 +41,53 @@ size_t sep_collection_max_sample(const struct sep_collection *col)
 	return col->stack_size ? size + sizeof(struct sep_user_stack) + col->stack_size : size;
 }
 
-int sep_collection_add_rings(struct sep_collection *col, const struct cpumask *cpus)
+size_t sep_collection_ring_memory(const struct sep_collection *col, unsigned int nr_cpus)
 {
 	size_t max_sample = sep_collection_max_sample(col);
-	size_t span = sep_ring_span(col->ring_size, max_sample);
-	size_t memory = (span + sep_ring_max_record(max_sample)) * (cpumask_weight(cpus) + 1);
-	unsigned int id;
+
+	return (sep_ring_span(col->ring_size, max_sample) + sep_ring_max_record(max_sample)) *
+	       (nr_cpus + 1);
+}
+
+static int add_ring(struct sep_collection *col, unsigned int id)
+{
+	int node = cpu_to_node(id);
+	struct sep_cpu *cpu;
+	unsigned int i;
+
+	cpu = kzalloc_node(struct_size(cpu, events, col->nr_events), GFP_KERNEL_ACCOUNT, node);
+	if (!cpu)
+		return -ENOMEM;
+	col->cpus[id] = cpu;
+	cpu->collection = col;
+	cpu->id = id;
+	cpu->pid_ns = col->pid_ns == &init_pid_ns ? NULL : col->pid_ns;
+	cpu->max_frames = col->max_frames;
+	cpu->stack_size = col->stack_size;
+	cpu->max_sample = sep_collection_max_sample(col);
+	cpu->most_ns = sep_throttle_most(cpu->max_sample);
+	for (i = 0; i < col->nr_events; i++)
+		sep_period_init(&cpu->events[i].period, &col->events[i]);
+	return sep_ring_init(&cpu->ring, col->ring_size, cpu->max_sample, node, &col->readers);
+}
+
+int sep_collection_add_rings(struct sep_collection *col, const struct cpumask *cpus)
+{
+	size_t memory = sep_collection_ring_memory(col, cpumask_weight(cpus));
+	size_t max_sample = sep_collection_max_sample(col);
+	unsigned int id, i;
 	int err;
 
 	if (!sep_memory_take(memory))
 		return -ENOMEM;
 	col->memory = memory;
-	col->ring_span = span;
+	col->ring_span = sep_ring_span(col->ring_size, max_sample);
+	for (i = 0; i < col->nr_events; i++)
+		col->overflows[i] =
+			(struct sep_overflow){ col, i, sep_event_reported(col->events, i) };
 
 	for_each_cpu(id, cpus) {
-		int node = cpu_to_node(id);
-		struct sep_cpu *cpu = kzalloc_node(sizeof(*cpu), GFP_KERNEL_ACCOUNT, node);
-
-		if (!cpu)
-			return -ENOMEM;
-		col->cpus[id] = cpu;
-		cpu->collection = col;
-		cpu->id = id;
-		cpu->pid_ns = col->pid_ns == &init_pid_ns ? NULL : col->pid_ns;
-		cpu->max_frames = col->max_frames;
-		cpu->stack_size = col->stack_size;
-		cpu->max_sample = max_sample;
-		sep_throttle_init(&cpu->switch_throttle, cpu->max_sample);
-		err = sep_ring_init(&cpu->ring, col->ring_size, max_sample, node, &col->readers);
+		err = add_ring(col, id);
 		if (err)
 			return err;
 	}
@@ -88,6 +109,9 @@ void sep_collection_free(struct sep_collection *col)
 	if (col->pid_ns)
 		put_pid_ns(col->pid_ns);
 	put_cred(col->viewer);
+	sep_target_destroy(&col->target);
+	kvfree(col->task_counters);
+	free_cpumask_var(col->up);
 	free_cpumask_var(col->sampled);
 	kvfree(col);
 }
@@ -138,22 +162,28 @@ void sep_collection_lose_task(struct sep_collection *col)
 
 	local_irq_save(flags);
 	sep_lock_in_probe(&col->spare_lock);
-	sep_ring_count(&col->spare.control->lost_tasks, 1);
+	sep_ring_lose_task(&col->spare, ktime_get_mono_fast_ns());
 	raw_spin_unlock(&col->spare_lock);
 	local_irq_restore(flags);
 }
 
-static void cpu_set_sampling(struct sep_cpu *cpu, bool sampling)
-{
-	struct sep_collection *col = cpu->collection;
-	unsigned int i;
+#define for_each_engine(engine, col) \
+	for ((engine) = (col)->engines; (engine) != (col)->engines + (col)->nr_engines; (engine)++)
 
-	for (i = 0; i < col->nr_engines; i++) {
-		if (sampling)
-			col->engines[i]->start(cpu);
-		else
-			col->engines[i]->stop(cpu);
-	}
+static void update_gate(void *data)
+{
+	struct sep_collection *col = data;
+	unsigned int id = smp_processor_id();
+
+	sep_gate_update(col->cpus[id], col->sampling && cpumask_test_cpu(id, col->up));
+}
+
+/* Takes down the first @count engines. */
+static void engines_down(struct sep_cpu *cpu, unsigned int count)
+{
+	while (count--)
+		if (cpu->collection->engines[count]->cpu_down)
+			cpu->collection->engines[count]->cpu_down(cpu);
 }
 
 static int cpu_bring_up(struct sep_cpu *cpu, struct sep_refusal *refusal)
@@ -163,30 +193,27 @@ static int cpu_bring_up(struct sep_cpu *cpu, struct sep_refusal *refusal)
 	int err;
 
 	for (i = 0; i < col->nr_engines; i++) {
-		err = col->engines[i]->cpu_up(cpu, refusal);
+		err = col->engines[i]->cpu_up ? col->engines[i]->cpu_up(cpu, refusal) : 0;
 		if (err) {
-			while (i--)
-				col->engines[i]->cpu_down(cpu);
+			engines_down(cpu, i);
 			refusal->cpu = cpu->id;
 			return err;
 		}
 	}
-	cpu->up = true;
+	cpumask_set_cpu(cpu->id, col->up);
 	if (col->sampling)
-		cpu_set_sampling(cpu, true);
+		smp_call_function_single(cpu->id, update_gate, col, true);
 	return 0;
 }
 
 static void cpu_take_down(struct sep_cpu *cpu)
 {
 	struct sep_collection *col = cpu->collection;
-	unsigned int i;
 
+	cpumask_clear_cpu(cpu->id, col->up);
 	if (col->sampling)
-		cpu_set_sampling(cpu, false);
-	for (i = col->nr_engines; i--;)
-		col->engines[i]->cpu_down(cpu);
-	cpu->up = false;
+		smp_call_function_single(cpu->id, update_gate, col, true);
+	engines_down(cpu, col->nr_engines);
 }
 
 /* The CPU if it is being sampled, or could be. */
@@ -195,17 +222,12 @@ static struct sep_cpu *sampled_cpu(struct sep_collection *col, unsigned int id)
 	return cpumask_test_cpu(id, col->sampled) ? col->cpus[id] : NULL;
 }
 
-static bool is_up(struct sep_collection *col, unsigned int id)
-{
-	return col->cpus[id] && col->cpus[id]->up;
-}
-
 static void record_presence(void *data)
 {
 	struct sep_cpu *cpu = data;
 	struct sep_record record = {
 		.type = SEP_RECORD_CPU,
-		.flags = cpu->up ? 0 : SEP_CPU_DOWN,
+		.flags = cpumask_test_cpu(cpu->id, cpu->collection->up) ? 0 : SEP_CPU_DOWN,
 		.size = sizeof(record),
 		.time = ktime_get_mono_fast_ns(),
 	};
@@ -218,14 +240,15 @@ static void cpu_set_present(struct sep_collection *col, unsigned int id, bool pr
 	struct sep_cpu *cpu = sampled_cpu(col, id);
 	struct sep_refusal refusal;
 
-	if (!cpu || cpu->up == present)
+	if (!cpu || cpumask_test_cpu(id, col->up) == present)
 		return;
-	if (!present)
+	if (!present) {
 		cpu_take_down(cpu);
-	else if (cpu_bring_up(cpu, &refusal))
+	} else if (cpu_bring_up(cpu, &refusal)) {
 		sep_collection_flag(col, SEP_STATE_CPU_FAILED);
-	if (cpu->up == present)
-		smp_call_function_single(id, record_presence, cpu, true);
+		return;
+	}
+	smp_call_function_single(id, record_presence, cpu, true);
 }
 
 /* A collection never stands in the way of a CPU: these two do not fail. */
@@ -267,6 +290,7 @@ int sep_collection_attach(struct sep_collection *col, const struct sep_engine_op
 		if (!err && sampled_cpu(col, id))
 			err = cpu_bring_up(col->cpus[id], refusal);
 	cpus_read_unlock();
+	err = err ?: sep_gates_watch(col);
 	if (err)
 		sep_collection_detach(col);
 	return err;
@@ -276,28 +300,33 @@ void sep_collection_detach(struct sep_collection *col)
 {
 	unsigned int id;
 
+	sep_collection_set_sampling(col, false);
 	cpus_read_lock();
 	col->suspended = true;
-	for_each_online_cpu(id)
-		if (is_up(col, id))
-			cpu_take_down(col->cpus[id]);
-	WRITE_ONCE(col->sampling, false);
+	for_each_cpu(id, col->up)
+		cpu_take_down(col->cpus[id]);
 	cpus_read_unlock();
 	cpuhp_state_remove_instance_nocalls(hotplug_state, &col->hotplug);
 }
 
+static void update_gates(struct sep_collection *col, bool sampling)
+{
+	cpus_read_lock();
+	WRITE_ONCE(col->sampling, sampling);
+	on_each_cpu_mask(col->up, update_gate, col, true);
+	cpus_read_unlock();
+}
+
 void sep_collection_set_sampling(struct sep_collection *col, bool sampling)
 {
-	unsigned int id;
+	const struct sep_engine_ops **engine;
 
 	if (col->sampling == sampling)
 		return;
-	cpus_read_lock();
-	WRITE_ONCE(col->sampling, sampling);
-	for_each_online_cpu(id)
-		if (is_up(col, id))
-			cpu_set_sampling(col->cpus[id], sampling);
-	cpus_read_unlock();
+	update_gates(col, sampling);
+	for_each_engine(engine, col)
+		if ((*engine)->set_sampling)
+			(*engine)->set_sampling(col, sampling);
 }
 
 void sep_collection_set_suspended(struct sep_collection *col, bool suspended)
@@ -311,19 +340,84 @@ void sep_collection_set_suspended(struct sep_collection *col, bool suspended)
 	cpus_read_unlock();
 }
 
+struct check {
+	struct sep_collection *collection;
+	bool counts;
+};
+
+static bool needs_check(int id, void *data)
+{
+	const struct check *check = data;
+	struct sep_collection *col = check->collection;
+
+	return READ_ONCE(col->cpus[id]->gate) == SEP_GATE_OPEN;
+}
+
+static void check_cpu(void *data)
+{
+	const struct check *check = data;
+	struct sep_collection *col = check->collection;
+	struct sep_cpu *cpu = col->cpus[smp_processor_id()];
+	const struct sep_engine_ops **engine;
+
+	if (!needs_check(cpu->id, data))
+		return;
+	for_each_engine(engine, col) {
+		if ((*engine)->check)
+			(*engine)->check(cpu);
+		if ((*engine)->count && check->counts)
+			(*engine)->count(cpu);
+	}
+}
+
 void sep_collection_check(struct sep_collection *col, bool counts)
 {
-	unsigned int id, i;
+	struct check check = { col, counts };
+	const struct sep_engine_ops **engine;
+	bool on_cpus = false;
 
 	if (!col->sampling)
 		return;
-	cpus_read_lock();
-	for_each_online_cpu(id) {
-		for (i = 0; i < col->nr_engines && is_up(col, id); i++)
-			if (col->engines[i]->check)
-				col->engines[i]->check(col->cpus[id], counts);
+	for_each_engine(engine, col) {
+		if ((*engine)->read)
+			(*engine)->read(col, counts);
+		on_cpus |= (*engine)->check || ((*engine)->count && counts);
 	}
+	if (!on_cpus)
+		return;
+	cpus_read_lock();
+	on_each_cpu_cond_mask(needs_check, check_cpu, &check, true, col->up);
 	cpus_read_unlock();
+}
+
+void sep_collection_retarget(struct sep_collection *col)
+{
+	const struct sep_engine_ops **engine;
+
+	if (!col->sampling)
+		return;
+	if (col->gated)
+		update_gates(col, true);
+	for_each_engine(engine, col)
+		if ((*engine)->retarget)
+			(*engine)->retarget(col);
+}
+
+void sep_collection_request_retarget(struct sep_collection *col)
+{
+	if (READ_ONCE(col->sampling))
+		queue_work(sep_locking_workqueue, col->retarget);
+}
+
+void sep_collection_task_begins(struct sep_collection *col, struct task_struct *task, bool forked)
+{
+	const struct sep_engine_ops **engine;
+
+	if (!READ_ONCE(col->sampling) || !sep_target_has(&col->target, task))
+		return;
+	for_each_engine(engine, col)
+		if ((*engine)->task_begins)
+			(*engine)->task_begins(col, task, forked);
 }
 
 int sep_collections_init(void)

@@ -3,8 +3,8 @@
  * A collection: events, a ring for each CPU, and the engines that fill them.
  *
  * The functions here are serialized by the caller. The CPU hotplug callbacks
- * are kept out by the hotplug lock, under which @sampling, @suspended and each
- * CPU's @up change.
+ * are kept out by the hotplug lock, under which @sampling, @suspended and @up
+ * change.
  */
 #ifndef SEP_COLLECTION_H
 #define SEP_COLLECTION_H
@@ -14,7 +14,10 @@
 #include <linux/pid_namespace.h>
 #include <linux/spinlock.h>
 
+#include "gate.h"
+#include "period.h"
 #include "ring.h"
+#include "target.h"
 #include "throttle.h"
 
 #define SEP_NO_EVENT	(-1)
@@ -29,13 +32,30 @@ struct sep_cpu {
 	unsigned int max_frames;
 	unsigned int stack_size;
 	unsigned int max_sample;	/* in bytes */
+	u64 most_ns;			/* that a sample is charged */
 
 	struct sep_collection *collection;
 	unsigned int id;
-	bool up;
+	enum sep_gate gate;
+	/* Whom the gate is open for, a moment before it is current. NULL without a target. */
+	struct task_struct *task;
 	void *counters;			/* the hardware engine's */
 	struct sep_timer *timer;
-	struct sep_throttle switch_throttle;
+
+	/* The shared engine's. A task's counter can overflow here even while the CPU is not up. */
+	bool defers_copy;		/* of a user stack in an NMI: see engine/deferred.h */
+	struct pt_regs *owed_copy;	/* the registers of the copy that was just left out */
+	struct {
+		struct sep_period period;
+		u64 overflows;
+	} events[];
+};
+
+/* What perf hands to the shared engine at an overflow. */
+struct sep_overflow {
+	struct sep_collection *collection;
+	unsigned int index;
+	unsigned int reported;
 };
 
 struct sep_collection {
@@ -51,15 +71,25 @@ struct sep_collection {
 	unsigned int ring_span;
 	size_t memory;
 	cpumask_var_t sampled;
+	cpumask_var_t up;		/* those of them whose engines are set up */
+	struct sep_target target;
+	bool gated;			/* the gates follow the context switches */
+	struct work_struct *retarget;	/* calls sep_collection_retarget() */
 	struct pid_namespace *pid_ns;
 	const struct cred *viewer;	/* only this user's stacks may be read; NULL for anyone's */
 
 	const struct sep_engine_ops *engines[2];
 	unsigned int nr_engines;
-	struct perf_event *anchor;	/* the shared engine's */
 	bool sampling;
 	bool suspended;			/* no CPU may be brought up */
 	struct hlist_node hotplug;
+
+	/* The shared engine's. */
+	struct sep_overflow overflows[SEP_MAX_EVENTS];
+	struct sep_task_counters *task_counters;
+	struct perf_event *anchor;
+	bool exclude_guest;
+	bool restarts_counters;		/* see sep_kvm_delays_interrupts() */
 
 	atomic_t state_flags;
 	struct sep_refusal disturbance;
@@ -77,6 +107,7 @@ void sep_collections_exit(void);
 
 struct sep_collection *sep_collection_alloc(void);
 size_t sep_collection_max_sample(const struct sep_collection *col);
+size_t sep_collection_ring_memory(const struct sep_collection *col, unsigned int nr_cpus);
 /* The rings outlive sampling: they go when the collection is freed. */
 int sep_collection_add_rings(struct sep_collection *col, const struct cpumask *cpus);
 void sep_collection_free(struct sep_collection *col);
@@ -90,6 +121,12 @@ void sep_collection_detach(struct sep_collection *col);
 void sep_collection_set_sampling(struct sep_collection *col, bool sampling);
 void sep_collection_set_suspended(struct sep_collection *col, bool suspended);
 void sep_collection_check(struct sep_collection *col, bool counts);
+/* Catches up with tasks that have joined or left the target. */
+void sep_collection_retarget(struct sep_collection *col);
+
+/* For probes: the first has that done soon, and the second is for a fork or an exec. */
+void sep_collection_request_retarget(struct sep_collection *col);
+void sep_collection_task_begins(struct sep_collection *col, struct task_struct *task, bool forked);
 
 /*
  * Writes a task or mapping record, which @compose builds with interrupts off in
@@ -104,6 +141,12 @@ void sep_collection_lose_task(struct sep_collection *col);
 static inline bool sep_event_is_hardware(const struct sep_event *event)
 {
 	return event->kind == SEP_EVENT_GENERIC || event->kind == SEP_EVENT_RAW;
+}
+
+/* The event under which the samples and counts of the one at @index go. */
+static inline unsigned int sep_event_reported(const struct sep_event *events, unsigned int index)
+{
+	return events[index].alias_of ? events[index].alias_of - 1 : index;
 }
 
 /*

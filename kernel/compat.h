@@ -66,6 +66,11 @@ u64 probe(struct perf_sample_data *data) { return data->sample_flags; }
 bool probe(struct task_struct *task) { return rcu_dereference_raw(task->exec_state)->dumpable; }
 #endif
 
+#ifdef PROBE_ONE_PERF_CONTEXT
+#include <linux/sched.h>
+struct perf_event_context *probe(struct task_struct *task) { return task->perf_event_ctxp; }
+#endif
+
 #ifdef PROBE_CPUID_API
 #include <asm/cpuid/api.h>
 u32 probe(void) { return cpuid_eax(0); }
@@ -94,6 +99,7 @@ u32 probe(void) { return cpuid_eax(0); }
 #define rdmsrq_safe	rdmsrl_safe
 #define wrmsrq_safe	wrmsrl_safe
 #define native_wrmsrq	native_wrmsrl
+#define native_rdmsrq	__rdmsr
 #endif
 
 #ifndef HAVE_HRTIMER_SETUP
@@ -150,6 +156,23 @@ static inline bool sep_sample_data_has(const struct perf_sample_data *data, u64 
 #endif
 }
 
+/* Where a task's hardware events are, or NULL. The caller holds off RCU. */
+static inline struct perf_event_context *sep_perf_context_of(struct task_struct *task)
+{
+#ifdef HAVE_ONE_PERF_CONTEXT
+	return rcu_dereference_raw(task->perf_event_ctxp);
+#else
+	return rcu_dereference_raw(task->perf_event_ctxp[perf_hw_context]);
+#endif
+}
+
+/* A kernel that does not know of hybrid CPUs has one PMU for all cores. */
+#ifdef X86_FEATURE_HYBRID_CPU
+#define sep_cpu_is_hybrid()	boot_cpu_has(X86_FEATURE_HYBRID_CPU)
+#else
+#define sep_cpu_is_hybrid()	false
+#endif
+
 #ifdef HAVE_EXEC_STATE
 #include <linux/sched/exec_state.h>
 
@@ -198,6 +221,7 @@ static inline void sep_irq_work_init_hard(struct irq_work *work,
 /* apic_read() and apic_write() became static calls that modules cannot link to. */
 #define sep_apic_read(reg)		apic->read(reg)
 #define sep_apic_write(reg, value)	apic->write(reg, value)
+#define sep_apic_send_nmi(cpu)		apic->send_IPI_mask(cpumask_of(cpu), NMI_VECTOR)
 
 #endif /* PROBING */
 #endif

@@ -20,7 +20,7 @@
 #include "users.h"
 
 static_assert(sizeof(struct sep_info) == 72 && sizeof(struct sep_event) == 64);
-static_assert(sizeof(struct sep_reserve) == 224 && sizeof(struct sep_sync) == 72);
+static_assert(sizeof(struct sep_reserve) == 240 && sizeof(struct sep_sync) == 72);
 static_assert(sizeof(struct sep_sample) == 40 && sizeof(struct sep_task) == 56);
 static_assert(sizeof(struct sep_map) == 72 && sizeof(struct sep_collection_info) == 184);
 
@@ -31,6 +31,7 @@ union argument {
 	struct sep_buffer buffer;
 	struct sep_revoke revoke;
 	struct sep_symbol symbol;
+	struct sep_deadline deadline;
 };
 
 static struct sep_reservation *reservation_of(struct file *file)
@@ -49,7 +50,8 @@ static int do_info(struct file *file, union argument *arg)
 		.abi_oldest = 1,
 		.version = SEP_VERSION,
 		.features = SEP_FEATURE_SHARED |
-			    (IS_ENABLED(CONFIG_TRACEPOINTS) ? SEP_FEATURE_TASKS : 0) |
+			    (IS_ENABLED(CONFIG_TRACEPOINTS) ?
+			     SEP_FEATURE_TASKS | SEP_FEATURE_TARGETS : 0) |
 			    (IS_ENABLED(CONFIG_TRACEPOINTS) && IS_ENABLED(CONFIG_CGROUPS) ?
 			     SEP_FEATURE_CGROUPS : 0) |
 			    (IS_ENABLED(CONFIG_KPROBES) ? SEP_FEATURE_MAPS : 0) |
@@ -89,6 +91,7 @@ static int do_reserve(struct file *file, union argument *arg)
 	}
 	request->id = res->info.id;
 	request->nr_rings = nr_cpu_ids + 1;
+	request->ring_size = col->ring_size;
 	request->ring_span = col->ring_span;
 	request->data_offset = PAGE_SIZE;
 	request->state_flags = atomic_read(&col->state_flags);
@@ -117,6 +120,13 @@ static int do_sync(struct file *file, union argument *arg)
 		return -EINVAL;
 	sep_reservation_sync(reservation_of(file), &arg->sync);
 	return 0;
+}
+
+static int do_deadline(struct file *file, union argument *arg)
+{
+	if (arg->deadline.time > KTIME_MAX)
+		return -EINVAL;
+	return sep_reservation_set_deadline(reservation_of(file), arg->deadline.time);
 }
 
 static int do_revoke(struct file *file, union argument *arg)
@@ -204,6 +214,7 @@ static const struct command {
 	COMMAND(SEP_IOC_REVOKE, do_revoke, false),
 	COMMAND(SEP_IOC_SYMBOL, do_symbol, false),
 	COMMAND(SEP_IOC_COUNTERS, do_counters, false),
+	COMMAND(SEP_IOC_DEADLINE, do_deadline, true),
 };
 
 static long device_ioctl(struct file *file, unsigned int number, unsigned long address)

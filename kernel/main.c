@@ -4,6 +4,7 @@
 #include "collection.h"
 #include "device.h"
 #include "engine/engine.h"
+#include "nmicost.h"
 #include "reservation.h"
 #include "resources.h"
 
@@ -13,6 +14,7 @@ static int __init sep_init(void)
 
 	if (err)
 		return err;
+	sep_nmi_cost_init();
 	err = sep_direct_init();
 	if (err)
 		goto exit_resources;
@@ -44,6 +46,7 @@ static void __exit sep_exit(void)
 	sep_reservations_exit();
 	sep_collections_exit();
 	sep_direct_exit();
+	sep_nmi_cost_exit();
 	sep_resources_exit();
 }
 

@@ -167,7 +167,8 @@ static int on_perf_event_mmap(struct kprobe *probe, struct pt_regs *regs)
 	struct sep_maps *maps = container_of(probe, struct sep_maps, probe);
 	struct vm_area_struct *vma = (void *)regs->di;
 
-	if (!sep_map_is_wanted(maps->collection, vma) || vma->vm_mm != current->mm)
+	if (!sep_map_is_wanted(maps->collection, vma) || vma->vm_mm != current->mm ||
+	    !sep_target_may_have(&maps->collection->target, current))
 		return 0;
 	if (IS_ENABLED(CONFIG_PREEMPT_RT) || (MAY_DEFER && in_nmi()))
 		defer(maps, vma);

@@ -10,8 +10,10 @@
 #ifndef SEP_PERIOD_H
 #define SEP_PERIOD_H
 
+#include <linux/hash.h>
 #include <linux/math64.h>
 #include <linux/random.h>
+#include <asm/tsc.h>
 
 #include "uapi/sepdrv.h"
 
@@ -34,6 +36,13 @@ static __always_inline u64 sep_period_next(struct sep_period *period)
 	folded = (period->sweep ^ ((s64)period->sweep >> 63)) << 1;
 	period->offset = mul_u64_u64_shr(folded, period->range, 64);
 	return period->mean + period->offset - before;
+}
+
+/* The distance to the next sample from a random moment. */
+static inline u64 sep_period_phase(u64 mean)
+{
+	/* A probe calls this, and the kernel's generators take locks that sleep on PREEMPT_RT. */
+	return mul_u64_u64_shr(rdtsc() * GOLDEN_RATIO_64, mean, 64) + 1;
 }
 
 /* Returns the distance to the first sample. */

@@ -6,19 +6,22 @@
 
 #include "engine/pmu.h"
 #include "request.h"
+#include "resources.h"
 
 #define MODES		(SEP_EVENT_USER | SEP_EVENT_KERNEL)
 #define EVENT_FLAGS	(MODES | SEP_EVENT_NO_JITTER | SEP_EVENT_MEMORY)
 #define BRANCH_MODES	(SEP_BRANCH_USER | SEP_BRANCH_KERNEL)
 #define BRANCH_KINDS	(SEP_BRANCH_ANY | SEP_BRANCH_CALL | SEP_BRANCH_RETURN | \
 			 SEP_BRANCH_INDIRECT_CALL | SEP_BRANCH_CONDITIONAL | SEP_BRANCH_CALL_STACK)
+#define RESERVE_FLAGS	(SEP_RESERVE_DATA_MAPS | SEP_RESERVE_CGROUP | SEP_RESERVE_FIT_RINGS)
 #define MAX_PRECISE	3
 #define MAX_CPUS_SIZE	8192
 
 static bool needs_perf(const struct sep_event *event)
 {
 	return event->config1 || event->branches || event->pmu_type || event->alias_of ||
-	       event->precise;
+	       event->precise ||
+	       (event->kind == SEP_EVENT_RAW && event->config & sep_pmu_extended_mask());
 }
 
 static bool hardware_fields_are_valid(const struct sep_event *events, unsigned int index)
@@ -64,7 +67,7 @@ static bool event_is_valid(const struct sep_event *events, unsigned int index)
 		return event->config <= SEP_GENERIC_BUS_CYCLES ||
 		       event->config == SEP_GENERIC_REF_CYCLES;
 	case SEP_EVENT_RAW:
-		return !(event->config & ~sep_pmu_raw_mask());
+		return !(event->config & ~(sep_pmu_raw_mask() | sep_pmu_extended_mask()));
 	default:
 		return false;
 	}
@@ -123,10 +126,22 @@ static int read_cpus(struct sep_collection *col, const struct sep_reserve *reque
 	return cpumask_and(col->sampled, col->sampled, cpu_present_mask) ? 0 : -EINVAL;
 }
 
+/* A ring keeps room for four samples of the largest size. */
+static int add_rings(struct sep_collection *col, const struct sep_reserve *request)
+{
+	size_t least = max_t(size_t, 4 * sep_collection_max_sample(col), SEP_MIN_RING_SIZE);
+
+	while (request->flags & SEP_RESERVE_FIT_RINGS && col->ring_size / 2 >= least &&
+	       sep_collection_ring_memory(col, num_present_cpus()) > sep_memory_fair_share())
+		col->ring_size /= 2;
+	/* Tasks are recorded on every CPU, sampled or not. */
+	return sep_collection_add_rings(col, cpu_present_mask);
+}
+
 static bool is_well_formed(const struct sep_reserve *request)
 {
 	return request->engine >= SEP_ENGINE_DIRECT && request->engine <= SEP_ENGINE_TIMER &&
-	       !(request->flags & ~SEP_RESERVE_DATA_MAPS) && !request->reserved &&
+	       !(request->flags & ~RESERVE_FLAGS) && !request->reserved &&
 	       request->stack_size <= SEP_MAX_STACK_SIZE && request->stack_size % 8 == 0 &&
 	       (!request->stack_size || request->max_frames) &&
 	       request->nr_events && request->nr_events <= SEP_MAX_EVENTS &&
@@ -154,9 +169,8 @@ struct sep_collection *sep_request_build(struct sep_reserve *request, struct fil
 	    !file_ns_capable(file, &init_user_ns, CAP_SYS_ADMIN))
 		col->viewer = get_cred(file->f_cred);
 
-	/* Tasks are recorded on every CPU, sampled or not. */
 	err = read_events(col, request) ?: read_cpus(col, request) ?:
-	      sep_collection_add_rings(col, cpu_present_mask);
+	      sep_target_init(&col->target, request) ?: add_rings(col, request);
 	if (err) {
 		sep_collection_free(col);
 		return ERR_PTR(err);

@@ -4,30 +4,33 @@
 #include <linux/slab.h>
 #include <linux/suspend.h>
 
+#include "compat.h"
 #include "engine/engine.h"
 #include "hooks.h"
+#include "nmicost.h"
 #include "reservation.h"
+#include "resources.h"
 #include "selfcheck.h"
 #include "switches.h"
 #include "watchdog.h"
 
 /*
- * Covers the list, and every change to a reservation or its collection. It is
- * taken outside the CPU hotplug lock, and never held across an access to user
- * memory, so no process can keep it by stalling.
+ * Covers the list and the engines' claims. A running collection needs only its reservation's own
+ * lock, which is taken inside this one and outside the CPU hotplug lock. Neither is held across an
+ * access to user memory, so no process can keep them by stalling.
  */
 static DEFINE_MUTEX(lock);
 static LIST_HEAD(reservations);	/* those not yet released */
 static u64 last_id;
 static bool suspended;
 
-static const struct sep_engine_ops *hardware_of(u32 engine)
+static const struct sep_engine_ops *hardware_of(u32 engine, bool has_target)
 {
 	switch (engine) {
 	case SEP_ENGINE_DIRECT:
 		return &sep_direct_engine;
 	case SEP_ENGINE_SHARED:
-		return &sep_shared_engine;
+		return has_target ? &sep_shared_task_engine : &sep_shared_cpu_engine;
 	default:
 		return NULL;
 	}
@@ -41,25 +44,40 @@ static void log_holder(struct sep_reservation *res, const char *verb)
 			from_kuid(&init_user_ns, res->uid));
 }
 
+/* Frees the PMU. The probes are slow to remove, so that is done without holding up others. */
 static void release_locked(struct sep_reservation *res)
 {
-	const struct sep_engine_ops *hardware = hardware_of(res->info.engine);
+	struct sep_collection *col = res->collection;
+	const struct sep_engine_ops *hardware =
+		hardware_of(res->info.engine, sep_target_is_set(&col->target));
 
 	if (res->released)
 		return;
-	sep_collection_detach(res->collection);
+	mutex_lock(&res->lock);
+	sep_collection_detach(col);
 	res->release_time = ktime_get_ns();
-	if (hardware && hardware->unclaim)
-		hardware->unclaim(res->collection);
+	if (hardware)
+		hardware->unclaim(col);
 	log_holder(res, "released");
-	sep_maps_unwatch(&res->maps);
-	sep_codes_unwatch(&res->codes);
-	sep_tasks_unwatch(&res->tasks);
-	sep_switches_unwatch(res->collection);
-	sep_hooks_wait();
 	list_del(&res->node);
 	WRITE_ONCE(res->released, true);
-	wake_up_interruptible(&res->collection->readers);
+	mutex_unlock(&res->lock);
+	wake_up_interruptible(&col->readers);
+}
+
+static void unwatch(struct sep_reservation *res)
+{
+	mutex_lock(&res->lock);
+	if (res->watching) {
+		sep_maps_unwatch(&res->maps);
+		sep_codes_unwatch(&res->codes);
+		sep_tasks_unwatch(&res->tasks);
+		sep_switches_unwatch(res->collection);
+		sep_gates_unwatch(res->collection);
+		sep_hooks_wait();
+	}
+	res->watching = false;
+	mutex_unlock(&res->lock);
 }
 
 /* Whoever has seen an owner die must find the PMU free, though the worker has yet to run. */
@@ -78,11 +96,31 @@ void sep_reservation_release(struct sep_reservation *res)
 	mutex_lock(&lock);
 	release_locked(res);
 	mutex_unlock(&lock);
+	unwatch(res);
 }
 
-static void owner_exited(struct work_struct *work)
+static void release_later(struct work_struct *work)
 {
-	sep_reservation_release(container_of(work, struct sep_reservation, owner_exit));
+	sep_reservation_release(container_of(work, struct sep_reservation, release));
+}
+
+static enum hrtimer_restart expire(struct hrtimer *timer)
+{
+	struct sep_reservation *res = container_of(timer, struct sep_reservation, deadline);
+
+	if (!READ_ONCE(res->released))
+		sep_collection_flag(res->collection, SEP_STATE_EXPIRED);
+	queue_work(sep_locking_workqueue, &res->release);
+	return HRTIMER_NORESTART;
+}
+
+static void retarget(struct work_struct *work)
+{
+	struct sep_reservation *res = container_of(work, struct sep_reservation, retarget);
+
+	mutex_lock(&res->lock);
+	sep_collection_retarget(res->collection);
+	mutex_unlock(&res->lock);
 }
 
 static int check_neighbours(u32 engine, struct sep_refusal *refusal)
@@ -93,7 +131,7 @@ static int check_neighbours(u32 engine, struct sep_refusal *refusal)
 	list_for_each_entry(other, &reservations, node) {
 		u32 theirs = other->info.engine;
 
-		if (hardware_of(engine) && hardware_of(theirs) &&
+		if (engine != SEP_ENGINE_TIMER && theirs != SEP_ENGINE_TIMER &&
 		    (engine == SEP_ENGINE_DIRECT || theirs == SEP_ENGINE_DIRECT))
 			return sep_refuse(refusal, SEP_REASON_COLLECTION, -EBUSY);
 		count++;
@@ -103,7 +141,7 @@ static int check_neighbours(u32 engine, struct sep_refusal *refusal)
 
 static int acquire(struct sep_collection *col, u32 engine, struct sep_refusal *refusal)
 {
-	const struct sep_engine_ops *hardware = hardware_of(engine);
+	const struct sep_engine_ops *hardware = hardware_of(engine, sep_target_is_set(&col->target));
 	int err = suspended ? -EAGAIN : check_neighbours(engine, refusal);
 
 	if (err)
@@ -111,11 +149,13 @@ static int acquire(struct sep_collection *col, u32 engine, struct sep_refusal *r
 	if (!hardware)
 		return sep_collection_attach(col, NULL, refusal);
 
-	err = hardware->claim ? hardware->claim(col, refusal) : 0;
+	err = hardware->claim(col, refusal);
 	if (err)
 		return err;
-	err = sep_selfcheck_run(hardware, refusal) ?: sep_collection_attach(col, hardware, refusal);
-	if (err && hardware->unclaim)
+	sep_nmi_cost_measure();
+	err = sep_selfcheck_run(hardware_of(engine, false), col->exclude_guest, refusal) ?:
+	      sep_collection_attach(col, hardware, refusal);
+	if (err)
 		hardware->unclaim(col);
 	if (!err && sep_watchdog_is_paused())
 		sep_collection_flag(col, SEP_STATE_WATCHDOG);
@@ -164,14 +204,20 @@ struct sep_reservation *sep_reservation_make(struct sep_collection *col,
 	res->info.engine = request->engine;
 	copy_comm(res->info.comm);
 	memcpy(res->info.label, request->label, strnlen(request->label, SEP_LABEL_LEN - 1));
-	INIT_WORK(&res->owner_exit, owner_exited);
+	mutex_init(&res->lock);
+	INIT_WORK(&res->release, release_later);
+	INIT_WORK(&res->retarget, retarget);
+	hrtimer_setup(&res->deadline, expire, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
+	col->retarget = &res->retarget;
 	res->tasks.collection = col;
 	res->tasks.owner = get_pid(task_tgid(current));
-	res->tasks.owner_exit = &res->owner_exit;
+	res->tasks.owner_exit = &res->release;
 	res->maps.collection = col;
 	res->codes.collection = col;
 
+	res->watching = true;
 	sep_tasks_watch(&res->tasks);
+	sep_target_add_descendants(&col->target);
 	sep_maps_watch(&res->maps);
 	sep_codes_watch(&res->codes);
 	list_add_tail(&res->node, &reservations);
@@ -183,7 +229,9 @@ struct sep_reservation *sep_reservation_make(struct sep_collection *col,
 void sep_reservation_free(struct sep_reservation *res)
 {
 	sep_reservation_release(res);
-	cancel_work_sync(&res->owner_exit);
+	hrtimer_cancel(&res->deadline);
+	cancel_work_sync(&res->release);
+	cancel_work_sync(&res->retarget);
 	sep_collection_free(res->collection);
 	put_pid(res->tasks.owner);
 	kfree(res);
@@ -193,12 +241,26 @@ int sep_reservation_set_sampling(struct sep_reservation *res, bool sampling)
 {
 	int err = 0;
 
-	mutex_lock(&lock);
+	mutex_lock(&res->lock);
 	if (res->released)
 		err = -ESHUTDOWN;
 	else
 		sep_collection_set_sampling(res->collection, sampling);
-	mutex_unlock(&lock);
+	mutex_unlock(&res->lock);
+	return err;
+}
+
+int sep_reservation_set_deadline(struct sep_reservation *res, u64 time)
+{
+	int err = 0;
+
+	mutex_lock(&res->lock);
+	hrtimer_cancel(&res->deadline);
+	if (res->released || atomic_read(&res->collection->state_flags) & SEP_STATE_EXPIRED)
+		err = -ESHUTDOWN;
+	else if (time)
+		hrtimer_start(&res->deadline, time, HRTIMER_MODE_ABS);
+	mutex_unlock(&res->lock);
 	return err;
 }
 
@@ -206,14 +268,14 @@ static u32 phase_of(struct sep_reservation *res)
 {
 	if (res->released)
 		return SEP_PHASE_RELEASED;
-	return res->collection->sampling ? SEP_PHASE_SAMPLING : SEP_PHASE_STOPPED;
+	return READ_ONCE(res->collection->sampling) ? SEP_PHASE_SAMPLING : SEP_PHASE_STOPPED;
 }
 
 void sep_reservation_sync(struct sep_reservation *res, struct sep_sync *sync)
 {
 	struct sep_collection *col = res->collection;
 
-	mutex_lock(&lock);
+	mutex_lock(&res->lock);
 	WRITE_ONCE(col->urgent, false);
 	if (sync->flags)
 		sep_collection_check(col, sync->flags & SEP_SYNC_COUNTS);
@@ -225,7 +287,7 @@ void sep_reservation_sync(struct sep_reservation *res, struct sep_sync *sync)
 	memcpy(sync->revoker_comm, res->revoker_comm, SEP_COMM_LEN);
 	sync->disturbance = col->disturbance;
 	sync->release_time = res->release_time;
-	mutex_unlock(&lock);
+	mutex_unlock(&res->lock);
 }
 
 int sep_reservations_list(struct sep_answer *answer)
@@ -251,11 +313,14 @@ static int revoke_locked(struct sep_reservation *res)
 {
 	if (!uid_eq(res->uid, current_euid()) && !capable(CAP_SYS_ADMIN))
 		return -EPERM;
+	mutex_lock(&res->lock);
 	res->revoker_pid = task_tgid_nr_ns(current, res->collection->pid_ns);
 	res->revoker_uid = current_euid();
 	copy_comm(res->revoker_comm);
 	sep_collection_flag(res->collection, SEP_STATE_REVOKED);
+	mutex_unlock(&res->lock);
 	release_locked(res);
+	queue_work(sep_locking_workqueue, &res->release);
 	return 0;
 }
 
@@ -281,8 +346,11 @@ static int set_suspended(bool value)
 
 	mutex_lock(&lock);
 	suspended = value;
-	list_for_each_entry(res, &reservations, node)
+	list_for_each_entry(res, &reservations, node) {
+		mutex_lock(&res->lock);
 		sep_collection_set_suspended(res->collection, value);
+		mutex_unlock(&res->lock);
+	}
 	mutex_unlock(&lock);
 	return NOTIFY_OK;
 }

@@ -2,14 +2,28 @@
 #include <linux/mm.h>
 
 #include "resources.h"
+#include "uapi/sepdrv.h"
 
-struct workqueue_struct *sep_workqueue;
+struct workqueue_struct *sep_workqueue, *sep_locking_workqueue;
 
 static atomic_long_t taken;
 
+static size_t budget(void)
+{
+	return totalram_pages() / 4 * PAGE_SIZE;
+}
+
+/* The first half goes to whoever comes first. The second is enough for an equal share each. */
+size_t sep_memory_fair_share(void)
+{
+	size_t half = budget() / 2, used = atomic_long_read(&taken);
+
+	return max(half - min(used, half), half / SEP_MAX_COLLECTIONS);
+}
+
 bool sep_memory_take(size_t bytes)
 {
-	if (atomic_long_add_return(bytes, &taken) <= totalram_pages() / 4 * PAGE_SIZE)
+	if (atomic_long_add_return(bytes, &taken) <= budget())
 		return true;
 	sep_memory_return(bytes);
 	return false;
@@ -23,10 +37,16 @@ void sep_memory_return(size_t bytes)
 int sep_resources_init(void)
 {
 	sep_workqueue = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND | WQ_HIGHPRI, 0);
-	return sep_workqueue ? 0 : -ENOMEM;
+	if (!sep_workqueue)
+		return -ENOMEM;
+	sep_locking_workqueue = alloc_workqueue(KBUILD_MODNAME "_locks", WQ_UNBOUND | WQ_HIGHPRI, 0);
+	if (!sep_locking_workqueue)
+		destroy_workqueue(sep_workqueue);
+	return sep_locking_workqueue ? 0 : -ENOMEM;
 }
 
 void sep_resources_exit(void)
 {
+	destroy_workqueue(sep_locking_workqueue);
 	destroy_workqueue(sep_workqueue);
 }

@@ -72,30 +72,53 @@ static void publish(struct sep_ring *ring)
 		sep_ring_wake(ring, head);
 }
 
-void sep_ring_write(struct sep_ring *ring, const struct sep_record *record)
+/* Returns where the record ends, or 0 if it would fill the ring past @room. */
+static unsigned long append(struct sep_ring *ring, const struct sep_record *record,
+			    unsigned long room)
 {
-	bool is_sample = record->type == SEP_RECORD_SAMPLE;
-	bool is_many = is_sample || record->type == SEP_RECORD_RUN ||
-		       record->type == SEP_RECORD_WAKE;
-	unsigned long room = is_many ? ring->sample_room : ring->mask + 1;
-	unsigned long head;
+	unsigned long head, end = 0;
 
 	WRITE_ONCE(ring->writing, true);
 	barrier();
 	for (;;) {
 		head = local_read(&ring->head);
-		if (!sep_ring_fits(ring, head, record->size, room)) {
-			sep_ring_refuse(ring, is_sample ? &ring->control->lost_samples :
-							  &ring->control->lost_tasks);
+		if (!sep_ring_fits(ring, head, record->size, room))
 			break;
-		}
 		if (local_cmpxchg(&ring->head, head, head + record->size) == head) {
 			memcpy(ring->data + (head & ring->mask), (const void *)record,
 			       record->size);
+			end = head + record->size;
 			break;
 		}
 	}
 	publish(ring);
+	return end;
+}
+
+/*
+ * The reader takes a snapshot once it has passed this record, so one that it has yet to pass
+ * stands for later losses too. The ring's last bytes are kept for that one.
+ */
+void sep_ring_lose_task(struct sep_ring *ring, u64 time)
+{
+	struct sep_record lost = { .type = SEP_RECORD_LOST, .size = sizeof(lost), .time = time };
+
+	if (READ_ONCE(ring->control->tail) >= ring->loss_end)
+		ring->loss_end = append(ring, &lost, ring->mask + 1);
+	sep_ring_refuse(ring, &ring->control->lost_tasks);
+}
+
+void sep_ring_write(struct sep_ring *ring, const struct sep_record *record)
+{
+	bool is_sample = record->type == SEP_RECORD_SAMPLE;
+
+	if (is_sample || record->type == SEP_RECORD_RUN || record->type == SEP_RECORD_WAKE) {
+		if (!append(ring, record, ring->sample_room))
+			sep_ring_refuse(ring, is_sample ? &ring->control->lost_samples :
+							  &ring->control->lost_tasks);
+	} else if (!append(ring, record, ring->mask + 1 - sizeof(struct sep_record))) {
+		sep_ring_lose_task(ring, record->time);
+	}
 }
 
 /* The control page, the data, and room for a record that starts at the very end. */

@@ -33,6 +33,7 @@ struct sep_ring {
 	unsigned long sample_room;	/* less than the size: the rest is kept for task records */
 	unsigned long nmi_room;		/* that, less the largest sample */
 	unsigned long wake_at;
+	unsigned long loss_end;		/* of the last SEP_RECORD_LOST */
 	bool writing;			/* the outer level has a record half written */
 	void *data;
 	struct sep_ring_control *control;
@@ -53,6 +54,9 @@ int sep_ring_map(struct sep_ring *ring, struct vm_area_struct *vma);
 bool sep_ring_is_filling(struct sep_ring *ring);
 void sep_ring_wake(struct sep_ring *ring, unsigned long head);
 void sep_ring_refuse(struct sep_ring *ring, u64 *lost);
+
+/* Counts a lost record of a task or mapping, and tells the reader. Interrupts must be off. */
+void sep_ring_lose_task(struct sep_ring *ring, u64 time);
 
 /* Copies a record in, or counts it as lost. Interrupts must be off. */
 void sep_ring_write(struct sep_ring *ring, const struct sep_record *record);

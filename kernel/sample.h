@@ -26,10 +26,10 @@ static __always_inline u16 sep_sample_flags(struct pt_regs *regs)
 }
 
 /* All but the size and the stack. False for a task that the owner cannot see. */
-static __always_inline bool sep_sample_begin(struct sep_cpu *cpu, struct sep_sample *sample,
-					     unsigned int event, u16 flags, u64 ip, u64 now)
+static __always_inline bool sep_sample_begin_of(struct task_struct *task, struct sep_cpu *cpu,
+						struct sep_sample *sample, unsigned int event,
+						u16 flags, u64 ip, u64 now)
 {
-	struct task_struct *task = current;
 	u32 pid = task->tgid, tid = task->pid;
 
 	if (unlikely(cpu->pid_ns) && tid) {
@@ -48,6 +48,12 @@ static __always_inline bool sep_sample_begin(struct sep_cpu *cpu, struct sep_sam
 	sample->head.tid = tid;
 	sample->ip = ip;
 	return true;
+}
+
+static __always_inline bool sep_sample_begin(struct sep_cpu *cpu, struct sep_sample *sample,
+					     unsigned int event, u16 flags, u64 ip, u64 now)
+{
+	return sep_sample_begin_of(current, cpu, sample, event, flags, ip, now);
 }
 
 /* Returns the size, or 0 if there is no sample. Reads back only @sample's flags. */

@@ -5,7 +5,9 @@
 #include "selfcheck.h"
 
 #define TRIAL_PERIOD	100000
-#define TRIAL_ROUNDS	50
+#define TRIAL_ROUNDS	100
+/* One is not enough: a PMU can interrupt once, and then stay frozen or masked. */
+#define TRIAL_SAMPLES	3
 
 /* The trial is bounded in work, not in time, so that a slow or preempted CPU cannot fail it. */
 static void burn_cycles(void *unused)
@@ -16,12 +18,17 @@ static void burn_cycles(void *unused)
 		barrier();
 }
 
+static bool has_passed(struct sep_cpu *cpu)
+{
+	return READ_ONCE(cpu->ring.control->head) >= TRIAL_SAMPLES * sizeof(struct sep_sample);
+}
+
 static int run_trial(struct sep_collection *col, struct sep_cpu *cpu, struct sep_refusal *refusal)
 {
 	unsigned int round;
 
 	sep_collection_set_sampling(col, true);
-	for (round = 0; round < TRIAL_ROUNDS && !READ_ONCE(cpu->ring.control->head); round++) {
+	for (round = 0; round < TRIAL_ROUNDS && !has_passed(cpu); round++) {
 		/* The CPU went offline: nothing is proved against the PMU. */
 		if (smp_call_function_single(cpu->id, burn_cycles, NULL, true))
 			return 0;
@@ -29,14 +36,15 @@ static int run_trial(struct sep_collection *col, struct sep_cpu *cpu, struct sep
 	}
 	sep_collection_set_sampling(col, false);
 
-	if (cpu->ring.control->head || atomic_read(&col->state_flags) & SEP_STATE_MULTIPLEXED)
+	if (has_passed(cpu) || atomic_read(&col->state_flags) & SEP_STATE_MULTIPLEXED)
 		return 0;
 	refusal->cpu = cpu->id;
 	return sep_refuse(refusal, cpu->ring.control->counts[0] ? SEP_REASON_MUTE : SEP_REASON_DEAD,
 			  -ENODEV);
 }
 
-int sep_selfcheck_run(const struct sep_engine_ops *engine, struct sep_refusal *refusal)
+int sep_selfcheck_run(const struct sep_engine_ops *engine, bool exclude_guest,
+		      struct sep_refusal *refusal)
 {
 	struct sep_collection *col = sep_collection_alloc();
 	unsigned int id = raw_smp_processor_id();
@@ -50,6 +58,7 @@ int sep_selfcheck_run(const struct sep_engine_ops *engine, struct sep_refusal *r
 		.config = SEP_GENERIC_CYCLES,
 		.period = TRIAL_PERIOD,
 	};
+	col->exclude_guest = exclude_guest;
 	col->ring_size = SEP_MIN_RING_SIZE;
 	cpumask_set_cpu(id, col->sampled);
 

@@ -49,7 +49,8 @@ static int add_process(struct task_struct **threads, unsigned int nr_threads, vo
 	unsigned int i;
 	int err = 0;
 
-	if (!task_tgid_nr_ns(threads[0], snapshot->collection->pid_ns))
+	if (!task_tgid_nr_ns(threads[0], snapshot->collection->pid_ns) ||
+	    !sep_target_may_have(&snapshot->collection->target, threads[0]))
 		return 0;
 	for (i = 0; i < nr_threads && !err; i++)
 		err = add_name(snapshot, threads[i]);

@@ -208,7 +208,11 @@ static __always_inline u32 add_stack(struct sep_cpu *cpu, struct sep_sample *sam
 		sample->head.flags |= SEP_SAMPLE_WITHHELD;
 	} else if (cpu->stack_size) {
 		sample->head.flags |= SEP_SAMPLE_STACK;
-		copied = copy_user_stack((void *)frames.next + request->gap, user, cpu->stack_size);
+		if (cpu->defers_copy && in_nmi())
+			cpu->owed_copy = user;
+		else
+			copied = copy_user_stack((void *)frames.next + request->gap, user,
+						 cpu->stack_size);
 	} else {
 		if (!in_user && frames.next != frames.end)
 			*frames.next++ = user->ip;
@@ -221,6 +225,14 @@ static __always_inline u32 add_stack(struct sep_cpu *cpu, struct sep_sample *sam
 	sample->nr_user = frames.next - sample->frames - nr_kernel;
 	request->gap_offset = (frames.next - sample->frames) * sizeof(u64);
 	return request->gap_offset + request->gap + copied;
+}
+
+u32 sep_stack_add_owed(struct sep_cpu *cpu, struct sep_user_stack *copy)
+{
+	struct pt_regs *regs = cpu->owed_copy;
+
+	cpu->owed_copy = NULL;
+	return copy_user_stack(copy, regs, cpu->stack_size);
 }
 
 u32 sep_stack_add(struct sep_cpu *cpu, struct sep_sample *sample, struct pt_regs *regs)

@@ -20,5 +20,7 @@ bool sep_may_read_current(const struct cred *viewer);
 u32 sep_stack_add(struct sep_cpu *cpu, struct sep_sample *sample, struct pt_regs *regs);
 u32 sep_stack_add_as(struct sep_cpu *cpu, struct sep_sample *sample,
 		     struct sep_stack_request *request);
+/* Later in the same NMI: makes the copy that either has left out. Returns its bytes. */
+u32 sep_stack_add_owed(struct sep_cpu *cpu, struct sep_user_stack *copy);
 
 #endif

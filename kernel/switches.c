@@ -8,12 +8,15 @@
 #include "switches.h"
 #include "tasks.h"
 
+/* For all collections together. */
+static DEFINE_PER_CPU(struct sep_throttle, throttle);
+
 /* The times matter more than the stacks, so a stack is what is left out when time or room is. */
 static bool can_afford_stack(struct sep_cpu *cpu, u64 now)
 {
 	struct sep_ring *ring = &cpu->ring;
 
-	return !sep_throttle_is_spent(&cpu->switch_throttle, now) &&
+	return !sep_throttle_is_spent(this_cpu_ptr(&throttle), now) &&
 	       sep_ring_fits(ring, local_read(&ring->head), cpu->max_sample,
 			     max_t(unsigned long, ring->sample_room / 4 * 3, cpu->max_sample));
 }
@@ -34,7 +37,8 @@ static void record_leaving(struct sep_cpu *cpu, u16 flags, unsigned long ip, voi
 		sample->head.flags |= SEP_SAMPLE_CUT;
 	sep_ring_write(&cpu->ring, &sample->head);
 	cpu->ring.control->counts[event]++;
-	sep_throttle_charge(&cpu->switch_throttle, now, ktime_get_mono_fast_ns() - now);
+	sep_throttle_charge(this_cpu_ptr(&throttle), now, SEP_THROTTLE_ENTRY +
+			    min(ktime_get_mono_fast_ns() - now, cpu->most_ns));
 }
 
 /* Interrupts are off, and @prev is still the current task, in its own address space. */
@@ -45,15 +49,21 @@ static void on_switch(void *data, SEP_SWITCH_PARAMETERS)
 	struct sep_cpu *cpu = col->cpus[id];
 	u16 flags = SEP_SAMPLE_KERNEL;
 	struct sep_record run;
-	u64 began = rdtsc();
+	bool leaves, comes;
+	u64 began;
 
 	if (!READ_ONCE(col->sampling) || !cpu || !cpumask_test_cpu(id, col->sampled))
 		return;
+	leaves = sep_target_has(&col->target, prev);
+	comes = sep_target_has(&col->target, next);
+	if (!leaves && !comes)
+		return;
+	began = rdtsc();
 	if (preempt || task_is_running(prev))
 		flags |= SEP_SAMPLE_PREEMPTED;
-	if (task_pid_nr_ns(prev, col->pid_ns))
+	if (leaves && task_pid_nr_ns(prev, col->pid_ns))
 		record_leaving(cpu, flags, _RET_IP_, __builtin_frame_address(0));
-	if (sep_record_begin(col, &run, SEP_RECORD_RUN, next)) {
+	if (comes && sep_record_begin(col, &run, SEP_RECORD_RUN, next)) {
 		run.size = sizeof(run);
 		sep_ring_write(&cpu->ring, &run);
 	}
@@ -64,7 +74,7 @@ static void on_waking(void *data, struct task_struct *task)
 {
 	struct sep_collection *col = data;
 
-	if (READ_ONCE(col->sampling))
+	if (READ_ONCE(col->sampling) && sep_target_has(&col->target, task))
 		sep_task_emit(col, SEP_RECORD_WAKE, task, in_task() ? current : NULL);
 }
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/binfmts.h>
 #include <linux/cgroup.h>
 #include <linux/sched/signal.h>
 #include <linux/timekeeping.h>
@@ -70,19 +71,30 @@ static bool compose_change(struct sep_collection *col, void *buffer, void *data)
 	return true;
 }
 
+static void emit_change(struct sep_collection *col, struct change *change)
+{
+	if (sep_target_may_have(&col->target, change->task))
+		sep_collection_emit(col, compose_change, change);
+}
+
 void sep_task_emit(struct sep_collection *col, u16 type, struct task_struct *task,
 		   struct task_struct *parent)
 {
 	struct change change = { type, 0, task, parent, task->comm };
 
-	sep_collection_emit(col, compose_change, &change);
+	emit_change(col, &change);
 }
 
 static void on_fork(void *data, struct task_struct *parent, struct task_struct *child)
 {
-	struct sep_tasks *tasks = data;
+	struct sep_collection *col = ((struct sep_tasks *)data)->collection;
 
-	sep_task_emit(tasks->collection, SEP_RECORD_FORK, child, parent);
+	sep_target_fork(&col->target, parent, child);
+	sep_collection_task_begins(col, child, true);
+	/* CLONE_INTO_CGROUP takes a child out of the target with no other notice. */
+	if (sep_target_has(&col->target, parent) && !sep_target_has(&col->target, child))
+		sep_collection_request_retarget(col);
+	sep_task_emit(col, SEP_RECORD_FORK, child, parent);
 }
 
 /*
@@ -95,7 +107,13 @@ static void on_rename(void *data, struct task_struct *task, const char *comm)
 	struct change change = { exec ? SEP_RECORD_EXEC : SEP_RECORD_NAME, 0, task, NULL, comm };
 	struct sep_tasks *tasks = data;
 
-	sep_collection_emit(tasks->collection, compose_change, &change);
+	emit_change(tasks->collection, &change);
+}
+
+static void on_exec(void *data, struct task_struct *task, pid_t old_pid,
+		    struct linux_binprm *program)
+{
+	sep_collection_task_begins(((struct sep_tasks *)data)->collection, task, false);
 }
 
 static void on_exit(void *data, SEP_EXIT_PARAMETERS)
@@ -105,10 +123,10 @@ static void on_exit(void *data, SEP_EXIT_PARAMETERS)
 				 task->comm };
 	struct sep_tasks *tasks = data;
 
-	sep_collection_emit(tasks->collection, compose_change, &change);
+	emit_change(tasks->collection, &change);
 	if (last && task_tgid(task) == tasks->owner) {
 		WRITE_ONCE(tasks->owner_exited, true);
-		queue_work(sep_workqueue, tasks->owner_exit);
+		queue_work(sep_locking_workqueue, tasks->owner_exit);
 	}
 }
 
@@ -120,6 +138,10 @@ static void __maybe_unused on_attach(void *data, struct cgroup *cgroup, const ch
 	unsigned int left = MAX_MOVED;
 	struct task_struct *thread;
 
+	if (!sep_target_may_have(&tasks->collection->target, task))
+		return;
+	if (tasks->collection->target.cgroup)
+		sep_collection_request_retarget(tasks->collection);
 	if (!whole_process) {
 		sep_task_emit(tasks->collection, SEP_RECORD_CGROUP, task, NULL);
 		return;
@@ -138,6 +160,7 @@ static void __maybe_unused on_attach(void *data, struct cgroup *cgroup, const ch
 static struct sep_hook hooks[] = {
 	{ "sched_process_fork", on_fork },
 	{ "task_rename", on_rename },
+	{ "sched_process_exec", on_exec },
 	{ "sched_process_exit", on_exit },
 #ifdef CONFIG_CGROUPS
 	{ "cgroup_attach_task", on_attach },

@@ -10,21 +10,21 @@
 
 #define SEP_THROTTLE_WINDOW	(10 * NSEC_PER_MSEC)
 #define SEP_THROTTLE_BUDGET	(SEP_THROTTLE_WINDOW / 4)
-/* Entering and leaving the interrupt, which a handler cannot time. */
+/* The least that entering and leaving an interrupt is taken to cost. */
 #define SEP_THROTTLE_ENTRY	(2 * NSEC_PER_USEC)
 
 struct sep_throttle {
 	u64 window_end;
 	s64 left;
-	u64 most;	/* anything longer was a hypervisor or the firmware taking the CPU away */
 };
 
-/* The target decides where its frames are, and can put each in memory that is slow. */
-static inline void sep_throttle_init(struct sep_throttle *throttle, unsigned int max_sample)
+/*
+ * The most that a sample is charged: anything longer was a hypervisor or the firmware taking the
+ * CPU away. The target decides where its frames are, and can put each in memory that is slow.
+ */
+static inline u64 sep_throttle_most(unsigned int max_sample)
 {
-	u64 most = (100 + max_sample / 4) * NSEC_PER_USEC;
-
-	*throttle = (struct sep_throttle){ .most = min_t(u64, most, SEP_THROTTLE_BUDGET) };
+	return min_t(u64, (100 + max_sample / 4) * NSEC_PER_USEC, SEP_THROTTLE_BUDGET);
 }
 
 static inline bool sep_throttle_is_spent(const struct sep_throttle *throttle, u64 now)
@@ -32,25 +32,28 @@ static inline bool sep_throttle_is_spent(const struct sep_throttle *throttle, u6
 	return throttle->left < 0 && now < throttle->window_end;
 }
 
-/* Charges one interrupt. True when sampling must rest until @window_end. */
-static __always_inline bool sep_throttle_charge(struct sep_throttle *throttle, u64 now, u64 ns)
+/* True if the budget is then used up. */
+static __always_inline bool sep_throttle_spend(struct sep_throttle *throttle, u64 ns)
 {
-	s64 cost = min(ns, throttle->most) + SEP_THROTTLE_ENTRY;
-
-	throttle->left -= cost;
-	if (likely(throttle->left >= 0))
-		return false;
-	if (now >= throttle->window_end) {
-		throttle->window_end = now + SEP_THROTTLE_WINDOW;
-		throttle->left = SEP_THROTTLE_BUDGET - cost;
-	}
-	return throttle->left < 0;
+	throttle->left -= ns;
+	return unlikely(throttle->left < 0);
 }
 
-/* The next charge then leaves @window_end in the future, to rest until. */
-static inline void sep_throttle_exhaust(struct sep_throttle *throttle)
+/* Once it is used up. False if it is too soon: sampling must then rest until @window_end. */
+static inline bool sep_throttle_renew(struct sep_throttle *throttle, u64 now)
 {
-	throttle->left = 0;
+	if (now < throttle->window_end)
+		return false;
+	throttle->window_end = now + SEP_THROTTLE_WINDOW;
+	/* What the last window took beyond its budget comes off this one's. */
+	throttle->left = max_t(s64, throttle->left + SEP_THROTTLE_BUDGET, 0);
+	return true;
+}
+
+/* Both steps, outside an NMI. True when sampling must rest. */
+static inline bool sep_throttle_charge(struct sep_throttle *throttle, u64 now, u64 ns)
+{
+	return sep_throttle_spend(throttle, ns) && !sep_throttle_renew(throttle, now);
 }
 
 static inline void sep_throttle_record(struct sep_ring *ring, u64 ns)

@@ -6,10 +6,8 @@
 #include <linux/cred.h>
 #include <linux/delay.h>
 #include <linux/file.h>
-#include <linux/module.h>
-#include <linux/sched/task.h>
 
-#include "compat.h"
+#include "kernelfs.h"
 #include "watchdog.h"
 
 #define WRITE_TRIES	50
@@ -18,33 +16,9 @@
 /* Kept for the whole pause: an exiting task or a worker could not open it again. */
 static struct file *sysctl;
 
-/*
- * Through a mount of our own. The caller may have put anything at /proc, and we
- * are about to write there as root.
- */
-static struct file *open_sysctl(void)
-{
-	struct file_system_type *proc = get_fs_type("proc");
-	struct vfsmount *mount;
-	struct file *file;
-
-	if (!proc)
-		return ERR_PTR(-ENODEV);
-	mount = vfs_kern_mount(proc, SB_KERNMOUNT, proc->name, NULL);
-	module_put(proc->owner);
-	if (IS_ERR(mount))
-		return ERR_CAST(mount);
-	file = file_open_root_mnt(mount, "sys/kernel/nmi_watchdog", O_RDWR, 0);
-	mntput(mount);
-	return file;
-}
-
 static bool is_on(struct file *file)
 {
-	char text[4];
-	loff_t at = 0;
-
-	return kernel_read(file, text, sizeof(text), &at) > 0 && text[0] == '1';
+	return sep_kernelfs_peek(file) == '1';
 }
 
 /* Each write allocates a buffer, and a shortage must not leave the watchdog off. */
@@ -59,25 +33,22 @@ static bool set(struct file *file, const char *digit)
 	return ret == 1;
 }
 
+static int pause(void *unused)
+{
+	struct file *file = sep_kernelfs_open("proc", "sys/kernel/nmi_watchdog", O_RDWR);
+
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+	if (is_on(file) && set(file, "0"))
+		sysctl = file;
+	else
+		fput(file);
+	return 0;
+}
+
 bool sep_watchdog_pause(void)
 {
-	struct cred *root = prepare_kernel_cred(&init_task);
-	const struct cred *own;
-	struct file *file;
-
-	if (!root)
-		return false;
-	own = override_creds(root);
-	file = open_sysctl();
-	if (!IS_ERR(file)) {
-		if (is_on(file) && set(file, "0"))
-			sysctl = file;
-		else
-			fput(file);
-	}
-	revert_creds(own);
-	put_cred(root);
-	return sysctl;
+	return !sep_as_root(pause, NULL) && sysctl;
 }
 
 void sep_watchdog_resume(void)

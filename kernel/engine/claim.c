@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/cpu.h>
+#include <linux/kthread.h>
 #include <linux/perf_event.h>
+#include <linux/sched/mm.h>
 #include <asm/nmi.h>
+#include <asm/special_insns.h>
 
 #include "claim.h"
 #include "collection.h"
+#include "kvm.h"
 #include "watchdog.h"
 
 static void unreserve(const struct sep_pmu *pmu, unsigned int count)
@@ -41,6 +45,7 @@ static int prove_exclusion(struct sep_refusal *refusal)
 		.size = sizeof(attr),
 		.config = PERF_COUNT_HW_CPU_CYCLES,
 		.disabled = 1,
+		.exclude_guest = 1,
 	};
 	struct perf_event *event;
 
@@ -91,10 +96,60 @@ static int inspect(const struct sep_pmu *pmu, struct sep_refusal *refusal)
 	return inspection.err;
 }
 
+struct visit {
+	struct work_struct work;
+	struct completion done;
+	struct mm_struct *spaces[3];	/* NULL ends them */
+};
+
+static void visit_address_spaces(struct work_struct *work)
+{
+	struct visit *visit = container_of(work, struct visit, work);
+	struct mm_struct **space;
+
+	for (space = visit->spaces; *space; space++) {
+		kthread_use_mm(*space);
+		kthread_unuse_mm(*space);
+	}
+	complete(&visit->done);
+}
+
+/*
+ * Where every task may use RDPMC (rdpmc=2), a CPU zeroes the counters that perf has used when it
+ * next changes its address space, which would look like an overflow of ours. So each CPU is made
+ * to change it now. It visits two, since it may be in one of them already.
+ */
+static void settle_dirty_counters(void)
+{
+	struct visit visit = {};
+	unsigned int id;
+
+	if (!(native_read_cr4() & X86_CR4_PCE))
+		return;
+	visit.spaces[0] = get_task_mm(current);
+	if (!visit.spaces[0])
+		return;
+	visit.spaces[1] = get_task_mm(init_pid_ns.child_reaper);
+	INIT_WORK_ONSTACK(&visit.work, visit_address_spaces);
+	for_each_online_cpu(id) {
+		init_completion(&visit.done);
+		queue_work_on(id, system_highpri_wq, &visit.work);
+		/* A real-time task can keep its CPU for ever. */
+		wait_for_completion_timeout(&visit.done, HZ / 10);
+		cancel_work_sync(&visit.work);
+	}
+	destroy_work_on_stack(&visit.work);
+	if (visit.spaces[1])
+		mmput(visit.spaces[1]);
+	mmput(visit.spaces[0]);
+}
+
 int sep_claim_take(const struct sep_pmu *pmu, struct sep_refusal *refusal)
 {
 	int err;
 
+	if (sep_kvm_mediates_pmu())
+		return sep_refuse(refusal, SEP_REASON_MEDIATED, -EBUSY);
 	if (!reserve(pmu) && !(sep_watchdog_pause() && reserve(pmu))) {
 		sep_watchdog_resume();
 		return sep_refuse(refusal, SEP_REASON_KERNEL, -EBUSY);
@@ -102,6 +157,8 @@ int sep_claim_take(const struct sep_pmu *pmu, struct sep_refusal *refusal)
 	err = inspect(pmu, refusal) ?: prove_exclusion(refusal);
 	if (err)
 		sep_claim_drop(pmu);
+	else
+		settle_dirty_counters();
 	return err;
 }
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/delay.h>
 #include <linux/kprobes.h>
 #include <linux/timekeeping.h>
 #include <asm/nmi.h>
@@ -6,13 +7,13 @@
 
 #include "compat.h"
 #include "counters.h"
+#include "nmicost.h"
 #include "sample.h"
 
 #define COUNTER_BITS	48
 #define PARKED		S32_MAX
 /* A counter set this near can overflow again before the interrupt is unmasked. */
 #define NEAR		20000
-#define MAX_SWEEPS	4
 #define MAX_CREDITS	4U
 /* How long Linux itself waits for the NMI of an AMD counter that has overflowed. */
 #define LATE_NS		(50 * NSEC_PER_USEC)
@@ -50,7 +51,7 @@ static __always_inline void counter_arm(struct sep_counter *counter, u64 distanc
 static __always_inline void acknowledge(struct sep_counters *set, struct sep_counter *counter)
 {
 	if (set->global_ack)
-		native_wrmsrq(set->global_ack, counter->slot.global_bit);
+		native_wrmsrq(set->global_ack, counter->ack_bits);
 }
 
 /* Intel masks the interrupt on delivery, and drops any that comes while it is masked. */
@@ -104,13 +105,24 @@ static noinline int spend_credit(struct sep_counters *set)
 	return NMI_DONE;
 }
 
-/* The handler parks each counter at its next overflow; a timer then brings them back. */
-static noinline void throttle(struct sep_counters *set, u64 now)
+/*
+ * The budget is used up. Time alone does not renew it, since NMIs could be following each other
+ * with nothing between: the CPU must also have taken an ordinary interrupt, which is asked for
+ * here. Otherwise the handler parks each counter at its next overflow, until a timer ends that.
+ */
+static noinline void renew_or_throttle(struct sep_counters *set, u64 now)
 {
 	if (set->throttled)
 		return;
-	set->throttled = true;
-	set->throttled_at = now;
+	if (set->unproven) {
+		set->throttle.window_end = now + SEP_THROTTLE_WINDOW;
+		sep_nmi_cost_doubt();
+	}
+	if (!sep_throttle_renew(&set->throttle, now)) {
+		set->throttled = true;
+		set->throttled_at = now;
+	}
+	set->unproven = true;
 	irq_work_queue(&set->rest);
 }
 
@@ -128,60 +140,143 @@ static noinline u64 unusual_distance(struct sep_counters *set, struct sep_counte
  * Acknowledging comes before the reload, or it could erase the next overflow.
  * What is counted between the read and the reload is our own work, and is dropped.
  */
-static __always_inline bool take_overflow(struct sep_counters *set, struct sep_counter *counter,
-					  struct pt_regs *regs, u64 now)
+static __always_inline void reload(struct sep_counters *set, struct sep_counter *counter, s64 past)
 {
-	s64 past = counter_read(counter), distance;
+	s64 distance = sep_period_next(&counter->period) - past;
 
-	if (past < 0)
-		return false;
 	*counter->total += counter->distance + past;
-	sep_sample_nmi(set->cpu, counter->event, regs, now);
-	distance = sep_period_next(&counter->period) - past;
 	if (unlikely(distance < NEAR || set->throttled))
 		distance = unusual_distance(set, counter, distance);
 	acknowledge(set, counter);
 	counter_arm(counter, distance);
-	return true;
 }
 
-static __always_inline unsigned int sweep(struct sep_counters *set, struct pt_regs *regs, u64 now)
+/* Two NMIs with the same mark, and little time between, had no instruction between. */
+static __always_inline unsigned long mark_of(const struct pt_regs *regs)
 {
+	return regs->ip + regs->ax + regs->bx + regs->cx + regs->dx + regs->si + regs->di;
+}
+
+/* The counter that raised an NMI has counted at least the way into the handler since. */
+static __always_inline bool may_have_raised_nmi(const struct sep_counter *counter)
+{
+	return counter->past >= counter->least_past;
+}
+
+/*
+ * The counters run while an NMI is entered and left. Returns a bit for each that overflowed
+ * there, and not in the interrupted code: on the way out of the last NMI, which this one then
+ * follows at once, or on the way into one that another counter has raised.
+ */
+static noinline u32 find_own_overflows(struct sep_counters *set, bool follows)
+{
+	struct sep_counter *counter;
+	bool raised = follows;
+	u32 own = 0;
+
+	for_each_counter(counter, set) {
+		if (counter->past < 0)
+			continue;
+		if (!follows && may_have_raised_nmi(counter))
+			raised = true;
+		/* Fixed periods can overflow together each time, and then are the program's. */
+		else if (counter->counts_kernel && (follows || counter->period.range))
+			own |= BIT(counter - set->counters);
+	}
+	return raised ? own : 0;
+}
+
+/*
+ * A sample without a stack: of the handler itself, or of the switch to one of the target's tasks,
+ * during which another task is still the current one.
+ */
+static noinline void sample_bare(struct sep_counters *set, unsigned int event, unsigned long ip,
+				 u16 flags, u64 now)
+{
+	struct sep_cpu *cpu = set->cpu;
+	struct sep_sample *sample;
+
+	if (!sep_ring_nmi_begin(&cpu->ring, &sample) ||
+	    !sep_sample_begin_of(cpu->task ?: current, cpu, sample, event,
+				 flags | SEP_SAMPLE_KERNEL, ip, now))
+		return;
+	sample->head.size = sizeof(*sample);
+	sep_ring_nmi_commit(&cpu->ring, sizeof(*sample));
+}
+
+static __always_inline void sample_halted(struct sep_counters *set, unsigned int event,
+					  struct pt_regs *regs, bool own, u64 now)
+{
+	if (unlikely(own))
+		sample_bare(set, event, (unsigned long)sep_counters_nmi, 0, now);
+	else if (unlikely(set->cpu->task && set->cpu->task != current))
+		sample_bare(set, event, regs->ip, SEP_SAMPLE_CUT, now);
+	else
+		sep_sample_nmi(set->cpu, event, regs, now);
+}
+
+/* With the counters halted. Returns how many have overflowed. */
+static __always_inline unsigned int take_overflows(struct sep_counters *set, struct pt_regs *regs,
+						   u64 now, bool second_look)
+{
+	unsigned long mark = mark_of(regs);
+	bool follows = second_look ||
+		       (mark == set->mark && now < set->handled_at + READ_ONCE(sep_nmi_cost));
 	struct sep_counter *counter;
 	unsigned int found = 0;
+	u32 own = 0;
 
-	for_each_counter(counter, set)
-		found += take_overflow(set, counter, regs, now);
-	unmask();
+	set->mark = mark;
+	for_each_counter(counter, set) {
+		counter->past = counter_read(counter);
+		found += counter->past >= 0;
+	}
+	if (unlikely(found > 1 || follows))
+		own = find_own_overflows(set, follows);
+	for_each_counter(counter, set) {
+		if (counter->past >= 0) {
+			if (found == 1 && !second_look)
+				counter->least_past = min(counter->least_past, counter->past);
+			sample_halted(set, counter->event, regs, own & 1, now);
+			reload(set, counter, counter->past);
+		}
+		own >>= 1;
+	}
 	return found;
 }
 
-static __always_inline bool any_overflowed(struct sep_counters *set)
+static __always_inline u64 halted_select(const struct sep_counter *counter)
+{
+	return counter->slot.select & ~ARCH_PERFMON_EVENTSEL_ENABLE;
+}
+
+/* A select that someone else has written is left as it is, for the next check to find. */
+static __always_inline void halt_all(struct sep_counters *set)
 {
 	struct sep_counter *counter;
 
-	for_each_counter(counter, set)
-		if (counter_read(counter) >= 0)
-			return true;
-	return false;
+	if (set->global_control) {
+		native_wrmsrq(set->global_control, set->global_off);
+		return;
+	}
+	for_each_counter(counter, set) {
+		counter->halted = native_rdmsrq(counter->slot.select_reg) == counter->slot.select;
+		if (counter->halted)
+			native_wrmsrq(counter->slot.select_reg, halted_select(counter));
+	}
 }
 
-/* Picks up overflows whose interrupt may have come while it was masked. */
-static noinline unsigned int sweep_again(struct sep_counters *set, struct pt_regs *regs, u64 now)
+static __always_inline void resume_all(struct sep_counters *set)
 {
-	unsigned int found = 0, sweeps = 0, more;
+	struct sep_counter *counter;
 
-	while ((more = sweep(set, regs, now))) {
-		found += more;
-		if (++sweeps == MAX_SWEEPS) {
-			sep_throttle_exhaust(&set->throttle);
-			throttle(set, now);
-		}
-		/* Parked counters cannot overflow so soon, unless someone else is writing them. */
-		if (sweeps == MAX_SWEEPS + SEP_PMU_MAX_COUNTERS)
-			break;
+	if (set->global_control) {
+		native_wrmsrq(set->global_control, set->global_on);
+		return;
 	}
-	return found;
+	for_each_counter(counter, set)
+		if (counter->halted)
+			native_wrmsrq(counter->slot.select_reg, counter->slot.select);
 }
 
 static __always_inline void charge(struct sep_counters *set, u64 now, u32 cycles)
@@ -190,43 +285,81 @@ static __always_inline void charge(struct sep_counters *set, u64 now, u32 cycles
 
 	set->handled_at = now + ns;
 	*set->handler_cycles += cycles;
-	if (unlikely(sep_throttle_charge(&set->throttle, now, ns)))
-		throttle(set, now);
+	if (sep_throttle_spend(&set->throttle, min(ns, set->most_ns) + READ_ONCE(sep_nmi_cost)))
+		renew_or_throttle(set, now);
 }
+
+/*
+ * An NMI that found no overflow can be a late one of ours, and have masked the interrupt and frozen
+ * the counters. One for Intel PT is perf's to unmask, once it has acknowledged it: to do so
+ * earlier would raise it again.
+ */
+static noinline void recover(struct sep_counters *set)
+{
+	u64 status = set->global_status ? native_rdmsrq(set->global_status) : 0;
+
+	if (status & set->freeze_bit)
+		native_wrmsrq(set->global_ack, set->freeze_bit);
+	if (!(status & set->trace_bit))
+		unmask();
+}
+
+/*
+ * Halted counters cannot overflow while the interrupt is masked, so one look is enough.
+ * This NMI has already @found so many overflows, in so many @cycles.
+ */
+static noinline int take_all(struct sep_counters *set, struct pt_regs *regs, unsigned int found,
+			     u32 cycles)
+{
+	u32 began;
+	u64 now;
+
+	halt_all(set);
+	began = short_tsc() - cycles;
+	now = ktime_get_mono_fast_ns();
+	found += take_overflows(set, regs, now, found);
+	if (unlikely(!found)) {
+		recover(set);
+		resume_all(set);
+		return spend_credit(set);
+	}
+	if (unlikely(found > 1 || set->credits))
+		settle_credits(set, found);
+	unmask();
+	charge(set, now, short_tsc() - began);
+	resume_all(set);
+	/* Above one, the kernel also forgives an NMI that follows this one at once. */
+	return found;
+}
+
+NOKPROBE_SYMBOL(take_all);
 
 int sep_counters_nmi(unsigned int type, struct pt_regs *regs)
 {
 	struct sep_counters *set = this_cpu_ptr(sep_counters);
-	unsigned int found = 1;
 	u32 began, cycles;
+	s64 past;
 	u64 now;
 
 	if (unlikely(set->state != SEP_COUNTERS_ON))
 		return set->state == SEP_COUNTERS_HALTING ? NMI_HANDLED : spend_credit(set);
+	if (!set->safe_cycles)
+		return take_all(set, regs, 0, 0);
 
 	began = short_tsc();
 	now = ktime_get_mono_fast_ns();
+	past = counter_read(set->counters);
+	if (unlikely(past < 0))
+		return take_all(set, regs, 0, 0);
+	sep_sample_nmi(set->cpu, set->counters->event, regs, now);
+	reload(set, set->counters, past);
+	unmask();
+	cycles = short_tsc() - began;
 	/* A lone counter that is dealt with quickly needs no second look. */
-	if (set->safe_cycles && take_overflow(set, set->counters, regs, now)) {
-		unmask();
-		cycles = short_tsc() - began;
-		if (likely(cycles < set->safe_cycles && !set->credits)) {
-			charge(set, now, cycles);
-			return NMI_HANDLED;
-		}
-	} else {
-		found = sweep(set, regs, now);
-	}
-
-	if (unlikely(any_overflowed(set)))
-		found += sweep_again(set, regs, now);
-	if (unlikely(!found))
-		return spend_credit(set);
-	if (unlikely(found > 1 || set->credits))
-		settle_credits(set, found);
-	charge(set, now, short_tsc() - began);
-	/* Above one, the kernel also forgives an NMI that follows this one at once. */
-	return found;
+	if (unlikely(cycles >= set->safe_cycles || set->credits))
+		return take_all(set, regs, 1, cycles);
+	charge(set, now, cycles);
+	return NMI_HANDLED;
 }
 
 NOKPROBE_SYMBOL(sep_counters_nmi);
@@ -235,7 +368,9 @@ static void begin_rest(struct irq_work *work)
 {
 	struct sep_counters *set = container_of(work, struct sep_counters, rest);
 
-	if (set->throttled)
+	WRITE_ONCE(set->unproven, false);
+	sep_nmi_cost_refresh();
+	if (READ_ONCE(set->throttled))
 		hrtimer_start(&set->rested, READ_ONCE(set->throttle.window_end),
 			      HRTIMER_MODE_ABS_PINNED_HARD);
 }
@@ -245,24 +380,17 @@ static void end_throttle(struct sep_counters *set)
 	if (!set->throttled)
 		return;
 	sep_throttle_record(&set->cpu->ring, ktime_get_mono_fast_ns() - set->throttled_at);
-	barrier();
-	WRITE_ONCE(set->throttled, false);
+	set->throttled = false;
+	hrtimer_try_to_cancel(&set->rested);
 }
 
-/* The handler leaves a parked counter alone, so these need no guard against it. */
+/* KVM makes the next interrupt late if a counter is written while it runs. */
 static enum hrtimer_restart end_rest(struct hrtimer *timer)
 {
 	struct sep_counters *set = container_of(timer, struct sep_counters, rested);
-	struct sep_counter *counter;
 
-	end_throttle(set);
-	for_each_counter(counter, set) {
-		if (!READ_ONCE(counter->parked))
-			continue;
-		counter->parked = false;
-		*counter->total += counter->distance + counter_read(counter);
-		counter_arm(counter, max_t(u64, sep_period_next(&counter->period), SEP_MIN_PERIOD));
-	}
+	sep_counters_stop(set, true);
+	sep_counters_start(set);
 	return HRTIMER_NORESTART;
 }
 
@@ -300,6 +428,7 @@ static int faulted(struct sep_refusal *refusal, u32 reg)
 int sep_counters_save(struct sep_counters *set, struct sep_refusal *refusal)
 {
 	struct sep_counter *counter;
+	u64 status;
 
 	for_each_counter(counter, set) {
 		const struct sep_slot *slot = &counter->slot;
@@ -318,6 +447,13 @@ int sep_counters_save(struct sep_counters *set, struct sep_refusal *refusal)
 		    wrmsrq_safe(set->global_control, set->saved_global | global_bits(set)))
 			return faulted(refusal, set->global_control);
 	}
+	if (set->global_status && rdmsrq_safe(set->global_status, &status))
+		return faulted(refusal, set->global_status);
+	/* A hypervisor can claim the version that has this bit, and lack it. */
+	if (set->freeze_bit && wrmsrq_safe(set->global_ack, set->freeze_bit))
+		set->freeze_bit = 0;
+	for_each_counter(counter, set)
+		counter->ack_bits = counter->slot.global_bit | set->freeze_bit;
 	set->saved_lvt = sep_apic_read(APIC_LVTPC);
 	return 0;
 }
@@ -381,9 +517,31 @@ static void allow_fast_path(struct sep_counters *set)
 {
 	u32 cycles = 0;
 
-	if (set->end - set->counters == 1 && !set->short_periods)
+	if (set->end - set->counters == 1 && !set->short_periods && !set->cpu->task)
 		cycles = min_t(u64, set->counters->period.mean / 2, U32_MAX);
 	WRITE_ONCE(set->safe_cycles, cycles);
+}
+
+/* The handler writes the global control without reading it. Returns what it holds now. */
+static u64 learn_global(struct sep_counters *set)
+{
+	u64 global = set->saved_global;
+
+	rdmsrq_safe(set->global_control, &global);
+	WRITE_ONCE(set->global_off, global & ~global_bits(set));
+	WRITE_ONCE(set->global_on, global | global_bits(set));
+	return global;
+}
+
+/* A stop ends a rest, but a context switch or a rotation must not shorten it. */
+static void resume_throttle(struct sep_counters *set)
+{
+	if (set->throttle.left >= 0)
+		return;
+	set->throttled_at = ktime_get_mono_fast_ns();
+	set->throttled = sep_throttle_is_spent(&set->throttle, set->throttled_at);
+	if (set->throttled)
+		hrtimer_start(&set->rested, set->throttle.window_end, HRTIMER_MODE_ABS_PINNED_HARD);
 }
 
 void sep_counters_start(struct sep_counters *set)
@@ -391,25 +549,29 @@ void sep_counters_start(struct sep_counters *set)
 	struct sep_counter *counter;
 
 	give_up_disturbed(set, false);
+	if (set->global_control)
+		learn_global(set);
+	resume_throttle(set);
 	set->short_periods = false;
 	for_each_counter(counter, set) {
-		counter_arm(counter, max_t(u64, counter->distance, SEP_MIN_PERIOD));
+		counter->parked = set->throttled;
+		counter_arm(counter, counter->parked ? PARKED :
+			    max_t(u64, counter->distance, SEP_MIN_PERIOD));
 		set->short_periods |= counter->period.mean < 2 * NEAR;
 	}
 	allow_fast_path(set);
 	barrier();
 	WRITE_ONCE(set->state, SEP_COUNTERS_ON);
 	barrier();
-	/* A late NMI masks the interrupt too, and only from here on does the handler unmask it. */
-	unmask();
+	/* The handler does not do this for a late NMI that comes while we are stopped. */
+	recover(set);
 	for_each_counter(counter, set)
 		write_select(&counter->slot, counter->slot.select);
 }
 
-unsigned int sep_counters_stop(struct sep_counters *set)
+void sep_counters_stop(struct sep_counters *set, bool last)
 {
 	struct sep_counter *counter;
-	unsigned int missed = 0;
 
 	WRITE_ONCE(set->state, SEP_COUNTERS_HALTING);
 	barrier();
@@ -422,20 +584,23 @@ unsigned int sep_counters_stop(struct sep_counters *set)
 
 		*counter->total += counter->distance + past;
 		if (past >= 0) {
-			/* Nothing is left to sample, and its NMI may still be on the way. */
-			missed++;
+			/* Its NMI may still be on the way. */
 			acknowledge(set, counter);
 			earn_credits(set, 1);
+			sep_ring_count(&set->cpu->ring.control->lost_samples, last);
 		}
-		counter->distance = past >= 0 || counter->parked ?
-				    sep_period_next(&counter->period) : -past;
+		/* Rests can come so often that a whole period would never be counted down. */
+		if (counter->parked)
+			counter->distance = sep_period_phase(counter->period.mean);
+		else if (past >= 0 && last)
+			counter->distance = sep_period_next(&counter->period);
+		else
+			counter->distance = max_t(s64, -past, 0);
 		counter->parked = false;
 	}
 	end_throttle(set);
-	hrtimer_try_to_cancel(&set->rested);
 	barrier();
 	WRITE_ONCE(set->state, SEP_COUNTERS_OFF);
-	return missed;
 }
 
 /* Overflowed at two checks in a row, with no sample between: its interrupt was lost. */
@@ -447,28 +612,39 @@ static bool is_stalled(struct sep_counter *counter)
 	return counter->overdue_at == total && before == total;
 }
 
+/* Frozen, or no longer served by the hypervisor. An overflow in between only moves it. */
+static bool stands_still(struct sep_counter *counter)
+{
+	s64 before = counter_read(counter);
+
+	if (!counter->never_rests)
+		return false;
+	udelay(1);
+	return counter_read(counter) == before;
+}
+
 void sep_counters_check(struct sep_counters *set)
 {
-	u64 bits = global_bits(set), global;
+	u64 global = set->global_control ? learn_global(set) : 0;
 	struct sep_counter *counter;
 	bool restart = false;
 
+	if (set->global_control && global != set->global_on) {
+		report_disturbance(set, set->global_control, global);
+		wrmsrq_safe(set->global_control, set->global_on);
+	}
 	for_each_counter(counter, set) {
 		if (!is_intact(set, &counter->slot, counter->slot.select)) {
 			restart = true;
-		} else if (is_stalled(counter)) {
+		} else if (is_stalled(counter) || stands_still(counter)) {
 			sep_collection_flag(set->cpu->collection, SEP_STATE_STALLED);
 			restart = true;
 		}
 	}
 	if (restart) {
-		sep_ring_count(&set->cpu->ring.control->lost_samples, sep_counters_stop(set));
+		sep_counters_stop(set, true);
 		sep_counters_start(set);
-	} else if (set->global_control && !rdmsrq_safe(set->global_control, &global) &&
-		   (global & bits) != bits) {
-		report_disturbance(set, set->global_control, global);
-		wrmsrq_safe(set->global_control, global | bits);
 	}
-	/* One very late NMI takes it away. */
+	/* One very late NMI is enough to switch the fast path off. */
 	allow_fast_path(set);
 }

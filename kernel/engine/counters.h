@@ -6,6 +6,9 @@
  * overflowed when it is no longer negative. RDPMC tells us that, and by how
  * much, for less than the status register would cost; it works the same for
  * both vendors; and it cannot be cleared by another handler.
+ *
+ * What the handler itself causes must not be charged to the program. A lone counter drops that
+ * when it is set again. Several are halted while the handler runs.
  */
 #ifndef SEP_COUNTERS_H
 #define SEP_COUNTERS_H
@@ -24,6 +27,12 @@ struct sep_counter {
 	u64 *total;
 	unsigned int event;
 	bool parked;		/* set far from overflow for the rest of a throttled window */
+	bool halted;		/* by the handler, through its select */
+	s64 past;		/* its value in this NMI */
+	s64 least_past;		/* in any NMI that it raised */
+	bool counts_kernel;
+	bool never_rests;	/* it counts whenever kernel code runs */
+	u64 ack_bits;
 	u64 overdue_at;		/* *total when a check last found it overflowed */
 	u64 saved_count;
 	u64 saved_select;
@@ -44,7 +53,13 @@ struct sep_counters {
 	u64 *handler_cycles;
 	u32 safe_cycles;	/* a lone counter cannot overflow again so soon; else 0 */
 	bool throttled;
+	bool unproven;		/* no ordinary interrupt has been taken since the last renewal */
+	unsigned long mark;	/* of the registers that the last NMI interrupted */
+	u32 global_control;
+	u64 global_off;		/* its value while our counters are halted */
+	u64 global_on;		/* and while they run */
 	u64 ns_per_cycle;	/* of the TSC, in units of 2^-16 */
+	u64 most_ns;
 	struct sep_throttle throttle;
 	struct sep_counter counters[SEP_PMU_MAX_COUNTERS];
 
@@ -59,7 +74,9 @@ struct sep_counters {
 	u64 throttled_at;
 	struct irq_work rest;
 	struct hrtimer rested;
-	u32 global_control;
+	u32 global_status;
+	u64 freeze_bit;
+	u64 trace_bit;
 	u64 saved_global;
 	u32 saved_lvt;
 };
@@ -76,8 +93,8 @@ int sep_counters_nmi(unsigned int type, struct pt_regs *regs);
 int sep_counters_save(struct sep_counters *set, struct sep_refusal *refusal);
 void sep_counters_restore(struct sep_counters *set);
 void sep_counters_start(struct sep_counters *set);
-/* Returns how many overflows met the stop, and have no sample. */
-unsigned int sep_counters_stop(struct sep_counters *set);
+/* An overflow that meets the stop is sampled at the next start or, if @last, counted as lost. */
+void sep_counters_stop(struct sep_counters *set, bool last);
 void sep_counters_check(struct sep_counters *set);
 
 #endif

@@ -86,9 +86,13 @@ static struct sep_counters *prepare_counters(struct sep_cpu *cpu)
 	set->handler_cycles = &cpu->ring.control->handler_cycles;
 	set->global_control = pmu.global_control;
 	set->global_ack = pmu.global_ack;
+	set->global_status = pmu.global_status;
+	set->freeze_bit = pmu.freeze_bit;
+	set->trace_bit = pmu.trace_bit;
 	set->ns_per_cycle = div_u64((u64)NSEC_PER_MSEC << 16, tsc_khz);
 	set->late_nmis = pmu.late_nmis;
-	sep_throttle_init(&set->throttle, cpu->max_sample);
+	set->throttle = (struct sep_throttle){};
+	set->most_ns = cpu->most_ns;
 	return set;
 }
 
@@ -126,51 +130,38 @@ static int direct_cpu_up(struct sep_cpu *cpu, struct sep_refusal *refusal)
 	return err;
 }
 
-struct call {
-	void (*function)(struct sep_turns *turns);
-	struct sep_turns *turns;
-};
-
-static void make_call(void *data)
+static void give_back(void *turns)
 {
-	struct call *call = data;
-
-	call->function(call->turns);
-}
-
-static void call_on(struct sep_cpu *cpu, void (*function)(struct sep_turns *turns))
-{
-	struct call call = { function, cpu->counters };
-
-	smp_call_function_single(cpu->id, make_call, &call, true);
+	sep_turns_restore(turns);
 }
 
 static void direct_cpu_down(struct sep_cpu *cpu)
 {
 	struct sep_counters *set = per_cpu_ptr(sep_counters, cpu->id);
 
-	call_on(cpu, sep_turns_restore);
+	smp_call_function_single(cpu->id, give_back, cpu->counters, true);
 	irq_work_sync(&set->rest);
 	set->cpu = NULL;
 	kfree(cpu->counters);
 	cpu->counters = NULL;
 }
 
-static void direct_start(struct sep_cpu *cpu)
+static void direct_gate(struct sep_cpu *cpu, enum sep_gate from, enum sep_gate to)
 {
-	call_on(cpu, sep_turns_start);
+	if (to == SEP_GATE_OPEN)
+		sep_turns_start(cpu->counters);
+	else if (from == SEP_GATE_OPEN)
+		sep_turns_stop(cpu->counters, to == SEP_GATE_STOPPED);
 }
 
-static void direct_stop(struct sep_cpu *cpu)
+static void direct_check(struct sep_cpu *cpu)
 {
-	call_on(cpu, sep_turns_stop);
+	sep_turns_check(cpu->counters);
 }
 
-static void direct_check(struct sep_cpu *cpu, bool update_counts)
+static void direct_count(struct sep_cpu *cpu)
 {
-	call_on(cpu, sep_turns_check);
-	if (update_counts)
-		call_on(cpu, sep_turns_count);
+	sep_turns_count(cpu->counters);
 }
 
 const struct sep_engine_ops sep_direct_engine = {
@@ -178,9 +169,9 @@ const struct sep_engine_ops sep_direct_engine = {
 	.unclaim = direct_unclaim,
 	.cpu_up = direct_cpu_up,
 	.cpu_down = direct_cpu_down,
-	.start = direct_start,
-	.stop = direct_stop,
+	.gate = direct_gate,
 	.check = direct_check,
+	.count = direct_count,
 };
 
 int sep_direct_init(void)

@@ -106,6 +106,9 @@ void sep_intel_describe(struct sep_pmu *pmu)
 	pmu->count_base = MSR_ARCH_PERFMON_PERFCTR0;
 	pmu->global_control = MSR_CORE_PERF_GLOBAL_CTRL;
 	pmu->global_ack = MSR_CORE_PERF_GLOBAL_OVF_CTRL;
+	pmu->global_status = MSR_CORE_PERF_GLOBAL_STATUS;
+	pmu->freeze_bit = pmu->version >= 4 ? GLOBAL_STATUS_COUNTERS_FROZEN : 0;
+	pmu->trace_bit = GLOBAL_STATUS_TRACE_TOPAPMI;
 	pmu->encode = intel_encode;
 
 	if (boot_cpu_has(X86_FEATURE_PDCM) &&

@@ -13,6 +13,10 @@
 #define FIXED_INTERRUPT	0x8ULL
 #define FIXED_SHIFT(n)	(4 * (n))
 
+/* In the event selects of perfmon version 6. */
+#define SELECT_EQ	BIT_ULL(36)
+#define SELECT_UMASK2	GENMASK_ULL(47, 40)
+
 static bool is_amd(void)
 {
 	return boot_cpu_data.x86_vendor == X86_VENDOR_AMD ||
@@ -34,6 +38,42 @@ void sep_pmu_describe(struct sep_pmu *pmu)
 u64 sep_pmu_raw_mask(void)
 {
 	return is_amd() ? AMD64_RAW_EVENT_MASK : X86_RAW_EVENT_MASK;
+}
+
+u64 sep_pmu_extended_mask(void)
+{
+	return is_amd() ? 0 : SELECT_EQ | SELECT_UMASK2;
+}
+
+/* Returns whether that changed anything. */
+static bool set_enabled(const struct sep_pmu *pmu, unsigned int n, bool enabled)
+{
+	u32 reg = pmu->select_base + n * pmu->stride;
+	u64 select;
+
+	return !rdmsrq_safe(reg, &select) && !(select & ARCH_PERFMON_EVENTSEL_ENABLE) == enabled &&
+	       !wrmsrq_safe(reg, select ^ ARCH_PERFMON_EVENTSEL_ENABLE);
+}
+
+u64 sep_pmu_freeze(const struct sep_pmu *pmu)
+{
+	u64 enabled = 0;
+	unsigned int n;
+
+	if (pmu->global_control)
+		return rdmsrq_safe(pmu->global_control, &enabled) ||
+		       wrmsrq_safe(pmu->global_control, 0) ? 0 : enabled;
+	for (n = 0; n < pmu->nr_general; n++)
+		enabled |= set_enabled(pmu, n, false) ? BIT_ULL(n) : 0;
+	return enabled;
+}
+
+void sep_pmu_thaw(const struct sep_pmu *pmu, u64 enabled)
+{
+	if (enabled && pmu->global_control)
+		wrmsrq_safe(pmu->global_control, enabled);
+	for (; enabled && !pmu->global_control; enabled &= enabled - 1)
+		set_enabled(pmu, __ffs64(enabled), true);
 }
 
 static struct sep_slot general_slot(const struct sep_pmu *pmu, unsigned int n, u64 select,

@@ -33,6 +33,9 @@ struct sep_pmu {
 	u32 write_base;
 	u32 global_control;	/* these two are 0 where there is none */
 	u32 global_ack;
+	u64 freeze_bit;		/* of the status: no counter counts until it is acknowledged */
+	u64 trace_bit;		/* of the status: the interrupt is for perf's processor trace */
+	u32 global_status;
 
 	/* False for an event that direct leaves to perf. */
 	bool (*encode)(const struct sep_pmu *pmu, const struct sep_event *event,
@@ -56,6 +59,12 @@ void sep_amd_describe(struct sep_pmu *pmu);
 void sep_pmu_describe(struct sep_pmu *pmu);
 /* The bits of a raw event that user space may set. */
 u64 sep_pmu_raw_mask(void);
+/* And those that only newer PMUs have, which are left to perf. */
+u64 sep_pmu_extended_mask(void);
+
+/* In an NMI: stops the counters, whoever runs them, and returns what is needed to undo that. */
+u64 sep_pmu_freeze(const struct sep_pmu *pmu);
+void sep_pmu_thaw(const struct sep_pmu *pmu, u64 enabled);
 
 struct sep_placement {
 	struct sep_slot slot;

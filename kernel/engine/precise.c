@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/ktime.h>
-
 #include "compat.h"
 #include "precise.h"
 #include "sample.h"
@@ -24,22 +22,22 @@ static void ask(struct perf_event_attr *attr, const struct sep_event *event)
 }
 
 struct perf_event *sep_precise_create(struct perf_event_attr *attr, const struct sep_event *event,
-				      struct sep_cpu *cpu, perf_overflow_handler_t handler,
-				      void *context)
+				      struct sep_collection *col, int cpu, struct task_struct *task,
+				      perf_overflow_handler_t handler, void *context)
 {
 	struct perf_event *perf;
 
 	ask(attr, event);
 	/* The kernel's branches can spell out its secrets. */
-	if (cpu->collection->viewer && attr->branch_sample_type)
+	if (col->viewer && attr->branch_sample_type)
 		attr->branch_sample_type = (attr->branch_sample_type & ~SEP_BRANCH_KERNEL) |
 					   SEP_BRANCH_USER;
-	perf = perf_event_create_kernel_counter(attr, cpu->id, NULL, handler, context);
+	perf = perf_event_create_kernel_counter(attr, cpu, task, handler, context);
 	if (PTR_ERR_OR_ZERO(perf) != -ENODATA)
 		return perf;
 	/* Some cores give a load's source only in a group, and kernel counters have none. */
 	attr->sample_type &= ~PERF_SAMPLE_DATA_SRC;
-	return perf_event_create_kernel_counter(attr, cpu->id, NULL, handler, context);
+	return perf_event_create_kernel_counter(attr, cpu, task, handler, context);
 }
 
 static void fill_access(struct sep_access *access, const struct perf_sample_data *data)
@@ -73,10 +71,9 @@ static void fill_branches(struct sep_branches *list, const struct perf_branch_st
 	}
 }
 
-/* As sep_sample_fill(). */
-static u32 fill(struct sep_cpu *cpu, struct sep_sample *sample, unsigned int event,
-		const struct perf_event_attr *attr, const struct perf_sample_data *data,
-		struct pt_regs *regs)
+u32 sep_precise_fill(struct sep_cpu *cpu, struct sep_sample *sample, unsigned int event,
+		     const struct perf_event_attr *attr, const struct perf_sample_data *data,
+		     struct pt_regs *regs, u64 now)
 {
 	/* PEBS gives the address of the event, with the other registers of the interrupt. */
 	struct sep_stack_request stack = { .regs = regs, .inexact = attr->precise_ip };
@@ -99,7 +96,7 @@ static u32 fill(struct sep_cpu *cpu, struct sep_sample *sample, unsigned int eve
 		flags |= SEP_SAMPLE_BRANCHES;
 		stack.gap += sizeof(struct sep_branches) + nr_jumps * sizeof(struct sep_jump);
 	}
-	if (!sep_sample_begin(cpu, sample, event, flags, regs->ip, ktime_get_mono_fast_ns()))
+	if (!sep_sample_begin(cpu, sample, event, flags, regs->ip, now))
 		return 0;
 	size = sizeof(*sample) + (cpu->max_frames && !(flags & SEP_SAMPLE_IDLE) ?
 				  sep_stack_add_as(cpu, sample, &stack) : stack.gap);
@@ -110,20 +107,4 @@ static u32 fill(struct sep_cpu *cpu, struct sep_sample *sample, unsigned int eve
 		fill_branches(parts + access_size, data->br_stack, nr_jumps);
 	sample->head.size = size;
 	return size;
-}
-
-void sep_precise_sample(struct sep_cpu *cpu, unsigned int event, struct perf_event *perf,
-			struct perf_sample_data *data, struct pt_regs *regs)
-{
-	struct sep_ring *ring = &cpu->ring;
-	struct sep_sample *sample = ring->scratch;
-	u32 size;
-
-	if (in_nmi() && !sep_ring_nmi_begin(ring, &sample))
-		return;
-	size = fill(cpu, sample, event, &perf->attr, data, regs);
-	if (size && in_nmi())
-		sep_ring_nmi_commit(ring, size);
-	else if (size)
-		sep_ring_write(ring, &sample->head);
 }

@@ -9,11 +9,12 @@
 
 /* Adds to @attr what @event asks for, and creates it. */
 struct perf_event *sep_precise_create(struct perf_event_attr *attr, const struct sep_event *event,
-				      struct sep_cpu *cpu, perf_overflow_handler_t handler,
-				      void *context);
+				      struct sep_collection *col, int cpu, struct task_struct *task,
+				      perf_overflow_handler_t handler, void *context);
 
-/* Takes the sample of an event that was created so. */
-void sep_precise_sample(struct sep_cpu *cpu, unsigned int event, struct perf_event *perf,
-			struct perf_sample_data *data, struct pt_regs *regs);
+/* As sep_sample_fill(), for an event that is precise or has branches. */
+u32 sep_precise_fill(struct sep_cpu *cpu, struct sep_sample *sample, unsigned int event,
+		     const struct perf_event_attr *attr, const struct perf_sample_data *data,
+		     struct pt_regs *regs, u64 now);
 
 #endif

@@ -1,56 +1,137 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The shared engine: perf's kernel counters, with their samples put into our rings. */
-#include <linux/perf_event.h>
-#include <linux/sched/task.h>
-#include <linux/slab.h>
+/* What both forms of the shared engine have in common: making a counter, and its overflows. */
 #include <linux/timekeeping.h>
 
-#include "engine.h"
+#include "deferred.h"
+#include "kvm.h"
+#include "nmicost.h"
+#include "pmu.h"
 #include "precise.h"
 #include "sample.h"
-#include "throttle.h"
+#include "shared.h"
 
-struct shared_counter {
-	struct perf_event *perf;
-	struct sep_cpu *cpu;	/* NULL ends the array */
-	unsigned int event;
-	u64 counted, enabled, running;
-};
+/* In hw.interrupts: the mark of a counter that perf has stopped until the next tick. */
+#define PERF_THROTTLED		U64_MAX
+/* In hw.interrupts: more in one tick than any limit allows. */
+#define PERF_TOO_MANY		S32_MAX
 
-#define for_each_counter(counter, cpu) \
-	for ((counter) = (cpu)->counters; (counter)->cpu; (counter)++)
+DEFINE_PER_CPU(struct sep_throttle, sep_shared_throttle);
 
-/* This is how perf marks an event that it has stopped until the next tick. */
-static __always_inline void note_throttle(struct sep_cpu *cpu, struct perf_event *perf)
+/*
+ * perf limits the interrupts of a tick, but knows nothing of other NMI handlers or of deferred
+ * copies. When our budget is used up, it is made to stop the counter at the next overflow.
+ */
+static noinline void throttle(struct perf_event *perf, u64 now)
 {
-	if (unlikely(perf->hw.interrupts == U64_MAX))
-		sep_throttle_record(&cpu->ring, TICK_NSEC / 2);
+	sep_nmi_cost_refresh();
+	if (!sep_throttle_renew(this_cpu_ptr(&sep_shared_throttle), now) &&
+	    perf->hw.interrupts != PERF_THROTTLED)
+		perf->hw.interrupts = PERF_TOO_MANY;
 }
 
-static void on_overflow(struct perf_event *perf, struct perf_sample_data *data,
-			struct pt_regs *regs)
+static __always_inline void account(struct sep_cpu *cpu, struct perf_event *perf, u64 now)
 {
-	struct shared_counter *counter = perf->overflow_handler_context;
-	struct sep_cpu *cpu = counter->cpu;
+	u64 took = cpu->max_frames ? min(ktime_get_mono_fast_ns() - now, cpu->most_ns) : 0;
+
+	if (unlikely(perf->hw.interrupts == PERF_THROTTLED))
+		sep_throttle_record(&cpu->ring, TICK_NSEC / 2);
+	if (sep_throttle_spend(this_cpu_ptr(&sep_shared_throttle), took + READ_ONCE(sep_nmi_cost)))
+		throttle(perf, now);
+}
+
+/* With PEBS the hardware reloads the counter, and perf relies on the period being fixed. */
+static bool is_varied(const struct sep_event *event)
+{
+	return !event->precise && !(event->flags & SEP_EVENT_NO_JITTER);
+}
+
+/* perf has already set the counter for the next sample: this is for the one after. */
+static __always_inline void vary(struct sep_cpu *cpu, unsigned int index, struct perf_event *perf)
+{
+	perf->hw.sample_period = sep_period_next(&cpu->events[index].period);
+}
+
+static void on_plain_overflow(struct perf_event *perf, struct perf_sample_data *data,
+			      struct pt_regs *regs)
+{
+	const struct sep_overflow *overflow = perf->overflow_handler_context;
+	struct sep_cpu *cpu = overflow->collection->cpus[raw_smp_processor_id()];
 	u64 now = ktime_get_mono_fast_ns();
 
 	if (likely(in_nmi()))
-		sep_sample_nmi(cpu, counter->event, regs, now);
+		sep_sample_nmi(cpu, overflow->reported, regs, now);
 	else
-		sep_sample_irq(cpu, counter->event, regs, now);
-	note_throttle(cpu, perf);
+		sep_sample_irq(cpu, overflow->reported, regs, now);
+	vary(cpu, overflow->index, perf);
+	account(cpu, perf, now);
 }
 
-static void on_precise_overflow(struct perf_event *perf, struct perf_sample_data *data,
-				struct pt_regs *regs)
+static void take_any(struct sep_cpu *cpu, unsigned int event, const struct perf_event_attr *attr,
+		     const struct perf_sample_data *data, struct pt_regs *regs, u64 now)
 {
-	struct shared_counter *counter = perf->overflow_handler_context;
+	struct sep_ring *ring = &cpu->ring;
+	struct sep_sample *sample = ring->scratch;
+	u32 size;
 
-	sep_precise_sample(counter->cpu, counter->event, perf, data, regs);
-	note_throttle(counter->cpu, perf);
+	if (in_nmi()) {
+		sep_deferred_flush();
+		if (!sep_ring_nmi_begin(ring, &sample))
+			return;
+	}
+	if (attr->precise_ip || attr->branch_sample_type)
+		size = sep_precise_fill(cpu, sample, event, attr, data, regs, now);
+	else
+		size = sep_sample_fill(cpu, sample, event, regs, now);
+	if (!size)
+		return;
+	if (!in_nmi())
+		sep_ring_write(ring, &sample->head);
+	else if (cpu->owed_copy)
+		sep_deferred_add(cpu, sample, size);
+	else
+		sep_ring_nmi_commit(ring, size);
 }
 
-static int explain(int err, struct sep_refusal *refusal)
+/* A task takes its counters along: to a CPU that is not sampled, or out of the target cgroup. */
+static void on_any_overflow(struct perf_event *perf, struct perf_sample_data *data,
+			    struct pt_regs *regs)
+{
+	const struct sep_overflow *overflow = perf->overflow_handler_context;
+	struct sep_collection *col = overflow->collection;
+	struct sep_cpu *cpu = col->cpus[raw_smp_processor_id()];
+	u64 now = ktime_get_mono_fast_ns();
+
+	if (!cpu)
+		return;
+	cpu->events[overflow->index].overflows++;
+	if (!sep_target_is_set(&col->target) ||
+	    (READ_ONCE(cpu->gate) != SEP_GATE_STOPPED && sep_target_has(&col->target, current)))
+		take_any(cpu, overflow->reported, &perf->attr, data, regs, now);
+	if (col->restarts_counters)
+		sep_kvm_restart_counter(perf);
+	if (!perf->attr.precise_ip)
+		vary(cpu, overflow->index, perf);
+	account(cpu, perf, now);
+}
+
+int sep_shared_event_of(struct sep_collection *col, const struct perf_event *perf)
+{
+	const struct sep_overflow *overflow = perf->overflow_handler_context;
+
+	return overflow >= col->overflows && overflow < col->overflows + col->nr_events ?
+	       overflow->index : SEP_NO_EVENT;
+}
+
+void sep_shared_randomize(struct perf_event *perf)
+{
+	const struct sep_overflow *overflow = perf->overflow_handler_context;
+	const struct sep_event *event = &overflow->collection->events[overflow->index];
+
+	if (is_varied(event))
+		local64_set(&perf->hw.period_left, sep_period_phase(event->period));
+}
+
+int sep_shared_explain(int err, struct sep_refusal *refusal)
 {
 	switch (err) {
 	case -EBUSY:
@@ -66,22 +147,18 @@ static int explain(int err, struct sep_refusal *refusal)
 	}
 }
 
-/*
- * The type of the PMU that counts on @cpu, or an error. A type from user space
- * is only compared with this, since it could name any PMU at all.
- */
-static int core_pmu_type(struct sep_cpu *cpu)
+int sep_shared_core_type(unsigned int cpu)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_HARDWARE,
 		.size = sizeof(attr),
 		.config = PERF_COUNT_HW_CPU_CYCLES,
 		.disabled = 1,
+		.exclude_guest = 1,
 	};
-	struct perf_event *perf;
+	struct perf_event *perf = perf_event_create_kernel_counter(&attr, cpu, NULL, NULL, NULL);
 	int type;
 
-	perf = perf_event_create_kernel_counter(&attr, cpu->id, NULL, NULL, NULL);
 	if (IS_ERR(perf))
 		return PTR_ERR(perf);
 	type = perf->pmu->type;
@@ -89,11 +166,14 @@ static int core_pmu_type(struct sep_cpu *cpu)
 	return type;
 }
 
-/* NULL for an event of other cores. Not pinned: when counters are short, all take turns. */
-static struct perf_event *create(struct sep_cpu *cpu, struct shared_counter *counter,
-				 const struct sep_event *event)
+/* Not pinned: when counters are short, all are multiplexed. */
+struct perf_event *sep_shared_create(struct sep_collection *col, unsigned int index, int type,
+				     int cpu, struct task_struct *task)
 {
-	int type = event->pmu_type ? core_pmu_type(cpu) : PERF_TYPE_RAW;
+	const struct sep_event *event = &col->events[index];
+	struct sep_overflow *overflow = &col->overflows[index];
+	bool plain = !task && !col->stack_size && !col->restarts_counters && !event->precise &&
+		     !event->branches;
 	struct perf_event_attr attr = {
 		.type = event->kind == SEP_EVENT_RAW ? type : PERF_TYPE_HARDWARE,
 		.size = sizeof(attr),
@@ -101,150 +181,44 @@ static struct perf_event *create(struct sep_cpu *cpu, struct shared_counter *cou
 		.config1 = event->config1,
 		.sample_period = event->period,
 		.disabled = 1,
+		.inherit = !!task,
 		.exclude_user = !(event->flags & SEP_EVENT_USER),
 		.exclude_kernel = !(event->flags & SEP_EVENT_KERNEL),
+		.exclude_guest = col->exclude_guest,
 	};
+	struct perf_event *perf;
 
-	if (type < 0)
-		return ERR_PTR(type);
-	if (event->pmu_type && event->pmu_type != type)
-		return NULL;
-	if (event->precise || event->branches)
-		return sep_precise_create(&attr, event, cpu, on_precise_overflow, counter);
-	return perf_event_create_kernel_counter(&attr, cpu->id, NULL, on_overflow, counter);
-}
-
-static void shared_cpu_down(struct sep_cpu *cpu)
-{
-	struct shared_counter *counter;
-
-	for_each_counter(counter, cpu)
-		perf_event_release_kernel(counter->perf);
-	kfree(cpu->counters);
-	cpu->counters = NULL;
-}
-
-/* A perf event does not come back with its CPU, so each is made anew here. */
-static int create_all(struct sep_cpu *cpu, struct sep_refusal *refusal)
-{
-	struct sep_collection *col = cpu->collection;
-	struct shared_counter *counter;
-	unsigned int i;
-
-	counter = kcalloc_node(col->nr_events + 1, sizeof(*counter), GFP_KERNEL_ACCOUNT,
-			       cpu_to_node(cpu->id));
-	if (!counter)
-		return -ENOMEM;
-	cpu->counters = counter;
-	for (i = 0; i < col->nr_events; i++) {
-		const struct sep_event *event = &col->events[i];
-
-		if (!sep_event_is_hardware(event))
-			continue;
-		counter->event = event->alias_of ? event->alias_of - 1 : i;
-		counter->perf = create(cpu, counter, event);
-		if (IS_ERR(counter->perf)) {
-			int err = explain(PTR_ERR(counter->perf), refusal);
-
-			refusal->event = i;
-			shared_cpu_down(cpu);
-			return err;
-		}
-		if (counter->perf)
-			counter++->cpu = cpu;
+	/* A task's generic event has no CPU that would choose among a hybrid's PMUs. */
+	if (task && event->kind == SEP_EVENT_GENERIC && type != PERF_TYPE_RAW)
+		attr.config |= (u64)type << 32;
+	perf = sep_precise_create(&attr, event, col, cpu, task,
+				  plain ? on_plain_overflow : on_any_overflow, overflow);
+	if (IS_ERR(perf))
+		return perf;
+	/* perf drops the bits that it does not know of, and would count another event. */
+	if (event->config & sep_pmu_extended_mask() & ~perf->hw.config) {
+		perf_event_release_kernel(perf);
+		return ERR_PTR(-EOPNOTSUPP);
 	}
-	return 0;
+	sep_shared_randomize(perf);
+	return perf;
 }
 
-/* perf asks whether the caller may count on a whole CPU. The device's mode has answered that. */
-static int shared_cpu_up(struct sep_cpu *cpu, struct sep_refusal *refusal)
+int sep_shared_claim(struct sep_collection *col, struct sep_refusal *refusal)
 {
-	struct cred *root = prepare_kernel_cred(&init_task);
-	const struct cred *own;
-	int err;
+	unsigned int id;
 
-	if (!root)
-		return -ENOMEM;
-	own = override_creds(root);
-	err = create_all(cpu, refusal);
-	revert_creds(own);
-	put_cred(root);
-	return err;
+	for (id = 0; id < nr_cpu_ids; id++)
+		if (col->cpus[id])
+			col->cpus[id]->defers_copy = true;
+	/* Such a guest cannot start, or be running, beside a counter that would count in it. */
+	col->exclude_guest = sep_kvm_mediates_pmu();
+	col->restarts_counters = col->nr_events > 1 && sep_kvm_delays_interrupts();
+	return col->stack_size ? sep_deferred_get() : 0;
 }
 
-static void shared_start(struct sep_cpu *cpu)
+void sep_shared_unclaim(struct sep_collection *col)
 {
-	struct shared_counter *counter;
-
-	for_each_counter(counter, cpu)
-		perf_event_enable(counter->perf);
+	if (col->stack_size)
+		sep_deferred_put();
 }
-
-static void shared_check(struct sep_cpu *cpu, bool update_counts)
-{
-	struct sep_ring_control *control = cpu->ring.control;
-	struct shared_counter *counter;
-
-	for_each_counter(counter, cpu) {
-		u64 enabled, running;
-		u64 count = perf_event_read_value(counter->perf, &enabled, &running);
-
-		control->counts[counter->event] += count - counter->counted;
-		control->enabled_ns[counter->event] += enabled - counter->enabled;
-		control->running_ns[counter->event] += running - counter->running;
-		counter->counted = count;
-		counter->enabled = enabled;
-		counter->running = running;
-		if (running < enabled - enabled / 100)
-			sep_collection_flag(cpu->collection, SEP_STATE_MULTIPLEXED);
-	}
-}
-
-static void shared_stop(struct sep_cpu *cpu)
-{
-	struct shared_counter *counter;
-
-	for_each_counter(counter, cpu)
-		perf_event_disable(counter->perf);
-	shared_check(cpu, true);
-}
-
-/*
- * The first event with branches switches on perf's scheduler hooks, under the
- * hotplug lock, which cpu_up's caller has. A task's event switches them on here.
- */
-static int shared_claim(struct sep_collection *col, struct sep_refusal *refusal)
-{
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_SOFTWARE,
-		.size = sizeof(attr),
-		.config = PERF_COUNT_SW_DUMMY,
-		.disabled = 1,
-	};
-	struct perf_event *anchor;
-
-	if (!col->has_parts)
-		return 0;
-	anchor = perf_event_create_kernel_counter(&attr, -1, current, NULL, NULL);
-	if (IS_ERR(anchor))
-		return PTR_ERR(anchor);
-	col->anchor = anchor;
-	return 0;
-}
-
-static void shared_unclaim(struct sep_collection *col)
-{
-	if (col->anchor)
-		perf_event_release_kernel(col->anchor);
-	col->anchor = NULL;
-}
-
-const struct sep_engine_ops sep_shared_engine = {
-	.claim = shared_claim,
-	.unclaim = shared_unclaim,
-	.cpu_up = shared_cpu_up,
-	.cpu_down = shared_cpu_down,
-	.start = shared_start,
-	.stop = shared_stop,
-	.check = shared_check,
-};

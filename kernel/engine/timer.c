@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The timer engine: the clock event, from an hrtimer on each CPU. It also serves the others. */
+/*
+ * The timer engine: the clock event, from an hrtimer on each CPU. The other engines use it for
+ * a clock event too.
+ *
+ * The moments to sample at do not depend on what runs. Those that pass while the gate is not open
+ * are skipped, so a thread's chance of a sample is in proportion to its time, however short.
+ */
 #include <linux/slab.h>
 #include <linux/timekeeping.h>
 #include <asm/irq_regs.h>
@@ -19,8 +25,11 @@ struct sep_timer {
 	struct sep_period period;
 	struct sep_throttle throttle;
 	u64 counted_to;
-	u64 left;		/* until the next sample, while stopped */
+	u64 due;
 };
+
+/* The timers of all collections together get twice the budget of one. */
+static DEFINE_PER_CPU(struct sep_throttle, all_timers);
 
 static void count_to(struct sep_timer *timer, u64 now)
 {
@@ -28,30 +37,44 @@ static void count_to(struct sep_timer *timer, u64 now)
 	timer->counted_to = now;
 }
 
+/* Returns when sampling may go on, or 0. */
+static u64 charge(struct sep_timer *timer, u64 now, u64 ns)
+{
+	struct sep_throttle *all = this_cpu_ptr(&all_timers);
+	u64 rest_until = 0;
+
+	ns = min(ns, timer->cpu->most_ns) + SEP_THROTTLE_ENTRY;
+	if (sep_throttle_charge(&timer->throttle, now, ns))
+		rest_until = timer->throttle.window_end;
+	if (sep_throttle_charge(all, now, ns / 2))
+		rest_until = max(rest_until, all->window_end);
+	return rest_until;
+}
+
 static enum hrtimer_restart tick(struct hrtimer *hrtimer)
 {
 	struct sep_timer *timer = container_of(hrtimer, struct sep_timer, hrtimer);
-	u64 began = rdtsc(), due = hrtimer_get_expires(hrtimer), now = ktime_get_ns();
-	u64 distance = sep_period_next(&timer->period), next = due + distance, done;
+	u64 began = rdtsc(), due = timer->due, now = ktime_get_ns(), distance, done, rest_until;
 	struct sep_ring *ring = &timer->cpu->ring;
 	struct pt_regs *regs = get_irq_regs();
 
+	if (timer->cpu->gate != SEP_GATE_OPEN)
+		return HRTIMER_NORESTART;
 	if (regs && timer->flags & (user_mode(regs) ? SEP_EVENT_USER : SEP_EVENT_KERNEL))
 		sep_sample_irq(timer->cpu, timer->event, regs, now);
 	count_to(timer, now);
 
 	/* Ticks missed with interrupts off are not made up for: they would all land here. */
+	distance = sep_period_next(&timer->period);
 	done = ktime_get_ns();
-	if (next <= done)
-		next = done + distance;
+	timer->due = (due + distance > done ? due : done) + distance;
 	/* The way here is most of a tick's cost, unless it was a CPU waking up. */
-	if (sep_throttle_charge(&timer->throttle, now,
-				done - (sep_interrupted_idle() ? now : due)) &&
-	    next < timer->throttle.window_end) {
-		sep_throttle_record(ring, timer->throttle.window_end - next);
-		next = timer->throttle.window_end;
+	rest_until = charge(timer, now, done - (sep_interrupted_idle() ? now : due));
+	if (timer->due < rest_until) {
+		sep_throttle_record(ring, rest_until - timer->due);
+		timer->due = rest_until;
 	}
-	hrtimer_set_expires(hrtimer, next);
+	hrtimer_set_expires(hrtimer, timer->due);
 	sep_ring_count(&ring->control->handler_cycles, rdtsc() - began);
 	return HRTIMER_RESTART;
 }
@@ -67,8 +90,7 @@ static int timer_cpu_up(struct sep_cpu *cpu, struct sep_refusal *refusal)
 	timer->cpu = cpu;
 	timer->event = col->clock_event;
 	timer->flags = col->events[timer->event].flags;
-	timer->left = sep_period_init(&timer->period, &col->events[timer->event]);
-	sep_throttle_init(&timer->throttle, cpu->max_sample);
+	timer->due = ktime_get_ns() + sep_period_init(&timer->period, &col->events[timer->event]);
 	hrtimer_setup(&timer->hrtimer, tick, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
 	cpu->timer = timer;
 	return 0;
@@ -80,46 +102,47 @@ static void timer_cpu_down(struct sep_cpu *cpu)
 	cpu->timer = NULL;
 }
 
-static void arm(void *data)
+static void resume(struct sep_timer *timer, u64 earliest)
 {
-	struct sep_timer *timer = data;
+	u64 mean = timer->period.mean;
 
-	/* Far enough off not to sample the call that starts it. */
-	timer->counted_to = ktime_get_ns();
-	hrtimer_start(&timer->hrtimer,
-		      timer->counted_to + max_t(u64, timer->left, SEP_MIN_CLOCK_PERIOD),
-		      HRTIMER_MODE_ABS_PINNED_HARD);
+	if (timer->due > earliest && hrtimer_is_queued(&timer->hrtimer))
+		return;
+	if (timer->due < earliest)
+		timer->due += div64_u64(earliest - timer->due, mean) * mean;
+	while (timer->due <= earliest)
+		timer->due += sep_period_next(&timer->period);
+	hrtimer_start(&timer->hrtimer, timer->due, HRTIMER_MODE_ABS_PINNED_HARD);
 }
 
-static void timer_start(struct sep_cpu *cpu)
-{
-	smp_call_function_single(cpu->id, arm, cpu->timer, true);
-}
-
-static void timer_stop(struct sep_cpu *cpu)
+/*
+ * Setting a timer is dear in a virtual machine. So it is left set on a CPU that only goes idle,
+ * where it disturbs no task. It is this CPU's, and so cannot be running.
+ */
+static void timer_gate(struct sep_cpu *cpu, enum sep_gate from, enum sep_gate to)
 {
 	struct sep_timer *timer = cpu->timer;
 
-	hrtimer_cancel(&timer->hrtimer);
-	count_to(timer, ktime_get_ns());
-	timer->left = max_t(s64, hrtimer_get_expires(&timer->hrtimer) - timer->counted_to, 0);
+	if (from == SEP_GATE_OPEN)
+		count_to(timer, ktime_get_ns());
+	if (to == SEP_GATE_OPEN) {
+		timer->counted_to = ktime_get_ns();
+		/* At a start, far enough off not to sample the call that starts it. */
+		resume(timer, timer->counted_to +
+			      (from == SEP_GATE_STOPPED ? SEP_MIN_CLOCK_PERIOD : 0));
+	} else if (to != SEP_GATE_IDLE) {
+		hrtimer_try_to_cancel(&timer->hrtimer);
+	}
 }
 
-static void count_to_now(void *timer)
+static void timer_count(struct sep_cpu *cpu)
 {
-	count_to(timer, ktime_get_ns());
-}
-
-static void timer_check(struct sep_cpu *cpu, bool update_counts)
-{
-	if (update_counts)
-		smp_call_function_single(cpu->id, count_to_now, cpu->timer, true);
+	count_to(cpu->timer, ktime_get_ns());
 }
 
 const struct sep_engine_ops sep_timer_engine = {
 	.cpu_up = timer_cpu_up,
 	.cpu_down = timer_cpu_down,
-	.start = timer_start,
-	.stop = timer_stop,
-	.check = timer_check,
+	.gate = timer_gate,
+	.count = timer_count,
 };

@@ -53,27 +53,26 @@ static void begin_turn(struct sep_turns *turns)
 	turns->since = ktime_get_ns();
 }
 
-/* Between turns, an overflow that meets the stop is of our own work, and is no loss. */
-static unsigned int end_turn(struct sep_turns *turns)
+static void end_turn(struct sep_turns *turns, bool last)
 {
 	struct sep_ring_control *control = turns->set->cpu->ring.control;
 	u64 took = ktime_get_ns() - turns->since;
-	unsigned int missed = sep_counters_stop(turns->set), i;
+	unsigned int i;
 
+	sep_counters_stop(turns->set, last);
 	for (i = 0; i < turns->nr_events && turns->nr_turns > 1; i++) {
 		if (turns->events[i].turns)
 			control->enabled_ns[i] += took;
 		if (turns->events[i].turns & BIT(turns->turn))
 			control->running_ns[i] += took;
 	}
-	return missed;
 }
 
 static enum hrtimer_restart next_turn(struct hrtimer *timer)
 {
 	struct sep_turns *turns = container_of(timer, struct sep_turns, timer);
 
-	end_turn(turns);
+	end_turn(turns, false);
 	unload(turns);
 	load(turns, (turns->turn + 1) % turns->nr_turns);
 	begin_turn(turns);
@@ -105,6 +104,11 @@ struct sep_turns *sep_turns_make(struct sep_counters *set, const struct sep_plac
 			.slot = places[i].slot,
 			.total = &cpu->ring.control->counts[i],
 			.event = i,
+			.least_past = S64_MAX,
+			.counts_kernel = col->events[i].flags & SEP_EVENT_KERNEL,
+			.never_rests = col->events[i].kind == SEP_EVENT_GENERIC &&
+				       col->events[i].config <= SEP_GENERIC_INSTRUCTIONS &&
+				       col->events[i].flags & SEP_EVENT_KERNEL,
 			.overdue_at = U64_MAX,
 		};
 		counter->distance = sep_period_init(&counter->period, &col->events[i]);
@@ -161,11 +165,11 @@ void sep_turns_start(struct sep_turns *turns)
 }
 
 /* The timer is this CPU's, so it cannot be running. */
-void sep_turns_stop(struct sep_turns *turns)
+void sep_turns_stop(struct sep_turns *turns, bool last)
 {
 	if (hrtimer_try_to_cancel(&turns->timer) > 0)
 		turns->left = max_t(s64, hrtimer_get_expires(&turns->timer) - ktime_get_ns(), 0);
-	sep_ring_count(&turns->set->cpu->ring.control->lost_samples, end_turn(turns));
+	end_turn(turns, last);
 }
 
 void sep_turns_check(struct sep_turns *turns)
@@ -175,6 +179,6 @@ void sep_turns_check(struct sep_turns *turns)
 
 void sep_turns_count(struct sep_turns *turns)
 {
-	end_turn(turns);
+	end_turn(turns, false);
 	begin_turn(turns);
 }

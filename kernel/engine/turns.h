@@ -18,7 +18,7 @@ struct sep_turns *sep_turns_make(struct sep_counters *set, const struct sep_plac
 int sep_turns_save(struct sep_turns *turns, struct sep_refusal *refusal);
 void sep_turns_restore(struct sep_turns *turns);
 void sep_turns_start(struct sep_turns *turns);
-void sep_turns_stop(struct sep_turns *turns);
+void sep_turns_stop(struct sep_turns *turns, bool last);
 void sep_turns_check(struct sep_turns *turns);
 /* Brings the counts up to date. */
 void sep_turns_count(struct sep_turns *turns);

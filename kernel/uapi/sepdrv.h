@@ -15,13 +15,14 @@
 #include <linux/types.h>
 
 #define SEP_DEVICE_PATH		"/dev/sepdrv"
-#define SEP_ABI_VERSION		1
+#define SEP_ABI_VERSION		2
 
 #define SEP_MAX_EVENTS		32		/* one can be a clock, and one a switch */
 #define SEP_MAX_FRAMES		1024		/* kernel and user frames together */
 #define SEP_MAX_STACK_SIZE	(512U << 10)
 #define SEP_MAX_BRANCHES	32
-#define SEP_MAX_COLLECTIONS	16
+#define SEP_MAX_COLLECTIONS	256
+#define SEP_MAX_PIDS		4096
 #define SEP_MIN_RING_SIZE	(16U << 10)
 #define SEP_MAX_RING_SIZE	(64U << 20)
 #define SEP_MAX_BUFFER_SIZE	(256U << 20)
@@ -54,6 +55,7 @@ enum sep_reason {
 	SEP_REASON_PERIOD	= 12,	/* ERANGE: the period of @event is above @value */
 	SEP_REASON_LOCKDOWN	= 13,	/* EPERM: the kernel is locked down */
 	SEP_REASON_TOO_MANY	= 14,	/* EBUSY: SEP_MAX_COLLECTIONS exist already */
+	SEP_REASON_MEDIATED	= 15,	/* EBUSY: KVM hands the whole PMU to its guests */
 };
 
 struct sep_refusal {
@@ -69,6 +71,7 @@ struct sep_refusal {
 #define SEP_FEATURE_SHARED	(1ULL << 2)	/* SEP_ENGINE_SHARED */
 #define SEP_FEATURE_SYMBOLS	(1ULL << 3)	/* SEP_IOC_SYMBOL */
 #define SEP_FEATURE_CGROUPS	(1ULL << 4)	/* tasks' records have their cgroup */
+#define SEP_FEATURE_TARGETS	(1ULL << 5)	/* a collection can have a target */
 
 /* SEP_IOC_INFO. The first 48 bytes are the same in every version of the ABI. */
 struct sep_info {
@@ -135,6 +138,8 @@ struct sep_event {
 };
 
 #define SEP_RESERVE_DATA_MAPS	(1U << 0)	/* also record mappings that are not executable */
+#define SEP_RESERVE_CGROUP	(1U << 1)	/* the target is @cgroup_fd */
+#define SEP_RESERVE_FIT_RINGS	(1U << 2)	/* lower @ring_size if memory is getting short */
 
 /* SEP_IOC_RESERVE. The fields from @id to @refusal are results; the last, on failure too. */
 struct sep_reserve {
@@ -157,6 +162,11 @@ struct sep_reserve {
 
 	__u32 stack_size;	/* copy this much of user stacks, in place of walking them */
 	__u32 reserved;
+
+	/* The target. Without one, every task is sampled. */
+	__u64 pids;		/* __u32[nr_pids]: these processes, and their descendants */
+	__u32 nr_pids;
+	__u32 cgroup_fd;	/* a folder of version 2: the tasks in it, and below it */
 };
 
 /*
@@ -329,6 +339,8 @@ enum sep_phase {
 #define SEP_STATE_CPU_FAILED	(1U << 5)	/* a CPU came up and could not be sampled */
 #define SEP_STATE_NO_TASKS	(1U << 6)	/* this kernel shows tasks only in snapshots */
 #define SEP_STATE_NO_MAPS	(1U << 7)	/* likewise for mappings */
+#define SEP_STATE_EXPIRED	(1U << 8)	/* released at its deadline */
+#define SEP_STATE_TASK_FAILED	(1U << 9)	/* a task of the target could not be sampled */
 
 #define SEP_SYNC_CHECK		(1U << 0)	/* also look at the counters on every CPU */
 #define SEP_SYNC_COUNTS		(1U << 1)	/* that, and bring the counts up to date */
@@ -399,6 +411,11 @@ struct sep_revoke {
 	__u64 id;
 };
 
+/* SEP_IOC_DEADLINE: release the collection then, whatever its owner is doing. */
+struct sep_deadline {
+	__u64 time;		/* CLOCK_MONOTONIC, in nanoseconds; 0 for never */
+};
+
 /* SEP_IOC_SYMBOL: the kernel function at @address, or ENOENT. */
 struct sep_symbol {
 	__u64 address;
@@ -415,12 +432,13 @@ struct sep_symbol {
 #define SEP_IOC_STOP		_IO(SEP_IOC_MAGIC, 3)
 #define SEP_IOC_RELEASE		_IO(SEP_IOC_MAGIC, 4)
 #define SEP_IOC_SYNC		_IOWR(SEP_IOC_MAGIC, 5, struct sep_sync)
-/* NAME and MAP records for every task that exists. */
+/* NAME and MAP records for every task that exists, or for those of the target processes. */
 #define SEP_IOC_SNAPSHOT	_IOWR(SEP_IOC_MAGIC, 6, struct sep_buffer)
 #define SEP_IOC_COLLECTIONS	_IOWR(SEP_IOC_MAGIC, 7, struct sep_buffer)
 #define SEP_IOC_USERS		_IOWR(SEP_IOC_MAGIC, 8, struct sep_buffer)
 #define SEP_IOC_REVOKE		_IOW(SEP_IOC_MAGIC, 9, struct sep_revoke)
 #define SEP_IOC_SYMBOL		_IOWR(SEP_IOC_MAGIC, 10, struct sep_symbol)
 #define SEP_IOC_COUNTERS	_IOWR(SEP_IOC_MAGIC, 11, struct sep_buffer)
+#define SEP_IOC_DEADLINE	_IOW(SEP_IOC_MAGIC, 12, struct sep_deadline)
 
 #endif

@@ -94,16 +94,6 @@ static struct source *try_engine(struct choice *choice, enum sep_engine engine, 
 	return source;
 }
 
-/* KVM then hands the whole PMU to its guests, without asking who has it. */
-static bool has_mediated_pmu(void)
-{
-	char intel[8], amd[8];
-
-	read_text("/sys/module/kvm_intel/parameters/enable_mediated_pmu", intel, sizeof(intel));
-	read_text("/sys/module/kvm_amd/parameters/enable_mediated_pmu", amd, sizeof(amd));
-	return *intel == 'Y' || *amd == 'Y';
-}
-
 static struct source *try_direct(struct choice *choice, struct error *err)
 {
 	bool named = choice->request->engine != ENGINE_AUTO, guests;
@@ -111,16 +101,6 @@ static struct source *try_direct(struct choice *choice, struct error *err)
 	choice->refusal = (struct sep_refusal){ .reason = SEP_REASON_KERNEL };
 	if (needs_perf(&choice->hardware, named, err))
 		return NULL;
-	if (!named && choice->request->delivery.open_ended) {
-		error_set(err, STATUS_FAILED,
-			  "this collection is open-ended, and the direct engine would keep other programs off the PMU.");
-		return NULL;
-	}
-	if (has_mediated_pmu()) {
-		error_set(err, STATUS_BUSY,
-			  "KVM passes the PMU through to its guests (enable_mediated_pmu), so the direct engine is not safe here. Use '-engine shared'.");
-		return NULL;
-	}
 	/* Where the answer is known, the watchdog is not paused just to hear it. */
 	find_holders(choice);
 	guests = holders_first(&choice->holders, HOLDER_KVM);
@@ -250,10 +230,47 @@ static struct source *open_named(struct choice *choice, enum sep_engine engine, 
 	return source;
 }
 
+/* Why auto leaves the PMU open to others, whoever has it now; or NULL. */
+static const char *reason_to_share(const struct choice *choice)
+{
+	if (choice->request->delivery.open_ended)
+		return "this collection is open-ended, and the direct engine would keep other programs off the PMU.";
+	if (choice->targets->count || choice->request->cgroup)
+		return "one program's profile need not keep others off the PMU.";
+	return NULL;
+}
+
+static struct source *open_sharing(struct choice *choice, struct error *err)
+{
+	choice->refusal = (struct sep_refusal){ .reason = SEP_REASON_KERNEL };
+	find_holders(choice);
+	if (perf_would_trample(choice)) {
+		refusal_busy(&choice->holders, err);
+		return NULL;
+	}
+	return with_reason(open_named(choice, SEP_ENGINE_SHARED, err), reason_to_share(choice), "");
+}
+
+/* The direct engine, or else the shared one. A failure gives the reasons of both. */
+static struct source *open_fastest(struct choice *choice, struct error *err)
+{
+	struct source *source = open_named(choice, SEP_ENGINE_DIRECT, err);
+	struct error not_shared;
+
+	if (source || !choice->refusal.reason || !shared_may_work(choice))
+		return source;
+	source = try_engine(choice, SEP_ENGINE_SHARED, &not_shared);
+	if (source)
+		return with_reason(source, err->text, "");
+	if ((err->status != STATUS_BUSY || not_shared.status != STATUS_BUSY) &&
+	    strcmp(err->text, not_shared.text) != 0)
+		error_set(err, not_shared.status, "%s Also, %s", err->text, not_shared.text);
+	return NULL;
+}
+
 static struct source *open_best(struct choice *choice, struct error *err)
 {
 	struct error not_direct = { .text = "only the clock is sampled, and that needs no PMU." };
-	const char *not_shared = "";
 	struct source *source;
 
 	if (choice->device < 0)
@@ -261,21 +278,12 @@ static struct source *open_best(struct choice *choice, struct error *err)
 	if (needs_system_call(choice->request, choice->targets, &choice->info, &not_direct))
 		return open_driverless(choice, not_direct.text, err);
 	if (events_count_hardware(&choice->hardware)) {
-		source = open_named(choice, SEP_ENGINE_DIRECT, &not_direct);
-		*err = not_direct;
+		source = reason_to_share(choice) ? open_sharing(choice, err) :
+						   open_fastest(choice, err);
 		if (source || !choice->refusal.reason)
 			return source;
-		if (shared_may_work(choice)) {
-			source = try_engine(choice, SEP_ENGINE_SHARED, err);
-			if (source)
-				return with_reason(source, not_direct.text, "");
-			if (err->status != STATUS_BUSY || not_direct.status != STATUS_BUSY)
-				not_shared = strcmp(err->text, not_direct.text) ? err->text : "";
-		}
+		not_direct = *err;
 	}
-	if (*not_shared)
-		error_set(&not_direct, err->status, "%s Also, %s", not_direct.text, not_shared);
-
 	if (choice->clock.count) {
 		source = try_engine(choice, SEP_ENGINE_TIMER, err);
 		if (source)

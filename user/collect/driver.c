@@ -2,6 +2,7 @@
 #include "collect/driver.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -14,6 +15,7 @@
 #include "collect/device.h"
 #include "collect/needs.h"
 #include "collect/process.h"
+#include "profile/cgroups.h"
 
 #define STACK_FRAMES		256
 /* The driver has no event that takes no samples, so those few are dropped. */
@@ -46,6 +48,18 @@ static void driver_set_sampling(struct source *source, bool sampling)
 {
 	/* This fails only after a release, which the next sync reports. */
 	ioctl(source->fd, sampling ? SEP_IOC_START : SEP_IOC_STOP);
+	/* Sampling has ended a moment after the deadline, and that moment's samples count. */
+	if (!sampling && source->deadline && source->deadline <= monotonic_ns()) {
+		struct sep_sync sync = {};
+
+		ioctl(source->fd, SEP_IOC_SYNC, &sync);
+		source->deadline = sync.release_time ?: monotonic_ns();
+	}
+}
+
+static void driver_expire(struct source *source)
+{
+	ioctl(source->fd, SEP_IOC_DEADLINE, &(struct sep_deadline){ source->deadline });
 }
 
 static void notice_state(struct source *source, const struct sep_sync *sync)
@@ -70,6 +84,9 @@ static void notice_state(struct source *source, const struct sep_sync *sync)
 	if (flags & SEP_STATE_CPU_FAILED)
 		source_notice(source, "cpu_failed",
 			      "a CPU came online and could not be sampled. Start the collection again to include it.");
+	if (flags & SEP_STATE_TASK_FAILED)
+		source_notice(source, "task_failed",
+			      "a thread of the target could not be sampled, most likely for want of memory.");
 	if (flags & (SEP_STATE_NO_TASKS | SEP_STATE_NO_MAPS)) {
 		bool no_forks = flags & SEP_STATE_NO_TASKS;
 
@@ -229,6 +246,7 @@ static void driver_close(struct source *source)
 
 static const struct source_ops driver_ops = {
 	.set_sampling = driver_set_sampling,
+	.expire = driver_expire,
 	.sync = driver_sync,
 	.next = driver_next,
 	.offer = driver_offer,
@@ -287,9 +305,11 @@ static int encode(struct sep_event *specs, struct sep_reserve *arg, const struct
 	return 0;
 }
 
-static int reserve(int fd, struct sep_event *specs, struct sep_reserve *arg,
-		   const struct event_list *events, struct error *err)
+static int reserve(int fd, struct sep_reserve *arg, const struct event_list *events,
+		   struct error *err)
 {
+	struct sep_event specs[SEP_MAX_EVENTS];
+
 	if (encode(specs, arg, events, err))
 		return -1;
 	events_label(events, arg->label, sizeof(arg->label));
@@ -299,6 +319,8 @@ static int reserve(int fd, struct sep_event *specs, struct sep_reserve *arg,
 		arg->refusal.event = specs[arg->refusal.event].alias_of - 1U;
 	if (arg->refusal.reason)
 		return -1;
+	if (errno == ESRCH)
+		return error_set(err, STATUS_FAILED, "the target has ended. Name one that runs.");
 	if (errno == ENOMEM)
 		return error_set(err, STATUS_FAILED,
 				 "the driver has no memory for buffers of %u KiB on each CPU. Lower -buffer-size, or raise this cgroup's memory limit.",
@@ -308,6 +330,32 @@ static int reserve(int fd, struct sep_event *specs, struct sep_reserve *arg,
 			 strerror(errno));
 }
 
+/* Where the driver cannot follow the target, or its cgroup cannot be opened, it samples all. */
+static int reserve_target(int fd, struct sep_reserve *arg, const struct sep_info *info,
+			  const char *cgroup, const struct pids *targets,
+			  const struct event_list *events, struct error *err)
+{
+	int folder = -1, result;
+
+	if (info->features & SEP_FEATURE_TARGETS && targets->count) {
+		arg->pids = (uintptr_t)targets->items;
+		arg->nr_pids = (uint32_t)targets->count;
+	} else if (info->features & SEP_FEATURE_TARGETS && cgroup) {
+		char *path = concat(cgroups_mount(), cgroup, NULL);
+
+		folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+		free(path);
+	}
+	if (folder >= 0) {
+		arg->flags |= SEP_RESERVE_CGROUP;
+		arg->cgroup_fd = (uint32_t)folder;
+	}
+	result = reserve(fd, arg, events, err);
+	if (folder >= 0)
+		close(folder);
+	return result;
+}
+
 struct source *driver_open(int fd, const struct sep_info *info, enum sep_engine engine,
 			   const struct request *request, const struct event_list *events,
 			   const struct pids *targets, struct sep_refusal *refusal,
@@ -315,14 +363,15 @@ struct source *driver_open(int fd, const struct sep_info *info, enum sep_engine 
 {
 	struct sep_reserve arg = {
 		.engine = engine,
+		.flags = request->ring_size == default_ring_size(request->stacks) ?
+			 SEP_RESERVE_FIT_RINGS : 0,
 		.cpus = (uintptr_t)request->cpus.bits,
 		.cpus_size = sizeof(request->cpus.bits),
 		.ring_size = request->ring_size,
 		.max_frames = request->stacks ? STACK_FRAMES : 0,
 		.stack_size = request->stack_size,
 	};
-	struct sep_event specs[SEP_MAX_EVENTS];
-	int failed = reserve(fd, specs, &arg, events, err);
+	int failed = reserve_target(fd, &arg, info, request->cgroup, targets, events, err);
 	struct driver *driver;
 
 	*refusal = arg.refusal;
@@ -338,7 +387,7 @@ struct source *driver_open(int fd, const struct sep_info *info, enum sep_engine 
 		.targets = *targets,
 		.fd = fd,
 		.nr_streams = arg.nr_rings,
-		.all_tasks = true,
+		.all_tasks = !arg.nr_pids,
 		.watched_cgroup = request->cgroup,
 		.kernel_symbol = info->features & SEP_FEATURE_SYMBOLS ? driver_symbol : NULL,
 	};

@@ -71,6 +71,17 @@ static bool wants_group(const struct request *request, const struct sep_event *s
 	       !perf_find_rights(&rights, &unused) && rights.all_tasks;
 }
 
+/* The driver can do without its probes, so that too is a need only where it can be met. */
+static bool misses_children(const struct request *request, const struct sep_info *info)
+{
+	const uint64_t probes = SEP_FEATURE_TARGETS | SEP_FEATURE_MAPS;
+	struct perf_rights rights;
+	struct error unused;
+
+	return request->engine == ENGINE_AUTO && (info->features & probes) != probes &&
+	       !perf_find_rights(&rights, &unused) && rights.kernel;
+}
+
 int needs_system_call(const struct request *request, const struct pids *targets,
 		      const struct sep_info *info, struct error *err)
 {
@@ -91,6 +102,9 @@ int needs_system_call(const struct request *request, const struct pids *targets,
 	if (request->counting && (targets->count || request->cgroup))
 		return error_set(err, STATUS_FAILED,
 				 "the driver counts for whole CPUs, and only perf's system call for a target alone.");
+	if (targets->count && info->abi && misses_children(request, info))
+		return error_set(err, STATUS_FAILED,
+				 "on this kernel the driver sees a target's children and mappings late.");
 	if (request->cgroup && info->abi && !(info->features & SEP_FEATURE_CGROUPS))
 		return error_set(err, STATUS_FAILED, "on this kernel the driver cannot follow cgroups.");
 	return 0;

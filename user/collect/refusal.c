@@ -48,6 +48,9 @@ int refusal_describe(const struct sep_refusal *refusal, const struct sep_info *i
 	case SEP_REASON_UNGUARDED:
 		return error_set(err, STATUS_FAILED,
 				 "this kernel would not keep perf off counters that the direct engine holds. The shared engine is safe here.");
+	case SEP_REASON_MEDIATED:
+		return error_set(err, STATUS_BUSY,
+				 "KVM passes the PMU through to its guests (enable_mediated_pmu), so the direct engine is not safe here. Use '-engine shared'.");
 	case SEP_REASON_ENABLED:
 		if (!holders_first(holders, HOLDER_COUNTER))
 			return error_set(err, STATUS_BUSY,

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/kprobes.h>
+#include <linux/timekeeping.h>
+#include <asm/nmi.h>
+
+#include "deferred.h"
+#include "pmu.h"
+#include "shared.h"
+#include "stack.h"
+
+#define HANDLER_NAME	"sepdrv_stack"
+
+DEFINE_PER_CPU(struct sep_sample *, sep_deferred_sample);
+static DEFINE_PER_CPU(struct sep_cpu *, waiting_cpu);
+static DEFINE_PER_CPU(u32, waiting_size);	/* the reader can write to the sample */
+static struct sep_pmu pmu;
+static unsigned int users;
+
+void sep_deferred_add(struct sep_cpu *cpu, struct sep_sample *sample, u32 size)
+{
+	__this_cpu_write(waiting_cpu, cpu);
+	__this_cpu_write(waiting_size, size);
+	__this_cpu_write(sep_deferred_sample, sample);
+}
+
+void sep_deferred_finish(void)
+{
+	struct sep_sample *sample = __this_cpu_read(sep_deferred_sample);
+	struct sep_cpu *cpu = __this_cpu_read(waiting_cpu);
+	u64 began = ktime_get_mono_fast_ns();
+	u32 size = __this_cpu_read(waiting_size);
+
+	__this_cpu_write(sep_deferred_sample, NULL);
+	size += sep_stack_add_owed(cpu, (void *)sample + size);
+	sample->head.size = size;
+	sep_ring_nmi_commit(&cpu->ring, size);
+	/* If this uses the budget up, the next overflow finds that. */
+	sep_throttle_spend(this_cpu_ptr(&sep_shared_throttle),
+			   min(ktime_get_mono_fast_ns() - began, cpu->most_ns));
+}
+
+/* perf has restarted the counters, and they would charge the copy to the program. */
+static int after_perf(unsigned int type, struct pt_regs *regs)
+{
+	u64 enabled;
+
+	if (!__this_cpu_read(sep_deferred_sample))
+		return NMI_DONE;
+	enabled = sep_pmu_freeze(&pmu);
+	sep_deferred_finish();
+	sep_pmu_thaw(&pmu, enabled);
+	return NMI_DONE;
+}
+
+NOKPROBE_SYMBOL(after_perf);
+
+int sep_deferred_get(void)
+{
+	int err = 0;
+
+	if (!users) {
+		sep_pmu_describe(&pmu);
+		/* Handlers run in the order of their registration, and perf's dates from boot. */
+		err = register_nmi_handler(NMI_LOCAL, after_perf, 0, HANDLER_NAME);
+	}
+	users += !err;
+	return err;
+}
+
+void sep_deferred_put(void)
+{
+	if (!--users)
+		unregister_nmi_handler(NMI_LOCAL, HANDLER_NAME);
+}

@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The shared engine for the whole system: a counter for each CPU and event. */
+#include <linux/cpu.h>
+#include <linux/slab.h>
+
+#include "engine.h"
+#include "kernelfs.h"
+#include "shared.h"
+
+struct cpu_counter {
+	struct perf_event *perf;	/* NULL ends the array */
+	unsigned int reported;
+	struct sep_reading last;
+};
+
+#define for_each_counter(counter, cpu) \
+	for ((counter) = (cpu)->counters; (counter)->perf; (counter)++)
+
+/* As of the last overflow or rotation, without waking the CPU to ask. */
+static struct sep_reading peek(struct perf_event *perf)
+{
+	return (struct sep_reading){ local64_read(&perf->count),
+				     READ_ONCE(perf->total_time_enabled),
+				     READ_ONCE(perf->total_time_running) };
+}
+
+static void read_cpu(struct sep_cpu *cpu, bool exact)
+{
+	struct sep_ring_control *control = cpu->ring.control;
+	struct cpu_counter *counter;
+
+	for_each_counter(counter, cpu) {
+		struct sep_reading now = exact ? sep_shared_read(counter->perf) :
+						 peek(counter->perf);
+
+		control->counts[counter->reported] += now.count - counter->last.count;
+		control->enabled_ns[counter->reported] += now.enabled - counter->last.enabled;
+		control->running_ns[counter->reported] += now.running - counter->last.running;
+		counter->last = now;
+		/* A peek can fall between the updates of the two times. */
+		if (exact)
+			sep_shared_note_times(cpu->collection, now.enabled, now.running);
+	}
+}
+
+static void set_cpu_sampling(struct sep_cpu *cpu, bool sampling)
+{
+	struct cpu_counter *counter;
+
+	for_each_counter(counter, cpu) {
+		if (sampling)
+			perf_event_enable(counter->perf);
+		else
+			perf_event_disable(counter->perf);
+	}
+	if (!sampling)
+		read_cpu(cpu, true);
+}
+
+static void shared_cpu_down(struct sep_cpu *cpu)
+{
+	struct cpu_counter *counter;
+
+	set_cpu_sampling(cpu, false);
+	for_each_counter(counter, cpu)
+		perf_event_release_kernel(counter->perf);
+	kfree(cpu->counters);
+	cpu->counters = NULL;
+}
+
+/* NULL for an event of other cores. */
+static struct perf_event *create(struct sep_cpu *cpu, unsigned int index)
+{
+	u32 wanted = cpu->collection->events[index].pmu_type;
+	int type = wanted ? sep_shared_core_type(cpu->id) : PERF_TYPE_RAW;
+
+	if (type < 0)
+		return ERR_PTR(type);
+	if (wanted && wanted != type)
+		return NULL;
+	return sep_shared_create(cpu->collection, index, type, cpu->id, NULL);
+}
+
+struct creation {
+	struct sep_cpu *cpu;
+	struct sep_refusal *refusal;
+};
+
+static int create_all(void *data)
+{
+	const struct creation *creation = data;
+	struct sep_collection *col = creation->cpu->collection;
+	struct cpu_counter *counter = creation->cpu->counters;
+	unsigned int i;
+
+	for (i = 0; i < col->nr_events; i++) {
+		struct perf_event *perf;
+
+		if (!sep_event_is_hardware(&col->events[i]))
+			continue;
+		perf = create(creation->cpu, i);
+		if (IS_ERR(perf)) {
+			creation->refusal->event = i;
+			return sep_shared_explain(PTR_ERR(perf), creation->refusal);
+		}
+		if (perf)
+			*counter++ = (struct cpu_counter){ perf,
+							   sep_event_reported(col->events, i) };
+	}
+	return 0;
+}
+
+/* A perf event does not come back with its CPU, so each is made anew here. */
+static int shared_cpu_up(struct sep_cpu *cpu, struct sep_refusal *refusal)
+{
+	struct creation creation = { cpu, refusal };
+	int err;
+
+	cpu->counters = kcalloc_node(cpu->collection->nr_events + 1, sizeof(struct cpu_counter),
+				     GFP_KERNEL_ACCOUNT, cpu_to_node(cpu->id));
+	if (!cpu->counters)
+		return -ENOMEM;
+	err = sep_as_root(create_all, &creation);
+	if (err)
+		shared_cpu_down(cpu);
+	else if (cpu->collection->sampling)
+		set_cpu_sampling(cpu, true);
+	return err;
+}
+
+static void for_each_up_cpu(struct sep_collection *col,
+			    void (*function)(struct sep_cpu *cpu, bool argument), bool argument)
+{
+	unsigned int id;
+
+	cpus_read_lock();
+	for_each_cpu(id, col->up)
+		function(col->cpus[id], argument);
+	cpus_read_unlock();
+}
+
+static void shared_set_sampling(struct sep_collection *col, bool sampling)
+{
+	for_each_up_cpu(col, set_cpu_sampling, sampling);
+}
+
+static void shared_read(struct sep_collection *col, bool exact)
+{
+	for_each_up_cpu(col, read_cpu, exact);
+}
+
+static void shared_unclaim(struct sep_collection *col)
+{
+	if (col->anchor)
+		perf_event_release_kernel(col->anchor);
+	col->anchor = NULL;
+	sep_shared_unclaim(col);
+}
+
+/*
+ * The first event with branches switches on perf's scheduler hooks, under the
+ * hotplug lock, which cpu_up's caller has. A task's event switches them on here.
+ */
+static int shared_claim(struct sep_collection *col, struct sep_refusal *refusal)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_SW_DUMMY,
+		.disabled = 1,
+	};
+	int err = sep_shared_claim(col, refusal);
+	struct perf_event *anchor;
+
+	if (err || !col->has_parts)
+		return err;
+	anchor = perf_event_create_kernel_counter(&attr, -1, current, NULL, NULL);
+	if (IS_ERR(anchor)) {
+		sep_shared_unclaim(col);
+		return PTR_ERR(anchor);
+	}
+	col->anchor = anchor;
+	return 0;
+}
+
+const struct sep_engine_ops sep_shared_cpu_engine = {
+	.claim = shared_claim,
+	.unclaim = shared_unclaim,
+	.set_sampling = shared_set_sampling,
+	.read = shared_read,
+	.cpu_up = shared_cpu_up,
+	.cpu_down = shared_cpu_down,
+};
