@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <stddef.h>
 #include <sys/epoll.h>
 #include <sys/wait.h>
 
@@ -57,7 +58,7 @@ TEST_F(device, bad_requests)
 
 	EXPECT_REFUSED(EINVAL, request.engine = 0);
 	EXPECT_REFUSED(EINVAL, request.engine = 4);
-	EXPECT_REFUSED(EINVAL, request.flags = 2);
+	EXPECT_REFUSED(EINVAL, request.flags = 8);
 	EXPECT_REFUSED(EINVAL, request.reserved = 1);
 	EXPECT_REFUSED(EINVAL, request.stack_size = 1024);
 	EXPECT_REFUSED(EINVAL, request.nr_events = 0);
@@ -247,6 +248,67 @@ TEST_F(device, a_ring_that_refuses_a_sample_wakes_its_reader)
 	spin(200000);
 	EXPECT_EQ(1, epoll_wait(watch, &edge, 1, 20000));
 	close(watch);
+}
+
+TEST_F(device, bad_targets)
+{
+	uint32_t nobody = 4000000, us = (uint32_t)getpid();
+
+	EXPECT_REFUSED(EINVAL, request.nr_pids = 1);
+	EXPECT_REFUSED(EINVAL, request.pids = (uintptr_t)&us);
+	EXPECT_REFUSED(EINVAL, (request.pids = (uintptr_t)&us, request.nr_pids = SEP_MAX_PIDS + 1));
+	EXPECT_REFUSED(EFAULT, (request.pids = 8, request.nr_pids = 1));
+	EXPECT_REFUSED(ESRCH, (request.pids = (uintptr_t)&nobody, request.nr_pids = 1));
+	EXPECT_REFUSED(EINVAL, request.cgroup_fd = 1);
+	EXPECT_REFUSED(EBADF, (request.flags = SEP_RESERVE_CGROUP, request.cgroup_fd = 9999));
+	EXPECT_REFUSED(EBADF, (request.flags = SEP_RESERVE_CGROUP, request.cgroup_fd = self->fd));
+}
+
+TEST_F(device, a_request_of_interface_1_is_served)
+{
+	const size_t size = offsetof(struct sep_reserve, pids);
+
+	self->request.nr_pids = 1;
+	ASSERT_EQ(0, ioctl(self->fd, _IOC(_IOC_READ | _IOC_WRITE, SEP_IOC_MAGIC, 1, size),
+			   &self->request));
+	EXPECT_EQ(1, self->request.nr_pids);
+	EXPECT_EQ(0, ioctl(self->fd, SEP_IOC_START));
+}
+
+TEST_F(device, a_deadline_releases)
+{
+	struct sep_deadline never = { UINT64_MAX }, far = { INT64_MAX }, past = { 1 };
+	struct pollfd hangup = { self->fd, 0, 0 };
+	struct sep_sync sync = {};
+
+	EXPECT_EQ(EBADFD, ERRNO_OF(ioctl(self->fd, SEP_IOC_DEADLINE, &far)));
+	ASSERT_EQ(0, ioctl(self->fd, SEP_IOC_RESERVE, &self->request));
+	EXPECT_EQ(EINVAL, ERRNO_OF(ioctl(self->fd, SEP_IOC_DEADLINE, &never)));
+	EXPECT_EQ(0, ioctl(self->fd, SEP_IOC_DEADLINE, &far));
+	EXPECT_EQ(EBUSY, try_another_reservation());
+	EXPECT_EQ(0, ioctl(self->fd, SEP_IOC_DEADLINE, &past));
+	ASSERT_EQ(1, poll(&hangup, 1, 20000));
+	ASSERT_EQ(0, ioctl(self->fd, SEP_IOC_SYNC, &sync));
+	EXPECT_EQ(SEP_PHASE_RELEASED, sync.phase);
+	EXPECT_TRUE(sync.state_flags & SEP_STATE_EXPIRED);
+	EXPECT_EQ(ESHUTDOWN, ERRNO_OF(ioctl(self->fd, SEP_IOC_DEADLINE, &far)));
+	EXPECT_EQ(0, try_another_reservation());
+}
+
+TEST_F(device, fitted_rings_leave_room_for_others)
+{
+	struct sep_event clock = { SEP_EVENT_CLOCK, SEP_EVENT_USER, 0, 1000000, .config1 = 0 };
+	struct sep_reserve request;
+
+	for (int i = 0; i < 20; i++) {
+		request = direct_request(&clock);
+		request.engine = SEP_ENGINE_TIMER;
+		request.flags = SEP_RESERVE_FIT_RINGS;
+		request.ring_size = SEP_MAX_RING_SIZE;
+		ASSERT_EQ(0, ioctl(open_device(), SEP_IOC_RESERVE, &request));
+	}
+	EXPECT_LT(request.ring_size, SEP_MAX_RING_SIZE / 16);
+	EXPECT_GT(request.ring_span, request.ring_size);
 }
 
 TEST_F(device, collections_are_limited)

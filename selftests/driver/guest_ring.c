@@ -18,8 +18,8 @@ FIXTURE(ring)
 {
 	struct sep_reserve request;
 	struct sep_ring_control *control;
-	uint64_t samples, names;
-	unsigned long last_name;
+	uint64_t samples, names, losses;
+	unsigned long renames, last_name, loss_read_at;
 	uint64_t last_time;
 };
 
@@ -79,8 +79,14 @@ static void check_record(struct __test_metadata *_metadata, struct _test_data_ri
 
 		ASSERT_EQ(sizeof(*task), record->size);
 		ASSERT_GT(name, self->last_name);
+		/* A gap is announced, unless the last announcement was unread when it arose. */
+		if (name > self->last_name + 1)
+			ASSERT_GT(self->loss_read_at, self->last_name);
 		self->last_name = name;
 		self->names++;
+	} else if (record->type == SEP_RECORD_LOST) {
+		self->loss_read_at = self->renames;
+		self->losses++;
 	} else {
 		ASSERT_TRUE(record->type >= SEP_RECORD_FORK && record->type <= SEP_RECORD_EXIT);
 		ASSERT_EQ(sizeof(*task), record->size);
@@ -109,7 +115,6 @@ TEST_F(ring, kept_plus_lost_is_produced)
 {
 	struct sep_event event = branches_every(variant->period);
 	uint64_t before = overflows();
-	unsigned long renames = 0;
 	int fd = open_device();
 
 	self->request = direct_request(&event);
@@ -123,7 +128,7 @@ TEST_F(ring, kept_plus_lost_is_produced)
 		for (long count = random() % 200; count--;) {
 			char name[SEP_COMM_LEN];
 
-			snprintf(name, sizeof(name), "%lu", ++renames);
+			snprintf(name, sizeof(name), "%lu", ++self->renames);
 			prctl(PR_SET_NAME, name);
 		}
 		spin((unsigned long)random() % 20000);
@@ -134,11 +139,12 @@ TEST_F(ring, kept_plus_lost_is_produced)
 
 	EXPECT_EQ(overflows() - before, self->samples + self->control->lost_samples);
 	/* A kernel thread that came or went meanwhile may have lost a record too. */
-	EXPECT_GE(self->names + self->control->lost_tasks, renames);
-	EXPECT_LE(self->names + self->control->lost_tasks, renames + 10);
+	EXPECT_GE(self->names + self->control->lost_tasks, self->renames);
+	EXPECT_LE(self->names + self->control->lost_tasks, self->renames + 10);
 	EXPECT_GT(self->samples, 100);
 	EXPECT_GT(self->control->lost_samples, 0);
-	EXPECT_GT(self->control->lost_tasks, 0);
+	EXPECT_GT(self->losses, 0);
+	EXPECT_GT(self->control->lost_tasks, self->losses);
 	EXPECT_GT(self->control->head, 20 * self->request.ring_size);
 }
 

@@ -29,7 +29,7 @@ class Firmware:
         holders = self.holders("counter")
         self.assertEqual([(h["cpu"], h["register"]) for h in holders], [(0, self.register)])
         self.assertIn(self.register, self.sh("sep -start -d 0.1 -engine direct", 3).stderr)
-        recording = self.collect("-- ./split 300")
+        recording = self.collect("-a -- ./split 300")
         self.assertEqual(recording.summary["engine"], "shared")
         self.assertIn(self.register, recording.summary["engine_reason"])
         self.assertIn("seventy", recording.functions)
@@ -81,9 +81,15 @@ class Version6(Case):
 
     def test_direct_steps_aside(self):
         self.assertIn("PMU version 6", self.sh("sep -start -d 0.1 -engine direct", 1).stderr)
-        recording = self.collect("-- ./split 300")
+        recording = self.collect("-a -- ./split 300")
         self.assertEqual(recording.summary["engine"], "shared")
         self.assertIn("seventy", recording.functions)
+
+    def test_an_event_that_perf_would_alter_is_refused(self):
+        """This kernel takes a second unit mask only on hybrid CPUs, and elsewhere drops it."""
+        for target in ("-a", ""):
+            said = self.sh(f"sep -start -engine shared -ec r100000000c4 {target} -- true", 1)
+            self.assertIn("cannot count", said.stderr)
 
 
 ktap.main()

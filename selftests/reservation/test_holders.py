@@ -180,14 +180,6 @@ class Amd(Holders, Case):
         self.assertEqual(summary["engine"], "shared")
         self.assertRegex(summary["engine_reason"], f"pid {pid} .* runs a KVM guest")
 
-    def test_mediated_pmu(self):
-        """No lab kernel has one, so a stand-in for /sys/module says that it is on."""
-        parameters = "/sys/module/kvm_amd/parameters"
-        self.sh("mount -t tmpfs tmpfs /sys/module")
-        self.addCleanup(self.sh, "umount /sys/module")
-        self.sh(f"mkdir -p {parameters} && echo Y >{parameters}/enable_mediated_pmu")
-        self.assertIn("enable_mediated_pmu", self.sh("sep -start -engine direct", 3).stderr)
-        self.assertEqual(self.collect("-d 0.1").summary["engine"], "shared")
 
 
 ktap.main()

@@ -6,7 +6,7 @@ import random
 import time
 
 from lib import ktap
-from lib.case import AS_ALICE, AS_BOB, Case, until
+from lib.case import AS_ALICE, AS_BOB, WATCHDOG, Case, until
 
 KILLS = 100 if ktap.THOROUGH else 20
 LVTPC = 0xFEE00340
@@ -44,7 +44,7 @@ class Kills:
 
 class Release:
     def test_program_outlives_a_killed_collector(self):
-        pid = self.start("-- ./split 100s")
+        pid = self.start("-engine direct -- ./split 100s")
         self.assertEqual(self.guest.read("/proc/sys/kernel/nmi_watchdog"), b"0\n")
         self.sh(f"kill -KILL {pid}")
         self.finish()
@@ -77,6 +77,18 @@ class Release:
         self.assertIn("seventy", recording.functions)
         for text in (said, recording.notices["released"]):
             self.assertIn(f"pid {releaser} ('sep', user alice) released it", text)
+
+    def test_a_stopped_collector_keeps_nothing_past_its_duration(self):
+        self.spawn("./split 100s")
+        pid = self.start("-d 3")
+        self.sh(f"kill -STOP {pid}; {until(f'grep -q 1 {WATCHDOG}')}; sleep 1")
+        self.assert_watchdog_armed()
+        self.sh("sep -start -d 0.1 -out other -engine direct")
+        self.sh(f"kill -CONT {pid}")
+        self.assertEqual(self.finish()[0], 0)
+        summary = self.recording().summary
+        self.assertEqual((summary["engine"], summary["end_cause"]), ("direct", "duration"))
+        self.assertAlmostEqual(summary["duration"], 3, delta=0.9)
 
     def test_unload_during_a_collection(self):
         self.addCleanup(self.sh, "sepreg -i -g sep")

@@ -51,6 +51,23 @@ static struct sep_event hardware_event(enum sep_engine engine)
 	return event;
 }
 
+static void invent_target(struct call *call)
+{
+	struct sep_reserve *request = &call->argument.reserve;
+	static int cgroup;
+
+	if (one_in(4)) {
+		cgroup = cgroup ?: open("/sys/fs/cgroup", O_PATH | O_CLOEXEC);
+		request->flags |= SEP_RESERVE_CGROUP;
+		request->cgroup_fd = one_in(4) ? below(16) : (uint32_t)cgroup;
+		return;
+	}
+	for (size_t i = 0; i < LENGTH(call->pids); i++)
+		call->pids[i] = ONE_OF(getpid(), getppid(), 1, 2, odd_number());
+	request->pids = one_in(16) ? bad_address() : (uintptr_t)call->pids;
+	request->nr_pids = 1 + below(LENGTH(call->pids));
+}
+
 static void invent_reservation(struct call *call)
 {
 	struct sep_reserve *request = &call->argument.reserve;
@@ -74,7 +91,9 @@ static void invent_reservation(struct call *call)
 	if (one_in(4))
 		spoil(&call->events[below(count)], sizeof(struct sep_event), 0, 0);
 
-	request->flags = below(2);
+	request->flags = below(2) | (one_in(2) ? SEP_RESERVE_FIT_RINGS : 0);
+	if (one_in(2))
+		invent_target(call);
 	request->events = one_in(32) ? bad_address() : (uintptr_t)call->events;
 	request->nr_events = count;
 	request->ring_size = SEP_MIN_RING_SIZE << below(4);
@@ -109,6 +128,9 @@ void invent(struct call *call, unsigned long command)
 		break;
 	case SEP_IOC_REVOKE:
 		argument->revoke.id = one_in(4) ? any() : total("newest_id") - below(3);
+		break;
+	case SEP_IOC_DEADLINE:
+		argument->deadline.time = ONE_OF(0, any(), (now_us() + below(200000)) * 1000);
 		break;
 	case SEP_IOC_SYMBOL:
 		argument->symbol.address = ONE_OF(any(), bad_address(),

@@ -14,6 +14,7 @@ union argument {
 	struct sep_buffer buffer;
 	struct sep_revoke revoke;
 	struct sep_symbol symbol;
+	struct sep_deadline deadline;
 	unsigned char bytes[2 * sizeof(struct sep_symbol)];
 };
 
@@ -22,6 +23,7 @@ struct call {
 	union argument argument;
 	struct sep_event events[SEP_MAX_EVENTS];
 	uint64_t cpus[4];
+	uint32_t pids[4];
 	uint64_t answer[ANSWER_SIZE / 8];
 };
 

@@ -36,12 +36,13 @@ static const struct command {
 	{ SEP_IOC_REVOKE, "revoke", 1 },
 	{ SEP_IOC_SYMBOL, "symbol", 2 },
 	{ SEP_IOC_COUNTERS, "counters", 2 },
+	{ SEP_IOC_DEADLINE, "deadline", 1 },
 };
 
 /* Those of sepdrv(4) */
 static const int errors[] = {
 	0, ENOTTY, EBADFD, E2BIG, EINVAL, EFAULT, ENOMEM, EALREADY, ESHUTDOWN, ENOSPC, ESRCH, EPERM,
-	ENOENT, EBUSY, EOPNOTSUPP, ERANGE,
+	ENOENT, EBUSY, EOPNOTSUPP, ERANGE, EBADF,
 };
 
 static uint32_t spans[FILES];

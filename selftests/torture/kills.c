@@ -13,6 +13,7 @@ static const char *const killed_while[] = { "reserving", "mapping", "sampling", 
 
 static struct victim {
 	struct session session;
+	uint32_t target;
 	enum stage stage;
 	uint64_t stage_began;
 	uint32_t took[STAGES];	/* microseconds, when a victim last lived through each */
@@ -85,6 +86,11 @@ static void run_victim(enum stage stage, bool file_survives)
 	session_plan(session, engine, file_survives ? ACCOUNTED : UNACCOUNTED);
 	if (!file_survives && one_in(3))
 		session_add(session, SEP_EVENT_SWITCH);
+	if (!file_survives && one_in(2)) {
+		victim->target = (uint32_t)getpid();
+		session->request.pids = (uintptr_t)&victim->target;
+		session->request.nr_pids = 1;
+	}
 	if (file_survives)
 		session->fd = open_device();
 	require(!pipe(news));

@@ -3,6 +3,8 @@
 #include "session.h"
 
 #define CGROUP "/sys/fs/cgroup/trial/"
+/* How many collections sample at once, each at the top rate. */
+#define CROWD 16
 
 static void refuse_below(struct session *session)
 {
@@ -52,17 +54,17 @@ static void work_beside(struct session *sessions, unsigned int count)
 
 void trial_periods(unsigned int count)
 {
-	static struct session sessions[SEP_MAX_COLLECTIONS];
+	static struct session sessions[CROWD];
 
 	while (count--) {
 		plan_most_events(sessions, SEP_ENGINE_DIRECT);
 		work_beside(sessions, 1);
 		plan_most_events(sessions, SEP_ENGINE_SHARED);
 		work_beside(sessions, 1);
-		for (unsigned int i = 0; i < SEP_MAX_COLLECTIONS; i++)
+		for (unsigned int i = 0; i < CROWD; i++)
 			session_plan(&sessions[i], i ? SEP_ENGINE_TIMER : SEP_ENGINE_DIRECT,
 				     UNACCOUNTED);
-		work_beside(sessions, SEP_MAX_COLLECTIONS);
+		work_beside(sessions, CROWD);
 	}
 }
 

@@ -82,7 +82,8 @@ void check_record(const struct sep_record *record, uint64_t room,
 		check_text(code->name, record->size - sizeof(*code));
 		break;
 	default:
-		require(record->type == SEP_RECORD_CPU || record->type == SEP_RECORD_RUN);
+		require(record->type == SEP_RECORD_CPU || record->type == SEP_RECORD_RUN ||
+			record->type == SEP_RECORD_LOST);
 		require(record->size == sizeof(*record));
 	}
 }
