@@ -77,6 +77,10 @@ static bool intel_encode(const struct sep_pmu *pmu, const struct sep_event *even
 		encoding->fixed = 2;
 		encoding->general = 0;
 		return pmu->nr_fixed > 2;
+	case 0x0400:	/* top-down slots */
+		encoding->fixed = 3;
+		encoding->general = 0;
+		return pmu->nr_fixed > 3;
 	default:
 		return !is_awkward(select);
 	}
