@@ -95,7 +95,8 @@ _/var/lib/dkms/sep/VERSION/build/make.log_
 	The compiler's messages, after a build has failed.
 
 _/etc/modules-load.d/sepdrv.conf_, _/etc/udev/rules.d/70-sepdrv.rules_
-	What *-boot on* writes.
+	What *-boot on* writes. The rule sets the group and mode with _/bin/chgrp_
+	and _/bin/chmod_ too, since systemd 258 and 259 accept only system groups.
 
 # EXIT STATUS
 

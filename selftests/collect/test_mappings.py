@@ -6,9 +6,13 @@ import os
 import shutil
 import signal
 import subprocess
+import tempfile
 from collections import Counter
+from pathlib import Path
 
 from jit import case
+from lab import product
+from lib import case as lab
 from lib import ktap, local
 
 MAPPER = ktap.WORKLOADS / "mapper"
@@ -74,6 +78,30 @@ class Names(case.Case):
         self.sep(*local.START, "-a", "-out", "r", "--", program, "load=setid", "run=50")
         found = at_plugin(self.recording(), "module", "comm")
         self.assertEqual({comm for module, comm in found if module == "setid"}, {"privileged"})
+
+
+@ktap.thorough
+class NoProbes(lab.Case):
+    """The driver, made to ask for a kprobe and a tracepoint that the kernel lacks."""
+
+    @classmethod
+    def setUpClass(cls):
+        module = product.module("6.12").read_bytes()
+        for name in b"perf_event_mmap\0", b"sched_process_fork\0":
+            module = module.replace(name, name.upper())
+        path = Path(cls.enterClassContext(tempfile.TemporaryDirectory()), "sepdrv.ko")
+        path.write_bytes(module)
+        cls.options = {"kernel": "6.12", "module": path, "add": [MAPPER]}
+        super().setUpClass()
+
+    def test_a_replaced_mapping_and_an_exec(self):
+        self.sh("cp mapper other")
+        steps = "load=alpha load=bravo run=2000 load=charlie exec=./other load=delta run=2000"
+        recording = self.collect(f"-engine timer -- ./mapper {steps}")
+        self.assertIn("no_probes", recording.notices)
+        found = at_plugin(recording, "comm", "module")
+        right = {("mapper", "bravo"), ("other", "delta")}
+        self.assertEqual({key for key in found if key[1] != "[unknown]"}, right, found)
 
 
 if __name__ == "__main__":

@@ -130,9 +130,11 @@ static void announce(const char *name)
 
 static void have_children(unsigned long count)
 {
+	int fd = fill(memfd_create("child", 0));
+
 	while (count--) {
 		if (!fork()) {
-			load(memfd_create("child", 0));
+			map_page(PLUGIN, fd);
 			run(PLUGIN, 1000);
 			_exit(0);
 		}

@@ -2,8 +2,10 @@
 #include "profile/space.h"
 
 #include <elf.h>
+#include <sys/param.h>
 
-#define CHUNK_MAPPINGS 64	/* a chunk with more is split */
+#define CHUNK_MAPPINGS	32	/* a chunk with more is split */
+#define CHUNK_STEP	12	/* it grows by room for so many */
 
 struct space_chunk {
 	size_t references, count;
@@ -23,7 +25,7 @@ struct space_chunk {
 
 static size_t chunk_size(size_t count)
 {
-	return sizeof(struct space_chunk) + count * sizeof(struct mapping);
+	return sizeof(struct space_chunk) + roundup(count, CHUNK_STEP) * sizeof(struct mapping);
 }
 
 /* The caller sees to the references to their files. */
@@ -150,7 +152,6 @@ static void split_slot(struct space *space, size_t at)
 	struct space_chunk *upper =
 		new_chunk(slot->chunk->mappings + half, slot->chunk->count - half);
 
-	slot->chunk = xrealloc(slot->chunk, chunk_size(half));
 	slot->chunk->count = half;
 	slot->end = slot->chunk->mappings[half - 1].end;
 	insert_slot(space, at + 1, upper);
@@ -177,7 +178,8 @@ void space_map(struct space *space, struct files *files, const struct sep_map *m
 	}
 	/* The last slot also takes what lies above it. */
 	at = first_above(space->slots.items, space->slots.count - 1, fresh.start);
-	clear_from(space, files, at + 1, &fresh);
+	if (fresh.end > space->slots.items[at].end)
+		clear_from(space, files, at + 1, &fresh);
 	overlay(&space->slots.items[at], files, &fresh, true);
 	if (space->slots.items[at].chunk->count > CHUNK_MAPPINGS)
 		split_slot(space, at);
