@@ -8,7 +8,6 @@ The files are made here, with a known number of samples at the addresses that nm
 import gzip
 import itertools
 import re
-import shutil
 import subprocess
 import tempfile
 import unittest
@@ -288,7 +287,6 @@ class Namesakes(Case):
         alone = self.sampled(path, 0, 1, name="_ZN3app.*")
         self.assertEqual(shares(alone), {"app::sum (hb1234567)": 1})
 
-    @unittest.skipUnless(shutil.which("rustc"), "there is no rustc")
     def test_rusts_instances_show_their_types(self) -> None:
         (self.folder / "app.rs").write_text(
             """#[inline(never)] fn twice<T: std::ops::Add<Output = T> + Copy>(x: T) -> T { x + x }
@@ -382,8 +380,6 @@ class Namesakes(Case):
         listed = re.findall(r"^(\w+) t ([a-z]\w+)$", Path("/proc/kallsyms").read_text(), re.M)
         name, count = Counter(name for _, name in listed).most_common(1)[0]
         addresses = [int(address, 16) for address, own in listed if own == name]
-        if not addresses[0]:
-            self.skipTest("the kernel's addresses are hidden")
         boot_id = Path("/proc/sys/kernel/random/boot_id").read_bytes().strip()
         data = (
             spec.HEAD

@@ -76,7 +76,7 @@ static bool *find_clashes(const struct calltree *tree)
 		if (uses[name] < 2)
 			continue;
 		call = numbering_get(&calls, node->parent, name);
-		if (call == firsts.count)
+		if (call >= firsts.count)
 			*array_push(&firsts) = i;
 		clashes[i] = firsts.items[call] != i;
 		clashes[firsts.items[call]] |= clashes[i];

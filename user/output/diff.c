@@ -92,7 +92,7 @@ static void list_shared_names(struct diff *diff, enum side side)
 		name = numbering_get_text(&diff->texts,
 					  pairing_label(&diff->pairing, profile, function));
 		number = numbering_get(&names, name, 0);
-		if (number == modules.count)
+		if (number >= modules.count)
 			*array_push(&modules) = module;
 		if (modules.items[number] != module)
 			numbering_get(&diff->shared_names, name, 0);

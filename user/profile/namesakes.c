@@ -117,7 +117,7 @@ static bool are_one(const struct body *a, const struct body *b)
 	       (a->symbol->start == b->symbol->start || end_of(a) == end_of(b));
 }
 
-/* Generated code, stubs, and the functions of headers, the vdso and Rust may have several bodies. */
+/* Generated code, stubs, and functions of headers, the vdso and Rust may have several bodies. */
 static bool has_one_body(const struct body *body)
 {
 	const char *name = body->symbol->name;
