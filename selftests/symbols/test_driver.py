@@ -9,6 +9,8 @@ from lib import case, ktap
 from lib.reports import Recording
 from symbols import scenes
 from symbols.asking import build
+from tb7 import spec
+from tb7.crafted import facts, samples
 
 
 class Driver(case.Case):
@@ -49,6 +51,34 @@ class Driver(case.Case):
         self.assertEqual(len(labels), 2)
         self.assertEqual(labels[0], labels[1])
         self.assertRegex(labels[0], r"^s_show \(after \w+")
+
+    @ktap.thorough
+    def test_a_kernel_modules_function_gains_its_other_names(self) -> None:
+        self.sh("grep -F '[sepdrv]' /proc/kallsyms | grep -w device_ioctl >shown", timeout=300)
+        self.sh("sed s/device_ioctl/the_same/ shown >more; cat more >>shown")
+        data = self.guest.run("cat shown").stdout
+        self.assertEqual(len(data.splitlines()), 2)
+        start = int(data.split()[0], 16)
+        boot_id = self.sh("cat /proc/sys/kernel/random/boot_id").stdout.strip().encode()
+        symbol = {
+            "module": 1,
+            "start": start,
+            "size": 8,
+            "name": b"device_ioctl",
+            "owner": b"sepdrv",
+        }
+        self.guest.write(
+            "made.tb7",
+            spec.HEAD
+            + facts("run", {"boot_id": boot_id})
+            + facts("events", {})
+            + facts("modules", {"kind": 7, "path": b"[sepdrv]"})
+            + facts("locations", {"module": 1, "offset": start})
+            + facts("symbols", symbol)
+            + samples({"location": 1}),
+        )
+        script = "mount --bind shown /proc/kallsyms; sep -report hotspots made"
+        self.assertIn("device_ioctl | the_same", self.sh(f"unshare -m sh -c '{script}'").stdout)
 
     def test_short_lived_children(self) -> None:
         self.assertGreaterEqual(scenes.share_with_module(self.play(scenes.children(10)))[1], 0.99)

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from lib import ktap
+from report.terminal import on_terminal
 from symbols import asking
 from symbols.asking import tool
 from tb7 import spec
@@ -142,6 +143,18 @@ class Folded(Case):
             sources = {"m.c": main, "parse.c": unit("parse", 1), "render.c": render}
             path = self.link(sources, *ICF, f"-fuse-ld={linker}", "-g")
             self.assertEqual(self.label(path, "step"), "step (parse.c) | step (render.c)")
+
+    def test_rusts_merged_functions(self) -> None:
+        body = "(n: u64) -> u64 { n * n + 77 }"
+        (self.folder / "app.rs").write_text(
+            f"pub fn one{body} pub fn two{body}".replace("pub", "#[inline(never)] pub")
+        )
+        tool(
+            "rustc", "-g", "-O", "--crate-type=dylib", "-Cprefer-dynamic", "app.rs", cwd=self.folder
+        )
+        self.assertEqual(
+            self.label(self.folder / "libapp.so", ".*3app3two.*"), "app::one | app::two"
+        )
 
     def test_the_cold_part_has_every_name_too(self) -> None:
         body = "(long n) { if (n == 77) abort(); return n * n + 5; }\n"
@@ -362,6 +375,17 @@ class Namesakes(Case):
             {row["module"]: (row["before"], row["after"]) for row in rows},
             {"a.so": (3, 0), "b.so": (3, 0), "c.so": (0, 5)},
         )
+
+    def test_a_terminal_keeps_the_label_and_a_second_name(self) -> None:
+        long = "very_" * 30
+        shape = Shape()
+        shape.sample(f"{long}step", 2)
+        shape.sample(f"{long}one")
+        shape.tables["symbols"][0] |= {"flags": 1, "origin": b"parse.c"}
+        shape.tables["symbols"][1] |= {"nr_others": 1, "others": f"two_{long}\n".encode()}
+        first, second = on_terminal(shape.data(), "hotspots", NO_COLOR="1").splitlines()[1:]
+        self.assertRegex(first, r"very_.*\.\.\. \(parse\.c\)$")
+        self.assertRegex(second, r"very_.*\.\.\. \| two_very_")
 
     def test_generated_code_is_one_function_at_any_address(self) -> None:
         data = (
