@@ -563,8 +563,10 @@ void sep_counters_start(struct sep_counters *set)
 	barrier();
 	WRITE_ONCE(set->state, SEP_COUNTERS_ON);
 	barrier();
-	/* The handler does not do this for a late NMI that comes while we are stopped. */
-	recover(set);
+	/* A late NMI freezes and masks too, and only from here on does the handler undo that. */
+	if (set->freeze_bit)
+		native_wrmsrq(set->global_ack, set->freeze_bit);
+	unmask();
 	for_each_counter(counter, set)
 		write_select(&counter->slot, counter->slot.select);
 }

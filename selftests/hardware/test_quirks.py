@@ -10,12 +10,13 @@ from lib.modules import module
 RDPMC = "/sys/bus/event_source/devices/cpu/rdpmc"
 RAISE_TRACE_INTERRUPT = "wrmsr -p 0 0x4c414280 1"
 LVT_MASKED = 0x10000
+MODULES = [module("kvm_intel"), module("trace_nmi")]
 
 
 class Freezing(Case):
     """Each interrupt stops the counters until it is acknowledged, and can be raised again."""
 
-    options = {"cpu": "intel", "pmu": "freeze,reassert", "add": [module("kvm_intel")]}
+    options = {"cpu": "intel", "pmu": "freeze,reassert", "add": MODULES}
 
     def test_sampling_goes_on(self):
         for events in ("cycles:sa=100003:OS=NO", "cycles:sa=100003:OS=NO,branches:sa=70001"):
@@ -24,7 +25,8 @@ class Freezing(Case):
             self.assertNotIn("stalled", recording.notices)
 
     def test_an_interrupt_of_intel_pt_is_left_to_perf(self):
-        """The paused watchdog keeps perf's handler running, as a trace would."""
+        self.sh("insmod trace_nmi.ko")
+        self.addCleanup(self.sh, "rmmod trace_nmi")
         self.start("-engine direct -ec branches:OS=NO:sa=1000000000")
         before = self.guest.pmu_stats()[0].interrupts
         self.sh(RAISE_TRACE_INTERRUPT)

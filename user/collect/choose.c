@@ -38,6 +38,7 @@ static void plan_events(struct choice *choice)
 	choice->clock = request->fallback;
 	needs_trim(&choice->hardware);
 	events_set_periods(&choice->hardware, request->frequency, khz);
+	needs_detune(&choice->hardware);
 	events_set_periods(&choice->clock, request->frequency, khz);
 }
 
@@ -89,7 +90,8 @@ static struct source *try_engine(struct choice *choice, enum sep_engine engine, 
 		choice->device = -1;
 	} else if (choice->refusal.reason) {
 		find_holders(choice);
-		refusal_describe(&choice->refusal, &choice->info, events, &choice->holders, err);
+		refusal_describe(&choice->refusal, engine_name(engine), &choice->info, events,
+				 &choice->holders, err);
 	}
 	return source;
 }

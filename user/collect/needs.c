@@ -9,6 +9,8 @@
 
 #define ANY_THREAD	(1U << 21)
 #define LOAD_LATENCY	0x01cd
+/* Samples then move across a tick of the same length in about 62 steps, and never repeat. */
+#define DETUNING_PPM	16180
 
 static const char *need_of(const struct sep_event *spec)
 {
@@ -51,6 +53,20 @@ void needs_trim(struct event_list *events)
 		limit_precision(&events->events[i].spec, most);
 		for (unsigned int alias = 0; alias < events->events[i].nr_aliases; alias++)
 			limit_precision(&events->events[i].aliases[alias], most);
+	}
+}
+
+void needs_detune(struct event_list *events)
+{
+	for (unsigned int i = 0; i < events->count; i++) {
+		struct event *event = &events->events[i];
+		struct sep_event *spec;
+
+		if (!event->from_frequency || !event->spec.precise ||
+		    event->spec.flags & SEP_EVENT_NO_JITTER)
+			continue;
+		event_for_each_encoding(spec, event)
+			spec->period += spec->period * DETUNING_PPM / 1000000;
 	}
 }
 

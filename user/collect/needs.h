@@ -11,6 +11,9 @@ int needs_perf(const struct event_list *events, bool named, struct error *err);
 /* Asks for no more precision than the PMU has, if it has any. */
 void needs_trim(struct event_list *events);
 
+/* A precise event's period cannot be varied. One from -freq is moved out of step with timers. */
+void needs_detune(struct event_list *events);
+
 /* The event gives its data's source only in a group, which the driver cannot make. */
 bool needs_group(const struct sep_event *spec);
 

@@ -23,9 +23,9 @@ static int explain_no_pmu(struct error *err)
 	return -1;
 }
 
-int refusal_describe(const struct sep_refusal *refusal, const struct sep_info *info,
-		     const struct event_list *events, const struct holders *holders,
-		     struct error *err)
+int refusal_describe(const struct sep_refusal *refusal, const char *engine,
+		     const struct sep_info *info, const struct event_list *events,
+		     const struct holders *holders, struct error *err)
 {
 	const char *event = quoted(events->events[refusal->event % SEP_MAX_EVENTS].name);
 
@@ -62,8 +62,7 @@ int refusal_describe(const struct sep_refusal *refusal, const struct sep_info *i
 		return refusal_busy(holders, err);
 	case SEP_REASON_EVENT:
 		return error_set(err, STATUS_FAILED,
-				 "this engine cannot count %s on this CPU. Choose another event or engine.",
-				 event);
+				 "the %s engine cannot count %s on this CPU.", engine, event);
 	case SEP_REASON_COUNTERS:
 		return error_set(err, STATUS_FAILED,
 				 "none of this CPU's counters can count %s. Choose another event or engine.",
