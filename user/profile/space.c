@@ -12,7 +12,10 @@ struct space_chunk {
 	struct mapping mappings[];
 };
 
-/* The index of the first of @count @items that ends above @address. It halves without a branch. */
+/*
+ * The index of the first of @count @items that ends above @address, or else of the last. There is
+ * at least one. The halving needs no branch.
+ */
 #define first_above(items, count, address) ({					\
 	typeof(&(items)[0]) first_ = (items), low_ = first_;			\
 	size_t left_ = (count);							\
@@ -20,7 +23,7 @@ struct space_chunk {
 										\
 	for (size_t half_; (half_ = left_ / 2); left_ -= half_)			\
 		low_ += low_[half_ - 1].end <= address_ ? half_ : 0;		\
-	(size_t)(low_ - first_) + (left_ && low_->end <= address_);		\
+	(size_t)(low_ - first_);						\
 })
 
 static size_t chunk_size(size_t count)
@@ -65,13 +68,14 @@ static void unshare_slot(struct space_slot *slot)
 
 struct mapping *space_search(struct space *space, uint64_t address)
 {
-	size_t at = first_above(space->slots.items, space->slots.count, address);
-	struct space_slot *slot;
+	struct space_slot *slot = space->slots.items;
 	struct mapping *mapping;
 
-	if (at == space->slots.count)
+	if (!space->slots.count)
 		return NULL;
-	slot = &space->slots.items[at];
+	slot += first_above(slot, space->slots.count, address);
+	if (slot->end <= address)
+		return NULL;
 	if (slot->inherited)
 		unshare_slot(slot);
 	mapping = slot->chunk->mappings;
@@ -93,7 +97,8 @@ static void overlay(struct space_slot *slot, struct files *files, const struct m
 	unshare_slot(slot);
 	chunk = xrealloc(slot->chunk, chunk_size(slot->chunk->count + ARRAY_SIZE(pieces)));
 	old = chunk->mappings;
-	first = first_above(old, chunk->count, fresh->start);
+	first = slot->end > fresh->start ? first_above(old, chunk->count, fresh->start) :
+					   chunk->count;
 	for (last = first; last < chunk->count && old[last].start < fresh->end;)
 		last++;
 
@@ -177,7 +182,7 @@ void space_map(struct space *space, struct files *files, const struct sep_map *m
 		return;
 	}
 	/* The last slot also takes what lies above it. */
-	at = first_above(space->slots.items, space->slots.count - 1, fresh.start);
+	at = first_above(space->slots.items, space->slots.count, fresh.start);
 	if (fresh.end > space->slots.items[at].end)
 		clear_from(space, files, at + 1, &fresh);
 	overlay(&space->slots.items[at], files, &fresh, true);
