@@ -92,7 +92,7 @@ MAN_FILES := $(foreach page,$(MAN),$(page):share/man/man$(call section,$(page))/
 DATA      := kernel/uapi/sepdrv.h:include/sepdrv.h \
 	     $(foreach tool,sep sepreg, \
 		scripts/package/completion.bash:share/bash-completion/completions/$(tool)) \
-	     $(foreach file,$(wildcard README.md docs/*.md docs/*.png examples/*.c), \
+	     $(foreach file,$(wildcard README.md CHANGELOG.md docs/*.md docs/*.png examples/*.c), \
 		$(file):share/doc/sep/$(file:docs/%=%)) \
 	     $(foreach file,$(DRIVER_SOURCES),$(file):$(DKMS_TREE)/$(file))
 MODULE    := $(MODULE_DIR)/sepdrv.ko:lib/sep/$(KERNEL)/sepdrv.ko

@@ -33,10 +33,13 @@ is reserved.
 *-d*, *-duration* _SECONDS_
 	Stop after this long; fractions are allowed. Without it, or with 0, a collection lasts
 	until its target ends, *-stop*, Ctrl-C, SIGTERM or SIGHUP. All of these finish the file.
+	The counters stop on time even if sep itself is stopped.
 
 *-out* _NAME_
 	Write _NAME_.tb7, unless _NAME_ ends so already. The default is the first free
-	sepNNN.tb7. The file has mode 0600, and one that was there gets .old added to its name.
+	sepNNN.tb7. The file has mode 0600, and one that was there gets .old added to its name. An
+	earlier .old file is removed only once the run has succeeded with samples. A file that is
+	removed is written again, and on a full disk the samples wait in memory: see _flight.md_.
 	%h stands for the host's name, %p for the collector's pid and %% for itself.
 
 *-ec* _EVENT_[:_MODIFIER_]...[,...]
@@ -86,11 +89,22 @@ is reserved.
 	and limits. If sampling ends first, sep finishes the file and waits for the program; a
 	signal then ends the wait.
 
+	Descendants that outlive the program are sampled until they end or *-d* runs out; without
+	*-d* the collection ends with the program. sep then lists those that still run, with the
+	line that attaches to them. To find them it is their subreaper (see *prctl*(2)): an orphan's
+	parent is sep, and not init, while sep runs.
+
 *-run-as* _USER_
 	Launch it as this user. See SUDO.
 
-*-target-pid* _PID_, *-target-process* _NAME_
-	Attach to a running process. A name that several have is refused, and they are listed.
+*-target-pid* _PID_[,...]
+	Attach to up to 4096 running processes, until all have ended. Commas or white space
+	separate them, and the option can be repeated.
+
+*-target-process* _NAME_
+	Attach to the process of this name, or of a title that begins with "_NAME_:". If several
+	match and one is the ancestor of the rest, that tree is taken. Unrelated ones are refused
+	and listed. The commands that started sep match only if nothing else does.
 
 *-cgroup* _PATH_
 	Follow the tasks in a cgroup of version 2 and below it, until the last has gone.
@@ -114,10 +128,12 @@ is reserved.
 *-buffer-size* _SIZE_
 	Each CPU's buffer: a power of two from 16K to 64M, and with *-g* at least four times
 	*-stack-size*. The default is 512K, 2M with frame pointers or *-lbr* call_stack, and 16M
-	with *-g*. Raise it if samples are lost.
+	with *-g*. The driver lowers a default when many collections share its memory. Raise it if
+	samples are lost.
 
 *-ring-buffer* _SECONDS_
-	Keep only the latest stretch, in memory, for *-snapshot* and for the end. See _flight.md_.
+	Keep only the latest stretch, for *-snapshot* and for the end. The file has it too, in case
+	the collector is killed. See _flight.md_.
 
 *-data-limit* _SIZE_
 	End the collection when its file has this size, at least 16K. With *-ring-buffer* it is
@@ -206,8 +222,8 @@ A period by *-freq* is the CPU's nominal speed divided by it, and does not chang
 	This event's samples get the branches of *-lbr*.
 
 *:jitter=0*
-	Do not vary the period. The direct and timer engines vary it by up to an eighth, so that
-	a loop cannot fall in step with the sampler. The others never do.
+	Do not vary the period. By default it varies, so that no loop or timer keeps step with the
+	sampler; see _engines.md_.
 
 # ENGINES
 
@@ -225,8 +241,8 @@ A period by *-freq* is the CPU's nominal speed divided by it, and does not chang
 	perf_event_open(2), as far as kernel.perf_event_paranoid allows.
 
 *auto* takes the first of these that works, and says on stderr and in the file which, and why
-not direct. For *-top* and *-ring-buffer* it passes over direct. An engine or a hardware event
-that was named is never swapped for another.
+not direct. With a target, *-top* or *-ring-buffer* it passes over direct. An engine or a
+hardware event that was named is never swapped for another.
 
 # CONTROL
 
@@ -235,7 +251,8 @@ the one that writes that file. *-quiet* silences them. Only its owner or root ca
 collection, from the same network namespace.
 
 *-stop*
-	End it. Returns once the file is complete.
+	End it. Returns once the file is complete. If that cannot be written, it fails and the
+	collection keeps the result: make room and stop it again, or use *-snapshot*.
 
 *-pause*, *-resume*
 	Stop and restart sampling. The PMU stays reserved.
@@ -247,7 +264,7 @@ collection, from the same network namespace.
 	Save what it has as _NAME_.tb7, and let it go on.
 
 *-cancel*
-	End it, remove its file, and put back the one that it replaced.
+	End it, remove its file, and put back the ones that it displaced.
 
 *-release*
 	Take the PMU back from a collection that is stopped or hung. When it next runs, it
@@ -259,7 +276,8 @@ collection, from the same network namespace.
 # REPORTS AND EXPORTS
 
 _FILE_ defaults to the newest .tb7 file in the current folder, and its ending can be left out.
-Several are merged. _KIND_ is one of these; see _reports.md_.
+Several are merged, and a collection that is among them twice counts once. _KIND_ is one of
+these; see _reports.md_.
 
 [[ summary
 :[ what was collected and how, and the analysis's findings

@@ -19,14 +19,14 @@ int fd = open(SEP_DEVICE_PATH, O_RDWR | O_CLOEXEC);
 _/dev/sepdrv_ is the device of the driver that *sepreg*(8) loads. A program
 opens it, asks for a _collection_ with SEP_IOC_RESERVE, maps one ring for each
 CPU, and reads records from the rings between SEP_IOC_START and SEP_IOC_STOP.
-A collection samples every task on its CPUs; picking out a target is the
-reader's job.
+A collection samples every task on its CPUs, or those of a _target_.
 
 An open file can make one reservation. The process that makes it is its _owner_.
-It is released by SEP_IOC_RELEASE, by SEP_IOC_REVOKE, by the owner's exit, and
-when the last descriptor and mapping of the file are gone. Release stops the
-counters, restores their registers and resumes the NMI watchdog. On a kernel
-without tracepoints the owner's exit counts only by closing the file.
+It is released by SEP_IOC_RELEASE, by SEP_IOC_REVOKE, at its deadline, by the
+owner's exit, and when the last descriptor and mapping of the file are gone.
+Release stops the counters, restores their registers and resumes the NMI
+watchdog. On a kernel without tracepoints the owner's exit counts only by
+closing the file.
 
 Process ids in records are those of the owner's pid namespace, and tasks outside
 it are not recorded. Times are CLOCK_MONOTONIC in nanoseconds, unless stated.
@@ -56,8 +56,8 @@ ENOTTY
 
 EBADFD
 	It needs a reservation, and the file has none. That is so for
-	SEP_IOC_START, SEP_IOC_STOP, SEP_IOC_RELEASE, SEP_IOC_SYNC and
-	SEP_IOC_SNAPSHOT.
+	SEP_IOC_START, SEP_IOC_STOP, SEP_IOC_RELEASE, SEP_IOC_SYNC,
+	SEP_IOC_SNAPSHOT and SEP_IOC_DEADLINE.
 
 E2BIG
 	The argument is longer than the driver's, and the excess is not zero.
@@ -82,6 +82,7 @@ Fills *struct sep_info*, whose first 48 bytes never change their meaning.
 	CONFIG_TRACEPOINTS). SEP_FEATURE_MAPS: records of new mappings
 	(CONFIG_KPROBES). SEP_FEATURE_SYMBOLS: SEP_IOC_SYMBOL (CONFIG_KALLSYMS).
 	SEP_FEATURE_CGROUPS: tasks' cgroups (CONFIG_CGROUPS, and tracepoints).
+	SEP_FEATURE_TARGETS: a collection can have a target (tracepoints).
 	SEP_FEATURE_SHARED: the shared engine.
 
 *nr_cpu_ids*, *tsc_khz*
@@ -115,7 +116,9 @@ checks that they count and interrupt.
 
 *flags*
 	With SEP_RESERVE_DATA_MAPS, mappings that are not executable are recorded
-	too.
+	too. SEP_RESERVE_CGROUP makes *cgroup_fd* the target. With
+	SEP_RESERVE_FIT_RINGS, *ring_size* is halved while the rings would leave
+	too little memory for other collections, and is set to what was granted.
 
 *events*, *nr_events*
 	The address and length of an array of 1 to SEP_MAX_EVENTS (32) events. On
@@ -142,6 +145,21 @@ checks that they count and interrupt.
 
 *label*
 	Text for SEP_IOC_COLLECTIONS to show, cut to fit SEP_LABEL_LEN.
+
+*pids*, *nr_pids*
+	The target: the address and length of an array of up to SEP_MAX_PIDS (4096)
+	32-bit process ids, or both 0. It has these processes, their threads and
+	their descendants, present and future. Only they are sampled, counted and
+	recorded, also in snapshots. Ids that do not exist are passed over; if
+	none does, the error is ESRCH.
+
+*cgroup_fd*
+	With SEP_RESERVE_CGROUP, the target in place of *pids*: a descriptor of a
+	folder in version 2 of the cgroup hierarchy, or the error is EBADF. Tasks
+	are sampled while they are in it or below it. All tasks and mappings are
+	still recorded, since any can join.
+
+	Without SEP_FEATURE_TARGETS, either kind of target is EOPNOTSUPP.
 
 The results:
 
@@ -170,7 +188,8 @@ Each event is a *struct sep_event*:
 	SEP_GENERIC_BUS_CYCLES and SEP_GENERIC_REF_CYCLES.
 
 	SEP_EVENT_RAW: *config* has the event, unit mask, edge, invert and counter
-	mask fields of the CPU's event select register, and no other bit.
+	mask fields of the CPU's event select register, and no other bit. On the
+	shared engine it can also have Intel's EQ bit and second unit mask.
 
 	SEP_EVENT_SWITCH: *config* is 0 and *period* 1. Each task that leaves a CPU
 	is a sample, and SEP_RECORD_RUN and SEP_RECORD_WAKE are written. Its stack
@@ -180,7 +199,7 @@ Each event is a *struct sep_event*:
 *flags*
 	SEP_EVENT_USER, SEP_EVENT_KERNEL or both: where it counts. The driver
 	varies the distance between samples, keeping its mean, unless
-	SEP_EVENT_NO_JITTER is set or perf's counters count the event.
+	SEP_EVENT_NO_JITTER is set or the event is precise.
 
 *period*
 	Events between samples, from SEP_MIN_PERIOD (200); for a clock,
@@ -225,6 +244,12 @@ can be repeated, to pause and resume. After a release they fail with ESHUTDOWN.
 
 Ends the collection for good. It takes no argument. The rings stay readable.
 
+## SEP_IOC_DEADLINE
+
+Has the collection released at the *time* in *struct sep_deadline*, whatever its
+owner is doing then. A later call replaces the time, and 0 removes it. After a
+release it fails with ESHUTDOWN.
+
 ## SEP_IOC_SYNC
 
 On return, every record of a task or mapping that was made before the call is in
@@ -240,9 +265,11 @@ rings' counts up to date as well. The results:
 	SEP_STATE_WATCHDOG: the NMI watchdog was paused for this collection.++
 SEP_STATE_REVOKED: SEP_IOC_REVOKE released it.++
 SEP_STATE_DISTURBED: somebody else wrote its registers.++
-SEP_STATE_STALLED: the interrupt of an overflow never came.++
+SEP_STATE_EXPIRED: its deadline released it.++
+SEP_STATE_STALLED: a counter stood still, or its interrupt never came.++
 SEP_STATE_MULTIPLEXED: an event was at times off its counter.++
 SEP_STATE_CPU_FAILED: a CPU came up and could not be sampled.++
+SEP_STATE_TASK_FAILED: a task of the target could not be sampled.++
 SEP_STATE_NO_TASKS, SEP_STATE_NO_MAPS: this kernel gives tasks, or mappings,
 	only in snapshots.
 
@@ -328,7 +355,10 @@ SEP_REASON_ENABLED (EBUSY)
 	Nobody has reserved them, but *reg* on *cpu* holds *value*.
 
 SEP_REASON_TOO_MANY (EBUSY)
-	There are SEP_MAX_COLLECTIONS (16) already.
+	There are SEP_MAX_COLLECTIONS (256) already.
+
+SEP_REASON_MEDIATED (EBUSY)
+	KVM hands the whole PMU to its guests, so the direct engine is not safe.
 
 SEP_REASON_EVENT (EOPNOTSUPP)
 	This engine cannot count the event at index *event*.
@@ -371,14 +401,16 @@ It begins with *struct sep_ring_control*, and the data begins at *data_offset*.
 	Samples of tasks outside the owner's pid namespace.
 
 *throttles*, *throttled_ns*
-	How often and how long sampling rested, having used a quarter of 10 ms. For
-	perf's counters the limit is perf's, and a rest counts as half a tick.
+	How often and how long sampling rested, having used a quarter of 10 ms.
+	perf's counters have perf's limit too, and their rest counts as half a tick.
 
 *handler_cycles*
 	TSC cycles spent taking samples. Those of perf's counters are not timed.
 
 *counts*
-	Each event's total on this CPU. It is exact once sampling is stopped.
+	Each event's total on this CPU. It is exact once sampling is stopped. With
+	a target on the shared engine only the sum over the CPUs is: it is divided
+	among them as the samples were, and the two times below evenly.
 
 *enabled_ns*, *running_ns*
 	How long each event wanted a counter, and how long it had one. *counts* is
@@ -456,6 +488,10 @@ SEP_RECORD_MAP
 	anonymous memory. A file has an *offset*, and is identified by *major*,
 	*minor*, *inode* and *generation*. It is executable unless SEP_MAP_DATA is
 	set. A move by *mremap*(2) has no record.
+
+SEP_RECORD_LOST
+	Records of tasks or mappings were lost, from its *time* until the reader
+	stored a *tail* past it. A snapshot taken after that makes up for them.
 
 SEP_RECORD_CPU
 	The ring's CPU went offline or was suspended (SEP_CPU_DOWN), or resumed.

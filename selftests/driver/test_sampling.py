@@ -56,10 +56,10 @@ class Counters:
         return 100 * functions.get("seventy", 0) / sum(functions.values())
 
     def test_loop_as_long_as_the_period(self):
-        for period in (ROUND, 2 * ROUND, ROUND // 2):
-            rounds = 1000 * period // ROUND
-            recording = self.collect(f"-ec cycles:sa={period}:USR=YES -- ./split {rounds}")
-            self.assertEqual(recording.summary["engine"], "direct")
+        periods = (ROUND, 2 * ROUND, ROUND // 2)
+        for engine, period in (*(("direct", period) for period in periods), ("shared", ROUND)):
+            options = f"-engine {engine} -ec cycles:sa={period}:USR=YES"
+            recording = self.collect(f"{options} -- ./split {1000 * period // ROUND}")
             self.assertAlmostEqual(self.share_of_seventy(recording), 70, delta=3)
 
     def test_samples_times_period_is_the_count(self):
@@ -127,12 +127,12 @@ class Options:
     def test_modes_raw_codes_and_the_clock_at_once(self):
         raw = "r00c2" if self.options["cpu"] == "amd" else "r00c4"
         events = f"cycles:USR=YES:sa=100000,cycles:OS=YES:sa=100000,{raw}:OS=NO,cpu-clock"
-        recording = self.collect(f"-ec {events} -- sh -c './split 300; ./chain kernel 1500'")
+        work = "./split 300; ./chain kernel 1500"
+        recording = self.collect(f"-engine direct -ec {events} -- sh -c '{work}'")
         names = [event["name"] for event in recording.summary["events"]]
         by_function = {row["function"]: row["by_event"] for row in recording.rows("hotspots")}
         (kernel,) = [row for row in recording.rows("modules") if row["module"] == "[kernel]"]
 
-        self.assertEqual(recording.summary["engine"], "direct")
         self.assertEqual(names, ["cycles", "cycles:OS", raw, "cpu-clock"])
         user, system, branches, clock = by_function["seventy"]
         self.assertAlmostEqual(user, 210, delta=20)

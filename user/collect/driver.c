@@ -92,7 +92,7 @@ static void notice_state(struct source *source, const struct sep_sync *sync)
 
 		source->needs_snapshots = true;
 		source_notice(source, "no_probes",
-			      "this kernel has no usable %s, so programs are looked at twice a second and short-lived ones go unnamed.%s '-engine driverless' sees them all.",
+			      "this kernel has no usable %s, so programs are looked at only in snapshots and short-lived ones go unnamed.%s '-engine driverless' sees them all.",
 			      no_forks ? "tracepoints" : "kprobes",
 			      no_forks ? " A target's children are left out until they are seen." :
 					 "");
