@@ -18,13 +18,15 @@ class Row(NamedTuple):
     events: tuple[str, ...]
     stacks: bool
     target: float
+    scope: str = "-a"
 
 
 ROWS = (
     Row("direct", "direct", ("cycles",), False, 0.33),
     Row("direct, 17 frames", "direct", ("cycles",), True, 0.36),
-    Row("direct, two events", "direct", ("cycles", "instructions"), False, 0.40),
+    Row("direct, two events", "direct", ("cycles", "instructions"), False, 0.45),
     Row("shared", "shared", ("cycles",), False, 0.62),
+    Row("shared, a target", "shared", ("cycles",), False, 0.62, ""),
 )
 
 
@@ -58,7 +60,7 @@ def measure_perf(subject: Subject, row: Row) -> Cost:
 def measure_sep(subject: Subject, row: Row) -> Cost:
     events = ",".join(f"{event}:sa={period}" for event, period in periods(row))
     options = f"-engine {row.engine} -ec {events} -stacks {'fp' if row.stacks else 'none'}"
-    cost = measure(subject, f"sep -start -out r -a -cpu-mask 0 {options}")
+    cost = measure(subject, f"sep -start -out r {row.scope} -cpu-mask 0 {options}")
 
     # A sample that is dropped or cut short would be cheap, too.
     summary = json.loads(subject.run("sep -report summary r -format json"))

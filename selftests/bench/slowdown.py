@@ -14,15 +14,18 @@ class Row(NamedTuple):
     title: str
     workload: str
     frequency: int
+    engine: str
     scope: str
     target: float
 
 
 # Long enough that starting a collection is a small part of its cost.
 ROWS = (
-    Row("CPU-bound, 10 kHz", "./toil spin 12000", 10_000, "", 0.45),
-    Row("churn, its own tasks", "./toil churn 4500", 1000, "", 1.0),
-    Row("churn, whole system", "./toil churn 4500", 1000, "-a", 1.0),
+    Row("CPU-bound, 10 kHz", "./toil spin 12000", 10_000, "direct", "-a", 0.45),
+    Row("CPU-bound, 10 kHz", "./toil spin 12000", 10_000, "shared", "", 1.0),
+    Row("churn, whole system", "./toil churn 4500", 1000, "direct", "-a", 1.0),
+    Row("churn, its own tasks", "./toil churn 4500", 1000, "direct", "", 1.0),
+    Row("churn, its own tasks", "./toil churn 4500", 1000, "shared", "", 1.0),
 )
 
 
@@ -32,7 +35,7 @@ def elapsed(subject: Subject, command: str) -> int:
 
 
 def compare(subject: Subject, row: Row) -> tuple[int, int]:
-    options = f"-engine direct -ec cycles -freq {row.frequency} {row.scope}"
+    options = f"-engine {row.engine} -ec cycles -freq {row.frequency} {row.scope}"
     ours = elapsed(subject, f"sep -start -quiet -out r {options} -- {row.workload}")
     summary = json.loads(subject.run("sep -report summary r -format json"))
     options = f"-qBN --no-bpf-event -e cycles -c {summary['events'][0]['period']} {row.scope}"
@@ -52,15 +55,15 @@ def bench(subject: Subject) -> None:
         ours, theirs = (100 * (took - base) / base for took in compare(subject, row))
         ratio = ours / theirs
         print(
-            f"{subject.name:<6}{row.title:<22}{ours:>6.2f}%{theirs:>6.2f}%{ratio:>8.3f}   "
-            f"{verdict(ratio, row.target)}",
+            f"{subject.name:<6}{row.title:<22}{row.engine:<8}{ours:>6.2f}%{theirs:>6.2f}%"
+            f"{ratio:>8.3f}   {verdict(ratio, row.target)}",
             flush=True,
         )
 
 
 def main() -> int:
     print(f"How much longer a workload takes, in {UNIT}.\n")
-    print(f"{'CPU':<6}{'workload':<22}    sep   perf   ratio   target")
+    print(f"{'CPU':<6}{'workload':<22}{'engine':<8}    sep   perf   ratio   target")
     return measure_each(bench, "toil")
 
 

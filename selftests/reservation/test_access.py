@@ -121,7 +121,7 @@ class Intel(Access, Case):
             self.sh(f"{SUDO} sep -start -out r -run-as root -- id -un").stdout, "root\n"
         )
         self.assertEqual(self.sh("stat -c '%U %G %a' r.tb7").stdout, "alice alice 600\n")
-        self.assertEqual(self.recording().summary["engine"], "direct")
+        self.assertEqual(self.recording().summary["engine"], "shared")
 
         self.sh("echo precious >roots.tb7; chmod 600 roots.tb7")
         self.assertIn("'/etc/r.tb7'", self.sh(f"{SUDO} sep -start -d 0.1 -out /etc/r", 5).stderr)

@@ -181,5 +181,4 @@ class Amd(Holders, Case):
         self.assertRegex(summary["engine_reason"], f"pid {pid} .* runs a KVM guest")
 
 
-
 ktap.main()
