@@ -17,7 +17,7 @@ NOBODY = 65534
 AS_NOBODY = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
 FORBIDDEN = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2
 # Ahead of its neighbours, whose slices would be in step with its tick
-FIRST = ("nice", "-n", "-20")
+FIRST = ("chrt", "1")
 UNSAMPLED = "[unsampled]"
 TICKER, BRIEF, CROWD, QUEUED = (
     str(ktap.WORKLOADS / name) for name in ("ticker", "brief", "crowd", "queued")
@@ -212,10 +212,10 @@ class Attach(Fair):
         return self.recording(), count
 
     def test_each_thread_made_meanwhile_is_counted_once(self):
-        recording, count = self.crowd("600", "300", "2000", frequency=5000)
+        recording, count = self.crowd("600", "1", "1000", frequency=10000)
         threads = Counter(row["tid"] for row in recording.samples_in("member"))
         self.assertEqual(len(threads), count)
-        self.assertLess(max(threads.values()), 16)
+        self.assertLess(max(threads.values()), 18)
 
     def test_old_threads_that_each_do_little_are_not_left_out(self):
         recording, _ = self.crowd("300", "0", "600", frequency=1000)

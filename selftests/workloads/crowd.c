@@ -9,10 +9,12 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
 #define MOST_THREADS	4096
+#define PARTS		3
 #define STACK_SIZE	(64 << 10)
 
 static long cpu_time(void)
@@ -30,14 +32,18 @@ static int await_end(const struct timespec *timeout)
 
 static void *member(void *ns)
 {
-	long end;
-
+	/* So many would keep every other program off the CPUs. */
+	setpriority(PRIO_PROCESS, 0, 19);
 	await_end(NULL);
-	end = cpu_time() + *(const long *)ns;
-	do {
-		for (int i = 0; i < 100000; i++)
-			__asm__ volatile("");
-	} while (cpu_time() < end);
+	/* In parts, so that one long interrupt cannot stand in for all of it. */
+	for (int part = 0; part < PARTS; part++) {
+		long end = cpu_time() + *(const long *)ns / PARTS;
+
+		do {
+			for (int i = 0; i < 30000; i++)
+				__asm__ volatile("");
+		} while (cpu_time() < end);
+	}
 	return NULL;
 }
 

@@ -15,11 +15,10 @@
 
 /* The CPU time in which a fork that had begun is taken to end. It halves with each try. */
 #define FORK_NS		(2 * NSEC_PER_MSEC)
-#define STRICT_TRIES	6
-#define MOST_TRIES	20
+#define MOST_HALVINGS	3
 #define MOST_ROUNDS	50
-#define THREAD_WAIT_NS	(30 * NSEC_PER_MSEC)
-#define WHOLE_WAIT_NS	NSEC_PER_SEC
+#define THREAD_WAIT_NS	(200 * NSEC_PER_MSEC)
+#define WHOLE_WAIT_NS	(2 * NSEC_PER_SEC)
 #define NAP_US		50
 #define WATCH_SIZE	4096
 
@@ -90,7 +89,7 @@ static int try_thread(struct perf_attach *attach, pid_t pid, pid_t tid,
 	thread->gap_end = thread->gap_start ? opened_at : 0;
 	if (attach->attached)
 		attach->attached(attach->data, pid, began_at);
-	await_fork(attach, thread, forks, FORK_NS >> try, give_up);
+	await_fork(attach, thread, forks, FORK_NS >> MIN(try, MOST_HALVINGS), give_up);
 	has_forked = perf_buffer_head(forks) &&
 		     perf_buffer_glimpse(forks, 0).header.type == PERF_RECORD_FORK;
 	perf_read_tasks(attach->rings);
@@ -100,8 +99,7 @@ static int try_thread(struct perf_attach *attach, pid_t pid, pid_t tid,
 		detach(attach, tid);
 		return 0;
 	}
-	if (!has_forked || try == MOST_TRIES ||
-	    (try >= STRICT_TRIES && perf_buffer_time(forks, 0) > opened_at))
+	if (!has_forked || opened_at > give_up)
 		return 0;
 	detach(attach, tid);
 	perf_read_tasks(attach->rings);

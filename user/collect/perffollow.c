@@ -84,7 +84,7 @@ void perf_follower_free(struct perf_follower *follower)
 }
 
 /* The first task record wakes us at once. While more keep coming, a timer does instead. */
-static void read_tasks(struct perf_follower *follower)
+static bool read_tasks(struct perf_follower *follower)
 {
 	struct itimerspec rest = {
 		.it_value.tv_nsec = follower->wide ? WIDE_REST_NS : NARROW_REST_NS
@@ -92,13 +92,31 @@ static void read_tasks(struct perf_follower *follower)
 	uint64_t expiries;
 	bool rested = read(follower->timer, &expiries, sizeof(expiries)) > 0;
 
-	if (perf_read_tasks(follower->rings)) {
-		if (rested || follower->listening)
-			timerfd_settime(follower->timer, 0, &rest, NULL);
-		listen_to_tasks(follower, false);
-	} else if (rested) {
-		listen_to_tasks(follower, true);
+	if (!perf_read_tasks(follower->rings)) {
+		if (rested)
+			listen_to_tasks(follower, true);
+		return false;
 	}
+	if (rested || follower->listening)
+		timerfd_settime(follower->timer, 0, &rest, NULL);
+	listen_to_tasks(follower, false);
+	return true;
+}
+
+/*
+ * A task that is being created while its events are started or stopped can keep their old state.
+ * So they are switched again with the next task record, and to be sure at the next check.
+ */
+static void repeat_switch(struct perf_follower *follower, bool has_records, bool check)
+{
+	if (follower->last_switch == SWITCH_FRESH && has_records)
+		follower->last_switch = SWITCH_REPEATED;
+	else if (follower->last_switch == SWITCH_REPEATED && check)
+		follower->last_switch = SWITCH_SURE;
+	else
+		return;
+	for_each_ring(ring, follower->rings)
+		perf_ring_switch(ring);
 }
 
 struct regaining {
@@ -178,6 +196,7 @@ static bool brief_threads_matter(const struct perf_follower *follower)
 static void set_wide(struct perf_follower *follower, bool wide)
 {
 	follower->wide = wide;
+	follower->last_switch = SWITCH_FRESH;
 	for_each_ring(ring, follower->rings)
 		perf_ring_set_wide(ring, wide);
 }
@@ -225,9 +244,10 @@ void perf_follower_sync(struct perf_follower *follower, bool check)
 {
 	uint64_t now = source_now(follower->source);
 	struct perf_tasks *tasks = &follower->tasks;
-	bool expired = now == follower->source->deadline;
+	bool expired = now == follower->source->deadline, has_records = read_tasks(follower);
 
-	read_tasks(follower);
+	if (!expired)
+		repeat_switch(follower, has_records, check);
 	for (size_t i = 0; i < tasks->dropped.count && !expired; i++)
 		regain(follower, (pid_t)tasks->dropped.items[i]);
 	tasks->dropped.count = 0;
@@ -255,7 +275,8 @@ void perf_follower_set_sampling(struct perf_follower *follower, bool sampling)
 	if (follower->sampling == sampling)
 		return;
 	follower->sampling = sampling;
-	read_tasks(follower);
+	follower->last_switch = SWITCH_FRESH;
+	repeat_switch(follower, read_tasks(follower), false);
 	if (follower->tasks.dropped.count)
 		follower->ledger.hidden_pid = follower->tasks.dropped.items[0];
 	if (sampling) {

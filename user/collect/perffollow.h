@@ -13,6 +13,7 @@ struct perf_follower {
 	struct perf_tasks tasks;
 	struct perf_ledger ledger;
 	bool sampling;
+	enum { SWITCH_SURE, SWITCH_REPEATED, SWITCH_FRESH } last_switch;
 
 	bool may_widen;
 	bool wide;

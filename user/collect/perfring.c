@@ -309,21 +309,20 @@ void perf_ring_count(struct perf_ring *ring)
 	settle_times(ring);
 }
 
-static void switch_counters(struct perf_ring *ring, bool on, bool only_turns)
+static void switch_counters(struct perf_ring *ring, bool on)
 {
 	const struct perf_counter *counter;
 
-	for_each_counter(counter, ring) {
-		unsigned long request = on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
+	for_each_counter(counter, ring)
+		if (counter->fd >= 0 && !reports_tasks(counter) && should_run(ring, counter) == on)
+			ioctl(counter->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
 
-		if (counter->fd < 0 || reports_tasks(counter) || should_run(ring, counter) != on ||
-		    (only_turns && !counter->takes_turns))
-			continue;
-		ioctl(counter->fd, request, 0);
-		/* A thread that was being created has copied the old state, and was passed over. */
-		if (counter->tid >= 0)
-			ioctl(counter->fd, request, 0);
-	}
+/* Those that stop come first, and so free their counters. */
+void perf_ring_switch(struct perf_ring *ring)
+{
+	switch_counters(ring, false);
+	switch_counters(ring, true);
 }
 
 void perf_ring_set_sampling(struct perf_ring *ring, bool sampling)
@@ -333,15 +332,14 @@ void perf_ring_set_sampling(struct perf_ring *ring, bool sampling)
 	if (ring->plan->of_threads)
 		perf_ring_count(ring);
 	ring->sampling = sampling;
-	switch_counters(ring, sampling, false);
+	perf_ring_switch(ring);
 }
 
 void perf_ring_set_wide(struct perf_ring *ring, bool wide)
 {
 	perf_ring_count(ring);
 	ring->wide = wide;
-	switch_counters(ring, false, true);
-	switch_counters(ring, true, true);
+	perf_ring_switch(ring);
 }
 
 static void close_counter(struct perf_ring *ring, struct perf_counter *counter)

@@ -114,6 +114,8 @@ void perf_ring_tidy(struct perf_ring *ring);
 
 void perf_ring_set_sampling(struct perf_ring *ring, bool sampling);
 void perf_ring_set_wide(struct perf_ring *ring, bool wide);
+/* Starts and stops the counters as those two have asked. They call it themselves. */
+void perf_ring_switch(struct perf_ring *ring);
 
 const struct perf_counter *perf_ring_counter(const struct perf_ring *ring, uint64_t id);
 /* Brings ring->totals up to date. */
