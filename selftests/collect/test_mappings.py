@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 from collections import Counter
 from pathlib import Path
+from typing import ClassVar
 
 from jit import case
 from lab import product
@@ -78,6 +79,24 @@ class Names(case.Case):
         self.sep(*local.START, "-a", "-out", "r", "--", program, "load=setid", "run=50")
         found = at_plugin(self.recording(), "module", "comm")
         self.assertEqual({comm for module, comm in found if module == "setid"}, {"privileged"})
+
+
+@ktap.thorough
+class Driver(lab.Case):
+    options: ClassVar = {"add": [MAPPER]}
+
+    def test_a_lost_mapping(self):
+        self.sh("""
+            mkfifo to from
+            sep -start -engine timer -buffer-size 64K -out r -- \\
+                ./mapper load=alpha wait down=3000 load=bravo wait run=1000 <to >from &
+            exec 3>to 4<from
+            for signal in STOP CONT; do read line <&4; kill -$signal $!; echo >&3; done
+            wait $!
+        """)
+        recording = self.recording()
+        self.assertGreater(recording.summary["lost_tasks"], 0)
+        self.assertEqual(set(at_plugin(recording, "module")) - {("[unknown]",)}, {("bravo",)})
 
 
 @ktap.thorough

@@ -75,13 +75,12 @@ static bool force(const char *action)
  */
 static void remove_build(void)
 {
-	const char *package = DKMS_PACKAGE;
+	const char *package = DKMS_PACKAGE, *release = machine_release();
 	char path[PATH_MAX];
 
-	snprintf(path, sizeof(path), "/var/lib/dkms/%s/%s", package, machine_release());
+	snprintf(path, sizeof(path), "/var/lib/dkms/%s/%s", package, release);
 	if (!access(path, F_OK))
-		program_run((const char *[]){ "dkms", "remove", package, "-k", machine_release(),
-					      NULL });
+		program_run((const char *[]){ "dkms", "remove", package, "-k", release, NULL });
 }
 
 int dkms_install(struct error *err)
