@@ -13,9 +13,9 @@
 #include "collect/perfread.h"
 #include "collect/procsnap.h"
 
-/* The CPU time in which a fork that had begun is taken to end. It halves with each try. */
+/* The CPU time in which a fork that had begun is taken to end; less once time is running out. */
 #define FORK_NS		(2 * NSEC_PER_MSEC)
-#define MOST_HALVINGS	3
+#define QUICK_FORK_NS	(FORK_NS / 8)
 #define MOST_ROUNDS	50
 #define THREAD_WAIT_NS	(200 * NSEC_PER_MSEC)
 #define WHOLE_WAIT_NS	(2 * NSEC_PER_SEC)
@@ -73,7 +73,7 @@ static void await_fork(const struct perf_attach *attach, const struct perf_threa
 
 /* Returns 1 if it must be done again. @forks has the thread's, from before it had any event. */
 static int try_thread(struct perf_attach *attach, pid_t pid, pid_t tid,
-		      const struct perf_buffer *forks, int try, uint64_t give_up, struct error *err)
+		      const struct perf_buffer *forks, uint64_t give_up, struct error *err)
 {
 	uint64_t began_at = monotonic_ns(), opened_at;
 	struct perf_thread *thread;
@@ -89,7 +89,8 @@ static int try_thread(struct perf_attach *attach, pid_t pid, pid_t tid,
 	thread->gap_end = thread->gap_start ? opened_at : 0;
 	if (attach->attached)
 		attach->attached(attach->data, pid, began_at);
-	await_fork(attach, thread, forks, FORK_NS >> MIN(try, MOST_HALVINGS), give_up);
+	await_fork(attach, thread, forks,
+		   opened_at + WHOLE_WAIT_NS / 2 < give_up ? FORK_NS : QUICK_FORK_NS, give_up);
 	has_forked = perf_buffer_head(forks) &&
 		     perf_buffer_glimpse(forks, 0).header.type == PERF_RECORD_FORK;
 	perf_read_tasks(attach->rings);
@@ -116,13 +117,13 @@ static int attach_thread(struct perf_attach *attach, pid_t pid, pid_t tid, uint6
 	};
 	int result = 1;
 
-	for (int try = 0; result > 0; try++) {
+	while (result > 0) {
 		struct perf_buffer forks = {};
 		int errnum;
 
 		/* What is wrong with the thread, its events will tell. */
 		perf_buffer_open(&forks, &watch, err);
-		result = try_thread(attach, pid, tid, &forks, try, give_up, err);
+		result = try_thread(attach, pid, tid, &forks, give_up, err);
 		errnum = errno;
 		perf_buffer_close(&forks);
 		errno = errnum;

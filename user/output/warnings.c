@@ -41,7 +41,7 @@ static void warn_losses(struct view *view)
 			  tally_percent(lost, lost + view->profile->nr_scanned));
 	if (totals->lost_tasks)
 		view_warn(view, "lost_tasks",
-			  "lost %s record%s of processes and mappings, so some samples may lack their names or have outdated ones. Sample less often, with -freq or :sa=.",
+			  "lost %s record%s of processes and mappings, so the samples from then until the processes had been read again have no names. Sample less often, with -freq or :sa=.",
 			  with_commas(totals->lost_tasks), plural(totals->lost_tasks));
 	if (totals->throttles)
 		view_warn(view, "throttled",
