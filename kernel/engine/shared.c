@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What both forms of the shared engine have in common: making a counter, and its overflows. */
-#include <linux/timekeeping.h>
+#include <linux/ktime.h>
 
 #include "deferred.h"
 #include "kvm.h"
