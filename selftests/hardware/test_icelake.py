@@ -48,7 +48,7 @@ class IceLake(Case):
 
     def test_every_counter_samples_at_once(self):
         events = (f"{name}:OS=NO:sa={int(each * 20_011)}" for name, each in AT_ONCE.items())
-        recording = self.collect(f"-ec {','.join(events)} -- {RUN}")
+        recording = self.collect(f"-system-wide -ec {','.join(events)} -- {RUN}")
         self.assertEqual(recording.summary["engine"], "direct")
         self.assertNotIn("multiplexed", recording.notices)
         samples = [0] * len(AT_ONCE)
@@ -73,17 +73,18 @@ class IceLake(Case):
             self.assert_near(row["count"], 5 * 62.5 * ROUNDS, 0.05, name)
 
     def test_auto_takes_direct(self):
-        recording = self.collect("-- ./shapes 1000000 jumping")
+        recording = self.collect("-system-wide -- ./shapes 1000000 jumping")
         self.assertEqual(recording.summary["engine"], "direct")
         period = recording.summary["events"][0]["period"]
         self.assert_near(recording.functions["jumping"] * period, 28_000_000, 0.15)
 
     @ktap.thorough
     def test_memory_access(self):
-        recording = self.collect("-atype memory-access -sam 0.1 -- ./shapes 2000000 cached strided")
+        recording = self.collect("-atype memory-access -- ./shapes 4000000 cached strided")
+        self.assertEqual(recording.summary["throttles"], 0)
         functions = by(recording.report("memory")["functions"], "function")
         self.assertLess(functions["cached"]["llc_misses"], 40_000)
-        self.assert_near(functions["strided"]["llc_misses"], 2_000_000, 0.25)
+        self.assert_near(functions["strided"]["llc_misses"], 4_000_000, 0.25)
         self.assert_near(functions["strided"]["mean_latency"], 200, 0.01)
 
     @ktap.thorough

@@ -110,7 +110,7 @@ class Inside(Case):
         self.check_clock("timer")
 
     def test_auto_takes_the_pmu(self):
-        summary = self.collect("-- ./shapes 300000 straight").summary
+        summary = self.collect("-system-wide -- ./shapes 300000 straight").summary
         self.assertEqual(summary["engine"], "direct")
         self.assertEqual([row["name"] for row in summary["events"]], list(KNOWN))
 
