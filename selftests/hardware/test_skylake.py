@@ -102,7 +102,8 @@ class Skylake(Case):
         for engine in PERF_ENGINES:
             with self.subTest(engine=engine):
                 run = f"./shapes {rounds} cached strided"
-                recording = self.collect(f"-engine {engine} -atype memory-access -sam 0.1 -- {run}")
+                recording = self.collect(f"-engine {engine} -atype memory-access -sam 0.3 -- {run}")
+                self.assertEqual(recording.summary["throttles"], 0)
                 memory = recording.report("memory")
                 functions = by(memory["functions"], "function")
                 cached, strided = functions["cached"], functions["strided"]
