@@ -86,7 +86,8 @@ class Ticks(Fair):
             recording = self.recording()
             (event,) = recording.summary["events"]
             self.assertEqual(event["period"], 1_000_000)
-            self.assertTrue(0.85 < recording.produced * 1e6 / event["count"] < 1.012, event)
+            # Ticks are skipped while a hypervisor has the CPU, so only the upper bound is tight.
+            self.assertTrue(0.5 < recording.produced * 1e6 / event["count"] < 1.012, event)
             times = [row["time"] for row in recording.rows("samples")]
             gaps = sorted(later - time for time, later in zip(times, times[1:], strict=False))
             usual = [gap for gap in gaps if 0.0009 < gap < 0.0011]
