@@ -15,17 +15,17 @@ static int answer(unsigned int type, struct pt_regs *regs)
 	return NMI_HANDLED;
 }
 
-static int __init trace_init(void)
+static int __init answer_init(void)
 {
 	return register_nmi_handler(NMI_LOCAL, answer, 0, KBUILD_MODNAME);
 }
 
-static void __exit trace_exit(void)
+static void __exit answer_exit(void)
 {
 	unregister_nmi_handler(NMI_LOCAL, KBUILD_MODNAME);
 }
 
-module_init(trace_init);
-module_exit(trace_exit);
+module_init(answer_init);
+module_exit(answer_exit);
 MODULE_DESCRIPTION("A handler for Intel PT's interrupt");
 MODULE_LICENSE("GPL");
