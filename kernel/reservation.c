@@ -141,7 +141,8 @@ static int check_neighbours(u32 engine, struct sep_refusal *refusal)
 
 static int acquire(struct sep_collection *col, u32 engine, struct sep_refusal *refusal)
 {
-	const struct sep_engine_ops *hardware = hardware_of(engine, sep_target_is_set(&col->target));
+	bool has_target = sep_target_is_set(&col->target);
+	const struct sep_engine_ops *hardware = hardware_of(engine, has_target);
 	int err = suspended ? -EAGAIN : check_neighbours(engine, refusal);
 
 	if (err)

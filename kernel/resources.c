@@ -39,7 +39,8 @@ int sep_resources_init(void)
 	sep_workqueue = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND | WQ_HIGHPRI, 0);
 	if (!sep_workqueue)
 		return -ENOMEM;
-	sep_locking_workqueue = alloc_workqueue(KBUILD_MODNAME "_locks", WQ_UNBOUND | WQ_HIGHPRI, 0);
+	sep_locking_workqueue = alloc_workqueue(KBUILD_MODNAME "_locks",
+						WQ_UNBOUND | WQ_HIGHPRI, 0);
 	if (!sep_locking_workqueue)
 		destroy_workqueue(sep_workqueue);
 	return sep_locking_workqueue ? 0 : -ENOMEM;

@@ -128,8 +128,8 @@ static int shared_cpu_up(struct sep_cpu *cpu, struct sep_refusal *refusal)
 	return err;
 }
 
-static void for_each_up_cpu(struct sep_collection *col,
-			    void (*function)(struct sep_cpu *cpu, bool argument), bool argument)
+static void call_for_cpus(struct sep_collection *col,
+			  void (*function)(struct sep_cpu *cpu, bool argument), bool argument)
 {
 	unsigned int id;
 
@@ -141,12 +141,12 @@ static void for_each_up_cpu(struct sep_collection *col,
 
 static void shared_set_sampling(struct sep_collection *col, bool sampling)
 {
-	for_each_up_cpu(col, set_cpu_sampling, sampling);
+	call_for_cpus(col, set_cpu_sampling, sampling);
 }
 
 static void shared_read(struct sep_collection *col, bool exact)
 {
-	for_each_up_cpu(col, read_cpu, exact);
+	call_for_cpus(col, read_cpu, exact);
 }
 
 static void shared_unclaim(struct sep_collection *col)

@@ -108,6 +108,9 @@ TEST_F(device, bad_requests_for_parts)
 	EXPECT_SHARED_REFUSES(EINVAL, event.branches = SEP_BRANCH_USER);
 	EXPECT_SHARED_REFUSES(EINVAL, event.branches = SEP_BRANCH_ANY | 1U << 2);
 	EXPECT_SHARED_REFUSES(EOPNOTSUPP, event.branches = SEP_BRANCH_CALL_STACK);
+	/* A second unit mask, which perf would drop here. AMD's event selects have no such bit. */
+	EXPECT_SHARED_REFUSES(__builtin_cpu_is("amd") ? EINVAL : EOPNOTSUPP,
+			      (event.kind = SEP_EVENT_RAW, event.config = 0xc4 | 1ULL << 40));
 }
 
 /* Type 1 is perf's software PMU, and its event 0 the clock: both would count. */

@@ -102,10 +102,15 @@ class Tasks(Case):
         self.addCleanup(self.sh, "umount small && rmdir small")
         self.spawn("./split 100s")
         self.sh("dd if=/dev/zero of=small/ballast bs=4k count=14")
-        failed = self.sh("sep -start -out small/r -stacks fp -ec cycles:sa=50000", 1)
-        self.assertIn("No space left", failed.stderr)
+        self.sh(
+            "sep -start -out small/r -stacks fp -ec cycles:sa=50000 >r.log 2>&1 & "
+            + until("grep -q 'No space left' r.log")
+        )
+        self.assertIn("No space left", self.sh("sep -stop", 1).stderr)
         self.assertFalse(self.recording("small/r").summary["complete"])
-        self.assertEqual(self.holders("collection"), [])
+        self.assertEqual(self.status()["pmu"], "free")
+        self.sh("sep -snapshot saved; sep -cancel")
+        self.assertIn("seventy", self.recording("saved").functions)
 
         self.guest.kernel_log()
         self.sh("cat /dev/zero >>small/ballast; true")

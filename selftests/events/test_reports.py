@@ -37,7 +37,7 @@ class File:
             "processes": [{"pid": 100, "name": b"app"}],
             "end": [{"time": 1000 * MS, "flags": int(estimated), "cause": b"target"}],
         }
-        self.events, self.samples = {}, []
+        self.events, self.samples, self.places = {}, [], {}
 
     def add(self, table, **row):
         rows = self.tables.setdefault(table, [])
@@ -55,10 +55,13 @@ class File:
         """The kernel's begin with "k:", libc's "c:", CPython's "p:". Those alone: no name."""
         prefix, name = re.fullmatch(r"([ckp]:|)(.*)", function).groups()
         module = {"": APP, "c:": LIBC, "k:": KERNEL, "p:": PYTHON}[prefix]
+        if name and function in self.places:
+            return self.places[function]
         offset = 16 * (len(self.tables.get("locations", ())) + 1)
         if name:
             self.add("symbols", module=module, start=offset, size=16, name=name)
-        return self.add("locations", module=module, offset=offset)
+        self.places[function] = self.add("locations", module=module, offset=offset)
+        return self.places[function]
 
     def sample(self, event, stack="", times=1, **more):
         """STACK is functions, innermost first."""

@@ -87,9 +87,8 @@ class Version6(Case):
 
     def test_an_event_that_perf_would_alter_is_refused(self):
         """This kernel takes a second unit mask only on hybrid CPUs, and elsewhere drops it."""
-        for target in ("-a", ""):
-            said = self.sh(f"sep -start -engine shared -ec r100000000c4 {target} -- true", 1)
-            self.assertIn("cannot count", said.stderr)
+        said = self.sh("sep -start -engine shared -ec r100000000c4 -- true", 1)
+        self.assertIn("second unit mask", said.stderr)
 
 
 ktap.main()

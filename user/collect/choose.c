@@ -236,7 +236,7 @@ static struct source *open_named(struct choice *choice, enum sep_engine engine, 
 static const char *reason_to_share(const struct choice *choice)
 {
 	if (choice->request->delivery.open_ended)
-		return "this collection is open-ended, and the direct engine would keep other programs off the PMU.";
+		return "an open-ended collection must not keep others off the PMU.";
 	if (choice->targets->count || choice->request->cgroup)
 		return "one program's profile need not keep others off the PMU.";
 	return NULL;

@@ -305,11 +305,9 @@ static int encode(struct sep_event *specs, struct sep_reserve *arg, const struct
 	return 0;
 }
 
-static int reserve(int fd, struct sep_reserve *arg, const struct event_list *events,
-		   struct error *err)
+static int reserve(int fd, struct sep_event *specs, struct sep_reserve *arg,
+		   const struct event_list *events, struct error *err)
 {
-	struct sep_event specs[SEP_MAX_EVENTS];
-
 	if (encode(specs, arg, events, err))
 		return -1;
 	events_label(events, arg->label, sizeof(arg->label));
@@ -330,30 +328,30 @@ static int reserve(int fd, struct sep_reserve *arg, const struct event_list *eve
 			 strerror(errno));
 }
 
-/* Where the driver cannot follow the target, or its cgroup cannot be opened, it samples all. */
-static int reserve_target(int fd, struct sep_reserve *arg, const struct sep_info *info,
-			  const char *cgroup, const struct pids *targets,
-			  const struct event_list *events, struct error *err)
+/*
+ * Returns the cgroup's descriptor, to be closed, or -1. Where the driver cannot follow the target,
+ * it samples every task, and the intake picks the target's.
+ */
+static int set_target(struct sep_reserve *arg, const struct sep_info *info, const char *cgroup,
+		      const struct pids *targets)
 {
-	int folder = -1, result;
+	char *path;
+	int folder;
 
-	if (info->features & SEP_FEATURE_TARGETS && targets->count) {
-		arg->pids = (uintptr_t)targets->items;
-		arg->nr_pids = (uint32_t)targets->count;
-	} else if (info->features & SEP_FEATURE_TARGETS && cgroup) {
-		char *path = concat(cgroups_mount(), cgroup, NULL);
-
-		folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-		free(path);
-	}
+	if (!(info->features & SEP_FEATURE_TARGETS))
+		return -1;
+	arg->pids = targets->count ? (uintptr_t)targets->items : 0;
+	arg->nr_pids = (uint32_t)targets->count;
+	if (!cgroup)
+		return -1;
+	path = concat(cgroups_mount(), cgroup, NULL);
+	folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	free(path);
 	if (folder >= 0) {
 		arg->flags |= SEP_RESERVE_CGROUP;
 		arg->cgroup_fd = (uint32_t)folder;
 	}
-	result = reserve(fd, arg, events, err);
-	if (folder >= 0)
-		close(folder);
-	return result;
+	return folder;
 }
 
 struct source *driver_open(int fd, const struct sep_info *info, enum sep_engine engine,
@@ -371,9 +369,13 @@ struct source *driver_open(int fd, const struct sep_info *info, enum sep_engine 
 		.max_frames = request->stacks ? STACK_FRAMES : 0,
 		.stack_size = request->stack_size,
 	};
-	int failed = reserve_target(fd, &arg, info, request->cgroup, targets, events, err);
+	int folder = set_target(&arg, info, request->cgroup, targets);
+	struct sep_event specs[SEP_MAX_EVENTS];
+	int failed = reserve(fd, specs, &arg, events, err);
 	struct driver *driver;
 
+	if (folder >= 0)
+		close(folder);
 	*refusal = arg.refusal;
 	if (failed)
 		return NULL;
