@@ -70,11 +70,15 @@ bool files_is_anonymous(const char *path)
 		"/SYSV???????? (deleted)",
 	};
 
-	for (size_t i = 0; path[0] && i < ARRAY_SIZE(names); i++) {
+	if (!path[0])
+		return true;
+	/* This runs for every mapping, and most differ from all of these in their second byte. */
+#pragma GCC unroll 8
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		if (path[1] == names[i][1] && !fnmatch(names[i], path, FNM_PATHNAME))
 			return true;
 	}
-	return !path[0];
+	return false;
 }
 
 static struct mapped_file describe(const struct sep_map *map)

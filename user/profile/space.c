@@ -9,6 +9,7 @@
 
 struct space_chunk {
 	size_t references, count;
+	size_t size;	/* allocated, in bytes */
 	struct mapping mappings[];
 };
 
@@ -37,8 +38,20 @@ static struct space_chunk *new_chunk(const struct mapping *mappings, size_t coun
 	struct space_chunk *chunk = xmalloc(chunk_size(count));
 
 	chunk->references = 1;
+	chunk->size = chunk_size(count);
 	chunk->count = count;
 	memcpy(chunk->mappings, mappings, count * sizeof(*mappings));
+	return chunk;
+}
+
+static struct space_chunk *with_room(struct space_chunk *chunk, size_t more)
+{
+	size_t size = chunk_size(chunk->count + more);
+
+	if (size > chunk->size) {
+		chunk = xrealloc(chunk, size);
+		chunk->size = size;
+	}
 	return chunk;
 }
 
@@ -95,7 +108,7 @@ static void overlay(struct space_slot *slot, struct files *files, const struct m
 	size_t first, last, count = 0;
 
 	unshare_slot(slot);
-	chunk = xrealloc(slot->chunk, chunk_size(slot->chunk->count + ARRAY_SIZE(pieces)));
+	chunk = with_room(slot->chunk, ARRAY_SIZE(pieces));
 	old = chunk->mappings;
 	first = slot->end > fresh->start ? first_above(old, chunk->count, fresh->start) :
 					   chunk->count;

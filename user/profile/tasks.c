@@ -267,6 +267,21 @@ static void on_name(struct tasks *tasks, const struct sep_task *task)
 		announce(tasks, thread);
 }
 
+/*
+ * An exiting process has user frames for only a moment more. Its mappings are dropped a few exits
+ * later, and not at the next sweep, so that a run of brief processes uses the same memory again.
+ */
+static void note_last_exit(struct tasks *tasks, struct process *process)
+{
+	uint32_t *oldest = &tasks->exited[tasks->nr_exits++ % TASKS_EXITED];
+	struct process *gone = htab_find(tasks->processes, oldest);
+
+	if (gone && gone->ended && gone != process)
+		space_clear(&gone->space, &tasks->files);
+	*oldest = process->pid;
+	process->ended = true;
+}
+
 static void on_exit_record(struct tasks *tasks, const struct sep_task *task)
 {
 	struct thread *thread = find_thread(tasks, task->head.pid, task->head.tid);
@@ -279,7 +294,7 @@ static void on_exit_record(struct tasks *tasks, const struct sep_task *task)
 	thread->exit_time = task->head.time;
 	thread->seen = true;
 	if (task->head.flags & SEP_TASK_LAST)
-		thread->process->ended = true;
+		note_last_exit(tasks, thread->process);
 }
 
 void tasks_change(struct tasks *tasks, const struct sep_task *task)

@@ -6,6 +6,7 @@
 #include "profile/space.h"
 
 #define TASKS_RECENT 8192
+#define TASKS_EXITED 64
 
 /* One program in one process: an exec begins another. */
 struct process {
@@ -51,6 +52,8 @@ struct tasks {
 	bool keeps_data;
 	bool losing;		/* records may still be getting lost */
 	uint64_t epoch;		/* from 1; each loss of any process's records begins another */
+	uint32_t exited[TASKS_EXITED];	/* the latest processes to exit, by @nr_exits */
+	unsigned int nr_exits;
 	struct thread *recent[TASKS_RECENT];	/* by tid; each is running, current and has a row */
 };
 
