@@ -51,6 +51,13 @@ static __always_inline void vary(struct sep_cpu *cpu, unsigned int index, struct
 	perf->hw.sample_period = sep_period_next(&cpu->events[index].period);
 }
 
+/* False on a CPU that is not being sampled, to which a task has taken its counters. */
+static __always_inline bool note_overflow(struct sep_cpu *cpu, const struct sep_overflow *overflow)
+{
+	cpu->events[overflow->index].overflows++;
+	return READ_ONCE(cpu->gate) != SEP_GATE_STOPPED;
+}
+
 static void on_plain_overflow(struct perf_event *perf, struct perf_sample_data *data,
 			      struct pt_regs *regs)
 {
@@ -58,10 +65,14 @@ static void on_plain_overflow(struct perf_event *perf, struct perf_sample_data *
 	struct sep_cpu *cpu = overflow->collection->cpus[raw_smp_processor_id()];
 	u64 now = ktime_get_mono_fast_ns();
 
-	if (likely(in_nmi()))
-		sep_sample_nmi(cpu, overflow->reported, regs, now);
-	else
-		sep_sample_irq(cpu, overflow->reported, regs, now);
+	if (unlikely(!cpu))
+		return;
+	if (likely(note_overflow(cpu, overflow))) {
+		if (likely(in_nmi()))
+			sep_sample_nmi(cpu, overflow->reported, regs, now);
+		else
+			sep_sample_irq(cpu, overflow->reported, regs, now);
+	}
 	vary(cpu, overflow->index, perf);
 	account(cpu, perf, now);
 }
@@ -92,7 +103,6 @@ static void take_any(struct sep_cpu *cpu, unsigned int event, const struct perf_
 		sep_ring_nmi_commit(ring, size);
 }
 
-/* A task takes its counters along: to a CPU that is not sampled, or out of the target cgroup. */
 static void on_any_overflow(struct perf_event *perf, struct perf_sample_data *data,
 			    struct pt_regs *regs)
 {
@@ -103,9 +113,8 @@ static void on_any_overflow(struct perf_event *perf, struct perf_sample_data *da
 
 	if (!cpu)
 		return;
-	cpu->events[overflow->index].overflows++;
-	if (!sep_target_is_set(&col->target) ||
-	    (READ_ONCE(cpu->gate) != SEP_GATE_STOPPED && sep_target_has(&col->target, current)))
+	/* A task that leaves the target cgroup keeps its counters for a moment. */
+	if (note_overflow(cpu, overflow) && sep_target_has(&col->target, current))
 		take_any(cpu, overflow->reported, &perf->attr, data, regs, now);
 	if (col->restarts_counters)
 		sep_kvm_restart_counter(perf);
@@ -172,8 +181,8 @@ struct perf_event *sep_shared_create(struct sep_collection *col, unsigned int in
 {
 	const struct sep_event *event = &col->events[index];
 	struct sep_overflow *overflow = &col->overflows[index];
-	bool plain = !task && !col->stack_size && !col->restarts_counters && !event->precise &&
-		     !event->branches;
+	bool plain = !col->target.cgroup && !col->stack_size && !col->restarts_counters &&
+		     !event->precise && !event->branches;
 	struct perf_event_attr attr = {
 		.type = event->kind == SEP_EVENT_RAW ? type : PERF_TYPE_HARDWARE,
 		.size = sizeof(attr),
