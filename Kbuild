@@ -6,8 +6,8 @@ sepdrv-y := $(addprefix kernel/, \
 	target.o gate.o nmicost.o kernelfs.o \
 	hooks.o tasks.o switches.o maps.o code.o processes.o snapshot.o users.o symbol.o watchdog.o \
 	engine/pmu.o engine/intel.o engine/amd.o engine/claim.o engine/counters.o engine/turns.o \
-	engine/direct.o engine/kvm.o engine/shared.o engine/shared_cpu.o engine/shared_task.o \
-	engine/precise.o engine/deferred.o engine/timer.o)
+	engine/nmi.o engine/direct.o engine/kvm.o engine/shared.o engine/shared_cpu.o \
+	engine/shared_task.o engine/precise.o engine/deferred.o engine/timer.o)
 
 ccflags-y := -I$(src)/kernel -I$(obj) -DSEP_VERSION='"$(shell cat $(src)/VERSION)"' \
 	-D'pr_fmt(fmt)="sepdrv: " fmt'

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * One CPU's counters under the direct engine, and their NMI handler.
+ * One CPU's counters under the direct engine, and their NMI handler (nmi.c).
  *
  * A counter is set to minus the distance to its next sample, so it has
  * overflowed when it is no longer negative. RDPMC tells us that, and by how
@@ -88,6 +88,8 @@ extern struct sep_counters __percpu *sep_counters;
 
 void sep_counters_init(struct sep_counters *set);
 int sep_counters_nmi(unsigned int type, struct pt_regs *regs);
+/* So many NMIs may yet come for overflows that have been dealt with. */
+void sep_counters_earn_credits(struct sep_counters *set, unsigned int count);
 
 /* These run on the set's CPU with interrupts off. */
 int sep_counters_save(struct sep_counters *set, struct sep_refusal *refusal);

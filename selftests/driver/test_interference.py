@@ -110,17 +110,18 @@ class HandlerEvents(Case):
 
 
 class HaltedBySelects(Case):
-    """Before PerfMonV2 there is no global control. A copy takes some 20,000 instructions."""
+    """Before PerfMonV2 there is no global control. A copy takes over 3,000 instructions."""
 
     options = {"cpu": "amd", "icount": True, "add": [REGISTERS]}
 
     def test_a_copy_is_not_counted(self):
-        events = "cycles:sa=200000,instructions:sa=1000003"
-        for engine in ("direct", "shared"):
-            recording = self.collect(f"-engine {engine} -g -ec {events} -- ./registers 50")
+        events = "cycles:sa=40009,instructions:sa=200003"
+        # On shared, perf's own handler is counted, as it is under perf record.
+        for engine, excess in (("direct", 3), ("shared", 9)):
+            recording = self.collect(f"-engine {engine} -g -ec {events} -- ./registers 10")
             (row,) = [row for row in recording.rows("hotspots") if row["function"] == "count_down"]
             self.assertEqual(recording.summary["throttles"], 0)
-            self.assertAlmostEqual(row["by_event"][1], 100, delta=4, msg=engine)
+            self.assertAlmostEqual(row["by_event"][1], 100, delta=excess, msg=engine)
 
 
 ktap.main()
