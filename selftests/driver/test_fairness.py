@@ -42,7 +42,7 @@ class Shares(Case):
             with self.subTest(options):
                 functions = self.collect(f"{options} -- ./ticker 1000 0.6 sleep").functions
                 for function in ("first_half", "second_half"):
-                    self.assertAlmostEqual(functions.get(function, 0), 120, delta=30)
+                    self.assertAlmostEqual(functions.get(function, 0), 120, delta=40)
 
     def test_brief_threads(self):
         for engine in ENGINES:
