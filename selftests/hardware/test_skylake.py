@@ -47,14 +47,15 @@ class Skylake(Case):
     options = machine("skylake")
 
     def test_twelve_events_on_four_counters(self):
-        """Long enough that the program's start is a small part of any event's time."""
-        rounds, names, alone = 16_000_000, list(TWELVE), {}
+        """The driver counts sep too: the program's start must be a small part of each event's
+        time, and the program must end before the first flush, at 0.5 s."""
+        rounds, names, alone = 12_000_000, list(TWELVE), {}
         for first in range(0, 12, 4):
             events = in_user_code(names[first : first + 4])
-            run = f"-- ./shapes {rounds // 16} mixed"
+            run = f"-- ./shapes {rounds // 12} mixed"
             for row in self.count("driverless", f"-ec {events} {run}")["events"]:
                 self.assertEqual(row["running_percent"], 100)
-                alone[row["event"].partition(":")[0]] = 16 * row["count"]
+                alone[row["event"].partition(":")[0]] = 12 * row["count"]
         for name, each in TWELVE.items():
             self.assert_near(alone[name], each * rounds, 0.03, name)
 
@@ -63,7 +64,9 @@ class Skylake(Case):
             with self.subTest(engine=engine, command="-count"):
                 rows = self.count(engine, f"-ec {in_user_code(names)} {run}")["events"]
                 for name, row in zip(names, rows, strict=True):
-                    self.assert_near(row["count"], alone[name], 0.05, name)
+                    # sep clears its tables as it starts: 330,000 stores, all within one turn.
+                    has_seps = engine != "driverless" and name.endswith("ALL_STORES")
+                    self.assert_near(row["count"], alone[name], 0.12 if has_seps else 0.05, name)
                     self.assertAlmostEqual(row["running_percent"], 100 / 3, delta=10)
             with self.subTest(engine=engine, command="-start"):
                 events = in_user_code(names, ":sa=10007")
