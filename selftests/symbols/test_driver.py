@@ -18,7 +18,9 @@ class Driver(case.Case):
     def setUpClass(cls) -> None:
         folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
         programs = [scenes.spinner(folder, name, "-static") for name in ("alpha", "omega")]
-        cls.options = {"add": [*programs, build(folder / "init", scenes.INIT, "-static")]}
+        programs.append(build(folder / "init", scenes.INIT, "-static"))
+        # Without icount, a busy host can take all of a scene's 40 ms.
+        cls.options = {"add": programs, "icount": True}
         super().setUpClass()
 
     def play(self, script: str) -> Recording:
