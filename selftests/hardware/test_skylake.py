@@ -47,8 +47,8 @@ class Skylake(Case):
     options = machine("skylake")
 
     def test_twelve_events_on_four_counters(self):
-        """The driver counts sep too: the program's start must be a small part of each event's
-        time, and the program must end before the first flush, at 0.5 s."""
+        """The driver counts sep too. So counting and the program begin once sep has set itself
+        up, and end before its first flush, at 0.5 s."""
         rounds, names, alone = 12_000_000, list(TWELVE), {}
         for first in range(0, 12, 4):
             events = in_user_code(names[first : first + 4])
@@ -60,13 +60,14 @@ class Skylake(Case):
             self.assert_near(alone[name], each * rounds, 0.03, name)
 
         run = f"-- ./shapes {rounds} mixed"
+        late = f"-sd 0.03 -- sh -c 'sleep 0.03; exec ./shapes {rounds} mixed'"
         for engine in HARDWARE_ENGINES:
             with self.subTest(engine=engine, command="-count"):
-                rows = self.count(engine, f"-ec {in_user_code(names)} {run}")["events"]
+                rows = self.count(engine, f"-ec {in_user_code(names)} {late}")["events"]
+                # perf rotates every 4 ms, so the run's two ends can cost an event 8 of 120 ms.
+                error = 0.07 if engine == "shared" else 0.05
                 for name, row in zip(names, rows, strict=True):
-                    # sep clears its tables as it starts: 330,000 stores, all within one turn.
-                    has_seps = engine != "driverless" and name.endswith("ALL_STORES")
-                    self.assert_near(row["count"], alone[name], 0.12 if has_seps else 0.05, name)
+                    self.assert_near(row["count"], alone[name], error, name)
                     self.assertAlmostEqual(row["running_percent"], 100 / 3, delta=10)
             with self.subTest(engine=engine, command="-start"):
                 events = in_user_code(names, ":sa=10007")
