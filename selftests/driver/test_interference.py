@@ -115,13 +115,17 @@ class HaltedBySelects(Case):
     options = {"cpu": "amd", "icount": True, "add": [REGISTERS]}
 
     def test_a_copy_is_not_counted(self):
+        """The loop is worth 100 samples, and the 500 copies would add 7."""
         events = "cycles:sa=40009,instructions:sa=200003"
-        # On shared, perf's own handler is counted, as it is under perf record.
-        for engine, excess in (("direct", 3), ("shared", 9)):
+        # Entering and leaving the NMIs adds 2. On shared, perf's own handler adds 4 more.
+        for engine, excess in (("direct", 5), ("shared", 10)):
             recording = self.collect(f"-engine {engine} -g -ec {events} -- ./registers 10")
-            (row,) = [row for row in recording.rows("hotspots") if row["function"] == "count_down"]
+            samples = {row["function"]: row["by_event"][1] for row in recording.rows("hotspots")}
+            # Which samples fall into an NMI is chance. More than 10 do once in 100,000 runs.
+            in_nmi = samples.get("sep_counters_nmi", 0)
             self.assertEqual(recording.summary["throttles"], 0)
-            self.assertAlmostEqual(row["by_event"][1], 100, delta=excess, msg=engine)
+            self.assertLessEqual(in_nmi, 10)
+            self.assertAlmostEqual(samples["count_down"] + in_nmi, 100, delta=excess, msg=engine)
 
 
 ktap.main()
