@@ -77,7 +77,9 @@ class SecondUnitMask(Case):
 
     def test_shared_counts_what_perf_counts(self):
         work = "taskset 1 ./shapes 200000 erratic"
-        perf = self.sh(f"perf stat -x, --log-fd 1 -e cpu_core/event=0xc4,umask=0x100/u {work}")
+        # perf would scale its count up for any time that taskset spent on the other type of core.
+        stat = "taskset 1 perf stat -x, --log-fd 1 -e cpu_core/event=0xc4,umask=0x100/u"
+        perf = self.sh(f"{stat} {work}")
         options = "-engine shared -ec r100000000c4:OS=NO:sa=1009 -cpu-mask 0"
         (event,) = self.collect(f"{options} -- {work}").summary["events"]
         self.assertAlmostEqual(int(perf.stdout.partition(",")[0]), 100_000, delta=10_000)
