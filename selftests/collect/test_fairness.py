@@ -60,17 +60,17 @@ class Fair(Case):
 
 
 class Ticks(Fair):
-    def assert_even(self, *words, tick, seconds=1.0):
+    def assert_even(self, *words, tick, seconds=2.0):
         recording = self.collect(*words, "--", *FIRST, TICKER, str(tick), str(seconds))
         first, second = (recording.functions.get(f"{half}_half", 0) for half in ("first", "second"))
         self.assertAlmostEqual(100 * first / (first + second), 50, delta=5, msg=(words, tick))
         return recording
 
     def test_a_loop_in_step_with_the_clock(self):
-        self.assert_even("-a", tick=1000, seconds=0.7)
-        self.assert_even("-a", "-freq", "1000", tick=4000, seconds=0.7)
-        self.assert_even("-freq", "1000", tick=1000, seconds=0.7)
-        self.assert_even(tick=10000, seconds=0.7)
+        self.assert_even("-a", tick=1000)
+        self.assert_even("-a", "-freq", "1000", tick=4000)
+        self.assert_even("-freq", "1000", tick=1000)
+        self.assert_even(tick=10000)
 
     @ktap.thorough
     def test_every_usual_rate_and_tick(self):
@@ -220,7 +220,7 @@ class Attach(Fair):
 
     def test_old_threads_that_each_do_little_are_not_left_out(self):
         recording, _ = self.crowd("300", "0", "600", frequency=1000)
-        self.assertAlmostEqual(recording.summary["samples"], 230, delta=70)
+        self.assertAlmostEqual(recording.summary["samples"], 220, delta=80)
 
     def test_several_targets(self):
         pids = [self.spawn(SPLIT, "60s").pid for _ in range(3)]

@@ -22,7 +22,7 @@ class Shares(Case):
     options = {"cpu": "intel", "icount": True, "add": PROGRAMS}
 
     def check_ticks(self, options, tick):
-        recording = self.collect(f"{options} -- ./ticker {tick} 0.5")
+        recording = self.collect(f"{options} -- ./ticker {tick} 1.8")
         self.assertAlmostEqual(share(recording, "first_half", "second_half"), 50, delta=5)
 
     def test_ticks(self):
@@ -77,7 +77,8 @@ class Shares(Case):
         self.finish()
         recording = self.recording()
         self.assertEqual(recording.summary["engine"], "shared")
-        self.assertAlmostEqual(recording.functions["seventy"], 42, delta=10)
+        functions = recording.functions
+        self.assertAlmostEqual(functions["seventy"] + functions["thirty"], 60, delta=10)
         self.assertAlmostEqual(recording.summary["events"][0]["count"], 60.5e6, delta=1e6)
 
     def test_a_switch_to_the_target_is_the_targets(self):

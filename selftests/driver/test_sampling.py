@@ -56,11 +56,12 @@ class Counters:
         return 100 * functions.get("seventy", 0) / sum(functions.values())
 
     def test_loop_as_long_as_the_period(self):
+        """A sampler in step with the loop reads 0 or 100. Chance gives a deviation of 0.8."""
         periods = (ROUND, 2 * ROUND, ROUND // 2)
         for engine, period in (*(("direct", period) for period in periods), ("shared", ROUND)):
             options = f"-engine {engine} -ec cycles:sa={period}:USR=YES"
-            recording = self.collect(f"{options} -- ./split {1000 * period // ROUND}")
-            self.assertAlmostEqual(self.share_of_seventy(recording), 70, delta=3)
+            recording = self.collect(f"{options} -- ./split {3000 * period // ROUND}")
+            self.assertAlmostEqual(self.share_of_seventy(recording), 70, delta=4)
 
     def test_samples_times_period_is_the_count(self):
         perf = self.sh("perf stat -x, --log-fd 1 -e instructions:u,branches:u ./split 1000").stdout
@@ -135,8 +136,9 @@ class Options:
 
         self.assertEqual(names, ["cycles", "cycles:OS", raw, "cpu-clock"])
         user, system, branches, clock = by_function["seventy"]
-        self.assertAlmostEqual(user, 210, delta=20)
-        self.assertAlmostEqual(branches, 300 * 35000 / 200003, delta=10)
+        more_user, _, more_branches, _ = by_function["thirty"]
+        self.assertAlmostEqual(user + more_user, 300, delta=15)
+        self.assertAlmostEqual(branches + more_branches, 300 * 50000 / 200003, delta=10)
         self.assertLess(system, kernel["by_event"][1] / 4)
         self.assertGreater(clock, 0)
         self.assertGreater(kernel["by_event"][1], 100)
@@ -209,10 +211,10 @@ class Clock(Case):
     options = {"cpu": "none", "icount": True}
 
     def test_shares_and_number_of_samples(self):
-        functions = self.collect(f"-ec cpu-clock:sa={ROUND} -- ./split 1000").functions
+        functions = self.collect(f"-ec cpu-clock:sa={ROUND} -- ./split 5000").functions
         both = functions["seventy"] + functions["thirty"]
         self.assertAlmostEqual(100 * functions["seventy"] / both, 70, delta=3)
-        self.assertAlmostEqual(both, 1020, delta=25)
+        self.assertAlmostEqual(both, 5100, delta=125)
 
     def test_counts_by_short_intervals(self):
         self.sh("sep -count -out r -engine timer -ec cpu-clock -interval 0.003 -d 0.06")

@@ -48,7 +48,8 @@ class IceLake(Case):
 
     def test_every_counter_samples_at_once(self):
         events = (f"{name}:OS=NO:sa={int(each * 20_011)}" for name, each in AT_ONCE.items())
-        recording = self.collect(f"-system-wide -ec {','.join(events)} -- {RUN}")
+        longer = f"./shapes {6 * ROUNDS} mixed"  # 5% of 100 samples would be within chance
+        recording = self.collect(f"-system-wide -ec {','.join(events)} -- {longer}")
         self.assertEqual(recording.summary["engine"], "direct")
         self.assertNotIn("multiplexed", recording.notices)
         samples = [0] * len(AT_ONCE)
@@ -56,7 +57,7 @@ class IceLake(Case):
             if row["function"] in ("mixed", "leaf"):
                 samples = [a + b for a, b in zip(samples, row["by_event"], strict=True)]
         for name, count in zip(AT_ONCE, samples, strict=True):
-            self.assert_near(count, ROUNDS / 20_011, 0.05, name)
+            self.assert_near(count, 6 * ROUNDS / 20_011, 0.05, name)
 
     @ktap.thorough
     def test_five_events_for_the_first_four_counters_take_turns(self):

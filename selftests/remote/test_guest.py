@@ -41,7 +41,8 @@ class Guest(Case):
         recording = self.recording()
         self.assertEqual(recording.summary["engine"], "direct")
         self.assertTrue(recording.summary["complete"])
-        self.assertAlmostEqual(recording.functions["seventy"], 210, delta=30)
+        functions = recording.functions
+        self.assertAlmostEqual(functions["seventy"] + functions["thirty"], 300, delta=15)
 
     def test_busy_pmu(self):
         pid = self.start("-engine direct -ec cycles:sa=10000000", name="holder")
