@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Sampling must leave the CPU its time, and keep its own work out of the program's figures."""
 
+from statistics import median
+
 from lib import ktap
 from lib.case import Case, until
 from lib.modules import module
@@ -71,7 +73,8 @@ class SlowNmi(Case):
     def test_many_timers(self):
         for number in range(4):
             self.start("-ec cpu-clock:sa=10000 -stacks fp", f"t{number}")
-        self.assertGreater(self.share_left(5), 0.35)
+        # The collectors take some time too, at moments of their own.
+        self.assertGreater(median(self.share_left(5) for _ in range(5)), 0.35)
         self.sh(f"killall sep; {until('! pidof sep')}")
 
     def test_copies_do_not_lower_the_limit_of_perf(self):

@@ -13,6 +13,7 @@ import socket
 import struct
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from unittest import mock
 
@@ -149,7 +150,10 @@ class Remote(Results):
             shown += os.read(terminal, 1000)
         os.write(terminal, b"\x03")
         self.assertEqual(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), 6)
-        self.assertIn(b"killed by signal 2", os.read(terminal, 10000))
+        with suppress(OSError):  # the terminal's end
+            while True:
+                shown += os.read(terminal, 1000)
+        self.assertIn(b"killed by signal 2", shown)
         self.assertTrue(self.recording().summary["complete"])
 
     def test_lost_links(self):
