@@ -77,8 +77,7 @@ class Shares(Case):
         self.finish()
         recording = self.recording()
         self.assertEqual(recording.summary["engine"], "shared")
-        functions = recording.functions
-        self.assertAlmostEqual(functions["seventy"] + functions["thirty"], 60, delta=10)
+        self.assertAlmostEqual(recording.in_split, 60, delta=10)
         self.assertAlmostEqual(recording.summary["events"][0]["count"], 60.5e6, delta=1e6)
 
     def test_a_switch_to_the_target_is_the_targets(self):

@@ -211,9 +211,9 @@ class Clock(Case):
     options = {"cpu": "none", "icount": True}
 
     def test_shares_and_number_of_samples(self):
-        functions = self.collect(f"-ec cpu-clock:sa={ROUND} -- ./split 5000").functions
-        both = functions["seventy"] + functions["thirty"]
-        self.assertAlmostEqual(100 * functions["seventy"] / both, 70, delta=3)
+        recording = self.collect(f"-ec cpu-clock:sa={ROUND} -- ./split 5000")
+        both = recording.in_split
+        self.assertAlmostEqual(100 * recording.functions["seventy"] / both, 70, delta=3)
         self.assertAlmostEqual(both, 5100, delta=125)
 
     def test_counts_by_short_intervals(self):

@@ -13,11 +13,6 @@ LVT_MASKED = 0x10000
 MODULES = [module("kvm_intel"), module("trace_nmi")]
 
 
-def in_rounds(recording):
-    """How they are split between the two is chance, but their sum is not."""
-    return recording.functions["seventy"] + recording.functions["thirty"]
-
-
 class Freezing(Case):
     """Each interrupt stops the counters until it is acknowledged, and can be raised again."""
 
@@ -26,7 +21,7 @@ class Freezing(Case):
     def test_sampling_goes_on(self):
         for events in ("cycles:sa=100003:OS=NO", "cycles:sa=100003:OS=NO,branches:sa=70001"):
             recording = self.collect(f"-engine direct -ec {events} -a -- ./split 300")
-            self.assertAlmostEqual(in_rounds(recording), 300, delta=15)
+            self.assertAlmostEqual(recording.in_split, 300, delta=15)
             self.assertNotIn("stalled", recording.notices)
 
     def test_an_interrupt_of_intel_pt_is_left_to_perf(self):
@@ -44,7 +39,7 @@ class Freezing(Case):
         self.sh(f"echo 2 >{RDPMC}")
         self.addCleanup(self.sh, f"echo 1 >{RDPMC}")
         recording = self.collect("-engine direct -ec cycles:sa=100003:OS=NO -a -- ./split 300")
-        self.assertAlmostEqual(in_rounds(recording), 300, delta=15)
+        self.assertAlmostEqual(recording.in_split, 300, delta=15)
         self.assertNotIn("stalled", recording.notices)
 
     def test_mediated_pmu(self):

@@ -43,6 +43,11 @@ class Recording:
         return totals
 
     @property
+    def in_split(self) -> int:
+        """Samples in the loop of split.c. Their division is chance, but their sum is not."""
+        return self.functions["seventy"] + self.functions["thirty"]
+
+    @property
     def notices(self) -> dict[str, str]:
         return {notice["code"]: notice["text"] for notice in self.summary["notices"]}
 

@@ -41,8 +41,7 @@ class Guest(Case):
         recording = self.recording()
         self.assertEqual(recording.summary["engine"], "direct")
         self.assertTrue(recording.summary["complete"])
-        functions = recording.functions
-        self.assertAlmostEqual(functions["seventy"] + functions["thirty"], 300, delta=15)
+        self.assertAlmostEqual(recording.in_split, 300, delta=15)
 
     def test_busy_pmu(self):
         pid = self.start("-engine direct -ec cycles:sa=10000000", name="holder")
