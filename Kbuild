@@ -2,18 +2,20 @@
 
 obj-m := sepdrv.o
 sepdrv-y := $(addprefix kernel/, \
-	main.o resources.o device.o request.o reservation.o collection.o selfcheck.o ring.o stack.o \
-	target.o gate.o nmicost.o kernelfs.o \
-	hooks.o tasks.o switches.o maps.o code.o processes.o snapshot.o users.o symbol.o watchdog.o \
-	engine/pmu.o engine/intel.o engine/amd.o engine/claim.o engine/counters.o engine/turns.o \
-	engine/nmi.o engine/direct.o engine/kvm.o engine/shared.o engine/shared_cpu.o \
-	engine/shared_task.o engine/precise.o engine/deferred.o engine/timer.o)
+	main.o resources.o device.o request.o reservation.o collection.o selfcheck.o ring.o \
+	stack.o target.o sampling_gate.o privileged.o tracepoints.o tasks.o context_switch.o \
+	maps.o kernel_code.o process_walk.o snapshot.o pmu_users.o kallsyms.o watchdog.o \
+	$(addprefix engine/, shared.o shared_cpu.o shared_task.o shared_precise.o timer.o) \
+	$(addprefix x86/, pmu.o intel.o amd.o pmc_reserve.o counters.o multiplex.o nmi.o \
+		direct.o kvm.o nmi_cost.o deferred_stack.o))
 
 ccflags-y := -I$(src)/kernel -I$(obj) -DSEP_VERSION='"$(shell cat $(src)/VERSION)"' \
 	-D'pr_fmt(fmt)="sepdrv: " fmt'
 
-# Each PROBE_X section of compat.h that compiles becomes HAVE_X in probed.h.
-probes := $(shell sed -n 's/^.ifdef PROBE_//p' $(src)/kernel/compat.h)
+# Each PROBE_X section of these headers that compiles becomes HAVE_X in probed.h.
+# Only the first is compiled, and it includes the other.
+compat := $(src)/kernel/compat.h $(src)/kernel/x86/asm_compat.h
+probes := $(shell sed -n 's/^.ifdef PROBE_//p' $(compat))
 
 quiet_cmd_probe = PROBE   $*
       cmd_probe = \
@@ -25,7 +27,7 @@ quiet_cmd_probe = PROBE   $*
 
 # A newer kernel's headers can be older than our answers: its name in the command renews them.
 targets += $(probes:%=%.probe)
-$(obj)/%.probe: $(src)/kernel/compat.h $(objtree)/include/generated/autoconf.h FORCE
+$(obj)/%.probe: $(compat) $(objtree)/include/generated/autoconf.h FORCE
 	$(call if_changed,probe)
 
 # BASELINE compiles on every kernel. If it fails, the other answers mean nothing.

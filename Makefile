@@ -26,9 +26,10 @@ SEP_LDLIBS   := -Wl,--as-needed -lkmod -ldw -lelf -lzstd -lxxhash -ljansson -lib
 
 MAINS    := user/cli/sep.c user/cli/sepreg.c
 TOOLS    := $(patsubst user/cli/%.c,$(BUILD)/bin/%,$(wildcard $(MAINS)))
-LIB_OBJS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(MAINS),$(wildcard user/*/*.c)))
+LIB_OBJS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(MAINS),$(wildcard user/*/*.c user/*/*/*.c)))
 LIB      := $(BUILD)/obj/libsep.a
 MAN      := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd))
+PAGES    := $(addprefix $(BUILD)/doc/,$(wildcard README.md CHANGELOG.md docs/*.md))
 
 # A folder with generated sources or libraries of its own adds to LIB_OBJS and SEP_LDLIBS.
 .DEFAULT_GOAL := all
@@ -85,14 +86,20 @@ $(BUILD)/man/%: docs/man/%.scd
 	@mkdir -p $(@D)
 	scdoc <$< >$@
 
-# Each is SOURCE:PLACE, with PLACE below PREFIX.
+# The pages are installed in one folder, and the man pages elsewhere, so their links change.
+$(BUILD)/doc/%.md: %.md Makefile
+	@mkdir -p $(@D)
+	sed -E -e 's,\[([^]]*)\]\((docs/)?man/[^)]*\),\1,g' -e 's,\]\((docs|\.\.)/,](,g' $< >$@
+
+# Each is SOURCE:DESTINATION, with DESTINATION below PREFIX.
 section    = $(subst .,,$(suffix $(1)))
 PROGRAMS  := $(foreach tool,$(TOOLS),$(tool):bin/$(notdir $(tool)))
 MAN_FILES := $(foreach page,$(MAN),$(page):share/man/man$(call section,$(page))/$(notdir $(page)))
 DATA      := kernel/uapi/sepdrv.h:include/sepdrv.h \
 	     $(foreach tool,sep sepreg, \
 		scripts/package/completion.bash:share/bash-completion/completions/$(tool)) \
-	     $(foreach file,$(wildcard README.md CHANGELOG.md docs/*.md docs/*.png examples/*.c), \
+	     $(foreach page,$(PAGES),$(page):share/doc/sep/$(notdir $(page))) \
+	     $(foreach file,$(wildcard docs/*.png examples/*.c), \
 		$(file):share/doc/sep/$(file:docs/%=%)) \
 	     $(foreach file,$(DRIVER_SOURCES),$(file):$(DKMS_TREE)/$(file))
 MODULE    := $(MODULE_DIR)/sepdrv.ko:lib/sep/$(KERNEL)/sepdrv.ko
@@ -101,7 +108,7 @@ install_as = for pair in $(2); do \
 		install -D -m $(1) "$${pair%%:*}" "$(DESTDIR)$(PREFIX)/$${pair\#*:}" || exit; \
 	     done
 
-install: user $(if $(HAVE_HEADERS),module) $(if $(HAVE_SCDOC),man)
+install: user $(PAGES) $(if $(HAVE_HEADERS),module) $(if $(HAVE_SCDOC),man)
 	@$(call install_as,755,$(PROGRAMS))
 	@$(call install_as,644,$(DATA) $(if $(HAVE_HEADERS),$(MODULE)) $(if $(HAVE_SCDOC),$(MAN_FILES)))
 	@echo "Installed in $(DESTDIR)$(PREFIX)$(if $(HAVE_SCDOC),, without man pages: scdoc is missing)."
@@ -123,4 +130,4 @@ clean:
 	rm -rf $(BUILD)
 
 -include selftests/build.mk $(wildcard selftests/*/build.mk)
--include $(wildcard $(BUILD)/obj/*/*/*.d)
+-include $(wildcard $(BUILD)/obj/*/*/*.d $(BUILD)/obj/user/*/*/*.d)

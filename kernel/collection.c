@@ -35,7 +35,7 @@ size_t sep_collection_max_sample(const struct sep_collection *col)
 {
 	size_t size = sizeof(struct sep_sample) + col->max_frames * sizeof(u64);
 
-	if (col->has_parts)
+	if (col->has_extras)
 		size += sizeof(struct sep_access) + sizeof(struct sep_branches) +
 			SEP_MAX_BRANCHES * sizeof(struct sep_jump);
 	return col->stack_size ? size + sizeof(struct sep_user_stack) + col->stack_size : size;
@@ -65,7 +65,7 @@ static int add_ring(struct sep_collection *col, unsigned int id)
 	cpu->max_frames = col->max_frames;
 	cpu->stack_size = col->stack_size;
 	cpu->max_sample = sep_collection_max_sample(col);
-	cpu->most_ns = sep_throttle_most(cpu->max_sample);
+	cpu->max_charge = sep_throttle_max_charge(cpu->max_sample);
 	for (i = 0; i < col->nr_events; i++)
 		sep_period_init(&cpu->events[i].period, &col->events[i]);
 	return sep_ring_init(&cpu->ring, col->ring_size, cpu->max_sample, node, &col->readers);
@@ -78,13 +78,13 @@ int sep_collection_add_rings(struct sep_collection *col, const struct cpumask *c
 	unsigned int id, i;
 	int err;
 
-	if (!sep_memory_take(memory))
+	if (!sep_memory_charge(memory))
 		return -ENOMEM;
 	col->memory = memory;
 	col->ring_span = sep_ring_span(col->ring_size, max_sample);
 	for (i = 0; i < col->nr_events; i++)
 		col->overflows[i] =
-			(struct sep_overflow){ col, i, sep_event_reported(col->events, i) };
+			(struct sep_overflow_context){ col, i, sep_event_reported(col->events, i) };
 
 	for_each_cpu(id, cpus) {
 		err = add_ring(col, id);
@@ -105,10 +105,10 @@ void sep_collection_free(struct sep_collection *col)
 	}
 	if (col->spare.readers)
 		sep_ring_destroy(&col->spare);
-	sep_memory_return(col->memory);
+	sep_memory_uncharge(col->memory);
 	if (col->pid_ns)
 		put_pid_ns(col->pid_ns);
-	put_cred(col->viewer);
+	put_cred(col->owner_cred);
 	sep_target_destroy(&col->target);
 	kvfree(col->task_counters);
 	free_cpumask_var(col->up);
@@ -140,7 +140,7 @@ void sep_collection_emit(struct sep_collection *col, sep_compose_t *compose, voi
 	if (cpu) {
 		emit(col, &cpu->ring, compose, data);
 	} else {
-		sep_lock_in_probe(&col->spare_lock);
+		sep_kprobe_lock(&col->spare_lock);
 		emit(col, &col->spare, compose, data);
 		raw_spin_unlock(&col->spare_lock);
 	}
@@ -156,13 +156,13 @@ void sep_collection_emit_spare(struct sep_collection *col, const struct sep_reco
 	raw_spin_unlock_irqrestore(&col->spare_lock, flags);
 }
 
-void sep_collection_lose_task(struct sep_collection *col)
+void sep_collection_drop_task_record(struct sep_collection *col)
 {
 	unsigned long flags;
 
 	local_irq_save(flags);
-	sep_lock_in_probe(&col->spare_lock);
-	sep_ring_lose_task(&col->spare, ktime_get_mono_fast_ns());
+	sep_kprobe_lock(&col->spare_lock);
+	sep_ring_drop_task_record(&col->spare, ktime_get_mono_fast_ns());
 	raw_spin_unlock(&col->spare_lock);
 	local_irq_restore(flags);
 }
@@ -216,13 +216,13 @@ static void cpu_take_down(struct sep_cpu *cpu)
 	engines_down(cpu, col->nr_engines);
 }
 
-/* The CPU if it is being sampled, or could be. */
+/* NULL unless the collection was asked to sample this CPU and has a ring for it. */
 static struct sep_cpu *sampled_cpu(struct sep_collection *col, unsigned int id)
 {
 	return cpumask_test_cpu(id, col->sampled) ? col->cpus[id] : NULL;
 }
 
-static void record_presence(void *data)
+static void record_cpu_state(void *data)
 {
 	struct sep_cpu *cpu = data;
 	struct sep_record record = {
@@ -235,37 +235,37 @@ static void record_presence(void *data)
 	sep_ring_write(&cpu->ring, &record);
 }
 
-static void cpu_set_present(struct sep_collection *col, unsigned int id, bool present)
+static void cpu_set_up(struct sep_collection *col, unsigned int id, bool up)
 {
 	struct sep_cpu *cpu = sampled_cpu(col, id);
 	struct sep_refusal refusal;
 
-	if (!cpu || cpumask_test_cpu(id, col->up) == present)
+	if (!cpu || cpumask_test_cpu(id, col->up) == up)
 		return;
-	if (!present) {
+	if (!up) {
 		cpu_take_down(cpu);
 	} else if (cpu_bring_up(cpu, &refusal)) {
 		sep_collection_flag(col, SEP_STATE_CPU_FAILED);
 		return;
 	}
-	smp_call_function_single(id, record_presence, cpu, true);
+	smp_call_function_single(id, record_cpu_state, cpu, true);
 }
 
-/* A collection never stands in the way of a CPU: these two do not fail. */
-static int cpu_came(unsigned int id, struct hlist_node *node)
+/* A collection must not block CPU hotplug, so these two callbacks never fail. */
+static int on_cpu_online(unsigned int id, struct hlist_node *node)
 {
 	struct sep_collection *col = hlist_entry(node, struct sep_collection, hotplug);
 
 	if (!col->cpus[id] && cpumask_test_cpu(id, col->sampled))
 		sep_collection_flag(col, SEP_STATE_CPU_FAILED);
 	if (!col->suspended)
-		cpu_set_present(col, id, true);
+		cpu_set_up(col, id, true);
 	return 0;
 }
 
-static int cpu_going(unsigned int id, struct hlist_node *node)
+static int on_cpu_offline(unsigned int id, struct hlist_node *node)
 {
-	cpu_set_present(hlist_entry(node, struct sep_collection, hotplug), id, false);
+	cpu_set_up(hlist_entry(node, struct sep_collection, hotplug), id, false);
 	return 0;
 }
 
@@ -290,7 +290,7 @@ int sep_collection_attach(struct sep_collection *col, const struct sep_engine_op
 		if (!err && sampled_cpu(col, id))
 			err = cpu_bring_up(col->cpus[id], refusal);
 	cpus_read_unlock();
-	err = err ?: sep_gates_watch(col);
+	err = err ?: sep_gate_watch(col);
 	if (err)
 		sep_collection_detach(col);
 	return err;
@@ -336,7 +336,7 @@ void sep_collection_set_suspended(struct sep_collection *col, bool suspended)
 	cpus_read_lock();
 	col->suspended = suspended;
 	for_each_online_cpu(id)
-		cpu_set_present(col, id, !suspended);
+		cpu_set_up(col, id, !suspended);
 	cpus_read_unlock();
 }
 
@@ -409,21 +409,21 @@ void sep_collection_request_retarget(struct sep_collection *col)
 		queue_work(sep_locking_workqueue, col->retarget);
 }
 
-void sep_collection_task_begins(struct sep_collection *col, struct task_struct *task, bool forked)
+void sep_collection_notify_task(struct sep_collection *col, struct task_struct *task, bool forked)
 {
 	const struct sep_engine_ops **engine;
 
-	if (!READ_ONCE(col->sampling) || !sep_target_has(&col->target, task))
+	if (!READ_ONCE(col->sampling) || !sep_target_contains(&col->target, task))
 		return;
 	for_each_engine(engine, col)
-		if ((*engine)->task_begins)
-			(*engine)->task_begins(col, task, forked);
+		if ((*engine)->notify_task)
+			(*engine)->notify_task(col, task, forked);
 }
 
 int sep_collections_init(void)
 {
-	int state = cpuhp_setup_state_multi(CPUHP_AP_ONLINE_DYN, "sepdrv:online", cpu_came,
-					    cpu_going);
+	int state = cpuhp_setup_state_multi(CPUHP_AP_ONLINE_DYN, "sepdrv:online", on_cpu_online,
+					    on_cpu_offline);
 
 	if (state < 0)
 		return state;

@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A collection: events, a ring for each CPU, and the engines that fill them.
+ * A collection: its events, a ring for each CPU, and the engines that fill the rings.
  *
- * The functions here are serialized by the caller. The CPU hotplug callbacks
- * are kept out by the hotplug lock, under which @sampling, @suspended and @up
- * change.
+ * The caller serializes these functions. @sampling, @suspended and @up change only under the CPU
+ * hotplug lock, which keeps the hotplug callbacks out.
  */
 #ifndef SEP_COLLECTION_H
 #define SEP_COLLECTION_H
@@ -14,9 +13,9 @@
 #include <linux/pid_namespace.h>
 #include <linux/spinlock.h>
 
-#include "gate.h"
 #include "period.h"
 #include "ring.h"
+#include "sampling_gate.h"
 #include "target.h"
 #include "throttle.h"
 
@@ -27,32 +26,35 @@ struct sep_engine_ops;
 
 struct sep_cpu {
 	struct sep_ring ring;
-	/* Copies, so that a sample touches no cache line that CPUs share. */
+	/* Copied from the collection, so that a sample touches no cache line that CPUs share. */
 	struct pid_namespace *pid_ns;	/* NULL for the initial one */
 	unsigned int max_frames;
 	unsigned int stack_size;
 	unsigned int max_sample;	/* in bytes */
-	u64 most_ns;			/* that a sample is charged */
+	u64 max_charge;			/* from sep_throttle_max_charge() */
 
 	struct sep_collection *collection;
 	unsigned int id;
 	enum sep_gate gate;
-	/* Whom the gate is open for, a moment before it is current. NULL without a target. */
+	/*
+	 * The target's task that the gate was opened for, or NULL without a target. It is set at
+	 * sched_switch, shortly before that task becomes current.
+	 */
 	struct task_struct *task;
-	void *counters;			/* the hardware engine's */
+	void *counters;			/* private to the hardware engine */
 	struct sep_timer *timer;
 
-	/* The shared engine's. A task's counter can overflow here even while the CPU is not up. */
-	bool defers_copy;		/* of a user stack in an NMI: see engine/deferred.h */
-	struct pt_regs *owed_copy;	/* the registers of the copy that was just left out */
+	/* For the shared engine. A task's counter can overflow here even if the CPU is not up. */
+	bool defers_copy;		/* see x86/deferred_stack.h */
+	struct pt_regs *deferred_regs;	/* the user registers for a stack copy that is pending */
 	struct {
 		struct sep_period period;
 		u64 overflows;
 	} events[];
 };
 
-/* What perf hands to the shared engine at an overflow. */
-struct sep_overflow {
+/* The overflow_handler_context of the shared engine's perf events. */
+struct sep_overflow_context {
 	struct sep_collection *collection;
 	unsigned int index;
 	unsigned int reported;
@@ -63,7 +65,7 @@ struct sep_collection {
 	unsigned int nr_events;
 	int clock_event;
 	int switch_event;
-	bool has_parts;			/* an event's samples have an access or branches */
+	bool has_extras;		/* some samples have a memory access or branches */
 	bool data_maps;
 	unsigned int max_frames;
 	unsigned int stack_size;
@@ -71,12 +73,13 @@ struct sep_collection {
 	unsigned int ring_span;
 	size_t memory;
 	cpumask_var_t sampled;
-	cpumask_var_t up;		/* those of them whose engines are set up */
+	cpumask_var_t up;		/* the sampled CPUs whose engines are set up */
 	struct sep_target target;
 	bool gated;			/* the gates follow the context switches */
 	struct work_struct *retarget;	/* calls sep_collection_retarget() */
 	struct pid_namespace *pid_ns;
-	const struct cred *viewer;	/* only this user's stacks may be read; NULL for anyone's */
+	/* Of an unprivileged owner, who may read only their own tasks' memory; otherwise NULL. */
+	const struct cred *owner_cred;
 
 	const struct sep_engine_ops *engines[2];
 	unsigned int nr_engines;
@@ -84,19 +87,19 @@ struct sep_collection {
 	bool suspended;			/* no CPU may be brought up */
 	struct hlist_node hotplug;
 
-	/* The shared engine's. */
-	struct sep_overflow overflows[SEP_MAX_EVENTS];
+	/* For the shared engine. */
+	struct sep_overflow_context overflows[SEP_MAX_EVENTS];
 	struct sep_task_counters *task_counters;
-	struct perf_event *anchor;
+	struct perf_event *dummy_event;
 	bool exclude_guest;
 	bool restarts_counters;		/* see sep_kvm_delays_interrupts() */
 
 	atomic_t state_flags;
 	struct sep_refusal disturbance;
 	wait_queue_head_t readers;
-	bool urgent;			/* a record should be read at once; a sync clears this */
+	bool urgent;			/* wake the reader at once; SEP_IOC_SYNC clears it */
 
-	/* For records made away from their CPU, or on one that was plugged in later. */
+	/* For records that a worker writes, or a CPU that was added later and so has no ring. */
 	raw_spinlock_t spare_lock;
 	struct sep_ring spare;
 	struct sep_cpu *cpus[];		/* by id; NULL where there is no ring */
@@ -113,7 +116,7 @@ int sep_collection_add_rings(struct sep_collection *col, const struct cpumask *c
 void sep_collection_free(struct sep_collection *col);
 struct sep_ring *sep_collection_ring(struct sep_collection *col, unsigned long index);
 
-/* @hardware counts the hardware events, and has been claimed; it can be NULL. */
+/* Sets up the engines on each CPU. @hardware is the claimed hardware engine, or NULL. */
 int sep_collection_attach(struct sep_collection *col, const struct sep_engine_ops *hardware,
 			  struct sep_refusal *refusal);
 void sep_collection_detach(struct sep_collection *col);
@@ -121,39 +124,40 @@ void sep_collection_detach(struct sep_collection *col);
 void sep_collection_set_sampling(struct sep_collection *col, bool sampling);
 void sep_collection_set_suspended(struct sep_collection *col, bool suspended);
 void sep_collection_check(struct sep_collection *col, bool counts);
-/* Catches up with tasks that have joined or left the target. */
+/* Applies changes to the target's set of tasks. */
 void sep_collection_retarget(struct sep_collection *col);
 
-/* For probes: the first has that done soon, and the second is for a fork or an exec. */
+/* Queues sep_collection_retarget(). Safe in a probe. */
 void sep_collection_request_retarget(struct sep_collection *col);
-void sep_collection_task_begins(struct sep_collection *col, struct task_struct *task, bool forked);
+/* Tells the engines of a fork or an exec. Safe in a probe. */
+void sep_collection_notify_task(struct sep_collection *col, struct task_struct *task, bool forked);
 
 /*
- * Writes a task or mapping record, which @compose builds with interrupts off in
- * the SEP_MAX_RECORD bytes that it is given. It returns false to write nothing.
+ * Writes a task or mapping record. @compose builds it, with interrupts off, in a buffer of
+ * SEP_MAX_RECORD bytes, or returns false to write nothing.
  */
 typedef bool sep_compose_t(struct sep_collection *col, void *record, void *data);
 void sep_collection_emit(struct sep_collection *col, sep_compose_t *compose, void *data);
 void sep_collection_emit_spare(struct sep_collection *col, const struct sep_record *record);
-/* For a record that a probe could not even make. */
-void sep_collection_lose_task(struct sep_collection *col);
+/* Counts a task or mapping record that a probe could not build as lost. */
+void sep_collection_drop_task_record(struct sep_collection *col);
 
 static inline bool sep_event_is_hardware(const struct sep_event *event)
 {
 	return event->kind == SEP_EVENT_GENERIC || event->kind == SEP_EVENT_RAW;
 }
 
-/* The event under which the samples and counts of the one at @index go. */
+/* The index that an event's samples and counts are reported under: for an alias, its original. */
 static inline unsigned int sep_event_reported(const struct sep_event *events, unsigned int index)
 {
 	return events[index].alias_of ? events[index].alias_of - 1 : index;
 }
 
 /*
- * The kernel counts a probe's breakpoint as an NMI, where lockdep allows only a trylock.
- * Ours are at the entries of functions that no holder of @lock calls.
+ * A kprobe's breakpoint counts as an NMI, where lockdep allows only a trylock. Spinning cannot
+ * deadlock: the functions that we probe are never called with @lock held.
  */
-static inline void sep_lock_in_probe(raw_spinlock_t *lock) __acquires(lock)
+static inline void sep_kprobe_lock(raw_spinlock_t *lock) __acquires(lock)
 {
 	while (!raw_spin_trylock(lock))
 		cpu_relax();

@@ -1,22 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Every difference between the kernels that we build on. Distributions backport
- * under old version numbers, so differences are found by compiling: Kbuild tries
- * each PROBE_X section below and defines HAVE_X for those that the kernel accepts.
+ * The differences between the kernels that we build on; x86/asm_compat.h has those of x86.
+ * Distributions backport under old version numbers, so differences are found by compiling: Kbuild
+ * tries each PROBE_X section below and defines HAVE_X for those that the kernel accepts.
  */
 #ifndef SEP_COMPAT_H
 #define SEP_COMPAT_H
+
+#include "x86/asm_compat.h"
 
 #ifdef PROBING
 
 #ifdef PROBE_BASELINE
 #include <linux/fs.h>
 void probe(struct file *file) { get_file(file); }
-#endif
-
-#ifdef PROBE_MSRQ
-#include <asm/msr.h>
-void probe(u64 *value) { rdmsrq_safe(0, value); }
 #endif
 
 #ifdef PROBE_HRTIMER_SETUP
@@ -71,11 +68,6 @@ bool probe(struct task_struct *task) { return rcu_dereference_raw(task->exec_sta
 struct perf_event_context *probe(struct task_struct *task) { return task->perf_event_ctxp; }
 #endif
 
-#ifdef PROBE_CPUID_API
-#include <asm/cpuid/api.h>
-u32 probe(void) { return cpuid_eax(0); }
-#endif
-
 #else /* PROBING */
 
 #include <linux/fs.h>
@@ -83,24 +75,10 @@ u32 probe(void) { return cpuid_eax(0); }
 #include <linux/irq_work.h>
 #include <linux/mm.h>
 #include <linux/mount.h>
-#include <linux/nospec.h>
 #include <linux/perf_event.h>
 #include <linux/sched/coredump.h>
-#include <asm/apic.h>
-#include <asm/msr.h>
 
 #include "probed.h"
-
-#ifdef HAVE_CPUID_API
-#include <asm/cpuid/api.h>
-#endif
-
-#ifndef HAVE_MSRQ
-#define rdmsrq_safe	rdmsrl_safe
-#define wrmsrq_safe	wrmsrl_safe
-#define native_wrmsrq	native_wrmsrl
-#define native_rdmsrq	__rdmsr
-#endif
 
 #ifndef HAVE_HRTIMER_SETUP
 static inline void hrtimer_setup(struct hrtimer *timer,
@@ -146,7 +124,7 @@ static inline void vm_flags_set(struct vm_area_struct *vma, unsigned long flags)
 #define task_is_running(task)	(READ_ONCE((task)->state) == TASK_RUNNING)
 #endif
 
-/* Whether perf has filled a PERF_SAMPLE_* field of its sample data. It used to clear them all. */
+/* Whether a PERF_SAMPLE_* field of @data is valid. Older kernels initialize every field. */
 static inline bool sep_sample_data_has(const struct perf_sample_data *data, u64 field)
 {
 #ifdef HAVE_SAMPLE_FLAGS
@@ -156,7 +134,7 @@ static inline bool sep_sample_data_has(const struct perf_sample_data *data, u64 
 #endif
 }
 
-/* Where a task's hardware events are, or NULL. The caller holds off RCU. */
+/* The perf context of a task's hardware events, or NULL. The caller is in an RCU read section. */
 static inline struct perf_event_context *sep_perf_context_of(struct task_struct *task)
 {
 #ifdef HAVE_ONE_PERF_CONTEXT
@@ -166,17 +144,10 @@ static inline struct perf_event_context *sep_perf_context_of(struct task_struct 
 #endif
 }
 
-/* A kernel that does not know of hybrid CPUs has one PMU for all cores. */
-#ifdef X86_FEATURE_HYBRID_CPU
-#define sep_cpu_is_hybrid()	boot_cpu_has(X86_FEATURE_HYBRID_CPU)
-#else
-#define sep_cpu_is_hybrid()	false
-#endif
-
 #ifdef HAVE_EXEC_STATE
 #include <linux/sched/exec_state.h>
 
-/* The accessor is not exported. The caller is an interrupt, which holds off RCU. */
+/* The kernel's accessor is not exported. The caller is an interrupt, and so an RCU reader. */
 static inline bool sep_task_is_dumpable(struct task_struct *task)
 {
 	const struct task_exec_state *state = rcu_dereference_raw(task->exec_state);
@@ -189,13 +160,6 @@ static inline bool sep_task_is_dumpable(struct task_struct *task)
 	return get_dumpable(task->mm) == SUID_DUMP_USER;
 }
 #endif
-
-/* The kernel lets the compiler pass a constant @size, for which cmp has no 64-bit form. */
-static __always_inline unsigned long sep_mask_nospec(unsigned long index, unsigned long size)
-{
-	OPTIMIZER_HIDE_VAR(size);
-	return array_index_mask_nospec(index, size);
-}
 
 /* On PREEMPT_RT any other irq_work runs in a thread, which a real-time task can starve. */
 static inline void sep_irq_work_init_hard(struct irq_work *work,
@@ -212,16 +176,6 @@ static inline void sep_irq_work_init_hard(struct irq_work *work,
 #ifndef PF_USER_WORKER
 #define PF_USER_WORKER		0
 #endif
-
-#ifndef X86_FEATURE_PERFMON_V2
-#define MSR_AMD64_PERF_CNTR_GLOBAL_CTL		0xc0000301
-#define MSR_AMD64_PERF_CNTR_GLOBAL_STATUS_CLR	0xc0000302
-#endif
-
-/* apic_read() and apic_write() became static calls that modules cannot link to. */
-#define sep_apic_read(reg)		apic->read(reg)
-#define sep_apic_write(reg, value)	apic->write(reg, value)
-#define sep_apic_send_nmi(cpu)		apic->send_IPI_mask(cpumask_of(cpu), NMI_VECTOR)
 
 #endif /* PROBING */
 #endif

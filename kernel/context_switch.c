@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/ktime.h>
-#include <asm/tsc.h>
 
 #include "compat.h"
-#include "hooks.h"
+#include "context_switch.h"
 #include "sample.h"
-#include "switches.h"
 #include "tasks.h"
+#include "tracepoints.h"
+#include "x86/arch.h"
 
-/* For all collections together. */
+/* One budget for all collections. */
 static DEFINE_PER_CPU(struct sep_throttle, throttle);
 
-/* The times matter more than the stacks, so a stack is what is left out when time or room is. */
+/* Timestamps matter more than stacks, so the stack is left out when time or ring space is short. */
 static bool can_afford_stack(struct sep_cpu *cpu, u64 now)
 {
 	struct sep_ring *ring = &cpu->ring;
@@ -21,24 +21,24 @@ static bool can_afford_stack(struct sep_cpu *cpu, u64 now)
 			     max_t(unsigned long, ring->sample_room / 4 * 3, cpu->max_sample));
 }
 
-static void record_leaving(struct sep_cpu *cpu, u16 flags, unsigned long ip, void *frame)
+static void record_switch_out(struct sep_cpu *cpu, u16 flags, unsigned long ip, void *frame)
 {
 	struct sep_stack_request request = { .frame = frame };
 	unsigned int event = cpu->collection->switch_event;
 	struct sep_sample *sample = cpu->ring.scratch;
 	u64 now = ktime_get_mono_fast_ns();
 
-	if (!sep_sample_begin(cpu, sample, event, flags, ip, now))
+	if (!sep_sample_begin(current, cpu, sample, event, flags, ip, now))
 		return;
 	sample->head.size = sizeof(*sample);
 	if (cpu->max_frames && can_afford_stack(cpu, now))
-		sample->head.size += sep_stack_add_as(cpu, sample, &request);
+		sample->head.size += sep_stack_add_request(cpu, sample, &request);
 	else if (cpu->max_frames)
 		sample->head.flags |= SEP_SAMPLE_CUT;
 	sep_ring_write(&cpu->ring, &sample->head);
 	cpu->ring.control->counts[event]++;
 	sep_throttle_charge(this_cpu_ptr(&throttle), now, SEP_THROTTLE_ENTRY +
-			    min(ktime_get_mono_fast_ns() - now, cpu->most_ns));
+			    min(ktime_get_mono_fast_ns() - now, cpu->max_charge));
 }
 
 /* Interrupts are off, and @prev is still the current task, in its own address space. */
@@ -49,51 +49,51 @@ static void on_switch(void *data, SEP_SWITCH_PARAMETERS)
 	struct sep_cpu *cpu = col->cpus[id];
 	u16 flags = SEP_SAMPLE_KERNEL;
 	struct sep_record run;
-	bool leaves, comes;
+	bool prev_in_target, next_in_target;
 	u64 began;
 
 	if (!READ_ONCE(col->sampling) || !cpu || !cpumask_test_cpu(id, col->sampled))
 		return;
-	leaves = sep_target_has(&col->target, prev);
-	comes = sep_target_has(&col->target, next);
-	if (!leaves && !comes)
+	prev_in_target = sep_target_contains(&col->target, prev);
+	next_in_target = sep_target_contains(&col->target, next);
+	if (!prev_in_target && !next_in_target)
 		return;
-	began = rdtsc();
+	began = sep_arch_cycles();
 	if (preempt || task_is_running(prev))
 		flags |= SEP_SAMPLE_PREEMPTED;
-	if (leaves && task_pid_nr_ns(prev, col->pid_ns))
-		record_leaving(cpu, flags, _RET_IP_, __builtin_frame_address(0));
-	if (comes && sep_record_begin(col, &run, SEP_RECORD_RUN, next)) {
+	if (prev_in_target && task_pid_nr_ns(prev, col->pid_ns))
+		record_switch_out(cpu, flags, _RET_IP_, __builtin_frame_address(0));
+	if (next_in_target && sep_record_begin(col, &run, SEP_RECORD_RUN, next)) {
 		run.size = sizeof(run);
 		sep_ring_write(&cpu->ring, &run);
 	}
-	sep_ring_count(&cpu->ring.control->handler_cycles, rdtsc() - began);
+	sep_ring_count(&cpu->ring.control->handler_cycles, sep_arch_cycles() - began);
 }
 
 static void on_waking(void *data, struct task_struct *task)
 {
 	struct sep_collection *col = data;
 
-	if (READ_ONCE(col->sampling) && sep_target_has(&col->target, task))
+	if (READ_ONCE(col->sampling) && sep_target_contains(&col->target, task))
 		sep_task_emit(col, SEP_RECORD_WAKE, task, in_task() ? current : NULL);
 }
 
-static struct sep_hook hooks[] = {
+static struct sep_tracepoint probes[] = {
 	{ "sched_switch", on_switch },
 	{ "sched_waking", on_waking },
 	{}
 };
 
-int sep_switches_watch(struct sep_collection *col, struct sep_refusal *refusal)
+int sep_context_switch_watch(struct sep_collection *col, struct sep_refusal *refusal)
 {
-	if (col->switch_event == SEP_NO_EVENT || sep_hooks_add(hooks, col))
+	if (col->switch_event == SEP_NO_EVENT || sep_tracepoints_register(probes, col))
 		return 0;
 	refusal->event = col->switch_event;
 	return sep_refuse(refusal, SEP_REASON_EVENT, -EOPNOTSUPP);
 }
 
-void sep_switches_unwatch(struct sep_collection *col)
+void sep_context_switch_unwatch(struct sep_collection *col)
 {
 	if (col->switch_event != SEP_NO_EVENT)
-		sep_hooks_remove(hooks, col);
+		sep_tracepoints_unregister(probes, col);
 }

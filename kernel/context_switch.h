@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* SEP_EVENT_SWITCH: tasks as they leave a CPU, are woken, and get one again. */
-#ifndef SEP_SWITCHES_H
-#define SEP_SWITCHES_H
+/* SEP_EVENT_SWITCH, for off-CPU analysis: records of each switch out, wake-up and switch in. */
+#ifndef SEP_CONTEXT_SWITCH_H
+#define SEP_CONTEXT_SWITCH_H
 
 #include "collection.h"
 
-/* These do nothing for a collection without that event. sep_hooks_wait() must follow the last. */
-int sep_switches_watch(struct sep_collection *col, struct sep_refusal *refusal);
-void sep_switches_unwatch(struct sep_collection *col);
+/* No-ops for a collection without that event. After the unwatch, synchronize the tracepoints. */
+int sep_context_switch_watch(struct sep_collection *col, struct sep_refusal *refusal);
+void sep_context_switch_unwatch(struct sep_collection *col);
 
 #endif

@@ -7,17 +7,17 @@
 #include <linux/security.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
-#include <asm/tsc.h>
 
 #include "compat.h"
 #include "device.h"
-#include "engine/pmu.h"
+#include "kallsyms.h"
+#include "pmu_users.h"
 #include "request.h"
 #include "reservation.h"
 #include "resources.h"
 #include "snapshot.h"
-#include "symbol.h"
-#include "users.h"
+#include "x86/arch.h"
+#include "x86/pmu.h"
 
 static_assert(sizeof(struct sep_info) == 72 && sizeof(struct sep_event) == 64);
 static_assert(sizeof(struct sep_reserve) == 240 && sizeof(struct sep_sync) == 72);
@@ -57,7 +57,7 @@ static int do_info(struct file *file, union argument *arg)
 			    (IS_ENABLED(CONFIG_KPROBES) ? SEP_FEATURE_MAPS : 0) |
 			    (IS_ENABLED(CONFIG_KALLSYMS) ? SEP_FEATURE_SYMBOLS : 0),
 		.nr_cpu_ids = nr_cpu_ids,
-		.tsc_khz = tsc_khz,
+		.tsc_khz = sep_arch_cycles_khz(),
 		.pmu_version = pmu.version,
 		.nr_general = pmu.nr_general,
 		.nr_fixed = pmu.nr_fixed,
@@ -80,7 +80,7 @@ static int do_reserve(struct file *file, union argument *arg)
 	col = sep_request_build(request, file);
 	if (IS_ERR(col))
 		return PTR_ERR(col);
-	res = sep_reservation_make(col, request);
+	res = sep_reservation_create(col, request);
 	if (IS_ERR(res)) {
 		sep_collection_free(col);
 		return PTR_ERR(res);
@@ -136,47 +136,47 @@ static int do_revoke(struct file *file, union argument *arg)
 
 static int do_symbol(struct file *file, union argument *arg)
 {
-	return security_locked_down(LOCKDOWN_PERF) ?: sep_symbol_find(&arg->symbol);
+	return security_locked_down(LOCKDOWN_PERF) ?: sep_kallsyms_lookup(&arg->symbol);
 }
 
-static int answer_begin(struct sep_answer *answer, const struct sep_buffer *buffer)
+static int reply_begin(struct sep_reply *reply, const struct sep_buffer *buffer)
 {
-	*answer = (struct sep_answer){};
+	*reply = (struct sep_reply){};
 	if (buffer->reserved || buffer->size > SEP_MAX_BUFFER_SIZE)
 		return -EINVAL;
-	if (!sep_memory_take(buffer->size))
+	if (!sep_memory_charge(buffer->size))
 		return -ENOMEM;
-	answer->size = buffer->size;
-	answer->data = kvmalloc(buffer->size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
-	return answer->data ? 0 : -ENOMEM;
+	reply->size = buffer->size;
+	reply->data = kvmalloc(buffer->size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	return reply->data ? 0 : -ENOMEM;
 }
 
-static int answer_end(struct sep_answer *answer, struct sep_buffer *buffer, u32 item_size, int err)
+static int reply_end(struct sep_reply *reply, struct sep_buffer *buffer, u32 item_size, int err)
 {
-	if (!err && copy_to_user(u64_to_user_ptr(buffer->data), answer->data, answer->used))
+	if (!err && copy_to_user(u64_to_user_ptr(buffer->data), reply->data, reply->used))
 		err = -EFAULT;
-	buffer->used = err ? 0 : answer->used;
+	buffer->used = err ? 0 : reply->used;
 	buffer->item_size = item_size;
-	kvfree(answer->data);
-	sep_memory_return(answer->size);
+	kvfree(reply->data);
+	sep_memory_uncharge(reply->size);
 	return err;
 }
 
 static int do_snapshot(struct file *file, union argument *arg)
 {
-	struct sep_answer answer;
-	int err = answer_begin(&answer, &arg->buffer) ?:
-		  sep_snapshot_take(reservation_of(file)->collection, &answer);
+	struct sep_reply reply;
+	int err = reply_begin(&reply, &arg->buffer) ?:
+		  sep_snapshot_take(reservation_of(file)->collection, &reply);
 
-	return answer_end(&answer, &arg->buffer, 0, err);
+	return reply_end(&reply, &arg->buffer, 0, err);
 }
 
-static int do_list(struct sep_buffer *buffer, int (*list)(struct sep_answer *), u32 item_size)
+static int do_list(struct sep_buffer *buffer, int (*list)(struct sep_reply *), u32 item_size)
 {
-	struct sep_answer answer;
-	int err = answer_begin(&answer, buffer) ?: list(&answer);
+	struct sep_reply reply;
+	int err = reply_begin(&reply, buffer) ?: list(&reply);
 
-	return answer_end(&answer, buffer, item_size, err);
+	return reply_end(&reply, buffer, item_size, err);
 }
 
 static int do_collections(struct file *file, union argument *arg)
@@ -186,7 +186,7 @@ static int do_collections(struct file *file, union argument *arg)
 
 static int do_users(struct file *file, union argument *arg)
 {
-	return do_list(&arg->buffer, sep_users_list, sizeof(struct sep_user_info));
+	return do_list(&arg->buffer, sep_pmu_users_list, sizeof(struct sep_user_info));
 }
 
 static int do_counters(struct file *file, union argument *arg)
@@ -277,7 +277,7 @@ static __poll_t device_poll(struct file *file, poll_table *wait)
 	for (i = 0; i <= nr_cpu_ids && !events; i++) {
 		struct sep_ring *ring = sep_collection_ring(res->collection, i);
 
-		if (ring && sep_ring_is_filling(ring))
+		if (ring && sep_ring_is_readable(ring))
 			events = EPOLLIN | EPOLLRDNORM;
 	}
 	return READ_ONCE(res->released) ? events | EPOLLHUP : events;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The character device /dev/sepdrv: its ioctls, mmap and poll. */
 #ifndef SEP_DEVICE_H
 #define SEP_DEVICE_H
 

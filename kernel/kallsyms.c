@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Kernel names for users to whom /proc/kallsyms shows no addresses. */
 #include <linux/kallsyms.h>
 #include <linux/slab.h>
 #include <linux/string.h>
 
-#include "symbol.h"
+#include "kallsyms.h"
 
 /* @text is "name+0xOFFSET/0xSIZE", and then " [module]" for a module's. */
 static int parse(char *text, struct sep_symbol *symbol)
@@ -23,7 +22,7 @@ static int parse(char *text, struct sep_symbol *symbol)
 	return 0;
 }
 
-int sep_symbol_find(struct sep_symbol *symbol)
+int sep_kallsyms_lookup(struct sep_symbol *symbol)
 {
 	char *text = kmalloc(KSYM_SYMBOL_LEN, GFP_KERNEL);
 	u64 address = symbol->address;

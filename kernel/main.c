@@ -4,9 +4,9 @@
 #include "collection.h"
 #include "device.h"
 #include "engine/engine.h"
-#include "nmicost.h"
 #include "reservation.h"
 #include "resources.h"
+#include "x86/nmi_cost.h"
 
 static int __init sep_init(void)
 {

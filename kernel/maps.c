@@ -9,7 +9,7 @@
 #include "tasks.h"
 
 #define POOL_SIZE	2048
-/* Without ftrace a probe is a breakpoint, at least until the kernel has optimized it. */
+/* Without ftrace a kprobe is a breakpoint, at least until the kernel has optimized it. */
 #define MAY_DEFER	(IS_ENABLED(CONFIG_PREEMPT_RT) || !IS_ENABLED(CONFIG_KPROBES_ON_FTRACE))
 
 static_assert(sizeof(struct sep_map) + PATH_MAX <= SEP_MAX_RECORD);
@@ -43,7 +43,7 @@ static bool describe_range(struct sep_collection *col, struct sep_map *record,
 	return true;
 }
 
-/* The name of a mapping that has no file. Such names are constants of the kernel. */
+/* The name of a mapping that has no file. It is a constant string, so a worker can use it later. */
 static const char *special_name(struct vm_area_struct *vma)
 {
 	const struct mm_struct *mm = vma->vm_mm;
@@ -52,7 +52,7 @@ static const char *special_name(struct vm_area_struct *vma)
 		return "";
 	if (vma->vm_ops && vma->vm_ops->name)
 		return vma->vm_ops->name(vma) ?: "";
-	/* When brk() tells perf, the break has not moved yet. */
+	/* brk() calls perf_event_mmap() before it updates mm->brk. */
 	if (mm->start_brk && vma->vm_start <= mm->brk && vma->vm_end > mm->start_brk)
 		return "[heap]";
 	return vma->vm_start <= mm->start_stack && vma->vm_end >= mm->start_stack ? "[stack]" : "";
@@ -83,8 +83,9 @@ bool sep_map_describe(struct sep_collection *col, struct sep_map *record,
 }
 
 /*
- * d_path() takes locks, which sleep on PREEMPT_RT and are not for a breakpoint's context. There
- * the probe takes an entry from a pool, and a worker adds the path and writes to the spare ring.
+ * d_path() takes locks that sleep on PREEMPT_RT, and that a breakpoint's handler must not take. In
+ * those cases the probe fills an entry from a pool, and a worker adds the path and writes the
+ * record to the spare ring.
  */
 static void defer(struct sep_maps *maps, struct vm_area_struct *vma)
 {
@@ -92,11 +93,11 @@ static void defer(struct sep_maps *maps, struct vm_area_struct *vma)
 	struct sep_pending_map *map;
 	struct llist_node *node;
 
-	sep_lock_in_probe(&maps->free_lock);
+	sep_kprobe_lock(&maps->free_lock);
 	node = llist_del_first(&maps->free);
 	raw_spin_unlock(&maps->free_lock);
 	if (!node) {
-		sep_collection_lose_task(col);
+		sep_collection_drop_task_record(col);
 		return;
 	}
 	map = llist_entry(node, struct sep_pending_map, node);
@@ -136,7 +137,7 @@ static bool prepare_deferral(struct sep_maps *maps)
 {
 	unsigned int i;
 
-	/* After the pool comes the worker's room to compose in. */
+	/* The worker's buffer for one record follows the pool. */
 	maps->pool = kvmalloc(POOL_SIZE * sizeof(*maps->pool) + SEP_MAX_RECORD, GFP_KERNEL_ACCOUNT);
 	if (!maps->pool)
 		return false;
@@ -161,14 +162,14 @@ static bool compose_map(struct sep_collection *col, void *record, void *vma)
 	return sep_map_describe(col, record, current, vma);
 }
 
-/* No tracepoint sees both mmap() and mprotect(), but each tells perf. */
+/* No tracepoint reports both mmap() and mprotect(), so we probe the call that tells perf. */
 static int on_perf_event_mmap(struct kprobe *probe, struct pt_regs *regs)
 {
 	struct sep_maps *maps = container_of(probe, struct sep_maps, probe);
-	struct vm_area_struct *vma = (void *)regs->di;
+	struct vm_area_struct *vma = (void *)regs_get_kernel_argument(regs, 0);
 
 	if (!sep_map_is_wanted(maps->collection, vma) || vma->vm_mm != current->mm ||
-	    !sep_target_may_have(&maps->collection->target, current))
+	    !sep_target_may_contain(&maps->collection->target, current))
 		return 0;
 	if (IS_ENABLED(CONFIG_PREEMPT_RT) || (MAY_DEFER && in_nmi()))
 		defer(maps, vma);

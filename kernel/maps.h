@@ -15,7 +15,7 @@ struct sep_maps {
 	struct kprobe probe;
 	bool watching;
 
-	/* Mappings that wait for their paths, where the probe cannot find them. */
+	/* Mappings whose paths a worker has yet to add: see defer(). */
 	struct sep_pending_map *pool;
 	struct llist_head free;
 	raw_spinlock_t free_lock;

@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The varied period. Think of the event stream as cut into slots of one mean
- * period. Each slot gets one sample, at an offset that sweeps back and forth
- * across the slot in random steps of up to an eighth. So the mean is exact, and
- * every event is equally likely to be sampled however long the program's loop
- * is. Independent noise of that size would take many times more samples to
- * spread out over a loop as long as the period.
+ * Period randomization. Think of the event stream as cut into slots of one mean period. Each slot
+ * gets one sample, at an offset that sweeps back and forth across the slot in random steps of up to
+ * an eighth. So the mean is exact, and every event is equally likely to be sampled however long the
+ * program's loop is. Independent noise of that size would take many times more samples to spread
+ * out over a loop as long as the period.
  */
 #ifndef SEP_PERIOD_H
 #define SEP_PERIOD_H
@@ -13,9 +12,9 @@
 #include <linux/hash.h>
 #include <linux/math64.h>
 #include <linux/random.h>
-#include <asm/tsc.h>
 
 #include "uapi/sepdrv.h"
+#include "x86/arch.h"
 
 struct sep_period {
 	u64 mean;
@@ -25,7 +24,7 @@ struct sep_period {
 	u64 random;
 };
 
-/* The distance from one sample to the next. */
+/* The distance to the next sample: the number of events from this one. */
 static __always_inline u64 sep_period_next(struct sep_period *period)
 {
 	u64 before = period->offset, folded;
@@ -38,11 +37,11 @@ static __always_inline u64 sep_period_next(struct sep_period *period)
 	return period->mean + period->offset - before;
 }
 
-/* The distance to the next sample from a random moment. */
+/* A random distance from 1 to @mean, which starts a counter at a random point of its period. */
 static inline u64 sep_period_phase(u64 mean)
 {
-	/* A probe calls this, and the kernel's generators take locks that sleep on PREEMPT_RT. */
-	return mul_u64_u64_shr(rdtsc() * GOLDEN_RATIO_64, mean, 64) + 1;
+	/* Probes call this, and get_random_u64() takes locks that sleep on PREEMPT_RT. */
+	return mul_u64_u64_shr(sep_arch_cycles() * GOLDEN_RATIO_64, mean, 64) + 1;
 }
 
 /* Returns the distance to the first sample. */

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Who else uses the PMU. /proc shows that a perf event is open, but not of which kind. */
 #include <linux/fdtable.h>
 #include <linux/magic.h>
 #include <linux/major.h>
 #include <linux/perf_event.h>
 #include <linux/sched/task.h>
 
-#include "processes.h"
+#include "pmu_users.h"
+#include "process_walk.h"
 #include "uapi/sepdrv.h"
-#include "users.h"
 
 /* Only the kernel names files on this file system, so the name can be trusted. */
 static bool is_anonymous(struct file *file, const char *name)
@@ -41,7 +40,7 @@ static int inspect_file(const void *data, struct file *file, unsigned int fd)
 	return 0;
 }
 
-static int inspect_process(struct task_struct **threads, unsigned int nr_threads, void *answer)
+static int inspect_process(struct task_struct **threads, unsigned int nr_threads, void *reply)
 {
 	struct sep_user_info user = { .pid = task_tgid_vnr(threads[0]) };
 	const struct files_struct *seen = NULL;
@@ -55,10 +54,10 @@ static int inspect_process(struct task_struct **threads, unsigned int nr_threads
 		}
 		task_unlock(threads[i]);
 	}
-	return user.flags || user.perf_types ? sep_answer_add(answer, &user, sizeof(user)) : 0;
+	return user.flags || user.perf_types ? sep_reply_add(reply, &user, sizeof(user)) : 0;
 }
 
-int sep_users_list(struct sep_answer *answer)
+int sep_pmu_users_list(struct sep_reply *reply)
 {
-	return sep_processes_walk(inspect_process, answer);
+	return sep_process_walk(inspect_process, reply);
 }

@@ -4,9 +4,9 @@
 #include <linux/sched/task.h>
 
 #include "compat.h"
-#include "kernelfs.h"
+#include "privileged.h"
 
-int sep_as_root(int (*function)(void *data), void *data)
+int sep_privileged_call(int (*function)(void *data), void *data)
 {
 	struct cred *root = prepare_kernel_cred(&init_task);
 	const struct cred *own;
@@ -21,7 +21,7 @@ int sep_as_root(int (*function)(void *data), void *data)
 	return err;
 }
 
-struct opening {
+struct open_args {
 	const char *type;
 	const char *path;
 	int flags;
@@ -30,8 +30,8 @@ struct opening {
 
 static int mount_and_open(void *data)
 {
-	struct opening *opening = data;
-	struct file_system_type *type = get_fs_type(opening->type);
+	struct open_args *args = data;
+	struct file_system_type *type = get_fs_type(args->type);
 	struct vfsmount *mount;
 
 	if (!type)
@@ -40,20 +40,20 @@ static int mount_and_open(void *data)
 	module_put(type->owner);
 	if (IS_ERR(mount))
 		return PTR_ERR(mount);
-	opening->file = file_open_root_mnt(mount, opening->path, opening->flags, 0);
+	args->file = file_open_root_mnt(mount, args->path, args->flags, 0);
 	mntput(mount);
 	return 0;
 }
 
-struct file *sep_kernelfs_open(const char *type, const char *path, int flags)
+struct file *sep_privileged_open(const char *type, const char *path, int flags)
 {
-	struct opening opening = { type, path, flags };
-	int err = sep_as_root(mount_and_open, &opening);
+	struct open_args args = { type, path, flags };
+	int err = sep_privileged_call(mount_and_open, &args);
 
-	return err ? ERR_PTR(err) : opening.file;
+	return err ? ERR_PTR(err) : args.file;
 }
 
-char sep_kernelfs_peek(struct file *file)
+char sep_privileged_read_char(struct file *file)
 {
 	char text[4];
 	loff_t at = 0;

@@ -4,10 +4,10 @@
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 
-#include "processes.h"
+#include "process_walk.h"
 
 /* Takes a reference to each task that fits, and returns how many tasks there are. */
-static unsigned int gather(struct task_struct **tasks, unsigned int room)
+static unsigned int get_tasks(struct task_struct **tasks, unsigned int room)
 {
 	struct task_struct *process, *thread;
 	unsigned int count = 0;
@@ -22,22 +22,22 @@ static unsigned int gather(struct task_struct **tasks, unsigned int room)
 	return count;
 }
 
-static void drop(struct task_struct **tasks, unsigned int count)
+static void put_tasks(struct task_struct **tasks, unsigned int count)
 {
 	while (count--)
 		put_task_struct(tasks[count]);
 	kvfree(tasks);
 }
 
-int sep_processes_walk(int (*visit)(struct task_struct **threads, unsigned int nr_threads,
-				    void *data), void *data)
+int sep_process_walk(int (*visit)(struct task_struct **threads, unsigned int nr_threads,
+				  void *data), void *data)
 {
 	unsigned int room = 0, count, first, end;
 	struct task_struct **tasks = NULL;
 	int err = 0;
 
-	while ((count = gather(tasks, room)) > room) {
-		drop(tasks, room);
+	while ((count = get_tasks(tasks, room)) > room) {
+		put_tasks(tasks, room);
 		room = count + count / 4;
 		tasks = kvmalloc_array(room, sizeof(*tasks), GFP_KERNEL_ACCOUNT);
 		if (!tasks)
@@ -51,6 +51,6 @@ int sep_processes_walk(int (*visit)(struct task_struct **threads, unsigned int n
 						      visit(tasks + first, end - first, data);
 		cond_resched();
 	}
-	drop(tasks, count);
+	put_tasks(tasks, count);
 	return err;
 }

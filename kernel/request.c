@@ -4,9 +4,9 @@
 #include <linux/nospec.h>
 #include <linux/uaccess.h>
 
-#include "engine/pmu.h"
 #include "request.h"
 #include "resources.h"
+#include "x86/pmu.h"
 
 #define MODES		(SEP_EVENT_USER | SEP_EVENT_KERNEL)
 #define EVENT_FLAGS	(MODES | SEP_EVENT_NO_JITTER | SEP_EVENT_MEMORY)
@@ -94,22 +94,22 @@ static int read_events(struct sep_collection *col, struct sep_reserve *request)
 
 	for (i = 0; i < col->nr_events; i++) {
 		const struct sep_event *event = &col->events[i];
-		int *only = event->kind == SEP_EVENT_CLOCK ? &col->clock_event : &col->switch_event;
+		int *slot = event->kind == SEP_EVENT_CLOCK ? &col->clock_event : &col->switch_event;
 
 		refusal->event = i;
 		if (!event_is_valid(col->events, i))
 			return -EINVAL;
 		if (!engine_can_take(request->engine, event))
 			return sep_refuse(refusal, SEP_REASON_EVENT, -EOPNOTSUPP);
-		col->has_parts |= event->precise || event->branches;
+		col->has_extras |= event->precise || event->branches;
 		if (sep_event_is_hardware(event))
 			continue;
-		if (*only != SEP_NO_EVENT)
+		if (*slot != SEP_NO_EVENT)
 			return sep_refuse(refusal, SEP_REASON_COUNTERS, -ENOSPC);
-		*only = i;
+		*slot = i;
 	}
 	refusal->event = 0;
-	/* With a larger one, a ring could be full before it polls as readable. */
+	/* With larger samples, a ring could be full before it polls as readable. */
 	return sep_collection_max_sample(col) > col->ring_size / 8 * 5 ? -EINVAL : 0;
 }
 
@@ -126,12 +126,12 @@ static int read_cpus(struct sep_collection *col, const struct sep_reserve *reque
 	return cpumask_and(col->sampled, col->sampled, cpu_present_mask) ? 0 : -EINVAL;
 }
 
-/* A ring keeps room for four samples of the largest size. */
+/* SEP_RESERVE_FIT_RINGS never shrinks a ring below four samples of the largest size. */
 static int add_rings(struct sep_collection *col, const struct sep_reserve *request)
 {
-	size_t least = max_t(size_t, 4 * sep_collection_max_sample(col), SEP_MIN_RING_SIZE);
+	size_t min_size = max_t(size_t, 4 * sep_collection_max_sample(col), SEP_MIN_RING_SIZE);
 
-	while (request->flags & SEP_RESERVE_FIT_RINGS && col->ring_size / 2 >= least &&
+	while (request->flags & SEP_RESERVE_FIT_RINGS && col->ring_size / 2 >= min_size &&
 	       sep_collection_ring_memory(col, num_present_cpus()) > sep_memory_fair_share())
 		col->ring_size /= 2;
 	/* Tasks are recorded on every CPU, sampled or not. */
@@ -167,7 +167,7 @@ struct sep_collection *sep_request_build(struct sep_reserve *request, struct fil
 	col->pid_ns = get_pid_ns(task_active_pid_ns(current));
 	if (!file_ns_capable(file, &init_user_ns, CAP_PERFMON) &&
 	    !file_ns_capable(file, &init_user_ns, CAP_SYS_ADMIN))
-		col->viewer = get_cred(file->f_cred);
+		col->owner_cred = get_cred(file->f_cred);
 
 	err = read_events(col, request) ?: read_cpus(col, request) ?:
 	      sep_target_init(&col->target, request) ?: add_rings(col, request);

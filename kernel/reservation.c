@@ -5,26 +5,26 @@
 #include <linux/suspend.h>
 
 #include "compat.h"
+#include "context_switch.h"
 #include "engine/engine.h"
-#include "hooks.h"
-#include "nmicost.h"
 #include "reservation.h"
 #include "resources.h"
 #include "selfcheck.h"
-#include "switches.h"
+#include "tracepoints.h"
 #include "watchdog.h"
+#include "x86/nmi_cost.h"
 
 /*
- * Covers the list and the engines' claims. A running collection needs only its reservation's own
- * lock, which is taken inside this one and outside the CPU hotplug lock. Neither is held across an
- * access to user memory, so no process can keep them by stalling.
+ * Protects the list and the engines' claims. A running collection needs only its reservation's own
+ * lock, which nests inside this one and outside the CPU hotplug lock. Neither is held across an
+ * access to user memory, so no process can keep them by stalling a page fault.
  */
 static DEFINE_MUTEX(lock);
 static LIST_HEAD(reservations);	/* those not yet released */
 static u64 last_id;
 static bool suspended;
 
-static const struct sep_engine_ops *hardware_of(u32 engine, bool has_target)
+static const struct sep_engine_ops *hardware_engine(u32 engine, bool has_target)
 {
 	switch (engine) {
 	case SEP_ENGINE_DIRECT:
@@ -36,7 +36,7 @@ static const struct sep_engine_ops *hardware_of(u32 engine, bool has_target)
 	}
 }
 
-static void log_holder(struct sep_reservation *res, const char *verb)
+static void log_owner(struct sep_reservation *res, const char *verb)
 {
 	if (res->info.engine == SEP_ENGINE_DIRECT)
 		pr_info("PMU %s by pid %d (%*pE), uid %u\n", verb, pid_nr(res->tasks.owner),
@@ -44,12 +44,12 @@ static void log_holder(struct sep_reservation *res, const char *verb)
 			from_kuid(&init_user_ns, res->uid));
 }
 
-/* Frees the PMU. The probes are slow to remove, so that is done without holding up others. */
+/* Frees the PMU. Probes are slow to remove, so unwatch() does that without the global lock. */
 static void release_locked(struct sep_reservation *res)
 {
 	struct sep_collection *col = res->collection;
 	const struct sep_engine_ops *hardware =
-		hardware_of(res->info.engine, sep_target_is_set(&col->target));
+		hardware_engine(res->info.engine, sep_target_is_set(&col->target));
 
 	if (res->released)
 		return;
@@ -58,7 +58,7 @@ static void release_locked(struct sep_reservation *res)
 	res->release_time = ktime_get_ns();
 	if (hardware)
 		hardware->unclaim(col);
-	log_holder(res, "released");
+	log_owner(res, "released");
 	list_del(&res->node);
 	WRITE_ONCE(res->released, true);
 	mutex_unlock(&res->lock);
@@ -70,17 +70,20 @@ static void unwatch(struct sep_reservation *res)
 	mutex_lock(&res->lock);
 	if (res->watching) {
 		sep_maps_unwatch(&res->maps);
-		sep_codes_unwatch(&res->codes);
+		sep_kernel_code_unwatch(&res->code);
 		sep_tasks_unwatch(&res->tasks);
-		sep_switches_unwatch(res->collection);
-		sep_gates_unwatch(res->collection);
-		sep_hooks_wait();
+		sep_context_switch_unwatch(res->collection);
+		sep_gate_unwatch(res->collection);
+		tracepoint_synchronize_unregister();
 	}
 	res->watching = false;
 	mutex_unlock(&res->lock);
 }
 
-/* Whoever has seen an owner die must find the PMU free, though the worker has yet to run. */
+/*
+ * Takes the lock, and releases the reservations whose owners have exited. A process that has seen
+ * an owner exit must find the PMU free, even if the release work has not run yet.
+ */
 static void lock_and_reap(void)
 {
 	struct sep_reservation *res, *next;
@@ -123,7 +126,7 @@ static void retarget(struct work_struct *work)
 	mutex_unlock(&res->lock);
 }
 
-static int check_neighbours(u32 engine, struct sep_refusal *refusal)
+static int check_conflicts(u32 engine, struct sep_refusal *refusal)
 {
 	struct sep_reservation *other;
 	unsigned int count = 0;
@@ -142,8 +145,8 @@ static int check_neighbours(u32 engine, struct sep_refusal *refusal)
 static int acquire(struct sep_collection *col, u32 engine, struct sep_refusal *refusal)
 {
 	bool has_target = sep_target_is_set(&col->target);
-	const struct sep_engine_ops *hardware = hardware_of(engine, has_target);
-	int err = suspended ? -EAGAIN : check_neighbours(engine, refusal);
+	const struct sep_engine_ops *hardware = hardware_engine(engine, has_target);
+	int err = suspended ? -EAGAIN : check_conflicts(engine, refusal);
 
 	if (err)
 		return err;
@@ -154,7 +157,7 @@ static int acquire(struct sep_collection *col, u32 engine, struct sep_refusal *r
 	if (err)
 		return err;
 	sep_nmi_cost_measure();
-	err = sep_selfcheck_run(hardware_of(engine, false), col->exclude_guest, refusal) ?:
+	err = sep_selfcheck_run(hardware_engine(engine, false), col->exclude_guest, refusal) ?:
 	      sep_collection_attach(col, hardware, refusal);
 	if (err)
 		hardware->unclaim(col);
@@ -165,14 +168,14 @@ static int acquire(struct sep_collection *col, u32 engine, struct sep_refusal *r
 
 static int acquire_all(struct sep_collection *col, struct sep_reserve *request)
 {
-	int err = sep_switches_watch(col, &request->refusal);
+	int err = sep_context_switch_watch(col, &request->refusal);
 
 	if (err)
 		return err;
 	err = acquire(col, request->engine, &request->refusal);
 	if (err && col->switch_event != SEP_NO_EVENT) {
-		sep_switches_unwatch(col);
-		sep_hooks_wait();
+		sep_context_switch_unwatch(col);
+		tracepoint_synchronize_unregister();
 	}
 	return err;
 }
@@ -182,8 +185,8 @@ static void copy_comm(char *comm)
 	strscpy_pad(comm, current->group_leader->comm, SEP_COMM_LEN);
 }
 
-struct sep_reservation *sep_reservation_make(struct sep_collection *col,
-					     struct sep_reserve *request)
+struct sep_reservation *sep_reservation_create(struct sep_collection *col,
+					       struct sep_reserve *request)
 {
 	struct sep_reservation *res = kzalloc(sizeof(*res), GFP_KERNEL_ACCOUNT);
 	int err;
@@ -214,15 +217,15 @@ struct sep_reservation *sep_reservation_make(struct sep_collection *col,
 	res->tasks.owner = get_pid(task_tgid(current));
 	res->tasks.owner_exit = &res->release;
 	res->maps.collection = col;
-	res->codes.collection = col;
+	res->code.collection = col;
 
 	res->watching = true;
 	sep_tasks_watch(&res->tasks);
 	sep_target_add_descendants(&col->target);
 	sep_maps_watch(&res->maps);
-	sep_codes_watch(&res->codes);
+	sep_kernel_code_watch(&res->code);
 	list_add_tail(&res->node, &reservations);
-	log_holder(res, "reserved");
+	log_owner(res, "reserved");
 	mutex_unlock(&lock);
 	return res;
 }
@@ -291,7 +294,7 @@ void sep_reservation_sync(struct sep_reservation *res, struct sep_sync *sync)
 	mutex_unlock(&res->lock);
 }
 
-int sep_reservations_list(struct sep_answer *answer)
+int sep_reservations_list(struct sep_reply *reply)
 {
 	struct sep_reservation *res;
 	int err = 0;
@@ -304,7 +307,7 @@ int sep_reservations_list(struct sep_answer *answer)
 		info.state_flags = atomic_read(&res->collection->state_flags);
 		info.pid = pid_vnr(res->tasks.owner);
 		info.uid = from_kuid_munged(current_user_ns(), res->uid);
-		err = err ?: sep_answer_add(answer, &info, sizeof(info));
+		err = err ?: sep_reply_add(reply, &info, sizeof(info));
 	}
 	mutex_unlock(&lock);
 	return err;
@@ -363,7 +366,7 @@ static int on_power_change(struct notifier_block *block, unsigned long action, v
 			     action == PM_RESTORE_PREPARE);
 }
 
-/* After a kexec, the next kernel would get our NMIs. */
+/* Stop the counters, or after a kexec the next kernel would get our NMIs. */
 static int on_reboot(struct notifier_block *block, unsigned long action, void *unused)
 {
 	return set_suspended(true);

@@ -10,24 +10,24 @@
 #include <linux/hrtimer.h>
 #include <linux/mutex.h>
 
-#include "answer.h"
 #include "collection.h"
-#include "code.h"
+#include "ioctl_reply.h"
+#include "kernel_code.h"
 #include "maps.h"
 #include "tasks.h"
 
 struct sep_reservation {
 	struct sep_collection *collection;
-	struct sep_collection_info info;	/* but for the ids, phase and state flags */
+	struct sep_collection_info info;	/* without pid, uid, phase and state_flags */
 	kuid_t uid;
-	struct mutex lock;	/* covers the collection, and the rest of this structure */
+	struct mutex lock;	/* protects the collection and this structure */
 	bool released;
 	bool watching;		/* its probes are in place */
 	u64 release_time;
 	struct list_head node;
 	struct sep_tasks tasks;
 	struct sep_maps maps;
-	struct sep_codes codes;
+	struct sep_kernel_code code;
 	struct work_struct release;
 	struct work_struct retarget;
 	struct hrtimer deadline;
@@ -41,8 +41,8 @@ int sep_reservations_init(void);
 void sep_reservations_exit(void);
 
 /* On success the reservation owns @col. */
-struct sep_reservation *sep_reservation_make(struct sep_collection *col,
-					     struct sep_reserve *request);
+struct sep_reservation *sep_reservation_create(struct sep_collection *col,
+					       struct sep_reserve *request);
 void sep_reservation_release(struct sep_reservation *res);
 void sep_reservation_free(struct sep_reservation *res);
 
@@ -50,7 +50,7 @@ int sep_reservation_set_sampling(struct sep_reservation *res, bool sampling);
 int sep_reservation_set_deadline(struct sep_reservation *res, u64 time);
 void sep_reservation_sync(struct sep_reservation *res, struct sep_sync *sync);
 
-int sep_reservations_list(struct sep_answer *answer);
+int sep_reservations_list(struct sep_reply *reply);
 int sep_reservations_revoke(u64 id);
 
 #endif

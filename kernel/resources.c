@@ -2,36 +2,36 @@
 #include <linux/mm.h>
 
 #include "resources.h"
-#include "uapi/sepdrv.h"
 
 struct workqueue_struct *sep_workqueue, *sep_locking_workqueue;
+DEFINE_PER_CPU(struct sep_throttle, sep_shared_throttle);
 
-static atomic_long_t taken;
+static atomic_long_t charged;
 
 static size_t budget(void)
 {
 	return totalram_pages() / 4 * PAGE_SIZE;
 }
 
-/* The first half goes to whoever comes first. The second is enough for an equal share each. */
+/* The budget's first half is first come, first served. The second is kept as equal shares. */
 size_t sep_memory_fair_share(void)
 {
-	size_t half = budget() / 2, used = atomic_long_read(&taken);
+	size_t half = budget() / 2, used = atomic_long_read(&charged);
 
 	return max(half - min(used, half), half / SEP_MAX_COLLECTIONS);
 }
 
-bool sep_memory_take(size_t bytes)
+bool sep_memory_charge(size_t bytes)
 {
-	if (atomic_long_add_return(bytes, &taken) <= budget())
+	if (atomic_long_add_return(bytes, &charged) <= budget())
 		return true;
-	sep_memory_return(bytes);
+	sep_memory_uncharge(bytes);
 	return false;
 }
 
-void sep_memory_return(size_t bytes)
+void sep_memory_uncharge(size_t bytes)
 {
-	atomic_long_sub(bytes, &taken);
+	atomic_long_sub(bytes, &charged);
 }
 
 int sep_resources_init(void)

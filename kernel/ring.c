@@ -38,8 +38,8 @@ void sep_ring_wake(struct sep_ring *ring, unsigned long head)
 	irq_work_queue(&ring->wake);
 }
 
-/* A full ring's head may never reach @wake_at, so its reader is woken now, once. */
-void sep_ring_refuse(struct sep_ring *ring, u64 *lost)
+/* Counts a loss. A full ring's head may never reach @wake_at, so wake the reader now, once. */
+void sep_ring_drop(struct sep_ring *ring, u64 *lost)
 {
 	unsigned long head = local_read(&ring->head);
 
@@ -48,7 +48,7 @@ void sep_ring_refuse(struct sep_ring *ring, u64 *lost)
 		sep_ring_wake(ring, head);
 }
 
-bool sep_ring_is_filling(struct sep_ring *ring)
+bool sep_ring_is_readable(struct sep_ring *ring)
 {
 	return local_read(&ring->head) - READ_ONCE(ring->control->tail) >= wake_step(ring);
 }
@@ -57,7 +57,7 @@ static void publish(struct sep_ring *ring)
 {
 	unsigned long head;
 
-	/* An NMI that found us writing has left its record for us to publish. */
+	/* An NMI that interrupts a write leaves its record for us to publish. */
 	do {
 		WRITE_ONCE(ring->writing, true);
 		barrier();
@@ -96,16 +96,16 @@ static unsigned long append(struct sep_ring *ring, const struct sep_record *reco
 }
 
 /*
- * The reader takes a snapshot once it has passed this record, so one that it has yet to pass
- * stands for later losses too. The ring's last bytes are kept for that one.
+ * The reader takes a snapshot when it reads a SEP_RECORD_LOST, so an unread one also covers later
+ * losses. The ring's last bytes are reserved for that record.
  */
-void sep_ring_lose_task(struct sep_ring *ring, u64 time)
+void sep_ring_drop_task_record(struct sep_ring *ring, u64 time)
 {
 	struct sep_record lost = { .type = SEP_RECORD_LOST, .size = sizeof(lost), .time = time };
 
 	if (READ_ONCE(ring->control->tail) >= ring->loss_end)
 		ring->loss_end = append(ring, &lost, ring->mask + 1);
-	sep_ring_refuse(ring, &ring->control->lost_tasks);
+	sep_ring_drop(ring, &ring->control->lost_tasks);
 }
 
 void sep_ring_write(struct sep_ring *ring, const struct sep_record *record)
@@ -114,10 +114,10 @@ void sep_ring_write(struct sep_ring *ring, const struct sep_record *record)
 
 	if (is_sample || record->type == SEP_RECORD_RUN || record->type == SEP_RECORD_WAKE) {
 		if (!append(ring, record, ring->sample_room))
-			sep_ring_refuse(ring, is_sample ? &ring->control->lost_samples :
-							  &ring->control->lost_tasks);
+			sep_ring_drop(ring, is_sample ? &ring->control->lost_samples :
+							&ring->control->lost_tasks);
 	} else if (!append(ring, record, ring->mask + 1 - sizeof(struct sep_record))) {
-		sep_ring_lose_task(ring, record->time);
+		sep_ring_drop_task_record(ring, record->time);
 	}
 }
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A ring has one reader, in user space, and writers at two levels on one CPU:
+ * The ring buffer has one reader, in user space, and writers at two levels on one CPU:
  * code with interrupts off, and the NMI that can land inside it.
  *
  *	writer				reader
@@ -24,20 +24,20 @@
 
 #include "uapi/sepdrv.h"
 
-/* The largest record, but for a sample with parts. */
+/* The largest record, except for a sample with a memory access, branches or a stack copy. */
 #define SEP_MAX_RECORD	(sizeof(struct sep_sample) + SEP_MAX_FRAMES * sizeof(u64))
 
 struct sep_ring {
 	local_t head;
 	unsigned long mask;
-	unsigned long sample_room;	/* less than the size: the rest is kept for task records */
-	unsigned long nmi_room;		/* that, less the largest sample */
+	unsigned long sample_room;	/* bytes that samples may fill; task records get the rest */
+	unsigned long nmi_room;		/* @sample_room less the largest sample */
 	unsigned long wake_at;
-	unsigned long loss_end;		/* of the last SEP_RECORD_LOST */
-	bool writing;			/* the outer level has a record half written */
+	unsigned long loss_end;		/* where the last SEP_RECORD_LOST ends */
+	bool writing;			/* code outside an NMI has a record half written */
 	void *data;
 	struct sep_ring_control *control;
-	void *scratch;			/* for the outer level to compose a record in */
+	void *scratch;			/* for code outside an NMI to build a record in */
 	struct irq_work wake;
 	struct work_struct wake_later;	/* PREEMPT_RT: waking can sleep */
 	wait_queue_head_t *readers;
@@ -51,12 +51,12 @@ int sep_ring_init(struct sep_ring *ring, size_t size, size_t max_sample, int nod
 		  wait_queue_head_t *readers);
 void sep_ring_destroy(struct sep_ring *ring);
 int sep_ring_map(struct sep_ring *ring, struct vm_area_struct *vma);
-bool sep_ring_is_filling(struct sep_ring *ring);
+bool sep_ring_is_readable(struct sep_ring *ring);
 void sep_ring_wake(struct sep_ring *ring, unsigned long head);
-void sep_ring_refuse(struct sep_ring *ring, u64 *lost);
+void sep_ring_drop(struct sep_ring *ring, u64 *lost);
 
 /* Counts a lost record of a task or mapping, and tells the reader. Interrupts must be off. */
-void sep_ring_lose_task(struct sep_ring *ring, u64 time);
+void sep_ring_drop_task_record(struct sep_ring *ring, u64 time);
 
 /* Copies a record in, or counts it as lost. Interrupts must be off. */
 void sep_ring_write(struct sep_ring *ring, const struct sep_record *record);
@@ -79,8 +79,8 @@ static __always_inline bool sep_ring_fits(struct sep_ring *ring, unsigned long h
 }
 
 /*
- * Nothing interrupts an NMI, so it writes in place, at *@sample, and says afterwards
- * how much it wrote. False, and a sample is lost, unless the largest would fit.
+ * Nothing interrupts an NMI, so it writes straight into the ring, at *@sample, and then commits the
+ * size that it wrote. If the largest sample would not fit, counts a loss and returns false.
  */
 static __always_inline bool sep_ring_nmi_begin(struct sep_ring *ring, struct sep_sample **sample)
 {
@@ -89,7 +89,7 @@ static __always_inline bool sep_ring_nmi_begin(struct sep_ring *ring, struct sep
 	*sample = ring->data + (head & ring->mask);
 	if (likely(sep_ring_fits(ring, head, 0, ring->nmi_room)))
 		return true;
-	sep_ring_refuse(ring, &ring->control->lost_samples);
+	sep_ring_drop(ring, &ring->control->lost_samples);
 	return false;
 }
 

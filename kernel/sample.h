@@ -10,8 +10,8 @@
 #include "collection.h"
 #include "stack.h"
 
-/* The idle task also lends its stack to interrupts, and their work is not idleness. */
-static __always_inline bool sep_interrupted_idle(void)
+/* Interrupt handlers also run in the idle task. The CPU was idle only if we interrupted none. */
+static __always_inline bool sep_sample_is_idle(void)
 {
 	return is_idle_task(current) &&
 	       (preempt_count() & (HARDIRQ_MASK | SOFTIRQ_OFFSET)) == HARDIRQ_OFFSET;
@@ -21,14 +21,14 @@ static __always_inline u16 sep_sample_flags(struct pt_regs *regs)
 {
 	if (likely(user_mode(regs)))
 		return 0;
-	return SEP_SAMPLE_KERNEL | (sep_interrupted_idle() ? SEP_SAMPLE_IDLE : 0) |
+	return SEP_SAMPLE_KERNEL | (sep_sample_is_idle() ? SEP_SAMPLE_IDLE : 0) |
 	       (current->flags & PF_VCPU ? SEP_SAMPLE_GUEST : 0);
 }
 
-/* All but the size and the stack. False for a task that the owner cannot see. */
-static __always_inline bool sep_sample_begin_of(struct task_struct *task, struct sep_cpu *cpu,
-						struct sep_sample *sample, unsigned int event,
-						u16 flags, u64 ip, u64 now)
+/* Fills all but the size and the stack. False for a task outside the owner's pid namespace. */
+static __always_inline bool sep_sample_begin(struct task_struct *task, struct sep_cpu *cpu,
+					     struct sep_sample *sample, unsigned int event,
+					     u16 flags, u64 ip, u64 now)
 {
 	u32 pid = task->tgid, tid = task->pid;
 
@@ -40,7 +40,7 @@ static __always_inline bool sep_sample_begin_of(struct task_struct *task, struct
 			return false;
 		}
 	}
-	/* Two stores for six narrow fields: x86 is little-endian. */
+	/* Two stores fill six 16-bit fields. This relies on a little-endian CPU. */
 	*(u32 *)&sample->head.type = SEP_RECORD_SAMPLE | (u32)flags << 16;
 	*(u64 *)&sample->event = event;
 	sample->head.time = now;
@@ -50,20 +50,17 @@ static __always_inline bool sep_sample_begin_of(struct task_struct *task, struct
 	return true;
 }
 
-static __always_inline bool sep_sample_begin(struct sep_cpu *cpu, struct sep_sample *sample,
-					     unsigned int event, u16 flags, u64 ip, u64 now)
-{
-	return sep_sample_begin_of(current, cpu, sample, event, flags, ip, now);
-}
-
-/* Returns the size, or 0 if there is no sample. Reads back only @sample's flags. */
+/*
+ * Returns the size, or 0 for no sample. User space can write to @sample, so only its flags are
+ * read back.
+ */
 static __always_inline u32 sep_sample_fill(struct sep_cpu *cpu, struct sep_sample *sample,
 					   unsigned int event, struct pt_regs *regs, u64 now)
 {
 	u16 flags = sep_sample_flags(regs);
 	u32 size = sizeof(*sample);
 
-	if (!sep_sample_begin(cpu, sample, event, flags, regs->ip, now))
+	if (!sep_sample_begin(current, cpu, sample, event, flags, instruction_pointer(regs), now))
 		return 0;
 	if (cpu->max_frames && !(flags & SEP_SAMPLE_IDLE))
 		size += sep_stack_add(cpu, sample, regs);

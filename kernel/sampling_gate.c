@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "compat.h"
 #include "engine/engine.h"
-#include "gate.h"
-#include "hooks.h"
+#include "sampling_gate.h"
+#include "tracepoints.h"
 
-static void move(struct sep_cpu *cpu, enum sep_gate to)
+static void set_gate(struct sep_cpu *cpu, enum sep_gate to)
 {
 	struct sep_collection *col = cpu->collection;
 	enum sep_gate from = cpu->gate;
@@ -18,55 +18,55 @@ static void move(struct sep_cpu *cpu, enum sep_gate to)
 			col->engines[i]->gate(cpu, from, to);
 }
 
-static void move_for(struct sep_cpu *cpu, struct task_struct *task)
+static void set_gate_for(struct sep_cpu *cpu, struct task_struct *task)
 {
 	const struct sep_target *target = &cpu->collection->target;
 
-	if (!sep_target_has(target, task)) {
-		move(cpu, is_idle_task(task) ? SEP_GATE_IDLE : SEP_GATE_CLOSED);
+	if (!sep_target_contains(target, task)) {
+		set_gate(cpu, is_idle_task(task) ? SEP_GATE_IDLE : SEP_GATE_CLOSED);
 		return;
 	}
 	WRITE_ONCE(cpu->task, sep_target_is_set(target) ? task : NULL);
-	move(cpu, SEP_GATE_OPEN);
+	set_gate(cpu, SEP_GATE_OPEN);
 }
 
 void sep_gate_update(struct sep_cpu *cpu, bool sampling)
 {
 	if (sampling)
-		move_for(cpu, current);
+		set_gate_for(cpu, current);
 	else
-		move(cpu, SEP_GATE_STOPPED);
+		set_gate(cpu, SEP_GATE_STOPPED);
 }
 
-/* Interrupts are off. A gate that is not stopped keeps its engines' state alive. */
+/* Interrupts are off. The engines' per-CPU state is freed only after the gate has been stopped. */
 static void on_switch(void *data, SEP_SWITCH_PARAMETERS)
 {
 	struct sep_collection *col = data;
 	struct sep_cpu *cpu = col->cpus[smp_processor_id()];
 
 	if (cpu && cpu->gate != SEP_GATE_STOPPED)
-		move_for(cpu, next);
+		set_gate_for(cpu, next);
 }
 
-static struct sep_hook hooks[] = {
+static struct sep_tracepoint probes[] = {
 	{ "sched_switch", on_switch },
 	{}
 };
 
-int sep_gates_watch(struct sep_collection *col)
+int sep_gate_watch(struct sep_collection *col)
 {
 	bool needed = false;
 	unsigned int i;
 
 	for (i = 0; i < col->nr_engines; i++)
 		needed |= col->engines[i]->gate && sep_target_is_set(&col->target);
-	col->gated = needed && sep_hooks_add(hooks, col);
+	col->gated = needed && sep_tracepoints_register(probes, col);
 	return col->gated == needed ? 0 : -ENOMEM;
 }
 
-void sep_gates_unwatch(struct sep_collection *col)
+void sep_gate_unwatch(struct sep_collection *col)
 {
 	if (col->gated)
-		sep_hooks_remove(hooks, col);
+		sep_tracepoints_unregister(probes, col);
 	col->gated = false;
 }

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Each CPU of a collection has a gate, and the engines sample only while it is open. Without a
- * target it is open from start to stop. With one it follows the context switches, so that other
- * tasks take no interrupts, and the period runs on from one of the target's threads to the next.
+ * The gate switches a collection's sampling on and off on one CPU: the engines sample only while it
+ * is open. Without a target it is open from start to stop. With one it follows context switches, so
+ * that other tasks take no interrupts, and a period that one of the target's threads has begun is
+ * finished by the next.
  */
-#ifndef SEP_GATE_H
-#define SEP_GATE_H
+#ifndef SEP_SAMPLING_GATE_H
+#define SEP_SAMPLING_GATE_H
 
 #include <linux/types.h>
 
@@ -14,14 +15,14 @@ struct sep_cpu;
 
 enum sep_gate {
 	SEP_GATE_STOPPED,	/* the collection is stopped, or the CPU is down */
-	SEP_GATE_CLOSED,	/* a task outside the target has the CPU */
-	SEP_GATE_IDLE,		/* no task has it */
+	SEP_GATE_CLOSED,	/* a task outside the target is running */
+	SEP_GATE_IDLE,		/* the idle task is running */
 	SEP_GATE_OPEN,
 };
 
-/* Follows the context switches, if that is needed. sep_hooks_wait() must follow the unwatch. */
-int sep_gates_watch(struct sep_collection *col);
-void sep_gates_unwatch(struct sep_collection *col);
+/* Probes sched_switch if an engine needs it. After the unwatch, synchronize the tracepoints. */
+int sep_gate_watch(struct sep_collection *col);
+void sep_gate_unwatch(struct sep_collection *col);
 
 /* On @cpu, with interrupts off: sets the gate for the current task, or stops it. */
 void sep_gate_update(struct sep_cpu *cpu, bool sampling);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Hypervisors offer PMUs that only pretend. A tiny collection of our own finds them out. */
+/* Some hypervisors advertise a PMU that does not work. A short trial collection detects that. */
 #include <linux/smp.h>
 
 #include "selfcheck.h"
@@ -29,7 +29,7 @@ static int run_trial(struct sep_collection *col, struct sep_cpu *cpu, struct sep
 
 	sep_collection_set_sampling(col, true);
 	for (round = 0; round < TRIAL_ROUNDS && !has_passed(cpu); round++) {
-		/* The CPU went offline: nothing is proved against the PMU. */
+		/* The CPU went offline, which says nothing about the PMU. */
 		if (smp_call_function_single(cpu->id, burn_cycles, NULL, true))
 			return 0;
 		cond_resched();
@@ -69,7 +69,7 @@ int sep_selfcheck_run(const struct sep_engine_ops *engine, bool exclude_guest,
 		sep_collection_detach(col);
 	}
 	sep_collection_free(col);
-	/* Without cycles there is no PMU to speak of. */
+	/* A PMU that cannot count cycles is treated as missing. */
 	if (refusal->reason == SEP_REASON_EVENT)
 		return sep_refuse(refusal, SEP_REASON_NO_PMU, -ENODEV);
 	return err;

@@ -4,13 +4,13 @@
 #include <linux/slab.h>
 
 #include "maps.h"
-#include "processes.h"
+#include "process_walk.h"
 #include "snapshot.h"
 #include "tasks.h"
 
 struct snapshot {
 	struct sep_collection *collection;
-	struct sep_answer *answer;
+	struct sep_reply *reply;
 	struct sep_map *map;
 };
 
@@ -24,7 +24,7 @@ static int add_name(struct snapshot *snapshot, struct task_struct *task)
 		  sep_task_describe(snapshot->collection, &record, SEP_RECORD_NAME, task,
 				    rcu_dereference(task->real_parent), task->comm);
 	rcu_read_unlock();
-	return visible ? sep_answer_add(snapshot->answer, &record, sizeof(record)) : 0;
+	return visible ? sep_reply_add(snapshot->reply, &record, sizeof(record)) : 0;
 }
 
 static int add_maps(struct snapshot *snapshot, struct task_struct *task, struct mm_struct *mm)
@@ -38,7 +38,7 @@ static int add_maps(struct snapshot *snapshot, struct task_struct *task, struct 
 	for (vma = find_vma(mm, 0); vma && !err; vma = find_vma(mm, vma->vm_end))
 		if (sep_map_is_wanted(snapshot->collection, vma) &&
 		    sep_map_describe(snapshot->collection, map, task, vma))
-			err = sep_answer_add(snapshot->answer, map, map->head.size);
+			err = sep_reply_add(snapshot->reply, map, map->head.size);
 	mmap_read_unlock(mm);
 	return err;
 }
@@ -50,7 +50,7 @@ static int add_process(struct task_struct **threads, unsigned int nr_threads, vo
 	int err = 0;
 
 	if (!task_tgid_nr_ns(threads[0], snapshot->collection->pid_ns) ||
-	    !sep_target_may_have(&snapshot->collection->target, threads[0]))
+	    !sep_target_may_contain(&snapshot->collection->target, threads[0]))
 		return 0;
 	for (i = 0; i < nr_threads && !err; i++)
 		err = add_name(snapshot, threads[i]);
@@ -68,10 +68,10 @@ static int add_process(struct task_struct **threads, unsigned int nr_threads, vo
 	return err;
 }
 
-int sep_snapshot_take(struct sep_collection *col, struct sep_answer *answer)
+int sep_snapshot_take(struct sep_collection *col, struct sep_reply *reply)
 {
-	struct snapshot snapshot = { col, answer, kmalloc(SEP_MAX_RECORD, GFP_KERNEL) };
-	int err = snapshot.map ? sep_processes_walk(add_process, &snapshot) : -ENOMEM;
+	struct snapshot snapshot = { col, reply, kmalloc(SEP_MAX_RECORD, GFP_KERNEL) };
+	int err = snapshot.map ? sep_process_walk(add_process, &snapshot) : -ENOMEM;
 
 	kfree(snapshot.map);
 	return err;

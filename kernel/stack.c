@@ -1,127 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Call stacks: the kernel's by its own unwinder, the user's by frame pointers or as a copy. */
+/* A sample's stack: the kernel's call chain, and either the user's or a copy of the user stack. */
 #include <linux/capability.h>
-#include <linux/nospec.h>
 #include <linux/sched/task_stack.h>
 #include <linux/sizes.h>
 #include <linux/uaccess.h>
 #include <linux/user_namespace.h>
-#include <asm/tsc.h>
-#include <asm/unwind.h>
 
 #include "compat.h"
 #include "stack.h"
+#include "x86/arch.h"
+#include "x86/unwind.h"
 
 #define LARGEST_STACK	SZ_64M
 #define COPY_MS		2
 
-/* Each walk moves @next on, and returns true if it reached the outermost frame. */
-struct frames {
-	u64 *next;
-	u64 *end;
-};
-
-static noinline bool walk_kernel(struct frames *frames, struct pt_regs *regs, void *frame)
-{
-	struct unwind_state state;
-
-	unwind_start(&state, current, regs, frame);
-	/* That frame's own return address is the sampled one. */
-	if (!regs && !unwind_done(&state))
-		unwind_next_frame(&state);
-	for (; !unwind_done(&state); unwind_next_frame(&state)) {
-		unsigned long address = unwind_get_return_address(&state);
-
-		if (!address)
-			break;
-		if (frames->next == frames->end)
-			return false;
-		*frames->next++ = address;
-	}
-	return !unwind_error(&state);
-}
-
-/*
- * The outermost frame pointer is 0 by the ABI. A C library built without frame
- * pointers hands main() some other small number.
- */
-static __always_inline bool ends_chain(unsigned long fp)
-{
-	return fp < PAGE_SIZE;
-}
-
-static __always_inline bool walk_user64(struct frames *frames, unsigned long fp)
-{
-	const unsigned long limit = TASK_SIZE_MAX - 2 * sizeof(u64);
-	u64 *next = frames->next, *end = frames->end;
-	bool whole = false;
-	u64 frame[2];
-
-	/*
-	 * This copy also checks that the page tables loaded are the task's own,
-	 * which cannot change under us. The other frames then share one window.
-	 */
-	if (ends_chain(fp) || next == end ||
-	    copy_from_user_nmi(frame, (void __user *)fp, sizeof(frame)))
-		return false;
-	*next++ = frame[1];
-	fp = frame[0];
-
-	pagefault_disable();
-	if (!user_access_begin((void __user *)PAGE_SIZE, limit - PAGE_SIZE))
-		goto out;
-	while (!ends_chain(fp)) {
-		const u64 __user *at;
-		u64 address;
-
-		if (next == end || fp >= limit)
-			goto close;
-		/* A forged chain must not reach the kernel, even in speculation. */
-		at = (const u64 __user *)(fp & sep_mask_nospec(fp, limit));
-		unsafe_get_user(fp, at, close);
-		unsafe_get_user(address, at + 1, close);
-		*next++ = address;
-	}
-	whole = true;
-close:
-	user_access_end();
-out:
-	pagefault_enable();
-	frames->next = next;
-	return whole;
-}
-
-static noinline bool walk_user32(struct frames *frames, u32 fp)
-{
-	u32 frame[2];
-
-	do {
-		if (ends_chain(fp) || frames->next == frames->end ||
-		    copy_from_user_nmi(frame, (void __user *)(unsigned long)fp, sizeof(frame)))
-			return false;
-		*frames->next++ = frame[1];
-		fp = frame[0];
-	} while (!ends_chain(fp));
-	return true;
-}
-
-/* A forged frame pointer reads any of the task's memory, so the rule is ptrace's. */
-noinline bool sep_may_read_current(const struct cred *viewer)
+/* A forged frame pointer can expose any of the task's memory, so ptrace's access rules apply. */
+noinline bool sep_stack_may_read(const struct cred *owner_cred)
 {
 	const struct cred *cred = current_real_cred();
 
 	/* An exec makes a task dumpable while it still has the old program's registers. */
 	if (!current->mm || current->in_execve)
 		return false;
-	if (!uid_eq(cred->uid, viewer->euid) || !uid_eq(cred->euid, viewer->euid) ||
-	    !uid_eq(cred->suid, viewer->euid) || !gid_eq(cred->gid, viewer->egid) ||
-	    !gid_eq(cred->egid, viewer->egid) || !gid_eq(cred->sgid, viewer->egid) ||
+	if (!uid_eq(cred->uid, owner_cred->euid) || !uid_eq(cred->euid, owner_cred->euid) ||
+	    !uid_eq(cred->suid, owner_cred->euid) || !gid_eq(cred->gid, owner_cred->egid) ||
+	    !gid_eq(cred->egid, owner_cred->egid) || !gid_eq(cred->sgid, owner_cred->egid) ||
 	    !sep_task_is_dumpable(current))
 		return false;
-	if (cred->user_ns == viewer->user_ns)
-		return cap_issubset(cred->cap_permitted, viewer->cap_permitted);
-	return cred->user_ns->parent == viewer->user_ns &&
-	       uid_eq(cred->user_ns->owner, viewer->euid);
+	if (cred->user_ns == owner_cred->user_ns)
+		return cap_issubset(cred->cap_permitted, owner_cred->cap_permitted);
+	return cred->user_ns->parent == owner_cred->user_ns &&
+	       uid_eq(cred->user_ns->owner, owner_cred->euid);
 }
 
 static struct pt_regs *saved_user_registers(void)
@@ -133,11 +42,11 @@ static struct pt_regs *saved_user_registers(void)
 	return user_mode(regs) ? regs : NULL;
 }
 
-/* The first thread's stack ends at its arguments, and a library's threads' at their TLS. */
+/* The main thread's stack ends at the program's arguments, and a pthread's at its TLS block. */
 static unsigned long stack_top(unsigned long sp)
 {
 	unsigned long arguments = READ_ONCE(current->mm->start_stack) + 2 * sizeof(u64);
-	unsigned long tls = current->thread.fsbase, top = TASK_SIZE_MAX;
+	unsigned long tls = sep_arch_tls_base(current), top = TASK_SIZE_MAX;
 
 	if (tls > sp)
 		top = min(top, tls);
@@ -145,19 +54,21 @@ static unsigned long stack_top(unsigned long sp)
 }
 
 /*
- * Returns the bytes copied. A large buffer can leave pages of a stack untouched:
- * they read as zeroes, unless the top is too far for this to be the thread's own.
+ * Returns the bytes copied. A large buffer on the stack can leave pages untouched, which cannot be
+ * read here. They are copied as zeroes, unless the top is too far away for this to be the thread's
+ * own stack.
  *
- * The task can point at a device's slow memory, so the time is bounded. One page
- * is charged half of it at most, since a hypervisor can take the CPU away.
+ * The task can point its stack at a device's slow memory, so the time is limited. One page is
+ * charged at most half of the limit, since a hypervisor can preempt us during it.
  */
-static unsigned long copy_in_use(void *to, unsigned long sp, unsigned long most)
+static unsigned long copy_used_part(void *to, unsigned long sp, unsigned long max_size)
 {
-	unsigned long top = stack_top(sp), size = sp < top ? min(top - sp, most) : 0;
+	unsigned long top = stack_top(sp), size = sp < top ? min(top - sp, max_size) : 0;
 	unsigned long at, step, copied = 0;
-	u64 most_cycles = COPY_MS * (u64)(tsc_khz ?: U32_MAX), spent = 0, before = rdtsc(), now;
+	u64 max_cycles = COPY_MS * (u64)(sep_arch_cycles_khz() ?: U32_MAX);
+	u64 spent = 0, before = sep_arch_cycles(), now;
 
-	for (at = 0; at < size && spent < most_cycles; at += step) {
+	for (at = 0; at < size && spent < max_cycles; at += step) {
 		step = min(size - at, PAGE_SIZE - offset_in_page(sp + at));
 		if (!copy_from_user_nmi(to + at, (void __user *)(sp + at), step))
 			copied = at + step;
@@ -165,24 +76,20 @@ static unsigned long copy_in_use(void *to, unsigned long sp, unsigned long most)
 			memset(to + at, 0, step);
 		else
 			break;
-		now = rdtsc();
-		spent += min(now - before, most_cycles / 2);
+		now = sep_arch_cycles();
+		spent += min(now - before, max_cycles / 2);
 		before = now;
 	}
 	return round_down(copied, sizeof(u64));
 }
 
-static noinline u32 copy_user_stack(struct sep_user_stack *copy, struct pt_regs *regs, u32 most)
+static noinline u32 copy_user_stack(struct sep_user_stack *copy, struct pt_regs *regs, u32 max_size)
 {
-	const u64 values[SEP_NR_REGS] = {
-		regs->ax, regs->dx, regs->cx, regs->bx, regs->si, regs->di, regs->bp, regs->sp,
-		regs->r8, regs->r9, regs->r10, regs->r11, regs->r12, regs->r13, regs->r14,
-		regs->r15, regs->ip,
-	};
-	u32 size = copy_in_use(copy->data, regs->sp, most);
+	const u64 values[SEP_NR_REGS] = SEP_ARCH_REGS(regs);
+	u32 size = copy_used_part(copy->data, user_stack_pointer(regs), max_size);
 
 	memcpy(copy->regs, values, sizeof(values));
-	copy->flags = user_64bit_mode(regs) ? 0 : SEP_STACK_32BIT;
+	copy->flags = sep_arch_is_64bit(regs) ? 0 : SEP_STACK_32BIT;
 	copy->size = size;
 	return sizeof(*copy) + size;
 }
@@ -190,8 +97,8 @@ static noinline u32 copy_user_stack(struct sep_user_stack *copy, struct pt_regs 
 static __always_inline u32 add_stack(struct sep_cpu *cpu, struct sep_sample *sample,
 				     struct sep_stack_request *request)
 {
-	struct frames frames = { sample->frames, sample->frames + cpu->max_frames };
-	const struct cred *viewer = cpu->collection->viewer;
+	struct sep_frames frames = { sample->frames, sample->frames + cpu->max_frames };
+	const struct cred *owner_cred = cpu->collection->owner_cred;
 	struct pt_regs *regs = request->regs, *user;
 	bool in_user = regs && user_mode(regs), whole = in_user;
 	unsigned int nr_kernel;
@@ -199,25 +106,26 @@ static __always_inline u32 add_stack(struct sep_cpu *cpu, struct sep_sample *sam
 
 	user = in_user && !request->inexact ? regs : saved_user_registers();
 	if (!in_user && !request->inexact)
-		whole = walk_kernel(&frames, regs, request->frame);
+		whole = sep_unwind_kernel(&frames, regs, request->frame);
 	nr_kernel = frames.next - sample->frames;
 
 	if (!user) {
 		whole &= !in_user;
-	} else if (viewer && !sep_may_read_current(viewer)) {
+	} else if (owner_cred && !sep_stack_may_read(owner_cred)) {
 		sample->head.flags |= SEP_SAMPLE_WITHHELD;
 	} else if (cpu->stack_size) {
 		sample->head.flags |= SEP_SAMPLE_STACK;
 		if (cpu->defers_copy && in_nmi())
-			cpu->owed_copy = user;
+			cpu->deferred_regs = user;
 		else
 			copied = copy_user_stack((void *)frames.next + request->gap, user,
 						 cpu->stack_size);
 	} else {
 		if (!in_user && frames.next != frames.end)
-			*frames.next++ = user->ip;
-		whole &= user_64bit_mode(user) ? walk_user64(&frames, user->bp) :
-						 walk_user32(&frames, user->bp);
+			*frames.next++ = instruction_pointer(user);
+		whole &= sep_arch_is_64bit(user) ?
+			 sep_unwind_user64(&frames, frame_pointer(user)) :
+			 sep_unwind_user32(&frames, frame_pointer(user));
 	}
 	if (!whole)
 		sample->head.flags |= SEP_SAMPLE_CUT;
@@ -227,11 +135,11 @@ static __always_inline u32 add_stack(struct sep_cpu *cpu, struct sep_sample *sam
 	return request->gap_offset + request->gap + copied;
 }
 
-u32 sep_stack_add_owed(struct sep_cpu *cpu, struct sep_user_stack *copy)
+u32 sep_stack_copy_deferred(struct sep_cpu *cpu, struct sep_user_stack *copy)
 {
-	struct pt_regs *regs = cpu->owed_copy;
+	struct pt_regs *regs = cpu->deferred_regs;
 
-	cpu->owed_copy = NULL;
+	cpu->deferred_regs = NULL;
 	return copy_user_stack(copy, regs, cpu->stack_size);
 }
 
@@ -242,8 +150,8 @@ u32 sep_stack_add(struct sep_cpu *cpu, struct sep_sample *sample, struct pt_regs
 	return add_stack(cpu, sample, &request);
 }
 
-u32 sep_stack_add_as(struct sep_cpu *cpu, struct sep_sample *sample,
-		     struct sep_stack_request *request)
+u32 sep_stack_add_request(struct sep_cpu *cpu, struct sep_sample *sample,
+			  struct sep_stack_request *request)
 {
 	return add_stack(cpu, sample, request);
 }

@@ -1,26 +1,27 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Adding call chains, or a copy of the user stack, to a sample. */
 #ifndef SEP_STACK_H
 #define SEP_STACK_H
 
 #include "collection.h"
 
-/* How far a stack can be trusted, and what comes between its frames and its copy. */
+/* Where to unwind from, and how much room to leave between the frames and the stack copy. */
 struct sep_stack_request {
-	struct pt_regs *regs;	/* NULL: the stack is that of @frame's function, from its caller */
+	struct pt_regs *regs;	/* if NULL, unwind from the caller of @frame's function */
 	void *frame;
-	bool inexact;		/* @regs were put together from two moments */
+	bool inexact;		/* @regs mix a precise address with the interrupt's state */
 	u32 gap;		/* bytes to leave after the frames */
-	u32 gap_offset;		/* result: from the first frame */
+	u32 gap_offset;		/* result: where the gap starts, from the first frame */
 };
 
-/* Whether a collection that is limited to @viewer may see into the current task. */
-bool sep_may_read_current(const struct cred *viewer);
+/* Whether an unprivileged owner may read the current task's memory. */
+bool sep_stack_may_read(const struct cred *owner_cred);
 
-/* Each adds the stack to @sample, and returns the bytes that follow its head. Safe in an NMI. */
+/* Each adds the stack to @sample, and returns the bytes added. Safe in an NMI. */
 u32 sep_stack_add(struct sep_cpu *cpu, struct sep_sample *sample, struct pt_regs *regs);
-u32 sep_stack_add_as(struct sep_cpu *cpu, struct sep_sample *sample,
-		     struct sep_stack_request *request);
-/* Later in the same NMI: makes the copy that either has left out. Returns its bytes. */
-u32 sep_stack_add_owed(struct sep_cpu *cpu, struct sep_user_stack *copy);
+u32 sep_stack_add_request(struct sep_cpu *cpu, struct sep_sample *sample,
+			  struct sep_stack_request *request);
+/* Later in the same NMI: makes the stack copy that they have deferred, and returns its size. */
+u32 sep_stack_copy_deferred(struct sep_cpu *cpu, struct sep_user_stack *copy);
 
 #endif

@@ -26,11 +26,11 @@ static int init_processes(struct sep_target *target, const u32 __user *pids, u32
 	bool found = false;
 	u32 pid;
 
-	if (!sep_memory_take(BITMAP_BYTES))
+	if (!sep_memory_charge(BITMAP_BYTES))
 		return -ENOMEM;
 	target->processes = kvzalloc(BITMAP_BYTES, GFP_KERNEL_ACCOUNT);
 	if (!target->processes) {
-		sep_memory_return(BITMAP_BYTES);
+		sep_memory_uncharge(BITMAP_BYTES);
 		return -ENOMEM;
 	}
 	while (count--) {
@@ -41,36 +41,19 @@ static int init_processes(struct sep_target *target, const u32 __user *pids, u32
 	return found ? 0 : -ESRCH;
 }
 
-#ifdef CONFIG_CGROUPS
-
 static int init_cgroup(struct sep_target *target, int fd)
 {
+#ifdef CONFIG_CGROUPS
 	struct cgroup *cgroup = cgroup_get_from_fd(fd);
 
 	if (IS_ERR(cgroup))
 		return PTR_ERR(cgroup);
 	target->cgroup = cgroup;
 	return 0;
-}
-
-static void destroy_cgroup(struct sep_target *target)
-{
-	if (target->cgroup)
-		cgroup_put(target->cgroup);
-}
-
 #else
-
-static int init_cgroup(struct sep_target *target, int fd)
-{
 	return -EOPNOTSUPP;
-}
-
-static void destroy_cgroup(struct sep_target *target)
-{
-}
-
 #endif
+}
 
 int sep_target_init(struct sep_target *target, const struct sep_reserve *request)
 {
@@ -90,12 +73,15 @@ int sep_target_init(struct sep_target *target, const struct sep_reserve *request
 void sep_target_destroy(struct sep_target *target)
 {
 	if (target->processes)
-		sep_memory_return(BITMAP_BYTES);
+		sep_memory_uncharge(BITMAP_BYTES);
 	kvfree(target->processes);
-	destroy_cgroup(target);
+#ifdef CONFIG_CGROUPS
+	if (target->cgroup)
+		cgroup_put(target->cgroup);
+#endif
 }
 
-/* A bit outlives its process, and is corrected here when the pid is used again. */
+/* A process's bit is not cleared at its exit, but here, when its pid is reused. */
 void sep_target_fork(struct sep_target *target, struct task_struct *parent,
 		     struct task_struct *child)
 {
@@ -103,15 +89,15 @@ void sep_target_fork(struct sep_target *target, struct task_struct *parent,
 		return;
 	clear_bit(child->tgid, target->processes);
 	/*
-	 * sep_target_add_descendants() may have just set that bit. It had seen the parent's, so
-	 * after this barrier we see that too, and set the child's again.
+	 * sep_target_add_descendants() may have just set the bit that we cleared. It had then seen
+	 * the parent's bit, so after this barrier we see that too, and set the child's again.
 	 */
 	smp_mb__after_atomic();
 	if (test_bit(parent->tgid, target->processes))
 		set_bit(child->tgid, target->processes);
 }
 
-/* An adopted child can come before its parent in the list, so the walk is repeated. */
+/* A reparented child can come before its parent in the list, so the walk is repeated. */
 void sep_target_add_descendants(struct sep_target *target)
 {
 	bool added = target->processes;
@@ -131,12 +117,12 @@ void sep_target_add_descendants(struct sep_target *target)
 	}
 }
 
-bool sep_target_has(const struct sep_target *target, struct task_struct *task)
+bool sep_target_contains(const struct sep_target *target, struct task_struct *task)
 {
 	bool inside;
 
 	if (!target->cgroup)
-		return sep_target_may_have(target, task);
+		return sep_target_may_contain(target, task);
 	rcu_read_lock();
 	inside = task_under_cgroup_hierarchy(task, target->cgroup);
 	rcu_read_unlock();

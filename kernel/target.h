@@ -22,7 +22,7 @@ void sep_target_destroy(struct sep_target *target);
 /* For every fork in the system, before @child first runs. */
 void sep_target_fork(struct sep_target *target, struct task_struct *parent,
 		     struct task_struct *child);
-/* Adds the descendants that were there before forks were watched. */
+/* Adds the descendants that were forked before the fork probe was registered. */
 void sep_target_add_descendants(struct sep_target *target);
 
 static inline bool sep_target_is_set(const struct sep_target *target)
@@ -31,10 +31,10 @@ static inline bool sep_target_is_set(const struct sep_target *target)
 }
 
 /* Safe in any context. */
-bool sep_target_has(const struct sep_target *target, struct task_struct *task);
+bool sep_target_contains(const struct sep_target *target, struct task_struct *task);
 
 /* Whether @task's names and mappings are recorded. Any task can join a cgroup later. */
-static inline bool sep_target_may_have(const struct sep_target *target, struct task_struct *task)
+static inline bool sep_target_may_contain(const struct sep_target *target, struct task_struct *task)
 {
 	return !target->processes || test_bit(task->tgid, target->processes);
 }

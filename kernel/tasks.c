@@ -5,11 +5,11 @@
 #include <linux/timekeeping.h>
 
 #include "compat.h"
-#include "hooks.h"
 #include "resources.h"
 #include "tasks.h"
+#include "tracepoints.h"
 
-#define MAX_MOVED	1024
+#define MAX_CGROUP_RECORDS	1024
 
 bool sep_record_begin(struct sep_collection *col, struct sep_record *record, u16 type,
 		      struct task_struct *task)
@@ -73,7 +73,7 @@ static bool compose_change(struct sep_collection *col, void *buffer, void *data)
 
 static void emit_change(struct sep_collection *col, struct change *change)
 {
-	if (sep_target_may_have(&col->target, change->task))
+	if (sep_target_may_contain(&col->target, change->task))
 		sep_collection_emit(col, compose_change, change);
 }
 
@@ -90,9 +90,9 @@ static void on_fork(void *data, struct task_struct *parent, struct task_struct *
 	struct sep_collection *col = ((struct sep_tasks *)data)->collection;
 
 	sep_target_fork(&col->target, parent, child);
-	sep_collection_task_begins(col, child, true);
+	sep_collection_notify_task(col, child, true);
 	/* CLONE_INTO_CGROUP takes a child out of the target with no other notice. */
-	if (sep_target_has(&col->target, parent) && !sep_target_has(&col->target, child))
+	if (sep_target_contains(&col->target, parent) && !sep_target_contains(&col->target, child))
 		sep_collection_request_retarget(col);
 	sep_task_emit(col, SEP_RECORD_FORK, child, parent);
 }
@@ -113,7 +113,7 @@ static void on_rename(void *data, struct task_struct *task, const char *comm)
 static void on_exec(void *data, struct task_struct *task, pid_t old_pid,
 		    struct linux_binprm *program)
 {
-	sep_collection_task_begins(((struct sep_tasks *)data)->collection, task, false);
+	sep_collection_notify_task(((struct sep_tasks *)data)->collection, task, false);
 }
 
 static void on_exit(void *data, SEP_EXIT_PARAMETERS)
@@ -130,15 +130,15 @@ static void on_exit(void *data, SEP_EXIT_PARAMETERS)
 	}
 }
 
-/* Interrupts are off. The reader finds the rest of a huge process in a snapshot. */
+/* Interrupts are off, so the records are limited. A loss makes the reader take a snapshot. */
 static void __maybe_unused on_attach(void *data, struct cgroup *cgroup, const char *path,
 				     struct task_struct *task, bool whole_process)
 {
 	struct sep_tasks *tasks = data;
-	unsigned int left = MAX_MOVED;
+	unsigned int left = MAX_CGROUP_RECORDS;
 	struct task_struct *thread;
 
-	if (!sep_target_may_have(&tasks->collection->target, task))
+	if (!sep_target_may_contain(&tasks->collection->target, task))
 		return;
 	if (tasks->collection->target.cgroup)
 		sep_collection_request_retarget(tasks->collection);
@@ -149,7 +149,7 @@ static void __maybe_unused on_attach(void *data, struct cgroup *cgroup, const ch
 	rcu_read_lock();
 	for_each_thread(task, thread) {
 		if (!left--) {
-			sep_collection_lose_task(tasks->collection);
+			sep_collection_drop_task_record(tasks->collection);
 			break;
 		}
 		sep_task_emit(tasks->collection, SEP_RECORD_CGROUP, thread, NULL);
@@ -157,7 +157,7 @@ static void __maybe_unused on_attach(void *data, struct cgroup *cgroup, const ch
 	rcu_read_unlock();
 }
 
-static struct sep_hook hooks[] = {
+static struct sep_tracepoint probes[] = {
 	{ "sched_process_fork", on_fork },
 	{ "task_rename", on_rename },
 	{ "sched_process_exec", on_exec },
@@ -170,7 +170,7 @@ static struct sep_hook hooks[] = {
 
 void sep_tasks_watch(struct sep_tasks *tasks)
 {
-	tasks->watching = sep_hooks_add(hooks, tasks);
+	tasks->watching = sep_tracepoints_register(probes, tasks);
 	if (!tasks->watching)
 		sep_collection_flag(tasks->collection, SEP_STATE_NO_TASKS);
 }
@@ -178,6 +178,6 @@ void sep_tasks_watch(struct sep_tasks *tasks)
 void sep_tasks_unwatch(struct sep_tasks *tasks)
 {
 	if (tasks->watching)
-		sep_hooks_remove(hooks, tasks);
+		sep_tracepoints_unregister(probes, tasks);
 	tasks->watching = false;
 }

@@ -16,7 +16,7 @@ struct sep_tasks {
 };
 
 void sep_tasks_watch(struct sep_tasks *tasks);
-/* sep_hooks_wait() must follow. */
+/* tracepoint_synchronize_unregister() must follow. */
 void sep_tasks_unwatch(struct sep_tasks *tasks);
 
 void sep_task_emit(struct sep_collection *col, u16 type, struct task_struct *task,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Sampling on a CPU has a budget of 2.5 ms, which is renewed at most once in 10 ms. */
+/* Throttling: sampling on a CPU has a budget of 2.5 ms, renewed at most once in 10 ms. */
 #ifndef SEP_THROTTLE_H
 #define SEP_THROTTLE_H
 
@@ -19,10 +19,11 @@ struct sep_throttle {
 };
 
 /*
- * The most that a sample is charged: anything longer was a hypervisor or the firmware taking the
- * CPU away. The target decides where its frames are, and can put each in memory that is slow.
+ * The most that one sample is charged, in nanoseconds: anything longer was a hypervisor or the
+ * firmware taking the CPU away. It grows with the sample's size, because a task can put each of its
+ * frames in slow memory.
  */
-static inline u64 sep_throttle_most(unsigned int max_sample)
+static inline u64 sep_throttle_max_charge(unsigned int max_sample)
 {
 	return min_t(u64, (100 + max_sample / 4) * NSEC_PER_USEC, SEP_THROTTLE_BUDGET);
 }
@@ -39,7 +40,7 @@ static __always_inline bool sep_throttle_spend(struct sep_throttle *throttle, u6
 	return unlikely(throttle->left < 0);
 }
 
-/* Once it is used up. False if it is too soon: sampling must then rest until @window_end. */
+/* Renews a used-up budget. False if it is too soon: sampling must then pause until @window_end. */
 static inline bool sep_throttle_renew(struct sep_throttle *throttle, u64 now)
 {
 	if (now < throttle->window_end)
@@ -50,7 +51,7 @@ static inline bool sep_throttle_renew(struct sep_throttle *throttle, u64 now)
 	return true;
 }
 
-/* Both steps, outside an NMI. True when sampling must rest. */
+/* Spends and renews, outside an NMI. True if sampling must pause. */
 static inline bool sep_throttle_charge(struct sep_throttle *throttle, u64 now, u64 ns)
 {
 	return sep_throttle_spend(throttle, ns) && !sep_throttle_renew(throttle, now);

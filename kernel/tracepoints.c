@@ -1,58 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/string.h>
-#include <linux/tracepoint.h>
 
-#include "hooks.h"
+#include "tracepoints.h"
 
-#ifdef CONFIG_TRACEPOINTS
-
-static void find_hook(struct tracepoint *tracepoint, void *hooks)
+static void match_tracepoint(struct tracepoint *tracepoint, void *probes)
 {
-	struct sep_hook *hook;
+	struct sep_tracepoint *probe;
 
-	for (hook = hooks; hook->name; hook++)
-		if (!strcmp(tracepoint->name, hook->name))
-			hook->tracepoint = tracepoint;
+	for (probe = probes; probe->name; probe++)
+		if (!strcmp(tracepoint->name, probe->name))
+			probe->tracepoint = tracepoint;
 }
 
-bool sep_hooks_add(struct sep_hook *hooks, void *data)
+bool sep_tracepoints_register(struct sep_tracepoint *probes, void *data)
 {
-	struct sep_hook *hook;
+	struct sep_tracepoint *probe;
 
-	if (!hooks->tracepoint)
-		for_each_kernel_tracepoint(find_hook, hooks);
-	for (hook = hooks; hook->name; hook++)
-		if (!hook->tracepoint ||
-		    tracepoint_probe_register(hook->tracepoint, hook->probe, data))
+	if (!IS_ENABLED(CONFIG_TRACEPOINTS))
+		return false;
+	if (!probes->tracepoint)
+		for_each_kernel_tracepoint(match_tracepoint, probes);
+	for (probe = probes; probe->name; probe++)
+		if (!probe->tracepoint ||
+		    tracepoint_probe_register(probe->tracepoint, probe->function, data))
 			break;
-	if (!hook->name)
+	if (!probe->name)
 		return true;
-	while (hook-- != hooks)
-		tracepoint_probe_unregister(hook->tracepoint, hook->probe, data);
-	sep_hooks_wait();
-	return false;
-}
-
-void sep_hooks_remove(struct sep_hook *hooks, void *data)
-{
-	for (; hooks->name; hooks++)
-		tracepoint_probe_unregister(hooks->tracepoint, hooks->probe, data);
-}
-
-#else
-
-bool sep_hooks_add(struct sep_hook *hooks, void *data)
-{
-	return false;
-}
-
-void sep_hooks_remove(struct sep_hook *hooks, void *data)
-{
-}
-
-#endif
-
-void sep_hooks_wait(void)
-{
+	while (probe-- != probes)
+		tracepoint_probe_unregister(probe->tracepoint, probe->function, data);
 	tracepoint_synchronize_unregister();
+	return false;
+}
+
+void sep_tracepoints_unregister(struct sep_tracepoint *probes, void *data)
+{
+	for (; IS_ENABLED(CONFIG_TRACEPOINTS) && probes->name; probes++)
+		tracepoint_probe_unregister(probes->tracepoint, probes->function, data);
 }

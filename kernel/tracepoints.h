@@ -1,20 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Probes on the kernel's tracepoints, which modules can look up but not link to. */
-#ifndef SEP_HOOKS_H
-#define SEP_HOOKS_H
+/* Probes on the kernel's tracepoints, which modules can look up by name but not link to. */
+#ifndef SEP_TRACEPOINTS_H
+#define SEP_TRACEPOINTS_H
 
-#include <linux/types.h>
+#include <linux/tracepoint.h>
 
-struct sep_hook {
+struct sep_tracepoint {
 	const char *name;	/* NULL ends an array */
-	void *probe;
+	void *function;
 	struct tracepoint *tracepoint;
 };
 
-/* Adds all of @hooks or none. The caller serializes. */
-bool sep_hooks_add(struct sep_hook *hooks, void *data);
-/* The probes can still be running until sep_hooks_wait() returns. */
-void sep_hooks_remove(struct sep_hook *hooks, void *data);
-void sep_hooks_wait(void);
+/* Registers all of @probes or none. The caller serializes. */
+bool sep_tracepoints_register(struct sep_tracepoint *probes, void *data);
+/* The probes can still be running until tracepoint_synchronize_unregister() returns. */
+void sep_tracepoints_unregister(struct sep_tracepoint *probes, void *data);
 
 #endif

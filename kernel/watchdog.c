@@ -1,27 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * The NMI watchdog holds a counter on most machines, and its sysctl is the only
- * handle on it that a module has.
- */
 #include <linux/cred.h>
 #include <linux/delay.h>
 #include <linux/file.h>
 
-#include "kernelfs.h"
+#include "privileged.h"
 #include "watchdog.h"
 
 #define WRITE_TRIES	50
 #define WRITE_PAUSE_MS	20
 
-/* Kept for the whole pause: an exiting task or a worker could not open it again. */
+/* Kept open for the whole pause: an exiting task or a worker could not open it again. */
 static struct file *sysctl;
 
 static bool is_on(struct file *file)
 {
-	return sep_kernelfs_peek(file) == '1';
+	return sep_privileged_read_char(file) == '1';
 }
 
-/* Each write allocates a buffer, and a shortage must not leave the watchdog off. */
+/* Retries: each write allocates a buffer, and a lack of memory must not leave the watchdog off. */
 static bool set(struct file *file, const char *digit)
 {
 	unsigned int tries = WRITE_TRIES;
@@ -35,7 +31,7 @@ static bool set(struct file *file, const char *digit)
 
 static int pause(void *unused)
 {
-	struct file *file = sep_kernelfs_open("proc", "sys/kernel/nmi_watchdog", O_RDWR);
+	struct file *file = sep_privileged_open("proc", "sys/kernel/nmi_watchdog", O_RDWR);
 
 	if (IS_ERR(file))
 		return PTR_ERR(file);
@@ -48,7 +44,7 @@ static int pause(void *unused)
 
 bool sep_watchdog_pause(void)
 {
-	return !sep_as_root(pause, NULL) && sysctl;
+	return !sep_privileged_call(pause, NULL) && sysctl;
 }
 
 void sep_watchdog_resume(void)

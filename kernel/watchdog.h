@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Calls are serialized by the caller, which must not hold the CPU hotplug lock. */
+/*
+ * Pausing the NMI watchdog, which holds a counter on most machines. A module can reach it only
+ * through its sysctl. The caller serializes, and must not hold the CPU hotplug lock.
+ */
 #ifndef SEP_WATCHDOG_H
 #define SEP_WATCHDOG_H
 

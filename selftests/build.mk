@@ -10,7 +10,7 @@ TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard selftests/*/test_*.c selft
 WORKLOADS     := $(patsubst %.c,$(BUILD)/%,$(wildcard selftests/workloads/*.c))
 
 .PHONY: selftests host
-host: user module $(addprefix $(BUILD)/selftests/workloads/,split chain gaps toil)
+host: user module $(addprefix $(BUILD)/selftests/workloads/,split chain gaps fixed_work)
 selftests: user $(TEST_PROGRAMS) $(WORKLOADS)
 
 $(BUILD)/obj/selftests/%.o: SEP_CPPFLAGS += -isystem $(KSELFTEST) -Iselftests

@@ -39,7 +39,7 @@ is reserved.
 	Write _NAME_.tb7, unless _NAME_ ends so already. The default is the first free
 	sepNNN.tb7. The file has mode 0600, and one that was there gets .old added to its name. An
 	earlier .old file is removed only once the run has succeeded with samples. A file that is
-	removed is written again, and on a full disk the samples wait in memory: see _flight.md_.
+	removed is written again, and on a full disk the samples wait in memory: see _results.md_.
 	%h stands for the host's name, %p for the collector's pid and %% for itself.
 
 *-ec* _EVENT_[:_MODIFIER_]...[,...]
@@ -132,7 +132,7 @@ is reserved.
 	samples are lost.
 
 *-ring-buffer* _SECONDS_
-	Keep only the latest stretch, for *-snapshot* and for the end. The file has it too, in case
+	Keep only the last _SECONDS_, for *-snapshot* and for the end. The file has it too, in case
 	the collector is killed. See _flight.md_.
 
 *-data-limit* _SIZE_
@@ -140,7 +140,7 @@ is reserved.
 	the memory to use, by default 256M.
 
 *-no-auto-finalize*
-	Leave the names to *-finalize*.
+	Leave symbolization to *-finalize*.
 
 *-search-dir* _DIR_
 	Also look below _DIR_ for binaries and debug files. It can be repeated.
@@ -157,7 +157,7 @@ is reserved.
 *sep -count* counts the events without sampling them, by CPU and, with *-interval* _SECONDS_,
 by interval, into a .tb7 file. *sep -top* shows the hotspots of each *-interval* (by default
 2 s) in at most *-limit* _ROWS_, and writes no file. Both take the targets, events and engines
-above.
+above. See _events.md_ and _top.md_.
 
 # EVENTS
 
@@ -165,7 +165,7 @@ above.
 descriptions, and *-cpuid* _ID_ lists another CPU's. *-atypelist* lists the analyses,
 *-platform-info* describes the machine, and *-pmu-types* its PMUs. Each takes *-format*.
 
-Names ignore case. A collection has up to 32 events, which take turns if there are too few
+Names ignore case. A collection has up to 32 events, which are multiplexed if there are too few
 counters. These names are known on every CPU, though AMD's lack bus-cycles and, before Zen 4,
 ref-cycles; _events.md_ has the rest.
 
@@ -213,7 +213,7 @@ A period by *-freq* is the CPU's nominal speed divided by it, and does not chang
 	like *:OS=NO*, means user mode only.
 
 *:cmask=*_N_, *:inv*, *:e*
-	Count the cycles with at least _N_ events; with fewer; or the starts of such stretches.
+	Count the cycles with at least _N_ events; with fewer; or the starts of runs of such cycles.
 
 *:PRECISE=YES*, *:pdir*
 	Sample the very instruction (PEBS); and do so with an even distribution.
@@ -258,13 +258,13 @@ collection, from the same network namespace.
 	Stop and restart sampling. The PMU stays reserved.
 
 *-mark* [_TEXT_]
-	Note the moment in the file, with up to 1024 bytes of text.
+	Put a marker in the file, with up to 1024 bytes of text.
 
 *-snapshot* [_NAME_]
 	Save what it has as _NAME_.tb7, and let it go on.
 
 *-cancel*
-	End it, remove its file, and put back the ones that it displaced.
+	End it, remove its file, and give earlier results their names back.
 
 *-release*
 	Take the PMU back from a collection that is stopped or hung. When it next runs, it
@@ -277,7 +277,7 @@ collection, from the same network namespace.
 
 _FILE_ defaults to the newest .tb7 file in the current folder, and its ending can be left out.
 Several are merged, and a collection that is among them twice counts once. _KIND_ is one of
-these; see _reports.md_.
+these; see _reports.md_, and _notices.md_ for what reports print on stderr.
 
 [[ summary
 :[ what was collected and how, and the analysis's findings
@@ -310,18 +310,19 @@ these; see _reports.md_.
 	Also look here for sources, and for binaries and debug files.
 
 *-process* _PID_|_NAME_, *-thread* _TID_|_NAME_, *-module* _NAME_, *-cgroup* _PATH_, *-cpu* _LIST_, *-core* _TYPE_, *-event* _NAME_, *-from* _SECONDS_, *-to* _SECONDS_, *-mark* _TEXT_
-	Keep only these samples. *-mark* keeps those from that mark to the next.
+	Keep only these samples. *-mark* keeps those from that marker to the next.
 
 *sep -export* takes the same files and filters. html is a viewer in one page, and the others
 are for flamegraph.pl, pprof, perf and llvm-profgen. *-out -* is stdout. See _exports.md_.
 
 *sep -finalize* adds to a file the names that can be found now: after *-no-auto-finalize*, after
-a killed run, or with better symbols. See _names.md_.
+a killed run, or with better symbols. See _symbols.md_.
 
 # OTHER SPELLINGS
 
-VTune's *-collect* _ANALYSIS_, *-command* _VERB_ and *-r* _DIR_ are taken as *-start -atype*,
-as that command, and as the file _DIR_/result.tb7. See _vendor.md_.
+VTune's *-collect* _ANALYSIS_, *-command* _VERB_ and *-r* or *-result-dir* _DIR_ are taken as
+*-start -atype*, as that command, and as the file _DIR_/result.tb7. *-run-pass-thru*=--no-altstack
+is accepted, and is not needed. See _vtune.md_.
 
 # THE DRIVER
 

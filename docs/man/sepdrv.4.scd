@@ -107,7 +107,7 @@ checks that they count and interrupt.
 	SEP_ENGINE_DIRECT: the driver programs the PMU and takes its NMIs. It
 	excludes every other user of the counters, pauses the NMI watchdog, and
 	names the owner in the kernel's log. Events that do not fit on the counters
-	take turns of 2.7 ms.
+	are multiplexed, and rotated every 2.7 ms.
 
 	SEP_ENGINE_SHARED: the kernel's perf counters write to the rings. It runs
 	beside perf and other shared collections.
@@ -401,16 +401,17 @@ It begins with *struct sep_ring_control*, and the data begins at *data_offset*.
 	Samples of tasks outside the owner's pid namespace.
 
 *throttles*, *throttled_ns*
-	How often and how long sampling rested, having used a quarter of 10 ms.
-	perf's counters have perf's limit too, and their rest counts as half a tick.
+	How often and how long sampling was throttled, having used a quarter of 10 ms.
+	perf's counters have perf's limit too, and each throttling by it counts as half a tick.
 
 *handler_cycles*
 	TSC cycles spent taking samples. Those of perf's counters are not timed.
 
 *counts*
 	Each event's total on this CPU. It is exact once sampling is stopped. With
-	a target on the shared engine only the sum over the CPUs is: it is divided
-	among them as the samples were, and the two times below evenly.
+	a target on the shared engine only the sum over the CPUs is exact. It is
+	divided among them in proportion to their samples, and the two times below
+	are divided evenly.
 
 *enabled_ns*, *running_ns*
 	How long each event wanted a counter, and how long it had one. *counts* is

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* An engine is a source of samples: direct (x86/direct.c), shared or timer. */
 #ifndef SEP_ENGINE_H
 #define SEP_ENGINE_H
 
 #include "collection.h"
 
-/* Every call is optional, but an engine for hardware events has the first two. */
+/* Every operation is optional, but an engine for hardware events has claim and unclaim. */
 struct sep_engine_ops {
 	/* These may sleep, and are made without the CPU hotplug lock. */
 	int (*claim)(struct sep_collection *col, struct sep_refusal *refusal);
@@ -22,12 +23,12 @@ struct sep_engine_ops {
 
 	/* These run on @cpu, between up and down, with interrupts off: on all CPUs at once. */
 	void (*gate)(struct sep_cpu *cpu, enum sep_gate from, enum sep_gate to);
-	/* While the gate is open: look for trouble, and bring the counts up to date. */
+	/* While the gate is open: look for disturbed or stalled counters; update the counts. */
 	void (*check)(struct sep_cpu *cpu);
 	void (*count)(struct sep_cpu *cpu);
 
 	/* A task of the target has been created, or has executed a program. This cannot sleep. */
-	void (*task_begins)(struct sep_collection *col, struct task_struct *task, bool forked);
+	void (*notify_task)(struct sep_collection *col, struct task_struct *task, bool forked);
 };
 
 extern const struct sep_engine_ops sep_direct_engine;

@@ -1,25 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What both forms of the shared engine have in common: making a counter, and its overflows. */
+/* What shared_cpu.c and shared_task.c have in common: creating a counter, and its overflows. */
 #include <linux/ktime.h>
 
-#include "deferred.h"
-#include "kvm.h"
-#include "nmicost.h"
-#include "pmu.h"
-#include "precise.h"
+#include "resources.h"
 #include "sample.h"
 #include "shared.h"
+#include "x86/deferred_stack.h"
+#include "x86/kvm.h"
+#include "x86/nmi_cost.h"
+#include "x86/pmu.h"
 
-/* In hw.interrupts: the mark of a counter that perf has stopped until the next tick. */
+/* In hw.interrupts: perf has throttled the counter until the next tick. */
 #define PERF_THROTTLED		U64_MAX
 /* In hw.interrupts: more in one tick than any limit allows. */
 #define PERF_TOO_MANY		S32_MAX
 
-DEFINE_PER_CPU(struct sep_throttle, sep_shared_throttle);
-
 /*
- * perf limits the interrupts of a tick, but knows nothing of other NMI handlers or of deferred
- * copies. When our budget is used up, it is made to stop the counter at the next overflow.
+ * perf limits the interrupts in a tick, but knows nothing of other NMI handlers or of deferred
+ * stack copies. When our budget is used up, we make perf throttle the counter at its next overflow.
  */
 static noinline void throttle(struct perf_event *perf, u64 now)
 {
@@ -31,7 +29,7 @@ static noinline void throttle(struct perf_event *perf, u64 now)
 
 static __always_inline void account(struct sep_cpu *cpu, struct perf_event *perf, u64 now)
 {
-	u64 took = cpu->max_frames ? min(ktime_get_mono_fast_ns() - now, cpu->most_ns) : 0;
+	u64 took = cpu->max_frames ? min(ktime_get_mono_fast_ns() - now, cpu->max_charge) : 0;
 
 	if (unlikely(perf->hw.interrupts == PERF_THROTTLED))
 		sep_throttle_record(&cpu->ring, TICK_NSEC / 2);
@@ -46,39 +44,42 @@ static bool is_varied(const struct sep_event *event)
 }
 
 /* perf has already set the counter for the next sample: this is for the one after. */
-static __always_inline void vary(struct sep_cpu *cpu, unsigned int index, struct perf_event *perf)
+static __always_inline void vary_period(struct sep_cpu *cpu, unsigned int index,
+					struct perf_event *perf)
 {
 	perf->hw.sample_period = sep_period_next(&cpu->events[index].period);
 }
 
-/* False on a CPU that is not being sampled, to which a task has taken its counters. */
-static __always_inline bool note_overflow(struct sep_cpu *cpu, const struct sep_overflow *overflow)
+/* False if this CPU is not sampled: a task's counters run wherever the task does. */
+static __always_inline bool count_overflow(struct sep_cpu *cpu,
+					   const struct sep_overflow_context *overflow)
 {
 	cpu->events[overflow->index].overflows++;
 	return READ_ONCE(cpu->gate) != SEP_GATE_STOPPED;
 }
 
-static void on_plain_overflow(struct perf_event *perf, struct perf_sample_data *data,
-			      struct pt_regs *regs)
+static void on_simple_overflow(struct perf_event *perf, struct perf_sample_data *data,
+			       struct pt_regs *regs)
 {
-	const struct sep_overflow *overflow = perf->overflow_handler_context;
+	const struct sep_overflow_context *overflow = perf->overflow_handler_context;
 	struct sep_cpu *cpu = overflow->collection->cpus[raw_smp_processor_id()];
 	u64 now = ktime_get_mono_fast_ns();
 
 	if (unlikely(!cpu))
 		return;
-	if (likely(note_overflow(cpu, overflow))) {
+	if (likely(count_overflow(cpu, overflow))) {
 		if (likely(in_nmi()))
 			sep_sample_nmi(cpu, overflow->reported, regs, now);
 		else
 			sep_sample_irq(cpu, overflow->reported, regs, now);
 	}
-	vary(cpu, overflow->index, perf);
+	vary_period(cpu, overflow->index, perf);
 	account(cpu, perf, now);
 }
 
-static void take_any(struct sep_cpu *cpu, unsigned int event, const struct perf_event_attr *attr,
-		     const struct perf_sample_data *data, struct pt_regs *regs, u64 now)
+static void write_sample(struct sep_cpu *cpu, unsigned int event,
+			 const struct perf_event_attr *attr, const struct perf_sample_data *data,
+			 struct pt_regs *regs, u64 now)
 {
 	struct sep_ring *ring = &cpu->ring;
 	struct sep_sample *sample = ring->scratch;
@@ -97,35 +98,35 @@ static void take_any(struct sep_cpu *cpu, unsigned int event, const struct perf_
 		return;
 	if (!in_nmi())
 		sep_ring_write(ring, &sample->head);
-	else if (cpu->owed_copy)
+	else if (cpu->deferred_regs)
 		sep_deferred_add(cpu, sample, size);
 	else
 		sep_ring_nmi_commit(ring, size);
 }
 
-static void on_any_overflow(struct perf_event *perf, struct perf_sample_data *data,
-			    struct pt_regs *regs)
+static void on_overflow(struct perf_event *perf, struct perf_sample_data *data,
+			struct pt_regs *regs)
 {
-	const struct sep_overflow *overflow = perf->overflow_handler_context;
+	const struct sep_overflow_context *overflow = perf->overflow_handler_context;
 	struct sep_collection *col = overflow->collection;
 	struct sep_cpu *cpu = col->cpus[raw_smp_processor_id()];
 	u64 now = ktime_get_mono_fast_ns();
 
 	if (!cpu)
 		return;
-	/* A task that leaves the target cgroup keeps its counters for a moment. */
-	if (note_overflow(cpu, overflow) && sep_target_has(&col->target, current))
-		take_any(cpu, overflow->reported, &perf->attr, data, regs, now);
+	/* A task that has left the target cgroup has its counters until the retarget runs. */
+	if (count_overflow(cpu, overflow) && sep_target_contains(&col->target, current))
+		write_sample(cpu, overflow->reported, &perf->attr, data, regs, now);
 	if (col->restarts_counters)
 		sep_kvm_restart_counter(perf);
 	if (!perf->attr.precise_ip)
-		vary(cpu, overflow->index, perf);
+		vary_period(cpu, overflow->index, perf);
 	account(cpu, perf, now);
 }
 
-int sep_shared_event_of(struct sep_collection *col, const struct perf_event *perf)
+int sep_shared_event_index(struct sep_collection *col, const struct perf_event *perf)
 {
-	const struct sep_overflow *overflow = perf->overflow_handler_context;
+	const struct sep_overflow_context *overflow = perf->overflow_handler_context;
 
 	return overflow >= col->overflows && overflow < col->overflows + col->nr_events ?
 	       overflow->index : SEP_NO_EVENT;
@@ -133,14 +134,14 @@ int sep_shared_event_of(struct sep_collection *col, const struct perf_event *per
 
 void sep_shared_randomize(struct perf_event *perf)
 {
-	const struct sep_overflow *overflow = perf->overflow_handler_context;
+	const struct sep_overflow_context *overflow = perf->overflow_handler_context;
 	const struct sep_event *event = &overflow->collection->events[overflow->index];
 
 	if (is_varied(event))
 		local64_set(&perf->hw.period_left, sep_period_phase(event->period));
 }
 
-int sep_shared_explain(int err, struct sep_refusal *refusal)
+int sep_shared_refuse(int err, struct sep_refusal *refusal)
 {
 	switch (err) {
 	case -EBUSY:
@@ -156,33 +157,14 @@ int sep_shared_explain(int err, struct sep_refusal *refusal)
 	}
 }
 
-int sep_shared_core_type(unsigned int cpu)
-{
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_HARDWARE,
-		.size = sizeof(attr),
-		.config = PERF_COUNT_HW_CPU_CYCLES,
-		.disabled = 1,
-		.exclude_guest = 1,
-	};
-	struct perf_event *perf = perf_event_create_kernel_counter(&attr, cpu, NULL, NULL, NULL);
-	int type;
-
-	if (IS_ERR(perf))
-		return PTR_ERR(perf);
-	type = perf->pmu->type;
-	perf_event_release_kernel(perf);
-	return type;
-}
-
 /* Not pinned: when counters are short, all are multiplexed. */
 struct perf_event *sep_shared_create(struct sep_collection *col, unsigned int index, int type,
 				     int cpu, struct task_struct *task)
 {
 	const struct sep_event *event = &col->events[index];
-	struct sep_overflow *overflow = &col->overflows[index];
-	bool plain = !col->target.cgroup && !col->stack_size && !col->restarts_counters &&
-		     !event->precise && !event->branches;
+	struct sep_overflow_context *overflow = &col->overflows[index];
+	bool simple = !col->target.cgroup && !col->stack_size && !col->restarts_counters &&
+		      !event->precise && !event->branches;
 	struct perf_event_attr attr = {
 		.type = event->kind == SEP_EVENT_RAW ? type : PERF_TYPE_HARDWARE,
 		.size = sizeof(attr),
@@ -197,11 +179,14 @@ struct perf_event *sep_shared_create(struct sep_collection *col, unsigned int in
 	};
 	struct perf_event *perf;
 
-	/* A task's generic event has no CPU that would choose among a hybrid's PMUs. */
+	/*
+	 * On a hybrid CPU perf picks the PMU from the event's CPU. A task's event has none, so
+	 * the PMU's type goes in config.
+	 */
 	if (task && event->kind == SEP_EVENT_GENERIC && type != PERF_TYPE_RAW)
 		attr.config |= (u64)type << 32;
 	perf = sep_precise_create(&attr, event, col, cpu, task,
-				  plain ? on_plain_overflow : on_any_overflow, overflow);
+				  simple ? on_simple_overflow : on_overflow, overflow);
 	if (IS_ERR(perf))
 		return perf;
 	/* perf drops the bits that it does not know of, and would count another event. */
@@ -220,7 +205,7 @@ int sep_shared_claim(struct sep_collection *col, struct sep_refusal *refusal)
 	for (id = 0; id < nr_cpu_ids; id++)
 		if (col->cpus[id])
 			col->cpus[id]->defers_copy = true;
-	/* Such a guest cannot start, or be running, beside a counter that would count in it. */
+	/* A guest with a mediated PMU cannot start or run beside an event that counts in guests. */
 	col->exclude_guest = sep_kvm_mediates_pmu();
 	col->restarts_counters = col->nr_events > 1 && sep_kvm_delays_interrupts();
 	return col->stack_size ? sep_deferred_get() : 0;

@@ -16,34 +16,35 @@ struct sep_reading {
 	u64 running;
 };
 
-/* The budget of all collections together. */
-DECLARE_PER_CPU(struct sep_throttle, sep_shared_throttle);
-
-/* For each form's claim and unclaim. */
+/* The common part of both engines' claim and unclaim. */
 int sep_shared_claim(struct sep_collection *col, struct sep_refusal *refusal);
 void sep_shared_unclaim(struct sep_collection *col);
 
 /*
- * The type of the PMU that counts on @cpu, or an error. A type from user space
- * is only compared with this, since it could name any PMU at all.
- */
-int sep_shared_core_type(unsigned int cpu);
-
-/*
- * A disabled counter for the event at @index on the PMU @type: of @cpu or, if that is -1, of
- * @task and all that it creates. The caller has root's credentials: perf would ask whether it may
- * sample others, and the device's mode has answered that.
+ * Creates a disabled counter for the event at @index on the PMU @type. It counts on @cpu or, if
+ * that is -1, in @task and its future children. The caller must have root's credentials: perf would
+ * check whether it may sample others, and the device's file mode has decided that already.
  */
 struct perf_event *sep_shared_create(struct sep_collection *col, unsigned int index, int type,
 				     int cpu, struct task_struct *task);
-/* Turns the error of either call into a refusal, where there is one for it. */
-int sep_shared_explain(int err, struct sep_refusal *refusal);
+/* Makes a refusal of an error from perf, if there is a reason that matches. */
+int sep_shared_refuse(int err, struct sep_refusal *refusal);
 
 /* Sets a counter that is not running to a random point of its period. */
 void sep_shared_randomize(struct perf_event *perf);
 
 /* The index of the event that @perf counts for @col, or SEP_NO_EVENT. */
-int sep_shared_event_of(struct sep_collection *col, const struct perf_event *perf);
+int sep_shared_event_index(struct sep_collection *col, const struct perf_event *perf);
+
+/* Adds @event's precise, memory and branch settings to @attr, and creates the perf event. */
+struct perf_event *sep_precise_create(struct perf_event_attr *attr, const struct sep_event *event,
+				      struct sep_collection *col, int cpu, struct task_struct *task,
+				      perf_overflow_handler_t handler, void *context);
+
+/* As sep_sample_fill(), for an event that is precise or has branches. */
+u32 sep_precise_fill(struct sep_cpu *cpu, struct sep_sample *sample, unsigned int event,
+		     const struct perf_event_attr *attr, const struct perf_sample_data *data,
+		     struct pt_regs *regs, u64 now);
 
 static inline struct sep_reading sep_shared_read(struct perf_event *perf)
 {
@@ -53,7 +54,8 @@ static inline struct sep_reading sep_shared_read(struct perf_event *perf)
 	return reading;
 }
 
-static inline void sep_shared_note_times(struct sep_collection *col, u64 enabled, u64 running)
+static inline void sep_shared_flag_multiplexing(struct sep_collection *col, u64 enabled,
+						u64 running)
 {
 	if (running < enabled - enabled / 100)
 		sep_collection_flag(col, SEP_STATE_MULTIPLEXED);

@@ -4,8 +4,9 @@
 #include <linux/slab.h>
 
 #include "engine.h"
-#include "kernelfs.h"
+#include "privileged.h"
 #include "shared.h"
+#include "x86/pmu.h"
 
 struct cpu_counter {
 	struct perf_event *perf;	/* NULL ends the array */
@@ -37,9 +38,9 @@ static void read_cpu(struct sep_cpu *cpu, bool exact)
 		control->enabled_ns[counter->reported] += now.enabled - counter->last.enabled;
 		control->running_ns[counter->reported] += now.running - counter->last.running;
 		counter->last = now;
-		/* A peek can fall between the updates of the two times. */
+		/* peek() can see one of the two times updated and not the other. */
 		if (exact)
-			sep_shared_note_times(cpu->collection, now.enabled, now.running);
+			sep_shared_flag_multiplexing(cpu->collection, now.enabled, now.running);
 	}
 }
 
@@ -68,11 +69,11 @@ static void shared_cpu_down(struct sep_cpu *cpu)
 	cpu->counters = NULL;
 }
 
-/* NULL for an event of other cores. */
+/* NULL for an event that is meant for another type of core. */
 static struct perf_event *create(struct sep_cpu *cpu, unsigned int index)
 {
 	u32 wanted = cpu->collection->events[index].pmu_type;
-	int type = wanted ? sep_shared_core_type(cpu->id) : PERF_TYPE_RAW;
+	int type = wanted ? sep_pmu_perf_type(cpu->id) : PERF_TYPE_RAW;
 
 	if (type < 0)
 		return ERR_PTR(type);
@@ -81,16 +82,16 @@ static struct perf_event *create(struct sep_cpu *cpu, unsigned int index)
 	return sep_shared_create(cpu->collection, index, type, cpu->id, NULL);
 }
 
-struct creation {
+struct create_args {
 	struct sep_cpu *cpu;
 	struct sep_refusal *refusal;
 };
 
 static int create_all(void *data)
 {
-	const struct creation *creation = data;
-	struct sep_collection *col = creation->cpu->collection;
-	struct cpu_counter *counter = creation->cpu->counters;
+	const struct create_args *args = data;
+	struct sep_collection *col = args->cpu->collection;
+	struct cpu_counter *counter = args->cpu->counters;
 	unsigned int i;
 
 	for (i = 0; i < col->nr_events; i++) {
@@ -98,10 +99,10 @@ static int create_all(void *data)
 
 		if (!sep_event_is_hardware(&col->events[i]))
 			continue;
-		perf = create(creation->cpu, i);
+		perf = create(args->cpu, i);
 		if (IS_ERR(perf)) {
-			creation->refusal->event = i;
-			return sep_shared_explain(PTR_ERR(perf), creation->refusal);
+			args->refusal->event = i;
+			return sep_shared_refuse(PTR_ERR(perf), args->refusal);
 		}
 		if (perf)
 			*counter++ = (struct cpu_counter){ perf,
@@ -110,17 +111,17 @@ static int create_all(void *data)
 	return 0;
 }
 
-/* A perf event does not come back with its CPU, so each is made anew here. */
+/* A perf event does not survive its CPU going offline, so they are created here. */
 static int shared_cpu_up(struct sep_cpu *cpu, struct sep_refusal *refusal)
 {
-	struct creation creation = { cpu, refusal };
+	struct create_args args = { cpu, refusal };
 	int err;
 
 	cpu->counters = kcalloc_node(cpu->collection->nr_events + 1, sizeof(struct cpu_counter),
 				     GFP_KERNEL_ACCOUNT, cpu_to_node(cpu->id));
 	if (!cpu->counters)
 		return -ENOMEM;
-	err = sep_as_root(create_all, &creation);
+	err = sep_privileged_call(create_all, &args);
 	if (err)
 		shared_cpu_down(cpu);
 	else if (cpu->collection->sampling)
@@ -151,15 +152,15 @@ static void shared_read(struct sep_collection *col, bool exact)
 
 static void shared_unclaim(struct sep_collection *col)
 {
-	if (col->anchor)
-		perf_event_release_kernel(col->anchor);
-	col->anchor = NULL;
+	if (col->dummy_event)
+		perf_event_release_kernel(col->dummy_event);
+	col->dummy_event = NULL;
 	sep_shared_unclaim(col);
 }
 
 /*
- * The first event with branches switches on perf's scheduler hooks, under the
- * hotplug lock, which cpu_up's caller has. A task's event switches them on here.
+ * The first event with branches enables perf's scheduler hooks, which takes the hotplug lock. The
+ * caller of cpu_up() holds that lock, so enable the hooks now, with a dummy event of this task.
  */
 static int shared_claim(struct sep_collection *col, struct sep_refusal *refusal)
 {
@@ -170,16 +171,16 @@ static int shared_claim(struct sep_collection *col, struct sep_refusal *refusal)
 		.disabled = 1,
 	};
 	int err = sep_shared_claim(col, refusal);
-	struct perf_event *anchor;
+	struct perf_event *dummy_event;
 
-	if (err || !col->has_parts)
+	if (err || !col->has_extras)
 		return err;
-	anchor = perf_event_create_kernel_counter(&attr, -1, current, NULL, NULL);
-	if (IS_ERR(anchor)) {
+	dummy_event = perf_event_create_kernel_counter(&attr, -1, current, NULL, NULL);
+	if (IS_ERR(dummy_event)) {
 		sep_shared_unclaim(col);
-		return PTR_ERR(anchor);
+		return PTR_ERR(dummy_event);
 	}
-	col->anchor = anchor;
+	col->dummy_event = dummy_event;
 	return 0;
 }
 

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The shared engine's precise samples and branch stacks, which on Intel are PEBS and LBR. */
 #include "compat.h"
-#include "precise.h"
 #include "sample.h"
+#include "shared.h"
 
-static void ask(struct perf_event_attr *attr, const struct sep_event *event)
+static void set_attr(struct perf_event_attr *attr, const struct sep_event *event)
 {
 	attr->precise_ip = event->precise;
-	/* Otherwise PEBS gathers records, and all but the last go past the overflow handler. */
+	/* Otherwise PEBS batches records, and only the last reaches the overflow handler. */
 	attr->wakeup_events = 1;
 	if (event->flags & SEP_EVENT_MEMORY)
 		attr->sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
@@ -27,15 +28,15 @@ struct perf_event *sep_precise_create(struct perf_event_attr *attr, const struct
 {
 	struct perf_event *perf;
 
-	ask(attr, event);
-	/* The kernel's branches can spell out its secrets. */
-	if (col->viewer && attr->branch_sample_type)
+	set_attr(attr, event);
+	/* The kernel's branch history can leak its secrets. */
+	if (col->owner_cred && attr->branch_sample_type)
 		attr->branch_sample_type = (attr->branch_sample_type & ~SEP_BRANCH_KERNEL) |
 					   SEP_BRANCH_USER;
 	perf = perf_event_create_kernel_counter(attr, cpu, task, handler, context);
 	if (PTR_ERR_OR_ZERO(perf) != -ENODATA)
 		return perf;
-	/* Some cores give a load's source only in a group, and kernel counters have none. */
+	/* Some cores give a load's data source only in a group, which a module cannot make. */
 	attr->sample_type &= ~PERF_SAMPLE_DATA_SRC;
 	return perf_event_create_kernel_counter(attr, cpu, task, handler, context);
 }
@@ -45,7 +46,7 @@ static void fill_access(struct sep_access *access, const struct perf_sample_data
 	*access = (struct sep_access){};
 	if (sep_sample_data_has(data, PERF_SAMPLE_ADDR))
 		access->address = data->addr;
-	/* A number, or a union that holds one. */
+	/* A u64 on older kernels, and a union that holds one on newer. */
 	if (sep_sample_data_has(data, PERF_SAMPLE_WEIGHT))
 		memcpy(&access->latency, &data->weight, sizeof(access->latency));
 	if (sep_sample_data_has(data, PERF_SAMPLE_DATA_SRC))
@@ -77,14 +78,14 @@ u32 sep_precise_fill(struct sep_cpu *cpu, struct sep_sample *sample, unsigned in
 {
 	/* PEBS gives the address of the event, with the other registers of the interrupt. */
 	struct sep_stack_request stack = { .regs = regs, .inexact = attr->precise_ip };
-	const struct cred *viewer = cpu->collection->viewer;
-	bool withheld = viewer && !sep_may_read_current(viewer);
+	const struct cred *owner_cred = cpu->collection->owner_cred;
+	bool withheld = owner_cred && !sep_stack_may_read(owner_cred);
 	u16 flags = sep_sample_flags(regs) | (withheld && current->mm ? SEP_SAMPLE_WITHHELD : 0);
 	unsigned int nr_jumps = 0;
 	u32 access_size = 0, size;
-	void *parts;
+	void *extras;
 
-	if (attr->sample_type & PERF_SAMPLE_ADDR && !withheld && (!viewer || user_mode(regs))) {
+	if (attr->sample_type & PERF_SAMPLE_ADDR && !withheld && (!owner_cred || user_mode(regs))) {
 		flags |= SEP_SAMPLE_ACCESS;
 		access_size = sizeof(struct sep_access);
 	}
@@ -96,15 +97,15 @@ u32 sep_precise_fill(struct sep_cpu *cpu, struct sep_sample *sample, unsigned in
 		flags |= SEP_SAMPLE_BRANCHES;
 		stack.gap += sizeof(struct sep_branches) + nr_jumps * sizeof(struct sep_jump);
 	}
-	if (!sep_sample_begin(cpu, sample, event, flags, regs->ip, now))
+	if (!sep_sample_begin(current, cpu, sample, event, flags, instruction_pointer(regs), now))
 		return 0;
 	size = sizeof(*sample) + (cpu->max_frames && !(flags & SEP_SAMPLE_IDLE) ?
-				  sep_stack_add_as(cpu, sample, &stack) : stack.gap);
-	parts = (void *)sample->frames + stack.gap_offset;
+				  sep_stack_add_request(cpu, sample, &stack) : stack.gap);
+	extras = (void *)sample->frames + stack.gap_offset;
 	if (access_size)
-		fill_access(parts, data);
+		fill_access(extras, data);
 	if (nr_jumps)
-		fill_branches(parts + access_size, data->br_stack, nr_jumps);
+		fill_branches(extras + access_size, data->br_stack, nr_jumps);
 	sample->head.size = size;
 	return size;
 }

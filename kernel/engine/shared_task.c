@@ -1,33 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The shared engine for a target: counters that belong to its tasks, and that perf hands on at
- * each fork. They take a hardware counter only while the target runs, so any number of targets can
- * have the same events at once.
+ * The shared engine for a target: counters that belong to its tasks, and that children inherit.
+ * They take a hardware counter only while the target runs, so any number of targets can have the
+ * same events at once.
  *
- * A module can enable a counter but not the copies that children have inherited. So they are all
- * made at each start, and released at each stop.
+ * A module can enable a counter but not the copies that children have inherited. So the counters
+ * are all created at each start, and released at each stop.
  */
 #include <linux/cpu.h>
 #include <linux/slab.h>
 
 #include "compat.h"
 #include "engine.h"
-#include "kernelfs.h"
-#include "processes.h"
+#include "privileged.h"
+#include "process_walk.h"
 #include "resources.h"
 #include "shared.h"
+#include "x86/pmu.h"
 
 #define MAX_CORE_TYPES	4
 /* An unprivileged owner adds no counter to a task that has this many perf events. */
 #define MAX_TASK_EVENTS	1024
-/* A set of counters has a bit for each event on each type of core. */
+/* A kind of counter is one event on one type of core. */
 #define MAX_KINDS	(SEP_MAX_EVENTS * MAX_CORE_TYPES)
 #define KIND(event, core)	((event) * MAX_CORE_TYPES + (core))
 #define EVENT_OF(kind)		((kind) / MAX_CORE_TYPES)
 #define CORE_OF(kind)		((kind) % MAX_CORE_TYPES)
 
-/* A counter that we made, and from which others may be inherited. */
-struct root {
+/* A counter that we created. perf calls it the parent of the copies that are inherited. */
+struct parent_event {
 	struct list_head node;
 	struct perf_event *perf;
 	unsigned int kind;
@@ -37,11 +38,11 @@ struct sep_task_counters {
 	unsigned int nr_cores;
 	int core_types[MAX_CORE_TYPES];
 	DECLARE_BITMAP(kinds, MAX_KINDS);		/* that each task should have */
-	struct perf_event *anchors[MAX_KINDS];		/* disabled: they keep the PMU perf's */
+	struct perf_event *placeholders[MAX_KINDS];	/* disabled; they keep the PMU reserved */
 	struct sep_reading released[MAX_KINDS];
 	struct sep_reading totals[MAX_KINDS];
-	struct list_head roots;
-	bool has_strays;				/* a task outside the target has counters */
+	struct list_head parents;
+	bool has_outsiders;				/* a task outside the target has counters */
 	u8 core_of_cpu[];
 };
 
@@ -56,14 +57,14 @@ static int core_of_type(const struct sep_task_counters *all, int type)
 }
 
 /*
- * Finds which of our counters @task lacks, and returns how many it has. One that was inherited
- * before its root had been enabled stays off, and so counts as lacking.
+ * Sets in @missing the kinds of counter that @task lacks, and returns how many of ours it has. One
+ * that was inherited before its parent was enabled stays off, and so counts as missing.
  *
- * The counters of a task that has just been @forked are also randomized: perf starts each a whole
- * period from its first sample, which a brief thread would never reach.
+ * If @forked, also randomizes the task's counters: perf starts each a whole period from its first
+ * sample, which a short-lived thread would never reach.
  */
-static unsigned int survey(struct sep_collection *col, struct task_struct *task, bool forked,
-			   unsigned long *missing)
+static unsigned int scan_task(struct sep_collection *col, struct task_struct *task, bool forked,
+			      unsigned long *missing)
 {
 	struct sep_task_counters *all = col->task_counters;
 	struct perf_event_context *context;
@@ -76,7 +77,7 @@ static unsigned int survey(struct sep_collection *col, struct task_struct *task,
 	if (!context)
 		goto out;
 	list_for_each_entry_rcu(perf, &context->event_list, event_entry) {
-		int event = sep_shared_event_of(col, perf), core;
+		int event = sep_shared_event_index(col, perf), core;
 
 		if (event == SEP_NO_EVENT || READ_ONCE(perf->state) < PERF_EVENT_STATE_INACTIVE)
 			continue;
@@ -92,12 +93,12 @@ out:
 	return found;
 }
 
-/* The exec of a set-id program drops a task's counters, and a fork can race with their making. */
-static void shared_task_begins(struct sep_collection *col, struct task_struct *task, bool forked)
+/* A set-id exec drops a task's counters, and a fork can race with their creation. */
+static void shared_notify_task(struct sep_collection *col, struct task_struct *task, bool forked)
 {
 	DECLARE_BITMAP(missing, MAX_KINDS);
 
-	survey(col, task, forked, missing);
+	scan_task(col, task, forked, missing);
 	if (!bitmap_empty(missing, MAX_KINDS))
 		sep_collection_request_retarget(col);
 }
@@ -110,40 +111,41 @@ static struct perf_event *create(struct sep_collection *col, unsigned int kind,
 }
 
 /* Each fork copies a task's counters, at that task's expense. */
-static bool is_crowded(struct task_struct *task)
+static bool has_too_many_events(struct task_struct *task)
 {
 	struct perf_event_context *context;
-	bool crowded;
+	bool too_many;
 
 	rcu_read_lock();
 	context = sep_perf_context_of(task);
-	crowded = context && READ_ONCE(context->nr_events) >= MAX_TASK_EVENTS;
+	too_many = context && READ_ONCE(context->nr_events) >= MAX_TASK_EVENTS;
 	rcu_read_unlock();
-	return crowded;
+	return too_many;
 }
 
-static int add_root(struct sep_collection *col, unsigned int kind, struct task_struct *task)
+static int add_parent(struct sep_collection *col, unsigned int kind, struct task_struct *task)
 {
-	struct root *root;
+	struct parent_event *parent;
 	int err = -ENOMEM;
 
-	if ((col->viewer && is_crowded(task)) || !sep_memory_take(sizeof(struct perf_event)))
+	if ((col->owner_cred && has_too_many_events(task)) ||
+	    !sep_memory_charge(sizeof(struct perf_event)))
 		return err;
-	root = kmalloc(sizeof(*root), GFP_KERNEL_ACCOUNT);
-	if (!root)
+	parent = kmalloc(sizeof(*parent), GFP_KERNEL_ACCOUNT);
+	if (!parent)
 		goto fail;
-	root->kind = kind;
-	root->perf = create(col, kind, task);
-	err = PTR_ERR_OR_ZERO(root->perf);
+	parent->kind = kind;
+	parent->perf = create(col, kind, task);
+	err = PTR_ERR_OR_ZERO(parent->perf);
 	if (err)
 		goto fail;
-	perf_event_enable(root->perf);
-	list_add(&root->node, &col->task_counters->roots);
+	perf_event_enable(parent->perf);
+	list_add(&parent->node, &col->task_counters->parents);
 	return 0;
 
 fail:
-	kfree(root);
-	sep_memory_return(sizeof(struct perf_event));
+	kfree(parent);
+	sep_memory_uncharge(sizeof(struct perf_event));
 	return err;
 }
 
@@ -154,28 +156,28 @@ static void add_reading(struct sep_reading *sum, struct sep_reading reading)
 	sum->running += reading.running;
 }
 
-static void release_root(struct sep_task_counters *all, struct root *root)
+static void release_parent(struct sep_task_counters *all, struct parent_event *parent)
 {
-	add_reading(&all->released[root->kind], sep_shared_read(root->perf));
-	perf_event_release_kernel(root->perf);
-	list_del(&root->node);
-	kfree(root);
-	sep_memory_return(sizeof(struct perf_event));
+	add_reading(&all->released[parent->kind], sep_shared_read(parent->perf));
+	perf_event_release_kernel(parent->perf);
+	list_del(&parent->node);
+	kfree(parent);
+	sep_memory_uncharge(sizeof(struct perf_event));
 }
 
-/* Its task has dropped it, and so has every task that inherited it. */
-static bool is_spent(struct perf_event *perf)
+/* Its task has exited or dropped it, and so has every task that inherited it. */
+static bool is_unused(struct perf_event *perf)
 {
 	return READ_ONCE(perf->state) <= PERF_EVENT_STATE_EXIT && list_empty(&perf->child_list);
 }
 
-static void release_roots(struct sep_task_counters *all, bool only_spent)
+static void release_parents(struct sep_task_counters *all, bool only_unused)
 {
-	struct root *root, *next;
+	struct parent_event *parent, *next;
 
-	list_for_each_entry_safe(root, next, &all->roots, node) {
-		if (!only_spent || is_spent(root->perf))
-			release_root(all, root);
+	list_for_each_entry_safe(parent, next, &all->parents, node) {
+		if (!only_unused || is_unused(parent->perf))
+			release_parent(all, parent);
 		cond_resched();
 	}
 }
@@ -187,15 +189,15 @@ static int attach_process(struct task_struct **threads, unsigned int nr_threads,
 	unsigned int i, kind;
 
 	for (i = 0; i < nr_threads; i++) {
-		unsigned int found = survey(col, threads[i], false, missing);
+		unsigned int found = scan_task(col, threads[i], false, missing);
 
-		if (!sep_target_has(&col->target, threads[i])) {
-			col->task_counters->has_strays |= found > 0;
+		if (!sep_target_contains(&col->target, threads[i])) {
+			col->task_counters->has_outsiders |= found > 0;
 			continue;
 		}
 		for_each_set_bit(kind, missing, MAX_KINDS) {
 			int err = threads[i]->flags & PF_EXITING ? 0 :
-				  add_root(col, kind, threads[i]);
+				  add_parent(col, kind, threads[i]);
 
 			if (err && err != -ESRCH)
 				return err;
@@ -207,30 +209,34 @@ static int attach_process(struct task_struct **threads, unsigned int nr_threads,
 
 static int attach_all(void *col)
 {
-	return sep_processes_walk(attach_process, col);
+	return sep_process_walk(attach_process, col);
 }
 
 static void attach(struct sep_collection *col)
 {
-	col->task_counters->has_strays = false;
-	if (sep_as_root(attach_all, col))
+	col->task_counters->has_outsiders = false;
+	if (sep_privileged_call(attach_all, col))
 		sep_collection_flag(col, SEP_STATE_TASK_FAILED);
 }
 
-/* An inherited counter goes only with its root, so a task that has left costs a fresh start. */
+/*
+ * An inherited counter can be removed only with its parent. So if a task has left the target, all
+ * counters are released and created again.
+ */
 static void shared_retarget(struct sep_collection *col)
 {
-	release_roots(col->task_counters, true);
+	release_parents(col->task_counters, true);
 	attach(col);
-	if (!col->task_counters->has_strays)
+	if (!col->task_counters->has_outsiders)
 		return;
-	release_roots(col->task_counters, false);
+	release_parents(col->task_counters, false);
 	attach(col);
 }
 
 /*
- * How long @kind could have run. A counter is enabled on every type of core, and runs on one, so
- * on a hybrid CPU the time is divided as the longest-running counter of each type shows.
+ * The enabled time of @kind. On a hybrid CPU a task's counters for all types of core are enabled at
+ * once, but only one type runs. So the time is divided among the types in proportion to the longest
+ * running time of each.
  */
 static u64 time_enabled(const struct sep_task_counters *all, unsigned int kind)
 {
@@ -250,8 +256,8 @@ static u64 time_enabled(const struct sep_task_counters *all, unsigned int kind)
 	return mul_u64_u64_div_u64(all->totals[kind].enabled, longest[CORE_OF(kind)], sum);
 }
 
-/* A task's counter has no total for each CPU. Each gets the part that its overflows show. */
-static void publish(struct sep_collection *col, unsigned int kind)
+/* A task's counter has no per-CPU count, so the total is divided by each CPU's overflows. */
+static void publish_counts(struct sep_collection *col, unsigned int kind)
 {
 	const struct sep_task_counters *all = col->task_counters;
 	const struct sep_reading *total = &all->totals[kind];
@@ -281,23 +287,23 @@ static void publish(struct sep_collection *col, unsigned int kind)
 		}
 		given = part;
 	}
-	/* A task's counters are started and read one after another, and lose a moment by that. */
-	sep_shared_note_times(col, enabled, total->running + NSEC_PER_MSEC / 2);
+	/* The counters are started and read one by one, so allow for half a millisecond lost. */
+	sep_shared_flag_multiplexing(col, enabled, total->running + NSEC_PER_MSEC / 2);
 }
 
 static void shared_read(struct sep_collection *col, bool exact)
 {
 	struct sep_task_counters *all = col->task_counters;
-	struct root *root;
+	struct parent_event *parent;
 	unsigned int kind;
 
 	memcpy(all->totals, all->released, sizeof(all->totals));
-	list_for_each_entry(root, &all->roots, node) {
-		add_reading(&all->totals[root->kind], sep_shared_read(root->perf));
+	list_for_each_entry(parent, &all->parents, node) {
+		add_reading(&all->totals[parent->kind], sep_shared_read(parent->perf));
 		cond_resched();
 	}
 	for_each_set_bit(kind, all->kinds, MAX_KINDS)
-		publish(col, kind);
+		publish_counts(col, kind);
 }
 
 static void shared_set_sampling(struct sep_collection *col, bool sampling)
@@ -305,12 +311,12 @@ static void shared_set_sampling(struct sep_collection *col, bool sampling)
 	if (sampling) {
 		attach(col);
 	} else {
-		release_roots(col->task_counters, false);
+		release_parents(col->task_counters, false);
 		shared_read(col, true);
 	}
 }
 
-/* The type of a CPU that is offline cannot be asked for, and is taken to be the first. */
+/* An offline CPU's PMU type cannot be queried, and is taken to be the first. */
 static int find_core_types(struct sep_task_counters *all)
 {
 	unsigned int id;
@@ -318,7 +324,7 @@ static int find_core_types(struct sep_task_counters *all)
 
 	cpus_read_lock();
 	for_each_online_cpu(id) {
-		int type = sep_shared_core_type(id);
+		int type = sep_pmu_perf_type(id);
 
 		if (type < 0) {
 			err = type;
@@ -334,7 +340,7 @@ static int find_core_types(struct sep_task_counters *all)
 	return err;
 }
 
-struct preparation {
+struct prepare_args {
 	struct sep_collection *collection;
 	struct sep_refusal *refusal;
 };
@@ -342,29 +348,29 @@ struct preparation {
 /* Each kind of counter is tried on the caller, so that a bad event is refused now. */
 static int prepare(void *data)
 {
-	const struct preparation *preparation = data;
-	struct sep_collection *col = preparation->collection;
+	const struct prepare_args *args = data;
+	struct sep_collection *col = args->collection;
 	struct sep_task_counters *all = col->task_counters;
 	int err = find_core_types(all);
 	unsigned int kind;
 
 	if (err)
 		return err == -EBUSY || err == -ENOMEM ?
-		       sep_shared_explain(err, preparation->refusal) :
-		       sep_refuse(preparation->refusal, SEP_REASON_NO_PMU, -ENODEV);
+		       sep_shared_refuse(err, args->refusal) :
+		       sep_refuse(args->refusal, SEP_REASON_NO_PMU, -ENODEV);
 	for (kind = 0; kind < KIND(col->nr_events, 0); kind++) {
 		const struct sep_event *event = &col->events[EVENT_OF(kind)];
-		struct perf_event *anchor;
+		struct perf_event *placeholder;
 
 		if (!sep_event_is_hardware(event) || CORE_OF(kind) >= all->nr_cores ||
 		    (event->pmu_type && event->pmu_type != all->core_types[CORE_OF(kind)]))
 			continue;
-		anchor = create(col, kind, current);
-		if (IS_ERR(anchor)) {
-			preparation->refusal->event = EVENT_OF(kind);
-			return sep_shared_explain(PTR_ERR(anchor), preparation->refusal);
+		placeholder = create(col, kind, current);
+		if (IS_ERR(placeholder)) {
+			args->refusal->event = EVENT_OF(kind);
+			return sep_shared_refuse(PTR_ERR(placeholder), args->refusal);
 		}
-		all->anchors[kind] = anchor;
+		all->placeholders[kind] = placeholder;
 		__set_bit(kind, all->kinds);
 	}
 	return 0;
@@ -377,25 +383,25 @@ static void shared_unclaim(struct sep_collection *col)
 	unsigned int kind;
 
 	for_each_set_bit(kind, all->kinds, MAX_KINDS)
-		perf_event_release_kernel(all->anchors[kind]);
+		perf_event_release_kernel(all->placeholders[kind]);
 	sep_shared_unclaim(col);
 }
 
 static int shared_claim(struct sep_collection *col, struct sep_refusal *refusal)
 {
-	struct preparation preparation = { col, refusal };
+	struct prepare_args args = { col, refusal };
 	struct sep_task_counters *all;
 	int err;
 
 	all = kvzalloc(struct_size(all, core_of_cpu, nr_cpu_ids), GFP_KERNEL_ACCOUNT);
 	if (!all)
 		return -ENOMEM;
-	INIT_LIST_HEAD(&all->roots);
+	INIT_LIST_HEAD(&all->parents);
 	col->task_counters = all;
 	err = sep_shared_claim(col, refusal);
 	if (err)
 		return err;
-	err = sep_as_root(prepare, &preparation);
+	err = sep_privileged_call(prepare, &args);
 	if (err)
 		shared_unclaim(col);
 	return err;
@@ -407,5 +413,5 @@ const struct sep_engine_ops sep_shared_task_engine = {
 	.set_sampling = shared_set_sampling,
 	.read = shared_read,
 	.retarget = shared_retarget,
-	.task_begins = shared_task_begins,
+	.notify_task = shared_notify_task,
 };

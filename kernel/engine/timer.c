@@ -1,21 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The timer engine: the clock event, from an hrtimer on each CPU. The other engines use it for
- * a clock event too.
+ * The timer engine: the clock event, from an hrtimer on each CPU. The other engines use it for a
+ * clock event too.
  *
- * The moments to sample at do not depend on what runs. Those that pass while the gate is not open
- * are skipped, so a thread's chance of a sample is in proportion to its time, however short.
+ * The sampling times do not depend on what runs. Those that pass while the gate is not open are
+ * skipped, so a thread's chance of a sample is in proportion to its time, however short.
  */
 #include <linux/slab.h>
 #include <linux/timekeeping.h>
 #include <asm/irq_regs.h>
-#include <asm/tsc.h>
 
 #include "compat.h"
 #include "engine.h"
 #include "period.h"
 #include "sample.h"
 #include "throttle.h"
+#include "x86/arch.h"
 
 struct sep_timer {
 	struct hrtimer hrtimer;
@@ -37,24 +37,25 @@ static void count_to(struct sep_timer *timer, u64 now)
 	timer->counted_to = now;
 }
 
-/* Returns when sampling may go on, or 0. */
+/* Returns the time until which sampling is throttled, or 0. */
 static u64 charge(struct sep_timer *timer, u64 now, u64 ns)
 {
 	struct sep_throttle *all = this_cpu_ptr(&all_timers);
-	u64 rest_until = 0;
+	u64 throttled_until = 0;
 
-	ns = min(ns, timer->cpu->most_ns) + SEP_THROTTLE_ENTRY;
+	ns = min(ns, timer->cpu->max_charge) + SEP_THROTTLE_ENTRY;
 	if (sep_throttle_charge(&timer->throttle, now, ns))
-		rest_until = timer->throttle.window_end;
+		throttled_until = timer->throttle.window_end;
 	if (sep_throttle_charge(all, now, ns / 2))
-		rest_until = max(rest_until, all->window_end);
-	return rest_until;
+		throttled_until = max(throttled_until, all->window_end);
+	return throttled_until;
 }
 
 static enum hrtimer_restart tick(struct hrtimer *hrtimer)
 {
 	struct sep_timer *timer = container_of(hrtimer, struct sep_timer, hrtimer);
-	u64 began = rdtsc(), due = timer->due, now = ktime_get_ns(), distance, done, rest_until;
+	u64 began = sep_arch_cycles(), due = timer->due, now = ktime_get_ns();
+	u64 distance, done, throttled_until;
 	struct sep_ring *ring = &timer->cpu->ring;
 	struct pt_regs *regs = get_irq_regs();
 
@@ -68,14 +69,14 @@ static enum hrtimer_restart tick(struct hrtimer *hrtimer)
 	distance = sep_period_next(&timer->period);
 	done = ktime_get_ns();
 	timer->due = (due + distance > done ? due : done) + distance;
-	/* The way here is most of a tick's cost, unless it was a CPU waking up. */
-	rest_until = charge(timer, now, done - (sep_interrupted_idle() ? now : due));
-	if (timer->due < rest_until) {
-		sep_throttle_record(ring, rest_until - timer->due);
-		timer->due = rest_until;
+	/* Interrupt latency is most of a tick's cost, so charge it unless the CPU was idle. */
+	throttled_until = charge(timer, now, done - (sep_sample_is_idle() ? now : due));
+	if (timer->due < throttled_until) {
+		sep_throttle_record(ring, throttled_until - timer->due);
+		timer->due = throttled_until;
 	}
 	hrtimer_set_expires(hrtimer, timer->due);
-	sep_ring_count(&ring->control->handler_cycles, rdtsc() - began);
+	sep_ring_count(&ring->control->handler_cycles, sep_arch_cycles() - began);
 	return HRTIMER_RESTART;
 }
 
@@ -116,8 +117,8 @@ static void resume(struct sep_timer *timer, u64 earliest)
 }
 
 /*
- * Setting a timer is dear in a virtual machine. So it is left set on a CPU that only goes idle,
- * where it disturbs no task. It is this CPU's, and so cannot be running.
+ * Programming a timer is expensive in a virtual machine. So it stays armed when the CPU only goes
+ * idle, where it disturbs no task. It is pinned to this CPU, so its callback cannot be running.
  */
 static void timer_gate(struct sep_cpu *cpu, enum sep_gate from, enum sep_gate to)
 {
@@ -127,7 +128,7 @@ static void timer_gate(struct sep_cpu *cpu, enum sep_gate from, enum sep_gate to
 		count_to(timer, ktime_get_ns());
 	if (to == SEP_GATE_OPEN) {
 		timer->counted_to = ktime_get_ns();
-		/* At a start, far enough off not to sample the call that starts it. */
+		/* At a start, wait long enough not to sample the ioctl that starts it. */
 		resume(timer, timer->counted_to +
 			      (from == SEP_GATE_STOPPED ? SEP_MIN_CLOCK_PERIOD : 0));
 	} else if (to != SEP_GATE_IDLE) {

@@ -38,7 +38,7 @@ enum sep_engine {
 	SEP_ENGINE_TIMER	= 3,	/* clock events alone */
 };
 
-/* Why an engine cannot be had, with the errno that goes with it. */
+/* Why an engine was refused, with the errno that goes with it. */
 enum sep_reason {
 	SEP_REASON_NONE		= 0,
 	SEP_REASON_NO_PMU	= 1,	/* ENODEV: the CPU or hypervisor offers none */
@@ -46,7 +46,7 @@ enum sep_reason {
 	SEP_REASON_FAULT	= 3,	/* ENODEV: register @reg faults on @cpu */
 	SEP_REASON_DEAD		= 4,	/* ENODEV: the counters do not count */
 	SEP_REASON_MUTE		= 5,	/* ENODEV: the counters do not interrupt */
-	SEP_REASON_UNGUARDED	= 6,	/* ENODEV: the kernel would not keep perf out */
+	SEP_REASON_UNGUARDED	= 6,	/* ENODEV: reserving the counters does not bar perf */
 	SEP_REASON_COLLECTION	= 7,	/* EBUSY: another collection has the counters */
 	SEP_REASON_KERNEL	= 8,	/* EBUSY: perf or another module has them */
 	SEP_REASON_ENABLED	= 9,	/* EBUSY: @reg on @cpu holds @value, unreserved */
@@ -130,7 +130,7 @@ struct sep_event {
 	__u64 config1;		/* for the event's extra register */
 	__u32 branches;		/* SEP_BRANCH_*: which to record with each sample */
 	__u32 pmu_type;		/* hybrid CPUs: count only on the cores of this perf PMU */
-	__u8 alias_of;		/* 1 + the earlier event that this one is, on other cores */
+	__u8 alias_of;		/* 1 + index of the same event for other cores; or 0 */
 	__u8 precise;		/* as perf's precise_ip */
 	__u16 reserved0;
 	__u32 counters;		/* a bit for each general counter that can count it; 0: unknown */
@@ -160,13 +160,13 @@ struct sep_reserve {
 	__u32 state_flags;	/* SEP_STATE_* */
 	struct sep_refusal refusal;
 
-	__u32 stack_size;	/* copy this much of user stacks, in place of walking them */
+	__u32 stack_size;	/* copy this much of user stacks instead of walking them */
 	__u32 reserved;
 
 	/* The target. Without one, every task is sampled. */
 	__u64 pids;		/* __u32[nr_pids]: these processes, and their descendants */
 	__u32 nr_pids;
-	__u32 cgroup_fd;	/* a folder of version 2: the tasks in it, and below it */
+	__u32 cgroup_fd;	/* a cgroup v2 directory: the tasks in it and below it */
 };
 
 /*
@@ -183,7 +183,7 @@ struct sep_ring_control {
 	__u64 reserved0[7];
 	__u64 tail;
 	__u64 reserved1[7];
-	__u64 lost_samples;	/* the ring was full, or the overflow met a stop */
+	__u64 lost_samples;	/* the ring was full, or sampling stopped before the NMI */
 	__u64 lost_tasks;	/* task and mapping records that did not fit */
 	__u64 foreign_samples;	/* of tasks outside the owner's pid namespace */
 	__u64 throttles;
@@ -192,7 +192,7 @@ struct sep_ring_control {
 	__u64 reserved2[10];
 	__u64 counts[SEP_MAX_EVENTS];	/* up to date once stopped; never scaled */
 
-	/* When events take turns: how long each wanted a counter, and how long it had one. */
+	/* With multiplexing: how long each event was enabled, and how long it had a counter. */
 	__u64 enabled_ns[SEP_MAX_EVENTS];
 	__u64 running_ns[SEP_MAX_EVENTS];
 };
@@ -227,7 +227,7 @@ struct sep_record {
 #define SEP_SAMPLE_GUEST	(1U << 2)	/* the task was running a virtual CPU */
 #define SEP_SAMPLE_CUT		(1U << 3)	/* the stack ends before its outermost frame */
 #define SEP_SAMPLE_WITHHELD	(1U << 4)	/* the owner may not see this user stack */
-#define SEP_SAMPLE_PREEMPTED	(1U << 5)	/* SEP_EVENT_SWITCH: it could have gone on */
+#define SEP_SAMPLE_PREEMPTED	(1U << 5)	/* SEP_EVENT_SWITCH: it was still runnable */
 
 /* These parts follow the frames, in this order. */
 #define SEP_SAMPLE_ACCESS	(1U << 8)	/* struct sep_access */
@@ -270,7 +270,7 @@ struct sep_branches {
 	struct sep_jump jumps[];	/* the latest first */
 };
 
-/* Numbered as in DWARF for x86-64. A 32-bit task's are in the same places. */
+/* Numbered as in DWARF for x86-64. A 32-bit task's registers use the same numbers. */
 enum sep_register {
 	SEP_REG_AX, SEP_REG_DX, SEP_REG_CX, SEP_REG_BX, SEP_REG_SI, SEP_REG_DI, SEP_REG_BP,
 	SEP_REG_SP, SEP_REG_R8, SEP_REG_IP = 16, SEP_NR_REGS
@@ -293,7 +293,7 @@ struct sep_task {
 	__u32 parent_pid;	/* FORK: the creator. NAME in a snapshot: the parent process */
 	__u32 parent_tid;
 	char comm[SEP_COMM_LEN];
-	__u64 cgroup;		/* the id of its cgroup in version 2; 0 if unknown */
+	__u64 cgroup;		/* the id of its cgroup v2; 0 if unknown */
 };
 
 #define SEP_MAP_DATA		(1U << 0)	/* not executable: see SEP_RESERVE_DATA_MAPS */
@@ -315,7 +315,7 @@ struct sep_map {
 #define SEP_CODE_GONE		(1U << 0)
 #define SEP_CODE_MODULE		(1U << 1)	/* a whole kernel module, which has no range */
 
-/* Kernel code, such as a BPF program, that comes or goes. Its pid and tid are 0. */
+/* Kernel code, such as a BPF program, that is loaded or unloaded. Its pid and tid are 0. */
 struct sep_code {
 	struct sep_record head;
 	__u64 start;
@@ -328,7 +328,7 @@ struct sep_code {
 enum sep_phase {
 	SEP_PHASE_STOPPED	= 1,
 	SEP_PHASE_SAMPLING	= 2,
-	SEP_PHASE_RELEASED	= 3,	/* for good; the rings can still be read */
+	SEP_PHASE_RELEASED	= 3,	/* final; the rings can still be read */
 };
 
 #define SEP_STATE_WATCHDOG	(1U << 0)	/* the NMI watchdog is paused for this collection */
@@ -343,7 +343,7 @@ enum sep_phase {
 #define SEP_STATE_TASK_FAILED	(1U << 9)	/* a task of the target could not be sampled */
 
 #define SEP_SYNC_CHECK		(1U << 0)	/* also look at the counters on every CPU */
-#define SEP_SYNC_COUNTS		(1U << 1)	/* that, and bring the counts up to date */
+#define SEP_SYNC_COUNTS		(1U << 1)	/* check, and bring the counts up to date */
 
 /* SEP_IOC_SYNC: on return, every task and mapping record made before the call is in a ring. */
 struct sep_sync {
@@ -397,7 +397,7 @@ struct sep_user_info {
 #define SEP_COUNTER_FIXED	(1U << 0)
 #define SEP_COUNTER_INTERRUPTS	(1U << 1)	/* as perf's do, even when they only count */
 
-/* An item of SEP_IOC_COUNTERS: a counter that is enabled, by whoever. */
+/* An item of SEP_IOC_COUNTERS: a counter that is enabled, no matter by whom. */
 struct sep_counter_info {
 	__u32 cpu;
 	__u32 index;

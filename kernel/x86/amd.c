@@ -26,7 +26,7 @@ static bool amd_encode(const struct sep_pmu *pmu, const struct sep_event *event,
 		return encoding->select;
 	}
 	encoding->select = event->config;
-	/* Retired FLOPs takes a pair of counters, the second of them set to the last event code. */
+	/* Refuse retired FLOPs, which needs a pair of counters, and the pair's merge event. */
 	return code != 0x003 && code != AMD64_EVENTSEL_EVENT;
 }
 

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * perf times its NMI handler, and if that is slow it lowers kernel.perf_event_max_sample_rate,
- * for everyone and for good. So the shared engine copies a user stack in a handler of its own,
+ * perf times its NMI handler, and if that is slow it lowers kernel.perf_event_max_sample_rate, for
+ * everyone and permanently. So the shared engine copies a user stack in an NMI handler of its own,
  * which runs after perf's in the same NMI.
  */
-#ifndef SEP_DEFERRED_H
-#define SEP_DEFERRED_H
+#ifndef SEP_DEFERRED_STACK_H
+#define SEP_DEFERRED_STACK_H
 
 #include "collection.h"
 
@@ -19,7 +19,7 @@ void sep_deferred_add(struct sep_cpu *cpu, struct sep_sample *sample, u32 size);
 DECLARE_PER_CPU(struct sep_sample *, sep_deferred_sample);
 void sep_deferred_finish(void);
 
-/* Comes before a sample is begun in an NMI, since only one can wait. */
+/* Call before beginning a sample in an NMI: only one sample can be pending. */
 static __always_inline void sep_deferred_flush(void)
 {
 	if (unlikely(__this_cpu_read(sep_deferred_sample)))

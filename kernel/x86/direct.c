@@ -6,18 +6,17 @@
 #include <asm/nmi.h>
 #include <asm/tsc.h>
 
-#include "claim.h"
-#include "engine.h"
+#include "engine/engine.h"
+#include "multiplex.h"
 #include "resources.h"
-#include "turns.h"
 
 #define HANDLER_NAME	"sepdrv"
-#define LINGER_MS	(SEP_CREDIT_LIFE / NSEC_PER_MSEC)
+#define LINGER_MS	(SEP_CREDIT_LIFETIME / NSEC_PER_MSEC)
 
 static struct sep_pmu pmu;
 static bool handler_registered;
 
-/* The handler stays a little after the counters stop, for an NMI that is late. */
+/* The handler is removed some time after the counters stop, so that it can claim a late NMI. */
 static void remove_handler(struct work_struct *work)
 {
 	unregister_nmi_handler(NMI_LOCAL, HANDLER_NAME);
@@ -39,19 +38,19 @@ static int add_handler(void)
 	return err;
 }
 
-/* Returns the number of turns, or an error. */
-static int assign(struct sep_collection *col, struct sep_placement **places,
+/* Returns the number of groups to multiplex, or an error. */
+static int assign(struct sep_collection *col, struct sep_assignment **assignments,
 		  struct sep_refusal *refusal)
 {
-	*places = kcalloc(col->nr_events, sizeof(**places), GFP_KERNEL);
-	if (!*places)
+	*assignments = kcalloc(col->nr_events, sizeof(**assignments), GFP_KERNEL);
+	if (!*assignments)
 		return -ENOMEM;
-	return sep_pmu_assign(&pmu, col->events, col->nr_events, *places, refusal);
+	return sep_pmu_assign(&pmu, col->events, col->nr_events, *assignments, refusal);
 }
 
 static int direct_claim(struct sep_collection *col, struct sep_refusal *refusal)
 {
-	struct sep_placement *places;
+	struct sep_assignment *assignments;
 	int err;
 
 	sep_pmu_describe(&pmu);
@@ -61,20 +60,20 @@ static int direct_claim(struct sep_collection *col, struct sep_refusal *refusal)
 		return sep_refuse(refusal, SEP_REASON_UNKNOWN_PMU, -ENODEV);
 
 	/* Events that we cannot count are refused before the watchdog is disturbed. */
-	err = assign(col, &places, refusal);
-	kfree(places);
-	err = err < 0 ? err : sep_claim_take(&pmu, refusal);
+	err = assign(col, &assignments, refusal);
+	kfree(assignments);
+	err = err < 0 ? err : sep_pmc_reserve(&pmu, refusal);
 	if (err)
 		return err;
 	err = add_handler();
 	if (err)
-		sep_claim_drop(&pmu);
+		sep_pmc_release(&pmu);
 	return err;
 }
 
 static void direct_unclaim(struct sep_collection *col)
 {
-	sep_claim_drop(&pmu);
+	sep_pmc_release(&pmu);
 	queue_delayed_work(sep_workqueue, &handler_removal, msecs_to_jiffies(LINGER_MS));
 }
 
@@ -92,55 +91,55 @@ static struct sep_counters *prepare_counters(struct sep_cpu *cpu)
 	set->ns_per_cycle = div_u64((u64)NSEC_PER_MSEC << 16, tsc_khz);
 	set->late_nmis = pmu.late_nmis;
 	set->throttle = (struct sep_throttle){};
-	set->most_ns = cpu->most_ns;
+	set->max_charge = cpu->max_charge;
 	return set;
 }
 
 struct takeover {
-	struct sep_turns *turns;
+	struct sep_multiplex *mux;
 	struct sep_refusal *refusal;
 	int err;
 };
 
-/* The claim looked only at the CPUs that were online then. */
+/* Checks again that the counters are idle: the claim saw only the CPUs that were online then. */
 static void take_over(void *data)
 {
 	struct takeover *takeover = data;
 
 	takeover->err = sep_pmu_check_idle(&pmu, takeover->refusal) ?:
-			sep_turns_save(takeover->turns, takeover->refusal);
+			sep_multiplex_save(takeover->mux, takeover->refusal);
 }
 
 static int direct_cpu_up(struct sep_cpu *cpu, struct sep_refusal *refusal)
 {
 	struct takeover takeover = { .refusal = refusal };
-	struct sep_placement *places;
-	int nr_turns = assign(cpu->collection, &places, refusal), err;
+	struct sep_assignment *assignments;
+	int nr_groups = assign(cpu->collection, &assignments, refusal), err;
 
-	if (nr_turns > 0)
-		takeover.turns = sep_turns_make(prepare_counters(cpu), places, nr_turns);
-	kfree(places);
-	if (!takeover.turns)
-		return nr_turns < 0 ? nr_turns : -ENOMEM;
+	if (nr_groups > 0)
+		takeover.mux = sep_multiplex_create(prepare_counters(cpu), assignments, nr_groups);
+	kfree(assignments);
+	if (!takeover.mux)
+		return nr_groups < 0 ? nr_groups : -ENOMEM;
 	err = smp_call_function_single(cpu->id, take_over, &takeover, true) ?: takeover.err;
 	if (err)
-		kfree(takeover.turns);
+		kfree(takeover.mux);
 	else
-		cpu->counters = takeover.turns;
+		cpu->counters = takeover.mux;
 	return err;
 }
 
-static void give_back(void *turns)
+static void restore_cpu(void *mux)
 {
-	sep_turns_restore(turns);
+	sep_multiplex_restore(mux);
 }
 
 static void direct_cpu_down(struct sep_cpu *cpu)
 {
 	struct sep_counters *set = per_cpu_ptr(sep_counters, cpu->id);
 
-	smp_call_function_single(cpu->id, give_back, cpu->counters, true);
-	irq_work_sync(&set->rest);
+	smp_call_function_single(cpu->id, restore_cpu, cpu->counters, true);
+	irq_work_sync(&set->throttle_work);
 	set->cpu = NULL;
 	kfree(cpu->counters);
 	cpu->counters = NULL;
@@ -149,19 +148,19 @@ static void direct_cpu_down(struct sep_cpu *cpu)
 static void direct_gate(struct sep_cpu *cpu, enum sep_gate from, enum sep_gate to)
 {
 	if (to == SEP_GATE_OPEN)
-		sep_turns_start(cpu->counters);
+		sep_multiplex_start(cpu->counters);
 	else if (from == SEP_GATE_OPEN)
-		sep_turns_stop(cpu->counters, to == SEP_GATE_STOPPED);
+		sep_multiplex_stop(cpu->counters, to == SEP_GATE_STOPPED);
 }
 
 static void direct_check(struct sep_cpu *cpu)
 {
-	sep_turns_check(cpu->counters);
+	sep_counters_check(this_cpu_ptr(sep_counters));
 }
 
 static void direct_count(struct sep_cpu *cpu)
 {
-	sep_turns_count(cpu->counters);
+	sep_multiplex_count(cpu->counters);
 }
 
 const struct sep_engine_ops sep_direct_engine = {

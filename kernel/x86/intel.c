@@ -8,8 +8,8 @@
 #define FULL_WIDTH_WRITES	BIT_ULL(13)	/* of IA32_PERF_CAPABILITIES */
 
 /*
- * Family 6 models from Skylake on that have one kind of core. Earlier ones have
- * errata about short periods, or corrupt their sibling thread's counts.
+ * Family 6 models from Skylake on that have one kind of core. Earlier ones have errata about short
+ * periods, or corrupt their sibling thread's counts.
  */
 static const u8 known_models[] = {
 	0x4e, 0x5e, 0x55, 0x8e, 0x9e, 0xa5, 0xa6,	/* Skylake to Comet Lake */
@@ -33,7 +33,7 @@ static const struct {
 };
 
 /* These need a second register on some model that we know, or are not events at all. */
-static bool is_awkward(u64 select)
+static bool is_unsupported(u64 select)
 {
 	static const u8 codes[] = { 0x00, 0x2a, 0x2b, 0xb7, 0xbb, 0xc6, 0xcd, 0xce };
 
@@ -82,7 +82,7 @@ static bool intel_encode(const struct sep_pmu *pmu, const struct sep_event *even
 		encoding->general = 0;
 		return pmu->nr_fixed > 3;
 	default:
-		return !is_awkward(select);
+		return !is_unsupported(select);
 	}
 }
 

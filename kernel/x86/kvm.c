@@ -3,18 +3,18 @@
 #include <asm/hypervisor.h>
 
 #include "compat.h"
-#include "kernelfs.h"
 #include "kvm.h"
 #include "pmu.h"
+#include "privileged.h"
 
 static bool is_enabled(const char *parameter)
 {
-	struct file *file = sep_kernelfs_open("sysfs", parameter, O_RDONLY);
+	struct file *file = sep_privileged_open("sysfs", parameter, O_RDONLY);
 	bool enabled;
 
 	if (IS_ERR(file))
 		return false;
-	enabled = sep_kernelfs_peek(file) == 'Y';
+	enabled = sep_privileged_read_char(file) == 'Y';
 	fput(file);
 	return enabled;
 }

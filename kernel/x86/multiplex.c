@@ -1,184 +1,179 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/slab.h>
 
-#include "compat.h"
-#include "turns.h"
+#include "multiplex.h"
 
 /* Out of step with the usual ticks and sampling rates. */
-#define TURN_NS		(2718 * NSEC_PER_USEC)
+#define ROTATION_NS	(2718 * NSEC_PER_USEC)
 
-struct sep_turns {
+struct sep_multiplex {
 	struct sep_counters *set;
 	struct hrtimer timer;
-	unsigned int nr_turns;
-	unsigned int turn;	/* whose counters are in @set */
-	u64 since;		/* when it was started */
-	u64 left;		/* of that turn, while stopped */
+	unsigned int nr_groups;
+	unsigned int group;	/* the group that is loaded in @set */
+	u64 started_at;
+	u64 remaining;	/* ns until the next rotation, while stopped */
 	unsigned int nr_events;
 	struct {
 		struct sep_counter counter;
-		u32 turns;
+		u32 group_mask;
 	} events[];
 };
 
-static void load(struct sep_turns *turns, unsigned int turn)
+static void load_group(struct sep_multiplex *mux, unsigned int group)
 {
-	struct sep_counters *set = turns->set;
+	struct sep_counters *set = mux->set;
 	unsigned int i;
 
-	turns->turn = turn;
+	mux->group = group;
 	set->end = set->counters;
-	for (i = 0; i < turns->nr_events; i++)
-		if (turns->events[i].turns & BIT(turn))
-			*set->end++ = turns->events[i].counter;
+	for (i = 0; i < mux->nr_events; i++)
+		if (mux->events[i].group_mask & BIT(group))
+			*set->end++ = mux->events[i].counter;
 }
 
-/* An event whose counter was given up has no more turns. The set keeps the events' order. */
-static void unload(struct sep_turns *turns)
+/* Copies back @set, which is in event order. An event that lost its counter leaves all groups. */
+static void unload_group(struct sep_multiplex *mux)
 {
-	struct sep_counter *counter = turns->set->counters;
+	struct sep_counter *counter = mux->set->counters;
 	unsigned int i;
 
-	for (i = 0; i < turns->nr_events; i++) {
-		if (counter != turns->set->end && counter->event == i)
-			turns->events[i].counter = *counter++;
-		else if (turns->events[i].turns & BIT(turns->turn))
-			turns->events[i].turns = 0;
+	for (i = 0; i < mux->nr_events; i++) {
+		if (counter != mux->set->end && counter->event == i)
+			mux->events[i].counter = *counter++;
+		else if (mux->events[i].group_mask & BIT(mux->group))
+			mux->events[i].group_mask = 0;
 	}
 }
 
-static void begin_turn(struct sep_turns *turns)
+static void start_group(struct sep_multiplex *mux)
 {
-	sep_counters_start(turns->set);
-	turns->since = ktime_get_ns();
+	sep_counters_start(mux->set);
+	mux->started_at = ktime_get_ns();
 }
 
-static void end_turn(struct sep_turns *turns, bool last)
+static void stop_group(struct sep_multiplex *mux, bool last)
 {
-	struct sep_ring_control *control = turns->set->cpu->ring.control;
-	u64 took = ktime_get_ns() - turns->since;
+	struct sep_ring_control *control = mux->set->cpu->ring.control;
+	u64 elapsed = ktime_get_ns() - mux->started_at;
 	unsigned int i;
 
-	sep_counters_stop(turns->set, last);
-	for (i = 0; i < turns->nr_events && turns->nr_turns > 1; i++) {
-		if (turns->events[i].turns)
-			control->enabled_ns[i] += took;
-		if (turns->events[i].turns & BIT(turns->turn))
-			control->running_ns[i] += took;
+	sep_counters_stop(mux->set, last);
+	for (i = 0; i < mux->nr_events && mux->nr_groups > 1; i++) {
+		if (mux->events[i].group_mask)
+			control->enabled_ns[i] += elapsed;
+		if (mux->events[i].group_mask & BIT(mux->group))
+			control->running_ns[i] += elapsed;
 	}
 }
 
-static enum hrtimer_restart next_turn(struct hrtimer *timer)
+static enum hrtimer_restart rotate(struct hrtimer *timer)
 {
-	struct sep_turns *turns = container_of(timer, struct sep_turns, timer);
+	struct sep_multiplex *mux = container_of(timer, struct sep_multiplex, timer);
 
-	end_turn(turns, false);
-	unload(turns);
-	load(turns, (turns->turn + 1) % turns->nr_turns);
-	begin_turn(turns);
-	hrtimer_set_expires(timer, turns->since + TURN_NS);
+	stop_group(mux, false);
+	unload_group(mux);
+	load_group(mux, (mux->group + 1) % mux->nr_groups);
+	start_group(mux);
+	hrtimer_set_expires(timer, mux->started_at + ROTATION_NS);
 	return HRTIMER_RESTART;
 }
 
-struct sep_turns *sep_turns_make(struct sep_counters *set, const struct sep_placement *places,
-				 unsigned int nr_turns)
+struct sep_multiplex *sep_multiplex_create(struct sep_counters *set,
+					   const struct sep_assignment *assignments,
+					   unsigned int nr_groups)
 {
 	struct sep_cpu *cpu = set->cpu;
 	struct sep_collection *col = cpu->collection;
-	struct sep_turns *turns = kzalloc_node(struct_size(turns, events, col->nr_events),
-					       GFP_KERNEL_ACCOUNT, cpu_to_node(cpu->id));
+	struct sep_multiplex *mux = kzalloc_node(struct_size(mux, events, col->nr_events),
+						 GFP_KERNEL_ACCOUNT, cpu_to_node(cpu->id));
 	unsigned int i;
 
-	if (!turns)
+	if (!mux)
 		return NULL;
-	turns->set = set;
-	turns->nr_turns = nr_turns;
-	turns->left = TURN_NS;
-	turns->nr_events = col->nr_events;
-	hrtimer_setup(&turns->timer, next_turn, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
+	mux->set = set;
+	mux->nr_groups = nr_groups;
+	mux->remaining = ROTATION_NS;
+	mux->nr_events = col->nr_events;
+	hrtimer_setup(&mux->timer, rotate, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
 	for (i = 0; i < col->nr_events; i++) {
-		struct sep_counter *counter = &turns->events[i].counter;
+		struct sep_counter *counter = &mux->events[i].counter;
 
-		turns->events[i].turns = places[i].turns;
+		mux->events[i].group_mask = assignments[i].group_mask;
 		*counter = (struct sep_counter){
-			.slot = places[i].slot,
+			.hw = assignments[i].hw,
 			.total = &cpu->ring.control->counts[i],
 			.event = i,
-			.least_past = S64_MAX,
+			.min_overshoot = S64_MAX,
 			.counts_kernel = col->events[i].flags & SEP_EVENT_KERNEL,
-			.never_rests = col->events[i].kind == SEP_EVENT_GENERIC &&
-				       col->events[i].config <= SEP_GENERIC_INSTRUCTIONS &&
-				       col->events[i].flags & SEP_EVENT_KERNEL,
+			.always_counts = col->events[i].kind == SEP_EVENT_GENERIC &&
+					 col->events[i].config <= SEP_GENERIC_INSTRUCTIONS &&
+					 col->events[i].flags & SEP_EVENT_KERNEL,
 			.overdue_at = U64_MAX,
 		};
 		counter->distance = sep_period_init(&counter->period, &col->events[i]);
 	}
-	if (nr_turns > 1)
+	if (nr_groups > 1)
 		sep_collection_flag(col, SEP_STATE_MULTIPLEXED);
-	return turns;
+	return mux;
 }
 
-static void restore_first(struct sep_turns *turns, unsigned int count)
+static void restore_groups(struct sep_multiplex *mux, unsigned int count)
 {
 	while (count--) {
-		load(turns, count);
-		sep_counters_restore(turns->set);
+		load_group(mux, count);
+		sep_counters_restore(mux->set);
 	}
 }
 
-int sep_turns_save(struct sep_turns *turns, struct sep_refusal *refusal)
+int sep_multiplex_save(struct sep_multiplex *mux, struct sep_refusal *refusal)
 {
-	struct sep_counters *set = turns->set;
-	unsigned int turn;
+	struct sep_counters *set = mux->set;
+	unsigned int group;
 	u64 global = 0;
 	int err;
 
-	for (turn = 0; turn < turns->nr_turns; turn++) {
-		load(turns, turn);
+	for (group = 0; group < mux->nr_groups; group++) {
+		load_group(mux, group);
 		err = sep_counters_save(set, refusal);
-		/* Only the first turn finds the global control as it was. */
-		if (!turn)
+		/* Only the first group sees the global control's original value. */
+		if (!group)
 			global = set->saved_global;
 		set->saved_global = global;
 		if (err) {
-			restore_first(turns, turn);
+			restore_groups(mux, group);
 			return err;
 		}
-		unload(turns);
+		unload_group(mux);
 	}
-	load(turns, 0);
+	load_group(mux, 0);
 	return 0;
 }
 
-void sep_turns_restore(struct sep_turns *turns)
+void sep_multiplex_restore(struct sep_multiplex *mux)
 {
-	unload(turns);
-	restore_first(turns, turns->nr_turns);
+	unload_group(mux);
+	restore_groups(mux, mux->nr_groups);
 }
 
-void sep_turns_start(struct sep_turns *turns)
+void sep_multiplex_start(struct sep_multiplex *mux)
 {
-	begin_turn(turns);
-	if (turns->nr_turns > 1)
-		hrtimer_start(&turns->timer, turns->since + turns->left,
+	start_group(mux);
+	if (mux->nr_groups > 1)
+		hrtimer_start(&mux->timer, mux->started_at + mux->remaining,
 			      HRTIMER_MODE_ABS_PINNED_HARD);
 }
 
-/* The timer is this CPU's, so it cannot be running. */
-void sep_turns_stop(struct sep_turns *turns, bool last)
+/* The timer is pinned to this CPU, so its callback cannot be running. */
+void sep_multiplex_stop(struct sep_multiplex *mux, bool last)
 {
-	if (hrtimer_try_to_cancel(&turns->timer) > 0)
-		turns->left = max_t(s64, hrtimer_get_expires(&turns->timer) - ktime_get_ns(), 0);
-	end_turn(turns, last);
+	if (hrtimer_try_to_cancel(&mux->timer) > 0)
+		mux->remaining = max_t(s64, hrtimer_get_expires(&mux->timer) - ktime_get_ns(), 0);
+	stop_group(mux, last);
 }
 
-void sep_turns_check(struct sep_turns *turns)
+void sep_multiplex_count(struct sep_multiplex *mux)
 {
-	sep_counters_check(turns->set);
-}
-
-void sep_turns_count(struct sep_turns *turns)
-{
-	end_turn(turns, false);
-	begin_turn(turns);
+	stop_group(mux, false);
+	start_group(mux);
 }

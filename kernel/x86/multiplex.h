@@ -1,26 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * One CPU's events under the direct engine. When they do not all fit on the
- * counters they take turns, and a timer moves from one turn to the next.
+ * Multiplexing for the direct engine. Events that do not all fit on the counters are split into
+ * groups that do, and a timer on each CPU rotates the groups. If all fit, there is one group.
  */
-#ifndef SEP_TURNS_H
-#define SEP_TURNS_H
+#ifndef SEP_MULTIPLEX_H
+#define SEP_MULTIPLEX_H
 
 #include "counters.h"
 
-struct sep_turns;
+struct sep_multiplex;
 
-/* kfree() ends it. */
-struct sep_turns *sep_turns_make(struct sep_counters *set, const struct sep_placement *places,
-				 unsigned int nr_turns);
+/* Free the result with kfree(). */
+struct sep_multiplex *sep_multiplex_create(struct sep_counters *set,
+					   const struct sep_assignment *assignments,
+					   unsigned int nr_groups);
 
-/* These run on the CPU with interrupts off, and stand for the same calls on its counters. */
-int sep_turns_save(struct sep_turns *turns, struct sep_refusal *refusal);
-void sep_turns_restore(struct sep_turns *turns);
-void sep_turns_start(struct sep_turns *turns);
-void sep_turns_stop(struct sep_turns *turns, bool last);
-void sep_turns_check(struct sep_turns *turns);
+/* These run on the CPU with interrupts off, and match the sep_counters_*() calls. */
+int sep_multiplex_save(struct sep_multiplex *mux, struct sep_refusal *refusal);
+void sep_multiplex_restore(struct sep_multiplex *mux);
+void sep_multiplex_start(struct sep_multiplex *mux);
+void sep_multiplex_stop(struct sep_multiplex *mux, bool last);
 /* Brings the counts up to date. */
-void sep_turns_count(struct sep_turns *turns);
+void sep_multiplex_count(struct sep_multiplex *mux);
 
 #endif

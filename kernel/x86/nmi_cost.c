@@ -6,13 +6,13 @@
 #include <asm/nmi.h>
 
 #include "compat.h"
-#include "nmicost.h"
+#include "nmi_cost.h"
 #include "resources.h"
 #include "throttle.h"
 
 #define HANDLER_NAME	"sepdrv_cost"
-#define PATIENCE_NS	NSEC_PER_MSEC
-/* An overflow's NMI can be taken for ours, which is then still on its way. */
+#define TIMEOUT_NS	NSEC_PER_MSEC
+/* An overflow's NMI can be mistaken for ours, so wait in case ours is still pending. */
 #define LINGER_US	20
 
 u64 sep_nmi_cost __read_mostly = SEP_THROTTLE_ENTRY;
@@ -20,7 +20,7 @@ u64 sep_nmi_cost __read_mostly = SEP_THROTTLE_ENTRY;
 static unsigned long fresh_until;
 static int measuring_cpu = -1;
 static bool arrived;
-static bool awaited;	/* by a new collection */
+static bool has_waiter;	/* a new collection waits for the measurement */
 static struct irq_work kick;
 static DECLARE_COMPLETION(measured);
 
@@ -42,7 +42,7 @@ static u64 time_one_nmi(unsigned int cpu)
 	do {
 		done = READ_ONCE(arrived);
 		took = ktime_get_mono_fast_ns() - began;
-	} while (!done && took < PATIENCE_NS);
+	} while (!done && took < TIMEOUT_NS);
 	udelay(LINGER_US);
 	return took;
 }
@@ -66,16 +66,16 @@ static u64 time_nmis(void)
 }
 
 /*
- * The firmware's handler returns at once while another CPU is in it. So during a collection a
- * low result is doubtful, and the cost falls only by a quarter each time.
+ * The firmware's handler returns at once while another CPU is in it. So a low result during a
+ * collection is unreliable, and may lower the cost only by a quarter.
  */
 static void measure(struct work_struct *work)
 {
-	u64 least = READ_ONCE(awaited) ? 0 : sep_nmi_cost - sep_nmi_cost / 4;
+	u64 lowest = READ_ONCE(has_waiter) ? 0 : sep_nmi_cost - sep_nmi_cost / 4;
 	int err = register_nmi_handler(NMI_LOCAL, claim_nmi, 0, HANDLER_NAME);
 
 	if (!err)
-		WRITE_ONCE(sep_nmi_cost, max3(time_nmis(), least, (u64)SEP_THROTTLE_ENTRY));
+		WRITE_ONCE(sep_nmi_cost, max3(time_nmis(), lowest, (u64)SEP_THROTTLE_ENTRY));
 	complete(&measured);
 	if (!err)
 		unregister_nmi_handler(NMI_LOCAL, HANDLER_NAME);
@@ -94,13 +94,13 @@ void sep_nmi_cost_measure(void)
 		return;
 	WRITE_ONCE(fresh_until, jiffies + HZ);
 	reinit_completion(&measured);
-	WRITE_ONCE(awaited, true);
+	WRITE_ONCE(has_waiter, true);
 	queue_measurement(NULL);
 	wait_for_completion(&measured);
-	WRITE_ONCE(awaited, false);
+	WRITE_ONCE(has_waiter, false);
 }
 
-void sep_nmi_cost_doubt(void)
+void sep_nmi_cost_invalidate(void)
 {
 	WRITE_ONCE(fresh_until, jiffies + HZ);
 	irq_work_queue(&kick);
@@ -109,7 +109,7 @@ void sep_nmi_cost_doubt(void)
 void sep_nmi_cost_refresh(void)
 {
 	if (time_after_eq(jiffies, READ_ONCE(fresh_until)))
-		sep_nmi_cost_doubt();
+		sep_nmi_cost_invalidate();
 }
 
 void sep_nmi_cost_init(void)

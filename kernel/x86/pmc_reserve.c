@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Taking the performance counters from perf and the NMI watchdog, for the direct engine. */
 #include <linux/cpu.h>
 #include <linux/kthread.h>
-#include <linux/perf_event.h>
 #include <linux/sched/mm.h>
 #include <asm/nmi.h>
 #include <asm/special_insns.h>
 
-#include "claim.h"
 #include "collection.h"
 #include "kvm.h"
+#include "pmu.h"
 #include "watchdog.h"
 
 static void unreserve(const struct sep_pmu *pmu, unsigned int count)
@@ -19,7 +19,7 @@ static void unreserve(const struct sep_pmu *pmu, unsigned int count)
 	}
 }
 
-/* Both registers of each: with full-width writes, perf conflicts with us only on the select. */
+/* Both MSRs of each counter: with full-width writes, only the select conflicts with perf. */
 static bool reserve(const struct sep_pmu *pmu)
 {
 	unsigned int n;
@@ -37,114 +37,105 @@ static bool reserve(const struct sep_pmu *pmu)
 	return n == pmu->nr_general;
 }
 
-/* A reservation is worth only what it keeps out, so ask perf for a counter ourselves. */
-static int prove_exclusion(struct sep_refusal *refusal)
+/* Checks that the reservation does keep perf out, by asking perf for a counter. */
+static int check_perf_is_excluded(struct sep_refusal *refusal)
 {
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_HARDWARE,
-		.size = sizeof(attr),
-		.config = PERF_COUNT_HW_CPU_CYCLES,
-		.disabled = 1,
-		.exclude_guest = 1,
-	};
-	struct perf_event *event;
+	int type;
 
 	cpus_read_lock();
-	event = perf_event_create_kernel_counter(&attr, raw_smp_processor_id(), NULL, NULL, NULL);
+	type = sep_pmu_perf_type(raw_smp_processor_id());
 	cpus_read_unlock();
-	if (!IS_ERR(event)) {
-		perf_event_release_kernel(event);
+	if (type >= 0)
 		return sep_refuse(refusal, SEP_REASON_UNGUARDED, -ENODEV);
-	}
-	switch (PTR_ERR(event)) {
+	switch (type) {
 	case -EBUSY:
 		return 0;
 	case -ENOMEM:
 		return -ENOMEM;
 	case -EACCES:
-		/* Perf asks for the caller's rights only once it has the hardware. */
+		/* perf checks the caller's rights only after it has reserved the hardware. */
 		return sep_refuse(refusal, SEP_REASON_UNGUARDED, -ENODEV);
 	default:
-		/* The kernel tried the PMU at boot and gave it up. */
+		/* The kernel found the PMU broken at boot. */
 		return sep_refuse(refusal, SEP_REASON_NO_PMU, -ENODEV);
 	}
 }
 
-struct inspection {
+struct idle_check {
 	const struct sep_pmu *pmu;
 	struct sep_refusal *refusal;
 	int err;
 };
 
-static void inspect_cpu(void *data)
+static void check_cpu_idle(void *data)
 {
-	struct inspection *inspection = data;
+	struct idle_check *check = data;
 
-	inspection->err = sep_pmu_check_idle(inspection->pmu, inspection->refusal);
-	if (inspection->err)
-		inspection->refusal->cpu = smp_processor_id();
+	check->err = sep_pmu_check_idle(check->pmu, check->refusal);
+	if (check->err)
+		check->refusal->cpu = smp_processor_id();
 }
 
-static int inspect(const struct sep_pmu *pmu, struct sep_refusal *refusal)
+static int check_all_idle(const struct sep_pmu *pmu, struct sep_refusal *refusal)
 {
-	struct inspection inspection = { pmu, refusal };
+	struct idle_check check = { pmu, refusal };
 	unsigned int id;
 
 	for_each_online_cpu(id)
-		if (!inspection.err)
-			smp_call_function_single(id, inspect_cpu, &inspection, true);
-	return inspection.err;
+		if (!check.err)
+			smp_call_function_single(id, check_cpu_idle, &check, true);
+	return check.err;
 }
 
-struct visit {
+struct mm_switch {
 	struct work_struct work;
 	struct completion done;
-	struct mm_struct *spaces[3];	/* NULL ends them */
+	struct mm_struct *mms[3];	/* NULL ends them */
 };
 
-static void visit_address_spaces(struct work_struct *work)
+static void switch_mms(struct work_struct *work)
 {
-	struct visit *visit = container_of(work, struct visit, work);
-	struct mm_struct **space;
+	struct mm_switch *request = container_of(work, struct mm_switch, work);
+	struct mm_struct **mm;
 
-	for (space = visit->spaces; *space; space++) {
-		kthread_use_mm(*space);
-		kthread_unuse_mm(*space);
+	for (mm = request->mms; *mm; mm++) {
+		kthread_use_mm(*mm);
+		kthread_unuse_mm(*mm);
 	}
-	complete(&visit->done);
+	complete(&request->done);
 }
 
 /*
- * Where every task may use RDPMC (rdpmc=2), a CPU zeroes the counters that perf has used when it
- * next changes its address space, which would look like an overflow of ours. So each CPU is made
- * to change it now. It visits two, since it may be in one of them already.
+ * With rdpmc=2 in sysfs, a CPU zeroes the counters that perf has used at its next switch of address
+ * space, which would look like an overflow of ours. So make each CPU switch now. It switches to two
+ * address spaces, since it may be in one of them already.
  */
-static void settle_dirty_counters(void)
+static void flush_dirty_counters(void)
 {
-	struct visit visit = {};
+	struct mm_switch request = {};
 	unsigned int id;
 
 	if (!(native_read_cr4() & X86_CR4_PCE))
 		return;
-	visit.spaces[0] = get_task_mm(current);
-	if (!visit.spaces[0])
+	request.mms[0] = get_task_mm(current);
+	if (!request.mms[0])
 		return;
-	visit.spaces[1] = get_task_mm(init_pid_ns.child_reaper);
-	INIT_WORK_ONSTACK(&visit.work, visit_address_spaces);
+	request.mms[1] = get_task_mm(init_pid_ns.child_reaper);
+	INIT_WORK_ONSTACK(&request.work, switch_mms);
 	for_each_online_cpu(id) {
-		init_completion(&visit.done);
-		queue_work_on(id, system_highpri_wq, &visit.work);
+		init_completion(&request.done);
+		queue_work_on(id, system_highpri_wq, &request.work);
 		/* A real-time task can keep its CPU for ever. */
-		wait_for_completion_timeout(&visit.done, HZ / 10);
-		cancel_work_sync(&visit.work);
+		wait_for_completion_timeout(&request.done, HZ / 10);
+		cancel_work_sync(&request.work);
 	}
-	destroy_work_on_stack(&visit.work);
-	if (visit.spaces[1])
-		mmput(visit.spaces[1]);
-	mmput(visit.spaces[0]);
+	destroy_work_on_stack(&request.work);
+	if (request.mms[1])
+		mmput(request.mms[1]);
+	mmput(request.mms[0]);
 }
 
-int sep_claim_take(const struct sep_pmu *pmu, struct sep_refusal *refusal)
+int sep_pmc_reserve(const struct sep_pmu *pmu, struct sep_refusal *refusal)
 {
 	int err;
 
@@ -154,15 +145,15 @@ int sep_claim_take(const struct sep_pmu *pmu, struct sep_refusal *refusal)
 		sep_watchdog_resume();
 		return sep_refuse(refusal, SEP_REASON_KERNEL, -EBUSY);
 	}
-	err = inspect(pmu, refusal) ?: prove_exclusion(refusal);
+	err = check_all_idle(pmu, refusal) ?: check_perf_is_excluded(refusal);
 	if (err)
-		sep_claim_drop(pmu);
+		sep_pmc_release(pmu);
 	else
-		settle_dirty_counters();
+		flush_dirty_counters();
 	return err;
 }
 
-void sep_claim_drop(const struct sep_pmu *pmu)
+void sep_pmc_release(const struct sep_pmu *pmu)
 {
 	unreserve(pmu, pmu->nr_general);
 	sep_watchdog_resume();

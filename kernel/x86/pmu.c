@@ -45,7 +45,26 @@ u64 sep_pmu_extended_mask(void)
 	return is_amd() ? 0 : SELECT_EQ | SELECT_UMASK2;
 }
 
-/* Returns whether that changed anything. */
+int sep_pmu_perf_type(unsigned int cpu)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_HARDWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_HW_CPU_CYCLES,
+		.disabled = 1,
+		.exclude_guest = 1,
+	};
+	struct perf_event *perf = perf_event_create_kernel_counter(&attr, cpu, NULL, NULL, NULL);
+	int type;
+
+	if (IS_ERR(perf))
+		return PTR_ERR(perf);
+	type = perf->pmu->type;
+	perf_event_release_kernel(perf);
+	return type;
+}
+
+/* Sets a general counter's enable bit, and returns whether that changed it. */
 static bool set_enabled(const struct sep_pmu *pmu, unsigned int n, bool enabled)
 {
 	u32 reg = pmu->select_base + n * pmu->stride;
@@ -76,10 +95,10 @@ void sep_pmu_thaw(const struct sep_pmu *pmu, u64 enabled)
 		set_enabled(pmu, __ffs64(enabled), true);
 }
 
-static struct sep_slot general_slot(const struct sep_pmu *pmu, unsigned int n, u64 select,
-				    u32 flags)
+static struct sep_hw_counter general_counter(const struct sep_pmu *pmu, unsigned int n, u64 select,
+					     u32 flags)
 {
-	return (struct sep_slot){
+	return (struct sep_hw_counter){
 		.rdpmc = n,
 		.count_reg = pmu->write_base + n * pmu->stride,
 		.select_reg = pmu->select_base + n * pmu->stride,
@@ -91,9 +110,9 @@ static struct sep_slot general_slot(const struct sep_pmu *pmu, unsigned int n, u
 	};
 }
 
-static struct sep_slot fixed_slot(unsigned int n, u32 flags)
+static struct sep_hw_counter fixed_counter(unsigned int n, u32 flags)
 {
-	return (struct sep_slot){
+	return (struct sep_hw_counter){
 		.rdpmc = BIT(30) | n,
 		.count_reg = MSR_ARCH_PERFMON_FIXED_CTR0 + n,
 		.select_reg = MSR_ARCH_PERFMON_FIXED_CTR_CTRL,
@@ -114,9 +133,9 @@ static bool encode(const struct sep_pmu *pmu, const struct sep_event *event,
 	return pmu->encode(pmu, event, encoding);
 }
 
-/* An event on a fixed counter keeps it through every turn. */
-static int place_fixed(const struct sep_pmu *pmu, const struct sep_event *event,
-		       struct sep_placement *place, u32 *free, struct sep_refusal *refusal)
+/* Gives @event a free fixed counter, in every group, or else checks that a general one can do. */
+static int assign_fixed(const struct sep_pmu *pmu, const struct sep_event *event,
+			struct sep_assignment *assignment, u32 *free, struct sep_refusal *refusal)
 {
 	struct sep_encoding encoding;
 
@@ -124,8 +143,8 @@ static int place_fixed(const struct sep_pmu *pmu, const struct sep_event *event,
 		return sep_refuse(refusal, SEP_REASON_EVENT, -EOPNOTSUPP);
 	if (encoding.fixed != SEP_PMU_NO_FIXED && *free & BIT(encoding.fixed)) {
 		*free &= ~BIT(encoding.fixed);
-		place->slot = fixed_slot(encoding.fixed, event->flags);
-		place->turns = U32_MAX;
+		assignment->hw = fixed_counter(encoding.fixed, event->flags);
+		assignment->group_mask = U32_MAX;
 		return 0;
 	}
 	if (!encoding.general)
@@ -139,19 +158,19 @@ static int place_fixed(const struct sep_pmu *pmu, const struct sep_event *event,
 }
 
 int sep_pmu_assign(const struct sep_pmu *pmu, const struct sep_event *events,
-		   unsigned int nr_events, struct sep_placement *places,
+		   unsigned int nr_events, struct sep_assignment *assignments,
 		   struct sep_refusal *refusal)
 {
 	u32 free_fixed = BIT(pmu->nr_fixed) - 1, taken[SEP_MAX_EVENTS] = {};
-	unsigned int i, n, choices, turn, nr_turns = 1;
+	unsigned int i, n, choices, group, nr_groups = 1;
 	struct sep_encoding encoding;
 	int err;
 
 	for (i = 0; i < nr_events; i++) {
 		refusal->event = i;
-		places[i].turns = 0;
+		assignments[i].group_mask = 0;
 		err = !sep_event_is_hardware(&events[i]) ? 0 :
-		      place_fixed(pmu, &events[i], &places[i], &free_fixed, refusal);
+		      assign_fixed(pmu, &events[i], &assignments[i], &free_fixed, refusal);
 		if (err)
 			return err;
 	}
@@ -160,39 +179,40 @@ int sep_pmu_assign(const struct sep_pmu *pmu, const struct sep_event *events,
 	/* The events with the fewest counters to choose from go first. */
 	for (choices = 1; choices <= pmu->nr_general; choices++) {
 		for (i = 0; i < nr_events; i++) {
-			if (places[i].turns || !sep_event_is_hardware(&events[i]) ||
+			if (assignments[i].group_mask || !sep_event_is_hardware(&events[i]) ||
 			    !encode(pmu, &events[i], &encoding) ||
 			    hweight32(encoding.general) != choices)
 				continue;
-			for (turn = 0; !(encoding.general & ~taken[turn]); turn++)
+			for (group = 0; !(encoding.general & ~taken[group]); group++)
 				;
-			/* From the top, since it is the low counters that events insist on. */
-			n = __fls(encoding.general & ~taken[turn]);
-			taken[turn] |= BIT(n);
-			places[i].slot = general_slot(pmu, n, encoding.select, events[i].flags);
-			places[i].turns = BIT(turn);
-			nr_turns = max(nr_turns, turn + 1);
+			/* Take the highest, since constrained events need the low counters. */
+			n = __fls(encoding.general & ~taken[group]);
+			taken[group] |= BIT(n);
+			assignments[i].hw = general_counter(pmu, n, encoding.select,
+							    events[i].flags);
+			assignments[i].group_mask = BIT(group);
+			nr_groups = max(nr_groups, group + 1);
 		}
 	}
-	return nr_turns;
+	return nr_groups;
 }
 
-struct survey {
+struct scan {
 	const struct sep_pmu *pmu;
 	struct sep_counter_info enabled[SEP_PMU_MAX_COUNTERS];
 	unsigned int nr_enabled;
 	u32 faulted;
 };
 
-static void survey_register(struct survey *survey, u32 reg, u32 index, u32 flags, u64 enables,
-			    u64 interrupts)
+static void scan_register(struct scan *scan, u32 reg, u32 index, u32 flags, u64 enables,
+			  u64 interrupts)
 {
 	u64 value;
 
 	if (rdmsrq_safe(reg, &value))
-		survey->faulted = reg;
+		scan->faulted = reg;
 	else if (value & enables)
-		survey->enabled[survey->nr_enabled++] = (struct sep_counter_info){
+		scan->enabled[scan->nr_enabled++] = (struct sep_counter_info){
 			.cpu = smp_processor_id(),
 			.index = index,
 			.flags = flags | (value & interrupts ? SEP_COUNTER_INTERRUPTS : 0),
@@ -201,50 +221,50 @@ static void survey_register(struct survey *survey, u32 reg, u32 index, u32 flags
 		};
 }
 
-static void survey_cpu(void *data)
+static void scan_cpu(void *data)
 {
-	struct survey *survey = data;
-	const struct sep_pmu *pmu = survey->pmu;
+	struct scan *scan = data;
+	const struct sep_pmu *pmu = scan->pmu;
 	unsigned int n;
 
-	survey->nr_enabled = 0;
+	scan->nr_enabled = 0;
 	for (n = 0; n < pmu->nr_general && n < SEP_PMU_MAX_GENERAL; n++)
-		survey_register(survey, pmu->select_base + n * pmu->stride, n, 0,
-				ARCH_PERFMON_EVENTSEL_ENABLE, ARCH_PERFMON_EVENTSEL_INT);
+		scan_register(scan, pmu->select_base + n * pmu->stride, n, 0,
+			      ARCH_PERFMON_EVENTSEL_ENABLE, ARCH_PERFMON_EVENTSEL_INT);
 	for (n = 0; n < pmu->nr_fixed && n < SEP_PMU_MAX_FIXED; n++)
-		survey_register(survey, MSR_ARCH_PERFMON_FIXED_CTR_CTRL, n, SEP_COUNTER_FIXED,
-				(FIXED_KERNEL | FIXED_USER) << FIXED_SHIFT(n),
-				FIXED_INTERRUPT << FIXED_SHIFT(n));
+		scan_register(scan, MSR_ARCH_PERFMON_FIXED_CTR_CTRL, n, SEP_COUNTER_FIXED,
+			      (FIXED_KERNEL | FIXED_USER) << FIXED_SHIFT(n),
+			      FIXED_INTERRUPT << FIXED_SHIFT(n));
 }
 
 int sep_pmu_check_idle(const struct sep_pmu *pmu, struct sep_refusal *refusal)
 {
-	struct survey survey = { .pmu = pmu };
+	struct scan scan = { .pmu = pmu };
 
-	survey_cpu(&survey);
-	if (survey.faulted) {
-		refusal->reg = survey.faulted;
+	scan_cpu(&scan);
+	if (scan.faulted) {
+		refusal->reg = scan.faulted;
 		return sep_refuse(refusal, SEP_REASON_FAULT, -ENODEV);
 	}
-	if (survey.nr_enabled) {
-		refusal->reg = survey.enabled[0].reg;
-		refusal->value = survey.enabled[0].value;
+	if (scan.nr_enabled) {
+		refusal->reg = scan.enabled[0].reg;
+		refusal->value = scan.enabled[0].value;
 		return sep_refuse(refusal, SEP_REASON_ENABLED, -EBUSY);
 	}
 	return 0;
 }
 
-int sep_pmu_list_enabled(struct sep_answer *answer)
+int sep_pmu_list_enabled(struct sep_reply *reply)
 {
 	struct sep_pmu pmu;
-	struct survey survey = { .pmu = &pmu };
+	struct scan scan = { .pmu = &pmu };
 	unsigned int id;
 	int err = 0;
 
 	sep_pmu_describe(&pmu);
 	for_each_online_cpu(id)
-		if (!err && !smp_call_function_single(id, survey_cpu, &survey, true))
-			err = sep_answer_add(answer, survey.enabled,
-					     survey.nr_enabled * sizeof(*survey.enabled));
+		if (!err && !smp_call_function_single(id, scan_cpu, &scan, true))
+			err = sep_reply_add(reply, scan.enabled,
+					    scan.nr_enabled * sizeof(*scan.enabled));
 	return err;
 }

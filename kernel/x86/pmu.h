@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The core PMU as data, so that one handler serves both vendors. */
+/* The core PMU of Intel or AMD, described as data so that one NMI handler serves both. */
 #ifndef SEP_PMU_H
 #define SEP_PMU_H
 
-#include "answer.h"
+#include "ioctl_reply.h"
 #include "uapi/sepdrv.h"
 
 #define SEP_PMU_MAX_GENERAL	8
@@ -29,7 +29,7 @@ struct sep_pmu {
 	/* General counter N has each register at base + N * stride. */
 	u32 stride;
 	u32 select_base;
-	u32 count_base;		/* by which the kernel knows it */
+	u32 count_base;		/* the address that the kernel reserves it by */
 	u32 write_base;
 	u32 global_control;	/* these two are 0 where there is none */
 	u32 global_ack;
@@ -43,7 +43,7 @@ struct sep_pmu {
 };
 
 /* Where a counter's registers are, and what enables it. */
-struct sep_slot {
+struct sep_hw_counter {
 	u32 rdpmc;
 	u32 count_reg;
 	u32 select_reg;
@@ -55,30 +55,40 @@ struct sep_slot {
 void sep_intel_describe(struct sep_pmu *pmu);
 void sep_amd_describe(struct sep_pmu *pmu);
 
-/* Writes no register. */
+/* Fills @pmu from CPUID. Writes no register. */
 void sep_pmu_describe(struct sep_pmu *pmu);
 /* The bits of a raw event that user space may set. */
 u64 sep_pmu_raw_mask(void);
-/* And those that only newer PMUs have, which are left to perf. */
+/* Further bits that only newer PMUs have, and only the shared engine accepts. */
 u64 sep_pmu_extended_mask(void);
+
+/*
+ * The type of the PMU that counts on @cpu, or an error. A type from user space
+ * is only compared with this, since it could name any PMU at all.
+ */
+int sep_pmu_perf_type(unsigned int cpu);
 
 /* In an NMI: stops the counters, whoever runs them, and returns what is needed to undo that. */
 u64 sep_pmu_freeze(const struct sep_pmu *pmu);
 void sep_pmu_thaw(const struct sep_pmu *pmu, u64 enabled);
 
-struct sep_placement {
-	struct sep_slot slot;
-	u32 turns;	/* a bit for each turn in which it counts; 0 unless it is hardware */
+struct sep_assignment {
+	struct sep_hw_counter hw;
+	u32 group_mask;	/* a bit for each group that it is in; 0 for a software event */
 };
 
-/* Puts events[N] on a counter, in places[N]. Returns how many turns that takes, or an error. */
+/* Assigns events[N] a counter in assignments[N]. Returns the number of groups, or an error. */
 int sep_pmu_assign(const struct sep_pmu *pmu, const struct sep_event *events,
-		   unsigned int nr_events, struct sep_placement *places,
+		   unsigned int nr_events, struct sep_assignment *assignments,
 		   struct sep_refusal *refusal);
+
+/* Reserves all of the counters from the kernel, or none. Call neither under the hotplug lock. */
+int sep_pmc_reserve(const struct sep_pmu *pmu, struct sep_refusal *refusal);
+void sep_pmc_release(const struct sep_pmu *pmu);
 
 /* On this CPU: fails if a control register faults, or enables a counter. */
 int sep_pmu_check_idle(const struct sep_pmu *pmu, struct sep_refusal *refusal);
 /* A struct sep_counter_info for each enabled counter of each online CPU. */
-int sep_pmu_list_enabled(struct sep_answer *answer);
+int sep_pmu_list_enabled(struct sep_reply *reply);
 
 #endif

@@ -3,26 +3,13 @@
 #
 # Completes sep and sepreg. The words come from their -help and listings, so they cannot fall behind.
 
-# What follows "OPTION " in the help: a placeholder, or choices joined by "|".
-_sep_value_of() {
-	sed -nE "s/.*[[ ]$2(, -[a-z-]+)? ([A-Z\"][^] []*|[a-z]+(\|[a-z]+)+).*/\2/p" <<<"$1"
-}
-
-# The words with which OPTION's description begins, as in "one, two or three (...".
-_sep_listed_for() {
-	local list=${1#*"  $2 "[A-Z]}
-
-	list=${list%%(*}
-	grep -oE '[a-z][a-z-]+' <<<"${list%% or a *}" | grep -vx or
-}
-
-# The names in one of sep's listings.
-_sep_names() {
-	"${1/#\~/$HOME}" "$2" 2>/dev/null | grep -oE '^[[:alnum:]_.-]+'
+# The row of OPTION in the HELP, on one line.
+_sep_row() {
+	sed -zE 's/\n {4,}/ /g' <<<"$2" | grep -E "^  (-[a-z-]+, )?$1[ ,]"
 }
 
 _sep() {
-	local word=$2 option=${3/#--/-} help value i
+	local word=$2 option=${3/#--/-} help row value i
 	local -a how
 
 	for ((i = 1; i < COMP_CWORD; i++)); do
@@ -32,13 +19,12 @@ _sep() {
 	done
 
 	help=$("${1/#\~/$HOME}" -help 2>/dev/null) || return
-	[[ $option =~ ^-[a-z-]+$ ]] && value=$(_sep_value_of "$help" "$option")
+	[[ $option =~ ^-[a-z-]+$ ]] && row=$(_sep_row "$option" "$help")
+	[[ $row =~ ^\ \ -[a-z-]+(,\ -[a-z-]+)?\ ([^ ]+) ]] && value=${BASH_REMATCH[2]}
+	[[ $row == *"One of: "* ]] && value=keywords row=${row#*One of: }
 	case $option:$value in
-	-boot:*) how=(-W 'on off') ;;
-	-ec:*) how=(-W "$(_sep_names "$1" -el)") ;;
-	-atype:*) how=(-W "$(_sep_names "$1" -atypelist)") ;;
-	-engine:* | -report:*) how=(-W "$(_sep_listed_for "$help" "$option")") ;;
-	*:*\|*) how=(-W "${value//[|$'\n']/ }") ;;
+	-ec:*) how=(-W "$("${1/#\~/$HOME}" -el 2>/dev/null | grep -oE '^[[:alnum:]_.-]+')") ;;
+	*:keywords) row=${row/ or /, } how=(-W "${row//,/}") ;;
 	*:DIR*) how=(-d) ;;
 	*:GROUP*) how=(-g) ;;
 	*:USER*) how=(-u) ;;
@@ -48,7 +34,7 @@ _sep() {
 	*)
 		[[ $word == -* || $COMP_CWORD == 1 ]] || return
 		[[ $word == --* ]] && how=(-P -) word=${word#-}
-		how+=(-W "$(grep -oE '(^|[[ ])-[a-z][a-z-]*=?' <<<"$help" | grep -v = | tr -d '[ ')")
+		how+=(-W "$(grep -oE '^  -[a-z-]+(, -[a-z-]+)?' <<<"$help" | tr -d ,)")
 		;;
 	esac
 	mapfile -t COMPREPLY < <(compgen "${how[@]}" -- "$word" | sort -u)

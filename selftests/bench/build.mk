@@ -10,7 +10,4 @@ $(FEED): $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard selftests/bench/feed/*.c)) $
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(STAND_INS) -o $@ $^ $(SEP_LDLIBS) $(LDLIBS)
 
-$(BUILD)/selftests/collect/test_streaks: $(BUILD)/obj/selftests/bench/feed/device.o
-$(BUILD)/selftests/collect/test_streaks: SEP_LDLIBS += $(STAND_INS)
-
 -include $(wildcard $(BUILD)/obj/selftests/bench/feed/*.d)

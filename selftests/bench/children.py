@@ -10,8 +10,8 @@ from pathlib import Path
 
 from lib.ktap import SEP
 from lib.reports import Recording
-from symbols import scenes
-from symbols.asking import tool
+from symbols import scenarios
+from symbols.lookup import tool
 
 CHILDREN = 500
 TARGET = 0.99
@@ -21,12 +21,12 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for program in ("alpha", "omega"):
-            scenes.spinner(folder, program)
-        script = scenes.children(CHILDREN)
+            scenarios.spinner(folder, program)
+        script = scenarios.children(CHILDREN)
         tool(SEP, "-start", "-out", "r", *sys.argv[1:], "--", "sh", "-ec", script, cwd=folder)
         recording = Recording((folder / "r.tb7").read_bytes())
-    samples, share = scenes.share_with_module(recording)
-    counts = scenes.spun(recording, "alpha", "omega")
+    samples, share = scenarios.share_with_module(recording)
+    counts = scenarios.spun(recording, "alpha", "omega")
     wrong = counts["alpha", "omega"] + counts["omega", "alpha"]
     print(f"{recording.summary['engine']}: {samples} user samples in {CHILDREN} children")
     print(f"{share:.2%} have their module (target {TARGET:.0%}); {wrong} have a wrong name")

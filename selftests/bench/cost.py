@@ -6,7 +6,7 @@ import sys
 from typing import NamedTuple
 
 from lab.guest import LabError
-from lib.subjects import ON_HOST, UNIT, Subject, measure_each, verdict
+from lib.bench_machines import ON_HOST, UNIT, Machine, measure_each, verdict
 
 PERIOD = 100_000
 DEPTH = 14  # with spin(), main() and the C library's caller of main(): 17 frames
@@ -36,8 +36,8 @@ class Cost(NamedTuple):
     handler: str = "-"
 
 
-def measure(subject: Subject, tool: str) -> Cost:
-    output = subject.run(f"{tool} -- ./gaps {DEPTH} {'' if ON_HOST else 'model'}")
+def measure(machine: Machine, tool: str) -> Cost:
+    output = machine.run(f"{tool} -- ./gaps {DEPTH} {'' if ON_HOST else 'model'}")
     gap, accesses, interrupts = map(int, output.split())
     if ON_HOST:
         return Cost(gap)
@@ -51,20 +51,20 @@ def periods(row: Row) -> list[tuple[str, int]]:
     return [(event, PERIOD + 7919 * number) for number, event in enumerate(row.events)]
 
 
-def measure_perf(subject: Subject, row: Row) -> Cost:
+def measure_perf(machine: Machine, row: Row) -> Cost:
     events = ",".join(f"{event}/period={period}/" for event, period in periods(row))
     stacks = " -g" if row.stacks else ""
-    return measure(subject, f"perf record -o perf.data -qBN --no-bpf-event -e {events}{stacks}")
+    return measure(machine, f"perf record -o perf.data -qBN --no-bpf-event -e {events}{stacks}")
 
 
-def measure_sep(subject: Subject, row: Row) -> Cost:
+def measure_sep(machine: Machine, row: Row) -> Cost:
     events = ",".join(f"{event}:sa={period}" for event, period in periods(row))
     options = f"-engine {row.engine} -ec {events} -stacks {'fp' if row.stacks else 'none'}"
-    cost = measure(subject, f"sep -start -out r {row.scope} -cpu-mask 0 {options}")
+    cost = measure(machine, f"sep -start -out r {row.scope} -cpu-mask 0 {options}")
 
     # A sample that is dropped or cut short would be cheap, too.
-    summary = json.loads(subject.run("sep -report summary r -format json"))
-    samples = json.loads(subject.run("sep -report samples r -format json"))["rows"]
+    summary = json.loads(machine.run("sep -report summary r -format json"))
+    samples = json.loads(machine.run("sep -report samples r -format json"))["rows"]
     depths = [len(sample["stack"]) for sample in samples if sample["function"] == "spin"]
     if summary["lost"] or summary["throttles"]:
         raise LabError(f"{row.title}: samples were lost or throttled")
@@ -74,15 +74,15 @@ def measure_sep(subject: Subject, row: Row) -> Cost:
     return cost._replace(handler=str(summary["overhead"]["ns_per_sample"])) if timed else cost
 
 
-def bench(subject: Subject) -> None:
+def bench(machine: Machine) -> None:
     perf: dict[tuple[tuple[str, ...], bool], Cost] = {}
     for row in ROWS:
         kind = row.events, row.stacks
-        theirs = perf[kind] = perf.get(kind) or measure_perf(subject, row)
-        ours = measure_sep(subject, row)
+        theirs = perf[kind] = perf.get(kind) or measure_perf(machine, row)
+        ours = measure_sep(machine, row)
         ratio = ours.whole / theirs.whole
         print(
-            f"{subject.name:<6}{row.title:<20}{ours.whole:>6}{theirs.whole:>7}{ratio:>8.3f}"
+            f"{machine.name:<6}{row.title:<20}{ours.whole:>6}{theirs.whole:>7}{ratio:>8.3f}"
             f"{ours.handler:>9}{ours.accesses:>9}{theirs.accesses:>6}   "
             f"{verdict(ratio, row.target)}",
             flush=True,

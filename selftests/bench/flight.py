@@ -1,11 +1,10 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-"""What the flight recorder and -top cost, beside an ordinary collection and perf top.
+"""What the flight recorder costs, beside an ordinary collection.
 
-All four watch the whole machine at once, driverless, while short programs come and go.
+Both watch the whole machine at once, driverless, while short programs come and go.
 """
 
-import os
 import re
 import signal
 import subprocess
@@ -13,6 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from lib.bench_attach import cpu_seconds
 from lib.ktap import SEP
 from lib.local import SPLIT, START
 
@@ -20,17 +20,14 @@ SECONDS = 40
 COMMANDS = {
     "sep -start": [str(SEP), *START],
     "sep -start -ring-buffer 2": [str(SEP), *START, "-ring-buffer", "2", "-out", "ring"],
-    "sep -top": [str(SEP), "-top", *START[1:]],
-    "perf top": ["perf", "top", "--stdio", "-e", "cpu-clock", "-F", "1000"],
 }
 
 
 def usage(pid: int) -> tuple[float, float]:
     """CPU seconds, with those of the children that it has waited for, and MiB of its own."""
-    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
     found = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
     assert found
-    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"), int(found[1]) / 1024
+    return cpu_seconds(pid), int(found[1]) / 1024
 
 
 def work(seconds: float) -> None:

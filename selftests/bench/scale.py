@@ -66,7 +66,7 @@ def memory(table: Table) -> None:
         run = feed(stacks, 1, 4 * 3600, 0.05)
         end, middle = run.own_kib[-1] / 1024, run.own_kib[4] / 1024
         table.ratio(f"{title}, {run.processes:,} processes", end, middle, 1.02)
-        table.row("  its peak, in naming at the end", run.peak_kib / 1024)
+        table.row("  its peak, while symbolizing", run.peak_kib / 1024)
     plain, own = feed("none", 1, 200, 0.01), feed("none", 1, 200, 0.01, "own-files")
     more = (own.own_kib[-1] - plain.own_kib[-1]) * 1024 / own.processes
     table.row("bytes more for each file that is sampled", more)

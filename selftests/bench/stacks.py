@@ -22,8 +22,8 @@ from typing import NamedTuple
 
 from jit import runtimes
 from lab.host import call
+from lib.bench_attach import INPUTS, attach_perf, compile_sep, cpu_seconds
 from lib.ktap import SEP
-from lib.watching import INPUTS, attach_perf, compile_sep, cpu_seconds
 from tb7 import spec
 
 PERF_PERIOD = 987_001  # near sep's millisecond, and out of step with it
@@ -31,7 +31,7 @@ LEAST_COUNT = 30  # rarer rows are compared as one
 CUT = 2
 FILE, KERNEL, KERNEL_CODE = 1, 2, 7
 
-Place = tuple[str, int]  # a module's path, and where a function starts in it
+Function = tuple[str, int]  # a module's path, and where a function starts in it
 
 
 class Workload(NamedTuple):
@@ -66,6 +66,12 @@ class Binary:
         found = re.findall(r" FDE .* pc=(\w+)\.\.(\w+)", frames)
         return sorted((int(a, 16) - self.shift, int(b, 16) - self.shift) for a, b in found)
 
+    @functools.cached_property
+    def clones(self) -> list[int]:
+        """Where it calls clone or clone3: the call's number goes in eax, and then comes syscall."""
+        call_of_clone = rb"\xb8(?:\x38\x00|\xb3\x01)\x00\x00\x0f\x05"
+        return [found.start() for found in re.finditer(call_of_clone, Path(self.path).read_bytes())]
+
     def function(self, offset: int) -> int:
         start, end = self.ranges[bisect.bisect(self.ranges, (offset, 2**64)) - 1]
         return start if start <= offset < end else -1
@@ -96,11 +102,11 @@ def record(workload: Workload, samples: int) -> None:
             sys.exit("bench: a tool or the workload failed")
 
 
-def perf_places() -> Counter[Place]:
+def perf_functions() -> Counter[Function]:
     """Code that perf has no name for is grouped by readelf's list of FDEs."""
     fields = ("-F", "ip,sym,symoff,dso", "-G", "--no-demangle", "--show-mmap-events")
     mappings: dict[str, list[tuple[int, int, int]]] = {}
-    places: Counter[Place] = Counter()
+    functions: Counter[Function] = Counter()
     for line in call("perf", "script", "-i", "whole.data", *fields).splitlines():
         if found := re.search(r"MMAP2 .*\[(\w+)\((\w+)\) @ (\w+) .* r.x. (.*)", line):
             start, size, offset = (int(number, 16) for number in found.groups()[:3])
@@ -108,15 +114,15 @@ def perf_places() -> Counter[Place]:
         elif found := re.fullmatch(r" *(\w+) \S+?(?:\+(0x\w+))? \((.*)\)", line):
             address, path = int(found[1], 16), found[3]
             if address >> 63:
-                places["[kernel]", address - int(found[2], 16) if found[2] else -1] += 1
+                functions["[kernel]", address - int(found[2], 16) if found[2] else -1] += 1
             elif path.startswith("/"):
                 bias = next(b for low, high, b in reversed(mappings[path]) if low <= address < high)
                 offset = address - bias
                 start = offset - int(found[2], 16) if found[2] else binary(path).function(offset)
-                places[path, start] += 1
+                functions[path, start] += 1
             else:
-                places[path, -1] += 1
-    return places
+                functions[path, -1] += 1
+    return functions
 
 
 def symbol_at(file: spec.File, number: int) -> spec.Row | None:
@@ -128,28 +134,27 @@ def symbol_at(file: spec.File, number: int) -> spec.Row | None:
     return None
 
 
-def sep_places(file: spec.File) -> Counter[Place]:
-    places: Counter[Place] = Counter()
+def sep_functions(file: spec.File) -> Counter[Function]:
+    functions: Counter[Function] = Counter()
     for sample in file.tables["samples"]:
         module = file.row("modules", file.row("locations", sample["location"])["module"])
         symbol = symbol_at(file, sample["location"])
         start = (symbol["start"] + module["base"]) % 2**64 if symbol else -1
         if module["kind"] in (KERNEL, KERNEL_CODE):
-            places["[kernel]", start] += 1
+            functions["[kernel]", start] += 1
         else:
-            places[module["path"].decode(), start if module["kind"] == FILE else -1] += 1
-    return places
+            functions[module["path"].decode(), start if module["kind"] == FILE else -1] += 1
+    return functions
 
 
 def is_origin(file: spec.File, number: int) -> bool:
-    """By the file's entry point and the symbol's name, and not by what the unwinder thought."""
+    """By the file's entry point or the clone system call, and not by what the unwinder thought."""
     location = file.row("locations", number)
-    module, symbol = file.row("modules", location["module"]), symbol_at(file, number)
-    if symbol and re.fullmatch(rb"(_*GI)?_*clone3?", symbol["name"]):
-        return True
+    module = file.row("modules", location["module"])
     if module["kind"] != FILE:
         return False
-    return location["offset"] - binary(module["path"].decode()).entry in range(80)
+    code = binary(module["path"].decode())
+    return any(location["offset"] - start in range(80) for start in (code.entry, *code.clones))
 
 
 def share_whole(file: spec.File) -> float:
@@ -167,27 +172,28 @@ def share_whole(file: spec.File) -> float:
     return whole / total
 
 
-def errors(ours: Counter[Place], theirs: Counter[Place]) -> dict[Place, float]:
+def errors(ours: Counter[Function], theirs: Counter[Function]) -> dict[Function, float]:
     """The difference between two shares, in its standard errors."""
     rare = ("rare", -1)
-    pairs: dict[Place, list[int]] = {}
-    for place, count in (ours + theirs).items():
-        pair = pairs.setdefault(place if count >= LEAST_COUNT else rare, [0, 0])
-        pair[0] += ours[place]
-        pair[1] += theirs[place]
+    pairs: dict[Function, list[int]] = {}
+    for function, count in (ours + theirs).items():
+        pair = pairs.setdefault(function if count >= LEAST_COUNT else rare, [0, 0])
+        pair[0] += ours[function]
+        pair[1] += theirs[function]
     a, b = ours.total(), theirs.total()
     result = {}
-    for place, (x, y) in pairs.items():
+    for function, (x, y) in pairs.items():
         share = (x + y) / (a + b)
-        result[place] = abs(x / a - y / b) / (math.sqrt(share * (1 - share) * (1 / a + 1 / b)) or 1)
+        deviation = math.sqrt(share * (1 - share) * (1 / a + 1 / b))
+        result[function] = abs(x / a - y / b) / (deviation or 1)
     return result
 
 
-def by_module(places: Counter[Place]) -> Counter[Place]:
-    return Counter((path, -1) for path, _ in places.elements())
+def by_module(functions: Counter[Function]) -> Counter[Function]:
+    return Counter((path, -1) for path, _ in functions.elements())
 
 
-def compare(ours: Counter[Place], theirs: Counter[Place]) -> bool:
+def compare(ours: Counter[Function], theirs: Counter[Function]) -> bool:
     """Chance alone puts one row in 370 past three errors: all together get that same allowance."""
     met = True
     for title, found in (
@@ -195,7 +201,7 @@ def compare(ours: Counter[Place], theirs: Counter[Place]) -> bool:
         ("functions", errors(ours, theirs)),
     ):
         tail = NormalDist().cdf(-3)
-        beyond = {place: error for place, error in found.items() if error > 3}
+        beyond = {function: error for function, error in found.items() if error > 3}
         met &= max(found.values()) <= -NormalDist().inv_cdf(tail / len(found))
         print(
             f"  {title}: {len(beyond)} of {len(found)} differ by over 3 standard errors "
@@ -219,7 +225,7 @@ def bench(name: str, samples: int) -> bool:
     print(f"{name}: {count} samples ({engine}), {lost} lost, {100 * whole:.2f}% whole")
     met = count >= samples and not lost and whole >= (0.95 if workload.jit else 0.99)
     if not workload.jit:
-        met &= compare(sep_places(file), perf_places())
+        met &= compare(sep_functions(file), perf_functions())
         packed = len(call("perf", "script", "-i", "z.data", "-F", "tid", "-G").splitlines())
         ours, theirs = len(data) / count, Path("z.data").stat().st_size / packed
         print(f"  bytes a sample: {ours:.1f}, perf -z {theirs:.1f}; ratio {ours / theirs:.3f}")

@@ -14,9 +14,9 @@ import time
 from pathlib import Path
 from typing import Any
 
+from lib.bench_attach import INPUTS, attach_perf, compile_sep, cpu_seconds
 from lib.figures import Table, Usage, check, measure
 from lib.ktap import SEP
-from lib.watching import INPUTS, attach_perf, compile_sep, cpu_seconds
 
 SIZE_PERIOD = 250_000  # perf's default rate
 SIZE_SAMPLES = 150_000

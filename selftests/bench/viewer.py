@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 
 from export.browser import Browser, chromium
-from export.made import Made
+from export.synthetic import Profile
 from lib import ktap
 
 FUNCTIONS, THREADS, CPUS, SECONDS, RUNS = 20_000, 64, 16, 60, 5
@@ -24,7 +24,7 @@ TARGET_SECONDS = 2
 
 def invent(count: int) -> bytes:
     rng = random.Random(1)
-    file = Made(SECONDS)
+    file = Profile(SECONDS)
     file.event(b"cycles")
     threads = [file.task(100 + number, b"server") for number in range(THREADS)]
     module = file.module(b"/nowhere/server", *threads)

@@ -3,13 +3,12 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "base/cpumask.h"
 #include "base/text.h"
 #include "base/util.h"
 #include "cli/options.h"
-#include "cli/values.h"
-#include "collect/cpus.h"
-#include "events/cores.h"
 #include "events/events.h"
+#include "events/x86_cpuid.h"
 #include "lib/harness.h"
 
 #define ROUNDS 5000
@@ -125,7 +124,7 @@ TEST(cpu_lists)
 	static const char *const bad[] = {
 		"", ",", "1,", "-1", "1-", "3-1", "1--2", "0x3", "1 2", "1;2", "8192", "0-99999999999999999999",
 	};
-	struct cpus cpus;
+	struct cpumask cpus;
 
 	srandom(3);
 	for (int round = 0; round < ROUNDS / 10; round++) {
@@ -142,21 +141,30 @@ TEST(cpu_lists)
 			APPEND(text, "%s", items ? PICK(",", ", ") : "");
 			memset(wanted + first, true, (size_t)(last - first + 1));
 		}
-		ASSERT_TRUE(cpus_parse(&cpus, text)) TH_LOG("%s", text);
+		ASSERT_TRUE(cpumask_parse(&cpus, text)) TH_LOG("%s", text);
 		for (unsigned int cpu = 0; cpu < CPUS_MAX; cpu++) {
-			ASSERT_EQ(wanted[cpu], cpus_has(&cpus, cpu))
+			ASSERT_EQ(wanted[cpu], cpumask_has(&cpus, cpu))
 				TH_LOG("%s", text);
 		}
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
-		EXPECT_FALSE(cpus_parse(&cpus, bad[i]))
+		EXPECT_FALSE(cpumask_parse(&cpus, bad[i]))
 			TH_LOG("%s", bad[i]);
 	}
 }
 
 TEST(times_and_sizes)
 {
-	static const char *const bad[] = { "", ".", "-1", "1e3", "1,5", "nan", "1.2.3", "0x1", "K", "1KK",
+	static const char *const bad[] = { "",
+					   ".",
+					   "-1",
+					   "1e3",
+					   "1,5",
+					   "nan",
+					   "1.2.3",
+					   "0x1",
+					   "K",
+					   "1KK",
 					   "99999999999999999999" };
 	uint64_t value;
 

@@ -71,8 +71,8 @@ class Usage(Case):
         self.assertTrue(self.sep("--version").stdout.startswith(f"sep {version} "))
 
     def test_help_and_manual_have_every_option(self):
-        source = (ktap.ROOT / "user/cli/options.c").read_text()
-        options = set(re.findall(r'{ "([a-z-]+)", (?:CMD|OPT)_', source))
+        source = (ktap.ROOT / "user/cli/option_rows.h").read_text()
+        options = set(re.findall(r'"([a-z-]+)"(?:, "[a-z-]+")? }', source))
         self.assertGreater(len(options), 30)
         for text in (self.sep("-help").stdout, (ktap.ROOT / "docs/man/sep.1.scd").read_text()):
             self.assertEqual(options - set(re.findall(r"(?<![\w-])-([a-z][a-z-]*)", text)), set())

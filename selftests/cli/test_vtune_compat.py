@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""The vendor's front end's spellings."""
+"""Command lines written for VTune: -collect, -command and -result-dir."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from lib.local import SPLIT, START
 DRIVERLESS = ("-engine", "driverless")
 
 
-class Habits(local.Case):
+class VtuneCompat(local.Case):
     def summary(self, *words):
         return json.loads(self.sep("-report", "summary", *words, "-format", "json").stdout)
 
@@ -58,7 +58,7 @@ class Habits(local.Case):
         self.sep("--collect", *words)
         self.assertIn("added names", self.sep("-finalize", "-r", "run").stderr)
 
-    def test_is_the_same_command(self):
+    def test_collect_is_the_same_as_start(self):
         """With or without a PMU, and so whether or not it can run."""
         rest = ("-no-auto-finalize", "-quiet", *DRIVERLESS)
         theirs = self.spawn(ktap.SEP, "--collect", "core2_memory-access", *rest, "true")
@@ -100,7 +100,7 @@ class Habits(local.Case):
                 self.assertIn(cause, self.sep(*line.split(), status=2).stderr)
                 self.assertEqual(self.files(), [])
 
-    def test_the_folder_is_the_invokers(self):
+    def test_the_folder_belongs_to_the_user_behind_sudo(self):
         nobody = pwd.getpwnam("nobody")
         env = os.environ | {"SUDO_UID": str(nobody.pw_uid), "SUDO_GID": str(nobody.pw_gid)}
         words = (*START, "-r", "run", "--", "/bin/true")

@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 
 from lib.ktap import SEP
 from lib.local import SPLIT, START, Case
+from lib.reports import check_split
 
 RING = ("-ring-buffer", "100")
 
@@ -31,7 +32,7 @@ class Results(Case):
 
     def begin_on_load(self, name: str, *words: str, **more: Any) -> subprocess.Popen[str]:
         """Returns once the file has samples."""
-        self.load = self.spawn(SPLIT, "100s")
+        self.load = self.spawn(SPLIT, "100s", "stalls", stdout=subprocess.PIPE)
         words = (*self.where, *START, "-target-pid", str(self.load.pid), "-out", name, *words)
         process = self.spawn(SEP, *words, **more)
         self.wait_for(lambda: self.summary(name).get("samples"))
@@ -44,12 +45,14 @@ class Results(Case):
         return line
 
     def assert_whole(self, name: str) -> None:
-        """Finished, and with the program's samples from its start to its end."""
+        """Finished, and with the program's samples for all the time that it ran."""
         recording = self.recording(name)
         times = [row["time"] for row in recording.samples_in("seventy")]
         self.assertTrue(recording.summary["complete"])
         gaps = zip([0, *times], [*times, recording.summary["duration"]], strict=True)
-        self.assertLess(max(end - start for start, end in gaps), 0.45)
+        self.load.kill()
+        stall = max(map(float, self.load.communicate()[0].split()), default=0)
+        self.assertLess(max(end - start for start, end in gaps), 0.45 + stall)
 
     @contextmanager
     def small_disk(self) -> Iterator[Path]:
@@ -71,7 +74,7 @@ class Results(Case):
         self.assertEqual((status.f_bfree, status.f_ffree), (0, 0))
 
     def test_killed_flight_recorder(self) -> None:
-        process = self.begin_on_load("r", "-g", "-ring-buffer", "0.7")
+        process = self.begin_on_load("r", "-g", "-freq", "4000", "-ring-buffer", "0.7")
         versions = set()
 
         def has_been_replaced_twice() -> bool:
@@ -87,7 +90,7 @@ class Results(Case):
         recording = self.recording()
         self.assertFalse(recording.summary["complete"])
         self.assertGreaterEqual(recording.summary["duration"], 0.7)
-        self.assertEqual(list(recording.functions)[:2], ["seventy", "thirty"])
+        check_split(self, recording)
         for kind in ("processes", "threads"):
             self.assertEqual([row["pid"] for row in recording.rows(kind)], [self.load.pid])
         self.assertTrue(all("main" in stack for stack in recording.stacks_of("seventy")))

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Merging the streams, and picking a target's records from them. */
 #include "base/util.h"
-#include "collect/drain.h"
-#include "collect/target.h"
 #include "lib/harness.h"
+#include "source/source.h"
+#include "source/task_filter.h"
 
 #define MOST_STREAMS	40
 #define RECORDS		2000
@@ -49,27 +49,27 @@ TEST(every_record_once_and_in_order)
 				(struct sep_record){ .time = i + 1,
 						     .pid = (uint32_t)random() % streams };
 		for (uint64_t until = 0; until <= RECORDS; until += (uint64_t)random() % 300) {
-			drain(&dealt.source, until, &(struct sink){ receive, .data = &dealt });
+			ordered_drain(&dealt.source, until, receive, &dealt);
 			ASSERT_EQ(until, dealt.last_time);
 		}
 		ASSERT_TRUE(dealt.in_order);
 	}
 }
 
-static bool accepts(struct target *target, uint16_t type, uint32_t pid, uint32_t tid,
+static bool accepts(struct task_filter *target, uint16_t type, uint32_t pid, uint32_t tid,
 		    uint32_t parent)
 {
 	struct sep_task task = { .head = { .type = type, .pid = pid, .tid = tid },
 				 .parent_pid = parent };
 
-	return target_accepts(target, &task.head);
+	return task_filter_accepts(target, &task.head);
 }
 
 TEST(target_follows_forks_and_drops_reused_pids)
 {
-	struct target target = { .launcher = 10 };
+	struct task_filter target = { .launcher = 10 };
 
-	target_follow(&target, 10);
+	task_filter_follow(&target, 10);
 	EXPECT_FALSE(accepts(&target, SEP_RECORD_SAMPLE, 10, 10, 0));
 	EXPECT_TRUE(accepts(&target, SEP_RECORD_EXEC, 10, 10, 0));
 	EXPECT_TRUE(accepts(&target, SEP_RECORD_SAMPLE, 10, 10, 0));
@@ -79,7 +79,7 @@ TEST(target_follows_forks_and_drops_reused_pids)
 	EXPECT_FALSE(accepts(&target, SEP_RECORD_FORK, 11, 11, 1));
 	EXPECT_FALSE(accepts(&target, SEP_RECORD_SAMPLE, 11, 11, 0));
 	EXPECT_FALSE(accepts(&target, SEP_RECORD_SAMPLE, UINT32_MAX, UINT32_MAX, 0));
-	target_free(&target);
+	free(target.members);
 }
 
 TEST_HARNESS_MAIN

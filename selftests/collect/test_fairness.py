@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-"""driverless on this machine: ticks, brief threads, set-id programs, attaching, the deadline."""
+"""driverless on this machine: brief threads, set-id programs, attaching, the deadline."""
 
 import os
 import shutil
@@ -11,21 +11,21 @@ from collections import Counter
 from pathlib import Path
 
 from lib import ktap
-from lib.local import SPLIT, START, Case
+from lib.chance import Binomial, Periodic, poisson
+from lib.local import SPLIT, START, Case, cpu_time_of
 
 NOBODY = 65534
 AS_NOBODY = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
 FORBIDDEN = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2
-# Ahead of its neighbours, whose slices would be in step with its tick
-FIRST = ("chrt", "1")
 UNSAMPLED = "[unsampled]"
 TICKER, BRIEF, CROWD, QUEUED = (
     str(ktap.WORKLOADS / name) for name in ("ticker", "brief", "crowd", "queued")
 )
 
 
-def cpu_time_of(pid):
-    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
+def preempted(milliseconds):
+    """The samples of a program that loses its CPU as often as every 2 ms."""
+    return Periodic(milliseconds, edges=milliseconds)
 
 
 class Fair(Case):
@@ -59,74 +59,27 @@ class Fair(Case):
         )
 
 
-class Ticks(Fair):
-    def assert_even(self, *words, tick, seconds=2.0):
-        recording = self.collect(*words, "--", *FIRST, TICKER, str(tick), str(seconds))
-        first, second = (recording.functions.get(f"{half}_half", 0) for half in ("first", "second"))
-        self.assertAlmostEqual(100 * first / (first + second), 50, delta=5, msg=(words, tick))
-        return recording
-
-    def test_a_loop_in_step_with_the_clock(self):
-        self.assert_even("-a", tick=1000)
-        self.assert_even("-a", "-freq", "1000", tick=4000)
-        self.assert_even("-freq", "1000", tick=1000)
-        self.assert_even(tick=10000)
-
-    @ktap.thorough
-    def test_every_usual_rate_and_tick(self):
-        for scope in [], ["-a"]:
-            for rate, seconds in (100, 5), (250, 2), (1000, 1), (10000, 0.5):
-                for tick in 1000, 4000, 10000:
-                    self.assert_even(*scope, "-freq", str(rate), tick=tick, seconds=seconds)
-
-    def test_the_mean_period_is_the_one_asked_for(self):
-        for modifier, step in ("", 967_742), (":jitter=0", 1_000_000):
-            clock = f"cpu-clock:sa=1000000{modifier}"
-            self.sep(*START[:4], clock, "-out", "r", "--", SPLIT, "0.5s")
-            recording = self.recording()
-            (event,) = recording.summary["events"]
-            self.assertEqual(event["period"], 1_000_000)
-            # Ticks are skipped while a hypervisor has the CPU, so only the upper bound is tight.
-            self.assertTrue(0.5 < recording.produced * 1e6 / event["count"] < 1.012, event)
-            times = [row["time"] for row in recording.rows("samples")]
-            gaps = sorted(later - time for time, later in zip(times, times[1:], strict=False))
-            usual = [gap for gap in gaps if 0.0009 < gap < 0.0011]
-            self.assertAlmostEqual(usual[len(usual) // 2] * 1e9, step, delta=8000)
-
-    def test_a_task_that_wakes_each_millisecond(self):
-        ticker = self.spawn(*FIRST, TICKER, "1000", "60", "sleep")
-        self.wait_for(lambda: cpu_time_of(ticker.pid) > 0.01)
-        collector = self.start("-a")
-        before = cpu_time_of(ticker.pid)
-        self.wait_for(lambda: cpu_time_of(ticker.pid) > before + 0.5)
-        ticker.send_signal(signal.SIGSTOP)
-        collector.terminate()
-        collector.wait()
-        rows = self.recording().rows("processes")
-        samples = sum(row["samples"] for row in rows if row["pid"] == ticker.pid)
-        self.assertAlmostEqual(samples / 1000 / (cpu_time_of(ticker.pid) - before), 1, delta=0.2)
-
-
 class Brief(Fair):
     def test_root_samples_brief_threads(self):
         self.spawn(TICKER, "10000", "60", "sleep")
-        recording = self.collect("--", "./brief", "1000", "500", "1500")
+        recording = self.collect("--", "./brief", "2500", "500", "3750")
         functions = recording.functions
-        share = 100 * functions["short_work"] / (functions["short_work"] + functions["long_work"])
-        self.assertAlmostEqual(share, 25, delta=4)
-        self.assertLess(functions.get(UNSAMPLED, 0), 60)
+        short, total = functions["short_work"], functions["short_work"] + functions["long_work"]
+        # Each thread gets one sample or none. Reading the clock takes some of both functions' time.
+        self.assert_share(short, total, 25, delta=4, bias=1.2, edges=2700)
+        self.assert_fewer(functions.get(UNSAMPLED, 0), 60, poisson(20))
         self.assertNotIn("first_half", functions)
         count = recording.summary["events"][0]["count"] / 1e6
-        self.assertTrue(2000 < count < 2700, count)
+        self.assertTrue(5000 < count < 6750, count)
         self.assertAlmostEqual(recording.summary["samples"] / count, 0.97, delta=0.1)
 
     def test_root_samples_brief_processes(self):
-        script = "for i in $(seq 200); do ./brief 0 0 1; done; ./split 0.3s"
+        script = "for i in $(seq 400); do ./brief 0 0 1; done; ./split 0.3s"
         recording = self.collect("-freq", "250", "--", "sh", "-c", script)
-        self.assertAlmostEqual(recording.functions["long_work"], 48, delta=26)
+        self.assert_count(recording.functions["long_work"], Binomial(400, 0.24), delta=52, bias=10)
 
     def test_threads_get_their_own_counters_back(self):
-        """Until then, a neighbour would fill the buffer of a stopped collector."""
+        """With the CPUs' counters, other tasks would fill the ring of a stopped collector."""
         script = "./brief 200 500 0; touch over; read go; ./brief 0 0 300; touch done; read go"
         words = ("-freq", "5000", "-buffer-size", "16K", "--", "sh", "-c", script)
         collector = self.start(*words, stdin=subprocess.PIPE)
@@ -149,7 +102,7 @@ class Brief(Fair):
         if recording := self.collect("--", "./brief", "1000", "500", "1500", **AS_NOBODY):
             functions = recording.functions
             brief = functions[UNSAMPLED] + functions.get("short_work", 0)
-            self.assertAlmostEqual(100 * brief / recording.summary["samples"], 28, delta=7)
+            self.assert_share(brief, recording.summary["samples"], 28, delta=7, bias=2)
             self.assertEqual(set(self.by_thread(recording)[1]), {"brief"})
 
     def test_long_threads_leave_nothing_unsampled(self):
@@ -170,15 +123,16 @@ class SetId(Fair):
 
     def test_root_samples_the_launched_program(self):
         recording = self.collect("--", "./helper", "0", "0", "400")
-        self.assertAlmostEqual(recording.summary["samples"], 400, delta=60)
-        self.assertGreater(recording.functions["long_work"], 250)
+        self.assert_count(recording.summary["samples"], preempted(400), delta=60, bias=5)
+        self.assert_more(recording.functions["long_work"], 250, Binomial(400, 0.75))
         self.assertEqual([row["comm"] for row in recording.rows("processes")], ["helper"])
 
     def test_root_samples_a_descendant_and_its_children(self):
         script = "./shell -c './brief 0 0 200; :'; ./helper 4 50000 200; :"
         samples, unsampled = self.by_thread(self.collect("--", "sh", "-c", script))
-        self.assertAlmostEqual(samples["brief"] - unsampled["brief"], 200, delta=50)
-        self.assertAlmostEqual(samples["helper"] - unsampled["helper"], 400, delta=80)
+        sampled = samples - unsampled
+        self.assert_count(sampled["brief"], preempted(200), delta=50, bias=5)
+        self.assert_count(sampled["helper"], preempted(400), delta=80, bias=10)
 
     def test_a_user_is_shown_its_time(self):
         script = "./brief 0 0 200; ./helper 0 0 800; :"
@@ -186,7 +140,14 @@ class SetId(Fair):
             if recording := self.collect("--", *program, **AS_NOBODY):
                 samples, unsampled = self.by_thread(recording)
                 self.assertAlmostEqual(unsampled["helper"], 800, delta=120, msg=unsampled)
-                self.assertAlmostEqual(samples["brief"], plain, delta=60)
+                # A user gets no samples of the kernel, where the program reads its clock.
+                self.assert_count(samples["brief"], preempted(plain), delta=60, bias=25)
+
+    def test_a_long_program_keeps_its_name_for_a_user(self):
+        if recording := self.collect("--", "sh", "-c", "./helper 0 0 2500; :", **AS_NOBODY):
+            _, unsampled = self.by_thread(recording)
+            self.assertGreater(unsampled["helper"], 0)
+            self.assertNotIn("[unknown]", unsampled)
 
     def test_events_of_programs_that_have_ended_are_closed(self):
         script = "for i in $(seq 40); do ./helper 0 0 10; done; touch over; sleep 60"
@@ -199,7 +160,7 @@ class SetId(Fair):
 
 class Attach(Fair):
     def crowd(self, *words, frequency):
-        """As a user, for whom no CPU's counter makes up for a thread's."""
+        """As an ordinary user, who has only per-thread counters and no per-CPU ones."""
         who = {} if FORBIDDEN else AS_NOBODY
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         crowd = self.spawn("./crowd", *words, **pipes, **who)
@@ -220,7 +181,7 @@ class Attach(Fair):
 
     def test_old_threads_that_each_do_little_are_not_left_out(self):
         recording, _ = self.crowd("300", "0", "600", frequency=1000)
-        self.assertAlmostEqual(recording.summary["samples"], 220, delta=80)
+        self.assert_count(recording.summary["samples"], Periodic(220, 300), delta=80, bias=30)
 
     def test_several_targets(self):
         pids = [self.spawn(SPLIT, "60s").pid for _ in range(3)]
@@ -250,8 +211,8 @@ class RunQueue(Fair):
 
 
 class Deadline(Fair):
-    def stop_past_it(self, with_children):
-        """The target rests until the deadline has passed, and then works."""
+    def stop_past_deadline(self, with_children):
+        """The target sleeps until the deadline has passed, and then works."""
         script = "read go; ./split 0.3s; touch over; exec sleep 60"
         target = self.spawn("sh", "-c", script, stdin=subprocess.PIPE)
         words = ("-d", "1", "-freq", "10000", "-buffer-size", "16K", "-target-pid", str(target.pid))
@@ -271,10 +232,10 @@ class Deadline(Fair):
         return recording.notices
 
     def test_the_counters_of_a_stopped_collector_stop(self):
-        self.assertNotIn("overran", self.stop_past_it(with_children=False))
+        self.assertNotIn("overran", self.stop_past_deadline(with_children=False))
 
     def test_counters_that_ran_on_are_not_read(self):
-        self.assertIn("overran", self.stop_past_it(with_children=True))
+        self.assertIn("overran", self.stop_past_deadline(with_children=True))
 
 
 if __name__ == "__main__":

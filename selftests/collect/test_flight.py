@@ -12,14 +12,15 @@ from pathlib import Path
 
 from lib import ktap
 from lib.local import SPLIT, START, Case
+from lib.reports import check_split
 
 NOBODY = 65534
 # Runs each line that it reads, and says when that is done.
-OBEY = ("--", "sh", "-c", 'while read line; do eval "$line"; echo; done')
+SHELL = ("--", "sh", "-c", 'while read line; do eval "$line"; echo; done')
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 
 
-def order(process, line):
+def run_in_shell(process, line):
     print(line, file=process.stdin, flush=True)
     process.stdout.readline()
 
@@ -57,17 +58,17 @@ class Flight(Case):
         self.assertIn(f"wrote {name}.tb7", self.sep("-snapshot", name, "-out", "r").stderr)
         return self.recording(name)
 
-    def test_keeps_the_latest_stretch_and_goes_on(self):
+    def test_keeps_the_latest_window_and_goes_on(self):
         shutil.copy(SPLIT, self.folder / "early")
-        process = self.start("-ring-buffer", "1", *OBEY, **PIPES)
-        order(process, "./early 2000")
+        process = self.start("-freq", "4000", "-ring-buffer", "1", *SHELL, **PIPES)
+        run_in_shell(process, "./early 2000")
         self.sep("-mark", "old", "-out", "r")
-        order(process, f"{SPLIT} 100s </dev/null >/dev/null 2>&1 &")
+        run_in_shell(process, f"{SPLIT} 100s </dev/null >/dev/null 2>&1 &")
         self.rotations(process, 2)
         time.sleep(0.4)
         first = self.snapshot()
         self.sep("-pause", "-out", "r")
-        order(process, "kill $!")
+        run_in_shell(process, "kill $!")
         self.rotations(process, 2)
         paused = self.snapshot("paused").summary
         process.communicate("exit 3\n")
@@ -76,7 +77,7 @@ class Flight(Case):
         self.assertEqual((first.summary["complete"], first.summary["marks"]), (True, []))
         self.assertEqual([row["comm"] for row in first.rows("threads")], ["split"])
         self.assertEqual(len(first.rows("processes")), 1)
-        self.assertEqual(list(first.functions)[:2], ["seventy", "thirty"])
+        check_split(self, first)
         times = [row["time"] for row in first.rows("samples")]
         self.assertTrue(times[0] >= 0 and times == sorted(set(times)) and times[-1] <= 1)
         self.assertEqual((paused["paused"], paused["samples"]), (1, 0))
@@ -86,12 +87,12 @@ class Flight(Case):
         self.assertTrue(self.recording().summary["complete"])
 
     def test_short_run_is_whole_and_counted(self):
-        self.sep(*START, "-ring-buffer", "100", "-out", "r", "--", SPLIT, "3000")
+        self.sep(*START, "-ring-buffer", "100", "-out", "r", "--", SPLIT, "6000")
         summary = self.recording().summary
         self.assertEqual((summary["counts_estimated"], summary["notices"]), (False, []))
         self.assertGreater(summary["samples"], 20)
 
-    def test_memory_is_bounded_and_a_shortfall_said(self):
+    def test_memory_is_bounded_and_a_short_window_is_reported(self):
         load = self.spawn(SPLIT, "100s")
         limits = ("-ring-buffer", "1000", "-data-limit", "16K", "-freq", "10000")
         process = self.start(*limits, "-target-pid", str(load.pid))
@@ -108,13 +109,14 @@ class Flight(Case):
         """Without these rights, only the descriptor that an earlier segment opened leads to it."""
         sep = ("setpriv", "--bounding-set=-sys_admin,-checkpoint_restore", ktap.SEP)
         library = shutil.copy(SPLIT, self.folder / "library")
-        words = ("-ring-buffer", "0.5", "-out", "r", "--", "/lib64/ld-linux-x86-64.so.2", library)
+        options = ("-freq", "8000", "-ring-buffer", "0.5", "-out", "r")
+        words = (*options, "--", "/lib64/ld-linux-x86-64.so.2", library)
         process = self.spawn(*sep, *START, *words, "100s", start_new_session=True)
         self.addCleanup(os.killpg, process.pid, signal.SIGKILL)
         self.rotations(process, 3)
         os.unlink(library)
         self.rotations(process, 2)
-        self.assertEqual(next(iter(self.snapshot().functions)), "seventy")
+        check_split(self, self.snapshot())
 
     def test_wait_outlasts_the_ring(self):
         words = ("-start", "-engine", "driverless", "-atype", "threading", "-ring-buffer", "0.7")
@@ -162,10 +164,10 @@ class Flight(Case):
         self.assertEqual(latest(kept), latest(saved))
 
     def test_snapshot_of_an_ordinary_collection(self):
-        process = self.start(*OBEY, **PIPES)
-        order(process, f"{SPLIT} 3000")
+        process = self.start(*SHELL, **PIPES)
+        run_in_shell(process, f"{SPLIT} 6000")
         self.sep("-snapshot", "-out", "r", "-quiet")
-        order(process, f"{SPLIT} 3000")
+        run_in_shell(process, f"{SPLIT} 6000")
         process.communicate()
         early, whole = self.recording("sep001"), self.recording()
 

@@ -9,6 +9,7 @@ import subprocess
 
 from lib import ktap
 from lib.local import SPLIT, START, Case
+from lib.reports import check_split
 
 RUN = (*START, "-out", "r")
 
@@ -60,7 +61,7 @@ class Launch(Case):
         self.assertEqual(self.recording().summary["program"]["status"], 0)
 
     def test_closed_streams_do_not_become_the_file(self):
-        command = ["sh", "-c", '"$@" <&- >&- 2>&-', "sh", ktap.SEP, *RUN, "--", SPLIT, "500"]
+        command = ["sh", "-c", '"$@" <&- >&- 2>&-', "sh", ktap.SEP, *RUN, "--", SPLIT, "3000"]
         subprocess.run(command, cwd=self.folder, check=True)
         self.assertIn("seventy", self.recording().functions)
 
@@ -85,7 +86,7 @@ class Attach(Case):
         recording = self.recording()
         self.assertEqual(recording.summary["end_cause"], "target")
         self.assertEqual([row["pid"] for row in recording.rows("processes")], [target.pid])
-        self.assertEqual(next(iter(recording.functions)), "seventy")
+        check_split(self, recording)
 
     def busy(self):
         return {row["pid"] for row in self.recording().rows("processes") if row["samples"] > 20}
@@ -100,7 +101,7 @@ class Attach(Case):
         self.start(*said.rpartition("sep -start ")[2].split())
         self.wait_for(lambda: self.busy() == {twin.pid for twin in twins})
 
-    def test_a_name_takes_its_tree_and_not_the_shell_that_asks(self):
+    def test_a_name_takes_its_tree_and_not_the_shell_that_runs_sep(self):
         name = f"tree-{os.getpid()}"
         (self.folder / name).symlink_to("/bin/bash")
         script = f'for i in 1 2; do exec -a "{name}: worker" {SPLIT} 100s & echo $!; done; wait'
@@ -108,12 +109,12 @@ class Attach(Case):
         self.addCleanup(os.killpg, master.pid, signal.SIGKILL)
         workers = {int(master.stdout.readline()) for _ in range(2)}
         words = (ktap.SEP, *RUN, "-target-process", name)
-        asker = self.spawn(f"./{name}", "-c", '"$@"; exit $?', "bash", *words)
+        shell = self.spawn(f"./{name}", "-c", '"$@"; exit $?', "bash", *words)
         self.wait_for_control(self.folder / "r.tb7")
         self.wait_for(lambda: self.busy() == workers)
         self.assertEqual(self.recording().summary["target_pid"], master.pid)
         os.killpg(master.pid, signal.SIGTERM)
-        self.assertEqual(asker.wait(60), 0)
+        self.assertEqual(shell.wait(60), 0)
 
     def test_several_pids_however_they_are_written(self):
         parent = self.spawn("sh", "-c", f"{SPLIT} 100s & echo $!; wait", stdout=subprocess.PIPE)
@@ -157,7 +158,7 @@ class Descendants(Case):
         self.addCleanup(os.kill, pid, signal.SIGKILL)
         return pid
 
-    def test_they_are_named_with_the_line_that_attaches(self):
+    def test_they_are_listed_with_a_command_to_attach(self):
         for command in ("-start", "-count"):
             said = self.sep(command, *RUN[1:], *self.daemon(100)).stderr
             pid = self.daemons_pid()

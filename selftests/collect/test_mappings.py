@@ -27,7 +27,7 @@ def at_plugin(recording, *keys):
 
 class Losses(local.Case):
     def lose(self, steps, *options):
-        """The STEPS are taken while the ring is full. The program runs on when it has room."""
+        """Runs STEPS while the ring is full, so their records are lost, and then drains it."""
         burst = f"load=alpha wait down=20000 {steps} wait run=300"
         argv = [ktap.SEP, *local.START, "-out", "r", "-buffer-size", "64K", *options, "--"]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

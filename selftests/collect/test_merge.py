@@ -8,7 +8,7 @@ from collections import Counter
 from lib import ktap
 from lib.local import SPLIT, START, Case
 from tb7 import spec
-from tb7.crafted import facts, samples
+from tb7.crafted import metadata, samples
 
 SECOND = 10**9
 
@@ -30,26 +30,26 @@ def node(name, boot, wall, times, events=((b"cycles", 1000),), **more):
     count = {"event": event, "count": 5000, "enabled_ns": 40 * SECOND, "running_ns": 40 * SECOND}
     end = {"time": start + 10 * SECOND, "cause": b"duration"}
     parts = [
-        facts("run", run | {"engine": b"direct", "stacks": b"fp"}),
-        facts("cpus", {"cpu": 0}),
-        facts("events", *({"name": n, "kind": 2, "period": period} for n, period in events)),
-        facts("modules", {"kind": 1, "path": b"/bin/job"}),
-        facts("processes", {"pid": 7, "name": b"job"}),
-        facts("threads", {"process": 1, "tid": 7, "name": b"job"}),
-        facts("locations", {"module": 1, "offset": 0}, {"module": 1, "offset": 16}),
-        facts("frames", {"location": 2}),
-        facts("symbols", {"module": 1, "size": 8, "name": name}),
-        facts("symbols", {"module": 1, "start": 16, "size": 8, "name": b"calls_" + name}),
-        facts("texts", {"text": name + b".c"}),
-        facts("lines", {"location": 1, "file": 1, "line": boot}),
-        facts("totals", {"lost_samples": boot}),
-        facts("counts", count | more.get("count", {})),
-        facts("moments", {"kind": 1, "time": start + SECOND, "text": name}),
-        facts("notices", {"code": b"all", "text": b"the same"}, {"code": name, "text": b"own"}),
+        metadata("run", run | {"engine": b"direct", "stacks": b"fp"}),
+        metadata("cpus", {"cpu": 0}),
+        metadata("events", *({"name": n, "kind": 2, "period": period} for n, period in events)),
+        metadata("modules", {"kind": 1, "path": b"/bin/job"}),
+        metadata("processes", {"pid": 7, "name": b"job"}),
+        metadata("threads", {"process": 1, "tid": 7, "name": b"job"}),
+        metadata("locations", {"module": 1, "offset": 0}, {"module": 1, "offset": 16}),
+        metadata("frames", {"location": 2}),
+        metadata("symbols", {"module": 1, "size": 8, "name": name}),
+        metadata("symbols", {"module": 1, "start": 16, "size": 8, "name": b"calls_" + name}),
+        metadata("texts", {"text": name + b".c"}),
+        metadata("lines", {"location": 1, "file": 1, "line": boot}),
+        metadata("totals", {"lost_samples": boot}),
+        metadata("counts", count | more.get("count", {})),
+        metadata("markers", {"kind": 1, "time": start + SECOND, "text": name}),
+        metadata("notices", {"code": b"all", "text": b"the same"}, {"code": name, "text": b"own"}),
         *(samples(*rows[at : at + 2]) for at in range(0, len(rows), 2)),
     ]
     if more.get("ends", True):
-        parts += [facts("end", end), facts("program", {"wait_status": more.get("status", 0)})]
+        parts += [metadata("end", end), metadata("program", {"wait_status": more.get("status", 0)})]
     return spec.HEAD + b"".join(parts)
 
 
@@ -152,22 +152,22 @@ class Merge(Case):
         )
         self.assertIn("'early.tb7' is left out", self.sep("-export", "folded", "r", "early").stderr)
 
-    def test_stretches_of_a_flight_recorder(self):
-        def stretch(name, start, end, tid=7):
+    def test_windows_of_a_flight_recorder(self):
+        def window(name, start, end, tid=7):
             run = {"start_time": start * SECOND, "wall_time": start * SECOND, "tick": SECOND}
             parts = (
-                facts("run", run | {"host": b"h", "engine": b"timer", "stacks": b"none"}),
-                facts("events", {"name": b"cpu-clock", "kind": 1, "period": 1000}),
-                facts("processes", {"pid": tid}),
-                facts("threads", {"process": 1, "tid": tid}),
+                metadata("run", run | {"host": b"h", "engine": b"timer", "stacks": b"none"}),
+                metadata("events", {"name": b"cpu-clock", "kind": 1, "period": 1000}),
+                metadata("processes", {"pid": tid}),
+                metadata("threads", {"process": 1, "tid": tid}),
                 samples(*({"thread": 1, "time": time} for time in range(start, end))),
-                facts("end", {"time": end * SECOND, "cause": b"snapshot"}),
+                metadata("end", {"time": end * SECOND, "cause": b"snapshot"}),
             )
             (self.folder / f"{name}.tb7").write_bytes(spec.HEAD + b"".join(parts))
 
         for words in (("a", 10, 20), ("b", 15, 25), ("c", 20, 30), ("all", 5, 30)):
-            stretch(*words)
-        stretch("rank", 15, 25, tid=8)
+            window(*words)
+        window("rank", 15, 25, tid=8)
         for names, total in (("a c", 20), ("a rank", 20), ("a b all c", 25)):
             self.assertEqual(self.report("summary", *names.split())["samples"], total, names)
         self.assertIn("overlapping", self.sep("-report", "summary", "a", "b", status=1).stderr)

@@ -23,7 +23,7 @@ class Local(Results):
         shutil.copy(SPLIT, self.folder)
 
         def run(name, script, status=0):
-            words = ("-out", name, "--", "sh", "-c", f"./split 500; {script}")
+            words = ("-out", name, "--", "sh", "-c", f"./split 3000; {script}")
             return self.sep(*START, *words, status=status, **SUDO).stderr
 
         run("r", "rm r.tb7; ln -s roots/r.tb7 r.tb7")
@@ -44,7 +44,7 @@ class Local(Results):
 
     def test_the_working_directory_is_removed(self):
         (self.folder / "build").mkdir()
-        script = f'cd build; exec "$@" -out r -- sh -c "{SPLIT} 500; cd ..; rm -r build"'
+        script = f'cd build; exec "$@" -out r -- sh -c "{SPLIT} 3000; cd ..; rm -r build"'
         self.assertEqual(self.spawn("sh", "-c", script, "sh", ktap.SEP, *START).wait(60), 0)
         self.assertIn("seventy", self.recording("build/r").functions)
 

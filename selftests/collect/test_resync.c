@@ -5,10 +5,10 @@
  */
 #include <errno.h>
 
-#include "collect/intake.h"
-#include "collect/procsnap.h"
+#include "collect/pipeline.h"
 #include "lib/harness.h"
 #include "profile/profile.h"
+#include "source/perf/synthesize.h"
 
 #define NR_PROCESSES	8
 #define UNLISTED	(NR_PROCESSES - 1)	/* it lives for ever */
@@ -211,7 +211,8 @@ static void read_process(unsigned int process, record_sink_t *sink, void *data)
 		run(10);
 }
 
-void __wrap_procsnap_process(pid_t pid, enum procsnap_maps maps, record_sink_t *sink, void *data)
+void __wrap_synthesize_process(pid_t pid, enum synthesize_maps maps, record_sink_t *sink,
+			       void *data)
 {
 	(void)maps;
 	read_process((unsigned int)pid - FIRST_PID, sink, data);
@@ -274,23 +275,25 @@ static void check_samples(void *context, const struct tb7_sample *samples, size_
 
 	for (const struct tb7_sample *sample = samples; sample < samples + count; sample++) {
 		const struct profile_thread *thread = &profile->threads.items[sample->thread];
-		const struct profile_location *place = &profile->locations.items[sample->location];
+		const struct profile_location *location =
+			&profile->locations.items[sample->location];
 		const char *process = profile->processes.items[thread->process].name;
-		const char *path = place->module ? profile->modules.items[place->module].path : "";
+		const struct tb7_module *module = &profile->modules.items[location->module];
+		const char *path = location->module ? module->path : "";
 		size_t at = (sample->time * profile->run.tick - EPOCH) / STEP_NS;
 		struct truth truth = machine.truths.items[at];
 
 		if (!is_right(path, truth.file, truth.is_due) ||
 		    !is_right(thread->name, truth.program, truth.is_due) ||
 		    !is_right(process, truth.program, truth.is_due))
-			ksft_exit_fail_msg("step %zu: program %u in file %u is '%s', '%s' in '%s'\n",
+			ksft_exit_fail_msg("step %zu: program %u in file %u: '%s', '%s' in '%s'\n",
 					   at, truth.program, truth.file, process, thread->name,
 					   path);
 		if (profile_address(profile, thread->process, (uint32_t)sample->location) !=
 		    truth.address)
 			ksft_exit_fail_msg("step %zu has another address\n", at);
 		machine.nr_checked++;
-		machine.nr_named += place->module != 0;
+		machine.nr_named += location->module != 0;
 	}
 }
 
@@ -305,7 +308,7 @@ static void check_segment(const struct segment *segment)
 }
 
 FIXTURE(resync) {
-	struct intake intake;
+	struct pipeline pipeline;
 };
 
 FIXTURE_VARIANT(resync) {
@@ -329,29 +332,30 @@ FIXTURE_SETUP(resync)
 
 	srandom(1);
 	machine = (struct machine){
-		.source = { &ops, "timer", SEP_ENGINE_TIMER, .nr_streams = 1, .events.count = 1 },
+		.source = { &ops, "timer", .nr_streams = 1, .events.count = 1 },
 		.source.events.events = { { "cpu-clock", { SEP_EVENT_CLOCK, .period = 1 } } },
 		.source.needs_snapshots = variant->silent,
+		.source.needs_polling = variant->silent,
 		.programs = { [UNLISTED].number = 1 },
 		.serial = 1,
 		.silent = variant->silent,
 		.loss_rate = variant->loss_rate,
 	};
-	ASSERT_EQ(intake_prepare(&self->intake, &request, &machine.source, 0, &err), 0);
-	ASSERT_EQ(intake_open(&self->intake, -1, machine.now, &err), 0);
+	ASSERT_EQ(pipeline_prepare(&self->pipeline, &request, &machine.source, 0, &err), 0);
+	ASSERT_EQ(pipeline_open(&self->pipeline, -1, machine.now, &err), 0);
 }
 
 FIXTURE_TEARDOWN(resync)
 {
-	EXPECT_FALSE(self->intake.failed);
-	intake_free(&self->intake);
+	EXPECT_FALSE(self->pipeline.failed);
+	pipeline_free(&self->pipeline);
 	free(machine.ring.items);
 	free(machine.truths.items);
 }
 
 TEST_F(resync, names_are_right_or_unknown)
 {
-	struct intake *intake = &self->intake;
+	struct pipeline *pipeline = &self->pipeline;
 	struct segment old;
 	struct error err;
 
@@ -360,23 +364,23 @@ TEST_F(resync, names_are_right_or_unknown)
 		machine.calm = !variant->loss_rate && !variant->silent;
 		run(below(2000));
 		if (variant->rotates && !below(3)) {
-			ASSERT_EQ(intake_rotate(intake, &old, &err), 0);
+			ASSERT_EQ(pipeline_rotate(pipeline, &old, &err), 0);
 			check_segment(&old);
 			segment_close(&old);
 			run(100);
 		}
 		machine.loss_rate = 0;
-		intake_drain(intake);
+		pipeline_drain(pipeline);
 		if (variant->silent)
 			continue;
-		while (intake_due(intake) != UINT64_MAX)
-			intake_drain(intake);
+		while (resync_due(&pipeline->resync) != UINT64_MAX)
+			pipeline_drain(pipeline);
 		machine.calm = true;
 		run(300);
 	}
 	machine.calm = false;
-	ASSERT_EQ(intake_flush(intake, &err), 0);
-	check_segment(&intake->segment);
+	ASSERT_EQ(pipeline_flush(pipeline, &err), 0);
+	check_segment(&pipeline->segment);
 	EXPECT_GT(machine.nr_checked, machine.nr_samples * 99 / 100);
 	EXPECT_GT(machine.nr_named, machine.nr_checked / 20);
 }

@@ -29,7 +29,7 @@ class Rings(Case):
         self.assertIn("libc.so.6", modules)
         self.assertNotIn("[unknown]", modules)
 
-    def test_rings_that_wrap_give_the_same_places_with_and_without_stacks(self) -> None:
+    def test_rings_that_wrap_give_the_same_locations_with_and_without_stacks(self) -> None:
         found = {}
         for stacks in ("none", "fp"):
             produced = self.feed(stacks, 2, 15_000)

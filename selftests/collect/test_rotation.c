@@ -3,10 +3,9 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "collect/intake.h"
-#include "collect/roster.h"
+#include "collect/pipeline.h"
 #include "lib/harness.h"
-#include "profile/merge.h"
+#include "merge/merge.h"
 
 #define NR_TASKS	12
 #define NR_SEGMENTS	100
@@ -27,7 +26,7 @@ struct script {
 	};
 };
 
-/* The made-up processes exist, for all that the roster can tell. */
+/* The made-up processes exist, as far as the recorder can tell. */
 pid_t getpgid(pid_t pid)
 {
 	return pid;
@@ -115,7 +114,7 @@ static const struct sep_record *next_record(struct source *source, unsigned int 
 static bool give_totals(struct source *source, unsigned int stream, struct recorder_totals *totals)
 {
 	(void)stream;
-	*totals = (struct recorder_totals){ .lost_samples = ((struct script *)source)->lost };
+	*totals = (struct recorder_totals){ .row.lost_samples = ((struct script *)source)->lost };
 	return true;
 }
 
@@ -128,65 +127,65 @@ static int give_nothing(struct source *source, record_sink_t *sink, void *data, 
 	return 0;
 }
 
-struct story {
+struct listing {
 	struct profile *profile;
 	FILE *out;
 	uint64_t from;
 	uint32_t numbers[2][1 << 14], count;	/* of processes and threads, as they appear */
 };
 
-static uint32_t number_of(struct story *story, int kind, uint32_t row)
+static uint32_t number_of(struct listing *listing, int kind, uint32_t row)
 {
-	uint32_t *number = &story->numbers[kind][row];
+	uint32_t *number = &listing->numbers[kind][row];
 
-	*number = *number ?: ++story->count;
+	*number = *number ?: ++listing->count;
 	return *number;
 }
 
-static void tell(void *context, const struct tb7_sample *samples, size_t count)
+static void list_samples(void *context, const struct tb7_sample *samples, size_t count)
 {
-	struct story *story = context;
-	const struct profile *profile = story->profile;
+	struct listing *listing = context;
+	const struct profile *profile = listing->profile;
 
 	for (const struct tb7_sample *sample = samples; sample < samples + count; sample++) {
 		const struct profile_thread *thread = &profile->threads.items[sample->thread];
-		const struct profile_location *place = &profile->locations.items[sample->location];
+		const struct profile_location *location =
+			&profile->locations.items[sample->location];
 		const struct tb7_process *process = &profile->processes.items[thread->process];
 
-		if (sample->time * profile->run.tick < story->from)
+		if (sample->time * profile->run.tick < listing->from)
 			continue;
-		fprintf(story->out, "%" PRIu64 " %" PRIu64 "/%u %s %s+%" PRIx64 " %" PRIx64,
+		fprintf(listing->out, "%" PRIu64 " %" PRIu64 "/%u %s %s+%" PRIx64 " %" PRIx64,
 			sample->time, process->pid, thread->tid, thread->name,
-			profile->modules.items[place->module].path, place->offset,
+			profile->modules.items[location->module].path, location->offset,
 			profile_address(profile, thread->process, (uint32_t)sample->location));
-		fprintf(story->out, " %u", number_of(story, 0, thread->process));
-		fprintf(story->out, " %u\n", number_of(story, 1, thread->first));
+		fprintf(listing->out, " %u", number_of(listing, 0, thread->process));
+		fprintf(listing->out, " %u\n", number_of(listing, 1, thread->first));
 	}
 }
 
 /* A line for each sample, and the number lost. */
-static char *story_of(int fd, uint64_t from, uint64_t *lost)
+static char *listing_of(int fd, uint64_t from, uint64_t *lost)
 {
-	static struct story story;
+	static struct listing listing;
 	struct error err;
 	char *text;
 	size_t size;
 
-	story = (struct story){ profile_load(fd, "a file", &err), open_memstream(&text, &size),
-				.from = from };
-	if (!story.profile || profile_each_sample(story.profile, tell, &story, &err))
+	listing = (struct listing){ profile_load(fd, "a file", &err), open_memstream(&text, &size),
+				    .from = from };
+	if (!listing.profile || profile_each_sample(listing.profile, list_samples, &listing, &err))
 		ksft_exit_fail_msg("%s\n", err.text);
-	fclose(story.out);
-	*lost = story.profile->cpus.items[0].totals.lost_samples;
-	profile_free(story.profile);
+	fclose(listing.out);
+	*lost = listing.profile->cpus.items[0].totals.lost_samples;
+	profile_free(listing.profile);
 	return text;
 }
 
-static void expect_same_story(const struct intake *whole, const struct intake *pieces,
-			      const struct segment *previous, uint64_t lost_before)
+static void expect_same_samples(const struct pipeline *whole, const struct pipeline *pieces,
+				const struct segment *previous, uint64_t lost_before)
 {
-	struct merge_joint joint = { survivors_are_same, roster_survivors(pieces->roster),
-				     previous->start };
+	struct merge_boundary joint = pipeline_joint(pieces, previous->start);
 	struct error err;
 	struct profile *profiles[] = { profile_load(previous->fd, "a segment", &err),
 				       profile_load(pieces->segment.fd, "a segment", &err) };
@@ -196,8 +195,8 @@ static void expect_same_story(const struct intake *whole, const struct intake *p
 
 	if (merge_segments(profiles, ARRAY_SIZE(profiles), &joint, out, &err))
 		ksft_exit_fail_msg("%s\n", err.text);
-	expected = story_of(whole->segment.fd, joint.from, &all_lost);
-	joined = story_of(out, 0, &lost);
+	expected = listing_of(whole->segment.fd, joint.from, &all_lost);
+	joined = listing_of(out, 0, &lost);
 	if (!*joined || lost != all_lost - lost_before)
 		ksft_exit_fail_msg("no samples, or the wrong number lost\n");
 	for (char *a = expected, *b = joined; a || b;) {
@@ -213,7 +212,7 @@ static void expect_same_story(const struct intake *whole, const struct intake *p
 	close(out);
 }
 
-TEST(segments_tell_the_same_story)
+TEST(segments_have_the_same_samples)
 {
 	static const struct source_ops ops = {
 		.sync = sync_script, .next = next_record, .totals = give_totals,
@@ -222,32 +221,33 @@ TEST(segments_tell_the_same_story)
 	static struct request request = { .unnamed = true, .cpus.bits = { 1 } };
 	static struct script script = {
 		.source = { &ops, "timer", .nr_streams = 1, .events.count = 1 },
+		.source.has_false_exits = true,
 		.source.events.events = { { "cpu-clock", { SEP_EVENT_CLOCK, .period = 1 } } },
 	};
 	uint64_t lost_before[NR_SEGMENTS];
 	struct segment previous = {};
-	struct intake whole, pieces;
+	struct pipeline whole, pieces;
 	struct error err;
 
 	srandom(1);
-	ASSERT_EQ(intake_prepare(&whole, &request, &script.source, 0, &err), 0);
-	ASSERT_EQ(intake_prepare(&pieces, &request, &script.source, 0, &err), 0);
-	ASSERT_EQ(intake_open(&whole, -1, monotonic_ns(), &err), 0);
-	ASSERT_EQ(intake_open(&pieces, -1, whole.segment.start, &err), 0);
+	ASSERT_EQ(pipeline_prepare(&whole, &request, &script.source, 0, &err), 0);
+	ASSERT_EQ(pipeline_prepare(&pieces, &request, &script.source, 0, &err), 0);
+	ASSERT_EQ(pipeline_open(&whole, -1, monotonic_ns(), &err), 0);
+	ASSERT_EQ(pipeline_open(&pieces, -1, whole.segment.start, &err), 0);
 	for (int i = 0; i < NR_SEGMENTS; i++) {
 		lost_before[i] = script.lost;
 		usleep(10);
 		for (unsigned int left = below(4) ? 400 : 20; left; left--) {
 			act(&script);
-			intake_drain(&whole);
+			pipeline_drain(&whole);
 			script.pending = true;
-			intake_drain(&pieces);
+			pipeline_drain(&pieces);
 		}
-		ASSERT_EQ(intake_flush(&whole, &err) || intake_flush(&pieces, &err), 0);
+		ASSERT_EQ(pipeline_flush(&whole, &err) || pipeline_flush(&pieces, &err), 0);
 		if (i)
-			expect_same_story(&whole, &pieces, &previous, lost_before[i - 1]);
+			expect_same_samples(&whole, &pieces, &previous, lost_before[i - 1]);
 		segment_close(&previous);
-		ASSERT_EQ(intake_rotate(&pieces, &previous, &err), 0);
+		ASSERT_EQ(pipeline_rotate(&pieces, &previous, &err), 0);
 	}
 }
 

@@ -54,7 +54,7 @@ class Running(Case):
         self.assertEqual([mark["text"] for mark in summary["marks"]], ["half; way\n"])
         self.assertIn("'r.tb7'", self.sep("-stop", "-out", "r", status=1).stderr)
 
-    def test_background_failure_is_the_commands(self):
+    def test_background_failure_is_the_exit_status(self):
         self.assertIn("'absent'", self.sep(*START, "-nb", "--", "absent", status=2).stderr)
 
     def test_summary_has_the_collectors_own_time(self):
@@ -111,7 +111,7 @@ class Running(Case):
         self.assertEqual((ours["engine"], ours["events"]), ("driverless", "cpu-clock"))
         self.assertEqual(ours["parents"][0]["pid"], os.getpid())
 
-    def test_loss_is_counted_and_said(self):
+    def test_loss_is_counted_and_reported(self):
         script = f"read go; {SPLIT} 60000; echo done; read go"
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         process = self.start(

@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "collect/say.h"
+#include "base/log.h"
+#include "collect/result/spool.h"
 #include "collect/segment.h"
-#include "collect/spool.h"
 #include "lib/harness.h"
 
 #define NR_STEPS	40
@@ -21,7 +21,7 @@ static bool holds(int fd, size_t size)
 }
 
 /* Returns whether that has cost bytes of which there is no other copy. */
-static bool harm(const struct outfile *file)
+static bool harm(const struct result_file *file)
 {
 	switch (random() % 12) {
 	case 0:
@@ -44,19 +44,19 @@ TEST(any_harm_to_small_and_large_results)
 
 	ASSERT_TRUE(mkdtemp(folder) && !chdir(folder));
 	unsetenv("SUDO_UID");
-	say_set_quiet(true);
+	log_set_quiet(true);
 	srandom(1);
 	for (size_t i = 0; i < sizeof(wanted); i++)
 		wanted[i] = (char)random();
 	for (int round = 0; round < 100; round++) {
-		struct outfile file;
+		struct result_file file;
 		struct error err;
 		bool lost = false;
 		size_t size = 0;
 		int fd;
 
-		ASSERT_EQ(outfile_prepare(&file, "r", NULL, 0, &err), 0);
-		ASSERT_EQ(outfile_create(&file, &err) || spool_open(&file, &err), 0);
+		ASSERT_EQ(result_file_prepare(&file, "r", NULL, 0, &err), 0);
+		ASSERT_EQ(result_file_create(&file, &err) || spool_open(&file, &err), 0);
 		if (round % 2)
 			file.spool.most_kept = SMALL_LIMIT;
 		for (int step = 0; step < NR_STEPS && !lost; step++) {
@@ -65,7 +65,7 @@ TEST(any_harm_to_small_and_large_results)
 			ASSERT_EQ(write(file.spool.memory, wanted + size, (size_t)more), more);
 			size += (size_t)more;
 			lost = harm(&file);
-			ASSERT_EQ(spool_tend(&file, &err), lost ? -1 : 0);
+			ASSERT_EQ(spool_poll(&file, &err), lost ? -1 : 0);
 			spool_trim(&file);
 		}
 		ASSERT_EQ(spool_sync(&file, &err), lost ? -1 : 0);
@@ -84,7 +84,7 @@ TEST(any_harm_to_small_and_large_results)
 			ASSERT_TRUE(holds(fd, size / 2));
 			close(fd);
 		}
-		outfile_close(&file);
+		result_file_close(&file);
 		unlink("r.tb7");
 		unlink("moved");
 	}

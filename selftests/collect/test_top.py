@@ -51,7 +51,7 @@ class Top(Case):
 
     def test_tables_off_a_terminal(self):
         odd = shutil.copy(SPLIT, self.folder / "a\x1b[2J\nb")
-        done = self.sep(*TOP, "-interval", "0.3", "-limit", "2", "--", odd, "1s")
+        done = self.sep(*TOP, "-freq", "8000", "-interval", "0.3", "-limit", "2", "--", odd, "1s")
         tables = done.stdout.strip().split("\n\n")
         rows = [row for table in tables for row in re.findall(ROW, table, re.MULTILINE)]
         samples = {"seventy": 0, "thirty": 0}
@@ -62,7 +62,7 @@ class Top(Case):
         self.assertLessEqual(max(len(table.splitlines()) for table in tables), 4)
         self.assertNotIn("\x1b", done.stdout)
         self.assertIn(r"a\x1b[2J\x0ab", [row[2] for row in rows])
-        self.assertAlmostEqual(samples["seventy"] / sum(samples.values()), 0.7, delta=0.15)
+        self.assert_share(samples["seventy"], sum(samples.values()), 70, delta=15, bias=3)
         self.assertEqual(len(self.files()), 1)
 
     def test_q_resize_and_suspension(self):
@@ -111,15 +111,15 @@ class Top(Case):
             memory = int(re.search(r"RssAnon:\s*(\d+)", status)[1])
             return memory, len(os.listdir(f"/proc/{process.pid}/fd"))
 
-        # Memory takes one step of some 5 MB, at no fixed moment. A leak grows in both stretches.
+        # Memory takes one step of some 5 MB, at any time. A leak grows in both intervals.
         early, middle, late = usage_after(10), usage_after(20), usage_after(20)
         self.assertLess(min(middle[0] - early[0], late[0] - middle[0]), 3000, (early, middle, late))
         self.assertLess(late[1], early[1] + 12)
         process.stdout.close()
         self.assertEqual(process.wait(), 0)
 
-    def test_code_that_turns_hot_later_is_named(self):
-        """The names of the first half are remembered, and the second is new in the same file."""
+    def test_code_that_becomes_hot_later_is_named(self):
+        """The second phase runs a new function of a binary whose symbols are cached already."""
         chain = ktap.WORKLOADS / "chain"
         script = f"timeout 0.7 {chain} kernel 99999999; while :; do {chain} depth 1; done"
         words = ("-interval", "0.3", "-limit", "3", "--", "sh", "-c", script)

@@ -230,7 +230,7 @@ TEST_F(device, poll_wakes_and_a_wild_tail_only_loses_samples)
 	EXPECT_GT(ring->lost_samples, 0);
 }
 
-/* An edge shows that the driver woke us, which a look at the ring's level would not. */
+/* An edge-triggered event proves that the driver woke us; a level-triggered one would not. */
 TEST_F(device, a_ring_that_refuses_a_sample_wakes_its_reader)
 {
 	struct epoll_event edge = { .events = EPOLLIN | EPOLLET };

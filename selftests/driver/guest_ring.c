@@ -79,7 +79,9 @@ static void check_record(struct __test_metadata *_metadata, struct _test_data_ri
 
 		ASSERT_EQ(sizeof(*task), record->size);
 		ASSERT_GT(name, self->last_name);
-		/* A gap is announced, unless the last announcement was unread when it arose. */
+		/*
+		 * A gap has a SEP_RECORD_LOST, unless an earlier one was still unread at the time.
+		 */
 		if (name > self->last_name + 1)
 			ASSERT_GT(self->loss_read_at, self->last_name);
 		self->last_name = name;

@@ -42,9 +42,9 @@ static inline struct sep_ring_control *map_ring(int fd, const struct sep_reserve
 		    (off_t)index * request->ring_span);
 }
 
-static inline void spin(unsigned long turns)
+static inline void spin(unsigned long iterations)
 {
-	while (turns--)
+	while (iterations--)
 		__asm__ volatile("");
 }
 

@@ -10,7 +10,7 @@ LOADS = "-engine shared -ec MEM_TRANS_RETIRED.LOAD_LATENCY_GT_4:PRECISE=YES:sa=2
 ONLINE = "/sys/devices/system/cpu/cpu1/online"
 
 
-class Parts(Case):
+class BranchesAndData(Case):
     options = {"cpu": "skylake", "smp": 2}
 
     def test_a_member_gets_only_her_own_branches(self):

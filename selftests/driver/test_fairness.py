@@ -4,16 +4,11 @@
 
 from lib import ktap
 from lib.case import AS_ALICE, Case, until
+from lib.chance import Binomial, Periodic
 
 PROGRAMS = [ktap.WORKLOADS / name for name in ("ticker", "brief")]
 ENGINES = ("direct", "shared", "timer")
 LOCAL_TIMER = "awk '/LOC:/ { print $3 }' /proc/interrupts"
-
-
-def share(recording, function, *others):
-    functions = recording.functions
-    mine = functions.get(function, 0)
-    return 100 * mine / (mine + sum(functions.get(other, 0) for other in others))
 
 
 class Shares(Case):
@@ -21,34 +16,41 @@ class Shares(Case):
 
     options = {"cpu": "intel", "icount": True, "add": PROGRAMS}
 
-    def check_ticks(self, options, tick):
-        recording = self.collect(f"{options} -- ./ticker {tick} 1.8")
-        self.assertAlmostEqual(share(recording, "first_half", "second_half"), 50, delta=5)
+    def check_ticks(self, options, tick, seconds):
+        functions = self.collect(f"{options} -- ./ticker {tick} {seconds}").functions
+        first, second = (functions.get(f"{half}_half", 0) for half in ("first", "second"))
+        self.assert_share(first, first + second, 50, delta=5, bias=0.4)
 
     def test_ticks(self):
         for options in ("-a -engine shared", "-engine shared -freq 1000", "-engine timer"):
             with self.subTest(options):
-                self.check_ticks(options, 1000)
+                self.check_ticks(options, 1000, seconds=2.6)
 
     @ktap.thorough
     def test_longer_ticks(self):
         for engine in ENGINES:
             for options, tick in (("", 4000), ("-a", 4000), ("", 10000), ("-a", 10000)):
                 with self.subTest(f"{engine} {options} {tick}"):
-                    self.check_ticks(f"-engine {engine} {options}", tick)
+                    self.check_ticks(f"-engine {engine} {options}", tick, seconds=3)
 
     def test_a_task_that_wakes_at_each_tick(self):
         for options in ("-a -engine shared", *(f"-engine {engine}" for engine in ENGINES)):
             with self.subTest(options):
-                functions = self.collect(f"{options} -- ./ticker 1000 0.6 sleep").functions
+                functions = self.collect(f"{options} -- ./ticker 1000 1.1 sleep").functions
                 for function in ("first_half", "second_half"):
-                    self.assertAlmostEqual(functions.get(function, 0), 120, delta=40)
+                    samples = functions.get(function, 0)
+                    self.assert_count(samples, Binomial(1100, 0.2), delta=73, bias=7)
 
     def test_brief_threads(self):
-        for engine in ENGINES:
+        """On shared each thread has its own counter, and so one sample or none. The others carry a
+        counter from thread to thread, which leaves only the short gaps between them to chance."""
+        runs = {"direct": (300, 100), "shared": (900, 900), "timer": (300, 100)}
+        for engine, (threads, edges) in runs.items():
             with self.subTest(engine):
-                recording = self.collect(f"-engine {engine} -- ./brief 300 500 450")
-                self.assertAlmostEqual(share(recording, "short_work", "long_work"), 25, delta=5)
+                program = f"./brief {threads} 500 {threads * 3 // 2}"
+                functions = self.collect(f"-engine {engine} -- {program}").functions
+                short, long = functions.get("short_work", 0), functions.get("long_work", 0)
+                self.assert_share(short, short + long, 25, delta=5, bias=1.4, edges=edges)
 
     def test_set_id_child(self):
         self.sh("cp split setid; chgrp bob setid; chmod g+s setid")
@@ -57,8 +59,8 @@ class Shares(Case):
                 program = "sh -c './split 300; ./setid 1200; true'"
                 rows = self.collect(f"-engine {engine} -- {program}").rows("processes")
                 samples = {row["comm"]: row["samples"] for row in rows}
-                self.assertAlmostEqual(samples["split"], 32, delta=4)
-                self.assertAlmostEqual(samples["setid"], 122, delta=6)
+                self.assert_count(samples["split"], Periodic(32), delta=4, bias=2)
+                self.assert_count(samples["setid"], Periodic(122), delta=6, bias=2)
 
     def test_counts_are_the_targets(self):
         self.spawn("./split 100s")
@@ -77,10 +79,10 @@ class Shares(Case):
         self.finish()
         recording = self.recording()
         self.assertEqual(recording.summary["engine"], "shared")
-        self.assertAlmostEqual(recording.in_split, 60, delta=10)
+        self.assert_count(recording.in_split, Periodic(60, edges=4), delta=10, bias=1)
         self.assertAlmostEqual(recording.summary["events"][0]["count"], 60.5e6, delta=1e6)
 
-    def test_a_switch_to_the_target_is_the_targets(self):
+    def test_a_context_switch_to_the_target_is_charged_to_it(self):
         self.spawn("./split 100s")
         options = "-engine direct -ec cycles:OS=YES:sa=20011"
         rows = self.collect(f"{options} -- ./ticker 100 0.05 sleep").rows("processes")
@@ -168,7 +170,7 @@ class Ranks(Case):
             (row,) = [row for row in recording.rows("processes") if row["comm"] == "split"]
             self.assertEqual(recording.summary["engine"], "shared")
             self.assertNotIn("multiplexed", recording.notices)
-            self.assertAlmostEqual(row["samples"], 32, delta=4)
+            self.assert_count(row["samples"], Periodic(32), delta=4, bias=2)
 
     def test_four(self):
         self.run_ranks(4, prefix=AS_ALICE)

@@ -2,27 +2,29 @@
 # SPDX-License-Identifier: GPL-2.0
 """Sampling must leave the CPU its time, and keep its own work out of the program's figures."""
 
-from statistics import median
-
 from lib import ktap
 from lib.case import Case, until
+from lib.chance import Periodic, poisson
 from lib.modules import module
 
 REGISTERS = ktap.WORKLOADS / "registers"
 SLOWNESS = "/sys/module/slow_nmi/parameters/microseconds"
+# The driver trusts the cost of an NMI that it has measured for a second.
+FORGET_COST = "sleep 1.1"
 MAX_RATE = "/proc/sys/kernel/perf_event_max_sample_rate"
-STORES = "cycles:sa=400000,MEM_INST_RETIRED.ALL_STORES:sa=2003"
+STORE_PERIOD = 2003
+STORES = f"cycles:sa=400000,MEM_INST_RETIRED.ALL_STORES:sa={STORE_PERIOD}"
 
 
 class SlowNmi(Case):
-    """With icount, the time that a loop takes says exactly what was left to it."""
+    """With icount, a loop's run time gives exactly the share of the CPU that it got."""
 
     options = {"cpu": "intel", "icount": True, "add": [REGISTERS, module("slow_nmi")]}
 
     def slow_down(self, microseconds):
         self.sh(f"insmod slow_nmi.ko microseconds={microseconds}")
-        self.addCleanup(self.sh, "rmmod slow_nmi")
-        self.sh("sleep 1.1")  # a measured cost is trusted for a second
+        self.addCleanup(self.sh, f"rmmod slow_nmi; {FORGET_COST}")
+        self.sh(FORGET_COST)
 
     def share_left(self, millions):
         return 2e6 * millions / int(self.sh(f"./registers {millions}").stdout)
@@ -65,17 +67,20 @@ class SlowNmi(Case):
         self.sh(f"echo 100 >{SLOWNESS}; ./registers 30")
         self.assertGreater(self.share_left(20), 0.5)
 
-    def test_a_bearable_cost_is_not_throttled(self):
+    def test_a_low_cost_is_not_throttled(self):
         self.slow_down(100)
         summary = self.collect("-engine direct -ec cycles -a -- ./registers 50").summary
         self.assertEqual(summary["throttles"], 0)
 
     def test_many_timers(self):
+        """They share one budget. The collectors are stopped, or their bursts would count too."""
         for number in range(4):
             self.start("-ec cpu-clock:sa=10000 -stacks fp", f"t{number}")
-        # The collectors take some time too, at moments of their own.
-        self.assertGreater(median(self.share_left(5) for _ in range(5)), 0.35)
-        self.sh(f"killall sep; {until('! pidof sep')}")
+        self.sh("killall -STOP sep")
+        share = self.share_left(20)
+        self.sh(f"killall -CONT sep; killall sep; {until('! pidof sep')}")
+        self.assertGreater(share, 0.7)
+        self.assertLess(share, 0.95, "the timers were not running")
 
     def test_copies_do_not_lower_the_limit_of_perf(self):
         self.set_sysctl("perf_cpu_time_max_percent", 25)
@@ -96,24 +101,29 @@ class AmdSlowNmi(SlowNmi):
 class HandlerEvents(Case):
     options = {"cpu": "skylake", "icount": True, "add": [REGISTERS]}
 
-    def stores_per_sample(self, engine):
-        recording = self.collect(f"-engine {engine} -g -ec {STORES} -- ./registers 15")
+    def samples(self, engine):
+        """Those of cycles and of stores in a loop that makes no stores."""
+        recording = self.collect(f"-engine {engine} -g -ec {STORES} -- ./registers 60")
         (row,) = [row for row in recording.rows("hotspots") if row["function"] == "count_down"]
         cycles, stores = row["by_event"]
         self.assertGreater(cycles, 100)
-        return 2003 * stores / cycles
+        return cycles, stores
 
     def test_direct_charges_almost_none(self):
-        """Entering and leaving each NMI makes 100 stores. A stray sample here stands for 15."""
-        self.assertLess(self.stores_per_sample("direct"), 50)
+        """Entering and leaving each NMI makes 100 stores. The loop must get under 50 of them."""
+        cycles, stores = self.samples("direct")
+        self.assert_fewer(stores, 50 * cycles / STORE_PERIOD, poisson(1))
 
     def test_shared_charges_no_more_than_perf_does(self):
         """That is the kernel's entry and exit, and not the 2,500 stores of a copy."""
-        self.assertLess(self.stores_per_sample("shared"), 250)
+        cycles, stores = self.samples("shared")
+        # The stores of the kernel's ticks and of the collector come in between some 30 times.
+        model = Periodic(160 * cycles / STORE_PERIOD, edges=64)
+        self.assert_fewer(stores, 250 * cycles / STORE_PERIOD, model)
 
 
-class HaltedBySelects(Case):
-    """Before PerfMonV2 there is no global control. A copy takes over 3,000 instructions."""
+class WithoutGlobalControl(Case):
+    """Before PerfMonV2 each counter is stopped singly. A stack copy is over 3,000 instructions."""
 
     options = {"cpu": "amd", "icount": True, "add": [REGISTERS]}
 
@@ -124,11 +134,11 @@ class HaltedBySelects(Case):
         for engine, excess in (("direct", 5), ("shared", 10)):
             recording = self.collect(f"-engine {engine} -g -ec {events} -- ./registers 10")
             samples = {row["function"]: row["by_event"][1] for row in recording.rows("hotspots")}
-            # Which samples fall into an NMI is chance. More than 10 do once in 100,000 runs.
             in_nmi = samples.get("sep_counters_nmi", 0)
             self.assertEqual(recording.summary["throttles"], 0)
-            self.assertLessEqual(in_nmi, 10)
-            self.assertAlmostEqual(samples["count_down"] + in_nmi, 100, delta=excess, msg=engine)
+            self.assert_fewer(in_nmi, 11, poisson(2))
+            total = samples["count_down"] + in_nmi
+            self.assert_count(total, Periodic(100), delta=excess, bias=excess - 2, msg=engine)
 
 
 ktap.main()

@@ -5,7 +5,9 @@
 import itertools
 
 from lib import ktap
-from lib.case import Case
+from lib.case import BESIDE_SEP, Case
+from lib.chance import Periodic
+from lib.reports import check_split
 
 BUSY = "for cpu in 0 1 2 3; do taskset -c $cpu ./split 100s & done"
 ROUND = 100_000
@@ -13,11 +15,12 @@ ROUND = 100_000
 
 class MainJob:
     engine = "direct"
+    rate = "-freq 4000"  # a busy host gives each virtual CPU only 10 million cycles a second
 
     def test_install_collect_uninstall(self):
         self.sh(f"sepreg -u; {BUSY}")
         self.guest.kernel_log()
-        said = self.sh("sepreg -i && sep -start -d 3 -out r && sepreg -u").stderr
+        said = self.sh(f"sepreg -i && sep -start -d 3 {self.rate} -out r && sepreg -u").stderr
         log = self.guest.kernel_log().splitlines()
         self.sh("killall split; sepreg -i -g sep")
         recording = self.recording()
@@ -28,7 +31,7 @@ class MainJob:
         self.assertEqual(len(recording.by_cpu), 4)
         self.assertGreater(min(recording.by_cpu), 10)
         self.assertAlmostEqual(summary["duration"], 3, delta=1)
-        self.assertEqual(list(recording.functions)[:2], ["seventy", "thirty"])
+        check_split(self, recording)
         self.assertRegex(said, f"(?s)with the {self.engine} engine.*r.tb7.*seventy")
         expected = r"^(sepdrv: PMU (reserved|released) by pid \d+ \(sep\)|NMI watchdog: Enabled)"
         for line in log:
@@ -51,17 +54,15 @@ class MainJob:
 
 
 class Counters:
-    def share_of_seventy(self, recording):
-        functions = recording.functions
-        return 100 * functions.get("seventy", 0) / sum(functions.values())
-
     def test_loop_as_long_as_the_period(self):
-        """A sampler in step with the loop reads 0 or 100. Chance gives a deviation of 0.8."""
+        """A sampler in step with the loop reads 0 or 100."""
         periods = (ROUND, 2 * ROUND, ROUND // 2)
         for engine, period in (*(("direct", period) for period in periods), ("shared", ROUND)):
             options = f"-engine {engine} -ec cycles:sa={period}:USR=YES"
             recording = self.collect(f"{options} -- ./split {3000 * period // ROUND}")
-            self.assertAlmostEqual(self.share_of_seventy(recording), 70, delta=4)
+            functions = recording.functions
+            seventy, total = functions.get("seventy", 0), sum(functions.values())
+            self.assert_share(seventy, total, 70, delta=4, bias=0.1)
 
     def test_samples_times_period_is_the_count(self):
         perf = self.sh("perf stat -x, --log-fd 1 -e instructions:u,branches:u ./split 1000").stdout
@@ -70,7 +71,8 @@ class Counters:
         summary = self.collect(f"-engine direct -ec {events} -- ./split 1000").summary
         self.assertEqual(summary["throttles"], 0)
         for event, count in zip(summary["events"], counts, strict=True):
-            self.assertAlmostEqual(event["samples"] * event["period"], count, delta=count / 100)
+            periods = count / event["period"]
+            self.assert_count(event["samples"], Periodic(periods), delta=periods / 100, bias=2)
 
     def test_kept_and_lost_are_what_was_produced(self):
         before = self.overflows("branches")
@@ -106,7 +108,7 @@ class Counters:
 class Options:
     def test_fixed_period_falls_in_step(self):
         recording = self.collect(f"-ec cycles:sa={ROUND}:USR=YES:jitter=0 -- taskset 1 ./split 500")
-        # Only another task's instructions move it on. A varied period sweeps the loop every 16.
+        # Only other tasks shift the phase. A varied period crosses the loop in 16 samples.
         functions = [row["function"] for row in recording.rows("samples")]
         self.assertGreater(max(len(list(run)) for _, run in itertools.groupby(functions)), 50)
 
@@ -116,14 +118,15 @@ class Options:
             events = self.collect(f"{option} -- ./split 1000").summary["events"]
             for event in events:
                 self.assertAlmostEqual(event["period"], period, delta=period / 100)
-            self.assertAlmostEqual(events[0]["samples"] * period, 1e8, delta=2e7)
+            periods = 1e8 / period
+            self.assert_count(events[0]["samples"], Periodic(periods), periods / 5, periods / 20)
 
     def test_counts_of_the_whole_system(self):
         summary = self.collect("-a -ec instructions:OS=NO:sa=100000 -- ./split 1000").summary
         (event,) = summary["events"]
         self.assertFalse(summary["counts_estimated"])
         self.assertAlmostEqual(event["count"], 1.02e8, delta=2e6)
-        self.assertAlmostEqual(event["count"], (event["samples"] + event["idle"]) * 1e5, delta=5e5)
+        self.assert_count(event["samples"] + event["idle"], Periodic(event["count"] / 1e5), delta=5)
 
     def test_modes_raw_codes_and_the_clock_at_once(self):
         raw = "r00c2" if self.options["cpu"] == "amd" else "r00c4"
@@ -137,8 +140,8 @@ class Options:
         self.assertEqual(names, ["cycles", "cycles:OS", raw, "cpu-clock"])
         user, system, branches, clock = by_function["seventy"]
         more_user, _, more_branches, _ = by_function["thirty"]
-        self.assertAlmostEqual(user + more_user, 300, delta=15)
-        self.assertAlmostEqual(branches + more_branches, 300 * 50000 / 200003, delta=10)
+        self.assert_count(user + more_user, Periodic(300), delta=15, bias=1)
+        self.assert_count(branches + more_branches, Periodic(300 * 50000 / 200003), 10, bias=1)
         self.assertLess(system, kernel["by_event"][1] / 4)
         self.assertGreater(clock, 0)
         self.assertGreater(kernel["by_event"][1], 100)
@@ -172,7 +175,7 @@ class Amd(Counters, Options, Case):
 
 
 @ktap.thorough
-class IntelNarrowWrites(Counters, Case):
+class Intel32BitWrites(Counters, Case):
     options = {"cpu": "intel", "pmu": "no-full-width,late=30"}
 
     def test_period_too_long_for_a_write(self):
@@ -192,6 +195,7 @@ class AmdV2(Counters, Case):
 class NoPmu(MainJob, Case):
     options = {"cpu": "none", "smp": 4}
     engine = "timer"
+    rate = ""
 
     def test_named_event_or_engine_is_not_swapped(self):
         self.assertIn("'cycles'", self.sh("sep -start -d 0.1 -out r -ec cycles", 1).stderr)
@@ -213,8 +217,9 @@ class Clock(Case):
     def test_shares_and_number_of_samples(self):
         recording = self.collect(f"-ec cpu-clock:sa={ROUND} -- ./split 5000")
         both = recording.in_split
-        self.assertAlmostEqual(100 * recording.functions["seventy"] / both, 70, delta=3)
-        self.assertAlmostEqual(both, 5100, delta=125)
+        self.assert_share(recording.functions["seventy"], both, 70, delta=3, bias=0.1)
+        # The kernel's own tick interrupts the loop about 125 times.
+        self.assert_count(both, Periodic(5100, edges=250 + BESIDE_SEP), delta=125, bias=60)
 
     def test_counts_by_short_intervals(self):
         self.sh("sep -count -out r -engine timer -ec cpu-clock -interval 0.003 -d 0.06")

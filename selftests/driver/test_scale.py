@@ -11,11 +11,11 @@ TRACING = "/sys/kernel/tracing"
 
 
 class Idle(Case):
-    options = {"add": [ktap.WORKLOADS / "toil"]}
+    options = {"add": [ktap.WORKLOADS / "fixed_work"]}
 
     def functions_run(self):
         """Those of the driver, by the kernel's function tracer, while the machine is busy."""
-        self.sh(f"echo >{TRACING}/trace; ./toil churn 2; rmmod msr; modprobe msr; sleep 0.3")
+        self.sh(f"echo >{TRACING}/trace; ./fixed_work churn 2; rmmod msr; modprobe msr; sleep 0.3")
         self.guest.monitor("nmi")
         trace = self.sh(f"sleep 0.1; cat {TRACING}/trace").stdout
         self.guest.check_kernel(allow="NMI received for unknown reason")
@@ -39,7 +39,7 @@ class ManyCpus(Case):
 
     def test_each_of_64_is_sampled(self):
         before = self.overflows("branches")
-        each = "for cpu in $(seq 0 63); do taskset -c $cpu ./split 20; done"
+        each = "for cpu in $(seq 0 63); do taskset -c $cpu ./split 40; done"
         arguments = f"-a -engine direct -ec branches:sa=111803:OS=NO -- sh -c '{each}'"
         self.sh(f"sep -start -out r {arguments}", timeout=900)
         recording = self.recording()

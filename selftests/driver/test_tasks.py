@@ -26,7 +26,7 @@ class Tasks(Case):
             self.assertIn(["leaf", "middle", "_start"], recording.stacks_of("leaf"), engine)
 
     def test_stacks_cross_into_the_kernel(self):
-        for engine, recording in self.on_each_engine("-stacks fp -- ./chain kernel 1500"):
+        for engine, recording in self.on_each_engine("-stacks fp -- ./chain kernel 3000"):
             stacks = [[f["function"] for f in row["stack"]] for row in recording.rows("samples")]
             reads = [stack for stack in stacks if "read_zero" in stack]
             self.assertGreater(len(reads), 10, engine)
@@ -50,7 +50,7 @@ class Tasks(Case):
 
     def test_target_is_its_threads_and_children_alone(self):
         self.spawn("./split 100s")
-        for engine, recording in self.on_each_engine("-- ./chain family 2"):
+        for engine, recording in self.on_each_engine("-- ./chain tasks 2"):
             threads = [row for row in recording.rows("threads") if row["samples"] > 5]
             names = sorted(row["comm"] for row in threads if row["comm"] != "chain")
             self.assertEqual(names, ["child", "worker", "worker"], engine)

@@ -37,7 +37,7 @@ class File:
             "processes": [{"pid": 100, "name": b"app"}],
             "end": [{"time": 1000 * MS, "flags": int(estimated), "cause": b"target"}],
         }
-        self.events, self.samples, self.places = {}, [], {}
+        self.events, self.samples, self.locations = {}, [], {}
 
     def add(self, table, **row):
         rows = self.tables.setdefault(table, [])
@@ -51,21 +51,21 @@ class File:
         tid = 100 + len(self.tables.get("threads", ()))
         return self.add("threads", process=1, tid=tid, name=name)
 
-    def place(self, function):
-        """The kernel's begin with "k:", libc's "c:", CPython's "p:". Those alone: no name."""
+    def location(self, function):
+        """Prefixes: "k:" the kernel, "c:" libc, "p:" CPython. A bare prefix has no symbol."""
         prefix, name = re.fullmatch(r"([ckp]:|)(.*)", function).groups()
         module = {"": APP, "c:": LIBC, "k:": KERNEL, "p:": PYTHON}[prefix]
-        if name and function in self.places:
-            return self.places[function]
+        if name and function in self.locations:
+            return self.locations[function]
         offset = 16 * (len(self.tables.get("locations", ())) + 1)
         if name:
             self.add("symbols", module=module, start=offset, size=16, name=name)
-        self.places[function] = self.add("locations", module=module, offset=offset)
-        return self.places[function]
+        self.locations[function] = self.add("locations", module=module, offset=offset)
+        return self.locations[function]
 
     def sample(self, event, stack="", times=1, **more):
         """STACK is functions, innermost first."""
-        location, *callers = [self.place(name) for name in stack.split()] or [0]
+        location, *callers = [self.location(name) for name in stack.split()] or [0]
         frame = 0
         for caller in reversed(callers):
             frame = self.add("frames", caller=frame, location=caller)
@@ -78,11 +78,11 @@ class File:
     def data(self):
         order = sorted(self.tables, key=lambda name: spec.TABLES[name][0])
         end = spec.table("end", *self.tables["end"])
-        facts = (spec.table(name, *self.tables[name]) for name in order if name != "end")
-        body = spec.chunk(spec.FACTS, *facts)
+        tables = (spec.table(name, *self.tables[name]) for name in order if name != "end")
+        body = spec.chunk(spec.METADATA, *tables)
         if self.samples:
             body += spec.chunk(spec.SAMPLES, spec.table("samples", *self.samples))
-        return spec.HEAD + body + spec.chunk(spec.FACTS, end)
+        return spec.HEAD + body + spec.chunk(spec.METADATA, end)
 
 
 def with_events(analysis, *names, **more):
@@ -142,7 +142,7 @@ def contention():
     file = waiting()
     waiter, holder = file.thread("waiter"), file.thread("holder")
     for thread in waiter, holder:
-        file.add("lives", thread=thread, start=0, end=1000 * MS)
+        file.add("lifetimes", thread=thread, start=0, end=1000 * MS)
     file.sample("running", thread=holder, cpu=1, time=1000_000, weight=1000 * MS)
     file.sample("running", time=300_000, weight=300 * MS)
     stack = "k:__schedule k:futex_wait c: c:pthread_mutex_lock take main"
@@ -227,7 +227,7 @@ class Reports(Case):
         )
         self.assertIn("cpu_atom", self.output(file, "uarch").stdout)
 
-    def test_an_event_without_a_turn_gives_no_answer(self):
+    def test_an_event_that_never_ran_gives_no_answer(self):
         file = skylake_top_down()
         file.count("UOPS_ISSUED.ANY", 0, enabled_ns=100)
         self.assertIsNone(self.report(file, "uarch")["run"][0]["backend_bound"])
@@ -252,7 +252,7 @@ class Reports(Case):
         self.assertIn("0x10000", said["shared_line"])
         self.assertEqual(len(self.report(memory(), "memory", "-limit", "1")["lines"]), 1)
 
-    def test_a_thread_s_life_adds_up(self):
+    def test_a_threads_lifetime_adds_up(self):
         report = self.report(contention(), "threading", "-interval", "0.4")
         self.assertEqual(
             pick(report["threads"], "comm", "lifetime", "on_cpu", "off_cpu", "lock", "run_queue"),
@@ -481,7 +481,7 @@ class Reports(Case):
             for kind, file in every_kind():
                 rows = [
                     *file.samples,
-                    *(r for t in ("counts", "lives", "events") for r in file.tables.get(t, ())),
+                    *(r for t in ("counts", "lifetimes", "events") for r in file.tables.get(t, ())),
                 ]
                 for row in chance.sample(rows, 6):
                     numbers = {

@@ -3,12 +3,12 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
-#include "analysis/recipes.h"
+#include "base/log.h"
 #include "base/util.h"
-#include "cli/start.h"
-#include "collect/say.h"
+#include "cli/events.h"
 #include "events/names.h"
 #include "lib/harness.h"
+#include "metrics/metrics.h"
 
 #define BOTH (SEP_EVENT_USER | SEP_EVENT_KERNEL)
 
@@ -22,7 +22,7 @@ static int ask(const char *cpu, const char *line)
 	struct options options;
 	int result;
 
-	say_set_quiet(true);
+	log_set_quiet(true);
 	result = processor_pretend(cpu, &err) ?: options_parse(&options, argv, &err);
 	if (!result) {
 		request = (struct request){ .counting = options.command == CMD_COUNT };
@@ -108,7 +108,8 @@ TEST(precise_events)
 		    events[1].spec.precise == 2);
 	EXPECT_STREQ("MEM_INST_RETIRED.ALL_LOADS:PRECISE", events[1].name);
 	EXPECT_TRUE(events[2].spec.flags & SEP_EVENT_MEMORY && events[2].spec.config1 == 64);
-	REFUSED("skylake", "-start -ec MEM_TRANS_RETIRED.LOAD_LATENCY_GT_64:PRECISE=NO", "only when");
+	REFUSED("skylake", "-start -ec MEM_TRANS_RETIRED.LOAD_LATENCY_GT_64:PRECISE=NO",
+		"only when");
 }
 
 TEST(branch_records)

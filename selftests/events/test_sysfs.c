@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 
 #include "base/util.h"
-#include "collect/perfevent.h"
-#include "events/cores.h"
+#include "events/x86_cpuid.h"
 #include "lib/harness.h"
+#include "source/perf/open.h"
 
 static bool hide_sysfs(void)
 {

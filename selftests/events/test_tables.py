@@ -172,16 +172,16 @@ class Tables(Case):
         self.assertIn("csv", self.sep("-el", "-format", "xml", status=2).stderr)
 
     def test_this_machine(self):
-        facts = dict(
+        cpuinfo = dict(
             (part.strip() for part in line.split(":", 1))
             for line in Path("/proc/cpuinfo").read_text().split("\n\n")[0].splitlines()
         )
         info = json.loads(self.sep("-platform-info", "-format", "json").stdout)
         (processor,) = info["processor"]
         numbers = "{}-{:X}-{:X}".format(
-            facts["cpu family"], int(facts["model"]), int(facts["stepping"])
+            cpuinfo["cpu family"], int(cpuinfo["model"]), int(cpuinfo["stepping"])
         )
-        self.assertEqual(processor["cpuid"], f"{facts['vendor_id']}-{numbers}")
+        self.assertEqual(processor["cpuid"], f"{cpuinfo['vendor_id']}-{numbers}")
         self.assertEqual(processor["logical_cpus"], os.sysconf("SC_NPROCESSORS_ONLN"))
         self.assertIn(processor["name"], self.sep("-platform-info").stdout)
         for command in ("-platform-info", "-pmu-types", "-atypelist"):

@@ -5,6 +5,7 @@
 import json
 
 from lib import case, ktap, local
+from lib.reports import check_split
 
 WAITER = ktap.WORKLOADS / "waiter"
 
@@ -51,7 +52,8 @@ class Driverless(local.Case):
         check_waiter(self, done.stdout, self.report)
 
     def test_hotspots_have_stacks_with_or_without_a_pmu(self):
-        self.collect("hotspots", local.SPLIT, "5000")
+        self.collect("hotspots", local.SPLIT, "25000")
+        check_split(self, self.recording())
         summary = self.report("summary")
         analysis = summary["analysis"]
         said = [item["text"] for item in analysis["findings"] if item["code"] == "hotspot"]
@@ -84,7 +86,7 @@ class Driverless(local.Case):
 
 
 class Driver(case.Case):
-    # Time is counted in instructions, so a busy host cannot stretch a thread's start and exit.
+    # Time is counted in instructions, so a busy host cannot prolong a thread's start and exit.
     options = {"icount": True, "add": [WAITER]}  # noqa: RUF012
 
     def report(self, kind):

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from lib import local
 
-from .made import Made
+from .synthetic import Profile
 
 
 class Case(local.Case):
-    def save(self, made: Made, name: str = "r") -> None:
-        (self.folder / f"{name}.tb7").write_bytes(made.data())
+    def save(self, profile: Profile, name: str = "r") -> None:
+        (self.folder / f"{name}.tb7").write_bytes(profile.data())
 
     def export(self, form: str, *words: str) -> Path:
         self.sep("-export", form, "r", "-out", f"out.{form}", *words)

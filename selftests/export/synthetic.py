@@ -29,12 +29,12 @@ ODD_NAMES = {
 }
 
 
-class Made:
+class Profile:
     def __init__(self, seconds: float = 10, **run: bytes) -> None:
         self.tables: dict[str, list[spec.Row]] = defaultdict(list)
         self._frames: dict[tuple[int, int], int] = {}
-        facts = {"engine": b"timer", "stacks": b"fp", "machine": b"x86_64"} | run
-        self.add("run", start_time=START, tick=1000, **facts)
+        settings = {"engine": b"timer", "stacks": b"fp", "machine": b"x86_64"} | run
+        self.add("run", start_time=START, tick=1000, **settings)
         self.add("end", time=START + int(seconds * 1e9), flags=1, cause=b"duration")
         for cpu in range(2):
             self.add("cpus", cpu=cpu)
@@ -87,15 +87,15 @@ class Made:
     def data(self, rows_per_chunk: int = 50_000) -> bytes:
         def chunks(name: str) -> bytes:
             rows = self.tables[name]
-            kind = spec.SAMPLES if name == "samples" else spec.FACTS
+            kind = spec.SAMPLES if name == "samples" else spec.METADATA
             parts = (rows[at : at + rows_per_chunk] for at in range(0, len(rows), rows_per_chunk))
             return b"".join(spec.chunk(kind, spec.table(name, *part)) for part in parts)
 
-        facts = [name for name in spec.TABLES if name not in ("samples", "end")]
-        return spec.HEAD + b"".join(chunks(name) for name in [*facts, "samples", "end"])
+        metadata = [name for name in spec.TABLES if name not in ("samples", "end")]
+        return spec.HEAD + b"".join(chunks(name) for name in [*metadata, "samples", "end"])
 
 
-def shop(source: bytes = b"/src/shop.c") -> Made:
+def shop(source: bytes = b"/src/shop.c") -> Profile:
     """Ten seconds. cpu-clock has 100 samples:
 
     0 to 4 s    shop, CPU 0   40  main, parse, with skip() inlined
@@ -103,47 +103,47 @@ def shop(source: bytes = b"/src/shop.c") -> Made:
     7 to 9 s    shop, CPU 1   20  main, sort, compare
     9 to 10 s   clerk, CPU 1  10  compare, cut
     """
-    made = Made(engine_reason=b"this machine has no PMU")
-    made.event(b"cpu-clock")
-    misses = made.event(b"cache-misses", GENERIC, 50, config=3)
-    waits = made.event(b"waits", WAITS, 1)
-    first = made.task(100, b"shop")
-    clerk = made.add("threads", process=1, tid=101, name=b"clerk")
-    module = made.module(b"/nowhere/shop", first, build_id=b"ab" * 20)
-    main = made.function(module, b"main", (source, 30, b""))
-    parse = made.function(module, b"parse", (source, 10, b""), (b"/src/skip.h", 3, b"_Z4skipv"))
-    sort = made.function(module, b"sort", (source, 20, b""))
-    compare = made.function(module, b"compare")
+    profile = Profile(engine_reason=b"this machine has no PMU")
+    profile.event(b"cpu-clock")
+    misses = profile.event(b"cache-misses", GENERIC, 50, config=3)
+    waits = profile.event(b"waits", WAITS, 1)
+    first = profile.task(100, b"shop")
+    clerk = profile.add("threads", process=1, tid=101, name=b"clerk")
+    module = profile.module(b"/nowhere/shop", first, build_id=b"ab" * 20)
+    main = profile.function(module, b"main", (source, 30, b""))
+    parse = profile.function(module, b"parse", (source, 10, b""), (b"/src/skip.h", 3, b"_Z4skipv"))
+    sort = profile.function(module, b"sort", (source, 20, b""))
+    compare = profile.function(module, b"compare")
     for tenth in reversed(range(100)):
         second = tenth / 10 + 0.05
         if tenth < 70:
-            made.sample(second, first, [main, parse] if tenth < 40 else [main, sort, sort, sort])
+            profile.sample(second, first, [main, parse] if tenth < 40 else [main, sort, sort, sort])
         elif tenth < 90:
-            made.sample(second, first, [main, sort, compare], cpu=1)
+            profile.sample(second, first, [main, sort, compare], cpu=1)
         else:
-            made.sample(second, clerk, [compare], cpu=1, flags=CUT)
-        made.sample(second, 0, [], flags=IDLE)
+            profile.sample(second, clerk, [compare], cpu=1, flags=CUT)
+        profile.sample(second, 0, [], flags=IDLE)
     for second in range(7):
-        made.sample(second + 0.5, first, [main, sort], event=misses)
-    made.sample(6, clerk, [main, parse], event=waits, weight=4 * 10**9)
-    made.sample(8, clerk, [main, sort], event=waits, weight=10**9)
-    made.add("moments", kind=1, time=START + 4 * 10**9, text=b"sorting")
-    made.add("moments", kind=1, time=START + 9 * 10**9, text=b"closing")
-    made.add("totals", cpu=0, lost_samples=5)
-    return made
+        profile.sample(second + 0.5, first, [main, sort], event=misses)
+    profile.sample(6, clerk, [main, parse], event=waits, weight=4 * 10**9)
+    profile.sample(8, clerk, [main, sort], event=waits, weight=10**9)
+    profile.add("markers", kind=1, time=START + 4 * 10**9, text=b"sorting")
+    profile.add("markers", kind=1, time=START + 9 * 10**9, text=b"closing")
+    profile.add("totals", cpu=0, lost_samples=5)
+    return profile
 
 
-def odd() -> Made:
+def odd() -> Profile:
     """The Nth odd name has N samples, in a process and a module of that name."""
-    made = Made(host=b"</script>\x1b", cpu=b"<b>\xff", engine=b"<i>")
-    made.event(b"odd;\x1b<event>\xff")
+    profile = Profile(host=b"</script>\x1b", cpu=b"<b>\xff", engine=b"<i>")
+    profile.event(b"odd;\x1b<event>\xff")
     for count, name in enumerate(ODD_NAMES, 1):
-        thread = made.task(100 + count, name)
-        module = made.module(b"/nowhere/" + name, thread)
-        location = made.function(module, name, (name, 1, b""))
-        made.add("arguments", text=name)
-        made.add("notices", code=b"odd", text=name)
-        made.add("moments", kind=1, time=START + count * 10**8, text=name)
+        thread = profile.task(100 + count, name)
+        module = profile.module(b"/nowhere/" + name, thread)
+        location = profile.function(module, name, (name, 1, b""))
+        profile.add("arguments", text=name)
+        profile.add("notices", code=b"odd", text=name)
+        profile.add("markers", kind=1, time=START + count * 10**8, text=name)
         for _ in range(count):
-            made.sample(count / 10, thread, [location, location])
-    return made
+            profile.sample(count / 10, thread, [location, location])
+    return profile

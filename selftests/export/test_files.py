@@ -9,9 +9,9 @@ import resource
 import signal
 import subprocess
 
-from export import made
+from export import synthetic
 from export.case import Case
-from export.made import Made
+from export.synthetic import Profile
 from lib import ktap
 from tb7 import spec
 
@@ -28,11 +28,11 @@ NOBODY = 65534
 class Files(Case):
     def setUp(self):
         super().setUp()
-        self.save(made.shop())
+        self.save(synthetic.shop())
 
     def test_default_names_modes_and_stdout(self):
         (self.folder / "sub").mkdir()
-        self.save(made.shop(), "sub/x")
+        self.save(synthetic.shop(), "sub/x")
         for form, ending in ENDINGS.items():
             done = self.sep("-export", form, "sub/x.tb7")
             self.assertIn("lost 5 samples", done.stderr)
@@ -59,7 +59,7 @@ class Files(Case):
     def test_a_collection_is_never_replaced(self):
         data = (self.folder / "r.tb7").read_bytes()
         (self.folder / "link").symlink_to("r.tb7")
-        self.save(made.shop(), "other")
+        self.save(synthetic.shop(), "other")
         for path in ("r.tb7", "./link", "other.tb7"):
             done = self.sep("-export", "folded", "r", "-out", path, status=2)
             self.assertIn("would be lost", done.stderr)
@@ -108,7 +108,7 @@ class Files(Case):
         os.chown(self.folder, NOBODY, NOBODY)
         secret = self.folder / "secret.c"
         secret.write_text("only_for_root\n" * 40)
-        self.save(made.shop(bytes(secret)))
+        self.save(synthetic.shop(bytes(secret)))
         for mode in (0o644, 0o600):
             secret.chmod(mode)
             self.sep("-export", "html", "r", env=sudo)
@@ -133,7 +133,7 @@ class Files(Case):
             (".hidden/in.c", (), False),
             ("notes.txt", (), False),
         ):
-            self.save(made.shop(path.encode()))
+            self.save(synthetic.shop(path.encode()))
             argv = [ktap.SEP, "-export", "html", "../r", "-quiet", "-out", "-", *words]
             page = subprocess.check_output(argv, cwd=self.folder / "work")
             self.assertEqual(b"needle" in page, shown, (path, words))
@@ -161,7 +161,7 @@ class Files(Case):
 
     def test_the_deepest_stack(self):
         for depth, status in ((4096, 0), (4097, 1)):
-            file = Made()
+            file = Profile()
             file.event(b"cpu-clock")
             thread = file.task(7, b"p")
             location = file.function(file.module(b"/nowhere/p", thread), b"f")
@@ -184,12 +184,12 @@ class Files(Case):
         exported = 0
         columns = [
             (table, name)
-            for table in made.shop().tables
+            for table in synthetic.shop().tables
             for name, is_text in spec.TABLES[table][1]
             if not is_text
         ]
         for table, name in columns:
-            file = made.shop()
+            file = synthetic.shop()
             for row in file.tables[table][:3]:
                 row[name] = rng.choice((0, 2**32 - 1, 2**63, 2**64 - 1))
             self.save(file)

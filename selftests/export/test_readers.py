@@ -9,9 +9,9 @@ import subprocess
 from collections import Counter
 from xml.etree import ElementTree
 
-from export import made
+from export import synthetic
 from export.case import Case
-from export.made import ODD_NAMES, Made
+from export.synthetic import ODD_NAMES, Profile
 from lib import ktap, local
 
 GO = "/usr/lib/go-1.19/bin/go"
@@ -22,7 +22,7 @@ ODD_COUNTS = {shown: count for count, shown in enumerate(ODD_NAMES.values(), 1)}
 
 class Readers(Case):
     def collect(self):
-        jobs = f"{local.SPLIT} 1500; {CHAIN} depth 3; {CHAIN} kernel 9000; {CHAIN} family 2"
+        jobs = f"{local.SPLIT} 1500; {CHAIN} depth 3; {CHAIN} kernel 9000; {CHAIN} tasks 2"
         self.sep(
             *local.START, "-freq", "4000", "-stacks", "fp", "-out", "r", "--", "sh", "-c", jobs
         )
@@ -92,7 +92,7 @@ class Perf(Readers):
         self.assertIn(f"{build_id} {CHAIN}\n", self.tool("perf", "buildid-list", "-i", path))
 
     def test_events_in_a_file_and_in_a_pipe(self):
-        self.save(made.shop())
+        self.save(synthetic.shop())
         piped = subprocess.check_output(
             [ktap.SEP, "-export", "perf", "-quiet", "-out", "-", "r"], cwd=self.folder
         )
@@ -108,7 +108,7 @@ class Perf(Readers):
         self.assertIn("Total Lost Samples: 5\n", report)
 
     def test_branches_and_data_addresses(self):
-        file = Made(stacks=b"none")
+        file = Profile(stacks=b"none")
         file.event(b"loads", 3, config=0x1CD, flags=11, precise=2, branches=9)
         thread = file.task(7, b"p")
         module = file.module(b"/nowhere/p", thread)
@@ -125,22 +125,22 @@ class Perf(Readers):
             r"0x400088/0x400048/P/-/-/9\S* 0x400048/0x400088/M/-/-/3\S*$",
         )
 
-    def test_each_sample_has_what_was_mapped_at_its_moment(self):
+    def test_each_sample_has_what_was_mapped_at_its_time(self):
         """Pids, tids and addresses are all used again, and the chunks are in no order."""
         rng = random.Random(1)
-        file = Made(stacks=b"none")
+        file = Profile(stacks=b"none")
         file.event(b"cpu-clock")
-        places = []
+        choices = []
         for number in range(6):
             threads = [file.task(10 + number % 2, b"p%d" % number)]
             threads.append(file.add("threads", process=number + 1, tid=20, name=b"t%d" % number))
             for start in (0x400000, 0x400000, 0x3FF000):
-                module = file.module(b"/nowhere/m%d" % len(places), threads[0], start=start)
+                module = file.module(b"/nowhere/m%d" % len(choices), threads[0], start=start)
                 location = file.add("locations", module=module, offset=0x2000)
-                places += [(thread, module, location) for thread in threads]
+                choices += [(thread, module, location) for thread in threads]
         wanted = []
         for step in range(9000):
-            thread, module, location = rng.choice(places)
+            thread, module, location = rng.choice(choices)
             file.sample(step / 1000, thread, [location])
             name, path = file.tables["threads"][thread - 1], file.tables["modules"][module - 1]
             wanted.append([name["name"].decode(), f"({path['path'].decode()})"])
@@ -154,7 +154,7 @@ class Perf(Readers):
         self.assertTrue([line.split() for line in ours if "MMAP2" not in line] == theirs)
 
     def test_names_that_perf_could_not_find_or_would_get_wrong(self):
-        file = Made(stacks=b"none")
+        file = Profile(stacks=b"none")
         file.event(b"cpu-clock")
         thread = file.task(7, b"p")
         build_id = re.search(r"Build ID: (\w+)", self.tool("readelf", "-n", CHAIN))[1].encode()
@@ -171,7 +171,7 @@ class Perf(Readers):
         self.assertEqual(names, ["[unknown]", "leaf", "gone_work", "[unknown]"])
 
     def test_odd_names(self):
-        self.save(made.odd())
+        self.save(synthetic.odd())
         text = self.tool("perf", "script", "-i", self.export("perf"), "-F", "comm,tid,event", "-G")
         self.assertHarmless(text.encode())
         lines = re.findall(r"^ *(.*?) +(\d+) odd;\\x1b<event>\\xff: $", text, re.MULTILINE)
@@ -195,7 +195,7 @@ class Pprof(Readers):
         self.assertEqual(rows["rounds"][1], below)
 
     def test_lines_inlining_events_and_tags(self):
-        self.save(made.shop())
+        self.save(synthetic.shop())
         path = self.export("pprof")
         self.assertEqual(
             self.pprof(path, "-sample_index=samples", "-lines"),
@@ -218,7 +218,7 @@ class Pprof(Readers):
         self.assertIn("lost 5 samples", raw)
 
     def test_odd_names(self):
-        self.save(made.odd())
+        self.save(synthetic.odd())
         path = self.export("pprof")
         rows = self.pprof(path, "-sample_index=samples")
         self.assertEqual({name: flat for name, (flat, _) in rows.items()}, ODD_COUNTS)
@@ -241,7 +241,7 @@ class Folded(Readers):
             )
 
     def test_stacks_events_and_filters(self):
-        self.save(made.shop())
+        self.save(synthetic.shop())
         late = ["shop;main;sort;compare 20", "shop;[cut];compare 10"]
         self.assertCountEqual(
             self.lines(), ["shop;main;parse 40", "shop;main;sort;sort;sort 30", *late]
@@ -255,14 +255,14 @@ class Folded(Readers):
         )
 
     def test_several_files(self):
-        self.save(made.shop())
-        other = made.shop()
+        self.save(synthetic.shop())
+        other = synthetic.shop()
         other.tables["run"][0]["host"] = b"other"
         self.save(other, "other")
         self.assertIn("shop;main;parse 80", self.lines("other"))
 
     def test_odd_names(self):
-        self.save(made.odd())
+        self.save(synthetic.odd())
         path = self.export("folded")
         self.assertHarmless(path.read_bytes())
         escapes = {r"\x3b": ";", r"\x20": " ", r"\x23": "#"}
@@ -279,9 +279,9 @@ class Folded(Readers):
 
 LOOP = """
 volatile int sink;
-__attribute__((noinline)) void spin(int turns)
+__attribute__((noinline)) void spin(int iterations)
 {
-    while (turns--)
+    while (iterations--)
         sink++;
 }
 int main(int argc, char **argv) { spin(argc); return 0; }
@@ -290,12 +290,12 @@ int main(int argc, char **argv) { spin(argc); return 0; }
 
 class Script(Readers):
     def save_loop(self):
-        """Two processes take turns in a loop of a program that they load at different places."""
+        """Two processes run the same loop of a program that they load at different addresses."""
         program = self.folder / "loop"
         self.tool(*"gcc -O1 -g -pie -fPIE -x c - -o".split(), program, given=LOOP.encode())
         listing = self.tool("objdump", "--disassemble=spin", "--no-show-raw-insn", program)
         ends = re.findall(r"^ *(\w+):\tj\w+ +(\w+) ", listing, re.MULTILINE)[-1]
-        file = Made(stacks=b"none")
+        file = Profile(stacks=b"none")
         file.event(b"BR_INST_RETIRED.NEAR_TAKEN", 3, config=0x20C4, branches=9)
         module = file.module(bytes(program))
         jump, top = (file.add("locations", module=module, offset=int(end, 16)) for end in ends)
@@ -306,8 +306,8 @@ class Script(Readers):
             file.task(process + 10, b"loop")
             where = {"start": base + 0x1000, "length": 0x1000, "offset": 0x1000}
             file.add("mappings", process=process, module=module, **where)
-        for turn in range(500):
-            file.sample(turn / 100, 1 + turn % 2, [top], branch=branch)
+        for number in range(500):
+            file.sample(number / 100, 1 + number % 2, [top], branch=branch)
         self.save(file)
 
     def test_llvm_profgen_makes_a_profile(self):
@@ -317,7 +317,7 @@ class Script(Readers):
             self.assertEqual("NEAR_TAKEN" in path.read_text(), "event" in fields)
             argv = ("llvm-profgen-14", "--binary=loop", f"--perfscript={path}", "--format=text")
             self.tool(*argv, "--output=loop.prof")
-            # Nine branches enclose eight turns.
+            # Nine branches enclose eight iterations.
             self.assertRegex((self.folder / "loop.prof").read_text(), r"^spin:(.*\n)+ 3\S*: 4000\n")
 
     def test_the_lines_are_those_of_perf(self):
@@ -331,7 +331,7 @@ class Script(Readers):
         )
 
     def test_stacks_and_several_events(self):
-        self.save(made.shop())
+        self.save(synthetic.shop())
         blocks = self.export("script").read_text().split("\n\n")
         self.assertEqual(len(blocks), 100 + 7 + 2 + 1)
         self.assertEqual(
@@ -343,7 +343,7 @@ class Script(Readers):
         self.assertEqual(text.splitlines().count("cache-misses: "), 7)
 
     def test_odd_names(self):
-        self.save(made.odd())
+        self.save(synthetic.odd())
         data = self.export("script").read_bytes()
         self.assertHarmless(data)
         blocks = data.decode().split("\n\n")[:-1]
@@ -354,7 +354,7 @@ class Script(Readers):
 
 class Empty(Readers):
     def test_every_reader_takes_a_run_without_samples(self):
-        file = Made()
+        file = Profile()
         file.event(b"cpu-clock")
         self.save(file)
         self.assertEqual(self.perf(self.export("perf"), "ip"), [])

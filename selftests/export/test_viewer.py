@@ -1,14 +1,14 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-"""The page, in Chromium. Most cases use made.shop(), which gives the expected figures."""
+"""The page, in Chromium. Most cases use synthetic.shop(), which gives the expected figures."""
 
 import re
 from collections import Counter
 
-from export import made
+from export import synthetic
 from export.browser import DOWN, ENTER, ESCAPE, LEFT, RIGHT, TAB, UP, chromium
 from export.case import Case
-from export.made import ODD_NAMES, Made
+from export.synthetic import ODD_NAMES, Profile
 from lib import ktap, local
 
 
@@ -57,23 +57,23 @@ class Page(Case):
         self.assertIn("rounds((unsigned long)amount);", page.text("#source"))
 
     def test_the_summary_has_every_warning(self):
-        file = made.shop()
+        file = synthetic.shop()
         file.add("notices", code=b"any", text=b"a notice of the collector")
         stripped = file.module(b"/nowhere/libbare.so", 1, start=0x7000000)
-        file.add("namings", module=stripped, result=2)
+        file.add("symbolizations", module=stripped, result=2)
         for _ in range(60):
-            file.sample(1, 1, [file.add("locations", module=stripped)], flags=made.CUT)
+            file.sample(1, 1, [file.add("locations", module=stripped)], flags=synthetic.CUT)
         file.tables["end"].clear()
         page = self.show(file)
         warnings = page.each("#warnings li", "e.checkVisibility() && e.textContent")
         self.assertLessEqual(set(self.recording().notices.values()), set(warnings))
         for words in ("lost 5 samples", "no PMU", "incomplete", "a notice", "libbare.so", " cut"):
             self.assertIn(words, "\n".join(warnings))
-        self.assertIn("167, besides 100 idle and 5 lost", page.each("#facts dd"))
+        self.assertIn("167, besides 100 idle and 5 lost", page.each("#metadata dd"))
         self.assertIn(("[libbare.so]", 60, 60), self.functions())
 
     def test_the_table_sorts_and_counts_recursion_once(self):
-        page = self.show(made.shop())
+        page = self.show(synthetic.shop())
         rows = [("parse", 40, 40), ("sort", 30, 50), ("compare", 30, 30), ("main", 0, 90)]
         self.assertEqual(self.functions(), rows)
         for title, order in (
@@ -91,7 +91,7 @@ class Page(Case):
 
     def test_source_lines(self):
         (self.folder / "shop.c").write_text("".join(f"\tline<{n}>\n" for n in range(1, 50)))
-        page = self.show(made.shop(), "-inline", "-source-dir", ".")
+        page = self.show(synthetic.shop(), "-inline", "-source-dir", ".")
         self.assertIn("skip.h", page.text("#source"))
         self.assertIn("not found", page.text("#source"))
         page.click("#function-rows td", "sort")
@@ -100,7 +100,7 @@ class Page(Case):
         self.assertEqual(rows[3], ["30 30.00%", "50 50.00%", "20", "    line<20>"])
 
     def test_the_graph_zooms_and_is_searched(self):
-        page = self.show(made.shop())
+        page = self.show(synthetic.shop())
         whole = [("all", 100), ("shop", 100), ("main", 90), ("[cut]", 10), ("sort", 50)]
         whole += [("parse", 40), ("compare", 10), ("sort", 30), ("compare", 20), ("sort", 30)]
         self.assertEqual(self.boxes(), whole)
@@ -124,7 +124,7 @@ class Page(Case):
             page.press(TAB)
 
     def test_the_timeline_filters_the_rest(self):
-        page = self.show(made.shop())
+        page = self.show(synthetic.shop())
         edges = page.each("canvas, #surface, #axis", "e.getBoundingClientRect().right")
         self.assertEqual(len(set(edges)), 1)
         page.drag(".track canvas", 0.8, 0.3)
@@ -152,7 +152,7 @@ class Page(Case):
         )
 
     def test_the_choice_of_event(self):
-        page = self.show(made.shop())
+        page = self.show(synthetic.shop())
         page.click("#event option", "cache-misses")
         page.settle()
         self.assertEqual(self.functions(), [("sort", 7, 7), ("main", 0, 7)])
@@ -166,7 +166,7 @@ class Page(Case):
         )
 
     def test_the_keyboard_alone(self):
-        page = self.show(made.shop())
+        page = self.show(synthetic.shop())
         page.press("g" + DOWN * 3 + RIGHT)
         self.assertEqual(page.text("#pointed"), "40.00%, 40 samples: parse (shop)")
         page.press(LEFT + ENTER + DOWN + RIGHT)
@@ -191,7 +191,7 @@ class Page(Case):
             style = page.evaluate("getComputedStyle(document.body).backgroundColor")
             return int(re.findall(r"\d+", style)[0]) < 128
 
-        page = self.show(made.shop())
+        page = self.show(synthetic.shop())
         for scheme in ("dark", "light"):
             page.prefer(scheme)
             self.assertEqual(is_dark(), scheme == "dark")
@@ -199,7 +199,7 @@ class Page(Case):
         self.assertTrue(is_dark())
 
     def test_odd_names_stay_text(self):
-        page = self.show(made.odd())
+        page = self.show(synthetic.odd())
         names = list(ODD_NAMES.values())
         self.assertEqual(
             self.functions()[::-1], [(name, count, count) for count, name in enumerate(names, 1)]
@@ -212,7 +212,7 @@ class Page(Case):
         self.assertTrue(page.evaluate("document.body.scrollWidth <= innerWidth"))
 
     def test_the_policy_allows_nothing_else(self):
-        self.save(made.shop())
+        self.save(synthetic.shop())
         path = self.export("html")
         self.assertNotRegex(path.read_text(), r"https?:|\bsrc=|href=|url\(")
         added = "<script>document.body.id = 'ran'</script><img src='data:,'><p style='color: red'>"
@@ -223,7 +223,7 @@ class Page(Case):
         self.assertEqual(refusals, {True: 3})
 
     def test_no_samples_and_a_page_that_was_cut(self):
-        file = Made(seconds=0)
+        file = Profile(seconds=0)
         file.event(b"cpu-clock")
         page = self.show(file)
         page.press("g" + DOWN + ENTER + "f" + DOWN + "t" + UP + LEFT)
@@ -235,7 +235,7 @@ class Page(Case):
         self.assertIn("export it again", page.text("#failure"))
 
     def test_more_threads_and_functions_than_fit(self):
-        file = Made()
+        file = Profile()
         file.event(b"cpu-clock")
         module = file.module(b"/nowhere/p")
         for number in range(300):

@@ -4,7 +4,9 @@
 FUZZ_DIR     := $(BUILD)/selftests/fuzz
 FUZZ_SOURCES := $(filter-out %/replay.c,$(wildcard selftests/fuzz/*.c))
 FUZZ_OBJS    := $(FUZZ_SOURCES:%.c=$(BUILD)/obj/%.o)
-FUZZ_WRAPS    = $(shell sed -n 's/^[a-z].*__wrap_\([a-z_]*\)[^a-z_].*/-Wl,--wrap=\1/p' $(FUZZ_SOURCES))
+FUZZ_WRAPPED  = $(shell sed -n 's/^[a-z].*__wrap_\([a-z_]*\)[^a-z_].*/\1/p' $(FUZZ_SOURCES))
+# A function that has been renamed must fail the link, or it would run for real.
+FUZZ_WRAPS    = $(foreach name,$(FUZZ_WRAPPED),-Xlinker --wrap=$(name) -Xlinker --require-defined=$(name))
 
 selftests: $(FUZZ_DIR)/replay
 

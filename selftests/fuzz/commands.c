@@ -1,17 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What users type. A collection's request is read in full, and fence.c keeps it from starting. */
 #include "cli/commands.h"
-#include "cli/habits.h"
-#include "events/cores.h"
+#include "cli/vtune_compat.h"
 #include "events/events.h"
+#include "events/x86_cpuid.h"
+#include "export/perf_script.h"
 #include "fuzz/fuzz.h"
-#include "output/script.h"
-#include "remote/address.h"
-
-#pragma weak __lsan_disable
-#pragma weak __lsan_enable
-void __lsan_disable(void);
-void __lsan_enable(void);
+#include "remote/ssh.h"
 
 static bool check(int result, const struct error *err)
 {
@@ -53,28 +48,19 @@ static int read_values(const struct options *options, struct error *err)
 	return 0;
 }
 
-/* What it allocates is meant to last as long as the process. */
-static int respell(char ***argv, struct error *err)
-{
-	int result;
-
-	if (__lsan_disable)
-		__lsan_disable();
-	result = habits_respell(argv, err);
-	if (__lsan_enable)
-		__lsan_enable();
-	return result;
-}
-
 bool fuzz_options(struct bytes input)
 {
-	char **typed = fuzz_words(&input), **argv = typed;
+	char **typed = fuzz_words(&input);
+	struct translation translation = {};
 	struct options options = {};
 	struct error err;
-	int result = processor_pretend("alderlake", &err) ?: respell(&argv, &err) ?:
-		     options_parse(&options, argv, &err) ?: read_values(&options, &err);
+	int result = processor_pretend("alderlake", &err) ?:
+		     vtune_translate(&translation, typed, &err) ?:
+		     options_parse(&options, (char **)translation.words.items, &err) ?:
+		     read_values(&options, &err);
 
 	options_free(&options);
+	vtune_free(&translation);
 	freeargv(typed);
 	return check(result, &err);
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * What keeps an input from reaching the machine. The linker sends sep's calls of
- * NAME to __wrap_NAME, so no path, process or program that an input names is used.
+ * NAME to __wrap_NAME, so no path or program that an input names is used.
  */
 #include <errno.h>
 #include <sys/eventfd.h>
@@ -9,12 +9,12 @@
 
 #include "base/error.h"
 #include "fuzz/fuzz.h"
-#include "symbols/worker.h"
+#include "sys/sandbox.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
 
-struct bytes fuzz_worker_output;
+struct bytes fuzz_sandbox_output;
 int fuzz_mapped_fd = -1;
 
 int __wrap_binary_open(const char *path)
@@ -39,23 +39,39 @@ void *__wrap_kallsyms_load(const char *path, uint64_t until, bool to_describe)
 	return __real_kallsyms_load("/dev/null", until, to_describe);
 }
 
-const uint32_t *__wrap_roots_foreign(void)
+const uint32_t *__wrap_mount_roots_list(void)
 {
 	static const uint32_t none;
 
 	return &none;
 }
 
-bool __wrap_worker_run(struct worker *worker)
+bool __wrap_sandbox_run(struct sandbox *sandbox)
 {
-	size_t size = fuzz_worker_output.left;
+	size_t size = fuzz_sandbox_output.left;
 
-	worker->output.items = size ? xmemdup(fuzz_worker_output.at, size, size) : NULL;
-	worker->output.count = size;
+	sandbox->output.items = size ? xmemdup(fuzz_sandbox_output.at, size, size) : NULL;
+	sandbox->output.count = size;
 	return true;
 }
 
-int __wrap_catalog_check(const char *const *dirs, struct error *err)
+/* The child's work is done here, where the fuzzer sees it. Then its reply may be tampered with. */
+ssize_t __wrap_sandbox_call(struct sandbox_server *server, int fd)
+{
+	size_t size = server->serve(server->context, fd);
+	struct bytes changes = fuzz_sandbox_output;
+	uint8_t *reply = server->reply.iov_base;
+
+	while (changes.left >= 3) {
+		size_t back = bytes_number(&changes, 2) % size;
+
+		reply[size - 1 - back] = (uint8_t)bytes_number(&changes, 1);
+	}
+	/* A byte that is left over changes the size. */
+	return (ssize_t)(changes.left == 1 ? (size + *changes.at) % server->reply.iov_len : size);
+}
+
+int __wrap_search_dirs_check(const char *const *dirs, struct error *err)
 {
 	return 0;
 }
@@ -73,17 +89,7 @@ char *__wrap_cgroup_find(const char *text, struct error *err)
 	return xstrdup(text);
 }
 
-pid_t __wrap_target_find_pid(const char *text, struct error *err)
-{
-	return 0;
-}
-
-pid_t __wrap_target_find_name(const char *name, struct error *err)
-{
-	return 0;
-}
-
-int __wrap_collection_run(const void *request, struct error *err)
+int __wrap_collect_run(const void *request, struct error *err)
 {
 	return 0;
 }

@@ -8,8 +8,8 @@
 
 #include "cli/commands.h"
 #include "fuzz/fuzz.h"
-#include "output/report.h"
-#include "profile/merge.h"
+#include "merge/merge.h"
+#include "report/kinds.h"
 
 #define MAX_FILES	3
 #define AS_IT_IS	0x80
@@ -25,10 +25,10 @@ static const uint8_t targets[TB7_NR_TABLES][TB7_MAX_COLUMNS] = {
 	[TB7_SAMPLES]	= { [1] = TB7_EVENTS, TB7_THREADS, [5] = TB7_LOCATIONS, TB7_FRAMES,
 			    [11] = TB7_BRANCHES },
 	[TB7_LINES]	= { TB7_LOCATIONS, [2] = TB7_TEXTS, [4] = TB7_TEXTS, TB7_TEXTS },
-	[TB7_NAMINGS]	= { TB7_MODULES },
+	[TB7_SYMBOLIZATIONS]	= { TB7_MODULES },
 	[TB7_BRANCHES]	= { TB7_BRANCHES, TB7_LOCATIONS, TB7_LOCATIONS },
 	[TB7_REGIONS]	= { TB7_PROCESSES },
-	[TB7_LIVES]	= { TB7_THREADS },
+	[TB7_LIFETIMES]	= { TB7_THREADS },
 };
 
 struct tables {
@@ -158,7 +158,7 @@ static int take_file(struct bytes *input)
 		if (kind && kind < TB7_NR_TABLES)
 			take_row(&tables, kind, input);
 	}
-	append_tables(fd, &tables, TB7_CHUNK_FACTS);
+	append_tables(fd, &tables, TB7_CHUNK_METADATA);
 	append_tables(fd, &tables, TB7_CHUNK_SAMPLES);
 	for (size_t kind = 0; kind < TB7_NR_TABLES; kind++)
 		free(tables.cells[kind].items);

@@ -6,7 +6,7 @@
 #include <assert.h>
 
 #include "base/array.h"
-#include "symbols/bytes.h"
+#include "base/bytes.h"
 
 /* True if the parser accepted the input, as it must each seed. */
 typedef bool fuzz_fn(struct bytes input);
@@ -32,7 +32,7 @@ char **fuzz_words(struct bytes *input);
 void fuzz_check_printable(const char *text, size_t size);
 
 /* What the stand-ins in fence.c hand out. */
-extern struct bytes fuzz_worker_output;
+extern struct bytes fuzz_sandbox_output;
 extern int fuzz_mapped_fd;
 
 #endif

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "fuzz/fuzz.h"
-#include "jit/jitdump.h"
-#include "jit/perfmap.h"
+#include "runtime/jitdump.h"
+#include "runtime/perfmap.h"
 
 static void append_rest(int fd, struct bytes input)
 {
@@ -18,7 +18,7 @@ static bool is_named(struct jit_table *table, uint64_t address)
 {
 	uint64_t now = monotonic_ns();
 	const struct jit_code *code =
-		jit_table_judge(table, address, now, now, &(struct jit_verdict){});
+		jit_table_resolve(table, address, now, now, &(struct jit_match){});
 	const struct jit_line *line = code ? jit_code_line(code, address) : NULL;
 
 	assert(!code || address - code->start < code->size);
@@ -28,13 +28,13 @@ static bool is_named(struct jit_table *table, uint64_t address)
 
 bool fuzz_perfmap(struct bytes input)
 {
-	struct perfmap map = { .feed.fd = fuzz_file((struct bytes){ input.at, input.left / 2 }) };
+	struct perfmap map = { .tail.fd = fuzz_file((struct bytes){ input.at, input.left / 2 }) };
 	struct jit_table table;
 	bool named = false;
 
 	jit_table_init(&table);
 	perfmap_poll(&map, &table, false);
-	append_rest(map.feed.fd, input);
+	append_rest(map.tail.fd, input);
 	perfmap_poll(&map, &table, true);
 	while (input.left) {
 		char *line = fuzz_text(&input, '\n');
@@ -43,19 +43,19 @@ bool fuzz_perfmap(struct bytes input)
 		free(line);
 	}
 	jit_table_free(&table);
-	close(map.feed.fd);
+	close(map.tail.fd);
 	return named;
 }
 
 bool fuzz_jitdump(struct bytes input)
 {
-	struct jitdump dump = { .feed.fd = fuzz_file((struct bytes){ input.at, input.left / 2 }) };
+	struct jitdump dump = { .tail.fd = fuzz_file((struct bytes){ input.at, input.left / 2 }) };
 	struct jit_table table;
 	bool named = false;
 
 	jit_table_init(&table);
 	jitdump_poll(&dump, &table);
-	append_rest(dump.feed.fd, input);
+	append_rest(dump.tail.fd, input);
 	jitdump_poll(&dump, &table);
 	/* A record has its code's address twice. */
 	for (; input.left > 16; bytes_take(&input, 1)) {
@@ -63,6 +63,6 @@ bool fuzz_jitdump(struct bytes input)
 			named |= is_named(&table, bytes_peek(input, 0, 8));
 	}
 	jit_table_free(&table);
-	close(dump.feed.fd);
+	close(dump.tail.fd);
 	return named;
 }

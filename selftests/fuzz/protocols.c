@@ -3,7 +3,7 @@
 #include <limits.h>
 
 /* Its parsers are static, and what leads to them needs a socket with a name. */
-#include "collect/control.c"	/* NOLINT(bugprone-suspicious-include) */
+#include "sys/control.c"	/* NOLINT(bugprone-suspicious-include) */
 #include "fuzz/fuzz.h"
 #include "remote/client.h"
 #include "remote/server.h"
@@ -44,23 +44,23 @@ static void converse(struct client *client)
 /* A byte that says whether the command makes a file, and then what the server sends. */
 bool fuzz_client(struct bytes input)
 {
-	struct outfile file = { .fd = -1, .path = scratch_path() };
-	struct errand errand = { .argv = (char *[]){ "sep", NULL }, .host = "target" };
-	struct client client = { .errand = &errand };
+	struct result_file file = { .fd = -1, .path = scratch_path() };
+	struct remote_command command = { .argv = (char *[]){ "sep", NULL }, .host = "target" };
+	struct client client = { .command = &command };
 
-	errand.file = bytes_number(&input, 1) & 1 ? &file : NULL;
+	command.file = bytes_number(&input, 1) & 1 ? &file : NULL;
 	wire_init(&client.wire, fuzz_file(input), -1);
 	converse(&client);
 	close(client.wire.in);
 	wire_free(&client.wire);
 	free(client.output.items);
 	unlink(file.path);
-	outfile_close(&file);
+	result_file_close(&file);
 	return client.exited;
 }
 
 /* Nothing is launched, and no process can have this pid. */
-int __wrap_worker_start(struct worker *worker, worker_fn *run, char **argv, struct uplink link,
+int __wrap_worker_start(struct worker *worker, worker_fn *run, char **argv, struct remote_sink link,
 			struct error *err)
 {
 	assert(!run && argv[0] && strlen(link.name) <= WIRE_MAX_BODY && err);

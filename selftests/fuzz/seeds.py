@@ -53,17 +53,17 @@ def shape(analysis: bytes) -> Shape:
     made.line("f+1", ("", "a.c", 3), ("_Z1gv", "a.h", 9))
     made.add("arguments", text=b"sep")
     made.add("mappings", process=1, module=1, start=0x4000, length=0x1000)
-    made.add("namings", module=1, result=4)
+    made.add("symbolizations", module=1, result=4)
     made.add("notices", code=b"no_kernel", text=b"n")
     made.add("regions", process=1, start=64, length=64, name=b"[heap]")
     made.add("totals", lost_samples=1, throttles=1, throttled_ns=9, handler_ns=9)
     made.add("program", wait_status=9)
     for number in range(3):
-        made.add("moments", kind=number + 1, time=(number + 1) * 10**9, text=b"m")
+        made.add("markers", kind=number + 1, time=(number + 1) * 10**9, text=b"m")
     for number, core in enumerate((b"cpu_core", b"cpu_atom")):
         made.add("cpus", cpu=number, core=core)
         made.add("counts", event=number, count=9000, enabled_ns=4, running_ns=2, time=10**9)
-        made.add("lives", thread=number + 1, end=9 * 10**9)
+        made.add("lifetimes", thread=number + 1, end=9 * 10**9)
         made.add("branches", older=number, to=1, flags=1, cycles=3, **{"from": 1})
     for number, name in enumerate(TOP_DOWN if analysis == b"uarch-exploration" else (), 5):
         made.add("events", name=name, kind=3, flags=3, period=100)

@@ -1,17 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The unwinder, over a mapped ELF file whose last bytes are also the registers and the stack. */
+#include <elf.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "collect/local_host.h"
 #include "fuzz/fuzz.h"
-#include "unwind/walk.h"
+#include "record/user_stack.h"
 
 #define BASE		0x10000
 #define NR_WORDS	64
-#define NR_PLACES	24
+#define NR_STARTS	24
+#define MAX_CHANGES	48
 #define PID		INT32_MAX
 
-static void map(struct tasks *tasks, uint64_t start, uint64_t length, const char *path)
+static void map(struct machine *tasks, uint64_t start, uint64_t length, const char *path)
 {
 	struct sep_map *record = xcalloc(1, sizeof(*record) + 16);
 
@@ -23,7 +26,7 @@ static void map(struct tasks *tasks, uint64_t start, uint64_t length, const char
 		.inode = !!path[0],
 	};
 	memcpy(record->path, path, strlen(path) + 1);
-	tasks_map(tasks, record, UINT64_MAX);
+	machine_map(tasks, record, UINT64_MAX);
 	free(record);
 }
 
@@ -44,44 +47,56 @@ static struct sep_user_stack *make_copy(struct bytes input)
 	return copy;
 }
 
-static size_t unwind_from_places(struct unwinder *unwinder, struct process *process,
-				 struct bytes input)
+static size_t unwind_from_several(struct unwinder *unwinder, struct process *process,
+				  struct bytes input)
 {
 	struct sep_user_stack *copy = make_copy(input);
 	size_t callers = 0;
 
-	for (int i = 0; i < NR_PLACES; i++) {
+	for (int i = 0; i < NR_STARTS; i++) {
 		uint64_t ip = copy->regs[SEP_REG_IP];
-		struct stack_place place = { ip, space_find(&process->space, ip), false };
+		struct user_frame entry = { ip, maps_find(&process->maps, ip), false };
 
 		unwind_copy(unwinder, process, copy, NR_WORDS);
-		callers += unwinder->places.count > 1;
-		unwind_ends_chain(unwinder, process, place);
+		callers += unwinder->entries.count > 1;
+		unwind_ends_chain(unwinder, process, entry);
 		copy->regs[SEP_REG_IP] += copy->regs[SEP_REG_AX] % 64;
 	}
 	free(copy);
 	return callers;
 }
 
-bool fuzz_unwind(struct bytes input)
+static size_t unwind_file(struct bytes input)
 {
 	struct sep_record who = { .pid = PID, .tid = PID };
 	struct tb7_writer *writer = tb7_writer_new(fileno(stderr));
 	struct unwinder unwinder;
-	struct locator locator;
-	struct tasks tasks;
+	struct resolver resolver;
+	struct machine tasks;
 	size_t callers;
 
 	fuzz_mapped_fd = fuzz_file(input);
-	tasks_init(&tasks, writer);
-	locator_init(&locator, writer, &tasks);
-	unwinder_init(&unwinder, &locator);
+	machine_init(&tasks, writer, &local_host);
+	resolver_init(&resolver, &tasks, NULL);
+	unwinder_init(&unwinder, &resolver);
 	map(&tasks, BASE, 0x8000, "/input");
-	callers = unwind_from_places(&unwinder, tasks_sampled(&tasks, &who)->process, input);
+	callers = unwind_from_several(&unwinder, machine_sampled(&tasks, &who)->process, input);
 	unwinder_free(&unwinder);
-	locator_free(&locator);
-	tasks_free(&tasks);
+	resolver_free(&resolver);
+	machine_free(&tasks);
 	tb7_writer_free(writer);
 	close(fuzz_mapped_fd);
+	return callers;
+}
+
+/* The second time, the file has taken over the child that makes rules. */
+bool fuzz_unwind(struct bytes input)
+{
+	size_t callers;
+
+	fuzz_sandbox_output = (struct bytes){};
+	callers = unwind_file(input);
+	fuzz_sandbox_output = bytes_from(input, input.left - input.left % MAX_CHANGES);
+	unwind_file(input);
 	return callers;
 }

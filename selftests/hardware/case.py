@@ -21,7 +21,7 @@ CYCLES = {
 
 
 def machine(cpu: str, smp: int = 1) -> dict[str, Any]:
-    """Under -icount, turns on the counters and the timer's traffic do not depend on the host."""
+    """Under -icount, multiplexing and the timer's interrupts do not depend on the host."""
     return {"cpu": cpu, "smp": smp, "icount": True, "add": [program("shapes")]}
 
 

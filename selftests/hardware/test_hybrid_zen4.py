@@ -4,6 +4,7 @@
 
 from hardware.case import CYCLES, PERF_ENGINES, TAKEN, Case, by, machine
 from lib import ktap
+from lib.chance import Periodic
 
 CORES = ("cpu_core", "cpu_atom")  # of CPUs 0 and 1
 
@@ -25,7 +26,8 @@ class Hybrid(Case):
                 self.assertEqual(labels, list(CORES))
                 for core, expected in zip(CORES, (90, 180), strict=True):
                     rows = by(recording.report("hotspots", "-core", core)["rows"], "function")
-                    self.assert_near(rows["jumping"]["samples"], expected, 0.05, core)
+                    samples = rows["jumping"]["samples"]
+                    self.assert_count(samples, Periodic(expected), 0.05 * expected, 1, core)
                 self.assertRegex(self.sh("sep -report summary r").stdout, "(?s)cpu_core.*cpu_atom")
 
     def test_counts_by_cpu(self):

@@ -4,6 +4,8 @@
 
 from hardware.case import CYCLES, TAKEN, Case, by, machine
 from lib import ktap
+from lib.case import BESIDE_SEP
+from lib.chance import Periodic
 
 # In one round of "mixed". The last four count only on the first four counters, which would be
 # taken if events were placed in order.
@@ -39,16 +41,16 @@ class IceLake(Case):
     def test_every_counter_counts_at_once(self):
         group = ",".join(PERF_NAMES.get(name, name) for name in AT_ONCE)
         lines = self.sh(f"perf stat -x, --log-fd 1 -e '{{{group}}}:u' {RUN}").stdout.splitlines()
-        referee = [int(line.partition(",")[0]) for line in lines]
+        perf_counts = [int(line.partition(",")[0]) for line in lines]
         rows = self.count("direct", f"-ec {in_user_code(AT_ONCE)} -- {RUN}")["events"]
-        for row, each, perfs in zip(rows, AT_ONCE.values(), referee, strict=True):
+        for row, each, perfs in zip(rows, AT_ONCE.values(), perf_counts, strict=True):
             self.assertEqual(row["running_percent"], 100, row)
             self.assert_near(row["count"], each * ROUNDS, 0.05, row)
             self.assert_near(row["count"], perfs, 0.05, row)
 
     def test_every_counter_samples_at_once(self):
         events = (f"{name}:OS=NO:sa={int(each * 20_011)}" for name, each in AT_ONCE.items())
-        longer = f"./shapes {6 * ROUNDS} mixed"  # 5% of 100 samples would be within chance
+        longer = f"./shapes {6 * ROUNDS} mixed"
         recording = self.collect(f"-system-wide -ec {','.join(events)} -- {longer}")
         self.assertEqual(recording.summary["engine"], "direct")
         self.assertNotIn("multiplexed", recording.notices)
@@ -56,11 +58,13 @@ class IceLake(Case):
         for row in recording.rows("hotspots"):
             if row["function"] in ("mixed", "leaf"):
                 samples = [a + b for a, b in zip(samples, row["by_event"], strict=True)]
+        model = Periodic(6 * ROUNDS / 20_011, BESIDE_SEP)
         for name, count in zip(AT_ONCE, samples, strict=True):
-            self.assert_near(count, 6 * ROUNDS / 20_011, 0.05, name)
+            # The interrupts evict some of the loop's data, which moves its cycles and hits by 2%.
+            self.assert_count(count, model, 0.05 * model.mean, bias=0.027 * model.mean, msg=name)
 
     @ktap.thorough
-    def test_five_events_for_the_first_four_counters_take_turns(self):
+    def test_five_events_for_the_first_four_counters_are_multiplexed(self):
         each = dict([*GENERAL.items()][4:]) | {"MEM_LOAD_RETIRED.L1_HIT": 1}
         rows = self.count("direct", f"-ec {in_user_code(each)} -- {RUN}")["events"]
         self.assertLess(min(row["running_percent"] for row in rows), 100)
@@ -76,8 +80,8 @@ class IceLake(Case):
     def test_auto_takes_direct(self):
         recording = self.collect("-system-wide -- ./shapes 1000000 jumping")
         self.assertEqual(recording.summary["engine"], "direct")
-        period = recording.summary["events"][0]["period"]
-        self.assert_near(recording.functions["jumping"] * period, 28_000_000, 0.15)
+        periods = 28_000_000 / recording.summary["events"][0]["period"]
+        self.assert_count(recording.functions["jumping"], Periodic(periods, 4), 0.15 * periods)
 
     @ktap.thorough
     def test_memory_access(self):

@@ -4,7 +4,8 @@
 
 from hardware.case import machine
 from lib import ktap
-from lib.case import Case, until
+from lib.case import BESIDE_SEP, Case, until
+from lib.chance import Periodic
 from lib.modules import module
 
 RDPMC = "/sys/bus/event_source/devices/cpu/rdpmc"
@@ -21,7 +22,7 @@ class Freezing(Case):
     def test_sampling_goes_on(self):
         for events in ("cycles:sa=100003:OS=NO", "cycles:sa=100003:OS=NO,branches:sa=70001"):
             recording = self.collect(f"-engine direct -ec {events} -a -- ./split 300")
-            self.assertAlmostEqual(recording.in_split, 300, delta=15)
+            self.assert_count(recording.in_split, Periodic(300, BESIDE_SEP), delta=15, bias=1)
             self.assertNotIn("stalled", recording.notices)
 
     def test_an_interrupt_of_intel_pt_is_left_to_perf(self):
@@ -39,7 +40,7 @@ class Freezing(Case):
         self.sh(f"echo 2 >{RDPMC}")
         self.addCleanup(self.sh, f"echo 1 >{RDPMC}")
         recording = self.collect("-engine direct -ec cycles:sa=100003:OS=NO -a -- ./split 300")
-        self.assertAlmostEqual(recording.in_split, 300, delta=15)
+        self.assert_count(recording.in_split, Periodic(300, BESIDE_SEP), delta=15, bias=1)
         self.assertNotIn("stalled", recording.notices)
 
     def test_mediated_pmu(self):
@@ -47,7 +48,7 @@ class Freezing(Case):
         self.addCleanup(self.sh, "rmmod kvm_intel")
         hidden = "unshare -m sh -c 'mount -t tmpfs none /sys/module; sep -start -engine direct'"
         self.assertIn("enable_mediated_pmu", self.sh(hidden, 3).stderr)
-        recording = self.collect("-a -- ./split 100")
+        recording = self.collect("-a -- ./split 200")
         self.assertEqual(recording.summary["engine"], "shared")
         self.assertIn("seventy", recording.functions)
 

@@ -3,24 +3,25 @@
 """scripts/test --host: the direct engine on this machine's own PMU, against perf."""
 
 import re
-import unittest
 from typing import ClassVar
 
-from lib import ktap
+from lib import chance, ktap
 from lib.case import WATCHDOG, until
-from lib.here import Here, here
 from lib.reports import Recording
+from lib.this_machine import ThisMachine, with_driver
 
 PROGRAM = "./split 3000"
 TROUBLE = r"NMI received for unknown reason|unchecked MSR access|WARNING:|BUG:"
 
 
-class Direct(unittest.TestCase):
-    machine: ClassVar[Here]
+class Direct(chance.Case):
+    machine: ClassVar[ThisMachine]
 
     @classmethod
     def setUpClass(cls) -> None:
-        cls.machine = cls.enterClassContext(here(ktap.WORKLOADS / n for n in ("split", "chain")))
+        cls.machine = cls.enterClassContext(
+            with_driver(ktap.WORKLOADS / n for n in ("split", "chain"))
+        )
 
     def setUp(self) -> None:
         self.before = self.state()
@@ -50,18 +51,18 @@ class Direct(unittest.TestCase):
         summary = self.collect(f"-ec {events} -- {PROGRAM}").summary
         self.assertEqual((summary["lost"], summary["throttles"]), (0, 0))
         for event, count in zip(summary["events"], counts, strict=True):
-            self.assertAlmostEqual(event["samples"] * event["period"], count, delta=count / 100)
+            periods = count / event["period"]
+            self.assert_count(event["samples"], chance.Periodic(periods), periods / 100, bias=1)
 
     def test_shares_are_perfs(self) -> None:
+        longer = "./split 40000"
         # The period is no multiple of the loop's length, with which perf would fall in step.
-        self.sh(f"perf record -qBN --no-bpf-event -o perf.data -e cycles:u -c 161803 {PROGRAM}")
+        self.sh(f"perf record -qBN --no-bpf-event -o perf.data -e cycles:u -c 161803 {longer}")
         theirs = self.sh("perf script -i perf.data -F ip,sym").split()
-        ours = self.collect(f"-ec cycles:sa=161803:OS=NO -- {PROGRAM}").functions
-        self.assertAlmostEqual(
-            ours["seventy"] / (ours["seventy"] + ours["thirty"]),
-            theirs.count("seventy") / (theirs.count("seventy") + theirs.count("thirty")),
-            delta=0.05,
-        )
+        ours = self.collect(f"-ec cycles:sa=161803:OS=NO -- {longer}").functions
+        percent = 100 * theirs.count("seventy") / sum(map(theirs.count, ("seventy", "thirty")))
+        # The bias is for the chance in perf's own share.
+        self.assert_share(ours["seventy"], ours["seventy"] + ours["thirty"], percent, 5, bias=2)
 
     def test_stacks(self) -> None:
         recording = self.collect("-ec cycles:sa=170003 -stacks fp -- ./chain depth 5")

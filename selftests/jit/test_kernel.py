@@ -11,25 +11,25 @@ from lib import case, ktap
 from lib.case import until
 
 CLOCK = "-ec cpu-clock:sa=4000000"
-# Until the collector has next written its file, and so has looked at the modules
-LOOK = "touch now && until [ r.tb7 -nt now ]; do sleep 0.3; done"
+# Waits until the collector next writes its file, which is when it reads the list of modules
+NEXT_FLUSH = "touch now && until [ r.tb7 -nt now ]; do sleep 0.3; done"
 MODULE_AREA = 0xFFFFFFFFC0000000
 UNKNOWN = "[unknown]"
 # Each build's file, its module's name and its function
 BUILDS = {"first": "one", "second": "two", "third": "two"}
 PROGRAMS = ("before", "during", "after")
 THREADS = (*BUILDS, *PROGRAMS)
-# Writing N to its parameter spends N million turns of a loop in the function BURNER.
+# Writing N to its parameter spends N million iterations of a loop in the function BURNER.
 SOURCE = """
 #include <linux/module.h>
 
 static noinline int BURNER(const char *text, const struct kernel_param *param)
 {
-    unsigned long turns;
+    unsigned long iterations;
 
-    if (kstrtoul(text, 10, &turns))
+    if (kstrtoul(text, 10, &iterations))
         return -EINVAL;
-    for (turns *= 1000000; turns; turns--)
+    for (iterations *= 1000000; iterations; iterations--)
         barrier();
     return 0;
 }
@@ -84,16 +84,16 @@ class Loaded(case.Case):
     def come_and_go(self, engine, functions):
         """One collection for all, since an emulated guest takes seconds to list its symbols."""
         self.sh("rm -f go; mkfifo go")
-        pid = self.spawn("./filter before 15000 go")
+        pid = self.spawn("./filter before 30000 go")
         self.sh(until(f"grep -q before /proc/{pid}/comm"))
         collector = self.start(f"-engine {engine} {CLOCK} -no-auto-finalize -quiet")
         for function in functions:
-            self.sh(f"insmod {function} && {LOOK} && {burn(function)} && {LOOK}")
+            self.sh(f"insmod {function} && {NEXT_FLUSH} && {burn(function)} && {NEXT_FLUSH}")
             self.sh(f"{burn(function)} && rmmod {BUILDS[function]}")
         # With the collector stopped, the program is gone by the time that its samples are read.
         self.sh(f"kill -STOP {collector}; echo >go; {until(f'[ ! -e /proc/{pid} ]')}")
-        self.sh(f"kill -CONT {collector}; {LOOK}")
-        self.sh(f"./filter during 15000 && ./filter after 15000 && kill {collector}")
+        self.sh(f"kill -CONT {collector}; {NEXT_FLUSH}")
+        self.sh(f"./filter during 30000 && ./filter after 30000 && kill {collector}")
         self.assertEqual(self.finish()[0], 0)
 
         names, addresses = self.answers()

@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "jit/jitdump.h"
-#include "jit/perfmap.h"
 #include "lib/harness.h"
+#include "runtime/jitdump.h"
+#include "runtime/perfmap.h"
 
 #define SEEDS	200
 #define PIECES	40UL
@@ -65,7 +65,7 @@ static const char *truth(const struct history *h, uint64_t address, uint64_t tim
 static const char *answer(struct history *h, uint64_t address, uint64_t first, uint64_t last)
 {
 	const struct jit_code *code =
-		jit_table_judge(&h->table, address, first, last, &(struct jit_verdict){});
+		jit_table_resolve(&h->table, address, first, last, &(struct jit_match){});
 
 	if (code)
 		jit_code_line(code, address);
@@ -137,8 +137,8 @@ static void begin(struct history *h, unsigned int seed, void (*fill)(struct hist
 		fill(h, out);
 	fclose(out);
 	jit_table_init(&h->table);
-	h->map.feed.fd = h->fd;
-	h->dump.feed.fd = h->fd;
+	h->map.tail.fd = h->fd;
+	h->dump.tail.fd = h->fd;
 }
 
 static void end(struct history *h)
@@ -165,7 +165,7 @@ static void feed_in_pieces(struct history *h, bool dump)
 			perfmap_poll(&h->map, &h->table, false);
 	}
 	if (dump)
-		jit_table_set_blind(&h->table, h->dump.blind);
+		jit_table_set_incomplete(&h->table, h->dump.incomplete_from);
 }
 
 TEST(a_map_gives_the_last_entry_however_it_arrives)
@@ -189,7 +189,7 @@ TEST(a_dump_gives_each_moment_its_code)
 	for (unsigned int seed = 0; seed < SEEDS; seed++) {
 		begin(&h, seed, write_dump);
 		feed_in_pieces(&h, true);
-		ASSERT_EQ(JIT_FINE, h.dump.feed.trouble);
+		ASSERT_EQ(JIT_OK, h.dump.tail.error);
 		for (int i = 0; i < 500; i++) {
 			uint64_t at = BASE + pick(&h, SPAN), first = pick(&h, 100 * PIECES + 200);
 			uint64_t last = first + (i % 2 ? pick(&h, 500) : 0);
@@ -210,7 +210,7 @@ TEST(a_dump_cut_within_a_record_is_right_or_unknown)
 		begin(&h, seed, write_dump);
 		h.size = 1 + pick(&h, h.size);
 		feed_in_pieces(&h, true);
-		for (int i = 0; i < 500 && h.dump.feed.offset < h.size; i++) {
+		for (int i = 0; i < 500 && h.dump.tail.offset < h.size; i++) {
 			uint64_t at = BASE + pick(&h, SPAN), time = pick(&h, 100 * PIECES);
 			const char *name = answer(&h, at, time, time);
 
@@ -232,8 +232,8 @@ TEST(damage_is_survived)
 		feed_in_pieces(&h, seed % 4);
 		for (uint64_t at = BASE; at < BASE + SPAN; at += 3)
 			ASSERT_LE(strlen(answer(&h, at, 2000, 2000)), h.size);
-		ASSERT_LE(h.dump.feed.offset + h.map.feed.offset, h.size);
-		nr_malformed += h.dump.feed.trouble == JIT_MALFORMED;
+		ASSERT_LE(h.dump.tail.offset + h.map.tail.offset, h.size);
+		nr_malformed += h.dump.tail.error == JIT_MALFORMED;
 		end(&h);
 	}
 	EXPECT_GT(nr_malformed, 10);
@@ -284,7 +284,7 @@ TEST(a_stale_map_is_passed_over_and_what_is_appended_is_not)
 	begin(&h, 0, NULL);
 	grow(&h, "10 10 stale\n", 12);
 	futimens(h.fd, (struct timespec[]){ { .tv_sec = 1 }, { .tv_sec = 1 } });
-	h.map.birth = 1;
+	h.map.start_time = 1;
 	announce(&h, "");
 	announce(&h, "20 10 fresh\n");
 	EXPECT_STREQ("", now_at(&h, 0x10));
@@ -298,9 +298,9 @@ TEST(huge_pieces_fill_the_table_and_blind_it)
 
 	begin(&h, 0, NULL);
 	announce(&h, "10 10 first\n");
-	h.table.weight = JIT_MAX_WEIGHT - 1000;
+	h.table.memory_used = JIT_MAX_MEMORY - 1000;
 	announce(&h, "100000 100000 large\n10 10 second\n");
-	EXPECT_EQ(JIT_TOO_LARGE, h.map.feed.trouble);
+	EXPECT_EQ(JIT_TOO_LARGE, h.map.tail.error);
 	EXPECT_STREQ("", now_at(&h, 0x10));
 	end(&h);
 }

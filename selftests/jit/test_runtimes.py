@@ -9,6 +9,7 @@ from collections import Counter
 
 from jit import case, runtimes
 from lib import ktap
+from lib.chance import Binomial
 from lib.local import START
 
 # Each thread is named after the function that it spends its time in.
@@ -70,10 +71,14 @@ class Runtimes(case.Case):
         (self.folder / name).write_text(text)
         return name
 
+    def assert_most(self, hits, total, msg=None):
+        self.assert_more(hits, 0.8 * total, Binomial(total, 0.97), msg)
+
     def assert_mostly(self, recording, word):
         rows = [row for row in recording.rows("hotspots") if row["module"] == "[jit]"]
         samples = sum(row["samples"] for row in rows if word in row["function"])
-        self.assertGreater(samples, max(40, 0.8 * sum(row["samples"] for row in rows)), rows[:5])
+        self.assertGreater(samples, 40, rows[:5])
+        self.assert_most(samples, sum(row["samples"] for row in rows), rows[:5])
 
     def assert_python_named(self, recording):
         right, total = Counter(), Counter()
@@ -86,8 +91,8 @@ class Runtimes(case.Case):
                 right[row["comm"]] += row["comm"] in names
                 right["inherited"] += row["comm"] == "in_child" and "forks" in names
         self.assertGreater(len(total), 30)
-        self.assertGreater(right.pop("inherited"), 0.8 * total["in_child"])
-        self.assertGreater(right.total(), 0.8 * total.total())
+        self.assert_most(right.pop("inherited"), total["in_child"])
+        self.assert_most(right.total(), total.total())
 
     def test_python_threads_and_fork(self):
         recording = self.record("-jit", "-g", "--", runtimes.python(), "-c", PYTHON)
@@ -123,7 +128,7 @@ class Runtimes(case.Case):
         self.assert_mostly(recording, "Work.")
         stacks = recording.stacks_of("int Work.hot(int)")
         whole = [stack for stack in stacks if any("JavaCalls::call" in name for name in stack)]
-        self.assertGreater(len(whole), 0.8 * len(stacks))
+        self.assert_most(len(whole), len(stacks))
         self.assertEqual(self.files(), ["Work.class", "Work.java", "r.tb7"])
         self.assertIn("JVM wrote no", self.advice("--", runtimes.java(), "Work"))
 

@@ -10,6 +10,7 @@ from collections import Counter
 
 from kvm.case import Case
 from lib import ktap
+from lib.chance import Periodic
 
 ROUNDS = 3_000_000
 RUN = f"./shapes {ROUNDS} straight jumping jumping jumping jumping"
@@ -62,6 +63,10 @@ class Inside(Case):
     def assert_near(self, value, expected, share, what):
         self.assertAlmostEqual(value, expected, delta=share * expected, msg=what)
 
+    def assert_same_share(self, samples, reference, what):
+        straight, total = samples["straight"], samples["straight"] + samples["jumping"]
+        self.assert_share(straight, total, percent_straight(reference), 4, 2, edges=2, msg=what)
+
     def check_events(self, engine):
         for scope in SCOPES:
             with self.subTest(scope=scope):
@@ -69,12 +74,11 @@ class Inside(Case):
                 rows = {row["function"]: row["by_event"] for row in recording.rows("hotspots")}
                 for index, (event, known) in enumerate(KNOWN.items()):
                     samples = {function: rows[function][index] for function in known}
-                    for referee in (known, self.sampled[event]):
-                        self.assertAlmostEqual(
-                            *map(percent_straight, (samples, referee)), delta=4, msg=(event, rows)
-                        )
+                    for reference in (known, self.sampled[event]):
+                        self.assert_same_share(samples, reference, (event, rows))
                     for function, count in known.items():
-                        self.assert_near(samples[function] * PERIOD, count, 0.1, (event, rows))
+                        model = Periodic(count / PERIOD)
+                        self.assert_count(samples[function], model, 0.1 * model.mean, 3, rows)
                     row = recording.summary["events"][index]
                     for count in (row["count"], row["samples"] * row["period"]):
                         self.assert_near(count, self.counted[event], 0.15, row)
@@ -84,9 +88,7 @@ class Inside(Case):
             with self.subTest(scope=scope):
                 recording = self.sample(engine, f"{scope} -ec cpu-clock")
                 samples = recording.functions
-                self.assertAlmostEqual(
-                    *map(percent_straight, (samples, KNOWN["instructions"])), delta=4, msg=samples
-                )
+                self.assert_same_share(samples, KNOWN["instructions"], samples)
                 nanoseconds = recording.summary["events"][0]["period"]
                 nanoseconds *= samples["straight"] + samples["jumping"]
                 self.assert_near(nanoseconds / 1e6, self.counted["task-clock"], 0.15, samples)

@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-"""Every engine in KVM's host, while the guest spins. Perf's counts by mode are the referee."""
+"""Every engine in KVM's host, while the guest spins. Perf's counts by mode are the reference."""
 
 from kvm.case import Case
 from lib import ktap
@@ -33,7 +33,7 @@ class Outside(Case):
                 )
                 self.assertGreater(len(labelled), 100)
                 of_vcpu = sum(row["tid"] == self.tid for row in samples)
-                self.assertAlmostEqual(len(labelled) / of_vcpu, self.guest_share, delta=0.04)
+                self.assert_share(len(labelled), of_vcpu, 100 * self.guest_share, delta=4)
 
     def test_direct(self):
         self.check("-engine direct")

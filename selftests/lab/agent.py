@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The host's end of the line to inside/agent.c.
+"""The host's end of the connection to inside/agent.c.
 
 A frame is a kind, a size and that many bytes. The agent says DONE when it is ready. It answers
 RUN (words, each ended by a NUL) and LOG with any number of STDOUT and STDERR and then DONE, whose

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What the model's own suites share: a guest without sep, stock perf and raw MSRs."""
+"""The base of the model's own suites: a guest without sep, stock perf and raw MSRs."""
 
 import re
 import unittest

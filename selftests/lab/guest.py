@@ -199,10 +199,12 @@ class Guest:
         try:
             yield self._running
         except (TimeoutError, EOFError, ConnectionError) as error:
-            fate = "hang: the guest froze" if isinstance(error, TimeoutError) else "the guest died"
+            what_happened = (
+                "hang: the guest froze" if isinstance(error, TimeoutError) else "the guest died"
+            )
             console = machine.console()
             self._stop()
-            raise LabError(f"{fate} while {doing}. Its console:\n{console}") from None
+            raise LabError(f"{what_happened} while {doing}. Its console:\n{console}") from None
 
     def _shell(self, script: str, path: StrPath, stdin: bytes = b"") -> bytes:
         stdout, stderr = bytearray(), bytearray()

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The lab's footing on this machine: its directories, its cache and its commands."""
+"""What the lab uses of this machine: directories, the cache, and a way to run commands."""
 
 import fcntl
 import hashlib

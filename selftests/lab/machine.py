@@ -44,7 +44,7 @@ KERNEL_ARGUMENTS = (
     # Cryptographic self-tests, which take a third of the boot
     "cryptomgr.notests",
     "initcall_blacklist=init_encrypted,crypto_kdf108_init,jent_mod_init",
-    # A virtual CPU can be kept waiting at any moment, which upsets every check of a clock.
+    # A virtual CPU can be kept waiting at any time, which upsets every check of a clock.
     "tsc=reliable",
     "tsc_early_khz=1000000",
     "no_timer_check",
@@ -153,9 +153,9 @@ class Machine:
             )
             stack.enter_context(process)
             # Its stdin closes when the stack unwinds, or when this process dies.
-            keeper = ["sh", "-c", f"read _; kill -9 {process.pid}"]
+            killer = ["sh", "-c", f"read _; kill -9 {process.pid}"]
             stack.enter_context(
-                subprocess.Popen(keeper, stdin=subprocess.PIPE, start_new_session=True)
+                subprocess.Popen(killer, stdin=subprocess.PIPE, start_new_session=True)
             )
             monitor.settimeout(60)
             self._monitor = monitor.makefile("rwb", buffering=0)

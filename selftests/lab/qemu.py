@@ -96,7 +96,7 @@ def _configure(source: Path, build: Path, compiler: bytes) -> None:
 
 def _build(patch: bytes, model: dict[str, bytes], compiler: bytes, to: Path) -> None:
     source = cached("qemu/tree", _fetch) / "source"
-    build = TREE / f"build-{_recipe(compiler)}"
+    build = TREE / f"build-{_configuration_key(compiler)}"
     with locked(TREE / "build"):
         _apply(patch, source)
         _copy_changed(model, source / "target/i386/pmu")
@@ -109,7 +109,7 @@ def _build(patch: bytes, model: dict[str, bytes], compiler: bytes, to: Path) -> 
         shutil.copy(build / PROGRAM, to)
 
 
-def _recipe(compiler: bytes) -> str:
+def _configuration_key(compiler: bytes) -> str:
     return digest(compiler, repr((CONFIGURE, DEVICES)).encode())
 
 
@@ -117,5 +117,5 @@ def binary() -> Path:
     patch = (LAB / "qemu.patch").read_bytes()
     model = {path.name: path.read_bytes() for path in sorted((LAB / "model").iterdir())}
     compiler = (LAB / "qemu-cc").read_bytes()
-    key = digest(patch, *model.values(), _recipe(compiler).encode())
+    key = digest(patch, *model.values(), _configuration_key(compiler).encode())
     return cached(f"qemu/{key}", lambda to: _build(patch, model, compiler, to)) / PROGRAM

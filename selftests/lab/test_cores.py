@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""The CPUs with caches, a pipeline, LBR and PEBS. Stock perf, with its own tables, is the referee.
+"""The CPUs with caches, a pipeline, LBR and PEBS. Stock perf, with its tables, is the reference.
 
 They run under -icount, so that the timer disturbs the caches alike on every host.
 """
@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
-from lab import referee
-from lab.referee import EN, OS, USR
+from lab import case
+from lab.case import EN, OS, USR
 from lib import ktap
 
 ROUNDS = 400_000
@@ -89,7 +89,7 @@ ZEN4 = Core(
 class Shared:
     """Nested, so that they run only as part of a machine below."""
 
-    class Pipeline(referee.Case):
+    class Pipeline(case.Case):
         cores: ClassVar[tuple[Core, ...]]
 
         def each_core(self) -> Iterator[Core]:

@@ -7,13 +7,13 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from lab import kmsg, referee
+from lab import case, kmsg
 from lab.guest import Guest, LabError
 from lab.host import program
 from lib import ktap
 
 
-class Running(referee.Case):
+class Running(case.Case):
     options = {"smp": 4}
 
     def test_streams_and_status(self) -> None:

@@ -1,19 +1,20 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""Every variant of the PMU model, with stock perf as the referee."""
+"""Every variant of the PMU model, with stock perf as the reference."""
 
 import signal
 from dataclasses import dataclass
 from typing import ClassVar
 
-from lab import referee
+from lab import case
+from lab.case import EN, INSTRUCTIONS, INT, LVT_MASKED, OS, ROUNDS, SPIN, USR, WRAP
 from lab.guest import LabError
-from lab.referee import EN, INSTRUCTIONS, INT, LVT_MASKED, OS, ROUNDS, SPIN, USR, WRAP
 from lib import ktap
 
 STAT_ACCESSES, STAT_INSTRUCTIONS = 0x4C414200, 0x4C414205
 FIXED_CTR0, FIXED_CTRL, GLOBAL_INUSE = 0x309, 0x38D, 0x392
 RDPMC_FIXED = 1 << 30
+RDPMC = "/sys/bus/event_source/devices/cpu/rdpmc"
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,10 @@ class Shape:
 class Shared:
     """Nested, so that they run only as part of a variant."""
 
-    class Variant(referee.Case):
+    class Variant(case.Case):
         shape: ClassVar[Shape]
 
-        def seize(self) -> None:
+        def take_counter(self) -> None:
             """Takes CPU 0's first counter from Linux, for the rest of the case."""
             self.pause_watchdog()
             self.addCleanup(self.wrmsr, self.shape.select, 0)
@@ -43,6 +44,7 @@ class Shared:
         def overflow(self, flags: int) -> None:
             self.assertTrue(self.wrmsr(self.shape.counter, WRAP - 1000))
             self.assertTrue(self.wrmsr(self.shape.select, 0xC0 | USR | OS | EN | flags))
+            self.sh("taskset 1 true")  # an idle CPU may not get that far
             self.assertTrue(self.wrmsr(self.shape.select, 0))
 
         def test_linux_finds_it(self) -> None:
@@ -71,7 +73,7 @@ class Shared:
                 self.assertFalse(self.wrmsr(msr, 0), hex(msr))
 
         def test_reserved_bits_fault(self) -> None:
-            self.seize()
+            self.take_counter()
             self.assertTrue(self.wrmsr(self.shape.select, USR))
             self.assertFalse(self.wrmsr(self.shape.select, 1 << 63))
             self.assertEqual(self.rdmsr(self.shape.select), USR)
@@ -80,7 +82,7 @@ class Shared:
                 self.assertFalse(self.wrmsr(status + 1, 1 << self.shape.counters))
 
         def test_status_without_an_interrupt(self) -> None:
-            self.seize()
+            self.take_counter()
             before = self.guest.pmu_stats()[0]
             self.overflow(0)
             self.assertLess(self.rdmsr(self.shape.counter) or WRAP, WRAP // 2)
@@ -96,10 +98,14 @@ class Shared:
         masks_lvtpc: ClassVar[bool]
         branch_event: ClassVar[int]
 
+        def allow_rdpmc(self) -> None:
+            """Call it before writing a counter: the next context switch on CPU 0 zeroes,
+            once, each counter that Linux has used there."""
+            self.addCleanup(self.sh, f"echo 1 >{RDPMC}")
+            self.sh(f"echo 2 >{RDPMC} && taskset 1 sleep 0.01")
+
         def rdpmc(self, index: int) -> int | None:
-            result = self.guest.run(
-                f"echo 2 >/sys/bus/event_source/devices/cpu/rdpmc; taskset 1 ./rdpmc {index}"
-            )
+            result = self.guest.run(f"taskset 1 ./rdpmc {index}")
             self.assertIn(result.status, (0, 128 + signal.SIGSEGV), result.stderr)
             return None if result.status else int(result.stdout)
 
@@ -133,7 +139,7 @@ class Shared:
             self.assertEqual(with_two, 0)
 
         def test_lvtpc(self) -> None:
-            self.seize()
+            self.take_counter()
             self.sh("sleep 0.2")  # for 100 ms after its own, Linux on AMD swallows any NMI
             before = self.guest.pmu_stats()[0]
             self.overflow(INT)
@@ -148,16 +154,16 @@ class Shared:
             self.assertEqual(after.interrupts - before.interrupts, 2 - self.masks_lvtpc)
 
         def test_rdpmc(self) -> None:
-            self.seize()
-            self.rdpmc(0)  # Linux clears its used counters when rdpmc is first allowed
+            self.take_counter()
+            self.allow_rdpmc()
             self.assertTrue(self.wrmsr(self.shape.counter, 0x123456789A))
             self.assertEqual(self.rdpmc(0), 0x123456789A)
             self.assertEqual(self.guest.pmu_registers()[0]["counter0"], 0x123456789A)
             self.assertIsNone(self.rdpmc(self.shape.counters))
 
         def test_accesses_are_counted(self) -> None:
-            self.seize()
-            self.rdpmc(0)
+            self.take_counter()
+            self.allow_rdpmc()
             before = self.guest.pmu_stats()[0]
             self.rdmsr(self.shape.select)
             self.wrmsr(self.shape.select, 0)
@@ -166,7 +172,7 @@ class Shared:
             self.assertEqual(self.guest.pmu_stats()[0].accesses, before.accesses + 3)
 
         def check_reset(self, command: str) -> None:
-            self.seize()
+            self.take_counter()
             self.assertTrue(self.wrmsr(self.shape.select, USR, cpu=1))
             self.sh(command)
             self.assertEqual(self.guest.pmu_registers()[1]["select0"], 0)
@@ -191,14 +197,15 @@ class Intel(Shared.Vendor):
 
     def test_fixed_counters(self) -> None:
         self.assert_near(self.perf_count("ref-cycles:u"), INSTRUCTIONS, 0.002)
-        self.seize()
+        self.take_counter()
+        self.allow_rdpmc()
         self.assertTrue(self.wrmsr(FIXED_CTR0 + 2, 0x123456789A))
         self.assertEqual(self.rdpmc(RDPMC_FIXED + 2), 0x123456789A)
         self.assertIsNone(self.rdpmc(RDPMC_FIXED + 3))
         self.assertFalse(self.wrmsr(FIXED_CTRL, 1 << 12))
 
     def test_write_widths(self) -> None:
-        self.seize()
+        self.take_counter()
         self.assertTrue(self.wrmsr(0xC1, 0x12_8000_0000))
         self.assertEqual(self.rdmsr(0x4C1), 0xFFFF_8000_0000)
         self.assertFalse(self.wrmsr(0x4C1, WRAP))
@@ -208,7 +215,7 @@ class Intel(Shared.Vendor):
         self.assertFalse(self.wrmsr(0x186, 1 << 36) or self.wrmsr(0x186, 1 << 40))
 
     def test_global_control_gates(self) -> None:
-        self.seize()
+        self.take_counter()
         self.assertTrue(self.wrmsr(0x38F, 0) and self.wrmsr(0x4C1, 7))
         self.assertTrue(self.wrmsr(0x186, 0xC0 | USR | OS | EN))
         self.assertEqual(self.rdmsr(0x4C1), 7)
@@ -227,7 +234,7 @@ class IntelV6(Shared.Variant):
     shape = Shape(r".*\n.*version: +6\n", 4, 0x1901, 0x1900, (0x1902, 0x1910, 0x198C), 0x38E)
 
     def test_has_the_second_unit_mask(self) -> None:
-        self.seize()
+        self.take_counter()
         for umask2, counts in ((0, True), (1, False)):
             self.assertTrue(self.wrmsr(0x1900, 0))
             self.assertTrue(self.wrmsr(0x1901, umask2 << 40 | 0xC4 | USR | OS | EN))
@@ -242,7 +249,7 @@ class Amd(Shared.Vendor):
     branch_event = 0xC2
 
     def test_legacy_names(self) -> None:
-        self.seize()
+        self.take_counter()
         self.assertTrue(self.wrmsr(0xC0010005, 77))
         self.assertEqual(self.rdmsr(0xC0010203), 77)
 

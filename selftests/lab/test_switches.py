@@ -1,12 +1,12 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""The model's ways of being absent, broken or awkward."""
+"""The model's switches: PMUs that are absent, broken or unusual."""
 
 from typing import ClassVar
 
-from lab import referee
+from lab import case
+from lab.case import EN, INSTRUCTIONS, INT, LVT_MASKED, OS, ROUNDS, USR, WRAP
 from lab.guest import Guest, LabError
-from lab.referee import EN, INSTRUCTIONS, INT, LVT_MASKED, OS, ROUNDS, USR, WRAP
 from lib import ktap
 
 LATE = 300_000
@@ -18,7 +18,7 @@ TRACE_INTERRUPT, TRACE = 0x4C414280, 1 << 55
 class Shared:
     """Nested, so that they run only as part of a machine below."""
 
-    class Unusable(referee.Case):
+    class Unusable(case.Case):
         select: ClassVar[int]
         verdict: ClassVar[str]
 
@@ -56,14 +56,14 @@ class AmdFaulting(Shared.Unusable):
     verdict = "core perfctr.*PMU not available"
 
 
-class Dead(referee.Case):
+class Dead(case.Case):
     options = {"cpu": "amd", "pmu": "dead", "smp": 1}
 
     def test_counts_nothing(self) -> None:
         self.assertEqual(self.perf_stat("cycles,instructions"), [0, 0])
 
 
-class NoInterrupt(referee.Case):
+class NoInterrupt(case.Case):
     options = {"cpu": "intel", "pmu": "no-interrupt", "smp": 1}
 
     def test_counts_and_never_interrupts(self) -> None:
@@ -74,7 +74,7 @@ class NoInterrupt(referee.Case):
 
 
 @ktap.thorough
-class FewInterrupts(referee.Case):
+class FewInterrupts(case.Case):
     options = {"cpu": "amd", "pmu": "interrupts=3", "append": "nmi_watchdog=0"}
 
     def test_each_cpu_has_that_many(self) -> None:
@@ -84,7 +84,7 @@ class FewInterrupts(referee.Case):
 
 
 @ktap.thorough
-class Freeze(referee.Case):
+class Freeze(case.Case):
     options = {"cpu": "intel", "pmu": "freeze", "smp": 1, "append": "nmi_watchdog=0"}
 
     def test_perf_keeps_sampling(self) -> None:
@@ -107,7 +107,7 @@ class Freeze(referee.Case):
 
 
 @ktap.thorough
-class Reassert(referee.Case):
+class Reassert(case.Case):
     options = {"cpu": "intel", "pmu": "reassert", "smp": 1, "append": "nmi_watchdog=0"}
 
     def interrupts(self) -> int:
@@ -133,7 +133,7 @@ class Reassert(referee.Case):
         self.assertEqual((self.interrupts() - before, self.rdmsr(GLOBAL_STATUS)), (2, 0))
 
 
-class Firmware(referee.Case):
+class Firmware(case.Case):
     options = {"cpu": "amd", "pmu": "firmware"}
 
     def test_is_held_until_written(self) -> None:
@@ -150,7 +150,7 @@ class Firmware(referee.Case):
 
 
 @ktap.thorough
-class LateUnderIcount(referee.Case):
+class LateUnderIcount(case.Case):
     """Under -icount the timer's share of the instructions does not depend on the host's load."""
 
     options = {"cpu": "intel", "pmu": f"late={LATE}", "smp": 1, "icount": True}

@@ -2,11 +2,11 @@
 """The base of the suites that run sep in a lab guest."""
 
 import json
-import unittest
 from typing import Any, ClassVar
 
 from lab.guest import Guest, Result
 
+from . import chance
 from .ktap import WORKLOADS
 from .reports import Recording
 
@@ -14,6 +14,8 @@ AS_ALICE = "setpriv --reuid alice --regid alice --init-groups"  # in the group s
 AS_BOB = "setpriv --reuid bob --regid bob --init-groups"
 ENGINES = ("direct", "shared", "timer", "driverless")
 PROGRAMS = ("split", "chain", "chain32", "hold")
+# The edges of a short program's run: the collector takes its CPU up to ten times.
+BESIDE_SEP = 22
 WATCHDOG = "/proc/sys/kernel/nmi_watchdog"
 
 
@@ -22,7 +24,7 @@ def until(condition: str) -> str:
     return f"until {condition}; do sleep 0.05; done"
 
 
-class Case(unittest.TestCase):
+class Case(chance.Case):
     """The cases of a class share one guest, which has the driver loaded."""
 
     options: ClassVar[dict[str, Any]] = {}
@@ -86,7 +88,7 @@ class Case(unittest.TestCase):
     def status(self, prefix: str = "") -> Any:
         return json.loads(self.sh(f"{prefix} sep -status -format json").stdout)
 
-    def holders(self, kind: str, prefix: str = "") -> list[Any]:
+    def pmu_users(self, kind: str, prefix: str = "") -> list[Any]:
         return [holder for holder in self.status(prefix)["holders"] if holder["kind"] == kind]
 
     def overflows(self, event: str) -> int:
@@ -98,8 +100,8 @@ class Case(unittest.TestCase):
         self.sh(f"echo {value} >{path}")
 
     def assert_direct_works(self) -> None:
-        recording = self.collect("-engine direct -ec cycles:sa=123607 -- ./split 30")
-        self.assertGreater(recording.functions["seventy"], 5)
+        recording = self.collect("-engine direct -ec cycles:sa=123607 -- ./split 40")
+        self.assert_more(recording.functions["seventy"], 5, chance.Binomial(32, 0.7))
 
     def assert_watchdog_armed(self) -> None:
         """Its sysctl can read 1 while it is dead, so look at each CPU's counters too."""

@@ -5,11 +5,11 @@ import os
 import subprocess
 import tempfile
 import time
-import unittest
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from . import chance
 from .ktap import SEP, WORKLOADS
 from .reports import Recording
 
@@ -18,7 +18,11 @@ SPLIT = str(WORKLOADS / "split")
 START = ("-start", "-engine", "driverless", "-ec", "cpu-clock")
 
 
-class Case(unittest.TestCase):
+def cpu_time_of(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
+
+
+class Case(chance.Case):
     def setUp(self) -> None:
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 

@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """Reads result files through this machine's sep."""
 
+import functools
 import json
 import subprocess
 import tempfile
 from typing import Any
 
+from . import chance
 from .ktap import SEP
 
 
@@ -14,16 +16,20 @@ class Recording:
 
     def __init__(self, data: bytes) -> None:
         self._data = data
+        self._output = functools.cache(self._run_report)
         self.summary = self.report("summary")
 
-    def report(self, kind: str, *options: str) -> Any:
+    def _run_report(self, kind: str, *options: str) -> bytes:
         with tempfile.NamedTemporaryFile(suffix=".tb7") as file:
             file.write(self._data)
             file.flush()
             argv = [str(SEP), "-report", kind, file.name, "-format", "json", *options]
             done = subprocess.run(argv, capture_output=True, check=False)
         assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout)
+        return done.stdout
+
+    def report(self, kind: str, *options: str) -> Any:
+        return json.loads(self._output(kind, *options))
 
     def rows(self, kind: str) -> Any:
         return self.report(kind)["rows"]
@@ -58,3 +64,10 @@ class Recording:
     @property
     def produced(self) -> int:
         return sum(self.summary[key] for key in ("samples", "idle", "lost", "foreign"))
+
+
+def check_split(case: chance.Case, recording: Recording) -> None:
+    """The two functions of split.c are the hottest, and in the right order."""
+    total = recording.in_split
+    case.assert_more(recording.functions["seventy"], total / 2, chance.Binomial(total, 0.7))
+    case.assertEqual(list(recording.functions)[:2], ["seventy", "thirty"])

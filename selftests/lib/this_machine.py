@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""This machine with the driver loaded, in a lab guest's place. Only --host uses it."""
+"""This machine, behind the interface of a lab guest. Only --host loads the driver on it."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ from lab.guest import LabError, Result
 from .ktap import SEP
 
 
-class Here:
+class ThisMachine:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
@@ -36,13 +36,13 @@ class Here:
 
 
 @contextmanager
-def here(add: Iterable[Path]) -> Iterator[Here]:
+def with_driver(add: Iterable[Path]) -> Iterator[ThisMachine]:
     """Works in an empty folder with these programs, and leaves the driver as it found it."""
     was_loaded = Path("/sys/module/sepdrv").exists()
     with tempfile.TemporaryDirectory() as folder:
         for program in add:
             shutil.copy(program, folder)
-        machine = Here(Path(folder))
+        machine = ThisMachine(Path(folder))
         try:
             ready = machine.run(
                 f"{':' if was_loaded else 'sepreg -i'} && "

@@ -7,7 +7,7 @@
 static unsigned int microseconds;
 module_param(microseconds, uint, 0644);
 
-static int dawdle(unsigned int type, struct pt_regs *regs)
+static int delay_nmi(unsigned int type, struct pt_regs *regs)
 {
 	udelay(READ_ONCE(microseconds));
 	return NMI_DONE;
@@ -15,7 +15,7 @@ static int dawdle(unsigned int type, struct pt_regs *regs)
 
 static int __init slow_init(void)
 {
-	return register_nmi_handler(NMI_LOCAL, dawdle, NMI_FLAG_FIRST, KBUILD_MODNAME);
+	return register_nmi_handler(NMI_LOCAL, delay_nmi, NMI_FLAG_FIRST, KBUILD_MODNAME);
 }
 
 static void __exit slow_exit(void)

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Answers Intel PT's interrupt in the order that perf does. The lab has no PT for perf to run. */
+/* Handles Intel PT's interrupt in the order that perf does. The lab has no PT for perf to run. */
 #include <linux/module.h>
 #include <linux/perf_event.h>
 #include <asm/apic.h>
 #include <asm/msr.h>
 #include <asm/nmi.h>
 
-static int answer(unsigned int type, struct pt_regs *regs)
+static int handle_pt_nmi(unsigned int type, struct pt_regs *regs)
 {
 	if (!(__rdmsr(MSR_CORE_PERF_GLOBAL_STATUS) & GLOBAL_STATUS_TRACE_TOPAPMI))
 		return NMI_DONE;
@@ -15,17 +15,17 @@ static int answer(unsigned int type, struct pt_regs *regs)
 	return NMI_HANDLED;
 }
 
-static int __init answer_init(void)
+static int __init trace_nmi_init(void)
 {
-	return register_nmi_handler(NMI_LOCAL, answer, 0, KBUILD_MODNAME);
+	return register_nmi_handler(NMI_LOCAL, handle_pt_nmi, 0, KBUILD_MODNAME);
 }
 
-static void __exit answer_exit(void)
+static void __exit trace_nmi_exit(void)
 {
 	unregister_nmi_handler(NMI_LOCAL, KBUILD_MODNAME);
 }
 
-module_init(answer_init);
-module_exit(answer_exit);
+module_init(trace_nmi_init);
+module_exit(trace_nmi_exit);
 MODULE_DESCRIPTION("A handler for Intel PT's interrupt");
 MODULE_LICENSE("GPL");

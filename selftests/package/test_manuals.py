@@ -25,8 +25,10 @@ def offered(tool: str, *words: str) -> set[str]:
 
 def options(source: str) -> set[str]:
     """Those that the parser's table has."""
-    table = (ROOT / "user/cli" / source).read_text()
-    return {f"-{name}" for name in re.findall(r'\{ "([a-z-]+)", \w+, ARG_', table)}
+    rows = re.findall(
+        r'\{ ("[a-z-]+"(?:, "[a-z-]+")?) \}', (ROOT / "user/cli" / source).read_text()
+    )
+    return {f"-{name}" for names in rows for name in re.findall("[a-z-]+", names)}
 
 
 def page(name: str) -> str:
@@ -35,7 +37,7 @@ def page(name: str) -> str:
 
 class Completion(unittest.TestCase):
     def test_offers_exactly_what_is_parsed(self) -> None:
-        self.assertEqual(offered("sep", ""), options("options.c"))
+        self.assertEqual(offered("sep", ""), options("option_rows.h"))
         self.assertEqual(offered("sepreg", ""), options("sepreg.c"))
 
     def test_prefixes(self) -> None:
@@ -61,6 +63,15 @@ class Completion(unittest.TestCase):
 
 
 class Pages(unittest.TestCase):
+    def test_sep_has_exactly_the_options_of_the_table(self) -> None:
+        in_bold = set(re.findall(r"\*(?:sep )?(-[a-z][a-z-]*)\*", page("sep.1")))
+        self.assertEqual(in_bold - {"-opt", "-u"}, options("option_rows.h"))
+
+    def test_sep_has_every_keyword(self) -> None:
+        words = set(re.findall("[a-z][a-z-]+", page("sep.1")))
+        for option in ("-report", "-export", "-atype", "-stacks", "-engine", "-format", "-sort"):
+            self.assertTrue(set() < offered("sep", option, "") <= words, option)
+
     def test_sepreg_has_every_option(self) -> None:
         self.assertLessEqual(options("sepreg.c"), set(re.findall(r"\*(-\w+)", page("sepreg.8"))))
 

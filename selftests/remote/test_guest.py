@@ -6,7 +6,8 @@ import tempfile
 from pathlib import Path
 
 from lib import ktap
-from lib.case import Case, until
+from lib.case import BESIDE_SEP, Case, until
+from lib.chance import Periodic
 from remote import sshd
 
 SEP = "PATH=/work/keys:$PATH sep -target-system ssh:target"
@@ -41,10 +42,10 @@ class Guest(Case):
         recording = self.recording()
         self.assertEqual(recording.summary["engine"], "direct")
         self.assertTrue(recording.summary["complete"])
-        self.assertAlmostEqual(recording.in_split, 300, delta=15)
+        self.assert_count(recording.in_split, Periodic(300, BESIDE_SEP), delta=15, bias=1)
 
     def test_busy_pmu(self):
-        pid = self.start("-engine direct -ec cycles:sa=10000000", name="holder")
+        pid = self.start("-engine direct -ec cycles:sa=10000000", name="first")
         said = self.sh(f"{SEP} {DIRECT} -out r", status=3).stderr
         self.assertRegex(said, f"(?s)on target: .*pid {pid}")
         self.sh("[ ! -e r.tb7 ]")
@@ -73,7 +74,7 @@ class Guest(Case):
     def test_pmu_is_freed_when_the_link_drops(self):
         self.sh(f"({SEP} {DIRECT}0 -out r 2>r.log; echo $? >r.status.log) >/dev/null 2>&1 &")
         self.sh(until("[ -e r.tb7 ] && [ $(stat -c %s r.tb7) -gt 1500 ]"))
-        self.assertEqual(len(self.holders("collection")), 1)
+        self.assertEqual(len(self.pmu_users("collection")), 1)
         self.sh("kill -9 $(pidof ssh)")
         status, said = self.finish()
         self.sh(until("! pidof sep"))

@@ -20,6 +20,7 @@ from unittest import mock
 from collect.results import Results
 from lib import ktap
 from lib.local import SPLIT, START
+from lib.reports import check_split
 from remote import sshd
 
 TARGET = ("-target-system", "ssh:target")
@@ -52,19 +53,19 @@ class Remote(Results):
         path = f"{cls.keys}:{os.environ['PATH']}"
         cls.enterClassContext(mock.patch.dict(os.environ, PATH=path))
 
-    def far_program(self, script):
+    def remote_program(self, script):
         path = self.keys / "home/far it's $(sep)"
         path.write_text(f"#!/bin/sh\n{script}\n")
         path.chmod(0o755)
         return "-remote-sep", f"~/{path.name}"
 
-    def far_says(self, data):
+    def remote_sends(self, data):
         (self.keys / "home/said").write_bytes(data)
-        return self.far_program("cat said; cat >/dev/null")
+        return self.remote_program("cat said; cat >/dev/null")
 
     def begin(self, *words, name="r", **more):
-        """Returns the near sep and the far collector's pid, once there are samples here."""
-        far = self.far_program(f'echo $$ >{name}.pid; exec sep "$@"')
+        """Returns the local sep and the remote collector's pid, once there are samples here."""
+        far = self.remote_program(f'echo $$ >{name}.pid; exec sep "$@"')
         process = self.spawn(ktap.SEP, *TARGET, *far, *START, "-out", name, *words, **more)
         path = self.folder / f"{name}.tb7"
         self.wait_for(lambda: path.exists() and path.stat().st_size > 100)
@@ -72,7 +73,7 @@ class Remote(Results):
         return process, collector
 
     def test_collects_there_and_streams_here(self):
-        script = f"echo out; echo err >&2; pwd; {SPLIT} 8000; exit 7"
+        script = f"echo out; echo err >&2; pwd; {SPLIT} 25000; exit 7"
         words = ("-out", "r.%h", "-perf-script", "comm,sym", "--", "sh", "-c", script)
         done = self.sep(*TARGET, *START, *words, status=6)
         recording = self.recording("r.target")
@@ -82,7 +83,7 @@ class Remote(Results):
         self.assertIn("wrote r.target.tb7", done.stderr)
         self.assertIn("on target: 'sh' exited with status 7", done.stderr)
         self.assertTrue(recording.summary["complete"])
-        self.assertEqual(list(recording.functions)[:2], ["seventy", "thirty"])
+        check_split(self, recording)
         self.assertIn("status 7", self.sep("-report", "summary", "r.target").stdout)
         self.assertEqual((self.folder / "r.target.tb7").stat().st_mode & 0o777, 0o600)
         listing = (self.folder / "r.target.perf.data.script").read_text()
@@ -105,7 +106,7 @@ class Remote(Results):
         self.assertIn("killed by signal 13", process.stderr.read())
 
     def test_listings_and_login_noise(self):
-        far = self.far_program('echo Welcome; printf "sep-serve \\0no newline"; exec sep "$@"')
+        far = self.remote_program('echo Welcome; printf "sep-serve \\0no newline"; exec sep "$@"')
         done = self.sep(*TARGET, *far, "-status", "-format", "json")
         self.assertIn("holders", json.loads(done.stdout))
         for command in ("-version", "-atypelist"):
@@ -130,7 +131,7 @@ class Remote(Results):
         self.assertEqual((self.folder / "r.tb7").read_text(), "older")
 
     def test_the_line_that_attaches_names_the_target(self):
-        far = self.far_program('exec sep "$@"')
+        far = self.remote_program('exec sep "$@"')
         done = self.sep(*TARGET, *far, *START, "--", "sh", "-c", "sleep 100 >&- 2>&- & echo $!")
         self.addCleanup(os.kill, int(done.stdout), signal.SIGKILL)
         self.assertEqual(
@@ -157,9 +158,9 @@ class Remote(Results):
         self.assertTrue(self.recording().summary["complete"])
 
     def test_lost_links(self):
-        """All at once, since silence takes its time. The last has a reader that only dawdles."""
-        fates = {"dropped": signal.SIGKILL, "silent": signal.SIGSTOP}
-        runs = {name: self.begin("-freq", "100", name=name) for name in fates}
+        """All at once, since a timeout takes long. The last link only has a slow reader."""
+        signals = {"dropped": signal.SIGKILL, "silent": signal.SIGSTOP}
+        runs = {name: self.begin("-freq", "100", name=name) for name in signals}
         ring, ring_collector = self.begin("-freq", "100", "-ring-buffer", "9", name="ring")
         stopped, stopped_collector = self.begin("-freq", "100", name="stopped")
         # Output that nobody reads holds the file back too, so it waits until that has begun.
@@ -171,7 +172,7 @@ class Remote(Results):
         ring.kill()
         stopped.send_signal(signal.SIGSTOP)
         for name, (process, _) in runs.items():
-            os.kill(children(process.pid)[0], fates[name])
+            os.kill(children(process.pid)[0], signals[name])
 
         for name, (process, collector) in runs.items():
             self.assertRegex(process.stderr.read(), f"link to target .*{name}.*'{name}.tb7' holds")
@@ -197,9 +198,9 @@ class Remote(Results):
             self.assertEqual(self.files(), ["r.tb7"])
 
         fails(1, "there is no sep on target", "-remote-sep", "/absent/sep")
-        fails(4, f"'9.9'.* 2, .*'{VERSION}'.* 1", *self.far_says(b"\nsep-serve 2 9.9\n"))
-        fails(4, "did not answer as sep", *self.far_program("exit 2"))
-        fails(1, "no greeting", *self.far_program("yes"))
+        fails(4, f"'9.9'.* 2, .*'{VERSION}'.* 1", *self.remote_sends(b"\nsep-serve 2 9.9\n"))
+        fails(4, "did not answer as sep", *self.remote_program("exit 2"))
+        fails(1, "no greeting", *self.remote_program("yes"))
         fails(5, "(?s)Permission denied.*login to target failed", target="ssh:stranger@target")
         fails(1, "(?s)refused.*cannot reach", target=f"ssh:target:{closed.getsockname()[1]}")
         fails(1, "cannot run ssh", env={"PATH": "/absent"})
@@ -220,7 +221,7 @@ class Remote(Results):
         done = self.sep("-serve", "2", status=4, input="")
         self.assertEqual(done.stdout, GREETING.decode())
 
-    def test_far_end_gets_one_file_and_no_terminal(self):
+    def test_remote_end_gets_one_file_and_no_terminal(self):
         begun, finished = frame("N", b"B"), frame("N", b"F")
         for words, data, files in (
             (["-status"], begun + frame("F", b"x"), []),
@@ -231,10 +232,10 @@ class Remote(Results):
             (["-start"], b"1\xff\xff\xff\xff", []),
             (["-start"], begun + finished + begun, ["sep001.tb7"]),
         ):
-            done = self.sep(*TARGET, *self.far_says(GREETING + data), *words, status=1)
+            done = self.sep(*TARGET, *self.remote_sends(GREETING + data), *words, status=1)
             self.assertIn("protocol does not allow", done.stderr)
             self.assertEqual(self.files(), files)
-        far = self.far_says(GREETING + frame("X", b"\3\x1b]0;title\a"))
+        far = self.remote_sends(GREETING + frame("X", b"\3\x1b]0;title\a"))
         self.assertIn(r"on target: \x1b]0", self.sep(*TARGET, *far, "-status", status=3).stderr)
 
 

@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "collect/uplink.h"
+#include "collect/result/remote_sink.h"
 #include "lib/harness.h"
-#include "remote/address.h"
 #include "remote/client.h"
+#include "remote/ssh.h"
 
 static size_t below(size_t limit)
 {
@@ -50,9 +50,9 @@ TEST(frames_survive_noise_and_any_cuts)
 			wire_put(&far, FRAME_FILE, body, sizes[i]);
 		}
 		while (nr_taken < ARRAY_SIZE(sizes)) {
-			size_t count = far.output.count, piece = 1 + below(1U << below(17));
+			size_t count = far.output.count, chunk = 1 + below(1U << below(17));
 			ssize_t done = write(ends[1], far.output.items + far.sent,
-					     piece < count - far.sent ? piece : count - far.sent);
+					     chunk < count - far.sent ? chunk : count - far.sent);
 
 			ASSERT_GT(done, 0);
 			far.sent += (size_t)done;
@@ -95,11 +95,11 @@ TEST(limits)
 
 static void put_any_frame(struct wire *wire)
 {
-	static const char kinds[] = "NNNNNFFFF12.Xar?", news[] = "BBBEFD?";
+	static const char kinds[] = "NNNNNFFFF12.Xar?", state[] = "BBBEFD?";
 	char kind = kinds[below(sizeof(kinds) - 1)], body[4];
 
 	for (size_t i = 0; i < sizeof(body); i++)
-		body[i] = (char)(kind == FRAME_NEWS ? news[below(strlen(news))] : (int)below(8));
+		body[i] = (char)(kind == FRAME_STATE ? state[below(strlen(state))] : (int)below(8));
 	wire_put(wire, (enum frame_kind)kind, body, below(4) ? 1 : below(sizeof(body)));
 }
 
@@ -113,9 +113,9 @@ TEST(any_frames_make_one_file_at_most)
 	unsetenv("SUDO_UID");
 	srandom(2);
 	for (int round = 0; round < 3000; round++) {
-		struct outfile file = { .fd = -1, .path = xstrdup("r.tb7") };
-		struct errand errand = { .host = "h", .file = below(4) ? &file : NULL };
-		struct client client = { .errand = &errand };
+		struct result_file file = { .fd = -1, .path = xstrdup("r.tb7") };
+		struct remote_command command = { .host = "h", .file = below(4) ? &file : NULL };
+		struct client client = { .command = &command };
 		struct error err;
 		bool made;
 
@@ -129,10 +129,10 @@ TEST(any_frames_make_one_file_at_most)
 		made = !unlink("r.tb7");
 		nr_made += made;
 		ASSERT_EQ(made, client.phase == FILE_OPEN || client.phase == FILE_FINISHED);
-		ASSERT_TRUE(errand.file || !made);
+		ASSERT_TRUE(command.file || !made);
 		ASSERT_FALSE(client.exited && !client.verdict.status && client.phase == FILE_OPEN);
 		ASSERT_LE(client.verdict.status, STATUS_PROGRAM);
-		outfile_close(&file);
+		result_file_close(&file);
 		wire_free(&client.wire);
 		free(client.output.items);
 	}

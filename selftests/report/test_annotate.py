@@ -38,8 +38,8 @@ class RealRun(local.Case):
         tool("cc", "-O1", "-g", "-no-pie", "-o", self.program, self.source)
         self.sep(*local.START, "-freq", "4000", "-out", "r", "--", str(self.program), "40000000")
         file = spec.File((self.folder / "r.tb7").read_bytes())
-        places = [file.stack(sample)[0] for sample in file.tables["samples"]]
-        self.counts = Counter(address for address, name in places if name == b"outer")
+        leaves = [file.stack(sample)[0] for sample in file.tables["samples"]]
+        self.counts = Counter(address for address, name in leaves if name == b"outer")
         self.assertGreater(self.counts.total(), 20)
 
     def report(self, *words: str) -> Any:

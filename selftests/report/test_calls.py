@@ -118,7 +118,7 @@ class KnownStacks(unittest.TestCase):
             self.assertIn(b"Collect with -g", run_report(data, kind, "text", *words).stderr)
 
 
-class Naming(unittest.TestCase):
+class FunctionNames(unittest.TestCase):
     DATA = shape_of(
         {
             "main init@liba.so": 4,

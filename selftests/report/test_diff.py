@@ -14,8 +14,8 @@ from tb7.crafted import Shape, output, report, run_report
 
 def file_of(counts: dict[str, int], name: bytes = b"cycles", period: int = 1000) -> bytes:
     shape = Shape({"name": name, "kind": 2, "period": period})
-    for place, count in counts.items():
-        shape.sample(place, count)
+    for where, count in counts.items():
+        shape.sample(where, count)
     return shape.data()
 
 

@@ -32,13 +32,13 @@ def absurd_file(rng: random.Random) -> bytes:
     for _ in range(12):
         cpu = rng.choice((0, 1, 16384))
         shape.add("cpus", cpu=cpu, core=rng.choice((b"", b"big", b"small")))
-        shape.add("moments", kind=rng.randrange(6), cpu=cpu, text=b"m", **numbers("time"))
+        shape.add("markers", kind=rng.randrange(6), cpu=cpu, text=b"m", **numbers("time"))
         shape.add("totals", cpu=cpu, **numbers("lost_samples", "handler_ns", "throttled_ns"))
         counts = numbers("count", "enabled_ns", "running_ns")
         shape.add("counts", cpu=cpu, event=rng.randrange(3), **counts)
-        place = f"{rng.choice('fg')}+{rng.randrange(200)}"
-        shape.line(place, ("", "/a.c", rng.choice(NUMBERS)), ("g", "", rng.choice(NUMBERS)))
-        shape.sample(f"f {place}", cpu=cpu, event=rng.randrange(3), flags=rng.randrange(8))
+        where = f"{rng.choice('fg')}+{rng.randrange(200)}"
+        shape.line(where, ("", "/a.c", rng.choice(NUMBERS)), ("g", "", rng.choice(NUMBERS)))
+        shape.sample(f"f {where}", cpu=cpu, event=rng.randrange(3), flags=rng.randrange(8))
         shape.samples[-1] |= numbers("time", "weight", "detail")
     return shape.data()
 

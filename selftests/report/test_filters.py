@@ -23,7 +23,7 @@ THREADS = (
 )
 
 
-class Fact(NamedTuple):
+class Sample(NamedTuple):
     tid: int
     module: str
     cpu: int
@@ -49,16 +49,16 @@ class Filters(unittest.TestCase):
             for event in range(3):
                 shape.add("counts", cpu=cpu, event=event, count=10**cpu)
         for second, text in ((2, b"load"), (4, b"query"), (7, b"load"), (8, b"end")):
-            shape.add("moments", kind=1, time=second * 10**9, text=text)
+            shape.add("markers", kind=1, time=second * 10**9, text=text)
         choices: Any = (list(threads), ("app", "libc.so", "libm.so"), range(4), range(2))
-        self.facts = [Fact._make([*map(rng.choice, choices), n / 100]) for n in range(1000)]
-        for tid, module, cpu, event, at in self.facts:
+        self.samples = [Sample._make([*map(rng.choice, choices), n / 100]) for n in range(1000)]
+        for tid, module, cpu, event, at in self.samples:
             shape.sample(f"main f@{module}", at=at, thread=threads[tid], cpu=cpu, event=event)
         self.data = shape.data()
 
-    def check(self, words: str, wanted: Callable[[Fact], bool]) -> None:
-        times = [fact.at for fact in self.facts if wanted(fact)]
-        self.assertTrue(0 < len(times) < len(self.facts), words)
+    def check(self, words: str, wanted: Callable[[Sample], bool]) -> None:
+        times = [sample.at for sample in self.samples if wanted(sample)]
+        self.assertTrue(0 < len(times) < len(self.samples), words)
         self.assertEqual(column(report(self.data, "samples", *words.split()), "time"), times, words)
 
     def test_each_chooses_its_samples(self) -> None:
@@ -77,7 +77,7 @@ class Filters(unittest.TestCase):
         self.check("-mark load", lambda f: 2 <= f.at < 4 or 7 <= f.at < 8)
         self.check("-mark end", lambda f: f.at >= 8)
 
-    def test_together_they_narrow(self) -> None:
+    def test_together_they_intersect(self) -> None:
         self.check(
             "-process db -thread *1 -core cpu_core -cpu 1-2 -mark load -from 3",
             lambda f: f.tid == 11 and f.cpu == 1 and (3 <= f.at < 4 or 7 <= f.at < 8),
@@ -85,7 +85,7 @@ class Filters(unittest.TestCase):
 
     def test_every_report_has_the_same_samples(self) -> None:
         words = ("-process", "web", "-event", "cycles", "-to", "5")
-        total = sum(f.tid == 20 and f.event == 1 and f.at < 5 for f in self.facts)
+        total = sum(f.tid == 20 and f.event == 1 and f.at < 5 for f in self.samples)
         for kind in ("hotspots", "top-down", "lines", "modules", "threads", "timeline"):
             self.assertEqual(sum(column(report(self.data, kind, *words))), total, kind)
         self.assertEqual(report(self.data, "callees", "main", *words)["total"], total)
@@ -124,13 +124,13 @@ class Filters(unittest.TestCase):
         self.assertEqual((cycles["count"], counted["count"]), (cycles["samples"] * 1000, None))
 
     def test_types_of_core_are_told_apart(self) -> None:
-        wanted = Counter((f.module, f.cpu // 2) for f in self.facts if f.event == 0)
+        wanted = Counter((f.module, f.cpu // 2) for f in self.samples if f.event == 0)
         result = report(self.data, "modules")
         self.assertEqual(result["cores"], ["cpu_core", "cpu_atom"])
         for row in result["rows"]:
             self.assertEqual(row["by_core"], [wanted[row["module"], core] for core in (0, 1)])
         big, small = report(self.data, "summary")["cores"]
-        self.assertEqual(small["samples"], sum(f.cpu >= 2 for f in self.facts))
+        self.assertEqual(small["samples"], sum(f.cpu >= 2 for f in self.samples))
         self.assertEqual([big["events"][2]["count"], small["events"][2]["count"]], [11, 1100])
         for kind in ("summary", "hotspots"):
             self.assertIn("cpu_atom", output(self.data, kind, "text"))
@@ -163,9 +163,9 @@ class Timeline(unittest.TestCase):
         shape.sample("early", 500, at=2)
         shape.sample("late", 1, at=10.001)
         shape.sample("idle", 7, at=4, flags=1)
-        shape.add("moments", kind=1, time=25 * 10**8, text=b"phase two")
-        shape.add("moments", kind=2, time=5 * 10**9)
-        shape.add("moments", kind=3, time=8 * 10**9)
+        shape.add("markers", kind=1, time=25 * 10**8, text=b"phase two")
+        shape.add("markers", kind=2, time=5 * 10**9)
+        shape.add("markers", kind=3, time=8 * 10**9)
         self.data = shape.data()
 
     def test_intervals(self) -> None:
@@ -220,7 +220,7 @@ class Events(unittest.TestCase):
         words = ("-event", "waits", "-from", "2", "-to", "5.75")
         self.assertEqual(column(report(self.data, "hotspots", *words)), [2 * 10**9, 5 * 10**8, 0])
 
-    def test_events_that_took_turns_are_scaled(self) -> None:
+    def test_multiplexed_events_are_scaled(self) -> None:
         events = report(self.data, "summary")["events"]
         self.assertEqual([event["count"] for event in events], [4 * 10**9, 600, 0, 40000])
         self.assertEqual([event["running_percent"] for event in events], [100, 37.5, 100, 25])
@@ -274,7 +274,7 @@ class Advice(unittest.TestCase):
             module = shape.add(
                 "modules", kind=1, path=b"/usr/lib/libz.so", build_id=b"ab", size=9, inode=inode
             )
-            shape.add("namings", module=module, result=2)
+            shape.add("symbolizations", module=module, result=2)
             shape.samples += [{"location": shape.add("locations", module=module)}] * count
         (row,) = report(shape.data(), "summary")["missing_symbols"]
         self.assertEqual((row["path"], row["samples"], row["percent"]), ("/usr/lib/libz.so", 4, 40))

@@ -20,7 +20,7 @@ from tb7.crafted import (
     FORMATS,
     KINDS,
     Shape,
-    facts,
+    metadata,
     output,
     report,
     run_report,
@@ -37,23 +37,23 @@ def file_of(names: list[bytes], symbol_size: int = 1) -> bytes:
     return b"".join(
         [
             spec.HEAD,
-            facts("run", run | {"tick": 1000}),
-            facts("arguments", *({"text": name} for name in names)),
-            facts("events", *({"name": n, "period": 1} for n in [b"cycles", *names[:-1]])),
-            facts("cpus", *({"cpu": n, "core": name} for n, name in rows)),
-            facts("modules", *({"kind": 1, "path": b"/" + name} for name in names)),
-            facts("namings", *({"module": n} for n, _ in rows)),
-            facts("processes", *({"pid": n, "name": name, "host": name} for n, name in rows)),
-            facts("threads", *({"process": n, "tid": n, "name": name} for n, name in rows)),
-            facts("locations", *({"module": n} for n, _ in rows)),
-            facts("frames", *({"caller": n - 1, "location": n} for n, _ in rows)),
-            facts(
+            metadata("run", run | {"tick": 1000}),
+            metadata("arguments", *({"text": name} for name in names)),
+            metadata("events", *({"name": n, "period": 1} for n in [b"cycles", *names[:-1]])),
+            metadata("cpus", *({"cpu": n, "core": name} for n, name in rows)),
+            metadata("modules", *({"kind": 1, "path": b"/" + name} for name in names)),
+            metadata("symbolizations", *({"module": n} for n, _ in rows)),
+            metadata("processes", *({"pid": n, "name": name, "host": name} for n, name in rows)),
+            metadata("threads", *({"process": n, "tid": n, "name": name} for n, name in rows)),
+            metadata("locations", *({"module": n} for n, _ in rows)),
+            metadata("frames", *({"caller": n - 1, "location": n} for n, _ in rows)),
+            metadata(
                 "symbols", *({"module": n, "size": symbol_size, "name": name} for n, name in rows)
             ),
-            facts("texts", *({"text": name} for name in names)),
-            facts("lines", *({"location": n, "file": n, "line": n} for n, _ in rows)),
-            facts("moments", *({"kind": 1, "text": name} for name in names)),
-            facts("notices", *({"code": name, "text": name} for name in names)),
+            metadata("texts", *({"text": name} for name in names)),
+            metadata("lines", *({"location": n, "file": n, "line": n} for n, _ in rows)),
+            metadata("markers", *({"kind": 1, "text": name} for name in names)),
+            metadata("notices", *({"code": name, "text": name} for name in names)),
             samples(*({"thread": n, "location": n, "frame": n} for n, _ in rows for _ in range(n))),
             END,
         ]
@@ -205,8 +205,8 @@ class Warnings(unittest.TestCase):
     def test_every_report_says_what_is_wrong_and_succeeds(self) -> None:
         data = (
             BEGINNING
-            + facts("totals", {"lost_samples": 3, "throttles": 2})
-            + facts("notices", {"code": b"word", "text": b"take care"})
+            + metadata("totals", {"lost_samples": 3, "throttles": 2})
+            + metadata("notices", {"code": b"word", "text": b"take care"})
             + samples({})
         )
         for kind in KINDS:

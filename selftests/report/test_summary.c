@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the summary and the closing words make of a collection. */
+/* What the summary and the closing report make of a collection. */
 #include "lib/harness.h"
 
 #include <sys/wait.h>
@@ -55,12 +55,13 @@ TEST_F(run, totals_are_each_cpus_latest)
 	add_sample(&self->r, SAMPLE(7, KERNEL_TEXT, .cpu = 1, .event = 1));
 	add_sample(&self->r, SAMPLE(0, KERNEL_TEXT, .cpu = 2, .flags = SEP_SAMPLE_IDLE));
 	recorder_totals(recorder, 1,
-			&(struct recorder_totals){ 1, 1, 1, 1, 1, 1, .counts = { 1, 1 } });
+			&(struct recorder_totals){ { 0, 1, 1, 1, 1, 1, 1, 0 },
+						   .counts = { 1, 1 } });
 	flush(&self->r);
 	recorder_totals(recorder, 1, &(struct recorder_totals){
-		2, 3, 4, 5, 6000, 300000000, 600000000, .counts = { 70, 80 } });
+		{ 0, 2, 3, 4, 5, 6000, 300000000, 600000000 }, .counts = { 70, 80 } });
 	recorder_totals(recorder, 2, &(struct recorder_totals){ .counts = { 700 } });
-	recorder_totals(recorder, NR_SAMPLED, &(struct recorder_totals){ .lost_tasks = 30 });
+	recorder_totals(recorder, NR_SAMPLED, &(struct recorder_totals){ .row.lost_tasks = 30 });
 	self->summary = summarize(&self->r);
 
 	EXPECT_JSON("cpus",
@@ -102,10 +103,10 @@ TEST_F(run, marks_pauses_and_gaps_have_their_times)
 	struct sep_record cpu = { SEP_RECORD_CPU, SEP_CPU_DOWN, sizeof(cpu), self->r.start, 0, 0 };
 	struct recorder *recorder = self->r.recorder;
 
-	recorder_moment(recorder, RECORDER_PAUSE, self->r.start + NSEC_PER_SEC, NULL);
-	recorder_moment(recorder, RECORDER_RESUME, self->r.start + 2 * NSEC_PER_SEC, NULL);
-	recorder_moment(recorder, RECORDER_MARK, self->r.start + 3 * NSEC_PER_SEC, "here");
-	recorder_moment(recorder, RECORDER_PAUSE, self->r.start + 8 * NSEC_PER_SEC, NULL);
+	recorder_marker(recorder, TB7_MARKER_PAUSE, self->r.start + NSEC_PER_SEC, NULL);
+	recorder_marker(recorder, TB7_MARKER_RESUME, self->r.start + 2 * NSEC_PER_SEC, NULL);
+	recorder_marker(recorder, TB7_MARKER_MARK, self->r.start + 3 * NSEC_PER_SEC, "here");
+	recorder_marker(recorder, TB7_MARKER_PAUSE, self->r.start + 8 * NSEC_PER_SEC, NULL);
 	recorder_add(recorder, 2, &cpu);
 	cpu.flags = 0;
 	cpu.time += 4 * NSEC_PER_SEC;
@@ -132,7 +133,7 @@ TEST_F(run, empty_because_idle)
 
 TEST_F(run, empty_because_paused)
 {
-	recorder_moment(self->r.recorder, RECORDER_PAUSE, self->r.start, NULL);
+	recorder_marker(self->r.recorder, TB7_MARKER_PAUSE, self->r.start, NULL);
 	self->summary = summarize(&self->r);
 	EXPECT_NOTICE("empty", "paused throughout");
 }
@@ -169,7 +170,7 @@ TEST_F(run, closing_has_the_top_and_the_loss_but_not_the_notices)
 			add_sample(&self->r, SAMPLE(7, KERNEL_TEXT + function * 0x100));
 	}
 	recorder_notice(self->r.recorder, "word", "said already");
-	recorder_totals(self->r.recorder, 0, &(struct recorder_totals){ .lost_samples = 1 });
+	recorder_totals(self->r.recorder, 0, &(struct recorder_totals){ .row.lost_samples = 1 });
 	self->summary = summarize(&self->r);
 	ASSERT_EQ(0, report_closing(self->r.fd, "r.tb7", out, &self->r.err));
 	fclose(out);

@@ -15,7 +15,7 @@ class Access:
         self.sh("cp split private.log && chmod 711 private.log")
         self.start("-stacks fp -ec cycles:sa=400000", prefix=AS_ALICE)
         secret = self.hold("secret", AS_ALICE)
-        self.sh(f"sleep 0.3; kill {secret}; {AS_BOB} ./split 200; {AS_BOB} ./chain kernel 200")
+        self.sh(f"sleep 0.3; kill {secret}; {AS_BOB} ./split 200; {AS_BOB} ./chain kernel 600")
         self.sh(f"{AS_ALICE} ./chain depth 3; {AS_BOB} ./private.log 200; {AS_ALICE} sep -stop")
         recording = self.recording()
         samples = recording.rows("samples")

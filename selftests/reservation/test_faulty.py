@@ -1,12 +1,12 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-"""PMUs that pretend, that firmware holds, or that the direct engine does not know."""
+"""PMUs that do not work, that firmware holds, or that the direct engine does not know."""
 
 from lib import ktap
 from lib.case import Case
 
 
-class Pretends:
+class Broken:
     def test_falls_back_to_the_clock_and_says_why(self):
         for option, engine in (("", "timer"), ("-engine driverless", "driverless")):
             said = self.sh(f"sep -start -out r {option} -- ./split 0.3s").stderr
@@ -26,8 +26,8 @@ class Pretends:
 
 class Firmware:
     def test_shared_beside_it(self):
-        holders = self.holders("counter")
-        self.assertEqual([(h["cpu"], h["register"]) for h in holders], [(0, self.register)])
+        users = self.pmu_users("counter")
+        self.assertEqual([(user["cpu"], user["register"]) for user in users], [(0, self.register)])
         self.assertIn(self.register, self.sh("sep -start -d 0.1 -engine direct", 3).stderr)
         recording = self.collect("-a -- ./split 300")
         self.assertEqual(recording.summary["engine"], "shared")
@@ -37,7 +37,7 @@ class Firmware:
         self.assert_watchdog_armed()
 
 
-class IntelDead(Pretends, Case):
+class IntelDead(Broken, Case):
     options = {"cpu": "intel", "pmu": "dead"}
     why = "do not count"
 
@@ -47,17 +47,17 @@ class AmdDead(IntelDead):
     options = {"cpu": "amd", "pmu": "dead"}
 
 
-class IntelMute(Pretends, Case):
+class IntelNoInterrupt(Broken, Case):
     options = {"cpu": "intel", "pmu": "no-interrupt"}
     why = "never interrupt"
 
 
 @ktap.thorough
-class AmdMute(IntelMute):
+class AmdNoInterrupt(IntelNoInterrupt):
     options = {"cpu": "amd", "pmu": "no-interrupt"}
 
 
-class IntelFaulting(Pretends, Case):
+class IntelFaulting(Broken, Case):
     options = {"cpu": "intel", "pmu": "faulting"}
     why = "register 0x[0-9a-f]+ faults|no (working )?PMU"
 

@@ -8,7 +8,7 @@ from lib.case import ENGINES, Case
 ONLINE = "/sys/devices/system/cpu/cpu1/online"
 
 
-class Gaps:
+class Interruptions:
     def across(self, engine, interruption):
         self.start(f"-engine {engine}")
         self.sh(f"taskset 2 ./split 200; {interruption}; sleep 1.2; sep -mark back")
@@ -54,12 +54,12 @@ class Gaps:
             self.assertEqual(cpus, {1, 2}, engine)
 
 
-class Intel(Gaps, Case):
+class Intel(Interruptions, Case):
     options = {"cpu": "intel", "smp": 3}
 
 
 @ktap.thorough
-class Amd(Gaps, Case):
+class Amd(Interruptions, Case):
     options = {"cpu": "amd", "pmu": "v2", "smp": 3}
 
 

@@ -1,20 +1,21 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-"""A busy PMU always has a name, and never stops a collection."""
+"""Whoever else uses the PMU is named, and a collection still runs."""
 
 import datetime
 
 from lib import ktap
 from lib.case import AS_ALICE, AS_BOB, Case, until
+from lib.chance import Binomial
 
 ENABLED = 0x430000  # user, kernel and enable, and no interrupt
 
 
-class Holders:
+class PmuUsers:
     def test_only_the_watchdog(self):
         status = self.status()
         self.assertEqual(status["pmu"], "free")
-        self.assertEqual([holder["kind"] for holder in status["holders"]], ["watchdog"])
+        self.assertEqual([user["kind"] for user in status["holders"]], ["watchdog"])
         self.assertEqual(status["unseen"], [])
 
     def test_another_collection(self):
@@ -36,16 +37,16 @@ class Holders:
         self.assertIn(named, recording.summary["engine_reason"])
         self.assertIn("seventy", recording.functions)
 
-        (holder,) = self.status()["holders"]
-        facts = {key: holder[key] for key in ("pid", "user", "engine", "events", "container")}
+        (user,) = self.status()["holders"]
+        shown = {key: user[key] for key in ("pid", "user", "engine", "events", "container")}
         self.assertEqual(
-            list(facts.values()), [pid, "alice", "direct", "cycles,branches", "ab" * 6]
+            list(shown.values()), [pid, "alice", "direct", "cycles,branches", "ab" * 6]
         )
-        self.assertEqual(holder["parents"][-1]["pid"], 1)
-        self.assertRegex(holder["unit"], r"^docker-.*\.scope$")
+        self.assertEqual(user["parents"][-1]["pid"], 1)
+        self.assertRegex(user["unit"], r"^docker-.*\.scope$")
         age = (
             int(self.sh("date +%s").stdout)
-            - datetime.datetime.fromisoformat(holder["since"]).timestamp()
+            - datetime.datetime.fromisoformat(user["since"]).timestamp()
         )
         self.assertTrue(0 <= age < 600, age)
         for prefix in ("", AS_BOB):
@@ -53,13 +54,19 @@ class Holders:
             self.assertRegex(text, r"(?s)PMU: busy.*certain: pid.*parents.*sep -stop.*sep -release")
             self.assertIn(named, text)
 
+    def test_a_refusal_does_not_depend_on_the_other_collections_events(self):
+        self.start("-ec cycles", "first")
+        for more in ("-ec cycles", "-ec instructions", "-engine driverless -ec cycles"):
+            said = self.sh(f"sep -start -d 0.1 -out r {more}", 3).stderr
+            self.assertRegex(said, f"cannot sample '{more.split()[-1]}': .*Without -ec")
+
     def test_perf_is_named_and_undisturbed(self):
         perf = "perf stat -x, -o count.log -e cycles,instructions:u --"
         self.sh("mkfifo go.log")
         pid = self.spawn(f"{perf} sh -c ': >ready.log; read x <go.log; ./split 2000'")
         self.sh(until("[ -e ready.log ]"))
-        (holder,) = self.holders("perf", AS_ALICE)
-        self.assertEqual((holder["pid"], holder["certain"]), (pid, True))
+        (user,) = self.pmu_users("perf", AS_ALICE)
+        self.assertEqual((user["pid"], user["certain"]), (pid, True))
         self.assertIn(f"pid {pid} ('perf stat", self.sh("sep -start -d 1 -engine direct", 3).stderr)
 
         self.start()
@@ -68,7 +75,7 @@ class Holders:
         recording = self.recording()
         self.assertEqual(recording.summary["engine"], "shared")
         self.assertIn(f"pid {pid} ('perf stat", said)
-        self.assertAlmostEqual(recording.functions["seventy"], 140, delta=70)
+        self.assert_count(recording.functions["seventy"], Binomial(200, 0.7), delta=70, bias=20)
 
         rows = [row.split(",") for row in self.sh("grep -E '^[0-9]' count.log").stdout.splitlines()]
         cycles, instructions = (int(row[0]) for row in rows)
@@ -85,7 +92,7 @@ class Holders:
         self.addCleanup(self.sh, "sepreg -i -g sep")
         self.sh("sepreg -u")
         status = self.status()
-        self.assertEqual([holder["kind"] for holder in status["holders"]], ["watchdog"])
+        self.assertEqual([user["kind"] for user in status["holders"]], ["watchdog"])
         self.assertRegex(status["unseen"][0], f"pid {pid} .* only the driver can tell")
         self.assertRegex(" ".join(self.status(AS_BOB)["unseen"]), r"may not see what \d+ processes")
 
@@ -93,7 +100,7 @@ class Holders:
         engines = {"s1": "shared", "s2": "shared", "t1": "timer", "t2": "timer"}
         for name, engine in engines.items():
             self.start(f"-engine {engine}", name)
-        self.assertEqual(len(self.holders("collection")), 4)
+        self.assertEqual(len(self.pmu_users("collection")), 4)
         self.assertIn("4 collections", self.sh("sep -stop", 2).stderr)
         self.assertIn("4 collections", self.sh("sep -release", 2).stderr)
         self.sh("./split 500; sep -release -out s1; for n in s2 t1 t2; do sep -stop -out $n; done")
@@ -132,8 +139,8 @@ class Holders:
         register, value = self.selects[1], ENABLED | 0xC0
         self.sh(f"wrmsr {register:#x} {value:#x}")
         self.addCleanup(self.sh, f"wrmsr {register:#x} 0")
-        (holder,) = self.holders("counter")
-        found = holder["cpu"], holder["register"], holder["value"], holder["certain"]
+        (user,) = self.pmu_users("counter")
+        found = user["cpu"], user["register"], user["value"], user["certain"]
         self.assertEqual(found, (0, hex(register), hex(value), True))
         refused = self.sh("sep -start -d 0.1 -engine direct", 3).stderr
         self.assertRegex(refused, f"CPU 0 .*{register:#x} holds {value:#x}")
@@ -151,7 +158,7 @@ class Holders:
         register, value = self.selects[number], ENABLED | 0xC0
         self.addCleanup(self.sh, f"wrmsr {register:#x} 0")
         self.sh(f"wrmsr {register:#x} {value:#x}; {until('grep -q reprogrammed r.log')}")
-        self.sh("./split 100; sep -stop")
+        self.sh("./split 200; sep -stop")
 
         recording = self.recording()
         self.assertIn(f"CPU 0, register {register:#x}", recording.notices["disturbed"])
@@ -160,12 +167,12 @@ class Holders:
         self.assertEqual(self.guest.pmu_registers()[0][f"select{number}"], value)
 
 
-class Intel(Holders, Case):
+class Intel(PmuUsers, Case):
     options = {"cpu": "intel"}
     selects = range(0x186, 0x18A)
 
 
-class Amd(Holders, Case):
+class Amd(PmuUsers, Case):
     options = {"cpu": "amd"}
     selects = range(0xC0010200, 0xC001020C, 2)
 
@@ -175,7 +182,7 @@ class Amd(Holders, Case):
         self.addCleanup(self.sh, "modprobe -r kvm-amd")
         self.assertEqual(self.collect("-d 0.1").summary["engine"], "direct")
         pid = self.hold("kvm")
-        self.assertEqual([holder["pid"] for holder in self.holders("kvm")], [pid])
+        self.assertEqual([user["pid"] for user in self.pmu_users("kvm")], [pid])
         summary = self.collect("-d 0.1").summary
         self.assertEqual(summary["engine"], "shared")
         self.assertRegex(summary["engine_reason"], f"pid {pid} .* runs a KVM guest")

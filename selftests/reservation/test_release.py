@@ -1,30 +1,35 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-"""A reservation never sticks, and its NMIs are never anyone else's problem."""
+"""A reservation is always released, and leaves no stray NMI behind."""
 
 import random
 import time
 
 from lib import ktap
 from lib.case import AS_ALICE, AS_BOB, WATCHDOG, Case, until
+from lib.chance import Binomial
 
 KILLS = 100 if ktap.THOROUGH else 20
+# It goes on past KILLS only while too few of them have met a collector that had the PMU.
+MAX_KILLS = 10 * KILLS
 LVTPC = 0xFEE00340
 
 
 class Kills:
-    def test_sigkill_at_random_moments(self):
+    def test_sigkill_at_random_times(self):
         victim = "sep -start -quiet -out victim -engine direct -ec cycles:sa=100000 -- ./split 30"
         check = "sep -start -quiet -out r -engine direct -ec cycles:sa=61803 -- ./split 10"
         clock = "$(cut -d' ' -f1 /proc/uptime)"
         began, ended = map(
             float, self.sh(f"{victim}; echo {clock}; {victim}; echo {clock}")[1].split()
         )
-        moments = random.Random(1)
+        delays = random.Random(1)
         killed_holding = 0
 
-        for _ in range(KILLS):
-            delay = moments.uniform(0, ended - began)
+        for kills in range(MAX_KILLS):
+            if kills >= KILLS and killed_holding > KILLS / 10:
+                break
+            delay = delays.uniform(0, ended - began)
             self.guest.kernel_log()
             self.sh(
                 f"{victim} & sleep {delay:.4f}; kill -KILL $!; wait $!; echo $? >rc.log; {check}"
@@ -32,7 +37,7 @@ class Kills:
             reserved = self.guest.kernel_log().count("PMU reserved")
             killed_holding += reserved == 2 and self.guest.read("rc.log") == b"137\n"
             self.assertGreater(self.recording().summary["samples"], 5)
-        self.assertGreater(killed_holding, KILLS / 10)
+        self.assert_more(killed_holding, KILLS / 10, Binomial(MAX_KILLS, 0.1))
 
         self.sh("sepreg -u && sepreg -i")
         self.assert_watchdog_armed()
@@ -57,7 +62,7 @@ class Release:
         self.assertEqual(self.finish()[0], 139)
         self.assert_watchdog_armed()
 
-    def test_release_of_a_stopped_holder(self):
+    def test_release_of_a_stopped_collector(self):
         self.spawn("./split 100s")
         pid = self.start(prefix=AS_ALICE)
         self.sh(f"sleep 0.5; kill -STOP {pid}")
@@ -104,7 +109,7 @@ class Release:
         result = self.guest.run("sepreg -u -f")
         self.assertNotEqual(result.status, 0)
         self.assertIn(f"pid {pid}", result.stderr)
-        self.assertEqual(self.holders("collection"), [])
+        self.assertEqual(self.pmu_users("collection"), [])
         self.assert_watchdog_armed()
 
     def test_rapid_start_and_stop_at_the_top_rate(self):
@@ -123,7 +128,7 @@ class Release:
         self.start("-engine direct -ec cycles:sa=20000000")
         mask = f"devmem {LVTPC:#x} 32 0x10400"
         self.sh(f"{mask}; {until('grep -q restarted r.log')}")
-        self.sh("killall split; ./chain family 2; sep -stop")
+        self.sh("killall split; ./chain tasks 2; sep -stop")
         recording = self.recording()
         self.assertIn("stalled", recording.notices)
         self.assertIn("leaf", recording.functions)

@@ -95,8 +95,7 @@ def check_seen(case: unittest.TestCase, recording: Recording, function: str, pat
     case.assertTrue(any(re.search(pattern, stack) for stack in found), found)
 
 
-def check_borders(case: unittest.TestCase, recording: Recording) -> None:
-    """For the shapes vdso and kernel."""
+def check_vdso_and_kernel(case: unittest.TestCase, recording: Recording) -> None:
     check_through(case, recording, "[vdso]", r"\[vdso\] c vdso" + MAIN)
     check_through(case, recording, "kernel", "kernel" + MAIN)
     check_seen(case, recording, "kernel", r"read_zero .*entry_SYSCALL_64\w*( c)+ kernel ")

@@ -13,16 +13,20 @@ class Driver(cases.Targets):
     options = {"add": [WORKLOADS / name for name in ("unframed", "unframed32", "fragile")]}
     engine = "-engine direct -ec cycles:sa=500009"
     threads = 200
+    split = "./split 400"
 
     def check_engine(self, options, scale=1, whole=WHOLE, cut=CUT):
-        """One collection each, since naming is slow under emulation."""
+        """One collection each, since symbolization is slow under emulation.
+
+        The rarest stacks that must be seen, those in the vdsos, get some 20 samples.
+        """
         script = (
             f"./unframed {1500000 * scale} {' '.join(whole | cut)}; "
-            f"./unframed {2000000 * scale} vdso vdso vdso kernel; ./unframed32 {150 * scale}"
+            f"./unframed {4000000 * scale} vdso vdso vdso kernel; ./unframed32 {600 * scale}"
         )
         recording = self.collect(f"{options} -g -- sh -c '{script}'")
         shapes.check_shapes(self, recording, whole, cut)
-        shapes.check_borders(self, recording)
+        shapes.check_vdso_and_kernel(self, recording)
         shapes.check_32_bits(self, recording)
 
     def test_direct(self):

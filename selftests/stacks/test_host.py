@@ -9,13 +9,14 @@ from pathlib import Path
 
 from jit import runtimes
 from lib import ktap, local
+from lib.chance import Binomial
 from lib.ktap import ROOT, WORKLOADS
 from stacks import shapes
 from stacks.shapes import CUT, WHOLE
 from tb7 import spec
 
 UNFRAMED = str(WORKLOADS / "unframed")
-TURNS = "60000000"
+ITERATIONS = "60000000"
 GO = "/usr/lib/go-1.19/bin/go"
 
 
@@ -27,12 +28,12 @@ class Case(local.Case):
 
 class Dwarf(Case):
     def test_known_shapes(self):
-        recording = self.collect("-g", "--", UNFRAMED, TURNS, *WHOLE, *CUT)
+        recording = self.collect("-g", "--", UNFRAMED, ITERATIONS, *WHOLE, *CUT)
         shapes.check_shapes(self, recording, WHOLE, CUT)
         self.assertEqual(recording.summary["stacks"], "dwarf")
 
     def test_vdso_and_kernel(self):
-        shapes.check_borders(
+        shapes.check_vdso_and_kernel(
             self, self.collect("-g", "--", UNFRAMED, "200000000", "vdso", "kernel")
         )
 
@@ -40,7 +41,7 @@ class Dwarf(Case):
         shapes.check_32_bits(self, self.collect("-g", "--", UNFRAMED + "32", "30000"))
 
     def test_share_of_cut_stacks_is_reported(self):
-        recording = self.collect("-g", "--", UNFRAMED, TURNS, "calls", "wide", "deep")
+        recording = self.collect("-g", "--", UNFRAMED, ITERATIONS, "calls", "wide", "deep")
         rows = recording.rows("samples")
         cut = sum(row["cut"] for row in rows)
         self.assertAlmostEqual(recording.summary["cut_percent"], 100 * cut / len(rows), delta=0.01)
@@ -48,12 +49,14 @@ class Dwarf(Case):
         self.assertIn("-stack-size", recording.notices["cut_stacks"])
 
     def test_stack_size(self):
-        recording = self.collect("-g", "-stack-size", "8K", "--", UNFRAMED, TURNS, "calls", "wide")
+        recording = self.collect(
+            "-g", "-stack-size", "8K", "--", UNFRAMED, ITERATIONS, "calls", "wide"
+        )
         cut = {"wide": "leaf( descend){7,8}"}
         shapes.check_shapes(self, recording, {"calls": WHOLE["calls"]}, cut)
 
     def test_no_stack_memory_is_stored(self):
-        self.collect("-g", "--", UNFRAMED, TURNS, "wide")
+        self.collect("-g", "--", UNFRAMED, ITERATIONS, "wide")
         data = (self.folder / "r.tb7").read_bytes()
         payloads = [spec.zstandard.decompress(body) for kind, body, _ in spec.chunks(data) if kind]
         self.assertIn(b"descend", b"".join(payloads))
@@ -63,13 +66,13 @@ class Dwarf(Case):
         def limit():
             resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
 
-        arguments = ("-g", "-cpu-mask", "0", "--", "taskset", "1", UNFRAMED, TURNS, "calls")
+        arguments = ("-g", "-cpu-mask", "0", "--", "taskset", "1", UNFRAMED, ITERATIONS, "calls")
         recording = self.collect(*arguments, preexec_fn=limit)
         shapes.check_shapes(self, recording, {"calls": WHOLE["calls"]}, {})
 
     def test_running_program_that_was_deleted(self):
         shutil.copy(UNFRAMED, self.folder / "gone")
-        process = self.spawn("./gone", TURNS, *["calls"] * 10000)
+        process = self.spawn("./gone", ITERATIONS, *["calls"] * 10000)
         self.wait_for(lambda: "libc" in Path(f"/proc/{process.pid}/maps").read_text())
         (self.folder / "gone").unlink()
         recording = self.collect("-g", "-d", "0.3", "-target-pid", process.pid)
@@ -78,7 +81,7 @@ class Dwarf(Case):
 
 class FramePointers(Case):
     def test_chain_that_ends_in_a_small_number_is_cut(self):
-        recording = self.collect("-stacks", "fp", "--", UNFRAMED, TURNS, "assembly", "calls")
+        recording = self.collect("-stacks", "fp", "--", UNFRAMED, ITERATIONS, "assembly", "calls")
         self.assertEqual({cut for _, cut in shapes.stacks(recording, "leaf")}, {True})
         self.assertIn(" -g ", recording.notices["cut_stacks"])
 
@@ -86,8 +89,8 @@ class FramePointers(Case):
         shapes.check_shapes(self, recording, {}, {"forged": "leaf"})
 
     def test_chains_that_reach_the_c_library_are_whole(self):
-        recording = self.collect("-stacks", "fp", "--", "sh", "-c", self.chain("family 2"))
-        whole = {"thread": "leaf work c", "child": "leaf work( run_family)? main c"}
+        recording = self.collect("-stacks", "fp", "--", "sh", "-c", self.chain("tasks 2"))
+        whole = {"thread": "leaf work c", "child": "leaf work( run_tasks)? main c"}
         shapes.check_shapes(self, recording, whole, {})
 
     def chain(self, arguments):
@@ -95,6 +98,9 @@ class FramePointers(Case):
 
 
 class Runtimes(Case):
+    def collect(self, *words, **more):
+        return super().collect("-freq", "4000", *words, **more)
+
     def assert_mostly(self, recording, function, pattern):
         found = [
             (" ".join(names), row["cut"])
@@ -104,7 +110,7 @@ class Runtimes(Case):
         ]
         others = [stack for stack, cut in found if cut or not re.search(pattern, stack)]
         self.assertGreater(len(found), 20)
-        self.assertLess(len(others), 0.05 * len(found), others[:3])
+        self.assert_fewer(len(others), 0.05 * len(found), Binomial(len(found), 0.002), others[:3])
 
     def test_python_trampolines(self):
         program = "def a(): pass\ndef b(): a()\ndef c():\n for _ in range(1500000): b()\nc()"

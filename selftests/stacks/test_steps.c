@@ -5,16 +5,17 @@
  */
 #include <fcntl.h>
 
+#include "collect/local_host.h"
 #include "lib/harness.h"
 
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/user.h>
 
-#include "collect/procsnap.h"
+#include "record/user_stack.h"
+#include "source/perf/synthesize.h"
 #include "stacks/built.h"
-#include "unwind/code.h"
-#include "unwind/walk.h"
+#include "unwind/x86_decode.h"
 
 #define COPY_SIZE (64U << 10)
 
@@ -26,8 +27,8 @@ struct stepper {
 	pid_t pid;
 	int memory, sink;
 	struct tb7_writer *writer;
-	struct tasks tasks;
-	struct locator locator;
+	struct machine tasks;
+	struct resolver resolver;
 	struct unwinder unwinder;
 	struct sep_user_stack *copy;
 	bool jumps;
@@ -42,9 +43,9 @@ static void take_record(void *data, unsigned int cpu __attribute__((unused)),
 	struct stepper *stepper = data;
 
 	if (record->type == SEP_RECORD_MAP)
-		tasks_map(&stepper->tasks, (const struct sep_map *)record, UINT64_MAX);
+		machine_map(&stepper->tasks, (const struct sep_map *)record, UINT64_MAX);
 	else if (record->type == SEP_RECORD_NAME)
-		tasks_change(&stepper->tasks, (const struct sep_task *)record);
+		machine_change(&stepper->tasks, (const struct sep_task *)record);
 }
 
 static uint64_t peek(const struct stepper *stepper, uint64_t address)
@@ -74,15 +75,15 @@ static void take_copy(struct stepper *stepper)
 static void check(struct stepper *stepper)
 {
 	struct sep_record who = { .pid = (uint32_t)stepper->pid, .tid = (uint32_t)stepper->pid };
-	struct process *process = tasks_sampled(&stepper->tasks, &who)->process;
+	struct process *process = machine_sampled(&stepper->tasks, &who)->process;
 	bool whole = unwind_copy(&stepper->unwinder, process, stepper->copy, SEP_MAX_FRAMES);
-	const struct stack_place *places = stepper->unwinder.places.items;
-	size_t count = stepper->unwinder.places.count, depth = stepper->calls.count;
+	const struct user_frame *entries = stepper->unwinder.entries.items;
+	size_t count = stepper->unwinder.entries.count, depth = stepper->calls.count;
 	bool right = whole ? count == depth + 1 : count <= depth + 1;
-	const struct mapping *mapping = space_find(&process->space, places[0].address);
+	const struct mapping *mapping = maps_find(&process->maps, entries[0].address);
 
 	for (size_t i = 1; right && i < count; i++)
-		right = places[i].address + !places[i].exact ==
+		right = entries[i].address + !entries[i].exact ==
 			stepper->calls.items[depth - i].address;
 	stepper->steps++;
 	stepper->cut += !whole;
@@ -90,18 +91,18 @@ static void check(struct stepper *stepper)
 	if (mapping && (right ? !whole && !stepper->jumps && stepper->cut <= 20 :
 				stepper->wrong <= 20))
 		printf("# %s at %s+%#lx: %zu of %zu frames\n", right ? "cut" : "WRONG",
-		       mapping->file->identity.path, places[0].address - mapping->bias, count,
+		       mapping->dso->identity.path, entries[0].address - mapping->bias, count,
 		       depth + 1);
 }
 
 static ZydisInstructionCategory next_instruction(const struct stepper *stepper)
 {
 	const GElf_Phdr everything = { .p_filesz = INT64_MAX };
-	struct code code = { .fd = stepper->memory, .segment = &everything,
-			     .word = stepper->copy->flags ? 4 : 8 };
-	struct instruction instruction;
+	struct x86_code code = { .fd = stepper->memory, .segment = &everything,
+				 .word = stepper->copy->flags ? 4 : 8 };
+	struct x86_instruction instruction;
 
-	if (!code_decode(&code, stepper->copy->regs[SEP_REG_IP], &instruction))
+	if (!x86_decode(&code, stepper->copy->regs[SEP_REG_IP], &instruction))
 		return ZYDIS_CATEGORY_INVALID;
 	return instruction.head.meta.category;
 }
@@ -147,7 +148,7 @@ static bool advance(struct stepper *stepper)
 		 stepper->calls.items[stepper->calls.count - 1].slot < regs[SEP_REG_SP])
 		stepper->calls.count--;
 	if (category == ZYDIS_CATEGORY_SYSCALL)
-		procsnap_process(stepper->pid, true, take_record, stepper);
+		synthesize_process(stepper->pid, true, take_record, stepper);
 	return true;
 }
 
@@ -158,13 +159,13 @@ static void skip_to_trap(struct stepper *stepper)
 
 	ptrace(PTRACE_CONT, stepper->pid, NULL, NULL);
 	waitpid(stepper->pid, NULL, 0);
-	procsnap_process(stepper->pid, true, take_record, stepper);
+	synthesize_process(stepper->pid, true, take_record, stepper);
 	take_copy(stepper);
-	unwind_copy(&stepper->unwinder, tasks_sampled(&stepper->tasks, &who)->process,
+	unwind_copy(&stepper->unwinder, machine_sampled(&stepper->tasks, &who)->process,
 		    stepper->copy, SEP_MAX_FRAMES);
-	for (size_t i = stepper->unwinder.places.count; i-- > 1;)
+	for (size_t i = stepper->unwinder.entries.count; i-- > 1;)
 		*array_push(&stepper->calls) =
-			(struct call){ stepper->unwinder.places.items[i].address + 1, UINT64_MAX };
+			(struct call){ stepper->unwinder.entries.items[i].address + 1, UINT64_MAX };
 }
 
 static void step_through(struct stepper *stepper, const char *name, char **argv)
@@ -181,7 +182,7 @@ static void step_through(struct stepper *stepper, const char *name, char **argv)
 	ptrace(PTRACE_SETOPTIONS, stepper->pid, NULL, PTRACE_O_EXITKILL);
 	snprintf(path, sizeof(path), "/proc/%d/mem", stepper->pid);
 	stepper->memory = open(path, O_RDONLY | O_CLOEXEC);
-	procsnap_process(stepper->pid, true, take_record, stepper);
+	synthesize_process(stepper->pid, true, take_record, stepper);
 	take_copy(stepper);
 	if (stepper->jumps)
 		skip_to_trap(stepper);
@@ -217,16 +218,16 @@ FIXTURE_SETUP(steps)
 	stepper->sink = open("/dev/null", O_WRONLY | O_CLOEXEC);
 	stepper->writer = tb7_writer_new(stepper->sink);
 	stepper->copy = xmalloc(sizeof(*stepper->copy) + COPY_SIZE);
-	tasks_init(&stepper->tasks, stepper->writer);
-	locator_init(&stepper->locator, stepper->writer, &stepper->tasks);
-	unwinder_init(&stepper->unwinder, &stepper->locator);
+	machine_init(&stepper->tasks, stepper->writer, &local_host);
+	resolver_init(&stepper->resolver, &stepper->tasks, NULL);
+	unwinder_init(&stepper->unwinder, &stepper->resolver);
 }
 
 FIXTURE_TEARDOWN(steps)
 {
 	unwinder_free(&self->s.unwinder);
-	locator_free(&self->s.locator);
-	tasks_free(&self->s.tasks);
+	resolver_free(&self->s.resolver);
+	machine_free(&self->s.tasks);
 	tb7_writer_free(self->s.writer);
 	free(self->s.copy);
 	free(self->s.calls.items);

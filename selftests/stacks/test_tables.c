@@ -10,15 +10,14 @@
 #include <sys/resource.h>
 
 #include "stacks/built.h"
-#include "symbols/image.h"
-#include "unwind/code.h"
-#include "unwind/derive.h"
-#include "unwind/expression.h"
-#include "unwind/program.h"
+#include "symbols/elf.h"
+#include "unwind/x86_derive.h"
+#include "unwind/x86_decode.h"
+#include "unwind/x86_frame.h"
 
 #define STACK_WORDS 64
 
-static bool is_same_cfa(const struct recipe *ours, Dwarf_Frame *frame, unsigned int word)
+static bool is_same_cfa(const struct register_rule *ours, Dwarf_Frame *frame, unsigned int word)
 {
 	Dwarf_Op *ops;
 	size_t count;
@@ -26,37 +25,37 @@ static bool is_same_cfa(const struct recipe *ours, Dwarf_Frame *frame, unsigned 
 	if (dwarf_frame_cfa(frame, &ops, &count) || !count)
 		return false;
 	if (ops[0].atom != DW_OP_bregx)
-		return ours->kind == RECIPE_IS_EXPRESSION;
-	return ours->kind == RECIPE_IN_REGISTER && ours->value == (int64_t)ops[0].number2 &&
-	       ours->base == register_of_dwarf(ops[0].number, word);
+		return ours->kind == REGISTER_IS_EXPRESSION;
+	return ours->kind == REGISTER_IN_REGISTER && ours->value == (int64_t)ops[0].number2 &&
+	       ours->base == x86_register_of_dwarf(ops[0].number, word);
 }
 
 /* libdw has the ABI's defaults too, so "undefined" and "the same" are not told apart. */
-static bool is_same_recipe(const struct unwind_rule *rule, Dwarf_Frame *frame, int number,
-			   unsigned int word)
+static bool is_same_register(const struct unwind_rule *rule, Dwarf_Frame *frame, int number,
+			     unsigned int word)
 {
-	unsigned int reg = register_of_dwarf((uint64_t)number, word);
-	struct recipe ours = {};
+	unsigned int reg = x86_register_of_dwarf((uint64_t)number, word);
+	struct register_rule ours = {};
 	Dwarf_Op memory[3], *ops;
 	size_t count;
 
 	for (unsigned int i = 0; i < rule->count; i++) {
-		if (rule->recipes[i].reg == reg)
-			ours = rule->recipes[i];
+		if (rule->registers[i].reg == reg)
+			ours = rule->registers[i];
 	}
-	if (reg == SEP_NR_REGS || (reg == SEP_REG_SP && ours.kind == RECIPE_SAME))
+	if (reg == SEP_NR_REGS || (reg == SEP_REG_SP && ours.kind == REGISTER_SAME))
 		return true;
 	if (dwarf_frame_register(frame, number, memory, &ops, &count))
 		return false;
 	if (!count)
-		return ours.kind == RECIPE_SAME || ours.kind == RECIPE_UNDEFINED;
+		return ours.kind == REGISTER_SAME || ours.kind == REGISTER_UNDEFINED;
 	if (ops != memory)
-		return ours.kind == RECIPE_AT_EXPRESSION || ours.kind == RECIPE_IS_EXPRESSION;
+		return ours.kind == REGISTER_AT_EXPRESSION || ours.kind == REGISTER_IS_EXPRESSION;
 	if (ops[0].atom == DW_OP_regx)
-		return ours.kind == RECIPE_IN_REGISTER &&
-		       ours.base == register_of_dwarf(ops[0].number, word);
-	return ours.kind == (ops[count - 1].atom == DW_OP_stack_value ? RECIPE_IS_OFFSET :
-									RECIPE_AT_OFFSET) &&
+		return ours.kind == REGISTER_IN_REGISTER &&
+		       ours.base == x86_register_of_dwarf(ops[0].number, word);
+	return ours.kind == (ops[count - 1].atom == DW_OP_stack_value ? REGISTER_IS_OFFSET :
+									REGISTER_AT_OFFSET) &&
 	       ours.value == (count > 1 && ops[1].atom == DW_OP_plus_uconst ?
 			      (int64_t)ops[1].number : 0);
 }
@@ -83,17 +82,17 @@ static bool agrees(const struct unwind_table *table, Dwarf_CFI *theirs, uint64_t
 	if (same && count) {
 		same = is_same_cfa(&rule.cfa, frame, table->word);
 		for (int number = 0; number < SEP_NR_REGS; number++)
-			same &= is_same_recipe(&rule, frame, number, table->word);
+			same &= is_same_register(&rule, frame, number, table->word);
 	}
 	free(frame);
 	return same;
 }
 
-struct tally {
+struct counts {
 	unsigned long covered, different;
 };
 
-static void compare_file(const char *path, unsigned int stride, struct tally *tally)
+static void compare_file(const char *path, unsigned int stride, struct counts *counts)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	struct cfi_function function;
@@ -112,8 +111,8 @@ static void compare_file(const char *path, unsigned int stride, struct tally *ta
 		for (uint64_t at = 0; at < size; at += stride) {
 			uint64_t address = segment->p_vaddr + at;
 
-			tally->covered += !!unwind_table_find(table, address, &function);
-			if (!agrees(table, theirs, address) && tally->different++ < 10)
+			counts->covered += !!unwind_table_find(table, address, &function);
+			if (!agrees(table, theirs, address) && counts->different++ < 10)
 				printf("# %s differs at %#lx\n", path, address);
 		}
 	}
@@ -124,21 +123,90 @@ static void compare_file(const char *path, unsigned int stride, struct tally *ta
 }
 
 static int compare_library(struct dl_phdr_info *info, size_t size __attribute__((unused)),
-			   void *tally)
+			   void *counts)
 {
-	compare_file(info->dlpi_name, 7, tally);
+	compare_file(info->dlpi_name, 7, counts);
 	return 0;
 }
 
 TEST(rules_are_those_of_libdw)
 {
-	struct tally libraries = {}, narrow = {};
+	struct counts libraries = {}, of_32_bits = {};
 
 	dl_iterate_phdr(compare_library, &libraries);
-	compare_file(built("unframed32"), 1, &narrow);
+	compare_file(built("unframed32"), 1, &of_32_bits);
 	EXPECT_GT(libraries.covered, 100000);
-	EXPECT_GT(narrow.covered, 100);
-	EXPECT_EQ(libraries.different + narrow.different, 0);
+	EXPECT_GT(of_32_bits.covered, 100);
+	EXPECT_EQ(libraries.different + of_32_bits.different, 0);
+}
+
+static bool ends_chain(const struct unwind_rule *rule)
+{
+	return rule->kind == RULE_OUTERMOST || rule->flags & RULE_ENTRY;
+}
+
+/* The walk reads neither RULE_INDIRECT, nor more of an ASK_FIRST rule than where chains end. */
+static bool is_same_answer(const struct unwind_rule *in_block, struct unwind_rule alone,
+			   enum rule_question question)
+{
+	alone.flags &= ~RULE_INDIRECT;
+	return question == ASK_FIRST ? ends_chain(in_block) == ends_chain(&alone) :
+				       !memcmp(in_block, &alone, sizeof(alone));
+}
+
+static void compare_block(const struct unwind_table *table, int fd, uint64_t start,
+			  struct counts counts[NR_QUESTIONS])
+{
+	static struct rule_block block;
+	struct unwind_rule alone;
+
+	x86_derive_block(table, fd, start, &block);
+	for (uint64_t offset = start; offset < start + RULE_BLOCK_SIZE; offset++) {
+		for (int question = 0; question < NR_QUESTIONS; question++) {
+			unsigned int number = rule_block_number(block.numbers, offset, question);
+
+			if (!number)
+				continue;
+			x86_derive_rule(table, fd, offset, question, &alone);
+			counts[question].covered++;
+			if (!is_same_answer(&block.rules[number - 1], alone, question) &&
+			    counts[question].different++ < 10)
+				printf("# question %d differs at %#lx\n", question, offset);
+		}
+	}
+}
+
+FIXTURE(blocks) {};
+FIXTURE_SETUP(blocks) {}
+FIXTURE_TEARDOWN(blocks) {}
+
+FIXTURE_VARIANT(blocks) {
+	const char *program;
+	unsigned long least_bytes;
+};
+
+FIXTURE_VARIANT_ADD(blocks, with_libc_and_exceptions) { "thrower-static", 400000 };
+FIXTURE_VARIANT_ADD(blocks, of_an_unaligned_segment) { "unframed-lld", 1000 };
+FIXTURE_VARIANT_ADD(blocks, of_32_bits) { "unframed32", 100 };
+
+TEST_F_TIMEOUT(blocks, answer_as_single_addresses_do, 300)
+{
+	int fd = open(built(variant->program), O_RDONLY | O_CLOEXEC);
+	struct counts counts[NR_QUESTIONS] = {};
+	struct unwind_table *table;
+	struct image image;
+
+	ASSERT_TRUE(image_open(&image, fd));
+	table = unwind_table_open(image.elf);
+	for (off_t start = 0; start < lseek(fd, 0, SEEK_END); start += RULE_BLOCK_SIZE)
+		compare_block(table, fd, (uint64_t)start, counts);
+	for (int question = 0; question < NR_QUESTIONS; question++)
+		EXPECT_EQ(counts[question].different, 0);
+	EXPECT_GT(counts[ASK_EXACT].covered, variant->least_bytes);
+	EXPECT_GT(counts[ASK_RETURN].covered, variant->least_bytes / 100);
+	unwind_table_close(table);
+	image_close(&image);
+	close(fd);
 }
 
 /* Its words and registers point into itself, as often as not. */
@@ -171,13 +239,15 @@ static unsigned int exercise(int fd, unsigned int *seed)
 	for (unsigned int i = 0; table && i < 60; i++) {
 		struct unwind_rule rule;
 
-		derive_rule(table, fd, 0x1000 + rand_r(seed) % 0xa00, i % NR_QUESTIONS, &rule);
+		x86_derive_rule(table, fd, 0x1000 + rand_r(seed) % 0xa00, i % NR_QUESTIONS, &rule);
 		/* Half a rule would point outside itself. */
-		if (rule.kind == RULE_UNREADABLE && (rule.cfa.kind != RECIPE_SAME || rule.count))
+		if (rule.kind == RULE_UNREADABLE && (rule.cfa.kind != REGISTER_SAME || rule.count))
 			abort();
 		frame_apply(&frame, &rule, &caller);
 		found += rule.kind == RULE_TABLE;
 	}
+	if (table)
+		x86_derive_block(table, fd, 0, &(struct rule_block){});
 	unwind_table_close(table);
 	free(copy);
 	return found;
@@ -260,7 +330,7 @@ TEST_F(file, may_shrink_after_it_is_read)
 	struct unwind_rule rule;
 
 	ASSERT_EQ(ftruncate(self->fd, 0), 0);
-	derive_rule(self->table, self->fd, self->table->entry + 4, ASK_RETURN, &rule);
+	x86_derive_rule(self->table, self->fd, self->table->entry + 4, ASK_RETURN, &rule);
 	EXPECT_EQ(rule.kind, RULE_OUTERMOST);
 }
 
@@ -273,7 +343,7 @@ TEST_F(file, huge_register_numbers_take_no_memory)
 	struct rusage usage;
 
 	ASSERT_TRUE(cfi_find(self->table->sections, 0x1020, &function));
-	function.program = (struct cursor){ program, program + sizeof(program), false };
+	function.program = (struct bytes){ program, sizeof(program) };
 	cfi_make_rule(self->table->sections, &function, function.start, &rule);
 	EXPECT_EQ(rule.kind, RULE_TABLE);
 	getrusage(RUSAGE_SELF, &usage);
@@ -295,35 +365,61 @@ TEST(expressions)
 
 	frame_init(&frame, copy);
 	frame.regs[9] = 3;
-	EXPECT_TRUE(expression_value(&frame, indexed, sizeof(indexed), NULL, &value));
+	EXPECT_TRUE(frame_evaluate(&frame, indexed, sizeof(indexed), NULL, &value));
 	EXPECT_EQ(value, copy->data[4] + 8);
 	frame.regs[9] = STACK_WORDS - 1;
-	EXPECT_FALSE(expression_value(&frame, indexed, sizeof(indexed), NULL, &value));
-	EXPECT_TRUE(expression_value(&frame, aligned, sizeof(aligned), &cfa, &value));
+	EXPECT_FALSE(frame_evaluate(&frame, indexed, sizeof(indexed), NULL, &value));
+	EXPECT_TRUE(frame_evaluate(&frame, aligned, sizeof(aligned), &cfa, &value));
 	EXPECT_EQ(value, 0x1220 - 0x101);
-	EXPECT_FALSE(expression_value(&frame, endless, sizeof(endless), NULL, &value));
+	EXPECT_FALSE(frame_evaluate(&frame, endless, sizeof(endless), NULL, &value));
 
 	for (unsigned int round = 0; round < 200000; round++) {
 		uint8_t code[24];
 
 		for (size_t i = 0; i < sizeof(code); i++)
 			code[i] = rand_r(&seed) % (DW_OP_nop + 1);
-		valid += expression_value(&frame, code, round % sizeof(code), &cfa, &value);
+		valid += frame_evaluate(&frame, code, round % sizeof(code), &cfa, &value);
 	}
 	EXPECT_GT(valid, 1000);
 	EXPECT_LT(valid, 100000);
 	free(copy);
 }
 
+/* Every ModRM byte after the opcode 0xff, and every base in a SIB byte. */
+TEST(indirect_calls_are_those_of_zydis)
+{
+	uint8_t bytes[32] = { [8] = 0xff };
+	const GElf_Phdr segment = { .p_filesz = sizeof(bytes) };
+	int fd = memfd_create("code", 0);
+	unsigned int calls = 0;
+
+	for (unsigned int i = 0; i < 2 << 11; i++) {
+		struct x86_code code = { .fd = fd, .segment = &segment, .word = i >> 11 ? 4 : 8 };
+		struct x86_instruction call;
+		bool is_call;
+
+		bytes[9] = (uint8_t)i;
+		bytes[10] = i >> 8 & 7;
+		ASSERT_GT(pwrite(fd, bytes, sizeof(bytes), 0), 0);
+		is_call = x86_decode(&code, 8, &call) && call.head.mnemonic == ZYDIS_MNEMONIC_CALL;
+		calls += is_call;
+		for (unsigned int size = 2; size <= 7; size++)
+			ASSERT_EQ(is_call && call.head.length == size,
+				  x86_flags_before(&code, 8 + size) == RULE_INDIRECT);
+	}
+	EXPECT_EQ(calls, 2 * 8 * (32 + 24));
+	close(fd);
+}
+
 TEST(code_at_the_last_addresses)
 {
 	static const uint8_t bytes[16] = { [11] = 0xe8, 0x40 };
 	const GElf_Phdr segment = { .p_vaddr = -sizeof(bytes), .p_filesz = sizeof(bytes) };
-	struct code code = { .fd = memfd_create("code", 0), .segment = &segment, .word = 8 };
+	struct x86_code code = { .fd = memfd_create("code", 0), .segment = &segment, .word = 8 };
 
 	ASSERT_EQ(write(code.fd, bytes, sizeof(bytes)), (ssize_t)sizeof(bytes));
-	EXPECT_EQ(code_before(&code, 0), 0);
-	EXPECT_EQ(code_callee(&code, 0), 0x40);
+	EXPECT_EQ(x86_flags_before(&code, 0), 0);
+	EXPECT_EQ(x86_callee(&code, 0), 0x40);
 	close(code.fd);
 }
 

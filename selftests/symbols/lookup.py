@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Asks sep about any byte of any binary, by having it finalize a file that is made here."""
+"""Has sep symbolize any byte of any binary, by finalizing a file that is made here."""
 
 import bisect
 import re
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from lib import ktap
 from tb7 import spec
-from tb7.crafted import BEGINNING, facts
+from tb7.crafted import BEGINNING, metadata
 
 MISSING, UNREADABLE, STRIPPED, SYMBOLS, LINES = range(5)
 
@@ -92,19 +92,19 @@ def module_of(path: Path) -> spec.Row:
     }
 
 
-def question(modules: list[spec.Row], offsets: list[int]) -> bytes:
-    places = [{"module": n + 1, "offset": at} for n in range(len(modules)) for at in offsets]
-    return BEGINNING + facts("modules", *modules) + facts("locations", *places)
+def query(modules: list[spec.Row], offsets: list[int]) -> bytes:
+    locations = [{"module": n + 1, "offset": at} for n in range(len(modules)) for at in offsets]
+    return BEGINNING + metadata("modules", *modules) + metadata("locations", *locations)
 
 
-def question_about(path: Path, addresses: list[int]) -> bytes:
+def query_about(path: Path, addresses: list[int]) -> bytes:
     """With the mapping that the loader would make."""
     at, _, size = segments(path)[0]
     mapping = {"module": 1, "offset": at & ~4095, "length": (at % 4096 + size + 4095) & ~4095}
-    return question([module_of(path)], offsets_of(path, addresses)) + facts("mappings", mapping)
+    return query([module_of(path)], offsets_of(path, addresses)) + metadata("mappings", mapping)
 
 
-class Named:
+class Symbolized:
     """A file's names, as docs/tb7.md says to read them."""
 
     def __init__(self, data: bytes) -> None:
@@ -117,28 +117,31 @@ class Named:
         for row in tables["lines"]:
             line = Line(texts[row["function"]], texts[row["file"]], row["line"])
             lines[row["location"]] = [*lines.get(row["location"], [])[: row["depth"]], line]
-        self.results = {row["module"]: row["result"] for row in tables["namings"]}
+        self.results = {row["module"]: row["result"] for row in tables["symbolizations"]}
         self.answers: list[Answer] = []
-        for number, place in enumerate(tables["locations"], 1):
-            rank = bisect.bisect(keys, (place["module"], place["offset"]))
+        for number, location in enumerate(tables["locations"], 1):
+            rank = bisect.bisect(keys, (location["module"], location["offset"]))
             row = symbols[keys[rank - 1]] if rank else {"module": None}
             name = start = None
-            if row["module"] == place["module"] and place["offset"] - row["start"] < row["size"]:
+            if (
+                row["module"] == location["module"]
+                and location["offset"] - row["start"] < row["size"]
+            ):
                 name, start = row["name"].decode(errors="replace"), row["start"]
             self.answers.append(Answer(name, start, lines.get(number, [])))
         self.names = [answer.name for answer in self.answers]
 
 
-def finalize(data: bytes, *words: str | Path, **more: Any) -> Named:
+def finalize(data: bytes, *words: str | Path, **more: Any) -> Symbolized:
     with tempfile.NamedTemporaryFile(suffix=".tb7") as file:
         file.write(data)
         file.flush()
         tool(ktap.SEP, "-finalize", file.name, *words, timeout=120, **more)
-        return Named(Path(file.name).read_bytes())
+        return Symbolized(Path(file.name).read_bytes())
 
 
-def ask(path: Path, addresses: list[int]) -> Named:
-    return finalize(question_about(path, addresses))
+def symbolize(path: Path, addresses: list[int]) -> Symbolized:
+    return finalize(query_about(path, addresses))
 
 
 def addr2line(program: str, path: Path, addresses: list[int]) -> list[list[Line]]:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Programs that come, go and take each other's place while they are sampled.
+"""Programs that start, exit and replace each other while they are sampled.
 
 Every one spins in a function that is named after it, at the same address as the others, and
 gives its process that name. A wrong name therefore shows in each sample.
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lib.reports import Recording
 
-from .asking import build
+from .lookup import build
 
 # NAME MILLISECONDS [wait | PROGRAM ARGUMENT...]
 SPINNER = r"""

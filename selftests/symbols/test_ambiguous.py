@@ -17,10 +17,10 @@ from typing import Any
 
 from lib import ktap
 from report.terminal import on_terminal
-from symbols import asking
-from symbols.asking import tool
+from symbols import lookup
+from symbols.lookup import tool
 from tb7 import spec
-from tb7.crafted import BEGINNING, END, EVENTS, Shape, facts, output, report, run_report, samples
+from tb7.crafted import BEGINNING, END, EVENTS, Shape, metadata, output, report, run_report, samples
 
 TIMES = itertools.count(1)
 KEEP = "__attribute__((noinline))"
@@ -52,14 +52,14 @@ def starts(path: Path, name: str, *options: str) -> list[int]:
 def beginning() -> bytes:
     """Of a collection that is like no other, since a merge takes each only once."""
     run = spec.table("run", {"start_time": next(TIMES), "tick": 1000, "stacks": b"none"})
-    return spec.HEAD + spec.chunk(spec.FACTS, run, EVENTS)
+    return spec.HEAD + spec.chunk(spec.METADATA, run, EVENTS)
 
 
 def recorded(path: Path, counts: dict[int, int]) -> bytes:
     """Finalized, with so many samples at each address."""
     rows = [{"location": n} for n, count in enumerate(counts.values(), 1) for _ in range(count)]
-    question = asking.question_about(path, list(counts)).removeprefix(BEGINNING)
-    return asking.finalize(beginning() + question + samples(*rows) + END).data
+    query = lookup.query_about(path, list(counts)).removeprefix(BEGINNING)
+    return lookup.finalize(beginning() + query + samples(*rows) + END).data
 
 
 def as_released(data: bytes) -> bytes:
@@ -67,8 +67,8 @@ def as_released(data: bytes) -> bytes:
     tables = spec.File(data).tables
     later = ("flags", "origin", "others", "nr_others")
     kept = [
-        facts(name, *({k: v for k, v in row.items() if k not in later} for row in tables[name]))
-        for name in ("modules", "locations", "symbols", "texts", "lines", "namings")
+        metadata(name, *({k: v for k, v in row.items() if k not in later} for row in tables[name]))
+        for name in ("modules", "locations", "symbols", "texts", "lines", "symbolizations")
         if tables[name]
     ]
     return beginning() + b"".join(kept) + samples(*tables["samples"]) + END
@@ -180,7 +180,7 @@ class Folded(Case):
         addresses = [starts(LIBC, f"{name}@@.*", "-D")[0] for name in wanted]
         # With another build ID it has no debug file, and so only its exported names.
         bare = self.folder / "libc.so.6"
-        build_id = bytes.fromhex(asking.build_id(LIBC))
+        build_id = bytes.fromhex(lookup.build_id(LIBC))
         bare.write_bytes(LIBC.read_bytes().replace(build_id, build_id[::-1]))
         for path in (LIBC, bare):
             self.assertEqual(set(shares(recorded(path, dict.fromkeys(addresses, 1)))), set(wanted))
@@ -197,7 +197,7 @@ class Folded(Case):
         self.assertEqual(self.export(data, "folded").decode(), f"[unknown];{label} 5\n")
 
 
-class Namesakes(Case):
+class SameName(Case):
     MAIN = "long parse(long), render(long); int main(int n) { return parse(n) + render(n); }"
 
     def two(self, *options: str, files: str = "parse.c render.c", **more: Any) -> Path:
@@ -315,8 +315,8 @@ class Namesakes(Case):
         """Samples at a byte of each caller that addr2line puts in its step()."""
         chosen = {}
         for caller, count in counts.items():
-            span = list(asking.functions(path)[caller])
-            lines = zip(span, asking.addr2line("addr2line", path, span), strict=True)
+            span = list(lookup.functions(path)[caller])
+            lines = zip(span, lookup.addr2line("addr2line", path, span), strict=True)
             chosen[next(at for at, calls in lines if calls[-1].function == "step")] = count
         return recorded(path, chosen)
 
@@ -356,7 +356,7 @@ class Namesakes(Case):
             {"step (parse.c)": (3, 0), "step (render.c)": (1, 2)},
         )
         path = self.two()
-        first, second = asking.offsets_of(path, starts(path, "step"))
+        first, second = lookup.offsets_of(path, starts(path, "step"))
         files = [as_released(self.sampled(path, *counts)) for counts in ((3, 1), (2, 0))]
         self.assertEqual(shares(files), {f"step (at {first:#x})": 5, f"step (at {second:#x})": 1})
 
@@ -390,9 +390,9 @@ class Namesakes(Case):
     def test_generated_code_is_one_function_at_any_address(self) -> None:
         data = (
             BEGINNING
-            + facts("modules", {"kind": 6, "path": b"[jit]"})
-            + facts("locations", *({"module": 1, "offset": at} for at in (8, 64)))
-            + facts(
+            + metadata("modules", {"kind": 6, "path": b"[jit]"})
+            + metadata("locations", *({"module": 1, "offset": at} for at in (8, 64)))
+            + metadata(
                 "symbols", *({"module": 1, "start": at, "size": 1, "name": b"f"} for at in (8, 64))
             )
             + samples({"location": 1}, {"location": 2})
@@ -407,10 +407,10 @@ class Namesakes(Case):
         boot_id = Path("/proc/sys/kernel/random/boot_id").read_bytes().strip()
         data = (
             spec.HEAD
-            + facts("run", {"boot_id": boot_id})
-            + facts("events", {})
-            + facts("modules", {"kind": 2})
-            + facts("locations", *({"module": 1, "offset": at} for at in addresses))
+            + metadata("run", {"boot_id": boot_id})
+            + metadata("events", {})
+            + metadata("modules", {"kind": 2})
+            + metadata("locations", *({"module": 1, "offset": at} for at in addresses))
             + samples(*({"location": n + 1} for n in range(count)))
         )
         self.assertEqual(len(shares(data)), count)

@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-"""Each sample gets what was mapped at its moment, in real runs on this machine."""
+"""Each sample gets what was mapped at its time, in real runs on this machine."""
 
 import os
 import shutil
@@ -10,8 +10,8 @@ from pathlib import Path
 
 from lib import ktap, local
 from lib.reports import Recording
-from symbols import scenes
-from symbols.asking import build, tool
+from symbols import scenarios
+from symbols.lookup import build, tool
 
 ENVIRONMENT = os.environ | {"PATH": f"{ktap.SEP.parent}:{os.environ['PATH']}:/usr/sbin"}
 
@@ -59,8 +59,8 @@ class Changes(local.Case):
     def setUpClass(cls) -> None:
         cls.programs = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
         for name in ("alpha", "omega"):
-            scenes.spinner(cls.programs, name, "-static")
-        build(cls.programs / "init", scenes.INIT, "-static")
+            scenarios.spinner(cls.programs, name, "-static")
+        build(cls.programs / "init", scenarios.INIT, "-static")
 
     def play(self, script: str, *prefix: str) -> Recording:
         shutil.copytree(self.programs, self.folder, dirs_exist_ok=True)
@@ -69,17 +69,17 @@ class Changes(local.Case):
         return self.recording()
 
     def check(self, recording: Recording, names: tuple[str, ...] = ("alpha", "omega")) -> None:
-        counts = scenes.spun(recording, "alpha", "omega")
+        counts = scenarios.spun(recording, "alpha", "omega")
         self.assertEqual(set(counts), {(name, name) for name in names})
         for name in names:
             unnamed = [row for row in recording.samples_in("[unknown]") if row["comm"] == name]
             self.assertGreater(counts[name, name], 5)
-            self.assertEqual([row for row in unnamed if scenes.is_user(row)], [])
+            self.assertEqual([row for row in unnamed if scenarios.is_user(row)], [])
 
     def test_short_lived_children(self) -> None:
-        recording = self.play(scenes.children(30))
+        recording = self.play(scenarios.children(30))
         self.check(recording)
-        self.assertGreaterEqual(scenes.share_with_module(recording)[1], 0.99)
+        self.assertGreaterEqual(scenarios.share_with_module(recording)[1], 0.99)
 
     def test_exec(self) -> None:
         recording = self.play("exec ./alpha 20 ./omega 20 ./alpha 20 ./omega 20")
@@ -96,34 +96,34 @@ class Changes(local.Case):
 
     def test_dlopen_at_the_address_of_a_closed_library(self) -> None:
         for name in ("alpha", "omega"):
-            scenes.spinner(self.folder / "lib", name, "-shared", "-fPIC")
+            scenarios.spinner(self.folder / "lib", name, "-shared", "-fPIC")
         build(self.folder / "loader", LOADER)
         self.check(self.play("./loader lib/alpha lib/omega lib/alpha lib/omega"))
         self.assertEqual(len(set(self.output.split())), 1)
 
     def test_deleted(self) -> None:
-        self.check(self.play(scenes.DELETED))
+        self.check(self.play(scenarios.DELETED))
 
     def test_replaced(self) -> None:
         replace = "cp omega new; mv new job"
-        self.check(self.play(f"cp alpha job; ./job 40; {scenes.DRAINED}; {replace}; ./job 40"))
+        self.check(self.play(f"cp alpha job; ./job 40; {scenarios.DRAINED}; {replace}; ./job 40"))
 
     def test_written_over_is_unknown_until_the_old_build_is_found(self) -> None:
-        script = f"cp alpha job; ./job 40; {scenes.DRAINED}; cat omega >job; ./job 40"
+        script = f"cp alpha job; ./job 40; {scenarios.DRAINED}; cat omega >job; ./job 40"
         self.check(self.play(script), ("omega",))
         self.sep("-finalize", "r", "-search-dir", ".")
         self.check(self.recording())
 
     def test_replaced_before_the_collector_could_look(self) -> None:
         script = (
-            f"{scenes.DRAINED}; kill -STOP $PPID; cp alpha job; ./job 40; "
+            f"{scenarios.DRAINED}; kill -STOP $PPID; cp alpha job; ./job 40; "
             "sleep 0.02; rm job; cp omega job; ./job 40; kill -CONT $PPID"
         )
         self.check(self.play(script), ("omega",))
         self.assertIn("is unidentified", self.sep("-finalize", "r").stderr)
 
     def test_another_binary_at_the_same_path_in_a_container(self) -> None:
-        self.check(self.play(scenes.CONTAINER))
+        self.check(self.play(scenarios.CONTAINER))
 
     def test_the_same_on_an_overlay(self) -> None:
         plain = 'mount -t tmpfs none root; mkdir -p "root$PWD"; cp omega "root$PWD/job"'
@@ -132,8 +132,8 @@ class Changes(local.Case):
             'cp omega "root/low$PWD/job"; '
             "mount -t overlay -o lowerdir=root/low,upperdir=root/up,workdir=root/work none root"
         )
-        self.assertIn(plain, scenes.CONTAINER)
-        self.check(self.play(scenes.CONTAINER.replace(plain, layers)))
+        self.assertIn(plain, scenarios.CONTAINER)
+        self.check(self.play(scenarios.CONTAINER.replace(plain, layers)))
 
     def run_container(self) -> None:
         shutil.copy(self.programs / "init", self.folder / "image")
@@ -142,7 +142,7 @@ class Changes(local.Case):
         self.assertEqual(container.stdout.readline(), "done\n")
 
     def test_a_debug_file_inside_a_running_container(self) -> None:
-        program = scenes.spinner(self.folder / "image", "omega", "-static", "-g", "-O2")
+        program = scenarios.spinner(self.folder / "image", "omega", "-static", "-g", "-O2")
         tool("objcopy", "--only-keep-debug", program, f"{program}.debug")
         tool("objcopy", "--strip-all", f"--add-gnu-debuglink={program}.debug", program)
         self.run_container()
@@ -150,9 +150,9 @@ class Changes(local.Case):
 
     def test_a_container_cannot_name_the_files_of_others(self) -> None:
         same_id = ("-static", "-g", "-Wl,--build-id=0x0123456789abcdef")
-        tool("strip", scenes.spinner(self.folder / "host", "alpha", *same_id))
+        tool("strip", scenarios.spinner(self.folder / "host", "alpha", *same_id))
         tree = self.folder / "image/usr/lib/debug/.build-id/01"
-        scenes.spinner(tree, "omega", *same_id).rename(tree / "23456789abcdef.debug")
+        scenarios.spinner(tree, "omega", *same_id).rename(tree / "23456789abcdef.debug")
         self.run_container()
         functions = self.play("host/alpha 40").functions
         self.assertRegex(next(iter(functions)), r"^alpha\+0x")

@@ -1,44 +1,44 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-"""The scenes of test_changes.py, from the driver's own records of processes and mappings."""
+"""The scenarios of test_changes.py, from the driver's own records of processes and mappings."""
 
 import tempfile
 from pathlib import Path
 
 from lib import case, ktap
 from lib.reports import Recording
-from symbols import scenes
-from symbols.asking import build
+from symbols import scenarios
+from symbols.lookup import build
 from tb7 import spec
-from tb7.crafted import facts, samples
+from tb7.crafted import metadata, samples
 
 
 class Driver(case.Case):
     @classmethod
     def setUpClass(cls) -> None:
         folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
-        programs = [scenes.spinner(folder, name, "-static") for name in ("alpha", "omega")]
-        programs.append(build(folder / "init", scenes.INIT, "-static"))
-        # Without icount, a busy host can take all of a scene's 40 ms.
+        programs = [scenarios.spinner(folder, name, "-static") for name in ("alpha", "omega")]
+        programs.append(build(folder / "init", scenarios.INIT, "-static"))
+        # Without icount, a busy host can take all of a scenario's 40 ms.
         cls.options = {"add": programs, "icount": True}
         super().setUpClass()
 
     def play(self, script: str) -> Recording:
-        self.guest.write("scene", script)
-        recording = self.collect("-engine timer -- sh -e scene")
+        self.guest.write("scenario", script)
+        recording = self.collect("-engine timer -- sh -e scenario")
         self.assertEqual(recording.summary["engine"], "timer")
-        counts = scenes.spun(recording, "alpha", "omega")
+        counts = scenarios.spun(recording, "alpha", "omega")
         self.assertEqual(set(counts), {("alpha", "alpha"), ("omega", "omega")})
         return recording
 
     def test_container(self) -> None:
-        self.play(scenes.CONTAINER)
+        self.play(scenarios.CONTAINER)
 
     def test_deleted(self) -> None:
-        self.play(scenes.DELETED)
+        self.play(scenarios.DELETED)
 
     @ktap.thorough
-    def test_the_kernels_namesakes_whether_or_not_it_hides_its_addresses(self) -> None:
+    def test_ambiguous_kernel_symbols_with_and_without_addresses(self) -> None:
         # The whole list takes an emulator so long that sep would do without it.
         self.sh("grep -w -C 8 s_show /proc/kallsyms >shown", timeout=300)
         self.sh("sed 's/^[0-9a-f]* /0000000000000000 /' shown >hidden; mkdir -p whole")
@@ -72,18 +72,20 @@ class Driver(case.Case):
         self.guest.write(
             "made.tb7",
             spec.HEAD
-            + facts("run", {"boot_id": boot_id})
-            + facts("events", {})
-            + facts("modules", {"kind": 7, "path": b"[sepdrv]"})
-            + facts("locations", {"module": 1, "offset": start})
-            + facts("symbols", symbol)
+            + metadata("run", {"boot_id": boot_id})
+            + metadata("events", {})
+            + metadata("modules", {"kind": 7, "path": b"[sepdrv]"})
+            + metadata("locations", {"module": 1, "offset": start})
+            + metadata("symbols", symbol)
             + samples({"location": 1}),
         )
         script = "mount --bind shown /proc/kallsyms; sep -report hotspots made"
         self.assertIn("device_ioctl | the_same", self.sh(f"unshare -m sh -c '{script}'").stdout)
 
     def test_short_lived_children(self) -> None:
-        self.assertGreaterEqual(scenes.share_with_module(self.play(scenes.children(10)))[1], 0.99)
+        self.assertGreaterEqual(
+            scenarios.share_with_module(self.play(scenarios.children(10)))[1], 0.99
+        )
 
 
 ktap.main()

@@ -7,23 +7,23 @@ import shutil
 import subprocess
 
 from lib import ktap, local
-from symbols import scenes
-from symbols.asking import Named, tool
+from symbols import scenarios
+from symbols.lookup import Symbolized, tool
 from tb7 import crafted, spec
 
 
 class Finalize(local.Case):
     def setUp(self) -> None:
         super().setUp()
-        self.program = scenes.spinner(self.folder / "bin", "alpha", "-g", "-static")
+        self.program = scenarios.spinner(self.folder / "bin", "alpha", "-g", "-static")
         self.file = self.folder / "r.tb7"
 
     def collect(self, *options: str) -> bytes:
         self.sep(*local.START, "-out", "r", *options, "--", str(self.program), "40")
         return self.file.read_bytes()
 
-    def named(self) -> Named:
-        return Named(self.file.read_bytes())
+    def named(self) -> Symbolized:
+        return Symbolized(self.file.read_bytes())
 
     def assert_named(self) -> None:
         """From the file alone."""

@@ -163,7 +163,7 @@ TEST_F(copy, written_over_before_it_was_looked_at)
 	EXPECT_STREQ("copy_file", FUNCTION(1));
 }
 
-/* The same functions at the same places, in a build of another ID. */
+/* The same functions at the same addresses, in a build of another ID. */
 static void change_build_id(const char *path)
 {
 	static const char note[] = "\3\0\0\0GNU";

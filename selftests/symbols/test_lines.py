@@ -14,8 +14,8 @@ from pathlib import Path
 
 from lab.host import CACHE
 from lib import ktap
-from symbols import asking
-from symbols.asking import Line, addr2line, ask, finalize, functions, question, tool
+from symbols import lookup
+from symbols.lookup import Line, addr2line, finalize, functions, query, symbolize, tool
 
 GO = os.environ.get("GO", "/usr/lib/go-1.19/bin/go")
 
@@ -98,7 +98,7 @@ class Case(unittest.TestCase):
             rf"\] (?:{pattern}) +\w+ +\w+ (\w+) (\w+)", tool("readelf", "-SW", path)
         )
         spans = [(int(at, 16), int(size, 16)) for at, size in listing]
-        module, sound, generator = asking.module_of(path), path.read_bytes(), random.Random(3)
+        module, sound, generator = lookup.module_of(path), path.read_bytes(), random.Random(3)
         modules = [module]
         for number in range(copies):
             data = bytearray(sound)
@@ -110,7 +110,7 @@ class Case(unittest.TestCase):
             copy = self.directory / f"damaged{number}"
             copy.write_bytes(data)
             modules.append(module | {"path": bytes(copy)})
-        named = finalize(question(modules, asking.offsets_of(path, addresses)))
+        named = finalize(query(modules, lookup.offsets_of(path, addresses)))
         self.assertEqual(named.names, named.names[: len(addresses)] * len(modules))
         self.assertNotEqual(named.answers, named.answers[: len(addresses)] * len(modules))
 
@@ -120,11 +120,11 @@ class Dwarf(Case):
         (self.directory / "inner").mkdir(exist_ok=True)
         (self.directory / "inner/sum.h").write_text(HEADER)
         options = ("-O2", "-g", "-fno-exceptions", *options)
-        return asking.build(self.directory / "program", INLINING, *options, suffix=".cc", cc=cc)
+        return lookup.build(self.directory / "program", INLINING, *options, suffix=".cc", cc=cc)
 
     def check(self, path: Path, addresses: list[int], referee: str = "addr2line") -> int:
-        named, spans = ask(path, addresses), functions(path)
-        self.assertEqual(named.results, {1: asking.LINES})
+        named, spans = symbolize(path, addresses), functions(path)
+        self.assertEqual(named.results, {1: lookup.LINES})
         theirs = addr2line(referee, path, addresses)
         for address, answer, lines in zip(addresses, named.answers, theirs, strict=True):
             self.assertIn(address, spans[answer.name])
@@ -173,9 +173,9 @@ class Dwarf(Case):
         source = "int main(int argc, char **argv) { return argc * 9; }\n" + dropped
         for linker in ("bfd", "gold", "lld", "mold"):
             options = ("-g", "-ffunction-sections", "-Wl,--gc-sections", f"-fuse-ld={linker}")
-            path = asking.build(self.directory / "program", source, *options)
+            path = lookup.build(self.directory / "program", source, *options)
             spans = functions(path)
-            answers = ask(path, [spans["_start"].start, *spans["main"]]).answers
+            answers = symbolize(path, [spans["_start"].start, *spans["main"]]).answers
             wanted = [[]] + [[Line("", f"{path}.c", 1)]] * len(spans["main"])
             self.assertEqual([answer.lines for answer in answers], wanted, linker)
 
@@ -185,7 +185,7 @@ class Dwarf(Case):
         unit.unlink()
         os.mkfifo(unit)
         self.directory.chmod(0o755)
-        named = ask(path, [functions(path)["main"].start])
+        named = symbolize(path, [functions(path)["main"].start])
         self.assertEqual(named.answers[0].lines, [Line("", f"{path}.cc", 24)])
 
     def test_damaged_dwarf_costs_only_lines(self) -> None:
@@ -218,8 +218,8 @@ class Go(Case):
             every, 500
         )
         addresses = [at for at, _ in wanted]
-        named = ask(bare, addresses)
-        self.assertEqual(named.results, {1: asking.LINES})
+        named = symbolize(bare, addresses)
+        self.assertEqual(named.results, {1: lookup.LINES})
         self.assertEqual(named.names, [name.removesuffix(".abi0") for _, name in wanted])
         theirs = addr2line("llvm-addr2line", full, addresses)
         for address, answer, lines in zip(addresses, named.answers, theirs, strict=True):

@@ -9,10 +9,19 @@ import unittest
 from pathlib import Path
 
 from lib import ktap
-from symbols import asking
-from symbols.asking import PROGRAM, ask, finalize, functions, module_of, offsets_of, question, tool
+from symbols import lookup
+from symbols.lookup import (
+    PROGRAM,
+    finalize,
+    functions,
+    module_of,
+    offsets_of,
+    query,
+    symbolize,
+    tool,
+)
 from tb7 import spec
-from tb7.crafted import BEGINNING, END, facts, report, samples
+from tb7.crafted import BEGINNING, END, metadata, report, samples
 
 UNKNOWN = "[unknown]"
 LINKERS = ("bfd", "gold", "lld", "mold")
@@ -41,7 +50,7 @@ last:   .skip 8, 0x90
 
 
 def names(path: Path, addresses: list[int]) -> list[str | None]:
-    return ask(path, addresses).names
+    return symbolize(path, addresses).names
 
 
 class Names(unittest.TestCase):
@@ -49,7 +58,7 @@ class Names(unittest.TestCase):
         self.directory = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
     def build(self, source: str, *options: str, suffix: str = ".c") -> Path:
-        return asking.build(self.directory / "program", source, *options, suffix=suffix)
+        return lookup.build(self.directory / "program", source, *options, suffix=suffix)
 
     def check_program(self, path: Path) -> None:
         found = functions(path)
@@ -69,7 +78,7 @@ class Names(unittest.TestCase):
         path = self.build(PROGRAM, "-Wl,--build-id=none")
         self.check_program(path)
         module, offsets = module_of(path), offsets_of(path, [functions(path)["main"][0]])
-        self.assertEqual(finalize(question([module | {"mtime": 1}], offsets)).names, [None])
+        self.assertEqual(finalize(query([module | {"mtime": 1}], offsets)).names, [None])
 
     def test_labels_nesting_and_padding_with_and_without_local_symbols(self) -> None:
         path = self.build(ASSEMBLY, "-shared", "-nostdlib", suffix=".s")
@@ -116,10 +125,10 @@ class Names(unittest.TestCase):
                 path = self.build(PROGRAM, f"-fuse-ld={linker}")
                 spans = [functions(path)[name] for name in ("hidden", "shown", "main")]
                 tool("strip", path)
-                named = ask(path, [at for span in spans for at in span])
+                named = symbolize(path, [at for span in spans for at in span])
                 starts = offsets_of(path, [span.start for span in spans for _ in span])
                 self.assertEqual([a[:2] for a in named.answers], [("", at) for at in starts])
-                self.assertEqual(named.results, {1: asking.STRIPPED})
+                self.assertEqual(named.results, {1: lookup.STRIPPED})
 
     def test_mini_debug_info(self) -> None:
         path = self.build(PROGRAM, "-shared", "-fPIC")
@@ -128,8 +137,8 @@ class Names(unittest.TestCase):
         tool("objcopy", "--strip-all", "--keep-symbol=hidden", mini)
         tool("xz", mini)
         tool("objcopy", "--strip-all", f"--add-section=.gnu_debugdata={mini}.xz", path)
-        named = ask(path, [found["hidden"][-1], found["shown"][-1]])
-        self.assertEqual((named.names, named.results), (["hidden", "shown"], {1: asking.SYMBOLS}))
+        named = symbolize(path, [found["hidden"][-1], found["shown"][-1]])
+        self.assertEqual((named.names, named.results), (["hidden", "shown"], {1: lookup.SYMBOLS}))
 
     def check_stubs(self, path: Path, function: str, wanted: list[str], size: int) -> None:
         """The calls in @function tell which stub is whose."""
@@ -143,7 +152,7 @@ class Names(unittest.TestCase):
         wanted = ["first", "second", "third", "taken"]
         for bits in ("-m64", "-m32"):
             bare = (bits, "-nostdlib")
-            library = asking.build(self.directory / "lib.so", CALLEES, *bare, "-shared")
+            library = lookup.build(self.directory / "lib.so", CALLEES, *bare, "-shared")
             for options in (
                 *((f"-fuse-ld={linker}", "-shared", "-fPIC") for linker in LINKERS),
                 ("-fno-pie", "-no-pie", "-Wl,-e,main"),
@@ -182,7 +191,7 @@ class Names(unittest.TestCase):
             copy.write_bytes(data if number % 10 else data[: generator.randrange(len(data))])
             modules.append(module | {"path": bytes(copy)})
         modules += [module | {"path": name} for name in (b"/dev/zero", bytes(self.directory))]
-        self.assertLessEqual({"main", None}, set(finalize(question(modules, offsets)).names))
+        self.assertLessEqual({"main", None}, set(finalize(query(modules, offsets)).names))
 
 
 class Kernel(unittest.TestCase):
@@ -194,10 +203,10 @@ class Kernel(unittest.TestCase):
         for boot, name in ((boot_id, "schedule" if address else UNKNOWN), (b"other", UNKNOWN)):
             data = (
                 spec.HEAD
-                + facts("run", {"boot_id": boot})
-                + facts("events", {})
-                + facts("modules", {"kind": 2, "base": address})
-                + facts("locations", {"module": 1, "offset": 1})
+                + metadata("run", {"boot_id": boot})
+                + metadata("events", {})
+                + metadata("modules", {"kind": 2, "base": address})
+                + metadata("locations", {"module": 1, "offset": 1})
                 + samples({"location": 1})
             )
             self.assertEqual(report(data, "hotspots")["rows"][0]["function"], name)
@@ -207,8 +216,8 @@ class Demangling(unittest.TestCase):
     def shown_as(self, symbol: str) -> str:
         data = (
             BEGINNING
-            + facts("locations", {})
-            + facts("symbols", {"size": 1, "name": symbol.encode()})
+            + metadata("locations", {})
+            + metadata("symbols", {"size": 1, "name": symbol.encode()})
             + samples({"location": 1})
             + END
         )

@@ -1,31 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What a parser can do to itself in a worker, and what it cannot do to anyone else. */
+/* What a parser can do to itself in a sandbox, and what it cannot do to anyone else. */
 #include <fcntl.h>
 
 #include "lib/harness.h"
 
 #include <sys/mman.h>
+#include <sys/socket.h>
 
-#include "symbols/worker.h"
+#include "sys/sandbox.h"
 
 static uint64_t reserve_ns;
 
 static bool run(void (*work)(void *context), void *context, uint64_t grant_ms, const char *wanted)
 {
-	struct worker worker = { work, context, -1, grant_ms * NSEC_PER_MSEC, &reserve_ns, {} };
-	bool finished = worker_run(&worker);
+	struct sandbox sandbox = { work, context, -1, grant_ms * NSEC_PER_MSEC, &reserve_ns, {} };
+	bool finished = sandbox_run(&sandbox);
 
-	if (wanted && (worker.output.count != strlen(wanted) ||
-		       memcmp(worker.output.items, wanted, strlen(wanted)) != 0))
+	if (wanted && (sandbox.output.count != strlen(wanted) ||
+		       memcmp(sandbox.output.items, wanted, strlen(wanted)) != 0))
 		abort();
-	free(worker.output.items);
+	free(sandbox.output.items);
 	return finished;
 }
 
-static void tell(bool fact)
+static void tell(bool answer)
 {
-	worker_send(fact ? "y" : "n", 1);
-	worker_flush();
+	sandbox_send(answer ? "y" : "n", 1);
+	sandbox_flush();
 }
 
 static void crash(void *context)
@@ -48,7 +49,7 @@ static void chatter(void *context)
 
 static void wait_long(void *context)
 {
-	worker_set_waiting(!context);
+	sandbox_set_waiting(!context);
 	usleep(2500000);
 }
 
@@ -59,7 +60,7 @@ static void overreach(void *inherited)
 	tell(fcntl(*(int *)inherited, F_GETFD) >= 0);
 	tell(mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) !=
 	     MAP_FAILED);
-	worker_confine();
+	sandbox_confine();
 	tell(open("/dev/null", O_RDONLY) >= 0);
 	tell(!geteuid() || !setuid(0));
 }
@@ -89,6 +90,100 @@ TEST(it_has_no_descriptors_no_root_and_little_memory)
 
 	EXPECT_TRUE(run(overreach, &fd, 20000, "nnnn"));
 	close(fd);
+}
+
+struct exchange {
+	char request;
+	struct {
+		int count;	/* of the requests that this child has had */
+		char first;	/* byte of the file that it was sent */
+		bool has_rights;
+	} reply;
+};
+
+static size_t serve(void *context, int fd)
+{
+	struct exchange *exchange = context;
+
+	if (exchange->request == 'x')
+		_exit(1);
+	exchange->reply.count++;
+	if (pread(fd, &exchange->reply.first, 1, 0) != 1)
+		exchange->reply.first = '-';
+	exchange->reply.has_rights = !geteuid() || open("/dev/null", O_RDONLY) >= 0 ||
+				     socket(AF_UNIX, SOCK_STREAM, 0) >= 0 || fork() >= 0 ||
+				     !fcntl(fd, F_SETOWN, 0);
+	return sizeof(exchange->reply);
+}
+
+FIXTURE(server) {
+	struct exchange exchange;
+	struct sandbox_server server;
+};
+
+FIXTURE_SETUP(server)
+{
+	struct exchange *exchange = &self->exchange;
+
+	self->server = (struct sandbox_server){ serve, exchange, { &exchange->request, 1 },
+		.reply = { &exchange->reply, sizeof(exchange->reply) } };
+}
+
+FIXTURE_TEARDOWN(server)
+{
+	sandbox_stop(&self->server);
+}
+
+/* How many requests the child that answers has had, or 0. A new child counts from 1. */
+static int call(FIXTURE_DATA(server) *self, char request, int fd)
+{
+	self->exchange = (struct exchange){ .request = request };
+	return sandbox_call(&self->server, fd) > 0 ? self->exchange.reply.count : 0;
+}
+
+TEST_F(server, reads_what_it_is_sent_and_nothing_else)
+{
+	int fd = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+
+	EXPECT_EQ(1, call(self, 'a', fd));
+	EXPECT_EQ('\177', self->exchange.reply.first);
+	EXPECT_FALSE(self->exchange.reply.has_rights);
+	EXPECT_EQ(2, call(self, 'a', -1));
+	EXPECT_EQ('-', self->exchange.reply.first);
+	close(fd);
+}
+
+TEST_F(server, is_replaced_after_a_crash)
+{
+	EXPECT_EQ(1, call(self, 'a', -1));
+	EXPECT_EQ(0, call(self, 'x', -1));
+	EXPECT_EQ(1, call(self, 'a', -1));
+}
+
+TEST_F(server, that_was_killed_while_idle_fails_no_request)
+{
+	EXPECT_EQ(1, call(self, 'a', -1));
+	kill(self->server.pid, SIGKILL);
+	waitpid(self->server.pid, NULL, 0);
+	EXPECT_EQ(1, call(self, 'a', -1));
+}
+
+TEST_F(server, is_not_shared_with_a_forked_copy)
+{
+	int status = -1;
+	pid_t copy;
+
+	EXPECT_EQ(1, call(self, 'a', -1));
+	copy = fork();
+	if (!copy) {
+		int count = call(self, 'a', -1);
+
+		sandbox_stop(&self->server);
+		_exit(count != 1);
+	}
+	waitpid(copy, &status, 0);
+	EXPECT_EQ(0, status);
+	EXPECT_EQ(2, call(self, 'a', -1));
 }
 
 TEST_HARNESS_MAIN

@@ -3,6 +3,7 @@
 
 import os
 import re
+import signal
 from typing import ClassVar
 
 from lib.case import Case, until
@@ -17,24 +18,31 @@ def gone(pid: int) -> str:
     return until(f"! grep -qs '^State:.[^Z]' /proc/{pid}/status")
 
 
+def without_own_timer(masks: re.Match[str]) -> str:
+    """A program that handles SIGPROF has its own pending now and then. It exits on another's."""
+    pending, caught = int(masks[1], 16), int(masks[2], 16)
+    return f"{pending & ~(caught & 1 << signal.SIGPROF - 1):016x}"
+
+
 class Targets(Case):
     engine: ClassVar[str]
     threads: ClassVar[int]
+    split: ClassVar[str]  # long enough that seventy() is sure to be sampled
 
-    def birth(self, pid: int) -> str:
+    def start_time(self, pid: int) -> str:
         return self.sh(f"cut -d' ' -f22 /proc/{pid}/stat; true").stdout
 
-    def end(self, pid: int, birth: str) -> None:
-        if birth and self.birth(pid) == birth:
+    def end(self, pid: int, start_time: str) -> None:
+        if start_time and self.start_time(pid) == start_time:
             self.sh(f"kill -KILL {pid}; {gone(pid)}")
 
-    def adopt(self, pid: int) -> int:
-        """It ends with the test, unless its pid has passed to another."""
-        self.addCleanup(self.end, pid, self.birth(pid))
+    def kill_later(self, pid: int) -> int:
+        """Kills it when the test ends, unless its pid has been reused."""
+        self.addCleanup(self.end, pid, self.start_time(pid))
         return pid
 
     def own(self, command: str) -> int:
-        return self.adopt(int(self.sh(f"{command} >>out.log 2>&1 & echo $!").stdout))
+        return self.kill_later(int(self.sh(f"{command} >>out.log 2>&1 & echo $!").stdout))
 
     def wait_for_name(self, pid: int, name: str) -> None:
         self.sh(until(f"grep -qx {name} /proc/{pid}/comm || [ ! -e /proc/{pid} ]"))
@@ -49,10 +57,11 @@ class Targets(Case):
             return " ".join(f"/proc/{pid}/{name}" for pid in pids)
 
         status = f"grep -hE '^({WATCHED})' {files('status')}"
-        return self.sh(f"{status} && cat {files('maps')} && echo {files('fd/*')}").stdout
+        text = self.sh(f"{status} && cat {files('maps')} && echo {files('fd/*')}").stdout
+        return re.sub(r"(?<=ShdPnd:\t)(\w+)(?=\n.*\nSigCgt:\t(\w+))", without_own_timer, text)
 
     def attach(self, arguments: str) -> int:
-        return self.adopt(self.start(f"{self.engine} -g {arguments}"))
+        return self.kill_later(self.start(f"{self.engine} -g {arguments}"))
 
     def result(self, cause: str) -> Recording:
         status, stderr = self.finish()
@@ -76,7 +85,7 @@ class Targets(Case):
     def go(self, *pids: int) -> None:
         self.sh("echo >go.log; " * len(pids) + "; ".join(map(gone, pids)))
 
-    def assert_is_family(self, recording: Recording) -> None:
+    def assert_has_tasks(self, recording: Recording) -> None:
         threads = {(row["comm"], row["tid"]) for row in recording.samples_in("leaf")}
         self.assertEqual(sorted(name for name, _ in threads), ["child", "worker", "worker"])
 
@@ -85,7 +94,7 @@ class Targets(Case):
         script = "".join(f"./fragile {mode} & echo $! >>pids.log; " for mode in modes)
         parent = self.own(f"sh -c '{script} echo >all.log; wait'")
         listing = self.sh(until("[ -e all.log ]") + "; cat pids.log").stdout
-        pids = [self.adopt(int(pid)) for pid in listing.split()]
+        pids = [self.kill_later(int(pid)) for pid in listing.split()]
         for pid, name in zip(pids, modes.values(), strict=True):
             self.wait_for_name(pid, name)
         self.wait_for_work(pids[2], 3)
@@ -135,14 +144,14 @@ class Targets(Case):
         self.assertEqual(owners, {(pid, "churning", False)})
 
     def test_several_targets(self) -> None:
-        first, second, outsider = (self.waiting(":", "exec ./split 400") for _ in range(3))
+        first, second, outsider = (self.waiting(":", f"exec {self.split}") for _ in range(3))
         self.attach(f"-target-pid {first},{second}")
         self.go(first, second, outsider)
         sampled = {row["pid"] for row in self.result("target").samples_in("seventy")}
         self.assertEqual(sampled, {first, second})
 
     def test_daemon_is_followed_for_the_duration(self) -> None:
-        self.sh(f"sep -start {self.engine} -out r -d 100 -- sh -c '(setsid ./split 400 &)'")
+        self.sh(f"sep -start {self.engine} -out r -d 100 -- sh -c '(setsid {self.split} &)'")
         recording = self.recording()
         self.assertEqual(recording.summary["end_cause"], "target")
         self.assertIn("seventy", recording.functions)
@@ -152,14 +161,14 @@ class Targets(Case):
         group = f"{root}/sep-{UNIQUE}"
         self.sh(f"mkdir -p {group}/inner")
         self.addCleanup(self.sh, f"rmdir {group}/inner; " + until(f"rmdir {group}"))
-        family = self.waiting(f"echo $$ >{group}/inner/cgroup.procs", "./chain family 2; true")
-        newcomer = self.waiting(":", f"echo $$ >{group}/cgroup.procs; exec ./split 400")
-        outsider = self.waiting(":", "exec ./split 400")
+        parent = self.waiting(f"echo $$ >{group}/inner/cgroup.procs", "./chain tasks 2; true")
+        newcomer = self.waiting(":", f"echo $$ >{group}/cgroup.procs; exec {self.split}")
+        outsider = self.waiting(":", f"exec {self.split}")
 
         self.attach(f"-cgroup {group}")
-        self.go(family, newcomer, outsider)
+        self.go(parent, newcomer, outsider)
         recording = self.result("target")
-        self.assert_is_family(recording)
+        self.assert_has_tasks(recording)
         self.assertEqual({row["pid"] for row in recording.samples_in("seventy")}, {newcomer})
         self.assertNotIn(outsider, {row["pid"] for row in recording.rows("threads")})
         self.sh(f"sep -start {self.engine} -out s -cgroup {group}/absent", 2)

@@ -8,51 +8,30 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from lab.guest import Result
 from lib import ktap
-from lib.ktap import SEP, WORKLOADS
+from lib.ktap import WORKLOADS
+from lib.this_machine import ThisMachine
 from targets import cases
 from targets.cases import UNIQUE
-
-
-class Folder:
-    """Stands where a guest does, for this machine."""
-
-    def __init__(self, path):
-        self.path = Path(path)
-        for program in ("fragile", "unframed32", "split", "chain"):
-            shutil.copy(WORKLOADS / program, path)
-
-    def run(self, text, timeout):
-        done = subprocess.run(
-            ["sh", "-c", text],
-            cwd=self.path,
-            env=os.environ | {"PATH": f"{SEP.parent}:{os.environ['PATH']}"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=timeout,
-            check=False,
-        )
-        return Result(done.returncode, done.stdout, done.stderr)
-
-    def read(self, name):
-        return (self.path / name).read_bytes()
 
 
 class Driverless(cases.Targets):
     engine = "-engine driverless -ec cpu-clock"
     threads = 10000
+    split = "./split 3000"
 
     @classmethod
     def setUpClass(cls):
         pass
 
     def setUp(self):
-        self.guest = Folder(self.enterContext(tempfile.TemporaryDirectory()))
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        for program in ("fragile", "unframed32", "split", "chain"):
+            shutil.copy(WORKLOADS / program, self.folder)
+        self.guest = ThisMachine(self.folder)
 
     def tearDown(self):
-        """That of a guest kills by name, which is not for this machine."""
+        """The base class kills processes by name, which is safe only in a guest."""
 
     def test_name_must_be_of_one_process(self):
         self.sh(f"cp split {UNIQUE}")
@@ -64,26 +43,26 @@ class Driverless(cases.Targets):
             self.assertRegex(refusal, rf"{expected}\b")
         self.sh("[ ! -e r.tb7 ]")
 
-        self.end(pids[0], self.birth(pids[0]))
+        self.end(pids[0], self.start_time(pids[0]))
         collector = self.attach(f"-target-process {UNIQUE}")
         self.wait_for_work(pids[1], 10)
         self.assertEqual({row["pid"] for row in self.detach(collector).rows("threads")}, {pids[1]})
 
     def test_zombie_is_no_target(self):
         self.sh(f"cp split z{UNIQUE}")
-        zombie = self.enterContext(subprocess.Popen([self.guest.path / f"z{UNIQUE}", "1"]))
+        zombie = self.enterContext(subprocess.Popen([self.folder / f"z{UNIQUE}", "1"]))
         os.waitid(os.P_PID, zombie.pid, os.WEXITED | os.WNOWAIT)
         for target in (f"-target-process z{UNIQUE}", f"-target-pid {zombie.pid}"):
             self.sh(f"sep -start {self.engine} -out r {target}", 2)
             self.sh("[ ! -e r.tb7 ]")
 
     def test_follows_threads_and_children_and_ends_with_its_target(self):
-        family = self.waiting(":", "./chain family 2; true")
-        outsider = self.waiting(":", "exec ./split 400")
-        self.attach(f"-target-pid {family}")
-        self.go(family, outsider)
+        parent = self.waiting(":", "./chain tasks 2; true")
+        outsider = self.waiting(":", f"exec {self.split}")
+        self.attach(f"-target-pid {parent}")
+        self.go(parent, outsider)
         recording = self.result("target")
-        self.assert_is_family(recording)
+        self.assert_has_tasks(recording)
         self.assertNotIn("seventy", recording.functions)
 
 

@@ -24,14 +24,14 @@ MEMORY_LIMIT = 256 << 20
 
 RUN = spec.table("run", {"tick": 1000, "engine": b"timer", "stacks": b"none"})
 EVENTS = spec.table("events", {"name": b"cpu-clock", "kind": 1, "period": 1000})
-BEGINNING = spec.HEAD + spec.chunk(spec.FACTS, RUN, EVENTS)
-END = spec.chunk(spec.FACTS, spec.table("end", {"cause": b"duration"}))
+BEGINNING = spec.HEAD + spec.chunk(spec.METADATA, RUN, EVENTS)
+END = spec.chunk(spec.METADATA, spec.table("end", {"cause": b"duration"}))
 
 SANITIZED = b"__asan_init" in ktap.SEP.read_bytes()
 
 
-def facts(name: str, *rows: spec.Row) -> bytes:
-    return spec.chunk(spec.FACTS, spec.table(name, *rows))
+def metadata(name: str, *rows: spec.Row) -> bytes:
+    return spec.chunk(spec.METADATA, spec.table(name, *rows))
 
 
 def samples(*rows: spec.Row) -> bytes:
@@ -97,10 +97,10 @@ class Shape:
             self.numbers[key] = len(self.tables[table])
         return self.numbers[key]
 
-    def location(self, place: str) -> int:
+    def location(self, where: str) -> int:
         """FUNCTION[@MODULE][+OFFSET]"""
-        place, _, offset = place.partition("+")
-        name, _, path = place.partition("@")
+        where, _, offset = where.partition("+")
+        name, _, path = where.partition("@")
         module = self.add("modules", kind=1, path=f"/nowhere/{path or 'app'}".encode())
         start = 0x100 * self.add("texts", text=name.encode())
         self.add("symbols", module=module, start=start, size=0x100, name=name.encode())
@@ -112,12 +112,12 @@ class Shape:
             "threads", process=process, tid=tid or pid, name=name.encode(), cgroup=cgroup.encode()
         )
 
-    def line(self, place: str, *lines: tuple[str, str, int]) -> None:
+    def line(self, where: str, *lines: tuple[str, str, int]) -> None:
         """Each is a function ("" in the first), a file and a number."""
         for depth, (function, file, number) in enumerate(lines):
             self.add(
                 "lines",
-                location=self.location(place),
+                location=self.location(where),
                 depth=depth,
                 file=self.add("texts", text=file.encode()),
                 line=number,
@@ -125,8 +125,8 @@ class Shape:
             )
 
     def sample(self, stack: str, count: int = 1, at: float = 1, **row: Any) -> None:
-        """`stack` is places, the outermost first, with spaces between them."""
-        *callers, location = (self.location(place) for place in stack.split())
+        """`stack` is locations, the outermost first, with spaces between them."""
+        *callers, location = (self.location(where) for where in stack.split())
         frame = 0
         for caller in callers:
             frame = self.add("frames", caller=frame, location=caller)
@@ -135,5 +135,5 @@ class Shape:
 
     def data(self) -> bytes:
         names = sorted(self.tables, key=lambda name: spec.TABLES[name][0])
-        chunks = [facts(name, *rows) for name in names for rows in batches(self.tables[name])]
+        chunks = [metadata(name, *rows) for name in names for rows in batches(self.tables[name])]
         return spec.HEAD + b"".join(chunks + [samples(*rows) for rows in batches(self.samples)])

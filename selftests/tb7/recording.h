@@ -7,10 +7,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "output/json.h"
-#include "output/report.h"
-#include "profile/profile.h"
-#include "profile/recorder.h"
+#include "collect/local_host.h"
+#include "format/json.h"
+#include "machine/threads.h"
+#include "profile/symbolize.h"
+#include "report/kinds.h"
 
 /* kselftest_harness.h defines a fixture's functions without declaring them. */
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
@@ -63,16 +64,15 @@ static inline struct recorder_setup usual_setup(void)
 			      .config1 = 0 } },
 		{ "instructions", { SEP_EVENT_GENERIC, SEP_EVENT_USER, 1, 3000, .config1 = 0 } },
 	};
-	static const unsigned int cpus[NR_SAMPLED] = { 0, 1, 2 };
+	static const struct tb7_cpu cpus[NR_SAMPLED] = { { .cpu = 0 }, { .cpu = 1 }, { .cpu = 2 } };
 	static char *const command[] = { "sep", "-start", NULL };
 
 	return (struct recorder_setup){
-		.engine = "direct",
+		.run = { .engine = "direct", .stacks = "fp" },
 		.events = events,
 		.nr_events = NR_EVENTS,
 		.cpus = cpus,
 		.nr_cpus = NR_SAMPLED,
-		.stacks = "fp",
 		.command = command,
 		.start_time = monotonic_ns() / 1000 * 1000,
 		.kernel_symbol = made_up_symbol,
@@ -84,7 +84,7 @@ static inline void begin_with(struct recording *r, struct recorder_setup setup)
 	r->fd = memfd_create("tb7", MFD_CLOEXEC);
 	r->start = setup.start_time;
 	r->now = r->start;
-	r->recorder = recorder_open(r->fd, &setup, &r->err);
+	r->recorder = local_recorder_open(r->fd, setup, &r->err);
 	must(r->recorder, &r->err);
 }
 
@@ -98,9 +98,24 @@ static inline void flush(struct recording *r)
 	must(!recorder_flush(r->recorder, r->now, &r->err), &r->err);
 }
 
+static inline int held_file(void *context, uint32_t module)
+{
+	return dsos_held(&recorder_machine(context)->dsos, module);
+}
+
+static inline int symbolize_recording(void *context, struct tb7_writer *writer, struct error *err)
+{
+	const struct recording *r = context;
+	struct symbolizer symbolizer = {
+		.held_file = held_file, .kernel_symbol = made_up_symbol, .context = r->recorder,
+	};
+
+	return symbolize_append(r->fd, writer, &symbolizer, err);
+}
+
 static inline void finish(struct recording *r)
 {
-	struct recorder_end end = { .time = r->now, .cause = "duration" };
+	struct recorder_end end = { r->now, "duration", false, symbolize_recording, r };
 
 	must(!recorder_finish(r->recorder, &end, &r->err), &r->err);
 }
@@ -109,11 +124,6 @@ static inline void discard(struct recording *r)
 {
 	recorder_free(r->recorder);
 	close(r->fd);
-}
-
-static inline size_t file_size(int fd)
-{
-	return (size_t)lseek(fd, 0, SEEK_END);
 }
 
 static inline void add_task(struct recording *r, struct sep_task task)

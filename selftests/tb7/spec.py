@@ -18,7 +18,7 @@ from lib import ktap
 Row = dict[str, Any]
 
 HEAD = b"\x89SEPtb7\n" + struct.pack("<I", 1)
-FACTS, SAMPLES = 1, 2
+METADATA, SAMPLES = 1, 2
 PLAIN, DELTA, FRESH, RUNS, TEXT = range(5)
 MASK = 2**64 - 1
 
@@ -128,7 +128,7 @@ class File:
         whole = len(HEAD)
         for kind, body, end in chunks(data):
             whole = end
-            if kind in (FACTS, SAMPLES):
+            if kind in (METADATA, SAMPLES):
                 for name, rows in read_tables(zstandard.decompress(body)):
                     self.tables[name] += rows
         self.complete = bool(self.tables["end"]) and whole == len(data)
@@ -145,7 +145,7 @@ class File:
             return {name: b"" if text else 0 for name, text in TABLES[table][1]}
         return self.tables[table][number - 1]
 
-    def place(self, process: int, number: int) -> tuple[int, bytes | None]:
+    def resolve(self, process: int, number: int) -> tuple[int, bytes | None]:
         """A location's address and symbol."""
         location = self.row("locations", number)
         module, offset = location["module"], location["offset"]
@@ -160,14 +160,14 @@ class File:
 
     def stack(self, sample: Row) -> list[tuple[int, bytes | None]]:
         process = self.row("threads", sample["thread"])["process"]
-        places = [self.place(process, sample["location"])]
+        frames = [self.resolve(process, sample["location"])]
         number = sample["frame"]
         while number:
             frame = self.row("frames", number)
-            address, name = self.place(process, frame["location"])
-            places.append(((address + 1 - (frame["flags"] & 1)) & MASK, name))
+            address, name = self.resolve(process, frame["location"])
+            frames.append(((address + 1 - (frame["flags"] & 1)) & MASK, name))
             number = frame["caller"]
-        return places
+        return frames
 
 
 def varint(value: int) -> bytes:

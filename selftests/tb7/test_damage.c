@@ -49,8 +49,9 @@ FIXTURE_SETUP(file)
 	for (int i = 0; i < NR_FLUSHES; i++) {
 		add_work(&r, &seed);
 		recorder_totals(r.recorder, 1,
-				&(struct recorder_totals){ 1, 2, 3, 4, 5, 6, .counts = { 7 } });
-		recorder_moment(r.recorder, i % 3, r.now, "here");
+				&(struct recorder_totals){ { 0, 1, 2, 3, 4, 5, 6, 0 },
+							   .counts = { 7 } });
+		recorder_marker(r.recorder, i % 3, r.now, "here");
 		recorder_notice(r.recorder, "code", "text");
 		add_task(&r, TASK(NAME, 7, 7, .comm = { (char)('a' + i) }));
 		flush(&r);
@@ -84,7 +85,7 @@ static long long samples_before(const size_t *flushed, size_t offset)
 	return samples;
 }
 
-/* What the file holds, found without the names, which would read /proc/kallsyms each time. */
+/* What the file holds, without symbolization, which would read /proc/kallsyms each time. */
 static void count_rows(void *context, const struct tb7_sample *rows __attribute__((unused)),
 		       size_t count)
 {

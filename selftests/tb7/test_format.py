@@ -14,7 +14,7 @@ import zstandard
 
 from lib import ktap
 from tb7 import spec
-from tb7.crafted import BEGINNING, END, EVENTS, KINDS, RUN, facts, report, run_report, samples
+from tb7.crafted import BEGINNING, END, EVENTS, KINDS, RUN, metadata, report, run_report, samples
 
 HERE = Path(__file__).parent
 VERSION_1 = (HERE / "version1.tb7").read_bytes()
@@ -25,7 +25,7 @@ def blank_rows(name: str, count: int) -> bytes:
 
 
 def bare(label: str) -> str:
-    """The first name, without what tells it from its namesakes."""
+    """The first name, without the suffix that disambiguates it."""
     return label.split(" | ")[0].split(" (")[0]
 
 
@@ -101,7 +101,7 @@ class Extensions(unittest.TestCase):
         data = (
             BEGINNING
             + spec.raw_chunk(77, b"not even zstd")
-            + spec.chunk(spec.FACTS, spec.table("moments", {"kind": 99}, extra=column), table)
+            + spec.chunk(spec.METADATA, spec.table("markers", {"kind": 99}, extra=column), table)
             + spec.chunk(spec.SAMPLES, spec.table("samples", {"flags": 64}, extra=column), table)
             + END
             + spec.raw_chunk(78, b"")
@@ -131,9 +131,11 @@ class Refusals(unittest.TestCase):
         self.assertIn(b"limit of 17 MiB", result.stderr)
 
     def test_a_payload_past_the_limit(self) -> None:
-        self.refused(BEGINNING + spec.chunk(spec.FACTS, bytes((16 << 20) + 1)), "limit of 16 MiB")
+        self.refused(
+            BEGINNING + spec.chunk(spec.METADATA, bytes((16 << 20) + 1)), "limit of 16 MiB"
+        )
         unsized = zstandard.ZstdCompressor(write_content_size=False).compress(EVENTS)
-        self.refused(BEGINNING + spec.raw_chunk(spec.FACTS, unsized), "stated size")
+        self.refused(BEGINNING + spec.raw_chunk(spec.METADATA, unsized), "stated size")
 
     def test_rows_at_and_past_the_limit(self) -> None:
         most, more = (spec.chunk(spec.SAMPLES, blank_rows("samples", n)) for n in (65536, 65537))
@@ -141,17 +143,17 @@ class Refusals(unittest.TestCase):
         self.refused(BEGINNING + more, "limit of 65536 rows")
 
     def test_a_text_at_and_past_the_limit(self) -> None:
-        most, more = (facts("arguments", {"text": b"x" * n}) for n in (65535, 65536))
+        most, more = (metadata("arguments", {"text": b"x" * n}) for n in (65535, 65536))
         self.assertEqual(report(BEGINNING + most, "summary")["command"], ["x" * 65535])
         self.refused(BEGINNING + more, "limit of 65535 bytes")
 
     def test_too_many_events_or_cpus(self) -> None:
-        self.refused(BEGINNING + facts("events", *[{}] * 256), "past a limit")
-        self.refused(BEGINNING + facts("cpus", {"cpu": 16385}), "past a limit")
+        self.refused(BEGINNING + metadata("events", *[{}] * 256), "past a limit")
+        self.refused(BEGINNING + metadata("cpus", {"cpu": 16385}), "past a limit")
         self.refused(BEGINNING + samples({"cpu": 16385}), "past a limit")
 
     def test_a_small_file_of_many_rows(self) -> None:
-        bomb = spec.chunk(spec.FACTS, blank_rows("modules", 65536))
+        bomb = spec.chunk(spec.METADATA, blank_rows("modules", 65536))
         self.refused(BEGINNING + bomb * 1000, "limit for a file of this size")
 
     def test_references_to_nothing(self) -> None:
@@ -167,12 +169,12 @@ class Refusals(unittest.TestCase):
             ("symbols", "module"),
             ("counts", "event"),
         ):
-            self.refused(BEGINNING + facts(name, {column: 1}), "does not exist")
+            self.refused(BEGINNING + metadata(name, {column: 1}), "does not exist")
 
-    def test_tables_out_of_place(self) -> None:
-        self.refused(spec.HEAD + spec.chunk(spec.FACTS, EVENTS), "does not begin")
-        self.refused(spec.HEAD + spec.chunk(spec.FACTS, RUN, EVENTS, EVENTS), "out of order")
-        self.refused(BEGINNING + facts("samples", {}), "wrong kind of chunk")
+    def test_tables_out_of_order(self) -> None:
+        self.refused(spec.HEAD + spec.chunk(spec.METADATA, EVENTS), "does not begin")
+        self.refused(spec.HEAD + spec.chunk(spec.METADATA, RUN, EVENTS, EVENTS), "out of order")
+        self.refused(BEGINNING + metadata("samples", {}), "wrong kind of chunk")
 
 
 ktap.main()

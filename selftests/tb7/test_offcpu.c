@@ -122,7 +122,7 @@ static void live(struct world *world)
 	struct profile *profile;
 
 	setup.events = events;
-	setup.target_pid = PID;
+	setup.run.target_pid = PID;
 	begin_with(&world->r, setup);
 	add_task(&world->r, TASK(NAME, PID, PID, .comm = "first"));
 	world->states[0] = RUNNING;
@@ -139,8 +139,8 @@ static void live(struct world *world)
 	must(profile, &world->r.err);
 	world->profile = profile;
 	must(!profile_each_sample(profile, read_stretches, world, &world->r.err), &world->r.err);
-	for (size_t i = 0; i < profile->lives.count; i++) {
-		const struct tb7_life *life = &profile->lives.items[i];
+	for (size_t i = 0; i < profile->lifetimes.count; i++) {
+		const struct tb7_lifetime *life = &profile->lifetimes.items[i];
 
 		if (life->thread)
 			books_of(world, life->thread)->lived += life->end - life->start;

@@ -31,7 +31,7 @@ static struct sep_branches *branches_of(const union made *made)
 	return (struct sep_branches *)(access_of(made) + 1);
 }
 
-/* Few places and timings, so that chains share their older rows. */
+/* Few addresses and timings, so that chains share their older rows. */
 static void make(union made *made, uint64_t *seed, uint64_t time)
 {
 	struct sep_branches *list = branches_of(made);

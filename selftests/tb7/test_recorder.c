@@ -212,7 +212,7 @@ TEST_F(run, naming_holds_nothing_for_each_process)
 
 	heap_after_churn(&self->r, 100000);
 	self->json = finish_and_report(&self->r, "summary");
-	profile = profile_load_for_naming(self->r.fd, "r.tb7", &self->r.err);
+	profile = profile_load_for_symbolizing(self->r.fd, "r.tb7", &self->r.err);
 	ASSERT_NE(NULL, profile);
 	EXPECT_EQ(1, profile->mappings.count);
 	EXPECT_EQ(1, profile->processes.count);

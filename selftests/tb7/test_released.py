@@ -16,13 +16,13 @@ def released(name):
 
 
 class Version1(unittest.TestCase):
-    def test_waits_runs_and_lives(self):
+    def test_off_cpu_on_cpu_and_lifetimes(self):
         data, tables = released("waits")
         (run,) = report(data, "threading")["run"]
         for key, event in (("off_cpu", 1), ("on_cpu", 2)):
             weights = [row["weight"] for row in tables["samples"] if row["event"] == event]
             self.assertAlmostEqual(run[key], sum(weights) / 1e9, 5)
-        lived = sum(life["end"] - life["start"] for life in tables["lives"])
+        lived = sum(life["end"] - life["start"] for life in tables["lifetimes"])
         self.assertAlmostEqual(run["lifetime"], lived / 1e9, 5)
 
     def test_lines(self):
@@ -48,7 +48,7 @@ class Version1(unittest.TestCase):
             ),
         )
 
-    def test_counts_that_took_turns(self):
+    def test_multiplexed_counts(self):
         data, tables = released("counts")
         last = {(row["cpu"], row["event"]): row for row in tables["counts"] if not row["time"]}
         for number, event in enumerate(report(data, "counts")["events"]):

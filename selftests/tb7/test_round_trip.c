@@ -78,7 +78,7 @@ static uint64_t some_address(struct model *model, bool kernel)
 	return USER_TEXT + (1 + pick(model, NR_PAGES - 1)) * PAGE + pick(model, 3);
 }
 
-static json_t *expect_place(const struct model_process *process, uint64_t address, bool exact)
+static json_t *expect_location(const struct model_process *process, uint64_t address, bool exact)
 {
 	struct sep_symbol symbol = { .address = address - !exact };
 	const char *module;
@@ -107,17 +107,17 @@ static void take_sample(struct model *model, unsigned int index, unsigned int th
 	made.nr_kernel = (uint16_t)(kernel ? pick(model, MAX_DEPTH) : 0);
 	made.nr_user = (uint16_t)pick(model, MAX_DEPTH);
 	made.frames = frames;
-	json_array_append_new(stack, expect_place(process, made.ip, true));
+	json_array_append_new(stack, expect_location(process, made.ip, true));
 	for (int i = 0; i < made.nr_kernel + made.nr_user; i++) {
 		bool exact = kernel && i == made.nr_kernel;
-		json_t *place;
+		json_t *location;
 
 		frames[i] = some_address(model, i < made.nr_kernel);
-		place = expect_place(process, frames[i], exact);
-		astray |= !exact && !strcmp(text(place, "module"), "[unknown]");
+		location = expect_location(process, frames[i], exact);
+		astray |= !exact && !strcmp(text(location, "module"), "[unknown]");
 		if (!astray)
-			json_array_append(stack, place);
-		json_decref(place);
+			json_array_append(stack, location);
+		json_decref(location);
 	}
 	/* These files do not exist, so no user stack is known to reach its outermost frame. */
 	cut = made.flags || !kernel || made.nr_user;

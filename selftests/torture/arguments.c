@@ -11,16 +11,16 @@ uint64_t bad_address(void)
 		      0xffffffff81000000, 0xffff888001000000, 0x7ffffffff000, 0x800000000000);
 }
 
-static uint32_t odd_number(void)
+static uint32_t boundary_value(void)
 {
 	return ONE_OF(0, 1, 1U << below(32), (1U << below(32)) - 1, UINT32_MAX, below(64), any());
 }
 
-/* Spoils a word, but none between two offsets: a random address could be our own memory. */
-static void spoil(void *object, size_t size, size_t addresses, size_t addresses_end)
+/* Corrupts a word, but none between the two offsets: a random address could be our own memory. */
+static void corrupt(void *object, size_t size, size_t addresses, size_t addresses_end)
 {
 	size_t at = below(size / 4) * sizeof(uint32_t);
-	uint32_t value = odd_number();
+	uint32_t value = boundary_value();
 
 	if (at < addresses || at >= addresses_end)
 		memcpy((char *)object + at, &value, sizeof(value));
@@ -51,7 +51,7 @@ static struct sep_event hardware_event(enum sep_engine engine)
 	return event;
 }
 
-static void invent_target(struct call *call)
+static void random_target(struct call *call)
 {
 	struct sep_reserve *request = &call->argument.reserve;
 	static int cgroup;
@@ -63,12 +63,12 @@ static void invent_target(struct call *call)
 		return;
 	}
 	for (size_t i = 0; i < LENGTH(call->pids); i++)
-		call->pids[i] = ONE_OF(getpid(), getppid(), 1, 2, odd_number());
+		call->pids[i] = ONE_OF(getpid(), getppid(), 1, 2, boundary_value());
 	request->pids = one_in(16) ? bad_address() : (uintptr_t)call->pids;
 	request->nr_pids = 1 + below(LENGTH(call->pids));
 }
 
-static void invent_reservation(struct call *call)
+static void random_reservation(struct call *call)
 {
 	struct sep_reserve *request = &call->argument.reserve;
 	unsigned int hardware = ONE_OF(1, 1, 2, 3, 8, SEP_MAX_EVENTS - 2), count = 0;
@@ -89,11 +89,11 @@ static void invent_reservation(struct call *call)
 			.period = 1,
 		};
 	if (one_in(4))
-		spoil(&call->events[below(count)], sizeof(struct sep_event), 0, 0);
+		corrupt(&call->events[below(count)], sizeof(struct sep_event), 0, 0);
 
 	request->flags = below(2) | (one_in(2) ? SEP_RESERVE_FIT_RINGS : 0);
 	if (one_in(2))
-		invent_target(call);
+		random_target(call);
 	request->events = one_in(32) ? bad_address() : (uintptr_t)call->events;
 	request->nr_events = count;
 	request->ring_size = SEP_MIN_RING_SIZE << below(4);
@@ -107,24 +107,24 @@ static void invent_reservation(struct call *call)
 		request->cpus_size = below(sizeof(call->cpus) + 1);
 	}
 	if (one_in(4))
-		spoil(request, one_in(2) ? offsetof(struct sep_reserve, label) : sizeof(*request),
-		      offsetof(struct sep_reserve, events),
-		      offsetof(struct sep_reserve, nr_events));
+		corrupt(request, one_in(2) ? offsetof(struct sep_reserve, label) : sizeof(*request),
+			offsetof(struct sep_reserve, events),
+			offsetof(struct sep_reserve, nr_events));
 }
 
-void invent(struct call *call, unsigned long command)
+void random_call(struct call *call, unsigned long command)
 {
 	union argument *argument = &call->argument;
 
 	memset(argument, 0, sizeof(*argument));
 	switch (command) {
 	case SEP_IOC_RESERVE:
-		invent_reservation(call);
+		random_reservation(call);
 		break;
 	case SEP_IOC_SYNC:
 		argument->sync.flags = below(4);
 		if (one_in(4))
-			spoil(argument, sizeof(argument->sync), 0, 0);
+			corrupt(argument, sizeof(argument->sync), 0, 0);
 		break;
 	case SEP_IOC_REVOKE:
 		argument->revoke.id = one_in(4) ? any() : total("newest_id") - below(3);

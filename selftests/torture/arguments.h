@@ -27,8 +27,8 @@ struct call {
 	uint64_t answer[ANSWER_SIZE / 8];
 };
 
-void invent(struct call *call, unsigned long command);
-/* One that cannot be written, and mostly not read. */
+void random_call(struct call *call, unsigned long command);
+/* An address that cannot be written, and usually cannot be read. */
 uint64_t bad_address(void);
 
 #endif

@@ -85,10 +85,10 @@ static void note_success(const struct command *command, const struct call *call,
 {
 	const union argument *result = &call->argument;
 
-	tally(command->name, 1);
+	histogram(command->name, 1);
 	if (command->number == SEP_IOC_RESERVE) {
 		__atomic_store_n(&spans[file], result->reserve.ring_span, __ATOMIC_RELAXED);
-		tally("newest_id", result->reserve.id - total("newest_id"));
+		histogram("newest_id", result->reserve.id - total("newest_id"));
 	} else if (command->number == SEP_IOC_SYMBOL) {
 		check_text(result->symbol.name, sizeof(result->symbol.name));
 		check_text(result->symbol.module, sizeof(result->symbol.module));
@@ -114,7 +114,7 @@ static void make_call(struct call *call, int file)
 	size_t size = _IOC_SIZE(number), known = 0;
 	int error;
 
-	invent(call, command->number);
+	random_call(call, command->number);
 	bytes[size] = 0xa5;
 	if (size > _IOC_SIZE(command->number) && one_in(2))
 		bytes[size - 1] = 1;
@@ -126,7 +126,7 @@ static void make_call(struct call *call, int file)
 	require(!memmem(bytes, size, &(uint32_t){ UNSET }, sizeof(uint32_t)));
 	if (!error && number == command->number && address == (uintptr_t)bytes)
 		note_success(command, call, file);
-	tally("ioctls", 1);
+	histogram("ioctls", 1);
 }
 
 /* Whatever else can be done to a mapping. Most of it is refused, and none may do harm. */
@@ -148,7 +148,7 @@ static void abuse_mapping(int file)
 	madvise(ring, size, ONE_OF(MADV_DONTNEED, MADV_WILLNEED, MADV_REMOVE, MADV_DOFORK));
 	mprotect(ring + PAGE, PAGE, (int)below(8));
 	require(!munmap(ring, size));
-	tally("mappings", 1);
+	histogram("mappings", 1);
 }
 
 static void reopen(int file)
@@ -213,7 +213,7 @@ static void run_child(struct call *call)
 		drop_privilege();
 	for (int left = CHILD_STEPS; left--;)
 		step(call);
-	tally(passed ? "passed" : "inherited", 1);
+	histogram(passed ? "passed" : "inherited", 1);
 	_exit(0);
 }
 

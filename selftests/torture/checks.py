@@ -43,13 +43,13 @@ class Checked(Case):
     @classmethod
     def setUpClass(cls) -> None:
         super().setUpClass()
-        result = cls.guest.run(f"set -e; {SET_UP}{cls.aim_faults()}")
+        result = cls.guest.run(f"set -e; {SET_UP}{cls.set_up_faults()}")
         assert result.status == 0, result.stderr
         cls.in_use = cls.registers_in_use()
 
     @classmethod
-    def aim_faults(cls) -> str:
-        """At whatever a module calls, but for kmemleak's own records."""
+    def set_up_faults(cls) -> str:
+        """Limits fault injection to calls from modules, except for kmemleak's own records."""
         symbols = (cls.guest.kernel.tree / "System.map").read_text()
         kmemleak = re.search(r"^(\w+) t __create_object\n(\w+)", symbols, re.MULTILINE)
         assert kmemleak
@@ -69,7 +69,7 @@ class Checked(Case):
 
     @classmethod
     def registers_in_use(cls) -> list[Any]:
-        """What is left when perf's and the watchdog's own doings are put aside."""
+        """The PMU's state, without the counts and the disabled selects that perf changes."""
         return [
             (
                 sorted(v for name, v in cpu.items() if name.startswith("select") and v & ENABLE),

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Each allocation and user copy below the driver fails in turn, in each thing that it does. */
+/* Fault injection: fails each allocation and user copy of each driver operation, one by one. */
 #include <stdio.h>
 #include <sys/sysinfo.h>
 
@@ -21,7 +21,7 @@ static int arm(const char *path)
 	return fd;
 }
 
-/* Whether it came to the failure. */
+/* Returns whether the injected failure was reached. */
 static bool disarm(int fd)
 {
 	char left[16] = "";
@@ -31,7 +31,7 @@ static bool disarm(int fd)
 	return left[0] == '0';
 }
 
-/* Some failures are made up for, and some cost only a feature. */
+/* The driver recovers from some failures, and others only disable a feature. */
 static bool try_call(unsigned long command, void *argument, int *error)
 {
 	int fd = arm(OWN_SWITCH);
@@ -42,7 +42,7 @@ static bool try_call(unsigned long command, void *argument, int *error)
 	require_that(!*error || (failed && (*error == ENOMEM || *error == EFAULT ||
 					    *error == EBUSY || *error == EOPNOTSUPP)),
 		     "ioctl %#lx gives errno %d at failure %u", command, *error, nth);
-	tally("refusals", *error != 0);
+	histogram("refusals", *error != 0);
 	return failed;
 }
 
@@ -116,10 +116,10 @@ static bool try_query(unsigned int command)
 /* Where no page table is yet, so that the driver's call has to make some. */
 static bool try_map(unsigned int unused __attribute__((unused)))
 {
-	void *place = (void *)(UINTPTR_MAX >> 18 & -(uintptr_t)PAGE), *ring;
+	void *address = (void *)(UINTPTR_MAX >> 18 & -(uintptr_t)PAGE), *ring;
 	int fd = arm(OWN_SWITCH);
 
-	ring = mmap(place, session.request.ring_span, PROT_READ, MAP_SHARED, session.fd, 0);
+	ring = mmap(address, session.request.ring_span, PROT_READ, MAP_SHARED, session.fd, 0);
 	require(ring == MAP_FAILED ? errno == ENOMEM : !munmap(ring, session.request.ring_span));
 	return disarm(fd);
 }
@@ -161,7 +161,7 @@ static bool try_hotplug(unsigned int engine)
 	failed = disarm(fd);
 	require(!ioctl(session.fd, SEP_IOC_SYNC, &sync));
 	require(failed || !(sync.state_flags & SEP_STATE_CPU_FAILED));
-	tally("cpus_failed", !!(sync.state_flags & SEP_STATE_CPU_FAILED));
+	histogram("cpus_failed", !!(sync.state_flags & SEP_STATE_CPU_FAILED));
 	end();
 	return failed;
 }
@@ -175,7 +175,7 @@ static bool try_load(unsigned int unused __attribute__((unused)))
 	fd = arm(OWN_SWITCH);
 	error = load_module(module);
 	failed = disarm(fd);
-	tally("refusals", error != 0);
+	histogram("refusals", error != 0);
 	require(!error || (failed && !load_module(module)));
 	return failed;
 }
@@ -184,7 +184,7 @@ static void sweep(const char *name, bool (*try)(unsigned int), unsigned int what
 		  unsigned int stride)
 {
 	for (nth = 1 + below(stride); try(what); nth += stride)
-		tally(name, 1);
+		histogram(name, 1);
 }
 
 /*
@@ -202,7 +202,7 @@ static bool budget_allows(uint32_t size)
 	return disarm(fd);
 }
 
-/* Nothing that went before has kept a byte of it, or given back too much. */
+/* Checks that earlier trials have left the memory budget neither charged nor overcredited. */
 void trial_budget(unsigned int unused __attribute__((unused)))
 {
 	struct sysinfo machine;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* SIGKILL for a collector, at a random moment of a random stage of its life. */
+/* Sends SIGKILL to a collector, at a random time in a random stage of its run. */
 #include <pthread.h>
 #include <signal.h>
 #include <sys/wait.h>
@@ -16,7 +16,7 @@ static struct victim {
 	uint32_t target;
 	enum stage stage;
 	uint64_t stage_began;
-	uint32_t took[STAGES];	/* microseconds, when a victim last lived through each */
+	uint32_t took[STAGES];	/* microseconds that each took in the last victim */
 } *victim;
 
 static void enter(enum stage stage, int news)
@@ -70,8 +70,8 @@ static void kill_during(enum stage stage, pid_t pid, int news)
 	if (stage != STAGES)
 		usleep(below(victim->took[stage]));
 	require(!kill(pid, SIGKILL) && waitpid(pid, &status, 0) == pid && status == SIGKILL);
-	tally(killed_while[victim->stage], 1);
-	tally("kills", 1);
+	histogram(killed_while[victim->stage], 1);
+	histogram("kills", 1);
 }
 
 /* When the file outlives the victim, it is the owner's exit that must free the PMU. */

@@ -15,7 +15,7 @@ static void refuse_below(struct session *session)
 	close(session->fd);
 }
 
-/* As many events as there can be, taking turns, each with the deepest stacks. */
+/* The most events allowed, multiplexed, each with the deepest stacks. */
 static void plan_most_events(struct session *session, enum sep_engine engine)
 {
 	session_plan(session, engine, UNACCOUNTED);
@@ -49,7 +49,7 @@ static void work_beside(struct session *sessions, unsigned int count)
 		session_account(&sessions[i]);
 		session_close(&sessions[i]);
 	}
-	tally("collections", count);
+	histogram("collections", count);
 }
 
 void trial_periods(unsigned int count)
@@ -100,8 +100,8 @@ void trial_rings(unsigned int unused __attribute__((unused)))
 
 	require(!reserve_rings(&session, SEP_MAX_RING_SIZE));
 	charged = read_number(CGROUP "memory.current") - before;
-	tally("mapped", (uint64_t)session.request.nr_rings * session.request.ring_span);
-	tally("charged", charged);
+	histogram("mapped", (uint64_t)session.request.nr_rings * session.request.ring_span);
+	histogram("charged", charged);
 	require_refusal(SEP_MAX_RING_SIZE / 2, ENOMEM);
 	session_map(&session);
 	session_do(&session, SEP_IOC_START);

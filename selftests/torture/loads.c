@@ -8,7 +8,7 @@
 
 static bool unloaded;
 
-static void *knock(void *unused)
+static void *keep_opening(void *unused)
 {
 	struct sep_info info;
 
@@ -26,7 +26,7 @@ static void *knock(void *unused)
 static void collect_and_unload(void)
 {
 	struct session session;
-	pthread_t knocker;
+	pthread_t opener;
 
 	session_plan(&session, SEP_ENGINE_DIRECT, ACCOUNTED);
 	session_open(&session);
@@ -34,13 +34,13 @@ static void collect_and_unload(void)
 	work();
 	require(unload_module() == EWOULDBLOCK);
 	unloaded = false;
-	require(!pthread_create(&knocker, NULL, knock, NULL));
+	require(!pthread_create(&opener, NULL, keep_opening, NULL));
 	session_account(&session);
 	session_close(&session);
 	while (unload_module())
 		require(errno == EWOULDBLOCK);
 	__atomic_store_n(&unloaded, true, __ATOMIC_RELAXED);
-	pthread_join(knocker, NULL);
+	pthread_join(opener, NULL);
 }
 
 void trial_loads(unsigned int count)
@@ -54,7 +54,7 @@ void trial_loads(unsigned int count)
 		require(read_number(WATCHDOG) == 1);
 		noise_round();
 		require(!load_module(module));
-		tally("loads", 1);
+		histogram("loads", 1);
 	}
 	noise_end();
 }

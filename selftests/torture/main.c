@@ -90,7 +90,7 @@ static uint64_t *total_named(const char *name)
 	fail(__FILE__, __LINE__, "no room to count %s", name);
 }
 
-void tally(const char *name, uint64_t amount)
+void histogram(const char *name, uint64_t amount)
 {
 	__atomic_add_fetch(total_named(name), amount, __ATOMIC_RELAXED);
 }

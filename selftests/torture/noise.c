@@ -14,7 +14,7 @@ static void replug(void)
 	write_file(CPU1_ONLINE, "0");
 	usleep(below(20000));
 	write_file(CPU1_ONLINE, "1");
-	tally("hotplugs", 1);
+	histogram("hotplugs", 1);
 }
 
 static void *idle_thread(void *unused)
@@ -37,7 +37,7 @@ static void storm(void)
 	}
 	for (int i = 0; i < STORM; i++)
 		await_success(children[i]);
-	tally("forks", STORM);
+	histogram("forks", STORM);
 }
 
 /* It gets a counter that works, or is told that there is none to be had. */
@@ -55,13 +55,13 @@ static void compete(void)
 
 	if (fd < 0) {
 		require(errno == EBUSY);
-		tally("perf_refused", 1);
+		histogram("perf_refused", 1);
 		return;
 	}
 	usleep(below(20000));
 	require(read(fd, &cycles, sizeof(cycles)) == sizeof(cycles) && cycles);
 	close(fd);
-	tally("perf_counted", 1);
+	histogram("perf_counted", 1);
 }
 
 static struct {

@@ -9,7 +9,7 @@
 #define CPU1_ONLINE "/sys/devices/system/cpu/cpu1/online"
 
 void noise_begin(void);
-/* Sets some of it off, for a random moment of the round that now begins. */
+/* Schedules some of that for a random time in the round that now begins. */
 void noise_round(void);
 void noise_end(void);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What holds for every record, whatever was running. */
+/* Checks that every record must pass, whatever was running. */
 #include "records.h"
 
 /* From the kernel's text to the end of its modules' */

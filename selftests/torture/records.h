@@ -4,12 +4,12 @@
 
 #include "torture.h"
 
-/* It is well formed, within @room bytes, and holds nothing where it should hold nothing. */
+/* Checks that a record is well formed, fits in @room bytes, and has zeroes in unused fields. */
 void check_record(const struct sep_record *record, uint64_t room,
 		  const struct sep_reserve *request);
-/* A string, and then only zeroes. */
+/* Checks for a string that is followed only by zeroes. */
 void check_text(const char *text, size_t size);
-/* NULL if it has none. */
+/* The sample's stack copy, or NULL. */
 const struct sep_user_stack *stack_of(const struct sep_sample *sample);
 
 #endif

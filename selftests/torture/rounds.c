@@ -16,7 +16,7 @@ static void run_round(enum sep_engine engine, enum sep_generic_event event)
 		session_do(&session, SEP_IOC_START);
 	session_account(&session);
 	session_close(&session);
-	tally("rounds", 1);
+	histogram("rounds", 1);
 }
 
 static void run_among_noise(enum sep_engine engine, enum sep_generic_event event,

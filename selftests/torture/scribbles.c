@@ -46,7 +46,7 @@ static void scribble_while_sampling(struct session *session)
 	}
 	pthread_join(thread, NULL);
 	session_do(session, SEP_IOC_STOP);
-	tally("words", 2ULL * BURSTS * BURST);
+	histogram("words", 2ULL * BURSTS * BURST);
 }
 
 /* The driver keeps its own head, and stores it with each record, whether that fits or not. */
@@ -90,7 +90,7 @@ void trial_scribbles(unsigned int count)
 		recover(&session);
 		session_close(&session);
 		session_drain(&bystander);
-		tally("rounds", 1);
+		histogram("rounds", 1);
 	}
 	session_close(&bystander);
 }

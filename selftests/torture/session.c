@@ -49,7 +49,7 @@ void session_reserve(struct session *session)
 			     "engine %u is refused for reason %u: CPU %u, register %#x, value %#llx",
 			     session->request.engine, refusal->reason, refusal->cpu, refusal->reg,
 			     refusal->value);
-		tally("busy", 1);
+		histogram("busy", 1);
 		usleep(20000);
 	}
 }
@@ -126,7 +126,7 @@ void session_sample(struct session *session)
 	if (one_in(2))
 		session_drain(session);
 	session_do(session, SEP_IOC_STOP);
-	tally("starts", 1);
+	histogram("starts", 1);
 }
 
 void session_account(struct session *session)
@@ -134,10 +134,10 @@ void session_account(struct session *session)
 	session_do(session, SEP_IOC_RELEASE);
 	session_do(session, SEP_IOC_SYNC);
 	session_drain(session);
-	tally("kept", session->kept);
+	histogram("kept", session->kept);
 	for (unsigned int i = 0; i < session->request.nr_rings; i++) {
-		tally("lost", session->rings[i]->lost_samples);
-		tally("throttles", session->rings[i]->throttles);
+		histogram("lost", session->rings[i]->lost_samples);
+		histogram("throttles", session->rings[i]->throttles);
 	}
 }
 

@@ -23,7 +23,7 @@ static struct {
 	uintptr_t chain[FRAMES];
 	unsigned int depth;
 	unsigned char bytes[COPY_SIZE];
-	size_t readable;	/* up to the last byte that is */
+	size_t readable;	/* bytes up to the last readable one */
 } truth;
 
 /* Unreadable memory gives an error, and not a signal. */
@@ -52,7 +52,7 @@ static uintptr_t outside(void)
 	return ONE_OF(0, PAGE, (uintptr_t)arena, (uintptr_t)arena + ARENA_SIZE) - below(24);
 }
 
-static void invent_stack(void)
+static void random_stack(void)
 {
 	uintptr_t frame[2], fp;
 
@@ -130,7 +130,7 @@ static void inspect_copy(const struct sep_user_stack *stack)
 	require_that(stack->size <= truth.readable &&
 		     !memcmp(stack->data, truth.bytes, stack->size),
 		     "%u bytes at %#lx are not ours", stack->size, (unsigned long)truth.sp);
-	tally(stack->size ? "copies" : "empty_copies", 1);
+	histogram(stack->size ? "copies" : "empty_copies", 1);
 }
 
 static void inspect(const struct sep_sample *sample)
@@ -140,7 +140,7 @@ static void inspect(const struct sep_sample *sample)
 
 	if (sample->head.tid != self)
 		return;
-	tally(sample->head.flags & SEP_SAMPLE_KERNEL ? "in_kernel" : "in_user", 1);
+	histogram(sample->head.flags & SEP_SAMPLE_KERNEL ? "in_kernel" : "in_user", 1);
 	if (stack_of(sample))
 		inspect_copy(stack_of(sample));
 	if (count && *frames - (uintptr_t)wander < PAGE) {
@@ -151,7 +151,7 @@ static void inspect(const struct sep_sample *sample)
 		require_that(i < truth.depth && frames[i] == truth.chain[i],
 			     "frame %u from %#lx is %#llx, which is not ours", i,
 			     (unsigned long)truth.bp, frames[i]);
-	tally("frames", count);
+	histogram("frames", count);
 }
 
 static void run_cases(enum sep_engine engine, bool copy)
@@ -168,12 +168,12 @@ static void run_cases(enum sep_engine engine, bool copy)
 	session.inspect = inspect;
 	session_open(&session);
 	for (int left = CASES; left--;) {
-		invent_stack();
+		random_stack();
 		wander(session.fd);
 		session_drain(&session);
 	}
 	session_close(&session);
-	tally("stacks", CASES);
+	histogram("stacks", CASES);
 }
 
 void trial_stacks(unsigned int count)

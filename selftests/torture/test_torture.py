@@ -63,10 +63,10 @@ class Trials:
         self.trial("scribbles", count(3, 30))
 
     def test_failing_allocations(self):
-        """The slice takes one in so many."""
+        """The short run fails only every 23rd allocation."""
         totals = self.trial("faults", count(23, 1))
-        for place in ("in_reserve", "in_release", "in_queries", "in_mmap", "refusals"):
-            self.assertGreater(totals[place], 0, place)
+        for kind in ("in_reserve", "in_release", "in_queries", "in_mmap", "refusals"):
+            self.assertGreater(totals[kind], 0, kind)
         self.assertTrue(not FULL or totals["in_load"] and totals["cpus_failed"])
 
     def test_smallest_periods(self):

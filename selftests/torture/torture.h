@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What every trial has: seeded chance, totals that are printed at the end, and a way to fail. */
+/* What all trials share: seeded random numbers, totals to print at the end, and a way to fail. */
 #ifndef TORTURE_H
 #define TORTURE_H
 
@@ -39,7 +39,7 @@ uint32_t below(uint32_t limit);
 bool one_in(uint32_t times);
 
 /* A trial's processes and threads share these. @name must be a constant. */
-void tally(const char *name, uint64_t amount);
+void histogram(const char *name, uint64_t amount);
 uint64_t total(const char *name);
 
 void *shared_memory(size_t size);

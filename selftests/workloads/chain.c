@@ -5,7 +5,7 @@
  *	depth N		spins in leaf(), below N calls of descend()
  *	kernel N	reads /dev/zero N times, from leaf_read()
  *	forged ADDRESS	spins in leaf() with that frame pointer
- *	family N	N threads named "worker", and a forked child, each spin in leaf()
+ *	tasks N		N threads named "worker", and a forked child, each spin in leaf()
  */
 #include <fcntl.h>
 #include <pthread.h>
@@ -15,10 +15,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define TURNS 20000000UL
+#define ITERATIONS 20000000UL
 
 /* Spins with @frame in the frame pointer; with 0, in an honest frame. */
-void leaf(unsigned long turns, unsigned long frame);
+void leaf(unsigned long iterations, unsigned long frame);
 void leaf_read(int fd, void *buffer, size_t size);
 
 __asm__(".text\n"
@@ -50,18 +50,18 @@ static __attribute__((noinline)) void descend(unsigned long depth)
 	if (depth > 1)
 		descend(depth - 1);
 	else
-		leaf(TURNS, 0);
+		leaf(ITERATIONS, 0);
 	__asm__ volatile("");
 }
 
 static void *work(void *name)
 {
 	prctl(PR_SET_NAME, name);
-	leaf(TURNS, 0);
+	leaf(ITERATIONS, 0);
 	return NULL;
 }
 
-static void run_family(unsigned long count)
+static void run_tasks(unsigned long count)
 {
 	pthread_t *threads = calloc(count, sizeof(*threads));
 
@@ -88,9 +88,9 @@ int main(int argc, char **argv)
 	if (!strcmp(argv[1], "depth"))
 		descend(number);
 	else if (!strcmp(argv[1], "forged"))
-		leaf(TURNS, number);
-	else if (!strcmp(argv[1], "family"))
-		run_family(number);
+		leaf(ITERATIONS, number);
+	else if (!strcmp(argv[1], "tasks"))
+		run_tasks(number);
 	else
 		while (number--)
 			leaf_read(zero, buffer, sizeof(buffer));

@@ -7,7 +7,7 @@ void _start(void);
 static __attribute__((noinline)) void leaf(void)
 {
 	__asm__ volatile("" : : "r" (__builtin_frame_address(0)));
-	for (int turn = 0; turn < 20000000; turn++)
+	for (int i = 0; i < 20000000; i++)
 		__asm__ volatile("");
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * toil spin MILLIONS | toil churn ROUNDS
+ * fixed_work spin MILLIONS | fixed_work churn ROUNDS
  *
  * Does a fixed amount of work, and prints how many nanoseconds that took. "spin" runs that
  * many instructions. A round of "churn" forks a child, which maps code and data and passes a
@@ -30,9 +30,9 @@ static long long now(void)
 
 static void spin(long millions)
 {
-	long turns = millions * 500000;
+	long iterations = millions * 500000;
 
-	__asm__ volatile("1: dec %0; jnz 1b" : "+r" (turns));
+	__asm__ volatile("1: dec %0; jnz 1b" : "+r" (iterations));
 }
 
 static void map(int protection, int flags, int fd)
@@ -89,7 +89,7 @@ int main(int argc, char **argv)
 	else if (amount > 0 && strcmp(argv[1], "churn") == 0)
 		churn(amount);
 	else
-		errx(2, "usage: toil spin MILLIONS | toil churn ROUNDS");
+		errx(2, "usage: fixed_work spin MILLIONS | fixed_work churn ROUNDS");
 	printf("%lld\n", now() - began);
 	return 0;
 }

@@ -4,7 +4,7 @@
  *
  *	full		spins in spin() with no address space left
  *	profiled	spins under its own SIGPROF timer, handled in tick() on its own stack
- *	churn N		at SIGUSR1, runs N threads in turn; one in 100 is not brief
+ *	churn N		at SIGUSR1, runs N threads one by one; one in 100 is not brief
  *	exec PROGRAM...	runs that
  *
  * It blocks every signal that it has no use for, so that one sent to it stays
@@ -27,9 +27,9 @@
 static char own_stack[1 << 16];
 static unsigned long started, stopped, signalled;
 
-static noinline void spin(unsigned long turns)
+static noinline void spin(unsigned long iterations)
 {
-	while (turns--)
+	while (iterations--)
 		__asm__ volatile("");
 }
 

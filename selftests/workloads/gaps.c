@@ -17,7 +17,7 @@
 #define NO_MODEL	(-2)
 #define NR_GAPS		400
 #define LEAST_GAP	200
-#define PADDING		25	/* turns between readings, which are slow to emulate */
+#define PADDING		25	/* iterations between readings, which are slow to emulate */
 
 static uint64_t gaps[NR_GAPS];
 
@@ -33,7 +33,7 @@ static uint64_t statistic(int msr, enum pmu_stat which)
 	return value;
 }
 
-/* Returns the length of an undisturbed turn of the loop. */
+/* Returns the length of an undisturbed iteration of the loop. */
 static __attribute__((noinline)) uint64_t spin(void)
 {
 	uint64_t before = __builtin_ia32_rdtsc(), usual = 0;
@@ -43,7 +43,7 @@ static __attribute__((noinline)) uint64_t spin(void)
 	for (int count = 0; count < NR_GAPS;) {
 		uint64_t now;
 
-		for (int turn = 0; turn < PADDING; turn++)
+		for (int i = 0; i < PADDING; i++)
 			__asm__ volatile("");
 		now = __builtin_ia32_rdtsc();
 		if (now - before > LEAST_GAP)

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* inlined TURNS: main() calls outer(), whose time is all in the inlined function mix(). */
+/* inlined ITERATIONS: main() calls outer(), whose time is all in the inlined function mix(). */
 #include <stdlib.h>
 
 unsigned long sink;
 
-static __always_inline unsigned long mix(unsigned long value, unsigned long turns)
+static __always_inline unsigned long mix(unsigned long value, unsigned long iterations)
 {
-	while (turns--)
+	while (iterations--)
 		value = value * 6364136223846793005UL + (value >> 7);
 	return value;
 }
@@ -16,9 +16,9 @@ static __attribute__((noinline)) void keep(unsigned long value)
 	sink = value;
 }
 
-static __attribute__((noinline)) void outer(unsigned long turns)
+static __attribute__((noinline)) void outer(unsigned long iterations)
 {
-	keep(mix(sink, turns));
+	keep(mix(sink, iterations));
 }
 
 int main(int argc, char **argv)

@@ -103,18 +103,18 @@ static void load(int fd)
 static void map_memory(const char *kind)
 {
 	int rights = PROT_READ | PROT_WRITE | PROT_EXEC, id;
-	void *place = (void *)PLUGIN, *got;
+	void *wanted = (void *)PLUGIN, *got;
 
 	if (!strcmp(kind, "sysv")) {
 		id = shmget(IPC_PRIVATE, PAGE, 0700);
-		got = shmat(id, place, SHM_EXEC | SHM_REMAP);
+		got = shmat(id, wanted, SHM_EXEC | SHM_REMAP);
 		shmctl(id, IPC_RMID, NULL);
 	} else {
-		got = mmap(place, PAGE, rights, MAP_FIXED | MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+		got = mmap(wanted, PAGE, rights, MAP_FIXED | MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	}
-	if (got != place)
+	if (got != wanted)
 		err(1, "%s", kind);
-	memcpy(place, loop, sizeof(loop));
+	memcpy(wanted, loop, sizeof(loop));
 }
 
 static void announce(const char *name)

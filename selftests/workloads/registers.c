@@ -2,8 +2,8 @@
 /*
  * registers MILLIONS
  *
- * Makes that many million turns of a loop that touches no memory, in count_down(), below 20 KB of
- * stack. It prints the nanoseconds that they took: under --icount, 2 for each turn if undisturbed.
+ * Runs that many million iterations of a loop that touches no memory, in count_down(), below 20 KB
+ * of stack. It prints the nanoseconds that they took: under --icount, 2 each if undisturbed.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,9 +18,9 @@ static long now(void)
 	return time.tv_sec * 1000000000L + time.tv_nsec;
 }
 
-__attribute__((noinline)) static void count_down(long turns)
+__attribute__((noinline)) static void count_down(long iterations)
 {
-	__asm__ volatile("1: sub $1, %0; jg 1b" : "+r"(turns));
+	__asm__ volatile("1: sub $1, %0; jg 1b" : "+r"(iterations));
 }
 
 int main(int argc, char **argv)

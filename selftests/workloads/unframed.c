@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * unframed TURNS SHAPE...: known call stacks without frame pointers.
+ * unframed ITERATIONS SHAPE...: known call stacks without frame pointers.
  *
  * main() calls the function that each SHAPE names. All but vdso, kernel and
- * forked end in leaf(), which spins for TURNS.
+ * forked end in leaf(), which spins for ITERATIONS.
  */
 #include <alloca.h>
 #include <fcntl.h>
@@ -26,7 +26,7 @@ static inline __attribute__((always_inline)) void use(unsigned long value)
 	__asm__ volatile("" : : "r" (value) : "memory");
 }
 
-static unsigned long turns;
+static unsigned long iterations;
 static sigjmp_buf recovery;
 static char other_stack[1 << 16];
 
@@ -78,8 +78,8 @@ __asm__(".text\n"
 
 static noinline void leaf(void)
 {
-	for (unsigned long turn = 0; turn < turns; turn++)
-		use(turn);
+	for (unsigned long i = 0; i < iterations; i++)
+		use(i);
 }
 
 static noinline int compare(const void *a, const void *b)
@@ -100,7 +100,7 @@ static noinline void realigned(size_t size)
 
 static noinline void calls(void)
 {
-	realigned(turns % 64 + 100);
+	realigned(iterations % 64 + 100);
 	use(0);
 }
 
@@ -151,7 +151,7 @@ static noinline void vdso(void)
 {
 	struct timespec now;
 
-	for (unsigned long turn = 0; turn <= turns / 100; turn++)
+	for (unsigned long i = 0; i <= iterations / 100; i++)
 		clock_gettime(CLOCK_MONOTONIC, &now);
 }
 
@@ -159,7 +159,7 @@ static noinline void kernel(void)
 {
 	int zero = open("/dev/zero", O_RDONLY);
 
-	for (unsigned long turn = 0; turn <= turns / 10000; turn++)
+	for (unsigned long i = 0; i <= iterations / 10000; i++)
 		use(read(zero, other_stack, sizeof(other_stack)));
 }
 
@@ -256,7 +256,7 @@ int main(int argc, char **argv)
 
 	if (argc < 3)
 		return 2;
-	turns = strtoul(argv[1], NULL, 0);
+	iterations = strtoul(argv[1], NULL, 0);
 	for (int i = 2; i < argc; i++) {
 		size_t at = 0;
 

@@ -32,7 +32,7 @@ static noinline long enter(long number, long a, long b, long c)
 
 static noinline void leaf32(void)
 {
-	for (int turn = 0; turn < 20000; turn++)
+	for (int i = 0; i < 20000; i++)
 		__asm__ volatile("");
 }
 

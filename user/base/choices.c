@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "profile/choices.h"
+#include "base/choices.h"
 
 #include <fnmatch.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a user could have named, for the message that refuses what they did name. */
-#ifndef SEP_PROFILE_CHOICES_H
-#define SEP_PROFILE_CHOICES_H
+/* A list of valid names, for the error message about an invalid one. */
+#ifndef SEP_BASE_CHOICES_H
+#define SEP_BASE_CHOICES_H
 
 #include "base/array.h"
 

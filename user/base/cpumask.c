@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/cpus.h"
+#include "base/cpumask.h"
 
 #include <ctype.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -11,20 +10,14 @@
 
 #define LIST_SIZE (CPUS_MAX * 3UL)
 
-static void add_range(struct cpus *cpus, unsigned long first, unsigned long last)
+unsigned int cpumask_next(const struct cpumask *cpus, unsigned int from)
 {
-	for (; first <= last && first < CPUS_MAX; first++)
-		cpus->bits[first / 64] |= UINT64_C(1) << (first % 64);
-}
-
-unsigned int cpus_next(const struct cpus *cpus, unsigned int from)
-{
-	while (from < CPUS_MAX && !cpus_has(cpus, from))
+	while (from < CPUS_MAX && !cpumask_has(cpus, from))
 		from += cpus->bits[from / 64] ? 1 : 64 - from % 64;
 	return from;
 }
 
-unsigned int cpus_count(const struct cpus *cpus)
+unsigned int cpumask_count(const struct cpumask *cpus)
 {
 	unsigned int count = 0;
 
@@ -45,7 +38,7 @@ static bool take_number(const char **text, unsigned long *number)
 	return *number < CPUS_MAX;
 }
 
-bool cpus_parse(struct cpus *cpus, const char *text)
+bool cpumask_parse(struct cpumask *cpus, const char *text)
 {
 	memset(cpus, 0, sizeof(*cpus));
 	do {
@@ -59,7 +52,8 @@ bool cpus_parse(struct cpus *cpus, const char *text)
 			if (!take_number(&text, &last) || last < first)
 				return false;
 		}
-		add_range(cpus, first, last);
+		for (; first <= last; first++)
+			cpus->bits[first / 64] |= UINT64_C(1) << (first % 64);
 	} while (*text++ == ',');
 	return !text[-1];
 }
@@ -73,33 +67,33 @@ static void read_list(const char *list, char *text)
 		snprintf(text, LIST_SIZE, "0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
 }
 
-void cpus_read(struct cpus *cpus, const char *list)
+void cpumask_read(struct cpumask *cpus, const char *list)
 {
 	char text[LIST_SIZE];
 
 	read_list(list, text);
-	cpus_parse(cpus, text);
+	cpumask_parse(cpus, text);
 }
 
-int cpus_choose(struct cpus *cpus, const char *text, struct error *err)
+int cpumask_choose(struct cpumask *cpus, const char *text, struct error *err)
 {
-	struct cpus present, online;
+	struct cpumask present, online;
 	bool any_online = false;
 	char list[LIST_SIZE];
 
 	read_list("present", list);
-	cpus_parse(&present, list);
-	cpus_read(&online, "online");
-	if (!cpus_parse(cpus, text))
+	cpumask_parse(&present, list);
+	cpumask_read(&online, "online");
+	if (!cpumask_parse(cpus, text))
 		return error_set(err, STATUS_USAGE,
 				 "bad CPU list %s. Give numbers and ranges, as in 0-3,8; this machine has %s.",
 				 quoted(text), list);
 	for_each_cpu(cpu, cpus) {
-		if (!cpus_has(&present, cpu))
+		if (!cpumask_has(&present, cpu))
 			return error_set(err, STATUS_USAGE,
 					 "bad CPU list %s: there is no CPU %u. This machine has %s.",
 					 quoted(text), cpu, list);
-		any_online |= cpus_has(&online, cpu);
+		any_online |= cpumask_has(&online, cpu);
 	}
 	if (any_online)
 		return 0;

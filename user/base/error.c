@@ -10,6 +10,7 @@ int error_set(struct error *err, enum status status, const char *format, ...)
 {
 	/* Formatted aside, so that a caller can wrap err->text in more words. */
 	char text[sizeof(err->text)];
+	int errnum = errno;
 	va_list args;
 
 	va_start(args, format);
@@ -17,6 +18,7 @@ int error_set(struct error *err, enum status status, const char *format, ...)
 	va_end(args);
 	memcpy(err->text, text, strlen(text) + 1);
 	err->status = status;
+	errno = errnum;
 	return -1;
 }
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Errors, and the exit status of each. */
 #ifndef SEP_BASE_ERROR_H
 #define SEP_BASE_ERROR_H
 
@@ -19,7 +20,7 @@ struct error {
 	char text[8192];
 };
 
-/* Returns -1, for "return error_set(...)". Pass users' text through quoted(). */
+/* Returns -1, for "return error_set(...)", and keeps errno. Pass users' text through quoted(). */
 __attribute__((format(printf, 3, 4)))
 int error_set(struct error *err, enum status status, const char *format, ...);
 

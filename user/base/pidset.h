@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A set of process or thread ids. One that is all zeroes is empty. */
-#ifndef SEP_COLLECT_PIDSET_H
-#define SEP_COLLECT_PIDSET_H
+#ifndef SEP_BASE_PIDSET_H
+#define SEP_BASE_PIDSET_H
 
 #include <stdbool.h>
 #include <stdint.h>

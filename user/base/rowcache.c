@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "profile/intern.h"
+#include "base/rowcache.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -10,24 +10,24 @@
 #define LAST_BITS	19	/* 8 MiB */
 #define HUGE_PAGE	(2U << 20)
 
-void intern_init(struct intern *intern)
+void rowcache_init(struct rowcache *rowcache)
 {
-	*intern = (struct intern){
-		.slots = xcalloc((size_t)1 << FIRST_BITS, sizeof(*intern->slots)),
+	*rowcache = (struct rowcache){
+		.slots = xcalloc((size_t)1 << FIRST_BITS, sizeof(*rowcache->slots)),
 		.mask = ((size_t)1 << FIRST_BITS) - 1,
 		.shift = 64 - FIRST_BITS,
 	};
 }
 
-void intern_free(struct intern *intern)
+void rowcache_free(struct rowcache *rowcache)
 {
-	free(intern->slots);
+	free(rowcache->slots);
 }
 
 /* Lookups land anywhere, and with small pages each would miss the TLB as well as the cache. */
-static struct intern_slot *new_slots(size_t count)
+static struct rowcache_slot *new_slots(size_t count)
 {
-	size_t size = count * sizeof(struct intern_slot);
+	size_t size = count * sizeof(struct rowcache_slot);
 	void *slots;
 
 	if (size < HUGE_PAGE)
@@ -39,31 +39,32 @@ static struct intern_slot *new_slots(size_t count)
 	return memset(slots, 0, size);
 }
 
-static void grow(struct intern *intern)
+static void grow(struct rowcache *rowcache)
 {
-	struct intern_slot *old = intern->slots;
-	size_t count = intern->mask + 1;
+	struct rowcache_slot *old = rowcache->slots;
+	size_t count = rowcache->mask + 1;
 
-	intern->mask += count;
-	intern->shift--;
-	intern->slots = new_slots(2 * count);
+	rowcache->mask += count;
+	rowcache->shift--;
+	rowcache->slots = new_slots(2 * count);
 	for (size_t i = 0; i < count; i++) {
 		if (old[i].row)
-			*intern_find(intern, old[i].wide, old[i].narrow) = old[i];
+			*rowcache_find(rowcache, old[i].key, old[i].subkey) = old[i];
 	}
 	free(old);
 }
 
-uint32_t intern_fill(struct intern *intern, struct intern_slot *slot, struct intern_slot entry)
+uint32_t rowcache_fill(struct rowcache *rowcache, struct rowcache_slot *slot,
+		       struct rowcache_slot entry)
 {
 	*slot = entry;
-	if (++intern->used < (intern->mask + 1) / 8 * 5)
+	if (++rowcache->used < (rowcache->mask + 1) / 8 * 5)
 		return entry.row;
-	if (intern->shift > 64 - LAST_BITS) {
-		grow(intern);
+	if (rowcache->shift > 64 - LAST_BITS) {
+		grow(rowcache);
 	} else {
-		memset(intern->slots, 0, (intern->mask + 1) * sizeof(*slot));
-		intern->used = 0;
+		memset(rowcache->slots, 0, (rowcache->mask + 1) * sizeof(*slot));
+		rowcache->used = 0;
 	}
 	return entry.row;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "output/terminal.h"
+#include "base/terminal.h"
 
 #include <locale.h>
 #include <stdlib.h>
@@ -12,24 +12,17 @@
 
 #define FEWEST_COLUMNS 40
 
-static FILE *stand_in;
-
-void terminal_stand_in(FILE *memory)
-{
-	stand_in = memory;
-}
-
 struct terminal terminal_of(FILE *out)
 {
 	const char *term = getenv("TERM") ?: "dumb", *no_colour = getenv("NO_COLOR") ?: "";
 	struct winsize size;
 
-	if (ioctl(fileno(out == stand_in ? stderr : out), TIOCGWINSZ, &size))
+	if (ioctl(fileno(out), TIOCGWINSZ, &size))
 		return (struct terminal){};
 	return (struct terminal){
 		.columns = size.ws_col ? MAX(size.ws_col, FEWEST_COLUMNS) : 80,
 		.lines = size.ws_row ?: 24,
-		.colour = out != stand_in && !no_colour[0] && strcmp(term, "dumb") != 0,
+		.colour = !no_colour[0] && strcmp(term, "dumb") != 0,
 	};
 }
 

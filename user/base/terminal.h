@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef SEP_OUTPUT_TERMINAL_H
-#define SEP_OUTPUT_TERMINAL_H
+/* The size of a terminal, and the width of text on one. */
+#ifndef SEP_BASE_TERMINAL_H
+#define SEP_BASE_TERMINAL_H
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -12,8 +13,6 @@ struct terminal {
 };
 
 struct terminal terminal_of(FILE *out);
-/* Until it is called with NULL: @memory, a stream whose text will go to stderr, is as wide. */
-void terminal_stand_in(FILE *memory);
 
 /* The columns that @text, from text_escape(), takes. */
 size_t terminal_width(const char *text);

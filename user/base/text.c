@@ -3,11 +3,8 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 
-#include "base/util.h"
-
-#define QUOTED_MAX 400
+#include "base/varargs.h"
 
 size_t utf8_decode(const char *text, uint32_t *code)
 {
@@ -40,7 +37,7 @@ static bool is_harmless(uint32_t code)
 	return !(code >= 0x2028 && code <= 0x202e) && !(code >= 0x2066 && code <= 0x2069);
 }
 
-char *text_escape(const char *text)
+static char *escape(const char *text, bool keep_newlines)
 {
 	char *copy = xmalloc(4 * strlen(text) + 1), *out = copy;
 
@@ -48,7 +45,7 @@ char *text_escape(const char *text)
 		uint32_t code;
 		size_t length = utf8_decode(text, &code);
 
-		if (length && is_harmless(code)) {
+		if (length && (is_harmless(code) || (keep_newlines && code == '\n'))) {
 			out = mempcpy(out, text, length);
 			text += length;
 		} else {
@@ -59,20 +56,42 @@ char *text_escape(const char *text)
 	return copy;
 }
 
-const char *quoted(const char *text)
+char *text_escape(const char *text)
 {
-	static char results[8][QUOTED_MAX + sizeof("'...'")];
-	static unsigned int next;
-	char *result = results[next++ % ARRAY_SIZE(results)];
+	return escape(text, false);
+}
+
+char *text_escape_lines(const char *text)
+{
+	return escape(text, true);
+}
+
+void text_append(char **text, const char *separator, const char *format, ...)
+{
+	char __autofree *more = format_varargs(format);
+
+	*text = reconcat(*text, *text ?: "", *text ? separator : "", more, NULL);
+}
+
+char *text_for_shell(const char *text)
+{
+	char *word = xmalloc(4 * strlen(text) + sizeof("''")), *end = stpcpy(word, "'");
+
+	for (; *text; text++)
+		end = *text == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, text, 1);
+	stpcpy(end, "'");
+	return word;
+}
+
+char *text_quote(char buffer[QUOTED_SIZE], const char *text)
+{
 	int errnum = errno;
-	char *escaped = text_escape(text);
+	char __autofree *escaped = text_escape(text);
 	int length = (int)strnlen(escaped, QUOTED_MAX);
 
 	while ((escaped[length] & 0xc0) == 0x80)
 		length--;
-	snprintf(result, sizeof(results[0]), "'%.*s%s'", length, escaped,
-		 escaped[length] ? "..." : "");
-	free(escaped);
+	snprintf(buffer, QUOTED_SIZE, "'%.*s%s'", length, escaped, escaped[length] ? "..." : "");
 	errno = errnum;
-	return result;
+	return buffer;
 }

@@ -15,10 +15,22 @@ size_t utf8_decode(const char *text, uint32_t *code);
  */
 char *text_escape(const char *text);
 
-/*
- * text_escape() in single quotes, shortened if it is long, for a message. The
- * result lasts for the next seven calls.
- */
-const char *quoted(const char *text);
+/* text_escape() of another program's words, which keeps their newlines. To be freed. */
+char *text_escape_lines(const char *text);
+
+/* Grows *@text, which is NULL or to be freed. @separator comes first, unless it was NULL. */
+__attribute__((format(printf, 3, 4)))
+void text_append(char **text, const char *separator, const char *format, ...);
+
+/* In single quotes, as one word for a shell. To be freed. */
+char *text_for_shell(const char *text);
+
+#define QUOTED_MAX	400
+#define QUOTED_SIZE	(QUOTED_MAX + sizeof("'...'"))
+
+char *text_quote(char buffer[QUOTED_SIZE], const char *text);
+
+/* text_escape() in single quotes, shortened if it is long. It lasts to the end of the block. */
+#define quoted(text) text_quote((char[QUOTED_SIZE]) {}, text)
 
 #endif

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Small things that libc lacks. */
 #ifndef SEP_BASE_UTIL_H
 #define SEP_BASE_UTIL_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -12,11 +14,35 @@
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/libiberty.h>
 
+static inline void free_pointee(void *pointer)
+{
+	free(*(void **)pointer);
+}
+
+/* As the kernel's __free(kfree): the variable's memory is freed when it goes out of scope. */
+#define __autofree __attribute__((cleanup(free_pointee)))
+
+/* 0 if it cannot be had. */
+uint64_t file_size(int fd);
+
+/* Closes *@fd unless it is negative, and sets it to -1. Keeps errno. */
+void close_fd(int *fd);
+#define __autoclose __attribute__((cleanup(close_fd)))
+
 #define NSEC_PER_MSEC	UINT64_C(1000000)
 #define NSEC_PER_SEC	UINT64_C(1000000000)
+#define NEVER		UINT64_MAX	/* as a time */
 
 /* CLOCK_MONOTONIC as the kernel stamps records with it, even inside a time namespace. */
 uint64_t monotonic_ns(void);
+/* That of CLOCK_MONOTONIC, from a timens_offsets file in /proc; 0 if there is none. */
+uint64_t time_namespace_offset_ns(const char *path);
+
+/* 0 if there is no such clock. */
+uint64_t clock_ns(clockid_t clock);
+
+/* The CPU time that this process has used. */
+#define cpu_time_ns() clock_ns(CLOCK_PROCESS_CPUTIME_ID)
 
 /* Reads a small file, such as one in /proc, without its last newline. -errno, or the length. */
 int read_text(const char *path, char *text, size_t size);
@@ -26,6 +52,12 @@ long read_number(const char *path, long otherwise);
 
 /* A whole string of decimal digits, or of hexadecimal ones after "0x". */
 bool parse_u64(const char *text, uint64_t *value);
+
+/* "3", "0.25" or ".5". A time that is not zero never rounds to zero. */
+bool parse_seconds(const char *text, uint64_t *ns);
+
+/* Bytes, or with K, M or G and then B or iB if you like: all powers of 1024. */
+bool parse_size(const char *text, uint64_t *bytes);
 
 bool ends_with(const char *text, const char *end);
 

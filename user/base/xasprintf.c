@@ -3,10 +3,9 @@
  * These take the place of libiberty's, which walk the format themselves to size the
  * result, and lose their place among the arguments at a length such as that of %zu.
  */
-#include <stdarg.h>
 #include <stdio.h>
 
-#include "base/util.h"
+#include "base/varargs.h"
 
 char *xvasprintf(const char *format, va_list args)
 {
@@ -19,11 +18,5 @@ char *xvasprintf(const char *format, va_list args)
 
 char *xasprintf(const char *format, ...)
 {
-	va_list args;
-	char *text;
-
-	va_start(args, format);
-	text = xvasprintf(format, args);
-	va_end(args);
-	return text;
+	return format_varargs(format);
 }

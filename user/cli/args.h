@@ -7,22 +7,30 @@
 #ifndef SEP_CLI_ARGS_H
 #define SEP_CLI_ARGS_H
 
-#include "base/error.h"
+#include <stdbool.h>
+#include <stdint.h>
 
-enum arg_value {
-	ARG_NONE,
-	ARG_REQUIRED,
-	ARG_OPTIONAL,	/* the next word, unless it starts with a dash */
-};
+#include "base/keywords.h"
 
+/* Its id is its index in the table, whose row 0 is empty. */
 struct arg_option {
-	const char *name;	/* NULL ends a table; rows with one id are aliases */
-	int id;			/* above 0 */
-	enum arg_value value;
+	const char *names[2];
+	/* What -help calls its value, or NULL for none. One in brackets may be left out. */
+	const char *value;
+	const char *help;
+	const struct keywords *keywords;	/* the values that it takes, or NULL */
+	const char *heading;			/* of the part of -help that it begins */
+
+	size_t most_words;	/* of a command: how many files and the like it takes */
+	uint32_t commands;	/* of an option: those that it goes with, as a bit for each */
+	bool repeats;
+	/* REPORT_* flags that a report or an export must have to go with it, and must not. */
+	unsigned int needs, barred_by;
 };
 
 struct args {
 	const struct arg_option *options;
+	int count;
 	char **next;		/* starts as argv + 1 */
 	const char *name;	/* of the option just read */
 	const char *value;	/* its value, the plain word, or NULL */
@@ -37,5 +45,8 @@ enum {
 
 /* The id of the next option, or one of ARGS_*. */
 int args_next(struct args *args, struct error *err);
+
+/* Prints each row, under the headings. completion.bash reads this. */
+void args_print_help(const struct arg_option *options, int count);
 
 #endif

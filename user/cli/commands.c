@@ -4,14 +4,16 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/text.h"
-#include "cli/driver.h"
-#include "collect/device.h"
+#include "loader/load.h"
+#include "remote/server.h"
+#include "sys/sepdrv.h"
 
 static int command_version(const struct options *options, struct error *err)
 {
 	struct sep_info info;
-	int device = device_open(&info, err);
+	int device = sepdrv_open(&info, err);
 
 	(void)options;
 	printf("sep %s (driver interface %d)\n", SEP_VERSION, SEP_ABI_VERSION);
@@ -25,43 +27,61 @@ static int command_version(const struct options *options, struct error *err)
 	return 0;
 }
 
-static int install(const struct options *options, struct error *err)
+static int command_install(const struct options *options, struct error *err)
 {
-	return command_install(options->values[OPT_GROUP], options->values[OPT_MODE], err);
+	return driver_install(options->values[OPT_GROUP], options->values[OPT_MODE], err);
 }
 
-static int uninstall(const struct options *options, struct error *err)
+static int command_uninstall(const struct options *options, struct error *err)
 {
-	return command_uninstall(options->names[OPT_FORCE], err);
+	return driver_uninstall(options->names[OPT_FORCE], err);
+}
+
+static int command_help(const struct options *options, struct error *err)
+{
+	(void)options;
+	(void)err;
+	puts("usage: sep COMMAND [OPTION]... [FILE... | -- PROGRAM ARG...]\n"
+	     "Options take one dash or two, and -opt=value. sep(1) has the details.");
+	args_print_help(option_table, NR_OPTIONS);
+	puts("\nExit status: 0 done, 1 failed, 2 bad command line, 3 PMU in use, 4 driver absent or\n"
+	     "incompatible, 5 not permitted, 6 the launched program failed.");
+	return 0;
+}
+
+/* What the far end of -target-system does with the client's command line. */
+static int run_served(char **argv, const struct remote_sink *remote, struct error *err)
+{
+	struct options options;
+	int result = options_parse(&options, argv, err);
+
+	/* With that option, the parser has let only remote commands through. */
+	if (!result && !options.names[OPT_TARGET_SYSTEM])
+		result = error_set(err, STATUS_USAGE, "the command has no -target-system.");
+	options.remote = remote;
+	options.names[OPT_TARGET_SYSTEM] = NULL;
+	options.names[OPT_REMOTE_SEP] = NULL;
+	result = result ?: command_run(&options, err);
+	options_free(&options);
+	return result;
+}
+
+static int command_serve(const struct options *options, struct error *err)
+{
+	return server_run(options->values[CMD_SERVE], run_served, err);
 }
 
 static int (*const commands[])(const struct options *, struct error *) = {
-	[CMD_START] = command_start,
-	[CMD_COUNT] = command_start,
-	[CMD_TOP] = command_start,
-	[CMD_STOP] = command_control,
-	[CMD_PAUSE] = command_control,
-	[CMD_RESUME] = command_control,
-	[CMD_MARK] = command_control,
-	[CMD_CANCEL] = command_control,
-	[CMD_SNAPSHOT] = command_control,
-	[CMD_STATUS] = command_status,
-	[CMD_RELEASE] = command_release,
-	[CMD_REPORT] = command_report,
-	[CMD_EXPORT] = command_export,
-	[CMD_FINALIZE] = command_finalize,
-	[CMD_EVENT_LIST] = command_event_list,
-	[CMD_ANALYSIS_LIST] = command_analysis_list,
-	[CMD_PLATFORM] = command_platform,
-	[CMD_PMU_TYPES] = command_pmu_types,
-	[CMD_SERVE] = command_serve,
-	[CMD_INSTALL] = install,
-	[CMD_UNINSTALL] = uninstall,
-	[CMD_VERSION] = command_version,
-	[CMD_HELP] = command_help,
+#define CMD_ROW(id, function, ...)[id] = function,
+#define OPT_ROW(...)
+#include "cli/option_rows.h"
 };
 
 int command_run(const struct options *options, struct error *err)
 {
+	log_set_quiet(options->names[OPT_QUIET]);
+	if (options->command != CMD_HELP &&
+	    (options->names[OPT_TARGET_SYSTEM] || options->names[OPT_REMOTE_SEP]))
+		return command_remote(options, err);
 	return commands[options->command](options, err);
 }

@@ -4,7 +4,7 @@
 
 #include "cli/options.h"
 
-/* Carries out any command on this machine. */
+/* Carries out any command here, or through -target-system. */
 int command_run(const struct options *options, struct error *err);
 
 /* -start, -count and -top */
@@ -20,9 +20,15 @@ int command_event_list(const struct options *options, struct error *err);
 int command_analysis_list(const struct options *options, struct error *err);
 int command_platform(const struct options *options, struct error *err);
 int command_pmu_types(const struct options *options, struct error *err);
-/* Any command with -target-system, and what it runs on the target. */
+/* Any command with -target-system. */
 int command_remote(const struct options *options, struct error *err);
-int command_serve(const struct options *options, struct error *err);
-int command_help(const struct options *options, struct error *err);
+
+struct view;
+
+/*
+ * For -el: lists the processor's events whose names hold @pattern, or match it if it has a
+ * wildcard. @view needs only its format and stream.
+ */
+int events_list(struct view *view, const char *pattern, bool described, struct error *err);
 
 #endif

@@ -1,28 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /* -ec, -atype, -lbr and -sam: what a collection counts. */
-#include <strings.h>
 
-#include "analysis/recipes.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "base/util.h"
-#include "cli/start.h"
-#include "cli/values.h"
-#include "collect/say.h"
-#include "events/cores.h"
+#include "cli/events.h"
 #include "events/modifiers.h"
+#include "events/x86_cpuid.h"
+#include "metrics/metrics.h"
 
 #define MAX_FACTOR	1000
 #define BRANCH_MODES	(SEP_BRANCH_USER | SEP_BRANCH_KERNEL)
 
-static int read_named(const char *text, struct request *request, struct error *err)
-{
-	if (events_parse(&request->events, text, err))
-		return -1;
-	request->events_named = true;
-	return 0;
-}
-
-/* Percentages are of the first event, which is to be the analysis's own. */
+/* Reports give percentages of the first event, so that must be the analysis's, not -ec's. */
 static void put_first(struct event_list *list, const char *name)
 {
 	for (unsigned int i = 1; i < list->count; i++) {
@@ -42,10 +32,11 @@ static int read_analysis(const struct options *options, struct request *request,
 	bool hardware_named;
 	uint32_t roles;
 
-	if (!analysis)
-		return error_set(err, STATUS_USAGE,
-				 "unknown analysis %s. Choose hotspots, advanced-hotspots, memory-access, uarch-exploration or threading; 'sep -atypelist' describes them.",
-				 quoted(options->values[OPT_ANALYSIS]));
+	if (!analysis) {
+		options_keyword(options, OPT_ANALYSIS, err);
+		return error_set(err, STATUS_USAGE, "%s 'sep -atypelist' describes them.",
+				 err->text);
+	}
 	if (request->counting && analysis->kind == ANALYSIS_THREADING)
 		return error_set(err, STATUS_USAGE,
 				 "the analysis %s needs samples, and -count takes none. Use -start.",
@@ -54,17 +45,17 @@ static int read_analysis(const struct options *options, struct request *request,
 	if (!request->counting)
 		request->stacks = analysis->stacks;
 
-	/* An event of -ec stands in for the analysis's own of that name. */
-	if (options->events && read_named(options->events, request, err))
+	/* -ec is read first, so that its settings win for an event that the analysis has too. */
+	if (options->events && events_parse(&request->events, options->events, err))
 		return -1;
 	hardware_named = events_count_hardware(&request->events);
 	if (analysis_add_events(analysis, &request->events, &roles, err))
 		return -1;
 	put_first(&request->events, analysis->roles & ROLES_CPI ? "cycles" : EVENTS_CLOCK);
 	if (analysis->essential && !(roles & analysis->essential))
-		say("this CPU has no events for %s, so only its time and CPI are taken. %s",
-		    request->analysis,
-		    processor_lacks_table() ?: "'sep -atypelist' shows what it has.");
+		log_info("this CPU has no events for %s, so only its time and CPI are taken. %s",
+			 request->analysis,
+			 processor_lacks_table() ?: "'sep -atypelist' shows what it has.");
 	if (analysis->kind == ANALYSIS_THREADING && events_add_wait(&request->events, err))
 		return -1;
 	if (analysis->needs_pmu || hardware_named || !events_count_hardware(&request->events))
@@ -111,7 +102,7 @@ static int read_branches(const struct options *options, struct request *request,
 	}
 	if (!marked)
 		set_branches(&list->events[first - list->events], branches);
-	/* The clock has no branches to offer. */
+	/* cpu-clock has no branch records, so there is no falling back to it. */
 	request->fallback.count = 0;
 	return 0;
 }
@@ -138,7 +129,7 @@ static void count_only(struct event_list *list)
 		struct event *event = &list->events[i];
 		struct sep_event *spec;
 
-		/* These are there for what their samples hold. */
+		/* Optional events serve only for their samples' data, and -count takes none. */
 		if (event->optional)
 			continue;
 		event->counted_only = true;
@@ -157,12 +148,12 @@ static int read_list(const struct options *options, struct request *request, str
 	if (options->values[OPT_ANALYSIS])
 		return read_analysis(options, request, err);
 	if (options->events)
-		return read_named(options->events, request, err);
+		return events_parse(&request->events, options->events, err);
 	return events_parse(&request->events, EVENTS_DEFAULT, err) ?:
 	       events_parse(&request->fallback, EVENTS_CLOCK, err);
 }
 
-/* Options that none of the events has a use for. */
+/* Complains of options that apply to none of the events. */
 static int check_uses(const struct options *options, const struct event_list *list,
 		      struct error *err)
 {
@@ -176,7 +167,7 @@ static int check_uses(const struct options *options, const struct event_list *li
 		return error_set(err, STATUS_USAGE,
 				 "the field brstack of -perf-script needs branch records. Add -lbr no_filter:usr.");
 	if (!follows_frequency && options->names[OPT_FREQUENCY])
-		say("-freq has no effect, as each event has a period of its own. :sa= or -sam changes that.");
+		log_info("-freq has no effect, as each event has a period of its own. :sa= or -sam changes that.");
 	return 0;
 }
 
@@ -184,6 +175,7 @@ int read_events(const struct options *options, struct request *request, struct e
 {
 	const char *factor = options->values[OPT_PERIOD_FACTOR];
 
+	request->events_named = options->events;
 	if (read_list(options, request, err))
 		return -1;
 	if (!events_count_hardware(&request->events))

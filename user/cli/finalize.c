@@ -7,15 +7,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/numbering.h"
+#include "base/idmap.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/reading.h"
-#include "collect/outfile.h"
-#include "collect/say.h"
-#include "profile/finalize.h"
-#include "profile/lacking.h"
-#include "symbols/catalog.h"
+#include "cli/open_profile.h"
+#include "collect/result/file.h"
+#include "profile/missing_symbols.h"
+#include "profile/symbolize.h"
+#include "symbols/search_dirs.h"
 
 #define MAX_LISTED 10
 
@@ -37,35 +37,26 @@ static int open_locked(const char *path, struct error *err)
 			 quoted(path));
 }
 
-static bool is_new(struct numbering *seen, const char *text)
-{
-	size_t known = seen->keys.count;
-
-	return numbering_get_text(seen, text) == known;
-}
-
-static void tell_lacking(const struct profile *profile)
+static void list_missing_symbols(const struct profile *profile)
 {
 	size_t count, listed = 0;
-	struct lack *lacks = names_lacking(profile, &count);
-	struct numbering paths = {}, remedies = {};
+	struct missing_symbols __autofree *missing = missing_symbols_list(profile, &count);
+	struct idmap __cleanup(idmap_free) paths = {}, remedies = {};
 
 	for (size_t i = 0; i < count; i++) {
-		const char *path = profile->modules.items[lacks[i].module].path;
+		const char *path = missing[i].module->path;
 
-		if (!is_new(&paths, path) || ++listed > MAX_LISTED)
+		if (!idmap_add_text(&paths, path) || ++listed > MAX_LISTED)
 			continue;
-		if (!is_new(&remedies, lacks[i].remedy))
-			say("%s is %s too.", quoted(path), lacks[i].reason);
+		if (!idmap_add_text(&remedies, missing[i].remedy))
+			log_info("%s is %s too.", quoted(path), missing[i].reason);
 		else
-			say("%s is %s. %s", quoted(path), lacks[i].reason, lacks[i].remedy);
+			log_info("%s is %s. %s", quoted(path), missing[i].reason,
+				 missing[i].remedy);
 	}
 	if (listed > MAX_LISTED)
-		say("%zu more modules lack symbols. 'sep -report summary' shows which matter.",
-		    listed - MAX_LISTED);
-	numbering_free(&paths);
-	numbering_free(&remedies);
-	free(lacks);
+		log_info("%zu more modules lack symbols. 'sep -report summary' shows which matter.",
+			 listed - MAX_LISTED);
 }
 
 static int finalize(int fd, const char *path, const char *const *dirs, struct error *err)
@@ -81,13 +72,13 @@ static int finalize(int fd, const char *path, const char *const *dirs, struct er
 	if (!profile)
 		return -1;
 	if (improved)
-		say("added names for %ld module%s to %s.", improved, improved == 1 ? "" : "s",
-		    quoted(path));
+		log_info("added names for %ld module%s to %s.", improved, improved == 1 ? "" : "s",
+			 quoted(path));
 	else
-		say("found no more names for %s.", quoted(path));
+		log_info("found no more names for %s.", quoted(path));
 	if (!profile_is_complete(profile))
-		say("the file was cut short, and stays marked as incomplete.");
-	tell_lacking(profile);
+		log_info("the file was cut short, and stays marked as incomplete.");
+	list_missing_symbols(profile);
 	profile_free(profile);
 	return 0;
 }
@@ -95,22 +86,20 @@ static int finalize(int fd, const char *path, const char *const *dirs, struct er
 int command_finalize(const struct options *options, struct error *err)
 {
 	const char *const *dirs = options->lists[OPT_SEARCH_DIR].items;
-	char *path;
-	int fd, result = -1;
+	char __autofree *path = NULL;
+	int fd, result;
 
-	if (catalog_check(dirs, err))
+	if (search_dirs_check(dirs, err))
 		return -1;
 	path = reading_find_path(options->words.count ? options->words.items[0] : NULL);
 	if (!path)
 		return error_set(err, STATUS_FAILED,
 				 "there is no .tb7 file here. Name the one to finalize.");
-	say_set_quiet(options->names[OPT_QUIET]);
 	signal(SIGXFSZ, SIG_IGN);
 	fd = open_locked(path, err);
-	if (fd >= 0) {
-		result = finalize(fd, path, dirs, err);
-		close(fd);
-	}
-	free(path);
+	if (fd < 0)
+		return -1;
+	result = finalize(fd, path, dirs, err);
+	close(fd);
 	return result;
 }

@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* sep -el, -atypelist, -platform-info and -pmu-types */
-#include "analysis/recipes.h"
-#include "analysis/sections.h"
+#include "base/log.h"
 #include "cli/commands.h"
-#include "collect/say.h"
-#include "events/listing.h"
-#include "events/platform.h"
-#include "output/report.h"
-#include "profile/host.h"
+#include "events/x86_platform.h"
+#include "metrics/metrics.h"
+#include "report/kinds.h"
+#include "report/table.h"
+#include "sys/host.h"
 
-static int begin(const struct options *options, struct view *view, struct error *err)
+static int open_listing(const struct options *options, struct view *view, struct error *err)
 {
 	*view = (struct view){ .out = stdout, .limit_chosen = true };
 	if (report_find_format(options->values[OPT_FORMAT], &view->format, err))
@@ -21,10 +20,11 @@ int command_event_list(const struct options *options, struct error *err)
 {
 	struct view view;
 
-	if (begin(options, &view, err))
+	if (open_listing(options, &view, err))
 		return -1;
 	if (processor_lacks_table())
-		say("only the generic events and raw codes are known. %s", processor_lacks_table());
+		log_info("only the generic events and raw codes are known. %s",
+			 processor_lacks_table());
 	return events_list(&view, options->words.count ? options->words.items[0] : "",
 			   options->names[OPT_DESCRIBE], err);
 }
@@ -40,79 +40,83 @@ static bool has_pmu(void)
 	return pmu.nr_general;
 }
 
-struct offer {
+/* An analysis, and how much of it this CPU can do. */
+struct analysis_row {
 	const struct analysis *analysis;
 	bool available;
 	const char *limit;
 	char aliases[64], events[1024];
 };
 
-static int find_offer(struct offer *offer, const struct analysis *analysis, struct error *err)
+static int fill_analysis_row(struct analysis_row *row, const struct analysis *analysis,
+			     struct error *err)
 {
 	struct event_list list = {};
 	uint32_t roles;
 
-	*offer = (struct offer){ .analysis = analysis, .available = true, .limit = "" };
+	*row = (struct analysis_row){ .analysis = analysis, .available = true, .limit = "" };
 	if (analysis_add_events(analysis, &list, &roles, err) ||
 	    (analysis->kind == ANALYSIS_THREADING && events_add_wait(&list, err)))
 		return -1;
-	events_label(&list, offer->events, sizeof(offer->events));
+	events_label(&list, row->events, sizeof(row->events));
 	if (analysis->names[1])
-		snprintf(offer->aliases, sizeof(offer->aliases), "%s,%s", analysis->names[1],
+		snprintf(row->aliases, sizeof(row->aliases), "%s,%s", analysis->names[1],
 			 analysis->names[2]);
 	if (events_count_hardware(&list) && !has_pmu()) {
-		offer->available = !analysis->essential;
-		offer->limit = offer->available ? "No CPI here: this machine has no PMU." :
-						  "Not here: this machine has no PMU.";
+		row->available = !analysis->essential;
+		row->limit = row->available ? "No CPI here: this machine has no PMU." :
+					      "Not here: this machine has no PMU.";
 	} else if (analysis->essential && !(roles & analysis->essential)) {
-		offer->available = false;
-		offer->limit = processor_lacks_table() ?: "Not here: this CPU lacks the events.";
+		row->available = false;
+		row->limit = processor_lacks_table() ?: "Not here: this CPU lacks the events.";
 	} else if (analysis->roles & ~roles & ROLE_BIT(ROLE_ACCESSES)) {
-		offer->limit = "No latencies or addresses here: they need PEBS load latency.";
+		row->limit = "No latencies or addresses here: they need PEBS load latency.";
 	}
 	return 0;
 }
 
-static void put_offer(struct table *table, const void *row)
+static void put_analysis(struct table *table, const void *item)
 {
-	const struct offer *offer = row;
-	const struct analysis *analysis = offer->analysis ?: analyses;
+	const struct analysis_row *row = item;
+	const struct analysis *analysis = row->analysis ?: analyses;
 
 	table_text(table, "name", NULL, analysis->names[0]);
-	table_text(table, "aliases", NULL, offer->aliases);
-	table_flag(table, "available", offer->available);
-	table_text(table, "limit", NULL, offer->limit);
-	table_text(table, "events", NULL, offer->events);
+	table_text(table, "aliases", NULL, row->aliases);
+	table_flag(table, "available", row->available);
+	table_text(table, "limit", NULL, row->limit);
+	table_text(table, "events", NULL, row->events);
 	table_text(table, "description", NULL, analysis->description);
 }
 
-static void print_offer(const struct offer *offer)
+static void print_analysis(const struct analysis_row *row)
 {
-	const struct analysis *analysis = offer->analysis;
+	const struct analysis *analysis = row->analysis;
 
 	fputs(analysis->names[0], stdout);
 	if (analysis->names[1])
 		printf(" (also %s, %s)", analysis->names[1], analysis->names[2]);
 	putchar('\n');
-	sheet_paragraph(stdout, "    %s.", analysis->description);
-	if (*offer->limit)
-		sheet_paragraph(stdout, "    %s", offer->limit);
+	grid_paragraph(stdout, "    %s.", analysis->description);
+	if (*row->limit)
+		grid_paragraph(stdout, "    %s", row->limit);
 }
 
 int command_analysis_list(const struct options *options, struct error *err)
 {
-	ARRAY(struct offer) offers = {};
+	__autofree ARRAY(struct analysis_row) rows = {};
 	struct view view;
-	int failed = begin(options, &view, err);
 
-	for (const struct analysis *analysis = analyses; !failed && analysis->names[0]; analysis++)
-		failed = find_offer(array_push(&offers), analysis, err);
-	if (!failed && view.format != VIEW_TEXT)
-		table_write(&(struct table){ .view = &view, TABLE_ROWS(offers), .put = put_offer });
-	for (size_t i = 0; !failed && view.format == VIEW_TEXT && i < offers.count; i++)
-		print_offer(&offers.items[i]);
-	free(offers.items);
-	return failed;
+	if (open_listing(options, &view, err))
+		return -1;
+	for (const struct analysis *analysis = analyses; analysis->names[0]; analysis++)
+		if (fill_analysis_row(array_push(&rows), analysis, err))
+			return -1;
+	if (view.format != VIEW_TEXT)
+		table_write(&(struct table){ &view, TABLE_ROWS(rows), .put = put_analysis });
+	else
+		array_for_each(row, &rows)
+			print_analysis(row);
+	return 0;
 }
 
 static void put_pmu(struct table *table, const void *row)
@@ -149,13 +153,12 @@ static void put_event_table(struct table *table, const void *row)
 	const struct event_table *events = row;
 	const char *pattern = events->cpuids ?: "^$";
 	size_t length = strlen(pattern) - 2 - (strstr(pattern, "-.*$") ? 3 : 0);
-	char *cpuids = xstrndup(pattern + 1, length);
+	char __autofree *cpuids = xstrndup(pattern + 1, length);
 
 	table_text(table, "model", "Table", events->model ?: "");
 	table_text(table, "pmu", "PMU", events->core && *events->core ? events->core : "cpu");
 	table_number(table, "events", "Events", events->count);
 	table_text(table, "cpuids", "For", cpuids);
-	free(cpuids);
 }
 
 int command_pmu_types(const struct options *options, struct error *err)
@@ -164,7 +167,7 @@ int command_pmu_types(const struct options *options, struct error *err)
 	struct section sections[2];
 	struct view view;
 
-	if (begin(options, &view, err))
+	if (open_listing(options, &view, err))
 		return -1;
 	sections[0] = pmu_section(pmus);
 	sections[1] = (struct section){ "tables", "Event tables, for -cpuid", {
@@ -172,7 +175,8 @@ int command_pmu_types(const struct options *options, struct error *err)
 		.row_size = sizeof(*event_data.tables), .put = put_event_table,
 	} };
 	if (processor_lacks_table())
-		say("only the generic events and raw codes are known. %s", processor_lacks_table());
+		log_info("only the generic events and raw codes are known. %s",
+			 processor_lacks_table());
 	sections_write(&view, sections, ARRAY_SIZE(sections));
 	return 0;
 }
@@ -199,32 +203,28 @@ static void put_platform(struct table *table, const void *row)
 
 int command_platform(const struct options *options, struct error *err)
 {
-	struct platform platform = { .khz = events_measure_nominal_khz() };
+	struct platform platform = { .khz = platform_nominal_khz() };
 	const struct topology *topology = &platform.topology;
 	struct core_pmu pmus[CORES_MAX];
 	struct section sections[] = {
-		{ "processor", NULL,
-		  { .rows = &platform,
-		    .count = 1,
-		    .row_size = sizeof(platform),
-		    .put = put_platform } },
+		{ "processor", NULL, { TABLE_ROW(platform), .put = put_platform } },
 		pmu_section(pmus),
 	};
 	struct view view;
 
-	if (begin(options, &view, err))
+	if (open_listing(options, &view, err))
 		return -1;
 	host_describe(&platform.host);
 	platform_read_topology(&platform.topology);
 	if (view.format == VIEW_TEXT) {
-		sheet_paragraph(stdout, "Processor:  %s", or_unknown(platform.host.cpu));
-		sheet_paragraph(stdout, "CPUID:      %s", processor_get()->cpuid);
+		grid_paragraph(stdout, "Processor:  %s", or_unknown(platform.host.cpu));
+		grid_paragraph(stdout, "CPUID:      %s", processor_get()->cpuid);
 		printf("Speed:      %u MHz, nominal\n", platform.khz / 1000);
 		printf("Online:     %u package%s, %u core%s, %u logical CPU%s\n",
 		       topology->packages, plural(topology->packages), topology->cores,
 		       plural(topology->cores), topology->cpus, plural(topology->cpus));
-		sheet_paragraph(stdout, "Kernel:     Linux %s%s", platform.host.names.release,
-				topology->virtual ? ", in a virtual machine" : "");
+		grid_paragraph(stdout, "Kernel:     Linux %s%s", platform.host.names.release,
+			       topology->virtual ? ", in a virtual machine" : "");
 		putchar('\n');
 	}
 	sections_write(&view, sections, ARRAY_SIZE(sections));

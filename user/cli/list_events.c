@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "events/listing.h"
-
+/* sep -el */
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <strings.h>
 
 #include "base/text.h"
+#include "cli/commands.h"
 #include "events/names.h"
-#include "output/table.h"
+#include "report/table.h"
+
+#define COUNTERS_SIZE 48
 
 /* An event on one type of core. Without @table it is a generic one, or the clock. */
 struct entry {
@@ -72,9 +74,9 @@ static void find_entries(struct entries *entries)
 	array_sort(entries->list.items, entries->list.count, sizeof(struct entry), compare_entries);
 }
 
-static const char *counters_of(const struct table_event *event)
+/* Those that can count @event: "0,1,2,3" or "fixed". */
+static const char *format_counters(char text[COUNTERS_SIZE], const struct table_event *event)
 {
-	static char text[48];
 	size_t used = 0;
 
 	if (event->flags & TABLE_FIXED)
@@ -82,7 +84,7 @@ static const char *counters_of(const struct table_event *event)
 	text[0] = '\0';
 	for (int counter = 0; event->counters >> counter; counter++)
 		if (event->counters >> counter & 1)
-			used += (size_t)snprintf(text + used, sizeof(text) - used, "%s%d",
+			used += (size_t)snprintf(text + used, COUNTERS_SIZE - used, "%s%d",
 						 used ? "," : "", counter);
 	return text;
 }
@@ -101,12 +103,13 @@ static void put_entry(struct table *table, const void *row)
 	static const struct table_event none;
 	const struct entry *entry = row;
 	const struct table_event *event = entry->table ?: &none;
+	char counters[COUNTERS_SIZE];
 
 	table_text(table, "name", NULL, entry->name);
 	table_text(table, "core", NULL, entry->core);
 	put_code(table, "config", event->config, entry->table);
 	put_code(table, "config1", event->config1, entry->table);
-	table_text(table, "counters", NULL, counters_of(event));
+	table_text(table, "counters", NULL, format_counters(counters, event));
 	table_count(table, "period", NULL, entry->period);
 	table_flag(table, "precise", event->flags & TABLE_PRECISE);
 	table_flag(table, "precise_only", event->flags & TABLE_PRECISE_ONLY);
@@ -121,13 +124,15 @@ static void describe(const struct entry *entry, FILE *out)
 
 	fprintf(out, "%s%s%s\n", entry->name, *entry->core ? "  on " : "", entry->core);
 	if (*entry->description)
-		sheet_paragraph(out, "    %s", entry->description);
+		grid_paragraph(out, "    %s", entry->description);
 	if (event) {
+		const char *counters = format_counters((char[COUNTERS_SIZE]) {}, event);
+
 		fprintf(out, "    r%04" PRIx64, event->config);
 		if (event->config1)
 			fprintf(out, ", extra register %#" PRIx64, event->config1);
 		fprintf(out, ", sa=%u%s%s%s%s%s\n", event->period,
-			*counters_of(event) ? ", counters " : "", counters_of(event),
+			*counters ? ", counters " : "", counters,
 			event->flags & TABLE_PRECISE_ONLY ? ", always precise" :
 			event->flags & TABLE_PRECISE ? ", can be precise" : "",
 			event->flags & TABLE_ADDRESS ? " with data address" : "",
@@ -152,13 +157,12 @@ static void write_names(const struct entry *entries, size_t count, FILE *out)
 
 static int refuse_pattern(const char *pattern, struct error *err)
 {
-	char *nearest = event_nearest_names(pattern);
+	char __autofree *nearest = event_nearest_names(pattern);
 
-	error_set(err, STATUS_FAILED, "no event of %s matches %s.%s%s%s 'sep -el' lists them all.",
-		  processor_get()->cpuid, quoted(pattern), nearest ? " Did you mean " : "",
-		  nearest ?: "", nearest ? "?" : "");
-	free(nearest);
-	return -1;
+	return error_set(err, STATUS_FAILED,
+			 "no event of %s matches %s.%s%s%s 'sep -el' lists them all.",
+			 processor_get()->cpuid, quoted(pattern), nearest ? " Did you mean " : "",
+			 nearest ?: "", nearest ? "?" : "");
 }
 
 int events_list(struct view *view, const char *pattern, bool described, struct error *err)
@@ -178,8 +182,8 @@ int events_list(struct view *view, const char *pattern, bool described, struct e
 					  processor_model()),
 		});
 	else if (described)
-		for (size_t i = 0; i < entries.list.count; i++)
-			describe(&entries.list.items[i], view->out);
+		array_for_each(entry, &entries.list)
+			describe(entry, view->out);
 	else
 		write_names(entries.list.items, entries.list.count, view->out);
 	free(entries.list.items);

@@ -1,19 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "cli/reading.h"
+#include "cli/open_profile.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/text.h"
-#include "cli/habits.h"
-#include "cli/values.h"
-#include "collect/outfile.h"
-#include "collect/say.h"
+#include "cli/vtune_compat.h"
+#include "collect/result/file.h"
+#include "merge/merge.h"
 #include "profile/filter.h"
-#include "profile/merge.h"
-#include "symbols/catalog.h"
+#include "symbols/search_dirs.h"
 
 static const enum option filters[] = {
 	OPT_PROCESS, OPT_THREAD, OPT_MODULE, OPT_CGROUP, OPT_CPU, OPT_CORE, OPT_EVENT, OPT_FROM,
@@ -31,7 +30,7 @@ static int parse_time(const struct options *options, enum option id, uint64_t *n
 }
 
 static int parse_filter(const struct options *options, struct filter_request *request,
-			struct cpus *cpus, struct error *err)
+			struct cpumask *cpus, struct error *err)
 {
 	*request = (struct filter_request){
 		.processes = options->lists[OPT_PROCESS].items,
@@ -46,7 +45,7 @@ static int parse_filter(const struct options *options, struct filter_request *re
 	if (options->names[CMD_MARK] && !request->mark)
 		return error_set(err, STATUS_USAGE,
 				 "-mark needs the text of a mark here. 'sep -report summary' lists them.");
-	if (request->cpus && !cpus_parse(cpus, options->values[OPT_CPU]))
+	if (request->cpus && !cpumask_parse(cpus, options->values[OPT_CPU]))
 		return error_set(err, STATUS_USAGE,
 				 "-cpu %s is not a list of CPUs. Give numbers and ranges, such as 0-3,8.",
 				 quoted(options->values[OPT_CPU]));
@@ -55,7 +54,8 @@ static int parse_filter(const struct options *options, struct filter_request *re
 		return -1;
 	if (options->values[OPT_TO] && request->to <= request->from)
 		return error_set(err, STATUS_USAGE, "-to %s leaves no time. Give a later one%s.",
-				 quoted(options->values[OPT_TO]), request->from ? " than -from" : "");
+				 quoted(options->values[OPT_TO]),
+				 request->from ? " than -from" : "");
 	return 0;
 }
 
@@ -84,41 +84,32 @@ static char *filters_as_typed(const struct options *options)
 
 		for (const char *const *word = options->lists[filters[i]].items ?: one; *word;
 		     word++)
-			text = reconcat(text, text ?: "", text ? " -" : "-",
-					options->names[filters[i]], " ", *word, NULL);
+			text_append(&text, " ", "-%s %s", options->names[filters[i]], *word);
 	}
 	return text;
 }
 
 char *reading_find_path(const char *name)
 {
-	char *path;
+	char __autofree *file = NULL, *in_folder = NULL;
 
 	if (!name)
-		return outfile_newest();
-	path = outfile_path(name);
-	if (!access(path, F_OK))
-		return path;
-	free(path);
-	path = concat(name, "/" RESULT_FILE, NULL);
-	if (name[0] && !access(path, F_OK))
-		return path;
-	free(path);
-	return xstrdup(name);
+		return result_file_newest();
+	file = result_file_path(name);
+	if (!access(file, F_OK))
+		return xstrdup(file);
+	in_folder = concat(name, "/" RESULT_FILE, NULL);
+	return xstrdup(name[0] && !access(in_folder, F_OK) ? in_folder : name);
 }
 
 static int open_profile(struct reading *reading, const struct options *options, struct error *err)
 {
-	struct profile_options wanted = {
-		.search_dirs = options->lists[OPT_SEARCH_DIR].items,
-		.inlined = options->names[OPT_INLINE],
-	};
-
-	reading->profile = profile_open_with(reading->fd, reading->path, &wanted, err);
+	reading->profile = profile_open_with(reading->fd, reading->path,
+					     options->lists[OPT_SEARCH_DIR].items,
+					     options->names[OPT_INLINE], err);
 	if (!reading->profile)
 		return -1;
-	if (!options->names[OPT_QUIET])
-		progress_enable(&reading->profile->progress);
+	profile_enable_progress(reading->profile);
 	return 0;
 }
 
@@ -145,32 +136,32 @@ static int open_one(struct reading *reading, const struct options *options, cons
 static int merge_into(struct reading *reading, const struct reading *parts, size_t count,
 		      struct error *err)
 {
-	struct profile **profiles;
-	int result;
+	struct profile __autofree **profiles = xcalloc(count, sizeof(struct profile *));
 
 	reading->path = xstrdup(parts[0].path);
 	reading->fd = memfd_create("merged.tb7", MFD_CLOEXEC);
 	if (reading->fd < 0)
 		return error_set(err, STATUS_FAILED, "cannot make room to merge the files: %s.",
 				 strerror(errno));
-	profiles = xcalloc(count, sizeof(struct profile *));
 	for (size_t i = 0; i < count; i++)
 		profiles[i] = parts[i].profile;
-	result = merge_profiles(profiles, count, reading->fd, err);
-	free(profiles);
-	return result;
+	return merge_profiles(profiles, count, reading->fd, err);
 }
 
 static void leave_out(struct reading *parts, size_t *count, size_t repeat, size_t whole)
 {
-	say("%s is left out: %s has all its samples, which count once.", quoted(parts[repeat].path),
-	    quoted(parts[whole].path));
+	log_info("%s is left out: %s has all its samples, which count once.",
+		 quoted(parts[repeat].path), quoted(parts[whole].path));
 	reading_close(&parts[repeat]);
 	memmove(&parts[repeat], &parts[repeat + 1], (--*count - repeat) * sizeof(*parts));
 }
 
-/* Two files that overlap are fine if a third covers both, so they are @refused only at last. */
-static int leave_out_repeats(struct reading *parts, size_t *count, bool refused, struct error *err)
+/*
+ * Drops each file whose samples are all in another. Two files that overlap in part are an error
+ * with @refuse_overlap, which is for a second pass: the first may drop both in favour of a third.
+ */
+static int leave_out_repeats(struct reading *parts, size_t *count, bool refuse_overlap,
+			     struct error *err)
 {
 	for (size_t later = 1; later < *count; later++) {
 		for (size_t earlier = later; earlier--;) {
@@ -179,7 +170,7 @@ static int leave_out_repeats(struct reading *parts, size_t *count, bool refused,
 
 			if (relation < 0)
 				return -1;
-			if (relation == MERGE_OVERLAP && refused)
+			if (relation == MERGE_OVERLAP && refuse_overlap)
 				return error_set(err, STATUS_FAILED,
 						 "%s and %s are overlapping stretches of one collection, and the samples in both would count twice. Report them apart.",
 						 quoted(parts[earlier].path),
@@ -198,12 +189,11 @@ static int leave_out_repeats(struct reading *parts, size_t *count, bool refused,
 static int open_several(struct reading *reading, const struct options *options,
 			const char *const *paths, size_t count, struct error *err)
 {
-	struct reading *parts = xcalloc(count, sizeof(*parts));
+	struct reading __autofree *parts = xcalloc(count, sizeof(*parts));
 	size_t opened = 0;
 	int failed = 0;
 
 	raise_file_limit();
-	say_set_quiet(options->names[OPT_QUIET]);
 	for (; opened < count && !failed; opened++)
 		failed = open_one(&parts[opened], options, paths[opened], err);
 	failed = failed ?: leave_out_repeats(parts, &opened, false, err) ?:
@@ -214,7 +204,6 @@ static int open_several(struct reading *reading, const struct options *options,
 		failed = merge_into(reading, parts, opened, err);
 	while (opened)
 		reading_close(&parts[--opened]);
-	free(parts);
 	return failed || reading->profile ? failed : open_profile(reading, options, err);
 }
 
@@ -222,32 +211,23 @@ int reading_open(struct reading *reading, const struct options *options, const c
 		 size_t count, struct error *err)
 {
 	struct filter_request request;
-	struct cpus cpus;
-	char *typed;
-	int failed;
+	struct cpumask cpus;
+	char __autofree *typed = filters_as_typed(options);
 
 	*reading = (struct reading){ .fd = -1 };
 	if (parse_filter(options, &request, &cpus, err) || check_source_dirs(options, err) ||
-	    catalog_check(options->lists[OPT_SEARCH_DIR].items, err))
+	    search_dirs_check(options->lists[OPT_SEARCH_DIR].items, err))
 		return -1;
-	if (count > 1)
-		failed = open_several(reading, options, paths, count, err);
-	else
-		failed = open_one(reading, options, count ? paths[0] : NULL, err);
-	typed = filters_as_typed(options);
-	if (!failed && typed) {
-		char *origin = xstrdup(count > 1 ? "the merge of these files" :
-						   quoted(reading->path));
-
-		failed = filter_set(reading->profile, &request, origin, err);
-		free(origin);
-		if (!failed)
-			reading->profile->filter->text = profile_keep(reading->profile, typed);
-	}
-	free(typed);
-	if (failed)
-		reading_close(reading);
-	return failed;
+	if (count > 1 ? open_several(reading, options, paths, count, err) :
+			open_one(reading, options, count ? paths[0] : NULL, err))
+		return -1;
+	if (!typed)
+		return 0;
+	if (filter_set(reading->profile, &request,
+		       count > 1 ? "the merge of these files" : quoted(reading->path), err))
+		return -1;
+	reading->profile->filter->text = profile_keep(reading->profile, typed);
+	return 0;
 }
 
 void reading_close(struct reading *reading)

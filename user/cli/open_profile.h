@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Opens the files that a report or an export names, with the command line's filters. */
-#ifndef SEP_CLI_READING_H
-#define SEP_CLI_READING_H
+#ifndef SEP_CLI_OPEN_PROFILE_H
+#define SEP_CLI_OPEN_PROFILE_H
 
 #include "cli/options.h"
 #include "profile/profile.h"
@@ -13,12 +13,13 @@ struct reading {
 };
 
 /*
- * To be freed. The name that -out or -r was given will do, though it is often the program's.
- * With no @name it is the newest file here, or NULL.
+ * The path of the result called @name, to be freed: NAME.tb7, or NAME/result.tb7, or else NAME
+ * itself, which is tried last because it is often the profiled program. With no @name it is the
+ * newest .tb7 file here, or NULL.
  */
 char *reading_find_path(const char *name);
 
-/* With no @paths it opens the newest file here, and several are merged. */
+/* With no @paths it opens the newest file here; several are merged. Close it even if this fails. */
 int reading_open(struct reading *reading, const struct options *options, const char *const *paths,
 		 size_t count, struct error *err);
 void reading_close(struct reading *reading);

@@ -5,161 +5,26 @@
 
 #include "base/text.h"
 #include "base/util.h"
-#include "cli/args.h"
+#include "export/export.h"
+#include "metrics/metrics.h"
+#include "source/select.h"
 
-#define BIT(command)	(1U << (command))
-#define SAMPLING	(BIT(CMD_START) | BIT(CMD_TOP))
-#define RECORDING	(BIT(CMD_START) | BIT(CMD_COUNT))
-#define COLLECTING	(SAMPLING | BIT(CMD_COUNT))
-#define CONTROLLING	(BIT(CMD_STOP) | BIT(CMD_PAUSE) | BIT(CMD_RESUME) | BIT(CMD_MARK) | \
-			 BIT(CMD_CANCEL) | BIT(CMD_SNAPSHOT) | BIT(CMD_RELEASE))
-#define READING		(BIT(CMD_REPORT) | BIT(CMD_EXPORT))
-#define LISTING		(BIT(CMD_STATUS) | BIT(CMD_EVENT_LIST) | BIT(CMD_ANALYSIS_LIST) | \
-			 BIT(CMD_PLATFORM) | BIT(CMD_PMU_TYPES))
-#define REMOTE		(RECORDING | CONTROLLING | LISTING | BIT(CMD_VERSION))
+#define FOR(command)	(1U << (command))
+#define SAMPLING	(FOR(CMD_START) | FOR(CMD_TOP))
+#define RECORDING	(FOR(CMD_START) | FOR(CMD_COUNT))
+#define COLLECTING	(SAMPLING | FOR(CMD_COUNT))
+#define CONTROLLING	(FOR(CMD_STOP) | FOR(CMD_PAUSE) | FOR(CMD_RESUME) | FOR(CMD_MARK) | \
+			 FOR(CMD_CANCEL) | FOR(CMD_SNAPSHOT) | FOR(CMD_RELEASE))
+#define READING		(FOR(CMD_REPORT) | FOR(CMD_EXPORT))
+#define LISTING		(FOR(CMD_STATUS) | FOR(CMD_EVENT_LIST) | FOR(CMD_ANALYSIS_LIST) | \
+			 FOR(CMD_PLATFORM) | FOR(CMD_PMU_TYPES))
+#define REMOTE		(RECORDING | CONTROLLING | LISTING | FOR(CMD_VERSION))
 
-static const struct arg_option table[] = {
-	{ "start", CMD_START, ARG_NONE },
-	{ "count", CMD_COUNT, ARG_NONE },
-	{ "top", CMD_TOP, ARG_NONE },
-	{ "stop", CMD_STOP, ARG_NONE },
-	{ "pause", CMD_PAUSE, ARG_NONE },
-	{ "resume", CMD_RESUME, ARG_NONE },
-	{ "mark", CMD_MARK, ARG_OPTIONAL },
-	{ "cancel", CMD_CANCEL, ARG_NONE },
-	{ "snapshot", CMD_SNAPSHOT, ARG_OPTIONAL },
-	{ "status", CMD_STATUS, ARG_NONE },
-	{ "release", CMD_RELEASE, ARG_NONE },
-	{ "report", CMD_REPORT, ARG_REQUIRED },
-	{ "export", CMD_EXPORT, ARG_REQUIRED },
-	{ "finalize", CMD_FINALIZE, ARG_NONE },
-	{ "el", CMD_EVENT_LIST, ARG_NONE },
-	{ "atypelist", CMD_ANALYSIS_LIST, ARG_NONE },
-	{ "platform-info", CMD_PLATFORM, ARG_NONE },
-	{ "pmu-types", CMD_PMU_TYPES, ARG_NONE },
-	{ "serve", CMD_SERVE, ARG_REQUIRED },
-	{ "install", CMD_INSTALL, ARG_NONE },
-	{ "uninstall", CMD_UNINSTALL, ARG_NONE },
-	{ "version", CMD_VERSION, ARG_NONE },
-	{ "help", CMD_HELP, ARG_NONE },
-	{ "h", CMD_HELP, ARG_NONE },
-	{ "d", OPT_DURATION, ARG_REQUIRED },
-	{ "duration", OPT_DURATION, ARG_REQUIRED },
-	{ "out", OPT_OUT, ARG_REQUIRED },
-	{ "ec", OPT_EVENTS, ARG_REQUIRED },
-	{ "atype", OPT_ANALYSIS, ARG_REQUIRED },
-	{ "engine", OPT_ENGINE, ARG_REQUIRED },
-	{ "freq", OPT_FREQUENCY, ARG_REQUIRED },
-	{ "sam", OPT_PERIOD_FACTOR, ARG_REQUIRED },
-	{ "lbr", OPT_LBR, ARG_REQUIRED },
-	{ "perf-script", OPT_PERF_SCRIPT, ARG_REQUIRED },
-	{ "stacks", OPT_STACKS, ARG_REQUIRED },
-	{ "g", OPT_DWARF, ARG_NONE },
-	{ "stack-size", OPT_STACK_SIZE, ARG_REQUIRED },
-	{ "cpu-mask", OPT_CPU_MASK, ARG_REQUIRED },
-	{ "buffer-size", OPT_BUFFER_SIZE, ARG_REQUIRED },
-	{ "system-wide", OPT_SYSTEM_WIDE, ARG_NONE },
-	{ "a", OPT_SYSTEM_WIDE, ARG_NONE },
-	{ "target-pid", OPT_TARGET_PID, ARG_REQUIRED },
-	{ "target-process", OPT_TARGET_PROCESS, ARG_REQUIRED },
-	{ "cgroup", OPT_CGROUP, ARG_REQUIRED },
-	{ "app", OPT_APP, ARG_REQUIRED },
-	{ "args", OPT_ARGS, ARG_REQUIRED },
-	{ "run-as", OPT_RUN_AS, ARG_REQUIRED },
-	{ "jit", OPT_JIT, ARG_NONE },
-	{ "wait", OPT_WAIT, ARG_REQUIRED },
-	{ "nb", OPT_BACKGROUND, ARG_NONE },
-	{ "start-paused", OPT_START_PAUSED, ARG_NONE },
-	{ "sp", OPT_START_PAUSED, ARG_NONE },
-	{ "sd", OPT_START_DELAY, ARG_REQUIRED },
-	{ "ring-buffer", OPT_RING_BUFFER, ARG_REQUIRED },
-	{ "data-limit", OPT_DATA_LIMIT, ARG_REQUIRED },
-	{ "no-auto-finalize", OPT_NO_FINALIZE, ARG_NONE },
-	{ "search-dir", OPT_SEARCH_DIR, ARG_REQUIRED },
-	{ "target-system", OPT_TARGET_SYSTEM, ARG_REQUIRED },
-	{ "remote-sep", OPT_REMOTE_SEP, ARG_REQUIRED },
-	{ "interval", OPT_INTERVAL, ARG_REQUIRED },
-	{ "quiet", OPT_QUIET, ARG_NONE },
-	{ "format", OPT_FORMAT, ARG_REQUIRED },
-	{ "limit", OPT_LIMIT, ARG_REQUIRED },
-	{ "sort", OPT_SORT, ARG_REQUIRED },
-	{ "inline", OPT_INLINE, ARG_NONE },
-	{ "source-dir", OPT_SOURCE_DIR, ARG_REQUIRED },
-	{ "process", OPT_PROCESS, ARG_REQUIRED },
-	{ "thread", OPT_THREAD, ARG_REQUIRED },
-	{ "module", OPT_MODULE, ARG_REQUIRED },
-	{ "cpu", OPT_CPU, ARG_REQUIRED },
-	{ "core", OPT_CORE, ARG_REQUIRED },
-	{ "event", OPT_EVENT, ARG_REQUIRED },
-	{ "from", OPT_FROM, ARG_REQUIRED },
-	{ "to", OPT_TO, ARG_REQUIRED },
-	{ "desc", OPT_DESCRIBE, ARG_NONE },
-	{ "cpuid", OPT_CPUID, ARG_REQUIRED },
-	{ "group", OPT_GROUP, ARG_REQUIRED },
-	{ "mode", OPT_MODE, ARG_REQUIRED },
-	{ "force", OPT_FORCE, ARG_NONE },
-	{}
+const struct arg_option option_table[NR_OPTIONS] = {
+#define CMD_ROW(id, function, ...)[id] = { __VA_ARGS__ },
+#define OPT_ROW(id, goes_with, ...)[id] = { __VA_ARGS__, .commands = (goes_with) },
+#include "cli/option_rows.h"
 };
-
-static const uint32_t goes_with[NR_OPTIONS] = {
-	[OPT_DURATION] = COLLECTING,
-	[OPT_EVENTS] = COLLECTING,
-	[OPT_ENGINE] = COLLECTING,
-	[OPT_CPU_MASK] = COLLECTING,
-	[OPT_SYSTEM_WIDE] = COLLECTING,
-	[OPT_TARGET_PID] = COLLECTING,
-	[OPT_TARGET_PROCESS] = COLLECTING,
-	[OPT_APP] = COLLECTING,
-	[OPT_ARGS] = COLLECTING,
-	[OPT_RUN_AS] = COLLECTING,
-	[OPT_WAIT] = COLLECTING,
-	[OPT_FREQUENCY] = SAMPLING,
-	[OPT_PERIOD_FACTOR] = SAMPLING,
-	[OPT_BUFFER_SIZE] = SAMPLING,
-	[OPT_JIT] = SAMPLING,
-	[OPT_STACKS] = BIT(CMD_START),
-	[OPT_DWARF] = BIT(CMD_START),
-	[OPT_STACK_SIZE] = BIT(CMD_START),
-	[OPT_ANALYSIS] = RECORDING,
-	[OPT_BACKGROUND] = RECORDING,
-	[OPT_START_PAUSED] = RECORDING,
-	[OPT_START_DELAY] = RECORDING,
-	[OPT_LBR] = BIT(CMD_START),
-	[OPT_RING_BUFFER] = BIT(CMD_START),
-	[OPT_DATA_LIMIT] = BIT(CMD_START),
-	[OPT_NO_FINALIZE] = BIT(CMD_START),
-	[OPT_OUT] = RECORDING | CONTROLLING | READING,
-	[OPT_PERF_SCRIPT] = BIT(CMD_START) | BIT(CMD_EXPORT),
-	[OPT_CGROUP] = COLLECTING | READING,
-	[OPT_SEARCH_DIR] = SAMPLING | READING | BIT(CMD_FINALIZE),
-	[OPT_TARGET_SYSTEM] = REMOTE,
-	[OPT_REMOTE_SEP] = REMOTE,
-	[OPT_INTERVAL] = BIT(CMD_COUNT) | BIT(CMD_TOP) | BIT(CMD_REPORT),
-	[OPT_QUIET] = COLLECTING | CONTROLLING | READING | BIT(CMD_FINALIZE),
-	[OPT_FORMAT] = LISTING | BIT(CMD_REPORT),
-	[OPT_LIMIT] = BIT(CMD_REPORT) | BIT(CMD_TOP),
-	[OPT_SORT] = BIT(CMD_REPORT),
-	[OPT_INLINE] = READING,
-	[OPT_SOURCE_DIR] = READING,
-	[OPT_PROCESS] = READING,
-	[OPT_THREAD] = READING,
-	[OPT_MODULE] = READING,
-	[OPT_CPU] = READING,
-	[OPT_CORE] = READING,
-	[OPT_EVENT] = READING,
-	[OPT_FROM] = READING,
-	[OPT_TO] = READING,
-	[OPT_DESCRIBE] = BIT(CMD_EVENT_LIST),
-	[OPT_CPUID] = BIT(CMD_EVENT_LIST) | BIT(CMD_ANALYSIS_LIST),
-	[OPT_GROUP] = BIT(CMD_INSTALL),
-	[OPT_MODE] = BIT(CMD_INSTALL),
-	[OPT_FORCE] = BIT(CMD_UNINSTALL),
-};
-
-const struct arg_option *options_table(void)
-{
-	return table;
-}
 
 static void list_add(struct word_list *list, const char *word)
 {
@@ -167,31 +32,24 @@ static void list_add(struct word_list *list, const char *word)
 	list->items[list->count++] = word;
 }
 
-static bool can_repeat(enum option id)
-{
-	return id == OPT_EVENTS || id == OPT_SEARCH_DIR || id == OPT_SOURCE_DIR ||
-	       id == OPT_PROCESS || id == OPT_THREAD || id == OPT_MODULE || id == OPT_TARGET_PID;
-}
-
-/* "-start -count" counts, and beside a report -mark is a filter. */
-static bool gives_way(enum option command, enum option other)
+/* Whether @other is the command if both are given: -count over -start, a report over -mark. */
+static bool is_overridden_by(enum option command, enum option other)
 {
 	return command == other || (command == CMD_START && other == CMD_COUNT) ||
-	       (command == CMD_MARK && BIT(other) & READING);
+	       (command == CMD_MARK && FOR(other) & READING);
 }
 
 static int take_option(struct options *options, enum option id, const struct args *args,
 		       struct error *err)
 {
-	if (id <= CMD_HELP && (!options->command || gives_way(options->command, id)))
+	if (id <= CMD_HELP && (!options->command || is_overridden_by(options->command, id)))
 		options->command = id;
-	else if (id <= CMD_HELP && !gives_way(id, options->command))
+	else if (id <= CMD_HELP && !is_overridden_by(id, options->command))
 		return error_set(err, STATUS_USAGE, "'-%s' and '-%s' are two commands. Give one.",
 				 options->names[options->command], args->name);
 	if (id == OPT_EVENTS)
-		options->events = reconcat(options->events, options->events ? options->events : "",
-					   options->events ? "," : "", args->value, NULL);
-	if (can_repeat(id))
+		text_append(&options->events, ",", "%s", args->value);
+	if (option_table[id].repeats)
 		list_add(&options->lists[id], args->value);
 	else if (options->values[id] && args->value &&
 		 strcmp(options->values[id], args->value) != 0)
@@ -205,20 +63,13 @@ static int take_option(struct options *options, enum option id, const struct arg
 static int refuse_word(const struct options *options, const char *word, struct error *err)
 {
 	return error_set(err, STATUS_USAGE, "unexpected argument %s. %s", quoted(word),
-			 BIT(options->command) & COLLECTING ?
+			 FOR(options->command) & COLLECTING ?
 			 "A program to profile goes last, after '--'." : "'sep -help' shows the commands.");
 }
 
-static size_t most_words(enum option command)
+static int check_combination(struct options *options, struct error *err)
 {
-	if (BIT(command) & READING)
-		return SIZE_MAX;
-	return command == CMD_FINALIZE || command == CMD_EVENT_LIST;
-}
-
-static int check_fit(struct options *options, struct error *err)
-{
-	size_t most = most_words(options->command);
+	size_t most = option_table[options->command].most_words;
 
 	if (most && options->program) {
 		while (*options->program)
@@ -230,19 +81,19 @@ static int check_fit(struct options *options, struct error *err)
 	if (!options->command)
 		return error_set(err, STATUS_USAGE,
 				 "no command was given. 'sep -start -d 3' samples the system for 3 seconds; 'sep -help' shows the rest.");
-	if (options->program && !(BIT(options->command) & COLLECTING))
+	if (options->program && !(FOR(options->command) & COLLECTING))
 		return refuse_word(options, options->program[0] ? options->program[0] : "--", err);
 	for (int id = CMD_HELP + 1; id < NR_OPTIONS; id++)
-		if (options->names[id] && !(goes_with[id] & BIT(options->command)))
+		if (options->names[id] && !(option_table[id].commands & FOR(options->command)))
 			return error_set(err, STATUS_USAGE,
-					 "'-%s' does not go with -%s. 'sep -help' shows what does.",
+					 "'-%s' does not go with -%s. Leave it out.",
 					 options->names[id], options->names[options->command]);
 	return 0;
 }
 
 int options_parse(struct options *options, char **argv, struct error *err)
 {
-	struct args args = { .options = table, .next = argv + 1 };
+	struct args args = { option_table, NR_OPTIONS, .next = argv + 1 };
 
 	*options = (struct options){ .argv = argv };
 	for (int id = 0; !options->program;) {
@@ -255,7 +106,7 @@ int options_parse(struct options *options, char **argv, struct error *err)
 		if (id == ARGS_END)
 			break;
 		if (id == ARGS_ERROR)
-			return options->words.count && BIT(options->command) & COLLECTING ?
+			return options->words.count && FOR(options->command) & COLLECTING ?
 			       refuse_word(options, options->words.items[0], err) : -1;
 		if (id == CMD_HELP) {
 			options->command = CMD_HELP;
@@ -268,7 +119,7 @@ int options_parse(struct options *options, char **argv, struct error *err)
 		else if (take_option(options, (enum option)id, &args, err))
 			return -1;
 	}
-	return check_fit(options, err);
+	return check_combination(options, err);
 }
 
 void options_free(struct options *options)
@@ -277,4 +128,26 @@ void options_free(struct options *options)
 		free(options->lists[id].items);
 	free(options->words.items);
 	free(options->events);
+}
+
+int options_keyword(const struct options *options, enum option id, struct error *err)
+{
+	return keywords_find(option_table[id].keywords, options->values[id], err);
+}
+
+int options_seconds(const struct options *options, enum option id, uint64_t *ns, struct error *err)
+{
+	if (!options->values[id] || parse_seconds(options->values[id], ns))
+		return 0;
+	return error_set(err, STATUS_USAGE, "bad time %s for -%s. Give seconds, as in 3 or 0.5.",
+			 quoted(options->values[id]), options->names[id]);
+}
+
+enum option options_unsuited(const struct options *options, unsigned int flags)
+{
+	for (enum option id = 0; id < NR_OPTIONS; id++)
+		if (options->names[id] &&
+		    (option_table[id].needs & ~flags || option_table[id].barred_by & flags))
+			return id;
+	return 0;
 }

@@ -2,43 +2,27 @@
 /* sep -report */
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/reading.h"
-#include "cli/values.h"
-#include "collect/paths.h"
-#include "export/destination.h"
-#include "output/report.h"
+#include "cli/open_profile.h"
+#include "export/atomic_file.h"
+#include "report/kinds.h"
+#include "sys/paths.h"
 
 static int check_options(const struct options *options, const struct report_kind *kind,
 			 struct error *err)
 {
-	static const unsigned int needs[NR_OPTIONS] = {
-		[OPT_LIMIT] = REPORT_LIMIT,
-		[OPT_SORT] = REPORT_SORT,
-		[OPT_INLINE] = REPORT_INLINE,
-		[OPT_INTERVAL] = REPORT_INTERVAL,
-		[OPT_SOURCE_DIR] = REPORT_SOURCES,
-	};
-	static const unsigned int barred[NR_OPTIONS] = {
-		[OPT_EVENT] = REPORT_NO_EVENT,
-		[OPT_MODULE] = REPORT_NO_MODULE,
-	};
+	enum option id = options_unsuited(options, kind->flags);
 
-	for (size_t id = 0; id < NR_OPTIONS; id++) {
-		if (options->names[id] && (needs[id] & ~kind->flags || barred[id] & kind->flags))
-			return error_set(err, STATUS_USAGE,
-					 "'-%s' does not go with the report %s. Leave it out.",
-					 options->names[id], kind->name);
-	}
-	return 0;
+	return !id ? 0 : error_set(err, STATUS_USAGE,
+				   "'-%s' does not go with the report %s. Leave it out.",
+				   options->names[id], kind->name);
 }
 
 static bool is_result_name(const char *word)
 {
-	const char *suffix = strrchr(word, '.');
-
-	return suffix && !strcmp(suffix, ".tb7") && !access(word, F_OK);
+	return ends_with(word, ".tb7") && !access(word, F_OK);
 }
 
 static int check_words(const struct word_list *words, const struct report_kind *kind,
@@ -57,24 +41,25 @@ static int check_words(const struct word_list *words, const struct report_kind *
 
 static int parse_values(const struct options *options, struct view *view, struct error *err)
 {
-	const char *limit = options->values[OPT_LIMIT], *sort = options->values[OPT_SORT];
+	const char *limit = options->values[OPT_LIMIT];
 	const char *interval = options->values[OPT_INTERVAL];
+	int sort = options_keyword(options, OPT_SORT, err);
 	uint64_t rows = 0;
 
 	if (limit && !parse_u64(limit, &rows))
 		return error_set(err, STATUS_USAGE,
 				 "-limit %s is not a number of rows. Give one such as 20, or 0 for all.",
 				 quoted(limit));
-	if (sort && strcmp(sort, "self") != 0 && strcmp(sort, "total") != 0)
+	if (sort < 0)
 		return error_set(err, STATUS_USAGE, "cannot sort by %s. Choose self or total.",
-				 quoted(sort));
+				 quoted(options->values[OPT_SORT]));
 	if (interval && (!parse_seconds(interval, &view->interval) || !view->interval))
 		return error_set(err, STATUS_USAGE,
 				 "-interval %s is not a length of time. Give seconds, such as 0.1.",
 				 quoted(interval));
 	view->max_rows = rows;
 	view->limit_chosen = limit;
-	view->by_total = sort && !strcmp(sort, "total");
+	view->by_total = sort;
 	view->source_dirs = options->lists[OPT_SOURCE_DIR].items;
 	view->search_dirs = options->lists[OPT_SEARCH_DIR].items;
 	return report_find_format(options->values[OPT_FORMAT], &view->format, err);
@@ -84,38 +69,20 @@ static int write_out(const struct options *options, const struct report_kind *ki
 		     struct view *view, struct error *err)
 {
 	const char *path = options->values[OPT_OUT];
-	struct destination destination;
+	struct atomic_file destination;
 	bool replaces;
 
 	if (!path)
 		return report_write(kind, view, err);
-	if (destination_open(&destination, path, err))
+	if (atomic_file_open(&destination, path, err))
 		return -1;
 	replaces = destination.out != stdout && path_is_file(path);
 	view->out = destination.out;
-	if (destination_close(&destination, report_write(kind, view, err), err))
+	if (atomic_file_close(&destination, report_write(kind, view, err), err))
 		return -1;
-	if (replaces && !options->names[OPT_QUIET])
-		fprintf(stderr, "sep: wrote %s, in place of the earlier one\n", quoted(path));
+	if (replaces)
+		log_info("wrote %s, in place of the earlier one", quoted(path));
 	return 0;
-}
-
-static int write_pair(const struct options *options, const struct report_kind *kind,
-		      struct view *view, struct error *err)
-{
-	struct reading reading;
-	struct view after;
-	int failed;
-
-	if (reading_open(&reading, options, options->words.items + 1, 1, err))
-		return -1;
-	after = (struct view){ .profile = reading.profile, .path = reading.path,
-			       .format = view->format };
-	view->after = &after;
-	failed = write_out(options, kind, view, err);
-	view->after = NULL;
-	reading_close(&reading);
-	return failed;
 }
 
 int command_report(const struct options *options, struct error *err)
@@ -123,9 +90,8 @@ int command_report(const struct options *options, struct error *err)
 	const struct report_kind *kind = report_find_kind(options->values[CMD_REPORT], err);
 	const char *const *paths = options->words.items;
 	size_t count = options->words.count;
-	struct view view = { .out = stdout };
-	struct reading reading;
-	int failed;
+	struct reading __cleanup(reading_close) reading = { .fd = -1 }, second = { .fd = -1 };
+	struct view view = { .out = stdout }, after;
 
 	if (!kind || check_options(options, kind, err) || check_words(&options->words, kind, err) ||
 	    parse_values(options, &view, err))
@@ -138,10 +104,11 @@ int command_report(const struct options *options, struct error *err)
 		return -1;
 	view.profile = reading.profile;
 	view.path = reading.path;
-	if (kind->flags & REPORT_PAIR)
-		failed = write_pair(options, kind, &view, err);
-	else
-		failed = write_out(options, kind, &view, err);
-	reading_close(&reading);
-	return failed;
+	if (kind->flags & REPORT_PAIR) {
+		if (reading_open(&second, options, paths + 1, 1, err))
+			return -1;
+		after = (struct view){ second.profile, second.path, .format = view.format };
+		view.after = &after;
+	}
+	return write_out(options, kind, &view, err);
 }

@@ -2,22 +2,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/util.h"
 #include "cli/commands.h"
-#include "cli/habits.h"
+#include "cli/vtune_compat.h"
 
-static int run(const struct options *options, struct error *err)
-{
-	if (options->command != CMD_HELP &&
-	    (options->names[OPT_TARGET_SYSTEM] || options->names[OPT_REMOTE_SEP]))
-		return command_remote(options, err);
-	return command_run(options, err);
-}
-
-/* Otherwise the .tb7 file could become stderr. A launched program still finds them closed. */
+/*
+ * If stderr were closed, the .tb7 file could be opened as descriptor 2 and get our messages.
+ * O_CLOEXEC lets a launched program find the streams closed, as they were.
+ */
 static void fill_closed_streams(void)
 {
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
@@ -27,18 +21,21 @@ static void fill_closed_streams(void)
 
 int main(int argc, char **argv)
 {
+	struct translation translation;
 	struct options options = {};
 	struct error err;
 	int result;
 
 	(void)argc;
 	fill_closed_streams();
-	result = habits_respell(&argv, &err) ?: options_parse(&options, argv, &err) ?:
-		 run(&options, &err);
+	result = vtune_translate(&translation, argv, &err) ?:
+		 options_parse(&options, (char **)translation.words.items, &err) ?:
+		 command_run(&options, &err);
 	if (!result && (fflush(stdout) || ferror(stdout)))
 		result = error_set(&err, STATUS_FAILED, "cannot write the output: %s.",
 				   strerror(errno));
 	options_free(&options);
+	vtune_free(&translation);
 	if (result && err.status == STATUS_PROGRAM && options.names[OPT_QUIET])
 		return STATUS_PROGRAM;
 	return result ? error_print(&err) : STATUS_OK;

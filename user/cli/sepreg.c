@@ -1,37 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "base/util.h"
 #include "cli/args.h"
-#include "cli/driver.h"
-#include "collect/device.h"
 #include "loader/boot.h"
-#include "loader/check.h"
 #include "loader/load.h"
-#include "loader/unload.h"
-
-static const char usage[] =
-	"Usage: sepreg COMMAND\n"
-	"Loads and unloads sep's driver.\n"
-	"\n"
-	"  -i [-g GROUP] [-p MODE]        load it, building it first if need be\n"
-	"  -u [-f]                        unload it; -f releases running collections first\n"
-	"  -s                             show whether it is loaded, and who uses it\n"
-	"  -c                             check what loading it needs, and change nothing\n"
-	"  -boot on [-g GROUP] [-p MODE]  load it at every boot\n"
-	"  -boot off                      stop doing so\n"
-	"  -h, -help, -version\n"
-	"\n"
-	"  -g GROUP  open the driver to this group, whose members then see the addresses\n"
-	"            of every process and of the kernel; '-g root' closes it again\n"
-	"  -p MODE   600 (root alone), 660 (the group too) or 666 (everyone)\n"
-	"\n"
-	"Exit status: 0 done, 1 failed, 2 bad command line, 3 in use, 4 absent or\n"
-	"incompatible, 5 not permitted. See sepreg(8).\n";
+#include "sys/sepdrv.h"
 
 enum option {
 	OPT_INSTALL = 1,
@@ -41,88 +18,79 @@ enum option {
 	OPT_BOOT,
 	OPT_HELP,
 	OPT_VERSION,
-	OPT_GROUP,
+	OPT_GROUP,	/* the first that is not a command */
 	OPT_MODE,
 	OPT_FORCE,
+	NR_OPTIONS
 };
 
 static const struct arg_option options[] = {
-	{ "i", OPT_INSTALL, ARG_NONE },
-	{ "u", OPT_UNINSTALL, ARG_NONE },
-	{ "s", OPT_STATUS, ARG_NONE },
-	{ "c", OPT_CHECK, ARG_NONE },
-	{ "boot", OPT_BOOT, ARG_REQUIRED },
-	{ "help", OPT_HELP, ARG_NONE },
-	{ "h", OPT_HELP, ARG_NONE },
-	{ "version", OPT_VERSION, ARG_NONE },
-	{ "g", OPT_GROUP, ARG_REQUIRED },
-	{ "p", OPT_MODE, ARG_REQUIRED },
-	{ "f", OPT_FORCE, ARG_NONE },
-	{}
+	[OPT_INSTALL] = { { "i" }, NULL, "load it, building it first if need be",
+			  .heading = "Commands" },
+	[OPT_UNINSTALL] = { { "u" }, NULL, "unload it" },
+	[OPT_STATUS] = { { "s" }, NULL, "show whether it is loaded, and who uses it" },
+	[OPT_CHECK] = { { "c" }, NULL, "check what loading it needs, and change nothing" },
+	[OPT_BOOT] = { { "boot" }, "STATE", "load it at every boot, or stop doing so",
+		       .keywords = &(const struct keywords)KEYWORDS("state", "on", "off") },
+	[OPT_HELP] = { { "h", "help" }, NULL, "print this" },
+	[OPT_VERSION] = { { "version" }, NULL, "print the version" },
+	[OPT_GROUP] = { { "g" }, "GROUP",
+			"with -i or -boot on, open the driver to this group, whose members then see the addresses of every process and of the kernel; '-g root' closes it again",
+			.heading = "Options" },
+	[OPT_MODE] = { { "p" }, "MODE",
+		       "likewise, 600 (root alone), 660 (the group too) or 666 (everyone)" },
+	[OPT_FORCE] = { { "f" }, NULL, "with -u, release running collections first" },
 };
 
 struct request {
 	int command;
-	const char *command_name;
-	const char *boot;
-	const char *group;
-	const char *mode;
-	bool force;
+	const char *names[NR_OPTIONS];		/* as typed; NULL if not given */
+	const char *values[NR_OPTIONS];
 };
 
 static bool wants_boot_on(const struct request *request)
 {
-	return request->boot && !strcmp(request->boot, "on");
+	return !strcasecmp(request->values[OPT_BOOT] ?: "", "on");
 }
 
 static int check_request(const struct request *request, struct error *err)
 {
+	const char *access = request->names[OPT_GROUP] ?: request->names[OPT_MODE];
+	const char *boot = request->values[OPT_BOOT];
+
 	if (!request->command)
 		return error_set(err, STATUS_USAGE,
 				 "no command was given. Use -i, -u, -s, -c or -boot; 'sepreg -help' explains them.");
-	if (request->boot && !wants_boot_on(request) && strcmp(request->boot, "off") != 0)
+	if (boot && !wants_boot_on(request) && strcasecmp(boot, "off") != 0)
 		return error_set(err, STATUS_USAGE, "-boot takes 'on' or 'off', not %s.",
-				 quoted(request->boot));
-	if ((request->group || request->mode) && request->command != OPT_INSTALL &&
-	    !wants_boot_on(request))
+				 quoted(boot));
+	if (access && request->command != OPT_INSTALL && !wants_boot_on(request))
 		return error_set(err, STATUS_USAGE, "'-%s' goes only with -i or '-boot on'.",
-				 request->group ? "g" : "p");
-	if (request->force && request->command != OPT_UNINSTALL)
+				 access);
+	if (request->names[OPT_FORCE] && request->command != OPT_UNINSTALL)
 		return error_set(err, STATUS_USAGE, "'-f' goes only with -u.");
 	return 0;
 }
 
 static int parse(char **words, struct request *request, struct error *err)
 {
-	struct args args = { .options = options, .next = words };
+	struct args args = { options, ARRAY_SIZE(options), .next = words };
 
 	for (int id = args_next(&args, err); id != ARGS_END; id = args_next(&args, err)) {
-		switch (id) {
-		case ARGS_ERROR:
+		if (id == ARGS_ERROR)
 			return -1;
-		case ARGS_WORD:
-		case ARGS_REST:
+		if (id == ARGS_WORD || id == ARGS_REST)
 			return error_set(err, STATUS_USAGE,
 					 "%s is not an option. 'sepreg -help' lists them.",
 					 quoted(args.value));
-		case OPT_GROUP:
-			request->group = args.value;
-			break;
-		case OPT_MODE:
-			request->mode = args.value;
-			break;
-		case OPT_FORCE:
-			request->force = true;
-			break;
-		default:
-			if (request->command)
-				return error_set(err, STATUS_USAGE,
-						 "'-%s' and '-%s' are both commands. Give one at a time.",
-						 request->command_name, args.name);
+		if (id < OPT_GROUP && request->command)
+			return error_set(err, STATUS_USAGE,
+					 "'-%s' and '-%s' are both commands. Give one at a time.",
+					 request->names[request->command], args.name);
+		if (id < OPT_GROUP)
 			request->command = id;
-			request->command_name = args.name;
-			request->boot = args.value;
-		}
+		request->names[id] = args.name;
+		request->values[id] = args.value;
 	}
 	return check_request(request, err);
 }
@@ -141,10 +109,10 @@ static void show_boot(FILE *out)
 
 static int show_status(struct error *err)
 {
+	char __autofree *collections = NULL;
 	struct module_version loaded;
 	struct access access;
 	struct sep_info info;
-	char *collections;
 	int device;
 
 	if (!module_is_loaded(&loaded)) {
@@ -157,23 +125,17 @@ static int show_status(struct error *err)
 	if (access_read(&access))
 		printf(SEP_DEVICE_PATH " is %s.\n", access_phrase(&access));
 
-	device = device_open(&info, err);
+	device = sepdrv_open(&info, err);
 	if (device < 0 && err->status != STATUS_DENIED)
 		return -1;
 	if (device < 0) {
 		printf("Its collections cannot be listed: %s\n", err->text);
 		return 0;
 	}
-	collections = unload_list_collections(device);
+	collections = driver_list_collections(device);
 	printf("Collections:%s\n", collections ?: " none");
-	free(collections);
 	close(device);
 	return 0;
-}
-
-static void show_finding(const char *subject, const struct error *finding)
-{
-	printf("%-4s  %s: %s\n", finding->status ? "FAIL" : "ok", subject, finding->text);
 }
 
 static int enable_boot(const struct request *request, struct error *err)
@@ -181,9 +143,7 @@ static int enable_boot(const struct request *request, struct error *err)
 	struct module_file file;
 	struct access access;
 
-	if (!access_read(&access))
-		boot_read_access(&access);
-	if (access_parse(&access, request->group, request->mode, err))
+	if (boot_choose_access(&access, request->values[OPT_GROUP], request->values[OPT_MODE], err))
 		return -1;
 	if (geteuid())
 		return error_set(err, STATUS_DENIED,
@@ -194,33 +154,31 @@ static int enable_boot(const struct request *request, struct error *err)
 	return boot_enable(&access, err);
 }
 
-static int set_boot(const struct request *request, struct error *err)
-{
-	if (wants_boot_on(request) ? enable_boot(request, err) : boot_disable(err))
-		return -1;
-	show_boot(stderr);
-	return 0;
-}
-
 /* An exit status, or -1 with @err. */
 static int run(const struct request *request, struct error *err)
 {
 	switch (request->command) {
 	case OPT_INSTALL:
-		return command_install(request->group, request->mode, err);
+		return driver_install(request->values[OPT_GROUP], request->values[OPT_MODE], err);
 	case OPT_UNINSTALL:
-		return command_uninstall(request->force, err);
+		return driver_uninstall(request->names[OPT_FORCE], err);
 	case OPT_STATUS:
 		return show_status(err);
 	case OPT_CHECK:
-		return check_prerequisites(show_finding);
+		return check_prerequisites();
 	case OPT_BOOT:
-		return set_boot(request, err);
+		if (wants_boot_on(request) ? enable_boot(request, err) : boot_disable(err))
+			return -1;
+		show_boot(stderr);
+		return 0;
 	case OPT_VERSION:
 		puts("sepreg " SEP_VERSION);
 		return 0;
 	default:
-		fputs(usage, stdout);
+		puts("usage: sepreg COMMAND [OPTION]...\nLoads and unloads sep's driver.");
+		args_print_help(options, ARRAY_SIZE(options));
+		puts("\nExit status: 0 done, 1 failed, 2 bad command line, 3 in use, 4 absent or\n"
+		     "incompatible, 5 not permitted. See sepreg(8).");
 		return 0;
 	}
 }

@@ -1,64 +1,74 @@
 // SPDX-License-Identifier: GPL-2.0
 /* sep -start: from options to a checked request. */
-#include <stdio.h>
-#include <stdlib.h>
-#include <strings.h>
 #include <unistd.h>
 
-#include "base/array.h"
 #include "base/text.h"
 #include "base/util.h"
 #include "cli/commands.h"
-#include "cli/start.h"
-#include "cli/values.h"
+#include "cli/events.h"
 #include "collect/attach.h"
-#include "collect/cgroup.h"
-#include "collect/collection.h"
-#include "collect/say.h"
-#include "collect/uplink.h"
-#include "symbols/catalog.h"
+#include "collect/session.h"
+#include "symbols/search_dirs.h"
+#include "sys/cgroupfs.h"
 
 #define DEFAULT_FREQUENCY	1000
 #define MAX_FREQUENCY		100000
 #define DEFAULT_STACK_SIZE	(64U << 10)
 #define MIN_STACK_SIZE		1024U
+#define MIN_DATA_LIMIT		(16U << 10)
+#define DEFAULT_RING_MEMORY	(256U << 20)
+#define MIN_RING_NS		(100 * NSEC_PER_MSEC)
+#define MIN_TOP_NS		(100 * NSEC_PER_MSEC)
+#define MIN_READING_NS		NSEC_PER_MSEC
 #define PLAIN_IN_A_SHELL	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@:./_-"
 
-int read_seconds(const struct options *options, enum option id, uint64_t *ns, struct error *err)
+static int read_at_least(const struct options *options, enum option id, uint64_t least,
+			 uint64_t *ns, struct error *err)
 {
-	if (!options->values[id] || parse_seconds(options->values[id], ns))
+	if (options_seconds(options, id, ns, err))
+		return -1;
+	if (!options->values[id] || *ns >= least)
 		return 0;
-	return error_set(err, STATUS_USAGE, "bad time %s for -%s. Give seconds, as in 3 or 0.5.",
-			 quoted(options->values[id]), options->names[id]);
+	return error_set(err, STATUS_USAGE, "-%s %s is too short. The least is %g seconds.",
+			 options->names[id], quoted(options->values[id]),
+			 (double)least / NSEC_PER_SEC);
 }
 
-static int read_engine(const char *name, struct request *request, struct error *err)
+static int read_delivery(const struct options *options, struct request *request, struct error *err)
 {
-	static const struct {
-		const char *name;
-		int engine;
-	} engines[] = {
-		{ "auto", ENGINE_AUTO },
-		{ "direct", SEP_ENGINE_DIRECT },
-		{ "shared", SEP_ENGINE_SHARED },
-		{ "timer", SEP_ENGINE_TIMER },
-		{ "driverless", ENGINE_DRIVERLESS },
-	};
-	const struct event *hardware = events_first_hardware(&request->events);
+	const char *size = options->values[OPT_DATA_LIMIT], *rows = options->values[OPT_LIMIT];
+	struct delivery *delivery = &request->delivery;
 
-	for (size_t i = 0; name && i < ARRAY_SIZE(engines); i++) {
-		if (strcasecmp(name, engines[i].name) != 0)
-			continue;
-		request->engine = engines[i].engine;
-		if (request->engine != SEP_ENGINE_TIMER || request->fallback.count)
-			return 0;
+	delivery->live = options->command == CMD_TOP;
+	if (read_at_least(options, OPT_RING_BUFFER, MIN_RING_NS, &delivery->ring_ns, err) ||
+	    read_at_least(options, OPT_INTERVAL, delivery->live ? MIN_TOP_NS : MIN_READING_NS,
+			  &request->interval_ns, err))
+		return -1;
+	delivery->open_ended = delivery->live || delivery->ring_ns;
+	delivery->data_limit = delivery->ring_ns ? DEFAULT_RING_MEMORY : 0;
+	if (size && (!parse_size(size, &delivery->data_limit) ||
+		     delivery->data_limit < MIN_DATA_LIMIT))
 		return error_set(err, STATUS_USAGE,
-				 "the timer engine cannot count %s. Use '-ec cpu-clock', or another engine.",
-				 quoted(hardware->name));
-	}
-	return !name ? 0 : error_set(err, STATUS_USAGE,
-				     "unknown engine %s. The engines are auto, direct, shared, timer and driverless.",
-				     quoted(name));
+				 "bad size %s. -data-limit takes %uK or more, as in 100M.",
+				 quoted(size), MIN_DATA_LIMIT >> 10);
+	if (rows && !parse_u64(rows, &delivery->most_rows))
+		return error_set(err, STATUS_USAGE, "bad number %s. -limit takes a number of rows, or 0 for all.",
+				 quoted(rows));
+	if (rows && !delivery->most_rows)
+		delivery->most_rows = UINT64_MAX;
+	return 0;
+}
+
+static int read_engine(const struct options *options, struct request *request, struct error *err)
+{
+	request->engine = options_keyword(options, OPT_ENGINE, err);
+	if (request->engine < 0)
+		return -1;
+	if (request->engine != SEP_ENGINE_TIMER || request->fallback.count)
+		return 0;
+	return error_set(err, STATUS_USAGE,
+			 "the timer engine cannot count %s. Use '-ec cpu-clock', or another engine.",
+			 quoted(events_first_hardware(&request->events)->name));
 }
 
 static int read_frequency(const char *text, struct request *request, struct error *err)
@@ -75,21 +85,16 @@ static int read_frequency(const char *text, struct request *request, struct erro
 
 static int read_stacks(const struct options *options, struct request *request, struct error *err)
 {
-	const char *text = options->values[OPT_STACKS];
+	int named = options_keyword(options, OPT_STACKS, err);
 
-	if (text && options->names[OPT_DWARF] && strcasecmp(text, "dwarf") != 0)
+	if (named < 0)
+		return -1;
+	if (options->values[OPT_STACKS] && options->names[OPT_DWARF] && named != STACKS_DWARF)
 		return error_set(err, STATUS_USAGE, "'-g' means '-stacks dwarf', not %s. Give one of them.",
-				 quoted(text));
-	if (options->names[OPT_DWARF])
-		text = "dwarf";
-	for (enum stacks stacks = STACKS_NONE; text && stacks <= STACKS_DWARF; stacks++) {
-		request->stacks = stacks;
-		if (!strcasecmp(text, stacks_name(stacks)))
-			return 0;
-	}
-	return !text ? 0 : error_set(err, STATUS_USAGE,
-				     "cannot take stacks by %s. -stacks takes none, fp or dwarf.",
-				     quoted(text));
+				 quoted(options->values[OPT_STACKS]));
+	if (options->values[OPT_STACKS] || options->names[OPT_DWARF])
+		request->stacks = options->names[OPT_DWARF] ? STACKS_DWARF : (enum stacks)named;
+	return 0;
 }
 
 static int read_stack_size(const char *text, struct request *request, struct error *err)
@@ -121,14 +126,6 @@ static int read_ring_size(const char *text, struct request *request, struct erro
 				 "a buffer of %s is too small for stacks of %uK. Make -buffer-size four times -stack-size.",
 				 quoted(text), request->stack_size >> 10);
 	request->ring_size = (uint32_t)size;
-	return 0;
-}
-
-static int read_cpus(const char *text, struct request *request, struct error *err)
-{
-	if (text)
-		return cpus_choose(&request->cpus, text, err);
-	cpus_read(&request->cpus, "present");
 	return 0;
 }
 
@@ -182,52 +179,43 @@ static int read_target(const struct options *options, struct request *request, s
 }
 
 /* Appends @name and @value, which is quoted for a shell if it needs that. */
-static void write_option(FILE *out, const char *name, const char *value)
+static void add_option(char **text, const char *name, const char *value)
 {
-	bool plain = value && !value[strspn(value, PLAIN_IN_A_SHELL)];
+	char __autofree *word = value ? text_for_shell(value) : NULL;
 
-	if (!value)
-		return;
-	fprintf(out, " -%s %s", name, plain ? "" : "'");
-	for (; *value; value++) {
-		if (*value == '\'')
-			fputs("'\\'", out);
-		putc(*value, out);
-	}
-	fputs(plain ? "" : "'", out);
+	if (value)
+		text_append(text, " ", "-%s %s", name,
+			    value[strspn(value, PLAIN_IN_A_SHELL)] ? word : value);
 }
 
 static char *invocation_of(const struct options *options)
 {
-	char *text = NULL;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
+	char *text = xstrdup(!options->remote && !geteuid() && getenv("SUDO_UID") ? "sudo sep" :
+										    "sep");
 
-	if (!out)
-		xmalloc_failed(0);
-	fputs(!uplink && !geteuid() && getenv("SUDO_UID") ? "sudo sep" : "sep", out);
-	write_option(out, "target-system", options->values[OPT_TARGET_SYSTEM]);
-	write_option(out, "remote-sep", options->values[OPT_REMOTE_SEP]);
-	fclose(out);
+	add_option(&text, "target-system", options->values[OPT_TARGET_SYSTEM]);
+	add_option(&text, "remote-sep", options->values[OPT_REMOTE_SEP]);
 	return text;
 }
 
 static int read_request(const struct options *options, struct request *request, struct error *err)
 {
-	const char *const *values = options->values;
+	const char *const *values = options->values, *cpus = values[OPT_CPU_MASK];
 
 	*request = (struct request){
 		.start_paused = options->names[OPT_START_PAUSED],
 		.system_wide = options->names[OPT_SYSTEM_WIDE],
-		.background = options->names[OPT_BACKGROUND] && !uplink,
+		.background = options->names[OPT_BACKGROUND] && !options->remote,
 		.unattended = options->names[OPT_BACKGROUND],
 		.counting = options->command == CMD_COUNT,
 		.jit = options->names[OPT_JIT],
 		.unnamed = options->names[OPT_NO_FINALIZE],
 		.search_dirs = options->lists[OPT_SEARCH_DIR].items,
-		.perf_script = uplink ? NULL : values[OPT_PERF_SCRIPT],	/* the client writes it */
+		/* The client writes it. */
+		.perf_script = options->remote ? NULL : values[OPT_PERF_SCRIPT],
 		.run_as = values[OPT_RUN_AS],
 		.out = values[OPT_OUT],
+		.remote = options->remote,
 		.command = options->argv,
 		.invocation = invocation_of(options),
 	};
@@ -235,17 +223,19 @@ static int read_request(const struct options *options, struct request *request, 
 		return error_set(err, STATUS_USAGE,
 				 "'-%s' waits for -resume and '-sd' for a time. Give one of them.",
 				 options->names[OPT_START_PAUSED]);
+	if (!cpus)
+		cpumask_read(&request->cpus, "present");
 	return read_events(options, request, err) || read_delivery(options, request, err) ||
-	       read_engine(values[OPT_ENGINE], request, err) ||
+	       read_engine(options, request, err) ||
 	       read_frequency(values[OPT_FREQUENCY], request, err) ||
 	       read_stacks(options, request, err) ||
 	       read_stack_size(values[OPT_STACK_SIZE], request, err) ||
 	       read_ring_size(values[OPT_BUFFER_SIZE], request, err) ||
-	       read_cpus(values[OPT_CPU_MASK], request, err) ||
-	       read_seconds(options, OPT_DURATION, &request->duration_ns, err) ||
-	       read_seconds(options, OPT_START_DELAY, &request->delay_ns, err) ||
-	       read_seconds(options, OPT_WAIT, &request->wait_ns, err) ||
-	       catalog_check(request->search_dirs, err) ||
+	       (cpus && cpumask_choose(&request->cpus, cpus, err)) ||
+	       options_seconds(options, OPT_DURATION, &request->duration_ns, err) ||
+	       options_seconds(options, OPT_START_DELAY, &request->delay_ns, err) ||
+	       options_seconds(options, OPT_WAIT, &request->wait_ns, err) ||
+	       search_dirs_check(request->search_dirs, err) ||
 	       read_target(options, request, err) ? -1 : 0;
 }
 
@@ -254,8 +244,7 @@ int command_start(const struct options *options, struct error *err)
 	struct request request;
 	int result;
 
-	say_set_quiet(options->names[OPT_QUIET]);
-	result = read_request(options, &request, err) ?: collection_run(&request, err);
+	result = read_request(options, &request, err) ?: collect_run(&request, err);
 	freeargv(request.program);
 	free(request.cgroup);
 	free(request.attached.items);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "cli/habits.h"
+#include "cli/vtune_compat.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -7,34 +7,22 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "cli/args.h"
 #include "cli/options.h"
-#include "collect/identity.h"
-#include "collect/say.h"
-#include "output/report.h"
+#include "report/kinds.h"
+#include "sys/credentials.h"
 
-enum habit { HABIT_COLLECT = NR_OPTIONS, HABIT_COMMAND, HABIT_FOLDER, HABIT_PASS_THRU };
+static char *made_folder;	/* for remove_if_empty() */
 
-static const struct arg_option habits[] = {
-	{ "collect", HABIT_COLLECT, ARG_REQUIRED },
-	{ "command", HABIT_COMMAND, ARG_REQUIRED },
-	{ "r", HABIT_FOLDER, ARG_REQUIRED },
-	{ "result-dir", HABIT_FOLDER, ARG_REQUIRED },
-	{ "run-pass-thru", HABIT_PASS_THRU, ARG_REQUIRED },
-	{}
-};
+static const char *keep(struct translation *out, char *word)
+{
+	*array_push(&out->made) = word;
+	return word;
+}
 
-struct respelling {
-	struct word_list words;
-	bool changed, collects, passes_thru;
-	const char *folder;
-};
-
-/* These last as long as the process. */
-static char *analysis_word, *result_path, *made_folder;
-static char **respelt;
-
+/* Old VTune analyses begin with a CPU's name, as in snb-general-exploration. */
 static const char *without_cpu(const char *analysis)
 {
 	static const char *const cpus[] = { "core2", "atom", "nehalem", "nhm", "wsm", "snb", "ivb",
@@ -48,41 +36,35 @@ static const char *without_cpu(const char *analysis)
 	return analysis;
 }
 
-static int take_collect(struct respelling *out, const char *analysis, struct error *err)
+static int take_collect(struct translation *out, const char *analysis, struct error *err)
 {
 	if (out->collects)
 		return error_set(err, STATUS_USAGE, "'-collect' is given twice. Give it once.");
 	out->collects = true;
-	analysis_word = xasprintf("-atype=%s", without_cpu(analysis));
 	*array_push(&out->words) = "-start";
-	*array_push(&out->words) = analysis_word;
+	*array_push(&out->words) = keep(out, xasprintf("-atype=%s", without_cpu(analysis)));
 	return 0;
 }
 
-static int take_command(struct respelling *out, const char *verb, struct error *err)
+static int take_command(struct translation *out, const char *verb, struct error *err)
 {
-	static const char *const commands[] = { "-stop", "-pause", "-resume", "-status", "-mark",
-						"-cancel" };
+	const struct keywords *verbs = option_table[OPT_VTUNE_COMMAND].keywords;
+	int index = keywords_find(verbs, verb, err);
 
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (!strcmp(verb, commands[i] + 1)) {
-			*array_push(&out->words) = commands[i];
-			return 0;
-		}
-	}
-	return error_set(err, STATUS_USAGE,
-			 "unknown command %s. -command takes stop, pause, resume, status, mark or cancel.",
-			 quoted(verb));
+	if (index < 0)
+		return -1;
+	*array_push(&out->words) = keep(out, xasprintf("-%s", ((const char **)verbs->rows)[index]));
+	return 0;
 }
 
-static int take_habit(struct respelling *out, int id, const char *value, struct error *err)
+static int take_option(struct translation *out, int id, const char *value, struct error *err)
 {
 	out->changed = true;
-	if (id == HABIT_COLLECT)
+	if (id == OPT_VTUNE_COLLECT)
 		return take_collect(out, value, err);
-	if (id == HABIT_COMMAND)
+	if (id == OPT_VTUNE_COMMAND)
 		return take_command(out, value, err);
-	if (id == HABIT_PASS_THRU) {
+	if (id == OPT_VTUNE_PASS_THRU) {
 		out->passes_thru = true;
 		return !strcmp(value, "--no-altstack") ? 0 :
 		       error_set(err, STATUS_USAGE,
@@ -92,31 +74,24 @@ static int take_habit(struct respelling *out, int id, const char *value, struct 
 	if (!value[0])
 		return error_set(err, STATUS_USAGE, "'' is not a folder. Give -r one, as in -r run1.");
 	if (out->folder && strcmp(out->folder, value) != 0)
-		return error_set(err, STATUS_USAGE, "-r is given twice, as %s and %s. Give it once.",
+		return error_set(err, STATUS_USAGE,
+				 "-r is given twice, as %s and %s. Give it once.",
 				 quoted(out->folder), quoted(value));
 	out->folder = value;
 	return 0;
 }
 
-static bool is_habit(char *word)
-{
-	char *words[3] = { word, word };
-	struct error ignored;
-
-	return args_next(&(struct args){ .options = habits, .next = words }, &ignored) > 0;
-}
-
-/* Our own options are stepped over with their values. What is wrong with one is said later. */
-static int scan(struct respelling *out, char **next, struct error *err)
+/* Replaces VTune's options, and copies sep's own as they are: options_parse() checks those. */
+static int scan(struct translation *out, char **next, struct error *err)
 {
 	while (*next) {
-		bool habit = is_habit(*next);
-		struct args args = { .options = habit ? habits : options_table(), .next = next };
+		struct args args = { option_table, NR_OPTIONS, .next = next };
 		int id = args_next(&args, err);
+		bool is_vtune = id > CMD_HELP && !option_table[id].commands;
 
 		while (id == OPT_TARGET_PID && *args.next && isdigit((unsigned char)**args.next))
 			args.next++;
-		if (habit && (id == ARGS_ERROR || take_habit(out, id, args.value, err)))
+		if (is_vtune && take_option(out, id, args.value, err))
 			return -1;
 		if (id == ARGS_WORD && out->collects)
 			*array_push(&out->words) = "--";
@@ -124,7 +99,7 @@ static int scan(struct respelling *out, char **next, struct error *err)
 		    (id == ARGS_WORD && out->collects))
 			break;
 		for (; next < args.next; next++) {
-			if (!habit)
+			if (!is_vtune)
 				*array_push(&out->words) = *next;
 		}
 	}
@@ -144,29 +119,28 @@ static void insert(struct word_list *words, size_t at, const char *word)
 /* A collection that never began, or was cancelled, leaves no empty folder. */
 static void remove_if_empty(void)
 {
-	struct identity invoker;
-	struct error ignored;
+	struct credentials invoker;
 
-	identity_of_invoker(&invoker);
-	if (!identity_borrow(&invoker, &ignored)) {
+	credentials_of_invoker(&invoker);
+	if (!credentials_borrow(&invoker, NULL)) {
 		rmdir(made_folder);
-		identity_return(&invoker);
+		credentials_return(&invoker);
 	}
-	identity_free(&invoker);
+	credentials_free(&invoker);
 }
 
 static int make_folder(const char *folder, struct error *err)
 {
-	struct identity invoker;
+	struct credentials invoker;
 	int result, errnum = 0;
 
-	identity_of_invoker(&invoker);
-	result = identity_borrow(&invoker, err);
+	credentials_of_invoker(&invoker);
+	result = credentials_borrow(&invoker, err);
 	if (!result) {
 		errnum = mkdir(folder, 0777) ? errno : 0;
-		identity_return(&invoker);
+		credentials_return(&invoker);
 	}
-	identity_free(&invoker);
+	credentials_free(&invoker);
 	if (result || errnum == EEXIST)
 		return result;
 	if (errnum)
@@ -180,7 +154,7 @@ static int make_folder(const char *folder, struct error *err)
 	return 0;
 }
 
-/* With @literal, as -out must be given it, which expands %h and %p. */
+/* FOLDER/result.tb7. With @literal each % is doubled, since -out expands %h and %p. */
 static char *path_in(const char *folder, bool literal)
 {
 	char *path = xmalloc(2 * strlen(folder) + sizeof(".//" RESULT_FILE));
@@ -195,14 +169,15 @@ static char *path_in(const char *folder, bool literal)
 	return path;
 }
 
-static int place_result(struct respelling *out, const struct options *options, struct error *err)
+static int add_result_path(struct translation *out, const struct options *options,
+			   struct error *err)
 {
 	enum option command = options->command;
 	bool creates = command == CMD_START || command == CMD_COUNT;
 	bool reads = command == CMD_REPORT || command == CMD_EXPORT || command == CMD_FINALIZE;
+	const char *result_path = keep(out, path_in(out->folder, !reads));
 	const struct report_kind *kind;
 
-	result_path = path_in(out->folder, !reads);
 	switch (command) {
 	case CMD_STATUS:
 	case CMD_HELP:
@@ -229,31 +204,33 @@ static int place_result(struct respelling *out, const struct options *options, s
 		insert(&out->words, 2, result_path);
 		return creates ? make_folder(out->folder, err) : 0;
 	default:
-		return error_set(err, STATUS_USAGE, "'-r' does not go with -%s. 'sep -help' shows what does.",
+		return error_set(err, STATUS_USAGE, "'-r' does not go with -%s. Leave it out.",
 				 options->names[command]);
 	}
 }
 
-int habits_respell(char ***argv, struct error *err)
+int vtune_translate(struct translation *out, char **argv, struct error *err)
 {
 	struct options options = {};
-	struct respelling out = {};
 	int result;
 
-	*array_push(&out.words) = (*argv)[0];
-	result = (*argv)[0] ? scan(&out, *argv + 1, err) : 0;
-	if (!result && out.changed)
-		result = options_parse(&options, (char **)out.words.items, err);
-	if (!result && out.folder)
-		result = place_result(&out, &options, err);
-	if (!result && out.passes_thru && !options.names[OPT_QUIET])
-		say("-run-pass-thru=--no-altstack is not needed: sep gives the program no signal handler or stack.");
+	*out = (struct translation){};
+	*array_push(&out->words) = argv[0] ?: "sep";
+	result = scan(out, argv + !!argv[0], err);
+	if (!result && out->changed)
+		result = options_parse(&options, (char **)out->words.items, err);
+	if (!result && out->folder)
+		result = add_result_path(out, &options, err);
+	if (!result && out->passes_thru && !options.names[OPT_QUIET])
+		log_info("-run-pass-thru=--no-altstack is not needed: sep gives the program no signal handler or stack.");
 	options_free(&options);
-	if (result || !out.changed) {
-		free(out.words.items);
-		return result;
-	}
-	respelt = (char **)out.words.items;
-	*argv = respelt;
-	return 0;
+	return result;
+}
+
+void vtune_free(struct translation *out)
+{
+	array_for_each(word, &out->made)
+		free(*word);
+	free(out->made.items);
+	free(out->words.items);
 }

@@ -3,32 +3,22 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/pidset.h"
 #include "base/text.h"
-#include "collect/pidset.h"
-#include "collect/process.h"
+#include "sys/procfs.h"
 
 #define SEPARATORS	", \t\r\n"
 #define MOST_SHOWN	10
-/* Pids can be reused while /proc is read, so a chain of parents need not end. */
-#define MOST_ANCESTORS	4096
-
-static bool descends_from(pid_t pid, const struct pids *ancestors)
-{
-	for (int depth = 0; depth < MOST_ANCESTORS && (pid = process_parent(pid)); depth++)
-		if (pids_have(ancestors, pid))
-			return true;
-	return false;
-}
+#define ATTACH_MAX_PIDS	4096
 
 static void attach_to_roots(struct request *request)
 {
-	for (size_t i = 0; i < request->awaited.count; i++)
-		if (!descends_from(request->awaited.items[i], &request->awaited))
-			*array_push(&request->attached) = request->awaited.items[i];
+	array_for_each(pid, &request->awaited)
+		if (!process_descends_from(*pid, &request->awaited))
+			*array_push(&request->attached) = *pid;
 }
 
 /* A thread's id stands for its process. */
@@ -60,11 +50,10 @@ static int add_pids(struct pids *pids, const char *list, struct error *err)
 	if (!*at)
 		return find_pid(list, err);
 	for (; *at; at += strspn(at, SEPARATORS)) {
-		char *word = xstrndup(at, strcspn(at, SEPARATORS));
+		char __autofree *word = xstrndup(at, strcspn(at, SEPARATORS));
 		pid_t pid = find_pid(word, err);
 
 		at += strlen(word);
-		free(word);
 		if (pid < 0)
 			return -1;
 		if (!pids_have(pids, pid))
@@ -86,12 +75,6 @@ int attach_to_pids(struct request *request, const char *const *lists, struct err
 	return 0;
 }
 
-struct search {
-	const char *name;
-	struct pids *matches;
-	pid_t own;	/* a match among the commands that have started us, or 0 */
-};
-
 /* Servers retitle their processes, as in "nginx: worker process". */
 static bool is_title_of(const char *title, const char *name)
 {
@@ -103,37 +86,38 @@ static bool is_title_of(const char *title, const char *name)
 /* Such as sudo or a shell. A daemon above us, such as sshd, is a target like any other. */
 static bool has_started_us(pid_t pid)
 {
-	bool is_daemon = getsid(pid) == pid && getsid(0) != pid && !process_has_terminal(pid);
+	bool is_daemon = getsid(pid) == pid && getsid(0) != pid &&
+			 !process_stat(pid, STAT_TERMINAL);
 
-	return !is_daemon && descends_from(getpid(), &(struct pids){ &pid, 1, 1 });
+	return !is_daemon && process_descends_from(getpid(), &(struct pids){ &pid, 1, 1 });
 }
 
-static void match(pid_t pid, void *data)
+static bool is_named(pid_t pid, const char *name)
 {
-	struct search *search = data;
 	char comm[64], command[4096];
 
 	process_read(pid, "comm", comm, sizeof(comm));
 	process_read(pid, "cmdline", command, sizeof(command));
-	if (pid == getpid() ||
-	    (strcmp(comm, search->name) != 0 && strcmp(lbasename(command), search->name) != 0 &&
-	     !is_title_of(command, search->name)) || process_has_ended(pid))
-		return;
-	if (!has_started_us(pid))
-		*array_push(search->matches) = pid;
-	else if (!search->own || descends_from(search->own, &(struct pids){ &pid, 1, 1 }))
-		search->own = pid;
+	return !strcmp(comm, name) || !strcmp(lbasename(command), name) ||
+	       is_title_of(command, name);
 }
 
 int attach_to_name(struct request *request, const char *name, struct error *err)
 {
-	struct search search = { name, &request->awaited, 0 };
-	char *advice;
+	struct pids __autofree processes = proc_list("/proc");
+	char __autofree *advice = NULL;
+	pid_t own = 0;	/* the outermost match among the commands that have started us */
 
-	if (*name)
-		process_walk(match, &search);
-	if (!request->awaited.count && search.own)
-		*array_push(&request->awaited) = search.own;
+	array_for_each(pid, &processes) {
+		if (!*name || *pid == getpid() || !is_named(*pid, name) || process_has_ended(*pid))
+			continue;
+		if (!has_started_us(*pid))
+			*array_push(&request->awaited) = *pid;
+		else if (!own || process_descends_from(own, &(struct pids){ pid, 1, 1 }))
+			own = *pid;
+	}
+	if (!request->awaited.count && own)
+		*array_push(&request->awaited) = own;
 	attach_to_roots(request);
 	if (request->attached.count == 1)
 		return 0;
@@ -141,37 +125,26 @@ int attach_to_name(struct request *request, const char *name, struct error *err)
 		return error_set(err, STATUS_USAGE, "no process is named %s. 'ps -e' lists them.",
 				 quoted(name));
 	advice = attach_advice(request, &request->attached);
-	/* A command that is cut short would take other processes. */
+	/* The command is dropped if it may not fit: cut short, it would name other pids. */
 	if (strlen(advice) > sizeof(err->text) / 2 + sizeof(err->text) / 4)
 		*strrchr(advice, '\n') = '\0';
-	error_set(err, STATUS_USAGE,
-		  "%zu unrelated processes are named %s. Choose with -target-pid:%s",
-		  request->attached.count, quoted(name), advice);
-	free(advice);
-	return -1;
+	return error_set(err, STATUS_USAGE,
+			 "%zu unrelated processes are named %s. Choose with -target-pid:%s",
+			 request->attached.count, quoted(name), advice);
 }
 
 char *attach_advice(const struct request *request, const struct pids *pids)
 {
 	char *text = NULL;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
 
-	if (!out)
-		xmalloc_failed(0);
-	for (size_t i = 0; i < pids->count && i < MOST_SHOWN; i++) {
-		char *phrase = process_phrase(pids->items[i]);
-
-		fprintf(out, "\n  %s", phrase);
-		free(phrase);
-	}
+	for (size_t i = 0; i < pids->count && i < MOST_SHOWN; i++)
+		process_append_line(&text, "", pids->items[i]);
 	if (pids->count > MOST_SHOWN)
-		fprintf(out, "\n  and %zu more", pids->count - MOST_SHOWN);
-	fprintf(out, "\nTo attach to %s: %s -start -target-pid ",
-		pids->count == 1 ? "it" : "them all", request->invocation);
+		text_append(&text, "", "\n  and %zu more", pids->count - MOST_SHOWN);
+	text_append(&text, "", "\nTo attach to %s: %s -start -target-pid ",
+		    pids->count == 1 ? "it" : "them all", request->invocation);
 	for (size_t i = 0; i < pids->count; i++)
-		fprintf(out, "%s%d", i ? "," : "", pids->items[i]);
-	fclose(out);
+		text_append(&text, i ? "," : "", "%d", pids->items[i]);
 	return text;
 }
 
@@ -183,8 +156,8 @@ int attach_watch_open(struct attach_watch *watch, const struct pids *pids, struc
 		int fd = (int)syscall(SYS_pidfd_open, pids->items[i], 0);
 
 		if (fd >= 0)
-			*array_push(&watch->pidfds) = fd;
-		else if (errno != ESRCH || (i + 1 == pids->count && !watch->pidfds.count))
+			*array_push(watch) = fd;
+		else if (errno != ESRCH || (i + 1 == pids->count && !watch->count))
 			return error_set(err, STATUS_FAILED, "cannot follow pid %d: %s. %s",
 					 pids->items[i], strerror(errno),
 					 errno == EMFILE ? "Raise 'ulimit -Hn'." :
@@ -196,20 +169,20 @@ int attach_watch_open(struct attach_watch *watch, const struct pids *pids, struc
 /* All have to end, so it is enough to wait for one at a time. */
 int attach_watch_fd(const struct attach_watch *watch)
 {
-	return watch->pidfds.count ? watch->pidfds.items[watch->pidfds.count - 1] : -1;
+	return watch->count ? watch->items[watch->count - 1] : -1;
 }
 
 bool attach_watch_ended(struct attach_watch *watch)
 {
-	while (watch->pidfds.count &&
+	while (watch->count &&
 	       poll(&(struct pollfd){ attach_watch_fd(watch), POLLIN, 0 }, 1, 0) > 0)
-		close(watch->pidfds.items[--watch->pidfds.count]);
-	return !watch->pidfds.count;
+		close(watch->items[--watch->count]);
+	return !watch->count;
 }
 
 void attach_watch_close(struct attach_watch *watch)
 {
-	while (watch->pidfds.count)
-		close(watch->pidfds.items[--watch->pidfds.count]);
-	free(watch->pidfds.items);
+	array_for_each(fd, watch)
+		close(*fd);
+	free(watch->items);
 }

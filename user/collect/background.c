@@ -9,9 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static int begun = -1;
-
-int background_fork(struct error *err)
+int background_enter(struct error *err)
 {
 	int ends[2], status;
 	pid_t child = pipe2(ends, O_CLOEXEC) ? -1 : fork();
@@ -22,10 +20,8 @@ int background_fork(struct error *err)
 				 "cannot go into the background: %s. Check 'ulimit -n' and 'ulimit -u'.",
 				 strerror(errno));
 	close(ends[child ? 1 : 0]);
-	if (!child) {
-		begun = ends[1];
-		return 0;
-	}
+	if (!child)
+		return ends[1];
 	signal(SIGCHLD, SIG_DFL);
 	if (TEMP_FAILURE_RETRY(read(ends[0], &byte, 1)) == 1)
 		exit(STATUS_OK);
@@ -33,8 +29,8 @@ int background_fork(struct error *err)
 									 STATUS_FAILED);
 }
 
-/* Letting go of the streams is what lets a pipeline or an ssh session end. */
-void background_detach(void)
+/* A shell pipeline or an ssh session ends only once we have closed the standard streams. */
+void background_ready(int parent)
 {
 	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 
@@ -43,6 +39,6 @@ void background_detach(void)
 		dup2(null, fd);
 	if (null > STDERR_FILENO)
 		close(null);
-	TEMP_FAILURE_RETRY(write(begun, "", 1));
-	close(begun);
+	TEMP_FAILURE_RETRY(write(parent, "", 1));
+	close(parent);
 }

@@ -5,8 +5,11 @@
 
 #include "base/error.h"
 
-/* Returns only in the child. The parent exits 0 on background_detach(), else as the child does. */
-int background_fork(struct error *err);
-void background_detach(void);
+/*
+ * Returns only in the child, with a descriptor for background_ready(). The parent exits 0 at that
+ * call, or else with the child's status.
+ */
+int background_enter(struct error *err);
+void background_ready(int parent);
 
 #endif

@@ -3,17 +3,18 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/text.h"
-#include "base/util.h"
-#include "collect/identity.h"
-#include "jit/switches.h"
+#include "runtime/runtime.h"
+#include "sys/credentials.h"
+
+#define MOST_SCANS 10
 
 static int check_file(const char *path)
 {
@@ -24,42 +25,34 @@ static int check_file(const char *path)
 	return S_ISDIR(status.st_mode) ? EISDIR : 0;
 }
 
-/* The errno that execvp() would give for want of the file, found without running it. */
+/* The errno that execvp() would give for a missing or forbidden file, without running it. */
 static int find_program(const char *name)
 {
-	const char *folder = getenv("PATH");
+	char __autofree *list = xstrdup(getenv("PATH") ?: "/bin:/usr/bin");
 	int errnum = ENOENT;
 
 	if (strchr(name, '/') || !*name)
 		return check_file(name);
-	for (folder = folder ? folder : "/bin:/usr/bin";; folder++) {
-		int length = (int)strcspn(folder, ":"), found;
-		char *path = xasprintf("%.*s%s%s", length, folder, length ? "/" : "", name);
+	for (char *rest = list; rest && errnum;) {
+		const char *folder = strsep(&rest, ":");
+		char __autofree *path = concat(folder, *folder ? "/" : "", name, NULL);
+		int found = check_file(path);
 
-		found = check_file(path);
 		if (!found || (found == EACCES && !access(path, F_OK)))
 			errnum = found;
-		free(path);
-		folder += length;
-		if (!errnum || !*folder)
-			return errnum;
 	}
+	return errnum;
 }
 
-static void report(int socket, int errnum)
+static _Noreturn void run_child(int socket, char **program, const struct credentials *creds)
 {
-	send(socket, &errnum, sizeof(errnum), MSG_NOSIGNAL);
-}
-
-static _Noreturn void be_child(int socket, char **program, const struct identity *identity)
-{
-	int errnum = identity_become(identity) ? errno : find_program(program[0]);
+	int errnum = credentials_become(creds) ? errno : find_program(program[0]);
 	char go;
 
-	report(socket, errnum);
+	send(socket, &errnum, sizeof(errnum), MSG_NOSIGNAL);
 	if (!errnum && recv(socket, &go, 1, 0) == 1) {
 		execvp(program[0], program);
-		report(socket, errno);
+		send(socket, &errno, sizeof(errno), MSG_NOSIGNAL);
 	}
 	_exit(127);
 }
@@ -80,17 +73,61 @@ static int await_report(struct launch *launch, struct error *err)
 			 strerror(errnum), remedy);
 }
 
+/* Such as the child that saves a snapshot. */
+static bool is_our_fork(pid_t pid)
+{
+	char ours[4096], theirs[sizeof(ours)];
+	int length = process_read(getpid(), "cmdline", ours, sizeof(ours));
+
+	return length > 0 && process_read(pid, "cmdline", theirs, sizeof(theirs)) == length &&
+	       !memcmp(ours, theirs, (size_t)length);
+}
+
+/* A child that ends during a scan leaves us its own children, which the scan may have missed. */
+static void list_children(struct pids *children)
+{
+	bool again = !waitid(P_ALL, 0, &(siginfo_t){}, WEXITED | WNOHANG | WNOWAIT);
+
+	children->count = 0;
+	for (int i = 0; i < MOST_SCANS && again && !children->count; i++) {
+		struct pids __autofree processes = proc_list("/proc");
+
+		again = false;
+		array_for_each(pid, &processes) {
+			if (process_parent(*pid) != getpid())
+				continue;
+			if (process_has_ended(*pid))
+				again = true;
+			else if (!is_our_fork(*pid))
+				*array_push(children) = *pid;
+		}
+	}
+}
+
+size_t launch_list_orphans(const struct launch *launch, struct pids *found)
+{
+	size_t count = 0;
+
+	list_children(found);
+	array_for_each(pid, found)
+		if (!pids_have(&launch->inherited, *pid))
+			found->items[count++] = *pid;
+	found->count = count;
+	return count;
+}
+
 static int refuse_jit(struct error *err)
 {
+	char __autofree *switches = runtimes_list_switches();
+
 	return error_set(err, STATUS_USAGE,
-			 "-jit sets switches for a program that sep launches, and there is none. Name it after '--', or leave -jit out and start the target with:\n  Python 3.12+  %s=%s\n  Node.js       %s='%s'\n  Java 17+      %s='%s'",
-			 PYTHON_VARIABLE, PYTHON_SWITCHES, NODE_VARIABLE, NODE_SWITCHES,
-			 JAVA_VARIABLE, JAVA_SWITCHES);
+			 "-jit sets switches for a program that sep launches, and there is none. Name it after '--', or leave -jit out and start the target with:%s",
+			 switches);
 }
 
 int launch_prepare(struct launch *launch, const struct request *request, struct error *err)
 {
-	struct identity identity;
+	struct credentials __cleanup(credentials_free) creds = {};
 	sighandler_t inherited;
 	int sockets[2];
 
@@ -101,22 +138,22 @@ int launch_prepare(struct launch *launch, const struct request *request, struct 
 	launch->jit = request->jit;
 	clock_gettime(CLOCK_REALTIME_COARSE, &launch->start);
 	if (!request->run_as)
-		identity_of_invoker(&identity);
-	else if (identity_of_user(&identity, request->run_as, err))
+		credentials_of_invoker(&creds);
+	else if (credentials_of_user(&creds, request->run_as, err))
 		return -1;
 
 	/* While SIGCHLD is ignored, the program's status would be thrown away. */
 	inherited = signal(SIGCHLD, SIG_DFL);
-	orphans_adopt(&launch->orphans);
+	list_children(&launch->inherited);
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	launch->pid = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) ? -1 : fork();
 	if (!launch->pid) {
 		signal(SIGCHLD, inherited);
 		close(sockets[0]);
 		if (request->jit)
-			jit_switches_set();
-		be_child(sockets[1], request->program, &identity);
+			runtimes_set_switches();
+		run_child(sockets[1], request->program, &creds);
 	}
-	identity_free(&identity);
 	if (launch->pid < 0) {
 		launch->pid = 0;
 		return error_set(err, STATUS_FAILED,
@@ -167,27 +204,25 @@ int launch_verdict(const struct launch *launch, struct error *err)
 			 quoted(launch->name), WEXITSTATUS(status));
 }
 
-static void tidy(const struct launch *launch)
+static void remove_jit_files(const struct launch *launch)
 {
-	struct identity invoker;
-	struct error err;
+	struct credentials __cleanup(credentials_free) invoker = {};
 
-	identity_of_invoker(&invoker);
-	if (!identity_borrow(&invoker, &err)) {
-		jit_switches_tidy(launch->start);
-		identity_return(&invoker);
+	credentials_of_invoker(&invoker);
+	if (!credentials_borrow(&invoker, NULL)) {
+		runtimes_clean_up(launch->start);
+		credentials_return(&invoker);
 	}
-	identity_free(&invoker);
 }
 
 void launch_close(struct launch *launch)
 {
-	free(launch->orphans.strangers.items);
+	free(launch->inherited.items);
 	if (!launch->pid)
 		return;
 	close(launch->socket);
 	if (!launch->running && !launch->ended)
 		waitpid(launch->pid, NULL, 0);
 	if (launch->jit && launch->ended)
-		tidy(launch);
+		remove_jit_files(launch);
 }

@@ -8,7 +8,7 @@
 
 #include <time.h>
 
-#include "collect/orphans.h"
+#include "source/request.h"
 
 struct launch {
 	pid_t pid;	/* 0 when there is no program */
@@ -17,9 +17,9 @@ struct launch {
 	bool running;
 	bool ended;
 	int wait_status;
-	struct orphans orphans;
+	struct pids inherited;	/* children that this process had before it executed sep */
 	bool jit;
-	struct timespec start;	/* as files are stamped */
+	struct timespec start;	/* by the clock that stamps files */
 };
 
 /* Forks a child that has found the program, and waits to execute it. */
@@ -30,6 +30,8 @@ int launch_go(struct launch *launch, struct error *err);
 bool launch_has_ended(struct launch *launch);
 /* STATUS_PROGRAM if it ended badly. */
 int launch_verdict(const struct launch *launch, struct error *err);
+/* The descendants that have lost their parent, and their number. We are their subreaper. */
+size_t launch_list_orphans(const struct launch *launch, struct pids *found);
 /* A child that was never told to go exits; a running program is left alone. */
 void launch_close(struct launch *launch);
 

@@ -1,270 +1,219 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/intake.h"
+#include "collect/pipeline.h"
 
-#include <fcntl.h>
-#include <time.h>
-#include <unistd.h>
-
-#include "collect/drain.h"
-#include "collect/roster.h"
-#include "collect/say.h"
-#include "collect/setup.h"
+#include "base/log.h"
+#include "machine/replay.h"
 
 static void record_if_wanted(void *data, unsigned int cpu, const struct sep_record *record)
 {
-	struct intake *intake = data;
+	struct pipeline *pipeline = data;
 
-	if (record->type != RECORD_CURRENT && !target_accepts(&intake->target, record))
+	if (record->type != RECORD_CURRENT && !task_filter_accepts(&pipeline->target, record))
 		return;
-	intake->samples += record->type == SEP_RECORD_SAMPLE && !(record->flags & SEP_SAMPLE_IDLE);
-	recorder_add(intake->segment.recorder, cpu, record);
-	if (intake->roster)
-		roster_note(intake->roster, cpu, record);
-}
-
-static void take_true(void *resync, unsigned int cpu, const struct sep_record *record)
-{
-	resync_take(resync, cpu, record);
+	pipeline->samples += record->type == SEP_RECORD_SAMPLE &&
+			     !(record->flags & SEP_SAMPLE_IDLE);
+	recorder_add(pipeline->segment.recorder, cpu, record);
 }
 
 /* Out of line, so that most samples do not pay for its stack frame. */
 __attribute__((noinline))
-static void take_any(struct intake *intake, unsigned int cpu, const struct sep_record *record)
+static void take_any(struct pipeline *pipeline, unsigned int cpu, const struct sep_record *record)
 {
-	if (record->type == SEP_RECORD_SAMPLE && !intake->resync.active)
-		record_if_wanted(intake, cpu, record);
-	else if (record->type == SEP_RECORD_SAMPLE || intake->source->driver_engine)
-		resync_take(&intake->resync, cpu, record);
+	if (record->type == SEP_RECORD_SAMPLE && !pipeline->resync.active)
+		record_if_wanted(pipeline, cpu, record);
+	else if (record->type == SEP_RECORD_SAMPLE || !pipeline->source->has_false_exits)
+		resync_take(&pipeline->resync, cpu, record);
 	else
-		setid_take(&intake->setid, cpu, record);
+		setid_take(&pipeline->setid, cpu, record);
 }
 
-static inline bool needs_only_the_recorder(const struct intake *intake,
-					   const struct sep_record *sample)
-{
-	return !intake->roster && !intake->resync.active &&
-	       target_surely_accepts(&intake->target, sample);
-}
-
+/* Most records are samples, for which no filter has anything to do. */
 static void take(void *data, unsigned int cpu, const struct sep_record *record)
 {
-	struct intake *intake = data;
+	struct pipeline *pipeline = data;
 
 	if (record->type != SEP_RECORD_SAMPLE || record->flags & SEP_SAMPLE_IDLE ||
-	    !needs_only_the_recorder(intake, record)) {
-		take_any(intake, cpu, record);
+	    pipeline->resync.active || !task_filter_surely_accepts(&pipeline->target, record)) {
+		take_any(pipeline, cpu, record);
 		return;
 	}
-	intake->samples++;
-	recorder_add(intake->segment.recorder, cpu, record);
-}
-
-static size_t take_streak(void *data, unsigned int cpu, const struct streak *streak)
-{
-	struct intake *intake = data;
-	size_t count;
-
-	if (!needs_only_the_recorder(intake, &streak->samples->head))
-		return 0;
-	count = recorder_add_streak(intake->segment.recorder, cpu, streak);
-	intake->samples += count;
-	return count;
+	pipeline->samples++;
+	recorder_add(pipeline->segment.recorder, cpu, record);
 }
 
 static void drain_until(void *data, uint64_t until)
 {
-	struct intake *intake = data;
+	struct pipeline *pipeline = data;
 
-	intake->source->ops->sync(intake->source, intake->must_check);
-	intake->must_check = false;
-	drain(intake->source, until, &(struct sink){ take, take_streak, intake });
-	setid_expire(&intake->setid, until);
+	pipeline->source->ops->sync(pipeline->source, pipeline->must_check);
+	pipeline->must_check = false;
+	ordered_drain(pipeline->source, until, take, pipeline);
+	setid_expire(&pipeline->setid, until);
 }
 
-static uint64_t cpu_time(void)
+int pipeline_prepare(struct pipeline *pipeline, const struct request *request,
+		     struct source *source, pid_t launcher, struct error *err)
 {
-	struct timespec time = {};
-
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-	return (uint64_t)time.tv_sec * NSEC_PER_SEC + (uint64_t)time.tv_nsec;
-}
-
-int intake_prepare(struct intake *intake, const struct request *request, struct source *source,
-		   pid_t launcher, struct error *err)
-{
-	*intake = (struct intake){
+	*pipeline = (struct pipeline){
 		.request = request,
 		.source = source,
-		.setid = { .sink = take_true, .data = &intake->resync },
-		.resync = { .source = source, .segment = &intake->segment, .sink = record_if_wanted,
-			    .drain = drain_until, .data = intake },
+		.segment = { .request = request, .source = source },
+		.setid = { .sink = resync_take, .data = &pipeline->resync },
+		.resync = { .source = source,
+			    .segment = &pipeline->segment,
+			    .sink = record_if_wanted,
+			    .drain = drain_until,
+			    .data = pipeline },
 	};
-	intake->target.cgroup = source->cgroup;
+	pipeline->target.cgroup = source->cgroup;
 	for (size_t i = 0; source->all_tasks && i < source->targets.count; i++)
-		target_follow(&intake->target, source->targets.items[i]);
+		task_filter_follow(&pipeline->target, source->targets.items[i]);
 	if (source->targets.count && !source->needs_snapshots)
-		intake->target.launcher = (uint32_t)launcher;
-	return resync_prepare(&intake->resync, err);
+		pipeline->target.launcher = (uint32_t)launcher;
+	return resync_prepare(&pipeline->resync, err);
 }
 
-static void pass_notices(struct intake *intake)
+static void pass_notices(struct pipeline *pipeline)
 {
-	const struct source *source = intake->source;
+	const struct source *source = pipeline->source;
 
-	for (; intake->nr_notices < source->nr_notices; intake->nr_notices++) {
-		const char *code = source->notices[intake->nr_notices].code;
-		const char *text = source->notices[intake->nr_notices].text;
+	while (pipeline->nr_notices < source->notices.count) {
+		const struct source_notice *notice = &source->notices.items[pipeline->nr_notices++];
 
-		recorder_notice(intake->segment.recorder, code, text);
-		say("%s", text);
+		recorder_notice(pipeline->segment.recorder, notice->code, notice->text);
+		log_info("%s", notice->text);
 	}
 }
 
-static int open_segment(const struct intake *intake, struct segment *segment, int file,
-			uint64_t time, struct error *err)
+int pipeline_open(struct pipeline *pipeline, int fd, uint64_t start_time, struct error *err)
 {
-	int fd = file < 0 ? segment_memory(err) : fcntl(file, F_DUPFD_CLOEXEC, 0);
-
-	if (fd < 0)
-		return file < 0 ? -1 : error_set(err, STATUS_FAILED,
-						 "cannot write the result file: too many open files. Raise 'ulimit -n'.");
-	*segment = (struct segment){
-		setup_recorder(fd, intake->source, intake->request, time, err),
-		fd, time, time
-	};
-	if (segment->recorder)
-		return 0;
-	close(fd);
-	return -1;
-}
-
-int intake_open(struct intake *intake, int fd, uint64_t start_time, struct error *err)
-{
-	intake->cpu_time_before = cpu_time();
-	if (open_segment(intake, &intake->segment, fd, start_time, err))
+	pipeline->cpu_time_before = cpu_time_ns();
+	if (segment_open(&pipeline->segment, fd, start_time, err))
 		return -1;
-	if (fd < 0)
-		intake->roster = roster_new(&intake->source->events);
-	resync_open(&intake->resync);
-	pass_notices(intake);
+	resync_open(&pipeline->resync);
+	pass_notices(pipeline);
 	return 0;
 }
 
-static uint64_t sync_and_drain(struct intake *intake, bool check)
+static uint64_t sync_and_drain(struct pipeline *pipeline, bool check)
 {
 	uint64_t until;
 
-	intake->must_check = check;
-	if (resync_drain(&intake->resync, check, &until, &intake->error))
-		intake->failed = true;
-	pass_notices(intake);
+	pipeline->must_check = check;
+	if (resync_drain(&pipeline->resync, check, &until, &pipeline->error))
+		pipeline->failed = true;
+	pass_notices(pipeline);
 	return until;
 }
 
-void intake_drain(struct intake *intake)
+void pipeline_drain(struct pipeline *pipeline)
 {
-	sync_and_drain(intake, false);
+	sync_and_drain(pipeline, false);
 }
 
-uint64_t intake_due(const struct intake *intake)
+void pipeline_marker(struct pipeline *pipeline, enum tb7_marker_kind kind, uint64_t time,
+		     const char *text)
 {
-	return resync_due(&intake->resync);
+	if (kind != TB7_MARKER_MARK)
+		pipeline->paused = kind == TB7_MARKER_PAUSE;
+	recorder_marker(pipeline->segment.recorder, kind, time, text);
 }
 
-void intake_moment(struct intake *intake, enum recorder_moment moment, uint64_t time,
-		   const char *text)
+static void pass_totals(struct pipeline *pipeline)
 {
-	if (moment != RECORDER_MARK)
-		intake->paused = moment == RECORDER_PAUSE;
-	if (moment == RECORDER_PAUSE && intake->roster)
-		roster_forget_waits(intake->roster);
-	recorder_moment(intake->segment.recorder, moment, time, text);
-}
-
-static void pass_totals(struct intake *intake)
-{
-	struct source *source = intake->source;
+	struct source *source = pipeline->source;
 	struct recorder_totals totals;
-	uint64_t ours = cpu_time() - intake->cpu_time_before;
+	uint64_t ours = cpu_time_ns() - pipeline->cpu_time_before + pipeline->old_child_time +
+			recorder_child_time(pipeline->segment.recorder);
 
-	intake->lost_samples = 0;
+	pipeline->lost_samples = 0;
 	for (unsigned int stream = 0; stream < source->nr_streams; stream++) {
 		if (!source->ops->totals(source, stream, &totals))
 			continue;
-		totals.collector_ns = ours;
+		totals.row.collector_ns = ours;
 		ours = 0;
-		recorder_totals(intake->segment.recorder, stream, &totals);
-		intake->lost_samples += totals.lost_samples;
+		recorder_totals(pipeline->segment.recorder, stream, &totals);
+		pipeline->lost_samples += totals.row.lost_samples;
 	}
 }
 
-void intake_read_counts(struct intake *intake)
+void pipeline_read_counts(struct pipeline *pipeline)
 {
-	uint64_t time = sync_and_drain(intake, true);
+	uint64_t time = sync_and_drain(pipeline, true);
 
-	pass_totals(intake);
-	recorder_reading(intake->segment.recorder, time);
+	pass_totals(pipeline);
+	recorder_reading(pipeline->segment.recorder, time);
 }
 
-int intake_flush(struct intake *intake, struct error *err)
+int pipeline_flush(struct pipeline *pipeline, struct error *err)
 {
-	uint64_t time = sync_and_drain(intake, true);
+	uint64_t time = sync_and_drain(pipeline, true);
 
-	pass_totals(intake);
-	if (intake->failed) {
-		*err = intake->error;
+	pass_totals(pipeline);
+	if (pipeline->failed) {
+		*err = pipeline->error;
 		return -1;
 	}
-	intake->segment.end = time;
-	return recorder_flush(intake->segment.recorder, time, err);
+	pipeline->segment.end = time;
+	return recorder_flush(pipeline->segment.recorder, time, err);
 }
 
-static void retake(void *recorder, unsigned int cpu, const struct sep_record *record)
+int pipeline_rotate(struct pipeline *pipeline, struct segment *old, struct error *err)
 {
-	recorder_add(recorder, cpu, record);
-}
+	struct segment next = pipeline->segment;
 
-int intake_rotate(struct intake *intake, struct segment *old, struct error *err)
-{
-	const struct source *source = intake->source;
-	struct segment next;
-
-	if (intake_flush(intake, err) || open_segment(intake, &next, -1, intake->segment.end, err))
+	if (pipeline_flush(pipeline, err) || segment_open(&next, -1, pipeline->segment.end, err))
 		return -1;
-	*old = intake->segment;
-	intake->segment = next;
-	roster_replay(intake->roster, next.start, retake, next.recorder);
-	recorder_inherit(next.recorder, old->recorder);
-	for (unsigned int i = 0; i < intake->nr_notices; i++)
-		recorder_notice(next.recorder, source->notices[i].code, source->notices[i].text);
-	if (intake->paused)
-		intake_moment(intake, RECORDER_PAUSE, next.start, "");
-	pass_totals(intake);
+	*old = pipeline->segment;
+	pipeline->old_child_time += recorder_child_time(old->recorder);
+	pipeline->segment = next;
+	recorder_inherit(next.recorder, old->recorder, next.start);
+	array_for_each(notice, &pipeline->source->notices)
+		recorder_notice(next.recorder, notice->code, notice->text);
+	if (pipeline->paused)
+		pipeline_marker(pipeline, TB7_MARKER_PAUSE, next.start, "");
+	pass_totals(pipeline);
 	return recorder_flush(next.recorder, next.start, err);
 }
 
-void intake_close(struct intake *intake, uint64_t time)
+struct merge_boundary pipeline_joint(const struct pipeline *pipeline, uint64_t from)
 {
-	sync_and_drain(intake, true);
-	setid_expire(&intake->setid, UINT64_MAX);
-	pass_totals(intake);
-	intake->segment.end = time;
+	return (struct merge_boundary){ machine_is_same_task,
+					recorder_machine(pipeline->segment.recorder), from };
 }
 
-int intake_finish(const struct intake *intake, const struct segment *segment, const char *cause,
-		  bool running, struct error *err)
+void pipeline_close(struct pipeline *pipeline, uint64_t time)
 {
-	struct recorder_end end = { segment->end, cause, target_is_filtered(&intake->target) };
+	sync_and_drain(pipeline, true);
+	setid_expire(&pipeline->setid, UINT64_MAX);
+	pass_totals(pipeline);
+	pipeline->segment.end = time;
+}
 
-	end.counts_estimated |= running && !intake->request->counting;
+static int symbolize(void *context, struct tb7_writer *writer, struct error *err)
+{
+	struct segment *segment = context;
+	struct symbolizer symbolizer = segment_symbolizer(segment);
+
+	return symbolize_append(segment->fd, writer, &symbolizer, err);
+}
+
+int pipeline_finish(const struct pipeline *pipeline, struct segment *segment,
+		    const char *cause, bool running, struct error *err)
+{
+	const struct request *request = pipeline->request;
+	bool estimated = pipeline->target.members || pipeline->target.cgroup ||
+			 (running && !request->counting);
+	struct recorder_end end = { segment->end, cause, estimated,
+				    request->unnamed ? NULL : symbolize, segment };
+
 	return recorder_finish(segment->recorder, &end, err);
 }
 
-void intake_free(struct intake *intake)
+void pipeline_free(struct pipeline *pipeline)
 {
-	segment_close(&intake->segment);
-	roster_free(intake->roster);
-	target_free(&intake->target);
-	resync_free(&intake->resync);
-	free(intake->setid.execs.items);
+	segment_close(&pipeline->segment);
+	free(pipeline->target.members);
+	resync_free(&pipeline->resync);
+	free(pipeline->setid.execs.items);
 }

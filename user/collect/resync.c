@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "collect/resync.h"
 
-#include <errno.h>
 #include <sys/param.h>
-#include <unistd.h>
 
-#include "collect/procsnap.h"
-#include "profile/tasks.h"
+#include "collect/local_host.h"
+#include "machine/threads.h"
+#include "source/perf/synthesize.h"
 
 /* /proc is slow to walk. Rings that overflowed meanwhile would spoil every snapshot. */
 #define MAX_UNDRAINED_NS	(2 * NSEC_PER_MSEC)
@@ -16,12 +15,12 @@
 #define POLL_SHARE		50	/* snapshots take one part in so many of the time */
 
 /*
- * On a kernel without kprobes or tracepoints, the driver misses changes all the time. A name is
- * then trusted only between two snapshots that both have it.
+ * On a kernel without kprobes or tracepoints, the driver cannot report every change, so snapshots
+ * are taken all the time. A mapping or a task's name is trusted only between two that both have it.
  */
 static bool polls(const struct resync *resync)
 {
-	return resync->source->needs_snapshots && resync->source->driver_engine;
+	return resync->source->needs_polling;
 }
 
 static void pass(struct resync *resync, const struct sep_record *record)
@@ -34,7 +33,7 @@ static void pass_bare(struct resync *resync, uint16_t type, uint32_t pid, uint64
 	pass(resync, &(struct sep_record){ type, 0, sizeof(struct sep_record), time, pid, pid });
 }
 
-/* A mapping keeps its own time, which its file's is compared with. */
+/* A mapping keeps its own time, to tell whether its file has been changed since. */
 static void pass_list(struct resync *resync, const struct record_list *list, uint64_t time)
 {
 	for_each_record(record, list) {
@@ -46,19 +45,19 @@ static void pass_list(struct resync *resync, const struct record_list *list, uin
 
 static bool misses_execs(const struct resync *resync)
 {
-	return polls(resync) && !resync->hears_tasks;
+	return polls(resync) && !resync->reports_tasks;
 }
 
-static const struct tasks *known_tasks(const struct resync *resync)
+static const struct machine *machine_of(const struct resync *resync)
 {
-	return recorder_tasks(resync->segment->recorder);
+	return recorder_machine(resync->segment->recorder);
 }
 
-/* Under another name it may be another program, whose name the earlier samples must not get. */
+/* A new name may mean a missed exec. An EXEC keeps that name off the earlier samples. */
 static void pass_missed_exec(struct resync *resync, const struct process *known,
-			     const struct census_process *process)
+			     const struct task_snapshot_process *process)
 {
-	const struct sep_task *leader = census_leader(process);
+	const struct sep_task *leader = task_snapshot_leader(process);
 	struct sep_task exec;
 
 	if (!leader || !strncmp(known->name, leader->comm, SEP_COMM_LEN))
@@ -76,10 +75,10 @@ static void outdate(struct resync *resync, uint32_t pid, uint64_t time)
 	pass_bare(resync, RECORD_CURRENT, 0, time);
 }
 
-static void pass_process(struct resync *resync, const struct census_process *process)
+static void pass_process(struct resync *resync, const struct task_snapshot_process *process)
 {
-	const struct process *known = tasks_process(known_tasks(resync), process->pid);
-	bool outdated = known && tasks_is_outdated(known_tasks(resync), known);
+	const struct process *known = machine_process(machine_of(resync), process->pid);
+	bool outdated = known && machine_is_outdated(machine_of(resync), known);
 
 	if (outdated || (known && misses_execs(resync)))
 		pass_missed_exec(resync, known, process);
@@ -92,58 +91,45 @@ static void pass_process(struct resync *resync, const struct census_process *pro
 		outdate(resync, process->pid, process->until);
 }
 
-struct review {
-	struct resync *resync;
-	const struct tasks *tasks;
-	struct record_list exits;
-};
-
-/* A thread that the snapshot lacks has exited, or is one that the source does not list. */
-static int review_thread(void **slot, void *context)
+/* A task that the snapshot lacks has exited, or is one that the source does not list. */
+static void finish_snapshot(struct resync *resync)
 {
-	const struct thread *thread = *slot;
-	struct review *review = context;
-	struct resync *resync = review->resync;
-	struct sep_task exit = { .head = { SEP_RECORD_EXIT, 0, sizeof(exit), resync->census.end,
-					   thread->process->pid, thread->tid } };
-
-	if (!thread->tid || thread->exited || thread->process->ended)
-		return 1;
-	if (resync->finds_exits && thread->heard < resync->census.start &&
-	    getpgid((pid_t)thread->tid) < 0 && errno == ESRCH)
-		record_list_add(&review->exits, &exit.head);
-	else if (!polls(resync) && tasks_is_outdated(review->tasks, thread->process))
-		*array_push(&resync->missed) = thread->process->pid;
-	return 1;
-}
-
-static void finish_census(struct resync *resync)
-{
-	struct review review = { resync, known_tasks(resync), {} };
+	const struct task_snapshot *snapshot = &resync->task_snapshot;
+	const struct machine *machine = machine_of(resync);
+	const struct thread *thread;
+	const struct process *process;
 
 	resync->active = false;
-	htab_traverse_noresize(review.tasks->threads, review_thread, &review);
-	pass_list(resync, &review.exits, resync->census.end);
-	free(review.exits.items);
+	htab_for_each(thread, machine->threads) {
+		struct sep_task exit = { .head = { SEP_RECORD_EXIT, 0, sizeof(exit), snapshot->end,
+						   thread->process->pid, thread->tid } };
+
+		if (resync->finds_exits && thread->tid && thread_is_alive(thread) &&
+		    thread->record_time < snapshot->start && !local_host.task_exists(thread->tid))
+			pass(resync, &exit.head);
+	}
+	htab_for_each(process, machine->processes) {
+		if (!polls(resync) && !process->ended && machine_is_outdated(machine, process))
+			*array_push(&resync->missed) = process->pid;
+	}
 }
 
-static struct census_process *next_process(const struct resync *resync)
+static struct task_snapshot_process *next_process(const struct resync *resync)
 {
-	const struct census *census = &resync->census;
+	typeof(resync->task_snapshot.processes) list = resync->task_snapshot.processes;
 
-	return resync->next < census->processes.count ? &census->processes.items[resync->next] :
-							NULL;
+	return resync->next < list.count ? &list.items[resync->next] : NULL;
 }
 
 /* Passes on what had been read by @time. */
 static void advance(struct resync *resync, uint64_t time)
 {
-	const struct census_process *process;
+	const struct task_snapshot_process *process;
 
-	if (!resync->active || time < resync->census.start)
+	if (!resync->active || time < resync->task_snapshot.start)
 		return;
 	if (!resync->begun)
-		pass_bare(resync, RECORD_CURRENT, 0, resync->census.start);
+		pass_bare(resync, RECORD_CURRENT, 0, resync->task_snapshot.start);
 	resync->begun = true;
 	for (; (process = next_process(resync)) && process->until <= time; resync->next++) {
 		if (!resync->replaced)
@@ -151,8 +137,8 @@ static void advance(struct resync *resync, uint64_t time)
 		resync->meanwhile.count = 0;
 		resync->replaced = false;
 	}
-	if (resync->census.end <= time)
-		finish_census(resync);
+	if (resync->task_snapshot.end <= time)
+		finish_snapshot(resync);
 }
 
 static bool begins_process(const struct sep_record *record)
@@ -164,7 +150,7 @@ static bool begins_process(const struct sep_record *record)
 /* The snapshot may or may not show a change that came while its process was being read. */
 static void note_change(struct resync *resync, const struct sep_record *record)
 {
-	const struct census_process *process = next_process(resync);
+	const struct task_snapshot_process *process = next_process(resync);
 
 	if (!process || process->pid != record->pid || record->time < process->from)
 		return;
@@ -175,12 +161,12 @@ static void note_change(struct resync *resync, const struct sep_record *record)
 		record_list_add(&resync->meanwhile, record);
 }
 
-static void doubt_inheritance(struct resync *resync, const struct sep_task *fork)
+static void check_forked_child(struct resync *resync, const struct sep_task *fork)
 {
-	const struct process *parent = tasks_process(known_tasks(resync), fork->parent_pid);
-	const struct process *child = tasks_process(known_tasks(resync), fork->head.pid);
+	const struct process *parent = machine_process(machine_of(resync), fork->parent_pid);
+	const struct process *child = machine_process(machine_of(resync), fork->head.pid);
 
-	if (!child || tasks_is_outdated(known_tasks(resync), child))
+	if (!child || machine_is_outdated(machine_of(resync), child))
 		return;
 	if (polls(resync)) {
 		/* No snapshot has shown that the child keeps its parent's mappings. */
@@ -191,9 +177,11 @@ static void doubt_inheritance(struct resync *resync, const struct sep_task *fork
 	}
 }
 
-void resync_take(struct resync *resync, unsigned int cpu, const struct sep_record *record)
+void resync_take(void *data, unsigned int cpu, const struct sep_record *record)
 {
-	resync->hears_tasks |= record->type == SEP_RECORD_FORK || record->type == SEP_RECORD_EXEC;
+	struct resync *resync = data;
+
+	resync->reports_tasks |= record->type == SEP_RECORD_FORK || record->type == SEP_RECORD_EXEC;
 	advance(resync, record->time);
 	if (record->type == SEP_RECORD_LOST) {
 		resync->wanted = true;
@@ -203,7 +191,7 @@ void resync_take(struct resync *resync, unsigned int cpu, const struct sep_recor
 		note_change(resync, record);
 	resync->sink(resync->data, cpu, record);
 	if (resync->active && record->type == SEP_RECORD_FORK && record->pid == record->tid)
-		doubt_inheritance(resync, (const struct sep_task *)record);
+		check_forked_child(resync, (const struct sep_task *)record);
 }
 
 static uint64_t drain_until(struct resync *resync, uint64_t time)
@@ -224,22 +212,17 @@ static void activate(struct resync *resync, bool finds_exits)
 	resync->meanwhile.count = 0;
 	resync->replaced = false;
 	resync->missed.count = 0;
-	resync->drained = resync->census.start;
+	resync->drained = resync->task_snapshot.start;
 }
 
-static void add_to_census(void *census, unsigned int cpu, const struct sep_record *record)
-{
-	(void)cpu;
-	census_add(census, record);
-}
-
-static int read_census(struct source *source, struct census *census, struct error *err)
+static int read_snapshot(struct source *source, struct task_snapshot *task_snapshot,
+			 struct error *err)
 {
 	int result;
 
-	census_begin(census);
-	result = source->ops->snapshot(source, add_to_census, census, err);
-	census_end(census);
+	task_snapshot_begin(task_snapshot);
+	result = source->ops->snapshot(source, task_snapshot_add, task_snapshot, err);
+	task_snapshot_end(task_snapshot);
 	return result;
 }
 
@@ -247,8 +230,7 @@ static void add_and_drain(void *data, unsigned int cpu, const struct sep_record 
 {
 	struct resync *resync = data;
 
-	(void)cpu;
-	census_add(&resync->census, record);
+	task_snapshot_add(&resync->task_snapshot, cpu, record);
 	if (polls(resync) || record->time < resync->drained + MAX_UNDRAINED_NS)
 		return;
 	drain_until(resync, record->time);
@@ -260,49 +242,40 @@ static int read_all(struct resync *resync, struct error *err)
 	struct source *source = resync->source;
 	int result;
 
-	census_begin(&resync->census);
+	task_snapshot_begin(&resync->task_snapshot);
 	activate(resync, resync->wanted || polls(resync));
 	resync->wanted = false;
 	result = source->ops->snapshot(source, add_and_drain, resync, err);
-	census_end(&resync->census);
+	task_snapshot_end(&resync->task_snapshot);
 	if (result)
 		resync->active = false;
 	return result;
 }
 
-static int compare_pids(const void *a, const void *b)
-{
-	return compare_u64(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
-/* Such as the child of a process that had not been read when it forked. */
+/* Reads the processes that are still outdated, such as one whose parent forked it too early. */
 static void read_missed(struct resync *resync)
 {
-	bool with_data = known_tasks(resync)->keeps_data;
-	const uint32_t *pids = resync->missed.items;
+	bool with_data = machine_of(resync)->keeps_data;
 
-	array_sort(resync->missed.items, resync->missed.count, sizeof(*pids), compare_pids);
-	census_begin(&resync->census);
-	for (size_t i = 0; i < resync->missed.count; i++) {
-		if (!i || pids[i] != pids[i - 1])
-			procsnap_process((pid_t)pids[i], with_data ? MAPS_ALL : MAPS_CODE,
-					 add_to_census, &resync->census);
-	}
-	census_end(&resync->census);
+	task_snapshot_begin(&resync->task_snapshot);
+	array_for_each(pid, &resync->missed)
+		synthesize_process((pid_t)*pid, with_data ? MAPS_ALL : MAPS_CODE, task_snapshot_add,
+				   &resync->task_snapshot);
+	task_snapshot_end(&resync->task_snapshot);
 	activate(resync, false);
-	resync->active = resync->census.processes.count;
+	resync->active = resync->task_snapshot.processes.count;
 }
 
-/* The samples since the last snapshot are named by what the next one confirms of it. */
+/* The samples since the last snapshot are resolved with those mappings that the next still has. */
 static int poll_and_drain(struct resync *resync, uint64_t *until, struct error *err)
 {
-	struct census later = {};
-	int result = read_census(resync->source, &later, err);
+	struct task_snapshot later = {};
+	int result = read_snapshot(resync->source, &later, err);
 
-	census_intersect(&resync->census, &later);
+	task_snapshot_intersect(&resync->task_snapshot, &later);
 	*until = drain_until(resync, later.start);
-	census_free(&resync->census);
-	resync->census = later;
+	task_snapshot_free(&resync->task_snapshot);
+	resync->task_snapshot = later;
 	activate(resync, true);
 	return result ?: resync->wanted ? read_all(resync, err) : 0;
 }
@@ -335,36 +308,35 @@ int resync_drain(struct resync *resync, bool periodic, uint64_t *until, struct e
 
 uint64_t resync_due(const struct resync *resync)
 {
-	const struct census *census = &resync->census;
+	const struct task_snapshot *task_snapshot = &resync->task_snapshot;
 
 	if (polls(resync))
-		return census->end + MAX(MIN_POLL_NS, POLL_SHARE * (census->end - census->start));
-	return resync->wanted || resync->active ? census->end : UINT64_MAX;
+		return task_snapshot->end +
+		       MAX(MIN_POLL_NS, POLL_SHARE * (task_snapshot->end - task_snapshot->start));
+	return resync->wanted || resync->active ? task_snapshot->end : UINT64_MAX;
 }
 
 int resync_prepare(struct resync *resync, struct error *err)
 {
-	return read_census(resync->source, &resync->census, err);
+	return read_snapshot(resync->source, &resync->task_snapshot, err);
 }
 
 /* Sampling begins after the first snapshot, so no sample is older. */
 void resync_open(struct resync *resync)
 {
-	for (size_t i = 0; i < resync->census.processes.count; i++) {
-		const struct census_process *process = &resync->census.processes.items[i];
-
+	array_for_each(process, &resync->task_snapshot.processes) {
 		pass_list(resync, &process->names, process->from);
 		pass_list(resync, &process->maps, process->from);
 	}
 	if (polls(resync))
 		activate(resync, true);
 	else
-		census_free(&resync->census);
+		task_snapshot_free(&resync->task_snapshot);
 }
 
 void resync_free(struct resync *resync)
 {
-	census_free(&resync->census);
+	task_snapshot_free(&resync->task_snapshot);
 	free(resync->meanwhile.items);
 	free(resync->missed.items);
 }

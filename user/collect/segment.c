@@ -4,14 +4,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "collect/say.h"
+#include "base/log.h"
+#include "collect/local_host.h"
+#include "events/x86_cpuid.h"
+#include "machine/threads.h"
 
 int segment_memory(struct error *err)
 {
@@ -21,13 +22,6 @@ int segment_memory(struct error *err)
 		error_set(err, STATUS_FAILED, "cannot keep samples in memory: %s. Raise 'ulimit -n'.",
 			  strerror(errno));
 	return fd;
-}
-
-uint64_t file_size(int fd)
-{
-	struct stat status;
-
-	return fstat(fd, &status) ? 0 : (uint64_t)status.st_size;
 }
 
 int file_copy(int fd, uint64_t *offset, uint64_t size, int out)
@@ -47,9 +41,84 @@ int file_copy(int fd, uint64_t *offset, uint64_t size, int out)
 	return 0;
 }
 
-uint64_t segment_size(const struct segment *segment)
+static struct recorder *open_recorder(const struct segment *segment, struct error *err)
 {
-	return file_size(segment->fd);
+	const struct request *request = segment->request;
+	struct source *source = segment->source;
+	struct tb7_cpu __autofree *cpus = xcalloc(cpumask_count(&request->cpus), sizeof(*cpus));
+	struct recorder_event events[SEP_MAX_EVENTS];
+	struct recorder_setup setup = {
+		.run = {
+			.target_pid = (uint32_t)pids_first(&source->targets),
+			.engine = source->engine,
+			.engine_reason = source->reason,
+			.stacks = stacks_name(request->stacks),
+			.analysis = request->analysis,
+			.target_cgroup = request->cgroup,
+		},
+		.start_time = segment->start,
+		.events = events,
+		.nr_events = source->events.count,
+		.cpus = cpus,
+		.command = request->command,
+		.has_successor = request->delivery.ring_ns,
+		.sink = segment->sink.row ? &segment->sink : NULL,
+		.kernel_symbol = source->kernel_symbol,
+		.context = source,
+	};
+
+	for (unsigned int i = 0; i < source->events.count; i++) {
+		const struct event *event = &source->events.events[i];
+
+		events[i] = (struct recorder_event){ event->name, event->spec };
+		if (event->counted_only)
+			events[i].event.period = 0;
+	}
+	for_each_cpu(cpu, &request->cpus)
+		cpus[setup.nr_cpus++] = (struct tb7_cpu){ cpu, core_of_cpu(cpu) };
+	return local_recorder_open(segment->fd, setup, err);
+}
+
+int segment_open(struct segment *segment, int file, uint64_t time, struct error *err)
+{
+	if (file >= 0)
+		segment->fd = fcntl(file, F_DUPFD_CLOEXEC, 0);
+	else
+		segment->fd = segment->sink.row ? -1 : segment_memory(err);
+	if (segment->fd < 0 && !segment->sink.row)
+		return file < 0 ? -1 : error_set(err, STATUS_FAILED,
+						 "cannot write the result file: too many open files. Raise 'ulimit -n'.");
+	segment->start = time;
+	segment->end = time;
+	segment->recorder = open_recorder(segment, err);
+	if (segment->recorder)
+		return 0;
+	close(segment->fd);
+	return -1;
+}
+
+static int held_file(void *context, uint32_t module)
+{
+	const struct segment *segment = context;
+
+	return dsos_held(&recorder_machine(segment->recorder)->dsos, module);
+}
+
+static bool kernel_symbol(void *context, struct sep_symbol *symbol)
+{
+	const struct segment *segment = context;
+
+	return segment->source->kernel_symbol(segment->source, symbol);
+}
+
+struct symbolizer segment_symbolizer(struct segment *segment)
+{
+	return (struct symbolizer){
+		.held_file = held_file,
+		.kernel_symbol = segment->source->kernel_symbol ? kernel_symbol : NULL,
+		.search_dirs = segment->request->search_dirs,
+		.context = segment,
+	};
 }
 
 int segment_refuse_write(int errnum, struct error *err)
@@ -57,14 +126,6 @@ int segment_refuse_write(int errnum, struct error *err)
 	return error_set(err, STATUS_FAILED,
 			 "cannot write the result file: %s. Make room, or name another place.",
 			 strerror(errnum));
-}
-
-int segment_copy(const struct segment *segment, uint64_t offset, uint64_t size, int out,
-		 struct error *err)
-{
-	int errnum = file_copy(segment->fd, &offset, size, out);
-
-	return errnum ? segment_refuse_write(errnum, err) : 0;
 }
 
 pid_t segment_fork(struct error *err)
@@ -79,13 +140,8 @@ pid_t segment_fork(struct error *err)
 		return child;
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
 		_exit(STATUS_FAILED);
-	say_set_quiet(true);
+	log_set_quiet(true);
 	return 0;
-}
-
-int segment_divert(const struct segment *segment, uint64_t size, int out, struct error *err)
-{
-	return segment_copy(segment, 0, size, out, err) ?: segment_redirect(segment, out, err);
 }
 
 int segment_redirect(const struct segment *segment, int out, struct error *err)

@@ -1,38 +1,39 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A recorder and the file that it writes: a whole collection, or a stretch of one in memory. */
+/* A recorder and the file that it writes: a whole collection, or a part of one. */
 #ifndef SEP_COLLECT_SEGMENT_H
 #define SEP_COLLECT_SEGMENT_H
 
 #include <sys/types.h>
 
-#include "profile/recorder.h"
+#include "profile/symbolize.h"
+#include "source/source.h"
 
 struct segment {
+	const struct request *request;
+	struct source *source;
+	struct tb7_sink sink;		/* if it is set, there is no file */
 	struct recorder *recorder;	/* NULL if there is no segment */
 	int fd;
 	uint64_t start, end;		/* it is up to date to @end */
 };
 
-uint64_t file_size(int fd);
 /* Appends to @out from *@offset, which moves, up to @size. 0, or an errno: ENODATA if too short. */
 int file_copy(int fd, uint64_t *offset, uint64_t size, int out);
 
 /* An empty file in memory, or -1. */
 int segment_memory(struct error *err);
-uint64_t segment_size(const struct segment *segment);
+/* Set @request and @source first. It writes to @file, or with -1 to its sink or to memory. */
+int segment_open(struct segment *segment, int file, uint64_t time, struct error *err);
+/* Looks up the symbols of its modules, with the files that its recorder holds. */
+struct symbolizer segment_symbolizer(struct segment *segment);
 
 int segment_refuse_write(int errnum, struct error *err);
-/* Appends the bytes from @offset up to @size to @out. */
-int segment_copy(const struct segment *segment, uint64_t offset, uint64_t size, int out,
-		 struct error *err);
 
 /*
- * A child in which a copy of a recorder can be finished while the parent goes
- * on. It dies with the parent, and so keeps no counter busy.
+ * fork(), for symbolizing while the parent goes on sampling. The child dies with the parent, so
+ * that its copies of the descriptors keep no counter busy.
  */
 pid_t segment_fork(struct error *err);
-/* In that child: its recorder now writes to @out, after the file's first @size bytes. */
-int segment_divert(const struct segment *segment, uint64_t size, int out, struct error *err);
 
 /* Its recorder now writes to @out, which has all that it has written so far. */
 int segment_redirect(const struct segment *segment, int out, struct error *err);

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef SEP_COLLECT_COLLECTION_H
-#define SEP_COLLECT_COLLECTION_H
+/* One collection: its start, its loop of polling, draining and flushing, and its end. */
+#ifndef SEP_COLLECT_SESSION_H
+#define SEP_COLLECT_SESSION_H
 
-#include "collect/request.h"
+#include "source/request.h"
 
-/* "sep -start", from the first check to the last word. */
-int collection_run(const struct request *request, struct error *err);
+/* Runs -start, -count or -top to its end. */
+int collect_run(const struct request *request, struct error *err);
 
 #endif

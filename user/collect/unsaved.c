@@ -4,18 +4,17 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "collect/say.h"
-#include "collect/signals.h"
-#include "collect/uplink.h"
+#include "base/log.h"
+#include "collect/result/remote_sink.h"
+#include "sys/signals.h"
 
 #define RETRY_NS		NSEC_PER_SEC
-/* Whoever has been told by -stop makes room and asks again, and should still find us. */
+/* A user whose -stop failed will make room and repeat it, and should still find us. */
 #define RETRY_AFTER_STOP_NS	(10 * NSEC_PER_SEC)
 /* A script must not wait for ever. */
-#define PATIENCE_S		60
-#define NEVER			UINT64_MAX
+#define TIMEOUT_S		60
 
-enum { WATCH_CONTROL, WATCH_SIGNALS, WATCH_UPLINK, NR_WATCHED };
+enum { WATCH_CONTROL, WATCH_SIGNALS, WATCH_CLIENT, NR_WATCHED };
 enum step { STEP_WAIT, STEP_RETRY, STEP_CANCEL, STEP_GIVE_UP };
 
 static char *advice(const struct error *why)
@@ -26,14 +25,13 @@ static char *advice(const struct error *why)
 
 static void refuse_stoppers(struct control_clients *stoppers, const struct error *why)
 {
-	char *text = advice(why);
+	char __autofree *text = advice(why);
 
 	while (stoppers->count)
 		control_answer(stoppers->items[--stoppers->count], STATUS_FAILED, text);
-	free(text);
 }
 
-static enum step obey(const struct unsaved *unsaved, const struct control_request *request)
+static enum step handle_request(const struct unsaved *unsaved, struct control_request *request)
 {
 	switch (request->verb) {
 	case CONTROL_STOP:
@@ -41,7 +39,7 @@ static enum step obey(const struct unsaved *unsaved, const struct control_reques
 		*array_push(unsaved->stoppers) = request->client;
 		return request->verb == CONTROL_STOP ? STEP_RETRY : STEP_CANCEL;
 	case CONTROL_SNAPSHOT:
-		snapshot_take_result(&unsaved->store->file, request);
+		snapshot_take_result(&unsaved->output->file, request);
 		return STEP_WAIT;
 	default:
 		control_answer(request->client, STATUS_FAILED,
@@ -52,10 +50,11 @@ static enum step obey(const struct unsaved *unsaved, const struct control_reques
 
 static enum step await_step(const struct unsaved *unsaved, uint64_t retry_time)
 {
+	const struct remote_sink *remote = unsaved->output->file.remote;
 	struct pollfd watched[NR_WATCHED] = {
 		[WATCH_CONTROL] = { unsaved->listener, POLLIN, 0 },
 		[WATCH_SIGNALS] = { unsaved->signals, POLLIN, 0 },
-		[WATCH_UPLINK] = { uplink ? uplink->socket : -1, POLLIN, 0 },
+		[WATCH_CLIENT] = { remote ? remote->socket : -1, POLLIN, 0 },
 	};
 	uint64_t now = monotonic_ns();
 	struct control_request request;
@@ -63,25 +62,24 @@ static enum step await_step(const struct unsaved *unsaved, uint64_t retry_time)
 	if (now >= retry_time)
 		return STEP_RETRY;
 	poll(watched, NR_WATCHED, (int)((retry_time - now) / NSEC_PER_MSEC) + 1);
-	if (watched[WATCH_UPLINK].revents ||
+	if (watched[WATCH_CLIENT].revents ||
 	    (watched[WATCH_SIGNALS].revents && signals_take(unsaved->signals, NULL) != SIGCHLD))
 		return STEP_GIVE_UP;
 	if (watched[WATCH_CONTROL].revents && control_accept(unsaved->listener, &request))
-		return obey(unsaved, &request);
+		return handle_request(unsaved, &request);
 	return STEP_WAIT;
 }
 
 int unsaved_wait(const struct unsaved *unsaved, struct error *err)
 {
-	struct store *store = unsaved->store;
-	uint64_t retry_ns = RETRY_NS, give_up_time = monotonic_ns() + PATIENCE_S * NSEC_PER_SEC;
-	char *text = advice(err);
+	struct output *output = unsaved->output;
+	uint64_t retry_ns = RETRY_NS, give_up_time = monotonic_ns() + TIMEOUT_S * NSEC_PER_SEC;
+	char __autofree *text = advice(err);
 	int result;
 
-	say_alert("%s On Ctrl-C it goes to a temporary folder.", text);
-	free(text);
+	log_alert("%s On Ctrl-C it goes to a temporary folder.", text);
 	/* Nobody would hear where a collection in the background had put it. */
-	if (store->request->unattended)
+	if (output->request->unattended)
 		give_up_time = NEVER;
 	do {
 		uint64_t retry_time;
@@ -96,11 +94,13 @@ int unsaved_wait(const struct unsaved *unsaved, struct error *err)
 		do {
 			step = await_step(unsaved, retry_time);
 		} while (step == STEP_WAIT);
-		result = store_finish(store, step == STEP_CANCEL ? NULL : unsaved->cause, err);
+		result = output_finish(output, step == STEP_CANCEL ? NULL : unsaved->cause, err);
 		if (result == SPOOL_UNSAVED &&
 		    (step == STEP_GIVE_UP || monotonic_ns() >= give_up_time)) {
 			give_up_time = NEVER;
-			if (store_rescue(store, err) || step == STEP_GIVE_UP)
+			/* A client that has all of the result rescues it on its own machine. */
+			if (output->only_client_lacks || spool_rescue(&output->file, err) ||
+			    step == STEP_GIVE_UP)
 				result = -1;
 		}
 	} while (result == SPOOL_UNSAVED);

@@ -3,17 +3,17 @@
 #ifndef SEP_COLLECT_UNSAVED_H
 #define SEP_COLLECT_UNSAVED_H
 
-#include "collect/store.h"
+#include "collect/output_mode.h"
 
 struct unsaved {
-	struct store *store;
+	struct output *output;
 	const char *cause;
 	int listener, signals;
-	struct control_clients *stoppers;	/* who wait for the file */
+	struct control_clients *stoppers;	/* the -stop commands that wait for the file */
 };
 
 /*
- * After store_finish() has given SPOOL_UNSAVED and @err: says so, and waits until the file
+ * After output_finish() has given SPOOL_UNSAVED and @err: says so, and waits until the file
  * is written, cancelled or given up. Returns 0 or -1.
  */
 int unsaved_wait(const struct unsaved *unsaved, struct error *err);

@@ -3,8 +3,6 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <strings.h>
 #include <sys/param.h>
 
 #include "base/text.h"
@@ -57,7 +55,7 @@ static bool counts_the_same(const struct event *a, const struct event *b)
 }
 
 /* The same event in other modes needs a name of its own in a report. */
-static int tell_apart(const struct event_list *list, struct event *event, struct error *err)
+static int disambiguate(const struct event_list *list, struct event *event, struct error *err)
 {
 	static const char *const suffixes[] = { "", ":USR", ":OS", ":USR:OS" };
 	uint32_t modes = event->spec.flags & BOTH_MODES;
@@ -96,9 +94,12 @@ static int check_room(const struct event_list *list, unsigned int more, const ch
 							 "");
 }
 
-static int parse_items(struct event_list *list, char *rest, struct error *err)
+int events_parse(struct event_list *list, const char *text, struct error *err)
 {
-	while (rest) {
+	char __autofree *copy = without_padding(text);
+	unsigned int before = list->count;
+
+	for (char *rest = copy; rest;) {
 		char *item = strsep(&rest, ",");
 		struct event *event = &list->events[list->count];
 
@@ -110,24 +111,14 @@ static int parse_items(struct event_list *list, char *rest, struct error *err)
 		if (event_look_up(event, strsep(&item, ":"), err) ||
 		    event_modify(event, item, err) ||
 		    check_room(list, 1 + event->nr_aliases, event->name, err) ||
-		    tell_apart(list, event, err))
+		    disambiguate(list, event, err))
 			return -1;
 		list->count++;
 	}
-	return 0;
-}
-
-int events_parse(struct event_list *list, const char *text, struct error *err)
-{
-	unsigned int before = list->count;
-	char *copy = without_padding(text);
-	int result = parse_items(list, copy, err);
-
-	free(copy);
-	if (!result && list->count == before)
+	if (list->count == before)
 		return error_set(err, STATUS_USAGE,
 				 "%s names no event. Try -ec " EVENTS_DEFAULT ".", quoted(text));
-	return result;
+	return 0;
 }
 
 int events_add_wait(struct event_list *list, struct error *err)
@@ -202,34 +193,4 @@ void events_label(const struct event_list *list, char *label, size_t size)
 		}
 		used += (size_t)snprintf(label + used, size - used, "%s%s", i ? "," : "", name);
 	}
-}
-
-/* Reads both clocks at one moment: the tightest of a few tries, in case we are preempted. */
-static void read_clocks(uint64_t *ns, uint64_t *cycles)
-{
-	uint64_t tightest = UINT64_MAX;
-
-	for (int try = 0; try < 5; try++) {
-		uint64_t before = __builtin_ia32_rdtsc(), now = monotonic_ns();
-		uint64_t took = __builtin_ia32_rdtsc() - before;
-
-		if (took < tightest) {
-			tightest = took;
-			*ns = now;
-			*cycles = before + took / 2;
-		}
-	}
-}
-
-unsigned int events_measure_nominal_khz(void)
-{
-	const struct timespec pause = { .tv_nsec = 3 * NSEC_PER_MSEC };
-	uint64_t ns[2] = {}, cycles[2] = {};
-	double mhz;
-
-	read_clocks(&ns[0], &cycles[0]);
-	nanosleep(&pause, NULL);
-	read_clocks(&ns[1], &cycles[1]);
-	mhz = 1000 * (double)(cycles[1] - cycles[0]) / (double)MAX(ns[1] - ns[0], 1);
-	return (unsigned int)lround(mhz) * 1000;
 }

@@ -19,6 +19,21 @@
 #define EVENT_PRECISE	2
 #define EVENT_PDIR	3
 
+/* How the call chain of a sample is taken */
+enum stacks {
+	STACKS_NONE,
+	STACKS_FP,
+	STACKS_DWARF,
+	STACKS_LBR,
+};
+
+static inline const char *stacks_name(enum stacks stacks)
+{
+	static const char *const names[] = { "none", "fp", "dwarf", "lbr" };
+
+	return names[stacks];
+}
+
 struct event {
 	char name[128];
 	struct sep_event spec;	/* a period of 0 is left for events_set_periods() */
@@ -26,7 +41,7 @@ struct event {
 	struct sep_event aliases[EVENTS_MAX_ALIASES];
 	unsigned int nr_aliases;
 	bool counted_only;	/* it takes no samples */
-	bool from_frequency;	/* its period stands for a span of time */
+	bool from_frequency;	/* its period was derived from -freq */
 	bool optional;		/* an analysis can do without it, if it cannot be opened */
 };
 
@@ -36,7 +51,7 @@ struct event_list {
 	double period_factor;	/* for events_set_periods(); 0 is as 1 */
 };
 
-/* The event's encoding for each type of core in turn, from 0 to nr_aliases. */
+/* The event's encoding for each type of core, by an @index from 0 to nr_aliases. */
 static inline struct sep_event *event_encoding(struct event *event, unsigned int index)
 {
 	return index ? &event->aliases[index - 1] : &event->spec;
@@ -49,7 +64,7 @@ static inline struct sep_event *event_encoding(struct event *event, unsigned int
 /* Appends to @list. */
 int events_parse(struct event_list *list, const char *text, struct error *err);
 
-/* Appends the event whose samples are the waits of threads. */
+/* Appends the event whose samples are threads' off-CPU intervals. */
 int events_add_wait(struct event_list *list, struct error *err);
 
 /*
@@ -68,8 +83,5 @@ const struct event *events_first_hardware(const struct event_list *list);
 
 /* The names, separated by commas, as many as fit. */
 void events_label(const struct event_list *list, char *label, size_t size);
-
-/* The CPU's nominal speed, which is that of its time stamp counter. */
-unsigned int events_measure_nominal_khz(void);
 
 #endif

@@ -67,7 +67,7 @@ def tidy(text: str) -> str:
 def convert(entry: dict[str, str]) -> Event:
     name, places = entry["EventName"], entry.get("Counter", "")
     general = [int(place) for place in places.split(",") if place.strip().isdigit()]
-    counters = sum(1 << place for place in general if place < FIRST_FIXED_COUNTER)
+    counters = sum(1 << index for index in general if index < FIRST_FIXED_COUNTER)
     fixed = bool(places) and not counters
     flags = (0, PRECISE, PRECISE | PRECISE_ONLY)[number(entry, "PEBS")]
     flags |= (ADDRESS | PRECISE) * number(entry, "Data_LA")

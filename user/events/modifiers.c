@@ -3,9 +3,9 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <strings.h>
 
+#include "base/keywords.h"
 #include "base/text.h"
 #include "base/util.h"
 #include "events/names.h"
@@ -17,18 +17,18 @@ enum modifier {
 
 static const struct {
 	const char *name;
-	unsigned int shift, mask;	/* of its field in an event select, if it has one */
-} modifiers[NR_MODIFIERS] = {
-	[MOD_SA] = { "sa", 0, 0 },
-	[MOD_CMASK] = { "cmask", 24, 0xff },
-	[MOD_INV] = { "inv", 23, 1 },
-	[MOD_EDGE] = { "e", 18, 1 },
-	[MOD_USR] = { "USR", 0, 0 },
-	[MOD_OS] = { "OS", 0, 0 },
-	[MOD_PRECISE] = { "PRECISE", 0, 0 },
-	[MOD_PDIR] = { "pdir", 0, 0 },
-	[MOD_LBR] = { "lbr", 0, 0 },
-	[MOD_JITTER] = { "jitter", 0, 0 },
+	uint64_t field;		/* in an event select, if it has one */
+} modifiers[NR_MODIFIERS + 1] = {
+	[MOD_SA] = { "sa", 0 },
+	[MOD_CMASK] = { "cmask", SELECT_CMASK },
+	[MOD_INV] = { "inv", SELECT_INVERT },
+	[MOD_EDGE] = { "e", SELECT_EDGE },
+	[MOD_USR] = { "USR", 0 },
+	[MOD_OS] = { "OS", 0 },
+	[MOD_PRECISE] = { "PRECISE", 0 },
+	[MOD_PDIR] = { "pdir", 0 },
+	[MOD_LBR] = { "lbr", 0 },
+	[MOD_JITTER] = { "jitter", 0 },
 };
 
 struct setting {
@@ -61,13 +61,13 @@ static int parse_value(const struct event *event, enum modifier id, const char *
 		       uint64_t *value, struct error *err)
 {
 	if (id == MOD_SA)
-		return parse_period(event, text ? text : "", value, err);
+		return parse_period(event, text ?: "", value, err);
 	if (id == MOD_CMASK) {
-		if (text && parse_u64(text, value) && *value <= modifiers[id].mask)
+		if (text && parse_u64(text, value) && *value <= UINT8_MAX)
 			return 0;
 		return error_set(err, STATUS_USAGE,
 				 "bad value %s for :cmask= on %s. Give 0 to 255.",
-				 quoted(text ? text : ""), event->name);
+				 quoted(text ?: ""), event->name);
 	}
 	*value = !text || !strcasecmp(text, "yes") || !strcmp(text, "1");
 	if (*value || !strcasecmp(text, "no") || !strcmp(text, "0"))
@@ -80,12 +80,10 @@ static int parse_modifier(const struct event *event, struct setting *settings, c
 			  struct error *err)
 {
 	const char *name = strsep(&text, "=");
+	int id = keywords_find(&(struct keywords)KEYWORDS_OF("modifier", modifiers), name, err);
 	uint64_t value = 0;
-	int id = 0;
 
-	while (id < NR_MODIFIERS && strcasecmp(name, modifiers[id].name) != 0)
-		id++;
-	if (id == NR_MODIFIERS)
+	if (id < 0)
 		return error_set(err, STATUS_USAGE,
 				 "unknown modifier %s on %s. The modifiers are :sa=N, :USR=, :OS=, :cmask=N, :inv, :e, :PRECISE=, :pdir, :lbr and :jitter=.",
 				 quoted(name), event->name);
@@ -101,18 +99,18 @@ static int parse_modifier(const struct event *event, struct setting *settings, c
 /* These change what is counted, so they become part of the name. */
 static int set_field(struct event *event, enum modifier id, uint64_t value, struct error *err)
 {
-	uint64_t mask = (uint64_t)modifiers[id].mask << modifiers[id].shift;
+	uint64_t mask = modifiers[id].field;
 	struct sep_event *spec;
 	char suffix[32];
 
 	if (event->spec.kind != SEP_EVENT_RAW && !value)
 		return 0;
-	if (!event_make_raw(event) || !(event->spec.config & 0xf000000ff))
+	if (!event_make_raw(event) || !(event->spec.config & SELECT_EVENT))
 		return error_set(err, STATUS_USAGE,
 				 "%s cannot take :%s, which is for events that a general counter counts. 'sep -el' lists them.",
 				 quoted(event->name), modifiers[id].name);
 	event_for_each_encoding(spec, event)
-		spec->config = (spec->config & ~mask) | value << modifiers[id].shift;
+		spec->config = (spec->config & ~mask) | value << __builtin_ctzll(mask);
 	snprintf(suffix, sizeof(suffix), id == MOD_CMASK || !value ? ":%s=%" PRIu64 : ":%s",
 		 modifiers[id].name, value);
 	event_add_to_name(event, suffix);
@@ -203,22 +201,18 @@ int branches_parse(const char *text, uint32_t *branches, struct error *err)
 		{ "jcc", SEP_BRANCH_CONDITIONAL },
 		{ "usr", SEP_BRANCH_USER },
 		{ "os", SEP_BRANCH_KERNEL },
+		{}
 	};
-	char *copy = xstrdup(text), *rest = copy;
+	char __autofree *copy = xstrdup(text);
 	uint32_t filters;
-	size_t i = 0;
+	int i = 0;
 
 	*branches = 0;
-	while (rest && i < ARRAY_SIZE(words)) {
-		const char *word = strsep(&rest, ":");
-
-		for (i = 0; i < ARRAY_SIZE(words) && strcasecmp(word, words[i].name) != 0; i++)
-			;
-		*branches |= i < ARRAY_SIZE(words) ? words[i].bits : 0;
-	}
-	free(copy);
+	for (char *rest = copy; rest && i >= 0; *branches |= i < 0 ? 0 : words[i].bits)
+		i = keywords_find(&(struct keywords)KEYWORDS_OF("filter", words),
+				  strsep(&rest, ":"), err);
 	filters = *branches & ~(SEP_BRANCH_USER | SEP_BRANCH_KERNEL);
-	if (i == ARRAY_SIZE(words) || !filters)
+	if (i < 0 || !filters)
 		return error_set(err, STATUS_USAGE,
 				 "bad filter %s. -lbr takes no_filter, call_stack, near_call, near_call_ret, near_ret, ind_call or jcc, and then :usr or :os.",
 				 quoted(text));

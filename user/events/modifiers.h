@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The modifiers after an event's name, such as :USR and :cmask=N, and the filters of -lbr. */
 #ifndef SEP_EVENTS_MODIFIERS_H
 #define SEP_EVENTS_MODIFIERS_H
 

@@ -2,37 +2,51 @@
 #include "events/names.h"
 
 #include <inttypes.h>
+#include <libiberty/safe-ctype.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <strings.h>
+#include <sys/param.h>
 
 #include "base/text.h"
 #include "base/util.h"
 
-/* Event, unit mask, edge, invert and counter mask. AMD has four more event bits. */
-#define RAW_BITS_INTEL	(UINT64_C(0xff84ffff) | SELECT_EQUAL | SELECT_UMASK2)
-#define RAW_BITS_AMD	UINT64_C(0xfff84ffff)
 #define RAW_PERIOD	200003
+#define MAX_LENGTH	sizeof(((struct event *)NULL)->name)
+#define MAX_SUGGESTIONS	3
 
 const struct generic_event generic_events[] = {
 	{ { "cycles", "cpu-cycles", "CPU_CLK_UNHALTED.THREAD", "CPU_CLK_UNHALTED.CORE" },
-	  SEP_GENERIC_CYCLES, 0, 0x003c, 0x0076, "Core cycles while not halted." },
+	  SEP_GENERIC_CYCLES,
+	  0,
+	  "Core cycles while not halted." },
 	{ { "instructions", "INST_RETIRED.ANY" },
-	  SEP_GENERIC_INSTRUCTIONS, 0, 0x00c0, 0x00c0, "Instructions retired." },
+	  SEP_GENERIC_INSTRUCTIONS,
+	  0,
+	  "Instructions retired." },
 	{ { "ref-cycles", "CPU_CLK_UNHALTED.REF_TSC" },
-	  SEP_GENERIC_REF_CYCLES, 0, 0, 0, "Cycles at the nominal speed while not halted." },
+	  SEP_GENERIC_REF_CYCLES,
+	  0,
+	  "Cycles at the nominal speed while not halted." },
 	{ { "bus-cycles", "CPU_CLK_UNHALTED.REF_XCLK" },
-	  SEP_GENERIC_BUS_CYCLES, 25003, 0x013c, 0, "Cycles of the base clock while not halted." },
+	  SEP_GENERIC_BUS_CYCLES,
+	  25003,
+	  "Cycles of the base clock while not halted." },
 	{ { "cache-references", "LONGEST_LAT_CACHE.REFERENCE" },
-	  SEP_GENERIC_CACHE_REFERENCES, 100003, 0x4f2e, 0,
+	  SEP_GENERIC_CACHE_REFERENCES,
+	  100003,
 	  "Requests to the last-level cache; on AMD, to the L2." },
 	{ { "cache-misses", "LONGEST_LAT_CACHE.MISS" },
-	  SEP_GENERIC_CACHE_MISSES, 100003, 0x412e, 0,
+	  SEP_GENERIC_CACHE_MISSES,
+	  100003,
 	  "Misses of the last-level cache; on AMD, of the L2." },
 	{ { "branches", "branch-instructions", "BR_INST_RETIRED.ALL_BRANCHES" },
-	  SEP_GENERIC_BRANCHES, 400009, 0x00c4, 0x00c2, "Branches retired." },
+	  SEP_GENERIC_BRANCHES,
+	  400009,
+	  "Branches retired." },
 	{ { "branch-misses", "BR_MISP_RETIRED.ALL_BRANCHES" },
-	  SEP_GENERIC_BRANCH_MISSES, 100003, 0x00c5, 0x00c3, "Mispredicted branches retired." },
+	  SEP_GENERIC_BRANCH_MISSES,
+	  100003,
+	  "Mispredicted branches retired." },
 	{}
 };
 
@@ -52,17 +66,17 @@ const struct generic_event *generic_find(const char *name)
 	return NULL;
 }
 
-static bool set_generic(struct event *event, const char *name)
+static int compare_name(const void *name, const void *index)
 {
-	const struct generic_event *generic = generic_find(name);
+	return strcasecmp(name, event_text(event_data.events[*(const uint16_t *)index].name));
+}
 
-	if (!generic)
-		return false;
-	snprintf(event->name, sizeof(event->name), "%s", generic_spelling(generic, name));
-	event->spec.kind = SEP_EVENT_GENERIC;
-	event->spec.config = generic->config;
-	event->spec.period = generic->period;
-	return true;
+const struct table_event *table_find(const struct event_table *table, const char *name)
+{
+	const uint16_t *index = table ? bsearch(name, event_data.order + table->first, table->count,
+						sizeof(*index), compare_name) : NULL;
+
+	return index ? &event_data.events[*index] : NULL;
 }
 
 static void add_encoding(struct event *event, const struct sep_event *spec)
@@ -111,7 +125,7 @@ static void set_raw(struct event *event, uint64_t code, uint64_t period)
 bool event_make_raw(struct event *event)
 {
 	const struct generic_event *generic = generic_find(event->name);
-	uint64_t code = !generic ? 0 : processor_get()->intel ? generic->intel : generic->amd;
+	uint64_t code = generic ? processor_raw_code(generic->config) : 0;
 
 	if (code)
 		set_raw(event, code, event->spec.period);
@@ -132,6 +146,91 @@ static bool parse_raw(const char *name, uint64_t *code)
 	return snprintf(hex, sizeof(hex), "0x%s", name) < (int)sizeof(hex) && parse_u64(hex, code);
 }
 
+struct nearest {
+	const char *typed;
+	struct suggestion {
+		const char *name;
+		size_t distance;
+	} best[MAX_SUGGESTIONS + 1];	/* sorted; the last is room for the one that drops out */
+	size_t count;
+};
+
+static int fold(char character)
+{
+	return character == '.' || character == '-' ? '_' : TOLOWER(character);
+}
+
+/* The Damerau-Levenshtein distance. Once it must exceed @most, any larger number is returned. */
+static size_t edit_distance(const char *a, const char *b, size_t most)
+{
+	size_t rows[3][MAX_LENGTH] = {}, a_length = strlen(a), b_length = strlen(b);
+
+	for (size_t i = 0; i <= a_length; i++) {
+		size_t *row = rows[i % 3], *above = rows[(i + 2) % 3], *earlier = rows[(i + 1) % 3];
+		size_t least = i;
+
+		for (size_t j = 0; j <= b_length; j++) {
+			if (!i || !j) {
+				row[j] = i + j;
+				continue;
+			}
+			row[j] = MIN(MIN(above[j], row[j - 1]) + 1,
+				     above[j - 1] + (fold(a[i - 1]) != fold(b[j - 1])));
+			if (i > 1 && j > 1 && fold(a[i - 1]) == fold(b[j - 2]) &&
+			    fold(a[i - 2]) == fold(b[j - 1]))
+				row[j] = MIN(row[j], earlier[j - 2] + 1);
+			least = MIN(least, row[j]);
+		}
+		if (i && least > most)
+			return least;
+	}
+	return rows[a_length % 3][b_length];
+}
+
+static void consider(struct nearest *nearest, const char *name)
+{
+	size_t length = strlen(nearest->typed), own = strlen(name), furthest = length / 3 + 1;
+	bool within = length >= 4 && strcasestr(name, nearest->typed);
+	size_t distance, at;
+
+	if (own >= MAX_LENGTH || (!within && MAX(own, length) - MIN(own, length) > furthest))
+		return;
+	distance = edit_distance(nearest->typed, name, within ? SIZE_MAX : furthest);
+	if (distance > furthest && !within)
+		return;
+	for (at = 0; at < nearest->count; at++)
+		if (!strcasecmp(nearest->best[at].name, name))
+			return;
+	for (; at && nearest->best[at - 1].distance > distance; at--)
+		nearest->best[at] = nearest->best[at - 1];
+	nearest->best[at] = (struct suggestion){ name, distance };
+	nearest->count = MIN(nearest->count + 1, MAX_SUGGESTIONS);
+}
+
+char *event_nearest_names(const char *name)
+{
+	const struct processor *processor = processor_get();
+	struct nearest nearest = { .typed = name };
+	char *text = NULL;
+
+	if (strlen(name) >= MAX_LENGTH)
+		return NULL;
+	consider(&nearest, EVENTS_CLOCK);
+	for (const struct generic_event *generic = generic_events; generic->names[0]; generic++)
+		for (size_t i = 0; i < ARRAY_SIZE(generic->names) && generic->names[i]; i++)
+			consider(&nearest, generic->names[i]);
+	for (unsigned int core = 0; core < processor->nr_cores; core++) {
+		const struct event_table *table = processor->cores[core].table;
+
+		for (size_t i = 0; table && i < table->count; i++)
+			consider(&nearest, event_text(table_event(table, i)->name));
+	}
+	for (size_t i = 0; i < nearest.count; i++)
+		text_append(&text, i + 1 < nearest.count ? ", " : " or ", "%s",
+			    nearest.best[i].name);
+	return text;
+}
+
 static const char *model_that_has(const char *name)
 {
 	for (size_t i = 0; i < event_data.nr_tables; i++)
@@ -142,8 +241,8 @@ static const char *model_that_has(const char *name)
 
 static int refuse_name(const char *name, struct error *err)
 {
+	char __autofree *nearest = event_nearest_names(name);
 	const char *no_table = processor_lacks_table(), *other = model_that_has(name);
-	char *nearest = other ? NULL : event_nearest_names(name);
 
 	error_set(err, STATUS_USAGE, "unknown event %s.", quoted(name));
 	if (no_table)
@@ -151,15 +250,14 @@ static int refuse_name(const char *name, struct error *err)
 	else if (other)
 		error_set(err, STATUS_USAGE, "%s Other CPUs have it, such as %s, but this is %s.",
 			  err->text, other, processor_model());
-	if (nearest)
+	if (nearest && !other)
 		error_set(err, STATUS_USAGE, "%s Did you mean %s?", err->text, nearest);
-	free(nearest);
 	return error_set(err, STATUS_USAGE,
 			 "%s 'sep -el' lists the names; a raw code is written like r00c4.",
 			 err->text);
 }
 
-/* perf would clear the bits that a core lacks, and count another event without a word. */
+/* perf would clear the bits that a core lacks, and silently count another event. */
 static int check_select(struct event *event, struct error *err)
 {
 	const struct processor *processor = processor_get();
@@ -174,19 +272,28 @@ static int check_select(struct event *event, struct error *err)
 		return 0;
 	return error_set(err, STATUS_FAILED,
 			 "%s needs the event select's %s, which came with Intel's perfmon version 6. This CPU or kernel does not offer it.",
-			 quoted(event->name), lacking & SELECT_EQUAL ? "EQ bit" : "second unit mask");
+			 quoted(event->name),
+			 lacking & SELECT_EQUAL ? "EQ bit" : "second unit mask");
 }
 
 int event_look_up(struct event *event, const char *name, struct error *err)
 {
-	uint64_t allowed = processor_get()->intel ? RAW_BITS_INTEL : RAW_BITS_AMD, code;
+	uint64_t allowed = processor_get()->intel ? SELECT_RAW_INTEL : SELECT_RAW_AMD, code;
+	const struct generic_event *generic = generic_find(name);
 
 	if (!strcasecmp(name, EVENTS_CLOCK)) {
 		snprintf(event->name, sizeof(event->name), EVENTS_CLOCK);
 		event->spec.kind = SEP_EVENT_CLOCK;
 		return 0;
 	}
-	if (set_generic(event, name) || set_from_tables(event, name))
+	if (generic) {
+		snprintf(event->name, sizeof(event->name), "%s", generic_spelling(generic, name));
+		event->spec.kind = SEP_EVENT_GENERIC;
+		event->spec.config = generic->config;
+		event->spec.period = generic->period;
+		return 0;
+	}
+	if (set_from_tables(event, name))
 		return check_select(event, err);
 	if (!parse_raw(name, &code))
 		return refuse_name(name, err);

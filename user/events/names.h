@@ -1,23 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Looks events up by name or raw code, and suggests names for a misspelt one. */
 #ifndef SEP_EVENTS_NAMES_H
 #define SEP_EVENTS_NAMES_H
 
-#include "events/cores.h"
 #include "events/events.h"
+#include "events/x86_cpuid.h"
 
 /* An event that every CPU with a PMU has in some form. */
 struct generic_event {
 	const char *names[4];
 	enum sep_generic_event config;
-	uint32_t period;	/* 0 for one that keeps pace with the clock */
-	uint16_t intel, amd;	/* its raw codes, where it can take a counter mask */
+	uint32_t period;	/* 0 for one whose period comes from -freq */
 	const char *description;
 };
 
 /* Ends with one that has no name. */
 extern const struct generic_event generic_events[];
 
+/* These ignore case. @table may be NULL. */
 const struct generic_event *generic_find(const char *name);
+const struct table_event *table_find(const struct event_table *table, const char *name);
 
 /*
  * Sets the name, encodings and usual period of @event from a name or a raw code.

@@ -48,13 +48,4 @@ static inline const struct table_event *table_event(const struct event_table *ta
 	return &event_data.events[event_data.order[table->first + index]];
 }
 
-/* Ignores case. @table may be NULL. */
-const struct table_event *table_find(const struct event_table *table, const char *name);
-
-/* The first table for a CPU such as "GenuineIntel-6-55-4", or NULL. */
-const struct event_table *table_for_cpuid(const char *cpuid);
-
-/* The next table of the same model, or NULL. */
-const struct event_table *table_next_core(const struct event_table *table);
-
 #endif

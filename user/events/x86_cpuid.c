@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "events/cores.h"
+#include "events/x86_cpuid.h"
 
 #include <cpuid.h>
+#include <regex.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <strings.h>
 
+#include "base/cpumask.h"
 #include "base/text.h"
 #include "base/util.h"
-#include "collect/cpus.h"
 
 #define INTEL	"GenuineIntel"
 #define AMD	"AuthenticAMD"
@@ -20,9 +20,16 @@ int core_read(const struct core *core, const char *file, char *text, size_t size
 {
 	char path[128];
 
-	snprintf(path, sizeof(path), "/sys/bus/event_source/devices/%s/%s",
-		 *core->name ? core->name : "cpu", file);
+	snprintf(path, sizeof(path), PERF_PMUS "%s/%s", *core->name ? core->name : "cpu", file);
 	return read_text(path, text, size);
+}
+
+long core_read_number(const struct core *core, const char *file)
+{
+	char text[16];
+
+	core_read(core, file, text, sizeof(text));
+	return strtol(text, NULL, 10);
 }
 
 uint64_t core_lacks_bits(const struct core *core, uint64_t select)
@@ -43,6 +50,8 @@ static void set_cpuid(const char *vendor, unsigned long family, unsigned long mo
 {
 	snprintf(processor.cpuid, sizeof(processor.cpuid), "%s-%lu-%lX-%lX", vendor, family, model,
 		 stepping);
+	snprintf(processor.no_table, sizeof(processor.no_table),
+		 "This sep has no event table for %s.", processor.cpuid);
 	processor.intel = !strcmp(vendor, INTEL);
 }
 
@@ -58,15 +67,43 @@ static void identify(void)
 		  eax & 0xf);
 }
 
+/* The first table for a CPU such as "GenuineIntel-6-55-4", or NULL. */
+static const struct event_table *table_for_cpuid(const char *cpuid)
+{
+	for (size_t i = 0; i < event_data.nr_tables; i++) {
+		const struct event_table *table = &event_data.tables[i];
+		regex_t pattern;
+		bool matches;
+
+		if (strncmp(table->cpuids + 1, cpuid, strcspn(cpuid, "-")) != 0 ||
+		    regcomp(&pattern, table->cpuids, REG_EXTENDED | REG_NOSUB))
+			continue;
+		matches = !regexec(&pattern, cpuid, 0, NULL, 0);
+		regfree(&pattern);
+		if (matches)
+			return table;
+	}
+	return NULL;
+}
+
+/* The next table of the same model, or NULL. */
+static const struct event_table *table_next_core(const struct event_table *table)
+{
+	const struct event_table *next = table + 1;
+
+	if (next == event_data.tables + event_data.nr_tables)
+		return NULL;
+	return strcmp(next->model, table->model) ? NULL : next;
+}
+
 static void find_cores(const struct event_table *first)
 {
 	for (size_t i = 0; i < CORES_MAX; i++) {
 		struct core core = { .name = hybrid_cores[i], .table = first };
-		char type[16];
 
-		if (core_read(&core, "type", type, sizeof(type)) <= 0)
+		core.pmu_type = (uint32_t)core_read_number(&core, "type");
+		if (!core.pmu_type)
 			continue;
-		core.pmu_type = (uint32_t)strtoul(type, NULL, 10);
 		while (core.table && *core.table->core && strcmp(core.table->core, core.name) != 0)
 			core.table = table_next_core(core.table);
 		processor.cores[processor.nr_cores++] = core;
@@ -151,27 +188,50 @@ const char *processor_model(void)
 
 const char *processor_lacks_table(void)
 {
-	static char text[160];
-
 	if (processor_model())
 		return NULL;
 	if (!event_data.nr_tables)
 		return "This sep was built without event tables: run scripts/setup and rebuild.";
-	snprintf(text, sizeof(text), "This sep has no event table for %s.", processor.cpuid);
-	return text;
+	return processor.no_table;
 }
 
-const char *core_of_cpu(unsigned int cpu)
+uint64_t processor_raw_code(enum sep_generic_event event)
+{
+	static const struct { uint16_t intel, amd; } codes[] = {
+		[SEP_GENERIC_CYCLES] = { 0x003c, 0x0076 },
+		[SEP_GENERIC_INSTRUCTIONS] = { 0x00c0, 0x00c0 },
+		[SEP_GENERIC_REF_CYCLES] = { 0, 0 },
+		[SEP_GENERIC_BUS_CYCLES] = { 0x013c, 0 },
+		[SEP_GENERIC_CACHE_REFERENCES] = { 0x4f2e, 0 },
+		[SEP_GENERIC_CACHE_MISSES] = { 0x412e, 0 },
+		[SEP_GENERIC_BRANCHES] = { 0x00c4, 0x00c2 },
+		[SEP_GENERIC_BRANCH_MISSES] = { 0x00c5, 0x00c3 },
+	};
+
+	return processor_get()->intel ? codes[event].intel : codes[event].amd;
+}
+
+static struct core find_core_of(unsigned int cpu)
 {
 	const struct processor *own = processor_get();
 
 	for (unsigned int i = 0; i < own->nr_cores && own->cores[i].pmu_type; i++) {
-		struct cpus cpus;
+		struct cpumask cpus;
 		char list[4096];
 
 		if (core_read(&own->cores[i], "cpus", list, sizeof(list)) > 0 &&
-		    cpus_parse(&cpus, list) && cpus_has(&cpus, cpu))
-			return own->cores[i].name;
+		    cpumask_parse(&cpus, list) && cpumask_has(&cpus, cpu))
+			return own->cores[i];
 	}
-	return "";
+	return (struct core){ .name = "" };
+}
+
+const char *core_of_cpu(unsigned int cpu)
+{
+	return find_core_of(cpu).name;
+}
+
+uint32_t core_type_of_cpu(unsigned int cpu)
+{
+	return find_core_of(cpu).pmu_type;
 }

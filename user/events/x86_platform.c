@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "events/platform.h"
+#include "events/x86_platform.h"
 
 #include <cpuid.h>
+#include <math.h>
 #include <sched.h>
 #include <stdio.h>
-#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
 
+#include "base/cpumask.h"
 #include "base/util.h"
-#include "collect/cpus.h"
+#include "sys/host.h"
 
-#define CPUID_HYPERVISOR	(1U << 31)	/* leaf 1, ECX */
 #define CPUID_PERFMON		0xa
 #define CPUID_PERFMON_EXT	0x23
 #define CPUID_HAS_PERFMON_EXT	(1U << 8)	/* leaf 7.1, EAX */
@@ -59,29 +61,20 @@ static void count_amd(struct core_pmu *pmu)
 			read_leaf(CPUID_AMD_FEATURES, 0).ecx & CPUID_AMD_CORE_COUNTERS ? 6 : 4;
 }
 
-static unsigned int read_capability(const struct core *core, const char *file)
-{
-	char text[16];
-
-	core_read(core, file, text, sizeof(text));
-	return (unsigned int)strtoul(text, NULL, 10);
-}
-
 void platform_read_pmu(struct core_pmu *pmu, const struct core *core)
 {
-	struct cpus own, before;
+	struct cpumask own, before;
 	bool moved;
-	char type[16];
 
 	*pmu = (struct core_pmu){
 		.core = core,
-		.known_to_perf = core_read(core, "type", type, sizeof(type)) > 0,
-		.max_precise = read_capability(core, "caps/max_precise"),
-		.nr_branches = read_capability(core, "caps/branches"),
+		.known_to_perf = core_read_number(core, "type"),
+		.max_precise = (unsigned int)core_read_number(core, "caps/max_precise"),
+		.nr_branches = (unsigned int)core_read_number(core, "caps/branches"),
 	};
 	if (core_read(core, "cpus", pmu->cpus, sizeof(pmu->cpus)) <= 0)
 		read_text("/sys/devices/system/cpu/online", pmu->cpus, sizeof(pmu->cpus));
-	moved = *core->name && cpus_parse(&own, pmu->cpus) &&
+	moved = *core->name && cpumask_parse(&own, pmu->cpus) &&
 		!sched_getaffinity(0, sizeof(before), (cpu_set_t *)&before) &&
 		!sched_setaffinity(0, sizeof(own), (cpu_set_t *)&own);
 	/* AMD's CPUID cannot say that there are no counters. */
@@ -112,13 +105,66 @@ static bool is_first_of(unsigned int cpu, const char *siblings)
 
 void platform_read_topology(struct topology *topology)
 {
-	struct cpus online;
+	struct cpumask online;
 
-	cpus_read(&online, "online");
-	*topology = (struct topology){ .virtual = read_leaf(1, 0).ecx & CPUID_HYPERVISOR };
+	cpumask_read(&online, "online");
+	*topology = (struct topology){ .virtual = host_is_virtual() };
 	for_each_cpu(cpu, &online) {
 		topology->cpus++;
 		topology->cores += is_first_of(cpu, "thread_siblings_list");
 		topology->packages += is_first_of(cpu, "core_siblings_list");
 	}
+}
+
+/* Reads both clocks together: the tightest of a few tries, in case we are preempted. */
+static void read_clocks(uint64_t *ns, uint64_t *cycles)
+{
+	uint64_t tightest = UINT64_MAX;
+
+	for (int try = 0; try < 5; try++) {
+		uint64_t before = __builtin_ia32_rdtsc(), now = monotonic_ns();
+		uint64_t took = __builtin_ia32_rdtsc() - before;
+
+		if (took < tightest) {
+			tightest = took;
+			*ns = now;
+			*cycles = before + took / 2;
+		}
+	}
+}
+
+unsigned int platform_nominal_khz(void)
+{
+	const struct timespec pause = { .tv_nsec = 3 * NSEC_PER_MSEC };
+	uint64_t ns[2] = {}, cycles[2] = {};
+	double mhz;
+
+	read_clocks(&ns[0], &cycles[0]);
+	nanosleep(&pause, NULL);
+	read_clocks(&ns[1], &cycles[1]);
+	mhz = 1000 * (double)(cycles[1] - cycles[0]) / (double)MAX(ns[1] - ns[0], 1);
+	return (unsigned int)lround(mhz) * 1000;
+}
+
+long platform_capability(const char *name, long otherwise)
+{
+	char __autofree *plain = concat(PERF_PMUS "cpu/caps/", name, NULL);
+	char __autofree *hybrid = concat(PERF_PMUS "cpu_core/caps/", name, NULL);
+
+	return read_number(plain, read_number(hybrid, otherwise));
+}
+
+bool platform_needs_load_leader(const struct sep_event *spec)
+{
+	return spec->flags & SEP_EVENT_MEMORY && (uint16_t)spec->config == SELECT_LOAD_LATENCY &&
+	       (!access(PERF_PMUS "cpu/events/mem-loads-aux", F_OK) ||
+		!access(PERF_PMUS "cpu_core/events/mem-loads-aux", F_OK));
+}
+
+/* Intel's fixed counter 1, or the event select of Intel or of AMD. */
+bool platform_counts_cycles(const struct sep_counter_info *counter)
+{
+	if (counter->flags & SEP_COUNTER_FIXED)
+		return counter->index == 1;
+	return (counter->value & 0xffff) == 0x3c || (counter->value & 0xffff) == 0x76;
 }

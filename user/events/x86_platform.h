@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What this machine's processor offers a profiler. */
-#ifndef SEP_EVENTS_PLATFORM_H
-#define SEP_EVENTS_PLATFORM_H
+#ifndef SEP_EVENTS_X86_PLATFORM_H
+#define SEP_EVENTS_X86_PLATFORM_H
 
-#include "events/cores.h"
+#include "events/x86_cpuid.h"
 
 /* The PMU of one type of core. Without a PMU the numbers are 0. */
 struct core_pmu {
@@ -22,7 +22,14 @@ struct topology {
 
 void platform_read_pmu(struct core_pmu *pmu, const struct core *core);
 void platform_read_topology(struct topology *topology);
-/* The counters are KVM's, and of AMD's kind that has no global control. */
+/* The CPU's nominal speed, which is that of its time stamp counter. */
+unsigned int platform_nominal_khz(void);
+/* A number in the "caps" folder of perf's core PMU; on a hybrid CPU, that of the large cores. */
+long platform_capability(const char *name, long otherwise);
+/* This is a KVM guest on AMD, without PerfMonV2's global control of the counters. */
 bool platform_has_kvm_amd_v1(void);
+/* The event gives its data's source only in a group that SELECT_LOADS_AUX leads. */
+bool platform_needs_load_leader(const struct sep_event *spec);
+bool platform_counts_cycles(const struct sep_counter_info *counter);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "export/destination.h"
+#include "export/atomic_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -32,13 +32,9 @@ static void die_cleanly(int number)
 static void guard(const char *path)
 {
 	static const int signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ };
-	static bool guarded;
 	struct sigaction old;
 
 	__atomic_store_n(&unfinished, path, __ATOMIC_RELAXED);
-	if (guarded)
-		return;
-	guarded = true;
 	atexit(remove_unfinished);
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
 		if (!sigaction(signals[i], NULL, &old) && old.sa_handler == SIG_DFL)
@@ -67,7 +63,7 @@ static bool is_recording(const char *path)
 	return found;
 }
 
-static int create(struct destination *destination, struct error *err)
+static int create(struct atomic_file *destination, struct error *err)
 {
 	const char *path = destination->path;
 	struct stat status;
@@ -98,25 +94,25 @@ static int create(struct destination *destination, struct error *err)
 	return fd;
 }
 
-static void release(struct destination *destination)
+static void release(struct atomic_file *destination)
 {
 	__atomic_store_n(&unfinished, NULL, __ATOMIC_RELAXED);
 	free(destination->partial);
 	free(destination->target);
-	identity_free(&destination->owner);
+	credentials_free(&destination->owner);
 }
 
-int destination_open(struct destination *destination, const char *path, struct error *err)
+int atomic_file_open(struct atomic_file *destination, const char *path, struct error *err)
 {
 	int fd = -1;
 
-	*destination = (struct destination){ .out = stdout, .path = path };
+	*destination = (struct atomic_file){ .out = stdout, .path = path };
 	if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"))
 		return 0;
-	identity_of_invoker(&destination->owner);
-	if (!identity_borrow(&destination->owner, err)) {
+	credentials_of_invoker(&destination->owner);
+	if (!credentials_borrow(&destination->owner, err)) {
 		fd = create(destination, err);
-		identity_return(&destination->owner);
+		credentials_return(&destination->owner);
 	}
 	if (fd < 0) {
 		release(destination);
@@ -128,7 +124,7 @@ int destination_open(struct destination *destination, const char *path, struct e
 	return 0;
 }
 
-int destination_close(struct destination *destination, int result, struct error *err)
+int atomic_file_close(struct atomic_file *destination, int result, struct error *err)
 {
 	FILE *out = destination->out;
 	struct error ignored;
@@ -138,13 +134,13 @@ int destination_close(struct destination *destination, int result, struct error 
 	if (out != stdout && fclose(out) && !result)
 		result = refuse(destination->path, errno, err);
 	if (destination->partial) {
-		if (identity_borrow(&destination->owner, result ? &ignored : err))
+		if (credentials_borrow(&destination->owner, result ? &ignored : err))
 			result = -1;
 		if (!result && rename(destination->partial, destination->target))
 			result = refuse(destination->path, errno, err);
 		if (result)
 			unlink(destination->partial);
-		identity_return(&destination->owner);
+		credentials_return(&destination->owner);
 	}
 	release(destination);
 	return result;

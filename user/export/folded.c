@@ -2,34 +2,28 @@
 /* A line for each stack of one event: "process;outermost;innermost COUNT". */
 #include <inttypes.h>
 
+#include "base/log.h"
 #include "base/text.h"
-#include "export/calltree.h"
 #include "export/export.h"
+#include "export/labelled_tree.h"
 
 struct folding {
-	struct calltree tree;
+	struct labelled_tree tree;
 	uint32_t event;
-
-	ARRAY(uint64_t) values;		/* by node */
 };
 
 static void take_samples(void *context, const struct tb7_sample *samples, size_t count)
 {
 	struct folding *folding = context;
+	struct labelled_tree *tree = &folding->tree;
 
 	for (const struct tb7_sample *sample = samples; sample < samples + count; sample++) {
-		uint32_t node;
-
-		if (sample->event != folding->event || sample->flags & TB7_SAMPLE_IDLE)
-			continue;
-		node = calltree_add(&folding->tree, sample);
-		while (folding->values.count <= node)
-			*array_push(&folding->values) = 0;
-		folding->values.items[node] += sample_amount(folding->tree.profile, sample);
+		if (sample->event == folding->event && !(sample->flags & TB7_SAMPLE_IDLE))
+			calltree_count(&tree->calls, labelled_tree_add(tree, sample), sample);
 	}
 }
 
-/* Readers take a number that ends a name for a count, and trim a line or take it for a comment. */
+/* Readers take a trailing number for a count, trim spaces, and take a leading # for a comment. */
 static bool misleads(const char *name, const char *at)
 {
 	if (*at == ' ')
@@ -39,7 +33,7 @@ static bool misleads(const char *name, const char *at)
 
 static char *frame_name(const char *text)
 {
-	char *escaped = text_escape(text);
+	char __autofree *escaped = text_escape(text);
 	char *name = xmalloc(4 * strlen(escaped) + 1), *out = name;
 
 	for (const char *at = escaped; *at; at++) {
@@ -49,84 +43,79 @@ static char *frame_name(const char *text)
 			*out++ = *at;
 	}
 	*out = '\0';
-	free(escaped);
 	return name;
 }
 
-/*
- * The format has no modules. Marks each node that would be taken for another, because one caller
- * has called functions of one name in two modules. The result is to be freed.
- */
-static bool *find_clashes(const struct calltree *tree)
+static uint32_t label_at(const struct labelled_tree *tree, uint32_t node)
 {
-	uint32_t *uses = xcalloc(tree->names.keys.count, sizeof(*uses));
-	bool *clashes = xcalloc(tree->nodes.count, sizeof(*clashes));
-	const struct numbering_key *labels = tree->label_keys.keys.items;
-	struct numbering calls = {};
+	return tree->sites.items[calltree_key(&tree->calls, node)].label;
+}
 
-	ARRAY(uint32_t) firsts = {};	/* by number in @calls: a node */
+/*
+ * The format has no modules, so two functions of one name with the same caller would look like one.
+ * Returns a flag for each node that needs its module to tell it apart. To be freed.
+ */
+static bool *find_clashes(const struct labelled_tree *tree)
+{
+	uint32_t __autofree *uses = xcalloc(tree->names.keys.count, sizeof(*uses));
+	bool *clashes = xcalloc(calltree_size(&tree->calls), sizeof(*clashes));
+	const struct idmap_key *labels = tree->label_ids.keys.items;
+	struct idmap __cleanup(idmap_free) calls = {};
+
+	__autofree ARRAY(uint32_t) firsts = {};	/* by number in @calls: a node */
 
 	for (size_t i = 0; i < tree->labels.count; i++)
 		uses[labels[i].first]++;
-	for (uint32_t i = 1; i < tree->nodes.count; i++) {
-		const struct calltree_node *node = &tree->nodes.items[i];
-		uint64_t name = labels[tree->places.items[node->place].label].first;
+	for (uint32_t i = 1; i < calltree_size(&tree->calls); i++) {
+		uint64_t name = labels[label_at(tree, i)].first;
 		uint32_t call;
 
 		if (uses[name] < 2)
 			continue;
-		call = numbering_get(&calls, node->parent, name);
+		call = idmap_get(&calls, calltree_parent(&tree->calls, i), name);
 		if (call >= firsts.count)
 			*array_push(&firsts) = i;
 		clashes[i] = firsts.items[call] != i;
 		clashes[firsts.items[call]] |= clashes[i];
 	}
-	numbering_free(&calls);
-	free(firsts.items);
-	free(uses);
 	return clashes;
 }
 
-static void put_module(const struct calltree *tree, uint32_t label, FILE *out)
+static void put_module(const struct labelled_tree *tree, uint32_t label, FILE *out)
 {
 	uint32_t object = tree->labels.items[label].object;
-	char *module = frame_name(tree->profile->objects.items[object].name);
+	char __autofree *module = frame_name(tree->profile->objects.items[object].name);
 
 	fprintf(out, " (%s)", module);
-	free(module);
 }
 
-static void put_lines(const struct folding *folding, FILE *out)
+static void put_lines(const struct labelled_tree *tree, FILE *out)
 {
-	const struct calltree *tree = &folding->tree;
-	char **names = xcalloc(tree->labels.count, sizeof(*names));
-	bool *clashes = find_clashes(tree);
+	char __autofree **names = xcalloc(tree->labels.count, sizeof(*names));
+	bool __autofree *clashes = find_clashes(tree);
 
-	ARRAY(uint32_t) path = {};
+	__autofree ARRAY(uint32_t) path = {};
 
 	for (size_t i = 0; i < tree->labels.count; i++)
 		names[i] = frame_name(tree->labels.items[i].name);
-	for (uint32_t leaf = 1; leaf < folding->values.count && !ferror(out); leaf++) {
-		if (!folding->values.items[leaf])
+	for (uint32_t leaf = 1; leaf < tree->calls.self.count && !ferror(out); leaf++) {
+		if (!tree->calls.self.items[leaf])
 			continue;
-		for (uint32_t node = leaf; node; node = tree->nodes.items[node].parent)
+		for (uint32_t node = leaf; node; node = calltree_parent(&tree->calls, node))
 			*array_push(&path) = node;
 		while (path.count) {
 			uint32_t node = path.items[--path.count];
-			uint32_t label = tree->places.items[tree->nodes.items[node].place].label;
+			uint32_t label = label_at(tree, node);
 
 			fputs(names[label], out);
 			if (clashes[node])
 				put_module(tree, label, out);
 			fputc(path.count ? ';' : ' ', out);
 		}
-		fprintf(out, "%" PRIu64 "\n", folding->values.items[leaf]);
+		fprintf(out, "%" PRIu64 "\n", tree->calls.self.items[leaf]);
 	}
 	for (size_t i = 0; i < tree->labels.count; i++)
 		free(names[i]);
-	free(names);
-	free(clashes);
-	free(path.items);
 }
 
 int export_folded(const struct export *export, struct error *err)
@@ -135,15 +124,14 @@ int export_folded(const struct export *export, struct error *err)
 	struct folding folding = { .event = export->events.items[0] };
 	int result;
 
-	if (export->events.count > 1 && !export->quiet)
-		fprintf(stderr, "sep: folded stacks are of one event, here %s. -event picks another.\n",
-			quoted(event->name));
-	calltree_init(&folding.tree, export->profile, false);
+	if (export->events.count > 1)
+		log_info("folded stacks are of one event, here %s. -event picks another.",
+			 quoted(event->name));
+	labelled_tree_init(&folding.tree, export->profile, false);
 	result = profile_each_sample(export->profile, take_samples, &folding, err) ?:
-		 calltree_check(&folding.tree, err);
+		 labelled_tree_check(&folding.tree, err);
 	if (!result)
-		put_lines(&folding, export->out);
-	calltree_free(&folding.tree);
-	free(folding.values.items);
+		put_lines(&folding.tree, export->out);
+	labelled_tree_free(&folding.tree);
 	return result;
 }

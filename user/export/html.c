@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The page is fixed but for one element of JSON, so nobody's text is ever markup. */
-#include "viewer/data.h"
+/* The page is fixed except for one element of JSON, so no text from a file becomes markup. */
+#include "export/html.h"
 
 __asm__(".pushsection .rodata\n"
 	"viewer_shell:\n"
@@ -10,7 +10,7 @@ __asm__(".pushsection .rodata\n"
 
 extern const char viewer_shell[] __attribute__((visibility("hidden")));
 
-/* A '<' can only be within a string, where it could end the element. */
+/* '<' occurs only within strings. Escape it, or "</script>" could end the element. */
 static int put_json(const char *text, size_t size, void *out)
 {
 	const char *bracket;
@@ -27,7 +27,7 @@ static int put_json(const char *text, size_t size, void *out)
 
 int export_html(const struct export *export, struct error *err)
 {
-	json_t *data = viewer_data(export, err);
+	json_auto_t *data = html_data(export, err);
 
 	if (!data)
 		return -1;
@@ -35,6 +35,5 @@ int export_html(const struct export *export, struct error *err)
 	fputs("<script type=\"application/json\" id=\"data\">", export->out);
 	json_dump_callback(data, put_json, export->out, JSON_COMPACT);
 	fputs("</script>\n", export->out);
-	json_decref(data);
 	return 0;
 }

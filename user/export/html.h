@@ -1,18 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef SEP_VIEWER_DATA_H
-#define SEP_VIEWER_DATA_H
-
-#include <jansson.h>
+/* The JSON that the HTML page holds, as user/viewer/script/data.js describes it. */
+#ifndef SEP_EXPORT_HTML_H
+#define SEP_EXPORT_HTML_H
 
 #include "export/export.h"
+#include "export/labelled_tree.h"
 
-/* All that the page shows, as data.js describes it. NULL on failure. */
-json_t *viewer_data(const struct export *export, struct error *err);
+/* The whole of it. NULL on failure. */
+json_t *html_data(const struct export *export, struct error *err);
 
-/* The title, the facts of the collection, its warnings, marks and pauses. */
-json_t *viewer_summary(const struct export *export);
+/* The title, the collection's metadata, its warnings, marks and pauses. */
+json_t *html_summary(const struct view *view);
 
-/* Anybody's text, as a terminal would be shown it. */
-json_t *viewer_text(const char *text);
+/*
+ * Each source file of @tree, with the text around its sampled lines. A page gets shared, and the
+ * paths are untrusted. So a file is read with the rights of whoever ran sudo, and is included only
+ * if it is below a -source-dir or the working directory.
+ */
+json_t *html_sources(const struct export *export, const struct labelled_tree *tree,
+		     struct error *err);
 
 #endif

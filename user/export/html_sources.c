@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "viewer/excerpts.h"
-
+/* The excerpts of source files that the page shows. */
 #include <errno.h>
 
+#include "base/log.h"
 #include "base/text.h"
-#include "collect/identity.h"
-#include "output/source.h"
-#include "viewer/data.h"
+#include "export/html.h"
+#include "report/source_files.h"
+#include "sys/credentials.h"
 
 #define CONTEXT_LINES	3
 #define MAX_LINE_BYTES	500
@@ -53,16 +53,11 @@ static bool may_show(const struct excerpts *excerpts, const char *real_path)
 
 static json_t *json_of_line(const char *line)
 {
-	char text[MAX_LINE_BYTES + TAB_WIDTH + 1];
-	size_t length = 0;
+	char __autofree *start = xstrndup(line, MAX_LINE_BYTES);
+	char __autofree *text = source_expand_tabs(start, TAB_WIDTH);
 
-	for (; *line && length < MAX_LINE_BYTES; line++) {
-		do
-			text[length++] = (char)(*line == '\t' ? ' ' : *line);
-		while (*line == '\t' && length % TAB_WIDTH);
-	}
-	text[length] = '\0';
-	return viewer_text(text);
+	text[strnlen(text, MAX_LINE_BYTES)] = '\0';
+	return json_of_escaped(text);
 }
 
 static void add_around(json_t *text, const struct source_text *source, size_t line)
@@ -80,7 +75,7 @@ static void add_around(json_t *text, const struct source_text *source, size_t li
 }
 
 static json_t *excerpt_of(struct excerpts *excerpts, const char *path,
-			  const struct calltree_place *places, size_t count)
+			  const struct tree_site *sites, size_t count)
 {
 	uint64_t collected = excerpts->export->profile->run.wall_time;
 	json_t *text = json_object();
@@ -96,68 +91,62 @@ static json_t *excerpt_of(struct excerpts *excerpts, const char *path,
 		excerpts->nr_kept_out++;
 	} else {
 		for (size_t i = 0; i < count; i++)
-			add_around(text, &source, places[i].line);
+			add_around(text, &source, sites[i].line);
 		note = collected && source.mtime > collected ?
 		       "The file is newer than the collection, so its lines may have moved." : "";
 		excerpts->nr_shown++;
 	}
 	source_text_close(&source);
-	return json_pack("{so,so,ss}", "path", viewer_text(path), "text", text, "note", note);
+	return json_pack("{so,so,ss}", "path", json_of_escaped(path), "text", text, "note", note);
 }
 
 static int compare_files(const void *left, const void *right)
 {
-	const struct calltree_place *a = left, *b = right;
+	const struct tree_site *a = left, *b = right;
 
 	return compare_u64(a->file, b->file);
 }
 
-static json_t *list_files(struct excerpts *excerpts, const struct calltree *tree)
+static json_t *list_files(struct excerpts *excerpts, const struct labelled_tree *tree)
 {
-	size_t count = tree->places.count, size = count * sizeof(*tree->places.items);
-	struct calltree_place *places = xmemdup(tree->places.items, size, size);
+	size_t count = tree->sites.count, size = count * sizeof(*tree->sites.items);
+	struct tree_site __autofree *sites = xmemdup(tree->sites.items, size, size);
 	json_t *list = json_array();
 
-	array_sort(places, count, sizeof(*places), compare_files);
+	array_sort(sites, count, sizeof(*sites), compare_files);
 	for (size_t file = 0, end = 0; file < tree->files.count; file++) {
 		size_t first = end;
 
-		while (end < count && places[end].file == file)
+		while (end < count && sites[end].file == file)
 			end++;
 		json_array_append_new(list, excerpt_of(excerpts, tree->files.items[file],
-						       places + first, end - first));
+						       sites + first, end - first));
 	}
-	free(places);
 	return list;
 }
 
-static void tell_counts(const struct excerpts *excerpts)
-{
-	if (excerpts->nr_shown)
-		fprintf(stderr, "sep: the page holds lines of %zu source file%s.\n",
-			excerpts->nr_shown, plural(excerpts->nr_shown));
-	if (excerpts->nr_kept_out)
-		fprintf(stderr, "sep: left out the text of %zu source file%s outside this folder. -source-dir DIR lets it in.\n",
-			excerpts->nr_kept_out, plural(excerpts->nr_kept_out));
-}
-
-json_t *excerpts_of(const struct export *export, const struct calltree *tree, struct error *err)
+json_t *html_sources(const struct export *export, const struct labelled_tree *tree,
+		     struct error *err)
 {
 	struct excerpts excerpts = { .export = export };
-	struct identity invoker;
+	struct credentials invoker;
 	json_t *list = NULL;
 
-	identity_of_invoker(&invoker);
-	if (!identity_borrow(&invoker, err)) {
+	credentials_of_invoker(&invoker);
+	if (!credentials_borrow(&invoker, err)) {
 		if (!find_roots(&excerpts, err))
 			list = list_files(&excerpts, tree);
-		identity_return(&invoker);
+		credentials_return(&invoker);
 	}
-	if (!export->quiet)
-		tell_counts(&excerpts);
-	identity_free(&invoker);
-	while (excerpts.roots.count)
-		free(excerpts.roots.items[--excerpts.roots.count]);
+	if (excerpts.nr_shown)
+		log_info("the page holds lines of %zu source file%s.",
+			 excerpts.nr_shown, plural(excerpts.nr_shown));
+	if (excerpts.nr_kept_out)
+		log_info("left out the text of %zu source file%s outside this folder. -source-dir DIR lets it in.",
+			 excerpts.nr_kept_out, plural(excerpts.nr_kept_out));
+	credentials_free(&invoker);
+	array_for_each(root, &excerpts.roots)
+		free(*root);
 	free(excerpts.roots.items);
 	return list;
 }

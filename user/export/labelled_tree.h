@@ -1,63 +1,51 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Samples' stacks as one tree, with the names of processes at the top. */
-#ifndef SEP_EXPORT_CALLTREE_H
-#define SEP_EXPORT_CALLTREE_H
+/* The call tree as the folded and HTML exports show it: with names, below each process's name. */
+#ifndef SEP_EXPORT_LABELLED_TREE_H
+#define SEP_EXPORT_LABELLED_TREE_H
 
-#include "base/numbering.h"
-#include "profile/stack.h"
-
-#define CALLTREE_MAX_NODES 32000000
+#include "profile/calltree.h"
 
 enum label_kind {
 	LABEL_ROOT,
 	LABEL_PROCESS,
-	LABEL_FLAW,	/* see export_stack_flaw() */
+	LABEL_TRUNCATED,	/* see stack_end_label() */
 	LABEL_USER,
 	LABEL_KERNEL,
 };
 
-struct calltree_label {
+struct tree_label {
 	const char *name;
 	uint32_t object;
 	enum label_kind kind;
 	bool unnamed;
 };
 
-struct calltree_place {
+/* A label at one source line. The key of a node is the index of its site. */
+struct tree_site {
 	uint32_t label, file, line;
 };
 
-struct calltree_node {
-	uint32_t parent, place;
-};
-
-/* Item 0 of each array is the root, or none. A node comes after its parent. */
-struct calltree {
+/* Item 0 of each array is the root's. */
+struct labelled_tree {
+	struct calltree calls;
 	struct profile *profile;
-	bool detailed;		/* modules and source lines tell nodes apart, besides names */
+	bool detailed;		/* a module's path and a source line tell nodes apart too */
 
-	ARRAY(struct calltree_label) labels;
+	ARRAY(struct tree_label) labels;
 	ARRAY(const char *) files;
-	ARRAY(struct calltree_place) places;
-	ARRAY(struct calltree_node) nodes;
+	ARRAY(struct tree_site) sites;
 
-	struct numbering names, label_keys, file_keys, place_keys, node_keys, frame_keys;
-
-	ARRAY(uint32_t) frame_nodes, pending;
-	struct location_places *by_location;
-
-	ARRAY(uint32_t) expansions;
-	uint32_t *by_process;
-	struct stack stack;
+	struct idmap names, label_ids, file_ids, site_ids;
+	uint32_t *location_sites, *inlined_sites, *process_nodes;	/* 0 until needed */
 };
 
-void calltree_init(struct calltree *tree, struct profile *profile, bool detailed);
-void calltree_free(struct calltree *tree);
+void labelled_tree_init(struct labelled_tree *tree, struct profile *profile, bool detailed);
+void labelled_tree_free(struct labelled_tree *tree);
 
-/* The node of the sample's own place. */
-uint32_t calltree_add(struct calltree *tree, const struct tb7_sample *sample);
+/* Returns the node of the sample's own location; or the root, once the tree is full. */
+uint32_t labelled_tree_add(struct labelled_tree *tree, const struct tb7_sample *sample);
 
-/* Fails if the tree outgrew its limit, after which calltree_add() gave the root. */
-int calltree_check(const struct calltree *tree, struct error *err);
+/* Fails if the tree is full. */
+int labelled_tree_check(const struct labelled_tree *tree, struct error *err);
 
 #endif

@@ -1,21 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "export/perffile.h"
+#include "export/perf_header.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/idmap.h"
 #include "base/text.h"
-#include "base/numbering.h"
-#include "export/replay.h"
+#include "export/perf_replay.h"
 
 #define MAGIC		"PERFILE2"
 #define ATTR_SIZE	PERF_ATTR_SIZE_VER5	/* which readers since Linux 4.1 know */
 #define BUILD_ID_SIZE	20
 #define MISC_BUILD_ID_HAS_SIZE (1U << 15)
-
-enum { RECORD_ATTR = 64, RECORD_BUILD_ID = 67, RECORD_ROUND = 68, RECORD_FEATURE = 80 };
 
 enum feature {
 	FEATURE_BUILD_IDS = 2,
@@ -45,14 +43,14 @@ struct file_header {
 	uint64_t features[4];
 };
 
-static void write_raw(struct perffile *file, const void *data, size_t size)
+static void write_raw(struct perf_file *file, const void *data, size_t size)
 {
 	if (size)
 		fwrite(data, 1, size, file->export->out);
 	file->written += size;
 }
 
-void perffile_write(struct perffile *file, uint32_t type, uint16_t misc)
+void perf_file_write(struct perf_file *file, uint32_t type, uint16_t misc)
 {
 	struct perf_event_header header = { type, misc, sizeof(header) + file->record.count };
 
@@ -61,32 +59,25 @@ void perffile_write(struct perffile *file, uint32_t type, uint16_t misc)
 	file->record.count = 0;
 }
 
-void perffile_end_round(struct perffile *file)
-{
-	perffile_write(file, RECORD_ROUND, 0);
-}
-
-void perffile_put_name(byte_list *bytes, const char *name)
+void perf_file_put_name(byte_buffer *bytes, const char *name)
 {
 	size_t length = strnlen(name, PATH_MAX - 8);
 
-	bytes_put(bytes, name, length);
-	bytes_put(bytes, &(uint64_t){ 0 }, 8 - length % 8);
+	buffer_put(bytes, name, length);
+	buffer_put(bytes, &(uint64_t){ 0 }, 8 - length % 8);
 }
 
-static void put_string(byte_list *bytes, const char *text)
+static void put_string(byte_buffer *bytes, const char *text)
 {
-	char *escaped = text_escape(text);
-	byte_list name = {};
+	char __autofree *escaped = text_escape(text);
+	byte_buffer __autofree name = {};
 
-	perffile_put_name(&name, escaped);
-	bytes_put_u32(bytes, name.count);
-	bytes_put(bytes, name.items, name.count);
-	free(name.items);
-	free(escaped);
+	perf_file_put_name(&name, escaped);
+	buffer_put_u32(bytes, name.count);
+	buffer_put(bytes, name.items, name.count);
 }
 
-static void put_attr(const struct perffile *file, byte_list *bytes, uint32_t number)
+static void put_attr(const struct perf_file *file, byte_buffer *bytes, uint32_t number)
 {
 	const struct tb7_event *event = &file->export->profile->events.items[number];
 	uint64_t modes = event->flags & (SEP_EVENT_USER | SEP_EVENT_KERNEL);
@@ -110,30 +101,28 @@ static void put_attr(const struct perffile *file, byte_list *bytes, uint32_t num
 	} else if (event_is_timed(event)) {
 		attr.config = PERF_COUNT_SW_TASK_CLOCK;
 	}
-	/* The other bits add fields to a sample, or have perf take branches for callers. */
+	/* The higher bits would add fields to samples, or make perf read branches as callers. */
 	attr.branch_sample_type &= PERF_SAMPLE_BRANCH_CALL_STACK - 1;
 	if (event->branches & PERF_SAMPLE_BRANCH_CALL_STACK)
 		attr.branch_sample_type |= PERF_SAMPLE_BRANCH_ANY_CALL;
-	bytes_put(bytes, &attr, ATTR_SIZE);
+	buffer_put(bytes, &attr, ATTR_SIZE);
 }
 
-static void put_events(const struct perffile *file, byte_list *bytes)
+static void put_events(const struct perf_file *file, byte_buffer *bytes)
 {
 	const struct export *export = file->export;
 
-	bytes_put_u32(bytes, export->events.count);
-	bytes_put_u32(bytes, ATTR_SIZE);
-	for (size_t i = 0; i < export->events.count; i++) {
-		uint32_t event = export->events.items[i];
-
-		put_attr(file, bytes, event);
-		bytes_put_u32(bytes, 1);
-		put_string(bytes, export->profile->events.items[event].name);
-		bytes_put_u64(bytes, perffile_id(event));
+	buffer_put_u32(bytes, export->events.count);
+	buffer_put_u32(bytes, ATTR_SIZE);
+	array_for_each(event, &export->events) {
+		put_attr(file, bytes, *event);
+		buffer_put_u32(bytes, 1);
+		put_string(bytes, export->profile->events.items[*event].name);
+		buffer_put_u64(bytes, perf_file_id(*event));
 	}
 }
 
-static void put_build_id(byte_list *bytes, const struct tb7_module *module)
+static void put_build_id(byte_buffer *bytes, const struct tb7_module *module)
 {
 	size_t size = strspn(module->build_id, "0123456789abcdef") / 2, start = bytes->count;
 	struct perf_event_header header = {
@@ -149,25 +138,25 @@ static void put_build_id(byte_list *bytes, const struct tb7_module *module)
 		id[i] = (uint8_t)strtoul((char[]){ module->build_id[2 * i],
 						   module->build_id[2 * i + 1], 0 }, NULL, 16);
 	id[BUILD_ID_SIZE] = (uint8_t)size;
-	bytes_put(bytes, &header, sizeof(header));
-	bytes_put_u32(bytes, UINT32_MAX);	/* the host, and not a guest */
-	bytes_put(bytes, id, sizeof(id));
-	perffile_put_name(bytes, replay_module_name(module));
-	bytes_put_u32(bytes, 0);
+	buffer_put(bytes, &header, sizeof(header));
+	buffer_put_u32(bytes, UINT32_MAX);	/* the host, and not a guest */
+	buffer_put(bytes, id, sizeof(id));
+	perf_file_put_name(bytes, replay_module_name(module));
+	buffer_put_u32(bytes, 0);
 	header.size = (uint16_t)(bytes->count - start);
 	memcpy(bytes->items + start, &header, sizeof(header));
 }
 
-/* The last file at each path has its build ID listed, and different ones are stale. */
-static void put_build_ids(struct perffile *file, byte_list *bytes)
+/* Lists the build ID of the last module at each path, and marks other builds there as stale. */
+static void put_build_ids(struct perf_file *file, byte_buffer *bytes)
 {
 	const struct profile *profile = file->export->profile;
-	const char **ids = xcalloc(profile->modules.count, sizeof(*ids));
-	struct numbering paths = {};
+	const char __autofree **ids = xcalloc(profile->modules.count, sizeof(*ids));
+	struct idmap __cleanup(idmap_free) paths = {};
 
 	for (size_t i = profile->modules.count; i--;) {
 		const struct tb7_module *module = &profile->modules.items[i];
-		uint32_t path = numbering_get_text(&paths, replay_module_name(module));
+		uint32_t path = idmap_get_text(&paths, replay_module_name(module));
 
 		if (!ids[path]) {
 			ids[path] = module->build_id;
@@ -177,11 +166,9 @@ static void put_build_ids(struct perffile *file, byte_list *bytes)
 				 (strcmp(ids[path], module->build_id) != 0 ||
 				  (!module->size && !module->build_id[0]));
 	}
-	numbering_free(&paths);
-	free(ids);
 }
 
-static void put_feature(struct perffile *file, byte_list *bytes, enum feature feature)
+static void put_feature(struct perf_file *file, byte_buffer *bytes, enum feature feature)
 {
 	const struct profile *profile = file->export->profile;
 	const char *const texts[] = {
@@ -197,11 +184,11 @@ static void put_feature(struct perffile *file, byte_list *bytes, enum feature fe
 		put_build_ids(file, bytes);
 		break;
 	case FEATURE_NR_CPUS:
-		bytes_put_u32(bytes, profile->cpus.count ?: 1);
-		bytes_put_u32(bytes, profile->cpus.count ?: 1);
+		buffer_put_u32(bytes, profile->cpus.count ?: 1);
+		buffer_put_u32(bytes, profile->cpus.count ?: 1);
 		break;
 	case FEATURE_COMMAND:
-		bytes_put_u32(bytes, profile->arguments.count);
+		buffer_put_u32(bytes, profile->arguments.count);
 		for (size_t i = 0; i < profile->arguments.count; i++)
 			put_string(bytes, profile->arguments.items[i]);
 		break;
@@ -213,48 +200,47 @@ static void put_feature(struct perffile *file, byte_list *bytes, enum feature fe
 	}
 }
 
-static void begin_pipe(struct perffile *file, const byte_list *build_ids)
+static void begin_pipe(struct perf_file *file, const byte_buffer *build_ids)
 {
 	const struct export *export = file->export;
-	byte_list *record = &file->record;
+	byte_buffer *record = &file->record;
 
 	write_raw(file, MAGIC, strlen(MAGIC));
 	write_raw(file, &(uint64_t){ 16 }, sizeof(uint64_t));
-	for (size_t i = 0; i < export->events.count; i++) {
-		put_attr(file, record, export->events.items[i]);
-		bytes_put_u64(record, perffile_id(export->events.items[i]));
-		perffile_write(file, RECORD_ATTR, 0);
+	array_for_each(event, &export->events) {
+		put_attr(file, record, *event);
+		buffer_put_u64(record, perf_file_id(*event));
+		perf_file_write(file, RECORD_ATTR, 0);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
 		if (features[i] == FEATURE_BUILD_IDS)
 			continue;
-		bytes_put_u64(record, features[i]);
+		buffer_put_u64(record, features[i]);
 		put_feature(file, record, features[i]);
-		bytes_put(record, &(uint64_t){ 0 }, -record->count % 8);
+		buffer_put(record, &(uint64_t){ 0 }, -record->count % 8);
 		if (record->count <= UINT16_MAX - sizeof(struct perf_event_header))
-			perffile_write(file, RECORD_FEATURE, 0);
+			perf_file_write(file, RECORD_FEATURE, 0);
 		record->count = 0;
 	}
 	write_raw(file, build_ids->items, build_ids->count);
 }
 
-/* The header's place, each event's id, then each event with the place of its id. */
-static void begin_file(struct perffile *file)
+/* Writes room for the header, each event's id, then each event with the offset of its id. */
+static void begin_file(struct perf_file *file)
 {
 	const struct export *export = file->export;
-	byte_list bytes = {};
+	byte_buffer __autofree bytes = {};
 
-	bytes_put(&bytes, &(struct file_header){}, sizeof(struct file_header));
-	for (size_t i = 0; i < export->events.count; i++)
-		bytes_put_u64(&bytes, perffile_id(export->events.items[i]));
+	buffer_put(&bytes, &(struct file_header){}, sizeof(struct file_header));
+	array_for_each(event, &export->events)
+		buffer_put_u64(&bytes, perf_file_id(*event));
 	for (size_t i = 0; i < export->events.count; i++) {
 		put_attr(file, &bytes, export->events.items[i]);
-		bytes_put_u64(&bytes, sizeof(struct file_header) + i * sizeof(uint64_t));
-		bytes_put_u64(&bytes, sizeof(uint64_t));
+		buffer_put_u64(&bytes, sizeof(struct file_header) + i * sizeof(uint64_t));
+		buffer_put_u64(&bytes, sizeof(uint64_t));
 	}
 	write_raw(file, bytes.items, bytes.count);
 	file->data_start = file->written;
-	free(bytes.items);
 }
 
 static bool can_rewrite(int fd)
@@ -265,11 +251,11 @@ static bool can_rewrite(int fd)
 	       !(fcntl(fd, F_GETFL) & O_APPEND);
 }
 
-void perffile_begin(struct perffile *file, const struct export *export, uint64_t sample_type)
+void perf_file_begin(struct perf_file *file, const struct export *export, uint64_t sample_type)
 {
-	byte_list build_ids = {};
+	byte_buffer __autofree build_ids = {};
 
-	*file = (struct perffile){
+	*file = (struct perf_file){
 		.export = export,
 		.sample_type = sample_type,
 		.piped = !can_rewrite(fileno(export->out)),
@@ -280,10 +266,9 @@ void perffile_begin(struct perffile *file, const struct export *export, uint64_t
 		begin_pipe(file, &build_ids);
 	else
 		begin_file(file);
-	free(build_ids.items);
 }
 
-static void end_file(struct perffile *file)
+static void end_file(struct perf_file *file)
 {
 	struct file_header header = {
 		.size = sizeof(header),
@@ -291,7 +276,7 @@ static void end_file(struct perffile *file)
 		.data = { file->data_start, file->written - file->data_start },
 	};
 	uint64_t first = file->written + ARRAY_SIZE(features) * sizeof(struct section);
-	byte_list bytes = {};
+	byte_buffer __autofree bytes = {};
 
 	memcpy(header.magic, MAGIC, sizeof(header.magic));
 	header.attrs.size = file->export->events.count * header.attr_size;
@@ -305,12 +290,11 @@ static void end_file(struct perffile *file)
 		header.features[0] |= UINT64_C(1) << features[i];
 	}
 	write_raw(file, bytes.items, bytes.count);
-	free(bytes.items);
 	if (!fseek(file->export->out, 0, SEEK_SET))
 		write_raw(file, &header, sizeof(header));
 }
 
-void perffile_end(struct perffile *file)
+void perf_file_end(struct perf_file *file)
 {
 	if (!file->piped)
 		end_file(file);

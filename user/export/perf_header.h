@@ -1,40 +1,41 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What surrounds the records of a perf.data file: its events, build IDs and facts. A
- * stream that cannot seek gets perf's layout for pipes, where these are records too.
+ * The header of a perf.data file: its events, build IDs and metadata. A stream that cannot seek
+ * gets perf's layout for pipes, in which these are records too.
  */
-#ifndef SEP_EXPORT_PERFFILE_H
-#define SEP_EXPORT_PERFFILE_H
+#ifndef SEP_EXPORT_PERF_HEADER_H
+#define SEP_EXPORT_PERF_HEADER_H
 
 #include <linux/perf_event.h>
 
-#include "export/bytes.h"
+#include "base/buffer.h"
 #include "export/export.h"
 
-struct perffile {
+/* perf's own types of record. A round tells the reader that no later record is older. */
+enum { RECORD_ATTR = 64, RECORD_BUILD_ID = 67, RECORD_ROUND = 68, RECORD_FEATURE = 80 };
+
+struct perf_file {
 	const struct export *export;
 	uint64_t sample_type;
 	bool piped;
-	uint64_t written, data_start;
-	byte_list record;	/* the body of the next one */
-	/* By module. perf keeps one build ID for a path, and would name these from another file. */
+	uint64_t written, data_start, nr_samples;
+	byte_buffer record;	/* the body of the next record */
+	/* By module. perf keeps one build ID a path, so it would use the wrong file for these. */
 	bool *stale;
 };
 
 /* The records of an event carry its number plus 1. */
-static inline uint64_t perffile_id(uint64_t event)
+static inline uint64_t perf_file_id(uint64_t event)
 {
 	return event + 1;
 }
 
-void perffile_begin(struct perffile *file, const struct export *export, uint64_t sample_type);
+void perf_file_begin(struct perf_file *file, const struct export *export, uint64_t sample_type);
 /* Writes file->record, and empties it. */
-void perffile_write(struct perffile *file, uint32_t type, uint16_t misc);
-/* Tells the reader that no later record is older than those so far. */
-void perffile_end_round(struct perffile *file);
-void perffile_end(struct perffile *file);
+void perf_file_write(struct perf_file *file, uint32_t type, uint16_t misc);
+void perf_file_end(struct perf_file *file);
 
 /* Shortened to fit a record, and padded with zeroes to a multiple of 8 bytes. */
-void perffile_put_name(byte_list *bytes, const char *name);
+void perf_file_put_name(byte_buffer *bytes, const char *name);
 
 #endif

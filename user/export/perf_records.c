@@ -3,9 +3,9 @@
 #include <sys/mman.h>
 
 #include "base/text.h"
-#include "export/perffile.h"
-#include "export/replay.h"
-#include "profile/locate.h"
+#include "export/perf_header.h"
+#include "export/perf_replay.h"
+#include "record/resolve.h"
 #include "uapi/sepdrv.h"
 
 #define ROUND_SAMPLES		4096
@@ -15,33 +15,27 @@
 			 PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD)
 #define MEMORY_SAMPLED	(PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC)
 
-struct recording {
-	struct perffile file;
-	const struct profile *profile;
-	uint64_t nr_samples;
-};
-
-static void put_task(byte_list *record, uint64_t pid, uint64_t tid)
+static void put_task(byte_buffer *record, uint64_t pid, uint64_t tid)
 {
-	bytes_put_u32(record, pid);
-	bytes_put_u32(record, tid);
+	buffer_put_u32(record, pid);
+	buffer_put_u32(record, tid);
 }
 
-/* Any record but a sample ends in where and when it happened: before @sample, or at the start. */
-static void write_record(struct perffile *file, uint32_t type, uint16_t misc,
+/* All records but samples end in a task, a time and a CPU: those of @sample, or zeroes. */
+static void write_record(struct perf_file *file, uint32_t type, uint16_t misc,
 			 const struct replay_sample *sample)
 {
 	put_task(&file->record, sample ? sample->process->pid : 0,
 		 sample ? sample->thread->tid : 0);
-	bytes_put_u64(&file->record, sample ? sample->time : 0);
-	bytes_put_u64(&file->record, sample ? sample->row->cpu : 0);
-	bytes_put_u64(&file->record, perffile_id(file->export->events.items[0]));
-	perffile_write(file, type, misc);
+	buffer_put_u64(&file->record, sample ? sample->time : 0);
+	buffer_put_u64(&file->record, sample ? sample->row->cpu : 0);
+	buffer_put_u64(&file->record, perf_file_id(file->export->events.items[0]));
+	perf_file_write(file, type, misc);
 }
 
 static void write_fork(void *context, const struct replay_sample *sample, uint32_t tid)
 {
-	struct perffile *file = &((struct recording *)context)->file;
+	struct perf_file *file = context;
 	uint64_t pid = sample->process->pid;
 	uint64_t parent = tid == pid ? sample->process->parent_pid : pid;
 
@@ -49,7 +43,7 @@ static void write_fork(void *context, const struct replay_sample *sample, uint32
 		return;
 	put_task(&file->record, pid, parent);
 	put_task(&file->record, tid, parent);
-	bytes_put_u64(&file->record, sample->time);
+	buffer_put_u64(&file->record, sample->time);
 	/* The flag keeps perf from copying the parent's mappings. */
 	write_record(file, PERF_RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC, sample);
 }
@@ -57,53 +51,50 @@ static void write_fork(void *context, const struct replay_sample *sample, uint32
 static void write_name(void *context, const struct replay_sample *sample, uint32_t tid,
 		       const char *name)
 {
-	struct perffile *file = &((struct recording *)context)->file;
-	char *escaped = text_escape(or_unknown(name));
+	struct perf_file *file = context;
+	char __autofree *escaped = text_escape(or_unknown(name));
 
 	put_task(&file->record, sample->process->pid, tid);
-	perffile_put_name(&file->record, escaped);
+	perf_file_put_name(&file->record, escaped);
 	write_record(file, PERF_RECORD_COMM, 0, sample);
-	free(escaped);
 }
 
-static void put_range(byte_list *record, uint64_t start, uint64_t length, uint64_t offset)
+static void put_range(byte_buffer *record, uint64_t start, uint64_t length, uint64_t offset)
 {
-	bytes_put_u64(record, start);
-	bytes_put_u64(record, length);
-	bytes_put_u64(record, offset);
+	buffer_put_u64(record, start);
+	buffer_put_u64(record, length);
+	buffer_put_u64(record, offset);
 }
 
 static void write_mapping(void *context, const struct replay_sample *sample,
 			  const struct tb7_mapping *mapping)
 {
-	struct recording *recording = context;
-	const struct tb7_module *module = &recording->profile->modules.items[mapping->module];
-	struct perffile *file = &recording->file;
-	char *name = xasprintf("%s%s", replay_module_name(module),
-			       file->stale[mapping->module] ? " (deleted)" : "");
+	struct perf_file *file = context;
+	const struct tb7_module *module = &file->export->profile->modules.items[mapping->module];
+	char __autofree *name = xasprintf("%s%s", replay_module_name(module),
+					  file->stale[mapping->module] ? " (deleted)" : "");
 
 	put_task(&file->record, sample->process->pid, sample->thread->tid);
 	put_range(&file->record, mapping->start, mapping->length, mapping->offset);
 	put_range(&file->record, 0, 0, 0);	/* device, inode and generation */
-	bytes_put_u32(&file->record, PROT_READ | PROT_EXEC);
-	bytes_put_u32(&file->record, MAP_PRIVATE);
-	perffile_put_name(&file->record, name);
+	buffer_put_u32(&file->record, PROT_READ | PROT_EXEC);
+	buffer_put_u32(&file->record, MAP_PRIVATE);
+	perf_file_put_name(&file->record, name);
 	write_record(file, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, sample);
-	free(name);
 }
 
-static uint16_t mode_of(const struct profile *profile, const struct replay_place *place)
+static uint16_t mode_of(const struct profile *profile, const struct replay_frame *frame)
 {
 	const struct tb7_module *module =
-		&profile->modules.items[profile->locations.items[place->location].module];
+		&profile->modules.items[profile->locations.items[frame->location].module];
 
-	/* perf leaves a guest's samples out of its reports, and keeps a hypervisor's. */
+	/* perf's reports leave out guest samples but keep a hypervisor's, so call them that. */
 	if (module->kind == TB7_MODULE_GUEST)
 		return PERF_RECORD_MISC_HYPERVISOR;
 	return module_in_kernel(module) ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
 }
 
-static void put_stack(byte_list *record, const struct profile *profile,
+static void put_stack(byte_buffer *record, const struct profile *profile,
 		      const struct replay_sample *sample)
 {
 	static const uint64_t contexts[] = {
@@ -115,24 +106,23 @@ static void put_stack(byte_list *record, const struct profile *profile,
 	uint64_t count = 0;
 	uint16_t last = 0;
 
-	bytes_put_u64(record, 0);
-	for (size_t i = 0; i < sample->places.count && count < REPLAY_MAX_PLACES + 8; i++) {
-		uint16_t mode = mode_of(profile, &sample->places.items[i]);
+	buffer_put_u64(record, 0);
+	for (size_t i = 0; i < sample->frames.count && count < REPLAY_MAX_FRAMES + 8; i++) {
+		uint16_t mode = mode_of(profile, &sample->frames.items[i]);
 
 		if (mode != last)
-			bytes_put_u64(record, contexts[mode]);
-		bytes_put_u64(record, sample->places.items[i].address);
+			buffer_put_u64(record, contexts[mode]);
+		buffer_put_u64(record, sample->frames.items[i].address);
 		count += 1 + (mode != last);
 		last = mode;
 	}
 	memcpy(record->items + start, &count, sizeof(count));
 }
 
-static void put_branches(byte_list *record, const struct replay_sample *sample)
+static void put_branches(byte_buffer *record, const struct replay_sample *sample)
 {
-	bytes_put_u64(record, sample->branches.count);
-	for (size_t i = 0; i < sample->branches.count; i++) {
-		const struct replay_branch *branch = &sample->branches.items[i];
+	buffer_put_u64(record, sample->branches.count);
+	array_for_each(branch, &sample->branches) {
 		struct perf_branch_entry entry = {
 			.from = branch->from.address,
 			.to = branch->to.address,
@@ -141,58 +131,56 @@ static void put_branches(byte_list *record, const struct replay_sample *sample)
 			.cycles = branch->cycles,
 		};
 
-		bytes_put(record, &entry, sizeof(entry));
+		buffer_put(record, &entry, sizeof(entry));
 	}
 }
 
 static void write_sample(void *context, const struct replay_sample *sample)
 {
-	struct recording *recording = context;
-	const struct profile *profile = recording->profile;
-	struct perffile *file = &recording->file;
-	byte_list *record = &file->record;
+	struct perf_file *file = context;
+	const struct profile *profile = file->export->profile;
+	byte_buffer *record = &file->record;
 	const struct tb7_sample *row = sample->row;
 	bool memory = profile->events.items[row->event].flags & SEP_EVENT_MEMORY;
 
-	bytes_put_u64(record, perffile_id(row->event));
-	bytes_put_u64(record, sample->places.items[0].address);
+	buffer_put_u64(record, perf_file_id(row->event));
+	buffer_put_u64(record, sample->frames.items[0].address);
 	put_task(record, sample->process->pid, sample->thread->tid);
-	bytes_put_u64(record, sample->time);
+	buffer_put_u64(record, sample->time);
 	if (file->sample_type & MEMORY_SAMPLED)
-		bytes_put_u64(record, memory ? row->address : 0);
-	bytes_put_u64(record, row->cpu);
-	bytes_put_u64(record, sample->period);
+		buffer_put_u64(record, memory ? row->address : 0);
+	buffer_put_u64(record, row->cpu);
+	buffer_put_u64(record, sample->period);
 	if (file->sample_type & PERF_SAMPLE_CALLCHAIN)
 		put_stack(record, profile, sample);
 	if (file->sample_type & PERF_SAMPLE_BRANCH_STACK)
 		put_branches(record, sample);
 	if (file->sample_type & MEMORY_SAMPLED) {
-		bytes_put_u64(record, memory ? row->weight : 0);
-		bytes_put_u64(record, memory ? row->detail : 0);
+		buffer_put_u64(record, memory ? row->weight : 0);
+		buffer_put_u64(record, memory ? row->detail : 0);
 	}
-	perffile_write(file, PERF_RECORD_SAMPLE, mode_of(profile, &sample->places.items[0]));
-	if (++recording->nr_samples % ROUND_SAMPLES == 0)
-		perffile_end_round(file);
+	perf_file_write(file, PERF_RECORD_SAMPLE, mode_of(profile, &sample->frames.items[0]));
+	if (++file->nr_samples % ROUND_SAMPLES == 0)
+		perf_file_write(file, RECORD_ROUND, 0);
 }
 
-/* Code that was loaded into the kernel may be gone by now, so its names travel along. */
-static void write_loaded_symbol(struct perffile *file, const struct tb7_symbol *symbol,
+/* Modules and BPF programs may be unloaded by now, so their symbols go into the file. */
+static void write_loaded_symbol(struct perf_file *file, const struct tb7_symbol *symbol,
 				uint64_t address)
 {
-	char *name = text_escape(symbol->name);
+	char __autofree *name = text_escape(symbol->name);
 
 	name[strnlen(name, MAX_KSYMBOL_NAME)] = '\0';
-	bytes_put_u64(&file->record, address);
-	bytes_put_u32(&file->record, symbol->size);
-	bytes_put_u32(&file->record, PERF_RECORD_KSYMBOL_TYPE_OOL);
-	perffile_put_name(&file->record, name);
+	buffer_put_u64(&file->record, address);
+	buffer_put_u32(&file->record, symbol->size);
+	buffer_put_u32(&file->record, PERF_RECORD_KSYMBOL_TYPE_OOL);
+	perf_file_put_name(&file->record, name);
 	write_record(file, PERF_RECORD_KSYMBOL, 0, NULL);
-	free(name);
 }
 
 /*
- * perf finds how far the kernel has moved since from one function's address, so its name must
- * occur once. Those of the kernel's entries do; of the rest, a long one is the best guess.
+ * perf corrects for KASLR by the address of one function, the anchor, whose name must be unique.
+ * The names of the kernel's entry points are. Among the rest, a long name is the best guess.
  */
 static size_t anchor_rank(const char *name)
 {
@@ -208,14 +196,13 @@ static size_t anchor_rank(const char *name)
 	return strlen(name);
 }
 
-static void write_kernel(struct perffile *file, const struct profile *profile)
+static void write_kernel(struct perf_file *file, const struct profile *profile)
 {
 	uint64_t start = UINT64_MAX, end = 0, anchor_address = 0;
 	const char *anchor = "";
-	char *name;
+	char __autofree *name = NULL;
 
-	for (size_t i = 0; i < profile->symbols.count; i++) {
-		const struct tb7_symbol *symbol = &profile->symbols.items[i];
+	array_for_each(symbol, &profile->symbols) {
 		const struct tb7_module *module = &profile->modules.items[symbol->module];
 		uint64_t address = module->base + symbol->start;
 
@@ -234,7 +221,7 @@ static void write_kernel(struct perffile *file, const struct profile *profile)
 	}
 	if (profile->kernel_unnamed)
 		return;
-	/* perf wants a mapping, and without an anchor could give the names of another boot. */
+	/* perf needs a mapping. Without an anchor keep it tiny, or another boot's names fit. */
 	if (!anchor[0]) {
 		start = KERNEL_BASE;
 		end = start + 1;
@@ -242,9 +229,8 @@ static void write_kernel(struct perffile *file, const struct profile *profile)
 	name = xasprintf("[kernel.kallsyms]%s", anchor);
 	put_task(&file->record, UINT32_MAX, 0);
 	put_range(&file->record, start, end - start, anchor_address);
-	perffile_put_name(&file->record, name);
+	perf_file_put_name(&file->record, name);
 	write_record(file, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, NULL);
-	free(name);
 }
 
 static uint64_t sample_type_of(const struct export *export)
@@ -268,19 +254,18 @@ int export_perf(const struct export *export, struct error *err)
 		.fork = write_fork, .name = write_name, .map = write_mapping,
 		.sample = write_sample,
 	};
-	struct recording recording = { .profile = export->profile };
-	uint64_t lost = export->view->tally->totals.lost_samples;
-	struct perffile *file = &recording.file;
+	uint64_t lost = export->view->histogram->totals.lost_samples;
+	struct perf_file file;
 	int result;
 
-	perffile_begin(file, export, sample_type_of(export));
-	write_kernel(file, export->profile);
+	perf_file_begin(&file, export, sample_type_of(export));
+	write_kernel(&file, export->profile);
 	if (lost) {
-		bytes_put_u64(&file->record, lost);
-		write_record(file, PERF_RECORD_LOST_SAMPLES, 0, NULL);
+		buffer_put_u64(&file.record, lost);
+		write_record(&file, PERF_RECORD_LOST_SAMPLES, 0, NULL);
 	}
-	result = replay_run(export->profile, &ops, &recording, err);
-	perffile_end_round(file);
-	perffile_end(file);
+	result = replay_run(export->profile, &ops, &file, err);
+	perf_file_write(&file, RECORD_ROUND, 0);
+	perf_file_end(&file);
 	return result;
 }

@@ -1,19 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "export/replay.h"
+#include "export/perf_replay.h"
 
 #include <search.h>
 
-#include "base/numbering.h"
-#include "export/ordered.h"
+#include "base/idmap.h"
 
 #define PAGE UINT64_C(4096)
 
 /* What the reader has been told of a pid or tid. */
 struct task {
-	uint64_t birth;		/* of the process that it is in; 0 until it is forked */
+	uint64_t birth;		/* identifies its process; 0 until it is forked */
 	uint32_t process;
 	const char *name;
-	void *mappings;		/* a tree of those in force, none of which overlap */
+	void *mappings;		/* a tsearch() tree of the current ones; none overlap */
 };
 
 struct replay {
@@ -22,7 +21,7 @@ struct replay {
 	void *context;
 
 	struct tb7_mapping *mappings;	/* by process, module and start */
-	struct numbering tids;
+	struct idmap tids;
 
 	ARRAY(struct task) tasks;	/* by the number of the tid */
 	uint64_t births;
@@ -30,9 +29,9 @@ struct replay {
 	struct replay_sample sample;
 	struct task *leader;
 
-	struct numbering paths;
+	struct idmap paths;
 
-	ARRAY(uint64_t) biases;		/* by path, in one space */
+	ARRAY(uint64_t) biases;		/* by path, for @one_space */
 };
 
 const char *replay_module_name(const struct tb7_module *module)
@@ -64,22 +63,15 @@ static int compare_overlap(const void *left, const void *right)
 	return ends_before(b, a->start) - ends_before(a, b->start);
 }
 
-/* The file's row that holds the byte @wanted, or else its page. */
+/* The row of mappings that holds the byte @wanted; without one, a mapping of just its page. */
 static struct tb7_mapping mapping_of(const struct replay *replay, struct tb7_mapping wanted)
 {
-	size_t low = 0, high = replay->profile->mappings.count;
+	size_t after = partition_point(i, replay->profile->mappings.count,
+				       compare_starts(&replay->mappings[i], &wanted) <= 0);
 	uint64_t within = wanted.start % PAGE;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (compare_starts(&replay->mappings[middle], &wanted) <= 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (low) {
-		const struct tb7_mapping *row = &replay->mappings[low - 1];
+	if (after) {
+		const struct tb7_mapping *row = &replay->mappings[after - 1];
 
 		if (row->process == wanted.process && row->module == wanted.module &&
 		    !ends_before(row, wanted.start))
@@ -91,7 +83,7 @@ static struct tb7_mapping mapping_of(const struct replay *replay, struct tb7_map
 	return wanted;
 }
 
-/* The reader is to see the byte @wanted at @address. */
+/* Emits a mapping, if need be, so that the reader finds the byte @wanted at @address. */
 static void ensure_mapped(struct replay *replay, struct tb7_mapping wanted, uint64_t address)
 {
 	const struct tb7_mapping byte = { .start = address, .length = 1 };
@@ -116,14 +108,14 @@ static void ensure_mapped(struct replay *replay, struct tb7_mapping wanted, uint
 
 static uint64_t first_bias(struct replay *replay, const char *path, uint64_t bias)
 {
-	uint32_t number = numbering_get_text(&replay->paths, path);
+	uint32_t number = idmap_get_text(&replay->paths, path);
 
 	if (number == replay->biases.count)
 		*array_push(&replay->biases) = bias;
 	return replay->biases.items[number];
 }
 
-static struct replay_place place_of(struct replay *replay, uint64_t location, bool exact)
+static struct replay_frame frame_of(struct replay *replay, uint64_t location, bool exact)
 {
 	const struct profile *profile = replay->profile;
 	const struct profile_location *where = &profile->locations.items[location];
@@ -137,12 +129,12 @@ static struct replay_place place_of(struct replay *replay, uint64_t location, bo
 	if (module->kind != TB7_MODULE_UNKNOWN && module->kind != TB7_MODULE_GUEST &&
 	    !module_in_kernel(module))
 		ensure_mapped(replay, wanted, address);
-	return (struct replay_place){ address + !exact, (uint32_t)location };
+	return (struct replay_frame){ address + !exact, (uint32_t)location };
 }
 
 static struct task *task_of(struct replay *replay, uint32_t tid)
 {
-	uint32_t number = numbering_get(&replay->tids, tid, 0);
+	uint32_t number = idmap_get(&replay->tids, tid, 0);
 
 	if (number == replay->tasks.count)
 		*array_push(&replay->tasks) = (struct task){};
@@ -186,17 +178,17 @@ static void ensure_tasks(struct replay *replay)
 	replay->leader = leader;
 }
 
-static void find_places(struct replay *replay, const struct tb7_sample *row)
+static void find_frames(struct replay *replay, const struct tb7_sample *row)
 {
 	const struct profile *profile = replay->profile;
 	struct replay_sample *sample = &replay->sample;
 
-	sample->places.count = 0;
-	*array_push(&sample->places) = place_of(replay, row->location, true);
-	for (uint64_t at = row->frame; at && sample->places.count < REPLAY_MAX_PLACES;) {
+	sample->frames.count = 0;
+	*array_push(&sample->frames) = frame_of(replay, row->location, true);
+	for (uint64_t at = row->frame; at && sample->frames.count < REPLAY_MAX_FRAMES;) {
 		const struct profile_frame *frame = &profile->frames.items[at];
 
-		*array_push(&sample->places) = place_of(replay, frame->location, frame->exact);
+		*array_push(&sample->frames) = frame_of(replay, frame->location, frame->exact);
 		at = frame->caller;
 	}
 	sample->branches.count = 0;
@@ -204,8 +196,8 @@ static void find_places(struct replay *replay, const struct tb7_sample *row)
 		const struct profile_branch *branch = &profile->branches.items[at];
 		struct replay_branch *taken = array_push(&sample->branches);
 
-		taken->from = place_of(replay, branch->from, true);
-		taken->to = place_of(replay, branch->to, true);
+		taken->from = frame_of(replay, branch->from, true);
+		taken->to = frame_of(replay, branch->to, true);
 		taken->flags = branch->flags;
 		taken->cycles = branch->cycles;
 		at = branch->older;
@@ -230,7 +222,7 @@ static void take_samples(void *context, const struct tb7_sample *rows, size_t co
 			replay->leader = task_of(replay, 0);
 		else
 			ensure_tasks(replay);
-		find_places(replay, row);
+		find_frames(replay, row);
 		replay->ops->sample(replay->context, sample);
 	}
 }
@@ -249,14 +241,14 @@ int replay_run(struct profile *profile, const struct replay_ops *ops, void *cont
 
 	result = ordered_each_sample(profile, take_samples, &replay, err);
 
-	for (size_t i = 0; i < replay.tasks.count; i++)
-		tdestroy(replay.tasks.items[i].mappings, free);
+	array_for_each(task, &replay.tasks)
+		tdestroy(task->mappings, free);
 	free(replay.tasks.items);
-	numbering_free(&replay.tids);
-	numbering_free(&replay.paths);
+	idmap_free(&replay.tids);
+	idmap_free(&replay.paths);
 	free(replay.biases.items);
 	free(replay.mappings);
-	free(replay.sample.places.items);
+	free(replay.sample.frames.items);
 	free(replay.sample.branches.items);
 	return result;
 }

@@ -3,23 +3,23 @@
  * A profile as perf would have recorded it: samples in order of time, each after the
  * task and the mappings that it needs.
  */
-#ifndef SEP_EXPORT_REPLAY_H
-#define SEP_EXPORT_REPLAY_H
+#ifndef SEP_EXPORT_PERF_REPLAY_H
+#define SEP_EXPORT_PERF_REPLAY_H
 
 #include "profile/stack.h"
 
-struct replay_place {
+struct replay_frame {
 	uint64_t address;	/* of a caller, its return address */
 	uint32_t location;
 };
 
 struct replay_branch {
-	struct replay_place from, to;
+	struct replay_frame from, to;
 	uint16_t flags, cycles;
 };
 
-/* With these a sample fits in one of perf's records. */
-#define REPLAY_MAX_PLACES	4096
+/* These limits keep a sample within the size of one perf record. */
+#define REPLAY_MAX_FRAMES	4096
 #define REPLAY_MAX_BRANCHES	1024
 
 struct replay_sample {
@@ -28,13 +28,13 @@ struct replay_sample {
 	const struct tb7_process *process;
 	uint64_t time, period;			/* the time is in nanoseconds */
 
-	ARRAY(struct replay_place) places;	/* its own, then its callers' */
+	ARRAY(struct replay_frame) frames;	/* its own, then its callers' */
 	ARRAY(struct replay_branch) branches;	/* the latest first */
 };
 
 /* Each is given the sample that is about to come. The first two can be NULL. */
 struct replay_ops {
-	/* Task @tid starts afresh; if it is the process itself, without mappings. */
+	/* Task @tid is new. If it is the main thread, the process has no mappings yet. */
 	void (*fork)(void *context, const struct replay_sample *sample, uint32_t tid);
 	void (*name)(void *context, const struct replay_sample *sample, uint32_t tid,
 		     const char *name);
@@ -42,7 +42,7 @@ struct replay_ops {
 	void (*map)(void *context, const struct replay_sample *sample,
 		    const struct tb7_mapping *mapping);
 	void (*sample)(void *context, const struct replay_sample *sample);
-	/* For a reader that cannot tell processes apart: a file stays where it was first seen. */
+	/* For a reader that cannot tell processes apart: a file keeps its first load address. */
 	bool one_space;
 };
 

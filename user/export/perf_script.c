@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "output/script.h"
+#include "export/perf_script.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "export/replay.h"
+#include "export/export.h"
+#include "export/perf_replay.h"
 #include "uapi/sepdrv.h"
 
 enum field { COMM, PID, TID, CPU, TIME, PERIOD, EVENT, ADDR, WEIGHT, IP, SYM, DSO, BRSTACK };
@@ -24,8 +25,8 @@ struct script {
 	bool has[ARRAY_SIZE(field_names)];
 	bool mappings, stacks;
 	/*
-	 * llvm-profgen takes no line of branches that starts with an event's name. Where
-	 * all are of one event, the name goes on the lines of the mappings instead.
+	 * llvm-profgen rejects a line of branches that starts with an event's name. So if all
+	 * samples are of one event, the name goes on the lines of the mappings instead.
 	 */
 	bool event_apart;
 	uint64_t first_event;
@@ -34,21 +35,17 @@ struct script {
 static int parse_fields(struct script *script, const char *fields, struct error *err)
 {
 	for (const char *at = fields;; at++) {
-		char *word = xstrndup(at, strcspn(at, ","));
+		char __autofree *word = xstrndup(at, strcspn(at, ","));
 		size_t field = 0;
 
 		while (field < ARRAY_SIZE(field_names) && strcmp(field_names[field], word) != 0)
 			field++;
-		if (field == ARRAY_SIZE(field_names)) {
-			error_set(err, STATUS_USAGE,
-				  "-perf-script has no field %s. It takes some of " USUAL_FIELDS ",addr,weight,brstack.",
-				  quoted(word));
-			free(word);
-			return -1;
-		}
+		if (field == ARRAY_SIZE(field_names))
+			return error_set(err, STATUS_USAGE,
+					 "-perf-script has no field %s. It takes some of %s,addr,weight,brstack.",
+					 quoted(word), USUAL_FIELDS);
 		script->has[field] = true;
 		at += strlen(word);
-		free(word);
 		if (!*at)
 			return 0;
 	}
@@ -61,20 +58,19 @@ int script_check(const char *fields, struct error *err)
 
 static void put_text(const struct script *script, const char *format, const char *text)
 {
-	char *escaped = text_escape(text);
+	char __autofree *escaped = text_escape(text);
 
 	fprintf(script->out, format, escaped);
-	free(escaped);
 }
 
 static void put_task(const struct script *script, const struct replay_sample *sample)
 {
-	const char *name = sample->thread->name;
 	const bool *has = script->has;
 	FILE *out = script->out;
 
 	if (has[COMM])
-		put_text(script, script->stacks ? "%s " : "%16s ", name[0] ? name : "[unknown]");
+		put_text(script, script->stacks ? "%s " : "%16s ",
+			 or_unknown(sample->thread->name));
 	if (has[PID] && has[TID])
 		fprintf(out, "%5" PRIu64 "/%-5u ", sample->process->pid, sample->thread->tid);
 	else if (has[PID] || has[TID])
@@ -110,13 +106,13 @@ static void put_mapping(void *context, const struct replay_sample *sample,
 	put_text(script, "r-xp %s\n", replay_module_name(module));
 }
 
-static void put_place(const struct script *script, const struct replay_place *place)
+static void put_frame(const struct script *script, const struct replay_frame *frame)
 {
 	struct profile *profile = script->profile;
-	const struct profile_location *location = &profile->locations.items[place->location];
+	const struct profile_location *location = &profile->locations.items[frame->location];
 
 	if (script->has[IP])
-		fprintf(script->out, "%16" PRIx64, place->address);
+		fprintf(script->out, "%16" PRIx64, frame->address);
 	if (script->has[SYM])
 		put_text(script, " %s", profile_function_name(profile, location->function));
 	if (script->has[DSO])
@@ -149,14 +145,14 @@ static void put_sample(void *context, const struct replay_sample *sample)
 	if (has[WEIGHT])
 		fprintf(out, "%16" PRIu64, sample->row->weight);
 	if (script->stacks) {
-		for (size_t i = 0; i < sample->places.count; i++) {
+		array_for_each(frame, &sample->frames) {
 			fputs("\n\t", out);
-			put_place(script, &sample->places.items[i]);
+			put_frame(script, frame);
 		}
 		fputc('\n', out);
 	} else if (has[IP] || has[SYM] || has[DSO]) {
 		fputc(' ', out);
-		put_place(script, &sample->places.items[0]);
+		put_frame(script, &sample->frames.items[0]);
 	}
 	for (size_t i = 0; has[BRSTACK] && i < sample->branches.count; i++)
 		put_branch(script, &sample->branches.items[i]);
@@ -174,13 +170,16 @@ static void note_events(void *context, const struct tb7_sample *samples, size_t 
 	}
 }
 
-int script_print(struct profile *profile, const char *fields, FILE *out, struct error *err)
+/* Without export->fields: perf's usual ones, and no lines for mappings. It needs no view. */
+int export_script(const struct export *export, struct error *err)
 {
-	struct script script = { profile, out, .mappings = fields, .first_event = UINT64_MAX };
+	struct profile *profile = export->profile;
+	struct script script = { profile, export->out, .mappings = export->fields,
+				 .first_event = UINT64_MAX };
 	struct replay_ops ops = { .map = put_mapping, .sample = put_sample };
 	const bool *has = script.has;
 
-	if (parse_fields(&script, fields ?: USUAL_FIELDS, err))
+	if (parse_fields(&script, export->fields ?: USUAL_FIELDS, err))
 		return -1;
 	script.stacks = has[IP] && profile->frames.count > 1;
 	script.event_apart = has[EVENT] && has[BRSTACK];
@@ -192,20 +191,19 @@ int script_print(struct profile *profile, const char *fields, FILE *out, struct 
 
 int script_write(int fd, const char *path, const char *fields, int out, struct error *err)
 {
-	struct profile *profile = profile_open(fd, path, err);
-	FILE *stream;
+	struct export export = { .profile = profile_open(fd, path, err), .fields = fields };
 	int result;
 
-	if (!profile)
+	if (!export.profile)
 		return -1;
-	stream = fdopen(fcntl(out, F_DUPFD_CLOEXEC, 0), "w");
-	result = stream ? script_print(profile, fields, stream, err) : 0;
-	if (!result && (!stream || fflush(stream) || ferror(stream)))
+	export.out = fdopen(fcntl(out, F_DUPFD_CLOEXEC, 0), "w");
+	result = export.out ? export_script(&export, err) : 0;
+	if (!result && (!export.out || fflush(export.out) || ferror(export.out)))
 		result = error_set(err, STATUS_FAILED,
 				   "cannot write the listing of %s: %s. 'sep -export script' writes it again.",
 				   quoted(path), strerror(errno));
-	if (stream)
-		fclose(stream);
-	profile_free(profile);
+	if (export.out)
+		fclose(export.out);
+	profile_free(export.profile);
 	return result;
 }

@@ -1,17 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Samples as the lines that "perf script -F FIELDS --show-mmap-events" prints. */
-#ifndef SEP_OUTPUT_SCRIPT_H
-#define SEP_OUTPUT_SCRIPT_H
+#ifndef SEP_EXPORT_PERF_SCRIPT_H
+#define SEP_EXPORT_PERF_SCRIPT_H
 
-#include <stdio.h>
-
-#include "profile/profile.h"
+#include "base/error.h"
 
 /* Refuses an unknown field (STATUS_USAGE). */
 int script_check(const char *fields, struct error *err);
-
-/* With @fields NULL: perf's usual ones, and no lines for mappings. */
-int script_print(struct profile *profile, const char *fields, FILE *out, struct error *err);
 
 /* Reads the result file @fd, whose name is @path, and writes the lines to @out, a descriptor. */
 int script_write(int fd, const char *path, const char *fields, int out, struct error *err);

@@ -7,12 +7,12 @@
 #include <fcntl.h>
 #include <zlib.h>
 
+#include "base/buffer.h"
+#include "base/idmap.h"
 #include "base/text.h"
-#include "export/bytes.h"
 #include "export/export.h"
-#include "base/numbering.h"
-#include "profile/stack.h"
 #include "profile/functions.h"
+#include "profile/stack.h"
 
 enum { PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE, PROFILE_MAPPING, PROFILE_LOCATION,
 	PROFILE_FUNCTION, PROFILE_STRING, PROFILE_TIME = 9, PROFILE_DURATION, PROFILE_PERIOD_TYPE,
@@ -28,13 +28,13 @@ enum { LINE_FUNCTION = 1, LINE_NUMBER };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYMBOL, FUNCTION_FILE };
 
 #define WIRE_BYTES	2
-#define FLAW_FLAGS	(TB7_SAMPLE_CUT | TB7_SAMPLE_WITHHELD)
+#define TRUNCATED	(TB7_SAMPLE_CUT | TB7_SAMPLE_WITHHELD)
 
 struct total {
 	uint64_t samples, amount;
 };
 
-/* The part of a module that has locations, placed as in the first process that mapped it. */
+/* The range of a module that has locations, at its address in the first process that mapped it. */
 struct extent {
 	uint64_t bias, low, high;
 	bool has_lines;
@@ -44,32 +44,32 @@ struct pprof {
 	const struct export *export;
 	struct profile *profile;
 	gzFile out;
-	byte_list head, part;
+	byte_buffer head, part;
 
-	struct numbering stacks;	/* thread, event and flaw; location and frame */
+	struct idmap stacks;		/* thread, event and flags; location and frame */
 
 	ARRAY(struct total) totals;
-	struct numbering strings, functions, mappings, locations;
+	struct idmap strings, functions, mappings, locations;
 	struct extent *extents;		/* by module */
 };
 
-static void put_number(byte_list *message, unsigned int field, uint64_t value)
+static void put_number(byte_buffer *message, unsigned int field, uint64_t value)
 {
-	bytes_put_varint(message, field << 3);
-	bytes_put_varint(message, value);
+	buffer_put_varint(message, field << 3);
+	buffer_put_varint(message, value);
 }
 
-static void put_head(byte_list *message, unsigned int field, size_t size)
+static void put_head(byte_buffer *message, unsigned int field, size_t size)
 {
-	bytes_put_varint(message, field << 3 | WIRE_BYTES);
-	bytes_put_varint(message, size);
+	buffer_put_varint(message, field << 3 | WIRE_BYTES);
+	buffer_put_varint(message, size);
 }
 
 /* Moves @part into @message. */
-static void put_part(byte_list *message, unsigned int field, byte_list *part)
+static void put_part(byte_buffer *message, unsigned int field, byte_buffer *part)
 {
 	put_head(message, field, part->count);
-	bytes_put(message, part->items, part->count);
+	buffer_put(message, part->items, part->count);
 	part->count = 0;
 }
 
@@ -82,7 +82,7 @@ static void write_bytes(struct pprof *pprof, unsigned int field, const void *dat
 }
 
 /* Frees @message. */
-static void write_message(struct pprof *pprof, unsigned int field, byte_list *message)
+static void write_message(struct pprof *pprof, unsigned int field, byte_buffer *message)
 {
 	write_bytes(pprof, field, message->items, message->count);
 	free(message->items);
@@ -91,37 +91,36 @@ static void write_message(struct pprof *pprof, unsigned int field, byte_list *me
 static uint32_t string_of(struct pprof *pprof, const char *text)
 {
 	size_t next = pprof->strings.keys.count;
-	uint32_t number = numbering_get_text(&pprof->strings, text);
+	uint32_t number = idmap_get_text(&pprof->strings, text);
 
 	if (number == next) {
-		char *escaped = text_escape(text);
+		char __autofree *escaped = text_escape(text);
 
 		write_bytes(pprof, PROFILE_STRING, escaped, strlen(escaped));
-		free(escaped);
 	}
 	return number;
 }
 
 /* Ids count from 1. True if the pair is new. */
-static bool take_id(struct numbering *numbering, uint64_t first, uint64_t second, uint32_t *id)
+static bool take_id(struct idmap *idmap, uint64_t first, uint64_t second, uint32_t *id)
 {
-	size_t count = numbering->keys.count;
+	size_t count = idmap->keys.count;
 
-	*id = numbering_get(numbering, first, second) + 1;
+	*id = idmap_get(idmap, first, second) + 1;
 	return *id > count;
 }
 
-static void put_line(struct pprof *pprof, byte_list *location, const char *name,
+static void put_line(struct pprof *pprof, byte_buffer *location, const char *name,
 		     const char *symbol, const struct profile_line *line)
 {
 	uint32_t name_id = string_of(pprof, name), file = string_of(pprof, line ? line->file : "");
-	byte_list function = {};
+	byte_buffer function = {};
 	uint32_t id;
 
 	if (take_id(&pprof->functions, name_id, file, &id)) {
 		put_number(&function, FUNCTION_ID, id);
 		put_number(&function, FUNCTION_NAME, name_id);
-		/* pprof cuts the brackets out of a name that equals its symbol. */
+		/* Leave out a symbol that equals the name, or pprof strips its brackets. */
 		if (symbol && strcmp(symbol, name) != 0)
 			put_number(&function, FUNCTION_SYMBOL, string_of(pprof, symbol));
 		put_number(&function, FUNCTION_FILE, file);
@@ -132,14 +131,13 @@ static void put_line(struct pprof *pprof, byte_list *location, const char *name,
 	put_part(location, LOCATION_LINE, &pprof->part);
 }
 
-static void put_function(struct pprof *pprof, byte_list *location, uint32_t function,
+static void put_function(struct pprof *pprof, byte_buffer *location, uint32_t function,
 			 const struct profile_line *line)
 {
 	const struct profile_function *item = &pprof->profile->functions.items[function];
-	char *name = export_function_name(pprof->profile, function);
+	char __autofree *name = export_function_name(pprof->profile, function);
 
 	put_line(pprof, location, name, item->symbol, line);
-	free(name);
 }
 
 static uint32_t mapping_of(struct pprof *pprof, const struct profile_location *location)
@@ -147,7 +145,7 @@ static uint32_t mapping_of(struct pprof *pprof, const struct profile_location *l
 	const struct profile *profile = pprof->profile;
 	const struct extent *extent = &pprof->extents[location->module];
 	uint32_t object = profile->functions.items[location->function].object, id;
-	byte_list message = {};
+	byte_buffer message = {};
 
 	if (!take_id(&pprof->mappings, location->module, object, &id))
 		return id;
@@ -158,7 +156,7 @@ static uint32_t mapping_of(struct pprof *pprof, const struct profile_location *l
 	put_number(&message, MAPPING_FILE, string_of(pprof, profile->objects.items[object].path));
 	put_number(&message, MAPPING_BUILD_ID,
 		   string_of(pprof, profile->modules.items[location->module].build_id));
-	/* Or pprof would name it again, from whatever is at that path now. */
+	/* Otherwise pprof would symbolize it again, from whatever file is at that path now. */
 	put_number(&message, MAPPING_HAS_FUNCTIONS, true);
 	put_number(&message, MAPPING_HAS_FILES, extent->has_lines);
 	put_number(&message, MAPPING_HAS_LINES, extent->has_lines);
@@ -173,7 +171,7 @@ static uint32_t location_of(struct pprof *pprof, uint32_t row)
 	const struct profile_location *location = &profile->locations.items[row];
 	const struct profile_line *lines =
 		location->nr_lines ? &profile->lines.items[location->line] : NULL;
-	byte_list message = {};
+	byte_buffer message = {};
 	uint32_t id;
 
 	if (!take_id(&pprof->locations, row, 0, &id))
@@ -189,20 +187,22 @@ static uint32_t location_of(struct pprof *pprof, uint32_t row)
 	return id;
 }
 
-static uint32_t location_of_flaw(struct pprof *pprof, const char *flaw)
+static uint32_t location_of_end(struct pprof *pprof, enum stack_end end)
 {
-	byte_list message = {};
+	uint32_t label = stack_end_label(pprof->profile, end);
+	const char *name = profile_function_name(pprof->profile, label);
+	byte_buffer message = {};
 	uint32_t id;
 
-	if (take_id(&pprof->locations, 0, string_of(pprof, flaw), &id)) {
+	if (take_id(&pprof->locations, 0, string_of(pprof, name), &id)) {
 		put_number(&message, LOCATION_ID, id);
-		put_line(pprof, &message, flaw, NULL, NULL);
+		put_line(pprof, &message, name, NULL, NULL);
 		write_message(pprof, PROFILE_LOCATION, &message);
 	}
 	return id;
 }
 
-static void put_tag(struct pprof *pprof, byte_list *sample, const char *key, unsigned int field,
+static void put_tag(struct pprof *pprof, byte_buffer *sample, const char *key, unsigned int field,
 		    uint64_t value)
 {
 	put_number(&pprof->part, TAG_KEY, string_of(pprof, key));
@@ -210,25 +210,26 @@ static void put_tag(struct pprof *pprof, byte_list *sample, const char *key, uns
 	put_part(sample, SAMPLE_TAG, &pprof->part);
 }
 
-static void write_sample(struct pprof *pprof, struct numbering_key key, struct total total)
+static void write_sample(struct pprof *pprof, struct idmap_key key, struct total total)
 {
 	const struct profile *profile = pprof->profile;
 	const struct profile_thread *thread = &profile->threads.items[key.first >> 32];
 	const struct tb7_process *process = &profile->processes.items[thread->process];
-	const char *flaw = export_stack_flaw(key.first & FLAW_FLAGS);
-	byte_list message = {}, list = {};
+	enum stack_end end = stack_end_of(key.first & TRUNCATED);
+	byte_buffer __autofree list = {};
+	byte_buffer message = {};
 
-	bytes_put_varint(&list, location_of(pprof, (uint32_t)(key.second >> 32)));
+	buffer_put_varint(&list, location_of(pprof, (uint32_t)(key.second >> 32)));
 	for (uint32_t at = (uint32_t)key.second; at; at = profile->frames.items[at].caller)
-		bytes_put_varint(&list, location_of(pprof, profile->frames.items[at].location));
-	if (flaw)
-		bytes_put_varint(&list, location_of_flaw(pprof, flaw));
+		buffer_put_varint(&list, location_of(pprof, profile->frames.items[at].location));
+	if (end != STACK_WHOLE)
+		buffer_put_varint(&list, location_of_end(pprof, end));
 	put_part(&message, SAMPLE_LOCATIONS, &list);
-	for (size_t i = 0; i < pprof->export->events.count; i++) {
-		bool own = pprof->export->events.items[i] == (uint32_t)key.first >> 8;
+	array_for_each(event, &pprof->export->events) {
+		bool own = *event == (uint32_t)key.first >> 8;
 
-		bytes_put_varint(&list, own ? total.samples : 0);
-		bytes_put_varint(&list, own ? total.amount : 0);
+		buffer_put_varint(&list, own ? total.samples : 0);
+		buffer_put_varint(&list, own ? total.amount : 0);
 	}
 	put_part(&message, SAMPLE_VALUES, &list);
 	put_tag(pprof, &message, "process", TAG_TEXT, string_of(pprof, or_unknown(process->name)));
@@ -236,45 +237,42 @@ static void write_sample(struct pprof *pprof, struct numbering_key key, struct t
 	put_tag(pprof, &message, "pid", TAG_NUMBER, process->pid);
 	put_tag(pprof, &message, "tid", TAG_NUMBER, thread->tid);
 	write_message(pprof, PROFILE_SAMPLE, &message);
-	free(list.items);
 }
 
 static void write_type(struct pprof *pprof, unsigned int field, const char *name, bool time)
 {
-	byte_list message = {};
+	byte_buffer message = {};
 
 	put_number(&message, TYPE_NAME, string_of(pprof, name));
 	put_number(&message, TYPE_UNIT, string_of(pprof, time ? "nanoseconds" : "count"));
 	write_message(pprof, field, &message);
 }
 
-static void write_facts(struct pprof *pprof)
+static void write_metadata(struct pprof *pprof)
 {
 	const struct export *export = pprof->export;
 	const struct view *view = export->view;
-	byte_list facts = {};
+	byte_buffer __autofree metadata = {};
 
 	for (size_t i = 0; i < export->events.count; i++) {
 		const struct tb7_event *event = export_event(export, i);
 		bool time = event->kind == SEP_EVENT_CLOCK || event_is_timed(event);
-		char *samples = i ? xasprintf("%s_samples", event->name) : xstrdup("samples");
+		char __autofree *samples = i ? xasprintf("%s_samples", event->name) : xstrdup("samples");
 
 		write_type(pprof, PROFILE_SAMPLE_TYPE, samples, false);
 		write_type(pprof, PROFILE_SAMPLE_TYPE, event->name, time);
-		free(samples);
 		if (i)
 			continue;
 		write_type(pprof, PROFILE_PERIOD_TYPE, event->name, time);
-		put_number(&facts, PROFILE_PERIOD, event->period);
-		put_number(&facts, PROFILE_DEFAULT_TYPE, string_of(pprof, event->name));
+		put_number(&metadata, PROFILE_PERIOD, event->period);
+		put_number(&metadata, PROFILE_DEFAULT_TYPE, string_of(pprof, event->name));
 	}
-	put_number(&facts, PROFILE_TIME, pprof->profile->run.wall_time);
+	put_number(&metadata, PROFILE_TIME, pprof->profile->run.wall_time);
 	if (view->gaps.duration > 0)
-		put_number(&facts, PROFILE_DURATION, gap_nanoseconds(view->gaps.duration));
-	for (size_t i = 0; i < view->warnings.count; i++)
-		put_number(&facts, PROFILE_COMMENT, string_of(pprof, view->warnings.items[i].text));
-	gzfwrite(facts.items, 1, facts.count, pprof->out);
-	free(facts.items);
+		put_number(&metadata, PROFILE_DURATION, gap_nanoseconds(view->gaps.duration));
+	array_for_each(warning, &view->warnings)
+		put_number(&metadata, PROFILE_COMMENT, string_of(pprof, warning->text));
+	gzfwrite(metadata.items, 1, metadata.count, pprof->out);
 }
 
 static struct extent *find_extents(const struct profile *profile)
@@ -289,8 +287,7 @@ static struct extent *find_extents(const struct profile *profile)
 		extents[row->module] = (struct extent){ row->start - row->offset, row->offset,
 							row->offset + row->length, false };
 	}
-	for (size_t i = 0; i < profile->locations.count; i++) {
-		const struct profile_location *location = &profile->locations.items[i];
+	array_for_each(location, &profile->locations) {
 		struct extent *extent = &extents[location->module];
 
 		if (location->offset < extent->low)
@@ -308,13 +305,13 @@ static void take_samples(void *context, const struct tb7_sample *samples, size_t
 
 	for (const struct tb7_sample *sample = samples; sample < samples + count; sample++) {
 		const struct tb7_event *event = &pprof->profile->events.items[sample->event];
-		uint64_t kind = sample->event << 8 | (sample->flags & FLAW_FLAGS);
+		uint64_t kind = sample->event << 8 | (sample->flags & TRUNCATED);
 		uint32_t number;
 
 		if (sample->flags & TB7_SAMPLE_IDLE)
 			continue;
-		number = numbering_get(&pprof->stacks, pair_of(sample->thread, kind),
-				       pair_of(sample->location, sample->frame));
+		number = idmap_get(&pprof->stacks, pair_of(sample->thread, kind),
+				   pair_of(sample->location, sample->frame));
 		if (number == pprof->totals.count)
 			*array_push(&pprof->totals) = (struct total){};
 		pprof->totals.items[number].samples++;
@@ -323,7 +320,7 @@ static void take_samples(void *context, const struct tb7_sample *samples, size_t
 	}
 }
 
-/* pprof takes the first mapping for the program's. */
+/* pprof takes the first mapping to be the main program, so write that first. */
 static void write_main_mapping(struct pprof *pprof)
 {
 	const struct profile *profile = pprof->profile;
@@ -345,7 +342,7 @@ static int write_profile(struct pprof *pprof, struct error *err)
 	pprof->out = gzdopen(fcntl(fileno(pprof->export->out), F_DUPFD_CLOEXEC, 0), "w");
 	if (pprof->out) {
 		string_of(pprof, "");
-		write_facts(pprof);
+		write_metadata(pprof);
 		write_main_mapping(pprof);
 		for (size_t i = 0; i < pprof->totals.count; i++)
 			write_sample(pprof, pprof->stacks.keys.items[i], pprof->totals.items[i]);
@@ -373,10 +370,10 @@ int export_pprof(const struct export *export, struct error *err)
 	free(pprof.part.items);
 	free(pprof.totals.items);
 	free(pprof.extents);
-	numbering_free(&pprof.stacks);
-	numbering_free(&pprof.strings);
-	numbering_free(&pprof.functions);
-	numbering_free(&pprof.mappings);
-	numbering_free(&pprof.locations);
+	idmap_free(&pprof.stacks);
+	idmap_free(&pprof.strings);
+	idmap_free(&pprof.functions);
+	idmap_free(&pprof.mappings);
+	idmap_free(&pprof.locations);
 	return result;
 }

@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "output/abridge.h"
+#include "format/ellipsis.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/terminal.h"
 #include "base/util.h"
-#include "output/terminal.h"
 #include "symbols/label.h"
 
 #define DOTS		(sizeof(ELLIPSIS) - 1)
-#define LEAST_HEAD	2	/* columns before the dots, for an ending to be kept */
+#define LEAST_HEAD	2	/* columns needed before the dots to keep an ending */
 
 static const char *find_ending(const char *text)
 {
@@ -28,7 +28,7 @@ static const char *find_ending(const char *text)
 	return start && start > text && start[-1] == ' ' ? start - 1 : end;
 }
 
-/* What tells a function from its namesakes, as " (parse.c)" does; or the end of @text. */
+/* The suffix, such as " (parse.c)", that tells same-named functions apart; or @text's end. */
 static const char *find_qualifier(const char *text)
 {
 	const char *end = text + strlen(text), *start = strrchr(text, '(');
@@ -56,7 +56,7 @@ static void replace_with_dots(char *from, const char *to)
 	memmove(mempcpy(from, ELLIPSIS, DOTS), to, strlen(to) + 1);
 }
 
-/* A bracket that follows no name, as in "<T as Read>::read", holds no arguments. */
+/* Shortens each <...> and (...) to dots, unless it follows no name, as in "<T as Read>::read". */
 static void drop_arguments(char *name)
 {
 	for (char *at = name; (at = strpbrk(at, "<(")); at++) {
@@ -83,12 +83,14 @@ static void drop_scopes(char *name, size_t room)
 		replace_with_dots(start, rest);
 }
 
-static char *abridge_one(const char *text, size_t room, bool function)
+static char *ellipsize_one(const char *text, size_t room, bool function)
 {
 	const char *ending = find_ending(text);
-	char *head, *result;
+	char __autofree *head = NULL;
 	bool cut;
 
+	if (terminal_width(text) <= room)
+		return xstrdup(text);
 	if (function && !ending[0])
 		ending = find_qualifier(text);
 	if (terminal_width(ending) + DOTS + LEAST_HEAD > room)
@@ -102,35 +104,28 @@ static char *abridge_one(const char *text, size_t room, bool function)
 	cut = terminal_width(head) > room;
 	if (cut)
 		head[terminal_fit(head, room - DOTS)] = '\0';
-	result = concat(head, cut ? ELLIPSIS : "", ending, NULL);
-	free(head);
-	return result;
+	return concat(head, cut ? ELLIPSIS : "", ending, NULL);
 }
 
-/* The names of folded code share the room. One alone would read as the function that ran. */
-static char *abridge_folded(const char *text, const char *separator, size_t room)
+/* Functions folded into one body share the room. One name alone would seem to be what ran. */
+static char *ellipsize_folded(const char *text, const char *separator, size_t room)
 {
 	size_t width = strlen(LABEL_SEPARATOR), left = room - width;
-	char *first = xstrndup(text, (size_t)(separator - text)), *head, *tail, *result;
+	char __autofree *first = xstrndup(text, (size_t)(separator - text));
 	const char *rest = separator + width;
 	size_t share = left - MIN(terminal_width(rest), left / 2);
+	char __autofree *head = ellipsize_one(first, share, true);
+	char __autofree *tail = ellipsize_one(rest, left - MIN(terminal_width(head), share), true);
 
-	head = terminal_width(first) > share ? abridge_one(first, share, true) : xstrdup(first);
-	left -= MIN(terminal_width(head), share);
-	tail = terminal_width(rest) > left ? abridge_one(rest, left, true) : xstrdup(rest);
-	result = concat(head, LABEL_SEPARATOR, tail, NULL);
-	free(first);
-	free(head);
-	free(tail);
-	return result;
+	return concat(head, LABEL_SEPARATOR, tail, NULL);
 }
 
-char *abridge(const char *text, size_t room, bool function)
+char *ellipsize(const char *text, size_t room, bool function)
 {
-	/* The lines of a tree are drawn before its names. */
+	/* Skip the lines that a call tree draws before a name. */
 	const char *separator = strstr(text + strspn(text, "|`- "), LABEL_SEPARATOR);
 
 	if (function && separator && room >= strlen(LABEL_SEPARATOR) + 2 * (DOTS + LEAST_HEAD))
-		return abridge_folded(text, separator, room);
-	return abridge_one(text, room, function);
+		return ellipsize_folded(text, separator, room);
+	return ellipsize_one(text, room, function);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Shortens a text to a column, keeping what tells it from its neighbours. */
-#ifndef SEP_OUTPUT_ABRIDGE_H
-#define SEP_OUTPUT_ABRIDGE_H
+#ifndef SEP_FORMAT_ELLIPSIS_H
+#define SEP_FORMAT_ELLIPSIS_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -9,9 +9,9 @@
 #define ELLIPSIS "..."
 
 /*
- * To be freed. A final ":12", " (12)" or " (file.c:12)" stays if it can. If @text has a @function,
- * the arguments and then the outer scopes of that go first. @room is at least 4.
+ * To be freed. A final ":12", " (12)" or " (file.c:12)" is kept if it fits. With @function, the
+ * arguments are dropped first and then the outer scopes. @room is at least 4.
  */
-char *abridge(const char *text, size_t room, bool function);
+char *ellipsize(const char *text, size_t room, bool function);
 
 #endif

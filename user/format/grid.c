@@ -1,40 +1,41 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "output/sheet.h"
+#include "format/grid.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 #include <sys/param.h>
 
 #include "base/text.h"
-#include "output/abridge.h"
+#include "base/varargs.h"
+#include "format/ellipsis.h"
 
 #define GUTTER		2
-/* A longer cell pushes the rest of its own row aside, and no other. */
+/* A longer cell does not widen its column: it shifts the rest of its own row. */
 #define MAX_WIDTH	48
-/* On a terminal: what other texts can shrink to, what the last would like and what it must have. */
+/* On a terminal: the least width of a text column; the last column's usual and least widths. */
 #define NARROWEST	9
 #define LAST_WIDTH	28
 #define SHORTEST	4
 #define NOTE_INDENT	10
 
 static const char *const styles[] = {
-	[SHEET_BOLD] = "\033[1m",
-	[SHEET_WARM] = "\033[33m",
-	[SHEET_HOT] = "\033[31m",
+	[GRID_BOLD] = "\033[1m",
+	[GRID_WARM] = "\033[33m",
+	[GRID_HOT] = "\033[31m",
 };
 
-static void emit(struct sheet *sheet, const char *text, size_t size)
+static void emit(struct grid *grid, const char *text, size_t size)
 {
-	const char *style = sheet->terminal.colour ? styles[sheet->style] : NULL;
+	const char *style = grid->terminal.colour ? styles[grid->style] : NULL;
 
 	if (!size)
 		return;
-	fprintf(sheet->out, "%*s%s%.*s%s", (int)sheet->owed, "", style ?: "", (int)size, text,
+	fprintf(grid->out, "%*s%s%.*s%s", (int)grid->pending, "", style ?: "", (int)size, text,
 		style ? "\033[m" : "");
-	sheet->owed = 0;
+	grid->pending = 0;
 }
 
-static void emit_wrapped(struct sheet *sheet, const char *text, size_t room)
+static void emit_wrapped(struct grid *grid, const char *text, size_t room)
 {
 	size_t bullet = strncmp(text, "- ", 2) == 0 ? 2 : 0;
 
@@ -44,115 +45,108 @@ static void emit_wrapped(struct sheet *sheet, const char *text, size_t room)
 
 		if (space && space > text)
 			size = (size_t)(space - text);
-		emit(sheet, text, size);
+		emit(grid, text, size);
 		text += size + strspn(text + size, " ");
 		if (!*text)
 			return;
-		putc('\n', sheet->out);
-		sheet->owed = sheet->position + bullet;
+		putc('\n', grid->out);
+		grid->pending = grid->position + bullet;
 	}
 }
 
-/* Returns the width of what it wrote. */
-static size_t emit_shortened(struct sheet *sheet, const char *text, size_t room)
-{
-	char *part = abridge(text, room, sheet->function);
-	size_t width = terminal_width(part);
-
-	emit(sheet, part, strlen(part));
-	free(part);
-	return width;
-}
-
-/* The columns of texts but the last give way, the widest first, until that has its room. */
-static size_t widest_text(const struct sheet *sheet)
+/* The width to which text columns must shrink, widest first, to leave the last its room. */
+static size_t widest_text(const struct grid *grid)
 {
 	size_t most = MAX_WIDTH;
 
 	for (; most > NARROWEST; most--) {
 		size_t total = 0;
 
-		for (size_t i = 0; i < sheet->widths.count; i++) {
-			const struct sheet_width *width = &sheet->widths.items[i];
-			size_t limit = i + 1 < sheet->widths.count ? most : LAST_WIDTH;
+		for (size_t i = 0; i < grid->widths.count; i++) {
+			const struct grid_width *width = &grid->widths.items[i];
+			size_t limit = i + 1 < grid->widths.count ? most : LAST_WIDTH;
 
 			total += (width->right ? width->size : MIN(width->size, limit)) + GUTTER;
 		}
-		if (total <= sheet->terminal.columns + GUTTER)
+		if (total <= grid->terminal.columns + GUTTER)
 			break;
 	}
 	return most;
 }
 
-bool sheet_fits(const struct sheet *sheet)
+bool grid_fits(const struct grid *grid)
 {
-	return !sheet->terminal.columns || widest_text(sheet) > NARROWEST;
+	return !grid->terminal.columns || widest_text(grid) > NARROWEST;
 }
 
-static void measure(struct sheet *sheet, size_t width, bool right)
+static void measure(struct grid *grid, size_t width, bool right)
 {
-	struct sheet_width *widest = &sheet->widths.items[sheet->column - 1];
+	struct grid_width *widest = &grid->widths.items[grid->column - 1];
 
-	if (sheet->terminal.columns)
+	if (grid->terminal.columns)
 		width = MIN(width, MAX_WIDTH);
 	if (width > widest->size && width <= MAX_WIDTH)
 		widest->size = width;
 	widest->right |= right;
 }
 
-static void put_aligned(struct sheet *sheet, const char *text, bool right)
+static void put_aligned(struct grid *grid, const char *text, bool right)
 {
-	size_t width = terminal_width(text), columns = sheet->terminal.columns, size;
+	size_t width = terminal_width(text), columns = grid->terminal.columns, size;
+	char __autofree *shortened = NULL;
 	size_t room = SIZE_MAX;
 	bool last;
 
-	if (sheet->column == sheet->widths.count)
-		*array_push(&sheet->widths) = (struct sheet_width){};
-	size = sheet->widths.items[sheet->column++].size;
-	if (!sheet->out) {
-		measure(sheet, width, right);
+	if (grid->column == grid->widths.count)
+		*array_push(&grid->widths) = (struct grid_width){};
+	size = grid->widths.items[grid->column++].size;
+	if (!grid->out) {
+		measure(grid, width, right);
 		return;
 	}
-	last = sheet->column == sheet->widths.count;
+	last = grid->column == grid->widths.count;
 	if (columns && !right && last)
-		room = MAX(columns - MIN(columns, sheet->position), SHORTEST);
-	else if (columns && !sheet->widths.items[sheet->column - 1].right)
-		size = MIN(size, room = widest_text(sheet));
+		room = MAX(columns - MIN(columns, grid->position), SHORTEST);
+	else if (columns && !grid->widths.items[grid->column - 1].right)
+		size = MIN(size, room = widest_text(grid));
 	if (right && size > width)
-		sheet->owed += size - width;
-	if (width <= room)
-		emit(sheet, text, strlen(text));
-	else if (last && sheet->wrap)
-		emit_wrapped(sheet, text, room);
-	else
-		width = emit_shortened(sheet, text, room);
-	sheet->owed += GUTTER + (!right && size > width ? size - width : 0);
-	sheet->position += GUTTER + MAX(size, width);
+		grid->pending += size - width;
+	if (width <= room) {
+		emit(grid, text, strlen(text));
+	} else if (last && grid->wrap) {
+		emit_wrapped(grid, text, room);
+	} else {
+		shortened = ellipsize(text, room, grid->function);
+		width = terminal_width(shortened);
+		emit(grid, shortened, strlen(shortened));
+	}
+	grid->pending += GUTTER + (!right && size > width ? size - width : 0);
+	grid->position += GUTTER + MAX(size, width);
 }
 
 /* A spreadsheet runs a cell that begins like a formula, quoted or not; an apostrophe stops it. */
-static void put_csv(struct sheet *sheet, const char *text, bool number)
+static void put_csv(struct grid *grid, const char *text, bool number)
 {
 	char first = text[strspn(text, " ")];
 	bool formula = !number && first && strchr("=+-@", first);
 	bool quote = formula || strpbrk(text, ",;\"");
 
-	if (sheet->column++)
-		putc(',', sheet->out);
+	if (grid->column++)
+		putc(',', grid->out);
 	if (!quote) {
-		fputs(text, sheet->out);
+		fputs(text, grid->out);
 		return;
 	}
-	fputs(formula ? "\"'" : "\"", sheet->out);
+	fputs(formula ? "\"'" : "\"", grid->out);
 	for (; *text; text++) {
 		if (*text == '"')
-			putc('"', sheet->out);
-		putc(*text, sheet->out);
+			putc('"', grid->out);
+		putc(*text, grid->out);
 	}
-	putc('"', sheet->out);
+	putc('"', grid->out);
 }
 
-/* The names of events begin alike, so it is their ends that a terminal keeps. */
+/* Event names often share a prefix, so a title that is too long loses its beginning. */
 static void shorten_title(char *title, size_t room)
 {
 	size_t width = terminal_width(title);
@@ -164,39 +158,38 @@ static void shorten_title(char *title, size_t room)
 	memmove(mempcpy(title, ELLIPSIS, strlen(ELLIPSIS)), rest, strlen(rest) + 1);
 }
 
-static void put_text(struct sheet *sheet, const char *text, bool right)
+static void put_text(struct grid *grid, const char *text, bool right)
 {
-	char *escaped = text_escape(text);
+	char __autofree *escaped = text_escape(text);
 
-	if (right && !sheet->csv && sheet->terminal.columns)
-		shorten_title(escaped, MIN(sheet->terminal.columns / 3, MAX_WIDTH));
-	if (sheet->csv)
-		put_csv(sheet, escaped, false);
+	if (right && !grid->csv && grid->terminal.columns)
+		shorten_title(escaped, MIN(grid->terminal.columns / 3, MAX_WIDTH));
+	if (grid->csv)
+		put_csv(grid, escaped, false);
 	else
-		put_aligned(sheet, escaped, right);
-	free(escaped);
+		put_aligned(grid, escaped, right);
 }
 
-void sheet_text(struct sheet *sheet, const char *text)
+void grid_text(struct grid *grid, const char *text)
 {
-	put_text(sheet, text, false);
+	put_text(grid, text, false);
 }
 
-void sheet_heading(struct sheet *sheet, const char *text)
+void grid_heading(struct grid *grid, const char *text)
 {
-	sheet->style = SHEET_BOLD;
-	put_text(sheet, text, false);
-	sheet->style = SHEET_PLAIN;
+	grid->style = GRID_BOLD;
+	put_text(grid, text, false);
+	grid->style = GRID_PLAIN;
 }
 
-void sheet_title(struct sheet *sheet, const char *text)
+void grid_title(struct grid *grid, const char *text)
 {
-	sheet->style = SHEET_BOLD;
-	put_text(sheet, text, true);
-	sheet->style = SHEET_PLAIN;
+	grid->style = GRID_BOLD;
+	put_text(grid, text, true);
+	grid->style = GRID_PLAIN;
 }
 
-void sheet_number(struct sheet *sheet, const char *format, ...)
+void grid_number(struct grid *grid, const char *format, ...)
 {
 	char text[64];
 	va_list args;
@@ -204,82 +197,80 @@ void sheet_number(struct sheet *sheet, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	if (sheet->csv)
-		put_csv(sheet, text, true);
+	if (grid->csv)
+		put_csv(grid, text, true);
 	else
-		put_aligned(sheet, text, true);
+		put_aligned(grid, text, true);
 }
 
-void sheet_count(struct sheet *sheet, uint64_t count)
+void grid_count(struct grid *grid, uint64_t count)
 {
-	if (sheet->csv)
-		sheet_number(sheet, "%" PRIu64, count);
+	if (grid->csv)
+		grid_number(grid, "%" PRIu64, count);
 	else
-		put_aligned(sheet, with_commas(count), true);
+		put_aligned(grid, with_commas(count), true);
 }
 
-void sheet_end_row(struct sheet *sheet)
+void grid_json(struct grid *grid, const json_t *value)
 {
-	if (sheet->out)
-		putc('\n', sheet->out);
-	sheet->column = 0;
-	sheet->position = 0;
-	sheet->owed = 0;
+	if (json_is_integer(value))
+		grid_count(grid, (uint64_t)json_integer_value(value));
+	else if (json_is_boolean(value))
+		grid_count(grid, json_is_true(value));
+	else if (json_is_real(value))
+		grid_number(grid, "%.15g", json_real_value(value));
+	else
+		grid_text(grid, json_string_value(value) ?: "");
 }
 
-void sheet_note(struct sheet *sheet, const char *text)
+void grid_end_row(struct grid *grid)
 {
-	char *escaped = text_escape(text);
-
-	sheet_end_row(sheet);
-	sheet->owed = NOTE_INDENT;
-	sheet->position = NOTE_INDENT;
-	emit_wrapped(sheet, escaped,
-		     sheet->terminal.columns ? sheet->terminal.columns - NOTE_INDENT : SIZE_MAX);
-	free(escaped);
+	if (grid->out)
+		putc('\n', grid->out);
+	grid->column = 0;
+	grid->position = 0;
+	grid->pending = 0;
 }
 
-void sheet_free(struct sheet *sheet)
+void grid_note(struct grid *grid, const char *text)
 {
-	free(sheet->widths.items);
+	char __autofree *escaped = text_escape(text);
+
+	grid_end_row(grid);
+	grid->pending = NOTE_INDENT;
+	grid->position = NOTE_INDENT;
+	emit_wrapped(grid, escaped,
+		     grid->terminal.columns ? grid->terminal.columns - NOTE_INDENT : SIZE_MAX);
 }
 
-void sheet_write(FILE *out, bool csv, void (*fill)(struct sheet *sheet, void *context),
-		 void *context)
+void grid_write(FILE *out, struct terminal terminal, grid_fill_fn *fill, void *context)
 {
-	struct sheet sheet = { .csv = csv, .terminal = terminal_of(out), .wrap = true };
+	struct grid grid = { .terminal = terminal, .wrap = true };
 
-	if (!csv)
-		fill(&sheet, context);
-	sheet.out = out;
-	fill(&sheet, context);
-	sheet_free(&sheet);
+	fill(&grid, context);
+	grid.out = out;
+	fill(&grid, context);
+	free(grid.widths.items);
 }
 
-static void fill_paragraph(struct sheet *sheet, void *text)
+void grid_fill_paragraph(struct grid *grid, void *text)
 {
-	sheet_text(sheet, text);
-	sheet_end_row(sheet);
+	grid_text(grid, text);
+	grid_end_row(grid);
 }
 
-void sheet_paragraph(FILE *out, const char *format, ...)
+void grid_paragraph(FILE *out, const char *format, ...)
 {
-	va_list args;
-	char *text;
+	char __autofree *text = format_varargs(format);
 
-	va_start(args, format);
-	text = xvasprintf(format, args);
-	va_end(args);
-	sheet_write(out, false, fill_paragraph, text);
-	free(text);
+	grid_write(out, terminal_of(out), grid_fill_paragraph, text);
 }
 
-const char *with_commas(uint64_t count)
+char *format_commas(char buffer[COMMAS_SIZE], uint64_t count)
 {
-	static char results[8][sizeof("18,446,744,073,709,551,615")];
-	static unsigned int next;
-	char *out = results[next++ % ARRAY_SIZE(results)] + sizeof(results[0]) - 1;
+	char *out = buffer + COMMAS_SIZE - 1;
 
+	*out = '\0';
 	for (int digits = 0; count || !digits; digits++, count /= 10) {
 		if (digits && digits % 3 == 0)
 			*--out = ',';

@@ -1,63 +1,71 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Rows of cells, written as aligned text or as CSV. */
-#ifndef SEP_OUTPUT_SHEET_H
-#define SEP_OUTPUT_SHEET_H
+#ifndef SEP_FORMAT_GRID_H
+#define SEP_FORMAT_GRID_H
 
+#include <jansson.h>
 #include <stdio.h>
 
 #include "base/array.h"
-#include "output/terminal.h"
+#include "base/terminal.h"
 
-enum sheet_style {
-	SHEET_PLAIN,
-	SHEET_BOLD,
-	SHEET_WARM,
-	SHEET_HOT,
+enum grid_style {
+	GRID_PLAIN,
+	GRID_BOLD,
+	GRID_WARM,
+	GRID_HOT,
 };
 
 /*
  * The caller gives each cell of a row in turn, then ends the row. Aligned text
- * needs its rows twice: first with @out NULL, to measure them.
+ * needs its rows twice: first with @out NULL, to measure them. free(widths.items) ends it.
  */
-struct sheet {
+struct grid {
 	FILE *out;
 	bool csv;
-	struct terminal terminal;	/* to which texts are shortened */
-	bool wrap;			/* the last of a row goes on below instead */
-	enum sheet_style style;		/* of the next cell */
-	bool function;			/* which names one */
+	struct terminal terminal;	/* texts are shortened to fit it */
+	bool wrap;			/* wrap a row's last cell rather than shorten it */
+	enum grid_style style;		/* of the next cell */
+	bool function;			/* the next cell is a function's name */
 
-	ARRAY(struct sheet_width { size_t size; bool right; }) widths;
+	ARRAY(struct grid_width { size_t size; bool right; }) widths;
 	size_t column;
-	size_t position;		/* on the line, with what is owed */
-	size_t owed;		/* spaces, written only if something follows on the line */
+	size_t position;		/* on the line, including @pending */
+	size_t pending;		/* spaces, written only if something follows on the line */
 };
 
-/* Anybody's text, which stays text in a terminal and in a spreadsheet. */
-void sheet_text(struct sheet *sheet, const char *text);
-/* The same, as the title of a column of texts, and of one of numbers. */
-void sheet_heading(struct sheet *sheet, const char *text);
-void sheet_title(struct sheet *sheet, const char *text);
+/* Untrusted text, escaped so that neither a terminal nor a spreadsheet acts on it. */
+void grid_text(struct grid *grid, const char *text);
+/* The same, as the title of a column of texts (heading) or of numbers (title). */
+void grid_heading(struct grid *grid, const char *text);
+void grid_title(struct grid *grid, const char *text);
 __attribute__((format(printf, 2, 3)))
-void sheet_number(struct sheet *sheet, const char *format, ...);
+void grid_number(struct grid *grid, const char *format, ...);
 /* With commas between the thousands, except in CSV. */
-void sheet_count(struct sheet *sheet, uint64_t count);
-/* Begins a further line of the row, with one indented text that knows no columns. */
-void sheet_note(struct sheet *sheet, const char *text);
-void sheet_end_row(struct sheet *sheet);
+void grid_count(struct grid *grid, uint64_t count);
+/* A number or a string; a boolean is 1 or 0, and anything else an empty cell. */
+void grid_json(struct grid *grid, const json_t *value);
+/* Adds a line to the row, with one indented text that ignores the columns. */
+void grid_note(struct grid *grid, const char *text);
+void grid_end_row(struct grid *grid);
 /* After the measuring: whether the terminal leaves the last column a useful width. */
-bool sheet_fits(const struct sheet *sheet);
-void sheet_free(struct sheet *sheet);
+bool grid_fits(const struct grid *grid);
 
-/* Writes the whole sheet that @fill makes, calling it once or twice. */
-void sheet_write(FILE *out, bool csv, void (*fill)(struct sheet *sheet, void *context),
-		 void *context);
+typedef void grid_fill_fn(struct grid *grid, void *context);
+
+/* Writes aligned text. It calls @fill twice: to measure the cells, and to write them. */
+void grid_write(FILE *out, struct terminal terminal, grid_fill_fn *fill, void *context);
+void grid_fill_paragraph(struct grid *grid, void *text);
 
 /* A sentence or more, escaped, and on a terminal broken between words. */
 __attribute__((format(printf, 2, 3)))
-void sheet_paragraph(FILE *out, const char *format, ...);
+void grid_paragraph(FILE *out, const char *format, ...);
 
-/* "1,234,567". The result lasts for the next seven calls. */
-const char *with_commas(uint64_t count);
+#define COMMAS_SIZE sizeof("18,446,744,073,709,551,615")
+
+char *format_commas(char buffer[COMMAS_SIZE], uint64_t count);
+
+/* "1,234,567". It lasts to the end of the block. */
+#define with_commas(count) format_commas((char[COMMAS_SIZE]) {}, count)
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "output/json.h"
+#include "format/json.h"
 
 #include <math.h>
 
@@ -9,7 +9,8 @@
 json_t *json_of_text(const char *text)
 {
 	json_t *value = json_string(text);
-	char *copy, *out;
+	char __autofree *copy = NULL;
+	char *out;
 
 	if (value)
 		return value;
@@ -24,9 +25,14 @@ json_t *json_of_text(const char *text)
 			out += sprintf(out, "\\x%02x", (unsigned char)*text);
 		text += length ?: 1;
 	}
-	value = json_stringn(copy, (size_t)(out - copy));
-	free(copy);
-	return value;
+	return json_stringn(copy, (size_t)(out - copy));
+}
+
+json_t *json_of_escaped(const char *text)
+{
+	char __autofree *escaped = text_escape(text);
+
+	return json_of_text(escaped);
 }
 
 json_t *json_of_optional(const char *text)
@@ -44,24 +50,17 @@ json_t *json_of_share(double share)
 	return json_real(round(1e4 * share) / 100);
 }
 
-json_t *json_of_mark(const struct profile *profile, const struct tb7_moment *mark)
-{
-	return json_pack("{s:f,s:o}", "time", profile_seconds(profile, mark->time),
-			 "text", json_of_text(mark->text));
-}
-
 void json_print(json_t *value, int indent, FILE *out)
 {
-	char *text = json_dumps(value, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15) |
+	char __autofree *text = json_dumps(value, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15) |
 				       JSON_INDENT(indent) | JSON_ENCODE_ANY);
 	const char *at = text, *del;
 
 	if (!text)
 		xmalloc_failed(0);
-	/* The one control character that JSON lets through. */
+	/* jansson escapes every control character but DEL. */
 	for (; (del = strchr(at, 0x7f)); at = del + 1)
 		fprintf(out, "%.*s\\u007F", (int)(del - at), at);
 	fputs(at, out);
-	free(text);
 	json_decref(value);
 }

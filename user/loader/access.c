@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <grp.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -81,20 +80,20 @@ int access_apply(const struct access *access, struct error *err)
 	return 0;
 }
 
-const char *access_phrase(const struct access *access)
+const char *access_phrase_in(char phrase[ACCESS_PHRASE_SIZE], const struct access *access)
 {
 	const struct group *group = getgrgid(access->group);
-	static char phrase[512];
+	size_t size = ACCESS_PHRASE_SIZE;
 
 	if (access->mode == WORLD_MODE)
-		snprintf(phrase, sizeof(phrase), "open to everyone (mode %04o)", access->mode);
+		snprintf(phrase, size, "open to everyone (mode %04o)", access->mode);
 	else if ((access->mode & GROUP_MODE) != GROUP_MODE)
-		snprintf(phrase, sizeof(phrase), "for root alone (mode %04o)", access->mode);
+		snprintf(phrase, size, "for root alone (mode %04o)", access->mode);
 	else if (group)
-		snprintf(phrase, sizeof(phrase), "open to the group %s (mode %04o)",
+		snprintf(phrase, size, "open to the group %s (mode %04o)",
 			 quoted(group->gr_name), access->mode);
 	else
-		snprintf(phrase, sizeof(phrase), "open to the group %u (mode %04o)", access->group,
+		snprintf(phrase, size, "open to the group %u (mode %04o)", access->group,
 			 access->mode);
 	return phrase;
 }

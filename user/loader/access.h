@@ -13,7 +13,7 @@ struct access {
 	mode_t mode;
 };
 
-/* The device's as it is now, or root's alone if there is none; then it returns false. */
+/* The device's present group and mode. Without a device: root alone, and false. */
 bool access_read(struct access *access);
 
 /* Changes @access by -g and -p as typed; either may be NULL. */
@@ -21,7 +21,9 @@ int access_parse(struct access *access, const char *group, const char *mode, str
 
 int access_apply(const struct access *access, struct error *err);
 
-/* "open to the group 'sep' (mode 0660)". It lasts until the next call. */
-const char *access_phrase(const struct access *access);
+/* "open to the group 'sep' (mode 0660)". It lasts to the end of the block. */
+#define ACCESS_PHRASE_SIZE 512
+#define access_phrase(access) access_phrase_in((char[ACCESS_PHRASE_SIZE]) {}, access)
+const char *access_phrase_in(char phrase[ACCESS_PHRASE_SIZE], const struct access *access);
 
 #endif

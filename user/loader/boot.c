@@ -4,12 +4,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/util.h"
 #include "loader/module.h"
+#include "sys/paths.h"
 
 #define LIST_PATH	"/etc/modules-load.d/" MODULE_NAME ".conf"
 #define RULE_PATH	"/etc/udev/rules.d/70-" MODULE_NAME ".rules"
@@ -35,13 +35,12 @@ bool boot_read_access(struct access *access)
 	return true;
 }
 
-static void make_parents(char *path)
+int boot_choose_access(struct access *access, const char *group, const char *mode,
+		       struct error *err)
 {
-	for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-		*slash = '\0';
-		mkdir(path, 0755);
-		*slash = '/';
-	}
+	if (!access_read(access))
+		boot_read_access(access);
+	return access_parse(access, group, mode, err);
 }
 
 static int explain_errno(const char *verb, const char *path, struct error *err)
@@ -54,19 +53,18 @@ static int explain_errno(const char *verb, const char *path, struct error *err)
 /* The file appears whole or not at all. Neither reader looks at a name that ends in ".new". */
 static int write_file(const char *path, const char *text, struct error *err)
 {
-	char *draft = xasprintf("%s.new", path);
+	char __autofree *temporary = xasprintf("%s.new", path);
 	int fd, ret = 0;
 
-	make_parents(draft);
-	fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
+	path_make_folders(path, 0755);
+	fd = open(temporary, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
 	if (fd < 0 || dprintf(fd, HEADING "%s\n", text) < 0 || fchmod(fd, 0644) || fsync(fd) ||
-	    rename(draft, path)) {
+	    rename(temporary, path)) {
 		ret = explain_errno("write", path, err);
-		unlink(draft);
+		unlink(temporary);
 	}
 	if (fd >= 0)
 		close(fd);
-	free(draft);
 	return ret;
 }
 

@@ -13,6 +13,10 @@ bool boot_is_enabled(void);
 /* Leaves @access as it is, and returns false, if there is no rule of ours. */
 bool boot_read_access(struct access *access);
 
+/* -g and -p as typed, or NULL, applied to what the device has now, or else the rule has. */
+int boot_choose_access(struct access *access, const char *group, const char *mode,
+		       struct error *err);
+
 int boot_enable(const struct access *access, struct error *err);
 int boot_disable(struct error *err);
 

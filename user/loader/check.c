@@ -1,32 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "loader/check.h"
-
+/* sepreg -c */
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "base/util.h"
-#include "collect/device.h"
-#include "loader/dkms.h"
+#include "loader/diagnose.h"
 #include "loader/load.h"
-#include "loader/machine.h"
-#include "loader/obstacle.h"
+#include "sys/host.h"
+#include "sys/sepdrv.h"
 
 static void check_privilege(struct error *finding)
 {
-	if (!obstacle_check_privilege(finding))
+	if (!diagnose_check_privilege(finding))
 		error_set(finding, STATUS_OK, "may load modules");
 }
 
 static void check_kernel(struct error *finding)
 {
-	if (!obstacle_check_kernel(finding))
-		error_set(finding, STATUS_OK, "Linux %s takes modules", machine_release());
+	if (!diagnose_check_kernel(finding))
+		error_set(finding, STATUS_OK, "Linux %s takes modules", host_kernel_release());
 }
 
 static void check_lockdown(struct error *finding)
 {
-	if (!obstacle_check_lockdown(finding))
-		error_set(finding, STATUS_OK, "%s", machine_lockdown() ? "integrity" : "none");
+	if (!diagnose_check_lockdown(finding))
+		error_set(finding, STATUS_OK, "%s", kernel_lockdown() ? "integrity" : "none");
 }
 
 static void check_file(struct error *finding)
@@ -36,7 +35,7 @@ static void check_file(struct error *finding)
 	module_find(&file);
 	if (load_check_file(&file, finding))
 		return;
-	if (!obstacle_check_file(&file, finding))
+	if (!diagnose_check_file(&file, finding))
 		error_set(finding, STATUS_OK, "%s, version %s", quoted(file.path),
 			  file.version.number);
 	else if (dkms_has_failed())
@@ -53,11 +52,11 @@ static void check_signature(struct error *finding)
 	struct module_file file;
 
 	module_find(&file);
-	if (!machine_enforces_signatures())
+	if (!kernel_enforces_signatures())
 		error_set(finding, STATUS_OK, "none is needed");
 	else if (file.fit < MODULE_UNSIGNED)
 		error_set(finding, STATUS_OK, "one is needed; DKMS signs with a key that must be enrolled");
-	else if (!obstacle_check_signature(&file, finding))
+	else if (!diagnose_check_signature(&file, finding))
 		error_set(finding, STATUS_OK, "by %s; only loading shows if the kernel trusts that key",
 			  quoted(file.signer));
 }
@@ -72,13 +71,14 @@ static void check_loaded(struct error *finding)
 		error_set(finding, STATUS_OK, "no");
 		return;
 	}
-	device = device_open(&info, finding);
+	device = sepdrv_open(&info, finding);
 	if (device < 0)
 		return;
 	close(device);
 	error_set(finding, STATUS_OK, "version %s, which works with these tools", loaded.number);
 }
 
+/* A @finding has STATUS_OK if all is well, and otherwise gives the cause and the remedy. */
 static const struct {
 	const char *subject;
 	void (*check)(struct error *finding);
@@ -91,14 +91,15 @@ static const struct {
 	{ "loaded", check_loaded },
 };
 
-enum status check_prerequisites(check_report *report)
+enum status check_prerequisites(void)
 {
 	enum status first = STATUS_OK;
 	struct error finding;
 
 	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
 		checks[i].check(&finding);
-		report(checks[i].subject, &finding);
+		printf("%-4s  %s: %s\n", finding.status ? "FAIL" : "ok", checks[i].subject,
+		       finding.text);
 		first = first ?: finding.status;
 	}
 	return first;

@@ -1,21 +1,51 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "loader/obstacle.h"
+#include "loader/diagnose.h"
 
 #include <errno.h>
-#include <stdlib.h>
+#include <linux/capability.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "base/util.h"
-#include "loader/dkms.h"
-#include "loader/machine.h"
-#include "uapi/sepdrv.h"
+#include "sys/host.h"
+#include "sys/procfs.h"
+#include "sys/sepdrv.h"
 
-int obstacle_check_privilege(struct error *err)
+#define SECURE_BOOT_VARIABLE \
+	"/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
+
+/* Has CAP_SYS_MODULE where the kernel looks for it, in the initial user namespace. */
+static bool is_privileged(void)
 {
-	if (machine_is_privileged())
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
+
+	return !syscall(SYS_capget, &header, sets) &&
+	       sets[CAP_TO_INDEX(CAP_SYS_MODULE)].effective & CAP_TO_MASK(CAP_SYS_MODULE) &&
+	       !in_nested_user_namespace();
+}
+
+static bool is_container(void)
+{
+	return !access("/.dockerenv", F_OK) || !access("/run/.containerenv", F_OK) ||
+	       !access("/run/systemd/container", F_OK) ||
+	       in_nested_user_namespace() || in_nested_pid_namespace();
+}
+
+static bool has_secure_boot(void)
+{
+	char variable[8];
+
+	/* Four bytes of attributes come before the value. */
+	return read_text(SECURE_BOOT_VARIABLE, variable, sizeof(variable)) == 5 && variable[4] == 1;
+}
+
+int diagnose_check_privilege(struct error *err)
+{
+	if (is_privileged())
 		return 0;
-	if (machine_is_container())
+	if (is_container())
 		return error_set(err, STATUS_DENIED,
 				 "this is a container, which may not load or unload the host's modules. Run sepreg on the host and pass %s in. Without it sep runs driverless.",
 				 SEP_DEVICE_PATH);
@@ -26,7 +56,7 @@ int obstacle_check_privilege(struct error *err)
 			 "this process is root, but its unit or sandbox has taken CAP_SYS_MODULE away. Run sepreg from a login shell.");
 }
 
-int obstacle_check_kernel(struct error *err)
+int diagnose_check_kernel(struct error *err)
 {
 	if (access("/proc/modules", F_OK) && !access("/proc/version", F_OK))
 		return error_set(err, STATUS_DRIVER,
@@ -37,20 +67,20 @@ int obstacle_check_kernel(struct error *err)
 	return 0;
 }
 
-int obstacle_check_lockdown(struct error *err)
+int diagnose_check_lockdown(struct error *err)
 {
-	if (machine_lockdown() != LOCKDOWN_CONFIDENTIALITY)
+	if (kernel_lockdown() != LOCKDOWN_CONFIDENTIALITY)
 		return 0;
 	return error_set(err, STATUS_DENIED,
 			 "the kernel is in lockdown=confidentiality, which forbids sampling the kernel, even to a signed driver. Boot with lockdown=integrity, or let sep sample user code driverless.");
 }
 
-int obstacle_check_file(const struct module_file *file, struct error *err)
+int diagnose_check_file(const struct module_file *file, struct error *err)
 {
 	switch (file->fit) {
 	case MODULE_ABSENT:
 		return error_set(err, STATUS_DRIVER, "there is no driver for Linux %s.",
-				 machine_release());
+				 host_kernel_release());
 	case MODULE_DAMAGED:
 		return error_set(err, STATUS_DRIVER,
 				 "%s is damaged or unreadable: it is not a kernel module.",
@@ -58,7 +88,7 @@ int obstacle_check_file(const struct module_file *file, struct error *err)
 	case MODULE_FOREIGN:
 		return error_set(err, STATUS_DRIVER,
 				 "%s was built for another kernel, %s, and this is Linux %s.",
-				 quoted(file->path), quoted(file->release), machine_release());
+				 quoted(file->path), quoted(file->release), host_kernel_release());
 	default:
 		return 0;
 	}
@@ -80,12 +110,12 @@ static int explain_signature(const struct module_file *file, struct error *err)
 	else
 		error_set(err, STATUS_DENIED, "%s is unsigned", quoted(file->path));
 
-	if (!machine_has_secure_boot())
+	if (!has_secure_boot())
 		return error_set(err, STATUS_DENIED,
 				 "%s, and %s admits only trusted modules. Boot without that setting, or sign the module with a key that is built into the kernel. Until then sep runs driverless.",
 				 err->text,
-				 machine_lockdown() ? "the kernel's lockdown=integrity" :
-						      "module.sig_enforce");
+				 kernel_lockdown() ? "the kernel's lockdown=integrity" :
+						     "module.sig_enforce");
 
 	error_set(err, STATUS_DENIED,
 		  "%s, and Secure Boot admits only trusted modules. To enrol this machine's own key:",
@@ -99,31 +129,32 @@ static int explain_signature(const struct module_file *file, struct error *err)
 			 err->text, certificate());
 }
 
-int obstacle_check_signature(const struct module_file *file, struct error *err)
+int diagnose_check_signature(const struct module_file *file, struct error *err)
 {
 	return file->fit == MODULE_UNSIGNED ? explain_signature(file, err) : 0;
 }
 
-int obstacle_explain(const struct module_file *file, int errnum, const char *log,
+int diagnose_explain(const struct module_file *file, int errnum, const char *log,
 		     struct error *err)
 {
-	const char *said = log[0] ? quoted(log) : strerror(errnum);
+	const char *detail = log[0] ? quoted(log) : strerror(errnum);
 
 	if (errnum == EKEYREJECTED || errnum == ENOKEY ||
-	    (errnum == EPERM && !log[0] && machine_enforces_signatures()))
+	    (errnum == EPERM && !log[0] && kernel_enforces_signatures()))
 		return explain_signature(file, err);
 	if (errnum == EPERM && strstr(log, "listed"))
 		return error_set(err, STATUS_DENIED,
 				 "the kernel's command line forbids the driver (%s). Take it out of module_blacklist= and reboot.",
-				 said);
+				 detail);
 	if (errnum == EPERM || errnum == EACCES)
 		return error_set(err, STATUS_DENIED,
 				 "a security policy (SELinux, AppArmor, LoadPin or seccomp) forbids loading %s: %s. The audit log names the rule to change.",
-				 quoted(file->path), said);
+				 quoted(file->path), detail);
 	if (errnum == ENOEXEC || errnum == EINVAL || errnum == ENOENT)
 		return error_set(err, STATUS_DRIVER,
 				 "%s was built against headers that are not this kernel's: %s. Reboot if the kernel was updated; otherwise rebuild it with 'make' in sep's sources, or with 'dkms remove %s' and then 'sepreg -i'.",
-				 quoted(file->path), said, DKMS_PACKAGE);
-	return error_set(err, STATUS_FAILED, "the kernel did not load %s: %s. 'dmesg' may say more.",
-			 quoted(file->path), said);
+				 quoted(file->path), detail, DKMS_PACKAGE);
+	return error_set(err, STATUS_FAILED,
+			 "the kernel did not load %s: %s. 'dmesg' may say more.",
+			 quoted(file->path), detail);
 }

@@ -1,27 +1,27 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Each reason for which the driver cannot be loaded, with its remedy. All return 0 or -1. */
-#ifndef SEP_LOADER_OBSTACLE_H
-#define SEP_LOADER_OBSTACLE_H
+#ifndef SEP_LOADER_DIAGNOSE_H
+#define SEP_LOADER_DIAGNOSE_H
 
 #include "base/error.h"
 #include "loader/module.h"
 
 /* Not root, or in a container. */
-int obstacle_check_privilege(struct error *err);
+int diagnose_check_privilege(struct error *err);
 
 /* The kernel takes no modules. */
-int obstacle_check_kernel(struct error *err);
+int diagnose_check_kernel(struct error *err);
 
 /* The driver could be loaded, but not used. */
-int obstacle_check_lockdown(struct error *err);
+int diagnose_check_lockdown(struct error *err);
 
-/* There is no file, it is damaged, or it is for another kernel. This one has no remedy yet. */
-int obstacle_check_file(const struct module_file *file, struct error *err);
+/* There is no file, it is damaged, or it is for another kernel. The caller adds the remedy. */
+int diagnose_check_file(const struct module_file *file, struct error *err);
 
-int obstacle_check_signature(const struct module_file *file, struct error *err);
+int diagnose_check_signature(const struct module_file *file, struct error *err);
 
-/* For what only the kernel could tell: the results of a module_insert() that failed. */
-int obstacle_explain(const struct module_file *file, int errnum, const char *log,
+/* Explains the errno and the @log of a module_insert() that failed. */
+int diagnose_explain(const struct module_file *file, int errnum, const char *log,
 		     struct error *err);
 
 #endif

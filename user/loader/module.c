@@ -5,15 +5,33 @@
 #include <fcntl.h>
 #include <libkmod.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/util.h"
-#include "loader/machine.h"
+#include "sys/host.h"
+#include "sys/paths.h"
 
 #define SYSFS "/sys/module/" MODULE_NAME
 
-/* By its file, or else by its name. A context knows one file for a name, so each has its own. */
+bool kernel_enforces_signatures(void)
+{
+	char value[4];
+
+	read_text("/sys/module/module/parameters/sig_enforce", value, sizeof(value));
+	return value[0] == 'Y' || kernel_lockdown() != LOCKDOWN_NONE;
+}
+
+enum lockdown kernel_lockdown(void)
+{
+	char modes[64];
+
+	read_text("/sys/kernel/security/lockdown", modes, sizeof(modes));
+	if (strstr(modes, "[confidentiality]"))
+		return LOCKDOWN_CONFIDENTIALITY;
+	return strstr(modes, "[integrity]") ? LOCKDOWN_INTEGRITY : LOCKDOWN_NONE;
+}
+
+/* By its file, or else by its name. A kmod context caches modules by name, so each gets its own. */
 static int module_open(const char *path, struct kmod_module **module)
 {
 	struct kmod_ctx *context = kmod_new(NULL, NULL);
@@ -55,14 +73,15 @@ static void read_info(struct module_file *file)
 	kmod_module_unref(module);
 }
 
-static enum module_fit judge(const struct module_file *file)
+static enum module_fit assess_fit(const struct module_file *file)
 {
 	if (!file->release[0])
 		return MODULE_DAMAGED;
 	/* Enterprise kernels link a compatible module of an earlier release into weak-updates. */
-	if (strcmp(file->release, machine_release()) != 0 && !strstr(file->path, "/weak-updates/"))
+	if (strcmp(file->release, host_kernel_release()) != 0 &&
+	    !strstr(file->path, "/weak-updates/"))
 		return MODULE_FOREIGN;
-	if (!file->signer[0] && machine_enforces_signatures())
+	if (!file->signer[0] && kernel_enforces_signatures())
 		return MODULE_UNSIGNED;
 	return strverscmp(file->version.number, SEP_VERSION) < 0 ? MODULE_OLD : MODULE_FITS;
 }
@@ -75,7 +94,7 @@ static void consider(struct module_file *best, const char *path)
 		return;
 	snprintf(file.path, sizeof(file.path), "%s", path);
 	read_info(&file);
-	file.fit = judge(&file);
+	file.fit = assess_fit(&file);
 	if (file.fit > best->fit)
 		*best = file;
 }
@@ -90,31 +109,31 @@ static void consider_indexed(struct module_file *best)
 	kmod_module_unref(module);
 }
 
-/* Frees @directory. */
-static void consider_directory(struct module_file *best, char *directory)
+static void consider_directory(struct module_file *best, const char *prefix, const char *folder)
 {
 	static const char *const compressions[] = { "", ".xz", ".zst" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(compressions); i++) {
-		char *path = xasprintf("%s/" MODULE_NAME ".ko%s", directory, compressions[i]);
+		char __autofree *path =
+			xasprintf("%s/%s/" MODULE_NAME ".ko%s", prefix, folder, compressions[i]);
 
 		consider(best, path);
-		free(path);
 	}
-	free(directory);
 }
 
 void module_find(struct module_file *file)
 {
 	static const char *const unindexed[] = { "updates/dkms", "updates", "extra" };
-	const char *release = machine_release();
+	char __autofree *prefix = path_install_prefix();
+	char __autofree *installed = concat(prefix, "/lib/sep", NULL);
+	char __autofree *modules = concat("/lib/modules/", host_kernel_release(), NULL);
 
 	memset(file, 0, sizeof(*file));
-	consider_directory(file, xasprintf("%s/kernel", machine_prefix()));
-	consider_directory(file, xasprintf("%s/lib/sep/%s", machine_prefix(), release));
+	consider_directory(file, prefix, "kernel");
+	consider_directory(file, installed, host_kernel_release());
 	consider_indexed(file);
 	for (size_t i = 0; i < ARRAY_SIZE(unindexed); i++)
-		consider_directory(file, xasprintf("/lib/modules/%s/%s", release, unindexed[i]));
+		consider_directory(file, modules, unindexed[i]);
 }
 
 void module_find_indexed(struct module_file *file)
@@ -131,7 +150,7 @@ bool module_is_loaded(struct module_version *version)
 }
 
 /* Each read of /dev/kmsg gives one record: "PREFIX;TEXT\n". */
-static void read_complaint(int kmsg, char *log, size_t size)
+static void read_kernel_log(int kmsg, char *log, size_t size)
 {
 	char record[8192];
 	ssize_t length;
@@ -160,7 +179,7 @@ int module_insert(const struct module_file *file, char *log, size_t size)
 		lseek(kmsg, 0, SEEK_END);
 	ret = kmod_module_insert_module(module, 0, NULL);
 	if (kmsg >= 0) {
-		read_complaint(kmsg, log, size);
+		read_kernel_log(kmsg, log, size);
 		close(kmsg);
 	}
 	kmod_module_unref(module);

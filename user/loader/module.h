@@ -32,6 +32,15 @@ struct module_file {
 	char signer[128];	/* "" if it is unsigned */
 };
 
+enum lockdown {
+	LOCKDOWN_NONE,
+	LOCKDOWN_INTEGRITY,
+	LOCKDOWN_CONFIDENTIALITY,
+};
+
+enum lockdown kernel_lockdown(void);
+bool kernel_enforces_signatures(void);
+
 /* The best file for the running kernel. Among equals, the one that came with this program. */
 void module_find(struct module_file *file);
 
@@ -40,7 +49,7 @@ void module_find_indexed(struct module_file *file);
 
 bool module_is_loaded(struct module_version *version);
 
-/* 0 or -errno. After a failure @log has the kernel's last word on it, or "". */
+/* 0 or -errno. After a failure @log has the kernel's last message about it, or "". */
 int module_insert(const struct module_file *file, char *log, size_t size);
 
 /* 0 or -errno; -EAGAIN while it is in use. */

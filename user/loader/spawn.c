@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "loader/program.h"
+#include "loader/spawn.h"
 
 #include <signal.h>
 #include <spawn.h>
-#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,32 +13,28 @@
 
 static char *program_find(const char *name)
 {
-	char *list = xasprintf("%s:" SYSTEM_PATH, getenv("PATH") ?: "");
-	char *rest = list, *path = NULL;
+	char __autofree *list = xasprintf("%s:" SYSTEM_PATH, getenv("PATH") ?: "");
 
-	while (rest && !path) {
-		path = xasprintf("%s/%s", strsep(&rest, ":"), name);
-		if (path[0] != '/' || access(path, X_OK)) {
-			free(path);
-			path = NULL;
-		}
+	for (char *rest = list; rest;) {
+		char *path = xasprintf("%s/%s", strsep(&rest, ":"), name);
+
+		if (path[0] == '/' && !access(path, X_OK))
+			return path;
+		free(path);
 	}
-	free(list);
-	return path;
+	return NULL;
 }
 
 bool program_exists(const char *name)
 {
-	char *path = program_find(name);
-	bool found = path;
+	char __autofree *path = program_find(name);
 
-	free(path);
-	return found;
+	return path;
 }
 
 bool program_run(const char *const argv[])
 {
-	char *path = program_find(argv[0]);
+	char __autofree *path = program_find(argv[0]);
 	posix_spawn_file_actions_t actions;
 	int status = -1;
 	pid_t pid;
@@ -53,6 +48,5 @@ bool program_run(const char *const argv[])
 	if (!posix_spawn(&pid, path, &actions, NULL, (char *const *)argv, environ))
 		waitpid(pid, &status, 0);
 	posix_spawn_file_actions_destroy(&actions);
-	free(path);
 	return !status;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The administrator's programs that the loader runs: dkms and udevadm. */
-#ifndef SEP_LOADER_PROGRAM_H
-#define SEP_LOADER_PROGRAM_H
+#ifndef SEP_LOADER_SPAWN_H
+#define SEP_LOADER_SPAWN_H
 
 #include <stdbool.h>
 

@@ -1,31 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "profile/files.h"
+#include "machine/dsos.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <limits.h>
-#include <sys/resource.h>
-#include <unistd.h>
 #include <xxhash.h>
 
-#include "symbols/image.h"
-#include "symbols/vdso.h"
+#include "symbols/build_id.h"
+#include "symbols/x86_vdso.h"
 
 #define MAX_HELD	4096
-#define SPARE_FDS	64	/* left for the rest of the collector */
 
-static hashval_t hash_file(const void *entry)
+static hashval_t hash_dso(const void *entry)
 {
-	const struct binary_identity *identity = &((const struct mapped_file *)entry)->identity;
+	const struct binary_identity *identity = &((const struct dso *)entry)->identity;
 	uint64_t numbers[] = { identity->inode, identity->generation, identity->minor };
 
 	return (hashval_t)XXH3_64bits_withSeed(identity->path, strlen(identity->path),
 					       XXH3_64bits(numbers, sizeof(numbers)));
 }
 
-static int equal_files(const void *left, const void *right)
+static int equal_dsos(const void *left, const void *right)
 {
-	const struct mapped_file *one = left, *other = right;
+	const struct dso *one = left, *other = right;
 	const struct binary_identity *a = &one->identity, *b = &other->identity;
 
 	return a->inode == b->inode && a->major == b->major && a->minor == b->minor &&
@@ -33,36 +29,33 @@ static int equal_files(const void *left, const void *right)
 	       !strcmp(a->path, b->path);
 }
 
-static void free_file(void *entry)
+static void free_dso(void *entry)
 {
-	struct mapped_file *file = entry;
+	struct dso *dso = entry;
 
-	if (file->fd >= 0)
-		close(file->fd);
-	free(file->build_id);
-	free(file->modules.items);
-	free(file);
+	close_fd(&dso->fd);
+	free(dso->build_id);
+	free(dso->modules.items);
+	free(dso);
 }
 
-void files_init(struct files *files, struct tb7_writer *writer)
+void dsos_init(struct dsos *dsos, struct tb7_writer *writer, const struct host_ops *host)
 {
-	struct rlimit limit = {};
-
-	getrlimit(RLIMIT_NOFILE, &limit);
-	*files = (struct files){
+	*dsos = (struct dsos){
 		.writer = writer,
-		.table = htab_create(256, hash_file, equal_files, free_file),
-		.fd_limit = (limit.rlim_cur < INT_MAX ? (int)limit.rlim_cur : INT_MAX) - SPARE_FDS,
+		.host = host,
+		.table = htab_create(256, hash_dso, equal_dsos, free_dso),
+		.fd_limit = host ? host->fd_limit() : 0,
 	};
 }
 
-void files_free(struct files *files)
+void dsos_free(struct dsos *dsos)
 {
-	htab_delete(files->table);
-	free(files->by_module.items);
+	htab_delete(dsos->table);
+	free(dsos->by_module.items);
 }
 
-bool files_is_anonymous(const char *path)
+bool dsos_is_anonymous(const char *path)
 {
 	/* perf's name, and the files that the kernel makes up for shared memory and huge pages. */
 	static const char *const names[] = {
@@ -81,177 +74,169 @@ bool files_is_anonymous(const char *path)
 	return false;
 }
 
-static struct mapped_file describe(const struct sep_map *map)
+static struct dso *get(struct dsos *dsos, struct dso key)
 {
-	struct mapped_file file = {
+	void **slot = htab_find_slot(dsos->table, &key, INSERT);
+	struct dso *dso = *slot;
+
+	if (!dso) {
+		size_t size = strlen(key.identity.path) + 1;
+
+		dso = xmemdup(&key, sizeof(key), sizeof(key) + size);
+		dso->identity.path = memcpy(dso + 1, key.identity.path, size);
+		*slot = dso;
+	}
+	dso->references++;
+	return dso;
+}
+
+struct dso *dsos_get(struct dsos *dsos, const struct sep_map *map)
+{
+	struct dso dso = {
 		.identity.path = map->path,
 		.kind = TB7_MODULE_MEMORY,
 		.fd = -1,
 	};
 
-	if (files_is_anonymous(map->path)) {
-		file.identity.path = "[anon]";
+	if (dsos_is_anonymous(map->path)) {
+		dso.identity.path = "[anon]";
 	} else if (!strcmp(map->path, "//toolong")) {
-		file.identity.path = "[path too long]";
+		dso.identity.path = "[path too long]";
 	} else if (map->path[0] == '/') {
-		file.kind = TB7_MODULE_FILE;
-		file.identity = (struct binary_identity){ map->path, map->inode, map->major,
-							  map->minor, map->generation };
+		dso.kind = TB7_MODULE_FILE;
+		dso.identity = (struct binary_identity){ map->path, map->inode, map->major,
+							 map->minor, map->generation };
 	} else if (!strcmp(map->path, VDSO_PATH)) {
-		file.kind = TB7_MODULE_VDSO;
-		file.identity.path = map->start >> 32 ? VDSO_PATH : VDSO32_PATH;
+		dso.kind = TB7_MODULE_VDSO;
+		dso.identity.path = map->start >> 32 ? VDSO_PATH : VDSO32_PATH;
 	}
-	return file;
+	return get(dsos, dso);
 }
 
-static struct mapped_file *get(struct files *files, struct mapped_file key)
+bool dsos_is_vdso32(const struct dso *dso)
 {
-	void **slot = htab_find_slot(files->table, &key, INSERT);
-	struct mapped_file *file = *slot;
-
-	if (!file) {
-		size_t size = strlen(key.identity.path) + 1;
-
-		file = xmemdup(&key, sizeof(key), sizeof(key) + size);
-		file->identity.path = memcpy(file + 1, key.identity.path, size);
-		*slot = file;
-	}
-	file->references++;
-	return file;
+	return dso->kind == TB7_MODULE_VDSO && !strcmp(dso->identity.path, VDSO32_PATH);
 }
 
-struct mapped_file *files_get(struct files *files, const struct sep_map *map)
+struct dso *dsos_get_other_vdso(struct dsos *dsos)
 {
-	return get(files, describe(map));
+	return get(dsos, (struct dso){ .identity.path = VDSO_PATH,
+				       .kind = TB7_MODULE_MEMORY, .fd = -1 });
 }
 
-bool files_is_vdso32(const struct mapped_file *file)
+void dsos_put(struct dsos *dsos, struct dso *dso)
 {
-	return file->kind == TB7_MODULE_VDSO && !strcmp(file->identity.path, VDSO32_PATH);
-}
-
-struct mapped_file *files_get_other_vdso(struct files *files)
-{
-	return get(files, (struct mapped_file){ .identity.path = VDSO_PATH,
-						.kind = TB7_MODULE_MEMORY, .fd = -1 });
-}
-
-void files_put(struct files *files, struct mapped_file *file)
-{
-	if (--file->references)
+	if (--dso->references)
 		return;
-	files->nr_held -= file->fd >= 0;
-	htab_remove_elt(files->table, file);
+	dsos->nr_held -= dso->fd >= 0;
+	htab_remove_elt(dsos->table, dso);
 }
 
 /* Takes over @fd, which may be -1. */
-static void hold(struct files *files, struct mapped_file *file, int fd)
+static void hold(struct dsos *dsos, struct dso *dso, int fd)
 {
-	if (fd >= 0 && fd < files->fd_limit && files->nr_held < MAX_HELD) {
-		file->fd = fd;
-		files->nr_held++;
-	} else if (fd >= 0) {
-		close(fd);
+	if (fd >= 0 && fd < dsos->fd_limit && dsos->nr_held < MAX_HELD) {
+		dso->fd = fd;
+		dsos->nr_held++;
+	} else {
+		close_fd(&fd);
 	}
 }
 
-static void read_header(struct mapped_file *file, int fd)
+static void read_header(struct dso *dso, int fd)
 {
-	struct image image = {};
+	struct elf_id id = {};
 
 	if (fd >= 0)
-		image_open(&image, fd);
-	free(file->build_id);
-	file->build_id = xstrdup(image.build_id);
-	file->machine = image.machine;
-	image_close(&image);
+		elf_id_read(&id, fd);
+	free(dso->build_id);
+	dso->build_id = xstrdup(id.build_id);
+	dso->elf_machine = id.machine;
 }
 
-void files_verify(struct files *files, struct mapped_file *file,
-		  const struct binary_mapping *mapping)
+int dsos_open(const struct dsos *dsos, const struct dso *dso, struct binary_mapping mapping)
+{
+	if (!dsos->host)
+		return -1;
+	if (dso->kind == TB7_MODULE_VDSO)
+		return dsos->host->open_vdso(dsos_is_vdso32(dso));
+	return dsos->host->open_mapped(&dso->identity, &mapping);
+}
+
+void dsos_verify(struct dsos *dsos, struct dso *dso, struct binary_mapping mapping)
 {
 	int fd;
 
-	if (file->fd >= 0) {
-		if (binary_has_stamp(file->fd, file->stamp))
+	if (dso->fd >= 0) {
+		if (binary_has_stamp(dso->fd, dso->stamp))
 			return;
-		close(file->fd);
-		file->fd = -1;
-		files->nr_held--;
+		close_fd(&dso->fd);
+		dsos->nr_held--;
 	}
-	fd = binary_open_mapped(&file->identity, mapping);
-	if (!binary_has_stamp(fd, file->stamp)) {
-		file->stamp = binary_stamp(fd);
-		read_header(file, fd);
-		file->modules.count = 0;
+	fd = dsos_open(dsos, dso, mapping);
+	if (!binary_has_stamp(fd, dso->stamp)) {
+		dso->stamp = binary_stamp(fd);
+		read_header(dso, fd);
+		dso->modules.count = 0;
 	}
-	hold(files, file, fd);
+	hold(dsos, dso, fd);
 }
 
-struct inheritance {
-	struct files *next;
-	const struct files *old;
-};
-
-static int inherit_file(void **slot, void *context)
+void dsos_inherit(struct dsos *next, const struct dsos *old)
 {
-	const struct inheritance *inheritance = context;
-	struct mapped_file *file = *slot;
-	const struct mapped_file *old = htab_find(inheritance->old->table, file);
+	struct dso *dso;
 
-	if (old && old->fd >= 0 && !file->build_id) {
-		file->stamp = old->stamp;
-		file->build_id = xstrdup(old->build_id);
-		file->machine = old->machine;
-		hold(inheritance->next, file, fcntl(old->fd, F_DUPFD_CLOEXEC, 0));
+	htab_for_each(dso, next->table) {
+		const struct dso *held = htab_find(old->table, dso);
+
+		if (!held || held->fd < 0 || dso->build_id)
+			continue;
+		dso->stamp = held->stamp;
+		dso->build_id = xstrdup(held->build_id);
+		dso->elf_machine = held->elf_machine;
+		hold(next, dso, fcntl(held->fd, F_DUPFD_CLOEXEC, 0));
 	}
-	return 1;
 }
 
-void files_inherit(struct files *next, const struct files *old)
+static uint32_t add_module(struct dsos *dsos, struct dso *dso)
 {
-	htab_traverse_noresize(next->table, inherit_file, &(struct inheritance){ next, old });
-}
-
-static uint32_t add_module(struct files *files, struct mapped_file *file)
-{
-	uint32_t module = tb7_add(files->writer, TB7_MODULES, &(struct tb7_module){
-		.kind = file->kind,
-		.path = file->identity.path,
-		.build_id = file->build_id,
-		.inode = file->stamp.inode,
-		.size = file->stamp.size,
-		.mtime = file->stamp.mtime,
+	uint32_t module = tb7_add(dsos->writer, TB7_MODULES, &(struct tb7_module){
+		.kind = dso->kind,
+		.path = dso->identity.path,
+		.build_id = dso->build_id,
+		.inode = dso->stamp.inode,
+		.size = dso->stamp.size,
+		.mtime = dso->stamp.mtime,
 	});
 
-	while (files->by_module.count <= module)
-		*array_push(&files->by_module) = NULL;
-	files->by_module.items[module] = file;
-	file->references++;
+	while (dsos->by_module.count <= module)
+		*array_push(&dsos->by_module) = NULL;
+	dsos->by_module.items[module] = dso;
+	dso->references++;
 	return module;
 }
 
-uint32_t files_module(struct files *files, struct mapped_file *file, size_t copy,
-		      const struct binary_mapping *mapping)
+uint32_t dsos_module(struct dsos *dsos, struct dso *dso, size_t copy,
+		     struct binary_mapping mapping)
 {
-	if (file->kind == TB7_MODULE_FILE) {
-		files_verify(files, file, mapping);
-	} else if (file->kind == TB7_MODULE_VDSO && !file->build_id) {
-		int fd = vdso_open(files_is_vdso32(file));
+	if (dso->kind == TB7_MODULE_FILE) {
+		dsos_verify(dsos, dso, mapping);
+	} else if (dso->kind == TB7_MODULE_VDSO && !dso->build_id) {
+		int fd = dsos_open(dsos, dso, mapping);
 
-		read_header(file, fd);
-		hold(files, file, fd);
+		read_header(dso, fd);
+		hold(dsos, dso, fd);
 	}
-	while (file->modules.count <= copy)
-		*array_push(&file->modules) = 0;
-	if (!file->modules.items[copy])
-		file->modules.items[copy] = add_module(files, file);
-	return file->modules.items[copy];
+	while (dso->modules.count <= copy)
+		*array_push(&dso->modules) = 0;
+	if (!dso->modules.items[copy])
+		dso->modules.items[copy] = add_module(dsos, dso);
+	return dso->modules.items[copy];
 }
 
-int files_held(const struct files *files, uint32_t module)
+int dsos_held(const struct dsos *dsos, uint32_t module)
 {
-	if (module >= files->by_module.count || !files->by_module.items[module])
+	if (module >= dsos->by_module.count || !dsos->by_module.items[module])
 		return -1;
-	return files->by_module.items[module]->fd;
+	return dsos->by_module.items[module]->fd;
 }

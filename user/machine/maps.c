@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "profile/space.h"
+#include "machine/maps.h"
 
 #include <elf.h>
 #include <sys/param.h>
@@ -7,7 +7,8 @@
 #define CHUNK_MAPPINGS	32	/* a chunk with more is split */
 #define CHUNK_STEP	12	/* it grows by room for so many */
 
-struct space_chunk {
+/* Some neighbouring mappings, which forked processes share until one of them changes any. */
+struct maps_chunk {
 	size_t references, count;
 	size_t size;	/* allocated, in bytes */
 	struct mapping mappings[];
@@ -29,13 +30,13 @@ struct space_chunk {
 
 static size_t chunk_size(size_t count)
 {
-	return sizeof(struct space_chunk) + roundup(count, CHUNK_STEP) * sizeof(struct mapping);
+	return sizeof(struct maps_chunk) + roundup(count, CHUNK_STEP) * sizeof(struct mapping);
 }
 
 /* The caller sees to the references to their files. */
-static struct space_chunk *new_chunk(const struct mapping *mappings, size_t count)
+static struct maps_chunk *new_chunk(const struct mapping *mappings, size_t count)
 {
-	struct space_chunk *chunk = xmalloc(chunk_size(count));
+	struct maps_chunk *chunk = xmalloc(chunk_size(count));
 
 	chunk->references = 1;
 	chunk->size = chunk_size(count);
@@ -44,7 +45,7 @@ static struct space_chunk *new_chunk(const struct mapping *mappings, size_t coun
 	return chunk;
 }
 
-static struct space_chunk *with_room(struct space_chunk *chunk, size_t more)
+static struct maps_chunk *with_room(struct maps_chunk *chunk, size_t more)
 {
 	size_t size = chunk_size(chunk->count + more);
 
@@ -55,38 +56,38 @@ static struct space_chunk *with_room(struct space_chunk *chunk, size_t more)
 	return chunk;
 }
 
-static void put_chunk(struct space_chunk *chunk, struct files *files)
+static void put_chunk(struct maps_chunk *chunk, struct dsos *dsos)
 {
 	if (--chunk->references)
 		return;
 	for (size_t i = 0; i < chunk->count; i++)
-		files_put(files, chunk->mappings[i].file);
+		dsos_put(dsos, chunk->mappings[i].dso);
 	free(chunk);
 }
 
-static void unshare_slot(struct space_slot *slot)
+static void unshare_slot(struct maps_slot *slot)
 {
-	struct space_chunk *chunk = slot->chunk;
+	struct maps_chunk *chunk = slot->chunk;
 
 	if (chunk->references > 1) {
 		chunk->references--;
 		chunk = new_chunk(chunk->mappings, chunk->count);
 		for (size_t i = 0; i < chunk->count; i++)
-			chunk->mappings[i].file->references++;
+			chunk->mappings[i].dso->references++;
 	}
 	for (size_t i = 0; slot->inherited && i < chunk->count; i++)
 		chunk->mappings[i].module = 0;
-	*slot = (struct space_slot){ slot->end, chunk, false };
+	*slot = (struct maps_slot){ slot->end, chunk, false };
 }
 
-struct mapping *space_search(struct space *space, uint64_t address)
+struct mapping *maps_search(struct maps *maps, uint64_t address)
 {
-	struct space_slot *slot = space->slots.items;
+	struct maps_slot *slot = maps->slots.items;
 	struct mapping *mapping;
 
-	if (!space->slots.count)
+	if (!maps->slots.count)
 		return NULL;
-	slot += first_above(slot, space->slots.count, address);
+	slot += first_above(slot, maps->slots.count, address);
 	if (slot->end <= address)
 		return NULL;
 	if (slot->inherited)
@@ -95,16 +96,25 @@ struct mapping *space_search(struct space *space, uint64_t address)
 	mapping += first_above(mapping, slot->chunk->count, address);
 	if (mapping->start > address)
 		return NULL;
-	space->recent = mapping;
+	maps->recent = mapping;
 	return mapping;
 }
 
+const struct mapping *maps_above(const struct maps *maps, uint64_t address)
+{
+	size_t at = partition_point(i, maps->slots.count, maps->slots.items[i].end <= address);
+	const struct maps_chunk *chunk = at < maps->slots.count ? maps->slots.items[at].chunk :
+								  NULL;
+
+	return chunk ? &chunk->mappings[first_above(chunk->mappings, chunk->count, address)] : NULL;
+}
+
 /* Takes the range of @fresh out of the slot's mappings, and with @insert puts @fresh there. */
-static void overlay(struct space_slot *slot, struct files *files, const struct mapping *fresh,
+static void overlay(struct maps_slot *slot, struct dsos *dsos, const struct mapping *fresh,
 		    bool insert)
 {
 	struct mapping pieces[3], *old;
-	struct space_chunk *chunk;
+	struct maps_chunk *chunk;
 	size_t first, last, count = 0;
 
 	unshare_slot(slot);
@@ -118,17 +128,17 @@ static void overlay(struct space_slot *slot, struct files *files, const struct m
 	if (first < last && old[first].start < fresh->start) {
 		pieces[count] = old[first];
 		pieces[count].end = fresh->start;
-		pieces[count++].file->references++;
+		pieces[count++].dso->references++;
 	}
 	if (insert)
 		pieces[count++] = *fresh;
 	if (first < last && old[last - 1].end > fresh->end) {
 		pieces[count] = old[last - 1];
 		pieces[count].start = fresh->end;
-		pieces[count++].file->references++;
+		pieces[count++].dso->references++;
 	}
 	for (size_t i = first; i < last; i++)
-		files_put(files, old[i].file);
+		dsos_put(dsos, old[i].dso);
 
 	memmove(old + first + count, old + last, (chunk->count - last) * sizeof(*old));
 	memcpy(old + first, pieces, count * sizeof(*old));
@@ -138,74 +148,74 @@ static void overlay(struct space_slot *slot, struct files *files, const struct m
 }
 
 /* Takes the range of @fresh out of the slots from @at on. They begin above its start. */
-static void clear_from(struct space *space, struct files *files, size_t at,
+static void clear_from(struct maps *maps, struct dsos *dsos, size_t at,
 		       const struct mapping *fresh)
 {
-	struct space_slot *slots = space->slots.items;
+	struct maps_slot *slots = maps->slots.items;
 	size_t kept = at;
 
-	while (kept < space->slots.count && slots[kept].end <= fresh->end)
-		put_chunk(slots[kept++].chunk, files);
-	if (kept < space->slots.count && slots[kept].chunk->mappings[0].start < fresh->end)
-		overlay(&slots[kept], files, fresh, false);
+	while (kept < maps->slots.count && slots[kept].end <= fresh->end)
+		put_chunk(slots[kept++].chunk, dsos);
+	if (kept < maps->slots.count && slots[kept].chunk->mappings[0].start < fresh->end)
+		overlay(&slots[kept], dsos, fresh, false);
 	if (kept > at)
-		memmove(slots + at, slots + kept, (space->slots.count - kept) * sizeof(*slots));
-	space->slots.count -= kept - at;
+		memmove(slots + at, slots + kept, (maps->slots.count - kept) * sizeof(*slots));
+	maps->slots.count -= kept - at;
 }
 
-static void insert_slot(struct space *space, size_t at, struct space_chunk *chunk)
+static void insert_slot(struct maps *maps, size_t at, struct maps_chunk *chunk)
 {
-	struct space_slot *slot;
+	struct maps_slot *slot;
 
-	array_reserve(&space->slots, 1);
-	slot = &space->slots.items[at];
-	memmove(slot + 1, slot, (space->slots.count++ - at) * sizeof(*slot));
-	*slot = (struct space_slot){ chunk->mappings[chunk->count - 1].end, chunk, false };
+	array_reserve(&maps->slots, 1);
+	slot = &maps->slots.items[at];
+	memmove(slot + 1, slot, (maps->slots.count++ - at) * sizeof(*slot));
+	*slot = (struct maps_slot){ chunk->mappings[chunk->count - 1].end, chunk, false };
 }
 
-static void split_slot(struct space *space, size_t at)
+static void split_slot(struct maps *maps, size_t at)
 {
-	struct space_slot *slot = &space->slots.items[at];
+	struct maps_slot *slot = &maps->slots.items[at];
 	size_t half = slot->chunk->count / 2;
-	struct space_chunk *upper =
+	struct maps_chunk *upper =
 		new_chunk(slot->chunk->mappings + half, slot->chunk->count - half);
 
 	slot->chunk->count = half;
 	slot->end = slot->chunk->mappings[half - 1].end;
-	insert_slot(space, at + 1, upper);
+	insert_slot(maps, at + 1, upper);
 }
 
-void space_map(struct space *space, struct files *files, const struct sep_map *map,
-	       uint64_t wall_time)
+void maps_map(struct maps *maps, struct dsos *dsos, const struct sep_map *map,
+	      uint64_t wall_time)
 {
 	struct mapping fresh = { map->start, map->start + map->length, .wall_time = wall_time };
 	size_t at;
 
 	if (fresh.end <= fresh.start)
 		return;
-	fresh.file = files_get(files, map);
-	if (fresh.file->kind == TB7_MODULE_FILE)
+	fresh.dso = dsos_get(dsos, map);
+	if (fresh.dso->kind == TB7_MODULE_FILE)
 		fresh.bias = map->start - map->offset;
-	else if (fresh.file->kind == TB7_MODULE_VDSO)
+	else if (fresh.dso->kind == TB7_MODULE_VDSO)
 		fresh.bias = map->start;
 
-	space->recent = NULL;
-	if (!space->slots.count) {
-		insert_slot(space, 0, new_chunk(&fresh, 1));
+	maps->recent = NULL;
+	if (!maps->slots.count) {
+		insert_slot(maps, 0, new_chunk(&fresh, 1));
 		return;
 	}
 	/* The last slot also takes what lies above it. */
-	at = first_above(space->slots.items, space->slots.count, fresh.start);
-	if (fresh.end > space->slots.items[at].end)
-		clear_from(space, files, at + 1, &fresh);
-	overlay(&space->slots.items[at], files, &fresh, true);
-	if (space->slots.items[at].chunk->count > CHUNK_MAPPINGS)
-		split_slot(space, at);
+	at = first_above(maps->slots.items, maps->slots.count, fresh.start);
+	if (fresh.end > maps->slots.items[at].end)
+		clear_from(maps, dsos, at + 1, &fresh);
+	overlay(&maps->slots.items[at], dsos, &fresh, true);
+	if (maps->slots.items[at].chunk->count > CHUNK_MAPPINGS)
+		split_slot(maps, at);
 }
 
-void space_inherit(struct space *child, const struct space *parent)
+void maps_inherit(struct maps *child, const struct maps *parent)
 {
-	struct space_slot *slots = array_reserve(&child->slots, parent->slots.count);
+	struct maps_slot *slots = array_reserve(&child->slots, parent->slots.count);
 
 	for (size_t i = 0; i < parent->slots.count; i++) {
 		slots[i] = parent->slots.items[i];
@@ -215,120 +225,57 @@ void space_inherit(struct space *child, const struct space *parent)
 	child->slots.count = parent->slots.count;
 }
 
-void space_clear(struct space *space, struct files *files)
+void maps_clear(struct maps *maps, struct dsos *dsos)
 {
-	while (space->slots.count)
-		put_chunk(space->slots.items[--space->slots.count].chunk, files);
-	space->recent = NULL;
+	while (maps->slots.count)
+		put_chunk(maps->slots.items[--maps->slots.count].chunk, dsos);
+	maps->recent = NULL;
 }
 
-void space_free(struct space *space, struct files *files)
+void maps_free(struct maps *maps, struct dsos *dsos)
 {
-	space_clear(space, files);
-	free(space->slots.items);
-	if (space->placements)
-		htab_delete(space->placements);
+	maps_clear(maps, dsos);
+	free(maps->slots.items);
+	idmap_free(&maps->placements);
+	free(maps->copies.items);
 }
 
-void space_each(const struct space *space, bool (*visit)(void *, const struct mapping *),
-		void *context)
+/* A module row keeps one bias in each process, so that a location gives one address. */
+static size_t copy_for(struct maps *maps, const struct mapping *mapping)
 {
-	for (size_t at = 0; at < space->slots.count; at++) {
-		const struct space_chunk *chunk = space->slots.items[at].chunk;
+	uint32_t placement = idmap_get(&maps->placements, (uintptr_t)mapping->dso, mapping->bias);
+	uint32_t total = idmap_get(&maps->placements, 0, (uintptr_t)mapping->dso);
 
-		for (size_t i = 0; i < chunk->count; i++) {
-			if (!visit(context, &chunk->mappings[i]))
-				return;
-		}
+	while (maps->copies.count < maps->placements.keys.count)
+		*array_push(&maps->copies) = 0;
+	if (!maps->copies.items[placement])
+		maps->copies.items[placement] = ++maps->copies.items[total];
+	return maps->copies.items[placement] - 1;
+}
+
+/* By the first ELF file that it has mapped. */
+static bool is_i386(const struct maps *maps, struct dsos *dsos, uint32_t pid)
+{
+	maps_for_each(mapping, maps) {
+		if (mapping->dso->kind != TB7_MODULE_FILE)
+			continue;
+		dsos_verify(dsos, mapping->dso, binary_mapping_of(mapping, pid));
+		if (mapping->dso->elf_machine)
+			return mapping->dso->elf_machine == EM_386;
 	}
+	return false;
 }
 
-/* The @number, from 1, of the copy of a file at a bias. With @is_total, that of its copies. */
-struct placement {
-	const struct mapped_file *file;
-	uint64_t bias;
-	bool is_total;
-	size_t number;
-};
-
-static hashval_t hash_placement(const void *entry)
+void maps_add_rows(struct maps *maps, struct dsos *dsos, struct mapping *mapping,
+		   uint32_t pid, uint32_t process)
 {
-	return iterative_hash(entry, offsetof(struct placement, is_total), 0);
-}
-
-static int equal_placements(const void *left, const void *right)
-{
-	const struct placement *a = left, *b = right;
-
-	return a->file == b->file && a->bias == b->bias && a->is_total == b->is_total;
-}
-
-static struct placement *get_placement(struct space *space, struct placement key)
-{
-	void **slot;
-
-	if (!space->placements)
-		space->placements = htab_create(16, hash_placement, equal_placements, free);
-	slot = htab_find_slot(space->placements, &key, INSERT);
-	if (!*slot)
-		*slot = xmemdup(&key, sizeof(key), sizeof(key));
-	return *slot;
-}
-
-/* A module has one bias in a process for good, so that a location gives one address. */
-static size_t copy_for(struct space *space, const struct mapping *mapping)
-{
-	struct placement total = { mapping->file, .is_total = true };
-	struct placement *copy =
-		get_placement(space, (struct placement){ mapping->file, .bias = mapping->bias });
-
-	if (!copy->number)
-		copy->number = ++get_placement(space, total)->number;
-	return copy->number - 1;
-}
-
-static struct binary_mapping whereabouts(const struct mapping *mapping, uint32_t pid)
-{
-	return (struct binary_mapping){ pid, mapping->start, mapping->end, mapping->wall_time };
-}
-
-struct machine_search {
-	struct files *files;
-	uint32_t pid;
-	unsigned int machine;
-};
-
-static bool lacks_machine(void *context, const struct mapping *mapping)
-{
-	struct machine_search *search = context;
-	struct binary_mapping where = whereabouts(mapping, search->pid);
-
-	if (mapping->file->kind == TB7_MODULE_FILE) {
-		files_verify(search->files, mapping->file, &where);
-		search->machine = mapping->file->machine;
+	if (dsos_is_vdso32(mapping->dso) && !is_i386(maps, dsos, pid)) {
+		dsos_put(dsos, mapping->dso);
+		mapping->dso = dsos_get_other_vdso(dsos);
 	}
-	return !search->machine;
-}
-
-static bool is_i386(const struct space *space, struct files *files, uint32_t pid)
-{
-	struct machine_search search = { files, pid, 0 };
-
-	space_each(space, lacks_machine, &search);
-	return search.machine == EM_386;
-}
-
-void space_announce(struct space *space, struct files *files, struct mapping *mapping,
-		    uint32_t pid, uint32_t process)
-{
-	struct binary_mapping where = whereabouts(mapping, pid);
-
-	if (files_is_vdso32(mapping->file) && !is_i386(space, files, pid)) {
-		files_put(files, mapping->file);
-		mapping->file = files_get_other_vdso(files);
-	}
-	mapping->module = files_module(files, mapping->file, copy_for(space, mapping), &where);
-	tb7_add(files->writer, TB7_MAPPINGS, &(struct tb7_mapping){
+	mapping->module = dsos_module(dsos, mapping->dso, copy_for(maps, mapping),
+				      binary_mapping_of(mapping, pid));
+	tb7_add(dsos->writer, TB7_MAPPINGS, &(struct tb7_mapping){
 		.process = process,
 		.module = mapping->module,
 		.start = mapping->start,

@@ -1,60 +1,69 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The executable mappings of one process, as they are now. */
-#ifndef SEP_PROFILE_SPACE_H
-#define SEP_PROFILE_SPACE_H
+#ifndef SEP_MACHINE_MAPS_H
+#define SEP_MACHINE_MAPS_H
 
-#include "profile/files.h"
-
-struct space_chunk;
+#include "base/idmap.h"
+#include "machine/dsos.h"
 
 struct mapping {
 	uint64_t start, end;
 	uint64_t bias;		/* an address less its offset in the module */
 	uint64_t wall_time;
-	struct mapped_file *file;
-	uint32_t module;	/* 0 until space_announce() */
+	struct dso *dso;
+	uint32_t module;	/* 0 until maps_add_rows() */
 };
 
-/* Some neighbouring mappings, which forked processes share until one of them changes any. */
-struct space_slot {
+static inline struct binary_mapping binary_mapping_of(const struct mapping *mapping, uint32_t pid)
+{
+	return (struct binary_mapping){ pid, mapping->start, mapping->end, mapping->wall_time };
+}
+
+struct maps_slot {
 	uint64_t end;		/* of the last */
-	struct space_chunk *chunk;
+	struct maps_chunk *chunk;
 	bool inherited;		/* the mappings' modules are those of another process */
 };
 
 /* One that is all zeroes is empty. */
-struct space {
-	ARRAY(struct space_slot) slots;		/* ascending and disjoint, as their mappings are */
+struct maps {
+	ARRAY(struct maps_slot) slots;		/* ascending and disjoint, as their mappings are */
 	struct mapping *recent;
-	struct htab *placements;		/* of every mapping ever announced, or NULL */
+	/* Each (file, bias) that has had a row, and (0, file) for each of those files. */
+	struct idmap placements;
+
+	ARRAY(uint32_t) copies;		/* by placement: which copy it is, from 1; or how many */
 };
 
-/* Ends the life of every pointer to a mapping of @space, as does space_clear(). */
-void space_map(struct space *space, struct files *files, const struct sep_map *map,
-	       uint64_t wall_time);
+/* Invalidates every pointer to a mapping of @maps, as does maps_clear(). */
+void maps_map(struct maps *maps, struct dsos *dsos, const struct sep_map *map,
+	      uint64_t wall_time);
 /* @child is empty. */
-void space_inherit(struct space *child, const struct space *parent);
-/* Forgets the mappings. The rows that they were announced with stay true. */
-void space_clear(struct space *space, struct files *files);
-void space_free(struct space *space, struct files *files);
+void maps_inherit(struct maps *child, const struct maps *parent);
+/* Forgets the mappings. Their files keep their module rows if they are mapped again. */
+void maps_clear(struct maps *maps, struct dsos *dsos);
+void maps_free(struct maps *maps, struct dsos *dsos);
 
-/* In ascending order, for as long as @visit returns true. */
-void space_each(const struct space *space, bool (*visit)(void *, const struct mapping *),
-		void *context);
+/* The lowest mapping that ends above @address, or NULL. */
+const struct mapping *maps_above(const struct maps *maps, uint64_t address);
 
-struct mapping *space_search(struct space *space, uint64_t address);
+#define maps_for_each(item, maps)					\
+	for (const struct mapping *item = maps_above(maps, 0); (item);	\
+	     (item) = maps_above(maps, (item)->end))
 
-static inline struct mapping *space_find(struct space *space, uint64_t address)
+struct mapping *maps_search(struct maps *maps, uint64_t address);
+
+static inline struct mapping *maps_find(struct maps *maps, uint64_t address)
 {
-	struct mapping *recent = space->recent;
+	struct mapping *recent = maps->recent;
 
 	if (recent && address >= recent->start && address < recent->end)
 		return recent;
-	return space_search(space, address);
+	return maps_search(maps, address);
 }
 
 /* Gives @mapping its module and its row, as a mapping of the row @process. */
-void space_announce(struct space *space, struct files *files, struct mapping *mapping,
-		    uint32_t pid, uint32_t process);
+void maps_add_rows(struct maps *maps, struct dsos *dsos, struct mapping *mapping,
+		   uint32_t pid, uint32_t process);
 
 #endif

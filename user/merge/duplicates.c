@@ -2,7 +2,7 @@
 /* Finds the files of a merge that hold the same samples: copies, and snapshots of one run. */
 #include <sys/param.h>
 
-#include "profile/merge.h"
+#include "merge/merge.h"
 
 /* Looks for any sample between two times in one file, and then for that sample in another. */
 struct probe {
@@ -32,7 +32,7 @@ static void pick(void *context, const struct tb7_sample *samples, size_t count)
 		probe->time = samples[i].time * probe->profile->run.tick;
 		probe->cpu = samples[i].cpu;
 		probe->tid = probe->profile->threads.items[samples[i].thread].tid;
-		/* The wait that a snapshot cuts short is in no other file. */
+		/* Avoid the very end: an off-CPU interval cut by a snapshot is in no other file. */
 		probe->picked = probe->time > probe->from &&
 				probe->time + probe->profile->run.tick < probe->to;
 	}
@@ -48,7 +48,7 @@ static void find(void *context, const struct tb7_sample *samples, size_t count)
 			       probe->profile->threads.items[samples[i].thread].tid == probe->tid;
 }
 
-/* The ranks of a job can have one command and one time, so only a shared sample is proof. */
+/* The ranks of a parallel job share a command and a time, so only a common sample is proof. */
 static int share_a_sample(struct profile *a, struct profile *b, struct error *err)
 {
 	struct probe probe = {
@@ -67,7 +67,7 @@ static int share_a_sample(struct profile *a, struct profile *b, struct error *er
 	return probe.found;
 }
 
-/* Of two files with the same stretch, a complete one has the names and the counts. */
+/* If two files span the same time, prefer a complete one: it has the symbols and the counts. */
 static bool covers(const struct profile *a, const struct profile *b)
 {
 	if (a->run.start_time == b->run.start_time && a->end.time == b->end.time)

@@ -4,26 +4,26 @@
 #include <sys/param.h>
 
 #include "base/text.h"
-#include "profile/merging.h"
+#include "merge/internal.h"
 
-/* For one -freq, machines of a kind have nearly the same period, and others a like one. */
+/* Ratios of periods: past the first a merge warns, and past the second it is refused. */
 #define SAME_PERIOD	1.01
 #define LIKE_PERIOD	2.0
 
 /* What the inputs have of one event. */
 struct match {
-	uint64_t least, most;	/* periods */
+	uint64_t least, most;	/* of the periods */
 	double samples, events;
 	size_t nr_inputs;
 };
 
-static void widen(struct span *span, uint64_t time)
+static void extend_span(struct span *span, uint64_t time)
 {
 	span->first = MIN(span->first ?: time, time);
 	span->last = MAX(span->last, time);
 }
 
-static void survey(void *context, const struct tb7_sample *samples, size_t count)
+static void scan_samples(void *context, const struct tb7_sample *samples, size_t count)
 {
 	struct merge_input *input = context;
 	const struct profile *profile = input->profile;
@@ -32,8 +32,9 @@ static void survey(void *context, const struct tb7_sample *samples, size_t count
 		const struct profile_thread *thread = &profile->threads.items[sample->thread];
 
 		input->samples[sample->event] += !(sample->flags & TB7_SAMPLE_IDLE);
-		widen(&input->process_spans[thread->process], sample->time * profile->run.tick);
-		widen(&input->thread_spans[thread->first], sample->time * profile->run.tick);
+		extend_span(&input->process_spans[thread->process],
+			    sample->time * profile->run.tick);
+		extend_span(&input->thread_spans[thread->first], sample->time * profile->run.tick);
 	}
 }
 
@@ -118,7 +119,7 @@ int merge_events(struct merge *merge, struct error *err)
 
 		input->process_spans = xcalloc(profile->processes.count, sizeof(struct span));
 		input->thread_spans = xcalloc(profile->threads.count, sizeof(struct span));
-		if (profile_each_sample(profile, survey, input, err) ||
+		if (profile_each_sample(profile, scan_samples, input, err) ||
 		    match_input(merge, input, matches, err))
 			return -1;
 	}

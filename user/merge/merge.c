@@ -1,47 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The description of a merged file: its run, moments, notices and end. */
-#include "profile/merge.h"
+/* Runs a merge, and writes the merged file's run, markers, notices and end. */
+#include "merge/merge.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <sys/param.h>
 
-#include "profile/merging.h"
+#include "merge/internal.h"
 
 #define MOST_LISTED 4
 
-/* At @time, @step more inputs are sampling. */
-struct turn {
+/* At @time, the number of inputs that are sampling changes by @step. */
+struct edge {
 	uint64_t time;
 	int step;
 };
 
-void merge_notice(struct merge *merge, const char *code, const char *format, ...)
-{
-	va_list args;
-	char *text;
-
-	va_start(args, format);
-	text = xvasprintf(format, args);
-	va_end(args);
-	tb7_add(merge->writer, TB7_NOTICES, &(struct tb7_notice){ code, text });
-	free(text);
-}
-
-/* The clock of the input that began first becomes everyone's. */
+/* Shifts all inputs to the clock of the one that began first. */
 static void align_times(struct merge *merge)
 {
 	const struct profile *first = merge->inputs[0].profile;
 
 	for_each_input(input, merge)
-		if (!merge->joint && input->profile->run.wall_time < first->run.wall_time)
+		if (!merge->boundary && input->profile->run.wall_time < first->run.wall_time)
 			first = input->profile;
 	merge->run = first->run;
 	merge->end = first->end;
 	for_each_input(input, merge) {
 		const struct profile *profile = input->profile;
 
-		if (!merge->joint)
+		if (!merge->boundary)
 			input->shift = first->run.start_time - profile->run.start_time +
 				       profile->run.wall_time - first->run.wall_time;
 		if (profile->end.time + input->shift >= merge->end.time) {
@@ -61,10 +47,10 @@ static const char *run_text(const struct merge_input *input, size_t member)
 	return *(const char *const *)((const char *)&input->profile->run + member);
 }
 
-/* The first few different values of a text of the inputs' runs. */
+/* Joins the first few distinct values that the inputs have for one text of struct tb7_run. */
 static const char *list_texts(struct merge *merge, size_t member)
 {
-	const char *seen[MOST_LISTED], *kept;
+	const char *seen[MOST_LISTED];
 	char *list = xstrdup("");
 	size_t count = 0;
 
@@ -82,9 +68,7 @@ static const char *list_texts(struct merge *merge, size_t member)
 			break;
 		seen[count++] = text;
 	}
-	kept = profile_keep(merge->inputs[0].profile, list);
-	free(list);
-	return kept;
+	return profile_adopt(merge->inputs[0].profile, list);
 }
 
 #define LIST_TEXTS(merge, member) \
@@ -116,9 +100,8 @@ static void write_run(struct merge *merge)
 			run->target_pid = 0;
 	}
 	tb7_add(merge->writer, TB7_RUN, run);
-	for (size_t i = 0; i < first->arguments.count; i++)
-		tb7_add(merge->writer, TB7_ARGUMENTS,
-			&(struct tb7_argument){ first->arguments.items[i] });
+	array_for_each(word, &first->arguments)
+		tb7_add(merge->writer, TB7_ARGUMENTS, &(struct tb7_argument){ *word });
 }
 
 static int compare_notices(const void *left, const void *right)
@@ -130,14 +113,14 @@ static int compare_notices(const void *left, const void *right)
 
 static void write_notices(struct merge *merge)
 {
-	ARRAY(struct tb7_notice) all = {};
+	__autofree ARRAY(struct tb7_notice) all = {};
 
 	for_each_input(input, merge) {
 		const struct profile *profile = input->profile;
 		size_t number = (size_t)(input - merge->inputs) + 1;
 
-		for (size_t i = 0; i < profile->notices.count; i++)
-			*array_push(&all) = profile->notices.items[i];
+		array_for_each(notice, &profile->notices)
+			*array_push(&all) = *notice;
 		if (!profile_is_complete(profile))
 			merge_notice(merge, "incomplete",
 				     "file %zu of %zu, from %s, is incomplete. It adds only its first %.1f s.",
@@ -152,18 +135,17 @@ static void write_notices(struct merge *merge)
 	for (size_t i = 0; i < all.count; i++)
 		if (!i || compare_notices(&all.items[i - 1], &all.items[i]))
 			tb7_add(merge->writer, TB7_NOTICES, &all.items[i]);
-	free(all.items);
 }
 
-static int compare_turns(const void *a, const void *b)
+static int compare_edges(const void *a, const void *b)
 {
-	return compare_u64(((const struct turn *)a)->time, ((const struct turn *)b)->time);
+	return compare_u64(((const struct edge *)a)->time, ((const struct edge *)b)->time);
 }
 
 /* The merged file is paused whenever no input is sampling, as between two runs. */
 static void write_pauses(struct merge *merge)
 {
-	ARRAY(struct turn) turns = {};
+	__autofree ARRAY(struct edge) edges = {};
 	bool paused = false;
 	int sampling = 0;
 
@@ -171,66 +153,55 @@ static void write_pauses(struct merge *merge)
 		const struct profile *profile = input->profile;
 		int on = 1;
 
-		*array_push(&turns) = (struct turn){ profile->run.start_time + input->shift, 1 };
-		for (size_t i = 0; i < profile->moments.count; i++) {
-			const struct tb7_moment *moment = &profile->moments.items[i];
-
-			if (moment->kind != (on ? TB7_MOMENT_PAUSE : TB7_MOMENT_RESUME))
+		*array_push(&edges) = (struct edge){ profile->run.start_time + input->shift, 1 };
+		array_for_each(marker, &profile->markers) {
+			if (marker->kind != (on ? TB7_MARKER_PAUSE : TB7_MARKER_RESUME))
 				continue;
 			on = !on;
-			*array_push(&turns) =
-				(struct turn){ moment->time + input->shift, on ? 1 : -1 };
+			*array_push(&edges) =
+				(struct edge){ marker->time + input->shift, on ? 1 : -1 };
 		}
-		*array_push(&turns) = (struct turn){ profile->end.time + input->shift, -on };
+		*array_push(&edges) = (struct edge){ profile->end.time + input->shift, -on };
 	}
-	array_sort(turns.items, turns.count, sizeof(*turns.items), compare_turns);
-	for (size_t i = 0; i + 1 < turns.count; i++) {
-		uint64_t time = MAX(turns.items[i].time, merge->from);
+	array_sort(edges.items, edges.count, sizeof(*edges.items), compare_edges);
+	for (size_t i = 0; i + 1 < edges.count; i++) {
+		uint64_t time = MAX(edges.items[i].time, merge->from);
 
-		sampling += turns.items[i].step;
-		if (turns.items[i + 1].time <= time || paused == !sampling)
+		sampling += edges.items[i].step;
+		if (edges.items[i + 1].time <= time || paused == !sampling)
 			continue;
 		paused = !sampling;
-		tb7_add(merge->writer, TB7_MOMENTS, &(struct tb7_moment){
-			.kind = paused ? TB7_MOMENT_PAUSE : TB7_MOMENT_RESUME, .time = time });
+		tb7_add(merge->writer, TB7_MARKERS, &(struct tb7_marker){
+			.kind = paused ? TB7_MARKER_PAUSE : TB7_MARKER_RESUME, .time = time });
 	}
-	free(turns.items);
 }
 
-static int compare_moments(const void *a, const void *b)
+static void write_markers(struct merge *merge)
 {
-	return compare_u64(((const struct tb7_moment *)a)->time,
-			   ((const struct tb7_moment *)b)->time);
-}
+	bool __autofree *down = xcalloc(TB7_MAX_CPU + 1, sizeof(*down));	/* at merge->from */
 
-static void write_moments(struct merge *merge)
-{
-	bool *down = xcalloc(TB7_MAX_CPU + 1, sizeof(*down));	/* at merge->from */
-
-	ARRAY(struct tb7_moment) all = {};
+	__autofree ARRAY(struct tb7_marker) all = {};
 
 	for_each_input(input, merge) {
-		for (size_t i = 0; i < input->profile->moments.count; i++) {
-			struct tb7_moment moment = input->profile->moments.items[i];
+		array_for_each(own, &input->profile->markers) {
+			struct tb7_marker marker = *own;
 
-			moment.time += input->shift;
-			if (moment.kind == TB7_MOMENT_PAUSE || moment.kind == TB7_MOMENT_RESUME)
+			marker.time += input->shift;
+			if (marker.kind == TB7_MARKER_PAUSE || marker.kind == TB7_MARKER_RESUME)
 				continue;
-			if (moment.time >= merge->from)
-				*array_push(&all) = moment;
-			else if (moment.kind != TB7_MOMENT_MARK)
-				down[moment.cpu] = moment.kind == TB7_MOMENT_CPU_DOWN;
+			if (marker.time >= merge->from)
+				*array_push(&all) = marker;
+			else if (marker.kind != TB7_MARKER_MARK)
+				down[marker.cpu] = marker.kind == TB7_MARKER_CPU_DOWN;
 		}
 	}
 	for (unsigned int cpu = 0; cpu <= TB7_MAX_CPU; cpu++)
 		if (down[cpu])
-			tb7_add(merge->writer, TB7_MOMENTS,
-				&(struct tb7_moment){ TB7_MOMENT_CPU_DOWN, merge->from, cpu, "" });
-	array_sort(all.items, all.count, sizeof(*all.items), compare_moments);
-	for (size_t i = 0; i < all.count; i++)
-		tb7_add(merge->writer, TB7_MOMENTS, &all.items[i]);
-	free(all.items);
-	free(down);
+			tb7_add(merge->writer, TB7_MARKERS,
+				&(struct tb7_marker){ TB7_MARKER_CPU_DOWN, merge->from, cpu, "" });
+	array_sort(all.items, all.count, sizeof(*all.items), compare_markers);
+	array_for_each(item, &all)
+		tb7_add(merge->writer, TB7_MARKERS, item);
 }
 
 /* A job has failed if any of its programs has. */
@@ -253,56 +224,50 @@ static void write_end(struct merge *merge)
 static int write_all(struct merge *merge, struct error *err)
 {
 	align_times(merge);
-	/* profile_open() has found what names there are. Segments are joined without them. */
-	merge->end.flags &= merge->joint ? TB7_END_UNNAMED : 0;
+	/* profile_open() has symbolized each file already. Segments are joined unsymbolized. */
+	merge->end.flags &= merge->boundary ? TB7_END_UNNAMED : 0;
 	write_run(merge);
 	if (merge_events(merge, err) || merge_totals(merge, err))
 		return -1;
 	write_notices(merge);
 	write_pauses(merge);
-	write_moments(merge);
-	merge_facts(merge);
+	write_markers(merge);
+	merge_tables(merge);
 	if (merge_samples(merge, err))
 		return -1;
 	write_end(merge);
 	return tb7_writer_check(merge->writer, err);
 }
 
-static int run_merge(struct merge *merge, struct profile *const *profiles, int out,
-		     struct error *err)
+int merge_segments(struct profile *const *profiles, size_t count,
+		   const struct merge_boundary *boundary, int out, struct error *err)
 {
+	struct merge_input __autofree *inputs = xcalloc(count, sizeof(*inputs));
+	struct merge merge = { inputs, count, boundary, .from = boundary ? boundary->from : 0 };
 	int result;
 
-	for (size_t i = 0; i < merge->count; i++)
+	for (size_t i = 0; i < count; i++) {
 		if (!profiles[i]->has_run)
 			return error_set(err, STATUS_FAILED,
 					 "file %zu of %zu ends before it describes its collection. Leave it out.",
-					 i + 1, merge->count);
-	merge->inputs = xcalloc(merge->count, sizeof(*merge->inputs));
-	for (size_t i = 0; i < merge->count; i++)
-		merge->inputs[i].profile = profiles[i];
-	merge->writer = tb7_writer_new(out);
-	result = write_all(merge, err);
-	tb7_writer_free(merge->writer);
-	for_each_input(input, merge) {
-		free(input->processes);
-		free(input->threads);
+					 i + 1, count);
+		inputs[i].profile = profiles[i];
+	}
+	merge.writer = tb7_writer_new(out);
+	result = write_all(&merge, err);
+	tb7_writer_free(merge.writer);
+	for_each_input(input, &merge) {
+		free(input->numbers.processes.items);
+		free(input->numbers.threads.items);
 		free(input->process_spans);
 		free(input->thread_spans);
 	}
-	free(merge->inputs);
-	free(merge->events.items);
+	free(merge.events.items);
+	idmap_free(&merge.texts);
 	return result;
 }
 
 int merge_profiles(struct profile *const *profiles, size_t count, int out, struct error *err)
 {
-	return run_merge(&(struct merge){ .count = count }, profiles, out, err);
-}
-
-int merge_segments(struct profile *const *profiles, size_t count, const struct merge_joint *joint,
-		   int out, struct error *err)
-{
-	return run_merge(&(struct merge){ .count = count, .joint = joint, .from = joint->from },
-			 profiles, out, err);
+	return merge_segments(profiles, count, NULL, out, err);
 }

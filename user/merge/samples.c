@@ -2,7 +2,7 @@
 /* Interleaves the samples of a merge's inputs by time. It holds one chunk of each at once. */
 #include <sys/param.h>
 
-#include "profile/merging.h"
+#include "merge/internal.h"
 #include "uapi/sepdrv.h"
 
 struct cursor {
@@ -10,7 +10,7 @@ struct cursor {
 	const struct merge_input *input;
 	uint64_t offset;
 	bool done;
-	uint64_t reach;		/* the latest time that it has given */
+	uint64_t reach;		/* the latest time read from it so far */
 
 	ARRAY(struct tb7_sample) held;
 };
@@ -30,12 +30,7 @@ static bool translate(const struct merge *merge, const struct merge_input *input
 	}
 	sample->time = time / MERGE_TICK_NS;
 	sample->event = input->events[sample->event];
-	sample->thread = input->threads[sample->thread];
-	sample->location = merge_row(input, TB7_LOCATIONS, sample->location);
-	sample->frame = merge_row(input, TB7_FRAMES, sample->frame);
-	sample->branch = merge_row(input, TB7_BRANCHES, sample->branch);
-	sample->link = kind == SEP_EVENT_SWITCH ? input->threads[sample->link] :
-						  merge_row(input, TB7_REGIONS, sample->link);
+	renumber_sample(&input->numbers, sample, kind == SEP_EVENT_SWITCH);
 	return true;
 }
 
@@ -47,7 +42,7 @@ static const char *hold(void *context, const struct tb7_table *table)
 	for (size_t i = 0; i < table->nr_rows; i++) {
 		struct tb7_sample sample = ((const struct tb7_sample *)table->rows)[i];
 
-		/* merge_events() has checked them, but these are about to be indexes. */
+		/* merge_events() checked them, but the file may have changed since. */
 		if (sample.event >= profile->events.count ||
 		    sample.thread >= profile->threads.count ||
 		    sample.link >= (profile->events.items[sample.event].kind == SEP_EVENT_SWITCH ?
@@ -68,7 +63,7 @@ static int compare_times(const void *a, const void *b)
 }
 
 /* The order in which the columns compress best. */
-static int compare_lanes(const void *left, const void *right)
+static int compare_columns(const void *left, const void *right)
 {
 	const struct tb7_sample *a = left, *b = right;
 
@@ -79,16 +74,16 @@ static int compare_lanes(const void *left, const void *right)
 /* Writes every held sample up to the time @until. */
 static void release(struct merge *merge, struct cursor *cursors, uint64_t until)
 {
-	ARRAY(struct tb7_sample) due = {};
+	__autofree ARRAY(struct tb7_sample) due = {};
 
 	for (struct cursor *cursor = cursors; cursor < cursors + merge->count; cursor++) {
 		size_t kept = 0;
 
-		for (size_t i = 0; i < cursor->held.count; i++) {
-			if (cursor->held.items[i].time <= until)
-				*array_push(&due) = cursor->held.items[i];
+		array_for_each(sample, &cursor->held) {
+			if (sample->time <= until)
+				*array_push(&due) = *sample;
 			else
-				cursor->held.items[kept++] = cursor->held.items[i];
+				cursor->held.items[kept++] = *sample;
 		}
 		cursor->held.count = kept;
 	}
@@ -97,13 +92,12 @@ static void release(struct merge *merge, struct cursor *cursors, uint64_t until)
 	for (size_t at = 0; at < due.count; at += TB7_MAX_ROWS) {
 		size_t count = MIN(due.count - at, TB7_MAX_ROWS);
 
-		array_sort(due.items + at, count, sizeof(*due.items), compare_lanes);
+		array_sort(due.items + at, count, sizeof(*due.items), compare_columns);
 		tb7_write(merge->writer, due.items + at, count);
 	}
-	free(due.items);
 }
 
-static struct cursor *hindmost(struct cursor *cursors, size_t count)
+static struct cursor *slowest(struct cursor *cursors, size_t count)
 {
 	struct cursor *found = NULL;
 
@@ -115,14 +109,15 @@ static struct cursor *hindmost(struct cursor *cursors, size_t count)
 
 int merge_samples(struct merge *merge, struct error *err)
 {
-	struct cursor *cursors = xcalloc(merge->count, sizeof(*cursors)), *cursor;
+	struct cursor __autofree *cursors = xcalloc(merge->count, sizeof(*cursors));
+	struct cursor *cursor;
 	size_t nr_read = 0;
 	int got = 0;
 
 	for (size_t i = 0; i < merge->count; i++)
 		cursors[i] = (struct cursor){ .merge = merge, .input = &merge->inputs[i] };
-	/* Nothing that is still to be read is older than what the hindmost input has reached. */
-	while (got >= 0 && (cursor = hindmost(cursors, merge->count))) {
+	/* No unread sample is older than the time that the slowest input has reached. */
+	while (got >= 0 && (cursor = slowest(cursors, merge->count))) {
 		if (++nr_read % merge->count == 0)
 			release(merge, cursors, cursor->reach);
 		got = tb7_scan_next(cursor->input->profile->reader, TB7_CHUNK_SAMPLES,
@@ -132,6 +127,5 @@ int merge_samples(struct merge *merge, struct error *err)
 	release(merge, cursors, UINT64_MAX);
 	for (size_t i = 0; i < merge->count; i++)
 		free(cursors[i].held.items);
-	free(cursors);
 	return got < 0 ? -1 : 0;
 }

@@ -3,18 +3,18 @@
  * Joins consecutive segments of a collection into one unfinished file while the last still
  * grows. Unlike merge_segments() it reads each chunk once, and cuts nothing off.
  */
-#ifndef SEP_PROFILE_MERGE_SPLICE_H
-#define SEP_PROFILE_MERGE_SPLICE_H
+#ifndef SEP_MERGE_SPLICE_H
+#define SEP_MERGE_SPLICE_H
 
-#include "profile/merge.h"
+#include "merge/merge.h"
 
 struct splice;
 
 struct splice_input {
 	int fd;
 	uint64_t end;		/* it is up to date to this time */
-	bool closed;		/* a pause at @end is only there to end its waits */
-	const struct merge_joint *joint;	/* with the segment before it, or NULL */
+	bool closed;		/* a pause at @end only closes its off-CPU intervals */
+	const struct merge_boundary *boundary;	/* with the segment before it, or NULL */
 };
 
 /* @out stays the caller's. With @rebased, totals count from the first segment's first flush. */

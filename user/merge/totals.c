@@ -3,24 +3,15 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "profile/merging.h"
-#include "profile/tally.h"
+#include "merge/internal.h"
+#include "profile/counts.h"
 
-/* The totals of each CPU, as they stand in a file and as they stood at a time. */
+/* The totals of each CPU: the latest read so far, and those at the last flush up to @time. */
 struct history {
 	uint64_t time;
 	size_t nr_cpus;
 	struct tb7_totals *running, *then;
 };
-
-static size_t count_cpus(const struct merge *merge)
-{
-	size_t count = 1;
-
-	for_each_input(input, merge)
-		count = MAX(count, input->profile->cpus.count);
-	return count;
-}
 
 static void write_cpus(struct merge *merge, size_t nr_cpus)
 {
@@ -29,11 +20,10 @@ static void write_cpus(struct merge *merge, size_t nr_cpus)
 
 		for_each_input(input, merge) {
 			const struct profile *profile = input->profile;
-			const char *own;
+			const char *own = profile_core(profile, cpu);
 
 			if (cpu >= profile->cpus.count || !profile->cpus.items[cpu].sampled)
 				continue;
-			own = profile->cpus.items[cpu].core ?: "";
 			core = !core || !strcmp(core, own) ? own : "";
 		}
 		if (core)
@@ -45,45 +35,42 @@ static void write_cpus(struct merge *merge, size_t nr_cpus)
 static const char *follow_history(void *context, const struct tb7_table *table)
 {
 	const struct tb7_totals *totals = table->rows;
-	const struct tb7_moment *moments = table->rows;
+	const struct tb7_marker *markers = table->rows;
 	struct history *history = context;
 
 	for (size_t i = 0; i < table->nr_rows; i++) {
 		if (table->kind == TB7_TOTALS && totals[i].cpu < history->nr_cpus)
 			history->running[totals[i].cpu] = totals[i];
-		else if (table->kind == TB7_MOMENTS && moments[i].kind == TB7_MOMENT_FLUSH &&
-			 moments[i].time <= history->time)
+		else if (table->kind == TB7_MARKERS && markers[i].kind == TB7_MARKER_FLUSH &&
+			 markers[i].time <= history->time)
 			memcpy(history->then, history->running, history->nr_cpus * sizeof(*totals));
 	}
 	return NULL;
 }
 
-/* Totals run on from segment to segment, so the last has them all, and too many. */
+/* Totals accumulate across segments: take the last one's, less what they were at merge->from. */
 static int write_totals(struct merge *merge, size_t nr_cpus, struct error *err)
 {
 	struct merge_input *last = &merge->inputs[merge->count - 1];
-	struct history history = {
-		merge->from, nr_cpus, xcalloc(nr_cpus, sizeof(struct tb7_totals)),
-		xcalloc(nr_cpus, sizeof(struct tb7_totals))
-	};
+	struct tb7_totals __autofree *running = xcalloc(nr_cpus, sizeof(*running));
+	struct tb7_totals __autofree *then = xcalloc(nr_cpus, sizeof(*then));
+	struct history history = { merge->from, nr_cpus, running, then };
 	int result = 0;
 
 	for_each_input(input, merge)
 		if (merge->from && !result)
-			result = tb7_scan(input->profile->reader, TB7_CHUNK_FACTS, follow_history,
-					  &history, err);
+			result = tb7_scan(input->profile->reader, TB7_CHUNK_METADATA,
+					  follow_history, &history, err);
 	for (size_t cpu = 0; cpu < nr_cpus; cpu++) {
 		struct tb7_totals none = { .cpu = cpu }, sum = none;
 
 		for_each_input(input, merge)
-			if (cpu < input->profile->cpus.count && (!merge->joint || input == last))
+			if (cpu < input->profile->cpus.count && (!merge->boundary || input == last))
 				totals_add(&sum, &input->profile->cpus.items[cpu].totals, 1);
 		totals_add(&sum, &history.then[cpu], UINT64_MAX);
 		if (memcmp(&sum, &none, sizeof(sum)) != 0)
 			tb7_add(merge->writer, TB7_TOTALS, &sum);
 	}
-	free(history.running);
-	free(history.then);
 	return result;
 }
 
@@ -100,14 +87,13 @@ static int compare_readings(const void *a, const void *b)
 			   ((const struct tb7_count *)b)->time);
 }
 
-/* Turns each input's running counts into steps, and adds those up in order of time. */
+/* Turns each input's cumulative readings into increments, and sums those in order of time. */
 static void write_readings(struct merge *merge, struct tb7_count *cells, size_t nr_cells)
 {
-	ARRAY(struct tb7_count) steps = {};
+	__autofree ARRAY(struct tb7_count) steps = {};
 
 	for_each_input(input, merge) {
-		for (size_t i = 0; i < input->profile->readings.count; i++) {
-			const struct tb7_count *now = &input->profile->readings.items[i];
+		array_for_each(now, &input->profile->readings) {
 			uint64_t event = input->events[now->event];
 			struct tb7_count *before = &cells[now->cpu * merge->events.count + event];
 
@@ -121,29 +107,21 @@ static void write_readings(struct merge *merge, struct tb7_count *cells, size_t 
 			memset(cells, 0, nr_cells * sizeof(*cells));
 	}
 	array_sort(steps.items, steps.count, sizeof(*steps.items), compare_readings);
-	for (size_t i = 0; i < steps.count; i++) {
-		struct tb7_count *step = &steps.items[i];
+	array_for_each(step, &steps) {
 		struct tb7_count *sum = &cells[step->cpu * merge->events.count + step->event];
 
 		add_count(step, sum);
 		*sum = *step;
 		tb7_add(merge->writer, TB7_COUNTS, sum);
 	}
-	free(steps.items);
 	memset(cells, 0, nr_cells * sizeof(*cells));
 }
 
-static double scaled(const struct tb7_count *count)
-{
-	if (!count->running_ns || count->running_ns >= count->enabled_ns)
-		return (double)count->count;
-	return (double)count->count * (double)count->enabled_ns / (double)count->running_ns;
-}
-
-/* Of events that took turns, it is the scaled counts that must add up. */
+/* For multiplexed events the scaled counts must add up, so the enabled time is adjusted. */
 static void add_scaled(struct tb7_count *sum, const struct tb7_count *part)
 {
-	double whole = scaled(sum) + scaled(part);
+	double whole = (double)sum->count * count_scale(sum) +
+		       (double)part->count * count_scale(part);
 
 	add_count(sum, part);
 	if (sum->count && sum->running_ns < sum->enabled_ns)
@@ -151,7 +129,7 @@ static void add_scaled(struct tb7_count *sum, const struct tb7_count *part)
 						       (double)sum->count), (double)INT64_MAX);
 }
 
-/* An estimate is not of any one CPU, and goes to the input's last. */
+/* An estimated count belongs to no one CPU, so it is put on the input's last. */
 static void add_counts(const struct merge *merge, const struct merge_input *input,
 		       struct tb7_count *cells)
 {
@@ -161,11 +139,14 @@ static void add_counts(const struct merge *merge, const struct merge_input *inpu
 	for (size_t event = 0; event < profile->events.count; event++) {
 		struct tb7_count *column = &cells[input->events[event]];
 
-		if (tally_counts_estimated(profile) && !(merge->end.flags & TB7_END_ESTIMATED)) {
-			add_scaled(&column[last * nr_events], &(struct tb7_count){
-				.count = tally_estimate(&profile->events.items[event],
-							input->samples[event],
-							tally_event_share(profile, event)) });
+		if (counts_estimated(profile) && !(merge->end.flags & TB7_END_ESTIMATED)) {
+			double share = counts_running_share(profile, event, NULL);
+			struct tb7_count estimate = {
+				.count = counts_estimate(&profile->events.items[event],
+							 input->samples[event], share),
+			};
+
+			add_scaled(&column[last * nr_events], &estimate);
 			continue;
 		}
 		for (size_t cpu = 0; cpu < profile->cpus.count; cpu++)
@@ -175,21 +156,22 @@ static void add_counts(const struct merge *merge, const struct merge_input *inpu
 	}
 }
 
-/* A reader can estimate for itself, and then under filters too, if all inputs go by one rule. */
+/* If all inputs estimate counts alike, leave that to the reader, which can then filter them. */
 static void decide_on_estimates(struct merge *merge)
 {
 	bool one_rule = !merge->rescaled;
 	size_t nr_estimated = 0;
 
-	if (merge->joint) {
-		if (merge->from || tally_counts_estimated(merge->inputs[merge->count - 1].profile))
+	if (merge->boundary) {
+		if (merge->from ||
+		    counts_estimated(merge->inputs[merge->count - 1].profile))
 			merge->end.flags |= TB7_END_ESTIMATED;
 		return;
 	}
 	for_each_input(input, merge) {
-		nr_estimated += tally_counts_estimated(input->profile);
+		nr_estimated += counts_estimated(input->profile);
 		for (size_t event = 0; event < input->profile->events.count; event++)
-			one_rule &= tally_event_share(input->profile, event) >= 1;
+			one_rule &= counts_running_share(input->profile, event, NULL) >= 1;
 	}
 	if (nr_estimated == merge->count && one_rule)
 		merge->end.flags |= TB7_END_ESTIMATED;
@@ -202,11 +184,11 @@ static void decide_on_estimates(struct merge *merge)
 static void write_counts(struct merge *merge, size_t nr_cpus)
 {
 	size_t nr_events = merge->events.count, nr_cells = nr_cpus * nr_events;
-	struct tb7_count *cells = xcalloc(nr_cells, sizeof(*cells));
+	struct tb7_count __autofree *cells = xcalloc(nr_cells, sizeof(*cells));
 
 	write_readings(merge, cells, nr_cells);
 	for_each_input(input, merge)
-		if (!merge->joint || input == &merge->inputs[merge->count - 1])
+		if (!merge->boundary || input == &merge->inputs[merge->count - 1])
 			add_counts(merge, input, cells);
 	for (size_t i = 0; i < nr_cells; i++) {
 		if (!cells[i].count && !cells[i].enabled_ns)
@@ -215,13 +197,14 @@ static void write_counts(struct merge *merge, size_t nr_cpus)
 		cells[i].event = i % nr_events;
 		tb7_add(merge->writer, TB7_COUNTS, &cells[i]);
 	}
-	free(cells);
 }
 
 int merge_totals(struct merge *merge, struct error *err)
 {
-	size_t nr_cpus = count_cpus(merge);
+	size_t nr_cpus = 1;
 
+	for_each_input(input, merge)
+		nr_cpus = MAX(nr_cpus, input->profile->cpus.count);
 	write_cpus(merge, nr_cpus);
 	decide_on_estimates(merge);
 	write_counts(merge, nr_cpus);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "analysis/recipes.h"
+#include "metrics/metrics.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,16 +23,18 @@ const struct analysis analyses[] = {
 	{}
 };
 
+const struct keywords analysis_names = KEYWORDS_OF("analysis", analyses);
+
 #define ONE(role, formula)	{ .formulas = { [ROLE_##role] = (formula) } }
 #define PRECISE(event)		{ { [ROLE_ACCESSES] = (event) }, ":PRECISE=YES:sa=10007" }
 
-/* In issue slots. The four make up the whole, so no core's width is needed but for a rest. */
+/* In issue slots. The four add up to all slots, so only a remainder needs the core's width. */
 #define TOP_DOWN(retiring, frontend, bad_speculation, backend) { .formulas = {		\
 	[ROLE_RETIRING] = (retiring), [ROLE_FRONTEND] = (frontend),			\
 	[ROLE_BAD_SPECULATION] = (bad_speculation), [ROLE_BACKEND] = (backend) } }
 
-/* No CPU is named here: its table decides which of these it can follow. */
-static const struct recipe recipes[] = {
+/* For each role, the first metric whose events are in the CPU's event table is used. */
+static const struct metric metrics[] = {
 	ONE(TIME, "cpu-clock"),
 	ONE(CYCLES, "cycles"),
 	ONE(INSTRUCTIONS, "instructions"),
@@ -79,8 +81,8 @@ static const struct recipe recipes[] = {
 		 "4*cycles - IDQ_UOPS_NOT_DELIVERED.CORE - UOPS_ISSUED.ANY - 4*INT_MISC.RECOVERY_CYCLES"
 	),
 	/* The small cores from Tremont on */
-	TOP_DOWN("TOPDOWN_RETIRING.ALL_P", "TOPDOWN_FE_BOUND.ALL_P", "TOPDOWN_BAD_SPECULATION.ALL_P",
-		 "TOPDOWN_BE_BOUND.ALL_P"),
+	TOP_DOWN("TOPDOWN_RETIRING.ALL_P", "TOPDOWN_FE_BOUND.ALL_P",
+		 "TOPDOWN_BAD_SPECULATION.ALL_P", "TOPDOWN_BE_BOUND.ALL_P"),
 	TOP_DOWN("TOPDOWN_RETIRING.ALL", "TOPDOWN_FE_BOUND.ALL", "TOPDOWN_BAD_SPECULATION.ALL",
 		 "TOPDOWN_BE_BOUND.ALL"),
 	/* Goldmont */
@@ -121,25 +123,25 @@ bool formula_next(const char **formula, struct term *term)
 	return true;
 }
 
-void recipes_choose(const struct recipe *chosen[NR_ROLES], recipe_test_fn *usable,
+void metrics_choose(const struct metric *chosen[NR_ROLES], metric_test_fn *usable,
 		    const void *context)
 {
 	for (int role = 0; role < NR_ROLES; role++) {
 		chosen[role] = NULL;
-		for (size_t i = 0; i < ARRAY_SIZE(recipes) && !chosen[role]; i++)
-			if (recipes[i].formulas[role] && usable(&recipes[i], context))
-				chosen[role] = &recipes[i];
+		for (size_t i = 0; i < ARRAY_SIZE(metrics) && !chosen[role]; i++)
+			if (metrics[i].formulas[role] && usable(&metrics[i], context))
+				chosen[role] = &metrics[i];
 	}
 }
 
-static bool core_has_events(const struct recipe *recipe, const void *context)
+static bool core_has_events(const struct metric *metric, const void *context)
 {
 	const struct core *core = context;
 	struct term term;
 
-	/* Every CPU takes the generic events' short names. Their long ones mean what Intel's do. */
+	/* Generic events' short names work on every CPU; their dotted names only on Intel's. */
 	for (int role = 0; role < NR_ROLES; role++)
-		for (const char *formula = recipe->formulas[role]; formula_next(&formula, &term);)
+		for (const char *formula = metric->formulas[role]; formula_next(&formula, &term);)
 			if (strcmp(term.event, EVENTS_CLOCK) != 0 &&
 			    !table_find(core->table, term.event) &&
 			    !(generic_find(term.event) &&
@@ -159,22 +161,22 @@ static bool is_listed(const struct event_list *list, const char *name)
 	return false;
 }
 
-static int add_formula(struct event_list *list, const struct recipe *recipe, enum role role,
+static int add_formula(struct event_list *list, const struct metric *metric, enum role role,
 		       struct error *err)
 {
 	struct term term;
 
-	for (const char *formula = recipe->formulas[role]; formula_next(&formula, &term);) {
+	for (const char *formula = metric->formulas[role]; formula_next(&formula, &term);) {
 		struct event *event = &list->events[list->count];
 		char text[128];
 
 		if (is_listed(list, term.event))
 			continue;
-		snprintf(text, sizeof(text), "%s%s", term.event, recipe->modifiers ?: "");
+		snprintf(text, sizeof(text), "%s%s", term.event, metric->modifiers ?: "");
 		if (events_parse(list, text, err))
 			return -1;
 		event->optional = role == ROLE_ACCESSES;
-		/* Terms that are taken from each other should be sampled alike. */
+		/* These terms are subtracted from each other, so give them one sampling rate. */
 		if (ROLE_BIT(role) & ROLES_TOP_DOWN)
 			event->spec.period = 0;
 	}
@@ -188,9 +190,9 @@ int analysis_add_events(const struct analysis *analysis, struct event_list *list
 
 	*roles = 0;
 	for (unsigned int i = 0; i < processor->nr_cores; i++) {
-		const struct recipe *chosen[NR_ROLES];
+		const struct metric *chosen[NR_ROLES];
 
-		recipes_choose(chosen, core_has_events, &processor->cores[i]);
+		metrics_choose(chosen, core_has_events, &processor->cores[i]);
 		for (int role = 0; role < NR_ROLES; role++) {
 			if (!chosen[role] || !(analysis->roles & ROLE_BIT(role)))
 				continue;

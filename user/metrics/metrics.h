@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The analyses, and the events from which each CPU can give their quantities. */
-#ifndef SEP_ANALYSIS_RECIPES_H
-#define SEP_ANALYSIS_RECIPES_H
+/*
+ * The analyses (-atype). Each needs some quantities, called roles. A metric is a formula that gives
+ * a role from the events of some CPUs.
+ */
+#ifndef SEP_METRICS_METRICS_H
+#define SEP_METRICS_METRICS_H
 
-#include "collect/request.h"
+#include "base/keywords.h"
+#include "events/events.h"
 
 enum role {
 	ROLE_TIME,
@@ -38,15 +42,16 @@ enum analysis_kind {
 struct analysis {
 	const char *names[3];
 	enum analysis_kind kind;
-	uint32_t roles;		/* to collect, as far as the CPU has them */
-	uint32_t essential;	/* without any of these it has nothing of its own to show */
+	uint32_t roles;		/* to collect, where the CPU has events for them */
+	uint32_t essential;	/* the analysis needs at least one of these */
 	enum stacks stacks;
-	bool needs_pmu;		/* or else it falls back to the clock */
+	bool needs_pmu;		/* if false, it can fall back to the clock */
 	const char *description;
 };
 
 /* Ends with one that has no name. */
 extern const struct analysis analyses[];
+extern const struct keywords analysis_names;
 
 /* By any of its names, in any case; or NULL. */
 const struct analysis *analysis_find(const char *name);
@@ -59,15 +64,15 @@ struct term {
 /* Takes the next term off a formula, "[-] [N*]EVENT {+|- [N*]EVENT}". False at its end. */
 bool formula_next(const char **formula, struct term *term);
 
-struct recipe {
+struct metric {
 	const char *formulas[NR_ROLES];
 	const char *modifiers;	/* for its events; or NULL */
 };
 
-typedef bool recipe_test_fn(const struct recipe *recipe, const void *context);
+typedef bool metric_test_fn(const struct metric *metric, const void *context);
 
-/* Gives each role the first recipe for it that is @usable, or NULL. */
-void recipes_choose(const struct recipe *chosen[NR_ROLES], recipe_test_fn *usable,
+/* Gives each role the first metric for it that is @usable, or NULL. */
+void metrics_choose(const struct metric *chosen[NR_ROLES], metric_test_fn *usable,
 		    const void *context);
 
 /* Appends the events that this processor has for @analysis, and returns the roles they fill. */

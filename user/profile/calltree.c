@@ -1,191 +1,199 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "profile/callpaths.h"
+#include "profile/calltree.h"
 
 #include <sys/param.h>
 
-#include "base/numbering.h"
-#include "profile/stack.h"
+#define MAX_REPORT_NODES	50000000
+#define BATCH			32
 
-#define BATCH 32
-
-enum root { ROOT_WHOLE, ROOT_CUT, ROOT_WITHHELD, NR_ROOTS };
-
-struct building {
-	const struct profile *profile;
-	struct callpaths *tree;
-	struct numbering numbering;		/* of the nodes, by parent and function */
-	uint32_t *by_frame[NR_ROOTS];		/* a node; 0 until it is needed */
-	struct stack stack;
-
-	ARRAY(uint32_t) pending;
-};
-
-static bool is_full(const struct callpaths *tree)
+void calltree_init(struct calltree *tree, uint32_t root_key)
 {
-	return tree->nodes.count > CALLPATHS_MAX_NODES;
+	calltree_child(tree, 0, root_key);
+	tree->first_top = UINT32_MAX;
+	for (int end = 0; end < NR_STACK_ENDS; end++)
+		tree->by_frame[end] = xcalloc(tree->profile->frames.count, sizeof(uint32_t));
 }
 
-static uint32_t child_of(struct building *building, uint32_t parent, uint32_t function)
+void calltree_free(struct calltree *tree)
 {
-	struct callpaths *tree = building->tree;
-	uint32_t node = numbering_get(&building->numbering, parent, function);
-
-	if (node == tree->nodes.count)
-		*array_push(&tree->nodes) =
-			(struct call_node){ .parent = parent, .function = function };
-	return node;
+	for (int end = 0; end < NR_STACK_ENDS; end++)
+		free(tree->by_frame[end]);
+	idmap_free(&tree->nodes);
+	idmap_free(&tree->frames);
+	free(tree->frame_nodes.items);
+	free(tree->pending.items);
+	free(tree->self.items);
+	free(tree->stack.entries.items);
 }
 
-static uint32_t descend(struct building *building, uint32_t node, uint32_t location)
+static uint32_t add_entry(struct calltree *tree, uint32_t parent, const struct stack_entry *entry)
 {
-	struct stack *stack = &building->stack;
+	return calltree_child(tree, parent,
+			      tree->key_of ? tree->key_of(tree->context, entry) : entry->function);
+}
+
+static uint32_t add_location(struct calltree *tree, uint32_t node, uint32_t location)
+{
+	struct stack *stack = &tree->stack;
 
 	stack->entries.count = 0;
-	stack_append(stack, building->profile, location);
+	stack_append(stack, tree->profile, location);
 	for (size_t i = stack->entries.count; i--;)
-		node = child_of(building, node, stack->entries.items[i].function);
+		node = add_entry(tree, node, &stack->entries.items[i]);
 	return node;
 }
 
-static enum root root_of(const struct tb7_sample *sample)
+/*
+ * Where the node of @frame below @top is kept; it is 0 until known. Many trees have only one top,
+ * so the first gets plain arrays. The pointer lasts until the next call.
+ */
+static inline uint32_t *cached_node(struct calltree *tree, uint32_t top, enum stack_end end,
+				    uint32_t frame)
 {
-	if (sample->flags & TB7_SAMPLE_WITHHELD)
-		return ROOT_WITHHELD;
-	return sample->flags & TB7_SAMPLE_CUT ? ROOT_CUT : ROOT_WHOLE;
+	uint32_t number;
+
+	if (top == tree->first_top)
+		return &tree->by_frame[end][frame];
+	number = idmap_get(&tree->frames, pair_of(top, end), frame);
+	if (number == tree->frame_nodes.count)
+		*array_push(&tree->frame_nodes) = 0;
+	return &tree->frame_nodes.items[number];
 }
 
-static uint32_t node_of_callers(struct building *building, const struct tb7_sample *sample)
+/* Climbs the chain only as far as a frame whose node is known. */
+static uint32_t add_callers(struct calltree *tree, uint32_t top, const struct tb7_sample *sample)
 {
-	const struct profile *profile = building->profile;
-	enum root root = root_of(sample);
-	uint32_t *by_frame = building->by_frame[root], frame = (uint32_t)sample->frame, node;
+	const struct profile_frame *frames = tree->profile->frames.items;
+	enum stack_end end = stack_end_of(sample->flags);
+	uint32_t frame = (uint32_t)sample->frame, node = 0;
 
-	for (; frame && !by_frame[frame]; frame = profile->frames.items[frame].caller)
-		*array_push(&building->pending) = frame;
-	if (root != ROOT_WHOLE && !by_frame[frame])
-		by_frame[0] = child_of(building, 0, root == ROOT_CUT ? profile->cut_function :
-								       profile->withheld_function);
-	node = by_frame[frame];
-	while (building->pending.count && !is_full(building->tree)) {
-		frame = building->pending.items[--building->pending.count];
-		node = descend(building, node, profile->frames.items[frame].location);
-		by_frame[frame] = node;
+	if (tree->first_top == UINT32_MAX)
+		tree->first_top = top;
+	for (; frame; frame = frames[frame].caller) {
+		node = *cached_node(tree, top, end, frame);
+		if (node)
+			break;
+		*array_push(&tree->pending) = frame;
+	}
+	if (!node && end != STACK_WHOLE)
+		node = add_entry(tree, top, &(struct stack_entry){
+			.function = stack_end_label(tree->profile, end) });
+	node = node ?: top;
+	while (tree->pending.count && !calltree_is_full(tree)) {
+		frame = tree->pending.items[--tree->pending.count];
+		node = add_location(tree, node, frames[frame].location);
+		*cached_node(tree, top, end, frame) = node;
 	}
 	return node;
 }
 
-/* In steps, so that the samples' cache misses overlap. */
-static void add_batch(struct building *building, const struct tb7_sample *samples, size_t count)
+uint32_t calltree_add(struct calltree *tree, uint32_t top, const struct tb7_sample *sample)
 {
-	const struct profile *profile = building->profile;
+	return add_location(tree, add_callers(tree, top, sample), (uint32_t)sample->location);
+}
+
+/* calltree_add() for several samples, one step at a time, so that their cache misses overlap. */
+static void add_batch(struct calltree *tree, const struct tb7_sample *samples, size_t count)
+{
+	const struct profile *profile = tree->profile;
 	uint32_t callers[BATCH] = {};
 
-	for (size_t i = 0; i < count; i++)
-		__builtin_prefetch(&building->by_frame[root_of(&samples[i])][samples[i].frame]);
+	for (const struct tb7_sample *sample = samples; sample < samples + count; sample++)
+		__builtin_prefetch(&tree->by_frame[stack_end_of(sample->flags)][sample->frame]);
 	for (size_t i = 0; i < count; i++) {
 		if (!sample_is_main(profile, &samples[i]))
 			continue;
-		callers[i] = node_of_callers(building, &samples[i]);
-		numbering_expect(&building->numbering, callers[i],
-				 profile->locations.items[samples[i].location].function);
+		callers[i] = add_callers(tree, 0, &samples[i]);
+		idmap_prefetch(&tree->nodes, callers[i],
+			       profile->locations.items[samples[i].location].function);
 	}
 	for (size_t i = 0; i < count; i++) {
-		uint32_t node;
-
-		if (!sample_is_main(profile, &samples[i]))
-			continue;
-		node = descend(building, callers[i], (uint32_t)samples[i].location);
-		building->tree->nodes.items[node].self += sample_amount(profile, &samples[i]);
+		if (sample_is_main(profile, &samples[i]))
+			calltree_count(tree, add_location(tree, callers[i], samples[i].location),
+				       &samples[i]);
 	}
 }
 
-static void add_samples(void *context, const struct tb7_sample *samples, size_t count)
+static void add_samples(void *tree, const struct tb7_sample *samples, size_t count)
 {
-	struct building *building = context;
-
-	for (size_t i = 0; i < count && !is_full(building->tree); i += BATCH)
-		add_batch(building, samples + i, MIN(count - i, BATCH));
+	for (size_t i = 0; i < count && !calltree_is_full(tree); i += BATCH)
+		add_batch(tree, samples + i, MIN(count - i, BATCH));
 }
 
-static void link_nodes(struct callpaths *tree)
+/* Frees the hash table of @tree first, which keeps the peak of memory down. */
+static void make_nodes(struct call_nodes *nodes, struct calltree *tree)
 {
-	for (size_t i = tree->nodes.count; --i;) {
-		struct call_node *node = &tree->nodes.items[i];
-		struct call_node *parent = &tree->nodes.items[node->parent];
+	idmap_freeze(&tree->nodes);
+	nodes->count = calltree_size(tree);
+	nodes->items = xmalloc(nodes->count * sizeof(*nodes->items));
+	for (uint32_t i = 0; i < nodes->count; i++)
+		nodes->items[i] = (struct call_node){
+			calltree_parent(tree, i), calltree_key(tree, i),
+			.self = i < tree->self.count ? tree->self.items[i] : 0,
+		};
+	for (uint32_t i = calltree_size(tree); --i;) {
+		struct call_node *node = &nodes->items[i], *parent = &nodes->items[node->parent];
 
 		node->total += node->self;
 		parent->total += node->total;
 		node->sibling = parent->child;
-		parent->child = (uint32_t)i;
+		parent->child = i;
 	}
 }
 
-int callpaths_build(struct callpaths *tree, struct profile *profile, struct error *err)
+int call_nodes_build(struct call_nodes *nodes, struct profile *profile, struct error *err)
 {
-	struct building building = { .profile = profile, .tree = tree };
+	struct calltree tree = { .profile = profile, .max_nodes = MAX_REPORT_NODES };
 	int failed;
 
-	*tree = (struct callpaths){};
-	child_of(&building, 0, CALLPATHS_NO_KEY);
-	for (int root = 0; root < NR_ROOTS; root++)
-		building.by_frame[root] = xcalloc(profile->frames.count, sizeof(uint32_t));
-	failed = profile_each_sample(profile, add_samples, &building, err);
-	for (int root = 0; root < NR_ROOTS; root++)
-		free(building.by_frame[root]);
-	numbering_free(&building.numbering);
-	free(building.stack.entries.items);
-	free(building.pending.items);
-	if (!failed && is_full(tree))
+	*nodes = (struct call_nodes){};
+	calltree_init(&tree, CALLTREE_NO_KEY);
+	failed = profile_each_sample(profile, add_samples, &tree, err);
+	if (!failed && calltree_is_full(&tree))
 		failed = error_set(err, STATUS_FAILED,
 				   "the stacks have more than %d different paths. Report a part of them, with -process or with -from and -to.",
-				   CALLPATHS_MAX_NODES);
-	if (failed)
-		callpaths_free(tree);
-	else
-		link_nodes(tree);
+				   MAX_REPORT_NODES);
+	if (!failed)
+		make_nodes(nodes, &tree);
+	calltree_free(&tree);
 	return failed;
 }
 
-void callpaths_free(struct callpaths *tree)
+uint64_t *call_nodes_totals(const struct call_nodes *tree, size_t nr_groups,
+			    call_group_fn *group_of, const void *context)
 {
-	free(tree->nodes.items);
-}
-
-uint64_t *callpaths_totals(const struct callpaths *tree, size_t nr_keys, callpaths_key_fn *key_of,
-			   const void *context)
-{
-	const struct call_node *nodes = tree->nodes.items;
-	uint64_t *totals = xcalloc(nr_keys, sizeof(*totals));
-	uint32_t *open = xcalloc(nr_keys, sizeof(*open));	/* how often it is on the path */
+	const struct call_node *nodes = tree->items;
+	uint64_t *totals = xcalloc(nr_groups, sizeof(*totals));
+	/* By group: how many of its nodes are on the path from the root to here. */
+	uint32_t __autofree *open = xcalloc(nr_groups, sizeof(*open));
 	bool entering = true;
 
 	for (uint32_t at = nodes[0].child; at;) {
 		const struct call_node *node = &nodes[at];
-		uint32_t key = key_of(context, node, &nodes[node->parent]);
+		uint32_t group = group_of(context, node, &nodes[node->parent]);
 
-		if (entering && key != CALLPATHS_NO_KEY && !open[key]++)
-			totals[key] += node->total;
+		if (entering && group != CALLTREE_NO_KEY && !open[group]++)
+			totals[group] += node->total;
 		if (entering && node->child) {
 			at = node->child;
 			continue;
 		}
-		if (key != CALLPATHS_NO_KEY)
-			open[key]--;
+		if (group != CALLTREE_NO_KEY)
+			open[group]--;
 		entering = node->sibling;
 		at = node->sibling ?: node->parent;
 	}
-	free(open);
 	return totals;
 }
 
-static uint32_t function_key(const void *context, const struct call_node *node,
-			     const struct call_node *parent)
+static uint32_t function_group(const void *context, const struct call_node *node,
+			       const struct call_node *parent)
 {
 	(void)parent;
-	return profile_is_label(context, node->function) ? CALLPATHS_NO_KEY : node->function;
+	return profile_is_label(context, node->function) ? CALLTREE_NO_KEY : node->function;
 }
 
-uint64_t *callpaths_function_totals(const struct callpaths *tree, const struct profile *profile)
+uint64_t *call_nodes_function_totals(const struct call_nodes *tree, const struct profile *profile)
 {
-	return callpaths_totals(tree, profile->functions.count, function_key, profile);
+	return call_nodes_totals(tree, profile->functions.count, function_group, profile);
 }

@@ -1,26 +1,41 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The counters' own counts, scaled up where events took turns. */
-#ifndef SEP_ANALYSIS_COUNTS_H
-#define SEP_ANALYSIS_COUNTS_H
+/*
+ * How often each event occurred: as read from the counters and scaled for multiplexing, or else
+ * estimated from the samples.
+ */
+#ifndef SEP_PROFILE_COUNTS_H
+#define SEP_PROFILE_COUNTS_H
 
-#include "output/view.h"
+#include "profile/profile.h"
 
 struct count_sum {
 	uint64_t count, enabled_ns, running_ns;
 	double scaled;
 };
 
-/* Whether the file's counts are those of what the report is about. */
+/* Whether the file is from -count, and so has no samples by design. */
+bool counts_only(const struct profile *profile);
+/* Whether counts must be estimated: the file has no final readings, or a filter splits them. */
+bool counts_estimated(const struct profile *profile);
+/* Whether the counters' readings describe what the filter has chosen. */
 bool counts_apply(const struct profile *profile);
+/* False for an event that has neither samples to estimate from nor readings that apply. */
+bool counts_known(const struct profile *profile, size_t event);
 
-/* All zeroes where there is none. */
+/* The last reading of @event on @cpu; all zeroes if there is none. */
 const struct tb7_count *counts_on(const struct profile *profile, size_t cpu, size_t event);
+void count_sum_add(struct count_sum *sum, const struct tb7_count *count);
 
-/* Over the CPUs of one type of core that the filter has. */
-struct count_sum counts_sum(const struct view *view, size_t core, size_t event);
+/* The fraction of its enabled time for which @event had a counter. A NULL @core is any type. */
+double counts_running_share(const struct profile *profile, size_t event, const char *core);
+/* The count that @samples of @event stand for, given its running @share. */
+uint64_t counts_estimate(const struct tb7_event *event, uint64_t samples, double share);
+/* The count of @event on the filter's CPUs of the type @core, on which it has @samples. */
+uint64_t counts_total(const struct profile *profile, size_t event, const char *core,
+		      uint64_t samples);
 
-/* The CPU's type among the tally's; 0 unless the machine is hybrid. */
-size_t counts_core_index(const struct view *view, size_t cpu);
+/* Adds @part to @sum if @factor is 1, and subtracts it if @factor is UINT64_MAX. */
+void totals_add(struct tb7_totals *sum, const struct tb7_totals *part, uint64_t factor);
 
 static inline double count_scale(const struct tb7_count *count)
 {

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "profile/namesakes.h"
+/* Gives different labels to different functions of one name in one object. */
+#include "profile/functions.h"
 
 #include <inttypes.h>
 
 #include "symbols/label.h"
 #include "symbols/mangling.h"
 
-/* Where the kernel and its modules are loaded changes no lower bit of an address. */
+/* Relocating the kernel or a module leaves the bits of an address below these unchanged. */
 #define KERNEL_ALIGNMENT	(UINT64_C(2) << 20)
 #define MODULE_ALIGNMENT	UINT64_C(4096)
 
@@ -35,7 +36,8 @@ static char *qualify_inlined(const struct profile_function *function, enum label
 		return xstrndup(name, strcspn(name, ":"));
 	if (detail == DETAIL_VARIANT)
 		return joined(name, symbol_variant(function->symbol));
-	return joined(function->origin, symbol_is_mangled(function->symbol) ? function->symbol : "");
+	return joined(function->origin,
+		      symbol_is_mangled(function->symbol) ? function->symbol : "");
 }
 
 static char *qualify(const struct profile_function *function, enum label_detail detail)
@@ -56,24 +58,22 @@ static char *qualify(const struct profile_function *function, enum label_detail 
 
 char *function_label_with(const struct profile_function *function, enum label_detail detail)
 {
-	char *qualifier = qualify(function, detail);
-	char *label = label_of_symbol(&(struct symbol){
+	char __autofree *qualifier = qualify(function, detail);
+
+	return label_of_symbol(&(struct symbol){
 		.name = function->symbol,
-		.has_namesakes = true,
+		.is_ambiguous = true,
 		.nr_others = function->nr_others,
 		.origin = qualifier,
 		.others = function->others,
 	});
-
-	free(qualifier);
-	return label;
 }
 
-/* A row of symbols. */
+/* One body of code: a row of symbols. */
 struct body {
 	const struct tb7_symbol *symbol;
 	const struct tb7_module *module;
-	const char *file;	/* the name of that of its first line, or "" */
+	const char *file;	/* the base name of its first line's source file, or "" */
 	uint64_t offset;	/* of that line */
 };
 
@@ -85,7 +85,7 @@ static int compare_names(const struct body *a, const struct body *b)
 	       strcmp(a->module->path, b->module->path);
 }
 
-/* Equal for rows in which an offset means the same code. */
+/* Equal for modules of the same build, in which equal offsets are the same code. */
 static int compare_builds(const struct body *a, const struct body *b)
 {
 	const struct tb7_module *first = a->module, *second = b->module;
@@ -110,14 +110,14 @@ static int compare_bodies(const void *left, const void *right)
 	       compare_u64(a->symbol->start, b->symbol->start);
 }
 
-/* A function has a further row, with the same end, after each that lies within it. */
+/* Whether two rows are one function: a nested symbol splits it into rows with the same end. */
 static bool are_one(const struct body *a, const struct body *b)
 {
 	return !compare_builds(a, b) &&
 	       (a->symbol->start == b->symbol->start || end_of(a) == end_of(b));
 }
 
-/* Generated code, stubs, and functions of headers, the vdso and Rust may have several bodies. */
+/* JIT code, PLT stubs, and functions of headers, the vdso and Rust may have several bodies. */
 static bool has_one_body(const struct body *body)
 {
 	const char *name = body->symbol->name;
@@ -144,7 +144,7 @@ static int compare_files(const void *left, const void *right)
 	return strcmp(a->file, b->file) ?: compare_bodies(a, b);
 }
 
-/* Whether each function has a file, and none the same as another. It may reorder them. */
+/* Whether every function has a source file, and no two share one. It may reorder the bodies. */
 static bool differ_by_file(struct body *first, struct body *end)
 {
 	for (const struct body *body = first; body < end; body++) {
@@ -165,18 +165,13 @@ static bool differ_by_file(struct body *first, struct body *end)
 
 static const char *origin_by_offset(struct profile *profile, const struct body *body)
 {
+	const char *origin = body->symbol->origin;
 	uint64_t offset = body->symbol->start;
-	char *place, *origin;
-	const char *kept;
 
 	if (module_in_kernel(body->module))
 		offset %= body->symbol->owner[0] ? MODULE_ALIGNMENT : KERNEL_ALIGNMENT;
-	place = xasprintf("at 0x%" PRIx64, offset);
-	origin = joined(body->symbol->origin, place);
-	kept = profile_keep(profile, origin);
-	free(origin);
-	free(place);
-	return kept;
+	return profile_adopt(profile, xasprintf("%s%sat 0x%" PRIx64, origin, origin[0] ? ", " : "",
+						offset));
 }
 
 static void infer_origins(struct profile *profile, struct body *first, struct body *end,
@@ -196,8 +191,7 @@ static void infer_origins(struct profile *profile, struct body *first, struct bo
 
 static void find_files(const struct profile *profile, struct body *bodies)
 {
-	for (size_t i = 0; i < profile->locations.count; i++) {
-		const struct profile_location *location = &profile->locations.items[i];
+	array_for_each(location, &profile->locations) {
 		const struct tb7_symbol *symbol = !location->nr_lines ? NULL :
 			profile_symbol_at(profile, location->module, location->offset);
 		struct body *body = symbol ? &bodies[symbol - profile->symbols.items] : NULL;
@@ -209,11 +203,11 @@ static void find_files(const struct profile *profile, struct body *bodies)
 	}
 }
 
-const char **namesakes_infer(struct profile *profile)
+const char **functions_infer_origins(struct profile *profile)
 {
 	size_t count = 0, nr_symbols = profile->symbols.count;
 	const char **origins = xcalloc(nr_symbols, sizeof(*origins));
-	struct body *bodies = xcalloc(nr_symbols, sizeof(*bodies)), *end;
+	struct body __autofree *bodies = xcalloc(nr_symbols, sizeof(*bodies));
 
 	for (size_t i = 0; i < nr_symbols; i++) {
 		const struct tb7_symbol *symbol = &profile->symbols.items[i];
@@ -227,17 +221,16 @@ const char **namesakes_infer(struct profile *profile)
 			bodies[count++] = bodies[i];
 	}
 	array_sort(bodies, count, sizeof(*bodies), compare_bodies);
-	for (struct body *first = bodies; first < bodies + count; first = end) {
+	for (struct body *first = bodies, *end; first < bodies + count; first = end) {
 		for (end = first + 1; end < bodies + count && !compare_names(first, end);)
 			end++;
 		if (has_several(first, end))
 			infer_origins(profile, first, end, origins);
 	}
-	free(bodies);
 	return origins;
 }
 
-struct rival {
+struct candidate {
 	struct profile_function *function;
 	uint64_t likeness;
 	char *label;
@@ -245,7 +238,7 @@ struct rival {
 
 static int compare_likeness(const void *left, const void *right)
 {
-	const struct rival *a = left, *b = right;
+	const struct candidate *a = left, *b = right;
 
 	return compare_u64(a->function->object, b->function->object) ?:
 	       compare_u64(a->likeness, b->likeness);
@@ -253,35 +246,36 @@ static int compare_likeness(const void *left, const void *right)
 
 static int compare_labels(const void *left, const void *right)
 {
-	return strcmp(((const struct rival *)left)->label, ((const struct rival *)right)->label);
+	return strcmp(((const struct candidate *)left)->label,
+		      ((const struct candidate *)right)->label);
 }
 
-/* False if none of those that are only inlined, or of the others, has more to say. */
-static bool add_detail(struct rival *first, const struct rival *end, bool inlined)
+/* Adds detail to the labels of the @inlined functions, or of the others. False if none has more. */
+static bool add_detail(struct candidate *first, const struct candidate *end, bool inlined)
 {
 	bool added = false;
 
-	for (struct rival *rival = first; rival < end; rival++) {
-		struct profile_function *function = rival->function;
+	for (struct candidate *candidate = first; candidate < end; candidate++) {
+		struct profile_function *function = candidate->function;
 
 		if (!!function->host != inlined || function->detail == DETAIL_ALL)
 			continue;
-		free(rival->label);
-		rival->label = function_label_with(function, ++function->detail);
+		free(candidate->label);
+		candidate->label = function_label_with(function, ++function->detail);
 		added = true;
 	}
 	return added;
 }
 
-/* Inlined functions give way first, so that the others read the same with them as without. */
-static bool resolve_clashes(struct rival *rivals, size_t count)
+/* Inlined functions get more detail first, so that other labels do not depend on -inline. */
+static bool resolve_clashes(struct candidate *candidates, size_t count)
 {
 	bool changed = false;
-	struct rival *end;
+	struct candidate *end;
 
-	array_sort(rivals, count, sizeof(*rivals), compare_labels);
-	for (struct rival *first = rivals; first < rivals + count; first = end) {
-		for (end = first + 1; end < rivals + count && !compare_labels(first, end);)
+	array_sort(candidates, count, sizeof(*candidates), compare_labels);
+	for (struct candidate *first = candidates; first < candidates + count; first = end) {
+		for (end = first + 1; end < candidates + count && !compare_labels(first, end);)
 			end++;
 		if (end - first > 1)
 			changed |= add_detail(first, end, true) || add_detail(first, end, false);
@@ -289,42 +283,56 @@ static bool resolve_clashes(struct rival *rivals, size_t count)
 	return changed;
 }
 
-static void tell_apart(struct rival *rivals, size_t count)
+static void disambiguate(struct candidate *candidates, size_t count)
 {
-	for (struct rival *rival = rivals; rival < rivals + count; rival++) {
-		struct profile_function *function = rival->function;
+	for (struct candidate *candidate = candidates; candidate < candidates + count;
+	     candidate++) {
+		struct profile_function *function = candidate->function;
 
-		/* Beside "step (parse.c)", a bare "step" would read as all the rest. */
+		/* Next to "step (parse.c)", a bare "step" would seem to mean all the others. */
 		if (function->host && !symbol_is_mangled(function->symbol))
 			function->detail = DETAIL_ORIGIN;
-		rival->label = function_label_with(function, function->detail);
+		candidate->label = function_label_with(function, function->detail);
 	}
-	while (resolve_clashes(rivals, count))
+	while (resolve_clashes(candidates, count))
 		;
 	for (size_t i = 0; i < count; i++)
-		free(rivals[i].label);
+		free(candidates[i].label);
 }
 
 /* Demangling is slow, so only functions that may clash are labelled now. */
-void namesakes_tell_apart(struct profile *profile)
+void functions_disambiguate(struct profile *profile)
 {
-	struct rival *rivals = xcalloc(profile->functions.count, sizeof(*rivals)), *end;
+	struct candidate *candidates = xcalloc(profile->functions.count, sizeof(*candidates)), *end;
 	size_t count = 0;
 
-	for (size_t i = 0; i < profile->functions.count; i++) {
-		struct profile_function *function = &profile->functions.items[i];
-
-		function->detail = function->has_namesakes ? DETAIL_ORIGIN : DETAIL_NONE;
+	array_for_each(function, &profile->functions) {
+		function->detail = function->is_ambiguous ? DETAIL_ORIGIN : DETAIL_NONE;
 		if (function->symbol)
-			rivals[count++] =
-				(struct rival){ function, symbol_likeness(function->symbol), NULL };
+			candidates[count++] = (struct candidate){
+				function, .likeness = symbol_likeness(function->symbol) };
 	}
-	array_sort(rivals, count, sizeof(*rivals), compare_likeness);
-	for (struct rival *first = rivals; first < rivals + count; first = end) {
-		for (end = first + 1; end < rivals + count && !compare_likeness(first, end);)
+	array_sort(candidates, count, sizeof(*candidates), compare_likeness);
+	for (struct candidate *first = candidates; first < candidates + count; first = end) {
+		for (end = first + 1; end < candidates + count && !compare_likeness(first, end);)
 			end++;
 		if (end - first > 1)
-			tell_apart(first, (size_t)(end - first));
+			disambiguate(first, (size_t)(end - first));
 	}
-	free(rivals);
+	free(candidates);
+}
+
+const char *profile_function_name(struct profile *profile, uint32_t function)
+{
+	struct profile_function *item = &profile->functions.items[function];
+
+	if (!item->symbol)
+		return "[unknown]";
+	if (!item->name) {
+		char __autofree *label = function_label_with(item, item->detail);
+
+		item->name = strcmp(label, item->symbol) ? profile_keep(profile, label) :
+							   item->symbol;
+	}
+	return item->name;
 }

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* From the names that a user gives to the rows that they choose. */
+/* Turns the names in a filter's options into the rows that they choose. */
 #include "profile/filter.h"
 
 #include <fnmatch.h>
 #include <sys/param.h>
 
+#include "base/choices.h"
 #include "base/text.h"
-#include "profile/choices.h"
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
 
@@ -87,16 +87,11 @@ static bool object_matches(const struct profile *profile, size_t object, const c
 	const struct profile_object *item = &profile->objects.items[object];
 	size_t length = strlen(word);
 
-	/* Brackets are a nuisance in a shell. */
+	/* Accept "kernel" for "[kernel]": brackets need quoting in a shell. */
 	if (item->name[0] == '[' && !strncmp(item->name + 1, word, length) &&
 	    !strcmp(item->name + 1 + length, "]"))
 		return true;
 	return name_matches(word, item->name) || name_matches(word, item->path);
-}
-
-static const char *core_name(const struct profile *profile, size_t cpu)
-{
-	return profile_core(profile, cpu);
 }
 
 static bool core_matches(const struct profile *profile, size_t cpu, const char *word)
@@ -110,16 +105,14 @@ static bool core_matches(const struct profile *profile, size_t cpu, const char *
 static int refuse(struct matching *matching, const char *noun, const char *word,
 		  struct choices *choices)
 {
-	char *list = choices_join(choices);
+	char __autofree *list = choices_join(choices);
 
-	error_set(matching->err, STATUS_FAILED, "%s has no %s %s. It has %s.",
-		  matching->origin, noun, quoted(word), list);
-	free(list);
-	return -1;
+	return error_set(matching->err, STATUS_FAILED, "%s has no %s %s. It has %s.",
+			 matching->origin, noun, quoted(word), list);
 }
 
 /* Leaves in *@chosen, of @count rows, only those that one of @words matches. */
-static int narrow(struct matching *matching, bool **chosen, size_t count,
+static int choose(struct matching *matching, bool **chosen, size_t count,
 		  const struct subject *subject, const char *const *words)
 {
 	struct choices choices = {};
@@ -155,7 +148,7 @@ static int choose_rows(struct matching *matching, const struct filter_request *r
 	static const struct subject thread = { "thread", thread_matches, thread_name };
 	static const struct subject cgroup = { "cgroup", cgroup_matches, cgroup_name };
 	static const struct subject module = { "module", object_matches, object_name };
-	static const struct subject core = { "type of core", core_matches, core_name };
+	static const struct subject core = { "type of core", core_matches, profile_core };
 	const char *const cgroups[] = { request->cgroup, NULL };
 	const char *const cores[] = { request->core, NULL };
 	size_t nr_threads = matching->profile->threads.count;
@@ -166,15 +159,15 @@ static int choose_rows(struct matching *matching, const struct filter_request *r
 		for_each_cpu(cpu, request->cpus)
 			filter->cpus[cpu] = true;
 	}
-	return narrow(matching, &filter->threads, nr_threads, &process, request->processes) ?:
-	       narrow(matching, &filter->threads, nr_threads, &thread, request->threads) ?:
-	       narrow(matching, &filter->threads, nr_threads, &cgroup, cgroups) ?:
-	       narrow(matching, &filter->objects, matching->profile->objects.count, &module,
+	return choose(matching, &filter->threads, nr_threads, &process, request->processes) ?:
+	       choose(matching, &filter->threads, nr_threads, &thread, request->threads) ?:
+	       choose(matching, &filter->threads, nr_threads, &cgroup, cgroups) ?:
+	       choose(matching, &filter->objects, matching->profile->objects.count, &module,
 		      request->modules) ?:
-	       narrow(matching, &filter->cpus, TB7_MAX_CPU + 1, &core, cores);
+	       choose(matching, &filter->cpus, TB7_MAX_CPU + 1, &core, cores);
 }
 
-/* By its whole name, or else without its modifiers, or by a pattern that matches only one. */
+/* Tries the whole name, then the name without modifiers, then a pattern that fits only one. */
 static int find_event(const struct profile *profile, const char *word)
 {
 	int found = -1;
@@ -209,8 +202,8 @@ static int choose_event(struct matching *matching, const char *word)
 		profile->event_chosen = true;
 		return 0;
 	}
-	for (size_t i = 0; i < profile->events.count; i++)
-		choices_add(&choices, profile->events.items[i].name);
+	array_for_each(event, &profile->events)
+		choices_add(&choices, event->name);
 	return refuse(matching, strpbrk(word, "*?") ? "single event like" : "event", word,
 		      &choices);
 }
@@ -226,26 +219,19 @@ static void add_span(struct filter *filter, struct filter_span span, struct filt
 		*array_push(&filter->spans) = span;
 }
 
-static int compare_moments(const void *left, const void *right)
-{
-	const struct tb7_moment *a = left, *b = right;
-
-	return compare_u64(a->time, b->time);
-}
-
 static int choose_marks(struct matching *matching, const char *word, struct filter_span within)
 {
 	const struct profile *profile = matching->profile;
 	struct choices choices = {};
 	bool found = false;
 
-	ARRAY(struct tb7_moment) marks = {};
+	__autofree ARRAY(struct tb7_marker) marks = {};
 
-	for (size_t i = 0; i < profile->moments.count; i++) {
-		if (profile->moments.items[i].kind == TB7_MOMENT_MARK)
-			*array_push(&marks) = profile->moments.items[i];
+	array_for_each(marker, &profile->markers) {
+		if (marker->kind == TB7_MARKER_MARK)
+			*array_push(&marks) = *marker;
 	}
-	array_sort(marks.items, marks.count, sizeof(*marks.items), compare_moments);
+	array_sort(marks.items, marks.count, sizeof(*marks.items), compare_markers);
 	for (size_t i = 0; i < marks.count; i++) {
 		uint64_t end = i + 1 < marks.count ? marks.items[i + 1].time : UINT64_MAX;
 
@@ -257,13 +243,12 @@ static int choose_marks(struct matching *matching, const char *word, struct filt
 	}
 	for (size_t i = 0; !found && i < marks.count; i++)
 		choices_add(&choices, marks.items[i].text);
-	free(marks.items);
 	return found ? 0 : refuse(matching, "mark", word, &choices);
 }
 
 static int choose_time(struct matching *matching, const struct filter_request *request)
 {
-	/* As profile_seconds() counts, so that a time from a report can be given here. */
+	/* Rounded as in profile_seconds(), so that a time from a report can be given here. */
 	uint64_t start = matching->profile->run.start_time / 1000 * 1000;
 	struct filter_span within = {
 		request->from ? start + request->from : 0,
@@ -289,7 +274,7 @@ int filter_set(struct profile *profile, const struct filter_request *request, co
 		return -1;
 	}
 	profile->filter = matching.filter;
-	filter_trim_lives(profile);
+	filter_trim_lifetimes(profile);
 	return 0;
 }
 

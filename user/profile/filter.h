@@ -3,18 +3,18 @@
 #ifndef SEP_PROFILE_FILTER_H
 #define SEP_PROFILE_FILTER_H
 
-#include "collect/cpus.h"
+#include "base/cpumask.h"
 #include "profile/profile.h"
 
 /* A member that is NULL or 0 lets everything through. The lists end in NULL. */
 struct filter_request {
 	const char *const *processes, *const *threads, *const *modules;
 	const char *core, *event, *cgroup, *mark;
-	const struct cpus *cpus;
+	const struct cpumask *cpus;
 	uint64_t from, to;	/* nanoseconds from the start */
 };
 
-/* In the nanoseconds of moments. @end is the first that is not in it. */
+/* A range of CLOCK_MONOTONIC nanoseconds, without @end itself. */
 struct filter_span {
 	uint64_t start, end;
 };
@@ -23,23 +23,23 @@ struct filter {
 	bool *threads, *objects, *cpus;		/* by row or number; NULL for all */
 	bool by_time;
 
-	ARRAY(struct filter_span) spans;	/* in order, and apart */
+	ARRAY(struct filter_span) spans;	/* ascending, and not touching */
 	const char *text;			/* optional: the options, as they were typed */
 };
 
 /*
- * Gives @profile, from profile_open(), its filter, and trims its lives to that.
- * It fails if @request names what is not there; @origin begins that message.
+ * Gives @profile, from profile_open(), its filter, and trims its threads' lifetimes to that. It
+ * fails if @request names something that is not in the file; that message begins with @origin.
  */
 int filter_set(struct profile *profile, const struct filter_request *request, const char *origin,
 	       struct error *err);
 void filter_free(struct filter *filter);
 
-/* Passes on those of @samples that are chosen. A wait or a run is trimmed to the spans. */
+/* Passes on the chosen @samples. An on-CPU or off-CPU interval is trimmed to the spans. */
 void filter_samples(const struct profile *profile, const struct tb7_sample *samples, size_t count,
 		    profile_samples_fn *visit, void *context);
 
-void filter_trim_lives(struct profile *profile);
+void filter_trim_lifetimes(struct profile *profile);
 
 static inline bool filter_has_cpu(const struct filter *filter, size_t cpu)
 {
@@ -51,7 +51,7 @@ static inline bool filter_has_event(const struct profile *profile, size_t event)
 	return !profile->event_chosen || event == profile->main_event;
 }
 
-/* Whether it chooses within a CPU's work, so that the counters' own counts do not apply. */
+/* Whether it filters by task, module or time, which the per-CPU counter readings cannot follow. */
 static inline bool filter_splits_counts(const struct filter *filter)
 {
 	return filter && (filter->threads || filter->objects || filter->by_time);

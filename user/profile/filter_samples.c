@@ -5,7 +5,8 @@
 #include "profile/filter.h"
 #include "profile/stack.h"
 
-struct sieve {
+/* Collects the chosen samples, and passes them on a chunk at a time. */
+struct output {
 	profile_samples_fn *visit;
 	void *context;
 
@@ -24,15 +25,15 @@ static bool is_chosen(const struct profile *profile, const struct tb7_sample *sa
 	       (!filter->objects || filter->objects[profile->functions.items[function].object]);
 }
 
-static struct tb7_sample *keep(struct sieve *sieve, const struct tb7_sample *sample)
+static struct tb7_sample *keep(struct output *output, const struct tb7_sample *sample)
 {
 	struct tb7_sample *copy;
 
-	if (sieve->kept.count == TB7_MAX_ROWS) {
-		sieve->visit(sieve->context, sieve->kept.items, sieve->kept.count);
-		sieve->kept.count = 0;
+	if (output->kept.count == TB7_MAX_ROWS) {
+		output->visit(output->context, output->kept.items, output->kept.count);
+		output->kept.count = 0;
 	}
-	copy = array_push(&sieve->kept);
+	copy = array_push(&output->kept);
 	*copy = *sample;
 	return copy;
 }
@@ -40,21 +41,11 @@ static struct tb7_sample *keep(struct sieve *sieve, const struct tb7_sample *sam
 /* The first span that ends after @time. */
 static size_t span_after(const struct filter *filter, uint64_t time)
 {
-	size_t low = 0, high = filter->spans.count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (filter->spans.items[middle].end <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return partition_point(i, filter->spans.count, filter->spans.items[i].end <= time);
 }
 
-static void keep_stretch(struct sieve *sieve, const struct profile *profile,
-			 const struct tb7_sample *sample)
+static void keep_interval(struct output *output, const struct profile *profile,
+			  const struct tb7_sample *sample)
 {
 	const struct filter *filter = profile->filter;
 	uint64_t end = sample->time * profile->run.tick, start = end - MIN(end, sample->weight);
@@ -62,7 +53,7 @@ static void keep_stretch(struct sieve *sieve, const struct profile *profile,
 	for (size_t i = span_after(filter, start);
 	     i < filter->spans.count && filter->spans.items[i].start < end; i++) {
 		uint64_t last = MIN(end, filter->spans.items[i].end);
-		struct tb7_sample *part = keep(sieve, sample);
+		struct tb7_sample *part = keep(output, sample);
 
 		part->time = last / profile->run.tick;
 		part->weight = last - MAX(start, filter->spans.items[i].start);
@@ -74,9 +65,9 @@ void filter_samples(const struct profile *profile, const struct tb7_sample *samp
 		    profile_samples_fn *visit, void *context)
 {
 	const struct filter *filter = profile->filter;
-	struct sieve sieve = { .visit = visit, .context = context };
+	struct output output = { .visit = visit, .context = context };
 
-	array_reserve(&sieve.kept, count);
+	array_reserve(&output.kept, count);
 	for (const struct tb7_sample *sample = samples; sample < samples + count; sample++) {
 		uint64_t time = sample->time * profile->run.tick;
 		size_t span;
@@ -84,40 +75,38 @@ void filter_samples(const struct profile *profile, const struct tb7_sample *samp
 		if (!is_chosen(profile, sample))
 			continue;
 		if (filter->by_time && event_is_timed(&profile->events.items[sample->event])) {
-			keep_stretch(&sieve, profile, sample);
+			keep_interval(&output, profile, sample);
 			continue;
 		}
 		span = span_after(filter, time);
 		if (span < filter->spans.count && filter->spans.items[span].start <= time)
-			keep(&sieve, sample);
+			keep(&output, sample);
 	}
-	if (sieve.kept.count)
-		visit(context, sieve.kept.items, sieve.kept.count);
-	free(sieve.kept.items);
+	if (output.kept.count)
+		visit(context, output.kept.items, output.kept.count);
+	free(output.kept.items);
 }
 
-void filter_trim_lives(struct profile *profile)
+void filter_trim_lifetimes(struct profile *profile)
 {
 	const struct filter *filter = profile->filter;
-	bool *chosen = xcalloc(profile->threads.count, sizeof(*chosen));
-	typeof(profile->lives) kept = {};
+	bool __autofree *chosen = xcalloc(profile->threads.count, sizeof(*chosen));
+	typeof(profile->lifetimes) kept = {};
 
 	for (size_t i = 0; i < profile->threads.count; i++)
 		chosen[profile->threads.items[i].first] |= !filter->threads || filter->threads[i];
-	for (size_t i = 0; i < profile->lives.count; i++) {
-		const struct tb7_life *life = &profile->lives.items[i];
-
-		if (!chosen[profile->threads.items[life->thread].first])
+	array_for_each(lifetime, &profile->lifetimes) {
+		if (!chosen[profile->threads.items[lifetime->thread].first])
 			continue;
-		for (size_t span = span_after(filter, life->start);
-		     span < filter->spans.count && filter->spans.items[span].start < life->end;
+		for (size_t span = span_after(filter, lifetime->start);
+		     span < filter->spans.count && filter->spans.items[span].start < lifetime->end;
 		     span++)
-			*array_push(&kept) = (struct tb7_life){
-				life->thread, MAX(life->start, filter->spans.items[span].start),
-				MIN(life->end, filter->spans.items[span].end),
+			*array_push(&kept) = (struct tb7_lifetime){
+				lifetime->thread,
+				MAX(lifetime->start, filter->spans.items[span].start),
+				MIN(lifetime->end, filter->spans.items[span].end),
 			};
 	}
-	free(profile->lives.items);
-	profile->lives = kept;
-	free(chosen);
+	free(profile->lifetimes.items);
+	profile->lifetimes = kept;
 }

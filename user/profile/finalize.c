@@ -1,29 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The new chunks are made aside and put in with one write, so that an interrupt
- * does no harm. A torn tail moves behind them: no byte is lost, and the file is
- * as incomplete as it was.
+ * Adds symbols to a result file after its collection. The new chunks are built in memory and put in
+ * with one write, so an interrupt does no harm. A torn last chunk is moved behind them: no byte is
+ * lost, and the file stays marked as incomplete.
  */
-#include "profile/finalize.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
-#include "profile/names.h"
+#include "profile/symbolize.h"
 
 #define MAX_TAIL (TB7_CHUNK_HEAD_SIZE + TB7_MAX_BODY + TB7_CHECKSUM_SIZE)
-
-static uint64_t size_of(int fd)
-{
-	struct stat status;
-
-	return fstat(fd, &status) ? 0 : (uint64_t)status.st_size;
-}
 
 static int write_failed(const char *path, struct error *err)
 {
@@ -46,13 +36,13 @@ static bool put(int fd, const char *data, size_t size, uint64_t offset)
 	return true;
 }
 
-/* Puts what @aside holds before the last @tail bytes of @fd. Sets errno if it fails. */
-static bool insert(int fd, int aside, size_t tail)
+/* Inserts the contents of @chunks before the last @tail bytes of @fd. Sets errno if it fails. */
+static bool insert(int fd, int chunks, size_t tail)
 {
-	size_t size = size_of(aside);
-	uint64_t at = size_of(fd) - tail;
-	char *data = xmalloc(size + tail);
-	bool done = pread(aside, data, size, 0) == (ssize_t)size &&
+	size_t size = file_size(chunks);
+	uint64_t at = file_size(fd) - tail;
+	char __autofree *data = xmalloc(size + tail);
+	bool done = pread(chunks, data, size, 0) == (ssize_t)size &&
 		    pread(fd, data + size, tail, (off_t)at) == (ssize_t)tail;
 
 	/* A collector that waited for its program may be adding the status just now. */
@@ -66,22 +56,22 @@ static bool insert(int fd, int aside, size_t tail)
 		errno = errnum;
 		done = false;
 	}
-	free(data);
 	return done;
 }
 
-/* Returns the number of modules that gained, or -1. */
-static long write_names(struct profile *profile, int aside, const char *const *search_dirs,
-			struct error *err)
+/* Returns the number of modules that gained symbols, or -1. */
+static long write_symbols(struct profile *profile, int chunks, const char *const *search_dirs,
+			  struct error *err)
 {
-	struct tb7_writer *writer = tb7_writer_resume(aside, profile->reader, err);
+	struct tb7_writer *writer = tb7_writer_resume(chunks, profile->reader, err);
 	struct tb7_end end = profile->end;
 	long improved;
 
 	if (!writer)
 		return -1;
-	improved = (long)names_improve(profile, writer,
-				       &(struct namer){ .late = true, .search_dirs = search_dirs });
+	improved = (long)symbolize_again(profile, writer,
+					 &(struct symbolizer){ .late = true,
+							       .search_dirs = search_dirs });
 	if (profile->has_end && end.flags & TB7_END_UNNAMED) {
 		end.flags &= ~(uint64_t)TB7_END_UNNAMED;
 		tb7_add(writer, TB7_END, &end);
@@ -99,20 +89,20 @@ long finalize_file(struct profile *profile, int fd, const char *path,
 {
 	uint64_t whole, tail = 0;
 	long improved;
-	int aside;
+	int chunks;
 
 	if (tb7_reader_tail(profile->reader, &whole) != TB7_TAIL_NONE)
-		tail = size_of(fd) - whole;
+		tail = file_size(fd) - whole;
 	if (tail > MAX_TAIL)
 		return error_set(err, STATUS_FAILED,
 				 "%s is damaged at byte %" PRIu64 ", and much follows that. Cut a copy of the file there, and finalize the copy.",
 				 quoted(path), whole);
-	aside = memfd_create("names", MFD_CLOEXEC);
-	if (aside < 0)
+	chunks = memfd_create("names", MFD_CLOEXEC);
+	if (chunks < 0)
 		return write_failed(path, err);
-	improved = write_names(profile, aside, search_dirs, err);
-	if (improved >= 0 && size_of(aside) && !insert(fd, aside, tail))
+	improved = write_symbols(profile, chunks, search_dirs, err);
+	if (improved >= 0 && file_size(chunks) && !insert(fd, chunks, tail))
 		improved = write_failed(path, err);
-	close(aside);
+	close(chunks);
 	return improved;
 }

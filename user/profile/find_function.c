@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "profile/lookup.h"
+/* Finds the function that a name on the command line means. */
+#include "profile/functions.h"
 
 #include <sys/param.h>
 
+#include "base/choices.h"
 #include "base/text.h"
-#include "profile/choices.h"
 #include "symbols/label.h"
 #include "symbols/mangling.h"
 
@@ -16,10 +17,7 @@ struct candidate {
 	uint64_t amount;
 };
 
-struct candidates {
-	struct candidate *items;
-	size_t count, capacity;
-};
+TAGGED_ARRAY(candidates, struct candidate);
 
 /* @name is demangled. */
 static enum fit fit_of_text(const char *name, const char *word)
@@ -33,21 +31,18 @@ static enum fit fit_of_text(const char *name, const char *word)
 	return strcasestr(name, word) ? FIT_PART : FIT_NONE;
 }
 
-/* One of the names of a function that has a label. A bare name is that of each namesake too. */
+/* Matches one of the symbols in a label. A name without its qualifier fits all that share it. */
 static enum fit fit_of_part(const char *symbol, const char *qualifier, bool folded,
 			    const char *word)
 {
-	char *plain = label_qualify(symbol, ""), *qualified = label_qualify(symbol, qualifier);
+	char __autofree *plain = label_qualify(symbol, "");
+	char __autofree *qualified = label_qualify(symbol, qualifier);
 	enum fit fit = fit_of_text(plain, word);
 
 	if ((folded && !strcmp(qualified, word)) ||
 	    (symbol_is_mangled(symbol) && !strcmp(symbol, word)))
-		fit = FIT_EXACT;
-	else if (fit == FIT_EXACT)
-		fit = FIT_BARE;
-	free(plain);
-	free(qualified);
-	return fit;
+		return FIT_EXACT;
+	return fit == FIT_EXACT ? FIT_BARE : fit;
 }
 
 static enum fit fit_of_name(struct profile *profile, uint32_t function, const char *word)
@@ -78,10 +73,9 @@ static enum fit fit_of(struct profile *profile, uint32_t function, const char *w
 	enum fit best = fit_of_name(profile, function, word);
 
 	for (const char *at = strchr(word, '@'); at; at = strchr(at + 1, '@')) {
-		char *name = xstrndup(word, (size_t)(at - word));
+		char __autofree *name = xstrndup(word, (size_t)(at - word));
 		enum fit fit = fit_of_name(profile, function, name);
 
-		free(name);
 		if (fit && strcmp(at + 1, object->name) != 0 && strcmp(at + 1, object->path) != 0)
 			fit = FIT_PART;
 		best = fit > best ? fit : best;
@@ -102,14 +96,14 @@ static int compare_candidates(const void *left, const void *right)
 	       compare_u64(a->function, b->function);
 }
 
-/* Spelt so that it means no other of @list. */
+/* Adds @function to @choices, with @MODULE if that is needed to tell it from the rest of @list. */
 static void offer(struct choices *choices, struct profile *profile, const struct candidates *list,
 		  uint32_t function)
 {
 	const struct profile_function *item = &profile->functions.items[function];
 	const struct profile_object *object = &profile->objects.items[item->object];
 	const char *name = profile_function_name(profile, function), *module = NULL;
-	char *text;
+	char __autofree *text = NULL;
 
 	for (size_t i = 0; i < list->count; i++) {
 		uint32_t other = list->items[i].function;
@@ -123,10 +117,9 @@ static void offer(struct choices *choices, struct profile *profile, const struct
 	}
 	text = concat(name, module ? "@" : NULL, module, NULL);
 	choices_add(choices, text);
-	free(text);
 }
 
-/* A mangled name has the plain one within it. */
+/* Whether @word may name an inlined function. A mangled name contains the plain one. */
 static bool may_be_inlined(const struct profile *profile, const char *word)
 {
 	for (size_t i = 0; i < profile->lines.count && !profile->inlined; i++) {
@@ -143,7 +136,7 @@ static int refuse(struct profile *profile, const char *word, const struct candid
 {
 	enum fit fit = list->count ? list->items[0].fit : FIT_NONE;
 	struct choices choices = {};
-	char *names;
+	char __autofree *names = NULL;
 
 	for (size_t i = 0; i < equals && i <= CHOICES_SHOWN; i++)
 		offer(&choices, profile, list, list->items[i].function);
@@ -162,16 +155,14 @@ static int refuse(struct profile *profile, const char *word, const struct candid
 		error_set(err, STATUS_FAILED,
 			  "no sampled function is named %s. The busiest: %s. 'sep -report hotspots' lists all.",
 			  quoted(word), names);
-	free(names);
 	return -1;
 }
 
-int lookup_function(struct profile *profile, const char *word, const uint64_t *amounts,
-		    uint32_t *function, struct error *err)
+int find_function(struct profile *profile, const char *word, const uint64_t *amounts,
+		  uint32_t *function, struct error *err)
 {
-	struct candidates list = {};
+	struct candidates __autofree list = {};
 	size_t equals = 0;
-	int failed = 0;
 
 	for (uint32_t i = 0; i < profile->functions.count; i++) {
 		struct candidate candidate = { i, fit_of(profile, i, word), amounts[i] };
@@ -182,10 +173,8 @@ int lookup_function(struct profile *profile, const char *word, const uint64_t *a
 	array_sort(list.items, list.count, sizeof(*list.items), compare_candidates);
 	while (equals < list.count && !compare_ranks(&list.items[0], &list.items[equals]))
 		equals++;
-	if (equals == 1 && list.items[0].fit > FIT_PART)
-		*function = list.items[0].function;
-	else
-		failed = refuse(profile, word, &list, equals, err);
-	free(list.items);
-	return failed;
+	if (equals != 1 || list.items[0].fit <= FIT_PART)
+		return refuse(profile, word, &list, equals, err);
+	*function = list.items[0].function;
+	return 0;
 }

@@ -2,73 +2,38 @@
 #include "profile/functions.h"
 
 #include <inttypes.h>
-#include <search.h>
 
-#include "profile/namesakes.h"
+#include "base/idmap.h"
 #include "symbols/mangling.h"
 
 #define DELETED		" (deleted)"
 #define AMBIGUOUS	UINT32_MAX
 
-/* A tree, not a hash table: the file chooses the keys. */
-struct index_entry {
-	uint32_t scope;
-	const char *text, *origin, *others;
-	uint32_t item;
-};
-
 struct grouping {
 	struct profile *profile;
-	void *objects, *functions, *definitions;
-	const char **origins;			/* by symbol: as from namesakes_infer() */
+	struct idmap paths, functions;		/* numbered as the objects and the functions are */
+	struct idmap texts, definitions;
+
+	ARRAY(uint32_t) defined;		/* by definition: a function, or AMBIGUOUS */
+	const char **origins;			/* by symbol: from functions_infer_origins() */
 	uint32_t *by_symbol, *by_module;	/* a function's index plus 1, or 0 */
 };
 
-static int compare_entries(const void *left, const void *right)
+static const char *object_path(struct profile *profile, const char *path, const char *owner)
 {
-	const struct index_entry *a = left, *b = right;
-
-	return compare_u64(a->scope, b->scope) ?: strcmp(a->text, b->text) ?:
-	       strcmp(a->origin, b->origin) ?: strcmp(a->others, b->others);
-}
-
-/* The item of the entry like @key, which is that of @key if it is new. */
-static uint32_t *index_item(void **tree, struct index_entry key)
-{
-	struct index_entry **entry = tsearch(&key, tree, compare_entries);
-
-	if (!entry)
-		xmalloc_failed(sizeof(key));
-	if (*entry == &key)
-		*entry = xmemdup(&key, sizeof(key), sizeof(key));
-	return &(*entry)->item;
-}
-
-static const char *object_path(struct profile *profile, const struct tb7_module *module,
-			       const char *owner)
-{
-	size_t length = strlen(module->path), suffix = strlen(DELETED);
-	const char *kept;
-	char *path;
-
 	if (owner[0])
-		path = xasprintf("[%s]", owner);
-	else if (length > suffix && !strcmp(module->path + length - suffix, DELETED))
-		path = xstrndup(module->path, length - suffix);
-	else
-		return module->path;
-	kept = profile_keep(profile, path);
-	free(path);
-	return kept;
+		return profile_adopt(profile, xasprintf("[%s]", owner));
+	if (strlen(path) > strlen(DELETED) && ends_with(path, DELETED))
+		return profile_adopt(profile, xstrndup(path, strlen(path) - strlen(DELETED)));
+	return path;
 }
 
 static uint32_t object_of(struct grouping *grouping, const struct tb7_module *module,
 			  const char *owner)
 {
 	struct profile *profile = grouping->profile;
-	const char *path = object_path(profile, module, owner);
-	uint32_t object = *index_item(&grouping->objects, (struct index_entry){
-		0, path, "", "", (uint32_t)profile->objects.count });
+	const char *path = object_path(profile, module->path, owner);
+	uint32_t object = idmap_get_text(&grouping->paths, path);
 
 	if (object == profile->objects.count)
 		*array_push(&profile->objects) = (struct profile_object){
@@ -81,24 +46,30 @@ static uint32_t object_of(struct grouping *grouping, const struct tb7_module *mo
 	return object;
 }
 
-/* A Rust symbol is of one instance, whether or not DWARF was there to describe that. */
-static const char *identity_of(const char *symbol, const char *origin)
+/* Numbers a function in @ids by its object, symbol, origin and the functions folded into it. */
+static uint32_t identify(struct grouping *grouping, struct idmap *ids, uint32_t object,
+			 const char *symbol, const char *origin, const char *others)
 {
-	return symbol_is_rust(symbol) ? "" : origin;
+	struct idmap *texts = &grouping->texts;
+
+	/* A Rust symbol already names one instance, whether or not DWARF gave it an origin. */
+	if (symbol_is_rust(symbol))
+		origin = "";
+	return idmap_get(ids, pair_of(object, idmap_get_text(texts, symbol)),
+			 pair_of(idmap_get_text(texts, origin), idmap_get_text(texts, others)));
 }
 
 static uint32_t function_of(struct grouping *grouping, struct profile_function item)
 {
 	struct profile *profile = grouping->profile;
 	uint32_t next = (uint32_t)profile->functions.count, function;
-	bool by_origin = item.has_namesakes || item.is_copy || item.host;
+	bool by_origin = item.is_ambiguous || item.is_copy || item.host;
 
 	item.origin = item.origin ?: "";
 	item.others = item.others ?: "";
 	item.file = "";
-	function = *index_item(&grouping->functions, (struct index_entry){
-		item.object, item.symbol, by_origin ? identity_of(item.symbol, item.origin) : "",
-		item.others, next });
+	function = identify(grouping, &grouping->functions, item.object, item.symbol,
+			    by_origin ? item.origin : "", item.others);
 	item.nameless = !item.symbol[0];
 	item.symbol = item.nameless ? NULL : item.symbol;
 	if (function == next)
@@ -135,18 +106,15 @@ static uint32_t named_function(struct grouping *grouping, size_t row)
 
 		object = profile->functions.items[unnamed].object;
 	}
-	if (!name[0]) {
-		char *made = xasprintf("%s+0x%" PRIx64, profile->objects.items[object].name,
-				       symbol->start);
-
-		name = profile_keep(profile, made);
-		free(made);
-	}
+	if (!name[0])
+		name = profile_adopt(profile, xasprintf("%s+0x%" PRIx64,
+							profile->objects.items[object].name,
+							symbol->start));
 	function = function_of(grouping, (struct profile_function){
 		.symbol = name,
 		.object = object,
 		.origin = grouping->origins[row] ?: symbol->origin,
-		.has_namesakes = grouping->origins[row] || symbol->flags & TB7_SYMBOL_NAMESAKES,
+		.is_ambiguous = grouping->origins[row] || symbol->flags & TB7_SYMBOL_AMBIGUOUS,
 		.is_copy = symbol->flags & TB7_SYMBOL_COPY,
 		.nr_others = (uint32_t)symbol->nr_others,
 		.others = symbol->others,
@@ -156,17 +124,6 @@ static uint32_t named_function(struct grouping *grouping, size_t row)
 	return function;
 }
 
-static uint32_t function_at(struct grouping *grouping, const struct profile_location *location)
-{
-	const struct profile *profile = grouping->profile;
-	const struct tb7_symbol *symbol =
-		profile_symbol_at(profile, location->module, location->offset);
-
-	if (symbol)
-		return named_function(grouping, (size_t)(symbol - profile->symbols.items));
-	return unnamed_function(grouping, location->module);
-}
-
 static uint32_t add_label(struct profile *profile, const char *label)
 {
 	*array_push(&profile->functions) = (struct profile_function){
@@ -174,12 +131,15 @@ static uint32_t add_label(struct profile *profile, const char *label)
 	return (uint32_t)profile->functions.count - 1;
 }
 
-/* The function that has code of its own for this definition. It is @function if that is new. */
+/* The out-of-line function for this source definition. A new definition is given @function. */
 static uint32_t *defined_as(struct grouping *grouping, uint32_t object, const char *symbol,
 			    const char *origin, uint32_t function)
 {
-	return index_item(&grouping->definitions, (struct index_entry){
-		object, symbol, identity_of(symbol, origin), "", function });
+	uint32_t number = identify(grouping, &grouping->definitions, object, symbol, origin, "");
+
+	if (number == grouping->defined.count)
+		*array_push(&grouping->defined) = function;
+	return &grouping->defined.items[number];
 }
 
 static void take_own_line(struct grouping *grouping, const struct profile_location *location,
@@ -194,7 +154,7 @@ static void take_own_line(struct grouping *grouping, const struct profile_locati
 		item->file = line->file;
 	if (!inlined || !item->symbol)
 		return;
-	/* One source file may have been compiled twice, and an older file has no origins. */
+	/* Two can claim one definition: a source compiled twice, or a file without origins. */
 	defined = defined_as(grouping, item->object, item->symbol, line->origin, line->function);
 	if (*defined != line->function)
 		*defined = AMBIGUOUS;
@@ -203,18 +163,18 @@ static void take_own_line(struct grouping *grouping, const struct profile_locati
 static void group_inlined(struct grouping *grouping, const struct profile_location *location)
 {
 	struct profile *profile = grouping->profile;
-	const struct profile_function holder = profile->functions.items[location->function];
+	const struct profile_function outer = profile->functions.items[location->function];
 
 	for (uint32_t depth = 1; depth < location->nr_lines; depth++) {
 		struct profile_line *line = &profile->lines.items[location->line + depth];
 
-		line->function = *defined_as(grouping, holder.object, line->symbol, line->origin,
+		line->function = *defined_as(grouping, outer.object, line->symbol, line->origin,
 					     AMBIGUOUS);
 		if (line->function == AMBIGUOUS)
 			line->function = function_of(grouping, (struct profile_function){
-				.symbol = line->symbol, .object = holder.object,
+				.symbol = line->symbol, .object = outer.object,
 				.origin = line->symbol[0] ? line->origin : "",
-				.host = holder.symbol ?: "" });
+				.host = outer.symbol ?: "" });
 	}
 }
 
@@ -222,7 +182,7 @@ void functions_group(struct profile *profile, bool inlined)
 {
 	struct grouping grouping = {
 		.profile = profile,
-		.origins = namesakes_infer(profile),
+		.origins = functions_infer_origins(profile),
 		.by_symbol = xcalloc(profile->symbols.count, sizeof(*grouping.by_symbol)),
 		.by_module = xcalloc(profile->modules.count, sizeof(*grouping.by_module)),
 	};
@@ -230,10 +190,13 @@ void functions_group(struct profile *profile, bool inlined)
 
 	profile->objects.count = 0;
 	profile->functions.count = 0;
-	for (size_t i = 0; i < profile->locations.count; i++) {
-		struct profile_location *location = &profile->locations.items[i];
+	array_for_each(location, &profile->locations) {
+		const struct tb7_symbol *symbol =
+			profile_symbol_at(profile, location->module, location->offset);
 
-		location->function = function_at(&grouping, location);
+		location->function =
+			symbol ? named_function(&grouping, symbol - profile->symbols.items) :
+				 unnamed_function(&grouping, location->module);
 		if (location->nr_lines)
 			take_own_line(&grouping, location, inlined);
 		if (profile->modules.items[location->module].kind == TB7_MODULE_KERNEL) {
@@ -243,13 +206,15 @@ void functions_group(struct profile *profile, bool inlined)
 	}
 	for (size_t i = 0; inlined && i < profile->locations.count; i++)
 		group_inlined(&grouping, &profile->locations.items[i]);
-	namesakes_tell_apart(profile);
+	functions_disambiguate(profile);
 	profile->kernel_unnamed = kernel_sampled && !kernel_named;
 	profile->cut_function = add_label(profile, "[cut]");
 	profile->withheld_function = add_label(profile, "[withheld]");
-	tdestroy(grouping.objects, free);
-	tdestroy(grouping.functions, free);
-	tdestroy(grouping.definitions, free);
+	idmap_free(&grouping.paths);
+	idmap_free(&grouping.functions);
+	idmap_free(&grouping.texts);
+	idmap_free(&grouping.definitions);
+	free(grouping.defined.items);
 	free(grouping.origins);
 	free(grouping.by_symbol);
 	free(grouping.by_module);

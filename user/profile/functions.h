@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Groups a profile's locations into objects and functions. */
+/* A profile's functions: grouping locations into them, labelling them, and finding one by name. */
 #ifndef SEP_PROFILE_FUNCTIONS_H
 #define SEP_PROFILE_FUNCTIONS_H
 
@@ -10,5 +10,33 @@
  * It can be repeated, and objects then keep their numbers.
  */
 void functions_group(struct profile *profile, bool inlined);
+
+/* How much a label adds to a name that several functions of one object share. */
+enum label_detail {
+	DETAIL_NONE,
+	DETAIL_ORIGIN,		/* the file's name, or the instance */
+	DETAIL_VARIANT,		/* and the line, the form of a destructor, or Rust's hash */
+	DETAIL_ALL,		/* the whole path, or the symbol */
+};
+
+/* To be freed. @function has a symbol. */
+char *function_label_with(const struct profile_function *function, enum label_detail detail);
+
+/*
+ * Finds different functions of one name whose rows of symbols have no origin to tell them apart,
+ * and makes origins up for them. Returns an origin or NULL for each row; free the array.
+ */
+const char **functions_infer_origins(struct profile *profile);
+
+/* Gives each function the least detail that sets its label apart. */
+void functions_disambiguate(struct profile *profile);
+
+/*
+ * @word is a name, with or without its parameters, or a symbol, and may end in @MODULE. @amounts,
+ * by function, orders the candidates in an error message. A function whose amount is 0 is chosen
+ * only if no other fits.
+ */
+int find_function(struct profile *profile, const char *word, const uint64_t *amounts,
+		  uint32_t *function, struct error *err);
 
 #endif

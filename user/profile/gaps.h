@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The stretches of a collection in which nothing was sampled. */
+/* The intervals of a collection in which nothing was sampled. */
 #ifndef SEP_PROFILE_GAPS_H
 #define SEP_PROFILE_GAPS_H
 
@@ -20,7 +20,7 @@ struct gaps {
 void gaps_find(struct gaps *gaps, const struct profile *profile);
 void gaps_free(struct gaps *gaps);
 
-/* A file can claim times that, once rounded, no longer fit. */
+/* Saturates, since a file can claim times that overflow once they are rounded. */
 static inline uint64_t gap_nanoseconds(double seconds)
 {
 	return seconds * 1e9 < 0x1p63 ? (uint64_t)(seconds * 1e9) : INT64_MAX;

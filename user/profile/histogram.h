@@ -1,77 +1,71 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A profile's samples, counted. Idle samples are in no count but those named for
- * them. Nor are waits and runs, unless the filter asks for their event.
+ * A profile's samples, counted by a key. Idle samples count only in the fields named "idle". On-CPU
+ * and off-CPU intervals count as samples only if the filter chooses their event.
  */
-#ifndef SEP_PROFILE_TALLY_H
-#define SEP_PROFILE_TALLY_H
+#ifndef SEP_PROFILE_HISTOGRAM_H
+#define SEP_PROFILE_HISTOGRAM_H
 
-#include "profile/profile.h"
+#include "profile/counts.h"
 
-#define TALLY_MAX_CORES 8
+#define HISTOGRAM_MAX_CORES 8
 
-enum tally_key {
-	TALLY_FUNCTION,		/* an index into the profile's functions */
-	TALLY_OBJECT,		/* objects */
-	TALLY_PROCESS,		/* processes */
-	TALLY_THREAD,		/* threads */
-	TALLY_LOCATION,		/* locations */
-	TALLY_LINE,		/* locations: one stands for all of its function and line */
+enum histogram_key {
+	HISTOGRAM_FUNCTION,	/* an index into the profile's functions */
+	HISTOGRAM_OBJECT,	/* objects */
+	HISTOGRAM_PROCESS,	/* processes */
+	HISTOGRAM_THREAD,	/* threads */
+	HISTOGRAM_LOCATION,	/* locations */
+	HISTOGRAM_LINE,		/* locations: one stands for all of its function and line */
 };
 
-struct tally_count {
+struct histogram_count {
 	uint64_t samples, idle;
-	uint64_t stretches, ns;	/* of a timed event */
+	uint64_t intervals, ns;	/* of a timed event: their number and length */
 };
 
-struct tally_row {
+struct histogram_row {
 	uint32_t key;
-	/* By event, in nanoseconds for a timed one. Then the main event's by type of core. */
+	/* By event (nanoseconds for a timed one), followed by the main event's by type of core. */
 	uint64_t *samples;
 };
 
-struct tally {
-	struct tally_count all;
-	struct tally_count events[TB7_MAX_EVENTS];
-	struct tally_count cpus[TB7_MAX_CPU + 1];
+struct histogram {
+	struct histogram_count all;
+	struct histogram_count events[TB7_MAX_EVENTS];
+	struct histogram_count cpus[TB7_MAX_CPU + 1];
 	uint64_t whole;		/* the sum of the rows for the main event */
-	bool timed;		/* that is in nanoseconds */
+	bool timed;		/* @whole is in nanoseconds */
 	uint64_t cut, withheld, with_callers, with_address, with_branches;
 	struct tb7_totals totals;	/* of all CPUs */
-	/* The keys that have samples: the most of the main event first, then of the next. */
-	ARRAY(struct tally_row) rows;
+	/* The keys that have samples, sorted by the main event's, most first, then by the next. */
+	ARRAY(struct histogram_row) rows;
 	/* The events that rows can have, the main one first. */
 	uint32_t sampled[TB7_MAX_EVENTS];
 	size_t nr_sampled;
 	/* The types of core; none unless the machine is hybrid. */
-	const char *cores[TALLY_MAX_CORES];
+	const char *cores[HISTOGRAM_MAX_CORES];
 	size_t nr_cores;
-	uint64_t by_core[TALLY_MAX_CORES][TB7_MAX_EVENTS];
+	uint8_t cpu_cores[TB7_MAX_CPU + 1];	/* by CPU: its index in @cores plus 1, or 0 */
+	uint64_t by_core[HISTOGRAM_MAX_CORES][TB7_MAX_EVENTS];
 	uint64_t *by_process;
-	uint64_t *nameless;	/* by module: samples in code that has no name */
+	uint64_t *nameless;	/* by module: samples without a function name */
 };
 
-struct tally *tally_new(struct profile *profile, enum tally_key key, struct error *err);
-void tally_free(struct tally *tally);
+struct histogram *histogram_new(struct profile *profile, enum histogram_key key, struct error *err);
+void histogram_free(struct histogram *histogram);
 
-/* Whether tally_event_count() is samples times period, for want of the counters' own word. */
-bool tally_counts_estimated(const struct profile *profile);
-/* False for an event that was only counted, if its counts do not apply. */
-bool tally_event_known(const struct profile *profile, size_t event);
-/* On the CPUs that the filter has, and scaled up if the event took turns. */
-uint64_t tally_event_count(const struct tally *tally, const struct profile *profile, size_t event);
-/* The same, on the CPUs of the type tally->cores[@core]. */
-uint64_t tally_core_count(const struct tally *tally, const struct profile *profile, size_t event,
-			  size_t core);
-/* The part of its time, from 0 to 1, for which @event had a counter. */
-double tally_event_share(const struct profile *profile, size_t event);
-/* The count that @samples of @event stand for, given its @share. */
-uint64_t tally_estimate(const struct tb7_event *event, uint64_t samples, double share);
+/* The index in @cores of the type of @cpu; 0 unless the machine is hybrid. */
+static inline size_t histogram_core_of(const struct histogram *histogram, size_t cpu)
+{
+	return (histogram->cpu_cores[cpu] ?: 1) - 1;
+}
 
-/* @factor is 1, or -1 as it wraps. */
-void totals_add(struct tb7_totals *sum, const struct tb7_totals *part, uint64_t factor);
+/* The readings of @event, summed over the filter's CPUs of the type with the index @core. */
+struct count_sum histogram_core_counts(const struct histogram *histogram,
+				       const struct profile *profile, size_t core, size_t event);
 
-/* To two decimals; 0 of nothing. */
-double tally_percent(uint64_t part, uint64_t whole);
+/* Rounded to two decimals; 0 if @whole is 0. */
+double histogram_percent(uint64_t part, uint64_t whole);
 
 #endif

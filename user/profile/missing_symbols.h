@@ -1,25 +1,29 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Which modules lack symbols, and what would supply them. It depends on the file alone. */
-#ifndef SEP_PROFILE_LACKING_H
-#define SEP_PROFILE_LACKING_H
+#ifndef SEP_PROFILE_MISSING_SYMBOLS_H
+#define SEP_PROFILE_MISSING_SYMBOLS_H
 
 #include "profile/profile.h"
 
-#define NAMING_UNTRIED (-1)
+#define SYMBOLIZATION_UNTRIED (-1)
 
-struct lack {
-	uint32_t module;
+struct missing_symbols {
+	const struct tb7_module *module;
 	const char *reason;	/* "unidentified", "missing", "unreadable" or "stripped" */
 	const char *remedy;	/* whole sentences */
+	uint64_t samples;	/* without a function; set by missing_symbols_by_path() */
 };
 
-/* The run was killed or had -no-auto-finalize, and has not been finalized to its end. */
-bool names_were_put_off(const struct profile *profile);
+/* Whether the run was killed or had -no-auto-finalize, and has not been finalized since. */
+bool symbolization_was_deferred(const struct profile *profile);
 
-/* By module, the last enum tb7_naming_result or NAMING_UNTRIED. To be freed. */
-int *names_results(const struct profile *profile);
+/* By module: the last result of symbolizing it, or SYMBOLIZATION_UNTRIED. To be freed. */
+int *symbolization_results(const struct profile *profile);
 
-/* The rows of files that were sampled and have no full table of symbols. To be freed. */
-struct lack *names_lacking(const struct profile *profile, size_t *count);
+/* The sampled files whose symbols were missing, unreadable or stripped. To be freed. */
+struct missing_symbols *missing_symbols_list(const struct profile *profile, size_t *count);
+/* Those that have @samples (by module), summed for each path and the most first. To be freed. */
+struct missing_symbols *missing_symbols_by_path(const struct profile *profile,
+						const uint64_t *samples, size_t *count);
 
 #endif

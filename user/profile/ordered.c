@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "export/ordered.h"
+/* Sorts the samples by time as they are read. */
+#include "profile/profile.h"
 
-/* Chunks overlap far less than this. Past it the order gives way, and not the memory. */
+/* Chunks overlap far less than this. Beyond it, samples go out of order to bound the memory. */
 #define MAX_HELD (1U << 21)
 
 struct ordering {
@@ -12,7 +13,7 @@ struct ordering {
 	size_t chunk;
 
 	ARRAY(struct tb7_sample) held;
-	size_t left_over;		/* of those, by the last sorting */
+	size_t left_over;		/* how many of @held the last sort left behind */
 };
 
 static void note_chunk(void *context, const struct tb7_sample *samples, size_t count)

@@ -3,16 +3,16 @@
 
 void stack_append(struct stack *stack, const struct profile *profile, uint32_t location)
 {
-	const struct profile_location *place = &profile->locations.items[location];
+	const struct profile_location *item = &profile->locations.items[location];
 	const struct profile_line *own = NULL;
 
-	if (place->nr_lines)
-		own = &profile->lines.items[place->line];
-	for (uint32_t depth = profile->inlined ? place->nr_lines : 0; depth-- > 1;)
+	if (item->nr_lines)
+		own = &profile->lines.items[item->line];
+	for (uint32_t depth = profile->inlined ? item->nr_lines : 0; depth-- > 1;)
 		*array_push(&stack->entries) =
 			(struct stack_entry){ own[depth].function, location, &own[depth], true };
 	*array_push(&stack->entries) =
-		(struct stack_entry){ place->function, location, own, false };
+		(struct stack_entry){ item->function, location, own, false };
 }
 
 void stack_expand(struct stack *stack, struct profile *profile, uint32_t location, uint32_t frame)

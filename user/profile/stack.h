@@ -6,13 +6,13 @@
 #include "profile/profile.h"
 #include "uapi/sepdrv.h"
 
-/* More frames than any stack that sep takes. Those further out are left off. */
+/* More than any stack that sep records. Frames further out are left off. */
 #define STACK_MAX_DEPTH 16384
 
 struct stack_entry {
 	uint32_t function, location;
 	const struct profile_line *line;	/* within @function, or NULL */
-	bool inlined;				/* into the next, which has the same location */
+	bool inlined;				/* into the next entry, at the same location */
 };
 
 /* One that is all zeroes is empty; free(stack.entries.items) ends it. */
@@ -29,29 +29,45 @@ void stack_expand(struct stack *stack, struct profile *profile, uint32_t locatio
 /* Adds the entries of one location. */
 void stack_append(struct stack *stack, const struct profile *profile, uint32_t location);
 
-/* The function of the first entry that @location has. */
-static inline uint32_t stack_leaf(const struct profile *profile, uint32_t location)
-{
-	const struct profile_location *place = &profile->locations.items[location];
+/* How a stack ends at its outermost frame. */
+enum stack_end { STACK_WHOLE, STACK_CUT, STACK_WITHHELD, NR_STACK_ENDS };
 
-	if (!profile->inlined || place->nr_lines < 2)
-		return place->function;
-	return profile->lines.items[place->line + place->nr_lines - 1].function;
+static inline enum stack_end stack_end_of(uint64_t sample_flags)
+{
+	if (sample_flags & TB7_SAMPLE_WITHHELD)
+		return STACK_WITHHELD;
+	return sample_flags & TB7_SAMPLE_CUT ? STACK_CUT : STACK_WHOLE;
 }
 
-/* The line of that entry; a blank one if it is unknown. */
+/* The function, "[cut]" or "[withheld]", that stands for the missing part of a stack. */
+static inline uint32_t stack_end_label(const struct profile *profile, enum stack_end end)
+{
+	return end == STACK_CUT ? profile->cut_function : profile->withheld_function;
+}
+
+/* The innermost function at @location, which with -inline may be an inlined one. */
+static inline uint32_t stack_leaf(const struct profile *profile, uint32_t location)
+{
+	const struct profile_location *item = &profile->locations.items[location];
+
+	if (!profile->inlined || item->nr_lines < 2)
+		return item->function;
+	return profile->lines.items[item->line + item->nr_lines - 1].function;
+}
+
+/* The source line within that function; a blank one if it is unknown. */
 static inline const struct profile_line *stack_leaf_line(const struct profile *profile,
 							 uint32_t location)
 {
 	static const struct profile_line blank = { .file = "", .symbol = "", .origin = "" };
-	const struct profile_location *place = &profile->locations.items[location];
+	const struct profile_location *item = &profile->locations.items[location];
 
-	if (!place->nr_lines)
+	if (!item->nr_lines)
 		return &blank;
-	return &profile->lines.items[place->line + (profile->inlined ? place->nr_lines - 1 : 0)];
+	return &profile->lines.items[item->line + (profile->inlined ? item->nr_lines - 1 : 0)];
 }
 
-/* Whether the event's samples are stretches of time, of which the weight is the length. */
+/* Whether the event's samples are on-CPU or off-CPU intervals, whose weight is their length. */
 static inline bool event_is_timed(const struct tb7_event *event)
 {
 	return event->kind == SEP_EVENT_SWITCH || event->kind == TB7_EVENT_RUNNING;
@@ -64,7 +80,7 @@ static inline bool sample_is_main(const struct profile *profile, const struct tb
 	       (profile->event_chosen || !event_is_timed(&profile->events.items[sample->event]));
 }
 
-/* What @sample adds to its event's total: 1, or the nanoseconds of a stretch. */
+/* What @sample adds to its event's total: 1, or the nanoseconds of an interval. */
 static inline uint64_t sample_amount(const struct profile *profile, const struct tb7_sample *sample)
 {
 	return event_is_timed(&profile->events.items[sample->event]) ? sample->weight : 1;

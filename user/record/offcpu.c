@@ -1,166 +1,161 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "profile/waits.h"
+#include "record/offcpu.h"
 
 #include <sys/param.h>
 
-/* Writes the stretch that ends at @time, and begins a blank one. */
-static void end_stretch(struct waits *waits, struct thread *thread, uint64_t time)
+/* Writes the interval that ends at @time, and begins a blank one. */
+static void end_interval(struct offcpu *offcpu, struct thread *thread, uint64_t time)
 {
-	struct stretch *stretch = &thread->stretch;
-	uint64_t end = MAX(time, stretch->since);
+	struct sched_state *sched = &thread->sched;
+	uint64_t end = MAX(time, sched->since);
 	struct tb7_sample row = {
-		.cpu = stretch->cpu,
-		.event = waits->run_event,
-		.thread = tasks_thread_row(waits->tasks, thread),
-		.time = end / BATCH_TICK_NS,
-		.weight = end - stretch->since,
+		.cpu = sched->cpu,
+		.event = offcpu->run_event,
+		.thread = machine_thread_row(offcpu->machine, thread),
+		.time = end / SAMPLE_TICK_NS,
+		.weight = end - sched->since,
 	};
 
-	if (stretch->state != STRETCH_RUNNING) {
-		row.event = waits->wait_event;
-		row.flags = stretch->flags;
-		row.location = stretch->location;
-		row.frame = stretch->frame;
-		row.link = stretch->waker;
-		if (stretch->woken)
-			row.detail = end - MIN(MAX(stretch->woken, stretch->since), end);
+	if (sched->state != THREAD_RUNNING) {
+		row.event = offcpu->wait_event;
+		row.flags = sched->flags;
+		row.location = sched->location;
+		row.frame = sched->frame;
+		row.link = sched->waker;
+		if (sched->woken)
+			row.detail = end - MIN(MAX(sched->woken, sched->since), end);
 	}
 	if (row.weight)
-		lanes_add(&waits->batch->lanes, &row);
-	*stretch = (struct stretch){ .followed = true, .born = stretch->born, .since = end };
+		sample_columns_add(&offcpu->samples->buffer, &row);
+	*sched = (struct sched_state){ .followed = true, .born = sched->born, .since = end };
 }
 
-/* One that is first heard of in mid-life has been in @state since the start. */
-static void assume(struct waits *waits, struct stretch *stretch, int state)
+/* A thread that is older than the recording is taken to have been in @state since that began. */
+static void assume_state(struct offcpu *offcpu, struct sched_state *sched, int state)
 {
-	if (stretch->state != STRETCH_UNSEEN)
+	if (sched->state != THREAD_UNSEEN)
 		return;
-	stretch->state = state;
-	stretch->born = waits->since;
-	stretch->since = waits->since;
+	sched->state = state;
+	sched->born = offcpu->since;
+	sched->since = offcpu->since;
 }
 
-static struct thread *living_thread(struct waits *waits, const struct sep_record *record)
+static struct thread *living_thread(struct offcpu *offcpu, const struct sep_record *record)
 {
 	struct thread *thread;
 
-	if (!waits->since || !record->tid || record->time < waits->since)
+	if (!offcpu->since || !record->tid || record->time < offcpu->since)
 		return NULL;
-	thread = tasks_thread(waits->tasks, record->tid);
-	return thread && !thread->exited && thread->stretch.state != STRETCH_OVER ? thread : NULL;
+	thread = machine_thread(offcpu->machine, record->tid);
+	return thread && !thread->exited && thread->sched.state != THREAD_ENDED ? thread : NULL;
 }
 
-void waits_leave(struct waits *waits, unsigned int cpu, const struct sep_sample *sample)
+void offcpu_leave(struct offcpu *offcpu, unsigned int cpu, const struct sep_sample *sample)
 {
-	struct thread *thread = living_thread(waits, &sample->head);
-	struct tb7_sample place = {};
+	struct thread *thread = living_thread(offcpu, &sample->head);
+	struct tb7_sample resolved = {};
 
 	if (!thread || thread->process->pid != sample->head.pid)
 		return;
-	assume(waits, &thread->stretch, STRETCH_RUNNING);
-	thread->stretch.cpu = cpu;
-	end_stretch(waits, thread, sample->head.time);
+	assume_state(offcpu, &thread->sched, THREAD_RUNNING);
+	thread->sched.cpu = cpu;
+	end_interval(offcpu, thread, sample->head.time);
 	if (sample->ip && !thread->process->ended)
-		batch_locate(waits->batch, sample, &place);
-	thread->stretch.state = STRETCH_WAITING;
-	thread->stretch.cpu = cpu;
-	thread->stretch.flags = (uint16_t)place.flags;
-	thread->stretch.location = (uint32_t)place.location;
-	thread->stretch.frame = (uint32_t)place.frame;
-	thread->stretch.woken = sample->head.flags & SEP_SAMPLE_PREEMPTED ? sample->head.time : 0;
+		sample_writer_resolve(offcpu->samples, sample, &resolved);
+	if (offcpu->keeps_switches) {
+		thread->last_switch = xrealloc(thread->last_switch, sample->head.size);
+		memcpy(thread->last_switch, sample, sample->head.size);
+		thread->sched.switched_out = true;
+	}
+	thread->sched.state = THREAD_WAITING;
+	thread->sched.cpu = cpu;
+	thread->sched.flags = (uint16_t)resolved.flags;
+	thread->sched.location = (uint32_t)resolved.location;
+	thread->sched.frame = (uint32_t)resolved.frame;
+	thread->sched.woken = sample->head.flags & SEP_SAMPLE_PREEMPTED ? sample->head.time : 0;
 }
 
-void waits_see(struct waits *waits, unsigned int cpu, const struct sep_record *record)
+void offcpu_see(struct offcpu *offcpu, unsigned int cpu, const struct sep_record *record)
 {
-	struct thread *thread = living_thread(waits, record);
+	struct thread *thread = living_thread(offcpu, record);
 
 	if (!thread)
 		return;
 	if (record->type == SEP_RECORD_RUN) {
-		assume(waits, &thread->stretch, STRETCH_WAITING);
-		end_stretch(waits, thread, record->time);
-	} else if (thread->stretch.state == STRETCH_UNSEEN) {
-		assume(waits, &thread->stretch, STRETCH_RUNNING);
+		assume_state(offcpu, &thread->sched, THREAD_WAITING);
+		end_interval(offcpu, thread, record->time);
+	} else if (thread->sched.state == THREAD_UNSEEN) {
+		assume_state(offcpu, &thread->sched, THREAD_RUNNING);
 	} else {
 		return;
 	}
-	thread->stretch.state = STRETCH_RUNNING;
-	thread->stretch.followed = true;
-	thread->stretch.cpu = cpu;
+	thread->sched.state = THREAD_RUNNING;
+	thread->sched.followed = true;
+	thread->sched.cpu = cpu;
 }
 
-void waits_wake(struct waits *waits, const struct sep_task *task)
+void offcpu_wake(struct offcpu *offcpu, const struct sep_task *task)
 {
-	struct thread *thread = living_thread(waits, &task->head), *waker;
+	struct thread *thread = living_thread(offcpu, &task->head), *waker;
 
 	if (!thread)
 		return;
-	assume(waits, &thread->stretch, STRETCH_WAITING);
-	if (thread->stretch.state != STRETCH_WAITING || thread->stretch.woken)
+	assume_state(offcpu, &thread->sched, THREAD_WAITING);
+	if (thread->sched.state != THREAD_WAITING || thread->sched.woken)
 		return;
-	thread->stretch.woken = task->head.time;
-	waker = task->parent_tid ? tasks_thread(waits->tasks, task->parent_tid) : NULL;
-	if (waker && (waits->all_followed || waker->stretch.followed))
-		thread->stretch.waker = tasks_thread_row(waits->tasks, waker);
+	thread->sched.woken = task->head.time;
+	thread->sched.waker_tid = task->parent_tid;
+	waker = task->parent_tid ? machine_thread(offcpu->machine, task->parent_tid) : NULL;
+	if (waker && (offcpu->all_followed || waker->sched.followed))
+		thread->sched.waker = machine_thread_row(offcpu->machine, waker);
 }
 
-static void end_life(struct waits *waits, struct thread *thread, uint64_t time)
+static void end_lifetime(struct offcpu *offcpu, struct thread *thread, uint64_t time)
 {
-	struct stretch *stretch = &thread->stretch;
+	struct sched_state *sched = &thread->sched;
 
-	if (stretch->followed || waits->all_followed) {
-		assume(waits, stretch, STRETCH_WAITING);
-		end_stretch(waits, thread, time);
-		tb7_add(waits->batch->lanes.writer, TB7_LIVES,
-			&(struct tb7_life){ thread->row, stretch->born, stretch->since });
+	if (sched->followed || offcpu->all_followed) {
+		assume_state(offcpu, sched, THREAD_WAITING);
+		end_interval(offcpu, thread, time);
+		tb7_add(offcpu->samples->buffer.writer, TB7_LIFETIMES,
+			&(struct tb7_lifetime){ thread->row, sched->born, sched->since });
 	}
-	*stretch = (struct stretch){ .state = STRETCH_OVER };
+	*sched = (struct sched_state){ .state = THREAD_ENDED };
 }
 
-void waits_change_task(struct waits *waits, unsigned int cpu, const struct sep_task *task)
+void offcpu_change_task(struct offcpu *offcpu, unsigned int cpu, const struct sep_task *task)
 {
 	uint64_t time = task->head.time;
-	struct thread *thread = living_thread(waits, &task->head);
-	struct stretch next = { .cpu = cpu, .born = time, .since = time };
+	struct thread *thread = living_thread(offcpu, &task->head);
+	struct sched_state next = { .cpu = cpu, .born = time, .since = time };
 	bool execs = task->head.type == SEP_RECORD_EXEC;
 
-	/* What a launched program did before it was executed is not its own. */
-	if (thread && (execs ? thread->stretch.followed : task->head.type == SEP_RECORD_EXIT)) {
-		next.followed = thread->stretch.followed;
-		assume(waits, &thread->stretch, STRETCH_RUNNING);
-		end_life(waits, thread, time);
+	/* A launched program's lifetime begins at its exec: before that it was sep's own child. */
+	if (thread && (execs ? thread->sched.followed : task->head.type == SEP_RECORD_EXIT)) {
+		next.followed = thread->sched.followed;
+		assume_state(offcpu, &thread->sched, THREAD_RUNNING);
+		end_lifetime(offcpu, thread, time);
 	}
-	tasks_change(waits->tasks, task);
-	thread = living_thread(waits, &task->head);
+	machine_change(offcpu->machine, task);
+	thread = living_thread(offcpu, &task->head);
 	if (!thread || !(execs || task->head.type == SEP_RECORD_FORK))
 		return;
-	next.state = execs ? STRETCH_RUNNING : STRETCH_WAITING;
+	next.state = execs ? THREAD_RUNNING : THREAD_WAITING;
 	next.woken = execs ? 0 : time;
-	thread->stretch = next;
+	thread->sched = next;
 }
 
-struct stop {
-	struct waits *waits;
-	uint64_t time;
-};
-
-static int stop_thread(void **slot, void *context)
+void offcpu_stop(struct offcpu *offcpu, uint64_t time)
 {
-	const struct stop *stop = context;
-	struct thread *thread = *slot;
+	struct thread *thread;
 
-	if (thread->exited || thread->process->ended || !thread->tid)
-		return 1;
-	end_life(stop->waits, thread, stop->time);
-	thread->stretch.state = STRETCH_UNSEEN;
-	return 1;
-}
-
-void waits_stop(struct waits *waits, uint64_t time)
-{
-	struct stop stop = { waits, time };
-
-	if (waits->since && time > waits->since)
-		htab_traverse_noresize(waits->tasks->threads, stop_thread, &stop);
-	waits->since = 0;
+	if (offcpu->since && time > offcpu->since) {
+		htab_for_each(thread, offcpu->machine->threads) {
+			if (!thread_is_alive(thread) || !thread->tid)
+				continue;
+			end_lifetime(offcpu, thread, time);
+			thread->sched.state = THREAD_UNSEEN;
+		}
+	}
+	offcpu->since = 0;
 }

@@ -1,28 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Cuts each thread's life into runs and waits, which add up to it whatever records are lost. */
-#ifndef SEP_PROFILE_WAITS_H
-#define SEP_PROFILE_WAITS_H
+/*
+ * Divides each thread's lifetime into on-CPU and off-CPU intervals. Each begins where the last
+ * ended, so they add up to the lifetime even if records are lost.
+ */
+#ifndef SEP_RECORD_OFFCPU_H
+#define SEP_RECORD_OFFCPU_H
 
-#include "profile/batch.h"
+#include "record/sample_writer.h"
 
-struct waits {
-	struct batch *batch;
-	struct tasks *tasks;
+struct offcpu {
+	struct sample_writer *samples;
+	struct machine *machine;
 	unsigned int wait_event, run_event;
-	bool all_followed;	/* every task that we hear of belongs to the collection */
+	bool all_followed;	/* every task that has records belongs to the collection */
+	bool keeps_switches;	/* for machine_replay() */
 	uint64_t since;		/* when switches began to be recorded; 0 while they are not */
 };
 
 /* A sample of the wait event: its thread leaves @cpu. */
-void waits_leave(struct waits *waits, unsigned int cpu, const struct sep_sample *sample);
+void offcpu_leave(struct offcpu *offcpu, unsigned int cpu, const struct sep_sample *sample);
 /* Any other sample, or a RUN record: its thread is on @cpu. */
-void waits_see(struct waits *waits, unsigned int cpu, const struct sep_record *record);
-void waits_wake(struct waits *waits, const struct sep_task *task);
+void offcpu_see(struct offcpu *offcpu, unsigned int cpu, const struct sep_record *record);
+void offcpu_wake(struct offcpu *offcpu, const struct sep_task *task);
 
-/* Passes a record on to tasks_change(). */
-void waits_change_task(struct waits *waits, unsigned int cpu, const struct sep_task *task);
+/* Passes a record on to machine_change(). */
+void offcpu_change_task(struct offcpu *offcpu, unsigned int cpu, const struct sep_task *task);
 
-/* Ends every stretch and life. Setting @since begins them anew. */
-void waits_stop(struct waits *waits, uint64_t time);
+/* Ends every thread's interval and lifetime, at a pause or the end. Setting @since resumes. */
+void offcpu_stop(struct offcpu *offcpu, uint64_t time);
 
 #endif

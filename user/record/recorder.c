@@ -1,60 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "profile/recorder.h"
+#include "record/recorder.h"
 
-#include "profile/batch.h"
-#include "profile/host.h"
-#include "profile/names.h"
-#include "profile/waits.h"
+#include "machine/replay.h"
+#include "record/offcpu.h"
+#include "record/sample_writer.h"
 
 #define SWEEP_NS (2 * NSEC_PER_SEC)
 
-struct cpu_totals {
+struct cpu_state {
 	struct recorder_totals latest, written;
+	bool offline;
 };
 
 struct recorder {
-	int fd;
 	struct tb7_writer *writer;
-	struct tasks tasks;
-	struct batch batch;
-	struct waits waits;
-	bool has_waits;
+	struct machine machine;
+	struct sample_writer samples;
+	struct offcpu offcpu;
+	bool has_offcpu;
 	unsigned int nr_events;
 	uint32_t sampled_events;	/* a bit for each that is not merely counted */
 	uint32_t plain_events;		/* those whose samples need no more than a row */
 
-	ARRAY(struct cpu_totals *) totals;	/* by CPU */
-	uint64_t open_time, open_wall_time;
+	ARRAY(struct cpu_state) cpus;	/* by number */
+	struct clock_pair clocks;
 	uint64_t sweep_time;
-	bool unnamed, no_lines;
-	const char *const *search_dirs;
-	bool (*kernel_symbol)(void *context, struct sep_symbol *symbol);
-	void *context;
 };
 
 static void write_setup(struct recorder *recorder, const struct recorder_setup *setup)
 {
 	struct tb7_writer *writer = recorder->writer;
-	struct host host;
+	struct tb7_run run = setup->run;
 
-	host_describe(&host);
-	tb7_add(writer, TB7_RUN, &(struct tb7_run){
-		.start_time = setup->start_time,
-		.wall_time = recorder->open_wall_time + setup->start_time - recorder->open_time,
-		.tick = BATCH_TICK_NS,
-		.target_pid = setup->target_pid,
-		.version = SEP_VERSION,
-		.host = host.names.nodename,
-		.kernel = host.names.release,
-		.machine = host.names.machine,
-		.cpu = host.cpu,
-		.boot_id = host.boot_id,
-		.engine = setup->engine,
-		.engine_reason = setup->engine_reason,
-		.stacks = setup->stacks,
-		.analysis = setup->analysis,
-		.target_cgroup = setup->target_cgroup,
-	});
+	run.start_time = setup->start_time;
+	run.wall_time = setup->clocks.wall_time + setup->start_time - setup->clocks.time;
+	run.tick = SAMPLE_TICK_NS;
+	run.version = SEP_VERSION;
+	tb7_add(writer, TB7_RUN, &run);
 	for (unsigned int i = 0; i < setup->nr_events; i++) {
 		const struct sep_event *event = &setup->events[i].event;
 
@@ -62,74 +44,52 @@ static void write_setup(struct recorder *recorder, const struct recorder_setup *
 			setup->events[i].name, event->kind, event->flags, event->config,
 			event->period, event->config1, event->branches, event->precise });
 	}
-	if (recorder->has_waits)
+	if (recorder->has_offcpu)
 		tb7_add(writer, TB7_EVENTS, &(struct tb7_event){
 			.name = "run", .kind = TB7_EVENT_RUNNING, .period = 1,
 			.flags = SEP_EVENT_USER | SEP_EVENT_KERNEL });
 	for (unsigned int i = 0; i < setup->nr_cpus; i++)
-		tb7_add(writer, TB7_CPUS, &(struct tb7_cpu){
-			setup->cpus[i], setup->core_of ? setup->core_of(setup->cpus[i]) : NULL });
+		tb7_add(writer, TB7_CPUS, &setup->cpus[i]);
 	for (char *const *word = setup->command; word && *word; word++)
 		tb7_add(writer, TB7_ARGUMENTS, &(struct tb7_argument){ *word });
 }
 
-static void sort_events(struct recorder *recorder, const struct recorder_setup *setup)
+static void classify_events(struct recorder *recorder, const struct recorder_setup *setup)
 {
 	recorder->nr_events = setup->nr_events;
-	recorder->waits = (struct waits){
-		.batch = &recorder->batch,
-		.tasks = &recorder->tasks,
+	recorder->offcpu = (struct offcpu){
+		.samples = &recorder->samples,
+		.machine = &recorder->machine,
 		.run_event = setup->nr_events,
-		.all_followed = setup->target_pid,
+		.all_followed = setup->run.target_pid,
+		.keeps_switches = setup->has_successor,
 	};
 	for (unsigned int i = 0; i < setup->nr_events; i++) {
 		const struct sep_event *event = &setup->events[i].event;
 
 		recorder->sampled_events |= event->period ? 1U << i : 0;
-		recorder->tasks.keeps_data |= !!(event->flags & SEP_EVENT_MEMORY);
+		recorder->machine.keeps_data |= !!(event->flags & SEP_EVENT_MEMORY);
 		if (event->kind == SEP_EVENT_SWITCH && event->period) {
-			recorder->has_waits = true;
-			recorder->waits.wait_event = i;
-			recorder->waits.since = setup->start_time;
+			recorder->has_offcpu = true;
+			recorder->offcpu.wait_event = i;
+			recorder->offcpu.since = setup->start_time;
 		}
 	}
-	recorder->plain_events = recorder->has_waits ? 0 : recorder->sampled_events;
-}
-
-/* A file's time is compared with its mapping's, so the two clocks must be of one moment. */
-static void read_clocks(struct recorder *recorder)
-{
-	struct timespec wall;
-	int tries = 10;
-
-	do {
-		recorder->open_time = monotonic_ns();
-		clock_gettime(CLOCK_REALTIME, &wall);
-	} while (--tries && monotonic_ns() - recorder->open_time > NSEC_PER_MSEC / 10);
-	recorder->open_wall_time = (uint64_t)wall.tv_sec * NSEC_PER_SEC + (uint64_t)wall.tv_nsec;
+	recorder->plain_events = recorder->has_offcpu ? 0 : recorder->sampled_events;
 }
 
 struct recorder *recorder_open(int fd, const struct recorder_setup *setup, struct error *err)
 {
 	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
 
-	read_clocks(recorder);
-	recorder->fd = fd;
-	recorder->unnamed = setup->unnamed;
-	recorder->no_lines = setup->no_lines;
-	recorder->search_dirs = setup->search_dirs;
-	recorder->kernel_symbol = setup->kernel_symbol;
-	recorder->context = setup->context;
-	recorder->writer = tb7_writer_new(fd);
-	tasks_init(&recorder->tasks, recorder->writer);
-	sort_events(recorder, setup);
+	recorder->clocks = setup->clocks;
+	recorder->writer = setup->sink ? tb7_writer_new_sink(setup->sink) : tb7_writer_new(fd);
+	machine_init(&recorder->machine, recorder->writer, setup->host);
+	classify_events(recorder, setup);
 	write_setup(recorder, setup);
-	batch_init(&recorder->batch, recorder->writer, &recorder->tasks,
-		   setup->nr_events + recorder->has_waits);
-	recorder->batch.locator.kernel_symbol = setup->kernel_symbol;
-	recorder->batch.locator.context = setup->context;
-	recorder->batch.has_stacks = setup->stacks && strcmp(setup->stacks, "none") != 0;
-	lanes_write(&recorder->batch.lanes);
+	sample_writer_init(&recorder->samples, &recorder->machine, setup,
+			   setup->nr_events + recorder->has_offcpu);
+	sample_columns_write(&recorder->samples.buffer);
 	if (tb7_writer_check(recorder->writer, err)) {
 		recorder_free(recorder);
 		return NULL;
@@ -137,22 +97,33 @@ struct recorder *recorder_open(int fd, const struct recorder_setup *setup, struc
 	return recorder;
 }
 
-const struct tasks *recorder_tasks(const struct recorder *recorder)
+const struct machine *recorder_machine(const struct recorder *recorder)
 {
-	return &recorder->tasks;
+	return &recorder->machine;
 }
 
-void recorder_inherit(struct recorder *next, const struct recorder *old)
+static struct cpu_state *cpu_state(struct recorder *recorder, unsigned int cpu)
 {
-	files_inherit(&next->tasks.files, &old->tasks.files);
+	while (recorder->cpus.count <= cpu)
+		*array_push(&recorder->cpus) = (struct cpu_state){};
+	return &recorder->cpus.items[cpu];
+}
+
+static void add_hotplug(struct recorder *recorder, unsigned int cpu, bool offline, uint64_t time)
+{
+	cpu_state(recorder, cpu)->offline = offline;
+	tb7_add(recorder->writer, TB7_MARKERS,
+		&(struct tb7_marker){ .kind = offline ? TB7_MARKER_CPU_DOWN : TB7_MARKER_CPU_UP,
+				      .time = time,
+				      .cpu = cpu });
 }
 
 static void add_map(struct recorder *recorder, const struct sep_map *map)
 {
 	uint64_t time = map->head.time;
-	uint64_t since_open = time > recorder->open_time ? time - recorder->open_time : 0;
+	uint64_t since_open = time > recorder->clocks.time ? time - recorder->clocks.time : 0;
 
-	tasks_map(&recorder->tasks, map, recorder->open_wall_time + since_open);
+	machine_map(&recorder->machine, map, recorder->clocks.wall_time + since_open);
 }
 
 static bool ends_in_text(const struct sep_record *record, size_t offset)
@@ -171,16 +142,16 @@ static inline bool is_sample_of(const struct sep_record *record, uint32_t events
 	       (record->size - sizeof(*sample)) / sizeof(sample->frames[0]);
 }
 
-static void add_among_waits(struct recorder *recorder, unsigned int cpu,
+static void add_with_offcpu(struct recorder *recorder, unsigned int cpu,
 			    const struct sep_sample *sample)
 {
-	if (sample->event == recorder->waits.wait_event) {
-		waits_leave(&recorder->waits, cpu, sample);
+	if (sample->event == recorder->offcpu.wait_event) {
+		offcpu_leave(&recorder->offcpu, cpu, sample);
 		return;
 	}
-	batch_add(&recorder->batch, cpu, sample);
+	sample_writer_add(&recorder->samples, cpu, sample);
 	if (!(sample->head.flags & SAMPLE_UNSAMPLED))
-		waits_see(&recorder->waits, cpu, &sample->head);
+		offcpu_see(&recorder->offcpu, cpu, &sample->head);
 }
 
 /* Out of line, so that a sample does not pay for its stack frame. */
@@ -188,18 +159,19 @@ __attribute__((noinline))
 static void add_other(struct recorder *recorder, unsigned int cpu, const struct sep_record *record)
 {
 	const struct sep_task *task = (const struct sep_task *)record;
+	struct resolver *resolver = &recorder->samples.resolver;
 
 	switch (record->type) {
 	case SEP_RECORD_SAMPLE:
 		if (is_sample_of(record, recorder->sampled_events))
-			add_among_waits(recorder, cpu, (const struct sep_sample *)record);
+			add_with_offcpu(recorder, cpu, (const struct sep_sample *)record);
 		return;
 	case SEP_RECORD_RUN:
-		waits_see(&recorder->waits, cpu, record);
+		offcpu_see(&recorder->offcpu, cpu, record);
 		return;
 	case SEP_RECORD_WAKE:
 		if (record->size >= sizeof(*task))
-			waits_wake(&recorder->waits, task);
+			offcpu_wake(&recorder->offcpu, task);
 		return;
 	case SEP_RECORD_FORK:
 	case SEP_RECORD_EXEC:
@@ -208,7 +180,7 @@ static void add_other(struct recorder *recorder, unsigned int cpu, const struct 
 	case SEP_RECORD_CGROUP:
 		if (record->size < sizeof(*task))
 			return;
-		waits_change_task(&recorder->waits, cpu, task);
+		offcpu_change_task(&recorder->offcpu, cpu, task);
 		break;
 	case SEP_RECORD_MAP:
 		if (!ends_in_text(record, sizeof(struct sep_map)))
@@ -218,27 +190,22 @@ static void add_other(struct recorder *recorder, unsigned int cpu, const struct 
 			return;
 		break;
 	case SEP_RECORD_CODE:
-		if (!ends_in_text(record, sizeof(struct sep_code)))
-			return;
-		break;
+		if (ends_in_text(record, sizeof(struct sep_code)))
+			kernel_code_note(&resolver->kcode, (const struct sep_code *)record);
+		return;
 	case SEP_RECORD_LOST:
-		tasks_outdate(&recorder->tasks, record->pid);
+		machine_outdate(&recorder->machine, record->pid);
 		return;
 	case RECORD_CURRENT:
-		tasks_renew(&recorder->tasks, record->pid);
+		machine_renew(&recorder->machine, record->pid);
 		return;
 	case SEP_RECORD_CPU:
-		tb7_add(recorder->writer, TB7_MOMENTS, &(struct tb7_moment){
-			.kind = record->flags & SEP_CPU_DOWN ? TB7_MOMENT_CPU_DOWN :
-							       TB7_MOMENT_CPU_UP,
-			.time = record->time,
-			.cpu = cpu,
-		});
+		add_hotplug(recorder, cpu, record->flags & SEP_CPU_DOWN, record->time);
 		break;
 	default:
 		return;
 	}
-	locator_note(&recorder->batch.locator, record);
+	runtimes_note(resolver->runtimes, record);
 }
 
 void recorder_add(struct recorder *recorder, unsigned int cpu, const struct sep_record *record)
@@ -246,48 +213,50 @@ void recorder_add(struct recorder *recorder, unsigned int cpu, const struct sep_
 	if (cpu > TB7_MAX_CPU)
 		return;
 	if (is_sample_of(record, recorder->plain_events))
-		batch_add(&recorder->batch, cpu, (const struct sep_sample *)record);
+		sample_writer_add(&recorder->samples, cpu, (const struct sep_sample *)record);
 	else
 		add_other(recorder, cpu, record);
 }
 
-size_t recorder_add_streak(struct recorder *recorder, unsigned int cpu,
-			   const struct streak *streak)
+static void add_replayed(void *recorder, unsigned int cpu, const struct sep_record *record)
 {
-	if (cpu > TB7_MAX_CPU || !is_sample_of(&streak->samples->head, recorder->plain_events))
-		return 0;
-	return batch_add_streak(&recorder->batch, cpu, streak, recorder->plain_events);
+	recorder_add(recorder, cpu, record);
+}
+
+void recorder_inherit(struct recorder *next, const struct recorder *old, uint64_t time)
+{
+	machine_replay(&(struct replay){ &old->machine, &next->machine, time, add_replayed, next });
+	for (unsigned int cpu = 0; cpu < old->cpus.count; cpu++) {
+		if (old->cpus.items[cpu].offline)
+			add_hotplug(next, cpu, true, time);
+	}
 }
 
 void recorder_totals(struct recorder *recorder, unsigned int cpu,
 		     const struct recorder_totals *totals)
 {
-	if (cpu > TB7_MAX_CPU)
-		return;
-	while (recorder->totals.count <= cpu)
-		*array_push(&recorder->totals) = NULL;
-	if (!recorder->totals.items[cpu])
-		recorder->totals.items[cpu] = xcalloc(1, sizeof(struct cpu_totals));
-	recorder->totals.items[cpu]->latest = *totals;
+	if (cpu <= TB7_MAX_CPU)
+		cpu_state(recorder, cpu)->latest = *totals;
 }
 
 static void queue_count(struct recorder *recorder, size_t cpu, unsigned int event, uint64_t time)
 {
-	const struct recorder_totals *now = &recorder->totals.items[cpu]->latest;
+	const struct recorder_totals *now = &recorder->cpus.items[cpu].latest;
 
 	tb7_add(recorder->writer, TB7_COUNTS, &(struct tb7_count){
 		cpu, event, now->counts[event], now->enabled_ns[event], now->running_ns[event],
 		time });
 }
 
-static void queue_totals(struct recorder *recorder, size_t cpu, struct cpu_totals *totals)
+static void queue_totals(struct recorder *recorder, size_t cpu, struct cpu_state *totals)
 {
 	const struct recorder_totals *now = &totals->latest;
+	struct tb7_totals row = now->row;
 
-	if (memcmp(now, &totals->written, offsetof(struct recorder_totals, counts)) != 0)
-		tb7_add(recorder->writer, TB7_TOTALS, &(struct tb7_totals){
-			cpu, now->lost_samples, now->lost_tasks, now->foreign_samples,
-			now->throttles, now->throttled_ns, now->handler_ns, now->collector_ns });
+	if (memcmp(&row, &totals->written.row, sizeof(row)) != 0) {
+		row.cpu = cpu;
+		tb7_add(recorder->writer, TB7_TOTALS, &row);
+	}
 	for (unsigned int event = 0; event < recorder->nr_events; event++) {
 		if (now->counts[event] != totals->written.counts[event] ||
 		    now->enabled_ns[event] != totals->written.enabled_ns[event])
@@ -296,21 +265,15 @@ static void queue_totals(struct recorder *recorder, size_t cpu, struct cpu_total
 	totals->written = *now;
 }
 
-void recorder_moment(struct recorder *recorder, enum recorder_moment moment, uint64_t time,
+void recorder_marker(struct recorder *recorder, enum tb7_marker_kind kind, uint64_t time,
 		     const char *text)
 {
-	static const enum tb7_moment_kind kinds[] = {
-		[RECORDER_MARK] = TB7_MOMENT_MARK,
-		[RECORDER_PAUSE] = TB7_MOMENT_PAUSE,
-		[RECORDER_RESUME] = TB7_MOMENT_RESUME,
-	};
-
-	if (moment == RECORDER_PAUSE)
-		waits_stop(&recorder->waits, time);
-	else if (moment == RECORDER_RESUME && recorder->has_waits)
-		recorder->waits.since = time;
-	tb7_add(recorder->writer, TB7_MOMENTS,
-		&(struct tb7_moment){ .kind = kinds[moment], .time = time, .text = text });
+	if (kind == TB7_MARKER_PAUSE)
+		offcpu_stop(&recorder->offcpu, time);
+	else if (kind == TB7_MARKER_RESUME && recorder->has_offcpu)
+		recorder->offcpu.since = time;
+	tb7_add(recorder->writer, TB7_MARKERS,
+		&(struct tb7_marker){ .kind = kind, .time = time, .text = text });
 }
 
 void recorder_notice(struct recorder *recorder, const char *code, const char *text)
@@ -320,60 +283,44 @@ void recorder_notice(struct recorder *recorder, const char *code, const char *te
 
 void recorder_reading(struct recorder *recorder, uint64_t time)
 {
-	for (size_t cpu = 0; cpu < recorder->totals.count; cpu++) {
-		const struct cpu_totals *totals = recorder->totals.items[cpu];
+	for (size_t cpu = 0; cpu < recorder->cpus.count; cpu++) {
+		const struct recorder_totals *now = &recorder->cpus.items[cpu].latest;
 
-		for (unsigned int event = 0; totals && event < recorder->nr_events; event++)
-			if (totals->latest.counts[event] || totals->latest.enabled_ns[event])
+		for (unsigned int event = 0; event < recorder->nr_events; event++)
+			if (now->counts[event] || now->enabled_ns[event])
 				queue_count(recorder, cpu, event, time);
 	}
 }
 
 int recorder_flush(struct recorder *recorder, uint64_t time, struct error *err)
 {
-	locator_flush(&recorder->batch.locator, false);
-	for (size_t cpu = 0; cpu < recorder->totals.count; cpu++) {
-		if (recorder->totals.items[cpu])
-			queue_totals(recorder, cpu, recorder->totals.items[cpu]);
-	}
-	tb7_add(recorder->writer, TB7_MOMENTS,
-		&(struct tb7_moment){ .kind = TB7_MOMENT_FLUSH, .time = time });
-	lanes_write(&recorder->batch.lanes);
+	resolver_flush(&recorder->samples.resolver);
+	for (size_t cpu = 0; cpu < recorder->cpus.count; cpu++)
+		queue_totals(recorder, cpu, &recorder->cpus.items[cpu]);
+	tb7_add(recorder->writer, TB7_MARKERS,
+		&(struct tb7_marker){ .kind = TB7_MARKER_FLUSH, .time = time });
+	sample_columns_write(&recorder->samples.buffer);
 	if (time >= recorder->sweep_time) {
-		tasks_sweep(&recorder->tasks);
+		machine_sweep(&recorder->machine);
 		recorder->sweep_time = time + SWEEP_NS;
 	}
 	return tb7_writer_check(recorder->writer, err);
 }
 
-static int held_file(void *context, uint32_t module)
+void recorder_check_runtimes(struct recorder *recorder)
 {
-	return files_held(&((struct recorder *)context)->tasks.files, module);
-}
-
-static bool ask_driver(void *context, struct sep_symbol *symbol)
-{
-	struct recorder *recorder = context;
-
-	return recorder->kernel_symbol(recorder->context, symbol);
+	runtimes_flush(recorder->samples.resolver.runtimes, true);
 }
 
 int recorder_finish(struct recorder *recorder, const struct recorder_end *end, struct error *err)
 {
-	struct namer namer = {
-		.held_file = held_file,
-		.kernel_symbol = recorder->kernel_symbol ? ask_driver : NULL,
-		.search_dirs = recorder->search_dirs,
-		.no_lines = recorder->no_lines,
-		.context = recorder,
-	};
 	uint64_t flags = (end->counts_estimated ? TB7_END_ESTIMATED : 0) |
-			 (recorder->unnamed ? TB7_END_UNNAMED : 0);
+			 (end->symbolize ? 0 : TB7_END_UNNAMED);
 
-	waits_stop(&recorder->waits, end->time);
-	locator_flush(&recorder->batch.locator, true);
+	offcpu_stop(&recorder->offcpu, end->time);
+	recorder_check_runtimes(recorder);
 	if (recorder_flush(recorder, end->time, err) ||
-	    (!recorder->unnamed && names_append(recorder->fd, recorder->writer, &namer, err)))
+	    (end->symbolize && end->symbolize(end->context, recorder->writer, err)))
 		return -1;
 	tb7_add(recorder->writer, TB7_END, &(struct tb7_end){ end->time, flags, end->cause });
 	tb7_write(recorder->writer, NULL, 0);
@@ -387,15 +334,16 @@ int recorder_program_status(struct recorder *recorder, int wait_status, struct e
 	return tb7_writer_check(recorder->writer, err);
 }
 
+uint64_t recorder_child_time(const struct recorder *recorder)
+{
+	return unwinder_child_time(&recorder->samples.callchain.unwinder);
+}
+
 void recorder_free(struct recorder *recorder)
 {
-	if (!recorder)
-		return;
-	for (size_t cpu = 0; cpu < recorder->totals.count; cpu++)
-		free(recorder->totals.items[cpu]);
-	free(recorder->totals.items);
-	batch_free(&recorder->batch);
-	tasks_free(&recorder->tasks);
+	free(recorder->cpus.items);
+	sample_writer_free(&recorder->samples);
+	machine_free(&recorder->machine);
 	tb7_writer_free(recorder->writer);
 	free(recorder);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "profile/lanes.h"
+#include "record/sample_columns.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -29,29 +29,30 @@ static void *sparse_array(size_t count, size_t size)
 	return array;
 }
 
-void lanes_init(struct lanes *lanes, struct tb7_writer *writer, unsigned int nr_events)
+void sample_columns_init(struct sample_columns *buffer, struct tb7_writer *writer,
+			 unsigned int nr_events)
 {
-	*lanes = (struct lanes){
+	*buffer = (struct sample_columns){
 		.writer = writer,
 		.nr_events = nr_events,
 		.sizes = sparse_array((size_t)(TB7_MAX_CPU + 1) * nr_events, sizeof(uint32_t)),
-		.lane_of = xmalloc(TB7_MAX_ROWS * sizeof(uint32_t)),
+		.group_of = xmalloc(TB7_MAX_ROWS * sizeof(uint32_t)),
 		.spare = xmalloc(TB7_MAX_ROWS * sizeof(uint64_t)),
 	};
 	for (size_t column = 0; column < TB7_SAMPLE_COLUMNS; column++)
-		lanes->columns[column] = sparse_array(TB7_MAX_ROWS, sizeof(uint64_t));
+		buffer->columns[column] = sparse_array(TB7_MAX_ROWS, sizeof(uint64_t));
 }
 
-void lanes_free(struct lanes *lanes)
+void sample_columns_free(struct sample_columns *buffer)
 {
 	for (size_t column = 0; column < TB7_SAMPLE_COLUMNS; column++)
-		free(lanes->columns[column]);
-	free(lanes->spare);
-	free(lanes->lane_of);
-	free(lanes->sizes);
+		free(buffer->columns[column]);
+	free(buffer->spare);
+	free(buffer->group_of);
+	free(buffer->sizes);
 }
 
-void lanes_add(struct lanes *lanes, const struct tb7_sample *row)
+void sample_columns_add(struct sample_columns *buffer, const struct tb7_sample *row)
 {
 	const union tb7_cell *cells = (const union tb7_cell *)row;
 
@@ -59,10 +60,10 @@ void lanes_add(struct lanes *lanes, const struct tb7_sample *row)
 	for (size_t column = THREAD; column < TB7_SAMPLE_COLUMNS; column++) {
 		if (is_plain(column) || !cells[column].number)
 			continue;
-		lanes->columns[column][lanes->count] = cells[column].number;
-		lanes->used[column] = true;
+		buffer->columns[column][buffer->count] = cells[column].number;
+		buffer->used[column] = true;
 	}
-	lanes_add_plain(lanes, row);
+	sample_columns_add_plain(buffer, row);
 }
 
 static void fill(uint64_t *column, size_t count, uint64_t value)
@@ -71,71 +72,71 @@ static void fill(uint64_t *column, size_t count, uint64_t value)
 		column[i] = value;
 }
 
-/* Turns each lane's size into its start, and fills what there is of @cpus and @events. */
-static void lay_out(struct lanes *lanes, uint64_t *cpus, uint64_t *events)
+/* Turns each group's size into its start, and fills @cpus and @events, which may be NULL. */
+static void lay_out(struct sample_columns *buffer, uint64_t *cpus, uint64_t *events)
 {
 	uint32_t start = 0;
 
-	for (size_t lane = 0; lane < lanes->nr_lanes; lane++) {
-		uint32_t size = lanes->sizes[lane];
+	for (size_t group = 0; group < buffer->nr_groups; group++) {
+		uint32_t size = buffer->sizes[group];
 
 		if (cpus)
-			fill(cpus + start, size, lane / lanes->nr_events);
+			fill(cpus + start, size, group / buffer->nr_events);
 		if (events)
-			fill(events + start, size, lane % lanes->nr_events);
-		lanes->sizes[lane] = start;
+			fill(events + start, size, group % buffer->nr_events);
+		buffer->sizes[group] = start;
 		start += size;
 	}
 }
 
-/* Turns each sample's lane into its place. */
-static void find_places(struct lanes *lanes)
+/* Turns each sample's group into its position in the chunk. */
+static void find_positions(struct sample_columns *buffer)
 {
-	uint32_t *next = lanes->sizes, *places = lanes->lane_of;
+	uint32_t *next = buffer->sizes, *positions = buffer->group_of;
 
-	for (size_t i = 0, count = lanes->count; i < count; i++)
-		places[i] = next[places[i]]++;
+	for (size_t i = 0, count = buffer->count; i < count; i++)
+		positions[i] = next[positions[i]]++;
 }
 
-static void move_to_places(struct lanes *lanes, size_t column)
+static void move_to_positions(struct sample_columns *buffer, size_t column)
 {
-	uint64_t *from = lanes->columns[column], *to = lanes->spare;
-	const uint32_t *places = lanes->lane_of;
+	uint64_t *from = buffer->columns[column], *to = buffer->spare;
+	const uint32_t *positions = buffer->group_of;
 
-	for (size_t i = 0, count = lanes->count; i < count; i++)
-		to[places[i]] = from[i];
+	for (size_t i = 0, count = buffer->count; i < count; i++)
+		to[positions[i]] = from[i];
 	if (!is_plain(column)) {
-		memcpy(from, to, lanes->count * sizeof(*to));
+		memcpy(from, to, buffer->count * sizeof(*to));
 		return;
 	}
-	lanes->columns[column] = to;
-	lanes->spare = from;
+	buffer->columns[column] = to;
+	buffer->spare = from;
 }
 
-void lanes_write(struct lanes *lanes)
+void sample_columns_write(struct sample_columns *buffer)
 {
 	uint64_t *columns[TB7_SAMPLE_COLUMNS] = {
-		[CPU] = lanes->nr_lanes > lanes->nr_events ? lanes->columns[CPU] : NULL,
-		[EVENT] = lanes->nr_events > 1 ? lanes->columns[EVENT] : NULL,
+		[CPU] = buffer->nr_groups > buffer->nr_events ? buffer->columns[CPU] : NULL,
+		[EVENT] = buffer->nr_events > 1 ? buffer->columns[EVENT] : NULL,
 	};
-	bool mixed = lanes->count && lanes->sizes[lanes->lane_of[0]] != lanes->count;
+	bool mixed = buffer->count && buffer->sizes[buffer->group_of[0]] != buffer->count;
 
-	lay_out(lanes, columns[CPU], columns[EVENT]);
+	lay_out(buffer, columns[CPU], columns[EVENT]);
 	if (mixed)
-		find_places(lanes);
-	memset(lanes->sizes, 0, lanes->nr_lanes * sizeof(*lanes->sizes));
+		find_positions(buffer);
+	memset(buffer->sizes, 0, buffer->nr_groups * sizeof(*buffer->sizes));
 	for (size_t column = THREAD; column < TB7_SAMPLE_COLUMNS; column++) {
-		if (!is_plain(column) && !lanes->used[column])
+		if (!is_plain(column) && !buffer->used[column])
 			continue;
 		if (mixed)
-			move_to_places(lanes, column);
-		columns[column] = lanes->columns[column];
+			move_to_positions(buffer, column);
+		columns[column] = buffer->columns[column];
 	}
-	tb7_write_columns(lanes->writer, columns, lanes->count);
+	tb7_write_columns(buffer->writer, columns, buffer->count);
 	for (size_t column = THREAD; column < TB7_SAMPLE_COLUMNS; column++) {
-		if (lanes->used[column])
-			memset(columns[column], 0, lanes->count * sizeof(uint64_t));
-		lanes->used[column] = false;
+		if (buffer->used[column])
+			memset(columns[column], 0, buffer->count * sizeof(uint64_t));
+		buffer->used[column] = false;
 	}
-	lanes->count = 0;
+	buffer->count = 0;
 }

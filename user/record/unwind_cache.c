@@ -1,163 +1,172 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "unwind/rules.h"
+#include "record/unwind_cache.h"
 
+#include <sys/param.h>
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "symbols/image.h"
-#include "symbols/vdso.h"
+#include "record/unwind_child.h"
 
 #define MAX_DISTINCT	32768
-#define MAX_TABLE_SIZE	(256U << 20)
+#define MAX_BLOCKS	8192
 #define MAX_CREDIT	(4 * (int64_t)NSEC_PER_SEC)
+
+/* A struct rule_block whose rules have been checked and shared. */
+struct cached_block {
+	uint8_t numbers[RULE_BLOCK_SIZE];
+	uint16_t rows[RULE_BLOCK_RULES + 1];	/* by number; 0 where the child must be asked */
+};
+
+/* One address that the cache has missed. */
+struct miss {
+	uint32_t pid;
+	const struct mapping *mapping;
+	uint64_t offset;
+	enum rule_question question;
+};
 
 static const struct unwind_rule unreadable = { .kind = RULE_UNREADABLE };
 
-void rules_init(struct rules *rules, struct files *files)
+void unwind_cache_init(struct unwind_cache *cache, struct dsos *dsos)
 {
-	*rules = (struct rules){ .files = files, .credit = MAX_CREDIT };
-	intern_init(&rules->places);
-	intern_init(&rules->hashes);
+	struct unwind_child *child = xcalloc(1, sizeof(*child));
+
+	*cache = (struct unwind_cache){
+		.dsos = dsos,
+		.server = { unwind_child_serve, child, { &child->request, sizeof(child->request) },
+			    .reply = { &child->reply, sizeof(child->reply) } },
+		.credit = MAX_CREDIT,
+	};
+	rowcache_init(&cache->addresses);
 }
 
-static void forget_tables(struct rules *rules)
+static void forget_rules(struct unwind_cache *cache)
 {
-	for (size_t i = 0; i < rules->modules.count; i++)
-		unwind_table_close(rules->modules.items[i].table);
-	rules->modules.count = 0;
-	rules->table_size = 0;
+	rowcache_free(&cache->addresses);
+	idmap_free(&cache->hashes);
+	idmap_free(&cache->block_numbers);
+	cache->hashes = (struct idmap){};
+	cache->block_numbers = (struct idmap){};
+	cache->distinct.count = 0;
+	cache->blocks.count = 0;
 }
 
-static void forget_rules(struct rules *rules)
+void unwind_cache_free(struct unwind_cache *cache)
 {
-	intern_free(&rules->places);
-	intern_free(&rules->hashes);
-	intern_init(&rules->places);
-	intern_init(&rules->hashes);
-	rules->distinct.count = 0;
-}
-
-void rules_free(struct rules *rules)
-{
-	forget_tables(rules);
-	intern_free(&rules->places);
-	intern_free(&rules->hashes);
-	free(rules->distinct.items);
-	free(rules->modules.items);
+	sandbox_stop(&cache->server);
+	unwind_child_free(cache->server.context);
+	forget_rules(cache);
+	free(cache->distinct.items);
+	free(cache->blocks.items);
+	free(cache->states.items);
 }
 
 /* However slow a file is to make rules from, half of the time is left for draining. */
-void rules_renew(struct rules *rules, uint64_t time)
+void unwind_cache_renew(struct unwind_cache *cache, uint64_t time)
 {
-	if (time <= rules->time)
+	if (time <= cache->time)
 		return;
-	if ((time - rules->time) / 2 < (uint64_t)(MAX_CREDIT - rules->credit))
-		rules->credit += (int64_t)((time - rules->time) / 2);
-	else
-		rules->credit = MAX_CREDIT;
-	rules->time = time;
+	cache->credit += (int64_t)MIN((time - cache->time) / 2,
+				      (uint64_t)(MAX_CREDIT - cache->credit));
+	cache->time = time;
 }
 
-static int64_t cpu_time(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec * (int64_t)NSEC_PER_SEC + now.tv_nsec;
-}
-
-static int reopen(const struct process *process, const struct mapping *mapping)
-{
-	struct binary_mapping where = { process->pid, mapping->start, mapping->end,
-					mapping->wall_time };
-
-	if (mapping->file->kind == TB7_MODULE_VDSO)
-		return vdso_open(files_is_vdso32(mapping->file));
-	return binary_open_mapped(&mapping->file->identity, &where);
-}
-
-static bool is_unchanged(const struct mapped_file *file, int fd)
-{
-	return file->kind == TB7_MODULE_VDSO || binary_has_stamp(fd, file->stamp);
-}
-
-static struct rule_module open_module(const struct mapped_file *file, int fd)
-{
-	struct rule_module module = { .opened = fd >= 0 };
-	char magic[SELFMAG];
-	struct image image;
-
-	if (pread(fd, magic, sizeof(magic), 0) != sizeof(magic))
-		return module;
-	module.foreign = memcmp(magic, ELFMAG, SELFMAG) != 0;
-	if (image_open(&image, fd)) {
-		module.table = unwind_table_open(image.elf);
-		image_close(&image);
-	}
-	if (is_unchanged(file, fd))
-		return module;
-	unwind_table_close(module.table);
-	return (struct rule_module){ .opened = true };
-}
-
-static struct rule_module module_of(struct rules *rules, const struct mapping *mapping, int fd)
-{
-	struct rule_module module;
-	size_t size;
-
-	if (mapping->module < rules->modules.count && rules->modules.items[mapping->module].opened)
-		return rules->modules.items[mapping->module];
-	module = open_module(mapping->file, fd);
-	size = module.table ? module.table->size : 0;
-	if (rules->table_size + size > MAX_TABLE_SIZE)
-		forget_tables(rules);
-	rules->table_size += size;
-	while (rules->modules.count <= mapping->module)
-		*array_push(&rules->modules) = (struct rule_module){};
-	rules->modules.items[mapping->module] = module;
-	return module;
-}
-
-/* A large program has a few thousand different rules, at millions of addresses. */
-static uint32_t share(struct rules *rules, const struct unwind_rule *rule)
+/* Checks @rule, and returns its row. A program has a few thousand, at millions of addresses. */
+static uint32_t share(struct unwind_cache *cache, const struct unwind_rule *rule)
 {
 	XXH128_hash_t hash = XXH3_128bits(rule, sizeof(*rule));
-	struct intern_slot *slot = intern_find(&rules->hashes, hash.low64, (uint32_t)hash.high64);
+	uint32_t number = idmap_get(&cache->hashes, hash.low64, hash.high64);
 
-	if (slot->row)
-		return slot->row;
-	*array_push(&rules->distinct) = *rule;
-	return intern_fill(&rules->hashes, slot, (struct intern_slot){
-		hash.low64, (uint32_t)hash.high64, (uint32_t)rules->distinct.count });
+	if (number == cache->distinct.count)
+		*array_push(&cache->distinct) = rule_is_valid(rule) ? *rule : unreadable;
+	return number + 1;
 }
 
-const struct unwind_rule *rules_make(struct rules *rules, const struct process *process,
-				     const struct mapping *mapping, uint64_t address,
-				     enum rule_question question)
+/* The size of the child's reply, or 0. A file that has killed one child is not shown to another. */
+static size_t ask_child(struct unwind_cache *cache, const struct miss *miss, bool for_block)
 {
-	int held = files_held(rules->files, mapping->module), fd;
-	struct unwind_rule rule = unreadable;
-	uint64_t offset = address - mapping->bias;
-	struct rule_module module;
-	uint32_t row;
+	const struct mapping *mapping = miss->mapping;
+	struct unwind_child *child = cache->server.context;
+	enum module_state *state = &cache->states.items[mapping->module];
+	int held = dsos_held(cache->dsos, mapping->module), fd = held;
+	ssize_t size = -1;
 
-	if (rules->credit < 0)
-		return &unreadable;
-	rules->credit += cpu_time();
-	fd = held >= 0 ? held : reopen(process, mapping);
-	module = module_of(rules, mapping, fd);
-	if (module.table)
-		derive_rule(module.table, fd, offset, question, &rule);
-	else if (module.foreign)
-		rule.kind = RULE_NONE;
+	if (*state == MODULE_FATAL || !cache->dsos->host)
+		return 0;
+	cache->credit += (int64_t)monotonic_ns();
+	if (held < 0)
+		fd = dsos_open(cache->dsos, mapping->dso, binary_mapping_of(mapping, miss->pid));
+	child->request = (typeof(child->request)){
+		for_block ? miss->offset & -(uint64_t)RULE_BLOCK_SIZE : miss->offset,
+		mapping->dso->stamp, mapping->module, for_block ? NR_QUESTIONS : miss->question
+	};
+	/* If the file has gone, the child may still have its tables, but cannot read its code. */
+	if (fd >= 0 || (*state == MODULE_SENT && !for_block)) {
+		size = sandbox_call(&cache->server, fd);
+		*state = size ? MODULE_SENT : MODULE_FATAL;
+	}
 	if (fd != held)
 		close(fd);
-	rules->credit -= cpu_time();
+	cache->credit -= (int64_t)monotonic_ns();
+	return (size_t)MAX(size, 0);
+}
 
-	if (rules->distinct.count == MAX_DISTINCT)
-		forget_rules(rules);
-	row = share(rules, &rule);
-	intern_fill(&rules->places, rules_slot(rules, mapping, address, question),
-		    (struct intern_slot){ offset * NR_QUESTIONS + question, mapping->module, row });
-	return &rules->distinct.items[row - 1];
+static const struct cached_block *get_block(struct unwind_cache *cache, const struct miss *miss)
+{
+	const struct rule_block *reply = cache->server.reply.iov_base;
+	uint64_t key = miss->offset / RULE_BLOCK_SIZE;
+	struct cached_block *block;
+	uint32_t number;
+	size_t size;
+
+	if (idmap_find(&cache->block_numbers, miss->mapping->module, key, &number))
+		return &cache->blocks.items[number];
+	size = cache->credit < 0 ? 0 : ask_child(cache, miss, true);
+	if (size < RULE_BLOCK_SIZE)
+		return NULL;
+	idmap_get(&cache->block_numbers, miss->mapping->module, key);
+	block = array_push(&cache->blocks);
+	memcpy(block->numbers, reply->numbers, RULE_BLOCK_SIZE);
+	memset(block->rows, 0, sizeof(block->rows));
+	for (size_t i = 0; i < (size - RULE_BLOCK_SIZE) / sizeof(struct unwind_rule); i++)
+		block->rows[i + 1] = (uint16_t)share(cache, &reply->rules[i]);
+	return block;
+}
+
+/* 0 if there is no time left to ask the child. */
+static uint32_t find_row(struct unwind_cache *cache, const struct miss *miss)
+{
+	const struct cached_block *block = get_block(cache, miss);
+	uint32_t row = 0;
+
+	if (block)
+		row = block->rows[rule_block_number(block->numbers, miss->offset, miss->question)];
+	if (row || cache->credit < 0)
+		return row;
+	if (ask_child(cache, miss, false) != sizeof(struct unwind_rule))
+		return share(cache, &unreadable);
+	return share(cache, cache->server.reply.iov_base);
+}
+
+const struct unwind_rule *unwind_cache_miss(struct unwind_cache *cache,
+					    const struct process *process,
+					    const struct mapping *mapping, uint64_t address,
+					    enum rule_question question)
+{
+	const struct miss miss = { process->pid, mapping, address - mapping->bias, question };
+	uint32_t row;
+
+	if (cache->distinct.count >= MAX_DISTINCT || cache->blocks.count >= MAX_BLOCKS) {
+		forget_rules(cache);
+		rowcache_init(&cache->addresses);
+	}
+	while (cache->states.count <= mapping->module)
+		*array_push(&cache->states) = MODULE_UNSEEN;
+	row = find_row(cache, &miss);
+	if (!row)
+		return &unreadable;
+	rowcache_fill(&cache->addresses, unwind_cache_slot(cache, mapping, address, question),
+		      (struct rowcache_slot){ miss.offset * NR_QUESTIONS + question,
+					      mapping->module, row });
+	return &cache->distinct.items[row - 1];
 }

@@ -1,58 +1,66 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The rule at each address of the mapped files, remembered in bounded memory. */
-#ifndef SEP_UNWIND_RULES_H
-#define SEP_UNWIND_RULES_H
+/*
+ * The unwind rule at each address of the mapped files, cached in bounded memory. The files are
+ * untrusted, so a sandboxed child parses them. It answers for a whole block of code at a time, and
+ * is asked about a single address only where the code is unusual.
+ */
+#ifndef SEP_RECORD_UNWIND_CACHE_H
+#define SEP_RECORD_UNWIND_CACHE_H
 
-#include "profile/intern.h"
-#include "profile/tasks.h"
-#include "unwind/derive.h"
+#include "base/idmap.h"
+#include "base/rowcache.h"
+#include "machine/threads.h"
+#include "sys/sandbox.h"
+#include "unwind/rule.h"
 
-struct rule_module {
-	struct unwind_table *table;
-	bool opened;
-	bool foreign;		/* not ELF, as the code files of some runtimes are not */
-};
+enum module_state { MODULE_UNSEEN, MODULE_SENT, MODULE_FATAL };
 
-struct rules {
-	struct files *files;
-	struct intern places;		/* to 1 + an index of @distinct */
-	struct intern hashes;		/* likewise */
+struct cached_block;
 
-	ARRAY(struct unwind_rule) distinct;
-	ARRAY(struct rule_module) modules;
-	size_t table_size;
-	int64_t credit;			/* CPU time left for making rules */
+struct unwind_cache {
+	struct rowcache addresses;	/* to a row: 1 + an index of @distinct */
+	struct idmap hashes, block_numbers;
+
+	ARRAY(struct unwind_rule) distinct;	/* by number in @hashes */
+	ARRAY(struct cached_block) blocks;	/* by number in @block_numbers */
+	ARRAY(enum module_state) states;	/* by module: what the child has made of its file */
+	struct dsos *dsos;
+	struct sandbox_server server;
+	int64_t credit;			/* time left for opening files and asking the child */
 	uint64_t time;
 };
 
-void rules_init(struct rules *rules, struct files *files);
-void rules_free(struct rules *rules);
+void unwind_cache_init(struct unwind_cache *cache, struct dsos *dsos);
+void unwind_cache_free(struct unwind_cache *cache);
 
 /* Call this before each sample, with its time. */
-void rules_renew(struct rules *rules, uint64_t time);
+void unwind_cache_renew(struct unwind_cache *cache, uint64_t time);
 
 /* @mapping has been announced, and holds @address. */
-const struct unwind_rule *rules_make(struct rules *rules, const struct process *process,
-				     const struct mapping *mapping, uint64_t address,
-				     enum rule_question question);
+const struct unwind_rule *unwind_cache_miss(struct unwind_cache *cache,
+					    const struct process *process,
+					    const struct mapping *mapping, uint64_t address,
+					    enum rule_question question);
 
-static inline struct intern_slot *rules_slot(struct rules *rules, const struct mapping *mapping,
-					     uint64_t address, enum rule_question question)
+static inline struct rowcache_slot *unwind_cache_slot(struct unwind_cache *cache,
+						      const struct mapping *mapping,
+						      uint64_t address, enum rule_question question)
 {
-	return intern_find(&rules->places, (address - mapping->bias) * NR_QUESTIONS + question,
-			   mapping->module);
+	return rowcache_find(&cache->addresses, (address - mapping->bias) * NR_QUESTIONS + question,
+			     mapping->module);
 }
 
 /* The rule lasts until the next call. */
-static inline const struct unwind_rule *rules_get(struct rules *rules,
-						  const struct process *process,
-						  const struct mapping *mapping, uint64_t address,
-						  enum rule_question question)
+static inline const struct unwind_rule *unwind_cache_get(struct unwind_cache *cache,
+							 const struct process *process,
+							 const struct mapping *mapping,
+							 uint64_t address,
+							 enum rule_question question)
 {
-	uint32_t row = rules_slot(rules, mapping, address, question)->row;
+	uint32_t row = unwind_cache_slot(cache, mapping, address, question)->row;
 
-	return row ? &rules->distinct.items[row - 1] :
-		     rules_make(rules, process, mapping, address, question);
+	return row ? &cache->distinct.items[row - 1] :
+		     unwind_cache_miss(cache, process, mapping, address, question);
 }
 
 #endif

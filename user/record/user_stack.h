@@ -1,35 +1,41 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Walks a copy of a user stack. */
-#ifndef SEP_UNWIND_WALK_H
-#define SEP_UNWIND_WALK_H
+#ifndef SEP_RECORD_USER_STACK_H
+#define SEP_RECORD_USER_STACK_H
 
-#include "profile/locate.h"
-#include "unwind/rules.h"
+#include "record/resolve.h"
+#include "record/unwind_cache.h"
 
 /* As in a file: the byte before a return address, unless it is @exact. */
-struct stack_place {
+struct user_frame {
 	uint64_t address;
 	struct mapping *mapping;	/* that holds it, or NULL */
 	bool exact;
 };
 
 struct unwinder {
-	struct locator *locator;
-	struct rules rules;
-	struct intern trampolines;	/* the mappings that CPython keeps them in */
+	struct resolver *resolver;
+	struct unwind_cache rules;
+	struct rowcache trampolines;	/* their runtime, by mapping and process */
 
-	ARRAY(struct stack_place) places;
+	ARRAY(struct user_frame) entries;
 };
 
-void unwinder_init(struct unwinder *unwinder, struct locator *locator);
+void unwinder_init(struct unwinder *unwinder, struct resolver *resolver);
 void unwinder_free(struct unwinder *unwinder);
 
-/* Sets at most @limit places, from the copy's own on. True if the last is the outermost. */
+/* The CPU time that has gone into making rules, outside this process. */
+static inline uint64_t unwinder_child_time(const struct unwinder *unwinder)
+{
+	return sandbox_cpu_time_ns(&unwinder->rules.server);
+}
+
+/* Sets at most @limit entries, from the copy's own on. True if the last is the outermost. */
 bool unwind_copy(struct unwinder *unwinder, struct process *process,
 		 const struct sep_user_stack *copy, size_t limit);
 
-/* Whether a chain of frame pointers that ends at @place has missed nothing but start-up code. */
+/* Whether a chain of frame pointers that ends at @entry has missed nothing but start-up code. */
 bool unwind_ends_chain(struct unwinder *unwinder, struct process *process,
-		       struct stack_place place);
+		       struct user_frame entry);
 
 #endif

@@ -1,30 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "remote/worker.h"
+#include "remote/command.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/util.h"
 #include "collect/segment.h"
 
-/* Naming needs the whole file, so the target keeps a copy, which cannot be left behind. */
+/* Symbolization needs the whole file, so the target keeps a copy. It has no name to clean up. */
 static int open_nameless(struct error *err)
 {
 	int fd = open(getenv("TMPDIR") ?: "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 
 	if (fd >= 0 && pwrite(fd, "", 1, 0) == 1 && !ftruncate(fd, 0))
 		return fd;
-	if (fd >= 0)
-		close(fd);
+	close_fd(&fd);
 	return segment_memory(err);
 }
 
-static _Noreturn void work(worker_fn *run, char **argv, const struct uplink *link)
+static _Noreturn void work(worker_fn *run, char **argv, const struct remote_sink *link)
 {
 	struct error err = {};
 	char *verdict;
@@ -36,15 +34,14 @@ static _Noreturn void work(worker_fn *run, char **argv, const struct uplink *lin
 	signal(SIGINT, SIG_DFL);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
-	uplink = link;
-	result = run(argv, &err);
+	result = run(argv, link, &err);
 	fflush(stdout);
 	verdict = xasprintf("%c%c%s", WORKER_VERDICT, result ? err.status : 0, result ? err.text : "");
 	send(link->socket, verdict, 2 + strlen(verdict + 2), MSG_NOSIGNAL);
 	_exit(STATUS_OK);
 }
 
-int worker_start(struct worker *worker, worker_fn *run, char **argv, struct uplink link,
+int worker_start(struct worker *worker, worker_fn *run, char **argv, struct remote_sink link,
 		 struct error *err)
 {
 	int sockets[2], out[2], errors[2], null = open("/dev/null", O_RDONLY | O_CLOEXEC);

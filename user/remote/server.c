@@ -10,19 +10,19 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "collect/signals.h"
 #include "remote/wire.h"
+#include "sys/signals.h"
 
-#define PIECE		(64U << 10)
+#define CHUNK_SIZE	(64U << 10)
 #define MAX_BACKLOG	(256U << 10)
-#define LOOK_MS		100	/* between looks at the file */
+#define FILE_POLL_MS	100	/* between checks for more of the file */
 
-enum { WATCH_WIRE, WATCH_SIGNALS = 2, WATCH_NEWS, WATCH_STREAMS, NR_WATCHED = WATCH_STREAMS + 2 };
+enum { WATCH_WIRE, WATCH_SIGNALS = 2, WATCH_WORKER, WATCH_STREAMS, NR_WATCHED = WATCH_STREAMS + 2 };
 
 struct server {
 	struct wire wire;
 	int signals;
-	bool lost;		/* the client, or our own leave to go on */
+	bool lost;		/* the client is gone, or a signal has told us to end */
 
 	worker_fn *run;
 
@@ -31,56 +31,42 @@ struct server {
 
 	struct worker worker;
 	bool begun, whole, finishing, ended;
-	unsigned int nr_unawaited;	/* answers to come that the worker has had already */
+	unsigned int nr_early_answers;	/* that we gave for the client, whose own are dropped */
 	off_t offset;		/* in the file: what has been sent */
 	struct error verdict;
 };
 
-static void close_stream(struct server *server, int stream)
-{
-	if (server->worker.streams[stream] >= 0)
-		close(server->worker.streams[stream]);
-	server->worker.streams[stream] = -1;
-}
-
-static void send_stream(struct server *server, int stream, size_t size)
-{
-	char piece[PIECE];
-
-	while (size) {
-		ssize_t got = read(server->worker.streams[stream], piece, MIN(size, sizeof(piece)));
-
-		if (got <= 0)
-			break;
-		wire_put(&server->wire, stream ? FRAME_STDERR : FRAME_STDOUT, piece, (size_t)got);
-		size -= (size_t)got;
-	}
-}
-
 /* Only what is there now: a process that the program left behind can write for ever. */
 static void send_streams(struct server *server, const struct pollfd *watched)
 {
-	for (int stream = 0; stream < 2; stream++) {
-		int size = 0;
+	char chunk[CHUNK_SIZE];
 
-		if (!ioctl(server->worker.streams[stream], FIONREAD, &size) && size > 0)
-			send_stream(server, stream, (size_t)size);
-		else if (watched && watched[stream].revents & POLLHUP)
-			close_stream(server, stream);
+	for (int stream = 0; stream < 2; stream++) {
+		int fd = server->worker.streams[stream], left = 0;
+		ssize_t got;
+
+		if ((ioctl(fd, FIONREAD, &left) || !left) && watched &&
+		    watched[stream].revents & POLLHUP)
+			close_fd(&server->worker.streams[stream]);
+		while (left > 0 && (got = read(fd, chunk, MIN((size_t)left, sizeof(chunk)))) > 0) {
+			wire_put(&server->wire, stream ? FRAME_STDERR : FRAME_STDOUT, chunk,
+				 (size_t)got);
+			left -= (int)got;
+		}
 	}
 }
 
 /* True if all of it has been queued. */
 static bool send_file(struct server *server)
 {
-	char piece[PIECE];
+	char chunk[CHUNK_SIZE];
 
 	while (server->begun && wire_backlog(&server->wire) < MAX_BACKLOG) {
-		ssize_t got = pread(server->worker.file, piece, sizeof(piece), server->offset);
+		ssize_t got = pread(server->worker.file, chunk, sizeof(chunk), server->offset);
 
 		if (got <= 0)
 			return true;
-		wire_put(&server->wire, FRAME_FILE, piece, (size_t)got);
+		wire_put(&server->wire, FRAME_FILE, chunk, (size_t)got);
 		server->offset += got;
 	}
 	return !server->begun;
@@ -88,22 +74,12 @@ static bool send_file(struct server *server)
 
 static void answer_worker(const struct server *server, const char *text, size_t size)
 {
-	char *packet = xasprintf("%c%.*s", FRAME_DONE, (int)size, text);
+	char __autofree *packet = xasprintf("%c%.*s", FRAME_DONE, (int)size, text);
 
 	send(server->worker.socket, packet, strlen(packet), MSG_NOSIGNAL | MSG_DONTWAIT);
-	free(packet);
 }
 
-/* Sampling goes on, so the worker must not wait for the link. */
-static void empty_file(struct server *server)
-{
-	server->whole = false;
-	server->lost |= ftruncate(server->worker.file, 0) != 0;
-	server->nr_unawaited++;
-	answer_worker(server, "", 0);
-}
-
-static void take_news(struct server *server)
+static void take_state(struct server *server)
 {
 	char packet[sizeof(server->verdict.text)];
 	ssize_t size = recv(server->worker.socket, packet, sizeof(packet) - 1, MSG_DONTWAIT);
@@ -119,31 +95,36 @@ static void take_news(struct server *server)
 		server->ended = true;
 		return;
 	}
-	server->finishing = packet[0] == UPLINK_FINISHED;
-	server->whole |= packet[0] == UPLINK_WHOLE;
-	if (server->finishing || packet[0] == UPLINK_WHOLE)
+	server->finishing = packet[0] == REMOTE_FILE_FINISHED;
+	server->whole |= packet[0] == REMOTE_FILE_WHOLE;
+	if (server->finishing || packet[0] == REMOTE_FILE_WHOLE)
 		return;
-	server->begun = packet[0] != UPLINK_DISCARDED;
+	server->begun = packet[0] != REMOTE_FILE_DISCARDED;
 	server->offset = 0;
-	if (packet[0] == UPLINK_EMPTIED)
-		empty_file(server);
-	wire_put(&server->wire, FRAME_NEWS, packet, 1);
+	if (packet[0] == REMOTE_FILE_EMPTIED) {
+		server->whole = false;
+		server->lost |= ftruncate(server->worker.file, 0) != 0;
+		/* Sampling goes on, so the worker must not wait for the link. */
+		server->nr_early_answers++;
+		answer_worker(server, "", 0);
+	}
+	wire_put(&server->wire, FRAME_STATE, packet, 1);
 }
 
 static void start_worker(struct server *server, const struct frame *frame)
 {
-	char *name = xstrndup(frame->body + sizeof(uint64_t), frame->size - sizeof(uint64_t));
-	struct uplink link = { .name = name };
+	char __autofree *name =
+		xstrndup(frame->body + sizeof(uint64_t), frame->size - sizeof(uint64_t));
+	struct remote_sink link = { .name = name };
 
 	memcpy(&link.tag, frame->body, sizeof(link.tag));
 	link.tag = le64toh(link.tag);
 	*array_reserve(&server->argv, 1) = NULL;
 	server->ended = worker_start(&server->worker, server->run, server->argv.items, link,
 				     &server->verdict) != 0;
-	free(name);
 }
 
-/* False for one that has no place in the protocol here. */
+/* False for a frame that the protocol does not allow now. */
 static bool take_frame(struct server *server, const struct frame *frame)
 {
 	pid_t worker = server->worker.pid;
@@ -159,13 +140,13 @@ static bool take_frame(struct server *server, const struct frame *frame)
 	else if ((frame->kind == FRAME_INTERRUPT || frame->kind == FRAME_CTRL_C) && worker)
 		kill(frame->kind == FRAME_CTRL_C ? -worker : worker, SIGINT);
 	else if (frame->kind == FRAME_NO_READER && frame->size == 1)
-		close_stream(server, frame->body[0] == FRAME_STDERR);
-	else if (frame->kind == FRAME_DONE && server->nr_unawaited)
-		server->nr_unawaited--;
+		close_fd(&server->worker.streams[frame->body[0] == FRAME_STDERR]);
+	else if (frame->kind == FRAME_DONE && server->nr_early_answers)
+		server->nr_early_answers--;
 	else if (frame->kind == FRAME_DONE)
 		answer_worker(server, frame->body, frame->size);
 	else
-		return frame->kind == FRAME_PULSE;
+		return frame->kind == FRAME_HEARTBEAT;
 	return true;
 }
 
@@ -174,7 +155,7 @@ static void wait_for_work(struct server *server)
 	bool room = !server->ended && wire_backlog(&server->wire) < MAX_BACKLOG;
 	struct pollfd watched[NR_WATCHED] = {
 		[WATCH_SIGNALS] = { server->signals, POLLIN, 0 },
-		[WATCH_NEWS] = { server->ended ? -1 : server->worker.socket, POLLIN, 0 },
+		[WATCH_WORKER] = { server->ended ? -1 : server->worker.socket, POLLIN, 0 },
 	};
 	struct frame frame;
 	int got = 0;
@@ -183,15 +164,15 @@ static void wait_for_work(struct server *server)
 		watched[WATCH_STREAMS + stream] =
 			(struct pollfd){ room ? server->worker.streams[stream] : -1, POLLIN, 0 };
 	wire_watch(&server->wire, true, watched + WATCH_WIRE);
-	poll(watched, NR_WATCHED, server->begun ? LOOK_MS : WIRE_PULSE_MS);
+	poll(watched, NR_WATCHED, server->begun ? FILE_POLL_MS : WIRE_HEARTBEAT_MS);
 	wire_move(&server->wire, watched + WATCH_WIRE);
 
 	if (watched[WATCH_SIGNALS].revents && signals_take(server->signals, NULL) != SIGCHLD)
 		server->lost = true;
 	if (room)
 		send_streams(server, watched + WATCH_STREAMS);
-	if (watched[WATCH_NEWS].revents)
-		take_news(server);
+	if (watched[WATCH_WORKER].revents)
+		take_state(server);
 	while (!server->lost && (got = wire_take(&server->wire, &frame)) > 0)
 		server->lost = !take_frame(server, &frame);
 	server->lost |= got < 0 || server->wire.closed || wire_is_silent(&server->wire);
@@ -201,7 +182,7 @@ static void send_verdict(struct server *server)
 {
 	struct error *verdict = &server->verdict;
 	int status = 0;
-	char *body;
+	char __autofree *body = NULL;
 
 	if (server->worker.pid && waitpid(server->worker.pid, &status, 0) > 0 &&
 	    WIFSIGNALED(status))
@@ -211,7 +192,6 @@ static void send_verdict(struct server *server)
 	send_streams(server, NULL);
 	body = xasprintf("%c%s", verdict->status, verdict->text);
 	wire_put(&server->wire, FRAME_EXIT, body, 1 + strlen(body + 1));
-	free(body);
 }
 
 static void serve(struct server *server)
@@ -226,13 +206,13 @@ static void serve(struct server *server)
 		}
 		if (sent && server->finishing) {
 			server->finishing = false;
-			wire_put(&server->wire, FRAME_NEWS, &(char){ UPLINK_FINISHED }, 1);
+			wire_put(&server->wire, FRAME_STATE, &(char){ REMOTE_FILE_FINISHED }, 1);
 		}
 		if (sent && server->ended) {
 			send_verdict(server);
 			return;
 		}
-		wire_pulse(&server->wire);
+		wire_heartbeat(&server->wire);
 		wait_for_work(server);
 	}
 }
@@ -245,7 +225,7 @@ static void send_backlog(struct server *server)
 	while (wire_backlog(wire) && !server->lost && !wire_is_silent(wire)) {
 		wire->taken = wire->input.count;
 		wire_watch(wire, true, watched);
-		poll(watched, ARRAY_SIZE(watched), WIRE_PULSE_MS);
+		poll(watched, ARRAY_SIZE(watched), WIRE_HEARTBEAT_MS);
 		wire_move(wire, watched);
 	}
 }

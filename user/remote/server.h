@@ -3,7 +3,7 @@
 #ifndef SEP_REMOTE_SERVER_H
 #define SEP_REMOTE_SERVER_H
 
-#include "remote/worker.h"
+#include "remote/command.h"
 
 /* @protocol is the client's. @run is called in a child. */
 int server_run(const char *protocol, worker_fn *run, struct error *err);

@@ -4,38 +4,37 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/text.h"
-#include "collect/say.h"
-#include "collect/signals.h"
-#include "remote/ssh.h"
+#include "sys/signals.h"
 
-#define PATIENCE_MS	5000	/* for an ssh that should be ending */
-/* The first ends the collection, and the second the wait for its program. */
+#define SSH_EXIT_MS	5000	/* for an ssh that should be ending */
+/* The first interrupt ends the collection, and the second the wait for its program. */
 #define MOST_INTERRUPTS	2
 
-enum { WATCH_WIRE, WATCH_SAID = 2, WATCH_SIGNALS, WATCH_OUTPUT, NR_WATCHED };
+enum { WATCH_WIRE, WATCH_STDERR = 2, WATCH_SIGNALS, WATCH_OUTPUT, NR_WATCHED };
 
 struct session {
 	struct client client;
 	struct ssh ssh;
 	int signals;
-	bool greeted, overflowed;
+	bool greeted;
 	unsigned int nr_interrupts;
 };
 
 static int lose_link(const struct session *session, const char *how, struct error *err)
 {
 	const struct client *client = &session->client;
-	const struct errand *errand = client->errand;
+	const struct remote_command *command = client->command;
 
-	error_set(err, STATUS_FAILED, "the link to %s %s.", errand->host, how);
+	error_set(err, STATUS_FAILED, "the link to %s %s.", command->host, how);
 	if (client->phase == FILE_OPEN)
 		error_set(err, STATUS_FAILED,
 			  "%s The target ends the collection by itself. %s holds what had arrived, and can be reported.",
-			  err->text, quoted(errand->file->path));
+			  err->text, quoted(command->file->path));
 	else if (client->phase == FILE_FINISHED)
 		error_set(err, STATUS_FAILED, "%s %s is complete.", err->text,
-			  quoted(errand->file->path));
+			  quoted(command->file->path));
 	else
 		error_set(err, STATUS_FAILED, "%s Check it with plain ssh.", err->text);
 	return -1;
@@ -50,7 +49,7 @@ static int take_signal(struct session *session, struct error *err)
 		return 0;
 	if (!session->greeted)
 		return error_set(err, STATUS_FAILED, "interrupted before %s had answered.",
-				 session->client.errand->host);
+				 session->client.command->host);
 	if (++session->nr_interrupts > MOST_INTERRUPTS)
 		return lose_link(session, "was given up", err);
 	wire_put(&session->client.wire, typed && number == SIGINT ? FRAME_CTRL_C : FRAME_INTERRUPT,
@@ -62,15 +61,15 @@ static int wait_for_work(struct session *session, struct error *err)
 {
 	struct client *client = &session->client;
 	struct pollfd watched[NR_WATCHED] = {
-		[WATCH_SAID] = { session->ssh.said, POLLIN, 0 },
+		[WATCH_STDERR] = { session->ssh.errors, POLLIN, 0 },
 		[WATCH_SIGNALS] = { session->signals, POLLIN, 0 },
 		[WATCH_OUTPUT] = { client->output.count ? client->stream : -1, POLLOUT, 0 },
 	};
 
 	wire_watch(&client->wire, !client->output.count, watched + WATCH_WIRE);
-	poll(watched, NR_WATCHED, WIRE_PULSE_MS);
+	poll(watched, NR_WATCHED, WIRE_HEARTBEAT_MS);
 	wire_move(&client->wire, watched + WATCH_WIRE);
-	if (watched[WATCH_SAID].revents)
+	if (watched[WATCH_STDERR].revents)
 		ssh_relay(&session->ssh);
 	if (watched[WATCH_OUTPUT].revents)
 		client_write_output(client);
@@ -85,7 +84,7 @@ static int await_greeting(struct session *session, struct error *err)
 
 	while (!(got = wire_take_greeting(&client->wire, &client->greeting))) {
 		if (client->wire.closed) {
-			ssh_end(&session->ssh, PATIENCE_MS);
+			ssh_end(&session->ssh, SSH_EXIT_MS);
 			return ssh_explain(&session->ssh, err);
 		}
 		if (wait_for_work(session, err))
@@ -95,35 +94,22 @@ static int await_greeting(struct session *session, struct error *err)
 	if (!session->greeted)
 		return error_set(err, STATUS_FAILED,
 				 "%s sent no greeting of sep's within its first %u MiB of output. Check its login scripts, and -remote-sep.",
-				 client->errand->host, WIRE_MAX_NOISE >> 20);
+				 client->command->host, WIRE_MAX_NOISE >> 20);
 	return client_begin(client, err);
 }
 
 static void show_progress(const struct client *client)
 {
-	if (client->phase == FILE_OPEN && !client->errand->has_program && !client->output.count)
-		say_progress("%" PRIu64 " KiB from %s. Ctrl-C ends the collection.",
-			     client->received >> 10, client->errand->host);
+	if (client->phase == FILE_OPEN && !client->command->has_program && !client->output.count)
+		log_progress("%" PRIu64 " KiB from %s. Ctrl-C ends the collection.",
+			     client->received >> 10, client->command->host);
 }
 
-static int tend_file(struct session *session, struct error *err)
-{
-	int full = client_tend_file(&session->client, err);
-
-	if (full > 0 && !session->overflowed) {
-		session->overflowed = true;
-		say_alert("%u MiB are waiting to be written, which ends the collection.",
-			  SPOOL_MOST_KEPT >> 20);
-		wire_put(&session->client.wire, FRAME_INTERRUPT, NULL, 0);
-	}
-	return full < 0 ? -1 : 0;
-}
-
-static int converse(struct session *session, struct error *err)
+static int run_protocol(struct session *session, struct error *err)
 {
 	struct client *client = &session->client;
 
-	while (!client_take_frames(client, err) && !tend_file(session, err)) {
+	while (!client_take_frames(client, err) && !client_poll_file(client, err)) {
 		if (client->exited && client->output_errnum)
 			return error_set(err, STATUS_FAILED, "cannot write the output: %s.",
 					 strerror(client->output_errnum));
@@ -132,23 +118,24 @@ static int converse(struct session *session, struct error *err)
 			return err->status ? -1 : 0;
 		}
 		if (client->wire.closed && !client->output.count) {
-			ssh_end(&session->ssh, PATIENCE_MS);
+			ssh_end(&session->ssh, SSH_EXIT_MS);
 			return lose_link(session, "dropped", err);
 		}
 		if (wire_is_silent(&client->wire))
 			return lose_link(session, "went silent", err);
 		show_progress(client);
-		wire_pulse(&client->wire);
+		wire_heartbeat(&client->wire);
 		if (wait_for_work(session, err))
 			break;
 	}
 	return -1;
 }
 
-int session_run(const struct errand *errand, const struct address *address, const char *program,
-		struct error *err)
+int session_run(const struct remote_command *command, const struct address *address,
+		const char *program, struct error *err)
 {
-	struct session session = { .client.errand = errand, .signals = signals_catch(false, err) };
+	struct session session = { .client.command = command,
+				   .signals = signals_catch(false, err) };
 	struct client *client = &session.client;
 	int result;
 
@@ -157,14 +144,14 @@ int session_run(const struct errand *errand, const struct address *address, cons
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	wire_init(&client->wire, session.ssh.from, session.ssh.to);
-	result = await_greeting(&session, err) ?: converse(&session, err);
-	say_clear_progress();
+	result = await_greeting(&session, err) ?: run_protocol(&session, err);
+	log_clear_progress();
 	result = client_save_file(client, result, err);
 	/* A program that Ctrl-C has ended together with the collection has not failed. */
-	if (errand->file)
-		outfile_settle(errand->file,
-			       result && (err->status != STATUS_PROGRAM || !session.nr_interrupts));
-	ssh_end(&session.ssh, client->exited ? PATIENCE_MS : 0);
+	if (command->file)
+		result_file_settle(command->file, result && (err->status != STATUS_PROGRAM ||
+							     !session.nr_interrupts));
+	ssh_end(&session.ssh, client->exited ? SSH_EXIT_MS : 0);
 	wire_free(&client->wire);
 	free(client->output.items);
 	close(session.signals);

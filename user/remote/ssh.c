@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "remote/ssh.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -9,56 +10,95 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/text.h"
-#include "collect/say.h"
 #include "remote/wire.h"
 
+#define SCHEME		"ssh:"
 #define SSH_FAILED	255
-#define NO_SSH		254	/* ours */
+#define NO_SSH		254	/* from our child, if its exec fails */
 #define NOT_EXECUTABLE	126
 #define NOT_FOUND	127
 #define STEP_MS		10
 
-/* All that the target's shell ever sees. A leading ~/ is left for it to expand. */
-static char *far_command(const char *program)
+/* ssh would take a leading dash for an option, and can hand these parts to a shell. */
+static bool take_part(char *part, size_t size, const char *start, const char *end,
+		      const char *punctuation)
 {
-	bool at_home = !strncmp(program, "~/", 2);
-	char *command = NULL;
-	size_t size;
-	FILE *out = open_memstream(&command, &size);
-
-	if (!out)
-		xmalloc_failed(0);
-	fputs(at_home ? "~/'" : "'", out);
-	for (const char *at = at_home ? program + 2 : program; *at; at++) {
-		if (*at == '\'')
-			fputs("'\\'", out);
-		putc(*at, out);
-	}
-	fprintf(out, "' -serve %d", WIRE_PROTOCOL);
-	fclose(out);
-	return command;
+	if (end == start || (size_t)(end - start) >= size || *start == '-')
+		return false;
+	for (const char *at = start; at < end; at++)
+		if (!isalnum((unsigned char)*at) && !strchr(punctuation, *at))
+			return false;
+	memcpy(part, start, (size_t)(end - start));
+	return true;
 }
 
-/* The target gets no terminal, agent, display or port of ours, whatever a login to it would. */
-static _Noreturn void be_ssh(const struct ssh *ssh)
+static bool take_port(struct address *address, const char *text)
 {
-	static const int ours[] = { SIGINT, SIGHUP };
+	size_t digits = strspn(text, "0123456789");
+	uint64_t port;
+
+	return !text[digits] && parse_u64(text, &port) && port && port <= UINT16_MAX &&
+	       take_part(address->port, sizeof(address->port), text, text + digits, "");
+}
+
+static bool split(struct address *address, const char *text)
+{
+	const char *at = strrchr(text, '@'), *host = at ? at + 1 : text, *end;
+	bool bracketed = *host == '[';
+
+	if (at && !take_part(address->user, sizeof(address->user), text, at, "._-+@\\"))
+		return false;
+	end = strchrnul(host, bracketed ? ']' : ':');
+	if ((bracketed && !*end) ||
+	    !take_part(address->host, sizeof(address->host), host + bracketed, end, "._-+:%"))
+		return false;
+	end += bracketed;
+	return !*end || (*end == ':' && take_port(address, end + 1));
+}
+
+int address_parse(struct address *address, const char *text, struct error *err)
+{
+	*address = (struct address){};
+	if (!strncmp(text, SCHEME, strlen(SCHEME))) {
+		const char *rest = text + strlen(SCHEME);
+
+		if (split(address, strncmp(rest, "//", 2) ? rest : rest + 2))
+			return 0;
+	}
+	return error_set(err, STATUS_USAGE,
+			 "bad target %s. -target-system takes ssh:[USER@]HOST[:PORT], with an IPv6 address in brackets, and no part may begin with a dash.",
+			 quoted(text));
+}
+
+/* All that the target's shell ever sees. A leading ~/ is left for it to expand. */
+static char *remote_command_line(const char *program)
+{
+	char __autofree *word = NULL;
+	int kept = strncmp(program, "~/", 2) ? 0 : 2;
+
+	word = text_for_shell(program + kept);
+	return xasprintf("%.*s%s -serve %d", kept, program, word, WIRE_PROTOCOL);
+}
+
+/* The target gets no terminal, agent, display or port of ours, whatever ssh_config says. */
+static _Noreturn void exec_ssh(const struct ssh *ssh)
+{
 	const char *words[16] = { "ssh", "-Tax", "-oClearAllForwardings=yes",
-				  "-oRemoteCommand=none" }, **word = words;
+				  "-oRemoteCommand=none" };
+	const char **word = words + countargv((char **)words);
 	const struct address *address = ssh->address;
 	sigset_t signals;
 
 	/* It shares our terminal, to ask for a password, but must outlive a Ctrl-C. */
+	signal(SIGINT, SIG_IGN);
+	signal(SIGHUP, SIG_IGN);
 	sigemptyset(&signals);
-	for (size_t i = 0; i < ARRAY_SIZE(ours); i++) {
-		signal(ours[i], SIG_IGN);
-		sigaddset(&signals, ours[i]);
-	}
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGHUP);
 	sigprocmask(SIG_SETMASK, &signals, NULL);
 
-	while (*word)
-		word++;
 	if (address->user[0]) {
 		*word++ = "-l";
 		*word++ = address->user;
@@ -69,7 +109,7 @@ static _Noreturn void be_ssh(const struct ssh *ssh)
 	}
 	*word++ = "--";
 	*word++ = address->host;
-	*word = far_command(ssh->program);
+	*word = remote_command_line(ssh->program);
 	execvp(words[0], (char **)words);
 	_exit(NO_SSH);
 }
@@ -77,10 +117,10 @@ static _Noreturn void be_ssh(const struct ssh *ssh)
 int ssh_start(struct ssh *ssh, const struct address *address, const char *program,
 	      struct error *err)
 {
-	int to[2], from[2], said[2];
+	int to[2], from[2], errors[2];
 
 	*ssh = (struct ssh){ .address = address, .program = program };
-	ssh->pid = pipe2(to, O_CLOEXEC) || pipe2(from, O_CLOEXEC) || pipe2(said, O_CLOEXEC) ?
+	ssh->pid = pipe2(to, O_CLOEXEC) || pipe2(from, O_CLOEXEC) || pipe2(errors, O_CLOEXEC) ?
 		   -1 : fork();
 	if (ssh->pid < 0)
 		return error_set(err, STATUS_FAILED,
@@ -89,16 +129,16 @@ int ssh_start(struct ssh *ssh, const struct address *address, const char *progra
 	if (!ssh->pid) {
 		dup2(to[0], STDIN_FILENO);
 		dup2(from[1], STDOUT_FILENO);
-		dup2(said[1], STDERR_FILENO);
-		be_ssh(ssh);
+		dup2(errors[1], STDERR_FILENO);
+		exec_ssh(ssh);
 	}
 	close(to[0]);
 	close(from[1]);
-	close(said[1]);
+	close(errors[1]);
 	ssh->to = to[1];
 	ssh->from = from[0];
-	ssh->said = said[0];
-	fcntl(ssh->said, F_SETFL, O_NONBLOCK);
+	ssh->errors = errors[0];
+	fcntl(ssh->errors, F_SETFL, O_NONBLOCK);
 	return 0;
 }
 
@@ -107,14 +147,13 @@ void ssh_relay(struct ssh *ssh)
 	static const char *const refusals[] = {
 		"Permission denied (", "Host key verification failed", "uthentication failures",
 	};
-	char text[1 << 16], *shown;
-	ssize_t got = read(ssh->said, text, sizeof(text) - 1);
+	char __autofree *shown = NULL;
+	char text[1 << 16];
+	ssize_t got = read(ssh->errors, text, sizeof(text) - 1);
 	size_t length = 0;
 
-	if (!got) {
-		close(ssh->said);
-		ssh->said = -1;
-	}
+	if (!got)
+		close_fd(&ssh->errors);
 	if (got <= 0)
 		return;
 	for (ssize_t i = 0; i < got; i++)
@@ -123,13 +162,12 @@ void ssh_relay(struct ssh *ssh)
 	text[length] = '\0';
 	for (size_t i = 0; i < ARRAY_SIZE(refusals); i++)
 		ssh->refused |= strstr(text, refusals[i]) != NULL;
-	shown = say_escape_lines(text);
-	say_clear_progress();
+	shown = text_escape_lines(text);
+	log_clear_progress();
 	fputs(shown, stderr);
-	free(shown);
 }
 
-void ssh_end(struct ssh *ssh, int patience_ms)
+void ssh_end(struct ssh *ssh, int timeout_ms)
 {
 	if (ssh->pid <= 0)
 		return;
@@ -138,14 +176,13 @@ void ssh_end(struct ssh *ssh, int patience_ms)
 	/* SIGTERM lets it put the terminal right, if it was asking for a password. */
 	for (int waited_ms = 0; !waitpid(ssh->pid, &ssh->wait_status, WNOHANG);
 	     waited_ms += STEP_MS) {
-		if (waited_ms >= patience_ms)
-			kill(ssh->pid, waited_ms < patience_ms + 1000 ? SIGTERM : SIGKILL);
+		if (waited_ms >= timeout_ms)
+			kill(ssh->pid, waited_ms < timeout_ms + 1000 ? SIGTERM : SIGKILL);
 		poll(NULL, 0, STEP_MS);
 	}
-	if (patience_ms)
+	if (timeout_ms)
 		ssh_relay(ssh);
-	if (ssh->said >= 0)
-		close(ssh->said);
+	close_fd(&ssh->errors);
 	ssh->pid = 0;
 }
 

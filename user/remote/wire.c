@@ -15,8 +15,8 @@
 
 void wire_init(struct wire *wire, int in, int out)
 {
-	*wire = (struct wire){ .in = in, .out = out, .heard = monotonic_ns() };
-	wire->spoke = wire->heard;
+	*wire = (struct wire){ .in = in, .out = out, .received_at = monotonic_ns() };
+	wire->sent_at = wire->received_at;
 	array_reserve(&wire->input, 1);
 	array_reserve(&wire->output, 1);
 	fcntl(in, F_SETFL, fcntl(in, F_GETFL) | O_NONBLOCK);
@@ -29,35 +29,26 @@ void wire_free(struct wire *wire)
 	free(wire->output.items);
 }
 
-static void queue(struct wire *wire, const void *bytes, size_t size)
-{
-	if (size)
-		memcpy(array_reserve(&wire->output, size), bytes, size);
-	wire->output.count += size;
-	wire->spoke = monotonic_ns();
-}
-
 void wire_put_greeting(struct wire *wire)
 {
-	char *line = xasprintf(GREETING "%d %s\n", WIRE_PROTOCOL, SEP_VERSION);
+	char __autofree *line = xasprintf(GREETING "%d %s\n", WIRE_PROTOCOL, SEP_VERSION);
 
-	queue(wire, line, strlen(line));
-	free(line);
+	buffer_put(&wire->output, line, strlen(line));
 }
 
 void wire_put(struct wire *wire, enum frame_kind kind, const void *body, size_t size)
 {
-	uint32_t length = htole32((uint32_t)size);
-
-	queue(wire, &(char){ (char)kind }, 1);
-	queue(wire, &length, sizeof(length));
-	queue(wire, body, size);
+	*array_push(&wire->output) = (uint8_t)kind;
+	buffer_put_u32(&wire->output, htole32((uint32_t)size));
+	buffer_put(&wire->output, body, size);
+	wire->sent_at = monotonic_ns();
 }
 
-void wire_pulse(struct wire *wire)
+void wire_heartbeat(struct wire *wire)
 {
-	if (!wire_backlog(wire) && monotonic_ns() - wire->spoke >= WIRE_PULSE_MS * NSEC_PER_MSEC)
-		wire_put(wire, FRAME_PULSE, NULL, 0);
+	if (!wire_backlog(wire) &&
+	    monotonic_ns() - wire->sent_at >= WIRE_HEARTBEAT_MS * NSEC_PER_MSEC)
+		wire_put(wire, FRAME_HEARTBEAT, NULL, 0);
 }
 
 void wire_watch(const struct wire *wire, bool reading, struct pollfd watched[2])
@@ -66,10 +57,10 @@ void wire_watch(const struct wire *wire, bool reading, struct pollfd watched[2])
 	watched[1] = (struct pollfd){ wire_backlog(wire) ? wire->out : -1, POLLOUT, 0 };
 }
 
-static void drop_front(char *bytes, size_t *count, size_t *used)
+static void drop_front(void *bytes, size_t *count, size_t *used)
 {
 	*count -= *used;
-	memmove(bytes, bytes + *used, *count);
+	memmove(bytes, (char *)bytes + *used, *count);
 	*used = 0;
 }
 
@@ -81,7 +72,7 @@ static void receive(struct wire *wire)
 	got = read(wire->in, array_reserve(&wire->input, READ_SIZE), READ_SIZE);
 	if (got > 0) {
 		wire->input.count += (size_t)got;
-		wire->heard = monotonic_ns();
+		wire->received_at = monotonic_ns();
 	} else if (!got || (errno != EAGAIN && errno != EINTR)) {
 		wire->closed = true;
 	}
@@ -106,9 +97,9 @@ void wire_move(struct wire *wire, const struct pollfd watched[2])
 		receive(wire);
 	if (watched[1].revents)
 		transmit(wire);
-	/* Who does not listen cannot complain of silence. */
+	/* Time during which we do not read is not the other end's silence. */
 	if (watched[0].fd < 0)
-		wire->heard = monotonic_ns();
+		wire->received_at = monotonic_ns();
 }
 
 /* @start follows GREETING. Gives the end of the line, or NULL if it is not whole or only noise. */
@@ -163,5 +154,5 @@ int wire_take(struct wire *wire, struct frame *frame)
 
 bool wire_is_silent(const struct wire *wire)
 {
-	return monotonic_ns() - wire->heard >= WIRE_SILENCE_S * NSEC_PER_SEC;
+	return monotonic_ns() - wire->received_at >= WIRE_SILENCE_S * NSEC_PER_SEC;
 }

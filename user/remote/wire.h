@@ -5,31 +5,31 @@
 
 #include <poll.h>
 
-#include "base/array.h"
+#include "base/buffer.h"
 
 #define WIRE_PROTOCOL		1
 #define WIRE_MAX_BODY		(128U << 10)	/* the longest argument that Linux passes */
 #define WIRE_MAX_COMMAND	(8U << 20)
 #define WIRE_MAX_NOISE		(1U << 20)
-#define WIRE_PULSE_MS		1000
+#define WIRE_HEARTBEAT_MS	1000
 #define WIRE_SILENCE_S		15
 
 enum frame_kind {
-	FRAME_PULSE	= '.',
+	FRAME_HEARTBEAT	= '.',
 
 	/* To the server */
 	FRAME_ARGUMENT	= 'a',
 	FRAME_RUN	= 'r',	/* 8 bytes of tag, and the name of the client's file */
 	FRAME_INTERRUPT	= 'i',
 	FRAME_CTRL_C	= 'c',	/* for the launched program too */
-	FRAME_NO_READER	= 'n',	/* FRAME_STDOUT or FRAME_STDERR */
-	FRAME_DONE	= 'd',	/* answers FRAME_NEWS: nothing, or why the file is not written */
+	FRAME_NO_READER	= 'n',	/* FRAME_STDOUT or FRAME_STDERR: its reader is gone */
+	FRAME_DONE	= 'd',	/* answers FRAME_STATE: nothing, or why the file is not written */
 
 	/* To the client */
 	FRAME_STDOUT	= '1',
 	FRAME_STDERR	= '2',
-	FRAME_NEWS	= 'N',	/* an enum uplink_news */
-	FRAME_FILE	= 'F',	/* an empty one stands for UPLINK_WHOLE */
+	FRAME_STATE	= 'N',	/* an enum remote_file_state */
+	FRAME_FILE	= 'F',	/* an empty one stands for REMOTE_FILE_WHOLE */
 	FRAME_EXIT	= 'X',	/* a status, and the error's text */
 };
 
@@ -47,9 +47,10 @@ struct greeting {
 struct wire {
 	int in, out;
 	bool closed;		/* nothing more will come */
-	uint64_t heard, spoke;	/* when last */
+	uint64_t received_at, sent_at;
 
-	ARRAY(char) input, output;
+	ARRAY(char) input;
+	byte_buffer output;
 	size_t taken, sent;
 };
 
@@ -58,8 +59,8 @@ void wire_free(struct wire *wire);
 
 void wire_put_greeting(struct wire *wire);
 void wire_put(struct wire *wire, enum frame_kind kind, const void *body, size_t size);
-/* Queues a pulse if nothing has been said for a while. */
-void wire_pulse(struct wire *wire);
+/* Queues a heartbeat if nothing has been sent for a while. */
+void wire_heartbeat(struct wire *wire);
 
 static inline size_t wire_backlog(const struct wire *wire)
 {

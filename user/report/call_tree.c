@@ -2,25 +2,23 @@
 /* The report top-down: the call tree. A limit keeps the nodes with the most samples. */
 #include <sys/param.h>
 
-#include "output/table.h"
-#include "profile/callpaths.h"
+#include "profile/calltree.h"
+#include "report/kinds.h"
+#include "report/table.h"
 
 #define MAX_FORKS	32
 #define FORK_WIDTH	3
 #define LARGE		5	/* percent */
 
-/* As in perf, an only callee is drawn straight below its caller, and only forks indent. */
+/* As in perf, a sole callee is drawn straight below its caller, and only forks indent. */
 struct branch {
 	uint32_t node, depth;
 	uint32_t forks;		/* from the root to here */
-	uint32_t unfinished;	/* a bit for each of those with more branches to come */
-	bool first;		/* of its branch */
+	uint32_t unfinished;	/* a bit for each fork that has more branches to come */
+	bool first;		/* it is the first node after a fork */
 };
 
-struct branches {
-	struct branch *items;
-	size_t count, capacity;
-};
+TAGGED_ARRAY(branches, struct branch);
 
 static void draw_forks(char *out, const struct branch *branch)
 {
@@ -39,19 +37,20 @@ static void draw_forks(char *out, const struct branch *branch)
 
 static void put_branch(struct table *table, const void *row)
 {
-	const struct callpaths *tree = table->context;
+	const struct call_nodes *tree = table->context;
 	const struct branch *branch = row;
-	const struct call_node *node = &tree->nodes.items[branch->node];
+	const struct call_node *node = &tree->items[branch->node];
 	uint32_t function = branch->node ? node->function : 0;
 	struct profile *profile = table->view->profile;
-	uint64_t whole = table->view->tally->whole;
-	char forks[(size_t)MAX_FORKS * FORK_WIDTH + sizeof("[4294967295] ")], *drawn;
+	uint64_t whole = table->view->histogram->whole;
+	char forks[(size_t)MAX_FORKS * FORK_WIDTH + sizeof("[4294967295] ")];
+	char __autofree *drawn = NULL;
 
 	table_number(table, "depth", NULL, branch->depth);
 	table_amount(table, "total", NULL, node->total);
-	table_percent(table, "total_percent", "Total", tally_percent(node->total, whole));
+	table_percent(table, "total_percent", "Total", histogram_percent(node->total, whole));
 	table_amount(table, "samples", NULL, node->self);
-	table_percent(table, "percent", "Self", tally_percent(node->self, whole));
+	table_percent(table, "percent", "Self", histogram_percent(node->self, whole));
 	if (table->view->format != VIEW_TEXT) {
 		table_function(table, function);
 		return;
@@ -60,7 +59,6 @@ static void put_branch(struct table *table, const void *row)
 	drawn = concat(forks, profile_function_name(profile, function), NULL);
 	table_text(table, NULL, "Module", profile_function_module(profile, function));
 	table_name(table, NULL, "Function", drawn);
-	free(drawn);
 }
 
 /* A parent comes before its children. */
@@ -73,23 +71,22 @@ static int compare_nodes(const void *left, const void *right, void *context)
 }
 
 /* Links only the @count largest nodes, with each one's children from the smallest up. */
-static void prune(struct callpaths *tree, size_t count)
+static void prune(struct call_nodes *tree, size_t count)
 {
-	struct call_node *nodes = tree->nodes.items;
-	uint32_t *order = xcalloc(tree->nodes.count, sizeof(*order));
+	struct call_node *nodes = tree->items;
+	uint32_t __autofree *order = xcalloc(tree->count, sizeof(*order));
 
-	for (uint32_t i = 0; i < tree->nodes.count; i++) {
+	for (uint32_t i = 0; i < tree->count; i++) {
 		order[i] = i;
 		nodes[i].child = 0;
 	}
-	qsort_r(order + 1, tree->nodes.count - 1, sizeof(*order), compare_nodes, nodes);
+	qsort_r(order + 1, tree->count - 1, sizeof(*order), compare_nodes, nodes);
 	for (size_t i = 1; i <= count; i++) {
 		struct call_node *parent = &nodes[nodes[order[i]].parent];
 
 		nodes[order[i]].sibling = parent->child;
 		parent->child = order[i];
 	}
-	free(order);
 }
 
 static void push_children(struct branches *pending, const struct call_node *nodes,
@@ -110,39 +107,37 @@ static void push_children(struct branches *pending, const struct call_node *node
 	}
 }
 
-/* A screenful could be one stack's outer half, so the large nodes are shown anyway. */
-static size_t nodes_to_show(const struct view *view, const struct callpaths *tree)
+/* One screenful might hold only a stack's outer frames, so large nodes are always shown. */
+static size_t nodes_to_show(const struct view *view, const struct call_nodes *tree)
 {
 	size_t large = 0;
 
-	for (size_t i = 1; i < tree->nodes.count && !view->limit_chosen; i++)
-		large += tally_percent(tree->nodes.items[i].total, view->tally->whole) >= LARGE;
-	return MAX(large, table_limit(view, tree->nodes.count - 1));
+	for (size_t i = 1; i < tree->count && !view->limit_chosen; i++)
+		large += histogram_percent(tree->items[i].total, view->histogram->whole) >=
+			 LARGE;
+	return MAX(large, table_limit(view, tree->count - 1));
 }
 
-int topdown_write(struct view *view, struct error *err)
+int call_tree_write(struct view *view, struct error *err)
 {
-	struct branches pending = {}, rows = {};
-	struct callpaths tree;
+	struct branches __autofree pending = {}, rows = {};
+	struct call_nodes __autofree tree = {};
 
-	if (callpaths_build(&tree, view->profile, err))
+	if (call_nodes_build(&tree, view->profile, err))
 		return -1;
 	prune(&tree, nodes_to_show(view, &tree));
-	push_children(&pending, tree.nodes.items, (struct branch){});
+	push_children(&pending, tree.items, (struct branch){});
 	while (pending.count) {
 		struct branch branch = pending.items[--pending.count];
 
 		*array_push(&rows) = branch;
-		push_children(&pending, tree.nodes.items, branch);
+		push_children(&pending, tree.items, branch);
 	}
 	table_write(&(struct table){
 		.view = view, TABLE_ROWS(rows), .put = put_branch, .context = &tree,
 		.head = table_head(view), .whole = true,
-		.left_out = tree.nodes.count - 1 - rows.count,
+		.left_out = tree.count - 1 - rows.count,
 	});
 	warn_without_stacks(view);
-	free(pending.items);
-	free(rows.items);
-	callpaths_free(&tree);
 	return 0;
 }

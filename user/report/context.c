@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "output/view.h"
-
-#include <stdarg.h>
+#include "report/context.h"
 
 /* Counting the samples checks them too, so a damaged file is refused before any output. */
-int view_open(struct view *view, struct error *err)
+int view_open(struct view *view, enum histogram_key key, struct error *err)
 {
-	view->tally = tally_new(view->profile, view->key, err);
-	if (!view->tally)
+	view->key = key;
+	view->histogram = histogram_new(view->profile, view->key, err);
+	if (!view->histogram)
 		return -1;
 	gaps_find(&view->gaps, view->profile);
 	warnings_find(view);
@@ -18,20 +17,22 @@ void view_close(struct view *view)
 {
 	free(view->warnings.items);
 	gaps_free(&view->gaps);
-	tally_free(view->tally);
+	if (view->histogram)
+		histogram_free(view->histogram);
 }
 
-void view_warn(struct view *view, const char *code, const char *format, ...)
+struct terminal view_terminal(const struct view *view)
 {
-	va_list args;
-	char *text;
+	struct terminal terminal = terminal_of(view->deferred ? stderr : view->out);
 
-	va_start(args, format);
-	text = xvasprintf(format, args);
-	va_end(args);
-	*array_push(&view->warnings) =
-		(struct tb7_notice){ code, profile_keep(view->profile, text) };
-	free(text);
+	terminal.colour &= !view->deferred;
+	return terminal;
+}
+
+json_t *json_of_mark(const struct profile *profile, const struct tb7_marker *mark)
+{
+	return json_pack("{s:f,s:o}", "time", profile_seconds(profile, mark->time),
+			 "text", json_of_text(mark->text));
 }
 
 char *function_label(struct profile *profile, uint32_t function)

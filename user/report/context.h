@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What every kind of report is given, and the kinds. */
-#ifndef SEP_OUTPUT_VIEW_H
-#define SEP_OUTPUT_VIEW_H
+/* A view is what every report and export is given: a profile, its histogram, and the options. */
+#ifndef SEP_REPORT_CONTEXT_H
+#define SEP_REPORT_CONTEXT_H
 
 #include <stdio.h>
 
+#include "base/terminal.h"
+#include "format/json.h"
 #include "profile/gaps.h"
-#include "profile/tally.h"
+#include "profile/histogram.h"
 
 enum view_format {
 	VIEW_TEXT,
@@ -17,50 +19,47 @@ enum view_format {
 struct view {
 	struct profile *profile;
 	const char *path;
-	enum tally_key key;
-	struct tally *tally;
+	enum histogram_key key;
+	struct histogram *histogram;
 	struct gaps gaps;
-	/* The collector's, and after them those that warnings_find() draws from the data. */
+	/* The collector's notices, followed by those that warnings_find() derives from the data. */
 	ARRAY(struct tb7_notice) warnings;
 	enum view_format format;
 	size_t max_rows;	/* of a table; 0 for all */
-	bool limit_chosen;	/* else text on a terminal has a screenful */
+	bool limit_chosen;	/* if not, text on a terminal is one screenful */
 	FILE *out;
+	bool deferred;		/* @out is in memory, and will be printed to stderr later */
 
 	const char *function;	/* as the user named it */
 	struct view *after;	/* the second file of a diff */
 	bool by_total;
-	bool main_event_only;	/* in the text of a ranking */
+	bool main_event_only;	/* a ranking's text leaves out the other events */
 	uint64_t interval;	/* in nanoseconds; 0 if none was given */
 	const char *const *source_dirs, *const *search_dirs;
 };
 
-/* Counts the samples of view->profile by view->key, and finds its gaps and warnings. */
-int view_open(struct view *view, struct error *err);
-/* The profile stays the caller's. */
+/* Counts the samples of view->profile by @key, and finds its gaps and warnings. */
+int view_open(struct view *view, enum histogram_key key, struct error *err);
+/* Also for a view that did not open. The profile stays the caller's. */
 void view_close(struct view *view);
+
+/* The terminal that the text is laid out for. */
+struct terminal view_terminal(const struct view *view);
 
 /* Adds a warning, which is printed after the report. @code is a stable word. */
 __attribute__((format(printf, 3, 4)))
 void view_warn(struct view *view, const char *code, const char *format, ...);
 void warnings_find(struct view *view);
-/* For the reports that need them: these warn only if that is so. */
+/* Prints the warnings from the index @first on. */
+void warnings_print(const struct view *view, size_t first, bool with_path, FILE *out);
+/* For reports that need stacks or source lines: each warns if the file has none. */
 void warn_without_stacks(struct view *view);
 void warn_without_lines(struct view *view);
 
-/* For text that has no column of modules: an unnamed function says where it is. To be freed. */
-char *function_label(struct profile *profile, uint32_t function);
+json_t *json_of_mark(const struct profile *profile, const struct tb7_marker *mark);
 
-int summary_write(struct view *view, struct error *err);
-int ranking_write(struct view *view, struct error *err);
-int estimates_write(struct view *view, struct error *err);
-int callers_write(struct view *view, struct error *err);
-int callees_write(struct view *view, struct error *err);
-int topdown_write(struct view *view, struct error *err);
-int annotate_write(struct view *view, struct error *err);
-int timeline_write(struct view *view, struct error *err);
-int listing_write(struct view *view, struct error *err);
-int diff_write(struct view *view, struct error *err);
+/* The function's name, or "[unknown] in MODULE", for text without a module column. To be freed. */
+char *function_label(struct profile *profile, uint32_t function);
 
 static inline const char *or_unknown(const char *name)
 {

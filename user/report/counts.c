@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* sep -report counts, and what ends sep -count. */
-#include "analysis/counts.h"
+/* The report counts, which is also printed when sep -count ends. */
 
 #include <math.h>
 #include <sys/param.h>
 
-#include "analysis/analysis.h"
-#include "analysis/sections.h"
 #include "base/text.h"
 #include "events/modifiers.h"
 #include "profile/filter.h"
 #include "profile/stack.h"
+#include "report/kinds.h"
+#include "report/table.h"
 
 /* A row of CSV and JSON. Text has a CPU's or an interval's events side by side. */
 struct count_row {
@@ -21,10 +20,7 @@ struct count_row {
 	double per_instruction;
 };
 
-struct count_rows {
-	struct count_row *items;
-	size_t count, capacity;
-};
+TAGGED_ARRAY(count_rows, struct count_row);
 
 struct counting {
 	struct view *view;
@@ -34,69 +30,19 @@ struct counting {
 	bool has_rates;
 };
 
-bool counts_only(const struct profile *profile)
-{
-	for (size_t i = 0; i < profile->events.count; i++)
-		if (profile->events.items[i].period || event_is_timed(&profile->events.items[i]))
-			return false;
-	return profile->events.count;
-}
-
-bool counts_apply(const struct profile *profile)
-{
-	/* Without samples, the last reading before a file was cut is the best there is. */
-	return !tally_counts_estimated(profile) || (counts_only(profile) && !profile->has_end &&
-						    !filter_splits_counts(profile->filter));
-}
-
-const struct tb7_count *counts_on(const struct profile *profile, size_t cpu, size_t event)
-{
-	static const struct tb7_count none;
-	const struct tb7_count *counts =
-		cpu < profile->cpus.count ? profile->cpus.items[cpu].counts : NULL;
-
-	return counts ? &counts[event] : &none;
-}
-
-size_t counts_core_index(const struct view *view, size_t cpu)
-{
-	for (size_t i = 1; i < view->tally->nr_cores; i++)
-		if (!strcmp(view->tally->cores[i], profile_core(view->profile, cpu)))
-			return i;
-	return 0;
-}
-
-static void add_count(struct count_sum *sum, const struct tb7_count *count)
-{
-	sum->count += count->count;
-	sum->enabled_ns += count->enabled_ns;
-	sum->running_ns += MIN(count->running_ns, count->enabled_ns);
-	sum->scaled += (double)count->count * count_scale(count);
-}
-
-struct count_sum counts_sum(const struct view *view, size_t core, size_t event)
-{
-	struct count_sum sum = {};
-
-	for (size_t cpu = 0; cpu < view->profile->cpus.count; cpu++)
-		if (filter_has_cpu(view->profile->filter, cpu) &&
-		    counts_core_index(view, cpu) == core)
-			add_count(&sum, counts_on(view->profile, cpu, event));
-	return sum;
-}
-
 static void find_totals(struct counting *counting)
 {
 	const struct view *view = counting->view;
-	size_t nr_cores = view->tally->nr_cores;
+	size_t nr_cores = view->histogram->nr_cores;
 
 	for (size_t i = 0; i < counting->nr_events; i++) {
 		struct count_row row = { .event = counting->events[i], .core = "" };
 		size_t before = counting->totals.count;
 
 		for (size_t core = 0; core < MAX(nr_cores, 1); core++) {
-			row.sum = counts_sum(view, core, row.event);
-			row.core = nr_cores ? view->tally->cores[core] : "";
+			row.sum = histogram_core_counts(view->histogram, view->profile, core,
+							row.event);
+			row.core = nr_cores ? view->histogram->cores[core] : "";
 			/* A type of core that lacks the event, or was idle, has no row. */
 			if (row.sum.count || row.sum.enabled_ns)
 				*array_push(&counting->totals) = row;
@@ -112,7 +58,7 @@ static bool is_instructions(const struct tb7_event *event)
 	return event->kind == SEP_EVENT_GENERIC && event->config == SEP_GENERIC_INSTRUCTIONS;
 }
 
-/* Of cycles, that is the CPI. */
+/* Divides each count by that of instructions. For cycles, that is the CPI. */
 static void find_rates(struct counting *counting)
 {
 	const struct tb7_event *events = counting->view->profile->events.items;
@@ -145,7 +91,7 @@ static void find_cpus(struct counting *counting)
 				.event = counting->events[i], .cpu = cpu,
 				.core = profile_core(profile, cpu),
 			};
-			add_count(&row->sum, counts_on(profile, cpu, row->event));
+			count_sum_add(&row->sum, counts_on(profile, cpu, row->event));
 		}
 	}
 }
@@ -153,7 +99,7 @@ static void find_cpus(struct counting *counting)
 /* Adds what @reading has gained since @last, which it then replaces. */
 static void add_gain(struct count_sum *sum, const struct tb7_count *reading, struct tb7_count *last)
 {
-	add_count(sum, &(struct tb7_count){
+	count_sum_add(sum, &(struct tb7_count){
 		.count = reading->count - MIN(last->count, reading->count),
 		.enabled_ns = reading->enabled_ns - MIN(last->enabled_ns, reading->enabled_ns),
 		.running_ns = reading->running_ns - MIN(last->running_ns, reading->running_ns),
@@ -176,13 +122,14 @@ static void end_interval(struct counting *counting, struct count_sum *sums, uint
 	memset(sums, 0, TB7_MAX_EVENTS * sizeof(*sums));
 }
 
-/* The readings of one moment share their time. A report's -interval joins several moments. */
+/* Readings taken together share their time. A report's -interval joins several such sets. */
 static void find_intervals(struct counting *counting)
 {
 	const struct profile *profile = counting->view->profile;
 	const struct tb7_count *readings = profile->readings.items;
 	size_t nr_events = profile->events.count, count = profile->readings.count;
-	struct tb7_count **lasts = xcalloc(TB7_MAX_CPU + 1, sizeof(struct tb7_count *));
+	struct tb7_count __autofree *lasts = xcalloc(profile->cpus.count * nr_events,
+						     sizeof(*lasts));
 	uint64_t origin = profile->run.start_time, start = origin;
 	uint64_t step = counting->view->interval ?: 1;
 	struct count_sum sums[TB7_MAX_EVENTS] = {};
@@ -190,20 +137,15 @@ static void find_intervals(struct counting *counting)
 	for (size_t i = 0; i < count; i++) {
 		const struct tb7_count *reading = &readings[i];
 
-		if (!lasts[reading->cpu])
-			lasts[reading->cpu] = xcalloc(nr_events, sizeof(struct tb7_count));
 		if (filter_has_cpu(profile->filter, reading->cpu))
 			add_gain(&sums[reading->event], reading,
-				 &lasts[reading->cpu][reading->event]);
+				 &lasts[reading->cpu * nr_events + reading->event]);
 		if (i + 1 < count && (readings[i + 1].time == reading->time ||
 				      (reading->time - origin) / step == (start - origin) / step))
 			continue;
 		end_interval(counting, sums, start, reading->time);
 		start = reading->time;
 	}
-	for (size_t cpu = 0; cpu <= TB7_MAX_CPU; cpu++)
-		free(lasts[cpu]);
-	free(lasts);
 }
 
 static const char *event_name(const struct table *table, uint32_t event)

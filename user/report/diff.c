@@ -2,13 +2,14 @@
 /* The report diff: each function's share in two files, and whether chance explains the change. */
 #include <math.h>
 
-#include "base/numbering.h"
+#include "base/idmap.h"
 #include "base/text.h"
 #include "events/names.h"
-#include "output/pairing.h"
-#include "output/table.h"
+#include "report/diff_match.h"
+#include "report/kinds.h"
+#include "report/table.h"
 
-/* How often two runs of one program may show any change at all. */
+/* The accepted chance that two runs of one program show a significant change. */
 #define FALSE_ALARMS	0.01
 #define NEGLIGIBLE	1e-12
 
@@ -23,7 +24,7 @@ struct change {
 
 struct diff {
 	struct view *views[NR_SIDES];
-	struct numbering modules[NR_SIDES], texts, keys, shared_names;
+	struct idmap modules[NR_SIDES], texts, keys, shared_names;
 	struct pairing pairing;
 
 	ARRAY(struct change) changes;
@@ -56,70 +57,59 @@ static double chance_of(double a, double all_a, double b, double all_b)
 	return fmin(2 * sum, 1);
 }
 
-static void list_modules(struct diff *diff, enum side side)
-{
-	const struct profile *profile = diff->views[side]->profile;
-
-	for (size_t i = 0; i < profile->objects.count; i++)
-		numbering_get(&diff->modules[side],
-			      numbering_get_text(&diff->texts, profile->objects.items[i].name), 0);
-}
-
-/* Two builds are often named apart, so a module that only one file has is a stray. */
-static bool is_stray(struct diff *diff, enum side side, uint32_t function, uint32_t *module)
+/* Whether the function's module is in only one file, as when two builds have different names. */
+static bool is_unpaired(struct diff *diff, enum side side, uint32_t function, uint32_t *module)
 {
 	struct profile *profile = diff->views[side]->profile;
-	uint32_t ignored;
 
-	*module = numbering_get_text(&diff->texts, profile_function_module(profile, function));
+	*module = idmap_get_text(&diff->texts, profile_function_module(profile, function));
 	return profile->functions.items[function].symbol &&
-	       !numbering_find(&diff->modules[!side], *module, 0, &ignored);
+	       !idmap_has(&diff->modules[!side], *module, 0);
 }
 
 static void list_shared_names(struct diff *diff, enum side side)
 {
 	struct profile *profile = diff->views[side]->profile;
-	const struct tally *tally = diff->views[side]->tally;
-	struct numbering names = {};
+	const struct histogram *histogram = diff->views[side]->histogram;
+	struct idmap __cleanup(idmap_free) names = {};
 
-	ARRAY(uint32_t) modules = {};	/* by number in @names: the first that has it */
+	__autofree ARRAY(uint32_t) modules = {};	/* by name: the first that has it */
 
-	for (size_t i = 0; i < tally->rows.count; i++) {
-		uint32_t function = tally->rows.items[i].key, module, name, number;
+	array_for_each(row, &histogram->rows) {
+		uint32_t function = row->key, module, name, number;
 
-		if (!is_stray(diff, side, function, &module))
+		if (!is_unpaired(diff, side, function, &module))
 			continue;
-		name = numbering_get_text(&diff->texts,
-					  pairing_label(&diff->pairing, profile, function));
-		number = numbering_get(&names, name, 0);
+		name = idmap_get_text(&diff->texts,
+				      pairing_label(&diff->pairing, profile, function));
+		number = idmap_get(&names, name, 0);
 		if (number >= modules.count)
 			*array_push(&modules) = module;
 		if (modules.items[number] != module)
-			numbering_get(&diff->shared_names, name, 0);
+			idmap_get(&diff->shared_names, name, 0);
 	}
-	numbering_free(&names);
-	free(modules.items);
 }
 
-/* A stray module does not count, unless another has a function of that name too. */
+/* Functions of unpaired modules match by name alone, unless two such modules share the name. */
 static uint32_t key_of(struct diff *diff, enum side side, uint32_t function, const char *label)
 {
-	uint32_t name = numbering_get_text(&diff->texts, label), module, ignored;
+	uint32_t name = idmap_get_text(&diff->texts, label), module;
 
-	if (is_stray(diff, side, function, &module) &&
-	    !numbering_find(&diff->shared_names, name, 0, &ignored))
+	if (is_unpaired(diff, side, function, &module) &&
+	    !idmap_has(&diff->shared_names, name, 0))
 		module = UINT32_MAX;
-	return numbering_get(&diff->keys, module, name);
+	return idmap_get(&diff->keys, module, name);
 }
 
 static void add_side(struct diff *diff, enum side side)
 {
 	struct profile *profile = diff->views[side]->profile;
-	const struct tally *tally = diff->views[side]->tally;
+	const struct histogram *histogram = diff->views[side]->histogram;
 	uint32_t event = profile->main_event;
 
-	for (size_t i = 0; i < tally->rows.count && tally->rows.items[i].samples[event]; i++) {
-		const struct tally_row *row = &tally->rows.items[i];
+	for (size_t i = 0; i < histogram->rows.count && histogram->rows.items[i].samples[event];
+	     i++) {
+		const struct histogram_row *row = &histogram->rows.items[i];
 		const char *label = pairing_label(&diff->pairing, profile, row->key);
 		uint32_t key = key_of(diff, side, row->key, label);
 		struct change *change;
@@ -133,9 +123,10 @@ static void add_side(struct diff *diff, enum side side)
 		}
 		change->samples[side] += row->samples[event];
 	}
-	diff->cost[side] = (double)tally_estimate(&profile->events.items[event], tally->whole,
-						  tally_event_share(profile, event)) /
-			   (double)tally->whole;
+	diff->cost[side] = (double)counts_estimate(&profile->events.items[event],
+						   histogram->whole,
+						   counts_running_share(profile, event, NULL)) /
+			   (double)histogram->whole;
 }
 
 static int compare_changes(const void *left, const void *right)
@@ -147,15 +138,14 @@ static int compare_changes(const void *left, const void *right)
 	       strcmp(a->function, b->function) ?: strcmp(a->module, b->module);
 }
 
-/* Returns how many are significant. Each is a test of its own, hence Bonferroni's division. */
-static size_t judge(struct diff *diff)
+/* Returns how many are significant. Each function is a test, hence the Bonferroni correction. */
+static size_t test_changes(struct diff *diff)
 {
-	double all_before = (double)diff->views[BEFORE]->tally->whole;
-	double all_after = (double)diff->views[AFTER]->tally->whole;
+	double all_before = (double)diff->views[BEFORE]->histogram->whole;
+	double all_after = (double)diff->views[AFTER]->histogram->whole;
 	size_t count = 0;
 
-	for (size_t i = 0; i < diff->changes.count; i++) {
-		struct change *change = &diff->changes.items[i];
+	array_for_each(change, &diff->changes) {
 		double before = (double)change->samples[BEFORE];
 		double after = (double)change->samples[AFTER];
 
@@ -184,16 +174,19 @@ static void put_change(struct table *table, const void *row)
 	table_count(table, "before", NULL, change->samples[BEFORE]);
 	table_count(table, "after", NULL, change->samples[AFTER]);
 	table_real(table, "before_percent", "Before",
-		   tally_percent(change->samples[BEFORE], diff->views[BEFORE]->tally->whole), 2, "%");
+		   histogram_percent(change->samples[BEFORE],
+				     diff->views[BEFORE]->histogram->whole),
+		   2, "%");
 	table_real(table, "after_percent", "After",
-		   tally_percent(change->samples[AFTER], diff->views[AFTER]->tally->whole), 2, "%");
+		   histogram_percent(change->samples[AFTER], diff->views[AFTER]->histogram->whole),
+		   2, "%");
 	table_real(table, "change", NULL, change->points, 2, "");
 	table_json(table, "p_value", json_real(change->chance));
 	table_flag(table, "significant", change->significant);
 	snprintf(points, sizeof(points), "%+7.2f", change->points);
-	table->sheet.style = change->significant && change->points > 0 ? SHEET_HOT : SHEET_PLAIN;
+	table->grid.style = change->significant && change->points > 0 ? GRID_HOT : GRID_PLAIN;
 	table_text(table, NULL, " Change", points);
-	table->sheet.style = SHEET_PLAIN;
+	table->grid.style = GRID_PLAIN;
 	table_text(table, NULL, "Verdict",
 		   !change->significant ? "noise" : change->points > 0 ? "more" : "less");
 	table_real(table, "ratio", "Cost",
@@ -207,22 +200,22 @@ static json_t *describe(const struct diff *diff, enum side side)
 	const struct view *view = diff->views[side];
 
 	if (view->format == VIEW_TEXT)
-		sheet_paragraph(diff->views[BEFORE]->out, "%s %s, %s sample%s of %s in %.2f s",
-				side == BEFORE ? "Before:" : "After: ", view->path,
-				with_commas(view->tally->whole), plural(view->tally->whole),
-				profile_event_name(view->profile), view->gaps.duration);
+		grid_paragraph(diff->views[BEFORE]->out, "%s %s, %s sample%s of %s in %.2f s",
+			       side == BEFORE ? "Before:" : "After: ", view->path,
+			       with_commas(view->histogram->whole), plural(view->histogram->whole),
+			       profile_event_name(view->profile), view->gaps.duration);
 	return json_pack("{s:o,s:o,s:o}", "path", json_of_text(view->path),
 			 "event", json_of_text(profile_event_name(view->profile)),
-			 "samples", json_of_count(view->tally->whole));
+			 "samples", json_of_count(view->histogram->whole));
 }
 
 static int check_side(const struct view *view, struct error *err)
 {
-	if (view->tally->timed)
+	if (view->histogram->timed)
 		return error_set(err, STATUS_USAGE,
 				 "diff compares samples, and %s is measured in time. Name another with -event.",
 				 quoted(profile_event_name(view->profile)));
-	if (!view->tally->whole)
+	if (!view->histogram->whole)
 		return error_set(err, STATUS_FAILED,
 				 "%s has no samples to compare%s. 'sep -report summary' says why.",
 				 quoted(view->path),
@@ -230,15 +223,13 @@ static int check_side(const struct view *view, struct error *err)
 	return 0;
 }
 
-/* Whatever their modifiers, and however they are spelt. */
+/* Whether two names mean one event, ignoring modifiers and aliases. */
 static bool are_one_event(const char *one, const char *other)
 {
-	char *a = xstrndup(one, strcspn(one, ":")), *b = xstrndup(other, strcspn(other, ":"));
-	bool same = !strcasecmp(a, b) || (generic_find(a) && generic_find(a) == generic_find(b));
+	char __autofree *a = xstrndup(one, strcspn(one, ":"));
+	char __autofree *b = xstrndup(other, strcspn(other, ":"));
 
-	free(a);
-	free(b);
-	return same;
+	return !strcasecmp(a, b) || (generic_find(a) && generic_find(a) == generic_find(b));
 }
 
 static void check_events(struct diff *diff)
@@ -257,16 +248,16 @@ static void check_events(struct diff *diff)
 static void write_changes(struct diff *diff)
 {
 	struct view *view = diff->views[BEFORE];
-	size_t significant = judge(diff);
+	size_t significant = test_changes(diff);
 	json_t *head = json_object();
 
 	json_object_set_new(head, "before", describe(diff, BEFORE));
 	json_object_set_new(head, "after", describe(diff, AFTER));
 	if (view->format == VIEW_TEXT) {
-		sheet_paragraph(view->out,
-				"Of %s functions, %s changed in share by more than sampling noise.",
-				with_commas(diff->changes.count),
-				significant ? with_commas(significant) : "none");
+		grid_paragraph(view->out,
+			       "Of %s functions, %s changed in share by more than sampling noise.",
+			       with_commas(diff->changes.count),
+			       significant ? with_commas(significant) : "none");
 		putc('\n', view->out);
 	}
 	table_write(&(struct table){
@@ -281,8 +272,9 @@ int diff_write(struct view *view, struct error *err)
 
 	if (check_side(view, err) || check_side(view->after, err))
 		return -1;
-	list_modules(&diff, BEFORE);
-	list_modules(&diff, AFTER);
+	for (enum side side = BEFORE; side < NR_SIDES; side++)
+		array_for_each(item, &diff.views[side]->profile->objects)
+			idmap_get(&diff.modules[side], idmap_get_text(&diff.texts, item->name), 0);
 	pairing_init(&diff.pairing, view->profile, view->after->profile);
 	list_shared_names(&diff, BEFORE);
 	list_shared_names(&diff, AFTER);
@@ -290,12 +282,12 @@ int diff_write(struct view *view, struct error *err)
 	add_side(&diff, AFTER);
 	check_events(&diff);
 	write_changes(&diff);
-	numbering_free(&diff.modules[BEFORE]);
-	numbering_free(&diff.modules[AFTER]);
+	idmap_free(&diff.modules[BEFORE]);
+	idmap_free(&diff.modules[AFTER]);
 	pairing_free(&diff.pairing);
-	numbering_free(&diff.texts);
-	numbering_free(&diff.keys);
-	numbering_free(&diff.shared_names);
+	idmap_free(&diff.texts);
+	idmap_free(&diff.keys);
+	idmap_free(&diff.shared_names);
 	free(diff.changes.items);
 	return 0;
 }

@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "output/pairing.h"
+#include "report/diff_match.h"
 
-#include "profile/namesakes.h"
+#include "profile/functions.h"
 #include "symbols/mangling.h"
 
 static uint32_t number_with(struct pairing *pairing, const struct profile_function *function,
 			    enum label_detail detail)
 {
-	char *label = function_label_with(function, detail);
-	uint32_t number = numbering_get_text(&pairing->texts, label);
+	char __autofree *label = function_label_with(function, detail);
 
-	free(label);
-	return number;
+	return idmap_get_text(&pairing->texts, label);
 }
 
 static void note_labels(struct pairing *pairing, const struct profile *profile)
@@ -22,16 +20,16 @@ static void note_labels(struct pairing *pairing, const struct profile *profile)
 
 		if (!function->symbol)
 			continue;
-		/* Another destructor exists, sampled or not. */
+		/* A deleting destructor always has a sibling of the same name, sampled or not. */
 		if (needed < DETAIL_VARIANT &&
 		    !strcmp(symbol_variant(function->symbol), "deleting"))
 			needed = DETAIL_VARIANT;
 		for (unsigned int detail = DETAIL_NONE; detail < needed; detail++)
-			numbering_get(&pairing->unclear, number_with(pairing, function, detail),
-				      detail);
+			idmap_get(&pairing->unclear, number_with(pairing, function, detail),
+				  detail);
 		if (needed)
-			numbering_get(&pairing->origins,
-				      number_with(pairing, function, DETAIL_ORIGIN), 0);
+			idmap_get(&pairing->origins,
+				  number_with(pairing, function, DETAIL_ORIGIN), 0);
 	}
 }
 
@@ -41,14 +39,13 @@ static bool is_inlined_static(const struct profile_function *function)
 }
 
 /*
- * Nothing says whether an inlined function has namesakes that were not sampled. So one from another
- * file is the same only if it is in the same function too, as when a file has been renamed.
+ * A file does not say whether unsampled functions share an inlined function's name. So two from
+ * different sources match only if they are inlined into the same function, as after a rename.
  */
 static void note_inlined(struct pairing *pairing, const struct profile *first,
 			 const struct profile *second)
 {
-	struct numbering names = {}, hosts = {};
-	uint32_t ignored;
+	struct idmap __cleanup(idmap_free) names = {}, hosts = {};
 
 	for (int side = 0; side < 2; side++) {
 		const struct profile *profile = side ? second : first;
@@ -60,19 +57,17 @@ static void note_inlined(struct pairing *pairing, const struct profile *first,
 			if (!is_inlined_static(function))
 				continue;
 			name = number_with(pairing, function, DETAIL_NONE);
-			host = numbering_get_text(&pairing->texts, function->host);
+			host = idmap_get_text(&pairing->texts, function->host);
 			if (!side) {
-				numbering_get(&names, name, 0);
-				numbering_get(&hosts, name, host);
-			} else if (numbering_find(&names, name, 0, &ignored) &&
+				idmap_get(&names, name, 0);
+				idmap_get(&hosts, name, host);
+			} else if (idmap_has(&names, name, 0) &&
 				   (symbol_is_rust(function->symbol) ||
-				    !numbering_find(&hosts, name, host, &ignored))) {
-				numbering_get(&pairing->unclear, name, DETAIL_NONE);
+				    !idmap_has(&hosts, name, host))) {
+				idmap_get(&pairing->unclear, name, DETAIL_NONE);
 			}
 		}
 	}
-	numbering_free(&names);
-	numbering_free(&hosts);
 }
 
 void pairing_init(struct pairing *pairing, struct profile *first, struct profile *second)
@@ -83,42 +78,29 @@ void pairing_init(struct pairing *pairing, struct profile *first, struct profile
 	note_inlined(pairing, first, second);
 }
 
-/* To be freed. */
-static char *clear_label(struct pairing *pairing, const struct profile_function *function)
+const char *pairing_label(struct pairing *pairing, struct profile *profile, uint32_t index)
 {
+	const struct profile_function *function = &profile->functions.items[index];
 	struct profile_function filed = *function;
-	uint32_t ignored;
 
 	if (!function->symbol)
-		return xstrdup("[unknown]");
-	/* Without an origin, its lines may still show which of the other profile's it is. */
+		return "[unknown]";
+	/* Without an origin, its source file may match the origin of one in the other profile. */
 	filed.origin = lbasename(function->file);
-	if (pairing->origins.keys.count && !function->origin[0] && !function->has_namesakes &&
-	    numbering_find(&pairing->origins, number_with(pairing, &filed, DETAIL_ORIGIN), 0,
-			   &ignored))
+	if (pairing->origins.keys.count && !function->origin[0] && !function->is_ambiguous &&
+	    idmap_has(&pairing->origins, number_with(pairing, &filed, DETAIL_ORIGIN), 0))
 		function = &filed;
 	for (enum label_detail detail = DETAIL_NONE;; detail++) {
-		char *label = function_label_with(function, detail);
+		char __autofree *label = function_label_with(function, detail);
 
-		if (!numbering_find(&pairing->unclear, numbering_get_text(&pairing->texts, label),
-				    detail, &ignored))
-			return label;
-		free(label);
+		if (!idmap_has(&pairing->unclear, idmap_get_text(&pairing->texts, label), detail))
+			return profile_keep(profile, label);
 	}
-}
-
-const char *pairing_label(struct pairing *pairing, struct profile *profile, uint32_t function)
-{
-	char *label = clear_label(pairing, &profile->functions.items[function]);
-	const char *kept = profile_keep(profile, label);
-
-	free(label);
-	return kept;
 }
 
 void pairing_free(struct pairing *pairing)
 {
-	numbering_free(&pairing->texts);
-	numbering_free(&pairing->unclear);
-	numbering_free(&pairing->origins);
+	idmap_free(&pairing->texts);
+	idmap_free(&pairing->unclear);
+	idmap_free(&pairing->origins);
 }

@@ -1,23 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Says which functions of two profiles are the same. Their labels will not do: a function can have
- * namesakes in one build only, and some labels depend on which namesakes were sampled.
+ * Decides which functions of two profiles are the same. Their labels are not enough: a name can be
+ * ambiguous in only one build, and some labels depend on which functions were sampled.
  */
-#ifndef SEP_OUTPUT_PAIRING_H
-#define SEP_OUTPUT_PAIRING_H
+#ifndef SEP_REPORT_DIFF_MATCH_H
+#define SEP_REPORT_DIFF_MATCH_H
 
-#include "base/numbering.h"
+#include "base/idmap.h"
 #include "profile/profile.h"
 
 struct pairing {
-	struct numbering texts;
-	struct numbering unclear;	/* labels, with their detail, that can mean several */
-	struct numbering origins;	/* labels with their origins */
+	struct idmap texts;
+	struct idmap unclear;		/* labels, with their detail, that are ambiguous */
+	struct idmap origins;		/* labels with their origins */
 };
 
 void pairing_init(struct pairing *pairing, struct profile *first, struct profile *second);
-/* The same for one function in both, and for no other of its module. It lasts like @profile. */
-const char *pairing_label(struct pairing *pairing, struct profile *profile, uint32_t function);
+/* A label that a function has in both profiles, unique in its module. @profile owns it. */
+const char *pairing_label(struct pairing *pairing, struct profile *profile, uint32_t index);
 void pairing_free(struct pairing *pairing);
 
 #endif

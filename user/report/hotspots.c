@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The reports that rank something by its samples, such as hotspots, lines and threads. */
-#include "output/table.h"
-#include "profile/callpaths.h"
+#include "profile/calltree.h"
 #include "profile/stack.h"
+#include "report/kinds.h"
+#include "report/table.h"
 
 struct rank {
 	uint32_t key, order;
-	const uint64_t *samples;	/* as in a tally's row; NULL if it is only a caller */
+	const uint64_t *samples;	/* as in a histogram's row; NULL if it is only a caller */
 	uint64_t total;
 };
 
 struct ranking {
-	ARRAY(struct rank) ranks;
-	bool totals;			/* they can differ from the rows' own samples */
+	ARRAY(struct rank) ranks;	/* first, for __autofree */
+	bool totals;			/* totals can differ from self */
 	bool hosts;
 	double shares[TB7_MAX_EVENTS];
 };
@@ -68,11 +69,11 @@ static void put_line(struct table *table, uint32_t location)
 static void put_labels(struct table *table, uint32_t key)
 {
 	static void (*const putters[])(struct table *, uint32_t) = {
-		[TALLY_FUNCTION] = table_function,
-		[TALLY_OBJECT] = put_object,
-		[TALLY_PROCESS] = put_process,
-		[TALLY_THREAD] = put_thread,
-		[TALLY_LINE] = put_line,
+		[HISTOGRAM_FUNCTION] = table_function,
+		[HISTOGRAM_OBJECT] = put_object,
+		[HISTOGRAM_PROCESS] = put_process,
+		[HISTOGRAM_THREAD] = put_thread,
+		[HISTOGRAM_LINE] = put_line,
 	};
 
 	putters[table->view->key](table, key);
@@ -83,7 +84,7 @@ static uint64_t amount_at(const struct rank *rank, size_t index)
 	return rank->samples ? rank->samples[index] : 0;
 }
 
-/* A column in text and CSV, and in JSON the next of @list. */
+/* Puts @amount in a column of text or CSV, or appends it to @list in JSON. */
 static void put_member(struct table *table, json_t *list, const char *name, uint64_t amount)
 {
 	if (list) {
@@ -105,15 +106,16 @@ static json_t *begin_list(struct table *table, const char *key)
 static void put_events(struct table *table, const struct rank *rank)
 {
 	const struct profile *profile = table->view->profile;
-	const struct tally *tally = table->view->tally;
+	const struct histogram *histogram = table->view->histogram;
 	json_t *list = begin_list(table, "by_event");
 
-	for (size_t i = list ? 0 : 1; i < tally->nr_sampled && !table->view->main_event_only; i++)
-		put_member(table, list, profile->events.items[tally->sampled[i]].name,
-			   amount_at(rank, tally->sampled[i]));
-	list = tally->nr_cores ? begin_list(table, "by_core") : NULL;
-	for (size_t i = 0; i < tally->nr_cores; i++)
-		put_member(table, list, tally->cores[i],
+	for (size_t i = list ? 0 : 1; i < histogram->nr_sampled && !table->view->main_event_only;
+	     i++)
+		put_member(table, list, profile->events.items[histogram->sampled[i]].name,
+			   amount_at(rank, histogram->sampled[i]));
+	list = histogram->nr_cores ? begin_list(table, "by_core") : NULL;
+	for (size_t i = 0; i < histogram->nr_cores; i++)
+		put_member(table, list, histogram->cores[i],
 			   amount_at(rank, profile->events.count + i));
 }
 
@@ -122,13 +124,13 @@ static void put_samples(struct table *table, const void *row)
 	const struct ranking *ranking = table->context;
 	const struct view *view = table->view;
 	const struct rank *rank = row;
-	uint64_t self = amount_at(rank, view->profile->main_event), whole = view->tally->whole;
+	uint64_t self = amount_at(rank, view->profile->main_event), whole = view->histogram->whole;
 
 	if (view->format == VIEW_TEXT) {
 		table_percent(table, NULL, ranking->totals ? "Self" : "Percent",
-			      tally_percent(self, whole));
+			      histogram_percent(self, whole));
 		table_percent(table, NULL, ranking->totals ? "Total" : NULL,
-			      tally_percent(rank->total, whole));
+			      histogram_percent(rank->total, whole));
 		table_amount(table, NULL, profile_event_name(view->profile), self);
 		put_events(table, rank);
 		put_labels(table, rank->key);
@@ -136,10 +138,10 @@ static void put_samples(struct table *table, const void *row)
 	}
 	put_labels(table, rank->key);
 	table_amount(table, "samples", NULL, self);
-	table_percent(table, "percent", NULL, tally_percent(self, whole));
-	if (view->key == TALLY_FUNCTION || view->key == TALLY_OBJECT) {
+	table_percent(table, "percent", NULL, histogram_percent(self, whole));
+	if (view->key == HISTOGRAM_FUNCTION || view->key == HISTOGRAM_OBJECT) {
 		table_amount(table, "total", NULL, rank->total);
-		table_percent(table, "total_percent", NULL, tally_percent(rank->total, whole));
+		table_percent(table, "total_percent", NULL, histogram_percent(rank->total, whole));
 	}
 	put_events(table, rank);
 }
@@ -155,12 +157,13 @@ static void put_counts(struct table *table, const void *row)
 		put_labels(table, rank->key);
 	counts = begin_list(table, "counts");
 	samples = begin_list(table, "by_event");
-	for (size_t i = 0; i < view->tally->nr_sampled; i++) {
-		uint32_t index = view->tally->sampled[i];
+	for (size_t i = 0; i < view->histogram->nr_sampled; i++) {
+		uint32_t index = view->histogram->sampled[i];
 		const struct tb7_event *event = &view->profile->events.items[index];
 
 		put_member(table, counts, event->name,
-			   tally_estimate(event, amount_at(rank, index), ranking->shares[index]));
+			   counts_estimate(event, amount_at(rank, index),
+					   ranking->shares[index]));
 		if (samples)
 			put_member(table, samples, event->name, amount_at(rank, index));
 	}
@@ -168,40 +171,39 @@ static void put_counts(struct table *table, const void *row)
 		put_labels(table, rank->key);
 }
 
-static uint32_t object_key(const void *context, const struct call_node *node,
-			   const struct call_node *parent)
+static uint32_t object_group(const void *context, const struct call_node *node,
+			     const struct call_node *parent)
 {
 	const struct profile *profile = context;
 
 	(void)parent;
 	if (profile_is_label(profile, node->function))
-		return CALLPATHS_NO_KEY;
+		return CALLTREE_NO_KEY;
 	return profile->functions.items[node->function].object;
 }
 
 static int add_totals(struct ranking *ranking, struct view *view, struct error *err)
 {
 	struct profile *profile = view->profile;
-	size_t count = view->key == TALLY_OBJECT ? profile->objects.count :
-						   profile->functions.count;
-	struct callpaths tree;
-	uint64_t *totals;
+	size_t count = view->key == HISTOGRAM_OBJECT ? profile->objects.count :
+						       profile->functions.count;
+	struct call_nodes __autofree tree = {};
+	uint64_t __autofree *totals = NULL;
 
-	if (callpaths_build(&tree, profile, err))
+	if (call_nodes_build(&tree, profile, err))
 		return -1;
-	totals = view->key == TALLY_OBJECT ? callpaths_totals(&tree, count, object_key, profile) :
-					     callpaths_function_totals(&tree, profile);
-	callpaths_free(&tree);
-	for (size_t i = 0; i < ranking->ranks.count; i++) {
-		ranking->ranks.items[i].total = totals[ranking->ranks.items[i].key];
-		totals[ranking->ranks.items[i].key] = 0;
+	totals = view->key == HISTOGRAM_OBJECT ?
+			 call_nodes_totals(&tree, count, object_group, profile) :
+			 call_nodes_function_totals(&tree, profile);
+	array_for_each(rank, &ranking->ranks) {
+		rank->total = totals[rank->key];
+		totals[rank->key] = 0;
 	}
 	for (uint32_t key = 0; key < count; key++) {
 		if (totals[key])
 			*array_push(&ranking->ranks) =
 				(struct rank){ key, UINT32_MAX, NULL, totals[key] };
 	}
-	free(totals);
 	ranking->totals = true;
 	return 0;
 }
@@ -218,74 +220,67 @@ static int compare_ranks(const void *left, const void *right, void *context)
 
 static json_t *list_events(struct ranking *ranking, const struct view *view)
 {
-	const struct tally *tally = view->tally;
+	const struct histogram *histogram = view->histogram;
 	json_t *head = table_head(view), *events = json_array(), *cores = json_array();
 
-	for (uint32_t i = 0; i < tally->rows.count; i++) {
-		const struct tally_row *row = &tally->rows.items[i];
+	for (uint32_t i = 0; i < histogram->rows.count; i++) {
+		const struct histogram_row *row = &histogram->rows.items[i];
 
 		*array_push(&ranking->ranks) = (struct rank){
 			row->key, i, row->samples, row->samples[view->profile->main_event]
 		};
 	}
 	ranking->hosts = profile_has_hosts(view->profile);
-	for (size_t i = 0; i < tally->nr_sampled; i++) {
-		const char *name = view->profile->events.items[tally->sampled[i]].name;
+	for (size_t i = 0; i < histogram->nr_sampled; i++) {
+		const char *name = view->profile->events.items[histogram->sampled[i]].name;
 
 		json_array_append_new(events, json_of_text(name));
 	}
-	for (size_t i = 0; i < tally->nr_cores; i++)
-		json_array_append_new(cores, json_of_text(tally->cores[i]));
+	for (size_t i = 0; i < histogram->nr_cores; i++)
+		json_array_append_new(cores, json_of_text(histogram->cores[i]));
 	json_object_set_new(head, "events", events);
 	json_object_set_new(head, "cores", cores);
 	return head;
 }
 
-static void write_ranks(struct ranking *ranking, struct view *view, json_t *head,
-			void (*put)(struct table *table, const void *row))
+int hotspots_write(struct view *view, struct error *err)
 {
-	table_write(&(struct table){
-		.view = view, TABLE_ROWS(ranking->ranks), .put = put, .context = ranking,
-		.head = head,
-	});
-	free(ranking->ranks.items);
-}
+	struct ranking __autofree ranking = {};
+	json_auto_t *head = list_events(&ranking, view);
+	bool nested = view->histogram->with_callers || view->profile->inlined;
 
-int ranking_write(struct view *view, struct error *err)
-{
-	struct ranking ranking = {};
-	json_t *head = list_events(&ranking, view);
-	bool nested = view->tally->with_callers || view->profile->inlined;
-
-	if (nested && (view->key == TALLY_FUNCTION || view->key == TALLY_OBJECT) &&
-	    add_totals(&ranking, view, err)) {
-		json_decref(head);
-		free(ranking.ranks.items);
+	if (nested && (view->key == HISTOGRAM_FUNCTION || view->key == HISTOGRAM_OBJECT) &&
+	    add_totals(&ranking, view, err))
 		return -1;
-	}
 	if (view->by_total)
 		warn_without_stacks(view);
-	if (view->key == TALLY_LINE || view->profile->inlined)
+	if (view->key == HISTOGRAM_LINE || view->profile->inlined)
 		warn_without_lines(view);
 	if (ranking.ranks.count)
 		qsort_r(ranking.ranks.items, ranking.ranks.count, sizeof(struct rank),
 			compare_ranks, view);
-	write_ranks(&ranking, view, head, put_samples);
+	table_write(&(struct table){
+		.view = view, TABLE_ROWS(ranking.ranks), .put = put_samples, .context = &ranking,
+		.head = json_incref(head),
+	});
 	return 0;
 }
 
 int estimates_write(struct view *view, struct error *err __attribute__((unused)))
 {
-	struct ranking ranking = {};
+	struct ranking __autofree ranking = {};
 	json_t *head = list_events(&ranking, view), *shares = json_array();
 
-	for (size_t i = 0; i < view->tally->nr_sampled; i++) {
-		uint32_t event = view->tally->sampled[i];
+	for (size_t i = 0; i < view->histogram->nr_sampled; i++) {
+		uint32_t event = view->histogram->sampled[i];
 
-		ranking.shares[event] = tally_event_share(view->profile, event);
+		ranking.shares[event] = counts_running_share(view->profile, event, NULL);
 		json_array_append_new(shares, json_of_share(ranking.shares[event]));
 	}
 	json_object_set_new(head, "running_percent", shares);
-	write_ranks(&ranking, view, head, put_counts);
+	table_write(&(struct table){
+		.view = view, TABLE_ROWS(ranking.ranks), .put = put_counts, .context = &ranking,
+		.head = head,
+	});
 	return 0;
 }

@@ -1,28 +1,41 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef SEP_OUTPUT_REPORT_H
-#define SEP_OUTPUT_REPORT_H
+/* The kinds of report, and how one is run. */
+#ifndef SEP_REPORT_KINDS_H
+#define SEP_REPORT_KINDS_H
 
-#include "output/view.h"
+#include "base/keywords.h"
+#include "report/context.h"
 
-#define REPORT_FUNCTION		(1U << 0)	/* its first word names one */
+#define REPORT_FUNCTION		(1U << 0)	/* its first argument names a function */
 #define REPORT_PAIR		(1U << 1)	/* it compares two files */
 #define REPORT_COUNTS		(1U << 2)	/* it needs no samples */
-/* The options that it has a use for. */
+/* The options that it accepts. Exports have these flags too. */
 #define REPORT_LIMIT		(1U << 3)
 #define REPORT_SORT		(1U << 4)
 #define REPORT_INLINE		(1U << 5)
 #define REPORT_INTERVAL		(1U << 6)
 #define REPORT_SOURCES		(1U << 7)
-/* The filters that would leave it a wrong answer. */
-#define REPORT_NO_EVENT		(1U << 8)
-#define REPORT_NO_MODULE	(1U << 9)
+#define REPORT_FIELDS		(1U << 8)
+/* The filters that it refuses, since they would make its answer wrong. */
+#define REPORT_NO_EVENT		(1U << 9)
+#define REPORT_NO_MODULE	(1U << 10)
+
+#define REPORT_OF_FUNCTIONS	(REPORT_LIMIT | REPORT_INLINE)
+#define REPORT_OF_THREADS	(REPORT_LIMIT | REPORT_NO_EVENT | REPORT_NO_MODULE)
+
+#define REPORT_ROW(name, write, key, flags) \
+	int write(struct view *view, struct error *err);
+#include "report/kind_rows.h"
+#undef REPORT_ROW
 
 struct report_kind {
 	const char *name;
-	enum tally_key key;
+	enum histogram_key key;
 	unsigned int flags;
 	int (*write)(struct view *view, struct error *err);
 };
+
+extern const struct keywords report_names, view_format_names;
 
 /* These refuse an unknown name with STATUS_USAGE. A format of NULL is text. */
 const struct report_kind *report_find_kind(const char *name, struct error *err);

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "export/ordered.h"
-#include "output/table.h"
 #include "profile/stack.h"
+#include "report/kinds.h"
+#include "report/table.h"
 #include "uapi/sepdrv.h"
 
 #define MAX_BRANCHES 256
@@ -14,8 +14,8 @@ struct hex {
 	char text[sizeof("0x0123456789abcdef")];
 };
 
-/* The place of a sample, or of one of its callers. */
-struct place {
+/* A sample's own frame, or one of its callers. */
+struct listed_frame {
 	struct hex address;
 	const char *function, *module;
 };
@@ -27,7 +27,7 @@ struct listing {
 	bool hosts;
 	bool narrow;		/* the terminal has no room for every column */
 
-	ARRAY(struct place) places;	/* of the sample at hand, innermost first */
+	ARRAY(struct listed_frame) frames;	/* of the current sample, innermost first */
 	struct stack stack;
 };
 
@@ -39,103 +39,102 @@ static struct hex hex_of(uint64_t number)
 	return hex;
 }
 
-static struct place place_of(struct profile *profile, const struct tb7_sample *sample,
-			     uint32_t location, uint32_t function, bool exact)
+static struct listed_frame frame_of(struct profile *profile, const struct tb7_sample *sample,
+				    uint32_t location, uint32_t function, bool exact)
 {
 	uint32_t process = profile->threads.items[sample->thread].process;
 
-	return (struct place){
+	return (struct listed_frame){
 		.address = hex_of(profile_address(profile, process, location) + !exact),
 		.function = profile_function_name(profile, function),
 		.module = profile_function_module(profile, function),
 	};
 }
 
-static void find_places(struct listing *listing, const struct tb7_sample *sample)
+static void find_frames(struct listing *listing, const struct tb7_sample *sample)
 {
 	struct profile_frame frame = { (uint32_t)sample->frame, (uint32_t)sample->location, true };
 	struct stack *stack = &listing->stack;
 
-	listing->places.count = 0;
+	listing->frames.count = 0;
 	for (;; frame = listing->profile->frames.items[frame.caller]) {
 		stack->entries.count = 0;
 		stack_append(stack, listing->profile, frame.location);
-		for (size_t i = 0; i < stack->entries.count; i++)
-			*array_push(&listing->places) =
-				place_of(listing->profile, sample, frame.location,
-					 stack->entries.items[i].function, frame.exact);
-		if (!frame.caller || listing->places.count >= STACK_MAX_DEPTH)
+		array_for_each(entry, &stack->entries)
+			*array_push(&listing->frames) =
+				frame_of(listing->profile, sample, frame.location,
+					 entry->function, frame.exact);
+		if (!frame.caller || listing->frames.count >= STACK_MAX_DEPTH)
 			return;
 	}
 }
 
-static json_t *json_of_place(struct place place)
+static json_t *json_of_frame(struct listed_frame listed)
 {
-	return json_pack("{s:o,s:o,s:s}", "function", json_of_text(place.function),
-			 "module", json_of_text(place.module), "address", place.address.text);
+	return json_pack("{s:o,s:o,s:s}", "function", json_of_text(listed.function),
+			 "module", json_of_text(listed.module), "address", listed.address.text);
 }
 
 static void put_stack(struct listing *listing, const struct tb7_sample *sample)
 {
-	ARRAY(char) callers = {};
+	__autofree ARRAY(char) callers = {};
 
 	table_flag(&listing->table, "cut", sample->flags & TB7_SAMPLE_CUT);
 	table_flag(&listing->table, "withheld", sample->flags & TB7_SAMPLE_WITHHELD);
 	if (listing->table.object) {
-		bool has = listing->places.count > 1 ||
+		bool has = listing->frames.count > 1 ||
 			   strcmp(listing->profile->run.stacks, "none") != 0;
 		json_t *stack = json_array();
 
-		for (size_t i = 0; has && i < listing->places.count; i++)
-			json_array_append_new(stack, json_of_place(listing->places.items[i]));
+		for (size_t i = 0; has && i < listing->frames.count; i++)
+			json_array_append_new(stack, json_of_frame(listing->frames.items[i]));
 		table_json(&listing->table, "stack", stack);
 		return;
 	}
-	for (size_t i = 1; i < listing->places.count; i++) {
+	for (size_t i = 1; i < listing->frames.count; i++) {
 		if (i > 1)
 			*array_push(&callers) = ';';
-		for (const char *at = listing->places.items[i].function; *at; at++)
+		for (const char *at = listing->frames.items[i].function; *at; at++)
 			*array_push(&callers) = (char)(*at == ';' ? ':' : *at);
 	}
 	*array_push(&callers) = '\0';
 	table_text(&listing->table, "callers", NULL, callers.items);
-	free(callers.items);
 }
 
-/* A line of text under a sample, with something only in the last columns. */
-static void put_below(struct listing *listing, const struct place *place)
+/* Adds a line of text below a sample, with only the last columns filled. */
+static void put_below(struct listing *listing, const struct listed_frame *listed)
 {
-	struct sheet *sheet = &listing->table.sheet;
+	struct grid *grid = &listing->table.grid;
 
-	if (!sheet->out)
+	if (!grid->out)
 		return;
-	sheet_end_row(sheet);
-	while (sheet->column + (listing->narrow ? 2 : 3) < sheet->widths.count)
-		sheet_text(sheet, "");
+	grid_end_row(grid);
+	while (grid->column + (listing->narrow ? 2 : 3) < grid->widths.count)
+		grid_text(grid, "");
 	if (!listing->narrow)
-		sheet_text(sheet, place->address.text);
-	sheet_text(sheet, place->module);
-	table_name(&listing->table, NULL, "", place->function);
+		grid_text(grid, listed->address.text);
+	grid_text(grid, listed->module);
+	table_name(&listing->table, NULL, "", listed->function);
 }
 
 /* It frees @text. */
 static void put_remark(struct listing *listing, const char *label, char *text)
 {
-	struct sheet *sheet = &listing->table.sheet;
+	struct grid *grid = &listing->table.grid;
 
-	if (sheet->out && sheet->terminal.columns && *label) {
+	if (grid->out && grid->terminal.columns && *label) {
 		text = reconcat(text, label, " ", text, NULL);
-		sheet_note(sheet, text);
+		grid_note(grid, text);
 	} else {
-		put_below(listing, &(struct place){ .module = label, .function = text });
+		put_below(listing, &(struct listed_frame){ .module = label, .function = text });
 	}
 	free(text);
 }
 
 static void put_text_stack(struct listing *listing, const struct tb7_sample *sample)
 {
-	for (size_t i = 1; i < listing->places.count; i++)
-		put_below(listing, &listing->places.items[i]);
+	for (size_t i = 1; i < listing->frames.count; i++)
+		put_below(listing, &listing->frames.items[i]);
 	if (sample->flags & TB7_SAMPLE_WITHHELD)
 		put_remark(listing, "", xstrdup("[withheld]"));
 	else if (sample->flags & TB7_SAMPLE_CUT)
@@ -150,7 +149,7 @@ static void put_access(struct listing *listing, const struct tb7_sample *sample)
 	bool has = (event->flags & SEP_EVENT_MEMORY) && !event_is_timed(event);
 	const char *region = profile->regions.items[has ? sample->link : 0].name;
 
-	if (!has && !table->sheet.csv)
+	if (!has && !table->grid.csv)
 		return;
 	table_text(table, "data_address", NULL, has ? hex_of(sample->address).text : "");
 	table_text(table, "data_mapping", NULL, region);
@@ -167,23 +166,21 @@ static void put_branches(struct listing *listing, const struct tb7_sample *sampl
 	struct profile *profile = listing->profile;
 	json_t *list = listing->table.object ? json_array() : NULL;
 	uint64_t row = sample->branch;
-	char *joined = xstrdup("");
+	char __autofree *joined = xstrdup("");
 
 	for (int i = 0; row && i < MAX_BRANCHES; i++, row = profile->branches.items[row].older) {
 		const struct profile_branch *branch = &profile->branches.items[row];
-		struct place from = place_of(profile, sample, branch->from,
-					     stack_leaf(profile, branch->from), true);
-		struct place to = place_of(profile, sample, branch->to,
-					   stack_leaf(profile, branch->to), true);
+		struct listed_frame from = frame_of(profile, sample, branch->from,
+						    stack_leaf(profile, branch->from), true);
+		struct listed_frame to = frame_of(profile, sample, branch->to,
+						  stack_leaf(profile, branch->to), true);
 		bool missed = branch->flags & SEP_JUMP_MISPREDICTED;
 
 		if (list)
-			json_array_append_new(list, json_pack("{s:o,s:o,s:b,s:i}",
-							      "from", json_of_place(from),
-							      "to", json_of_place(to),
-							      "mispredicted", missed,
-							      "cycles", branch->cycles));
-		else if (listing->table.sheet.csv)
+			json_append(list, "{s:o,s:o,s:b,s:i}",
+				    "from", json_of_frame(from), "to", json_of_frame(to),
+				    "mispredicted", missed, "cycles", branch->cycles);
+		else if (listing->table.grid.csv)
 			joined = reconcat(joined, joined, i ? ";" : "", from.address.text, ">",
 					  to.address.text, NULL);
 		else
@@ -195,7 +192,6 @@ static void put_branches(struct listing *listing, const struct tb7_sample *sampl
 		table_json(&listing->table, "branches", list);
 	else
 		table_text(&listing->table, "branches", NULL, joined);
-	free(joined);
 }
 
 static void put_task(struct listing *listing, const struct tb7_sample *sample)
@@ -216,30 +212,30 @@ static void put_task(struct listing *listing, const struct tb7_sample *sample)
 static void put_sample(struct table *table, const void *row)
 {
 	struct listing *listing = table->context;
-	const struct tally *tally = listing->view->tally;
+	const struct histogram *histogram = listing->view->histogram;
 	struct profile *profile = listing->profile;
 	const struct tb7_sample *sample = row;
-	const struct place *place;
+	const struct listed_frame *listed;
 
-	find_places(listing, sample);
-	place = listing->places.items;
+	find_frames(listing, sample);
+	listed = listing->frames.items;
 	table_real(table, "time", "Time",
 		   profile_seconds(profile, sample->time * profile->run.tick), 6, "");
-	if (tally->timed)
+	if (histogram->timed)
 		table_amount(table, "duration", "Duration", sample->weight);
 	put_task(listing, sample);
-	table_text(table, "event", listing->narrow && tally->nr_sampled < 2 ? NULL : "Event",
+	table_text(table, "event", listing->narrow && histogram->nr_sampled < 2 ? NULL : "Event",
 		   table->titles ? "" : profile->events.items[sample->event].name);
-	table_text(table, "address", listing->narrow ? NULL : "Address", place->address.text);
-	table_text(table, "module", "Module", place->module);
-	table_name(table, "function", "Function", place->function);
+	table_text(table, "address", listing->narrow ? NULL : "Address", listed->address.text);
+	table_text(table, "module", "Module", listed->module);
+	table_name(table, "function", "Function", listed->function);
 	if (listing->view->format == VIEW_TEXT)
 		put_text_stack(listing, sample);
 	else
 		put_stack(listing, sample);
-	if (tally->with_address && (!table->titles || table->sheet.csv))
+	if (histogram->with_address && (!table->titles || table->grid.csv))
 		put_access(listing, sample);
-	if (tally->with_branches)
+	if (histogram->with_branches)
 		put_branches(listing, sample);
 }
 
@@ -249,16 +245,16 @@ static void put_samples(void *context, const struct tb7_sample *samples, size_t 
 	const struct tb7_event *events = listing->profile->events.items;
 
 	for (size_t i = 0; i < count; i++) {
-		if (event_is_timed(&events[samples[i].event]) == listing->view->tally->timed)
+		if (event_is_timed(&events[samples[i].event]) == listing->view->histogram->timed)
 			table_add(&listing->table, &samples[i]);
 	}
 }
 
-/* Finds the columns' widths from the facts, to spare a pass over the samples. */
+/* Finds the columns' widths from the metadata, to save a pass over the samples. */
 static void measure_text(struct listing *listing)
 {
 	const struct profile *profile = listing->profile;
-	const struct tally *tally = listing->view->tally;
+	const struct histogram *histogram = listing->view->histogram;
 	struct tb7_sample sample = {
 		.cpu = profile->cpus.count,
 		.time = profile->end.time / (profile->run.tick ?: 1),
@@ -266,8 +262,8 @@ static void measure_text(struct listing *listing)
 	};
 
 	table_widen(&listing->table, NULL);
-	for (size_t i = 0; i < tally->nr_sampled; i++) {
-		sample.event = tally->sampled[i];
+	for (size_t i = 0; i < histogram->nr_sampled; i++) {
+		sample.event = histogram->sampled[i];
 		table_widen(&listing->table, &sample);
 	}
 	for (sample.thread = 0; sample.thread < profile->threads.count; sample.thread++)
@@ -279,11 +275,11 @@ static void measure_text(struct listing *listing)
 			table_widen(&listing->table, &sample);
 	}
 	if (!listing->narrow)
-		listing->table.sheet.widths.items[listing->table.sheet.widths.count - 3].size =
+		listing->table.grid.widths.items[listing->table.grid.widths.count - 3].size =
 			sizeof(struct hex) - 1;
 }
 
-int listing_write(struct view *view, struct error *err)
+int samples_write(struct view *view, struct error *err)
 {
 	struct listing listing = {
 		.view = view,
@@ -294,23 +290,23 @@ int listing_write(struct view *view, struct error *err)
 	struct stat status;
 	int failed;
 
-	if (view->format == VIEW_TEXT && !view->tally->all.samples)
+	if (view->format == VIEW_TEXT && !view->histogram->all.samples)
 		return 0;
 	listing.table.context = &listing;
 	if (view->format == VIEW_TEXT) {
 		measure_text(&listing);
 		listing.narrow = table_is_narrow(&listing.table) ||
-				 !sheet_fits(&listing.table.sheet);
+				 !grid_fits(&listing.table.grid);
 	}
 	if (listing.narrow)
 		measure_text(&listing);
 	/* Progress would be mixed with the rows, or drawn over a pager. */
 	if (fstat(fileno(view->out), &status) || !S_ISREG(status.st_mode))
-		view->profile->progress = (struct progress){};
+		view->profile->progress_due = 0;
 	table_begin(&listing.table);
 	failed = ordered_each_sample(view->profile, put_samples, &listing, err);
 	table_end(&listing.table);
-	free(listing.places.items);
+	free(listing.frames.items);
 	free(listing.stack.entries.items);
 	return failed;
 }

@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "output/source.h"
+#include "report/source_files.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "symbols/binary.h"
+#include "symbols/mapped_path.h"
 
 #define SUFFIXES \
 	" c h cc cp cpp cxx c++ hh hpp hxx h++ tcc tpp ipp inl inc def ixx cppm m mm cu cuh hip cl" \
 	" ispc s sx asm f for ftn f77 f90 f95 f03 f08 rs go zig d nim swift adb ads pas ml hs jl" \
 	" pyx pxd py js mjs cjs ts java kt scala cs lua rb y yy l ll rl vala "
 
-/* So that a file from a stranger cannot put a key or a password in a report that goes back. */
+/* Only source code is read, so a stranger's file cannot get a key or password into a report. */
 static bool is_source_name(const char *path)
 {
 	const char *suffix = strrchr(lbasename(path), '.');
@@ -68,20 +68,18 @@ static bool read_source(struct source_text *source, const char *path)
 
 static bool read_below(struct source_text *source, const char *dir, const char *path)
 {
-	bool found = false;
-
 	/* What follows the last ".." cannot leave @dir. */
 	for (const char *up; (up = strstr(path, "../"));)
 		path = up + strlen("..");
-	for (; path && !found; path = strchr(path, '/')) {
-		char *whole;
+	for (; path; path = strchr(path, '/')) {
+		char __autofree *whole = NULL;
 
 		path += strspn(path, "/");
 		whole = concat(dir, "/", path, NULL);
-		found = read_source(source, whole);
-		free(whole);
+		if (read_source(source, whole))
+			return true;
 	}
-	return found;
+	return false;
 }
 
 bool source_text_open(struct source_text *source, const char *path, const char *const *dirs)
@@ -102,4 +100,17 @@ void source_text_close(struct source_text *source)
 	free(source->real_path);
 	free(source->lines.items);
 	*source = (struct source_text){};
+}
+
+char *source_expand_tabs(const char *line, size_t width)
+{
+	char *copy = xmalloc(width * strlen(line) + 1), *out = copy;
+
+	for (; *line; line++) {
+		do
+			*out++ = (char)(*line == '\t' ? ' ' : *line);
+		while (*line == '\t' && (size_t)(out - copy) % width);
+	}
+	*out = '\0';
+	return copy;
 }

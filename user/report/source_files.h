@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The source files that a result file names. Whoever made that chose the paths. */
-#ifndef SEP_OUTPUT_SOURCE_H
-#define SEP_OUTPUT_SOURCE_H
+/* Reads the source files that a result file names. Those paths are untrusted. */
+#ifndef SEP_REPORT_SOURCE_FILES_H
+#define SEP_REPORT_SOURCE_FILES_H
 
 #include "base/array.h"
 
@@ -23,7 +23,10 @@ struct source_text {
 bool source_text_open(struct source_text *source, const char *path, const char *const *dirs);
 void source_text_close(struct source_text *source);
 
-/* From 1, without its newline; NULL if there is no such line. */
+/* A copy of @line, to be freed, with spaces up to tab stops that are @width apart. */
+char *source_expand_tabs(const char *line, size_t width);
+
+/* Line @number, from 1, without its newline; NULL if there is no such line. */
 static inline const char *source_text_line(const struct source_text *source, size_t number)
 {
 	return number && number <= source->lines.count ? source->lines.items[number - 1] : NULL;

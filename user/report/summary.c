@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The summary is built as JSON. Its CSV and its text are two more ways to write that. */
+/* Builds the summary, and writes it as JSON or CSV. */
 #include <math.h>
 #include <sys/wait.h>
 
-#include "analysis/analysis.h"
-#include "base/numbering.h"
-#include "output/sheet.h"
-#include "output/summary_text.h"
-#include "output/unnamed.h"
+#include "base/idmap.h"
+#include "format/grid.h"
 #include "profile/filter.h"
+#include "profile/missing_symbols.h"
 #include "profile/stack.h"
+#include "report/analysis/analysis.h"
+#include "report/kinds.h"
+#include "report/summary.h"
 
 static json_t *json_of_seconds(double seconds)
 {
@@ -32,8 +33,8 @@ static json_t *command(const struct profile *profile)
 {
 	json_t *words = json_array();
 
-	for (size_t i = 0; i < profile->arguments.count; i++)
-		json_array_append_new(words, json_of_text(profile->arguments.items[i]));
+	array_for_each(word, &profile->arguments)
+		json_array_append_new(words, json_of_text(*word));
 	return words;
 }
 
@@ -50,27 +51,27 @@ static json_t *program(const struct profile *profile)
 
 static json_t *count_if_known(const struct view *view, size_t event, uint64_t count)
 {
-	return tally_event_known(view->profile, event) ? json_of_count(count) : json_null();
+	return counts_known(view->profile, event) ? json_of_count(count) : json_null();
 }
 
 static json_t *event(const struct view *view, size_t index)
 {
 	const struct tb7_event *row = &view->profile->events.items[index];
-	uint64_t count = tally_event_count(view->tally, view->profile, index);
-	uint64_t stretches = view->tally->events[index].stretches;
+	const struct histogram_count *own = &view->histogram->events[index];
 	bool timed = event_is_timed(row);
+	uint64_t count = timed ? own->ns : counts_total(view->profile, index, NULL, own->samples);
+	double share = counts_running_share(view->profile, index, NULL);
 
 	return json_pack("{s:o,s:o,s:o,s:o,s:o,s:s,s:b,s:b,s:o,s:o*}",
 			 "name", json_of_text(row->name),
-			 "samples", json_of_count(view->tally->events[index].samples),
-			 "idle", json_of_count(view->tally->events[index].idle),
+			 "samples", json_of_count(own->samples), "idle", json_of_count(own->idle),
 			 "count", count_if_known(view, index, count),
 			 "period", json_of_count(row->period),
 			 "unit", row->kind == SEP_EVENT_CLOCK || timed ? "ns" : "events",
 			 "user", !!(row->flags & SEP_EVENT_USER),
 			 "kernel", !!(row->flags & SEP_EVENT_KERNEL),
-			 "running_percent", json_of_share(tally_event_share(view->profile, index)),
-			 "stretches", timed ? json_of_count(stretches) : NULL);
+			 "running_percent", json_of_share(share),
+			 "stretches", timed ? json_of_count(own->intervals) : NULL);
 }
 
 static json_t *events(const struct view *view)
@@ -87,23 +88,22 @@ static json_t *events(const struct view *view)
 static json_t *core(const struct view *view, size_t index)
 {
 	const struct profile *profile = view->profile;
-	const struct tally *tally = view->tally;
+	const struct histogram *histogram = view->histogram;
 	json_t *list = json_array();
 	uint64_t samples = 0;
 
 	for (size_t i = 0; i < profile->events.count; i++) {
-		uint64_t own = tally->by_core[index][i];
-		uint64_t count = tally_core_count(tally, profile, i, index);
+		uint64_t own = histogram->by_core[index][i];
+		uint64_t count = counts_total(profile, i, histogram->cores[index], own);
 
 		samples += own;
 		if (filter_has_event(profile, i) && !event_is_timed(&profile->events.items[i]))
-			json_array_append_new(list,
-					      json_pack("{s:o,s:o,s:o}", "name",
-							json_of_text(profile->events.items[i].name),
-							"samples", json_of_count(own),
-							"count", count_if_known(view, i, count)));
+			json_append(list, "{s:o,s:o,s:o}",
+				    "name", json_of_text(profile->events.items[i].name),
+				    "samples", json_of_count(own),
+				    "count", count_if_known(view, i, count));
 	}
-	return json_pack("{s:o,s:o,s:o}", "core", json_of_text(tally->cores[index]),
+	return json_pack("{s:o,s:o,s:o}", "core", json_of_text(histogram->cores[index]),
 			 "samples", json_of_count(samples), "events", list);
 }
 
@@ -111,7 +111,7 @@ static json_t *cores(const struct view *view)
 {
 	json_t *list = json_array();
 
-	for (size_t i = 0; i < view->tally->nr_cores; i++)
+	for (size_t i = 0; i < view->histogram->nr_cores; i++)
 		json_array_append_new(list, core(view, i));
 	return list;
 }
@@ -119,42 +119,38 @@ static json_t *cores(const struct view *view)
 static json_t *hosts(const struct view *view)
 {
 	const struct profile *profile = view->profile;
-	struct numbering names = {};
+	struct idmap __cleanup(idmap_free) names = {};
 	json_t *list = json_array();
 
 	for (size_t i = 1; i < profile->processes.count; i++) {
 		const char *host = profile_host(profile, &profile->processes.items[i]);
-		uint32_t index = numbering_get_text(&names, host);
+		uint32_t index = idmap_get_text(&names, host);
 		json_t *samples;
 
 		if (index == json_array_size(list))
-			json_array_append_new(list, json_pack("{s:o,s:i}", "host",
-							      json_of_text(host), "samples", 0));
+			json_append(list, "{s:o,s:i}", "host", json_of_text(host), "samples", 0);
 		samples = json_object_get(json_array_get(list, index), "samples");
 		json_integer_set(samples, json_integer_value(samples) +
-					  (json_int_t)view->tally->by_process[i]);
+					  (json_int_t)view->histogram->by_process[i]);
 	}
-	numbering_free(&names);
 	return list;
 }
 
 static json_t *missing_symbols(const struct view *view)
 {
+	const struct histogram *histogram = view->histogram;
 	size_t count;
-	struct unnamed_module *modules = unnamed_modules(view, &count);
+	struct missing_symbols __autofree *rows =
+		missing_symbols_by_path(view->profile, histogram->nameless, &count);
 	json_t *list = json_array();
 
-	for (const struct unnamed_module *module = modules; module < modules + count; module++)
-		json_array_append_new(list,
-				      json_pack("{s:o,s:o,s:o,s:f,s:s,s:s}",
-						"path", json_of_text(module->path),
-						"build_id", json_of_text(module->build_id),
-						"samples", json_of_count(module->samples),
-						"percent", tally_percent(module->samples,
-									 view->tally->all.samples),
-						"reason", module->reason,
-						"remedy", module->remedy));
-	free(modules);
+	for (const struct missing_symbols *row = rows; row < rows + count; row++)
+		json_append(list, "{s:o,s:o,s:o,s:f,s:s,s:s}",
+			    "path", json_of_text(row->module->path),
+			    "build_id", json_of_text(row->module->build_id),
+			    "samples", json_of_count(row->samples),
+			    "percent", histogram_percent(row->samples, histogram->all.samples),
+			    "reason", row->reason, "remedy", row->remedy);
 	return list;
 }
 
@@ -168,18 +164,17 @@ static json_t *cpus(const struct view *view)
 	for (size_t i = 0; i <= TB7_MAX_CPU; i++) {
 		const struct profile_cpu *cpu = i < profile->cpus.count ? &profile->cpus.items[i] :
 									  &unlisted;
-		const struct tally_count *count = &view->tally->cpus[i];
+		const struct histogram_count *count = &view->histogram->cpus[i];
 		const char *type = profile_core(profile, i);
 
 		if ((!cpu->sampled && !count->samples && !count->idle) ||
 		    !filter_has_cpu(profile->filter, i))
 			continue;
-		json_array_append_new(list,
-				      json_pack("{s:o,s:o,s:o,s:o,s:o*}", "cpu", json_of_count(i),
-						"samples", json_of_count(count->samples),
-						"idle", json_of_count(count->idle),
-						"lost", json_of_count(cpu->totals.lost_samples),
-						"core", type[0] ? json_of_text(type) : NULL));
+		json_append(list, "{s:o,s:o,s:o,s:o,s:o*}", "cpu", json_of_count(i),
+			    "samples", json_of_count(count->samples),
+			    "idle", json_of_count(count->idle),
+			    "lost", json_of_count(cpu->totals.lost_samples),
+			    "core", type[0] ? json_of_text(type) : NULL);
 	}
 	return list;
 }
@@ -188,11 +183,9 @@ static json_t *marks(const struct profile *profile)
 {
 	json_t *list = json_array();
 
-	for (size_t i = 0; i < profile->moments.count; i++) {
-		const struct tb7_moment *moment = &profile->moments.items[i];
-
-		if (moment->kind == TB7_MOMENT_MARK)
-			json_array_append_new(list, json_of_mark(profile, moment));
+	array_for_each(marker, &profile->markers) {
+		if (marker->kind == TB7_MARKER_MARK)
+			json_array_append_new(list, json_of_mark(profile, marker));
 	}
 	return list;
 }
@@ -202,10 +195,8 @@ static json_t *gap_list(const struct gap *gaps, size_t count, bool of_cpus)
 	json_t *list = json_array();
 
 	for (const struct gap *gap = gaps; count--; gap++)
-		json_array_append_new(list,
-				      json_pack("{s:o*,s:f,s:f}",
-						"cpu", of_cpus ? json_integer(gap->cpu) : NULL,
-						"start", gap->start, "end", gap->end));
+		json_append(list, "{s:o*,s:f,s:f}", "cpu", of_cpus ? json_integer(gap->cpu) : NULL,
+			    "start", gap->start, "end", gap->end);
 	return list;
 }
 
@@ -213,13 +204,9 @@ static json_t *notices(const struct view *view)
 {
 	json_t *list = json_array();
 
-	for (size_t i = 0; i < view->warnings.count; i++) {
-		const struct tb7_notice *notice = &view->warnings.items[i];
-
-		json_array_append_new(list, json_pack("{s:o,s:o}",
-						      "code", json_of_text(notice->code),
-						      "text", json_of_text(notice->text)));
-	}
+	array_for_each(notice, &view->warnings)
+		json_append(list, "{s:o,s:o}", "code", json_of_text(notice->code),
+			    "text", json_of_text(notice->text));
 	return list;
 }
 
@@ -237,14 +224,14 @@ static json_t *cost(const struct view *view, size_t nr_cpus, uint64_t ns)
 
 static void add_costs(json_t *summary, const struct view *view, size_t nr_cpus)
 {
-	const struct tb7_totals *totals = &view->tally->totals;
+	const struct tb7_totals *totals = &view->histogram->totals;
 	uint64_t taken = view->profile->nr_scanned + totals->lost_samples + totals->foreign_samples;
 	json_t *handler = cost(view, nr_cpus, totals->handler_ns);
 
-	/* With estimated counts the handler also took the samples of tasks that were not kept. */
+	/* With estimated counts, the handler's time includes samples that were not kept. */
 	if (json_is_object(handler))
 		json_object_set_new(handler, "ns_per_sample",
-				    taken && !tally_counts_estimated(view->profile) ?
+				    taken && !counts_estimated(view->profile) ?
 				    json_of_count(totals->handler_ns / taken) : json_null());
 	json_object_set_new(summary, "overhead", handler);
 	json_object_set_new(summary, "collector", cost(view, nr_cpus, totals->collector_ns));
@@ -276,27 +263,27 @@ static void add_setting(json_t *summary, const struct profile *profile)
 
 static void add_results(json_t *summary, const struct view *view)
 {
-	const struct tally *tally = view->tally;
+	const struct histogram *histogram = view->histogram;
 	const struct gaps *gaps = &view->gaps;
 	json_t *cpu_list = cpus(view);
 
 	json_object_set_new(summary, "duration", json_of_seconds(gaps->duration));
 	json_object_set_new(summary, "paused", json_of_seconds(gaps->paused));
-	json_object_set_new(summary, "samples", json_of_count(tally->all.samples));
-	json_object_set_new(summary, "idle", json_of_count(tally->all.idle));
-	json_object_set_new(summary, "lost", json_of_count(tally->totals.lost_samples));
-	json_object_set_new(summary, "foreign", json_of_count(tally->totals.foreign_samples));
-	json_object_set_new(summary, "lost_tasks", json_of_count(tally->totals.lost_tasks));
-	json_object_set_new(summary, "throttles", json_of_count(tally->totals.throttles));
+	json_object_set_new(summary, "samples", json_of_count(histogram->all.samples));
+	json_object_set_new(summary, "idle", json_of_count(histogram->all.idle));
+	json_object_set_new(summary, "lost", json_of_count(histogram->totals.lost_samples));
+	json_object_set_new(summary, "foreign", json_of_count(histogram->totals.foreign_samples));
+	json_object_set_new(summary, "lost_tasks", json_of_count(histogram->totals.lost_tasks));
+	json_object_set_new(summary, "throttles", json_of_count(histogram->totals.throttles));
 	json_object_set_new(summary, "throttled",
-			    json_of_seconds((double)tally->totals.throttled_ns / 1e9));
-	json_object_set_new(summary, "cut_stacks", json_of_count(tally->cut));
+			    json_of_seconds((double)histogram->totals.throttled_ns / 1e9));
+	json_object_set_new(summary, "cut_stacks", json_of_count(histogram->cut));
 	json_object_set_new(summary, "cut_percent",
-			    json_real(tally_percent(tally->cut, tally->all.samples)));
-	json_object_set_new(summary, "withheld_stacks", json_of_count(tally->withheld));
+			    json_real(histogram_percent(histogram->cut, histogram->all.samples)));
+	json_object_set_new(summary, "withheld_stacks", json_of_count(histogram->withheld));
 	add_costs(summary, view, json_array_size(cpu_list));
 	json_object_set_new(summary, "counts_estimated",
-			    json_boolean(tally_counts_estimated(view->profile)));
+			    json_boolean(counts_estimated(view->profile)));
 	json_object_set_new(summary, "events", events(view));
 	json_object_set_new(summary, "cpus", cpu_list);
 	json_object_set_new(summary, "cores", cores(view));
@@ -310,9 +297,18 @@ static void add_results(json_t *summary, const struct view *view)
 	json_object_set_new(summary, "notices", notices(view));
 }
 
+json_t *summary_json(const struct view *view)
+{
+	json_t *summary = json_object();
+
+	add_setting(summary, view->profile);
+	add_results(summary, view);
+	return summary;
+}
+
 /* A row for each value, under a key such as "events.0.name". */
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the summary, which is a few levels */
-static void put_flattened(struct sheet *sheet, const char *path, json_t *value)
+static void put_flattened(struct grid *grid, const char *path, json_t *value)
 {
 	char inner[128];
 	const char *key;
@@ -321,53 +317,42 @@ static void put_flattened(struct sheet *sheet, const char *path, json_t *value)
 
 	json_object_foreach(value, key, member) {
 		snprintf(inner, sizeof(inner), "%s%s%s", path, path[0] ? "." : "", key);
-		put_flattened(sheet, inner, member);
+		put_flattened(grid, inner, member);
 	}
 	json_array_foreach(value, index, member) {
 		snprintf(inner, sizeof(inner), "%s.%zu", path, index);
-		put_flattened(sheet, inner, member);
+		put_flattened(grid, inner, member);
 	}
 	if (json_is_object(value) || json_is_array(value))
 		return;
-	sheet_text(sheet, path);
-	if (json_is_integer(value))
-		sheet_count(sheet, (uint64_t)json_integer_value(value));
-	else if (json_is_real(value))
-		sheet_number(sheet, "%.15g", json_real_value(value));
-	else if (json_is_boolean(value))
-		sheet_text(sheet, json_is_true(value) ? "true" : "false");
+	grid_text(grid, path);
+	if (json_is_boolean(value))
+		grid_text(grid, json_is_true(value) ? "true" : "false");
 	else
-		sheet_text(sheet, json_string_value(value) ?: "");
-	sheet_end_row(sheet);
-}
-
-static void fill_csv(struct sheet *sheet, void *summary)
-{
-	sheet_text(sheet, "key");
-	sheet_text(sheet, "value");
-	sheet_end_row(sheet);
-	put_flattened(sheet, "", summary);
+		grid_json(grid, value);
+	grid_end_row(grid);
 }
 
 int summary_write(struct view *view, struct error *err)
 {
-	json_t *analysis = analysis_summary(view, err), *summary;
+	json_t *analysis = analysis_summary(view, err);
+	json_auto_t *summary = NULL;
 
 	if (!analysis)
 		return -1;
-	summary = json_object();
-	add_setting(summary, view->profile);
-	add_results(summary, view);
+	summary = summary_json(view);
 	json_object_set_new(summary, "analysis", analysis);
 	if (view->format == VIEW_JSON) {
 		json_print(json_incref(summary), 2, view->out);
 		putc('\n', view->out);
 	} else if (view->format == VIEW_CSV) {
-		sheet_write(view->out, true, fill_csv, summary);
+		struct grid grid = { .out = view->out, .csv = true };
+
+		fputs("key,value\n", view->out);
+		put_flattened(&grid, "", summary);
 	} else if (view->profile->has_run) {
 		summary_write_text(summary, view->out);
-		analysis_summary_print(analysis, view->out);
+		analysis_summary_print(analysis, view);
 	}
-	json_decref(summary);
 	return 0;
 }

@@ -1,66 +1,46 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "output/summary_text.h"
-
+/* The summary as text. */
 #include <inttypes.h>
-#include <stdarg.h>
 #include <sys/param.h>
 
-#include "output/sheet.h"
+#include "base/text.h"
+#include "base/varargs.h"
+#include "format/grid.h"
+#include "format/json.h"
+#include "report/summary.h"
 
 #define MOST_MODULES 10
 #define PLAIN_CHARACTERS \
 	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=:,./@%"
 
-static const char *text_at(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key)) ?: "";
-}
-
-static uint64_t count_at(const json_t *object, const char *key)
-{
-	return (uint64_t)json_integer_value(json_object_get(object, key));
-}
-
-static double real_at(const json_t *object, const char *key)
-{
-	return json_number_value(json_object_get(object, key));
-}
-
 __attribute__((format(printf, 3, 4)))
-static void line(struct sheet *sheet, const char *label, const char *format, ...)
+static void line(struct grid *grid, const char *label, const char *format, ...)
 {
-	va_list args;
-	char *text;
+	char __autofree *text = format_varargs(format);
 
-	va_start(args, format);
-	text = xvasprintf(format, args);
-	va_end(args);
-	sheet_text(sheet, label);
-	sheet_text(sheet, text);
-	sheet_end_row(sheet);
-	free(text);
+	grid_text(grid, label);
+	grid_text(grid, text);
+	grid_end_row(grid);
 }
 
 /* Quoted as a shell would need it. */
-static void put_command(struct sheet *sheet, const json_t *words)
+static void put_command(struct grid *grid, const json_t *words)
 {
-	ARRAY(char) text = {};
+	__autofree ARRAY(char) text = {};
 	json_t *value;
 	size_t i;
 
 	json_array_foreach(words, i, value) {
 		const char *word = json_string_value(value);
-		bool quote = !word[0] || word[strspn(word, PLAIN_CHARACTERS)];
-		char *out = array_reserve(&text, 4 * strlen(word) + sizeof(" ''"));
+		char __autofree *in_quotes = text_for_shell(word);
+		char *out = array_reserve(&text, strlen(in_quotes) + sizeof(" "));
 
-		out = stpcpy(stpcpy(out, i ? " " : ""), quote ? "'" : "");
-		for (; *word; word++)
-			out = *word == '\'' ? stpcpy(out, "'\\''") : mempcpy(out, word, 1);
-		text.count = (size_t)(stpcpy(out, quote ? "'" : "") - text.items);
+		if (!word[0] || word[strspn(word, PLAIN_CHARACTERS)])
+			word = in_quotes;
+		text.count = (size_t)(stpcpy(stpcpy(out, i ? " " : ""), word) - text.items);
 	}
 	if (text.count)
-		line(sheet, "Command", "%s", text.items);
-	free(text.items);
+		line(grid, "Command", "%s", text.items);
 }
 
 static const char *ending(const json_t *summary)
@@ -85,64 +65,64 @@ static const char *ending(const json_t *summary)
 	return cause;
 }
 
-static void put_setting(struct sheet *sheet, const json_t *summary)
+static void put_setting(struct grid *grid, const json_t *summary)
 {
 	const json_t *program = json_object_get(summary, "program");
 	const char *reason = text_at(summary, "engine_reason");
 	int signal = (int)count_at(program, "signal");
 
-	put_command(sheet, json_object_get(summary, "command"));
-	line(sheet, "Started", "%s, by sep %s", text_at(summary, "started"),
+	put_command(grid, json_object_get(summary, "command"));
+	line(grid, "Started", "%s, by sep %s", text_at(summary, "started"),
 	     text_at(summary, "version"));
-	line(sheet, "Host", "%s, Linux %s, %s", text_at(summary, "host"),
+	line(grid, "Host", "%s, Linux %s, %s", text_at(summary, "host"),
 	     text_at(summary, "kernel"), text_at(summary, "cpu"));
-	line(sheet, "Engine", "%s%s%s", text_at(summary, "engine"), reason[0] ? ": " : "", reason);
+	line(grid, "Engine", "%s%s%s", text_at(summary, "engine"), reason[0] ? ": " : "", reason);
 	if (count_at(summary, "target_pid"))
-		line(sheet, "Target", "process %" PRIu64 " and its children",
+		line(grid, "Target", "process %" PRIu64 " and its children",
 		     count_at(summary, "target_pid"));
 	else if (text_at(summary, "target_cgroup")[0])
-		line(sheet, "Target", "the cgroup %s", text_at(summary, "target_cgroup"));
+		line(grid, "Target", "the cgroup %s", text_at(summary, "target_cgroup"));
 	else
-		line(sheet, "Target", "the whole system");
-	line(sheet, "Duration", "%.3f s, %s%s", real_at(summary, "duration"), ending(summary),
+		line(grid, "Target", "the whole system");
+	line(grid, "Duration", "%.3f s, %s%s", real_at(summary, "duration"), ending(summary),
 	     json_is_true(json_object_get(summary, "complete")) ? "" : " (the file is incomplete)");
 	if (signal)
-		line(sheet, "Program", "killed by signal %d (%s)", signal, strsignal(signal));
+		line(grid, "Program", "killed by signal %d (%s)", signal, strsignal(signal));
 	else if (json_is_object(program))
-		line(sheet, "Program", "exited with status %" PRIu64, count_at(program, "status"));
+		line(grid, "Program", "exited with status %" PRIu64, count_at(program, "status"));
 }
 
-static void put_overhead(struct sheet *sheet, const json_t *summary)
+static void put_overhead(struct grid *grid, const json_t *summary)
 {
 	const json_t *handler = json_object_get(summary, "overhead");
 	const json_t *collector = json_object_get(summary, "collector");
 
 	if (json_is_object(handler))
-		line(sheet, "Overhead", "%.3f%% of the sampled CPUs' time in the driver, %.3f%% in sep",
+		line(grid, "Overhead", "%.3f%% of the sampled CPUs' time in the driver, %.3f%% in sep",
 		     real_at(handler, "percent"), real_at(collector, "percent"));
 	else if (json_is_object(collector))
-		line(sheet, "Overhead", "%.3f%% of the sampled CPUs' time in sep; perf is not timed",
+		line(grid, "Overhead", "%.3f%% of the sampled CPUs' time in sep; perf is not timed",
 		     real_at(collector, "percent"));
 }
 
-static void fill_facts(struct sheet *sheet, void *summary)
+static void fill_metadata(struct grid *grid, void *summary)
 {
-	put_setting(sheet, summary);
+	put_setting(grid, summary);
 	if (text_at(summary, "filter")[0])
-		line(sheet, "Filter", "%s", text_at(summary, "filter"));
-	line(sheet, "Samples", "%s, besides %s idle and %s lost",
+		line(grid, "Filter", "%s", text_at(summary, "filter"));
+	line(grid, "Samples", "%s, besides %s idle and %s lost",
 	     with_commas(count_at(summary, "samples")), with_commas(count_at(summary, "idle")),
 	     with_commas(count_at(summary, "lost")));
 	if (count_at(summary, "throttles"))
-		line(sheet, "Throttles", "%s, for %.3f s in all",
+		line(grid, "Throttles", "%s, for %.3f s in all",
 		     with_commas(count_at(summary, "throttles")), real_at(summary, "throttled"));
 	if (strcmp(text_at(summary, "stacks"), "none") != 0)
-		line(sheet, "Stacks", "%s; %.2f%% cut short", text_at(summary, "stacks"),
+		line(grid, "Stacks", "%s; %.2f%% cut short", text_at(summary, "stacks"),
 		     real_at(summary, "cut_percent"));
 	if (count_at(summary, "withheld_stacks"))
-		line(sheet, "Withheld", "%s user stacks, of other users' processes",
+		line(grid, "Withheld", "%s user stacks, of other users' processes",
 		     with_commas(count_at(summary, "withheld_stacks")));
-	put_overhead(sheet, summary);
+	put_overhead(grid, summary);
 }
 
 static bool has_any(const json_t *summary, const char *key)
@@ -150,14 +130,15 @@ static bool has_any(const json_t *summary, const char *key)
 	return json_array_size(json_object_get(summary, key));
 }
 
-static void put_count(struct sheet *sheet, const json_t *event)
+/* The event's count or period, with its unit. */
+static void put_amount(struct grid *grid, const json_t *event, const char *key)
 {
 	const char *unit = strcmp(text_at(event, "unit"), "ns") ? "" : " ns";
 
-	if (json_is_null(json_object_get(event, "count")))
-		sheet_number(sheet, "unknown");
+	if (json_is_null(json_object_get(event, key)))
+		grid_number(grid, "unknown");
 	else
-		sheet_number(sheet, "%s%s", with_commas(count_at(event, "count")), unit);
+		grid_number(grid, "%s%s", with_commas(count_at(event, key)), unit);
 }
 
 static const char *count_title(const json_t *summary)
@@ -166,167 +147,165 @@ static const char *count_title(const json_t *summary)
 									    "Count";
 }
 
-static void put_event(struct sheet *sheet, const json_t *event, bool turns)
+static void put_event(struct grid *grid, const json_t *event, bool multiplexed)
 {
-	const char *unit = strcmp(text_at(event, "unit"), "ns") ? "" : " ns";
 	bool timed = json_object_get(event, "stretches");
 
-	sheet_text(sheet, text_at(event, "name"));
+	grid_text(grid, text_at(event, "name"));
 	if (timed || !(count_at(event, "period") || count_at(event, "samples"))) {
-		sheet_title(sheet, "");
-		sheet_title(sheet, "");
-		sheet_number(sheet, timed ? "timed" : "counted");
+		grid_title(grid, "");
+		grid_title(grid, "");
+		grid_number(grid, timed ? "timed" : "counted");
 	} else {
-		sheet_count(sheet, count_at(event, "samples"));
-		sheet_count(sheet, count_at(event, "idle"));
-		sheet_number(sheet, "%s%s", with_commas(count_at(event, "period")), unit);
+		grid_count(grid, count_at(event, "samples"));
+		grid_count(grid, count_at(event, "idle"));
+		put_amount(grid, event, "period");
 	}
-	put_count(sheet, event);
-	if (turns)
-		sheet_number(sheet, "%.2f%%", real_at(event, "running_percent"));
-	sheet_end_row(sheet);
+	put_amount(grid, event, "count");
+	if (multiplexed)
+		grid_number(grid, "%.2f%%", real_at(event, "running_percent"));
+	grid_end_row(grid);
 }
 
-static void fill_events(struct sheet *sheet, void *summary)
+static void fill_events(struct grid *grid, void *summary)
 {
-	bool turns = false;
+	bool multiplexed = false;
 	json_t *event;
 	size_t i;
 
 	json_array_foreach(json_object_get(summary, "events"), i, event)
-		turns |= real_at(event, "running_percent") < 100;
-	sheet_heading(sheet, "Event");
-	sheet_title(sheet, "Samples");
-	sheet_title(sheet, "Idle");
-	sheet_title(sheet, "Period");
-	sheet_title(sheet, count_title(summary));
-	if (turns)
-		sheet_title(sheet, "Running");
-	sheet_end_row(sheet);
+		multiplexed |= real_at(event, "running_percent") < 100;
+	grid_heading(grid, "Event");
+	grid_title(grid, "Samples");
+	grid_title(grid, "Idle");
+	grid_title(grid, "Period");
+	grid_title(grid, count_title(summary));
+	if (multiplexed)
+		grid_title(grid, "Running");
+	grid_end_row(grid);
 	json_array_foreach(json_object_get(summary, "events"), i, event)
-		put_event(sheet, event, turns);
+		put_event(grid, event, multiplexed);
 }
 
-static void fill_cores(struct sheet *sheet, void *summary)
+static void fill_cores(struct grid *grid, void *summary)
 {
 	json_t *core, *event;
 	size_t i, j;
 
-	sheet_heading(sheet, "Core");
-	sheet_heading(sheet, "Event");
-	sheet_title(sheet, "Samples");
-	sheet_title(sheet, count_title(summary));
-	sheet_end_row(sheet);
+	grid_heading(grid, "Core");
+	grid_heading(grid, "Event");
+	grid_title(grid, "Samples");
+	grid_title(grid, count_title(summary));
+	grid_end_row(grid);
 	json_array_foreach(json_object_get(summary, "cores"), i, core) {
 		json_array_foreach(json_object_get(core, "events"), j, event) {
-			/* Most such events are the other type's. */
+			/* Without samples or a count, it is most likely the other core type's. */
 			if (j && !count_at(event, "samples") && !count_at(event, "count"))
 				continue;
-			sheet_text(sheet, text_at(core, "core"));
-			sheet_text(sheet, text_at(event, "name"));
-			sheet_count(sheet, count_at(event, "samples"));
-			put_count(sheet, event);
-			sheet_end_row(sheet);
+			grid_text(grid, text_at(core, "core"));
+			grid_text(grid, text_at(event, "name"));
+			grid_count(grid, count_at(event, "samples"));
+			put_amount(grid, event, "count");
+			grid_end_row(grid);
 		}
 	}
 }
 
-static void fill_hosts(struct sheet *sheet, void *summary)
+static void fill_hosts(struct grid *grid, void *summary)
 {
 	json_t *host;
 	size_t i;
 
-	sheet_title(sheet, "Samples");
-	sheet_heading(sheet, "Host");
-	sheet_end_row(sheet);
+	grid_title(grid, "Samples");
+	grid_heading(grid, "Host");
+	grid_end_row(grid);
 	json_array_foreach(json_object_get(summary, "hosts"), i, host) {
-		sheet_count(sheet, count_at(host, "samples"));
-		sheet_text(sheet, text_at(host, "host"));
-		sheet_end_row(sheet);
+		grid_count(grid, count_at(host, "samples"));
+		grid_text(grid, text_at(host, "host"));
+		grid_end_row(grid);
 	}
 }
 
-static void fill_cpus(struct sheet *sheet, void *summary)
+static void fill_cpus(struct grid *grid, void *summary)
 {
 	json_t *cpu;
 	size_t i;
 
-	sheet_title(sheet, "CPU");
-	sheet_title(sheet, "Samples");
-	sheet_title(sheet, "Idle");
-	sheet_title(sheet, "Lost");
-	sheet_heading(sheet, has_any(summary, "cores") ? "Core" : "");
-	sheet_end_row(sheet);
+	grid_title(grid, "CPU");
+	grid_title(grid, "Samples");
+	grid_title(grid, "Idle");
+	grid_title(grid, "Lost");
+	grid_heading(grid, has_any(summary, "cores") ? "Core" : "");
+	grid_end_row(grid);
 	json_array_foreach(json_object_get(summary, "cpus"), i, cpu) {
-		sheet_number(sheet, "%" PRIu64, count_at(cpu, "cpu"));
-		sheet_count(sheet, count_at(cpu, "samples"));
-		sheet_count(sheet, count_at(cpu, "idle"));
-		sheet_count(sheet, count_at(cpu, "lost"));
-		sheet_text(sheet, text_at(cpu, "core"));
-		sheet_end_row(sheet);
+		grid_number(grid, "%" PRIu64, count_at(cpu, "cpu"));
+		grid_count(grid, count_at(cpu, "samples"));
+		grid_count(grid, count_at(cpu, "idle"));
+		grid_count(grid, count_at(cpu, "lost"));
+		grid_text(grid, text_at(cpu, "core"));
+		grid_end_row(grid);
 	}
 }
 
-/* Neighbours that have one remedy share it. */
-static void fill_missing(struct sheet *sheet, void *summary)
+/* Consecutive modules with the same remedy have it printed once. */
+static void fill_missing(struct grid *grid, void *summary)
 {
 	const json_t *modules = json_object_get(summary, "missing_symbols");
 	size_t count = json_array_size(modules), shown = MIN(count, MOST_MODULES);
 
-	sheet_title(sheet, "Unnamed");
-	sheet_heading(sheet, "Module without symbols");
-	sheet_end_row(sheet);
+	grid_title(grid, "Unnamed");
+	grid_heading(grid, "Module without symbols");
+	grid_end_row(grid);
 	for (size_t i = 0; i < shown; i++) {
 		const json_t *module = json_array_get(modules, i);
 		const char *remedy = text_at(module, "remedy");
 
-		sheet_number(sheet, "%.2f%%", real_at(module, "percent"));
-		sheet_text(sheet, text_at(module, "path"));
-		sheet_end_row(sheet);
+		grid_number(grid, "%.2f%%", real_at(module, "percent"));
+		grid_text(grid, text_at(module, "path"));
+		grid_end_row(grid);
 		if (i + 1 == shown ||
 		    strcmp(remedy, text_at(json_array_get(modules, i + 1), "remedy")) != 0)
-			line(sheet, "", "%s", remedy);
+			line(grid, "", "%s", remedy);
 	}
 	if (shown < count)
-		line(sheet, "", "%zu more are in -format json.", count - shown);
+		line(grid, "", "%zu more are in -format json.", count - shown);
 }
 
-static void fill_moments(struct sheet *sheet, void *summary)
+static void fill_markers(struct grid *grid, void *summary)
 {
 	json_t *item;
 	size_t i;
 
 	json_array_foreach(json_object_get(summary, "marks"), i, item)
-		line(sheet, "Mark", "at %.3f s%s%s", real_at(item, "time"),
+		line(grid, "Mark", "at %.3f s%s%s", real_at(item, "time"),
 		     text_at(item, "text")[0] ? ": " : "", text_at(item, "text"));
 	json_array_foreach(json_object_get(summary, "pauses"), i, item)
-		line(sheet, "Paused", "from %.3f s to %.3f s", real_at(item, "start"),
+		line(grid, "Paused", "from %.3f s to %.3f s", real_at(item, "start"),
 		     real_at(item, "end"));
 	json_array_foreach(json_object_get(summary, "cpu_gaps"), i, item)
-		line(sheet, "Offline", "from %.3f s to %.3f s: CPU %" PRIu64,
+		line(grid, "Offline", "from %.3f s to %.3f s: CPU %" PRIu64,
 		     real_at(item, "start"), real_at(item, "end"), count_at(item, "cpu"));
 }
 
-static void put_section(json_t *summary, bool wanted, void (*fill)(struct sheet *, void *),
-			FILE *out)
+static void put_section(json_t *summary, bool wanted, grid_fill_fn *fill, FILE *out)
 {
 	if (!wanted)
 		return;
 	putc('\n', out);
-	sheet_write(out, false, fill, summary);
+	grid_write(out, terminal_of(out), fill, summary);
 }
 
 void summary_write_text(json_t *summary, FILE *out)
 {
-	bool moments = has_any(summary, "marks") || has_any(summary, "pauses") ||
+	bool markers = has_any(summary, "marks") || has_any(summary, "pauses") ||
 		       has_any(summary, "cpu_gaps");
 
-	sheet_write(out, false, fill_facts, summary);
+	grid_write(out, terminal_of(out), fill_metadata, summary);
 	put_section(summary, true, fill_events, out);
 	put_section(summary, has_any(summary, "cores"), fill_cores, out);
 	put_section(summary, json_array_size(json_object_get(summary, "hosts")) > 1, fill_hosts,
 		    out);
 	put_section(summary, true, fill_cpus, out);
-	put_section(summary, moments, fill_moments, out);
+	put_section(summary, markers, fill_markers, out);
 	put_section(summary, has_any(summary, "missing_symbols"), fill_missing, out);
 }

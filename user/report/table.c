@@ -1,20 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "output/table.h"
+#include "report/table.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <sys/param.h>
 
-#include "profile/stack.h"
-
 #define FEWEST_ROWS	20
 #define WIDE_TERMINAL	120
 #define SPARE_LINES	6	/* of a screen: for titles, warnings and the prompt */
 
-/* Whether the caller is to put the cell's value in the sheet. */
+/* Handles titles and hidden cells. Returns whether the caller is to put the value in the grid. */
 static bool begin_cell(struct table *table, const char *key, const char *title, bool right)
 {
-	const char *name = table->sheet.csv ? key : title;
+	const char *name = table->grid.csv ? key : title;
 	bool spreading = table->spreading;
 
 	table->spreading = false;
@@ -27,9 +25,9 @@ static bool begin_cell(struct table *table, const char *key, const char *title, 
 			return false;
 	}
 	if (table->titles && right)
-		sheet_title(&table->sheet, name);
+		grid_title(&table->grid, name);
 	else if (table->titles)
-		sheet_heading(&table->sheet, name);
+		grid_heading(&table->grid, name);
 	return !table->titles;
 }
 
@@ -44,22 +42,22 @@ void table_json(struct table *table, const char *key, json_t *value)
 void table_text(struct table *table, const char *key, const char *title, const char *text)
 {
 	if (begin_cell(table, key, title, false))
-		sheet_text(&table->sheet, text);
+		grid_text(&table->grid, text);
 	else if (table->object)
 		table_json(table, key, json_of_text(text));
 }
 
 void table_name(struct table *table, const char *key, const char *title, const char *name)
 {
-	table->sheet.function = true;
+	table->grid.function = true;
 	table_text(table, key, title, name);
-	table->sheet.function = false;
+	table->grid.function = false;
 }
 
 void table_count(struct table *table, const char *key, const char *title, uint64_t count)
 {
 	if (begin_cell(table, key, title, true))
-		sheet_count(&table->sheet, count);
+		grid_count(&table->grid, count);
 	else if (table->object)
 		table_json(table, key, json_of_count(count));
 }
@@ -67,7 +65,7 @@ void table_count(struct table *table, const char *key, const char *title, uint64
 void table_number(struct table *table, const char *key, const char *title, uint64_t number)
 {
 	if (begin_cell(table, key, title, true))
-		sheet_number(&table->sheet, "%" PRIu64, number);
+		grid_number(&table->grid, "%" PRIu64, number);
 	else if (table->object)
 		table_json(table, key, json_of_count(number));
 }
@@ -75,7 +73,7 @@ void table_number(struct table *table, const char *key, const char *title, uint6
 void table_address(struct table *table, const char *key, const char *title, uint64_t address)
 {
 	if (begin_cell(table, key, title, true))
-		sheet_number(&table->sheet, "0x%" PRIx64, address);
+		grid_number(&table->grid, "0x%" PRIx64, address);
 	else if (table->object)
 		table_json(table, key, json_sprintf("0x%" PRIx64, address));
 }
@@ -85,34 +83,34 @@ void table_real(struct table *table, const char *key, const char *title, double 
 {
 	double scale = pow(10, decimals);
 
-	value = round(value * scale) / scale + 0.0;	/* which is never -0 */
+	value = round(value * scale) / scale + 0.0;	/* adding 0 turns -0 into 0 */
 	if (!begin_cell(table, key, title, true))
 		table_json(table, key, isfinite(value) ? json_real(value) : json_null());
 	else if (!isfinite(value))
-		sheet_title(&table->sheet, "");
+		grid_title(&table->grid, "");
 	else
-		sheet_number(&table->sheet, "%.*f%s", decimals, value,
-			     table->sheet.csv ? "" : unit);
+		grid_number(&table->grid, "%.*f%s", decimals, value,
+			    table->grid.csv ? "" : unit);
 }
 
 void table_percent(struct table *table, const char *key, const char *title, double percent)
 {
-	table->sheet.style = percent >= 10 ? SHEET_HOT : percent >= 1 ? SHEET_WARM : SHEET_PLAIN;
+	table->grid.style = percent >= 10 ? GRID_HOT : percent >= 1 ? GRID_WARM : GRID_PLAIN;
 	table_real(table, key, title, percent, 2, "%");
-	table->sheet.style = SHEET_PLAIN;
+	table->grid.style = GRID_PLAIN;
 }
 
 void table_flag(struct table *table, const char *key, bool flag)
 {
 	if (begin_cell(table, key, NULL, true))
-		sheet_count(&table->sheet, flag);
+		grid_count(&table->grid, flag);
 	else
 		table_json(table, key, json_boolean(flag));
 }
 
 bool table_is_narrow(const struct table *table)
 {
-	return table->sheet.terminal.columns && table->sheet.terminal.columns < WIDE_TERMINAL;
+	return table->grid.terminal.columns && table->grid.terminal.columns < WIDE_TERMINAL;
 }
 
 void table_spread(struct table *table)
@@ -122,7 +120,7 @@ void table_spread(struct table *table)
 
 void table_amount(struct table *table, const char *key, const char *title, uint64_t amount)
 {
-	if (table->view->format == VIEW_TEXT && table->view->tally->timed)
+	if (table->view->format == VIEW_TEXT && table->view->histogram->timed)
 		table_real(table, key, title, (double)amount / 1e9, 6, " s");
 	else
 		table_count(table, key, title, amount);
@@ -138,18 +136,28 @@ void table_function(struct table *table, uint32_t function)
 
 void table_source_line(struct table *table, const char *file, uint32_t line)
 {
-	char *place = file[0] ? xasprintf("%s:%" PRIu32, lbasename(file), line) : NULL;
+	char __autofree *where = file[0] ? xasprintf("%s:%" PRIu32, lbasename(file), line) : NULL;
 
 	table_text(table, "file", NULL, file);
 	table_number(table, "line", NULL, line);
-	table_text(table, NULL, "Line", place ?: "");
-	free(place);
+	table_text(table, NULL, "Line", where ?: "");
+}
+
+void table_core(struct table *table, const char *core)
+{
+	table_text(table, "core", table->view->histogram->nr_cores ? "Core" : NULL, core);
+}
+
+void table_seconds(struct table *table, const char *key, const char *title, uint64_t ns)
+{
+	table_real(table, key, title, (double)ns / 1e9, table->view->format == VIEW_TEXT ? 3 : 6,
+		   " s");
 }
 
 json_t *table_head(const struct view *view)
 {
 	return json_pack("{s:o,s:s}", "event", json_of_text(profile_event_name(view->profile)),
-			 "unit", view->tally->timed ? "ns" : "samples");
+			 "unit", view->histogram->timed ? "ns" : "samples");
 }
 
 json_t *table_function_head(const struct view *view, uint32_t function, uint64_t self)
@@ -164,6 +172,13 @@ json_t *table_function_head(const struct view *view, uint32_t function, uint64_t
 	return head;
 }
 
+static json_t *row_json(struct table *table, const void *row)
+{
+	table->object = json_object();
+	table->put(table, row);
+	return table->object;
+}
+
 static const void *row_at(const struct table *table, size_t index)
 {
 	return (const char *)table->rows + index * table->row_size;
@@ -172,21 +187,20 @@ static const void *row_at(const struct table *table, size_t index)
 /* The titles, if @row is NULL. */
 static void put_line(struct table *table, const void *row)
 {
-	void *blank = row ? NULL : xcalloc(1, table->row_size);
+	void __autofree *blank = row ? NULL : xcalloc(1, table->row_size);
 
 	table->titles = !row;
 	table->nr_spread = 0;
 	table->put(table, row ?: blank);
-	sheet_end_row(&table->sheet);
-	free(blank);
+	grid_end_row(&table->grid);
 }
 
 void table_widen(struct table *table, const void *row)
 {
 	if (!row) {
-		table->sheet.out = NULL;
-		table->sheet.terminal = terminal_of(table->view->out);
-		table->sheet.widths.count = 0;
+		table->grid.out = NULL;
+		table->grid.terminal = view_terminal(table->view);
+		table->grid.widths.count = 0;
 	}
 	put_line(table, row);
 }
@@ -199,8 +213,8 @@ void table_begin(struct table *table)
 
 	table->nr_written = 0;
 	if (table->view->format != VIEW_JSON) {
-		table->sheet.out = out;
-		table->sheet.csv = table->view->format == VIEW_CSV;
+		table->grid.out = out;
+		table->grid.csv = table->view->format == VIEW_CSV;
 		put_line(table, NULL);
 		return;
 	}
@@ -217,24 +231,23 @@ void table_add(struct table *table, const void *row)
 {
 	const struct view *view = table->view;
 
-	if (ferror(view->out) || (view->max_rows && table->nr_written == view->max_rows))
+	if (ferror(view->out) ||
+	    (view->max_rows && !table->whole && table->nr_written == view->max_rows))
 		return;
 	table->nr_written++;
 	if (view->format != VIEW_JSON) {
 		put_line(table, row);
 		return;
 	}
-	table->object = json_object();
-	table->put(table, row);
 	fputs(table->nr_written > 1 ? ",\n" : "\n", view->out);
-	json_print(table->object, 0, view->out);
+	json_print(row_json(table, row), 0, view->out);
 }
 
 void table_end(struct table *table)
 {
 	if (table->view->format == VIEW_JSON)
 		fputs("\n]}\n", table->view->out);
-	sheet_free(&table->sheet);
+	free(table->grid.widths.items);
 	json_decref(table->head);
 }
 
@@ -251,10 +264,10 @@ static bool fits(struct table *table, size_t count, size_t end_spread)
 	table_widen(table, NULL);
 	for (size_t i = 0; i < count; i++)
 		table_widen(table, row_at(table, i));
-	return sheet_fits(&table->sheet);
+	return grid_fits(&table->grid);
 }
 
-/* As many of the spread columns as fit, and at least one. */
+/* Chooses as many of the table_spread() columns as fit, and at least one. */
 static void choose_columns(struct table *table, size_t count)
 {
 	size_t end = table->first_spread + 1;
@@ -284,7 +297,7 @@ static void write_text(struct table *table, size_t count)
 
 static size_t limit_rows(const struct view *view, size_t count, size_t height)
 {
-	size_t lines = view->format == VIEW_TEXT ? terminal_of(view->out).lines : 0;
+	size_t lines = view->format == VIEW_TEXT ? view_terminal(view).lines : 0;
 
 	if (view->max_rows)
 		return MIN(count, view->max_rows);
@@ -298,16 +311,94 @@ size_t table_limit(const struct view *view, size_t count)
 	return limit_rows(view, count, 1);
 }
 
+static size_t nr_rows(const struct table *table)
+{
+	return table->whole ? table->count :
+			      limit_rows(table->view, table->count, 1 + table->more_lines);
+}
+
 void table_write(struct table *table)
 {
-	const struct view *view = table->view;
-	size_t count = table->whole ? table->count :
-				      limit_rows(view, table->count, 1 + table->more_lines);
+	size_t count = nr_rows(table);
 
 	table->end_spread = SIZE_MAX;
-	if (view->format != VIEW_TEXT)
+	if (table->view->format != VIEW_TEXT)
 		write_rows(table, count);
 	else if (count)
 		write_text(table, count);
 	table_end(table);
+}
+
+json_t *table_rows_json(struct view *view, struct table table)
+{
+	json_t *rows = json_array();
+
+	table.view = view;
+	for (size_t i = 0; i < nr_rows(&table); i++)
+		json_array_append_new(rows, row_json(&table, row_at(&table, i)));
+	return rows;
+}
+
+static void write_sections_json(FILE *out, struct section *sections, struct section *end)
+{
+	for (struct section *section = sections; section < end; section++) {
+		fprintf(out, "%s\"%s\": [", section == sections ? "{" : "\n],\n", section->key);
+		for (size_t i = 0; i < section->table.count; i++)
+			table_add(&section->table, row_at(&section->table, i));
+	}
+	fputs("\n]}\n", out);
+}
+
+static void write_sections_csv(FILE *out, struct section *sections, struct section *end)
+{
+	struct grid grid = { .out = out, .csv = true };
+	json_auto_t *columns = json_object();
+	const char *key;
+	json_t *value;
+
+	/* The columns are the same for every file, as scripts need: those of a blank row. */
+	for (struct section *section = sections; section < end; section++) {
+		void __autofree *blank = xcalloc(1, section->table.row_size);
+
+		json_object_update_new(columns, row_json(&section->table, blank));
+	}
+	grid_text(&grid, "table");
+	json_object_foreach(columns, key, value)
+		grid_text(&grid, key);
+	grid_end_row(&grid);
+	for (struct section *section = sections; section < end; section++) {
+		for (size_t i = 0; i < nr_rows(&section->table); i++) {
+			json_auto_t *row = row_json(&section->table, row_at(&section->table, i));
+
+			grid_text(&grid, section->key);
+			json_object_foreach(columns, key, value)
+				grid_json(&grid, json_object_get(row, key));
+			grid_end_row(&grid);
+		}
+	}
+}
+
+static void write_sections_text(FILE *out, struct section *sections, struct section *end)
+{
+	const char *before = "";
+
+	for (struct section *section = sections; section < end; section++) {
+		if (!section->title || !section->table.count)
+			continue;
+		fprintf(out, "%s%s%s", before, section->title, *section->title ? "\n" : "");
+		table_write(&section->table);
+		before = "\n";
+	}
+}
+
+void sections_write(struct view *view, struct section *sections, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		sections[i].table.view = view;
+	if (view->format == VIEW_JSON)
+		write_sections_json(view->out, sections, sections + count);
+	else if (view->format == VIEW_CSV)
+		write_sections_csv(view->out, sections, sections + count);
+	else
+		write_sections_text(view->out, sections, sections + count);
 }

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A report's rows, described once and written as text, CSV or JSON. */
-#ifndef SEP_OUTPUT_TABLE_H
-#define SEP_OUTPUT_TABLE_H
+#ifndef SEP_REPORT_TABLE_H
+#define SEP_REPORT_TABLE_H
 
-#include "output/json.h"
-#include "output/sheet.h"
-#include "output/view.h"
+#include "format/grid.h"
+#include "format/json.h"
+#include "report/context.h"
 
 struct table {
 	struct view *view;
@@ -15,20 +15,21 @@ struct table {
 	void (*put)(struct table *table, const void *row);
 	void *context;
 	json_t *head;	/* optional, and consumed: the members of the JSON beside "rows" */
-	bool whole;	/* it has all its rows on a terminal too */
+	bool whole;	/* neither -limit nor a terminal's height applies */
 	size_t more_lines;	/* that a row can take on a terminal, besides its first */
 	size_t left_out;	/* rows that the caller dropped for table_limit() */
 
-	/* The rest is the writer's. */
-	struct sheet sheet;
+	/* The rest is private to table.c. */
+	struct grid grid;
 	json_t *object;
 	bool titles, spreading;
 	size_t nr_written, nr_spread, first_spread, end_spread;
 };
 
-/* For the initializer of a table whose rows are an ARRAY(). */
+/* For the initializer of a table whose rows are an ARRAY(), or that has just one. */
 #define TABLE_ROWS(array) \
 	.rows = (array).items, .count = (array).count, .row_size = sizeof(*(array).items)
+#define TABLE_ROW(row) .rows = &(row), .count = 1, .row_size = sizeof(row)
 
 /* Writes as many rows as -limit allows, in the view's format. */
 void table_write(struct table *table);
@@ -44,12 +45,28 @@ void table_begin(struct table *table);
 void table_add(struct table *table, const void *row);
 void table_end(struct table *table);
 
+/* One table of a report that has several. */
+struct section {
+	const char *key;	/* in CSV and JSON */
+	const char *title;	/* in text; NULL to leave it out of that, "" for no heading */
+	struct table table;	/* -limit applies unless it is whole */
+};
+
 /*
- * A cell has its @key in CSV and JSON and its @title in text, and is left out
- * where that is NULL. What can be longest goes last.
+ * Text has the tables one below the other, and JSON an array for each. CSV has
+ * the columns of them all, after one that says which table a row is of.
+ */
+void sections_write(struct view *view, struct section *sections, size_t count);
+
+/* The rows as an array of objects. */
+json_t *table_rows_json(struct view *view, struct table table);
+
+/*
+ * A cell is called @key in CSV and JSON and @title in text, and is left out where that is NULL. Put
+ * the cell that can be longest last.
  */
 void table_text(struct table *table, const char *key, const char *title, const char *text);
-/* A function's name, which a terminal shortens in its own way. */
+/* A function's name, which on a terminal loses its arguments and scopes first. */
 void table_name(struct table *table, const char *key, const char *title, const char *name);
 /* With commas between the thousands in text. */
 void table_count(struct table *table, const char *key, const char *title, uint64_t count);
@@ -66,20 +83,24 @@ void table_flag(struct table *table, const char *key, bool flag);
 /* In JSON alone. It consumes @value. */
 void table_json(struct table *table, const char *key, json_t *value);
 
-/* Whether it goes to a terminal on which a table of many columns should leave some out. */
+/* Whether it goes to a terminal so narrow that a table of many columns should leave some out. */
 bool table_is_narrow(const struct table *table);
 /* The next cell may move to a further table, below, if the terminal is too narrow. */
 void table_spread(struct table *table);
 
 /* Samples of the main event, or the nanoseconds of a timed one, which text has in seconds. */
 void table_amount(struct table *table, const char *key, const char *title, uint64_t amount);
+/* The cell "core", which text has only for a hybrid machine. */
+void table_core(struct table *table, const char *core);
+/* Nanoseconds, as seconds. */
+void table_seconds(struct table *table, const char *key, const char *title, uint64_t ns);
 /* The cells "module" and "function". */
 void table_function(struct table *table, uint32_t function);
-/* The cells "file" and "line"; in text one, with the file's last name. */
+/* The cells "file" and "line". Text has one cell, with the file's base name. */
 void table_source_line(struct table *table, const char *file, uint32_t line);
-/* {"event", "unit"}: what table_amount() is of. */
+/* A table's head with "event" and "unit", which say what table_amount() counts. */
 json_t *table_head(const struct view *view);
-/* That, and the function that the report is of, which has @self of its own. */
+/* The same, with the function that the report is about and its @self samples. */
 json_t *table_function_head(const struct view *view, uint32_t function, uint64_t self);
 
 #endif

@@ -3,10 +3,11 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "base/numbering.h"
-#include "output/table.h"
+#include "base/idmap.h"
 #include "profile/filter.h"
 #include "profile/stack.h"
+#include "report/kinds.h"
+#include "report/table.h"
 
 #define MAX_INTERVALS	100000
 #define USUAL_INTERVALS	30
@@ -26,11 +27,11 @@ struct timeline {
 	uint64_t start, end, step;
 
 	ARRAY(struct interval) intervals;
-	struct numbering cells;		/* an interval and a function */
+	struct idmap cells;		/* an interval and a function */
 
 	ARRAY(uint64_t) amounts;	/* by cell */
 	uint64_t most;
-	double ns_each;			/* of CPU time that a sample stands for; NAN if unknown */
+	double ns_each;			/* the CPU time that a sample stands for; NAN if unknown */
 	bool marked, paused;
 };
 
@@ -39,7 +40,7 @@ static uint64_t since_start(const struct profile *profile, uint64_t time)
 	return time - MIN(time, profile->run.start_time / 1000 * 1000);
 }
 
-/* What came just before the start or after the end goes with the nearest. */
+/* A time just before the start or after the end goes into the nearest interval. */
 static size_t index_at(const struct timeline *timeline, uint64_t time)
 {
 	return MIN((time - MIN(time, timeline->start)) / timeline->step,
@@ -49,7 +50,7 @@ static size_t index_at(const struct timeline *timeline, uint64_t time)
 static void add(struct timeline *timeline, size_t index, uint32_t function, uint64_t amount)
 {
 	struct interval *interval = &timeline->intervals.items[index];
-	uint32_t cell = numbering_get(&timeline->cells, index, function);
+	uint32_t cell = idmap_get(&timeline->cells, index, function);
 
 	if (cell == timeline->amounts.count)
 		*array_push(&timeline->amounts) = 0;
@@ -97,12 +98,11 @@ static json_t *add_marks(struct timeline *timeline)
 	const struct profile *profile = timeline->profile;
 	json_t *all = json_array();
 
-	for (size_t i = 0; i < profile->moments.count; i++) {
-		const struct tb7_moment *mark = &profile->moments.items[i];
+	array_for_each(mark, &profile->markers) {
 		uint64_t time = since_start(profile, mark->time);
 		struct interval *interval = &timeline->intervals.items[index_at(timeline, time)];
 
-		if (mark->kind != TB7_MOMENT_MARK ||
+		if (mark->kind != TB7_MARKER_MARK ||
 		    (profile->filter && profile->filter->by_time &&
 		     (time < timeline->start || time >= timeline->end)))
 			continue;
@@ -145,7 +145,7 @@ static int divide(struct timeline *timeline, const struct view *view, struct err
 	}
 	length = timeline->end - timeline->start;
 	timeline->step = view->interval ?: round_interval(length / USUAL_INTERVALS);
-	/* A sliver at the end would have a rate that is all noise. */
+	/* A very short last interval would have a noisy rate, so it joins the one before. */
 	count = MAX(length / timeline->step + (length % timeline->step > timeline->step / 10), 1);
 	if (count > MAX_INTERVALS)
 		return error_set(err, STATUS_USAGE,
@@ -167,7 +167,7 @@ static void put_marks(struct table *table, const struct interval *interval)
 {
 	const struct timeline *timeline = table->context;
 
-	ARRAY(char) joined = {};
+	__autofree ARRAY(char) joined = {};
 	json_t *mark;
 	size_t i;
 
@@ -181,7 +181,6 @@ static void put_marks(struct table *table, const struct interval *interval)
 		table_json(table, "marks", json_incref(interval->marks) ?: json_array());
 	else
 		table_text(table, "marks", timeline->marked ? "Marks" : NULL, joined.items ?: "");
-	free(joined.items);
 }
 
 static void put_interval(struct table *table, const void *row)
@@ -191,16 +190,16 @@ static void put_interval(struct table *table, const void *row)
 	const struct interval *interval = row;
 	double amount = (double)interval->amount;
 	size_t bar = (size_t)ceil(amount / (double)(timeline->most ?: 1) * strlen(BAR));
-	double share = tally_percent(interval->top_amount, interval->amount);
+	double share = histogram_percent(interval->top_amount, interval->amount);
 	bool exact = table->view->format != VIEW_TEXT || timeline->step % NSEC_PER_MSEC;
-	char *top = function_label(profile, interval->top);
+	char __autofree *top = function_label(profile, interval->top);
 
 	table_real(table, "start", "Seconds", (double)interval->start / 1e9, exact ? 6 : 3, "");
 	table_real(table, "end", NULL, (double)interval->end / 1e9, 6, "");
 	table_amount(table, "samples", profile_event_name(profile), interval->amount);
 	table_count(table, "idle", NULL, interval->idle);
 	table_real(table, "busy",
-		   isnan(timeline->ns_each) ? NULL : table->view->tally->timed ? "Threads" : "CPUs",
+		   isnan(timeline->ns_each) ? NULL : table->view->histogram->timed ? "Threads" : "CPUs",
 		   amount * timeline->ns_each / (double)(interval->end - interval->start), 2, "");
 	table_real(table, "paused", timeline->paused ? "Paused" : NULL, interval->paused, 3, " s");
 	table_text(table, NULL, "", &BAR[strlen(BAR) - MIN(bar, strlen(BAR))]);
@@ -211,7 +210,6 @@ static void put_interval(struct table *table, const void *row)
 	table_text(table, "function", NULL,
 		   interval->amount ? profile_function_name(profile, interval->top) : "");
 	table_name(table, NULL, "Top function", interval->amount ? top : "");
-	free(top);
 }
 
 static void write_intervals(struct timeline *timeline, struct view *view)
@@ -219,12 +217,12 @@ static void write_intervals(struct timeline *timeline, struct view *view)
 	const struct profile *profile = view->profile;
 	json_t *head = table_head(view);
 
-	timeline->ns_each = view->tally->timed ? 1 : NAN;
+	timeline->ns_each = view->histogram->timed ? 1 : NAN;
 	if (profile->events.count &&
 	    profile->events.items[profile->main_event].kind == SEP_EVENT_CLOCK)
 		timeline->ns_each = (double)profile->events.items[profile->main_event].period;
-	for (size_t i = 0; i < view->gaps.pauses.count; i++)
-		add_pause(timeline, &view->gaps.pauses.items[i]);
+	array_for_each(pause, &view->gaps.pauses)
+		add_pause(timeline, pause);
 	json_object_set_new(head, "interval", json_real((double)timeline->step / 1e9));
 	json_object_set_new(head, "marks", add_marks(timeline));
 	table_write(&(struct table){
@@ -241,10 +239,10 @@ int timeline_write(struct view *view, struct error *err)
 
 	if (!failed)
 		write_intervals(&timeline, view);
-	for (size_t i = 0; i < timeline.intervals.count; i++)
-		json_decref(timeline.intervals.items[i].marks);
+	array_for_each(interval, &timeline.intervals)
+		json_decref(interval->marks);
 	free(timeline.intervals.items);
 	free(timeline.amounts.items);
-	numbering_free(&timeline.cells);
+	idmap_free(&timeline.cells);
 	return failed;
 }

@@ -1,14 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a reader of any report must know before trusting it. */
-#include "analysis/analysis.h"
-#include "jit/advice.h"
-#include "output/sheet.h"
-#include "output/unnamed.h"
-#include "profile/filter.h"
-#include "profile/stack.h"
+#include <errno.h>
 
-/* The percentage of the samples from which a flaw is worth a warning. */
+#include "base/text.h"
+#include "base/varargs.h"
+#include "format/grid.h"
+#include "profile/filter.h"
+#include "profile/missing_symbols.h"
+#include "profile/stack.h"
+#include "report/context.h"
+#include "runtime/runtime.h"
+
+/* The percentage of the samples from which a problem is worth a warning. */
 #define NOTABLE		5
+
+void view_warn(struct view *view, const char *code, const char *format, ...)
+{
+	*array_push(&view->warnings) =
+		(struct tb7_notice){ code, profile_adopt(view->profile, format_varargs(format)) };
+}
+
+void warnings_print(const struct view *view, size_t first, bool with_path, FILE *out)
+{
+	for (size_t i = first; i < view->warnings.count; i++) {
+		char __autofree *text = text_escape(view->warnings.items[i].text);
+
+		fprintf(out, "%s: %s%s%s\n", program_invocation_short_name,
+			with_path ? quoted(view->path) : "", with_path ? ": " : "", text);
+	}
+}
 
 static void warn_incomplete(struct view *view)
 {
@@ -31,14 +51,14 @@ static void warn_incomplete(struct view *view)
 
 static void warn_losses(struct view *view)
 {
-	const struct tb7_totals *totals = &view->tally->totals;
+	const struct tb7_totals *totals = &view->histogram->totals;
 	uint64_t lost = totals->lost_samples;
 
 	if (lost)
 		view_warn(view, "lost",
 			  "lost %s sample%s (%.2f%% of those taken) for want of room in a buffer, or as sampling stopped. If that matters, raise -buffer-size, or sample less often with -freq or :sa=.",
 			  with_commas(lost), plural(lost),
-			  tally_percent(lost, lost + view->profile->nr_scanned));
+			  histogram_percent(lost, lost + view->profile->nr_scanned));
 	if (totals->lost_tasks)
 		view_warn(view, "lost_tasks",
 			  "lost %s record%s of processes and mappings, so the samples from then until the processes had been read again have no names. Sample less often, with -freq or :sa=.",
@@ -71,7 +91,7 @@ static void warn_kernel(struct view *view)
 
 static void warn_cut(struct view *view)
 {
-	double percent = tally_percent(view->tally->cut, view->tally->all.samples);
+	double percent = histogram_percent(view->histogram->cut, view->histogram->all.samples);
 	const char *stacks = view->profile->run.stacks;
 
 	if (!strcmp(stacks, "fp") && percent > 50)
@@ -87,22 +107,86 @@ static void warn_cut(struct view *view)
 static void warn_unnamed(struct view *view)
 {
 	size_t count;
-	struct unnamed_module *modules = unnamed_modules(view, &count);
+	struct missing_symbols __autofree *modules =
+		missing_symbols_by_path(view->profile, view->histogram->nameless, &count);
 	uint64_t samples = 0;
 	double percent;
 
 	for (size_t i = 0; i < count; i++)
 		samples += modules[i].samples;
-	percent = tally_percent(samples, view->tally->all.samples);
+	percent = histogram_percent(samples, view->histogram->all.samples);
 	if (percent >= NOTABLE && count == 1)
 		view_warn(view, "missing_symbols",
 			  "%.0f%% of the samples have no function's name, as %s lacks symbols. %s",
-			  percent, modules->path, modules->remedy);
+			  percent, modules->module->path, modules->remedy);
 	else if (percent >= NOTABLE)
 		view_warn(view, "missing_symbols",
 			  "%.0f%% of the samples have no function's name, as %s and %zu other module%s lack symbols. 'sep -report summary' says what would supply them.",
-			  percent, modules->path, count - 1, plural(count - 1));
-	free(modules);
+			  percent, modules->module->path, count - 1, plural(count - 1));
+}
+
+static bool had_switches(const struct profile *profile)
+{
+	array_for_each(word, &profile->arguments) {
+		if (!strcmp(*word, "--"))
+			break;
+		if (!strcmp(*word, "-jit") || !strcmp(*word, "--jit"))
+			return true;
+	}
+	return false;
+}
+
+/* 0 unless the process uses @runtime. */
+static unsigned long find_version(const struct profile *profile, uint32_t process,
+				  const struct runtime_ops *runtime)
+{
+	const char *name = profile->processes.items[process].name;
+	unsigned long version = runtime->recognize(lbasename(name));
+
+	array_for_each(mapping, &profile->mappings) {
+		const char *path = profile->modules.items[mapping->module].path;
+
+		if (mapping->process == process)
+			version = runtime->recognize(lbasename(path)) ?: version;
+	}
+	return version;
+}
+
+static bool has_jit_symbols(const struct profile *profile, uint32_t process)
+{
+	bool __autofree *generated = xcalloc(profile->modules.count, sizeof(*generated));
+
+	array_for_each(mapping, &profile->mappings) {
+		if (mapping->process == process)
+			generated[mapping->module] =
+				profile->modules.items[mapping->module].kind == TB7_MODULE_JIT;
+	}
+	array_for_each(symbol, &profile->symbols) {
+		if (generated[symbol->module])
+			return true;
+	}
+	return false;
+}
+
+/* Why the scripts or methods of @process lack names, and what to do about it; or NULL. */
+static const char *runtime_hint(const struct profile *profile, uint32_t process)
+{
+	const struct runtime_ops *best = NULL;
+	struct runtime_usage usage = {
+		.has_symbols = has_jit_symbols(profile, process),
+		.has_stacks = profile->run.stacks[0] && strcmp(profile->run.stacks, "none") != 0,
+		.had_switches = had_switches(profile),
+	};
+
+	for (const struct runtime_ops *const *ops = runtime_table; *ops; ops++) {
+		unsigned long version = (*ops)->hint ? find_version(profile, process, *ops) : 0;
+
+		if (version && (!best || (*ops)->precedence > best->precedence)) {
+			best = *ops;
+			usage.version = version;
+		}
+	}
+	return best ? best->hint(&usage) : NULL;
 }
 
 static void warn_scripts(struct view *view)
@@ -112,9 +196,9 @@ static void warn_scripts(struct view *view)
 	for (uint32_t process = 1; process < view->profile->processes.count; process++) {
 		const char *advice = NULL;
 
-		if (tally_percent(view->tally->by_process[process], view->tally->all.samples) >=
-		    NOTABLE)
-			advice = jit_advice(view->profile, process);
+		if (histogram_percent(view->histogram->by_process[process],
+				      view->histogram->all.samples) >= NOTABLE)
+			advice = runtime_hint(view->profile, process);
 		for (size_t i = first; advice && i < view->warnings.count; i++) {
 			if (!strcmp(view->warnings.items[i].text, advice))
 				advice = NULL;
@@ -124,23 +208,14 @@ static void warn_scripts(struct view *view)
 	}
 }
 
-static bool has_notice(const struct profile *profile, const char *code)
-{
-	for (size_t i = 0; i < profile->notices.count; i++) {
-		if (!strcmp(profile->notices.items[i].code, code))
-			return true;
-	}
-	return false;
-}
-
-static void warn_turns(struct view *view)
+static void warn_multiplexing(struct view *view)
 {
 	const struct profile *profile = view->profile;
 	size_t count = 0, least = 0;
 	double lowest = 1;
 
 	for (size_t event = 0; event < profile->events.count; event++) {
-		double share = tally_event_share(profile, event);
+		double share = counts_running_share(profile, event, NULL);
 
 		if (share > 0.99 || !filter_has_event(profile, event))
 			continue;
@@ -150,7 +225,7 @@ static void warn_turns(struct view *view)
 			least = event;
 		}
 	}
-	if (count && !has_notice(profile, "multiplexed"))
+	if (count && !profile_has_notice(profile, "multiplexed"))
 		view_warn(view, "multiplexed",
 			  "%zu event%s took turns on the counters, %s for only %.0f%% of the time. Counts are scaled up to the whole time; numbers of samples are not.",
 			  count, plural(count), profile->events.items[least].name, 100 * lowest);
@@ -158,79 +233,75 @@ static void warn_turns(struct view *view)
 
 void warn_without_stacks(struct view *view)
 {
-	if (view->tally->all.samples && !view->tally->with_callers)
+	if (view->histogram->all.samples && !view->histogram->with_callers)
 		view_warn(view, "no_stacks",
 			  "these samples have no stacks, so no function has callers. Collect with -g, or with -stacks fp.");
 }
 
 void warn_without_lines(struct view *view)
 {
-	if (view->tally->all.samples && !view->profile->lines.count)
+	if (view->histogram->all.samples && !view->profile->lines.count)
 		view_warn(view, "no_lines",
 			  "the file has no source lines. Build with -g, or give a folder that has the debug files with -search-dir.");
-}
-
-static void warn_too_short(struct view *view)
-{
-	const struct tb7_event *event = &view->profile->events.items[view->profile->main_event];
-
-	view_warn(view, "empty",
-		  "no samples: in %.3f s %s did not run for one period of %s (%s %s). Sample for longer, or more often with -freq or :sa=.",
-		  view->gaps.duration - view->gaps.paused,
-		  view->profile->run.target_pid ? "the target" : "the sampled CPUs", event->name,
-		  with_commas(event->period), event->kind == SEP_EVENT_CLOCK ? "ns" : "events");
 }
 
 static void warn_empty(struct view *view)
 {
 	const struct profile *profile = view->profile;
-	const struct tally *tally = view->tally;
+	const struct histogram *histogram = view->histogram;
+	const struct tb7_event *event;
 	const char *cause = NULL;
 
 	if (counts_only(profile))
 		return;
-	if (tally->all.samples) {
-		if (!tally->events[profile->main_event].samples)
+	if (histogram->all.samples) {
+		if (!histogram->events[profile->main_event].samples)
 			view_warn(view, "empty",
 				  "no samples of %s, the event that percentages are of. Choose another with -event, or sample it more often with :sa=.",
 				  profile_event_name(profile));
 		return;
 	}
-	if (profile->filter && profile->nr_scanned && !tally->all.stretches) {
+	if (profile->filter && profile->nr_scanned && !histogram->all.intervals) {
 		view_warn(view, "empty",
 			  "no samples match %s%s. Without filters, 'sep -report summary' shows what the file's %.3f s have.",
-			  profile->filter->text, tally->all.idle ? ", but for idle ones" : "",
+			  profile->filter->text, histogram->all.idle ? ", but for idle ones" : "",
 			  view->gaps.duration);
 		return;
 	}
-	if (tally->all.stretches)
+	if (histogram->all.intervals)
 		cause = "there are only waits and runs, which 'sep -report threading' shows.";
 	else if (view->gaps.pauses.count && view->gaps.paused >= 0.99 * view->gaps.duration)
 		cause = "the collection was paused throughout. Start it with sep -resume.";
-	else if (tally->totals.lost_samples)
+	else if (histogram->totals.lost_samples)
 		cause = "all that were not idle were lost.";
-	else if (tally->totals.foreign_samples)
+	else if (histogram->totals.foreign_samples)
 		cause = "only tasks outside the collector's pid namespace ran.";
-	else if (tally->all.idle)
+	else if (histogram->all.idle)
 		cause = "the sampled CPUs were idle throughout. Collect while the work is running.";
 	else if (!profile->has_end || !profile->events.count)
 		cause = "the file ends before the first of them.";
-	if (cause)
+	if (cause) {
 		view_warn(view, "empty", "no samples: %s", cause);
-	else
-		warn_too_short(view);
+		return;
+	}
+	event = &profile->events.items[profile->main_event];
+	view_warn(view, "empty",
+		  "no samples: in %.3f s %s did not run for one period of %s (%s %s). Sample for longer, or more often with -freq or :sa=.",
+		  view->gaps.duration - view->gaps.paused,
+		  profile->run.target_pid ? "the target" : "the sampled CPUs", event->name,
+		  with_commas(event->period), event->kind == SEP_EVENT_CLOCK ? "ns" : "events");
 }
 
 void warnings_find(struct view *view)
 {
-	for (size_t i = 0; i < view->profile->notices.count; i++)
-		*array_push(&view->warnings) = view->profile->notices.items[i];
+	array_for_each(notice, &view->profile->notices)
+		*array_push(&view->warnings) = *notice;
 	warn_incomplete(view);
 	warn_losses(view);
 	warn_kernel(view);
 	warn_cut(view);
 	warn_unnamed(view);
 	warn_scripts(view);
-	warn_turns(view);
+	warn_multiplexing(view);
 	warn_empty(view);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "output/disassembly.h"
+#include "report/x86_disassembly.h"
 
 #include <sys/param.h>
 #include <unistd.h>
@@ -28,8 +28,6 @@ static void set_style(ZydisFormatter *formatter)
 const char *disassembly_open(struct disassembly *code, const struct tb7_module *module,
 			     const char *const *search_dirs)
 {
-	GElf_Ehdr header;
-
 	*code = (struct disassembly){ .fd = -1 };
 	if (module_in_kernel(module))
 		return "a result file does not hold the kernel's code.";
@@ -38,10 +36,10 @@ const char *disassembly_open(struct disassembly *code, const struct tb7_module *
 	code->fd = module_reopen(module, search_dirs);
 	if (code->fd < 0)
 		return "the build that ran is gone. Give a folder with a copy to -search-dir.";
-	if (!image_open(&code->image, code->fd) || !gelf_getehdr(code->image.elf, &header) ||
-	    (header.e_machine != EM_X86_64 && header.e_machine != EM_386))
+	if (!image_open(&code->image, code->fd) ||
+	    (code->image.machine != EM_X86_64 && code->image.machine != EM_386))
 		return "it is not an x86 ELF file.";
-	if (header.e_machine == EM_386)
+	if (code->image.machine == EM_386)
 		ZydisDecoderInit(&code->decoder, ZYDIS_MACHINE_MODE_LONG_COMPAT_32,
 				 ZYDIS_STACK_WIDTH_32);
 	else

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The x86 instructions of a module's file. */
-#ifndef SEP_OUTPUT_DISASSEMBLY_H
-#define SEP_OUTPUT_DISASSEMBLY_H
+#ifndef SEP_REPORT_X86_DISASSEMBLY_H
+#define SEP_REPORT_X86_DISASSEMBLY_H
 
 #include <Zydis/Zydis.h>
 
-#include "symbols/image.h"
+#include "symbols/elf.h"
 #include "tb7/format.h"
 
 struct disassembly {
@@ -22,12 +22,12 @@ struct instruction {
 	char text[192];
 };
 
-/* Returns NULL, or why there is no code to show; disassembly_close() follows in either case. */
+/* Returns NULL, or why there is no code to show. Call disassembly_close() in either case. */
 const char *disassembly_open(struct disassembly *code, const struct tb7_module *module,
 			     const char *const *search_dirs);
 void disassembly_close(struct disassembly *code);
 
-/* What is not an instruction of at most @room bytes is one byte, "(bad)". */
+/* Bytes that are no instruction of at most @room bytes decode as "(bad)", of size 1. */
 struct instruction disassembly_decode(struct disassembly *code, uint64_t offset, uint64_t room);
 
 #endif

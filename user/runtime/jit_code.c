@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "jit/code.h"
+#include "runtime/jit_code.h"
 
 #include <sys/param.h>
 
@@ -7,58 +7,30 @@
 #define obstack_chunk_free	free
 
 #define PAGE_SHIFT	11
-#define PAGE_WEIGHT	128
-#define STEPS		50000000
-
-struct page {
-	uint64_t number;
-
-	ARRAY(const struct jit_code *) pieces;	/* that touch it, oldest first */
-};
-
-static hashval_t hash_page(const void *entry)
-{
-	uint64_t number = *(const uint64_t *)entry;
-
-	return (hashval_t)(number * UINT64_C(0x9e3779b97f4a7c15) >> 32);
-}
-
-static int equal_pages(const void *a, const void *b)
-{
-	return *(const uint64_t *)a == *(const uint64_t *)b;
-}
-
-static void free_page(void *entry)
-{
-	free(((struct page *)entry)->pieces.items);
-	free(entry);
-}
+#define PAGE_OVERHEAD	128
 
 void jit_table_init(struct jit_table *table)
 {
 	*table = (struct jit_table){
-		.pages = htab_create(8, hash_page, equal_pages, free_page),
-		.steps = STEPS,
-		.blind = JIT_NEVER,
-		.end = JIT_NEVER,
+		.steps = JIT_MAX_STEPS,
+		.incomplete_from = NEVER,
+		.end = NEVER,
 	};
 	obstack_init(&table->memory);
 }
 
 void jit_table_free(struct jit_table *table)
 {
-	htab_delete(table->pages);
+	array_for_each(page, &table->pages)
+		free(page->items);
+	free(table->pages.items);
+	idmap_free(&table->page_numbers);
 	obstack_free(&table->memory, NULL);
-}
-
-void jit_table_rest(struct jit_table *table)
-{
-	table->steps = STEPS;
 }
 
 void *jit_table_keep(struct jit_table *table, const void *data, size_t size)
 {
-	table->weight += size;
+	table->memory_used += size;
 	return obstack_copy0(&table->memory, data, (int)size);
 }
 
@@ -71,38 +43,39 @@ bool jit_table_add(struct jit_table *table, const struct jit_code *code)
 {
 	uint64_t last = code->start + code->size - 1;
 
-	if (table->weight > JIT_MAX_WEIGHT)
+	if (table->memory_used > JIT_MAX_MEMORY)
 		return false;
 	if (!code->size || code->size > JIT_MAX_CODE_SIZE || last < code->start)
 		return true;
 	code = jit_table_keep(table, code, sizeof(*code));
 	for (uint64_t number = code->start >> PAGE_SHIFT; number <= last >> PAGE_SHIFT; number++) {
-		struct page **slot = (struct page **)htab_find_slot(table->pages, &number, INSERT);
+		uint32_t index = idmap_get(&table->page_numbers, number, 0);
 
-		if (!*slot) {
-			*slot = xmemdup(&number, sizeof(number), sizeof(**slot));
-			table->weight += PAGE_WEIGHT;
+		if (index == table->pages.count) {
+			*array_push(&table->pages) = (struct jit_page){};
+			table->memory_used += PAGE_OVERHEAD;
 		}
-		*array_push(&(*slot)->pieces) = code;
-		table->weight += 2 * sizeof(void *);
+		*array_push(&table->pages.items[index]) = code;
+		table->memory_used += 2 * sizeof(void *);
 	}
 	table->changes++;
 	return true;
 }
 
-static const struct page *page_at(const struct jit_table *table, uint64_t address)
+static const struct jit_page *page_at(const struct jit_table *table, uint64_t address)
 {
-	uint64_t number = address >> PAGE_SHIFT;
+	uint32_t index;
 
-	return htab_find(table->pages, &number);
+	return idmap_find(&table->page_numbers, address >> PAGE_SHIFT, 0, &index) ?
+	       &table->pages.items[index] : NULL;
 }
 
 const struct jit_code *jit_table_find(struct jit_table *table, uint64_t start, uint64_t index)
 {
-	const struct page *page = page_at(table, start);
+	const struct jit_page *page = page_at(table, start);
 
-	for (size_t i = page ? page->pieces.count : 0; i-- && table->steps-- > 0;) {
-		const struct jit_code *code = page->pieces.items[i];
+	for (size_t i = page ? page->count : 0; i-- && table->steps-- > 0;) {
+		const struct jit_code *code = page->items[i];
 
 		if (code->start == start && code->index == index && code->name)
 			return code;
@@ -110,10 +83,10 @@ const struct jit_code *jit_table_find(struct jit_table *table, uint64_t start, u
 	return NULL;
 }
 
-void jit_table_set_blind(struct jit_table *table, uint64_t time)
+void jit_table_set_incomplete(struct jit_table *table, uint64_t time)
 {
-	table->changes += table->blind != time;
-	table->blind = time;
+	table->changes += table->incomplete_from != time;
+	table->incomplete_from = time;
 }
 
 static bool covers(const struct jit_code *code, uint64_t address)
@@ -127,63 +100,64 @@ static bool are_alike(const struct jit_code *a, const struct jit_code *b)
 }
 
 /*
- * The first piece at an address is what ran there, however late it was
- * announced. One that replaces another leaves its window in doubt.
+ * Applies one more entry that covers the address. The first is taken to be what ran there, however
+ * late it was announced. Between the earliest and the latest time at which one may have replaced
+ * another, the code is unknown.
  */
 static void follow(const struct jit_table *table, const struct jit_code *code, uint64_t first,
-		   uint64_t last, struct jit_verdict *verdict)
+		   uint64_t last, struct jit_match *match)
 {
-	bool late = table->late || (verdict->code && first < verdict->code->when.from);
-	uint64_t from = verdict->occupied && !late ? code->when.from : code->when.floor;
-	uint64_t sure = verdict->occupied ? code->when.sure : code->when.floor;
+	bool late = table->late || (match->code && first < match->code->when.from);
+	uint64_t from = match->occupied && !late ? code->when.from : code->when.floor;
+	uint64_t sure = match->occupied ? code->when.sure : code->when.floor;
 
-	if (are_alike(verdict->code, code))
+	if (are_alike(match->code, code))
 		return;
 	if (from > last) {
-		verdict->until = from;
+		match->until = from;
 		return;
 	}
-	verdict->occupied = true;
-	verdict->code = sure <= first ? code : NULL;
-	verdict->since = sure <= first ? sure : from;
-	verdict->until = sure <= first ? 0 : sure;
+	match->occupied = true;
+	match->code = sure <= first ? code : NULL;
+	match->since = sure <= first ? sure : from;
+	match->until = sure <= first ? 0 : sure;
 }
 
-static void catch_up(struct jit_table *table, const struct page *page, uint64_t address,
-		     uint64_t first, uint64_t last, struct jit_verdict *verdict)
+static void catch_up(struct jit_table *table, const struct jit_page *page, uint64_t address,
+		     uint64_t first, uint64_t last, struct jit_match *match)
 {
-	const struct jit_code *const *pieces = page->pieces.items;
-	size_t at = page->pieces.count - 1;
+	const struct jit_code *const *entries = page->items;
+	size_t at = page->count - 1;
 
 	if (table->steps <= 0) {
-		*verdict = (struct jit_verdict){ .until = last + 1, .occupied = true };
+		*match = (struct jit_match){ .until = last + 1, .occupied = true };
 		return;
 	}
-	while (at > verdict->seen &&
-	       !(covers(pieces[at], address) && pieces[at]->when.sure <= first))
+	while (at > match->seen &&
+	       !(covers(entries[at], address) && entries[at]->when.sure <= first))
 		at--;
-	table->steps -= (int64_t)(page->pieces.count - at);
-	verdict->occupied |= at > verdict->seen;
-	for (; at < page->pieces.count && !verdict->until; at++) {
-		if (covers(pieces[at], address))
-			follow(table, pieces[at], first, last, verdict);
+	table->steps -= (int64_t)(page->count - at);
+	match->occupied |= at > match->seen;
+	for (; at < page->count && !match->until; at++) {
+		if (covers(entries[at], address))
+			follow(table, entries[at], first, last, match);
 	}
-	verdict->seen = page->pieces.count;
+	match->seen = page->count;
 }
 
-const struct jit_code *jit_table_judge(struct jit_table *table, uint64_t address, uint64_t first,
-				       uint64_t last, struct jit_verdict *verdict)
+const struct jit_code *jit_table_resolve(struct jit_table *table, uint64_t address, uint64_t first,
+					 uint64_t last, struct jit_match *match)
 {
-	const struct page *page = verdict->until ? NULL : page_at(table, address);
+	const struct jit_page *page = match->until ? NULL : page_at(table, address);
 	const struct jit_code *code;
 
-	if (page && verdict->seen < page->pieces.count)
-		catch_up(table, page, address, first, last, verdict);
-	if (last >= table->blind)
+	if (page && match->seen < page->count)
+		catch_up(table, page, address, first, last, match);
+	if (last >= table->incomplete_from)
 		return NULL;
-	if (table->blind != JIT_NEVER)
-		verdict->until = MIN(verdict->until ?: JIT_NEVER, table->blind);
-	code = verdict->code;
+	if (table->incomplete_from != NEVER)
+		match->until = MIN(match->until ?: NEVER, table->incomplete_from);
+	code = match->code;
 	if (!code || !code->name)
 		return NULL;
 	return (table->replaced ? code->when.sure : code->when.written) > table->end ? NULL : code;
@@ -191,15 +165,8 @@ const struct jit_code *jit_table_judge(struct jit_table *table, uint64_t address
 
 const struct jit_line *jit_code_line(const struct jit_code *code, uint64_t address)
 {
-	size_t low = 0, high = code->nr_lines;
+	size_t after = partition_point(i, code->nr_lines,
+				       code->lines[i].offset <= address - code->start);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (code->lines[middle].offset <= address - code->start)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? &code->lines[low - 1] : NULL;
+	return after ? &code->lines[after - 1] : NULL;
 }

@@ -1,25 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Every piece of code that a JIT has announced, and which one was at an address when. */
-#ifndef SEP_JIT_CODE_H
-#define SEP_JIT_CODE_H
+/* All the code that a JIT has announced, to find what was at an address at a given time. */
+#ifndef SEP_RUNTIME_JIT_CODE_H
+#define SEP_RUNTIME_JIT_CODE_H
 
 #include <obstack.h>
 
-#include "base/array.h"
+#include "base/idmap.h"
 
-#include <libiberty/hashtab.h>
-
-#define JIT_NEVER		UINT64_MAX
+#define JIT_MAX_STEPS		50000000
 #define JIT_MAX_NAME		16384U
 #define JIT_MAX_CODE_SIZE	(64U << 20)
-#define JIT_MAX_WEIGHT		(256U << 20)	/* bytes of memory for one table */
+#define JIT_MAX_MEMORY		(256U << 20)	/* bytes of memory for one table */
 
-/* When a piece came. A jitdump gives one time for all four; a perf map only has bounds. */
+/* When code appeared. A jitdump gives one time for all four; a perf map only has bounds. */
 struct jit_window {
 	uint64_t floor;		/* not before this, even if it was announced late */
 	uint64_t from;		/* not before this, if it was announced at once */
 	uint64_t sure;		/* not after this */
-	uint64_t written;	/* the file's time when it was read */
+	uint64_t written;	/* the file's mtime when it was read */
 };
 
 struct jit_line {
@@ -36,45 +34,48 @@ struct jit_code {
 	uint64_t index;		/* a jitdump's number for it */
 };
 
+/* The code that touches one page, oldest first. */
+TAGGED_ARRAY(jit_page, const struct jit_code *);
+
 struct jit_table {
-	htab_t pages;
+	ARRAY(struct jit_page) pages;
+	struct idmap page_numbers;
 	struct obstack memory;
-	size_t weight;
-	uint64_t changes;
-	int64_t steps;		/* left for searching, until jit_table_rest() */
-	bool late;		/* its writer holds announcements back */
-	uint64_t blind;		/* from this time on, announcements may be missing */
+	size_t memory_used;
+	uint64_t changes;	/* grows whenever a match may have changed */
+	int64_t steps;		/* left for searching, until the next poll */
+	bool late;		/* the JIT buffers its announcements */
+	uint64_t incomplete_from;	/* a time from which announcements may be missing */
 	uint64_t end;		/* of the process: what was written later is another's */
 	bool replaced;		/* by exec, so that the next writer can follow at once */
 };
 
 /* What is known of one address over the times at which it was sampled. Begins as zeroes. */
-struct jit_verdict {
+struct jit_match {
 	const struct jit_code *code;
 	uint64_t since, until;	/* the times that it holds for; @until is 0 while it has no end */
-	size_t seen;
+	size_t seen;		/* how many of its page's entries have been applied */
 	bool occupied;		/* some code was there, whether or not it is known which */
 };
 
 void jit_table_init(struct jit_table *table);
 void jit_table_free(struct jit_table *table);
-void jit_table_rest(struct jit_table *table);
 
 /* A copy that lasts as long as the table. A text is cut at JIT_MAX_NAME. */
 void *jit_table_keep(struct jit_table *table, const void *data, size_t size);
 const char *jit_table_keep_text(struct jit_table *table, const char *text, size_t length);
 
-/* Pieces come in order of time, with what they point to kept. False if the table is full. */
+/* In order of time. What @code points to must be from jit_table_keep(). False if it is full. */
 bool jit_table_add(struct jit_table *table, const struct jit_code *code);
 
-/* The latest piece that has this start and index, or NULL. */
+/* The latest entry that has this start and index, or NULL. */
 const struct jit_code *jit_table_find(struct jit_table *table, uint64_t start, uint64_t index);
 
-void jit_table_set_blind(struct jit_table *table, uint64_t time);
+void jit_table_set_incomplete(struct jit_table *table, uint64_t time);
 
-/* Brings @verdict up to date, and returns the code that was there from @first to @last, if any. */
-const struct jit_code *jit_table_judge(struct jit_table *table, uint64_t address, uint64_t first,
-				       uint64_t last, struct jit_verdict *verdict);
+/* Brings @match up to date, and returns the code that was there from @first to @last, if any. */
+const struct jit_code *jit_table_resolve(struct jit_table *table, uint64_t address, uint64_t first,
+					 uint64_t last, struct jit_match *match);
 
 const struct jit_line *jit_code_line(const struct jit_code *code, uint64_t address);
 

@@ -1,187 +1,180 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "jit/sources.h"
+#include "runtime/jit_files.h"
 
 #include <sys/param.h>
-#include <unistd.h>
 
-struct jit_sources *jit_sources_new(const struct place *place, uint64_t birth, int fd_limit)
+struct jit_files *jit_files_new(const struct ns_paths *paths, uint64_t start_time, int fd_limit)
 {
-	struct jit_sources *sources = xcalloc(1, sizeof(*sources));
+	struct jit_files *files = xcalloc(1, sizeof(*files));
 
-	sources->references = 1;
-	sources->fd_limit = fd_limit;
-	sources->place = *place;
-	sources->map = (struct perfmap){ .feed = { .fd = -1, .polled = birth }, .birth = birth };
+	files->references = 1;
+	files->fd_limit = fd_limit;
+	files->paths = *paths;
+	files->map = (struct perfmap){ .tail = { .fd = -1, .polled = start_time },
+				       .start_time = start_time };
 	for (int i = 0; i < JIT_NR_TABLES; i++)
-		jit_table_init(&sources->tables[i]);
-	return sources;
+		jit_table_init(&files->tables[i]);
+	return files;
 }
 
-struct jit_sources *jit_sources_get(struct jit_sources *sources)
+struct jit_files *jit_files_get(struct jit_files *files)
 {
-	if (sources)
-		sources->references++;
-	return sources;
+	if (files)
+		files->references++;
+	return files;
 }
 
-static void close_feed(struct jit_feed *feed)
+static void close_files(struct jit_files *files)
 {
-	if (feed->fd >= 0)
-		close(feed->fd);
-	feed->fd = -1;
+	close_fd(&files->map.tail.fd);
+	for (unsigned int i = 0; i < files->nr_dumps; i++)
+		close_fd(&files->dumps[i].tail.fd);
+	files->closed = true;
 }
 
-static void close_files(struct jit_sources *sources)
+void jit_files_put(struct jit_files *files)
 {
-	close_feed(&sources->map.feed);
-	for (unsigned int i = 0; i < sources->nr_dumps; i++)
-		close_feed(&sources->dumps[i].feed);
-	sources->closed = true;
-}
+	while (files && !--files->references) {
+		struct jit_files *parent = files->parent;
 
-void jit_sources_put(struct jit_sources *sources)
-{
-	while (sources && !--sources->references) {
-		struct jit_sources *parent = sources->parent;
-
-		close_files(sources);
-		place_close(&sources->place);
+		close_files(files);
+		ns_paths_close(&files->paths);
 		for (int i = 0; i < JIT_NR_TABLES; i++)
-			jit_table_free(&sources->tables[i]);
-		free(sources);
-		sources = parent;
+			jit_table_free(&files->tables[i]);
+		free(files);
+		files = parent;
 	}
 }
 
-void jit_sources_add_dump(struct jit_sources *sources, const struct sep_map *marker,
-			  struct jit_tsc origin)
+void jit_files_add_dump(struct jit_files *files, const struct sep_map *marker,
+			struct x86_tsc origin)
 {
-	struct jit_feed feed = { .polled = sources->map.birth };
+	struct tail tail = { .polled = files->map.start_time };
 
-	for (unsigned int i = 0; i < sources->nr_dumps; i++) {
-		if (sources->dump_inodes[i] == marker->inode)
+	for (unsigned int i = 0; i < files->nr_dumps; i++) {
+		if (files->dump_inodes[i] == marker->inode)
 			return;
 	}
-	feed.fd = sources->nr_dumps < JIT_MAX_DUMPS ? place_open_marked(marker) : -1;
-	if (feed.fd < 0 || feed.fd >= sources->fd_limit) {
-		sources->refusals[JIT_DUMPS] = JIT_UNREADABLE;
-		close_feed(&feed);
+	tail.fd = files->nr_dumps < JIT_MAX_DUMPS ? ns_paths_open_dump(marker) : -1;
+	if (tail.fd < 0 || tail.fd >= files->fd_limit) {
+		files->open_errors[JIT_DUMPS] = JIT_UNREADABLE;
+		close_fd(&tail.fd);
 		return;
 	}
-	sources->dump_inodes[sources->nr_dumps] = marker->inode;
-	sources->dumps[sources->nr_dumps++] = (struct jitdump){
-		.feed = feed,
-		.birth = sources->map.birth,
-		.clock_offset = sources->place.clock_offset,
+	files->dump_inodes[files->nr_dumps] = marker->inode;
+	files->dumps[files->nr_dumps++] = (struct jitdump){
+		.tail = tail,
+		.start_time = files->map.start_time,
+		.clock_offset = files->paths.clock_offset,
 		.origin = origin,
 	};
-	sources->has_file = true;
-	sources->polled = 0;
+	files->has_file = true;
+	files->polled = 0;
 }
 
 /* It is opened anew each time, in case it has been replaced. The old one serves if it is gone. */
-static void poll_map(struct jit_sources *sources)
+static void poll_map(struct jit_files *files)
 {
-	struct jit_feed *feed = &sources->map.feed;
+	struct tail *tail = &files->map.tail;
 	uint64_t now = monotonic_ns();
-	int fd = place_open_map(&sources->place, &sources->refusals[JIT_MAP]);
+	int fd = ns_paths_open_map(&files->paths, &files->open_errors[JIT_MAP]);
 
 	if (fd >= 0) {
-		close_feed(feed);
-		feed->fd = fd;
+		close_fd(&tail->fd);
+		tail->fd = fd;
 	}
-	if (feed->fd < 0) {
-		feed->polled = now;
+	if (tail->fd < 0) {
+		tail->polled = now;
 		return;
 	}
-	perfmap_poll(&sources->map, &sources->tables[JIT_MAP], sources->ended);
-	sources->has_file |= sources->tables[JIT_MAP].weight != 0;
-	if (feed->fd >= sources->fd_limit)
-		close_feed(feed);
+	perfmap_poll(&files->map, &files->tables[JIT_MAP], files->ended);
+	files->has_file |= files->tables[JIT_MAP].memory_used != 0;
+	if (tail->fd >= files->fd_limit)
+		close_fd(&tail->fd);
 }
 
-static void poll_files(struct jit_sources *sources)
+static void poll_files(struct jit_files *files)
 {
-	uint64_t blind = JIT_NEVER;
+	uint64_t incomplete_from = NEVER;
 
-	sources->polled = monotonic_ns();
+	files->polled = monotonic_ns();
 	for (int i = 0; i < JIT_NR_TABLES; i++)
-		jit_table_rest(&sources->tables[i]);
-	if (sources->closed)
+		files->tables[i].steps = JIT_MAX_STEPS;
+	if (files->closed)
 		return;
-	for (unsigned int i = 0; i < sources->nr_dumps; i++) {
-		jitdump_poll(&sources->dumps[i], &sources->tables[JIT_DUMPS]);
-		blind = MIN(blind, sources->dumps[i].blind);
+	for (unsigned int i = 0; i < files->nr_dumps; i++) {
+		jitdump_poll(&files->dumps[i], &files->tables[JIT_DUMPS]);
+		incomplete_from = MIN(incomplete_from, files->dumps[i].incomplete_from);
 	}
-	jit_table_set_blind(&sources->tables[JIT_DUMPS], blind);
-	poll_map(sources);
-	if (sources->ended)
-		close_files(sources);
+	jit_table_set_incomplete(&files->tables[JIT_DUMPS], incomplete_from);
+	poll_map(files);
+	if (files->ended)
+		close_files(files);
 }
 
-void jit_sources_poll(struct jit_sources *sources, uint64_t time)
+void jit_files_poll(struct jit_files *files, uint64_t time)
 {
-	for (int i = 0; sources && i <= JIT_MAX_ANCESTORS; i++, sources = sources->parent) {
-		if (sources->polled <= time)
-			poll_files(sources);
+	for (int i = 0; files && i <= JIT_MAX_ANCESTORS; i++, files = files->parent) {
+		if (files->polled <= time)
+			poll_files(files);
 	}
 }
 
-void jit_sources_end(struct jit_sources *sources, uint64_t time, bool replaced)
+void jit_files_end(struct jit_files *files, uint64_t time, bool replaced)
 {
 	for (int i = 0; i < JIT_NR_TABLES; i++) {
-		sources->tables[i].end = time;
-		sources->tables[i].replaced = replaced;
-		sources->tables[i].changes++;
+		files->tables[i].end = time;
+		files->tables[i].replaced = replaced;
+		files->tables[i].changes++;
 	}
-	sources->ended = true;
-	sources->polled = 0;
+	files->ended = true;
+	files->polled = 0;
 }
 
-uint64_t jit_sources_changes(const struct jit_sources *sources)
+uint64_t jit_files_changes(const struct jit_files *files)
 {
 	uint64_t changes = 0;
 
-	for (int i = 0; sources && i <= JIT_MAX_ANCESTORS; i++, sources = sources->parent)
-		changes += sources->tables[JIT_DUMPS].changes + sources->tables[JIT_MAP].changes;
+	for (int i = 0; files && i <= JIT_MAX_ANCESTORS; i++, files = files->parent)
+		changes += files->tables[JIT_DUMPS].changes + files->tables[JIT_MAP].changes;
 	return changes;
 }
 
-/* Sets *@final if what is known of the address, or is missing, rules out an ancestor's code. */
-static const struct jit_code *judge_own(struct jit_sources *sources, uint64_t address,
-					uint64_t first, uint64_t last,
-					struct jit_verdict *verdicts, bool *final)
+/* Sets *@final if the process has, or may have, put code of its own at the address. */
+static const struct jit_code *resolve_own(struct jit_files *files, uint64_t address,
+					  uint64_t first, uint64_t last,
+					  struct jit_match *matches, bool *final)
 {
 	const struct jit_code *found = NULL;
 
 	*final = false;
 	for (int i = 0; i < JIT_NR_TABLES; i++) {
-		struct jit_table *table = &sources->tables[i];
+		struct jit_table *table = &files->tables[i];
 		const struct jit_code *code;
 
-		code = jit_table_judge(table, address, first, last, &verdicts[i]);
+		code = jit_table_resolve(table, address, first, last, &matches[i]);
 		found = found ?: code;
-		*final |= verdicts[i].code || verdicts[i].since || last >= table->blind;
+		*final |= matches[i].code || matches[i].since || last >= table->incomplete_from;
 	}
 	return found;
 }
 
 /*
  * What a parent announced after the fork was never in the child. If it cannot
- * be told which came first, *@certain is left alone.
+ * be told whether the fork or the announcement came first, *@certain is left alone.
  */
-static const struct jit_code *inherited(struct jit_sources *sources, uint64_t address,
+static const struct jit_code *inherited(struct jit_files *files, uint64_t address,
 					bool *certain)
 {
 	bool final = false;
 
-	for (int i = 0; sources->parent && !final && i < JIT_MAX_ANCESTORS; i++) {
-		struct jit_verdict verdicts[JIT_NR_TABLES] = {};
-		uint64_t time = sources->fork_time;
+	for (int i = 0; files->parent && !final && i < JIT_MAX_ANCESTORS; i++) {
+		struct jit_match matches[JIT_NR_TABLES] = {};
+		uint64_t time = files->fork_time;
 		const struct jit_code *code;
 
-		sources = sources->parent;
-		code = judge_own(sources, address, time, time, verdicts, &final);
+		files = files->parent;
+		code = resolve_own(files, address, time, time, matches, &final);
 		if (code && code->when.from <= time) {
 			*certain = code->when.written <= time;
 			return code;
@@ -190,29 +183,29 @@ static const struct jit_code *inherited(struct jit_sources *sources, uint64_t ad
 	return NULL;
 }
 
-const struct jit_code *jit_sources_judge(struct jit_sources *sources, uint64_t address,
+const struct jit_code *jit_files_resolve(struct jit_files *files, uint64_t address,
 					 uint64_t first, uint64_t last,
-					 struct jit_verdict verdicts[JIT_NR_TABLES])
+					 struct jit_match matches[JIT_NR_TABLES])
 {
 	bool certain = false, final;
-	const struct jit_code *parents = inherited(sources, address, &certain), *code;
+	const struct jit_code *parents = inherited(files, address, &certain), *code;
 
 	for (int i = 0; i < JIT_NR_TABLES; i++)
-		verdicts[i].occupied |= certain;
-	code = judge_own(sources, address, first, last, verdicts, &final);
-	if (code && code == verdicts[JIT_MAP].code && code->when.from > first + JIT_FILE_CLOCK_NS)
-		sources->tables[JIT_MAP].late = true;
+		matches[i].occupied |= certain;
+	code = resolve_own(files, address, first, last, matches, &final);
+	if (code && code == matches[JIT_MAP].code && code->when.from > first + JIT_FILE_CLOCK_NS)
+		files->tables[JIT_MAP].late = true;
 	/* A child that announces its own code can only have inherited the rest. */
-	return final ? code : certain || sources->has_file ? parents : NULL;
+	return final ? code : certain || files->has_file ? parents : NULL;
 }
 
-enum jit_trouble jit_sources_trouble(const struct jit_sources *sources, int table)
+enum jit_error jit_files_error(const struct jit_files *files, int table)
 {
 	if (table == JIT_MAP)
-		return sources->refusals[table] ?: sources->map.feed.trouble;
-	for (unsigned int i = 0; i < sources->nr_dumps; i++) {
-		if (sources->dumps[i].feed.trouble)
-			return sources->dumps[i].feed.trouble;
+		return files->open_errors[table] ?: files->map.tail.error;
+	for (unsigned int i = 0; i < files->nr_dumps; i++) {
+		if (files->dumps[i].tail.error)
+			return files->dumps[i].tail.error;
 	}
-	return sources->refusals[table];
+	return files->open_errors[table];
 }

@@ -1,47 +1,42 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The sampled addresses of one process's generated code. A sample needs its
- * location at once, and its name may be announced long after. So an address
- * gets a location in a new version whenever its code may have changed, and
- * each location is named, renamed or unnamed as more becomes known.
+ * The sampled addresses in one process's generated code. A sample needs its location at once, but
+ * the JIT may announce the code's name much later. So an address gets a new location, in a new
+ * version of its module, whenever its code may have changed, and each location's symbol is written,
+ * replaced or withdrawn as more becomes known.
  */
-#ifndef SEP_JIT_SITES_H
-#define SEP_JIT_SITES_H
+#ifndef SEP_RUNTIME_JIT_LOCATIONS_H
+#define SEP_RUNTIME_JIT_LOCATIONS_H
 
-#include "jit/sources.h"
-#include "profile/intern.h"
-#include "profile/space.h"
+#include "base/idmap.h"
+#include "machine/maps.h"
+#include "runtime/jit_files.h"
 
-#define JIT_MAX_SITES	(1U << 20)
-
-struct jit_kind;
-struct jit_site;
-
-struct jit_sites {
+/* It is from malloc(), and begins as zeroes but for the first three members. */
+struct jit_locations {
 	struct tb7_writer *writer;
-	struct jit_sources *sources;
+	struct jit_files *files;
 	uint32_t process;	/* its row */
 
-	htab_t current;		/* by address */
-	htab_t texts;
-	struct intern mapped;
+	struct idmap addresses;
 
-	ARRAY(struct jit_site *) open;	/* whose names can still change */
-	ARRAY(struct jit_kind *) kinds;
-	uint64_t changes;	/* of the sources, at the last poll */
-	uint64_t named;		/* and when names were last written */
-	size_t nr_named;	/* of @open */
+	ARRAY(struct jit_location *) current;	/* by number in @addresses */
+	ARRAY(struct jit_location *) open;	/* whose symbols can still change */
+	ARRAY(uint32_t) rows;			/* by number in @row_keys */
+	struct idmap row_keys, paths, texts;
+
+	uint64_t changes;		/* of the files, at the last poll */
+	uint64_t written_changes;	/* and when symbols were last written */
+	size_t nr_written;		/* of @open */
 };
 
-struct jit_sites *jit_sites_new(struct tb7_writer *writer, struct jit_sources *sources,
-				uint32_t process);
-void jit_sites_free(struct jit_sites *sites);
+void jit_locations_free(struct jit_locations *set);
 
 /* The location of @address at @time, in modules called @path. 0 if there are too many. */
-uint32_t jit_sites_locate(struct jit_sites *sites, const struct mapping *mapping, const char *path,
-			  uint64_t address, uint64_t time);
+uint32_t jit_locations_get(struct jit_locations *set, const struct mapping *mapping,
+			   const char *path, uint64_t address, uint64_t time);
 
-/* Reads the sources if they are older than @time, and queues the names that have changed. */
-void jit_sites_name(struct jit_sites *sites, uint64_t time);
+/* Polls the files unless that was done after @time, and queues the symbols that have changed. */
+void jit_locations_symbolize(struct jit_locations *set, uint64_t time);
 
 #endif

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "jit/jitdump.h"
+#include "runtime/jitdump.h"
 
 #include <sys/param.h>
 
+#include "base/bytes.h"
 #include "base/text.h"
 
 #define MAGIC		0x4a695444
 #define FLAG_TSC	1
-/* V8 signs its header, and adds the size of an ELF header to the address of each line. */
+/* V8, known by the padding in its header, adds an ELF header's size to each line's address. */
 #define V8_PADDING	0xdeadbeef
 #define V8_LINE_BIAS	64
 
@@ -42,54 +43,22 @@ struct dump_line {
 	uint32_t number, column;
 };
 
-/* What is left of a record. */
-struct body {
-	const char *at;
-	size_t size;
-};
-
-static bool take(struct body *body, void *to, size_t size)
+static bool peek(struct tail *tail, void *to, size_t size)
 {
-	if (body->size < size)
-		return false;
-	memcpy(to, body->at, size);
-	body->at += size;
-	body->size -= size;
-	return true;
-}
-
-static bool peek(struct jit_feed *feed, void *to, size_t size)
-{
-	const char *bytes = jit_feed_read(feed, feed->offset, size);
+	const char *bytes = tail_read(tail, tail->offset, size);
 
 	return bytes && memcpy(to, bytes, size);
-}
-
-struct jit_tsc jit_tsc_read(void)
-{
-	struct jit_tsc best = {};
-	uint64_t least = JIT_NEVER;
-
-	for (int i = 0; i < 4; i++) {
-		uint64_t before = __builtin_ia32_rdtsc(), time = monotonic_ns();
-		uint64_t taken = __builtin_ia32_rdtsc() - before;
-
-		if (taken < least)
-			best = (struct jit_tsc){ before + taken / 2, time };
-		least = MIN(least, taken);
-	}
-	return best;
 }
 
 /* The rate is measured since the origin, over at least a millisecond. */
 static void read_clocks(struct jitdump *dump)
 {
 	do
-		dump->now = jit_tsc_read();
+		dump->now = x86_tsc_read();
 	while (dump->now.time - dump->origin.time < NSEC_PER_MSEC);
 }
 
-/* A record whose clock is none that we know is placed like a line of a perf map. */
+/* A record with an unknown clock is dated by its batch, as a line of a perf map is. */
 static struct jit_window window_of(const struct jitdump *dump, uint64_t stamp)
 {
 	uint64_t time = stamp - dump->clock_offset;
@@ -102,40 +71,40 @@ static struct jit_window window_of(const struct jitdump *dump, uint64_t stamp)
 		time = age >= 0 && age < (double)dump->now.time ?
 		       dump->now.time - (uint64_t)age : 0;
 	}
-	if (time < dump->birth || !time || time > monotonic_ns())
-		return dump->feed.when;
+	if (time < dump->start_time || !time || time > monotonic_ns())
+		return dump->tail.when;
 	return (struct jit_window){ time, time, time, time };
 }
 
-static enum jit_trouble take_load(struct jitdump *dump, struct jit_table *table, struct body body,
-				  size_t whole, struct jit_code *code)
+static enum jit_error take_load(struct jitdump *dump, struct jit_table *table, struct bytes body,
+				size_t whole, struct jit_code *code)
 {
 	struct dump_load load;
 	size_t length;
 
-	if (!take(&body, &load, sizeof(load)))
+	if (!bytes_copy(&body, &load, sizeof(load)))
 		return JIT_MALFORMED;
-	length = strnlen(body.at, body.size);
+	length = strnlen((const char *)body.at, body.left);
 	if (length >= whole - sizeof(load))
 		return JIT_MALFORMED;
 	code->start = load.start;
 	code->size = load.size;
 	code->index = load.index;
-	code->name = length ? jit_table_keep_text(table, body.at, length) : NULL;
+	code->name = length ? jit_table_keep_text(table, (const char *)body.at, length) : NULL;
 	if (dump->lines_for == load.start) {
 		code->lines = dump->lines;
 		code->nr_lines = dump->nr_lines;
 		dump->nr_lines = 0;
 	}
-	return jit_table_add(table, code) ? JIT_FINE : JIT_TOO_LARGE;
+	return jit_table_add(table, code) ? JIT_OK : JIT_TOO_LARGE;
 }
 
-static enum jit_trouble take_move(struct jit_table *table, struct body body, struct jit_code *code)
+static enum jit_error take_move(struct jit_table *table, struct bytes body, struct jit_code *code)
 {
 	const struct jit_code *old;
 	struct dump_move move;
 
-	if (!take(&body, &move, sizeof(move)))
+	if (!bytes_copy(&body, &move, sizeof(move)))
 		return JIT_MALFORMED;
 	old = jit_table_find(table, move.old_start, move.index);
 	code->start = move.old_start;
@@ -149,121 +118,117 @@ static enum jit_trouble take_move(struct jit_table *table, struct body body, str
 		code->lines = old->lines;
 		code->nr_lines = old->nr_lines;
 	}
-	return jit_table_add(table, code) ? JIT_FINE : JIT_TOO_LARGE;
+	return jit_table_add(table, code) ? JIT_OK : JIT_TOO_LARGE;
 }
 
 /* Node.js 20 can write freed memory in place of a script's name. */
 static bool is_plain(const char *text)
 {
-	char *escaped = text_escape(text);
-	bool plain = text[0] && !strcmp(text, escaped);
+	char __autofree *escaped = text_escape(text);
 
-	free(escaped);
-	return plain;
+	return text[0] && !strcmp(text, escaped);
 }
 
 /* Lines are an extra: a list that makes no sense is dropped, and the names stay. */
-static void take_lines(struct jitdump *dump, struct jit_table *table, struct body body)
+static void take_lines(struct jitdump *dump, struct jit_table *table, struct bytes body)
 {
-	ARRAY(struct jit_line) lines = {};
+	__autofree ARRAY(struct jit_line) lines = {};
 	struct jit_line line = { .file = "" };
 	struct dump_lines head;
 	struct dump_line entry;
 
 	dump->nr_lines = 0;
-	if (!take(&body, &head, sizeof(head)) || table->weight > JIT_MAX_WEIGHT / 2)
+	if (!bytes_copy(&body, &head, sizeof(head)) || table->memory_used > JIT_MAX_MEMORY / 2)
 		return;
-	while (lines.count < head.count && take(&body, &entry, sizeof(entry))) {
+	while (lines.count < head.count && bytes_copy(&body, &entry, sizeof(entry))) {
 		uint64_t offset = entry.address - dump->line_bias - head.start;
-		size_t length = strnlen(body.at, body.size);
+		const char *file = bytes_text(body, 0);
 
-		if (length == body.size || offset > JIT_MAX_CODE_SIZE || offset < line.offset)
+		if (!file || offset > JIT_MAX_CODE_SIZE || offset < line.offset)
 			break;
-		/* This name stands for the one before. */
-		if (strcmp(body.at, "\xff") != 0 && strcmp(body.at, line.file) != 0) {
-			if (!is_plain(body.at))
+		/* A name of 0xff means the same file as in the previous entry. */
+		if (strcmp(file, "\xff") != 0 && strcmp(file, line.file) != 0) {
+			if (!is_plain(file))
 				break;
-			line.file = jit_table_keep_text(table, body.at, length);
+			line.file = jit_table_keep_text(table, file, strlen(file));
 		}
 		line.offset = (uint32_t)offset;
 		line.number = entry.number;
 		*array_push(&lines) = line;
-		body.at += length + 1;
-		body.size -= length + 1;
+		bytes_take(&body, strlen(file) + 1);
 	}
 	if (lines.count && lines.count == head.count) {
 		dump->lines = jit_table_keep(table, lines.items, lines.count * sizeof(line));
 		dump->nr_lines = (uint32_t)lines.count;
 		dump->lines_for = head.start;
 	}
-	free(lines.items);
 }
 
-static enum jit_trouble take_record(struct jitdump *dump, struct jit_table *table)
+static enum jit_error take_record(struct jitdump *dump, struct jit_table *table)
 {
-	struct jit_feed *feed = &dump->feed;
-	enum jit_trouble trouble = JIT_FINE;
+	struct tail *tail = &dump->tail;
+	enum jit_error error = JIT_OK;
 	struct dump_record record;
 	struct jit_code code = {};
-	struct body body;
+	struct bytes body;
 	size_t whole;
 
-	if (!peek(feed, &record, sizeof(record)))
-		return JIT_TORN;
+	if (!peek(tail, &record, sizeof(record)))
+		return JIT_TRUNCATED;
 	if (record.size < sizeof(record))
 		return JIT_MALFORMED;
 	code.when = window_of(dump, record.time);
 	dump->latest = MAX(dump->latest, code.when.floor);
-	if (record.size > feed->size - feed->offset)
-		return JIT_TORN;
-	if (feed->total > JITDUMP_MAX_BYTES)
+	if (record.size > tail->size - tail->offset)
+		return JIT_TRUNCATED;
+	if (tail->total > JITDUMP_MAX_BYTES)
 		return JIT_TOO_LARGE;
 
 	whole = record.size - sizeof(record);
-	body.size = MIN(whole, record.kind == RECORD_LINES ? JIT_FEED_BUFFER :
+	body.left = MIN(whole, record.kind == RECORD_LINES ? TAIL_MAX_READ :
 			       sizeof(struct dump_load) + JIT_MAX_NAME);
-	body.at = jit_feed_read(feed, feed->offset + sizeof(record), body.size);
+	body.at = (const uint8_t *)tail_read(tail, tail->offset + sizeof(record), body.left);
 	if (!body.at)
-		return JIT_TORN;
+		return JIT_TRUNCATED;
 	if (record.kind == RECORD_LOAD)
-		trouble = take_load(dump, table, body, whole, &code);
+		error = take_load(dump, table, body, whole, &code);
 	else if (record.kind == RECORD_MOVE)
-		trouble = take_move(table, body, &code);
+		error = take_move(table, body, &code);
 	else if (record.kind == RECORD_LINES)
 		take_lines(dump, table, body);
-	feed->offset += record.size;
-	return trouble;
+	tail->offset += record.size;
+	return error;
 }
 
-static enum jit_trouble take_header(struct jitdump *dump)
+static enum jit_error take_header(struct jitdump *dump)
 {
 	struct dump_header header;
 
-	if (!peek(&dump->feed, &header, sizeof(header)))
-		return JIT_TORN;
+	if (!peek(&dump->tail, &header, sizeof(header)))
+		return JIT_TRUNCATED;
 	if (header.magic != MAGIC || header.version - 1 > 1 || header.size < sizeof(header) ||
 	    header.flags & ~(uint64_t)FLAG_TSC)
 		return JIT_MALFORMED;
-	if (header.size > dump->feed.size)
-		return JIT_TORN;
+	if (header.size > dump->tail.size)
+		return JIT_TRUNCATED;
 	dump->counts_cycles = header.flags & FLAG_TSC;
 	dump->line_bias = header.padding == V8_PADDING ? V8_LINE_BIAS : 0;
-	dump->feed.offset = header.size;
-	return JIT_FINE;
+	dump->tail.offset = header.size;
+	return JIT_OK;
 }
 
 void jitdump_poll(struct jitdump *dump, struct jit_table *table)
 {
-	struct jit_feed *feed = &dump->feed;
+	struct tail *tail = &dump->tail;
 
-	if (!jit_feed_begin(feed))
+	if (!tail_begin(tail))
 		return;
-	feed->trouble = feed->size < feed->offset ? JIT_MALFORMED :
-			!feed->offset && feed->size ? take_header(dump) : JIT_FINE;
+	tail->error = tail->size < tail->offset ? JIT_MALFORMED :
+		      !tail->offset && tail->size ? take_header(dump) : JIT_OK;
 	if (dump->counts_cycles)
 		read_clocks(dump);
-	while (!feed->trouble && feed->offset < feed->size)
-		feed->trouble = take_record(dump, table);
-	dump->blind = feed->trouble ? dump->latest : JIT_NEVER;
-	jit_feed_end(feed);
+	while (!tail->error && tail->offset < tail->size)
+		tail->error = take_record(dump, table);
+	dump->incomplete_from = tail->error ? dump->latest : NEVER;
+	tail_end(tail);
 }

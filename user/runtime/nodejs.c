@@ -1,38 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "jit/switches.h"
-
-#include <dirent.h>
+/* Node.js writes a perf map on request, and then also a log that nobody asked for. */
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <glob.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/util.h"
+#include "runtime/runtime.h"
 
-/* The user's come last, and so have the last word. */
-static void prepend(const char *variable, const char *switches)
-{
-	const char *own = getenv(variable);
-	char *value = concat(switches, own && *own ? " " : NULL, own, NULL);
+#define SWITCHES "--perf-basic-prof --interpreted-frames-native-stack"
 
-	setenv(variable, value, 1);
-	free(value);
-}
-
-void jit_switches_set(void)
-{
-	const char *python = getenv(PYTHON_VARIABLE);
-
-	if (!python || !*python)
-		setenv(PYTHON_VARIABLE, PYTHON_SWITCHES, 1);
-	prepend(NODE_VARIABLE, NODE_SWITCHES);
-	/* A JVM before 17 lacks one of ours, and would refuse to start. */
-	prepend(JAVA_VARIABLE, "-XX:+IgnoreUnrecognizedVMOptions " JAVA_SWITCHES);
-}
-
-static bool is_idle_line(const char *line)
+static bool is_unwanted_line(const char *line)
 {
 	static const char *const kinds[] = { "v8-version,", "v8-platform,", "new,", "delete,",
 					     "heap-capacity,", "heap-available," };
@@ -44,13 +23,13 @@ static bool is_idle_line(const char *line)
 	return !strchr(line, '\n');
 }
 
-/* One that the user asked for, as with --prof, has other lines. */
-static bool is_idle_log(const char *name, struct timespec start)
+/* A log that the user asked for, as with --prof, has other lines. */
+static bool is_unwanted_log(const char *name, struct timespec start)
 {
 	struct statx status;
 	char line[256];
 	FILE *file;
-	bool idle;
+	bool unwanted;
 
 	if (statx(AT_FDCWD, name, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME, &status) ||
 	    !S_ISREG(status.stx_mode) || !status.stx_size)
@@ -61,26 +40,45 @@ static bool is_idle_log(const char *name, struct timespec start)
 	    (status.stx_btime.tv_sec == start.tv_sec && status.stx_btime.tv_nsec < start.tv_nsec))
 		return false;
 	file = fopen(name, "re");
-	idle = file && fgets(line, sizeof(line), file) && !fnmatch("v8-version,*", line, 0);
-	while (idle && fgets(line, sizeof(line), file))
-		idle = is_idle_line(line);
+	unwanted = file && fgets(line, sizeof(line), file) && !fnmatch("v8-version,*", line, 0);
+	while (unwanted && fgets(line, sizeof(line), file))
+		unwanted = is_unwanted_line(line);
 	if (file)
 		fclose(file);
-	return idle;
+	return unwanted;
 }
 
 /* V8 opens a log whenever it writes a map, and NODE_OPTIONS may not say where. */
-void jit_switches_tidy(struct timespec start)
+static void remove_logs(struct timespec start)
 {
-	DIR *folder = opendir(".");
-	const struct dirent *entry;
+	glob_t logs = {};
 
-	if (!folder)
-		return;
-	while ((entry = readdir(folder))) {
-		if (!fnmatch("isolate-0x*-v8.log", entry->d_name, 0) &&
-		    is_idle_log(entry->d_name, start))
-			unlink(entry->d_name);
+	glob("isolate-0x*-v8.log", GLOB_NOSORT, NULL, &logs);
+	for (size_t i = 0; i < logs.gl_pathc; i++) {
+		if (is_unwanted_log(logs.gl_pathv[i], start))
+			unlink(logs.gl_pathv[i]);
 	}
-	closedir(folder);
+	globfree(&logs);
 }
+
+static unsigned long recognize(const char *name)
+{
+	return !strcmp(name, "node") || !strcmp(name, "nodejs") || !fnmatch("libnode.so*", name, 0);
+}
+
+static const char *hint(const struct runtime_usage *usage)
+{
+	if (usage->has_symbols || usage->had_switches)
+		return NULL;
+	return "Node.js wrote no perf map, so its JavaScript functions have no names. Launch it with -jit, or start it with "
+	       SWITCHES ".";
+}
+
+const struct runtime_ops nodejs_runtime = {
+	.name = "Node.js",
+	.variable = "NODE_OPTIONS",
+	.switches = SWITCHES,
+	.clean_up = remove_logs,
+	.recognize = recognize,
+	.hint = hint,
+};

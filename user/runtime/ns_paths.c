@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "jit/place.h"
+#include "runtime/ns_paths.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,17 +10,17 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "collect/process.h"
-
-#define START_FIELD	22	/* of /proc/PID/stat */
+#include "symbols/mapped_path.h"
+#include "sys/procfs.h"
 
 /* An O_PATH descriptor. A link on the way is followed as the process itself would. */
 static int open_in_root(uint32_t pid, const char *path)
 {
+	int __autoclose root = -1;
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
 	char link[32];
-	int root, fd;
+	int fd;
 
 	snprintf(link, sizeof(link), "/proc/%u/root", pid);
 	root = open(link, O_PATH | O_CLOEXEC);
@@ -29,63 +29,39 @@ static int open_in_root(uint32_t pid, const char *path)
 	fd = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
 	if (fd < 0 && (errno == ENOSYS || errno == EPERM))
 		fd = openat(root, path + 1, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	close(root);
 	return fd;
 }
 
-/* Takes @handle. Only a regular file may be opened: opening a FIFO or a device has effects. */
-static int open_to_read(int handle, bool suitable)
+static uint64_t read_start_time(uint32_t pid)
 {
-	char link[32];
-	int fd;
+	uint64_t tick_ns = NSEC_PER_SEC / (uint64_t)sysconf(_SC_CLK_TCK);
+	uint64_t started = process_stat((pid_t)pid, STAT_START_TICKS) * tick_ns;
+	uint64_t now = monotonic_ns(), age = clock_ns(CLOCK_BOOTTIME) - started;
 
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
-	fd = suitable ? open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
-	close(handle);
-	return fd;
+	return age < now ? now - age : 0;
 }
 
-static bool read_birth(uint32_t pid, uint64_t *birth)
+static bool read_ids(uint32_t pid, struct ns_paths *paths)
 {
-	uint64_t ticks_ns = NSEC_PER_SEC / (uint64_t)sysconf(_SC_CLK_TCK), age, now;
-	struct timespec uptime;
-	char text[1024], *at;
-
-	process_read((pid_t)pid, "stat", text, sizeof(text));
-	at = strrchr(text, ')');
-	for (int field = 2; at && field < START_FIELD; field++)
-		at = strchr(at + 1, ' ');
-	if (!at)
-		return false;
-	now = monotonic_ns();
-	clock_gettime(CLOCK_BOOTTIME, &uptime);
-	age = (uint64_t)uptime.tv_sec * NSEC_PER_SEC + (uint64_t)uptime.tv_nsec -
-	      strtoull(at, NULL, 10) * ticks_ns;
-	*birth = age < now ? now - age : 0;
-	return true;
-}
-
-static bool read_ids(uint32_t pid, struct place *place)
-{
-	char *text = xmalloc(1 << 20), *uids, *pids;	/* the list of groups can be long */
+	char __autofree *text = xmalloc(1 << 20);	/* the list of groups can be long */
+	char *uids, *pids;
 
 	process_read((pid_t)pid, "status", text, 1 << 20);
 	uids = strstr(text, "\nUid:");
 	pids = strstr(text, "\nNSpid:");
 	if (uids) {
 		uids += strlen("\nUid:");
-		for (size_t i = 0; i < ARRAY_SIZE(place->owners); i++)
-			place->owners[i] = (uid_t)strtoul(uids, &uids, 10);
-		place->pid = pid;
+		for (size_t i = 0; i < ARRAY_SIZE(paths->owners); i++)
+			paths->owners[i] = (uid_t)strtoul(uids, &uids, 10);
+		paths->pid = pid;
 	}
 	if (uids && pids) {
 		*strchrnul(pids + 1, '\n') = '\0';
-		place->nested = strchr(pids, '\t') != strrchr(pids, '\t');
-		if (place->nested)
-			place->pid = (uint32_t)strtoul(strrchr(pids, '\t'), NULL, 10);
+		paths->nested = strchr(pids, '\t') != strrchr(pids, '\t');
+		if (paths->nested)
+			paths->pid = (uint32_t)strtoul(strrchr(pids, '\t'), NULL, 10);
 	}
-	free(text);
-	return place->pid;
+	return paths->pid;
 }
 
 static uint64_t read_clock_offset(uint32_t pid)
@@ -108,79 +84,75 @@ static int open_tmp(uint32_t pid, int fd_limit)
 	bool same;
 
 	if (fd < 0)
-		return PLACE_NO_TMP;
+		return NS_NO_TMP;
 	same = !fstat(fd, &theirs) && !stat("/tmp", &ours) && theirs.st_dev == ours.st_dev &&
 	       theirs.st_ino == ours.st_ino;
 	if (!same && fd < fd_limit)
 		return fd;
 	close(fd);
-	return same ? PLACE_OUR_TMP : PLACE_NO_TMP;
+	return same ? NS_OUR_TMP : NS_NO_TMP;
 }
 
-bool place_probe(struct place *place, uint32_t pid, uint64_t time, int fd_limit)
+bool ns_paths_probe(struct ns_paths *paths, uint32_t pid, uint64_t time, int fd_limit)
 {
-	uint64_t birth;
+	uint64_t start_time = read_start_time(pid);
 
-	*place = (struct place){ .tmp = PLACE_NO_TMP };
-	if (!read_birth(pid, &birth) || birth > time || !read_ids(pid, place))
+	*paths = (struct ns_paths){ .tmp = NS_NO_TMP };
+	if (start_time > time || !read_ids(pid, paths))
 		return false;
-	place->birth = birth;
-	place->clock_offset = read_clock_offset(pid);
-	place->tmp = open_tmp(pid, fd_limit);
+	paths->start_time = start_time;
+	paths->clock_offset = read_clock_offset(pid);
+	paths->tmp = open_tmp(pid, fd_limit);
 	return true;
 }
 
-void place_inherit(struct place *place, uint32_t pid, const struct place *ancestor)
+void ns_paths_inherit(struct ns_paths *paths, uint32_t pid, const struct ns_paths *ancestor)
 {
-	if (!place->pid) {
-		memcpy(place->owners, ancestor->owners, sizeof(place->owners));
-		place->nested = ancestor->nested;
-		place->pid = ancestor->nested ? 0 : pid;
+	if (!paths->pid) {
+		memcpy(paths->owners, ancestor->owners, sizeof(paths->owners));
+		paths->nested = ancestor->nested;
+		paths->pid = ancestor->nested ? 0 : pid;
 	}
-	place->clock_offset = ancestor->clock_offset;
-	if (place->nested != ancestor->nested)
+	paths->clock_offset = ancestor->clock_offset;
+	if (paths->nested != ancestor->nested)
 		return;
-	place->tmp = ancestor->tmp < 0 ? ancestor->tmp : fcntl(ancestor->tmp, F_DUPFD_CLOEXEC, 0);
-	if (ancestor->tmp >= 0 && place->tmp < 0)
-		place->tmp = PLACE_NO_TMP;
+	paths->tmp = ancestor->tmp < 0 ? ancestor->tmp : fcntl(ancestor->tmp, F_DUPFD_CLOEXEC, 0);
+	if (ancestor->tmp >= 0 && paths->tmp < 0)
+		paths->tmp = NS_NO_TMP;
 }
 
-void place_close(struct place *place)
+void ns_paths_close(struct ns_paths *paths)
 {
-	if (place->tmp >= 0)
-		close(place->tmp);
-	place->tmp = PLACE_NO_TMP;
+	close_fd(&paths->tmp);
+	paths->tmp = NS_NO_TMP;
 }
 
-static bool may_own(const struct place *place, uid_t uid)
+static bool may_own(const struct ns_paths *paths, uid_t uid)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(place->owners); i++) {
-		if (place->owners[i] == uid)
-			return true;
-	}
-	return !uid;
+	return !uid || uid == paths->owners[0] || uid == paths->owners[1] ||
+	       uid == paths->owners[2];
 }
 
-int place_open_map(const struct place *place, enum jit_trouble *trouble)
+int ns_paths_open_map(const struct ns_paths *paths, enum jit_error *error)
 {
 	struct stat status;
 	char path[40];
 	int fd;
 
-	*trouble = JIT_FINE;
-	if (!place->pid || place->tmp == PLACE_NO_TMP)
+	*error = JIT_OK;
+	if (!paths->pid || paths->tmp == NS_NO_TMP)
 		return -1;
-	snprintf(path, sizeof(path), "%sperf-%u.map", place->tmp < 0 ? "/tmp/" : "", place->pid);
-	fd = openat(place->tmp < 0 ? AT_FDCWD : place->tmp, path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	snprintf(path, sizeof(path), "%sperf-%u.map", paths->tmp < 0 ? "/tmp/" : "", paths->pid);
+	fd = openat(paths->tmp < 0 ? AT_FDCWD : paths->tmp, path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	if (fd < 0)
 		return -1;
 	if (fstat(fd, &status) || !S_ISREG(status.st_mode) || status.st_nlink > 1)
-		*trouble = JIT_NOT_A_FILE;
-	else if (!may_own(place, status.st_uid))
-		*trouble = JIT_FOREIGN;
-	fd = open_to_read(fd, !*trouble);
-	if (fd < 0 && !*trouble)
-		*trouble = JIT_UNREADABLE;
+		*error = JIT_NOT_A_FILE;
+	else if (!may_own(paths, status.st_uid))
+		*error = JIT_FOREIGN;
+	fd = reopen_to_read(fd, !*error);
+	if (fd < 0 && !*error)
+		*error = JIT_UNREADABLE;
 	return fd;
 }
 
@@ -189,13 +161,11 @@ static int open_if_marked(int handle, const struct sep_map *marker)
 {
 	struct stat status;
 
-	if (handle < 0)
-		return -1;
-	return open_to_read(handle, !fstat(handle, &status) && S_ISREG(status.st_mode) &&
+	return reopen_to_read(handle, !fstat(handle, &status) && S_ISREG(status.st_mode) &&
 				    status.st_ino << 16 == marker->inode << 16);
 }
 
-int place_open_marked(const struct sep_map *marker)
+int ns_paths_open_dump(const struct sep_map *marker)
 {
 	char link[80];
 	int fd;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "jit/perfmap.h"
+#include "runtime/perfmap.h"
 
 #include <ctype.h>
 #include <sys/param.h>
@@ -32,7 +32,7 @@ static const char *parse_field(const char *at, const char *end, uint64_t *value)
 	return at == digits || next == at ? NULL : next;
 }
 
-/* A line that is not an entry is passed over. False if the table is full. */
+/* A line that is not an entry is skipped. False if the table is full. */
 static bool take_line(struct jit_table *table, const char *line, size_t length,
 		      const struct jit_window *when)
 {
@@ -47,83 +47,83 @@ static bool take_line(struct jit_table *table, const char *line, size_t length,
 	return jit_table_add(table, &code);
 }
 
-static uint64_t checksum(struct jit_feed *feed)
+static uint64_t checksum(struct tail *tail)
 {
-	size_t size = MIN(feed->offset, CHECKED);
-	const char *bytes = size ? jit_feed_read(feed, feed->offset - size, size) : NULL;
+	size_t size = MIN(tail->offset, CHECKED);
+	const char *bytes = size ? tail_read(tail, tail->offset - size, size) : NULL;
 
 	return bytes ? XXH64(bytes, size, 0) : 0;
 }
 
-static enum jit_trouble take_lines(struct perfmap *map, struct jit_table *table, bool ended)
+static enum jit_error take_lines(struct perfmap *map, struct jit_table *table, bool ended)
 {
-	struct jit_feed *feed = &map->feed;
-	struct jit_window when = feed->when;
-	uint64_t start = feed->offset;
+	struct tail *tail = &map->tail;
+	struct jit_window when = tail->when;
+	uint64_t start = tail->offset;
 
-	while (feed->offset < feed->size) {
-		size_t most = MIN(feed->size - feed->offset, MAX_LINE), length;
-		const char *line = jit_feed_read(feed, feed->offset, most), *newline;
+	while (tail->offset < tail->size) {
+		size_t most = MIN(tail->size - tail->offset, MAX_LINE), length;
+		const char *line = tail_read(tail, tail->offset, most), *newline;
 
 		if (!line)
-			return JIT_TORN;
+			return JIT_TRUNCATED;
 		newline = memchr(line, '\n', most);
 		/* A writer that stops at the end of a block has more in its buffer. */
-		if (!newline && most < MAX_LINE && !(ended && feed->size % STDIO_BLOCK))
-			return JIT_TORN;
+		if (!newline && most < MAX_LINE && !(ended && tail->size % STDIO_BLOCK))
+			return JIT_TRUNCATED;
 		length = newline ? (size_t)(newline - line) : most;
-		/* The file's time is that of a line which came alone. */
-		if (start && feed->offset == start && start + length + 1 == feed->size)
+		/* If the batch is a single line, the file's mtime is when that was written. */
+		if (start && tail->offset == start && start + length + 1 == tail->size)
 			when.from = MAX(when.from, when.written);
-		if (feed->total > PERFMAP_MAX_BYTES ||
+		if (tail->total > PERFMAP_MAX_BYTES ||
 		    (!map->skipping && !take_line(table, line, length, &when)))
 			return JIT_TOO_LARGE;
 		map->skipping = !newline;
-		feed->offset += length + !!newline;
+		tail->offset += length + !!newline;
 	}
-	return JIT_FINE;
+	return JIT_OK;
 }
 
 static void take_batch(struct perfmap *map, struct jit_table *table, bool ended)
 {
-	struct jit_feed *feed = &map->feed;
-	bool buffered = feed->size % STDIO_BLOCK == 0;
-	uint64_t blind = JIT_NEVER;
+	struct tail *tail = &map->tail;
+	bool buffered = tail->size % STDIO_BLOCK == 0;
+	uint64_t incomplete_from = NEVER;
 
-	feed->trouble = take_lines(map, table, ended);
-	if (feed->trouble == JIT_TOO_LARGE)
-		blind = feed->when.floor;
-	else if (feed->trouble == JIT_TORN && buffered)
-		blind = feed->when.written;
-	else if (feed->trouble == JIT_TORN)
-		feed->trouble = JIT_FINE;
+	tail->error = take_lines(map, table, ended);
+	if (tail->error == JIT_TOO_LARGE)
+		incomplete_from = tail->when.floor;
+	else if (tail->error == JIT_TRUNCATED && buffered)
+		incomplete_from = tail->when.written;
+	else if (tail->error == JIT_TRUNCATED)
+		tail->error = JIT_OK;
 	else if (!buffered)
-		feed->when.floor = feed->when.from;
-	table->late |= feed->trouble == JIT_TORN;
-	jit_table_set_blind(table, blind);
+		tail->when.floor = tail->when.from;
+	table->late |= tail->error == JIT_TRUNCATED;
+	jit_table_set_incomplete(table, incomplete_from);
 }
 
 void perfmap_poll(struct perfmap *map, struct jit_table *table, bool ended)
 {
-	struct jit_feed *feed = &map->feed;
-	uint64_t from = feed->when.from;
+	struct tail *tail = &map->tail;
+	uint64_t from = tail->when.from;
 	bool rewritten;
 
-	if (!jit_feed_begin(feed))
+	if (!tail_begin(tail))
 		return;
-	rewritten = feed->size < feed->offset || checksum(feed) != map->checksum;
+	rewritten = tail->size < tail->offset || checksum(tail) != map->checksum;
 	if (rewritten) {
-		feed->offset = 0;
+		tail->offset = 0;
 		map->skipping = false;
-	} else if (feed->offset < map->size) {
+	} else if (tail->offset < map->size) {
 		/* The line that was left unfinished is as old as the batch that it began in. */
-		feed->when.from = from;
+		tail->when.from = from;
 	}
-	if (feed->when.written < map->birth && !table->weight)
-		feed->offset = feed->size;
-	else if (feed->offset < feed->size && (rewritten || ended || feed->size != map->size))
+	if (tail->when.written < map->start_time && !table->memory_used)
+		tail->offset = tail->size;
+	else if (tail->offset < tail->size && (rewritten || ended || tail->size != map->size))
 		take_batch(map, table, ended);
-	map->size = feed->size;
-	map->checksum = checksum(feed);
-	jit_feed_end(feed);
+	map->size = tail->size;
+	map->checksum = checksum(tail);
+	tail_end(tail);
 }

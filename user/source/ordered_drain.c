@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/drain.h"
-
-#include <stdlib.h>
-#include <sys/param.h>
-
-#include "base/util.h"
+/* Merges a source's streams, one for each CPU, into one. */
+#include "source/source.h"
 
 #define EXHAUSTED	UINT64_MAX
 #define MANY_STREAMS	64
@@ -17,7 +13,7 @@ struct front {
 };
 
 /*
- * The fronts play a tournament for the earliest time. Of @count fronts, number N
+ * A tournament tree of losers finds the earliest front. Of @count fronts, number N
  * is the node @count + N, the parent of a node is its half, and each parent keeps
  * the loser of its match. A new record then plays only those on its way up.
  */
@@ -28,7 +24,7 @@ struct player {
 
 static struct player play_all(struct player *losers, const struct front *fronts, size_t count)
 {
-	struct player *winners = xmalloc(2 * count * sizeof(*winners)), first;
+	struct player __autofree *winners = xmalloc(2 * count * sizeof(*winners));
 
 	for (size_t i = 0; i < count; i++)
 		winners[count + i] = (struct player){ fronts[i].record->time, i };
@@ -38,12 +34,10 @@ static struct player play_all(struct player *losers, const struct front *fronts,
 		winners[node] = winners[2 * node + right];
 		losers[node] = winners[2 * node + !right];
 	}
-	first = winners[1];
-	free(winners);
-	return first;
+	return winners[1];
 }
 
-/* Each match is a toss-up, so it is decided without a branch. */
+/* No predictor could guess who wins, so each match is decided without a branch. */
 static struct player play_up(struct player *losers, size_t count, struct player player)
 {
 	for (size_t node = (count + player.front) / 2; node; node /= 2) {
@@ -61,8 +55,8 @@ static struct player play_up(struct player *losers, size_t count, struct player 
 }
 
 /*
- * Among many streams, a record has left the cache by its turn. These are the next
- * to win. Were this not inlined, gcc would drop it as having no effect.
+ * Among many streams, a record has left the cache by the time that it wins. These are the next
+ * to do so. Were this not inlined, gcc would drop it as having no effect.
  */
 static __always_inline void prefetch_finalists(const struct player *losers,
 					       const struct front *fronts)
@@ -71,48 +65,26 @@ static __always_inline void prefetch_finalists(const struct player *losers,
 		__builtin_prefetch(fronts[losers[node].front].record);
 }
 
-/* The earliest of the others has lost to the winner, and to no one else. */
-static uint64_t runner_up(const struct player *losers, size_t count, size_t winner, uint64_t until)
+void ordered_drain(struct source *source, uint64_t until, record_sink_t *sink, void *data)
 {
-	for (size_t node = (count + winner) / 2; node; node /= 2)
-		until = MIN(until, losers[node].time);
-	return until;
-}
-
-static void merge(struct source *source, struct front *fronts, size_t count, uint64_t until,
-		  const struct sink *sink)
-{
-	struct player *losers = xmalloc(count * sizeof(*losers));
-	struct player winner = play_all(losers, fronts, count);
-
-	for (struct front *front, *last = NULL; (front = &fronts[winner.front])->record;) {
-		bool is_bare = front->record->size == sizeof(struct sep_sample);
-
-		if (count >= MANY_STREAMS)
-			prefetch_finalists(losers, fronts);
-		sink->record(sink->data, front->stream, front->record);
-		if (front == last && is_bare && source->ops->offer)
-			source->ops->offer(source, front->stream,
-					   runner_up(losers, count, winner.front, until),
-					   sink->streak, sink->data);
-		last = front;
-		front->record = source->ops->next(source, front->stream, until);
-		winner.time = front->record ? front->record->time : EXHAUSTED;
-		winner = play_up(losers, count, winner);
-	}
-	free(losers);
-}
-
-void drain(struct source *source, uint64_t until, const struct sink *sink)
-{
-	struct front *fronts = xmalloc(source->nr_streams * sizeof(*fronts));
+	struct player __autofree *losers = xmalloc(source->nr_streams * sizeof(*losers));
+	struct front __autofree *fronts = xmalloc(source->nr_streams * sizeof(*fronts));
+	struct player winner;
 	size_t count = 0;
 
 	for (unsigned int stream = 0; stream < source->nr_streams; stream++) {
 		fronts[count] = (struct front){ source->ops->next(source, stream, until), stream };
 		count += !!fronts[count].record;
 	}
-	if (count)
-		merge(source, fronts, count, until, sink);
-	free(fronts);
+	if (!count)
+		return;
+	winner = play_all(losers, fronts, count);
+	for (struct front *front; (front = &fronts[winner.front])->record;) {
+		if (count >= MANY_STREAMS)
+			prefetch_finalists(losers, fronts);
+		sink(data, front->stream, front->record);
+		front->record = source->ops->next(source, front->stream, until);
+		winner.time = front->record ? front->record->time : EXHAUSTED;
+		winner = play_up(losers, count, winner);
+	}
 }

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/holders.h"
+#include "source/pmu_users.h"
 
-#include <stdio.h>
-#include <unistd.h>
 #include <linux/perf_event.h>
+#include <unistd.h>
 
-#include "collect/control.h"
-#include "collect/device.h"
-#include "collect/perfevent.h"
-#include "collect/process.h"
+#include "events/x86_platform.h"
+#include "sys/control.h"
+#include "sys/procfs.h"
+#include "sys/sepdrv.h"
 
 /* Drivers that are known to program the counters themselves, by how their names begin. */
 static const char *const profiling_modules[] = {
@@ -16,50 +15,49 @@ static const char *const profiling_modules[] = {
 	"AMDPowerProfiler", "oprofile", "msr_safe", "pcm ", "likwid",
 };
 
-static struct holder *add(struct holders *holders, enum holder_kind kind, bool certain, pid_t pid)
+static struct pmu_user *add(struct pmu_users *pmu_users, enum pmu_user_kind kind, bool certain,
+			    pid_t pid)
 {
-	struct holder *holder = array_push(&holders->list);
+	struct pmu_user *user = array_push(&pmu_users->list);
 
-	*holder = (struct holder){ .kind = kind, .certain = certain, .pid = pid };
-	return holder;
+	*user = (struct pmu_user){ .kind = kind, .certain = certain, .pid = pid };
+	return user;
 }
 
-const struct holder *holders_first(const struct holders *holders, enum holder_kind kind)
+const struct pmu_user *pmu_users_first(const struct pmu_users *pmu_users, enum pmu_user_kind kind)
 {
-	for (size_t i = 0; i < holders->list.count; i++)
-		if (holders->list.items[i].kind == kind)
-			return &holders->list.items[i];
+	array_for_each(user, &pmu_users->list)
+		if (user->kind == kind)
+			return user;
 	return NULL;
 }
 
-static bool is_collection(const struct holders *holders, pid_t pid)
+static bool is_collection(const struct pmu_users *pmu_users, pid_t pid)
 {
-	for (size_t i = 0; i < holders->list.count; i++)
-		if (holders->list.items[i].kind == HOLDER_COLLECTION &&
-		    holders->list.items[i].pid == pid)
+	array_for_each(user, &pmu_users->list)
+		if (user->kind == PMU_USER_COLLECTION && user->pid == pid)
 			return true;
 	return false;
 }
 
-static void find_collections(struct holders *holders, int device)
+static void find_collections(struct pmu_users *pmu_users, int device)
 {
-	struct sep_collection_info *infos = NULL;
-	struct control_peer *peers;
+	struct sep_collection_info __autofree *infos = NULL;
+	struct control_peer __autofree *peers = NULL;
 	size_t count = 0;
 
 	if (device >= 0)
-		infos = device_list(device, SEP_IOC_COLLECTIONS, sizeof(*infos), &count);
+		infos = sepdrv_list(device, SEP_IOC_COLLECTIONS, sizeof(*infos), &count);
 	for (size_t i = 0; i < count; i++)
-		add(holders, HOLDER_COLLECTION, true, (pid_t)infos[i].pid)->collection = infos[i];
-	free(infos);
+		add(pmu_users, PMU_USER_COLLECTION, true, (pid_t)infos[i].pid)->collection =
+			infos[i];
 
-	/* The driver has the last word on its own: one that it has released may still listen. */
+	/* A collection that the driver has released may still listen, so the driver's list wins. */
 	peers = control_list(&count);
 	for (size_t i = 0; i < count; i++)
 		if (device < 0 || !peers[i].info.engine)
-			add(holders, HOLDER_COLLECTION, true, peers[i].pid)->collection =
+			add(pmu_users, PMU_USER_COLLECTION, true, peers[i].pid)->collection =
 				peers[i].info;
-	free(peers);
 }
 
 /* The values of perf_event_attr.type that take a core counter, as a bit for each. */
@@ -71,172 +69,147 @@ static uint64_t core_perf_types(void)
 	return atom >= 0 && atom < 64 ? types | UINT64_C(1) << atom : types;
 }
 
-static void ask_driver_for_users(struct holders *holders, int device)
+static void ask_driver_for_users(struct pmu_users *pmu_users, int device)
 {
 	uint64_t core_types = core_perf_types();
-	struct sep_user_info *users;
+	struct sep_user_info __autofree *users = NULL;
 	size_t count;
 
-	users = device_list(device, SEP_IOC_USERS, sizeof(*users), &count);
+	users = sepdrv_list(device, SEP_IOC_USERS, sizeof(*users), &count);
 	for (size_t i = 0; i < count; i++) {
 		pid_t pid = (pid_t)users[i].pid;
 
 		if (users[i].perf_types & core_types)
-			add(holders, HOLDER_PERF, true, pid);
+			add(pmu_users, PMU_USER_PERF, true, pid);
 		if (users[i].flags & SEP_USER_KVM)
-			add(holders, HOLDER_KVM, true, pid);
+			add(pmu_users, PMU_USER_KVM, true, pid);
 		if (users[i].flags & SEP_USER_MSR)
-			add(holders, HOLDER_MSR, false, pid);
+			add(pmu_users, PMU_USER_MSR, false, pid);
 	}
-	free(users);
 }
 
-struct scan {
-	struct holders *holders;
+struct open_files {
 	bool perf, kvm, msr;
-	unsigned int nr_hidden;
 };
 
-static void scan_link(const char *link, void *data)
+static void note_file(int fd, const char *link, void *data)
 {
-	struct scan *scan = data;
+	struct open_files *has = data;
 
-	scan->perf |= !strcmp(link, "anon_inode:[perf_event]");
-	scan->kvm |= !strcmp(link, "anon_inode:kvm-vm");
-	scan->msr |= !strncmp(link, "/dev/cpu/", strlen("/dev/cpu/")) && strstr(link, "/msr");
+	(void)fd;
+	has->perf |= !strcmp(link, "anon_inode:[perf_event]");
+	has->kvm |= !strcmp(link, "anon_inode:kvm-vm");
+	has->msr |= !strncmp(link, "/dev/cpu/", strlen("/dev/cpu/")) && strstr(link, "/msr");
 }
 
-static void scan_process(pid_t pid, void *data)
+static void scan_proc_for_users(struct pmu_users *pmu_users)
 {
-	struct scan *scan = data;
+	struct pids __autofree processes = proc_list("/proc");
+	unsigned int nr_hidden = 0;
 
-	scan->perf = false;
-	scan->kvm = false;
-	scan->msr = false;
-	scan->nr_hidden += !process_walk_files(pid, scan_link, scan);
-	if (scan->kvm)
-		add(scan->holders, HOLDER_KVM, true, pid);
-	if (scan->msr)
-		add(scan->holders, HOLDER_MSR, false, pid);
-	if (scan->perf && pid != getpid() && !is_collection(scan->holders, pid)) {
-		char *phrase = process_phrase(pid);
+	array_for_each(pid, &processes) {
+		char __autofree *phrase = NULL;
+		struct open_files has = {};
 
-		*array_push(&scan->holders->unseen) = xasprintf("%s has perf events open, but only the driver can tell whether any is a hardware event.",
-								phrase);
-		free(phrase);
+		nr_hidden += !process_walk_files(*pid, note_file, &has);
+		if (has.kvm)
+			add(pmu_users, PMU_USER_KVM, true, *pid);
+		if (has.msr)
+			add(pmu_users, PMU_USER_MSR, false, *pid);
+		if (!has.perf || *pid == getpid() || is_collection(pmu_users, *pid))
+			continue;
+		phrase = process_phrase(*pid);
+		*array_push(&pmu_users->unseen) = xasprintf("%s has perf events open, but only the driver can tell whether any is a hardware event.",
+							    phrase);
 	}
-}
-
-static void scan_proc_for_users(struct holders *holders)
-{
-	struct scan scan = { .holders = holders };
-
-	process_walk(scan_process, &scan);
-	if (scan.nr_hidden)
-		*array_push(&holders->unseen) = xasprintf("You may not see what %u processes have open. Root and members of the driver's group can.",
-							  scan.nr_hidden);
-	*array_push(&holders->unseen) =
+	if (nr_hidden)
+		*array_push(&pmu_users->unseen) = xasprintf("You may not see what %u processes have open. Root and members of the driver's group can.",
+							    nr_hidden);
+	*array_push(&pmu_users->unseen) =
 		xstrdup("Without the driver, the counters' registers cannot be read.");
 }
 
-static bool counts_cycles(const struct sep_counter_info *counter)
-{
-	if (counter->flags & SEP_COUNTER_FIXED)
-		return counter->index == 1;
-	return (counter->value & 0xffff) == 0x3c || (counter->value & 0xffff) == 0x76;
-}
-
 /*
- * perf and we always set a counter to interrupt, bar perf's precise events. So one
- * that does not is certainly a stranger's, and one that does is if nobody explains it.
+ * perf and the driver enable a counter's interrupt, except for perf's precise events. So a counter
+ * without it is foreign, and one with it is suspect unless a known user accounts for it.
  */
-static void judge_counters(struct holders *holders, const struct sep_counter_info *counters,
-			   size_t count)
+static void add_foreign_counters(struct pmu_users *pmu_users,
+				 const struct sep_counter_info *counters, size_t count)
 {
-	bool perf = holders_first(holders, HOLDER_PERF) || holders_first(holders, HOLDER_KVM);
-	bool watchdog = holders_first(holders, HOLDER_WATCHDOG), explained = perf;
+	bool perf = pmu_users_first(pmu_users, PMU_USER_PERF) ||
+		    pmu_users_first(pmu_users, PMU_USER_KVM);
+	bool watchdog = pmu_users_first(pmu_users, PMU_USER_WATCHDOG), explained = perf;
 	uint32_t watchdog_seen_on = UINT32_MAX;
 
-	for (size_t i = 0; i < holders->list.count; i++)
-		explained |= holders->list.items[i].kind == HOLDER_COLLECTION &&
-			     holder_blocks(&holders->list.items[i]);
+	array_for_each(user, &pmu_users->list)
+		explained |= user->kind == PMU_USER_COLLECTION && pmu_user_blocks(user);
 
 	for (size_t i = 0; i < count; i++) {
 		bool interrupts = counters[i].flags & SEP_COUNTER_INTERRUPTS;
 
 		if (interrupts && explained)
 			continue;
-		if (interrupts && watchdog && counts_cycles(&counters[i]) &&
+		if (interrupts && watchdog && platform_counts_cycles(&counters[i]) &&
 		    watchdog_seen_on != counters[i].cpu) {
 			watchdog_seen_on = counters[i].cpu;
 			continue;
 		}
-		add(holders, HOLDER_COUNTER, !interrupts && !perf, 0)->counter = counters[i];
+		add(pmu_users, PMU_USER_COUNTER, !interrupts && !perf, 0)->counter = counters[i];
 	}
 }
 
-static void find_modules(struct holders *holders)
+static void find_modules(struct pmu_users *pmu_users)
 {
-	FILE *modules = fopen("/proc/modules", "re");
-	char *line = NULL;
-	size_t size = 0;
+	PROC_LINES(modules, "/proc/modules");
 
-	if (!modules)
-		return;
-	while (getline(&line, &size, modules) > 0) {
-		for (size_t i = 0; i < ARRAY_SIZE(profiling_modules); i++) {
-			struct holder *holder;
+	while (proc_lines_next(&modules)) {
+		const char *line = modules.line;
 
-			if (strncmp(line, profiling_modules[i], strlen(profiling_modules[i])) != 0)
-				continue;
-			holder = add(holders, HOLDER_MODULE, false, 0);
-			snprintf(holder->module, sizeof(holder->module), "%.*s",
-				 (int)strcspn(line, " "), line);
-		}
+		for (size_t i = 0; i < ARRAY_SIZE(profiling_modules); i++)
+			if (!strncmp(line, profiling_modules[i], strlen(profiling_modules[i])))
+				sscanf(line, "%63s",
+				       add(pmu_users, PMU_USER_MODULE, false, 0)->module);
 	}
-	free(line);
-	fclose(modules);
 }
 
-static int compare_holders(const void *left, const void *right)
+static int compare_users(const void *left, const void *right)
 {
-	const struct holder *a = left, *b = right;
+	const struct pmu_user *a = left, *b = right;
 
 	return compare_u64(a->kind, b->kind) ?: compare_u64(a->collection.id, b->collection.id) ?:
 	       compare_u64((uint64_t)a->pid, (uint64_t)b->pid) ?:
 	       compare_u64(a->counter.cpu, b->counter.cpu);
 }
 
-void holders_find(struct holders *holders, int device)
+void pmu_users_find(struct pmu_users *pmu_users, int device)
 {
-	struct sep_counter_info *counters = NULL;
+	struct sep_counter_info __autofree *counters = NULL;
 	size_t nr_counters = 0;
 
-	*holders = (struct holders){};
-	/* First, so that a perf that starts meanwhile is not taken for a stranger. */
+	*pmu_users = (struct pmu_users){};
+	/* First, so that a perf that starts meanwhile is not taken for a foreign counter. */
 	if (device >= 0)
-		counters = device_list(device, SEP_IOC_COUNTERS, sizeof(*counters), &nr_counters);
-	find_collections(holders, device);
+		counters = sepdrv_list(device, SEP_IOC_COUNTERS, sizeof(*counters), &nr_counters);
+	find_collections(pmu_users, device);
 	if (device >= 0)
-		ask_driver_for_users(holders, device);
+		ask_driver_for_users(pmu_users, device);
 	else
-		scan_proc_for_users(holders);
-	find_modules(holders);
+		scan_proc_for_users(pmu_users);
+	find_modules(pmu_users);
 	if (read_number("/proc/sys/kernel/nmi_watchdog", 0) == 1)
-		add(holders, HOLDER_WATCHDOG, true, 0);
+		add(pmu_users, PMU_USER_WATCHDOG, true, 0);
 	if (!access(PERF_PMUS, F_OK) && access(PERF_PMUS "cpu", F_OK) &&
 	    access(PERF_PMUS "cpu_core", F_OK))
-		add(holders, HOLDER_NO_PMU, true, 0);
-	judge_counters(holders, counters, nr_counters);
-	free(counters);
-	array_sort(holders->list.items, holders->list.count, sizeof(struct holder),
-		   compare_holders);
+		add(pmu_users, PMU_USER_NO_PMU, true, 0);
+	add_foreign_counters(pmu_users, counters, nr_counters);
+	array_sort(pmu_users->list.items, pmu_users->list.count, sizeof(struct pmu_user),
+		   compare_users);
 }
 
-void holders_free(struct holders *holders)
+void pmu_users_free(struct pmu_users *pmu_users)
 {
-	for (size_t i = 0; i < holders->unseen.count; i++)
-		free(holders->unseen.items[i]);
-	free(holders->unseen.items);
-	free(holders->list.items);
+	array_for_each(sentence, &pmu_users->unseen)
+		free(*sentence);
+	free(pmu_users->unseen.items);
+	free(pmu_users->list.items);
 }

@@ -1,182 +1,171 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The holders of the PMU, in words. */
-#include <cpuid.h>
-#include <stdio.h>
-
+/* The users of the PMU, in words. */
 #include "base/text.h"
-#include "collect/device.h"
-#include "collect/holders.h"
-#include "collect/process.h"
+#include "source/pmu_users.h"
+#include "sys/host.h"
+#include "sys/procfs.h"
+#include "sys/sepdrv.h"
 
 #define MOST_NAMED	3	/* of each kind, in one message */
-#define HYPERVISOR_BIT	(1U << 31)
 #define NOBODY \
 	"no process that we can see holds it, so a part of the kernel does. 'lsmod' may show a profiler."
 
-const char *holder_kind_name(enum holder_kind kind)
+const char *pmu_user_kind_name(enum pmu_user_kind kind)
 {
 	static const char *const names[] = {
-		[HOLDER_COLLECTION] = "collection",
-		[HOLDER_PERF] = "perf",
-		[HOLDER_COUNTER] = "counter",
-		[HOLDER_KVM] = "kvm",
-		[HOLDER_MODULE] = "module",
-		[HOLDER_MSR] = "msr",
-		[HOLDER_WATCHDOG] = "watchdog",
-		[HOLDER_NO_PMU] = "no-pmu",
+		[PMU_USER_COLLECTION] = "collection",
+		[PMU_USER_PERF] = "perf",
+		[PMU_USER_COUNTER] = "counter",
+		[PMU_USER_KVM] = "kvm",
+		[PMU_USER_MODULE] = "module",
+		[PMU_USER_MSR] = "msr",
+		[PMU_USER_WATCHDOG] = "watchdog",
+		[PMU_USER_NO_PMU] = "no-pmu",
 	};
 
 	return names[kind];
 }
 
-bool holder_has_process(const struct holder *holder)
+bool pmu_user_has_process(const struct pmu_user *user)
 {
-	return holder->kind == HOLDER_COLLECTION || holder->kind == HOLDER_PERF ||
-	       holder->kind == HOLDER_KVM || holder->kind == HOLDER_MSR;
+	return user->kind == PMU_USER_COLLECTION || user->kind == PMU_USER_PERF ||
+	       user->kind == PMU_USER_KVM || user->kind == PMU_USER_MSR;
 }
 
-const char *holder_engine(const struct holder *holder)
+const char *pmu_user_engine(const struct pmu_user *user)
 {
-	return holder->collection.engine ? engine_name(holder->collection.engine) : "driverless";
+	return user->collection.engine ? engine_name(user->collection.engine) : "driverless";
 }
 
-bool holder_blocks(const struct holder *holder)
+bool pmu_user_blocks(const struct pmu_user *user)
 {
-	if (holder->kind != HOLDER_COLLECTION)
-		return holder->kind != HOLDER_WATCHDOG && holder->kind != HOLDER_NO_PMU;
-	return holder->collection.engine == SEP_ENGINE_DIRECT ||
-	       (holder->collection.engine != SEP_ENGINE_TIMER &&
-		strcmp(holder->collection.label, "cpu-clock") != 0);
+	if (user->kind != PMU_USER_COLLECTION)
+		return user->kind != PMU_USER_WATCHDOG && user->kind != PMU_USER_NO_PMU;
+	return user->collection.engine == SEP_ENGINE_DIRECT ||
+	       (user->collection.engine != SEP_ENGINE_TIMER &&
+		strcmp(user->collection.label, "cpu-clock") != 0);
 }
 
-static bool is_virtual_machine(void)
+/* With its container or unit, which is often the only clue to why it runs. */
+static char *name_process(const struct pmu_user *user)
 {
-	unsigned int eax, ebx, ecx = 0, edx;
+	char *phrase = process_phrase(user->pid);
+	struct process_info info;
 
-	return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && ecx & HYPERVISOR_BIT;
-}
-
-/* Also where it lives, which is often the only clue to why it runs. */
-static char *name_process(const struct holder *holder)
-{
-	char *phrase = process_phrase(holder->pid);
-	struct process_facts facts;
-
-	if (!holder->pid && holder->kind == HOLDER_COLLECTION)
-		return reconcat(phrase, phrase, " (", quoted(holder->collection.comm), ")", NULL);
-	if (!holder->pid || !process_describe(holder->pid, &facts))
+	if (!user->pid && user->kind == PMU_USER_COLLECTION)
+		return reconcat(phrase, phrase, " (", quoted(user->collection.comm), ")", NULL);
+	if (!user->pid || !process_describe(user->pid, &info))
 		return phrase;
-	if (*facts.container)
-		return reconcat(phrase, phrase, " in container ", quoted(facts.container), NULL);
-	if (*facts.unit)
-		return reconcat(phrase, phrase, " in unit ", quoted(facts.unit), NULL);
+	if (*info.container)
+		return reconcat(phrase, phrase, " in container ", quoted(info.container), NULL);
+	if (*info.unit)
+		return reconcat(phrase, phrase, " in unit ", quoted(info.unit), NULL);
 	return phrase;
 }
 
-static char *describe(const struct holder *holder, const char *who)
+char *pmu_user_describe(const struct pmu_user *user)
 {
-	const struct sep_counter_info *counter = &holder->counter;
+	char __autofree *who = pmu_user_has_process(user) ? name_process(user) : NULL;
+	const struct sep_counter_info *counter = &user->counter;
 
-	switch (holder->kind) {
-	case HOLDER_COLLECTION:
+	switch (user->kind) {
+	case PMU_USER_COLLECTION:
 		return xasprintf("%s is collecting %s on the %s engine.", who,
-				 quoted(holder->collection.label), holder_engine(holder));
-	case HOLDER_PERF:
+				 quoted(user->collection.label), pmu_user_engine(user));
+	case PMU_USER_PERF:
 		return xasprintf("%s has hardware perf events open.", who);
-	case HOLDER_COUNTER:
+	case PMU_USER_COUNTER:
 		return xasprintf("%s counter %u on CPU %u %s enabled behind the kernel's back: register %#x holds %#llx.",
 				 counter->flags & SEP_COUNTER_FIXED ? "fixed" : "general",
 				 counter->index, counter->cpu,
-				 holder->certain ? "was" : "may have been", counter->reg,
+				 user->certain ? "was" : "may have been", counter->reg,
 				 counter->value);
-	case HOLDER_KVM:
+	case PMU_USER_KVM:
 		return xasprintf("%s runs a KVM guest, and KVM switches only the kernel's own counters.",
 				 who);
-	case HOLDER_MODULE:
+	case PMU_USER_MODULE:
 		return xasprintf("the profiling module %s is loaded, and may be using the counters.",
-				 quoted(holder->module));
-	case HOLDER_MSR:
+				 quoted(user->module));
+	case PMU_USER_MSR:
 		return xasprintf("%s has an MSR device open, and may be programming the counters.",
 				 who);
-	case HOLDER_WATCHDOG:
+	case PMU_USER_WATCHDOG:
 		return xstrdup("the NMI watchdog uses one counter.");
-	case HOLDER_NO_PMU:
+	case PMU_USER_NO_PMU:
 		break;
 	}
-	return xstrdup(is_virtual_machine() ? "the hypervisor offers no working PMU." :
-					      "the kernel found no working PMU.");
+	return xstrdup(host_is_virtual() ? "the hypervisor offers no working PMU." :
+					   "the kernel found no working PMU.");
 }
 
-char *holder_describe(const struct holder *holder)
+char *pmu_user_remedy(const struct pmu_user *user)
 {
-	char *who = holder_has_process(holder) ? name_process(holder) : NULL;
-	char *text = describe(holder, who);
-
-	free(who);
-	return text;
-}
-
-char *holder_remedy(const struct holder *holder)
-{
-	switch (holder->kind) {
-	case HOLDER_COLLECTION:
-		if (!holder->collection.engine)
+	switch (user->kind) {
+	case PMU_USER_COLLECTION:
+		if (!user->collection.engine)
 			return xstrdup("Its owner or root can end it with 'sep -stop'.");
 		return xasprintf("Its owner or root can end it with 'sep -stop', or with 'sep -release' if it hangs.");
-	case HOLDER_PERF:
+	case PMU_USER_PERF:
 		return xstrdup("End that process, or sample beside it with '-engine shared'.");
-	case HOLDER_COUNTER:
+	case PMU_USER_COUNTER:
 		return xasprintf("Firmware or a tool that writes MSRs did that. Turn off the firmware's power or performance monitoring, or if the tool is gone run 'wrmsr -p %u %#x 0'.",
-				 holder->counter.cpu, holder->counter.reg);
-	case HOLDER_KVM:
+				 user->counter.cpu, user->counter.reg);
+	case PMU_USER_KVM:
 		return xstrdup("Use '-engine shared' while guests run.");
-	case HOLDER_MODULE:
+	case PMU_USER_MODULE:
 		return xasprintf("End its collection, or remove it: rmmod %s.",
-				 quoted(holder->module));
-	case HOLDER_MSR:
+				 quoted(user->module));
+	case PMU_USER_MSR:
 		return xstrdup("End that process if it is a profiler.");
-	case HOLDER_WATCHDOG:
+	case PMU_USER_WATCHDOG:
 		return xstrdup("Nothing to do: the direct engine pauses it, and resumes it afterwards.");
-	case HOLDER_NO_PMU:
+	case PMU_USER_NO_PMU:
 		break;
 	}
 	return xasprintf("%s; the timer and driverless engines work without.",
-			 is_virtual_machine() ? "Give the virtual machine a PMU" :
-						"'dmesg | grep Performance' says why");
+			 host_is_virtual() ? "Give the virtual machine a PMU" :
+					     "'dmesg | grep Performance' says why");
 }
 
-static void append(char **text, char *more)
+/* Describes the first few of a @kind that block, and gives the remedy for the last of those. */
+static void explain_kind(const struct pmu_users *pmu_users, enum pmu_user_kind kind, char **text)
 {
-	*text = reconcat(*text, *text, **text ? " " : "", more, NULL);
-	free(more);
-}
+	char __autofree *remedy = NULL;
+	unsigned int count = 0;
 
-char *holders_explain(const struct holders *holders)
-{
-	const struct holder *list = holders->list.items, *last = NULL;
-	char *text = xstrdup("");
-	unsigned int named = 0;
+	array_for_each(user, &pmu_users->list) {
+		char __autofree *what = NULL;
 
-	for (size_t i = 0; i <= holders->list.count; i++) {
-		bool done = i == holders->list.count;
-
-		if (!done && !holder_blocks(&list[i]))
+		if (user->kind != kind || !pmu_user_blocks(user) || count++ >= MOST_NAMED)
 			continue;
-		if (last && (done || list[i].kind != last->kind)) {
-			if (named > MOST_NAMED)
-				append(&text, xasprintf("'sep -status' lists %u more.",
-							named - MOST_NAMED));
-			append(&text, holder_remedy(last));
-			named = 0;
-		}
-		if (!done && named++ < MOST_NAMED) {
-			last = &list[i];
-			append(&text, holder_describe(last));
-		}
+		what = pmu_user_describe(user);
+		text_append(text, " ", "%s", what);
+		free(remedy);
+		remedy = pmu_user_remedy(user);
 	}
-	if (!last)
-		append(&text, xstrdup(NOBODY));
-	for (size_t i = 0; !last && i < holders->unseen.count; i++)
-		append(&text, xstrdup(holders->unseen.items[i]));
+	if (count > MOST_NAMED)
+		text_append(text, " ", "'sep -status' lists %u more.", count - MOST_NAMED);
+	if (remedy)
+		text_append(text, " ", "%s", remedy);
+}
+
+char *pmu_users_explain(const struct pmu_users *pmu_users)
+{
+	char *text = NULL;
+
+	for (int kind = 0; kind <= PMU_USER_NO_PMU; kind++)
+		explain_kind(pmu_users, kind, &text);
+	if (text)
+		return text;
+	text = xstrdup(NOBODY);
+	array_for_each(sentence, &pmu_users->unseen)
+		text_append(&text, " ", "%s", *sentence);
 	return text;
+}
+
+int pmu_users_refuse(const struct pmu_users *pmu_users, struct error *err)
+{
+	char __autofree *who = pmu_users_explain(pmu_users);
+
+	return error_set(err, STATUS_BUSY, "the PMU is in use: %s", who);
 }

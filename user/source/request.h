@@ -1,57 +1,31 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What "sep -start" was asked to do, already checked. */
-#ifndef SEP_COLLECT_REQUEST_H
-#define SEP_COLLECT_REQUEST_H
+#ifndef SEP_SOURCE_REQUEST_H
+#define SEP_SOURCE_REQUEST_H
 
-#include <sys/types.h>
-
-#include "collect/cpus.h"
-#include "collect/delivery.h"
+#include "base/cpumask.h"
 #include "events/events.h"
+#include "sys/procfs.h"
 
-/* Besides the values of enum sep_engine. */
+/* With the values of enum sep_engine, these index the table in select.c. */
 enum {
 	ENGINE_AUTO		= 0,
-	ENGINE_DRIVERLESS	= -1,
+	ENGINE_DRIVERLESS	= SEP_ENGINE_TIMER + 1,
 };
-
-enum stacks {
-	STACKS_NONE,
-	STACKS_FP,
-	STACKS_DWARF,
-	STACKS_LBR,
-};
-
-static inline const char *stacks_name(enum stacks stacks)
-{
-	static const char *const names[] = { "none", "fp", "dwarf", "lbr" };
-
-	return names[stacks];
-}
 
 static inline uint32_t default_ring_size(enum stacks stacks)
 {
 	return stacks == STACKS_DWARF ? 16U << 20 : stacks ? 2U << 20 : 512U << 10;
 }
 
-/* Processes, each of which stands for its threads and its descendants too. */
-struct pids {
-	pid_t *items;
-	size_t count, capacity;
+/* Where a collection's result goes, and how much of it is kept. */
+struct delivery {
+	bool open_ended;	/* it may run for days, and should not keep others off the PMU */
+	bool live;		/* -top: there is no file */
+	uint64_t most_rows;	/* of its tables; 0 for the default */
+	uint64_t ring_ns;	/* keep only so much of the past; 0 for all */
+	uint64_t data_limit;	/* in bytes, of the ring or else of the file; 0 for none */
 };
-
-static inline pid_t pids_first(const struct pids *pids)
-{
-	return pids->count ? pids->items[0] : 0;
-}
-
-static inline bool pids_have(const struct pids *pids, pid_t pid)
-{
-	for (size_t i = 0; i < pids->count; i++)
-		if (pids->items[i] == pid)
-			return true;
-	return false;
-}
 
 struct request {
 	int engine;
@@ -59,7 +33,7 @@ struct request {
 	struct event_list events;	/* what to take where there is a PMU */
 	struct event_list fallback;	/* and where there is none; empty if nothing will do */
 	const char *analysis;
-	struct cpus cpus;
+	struct cpumask cpus;
 	enum stacks stacks;
 	uint32_t stack_size;		/* to copy; 0 but for STACKS_DWARF */
 	uint32_t ring_size;
@@ -84,6 +58,7 @@ struct request {
 	bool unattended;		/* in the background here, or at the client */
 	bool unnamed;			/* leave the names to -finalize */
 	const char *out;
+	const struct remote_sink *remote;	/* under "sep -serve", in place of @out */
 	struct delivery delivery;
 	const char *perf_script;	/* the fields of a listing to write beside the file */
 	const char *const *search_dirs;	/* ends in NULL, or is NULL */

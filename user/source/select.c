@@ -1,330 +1,330 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The ladder of engines: direct, shared, timer, driverless. */
-#include "collect/choose.h"
+#include "source/select.h"
 
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/text.h"
-#include "collect/device.h"
-#include "collect/driver.h"
-#include "collect/driverless.h"
-#include "collect/needs.h"
-#include "collect/refusal.h"
-#include "collect/say.h"
+#include "source/engine.h"
+#include "sys/sepdrv.h"
 
-#define RETRY_US 200000
+#define RETRY_US	200000
+/* Successive samples then cross a timer tick of the same period in about 62 steps. */
+#define DETUNING_PPM	16180
 
-struct choice {
-	const struct request *request;
-	const struct pids *targets;
-	int device;
-	struct sep_info info;
-	struct error no_driver;		/* why there is no device */
-	struct holders holders;
-	struct sep_refusal refusal;	/* the last one */
-	struct event_list hardware;	/* what to sample with a PMU */
-	struct event_list clock;	/* and without; empty if hardware events were named */
-	char *left_out;			/* the optional events that could not be had */
-	uint64_t wait_until;
-	bool said_waiting;
+static const struct engine engines[] = {
+	[ENGINE_AUTO] = { .name = "auto" },
+	[SEP_ENGINE_DIRECT] = { "direct", CAN_PMU, SEP_ENGINE_DIRECT,
+				sepdrv_engine_probe, sepdrv_engine_open },
+	[SEP_ENGINE_SHARED] = { "shared", CAN_PMU | CAN_PERF_ATTRS, SEP_ENGINE_SHARED,
+				sepdrv_engine_probe, sepdrv_engine_open },
+	[SEP_ENGINE_TIMER] = { "timer", 0, SEP_ENGINE_TIMER,
+			       sepdrv_engine_probe, sepdrv_engine_open },
+	[ENGINE_DRIVERLESS] = { "driverless",
+				CAN_PMU | CAN_FALL_BACK | CAN_PERF_ATTRS | CAN_ANY_THREAD |
+				CAN_GROUPS | CAN_LBR_STACKS | CAN_COUNT_TARGET,
+				0, perf_engine_probe, perf_engine_open },
+	{}
 };
 
-static void plan_events(struct choice *choice)
+const struct keywords engine_names = KEYWORDS_OF("engine", engines);
+
+/* Asks for no more precision than the PMU has, and sets the periods. */
+static void plan_events(struct selection *sel)
 {
-	const struct request *request = choice->request;
-	unsigned int khz = choice->info.tsc_khz ?: events_measure_nominal_khz();
+	const struct request *request = sel->request;
+	unsigned int khz = sel->info.tsc_khz ?: platform_nominal_khz();
+	long max_precise = platform_capability("max_precise", 0);
 
-	choice->hardware = request->events;
-	choice->clock = request->fallback;
-	needs_trim(&choice->hardware);
-	events_set_periods(&choice->hardware, request->frequency, khz);
-	needs_detune(&choice->hardware);
-	events_set_periods(&choice->clock, request->frequency, khz);
-}
+	sel->hardware = request->events;
+	sel->clock = request->fallback;
+	events_set_periods(&sel->hardware, request->frequency, khz);
+	events_set_periods(&sel->clock, request->frequency, khz);
+	for (unsigned int i = 0; i < sel->hardware.count; i++) {
+		struct event *event = &sel->hardware.events[i];
+		/* A precise period cannot be varied, so it is put out of step with timers. */
+		bool detune = event->from_frequency && event->spec.precise &&
+			      !(event->spec.flags & SEP_EVENT_NO_JITTER);
+		struct sep_event *spec;
 
-static void find_holders(struct choice *choice)
-{
-	holders_free(&choice->holders);
-	holders_find(&choice->holders, choice->device);
-}
-
-/* After a failure: true if the PMU was merely busy and -wait has time left. */
-static bool wait_for_pmu(struct choice *choice, const struct error *err)
-{
-	if (err->status != STATUS_BUSY || monotonic_ns() >= choice->wait_until)
-		return false;
-	if (!choice->said_waiting)
-		say("waiting, because %s", err->text);
-	choice->said_waiting = true;
-	usleep(RETRY_US);
-	return true;
-}
-
-/* False unless it is one that the analysis can do without. */
-static bool leave_out(struct choice *choice, unsigned int index)
-{
-	struct event_list *list = &choice->hardware;
-	struct event *event = &list->events[index];
-
-	if (index >= list->count || !event->optional)
-		return false;
-	choice->left_out = reconcat(choice->left_out, choice->left_out ?: "",
-				    choice->left_out ? ", " : "", event->name, NULL);
-	memmove(event, event + 1, (--list->count - index) * sizeof(*event));
-	return true;
-}
-
-static struct source *try_engine(struct choice *choice, enum sep_engine engine, struct error *err)
-{
-	const struct event_list *events = engine == SEP_ENGINE_TIMER ? &choice->clock :
-								       &choice->hardware;
-	bool last_chance = engine == SEP_ENGINE_SHARED || choice->request->engine != ENGINE_AUTO;
-	struct source *source;
-
-	do
-		source = driver_open(choice->device, &choice->info, engine, choice->request, events,
-				     choice->targets, &choice->refusal, err);
-	while (choice->refusal.reason == SEP_REASON_EVENT && last_chance &&
-	       events == &choice->hardware && leave_out(choice, choice->refusal.event));
-	if (source) {
-		choice->device = -1;
-	} else if (choice->refusal.reason) {
-		find_holders(choice);
-		refusal_describe(&choice->refusal, engine_name(engine), &choice->info, events,
-				 &choice->holders, err);
+		event_for_each_encoding(spec, event) {
+			if (max_precise > 0 && spec->precise > max_precise)
+				spec->precise = (uint8_t)max_precise;
+			if (detune)
+				spec->period += spec->period * DETUNING_PPM / 1000000;
+		}
 	}
+}
+
+/* What "auto" could do with the driverless engine instead; nothing if an engine was named. */
+static struct perf_rights alternative_rights(struct selection *sel)
+{
+	const struct engine *perf = &engines[ENGINE_DRIVERLESS];
+	struct error ignored;
+
+	if (sel->request->engine != ENGINE_AUTO || perf->probe(perf, sel, &ignored))
+		return (struct perf_rights){};
+	return sel->rights;
+}
+
+/*
+ * Fails, with the reason, if the request needs an ability that @engine lacks. The driver can do
+ * without a load's source and without its probes, so those count only if perf would give them.
+ */
+static int check_request(struct selection *sel, const struct engine *engine, struct error *err)
+{
+	const uint64_t probes = SEP_FEATURE_TARGETS | SEP_FEATURE_MAPS;
+	uint64_t lacks_features = engine->driver_engine && sel->info.abi ? ~sel->info.features : 0;
+	const struct request *request = sel->request;
+	unsigned int lacks = ~engine->abilities;
+
+	for (unsigned int i = 0; i < request->events.count; i++) {
+		const struct event *event = &request->events.events[i];
+
+		if (lacks & CAN_ANY_THREAD && event->spec.kind == SEP_EVENT_RAW &&
+		    event->spec.config & SELECT_ANY)
+			return error_set(err, STATUS_FAILED,
+					 "%s counts for both threads of a core, which only perf's system call offers.",
+					 quoted(event->name));
+		if (lacks & CAN_GROUPS && platform_needs_load_leader(&event->spec) &&
+		    alternative_rights(sel).all_tasks)
+			return error_set(err, STATUS_FAILED,
+					 "on this CPU only perf's system call gives the source of a load.");
+	}
+	if (lacks & CAN_LBR_STACKS && request->stacks == STACKS_LBR)
+		return error_set(err, STATUS_FAILED,
+				 "only perf's system call keeps each task's branch call stack.");
+	if (lacks & CAN_COUNT_TARGET && request->counting &&
+	    (sel->targets->count || request->cgroup))
+		return error_set(err, STATUS_FAILED,
+				 "the driver counts for whole CPUs, and only perf's system call for a target alone.");
+	if (lacks_features & probes && sel->targets->count && alternative_rights(sel).kernel)
+		return error_set(err, STATUS_FAILED,
+				 "on this kernel the driver sees a target's children and mappings late.");
+	if (lacks_features & SEP_FEATURE_CGROUPS && request->cgroup)
+		return error_set(err, STATUS_FAILED, "on this kernel the driver cannot follow cgroups.");
+	return 0;
+}
+
+static const char *perf_attr_needed(const struct sep_event *spec)
+{
+	if (spec->precise)
+		return "precise sampling";
+	if (spec->branches)
+		return "the branch records";
+	if (spec->config1)
+		return "an extra register";
+	return spec->pmu_type ? "an encoding for each type of core" : NULL;
+}
+
+/* Likewise for the hardware events. An engine that was named leaves the optional ones out. */
+static int check_events(struct selection *sel, const struct engine *engine, struct error *err)
+{
+	bool named = sel->request->engine != ENGINE_AUTO;
+
+	for (unsigned int i = 0; i < sel->hardware.count; i++) {
+		const struct event *event = &sel->hardware.events[i];
+		const char *need = perf_attr_needed(&event->spec);
+
+		if (!need || engine->abilities & CAN_PERF_ATTRS || (named && event->optional))
+			continue;
+		sel->blamed |= 1U << i;
+		return error_set(err, STATUS_FAILED,
+				 "%s needs %s, which the %s engine leaves to the kernel.%s",
+				 quoted(event->name), need, engine->name,
+				 named ? " Use '-engine shared'." : "");
+	}
+	return 0;
+}
+
+static struct source *try_engine(struct selection *sel, const struct engine *engine,
+				 const struct event_list *events, struct error *err)
+{
+	sel->scope = FAILED_ENGINE;
+	sel->refusal = (struct sep_refusal){};
+	if (events == &sel->hardware && check_events(sel, engine, err))
+		return NULL;
+	return engine->open(engine, sel, events, err);
+}
+
+/* Tries again while the PMU is busy and -wait has time left. */
+static struct source *await_engine(struct selection *sel, const struct engine *engine,
+				   struct error *err)
+{
+	for (;; usleep(RETRY_US)) {
+		struct source *source;
+
+		sel->blamed = 0;
+		source = try_engine(sel, engine,
+				    engine->abilities & CAN_PMU ? &sel->hardware : &sel->clock,
+				    err);
+		if (source || err->status != STATUS_BUSY || monotonic_ns() >= sel->wait_until)
+			return source;
+		if (!sel->said_waiting)
+			log_info("waiting, because %s", err->text);
+		sel->said_waiting = true;
+	}
+}
+
+/* Adds to why @source, which can be NULL, is not the first choice. @reason can be NULL too. */
+static struct source *with_reason(struct source *source, const char *reason)
+{
+	if (source && reason)
+		text_append(&source->reason, " Also, ", "%s", reason);
 	return source;
 }
 
-static struct source *try_direct(struct choice *choice, struct error *err)
+/* Hardware events could not be had, for the reason in @err, and the clock is no substitute. */
+static struct source *refuse_clock(const struct selection *sel, struct error *err)
 {
-	bool named = choice->request->engine != ENGINE_AUTO, guests;
+	const struct event *first = events_first_hardware(&sel->hardware);
 
-	choice->refusal = (struct sep_refusal){ .reason = SEP_REASON_KERNEL };
-	if (needs_perf(&choice->hardware, named, err))
-		return NULL;
-	/* Where the answer is known, the watchdog is not paused just to hear it. */
-	find_holders(choice);
-	guests = holders_first(&choice->holders, HOLDER_KVM);
-	if (holders_first(&choice->holders, HOLDER_PERF) ||
-	    (guests && !named && !holders_first(&choice->holders, HOLDER_NO_PMU))) {
-		refusal_busy(&choice->holders, err);
-		return NULL;
-	}
-	return try_engine(choice, SEP_ENGINE_DIRECT, err);
-}
-
-/* perf takes counters from the bottom up, whoever enabled them. One more is the watchdog's. */
-static bool perf_would_trample(const struct choice *choice)
-{
-	for (size_t i = 0; i < choice->holders.list.count; i++) {
-		const struct holder *holder = &choice->holders.list.items[i];
-
-		if (holder->kind == HOLDER_COUNTER &&
-		    (holder->certain || choice->refusal.reason == SEP_REASON_ENABLED) &&
-		    holder->counter.index <= events_count_hardware(&choice->hardware))
-			return true;
-	}
-	return false;
-}
-
-static bool shared_may_work(const struct choice *choice)
-{
-	switch (choice->refusal.reason) {
-	case SEP_REASON_NO_PMU:
-	case SEP_REASON_FAULT:
-	case SEP_REASON_DEAD:
-	case SEP_REASON_MUTE:
-		return false;
-	default:
-		return !perf_would_trample(choice);
-	}
-}
-
-static struct source *with_reason(struct source *source, const char *reason, const char *more)
-{
-	if (source)
-		source->reason = concat(reason, *reason && *more ? " Also, " : "", more, NULL);
-	return source;
-}
-
-/* The user named a hardware event, and nothing stands in for that. */
-static struct source *refuse_named_event(const struct choice *choice, struct error *err)
-{
-	const char *name = quoted(events_first_hardware(&choice->hardware)->name);
-
-	if (!choice->request->events_named && choice->request->analysis &&
-	    !choice->hardware.events[0].spec.branches)
+	if (!sel->request->events_named && sel->request->analysis &&
+	    !sel->hardware.events[0].spec.branches)
 		error_set(err, err->status,
 			  "the analysis %s needs hardware events: %s '-atype hotspots' works without them.",
-			  quoted(choice->request->analysis), err->text);
-	else if (!strstr(err->text, name))
+			  quoted(sel->request->analysis), err->text);
+	else if (!(sel->blamed & 1U << (first - sel->hardware.events)))
 		error_set(err, err->status,
-			  "cannot sample %s: %s Without -ec, sep falls back to the clock.", name,
-			  err->text);
+			  "cannot sample %s: %s Without -ec, sep falls back to the clock.",
+			  quoted(first->name), err->text);
 	return NULL;
 }
 
-static struct source *try_driverless_hardware(struct choice *choice,
-					      const struct perf_rights *rights, struct error *err)
+/* @reason says why "auto" has come to this engine, and is NULL if the engine was named. */
+static struct source *open_engine(struct selection *sel, const struct engine *engine,
+				  const char *reason, struct error *err)
 {
-	struct source *source = NULL;
+	bool has_hardware = events_count_hardware(&sel->hardware);
+	struct source *source;
+	struct error no_pmu;
 
-	if (!perf_check_hardware(rights, !choice->request->counting, err)) {
-		for (unsigned int i = choice->hardware.count; i--;)
-			if (choice->hardware.events[i].optional &&
-			    !perf_can_open(&choice->hardware.events[i].spec, rights))
-				leave_out(choice, i);
-		source = driverless_open(choice->request, &choice->hardware, rights,
-					 choice->targets, err);
-	}
-	if (!source && err->status == STATUS_BUSY) {
-		find_holders(choice);
-		refusal_busy(&choice->holders, err);
-	}
-	return source;
-}
-
-static struct source *open_driverless(struct choice *choice, const char *reason, struct error *err)
-{
-	struct source *source = NULL;
-	struct perf_rights rights;
-	struct error no_hardware = {};
-
-	if (perf_find_rights(&rights, err)) {
-		if (*reason)
+	if (engine->probe(engine, sel, err)) {
+		if (reason)
 			error_set(err, err->status, "%s Also, %s", reason, err->text);
 		return NULL;
 	}
-	if (events_count_hardware(&choice->hardware)) {
-		do
-			source = try_driverless_hardware(choice, &rights, &no_hardware);
-		while (!source && wait_for_pmu(choice, &no_hardware));
-		*err = no_hardware;
-		if (source)
-			return *reason ? with_reason(source, reason, "") : source;
-		if (!choice->clock.count)
-			return refuse_named_event(choice, err);
+	if (has_hardware || !(engine->abilities & CAN_FALL_BACK)) {
+		source = await_engine(sel, engine, err);
+		if (source || !(engine->abilities & CAN_FALL_BACK))
+			return with_reason(source, reason);
+		if (!sel->clock.count)
+			return refuse_clock(sel, err);
+		no_pmu = *err;
 	}
-	source = driverless_open(choice->request, &choice->clock, &rights, choice->targets, err);
-	return *reason || *no_hardware.text ? with_reason(source, reason, no_hardware.text) :
-					      source;
+	source = with_reason(try_engine(sel, engine, &sel->clock, err), reason);
+	return with_reason(source, has_hardware ? no_pmu.text : NULL);
 }
 
-static struct source *open_named(struct choice *choice, enum sep_engine engine, struct error *err)
+/* perf takes counters from the bottom up, whoever enabled them. One more is the watchdog's. */
+static bool perf_would_trample(const struct selection *sel)
 {
-	struct source *source;
-
-	if (needs_system_call(choice->request, choice->targets, &choice->info, err)) {
-		error_set(err, STATUS_USAGE, "the %s engine will not do: %s Use '-engine driverless'.",
-			  engine_name(engine), err->text);
-		return NULL;
-	}
-	if (choice->device < 0) {
-		error_set(err, choice->no_driver.status, "the %s engine needs the driver, but %s",
-			  engine_name(engine), choice->no_driver.text);
-		return NULL;
-	}
-	do
-		source = engine == SEP_ENGINE_DIRECT ? try_direct(choice, err) :
-						       try_engine(choice, engine, err);
-	while (!source && wait_for_pmu(choice, err));
-	return source;
+	array_for_each(user, &sel->pmu_users.list)
+		if (user->kind == PMU_USER_COUNTER &&
+		    (user->certain || sel->refusal.reason == SEP_REASON_ENABLED) &&
+		    user->counter.index <= events_count_hardware(&sel->hardware))
+			return true;
+	return false;
 }
 
-/* Why auto leaves the PMU open to others, whoever has it now; or NULL. */
-static const char *reason_to_share(const struct choice *choice)
+/* The shared engine, without trying the direct one. */
+static struct source *open_sharing(struct selection *sel, struct error *err)
 {
-	if (choice->request->delivery.open_ended)
-		return "an open-ended collection must not keep others off the PMU.";
-	if (choice->targets->count || choice->request->cgroup)
-		return "one program's profile need not keep others off the PMU.";
+	const char *reason = sel->request->delivery.open_ended ?
+			     "an open-ended collection must not keep others off the PMU." :
+			     "one program's profile need not keep others off the PMU.";
+
+	pmu_users_refresh(&sel->pmu_users, sel->device);
+	if (!perf_would_trample(sel))
+		return open_engine(sel, &engines[SEP_ENGINE_SHARED], reason, err);
+	sel->scope = FAILED_ENGINE;
+	pmu_users_refuse(&sel->pmu_users, err);
 	return NULL;
 }
 
-static struct source *open_sharing(struct choice *choice, struct error *err)
+/* SEP_REASON_EVENT is the one reason that is about the engine. */
+static bool is_same_refusal(const struct sep_refusal *a, const struct sep_refusal *b)
 {
-	choice->refusal = (struct sep_refusal){ .reason = SEP_REASON_KERNEL };
-	find_holders(choice);
-	if (perf_would_trample(choice)) {
-		refusal_busy(&choice->holders, err);
-		return NULL;
-	}
-	return with_reason(open_named(choice, SEP_ENGINE_SHARED, err), reason_to_share(choice), "");
+	return a->reason && a->reason != SEP_REASON_EVENT && a->reason == b->reason &&
+	       a->event == b->event && a->value == b->value;
 }
 
 /* The direct engine, or else the shared one. A failure gives the reasons of both. */
-static struct source *open_fastest(struct choice *choice, struct error *err)
+static struct source *open_fastest(struct selection *sel, struct error *err)
 {
-	struct source *source = open_named(choice, SEP_ENGINE_DIRECT, err);
+	struct source *source = open_engine(sel, &engines[SEP_ENGINE_DIRECT], NULL, err);
+	struct sep_refusal of_direct = sel->refusal;
 	struct error not_shared;
 
-	if (source || !choice->refusal.reason || !shared_may_work(choice))
+	if (source || sel->scope == FAILED_COLLECTION || sel->scope == FAILED_PMU ||
+	    perf_would_trample(sel))
 		return source;
-	source = try_engine(choice, SEP_ENGINE_SHARED, &not_shared);
-	if (source)
-		return with_reason(source, err->text, "");
-	if ((err->status != STATUS_BUSY || not_shared.status != STATUS_BUSY) &&
-	    strcmp(err->text, not_shared.text) != 0)
+	source = try_engine(sel, &engines[SEP_ENGINE_SHARED], &sel->hardware, &not_shared);
+	if (!source && !is_same_refusal(&of_direct, &sel->refusal) &&
+	    (err->status != STATUS_BUSY || not_shared.status != STATUS_BUSY))
 		error_set(err, not_shared.status, "%s Also, %s", err->text, not_shared.text);
-	return NULL;
+	return with_reason(source, err->text);
 }
 
-static struct source *open_best(struct choice *choice, struct error *err)
+/* "auto" prefers direct, shared, timer and driverless, in that order. */
+static struct source *open_best(struct selection *sel, struct error *err)
 {
-	struct error not_direct = { .text = "only the clock is sampled, and that needs no PMU." };
+	bool shares = sel->request->delivery.open_ended || sel->targets->count ||
+		      sel->request->cgroup;
+	struct error why = { .text = "only the clock is sampled, and that needs no PMU." };
+	const struct engine *driverless = &engines[ENGINE_DRIVERLESS];
 	struct source *source;
 
-	if (choice->device < 0)
-		return open_driverless(choice, choice->no_driver.text, err);
-	if (needs_system_call(choice->request, choice->targets, &choice->info, &not_direct))
-		return open_driverless(choice, not_direct.text, err);
-	if (events_count_hardware(&choice->hardware)) {
-		source = reason_to_share(choice) ? open_sharing(choice, err) :
-						   open_fastest(choice, err);
-		if (source || !choice->refusal.reason)
+	if (sel->device < 0)
+		return open_engine(sel, driverless, sel->no_driver.text, err);
+	if (check_request(sel, &engines[SEP_ENGINE_SHARED], &why))
+		return open_engine(sel, driverless, why.text, err);
+	if (events_count_hardware(&sel->hardware)) {
+		source = shares ? open_sharing(sel, err) : open_fastest(sel, err);
+		if (source || sel->scope == FAILED_COLLECTION)
 			return source;
-		not_direct = *err;
+		why = *err;
 	}
-	if (choice->clock.count) {
-		source = try_engine(choice, SEP_ENGINE_TIMER, err);
+	if (sel->clock.count) {
+		source = try_engine(sel, &engines[SEP_ENGINE_TIMER], &sel->clock, err);
 		if (source)
-			return with_reason(source, not_direct.text, "");
-		not_direct = *err;
+			return with_reason(source, why.text);
+		why = *err;
 	}
-	if (choice->refusal.reason == SEP_REASON_LOCKDOWN ||
-	    choice->refusal.reason == SEP_REASON_TOO_MANY)
-		return open_driverless(choice, not_direct.text, err);
-	return choice->clock.count ? NULL : refuse_named_event(choice, err);
+	if (sel->scope == FAILED_DRIVER)
+		return open_engine(sel, driverless, why.text, err);
+	return sel->clock.count ? NULL : refuse_clock(sel, err);
 }
 
-struct source *choose_source(const struct request *request, const struct pids *targets,
+struct source *source_select(const struct request *request, const struct pids *targets,
 			     struct error *err)
 {
-	struct choice *choice = xcalloc(1, sizeof(*choice));
-	struct source *source;
+	struct selection __autofree *sel = xcalloc(1, sizeof(*sel));
+	const struct engine *engine = &engines[request->engine];
+	struct source *source = NULL;
 
-	choice->request = request;
-	choice->targets = targets;
-	choice->wait_until = monotonic_ns() + request->wait_ns;
-	choice->device = device_open(&choice->info, &choice->no_driver);
-	plan_events(choice);
+	sel->request = request;
+	sel->targets = targets;
+	sel->wait_until = monotonic_ns() + request->wait_ns;
+	sel->device = sepdrv_open(&sel->info, &sel->no_driver);
+	plan_events(sel);
 
-	if (request->engine == ENGINE_DRIVERLESS)
-		source = open_driverless(choice, "", err);
-	else if (request->engine == ENGINE_AUTO)
-		source = open_best(choice, err);
+	if (request->engine == ENGINE_AUTO)
+		source = open_best(sel, err);
+	else if (check_request(sel, engine, err))
+		error_set(err, STATUS_USAGE, "the %s engine will not do: %s Use '-engine driverless'.",
+			  engine->name, err->text);
 	else
-		source = open_named(choice, (enum sep_engine)request->engine, err);
+		source = open_engine(sel, engine, NULL, err);
 
-	if (source && choice->left_out && events_count_hardware(&source->events))
+	if (source)
+		source_check_cgroup(source);
+	if (source && sel->left_out && events_count_hardware(&source->events))
 		source_notice(source, "events_left_out",
 			      "the %s engine cannot sample %s here, so the analysis does without.",
-			      source->engine, choice->left_out);
-	free(choice->left_out);
-	if (choice->device >= 0)
-		close(choice->device);
-	holders_free(&choice->holders);
-	free(choice);
+			      source->engine, sel->left_out);
+	free(sel->left_out);
+	close_fd(&sel->device);
+	pmu_users_free(&sel->pmu_users);
 	return source;
 }

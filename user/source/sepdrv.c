@@ -1,24 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/driver.h"
-
+/* The driver's engines as a source. */
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "base/text.h"
-#include "base/util.h"
-#include "collect/cgroup.h"
-#include "collect/device.h"
-#include "collect/needs.h"
-#include "collect/process.h"
-#include "profile/cgroups.h"
+#include "events/x86_platform.h"
+#include "source/engine.h"
+#include "sys/cgroupfs.h"
+#include "sys/procfs.h"
+#include "sys/sepdrv.h"
 
 #define STACK_FRAMES		256
-/* The driver has no event that takes no samples, so those few are dropped. */
+/* The driver's events all sample, so one that is only counted gets a long period. */
 #define COUNTING_PERIOD		(1U << 30)
 #define CACHE_LINE		64
 #define MAX_PREFETCH		512
@@ -48,7 +44,7 @@ static void driver_set_sampling(struct source *source, bool sampling)
 {
 	/* This fails only after a release, which the next sync reports. */
 	ioctl(source->fd, sampling ? SEP_IOC_START : SEP_IOC_STOP);
-	/* Sampling has ended a moment after the deadline, and that moment's samples count. */
+	/* The driver stopped slightly after the deadline, and the samples until then count. */
 	if (!sampling && source->deadline && source->deadline <= monotonic_ns()) {
 		struct sep_sync sync = {};
 
@@ -57,7 +53,7 @@ static void driver_set_sampling(struct source *source, bool sampling)
 	}
 }
 
-static void driver_expire(struct source *source)
+static void driver_arm_deadline(struct source *source)
 {
 	ioctl(source->fd, SEP_IOC_DEADLINE, &(struct sep_deadline){ source->deadline });
 }
@@ -91,6 +87,7 @@ static void notice_state(struct source *source, const struct sep_sync *sync)
 		bool no_forks = flags & SEP_STATE_NO_TASKS;
 
 		source->needs_snapshots = true;
+		source->needs_polling = true;
 		source_notice(source, "no_probes",
 			      "this kernel has no usable %s, so programs are looked at only in snapshots and short-lived ones go unnamed.%s '-engine driverless' sees them all.",
 			      no_forks ? "tracepoints" : "kprobes",
@@ -116,7 +113,7 @@ static void driver_sync(struct source *source, bool check)
  * Gives back the room of what has been read, and looks for more. The sampled CPU
  * shares the control words, so this is done only for each sixteenth of the ring.
  */
-static bool renew(const struct driver *driver, struct ring *ring)
+static bool refill(const struct driver *driver, struct ring *ring)
 {
 	uint64_t head;
 
@@ -145,31 +142,16 @@ static const struct sep_record *driver_next(struct source *source, unsigned int 
 	struct ring *ring = &driver->rings[stream];
 	const struct sep_record *record;
 
-	if (ring->position >= ring->limit && !renew(driver, ring))
+	if (ring->position >= ring->limit && !refill(driver, ring))
 		return NULL;
 	record = (const void *)(ring->data + (ring->position & (driver->ring_size - 1)));
 	if (record->time > until) {
-		renew(driver, ring);
+		refill(driver, ring);
 		return NULL;
 	}
 	ring->position += record->size;
 	prefetch_following(record);
 	return record;
-}
-
-static void driver_offer(struct source *source, unsigned int stream, uint64_t until,
-			 streak_sink_t *sink, void *data)
-{
-	struct driver *driver = driver_of(source);
-	struct ring *ring = &driver->rings[stream];
-	uint64_t offset = ring->position & (driver->ring_size - 1);
-	struct streak streak = { (const void *)(ring->data + offset), .until = until };
-
-	if (ring->position >= ring->limit)
-		return;
-	streak.most = howmany(MIN(ring->limit - ring->position, driver->ring_size - offset),
-			      sizeof(*streak.samples));
-	ring->position += sink(data, stream, &streak) * sizeof(*streak.samples);
 }
 
 static bool driver_totals(struct source *source, unsigned int stream,
@@ -181,15 +163,15 @@ static bool driver_totals(struct source *source, unsigned int stream,
 	if (!control)
 		return false;
 	*totals = (struct recorder_totals){
-		.lost_samples = control->lost_samples,
-		.lost_tasks = control->lost_tasks,
-		.foreign_samples = control->foreign_samples,
-		.throttles = control->throttles,
-		.throttled_ns = control->throttled_ns,
+		.row.lost_samples = control->lost_samples,
+		.row.lost_tasks = control->lost_tasks,
+		.row.foreign_samples = control->foreign_samples,
+		.row.throttles = control->throttles,
+		.row.throttled_ns = control->throttled_ns,
 	};
-	/* Perf's handler is not timed, and the clock's alone would mislead. */
+	/* On the shared engine perf's handler is not timed, and a partial cost would mislead. */
 	if (driver->tsc_khz && source->driver_engine != SEP_ENGINE_SHARED)
-		totals->handler_ns =
+		totals->row.handler_ns =
 			(uint64_t)((double)control->handler_cycles * 1e6 / driver->tsc_khz);
 	memcpy(totals->counts, control->counts, sizeof(totals->counts));
 	memcpy(totals->enabled_ns, control->enabled_ns, sizeof(totals->enabled_ns));
@@ -200,21 +182,20 @@ static bool driver_totals(struct source *source, unsigned int stream,
 static int driver_snapshot(struct source *source, record_sink_t *sink, void *data,
 			   struct error *err)
 {
+	char __autofree *records = NULL;
 	struct sep_buffer buffer;
-	char *records;
 
-	if (device_fill(source->fd, SEP_IOC_SNAPSHOT, &buffer))
+	records = sepdrv_fill(source->fd, SEP_IOC_SNAPSHOT, &buffer);
+	if (!records)
 		return error_set(err, STATUS_FAILED,
 				 "the driver cannot list the running processes: %s. Free some memory, or try '-engine driverless'.",
 				 strerror(errno));
-	records = (char *)(uintptr_t)buffer.data;
 	for (uint32_t at = 0; at < buffer.used;) {
 		const struct sep_record *record = (const void *)(records + at);
 
 		sink(data, source->nr_streams - 1, record);
 		at += record->size;
 	}
-	free(records);
 	return 0;
 }
 
@@ -230,26 +211,22 @@ static void driver_release(struct source *source)
 	ioctl(source->fd, SEP_IOC_RELEASE);
 }
 
-static void unmap_and_free(struct driver *driver)
+static void driver_close(struct source *source)
 {
-	for (unsigned int i = 0; i < driver->source.nr_streams; i++)
+	struct driver *driver = driver_of(source);
+
+	close_fd(&source->fd);
+	for (unsigned int i = 0; i < source->nr_streams; i++)
 		if (driver->rings[i].control)
 			munmap(driver->rings[i].control, driver->ring_span);
 	free(driver);
 }
 
-static void driver_close(struct source *source)
-{
-	close(source->fd);
-	unmap_and_free(driver_of(source));
-}
-
 static const struct source_ops driver_ops = {
 	.set_sampling = driver_set_sampling,
-	.expire = driver_expire,
+	.arm_deadline = driver_arm_deadline,
 	.sync = driver_sync,
 	.next = driver_next,
-	.offer = driver_offer,
 	.totals = driver_totals,
 	.snapshot = driver_snapshot,
 	.release = driver_release,
@@ -330,23 +307,21 @@ static int reserve(int fd, struct sep_event *specs, struct sep_reserve *arg,
 
 /*
  * Returns the cgroup's descriptor, to be closed, or -1. Where the driver cannot follow the target,
- * it samples every task, and the intake picks the target's.
+ * it samples every task, and the task filter picks the target's.
  */
-static int set_target(struct sep_reserve *arg, const struct sep_info *info, const char *cgroup,
-		      const struct pids *targets)
+static int set_target(struct sep_reserve *arg, const struct selection *sel)
 {
-	char *path;
+	char __autofree *path = NULL;
 	int folder;
 
-	if (!(info->features & SEP_FEATURE_TARGETS))
+	if (!(sel->info.features & SEP_FEATURE_TARGETS))
 		return -1;
-	arg->pids = targets->count ? (uintptr_t)targets->items : 0;
-	arg->nr_pids = (uint32_t)targets->count;
-	if (!cgroup)
+	arg->pids = sel->targets->count ? (uintptr_t)sel->targets->items : 0;
+	arg->nr_pids = (uint32_t)sel->targets->count;
+	if (!sel->request->cgroup)
 		return -1;
-	path = concat(cgroups_mount(), cgroup, NULL);
+	path = concat(cgroup_mount(), sel->request->cgroup, NULL);
 	folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	free(path);
 	if (folder >= 0) {
 		arg->flags |= SEP_RESERVE_CGROUP;
 		arg->cgroup_fd = (uint32_t)folder;
@@ -354,11 +329,10 @@ static int set_target(struct sep_reserve *arg, const struct sep_info *info, cons
 	return folder;
 }
 
-struct source *driver_open(int fd, const struct sep_info *info, enum sep_engine engine,
-			   const struct request *request, const struct event_list *events,
-			   const struct pids *targets, struct sep_refusal *refusal,
-			   struct error *err)
+struct source *sepdrv_source_open(enum sep_engine engine, struct selection *sel,
+				  const struct event_list *events, struct error *err)
 {
+	const struct request *request = sel->request;
 	struct sep_reserve arg = {
 		.engine = engine,
 		.flags = request->ring_size == default_ring_size(request->stacks) ?
@@ -369,14 +343,13 @@ struct source *driver_open(int fd, const struct sep_info *info, enum sep_engine 
 		.max_frames = request->stacks ? STACK_FRAMES : 0,
 		.stack_size = request->stack_size,
 	};
-	int folder = set_target(&arg, info, request->cgroup, targets);
+	int folder = set_target(&arg, sel);
 	struct sep_event specs[SEP_MAX_EVENTS];
-	int failed = reserve(fd, specs, &arg, events, err);
+	int failed = reserve(sel->device, specs, &arg, events, err);
 	struct driver *driver;
 
-	if (folder >= 0)
-		close(folder);
-	*refusal = arg.refusal;
+	close_fd(&folder);
+	sel->refusal = arg.refusal;
 	if (failed)
 		return NULL;
 	driver = xcalloc(1, sizeof(*driver) + arg.nr_rings * sizeof(struct ring));
@@ -386,28 +359,29 @@ struct source *driver_open(int fd, const struct sep_info *info, enum sep_engine 
 		.driver_engine = engine,
 		.paused_watchdog = arg.state_flags & SEP_STATE_WATCHDOG,
 		.events = *events,
-		.targets = *targets,
-		.fd = fd,
+		.targets = *sel->targets,
+		.fd = sel->device,
 		.nr_streams = arg.nr_rings,
 		.all_tasks = !arg.nr_pids,
 		.watched_cgroup = request->cgroup,
-		.kernel_symbol = info->features & SEP_FEATURE_SYMBOLS ? driver_symbol : NULL,
+		.kernel_symbol = sel->info.features & SEP_FEATURE_SYMBOLS ? driver_symbol : NULL,
 	};
 	driver->ring_size = arg.ring_size;
 	driver->ring_span = arg.ring_span;
-	driver->tsc_khz = info->tsc_khz;
+	driver->tsc_khz = sel->info.tsc_khz;
 	driver->check_flags = SEP_SYNC_CHECK | (request->counting ? SEP_SYNC_COUNTS : 0);
 	if (map_rings(driver, arg.data_offset, err)) {
-		unmap_and_free(driver);
+		driver->source.fd = -1;	/* the selection keeps it */
+		driver_close(&driver->source);
 		return NULL;
 	}
 	for (unsigned int i = 0; i < events->count; i++)
-		if (needs_group(&events->events[i].spec))
+		if (platform_needs_load_leader(&events->events[i].spec))
 			source_notice(&driver->source, "no_data_source",
 				      "on this CPU the driver gets a load's address and latency, but not its source. '-engine driverless' gets all three.");
 	if (request->cgroup)
-		driver->source.cgroup = cgroup_filter_new(request->cgroup);
-	source_check_cgroup(&driver->source);
+		source_filter_cgroup(&driver->source);
 	notice_state(&driver->source, &(struct sep_sync){ .state_flags = arg.state_flags });
+	sel->device = -1;
 	return &driver->source;
 }

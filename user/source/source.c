@@ -1,32 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/source.h"
+#include "source/source.h"
 
-#include <stdarg.h>
-#include <stdlib.h>
-
-#include "base/util.h"
-#include "collect/cgroup.h"
+#include "base/varargs.h"
+#include "source/task_filter.h"
+#include "sys/cgroupfs.h"
 
 void source_notice(struct source *source, const char *code, const char *format, ...)
 {
-	va_list args;
-
-	for (unsigned int i = 0; i < source->nr_notices; i++)
-		if (!strcmp(source->notices[i].code, code))
+	array_for_each(notice, &source->notices)
+		if (!strcmp(notice->code, code))
 			return;
-	if (source->nr_notices == SOURCE_MAX_NOTICES)
-		return;
-	va_start(args, format);
-	source->notices[source->nr_notices].code = code;
-	source->notices[source->nr_notices++].text = xvasprintf(format, args);
-	va_end(args);
-}
-
-void source_set_deadline(struct source *source, uint64_t deadline)
-{
-	source->deadline = deadline;
-	if (source->ops->expire)
-		source->ops->expire(source);
+	*array_push(&source->notices) = (struct source_notice){ code, format_varargs(format) };
 }
 
 uint64_t source_now(const struct source *source)
@@ -34,6 +18,12 @@ uint64_t source_now(const struct source *source)
 	uint64_t now = monotonic_ns();
 
 	return source->deadline && source->deadline < now ? source->deadline : now;
+}
+
+void source_filter_cgroup(struct source *source)
+{
+	source->cgroup = xcalloc(1, sizeof(*source->cgroup));
+	source->cgroup->path = source->watched_cgroup;
 }
 
 void source_check_cgroup(struct source *source)
@@ -44,15 +34,16 @@ void source_check_cgroup(struct source *source)
 		source->cgroup_was_populated = true;
 	else
 		source->target_gone = source->cgroup_was_populated ||
-				      cgroup_filter_had_members(source->cgroup);
+				      (source->cgroup && source->cgroup->had_members);
 }
 
 void source_close(struct source *source)
 {
 	if (!source)
 		return;
-	while (source->nr_notices)
-		free(source->notices[--source->nr_notices].text);
+	array_for_each(notice, &source->notices)
+		free(notice->text);
+	free(source->notices.items);
 	free(source->reason);
 	free(source->cgroup);
 	source->ops->close(source);

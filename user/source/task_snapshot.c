@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/census.h"
+#include "source/task_snapshot.h"
 
 #include <sys/param.h>
 
-#include "base/numbering.h"
+#include "base/idmap.h"
 
 void record_list_add(struct record_list *list, const struct sep_record *record)
 {
@@ -13,60 +13,62 @@ void record_list_add(struct record_list *list, const struct sep_record *record)
 	list->count += words;
 }
 
-void census_begin(struct census *census)
+void task_snapshot_begin(struct task_snapshot *snapshot)
 {
-	census_free(census);
-	*census = (struct census){ .start = monotonic_ns(), .end = UINT64_MAX };
+	task_snapshot_free(snapshot);
+	*snapshot = (struct task_snapshot){ .start = monotonic_ns(), .end = UINT64_MAX };
 }
 
-static struct census_process *last_process(const struct census *census)
+static struct task_snapshot_process *last_process(const struct task_snapshot *snapshot)
 {
-	size_t count = census->processes.count;
+	size_t count = snapshot->processes.count;
 
-	return count ? &census->processes.items[count - 1] : NULL;
+	return count ? &snapshot->processes.items[count - 1] : NULL;
 }
 
-/* A mapping gets its time after it was read, and a name may get it before. */
-static void end_process(struct census *census, uint64_t now)
+/* A MAP record is stamped after it was read. A NAME may be stamped before, so @now serves. */
+static void end_process(struct task_snapshot *snapshot, uint64_t now)
 {
-	struct census_process *process = last_process(census);
+	struct task_snapshot_process *process = last_process(snapshot);
 
 	if (process)
-		process->until = census->mapped_at ?: now;
+		process->until = snapshot->mapped_at ?: now;
 }
 
-void census_add(struct census *census, const struct sep_record *record)
+void task_snapshot_add(void *data, unsigned int cpu, const struct sep_record *record)
 {
-	struct census_process *process = last_process(census);
+	struct task_snapshot *snapshot = data;
+	struct task_snapshot_process *process = last_process(snapshot);
 	bool is_map = record->type == SEP_RECORD_MAP;
 
+	(void)cpu;
 	if (!process || process->pid != record->pid) {
-		end_process(census, record->time);
-		process = array_push(&census->processes);
-		*process = (struct census_process){
+		end_process(snapshot, record->time);
+		process = array_push(&snapshot->processes);
+		*process = (struct task_snapshot_process){
 			.pid = record->pid, .from = record->time, .until = UINT64_MAX };
 	}
 	record_list_add(is_map ? &process->maps : &process->names, record);
-	census->mapped_at = is_map ? record->time : 0;
+	snapshot->mapped_at = is_map ? record->time : 0;
 }
 
-void census_end(struct census *census)
+void task_snapshot_end(struct task_snapshot *snapshot)
 {
-	census->end = monotonic_ns();
-	end_process(census, census->end);
+	snapshot->end = monotonic_ns();
+	end_process(snapshot, snapshot->end);
 }
 
-void census_free(struct census *census)
+void task_snapshot_free(struct task_snapshot *snapshot)
 {
-	for (size_t i = 0; i < census->processes.count; i++) {
-		free(census->processes.items[i].names.items);
-		free(census->processes.items[i].maps.items);
+	array_for_each(process, &snapshot->processes) {
+		free(process->names.items);
+		free(process->maps.items);
 	}
-	free(census->processes.items);
-	*census = (struct census){};
+	free(snapshot->processes.items);
+	*snapshot = (struct task_snapshot){};
 }
 
-const struct sep_task *census_leader(const struct census_process *process)
+const struct sep_task *task_snapshot_leader(const struct task_snapshot_process *process)
 {
 	for_each_record(record, &process->names) {
 		if (record->tid == process->pid)
@@ -124,9 +126,11 @@ static struct record_list common_maps(const struct record_list *ours,
 	return common;
 }
 
-static void intersect_process(struct census_process *process, const struct census_process *later)
+static void intersect_process(struct task_snapshot_process *process,
+			      const struct task_snapshot_process *later)
 {
-	const struct sep_task *name = census_leader(process), *later_name = census_leader(later);
+	const struct sep_task *name = task_snapshot_leader(process),
+			      *later_name = task_snapshot_leader(later);
 	struct record_list common = common_maps(&process->maps, &later->maps);
 
 	free(process->maps.items);
@@ -135,25 +139,21 @@ static void intersect_process(struct census_process *process, const struct censu
 			       strncmp(name->comm, later_name->comm, SEP_COMM_LEN) != 0;
 }
 
-void census_intersect(struct census *census, const struct census *later)
+void task_snapshot_intersect(struct task_snapshot *snapshot, const struct task_snapshot *later)
 {
-	struct numbering pids = {};
+	struct idmap __cleanup(idmap_free) pids = {};
 
-	ARRAY(const struct census_process *) by_number = {};
+	ARRAY(const struct task_snapshot_process *) by_number __autofree = {};
 
-	for (size_t i = 0; i < later->processes.count; i++) {
-		if (numbering_get(&pids, later->processes.items[i].pid, 0) == by_number.count)
-			*array_push(&by_number) = &later->processes.items[i];
-	}
-	for (size_t i = 0; i < census->processes.count; i++) {
-		struct census_process *process = &census->processes.items[i];
+	array_for_each(process, &later->processes)
+		if (idmap_get(&pids, process->pid, 0) == by_number.count)
+			*array_push(&by_number) = process;
+	array_for_each(process, &snapshot->processes) {
 		uint32_t number;
 
-		if (by_number.count && numbering_find(&pids, process->pid, 0, &number))
+		if (by_number.count && idmap_find(&pids, process->pid, 0, &number))
 			intersect_process(process, by_number.items[number]);
 		else
-			intersect_process(process, &(struct census_process){});
+			intersect_process(process, &(struct task_snapshot_process){});
 	}
-	free(by_number.items);
-	numbering_free(&pids);
 }

@@ -1,16 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A source's snapshot of tasks and mappings, kept in memory by process. */
-#ifndef SEP_COLLECT_CENSUS_H
-#define SEP_COLLECT_CENSUS_H
+#ifndef SEP_SOURCE_TASK_SNAPSHOT_H
+#define SEP_SOURCE_TASK_SNAPSHOT_H
 
 #include "base/array.h"
 #include "uapi/sepdrv.h"
 
-/* Copies of records, end to end. */
-struct record_list {
-	uint64_t *items;
-	size_t count, capacity;		/* in words */
-};
+/* Copies of records, end to end. Its count is of words. */
+TAGGED_ARRAY(record_list, uint64_t);
 
 void record_list_add(struct record_list *list, const struct sep_record *record);
 
@@ -19,31 +16,32 @@ void record_list_add(struct record_list *list, const struct sep_record *record);
 	     (list)->count && (uint64_t *)record < (list)->items + (list)->count;	\
 	     record = (void *)((char *)record + record->size))
 
-struct census_process {
+struct task_snapshot_process {
 	uint32_t pid;
 	uint64_t from, until;		/* it was read between these times */
 	struct record_list names, maps;
-	bool unconfirmed;		/* a later census lacks it, or has another name */
+	bool unconfirmed;		/* a later snapshot lacks it, or has another name */
 };
 
-struct census {
+struct task_snapshot {
 	uint64_t start, end;		/* the latter is UINT64_MAX while it is being read */
 	uint64_t mapped_at;		/* the time of the last record, if that is a mapping */
 
-	ARRAY(struct census_process) processes;
+	ARRAY(struct task_snapshot_process) processes;
 };
 
-/* @census is all zeroes, or has been used before. */
-void census_begin(struct census *census);
-/* The records of one process come together. */
-void census_add(struct census *census, const struct sep_record *record);
-void census_end(struct census *census);
-void census_free(struct census *census);
+/* @snapshot is all zeroes, or has been used before. */
+void task_snapshot_begin(struct task_snapshot *snapshot);
+/* A record_sink_t. The records of one process come together. */
+void task_snapshot_add(void *snapshot, unsigned int cpu, const struct sep_record *record);
+void task_snapshot_end(struct task_snapshot *snapshot);
+void task_snapshot_free(struct task_snapshot *snapshot);
 
 /* The NAME record of the first thread, or NULL. */
-const struct sep_task *census_leader(const struct census_process *process);
+const struct sep_task *task_snapshot_leader(const struct task_snapshot_process *process);
 
 /* Leaves only the mappings that @later has too, and sets @unconfirmed. */
-void census_intersect(struct census *census, const struct census *later);
+void task_snapshot_intersect(struct task_snapshot *snapshot,
+			     const struct task_snapshot *later);
 
 #endif

@@ -4,7 +4,8 @@
 #include <ctype.h>
 #include <xxhash.h>
 
-#include "base/numbering.h"
+#include "base/buffer.h"
+#include "base/idmap.h"
 #include "symbols/mangling.h"
 #include "tb7/format.h"
 
@@ -28,8 +29,8 @@ static bool is_decoration(const char *text, size_t length)
 	return strspn(text, "0123456789") >= length;
 }
 
-/* "__GI___libc_open64" is of the family of "open". */
-static uint64_t c_family(const char *name)
+/* "__GI___libc_open64" has the same key as "open". */
+static uint64_t c_alias_key(const char *name)
 {
 	bool reserved = name[0] == '_';
 	uint64_t hash = 0;
@@ -53,7 +54,7 @@ static uint64_t c_family(const char *name)
 }
 
 /* The complete and the base object's constructor are one, and so are the destructors. */
-static uint64_t cxx_family(char *name)
+static uint64_t cxx_alias_key(char *name)
 {
 	for (char *at = name + 2; *at; at++) {
 		if (*at == '2' && strchr("CD", at[-1]) && !isdigit((unsigned char)at[1]))
@@ -62,77 +63,69 @@ static uint64_t cxx_family(char *name)
 	return XXH64(name, strlen(name), 0);
 }
 
-/* Names of one family are taken for aliases. Statics of one name from two files are not. */
-static struct numbering_key family_of(const struct alias *alias)
+/* Names with the same key are taken for aliases. Statics of one name from two files are not. */
+static struct idmap_key alias_key(const struct alias *alias)
 {
-	char *name = xstrdup(alias->name);
+	char __autofree *name = xstrdup(alias->name);
 	char *ending = strstr(name, ".localalias") ?: strstr(name, ".cold");
-	struct numbering_key key = {};
+	struct idmap_key key = {};
 
 	if (ending)
 		*ending = '\0';
 	if (symbol_is_rust(name))
 		key.first = XXH64(name, strlen(name), 0);
 	else
-		key.first = symbol_is_mangled(name) ? cxx_family(name) : c_family(name);
-	if (alias->has_namesakes && alias->binding == ALIAS_LOCAL)
+		key.first = symbol_is_mangled(name) ? cxx_alias_key(name) : c_alias_key(name);
+	if (alias->is_ambiguous && alias->binding == ALIAS_LOCAL)
 		key.second = XXH64(alias->origin, strlen(alias->origin), 0);
-	free(name);
 	return key;
 }
 
 /* Whether by their names and bindings the aliases are more than one function. */
 static bool look_folded(const struct alias *aliases, size_t count, enum folding folding)
 {
-	struct numbering families = {}, globals = {};
+	struct idmap __cleanup(idmap_free) keys = {}, globals = {};
 	size_t functions = 0;
-	uint32_t ignored;
 
 	for (const struct alias *alias = aliases; alias < aliases + count; alias++) {
-		struct numbering_key key = family_of(alias);
+		struct idmap_key key = alias_key(alias);
 		bool plain = !symbol_is_mangled(alias->name);
 
 		if (plain && alias->binding == ALIAS_WEAK && folding != FOLDING_ANY)
 			continue;
 		if (plain && alias->binding == ALIAS_GLOBAL && folding == FOLDING_STATICS)
-			numbering_get(&globals, key.first, key.second);
+			idmap_get(&globals, key.first, key.second);
 		else
-			numbering_get(&families, key.first, key.second);
+			idmap_get(&keys, key.first, key.second);
 	}
-	for (size_t i = 0; i < families.keys.count; i++)
-		functions += !numbering_find(&globals, families.keys.items[i].first,
-					     families.keys.items[i].second, &ignored);
-	functions += !!globals.keys.count;
-	numbering_free(&families);
-	numbering_free(&globals);
-	return functions > 1;
+	array_for_each(key, &keys.keys)
+		functions += !idmap_has(&globals, key->first, key->second);
+	return functions + !!globals.keys.count > 1;
 }
 
-/* Fills @chosen with the first alias of each definition, and with @by_name of each family. */
+/* Fills @chosen with the first alias of each definition, and with @by_name of each key. */
 static size_t choose(const struct alias *aliases, size_t count, bool by_name, struct alias *chosen)
 {
-	struct numbering definitions = {}, families = {};
+	struct idmap __cleanup(idmap_free) definitions = {}, keys = {};
 	size_t nr_chosen = 0;
 
 	for (const struct alias *alias = aliases; alias < aliases + count; alias++) {
 		size_t known = definitions.keys.count;
-		struct numbering_key key = family_of(alias);
+		struct idmap_key key = alias_key(alias);
 
 		if (!alias->definition)
 			continue;
-		numbering_get(&families, key.first, key.second);
-		if (numbering_get(&definitions, (uintptr_t)alias->definition, key.second) == known)
+		idmap_get(&keys, key.first, key.second);
+		if (idmap_get(&definitions, (uintptr_t)alias->definition, key.second) == known)
 			chosen[nr_chosen++] = *alias;
 	}
 	for (const struct alias *alias = aliases; by_name && alias < aliases + count; alias++) {
-		size_t known = families.keys.count;
-		struct numbering_key key = family_of(alias);
+		size_t known = keys.keys.count;
+		struct idmap_key key = alias_key(alias);
 
-		if (numbering_get(&families, key.first, key.second) == known)
+		if (idmap_get(&keys, key.first, key.second) == known)
 			chosen[nr_chosen++] = *alias;
 	}
-	numbering_free(&definitions);
-	numbering_free(&families);
 	return nr_chosen;
 }
 
@@ -143,31 +136,27 @@ static int compare_aliases(const void *left, const void *right)
 	return strcmp(a->name, b->name) ?: strcmp(a->origin, b->origin);
 }
 
-/* As many as a text has room for. */
+/* A line for each alias, for as many as fit in one of a file's texts. */
 static char *join(const struct alias *aliases, size_t count)
 {
-	ARRAY(char) text = {};
+	byte_buffer text = {};
 
 	for (const struct alias *alias = aliases; alias < aliases + count; alias++) {
-		bool qualified = alias->has_namesakes && alias->origin[0];
-		char *line = xasprintf("%s%s%s\n", alias->name, qualified ? "\t" : "",
-				       qualified ? alias->origin : "");
-		size_t length = strlen(line);
+		bool qualified = alias->is_ambiguous && alias->origin[0];
+		char __autofree *line = xasprintf("%s%s%s\n", alias->name, qualified ? "\t" : "",
+						  qualified ? alias->origin : "");
 
-		if (text.count + length <= TB7_MAX_TEXT) {
-			memcpy(array_reserve(&text, length), line, length);
-			text.count += length;
-		}
-		free(line);
+		if (text.count + strlen(line) <= TB7_MAX_TEXT)
+			buffer_put(&text, line, strlen(line));
 	}
 	*array_push(&text) = '\0';
-	return text.items;
+	return (char *)text.items;
 }
 
 char *aliases_describe(const struct alias *aliases, size_t count, enum folding folding, bool proven,
 		       struct symbol *symbol)
 {
-	struct alias *chosen = xcalloc(count, sizeof(*chosen));
+	struct alias __autofree *chosen = xcalloc(count, sizeof(*chosen));
 	const struct alias *first = aliases;
 	size_t nr_chosen = 0;
 	char *others = NULL;
@@ -182,10 +171,9 @@ char *aliases_describe(const struct alias *aliases, size_t count, enum folding f
 	}
 	symbol->name = first->name;
 	symbol->origin = first->origin;
-	symbol->has_namesakes = first->has_namesakes;
+	symbol->is_ambiguous = first->is_ambiguous;
 	symbol->is_copy = first->is_copy;
 	symbol->others = others;
 	symbol->nr_others = others ? (uint32_t)nr_chosen - 1 : 0;
-	free(chosen);
 	return others;
 }

@@ -20,7 +20,7 @@ enum alias_binding { ALIAS_LOCAL, ALIAS_WEAK, ALIAS_GLOBAL };
 
 struct alias {
 	char *name, *origin;	/* as in a symbol */
-	bool has_namesakes, is_copy;
+	bool is_ambiguous, is_copy;
 	enum alias_binding binding;
 	const void *definition;	/* what the debug information defines by this name, or NULL */
 };

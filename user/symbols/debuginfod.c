@@ -1,40 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "symbols/download.h"
+#include "symbols/debuginfod.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <signal.h>
-#include <unistd.h>
 
-#include "symbols/worker.h"
+#include "sys/sandbox.h"
 
 /* Loaded on demand: it brings curl and a TLS library with it, and most runs never need it. */
 #define LIBRARY "libdebuginfod.so.1"
 
-static void *(*client_begin)(void);
-static void (*client_end)(void *client);
-static void (*set_progress)(void *client, int (*progress)(void *client, long done, long total));
-static int (*find[2])(void *client, const char *build_id, int zero_for_text, char **path);
-
+/* libdebuginfod's progress callback has no context of ours. Only a sandbox's child sets this. */
 static struct {
 	const struct downloads *downloads;
 	const char *build_id;
 } current;
-
-static bool load_library(void)
-{
-	void *handle = dlopen(LIBRARY, RTLD_LAZY);
-
-	if (!handle)
-		return false;
-	client_begin = dlsym(handle, "debuginfod_begin");
-	client_end = dlsym(handle, "debuginfod_end");
-	set_progress = dlsym(handle, "debuginfod_set_progressfn");
-	find[DOWNLOAD_BINARY] = dlsym(handle, "debuginfod_find_executable");
-	find[DOWNLOAD_DEBUG] = dlsym(handle, "debuginfod_find_debuginfo");
-	return client_begin && client_end && set_progress && find[DOWNLOAD_BINARY] &&
-	       find[DOWNLOAD_DEBUG];
-}
 
 bool download_is_wanted(void)
 {
@@ -58,29 +38,38 @@ static int on_progress(void *client, long done, long total)
 
 static int ask(enum download_kind kind, const char *build_id, char **path)
 {
-	void *client = load_library() ? client_begin() : NULL;
+	void *(*begin)(void);
+	void *library = dlopen(LIBRARY, RTLD_LAZY), *client;
+	void (*end)(void *client) = dlsym(library, "debuginfod_end");
+	void (*set_progress)(void *client, typeof(on_progress) *progress) =
+		dlsym(library, "debuginfod_set_progressfn");
+	int (*find)(void *client, const char *build_id, int zero_for_text, char **path) =
+		dlsym(library, kind == DOWNLOAD_BINARY ? "debuginfod_find_executable" :
+							 "debuginfod_find_debuginfo");
 	int fd;
 
+	begin = dlsym(library, "debuginfod_begin");
+	client = begin && end && set_progress && find ? begin() : NULL;
 	if (!client)
 		return -ENOSYS;
 	set_progress(client, on_progress);
-	fd = find[kind](client, build_id, 0, path);
-	client_end(client);
+	fd = find(client, build_id, 0, path);
+	end(client);
 	return fd;
 }
 
 char *download(struct downloads *downloads, enum download_kind kind, const char *build_id)
 {
+	int __autoclose fd = -1;
 	char *path = NULL;
-	int fd;
 
 	if (!downloads->enabled || !build_id[0])
 		return NULL;
 	current.downloads = downloads;
 	current.build_id = build_id;
-	worker_set_waiting(true);
+	sandbox_set_waiting(true);
 	fd = ask(kind, build_id, &path);
-	worker_set_waiting(false);
+	sandbox_set_waiting(false);
 	if (downloads->progress)
 		downloads->progress(NULL);
 	if (fd < 0) {
@@ -88,6 +77,5 @@ char *download(struct downloads *downloads, enum download_kind kind, const char 
 		downloads->enabled = (fd == -ENOENT || fd == -EFBIG) && download_is_wanted();
 		return NULL;
 	}
-	close(fd);
 	return path;
 }

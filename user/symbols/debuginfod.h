@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Files by build ID from the debuginfod servers that the user has named, if any. */
-#ifndef SEP_SYMBOLS_DOWNLOAD_H
-#define SEP_SYMBOLS_DOWNLOAD_H
+#ifndef SEP_SYMBOLS_DEBUGINFOD_H
+#define SEP_SYMBOLS_DEBUGINFOD_H
 
 #include <stdbool.h>
 

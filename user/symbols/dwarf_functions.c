@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "symbols/definitions.h"
+#include "symbols/dwarf_functions.h"
 
 #include <dwarf.h>
 
@@ -32,9 +32,21 @@ const char *definition_instance(Dwarf_Die *die)
 	return name[0] == '{' ? name : strchrnul(name, '<');
 }
 
-/* Units name one header in different ways, and the folders need not exist here. */
-static void drop_dots(char *path)
+char *definition_join_path(Dwarf_Die *unit, const char *name)
 {
+	const char *folder = definition_text(unit, DW_AT_comp_dir) ?: "";
+	size_t length = strlen(folder);
+	/* libdw has put a relative folder in front already if the file is directly in it. */
+	bool whole = name[0] == '/' || !length ||
+		     (!strncmp(name, folder, length) && name[length] == '/');
+
+	return whole ? xstrdup(name) : concat(folder, "/", name, NULL);
+}
+
+/* Units name one header in different ways, and the folders need not exist here. */
+char *definition_path(Dwarf_Die *unit, const char *name)
+{
+	char *path = definition_join_path(unit, name);
 	char *root = path + (path[0] == '/'), *out = root;
 	size_t depth = 0;
 
@@ -54,27 +66,15 @@ static void drop_dots(char *path)
 		}
 	}
 	*out = '\0';
-}
-
-char *definition_path(Dwarf_Die *unit, const char *name)
-{
-	const char *folder = definition_text(unit, DW_AT_comp_dir) ?: "";
-	size_t length = strlen(folder);
-	/* libdw has put a relative folder in front already if the file is directly in it. */
-	bool whole = name[0] == '/' || !length ||
-		     (!strncmp(name, folder, length) && name[length] == '/');
-	char *path = whole ? xstrdup(name) : concat(folder, "/", name, NULL);
-
-	drop_dots(path);
 	return path;
 }
 
 /* dwarf_decl_file() takes file 0, which is the unit's own in DWARF 5, for none. */
 char *definition_origin(Dwarf_Die *die)
 {
+	char __autofree *path = NULL;
 	Dwarf_Attribute attribute;
 	Dwarf_Files *files;
-	char *path, *origin;
 	Dwarf_Word file;
 	size_t nr_files;
 	Dwarf_Die unit;
@@ -90,54 +90,13 @@ char *definition_origin(Dwarf_Die *die)
 		return xstrdup("");
 	dwarf_decl_line(die, &line);
 	path = definition_path(&unit, dwarf_filesrc(files, file, NULL, NULL) ?: "");
-	origin = xasprintf("%s:%d", path, line);
-	free(path);
-	return origin;
-}
-
-static void add_name(struct definitions *definitions, const char *name, const Dwarf_Die *die)
-{
-	if (name && numbering_get_text(&definitions->names, name) == definitions->items.count)
-		*array_push(&definitions->items) = die->addr;
-}
-
-/* An instance of an inline function has no name of its own, and does not count again. */
-static int add_function(Dwarf_Die *die, void *definitions)
-{
-	if (dwarf_hasattr(die, DW_AT_abstract_origin))
-		return DWARF_CB_OK;
-	add_name(definitions, definition_text(die, DW_AT_name), die);
-	add_name(definitions, definition_symbol(die), die);
-	return DWARF_CB_OK;
-}
-
-void definitions_add(struct definitions *definitions, Dwarf_Die *unit)
-{
-	dwarf_getfuncs(unit, add_function, definitions, 0);
-}
-
-const void *definitions_find(struct definitions *definitions, const char *symbol)
-{
-	char *name = xstrndup(symbol, strcspn(symbol, "."));
-	uint32_t number = numbering_get_text(&definitions->names, name);
-
-	free(name);
-	if (number == definitions->items.count)
-		*array_push(&definitions->items) = NULL;
-	return definitions->items.items[number];
-}
-
-void definitions_free(struct definitions *definitions)
-{
-	numbering_free(&definitions->names);
-	free(definitions->items.items);
+	return xasprintf("%s:%d", path, line);
 }
 
 struct visiting {
 	const uint64_t *addresses;
 	size_t count;
-	definition_fn *visit;
-	void *context;
+	struct function_dies found;
 	Dwarf_Die unit;
 };
 
@@ -151,7 +110,8 @@ static int visit_function(Dwarf_Die *die, void *context)
 		size_t rank = address_rank(visiting->addresses, visiting->count, start);
 
 		if (rank < visiting->count && visiting->addresses[rank] == start)
-			visiting->visit(visiting->context, rank, die, &visiting->unit);
+			*array_push(&visiting->found) =
+				(struct function_die){ start, *die, visiting->unit };
 	}
 	return DWARF_CB_OK;
 }
@@ -170,14 +130,14 @@ static bool unit_is_wanted(struct visiting *visiting)
 	return false;
 }
 
-void definitions_at(Dwarf *dwarf, const uint64_t *addresses, size_t count, definition_fn *visit,
-		    void *context)
+struct function_dies definitions_at(Dwarf *dwarf, const uint64_t *addresses, size_t count)
 {
-	struct visiting visiting = { addresses, count, visit, context, {} };
+	struct visiting visiting = { .addresses = addresses, .count = count };
 	Dwarf_CU *unit = NULL;
 
 	while (count && !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &visiting.unit, NULL)) {
 		if (unit_is_wanted(&visiting))
 			dwarf_getfuncs(&visiting.unit, visit_function, &visiting, 0);
 	}
+	return visiting.found;
 }

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "symbols/lines.h"
+#include "symbols/dwarf_lines.h"
 
 #include <dwarf.h>
 
-#include "base/array.h"
-#include "symbols/definitions.h"
-#include "symbols/linetable.h"
+#include "symbols/dwarf_functions.h"
 #include "tb7/format.h"
 
 #define MAX_NESTING 1024
@@ -18,7 +16,13 @@ struct call {
 	uint64_t file, number;
 };
 
-struct place {
+struct line_row {
+	uint64_t start, end;
+	uint64_t file;
+	uint32_t number;
+};
+
+struct line_match {
 	size_t unit;		/* the one that has claimed it, from 1 */
 	size_t call;		/* the innermost */
 	struct line_row row;	/* its end is 0 while there is none */
@@ -27,24 +31,24 @@ struct place {
 
 struct reading {
 	const struct line_query *query;
-	struct place *places;	/* by address */
+	struct line_match *matches;	/* by address */
 	struct bytes line_tables;
-	uint64_t lowest;	/* of any code */
+	uint64_t lowest;	/* of any code: what starts below it was dropped */
 
-	size_t unit;
+	size_t unit;		/* the number of the one at hand, which the rest is about */
 
-	ARRAY(size_t) claimed;	/* its places */
+	ARRAY(size_t) claimed;	/* the indexes of its addresses */
 	ARRAY(struct call) calls;
 	Dwarf_Files *files;
 	size_t nr_files;
 	char **paths;		/* by file, once needed */
-	const char *folder;
+	Dwarf_Die *die;
 };
 
-typedef bool place_fn(struct reading *reading, size_t index, size_t call);
+typedef bool address_fn(struct reading *reading, size_t index, size_t call);
 
 /* Visits the addresses that @die covers, and tells whether any visit returned true. */
-static bool each_place(struct reading *reading, Dwarf_Die *die, place_fn *visit, size_t call)
+static bool each_address(struct reading *reading, Dwarf_Die *die, address_fn *visit, size_t call)
 {
 	const struct line_query *query = reading->query;
 	Dwarf_Addr base, start, end;
@@ -63,22 +67,22 @@ static bool each_place(struct reading *reading, Dwarf_Die *die, place_fn *visit,
 
 static bool claim(struct reading *reading, size_t index, size_t call)
 {
-	struct place *place = &reading->places[index];
+	struct line_match *match = &reading->matches[index];
 
-	if (place->answered || place->unit == reading->unit)
+	if (match->answered || match->unit == reading->unit)
 		return false;
-	*place = (struct place){ .unit = reading->unit, .call = call };
+	*match = (struct line_match){ .unit = reading->unit, .call = call };
 	*array_push(&reading->claimed) = index;
 	return true;
 }
 
 static bool enter(struct reading *reading, size_t index, size_t call)
 {
-	struct place *place = &reading->places[index];
+	struct line_match *match = &reading->matches[index];
 
-	if (place->unit != reading->unit)
+	if (match->unit != reading->unit)
 		return false;
-	place->call = call;
+	match->call = call;
 	return true;
 }
 
@@ -96,7 +100,7 @@ static uint64_t number_of(Dwarf_Die *die, unsigned int name, uint64_t otherwise)
  */
 static size_t add_call(struct reading *reading, Dwarf_Die *die, size_t parent)
 {
-	if (!each_place(reading, die, enter, reading->calls.count))
+	if (!each_address(reading, die, enter, reading->calls.count))
 		return 0;
 	*array_push(&reading->calls) = (struct call){
 		.parent = parent,
@@ -135,43 +139,162 @@ static void walk(struct reading *reading, Dwarf_Die *parent, size_t call, int ne
 	} while (!dwarf_siblingof(&die, &die));
 }
 
-static void take_row(void *context, const struct line_row *row)
+static void take_row(struct reading *reading, const struct line_row *row)
 {
-	struct reading *reading = context;
 	const struct line_query *query = reading->query;
 
 	for (size_t i = address_rank(query->addresses, query->count, row->start);
 	     i < query->count && query->addresses[i] < row->end; i++) {
-		if (reading->places[i].unit == reading->unit && !reading->places[i].row.end)
-			reading->places[i].row = *row;
+		if (reading->matches[i].unit == reading->unit && !reading->matches[i].row.end)
+			reading->matches[i].row = *row;
+	}
+}
+
+/*
+ * Runs a unit's line program. libdw's own reader merges a unit's sequences, so the lines of
+ * functions that the linker dropped, which start at 0, get mixed with those of the code that really
+ * is at low addresses.
+ */
+struct interpreter {
+	struct reading *reading;
+	struct bytes code, operand_counts;
+	uint64_t quantum, line_range, opcode_base;
+	int line_base;
+
+	struct line_row next;	/* the registers */
+	struct line_row open;	/* the last row, whose end is not known yet */
+	bool begun, dropped;
+};
+
+static bool read_header(struct interpreter *state, struct bytes table)
+{
+	uint64_t length = bytes_number(&table, 4), version;
+	size_t offset_size = length == UINT32_MAX ? 8 : 4;
+	struct bytes header;
+
+	if (offset_size == 8)
+		length = bytes_number(&table, 8);
+	state->code = bytes_take(&table, length);
+	version = bytes_number(&state->code, 2);
+	if (version >= 5)
+		bytes_take(&state->code, 2);	/* the sizes of an address and a segment */
+	length = bytes_number(&state->code, offset_size);
+	header = bytes_take(&state->code, length);
+	state->quantum = bytes_number(&header, 1);
+	bytes_take(&header, version >= 4 ? 2 : 1);	/* operations at once, and is_stmt */
+	state->line_base = (int)bytes_signed(&header, 1);
+	state->line_range = bytes_number(&header, 1);
+	state->opcode_base = bytes_number(&header, 1);
+	state->operand_counts = header;
+	return version >= 2 && version <= 5 && state->line_range && state->opcode_base;
+}
+
+static void begin_sequence(struct interpreter *state)
+{
+	state->next = (struct line_row){ .file = 1, .number = 1 };
+	state->begun = false;
+}
+
+static void emit(struct interpreter *state)
+{
+	state->open.end = state->next.start;
+	if (!state->begun)
+		state->dropped = state->next.start < state->reading->lowest ||
+				 state->next.start >= UINT64_MAX - 1;
+	else if (!state->dropped && state->open.start < state->open.end)
+		take_row(state->reading, &state->open);
+	state->open = state->next;
+	state->begun = true;
+}
+
+static void run_extended(struct interpreter *state)
+{
+	uint64_t size = bytes_leb(&state->code, false);
+	struct bytes operands = bytes_take(&state->code, size);
+	uint64_t opcode = bytes_number(&operands, 1);
+
+	if (opcode == DW_LNE_set_address) {
+		state->next.start = bytes_number(&operands, operands.left);
+	} else if (opcode == DW_LNE_end_sequence) {
+		emit(state);
+		begin_sequence(state);
+	}
+}
+
+static void run_standard(struct interpreter *state, uint64_t opcode)
+{
+	struct line_row *next = &state->next;
+	struct bytes *code = &state->code;
+
+	switch (opcode) {
+	case DW_LNS_copy:
+		emit(state);
+		break;
+	case DW_LNS_advance_pc:
+		next->start += state->quantum * bytes_leb(code, false);
+		break;
+	case DW_LNS_advance_line:
+		next->number += (uint32_t)bytes_leb(code, true);
+		break;
+	case DW_LNS_set_file:
+		next->file = bytes_leb(code, false);
+		break;
+	case DW_LNS_const_add_pc:
+		next->start += state->quantum *
+			       ((255 - state->opcode_base) / state->line_range);
+		break;
+	case DW_LNS_fixed_advance_pc:
+		next->start += bytes_number(code, 2);
+		break;
+	default:
+		for (uint64_t n = bytes_peek(state->operand_counts, opcode - 1, 1); n; n--)
+			bytes_leb(code, false);
+	}
+}
+
+static void run_line_program(struct reading *reading, uint64_t offset)
+{
+	struct interpreter state = { .reading = reading };
+
+	if (!read_header(&state, bytes_from(reading->line_tables, offset)))
+		return;
+	begin_sequence(&state);
+	while (state.code.left) {
+		uint64_t opcode = bytes_number(&state.code, 1);
+
+		if (opcode >= state.opcode_base) {
+			opcode -= state.opcode_base;
+			state.next.start += state.quantum * (opcode / state.line_range);
+			state.next.number += (uint32_t)state.line_base +
+					     (uint32_t)(opcode % state.line_range);
+			emit(&state);
+		} else if (opcode) {
+			run_standard(&state, opcode);
+		} else {
+			run_extended(&state);
+		}
 	}
 }
 
 static const char *path_of(struct reading *reading, uint64_t file)
 {
-	const char *folder = reading->folder, *name;
-	size_t length = strlen(folder);
+	const char *name = file < reading->nr_files ?
+			   dwarf_filesrc(reading->files, file, NULL, NULL) : NULL;
 
-	if (file >= reading->nr_files)
+	if (!name || !name[0])
 		return "";
-	if (reading->paths[file])
-		return reading->paths[file];
-	name = dwarf_filesrc(reading->files, file, NULL, NULL) ?: "";
-	/* libdw has put a relative folder in front already if the file is directly in it. */
-	if (!name[0] || name[0] == '/' || !length ||
-	    (!strncmp(name, folder, length) && name[length] == '/'))
-		return name;
-	reading->paths[file] = xasprintf("%s/%s", folder, name);
+	if (!reading->paths[file])
+		reading->paths[file] = definition_join_path(reading->die, name);
 	return reading->paths[file];
 }
 
 static void answer(struct reading *reading, size_t index)
 {
 	struct source_line lines[TB7_MAX_INLINED], *line = lines + TB7_MAX_INLINED;
-	struct place *place = &reading->places[index];
-	uint64_t file = place->row.file, number = place->row.number;
+	struct line_match *match = &reading->matches[index];
+	uint64_t file = match->row.file, number = match->row.number;
 
-	for (size_t at = place->call; place->row.end && line > lines;) {
+	for (size_t at = match->call; match->row.end && line > lines;) {
 		const struct call *call = &reading->calls.items[at];
 
 		*--line = (struct source_line){ path_of(reading, file), call->function,
@@ -179,7 +302,7 @@ static void answer(struct reading *reading, size_t index)
 		if (!call->parent) {
 			reading->query->found(reading->query->context, index, line,
 					      (size_t)(lines + TB7_MAX_INLINED - line));
-			place->answered = true;
+			match->answered = true;
 			return;
 		}
 		file = call->file;
@@ -194,23 +317,22 @@ static void read_unit(struct reading *reading, Dwarf_Die *unit)
 
 	reading->unit++;
 	reading->claimed.count = 0;
-	if (!each_place(reading, unit, claim, 0) ||
+	if (!each_address(reading, unit, claim, 0) ||
 	    dwarf_getsrcfiles(unit, &reading->files, &reading->nr_files))
 		return;
-	reading->folder = definition_text(unit, DW_AT_comp_dir) ?: "";
+	reading->die = unit;
 	reading->paths = xcalloc(reading->nr_files, sizeof(*reading->paths));
 	reading->calls.count = 0;
 	*array_push(&reading->calls) = (struct call){ .function = "" };
-	line_program_run(&(struct line_program){
-		bytes_from(reading->line_tables, table), reading->lowest, take_row, reading });
+	run_line_program(reading, table);
 	walk(reading, unit, 0, 0);
-	for (size_t i = 0; i < reading->claimed.count; i++)
-		answer(reading, reading->claimed.items[i]);
+	array_for_each(index, &reading->claimed)
+		answer(reading, *index);
 	for (size_t i = 0; i < reading->nr_files; i++)
 		free(reading->paths[i]);
 	free(reading->paths);
-	for (size_t i = 0; i < reading->calls.count; i++)
-		free(reading->calls.items[i].origin);
+	array_for_each(call, &reading->calls)
+		free(call->origin);
 }
 
 static uint64_t lowest_code(const struct image *image)
@@ -255,17 +377,11 @@ bool debug_info_open(struct debug_info *info, const struct image *debug,
 	return info->dwarf && (info->shared || !supplement->elf);
 }
 
-void debug_info_close(struct debug_info *info)
-{
-	dwarf_end(info->dwarf);
-	dwarf_end(info->shared);
-}
-
 bool lines_search(const struct debug_info *info, const struct line_query *query)
 {
 	struct reading reading = {
 		.query = query,
-		.places = xcalloc(query->count, sizeof(*reading.places)),
+		.matches = xcalloc(query->count, sizeof(*reading.matches)),
 		.line_tables = image_bytes(info->image, ".debug_line"),
 		.lowest = lowest_code(info->image),
 	};
@@ -276,7 +392,7 @@ bool lines_search(const struct debug_info *info, const struct line_query *query)
 		reading.line_tables = image_bytes(info->image, ".zdebug_line");
 	while (!dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &die, NULL))
 		read_unit(&reading, &die);
-	free(reading.places);
+	free(reading.matches);
 	free(reading.claimed.items);
 	free(reading.calls.items);
 	return reading.unit;

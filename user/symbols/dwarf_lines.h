@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Source lines and inlined calls from DWARF. Only the units that hold an address are read. */
-#ifndef SEP_SYMBOLS_LINES_H
-#define SEP_SYMBOLS_LINES_H
+#ifndef SEP_SYMBOLS_DWARF_LINES_H
+#define SEP_SYMBOLS_DWARF_LINES_H
 
 #include <elfutils/libdw.h>
 
-#include "symbols/image.h"
+#include "symbols/elf.h"
 #include "symbols/query.h"
 
 struct debug_info {
@@ -14,12 +14,11 @@ struct debug_info {
 };
 
 /*
- * False if @debug has no DWARF that can be read; close it all the same. It is for
- * a confined worker: libdw opens files that the DWARF names, unchecked.
+ * False if @debug has no DWARF that can be read. Either Dwarf may be open all the same. It is
+ * for a sandbox: libdw opens files that the DWARF names, unchecked.
  */
 bool debug_info_open(struct debug_info *info, const struct image *debug,
 		     const struct image *supplement);
-void debug_info_close(struct debug_info *info);
 
 /* By virtual address. False if there is no unit. */
 bool lines_search(const struct debug_info *info, const struct line_query *query);

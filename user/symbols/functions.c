@@ -3,15 +3,13 @@
 
 #include <lzma.h>
 
-#include "base/array.h"
-#include "symbols/plt.h"
-#include "unwind/table.h"
+#include "symbols/x86_plt.h"
+#include "unwind/elf_tables.h"
 
 #define MAX_MINI_DEBUG	(1U << 30)
 #define UNPACK_STEP	(256U << 10)
-#define JUMP_SIZE	5
 
-/* The first source that knows an address has the last word. */
+/* The first source that knows an address wins. */
 struct answers {
 	struct symbol_query query;
 	struct symbol *symbols;		/* by address; they own their names */
@@ -64,13 +62,6 @@ static void answers_init(struct answers *answers, const uint64_t *addresses, siz
 	answers->symbols = xcalloc(count, sizeof(*answers->symbols));
 }
 
-static void answers_free(struct answers *answers)
-{
-	for (size_t i = 0; i < answers->query.count; i++)
-		free((char *)answers->symbols[i].name);
-	free(answers->symbols);
-}
-
 /* MiniDebugInfo: an ELF file in xz, with the functions that are not exported. */
 static bool open_mini_debug(const struct image *binary, struct image *mini)
 {
@@ -108,54 +99,25 @@ void functions_open(struct function_sources *sources)
 	sources->nr_tables += symtab_load(&tables[full], sources->binary->elf, SHT_DYNSYM);
 }
 
-void functions_close(struct function_sources *sources)
-{
-	image_close(&sources->mini);
-}
-
 static void search_tables(const struct function_sources *sources, const struct symbol_query *query)
 {
 	for (size_t i = 0; i < sources->nr_tables; i++)
 		symtab_search(&sources->tables[i], query);
 }
 
-static bool is_bare_extent(const struct symbol *symbol)
-{
-	return symbol->name && !symbol->name[0];
-}
-
-/* The vdso's functions can be mere jumps to their bodies, which then have no symbol. */
-static uint64_t jump_to(const struct image *binary, const struct symtab *symtab, uint64_t body)
-{
-	uint64_t entry = 0;
-	GElf_Sym symbol;
-
-	for (int i = 1; gelf_getsym(symtab->symbols, i, &symbol); i++) {
-		struct bytes code = image_at(binary, symbol.st_value);
-		uint64_t size = JUMP_SIZE + (bytes_accept(&code, "\xf3\x0f\x1e\xfa") ? 4 : 0);
-
-		if (symbol.st_size != size || !bytes_accept(&code, "\xe9") ||
-		    symbol.st_value + size + (uint64_t)(int32_t)bytes_number(&code, 4) != body)
-			continue;
-		if (entry && entry != symbol.st_value)
-			return body;
-		entry = symbol.st_value;
-	}
-	return entry ?: body;
-}
-
 /* A symbol without a size names the whole of the function that begins at it. */
-static void name_extents(const struct function_sources *sources, struct answers *answers)
+static void label_extents(const struct function_sources *sources, struct answers *answers)
 {
+	uint64_t __autofree *entries = xcalloc(answers->query.count, sizeof(*entries));
+	uint64_t __autofree *sorted = NULL;
 	size_t count = answers->query.count;
-	uint64_t *entries = xcalloc(count, sizeof(*entries)), *sorted;
 	struct answers labels;
 
 	for (size_t i = 0; i < count && sources->nr_tables; i++) {
-		if (is_bare_extent(&answers->symbols[i]))
+		if (answers->symbols[i].name && !answers->symbols[i].name[0])
 			entries[i] = answers->symbols[i].start;
 		if (entries[i] && sources->vdso)
-			entries[i] = jump_to(sources->binary, sources->tables, entries[i]);
+			entries[i] = x86_jump_stub_of(sources->binary, sources->tables, entries[i]);
 	}
 	sorted = xmemdup(entries, count * sizeof(*entries), count * sizeof(*entries));
 	answers_init(&labels, sorted, addresses_sort(sorted, count));
@@ -169,25 +131,22 @@ static void name_extents(const struct function_sources *sources, struct answers 
 		    (label->guessed || label->start != named.start))
 			replace(&answers->symbols[i], &named);
 	}
-	answers_free(&labels);
-	free(sorted);
-	free(entries);
+	for (size_t i = 0; i < labels.query.count; i++)
+		free((char *)labels.symbols[i].name);
+	free(labels.symbols);
 }
 
-void functions_search(const struct function_sources *sources, const struct symbol_query *query)
+struct symbol *functions_search(const struct function_sources *sources, const uint64_t *addresses,
+				size_t count)
 {
 	struct answers answers;
 
-	answers_init(&answers, query->addresses, query->count);
+	answers_init(&answers, addresses, count);
 	plt_search(sources->binary, sources->nr_tables ? sources->tables : NULL, &answers.query);
 	if (sources->go && !sources->full)
 		golang_search(sources->go, &answers.query);
 	search_tables(sources, &answers.query);
 	add_extents(sources->binary, &answers);
-	name_extents(sources, &answers);
-	for (size_t i = 0; i < query->count; i++) {
-		if (answers.symbols[i].name)
-			query->found(query->context, query->addresses[i], &answers.symbols[i]);
-	}
-	answers_free(&answers);
+	label_extents(sources, &answers);
+	return answers.symbols;
 }

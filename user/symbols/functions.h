@@ -14,14 +14,17 @@ struct function_sources {
 	/* From functions_open(): */
 	struct symtab tables[2];		/* the fuller one first */
 	size_t nr_tables;
-	struct image mini;
+	struct image mini;			/* MiniDebugInfo, to be closed */
 	bool full;				/* or only exported functions can be named */
 };
 
 void functions_open(struct function_sources *sources);
-void functions_close(struct function_sources *sources);
 
-/* By virtual address. */
-void functions_search(const struct function_sources *sources, const struct symbol_query *query);
+/*
+ * The symbol for each of the virtual @addresses, which ascend, or one without a name. The array and
+ * the names are to be freed.
+ */
+struct symbol *functions_search(const struct function_sources *sources, const uint64_t *addresses,
+				size_t count);
 
 #endif

@@ -61,20 +61,12 @@ static struct function function_at(const struct golang *go, uint64_t index)
 
 static bool find_function(const struct golang *go, uint64_t address, struct function *function)
 {
-	uint64_t low = 0, high = go->nr_functions;
+	size_t after = partition_point(i, go->nr_functions, function_at(go, i).start <= address);
 
-	while (low < high) {
-		uint64_t middle = low + (high - low) / 2;
-
-		*function = function_at(go, middle);
-		if (address < function->start)
-			high = middle;
-		else if (address - function->start >= function->size)
-			low = middle + 1;
-		else
-			return true;
-	}
-	return false;
+	if (!after)
+		return false;
+	*function = function_at(go, after - 1);
+	return address - function->start < function->size;
 }
 
 /* A program is pairs of steps: one of the value, and one of the address up to which it holds. */
@@ -109,7 +101,7 @@ static uint32_t inline_program(const struct golang *go, const struct function *f
 	return field(function->record, go->layout->function_size + UINT64_C(4) * INLINE_PROGRAM);
 }
 
-/* The name of the inlined function, or NULL. @site is a place on the line that calls it. */
+/* The name of the inlined function, or NULL. @site is an offset on the line that calls it. */
 static const char *inlined_call(const struct golang *go, const struct function *function,
 				uint32_t index, uint64_t *site)
 {
@@ -213,7 +205,7 @@ bool golang_load(struct golang *go, const struct image *image)
 	};
 	GElf_Shdr header;
 
-	if (!image_section(image, ".go.buildinfo", &header))
+	if (!image_has(image, ".go.buildinfo"))
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
 		struct bytes data = image_contents(image_section(image, sections[i], &header));
@@ -238,7 +230,7 @@ void golang_search(const struct golang *go, const struct symbol_query *query)
 		symbol.start = function.start;
 		symbol.size = function.size;
 		symbol.name = bytes_text(go->names, field(function.record, FUNC_NAME));
-		/* Its range takes in what follows it, which can be C code. Its lines do not. */
+		/* Its range reaches to the next Go function, over any C code. Its lines do not. */
 		if (symbol.name && value_at(go, field(function.record, FUNC_LINE_PROGRAM),
 					    query->addresses[i] - function.start) != NONE)
 			query->found(query->context, query->addresses[i], &symbol);

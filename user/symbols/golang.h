@@ -3,7 +3,7 @@
 #ifndef SEP_SYMBOLS_GOLANG_H
 #define SEP_SYMBOLS_GOLANG_H
 
-#include "symbols/image.h"
+#include "symbols/elf.h"
 #include "symbols/query.h"
 
 struct golang {

@@ -3,12 +3,11 @@
 
 #include <ctype.h>
 #include <obstack.h>
-#include <stdio.h>
-#include <time.h>
 #include <xxhash.h>
 
-#include "base/numbering.h"
+#include "base/idmap.h"
 #include "symbols/aliases.h"
+#include "sys/procfs.h"
 
 #define obstack_chunk_alloc	xmalloc
 #define obstack_chunk_free	free
@@ -17,7 +16,7 @@
 /* So many addresses of zero can only be hidden ones: per-CPU symbols begin with a few. */
 #define HIDDEN_AFTER	64
 #define MAX_ALIASES	1024
-/* A line takes a microsecond or less. */
+/* A line takes a microsecond or less, but in an emulator the list takes seconds. */
 #define GRANT_NS	(5 * NSEC_PER_MSEC)
 #define NS_PER_LINE	2000
 
@@ -25,9 +24,9 @@ struct entry {
 	uint64_t address;
 	char *name, *owner;
 	uint32_t order;
-	uint32_t namesake;	/* the last function before it of its name and owner, plus 1 */
+	uint32_t same_name;	/* the last function before it of its name and owner, plus 1 */
 	char type;
-	bool has_namesakes;
+	bool is_text, is_ambiguous;
 	bool is_init;		/* past the text: the kernel frees such code once it has booted */
 };
 
@@ -36,37 +35,37 @@ struct kallsyms {
 	struct obstack texts;
 	bool hidden;
 
-	struct numbering names;		/* of functions, with their owners */
+	struct idmap names;		/* of functions, with their owners */
 
 	ARRAY(uint32_t) last;		/* by number in @names: the index of an entry, plus 1 */
 	ARRAY(struct alias) aliases;	/* of the symbol that was described last */
 	char *others;
 };
 
-/* "ADDRESS TYPE NAME", then a tab and "[OWNER]" for one outside the kernel proper. */
-static bool parse_line(char *line, struct entry *entry)
+bool kallsyms_parse(char *text, struct kallsyms_line *line)
 {
 	char *at;
 
-	entry->address = strtoull(line, &at, 16);
-	if (at == line || at[0] != ' ' || !at[1] || at[2] != ' ')
+	line->address = strtoull(text, &at, 16);
+	if (at == text || at[0] != ' ' || !at[1] || at[2] != ' ')
 		return false;
-	entry->type = at[1];
-	entry->name = at + 3;
-	at = entry->name + strcspn(entry->name, "\t\n");
-	entry->owner = at[0] == '\t' && at[1] == '[' ? at + 2 : at;
+	line->type = at[1];
+	line->is_text = tolower(at[1]) == 't' || tolower(at[1]) == 'w';
+	line->name = at + 3;
+	at = strchrnul(line->name, '\t');
+	line->owner = at[0] && at[1] == '[' ? at + 2 : at;
 	*at = '\0';
-	entry->owner[strcspn(entry->owner, "]")] = '\0';
+	*strchrnul(line->owner, ']') = '\0';
 	return true;
 }
 
 static bool is_function(const struct entry *entry)
 {
-	return entry->name && (tolower(entry->type) == 't' || tolower(entry->type) == 'w') &&
-	       strcmp(entry->name, "_etext") != 0 && strcmp(entry->name, "_einittext") != 0;
+	return entry->is_text && strcmp(entry->name, "_etext") != 0 &&
+	       strcmp(entry->name, "_einittext") != 0;
 }
 
-/* It names no function of its own: padding, the bounds of a section, a module's way in or out. */
+/* Not a function's own name: padding, a section's bounds, or a module's entry or exit alias. */
 static bool is_marker(const struct entry *entry)
 {
 	const char *name = entry->name;
@@ -79,49 +78,46 @@ static bool is_marker(const struct entry *entry)
 	       (isupper(entry->type) && (ends_with(name, "_start") || ends_with(name, "_end")));
 }
 
-static uint64_t cpu_time(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return (uint64_t)now.tv_sec * NSEC_PER_SEC + (uint64_t)now.tv_nsec;
-}
-
 static bool is_too_slow(uint64_t start, size_t lines)
 {
-	return !(lines % 256) && cpu_time() - start > GRANT_NS + lines * NS_PER_LINE;
+	return !(lines % 256) && cpu_time_ns() - start > GRANT_NS + lines * NS_PER_LINE;
 }
 
-static void add_entry(struct kallsyms *list, struct entry entry)
+static void add_entry(struct kallsyms *list, struct kallsyms_line line, bool is_init)
 {
 	size_t count = list->entries.count;
+	struct entry entry = { line.address, .order = (uint32_t)count, .type = line.type,
+			       .is_text = line.is_text, .is_init = is_init };
 
-	if (count && !strcmp(list->entries.items[count - 1].owner, entry.owner))
+	if (count && !strcmp(list->entries.items[count - 1].owner, line.owner))
 		entry.owner = list->entries.items[count - 1].owner;
 	else
-		entry.owner = obstack_copy0(&list->texts, entry.owner, (int)strlen(entry.owner));
-	entry.name = obstack_copy0(&list->texts, entry.name, (int)strlen(entry.name));
-	entry.order = (uint32_t)count;
+		entry.owner = obstack_copy0(&list->texts, line.owner, (int)strlen(line.owner));
+	entry.name = obstack_copy0(&list->texts, line.name, (int)strlen(line.name));
 	*array_push(&list->entries) = entry;
 }
 
-static void read_entries(struct kallsyms *list, FILE *file, uint64_t until, bool to_describe)
+static void read_entries(struct kallsyms *list, const char *path, uint64_t until, bool to_describe)
 {
-	uint64_t start = cpu_time();
-	size_t size = 0, zeroes = 0;
-	struct entry entry = {};
-	bool past_text = false;
-	char *line = NULL;
+	char buffer[BUFSIZ];	/* outlives @lines */
 
-	while ((to_describe || zeroes < HIDDEN_AFTER) && getline(&line, &size, file) > 0) {
-		if (!parse_line(line, &entry))
+	PROC_LINES(lines, "%s", path);
+	uint64_t start = cpu_time_ns();
+	struct kallsyms_line line;
+	bool past_text = false;
+	size_t zeroes = 0;
+
+	/* /proc suggests blocks of 1 KiB, which would take thousands of reads more. */
+	if (lines.file)
+		setvbuf(lines.file, buffer, _IOFBF, sizeof(buffer));
+	while ((to_describe || zeroes < HIDDEN_AFTER) && proc_lines_next(&lines)) {
+		if (!kallsyms_parse(lines.line, &line))
 			continue;
-		zeroes += !entry.address;
-		past_text |= !strcmp(entry.name, "_etext");
-		entry.is_init = past_text && !entry.owner[0];
-		add_entry(list, entry);
+		zeroes += !line.address;
+		past_text |= !strcmp(line.name, "_etext");
+		add_entry(list, line, past_text && !line.owner[0]);
 		/* The kernel proper comes first and in order, and modules lie above it. */
-		if (entry.is_init && (entry.address > until || !entry.address))
+		if (past_text && !line.owner[0] && (line.address > until || !line.address))
 			break;
 		if (to_describe && is_too_slow(start, list->entries.count)) {
 			list->entries.count = 0;
@@ -129,7 +125,6 @@ static void read_entries(struct kallsyms *list, FILE *file, uint64_t until, bool
 		}
 	}
 	list->hidden = zeroes == list->entries.count;
-	free(line);
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -141,15 +136,15 @@ static int compare_entries(const void *left, const void *right)
 
 static uint32_t *last_of(struct kallsyms *list, const char *name, const char *owner)
 {
-	uint32_t number = numbering_get(&list->names, XXH3_64bits(name, strlen(name)),
-					XXH3_64bits(owner, strlen(owner)));
+	uint32_t number = idmap_get(&list->names, XXH3_64bits(name, strlen(name)),
+				    XXH3_64bits(owner, strlen(owner)));
 
 	if (number == list->last.count)
 		*array_push(&list->last) = 0;
 	return &list->last.items[number];
 }
 
-static void link_namesakes(struct kallsyms *list)
+static void link_same_names(struct kallsyms *list)
 {
 	for (uint32_t i = 0; i < list->entries.count; i++) {
 		struct entry *entry = &list->entries.items[i];
@@ -158,10 +153,10 @@ static void link_namesakes(struct kallsyms *list)
 		if (entry->is_init || is_marker(entry))
 			continue;
 		last = last_of(list, entry->name, entry->owner);
-		entry->namesake = *last;
-		entry->has_namesakes = *last;
+		entry->same_name = *last;
+		entry->is_ambiguous = *last;
 		if (*last)
-			list->entries.items[*last - 1].has_namesakes = true;
+			list->entries.items[*last - 1].is_ambiguous = true;
 		*last = i + 1;
 	}
 }
@@ -169,18 +164,11 @@ static void link_namesakes(struct kallsyms *list)
 struct kallsyms *kallsyms_load(const char *path, uint64_t until, bool to_describe)
 {
 	struct kallsyms *list = xcalloc(1, sizeof(*list));
-	FILE *file = fopen(path, "re");
-	char buffer[BUFSIZ];
 
 	obstack_init(&list->texts);
-	if (!file)
-		return list;
-	/* /proc suggests blocks of 1 KiB, which would take thousands of reads more. */
-	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
-	read_entries(list, file, until, to_describe);
-	fclose(file);
+	read_entries(list, path, until, to_describe);
 	array_sort(list->entries.items, list->entries.count, sizeof(struct entry), compare_entries);
-	link_namesakes(list);
+	link_same_names(list);
 	return list;
 }
 
@@ -200,19 +188,19 @@ void kallsyms_free(struct kallsyms *list)
 	free(list->aliases.items);
 	free(list->last.items);
 	free(list->entries.items);
-	numbering_free(&list->names);
+	idmap_free(&list->names);
 	obstack_free(&list->texts, NULL);
 	free(list);
 }
 
 /*
- * The list has no files, and addresses change at each boot. A neighbour is in the same file as a
- * rule, and unlike a serial number it is not passed on to another function in the next build.
+ * Qualifies an ambiguous name by the function before it. The list has no source files, addresses
+ * change at each boot, and a serial number could mean another function in the next build.
  */
 static char *origin_of(const struct kallsyms *list, const struct entry *entry)
 {
-	for (const struct entry *at = entry; entry->has_namesakes && at-- > list->entries.items;) {
-		if (!is_marker(at) && !at->has_namesakes && !strcmp(at->owner, entry->owner))
+	for (const struct entry *at = entry; entry->is_ambiguous && at-- > list->entries.items;) {
+		if (!is_marker(at) && !at->is_ambiguous && !strcmp(at->owner, entry->owner))
 			return concat("after ", at->name, NULL);
 	}
 	return xstrdup("");
@@ -223,21 +211,21 @@ static void add_alias(struct kallsyms *list, const struct entry *entry)
 	*array_push(&list->aliases) = (struct alias){
 		.name = entry->name,
 		.origin = origin_of(list, entry),
-		.has_namesakes = entry->has_namesakes,
+		.is_ambiguous = entry->is_ambiguous,
 		.binding = entry->type == 't' ? ALIAS_LOCAL :
 			   entry->type == 'T' ? ALIAS_GLOBAL : ALIAS_WEAK,
 	};
 }
 
-/* The entries from @first to @end are at one address, and @familiar is among them. */
-static void describe(struct kallsyms *list, const struct entry *familiar, const struct entry *first,
-		     const struct entry *end, struct symbol *symbol)
+/* The entries from @first to @end are at one address, and @preferred is among them. */
+static void describe(struct kallsyms *list, const struct entry *preferred,
+		     const struct entry *first, const struct entry *end, struct symbol *symbol)
 {
 	forget_aliases(list);
-	if (!is_marker(familiar))
-		add_alias(list, familiar);
+	if (!is_marker(preferred))
+		add_alias(list, preferred);
 	for (const struct entry *at = first; at < end && at < first + MAX_ALIASES; at++) {
-		if (at != familiar && !is_marker(at))
+		if (at != preferred && !is_marker(at))
 			add_alias(list, at);
 	}
 	if (list->aliases.count)
@@ -249,20 +237,13 @@ static void describe(struct kallsyms *list, const struct entry *familiar, const 
 static const struct entry *find_run(const struct kallsyms *list, uint64_t address,
 				    const struct entry **end)
 {
-	size_t low = 0, high = list->entries.count;
+	size_t after = partition_point(i, list->entries.count,
+				       list->entries.items[i].address <= address);
 	const struct entry *first;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (list->entries.items[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low || !list->entries.items[low - 1].address)
+	if (!after || !list->entries.items[after - 1].address)
 		return NULL;
-	*end = list->entries.items + low;
+	*end = list->entries.items + after;
 	for (first = *end - 1; first > list->entries.items && first[-1].address == first->address;)
 		first--;
 	return first;
@@ -280,7 +261,7 @@ static uint64_t size_of(const struct entry *entry, const struct entry *next)
 }
 
 /* Aliases come best first, except that a section's marker can precede its first function. */
-static const struct entry *most_familiar(const struct entry *first, const struct entry *end)
+static const struct entry *preferred_entry(const struct entry *first, const struct entry *end)
 {
 	const struct entry *best = first;
 
@@ -304,7 +285,7 @@ void kallsyms_search(struct kallsyms *list, const struct symbol_query *query)
 			const struct entry *next =
 				end < list->entries.items + list->entries.count ? end : NULL;
 
-			entry = most_familiar(first, end);
+			entry = preferred_entry(first, end);
 			symbol = (struct symbol){
 				.start = entry->address,
 				.size = is_function(entry) ? size_of(entry, next) : 0,
@@ -319,19 +300,19 @@ void kallsyms_search(struct kallsyms *list, const struct symbol_query *query)
 }
 
 /*
- * The kernel proper is listed in order even where addresses are hidden, and the kernel calls an
- * address by the first of its names. So a function's names reach from that one to @next.
+ * The kernel proper is listed in order even where addresses are hidden, and the kernel knows an
+ * address by the first of its names. So a function's aliases are the lines from that one to @next.
  */
-static void describe_blind(struct kallsyms *list, struct symbol *symbol, const char *next)
+static void describe_by_order(struct kallsyms *list, struct symbol *symbol, const char *next)
 {
 	const struct entry *limit = list->entries.items + list->entries.count;
 	const struct entry *first = NULL, *entry;
 	size_t count = MAX_ALIASES;
 	bool tied = false;
 
-	for (uint32_t at = *last_of(list, symbol->name, symbol->owner); at; at = entry->namesake) {
+	for (uint32_t at = *last_of(list, symbol->name, symbol->owner); at; at = entry->same_name) {
 		entry = &list->entries.items[at - 1];
-		symbol->has_namesakes = entry->has_namesakes;
+		symbol->is_ambiguous = entry->is_ambiguous;
 		if (!next || symbol->owner[0])
 			return;
 		for (size_t n = 1; n <= count && entry + n < limit; n++) {
@@ -351,7 +332,7 @@ void kallsyms_describe(struct kallsyms *list, struct symbol *symbol, const char 
 	const struct entry *end, *first = find_run(list, symbol->start, &end);
 
 	if (list->hidden && list->entries.count)
-		describe_blind(list, symbol, next);
+		describe_by_order(list, symbol, next);
 	for (const struct entry *at = first; first && at < end; at++) {
 		if (at->address == symbol->start && !strcmp(at->name, symbol->name) &&
 		    !strcmp(at->owner, symbol->owner)) {

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The kernel's list of its symbols. */
 #ifndef SEP_SYMBOLS_KALLSYMS_H
 #define SEP_SYMBOLS_KALLSYMS_H
 
@@ -7,6 +8,16 @@
 #define KALLSYMS_PATH "/proc/kallsyms"
 
 struct kallsyms;
+
+struct kallsyms_line {
+	uint64_t address;
+	char *name, *owner;	/* the owner is a module, "bpf" or the like, or "" */
+	char type;
+	bool is_text;
+};
+
+/* Splits "ADDRESS TYPE NAME", which a tab and "[OWNER]" may follow, in place. */
+bool kallsyms_parse(char *text, struct kallsyms_line *line);
 
 /*
  * Reads a list like KALLSYMS_PATH to the end of the kernel's text, and on to the address @until.
@@ -20,8 +31,8 @@ void kallsyms_free(struct kallsyms *list);
 void kallsyms_search(struct kallsyms *list, const struct symbol_query *query);
 
 /*
- * Adds to a @symbol that was found elsewhere its namesakes and the other names of its code. Where
- * addresses are hidden, that takes the name of the symbol at its end: @next, or NULL. The texts
+ * Adds to a @symbol that was found elsewhere its aliases, and whether its name is ambiguous. Where
+ * addresses are hidden, that needs the name of the following symbol: @next, or NULL. The texts
  * last until the next call.
  */
 void kallsyms_describe(struct kallsyms *list, struct symbol *symbol, const char *next);

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "profile/kernel.h"
+#include "symbols/kmodules.h"
 
-#include <ctype.h>
-#include <elf.h>
 #include <linux/bpf.h>
-#include <stdio.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "symbols/kallsyms.h"
+#include "sys/procfs.h"
 
 #define PAGE_SIZE	UINT64_C(4096)
 #define MAX_FUNCTION	(UINT64_C(1) << 20)
@@ -17,24 +17,21 @@
 
 void kernel_read_modules(struct kernel_modules *modules)
 {
-	FILE *file = fopen("/proc/modules", "re");
-	char *line = NULL, state[16], address[24];
-	size_t size = 0;
+	PROC_LINES(lines, "/proc/modules");
+	char state[16], address[24];
 
 	modules->list.count = 0;
-	while (file && getline(&line, &size, file) > 0) {
+	while (proc_lines_next(&lines)) {
 		struct kernel_module module = {};
 
-		if (sscanf(line, "%63s %*s %*s %*s %15s %23s", module.name, state, address) != 3)
+		if (sscanf(lines.line, "%63s %*s %*s %*s %15s %23s", module.name, state, address) !=
+		    3)
 			continue;
 		module.address = strtoull(address, NULL, 16);
 		module.state = !strcmp(state, "Loading") ? KERNEL_LOADING :
 			       !strcmp(state, "Unloading") ? KERNEL_UNLOADING : KERNEL_LIVE;
 		*array_push(&modules->list) = module;
 	}
-	if (file)
-		fclose(file);
-	free(line);
 	modules->uevents = (uint64_t)read_number("/sys/kernel/uevent_seqnum", 0);
 }
 
@@ -47,12 +44,11 @@ uint64_t kernel_module_identity(const char *name)
 	return stat(path, &status) ? 0 : status.st_ino;
 }
 
-void kernel_build_id(const char *module, char text[KERNEL_BUILD_ID_SIZE])
+void kernel_build_id(const char *module, char text[BUILD_ID_SIZE])
 {
 	char path[128] = "/sys/kernel/notes";
-	unsigned char notes[4096];
+	uint8_t notes[4096];
 	size_t size = 0;
-	Elf32_Nhdr note;
 	FILE *file;
 
 	if (module)
@@ -63,28 +59,17 @@ void kernel_build_id(const char *module, char text[KERNEL_BUILD_ID_SIZE])
 		fclose(file);
 	}
 	text[0] = '\0';
-	for (size_t at = 0, body; at + sizeof(note) <= size;
-	     at = body + roundup(note.n_descsz, 4UL)) {
-		memcpy(&note, notes + at, sizeof(note));
-		body = at + sizeof(note) + roundup(note.n_namesz, 4UL);
-		if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof(ELF_NOTE_GNU) ||
-		    body + note.n_descsz > size || note.n_descsz > KERNEL_BUILD_ID_SIZE / 2 ||
-		    memcmp(notes + at + sizeof(note), ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)) != 0)
-			continue;
-		for (size_t i = 0; i < note.n_descsz; i++)
-			snprintf(text + 2 * i, 3, "%02x", notes[body + i]);
-		return;
-	}
+	build_id_from_notes(text, (struct bytes){ notes, size }, 4);
 }
 
 struct listed {
 	uint64_t address;
 	uint64_t size;		/* 0 if unknown */
 	bool function;
-	char *name, *owner;	/* in one allocation */
+	char *name, *owner;
 };
 
-/* Of aliases the best comes last. Each module's first and last function have one. */
+/* The best alias comes last. init_module and cleanup_module are aliases of other functions. */
 static int compare_listed(const void *left, const void *right)
 {
 	const struct listed *a = left, *b = right;
@@ -93,23 +78,6 @@ static int compare_listed(const void *left, const void *right)
 	       compare_u64(strspn(b->name, "_."), strspn(a->name, "_.")) ?:
 	       !!strstr(b->name, "_module") - !!strstr(a->name, "_module") ?:
 	       strcmp(b->name, a->name);
-}
-
-/* "ADDRESS TYPE NAME", a tab and "[OWNER]". */
-static bool parse_owned(char *line, struct listed *entry)
-{
-	char *tab = strchr(line, '\t'), *at;
-
-	if (!tab || tab[1] != '[')
-		return false;
-	entry->address = strtoull(line, &at, 16);
-	if (!entry->address || tab - at < 4)
-		return false;
-	entry->function = tolower(at[1]) == 't' || tolower(at[1]) == 'w';
-	entry->name = xstrndup(at + 3, (size_t)(strchrnul(tab, ']') - (at + 3)));
-	entry->name[tab - (at + 3)] = '\0';
-	entry->owner = entry->name + (tab - (at + 3)) + 2;
-	return true;
 }
 
 /* The list has no sizes. Past an owner's last function lies a hole that others may have used. */
@@ -121,11 +89,6 @@ static uint64_t size_before(const struct listed *entry, const struct listed *nex
 	if (next && next->function && gap <= MAX_FUNCTION && !strcmp(entry->owner, next->owner))
 		return gap;
 	return MIN(gap, in_page);
-}
-
-static int compare_address(const void *key, const void *entry)
-{
-	return compare_u64(*(const uint64_t *)key, ((const struct listed *)entry)->address);
 }
 
 static void measure_program(uint32_t id, struct listed *list, size_t count)
@@ -145,11 +108,10 @@ static void measure_program(uint32_t id, struct listed *list, size_t count)
 	syscall(SYS_bpf, BPF_OBJ_GET_INFO_BY_FD, &attr, sizeof(attr.info));
 	close(fd);
 	for (size_t i = 0; i < MAX_PARTS && starts[i]; i++) {
-		struct listed *entry = bsearch(&starts[i], list, count, sizeof(*list),
-					       compare_address);
+		size_t after = partition_point(k, count, list[k].address <= starts[i]);
 
-		if (entry)
-			entry->size = sizes[i];
+		if (after && list[after - 1].address == starts[i])
+			list[after - 1].size = sizes[i];
 	}
 }
 
@@ -168,27 +130,22 @@ static void measure_programs(struct listed *list, size_t count)
 void kernel_list_symbols(const char *path,
 			 void (*visit)(void *context, const struct symbol *symbol), void *context)
 {
-	ARRAY(struct listed) all = {};
-	FILE *file = fopen(path, "re");
-	struct listed entry = {};
-	char *line = NULL;
-	size_t size = 0;
+	__autofree ARRAY(struct listed) all = {};
+	PROC_LINES(lines, "%s", path);
+	struct kallsyms_line line;
 
-	if (!file)
-		return;
-	for (int zeroes = 0; zeroes < HIDDEN_AFTER && getline(&line, &size, file) > 0;) {
-		zeroes += !strncmp(line, "0000000000000000", 16);
-		if (parse_owned(line, &entry))
-			*array_push(&all) = entry;
+	for (int zeroes = 0; zeroes < HIDDEN_AFTER && proc_lines_next(&lines);) {
+		zeroes += !strncmp(lines.line, "0000000000000000", 16);
+		if (strchr(lines.line, '\t') && kallsyms_parse(lines.line, &line) && line.address)
+			*array_push(&all) = (struct listed){ line.address, 0, line.is_text,
+							     xstrdup(line.name),
+							     xstrdup(line.owner) };
 	}
-	fclose(file);
-	free(line);
-	array_sort(all.items, all.count, sizeof(entry), compare_listed);
+	array_sort(all.items, all.count, sizeof(*all.items), compare_listed);
 	if (all.count)
 		measure_programs(all.items, all.count);
-	for (size_t i = 0; i < all.count; i++) {
-		const struct listed *item = &all.items[i];
-		const struct listed *next = i + 1 < all.count ? item + 1 : NULL;
+	array_for_each(item, &all) {
+		const struct listed *next = item + 1 < all.items + all.count ? item + 1 : NULL;
 		struct symbol symbol = {
 			.start = item->address,
 			.size = item->size ?: size_before(item, next),
@@ -199,6 +156,6 @@ void kernel_list_symbols(const char *path,
 		if (item->function && symbol.size)
 			visit(context, &symbol);
 		free(item->name);
+		free(item->owner);
 	}
-	free(all.items);
 }

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What /proc and /sys say, at this moment, of the code that the kernel has loaded. */
-#ifndef SEP_PROFILE_KERNEL_H
-#define SEP_PROFILE_KERNEL_H
+/* The modules and BPF programs that the kernel has loaded now, from /proc and /sys. */
+#ifndef SEP_SYMBOLS_KMODULES_H
+#define SEP_SYMBOLS_KMODULES_H
 
 #include "base/array.h"
+#include "symbols/build_id.h"
 #include "symbols/query.h"
 
-#define KERNEL_BUILD_ID_SIZE 129
 
 enum kernel_state { KERNEL_LIVE, KERNEL_LOADING, KERNEL_UNLOADING };
 
@@ -18,7 +18,7 @@ struct kernel_module {
 
 struct kernel_modules {
 	ARRAY(struct kernel_module) list;
-	uint64_t uevents;	/* so far: a module makes one as it comes, and one as it goes */
+	uint64_t uevents;	/* so far: loading or unloading a module makes one */
 };
 
 void kernel_read_modules(struct kernel_modules *modules);
@@ -27,7 +27,7 @@ void kernel_read_modules(struct kernel_modules *modules);
 uint64_t kernel_module_identity(const char *name);
 
 /* Of a module, or with NULL of the kernel itself. "" if it has none. */
-void kernel_build_id(const char *module, char text[KERNEL_BUILD_ID_SIZE]);
+void kernel_build_id(const char *module, char text[BUILD_ID_SIZE]);
 
 /* Visits each function that has an owner in a list like /proc/kallsyms, in ascending order. */
 void kernel_list_symbols(const char *path,

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "symbols/label.h"
 
-#include <stdlib.h>
-
-#include "base/util.h"
-#include "symbols/demangle.h"
+#include "base/text.h"
+#include "symbols/mangling.h"
 
 char *label_qualify(const char *name, const char *qualifier)
 {
@@ -36,23 +34,20 @@ char *label_next_other(const char **others, const char **qualifier)
 char *label_of_symbol(const struct symbol *symbol)
 {
 	char *label = label_qualify(symbol->name,
-				    symbol->has_namesakes ? symbol->origin ?: "" : "");
+				    symbol->is_ambiguous ? symbol->origin ?: "" : "");
 	const char *others = symbol->others, *qualifier;
 	uint32_t shown = 0;
-	char *name, *part;
+	char *name;
 
 	while (shown < symbol->nr_others && shown + 1 < LABEL_MAX_NAMES &&
 	       (name = label_next_other(&others, &qualifier))) {
-		part = label_qualify(name, qualifier);
-		label = reconcat(label, label, LABEL_SEPARATOR, part, NULL);
-		free(part);
+		char __autofree *part = label_qualify(name, qualifier);
+
+		text_append(&label, LABEL_SEPARATOR, "%s", part);
 		free(name);
 		shown++;
 	}
-	if (shown < symbol->nr_others) {
-		part = xasprintf("%u more", symbol->nr_others - shown);
-		label = reconcat(label, label, LABEL_SEPARATOR, part, NULL);
-		free(part);
-	}
+	if (shown < symbol->nr_others)
+		text_append(&label, LABEL_SEPARATOR, "%u more", symbol->nr_others - shown);
 	return label;
 }

@@ -1,49 +1,43 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "symbols/lookup.h"
 
-#include "symbols/catalog.h"
-#include "symbols/roots.h"
-#include "symbols/worker.h"
+#include "symbols/search_dirs.h"
+#include "sys/sandbox.h"
 
 #define GRANT_NS (2 * NSEC_PER_SEC)
 
-struct texts {
-	ARRAY(const char *) list;
-};
-
-/* The worker may have died at any byte, or have been misled by the file. */
+/* The child may have died at any byte, or have been misled by the file. */
 static bool next_finding(struct bytes *output, struct finding *finding, const char **text)
 {
-	if (output->left < sizeof(*finding))
+	if (!bytes_copy(output, finding, sizeof(*finding)))
 		return false;
-	memcpy(finding, bytes_take(output, sizeof(*finding)).at, sizeof(*finding));
 	*text = "";
 	if (finding->kind == FINDING_TEXT)
 		*text = bytes_text(bytes_take(output, finding->size), 0);
 	return *text;
 }
 
-static size_t vouched_size(struct bytes output)
+static size_t committed_size(struct bytes output)
 {
-	size_t total = output.left, vouched = 0;
+	size_t total = output.left, committed = 0;
 	struct finding finding;
 	const char *text;
 
 	while (next_finding(&output, &finding, &text)) {
 		if (finding.kind == FINDING_RESULT)
-			vouched = total - output.left;
+			committed = total - output.left;
 	}
-	return vouched;
+	return committed;
 }
 
 static void take_answer(struct lookup *lookup, const struct lookup_request *request,
-			const struct finding *finding, const struct texts *texts)
+			const struct finding *finding, const char *const *texts, size_t nr_texts)
 {
 	struct lookup_answer *answer;
 
-	if (finding->index >= request->count || finding->name >= texts->list.count ||
-	    finding->file >= texts->list.count || finding->origin >= texts->list.count ||
-	    finding->others >= texts->list.count)
+	if (finding->index >= request->count || finding->name >= nr_texts ||
+	    finding->file >= nr_texts || finding->origin >= nr_texts ||
+	    finding->others >= nr_texts)
 		return;
 	answer = &lookup->answers[finding->index];
 	if (finding->kind == FINDING_SYMBOL) {
@@ -53,13 +47,13 @@ static void take_answer(struct lookup *lookup, const struct lookup_request *requ
 			answer->symbol = (struct symbol){
 				.start = finding->start,
 				.size = finding->size,
-				.name = texts->list.items[finding->name],
+				.name = texts[finding->name],
 				.owner = "",
-				.has_namesakes = finding->has_namesakes,
+				.is_ambiguous = finding->is_ambiguous,
 				.is_copy = finding->is_copy,
 				.nr_others = finding->nr_others,
-				.origin = texts->list.items[finding->origin],
-				.others = texts->list.items[finding->others],
+				.origin = texts[finding->origin],
+				.others = texts[finding->others],
 			};
 		return;
 	}
@@ -70,28 +64,28 @@ static void take_answer(struct lookup *lookup, const struct lookup_request *requ
 		return;
 	answer->nr_lines++;
 	*array_push(&lookup->lines) = (struct source_line){
-		.file = texts->list.items[finding->file],
-		.function = texts->list.items[finding->name],
+		.file = texts[finding->file],
+		.function = texts[finding->name],
 		.number = (uint32_t)finding->size,
-		.origin = texts->list.items[finding->origin],
+		.origin = texts[finding->origin],
 	};
 }
 
 static void take_output(struct lookup *lookup, const struct lookup_request *request,
 			struct bytes output)
 {
+	__autofree ARRAY(const char *) texts = {};
 	struct finding finding;
-	struct texts texts = {};
 	const char *text;
 
-	output.left = vouched_size(output);
-	*array_push(&texts.list) = "";
+	output.left = committed_size(output);
+	*array_push(&texts) = "";
 	while (next_finding(&output, &finding, &text)) {
 		if (finding.kind == FINDING_TEXT) {
-			*array_push(&texts.list) = text;
+			*array_push(&texts) = text;
 		} else if (finding.kind != FINDING_RESULT) {
-			take_answer(lookup, request, &finding, &texts);
-		} else if (finding.index <= TB7_NAMING_LINES) {
+			take_answer(lookup, request, &finding, texts.items, texts.count);
+		} else if (finding.index <= TB7_SYMBOLS_WITH_LINES) {
 			lookup->result = finding.index;
 			request->scope->downloads.enabled &= finding.start != 0;
 		}
@@ -101,28 +95,27 @@ static void take_output(struct lookup *lookup, const struct lookup_request *requ
 		if (lookup->answers[i].symbol.nr_others)
 			lookup->answers[i].nr_lines = 0;
 	}
-	free(texts.list.items);
 }
 
 void lookup_run(struct lookup *lookup, const struct lookup_request *request)
 {
-	struct worker worker = {
-		inspect, (void *)request, request->held_fd, GRANT_NS, request->reserve_ns, {},
+	struct sandbox sandbox = {
+		lookup_in_child, (void *)request,     request->held_fd,
+		GRANT_NS,	 request->reserve_ns, {},
 	};
-	size_t count;
 
-	/* What a worker lists would be lost with it. */
-	catalog_list(request->scope->dirs, &count);
-	roots_foreign();
+	/* Fill these caches here: the child's copies end with it. */
+	search_dirs_list(request->scope->dirs);
+	mount_roots_list();
 	request->scope->downloads.enabled &= download_is_wanted();
-	worker_run(&worker);
+	sandbox_run(&sandbox);
 	*lookup = (struct lookup){
-		.result = TB7_NAMING_UNREADABLE,
+		.result = TB7_SYMBOLS_UNREADABLE,
 		.answers = xcalloc(request->count, sizeof(*lookup->answers)),
-		.texts = worker.output.items,
+		.texts = sandbox.output.items,
 	};
 	take_output(lookup, request,
-		    (struct bytes){ (const uint8_t *)worker.output.items, worker.output.count });
+		    (struct bytes){ (const uint8_t *)sandbox.output.items, sandbox.output.count });
 }
 
 void lookup_free(struct lookup *lookup)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Asks a worker for the functions and lines at offsets of one file. */
+/* Asks a sandboxed child for the functions and lines at offsets of one file. */
 #ifndef SEP_SYMBOLS_LOOKUP_H
 #define SEP_SYMBOLS_LOOKUP_H
 
@@ -27,7 +27,7 @@ struct lookup_answer {
 };
 
 struct lookup {
-	enum tb7_naming_result result;
+	enum tb7_symbols_result result;
 	struct lookup_answer *answers;	/* by offset */
 
 	ARRAY(struct source_line) lines;
@@ -37,13 +37,13 @@ struct lookup {
 void lookup_run(struct lookup *lookup, const struct lookup_request *request);
 void lookup_free(struct lookup *lookup);
 
-/* The rest is between lookup.c and inspect.c, which is the worker's side. */
+/* The rest is between lookup.c and lookup_child.c. */
 
 enum finding_kind {
 	FINDING_TEXT,		/* of @size bytes, which follow. Texts are numbered from 1 */
 	FINDING_SYMBOL,		/* replaces an earlier one */
 	FINDING_LINE,		/* of the number @size; an offset's lines follow each other */
-	FINDING_RESULT,		/* vouches for all before it */
+	FINDING_RESULT,		/* commits all before it */
 };
 
 struct finding {
@@ -51,12 +51,12 @@ struct finding {
 	uint32_t index;		/* of the offset; or the result */
 	uint32_t name, file, origin;
 	uint32_t others, nr_others;
-	uint16_t has_namesakes, is_copy;
+	uint16_t is_ambiguous, is_copy;
 	uint64_t start;		/* in a result: whether downloads should go on */
 	uint64_t size;
 };
 
 /* Takes a struct lookup_request. */
-void inspect(void *context);
+void lookup_in_child(void *context);
 
 #endif

@@ -1,17 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A lookup as its worker sees it: find the files, give up every right, and only then parse. */
+/* The sandboxed side of a lookup: it finds the files, gives up its rights, and then parses. */
 #include <unistd.h>
 
-#include "base/numbering.h"
-#include "symbols/functions.h"
-#include "symbols/lines.h"
+#include "base/idmap.h"
+#include "symbols/ambiguous.h"
+#include "symbols/dwarf_lines.h"
 #include "symbols/lookup.h"
-#include "symbols/namesakes.h"
-#include "symbols/worker.h"
+#include "sys/sandbox.h"
 
 #define PAGE_MASK UINT64_C(0xfff)
 
-struct inspection {
+struct lookup_job {
 	const struct lookup_request *request;
 	struct found_file binary, debug, supplement;
 
@@ -22,63 +21,54 @@ struct inspection {
 	bool *has_lines;
 	size_t count;
 
-	struct namesakes namesakes;
-	struct numbering texts;
+	struct ambiguity ambiguity;
+	struct idmap texts;
 };
 
 static void send_finding(struct finding finding)
 {
-	worker_send(&finding, sizeof(finding));
+	sandbox_send(&finding, sizeof(finding));
 }
 
-static uint32_t send_text(struct inspection *inspection, const char *text)
+static uint32_t send_text(struct lookup_job *job, const char *text)
 {
-	size_t known = inspection->texts.keys.count, length = strnlen(text, TB7_MAX_TEXT);
-	uint32_t number = numbering_get_text(&inspection->texts, text);
+	size_t known = job->texts.keys.count, length = strnlen(text, TB7_MAX_TEXT);
+	uint32_t number = idmap_get_text(&job->texts, text);
 
 	if (number == known) {
 		send_finding((struct finding){ .kind = FINDING_TEXT, .size = length + 1 });
-		worker_send(text, length);
-		worker_send("", 1);
+		sandbox_send(text, length);
+		sandbox_send("", 1);
 	}
 	return number + 1;
 }
 
-static void take_symbol(void *context, uint64_t address, const struct symbol *symbol)
-{
-	struct inspection *inspection = context;
-	size_t rank = address_rank(inspection->addresses, inspection->count, address);
-
-	inspection->symbols[rank] = *symbol;
-	inspection->symbols[rank].name = xstrdup(symbol->name);
-}
-
-static void send_symbols(struct inspection *inspection)
+static void send_symbols(struct lookup_job *job)
 {
 	struct finding finding = {};
 
-	for (size_t i = 0; i < inspection->count; i++) {
-		const struct symbol *found = &inspection->symbols[i];
+	for (size_t i = 0; i < job->count; i++) {
+		const struct symbol *found = &job->symbols[i];
 		struct symbol symbol = *found;
 
 		if (!symbol.name)
 			continue;
 		if (!i || !found[-1].name || found[-1].start != symbol.start ||
 		    strcmp(found[-1].name, symbol.name) != 0) {
-			namesakes_describe(&inspection->namesakes, &symbol);
+			ambiguity_describe(&job->ambiguity, &symbol);
 			finding = (struct finding){
 				.kind = FINDING_SYMBOL,
-				.name = send_text(inspection, symbol.name),
-				.origin = send_text(inspection, symbol.origin ?: ""),
-				.others = send_text(inspection, symbol.others ?: ""),
+				.name = send_text(job, symbol.name),
+				.origin = send_text(job, symbol.origin ?: ""),
+				.others = send_text(job, symbol.others ?: ""),
 				.nr_others = symbol.nr_others,
-				.has_namesakes = symbol.has_namesakes,
+				.is_ambiguous = symbol.is_ambiguous,
 				.is_copy = symbol.is_copy,
 			};
 		}
-		finding.index = inspection->indexes[i];
-		finding.start = inspection->request->offsets[finding.index] -
-				(inspection->addresses[i] - symbol.start);
+		finding.index = job->indexes[i];
+		finding.start = job->request->offsets[finding.index] -
+				(job->addresses[i] - symbol.start);
 		finding.size = symbol.size;
 		send_finding(finding);
 	}
@@ -86,18 +76,18 @@ static void send_symbols(struct inspection *inspection)
 
 static void send_lines(void *context, size_t index, const struct source_line *lines, size_t count)
 {
-	struct inspection *inspection = context;
+	struct lookup_job *job = context;
 
-	for (size_t i = 0; i < count && !inspection->has_lines[index]; i++)
+	for (size_t i = 0; i < count && !job->has_lines[index]; i++)
 		send_finding((struct finding){
 			.kind = FINDING_LINE,
-			.index = inspection->indexes[index],
-			.name = send_text(inspection, lines[i].function),
-			.file = send_text(inspection, lines[i].file),
-			.origin = send_text(inspection, lines[i].origin ?: ""),
+			.index = job->indexes[index],
+			.name = send_text(job, lines[i].function),
+			.file = send_text(job, lines[i].file),
+			.origin = send_text(job, lines[i].origin ?: ""),
 			.size = lines[i].number,
 		});
-	inspection->has_lines[index] = true;
+	job->has_lines[index] = true;
 }
 
 static bool is_unchanged(const struct found_file *file)
@@ -105,34 +95,34 @@ static bool is_unchanged(const struct found_file *file)
 	return binary_has_stamp(file->fd, file->stamp);
 }
 
-static void send_result(const struct inspection *inspection, enum tb7_naming_result result)
+static void send_result(const struct lookup_job *job, enum tb7_symbols_result result)
 {
-	if (!is_unchanged(&inspection->binary) || !is_unchanged(&inspection->debug) ||
-	    !is_unchanged(&inspection->supplement))
+	if (!is_unchanged(&job->binary) || !is_unchanged(&job->debug) ||
+	    !is_unchanged(&job->supplement))
 		_exit(1);
 	send_finding((struct finding){
 		.kind = FINDING_RESULT,
 		.index = result,
-		.start = inspection->request->scope->downloads.enabled,
+		.start = job->request->scope->downloads.enabled,
 	});
-	worker_flush();
+	sandbox_flush();
 }
 
-static void place_segment(struct inspection *inspection, const GElf_Phdr *segment)
+static void translate_segment(struct lookup_job *job, const GElf_Phdr *segment)
 {
-	const struct lookup_request *request = inspection->request;
+	const struct lookup_request *request = job->request;
 
 	for (size_t i = address_rank(request->offsets, request->count, segment->p_offset);
 	     i < request->count && request->offsets[i] - segment->p_offset < segment->p_filesz;
 	     i++) {
 		uint64_t address = request->offsets[i] - segment->p_offset + segment->p_vaddr;
-		size_t count = inspection->count;
+		size_t count = job->count;
 
-		if (count && (address <= inspection->addresses[count - 1] ||
-			      i <= inspection->indexes[count - 1]))
+		if (count && (address <= job->addresses[count - 1] ||
+			      i <= job->indexes[count - 1]))
 			continue;
-		inspection->addresses[count] = address;
-		inspection->indexes[inspection->count++] = (uint32_t)i;
+		job->addresses[count] = address;
+		job->indexes[job->count++] = (uint32_t)i;
 	}
 }
 
@@ -146,14 +136,14 @@ static bool next_code_segment(const struct image *image, int *index, GElf_Phdr *
 }
 
 /* Tools such as patchelf move code within a file and keep its build ID. */
-static bool is_laid_out_as_mapped(const struct inspection *inspection)
+static bool is_laid_out_as_mapped(const struct lookup_job *job)
 {
-	const struct lookup_request *request = inspection->request;
+	const struct lookup_request *request = job->request;
 	GElf_Phdr segment;
 
-	if (inspection->binary.stamp.size == request->module->size || !request->mapping)
+	if (job->binary.stamp.size == request->module->size || !request->mapping)
 		return true;
-	for (int i = 0; next_code_segment(&inspection->binary.image, &i, &segment);) {
+	for (int i = 0; next_code_segment(&job->binary.image, &i, &segment);) {
 		if ((segment.p_offset & ~PAGE_MASK) == request->mapping->offset)
 			return true;
 	}
@@ -161,9 +151,9 @@ static bool is_laid_out_as_mapped(const struct inspection *inspection)
 }
 
 /* A debug file has lost its code's offset, but a mapping of all that code gives it back. */
-static bool place_by_mapping(struct inspection *inspection, const struct image *image)
+static bool translate_by_mapping(struct lookup_job *job, const struct image *image)
 {
-	const struct tb7_mapping *mapping = inspection->request->mapping;
+	const struct tb7_mapping *mapping = job->request->mapping;
 	GElf_Phdr segment, another;
 	int i = 0;
 
@@ -174,99 +164,97 @@ static bool place_by_mapping(struct inspection *inspection, const struct image *
 		return false;
 	segment.p_offset = mapping->offset + (segment.p_vaddr & PAGE_MASK);
 	segment.p_filesz = segment.p_memsz;
-	place_segment(inspection, &segment);
+	translate_segment(job, &segment);
 	return true;
 }
 
-static bool place_offsets(struct inspection *inspection)
+static bool translate_offsets(struct lookup_job *job)
 {
-	const struct image *binary = &inspection->binary.image;
-	size_t count = inspection->request->count;
+	const struct image *binary = &job->binary.image;
+	size_t count = job->request->count;
 	GElf_Phdr segment;
 
-	inspection->addresses = xcalloc(count, sizeof(*inspection->addresses));
-	inspection->indexes = xcalloc(count, sizeof(*inspection->indexes));
-	inspection->symbols = xcalloc(count, sizeof(*inspection->symbols));
-	inspection->has_lines = xcalloc(count, sizeof(*inspection->has_lines));
+	job->addresses = xcalloc(count, sizeof(*job->addresses));
+	job->indexes = xcalloc(count, sizeof(*job->indexes));
+	job->has_lines = xcalloc(count, sizeof(*job->has_lines));
 	if (!binary->elf)
-		return place_by_mapping(inspection, &inspection->debug.image);
-	if (!is_laid_out_as_mapped(inspection))
-		return place_by_mapping(inspection, binary);
+		return translate_by_mapping(job, &job->debug.image);
+	if (!is_laid_out_as_mapped(job))
+		return translate_by_mapping(job, binary);
 	for (int i = 0; next_code_segment(binary, &i, &segment);)
-		place_segment(inspection, &segment);
+		translate_segment(job, &segment);
 	return true;
 }
 
 /* Returns the image whose DWARF is to be read, if any. */
-static const struct image *find_files(struct inspection *inspection)
+static const struct image *find_files(struct lookup_job *job)
 {
-	const struct lookup_request *request = inspection->request;
-	const struct found_file *dwarf = &inspection->binary;
+	const struct lookup_request *request = job->request;
+	const struct found_file *dwarf = &job->binary;
 
-	inspection->binary = search_binary(request->scope, request->module, request->held_fd);
+	job->binary = search_binary(request->scope, request->module, request->held_fd);
 	if (!image_has_dwarf(&dwarf->image)) {
-		inspection->debug = search_debug(request->scope, request->module, dwarf);
-		dwarf = &inspection->debug;
+		job->debug = search_debug(request->scope, request->module, dwarf);
+		dwarf = &job->debug;
 	}
 	if (request->no_lines || !image_has_dwarf(&dwarf->image) ||
-	    !search_supplement(request->scope, request->module, dwarf, &inspection->supplement))
+	    !search_supplement(request->scope, request->module, dwarf, &job->supplement))
 		return NULL;
 	return &dwarf->image;
 }
 
-static void parse_files(struct inspection *inspection, const struct image *dwarf)
+static void parse_files(struct lookup_job *job, const struct image *dwarf)
 {
-	const struct lookup_request *request = inspection->request;
+	const struct lookup_request *request = job->request;
 	struct line_query lines = {
-		inspection->addresses, inspection->count, send_lines, inspection,
+		job->addresses, job->count, send_lines, job,
 	};
 	struct golang go;
 	struct function_sources sources = {
-		.binary = &inspection->binary.image,
-		.debug = &inspection->debug.image,
-		.go = golang_load(&go, &inspection->binary.image) ? &go : NULL,
+		.binary = &job->binary.image,
+		.debug = &job->debug.image,
+		.go = golang_load(&go, &job->binary.image) ? &go : NULL,
 		.vdso = request->module->kind == TB7_MODULE_VDSO,
 	};
 	struct debug_info info;
 	bool has_lines = sources.go;
 
 	functions_open(&sources);
-	functions_search(&sources, &(struct symbol_query){
-		inspection->addresses, inspection->count, take_symbol, inspection });
-	namesakes_find(&inspection->namesakes, &sources, inspection->symbols, inspection->count);
-	send_symbols(inspection);
+	job->symbols = functions_search(&sources, job->addresses, job->count);
+	ambiguity_find(&job->ambiguity, &sources, job->symbols, job->count);
+	send_symbols(job);
 
-	/* The symbols stand even if the lines turn out to be the end of us. */
-	send_result(inspection,
-		    sources.full || sources.go ? TB7_NAMING_SYMBOLS : TB7_NAMING_STRIPPED);
+	/* Commit the symbols, in case reading the lines crashes or takes too long. */
+	send_result(job,
+		    sources.full || sources.go ? TB7_SYMBOLS_FOUND : TB7_SYMBOLS_STRIPPED);
 	if (request->no_lines)
 		return;
 	if (sources.go)
 		golang_search_lines(&go, &lines);
-	if (dwarf && debug_info_open(&info, dwarf, &inspection->supplement.image) &&
+	if (dwarf && debug_info_open(&info, dwarf, &job->supplement.image) &&
 	    lines_search(&info, &lines)) {
-		namesakes_refine(&inspection->namesakes, info.dwarf);
-		send_symbols(inspection);
+		ambiguity_refine(&job->ambiguity, info.dwarf);
+		send_symbols(job);
 		has_lines = true;
 	}
 	if (has_lines)
-		send_result(inspection, TB7_NAMING_LINES);
+		send_result(job, TB7_SYMBOLS_WITH_LINES);
 }
 
-/* It frees nothing, since the worker ends with it. */
-void inspect(void *context)
+/* It frees nothing, since the child ends with it. */
+void lookup_in_child(void *context)
 {
-	static struct inspection inspection;
+	static struct lookup_job job;
 	const struct image *dwarf;
 
-	inspection = (struct inspection){ context, { .fd = -1 }, { .fd = -1 }, { .fd = -1 },
-					  .count = 0 };
-	dwarf = find_files(&inspection);
-	worker_confine();
-	if (place_offsets(&inspection))
-		parse_files(&inspection, dwarf);
-	else if (inspection.binary.fd >= 0 && !inspection.binary.image.elf)
-		send_result(&inspection, TB7_NAMING_UNREADABLE);
+	job = (struct lookup_job){ context, { .fd = -1 }, { .fd = -1 }, { .fd = -1 },
+				   .count = 0 };
+	dwarf = find_files(&job);
+	sandbox_confine();
+	if (translate_offsets(&job))
+		parse_files(&job, dwarf);
+	else if (job.binary.fd >= 0 && !job.binary.image.elf)
+		send_result(&job, TB7_SYMBOLS_UNREADABLE);
 	else
-		send_result(&inspection, TB7_NAMING_MISSING);
+		send_result(&job, TB7_SYMBOLS_MISSING);
 }

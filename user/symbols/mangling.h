@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What can be read off a C++ or Rust symbol without demangling it. */
+/* C++ and Rust symbols: demangling, and what can be read off them without it. */
 #ifndef SEP_SYMBOLS_MANGLING_H
 #define SEP_SYMBOLS_MANGLING_H
 
@@ -13,6 +13,9 @@ static inline bool symbol_is_mangled(const char *name)
 {
 	return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
 }
+
+/* The C++ or Rust name that @name encodes, to be freed, or NULL. */
+char *symbol_demangle(const char *name);
 
 /* The "h" before the hash that tells apart the instances in Rust's legacy mangling, or NULL. */
 const char *symbol_rust_hash(const char *name);

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "symbols/binary.h"
+#include "symbols/mapped_path.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -14,32 +12,37 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "base/util.h"
-#include "symbols/roots.h"
+#include "base/idmap.h"
+#include "sys/procfs.h"
+
+#define MAX_ROOTS	1024
+/* So that at most a twentieth of the time goes into listing the roots. */
+#define REST_FACTOR	20
 
 static uint64_t nanoseconds(struct timespec time)
 {
 	return (uint64_t)time.tv_sec * NSEC_PER_SEC + (uint64_t)time.tv_nsec;
 }
 
-/*
- * Merely opening a FIFO or a device can block or have effects, so the file is
- * looked at through O_PATH first. The size keeps out the likes of /proc/kmsg.
- */
+int reopen_to_read(int handle, bool suitable)
+{
+	char link[32];
+	int fd;
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
+	fd = suitable ? open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+	close_fd(&handle);
+	return fd;
+}
+
+/* Requiring a size keeps out the likes of /proc/kmsg. */
 int binary_open(const char *path)
 {
-	int handle = open(path, O_PATH | O_CLOEXEC), fd = -1;
+	int handle = open(path, O_PATH | O_CLOEXEC);
 	struct stat status;
-	char link[32];
 
-	if (handle < 0)
-		return -1;
-	if (!fstat(handle, &status) && S_ISREG(status.st_mode) && status.st_size > 0) {
-		snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
-		fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	}
-	close(handle);
-	return fd;
+	return reopen_to_read(handle, !fstat(handle, &status) && S_ISREG(status.st_mode) &&
+				      status.st_size > 0);
 }
 
 struct binary_stamp binary_stamp(int fd)
@@ -62,30 +65,26 @@ bool binary_has_stamp(int fd, struct binary_stamp stamp)
 	return now.inode == stamp.inode && now.size == stamp.size && now.mtime == stamp.mtime;
 }
 
-/* Whether a mapping of @fd is described as @identity, where stat() says something else. */
+/* stat() and /proc/PID/maps can disagree on a file's device, so map it and see what maps says. */
 static bool maps_alike(int fd, const struct binary_identity *identity)
 {
 	void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
-	char *line = NULL, start[24], tail[64];
+	char start[24], tail[64];
 	bool alike = false;
-	size_t size = 0;
-	FILE *maps;
+
+	PROC_LINES(maps, "/proc/self/maps");
 
 	if (page == MAP_FAILED)
 		return false;
 	snprintf(start, sizeof(start), "%08" PRIxPTR "-", (uintptr_t)page);
 	snprintf(tail, sizeof(tail), " 00000000 %02x:%02x %" PRIu64 " ", identity->major,
 		 identity->minor, identity->inode);
-	maps = fopen("/proc/self/maps", "re");
-	while (maps && getline(&line, &size, maps) > 0) {
-		const char *rest = strstr(line, " ---p");
+	while (proc_lines_next(&maps)) {
+		const char *rest = strstr(maps.line, " ---p");
 
-		if (rest && !strncmp(line, start, strlen(start)))
+		if (rest && !strncmp(maps.line, start, strlen(start)))
 			alike = !strncmp(rest + strlen(" ---p"), tail, strlen(tail));
 	}
-	if (maps)
-		fclose(maps);
-	free(line);
 	munmap(page, 1);
 	return alike;
 }
@@ -116,16 +115,12 @@ static bool is_same_file(int fd, const struct stat *status, const struct binary_
 /* A time in the future comes from another machine's clock, and says nothing. */
 static bool is_since(struct timespec time, uint64_t wall_time)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return nanoseconds(time) > wall_time && nanoseconds(time) <= nanoseconds(now);
+	return nanoseconds(time) > wall_time && nanoseconds(time) <= clock_ns(CLOCK_REALTIME);
 }
 
 /*
- * Writing over a file keeps its identity, and can set its mtime back. Its ctime
- * tells, but unlinking moves that too, so a file that is still @mapped goes by
- * its mtime.
+ * Writing over a file keeps its identity, and can set its mtime back. Its ctime shows the
+ * write, but unlinking changes that too, so a file that is still @mapped is judged by its mtime.
  */
 static int open_checked(const char *path, const struct binary_identity *identity,
 			uint64_t wall_time, bool mapped)
@@ -133,46 +128,83 @@ static int open_checked(const char *path, const struct binary_identity *identity
 	int fd = binary_open(path);
 	struct stat status;
 
-	if (fd < 0)
-		return -1;
-	if (!fstat(fd, &status) && is_same_file(fd, &status, identity) &&
-	    !is_since(mapped ? status.st_mtim : status.st_ctim, wall_time))
-		return fd;
-	close(fd);
-	return -1;
+	if (fd < 0 || fstat(fd, &status) || !is_same_file(fd, &status, identity) ||
+	    is_since(mapped ? status.st_mtim : status.st_ctim, wall_time))
+		close_fd(&fd);
+	return fd;
 }
 
 static int open_under(uint32_t pid, const struct binary_identity *identity, uint64_t wall_time)
 {
-	char *rooted = xasprintf("/proc/%u/root%s", pid, identity->path);
-	int fd = open_checked(rooted, identity, wall_time, false);
+	char __autofree *rooted = xasprintf("/proc/%u/root%s", pid, identity->path);
 
-	free(rooted);
-	return fd;
+	return open_checked(rooted, identity, wall_time, false);
+}
+
+/* Adds the root folder that @link leads to, and tells whether it was new. */
+static bool add_root(struct idmap *roots, const char *link)
+{
+	size_t known = roots->keys.count;
+	struct statx status;
+	uint64_t mount;
+
+	if (statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &status))
+		return false;
+	mount = status.stx_mask & STATX_MNT_ID ? status.stx_mnt_id : status.stx_dev_minor;
+	return idmap_get(roots, mount, status.stx_ino) == known;
+}
+
+static void list_roots(uint32_t *pids)
+{
+	struct pids __autofree processes = proc_list("/proc");
+	struct idmap __cleanup(idmap_free) roots = {};
+	size_t count = 0;
+	char link[32];
+
+	add_root(&roots, "/proc/self/root");
+	for (size_t i = 0; i < processes.count && count < MAX_ROOTS; i++) {
+		snprintf(link, sizeof(link), "/proc/%d/root", processes.items[i]);
+		if (add_root(&roots, link))
+			pids[count++] = (uint32_t)processes.items[i];
+	}
+	pids[count] = 0;
+}
+
+const uint32_t *mount_roots_list(void)
+{
+	static uint32_t pids[MAX_ROOTS + 1];
+	static uint64_t stale_time;
+	uint64_t start = monotonic_ns();
+
+	if (start >= stale_time) {
+		list_roots(pids);
+		stale_time = start + REST_FACTOR * (monotonic_ns() - start);
+	}
+	return pids;
 }
 
 /*
  * The process is gone, but its container may not be. Under an overlay a file is
- * known by its inode number alone, so containers that disagree cancel out.
+ * known by its inode number alone, so if two containers have different ones, neither is used.
  */
 static int open_in_any_root(const struct binary_identity *identity, uint64_t wall_time)
 {
 	bool disputed = false;
 	int found = -1;
 
-	for (const uint32_t *pid = roots_foreign(); *pid && !disputed; pid++) {
+	for (const uint32_t *pid = mount_roots_list(); *pid && !disputed; pid++) {
 		int fd = open_under(*pid, identity, wall_time);
 		struct binary_stamp stamp = binary_stamp(fd);
 
 		disputed = fd >= 0 && found >= 0 && !binary_has_stamp(found, stamp);
 		if (found < 0)
 			found = fd;
-		else if (fd >= 0)
-			close(fd);
+		else
+			close_fd(&fd);
 	}
 	if (disputed)
-		close(found);
-	return disputed ? -1 : found;
+		close_fd(&found);
+	return found;
 }
 
 int binary_open_mapped(const struct binary_identity *identity,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Finds the file behind a mapping. The path comes from a profiled process and is not trusted. */
-#ifndef SEP_SYMBOLS_BINARY_H
-#define SEP_SYMBOLS_BINARY_H
+#ifndef SEP_SYMBOLS_MAPPED_PATH_H
+#define SEP_SYMBOLS_MAPPED_PATH_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -25,12 +25,24 @@ struct binary_stamp {
 	uint64_t inode, size, mtime;
 };
 
+/*
+ * Opening a FIFO or a device can block or have effects, so a file is first inspected through an
+ * O_PATH @handle, or -1. This closes that, and opens the file to read if it is @suitable. Else -1.
+ */
+int reopen_to_read(int handle, bool suitable);
+
 /* Opens @path to read, or returns -1. Never opens anything but a regular file. */
 int binary_open(const char *path);
 
 /* Opens the very file that was mapped, if it is unchanged since, or returns -1. */
 int binary_open_mapped(const struct binary_identity *identity,
 		       const struct binary_mapping *mapping);
+
+/*
+ * The pid of the oldest process in each container or chroot, and then 0. The list is cached
+ * for the whole process and may be stale, so what is found through it has to be checked.
+ */
+const uint32_t *mount_roots_list(void);
 
 /* All zeroes if @fd is not open. */
 struct binary_stamp binary_stamp(int fd);

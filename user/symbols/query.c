@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "symbols/query.h"
 
-#include "base/array.h"
-
 static int compare_addresses(const void *a, const void *b)
 {
 	return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);

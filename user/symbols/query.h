@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A question to a source of names: which functions hold these addresses? */
+/* A question to a source of symbols: which functions hold these addresses? */
 #ifndef SEP_SYMBOLS_QUERY_H
 #define SEP_SYMBOLS_QUERY_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "base/array.h"
 
 struct symbol {
 	uint64_t start, size;
@@ -14,7 +12,7 @@ struct symbol {
 	bool guessed;		/* it has no size of its own, and reaches to the next symbol */
 
 	/* These are as in a row of a file's symbols. The texts may be NULL. */
-	bool has_namesakes, is_copy;
+	bool is_ambiguous, is_copy;
 	uint32_t nr_others;
 	const char *origin, *others;
 };
@@ -48,17 +46,7 @@ size_t addresses_sort(uint64_t *addresses, size_t count);
 /* The index of the first of @addresses that is not below @address, or @count. */
 static inline size_t address_rank(const uint64_t *addresses, size_t count, uint64_t address)
 {
-	size_t low = 0;
-
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-
-		if (addresses[middle] < address)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low;
+	return partition_point(i, count, addresses[i] < address);
 }
 
 #endif

@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Looks for a module's file and its debug files. Nothing is taken on the strength of its name. */
+/* Looks for a module's file and its debug files. None is accepted by its name alone. */
 #ifndef SEP_SYMBOLS_SEARCH_H
 #define SEP_SYMBOLS_SEARCH_H
 
-#include "symbols/binary.h"
-#include "symbols/download.h"
-#include "symbols/image.h"
+#include "symbols/debuginfod.h"
+#include "symbols/elf.h"
+#include "symbols/mapped_path.h"
 #include "tb7/format.h"
 
 struct search_scope {
 	const char *const *dirs;	/* ends in NULL, or is NULL */
-	struct downloads downloads;	/* only a worker may have them enabled */
+	struct downloads downloads;	/* only a sandbox may have them enabled */
 };
 
 struct found_file {
@@ -23,7 +23,7 @@ struct found_file {
 /* The module's own contents, or the same build with more or less stripped. @held_fd may be -1. */
 struct found_file search_binary(struct search_scope *scope, const struct tb7_module *module,
 				int held_fd);
-/* A file of the same build that has DWARF or, failing that, symbols. These two are for a worker. */
+/* A file of the same build that has DWARF or, failing that, symbols. These two need a sandbox. */
 struct found_file search_debug(struct search_scope *scope, const struct tb7_module *module,
 			       const struct found_file *binary);
 /* The file that dwz moved a part of @debug's DWARF to. False if it needs one that is missing. */

@@ -1,32 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "symbols/catalog.h"
+#include "symbols/search_dirs.h"
 
 #include <errno.h>
 #include <fts.h>
 #include <unistd.h>
 
-#include "base/array.h"
 #include "base/text.h"
-#include "symbols/binary.h"
-#include "symbols/image.h"
+#include "symbols/build_id.h"
+#include "symbols/mapped_path.h"
 
 #define MAX_VISITED 500000	/* files and folders, below each folder that was named */
 
-static ARRAY(struct catalog_entry) entries;
+static struct search_dirs_entries entries;
 static const char *const *listed_dirs;
 
 static void consider(const char *path)
 {
-	int fd = binary_open(path);
-	struct image image;
+	int __autoclose fd = binary_open(path);
+	struct elf_id id;
 
-	if (fd < 0)
-		return;
-	if (image_open(&image, fd))
+	if (fd >= 0 && elf_id_read(&id, fd))
 		*array_push(&entries) =
-			(struct catalog_entry){ xstrdup(path), xstrdup(image.build_id) };
-	image_close(&image);
-	close(fd);
+			(struct search_dirs_entry){ xstrdup(path), xstrdup(id.build_id) };
 }
 
 static void walk(const char *dir)
@@ -44,7 +39,7 @@ static void walk(const char *dir)
 	fts_close(tree);
 }
 
-int catalog_check(const char *const *dirs, struct error *err)
+int search_dirs_check(const char *const *dirs, struct error *err)
 {
 	for (; dirs && *dirs; dirs++) {
 		if (access(*dirs, R_OK))
@@ -55,7 +50,7 @@ int catalog_check(const char *const *dirs, struct error *err)
 	return 0;
 }
 
-const struct catalog_entry *catalog_list(const char *const *dirs, size_t *count)
+struct search_dirs_entries search_dirs_list(const char *const *dirs)
 {
 	if (dirs && dirs != listed_dirs) {
 		for (; entries.count; entries.count--) {
@@ -66,6 +61,5 @@ const struct catalog_entry *catalog_list(const char *const *dirs, size_t *count)
 		for (const char *const *dir = dirs; *dir; dir++)
 			walk(*dir);
 	}
-	*count = dirs ? entries.count : 0;
-	return entries.items;
+	return dirs ? entries : (struct search_dirs_entries){};
 }

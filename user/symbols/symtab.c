@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "symbols/symtab.h"
 
-#include "base/array.h"
-
 #define MAX_SECTION_SIZE	(1U << 30)
 #define MAX_NAME		65535U
 
 struct candidate {
 	uint64_t start, size;
-	const char *name;	/* NULL in an empty place */
+	const char *name;	/* NULL in an empty slot */
 	uint16_t section;
 	uint8_t binding, type;
 };
@@ -50,6 +48,28 @@ bool symtab_load(struct symtab *symtab, Elf *elf, unsigned int type)
 	       !((const char *)symtab->names->d_buf)[symtab->names->d_size - 1];
 }
 
+const char *symtab_get(const struct symtab *symtab, int index, GElf_Sym *symbol)
+{
+	if (!gelf_getsym(symtab->symbols, index, symbol))
+		return NULL;
+	return symbol->st_name < symtab->names->d_size ?
+	       (const char *)symtab->names->d_buf + symbol->st_name : "";
+}
+
+uint64_t symtab_find(const struct symtab *symtab, const char *name)
+{
+	GElf_Sym symbol;
+	const char *own;
+
+	if (!memmem(symtab->names->d_buf, symtab->names->d_size, name, strlen(name)))
+		return 0;
+	for (int i = 1; (own = symtab_get(symtab, i, &symbol)); i++) {
+		if (!strcmp(own, name))
+			return symbol.st_value;
+	}
+	return 0;
+}
+
 static bool is_code(const struct candidate *symbol)
 {
 	return symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC ||
@@ -57,7 +77,7 @@ static bool is_code(const struct candidate *symbol)
 }
 
 /* Lower for the alias that a programmer would know: "write" before "__libc_write". */
-static uint64_t obscurity(const struct candidate *symbol)
+static uint64_t alias_penalty(const struct candidate *symbol)
 {
 	size_t underscores = 0;
 
@@ -74,18 +94,20 @@ static int compare_candidates(const void *left, const void *right)
 	const struct candidate *a = left, *b = right;
 
 	return compare_u64(a->start, b->start) ?: compare_u64(!!a->size, !!b->size) ?:
-	       compare_u64(obscurity(b), obscurity(a)) ?: strncmp(b->name, a->name, 1024);
+	       compare_u64(alias_penalty(b), alias_penalty(a)) ?: strncmp(b->name, a->name, 1024);
 }
 
 static void gather(const struct symtab *symtab, const struct symbol_query *query,
 		   struct search *search)
 {
+	const char *name;
 	GElf_Sym entry;
 
-	for (int i = 1; gelf_getsym(symtab->symbols, i, &entry); i++) {
+	for (int i = 1; (name = symtab_get(symtab, i, &entry)); i++) {
 		struct candidate symbol = {
 			.start = entry.st_value,
 			.size = entry.st_size,
+			.name = name,
 			.section = entry.st_shndx,
 			.binding = GELF_ST_BIND(entry.st_info),
 			.type = GELF_ST_TYPE(entry.st_info),
@@ -93,10 +115,8 @@ static void gather(const struct symtab *symtab, const struct symbol_query *query
 		size_t rank;
 
 		if (symbol.section == SHN_UNDEF || symbol.section >= SHN_LORESERVE ||
-		    entry.st_name >= symtab->names->d_size ||
 		    (!is_code(&symbol) && symbol.type != STT_OBJECT))
 			continue;
-		symbol.name = (const char *)symtab->names->d_buf + entry.st_name;
 		rank = address_rank(query->addresses, query->count, symbol.start);
 		if (rank == query->count || !symbol.name[0])
 			continue;
@@ -128,7 +148,7 @@ static bool label_reaches(const struct symtab *symtab, const struct candidate *l
 static void answer(const struct symbol_query *query, uint64_t address,
 		   const struct candidate *candidate)
 {
-	char *name = xstrndup(candidate->name, MAX_NAME);
+	char __autofree *name = xstrndup(candidate->name, MAX_NAME);
 	struct symbol symbol = {
 		.start = candidate->start,
 		.size = candidate->size ?: address - candidate->start + 1,
@@ -139,7 +159,6 @@ static void answer(const struct symbol_query *query, uint64_t address,
 
 	*strchrnul(name + 1, '@') = '\0';	/* the version, as in "memcpy@@GLIBC_2.14" */
 	query->found(query->context, address, &symbol);
-	free(name);
 }
 
 void symtab_search(const struct symtab *symtab, const struct symbol_query *query)

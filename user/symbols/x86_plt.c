@@ -3,11 +3,10 @@
  * Linkers order and size their stubs differently. All jump through a slot of
  * the GOT, though, and that slot's relocation has the name.
  */
-#include "symbols/plt.h"
-
-#include "base/array.h"
+#include "symbols/x86_plt.h"
 
 #define SHORT_STUB	UINT64_C(8)
+#define JUMP_SIZE	5
 #define LONG_STUB	UINT64_C(16)
 
 struct slot {
@@ -19,7 +18,7 @@ struct slot {
 struct stubs {
 	const struct image *image;
 	const struct symtab *symtab;
-	bool narrow;
+	bool is_32bit;
 	uint64_t got;		/* what %ebx holds in 32-bit code */
 
 	ARRAY(struct slot) slots;
@@ -54,15 +53,13 @@ static void read_slots(struct stubs *stubs, Elf_Data *data, const struct symtab 
 		int index = (int)GELF_R_SYM(relocation.r_info);
 		uint64_t type = GELF_R_TYPE(relocation.r_info);
 
-		if (type == (stubs->narrow ? R_386_IRELATIVE : R_X86_64_IRELATIVE))
-			slot.resolver = !stubs->narrow ? (uint64_t)relocation.r_addend :
+		if (type == (stubs->is_32bit ? R_386_IRELATIVE : R_X86_64_IRELATIVE))
+			slot.resolver = !stubs->is_32bit ? (uint64_t)relocation.r_addend :
 					bytes_peek(image_at(stubs->image, slot.address), 0, 4);
 		/* The 32-bit types have the same numbers. */
-		else if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) && dynsym &&
-			 gelf_getsym(dynsym->symbols, index, &symbol) &&
-			 symbol.st_name && symbol.st_name < dynsym->names->d_size)
-			slot.name = (const char *)dynsym->names->d_buf + symbol.st_name;
-		if (slot.name || slot.resolver)
+		else if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) && dynsym)
+			slot.name = symtab_get(dynsym, index, &symbol);
+		if ((slot.name && slot.name[0]) || slot.resolver)
 			*array_push(&stubs->slots) = slot;
 	}
 }
@@ -90,15 +87,15 @@ static uint64_t slot_of(const struct stubs *stubs, struct bytes code, uint64_t s
 	uint64_t operand;
 	bool from_got;
 
-	bytes_accept(&code, stubs->narrow ? "\xf3\x0f\x1e\xfb" : "\xf3\x0f\x1e\xfa");	/* endbr */
-	if (bytes_accept(&code, stubs->narrow ? "\xb9" : "\x41\xbb"))	/* mold's mov $index */
+	bytes_accept(&code, stubs->is_32bit ? "\xf3\x0f\x1e\xfb" : "\xf3\x0f\x1e\xfa");	/* endbr */
+	if (bytes_accept(&code, stubs->is_32bit ? "\xb9" : "\x41\xbb"))	/* mold's mov $index */
 		bytes_take(&code, 4);
 	bytes_accept(&code, "\xf2");					/* bnd */
-	from_got = stubs->narrow && bytes_accept(&code, "\xff\xa3");
+	from_got = stubs->is_32bit && bytes_accept(&code, "\xff\xa3");
 	if (!from_got && !bytes_accept(&code, "\xff\x25"))
 		return 0;
-	operand = (uint64_t)(int32_t)bytes_number(&code, 4);
-	if (stubs->narrow)
+	operand = bytes_signed(&code, 4);
+	if (stubs->is_32bit)
 		return (uint32_t)(operand + (from_got ? stubs->got : 0));
 	return start + size - code.left + operand;
 }
@@ -139,7 +136,7 @@ static size_t try_got(struct stubs *stubs, const char *name)
 	return count;
 }
 
-/* mold means .got by it, and the other linkers .got.plt. */
+/* %ebx points to .got with mold, and to .got.plt with the other linkers. */
 static void choose_got(struct stubs *stubs)
 {
 	size_t count = try_got(stubs, ".got");
@@ -151,16 +148,12 @@ static void choose_got(struct stubs *stubs)
 /* The name of the indirect function, and not of its resolver, which has the same address. */
 static const char *indirect_name(const struct symtab *symtab, uint64_t resolver)
 {
-	const char *best = NULL;
+	const char *best = NULL, *name;
 	GElf_Sym symbol;
 
-	for (int i = 1; symtab && gelf_getsym(symtab->symbols, i, &symbol); i++) {
-		const char *name;
-
-		if (symbol.st_value != resolver || GELF_ST_TYPE(symbol.st_info) != STT_GNU_IFUNC ||
-		    symbol.st_name >= symtab->names->d_size)
+	for (int i = 1; symtab && (name = symtab_get(symtab, i, &symbol)); i++) {
+		if (symbol.st_value != resolver || GELF_ST_TYPE(symbol.st_info) != STT_GNU_IFUNC)
 			continue;
-		name = (const char *)symtab->names->d_buf + symbol.st_name;
 		if (!best || (best[0] == '_' && name[0] != '_') ||
 		    (name[0] != '_' && GELF_ST_BIND(symbol.st_info) == STB_GLOBAL))
 			best = name;
@@ -168,15 +161,15 @@ static const char *indirect_name(const struct symtab *symtab, uint64_t resolver)
 	return best;
 }
 
-static void name_stub(const struct stubs *stubs, struct bytes code, uint64_t base,
-		      const struct symbol_query *query, uint64_t address)
+static void symbolize_stub(const struct stubs *stubs, struct bytes code, uint64_t base,
+			   const struct symbol_query *query, uint64_t address)
 {
+	char __autofree *name = NULL;
 	uint64_t at = (address - base) & ~(SHORT_STUB - 1);
 	uint64_t through = slot_of(stubs, bytes_from(code, at), base + at);
 	struct symbol symbol = { .size = SHORT_STUB, .owner = "" };
 	const struct slot *slot;
 	const char *target;
-	char *name;
 
 	if (!through && at % LONG_STUB) {
 		at -= SHORT_STUB;
@@ -191,13 +184,12 @@ static void name_stub(const struct stubs *stubs, struct bytes code, uint64_t bas
 	symbol.start = base + at;
 	symbol.name = name;
 	query->found(query->context, address, &symbol);
-	free(name);
 }
 
 void plt_search(const struct image *image, const struct symtab *symtab,
 		const struct symbol_query *query)
 {
-	struct stubs stubs = { image, symtab, .narrow = image->machine == EM_386 };
+	struct stubs stubs = { image, symtab, .is_32bit = image->machine == EM_386 };
 	Elf_Scn *section = NULL;
 	bool loaded = false;
 	GElf_Shdr header;
@@ -211,13 +203,32 @@ void plt_search(const struct image *image, const struct symtab *symtab,
 
 		if (first < end && !loaded) {
 			load_slots(&stubs);
-			if (stubs.narrow)
+			if (stubs.is_32bit)
 				choose_got(&stubs);
 			loaded = true;
 		}
 		for (size_t i = first; i < end; i++)
-			name_stub(&stubs, image_contents(section), header.sh_addr, query,
-				  query->addresses[i]);
+			symbolize_stub(&stubs, image_contents(section), header.sh_addr, query,
+				       query->addresses[i]);
 	}
 	free(stubs.slots.items);
+}
+
+uint64_t x86_jump_stub_of(const struct image *binary, const struct symtab *symtab, uint64_t body)
+{
+	uint64_t entry = 0;
+	GElf_Sym symbol;
+
+	for (int i = 1; gelf_getsym(symtab->symbols, i, &symbol); i++) {
+		struct bytes code = image_at(binary, symbol.st_value);
+		uint64_t size = JUMP_SIZE + (bytes_accept(&code, "\xf3\x0f\x1e\xfa") ? 4 : 0);
+
+		if (symbol.st_size != size || !bytes_accept(&code, "\xe9") ||
+		    symbol.st_value + size + bytes_signed(&code, 4) != body)
+			continue;
+		if (entry && entry != symbol.st_value)
+			return body;
+		entry = symbol.st_value;
+	}
+	return entry ?: body;
 }

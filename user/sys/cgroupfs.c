@@ -1,26 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "profile/cgroups.h"
+#include "sys/cgroupfs.h"
 
 #include <ftw.h>
 #include <limits.h>
 #include <mntent.h>
-#include <search.h>
 #include <stdio.h>
 
-#include "base/array.h"
+#include "base/idmap.h"
+#include "base/text.h"
+#include "sys/procfs.h"
 
 /* Past this many, further cgroups go unnamed. */
 #define MOST_CGROUPS (1U << 20)
 
-struct cgroup {
-	uint64_t id;
-	char *path;
-};
+/* Every cgroup that was seen, so that one that has been removed since keeps its path. */
+static struct idmap ids;
+static ARRAY(char *) paths;	/* by number in @ids */
 
-static void *known;
-static unsigned int nr_known;
-
-const char *cgroups_mount(void)
+const char *cgroup_mount(void)
 {
 	static char *mount;
 	static bool looked;
@@ -37,23 +34,10 @@ const char *cgroups_mount(void)
 	return mount;
 }
 
-static int compare_ids(const void *a, const void *b)
-{
-	return compare_u64(((const struct cgroup *)a)->id, ((const struct cgroup *)b)->id);
-}
-
 static void remember(uint64_t id, const char *path)
 {
-	struct cgroup key = { .id = id }, **entry;
-
-	if (nr_known == MOST_CGROUPS)
-		return;
-	entry = tsearch(&key, &known, compare_ids);
-	if (!entry || *entry != &key)
-		return;
-	key.path = path ? xstrdup(*path ? path : "/") : NULL;
-	*entry = xmemdup(&key, sizeof(key), sizeof(key));
-	nr_known++;
+	if (paths.count < MOST_CGROUPS && idmap_get(&ids, id, 0) == paths.count)
+		*array_push(&paths) = path ? xstrdup(*path ? path : "/") : NULL;
 }
 
 /* A cgroup's id is its folder's inode number. */
@@ -62,8 +46,8 @@ uint64_t cgroup_id(const char *path)
 	char folder[PATH_MAX];
 	struct stat status;
 
-	if (!cgroups_mount() || strstr(path, "/../") ||
-	    snprintf(folder, sizeof(folder), "%s%s", cgroups_mount(), path) >= PATH_MAX ||
+	if (!cgroup_mount() || strstr(path, "/../") ||
+	    snprintf(folder, sizeof(folder), "%s%s", cgroup_mount(), path) >= PATH_MAX ||
 	    stat(folder, &status) || !S_ISDIR(status.st_mode))
 		return 0;
 	remember(status.st_ino, path);
@@ -72,10 +56,9 @@ uint64_t cgroup_id(const char *path)
 
 uint64_t cgroup_of_process(pid_t pid)
 {
-	char name[64], text[2 * PATH_MAX] = "\n", *line;
+	char text[2 * PATH_MAX] = "\n", *line;
 
-	snprintf(name, sizeof(name), "/proc/%d/cgroup", pid);
-	read_text(name, text + 1, sizeof(text) - 1);
+	process_read(pid, "cgroup", text + 1, sizeof(text) - 1);
 	line = strstr(text, "\n0::/");
 	if (!line)
 		return 0;
@@ -88,21 +71,20 @@ static int visit(const char *folder, const struct stat *status, int type, struct
 {
 	(void)where;
 	if (type == FTW_D || type == FTW_DNR)
-		remember(status->st_ino, folder + strlen(cgroups_mount()));
+		remember(status->st_ino, folder + strlen(cgroup_mount()));
 	return 0;
 }
 
 const char *cgroup_path(uint64_t id)
 {
-	const struct cgroup key = { .id = id };
-	struct cgroup *const *entry = tfind(&key, &known, compare_ids);
+	uint32_t number;
 
-	if (!entry && id && cgroups_mount() && nr_known < MOST_CGROUPS) {
-		nftw(cgroups_mount(), visit, 4, FTW_PHYS | FTW_MOUNT);
+	if (!idmap_find(&ids, id, 0, &number) && id && cgroup_mount() &&
+	    paths.count < MOST_CGROUPS) {
+		nftw(cgroup_mount(), visit, 4, FTW_PHYS | FTW_MOUNT);
 		remember(id, NULL);
-		entry = tfind(&key, &known, compare_ids);
 	}
-	return entry ? (*entry)->path : NULL;
+	return idmap_find(&ids, id, 0, &number) ? paths.items[number] : NULL;
 }
 
 bool cgroup_contains(const char *outer, const char *inner)
@@ -111,4 +93,36 @@ bool cgroup_contains(const char *outer, const char *inner)
 
 	return length == 1 ||
 	       (!strncmp(outer, inner, length) && (!inner[length] || inner[length] == '/'));
+}
+
+char *cgroup_find(const char *text, struct error *err)
+{
+	char __autofree *folder = NULL;
+	char __autofree *real = NULL;
+	const char *mount = cgroup_mount();
+
+	if (!mount) {
+		error_set(err, STATUS_FAILED,
+			  "cannot follow the cgroup %s: version 2 of the hierarchy is not mounted. Mount it, or use -target-pid.",
+			  quoted(text));
+		return NULL;
+	}
+	folder = cgroup_contains(mount, text) ? xstrdup(text) : concat(mount, "/", text, NULL);
+	real = *text ? realpath(folder, NULL) : NULL;
+	if (real && cgroup_contains(mount, real) && cgroup_id(real + strlen(mount)))
+		return xstrdup(real[strlen(mount)] ? real + strlen(mount) : "/");
+	error_set(err, STATUS_USAGE,
+		  "there is no cgroup %s. -cgroup takes a folder below %s; 'cat /proc/PID/cgroup' shows a process's.",
+		  quoted(text), mount);
+	return NULL;
+}
+
+bool cgroup_is_populated(const char *path)
+{
+	char name[PATH_MAX], events[256];
+
+	if (!strcmp(path, "/"))
+		return true;
+	snprintf(name, sizeof(name), "%s%s/cgroup.events", cgroup_mount(), path);
+	return read_text(name, events, sizeof(events)) > 0 && strstr(events, "populated 1");
 }

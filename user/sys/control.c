@@ -3,21 +3,19 @@
  * A request is one packet. The collection acknowledges it with one byte, and
  * answers with a status byte and text once it has been carried out.
  */
-#include "collect/control.h"
+#include "sys/control.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/random.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include "base/array.h"
-#include "collect/process.h"
-#include "collect/say.h"
-#include "collect/uplink.h"
+#include "base/text.h"
+#include "sys/procfs.h"
 
 /*
  * Then KEY/DEVICE/INODE/ENGINE/EVENTS, where KEY is the tag and 32 random bits. The 1 is the
@@ -27,7 +25,7 @@
 #define ACKNOWLEDGE	0xff
 #define MOST_TRIES	64
 #define POLL_MS		250
-#define PATIENCE_MS	15000
+#define TIMEOUT_MS	15000
 
 union passed_file {
 	struct cmsghdr head;
@@ -55,29 +53,22 @@ static bool is_ready(int fd, int timeout_ms)
 	return poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, timeout_ms) > 0;
 }
 
-int control_listen(int file, uint32_t tag, unsigned int engine, const char *label)
+int control_listen(const struct control_peer *self)
 {
 	struct sockaddr_un address;
 	uint32_t random = 0;
-	struct stat status;
 	char name[256];
 	int fd;
 
 	/* Unguessable, so that nobody can take the name first. */
 	if (getrandom(&random, sizeof(random), GRND_NONBLOCK) < 0)
 		random = (uint32_t)monotonic_ns();
-	if (fstat(file, &status))
-		return -1;
-	if (uplink)
-		status = (struct stat){ .st_ino = uplink->tag };
-	snprintf(name, sizeof(name), NAME_PREFIX "%x%08x/%lx/%lx/%x/%s", tag, random,
-		 status.st_dev, status.st_ino, engine, label);
+	snprintf(name, sizeof(name), NAME_PREFIX "%x%08x/%lx/%lx/%x/%s", self->tag, random,
+		 self->device, self->inode, self->info.engine, self->info.label);
 	fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	if (fd >= 0 && (bind(fd, (struct sockaddr *)&address, make_address(&address, name)) ||
-			listen(fd, SOMAXCONN))) {
-		close(fd);
-		return -1;
-	}
+			listen(fd, SOMAXCONN)))
+		close_fd(&fd);
 	return fd;
 }
 
@@ -109,10 +100,8 @@ static bool read_request(int client, struct control_request *request)
 	/* A client that gave up waiting no longer wants it done. */
 	if (length > 0 && send(client, &(unsigned char){ ACKNOWLEDGE }, 1, MSG_NOSIGNAL) != 1)
 		length = 0;
-	if (file >= 0 && (length <= 0 || packet[0] != CONTROL_SNAPSHOT)) {
-		close(file);
-		file = -1;
-	}
+	if (file >= 0 && (length <= 0 || packet[0] != CONTROL_SNAPSHOT))
+		close_fd(&file);
 	if (length <= 0) {
 		close(client);
 		return false;
@@ -138,67 +127,55 @@ bool control_accept(int listener, struct control_request *request)
 
 void control_answer(int client, enum status status, const char *text)
 {
-	char *packet = xasprintf("%c%s", '0' + status, text);
+	char __autofree *packet = xasprintf("%c%s", '0' + status, text);
 
 	send(client, packet, strlen(packet), MSG_NOSIGNAL);
-	free(packet);
 	close(client);
 }
 
 static int connect_to(const char *name, struct ucred *peer)
 {
-	const struct timeval patience = { .tv_usec = POLL_MS * 1000L };
+	const struct timeval timeout = { .tv_usec = POLL_MS * 1000L };
 	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 	struct sockaddr_un address;
 
-	/* Waits its turn if others have filled the listener's queue. */
-	if (fd >= 0 && (setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) ||
-			connect(fd, (struct sockaddr *)&address, make_address(&address, name)) ||
-			!read_peer(fd, peer))) {
-		close(fd);
-		return -1;
-	}
-	return fd;
+	/* connect() blocks if the listener's queue is full, so it gets a timeout. */
+	if (fd >= 0 && !setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) &&
+	    !connect(fd, (struct sockaddr *)&address, make_address(&address, name)) &&
+	    read_peer(fd, peer))
+		return fd;
+	close_fd(&fd);
+	return -1;
 }
 
 static bool parse_name(const char *name, struct control_peer *peer)
 {
-	const char *at = name + strlen(NAME_PREFIX);
-	uint64_t fields[4];
+	uint64_t key;
+	int label = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
-		char *end;
-
-		fields[i] = strtoull(at, &end, 16);
-		if (*end != '/')
-			return false;
-		at = end + 1;
-	}
-	*peer = (struct control_peer){ .device = fields[1], .inode = fields[2] };
-	peer->tag = (uint32_t)(fields[0] >> 32);
-	peer->info.engine = (uint32_t)fields[3];
-	snprintf(peer->info.label, sizeof(peer->info.label), "%s", at);
+	*peer = (struct control_peer){};
+	if (sscanf(name, NAME_PREFIX "%lx/%lx/%lx/%x/%n", &key, &peer->device, &peer->inode,
+		   &peer->info.engine, &label) != 4 || !label)
+		return false;
+	peer->tag = (uint32_t)(key >> 32);
+	snprintf(peer->info.label, sizeof(peer->info.label), "%s", name + label);
 	snprintf(peer->name, sizeof(peer->name), "%s", name);
 	return true;
 }
 
 struct control_peer *control_list(size_t *count)
 {
-	FILE *sockets = fopen("/proc/net/unix", "re");
-
+	PROC_LINES(sockets, "/proc/net/unix");
 	ARRAY(struct control_peer) peers = {};
-	char *line = NULL;
-	size_t size = 0;
 
-	while (sockets && getline(&line, &size, sockets) > 0) {
-		char *name = strstr(line, " @" NAME_PREFIX);
+	while (proc_lines_next(&sockets)) {
+		char *name = strstr(sockets.line, " @" NAME_PREFIX);
 		struct control_peer peer;
 		struct ucred who;
 		int fd;
 
 		/* These flags mark a listener: its connections have the same name. */
-		line[strcspn(line, "\n")] = '\0';
-		if (!name || !strstr(line, " 00010000 ") || !parse_name(name + 2, &peer))
+		if (!name || !strstr(sockets.line, " 00010000 ") || !parse_name(name + 2, &peer))
 			continue;
 		fd = connect_to(peer.name, &who);
 		if (fd < 0)
@@ -208,39 +185,33 @@ struct control_peer *control_list(size_t *count)
 		peer.uid = who.uid;
 		*array_push(&peers) = peer;
 	}
-	if (sockets)
-		fclose(sockets);
-	free(line);
 	*count = peers.count;
 	return peers.items;
 }
 
 static int refuse_silent(const struct control_peer *peer, struct error *err)
 {
-	char *who = process_phrase(peer->pid);
+	char __autofree *who = process_phrase(peer->pid);
 
-	error_set(err, STATUS_FAILED,
-		  "the collection of %s does not answer. Continue it with 'kill -CONT %d', or take the PMU back with 'sep -release'.",
-		  who, peer->pid);
-	free(who);
-	return -1;
+	return error_set(err, STATUS_FAILED,
+			 "the collection of %s does not answer. Continue it with 'kill -CONT %d', or take the PMU back with 'sep -release'.",
+			 who, peer->pid);
 }
 
-/* Whoever holds the socket chose this text. */
+/* Any process can listen under such a name, so the text is not trusted. */
 static void keep_answer(const char *text, struct error *answer)
 {
-	char *safe = say_escape_lines(text + 1);
+	char __autofree *safe = text_escape_lines(text + 1);
 
 	error_set(answer, (enum status)((unsigned int)(text[0] - '0') % (STATUS_PROGRAM + 1)), "%s",
 		  safe);
-	free(safe);
 }
 
 static int await_answer(int fd, const struct control_peer *peer, struct error *answer)
 {
 	char packet[sizeof(answer->text)];
 	bool acknowledged = false;
-	struct process_facts facts;
+	struct process_info info;
 
 	for (int waited_ms = 0;;) {
 		ssize_t length;
@@ -248,8 +219,8 @@ static int await_answer(int fd, const struct control_peer *peer, struct error *a
 		if (!is_ready(fd, POLL_MS)) {
 			/* Once it is at work, finishing a file can take any time. */
 			waited_ms += acknowledged ? 0 : POLL_MS;
-			if (waited_ms >= PATIENCE_MS ||
-			    (process_describe(peer->pid, &facts) && facts.stopped))
+			if (waited_ms >= TIMEOUT_MS ||
+			    (process_describe(peer->pid, &info) && info.stopped))
 				return refuse_silent(peer, answer);
 			continue;
 		}
@@ -280,20 +251,14 @@ static void transmit(int fd, struct iovec packet, int file)
 int control_send(const struct control_peer *peer, enum control_verb verb, const char *text,
 		 int file, struct error *answer)
 {
+	int __autoclose fd = -1;
+	char __autofree *packet = xasprintf("%c%s", verb, text);
 	struct ucred who;
-	int fd = connect_to(peer->name, &who), result;
-	char *packet;
 
-	if (fd < 0 || who.pid != peer->pid || who.uid != peer->uid) {
-		if (fd >= 0)
-			close(fd);
+	fd = connect_to(peer->name, &who);
+	if (fd < 0 || who.pid != peer->pid || who.uid != peer->uid)
 		return error_set(answer, STATUS_FAILED, "the collection of pid %d has just ended.",
 				 peer->pid);
-	}
-	packet = xasprintf("%c%s", verb, text);
 	transmit(fd, (struct iovec){ packet, strlen(packet) }, file);
-	free(packet);
-	result = await_answer(fd, peer, answer);
-	close(fd);
-	return result;
+	return await_answer(fd, peer, answer);
 }

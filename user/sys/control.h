@@ -2,11 +2,11 @@
 /*
  * Control from another shell. Each collection listens on an abstract socket,
  * which leaves nothing behind however it ends. The socket's name says which
- * collection it is, so that a stopped one can be found too. Each end goes by the
- * kernel's word on who the other is.
+ * collection it is, so that a stopped one can be found too. Each end checks who the
+ * other is with SO_PEERCRED.
  */
-#ifndef SEP_COLLECT_CONTROL_H
-#define SEP_COLLECT_CONTROL_H
+#ifndef SEP_SYS_CONTROL_H
+#define SEP_SYS_CONTROL_H
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -29,28 +29,25 @@ enum control_verb {
 
 struct control_request {
 	int client;
-	int file;	/* of a snapshot, for the taker to close; else -1 */
+	int file;	/* of a snapshot, for the receiver to close; else -1 */
 	enum control_verb verb;
 	char text[CONTROL_MAX_MARK + 1];
 };
 
-struct control_clients {
-	int *items;
-	size_t count, capacity;
-};
+TAGGED_ARRAY(control_clients, int);
 
 struct control_peer {
 	char name[108];
 	pid_t pid;
 	uid_t uid;
 	dev_t device;	/* of its file; 0 if that is on another machine */
-	ino_t inode;	/* likewise, or the uplink's tag */
-	uint32_t tag;	/* of its path, which outlasts the inode; 0 for none */
-	struct sep_collection_info info;	/* only its engine and label */
+	ino_t inode;	/* likewise, or the tag of its remote_sink */
+	uint32_t tag;	/* a hash of its path, for when the inode has changed; 0 for none */
+	struct sep_collection_info info;	/* only its engine (0 for driverless) and label */
 };
 
-/* @engine is 0 for driverless. Returns a socket to poll, or -1. */
-int control_listen(int file, uint32_t tag, unsigned int engine, const char *label);
+/* Others will list it as @self, whose name, pid and uid are not read. A socket to poll, or -1. */
+int control_listen(const struct control_peer *self);
 /* The next request that waits, if there is one from the collection's owner or root. */
 bool control_accept(int listener, struct control_request *request);
 /* Ends a request. */

@@ -1,31 +1,31 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Acting for the person behind sudo. */
-#ifndef SEP_COLLECT_IDENTITY_H
-#define SEP_COLLECT_IDENTITY_H
+/* Acting with the rights of another user, such as the one who ran sudo. */
+#ifndef SEP_SYS_CREDENTIALS_H
+#define SEP_SYS_CREDENTIALS_H
 
 #include <stdbool.h>
 #include <sys/types.h>
 
 #include "base/error.h"
 
-struct identity {
+struct credentials {
 	bool differs;	/* from our own; if not, the rest is unset */
 	uid_t uid;
 	gid_t gid;
-	gid_t *groups;
-	int nr_groups;
+	gid_t *groups, *own_groups;	/* the latter are restored by credentials_return() */
+	int nr_groups, nr_own_groups;
 };
 
 /* Whoever ran sudo, else ourselves. */
-void identity_of_invoker(struct identity *identity);
-int identity_of_user(struct identity *identity, const char *name, struct error *err);
-void identity_free(struct identity *identity);
+void credentials_of_invoker(struct credentials *creds);
+int credentials_of_user(struct credentials *creds, const char *name, struct error *err);
+void credentials_free(struct credentials *creds);
 
-/* For good. */
-int identity_become(const struct identity *identity);
+/* Drops our own rights permanently. */
+int credentials_become(const struct credentials *creds);
 
-/* Between these two, files are reached with that user's rights alone. */
-int identity_borrow(const struct identity *identity, struct error *err);
-void identity_return(const struct identity *identity);
+/* Between these two, files are reached with that user's rights alone. @err can be NULL. */
+int credentials_borrow(const struct credentials *creds, struct error *err);
+void credentials_return(const struct credentials *creds);
 
 #endif

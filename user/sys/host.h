@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef SEP_PROFILE_HOST_H
-#define SEP_PROFILE_HOST_H
+/* This machine, as a result file describes it. */
+#ifndef SEP_SYS_HOST_H
+#define SEP_SYS_HOST_H
 
+#include <stdbool.h>
 #include <sys/utsname.h>
 
-/* This machine, as a result file describes it. What cannot be learnt is "". */
+/* What cannot be learnt is "". */
 struct host {
 	struct utsname names;
 	char cpu[49];
@@ -12,5 +14,15 @@ struct host {
 };
 
 void host_describe(struct host *host);
+bool host_is_virtual(void);
+
+static inline const char *host_release_in(struct utsname *names)
+{
+	uname(names);
+	return names->release;
+}
+
+/* As "uname -r" prints it. It lasts to the end of the block. */
+#define host_kernel_release() host_release_in(&(struct utsname){})
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/paths.h"
+#include "sys/paths.h"
 
-#include <stdlib.h>
+#include <libgen.h>
 #include <sys/stat.h>
 
 #include "base/util.h"
@@ -27,14 +27,13 @@ char *path_sibling(const char *path, const char *name)
 
 char *path_absolute(const char *path)
 {
+	char __autofree *real = NULL;
 	const char *rest = lbasename(path);
-	char *real, *whole;
 
 	for (;;) {
-		char *folder = xasprintf("%.*s.", (int)(rest - path), path);
+		char __autofree *folder = xasprintf("%.*s.", (int)(rest - path), path);
 
 		real = realpath(folder, NULL);
-		free(folder);
 		if (real || rest == path)
 			break;
 		for (rest--; rest > path && rest[-1] != '/';)
@@ -42,15 +41,13 @@ char *path_absolute(const char *path)
 	}
 	/* Only the shell remembers a working directory that has been removed. */
 	real = real ?: xstrdup(getenv("PWD") ?: "");
-	whole = concat(real, ends_with(real, "/") ? "" : "/", rest, NULL);
-	free(real);
-	return whole;
+	return concat(real, ends_with(real, "/") ? "" : "/", rest, NULL);
 }
 
-char *path_first_free(const char *stem, const char *joint, int digits, const char *ending)
+char *path_first_free(const char *stem, const char *separator, int digits, const char *ending)
 {
 	for (unsigned int number = 1;; number++) {
-		char *path = xasprintf("%s%s%0*u%s", stem, joint, digits, number, ending);
+		char *path = xasprintf("%s%s%0*u%s", stem, separator, digits, number, ending);
 
 		if (!path_exists(path))
 			return path;
@@ -58,12 +55,18 @@ char *path_first_free(const char *stem, const char *joint, int digits, const cha
 	}
 }
 
-void path_make_folders(const char *path)
+char *path_install_prefix(void)
+{
+	char __autofree *program = realpath("/proc/self/exe", NULL);
+
+	return xstrdup(program ? dirname(dirname(program)) : "/usr");
+}
+
+void path_make_folders(const char *path, mode_t mode)
 {
 	for (const char *end = path; (end = strchr(end + 1, '/'));) {
-		char *folder = xstrndup(path, (size_t)(end - path));
+		char __autofree *folder = xstrndup(path, (size_t)(end - path));
 
-		mkdir(folder, 0777);
-		free(folder);
+		mkdir(folder, mode);
 	}
 }

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Paths of files that need not exist. What is returned is to be freed. */
-#ifndef SEP_COLLECT_PATHS_H
-#define SEP_COLLECT_PATHS_H
+#ifndef SEP_SYS_PATHS_H
+#define SEP_SYS_PATHS_H
 
 #include <stdbool.h>
+#include <sys/types.h>
 
-/* A dangling link does too. */
+/* True for a dangling symbolic link too. */
 bool path_exists(const char *path);
 /* A regular file, or a link to one. */
 bool path_is_file(const char *path);
@@ -13,9 +14,11 @@ bool path_is_file(const char *path);
 char *path_sibling(const char *path, const char *name);
 /* From the root, and without links in the folders that exist. */
 char *path_absolute(const char *path);
-/* @stem, @joint, the first number of at least @digits that makes a new path, and @ending. */
-char *path_first_free(const char *stem, const char *joint, int digits, const char *ending);
+/* @stem + @separator + N + @ending, with the least N that is free. N has at least @digits. */
+char *path_first_free(const char *stem, const char *separator, int digits, const char *ending);
+/* The folder above this program's: a build tree, or the PREFIX of an installation. */
+char *path_install_prefix(void);
 /* Creates the folders that lead to @path, as far as that is possible. */
-void path_make_folders(const char *path);
+void path_make_folders(const char *path, mode_t mode);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/perfhaste.h"
+#include "sys/priority.h"
 
 #include <linux/sched.h>
 #include <linux/sched/types.h>
@@ -24,7 +24,7 @@ static bool set_priority(int nice, unsigned long slice_ns, unsigned long flags)
 	return !syscall(SYS_sched_setattr, 0, &attr, 0);
 }
 
-bool haste_begin(void)
+bool priority_raise(void)
 {
 	if (syscall(SYS_sched_getscheduler, 0) != SCHED_NORMAL || getpriority(PRIO_PROCESS, 0))
 		return false;
@@ -32,7 +32,7 @@ bool haste_begin(void)
 	       set_priority(0, SHORT_SLICE_NS, 0);
 }
 
-void haste_end(void)
+void priority_restore(void)
 {
 	set_priority(0, 0, 0);
 }

@@ -1,27 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/process.h"
+#include "sys/procfs.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <limits.h>
 #include <pwd.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
-#include "base/util.h"
+#include "base/varargs.h"
 
 #define CONTAINER_ID_LENGTH	64
 #define CONTAINER_ID_SHOWN	12
-
-struct stat_line {
-	char comm[64];
-	char state;
-	pid_t parent;
-	bool has_terminal;
-	unsigned long long start_ticks;
-};
+#define STAT_SIZE		1024
+/* Pids can be reused while /proc is read, so a chain of parents need not end. */
+#define MOST_ANCESTORS		4096
+/* The inode numbers of the initial namespaces are fixed. */
+#define INITIAL_USER_NAMESPACE	0xeffffffdU
+#define INITIAL_PID_NAMESPACE	0xeffffffcU
 
 int process_read(pid_t pid, const char *name, char *text, size_t size)
 {
@@ -31,44 +28,87 @@ int process_read(pid_t pid, const char *name, char *text, size_t size)
 	return read_text(path, text, size);
 }
 
-static bool read_stat(pid_t pid, struct stat_line *line)
+/* "" if there is none. The name before these fields can hold anything, brackets too. */
+static const char *stat_field(const char *line, enum stat_field field)
 {
-	char text[1024], *open, *field;
+	const char *at = strrchr(line, ')');
 
-	if (process_read(pid, "stat", text, sizeof(text)) <= 0)
-		return false;
-	/* The name can hold anything, brackets too. */
-	open = strchr(text, '(');
-	field = strrchr(text, ')');
-	if (!open || !field || strlen(field) < 4)
-		return false;
-	snprintf(line->comm, sizeof(line->comm), "%.*s", (int)(field - open - 1), open + 1);
-	line->state = field[2];
-	line->parent = (pid_t)strtol(field + 3, NULL, 10);
-	for (int number = 2; field && number < 22; number++) {
-		if (number == 7)
-			line->has_terminal = strtol(field, NULL, 10) != 0;
-		field = strchr(field + 1, ' ');
-	}
-	line->start_ticks = field ? strtoull(field, NULL, 10) : 0;
-	return true;
+	for (unsigned int number = 2; at && number < field; number++)
+		at = strchr(at + 1, ' ');
+	return at ? at + 1 : "";
 }
 
-pid_t process_parent(pid_t pid)
+static uint64_t stat_number(const char *line, enum stat_field field)
 {
-	struct stat_line line;
-
-	return read_stat(pid, &line) ? line.parent : 0;
+	return strtoull(stat_field(line, field), NULL, 10);
 }
 
-bool process_has_terminal(pid_t pid)
+static bool read_stat(pid_t pid, char line[STAT_SIZE])
 {
-	struct stat_line line = {};
-
-	return read_stat(pid, &line) && line.has_terminal;
+	return process_read(pid, "stat", line, STAT_SIZE) > 0 && *stat_field(line, STAT_STATE);
 }
 
-/* A first thread that has left others running is a zombie too. */
+static void copy_comm(const char *line, char *comm, size_t size)
+{
+	const char *start = line + strcspn(line, "(") + 1;
+
+	snprintf(comm, size, "%.*s", (int)(strrchr(line, ')') - start), start);
+}
+
+uint64_t process_stat(pid_t pid, enum stat_field field)
+{
+	char line[STAT_SIZE];
+
+	return read_stat(pid, line) ? stat_number(line, field) : 0;
+}
+
+bool process_descends_from(pid_t pid, const struct pids *ancestors)
+{
+	for (int depth = 0; depth < MOST_ANCESTORS && (pid = process_parent(pid)); depth++)
+		if (pids_have(ancestors, pid))
+			return true;
+	return false;
+}
+
+uint64_t process_cpu_time(pid_t pid)
+{
+	char line[STAT_SIZE];
+	clockid_t clock;
+	uint64_t ticks;
+
+	if (!read_stat(pid, line) || clock_getcpuclockid(pid, &clock))
+		return 0;
+	ticks = stat_number(line, STAT_CHILDREN_USER) + stat_number(line, STAT_CHILDREN_SYSTEM);
+	return clock_ns(clock) + ticks * (NSEC_PER_SEC / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+bool thread_is_busy(pid_t pid, pid_t tid)
+{
+	char name[64], line[STAT_SIZE];
+
+	snprintf(name, sizeof(name), "task/%d/stat", tid);
+	process_read(pid, name, line, sizeof(line));
+	return strspn(stat_field(line, STAT_STATE), "RD");
+}
+
+static bool is_nested(const char *namespace, ino_t initial)
+{
+	struct stat status;
+
+	return !stat(namespace, &status) && status.st_ino != initial;
+}
+
+bool in_nested_pid_namespace(void)
+{
+	return is_nested("/proc/self/ns/pid", INITIAL_PID_NAMESPACE);
+}
+
+bool in_nested_user_namespace(void)
+{
+	return is_nested("/proc/self/ns/user", INITIAL_USER_NAMESPACE);
+}
+
+/* A main thread that has exited while others run shows as a zombie too. */
 bool process_has_ended(pid_t pid)
 {
 	char status[4096];
@@ -78,113 +118,171 @@ bool process_has_ended(pid_t pid)
 }
 
 /* Docker, Podman and Kubernetes name a cgroup by the container's id; LXC and nspawn by name. */
-static void find_container(const char *part, struct process_facts *facts)
+static void find_container(const char *part, struct process_info *info)
 {
 	static const char *const prefixes[] = { "lxc.payload.", "machine-", "systemd-nspawn@" };
 
 	for (const char *at = part; *at; at++)
 		if (strspn(at, "0123456789abcdef") == CONTAINER_ID_LENGTH)
-			snprintf(facts->container, sizeof(facts->container), "%.*s",
+			snprintf(info->container, sizeof(info->container), "%.*s",
 				 CONTAINER_ID_SHOWN, at);
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
 		const char *name = part + strlen(prefixes[i]);
 
 		if (!strncmp(part, prefixes[i], strlen(prefixes[i])))
-			snprintf(facts->container, sizeof(facts->container), "%.*s",
+			snprintf(info->container, sizeof(info->container), "%.*s",
 				 (int)strcspn(name, "."), name);
 	}
 }
 
-static void read_cgroup(struct process_facts *facts)
+static void read_cgroup(struct process_info *info)
 {
 	char text[8192], *rest = text;
 
-	process_read(facts->pid, "cgroup", text, sizeof(text));
+	process_read(info->pid, "cgroup", text, sizeof(text));
 	for (char *part = strsep(&rest, "/\n"); part; part = strsep(&rest, "/\n")) {
 		if (ends_with(part, ".service") || ends_with(part, ".scope"))
-			snprintf(facts->unit, sizeof(facts->unit), "%.255s", part);
-		find_container(part, facts);
+			snprintf(info->unit, sizeof(info->unit), "%.255s", part);
+		find_container(part, info);
 	}
 }
 
-static void read_command(struct process_facts *facts, const char *comm)
+static void read_command(struct process_info *info, const char *stat_line)
 {
-	int length = process_read(facts->pid, "cmdline", facts->command, sizeof(facts->command));
+	int length = process_read(info->pid, "cmdline", info->command, sizeof(info->command));
 
 	for (int i = 0; i < length - 1; i++)
-		if (!facts->command[i])
-			facts->command[i] = ' ';
+		if (!info->command[i])
+			info->command[i] = ' ';
 	if (length <= 0)
-		snprintf(facts->command, sizeof(facts->command), "%s", comm);
+		copy_comm(stat_line, info->command, sizeof(info->command));
 }
 
-bool process_describe(pid_t pid, struct process_facts *facts)
+bool process_describe(pid_t pid, struct process_info *info)
 {
-	char status[2048], *uids;
-	struct stat_line line;
-	struct timespec up;
+	char status[2048], line[STAT_SIZE], *uids;
 
-	memset(facts, 0, sizeof(*facts));
-	facts->pid = pid;
+	memset(info, 0, sizeof(*info));
+	info->pid = pid;
 	process_read(pid, "status", status, sizeof(status));
 	uids = strstr(status, "\nUid:");
-	if (!uids || !read_stat(pid, &line))
+	if (!uids || !read_stat(pid, line))
 		return false;
-	facts->uid = (uid_t)strtoul(uids + strlen("\nUid:"), NULL, 10);
-	facts->stopped = line.state == 'T' || line.state == 't';
-	clock_gettime(CLOCK_BOOTTIME, &up);
-	facts->started = time(NULL) - up.tv_sec + (time_t)line.start_ticks / sysconf(_SC_CLK_TCK);
-	read_command(facts, line.comm);
-	read_cgroup(facts);
+	info->uid = (uid_t)strtoul(uids + strlen("\nUid:"), NULL, 10);
+	info->stopped = strspn(stat_field(line, STAT_STATE), "Tt");
+	info->started = time(NULL) - (time_t)(clock_ns(CLOCK_BOOTTIME) / NSEC_PER_SEC) +
+			(time_t)stat_number(line, STAT_START_TICKS) / sysconf(_SC_CLK_TCK);
+	read_command(info, line);
+	read_cgroup(info);
 
-	while (line.parent > 0 && facts->nr_parents < PROCESS_MAX_PARENTS) {
-		facts->parents[facts->nr_parents].pid = line.parent;
-		if (!read_stat(line.parent, &line))
+	while (info->nr_parents < PROCESS_MAX_PARENTS) {
+		pid = (pid_t)stat_number(line, STAT_PARENT);
+		if (!pid || !read_stat(pid, line))
 			break;
-		memcpy(facts->parents[facts->nr_parents++].comm, line.comm, sizeof(line.comm));
+		info->parents[info->nr_parents].pid = pid;
+		copy_comm(line, info->parents[info->nr_parents++].comm,
+			  sizeof(info->parents->comm));
 	}
 	return true;
 }
 
-const char *user_name(uid_t uid)
+const char *user_name_in(char name[USER_NAME_SIZE], uid_t uid)
 {
 	const struct passwd *user = getpwuid(uid);
-	static char name[64];
 
 	if (user)
-		snprintf(name, sizeof(name), "%s", user->pw_name);
+		snprintf(name, USER_NAME_SIZE, "%s", user->pw_name);
 	else
-		snprintf(name, sizeof(name), "%u", uid);
+		snprintf(name, USER_NAME_SIZE, "%u", uid);
 	return name;
 }
 
 char *process_phrase(pid_t pid)
 {
-	struct process_facts facts;
+	struct process_info info;
 
 	if (!pid)
 		return xstrdup("a process outside this container");
-	if (!process_describe(pid, &facts))
+	if (!process_describe(pid, &info))
 		return xasprintf("pid %d", pid);
-	return xasprintf("pid %d (%s, user %s%s)", pid, quoted(facts.command), user_name(facts.uid),
-			 facts.stopped ? ", stopped" : "");
+	return xasprintf("pid %d (%s, user %s%s)", pid, quoted(info.command), user_name(info.uid),
+			 info.stopped ? ", stopped" : "");
 }
 
-void process_walk(void (*visit)(pid_t pid, void *data), void *data)
+void process_append_line(char **list, const char *before, pid_t pid)
 {
-	DIR *proc = opendir("/proc");
-	const struct dirent *entry;
-	uint64_t pid;
+	char __autofree *who = process_phrase(pid);
 
-	if (!proc)
-		return;
-	while ((entry = readdir(proc)))
-		if (parse_u64(entry->d_name, &pid))
-			visit((pid_t)pid, data);
-	closedir(proc);
+	text_append(list, "", "\n  %s%s", before, who);
 }
 
-bool process_walk_files(pid_t pid, void (*visit)(const char *link, void *data), void *data)
+struct proc_lines proc_lines(const char *format, ...)
+{
+	char __autofree *path = format_varargs(format);
+
+	return (struct proc_lines){ .file = fopen(path, "re") };
+}
+
+bool proc_lines_next(struct proc_lines *lines)
+{
+	if (!lines->file || getline(&lines->line, &lines->size, lines->file) <= 0)
+		return false;
+	*strchrnul(lines->line, '\n') = '\0';
+	return true;
+}
+
+void proc_lines_close(struct proc_lines *lines)
+{
+	free(lines->line);
+	if (lines->file)
+		fclose(lines->file);
+}
+
+struct pids proc_list(const char *folder)
+{
+	DIR *entries = opendir(folder);
+	const struct dirent *entry;
+	struct pids numbers = {};
+	uint64_t number;
+
+	if (!entries)
+		return numbers;
+	while ((entry = readdir(entries)))
+		if (parse_u64(entry->d_name, &number))
+			*array_push(&numbers) = (pid_t)number;
+	closedir(entries);
+	return numbers;
+}
+
+struct pids process_threads(pid_t pid)
+{
+	char __autofree *folder = xasprintf("/proc/%d/task", pid);
+
+	return proc_list(folder);
+}
+
+static void add_children(pid_t pid, pid_t tid, struct pids *processes)
+{
+	PROC_LINES(children, "/proc/%d/task/%d/children", pid, tid);
+	char *at = proc_lines_next(&children) ? children.line : NULL;
+
+	for (pid_t child; at && (child = (pid_t)strtol(at, &at, 10));)
+		*array_push(processes) = child;
+}
+
+void process_add_tree(pid_t pid, struct pids *processes)
+{
+	size_t next = processes->count;
+
+	for (*array_push(processes) = pid; next < processes->count; next++) {
+		struct pids __autofree threads = process_threads(processes->items[next]);
+
+		array_for_each(tid, &threads)
+			add_children(processes->items[next], *tid, processes);
+	}
+}
+
+bool process_walk_files(pid_t pid, void (*visit)(int fd, const char *link, void *data), void *data)
 {
 	const struct dirent *entry;
 	char link[PATH_MAX];
@@ -200,7 +298,7 @@ bool process_walk_files(pid_t pid, void (*visit)(const char *link, void *data), 
 
 		if (length > 0) {
 			link[length] = '\0';
-			visit(link, data);
+			visit((int)strtol(entry->d_name, NULL, 10), link, data);
 		}
 		allowed = length > 0 || errno != EACCES;
 	}

@@ -1,15 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What /proc tells of a process, for naming it to a person. */
-#ifndef SEP_COLLECT_PROCESS_H
-#define SEP_COLLECT_PROCESS_H
+/* What /proc tells of processes and threads. */
+#ifndef SEP_SYS_PROCFS_H
+#define SEP_SYS_PROCFS_H
 
-#include <stdbool.h>
+#include <stdio.h>
 #include <sys/types.h>
-#include <time.h>
+
+#include "base/array.h"
 
 #define PROCESS_MAX_PARENTS 16
 
-struct process_facts {
+/* Process or thread ids. A variable of this type can be __autofree. */
+TAGGED_ARRAY(pids, pid_t);
+
+static inline pid_t pids_first(const struct pids *pids)
+{
+	return pids->count ? pids->items[0] : 0;
+}
+
+static inline bool pids_have(const struct pids *pids, pid_t pid)
+{
+	for (size_t i = 0; i < pids->count; i++)
+		if (pids->items[i] == pid)
+			return true;
+	return false;
+}
+
+struct process_info {
 	pid_t pid;
 	uid_t uid;
 	bool stopped;
@@ -24,28 +41,68 @@ struct process_facts {
 	} parents[PROCESS_MAX_PARENTS];
 };
 
-/* False if the process is gone or hidden. */
-bool process_describe(pid_t pid, struct process_facts *facts);
-
-/* 0 if there is none that we can see. */
-pid_t process_parent(pid_t pid);
-bool process_has_terminal(pid_t pid);
-/* It only waits for its parent. */
-bool process_has_ended(pid_t pid);
-
-/* "pid 12 ('perf stat -a', user root)", safe for a terminal. To be freed. */
-char *process_phrase(pid_t pid);
-
-/* The user's name, or number. It lasts until the next call. */
-const char *user_name(uid_t uid);
-
-/* Calls @visit for each process in /proc. */
-void process_walk(void (*visit)(pid_t pid, void *data), void *data);
-
-/* Calls @visit with what each of the process's descriptors links to. False if we may not look. */
-bool process_walk_files(pid_t pid, void (*visit)(const char *link, void *data), void *data);
+/* Fields of /proc/PID/stat, by their numbers in proc(5). */
+enum stat_field {
+	STAT_STATE = 3, STAT_PARENT = 4, STAT_TERMINAL = 7, STAT_CHILDREN_USER = 16,
+	STAT_CHILDREN_SYSTEM = 17, STAT_START_TICKS = 22,
+};
 
 /* Reads /proc/PID/NAME as read_text() does. */
 int process_read(pid_t pid, const char *name, char *text, size_t size);
+/* 0 if the process is gone or hidden. */
+uint64_t process_stat(pid_t pid, enum stat_field field);
+/* False if the process is gone or hidden. */
+bool process_describe(pid_t pid, struct process_info *info);
+
+/* 0 if there is none that we can see. */
+static inline pid_t process_parent(pid_t pid)
+{
+	return (pid_t)process_stat(pid, STAT_PARENT);
+}
+
+bool process_descends_from(pid_t pid, const struct pids *ancestors);
+/* It is a zombie, and has no other threads. */
+bool process_has_ended(pid_t pid);
+/* Its CPU time and that of the children that it has waited for; 0 if it is gone. */
+uint64_t process_cpu_time(pid_t pid);
+/* False if the thread sleeps interruptibly, is stopped or is gone. */
+bool thread_is_busy(pid_t pid, pid_t tid);
+
+/* Whether we are in another namespace of that kind than the kernel's initial one. */
+bool in_nested_pid_namespace(void);
+bool in_nested_user_namespace(void);
+
+/* "pid 12 ('perf stat -a', user root)", safe for a terminal. To be freed. */
+char *process_phrase(pid_t pid);
+/* Appends a newline, an indent, @before and that phrase to *@list, as text_append() does. */
+void process_append_line(char **list, const char *before, pid_t pid);
+
+/* The user's name, or number. It lasts to the end of the block. */
+#define USER_NAME_SIZE 64
+#define user_name(uid) user_name_in((char[USER_NAME_SIZE]) {}, uid)
+const char *user_name_in(char name[USER_NAME_SIZE], uid_t uid);
+
+/* The entries of a folder that are numbers: "/proc" gives the processes. */
+struct pids proc_list(const char *folder);
+struct pids process_threads(pid_t pid);
+/* Appends @pid and its descendants. */
+void process_add_tree(pid_t pid, struct pids *processes);
+
+/* Calls @visit with each descriptor of the process and its link. False if we may not look. */
+bool process_walk_files(pid_t pid, void (*visit)(int fd, const char *link, void *data), void *data);
+
+/* A file that is read by lines, and closed at the end of the block. */
+struct proc_lines {
+	FILE *file;	/* NULL if it cannot be opened; it then has no lines */
+	char *line;	/* without its newline */
+	size_t size;
+};
+
+#define PROC_LINES(name, ...) \
+	struct proc_lines name __attribute__((cleanup(proc_lines_close))) = proc_lines(__VA_ARGS__)
+
+__attribute__((format(printf, 1, 2))) struct proc_lines proc_lines(const char *format, ...);
+bool proc_lines_next(struct proc_lines *lines);
+void proc_lines_close(struct proc_lines *lines);
 
 #endif

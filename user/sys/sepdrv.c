@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/device.h"
+#include "sys/sepdrv.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -12,7 +11,17 @@
 
 #include "base/text.h"
 #include "base/util.h"
-#include "loader/dkms.h"
+#include "sys/host.h"
+
+/* The log's first line names the kernel. After a success DKMS moves the log away. */
+bool dkms_has_failed(void)
+{
+	char start[256], kernel[128];
+
+	read_text(DKMS_LOG, start, sizeof(start));
+	snprintf(kernel, sizeof(kernel), "for kernel %s ", host_kernel_release());
+	return strstr(start, kernel);
+}
 
 static int explain_denial(struct error *err)
 {
@@ -69,63 +78,55 @@ static int check_version(int fd, struct sep_info *info, struct error *err)
 			 "Update the driver, then run 'sudo sepreg -i'." : "Update the tools.");
 }
 
-int device_open(struct sep_info *info, struct error *err)
+int sepdrv_open(struct sep_info *info, struct error *err)
 {
 	int fd = open(SEP_DEVICE_PATH, O_RDWR | O_CLOEXEC);
 
 	memset(info, 0, sizeof(*info));
 	if (fd < 0)
 		return explain_open(err);
-	if (check_version(fd, info, err)) {
-		close(fd);
-		return -1;
-	}
+	if (check_version(fd, info, err))
+		close_fd(&fd);
 	return fd;
 }
 
-int device_fill(int fd, unsigned long request, struct sep_buffer *buffer)
+void *sepdrv_fill(int fd, unsigned long request, struct sep_buffer *buffer)
 {
 	for (uint32_t size = 1U << 18; size <= SEP_MAX_BUFFER_SIZE; size *= 4) {
 		void *data = xmalloc(size);
 
 		*buffer = (struct sep_buffer){ .data = (uintptr_t)data, .size = size };
 		if (!ioctl(fd, request, buffer))
-			return 0;
+			return data;
 		free(data);
 		if (errno != ENOSPC)
 			break;
 	}
-	*buffer = (struct sep_buffer){};
-	return -1;
+	return NULL;
 }
 
-void *device_list(int fd, unsigned long request, size_t item_size, size_t *count)
+void *sepdrv_list(int fd, unsigned long request, size_t item_size, size_t *count)
 {
+	char __autofree *theirs = NULL;
 	struct sep_buffer buffer;
-	char *theirs, *items;
+	char *items;
 
-	*count = 0;
-	if (device_fill(fd, request, &buffer))
-		return NULL;
-	theirs = (char *)(uintptr_t)buffer.data;
-	*count = buffer.used / MAX(buffer.item_size, 1);
+	theirs = sepdrv_fill(fd, request, &buffer);
+	*count = theirs ? buffer.used / MAX(buffer.item_size, 1) : 0;
 	items = xcalloc(*count + 1, item_size);
 	for (size_t i = 0; i < *count; i++)
 		memcpy(items + i * item_size, theirs + i * buffer.item_size,
 		       MIN(item_size, buffer.item_size));
-	free(theirs);
 	return items;
 }
 
 const char *engine_name(enum sep_engine engine)
 {
-	switch (engine) {
-	case SEP_ENGINE_DIRECT:
-		return "direct";
-	case SEP_ENGINE_SHARED:
-		return "shared";
-	case SEP_ENGINE_TIMER:
-		return "timer";
-	}
-	return "unknown";
+	static const char *const names[] = {
+		[SEP_ENGINE_DIRECT] = "direct",
+		[SEP_ENGINE_SHARED] = "shared",
+		[SEP_ENGINE_TIMER] = "timer",
+	};
+
+	return engine && engine < ARRAY_SIZE(names) ? names[engine] : "unknown";
 }

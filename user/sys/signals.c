@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/signals.h"
+#include "sys/signals.h"
 
 #include <errno.h>
 #include <string.h>
@@ -22,7 +22,7 @@ int signals_catch(bool of_screen, struct error *err)
 	if (sigaction(SIGHUP, NULL, &hangup) || hangup.sa_handler != SIG_IGN)
 		sigaddset(&signals, SIGHUP);
 	for (int number = 1; of_screen && number < SIGSYS; number++)
-		if (signal_is_of_screen(number) || number == SIGQUIT)
+		if (signal_is_for_screen(number) || number == SIGQUIT)
 			sigaddset(&signals, number);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	fd = signalfd(-1, &signals, SFD_CLOEXEC);

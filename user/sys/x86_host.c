@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "profile/host.h"
+#include "sys/host.h"
 
 #include <cpuid.h>
 
 #include "base/util.h"
 
-#define CPUID_BRAND 0x80000002
+#define CPUID_HYPERVISOR	(1U << 31)	/* leaf 1, ECX */
+#define CPUID_BRAND		0x80000002
 
-/* Not from /proc/cpuinfo: to open that can wait for every CPU's frequency. */
+/* Not from /proc/cpuinfo: opening that can wait for every CPU's frequency. */
 static void read_brand(char brand[49])
 {
 	unsigned int words[13] = {};
@@ -30,4 +31,11 @@ void host_describe(struct host *host)
 	uname(&host->names);
 	read_brand(host->cpu);
 	read_text("/proc/sys/kernel/random/boot_id", host->boot_id, sizeof(host->boot_id));
+}
+
+bool host_is_virtual(void)
+{
+	unsigned int eax, ebx, ecx, edx;
+
+	return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && ecx & CPUID_HYPERVISOR;
 }

@@ -7,67 +7,58 @@ struct column {
 	size_t stride, nr_rows;
 };
 
-static bool get_varint(struct tb7_span *span, uint64_t *value)
-{
-	*value = 0;
-	for (unsigned int shift = 0; shift < 64 && span->at < span->end; shift += 7) {
-		uint8_t byte = *span->at++;
-
-		*value |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80)
-			return true;
-	}
-	return false;
-}
-
-static bool get_texts(struct tb7_span *span, const struct column *column)
+static bool get_texts(struct bytes *span, const struct column *column)
 {
 	for (size_t row = 0; row < column->nr_rows; row++) {
-		const uint8_t *nul = memchr(span->at, 0, (size_t)(span->end - span->at));
+		const char *text = bytes_text(*span, 0);
 
-		if (!nul || nul - span->at > TB7_MAX_TEXT)
+		if (!text || bytes_take(span, strlen(text) + 1).left > TB7_MAX_TEXT + 1)
 			return false;
-		column->first[row * column->stride].text = (const char *)span->at;
-		span->at = nul + 1;
+		column->first[row * column->stride].text = text;
 	}
 	return true;
 }
 
-static bool get_runs(struct tb7_span *span, const struct column *column)
+static bool get_runs(struct bytes *span, const struct column *column)
 {
-	for (size_t row = 0; row < column->nr_rows;) {
-		uint64_t value, length;
+	/* Cells may alias anything, so copies keep these in registers. */
+	const struct column to = *column;
+	struct bytes in = *span;
 
-		if (!get_varint(span, &value) || !get_varint(span, &length) ||
-		    length > column->nr_rows - row)
+	for (size_t row = 0; row < to.nr_rows;) {
+		uint64_t value = bytes_leb(&in, false), length = bytes_leb(&in, false);
+
+		if (!in.at || length > to.nr_rows - row)
 			return false;
 		while (length--)
-			column->first[row++ * column->stride].number = value;
+			to.first[row++ * to.stride].number = value;
 	}
+	*span = in;
 	return true;
 }
 
-static bool get_planes(struct tb7_decoder *decoder, struct tb7_span *span,
+static bool get_planes(struct tb7_decoder *decoder, struct bytes *span,
 		       const struct column *column)
 {
 	uint32_t *unfinished = array_reserve(&decoder->unfinished, column->nr_rows);
+	union tb7_cell *cells = column->first;
 	size_t count = column->nr_rows;
 
 	for (size_t row = 0; row < count; row++)
 		unfinished[row] = (uint32_t)(row * column->stride);
 	for (unsigned int shift = 0; count; shift += 7) {
+		const uint8_t *plane = bytes_take(span, count).at;
 		size_t left = 0;
 
-		if (shift >= 64 || count > (size_t)(span->end - span->at))
+		if (shift >= 64 || !plane)
 			return false;
 		for (size_t i = 0; i < count; i++) {
-			uint8_t byte = span->at[i];
+			uint8_t byte = plane[i];
 
-			column->first[unfinished[i]].number |= (uint64_t)(byte & 0x7f) << shift;
+			cells[unfinished[i]].number |= (uint64_t)(byte & 0x7f) << shift;
 			unfinished[left] = unfinished[i];
 			left += byte >> 7;
 		}
-		span->at += count;
 		count = left;
 	}
 	return true;
@@ -98,7 +89,7 @@ static void undo_fresh(const struct column *column)
 	}
 }
 
-static bool get_column(struct tb7_decoder *decoder, struct tb7_span *span, uint64_t encoding,
+static bool get_column(struct tb7_decoder *decoder, struct bytes *span, uint64_t encoding,
 		       const struct column *column)
 {
 	if (encoding == TB7_TEXT)
@@ -132,28 +123,30 @@ static const char *get_columns(struct tb7_decoder *decoder, const struct tb7_sch
 			       size_t nr_rows)
 {
 	union tb7_cell *cells = blank_rows(decoder, schema, nr_rows);
-	struct tb7_span *payload = &decoder->payload;
-	uint64_t number, encoding, size;
+	struct bytes *payload = &decoder->payload;
+	uint64_t number, encoding;
 
-	for (uint64_t last = 0; get_varint(payload, &number); last = number) {
+	for (uint64_t last = 0;; last = number) {
 		struct column column = { .stride = schema->nr_columns, .nr_rows = nr_rows };
-		struct tb7_span span;
+		struct bytes span;
 
+		number = bytes_leb(payload, false);
+		if (!payload->at)
+			break;
 		if (!number)
 			return NULL;
 		if (number <= last)
 			return "a table's columns are out of order";
-		if (!get_varint(payload, &encoding) || !get_varint(payload, &size) ||
-		    size > (size_t)(payload->end - payload->at))
+		encoding = bytes_leb(payload, false);
+		span = bytes_take(payload, payload->at ? bytes_leb(payload, false) : 0);
+		if (!span.at)
 			break;
-		span = (struct tb7_span){ payload->at, payload->at + size };
-		payload->at = span.end;
 		if (number > schema->nr_columns)
 			continue;
 		if ((encoding == TB7_TEXT) != (schema->encodings[number - 1] == TB7_TEXT))
 			return "a column is of the wrong type";
 		column.first = cells + number - 1;
-		if (!get_column(decoder, &span, encoding, &column) || span.at != span.end)
+		if (!get_column(decoder, &span, encoding, &column) || span.left)
 			return "a column is malformed, or has a text past the limit of 65535 bytes";
 	}
 	return "a table runs past the end of its chunk";
@@ -163,11 +156,11 @@ int tb7_decode(struct tb7_decoder *decoder, struct tb7_table *table)
 {
 	static const struct tb7_schema unknown;
 
-	while (decoder->payload.at < decoder->payload.end) {
-		uint64_t kind = 0, nr_rows = 0;
+	while (decoder->payload.left) {
+		uint64_t kind = bytes_leb(&decoder->payload, false);
+		uint64_t nr_rows = bytes_leb(&decoder->payload, false);
 
-		if (!get_varint(&decoder->payload, &kind) ||
-		    !get_varint(&decoder->payload, &nr_rows))
+		if (!decoder->payload.at)
 			decoder->fault = "a table runs past the end of its chunk";
 		else if (kind <= decoder->last_kind)
 			decoder->fault = "a chunk's tables are out of order";
@@ -186,10 +179,4 @@ int tb7_decode(struct tb7_decoder *decoder, struct tb7_table *table)
 		}
 	}
 	return 0;
-}
-
-void tb7_decoder_free(struct tb7_decoder *decoder)
-{
-	free(decoder->cells.items);
-	free(decoder->unfinished.items);
 }

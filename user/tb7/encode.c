@@ -11,13 +11,6 @@ static uint8_t *put_varint(uint8_t *out, uint64_t value)
 	return out;
 }
 
-static void append_varint(struct tb7_encoder *encoder, uint64_t value)
-{
-	uint8_t *out = array_reserve(&encoder->payload, VARINT_MAX);
-
-	encoder->payload.count += (size_t)(put_varint(out, value) - out);
-}
-
 static void put_runs(struct tb7_encoder *encoder, const uint64_t *values, size_t count)
 {
 	uint8_t *out = array_reserve(&encoder->column, count * (VARINT_MAX + 1));
@@ -69,8 +62,8 @@ static __always_inline size_t put_plane_as(uint8_t *out, uint64_t *values, size_
 }
 
 /*
- * The first plane of the codes of @values. It keeps there what is left of the longer ones, and
- * returns how many. Each encoding gets a loop of its own.
+ * Encodes @values as varints, and writes the first byte of each: the first plane. The rest of the
+ * longer ones stays in @values, and their number is returned. Each encoding gets its own loop.
  */
 static size_t put_plane(uint8_t *out, uint64_t *values, size_t count, enum tb7_encoding encoding)
 {
@@ -97,19 +90,18 @@ static unsigned int put_planes(struct tb7_encoder *encoder, enum tb7_encoding en
 	return nr_planes;
 }
 
-/* Moves encoder->column to the payload. Its bytes change in nature at each of @ends. */
+/* Moves encoder->column to the payload. A new zstd block may begin at each of @ends. */
 static void append_column(struct tb7_encoder *encoder, unsigned int index,
 			  enum tb7_encoding encoding, const size_t *ends, unsigned int nr_ends)
 {
 	size_t size = encoder->column.count;
 
-	append_varint(encoder, index + 1);
-	append_varint(encoder, encoding);
-	append_varint(encoder, size);
+	buffer_put_varint(&encoder->payload, index + 1);
+	buffer_put_varint(&encoder->payload, encoding);
+	buffer_put_varint(&encoder->payload, size);
 	for (unsigned int i = 0; i < nr_ends; i++)
 		*array_push(&encoder->breaks) = encoder->payload.count + ends[i];
-	memcpy(array_reserve(&encoder->payload, size), encoder->column.items, size);
-	encoder->payload.count += size;
+	buffer_put(&encoder->payload, encoder->column.items, size);
 	encoder->column.count = 0;
 }
 
@@ -150,10 +142,8 @@ static void encode_texts(struct tb7_encoder *encoder, const struct tb7_table *ta
 
 	for (size_t row = 0; row < table->nr_rows; row++) {
 		const char *text = cells[row * tb7_schemas[table->kind].nr_columns + index].text;
-		size_t size = strlen(text) + 1;
 
-		memcpy(array_reserve(&encoder->column, size), text, size);
-		encoder->column.count += size;
+		buffer_put(&encoder->column, text, strlen(text) + 1);
 	}
 	if (encoder->column.count > table->nr_rows)
 		append_column(encoder, index, TB7_TEXT, &encoder->column.count, 1);
@@ -164,15 +154,15 @@ void tb7_encode(struct tb7_encoder *encoder, const struct tb7_table *table)
 {
 	const struct tb7_schema *schema = &tb7_schemas[table->kind];
 
-	append_varint(encoder, table->kind);
-	append_varint(encoder, table->nr_rows);
+	buffer_put_varint(&encoder->payload, table->kind);
+	buffer_put_varint(&encoder->payload, table->nr_rows);
 	for (unsigned int i = 0; i < schema->nr_columns; i++) {
 		if (schema->encodings[i] == TB7_TEXT)
 			encode_texts(encoder, table, i);
 		else
 			encode_numbers(encoder, table, i);
 	}
-	append_varint(encoder, 0);
+	buffer_put_varint(&encoder->payload, 0);
 }
 
 void tb7_encode_samples(struct tb7_encoder *encoder, uint64_t *const columns[TB7_SAMPLE_COLUMNS],
@@ -180,13 +170,13 @@ void tb7_encode_samples(struct tb7_encoder *encoder, uint64_t *const columns[TB7
 {
 	const struct tb7_schema *schema = &tb7_schemas[TB7_SAMPLES];
 
-	append_varint(encoder, TB7_SAMPLES);
-	append_varint(encoder, count);
+	buffer_put_varint(&encoder->payload, TB7_SAMPLES);
+	buffer_put_varint(&encoder->payload, count);
 	for (unsigned int i = 0; i < TB7_SAMPLE_COLUMNS; i++) {
 		if (columns[i])
 			append_numbers(encoder, i, schema->encodings[i], columns[i], count);
 	}
-	append_varint(encoder, 0);
+	buffer_put_varint(&encoder->payload, 0);
 }
 
 void tb7_encoder_free(struct tb7_encoder *encoder)

@@ -26,14 +26,14 @@
 #define TB7_MAX_INLINED		256U		/* lines of one location */
 #define TB7_MAX_CPU		16384U
 
-/* What a reader must keep of the facts is bounded by the size of the file. */
+/* The metadata that a reader must hold in memory is limited by the size of the file. */
 #define TB7_ROW_WEIGHT		32U
 #define TB7_FREE_WEIGHT		(8U << 20)
 #define TB7_WEIGHT_PER_BYTE	256U
 
 enum tb7_chunk_kind {
 	TB7_CHUNK_PADDING	= 0,
-	TB7_CHUNK_FACTS		= 1,
+	TB7_CHUNK_METADATA	= 1,
 	TB7_CHUNK_SAMPLES	= 2,
 };
 
@@ -61,17 +61,17 @@ enum tb7_table_kind {
 	TB7_SYMBOLS	= 11,
 	TB7_TOTALS	= 12,
 	TB7_COUNTS	= 13,
-	TB7_MOMENTS	= 14,
+	TB7_MARKERS	= 14,
 	TB7_NOTICES	= 15,
 	TB7_END		= 16,
 	TB7_PROGRAM	= 17,
 	TB7_SAMPLES	= 18,
 	TB7_TEXTS	= 19,
 	TB7_LINES	= 20,
-	TB7_NAMINGS	= 21,
+	TB7_SYMBOLIZATIONS	= 21,
 	TB7_BRANCHES	= 22,
 	TB7_REGIONS	= 23,
-	TB7_LIVES	= 24,
+	TB7_LIFETIMES	= 24,
 	TB7_NR_TABLES
 };
 
@@ -102,7 +102,7 @@ struct tb7_cpu {
 	const char *core;
 };
 
-/* Besides the kinds of enum sep_event_kind. SEP_EVENT_SWITCH's samples are waits. */
+/* Continues enum sep_event_kind. Its samples are on-CPU intervals; SEP_EVENT_SWITCH's, off-CPU. */
 #define TB7_EVENT_RUNNING	5
 
 struct tb7_event {
@@ -173,8 +173,8 @@ struct tb7_frame {
 	uint64_t flags;
 };
 
-#define TB7_SYMBOL_NAMESAKES	(1U << 0)	/* other functions of its module have its name */
-#define TB7_SYMBOL_COPY		(1U << 1)	/* of a function that a header defines */
+#define TB7_SYMBOL_AMBIGUOUS	(1U << 0)	/* other functions of its module have its name */
+#define TB7_SYMBOL_COPY		(1U << 1)	/* a copy of a function that a header defines */
 
 struct tb7_symbol {
 	uint64_t module;
@@ -208,16 +208,16 @@ struct tb7_count {
 	uint64_t time;
 };
 
-enum tb7_moment_kind {
-	TB7_MOMENT_FLUSH	= 0,
-	TB7_MOMENT_MARK		= 1,
-	TB7_MOMENT_PAUSE	= 2,
-	TB7_MOMENT_RESUME	= 3,
-	TB7_MOMENT_CPU_DOWN	= 4,
-	TB7_MOMENT_CPU_UP	= 5,
+enum tb7_marker_kind {
+	TB7_MARKER_FLUSH	= 0,
+	TB7_MARKER_MARK		= 1,
+	TB7_MARKER_PAUSE	= 2,
+	TB7_MARKER_RESUME	= 3,
+	TB7_MARKER_CPU_DOWN	= 4,
+	TB7_MARKER_CPU_UP	= 5,
 };
 
-struct tb7_moment {
+struct tb7_marker {
 	uint64_t kind;
 	uint64_t time;
 	uint64_t cpu;
@@ -277,15 +277,15 @@ struct tb7_line {
 	uint64_t origin;
 };
 
-enum tb7_naming_result {
-	TB7_NAMING_MISSING	= 0,
-	TB7_NAMING_UNREADABLE	= 1,
-	TB7_NAMING_STRIPPED	= 2,
-	TB7_NAMING_SYMBOLS	= 3,
-	TB7_NAMING_LINES	= 4,
+enum tb7_symbols_result {
+	TB7_SYMBOLS_MISSING	= 0,
+	TB7_SYMBOLS_UNREADABLE	= 1,
+	TB7_SYMBOLS_STRIPPED	= 2,
+	TB7_SYMBOLS_FOUND	= 3,
+	TB7_SYMBOLS_WITH_LINES	= 4,
 };
 
-struct tb7_naming {
+struct tb7_symbolization {
 	uint64_t module;
 	uint64_t result;
 };
@@ -305,7 +305,7 @@ struct tb7_region {
 	const char *name;
 };
 
-struct tb7_life {
+struct tb7_lifetime {
 	uint64_t thread;
 	uint64_t start;
 	uint64_t end;

@@ -85,7 +85,7 @@ static const char *decompress(struct tb7_reader *reader, const struct chunk *chu
 	payload = array_reserve(&reader->payload, size);
 	if (ZSTD_decompressDCtx(reader->zstd, payload, size, chunk->body, chunk->body_size) != size)
 		return "a chunk does not unpack";
-	reader->decoder.payload = (struct tb7_span){ payload, payload + size };
+	reader->decoder.payload = (struct bytes){ payload, size };
 	reader->decoder.last_kind = 0;
 	reader->decoder.fault = NULL;
 	return NULL;
@@ -100,7 +100,7 @@ static const char *visit_chunk(struct tb7_reader *reader, const struct chunk *ch
 	while (!fault && tb7_decode(&reader->decoder, &table) > 0) {
 		if ((table.kind == TB7_SAMPLES) != (chunk->kind == TB7_CHUNK_SAMPLES))
 			return "a table is in the wrong kind of chunk";
-		if (chunk->kind == TB7_CHUNK_FACTS)
+		if (chunk->kind == TB7_CHUNK_METADATA)
 			reader->weight += tb7_weight(&table);
 		if (reader->weight > TB7_FREE_WEIGHT + chunk->end * TB7_WEIGHT_PER_BYTE)
 			return "its tables are past the limit for a file of this size";
@@ -223,7 +223,8 @@ void tb7_reader_free(struct tb7_reader *reader)
 {
 	free(reader->chunk.items);
 	free(reader->payload.items);
-	tb7_decoder_free(&reader->decoder);
+	free(reader->decoder.cells.items);
+	free(reader->decoder.unfinished.items);
 	ZSTD_freeDCtx(reader->zstd);
 	free(reader);
 }

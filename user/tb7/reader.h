@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Reads the tables of a .tb7 file, which may hold anything. */
+/* Reads the tables of a .tb7 file, which is untrusted. */
 #ifndef SEP_TB7_READER_H
 #define SEP_TB7_READER_H
 

@@ -29,7 +29,7 @@ const struct tb7_schema tb7_schemas[TB7_NR_TABLES] = {
 				 TB7_PLAIN, TB7_PLAIN, TB7_PLAIN),
 	[TB7_COUNTS]	= SCHEMA(tb7_count, TB7_DELTA, TB7_PLAIN, TB7_PLAIN, TB7_PLAIN, TB7_PLAIN,
 				 TB7_DELTA),
-	[TB7_MOMENTS]	= SCHEMA(tb7_moment, TB7_PLAIN, TB7_DELTA, TB7_PLAIN, TB7_TEXT),
+	[TB7_MARKERS]	= SCHEMA(tb7_marker, TB7_PLAIN, TB7_DELTA, TB7_PLAIN, TB7_TEXT),
 	[TB7_NOTICES]	= SCHEMA(tb7_notice, TB7_TEXT, TB7_TEXT),
 	[TB7_END]	= SCHEMA(tb7_end, TB7_PLAIN, TB7_PLAIN, TB7_TEXT),
 	[TB7_PROGRAM]	= SCHEMA(tb7_program, TB7_PLAIN),
@@ -39,10 +39,33 @@ const struct tb7_schema tb7_schemas[TB7_NR_TABLES] = {
 	[TB7_TEXTS]	= SCHEMA(tb7_text, TB7_TEXT),
 	[TB7_LINES]	= SCHEMA(tb7_line, TB7_DELTA, TB7_PLAIN, TB7_FRESH, TB7_DELTA, TB7_FRESH,
 				 TB7_FRESH),
-	[TB7_NAMINGS]	= SCHEMA(tb7_naming, TB7_DELTA, TB7_PLAIN),
+	[TB7_SYMBOLIZATIONS]	= SCHEMA(tb7_symbolization, TB7_DELTA, TB7_PLAIN),
 	[TB7_BRANCHES]	= SCHEMA(tb7_branch, TB7_FRESH, TB7_FRESH, TB7_FRESH, TB7_RUNS, TB7_PLAIN),
 	[TB7_REGIONS]	= SCHEMA(tb7_region, TB7_DELTA, TB7_PLAIN, TB7_PLAIN, TB7_TEXT),
-	[TB7_LIVES]	= SCHEMA(tb7_life, TB7_DELTA, TB7_DELTA, TB7_DELTA),
+	[TB7_LIFETIMES]	= SCHEMA(tb7_lifetime, TB7_DELTA, TB7_DELTA, TB7_DELTA),
+};
+
+#define COLUMN(type, member) (offsetof(struct type, member) / sizeof(union tb7_cell))
+
+const uint8_t tb7_references[TB7_NR_TABLES][TB7_MAX_COLUMNS] = {
+	[TB7_THREADS][COLUMN(tb7_thread, process)]	= TB7_PROCESSES,
+	[TB7_THREADS][COLUMN(tb7_thread, previous)]	= TB7_THREADS,
+	[TB7_MAPPINGS][COLUMN(tb7_mapping, process)]	= TB7_PROCESSES,
+	[TB7_MAPPINGS][COLUMN(tb7_mapping, module)]	= TB7_MODULES,
+	[TB7_LOCATIONS][COLUMN(tb7_location, module)]	= TB7_MODULES,
+	[TB7_FRAMES][COLUMN(tb7_frame, caller)]		= TB7_FRAMES,
+	[TB7_FRAMES][COLUMN(tb7_frame, location)]	= TB7_LOCATIONS,
+	[TB7_SYMBOLS][COLUMN(tb7_symbol, module)]	= TB7_MODULES,
+	[TB7_LINES][COLUMN(tb7_line, location)]		= TB7_LOCATIONS,
+	[TB7_LINES][COLUMN(tb7_line, file)]		= TB7_TEXTS,
+	[TB7_LINES][COLUMN(tb7_line, function)]		= TB7_TEXTS,
+	[TB7_LINES][COLUMN(tb7_line, origin)]		= TB7_TEXTS,
+	[TB7_SYMBOLIZATIONS][COLUMN(tb7_symbolization, module)]	= TB7_MODULES,
+	[TB7_BRANCHES][COLUMN(tb7_branch, older)]	= TB7_BRANCHES,
+	[TB7_BRANCHES][COLUMN(tb7_branch, from)]	= TB7_LOCATIONS,
+	[TB7_BRANCHES][COLUMN(tb7_branch, to)]		= TB7_LOCATIONS,
+	[TB7_REGIONS][COLUMN(tb7_region, process)]	= TB7_PROCESSES,
+	[TB7_LIFETIMES][COLUMN(tb7_lifetime, thread)]	= TB7_THREADS,
 };
 
 uint64_t tb7_weight(const struct tb7_table *table)

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Rows to columns of bytes, and back. */
+/* Encodes a table's rows as columns of bytes, and decodes them. */
 #ifndef SEP_TB7_TABLE_H
 #define SEP_TB7_TABLE_H
 
-#include "base/array.h"
+#include "base/buffer.h"
+#include "base/bytes.h"
 #include "tb7/format.h"
 
 #define TB7_MAX_COLUMNS 16
@@ -21,6 +22,8 @@ struct tb7_schema {
 };
 
 extern const struct tb7_schema tb7_schemas[TB7_NR_TABLES];
+/* For each column of metadata that holds a row number, the table of that row; otherwise 0. */
+extern const uint8_t tb7_references[TB7_NR_TABLES][TB7_MAX_COLUMNS];
 
 struct tb7_table {
 	enum tb7_table_kind kind;
@@ -29,9 +32,9 @@ struct tb7_table {
 };
 
 struct tb7_encoder {
-	ARRAY(uint8_t) payload;
-	ARRAY(size_t) breaks;	/* offsets in @payload at which the bytes change in nature */
-	ARRAY(uint8_t) column;
+	byte_buffer payload, column;
+
+	ARRAY(size_t) breaks;	/* offsets in @payload where a new zstd block may begin */
 	ARRAY(uint64_t) values;
 };
 
@@ -41,16 +44,12 @@ void tb7_encode_samples(struct tb7_encoder *encoder, uint64_t *const columns[TB7
 			size_t count);
 void tb7_encoder_free(struct tb7_encoder *encoder);
 
-struct tb7_span {
-	const uint8_t *at, *end;
-};
-
 struct tb7_decoder {
-	struct tb7_span payload;	/* what is left of it */
+	struct bytes payload;		/* what is left of it */
 	uint64_t last_kind;		/* 0 at the start of a payload */
 	const char *fault;
 
-	ARRAY(union tb7_cell) cells;
+	ARRAY(union tb7_cell) cells;	/* its owner frees these two */
 	ARRAY(uint32_t) unfinished;
 };
 
@@ -60,9 +59,8 @@ struct tb7_decoder {
  * into the payload.
  */
 int tb7_decode(struct tb7_decoder *decoder, struct tb7_table *table);
-void tb7_decoder_free(struct tb7_decoder *decoder);
 
-/* What @table counts towards the limit on facts. */
+/* What @table counts towards the limit on metadata: see TB7_ROW_WEIGHT. */
 uint64_t tb7_weight(const struct tb7_table *table);
 
 #endif

@@ -17,13 +17,14 @@
 #define MAX_QUEUED_WEIGHT	(TB7_MAX_ROWS * TB7_ROW_WEIGHT)
 /* A shorter block would not repay its Huffman table. */
 #define MIN_BLOCK		128
-/* Shorter matches among numbers are chance, and cost more time and room than they save. */
+/* Shorter matches in numbers are coincidences, and cost more time and space than they save. */
 #define MIN_MATCH_SAMPLING	7
 #define LEVEL_SAMPLING		1
 #define LEVEL_SYMBOLS		9
 
 struct tb7_writer {
 	int fd;
+	struct tb7_sink sink;
 	int errnum;
 	uint64_t size;
 	uint64_t weight, queued_weight;
@@ -98,7 +99,7 @@ static void write_payload(struct tb7_writer *writer, enum tb7_chunk_kind kind, i
 	encoder->breaks.count = 0;
 }
 
-/* Facts as regular as those of a deep recursion can compress past what a reader allows. */
+/* Very regular metadata, as of a deep recursion, can compress past the reader's limit. Pad it. */
 static void pad_for_weight(struct tb7_writer *writer)
 {
 	uint64_t allowed = TB7_FREE_WEIGHT + writer->size * TB7_WEIGHT_PER_BYTE;
@@ -111,7 +112,7 @@ static void pad_for_weight(struct tb7_writer *writer)
 	write_chunk(writer, TB7_CHUNK_PADDING, size);
 }
 
-static void write_facts(struct tb7_writer *writer)
+static void write_metadata(struct tb7_writer *writer)
 {
 	bool names = writer->queues[TB7_SYMBOLS].count || writer->queues[TB7_TEXTS].count;
 	int level = names ? LEVEL_SYMBOLS : LEVEL_SAMPLING;
@@ -134,7 +135,7 @@ static void write_facts(struct tb7_writer *writer)
 	writer->weight += writer->queued_weight;
 	writer->queued_weight = 0;
 	pad_for_weight(writer);
-	write_payload(writer, TB7_CHUNK_FACTS, level);
+	write_payload(writer, TB7_CHUNK_METADATA, level);
 }
 
 uint32_t tb7_add(struct tb7_writer *writer, enum tb7_table_kind kind, const void *row)
@@ -142,6 +143,10 @@ uint32_t tb7_add(struct tb7_writer *writer, enum tb7_table_kind kind, const void
 	const struct tb7_schema *schema = &tb7_schemas[kind];
 	union tb7_cell *cells = array_reserve(&writer->queues[kind], schema->nr_columns);
 
+	if (writer->sink.row) {
+		writer->sink.row(writer->sink.context, kind, row);
+		return ++writer->nr_rows[kind];
+	}
 	for (unsigned int i = 0; i < schema->nr_columns; i++) {
 		cells[i] = ((const union tb7_cell *)row)[i];
 		if (schema->encodings[i] == TB7_TEXT) {
@@ -157,13 +162,13 @@ uint32_t tb7_add(struct tb7_writer *writer, enum tb7_table_kind kind, const void
 	if (writer->nr_rows[kind] == INT32_MAX && !writer->errnum)
 		writer->errnum = EFBIG;
 	if (writer->queued_weight >= (uint64_t)MAX_QUEUED_WEIGHT)
-		write_facts(writer);
+		write_metadata(writer);
 	return ++writer->nr_rows[kind];
 }
 
 void tb7_write(struct tb7_writer *writer, const struct tb7_sample *samples, size_t count)
 {
-	write_facts(writer);
+	write_metadata(writer);
 	if (!count)
 		return;
 	tb7_encode(&writer->encoder, &(struct tb7_table){ TB7_SAMPLES, count, samples });
@@ -173,9 +178,13 @@ void tb7_write(struct tb7_writer *writer, const struct tb7_sample *samples, size
 void tb7_write_columns(struct tb7_writer *writer, uint64_t *const columns[TB7_SAMPLE_COLUMNS],
 		       size_t count)
 {
-	write_facts(writer);
+	write_metadata(writer);
 	if (!count)
 		return;
+	if (writer->sink.samples) {
+		writer->sink.samples(writer->sink.context, columns, count);
+		return;
+	}
 	tb7_encode_samples(&writer->encoder, columns, count);
 	write_payload(writer, TB7_CHUNK_SAMPLES, LEVEL_SAMPLING);
 }
@@ -206,6 +215,14 @@ static struct tb7_writer *create(int fd)
 	return writer;
 }
 
+struct tb7_writer *tb7_writer_new_sink(const struct tb7_sink *sink)
+{
+	struct tb7_writer *writer = create(-1);
+
+	writer->sink = *sink;
+	return writer;
+}
+
 struct tb7_writer *tb7_writer_new(int fd)
 {
 	struct tb7_writer *writer = create(fd);
@@ -229,7 +246,7 @@ struct tb7_writer *tb7_writer_resume(int fd, struct tb7_reader *reader, struct e
 {
 	struct tb7_writer *writer = create(fd);
 
-	if (tb7_scan(reader, TB7_CHUNK_FACTS, count_table, writer, err)) {
+	if (tb7_scan(reader, TB7_CHUNK_METADATA, count_table, writer, err)) {
 		tb7_writer_free(writer);
 		return NULL;
 	}

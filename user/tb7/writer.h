@@ -10,6 +10,15 @@
 
 struct tb7_writer;
 
+/* Takes the place of a file. Rows come as they are added, and their texts may be NULL. */
+struct tb7_sink {
+	void (*row)(void *context, enum tb7_table_kind kind, const void *row);
+	/* As tb7_write_columns() is given them. */
+	void (*samples)(void *context, uint64_t *const columns[TB7_SAMPLE_COLUMNS], size_t count);
+	void *context;
+};
+
+struct tb7_writer *tb7_writer_new_sink(const struct tb7_sink *sink);
 /* Writes the magic and the version. @fd stays the caller's. */
 struct tb7_writer *tb7_writer_new(int fd);
 /* Writes to @fd what is to follow the last whole chunk of @reader's file. */

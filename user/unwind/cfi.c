@@ -7,54 +7,52 @@
 #define ENCODING_FORMAT		0x0f
 #define ENCODING_RELATION	0xf0
 
-static uint64_t read_format(struct cursor *cursor, uint8_t encoding, unsigned int word)
+static uint64_t read_format(struct bytes *cursor, uint8_t encoding, unsigned int word)
 {
 	switch (encoding & ENCODING_FORMAT) {
 	case DW_EH_PE_absptr:
-		return cursor_unsigned(cursor, word);
+		return bytes_number(cursor, word);
 	case DW_EH_PE_uleb128:
 	case DW_EH_PE_sleb128:
-		return cursor_leb(cursor, encoding & DW_EH_PE_signed);
+		return bytes_leb(cursor, encoding & DW_EH_PE_signed);
 	case DW_EH_PE_udata2 ... DW_EH_PE_udata8:
-		return cursor_unsigned(cursor, 1U << ((encoding & 7) - 1));
+		return bytes_number(cursor, 1U << ((encoding & 7) - 1));
 	case DW_EH_PE_sdata2 ... DW_EH_PE_sdata8:
-		return cursor_signed(cursor, 1U << ((encoding & 7) - 1));
+		return bytes_signed(cursor, 1U << ((encoding & 7) - 1));
 	default:
-		cursor->failed = true;
+		bytes_fail(cursor);
 		return 0;
 	}
 }
 
-uint64_t cfi_read_address(const struct cfi *cfi, struct cursor *cursor, uint8_t encoding)
+uint64_t cfi_read_address(const struct cfi *cfi, struct bytes *cursor, uint8_t encoding)
 {
-	uint64_t here = cfi->address + (uint64_t)(cursor->at - (const uint8_t *)cfi->data.d_buf);
+	uint64_t here = cfi->address + ((uintptr_t)cursor->at - (uintptr_t)cfi->data.d_buf);
 	uint64_t value = read_format(cursor, encoding, cfi->word);
 
 	if ((encoding & ENCODING_RELATION) == DW_EH_PE_pcrel)
 		value += here;
 	else if (encoding & ENCODING_RELATION)
-		cursor->failed = true;
+		bytes_fail(cursor);
 	return cfi->word == 4 ? (uint32_t)value : value;
 }
 
 uint64_t cfi_read_header(struct cfi *cfi, const Elf_Data *header, uint64_t address)
 {
 	const struct cfi view = { .data = *header, .address = address, .word = cfi->word };
-	const uint8_t *bytes = header->d_buf;
-	struct cursor cursor = { .at = bytes, .end = bytes + header->d_size };
+	struct bytes cursor = { header->d_buf, header->d_size }, entries;
 	uint64_t frames, count;
+	uint8_t head[4];	/* the version, and the encodings of @frames, @count and @entries */
 
-	if (!cursor_skip(&cursor, 4) || bytes[0] != 1)
+	if (!bytes_copy(&cursor, head, sizeof(head)) || head[0] != 1)
 		return 0;
-	frames = cfi_read_address(&view, &cursor, bytes[1]);
-	if (cursor.failed)
+	frames = cfi_read_address(&view, &cursor, head[1]);
+	if (!cursor.at)
 		return 0;
-	count = (uint32_t)read_format(&cursor, bytes[2], cfi->word);
-	if (bytes[3] == (DW_EH_PE_datarel | DW_EH_PE_sdata4) && count &&
-	    cursor_skip(&cursor, count * sizeof(struct cfi_entry))) {
-		size_t size = count * sizeof(struct cfi_entry);
-
-		cfi->index.items = xmemdup(cursor.at - size, size, size);
+	count = (uint32_t)read_format(&cursor, head[2], cfi->word);
+	entries = bytes_take(&cursor, count * sizeof(struct cfi_entry));
+	if (head[3] == (DW_EH_PE_datarel | DW_EH_PE_sdata4) && entries.left) {
+		cfi->index.items = xmemdup(entries.at, entries.left, entries.left);
 		cfi->index.count = cfi->index.capacity = count;
 		cfi->base = address;
 	}
@@ -78,21 +76,22 @@ static int read_entry(const struct cfi *cfi, uint64_t offset, Dwarf_Off *next,
 static bool read_augmentation(const struct cfi *cfi, struct cfi_function *function)
 {
 	const Dwarf_CIE *cie = &function->cie;
-	struct cursor data = { .at = cie->augmentation_data, .end = cie->initial_instructions };
+	struct bytes data = bytes_between(cie->augmentation_data ?: cie->initial_instructions,
+					  cie->initial_instructions);
 
 	for (const char *letter = cie->augmentation; *letter; letter++) {
 		if (*letter == 'R')
-			function->encoding = cursor_unsigned(&data, 1);
+			function->encoding = bytes_number(&data, 1);
 		else if (*letter == 'P')
-			read_format(&data, cursor_unsigned(&data, 1), cfi->word);
+			read_format(&data, bytes_number(&data, 1), cfi->word);
 		else if (*letter == 'L')
-			cursor_skip(&data, 1);
+			bytes_take(&data, 1);
 		else if (*letter == 'S')
 			function->is_signal = true;
 		else if (*letter != 'z')
 			return false;
 	}
-	return !data.failed;
+	return data.at;
 }
 
 /* Each of a file's FDEs may name the same CIE, so its size is limited before it is parsed. */
@@ -117,19 +116,20 @@ static bool read_cie(const struct cfi *cfi, uint64_t offset, Dwarf_CIE *cie)
 static bool read_function(const struct cfi *cfi, const Dwarf_CFI_Entry *entry,
 			  struct cfi_function *function)
 {
-	struct cursor *cursor = &function->program;
+	struct bytes *cursor = &function->program;
 
 	if (dwarf_cfi_cie_p(entry))
 		return false;
-	*function = (struct cfi_function){ .program = { entry->fde.start, entry->fde.end, false } };
+	*function = (struct cfi_function){};
+	*cursor = bytes_between(entry->fde.start, entry->fde.end);
 	if (!read_cie(cfi, entry->fde.CIE_pointer, &function->cie) ||
 	    !read_augmentation(cfi, function))
 		return false;
 	function->start = cfi_read_address(cfi, cursor, function->encoding);
 	function->size = read_format(cursor, function->encoding, cfi->word);
 	if (function->cie.augmentation[0] == 'z')
-		cursor_skip(cursor, cursor_uleb(cursor));
-	return !cursor->failed;
+		bytes_take(cursor, bytes_leb(cursor, false));
+	return cursor->at;
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -162,24 +162,31 @@ void cfi_scan(struct cfi *cfi)
 	array_sort(cfi->index.items, cfi->index.count, sizeof(struct cfi_entry), compare_entries);
 }
 
+static size_t count_up_to(const struct cfi *cfi, uint64_t address)
+{
+	return partition_point(i, cfi->index.count,
+			       cfi->index.items[i].start <= (int64_t)(address - cfi->base));
+}
+
+uint64_t cfi_distance_to_next(const struct cfi *cfi, uint64_t address)
+{
+	size_t next = count_up_to(cfi, address);
+
+	if (next == cfi->index.count)
+		return UINT64_MAX;
+	return cfi->base + (uint64_t)(int64_t)cfi->index.items[next].start - address;
+}
+
 bool cfi_find(const struct cfi *cfi, uint64_t address, struct cfi_function *function)
 {
-	size_t low = 0, high = cfi->index.count;
+	size_t after = count_up_to(cfi, address);
 	Dwarf_CFI_Entry entry;
 	Dwarf_Off next;
 	uint32_t offset;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (cfi->index.items[middle].start <= (int64_t)(address - cfi->base))
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low)
+	if (!after)
 		return false;
-	offset = (uint32_t)(cfi->base - cfi->address) + (uint32_t)cfi->index.items[low - 1].fde;
+	offset = (uint32_t)(cfi->base - cfi->address) + (uint32_t)cfi->index.items[after - 1].fde;
 	return !read_entry(cfi, offset, &next, &entry) && read_function(cfi, &entry, function) &&
 	       address - function->start < function->size;
 }

@@ -6,7 +6,8 @@
 #include <elfutils/libdw.h>
 
 #include "base/array.h"
-#include "unwind/cursor.h"
+#include "base/bytes.h"
+#include "unwind/rule.h"
 
 /* As in .eh_frame_hdr: the addresses of a function and its FDE, less the index's base. */
 struct cfi_entry {
@@ -26,7 +27,7 @@ struct cfi {
 struct cfi_function {
 	uint64_t start, size;
 	Dwarf_CIE cie;
-	struct cursor program;
+	struct bytes program;
 	uint8_t encoding;	/* of its addresses */
 	bool is_signal;
 };
@@ -37,8 +38,21 @@ uint64_t cfi_read_header(struct cfi *cfi, const Elf_Data *header, uint64_t addre
 void cfi_scan(struct cfi *cfi);
 
 bool cfi_find(const struct cfi *cfi, uint64_t address, struct cfi_function *function);
+/* How far above @address the next function starts: at least 1, and UINT64_MAX if none does. */
+uint64_t cfi_distance_to_next(const struct cfi *cfi, uint64_t address);
 
 /* An address in one of the DW_EH_PE_* encodings, from within the data. */
-uint64_t cfi_read_address(const struct cfi *cfi, struct cursor *cursor, uint8_t encoding);
+uint64_t cfi_read_address(const struct cfi *cfi, struct bytes *cursor, uint8_t encoding);
+
+/* Fills a blank @rule, by running @function's instructions up to @address. */
+void cfi_make_rule(const struct cfi *cfi, const struct cfi_function *function, uint64_t address,
+		   struct unwind_rule *rule);
+
+/* @rule holds from @start up to @end. */
+typedef void cfi_rule_fn(void *context, struct unwind_rule *rule, uint64_t start, uint64_t end);
+
+/* Visits the rules from @start up to @end, in one pass over the instructions. */
+void cfi_each_rule(const struct cfi *cfi, const struct cfi_function *function, uint64_t start,
+		   uint64_t end, cfi_rule_fn *visit, void *context);
 
 #endif

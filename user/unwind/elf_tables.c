@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "unwind/table.h"
+#include "unwind/elf_tables.h"
 
 #define MAX_SEGMENTS		256
 #define MAX_SECTION_SIZE	(64U << 20)
@@ -54,8 +54,7 @@ static Elf_Scn *find_section(Elf *elf, const char *wanted, GElf_Shdr *header)
 static const Elf_Data *read_rest_of_segment(const struct unwind_table *table, Elf *elf,
 					    uint64_t address)
 {
-	for (size_t i = 0; i < table->segments.count; i++) {
-		const GElf_Phdr *segment = &table->segments.items[i];
+	array_for_each(segment, &table->segments) {
 		uint64_t skipped = address - segment->p_vaddr, size = segment->p_filesz - skipped;
 
 		if (skipped < segment->p_filesz)
@@ -104,36 +103,16 @@ static bool mentions(const Elf_Data *strings, const char *name)
 	return memmem(strings->d_buf, strings->d_size, name, strlen(name) + 1);
 }
 
-static uint64_t find_export(Elf *elf, const Elf_Data *strings, const char *name)
-{
-	size_t size = strlen(name) + 1;
-	Elf_Data *symbols;
-	GElf_Shdr header;
-	GElf_Sym symbol;
-
-	if (!mentions(strings, name))
-		return 0;
-	symbols = elf_getdata(find_section(elf, ".dynsym", &header), NULL);
-	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
-		if (symbol.st_name + size <= strings->d_size &&
-		    !memcmp((const char *)strings->d_buf + symbol.st_name, name, size))
-			return symbol.st_value;
-	}
-	return 0;
-}
-
-static void recognize(struct unwind_table *table, Elf *elf)
+/* Whether it is linked statically, or is glibc, glibc's separate libpthread, or musl. */
+static bool has_libc(Elf *elf)
 {
 	const Elf_Data *strings = NULL;
 	GElf_Shdr header;
 
 	if (find_section(elf, ".dynstr", &header))
 		strings = read_chunk(elf, header.sh_offset, header.sh_size);
-	/* Linked statically, or glibc, its libpthread of old, or musl. */
-	table->has_libc = !strings || strings->d_size <= 1 || mentions(strings, "__libc_freeres") ||
-			  mentions(strings, "__pthread_get_minstack") || mentions(strings, "__dls3");
-	if (strings)
-		table->python = find_export(elf, strings, "_PyEval_EvalFrameDefault");
+	return !strings || strings->d_size <= 1 || mentions(strings, "__libc_freeres") ||
+	       mentions(strings, "__pthread_get_minstack") || mentions(strings, "__dls3");
 }
 
 struct unwind_table *unwind_table_open(Elf *elf)
@@ -157,7 +136,7 @@ struct unwind_table *unwind_table_open(Elf *elf)
 	table->size = sizeof(*table) + table->segments.capacity * sizeof(segment);
 	load_eh_frame(table, elf, &index);
 	load_debug_frame(table, elf);
-	recognize(table, elf);
+	table->has_libc = has_libc(elf);
 	return table;
 }
 
@@ -175,9 +154,7 @@ void unwind_table_close(struct unwind_table *table)
 
 const GElf_Phdr *unwind_table_segment(const struct unwind_table *table, uint64_t offset)
 {
-	for (size_t i = 0; i < table->segments.count; i++) {
-		const GElf_Phdr *segment = &table->segments.items[i];
-
+	array_for_each(segment, &table->segments) {
 		if (segment->p_flags & PF_X && offset - segment->p_offset < segment->p_filesz)
 			return segment;
 	}

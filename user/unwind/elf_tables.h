@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The unwind tables of an ELF file, which is not trusted, as a copy in memory. */
-#ifndef SEP_UNWIND_TABLE_H
-#define SEP_UNWIND_TABLE_H
+#ifndef SEP_UNWIND_ELF_TABLES_H
+#define SEP_UNWIND_ELF_TABLES_H
 
 #include <gelf.h>
 
@@ -12,7 +12,8 @@ struct unwind_table {
 
 	ARRAY(GElf_Phdr) segments;	/* that are loaded */
 	uint64_t entry;
-	uint64_t python;		/* the address of CPython's evaluator, or 0 */
+	uint64_t evaluator;		/* set by the user: rules in the function at this address */
+	uint8_t runtime;		/* get this as their runtime */
 	unsigned int word;		/* the size of an address */
 	size_t size;			/* of the memory that it takes */
 	bool has_libc;

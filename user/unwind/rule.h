@@ -9,20 +9,25 @@
 #include "uapi/sepdrv.h"
 
 /* Where a caller's register is. The CFA is the stack pointer before the call. */
-enum recipe_kind {
-	RECIPE_SAME,
-	RECIPE_UNDEFINED,
-	RECIPE_AT_OFFSET,	/* in memory, at the CFA plus @value */
-	RECIPE_IS_OFFSET,
-	RECIPE_IN_REGISTER,	/* the register @base plus @value */
-	RECIPE_AT_EXPRESSION,	/* @size bytes of the rule's code, from @value on */
-	RECIPE_IS_EXPRESSION,
+enum register_rule_kind {
+	REGISTER_SAME,
+	REGISTER_UNDEFINED,
+	REGISTER_AT_OFFSET,	/* in memory, at the CFA plus @value */
+	REGISTER_IS_OFFSET,
+	REGISTER_IN_REGISTER,	/* the register @base plus @value */
+	REGISTER_AT_EXPRESSION,	/* @size bytes of the rule's code, from @value on */
+	REGISTER_IS_EXPRESSION,
 };
 
-struct recipe {
+struct register_rule {
 	uint8_t reg, kind, base, size;
 	int32_t value;
 };
+
+static inline bool is_expression(const struct register_rule *rule)
+{
+	return rule->kind == REGISTER_AT_EXPRESSION || rule->kind == REGISTER_IS_EXPRESSION;
+}
 
 enum rule_kind {
 	RULE_NONE,		/* there is only the frame pointer to go by */
@@ -36,31 +41,49 @@ enum rule_kind {
 #define RULE_ENTRY	(1U << 1)	/* in the function at the file's entry point */
 #define RULE_NO_CALL	(1U << 2)	/* no call returns here */
 #define RULE_SYSCALL	(1U << 3)	/* a system call returns here */
-#define RULE_PYTHON	(1U << 4)	/* in CPython's evaluator, which its trampolines call */
-#define RULE_INDIRECT	(1U << 5)	/* a call through a pointer returns here */
-#define RULE_RESUMES	(1U << 6)	/* V8 returns to this function's start */
-#define RULE_FROM_TABLE	(1U << 7)	/* a call of a function that has a table returns here */
+#define RULE_INDIRECT	(1U << 4)	/* a call through a pointer returns here */
+#define RULE_RESUMES	(1U << 5)	/* V8 returns to this function's start */
+#define RULE_FROM_TABLE	(1U << 6)	/* ASK_GUESSED: a function with a table returns here */
 
 struct unwind_rule {
 	uint8_t kind, flags;
-	uint8_t count;			/* of @recipes; the other registers stay the same */
-	uint8_t code_size;
-	struct recipe cfa;
-	struct recipe recipes[SEP_NR_REGS];
+	uint8_t count;			/* of @registers; the other registers stay the same */
+	uint8_t runtime;		/* in a runtime's evaluator, the index of its row plus 1 */
+	struct register_rule cfa;
+	struct register_rule registers[SEP_NR_REGS];
 	uint8_t code[128];
 };
 
-/* The enum sep_register for one of DWARF's numbers, or SEP_NR_REGS. */
-static inline unsigned int register_of_dwarf(uint64_t number, unsigned int word)
-{
-	static const uint8_t narrow[] = {
-		SEP_REG_AX, SEP_REG_CX, SEP_REG_DX, SEP_REG_BX, SEP_REG_SP, SEP_REG_BP, SEP_REG_SI,
-		SEP_REG_DI, SEP_REG_IP
-	};
+enum rule_question {
+	ASK_EXACT,	/* the CPU was at the offset */
+	ASK_RETURN,	/* the byte after it is a return address */
+	ASK_GUESSED,	/* likewise, but only a frame pointer says so */
+	ASK_FIRST,	/* RULE_OUTERMOST also if it calls main() or a thread's function */
+	NR_QUESTIONS
+};
 
-	if (word == 4)
-		return number < sizeof(narrow) ? narrow[number] : SEP_NR_REGS;
-	return number < SEP_NR_REGS ? (unsigned int)number : SEP_NR_REGS;
+#define RULE_BLOCK_SIZE		8192
+#define RULE_BLOCK_RULES	0x7f
+#define RULE_BLOCK_CALL		0x80	/* in a number: a call instruction ends with this byte */
+
+/* The rules for an aligned block of a file, as far as its tables alone decide them. */
+struct rule_block {
+	uint8_t numbers[RULE_BLOCK_SIZE];	/* for each byte, 1 + an index of @rules, or 0 */
+	struct unwind_rule rules[RULE_BLOCK_RULES];
+};
+
+/* The number of the rule that answers @question, or 0 if it has to be derived by itself. */
+static inline unsigned int rule_block_number(const uint8_t *numbers, uint64_t offset,
+					     enum rule_question question)
+{
+	unsigned int number = numbers[offset % RULE_BLOCK_SIZE];
+
+	if (question == ASK_GUESSED || (question == ASK_RETURN && !(number & RULE_BLOCK_CALL)))
+		return 0;
+	return number & ~RULE_BLOCK_CALL;
 }
+
+/* Whether frame_apply() can follow @rule without reaching outside it or the frame. */
+bool rule_is_valid(const struct unwind_rule *rule);
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What a file's instructions say about its frames. */
-#ifndef SEP_UNWIND_CODE_H
-#define SEP_UNWIND_CODE_H
+#ifndef SEP_UNWIND_X86_DECODE_H
+#define SEP_UNWIND_X86_DECODE_H
 
 #include <Zydis/Zydis.h>
 #include <gelf.h>
@@ -9,37 +9,48 @@
 #include "unwind/rule.h"
 
 /* One executable segment. Addresses are the file's own. */
-struct code {
+struct x86_code {
 	int fd;
 	const GElf_Phdr *segment;
 	unsigned int word;
 	unsigned int decoded;
 	uint64_t window_start;
 	size_t window_size;
-	uint8_t window[256];
+	uint8_t window[RULE_BLOCK_SIZE + 32];
 };
 
-struct instruction {
+struct x86_instruction {
 	ZydisDecodedInstruction head;
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 };
 
-bool code_decode(struct code *code, uint64_t address, struct instruction *instruction);
+bool x86_decode(struct x86_code *code, uint64_t address, struct x86_instruction *instruction);
 
 /* RULE_NO_CALL, RULE_INDIRECT or RULE_SYSCALL, by the instruction that ends at @address. */
-unsigned int code_before(struct code *code, uint64_t address);
+unsigned int x86_flags_before(struct x86_code *code, uint64_t address);
+/*
+ * Adds RULE_BLOCK_CALL to the @numbers of @size bytes from @start on, and clears those where the
+ * instruction may mark the outermost frame: Go's goexit, and @in_libc any indirect call.
+ */
+void x86_mark_calls(struct x86_code *code, uint64_t start, size_t size, bool in_libc,
+		    uint8_t *numbers);
 /* The target of the direct call that ends at @address, or 0. */
-uint64_t code_callee(struct code *code, uint64_t address);
+uint64_t x86_callee(struct x86_code *code, uint64_t address);
 /* Whether @address is in the run of instructions that a process begins with at @entry. */
-bool code_is_startup(struct code *code, uint64_t entry, uint64_t address);
+bool x86_is_startup(struct x86_code *code, uint64_t entry, uint64_t address);
 /* Whether @address is the return address that Go puts at the bottom of a goroutine. */
-bool code_is_goexit(struct code *code, uint64_t address);
+bool x86_is_goexit(struct x86_code *code, uint64_t address);
 /* Whether a function starts at @address, going by the padding before it. */
-bool code_is_padded(struct code *code, uint64_t address);
-/* Whether it loads the stack pointer, other than from the frame pointer. */
-bool instruction_loads_stack(const struct instruction *instruction);
-/* Whether one does so between @start and @address. */
-bool code_switches_stack(struct code *code, uint64_t start, uint64_t address);
-bool code_never_returns(struct code *code, uint64_t start, uint64_t size);
+bool x86_follows_padding(struct x86_code *code, uint64_t address);
+/* Whether @instruction loads the stack pointer, other than from the frame pointer. */
+bool x86_loads_stack(const struct x86_instruction *instruction);
+/* Whether one does so between @start and @address, or anywhere in a function. */
+bool x86_switches_stack(struct x86_code *code, uint64_t start, uint64_t address);
+bool x86_ever_switches_stack(struct x86_code *code, uint64_t start, uint64_t size);
+bool x86_never_returns(struct x86_code *code, uint64_t start, uint64_t size);
+
+/* Makes @rule RULE_INFERRED, if the instructions from @address on show where the caller is. */
+void x86_infer_rule(struct x86_code *code, uint64_t address, bool after_call,
+		    struct unwind_rule *rule);
 
 #endif

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
+ * Rules for code that no table covers: assembly, linkers' stubs, V8's built-ins, stripped Go.
  * Follows the code forwards, along both ways of each branch, and keeps track
  * of the stack and frame pointers until it meets a return or a prologue.
  */
-#include "unwind/infer.h"
+#include "unwind/x86_decode.h"
 
 #define MAX_STEPS	400
 #define MAX_BRANCHES	48
@@ -29,7 +30,7 @@ struct path {
 enum outcome { GOES_ON, RETURNS, LEAVES, CALLS, LOST };
 
 struct search {
-	struct code *code;
+	struct x86_code *code;
 	struct path branches[MAX_BRANCHES];
 	unsigned int nr_branches;
 };
@@ -77,7 +78,7 @@ static struct term address_of(struct path *path, const ZydisDecodedOperand *oper
 	return base ? plus(*base, operand->mem.disp.value) : (struct term){};
 }
 
-static struct term result_of(struct path *path, const struct instruction *instruction,
+static struct term result_of(struct path *path, const struct x86_instruction *instruction,
 			     struct term old)
 {
 	const ZydisDecodedOperand *source = &instruction->operands[1];
@@ -116,7 +117,7 @@ static void pop(struct path *path, struct term *target, int64_t word)
 		*target = value;
 }
 
-static void compute(struct path *path, const struct instruction *instruction, int64_t word)
+static void compute(struct path *path, const struct x86_instruction *instruction, int64_t word)
 {
 	const ZydisDecodedOperand *operands = instruction->operands;
 
@@ -156,7 +157,7 @@ static void branch(struct search *search, const struct path *path, uint64_t addr
 }
 
 /* "mov %rsp, %rbp", with the caller's frame pointer on top of the stack or about to be. */
-static bool is_prologue(struct path *path, const struct instruction *instruction, int64_t word)
+static bool is_prologue(struct path *path, const struct x86_instruction *instruction, int64_t word)
 {
 	return instruction->head.mnemonic == ZYDIS_MNEMONIC_MOV &&
 	       target_of(path, &instruction->operands[0]) == &path->bp &&
@@ -165,11 +166,11 @@ static bool is_prologue(struct path *path, const struct instruction *instruction
 }
 
 /* The PLT pushes a number and then a word of the GOT, before its jump at @address. */
-static bool is_lazy_binding(struct code *code, uint64_t address)
+static bool is_lazy_binding(struct x86_code *code, uint64_t address)
 {
-	struct instruction push;
+	struct x86_instruction push;
 
-	return code_decode(code, address - PLT_PUSH_SIZE, &push) &&
+	return x86_decode(code, address - PLT_PUSH_SIZE, &push) &&
 	       push.head.mnemonic == ZYDIS_MNEMONIC_PUSH && push.head.length == PLT_PUSH_SIZE &&
 	       push.operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY;
 }
@@ -177,11 +178,11 @@ static bool is_lazy_binding(struct code *code, uint64_t address)
 static enum outcome step(struct search *search, struct path *path)
 {
 	int64_t word = search->code->word;
-	struct instruction instruction;
+	struct x86_instruction instruction;
 	const ZydisDecodedOperand *first = instruction.operands;
 
 	if (search->code->decoded >= MAX_STEPS ||
-	    !code_decode(search->code, path->address, &instruction))
+	    !x86_decode(search->code, path->address, &instruction))
 		return LOST;
 	path->address += instruction.head.length;
 	switch (instruction.head.meta.category) {
@@ -223,29 +224,30 @@ static enum outcome step(struct search *search, struct path *path)
 /* @path has come to where the return address is on top of the stack. */
 static bool conclude(const struct path *path, int32_t word, struct unwind_rule *rule)
 {
-	struct recipe bp = { .reg = SEP_REG_BP, .kind = RECIPE_UNDEFINED };
+	struct register_rule bp = { .reg = SEP_REG_BP, .kind = REGISTER_UNDEFINED };
 	int64_t cfa = path->sp.offset + word;
 
 	if (path->tampered || path->sp.kind != TERM_SUM || cfa != (int32_t)cfa ||
 	    (path->sp.base == SEP_REG_SP && path->sp.offset < 0))
 		return false;
 	if (path->bp.kind == TERM_LOADED && path->bp.base == path->sp.base) {
-		bp.kind = RECIPE_AT_OFFSET;
+		bp.kind = REGISTER_AT_OFFSET;
 		bp.value = (int32_t)(path->bp.offset - cfa);
 	} else if (path->bp.kind == TERM_SUM && path->bp.base == SEP_REG_BP && !path->bp.offset) {
-		bp.kind = RECIPE_SAME;
+		bp.kind = REGISTER_SAME;
 	}
 	rule->kind = RULE_INFERRED;
-	rule->cfa = (struct recipe){ .kind = RECIPE_IN_REGISTER, .base = path->sp.base,
-				     .value = (int32_t)cfa };
-	rule->recipes[0] = bp;
-	rule->recipes[1] = (struct recipe){ .reg = SEP_REG_IP, .kind = RECIPE_AT_OFFSET,
-					    .value = -word };
+	rule->cfa = (struct register_rule){ .kind = REGISTER_IN_REGISTER, .base = path->sp.base,
+					    .value = (int32_t)cfa };
+	rule->registers[0] = bp;
+	rule->registers[1] = (struct register_rule){ .reg = SEP_REG_IP, .kind = REGISTER_AT_OFFSET,
+						     .value = -word };
 	rule->count = 2;
 	return true;
 }
 
-void infer_rule(struct code *code, uint64_t address, bool after_call, struct unwind_rule *rule)
+void x86_infer_rule(struct x86_code *code, uint64_t address, bool after_call,
+		    struct unwind_rule *rule)
 {
 	const struct path start = {
 		.sp = { TERM_SUM, SEP_REG_SP, 0 },

@@ -1,32 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "unwind/jumps.h"
-
-#include "unwind/program.h"
+#include "unwind/x86_longjmp.h"
 
 #define MAX_BRANCHES	16
 #define MAX_STEPS	200
 #define MAX_STRAIGHT	32
 
-static const struct recipe *recipe_of(const struct unwind_rule *rule, unsigned int reg)
+static const struct register_rule *rule_for(const struct unwind_rule *rule, unsigned int reg)
 {
 	for (unsigned int i = 0; i < rule->count; i++) {
-		if (rule->recipes[i].reg == reg)
-			return &rule->recipes[i];
+		if (rule->registers[i].reg == reg)
+			return &rule->registers[i];
 	}
 	return NULL;
 }
 
-/* The C library describes the place that it jumps to as if that were the caller. */
+/* The C library describes the target of its jump as if that were the caller. */
 static bool describes_target(const struct unwind_rule *rule, unsigned int word)
 {
-	const struct recipe *sp = recipe_of(rule, SEP_REG_SP), *ip = recipe_of(rule, SEP_REG_IP);
+	const struct register_rule *sp = rule_for(rule, SEP_REG_SP),
+				   *ip = rule_for(rule, SEP_REG_IP);
 
 	return rule->kind == RULE_TABLE && !(rule->flags & RULE_SIGNAL) && sp && ip &&
-	       sp->kind != RECIPE_IS_OFFSET &&
-	       !(ip->kind == RECIPE_AT_OFFSET && ip->value == -(int32_t)word);
+	       sp->kind != REGISTER_IS_OFFSET &&
+	       !(ip->kind == REGISTER_AT_OFFSET && ip->value == -(int32_t)word);
 }
 
-/* Such a table may stop short of the jump, and the rest then poses as a function. */
+/* Such a table may stop short of the jump, and the rest then has a table of its own. */
 static bool ends_a_jump(const struct unwind_table *table, uint64_t start)
 {
 	struct unwind_rule rule = {};
@@ -41,8 +40,8 @@ static bool ends_a_jump(const struct unwind_table *table, uint64_t start)
 /* Its table says nothing, so it claims that the stack pointer never moves. */
 static bool has_no_rules(const struct cfi_function *function)
 {
-	for (const uint8_t *at = function->program.at; at < function->program.end; at++) {
-		if (*at)
+	for (size_t i = 0; i < function->program.left; i++) {
+		if (function->program.at[i])
 			return false;
 	}
 	return true;
@@ -51,8 +50,8 @@ static bool has_no_rules(const struct cfi_function *function)
 /* Only a function that ends in __builtin_eh_return() saves both registers of a result. */
 static bool may_install_context(const struct unwind_rule *rule)
 {
-	return !(rule->flags & RULE_SIGNAL) && recipe_of(rule, SEP_REG_AX) &&
-	       recipe_of(rule, SEP_REG_DX);
+	return !(rule->flags & RULE_SIGNAL) && rule_for(rule, SEP_REG_AX) &&
+	       rule_for(rule, SEP_REG_DX);
 }
 
 struct paths {
@@ -73,17 +72,17 @@ static bool add_path(struct paths *paths, uint64_t start)
 }
 
 /* False if the path may end in another way than by loading the stack pointer. */
-static bool follow_to_load(struct code *code, const struct cfi_function *function,
+static bool follow_to_load(struct x86_code *code, const struct cfi_function *function,
 			   struct paths *paths, uint64_t at)
 {
-	struct instruction instruction;
+	struct x86_instruction instruction;
 
 	while (at - function->start < function->size && code->decoded < MAX_STEPS &&
-	       code_decode(code, at, &instruction)) {
+	       x86_decode(code, at, &instruction)) {
 		ZydisInstructionCategory category = instruction.head.meta.category;
 
 		at += instruction.head.length;
-		if (instruction_loads_stack(&instruction))
+		if (x86_loads_stack(&instruction))
 			return true;
 		if (category == ZYDIS_CATEGORY_RET)
 			break;
@@ -100,9 +99,9 @@ static bool follow_to_load(struct code *code, const struct cfi_function *functio
 
 /*
  * libgcc copies the handler's registers and address over those that it has saved, and then runs its
- * epilogue. It starts to once nothing can fail any more: when every path leads to the new stack.
+ * epilogue. The copying begins only where every path leads to a load of the stack pointer.
  */
-static bool is_installing_context(struct code *code, const struct cfi_function *function,
+static bool is_installing_context(struct x86_code *code, const struct cfi_function *function,
 				  uint64_t address)
 {
 	struct paths paths = { { address }, 1 };
@@ -116,16 +115,16 @@ static bool is_installing_context(struct code *code, const struct cfi_function *
 }
 
 /* The load is followed by a return, or by a pop and a jump. */
-static bool has_installed_context(struct code *code, uint64_t address)
+static bool has_installed_context(struct x86_code *code, uint64_t address)
 {
-	return code_switches_stack(code, address - 3, address) ||
-	       code_switches_stack(code, address - 2, address) ||
-	       code_switches_stack(code, address - 4, address - 1);
+	return x86_switches_stack(code, address - 3, address) ||
+	       x86_switches_stack(code, address - 2, address) ||
+	       x86_switches_stack(code, address - 4, address - 1);
 }
 
-bool jump_misleads_table(const struct unwind_table *table, struct code *code,
-			 const struct cfi_function *function, uint64_t address, bool exact,
-			 const struct unwind_rule *rule)
+bool x86_jump_misleads_table(const struct unwind_table *table, struct x86_code *code,
+			     const struct cfi_function *function, uint64_t address, bool exact,
+			     const struct unwind_rule *rule)
 {
 	if (describes_target(rule, code->word))
 		return true;
@@ -134,18 +133,31 @@ bool jump_misleads_table(const struct unwind_table *table, struct code *code,
 		       (exact && rule->cfa.base == SEP_REG_SP &&
 			has_installed_context(code, address));
 	return exact && has_no_rules(function) &&
-	       (code_switches_stack(code, function->start, address) ||
+	       (x86_switches_stack(code, function->start, address) ||
 		ends_a_jump(table, function->start));
 }
 
-bool jump_is_ahead(struct code *code, uint64_t address)
+bool x86_jump_may_mislead_rule(const struct unwind_rule *rule, unsigned int word)
 {
-	struct instruction instruction;
+	return describes_target(rule, word) || may_install_context(rule);
+}
 
-	for (int i = 0; i < MAX_STRAIGHT && code_decode(code, address, &instruction); i++) {
+bool x86_jump_may_mislead_function(const struct unwind_table *table, struct x86_code *code,
+				   const struct cfi_function *function)
+{
+	return has_no_rules(function) &&
+	       (x86_ever_switches_stack(code, function->start, function->size) ||
+		ends_a_jump(table, function->start));
+}
+
+bool x86_jump_is_ahead(struct x86_code *code, uint64_t address)
+{
+	struct x86_instruction instruction;
+
+	for (int i = 0; i < MAX_STRAIGHT && x86_decode(code, address, &instruction); i++) {
 		ZydisInstructionCategory category = instruction.head.meta.category;
 
-		if (instruction_loads_stack(&instruction))
+		if (x86_loads_stack(&instruction))
 			return instruction.operands[1].type == ZYDIS_OPERAND_TYPE_MEMORY;
 		if (category == ZYDIS_CATEGORY_RET || category == ZYDIS_CATEGORY_CALL ||
 		    category == ZYDIS_CATEGORY_COND_BR || category == ZYDIS_CATEGORY_UNCOND_BR)

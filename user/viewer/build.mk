@@ -9,6 +9,6 @@ $(BUILD)/generated/viewer.html: user/viewer/bundle user/viewer/page.html user/vi
 	@mkdir -p $(@D)
 	sh $^ >$@
 
-$(BUILD)/obj/user/viewer/page.o: $(BUILD)/generated/viewer.html
+$(BUILD)/obj/user/export/html.o: $(BUILD)/generated/viewer.html
 # The assembler reads the page, and link-time optimization would put that off.
-$(BUILD)/obj/user/viewer/page.o: override CFLAGS += -Wa,-I$(BUILD)/generated -fno-lto
+$(BUILD)/obj/user/export/html.o: override CFLAGS += -Wa,-I$(BUILD)/generated -fno-lto

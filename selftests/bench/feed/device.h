@@ -13,7 +13,7 @@
 /* What monotonic_ns() gives. */
 extern uint64_t device_time;
 
-/* A descriptor for driver_open(). */
+/* A descriptor for sepdrv_source_open(). */
 int device_create(unsigned int nr_cpus);
 
 /* Ends the program if the ring is full. */

@@ -10,9 +10,9 @@
 #include <stdio.h>
 
 #include "bench/feed/device.h"
-#include "bench/feed/machine.h"
-#include "collect/driver.h"
-#include "collect/intake.h"
+#include "bench/feed/workload.h"
+#include "collect/pipeline.h"
+#include "source/engine.h"
 
 #define TICK_NS		(10 * NSEC_PER_MSEC)
 #define FLUSH_NS	(500 * NSEC_PER_MSEC)
@@ -51,30 +51,31 @@ static long status_kib(const char *field)
 	return strtol(strstr(status, field) + strlen(field), NULL, 10);
 }
 
-static void open_intake(struct intake *intake, const struct machine *machine, const char *path)
+static void open_pipeline(struct pipeline *pipeline, const struct workload *workload,
+			  const char *path)
 {
 	static const struct sep_info info = { .features = SEP_FEATURE_SYMBOLS };
 	int fd = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 	static struct request request;
-	struct sep_refusal refusal;
 	struct source *source;
 
 	if (fd < 0)
 		err(1, "%s", path);
-	request.stacks = machine->stacks ? STACKS_FP : STACKS_NONE;
+	request.stacks = workload->stacks ? STACKS_FP : STACKS_NONE;
 	request.ring_size = default_ring_size(request.stacks);
-	for (unsigned int cpu = 0; cpu < machine->nr_cpus; cpu++)
+	for (unsigned int cpu = 0; cpu < workload->nr_cpus; cpu++)
 		request.cpus.bits[cpu / 64] |= UINT64_C(1) << cpu % 64;
 	must(!events_parse(&request.events, EVENTS_DEFAULT, &failure));
-	events_set_periods(&request.events, MACHINE_RATE, 3000000);
-	source = driver_open(device_create(machine->nr_cpus), &info, SEP_ENGINE_DIRECT, &request,
-			     &request.events, &(struct pids){}, &refusal, &failure);
-	must(source && !intake_prepare(intake, &request, source, 0, &failure) &&
-	     !intake_open(intake, fd, device_time, &failure));
+	events_set_periods(&request.events, WORKLOAD_RATE, 3000000);
+	source = sepdrv_source_open(SEP_ENGINE_DIRECT, &(struct selection){
+		.request = &request, .targets = &(struct pids){}, .info = info,
+		.device = device_create(workload->nr_cpus) }, &request.events, &failure);
+	must(source && !pipeline_prepare(pipeline, &request, source, 0, &failure) &&
+	     !pipeline_open(pipeline, fd, device_time, &failure));
 }
 
-/* Drains and flushes when collection.c would. Gives the CPU time of that alone. */
-static double collect(struct intake *intake, struct machine *machine, uint64_t until)
+/* Drains and flushes when session.c would. Gives the CPU time of that alone. */
+static double collect(struct pipeline *pipeline, struct workload *workload, uint64_t until)
 {
 	double seconds = 0;
 
@@ -82,16 +83,16 @@ static double collect(struct intake *intake, struct machine *machine, uint64_t u
 		bool woken, due;
 
 		device_time += TICK_NS;
-		machine_run(machine);
+		workload_run(workload);
 		woken = device_woke();
 		due = device_time % FLUSH_NS == 0;
 		if (!woken && !due)
 			continue;
 		seconds -= cpu_seconds();
 		if (woken)
-			intake_drain(intake);
+			pipeline_drain(pipeline);
 		if (due)
-			must(!intake_flush(intake, &failure));
+			must(!pipeline_flush(pipeline, &failure));
 		seconds += cpu_seconds();
 	}
 	return seconds;
@@ -100,32 +101,32 @@ static double collect(struct intake *intake, struct machine *machine, uint64_t u
 int main(int argc, char **argv)
 {
 	uint64_t start = device_time, length;
-	struct machine machine = {};
-	struct intake intake;
+	struct workload workload = {};
+	struct pipeline pipeline;
 	double seconds = 0;
 
 	if (argc < 6 || argc > 7 || argument(argv[3]) > CPUS_MAX)
 		errx(2, "usage: feed FILE none|fp CPUS RUN_MS LIFE_MS [own-files]");
-	machine.stacks = !strcmp(argv[2], "fp");
-	machine.own_files = argc == 7;
-	machine.nr_cpus = (unsigned int)argument(argv[3]);
+	workload.stacks = !strcmp(argv[2], "fp");
+	workload.own_files = argc == 7;
+	workload.nr_cpus = (unsigned int)argument(argv[3]);
 	length = argument(argv[4]) * NSEC_PER_MSEC;
-	machine.life_ns = argument(argv[5]) * NSEC_PER_MSEC;
-	machine_start(&machine);
-	open_intake(&intake, &machine, argv[1]);
+	workload.life_ns = argument(argv[5]) * NSEC_PER_MSEC;
+	workload_start(&workload);
+	open_pipeline(&pipeline, &workload, argv[1]);
 
 	printf("{\"own_kib\": [");
 	for (uint64_t reading = 1; reading <= NR_READINGS; reading++) {
-		seconds += collect(&intake, &machine, start + length * reading / NR_READINGS);
+		seconds += collect(&pipeline, &workload, start + length * reading / NR_READINGS);
 		printf("%ld%s", status_kib("RssAnon:"), reading < NR_READINGS ? ", " : "], ");
 	}
 	seconds -= cpu_seconds();
-	intake_close(&intake, device_time);
-	must(!intake_flush(&intake, &failure));
+	pipeline_close(&pipeline, device_time);
+	must(!pipeline_flush(&pipeline, &failure));
 	seconds += cpu_seconds();
-	must(!intake_finish(&intake, &intake.segment, "duration", false, &failure));
+	must(!pipeline_finish(&pipeline, &pipeline.segment, "duration", false, &failure));
 	printf("\"peak_kib\": %ld, \"seconds\": %f, ", status_kib("VmHWM:"), seconds);
-	printf("\"samples\": %" PRIu64 ", \"processes\": %" PRIu64 "}\n", machine.samples,
-	       machine.processes);
+	printf("\"samples\": %" PRIu64 ", \"processes\": %" PRIu64 "}\n", workload.samples,
+	       workload.processes);
 	return 0;
 }

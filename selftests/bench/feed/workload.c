@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "bench/feed/machine.h"
+#include "bench/feed/workload.h"
 
 #include <unistd.h>
 
 #include "base/array.h"
 #include "bench/feed/device.h"
-#include "collect/perfrecord.h"
-#include "collect/procsnap.h"
+#include "source/perf/decode.h"
+#include "source/perf/synthesize.h"
 
 #define PARENT_PID	1
 #define FIRST_PID	5000000	/* no real process has such a pid */
@@ -15,7 +15,7 @@
 #define KERNEL_DEPTH	5
 #define KERNEL_SIZE	(2U << 20)
 #define OWN_START	0x400000
-#define STEP_NS		(NSEC_PER_SEC / MACHINE_RATE / MACHINE_EVENTS)
+#define STEP_NS		(NSEC_PER_SEC / WORKLOAD_RATE / WORKLOAD_EVENTS)
 
 struct cpu {
 	uint64_t time, exit_time;
@@ -52,17 +52,17 @@ static void keep_map(void *data, unsigned int cpu, const struct sep_record *reco
 		*array_push(&maps) = xmemdup(map, record->size, record->size);
 }
 
-void machine_start(struct machine *machine)
+void workload_start(struct workload *workload)
 {
-	procsnap_process(getpid(), MAPS_CODE, keep_map, NULL);
+	synthesize_process(getpid(), MAPS_CODE, keep_map, NULL);
 	for (size_t i = 0; i < NR_SITES; i++) {
 		const struct sep_map *map = maps.items[i * maps.count / NR_SITES];
 
 		sites[i] = map->start + 1 + draw() % (map->length - 4 * (uint64_t)NR_LEAVES);
 	}
-	machine->cpus = xcalloc(machine->nr_cpus, sizeof(struct cpu));
-	for (unsigned int i = 0; i < machine->nr_cpus; i++)
-		machine->cpus[i].time = device_time + draw() % STEP_NS;
+	workload->cpus = xcalloc(workload->nr_cpus, sizeof(struct cpu));
+	for (unsigned int i = 0; i < workload->nr_cpus; i++)
+		workload->cpus[i].time = device_time + draw() % STEP_NS;
 }
 
 static void put_task(unsigned int number, const struct cpu *cpu, uint16_t type)
@@ -78,7 +78,7 @@ static void put_task(unsigned int number, const struct cpu *cpu, uint16_t type)
 	device_put(number, &task.head);
 }
 
-static void run_own_file(struct machine *machine, unsigned int number, const struct cpu *cpu)
+static void run_own_file(struct workload *workload, unsigned int number, const struct cpu *cpu)
 {
 	struct sep_sample sample = {
 		{ SEP_RECORD_SAMPLE, 0, sizeof(sample), cpu->time, cpu->pid, cpu->pid },
@@ -91,17 +91,17 @@ static void run_own_file(struct machine *machine, unsigned int number, const str
 	record_set_path(&space.map, "/nowhere/build/tests/a-test-program");
 	device_put(number, &space.head);
 	device_put(number, &sample.head);
-	machine->samples++;
+	workload->samples++;
 }
 
-static void replace_process(struct machine *machine, unsigned int number, struct cpu *cpu)
+static void replace_process(struct workload *workload, unsigned int number, struct cpu *cpu)
 {
 	union record_space space;
 
 	if (cpu->pid)
 		put_task(number, cpu, SEP_RECORD_EXIT);
-	cpu->pid = FIRST_PID + (uint32_t)machine->processes++;
-	cpu->exit_time = cpu->time + draw() % (2 * machine->life_ns);
+	cpu->pid = FIRST_PID + (uint32_t)workload->processes++;
+	cpu->exit_time = cpu->time + draw() % (2 * workload->life_ns);
 	cpu->shift = draw() % (1U << 20) << 12;
 	put_task(number, cpu, SEP_RECORD_FORK);
 	put_task(number, cpu, SEP_RECORD_EXEC);
@@ -113,8 +113,8 @@ static void replace_process(struct machine *machine, unsigned int number, struct
 		space.map.start -= cpu->shift;
 		device_put(number, &space.head);
 	}
-	if (machine->own_files)
-		run_own_file(machine, number, cpu);
+	if (workload->own_files)
+		run_own_file(workload, number, cpu);
 }
 
 /* A function calls its favourite or one of three others. A sixth of them are in another file. */
@@ -126,12 +126,12 @@ static size_t callee_of(size_t site)
 }
 
 /* The stack is walked with or without its being recorded, so that the same code is sampled. */
-static void put_sample(struct machine *machine, unsigned int number, const struct cpu *cpu)
+static void put_sample(struct workload *workload, unsigned int number, const struct cpu *cpu)
 {
-	uint64_t words[sizeof(struct sep_sample) / 8 + KERNEL_DEPTH + MACHINE_DEPTH];
+	uint64_t words[sizeof(struct sep_sample) / 8 + KERNEL_DEPTH + WORKLOAD_DEPTH];
 	struct sep_sample *sample = (struct sep_sample *)words;
 	uint16_t nr_kernel = draw() % 10 ? 0 : KERNEL_DEPTH;
-	size_t site = 0, count = nr_kernel + MACHINE_DEPTH;
+	size_t site = 0, count = nr_kernel + WORKLOAD_DEPTH;
 
 	*sample = (struct sep_sample){
 		.head = { SEP_RECORD_SAMPLE, nr_kernel ? SEP_SAMPLE_KERNEL : 0, sizeof(*sample),
@@ -143,25 +143,25 @@ static void put_sample(struct machine *machine, unsigned int number, const struc
 						    sites[site] - cpu->shift;
 	sample->ip = nr_kernel ? KERNEL_TEXT + mix(site) % KERNEL_SIZE : sites[site] - cpu->shift;
 	sample->ip += 4 * (draw() % NR_LEAVES);
-	if (machine->stacks) {
+	if (workload->stacks) {
 		sample->nr_kernel = nr_kernel;
-		sample->nr_user = MACHINE_DEPTH;
+		sample->nr_user = WORKLOAD_DEPTH;
 		sample->head.size += (uint32_t)(count * sizeof(*words));
 	}
 	device_put(number, &sample->head);
-	machine->samples++;
+	workload->samples++;
 }
 
-void machine_run(struct machine *machine)
+void workload_run(struct workload *workload)
 {
-	for (unsigned int number = 0; number < machine->nr_cpus; number++) {
-		struct cpu *cpu = &machine->cpus[number];
+	for (unsigned int number = 0; number < workload->nr_cpus; number++) {
+		struct cpu *cpu = &workload->cpus[number];
 
 		for (; cpu->time <= device_time; cpu->time += STEP_NS / 2 + draw() % STEP_NS) {
 			if (cpu->time >= cpu->exit_time)
-				replace_process(machine, number, cpu);
-			put_sample(machine, number, cpu);
-			cpu->event = (cpu->event + 1) % MACHINE_EVENTS;
+				replace_process(workload, number, cpu);
+			put_sample(workload, number, cpu);
+			cpu->event = (cpu->event + 1) % WORKLOAD_EVENTS;
 		}
 	}
 }

@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A made-up machine whose CPUs are all busy. docs/speed.md describes what it runs. */
-#ifndef SEP_SELFTESTS_FEED_MACHINE_H
-#define SEP_SELFTESTS_FEED_MACHINE_H
+#ifndef SEP_SELFTESTS_FEED_WORKLOAD_H
+#define SEP_SELFTESTS_FEED_WORKLOAD_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-#define MACHINE_EVENTS	2
-#define MACHINE_RATE	1000	/* samples a second, of each event on each CPU */
-#define MACHINE_DEPTH	17	/* frames in user mode */
+#define WORKLOAD_EVENTS	2
+#define WORKLOAD_RATE	1000	/* samples a second, of each event on each CPU */
+#define WORKLOAD_DEPTH	17	/* frames in user mode */
 
-struct machine {
+struct workload {
 	unsigned int nr_cpus;
 	bool stacks;
 	bool own_files;		/* each process also runs a file that no other does */
@@ -19,9 +19,9 @@ struct machine {
 	struct cpu *cpus;
 };
 
-void machine_start(struct machine *machine);
+void workload_start(struct workload *workload);
 
 /* Fills the rings up to device_time. */
-void machine_run(struct machine *machine);
+void workload_run(struct workload *workload);
 
 #endif

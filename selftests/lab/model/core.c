@@ -45,7 +45,7 @@ static bool is_counting(const struct pmu *pmu, const struct pmu_counter *counter
 	return counter->contexts & BIT(pmu->context) && pmu->regs.global_ctrl & counter->global_bit;
 }
 
-/* To compare with the threshold, a cycle holds one event or none; of slots, all or none. */
+/* For the threshold, a cycle has one event or none; for slot events, all slots or none. */
 static uint64_t increment(const struct pmu *pmu, const struct pmu_counter *counter)
 {
 	uint64_t cycles = pmu->pending[PMU_CYCLES], events = pmu->pending[counter->event];

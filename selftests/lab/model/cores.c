@@ -46,7 +46,8 @@ static const struct pmu_encoding skylake[] = {
 	{ 0, PMU_NEVER }
 };
 
-static const struct pmu_encoding sunny_cove[] = {
+/* What Sunny Cove (Ice Lake) and Golden Cove (Alder Lake) encode alike */
+static const struct pmu_encoding cove[] = {
 	{ 0x11c4, PMU_CONDITIONAL },
 	{ 0x01c4, PMU_CONDITIONAL_TAKEN },
 	{ 0x02c4, PMU_CALLS },
@@ -62,17 +63,21 @@ static const struct pmu_encoding sunny_cove[] = {
 	{ 0x08d1, PMU_L1_MISSES, LOW_FOUR },
 	{ 0x10d1, PMU_L2_MISSES, LOW_FOUR },
 	{ 0x20d1, PMU_L3_MISSES, LOW_FOUR },
-	{ 0x01cd, PMU_SLOW_LOADS },
 	{ 0x0151, PMU_L1_FILLS, LOW_FOUR },
 	{ 0x4f2e, PMU_L3_REQUESTS },
 	{ 0x412e, PMU_L3_FILLS },
-	{ 0x01b7, PMU_OFFCORE_0, LOW_FOUR },
-	{ 0x01bb, PMU_OFFCORE_1, LOW_FOUR },
 	{ 0x01a4, PMU_SLOTS },
 	{ 0x02a4, PMU_BACKEND_SLOTS },
-	{ 0x010e, PMU_ISSUED_SLOTS },
 	{ 0x02c2, PMU_RETIRING_SLOTS },
 	{ 0x019c, PMU_FRONTEND_SLOTS },
+	{ 0, PMU_NEVER }
+};
+
+static const struct pmu_encoding sunny_cove[] = {
+	{ 0x01cd, PMU_SLOW_LOADS },
+	{ 0x01b7, PMU_OFFCORE_0, LOW_FOUR },
+	{ 0x01bb, PMU_OFFCORE_1, LOW_FOUR },
+	{ 0x010e, PMU_ISSUED_SLOTS },
 	{ 0x010d, PMU_RECOVERY_CYCLES },
 	{ 0x0100010d | SELECT_EDGE, PMU_MISPREDICTS },	/* each recovery, once */
 	{ 0, PMU_NEVER }
@@ -80,36 +85,14 @@ static const struct pmu_encoding sunny_cove[] = {
 
 static const struct pmu_encoding golden_cove[] = {
 	{ 0x00c4 | BIT_ULL(40), PMU_FORWARD_TAKEN },	/* Lion Cove's, for the switch v6 */
-	{ 0x11c4, PMU_CONDITIONAL },
-	{ 0x01c4, PMU_CONDITIONAL_TAKEN },
-	{ 0x02c4, PMU_CALLS },
-	{ 0x08c4, PMU_RETURNS },
-	{ 0x10c4, PMU_NOT_TAKEN },
-	{ 0x20c4, PMU_TAKEN },
-	{ 0x00c5, PMU_MISPREDICTS },
-	{ 0x81d0, PMU_LOADS, LOW_FOUR },
-	{ 0x82d0, PMU_STORES, LOW_FOUR },
-	{ 0x01d1, PMU_L1_HITS, LOW_FOUR },
-	{ 0x02d1, PMU_L2_HITS, LOW_FOUR },
-	{ 0x04d1, PMU_L3_HITS, LOW_FOUR },
-	{ 0x08d1, PMU_L1_MISSES, LOW_FOUR },
-	{ 0x10d1, PMU_L2_MISSES, LOW_FOUR },
-	{ 0x20d1, PMU_L3_MISSES, LOW_FOUR },
 	{ 0x01cd, PMU_SLOW_LOADS, 0xfe },
 	{ 0x02cd, PMU_TIMED_STORES, BIT(0) },
-	{ 0x0151, PMU_L1_FILLS, LOW_FOUR },
-	{ 0x4f2e, PMU_L3_REQUESTS },
-	{ 0x412e, PMU_L3_FILLS },
 	{ 0x012a, PMU_OFFCORE_0, LOW_FOUR },
 	{ 0x012b, PMU_OFFCORE_1, LOW_FOUR },
-	{ 0x01a4, PMU_SLOTS },
-	{ 0x02a4, PMU_BACKEND_SLOTS },
 	{ 0x04a4, PMU_WASTED_SLOTS, BIT(0) },
 	{ 0x08a4, PMU_WASTED_SLOTS, BIT(0) },
 	{ 0x10a4, PMU_BACKEND_SLOTS },
 	{ 0x01ae, PMU_ISSUED_SLOTS },
-	{ 0x02c2, PMU_RETIRING_SLOTS },
-	{ 0x019c, PMU_FRONTEND_SLOTS },
 	{ 0x01ad, PMU_RECOVERY_CYCLES },
 	{ 0, PMU_NEVER }
 };
@@ -168,11 +151,12 @@ const struct pmu_core pmu_skylake = {
 
 const struct pmu_core pmu_sunny_cove = {
 	.general = 8, .fixed = 4, .width = 5, .events = sunny_cove, .adaptive = true,
+	.common_events = cove,
 };
 
 const struct pmu_core pmu_golden_cove = {
 	.general = 8, .fixed = 4, .width = 6, .events = golden_cove, .adaptive = true,
-	.hybrid_type = 0x40,
+	.common_events = cove, .hybrid_type = 0x40,
 };
 
 const struct pmu_core pmu_gracemont = {
@@ -192,17 +176,25 @@ enum pmu_event pmu_look_up(const struct pmu_encoding *table, uint64_t code, uint
 	return PMU_NEVER;
 }
 
+static enum pmu_event look_up_in_core(const struct pmu_core *core, uint64_t code,
+				      uint64_t counter_bit)
+{
+	enum pmu_event event = pmu_look_up(core->events, code, counter_bit);
+
+	return event != PMU_NEVER ? event : pmu_look_up(core->common_events, code, counter_bit);
+}
+
 void pmu_intel_decode(struct pmu *pmu, struct pmu_counter *counter)
 {
 	uint64_t code = counter->select & (0xffff | SELECT_UMASK2);
 	uint64_t whole = code | (counter->select & (SELECT_EDGE | SELECT_INV | SELECT_THRESHOLD));
 
-	counter->event = pmu_look_up(pmu->core->events, whole, counter->global_bit);
+	counter->event = look_up_in_core(pmu->core, whole, counter->global_bit);
 	if (counter->event != PMU_NEVER) {
 		counter->threshold = 0;	/* if there is one, it is part of the event's name */
 		return;
 	}
-	counter->event = pmu_look_up(pmu->core->events, code, counter->global_bit);
+	counter->event = look_up_in_core(pmu->core, code, counter->global_bit);
 	if (counter->event == PMU_NEVER)
 		counter->event = pmu_look_up(architectural, code, counter->global_bit);
 }

@@ -322,17 +322,17 @@ static void set_fixed_ctrl(struct pmu *pmu, uint64_t value)
 
 static bool intel_write(struct pmu *pmu, uint32_t msr, uint64_t value)
 {
-	struct pmu_counter *narrow = general(pmu, PMC0, 1, msr);
-	struct pmu_counter *wide = full_width_at(pmu, msr);
+	struct pmu_counter *legacy = general(pmu, PMC0, 1, msr);
+	struct pmu_counter *full_width = full_width_at(pmu, msr);
 	struct pmu_counter *selected = select_at(pmu, msr);
 	uint64_t valid, *extra = extra_register(pmu, msr, &valid);
 	uint64_t select_bits = UINT32_MAX | (pmu->core->adaptive ? SELECT_ADAPTIVE : 0) |
 			       (pmu_config.v6 ? SELECT_EQUAL | SELECT_UMASK2 : 0);
 
-	if (narrow)
-		pmu_set_value(pmu, narrow, sextract64(value, 0, 32));
-	else if (wide && !(value >> PMU_WIDTH))
-		pmu_set_value(pmu, wide, value);
+	if (legacy)
+		pmu_set_value(pmu, legacy, sextract64(value, 0, 32));
+	else if (full_width && !(value >> PMU_WIDTH))
+		pmu_set_value(pmu, full_width, value);
 	else if (selected && !(value & ~select_bits))
 		pmu_set_select(pmu, selected, value);
 	else if (msr == FIXED_CTR_CTRL && !(value & ~fixed_ctrl_bits(pmu)))

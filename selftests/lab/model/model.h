@@ -87,6 +87,7 @@ struct pmu_core {
 	unsigned int fixed;
 	unsigned int width;			/* slots in a cycle */
 	const struct pmu_encoding *events;	/* NULL: no pipeline; on Intel, no LBR or PEBS */
+	const struct pmu_encoding *common_events;	/* Intel: more, shared with other cores */
 	bool adaptive;				/* perfmon version 5, PEBS format 4 */
 	unsigned int hybrid_type;
 };

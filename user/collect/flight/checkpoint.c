@@ -1,19 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/checkpoint.h"
+#include "collect/flight/checkpoint.h"
 
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/text.h"
-#include "collect/draft.h"
-#include "collect/roster.h"
-#include "collect/say.h"
-#include "profile/merge_splice.h"
+#include "merge/splice.h"
 
-/* Of work on a draft between two drains of the rings. */
+/* The most work on a replacement between two drains of the rings. */
 #define SLICE_NS	(10 * NSEC_PER_MSEC)
 #define RETRY_NS	(3 * NSEC_PER_SEC)
-#define NEVER		UINT64_MAX
 
 static void drop(struct splice **splice)
 {
@@ -21,10 +18,10 @@ static void drop(struct splice **splice)
 	*splice = NULL;
 }
 
-static void drop_draft(struct checkpoint *checkpoint)
+static void drop_replacement(struct checkpoint *checkpoint)
 {
-	drop(&checkpoint->draft);
-	draft_drop(checkpoint->file);
+	drop(&checkpoint->replacement);
+	result_file_drop_replacement(checkpoint->file);
 }
 
 /* A file that cannot be replaced must not go on growing either. */
@@ -32,9 +29,9 @@ static void postpone(struct checkpoint *checkpoint, const struct error *why)
 {
 	checkpoint_close(checkpoint);
 	checkpoint->retry_time = monotonic_ns() + RETRY_NS;
-	if (!checkpoint->troubled)
-		say_alert("%s The flight recorder goes on, in memory.", why->text);
-	checkpoint->troubled = true;
+	if (!checkpoint->has_warned)
+		log_alert("%s The flight recorder goes on, in memory.", why->text);
+	checkpoint->has_warned = true;
 }
 
 static void postpone_for(struct checkpoint *checkpoint, int errnum)
@@ -64,19 +61,20 @@ static int copy_previous(const struct checkpoint *checkpoint, struct splice *spl
 static int copy_current(const struct checkpoint *checkpoint, struct splice *splice, uint64_t until,
 			struct error *err)
 {
-	const struct intake *intake = checkpoint->intake;
-	struct merge_joint joint = { survivors_are_same, roster_survivors(intake->roster), 0 };
-	struct splice_input input = { intake->segment.fd, intake->segment.end, false, &joint };
+	const struct pipeline *pipeline = checkpoint->pipeline;
+	struct merge_boundary boundary = pipeline_joint(pipeline, 0);
+	struct splice_input input = { pipeline->segment.fd, pipeline->segment.end, false,
+				      &boundary };
 
 	return splice_copy(splice, &input, until, err);
 }
 
-/* A truncation just before an append changes only the file's beginning. */
+/* If it was truncated just before an append, its size is right but its beginning is a hole. */
 static bool is_intact(const struct checkpoint *checkpoint)
 {
 	char magic[TB7_MAGIC_SIZE];
 
-	return outfile_is_intact(checkpoint->file, checkpoint->size) &&
+	return result_file_is_intact(checkpoint->file, checkpoint->size) &&
 	       pread(checkpoint->file->fd, magic, sizeof(magic), 0) == sizeof(magic) &&
 	       !memcmp(magic, TB7_MAGIC, sizeof(magic));
 }
@@ -84,116 +82,116 @@ static bool is_intact(const struct checkpoint *checkpoint)
 static void note_update(struct checkpoint *checkpoint)
 {
 	checkpoint->size = file_size(checkpoint->file->fd);
-	checkpoint->time = checkpoint->intake->segment.end;
+	checkpoint->time = checkpoint->pipeline->segment.end;
 }
 
-static void update_shown(struct checkpoint *checkpoint, bool rotated)
+static void update_current(struct checkpoint *checkpoint, bool rotated)
 {
 	struct error err;
 
 	if (!is_intact(checkpoint)) {
-		say("%s has been removed or changed, and is written again.",
-		    quoted(checkpoint->file->path));
-		drop(&checkpoint->shown);
-	} else if ((rotated && copy_previous(checkpoint, checkpoint->shown, NEVER, &err)) ||
-		   copy_current(checkpoint, checkpoint->shown, NEVER, &err)) {
+		log_info("%s has been removed or changed, and is written again.",
+			 quoted(checkpoint->file->path));
+		drop(&checkpoint->current);
+	} else if ((rotated && copy_previous(checkpoint, checkpoint->current, NEVER, &err)) ||
+		   copy_current(checkpoint, checkpoint->current, NEVER, &err)) {
 		postpone(checkpoint, &err);
 	}
 	note_update(checkpoint);
 }
 
-static void begin_draft(struct checkpoint *checkpoint)
+static void begin_replacement(struct checkpoint *checkpoint)
 {
-	struct outfile *file = checkpoint->file;
+	struct result_file *file = checkpoint->file;
 	int errnum;
 
-	draft_free_first(file);
-	errnum = draft_open(file, false);
+	result_file_trim_original(file);
+	errnum = result_file_open_replacement(file, false);
 	if (errnum) {
 		postpone_for(checkpoint, errnum);
 		return;
 	}
-	if (file->draft == file->fd)
-		drop(&checkpoint->shown);
-	checkpoint->draft = splice_new(file->draft, checkpoint->flight->forgetful);
-	checkpoint->draft_is_behind = checkpoint->flight->previous.recorder;
+	if (file->replacement == file->fd)
+		drop(&checkpoint->current);
+	checkpoint->replacement = splice_new(file->replacement, checkpoint->flight->has_dropped);
+	checkpoint->copying_previous = checkpoint->flight->previous.recorder;
 }
 
-static void publish_draft(struct checkpoint *checkpoint)
+static void commit_replacement(struct checkpoint *checkpoint)
 {
-	int errnum = draft_publish(checkpoint->file);
+	int errnum = result_file_commit_replacement(checkpoint->file);
 
 	if (errnum) {
 		postpone_for(checkpoint, errnum);
 		return;
 	}
-	splice_free(checkpoint->shown);
-	checkpoint->shown = checkpoint->draft;
-	checkpoint->draft = NULL;
+	splice_free(checkpoint->current);
+	checkpoint->current = checkpoint->replacement;
+	checkpoint->replacement = NULL;
 	checkpoint->outdated = false;
 	note_update(checkpoint);
-	if (checkpoint->troubled)
-		say("%s can be written again.", quoted(checkpoint->file->path));
-	checkpoint->troubled = false;
+	if (checkpoint->has_warned)
+		log_info("%s can be written again.", quoted(checkpoint->file->path));
+	checkpoint->has_warned = false;
 }
 
-static void advance_draft(struct checkpoint *checkpoint)
+static void advance_replacement(struct checkpoint *checkpoint)
 {
 	uint64_t until = monotonic_ns() + SLICE_NS;
 	struct error err;
 	int result = 0;
 
-	if (checkpoint->draft_is_behind)
-		result = copy_previous(checkpoint, checkpoint->draft, until, &err);
+	if (checkpoint->copying_previous)
+		result = copy_previous(checkpoint, checkpoint->replacement, until, &err);
 	if (!result) {
-		checkpoint->draft_is_behind = false;
-		result = copy_current(checkpoint, checkpoint->draft, until, &err);
+		checkpoint->copying_previous = false;
+		result = copy_current(checkpoint, checkpoint->replacement, until, &err);
 	}
 	if (result < 0)
 		postpone(checkpoint, &err);
 	else if (!result)
-		publish_draft(checkpoint);
+		commit_replacement(checkpoint);
 }
 
-void checkpoint_open(struct checkpoint *checkpoint, struct outfile *file,
-		     const struct flight *flight, const struct intake *intake)
+void checkpoint_open(struct checkpoint *checkpoint, struct result_file *file,
+		     const struct flight *flight, const struct pipeline *pipeline)
 {
 	struct error err;
 
-	*checkpoint = (struct checkpoint){ .file = file, .flight = flight, .intake = intake };
-	checkpoint->shown = splice_new(file->fd, false);
-	if (copy_current(checkpoint, checkpoint->shown, NEVER, &err))
+	*checkpoint = (struct checkpoint){ .file = file, .flight = flight, .pipeline = pipeline };
+	checkpoint->current = splice_new(file->fd, false);
+	if (copy_current(checkpoint, checkpoint->current, NEVER, &err))
 		postpone(checkpoint, &err);
 	note_update(checkpoint);
 }
 
-void checkpoint_tend(struct checkpoint *checkpoint)
+void checkpoint_poll(struct checkpoint *checkpoint)
 {
-	if (checkpoint->shown && checkpoint->time != checkpoint->intake->segment.end)
-		update_shown(checkpoint, false);
-	if (!checkpoint->draft && (!checkpoint->shown || checkpoint->outdated) &&
+	if (checkpoint->current && checkpoint->time != checkpoint->pipeline->segment.end)
+		update_current(checkpoint, false);
+	if (!checkpoint->replacement && (!checkpoint->current || checkpoint->outdated) &&
 	    monotonic_ns() >= checkpoint->retry_time)
-		begin_draft(checkpoint);
-	if (checkpoint->draft)
-		advance_draft(checkpoint);
+		begin_replacement(checkpoint);
+	if (checkpoint->replacement)
+		advance_replacement(checkpoint);
 }
 
 void checkpoint_rotate(struct checkpoint *checkpoint)
 {
-	bool overtaken = checkpoint->draft;
+	bool overtaken = checkpoint->replacement;
 
-	drop_draft(checkpoint);
-	checkpoint->outdated = checkpoint->flight->forgetful;
-	if (checkpoint->shown)
-		update_shown(checkpoint, true);
-	/* If drafts were too slow ever to be finished, the file would grow without bound. */
-	for (checkpoint_tend(checkpoint); overtaken && checkpoint->draft;)
-		advance_draft(checkpoint);
+	drop_replacement(checkpoint);
+	checkpoint->outdated = checkpoint->flight->has_dropped;
+	if (checkpoint->current)
+		update_current(checkpoint, true);
+	/* If no replacement were ever finished in time, the file would grow without bound. */
+	for (checkpoint_poll(checkpoint); overtaken && checkpoint->replacement;)
+		advance_replacement(checkpoint);
 }
 
 void checkpoint_close(struct checkpoint *checkpoint)
 {
-	if (checkpoint->draft)
-		drop_draft(checkpoint);
-	drop(&checkpoint->shown);
+	if (checkpoint->replacement)
+		drop_replacement(checkpoint);
+	drop(&checkpoint->current);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/snapshot.h"
+#include "collect/flight/snapshot.h"
 
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -7,28 +7,32 @@
 
 #define CAUSE "snapshot"
 
+/* Moves the recorder to a copy of its file's first @size bytes, which the parent does not share. */
 static int divert_to_memory(const struct segment *segment, uint64_t size, struct error *err)
 {
-	int fd = segment_memory(err);
+	int fd = segment_memory(err), errnum;
 
-	return fd < 0 ? -1 : segment_divert(segment, size, fd, err);
+	if (fd < 0)
+		return -1;
+	errnum = file_copy(segment->fd, &(uint64_t){ 0 }, size, fd);
+	return errnum ? segment_refuse_write(errnum, err) : segment_redirect(segment, fd, err);
 }
 
 /* The parent appends to the current segment, which had @size bytes at the fork. */
-static int save(struct intake *intake, struct flight *flight, const struct outfile *file,
+static int save(struct pipeline *pipeline, struct flight *flight, const struct result_file *file,
 		uint64_t size, int out, struct error *err)
 {
 	const struct segment *previous = &flight->previous;
 
-	if (!intake->request->delivery.ring_ns)
+	if (!pipeline->request->delivery.ring_ns)
 		return spool_copy(file, size, out, err) ?:
-		       segment_redirect(&intake->segment, out, err) ?:
-		       intake_finish(intake, &intake->segment, CAUSE, true, err);
-	if (previous->recorder && divert_to_memory(previous, segment_size(previous), err))
+		       segment_redirect(&pipeline->segment, out, err) ?:
+		       pipeline_finish(pipeline, &pipeline->segment, CAUSE, true, err);
+	if (previous->recorder && divert_to_memory(previous, file_size(previous->fd), err))
 		return -1;
-	return divert_to_memory(&intake->segment, size, err) ?:
-	       flight_finish(flight, intake, CAUSE, true, err) ?:
-	       flight_write(flight, intake, out, err);
+	return divert_to_memory(&pipeline->segment, size, err) ?:
+	       flight_finish(flight, pipeline, CAUSE, true, err) ?:
+	       flight_write(flight, pipeline, out, err);
 }
 
 static int check_file(int fd, struct error *err)
@@ -41,30 +45,32 @@ static int check_file(int fd, struct error *err)
 	return 0;
 }
 
-static int begin(pid_t *child, struct intake *intake, struct flight *flight,
-		 const struct outfile *file, const struct control_request *request,
+static void answer(const struct control_request *request, int result, const struct error *err)
+{
+	control_answer(request->client, result ? err->status : STATUS_OK, result ? err->text : "");
+}
+
+static int begin(pid_t *child, struct pipeline *pipeline, struct flight *flight,
+		 const struct result_file *file, const struct control_request *request,
 		 struct error *err)
 {
 	uint64_t size;
 
-	if (intake->request->delivery.live)
+	if (pipeline->request->delivery.live)
 		return error_set(err, STATUS_FAILED,
 				 "sep -top keeps nothing to save. Use 'sep -start -ring-buffer SECONDS'.");
-	if (check_file(request->file, err) || intake_flush(intake, err))
+	if (check_file(request->file, err) || pipeline_flush(pipeline, err))
 		return -1;
-	size = segment_size(&intake->segment);
+	size = file_size(pipeline->segment.fd);
 	*child = segment_fork(err);
 	if (*child)
 		return *child < 0 ? -1 : 0;
-	if (save(intake, flight, file, size, request->file, err))
-		control_answer(request->client, err->status, err->text);
-	else
-		control_answer(request->client, STATUS_OK, "");
+	answer(request, save(pipeline, flight, file, size, request->file, err), err);
 	_exit(STATUS_OK);
 }
 
-void snapshot_take(struct snapshots *snapshots, struct intake *intake, struct flight *flight,
-		   const struct outfile *file, const struct control_request *request)
+void snapshot_take(struct snapshots *snapshots, struct pipeline *pipeline, struct flight *flight,
+		   const struct result_file *file, struct control_request *request)
 {
 	struct error err;
 	size_t slot = 0;
@@ -75,25 +81,20 @@ void snapshot_take(struct snapshots *snapshots, struct intake *intake, struct fl
 	if (slot == SNAPSHOTS_AT_ONCE)
 		control_answer(request->client, STATUS_FAILED,
 			       "too many snapshots are being saved at once. Try again when one is done.");
-	else if (begin(&snapshots->children[slot], intake, flight, file, request, &err))
+	else if (begin(&snapshots->children[slot], pipeline, flight, file, request, &err))
 		control_answer(request->client, err.status, err.text);
 	else
 		close(request->client);
-	if (request->file >= 0)
-		close(request->file);
+	close_fd(&request->file);
 }
 
-void snapshot_take_result(const struct outfile *file, const struct control_request *request)
+void snapshot_take_result(const struct result_file *file, struct control_request *request)
 {
 	struct error err;
 
-	if (check_file(request->file, &err) ||
-	    spool_copy(file, spool_size(file), request->file, &err))
-		control_answer(request->client, err.status, err.text);
-	else
-		control_answer(request->client, STATUS_OK, "");
-	if (request->file >= 0)
-		close(request->file);
+	answer(request, check_file(request->file, &err) ?:
+			spool_copy(file, spool_size(file), request->file, &err), &err);
+	close_fd(&request->file);
 }
 
 bool snapshots_reap(struct snapshots *snapshots, bool wait)

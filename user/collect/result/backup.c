@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/earlier.h"
+#include "collect/result/backup.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "analysis/analysis.h"
+#include "base/log.h"
 #include "base/text.h"
-#include "collect/paths.h"
-#include "collect/say.h"
+#include "profile/counts.h"
+#include "sys/paths.h"
 
 static const char *stop_at_sample(void *context, const struct tb7_table *table)
 {
@@ -24,13 +24,10 @@ static const char *stop_at_sample(void *context, const struct tb7_table *table)
 
 static bool has_counts(const struct profile *profile)
 {
-	for (size_t cpu = 0; cpu < profile->cpus.count; cpu++) {
-		const struct tb7_count *counts = profile->cpus.items[cpu].counts;
-
-		for (size_t event = 0; counts && event < profile->events.count; event++)
-			if (counts[event].count)
+	array_for_each(cpu, &profile->cpus)
+		for (size_t event = 0; cpu->counts && event < profile->events.count; event++)
+			if (cpu->counts[event].count)
 				return true;
-	}
 	return false;
 }
 
@@ -56,45 +53,42 @@ static bool is_empty_result(int fd)
 
 static bool is_empty_result_at(const char *path)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
-	bool empty = fd >= 0 && is_empty_result(fd);
+	int __autoclose fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
 
-	if (fd >= 0)
-		close(fd);
-	return empty;
+	return fd >= 0 && is_empty_result(fd);
 }
 
-int earlier_make_way(struct earlier *earlier, const char *path)
+int backup_make_way(struct backup *backup, const char *path)
 {
 	int errnum = 0;
 
 	if (!path_exists(path))
 		return 0;
-	earlier->path = xstrdup(path);
-	earlier->old = concat(path, EARLIER_SUFFIX, NULL);
-	if (path_exists(earlier->old)) {
-		earlier->aside_is_last = is_empty_result_at(path);
-		earlier->aside = path_first_free(earlier->old, ".", 1, "");
-		if (rename(earlier->aside_is_last ? path : earlier->old, earlier->aside))
+	backup->path = xstrdup(path);
+	backup->old = concat(path, BACKUP_SUFFIX, NULL);
+	if (path_exists(backup->old)) {
+		backup->aside_is_last = is_empty_result_at(path);
+		backup->aside = path_first_free(backup->old, ".", 1, "");
+		if (rename(backup->aside_is_last ? path : backup->old, backup->aside))
 			errnum = errno;
 	}
-	if (!errnum && !earlier->aside_is_last && rename(path, earlier->old))
+	if (!errnum && !backup->aside_is_last && rename(path, backup->old))
 		errnum = errno;
 	if (errnum)
-		earlier_restore(earlier);
+		backup_restore(backup);
 	/* The launched program runs already, and may have removed them. */
 	return errnum == ENOENT && !path_exists(path) ? 0 : errnum;
 }
 
-void earlier_announce(const struct earlier *earlier)
+void backup_announce(const struct backup *backup)
 {
-	if (earlier->aside_is_last)
-		say("replacing %s, which has no samples.", quoted(earlier->path));
-	else if (earlier->aside)
-		say("the earlier %s is now %s. The file that had that name is removed if this run succeeds.",
-		    quoted(earlier->path), quoted(earlier->old));
-	else if (earlier->path)
-		say("the earlier %s is now %s.", quoted(earlier->path), quoted(earlier->old));
+	if (backup->aside_is_last)
+		log_info("replacing %s, which has no samples.", quoted(backup->path));
+	else if (backup->aside)
+		log_info("the earlier %s is now %s. The file that had that name is removed if this run succeeds.",
+			 quoted(backup->path), quoted(backup->old));
+	else if (backup->path)
+		log_info("the earlier %s is now %s.", quoted(backup->path), quoted(backup->old));
 }
 
 static void move_back(const char *from, const char *to)
@@ -103,31 +97,31 @@ static void move_back(const char *from, const char *to)
 		rename(from, to);
 }
 
-void earlier_restore(struct earlier *earlier)
+void backup_restore(struct backup *backup)
 {
-	move_back(earlier->aside_is_last ? earlier->aside : earlier->old, earlier->path);
-	if (!earlier->aside_is_last)
-		move_back(earlier->aside, earlier->old);
-	earlier_free(earlier);
+	move_back(backup->aside_is_last ? backup->aside : backup->old, backup->path);
+	if (!backup->aside_is_last)
+		move_back(backup->aside, backup->old);
+	backup_free(backup);
 }
 
-void earlier_settle(struct earlier *earlier, int fd, bool failed)
+void backup_settle(struct backup *backup, int fd, bool failed)
 {
-	if (earlier->aside && path_exists(earlier->aside)) {
-		if (is_empty_result_at(earlier->aside) || (!failed && !is_empty_result(fd)))
-			unlink(earlier->aside);
+	if (backup->aside && path_exists(backup->aside)) {
+		if (is_empty_result_at(backup->aside) || (!failed && !is_empty_result(fd)))
+			unlink(backup->aside);
 		else
-			say("this run %s, so the former %s is kept, as %s.",
-			    failed ? "has failed" : "has no samples", quoted(earlier->old),
-			    quoted(earlier->aside));
+			log_info("this run %s, so the former %s is kept, as %s.",
+				 failed ? "has failed" : "has no samples", quoted(backup->old),
+				 quoted(backup->aside));
 	}
-	earlier_free(earlier);
+	backup_free(backup);
 }
 
-void earlier_free(struct earlier *earlier)
+void backup_free(struct backup *backup)
 {
-	free(earlier->path);
-	free(earlier->old);
-	free(earlier->aside);
-	*earlier = (struct earlier){};
+	free(backup->path);
+	free(backup->old);
+	free(backup->aside);
+	*backup = (struct backup){};
 }

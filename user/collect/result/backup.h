@@ -1,29 +1,29 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The results that were there before a run. NAME.tb7 becomes NAME.tb7.old, and the file
- * that this displaces is set aside until the run has shown itself worth it.
+ * Keeps the results of earlier runs. NAME.tb7 becomes NAME.tb7.old, and the former NAME.tb7.old
+ * is set aside under a third name until the new run has succeeded with samples.
  */
-#ifndef SEP_COLLECT_EARLIER_H
-#define SEP_COLLECT_EARLIER_H
+#ifndef SEP_COLLECT_RESULT_BACKUP_H
+#define SEP_COLLECT_RESULT_BACKUP_H
 
 #include <stdbool.h>
 
-#define EARLIER_SUFFIX ".old"
+#define BACKUP_SUFFIX ".old"
 
 /* One that is all zeroes stands for no earlier result. */
-struct earlier {
+struct backup {
 	char *path, *old;
 	char *aside;		/* NULL if nothing was displaced */
-	bool aside_is_last;	/* it was @path, which had no samples, and @old has stayed */
+	bool aside_is_last;	/* @path had no samples, so it was set aside in place of @old */
 };
 
-/* Frees @path. Returns 0 or an errno. */
-int earlier_make_way(struct earlier *earlier, const char *path);
-void earlier_announce(const struct earlier *earlier);
+/* Renames what is at @path. Returns 0 or an errno. */
+int backup_make_way(struct backup *backup, const char *path);
+void backup_announce(const struct backup *backup);
 /* Puts everything back, if @path is free again. */
-void earlier_restore(struct earlier *earlier);
+void backup_restore(struct backup *backup);
 /* Removes what was set aside, unless the run has @failed or its file @fd has no samples. */
-void earlier_settle(struct earlier *earlier, int fd, bool failed);
-void earlier_free(struct earlier *earlier);
+void backup_settle(struct backup *backup, int fd, bool failed);
+void backup_free(struct backup *backup);
 
 #endif

@@ -1,100 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/outfile.h"
+#include "collect/result/file.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 #include <unistd.h>
-#include <xxhash.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "base/util.h"
-#include "collect/draft.h"
-#include "collect/paths.h"
-#include "collect/uplink.h"
+#include "sys/paths.h"
 
-char *outfile_path(const char *name)
+/* So that the second half of a program's "rm -r out && mkdir out" does not fail. */
+#define FOLDER_GRACE_NS (400 * NSEC_PER_MSEC)
+
+/* Without a @name, the first free one of sep001.tb7 and so on. */
+static void choose_path(struct result_file *file, const char *name)
 {
-	return xasprintf("%s%s", name, ends_with(name, OUTFILE_SUFFIX) ? "" : OUTFILE_SUFFIX);
-}
-
-char *outfile_expand(const char *name, const char *host, pid_t pid)
-{
-	struct utsname names = {};
-	char *text = NULL;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
-
-	if (!out)
-		xmalloc_failed(0);
-	uname(&names);
-	for (; *name; name++) {
-		if (*name != '%' || !name[1] || !strchr("hp%", name[1]))
-			putc(*name, out);
-		else if (*++name == 'p')
-			fprintf(out, "%d", pid);
-		else if (*name == '%')
-			putc('%', out);
-		else
-			for (const char *at = host ?: names.nodename; *at; at++)
-				putc(*at == '/' ? '_' : *at, out);
-	}
-	fclose(out);
-	return text;
-}
-
-static uint64_t modified_ns(const struct stat *status)
-{
-	return (uint64_t)status->st_mtim.tv_sec * NSEC_PER_SEC + (uint64_t)status->st_mtim.tv_nsec;
-}
-
-char *outfile_newest(void)
-{
-	const struct dirent *entry;
-	DIR *folder = opendir(".");
-	uint64_t latest = 0;
-	char *newest = NULL;
-	struct stat status;
-
-	if (!folder)
-		return NULL;
-	while ((entry = readdir(folder))) {
-		if (!ends_with(entry->d_name, OUTFILE_SUFFIX) || stat(entry->d_name, &status) ||
-		    !S_ISREG(status.st_mode) || modified_ns(&status) < latest ||
-		    (newest && modified_ns(&status) == latest &&
-		     strverscmp(entry->d_name, newest) < 0))
-			continue;
-		free(newest);
-		newest = xstrdup(entry->d_name);
-		latest = modified_ns(&status);
-	}
-	closedir(folder);
-	return newest;
-}
-
-uint64_t outfile_tag(const char *path)
-{
-	char *absolute = path_absolute(path), *whole;
-	struct utsname names = {};
-	uint64_t tag;
-
-	uname(&names);
-	whole = concat(names.nodename, ":", absolute, NULL);
-	tag = XXH64(whole, strlen(whole), 0);
-	free(whole);
-	free(absolute);
-	return tag;
-}
-
-static char *first_free_path(void)
-{
-	return path_first_free("sep", "", 3, OUTFILE_SUFFIX);
+	free(file->path);
+	free(file->absolute);
+	file->path = name ? result_file_path(name) : path_first_free("sep", "", 3, RESULT_SUFFIX);
+	file->absolute = path_absolute(file->path);
 }
 
 static int refuse(const char *path, int errnum, struct error *err)
@@ -111,16 +40,6 @@ static int refuse(const char *path, int errnum, struct error *err)
 			 errnum == ENOENT ? "Create it, or choose" : "Choose");
 }
 
-bool outfile_is_being_written(const char *path)
-{
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
-	bool locked = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
-
-	if (fd >= 0)
-		close(fd);
-	return locked;
-}
-
 /* Whether rename() would be allowed to move or overwrite what is at @path. */
 static int check_replaceable(const char *path, const struct stat *folder, uid_t uid,
 			     struct error *err)
@@ -135,101 +54,82 @@ static int check_replaceable(const char *path, const struct stat *folder, uid_t 
 				 quoted(path));
 	if (folder->st_mode & S_ISVTX && uid && uid != status.st_uid && uid != folder->st_uid)
 		return refuse(path, EPERM, err);
-	if (outfile_is_being_written(path))
+	if (result_file_is_being_written(path))
 		return error_set(err, STATUS_USAGE,
 				 "another collection is writing %s. End it with 'sep -stop', or choose another name with -out.",
 				 quoted(path));
 	return 0;
 }
 
-static int check(const struct outfile *file, struct error *err)
+static int check(const struct result_file *file, struct error *err)
 {
-	int folder_length = (int)(lbasename(file->path) - file->path);
-	char *folder = xasprintf("%.*s.", folder_length, file->path);
-	char *trial = xasprintf("%ssep-XXXXXX", folder);
-	char *old = xasprintf("%s" EARLIER_SUFFIX, file->path);
+	char __autofree *folder = path_sibling(file->path, ".");
+	char __autofree *trial = path_sibling(file->path, ".sep-XXXXXX");
+	char __autofree *old = concat(file->path, BACKUP_SUFFIX, NULL);
 	uid_t uid = file->owner.differs ? file->owner.uid : geteuid();
-	int fd = mkostemp(trial, O_CLOEXEC), result;
-	struct stat status = {};
+	int fd = mkostemp(trial, O_CLOEXEC);
+	bool writable = fd >= 0 && !unlink(trial) && write(fd, "", 1) == 1;
+	struct stat status;
 
-	if (fd < 0 || unlink(trial) || write(fd, "", 1) != 1 || stat(folder, &status))
-		result = refuse(file->path, errno, err);
-	else
-		result = check_replaceable(file->path, &status, uid, err);
-	if (!result && !lstat(file->path, &(struct stat){}))
-		result = check_replaceable(old, &status, uid, err);
-	if (fd >= 0)
-		close(fd);
-	free(folder);
-	free(trial);
-	free(old);
-	return result;
+	close_fd(&fd);
+	if (!writable || stat(folder, &status))
+		return refuse(file->path, errno, err);
+	if (check_replaceable(file->path, &status, uid, err))
+		return -1;
+	return path_exists(file->path) ? check_replaceable(old, &status, uid, err) : 0;
 }
 
-int outfile_prepare(struct outfile *file, const char *name, const char *host, pid_t pid,
-		    struct error *err)
+int result_file_prepare(struct result_file *file, const char *name, const char *host, pid_t pid,
+			struct error *err)
 {
-	char *expanded;
+	char __autofree *expanded = NULL;
 	int result;
 
-	*file = (struct outfile){ .fd = -1, .numbered = !name };
-	if (uplink) {
-		file->path = xstrdup(uplink->name);
-		return 0;
-	}
+	*file = (struct result_file){ .fd = -1, .numbered = !name };
 	if (name && (!*lbasename(name) || !strcmp(name, "-")))
 		return error_set(err, STATUS_USAGE,
 				 "%s is not a name for a file. Give one, as in -out results/run1.",
 				 quoted(name));
-	identity_of_invoker(&file->owner);
-	expanded = name ? outfile_expand(name, host, pid) : NULL;
-	file->path = name ? outfile_path(expanded) : first_free_path();
-	file->absolute = path_absolute(file->path);
-	free(expanded);
-	if (identity_borrow(&file->owner, err))
+	credentials_of_invoker(&file->owner);
+	expanded = name ? result_file_expand(name, host, pid) : NULL;
+	choose_path(file, expanded);
+	if (credentials_borrow(&file->owner, err))
 		return -1;
 	result = check(file, err);
-	identity_return(&file->owner);
+	credentials_return(&file->owner);
 	return result;
 }
 
 /* Returns 0 or an errno. */
-static int create(struct outfile *file)
+static int create(struct result_file *file)
 {
 	int failure = 0;
 
 	/* Another collection can have taken the name while we waited for the PMU. */
-	if (!file->numbered && !outfile_is_being_written(file->path))
-		failure = earlier_make_way(&file->earlier, file->path);
+	if (!file->numbered && !result_file_is_being_written(file->path))
+		failure = backup_make_way(&file->backup, file->path);
 	while (!failure) {
 		file->fd = open(file->path, O_RDWR | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 		if (file->fd >= 0)
 			return 0;
 		failure = errno;
 		if (failure == EEXIST && file->numbered) {
-			free(file->path);
-			free(file->absolute);
-			file->path = first_free_path();
-			file->absolute = path_absolute(file->path);
+			choose_path(file, NULL);
 			failure = 0;
 		}
 	}
-	earlier_restore(&file->earlier);
+	backup_restore(&file->backup);
 	return failure;
 }
 
-int outfile_create(struct outfile *file, struct error *err)
+static int local_create(struct result_file *file, struct error *err)
 {
 	int failure;
 
-	if (uplink) {
-		file->fd = uplink->file;
-		return 0;
-	}
-	if (identity_borrow(&file->owner, err))
+	if (credentials_borrow(&file->owner, err))
 		return -1;
 	failure = create(file);
-	identity_return(&file->owner);
+	credentials_return(&file->owner);
 	/* The launched program runs already, and has removed the folder. */
 	if (failure == ENOENT) {
 		file->fd = memfd_create("sep-removed", MFD_CLOEXEC);
@@ -238,11 +138,12 @@ int outfile_create(struct outfile *file, struct error *err)
 	if (failure)
 		return refuse(file->path, failure, err);
 	flock(file->fd, LOCK_EX | LOCK_NB);
-	earlier_announce(&file->earlier);
+	backup_announce(&file->backup);
 	return 0;
 }
 
-bool outfile_is_at_path(const struct outfile *file)
+/* Call this with the owner's rights. */
+static bool is_at_path(const struct result_file *file)
 {
 	struct stat ours, there;
 
@@ -250,71 +151,221 @@ bool outfile_is_at_path(const struct outfile *file)
 	       ours.st_dev == there.st_dev && ours.st_ino == there.st_ino;
 }
 
-bool outfile_is_intact(const struct outfile *file, uint64_t size)
+static bool local_is_intact(const struct result_file *file, uint64_t size)
 {
-	struct error ignored;
 	struct stat status;
 	bool intact;
 
-	if (uplink)
-		return true;
 	if (fstat(file->fd, &status))
 		return false;
 	if (file->finished)
 		return status.st_nlink && (uint64_t)status.st_size >= size;
-	if ((uint64_t)status.st_size != size || identity_borrow(&file->owner, &ignored))
+	if ((uint64_t)status.st_size != size || credentials_borrow(&file->owner, NULL))
 		return false;
-	intact = outfile_is_at_path(file);
-	identity_return(&file->owner);
+	intact = is_at_path(file);
+	credentials_return(&file->owner);
 	return intact;
 }
 
-int outfile_finish(struct outfile *file, struct error *err)
+static void local_discard(struct result_file *file)
 {
-	if (!file->discarded && !file->finished && uplink_tell(UPLINK_FINISHED, err))
+	result_file_drop_replacement(file);
+	if (credentials_borrow(&file->owner, NULL))
+		return;
+	if (is_at_path(file))
+		unlink(file->path);
+	backup_restore(&file->backup);
+	credentials_return(&file->owner);
+}
+
+static void set_path(struct result_file *file, char *path)
+{
+	free(file->path);
+	file->path = path;
+}
+
+static int create_replacement(struct result_file *file)
+{
+	char __autofree *path = path_sibling(file->path, ".sep-XXXXXX");
+
+	file->replacement = mkostemp(path, O_APPEND | O_CLOEXEC);
+	if (file->replacement < 0)
+		return errno;
+	file->replacement_path = xstrdup(path);
+	return 0;
+}
+
+/* False if it is too early. */
+static bool remake_folder(struct result_file *file, bool urgent)
+{
+	struct stat here;
+
+	file->folder_missed = file->folder_missed ?: monotonic_ns();
+	if (!urgent && monotonic_ns() < file->folder_missed + FOLDER_GRACE_NS)
+		return false;
+	if (file->absolute && (stat(".", &here) || !here.st_nlink))
+		set_path(file, xstrdup(file->absolute));
+	path_make_folders(file->path, 0777);
+	return true;
+}
+
+static int local_open_replacement(struct result_file *file, bool urgent)
+{
+	int errnum = EPERM;
+
+	result_file_drop_replacement(file);
+	if (!credentials_borrow(&file->owner, NULL)) {
+		errnum = create_replacement(file);
+		if (errnum == ENOENT)
+			errnum = remake_folder(file, urgent) ? create_replacement(file) : EAGAIN;
+		credentials_return(&file->owner);
+	}
+	if (!errnum)
+		file->folder_missed = 0;
+	return errnum;
+}
+
+/* Someone else's file at our path is never overwritten: it is renamed, or we take a new name. */
+static void clear_path(struct result_file *file)
+{
+	char __autofree *aside = NULL;
+	struct stat status;
+
+	if (lstat(file->path, &status) || is_at_path(file))
+		return;
+	aside = path_first_free(file->path, ".", 1, "");
+	if (!file->finished && !S_ISDIR(status.st_mode) &&
+	    !result_file_is_being_written(file->path) && !rename(file->path, aside)) {
+		log_info("another file had taken the place of %s, and is now %s.",
+			 quoted(file->path), quoted(aside));
+	} else {
+		char __autofree *stem =
+			xstrndup(file->path, strlen(file->path) - strlen(RESULT_SUFFIX));
+		char *other = path_first_free(stem, "-", 1, RESULT_SUFFIX);
+
+		log_alert("%s has been taken, so the result goes to %s.", quoted(file->path),
+			  quoted(other));
+		set_path(file, other);
+	}
+}
+
+static int local_commit_replacement(struct result_file *file)
+{
+	int errnum = EPERM;
+
+	if (!file->finished)
+		flock(file->replacement, LOCK_EX | LOCK_NB);
+	if (!credentials_borrow(&file->owner, NULL)) {
+		clear_path(file);
+		errnum = rename(file->replacement_path, file->path) ? errno : 0;
+		credentials_return(&file->owner);
+	}
+	if (errnum) {
+		result_file_drop_replacement(file);
+		return errnum == ENOENT ? EAGAIN : errnum;
+	}
+	flock(file->fd, LOCK_UN);
+	if (file->replaced)
+		close(file->fd);
+	else
+		file->original = file->fd;
+	file->replaced = true;
+	file->fd = file->replacement;
+	free(file->replacement_path);
+	file->replacement_path = NULL;
+	return 0;
+}
+
+static const struct result_ops *ops_of(const struct result_file *file)
+{
+	static const struct result_ops local_ops = {
+		.create = local_create,
+		.is_intact = local_is_intact,
+		.open_replacement = local_open_replacement,
+		.commit_replacement = local_commit_replacement,
+		.discard = local_discard,
+	};
+
+	return file->ops ?: &local_ops;
+}
+
+int result_file_create(struct result_file *file, struct error *err)
+{
+	return ops_of(file)->create(file, err);
+}
+
+bool result_file_is_intact(const struct result_file *file, uint64_t size)
+{
+	return !ops_of(file)->is_intact || ops_of(file)->is_intact(file, size);
+}
+
+int result_file_open_replacement(struct result_file *file, bool urgent)
+{
+	return ops_of(file)->open_replacement(file, urgent);
+}
+
+int result_file_commit_replacement(struct result_file *file)
+{
+	return ops_of(file)->commit_replacement(file);
+}
+
+void result_file_drop_replacement(struct result_file *file)
+{
+	if (!file->replacement_path)
+		return;
+	if (!credentials_borrow(&file->owner, NULL)) {
+		unlink(file->replacement_path);
+		credentials_return(&file->owner);
+	}
+	close(file->replacement);
+	free(file->replacement_path);
+	file->replacement_path = NULL;
+}
+
+void result_file_trim_original(const struct result_file *file)
+{
+	struct stat status;
+
+	if (file->replaced && !fstat(file->original, &status) && !status.st_nlink && status.st_size)
+		TEMP_FAILURE_RETRY(ftruncate(file->original, 0));
+}
+
+int result_file_finish(struct result_file *file, struct error *err)
+{
+	const struct result_ops *ops = ops_of(file);
+
+	if (!file->discarded && !file->finished && ops->finish && ops->finish(file, err))
 		return -1;
 	flock(file->fd, LOCK_UN);
 	file->finished = true;
 	return 0;
 }
 
-void outfile_settle(struct outfile *file, bool failed)
+void result_file_settle(struct result_file *file, bool failed)
 {
-	struct error ignored;
-
-	if (!identity_borrow(&file->owner, &ignored)) {
-		earlier_settle(&file->earlier, file->fd, failed);
-		identity_return(&file->owner);
+	if (!credentials_borrow(&file->owner, NULL)) {
+		backup_settle(&file->backup, file->fd, failed);
+		credentials_return(&file->owner);
 	}
 }
 
-void outfile_discard(struct outfile *file)
+void result_file_discard(struct result_file *file)
 {
-	struct error ignored;
-
 	file->discarded = true;
-	uplink_tell(UPLINK_DISCARDED, &ignored);
-	draft_drop(file);
-	if (!uplink && !identity_borrow(&file->owner, &ignored)) {
-		if (outfile_is_at_path(file))
-			unlink(file->path);
-		earlier_restore(&file->earlier);
-		identity_return(&file->owner);
-	}
+	ops_of(file)->discard(file);
 }
 
-void outfile_close(struct outfile *file)
+void result_file_close(struct result_file *file)
 {
-	draft_drop(file);
-	if (file->fd >= 0)
-		close(file->fd);
+	result_file_drop_replacement(file);
+	close_fd(&file->fd);
 	if (file->replaced)
-		close(file->first);
+		close(file->original);
 	if (file->spool.open)
 		close(file->spool.memory);
 	free(file->path);
 	free(file->absolute);
-	earlier_free(&file->earlier);
-	identity_free(&file->owner);
-	*file = (struct outfile){ .fd = -1 };
+	backup_free(&file->backup);
+	credentials_free(&file->owner);
+	*file = (struct result_file){ .fd = -1 };
 }

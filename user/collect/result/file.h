@@ -1,82 +1,87 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Naming, creating and replacing a collection's file, with the invoking user's rights.
- * Under "sep -serve" these calls act on the client's file instead.
+ * A collection's file: creating, replacing and removing it, with the invoking user's rights.
+ * Under "sep -serve" the file is the client's, and collect/result/remote_sink supplies the ops.
  */
-#ifndef SEP_COLLECT_OUTFILE_H
-#define SEP_COLLECT_OUTFILE_H
+#ifndef SEP_COLLECT_RESULT_FILE_H
+#define SEP_COLLECT_RESULT_FILE_H
 
-#include <stdint.h>
+#include "collect/result/backup.h"
+#include "collect/result/path.h"
+#include "sys/credentials.h"
 
-#include "collect/earlier.h"
-#include "collect/identity.h"
-
-#define OUTFILE_SUFFIX ".tb7"
-
-/* Its user keeps a copy of the file: see spool.h. */
+/* The state of collect/result/spool, which keeps a copy of the file in memory. */
 struct spool {
 	bool open;
 	int memory;
 	uint64_t most_kept;
 	uint64_t dropped;	/* so many leading bytes are only in the file */
-	uint64_t written;	/* to the draft if @rewriting, else to the file */
+	uint64_t written;	/* to the replacement if @rewriting, else to the file */
 	bool rewriting;
-	bool held;		/* a new version is arriving, and is not to be shown yet */
+	bool held;		/* a new version is arriving, and is not to be committed yet */
 	bool troubled;		/* the user has been told that it cannot be written */
 };
 
-struct outfile {
+struct result_file;
+
+/* What differs between a local file and a client's. Each is described at its wrapper below. */
+struct result_ops {
+	int (*create)(struct result_file *file, struct error *err);
+	bool (*is_intact)(const struct result_file *file, uint64_t size);	/* optional */
+	int (*open_replacement)(struct result_file *file, bool urgent);
+	int (*commit_replacement)(struct result_file *file);
+	int (*finish)(struct result_file *file, struct error *err);	/* optional */
+	void (*discard)(struct result_file *file);
+};
+
+struct result_file {
+	const struct result_ops *ops;		/* NULL for a local file */
+	const struct remote_sink *remote;	/* likewise */
 	char *path;
-	char *absolute;		/* the path that it had at first, from the root */
+	char *absolute;		/* its original path, from the root */
 	int fd;
 	bool numbered;		/* no name was given */
 	bool finished;		/* it is unlocked, and others may rename it or add to it */
 	bool discarded;
-	struct identity owner;
-	struct earlier earlier;
+	struct credentials owner;
+	struct backup backup;
 	struct spool spool;
 
-	/* A new file that is to take its place: see draft.h. */
-	char *draft_path;	/* NULL if there is none */
-	int draft;
-	uint64_t folder_missed;	/* when that was first found to be gone, or 0 */
-	/* The control socket is named after the first inode, so its number must stay in use. */
+	int replacement;	/* see result_file_open_replacement() */
+	char *replacement_path;	/* NULL if there is none */
+	uint64_t folder_missed;	/* when its folder was first found to be gone, or 0 */
+	/* The control socket is named after the original inode, so that must stay allocated. */
 	bool replaced;
-	int first;
+	int original;
 };
 
-/* NAME.tb7, unless NAME ends so. To be freed. */
-char *outfile_path(const char *name);
-
-/* @name with %h as @host (NULL for this one), %p as @pid and %% as %. To be freed. */
-char *outfile_expand(const char *name, const char *host, pid_t pid);
-
-/* The newest .tb7 file in the current folder, to be freed, or NULL. */
-char *outfile_newest(void);
-
-/* The same for one file of this machine's, however it is named and whether or not it exists. */
-uint64_t outfile_tag(const char *path);
-
-/* A collection keeps its file locked. */
-bool outfile_is_being_written(const char *path);
-
 /*
- * Makes sure that the file could be created, and leaves nothing behind. @name can
+ * Makes sure that a local file could be created, and leaves nothing behind. @name can
  * be NULL, and is expanded with @host and @pid.
  */
-int outfile_prepare(struct outfile *file, const char *name, const char *host, pid_t pid,
-		    struct error *err);
-int outfile_create(struct outfile *file, struct error *err);
-/* Whether its path still leads to it. Call this with its owner's rights. */
-bool outfile_is_at_path(const struct outfile *file);
-/* Whether it is still in its place, with the @size that was written. */
-bool outfile_is_intact(const struct outfile *file, uint64_t size);
+int result_file_prepare(struct result_file *file, const char *name, const char *host, pid_t pid,
+			struct error *err);
+int result_file_create(struct result_file *file, struct error *err);
+/* Whether it is still at its path, with the @size that was written. */
+bool result_file_is_intact(const struct result_file *file, uint64_t size);
 /* Another collection may now take the name. It fails if a client could not write its file. */
-int outfile_finish(struct outfile *file, struct error *err);
-/* Removes the result that this one has displaced, if it is a good one and has not @failed. */
-void outfile_settle(struct outfile *file, bool failed);
+int result_file_finish(struct result_file *file, struct error *err);
+/* Removes the result that this one has displaced, if this has samples and has not @failed. */
+void result_file_settle(struct result_file *file, bool failed);
 /* Removes the file, and puts back those that it displaced. */
-void outfile_discard(struct outfile *file);
-void outfile_close(struct outfile *file);
+void result_file_discard(struct result_file *file);
+void result_file_close(struct result_file *file);
+
+/*
+ * A new version is written to file->replacement, a hidden file in the same folder, and committed
+ * by a rename, so that a kill at any time leaves a good file. These two return 0 or an errno.
+ * A folder that has been removed is made again; unless that is @urgent, EAGAIN first gives
+ * whoever removed it time to do so. After a failed commit there is no replacement.
+ */
+int result_file_open_replacement(struct result_file *file, bool urgent);
+int result_file_commit_replacement(struct result_file *file);
+void result_file_drop_replacement(struct result_file *file);
+/* Frees the disk space of the original version, once that is replaced and has no name. */
+void result_file_trim_original(const struct result_file *file);
 
 #endif

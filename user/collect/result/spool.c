@@ -1,26 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/spool.h"
+#include "collect/result/spool.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "base/util.h"
-#include "collect/draft.h"
-#include "collect/say.h"
 #include "collect/segment.h"
-#include "collect/uplink.h"
 
-/* To copy between two drains of the rings. */
+/* The most that is copied between two drains of the rings. */
 #define MOST_AT_ONCE	(32U << 20)
 #define MOST_REWRITES	4
 
-int spool_open(struct outfile *file, struct error *err)
+int spool_open(struct result_file *file, struct error *err)
 {
 	int memory = memfd_create("sep-spool", MFD_CLOEXEC);
 
@@ -34,12 +31,12 @@ int spool_open(struct outfile *file, struct error *err)
 	return 0;
 }
 
-uint64_t spool_size(const struct outfile *file)
+uint64_t spool_size(const struct result_file *file)
 {
 	return file_size(file->spool.memory);
 }
 
-bool spool_is_full(const struct outfile *file)
+bool spool_is_full(const struct result_file *file)
 {
 	const struct spool *spool = &file->spool;
 
@@ -47,14 +44,14 @@ bool spool_is_full(const struct outfile *file)
 	       spool_size(file) - MAX(spool->written, spool->dropped) > spool->most_kept;
 }
 
-void spool_replace(struct outfile *file)
+void spool_replace(struct result_file *file)
 {
-	draft_drop(file);
+	result_file_drop_replacement(file);
 	file->spool.rewriting = true;
 	file->spool.written = 0;
 }
 
-void spool_restart(struct outfile *file)
+void spool_restart(struct result_file *file)
 {
 	spool_replace(file);
 	file->spool.held = true;
@@ -62,13 +59,8 @@ void spool_restart(struct outfile *file)
 	TEMP_FAILURE_RETRY(ftruncate(file->spool.memory, 0));
 }
 
-void spool_show(struct outfile *file)
-{
-	file->spool.held = false;
-}
-
 /* Returns 0 or an errno, which is ENODATA if the only copy has been cut. */
-static int copy(const struct outfile *file, uint64_t *offset, uint64_t size, int out)
+static int copy(const struct result_file *file, uint64_t *offset, uint64_t size, int out)
 {
 	const struct spool *spool = &file->spool;
 
@@ -77,7 +69,7 @@ static int copy(const struct outfile *file, uint64_t *offset, uint64_t size, int
 }
 
 /* If there is room for only one version, the old one must go before the new one is whole. */
-static bool evict_old_version(const struct outfile *file)
+static bool evict_old_version(const struct result_file *file)
 {
 	uint64_t old = file_size(file->fd), needed = spool_size(file) - file->spool.written;
 	struct statvfs disk;
@@ -87,22 +79,25 @@ static bool evict_old_version(const struct outfile *file)
 	       !ftruncate(file->fd, 0);
 }
 
-static int rewrite(struct outfile *file, uint64_t until, bool urgent)
+static int rewrite(struct result_file *file, uint64_t until, bool urgent)
 {
 	struct spool *spool = &file->spool;
-	int errnum = spool->written || file->draft_path ? 0 : draft_open(file, urgent);
+	int errnum = 0;
 
+	if (!spool->written && !file->replacement_path)
+		errnum = result_file_open_replacement(file, urgent);
 	if (errnum)
 		return errnum;
-	errnum = copy(file, &spool->written, until, file->draft);
-	if ((errnum == ENOSPC || errnum == EDQUOT) && urgent && !uplink && evict_old_version(file))
-		errnum = copy(file, &spool->written, until, file->draft);
-	/* A draft that cannot be finished must not keep the last of the room from others. */
-	if (errnum && urgent && !uplink && !spool->dropped)
+	errnum = copy(file, &spool->written, until, file->replacement);
+	if ((errnum == ENOSPC || errnum == EDQUOT) && urgent && !file->remote &&
+	    evict_old_version(file))
+		errnum = copy(file, &spool->written, until, file->replacement);
+	/* A replacement that cannot be finished must not hold the last free space. */
+	if (errnum && urgent && !file->remote && !spool->dropped)
 		spool_replace(file);
 	if (errnum || spool->held || spool->written < spool_size(file))
 		return errnum;
-	errnum = draft_publish(file);
+	errnum = result_file_commit_replacement(file);
 	if (errnum)
 		spool_replace(file);
 	else
@@ -110,13 +105,14 @@ static int rewrite(struct outfile *file, uint64_t until, bool urgent)
 	return errnum;
 }
 
-static int write_out(struct outfile *file, bool urgent)
+static int write_out(struct result_file *file, bool urgent)
 {
 	struct spool *spool = &file->spool;
 	uint64_t until = spool_size(file);
 
-	if (!spool->rewriting && !outfile_is_intact(file, spool->written)) {
-		say("%s has been removed or changed, and is written again.", quoted(file->path));
+	if (!spool->rewriting && !result_file_is_intact(file, spool->written)) {
+		log_info("%s has been removed or changed, and is written again.",
+			 quoted(file->path));
 		spool_replace(file);
 	}
 	if (!urgent)
@@ -126,13 +122,13 @@ static int write_out(struct outfile *file, bool urgent)
 	return rewrite(file, until, urgent);
 }
 
-static int explain(const struct outfile *file, int errnum, struct error *err)
+static int explain(const struct result_file *file, int errnum, struct error *err)
 {
 	if (errnum == ENODATA)
 		return error_set(err, STATUS_FAILED,
 				 "%s was truncated, and its samples are lost: sep keeps a second copy only up to %u MiB. Choose a place with -out that the program leaves alone.",
 				 quoted(file->path), SPOOL_MOST_KEPT >> 20);
-	if (uplink)
+	if (file->remote)
 		error_set(err, STATUS_FAILED,
 			  "cannot write the target's own copy of %s, in $TMPDIR or /var/tmp: %s.",
 			  quoted(file->path), strerror(errnum));
@@ -143,7 +139,7 @@ static int explain(const struct outfile *file, int errnum, struct error *err)
 	return SPOOL_UNSAVED;
 }
 
-int spool_tend(struct outfile *file, struct error *err)
+int spool_poll(struct result_file *file, struct error *err)
 {
 	struct spool *spool = &file->spool;
 	int errnum = write_out(file, false);
@@ -153,45 +149,41 @@ int spool_tend(struct outfile *file, struct error *err)
 	if (errnum && explain(file, errnum, err) < 0)
 		return -1;
 	if (errnum && !spool->troubled)
-		say_alert("%s The samples wait in memory until it can be written.", err->text);
+		log_alert("%s The samples wait in memory until it can be written.", err->text);
 	else if (!errnum && spool->troubled && !spool->held)
-		say("%s can be written again.", quoted(file->path));
+		log_info("%s can be written again.", quoted(file->path));
 	spool->troubled = errnum || (spool->troubled && spool->held);
 	return 0;
 }
 
-static void drop_memory(struct spool *spool)
-{
-	fallocate(spool->memory, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
-		  (off_t)spool->written);
-	spool->dropped = spool->written;
-}
-
-void spool_trim(struct outfile *file)
+void spool_trim(struct result_file *file)
 {
 	struct spool *spool = &file->spool;
 
 	if (spool->rewriting)
 		return;
-	draft_free_first(file);
-	if (spool->written > MAX(spool->most_kept, spool->dropped))
-		drop_memory(spool);
+	result_file_trim_original(file);
+	if (spool->written <= MAX(spool->most_kept, spool->dropped))
+		return;
+	fallocate(spool->memory, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+		  (off_t)spool->written);
+	spool->dropped = spool->written;
 }
 
-int spool_sync(struct outfile *file, struct error *err)
+int spool_sync(struct result_file *file, struct error *err)
 {
 	for (int i = 0; i < MOST_REWRITES; i++) {
 		int errnum = write_out(file, true);
 
 		if (errnum && errnum != EAGAIN)
 			return explain(file, errnum, err);
-		if (!errnum && outfile_is_intact(file, file->spool.written))
+		if (!errnum && result_file_is_intact(file, file->spool.written))
 			return 0;
 	}
 	return explain(file, EAGAIN, err);
 }
 
-void spool_adopt(struct outfile *file)
+void spool_adopt(struct result_file *file)
 {
 	struct spool *spool = &file->spool;
 
@@ -200,7 +192,7 @@ void spool_adopt(struct outfile *file)
 	TEMP_FAILURE_RETRY(ftruncate(spool->memory, (off_t)spool->written));
 }
 
-int spool_copy(const struct outfile *file, uint64_t size, int out, struct error *err)
+int spool_copy(const struct result_file *file, uint64_t size, int out, struct error *err)
 {
 	int errnum = copy(file, &(uint64_t){ 0 }, size, out);
 
@@ -210,42 +202,36 @@ int spool_copy(const struct outfile *file, uint64_t size, int out, struct error 
 }
 
 /* Returns the copy's path, or NULL. */
-static char *rescue_into(const struct outfile *file, const char *folder)
+static char *rescue_into(const struct result_file *file, const char *folder)
 {
-	char *path = xasprintf("%s/sep-XXXXXX" OUTFILE_SUFFIX, folder);
-	int fd = mkostemps(path, strlen(OUTFILE_SUFFIX), O_CLOEXEC);
-	int errnum = fd < 0 ? errno : copy(file, &(uint64_t){ 0 }, spool_size(file), fd);
+	char __autofree *path = xasprintf("%s/sep-XXXXXX" RESULT_SUFFIX, folder);
+	int fd = mkostemps(path, strlen(RESULT_SUFFIX), O_CLOEXEC), errnum;
 
-	if (fd >= 0 && (close(fd) || errnum)) {
-		unlink(path);
-		errnum = EIO;
-	}
-	if (!errnum)
-		return path;
-	free(path);
+	if (fd < 0)
+		return NULL;
+	errnum = copy(file, &(uint64_t){ 0 }, spool_size(file), fd);
+	if (!close(fd) && !errnum)
+		return xstrdup(path);
+	unlink(path);
 	return NULL;
 }
 
-bool spool_rescue(struct outfile *file, struct error *err)
+bool spool_rescue(struct result_file *file, struct error *err)
 {
+	char __autofree *path = NULL;
 	const char *const folders[] = { getenv("TMPDIR"), "/var/tmp", "/tmp", "/dev/shm" };
-	char *why = xstrdup(err->text), *path = NULL;
-	struct error ignored;
-	bool saved;
 
-	if (!identity_borrow(&file->owner, &ignored)) {
+	if (!credentials_borrow(&file->owner, NULL)) {
 		for (size_t i = 0; i < ARRAY_SIZE(folders) && !path; i++)
 			path = folders[i] && *folders[i] ? rescue_into(file, folders[i]) : NULL;
-		identity_return(&file->owner);
+		credentials_return(&file->owner);
 	}
-	saved = path;
-	if (saved)
-		error_set(err, STATUS_FAILED, "%s The result is in %s instead.", why, quoted(path));
+	if (path)
+		error_set(err, STATUS_FAILED, "%s The result is in %s instead.", err->text,
+			  quoted(path));
 	else
 		error_set(err, STATUS_FAILED,
 			  "%s No temporary folder has room for it either. What was written before can still be reported.",
-			  why);
-	free(path);
-	free(why);
-	return saved;
+			  err->text);
+	return path;
 }

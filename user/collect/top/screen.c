@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/screen.h"
+#include "collect/top/screen.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "output/terminal.h"
+#include "base/terminal.h"
 
 /* The other page, no cursor and no wrapping; and the reverse. */
 #define ENTER		"\033[?1049h\033[?25l\033[?7l"

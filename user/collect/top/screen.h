@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The terminal on stdout, taken over and given back as it was. */
-#ifndef SEP_COLLECT_SCREEN_H
-#define SEP_COLLECT_SCREEN_H
+#ifndef SEP_COLLECT_TOP_SCREEN_H
+#define SEP_COLLECT_TOP_SCREEN_H
 
 #include <stdbool.h>
 #include <termios.h>

@@ -1,43 +1,64 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/hotlist.h"
+#include "collect/top/table.h"
 
-#include <stdarg.h>
 #include <sys/param.h>
 
+#include "base/terminal.h"
 #include "base/text.h"
-#include "collect/memo.h"
-#include "output/sheet.h"
-#include "output/terminal.h"
+#include "base/varargs.h"
+#include "collect/top/symbol_cache.h"
+#include "format/grid.h"
+#include "profile/histogram.h"
 
 #define BOLD		"\033[1m"
 #define PLAIN		"\033[0m"
 #define MODULE_WIDTH	24
 
-int hotlist_read(struct hotlist *list, int fd, struct error *err)
+struct function_count {
+	uint64_t samples;
+	uint32_t function;
+};
+
+static int compare_counts(const void *left, const void *right)
 {
-	hotlist_free(list);
-	list->profile = profile_open(fd, "the samples in memory", err);
-	list->tally = list->profile ? tally_new(list->profile, TALLY_FUNCTION, err) : NULL;
-	if (list->tally)
-		return 0;
-	hotlist_free(list);
-	return -1;
+	const struct function_count *a = left, *b = right;
+
+	return compare_u64(b->samples, a->samples) ?: compare_u64(a->function, b->function);
+}
+
+void top_table_fill(struct top_table *table, const struct top_histogram *histogram, size_t limit)
+{
+	struct profile *profile = histogram->profile;
+	size_t nr_functions = profile->functions.count;
+	struct function_count __autofree *counts = xcalloc(nr_functions, sizeof(*counts));
+
+	table->samples = histogram->ended.samples;
+	table->idle = histogram->ended.idle;
+	for (size_t i = 0; i < histogram->ended.hits.count; i++) {
+		const struct top_location *hit = &histogram->ended.hits.items[i];
+		uint32_t function = profile->locations.items[i + 1].function;
+
+		counts[function].function = function;
+		if (!symbol_cache_lacks(histogram, hit))
+			counts[function].samples += hit->samples;
+	}
+	array_sort(counts, nr_functions, sizeof(*counts), compare_counts);
+	for (size_t i = 0; i < MIN(limit, nr_functions) && counts[i].samples; i++)
+		*array_push(&table->rows) = (struct top_row){
+			counts[i].samples,
+			text_escape(profile_function_module(profile, counts[i].function)),
+			xstrdup(profile_function_name(profile, counts[i].function)),
+		};
 }
 
 __attribute__((format(printf, 4, 5)))
 static void put_line(FILE *out, size_t columns, bool bold, const char *format, ...)
 {
-	char *raw, *line;
-	va_list args;
+	char __autofree *raw = format_varargs(format);
+	char __autofree *line = text_escape(raw);
 
-	va_start(args, format);
-	raw = xvasprintf(format, args);
-	va_end(args);
-	line = text_escape(raw);
 	fprintf(out, "%s%.*s%s\n", bold ? BOLD : "", (int)terminal_fit(line, columns ?: SIZE_MAX),
 		line, bold ? PLAIN : "");
-	free(line);
-	free(raw);
 }
 
 static size_t module_width(size_t columns)
@@ -45,39 +66,26 @@ static size_t module_width(size_t columns)
 	return columns ? MIN(columns / 4, MODULE_WIDTH) : MODULE_WIDTH;
 }
 
-/* False for a row that is not shown. */
-static bool put_row(const struct hotlist *list, const struct tally_row *row, size_t columns,
-		    FILE *out)
+static void put_row(const struct top_row *row, uint64_t whole, size_t columns, FILE *out)
 {
-	struct profile *profile = list->profile;
-	const char *symbol = profile->functions.items[row->key].symbol;
-	uint64_t samples = row->samples[profile->main_event];
 	size_t width = module_width(columns);
-	char *module;
+	char __autofree *module =
+		xstrndup(row->module, terminal_fit(row->module, columns ? width : SIZE_MAX));
 
-	if (!samples || (symbol && !strcmp(symbol, MEMO_COLD)))
-		return false;
-	module = text_escape(profile_function_module(profile, row->key));
-	if (columns)
-		module[terminal_fit(module, width)] = '\0';
 	put_line(out, columns, false, "%6.2f%%  %9s  %s%*s  %s",
-		 tally_percent(samples, list->tally->whole), with_commas(samples), module,
-		 (int)(width - MIN(terminal_width(module), width)), "",
-		 profile_function_name(profile, row->key));
-	free(module);
-	return true;
+		 histogram_percent(row->samples, whole), with_commas(row->samples), module,
+		 (int)(width - MIN(terminal_width(module), width)), "", row->function);
 }
 
-void hotlist_write(const struct hotlist *list, const struct hotlist_style *style, FILE *out)
+void top_table_write(const struct top_table *table, const struct profile *profile,
+		     const struct top_style *style, FILE *out)
 {
-	const struct profile *profile = list->profile;
-	const struct tally_count *count = &list->tally->events[profile->main_event];
-	size_t rows = style->rows, head = 2;
+	size_t rows = MIN(style->rows, table->rows.count), head = 2;
 
 	put_line(out, style->columns, false, "%.1f s: %s samples of %s in %.1f s, %s idle, %s lost",
-		 list->time, with_commas(count->samples), profile_event_name(profile),
-		 profile_seconds(profile, profile->end.time), with_commas(count->idle),
-		 with_commas(list->lost));
+		 table->interval.end, with_commas(table->samples), profile_event_name(profile),
+		 table->interval.length, with_commas(table->idle),
+		 with_commas(table->interval.lost));
 	/* A screen hides what was said on stderr. */
 	for (size_t i = 0; style->lines && i < profile->notices.count; i++, head++)
 		put_line(out, style->columns, false, "%s", profile->notices.items[i].text);
@@ -85,15 +93,16 @@ void hotlist_write(const struct hotlist *list, const struct hotlist_style *style
 		 (int)module_width(style->columns), "Module", "Function");
 	if (style->lines)
 		rows = MIN(rows, style->lines - MIN(head, style->lines));
-	for (size_t i = 0; rows && i < list->tally->rows.count; i++)
-		rows -= put_row(list, &list->tally->rows.items[i], style->columns, out);
+	for (size_t i = 0; i < rows; i++)
+		put_row(&table->rows.items[i], table->samples, style->columns, out);
 }
 
-void hotlist_free(struct hotlist *list)
+void top_table_free(struct top_table *table)
 {
-	if (list->profile)
-		profile_free(list->profile);
-	if (list->tally)
-		tally_free(list->tally);
-	*list = (struct hotlist){};
+	array_for_each(row, &table->rows) {
+		free(row->module);
+		free(row->function);
+	}
+	free(table->rows.items);
+	*table = (struct top_table){};
 }

@@ -1,28 +1,40 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One table of sep -top: the functions of a finished segment, the hottest first. */
-#ifndef SEP_COLLECT_HOTLIST_H
-#define SEP_COLLECT_HOTLIST_H
+/* One table of sep -top: the functions of an interval, the hottest first. */
+#ifndef SEP_COLLECT_TOP_TABLE_H
+#define SEP_COLLECT_TOP_TABLE_H
 
 #include <stdio.h>
 
-#include "profile/tally.h"
+#include "collect/top/histogram.h"
 
-struct hotlist {
-	struct profile *profile;	/* NULL until there is a table */
-	struct tally *tally;
-	double time;			/* of its end, from the start of the collection */
+struct top_row {
+	uint64_t samples;
+	char *module, *function;
+};
+
+struct top_interval {
+	double end, length;	/* in seconds; the former from the start of the collection */
 	uint64_t lost;
 };
 
-struct hotlist_style {
+struct top_table {
+	struct top_interval interval;
+	uint64_t samples, idle;
+
+	ARRAY(struct top_row) rows;
+};
+
+struct top_style {
 	size_t rows;		/* of functions */
 	size_t lines, columns;	/* in all; 0 for any number */
 	bool bold;
 };
 
-/* Sets all but @time and @lost. The file @fd is not needed afterwards. */
-int hotlist_read(struct hotlist *list, int fd, struct error *err);
-void hotlist_write(const struct hotlist *list, const struct hotlist_style *style, FILE *out);
-void hotlist_free(struct hotlist *list);
+/* Fills an empty @table with up to @limit rows of @histogram's ended interval, once grouped. */
+void top_table_fill(struct top_table *table, const struct top_histogram *histogram, size_t limit);
+/* @profile has the event and the notices. */
+void top_table_write(const struct top_table *table, const struct profile *profile,
+		     const struct top_style *style, FILE *out);
+void top_table_free(struct top_table *table);
 
 #endif

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The summary of hotspots and advanced-hotspots. */
+#include "report/analysis/analysis.h"
+
 #include <math.h>
 
-#include "analysis/findings.h"
-#include "analysis/measures.h"
+#include "report/analysis/metric_values.h"
 
 #define TOP_FUNCTIONS	3
 #define LEAST_PERCENT	5
@@ -11,18 +11,18 @@
 
 static void put_run(struct table *table, const void *row)
 {
-	const struct measure *run = row;
+	const struct metric_value *run = row;
 
 	table_core(table, run->core);
-	table_measure(table, "cycles", NULL, run->values[ROLE_CYCLES]);
-	table_measure(table, "instructions", NULL, run->values[ROLE_INSTRUCTIONS]);
+	table_metric(table, "cycles", NULL, run->values[ROLE_CYCLES]);
+	table_metric(table, "instructions", NULL, run->values[ROLE_INSTRUCTIONS]);
 	table_cpi(table, run);
 }
 
 static void describe_function(struct view *view, struct findings *findings,
-			      const struct measure *row)
+			      const struct metric_value *row)
 {
-	double cpi = measure_ratio(row, ROLE_CYCLES, ROLE_INSTRUCTIONS);
+	double cpi = metric_ratio(row, ROLE_CYCLES, ROLE_INSTRUCTIONS);
 	char more[160] = "";
 
 	if (!isnan(cpi))
@@ -31,37 +31,79 @@ static void describe_function(struct view *view, struct findings *findings,
 	findings_add(findings->found, "hotspot", "%s (%s) takes %.1f%% of the time%s%s.",
 		     profile_function_name(view->profile, row->function),
 		     profile_function_module(view->profile, row->function), row->percent,
-		     measure_on_core(row), more);
+		     row->on_core, more);
 }
 
-int hotspots_findings(struct view *view, struct findings *findings, struct error *err)
+/* The analyses hotspots and advanced-hotspots have no report of their own. */
+static int hotspots_findings(struct view *view, struct findings *findings, struct error *err)
 {
-	struct measures measures;
+	struct metric_values __cleanup(metric_values_free) metrics = {};
 
-	if (measures_find(&measures, view, err))
+	if (metric_values_find(&metrics, view, err))
 		return -1;
-	if ((measures.roles & ROLES_CPI) != ROLES_CPI) {
-		char *why = findings_why_lacking(view->profile, view->profile->run.analysis);
-
-		findings_add(findings->missing, "no_cpi", "There is no CPI. %s", why);
-		free(why);
-	}
-	for (size_t i = 0; i < measures.run.count; i++) {
-		double cpi = measure_ratio(&measures.run.items[i], ROLE_CYCLES, ROLE_INSTRUCTIONS);
+	if ((metrics.roles & ROLES_CPI) != ROLES_CPI)
+		findings_lacking(view, findings, "no_cpi", "There is no CPI.",
+				 view->profile->run.analysis);
+	array_for_each(run, &metrics.run) {
+		double cpi = metric_ratio(run, ROLE_CYCLES, ROLE_INSTRUCTIONS);
 
 		if (!isnan(cpi))
 			findings_add(findings->found, "cpi", "The run's CPI is %.2f%s.", cpi,
-				     measure_on_core(&measures.run.items[i]));
+				     run->on_core);
 	}
-	for (size_t i = 0; i < measures.functions.count && i < TOP_FUNCTIONS; i++)
-		if (!i || measures.functions.items[i].percent >= LEAST_PERCENT)
-			describe_function(view, findings, &measures.functions.items[i]);
-	if (measures.functions.count)
+	for (size_t i = 0; i < metrics.functions.count && i < TOP_FUNCTIONS; i++)
+		if (!i || metrics.functions.items[i].percent >= LEAST_PERCENT)
+			describe_function(view, findings, &metrics.functions.items[i]);
+	if (metrics.functions.count)
 		findings_add(findings->found, "next",
 			     "'-report hotspots' ranks every function, and '-report callers FUNCTION' shows who calls one.");
-	findings->run = section_json(view, &(struct section){
-		.table = { TABLE_ROWS(measures.run), .put = put_run, .whole = true },
+	findings->run = table_rows_json(view, (struct table){
+		TABLE_ROWS(metrics.run), .put = put_run, .whole = true,
 	});
-	measures_free(&measures);
 	return 0;
+}
+
+json_t *analysis_summary(struct view *view, struct error *err)
+{
+	static int (*const finders[])(struct view *, struct findings *, struct error *) = {
+		[ANALYSIS_HOTSPOTS] = hotspots_findings,
+		[ANALYSIS_MEMORY] = memory_findings,
+		[ANALYSIS_UARCH] = uarch_findings,
+		[ANALYSIS_THREADING] = threading_findings,
+	};
+	const struct analysis *analysis = analysis_find(view->profile->run.analysis);
+	struct findings findings = {};
+	json_auto_t *summary = NULL;
+	int failed;
+
+	if (!analysis)
+		return json_null();
+	findings.found = json_array();
+	findings.missing = json_array();
+	failed = finders[analysis->kind](view, &findings, err);
+	summary = json_pack("{s:s,s:o,s:o,s:o}", "name", analysis->names[0], "findings",
+			    findings.found, "missing", findings.missing, "run",
+			    findings.run ?: json_array());
+	return failed ? NULL : json_incref(summary);
+}
+
+static void print_list(const json_t *list, const struct view *view)
+{
+	json_t *item;
+	size_t index;
+
+	json_array_foreach(list, index, item) {
+		char __autofree *text = concat("- ", text_at(item, "text"), NULL);
+
+		grid_write(view->out, view_terminal(view), grid_fill_paragraph, text);
+	}
+}
+
+void analysis_summary_print(const json_t *summary, const struct view *view)
+{
+	if (!json_is_object(summary))
+		return;
+	fprintf(view->out, "\nAnalysis: %s\n", text_at(summary, "name"));
+	print_list(json_object_get(summary, "missing"), view);
+	print_list(json_object_get(summary, "findings"), view);
 }

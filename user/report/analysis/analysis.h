@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What each analysis puts in the summary. */
-#ifndef SEP_ANALYSIS_FINDINGS_H
-#define SEP_ANALYSIS_FINDINGS_H
+/* What the analyses (-atype) add to the summary, and what their reports share. */
+#ifndef SEP_REPORT_ANALYSIS_ANALYSIS_H
+#define SEP_REPORT_ANALYSIS_ANALYSIS_H
 
-#include "analysis/recipes.h"
-#include "output/view.h"
-#include "output/json.h"
+#include "report/context.h"
+
+/* What the analysis found, and what it lacked. JSON's null without one; NULL on an error. */
+json_t *analysis_summary(struct view *view, struct error *err);
+void analysis_summary_print(const json_t *summary, const struct view *view);
 
 struct findings {
 	json_t *found;		/* what to look at */
@@ -17,14 +19,14 @@ struct findings {
 __attribute__((format(printf, 3, 4)))
 void findings_add(json_t *list, const char *code, const char *format, ...);
 
-/* Why a file lacks the events of an analysis, as sentences, to be freed. */
-char *findings_why_lacking(const struct profile *profile, const char *analysis);
+/* Adds @sentence to what is missing, with the reason why the file lacks @analysis's events. */
+void findings_lacking(const struct view *view, struct findings *findings, const char *code,
+		      const char *sentence, const char *analysis);
 
-/* The error of a report whose file lacks them. */
+/* The error of a report whose file lacks the events of @analysis. */
 int findings_refuse(const struct view *view, const char *what, const char *analysis,
 		    struct error *err);
 
-int hotspots_findings(struct view *view, struct findings *findings, struct error *err);
 int memory_findings(struct view *view, struct findings *findings, struct error *err);
 int uarch_findings(struct view *view, struct findings *findings, struct error *err);
 int threading_findings(struct view *view, struct findings *findings, struct error *err);

@@ -1,25 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "analysis/accesses.h"
+#include "report/analysis/memory_accesses.h"
 
 #include <linux/perf_event.h>
 #include <math.h>
 
 #include "profile/stack.h"
 
-struct placing {
-	struct access_places *places;
-	struct numbering numbering;
-	struct leaders threads, functions;
+struct range_table {
+	struct access_ranges *ranges;
+	struct idmap idmap;
+	struct contributors threads, functions;
 };
 
-struct finding {
+struct summing {
 	const struct profile *profile;
 	struct accesses *accesses;
 	uint32_t *first_regions;
-	struct placing lines, mappings;
+	struct range_table lines, mappings;
 };
 
-/* The kernel gives the level as a number, in older bits, or both. A miss names the level missed. */
+/* The level comes as a number, as older flag bits, or both. A miss names the level it missed. */
 static enum access_source source_of(uint64_t detail)
 {
 	union perf_mem_data_src source = { .val = detail };
@@ -52,34 +52,34 @@ double access_mean_latency(const struct access_sum *sum)
 
 double access_percent(const struct access_sum *part, const struct access_sum *whole)
 {
-	return whole->latency ? tally_percent(part->latency, whole->latency) :
-				tally_percent(part->count, whole->count);
+	return whole->latency ? histogram_percent(part->latency, whole->latency) :
+				histogram_percent(part->count, whole->count);
 }
 
-static void add_to_place(struct placing *placing, const struct profile *profile,
+static void add_to_range(struct range_table *range_table, const struct profile *profile,
 			 const struct tb7_sample *sample, uint64_t address)
 {
 	const struct profile_thread *thread = &profile->threads.items[sample->thread];
-	uint32_t number = numbering_get(&placing->numbering, address,
-					pair_of(thread->process, sample->link));
-	struct access_place *place;
+	uint32_t number = idmap_get(&range_table->idmap, address,
+				    pair_of(thread->process, sample->link));
+	struct access_range *range;
 
-	if (number == placing->places->count)
-		*array_push(placing->places) = (struct access_place){
+	if (number == range_table->ranges->count)
+		*array_push(range_table->ranges) = (struct access_range){
 			.address = address, .process = thread->process,
 			.region = (uint32_t)sample->link,
 		};
-	place = &placing->places->items[number];
-	access_add(&place->sum, sample);
-	leaders_add(&placing->threads, &place->thread, number, thread->first, 1);
-	leaders_add(&placing->functions, &place->function, number,
-		    stack_leaf(profile, (uint32_t)sample->location), sample->weight ?: 1);
+	range = &range_table->ranges->items[number];
+	access_add(&range->sum, sample);
+	contributors_add(&range_table->threads, &range->thread, number, thread->first, 1);
+	contributors_add(&range_table->functions, &range->function, number,
+			 stack_leaf(profile, (uint32_t)sample->location), sample->weight ?: 1);
 }
 
 static void add_samples(void *context, const struct tb7_sample *samples, size_t count)
 {
-	struct finding *finding = context;
-	const struct profile *profile = finding->profile;
+	struct summing *summing = context;
+	const struct profile *profile = summing->profile;
 
 	for (const struct tb7_sample *sample = samples; sample < samples + count; sample++) {
 		const struct tb7_event *event = &profile->events.items[sample->event];
@@ -88,74 +88,69 @@ static void add_samples(void *context, const struct tb7_sample *samples, size_t 
 		if (!(event->flags & SEP_EVENT_MEMORY) || event_is_timed(event) ||
 		    sample->flags & TB7_SAMPLE_IDLE)
 			continue;
-		access.link = finding->first_regions[sample->link];
-		access_add(&finding->accesses->all, &access);
-		add_to_place(&finding->lines, profile, &access,
+		access.link = summing->first_regions[sample->link];
+		access_add(&summing->accesses->all, &access);
+		add_to_range(&summing->lines, profile, &access,
 			     access.address & ~(uint64_t)(CACHE_LINE_SIZE - 1));
-		add_to_place(&finding->mappings, profile, &access,
+		add_to_range(&summing->mappings, profile, &access,
 			     access.link ? profile->regions.items[access.link].start :
 			     access.address >= KERNEL_HALF ? KERNEL_HALF : 0);
 	}
 }
 
-/* A mapping has a new row whenever it grows, as the heap does. The first stands for them all. */
+/* A mapping gets a new row whenever it grows, as the heap does. Maps each row to the first. */
 static uint32_t *find_first_regions(const struct profile *profile)
 {
 	uint32_t *firsts = xcalloc(profile->regions.count, sizeof(*firsts));
-	uint32_t *by_number = xcalloc(profile->regions.count, sizeof(*by_number));
-	struct numbering names = {}, places = {};
+	uint32_t __autofree *by_number = xcalloc(profile->regions.count, sizeof(*by_number));
+	struct idmap __cleanup(idmap_free) names = {}, ranges = {};
 
 	for (uint32_t i = 1; i < profile->regions.count; i++) {
 		const struct tb7_region *region = &profile->regions.items[i];
-		uint32_t name = numbering_get_text(&names, region->name);
+		uint32_t name = idmap_get_text(&names, region->name);
 		uint32_t number =
-			numbering_get(&places, pair_of(region->process, name), region->start);
+			idmap_get(&ranges, pair_of(region->process, name), region->start);
 
 		by_number[number] = by_number[number] ?: i;
 		firsts[i] = by_number[number];
 	}
-	numbering_free(&names);
-	numbering_free(&places);
-	free(by_number);
 	return firsts;
 }
 
-static int compare_places(const void *left, const void *right)
+static int compare_ranges(const void *left, const void *right)
 {
-	const struct access_place *a = left, *b = right;
+	const struct access_range *a = left, *b = right;
 
 	return compare_u64(b->sum.latency, a->sum.latency) ?:
 	       compare_u64(b->sum.count, a->sum.count) ?: compare_u64(a->address, b->address) ?:
 	       compare_u64(a->process, b->process);
 }
 
-static void end_placing(struct placing *placing)
+static void finish_ranges(struct range_table *range_table)
 {
-	array_sort(placing->places->items, placing->places->count, sizeof(struct access_place),
-		   compare_places);
-	numbering_free(&placing->numbering);
-	leaders_free(&placing->threads);
-	leaders_free(&placing->functions);
+	array_sort(range_table->ranges->items, range_table->ranges->count,
+		   sizeof(struct access_range), compare_ranges);
+	idmap_free(&range_table->idmap);
+	contributors_free(&range_table->threads);
+	contributors_free(&range_table->functions);
 }
 
 int accesses_find(struct accesses *accesses, struct profile *profile, struct error *err)
 {
-	struct finding finding = {
+	struct summing summing = {
 		.profile = profile,
 		.accesses = accesses,
 		.first_regions = find_first_regions(profile),
-		.lines.places = &accesses->lines,
-		.mappings.places = &accesses->mappings,
+		.lines.ranges = &accesses->lines,
+		.mappings.ranges = &accesses->mappings,
 	};
 	int failed;
 
 	*accesses = (struct accesses){};
-	failed = profile_each_sample(profile, add_samples, &finding, err);
-	end_placing(&finding.lines);
-	end_placing(&finding.mappings);
-	free(finding.first_regions);
-	if (failed)
-		accesses_free(accesses);
+	failed = profile_each_sample(profile, add_samples, &summing, err);
+	finish_ranges(&summing.lines);
+	finish_ranges(&summing.mappings);
+	free(summing.first_regions);
 	return failed;
 }
 

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Precise samples of memory accesses, added up by the data's place. */
-#ifndef SEP_ANALYSIS_ACCESSES_H
-#define SEP_ANALYSIS_ACCESSES_H
+/* Precise samples of memory accesses, summed by cache line and by mapping. */
+#ifndef SEP_REPORT_ANALYSIS_MEMORY_ACCESSES_H
+#define SEP_REPORT_ANALYSIS_MEMORY_ACCESSES_H
 
-#include "analysis/leaders.h"
-#include "output/view.h"
+#include "report/analysis/top_contributor.h"
+#include "report/context.h"
 
 #define CACHE_LINE_SIZE	64
 #define KERNEL_HALF	UINT64_C(0xff00000000000000)
@@ -18,20 +18,17 @@ struct access_sum {
 };
 
 /* A cache line or a mapping of one process. */
-struct access_place {
+struct access_range {
 	uint64_t address;
 	uint32_t process, region;
-	struct leader thread, function;
+	struct top_contributor thread, function;
 	struct access_sum sum;
 };
 
-struct access_places {
-	struct access_place *items;
-	size_t count, capacity;
-};
+TAGGED_ARRAY(access_ranges, struct access_range);
 
 struct accesses {
-	struct access_places lines, mappings;	/* the most latency first */
+	struct access_ranges lines, mappings;	/* the most latency first */
 	struct access_sum all;
 };
 
@@ -40,9 +37,10 @@ void access_add(struct access_sum *sum, const struct tb7_sample *sample);
 /* NAN if none has a latency. */
 double access_mean_latency(const struct access_sum *sum);
 
-/* Of the latency of @whole or, if that has none, of its accesses. */
+/* @part's share of the latency of @whole or, if that has none, of its accesses. */
 double access_percent(const struct access_sum *part, const struct access_sum *whole);
 
+/* Call accesses_free() afterwards, even if this fails. */
 int accesses_find(struct accesses *accesses, struct profile *profile, struct error *err);
 void accesses_free(struct accesses *accesses);
 

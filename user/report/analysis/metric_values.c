@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "analysis/measures.h"
+#include "report/analysis/metric_values.h"
 
 #include <math.h>
 #include <strings.h>
 #include <sys/param.h>
 
-#include "analysis/counts.h"
-#include "base/numbering.h"
+#include "base/idmap.h"
 #include "events/names.h"
+#include "profile/counts.h"
 #include "profile/filter.h"
 #include "profile/stack.h"
 
@@ -15,21 +15,22 @@
 struct core_events {
 	const struct profile *profile;
 	bool hybrid;
+	const char *on_core;
 	bool present[TB7_MAX_EVENTS];
-	bool starved[TB7_MAX_EVENTS];	/* it wanted a counter and never had one */
+	bool unscheduled[TB7_MAX_EVENTS];	/* multiplexed, and never given a counter */
 	double totals[TB7_MAX_EVENTS];
 	uint64_t samples[TB7_MAX_EVENTS];
 	uint32_t known;			/* the roles that can be worked out */
-	uint32_t scarce;
+	uint32_t undersampled;
 	int factors[NR_ROLES][TB7_MAX_EVENTS];
 };
 
-struct measuring {
-	struct measures *measures;
+struct evaluation {
+	struct metric_values *metrics;
 	struct view *view;
-	struct core_events cores[TALLY_MAX_CORES];
-	int pace;			/* the event of cycles or of time, or -1 */
-	struct numbering numbering;	/* of core and function */
+	struct core_events cores[HISTOGRAM_MAX_CORES];
+	int time_event;			/* the event of cycles, or else of time, or -1 */
+	struct idmap idmap;		/* of core and function */
 
 	ARRAY(double) amounts;		/* by that number, then event */
 };
@@ -45,14 +46,14 @@ static int find_event(const struct profile *profile, const char *name)
 	return -1;
 }
 
-static bool file_has_events(const struct recipe *recipe, const void *context)
+static bool file_has_events(const struct metric *metric, const void *context)
 {
 	const struct core_events *core = context;
 	bool own = false, counted = false;
 	struct term term;
 
 	for (int role = 0; role < NR_ROLES; role++) {
-		for (const char *formula = recipe->formulas[role]; formula_next(&formula, &term);) {
+		for (const char *formula = metric->formulas[role]; formula_next(&formula, &term);) {
 			int event = find_event(core->profile, term.event);
 
 			if (event < 0)
@@ -63,57 +64,58 @@ static bool file_has_events(const struct recipe *recipe, const void *context)
 			counted |= core->present[event];
 		}
 	}
-	/* The file does not say which type of core an event is for. */
+	/* The file does not say which type of core a raw event is for, so see where it counted. */
 	return !core->hybrid || !own || counted;
 }
 
 static void add_samples(void *context, const struct tb7_sample *samples, size_t count)
 {
-	struct measuring *measuring = context;
-	const struct profile *profile = measuring->view->profile;
-	typeof(measuring->measures->functions) *rows = &measuring->measures->functions;
+	struct evaluation *evaluation = context;
+	const struct profile *profile = evaluation->view->profile;
+	typeof(evaluation->metrics->functions) *rows = &evaluation->metrics->functions;
 	size_t nr_events = profile->events.count;
 
 	for (const struct tb7_sample *sample = samples; sample < samples + count; sample++) {
 		const struct tb7_event *event = &profile->events.items[sample->event];
 		uint32_t function = stack_leaf(profile, (uint32_t)sample->location), number;
-		size_t core = counts_core_index(measuring->view, sample->cpu);
+		size_t core = histogram_core_of(evaluation->view->histogram, sample->cpu);
 		double amount;
 
 		if (event_is_timed(event) || sample->flags & TB7_SAMPLE_IDLE)
 			continue;
-		number = numbering_get(&measuring->numbering, core, function);
+		number = idmap_get(&evaluation->idmap, core, function);
 		if (number == rows->count) {
-			*array_push(rows) = (struct measure){ .function = function };
-			memset(array_reserve(&measuring->amounts, nr_events), 0,
+			*array_push(rows) = (struct metric_value){ .function = function };
+			memset(array_reserve(&evaluation->amounts, nr_events), 0,
 			       nr_events * sizeof(double));
-			measuring->amounts.count += nr_events;
+			evaluation->amounts.count += nr_events;
 		}
 		amount = (double)event->period *
 			 count_scale(counts_on(profile, sample->cpu, sample->event));
-		measuring->amounts.items[number * nr_events + sample->event] += amount;
-		measuring->cores[core].totals[sample->event] += amount;
-		measuring->cores[core].samples[sample->event]++;
-		measuring->cores[core].present[sample->event] = true;
-		rows->items[number].samples += (int)sample->event == measuring->pace;
+		evaluation->amounts.items[number * nr_events + sample->event] += amount;
+		evaluation->cores[core].totals[sample->event] += amount;
+		evaluation->cores[core].samples[sample->event]++;
+		evaluation->cores[core].present[sample->event] = true;
+		rows->items[number].samples += (int)sample->event == evaluation->time_event;
 		if (event->flags & SEP_EVENT_MEMORY) {
 			access_add(&rows->items[number].accesses, sample);
-			access_add(&measuring->measures->run.items[core].accesses, sample);
+			access_add(&evaluation->metrics->run.items[core].accesses, sample);
 		}
 	}
 }
 
-/* The counters' own word is better than samples times period, where it applies. */
-static void take_counts(struct measuring *measuring, size_t index, size_t event)
+/* Prefers the counters' readings, where they apply, to samples times period. */
+static void take_counts(struct evaluation *evaluation, size_t index, size_t event)
 {
-	const struct profile *profile = measuring->view->profile;
-	struct core_events *core = &measuring->cores[index];
-	struct count_sum sum = counts_sum(measuring->view, index, event);
+	const struct profile *profile = evaluation->view->profile;
+	struct core_events *core = &evaluation->cores[index];
+	struct count_sum sum = histogram_core_counts(evaluation->view->histogram, profile, index,
+						     event);
 
 	core->present[event] |= sum.count || sum.enabled_ns;
-	core->starved[event] = (sum.enabled_ns && !sum.running_ns) ||
-			       !filter_has_event(profile, event) ||
-			       (!counts_apply(profile) && !profile->events.items[event].period);
+	core->unscheduled[event] = (sum.enabled_ns && !sum.running_ns) ||
+				   !filter_has_event(profile, event) ||
+				   (!counts_apply(profile) && !profile->events.items[event].period);
 	if (counts_apply(profile))
 		core->totals[event] = sum.scaled;
 }
@@ -121,11 +123,11 @@ static void take_counts(struct measuring *measuring, size_t index, size_t event)
 /* Turns the formulas into a factor for each event. Returns the roles that have one. */
 static uint32_t choose_factors(struct core_events *core)
 {
-	const struct recipe *chosen[NR_ROLES];
+	const struct metric *chosen[NR_ROLES];
 	uint32_t roles = 0, unknown = 0;
 	struct term term;
 
-	recipes_choose(chosen, file_has_events, core);
+	metrics_choose(chosen, file_has_events, core);
 	for (int role = 0; role < NR_ROLES; role++) {
 		const char *formula = chosen[role] ? chosen[role]->formulas[role] : NULL;
 
@@ -133,7 +135,7 @@ static uint32_t choose_factors(struct core_events *core)
 			int event = find_event(core->profile, term.event);
 
 			roles |= ROLE_BIT(role);
-			if (event < 0 || core->starved[event])
+			if (event < 0 || core->unscheduled[event])
 				unknown |= ROLE_BIT(role);
 			else
 				core->factors[role][event] += term.factor;
@@ -154,7 +156,7 @@ static double evaluate(const struct core_events *core, enum role role, const dou
 	return MAX(value, 0);
 }
 
-static uint32_t scarce_roles(const struct core_events *core)
+static uint32_t undersampled_roles(const struct core_events *core)
 {
 	uint32_t roles = 0;
 
@@ -163,24 +165,25 @@ static uint32_t scarce_roles(const struct core_events *core)
 
 		for (size_t event = 0; event < core->profile->events.count; event++)
 			samples += core->factors[role][event] ? core->samples[event] : 0;
-		if (samples < MEASURE_FEW_SAMPLES)
+		if (samples < METRIC_FEW_SAMPLES)
 			roles |= ROLE_BIT(role);
 	}
 	return roles & core->known;
 }
 
-static void fill_in(struct measuring *measuring, struct measure *measure, size_t core,
+static void fill_in(struct evaluation *evaluation, struct metric_value *metric, size_t core,
 		    const double *amounts)
 {
-	const struct tally *tally = measuring->view->tally;
+	const struct histogram *histogram = evaluation->view->histogram;
 
-	measure->core = tally->nr_cores ? tally->cores[core] : "";
+	metric->core = histogram->nr_cores ? histogram->cores[core] : "";
+	metric->on_core = evaluation->cores[core].on_core;
 	for (int role = 0; role < NR_ROLES; role++)
-		measure->values[role] = evaluate(&measuring->cores[core], role, amounts);
-	measure->percent = measuring->pace < 0 ? 0 : amounts[measuring->pace];
+		metric->values[role] = evaluate(&evaluation->cores[core], role, amounts);
+	metric->percent = evaluation->time_event < 0 ? 0 : amounts[evaluation->time_event];
 }
 
-static void make_percent(struct measure *rows, size_t count)
+static void make_percent(struct metric_value *rows, size_t count)
 {
 	double whole = 0;
 
@@ -192,84 +195,85 @@ static void make_percent(struct measure *rows, size_t count)
 
 static int compare_functions(const void *left, const void *right)
 {
-	const struct measure *a = left, *b = right;
+	const struct metric_value *a = left, *b = right;
 
 	return (a->percent < b->percent) - (a->percent > b->percent) ?:
 	       compare_u64(a->function, b->function) ?: strcmp(a->core, b->core);
 }
 
-static void work_out(struct measuring *measuring)
+static void evaluate_all(struct evaluation *evaluation)
 {
-	struct measures *measures = measuring->measures;
-	const struct profile *profile = measuring->view->profile;
+	struct metric_values *metrics = evaluation->metrics;
+	const struct histogram *histogram = evaluation->view->histogram;
+	struct profile *profile = evaluation->view->profile;
 
-	for (size_t i = 0; i < measures->run.count; i++) {
-		struct core_events *core = &measuring->cores[i];
+	for (size_t i = 0; i < metrics->run.count; i++) {
+		struct core_events *core = &evaluation->cores[i];
 
 		core->profile = profile;
-		core->hybrid = measuring->view->tally->nr_cores;
+		core->hybrid = histogram->nr_cores;
+		core->on_core = !core->hybrid ? "" :
+				profile_adopt(profile, xasprintf(" on %.59s", histogram->cores[i]));
 		for (size_t event = 0; event < profile->events.count; event++)
-			take_counts(measuring, i, event);
-		measures->roles |= choose_factors(core);
-		core->scarce = scarce_roles(core);
-		fill_in(measuring, &measures->run.items[i], i, core->totals);
-		measures->run.items[i].scarce = counts_apply(profile) ? 0 : core->scarce;
+			take_counts(evaluation, i, event);
+		metrics->roles |= choose_factors(core);
+		core->undersampled = undersampled_roles(core);
+		fill_in(evaluation, &metrics->run.items[i], i, core->totals);
+		metrics->run.items[i].undersampled = counts_apply(profile) ? 0 : core->undersampled;
 	}
-	for (size_t i = 0; i < measures->functions.count; i++) {
-		struct measure *row = &measures->functions.items[i];
-		size_t core = measuring->numbering.keys.items[i].first;
+	for (size_t i = 0; i < metrics->functions.count; i++) {
+		struct metric_value *row = &metrics->functions.items[i];
+		size_t core = evaluation->idmap.keys.items[i].first;
 
-		fill_in(measuring, row, core, measuring->amounts.items + i * profile->events.count);
-		row->scarce = measuring->cores[core].scarce;
-		row->few = row->samples < MEASURE_FEW_SAMPLES;
-		measures->run.items[core].samples += row->samples;
+		fill_in(evaluation, row, core,
+			evaluation->amounts.items + i * profile->events.count);
+		row->undersampled = evaluation->cores[core].undersampled;
+		row->few = row->samples < METRIC_FEW_SAMPLES;
+		metrics->run.items[core].samples += row->samples;
 	}
-	make_percent(measures->run.items, measures->run.count);
-	make_percent(measures->functions.items, measures->functions.count);
-	array_sort(measures->functions.items, measures->functions.count, sizeof(struct measure),
-		   compare_functions);
+	make_percent(metrics->run.items, metrics->run.count);
+	make_percent(metrics->functions.items, metrics->functions.count);
+	array_sort(metrics->functions.items, metrics->functions.count,
+		   sizeof(struct metric_value), compare_functions);
 }
 
-int measures_find(struct measures *measures, struct view *view, struct error *err)
+int metric_values_find(struct metric_values *metrics, struct view *view, struct error *err)
 {
-	struct measuring *measuring = xcalloc(1, sizeof(*measuring));
+	struct evaluation __autofree *evaluation = xcalloc(1, sizeof(*evaluation));
 	int failed;
 
-	*measures = (struct measures){};
-	measuring->measures = measures;
-	measuring->view = view;
-	measuring->pace = find_event(view->profile, "cycles");
-	if (measuring->pace < 0)
-		measuring->pace = find_event(view->profile, EVENTS_CLOCK);
+	*metrics = (struct metric_values){};
+	evaluation->metrics = metrics;
+	evaluation->view = view;
+	evaluation->time_event = find_event(view->profile, "cycles");
+	if (evaluation->time_event < 0)
+		evaluation->time_event = find_event(view->profile, EVENTS_CLOCK);
 	do
-		*array_push(&measures->run) = (struct measure){};
-	while (measures->run.count < view->tally->nr_cores);
+		*array_push(&metrics->run) = (struct metric_value){};
+	while (metrics->run.count < view->histogram->nr_cores);
 
-	failed = profile_each_sample(view->profile, add_samples, measuring, err);
-	if (failed)
-		measures_free(measures);
-	else
-		work_out(measuring);
-	numbering_free(&measuring->numbering);
-	free(measuring->amounts.items);
-	free(measuring);
+	failed = profile_each_sample(view->profile, add_samples, evaluation, err);
+	if (!failed)
+		evaluate_all(evaluation);
+	idmap_free(&evaluation->idmap);
+	free(evaluation->amounts.items);
 	return failed;
 }
 
-void measures_free(struct measures *measures)
+void metric_values_free(struct metric_values *metrics)
 {
-	free(measures->run.items);
-	free(measures->functions.items);
+	free(metrics->run.items);
+	free(metrics->functions.items);
 }
 
-double measure_ratio(const struct measure *measure, enum role part, enum role whole)
+double metric_ratio(const struct metric_value *metric, enum role part, enum role whole)
 {
-	if (measure->few || measure->scarce & ROLE_BIT(whole) || !(measure->values[whole] > 0))
+	if (metric->few || metric->undersampled & ROLE_BIT(whole) || !(metric->values[whole] > 0))
 		return NAN;
-	return measure->values[part] / measure->values[whole];
+	return metric->values[part] / metric->values[whole];
 }
 
-void table_measure(struct table *table, const char *key, const char *title, double value)
+void table_metric(struct table *table, const char *key, const char *title, double value)
 {
 	if (isnan(value))
 		table_real(table, key, title, value, 0, "");
@@ -277,16 +281,8 @@ void table_measure(struct table *table, const char *key, const char *title, doub
 		table_count(table, key, title, count_round(value));
 }
 
-void table_cpi(struct table *table, const struct measure *measure)
+void table_cpi(struct table *table, const struct metric_value *metric)
 {
-	table_real(table, "cpi", "CPI", measure_ratio(measure, ROLE_CYCLES, ROLE_INSTRUCTIONS), 2,
+	table_real(table, "cpi", "CPI", metric_ratio(metric, ROLE_CYCLES, ROLE_INSTRUCTIONS), 2,
 		   "");
-}
-
-const char *measure_on_core(const struct measure *measure)
-{
-	static char text[64];
-
-	snprintf(text, sizeof(text), "%s%s", *measure->core ? " on " : "", measure->core);
-	return text;
 }

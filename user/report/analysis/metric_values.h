@@ -1,44 +1,43 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The recipes' quantities, worked out from a file's events. */
-#ifndef SEP_ANALYSIS_MEASURES_H
-#define SEP_ANALYSIS_MEASURES_H
+/* The values of the metrics, computed from a file's events. */
+#ifndef SEP_REPORT_ANALYSIS_METRIC_VALUES_H
+#define SEP_REPORT_ANALYSIS_METRIC_VALUES_H
 
-#include "analysis/accesses.h"
-#include "analysis/recipes.h"
-#include "analysis/sections.h"
+#include "metrics/metrics.h"
+#include "report/analysis/memory_accesses.h"
+#include "report/table.h"
 
 /* With fewer samples than this, a function's ratios are noise and are left out. */
-#define MEASURE_FEW_SAMPLES 10
+#define METRIC_FEW_SAMPLES 10
 
 /* Of the run or of a function, on one type of core. */
-struct measure {
+struct metric_value {
 	const char *core;
+	const char *on_core;		/* for sentences: " on cpu_atom", or "" */
 	uint32_t function;
 	double values[NR_ROLES];	/* NAN where the file has no events for it */
 	double percent;			/* of the cycles, or else of the time, on all cores */
 	uint64_t samples;		/* of that event */
 	bool few;
-	uint32_t scarce;		/* roles of which the type of core has few samples */
+	uint32_t undersampled;		/* roles with too few samples on this type of core */
 	struct access_sum accesses;
 };
 
-struct measures {
-	ARRAY(struct measure) run;
-	ARRAY(struct measure) functions;	/* the highest percent first */
-	uint32_t roles;				/* that some type of core has */
+struct metric_values {
+	ARRAY(struct metric_value) run;
+	ARRAY(struct metric_value) functions;	/* the highest percent first */
+	uint32_t roles;				/* those that some type of core has */
 };
 
-int measures_find(struct measures *measures, struct view *view, struct error *err);
-void measures_free(struct measures *measures);
+/* Call metric_values_free() afterwards, even if this fails. */
+int metric_values_find(struct metric_values *metrics, struct view *view, struct error *err);
+void metric_values_free(struct metric_values *metrics);
 
 /* NAN unless it is known and has enough samples. */
-double measure_ratio(const struct measure *measure, enum role part, enum role whole);
+double metric_ratio(const struct metric_value *metric, enum role part, enum role whole);
 
 /* A count that may be unknown. */
-void table_measure(struct table *table, const char *key, const char *title, double value);
-void table_cpi(struct table *table, const struct measure *measure);
-
-/* " on cpu_atom", or "". It lasts until the next call. */
-const char *measure_on_core(const struct measure *measure);
+void table_metric(struct table *table, const char *key, const char *title, double value);
+void table_cpi(struct table *table, const struct metric_value *metric);
 
 #endif

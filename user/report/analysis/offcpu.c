@@ -2,15 +2,15 @@
 /* sep -report waits: time off the CPU, by the stack that waited. */
 #include <math.h>
 
-#include "analysis/analysis.h"
-#include "analysis/findings.h"
-#include "analysis/sections.h"
-#include "analysis/stretches.h"
+#include "report/analysis/analysis.h"
+#include "report/analysis/offcpu_totals.h"
+#include "report/kinds.h"
+#include "report/table.h"
 
 #define TERMINAL_CALLERS 2
 
 struct listing {
-	struct stretches stretches;
+	struct offcpu_totals totals;
 	struct stack stack;
 };
 
@@ -18,23 +18,22 @@ static void put_thread(struct table *table, const char *const keys[2], const cha
 		       uint32_t row)
 {
 	const struct profile_thread *thread = &table->view->profile->threads.items[row];
-	char *label = thread_label(table->view->profile, row);
+	char __autofree *label = thread_label(table->view->profile, row);
 
 	table_number(table, keys[0], NULL, thread->tid);
 	table_text(table, keys[1], NULL, thread->last_name);
 	table_text(table, NULL, title, row ? label : "");
-	free(label);
 }
 
-static const struct profile_line *line_of(const struct wait_site *site)
+static const struct profile_line *line_of(const struct offcpu_site *site)
 {
 	const struct profile_line *line = site->own.line;
 
 	return site->reason != REASON_RUN_QUEUE && line && line->number ? line : NULL;
 }
 
-/* Leaves its stack in the listing, and returns where in that the program's own code begins. */
-static size_t expand_site(struct table *table, const struct wait_site *site)
+/* Expands the site's stack into the listing. Returns the index of the program's own code in it. */
+static size_t expand_site(struct table *table, const struct offcpu_site *site)
 {
 	struct stack *stack = &((struct listing *)table->context)->stack;
 	size_t own = 0;
@@ -47,27 +46,24 @@ static size_t expand_site(struct table *table, const struct wait_site *site)
 }
 
 /* To be freed. */
-static char *place_of(struct profile *profile, const struct wait_site *site)
+static char *describe_site(struct profile *profile, const struct offcpu_site *site)
 {
-	char *name = function_label(profile, site->own.function), *place;
+	char __autofree *name = function_label(profile, site->own.function);
 	const struct profile_line *line = line_of(site);
 
-	if (!line)
-		return name;
-	place = xasprintf("%s (%s:%u)", name, lbasename(line->file), line->number);
-	free(name);
-	return place;
+	return line ? xasprintf("%s (%s:%u)", name, lbasename(line->file), line->number) :
+		      xstrdup(name);
 }
 
-/* Innermost first. Text begins at the program's own code: the reason stands for the rest. */
-static void put_stack(struct table *table, const struct wait_site *site)
+/* Innermost first. Text skips the kernel and library frames, which the reason sums up. */
+static void put_stack(struct table *table, const struct offcpu_site *site)
 {
 	struct stack *stack = &((struct listing *)table->context)->stack;
 	struct profile *profile = table->view->profile;
 	bool text = table->view->format == VIEW_TEXT;
 	size_t own = expand_site(table, site), size;
 	size_t first = text || site->reason == REASON_RUN_QUEUE ? own : 0;
-	char *place = place_of(profile, site), *joined;
+	char __autofree *where = describe_site(profile, site), *joined = NULL;
 	json_t *names = json_array();
 	FILE *out = open_memstream(&joined, &size);
 
@@ -76,36 +72,34 @@ static void put_stack(struct table *table, const struct wait_site *site)
 	for (size_t i = first; i < stack->entries.count; i++) {
 		const char *name = profile_function_name(profile, stack->entries.items[i].function);
 
-		fprintf(out, "%s%s", i == first ? "" : " < ", text && i == first ? place : name);
+		fprintf(out, "%s%s", i == first ? "" : " < ", text && i == first ? where : name);
 		json_array_append_new(names, json_of_text(name));
 	}
 	if (fclose(out))
 		xmalloc_failed(0);
 	table_text(table, "stack", "Stack", joined);
 	table_json(table, "stack", names);
-	free(joined);
-	free(place);
 }
 
-static void put_amounts(struct table *table, const struct wait_site *site)
+static void put_amounts(struct table *table, const struct offcpu_site *site)
 {
 	const struct listing *listing = table->context;
 
 	table_percent(table, "percent", "Percent",
-		      tally_percent(site->time, listing->stretches.all.life));
+		      histogram_percent(site->time, listing->totals.all.lifetime));
 	table_seconds(table, "seconds", "Time", site->time);
-	if (listing->stretches.queue_known || site->reason == REASON_RUN_QUEUE)
+	if (listing->totals.queue_known || site->reason == REASON_RUN_QUEUE)
 		table_seconds(table, "run_queue", NULL, site->queued);
 	else
 		table_real(table, "run_queue", NULL, NAN, 0, "");
-	table_count(table, "waits", "Waits", site->waits);
+	table_count(table, "waits", "Waits", site->nr_intervals);
 	table_text(table, "reason", "Reason", reason_names[site->reason].key);
 }
 
 static void put_site(struct table *table, const void *row)
 {
 	struct profile *profile = table->view->profile;
-	const struct wait_site *site = row;
+	const struct offcpu_site *site = row;
 	const struct profile_line *line = line_of(site);
 
 	put_amounts(table, site);
@@ -114,8 +108,8 @@ static void put_site(struct table *table, const void *row)
 	put_thread(table, (const char *const[]){ "tid", "comm" }, "Thread", site->thread.member);
 	put_thread(table, (const char *const[]){ "waker_tid", "waker" }, "Woken by",
 		   site->waker.member);
-	table_real(table, "waker_percent", NULL, tally_percent(site->waker.amount, site->time), 2,
-		   "");
+	table_real(table, "waker_percent", NULL, histogram_percent(site->waker.amount, site->time),
+		   2, "");
 	table_text(table, "module", NULL, profile_function_module(profile, site->own.function));
 	table_text(table, "function", NULL, profile_function_name(profile, site->own.function));
 	table_text(table, "file", NULL, line ? line->file : "");
@@ -123,22 +117,22 @@ static void put_site(struct table *table, const void *row)
 	put_stack(table, site);
 }
 
-/* A further line of a row, with the last column alone. It consumes @text. */
+/* Adds a line to the row, with only the last column filled. It consumes @text. */
 static void put_below(struct table *table, char *text, bool function)
 {
-	size_t last = table->sheet.column - 1;
+	size_t last = table->grid.column - 1;
 
-	sheet_end_row(&table->sheet);
-	while (table->sheet.column < last)
-		sheet_text(&table->sheet, "");
+	grid_end_row(&table->grid);
+	while (table->grid.column < last)
+		grid_text(&table->grid, "");
 	(function ? table_name : table_text)(table, NULL, "", text);
 	free(text);
 }
 
-static void put_threads_below(struct table *table, const struct wait_site *site)
+static void put_threads_below(struct table *table, const struct offcpu_site *site)
 {
-	char *waiter = thread_label(table->view->profile, site->thread.member);
-	char *waker = thread_label(table->view->profile, site->waker.member);
+	char __autofree *waiter = thread_label(table->view->profile, site->thread.member);
+	char __autofree *waker = thread_label(table->view->profile, site->waker.member);
 
 	if (site->thread.nr_members > 1)
 		put_below(table, xasprintf("%u threads, most of all %s", site->thread.nr_members,
@@ -147,22 +141,19 @@ static void put_threads_below(struct table *table, const struct wait_site *site)
 		put_below(table, concat("thread ", waiter, NULL), false);
 	if (site->waker.member)
 		put_below(table, concat("woken by ", waker, NULL), false);
-	free(waiter);
-	free(waker);
 }
 
 /* A terminal has no room for a stack beside the rest, so a row is a few short lines. */
 static void put_site_in_lines(struct table *table, const void *row)
 {
 	struct profile *profile = table->view->profile;
-	const struct wait_site *site = row;
+	const struct offcpu_site *site = row;
 	const struct stack *stack = &((struct listing *)table->context)->stack;
 	size_t own = expand_site(table, site);
-	char *place = place_of(profile, site);
+	char __autofree *where = describe_site(profile, site);
 
 	put_amounts(table, site);
-	table_name(table, NULL, "Where", place);
-	free(place);
+	table_name(table, NULL, "Where", where);
 	if (table->titles)
 		return;
 	for (size_t i = own + 1; i < stack->entries.count && i <= own + TERMINAL_CALLERS; i++) {
@@ -173,20 +164,22 @@ static void put_site_in_lines(struct table *table, const void *row)
 	put_threads_below(table, site);
 }
 
-int waits_write(struct view *view, struct error *err)
+int offcpu_write(struct view *view, struct error *err)
 {
-	bool narrow = view->format == VIEW_TEXT && terminal_of(view->out).columns;
+	bool narrow = view->format == VIEW_TEXT && view_terminal(view).columns;
 	struct listing listing = {};
+	int failed;
 
-	if (!stretches_exist(view->profile))
+	if (!offcpu_recorded(view->profile))
 		return findings_refuse(view, "waits", "threading", err);
-	if (stretches_find(&listing.stretches, view->profile, err))
-		return -1;
-	table_write(&(struct table){
-		.view = view, TABLE_ROWS(listing.stretches.sites), .context = &listing,
-		.put = narrow ? put_site_in_lines : put_site, .more_lines = TERMINAL_CALLERS + 2,
-	});
-	stretches_free(&listing.stretches);
+	failed = offcpu_totals_find(&listing.totals, view->profile, err);
+	if (!failed)
+		table_write(&(struct table){
+			.view = view, TABLE_ROWS(listing.totals.sites), .context = &listing,
+			.put = narrow ? put_site_in_lines : put_site,
+			.more_lines = TERMINAL_CALLERS + 2,
+		});
+	offcpu_totals_free(&listing.totals);
 	free(listing.stack.entries.items);
-	return 0;
+	return failed;
 }

@@ -1,17 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "analysis/reasons.h"
+/* Tells from the functions in its stack why a thread was off the CPU. */
+#include "report/analysis/offcpu_totals.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
 
-/* Further out than this, a name says where the thread is and not what it waits for. */
+/* Frames further out than this say where the thread is, not what it waits for. */
 #define USER_DEPTH 8
 #define PYTHON_DEPTH 16
 
-/* Besides the reasons. */
+/* What a function can match besides an enum reason. */
 enum {
-	VERDICT_FUTEX = NR_REASONS,	/* locks and conditions look alike to the kernel */
-	VERDICT_NONE,
+	MATCH_FUTEX = NR_REASONS,	/* locks and conditions look alike to the kernel */
+	MATCH_NONE,
 };
 
 const struct reason_name reason_names[NR_REASONS] = {
@@ -24,8 +25,8 @@ const struct reason_name reason_names[NR_REASONS] = {
 };
 
 struct rule {
-	int verdict;
-	const char *patterns;	/* of symbols that are not demangled, between spaces */
+	int match;
+	const char *patterns;	/* of mangled symbols, separated by spaces */
 };
 
 /* The innermost function that matches decides. */
@@ -33,7 +34,7 @@ static const struct rule kernel_rules[] = {
 	{ REASON_LOCK, "futex_lock_pi* __mutex_lock* mutex_lock* rwsem_down_* down_read*" },
 	{ REASON_LOCK, "down_write* __down* rt_mutex_* rtlock_* percpu_rwsem_wait* locks_lock_*" },
 	{ REASON_LOCK, "flock_lock_* fcntl_setlk* do_lock_file_wait* *sys_flock *semtimedop*" },
-	{ VERDICT_FUTEX, "futex_* __futex_wait* do_futex*" },
+	{ MATCH_FUTEX, "futex_* __futex_wait* do_futex*" },
 	{ REASON_SLEEP, "*nanosleep* msleep* usleep_range* *sys_pause *sigsuspend*" },
 	{ REASON_CONDITION, "do_wait* kernel_wait* *sigtimedwait* *sys_vfork kernel_clone*" },
 	{ REASON_CONDITION, "eventfd_read* do_msgrcv*" },
@@ -77,33 +78,24 @@ static bool matches(const char *patterns, const char *name)
 	return false;
 }
 
-static bool in_kernel(const struct profile *profile, const struct stack_entry *entry)
-{
-	uint32_t module = profile->locations.items[entry->location].module;
-
-	return module_in_kernel(&profile->modules.items[module]);
-}
-
 static bool in_runtime(const struct profile *profile, const struct stack_entry *entry)
 {
 	return matches("libc.so* libc-* libpthread* ld-* libstdc++* libc++* libgomp* [[]vdso*",
 		       profile_function_module(profile, entry->function));
 }
 
-static int verdict_of(struct reasons *reasons, const struct profile *profile,
-		      const struct stack_entry *entry)
+static int match_rules(uint8_t *cache, const struct profile *profile,
+		       const struct stack_entry *entry)
 {
 	const char *symbol = profile->functions.items[entry->function].symbol;
-	const struct rule *rule = in_kernel(profile, entry) ? kernel_rules : user_rules;
-	uint8_t *known;
+	const struct rule *rule = location_in_kernel(profile, entry->location) ? kernel_rules :
+										 user_rules;
+	uint8_t *known = &cache[entry->function];
 
-	if (!reasons->verdicts)
-		reasons->verdicts = xcalloc(profile->functions.count, 1);
-	known = &reasons->verdicts[entry->function];
 	if (!*known) {
 		while (rule->patterns && !(symbol && matches(rule->patterns, symbol)))
 			rule++;
-		*known = (uint8_t)(1 + (rule->patterns ? rule->verdict : VERDICT_NONE));
+		*known = (uint8_t)(1 + (rule->patterns ? rule->match : MATCH_NONE));
 	}
 	return *known - 1;
 }
@@ -122,15 +114,15 @@ static bool is_called(const struct profile *profile, const struct stack_entry *e
 }
 
 /*
- * Python makes its locks of conditions and semaphores, and then its own conditions of those locks,
- * which only the name of the Python function that acquires one gives away.
+ * Python builds its locks on condition variables and semaphores, and its own conditions on those
+ * locks. Only the name of the Python function that acquires one tells the two apart.
  */
 static bool is_python_lock(const struct profile *profile, const struct stack *stack)
 {
 	const struct stack_entry *entry = stack->entries.items, *end = entry + stack->entries.count;
 	bool acquiring = false;
 
-	while (entry < end && in_kernel(profile, entry))
+	while (entry < end && location_in_kernel(profile, entry->location))
 		entry++;
 	for (int depth = 0; depth < PYTHON_DEPTH && entry < end; depth++, entry++) {
 		if (is_called(profile, entry, "take_gil* PyEval_RestoreThread"))
@@ -142,36 +134,36 @@ static bool is_python_lock(const struct profile *profile, const struct stack *st
 	return false;
 }
 
-static enum reason reason_by_rules(struct reasons *reasons, const struct profile *profile,
+static enum reason reason_by_rules(uint8_t *cache, const struct profile *profile,
 				   const struct stack *stack)
 {
 	const struct stack_entry *entry = stack->entries.items, *end = entry + stack->entries.count;
-	int kernel = VERDICT_NONE;
+	int kernel = MATCH_NONE;
 
-	for (; entry < end && in_kernel(profile, entry); entry++)
-		if (kernel == VERDICT_NONE)
-			kernel = verdict_of(reasons, profile, entry);
+	for (; entry < end && location_in_kernel(profile, entry->location); entry++)
+		if (kernel == MATCH_NONE)
+			kernel = match_rules(cache, profile, entry);
 	if (kernel < NR_REASONS)
 		return kernel;
 	for (int depth = 0; depth < USER_DEPTH && entry + depth < end; depth++) {
-		int verdict = verdict_of(reasons, profile, entry + depth);
+		int match = match_rules(cache, profile, entry + depth);
 
-		if (verdict < (kernel == VERDICT_FUTEX ? REASON_IO : NR_REASONS))
-			return verdict;
+		if (match < (kernel == MATCH_FUTEX ? REASON_IO : NR_REASONS))
+			return match;
 	}
-	if (kernel != VERDICT_FUTEX)
+	if (kernel != MATCH_FUTEX)
 		return REASON_OTHER;
-	/* In a stripped glibc locks keep a named frame. pthread_join() and sem_wait() do not. */
+	/* In a stripped glibc, locks keep a named frame; pthread_join() and sem_wait() do not. */
 	if (end - entry >= 2 && is_unnamed_runtime(profile, entry) &&
 	    is_unnamed_runtime(profile, entry + 1))
 		return REASON_CONDITION;
 	return REASON_LOCK;
 }
 
-enum reason reason_of_stack(struct reasons *reasons, const struct profile *profile,
+enum reason reason_of_stack(uint8_t *cache, const struct profile *profile,
 			    const struct stack *stack)
 {
-	enum reason reason = reason_by_rules(reasons, profile, stack);
+	enum reason reason = reason_by_rules(cache, profile, stack);
 
 	return reason == REASON_CONDITION && is_python_lock(profile, stack) ? REASON_LOCK : reason;
 }
@@ -187,8 +179,8 @@ static bool in_library(struct profile *profile, const struct stack_entry *entry)
 
 static bool has_python_names(const struct profile *profile, const struct stack *stack)
 {
-	for (size_t i = 0; i < stack->entries.count; i++)
-		if (is_called(profile, &stack->entries.items[i], "py::*"))
+	array_for_each(entry, &stack->entries)
+		if (is_called(profile, entry, "py::*"))
 			return true;
 	return false;
 }
@@ -208,7 +200,7 @@ const struct stack_entry *stack_own_entry(struct profile *profile, const struct 
 	for (const struct stack_entry *entry = first; entry < end; entry++) {
 		const char *symbol = profile->functions.items[entry->function].symbol;
 
-		if (in_kernel(profile, entry)) {
+		if (location_in_kernel(profile, entry->location)) {
 			if (!kernel && symbol &&
 			    !matches("*schedule* *trace* perf_* sep_*", symbol))
 				kernel = entry;

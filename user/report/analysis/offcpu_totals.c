@@ -1,45 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "analysis/stretches.h"
+#include "report/analysis/offcpu_totals.h"
 
 #include <sys/param.h>
 
 /* What is worked out once for each distinct location and frame. */
-struct known_stack {
+struct stack_class {
 	enum reason reason;
-	uint32_t path;		/* the same for the same functions and call in @own */
-	uint32_t own_path;	/* the same for the same functions from @own outwards */
+	uint32_t path;		/* numbers its functions and the call site in @own */
+	uint32_t own_path;	/* numbers its functions from @own outwards */
 	struct stack_entry own;
 };
 
 struct summing {
 	struct profile *profile;
-	struct stretches *stretches;
-	struct reasons reasons;
+	struct offcpu_totals *totals;
+	uint8_t *reason_cache;
 	struct stack stack;
-	struct numbering threads, stacks, paths, sites;
-	struct leaders waiters, wakers;
+	struct idmap threads, stacks, paths, sites;
+	struct contributors waiters, wakers;
 
-	ARRAY(struct known_stack) known;
+	ARRAY(struct stack_class) known;
 };
 
-bool stretches_exist(const struct profile *profile)
+bool offcpu_recorded(const struct profile *profile)
 {
-	for (size_t i = 0; i < profile->events.count; i++)
-		if (profile->events.items[i].kind == SEP_EVENT_SWITCH)
+	array_for_each(event, &profile->events)
+		if (event->kind == SEP_EVENT_SWITCH)
 			return true;
 	return false;
-}
-
-/* Without the moment of a wake-up, nothing tells where blocking ends and queueing begins. */
-static bool has_wakes(const struct profile *profile)
-{
-	for (size_t i = 0; i < profile->notices.count; i++) {
-		const char *code = profile->notices.items[i].code;
-
-		if (!strcmp(code, "no_wakers") || !strcmp(code, "lost_wakes"))
-			return false;
-	}
-	return true;
 }
 
 uint64_t thread_time_off(const struct thread_time *time)
@@ -61,20 +49,20 @@ char *thread_label(const struct profile *profile, uint32_t thread)
 static struct thread_time *time_of(struct summing *summing, uint64_t thread)
 {
 	uint32_t first = summing->profile->threads.items[thread].first;
-	uint32_t number = numbering_get(&summing->threads, first, 0);
+	uint32_t number = idmap_get(&summing->threads, first, 0);
 
-	if (number == summing->stretches->threads.count)
-		*array_push(&summing->stretches->threads) = (struct thread_time){ .thread = first };
-	return &summing->stretches->threads.items[number];
+	if (number == summing->totals->threads.count)
+		*array_push(&summing->totals->threads) = (struct thread_time){ .thread = first };
+	return &summing->totals->threads.items[number];
 }
 
-static const struct known_stack *know_stack(struct summing *summing,
-					    const struct tb7_sample *sample)
+static const struct stack_class *classify_stack(struct summing *summing,
+						const struct tb7_sample *sample)
 {
-	uint32_t number = numbering_get(&summing->stacks, sample->location, sample->frame);
+	uint32_t number = idmap_get(&summing->stacks, sample->location, sample->frame);
 	const struct stack *stack = &summing->stack;
 	const struct stack_entry *own;
-	struct known_stack *known;
+	struct stack_class *known;
 
 	if (number < summing->known.count)
 		return &summing->known.items[number];
@@ -82,70 +70,70 @@ static const struct known_stack *know_stack(struct summing *summing,
 		     (uint32_t)sample->frame);
 	own = stack_own_entry(summing->profile, stack);
 	known = array_push(&summing->known);
-	*known = (struct known_stack){
-		.reason = reason_of_stack(&summing->reasons, summing->profile, stack),
+	*known = (struct stack_class){
+		.reason = reason_of_stack(summing->reason_cache, summing->profile, stack),
 		.own = *own,
 	};
 	for (size_t i = stack->entries.count; i--;) {
 		const struct stack_entry *entry = &stack->entries.items[i];
 
-		known->path = 1 + numbering_get(&summing->paths, known->path, entry->function);
+		known->path = 1 + idmap_get(&summing->paths, known->path, entry->function);
 		if (entry == own)
 			known->own_path = known->path;
 	}
-	known->path = 1 + numbering_get(&summing->paths, pair_of(1, known->path),
-					summing->profile->locations.items[own->location].offset);
+	known->path = 1 + idmap_get(&summing->paths, pair_of(1, known->path),
+				    summing->profile->locations.items[own->location].offset);
 	return known;
 }
 
-static void add_wait(struct summing *summing, const struct tb7_sample *sample)
+static void add_off_cpu(struct summing *summing, const struct tb7_sample *sample)
 {
 	const struct profile_thread *threads = summing->profile->threads.items;
-	const struct known_stack *known = know_stack(summing, sample);
+	const struct stack_class *known = classify_stack(summing, sample);
 	uint64_t queued = MIN(sample->detail, sample->weight);
-	/* A thread that was woken at once still blocked, if it has a waker. */
+	/* Time spent only on a run queue was a preemption, unless the thread had a waker. */
 	enum reason reason = queued < sample->weight || sample->link ? known->reason :
 								       REASON_RUN_QUEUE;
 	uint32_t process = threads[sample->thread].process, number;
-	/* Two locks in one function are two sites, but it can be preempted anywhere. */
-	uint32_t place = reason == REASON_RUN_QUEUE ? known->own_path : known->path;
+	/* Two locks in one function are two sites, but preemptions anywhere in it are one. */
+	uint32_t path = reason == REASON_RUN_QUEUE ? known->own_path : known->path;
 	struct thread_time *time = time_of(summing, sample->thread);
-	struct wait_site *site;
+	struct offcpu_site *site;
 
-	time->waits++;
+	time->nr_intervals++;
 	time->off[reason] += sample->weight - queued;
 	time->off[REASON_RUN_QUEUE] += queued;
 
-	number = numbering_get(&summing->sites, place, pair_of(process, reason));
-	if (number == summing->stretches->sites.count)
-		*array_push(&summing->stretches->sites) = (struct wait_site){
+	number = idmap_get(&summing->sites, path, pair_of(process, reason));
+	if (number == summing->totals->sites.count)
+		*array_push(&summing->totals->sites) = (struct offcpu_site){
 			.reason = reason, .process = process, .own = known->own,
 			.location = (uint32_t)sample->location, .frame = (uint32_t)sample->frame,
 		};
-	site = &summing->stretches->sites.items[number];
-	site->waits++;
+	site = &summing->totals->sites.items[number];
+	site->nr_intervals++;
 	site->time += sample->weight;
 	site->queued += queued;
-	leaders_add(&summing->waiters, &site->thread, number, time->thread, sample->weight);
-	leaders_add(&summing->wakers, &site->waker, number, threads[sample->link].first,
-		    sample->weight);
+	contributors_add(&summing->waiters, &site->thread, number, time->thread, sample->weight);
+	contributors_add(&summing->wakers, &site->waker, number, threads[sample->link].first,
+			 sample->weight);
 }
 
-static void widen(struct stretches *stretches, uint64_t start, uint64_t end)
+static void extend_span(struct offcpu_totals *totals, uint64_t start, uint64_t end)
 {
-	stretches->start = MIN(stretches->start, start);
-	stretches->end = MAX(stretches->end, end);
+	totals->start = MIN(totals->start, start);
+	totals->end = MAX(totals->end, end);
 }
 
-static void add_run(struct summing *summing, const struct tb7_sample *sample)
+static void add_on_cpu(struct summing *summing, const struct tb7_sample *sample)
 {
 	uint64_t end = sample->time * summing->profile->run.tick;
 	uint64_t start = end - MIN(end, sample->weight);
 
-	time_of(summing, sample->thread)->running += sample->weight;
-	*array_push(&summing->stretches->edges) = (struct busy_edge){ start, 1 };
-	*array_push(&summing->stretches->edges) = (struct busy_edge){ end, -1 };
-	widen(summing->stretches, start, end);
+	time_of(summing, sample->thread)->on_cpu += sample->weight;
+	*array_push(&summing->totals->edges) = (struct busy_edge){ start, 1 };
+	*array_push(&summing->totals->edges) = (struct busy_edge){ end, -1 };
+	extend_span(summing->totals, start, end);
 }
 
 static void add_samples(void *context, const struct tb7_sample *samples, size_t count)
@@ -158,9 +146,9 @@ static void add_samples(void *context, const struct tb7_sample *samples, size_t 
 		if (sample->flags & TB7_SAMPLE_IDLE)
 			continue;
 		if (kind == SEP_EVENT_SWITCH)
-			add_wait(summing, sample);
+			add_off_cpu(summing, sample);
 		else if (kind == TB7_EVENT_RUNNING)
-			add_run(summing, sample);
+			add_on_cpu(summing, sample);
 	}
 }
 
@@ -168,13 +156,13 @@ static int compare_threads(const void *left, const void *right)
 {
 	const struct thread_time *a = left, *b = right;
 
-	return compare_u64(b->running + b->off[REASON_LOCK], a->running + a->off[REASON_LOCK]) ?:
+	return compare_u64(b->on_cpu + b->off[REASON_LOCK], a->on_cpu + a->off[REASON_LOCK]) ?:
 	       compare_u64(a->thread, b->thread);
 }
 
 static int compare_sites(const void *left, const void *right)
 {
-	const struct wait_site *a = left, *b = right;
+	const struct offcpu_site *a = left, *b = right;
 
 	return compare_u64(b->time, a->time) ?: compare_u64(a->frame, b->frame) ?:
 	       compare_u64(a->location, b->location) ?: compare_u64(a->process, b->process) ?:
@@ -190,62 +178,59 @@ static int compare_edges(const void *left, const void *right)
 
 static void finish(struct summing *summing)
 {
-	struct stretches *stretches = summing->stretches;
+	struct offcpu_totals *totals = summing->totals;
 
-	for (size_t i = 0; i < summing->profile->lives.count; i++) {
-		const struct tb7_life *life = &summing->profile->lives.items[i];
-
-		if (life->end <= life->start)
+	array_for_each(lifetime, &summing->profile->lifetimes) {
+		if (lifetime->end <= lifetime->start)
 			continue;
-		time_of(summing, life->thread)->life += life->end - life->start;
-		widen(stretches, life->start, life->end);
+		time_of(summing, lifetime->thread)->lifetime += lifetime->end - lifetime->start;
+		extend_span(totals, lifetime->start, lifetime->end);
 	}
-	stretches->start = MIN(stretches->start, stretches->end);
-	for (size_t i = 0; i < stretches->threads.count; i++) {
-		struct thread_time *time = &stretches->threads.items[i];
-
-		/* A file that was cut has no lives for the threads that were alive. */
-		time->life = time->life ?: time->running + thread_time_off(time);
-		stretches->all.life += time->life;
-		stretches->all.running += time->running;
-		stretches->all.waits += time->waits;
+	totals->start = MIN(totals->start, totals->end);
+	array_for_each(time, &totals->threads) {
+		/* A truncated file has no lifetimes for the threads that were still alive. */
+		time->lifetime = time->lifetime ?: time->on_cpu + thread_time_off(time);
+		totals->all.lifetime += time->lifetime;
+		totals->all.on_cpu += time->on_cpu;
+		totals->all.nr_intervals += time->nr_intervals;
 		for (int reason = 0; reason < NR_REASONS; reason++)
-			stretches->all.off[reason] += time->off[reason];
+			totals->all.off[reason] += time->off[reason];
 	}
-	array_sort(stretches->threads.items, stretches->threads.count, sizeof(struct thread_time),
+	array_sort(totals->threads.items, totals->threads.count, sizeof(struct thread_time),
 		   compare_threads);
-	array_sort(stretches->sites.items, stretches->sites.count, sizeof(struct wait_site),
+	array_sort(totals->sites.items, totals->sites.count, sizeof(struct offcpu_site),
 		   compare_sites);
-	array_sort(stretches->edges.items, stretches->edges.count, sizeof(struct busy_edge),
+	array_sort(totals->edges.items, totals->edges.count, sizeof(struct busy_edge),
 		   compare_edges);
 }
 
-int stretches_find(struct stretches *stretches, struct profile *profile, struct error *err)
+int offcpu_totals_find(struct offcpu_totals *totals, struct profile *profile, struct error *err)
 {
-	struct summing summing = { .profile = profile, .stretches = stretches };
+	uint8_t __autofree *cache = xcalloc(profile->functions.count, sizeof(*cache));
+	struct summing summing = { .profile = profile, .totals = totals, .reason_cache = cache };
 	int failed;
 
-	*stretches = (struct stretches){ .start = UINT64_MAX, .queue_known = has_wakes(profile) };
+	*totals = (struct offcpu_totals){ .start = UINT64_MAX };
+	/* Without the time of a wake-up, nothing tells where blocking ends and queueing begins. */
+	totals->queue_known = !profile_has_notice(profile, "no_wakers") &&
+			      !profile_has_notice(profile, "lost_wakes");
 	failed = profile_each_sample(profile, add_samples, &summing, err);
-	if (failed)
-		stretches_free(stretches);
-	else
+	if (!failed)
 		finish(&summing);
-	free(summing.reasons.verdicts);
 	free(summing.stack.entries.items);
 	free(summing.known.items);
-	numbering_free(&summing.threads);
-	numbering_free(&summing.stacks);
-	numbering_free(&summing.paths);
-	numbering_free(&summing.sites);
-	leaders_free(&summing.waiters);
-	leaders_free(&summing.wakers);
+	idmap_free(&summing.threads);
+	idmap_free(&summing.stacks);
+	idmap_free(&summing.paths);
+	idmap_free(&summing.sites);
+	contributors_free(&summing.waiters);
+	contributors_free(&summing.wakers);
 	return failed;
 }
 
-void stretches_free(struct stretches *stretches)
+void offcpu_totals_free(struct offcpu_totals *totals)
 {
-	free(stretches->threads.items);
-	free(stretches->sites.items);
-	free(stretches->edges.items);
+	free(totals->threads.items);
+	free(totals->sites.items);
+	free(totals->edges.items);
 }

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The first top-down level: what became of the core's issue slots. */
+/* The report uarch: level 1 of top-down analysis (TMA), or what became of the issue slots. */
 #include <math.h>
 
-#include "analysis/analysis.h"
-#include "analysis/findings.h"
-#include "analysis/measures.h"
+#include "report/analysis/analysis.h"
+#include "report/analysis/metric_values.h"
+#include "report/kinds.h"
 
 #define NAME		"uarch-exploration"
 #define LEAST_PERCENT	10	/* of the cycles, for a type of core to get advice */
@@ -25,35 +25,35 @@ static const struct category {
 	  "The core waits for data or for its units: '-atype memory-access' tells which." },
 };
 
-static double percent_of(const struct measure *measure, enum role role)
+static double percent_of(const struct metric_value *metric, enum role role)
 {
 	double slots = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(categories); i++)
-		slots += measure->values[categories[i].role];
-	if (measure->few || measure->scarce & ROLE_BIT(ROLE_CYCLES) || !(slots > 0))
+		slots += metric->values[categories[i].role];
+	if (metric->few || metric->undersampled & ROLE_BIT(ROLE_CYCLES) || !(slots > 0))
 		return NAN;
-	return 100 * measure->values[role] / slots;
+	return 100 * metric->values[role] / slots;
 }
 
 static void put_run(struct table *table, const void *row)
 {
-	const struct measure *measure = row;
+	const struct metric_value *metric = row;
 
-	table_percent(table, "percent", "Cycles", measure->percent);
-	table_count(table, "samples", NULL, measure->samples);
-	table_cpi(table, measure);
+	table_percent(table, "percent", "Cycles", metric->percent);
+	table_count(table, "samples", NULL, metric->samples);
+	table_cpi(table, metric);
 	for (size_t i = 0; i < ARRAY_SIZE(categories); i++)
 		table_real(table, categories[i].key,
 			   table_is_narrow(table) ? categories[i].brief : categories[i].title,
-			   percent_of(measure, categories[i].role), 1, "%");
-	table_core(table, measure->core ?: "");
+			   percent_of(metric, categories[i].role), 1, "%");
+	table_core(table, metric->core ?: "");
 }
 
 static void put_function(struct table *table, const void *row)
 {
-	uint32_t function = ((const struct measure *)row)->function;
-	bool crowded = table_is_narrow(table) && table->view->tally->nr_cores;
+	uint32_t function = ((const struct metric_value *)row)->function;
+	bool crowded = table_is_narrow(table) && table->view->histogram->nr_cores;
 	struct profile *profile = table->view->profile;
 
 	put_run(table, row);
@@ -62,19 +62,19 @@ static void put_function(struct table *table, const void *row)
 	table_name(table, "function", "Function", profile_function_name(profile, function));
 }
 
-static struct section run_section(const struct measures *measures)
+static struct section run_section(const struct metric_values *metrics)
 {
 	return (struct section){
-		"run", "The run", { TABLE_ROWS(measures->run), .put = put_run, .whole = true },
+		"run", "The run", { TABLE_ROWS(metrics->run), .put = put_run, .whole = true },
 	};
 }
 
-static void write_measures(struct view *view, const struct measures *measures)
+static void write_metrics(struct view *view, const struct metric_values *metrics)
 {
 	struct section sections[] = {
-		run_section(measures),
+		run_section(metrics),
 		{ "functions", "By function",
-		  { TABLE_ROWS(measures->functions), .put = put_function } },
+		  { TABLE_ROWS(metrics->functions), .put = put_function } },
 	};
 
 	sections_write(view, sections, ARRAY_SIZE(sections));
@@ -82,28 +82,23 @@ static void write_measures(struct view *view, const struct measures *measures)
 
 int uarch_write(struct view *view, struct error *err)
 {
-	struct measures measures;
-	int failed = 0;
+	struct metric_values __cleanup(metric_values_free) metrics = {};
 
-	if (measures_find(&measures, view, err))
+	if (metric_values_find(&metrics, view, err))
 		return -1;
-	if (measures.roles & ROLES_TOP_DOWN)
-		write_measures(view, &measures);
-	else
-		failed = findings_refuse(view, "top-down events", NAME, err);
-	measures_free(&measures);
-	return failed;
+	if (!(metrics.roles & ROLES_TOP_DOWN))
+		return findings_refuse(view, "top-down events", NAME, err);
+	write_metrics(view, &metrics);
+	return 0;
 }
 
 static void describe_category(struct view *view, struct findings *findings,
-			      const struct measures *measures, const struct measure *run,
+			      const struct metric_values *metrics, const struct metric_value *run,
 			      const struct category *category)
 {
-	const struct measure *worst = NULL;
+	const struct metric_value *worst = NULL;
 
-	for (size_t i = 0; i < measures->functions.count; i++) {
-		const struct measure *row = &measures->functions.items[i];
-
+	array_for_each(row, &metrics->functions) {
 		if (row->core == run->core && percent_of(row, category->role) > 0 &&
 		    (!worst || row->values[category->role] > worst->values[category->role]))
 			worst = row;
@@ -119,48 +114,42 @@ static void describe_category(struct view *view, struct findings *findings,
 }
 
 static void describe_run(struct view *view, struct findings *findings,
-			 const struct measures *measures, const struct measure *run)
+			 const struct metric_values *metrics, const struct metric_value *run)
 {
 	if (isnan(percent_of(run, ROLE_RETIRING))) {
-		if (run->percent > 0 || measures->run.count == 1)
+		if (run->percent > 0 || metrics->run.count == 1)
 			findings_add(findings->missing, "not_counted",
 				     "The top-down events counted too little%s: the run was too short for them all to get a counter and samples, a filter leaves them out, or the PMU lacks them.",
-				     measure_on_core(run));
+				     run->on_core);
 		return;
 	}
 	findings_add(findings->found, "top_down",
 		     "Of the issue slots%s, %.1f%% are retiring, %.1f%% front-end bound, %.1f%% lost to bad speculation and %.1f%% back-end bound.",
-		     measure_on_core(run), percent_of(run, ROLE_RETIRING),
+		     run->on_core, percent_of(run, ROLE_RETIRING),
 		     percent_of(run, ROLE_FRONTEND), percent_of(run, ROLE_BAD_SPECULATION),
 		     percent_of(run, ROLE_BACKEND));
 	for (size_t i = 0; i < ARRAY_SIZE(categories); i++)
 		if (run->percent >= LEAST_PERCENT &&
 		    percent_of(run, categories[i].role) >= categories[i].notable)
-			describe_category(view, findings, measures, run, &categories[i]);
+			describe_category(view, findings, metrics, run, &categories[i]);
 }
 
 int uarch_findings(struct view *view, struct findings *findings, struct error *err)
 {
-	struct measures measures;
-	struct section run;
+	struct metric_values __cleanup(metric_values_free) metrics = {};
 
-	if (measures_find(&measures, view, err))
+	if (metric_values_find(&metrics, view, err))
 		return -1;
-	if (measures.roles & ROLES_TOP_DOWN) {
-		for (size_t i = 0; i < measures.run.count; i++)
-			describe_run(view, findings, &measures, &measures.run.items[i]);
-		if (measures.functions.count)
+	if (metrics.roles & ROLES_TOP_DOWN) {
+		array_for_each(run, &metrics.run)
+			describe_run(view, findings, &metrics, run);
+		if (metrics.functions.count)
 			findings_add(findings->found, "next",
 				     "'-report uarch' has every function.");
 	} else {
-		char *why = findings_why_lacking(view->profile, NAME);
-
-		findings_add(findings->missing, "no_top_down", "There is no top-down level. %s",
-			     why);
-		free(why);
+		findings_lacking(view, findings, "no_top_down", "There is no top-down level.",
+				 NAME);
 	}
-	run = run_section(&measures);
-	findings->run = section_json(view, &run);
-	measures_free(&measures);
+	findings->run = table_rows_json(view, run_section(&metrics).table);
 	return 0;
 }

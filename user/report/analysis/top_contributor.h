@@ -1,43 +1,43 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* For each row of a report: how many members, such as threads, it has, and which has most of it. */
-#ifndef SEP_ANALYSIS_LEADERS_H
-#define SEP_ANALYSIS_LEADERS_H
+/* For each row of a report: how many members, such as threads, contribute, and which the most. */
+#ifndef SEP_REPORT_ANALYSIS_TOP_CONTRIBUTOR_H
+#define SEP_REPORT_ANALYSIS_TOP_CONTRIBUTOR_H
 
-#include "base/numbering.h"
+#include "base/idmap.h"
 
-struct leader {
+struct top_contributor {
 	uint32_t member, nr_members;
 	uint64_t amount;
 };
 
 /* One that is all zeroes is empty. */
-struct leaders {
-	struct numbering numbering;	/* of row and member */
+struct contributors {
+	struct idmap idmap;		/* of row and member */
 
 	ARRAY(uint64_t) amounts;
 };
 
-/* @leader is kept by the caller, one for each @row, and starts as all zeroes. */
-static inline void leaders_add(struct leaders *leaders, struct leader *leader, uint32_t row,
-			       uint32_t member, uint64_t amount)
+/* The caller keeps one @top for each @row, which starts as all zeroes. */
+static inline void contributors_add(struct contributors *contributors, struct top_contributor *top,
+				    uint32_t row, uint32_t member, uint64_t amount)
 {
-	uint32_t number = numbering_get(&leaders->numbering, row, member);
+	uint32_t number = idmap_get(&contributors->idmap, row, member);
 
-	if (number == leaders->amounts.count) {
-		*array_push(&leaders->amounts) = 0;
-		leader->nr_members++;
+	if (number == contributors->amounts.count) {
+		*array_push(&contributors->amounts) = 0;
+		top->nr_members++;
 	}
-	leaders->amounts.items[number] += amount;
-	if (leaders->amounts.items[number] >= leader->amount) {
-		leader->member = member;
-		leader->amount = leaders->amounts.items[number];
+	contributors->amounts.items[number] += amount;
+	if (contributors->amounts.items[number] >= top->amount) {
+		top->member = member;
+		top->amount = contributors->amounts.items[number];
 	}
 }
 
-static inline void leaders_free(struct leaders *leaders)
+static inline void contributors_free(struct contributors *contributors)
 {
-	numbering_free(&leaders->numbering);
-	free(leaders->amounts.items);
+	idmap_free(&contributors->idmap);
+	free(contributors->amounts.items);
 }
 
 #endif

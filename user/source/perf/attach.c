@@ -1,47 +1,46 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A new task inherits the events that its creator had when the fork began. One that is made while
- * its creator is getting them can so have all, some or none, and nothing tells which. Its
- * creator's events are then closed, which takes them from the new task too, and both start afresh.
+ * A new task inherits the events that its parent had when the fork began. If the parent is being
+ * attached meanwhile, the child can have all, some or none, and nothing tells which. The parent's
+ * events are then closed, which takes them from the child too, and both are attached afresh.
  */
-#include "collect/perfattach.h"
+#include "source/perf/attach.h"
 
 #include <errno.h>
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "collect/perfread.h"
-#include "collect/procsnap.h"
+#include "source/perf/stream.h"
 
-/* The CPU time in which a fork that had begun is taken to end; less once time is running out. */
+/* The most CPU time that a fork is taken to need; less once time is running out. */
 #define FORK_NS		(2 * NSEC_PER_MSEC)
 #define QUICK_FORK_NS	(FORK_NS / 8)
 #define MOST_ROUNDS	50
 #define THREAD_WAIT_NS	(200 * NSEC_PER_MSEC)
 #define WHOLE_WAIT_NS	(2 * NSEC_PER_SEC)
-#define NAP_US		50
+#define POLL_US		50
 #define WATCH_SIZE	4096
 
 static void detach(struct perf_attach *attach, pid_t tid)
 {
 	int errnum = errno;
 
-	for_each_ring(ring, attach->rings)
-		perf_ring_remove(ring, tid);
+	for_each_perf_cpu(pcpu, attach->cpus)
+		perf_cpu_remove(pcpu, tid);
 	errno = errnum;
 }
 
 /* Task records come first on every CPU, so that no sample lacks those that explain it. */
 static int open_events(struct perf_attach *attach, pid_t tid, struct error *err)
 {
-	for_each_ring(ring, attach->rings)
-		if (perf_ring_add_tasks(ring, tid, err))
+	for_each_perf_cpu(pcpu, attach->cpus)
+		if (perf_cpu_add_tasks(pcpu, tid, err))
 			return -1;
-	for_each_ring(ring, attach->rings)
-		if (perf_ring_add_events(ring, tid, err))
+	for_each_perf_cpu(pcpu, attach->cpus)
+		if (perf_cpu_add_events(pcpu, tid, err))
 			return -1;
-	for_each_ring(ring, attach->rings)
-		perf_ring_start_time(ring, tid);
+	for_each_perf_cpu(pcpu, attach->cpus)
+		perf_cpu_start_time(pcpu, tid);
 	return 0;
 }
 
@@ -49,29 +48,29 @@ static uint64_t time_run(const struct perf_attach *attach, pid_t tid)
 {
 	uint64_t sum = 0;
 
-	for_each_ring(ring, attach->rings)
-		sum += perf_ring_time_of(ring, tid);
+	for_each_perf_cpu(pcpu, attach->cpus)
+		sum += perf_cpu_time_of(pcpu, tid);
 	return sum;
 }
 
-/* Until the thread has made a task, or shown that it was not making one. */
+/* Waits until the thread has forked, or has slept or run long enough not to be in a fork. */
 static void await_fork(const struct perf_attach *attach, const struct perf_thread *thread,
 		       const struct perf_buffer *forks, uint64_t fork_ns, uint64_t give_up)
 {
 	uint64_t limit = MIN(monotonic_ns() + THREAD_WAIT_NS, give_up), enough = 0;
 	pid_t pid = (pid_t)thread->pid, tid = (pid_t)thread->tid;
 
-	while (!perf_buffer_head(forks) && monotonic_ns() < limit && procsnap_is_busy(pid, tid)) {
+	while (!perf_buffer_head(forks) && monotonic_ns() < limit && thread_is_busy(pid, tid)) {
 		uint64_t run = time_run(attach, tid);
 
 		enough = enough ?: run + fork_ns;
 		if (run >= enough)
 			break;
-		usleep(NAP_US);
+		usleep(POLL_US);
 	}
 }
 
-/* Returns 1 if it must be done again. @forks has the thread's, from before it had any event. */
+/* Returns 1 if it must be done again. @forks has watched the thread since before this call. */
 static int try_thread(struct perf_attach *attach, pid_t pid, pid_t tid,
 		      const struct perf_buffer *forks, uint64_t give_up, struct error *err)
 {
@@ -92,10 +91,10 @@ static int try_thread(struct perf_attach *attach, pid_t pid, pid_t tid,
 	await_fork(attach, thread, forks,
 		   opened_at + WHOLE_WAIT_NS / 2 < give_up ? FORK_NS : QUICK_FORK_NS, give_up);
 	has_forked = perf_buffer_head(forks) &&
-		     perf_buffer_glimpse(forks, 0).header.type == PERF_RECORD_FORK;
-	perf_read_tasks(attach->rings);
+		     perf_buffer_peek(forks, 0).header.type == PERF_RECORD_FORK;
+	perf_stream_scan_tasks(attach->cpus);
 
-	/* It was in /proc a moment before the record of its birth, and has inherited. */
+	/* It was in /proc before its FORK record came, and has inherited events already. */
 	if (thread->root != (uint32_t)tid) {
 		detach(attach, tid);
 		return 0;
@@ -103,7 +102,7 @@ static int try_thread(struct perf_attach *attach, pid_t pid, pid_t tid,
 	if (!has_forked || opened_at > give_up)
 		return 0;
 	detach(attach, tid);
-	perf_read_tasks(attach->rings);
+	perf_stream_scan_tasks(attach->cpus);
 	thread->root = 0;
 	perf_tasks_forget(attach->tasks, (uint32_t)tid);
 	return 1;
@@ -118,34 +117,27 @@ static int attach_thread(struct perf_attach *attach, pid_t pid, pid_t tid, uint6
 	int result = 1;
 
 	while (result > 0) {
-		struct perf_buffer forks = {};
-		int errnum;
+		struct perf_buffer __cleanup(perf_buffer_close) forks = {};
 
-		/* What is wrong with the thread, its events will tell. */
+		/* If this fails, so will the thread's events, with a better message. */
 		perf_buffer_open(&forks, &watch, err);
 		result = try_thread(attach, pid, tid, &forks, give_up, err);
-		errnum = errno;
-		perf_buffer_close(&forks);
-		errno = errnum;
 	}
 	return result;
 }
 
-/* A thread that has ended, or one of many that keeps itself private. */
+/* A thread that has ended, or one that we may not sample and that was not named. */
 static bool can_do_without(const struct perf_attach *attach, pid_t tid, struct error *err)
 {
 	if (errno != EACCES && errno != EPERM)
 		return errno == ESRCH;
-	for (size_t i = 0; i < attach->needed->count; i++) {
-		if (attach->needed->items[i] != tid)
-			continue;
-		error_set(err, STATUS_DENIED,
-			  "without the driver you may not sample pid %d: it is another user's, or privileged. Use sudo.",
-			  tid);
-		errno = EACCES;
-		return false;
-	}
-	return true;
+	if (!pids_have(attach->needed, tid))
+		return true;
+	error_set(err, STATUS_DENIED,
+		  "without the driver you may not sample pid %d: it is another user's, or privileged. Use sudo.",
+		  tid);
+	errno = EACCES;
+	return false;
 }
 
 static bool lacks_events(const struct perf_tasks *tasks, pid_t tid)
@@ -159,27 +151,25 @@ static bool lacks_events(const struct perf_tasks *tasks, pid_t tid)
 static int attach_process(struct perf_attach *attach, pid_t pid, uint64_t give_up,
 			  struct error *err)
 {
-	struct pids threads = {};
+	struct pids __autofree threads = process_threads(pid);
 	int count = 0;
 
-	procsnap_threads(pid, &threads);
-	perf_read_tasks(attach->rings);
-	for (size_t i = 0; i < threads.count && count >= 0; i++) {
-		if (!lacks_events(attach->tasks, threads.items[i]))
+	perf_stream_scan_tasks(attach->cpus);
+	array_for_each(tid, &threads) {
+		if (!lacks_events(attach->tasks, *tid))
 			continue;
-		if (!attach_thread(attach, pid, threads.items[i], give_up, err))
+		if (!attach_thread(attach, pid, *tid, give_up, err))
 			count++;
-		else if (!can_do_without(attach, threads.items[i], err))
-			count = -1;
+		else if (!can_do_without(attach, *tid, err))
+			return -1;
 	}
-	free(threads.items);
 	return count;
 }
 
 int perf_attach(struct perf_attach *attach, struct error *err)
 {
 	uint64_t give_up = monotonic_ns() + WHOLE_WAIT_NS;
-	struct pids processes = {};
+	struct pids __autofree processes = {};
 	int result = 0;
 
 	for (int round = 0; round < MOST_ROUNDS && result >= 0; round++) {
@@ -191,10 +181,9 @@ int perf_attach(struct perf_attach *attach, struct error *err)
 			result = attach_process(attach, processes.items[i], give_up, err);
 			found |= result > 0;
 		}
-		/* Without the record of its birth, a thread would get its events twice. */
-		if (!found || !perf_read_has_room(attach->rings))
+		/* If its FORK record were lost, a thread would get its events twice. */
+		if (!found || !perf_stream_has_room(attach->cpus))
 			break;
 	}
-	free(processes.items);
 	return result < 0 ? -1 : 0;
 }

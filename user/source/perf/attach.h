@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Gives running threads perf events of their own: each thread once, though more keep coming. */
-#ifndef SEP_COLLECT_PERFATTACH_H
-#define SEP_COLLECT_PERFATTACH_H
+/* Gives each running thread perf events of its own, exactly once, while new threads appear. */
+#ifndef SEP_SOURCE_PERF_ATTACH_H
+#define SEP_SOURCE_PERF_ATTACH_H
 
-#include "collect/perfring.h"
+#include "source/perf/cpu.h"
 
 struct perf_attach {
-	struct perf_rings *rings;
+	struct perf_cpus *cpus;
 	struct perf_tasks *tasks;
 	/* Appends the processes that are wanted now. It is called until none has a new thread. */
 	void (*list)(void *data, struct pids *processes);

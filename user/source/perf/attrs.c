@@ -1,23 +1,58 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/perfplan.h"
+#include "source/perf/attrs.h"
 
 #include <limits.h>
+#include <linux/mount.h>
 #include <stdio.h>
 #include <sys/param.h>
-#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/util.h"
-#include "events/platform.h"
-#include "profile/cgroups.h"
+#include "source/perf/x86_regs.h"
+#include "sys/cgroupfs.h"
 
-#define INITIAL_PID_NAMESPACE	0xEFFFFFFC
 #define MOST_FRAMES		256
-#define LOADS_AUX_EVENT		0x8203
 #define SHORTER_BY		31		/* a period, by one part in so many */
 #define TASK_RINGS_SIZE		(4U << 20)	/* of all CPUs together, if that is enough */
 #define USUAL_TASK_RING_SIZE	(128U << 10)
 #define LEAST_TASK_RING_SIZE	(16U << 10)
+#define WAKING_FORMAT		"events/sched/sched_waking/format"
+
+/* A mount that no one else sees, and that goes with the descriptor. */
+static int mount_tracefs(void)
+{
+	int __autoclose context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
+
+	if (context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
+		return -1;
+	return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+}
+
+static unsigned long number_after(const char *text, const char *label)
+{
+	const char *at = text ? strstr(text, label) : NULL;
+
+	return at ? strtoul(at + strlen(label), NULL, 10) : 0;
+}
+
+static struct perf_waking find_waking(void)
+{
+	struct perf_waking waking;
+	char format[4096], path[96];
+
+	if (read_text("/sys/kernel/tracing/" WAKING_FORMAT, format, sizeof(format)) < 0) {
+		int __autoclose mount = mount_tracefs();
+
+		if (mount < 0)
+			return (struct perf_waking){};
+		snprintf(path, sizeof(path), "/proc/self/fd/%d/" WAKING_FORMAT, mount);
+		read_text(path, format, sizeof(format));
+	}
+	waking.pid_offset = (unsigned int)number_after(strstr(format, "pid_t pid;"), "offset:");
+	waking.id = waking.pid_offset ? number_after(format, "\nID:") : 0;
+	return waking;
+}
 
 /* Where the perf_event controller is in a hierarchy of version 1, its ids are of no use. */
 static bool samples_have_cgroups(const struct perf_rights *rights)
@@ -38,12 +73,12 @@ static uint64_t doubtful_cgroup(void)
 {
 	char path[PATH_MAX], controllers[16];
 
-	snprintf(path, sizeof(path), "%s/cgroup.subtree_control", cgroups_mount() ?: "");
+	snprintf(path, sizeof(path), "%s/cgroup.subtree_control", cgroup_mount() ?: "");
 	return read_text(path, controllers, sizeof(controllers)) ? 0 : cgroup_id("/");
 }
 
-static struct perf_layout lay_out(const struct perf_plan *plan, const struct request *request,
-				  const struct sep_event *spec)
+static struct perf_layout make_layout(const struct perf_plan *plan, const struct request *request,
+				      const struct sep_event *spec)
 {
 	long max_stack = read_number("/proc/sys/kernel/perf_event_max_stack", 127);
 	struct perf_layout layout = { .sample_type = perf_attr(spec, &plan->rights).sample_type };
@@ -58,17 +93,14 @@ static struct perf_layout lay_out(const struct perf_plan *plan, const struct req
 		layout.sample_type |= PERF_SAMPLE_CGROUP;
 	layout.calls = request->stacks == STACKS_LBR;
 	/* Calls that were made before we attached are not in the registers. */
-	if (layout.calls && request->program && !request->system_wide) {
-		long most = read_number(PERF_PMUS "cpu_core/caps/branches", 16);
-
-		layout.most_calls = (unsigned int)read_number(PERF_PMUS "cpu/caps/branches", most);
-	}
+	if (layout.calls && request->program && !request->system_wide)
+		layout.most_calls = (unsigned int)platform_capability("branches", 16);
 	return layout;
 }
 
 /*
- * perf's period is fixed. A round span of time would keep step with the timers that drive programs,
- * and take every sample in one part of their tick. So perf gets a shorter one, and the reader
+ * perf's period is fixed. A round one would keep step with the timers that drive programs,
+ * and take every sample in one part of their tick. So perf gets a shorter one, and stream.c
  * drops the surplus. With this fraction, 150 samples at any usual rate cover any usual tick.
  */
 static uint64_t perf_period(const struct event *event)
@@ -100,14 +132,12 @@ void perf_plan_make(struct perf_plan *plan, const struct request *request,
 		    const struct event_list *events, const struct perf_rights *rights)
 {
 	unsigned int nr_interrupting = 0;
-	struct stat namespace;
 
 	*plan = (struct perf_plan){
 		.rights = *rights,
 		.events = events,
 		.wait_event = -1,
-		.in_container = !stat("/proc/self/ns/pid", &namespace) &&
-				namespace.st_ino != INITIAL_PID_NAMESPACE,
+		.in_container = in_nested_pid_namespace(),
 		.has_cgroups = samples_have_cgroups(rights),
 		.doubtful_cgroup = doubtful_cgroup(),
 		.stack_size = MIN(request->stack_size, PERF_MAX_STACK),
@@ -118,7 +148,7 @@ void perf_plan_make(struct perf_plan *plan, const struct request *request,
 	for (unsigned int i = 0; i < events->count; i++) {
 		const struct event *event = &events->events[i];
 
-		plan->layouts[i] = lay_out(plan, request, &event->spec);
+		plan->layouts[i] = make_layout(plan, request, &event->spec);
 		plan->periods[i] = perf_period(event);
 		nr_interrupting += plan->periods[i] && event_is_hardware(&event->spec);
 		plan->data_maps |= !!(event->spec.flags & SEP_EVENT_MEMORY);
@@ -128,7 +158,7 @@ void perf_plan_make(struct perf_plan *plan, const struct request *request,
 	plan->needs_restarter = nr_interrupting > 1 && rights->kernel && platform_has_kvm_amd_v1();
 	/* The tracepoint knows threads by their ids in the initial namespace. */
 	if (plan->wait_event >= 0 && rights->all_tasks && !plan->in_container)
-		plan->waking = perf_waking_find();
+		plan->waking = find_waking();
 }
 
 bool perf_plan_shrink(struct perf_plan *plan)
@@ -183,7 +213,7 @@ struct perf_event_attr perf_plan_leader(const struct perf_event_attr *loads)
 {
 	struct perf_event_attr attr = *loads;
 
-	attr.config = LOADS_AUX_EVENT;
+	attr.config = SELECT_LOADS_AUX;
 	attr.config1 = 0;
 	attr.sample_period = 0;
 	attr.precise_ip = 0;
@@ -211,7 +241,7 @@ bool perf_plan_event(const struct perf_plan *plan, unsigned int event, unsigned 
 {
 	const struct event *wanted = &plan->events->events[event];
 	const struct perf_layout *layout = &plan->layouts[event];
-	uint32_t pmu_type = event_is_hardware(&wanted->spec) ? perf_type_of_cpu(cpu) : 0;
+	uint32_t pmu_type = event_is_hardware(&wanted->spec) ? core_type_of_cpu(cpu) : 0;
 	struct sep_event spec = wanted->spec;
 
 	for (unsigned int i = 0; spec.pmu_type && spec.pmu_type != pmu_type; i++) {

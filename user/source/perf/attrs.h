@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What the driverless engine opens on each CPU, and how it reads the samples. */
-#ifndef SEP_COLLECT_PERFPLAN_H
-#define SEP_COLLECT_PERFPLAN_H
+#ifndef SEP_SOURCE_PERF_ATTRS_H
+#define SEP_SOURCE_PERF_ATTRS_H
 
-#include "collect/perfevent.h"
-#include "collect/perfwake.h"
+#include "source/perf/decode.h"
+#include "source/perf/open.h"
 
 struct perf_plan {
 	struct perf_rights rights;
 	const struct event_list *events;
 	struct perf_layout layouts[SEP_MAX_EVENTS];
-	uint64_t periods[SEP_MAX_EVENTS];	/* perf's; 0 for waits and for what is counted */
+	uint64_t periods[SEP_MAX_EVENTS];	/* perf's; 0 for off-CPU and counted events */
 	struct perf_waking waking;
 	int wait_event;		/* or -1 */
 	bool of_threads;	/* threads have counters of their own, and pass them on */
@@ -18,7 +18,7 @@ struct perf_plan {
 	bool needs_restarter;
 	bool data_maps;
 	bool has_cgroups;	/* samples can say their task's cgroup */
-	uint64_t doubtful_cgroup;	/* what they may say wrongly, or 0 */
+	uint64_t doubtful_cgroup;	/* an id that perf may give wrongly, or 0 */
 	uint32_t stack_size;
 	uint32_t ring_size;
 	uint32_t task_ring_size;
@@ -38,8 +38,8 @@ struct perf_event_attr perf_plan_code(const struct perf_plan *plan);
 struct perf_event_attr perf_plan_wakes(const struct perf_plan *plan);
 /*
  * KVM delays the interrupt of a counter that is rewritten while it runs, as Linux does on AMD
- * before PerfMonV2. An event that is once served in another's interrupt then has none of its own
- * until it is restarted. This event counts nothing, but has perf restart them all on each tick.
+ * before PerfMonV2. Once an overflow has been handled in another counter's interrupt, that counter
+ * raises none until restarted. This event counts nothing, but has perf restart all on each tick.
  */
 struct perf_event_attr perf_plan_restarter(const struct perf_plan *plan);
 /* Some cores give the source of @loads only in a group with this event. */

@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/perfexpiry.h"
+#include "source/perf/deadline.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
@@ -14,89 +11,69 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/util.h"
+#include "base/array.h"
+#include "sys/procfs.h"
 
-#define PERF_FILE		"anon_inode:[perf_event]"
-#define LONGEST_SLEEP_US	1000000000
+#define LONGEST_SLEEP_US 1000000000
 
-static void close_all_files(void)
+struct stopper {
+	int pidfd;
+	bool failed;
+};
+
+static void stop_event(int fd, const char *link, void *data)
 {
-	DIR *files = opendir("/proc/self/fd");
-	const struct dirent *entry;
-	uint64_t fd;
+	int __autoclose event = -1;
+	struct stopper *stopper = data;
 
-	if (!files)
-		_exit(EXIT_FAILURE);
-	while ((entry = readdir(files)))
-		if (parse_u64(entry->d_name, &fd) && (int)fd != dirfd(files))
-			close((int)fd);
-	closedir(files);
+	if (strcmp(link, "anon_inode:[perf_event]") != 0)
+		return;
+	event = (int)syscall(SYS_pidfd_getfd, stopper->pidfd, fd, 0);
+	stopper->failed |= ioctl(event, PERF_EVENT_IOC_DISABLE, 0) != 0;
 }
 
-static bool is_event(DIR *files, const char *name)
-{
-	char link[sizeof(PERF_FILE) + 1] = "";
-
-	return readlinkat(dirfd(files), name, link, sizeof(link) - 1) > 0 &&
-	       !strcmp(link, PERF_FILE);
-}
-
-/* The events are borrowed only now: they come and go, and none may outlive the collector. */
+/* The descriptors are copied only now: events come and go, and none may outlive the collector. */
 static bool stop_events(pid_t collector)
 {
-	int process = (int)syscall(SYS_pidfd_open, collector, 0);
-	const struct dirent *entry;
-	bool stopped = true;
-	char path[64];
-	DIR *files;
+	struct stopper stopper = { .pidfd = (int)syscall(SYS_pidfd_open, collector, 0) };
 
-	snprintf(path, sizeof(path), "/proc/%d/fd", collector);
-	files = opendir(path);
-	if (!files)
-		return false;
-	while ((entry = readdir(files))) {
-		int event;
-
-		if (!is_event(files, entry->d_name))
-			continue;
-		event = (int)syscall(SYS_pidfd_getfd, process, strtol(entry->d_name, NULL, 10), 0);
-		stopped &= !ioctl(event, PERF_EVENT_IOC_DISABLE, 0);
-		close(event);
-	}
-	closedir(files);
-	return stopped;
+	return process_walk_files(collector, stop_event, &stopper) && !stopper.failed;
 }
 
-static _Noreturn void keep_watch(pid_t collector, uint64_t deadline)
+static _Noreturn void await_deadline(pid_t collector, uint64_t deadline)
 {
+	struct pids inherited = proc_list("/proc/self/fd");
 	bool on_time;
 	uint64_t now;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	prctl(PR_SET_NAME, "sep-deadline");
-	close_all_files();
+	if (!inherited.count)
+		_exit(EXIT_FAILURE);
+	array_for_each(fd, &inherited)
+		close(*fd);
 	while (getppid() == collector && (now = monotonic_ns()) < deadline)
 		usleep((useconds_t)MIN((deadline - now) / 1000 + 1, LONGEST_SLEEP_US));
-	on_time = monotonic_ns() < deadline + PERF_EXPIRY_SLACK_NS;
+	on_time = monotonic_ns() < deadline + PERF_DEADLINE_SLACK_NS;
 	_exit(getppid() == collector && stop_events(collector) && on_time ? EXIT_SUCCESS :
 									    EXIT_FAILURE);
 }
 
-pid_t perf_expiry_start(uint64_t deadline)
+pid_t perf_deadline_start(uint64_t deadline)
 {
 	pid_t collector = getpid(), pid = fork();
 
 	if (!pid)
-		keep_watch(collector, deadline);
+		await_deadline(collector, deadline);
 	if (pid < 0)
 		return 0;
-	/* Ctrl-Z stops a whole group. And Yama lets a child into its parent only by invitation. */
+	/* Ctrl-Z stops a whole process group. Under Yama, pidfd_getfd() needs PR_SET_PTRACER. */
 	setpgid(pid, pid);
 	prctl(PR_SET_PTRACER, pid);
 	return pid;
 }
 
-bool perf_expiry_end(pid_t pid)
+bool perf_deadline_end(pid_t pid)
 {
 	int status = -1;
 

@@ -1,10 +1,153 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/perfsample.h"
+#include "source/perf/decode.h"
 
-#include <asm/perf_regs.h>
+#include <limits.h>
 #include <sys/param.h>
 
-#include "base/util.h"
+#include "source/perf/x86_regs.h"
+
+/* Of common_flags in a tracepoint's data: hard and soft interrupts, and NMIs. */
+#define FLAGS_OFFSET	2
+#define IN_INTERRUPT	0x58
+
+struct perf_task {
+	struct perf_event_header header;
+	uint32_t pid, parent_pid;
+	uint32_t tid, parent_tid;
+};
+
+struct perf_comm {
+	struct perf_event_header header;
+	uint32_t pid, tid;
+	char comm[];
+};
+
+struct perf_mmap2 {
+	struct perf_event_header header;
+	uint32_t pid, tid;
+	uint64_t start, length, offset;
+	uint32_t major, minor;
+	uint64_t inode, generation;
+	uint32_t protection, flags;
+	char path[];
+};
+
+struct perf_ksymbol {
+	struct perf_event_header header;
+	uint64_t start;
+	uint32_t length;
+	uint16_t type, flags;
+	char name[];
+};
+
+/* @field is the array that ends @record. */
+static void set_text(struct sep_record *record, char *field, const char *text)
+{
+	size_t length = strnlen(text, PATH_MAX - 1), padded = (length + 8) & ~(size_t)7;
+
+	memset(mempcpy(field, text, length), 0, padded - length);
+	record->size = (uint32_t)(field + padded - (char *)record);
+}
+
+void record_set_path(struct sep_map *map, const char *path)
+{
+	set_text(&map->head, map->path, path);
+}
+
+size_t perf_record_time_offset(const struct perf_event_header *record)
+{
+	if (record->type == PERF_RECORD_SAMPLE)
+		return offsetof(struct perf_sample, time);
+	/* The others end in the task, the time and the id. */
+	return record->size - 2 * sizeof(uint64_t);
+}
+
+uint64_t perf_record_time(const struct perf_event_header *record)
+{
+	return ((const uint64_t *)record)[perf_record_time_offset(record) / sizeof(uint64_t)];
+}
+
+struct sep_record perf_record_switch(const struct perf_event_header *record)
+{
+	const uint32_t *task = (const void *)((const char *)record + record->size - 24);
+	struct sep_record head = { SEP_RECORD_RUN, 0, sizeof(head), perf_record_time(record),
+				   task[0], task[1] };
+
+	if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
+		head.type = SEP_RECORD_SAMPLE;
+	if (record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT)
+		head.flags = SEP_SAMPLE_PREEMPTED;
+	return head;
+}
+
+static void convert_task(const struct perf_task *theirs, uint64_t time, struct sep_task *task)
+{
+	uint16_t type = theirs->header.type == PERF_RECORD_FORK ? SEP_RECORD_FORK : SEP_RECORD_EXIT;
+
+	*task = (struct sep_task){
+		.head = { type, 0, sizeof(*task), time, theirs->pid, theirs->tid },
+		.parent_pid = theirs->parent_pid,
+		.parent_tid = theirs->parent_tid,
+	};
+}
+
+static void convert_comm(const struct perf_comm *theirs, uint64_t time, struct sep_task *task)
+{
+	bool exec = theirs->header.misc & PERF_RECORD_MISC_COMM_EXEC;
+
+	*task = (struct sep_task){
+		.head = { exec ? SEP_RECORD_EXEC : SEP_RECORD_NAME, 0, sizeof(*task), time,
+			  theirs->pid, theirs->tid },
+	};
+	memcpy(task->comm, theirs->comm, strnlen(theirs->comm, sizeof(task->comm) - 1));
+}
+
+static void convert_map(const struct perf_mmap2 *theirs, uint64_t time, struct sep_map *map)
+{
+	*map = (struct sep_map){
+		.head = { SEP_RECORD_MAP, 0, 0, time, theirs->pid, theirs->tid },
+		.start = theirs->start,
+		.length = theirs->length,
+		.offset = theirs->inode ? theirs->offset : 0,
+		.inode = theirs->inode,
+		.major = theirs->major,
+		.minor = theirs->minor,
+		.generation = (uint32_t)theirs->generation,
+	};
+	if (theirs->header.misc & PERF_RECORD_MISC_MMAP_DATA)
+		map->head.flags = SEP_MAP_DATA;
+	record_set_path(map, strcmp(theirs->path, "//anon") ? theirs->path : "");
+}
+
+static void convert_code(const struct perf_ksymbol *theirs, uint64_t time, struct sep_code *code)
+{
+	uint16_t flags = theirs->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER ? SEP_CODE_GONE : 0;
+
+	*code = (struct sep_code){ { SEP_RECORD_CODE, flags, 0, time, 0, 0 }, theirs->start,
+				   theirs->length };
+	set_text(&code->head, code->name, theirs->name);
+}
+
+bool perf_record_convert(const struct perf_event_header *record, union record_space *out)
+{
+	switch (record->type) {
+	case PERF_RECORD_KSYMBOL:
+		convert_code((const void *)record, perf_record_time(record), &out->code);
+		return true;
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		convert_task((const void *)record, perf_record_time(record), &out->task);
+		return true;
+	case PERF_RECORD_COMM:
+		convert_comm((const void *)record, perf_record_time(record), &out->task);
+		return true;
+	case PERF_RECORD_MMAP2:
+		convert_map((const void *)record, perf_record_time(record), &out->map);
+		return true;
+	default:
+		return false;
+	}
+}
 
 /* The fields of a sample, in perf's order; NULL for those that it lacks. */
 struct fields {
@@ -67,7 +210,7 @@ static void add_frame(struct sep_sample *sample, uint64_t address, bool user)
 	*(user ? &sample->nr_user : &sample->nr_kernel) += 1;
 }
 
-/* perf begins with the sampled address itself. */
+/* perf's call chain begins with the sampled address itself. */
 static void add_chain(struct sep_sample *sample, const uint64_t *chain,
 		      const struct perf_layout *layout)
 {
@@ -86,7 +229,7 @@ static void add_chain(struct sep_sample *sample, const uint64_t *chain,
 		sample->head.flags |= SEP_SAMPLE_CUT;
 }
 
-/* Frames are return addresses, of which the byte before is kept: here, the call's first. */
+/* The LBR has the address of each call. 1 is added, since frames are taken as return addresses. */
 static void add_calls(struct sep_sample *sample, const uint64_t *branches,
 		      const struct perf_layout *layout)
 {
@@ -120,21 +263,11 @@ static void add_branches(struct sep_sample *sample, const uint64_t *branches)
 
 static void add_stack(struct sep_sample *sample, const struct fields *fields)
 {
-	static const enum sep_register places[] = {
-		[PERF_REG_X86_AX] = SEP_REG_AX, [PERF_REG_X86_BX] = SEP_REG_BX,
-		[PERF_REG_X86_CX] = SEP_REG_CX, [PERF_REG_X86_DX] = SEP_REG_DX,
-		[PERF_REG_X86_SI] = SEP_REG_SI, [PERF_REG_X86_DI] = SEP_REG_DI,
-		[PERF_REG_X86_BP] = SEP_REG_BP, [PERF_REG_X86_SP] = SEP_REG_SP,
-		[PERF_REG_X86_IP] = SEP_REG_IP,
-	};
-	const uint64_t *regs = fields->regs + 1;
 	uint32_t size = (uint32_t)fields->stack_size & ~7U;
 	struct sep_user_stack *copy = extend(sample, sizeof(*copy) + size);
 
 	sample->head.flags |= SEP_SAMPLE_STACK;
-	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
-		copy->regs[places[i]] = regs[i];
-	memcpy(&copy->regs[SEP_REG_R8], regs + ARRAY_SIZE(places), 8 * sizeof(*regs));
+	perf_regs_convert(fields->regs + 1, copy);
 	copy->flags = fields->regs[0] == PERF_SAMPLE_REGS_ABI_32 ? SEP_STACK_32BIT : 0;
 	copy->size = size;
 	if (size)
@@ -184,4 +317,23 @@ uint64_t perf_sample_cgroup(const struct perf_sample *theirs, const struct perf_
 	if (!(layout->sample_type & PERF_SAMPLE_CGROUP))
 		return 0;
 	return ((const uint64_t *)theirs)[theirs->header.size / sizeof(uint64_t) - 1];
+}
+
+bool perf_waking_convert(const struct perf_waking *waking, const struct perf_sample *theirs,
+			 struct sep_task *task)
+{
+	const uint32_t *size = (const uint32_t *)theirs->rest;
+	const uint8_t *raw = (const uint8_t *)(size + 1);
+
+	if (*size < waking->pid_offset + sizeof(task->head.tid))
+		return false;
+	*task = (struct sep_task){
+		.head = { SEP_RECORD_WAKE, 0, sizeof(*task), theirs->time, 0, 0 },
+	};
+	memcpy(&task->head.tid, raw + waking->pid_offset, sizeof(task->head.tid));
+	if (!(raw[FLAGS_OFFSET] & IN_INTERRUPT)) {
+		task->parent_pid = theirs->pid;
+		task->parent_tid = theirs->tid;
+	}
+	return true;
 }

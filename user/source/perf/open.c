@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/perfevent.h"
+#include "source/perf/open.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -11,8 +11,7 @@
 
 #include "base/text.h"
 #include "base/util.h"
-#include "collect/perfrecord.h"
-#include "events/cores.h"
+#include "source/perf/decode.h"
 
 #define TRIAL_PERIOD	100000
 #define TRIAL_ROUNDS	50
@@ -21,17 +20,6 @@
 int perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader)
 {
 	return (int)syscall(SYS_perf_event_open, attr, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
-}
-
-uint32_t perf_type_of_cpu(unsigned int cpu)
-{
-	const char *core = core_of_cpu(cpu);
-	char path[128];
-
-	if (!*core)
-		return 0;
-	snprintf(path, sizeof(path), PERF_PMUS "%s/type", core);
-	return (uint32_t)read_number(path, 0);
 }
 
 struct perf_event_attr perf_attr(const struct sep_event *event, const struct perf_rights *rights)
@@ -81,18 +69,9 @@ struct perf_event_attr perf_attr(const struct sep_event *event, const struct per
 
 bool perf_opens(const struct perf_event_attr *attr, pid_t tid, int cpu)
 {
-	int fd = perf_open(attr, tid, cpu, -1);
+	int __autoclose fd = perf_open(attr, tid, cpu, -1);
 
-	if (fd >= 0)
-		close(fd);
 	return fd >= 0;
-}
-
-bool perf_can_open(const struct sep_event *event, const struct perf_rights *rights)
-{
-	struct perf_event_attr attr = perf_attr(event, rights);
-
-	return perf_opens(&attr, 0, -1) || errno == ENODATA;
 }
 
 static void name_limit(struct perf_rights *rights, int errnum)
@@ -106,7 +85,8 @@ static void name_limit(struct perf_rights *rights, int errnum)
 		snprintf(rights->limit, sizeof(rights->limit), "a security policy forbids it");
 }
 
-bool perf_pmu_is_mediated(void)
+/* KVM then hands the whole PMU to a guest while it runs. */
+static bool pmu_is_mediated(void)
 {
 	char intel[8], amd[8];
 
@@ -117,14 +97,17 @@ bool perf_pmu_is_mediated(void)
 
 int perf_find_rights(struct perf_rights *rights, struct error *err)
 {
+	int tid = -1, cpu = sched_getcpu();
 	struct perf_event_attr attr;
 
-	*rights = (struct perf_rights){ .host_only = perf_pmu_is_mediated() };
+	*rights = (struct perf_rights){ .host_only = pmu_is_mediated() };
 	attr = perf_attr(NULL, rights);
-	rights->all_tasks = perf_opens(&attr, -1, sched_getcpu());
+	rights->all_tasks = perf_opens(&attr, tid, cpu);
 	if (!rights->all_tasks) {
 		name_limit(rights, errno);
-		if (!perf_opens(&attr, 0, -1)) {
+		tid = 0;
+		cpu = -1;
+		if (!perf_opens(&attr, tid, cpu)) {
 			if (errno == EACCES)
 				return error_set(err, STATUS_DENIED,
 						 "sampling without the driver is not permitted: %s. Use sudo, or have root set kernel.perf_event_paranoid to 2 or less.",
@@ -137,22 +120,20 @@ int perf_find_rights(struct perf_rights *rights, struct error *err)
 	}
 
 	attr.exclude_kernel = 0;
-	rights->kernel = rights->all_tasks ? perf_opens(&attr, -1, sched_getcpu()) :
-					     perf_opens(&attr, 0, -1);
+	rights->kernel = perf_opens(&attr, tid, cpu);
 	if (!rights->kernel && rights->all_tasks)
 		name_limit(rights, errno);
 	attr.exclude_kernel = 1;
 	attr.read_format |= PERF_READ_LOST;
-	rights->counts_lost = rights->all_tasks ? perf_opens(&attr, -1, sched_getcpu()) :
-						  perf_opens(&attr, 0, -1);
+	rights->counts_lost = perf_opens(&attr, tid, cpu);
 	return 0;
 }
 
-static int explain(int errnum, const char *event, struct error *err)
+int perf_explain(const char *event, struct error *err)
 {
 	struct rlimit limit = {};
 
-	switch (errnum) {
+	switch (errno) {
 	case EMFILE:
 		getrlimit(RLIMIT_NOFILE, &limit);
 		return error_set(err, STATUS_FAILED,
@@ -172,19 +153,10 @@ static int explain(int errnum, const char *event, struct error *err)
 				 "this machine cannot sample %s. '-ec cpu-clock' works everywhere.",
 				 quoted(event));
 	default:
-		return error_set(err, status_of_errno(errnum),
+		return error_set(err, status_of_errno(errno),
 				 "perf_event_open refused %s: %s. Try with sudo, or with the driver.",
-				 quoted(event), strerror(errnum));
+				 quoted(event), strerror(errno));
 	}
-}
-
-int perf_explain(const char *event, struct error *err)
-{
-	int errnum = errno;
-
-	explain(errnum, event, err);
-	errno = errnum;
-	return -1;
 }
 
 /* Bounded in work, not in time, so that a slow machine cannot fail it. */
@@ -198,7 +170,7 @@ static const char *run_trial(int fd, const struct perf_event_mmap_page *page, bo
 		if (__atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE))
 			return NULL;
 	}
-	/* Nothing is proved against a counter that other users or another type of core kept off. */
+	/* A counter that was mostly off, as on another type of core, proves nothing. */
 	if (read(fd, values, sizeof(values)) < 0 || values[2] <= values[1] / 2)
 		return NULL;
 	if (!values[0])
@@ -212,12 +184,12 @@ static int try_hardware(const struct perf_rights *rights, bool sampling, struct 
 		.kind = SEP_EVENT_GENERIC,
 		.flags = SEP_EVENT_USER,
 		.period = TRIAL_PERIOD,
-		.pmu_type = perf_type_of_cpu((unsigned int)sched_getcpu()),
+		.pmu_type = core_type_of_cpu((unsigned int)sched_getcpu()),
 	};
 	struct perf_event_attr attr = perf_attr(&cycles, rights);
 	const char *fault = NULL;
+	int __autoclose fd = -1;
 	void *page;
-	int fd;
 
 	attr.disabled = 0;
 	fd = perf_open(&attr, 0, -1, -1);
@@ -232,14 +204,13 @@ static int try_hardware(const struct perf_rights *rights, bool sampling, struct 
 		fault = run_trial(fd, page, sampling);
 		munmap(page, 2 * PAGE);
 	}
-	close(fd);
 	return fault ? error_set(err, STATUS_FAILED, "the PMU only pretends: %s.", fault) : 0;
 }
 
 /* On one CPU throughout, or a hybrid one could run the trial on the other type of core. */
 int perf_check_hardware(const struct perf_rights *rights, bool sampling, struct error *err)
 {
-	struct cpus allowed, here = {};
+	struct cpumask allowed, here = {};
 	int cpu = sched_getcpu(), result;
 	bool pinned = cpu >= 0 && cpu < CPUS_MAX &&
 		      !sched_getaffinity(0, sizeof(allowed), (cpu_set_t *)&allowed);

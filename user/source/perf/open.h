@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* perf_event_open(): what it allows here, and why it refuses. */
-#ifndef SEP_COLLECT_PERFEVENT_H
-#define SEP_COLLECT_PERFEVENT_H
+#ifndef SEP_SOURCE_PERF_OPEN_H
+#define SEP_SOURCE_PERF_OPEN_H
 
 #include <linux/perf_event.h>
 
-#include "collect/request.h"
-
-#define PERF_PMUS "/sys/bus/event_source/devices/"
+#include "events/x86_platform.h"
+#include "source/request.h"
 
 /* PERF_FORMAT_LOST, from Linux 6.0. */
 #define PERF_READ_LOST (1U << 4)
@@ -23,19 +22,11 @@ struct perf_rights {
 int perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader);
 bool perf_opens(const struct perf_event_attr *attr, pid_t tid, int cpu);
 
-/* The type of the PMU that counts there; 0 unless the CPU is hybrid. */
-uint32_t perf_type_of_cpu(unsigned int cpu);
-
 /* A disabled event with the fields that perf_record_convert() expects. NULL: a dummy. */
 struct perf_event_attr perf_attr(const struct sep_event *event, const struct perf_rights *rights);
 
-/* KVM then hands the whole PMU to a guest while it runs. */
-bool perf_pmu_is_mediated(void);
-
 /* Fails if nothing at all may be sampled. */
 int perf_find_rights(struct perf_rights *rights, struct error *err);
-
-bool perf_can_open(const struct sep_event *event, const struct perf_rights *rights);
 
 /* Proves that counters can be had and count, and for @sampling interrupt. STATUS_BUSY: taken. */
 int perf_check_hardware(const struct perf_rights *rights, bool sampling, struct error *err);

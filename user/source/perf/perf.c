@@ -1,43 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The driverless engine: perf_event_open(), on whole CPUs or on each thread. */
-#include "collect/driverless.h"
-
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/text.h"
-#include "collect/cgroup.h"
-#include "collect/perfattach.h"
-#include "collect/perfexpiry.h"
-#include "collect/perffollow.h"
-#include "collect/perfhaste.h"
-#include "collect/perfread.h"
-#include "collect/process.h"
-#include "collect/procsnap.h"
-#include "profile/cgroups.h"
+#include "source/engine.h"
+#include "source/perf/attach.h"
+#include "source/perf/deadline.h"
+#include "source/perf/stream.h"
+#include "source/perf/synthesize.h"
+#include "source/perf/target.h"
+#include "sys/cgroupfs.h"
+#include "sys/priority.h"
+#include "sys/procfs.h"
 
 #define SPARE_FILES 16
-
-struct stream {
-	uint64_t died_at;	/* its events ended then, and it is to be closed once drained */
-	bool reopen;
-};
 
 struct driverless {
 	struct source source;
 	struct perf_plan plan;
-	struct perf_rings rings;
-	struct perf_follower follower;	/* if plan.of_threads */
-	bool in_haste;
+	struct perf_cpus cpus;
+	struct perf_target target;	/* if plan.of_threads */
+	bool raised_priority;
 	bool released;
-	bool snapped;
-	pid_t expiry;			/* its process, or 0 */
+	bool had_snapshot;	/* the first snapshot has been taken */
+	pid_t deadline_pid;		/* see deadline.h; or 0 */
 	bool expired;
 	uint64_t slept_ns;
-	struct stream streams[];
+	union record_space scratch;
 };
 
 static struct driverless *driverless_of(struct source *source)
@@ -45,26 +37,26 @@ static struct driverless *driverless_of(struct source *source)
 	return (struct driverless *)source;
 }
 
-static void driverless_expire(struct source *source)
+static void driverless_arm_deadline(struct source *source)
 {
-	driverless_of(source)->expiry = perf_expiry_start(source->deadline);
+	driverless_of(source)->deadline_pid = perf_deadline_start(source->deadline);
 }
 
-/* If we come late, and no one has stopped the counters for us, they no longer tell the truth. */
+/* If we run late and the deadline's process has not stopped the counters, they are too high. */
 static void check_deadline(struct driverless *self)
 {
 	struct source *source = &self->source;
 	bool stopped;
 
 	if (!source->deadline || self->expired ||
-	    monotonic_ns() < source->deadline + PERF_EXPIRY_SLACK_NS)
+	    monotonic_ns() < source->deadline + PERF_DEADLINE_SLACK_NS)
 		return;
 	self->expired = true;
-	stopped = perf_expiry_end(self->expiry);
-	self->expiry = 0;
-	for_each_ring(ring, &self->rings) {
-		ring->overran = !stopped && ring->sampling;
-		if (ring->overran)
+	stopped = perf_deadline_end(self->deadline_pid);
+	self->deadline_pid = 0;
+	for_each_perf_cpu(pcpu, &self->cpus) {
+		pcpu->overran = !stopped && pcpu->sampling;
+		if (pcpu->overran)
 			source_notice(source, "overran",
 				      "sep was held up past the end of -d, and its counters ran on. Counts and losses end at its last reading of them.");
 	}
@@ -75,36 +67,27 @@ static void driverless_set_sampling(struct source *source, bool sampling)
 	struct driverless *self = driverless_of(source);
 
 	check_deadline(self);
-	for_each_ring(ring, &self->rings)
-		perf_ring_set_sampling(ring, sampling);
+	for_each_perf_cpu(pcpu, &self->cpus)
+		perf_cpu_set_sampling(pcpu, sampling);
 	if (self->plan.of_threads)
-		perf_follower_set_sampling(&self->follower, sampling);
-}
-
-static uint64_t time_suspended(void)
-{
-	struct timespec all;
-
-	clock_gettime(CLOCK_BOOTTIME, &all);
-	return (uint64_t)all.tv_sec * NSEC_PER_SEC + (uint64_t)all.tv_nsec - monotonic_ns();
+		perf_target_set_sampling(&self->target, sampling);
 }
 
 /* A CPU's events do not come back with it, and the boot CPU's do not survive a suspend. */
 static void look_for_gaps(struct driverless *self)
 {
-	uint64_t slept_ns = time_suspended();
+	uint64_t slept_ns = clock_ns(CLOCK_BOOTTIME) - monotonic_ns();
 	bool slept = (int64_t)(slept_ns - self->slept_ns) > (int64_t)NSEC_PER_SEC / 2;
 
 	self->slept_ns = slept_ns;
-	for_each_ring(ring, &self->rings) {
-		struct stream *stream = &self->streams[ring->cpu];
-		bool open = perf_ring_is_open(ring);
+	for_each_perf_cpu(pcpu, &self->cpus) {
+		bool open = pcpu->buffers[BUFFER_TASKS].page;
 
-		if (open && !stream->died_at)
-			stream->died_at = perf_ring_died_at(ring);
-		if (open && !stream->died_at && slept)
-			stream->died_at = monotonic_ns();
-		stream->reopen = !open || stream->died_at;
+		if (open && !pcpu->died_at)
+			pcpu->died_at = perf_cpu_died_at(pcpu);
+		if (open && !pcpu->died_at && slept)
+			pcpu->died_at = monotonic_ns();
+		pcpu->reopen = !open || pcpu->died_at;
 	}
 }
 
@@ -117,15 +100,15 @@ static void driverless_sync(struct source *source, bool check)
 		;
 	check_deadline(self);
 	if (self->plan.of_threads)
-		perf_follower_sync(&self->follower, check);
+		perf_target_sync(&self->target, check);
 	if (!check)
 		return;
-	for_each_ring(ring, &self->rings) {
+	for_each_perf_cpu(pcpu, &self->cpus) {
 		if (!self->plan.of_threads)
-			perf_ring_count(ring);
-		if (ring->multiplexed)
+			perf_cpu_count(pcpu);
+		if (pcpu->multiplexed)
 			source_notice(source, "multiplexed", SOURCE_MULTIPLEXED);
-		if (ring->lost_wakes)
+		if (pcpu->lost_wakes)
 			source_notice(source, "lost_wakes",
 				      "some wake-ups were lost for want of room in a buffer, so time on a run queue is unknown. Raise -buffer-size.");
 	}
@@ -134,23 +117,16 @@ static void driverless_sync(struct source *source, bool check)
 	source_check_cgroup(source);
 }
 
-static const struct sep_record *presence(struct perf_ring *ring, uint16_t flags, uint64_t time)
-{
-	ring->space->head = (struct sep_record){ SEP_RECORD_CPU, flags, sizeof(struct sep_record),
-						 time, 0, 0 };
-	return &ring->space->head;
-}
-
-static bool reopen(struct driverless *self, struct perf_ring *ring)
+static bool reopen(struct driverless *self, struct perf_cpu *pcpu)
 {
 	struct error err;
 
-	if (perf_ring_open(ring, &err)) {
+	if (perf_cpu_open(pcpu, &err)) {
 		if (errno != ENODEV)
 			source_notice(&self->source, "cpu_failed",
-				      "CPU %u came online and could not be sampled: %s", ring->cpu,
+				      "CPU %u came online and could not be sampled: %s", pcpu->cpu,
 				      err.text);
-		perf_ring_close(ring);
+		perf_cpu_close(pcpu);
 		return false;
 	}
 	/* What ran there before we noticed it went unrecorded. */
@@ -162,149 +138,123 @@ static const struct sep_record *driverless_next(struct source *source, unsigned 
 						uint64_t until)
 {
 	struct driverless *self = driverless_of(source);
-	struct stream *stream = &self->streams[cpu];
-	struct perf_ring *ring = &self->rings.items[cpu];
-	const struct sep_record *record = perf_read_next(ring, until);
-	uint64_t died_at = stream->died_at;
+	struct perf_cpu *pcpu = &self->cpus.items[cpu];
+	const struct sep_record *record = perf_stream_next(pcpu, until);
+	uint64_t died_at = pcpu->died_at;
 
 	if (record)
 		return record;
 	if (died_at) {
-		stream->died_at = 0;
-		perf_ring_count(ring);
-		perf_ring_close(ring);
-		return presence(ring, SEP_CPU_DOWN, MIN(died_at, until));
+		pcpu->died_at = 0;
+		perf_cpu_count(pcpu);
+		perf_cpu_close(pcpu);
+		return perf_stream_bare(pcpu, SEP_RECORD_CPU, SEP_CPU_DOWN, MIN(died_at, until));
 	}
-	if (!stream->reopen)
+	if (!pcpu->reopen)
 		return NULL;
-	stream->reopen = false;
-	return reopen(self, ring) ? presence(ring, 0, until) : NULL;
+	pcpu->reopen = false;
+	return reopen(self, pcpu) ? perf_stream_bare(pcpu, SEP_RECORD_CPU, 0, until) : NULL;
 }
 
 static bool driverless_totals(struct source *source, unsigned int cpu,
 			      struct recorder_totals *totals)
 {
-	const struct perf_ring *ring = &driverless_of(source)->rings.items[cpu];
+	const struct perf_cpu *pcpu = &driverless_of(source)->cpus.items[cpu];
 
-	*totals = ring->totals;
-	return ring->plan;
+	*totals = pcpu->totals;
+	return pcpu->plan;
 }
 
 /* An orphan of a target is still followed. */
 static bool is_of_targets(const struct driverless *self, pid_t pid)
 {
-	const struct perf_thread *thread = perf_tasks_find(&self->follower.tasks, (uint32_t)pid);
+	const struct perf_thread *thread = perf_tasks_find(&self->target.tasks, (uint32_t)pid);
 	const struct pids *targets = &self->source.targets;
 
-	if (thread && !thread->ended)
-		return true;
-	for (int depth = 0; pid > 0 && depth < 1000; depth++, pid = process_parent(pid))
-		for (size_t i = 0; i < targets->count; i++)
-			if (targets->items[i] == pid)
-				return true;
-	return false;
+	return (thread && !thread->ended) || pids_have(targets, pid) ||
+	       process_descends_from(pid, targets);
 }
 
 static bool is_wanted(const struct driverless *self, pid_t pid)
 {
-	struct process_facts facts;
+	struct process_info info;
 	const char *cgroup;
 
 	if (!self->plan.of_threads)
 		return true;
-	if (pid == getpid() || pid == self->expiry)
+	if (pid == getpid() || pid == self->deadline_pid)
 		return false;
 	if (self->source.targets.count)
 		return is_of_targets(self, pid);
 	if (!self->source.watched_cgroup)
-		return process_describe(pid, &facts) && facts.uid == getuid();
+		return process_describe(pid, &info) && info.uid == getuid();
 	cgroup = cgroup_path(cgroup_of_process(pid));
 	return cgroup && cgroup_contains(self->source.watched_cgroup, cgroup);
 }
 
-struct search {
-	const struct driverless *self;
-	struct pids *found;
-};
-
-static void add_if_wanted(pid_t pid, void *data)
-{
-	const struct search *search = data;
-
-	if (is_wanted(search->self, pid))
-		*array_push(search->found) = pid;
-}
-
 static void find_processes(void *self, struct pids *found)
 {
-	process_walk(add_if_wanted, &(struct search){ self, found });
+	struct pids __autofree all = proc_list("/proc");
+
+	array_for_each(pid, &all)
+		if (is_wanted(self, *pid))
+			*array_push(found) = *pid;
 }
 
 static int driverless_snapshot(struct source *source, record_sink_t *sink, void *data,
 			       struct error *err)
 {
 	struct driverless *self = driverless_of(source);
-	struct pids processes = {};
+	struct pids __autofree processes = {};
 
 	(void)err;
 	find_processes(self, &processes);
-	for (size_t i = 0; i < processes.count; i++) {
-		if (self->plan.of_threads && self->snapped)
-			perf_follower_adopt(&self->follower, processes.items[i]);
-		procsnap_process(processes.items[i], self->plan.data_maps ? MAPS_ALL : MAPS_CODE,
-				 sink, data);
+	array_for_each(pid, &processes) {
+		if (self->plan.of_threads && self->had_snapshot)
+			perf_target_adopt(&self->target, *pid);
+		synthesize_process(*pid, self->plan.data_maps ? MAPS_ALL : MAPS_CODE, sink, data);
 	}
-	self->snapped = true;
-	free(processes.items);
+	self->had_snapshot = true;
 	return 0;
 }
 
-static void stand_down(struct driverless *self)
+static void end_sampling(struct driverless *self)
 {
-	if (self->in_haste)
-		haste_end();
-	self->in_haste = false;
-	perf_expiry_end(self->expiry);
-	self->expiry = 0;
+	if (self->raised_priority)
+		priority_restore();
+	self->raised_priority = false;
+	perf_deadline_end(self->deadline_pid);
+	self->deadline_pid = 0;
 	self->released = true;
 }
 
 static void driverless_release(struct source *source)
 {
-	struct driverless *self = driverless_of(source);
-
 	driverless_set_sampling(source, false);
-	stand_down(self);
-}
-
-static void close_rings(struct driverless *self)
-{
-	for_each_ring(ring, &self->rings)
-		perf_ring_close(ring);
+	end_sampling(driverless_of(source));
 }
 
 static void driverless_close(struct source *source)
 {
 	struct driverless *self = driverless_of(source);
 
-	stand_down(self);
-	close_rings(self);
-	for_each_ring(ring, &self->rings) {
-		free(ring->space);
-		free(ring->leaving);
-		free(ring->injected.items);
+	end_sampling(self);
+	for_each_perf_cpu(pcpu, &self->cpus) {
+		perf_cpu_close(pcpu);
+		free(pcpu->space);
+		free(pcpu->off_cpu);
+		free(pcpu->injected.items);
 	}
 	if (self->plan.of_threads)
-		perf_follower_free(&self->follower);
-	if (source->fd >= 0)
-		close(source->fd);
-	free(self->rings.items);
+		perf_target_free(&self->target);
+	close_fd(&source->fd);
+	free(self->cpus.items);
 	free(self);
 }
 
 static const struct source_ops driverless_ops = {
 	.set_sampling = driverless_set_sampling,
-	.expire = driverless_expire,
+	.arm_deadline = driverless_arm_deadline,
 	.sync = driverless_sync,
 	.next = driverless_next,
 	.totals = driverless_totals,
@@ -313,15 +263,15 @@ static const struct source_ops driverless_ops = {
 	.close = driverless_close,
 };
 
-static int open_rings(struct driverless *self, struct error *err)
+static int open_cpus(struct driverless *self, struct error *err)
 {
-	for_each_ring(ring, &self->rings) {
-		if (!perf_ring_open(ring, err))
+	for_each_perf_cpu(pcpu, &self->cpus) {
+		if (!perf_cpu_open(pcpu, err))
 			continue;
 		if (errno != ENODEV || self->plan.of_threads)
 			return -1;
 		/* The CPU is offline. */
-		perf_ring_close(ring);
+		perf_cpu_close(pcpu);
 	}
 	return 0;
 }
@@ -329,8 +279,8 @@ static int open_rings(struct driverless *self, struct error *err)
 static int attach_threads(struct driverless *self, struct error *err)
 {
 	struct perf_attach attach = {
-		.rings = &self->rings,
-		.tasks = &self->follower.tasks,
+		.cpus = &self->cpus,
+		.tasks = &self->target.tasks,
 		.list = find_processes,
 		.data = self,
 		.needed = &self->source.targets,
@@ -338,12 +288,12 @@ static int attach_threads(struct driverless *self, struct error *err)
 
 	if (perf_attach(&attach, err))
 		return -1;
-	/* The records so far have gaps, and the first snapshot has all that came of them. */
-	perf_read_skip_tasks(&self->rings);
+	/* The task records so far are incomplete, and the first snapshot supersedes them. */
+	perf_stream_skip_tasks(&self->cpus);
 	return 0;
 }
 
-/* The events must leave some for the file, the control socket and the sampled programs. */
+/* The events must leave descriptors for the file, the control socket and the sampled programs. */
 static int check_spare_files(const struct driverless *self, struct error *err)
 {
 	int spare[SPARE_FILES], count = 0, result;
@@ -356,62 +306,73 @@ static int check_spare_files(const struct driverless *self, struct error *err)
 	return result;
 }
 
-/* Locked memory is short for most users, so a smaller ring is tried before giving up. */
-static int open_largest_rings(struct driverless *self, struct error *err)
+/* Locked memory is short for most users, so smaller buffers are tried before giving up. */
+static int open_with_largest_buffers(struct driverless *self, struct error *err)
 {
-	while (open_rings(self, err)) {
+	while (open_cpus(self, err)) {
 		if (errno != ENOBUFS || !perf_plan_shrink(&self->plan))
 			return -1;
-		close_rings(self);
+		for_each_perf_cpu(pcpu, &self->cpus)
+			perf_cpu_close(pcpu);
 	}
 	return 0;
 }
 
-static int open_events(struct driverless *self, const struct request *request, struct error *err)
-{
-	self->in_haste = !request->counting && haste_begin();
-	if (self->plan.of_threads && perf_follower_init(&self->follower, request, err))
-		return -1;
-	if (open_largest_rings(self, err) || (self->plan.of_threads && attach_threads(self, err)))
-		return -1;
-	return check_spare_files(self, err);
-}
-
 static void make_plan(struct driverless *self, const struct request *request,
-		      const struct perf_rights *rights, const struct cpus *present)
+		      const struct perf_rights *rights)
 {
 	struct source *source = &self->source;
+	struct cpumask present;
 
+	cpumask_read(&present, "present");
+	for_each_cpu(cpu, &present)
+		source->nr_streams = cpu + 1;
 	perf_plan_make(&self->plan, request, &source->events, rights);
 	self->plan.epoll = source->fd;
 	/* Counts, unlike samples, cannot be told apart afterwards. */
 	self->plan.of_threads = source->targets.count || !rights->all_tasks ||
 				(request->cgroup && request->counting);
-	self->follower = (struct perf_follower){
-		.source = source, .rings = &self->rings, .plan = &self->plan
+	self->target = (struct perf_target){
+		.source = source, .cpus = &self->cpus, .plan = &self->plan
 	};
-	self->rings = (struct perf_rings){ xcalloc(source->nr_streams, sizeof(struct perf_ring)),
-					   source->nr_streams };
-	for_each_cpu(cpu, present)
-		self->rings.items[cpu] = (struct perf_ring){
+	self->cpus = (struct perf_cpus){ xcalloc(source->nr_streams, sizeof(struct perf_cpu)),
+					 source->nr_streams };
+	for_each_cpu(cpu, &present)
+		self->cpus.items[cpu] = (struct perf_cpu){
 			.plan = &self->plan,
-			.tasks = &self->follower.tasks,
+			.tasks = &self->target.tasks,
 			.cpu = cpu,
-			.sampled = cpus_has(&request->cpus, cpu),
+			.sampled = cpumask_has(&request->cpus, cpu),
 			.random = cpu,
+			.scratch = &self->scratch,
 			.space = xmalloc(sizeof(union record_space)),
-			.leaving = xcalloc(self->plan.wait_event >= 0, sizeof(union record_space)),
+			.off_cpu = xcalloc(self->plan.wait_event >= 0, sizeof(union record_space)),
 		};
 }
 
-static int check_modes(const struct event_list *events, const struct perf_rights *rights,
-		       struct error *err)
+static int open_events(struct driverless *self, const struct request *request,
+		       const struct perf_rights *rights, struct error *err)
 {
-	for (unsigned int i = 0; i < events->count; i++)
-		if (!rights->kernel && !(events->events[i].spec.flags & SEP_EVENT_USER))
-			return error_set(err, STATUS_DENIED,
-					 "%s is for kernel code alone, which you may not sample: %s. Use sudo, or drop :OS=.",
-					 quoted(events->events[i].name), rights->limit);
+	make_plan(self, request, rights);
+	self->raised_priority = !request->counting && priority_raise();
+	if (self->plan.of_threads && perf_target_init(&self->target, request, err))
+		return -1;
+	if (open_with_largest_buffers(self, err) ||
+	    (self->plan.of_threads && attach_threads(self, err)))
+		return -1;
+	return check_spare_files(self, err);
+}
+
+static int check_modes(struct selection *sel, const struct event_list *events, struct error *err)
+{
+	for (unsigned int i = 0; i < events->count; i++) {
+		if (sel->rights.kernel || events->events[i].spec.flags & SEP_EVENT_USER)
+			continue;
+		sel->blamed |= 1U << i;
+		return error_set(err, STATUS_DENIED,
+				 "%s is for kernel code alone, which you may not sample: %s. Use sudo, or drop :OS=.",
+				 quoted(events->events[i].name), sel->rights.limit);
+	}
 	return 0;
 }
 
@@ -446,47 +407,74 @@ static void notice_limits(struct driverless *self, const struct request *request
 			      "perf may not know tasks' cgroups here, so a move into or out of one can be seen up to half a second late. The driver sees it at once.");
 }
 
-struct source *driverless_open(const struct request *request, const struct event_list *events,
-			       const struct perf_rights *rights, const struct pids *targets,
-			       struct error *err)
+/* Samples the targets, or without any as much of the system as the rights allow. */
+static struct source *open_source(const struct engine *engine, struct selection *sel,
+				  const struct event_list *events, struct error *err)
 {
-	unsigned int nr_streams = 0;
-	struct driverless *self;
-	struct cpus present;
+	const struct request *request = sel->request;
+	struct driverless *self = xcalloc(1, sizeof(*self));
+	struct source *source = &self->source;
 
-	if (check_modes(events, rights, err))
-		return NULL;
 	raise_file_limit();
-	cpus_read(&present, "present");
-	for_each_cpu(cpu, &present)
-		nr_streams = cpu + 1;
-	self = xcalloc(1, sizeof(*self) + nr_streams * sizeof(struct stream));
-	self->slept_ns = time_suspended();
-	self->source = (struct source){
+	self->slept_ns = clock_ns(CLOCK_BOOTTIME) - monotonic_ns();
+	*source = (struct source){
 		.ops = &driverless_ops,
-		.engine = "driverless",
+		.engine = engine->name,
 		.events = *events,
-		.targets = *targets,
+		.targets = *sel->targets,
 		.fd = epoll_create1(EPOLL_CLOEXEC),
-		.nr_streams = nr_streams,
-		.all_tasks = !targets->count,
+		.all_tasks = !sel->targets->count,
+		.has_false_exits = true,
 		.watched_cgroup = request->cgroup,
 	};
-	if (self->source.fd < 0) {
-		perf_explain(events->events[0].name, err);
-	} else {
-		make_plan(self, request, rights, &present);
-		if (!open_events(self, request, err)) {
-			if (request->cgroup && !self->plan.of_threads) {
-				self->source.cgroup = cgroup_filter_new(request->cgroup);
-				self->source.needs_snapshots = !self->plan.has_cgroups ||
-							       self->plan.doubtful_cgroup;
-			}
-			notice_limits(self, request);
-			source_check_cgroup(&self->source);
-			return &self->source;
-		}
+	if (source->fd < 0 ? perf_explain(events->events[0].name, err) :
+			     open_events(self, request, &sel->rights, err)) {
+		for_each_perf_cpu(pcpu, &self->cpus)
+			sel->blamed |= pcpu->refused;
+		source_close(source);
+		return NULL;
 	}
-	source_close(&self->source);
-	return NULL;
+	if (request->cgroup && !self->plan.of_threads) {
+		source_filter_cgroup(source);
+		source->needs_snapshots = !self->plan.has_cgroups || self->plan.doubtful_cgroup;
+	}
+	notice_limits(self, request);
+	return source;
+}
+
+static int prepare_hardware(struct selection *sel, struct error *err)
+{
+	if (perf_check_hardware(&sel->rights, !sel->request->counting, err))
+		return -1;
+	for (unsigned int i = sel->hardware.count; i--;) {
+		const struct event *event = &sel->hardware.events[i];
+		struct perf_event_attr attr = perf_attr(&event->spec, &sel->rights);
+
+		if (event->optional && !perf_opens(&attr, 0, -1) && errno != ENODATA)
+			selection_leave_out(sel, i);
+	}
+	return 0;
+}
+
+int perf_engine_probe(const struct engine *engine, struct selection *sel, struct error *err)
+{
+	(void)engine;
+	sel->has_rights = sel->has_rights || !perf_find_rights(&sel->rights, err);
+	return sel->has_rights ? 0 : -1;
+}
+
+struct source *perf_engine_open(const struct engine *engine, struct selection *sel,
+				const struct event_list *events, struct error *err)
+{
+	bool hardware = events == &sel->hardware;
+	struct source *source = NULL;
+
+	if ((!hardware || !prepare_hardware(sel, err)) && !check_modes(sel, events, err))
+		source = open_source(engine, sel, events, err);
+	if (!source && hardware && err->status == STATUS_BUSY) {
+		sel->blamed = 0;
+		pmu_users_refresh(&sel->pmu_users, sel->device);
+		pmu_users_refuse(&sel->pmu_users, err);
+	}
+	return source;
 }

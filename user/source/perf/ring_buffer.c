@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/perfbuffer.h"
+#include "source/perf/ring_buffer.h"
 
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-#include "base/util.h"
-#include "collect/perfsample.h"
 
 #define PAGE 4096UL
 
@@ -54,7 +51,7 @@ void perf_buffer_close(struct perf_buffer *buffer)
 {
 	if (buffer->page) {
 		munmap(buffer->page, PAGE + buffer->size);
-		close(buffer->fd);
+		close_fd(&buffer->fd);
 	}
 	*buffer = (struct perf_buffer){};
 }
@@ -65,9 +62,9 @@ static const void *word_at(const struct perf_buffer *buffer, uint64_t position)
 	return (const char *)buffer->page + PAGE + (position & (buffer->size - 1));
 }
 
-struct perf_glimpse perf_buffer_glimpse(const struct perf_buffer *buffer, uint64_t position)
+struct perf_peek perf_buffer_peek(const struct perf_buffer *buffer, uint64_t position)
 {
-	return (struct perf_glimpse){
+	return (struct perf_peek){
 		*(const struct perf_event_header *)word_at(buffer, position),
 		*(const uint64_t *)word_at(buffer, position + offsetof(struct perf_sample, id)),
 	};
@@ -81,16 +78,15 @@ uint64_t perf_buffer_time(const struct perf_buffer *buffer, uint64_t position)
 }
 
 const struct perf_event_header *perf_buffer_record(const struct perf_buffer *buffer,
-						   uint64_t position)
+						   uint64_t position, union record_space *scratch)
 {
-	static uint64_t joined[(UINT16_MAX + 1) / sizeof(uint64_t)];
 	const struct perf_event_header *record = word_at(buffer, position);
 	size_t room = buffer->size - (position & (buffer->size - 1));
 
 	if (record->size <= room)
 		return record;
-	memcpy(mempcpy(joined, record, room), word_at(buffer, 0), record->size - room);
-	return (const void *)joined;
+	memcpy(mempcpy(scratch, record, room), word_at(buffer, 0), record->size - room);
+	return (const void *)scratch;
 }
 
 void perf_buffer_advance(struct perf_buffer *buffer, size_t size)

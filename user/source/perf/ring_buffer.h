@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* One of perf's ring buffers, which any event of its CPU can write to. */
-#ifndef SEP_COLLECT_PERFBUFFER_H
-#define SEP_COLLECT_PERFBUFFER_H
+#ifndef SEP_SOURCE_PERF_RING_BUFFER_H
+#define SEP_SOURCE_PERF_RING_BUFFER_H
 
-#include "collect/perfevent.h"
+#include "source/perf/decode.h"
+#include "source/perf/open.h"
 
 struct perf_buffer {
 	struct perf_event_mmap_page *page;	/* NULL unless it is open */
@@ -33,17 +34,17 @@ static inline uint64_t perf_buffer_head(const struct perf_buffer *buffer)
 			      buffer->position;
 }
 
-/* The start of a record. */
-struct perf_glimpse {
+/* As much of a record as can be read without copying it. */
+struct perf_peek {
 	struct perf_event_header header;
 	uint64_t id;		/* of a sample's event */
 };
 
-struct perf_glimpse perf_buffer_glimpse(const struct perf_buffer *buffer, uint64_t position);
+struct perf_peek perf_buffer_peek(const struct perf_buffer *buffer, uint64_t position);
 uint64_t perf_buffer_time(const struct perf_buffer *buffer, uint64_t position);
-/* The record in one piece. It lasts until the next call, for any buffer. */
+/* The record in one piece: if it wraps around, it is copied to @scratch. */
 const struct perf_event_header *perf_buffer_record(const struct perf_buffer *buffer,
-						   uint64_t position);
+						   uint64_t position, union record_space *scratch);
 /* Gives the first @size bytes back to the kernel. */
 void perf_buffer_advance(struct perf_buffer *buffer, size_t size);
 

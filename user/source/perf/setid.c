@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/setid.h"
+#include "source/perf/setid.h"
+
+#include <unistd.h>
 
 /* The longest that a task is expected to take from its EXEC to its first mapping. */
 #define MAX_EXEC_NS NSEC_PER_SEC
 
 static struct setid_exec *find_exec(struct setid_filter *filter, uint32_t tid)
 {
-	for (size_t i = 0; i < filter->execs.count; i++) {
-		if (filter->execs.items[i].latest.head.tid == tid)
-			return &filter->execs.items[i];
-	}
+	array_for_each(exec, &filter->execs)
+		if (exec->latest.head.tid == tid)
+			return exec;
 	return NULL;
 }
 
@@ -36,19 +37,20 @@ void setid_take(struct setid_filter *filter, unsigned int cpu, const struct sep_
 		if (exec)
 			release(filter, exec);
 		if (record->type == SEP_RECORD_EXEC)
-			*array_push(&filter->execs) = (struct setid_exec){ cpu, *task };
+			*array_push(&filter->execs) = (struct setid_exec){ cpu, record->time,
+									   *task };
 		break;
 	case SEP_RECORD_EXIT:
 		if (!exec)
 			break;
-		*exec = (struct setid_exec){ cpu, *task };
+		*exec = (struct setid_exec){ cpu, record->time, *task };
 		return;
 	case SEP_RECORD_MAP:
 		if (exec)
 			forget(filter, exec);
 		break;
 	case SEP_RECORD_LOST:
-		/* The snapshot that follows tells who lives. */
+		/* The snapshot that follows shows which tasks are alive. */
 		filter->execs.count = 0;
 		break;
 	default:
@@ -60,7 +62,16 @@ void setid_take(struct setid_filter *filter, unsigned int cpu, const struct sep_
 void setid_expire(struct setid_filter *filter, uint64_t time)
 {
 	for (size_t i = filter->execs.count; i--;) {
-		if (filter->execs.items[i].latest.head.time + MAX_EXEC_NS < time)
-			release(filter, &filter->execs.items[i]);
+		struct setid_exec *exec = &filter->execs.items[i];
+		const struct sep_record *head = &exec->latest.head;
+
+		if (exec->seen_at + MAX_EXEC_NS >= time)
+			continue;
+		/* Only root gets the program's mappings, so others look whether it still runs. */
+		if (time != UINT64_MAX && head->type == SEP_RECORD_EXIT &&
+		    getpgid((pid_t)head->pid) >= 0)
+			exec->seen_at = time;
+		else
+			release(filter, exec);
 	}
 }

@@ -1,49 +1,50 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/perfread.h"
+#include "source/perf/stream.h"
 
 #include <limits.h>
 #include <sys/param.h>
 
-#include "profile/cgroups.h"
+#include "sys/cgroupfs.h"
 
 #define LARGEST_TASK_RECORD (PATH_MAX + 256)
 
-static bool scan_tasks(struct perf_ring *ring, uint64_t until)
+static bool scan_tasks(struct perf_cpu *pcpu, uint64_t until)
 {
-	const struct perf_buffer *buffer = &ring->buffers[BUFFER_TASKS];
-	uint64_t head = perf_buffer_head(buffer), start = MAX(ring->scanned, buffer->position);
+	const struct perf_buffer *buffer = &pcpu->buffers[BUFFER_TASKS];
+	uint64_t head = perf_buffer_head(buffer), start = MAX(pcpu->scanned, buffer->position);
 
-	ring->scanned = start;
-	while (ring->scanned < head && perf_buffer_time(buffer, ring->scanned) <= until) {
-		const struct perf_event_header *record = perf_buffer_record(buffer, ring->scanned);
+	pcpu->scanned = start;
+	while (pcpu->scanned < head && perf_buffer_time(buffer, pcpu->scanned) <= until) {
+		const struct perf_event_header *record = perf_buffer_record(buffer, pcpu->scanned,
+									    pcpu->scratch);
 
-		if (perf_record_convert(record, ring->space))
-			perf_tasks_note(ring->tasks, &ring->space->head);
-		ring->scanned += record->size;
+		if (perf_record_convert(record, pcpu->space))
+			perf_tasks_queue(pcpu->tasks, &pcpu->space->head);
+		pcpu->scanned += record->size;
 	}
-	return ring->scanned != start;
+	return pcpu->scanned != start;
 }
 
-/* Up to one moment on every CPU, so that no record is seen without those that led to it. */
-bool perf_read_tasks(struct perf_rings *rings)
+/* Up to the same time on every CPU, so that no record is seen without those that led to it. */
+bool perf_stream_scan_tasks(struct perf_cpus *cpus)
 {
 	uint64_t now = monotonic_ns();
 	struct perf_tasks *tasks = NULL;
 
-	for_each_ring(ring, rings)
-		if (scan_tasks(ring, now))
-			tasks = ring->tasks;
+	for_each_perf_cpu(pcpu, cpus)
+		if (scan_tasks(pcpu, now))
+			tasks = pcpu->tasks;
 	if (tasks)
 		perf_tasks_apply(tasks);
 	return tasks;
 }
 
-void perf_read_skip_tasks(struct perf_rings *rings)
+void perf_stream_skip_tasks(struct perf_cpus *cpus)
 {
-	for_each_ring(ring, rings) {
-		struct perf_buffer *buffer = &ring->buffers[BUFFER_TASKS];
+	for_each_perf_cpu(pcpu, cpus) {
+		struct perf_buffer *buffer = &pcpu->buffers[BUFFER_TASKS];
 
-		perf_buffer_advance(buffer, ring->scanned - buffer->position);
+		perf_buffer_advance(buffer, pcpu->scanned - buffer->position);
 	}
 }
 
@@ -52,10 +53,10 @@ static bool is_full(const struct perf_buffer *buffer, uint64_t tail, uint64_t he
 	return head - tail + LARGEST_TASK_RECORD > buffer->size;
 }
 
-bool perf_read_has_room(const struct perf_rings *rings)
+bool perf_stream_has_room(const struct perf_cpus *cpus)
 {
-	for_each_ring(ring, rings) {
-		const struct perf_buffer *buffer = &ring->buffers[BUFFER_TASKS];
+	for_each_perf_cpu(pcpu, cpus) {
+		const struct perf_buffer *buffer = &pcpu->buffers[BUFFER_TASKS];
 
 		if (is_full(buffer, buffer->position, perf_buffer_head(buffer)))
 			return false;
@@ -63,176 +64,173 @@ bool perf_read_has_room(const struct perf_rings *rings)
 	return true;
 }
 
-void perf_read_unsampled(const struct perf_ring *ring, int64_t unsampled[SEP_MAX_EVENTS])
+void perf_stream_unsampled(const struct perf_cpu *pcpu, int64_t unsampled[SEP_MAX_EVENTS])
 {
-	const struct perf_buffer *buffer = &ring->buffers[BUFFER_SAMPLES];
+	const struct perf_buffer *buffer = &pcpu->buffers[BUFFER_SAMPLES];
 	uint64_t head = perf_buffer_head(buffer);
 
-	memcpy(unsampled, ring->unsampled, sizeof(ring->unsampled));
+	memcpy(unsampled, pcpu->unsampled, sizeof(pcpu->unsampled));
 	for (uint64_t at = buffer->position; at < head;) {
-		struct perf_glimpse record = perf_buffer_glimpse(buffer, at);
+		struct perf_peek record = perf_buffer_peek(buffer, at);
 		const struct perf_counter *counter = record.header.type == PERF_RECORD_SAMPLE ?
-						     perf_ring_counter(ring, record.id) : NULL;
+						     perf_cpu_counter(pcpu, record.id) : NULL;
 
 		if (counter && counter->event >= 0)
-			unsampled[counter->event] -= (int64_t)ring->plan->periods[counter->event];
+			unsampled[counter->event] -= (int64_t)pcpu->plan->periods[counter->event];
 		at += record.header.size;
 	}
 }
 
-void perf_read_inject(struct perf_ring *ring, const struct sep_record *record)
+void perf_stream_inject(struct perf_cpu *pcpu, const struct sep_record *record)
 {
-	size_t words = record->size / sizeof(uint64_t);
-
-	if (ring->nr_delivered == ring->injected.count) {
-		ring->nr_delivered = 0;
-		ring->injected.count = 0;
+	if (pcpu->nr_delivered == pcpu->injected.count) {
+		pcpu->nr_delivered = 0;
+		pcpu->injected.count = 0;
 	}
-	memcpy(array_reserve(&ring->injected, words), record, record->size);
-	ring->injected.count += words;
+	record_list_add(&pcpu->injected, record);
 }
 
 /* Before Linux 6.0 this is all we get, and it does not say which event's records were lost. */
-static void tally_lost(struct perf_ring *ring, enum perf_buffer_kind kind, uint64_t lost)
+static void count_lost(struct perf_cpu *pcpu, enum perf_buffer_kind kind, uint64_t lost)
 {
 	if (kind == BUFFER_TASKS)
-		ring->totals.lost_tasks += lost;
-	else if (kind == BUFFER_MIXED && ring->plan->waking.id)
-		ring->lost_wakes += lost;
+		pcpu->totals.row.lost_tasks += lost;
+	else if (kind == BUFFER_MIXED && pcpu->plan->waking.id)
+		pcpu->lost_wakes += lost;
 	else
-		perf_ring_lose(ring, kind, 0, lost);
+		perf_cpu_lose(pcpu, kind, 0, lost);
 }
 
-static void tally(struct perf_ring *ring, enum perf_buffer_kind kind,
-		  const struct perf_event_header *record)
+static void count_record(struct perf_cpu *pcpu, enum perf_buffer_kind kind,
+			 const struct perf_event_header *record)
 {
-	if (record->type == PERF_RECORD_LOST && !ring->plan->rights.counts_lost) {
-		tally_lost(ring, kind, ((const uint64_t *)record)[2]);
+	if (record->type == PERF_RECORD_LOST && !pcpu->plan->rights.counts_lost) {
+		count_lost(pcpu, kind, ((const uint64_t *)record)[2]);
 	} else if (record->type == PERF_RECORD_THROTTLE) {
-		ring->totals.throttles++;
-		ring->throttled_at = perf_record_time(record);
-	} else if (record->type == PERF_RECORD_UNTHROTTLE && ring->throttled_at) {
-		ring->totals.throttled_ns += perf_record_time(record) - ring->throttled_at;
-		ring->throttled_at = 0;
+		pcpu->totals.row.throttles++;
+		pcpu->throttled_at = perf_record_time(record);
+	} else if (record->type == PERF_RECORD_UNTHROTTLE && pcpu->throttled_at) {
+		pcpu->totals.row.throttled_ns += perf_record_time(record) - pcpu->throttled_at;
+		pcpu->throttled_at = 0;
 	}
 }
 
 /*
- * perf's period can be a little shorter than the event's: see perfplan.c. The samples that this
- * adds are dropped after uneven steps, or they would all come from one part of a tick.
+ * perf's period can be a little shorter than the event's: see attrs.c. The extra samples are
+ * dropped at random intervals, or those dropped would all come from one part of a timer tick.
  */
-static bool is_surplus(struct perf_ring *ring, int event)
+static bool is_surplus(struct perf_cpu *pcpu, int event)
 {
-	uint64_t period = ring->plan->events->events[event].spec.period;
-	uint64_t shorter = period - ring->plan->periods[event];
+	uint64_t period = pcpu->plan->events->events[event].spec.period;
+	uint64_t shorter = period - pcpu->plan->periods[event];
 
 	if (!shorter)
 		return false;
-	ring->random = ring->random * 6364136223846793005ULL + 1442695040888963407ULL;
-	ring->surplus[event] += (ring->random >> 20) % (2 * shorter + 1);
-	if (ring->surplus[event] < period)
+	pcpu->random = pcpu->random * 6364136223846793005ULL + 1442695040888963407ULL;
+	pcpu->surplus[event] += (pcpu->random >> 20) % (2 * shorter + 1);
+	if (pcpu->surplus[event] < period)
 		return false;
-	ring->surplus[event] -= period;
+	pcpu->surplus[event] -= period;
 	return true;
 }
 
 /* Counts the sample, and says whether to keep it. */
-static bool take_sample(struct perf_ring *ring, enum perf_buffer_kind kind, int event, bool wanted)
+static bool take_sample(struct perf_cpu *pcpu, enum perf_buffer_kind kind, int event, bool wanted)
 {
-	uint64_t period = event < 0 ? 0 : ring->plan->periods[event];
+	uint64_t period = event < 0 ? 0 : pcpu->plan->periods[event];
 
 	if (!period)
 		return true;
 	if (kind == BUFFER_SAMPLES) {
-		ring->unsampled[event] -= (int64_t)period;
+		pcpu->unsampled[event] -= (int64_t)period;
 	} else {
-		ring->wide_seen++;
-		ring->wide_kept += wanted;
-		if (wanted && event_is_hardware(&ring->plan->events->events[event].spec))
-			ring->totals.counts[event] += period;
+		pcpu->cpu_wide_seen++;
+		pcpu->cpu_wide_kept += wanted;
+		if (wanted && event_is_hardware(&pcpu->plan->events->events[event].spec))
+			pcpu->totals.counts[event] += period;
 	}
-	return wanted && !is_surplus(ring, event);
+	return wanted && !is_surplus(pcpu, event);
 }
 
-static const struct sep_record *convert_wake(struct perf_ring *ring,
+static const struct sep_record *convert_wake(struct perf_cpu *pcpu,
 					     const struct perf_sample *sample)
 {
-	const struct sep_record *head = &ring->space->head;
+	const struct sep_record *head = &pcpu->space->head;
 
-	if (!perf_waking_convert(&ring->plan->waking, sample, &ring->space->task))
+	if (!perf_waking_convert(&pcpu->plan->waking, sample, &pcpu->space->task))
 		return NULL;
-	return !ring->plan->of_threads || perf_tasks_follow(ring->tasks, head->tid, head->time) ?
+	return !pcpu->plan->of_threads || perf_tasks_follow(pcpu->tasks, head->tid, head->time) ?
 	       head : NULL;
 }
 
-static const struct sep_record *convert_sample(struct perf_ring *ring, int event,
+static const struct sep_record *convert_sample(struct perf_cpu *pcpu, int event,
 					       const struct perf_sample *sample)
 {
-	const struct perf_plan *plan = ring->plan;
-	union record_space *space = event == plan->wait_event ? ring->leaving : ring->space;
+	const struct perf_plan *plan = pcpu->plan;
+	union record_space *space = event == plan->wait_event ? pcpu->off_cpu : pcpu->space;
 
 	if (event == COUNTER_WAKES)
-		return convert_wake(ring, sample);
+		return convert_wake(pcpu, sample);
 	if (!sample->pid && plan->in_container) {
-		ring->totals.foreign_samples += event != plan->wait_event;
+		pcpu->totals.row.foreign_samples += event != plan->wait_event;
 		return NULL;
 	}
 	perf_sample_convert(sample, &plan->layouts[event], space);
 	space->sample.event = (uint16_t)event;
-	return space == ring->leaving ? NULL : &space->head;
+	return space == pcpu->off_cpu ? NULL : &space->head;
 }
 
 /* The sample has the stack, and the switch that follows it the rest. Either can come alone. */
-static const struct sep_record *convert_switch(struct perf_ring *ring,
+static const struct sep_record *convert_switch(struct perf_cpu *pcpu,
 					       const struct perf_event_header *record)
 {
 	struct sep_record head = perf_record_switch(record);
-	struct sep_sample *sample = &ring->leaving->sample;
+	struct sep_sample *sample = &pcpu->off_cpu->sample;
 
 	if (head.type == SEP_RECORD_RUN) {
 		sample->head.tid = 0;
-		ring->space->head = head;
-		return head.tid ? &ring->space->head : NULL;
+		pcpu->space->head = head;
+		return head.tid ? &pcpu->space->head : NULL;
 	}
 	if (sample->head.tid != head.tid)
 		*sample = (struct sep_sample){
 			.head = { head.type, 0, sizeof(*sample), 0, head.pid, head.tid },
-			.event = (uint16_t)ring->plan->wait_event,
+			.event = (uint16_t)pcpu->plan->wait_event,
 		};
 	sample->head.flags |= head.flags;
 	sample->head.time = head.time;
 	return head.tid ? &sample->head : NULL;
 }
 
-static const struct sep_record *convert_other(struct perf_ring *ring, enum perf_buffer_kind kind,
+static const struct sep_record *convert_other(struct perf_cpu *pcpu, enum perf_buffer_kind kind,
 					      const struct perf_event_header *record)
 {
-	const struct sep_record *head = &ring->space->head;
+	const struct sep_record *head = &pcpu->space->head;
 
 	if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE)
-		return convert_switch(ring, record);
-	if (!perf_record_convert(record, ring->space)) {
-		tally(ring, kind, record);
+		return convert_switch(pcpu, record);
+	if (!perf_record_convert(record, pcpu->space)) {
+		count_record(pcpu, kind, record);
 		return NULL;
 	}
-	/* Where samples will not tell: most moves come just before an exec. */
+	/* If samples lack the cgroup, it is read here: most moves come just before an exec. */
 	if (head->type == SEP_RECORD_EXEC && head->pid &&
-	    (!ring->plan->has_cgroups || ring->plan->doubtful_cgroup))
-		ring->space->task.cgroup = cgroup_of_process((pid_t)head->pid);
+	    (!pcpu->plan->has_cgroups || pcpu->plan->doubtful_cgroup))
+		pcpu->space->task.cgroup = cgroup_of_process((pid_t)head->pid);
 	return head->pid || head->type == SEP_RECORD_CODE ? head : NULL;
 }
 
 /* perf reports no moves between cgroups, so a sample that may show one is preceded by a record. */
-static bool report_cgroup(struct perf_ring *ring, int event, const struct perf_sample *sample)
+static bool report_cgroup(struct perf_cpu *pcpu, int event, const struct perf_sample *sample)
 {
-	uint64_t cgroup = event < 0 ? 0 : perf_sample_cgroup(sample, &ring->plan->layouts[event]);
+	uint64_t cgroup = event < 0 ? 0 : perf_sample_cgroup(sample, &pcpu->plan->layouts[event]);
 
-	if (!cgroup || cgroup == ring->plan->doubtful_cgroup || !sample->pid ||
-	    (sample->tid == ring->last_tid && cgroup == ring->last_cgroup))
+	if (!cgroup || cgroup == pcpu->plan->doubtful_cgroup || !sample->pid ||
+	    (sample->tid == pcpu->last_tid && cgroup == pcpu->last_cgroup))
 		return false;
-	ring->last_tid = sample->tid;
-	ring->last_cgroup = cgroup;
-	ring->space->task = (struct sep_task){
+	pcpu->last_tid = sample->tid;
+	pcpu->last_cgroup = cgroup;
+	pcpu->space->task = (struct sep_task){
 		.head = { SEP_RECORD_CGROUP, 0, sizeof(struct sep_task), sample->time, sample->pid,
 			  sample->tid },
 		.cgroup = cgroup,
@@ -242,57 +240,58 @@ static bool report_cgroup(struct perf_ring *ring, int event, const struct perf_s
 
 /*
  * perf tells of a loss only with the next record that fits, and by then later samples of other
- * CPUs would have been given stale names. So a buffer that has been full is taken to have lost
+ * CPUs would have been given stale mappings. So a buffer that has been full is taken to have lost
  * what came after its last record. @size is that of the record just taken, and @time its time.
  */
-static void watch_for_loss(struct perf_ring *ring, size_t size, uint64_t time)
+static void watch_for_loss(struct perf_cpu *pcpu, size_t size, uint64_t time)
 {
-	const struct perf_buffer *buffer = &ring->buffers[BUFFER_TASKS];
+	const struct perf_buffer *buffer = &pcpu->buffers[BUFFER_TASKS];
 	uint64_t head = perf_buffer_head(buffer), at = buffer->position;
 
 	if (is_full(buffer, at - size, head))
-		ring->full_at = head;
-	if (at == ring->full_at ||
-	    (at < head && perf_buffer_glimpse(buffer, at).header.type == PERF_RECORD_LOST))
-		ring->lost_at = time;
+		pcpu->full_at = head;
+	if (at == pcpu->full_at ||
+	    (at < head && perf_buffer_peek(buffer, at).header.type == PERF_RECORD_LOST))
+		pcpu->lost_at = time;
 }
 
 /* NULL if the record is not for the recorder. */
-static const struct sep_record *take_record(struct perf_ring *ring, enum perf_buffer_kind kind,
+static const struct sep_record *take_record(struct perf_cpu *pcpu, enum perf_buffer_kind kind,
 					    uint64_t time)
 {
-	struct perf_buffer *buffer = &ring->buffers[kind];
-	const struct perf_event_header *record = perf_buffer_record(buffer, buffer->position);
+	struct perf_buffer *buffer = &pcpu->buffers[kind];
+	const struct perf_event_header *record = perf_buffer_record(buffer, buffer->position,
+								    pcpu->scratch);
 	const struct perf_sample *sample = (const void *)record;
 	const struct sep_record *converted = NULL;
 	size_t size = record->size;
 
 	if (record->type == PERF_RECORD_SAMPLE) {
-		const struct perf_counter *counter = perf_ring_counter(ring, sample->id);
+		const struct perf_counter *counter = perf_cpu_counter(pcpu, sample->id);
 		bool wanted = kind != BUFFER_MIXED ||
-			      perf_tasks_follow(ring->tasks, sample->tid, time);
+			      perf_tasks_follow(pcpu->tasks, sample->tid, time);
 
-		if (counter && wanted && report_cgroup(ring, counter->event, sample))
-			return &ring->space->head;
-		if (counter && take_sample(ring, kind, counter->event, wanted))
-			converted = convert_sample(ring, counter->event, sample);
+		if (counter && wanted && report_cgroup(pcpu, counter->event, sample))
+			return &pcpu->space->head;
+		if (counter && take_sample(pcpu, kind, counter->event, wanted))
+			converted = convert_sample(pcpu, counter->event, sample);
 	} else {
-		converted = convert_other(ring, kind, record);
+		converted = convert_other(pcpu, kind, record);
 	}
 	perf_buffer_advance(buffer, size);
 	if (kind == BUFFER_TASKS)
-		watch_for_loss(ring, size, time);
+		watch_for_loss(pcpu, size, time);
 	return converted;
 }
 
 /* The buffer with the earliest record, which is at @time; UINT64_MAX if all are empty. */
-static enum perf_buffer_kind find_earliest(const struct perf_ring *ring, uint64_t *time)
+static enum perf_buffer_kind find_earliest(const struct perf_cpu *pcpu, uint64_t *time)
 {
 	enum perf_buffer_kind earliest = BUFFER_TASKS;
 
 	*time = UINT64_MAX;
 	for (int kind = 0; kind < NR_BUFFERS; kind++) {
-		const struct perf_buffer *buffer = &ring->buffers[kind];
+		const struct perf_buffer *buffer = &pcpu->buffers[kind];
 		uint64_t first;
 
 		if (buffer->position == perf_buffer_head(buffer))
@@ -306,42 +305,44 @@ static enum perf_buffer_kind find_earliest(const struct perf_ring *ring, uint64_
 	return earliest;
 }
 
-static const struct sep_record *take_injected(struct perf_ring *ring, uint64_t until)
+static const struct sep_record *take_injected(struct perf_cpu *pcpu, uint64_t until)
 {
 	const struct sep_record *record;
 
-	if (ring->nr_delivered == ring->injected.count)
+	if (pcpu->nr_delivered == pcpu->injected.count)
 		return NULL;
-	record = (const void *)&ring->injected.items[ring->nr_delivered];
+	record = (const void *)&pcpu->injected.items[pcpu->nr_delivered];
 	if (record->time > until)
 		return NULL;
-	ring->nr_delivered += record->size / sizeof(uint64_t);
+	pcpu->nr_delivered += record->size / sizeof(uint64_t);
 	return record;
 }
 
-static const struct sep_record *take_loss(struct perf_ring *ring)
+const struct sep_record *perf_stream_bare(struct perf_cpu *pcpu, uint16_t type, uint16_t flags,
+					  uint64_t time)
 {
-	ring->space->head = (struct sep_record){ SEP_RECORD_LOST, 0, sizeof(struct sep_record),
-						 ring->lost_at, 0, 0 };
-	ring->lost_at = 0;
-	return &ring->space->head;
+	pcpu->space->head =
+		(struct sep_record){ type, flags, sizeof(struct sep_record), time, 0, 0 };
+	return &pcpu->space->head;
 }
 
-const struct sep_record *perf_read_next(struct perf_ring *ring, uint64_t until)
+const struct sep_record *perf_stream_next(struct perf_cpu *pcpu, uint64_t until)
 {
 	const struct sep_record *record = NULL;
 
 	while (!record) {
 		enum perf_buffer_kind kind;
-		uint64_t time;
+		uint64_t time, lost_at = pcpu->lost_at;
 
-		if (ring->lost_at)
-			return take_loss(ring);
-		kind = find_earliest(ring, &time);
-		record = take_injected(ring, MIN(time, until));
+		if (lost_at) {
+			pcpu->lost_at = 0;
+			return perf_stream_bare(pcpu, SEP_RECORD_LOST, 0, lost_at);
+		}
+		kind = find_earliest(pcpu, &time);
+		record = take_injected(pcpu, MIN(time, until));
 		if (record || time > until)
 			break;
-		record = take_record(ring, kind, time);
+		record = take_record(pcpu, kind, time);
 	}
 	return record;
 }

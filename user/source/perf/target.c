@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Each thread has counters of its own, so that other tasks take no interrupts and cost the target
- * nothing. Those are unfair to brief threads: see perfledger.c. While there are many such, a user
- * who has the right goes "wide": the CPUs' counters take the samples, whose periods run on from
- * thread to thread, and those of other tasks are dropped.
+ * nothing. Those undersample brief threads: see unsampled.c. While there are many such, and if
+ * the user may, CPU-wide counters take the samples instead. Their periods run on from thread to
+ * thread, and the samples of other tasks are dropped.
  */
-#include "collect/perffollow.h"
+#include "source/perf/target.h"
 
 #include <errno.h>
 #include <sys/epoll.h>
@@ -13,93 +13,89 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "collect/perfattach.h"
-#include "collect/perfread.h"
-#include "collect/procsnap.h"
+#include "source/perf/attach.h"
+#include "source/perf/stream.h"
+#include "source/perf/synthesize.h"
 
 /* A thread loses half a period, so one that lives for more than this many loses little. */
 #define BRIEF_PERIODS	32
-/* It goes wide for so many brief threads, if there is one in every BRIEF_PERIODS periods. */
+/* So many brief threads switch to CPU-wide, if there is one in every BRIEF_PERIODS periods. */
 #define LEAST_BRIEF	8
 #define SPAN_NS		NSEC_PER_SEC
 #define FIRST_HOLD_NS	(NSEC_PER_SEC / 2)
 #define LAST_HOLD_NS	(32 * NSEC_PER_SEC)
 /* The least time between two wake-ups by task records. */
-#define NARROW_REST_NS	NSEC_PER_MSEC
-#define WIDE_REST_NS	(4 * NSEC_PER_MSEC)
+#define PER_THREAD_REST_NS	NSEC_PER_MSEC
+#define CPU_WIDE_REST_NS	(4 * NSEC_PER_MSEC)
 
 /* The time between samples, as far as it is known. */
-static uint64_t period_ns(const struct perf_follower *follower)
+static uint64_t period_ns(const struct perf_target *target)
 {
-	const struct sep_event *first = &follower->plan->events->events[0].spec;
+	const struct sep_event *first = &target->plan->events->events[0].spec;
 
 	return first->kind == SEP_EVENT_CLOCK ? first->period : NSEC_PER_MSEC;
 }
 
-static void listen_to_tasks(struct perf_follower *follower, bool listen)
+static void listen_to_tasks(struct perf_target *target, bool listen)
 {
-	if (follower->listening != listen)
-		epoll_ctl(follower->plan->epoll, listen ? EPOLL_CTL_ADD : EPOLL_CTL_DEL,
-			  follower->plan->task_epoll,
+	if (target->listening != listen)
+		epoll_ctl(target->plan->epoll, listen ? EPOLL_CTL_ADD : EPOLL_CTL_DEL,
+			  target->plan->task_epoll,
 			  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
-	follower->listening = listen;
+	target->listening = listen;
 }
 
-int perf_follower_init(struct perf_follower *follower, const struct request *request,
-		       struct error *err)
+int perf_target_init(struct perf_target *target, const struct request *request,
+		     struct error *err)
 {
-	struct perf_plan *plan = follower->plan;
+	struct perf_plan *plan = target->plan;
 
-	perf_tasks_init(&follower->tasks, MAX(BRIEF_PERIODS * period_ns(follower), NSEC_PER_SEC));
-	follower->ledger = (struct perf_ledger){
-		.rings = follower->rings,
-		.tasks = &follower->tasks,
+	perf_tasks_init(&target->tasks, MAX(BRIEF_PERIODS * period_ns(target), NSEC_PER_SEC));
+	target->unsampled = (struct perf_unsampled){
+		.cpus = target->cpus,
+		.tasks = &target->tasks,
 		.plan = plan,
-		.targets = &follower->source->targets,
+		.targets = &target->source->targets,
 		.launched = request->program,
 	};
-	perf_ledger_init(&follower->ledger);
-	/* The CPU keeps a call stack only for a thread's own event. */
-	follower->may_widen = plan->rights.all_tasks && !request->counting &&
-			      request->stacks != STACKS_LBR;
-	follower->hold_ns = FIRST_HOLD_NS / 2;
-	follower->timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
+	/* The LBR keeps a call stack only for a thread's own event. */
+	target->may_use_cpu_wide = plan->rights.all_tasks && !request->counting &&
+				   request->stacks != STACKS_LBR;
+	target->hold_ns = FIRST_HOLD_NS / 2;
+	target->timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
 	plan->task_epoll = epoll_create1(EPOLL_CLOEXEC);
-	if (follower->timer < 0 || plan->task_epoll < 0)
+	if (target->timer < 0 || plan->task_epoll < 0)
 		return perf_explain("task records", err);
-	epoll_ctl(plan->epoll, EPOLL_CTL_ADD, follower->timer,
+	epoll_ctl(plan->epoll, EPOLL_CTL_ADD, target->timer,
 		  &(struct epoll_event){ .events = EPOLLIN });
-	listen_to_tasks(follower, true);
+	listen_to_tasks(target, true);
 	return 0;
 }
 
-void perf_follower_free(struct perf_follower *follower)
+void perf_target_free(struct perf_target *target)
 {
-	if (follower->timer >= 0)
-		close(follower->timer);
-	if (follower->plan->task_epoll >= 0)
-		close(follower->plan->task_epoll);
-	perf_ledger_free(&follower->ledger);
-	perf_tasks_free(&follower->tasks);
+	close_fd(&target->timer);
+	close_fd(&target->plan->task_epoll);
+	perf_tasks_free(&target->tasks);
 }
 
 /* The first task record wakes us at once. While more keep coming, a timer does instead. */
-static bool read_tasks(struct perf_follower *follower)
+static bool read_tasks(struct perf_target *target)
 {
 	struct itimerspec rest = {
-		.it_value.tv_nsec = follower->wide ? WIDE_REST_NS : NARROW_REST_NS
+		.it_value.tv_nsec = target->cpu_wide ? CPU_WIDE_REST_NS : PER_THREAD_REST_NS
 	};
 	uint64_t expiries;
-	bool rested = read(follower->timer, &expiries, sizeof(expiries)) > 0;
+	bool rested = read(target->timer, &expiries, sizeof(expiries)) > 0;
 
-	if (!perf_read_tasks(follower->rings)) {
+	if (!perf_stream_scan_tasks(target->cpus)) {
 		if (rested)
-			listen_to_tasks(follower, true);
+			listen_to_tasks(target, true);
 		return false;
 	}
-	if (rested || follower->listening)
-		timerfd_settime(follower->timer, 0, &rest, NULL);
-	listen_to_tasks(follower, false);
+	if (rested || target->listening)
+		timerfd_settime(target->timer, 0, &rest, NULL);
+	listen_to_tasks(target, false);
 	return true;
 }
 
@@ -107,193 +103,185 @@ static bool read_tasks(struct perf_follower *follower)
  * A task that is being created while its events are started or stopped can keep their old state.
  * So they are switched again with the next task record, and to be sure at the next check.
  */
-static void repeat_switch(struct perf_follower *follower, bool has_records, bool check)
+static void repeat_switch(struct perf_target *target, bool has_records, bool check)
 {
-	if (follower->last_switch == SWITCH_FRESH && has_records)
-		follower->last_switch = SWITCH_REPEATED;
-	else if (follower->last_switch == SWITCH_REPEATED && check)
-		follower->last_switch = SWITCH_SURE;
+	if (target->last_switch == SWITCH_FRESH && has_records)
+		target->last_switch = SWITCH_REPEATED;
+	else if (target->last_switch == SWITCH_REPEATED && check)
+		target->last_switch = SWITCH_SURE;
 	else
 		return;
-	for_each_ring(ring, follower->rings)
-		perf_ring_switch(ring);
+	for_each_perf_cpu(pcpu, target->cpus)
+		perf_cpu_switch(pcpu);
 }
 
-struct regaining {
-	struct perf_follower *follower;
+struct reattachment {
+	struct perf_target *target;
 	pid_t pid;
 	uint64_t time;
 };
 
 static void list_tree(void *data, struct pids *processes)
 {
-	procsnap_tree(((const struct regaining *)data)->pid, processes);
+	process_add_tree(((const struct reattachment *)data)->pid, processes);
 }
 
 static void inject_backdated(void *data, unsigned int cpu, const struct sep_record *record)
 {
-	const struct regaining *regaining = data;
-	struct perf_ring *ring = &regaining->follower->rings->items[cpu];
+	const struct reattachment *reattachment = data;
+	struct perf_cpu *pcpu = &reattachment->target->cpus->items[cpu];
 
-	memcpy(ring->space, record, record->size);
-	ring->space->head.time = regaining->time;
-	perf_read_inject(ring, &ring->space->head);
+	memcpy(pcpu->space, record, record->size);
+	pcpu->space->head.time = reattachment->time;
+	perf_stream_inject(pcpu, &pcpu->space->head);
 }
 
 /* The name and the mappings must come before the first sample. */
 static void describe(void *data, pid_t pid, uint64_t time)
 {
-	struct regaining *regaining = data;
+	struct reattachment *reattachment = data;
 
-	regaining->time = time;
-	procsnap_process(pid, regaining->follower->plan->data_maps ? MAPS_ALL : MAPS_CODE,
-			 inject_backdated, regaining);
+	reattachment->time = time;
+	synthesize_process(pid, reattachment->target->plan->data_maps ? MAPS_ALL : MAPS_CODE,
+			   inject_backdated, reattachment);
 }
 
 /* Gives new events to a process that lost them at an exec, and to any that it has made since. */
-static void regain(struct perf_follower *follower, pid_t pid)
+static void reattach(struct perf_target *target, pid_t pid)
 {
 	struct perf_attach attach = {
-		.rings = follower->rings,
-		.tasks = &follower->tasks,
+		.cpus = target->cpus,
+		.tasks = &target->tasks,
 		.list = list_tree,
 		.attached = describe,
-		.data = &(struct regaining){ follower, pid, 0 },
+		.data = &(struct reattachment){ target, pid, 0 },
 		.needed = &(struct pids){},
 	};
 	struct error err;
 
-	/* What is not regained, for whatever reason, is shown as unsampled. */
-	follower->ledger.hidden_pid = (uint32_t)pid;
+	/* What is missed meanwhile, or for good, is shown as unsampled. */
+	target->unsampled.hidden_pid = (uint32_t)pid;
 	perf_attach(&attach, &err);
 }
 
-static uint64_t time_followed(const struct perf_follower *follower)
+static void begin_span(struct perf_target *target, uint64_t now)
 {
-	uint64_t sum = 0;
-
-	for_each_ring(ring, follower->rings)
-		sum += ring->followed_ns;
-	return sum;
+	target->span_start = now;
+	target->span_brief = target->tasks.nr_brief;
+	target->span_followed_ns = perf_cpus_followed_ns(target->cpus);
 }
 
-static void begin_span(struct perf_follower *follower, uint64_t now)
+static bool brief_threads_matter(const struct perf_target *target)
 {
-	follower->span_start = now;
-	follower->span_brief = follower->tasks.nr_brief;
-	follower->span_followed_ns = time_followed(follower);
-}
-
-static bool brief_threads_matter(const struct perf_follower *follower)
-{
-	uint64_t count = follower->tasks.nr_brief - follower->span_brief;
+	uint64_t count = target->tasks.nr_brief - target->span_brief;
 
 	return count >= LEAST_BRIEF &&
-	       count * BRIEF_PERIODS * period_ns(follower) >=
-	       time_followed(follower) - follower->span_followed_ns;
+	       count * BRIEF_PERIODS * period_ns(target) >=
+	       perf_cpus_followed_ns(target->cpus) - target->span_followed_ns;
 }
 
-static void set_wide(struct perf_follower *follower, bool wide)
+static void set_cpu_wide(struct perf_target *target, bool cpu_wide)
 {
-	follower->wide = wide;
-	follower->last_switch = SWITCH_FRESH;
-	for_each_ring(ring, follower->rings)
-		perf_ring_set_wide(ring, wide);
+	target->cpu_wide = cpu_wide;
+	target->last_switch = SWITCH_FRESH;
+	for_each_perf_cpu(pcpu, target->cpus) {
+		perf_cpu_count(pcpu);
+		pcpu->cpu_wide = cpu_wide;
+		perf_cpu_switch(pcpu);
+	}
 }
 
-static void widen(struct perf_follower *follower, uint64_t now)
+static void use_cpu_wide(struct perf_target *target, uint64_t now)
 {
 	struct error err;
 
-	for_each_ring(ring, follower->rings)
-		if (perf_ring_add_wide(ring, &err) && errno != ENODEV)
-			follower->may_widen = false;
-	if (!follower->may_widen)
+	for_each_perf_cpu(pcpu, target->cpus)
+		if (perf_cpu_add_cpu_wide(pcpu, &err) && errno != ENODEV)
+			target->may_use_cpu_wide = false;
+	if (!target->may_use_cpu_wide)
 		return;
-	set_wide(follower, true);
-	follower->hold_ns = MIN(2 * follower->hold_ns, LAST_HOLD_NS);
-	follower->wide_until = now + follower->hold_ns;
+	set_cpu_wide(target, true);
+	target->hold_ns = MIN(2 * target->hold_ns, LAST_HOLD_NS);
+	target->cpu_wide_until = now + target->hold_ns;
 }
 
-static void settle(struct perf_follower *follower, enum perf_occasion occasion, uint64_t now)
+static void update_unsampled(struct perf_target *target, enum perf_update kind, uint64_t now)
 {
-	for_each_ring(ring, follower->rings)
-		perf_ring_count(ring);
-	perf_ledger_settle(&follower->ledger, occasion, now);
+	for_each_perf_cpu(pcpu, target->cpus)
+		perf_cpu_count(pcpu);
+	perf_unsampled_update(&target->unsampled, kind, now);
 }
 
-static void choose_width(struct perf_follower *follower, bool check, uint64_t now)
+static void choose_counters(struct perf_target *target, bool check, uint64_t now)
 {
-	if (brief_threads_matter(follower)) {
-		if (!follower->wide) {
-			widen(follower, now);
-			settle(follower, SETTLE_BRIEF, now);
+	if (brief_threads_matter(target)) {
+		if (!target->cpu_wide) {
+			use_cpu_wide(target, now);
+			update_unsampled(target, UPDATE_BRIEF, now);
 		}
-		follower->wide_until = now + follower->hold_ns;
-		begin_span(follower, now);
-	} else if (check && !follower->wide && perf_ledger_is_behind(&follower->ledger)) {
-		widen(follower, now);
-	} else if (check && follower->wide && now > follower->wide_until) {
-		set_wide(follower, false);
+		target->cpu_wide_until = now + target->hold_ns;
+		begin_span(target, now);
+	} else if (check && !target->cpu_wide && perf_unsampled_is_behind(&target->unsampled)) {
+		use_cpu_wide(target, now);
+	} else if (check && target->cpu_wide && now > target->cpu_wide_until) {
+		set_cpu_wide(target, false);
 	}
-	if (check && now - follower->span_start > SPAN_NS)
-		begin_span(follower, now);
+	if (check && now - target->span_start > SPAN_NS)
+		begin_span(target, now);
 }
 
-void perf_follower_sync(struct perf_follower *follower, bool check)
+void perf_target_sync(struct perf_target *target, bool check)
 {
-	uint64_t now = source_now(follower->source);
-	struct perf_tasks *tasks = &follower->tasks;
-	bool expired = now == follower->source->deadline, has_records = read_tasks(follower);
+	uint64_t now = source_now(target->source);
+	struct perf_tasks *tasks = &target->tasks;
+	bool expired = now == target->source->deadline, has_records = read_tasks(target);
 
 	if (!expired)
-		repeat_switch(follower, has_records, check);
+		repeat_switch(target, has_records, check);
 	for (size_t i = 0; i < tasks->dropped.count && !expired; i++)
-		regain(follower, (pid_t)tasks->dropped.items[i]);
+		reattach(target, (pid_t)tasks->dropped.items[i]);
 	tasks->dropped.count = 0;
 	if (check) {
-		for_each_ring(ring, follower->rings)
-			perf_ring_tidy(ring);
-		/* Every record of those has been drained since the last check. */
-		perf_tasks_sweep(tasks, follower->swept_at);
-		follower->swept_at = now - NSEC_PER_SEC / 10;
+		for_each_perf_cpu(pcpu, target->cpus)
+			perf_cpu_prune(pcpu);
+		/* Threads that ended before the last check have had all their records drained. */
+		perf_tasks_sweep(tasks, target->swept_at);
+		target->swept_at = now - NSEC_PER_SEC / 10;
 	}
-	if (!follower->sampling) {
+	if (!target->sampling) {
 		tasks->brief.count = 0;
 		return;
 	}
 	if (check)
-		perf_ledger_settle(&follower->ledger, SETTLE_ROUTINE, now);
-	if (follower->may_widen && !expired)
-		choose_width(follower, check, now);
+		perf_unsampled_update(&target->unsampled, UPDATE_PERIODIC, now);
+	if (target->may_use_cpu_wide && !expired)
+		choose_counters(target, check, now);
 }
 
-void perf_follower_set_sampling(struct perf_follower *follower, bool sampling)
+void perf_target_set_sampling(struct perf_target *target, bool sampling)
 {
-	uint64_t now = source_now(follower->source);
+	uint64_t now = source_now(target->source);
 
-	if (follower->sampling == sampling)
+	if (target->sampling == sampling)
 		return;
-	follower->sampling = sampling;
-	follower->last_switch = SWITCH_FRESH;
-	repeat_switch(follower, read_tasks(follower), false);
-	if (follower->tasks.dropped.count)
-		follower->ledger.hidden_pid = follower->tasks.dropped.items[0];
+	target->sampling = sampling;
+	target->last_switch = SWITCH_FRESH;
+	repeat_switch(target, read_tasks(target), false);
+	if (target->tasks.dropped.count)
+		target->unsampled.hidden_pid = target->tasks.dropped.items[0];
 	if (sampling) {
-		perf_ledger_start(&follower->ledger);
-		begin_span(follower, now);
+		perf_unsampled_start(&target->unsampled);
+		begin_span(target, now);
 	} else {
-		settle(follower, SETTLE_END, now);
+		update_unsampled(target, UPDATE_END, now);
 	}
 }
 
-void perf_follower_adopt(struct perf_follower *follower, pid_t pid)
+void perf_target_adopt(struct perf_target *target, pid_t pid)
 {
-	struct pids threads = {};
+	struct pids __autofree threads = process_threads(pid);
 
-	procsnap_threads(pid, &threads);
-	for (size_t i = 0; i < threads.count; i++)
-		if (!perf_tasks_find(&follower->tasks, (uint32_t)threads.items[i]))
-			perf_tasks_add(&follower->tasks, (uint32_t)pid, (uint32_t)threads.items[i]);
-	free(threads.items);
+	array_for_each(tid, &threads)
+		if (!perf_tasks_find(&target->tasks, (uint32_t)*tid))
+			perf_tasks_add(&target->tasks, (uint32_t)pid, (uint32_t)*tid);
 }

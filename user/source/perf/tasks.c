@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "collect/perftasks.h"
+#include "source/perf/tasks.h"
 
-/* A thread begins with its id. */
+/* struct perf_thread begins with its id, so an id alone serves as a key. */
 static hashval_t hash_tid(const void *thread)
 {
 	return *(const uint32_t *)thread;
@@ -22,9 +22,8 @@ void perf_tasks_init(struct perf_tasks *tasks, uint64_t brief_ns)
 
 void perf_tasks_free(struct perf_tasks *tasks)
 {
-	if (tasks->threads)
-		htab_delete(tasks->threads);
-	free(tasks->notes.items);
+	htab_delete(tasks->threads);
+	free(tasks->queue.items);
 	free(tasks->brief.items);
 	free(tasks->dropped.items);
 }
@@ -51,30 +50,31 @@ bool perf_tasks_follow(const struct perf_tasks *tasks, uint32_t tid, uint64_t ti
 {
 	const struct perf_thread *thread = perf_tasks_find(tasks, tid);
 
-	return thread && time >= thread->born && (!thread->ended || time <= thread->ended) &&
+	return thread && time >= thread->started && (!thread->ended || time <= thread->ended) &&
 	       (time <= thread->gap_start || time >= thread->gap_end);
 }
 
-void perf_tasks_note(struct perf_tasks *tasks, const struct sep_record *record)
+void perf_tasks_queue(struct perf_tasks *tasks, const struct sep_record *record)
 {
-	struct perf_note note = { record->time, record->pid, record->tid, 0, record->type };
+	struct perf_task_record queued = { record->time, record->pid, record->tid, 0,
+					   record->type };
 
-	if (note.type == SEP_RECORD_FORK)
-		note.parent_tid = ((const struct sep_task *)record)->parent_tid;
-	if (note.tid && (note.type == SEP_RECORD_FORK || note.type == SEP_RECORD_EXEC ||
-			 note.type == SEP_RECORD_MAP || note.type == SEP_RECORD_EXIT))
-		*array_push(&tasks->notes) = note;
+	if (queued.type == SEP_RECORD_FORK)
+		queued.parent_tid = ((const struct sep_task *)record)->parent_tid;
+	if (queued.tid && (queued.type == SEP_RECORD_FORK || queued.type == SEP_RECORD_EXEC ||
+			   queued.type == SEP_RECORD_MAP || queued.type == SEP_RECORD_EXIT))
+		*array_push(&tasks->queue) = queued;
 }
 
-static void on_fork(struct perf_tasks *tasks, const struct perf_note *note)
+static void on_fork(struct perf_tasks *tasks, const struct perf_task_record *queued)
 {
-	const struct perf_thread *parent = perf_tasks_find(tasks, note->parent_tid);
+	const struct perf_thread *parent = perf_tasks_find(tasks, queued->parent_tid);
 
-	*perf_tasks_add(tasks, note->pid, note->tid) = (struct perf_thread){
-		.tid = note->tid,
-		.pid = note->pid,
+	*perf_tasks_add(tasks, queued->pid, queued->tid) = (struct perf_thread){
+		.tid = queued->tid,
+		.pid = queued->pid,
 		.root = parent ? parent->root : 0,
-		.born = note->time,
+		.started = queued->time,
 	};
 }
 
@@ -89,61 +89,52 @@ static void on_end(struct perf_tasks *tasks, struct perf_thread *thread, uint64_
 		thread->in_exec = false;
 		thread->gap_start = time;
 		*array_push(&tasks->dropped) = thread->pid;
-	} else if (thread->born && time - thread->born < tasks->brief_ns) {
+	} else if (thread->started && time - thread->started < tasks->brief_ns) {
 		*array_push(&tasks->brief) =
-			(struct perf_life){ thread->pid, thread->tid, time - thread->born };
+			(struct perf_lifetime){ thread->pid, thread->tid, time - thread->started };
 		tasks->nr_brief++;
 	}
 }
 
-static int compare_notes(const void *a, const void *b)
+static int compare_times(const void *a, const void *b)
 {
-	return compare_u64(((const struct perf_note *)a)->time,
-			   ((const struct perf_note *)b)->time);
+	return compare_u64(((const struct perf_task_record *)a)->time,
+			   ((const struct perf_task_record *)b)->time);
 }
 
 void perf_tasks_apply(struct perf_tasks *tasks)
 {
-	array_sort(tasks->notes.items, tasks->notes.count, sizeof(struct perf_note), compare_notes);
-	for (size_t i = 0; i < tasks->notes.count; i++) {
-		const struct perf_note *note = &tasks->notes.items[i];
-		struct perf_thread *thread = perf_tasks_find(tasks, note->tid);
+	array_sort(tasks->queue.items, tasks->queue.count, sizeof(struct perf_task_record),
+		   compare_times);
+	array_for_each(queued, &tasks->queue) {
+		struct perf_thread *thread = perf_tasks_find(tasks, queued->tid);
 
-		if (note->type == SEP_RECORD_FORK)
-			on_fork(tasks, note);
-		else if (note->type == SEP_RECORD_EXEC)
-			perf_tasks_add(tasks, note->pid, note->tid)->in_exec = true;
-		else if (thread && note->type == SEP_RECORD_MAP)
+		if (queued->type == SEP_RECORD_FORK)
+			on_fork(tasks, queued);
+		else if (queued->type == SEP_RECORD_EXEC)
+			perf_tasks_add(tasks, queued->pid, queued->tid)->in_exec = true;
+		else if (thread && queued->type == SEP_RECORD_MAP)
 			thread->in_exec = false;
 		else if (thread && !thread->ended)
-			on_end(tasks, thread, note->time);
+			on_end(tasks, thread, queued->time);
 	}
-	tasks->notes.count = 0;
-}
-
-struct sweep {
-	htab_t threads;
-	uint32_t root;
-	uint64_t time;
-};
-
-static int sweep_thread(void **slot, void *data)
-{
-	const struct perf_thread *thread = *slot;
-	const struct sweep *sweep = data;
-
-	if (sweep->root ? thread->root == sweep->root :
-			  thread->ended && thread->ended < sweep->time)
-		htab_clear_slot(sweep->threads, slot);
-	return 1;
+	tasks->queue.count = 0;
 }
 
 void perf_tasks_forget(struct perf_tasks *tasks, uint32_t root)
 {
-	htab_traverse(tasks->threads, sweep_thread, &(struct sweep){ tasks->threads, root, 0 });
+	struct perf_thread *thread;
+
+	htab_for_each(thread, tasks->threads)
+		if (thread->root == root)
+			htab_remove_elt(tasks->threads, thread);
 }
 
 void perf_tasks_sweep(struct perf_tasks *tasks, uint64_t time)
 {
-	htab_traverse(tasks->threads, sweep_thread, &(struct sweep){ tasks->threads, 0, time });
+	struct perf_thread *thread;
+
+	htab_for_each(thread, tasks->threads)
+		if (thread->ended && thread->ended < time)
+			htab_remove_elt(tasks->threads, thread);
 }

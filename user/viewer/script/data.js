@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// What data.c puts in the page. Times are microseconds from the start of the collection.
+// What export/html_data.c puts in the page. Times are microseconds from the collection's start.
 
 /**
  * @typedef {string} Column varints, deflated, in base 64
@@ -7,7 +7,7 @@
  * @typedef {object} Summary
  * @property {string} title
  * @property {string[]} headline
- * @property {[string, string][]} facts
+ * @property {[string, string][]} metadata
  * @property {string[]} warnings
  * @property {number} duration
  * @property {{time: number, text: string}[]} marks
@@ -15,18 +15,18 @@
  *
  * @typedef {object} PackedEvent its samples, in order of time
  * @property {string} name
- * @property {boolean} timed each is a stretch that ends at its time
+ * @property {boolean} timed each is an interval that ends at its time
  * @property {number} count
  * @property {Column} steps from the time of the one before
  * @property {Column} threads
  * @property {Column} cpus
  * @property {Column} nodes
- * @property {Column} weights the nanoseconds of each stretch
+ * @property {Column} weights the nanoseconds of each interval
  *
- * @typedef {object} Label a function, or what stands above the functions
+ * @typedef {object} Label a function, a process, the root, or the missing end of a stack
  * @property {string} name
  * @property {string} module
- * @property {"root" | "process" | "flaw" | "user" | "kernel"} kind
+ * @property {"root" | "process" | "truncated" | "user" | "kernel"} kind
  * @property {boolean} unnamed
  *
  * @typedef {object} Data
@@ -36,8 +36,9 @@
  * @property {string[]} cores the type of each CPU of a hybrid machine
  * @property {Label[]} labels
  * @property {{path: string, text: Record<number, string>, note: string}[]} files
- * @property {{count: number, labels: Column, files: Column, lines: Column}} places
- * @property {{count: number, distances: Column, places: Column}} nodes each with the
+ * @property {{count: number, labels: Column, files: Column, lines: Column}} sites each is a
+ *   label at one source line
+ * @property {{count: number, distances: Column, sites: Column}} nodes each with the
  *   distance back to its parent
  */
 

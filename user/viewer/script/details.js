@@ -3,10 +3,10 @@
 import { button, byId, fill, make } from "./dom.js";
 import { isFunction } from "./tree.js";
 
-const MAX_RELATIVES = 50;
+const MAX_NEIGHBOURS = 50;
 const CONTEXT_LINES = 3;
 
-/** @typedef {Map<number, number>} PlaceByLine */
+/** @typedef {Map<number, number>} SiteByLine */
 
 export class Details {
   /**
@@ -21,14 +21,14 @@ export class Details {
   /**
    * @param {string} id
    * @param {import("./selection.js").Selected} selected
-   * @param {(node: number) => number} relativeOf
+   * @param {(node: number) => number} neighbourOf
    */
-  showRelatives(id, selected, relativeOf) {
+  showNeighbours(id, selected, neighbourOf) {
     const { labels } = this.data;
-    const { total } = selected.sum(labels.length, relativeOf);
+    const { total } = selected.sum(labels.length, neighbourOf);
     const found = [...labels.keys()].filter((label) =>
-      total[label] && (isFunction(labels[label]) || labels[label].kind === "flaw"));
-    const rows = found.sort((a, b) => total[b] - total[a]).slice(0, MAX_RELATIVES).map((label) => {
+      total[label] && (isFunction(labels[label]) || labels[label].kind === "truncated"));
+    const rows = found.sort((a, b) => total[b] - total[a]).slice(0, MAX_NEIGHBOURS).map((label) => {
       const link = button(labels[label].name, () => {
         this.onChoose(label);
         (byId(id).querySelector("button") ?? byId("chosen")).focus();
@@ -43,13 +43,13 @@ export class Details {
 
   /**
    * @param {import("./selection.js").Selected} selected
-   * @param {{self: Float64Array, total: Float64Array}} sums by place
+   * @param {{self: Float64Array, total: Float64Array}} sums by site
    * @param {Record<number, string>} text
-   * @param {PlaceByLine} places
+   * @param {SiteByLine} sites
    */
-  makeListing(selected, sums, text, places) {
-    const numbers = new Set(places.keys());
-    for (const line of places.keys()) {
+  makeListing(selected, sums, text, sites) {
+    const numbers = new Set(sites.keys());
+    for (const line of sites.keys()) {
       for (let near = line - CONTEXT_LINES; near <= line + CONTEXT_LINES; near++) {
         if (near in text) numbers.add(near);
       }
@@ -57,9 +57,9 @@ export class Details {
     const table = make("table", "", make("tr", "", make("th", "share", "Self"),
       make("th", "share", "Total"), make("th", "", "Line"), make("th")));
     [...numbers].sort((a, b) => a - b).forEach((line, i, all) => {
-      const place = places.get(line) ?? 0;
+      const site = sites.get(line) ?? 0;
       table.append(make("tr", i && all[i - 1] < line - 1 ? "apart" : "",
-        selected.cell(sums.self[place]), selected.cell(sums.total[place]),
+        selected.cell(sums.self[site]), selected.cell(sums.total[site]),
         make("td", "number", line ? String(line) : "?"), make("td", "code", text[line] ?? "")));
     });
     return table;
@@ -70,14 +70,14 @@ export class Details {
    * @param {number} label
    */
   showSource(selected, label) {
-    const { labels, places, placeFiles, placeLines } = selected.tree;
-    const sums = selected.sum(placeFiles.length, (node) =>
-      labels[node] === label ? places[node] : -1);
-    /** @type {Map<number, PlaceByLine>} */
+    const { labels, sites, siteFiles, siteLines } = selected.tree;
+    const sums = selected.sum(siteFiles.length, (node) =>
+      labels[node] === label ? sites[node] : -1);
+    /** @type {Map<number, SiteByLine>} */
     const files = new Map();
-    sums.total.forEach((amount, place) => {
-      const file = placeFiles[place];
-      if (amount) files.set(file, (files.get(file) ?? new Map()).set(placeLines[place], place));
+    sums.total.forEach((amount, site) => {
+      const file = siteFiles[site];
+      if (amount) files.set(file, (files.get(file) ?? new Map()).set(siteLines[site], site));
     });
     if (!files.size || (files.size === 1 && files.has(0))) {
       const why = files.size ? "No source lines: this code has no debug information." : "";
@@ -100,9 +100,9 @@ export class Details {
     const { name, module } = this.data.labels[label] ?? { name: "No function", module: "" };
     byId("chosen").textContent = byId("chosen").title = name;
     byId("chosen-module").textContent = module;
-    this.showRelatives("callers", selected, (node) =>
+    this.showNeighbours("callers", selected, (node) =>
       labels[node] === label ? labels[parents[node]] : -1);
-    this.showRelatives("callees", selected, (node) =>
+    this.showNeighbours("callees", selected, (node) =>
       labels[parents[node]] === label ? labels[node] : -1);
     this.showSource(selected, label);
   }

@@ -64,8 +64,8 @@ export function onKeys(target, actions) {
 
 /**
  * @param {HTMLElement} element
- * @param {number} left a fraction of its parent's width, as is
- * @param {number} width
+ * @param {number} left as a fraction of its parent's width
+ * @param {number} width likewise
  */
 export function span(element, left, width) {
   element.style.left = `${100 * left}%`;

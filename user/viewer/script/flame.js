@@ -158,7 +158,7 @@ export class Flame {
   }
 
   /**
-   * Stands for the callees that are too narrow for boxes, lest they pass for self time.
+   * Stands for the callees that are too narrow for boxes, so that they do not look like self time.
    * @param {Box} box
    * @param {Box} top
    * @param {number} pixels

@@ -135,7 +135,7 @@ export class Timeline {
    * @param {number} start
    * @param {number} end
    */
-  place(element, start, end) {
+  position(element, start, end) {
     const { from, to } = this.view;
     return span(element, (start - from) / (to - from), (end - start) / (to - from));
   }
@@ -143,7 +143,7 @@ export class Timeline {
   /** @param {import("./selection.js").Range | null} range */
   showRange(range) {
     const { from, to } = range ?? this.whole;
-    this.place(byId("range"), from, to).hidden = !range;
+    this.position(byId("range"), from, to).hidden = !range;
     inputById("from").valueAsNumber = from / 1e6;
     inputById("to").valueAsNumber = to / 1e6;
   }
@@ -205,24 +205,24 @@ export class Timeline {
     const ticks = [];
     for (let tick = Math.ceil(from / step); tick * step < to && ticks.length < 20; tick++) {
       const time = tick * step;
-      ticks.push(this.place(make("span", "", `${time / 1e6} s`), time, time + step));
+      ticks.push(this.position(make("span", "", `${time / 1e6} s`), time, time + step));
     }
     fill(byId("axis"), ticks);
   }
 
-  drawMoments() {
+  drawMarkers() {
     const { marks, pauses } = this.data.summary;
     const { from, to } = this.view;
     const phases = marks
       .map(({ time, text }, i) => ({ text, start: time, end: marks[i + 1]?.time ?? this.whole.to }))
       .filter(({ start, end }) => end >= from && start <= to)
       .slice(0, MAX_MARKS);
-    fill(byId("marks"), phases.map(({ text, start, end }) => this.place(
+    fill(byId("marks"), phases.map(({ text, start, end }) => this.position(
       button(text || "mark", () => this.choose({ range: this.rangeBetween(start, end) })),
       Math.max(start, from), Math.min(end, to))));
-    fill(byId("moments"), [
-      ...phases.map(({ start }) => this.place(make("div", "mark"), start, start)),
-      ...pauses.map(({ start, end }) => this.place(make("div", "pause"), start, end)),
+    fill(byId("markers"), [
+      ...phases.map(({ start }) => this.position(make("div", "mark"), start, start)),
+      ...pauses.map(({ start, end }) => this.position(make("div", "pause"), start, end)),
     ]);
   }
 
@@ -231,7 +231,7 @@ export class Timeline {
     byId("by-cpu").setAttribute("aria-pressed", String(this.by === "cpus"));
     this.drawTracks();
     this.drawAxis();
-    this.drawMoments();
+    this.drawMarkers();
     this.showFilter();
   }
 }

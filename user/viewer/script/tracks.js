@@ -13,10 +13,10 @@ export const THE_REST = -2;
 
 /**
  * @param {Float64Array} slices
- * @param {number} start in slices, as is
- * @param {number} end
+ * @param {number} start in slices
+ * @param {number} end in slices
  */
-function addStretch(slices, start, end) {
+function addInterval(slices, start, end) {
   const last = Math.min(end, slices.length);
   for (let slice = Math.max(0, Math.floor(start)); slice < last; slice++) {
     slices[slice] += Math.min(end, slice + 1) - Math.max(start, slice);
@@ -55,7 +55,7 @@ export function sliceTracks(samples, by, { from, to }, mostSlices) {
   const perTime = size / (to - from);
   for (let i = 0; i < count; i++) {
     const end = (times[i] - from) * perTime;
-    if (timed) addStretch(rowOf[ids[i]], end - weights[i] / 1000 * perTime, end);
+    if (timed) addInterval(rowOf[ids[i]], end - weights[i] / 1000 * perTime, end);
     else if (end >= 0 && end < size) rowOf[ids[i]][Math.floor(end)]++;
   }
 

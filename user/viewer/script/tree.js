@@ -8,17 +8,17 @@ import { unpack } from "./data.js";
 /** @param {import("./data.js").Data} data */
 export async function loadTree(data) {
   const { count } = data.nodes;
-  const [distances, packedPlaces, placeLabels, placeFiles, placeLines] = await Promise.all([
+  const [distances, packedSites, siteLabels, siteFiles, siteLines] = await Promise.all([
     unpack(data.nodes.distances, new Uint32Array(count)),
-    unpack(data.nodes.places, new Uint32Array(count)),
-    unpack(data.places.labels, new Uint32Array(data.places.count)),
-    unpack(data.places.files, new Uint32Array(data.places.count)),
-    unpack(data.places.lines, new Uint32Array(data.places.count)),
+    unpack(data.nodes.sites, new Uint32Array(count)),
+    unpack(data.sites.labels, new Uint32Array(data.sites.count)),
+    unpack(data.sites.files, new Uint32Array(data.sites.count)),
+    unpack(data.sites.lines, new Uint32Array(data.sites.count)),
   ]);
   const sizes = new Uint32Array(count).fill(1);
   for (let i = count - 1; i > 0; i--) sizes[i - distances[i]] += sizes[i];
 
-  const [renumbered, nextChild, parents, ends, places, labels] =
+  const [renumbered, nextChild, parents, ends, sites, labels] =
     Array.from({ length: 6 }, () => new Uint32Array(count));
   for (let i = 0; i < count; i++) {
     const parent = i - distances[i];
@@ -28,10 +28,10 @@ export async function loadTree(data) {
     renumbered[i] = node;
     parents[node] = renumbered[parent];
     ends[node] = node + sizes[i];
-    places[node] = packedPlaces[i];
-    labels[node] = placeLabels[packedPlaces[i]];
+    sites[node] = packedSites[i];
+    labels[node] = siteLabels[packedSites[i]];
   }
-  return { count, renumbered, parents, ends, places, labels, placeLabels, placeFiles, placeLines };
+  return { count, renumbered, parents, ends, sites, labels, siteLabels, siteFiles, siteLines };
 }
 
 /** @param {import("./data.js").Label} label */

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the generic files need of x86's registers, and have no generic accessor for. */
+#ifndef SEP_ARCH_H
+#define SEP_ARCH_H
+
+#include <asm/ptrace.h>
+#include <asm/tsc.h>
+
+/* On newer kernels get_cycles() would first test for a TSC, which every x86-64 CPU has. */
+#define sep_arch_cycles()		rdtsc()
+#define sep_arch_cycles_khz()		tsc_khz
+#define sep_arch_tls_base(task)		((task)->thread.fsbase)
+#define sep_arch_is_64bit(regs)		user_64bit_mode(regs)
+
+/* In the order of enum sep_register. */
+#define SEP_ARCH_REGS(r) \
+	{ (r)->ax, (r)->dx, (r)->cx, (r)->bx, (r)->si, (r)->di, (r)->bp, (r)->sp, (r)->r8, \
+	  (r)->r9, (r)->r10, (r)->r11, (r)->r12, (r)->r13, (r)->r14, (r)->r15, (r)->ip }
+
+#endif

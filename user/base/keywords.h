@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The names in a table, as the values that a user may give. Letter case does not matter. */
+#ifndef SEP_BASE_KEYWORDS_H
+#define SEP_BASE_KEYWORDS_H
+
+#include <stddef.h>
+
+#include "base/error.h"
+
+struct keywords {
+	const char *what;	/* "engine", for messages */
+	const void *rows;	/* each begins with its name, which is NULL in the last */
+	size_t row_size;
+};
+
+#define KEYWORDS_OF(what, table)	{ what, table, sizeof((table)[0]) }
+#define KEYWORDS(what, ...)		KEYWORDS_OF(what, ((const char *[]){ __VA_ARGS__, NULL }))
+
+/* The index of the row called @name, or 0 if that is NULL. An unknown one is STATUS_USAGE. */
+int keywords_find(const struct keywords *keywords, const char *name, struct error *err);
+
+/* "one, two or three", to be freed. */
+char *keywords_join(const struct keywords *keywords);
+
+#endif

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What the recorder may ask of the machine that its records come from, while that runs. It
+ * reads nothing of this machine by itself. Records from a file come without these operations:
+ * the result then lacks cgroups, build IDs, kernel modules, unwinding and generated code.
+ */
+#ifndef SEP_MACHINE_HOST_OPS_H
+#define SEP_MACHINE_HOST_OPS_H
+
+#include "symbols/kmodules.h"
+#include "symbols/mapped_path.h"
+
+struct host_ops {
+	/* The time, by the clock of the records. */
+	uint64_t (*now)(void);
+	bool (*task_exists)(uint32_t tid);
+	/* NULL if it is not known. */
+	const char *(*cgroup_path)(uint64_t id);
+
+	/* These give a new descriptor, or -1. */
+	int (*open_mapped)(const struct binary_identity *identity,
+			   const struct binary_mapping *mapping);
+	int (*open_vdso)(bool is_32bit);
+	/* Only descriptors below this may be kept open. */
+	int (*fd_limit)(void);
+
+	/* As in symbols/kmodules.h. */
+	void (*read_modules)(struct kernel_modules *modules);
+	uint64_t (*module_identity)(const char *name);
+	void (*module_build_id)(const char *name, char text[BUILD_ID_SIZE]);
+	void (*list_module_symbols)(void (*visit)(void *context, const struct symbol *symbol),
+				    void *context);
+
+	/* Those whose files and processes can be read: see runtime/runtime.h. May be NULL. */
+	const struct runtime_ops *const *runtimes;
+};
+
+#endif

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "runtime/runtime.h"
+
+#include "base/text.h"
+
+extern const struct runtime_ops cpython_runtime, nodejs_runtime, hotspot_runtime, jit_runtime;
+
+const struct runtime_ops *const runtime_table[] = {
+	&cpython_runtime,
+	&nodejs_runtime,
+	&hotspot_runtime,
+	&jit_runtime,	/* last, for whatever code the others do not locate */
+	NULL
+};
+
+struct open_runtime {
+	const struct runtime_ops *ops;
+	void *state;
+};
+
+struct runtimes {
+	const struct runtime_ops *const *table;
+	size_t nr_rows;
+	struct machine *machine;
+
+	ARRAY(struct open_runtime) open;
+};
+
+struct runtimes *runtimes_open(const struct runtime_ops *const *table, struct tb7_writer *writer,
+			       struct machine *machine)
+{
+	struct runtimes runtimes = { .table = table, .machine = machine };
+
+	for (; table && table[runtimes.nr_rows]; runtimes.nr_rows++) {
+		const struct runtime_ops *ops = table[runtimes.nr_rows];
+
+		if (ops->open)
+			*array_push(&runtimes.open) =
+				(struct open_runtime){ ops, ops->open(table, writer, machine) };
+	}
+	return xmemdup(&runtimes, sizeof(runtimes), sizeof(runtimes));
+}
+
+void runtimes_free(struct runtimes *runtimes)
+{
+	array_for_each(runtime, &runtimes->open)
+		runtime->ops->free(runtime->state);
+	free(runtimes->open.items);
+	free(runtimes);
+}
+
+const struct runtime_ops *runtimes_row(const struct runtimes *runtimes, size_t index)
+{
+	return index < runtimes->nr_rows ? runtimes->table[index] : NULL;
+}
+
+void runtimes_note(struct runtimes *runtimes, const struct sep_record *record)
+{
+	array_for_each(runtime, &runtimes->open)
+		runtime->ops->note(runtime->state, record);
+}
+
+void runtimes_flush(struct runtimes *runtimes, bool last)
+{
+	array_for_each(runtime, &runtimes->open)
+		runtime->ops->flush(runtime->state, last);
+}
+
+uint32_t runtimes_locate(struct runtimes *runtimes, struct process *process,
+			 struct mapping *mapping, uint64_t address, uint64_t time)
+{
+	array_for_each(runtime, &runtimes->open) {
+		uint32_t row = runtime->ops->locate(runtime->state, process, mapping, address,
+						    time);
+
+		if (row)
+			return row;
+	}
+	if (!mapping->module)
+		maps_add_rows(&process->maps, &runtimes->machine->dsos, mapping, process->pid,
+			      process->row);
+	return 0;
+}
+
+static void set_switches(const struct runtime_ops *ops)
+{
+	const char *own = getenv(ops->variable) ?: "";
+	/* The user's switches come last, so that they override ours. */
+	char __autofree *value = ops->launch_value ? ops->launch_value(own) :
+				 concat(ops->switches, *own ? " " : NULL, own, NULL);
+
+	setenv(ops->variable, value, 1);
+}
+
+void runtimes_set_switches(void)
+{
+	for (const struct runtime_ops *const *ops = runtime_table; *ops; ops++) {
+		if ((*ops)->variable)
+			set_switches(*ops);
+	}
+}
+
+char *runtimes_list_switches(void)
+{
+	char *text = xstrdup("");
+
+	for (const struct runtime_ops *const *ops = runtime_table; *ops; ops++) {
+		const char *quote = strchr((*ops)->switches ?: "", ' ') ? "'" : "";
+
+		if ((*ops)->variable)
+			text_append(&text, "", "\n  %-12s  %s=%s%s%s", (*ops)->name,
+				    (*ops)->variable, quote, (*ops)->switches, quote);
+	}
+	return text;
+}
+
+void runtimes_clean_up(struct timespec start)
+{
+	for (const struct runtime_ops *const *ops = runtime_table; *ops; ops++) {
+		if ((*ops)->clean_up)
+			(*ops)->clean_up(start);
+	}
+}
