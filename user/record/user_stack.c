@@ -75,7 +75,7 @@ static inline bool step_by(const struct walk *walk, const struct walk_frame *at,
 
 	/* vfork() keeps its return address in a register, and has no frame at all. */
 	return frame_apply(&at->frame, rule, &caller->frame) &&
-	       (interrupted ||
+	       (at->flags & (RULE_SIGNAL | RULE_SWITCHES) ||
 		caller->frame.regs[SEP_REG_SP] + at->exact > at->frame.regs[SEP_REG_SP]) &&
 	       identify(walk, caller, interrupted ? ASK_EXACT : question);
 }
@@ -94,16 +94,22 @@ static bool step_by_pointer(const struct walk *walk, const struct walk_frame *at
 	return !(caller->flags & RULE_FROM_TABLE);
 }
 
-static struct rowcache_slot *trampolines_slot(const struct walk *walk, const struct walk_frame *at)
+const struct runtime_ops *unwind_trampolines(const struct unwinder *unwinder,
+					     const struct process *process,
+					     const struct mapping *mapping)
 {
-	return rowcache_find(&walk->unwinder->trampolines, at->mapping->start,
-			     walk->process->row);
+	uint32_t runtime = rowcache_find(&unwinder->trampolines, mapping->start, process->row)->row;
+	const struct runtime_ops *ops =
+		runtime ? runtimes_row(unwinder->resolver->runtimes, runtime - 1) : NULL;
+
+	return ops && ops->step ? ops : NULL;
 }
 
 /* Generated code that calls a runtime's evaluator marks its whole mapping as that runtime's. */
 static void note_trampolines(const struct walk *walk, const struct walk_frame *at, uint8_t runtime)
 {
-	struct rowcache_slot *slot = trampolines_slot(walk, at);
+	struct rowcache_slot *slot = rowcache_find(&walk->unwinder->trampolines, at->mapping->start,
+						   walk->process->row);
 
 	if (!slot->row)
 		rowcache_fill(&walk->unwinder->trampolines, slot, (struct rowcache_slot){
@@ -113,11 +119,10 @@ static void note_trampolines(const struct walk *walk, const struct walk_frame *a
 static bool step_without_rule(const struct walk *walk, const struct walk_frame *at,
 			      struct walk_frame *caller)
 {
-	uint32_t runtime = trampolines_slot(walk, at)->row;
-	const struct runtime_ops *ops =
-		runtime ? runtimes_row(walk->unwinder->resolver->runtimes, runtime - 1) : NULL;
+	const struct runtime_ops *ops = unwind_trampolines(walk->unwinder, walk->process,
+							   at->mapping);
 
-	if (ops && ops->step)
+	if (ops)
 		return ops->step(&at->frame, &caller->frame) && identify(walk, caller, ASK_RETURN);
 	return step_by_pointer(walk, at, caller);
 }
@@ -149,23 +154,23 @@ static inline bool step(const struct walk *walk, const struct walk_frame *at,
 static bool has_no_caller(const struct walk_frame *at)
 {
 	return at->flags & RULE_ENTRY ||
-	       (at->flags & RULE_SYSCALL && at->exact && !x86_syscall_result(&at->frame));
+	       (at->flags & RULE_SYSCALL && at->exact && x86_syscall_returned_zero(&at->frame));
 }
 
-bool unwind_copy(struct unwinder *unwinder, struct process *process,
-		 const struct sep_user_stack *copy, size_t limit)
+static bool unwind(const struct walk *walk, const struct unwind_frame *first, bool exact,
+		   size_t limit)
 {
-	const struct walk walk = { unwinder, process };
+	struct unwinder *unwinder = walk->unwinder;
 	struct user_frame *entries;
 	struct walk_frame frames[2];
 
 	unwind_cache_renew(&unwinder->rules, unwinder->resolver->time);
 	unwinder->entries.count = 0;
 	entries = array_reserve(&unwinder->entries, limit);
-	frame_init(&frames[0].frame, copy);
+	frames[0].frame = *first;
 	/* In the middle of an exec, the registers are those of a program that is gone. */
-	if (!identify(&walk, &frames[0], ASK_EXACT))
-		return !copy->size;
+	if (!identify(walk, &frames[0], exact ? ASK_EXACT : ASK_RETURN))
+		return exact && !first->copy->size;
 	for (size_t depth = 0; depth < limit; depth++) {
 		const struct walk_frame *at = &frames[depth % 2];
 
@@ -173,21 +178,48 @@ bool unwind_copy(struct unwinder *unwinder, struct process *process,
 			at->frame.regs[SEP_REG_IP] - !at->exact, at->mapping, at->exact };
 		if (at->kind == RULE_OUTERMOST)
 			return true;
-		if (!step(&walk, at, &frames[!(depth % 2)]))
+		if (!step(walk, at, &frames[!(depth % 2)]))
 			return has_no_caller(at);
 	}
 	return false;
 }
 
+bool unwind_copy(struct unwinder *unwinder, struct process *process,
+		 const struct sep_user_stack *copy, size_t limit)
+{
+	struct unwind_frame first;
+
+	frame_init(&first, copy);
+	return unwind(&(struct walk){ unwinder, process }, &first, true, limit);
+}
+
+bool unwind_rest(struct unwinder *unwinder, struct process *process,
+		 const struct sep_user_stack *copy, bool exact, size_t limit)
+{
+	struct unwind_frame first;
+
+	frame_init(&first, copy);
+	first.known = 1U << SEP_REG_SP | 1U << SEP_REG_BP | 1U << SEP_REG_IP;
+	return unwind(&(struct walk){ unwinder, process }, &first, exact, limit);
+}
+
+const struct unwind_rule *unwind_rule_at(struct unwinder *unwinder, struct process *process,
+					 const struct mapping *mapping, uint64_t address,
+					 enum rule_question question)
+{
+	const struct unwind_rule *rule;
+
+	unwind_cache_renew(&unwinder->rules, unwinder->resolver->time);
+	rule = rule_at(&(struct walk){ unwinder, process }, mapping, address, question);
+	return rule == &generated ? NULL : rule;
+}
+
 bool unwind_ends_chain(struct unwinder *unwinder, struct process *process,
 		       struct user_frame entry)
 {
-	const struct walk walk = { unwinder, process };
-	const struct unwind_rule *rule;
+	const struct unwind_rule *rule = NULL;
 
-	if (!entry.mapping)
-		return false;
-	unwind_cache_renew(&unwinder->rules, unwinder->resolver->time);
-	rule = rule_at(&walk, entry.mapping, entry.address, ASK_FIRST);
-	return rule->kind == RULE_OUTERMOST || rule->flags & RULE_ENTRY;
+	if (entry.mapping)
+		rule = unwind_rule_at(unwinder, process, entry.mapping, entry.address, ASK_FIRST);
+	return rule && (rule->kind == RULE_OUTERMOST || rule->flags & RULE_ENTRY);
 }

@@ -34,6 +34,27 @@ static inline uint64_t unwinder_child_time(const struct unwinder *unwinder)
 bool unwind_copy(struct unwinder *unwinder, struct process *process,
 		 const struct sep_user_stack *copy, size_t limit);
 
+/*
+ * Likewise, for the rest of a stack whose inner frames are known. Of the registers only SP, BP and
+ * IP are used, and IP is a return address unless it is @exact. The first entry is IP's own; there
+ * is none if no task could be at IP, or return to it.
+ */
+bool unwind_rest(struct unwinder *unwinder, struct process *process,
+		 const struct sep_user_stack *copy, bool exact, size_t limit);
+
+/*
+ * The rule for @address in @mapping: the byte before a return address, unless @question is
+ * ASK_EXACT. NULL in generated code. It lasts until the unwinder's next use.
+ */
+const struct unwind_rule *unwind_rule_at(struct unwinder *unwinder, struct process *process,
+					 const struct mapping *mapping, uint64_t address,
+					 enum rule_question question);
+
+/* The runtime whose trampolines the stacks so far have shown @mapping to hold, or NULL. */
+const struct runtime_ops *unwind_trampolines(const struct unwinder *unwinder,
+					     const struct process *process,
+					     const struct mapping *mapping);
+
 /* Whether a chain of frame pointers that ends at @entry has missed nothing but start-up code. */
 bool unwind_ends_chain(struct unwinder *unwinder, struct process *process,
 		       struct user_frame entry);

@@ -44,6 +44,7 @@ enum rule_kind {
 #define RULE_INDIRECT	(1U << 4)	/* a call through a pointer returns here */
 #define RULE_RESUMES	(1U << 5)	/* V8 returns to this function's start */
 #define RULE_FROM_TABLE	(1U << 6)	/* ASK_GUESSED: a function with a table returns here */
+#define RULE_SWITCHES	(1U << 7)	/* its caller may be on another stack, above or below */
 
 struct unwind_rule {
 	uint8_t kind, flags;

@@ -38,9 +38,11 @@ static inline bool x86_has_frame_pointer(const struct unwind_frame *frame)
 		       { .reg = SEP_REG_IP, .kind = REGISTER_AT_OFFSET, .value = -(word) } },	\
 }
 
-static inline uint64_t x86_syscall_result(const struct unwind_frame *frame)
+static inline bool x86_syscall_returned_zero(const struct unwind_frame *frame)
 {
-	return frame->regs[SEP_REG_AX];
+	uint64_t result;
+
+	return frame_register(frame, SEP_REG_AX, &result) && !result;
 }
 
 /*
