@@ -66,8 +66,11 @@ static int add_ring(struct sep_collection *col, unsigned int id)
 	cpu->stack_size = col->stack_size;
 	cpu->max_sample = sep_collection_max_sample(col);
 	cpu->max_charge = sep_throttle_max_charge(cpu->max_sample);
-	for (i = 0; i < col->nr_events; i++)
+	for (i = 0; i < col->nr_events; i++) {
 		sep_period_init(&cpu->events[i].period, &col->events[i]);
+		if (col->max_frames && !(col->events[i].flags & SEP_EVENT_NO_STACK))
+			cpu->stack_events |= BIT(i);
+	}
 	return sep_ring_init(&cpu->ring, col->ring_size, cpu->max_sample, node, &col->readers);
 }
 

@@ -30,6 +30,7 @@ struct sep_cpu {
 	struct pid_namespace *pid_ns;	/* NULL for the initial one */
 	unsigned int max_frames;
 	unsigned int stack_size;
+	u32 stack_events;		/* a bit for each event whose samples have a stack */
 	unsigned int max_sample;	/* in bytes */
 	u64 max_charge;			/* from sep_throttle_max_charge() */
 

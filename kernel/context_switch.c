@@ -31,9 +31,9 @@ static void record_switch_out(struct sep_cpu *cpu, u16 flags, unsigned long ip, 
 	if (!sep_sample_begin(current, cpu, sample, event, flags, ip, now))
 		return;
 	sample->head.size = sizeof(*sample);
-	if (cpu->max_frames && can_afford_stack(cpu, now))
+	if (sep_sample_has_stack(cpu, event) && can_afford_stack(cpu, now))
 		sample->head.size += sep_stack_add_request(cpu, sample, &request);
-	else if (cpu->max_frames)
+	else if (sep_sample_has_stack(cpu, event))
 		sample->head.flags |= SEP_SAMPLE_CUT;
 	sep_ring_write(&cpu->ring, &sample->head);
 	cpu->ring.control->counts[event]++;

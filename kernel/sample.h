@@ -25,6 +25,11 @@ static __always_inline u16 sep_sample_flags(struct pt_regs *regs)
 	       (current->flags & PF_VCPU ? SEP_SAMPLE_GUEST : 0);
 }
 
+static __always_inline bool sep_sample_has_stack(const struct sep_cpu *cpu, unsigned int event)
+{
+	return cpu->stack_events && cpu->stack_events & 1U << event;
+}
+
 /* Fills all but the size and the stack. False for a task outside the owner's pid namespace. */
 static __always_inline bool sep_sample_begin(struct task_struct *task, struct sep_cpu *cpu,
 					     struct sep_sample *sample, unsigned int event,
@@ -62,7 +67,7 @@ static __always_inline u32 sep_sample_fill(struct sep_cpu *cpu, struct sep_sampl
 
 	if (!sep_sample_begin(current, cpu, sample, event, flags, instruction_pointer(regs), now))
 		return 0;
-	if (cpu->max_frames && !(flags & SEP_SAMPLE_IDLE))
+	if (sep_sample_has_stack(cpu, event) && !(flags & SEP_SAMPLE_IDLE))
 		size += sep_stack_add(cpu, sample, regs);
 	sample->head.size = size;
 	return size;

@@ -199,7 +199,8 @@ Each event is a *struct sep_event*:
 *flags*
 	SEP_EVENT_USER, SEP_EVENT_KERNEL or both: where it counts. The driver
 	varies the distance between samples, keeping its mean, unless
-	SEP_EVENT_NO_JITTER is set or the event is precise.
+	SEP_EVENT_NO_JITTER is set or the event is precise. With
+	SEP_EVENT_NO_STACK its samples have no stack, and are not marked as cut.
 
 *period*
 	Events between samples, from SEP_MIN_PERIOD (200); for a clock,

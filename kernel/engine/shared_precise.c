@@ -99,7 +99,7 @@ u32 sep_precise_fill(struct sep_cpu *cpu, struct sep_sample *sample, unsigned in
 	}
 	if (!sep_sample_begin(current, cpu, sample, event, flags, instruction_pointer(regs), now))
 		return 0;
-	size = sizeof(*sample) + (cpu->max_frames && !(flags & SEP_SAMPLE_IDLE) ?
+	size = sizeof(*sample) + (sep_sample_has_stack(cpu, event) && !(flags & SEP_SAMPLE_IDLE) ?
 				  sep_stack_add_request(cpu, sample, &stack) : stack.gap);
 	extras = (void *)sample->frames + stack.gap_offset;
 	if (access_size)

@@ -110,6 +110,7 @@ enum sep_generic_event {
 #define SEP_EVENT_KERNEL	(1U << 1)
 #define SEP_EVENT_NO_JITTER	(1U << 2)
 #define SEP_EVENT_MEMORY	(1U << 3)	/* with @precise: samples have a sep_access */
+#define SEP_EVENT_NO_STACK	(1U << 4)	/* samples have no stack, whatever @max_frames is */
 
 /* Numbered like PERF_SAMPLE_BRANCH_*. */
 #define SEP_BRANCH_USER		(1U << 0)

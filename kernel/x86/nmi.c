@@ -176,7 +176,9 @@ static __always_inline void sample_halted(struct sep_counters *set, unsigned int
 	if (unlikely(in_handler))
 		sample_without_stack(set, event, (unsigned long)sep_counters_nmi, 0, now);
 	else if (unlikely(set->cpu->task && set->cpu->task != current))
-		sample_without_stack(set, event, regs->ip, SEP_SAMPLE_CUT, now);
+		sample_without_stack(set, event, regs->ip,
+				     sep_sample_has_stack(set->cpu, event) ? SEP_SAMPLE_CUT : 0,
+				     now);
 	else
 		sep_sample_nmi(set->cpu, event, regs, now);
 }

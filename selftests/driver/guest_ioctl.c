@@ -71,7 +71,7 @@ TEST_F(device, bad_requests)
 	EXPECT_REFUSED(EFAULT, request.events = 8);
 	EXPECT_REFUSED(EINVAL, event.kind = 0);
 	EXPECT_REFUSED(EINVAL, event.flags = 0);
-	EXPECT_REFUSED(EINVAL, event.flags |= 16);
+	EXPECT_REFUSED(EINVAL, event.flags |= 32);
 	EXPECT_REFUSED(EINVAL, event.flags |= SEP_EVENT_MEMORY);
 	EXPECT_REFUSED(EINVAL, event.config = 7);
 	EXPECT_REFUSED(EINVAL, event.config = 1ULL << 32);

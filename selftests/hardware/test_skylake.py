@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from collections import Counter
 from pathlib import Path
+from statistics import mean
 
 from hardware.case import CYCLES, HARDWARE_ENGINES, PERF_ENGINES, TAKEN, Case, by, machine
 from lab.host import call
@@ -45,6 +46,24 @@ def in_user_code(names, modifiers=""):
 
 class Skylake(Case):
     options = machine("skylake")
+
+    def test_hotspots_take_stacks_on_cycles_alone(self):
+        run = "-atype hotspots -sam 0.2 -- ./shapes 1000000 calling"
+        for engine, named in (*((e, "") for e in HARDWARE_ENGINES), ("direct", "-ec instructions")):
+            with self.subTest(engine=engine, named=named):
+                recording = self.collect(f"-engine {engine} {named} {run}")
+                summary = recording.summary
+                has = {event["name"]: event["stacks"] for event in summary["events"]}
+                self.assertEqual(has, {"cycles": True, "instructions": bool(named)})
+                rows = recording.rows("samples")
+                for event, stacks in has.items():
+                    own = [row for row in rows if row["event"] == event]
+                    self.assertEqual(any(len(row["stack"]) > 1 for row in own), stacks, event)
+                    self.assertTrue(own and (stacks or not any(row["cut"] for row in own)), event)
+                cut = [row["cut"] for row in rows if has[row["event"]]]
+                self.assertAlmostEqual(summary["cut_percent"], 100 * mean(cut), delta=0.01)
+                said = self.sh("sep -report hotspots r -event instructions").stderr
+                self.assertEqual("no stacks for instructions" in said, not named, said)
 
     def test_twelve_events_on_four_counters(self):
         """The driver counts sep too. So counting and the program begin once sep has set itself

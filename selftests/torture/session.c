@@ -37,6 +37,8 @@ void session_plan(struct session *session, enum sep_engine engine, enum sep_gene
 			session->events[i].flags = ONE_OF(SEP_EVENT_USER, SEP_EVENT_KERNEL);
 		if (one_in(4))
 			session->events[i].flags |= SEP_EVENT_NO_JITTER;
+		if (one_in(8))
+			session->events[i].flags |= SEP_EVENT_NO_STACK;
 	}
 }
 

@@ -127,6 +127,8 @@ int export_folded(const struct export *export, struct error *err)
 	if (export->events.count > 1)
 		log_info("folded stacks are of one event, here %s. -event picks another.",
 			 quoted(event->name));
+	if (event_omits_stacks(event))
+		warn_without_stacks(export->view);
 	labelled_tree_init(&folding.tree, export->profile, false);
 	result = profile_each_sample(export->profile, take_samples, &folding, err) ?:
 		 labelled_tree_check(&folding.tree, err);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "merge/internal.h"
+#include "profile/stack.h"
 
 /* Ratios of periods: past the first a merge warns, and past the second it is refused. */
 #define SAME_PERIOD	1.01
@@ -14,7 +15,8 @@
 struct match {
 	uint64_t least, most;	/* of the periods */
 	double samples, events;
-	size_t nr_inputs;
+	size_t nr_inputs, nr_stackless;
+	bool has_stacks;
 };
 
 static void extend_span(struct span *span, uint64_t time)
@@ -83,6 +85,8 @@ static int match_input(struct merge *merge, struct merge_input *input, struct ma
 					 "the samples of file %zu cannot be added to those before it: the periods of %s are %lu and %lu. Compare them with 'sep -report diff', or collect with one -freq or :sa=.",
 					 number, quoted(event->name), match->least, match->most);
 		merge->events.items[at].flags |= event->flags;
+		match->nr_stackless += event_omits_stacks(event);
+		match->has_stacks |= profile_event_has_stacks(input->profile, i);
 		match->samples += (double)input->samples[i];
 		match->events += (double)input->samples[i] * (double)event->period;
 		match->nr_inputs++;
@@ -107,6 +111,12 @@ static void write_event(struct merge *merge, struct tb7_event *event, const stru
 	if (match->nr_inputs < merge->count)
 		merge_notice(merge, "merged_events", "%s is in only %zu of the %zu files.",
 			     event->name, match->nr_inputs, merge->count);
+	if (match->nr_stackless && match->has_stacks) {
+		event->flags &= ~(uint64_t)SEP_EVENT_NO_STACK;
+		merge_notice(merge, "merged_stacks",
+			     "%s has no stacks in %zu of the %zu files, so those samples have no callers.",
+			     event->name, match->nr_stackless, merge->count);
+	}
 	tb7_add(merge->writer, TB7_EVENTS, event);
 }
 

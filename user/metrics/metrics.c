@@ -162,12 +162,13 @@ static bool is_listed(const struct event_list *list, const char *name)
 }
 
 static int add_formula(struct event_list *list, const struct metric *metric, enum role role,
-		       struct error *err)
+		       const struct analysis *analysis, struct error *err)
 {
 	struct term term;
 
 	for (const char *formula = metric->formulas[role]; formula_next(&formula, &term);) {
 		struct event *event = &list->events[list->count];
+		struct sep_event *spec;
 		char text[128];
 
 		if (is_listed(list, term.event))
@@ -179,6 +180,10 @@ static int add_formula(struct event_list *list, const struct metric *metric, enu
 		/* These terms are subtracted from each other, so give them one sampling rate. */
 		if (ROLE_BIT(role) & ROLES_TOP_DOWN)
 			event->spec.period = 0;
+		/* Instructions serve only a function's own CPI, which needs no callers. */
+		if (analysis->stacks && role == ROLE_INSTRUCTIONS)
+			event_for_each_encoding(spec, event)
+				spec->flags |= SEP_EVENT_NO_STACK;
 	}
 	return 0;
 }
@@ -196,7 +201,7 @@ int analysis_add_events(const struct analysis *analysis, struct event_list *list
 		for (int role = 0; role < NR_ROLES; role++) {
 			if (!chosen[role] || !(analysis->roles & ROLE_BIT(role)))
 				continue;
-			if (add_formula(list, chosen[role], role, err))
+			if (add_formula(list, chosen[role], role, analysis, err))
 				return -1;
 			*roles |= ROLE_BIT(role);
 		}

@@ -122,6 +122,7 @@ static void count_in_totals(struct counting *counting, const struct tb7_sample *
 	histogram->by_process[profile->threads.items[sample->thread].process]++;
 	histogram->nameless[location->module] +=
 		profile->functions.items[location->function].nameless;
+	histogram->stacks += !event_omits_stacks(&profile->events.items[sample->event]);
 	histogram->cut += !!(sample->flags & TB7_SAMPLE_CUT);
 	histogram->withheld += !!(sample->flags & TB7_SAMPLE_WITHHELD);
 	histogram->with_callers += !!sample->frame;

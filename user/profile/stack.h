@@ -3,6 +3,8 @@
 #ifndef SEP_PROFILE_STACK_H
 #define SEP_PROFILE_STACK_H
 
+#include <string.h>
+
 #include "profile/profile.h"
 #include "uapi/sepdrv.h"
 
@@ -71,6 +73,20 @@ static inline const struct profile_line *stack_leaf_line(const struct profile *p
 static inline bool event_is_timed(const struct tb7_event *event)
 {
 	return event->kind == SEP_EVENT_SWITCH || event->kind == TB7_EVENT_RUNNING;
+}
+
+/* Whether the event was sampled without stacks, whatever the collection's other events have. */
+static inline bool event_omits_stacks(const struct tb7_event *event)
+{
+	return event->flags & SEP_EVENT_NO_STACK;
+}
+
+static inline bool profile_event_has_stacks(const struct profile *profile, size_t event)
+{
+	const struct tb7_event *row = &profile->events.items[event];
+
+	return profile->run.stacks[0] && strcmp(profile->run.stacks, "none") != 0 &&
+	       row->period && !event_omits_stacks(row);
 }
 
 /* Whether @sample is in the total that percentages are of. */

@@ -17,7 +17,10 @@ void sample_writer_init(struct sample_writer *samples, struct machine *machine,
 	struct tb7_writer *writer = machine->dsos.writer;
 	const char *stacks = setup->run.stacks;
 
-	*samples = (struct sample_writer){ .has_stacks = stacks && strcmp(stacks, "none") != 0 };
+	*samples = (struct sample_writer){};
+	for (unsigned int i = 0; stacks && strcmp(stacks, "none") != 0 && i < setup->nr_events; i++)
+		if (!(setup->events[i].event.flags & SEP_EVENT_NO_STACK))
+			samples->stack_events |= UINT64_C(1) << i;
 	sample_columns_init(&samples->buffer, writer, nr_events);
 	resolver_init(&samples->resolver, machine, setup->kernel_build_id);
 	samples->resolver.kcode.query_symbol = setup->host ? setup->kernel_symbol : NULL;
@@ -147,7 +150,7 @@ static inline uint32_t resolve_ip(struct resolver *resolver, struct process *pro
 
 static bool has_stack(const struct sample_writer *samples, const struct sep_sample *sample)
 {
-	return samples->has_stacks | sample->nr_kernel | sample->nr_user;
+	return (samples->stack_events >> sample->event & 1) | sample->nr_kernel | sample->nr_user;
 }
 
 void sample_writer_resolve(struct sample_writer *samples, const struct sep_sample *sample,

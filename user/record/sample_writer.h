@@ -15,7 +15,7 @@ struct sample_writer {
 	struct rowcache edges, branches;	/* see branch_row() */
 	uint32_t nr_edges;
 	struct sample_columns buffer;
-	bool has_stacks;
+	uint64_t stack_events;	/* a bit for each event whose samples have a stack */
 };
 
 void sample_writer_init(struct sample_writer *samples, struct machine *machine,

@@ -248,11 +248,11 @@ int hotspots_write(struct view *view, struct error *err)
 	struct ranking __autofree ranking = {};
 	json_auto_t *head = list_events(&ranking, view);
 	bool nested = view->histogram->with_callers || view->profile->inlined;
+	bool has_totals = view->key == HISTOGRAM_FUNCTION || view->key == HISTOGRAM_OBJECT;
 
-	if (nested && (view->key == HISTOGRAM_FUNCTION || view->key == HISTOGRAM_OBJECT) &&
-	    add_totals(&ranking, view, err))
+	if (nested && has_totals && add_totals(&ranking, view, err))
 		return -1;
-	if (view->by_total)
+	if (view->by_total || (has_totals && !view->histogram->stacks))
 		warn_without_stacks(view);
 	if (view->key == HISTOGRAM_LINE || view->profile->inlined)
 		warn_without_lines(view);

@@ -83,7 +83,7 @@ static void put_stack(struct listing *listing, const struct tb7_sample *sample)
 	table_flag(&listing->table, "withheld", sample->flags & TB7_SAMPLE_WITHHELD);
 	if (listing->table.object) {
 		bool has = listing->frames.count > 1 ||
-			   strcmp(listing->profile->run.stacks, "none") != 0;
+			   profile_event_has_stacks(listing->profile, sample->event);
 		json_t *stack = json_array();
 
 		for (size_t i = 0; has && i < listing->frames.count; i++)

@@ -62,7 +62,7 @@ static json_t *event(const struct view *view, size_t index)
 	uint64_t count = timed ? own->ns : counts_total(view->profile, index, NULL, own->samples);
 	double share = counts_running_share(view->profile, index, NULL);
 
-	return json_pack("{s:o,s:o,s:o,s:o,s:o,s:s,s:b,s:b,s:o,s:o*}",
+	return json_pack("{s:o,s:o,s:o,s:o,s:o,s:s,s:b,s:b,s:b,s:o,s:o*}",
 			 "name", json_of_text(row->name),
 			 "samples", json_of_count(own->samples), "idle", json_of_count(own->idle),
 			 "count", count_if_known(view, index, count),
@@ -70,6 +70,7 @@ static json_t *event(const struct view *view, size_t index)
 			 "unit", row->kind == SEP_EVENT_CLOCK || timed ? "ns" : "events",
 			 "user", !!(row->flags & SEP_EVENT_USER),
 			 "kernel", !!(row->flags & SEP_EVENT_KERNEL),
+			 "stacks", profile_event_has_stacks(view->profile, index),
 			 "running_percent", json_of_share(share),
 			 "stretches", timed ? json_of_count(own->intervals) : NULL);
 }
@@ -279,7 +280,7 @@ static void add_results(json_t *summary, const struct view *view)
 			    json_of_seconds((double)histogram->totals.throttled_ns / 1e9));
 	json_object_set_new(summary, "cut_stacks", json_of_count(histogram->cut));
 	json_object_set_new(summary, "cut_percent",
-			    json_real(histogram_percent(histogram->cut, histogram->all.samples)));
+			    json_real(histogram_percent(histogram->cut, histogram->stacks)));
 	json_object_set_new(summary, "withheld_stacks", json_of_count(histogram->withheld));
 	add_costs(summary, view, json_array_size(cpu_list));
 	json_object_set_new(summary, "counts_estimated",

@@ -91,7 +91,7 @@ static void warn_kernel(struct view *view)
 
 static void warn_cut(struct view *view)
 {
-	double percent = histogram_percent(view->histogram->cut, view->histogram->all.samples);
+	double percent = histogram_percent(view->histogram->cut, view->histogram->stacks);
 	const char *stacks = view->profile->run.stacks;
 
 	if (!strcmp(stacks, "fp") && percent > 50)
@@ -233,7 +233,11 @@ static void warn_multiplexing(struct view *view)
 
 void warn_without_stacks(struct view *view)
 {
-	if (view->histogram->all.samples && !view->histogram->with_callers)
+	if (view->histogram->all.samples && !view->histogram->stacks)
+		view_warn(view, "no_stacks",
+			  "the analysis took no stacks for %s, so no function has callers. Name that event with -ec to collect them.",
+			  profile_event_name(view->profile));
+	else if (view->histogram->all.samples && !view->histogram->with_callers)
 		view_warn(view, "no_stacks",
 			  "these samples have no stacks, so no function has callers. Collect with -g, or with -stacks fp.");
 }

@@ -83,14 +83,14 @@ static struct perf_layout make_layout(const struct perf_plan *plan, const struct
 	long max_stack = read_number("/proc/sys/kernel/perf_event_max_stack", 127);
 	struct perf_layout layout = { .sample_type = perf_attr(spec, &plan->rights).sample_type };
 
-	if (request->stacks) {
-		layout.sample_type |= PERF_SAMPLE_CALLCHAIN;
-		layout.max_stack = (unsigned int)MIN(max_stack, MOST_FRAMES);
-	}
-	if (request->stack_size)
-		layout.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	if (plan->has_cgroups)
 		layout.sample_type |= PERF_SAMPLE_CGROUP;
+	if (!request->stacks || spec->flags & SEP_EVENT_NO_STACK)
+		return layout;
+	layout.sample_type |= PERF_SAMPLE_CALLCHAIN;
+	layout.max_stack = (unsigned int)MIN(max_stack, MOST_FRAMES);
+	if (request->stack_size)
+		layout.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	layout.calls = request->stacks == STACKS_LBR;
 	/* Calls that were made before we attached are not in the registers. */
 	if (layout.calls && request->program && !request->system_wide)
@@ -258,7 +258,7 @@ bool perf_plan_event(const struct perf_plan *plan, unsigned int event, unsigned 
 	attr->sample_max_stack = (uint16_t)layout->max_stack;
 	attr->exclude_callchain_kernel = !plan->rights.kernel;
 	attr->context_switch = spec.kind == SEP_EVENT_SWITCH;
-	if (plan->stack_size) {
+	if (layout->sample_type & PERF_SAMPLE_STACK_USER) {
 		attr->exclude_callchain_user = 1;
 		attr->sample_regs_user = PERF_USER_REGS;
 		attr->sample_stack_user = plan->stack_size;
