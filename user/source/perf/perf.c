@@ -23,6 +23,7 @@ struct driverless {
 	struct perf_plan plan;
 	struct perf_cpus cpus;
 	struct perf_target target;	/* if plan.of_threads */
+	struct task_wakeup wakeup;	/* otherwise, when sampling */
 	bool raised_priority;
 	bool released;
 	bool had_snapshot;	/* the first snapshot has been taken */
@@ -91,6 +92,17 @@ static void look_for_gaps(struct driverless *self)
 	}
 }
 
+static bool has_task_records(const struct driverless *self)
+{
+	for_each_perf_cpu(pcpu, &self->cpus) {
+		const struct perf_buffer *buffer = &pcpu->buffers[BUFFER_TASKS];
+
+		if (buffer->position != perf_buffer_head(buffer))
+			return true;
+	}
+	return false;
+}
+
 static void driverless_sync(struct source *source, bool check)
 {
 	struct driverless *self = driverless_of(source);
@@ -101,6 +113,8 @@ static void driverless_sync(struct source *source, bool check)
 	check_deadline(self);
 	if (self->plan.of_threads)
 		perf_target_sync(&self->target, check);
+	else if (self->wakeup.plan)
+		task_wakeup_update(&self->wakeup, has_task_records(self), CPU_WIDE_REST_NS);
 	if (!check)
 		return;
 	for_each_perf_cpu(pcpu, &self->cpus) {
@@ -247,6 +261,7 @@ static void driverless_close(struct source *source)
 	}
 	if (self->plan.of_threads)
 		perf_target_free(&self->target);
+	task_wakeup_free(&self->wakeup);
 	close_fd(&source->fd);
 	free(self->cpus.items);
 	free(self);
@@ -356,6 +371,9 @@ static int open_events(struct driverless *self, const struct request *request,
 	make_plan(self, request, rights);
 	self->raised_priority = !request->counting && priority_raise();
 	if (self->plan.of_threads && perf_target_init(&self->target, request, err))
+		return -1;
+	if (!self->plan.of_threads && !request->counting &&
+	    task_wakeup_init(&self->wakeup, &self->plan, err))
 		return -1;
 	if (open_with_largest_buffers(self, err) ||
 	    (self->plan.of_threads && attach_threads(self, err)))

@@ -8,9 +8,7 @@
 #include "source/perf/target.h"
 
 #include <errno.h>
-#include <sys/epoll.h>
 #include <sys/param.h>
-#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "source/perf/attach.h"
@@ -24,9 +22,6 @@
 #define SPAN_NS		NSEC_PER_SEC
 #define FIRST_HOLD_NS	(NSEC_PER_SEC / 2)
 #define LAST_HOLD_NS	(32 * NSEC_PER_SEC)
-/* The least time between two wake-ups by task records. */
-#define PER_THREAD_REST_NS	NSEC_PER_MSEC
-#define CPU_WIDE_REST_NS	(4 * NSEC_PER_MSEC)
 
 /* The time between samples, as far as it is known. */
 static uint64_t period_ns(const struct perf_target *target)
@@ -34,15 +29,6 @@ static uint64_t period_ns(const struct perf_target *target)
 	const struct sep_event *first = &target->plan->events->events[0].spec;
 
 	return first->kind == SEP_EVENT_CLOCK ? first->period : NSEC_PER_MSEC;
-}
-
-static void listen_to_tasks(struct perf_target *target, bool listen)
-{
-	if (target->listening != listen)
-		epoll_ctl(target->plan->epoll, listen ? EPOLL_CTL_ADD : EPOLL_CTL_DEL,
-			  target->plan->task_epoll,
-			  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
-	target->listening = listen;
 }
 
 int perf_target_init(struct perf_target *target, const struct request *request,
@@ -62,41 +48,22 @@ int perf_target_init(struct perf_target *target, const struct request *request,
 	target->may_use_cpu_wide = plan->rights.all_tasks && !request->counting &&
 				   request->stacks != STACKS_LBR;
 	target->hold_ns = FIRST_HOLD_NS / 2;
-	target->timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
-	plan->task_epoll = epoll_create1(EPOLL_CLOEXEC);
-	if (target->timer < 0 || plan->task_epoll < 0)
-		return perf_explain("task records", err);
-	epoll_ctl(plan->epoll, EPOLL_CTL_ADD, target->timer,
-		  &(struct epoll_event){ .events = EPOLLIN });
-	listen_to_tasks(target, true);
-	return 0;
+	return task_wakeup_init(&target->wakeup, plan, err);
 }
 
 void perf_target_free(struct perf_target *target)
 {
-	close_fd(&target->timer);
-	close_fd(&target->plan->task_epoll);
+	task_wakeup_free(&target->wakeup);
 	perf_tasks_free(&target->tasks);
 }
 
-/* The first task record wakes us at once. While more keep coming, a timer does instead. */
 static bool read_tasks(struct perf_target *target)
 {
-	struct itimerspec rest = {
-		.it_value.tv_nsec = target->cpu_wide ? CPU_WIDE_REST_NS : PER_THREAD_REST_NS
-	};
-	uint64_t expiries;
-	bool rested = read(target->timer, &expiries, sizeof(expiries)) > 0;
+	bool has_records = perf_stream_scan_tasks(target->cpus);
 
-	if (!perf_stream_scan_tasks(target->cpus)) {
-		if (rested)
-			listen_to_tasks(target, true);
-		return false;
-	}
-	if (rested || target->listening)
-		timerfd_settime(target->timer, 0, &rest, NULL);
-	listen_to_tasks(target, false);
-	return true;
+	task_wakeup_update(&target->wakeup, has_records,
+			   target->cpu_wide ? CPU_WIDE_REST_NS : PER_THREAD_REST_NS);
+	return has_records;
 }
 
 /*

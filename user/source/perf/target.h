@@ -6,6 +6,7 @@
 #ifndef SEP_SOURCE_PERF_TARGET_H
 #define SEP_SOURCE_PERF_TARGET_H
 
+#include "source/perf/task_wakeup.h"
 #include "source/perf/unsampled.h"
 #include "source/source.h"
 
@@ -26,8 +27,7 @@ struct perf_target {
 	uint64_t span_brief;		/* tasks.nr_brief then */
 	uint64_t span_followed_ns;
 
-	int timer;			/* runs while task records do not wake us; or -1 */
-	bool listening;
+	struct task_wakeup wakeup;
 	uint64_t swept_at;
 };
 
