@@ -74,7 +74,8 @@ void check_record(const struct sep_record *record, uint64_t room,
 		check_text(task->comm, sizeof(task->comm));
 		break;
 	case SEP_RECORD_MAP:
-		require(record->size > sizeof(*map) && !map->reserved && !(map->start >> 47));
+		require(record->size > sizeof(*map) && !(map->start >> 47));
+		require(map->mtime_nsec < 1000000000);
 		check_text(map->path, record->size - sizeof(*map));
 		break;
 	case SEP_RECORD_CODE:
