@@ -72,6 +72,7 @@ struct sep_refusal {
 #define SEP_FEATURE_SYMBOLS	(1ULL << 3)	/* SEP_IOC_SYMBOL */
 #define SEP_FEATURE_CGROUPS	(1ULL << 4)	/* tasks' records have their cgroup */
 #define SEP_FEATURE_TARGETS	(1ULL << 5)	/* a collection can have a target */
+#define SEP_FEATURE_RULES	(1ULL << 6)	/* SEP_RESERVE_RULES */
 
 /* SEP_IOC_INFO. The first 48 bytes are the same in every version of the ABI. */
 struct sep_info {
@@ -141,6 +142,7 @@ struct sep_event {
 #define SEP_RESERVE_DATA_MAPS	(1U << 0)	/* also record mappings that are not executable */
 #define SEP_RESERVE_CGROUP	(1U << 1)	/* the target is @cgroup_fd */
 #define SEP_RESERVE_FIT_RINGS	(1U << 2)	/* lower @ring_size if memory is getting short */
+#define SEP_RESERVE_RULES	(1U << 3)	/* walk user stacks by a struct sep_rule_table */
 
 /* SEP_IOC_RESERVE. The fields from @id to @refusal are results; the last, on failure too. */
 struct sep_reserve {
@@ -233,7 +235,12 @@ struct sep_record {
 /* These parts follow the frames, in this order. */
 #define SEP_SAMPLE_ACCESS	(1U << 8)	/* struct sep_access */
 #define SEP_SAMPLE_BRANCHES	(1U << 9)	/* struct sep_branches */
+#define SEP_SAMPLE_MISS		(1U << 11)	/* struct sep_miss */
 #define SEP_SAMPLE_STACK	(1U << 10)	/* struct sep_user_stack */
+
+/* Its user frames were found by rules, and begin with the task's own address in user mode too. */
+#define SEP_SAMPLE_WALKED	(1U << 12)
+#define SEP_FRAME_EXACT		(1ULL << 63)	/* in such a frame: it is no return address */
 
 /*
  * @frames holds the callers of @ip, innermost first: @nr_kernel kernel frames,
@@ -277,14 +284,89 @@ enum sep_register {
 	SEP_REG_SP, SEP_REG_R8, SEP_REG_IP = 16, SEP_NR_REGS
 };
 
-#define SEP_STACK_32BIT		(1U << 0)
+/* The walk stopped at @address, which the table of rules knows as @code. */
+struct sep_miss {
+	__u64 address;
+	__u64 code;
+};
 
-/* A sample with this has no user frames: they are to be unwound from it. */
+#define SEP_STACK_32BIT		(1U << 0)
+/* With SEP_SAMPLE_WALKED only SP, BP and IP are known. These say how IP was found. */
+#define SEP_STACK_RETURN	(1U << 1)	/* it is a return address */
+#define SEP_STACK_GUESSED	(1U << 2)	/* by the frame pointer of code in a file */
+
+/* The user frames are to be unwound from this; with SEP_SAMPLE_WALKED, the rest of them. */
 struct sep_user_stack {
 	__u64 regs[SEP_NR_REGS];
 	__u32 flags;
 	__u32 size;		/* a multiple of 8 */
 	__u64 data[];		/* from the stack pointer up */
+};
+
+/* How to find the caller. The CFA is its stack pointer, and the return address lies below that. */
+enum sep_rule_kind {
+	SEP_RULE_UNKNOWN	= 0,
+	SEP_RULE_SP		= 1,	/* the CFA is SP plus the offset */
+	SEP_RULE_BP		= 2,	/* or BP plus the offset */
+	SEP_RULE_SAVED_SP	= 3,	/* or 8 plus the word at SP plus the offset */
+	SEP_RULE_REALIGNED	= 4,	/* or the word at BP plus the offset; BP is saved at BP */
+	SEP_RULE_POINTER	= 5,	/* code in a file that has only the frame pointer */
+	SEP_RULE_GENERATED	= 6,	/* likewise, generated code */
+	SEP_RULE_TRAMPOLINE	= 7,	/* generated code that pushes one word and calls */
+	SEP_RULE_SIGNAL		= 8,	/* SP points to a struct ucontext */
+	SEP_RULE_OUTERMOST	= 9,
+};
+
+#define SEP_RULE_EXACT		(1U << 8)	/* a return to it is to a function's start */
+#define SEP_RULE_SWITCHES	(1U << 9)	/* the caller can be on another stack */
+#define SEP_RULE_LOSES_BP	(1U << 10)	/* the caller's BP cannot be had */
+
+/* @bp is where the caller's BP is saved, from the CFA; or 0 if it is still in the register. */
+#define SEP_RULE(kind_and_flags, bp, offset) \
+	((__u64)(kind_and_flags) | (__u64)(__u16)(bp) << 16 | (__u64)(__u32)(offset) << 32)
+
+/* How the walk came to an address. */
+enum sep_arrival {
+	SEP_ARRIVAL_RETURN	= 0,	/* it is the byte before a return address */
+	SEP_ARRIVAL_EXACT	= 1,	/* the CPU was there */
+	SEP_ARRIVAL_GUESSED	= 2,	/* as RETURN, but only SEP_RULE_POINTER says so */
+	SEP_ARRIVAL_ANY		= 3,	/* in a key: the entry is for a whole page */
+};
+
+#define SEP_RULE_ENTRIES	(1U << 16)
+#define SEP_RULE_PROBES		8
+#define SEP_RULE_NUMBERS	(1U << 14)
+#define SEP_RULE_WORDS		(1U << 22)
+#define SEP_RULE_PAGE		4096U
+
+#define SEP_RULE_KEY(code, arrival)	((code) + ((__u64)(arrival) << 60))
+#define SEP_RULE_HASH(key)		((__u32)((key) * 0x9e3779b97f4a7c15ULL >> 48))
+
+/*
+ * The entry for a key is one of the SEP_RULE_PROBES from its hash on, before any with a key of 0.
+ * For one address, @value is a SEP_RULE(). For a page it is an index into @words, plus a count of
+ * rows << 32. The words there are a bit for each byte of the page, set if a call ends with it, and
+ * then the rows in ascending order: each is an offset in the page << 16, plus an index into @rules.
+ */
+struct sep_rule_entry {
+	__u64 key;
+	__u64 value;
+};
+
+/*
+ * With SEP_RESERVE_RULES the reader maps this at offset nr_rings * ring_span, and fills it. It
+ * stores an entry's key last, and increments @epoch before it reuses a word or a rule, and after it
+ * has changed an entry. A reader that stores anything else here harms only its own data.
+ */
+struct sep_rule_table {
+	__u64 seed;		/* of the codes; to be set before sampling starts */
+	__u64 epoch;
+	__u64 reserved0[6];
+	__u64 wake;		/* if set, the next SEP_SAMPLE_MISS clears it and wakes the reader */
+	__u64 reserved1[503];
+	struct sep_rule_entry entries[SEP_RULE_ENTRIES];
+	__u64 rules[SEP_RULE_NUMBERS];
+	__u32 words[SEP_RULE_WORDS];
 };
 
 #define SEP_TASK_LAST		(1U << 0)	/* EXIT: all its threads are exiting; can repeat */
@@ -342,6 +424,7 @@ enum sep_phase {
 #define SEP_STATE_NO_MAPS	(1U << 7)	/* likewise for mappings */
 #define SEP_STATE_EXPIRED	(1U << 8)	/* released at its deadline */
 #define SEP_STATE_TASK_FAILED	(1U << 9)	/* a task of the target could not be sampled */
+#define SEP_STATE_NO_RULES	(1U << 10)	/* SEP_RESERVE_RULES had no effect */
 
 #define SEP_SYNC_CHECK		(1U << 0)	/* also look at the counters on every CPU */
 #define SEP_SYNC_COUNTS		(1U << 1)	/* check, and bring the counts up to date */
