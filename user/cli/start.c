@@ -12,6 +12,8 @@
 #include "sys/cgroupfs.h"
 
 #define DEFAULT_FREQUENCY	1000
+/* The keywords of -stacks before this one are numbered as enum stacks. */
+#define KEYWORD_COPY		(STACKS_DWARF + 1)
 #define MAX_FREQUENCY		100000
 #define DEFAULT_STACK_SIZE	(64U << 10)
 #define MIN_STACK_SIZE		1024U
@@ -89,6 +91,9 @@ static int read_stacks(const struct options *options, struct request *request, s
 
 	if (named < 0)
 		return -1;
+	request->always_copies = named == KEYWORD_COPY;
+	if (request->always_copies)
+		named = STACKS_DWARF;
 	if (options->values[OPT_STACKS] && options->names[OPT_DWARF] && named != STACKS_DWARF)
 		return error_set(err, STATUS_USAGE, "'-g' means '-stacks dwarf', not %s. Give one of them.",
 				 quoted(options->values[OPT_STACKS]));
@@ -114,10 +119,12 @@ static int read_stack_size(const char *text, struct request *request, struct err
 
 static int read_ring_size(const char *text, struct request *request, struct error *err)
 {
-	uint64_t size = default_ring_size(request->stacks);
+	uint64_t size;
 
-	if (text && (!parse_size(text, &size) || size < SEP_MIN_RING_SIZE ||
-		     size > SEP_MAX_RING_SIZE || size & (size - 1)))
+	if (!text)
+		return 0;
+	if (!parse_size(text, &size) || size < SEP_MIN_RING_SIZE || size > SEP_MAX_RING_SIZE ||
+	    size & (size - 1))
 		return error_set(err, STATUS_USAGE,
 				 "bad size %s. -buffer-size takes a power of two from %uK to %uM.",
 				 quoted(text), SEP_MIN_RING_SIZE >> 10, SEP_MAX_RING_SIZE >> 20);

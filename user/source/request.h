@@ -13,11 +13,6 @@ enum {
 	ENGINE_DRIVERLESS	= SEP_ENGINE_TIMER + 1,
 };
 
-static inline uint32_t default_ring_size(enum stacks stacks)
-{
-	return stacks == STACKS_DWARF ? 16U << 20 : stacks ? 2U << 20 : 512U << 10;
-}
-
 /* Where a collection's result goes, and how much of it is kept. */
 struct delivery {
 	bool open_ended;	/* it may run for days, and should not keep others off the PMU */
@@ -36,7 +31,8 @@ struct request {
 	struct cpumask cpus;
 	enum stacks stacks;
 	uint32_t stack_size;		/* to copy; 0 but for STACKS_DWARF */
-	uint32_t ring_size;
+	bool always_copies;		/* -stacks copy */
+	uint32_t ring_size;		/* 0 for the default */
 	bool events_named;		/* by the user, and not by default or by an analysis */
 	bool counting;			/* there are to be no samples */
 
@@ -65,5 +61,14 @@ struct request {
 	char *const *command;
 	char *invocation;		/* how the user runs this sep, for advice: "sudo sep" */
 };
+
+static inline bool request_may_walk(const struct request *request)
+{
+	return request->stacks == STACKS_DWARF && !request->always_copies;
+}
+
+/* For a source that takes @events, and either @walks stacks by rules or does not. */
+uint32_t request_ring_size(const struct request *request, const struct event_list *events,
+			   bool walks);
 
 #endif

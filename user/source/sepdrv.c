@@ -335,11 +335,10 @@ struct source *sepdrv_source_open(enum sep_engine engine, struct selection *sel,
 	const struct request *request = sel->request;
 	struct sep_reserve arg = {
 		.engine = engine,
-		.flags = request->ring_size == default_ring_size(request->stacks) ?
-			 SEP_RESERVE_FIT_RINGS : 0,
+		.flags = request->ring_size ? 0 : SEP_RESERVE_FIT_RINGS,
 		.cpus = (uintptr_t)request->cpus.bits,
 		.cpus_size = sizeof(request->cpus.bits),
-		.ring_size = request->ring_size,
+		.ring_size = request_ring_size(request, events, false),
 		.max_frames = request->stacks ? STACK_FRAMES : 0,
 		.stack_size = request->stack_size,
 	};

@@ -45,6 +45,7 @@ void source_close(struct source *source)
 		free(notice->text);
 	free(source->notices.items);
 	free(source->reason);
+	free(source->copy_reason);
 	free(source->cgroup);
 	source->ops->close(source);
 }

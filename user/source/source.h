@@ -57,6 +57,9 @@ struct source {
 	bool cgroup_was_populated;
 	bool target_gone;		/* the cgroup's last task has ended */
 	uint64_t revoked_at;		/* when someone else released it, or 0 */
+	/* What its walker reads, if it has one. Its close() unmaps this. */
+	struct sep_rule_table *rules;
+	char *copy_reason;		/* why it has none, though the request may walk; or NULL */
 	bool (*kernel_symbol)(void *source, struct sep_symbol *symbol);
 
 	ARRAY(struct source_notice) notices;

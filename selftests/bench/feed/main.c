@@ -62,7 +62,6 @@ static void open_pipeline(struct pipeline *pipeline, const struct workload *work
 	if (fd < 0)
 		err(1, "%s", path);
 	request.stacks = workload->stacks ? STACKS_FP : STACKS_NONE;
-	request.ring_size = default_ring_size(request.stacks);
 	for (unsigned int cpu = 0; cpu < workload->nr_cpus; cpu++)
 		request.cpus.bits[cpu / 64] |= UINT64_C(1) << cpu % 64;
 	must(!events_parse(&request.events, EVENTS_DEFAULT, &failure));

@@ -131,6 +131,7 @@ static uint32_t task_ring_size(uint32_t ring_size)
 void perf_plan_make(struct perf_plan *plan, const struct request *request,
 		    const struct event_list *events, const struct perf_rights *rights)
 {
+	uint32_t ring_size = request_ring_size(request, events, false);
 	unsigned int nr_interrupting = 0;
 
 	*plan = (struct perf_plan){
@@ -141,8 +142,8 @@ void perf_plan_make(struct perf_plan *plan, const struct request *request,
 		.has_cgroups = samples_have_cgroups(rights),
 		.doubtful_cgroup = doubtful_cgroup(),
 		.stack_size = MIN(request->stack_size, PERF_MAX_STACK),
-		.ring_size = request->ring_size,
-		.task_ring_size = task_ring_size(request->ring_size),
+		.ring_size = ring_size,
+		.task_ring_size = task_ring_size(ring_size),
 		.task_epoll = -1,
 	};
 	for (unsigned int i = 0; i < events->count; i++) {
