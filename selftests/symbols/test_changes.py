@@ -108,8 +108,15 @@ class Changes(local.Case):
         replace = "cp omega new; mv new job"
         self.check(self.play(f"cp alpha job; ./job 40; {scenarios.DRAINED}; {replace}; ./job 40"))
 
-    def test_written_over_is_unknown_until_the_old_build_is_found(self) -> None:
+    def test_written_over(self) -> None:
         script = f"cp alpha job; ./job 40; {scenarios.DRAINED}; cat omega >job; ./job 40"
+        self.check(self.play(script))
+
+    def test_too_large_to_copy_is_unknown_until_the_old_build_is_found(self) -> None:
+        script = (
+            f"cp alpha job; truncate -s 65M job; ./job 40; {scenarios.DRAINED}; "
+            "cat omega >job; ./job 40"
+        )
         self.check(self.play(script), ("omega",))
         self.sep("-finalize", "r", "-search-dir", ".")
         self.check(self.recording())

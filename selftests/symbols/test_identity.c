@@ -188,7 +188,7 @@ TEST_F(copy, written_over_between_two_runs_of_it)
 	self->r.now = monotonic_ns();
 	SAMPLE_AS(GONE + 1);
 	finish(&self->r);
-	EXPECT_STREQ("[unknown]", FUNCTION(0));
+	EXPECT_STREQ("copy_file", FUNCTION(0));
 	EXPECT_STREQ("copy_file", FUNCTION(1));
 }
 

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "machine/moved_text.h"
 #include "runtime/runtime.h"
 #include "symbols/kallsyms.h"
 #include "symbols/x86_vdso.h"
@@ -40,6 +41,7 @@ const struct host_ops local_host = {
 	.open_mapped = binary_open_mapped,
 	.open_vdso = vdso_open,
 	.fd_limit = fd_limit,
+	.list_moved_text = moved_text_list,
 	.read_modules = kernel_read_modules,
 	.module_identity = kernel_module_identity,
 	.module_build_id = kernel_build_id,

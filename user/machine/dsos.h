@@ -9,17 +9,34 @@
 #include "tb7/writer.h"
 #include "uapi/sepdrv.h"
 
-/* A file, or a kind of memory such as "[vdso]". It is not looked at until it is sampled. */
+/* A flag that only user space sets on a struct sep_map: it is from a snapshot, and is not new. */
+#define MAP_EXISTING	(1U << 15)
+
+/* A file, a member of an archive, or a kind of memory such as "[vdso]". */
 struct dso {
 	struct binary_identity identity;
 	enum tb7_module_kind kind;
+	bool may_hold_moved_text;
 	unsigned long references;
+
 	int fd;				/* held, to symbolize it even if deleted, or -1 */
-	struct binary_stamp stamp;	/* zeroes while it has not been found */
+	int copy;			/* of its contents, in case it is written over, or -1 */
+	struct binary_stamp file_stamp;	/* zeroes while it has not been found */
+	struct binary_stamp stamp;	/* of the copy if there is one, or else the same */
 	char *build_id;
 	unsigned int elf_machine;	/* as in its ELF header */
+	uint64_t loaded_size;		/* as in its struct elf_layout */
+	unsigned int nr_failures;	/* in a row, to open it when it was mapped */
+	bool is_sampled;
+	bool was_swept;			/* it has been held since the last sweep */
 
-	ARRAY(uint32_t) modules;	/* by copy; 0 where there is no row yet */
+	ARRAY(uint32_t) modules;	/* by placement; 0 where there is no row yet */
+
+	struct dso *archive;		/* that it is a member of, or NULL */
+	uint64_t archive_offset;
+	unsigned int archive_pages;	/* that may still be searched for members in vain */
+
+	ARRAY(struct dso *) members;
 };
 
 struct dsos {
@@ -27,8 +44,10 @@ struct dsos {
 	const struct host_ops *host;	/* or NULL */
 	htab_t table;
 
+	ARRAY(struct dso *) unlisted;	/* members of archives, and files' former contents */
 	ARRAY(struct dso *) by_module;
 	unsigned int nr_held;
+	uint64_t copied_size;
 	int fd_limit;
 };
 
@@ -41,8 +60,12 @@ void dsos_inherit(struct dsos *next, const struct dsos *old);
 /* Whether a mapping record's @path stands for anonymous memory, private or shared. */
 bool dsos_is_anonymous(const char *path);
 
-/* Takes a reference. */
+/* Whether it stands for memory that a program may have moved its code to. */
+bool dsos_may_hold_moved_text(const char *path);
+
+/* These two take a reference. */
 struct dso *dsos_get(struct dsos *dsos, const struct sep_map *map);
+struct dso *dsos_get_file(struct dsos *dsos, const struct binary_identity *identity);
 void dsos_put(struct dsos *dsos, struct dso *dso);
 
 /* A new descriptor of the file or vdso behind @mapping, or -1. */
@@ -50,16 +73,32 @@ int dsos_open(const struct dsos *dsos, const struct dso *dso, struct binary_mapp
 /* Reopens the file unless it is held and unchanged. If it has changed, it will get new rows. */
 void dsos_verify(struct dsos *dsos, struct dso *dso, struct binary_mapping mapping);
 
+/*
+ * @map maps @dso as code. A program may be removed as soon as it has run, so this opens the file
+ * before it is known to have samples.
+ */
+void dsos_note_mapping(struct dsos *dsos, struct dso *dso, const struct sep_map *map,
+		       uint64_t wall_time);
+/* Closes the files that have been held since the last call, and have no samples. */
+void dsos_sweep(struct dsos *dsos);
+
+/*
+ * Comes before a mapping of the file @dso from @offset on is given a row. Returns @dso, or the
+ * member of it that is there.
+ */
+struct dso *dsos_resolve(struct dsos *dsos, struct dso *dso, uint64_t offset,
+			 struct binary_mapping mapping);
+
 /* A vdso below 4 GiB is taken to be i386's. */
 bool dsos_is_vdso32(const struct dso *dso);
 /* The stand-in for such a vdso that is not i386's, but x32's. Takes a reference. */
 struct dso *dsos_get_other_vdso(struct dsos *dsos);
 
-/* The module row of @dso. Each address at which a process has it mapped needs another @copy. */
-uint32_t dsos_module(struct dsos *dsos, struct dso *dso, size_t copy,
+/* The module row of @dso. Each address at which a process has it mapped is a @placement. */
+uint32_t dsos_module(struct dsos *dsos, struct dso *dso, size_t placement,
 		     struct binary_mapping mapping);
 
-/* The descriptor held for a module's file or vdso, or -1. The file may have been written since. */
+/* A descriptor of a module's file or vdso, or of a copy; or -1. A file may have changed since. */
 int dsos_held(const struct dsos *dsos, uint32_t module);
 
 #endif

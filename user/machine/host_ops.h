@@ -10,6 +10,15 @@
 #include "symbols/kmodules.h"
 #include "symbols/mapped_path.h"
 
+/* Memory that holds a copy of a file's code, where the file had been mapped. */
+struct moved_text {
+	struct binary_identity file;
+	uint64_t start, end;
+	uint64_t bias;		/* an address less its offset in the file */
+};
+
+typedef void moved_text_fn(void *context, const struct moved_text *text);
+
 struct host_ops {
 	/* The time, by the clock of the records. */
 	uint64_t (*now)(void);
@@ -23,6 +32,9 @@ struct host_ops {
 	int (*open_vdso)(bool is_32bit);
 	/* Only descriptors below this may be kept open. */
 	int (*fd_limit)(void);
+
+	/* As the process is now. */
+	void (*list_moved_text)(uint32_t pid, moved_text_fn *visit, void *context);
 
 	/* As in symbols/kmodules.h. */
 	void (*read_modules)(struct kernel_modules *modules);

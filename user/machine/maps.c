@@ -185,32 +185,58 @@ static void split_slot(struct maps *maps, size_t at)
 	insert_slot(maps, at + 1, upper);
 }
 
-void maps_map(struct maps *maps, struct dsos *dsos, const struct sep_map *map,
+/*
+ * Whether to look for moved text now, while the process lives. A program maps memory over its code,
+ * copies the code back, and protects the memory again. That makes two records.
+ */
+static bool covers_text(struct maps *maps, const struct mapping *fresh)
+{
+	const struct mapping *old = maps_above(maps, fresh->start);
+	bool is_first = old && old->start < fresh->end && !old->dso->may_hold_moved_text;
+
+	if (!is_first && fresh->start != maps->covered)
+		return false;
+	maps->covered = is_first ? fresh->start : 0;
+	maps->text_checked = false;
+	return true;
+}
+
+static void insert(struct maps *maps, struct dsos *dsos, const struct mapping *fresh)
+{
+	size_t at;
+
+	maps->recent = NULL;
+	if (!maps->slots.count) {
+		insert_slot(maps, 0, new_chunk(fresh, 1));
+		return;
+	}
+	/* The last slot also takes what lies above it. */
+	at = first_above(maps->slots.items, maps->slots.count, fresh->start);
+	if (fresh->end > maps->slots.items[at].end)
+		clear_from(maps, dsos, at + 1, fresh);
+	overlay(&maps->slots.items[at], dsos, fresh, true);
+	if (maps->slots.items[at].chunk->count > CHUNK_MAPPINGS)
+		split_slot(maps, at);
+}
+
+bool maps_map(struct maps *maps, struct dsos *dsos, const struct sep_map *map,
 	      uint64_t wall_time)
 {
 	struct mapping fresh = { map->start, map->start + map->length, .wall_time = wall_time };
-	size_t at;
+	bool is_code = !(map->head.flags & SEP_MAP_DATA), covers;
 
 	if (fresh.end <= fresh.start)
-		return;
+		return false;
 	fresh.dso = dsos_get(dsos, map);
 	if (fresh.dso->kind == TB7_MODULE_FILE)
 		fresh.bias = map->start - map->offset;
 	else if (fresh.dso->kind == TB7_MODULE_VDSO)
 		fresh.bias = map->start;
-
-	maps->recent = NULL;
-	if (!maps->slots.count) {
-		insert_slot(maps, 0, new_chunk(&fresh, 1));
-		return;
-	}
-	/* The last slot also takes what lies above it. */
-	at = first_above(maps->slots.items, maps->slots.count, fresh.start);
-	if (fresh.end > maps->slots.items[at].end)
-		clear_from(maps, dsos, at + 1, &fresh);
-	overlay(&maps->slots.items[at], dsos, &fresh, true);
-	if (maps->slots.items[at].chunk->count > CHUNK_MAPPINGS)
-		split_slot(maps, at);
+	if (is_code && fresh.dso->kind == TB7_MODULE_FILE)
+		dsos_note_mapping(dsos, fresh.dso, map, wall_time);
+	covers = is_code && fresh.dso->may_hold_moved_text && covers_text(maps, &fresh);
+	insert(maps, dsos, &fresh);
+	return covers;
 }
 
 void maps_inherit(struct maps *child, const struct maps *parent)
@@ -230,6 +256,7 @@ void maps_clear(struct maps *maps, struct dsos *dsos)
 	while (maps->slots.count)
 		put_chunk(maps->slots.items[--maps->slots.count].chunk, dsos);
 	maps->recent = NULL;
+	maps->text_checked = false;
 }
 
 void maps_free(struct maps *maps, struct dsos *dsos)
@@ -238,6 +265,43 @@ void maps_free(struct maps *maps, struct dsos *dsos)
 	free(maps->slots.items);
 	idmap_free(&maps->placements);
 	free(maps->copies.items);
+}
+
+static void change_dso(struct mapping *mapping, struct dsos *dsos, struct dso *dso, uint64_t bias)
+{
+	dso->references++;
+	dsos_put(dsos, mapping->dso);
+	mapping->dso = dso;
+	mapping->bias = bias;
+	mapping->module = 0;
+}
+
+struct restoring {
+	struct maps *maps;
+	struct dsos *dsos;
+};
+
+static void restore_file(void *context, const struct moved_text *text)
+{
+	const struct restoring *to = context;
+	struct dso *dso = dsos_get_file(to->dsos, &text->file);
+	const struct mapping *next;
+	uint64_t at = text->start;
+
+	while ((next = maps_above(to->maps, at)) && next->start < text->end) {
+		struct mapping *mapping = maps_search(to->maps, next->start);
+
+		if (mapping->dso->may_hold_moved_text)
+			change_dso(mapping, to->dsos, dso, text->bias);
+		at = mapping->end;
+	}
+	dsos_put(to->dsos, dso);
+}
+
+void maps_find_moved_text(struct maps *maps, struct dsos *dsos, uint32_t pid)
+{
+	if (dsos->host)
+		dsos->host->list_moved_text(pid, restore_file, &(struct restoring){ maps, dsos });
 }
 
 /* A module row keeps one bias in each process, so that a location gives one address. */
@@ -259,7 +323,8 @@ static bool is_i386(const struct maps *maps, struct dsos *dsos, uint32_t pid)
 	maps_for_each(mapping, maps) {
 		if (mapping->dso->kind != TB7_MODULE_FILE)
 			continue;
-		dsos_verify(dsos, mapping->dso, binary_mapping_of(mapping, pid));
+		if (mapping->dso->copy < 0)
+			dsos_verify(dsos, mapping->dso, binary_mapping_of(mapping, pid));
 		if (mapping->dso->elf_machine)
 			return mapping->dso->elf_machine == EM_386;
 	}
@@ -272,6 +337,13 @@ void maps_add_rows(struct maps *maps, struct dsos *dsos, struct mapping *mapping
 	if (dsos_is_vdso32(mapping->dso) && !is_i386(maps, dsos, pid)) {
 		dsos_put(dsos, mapping->dso);
 		mapping->dso = dsos_get_other_vdso(dsos);
+	}
+	if (mapping->dso->kind == TB7_MODULE_FILE) {
+		struct dso *dso = dsos_resolve(dsos, mapping->dso, mapping->start - mapping->bias,
+					       binary_mapping_of(mapping, pid));
+
+		if (dso != mapping->dso)
+			change_dso(mapping, dsos, dso, mapping->bias + dso->archive_offset);
 	}
 	mapping->module = dsos_module(dsos, mapping->dso, copy_for(maps, mapping),
 				      binary_mapping_of(mapping, pid));

@@ -29,14 +29,19 @@ struct maps_slot {
 struct maps {
 	ARRAY(struct maps_slot) slots;		/* ascending and disjoint, as their mappings are */
 	struct mapping *recent;
+	uint64_t covered;		/* where memory has just replaced a file's code, or 0 */
+	bool text_checked;		/* see maps_check_text() */
 	/* Each (file, bias) that has had a row, and (0, file) for each of those files. */
 	struct idmap placements;
 
 	ARRAY(uint32_t) copies;		/* by placement: which copy it is, from 1; or how many */
 };
 
-/* Invalidates every pointer to a mapping of @maps, as does maps_clear(). */
-void maps_map(struct maps *maps, struct dsos *dsos, const struct sep_map *map,
+/*
+ * Invalidates every pointer to a mapping of @maps, as does maps_clear(). True if the process may
+ * just have moved a file's text.
+ */
+bool maps_map(struct maps *maps, struct dsos *dsos, const struct sep_map *map,
 	      uint64_t wall_time);
 /* @child is empty. */
 void maps_inherit(struct maps *child, const struct maps *parent);
@@ -62,7 +67,20 @@ static inline struct mapping *maps_find(struct maps *maps, uint64_t address)
 	return maps_search(maps, address);
 }
 
-/* Gives @mapping its module and its row, as a mapping of the row @process. */
+/* Each mapping that holds a file's moved text becomes one of that file, in place. */
+void maps_find_moved_text(struct maps *maps, struct dsos *dsos, uint32_t pid);
+
+/* Comes before @mapping is taken for generated code. */
+static inline void maps_check_text(struct maps *maps, struct dsos *dsos,
+				   const struct mapping *mapping, uint32_t pid)
+{
+	if (maps->text_checked || !mapping->dso->may_hold_moved_text)
+		return;
+	maps->text_checked = true;
+	maps_find_moved_text(maps, dsos, pid);
+}
+
+/* Gives @mapping its module and its row, as one of the row @process. Its dso may change. */
 void maps_add_rows(struct maps *maps, struct dsos *dsos, struct mapping *mapping,
 		   uint32_t pid, uint32_t process);
 

@@ -47,8 +47,9 @@ static void replay_thread(const struct replay *replay, const struct thread *thre
 static void replay_mapping(const struct replay *replay, const struct mapping *mapping, uint32_t pid,
 			   uint16_t flags)
 {
-	const struct binary_identity *file = &mapping->dso->identity;
-	const char *path = dsos_is_vdso32(mapping->dso) ? VDSO_PATH : file->path;
+	const struct dso *dso = mapping->dso;
+	const struct binary_identity *file = &(dso->archive ?: dso)->identity;
+	const char *path = dsos_is_vdso32(dso) ? VDSO_PATH : file->path;
 	size_t length = strlen(path) + 1, size = sizeof(struct sep_map) + roundup(length, 8);
 	struct sep_map __autofree *map = xcalloc(1, size);
 
@@ -56,13 +57,13 @@ static void replay_mapping(const struct replay *replay, const struct mapping *ma
 		head_of(replay, SEP_RECORD_MAP, size, pid, pid),
 		.start = mapping->start,
 		.length = mapping->end - mapping->start,
-		.offset = mapping->start - mapping->bias,
+		.offset = mapping->start - mapping->bias + dso->archive_offset,
 		.inode = file->inode,
 		.major = file->major,
 		.minor = file->minor,
 		.generation = file->generation,
 	};
-	map->head.flags = flags;
+	map->head.flags = flags | MAP_EXISTING;
 	memcpy(map->path, path, length);
 	replay->sink(replay->data, 0, &map->head);
 }

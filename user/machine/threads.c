@@ -378,8 +378,9 @@ void machine_map(struct machine *machine, const struct sep_map *map, uint64_t wa
 		process = adopt_thread(machine, map->head.pid, tid)->process;
 	if (machine->keeps_data)
 		maps_map(&process->data, &machine->dsos, map, wall_time);
-	if (!(map->head.flags & SEP_MAP_DATA))
-		maps_map(&process->maps, &machine->dsos, map, wall_time);
+	if (!(map->head.flags & SEP_MAP_DATA) &&
+	    maps_map(&process->maps, &machine->dsos, map, wall_time))
+		maps_find_moved_text(&process->maps, &machine->dsos, process->pid);
 }
 
 void machine_sweep(struct machine *machine)
@@ -396,6 +397,7 @@ void machine_sweep(struct machine *machine)
 			free_thread(machine, thread);
 		}
 	}
+	dsos_sweep(&machine->dsos);
 }
 
 void machine_free(struct machine *machine)

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/idmap.h"
+#include "symbols/mapped_path.h"
 
 bool symbolization_was_deferred(const struct profile *profile)
 {
@@ -25,17 +26,6 @@ int *symbolization_results(const struct profile *profile)
 	return results;
 }
 
-static bool is_from_a_package(const char *path)
-{
-	static const char *const prefixes[] = { "/usr/", "/lib", "/bin/", "/sbin/" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
-		if (!strncmp(path, prefixes[i], strlen(prefixes[i])))
-			return strncmp(path, "/usr/local/", strlen("/usr/local/")) != 0;
-	}
-	return false;
-}
-
 static struct missing_symbols cause(const char *reason, const char *remedy)
 {
 	return (struct missing_symbols){ .reason = reason, .remedy = remedy };
@@ -52,7 +42,7 @@ static struct missing_symbols explain(const struct tb7_module *module, int resul
 	if (result == TB7_SYMBOLS_UNREADABLE)
 		return cause("unreadable",
 			     "It is not sound ELF, or there was too little time, memory or room for a process to read it. Run 'sep -finalize FILE', with '-search-dir DIR' if there is a sound copy.");
-	if (module->build_id[0] && is_from_a_package(module->path))
+	if (module->build_id[0] && binary_is_from_a_package(module->path))
 		return cause("stripped",
 			     "Install its -dbgsym or -debuginfo package, or set DEBUGINFOD_URLS, and run 'sep -finalize FILE'.");
 	if (module->build_id[0])

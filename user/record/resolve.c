@@ -108,6 +108,7 @@ uint32_t resolve_kernel_code(struct resolver *resolver, uint64_t address)
 uint32_t resolve_new_mapping(struct resolver *resolver, struct process *process,
 			     struct mapping *mapping, uint64_t address)
 {
+	resolve_moved_text(resolver, process, mapping);
 	return runtimes_locate(resolver->runtimes, process, mapping, address, resolver->time) ?:
 	       resolve_in(resolver, mapping->module, address - mapping->bias);
 }

@@ -45,6 +45,13 @@ uint32_t resolve_kernel_code(struct resolver *resolver, uint64_t address);
 uint32_t resolve_new_mapping(struct resolver *resolver, struct process *process,
 			     struct mapping *mapping, uint64_t address);
 
+/* Comes before @mapping is taken for generated code, and may make it a mapping of a file. */
+static inline void resolve_moved_text(struct resolver *resolver, struct process *process,
+				      const struct mapping *mapping)
+{
+	maps_check_text(&process->maps, &resolver->machine->dsos, mapping, process->pid);
+}
+
 static inline uint32_t resolve_kernel(struct resolver *resolver, uint64_t address)
 {
 	if (address >= resolver->loaded_start)

@@ -39,6 +39,8 @@ static inline const struct unwind_rule *rule_at(const struct walk *walk,
 						const struct mapping *mapping, uint64_t address,
 						enum rule_question question)
 {
+	if (!mapping->module)
+		resolve_moved_text(walk->unwinder->resolver, walk->process, mapping);
 	if (mapping->dso->kind == TB7_MODULE_MEMORY)
 		return &generated;
 	if (!mapping->module)

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/idmap.h"
+#include "machine/dsos.h"
 
 void record_list_add(struct record_list *list, const struct sep_record *record)
 {
@@ -35,6 +36,14 @@ static void end_process(struct task_snapshot *snapshot, uint64_t now)
 		process->until = snapshot->mapped_at ?: now;
 }
 
+static void add_map(struct record_list *list, const struct sep_record *record)
+{
+	size_t at = list->count;
+
+	record_list_add(list, record);
+	((struct sep_record *)&list->items[at])->flags |= MAP_EXISTING;
+}
+
 void task_snapshot_add(void *data, unsigned int cpu, const struct sep_record *record)
 {
 	struct task_snapshot *snapshot = data;
@@ -48,7 +57,10 @@ void task_snapshot_add(void *data, unsigned int cpu, const struct sep_record *re
 		*process = (struct task_snapshot_process){
 			.pid = record->pid, .from = record->time, .until = UINT64_MAX };
 	}
-	record_list_add(is_map ? &process->maps : &process->names, record);
+	if (is_map)
+		add_map(&process->maps, record);
+	else
+		record_list_add(&process->names, record);
 	snapshot->mapped_at = is_map ? record->time : 0;
 }
 

@@ -17,6 +17,7 @@
 
 struct elf_file {
 	int fd;
+	uint64_t base;
 	bool is_32bit;
 	uint8_t buffer[MAX_NOTES_SIZE];
 };
@@ -53,7 +54,7 @@ bool build_id_from_notes(char text[BUILD_ID_SIZE], struct bytes notes, size_t al
 static struct bytes read_at(struct elf_file *file, uint64_t offset, uint64_t size)
 {
 	if (size > sizeof(file->buffer) ||
-	    pread(file->fd, file->buffer, size, (off_t)offset) != (ssize_t)size)
+	    pread(file->fd, file->buffer, size, (off_t)(file->base + offset)) != (ssize_t)size)
 		return (struct bytes){};
 	return (struct bytes){ file->buffer, size };
 }
@@ -88,28 +89,93 @@ static void find_build_id(struct elf_file *file, struct bytes header, char *text
 	}
 }
 
-bool elf_id_read(struct elf_id *id, int fd)
+/* Empty if it is not ELF. */
+static struct bytes read_header(struct elf_file *file, int fd, uint64_t base)
 {
-	struct elf_file file;
 	struct bytes header;
 	uint64_t class;
 
-	*id = (struct elf_id){};
-	file.fd = fd;
-	header = read_at(&file, 0, sizeof(Elf64_Ehdr));
+	file->fd = fd;
+	file->base = base;
+	header = read_at(file, 0, sizeof(Elf64_Ehdr));
 	class = bytes_peek(header, EI_CLASS, 1);
 	if (!header.at || memcmp(header.at, ELFMAG, SELFMAG) != 0 ||
 	    header.at[EI_DATA] != ELFDATA2LSB || (class != ELFCLASS32 && class != ELFCLASS64))
-		return false;
-	file.is_32bit = class == ELFCLASS32;
+		return (struct bytes){};
+	file->is_32bit = class == ELFCLASS32;
 	/*
 	 * With extended numbering a sparse file can claim billions of sections, and libelf would
 	 * allocate for each. No linked program has it.
 	 */
-	if (MEMBER(&file, header, Ehdr, e_phnum) == PN_XNUM ||
-	    (!MEMBER(&file, header, Ehdr, e_shnum) && MEMBER(&file, header, Ehdr, e_shoff)))
+	if (MEMBER(file, header, Ehdr, e_phnum) == PN_XNUM ||
+	    (!MEMBER(file, header, Ehdr, e_shnum) && MEMBER(file, header, Ehdr, e_shoff)))
+		return (struct bytes){};
+	return header;
+}
+
+bool elf_id_read(struct elf_id *id, int fd)
+{
+	struct elf_file file;
+	struct bytes header = read_header(&file, fd, 0);
+
+	*id = (struct elf_id){};
+	if (!header.at)
 		return false;
 	id->machine = (unsigned int)MEMBER(&file, header, Ehdr, e_machine);
 	find_build_id(&file, header, id->build_id);
+	return true;
+}
+
+static void read_segments(struct elf_layout *layout, struct elf_file *file, uint64_t offset,
+			  uint64_t count)
+{
+	struct bytes table = read_at(file, offset, MIN(count, MAX_SEGMENTS) * SIZE_OF(file, Phdr));
+
+	while (table.left) {
+		struct bytes at = bytes_take(&table, SIZE_OF(file, Phdr));
+		struct elf_segment segment = {
+			MEMBER(file, at, Phdr, p_offset), MEMBER(file, at, Phdr, p_vaddr),
+			MEMBER(file, at, Phdr, p_filesz), MEMBER(file, at, Phdr, p_flags) & PF_X,
+		};
+
+		if (MEMBER(file, at, Phdr, p_type) != PT_LOAD)
+			continue;
+		layout->segments[layout->count++] = segment;
+		layout->loaded_size = MAX(layout->loaded_size, segment.offset + segment.size);
+	}
+}
+
+static uint64_t end_of_sections(struct elf_file *file, uint64_t offset, uint64_t count)
+{
+	struct bytes table = read_at(file, offset, MIN(count, MAX_SEGMENTS) * SIZE_OF(file, Shdr));
+	uint64_t end = offset + count * SIZE_OF(file, Shdr);
+
+	while (table.left) {
+		struct bytes at = bytes_take(&table, SIZE_OF(file, Shdr));
+		uint64_t last = MEMBER(file, at, Shdr, sh_offset) + MEMBER(file, at, Shdr, sh_size);
+
+		if (MEMBER(file, at, Shdr, sh_type) != SHT_NOBITS)
+			end = MAX(end, last);
+	}
+	return end;
+}
+
+bool elf_layout_read(struct elf_layout *layout, int fd, uint64_t base)
+{
+	struct elf_file file;
+	struct bytes header = read_header(&file, fd, base);
+	uint64_t sections, nr_sections;
+
+	layout->loaded_size = 0;
+	layout->size = 0;
+	layout->count = 0;
+	if (!header.at)
+		return false;
+	sections = MEMBER(&file, header, Ehdr, e_shoff);
+	nr_sections = MEMBER(&file, header, Ehdr, e_shnum);
+	read_segments(layout, &file, MEMBER(&file, header, Ehdr, e_phoff),
+		      MEMBER(&file, header, Ehdr, e_phnum));
+	layout->size = end_of_sections(&file, sections, nr_sections);
+	layout->size = MAX(layout->size, layout->loaded_size);
 	return true;
 }

@@ -17,6 +17,30 @@ struct elf_id {
 	char build_id[BUILD_ID_SIZE];	/* "" if it has none */
 };
 
+/* A segment that is loaded, as far as the file has its bytes. */
+struct elf_segment {
+	uint64_t offset, address, size;
+	bool is_code;
+};
+
+struct elf_layout {
+	uint64_t loaded_size;	/* where its last segment ends */
+	uint64_t size;		/* where the last of all its parts does */
+	size_t count;
+	struct elf_segment segments[MAX_SEGMENTS];
+};
+
+/* Of the ELF file that begins at @base of @fd. If there is none it is false, and they are empty. */
+bool elf_layout_read(struct elf_layout *layout, int fd, uint64_t base);
+
+/* Whether a mapping of @segment has the byte at @offset of the file. */
+static inline bool elf_segment_maps(const struct elf_segment *segment, uint64_t offset)
+{
+	uint64_t before = segment->offset % 4096;
+
+	return offset - (segment->offset - before) < before + segment->size;
+}
+
 /* False, and @id is all zeroes, unless @fd is a little-endian ELF file. */
 bool elf_id_read(struct elf_id *id, int fd);
 

@@ -16,6 +16,7 @@
 #include "sys/procfs.h"
 
 #define MAX_ROOTS	1024
+#define MAX_DESCRIPTORS	4096
 /* So that at most a twentieth of the time goes into listing the roots. */
 #define REST_FACTOR	20
 
@@ -43,6 +44,17 @@ int binary_open(const char *path)
 
 	return reopen_to_read(handle, !fstat(handle, &status) && S_ISREG(status.st_mode) &&
 				      status.st_size > 0);
+}
+
+bool binary_is_from_a_package(const char *path)
+{
+	static const char *const prefixes[] = { "/usr/", "/lib", "/bin/", "/sbin/" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+		if (!strncmp(path, prefixes[i], strlen(prefixes[i])))
+			return strncmp(path, "/usr/local/", strlen("/usr/local/")) != 0;
+	}
+	return false;
 }
 
 struct binary_stamp binary_stamp(int fd)
@@ -207,6 +219,24 @@ static int open_in_any_root(const struct binary_identity *identity, uint64_t wal
 	return found;
 }
 
+/* A memfd has no path, but the process may still have it open. */
+static int open_descriptor(uint32_t pid, const struct binary_identity *identity, uint64_t wall_time)
+{
+	char __autofree *folder = xasprintf("/proc/%u/fd", pid);
+	struct pids __autofree numbers = proc_list(folder);
+	int fd = -1;
+
+	for (size_t i = 0; i < numbers.count && i < MAX_DESCRIPTORS && fd < 0; i++) {
+		char __autofree *link = xasprintf("%s/%d", folder, numbers.items[i]);
+		struct statx status;
+
+		if (!statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_INO, &status) &&
+		    status.stx_ino == identity->inode)
+			fd = open_checked(link, identity, wall_time, true);
+	}
+	return fd;
+}
+
 int binary_open_mapped(const struct binary_identity *identity,
 		       const struct binary_mapping *mapping)
 {
@@ -222,6 +252,8 @@ int binary_open_mapped(const struct binary_identity *identity,
 	/* map_files needs a capability. This does not, and also finds a deleted program. */
 	snprintf(link, sizeof(link), "/proc/%u/exe", mapping->pid);
 	fd = open_checked(link, identity, mapping->wall_time, true);
+	if (fd < 0 && ends_with(identity->path, " (deleted)"))
+		fd = open_descriptor(mapping->pid, identity, mapping->wall_time);
 	if (fd >= 0)
 		return fd;
 

@@ -44,6 +44,9 @@ int binary_open_mapped(const struct binary_identity *identity,
  */
 const uint32_t *mount_roots_list(void);
 
+/* Going by its folder. */
+bool binary_is_from_a_package(const char *path);
+
 /* All zeroes if @fd is not open. */
 struct binary_stamp binary_stamp(int fd);
 bool binary_has_stamp(int fd, struct binary_stamp stamp);

@@ -7,6 +7,7 @@
 #include <zlib.h>
 
 #include "base/varargs.h"
+#include "symbols/archive.h"
 #include "symbols/reopen.h"
 #include "symbols/search_dirs.h"
 #include "symbols/x86_vdso.h"
@@ -23,6 +24,7 @@ struct search {
 	const char *build_id;
 	const char *name;	/* the file's last component, if one is known */
 	uint32_t crc;		/* from .gnu_debuglink, with @name */
+	bool is_held;		/* the file at hand is the one that ran, or a copy of it */
 
 	struct found_file best;
 	enum fit fit;
@@ -160,14 +162,23 @@ static enum fit match_binary(const struct search *search, const struct found_fil
 		return image_is_debug_file(&file->image) ? FIT_NONE : FIT_WHOLLY;
 	/* A copy keeps its size and time. Whole seconds may be a packager's, and prove nothing. */
 	return file->stamp.size == module->size && file->stamp.mtime == module->mtime &&
-	       (file->stamp.inode == module->inode || module->mtime % NSEC_PER_SEC) ?
-	       FIT_WHOLLY : FIT_NONE;
+	       (search->is_held || file->stamp.inode == module->inode ||
+		module->mtime % NSEC_PER_SEC) ? FIT_WHOLLY : FIT_NONE;
 }
 
 static void try_binary_root(struct search *search, const char *root, const char *path)
 {
 	if (path[0] == '/')
 		try_path(search, "%s%s", root, path);
+}
+
+static void try_module_root(struct search *search, const char *root, const char *path)
+{
+	char __autofree *rooted = concat(root, path, NULL);
+
+	try_binary_root(search, root, path);
+	if (search->fit != FIT_WHOLLY && path[0] == '/')
+		try_fd(search, archive_open_member(rooted, search->module->size), rooted);
 }
 
 struct found_file search_binary(struct search_scope *scope, const struct tb7_module *module,
@@ -182,11 +193,13 @@ struct found_file search_binary(struct search_scope *scope, const struct tb7_mod
 		return search.best;
 	path = path_of(module);
 	search.name = lbasename(path);
+	search.is_held = true;
 	if (held_fd >= 0)
 		try_fd(&search, fcntl(held_fd, F_DUPFD_CLOEXEC, 0), path);
+	search.is_held = false;
 	if (vdso && !search.fit)
 		try_fd(&search, vdso_open(!strcmp(path, VDSO32_PATH)), path);
-	return try_everywhere(&search, try_binary_root, path, DOWNLOAD_BINARY);
+	return try_everywhere(&search, try_module_root, path, DOWNLOAD_BINARY);
 }
 
 int module_reopen(const struct tb7_module *module, const char *const *search_dirs)

@@ -305,3 +305,26 @@ bool process_walk_files(pid_t pid, void (*visit)(int fd, const char *link, void 
 	closedir(files);
 	return allowed;
 }
+
+/* "START-END rwxp OFFSET MAJOR:MINOR INODE PATH" */
+bool proc_map_parse(struct proc_map *map, char *line)
+{
+	char *at;
+
+	map->start = strtoull(line, &at, 16);
+	map->end = strtoull(at + 1, &at, 16);
+	if (strlen(at) < sizeof(" rwxp"))
+		return false;
+	map->is_code = at[3] == 'x';
+	map->offset = strtoull(at + strlen(" rwxp"), &at, 16);
+	map->major = (uint32_t)strtoul(at, &at, 16);
+	map->minor = (uint32_t)strtoul(at + 1, &at, 16);
+	map->inode = strtoull(at, &at, 10);
+	map->path = at + strspn(at, " ");
+	/* The one character that the kernel escapes here. */
+	for (char *escape = map->path; (escape = strstr(escape, "\\012")); escape++) {
+		*escape = '\n';
+		memmove(escape + 1, escape + 4, strlen(escape + 4) + 1);
+	}
+	return true;
+}

@@ -105,4 +105,14 @@ __attribute__((format(printf, 1, 2))) struct proc_lines proc_lines(const char *f
 bool proc_lines_next(struct proc_lines *lines);
 void proc_lines_close(struct proc_lines *lines);
 
+/* A line of /proc/PID/maps. */
+struct proc_map {
+	uint64_t start, end, offset, inode;
+	uint32_t major, minor;
+	bool is_code;
+	char *path;	/* a part of the line */
+};
+
+bool proc_map_parse(struct proc_map *map, char *line);
+
 #endif

@@ -5,27 +5,20 @@
 #include "source/perf/decode.h"
 #include "sys/cgroupfs.h"
 
-/* "START-END rwxp OFFSET MAJOR:MINOR INODE PATH" */
 static bool parse_map(char *line, enum synthesize_maps wanted, struct sep_map *map)
 {
-	char *at;
+	struct proc_map parsed;
 
-	map->start = strtoull(line, &at, 16);
-	map->length = strtoull(at + 1, &at, 16) - map->start;
-	if (strlen(at) < sizeof(" rwxp") || (at[3] != 'x' && wanted != MAPS_ALL))
+	if (!proc_map_parse(&parsed, line) || (!parsed.is_code && wanted != MAPS_ALL))
 		return false;
-	map->head.flags = at[3] == 'x' ? 0 : SEP_MAP_DATA;
-	map->offset = strtoull(at + strlen(" rwxp"), &at, 16);
-	map->major = (uint32_t)strtoul(at, &at, 16);
-	map->minor = (uint32_t)strtoul(at + 1, &at, 16);
-	map->inode = strtoull(at, &at, 10);
-	at += strspn(at, " ");
-	/* The one character that the kernel escapes here. */
-	for (char *escape = at; (escape = strstr(escape, "\\012")); escape++) {
-		*escape = '\n';
-		memmove(escape + 1, escape + 4, strlen(escape + 4) + 1);
-	}
-	record_set_path(map, at);
+	map->head.flags = parsed.is_code ? 0 : SEP_MAP_DATA;
+	map->start = parsed.start;
+	map->length = parsed.end - parsed.start;
+	map->offset = parsed.offset;
+	map->major = parsed.major;
+	map->minor = parsed.minor;
+	map->inode = parsed.inode;
+	record_set_path(map, parsed.path);
 	return true;
 }
 
