@@ -260,7 +260,6 @@ bool perf_plan_event(const struct perf_plan *plan, unsigned int event, unsigned 
 	attr->exclude_callchain_kernel = !plan->rights.kernel;
 	attr->context_switch = spec.kind == SEP_EVENT_SWITCH;
 	if (layout->sample_type & PERF_SAMPLE_STACK_USER) {
-		attr->exclude_callchain_user = 1;
 		attr->sample_regs_user = PERF_USER_REGS;
 		attr->sample_stack_user = plan->stack_size;
 	}

@@ -225,7 +225,8 @@ static void add_chain(struct sep_sample *sample, const uint64_t *chain,
 		else if (seen++ && (user || in_kernel))
 			add_frame(sample, chain[i], user);
 	}
-	if (seen >= layout->max_stack)
+	/* Beside a copy, the user's chain is only an aid to unwinding. */
+	if (seen >= layout->max_stack && !(user && layout->sample_type & PERF_SAMPLE_STACK_USER))
 		sample->head.flags |= SEP_SAMPLE_CUT;
 }
 
