@@ -10,7 +10,6 @@
 #define SEP_PERIOD_H
 
 #include <linux/hash.h>
-#include <linux/math64.h>
 #include <linux/random.h>
 
 #include "uapi/sepdrv.h"
@@ -33,7 +32,7 @@ static __always_inline u64 sep_period_next(struct sep_period *period)
 	period->random = period->random * 6364136223846793005ULL + 1;
 	period->sweep += period->random >> 4;
 	folded = (period->sweep ^ ((s64)period->sweep >> 63)) << 1;
-	period->offset = mul_u64_u64_shr(folded, period->range, 64);
+	period->offset = sep_arch_mul_high(folded, period->range);
 	return period->mean + period->offset - before;
 }
 
@@ -41,7 +40,7 @@ static __always_inline u64 sep_period_next(struct sep_period *period)
 static inline u64 sep_period_phase(u64 mean)
 {
 	/* Probes call this, and get_random_u64() takes locks that sleep on PREEMPT_RT. */
-	return mul_u64_u64_shr(sep_arch_cycles() * GOLDEN_RATIO_64, mean, 64) + 1;
+	return sep_arch_mul_high(sep_arch_cycles() * GOLDEN_RATIO_64, mean) + 1;
 }
 
 /* Returns the distance to the first sample. */

@@ -27,30 +27,28 @@ static __always_inline u16 sep_sample_flags(struct pt_regs *regs)
 
 static __always_inline bool sep_sample_has_stack(const struct sep_cpu *cpu, unsigned int event)
 {
-	return cpu->stack_events && cpu->stack_events & 1U << event;
+	return cpu->stack_events >> event & 1;
 }
+
+/* Fills the pid and tid for an owner in a pid namespace. False for a task outside it. */
+bool sep_sample_translate_ids(struct task_struct *task, struct sep_cpu *cpu,
+			      struct sep_sample *sample);
 
 /* Fills all but the size and the stack. False for a task outside the owner's pid namespace. */
 static __always_inline bool sep_sample_begin(struct task_struct *task, struct sep_cpu *cpu,
 					     struct sep_sample *sample, unsigned int event,
 					     u16 flags, u64 ip, u64 now)
 {
-	u32 pid = task->tgid, tid = task->pid;
-
-	if (unlikely(cpu->pid_ns) && tid) {
-		pid = task_tgid_nr_ns(task, cpu->pid_ns);
-		tid = task_pid_nr_ns(task, cpu->pid_ns);
-		if (!pid || !tid) {
-			sep_ring_count(&cpu->ring.control->foreign_samples, 1);
-			return false;
-		}
+	if (likely(!cpu->pid_ns)) {
+		sample->head.pid = task->tgid;
+		sample->head.tid = task->pid;
+	} else if (!sep_sample_translate_ids(task, cpu, sample)) {
+		return false;
 	}
 	/* Two stores fill six 16-bit fields. This relies on a little-endian CPU. */
 	*(u32 *)&sample->head.type = SEP_RECORD_SAMPLE | (u32)flags << 16;
 	*(u64 *)&sample->event = event;
 	sample->head.time = now;
-	sample->head.pid = pid;
-	sample->head.tid = tid;
 	sample->ip = ip;
 	return true;
 }
@@ -62,13 +60,21 @@ static __always_inline bool sep_sample_begin(struct task_struct *task, struct se
 static __always_inline u32 sep_sample_fill(struct sep_cpu *cpu, struct sep_sample *sample,
 					   unsigned int event, struct pt_regs *regs, u64 now)
 {
-	u16 flags = sep_sample_flags(regs);
 	u32 size = sizeof(*sample);
 
-	if (!sep_sample_begin(current, cpu, sample, event, flags, instruction_pointer(regs), now))
+	if (!sep_sample_begin(current, cpu, sample, event, 0, instruction_pointer(regs), now))
 		return 0;
-	if (sep_sample_has_stack(cpu, event) && !(flags & SEP_SAMPLE_IDLE))
-		size += sep_stack_add(cpu, sample, regs);
+	sample->head.size = size;
+	if (unlikely(!user_mode(regs))) {
+		u16 flags = sep_sample_flags(regs);
+
+		sample->head.flags = flags;
+		if (flags & SEP_SAMPLE_IDLE)
+			return size;
+	}
+	if (likely(!sep_sample_has_stack(cpu, event)))
+		return size;
+	size += sep_stack_add(cpu, sample, regs);
 	sample->head.size = size;
 	return size;
 }

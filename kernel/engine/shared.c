@@ -27,10 +27,13 @@ static noinline void throttle(struct perf_event *perf, u64 now)
 		perf->hw.interrupts = PERF_TOO_MANY;
 }
 
-static __always_inline void account(struct sep_cpu *cpu, struct perf_event *perf, u64 now)
+static __always_inline void account(struct sep_cpu *cpu, unsigned int event,
+				    struct perf_event *perf, u64 now)
 {
-	u64 took = cpu->max_frames ? min(ktime_get_mono_fast_ns() - now, cpu->max_charge) : 0;
+	u64 took = 0;
 
+	if (sep_sample_has_stack(cpu, event))
+		took = min(ktime_get_mono_fast_ns() - now, cpu->max_charge);
 	if (unlikely(perf->hw.interrupts == PERF_THROTTLED))
 		sep_throttle_record(&cpu->ring, TICK_NSEC / 2);
 	if (sep_throttle_spend(this_cpu_ptr(&sep_shared_throttle), took + READ_ONCE(sep_nmi_cost)))
@@ -74,7 +77,7 @@ static void on_simple_overflow(struct perf_event *perf, struct perf_sample_data 
 			sep_sample_irq(cpu, overflow->reported, regs, now);
 	}
 	vary_period(cpu, overflow->index, perf);
-	account(cpu, perf, now);
+	account(cpu, overflow->reported, perf, now);
 }
 
 static void write_sample(struct sep_cpu *cpu, unsigned int event,
@@ -115,13 +118,14 @@ static void on_overflow(struct perf_event *perf, struct perf_sample_data *data,
 	if (!cpu)
 		return;
 	/* A task that has left the target cgroup has its counters until the retarget runs. */
-	if (count_overflow(cpu, overflow) && sep_target_contains(&col->target, current))
+	if (count_overflow(cpu, overflow) &&
+	    (!col->target.cgroup || sep_target_contains(&col->target, current)))
 		write_sample(cpu, overflow->reported, &perf->attr, data, regs, now);
 	if (col->restarts_counters)
 		sep_kvm_restart_counter(perf);
 	if (!perf->attr.precise_ip)
 		vary_period(cpu, overflow->index, perf);
-	account(cpu, perf, now);
+	account(cpu, overflow->reported, perf, now);
 }
 
 int sep_shared_event_index(struct sep_collection *col, const struct perf_event *perf)

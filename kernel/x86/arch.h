@@ -12,6 +12,15 @@
 #define sep_arch_tls_base(task)		((task)->thread.fsbase)
 #define sep_arch_is_64bit(regs)		user_64bit_mode(regs)
 
+/* The high half of a product. For mul_u64_u64_shr(), gcc realigns the stack of a large function. */
+static __always_inline u64 sep_arch_mul_high(u64 a, u64 b)
+{
+	u64 high;
+
+	asm("mulq %2" : "=d" (high), "+a" (a) : "rm" (b) : "cc");
+	return high;
+}
+
 /* In the order of enum sep_register. */
 #define SEP_ARCH_REGS(r) \
 	{ (r)->ax, (r)->dx, (r)->cx, (r)->bx, (r)->si, (r)->di, (r)->bp, (r)->sp, (r)->r8, \

@@ -157,14 +157,15 @@ void sep_counters_restore(struct sep_counters *set)
 
 /*
  * The fast path needs a single counter. Only a long delay, such as an SMI, lets that overflow
- * again within the handler.
+ * again within the handler. A delay above max_charge also leaves it, so it need not cap its charge.
  */
 static void update_fast_path(struct sep_counters *set)
 {
 	u32 cycles = 0;
 
-	if (set->end - set->counters == 1 && !set->short_periods && !set->cpu->task)
-		cycles = min_t(u64, set->counters->period.mean / 2, U32_MAX);
+	if (set->state == SEP_COUNTERS_ON && set->end - set->counters == 1 && !set->short_periods &&
+	    !set->cpu->task)
+		cycles = min(set->counters->period.mean / 2, set->max_charge_cycles);
 	WRITE_ONCE(set->safe_cycles, cycles);
 }
 
@@ -206,9 +207,9 @@ void sep_counters_start(struct sep_counters *set)
 			    max_t(u64, counter->distance, SEP_MIN_PERIOD));
 		set->short_periods |= counter->period.mean < 2 * NEAR_DISTANCE;
 	}
-	update_fast_path(set);
 	barrier();
 	WRITE_ONCE(set->state, SEP_COUNTERS_ON);
+	update_fast_path(set);
 	barrier();
 	/* A late NMI also freezes and masks, and the handler undoes that only in the state ON. */
 	if (set->freeze_bit)
@@ -222,6 +223,7 @@ void sep_counters_stop(struct sep_counters *set, bool last)
 {
 	struct sep_counter *counter;
 
+	WRITE_ONCE(set->safe_cycles, 0);
 	WRITE_ONCE(set->state, SEP_COUNTERS_HALTING);
 	barrier();
 	drop_disturbed(set, true);

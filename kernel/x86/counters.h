@@ -53,7 +53,10 @@ struct sep_counters {
 	struct sep_cpu *cpu;
 	struct sep_counter *end;
 	u64 *handler_cycles;
-	/* A handler that is faster than this cannot miss a second overflow. 0: no fast path. */
+	/*
+	 * A handler that is faster than this cannot miss a second overflow. 0 turns the fast path
+	 * off, and every state but ON has that.
+	 */
 	u32 safe_cycles;
 	bool throttled;
 	bool awaits_irq;	/* no ordinary interrupt has been taken since the last renewal */
@@ -63,6 +66,7 @@ struct sep_counters {
 	u64 global_on;		/* and while they run */
 	u64 ns_per_cycle;	/* of the TSC, in units of 2^-16 */
 	u64 max_charge;
+	u64 max_charge_cycles;
 	struct sep_throttle throttle;
 	struct sep_counter counters[SEP_PMU_MAX_COUNTERS];
 
@@ -121,7 +125,7 @@ static __always_inline s64 counter_read(const struct sep_counter *counter)
 static __always_inline void counter_arm(struct sep_counter *counter, u64 distance)
 {
 	WRITE_ONCE(counter->distance, distance);
-	native_wrmsrq(counter->hw.count_reg, -distance & GENMASK_ULL(COUNTER_BITS - 1, 0));
+	native_wrmsrq(counter->hw.count_reg, BIT_ULL(COUNTER_BITS) - distance);
 }
 
 static __always_inline void acknowledge(struct sep_counters *set, struct sep_counter *counter)

@@ -248,13 +248,13 @@ static __always_inline void resume_all(struct sep_counters *set)
 			native_wrmsrq(counter->hw.select_reg, counter->hw.select);
 }
 
-static __always_inline void charge(struct sep_counters *set, u64 now, u32 cycles)
+static __always_inline void charge(struct sep_counters *set, u64 now, u32 cycles, u64 most)
 {
 	u64 ns = cycles_to_ns(set, cycles);
 
 	set->handled_at = now + ns;
 	*set->handler_cycles += cycles;
-	if (sep_throttle_spend(&set->throttle, min(ns, set->max_charge) + READ_ONCE(sep_nmi_cost)))
+	if (sep_throttle_spend(&set->throttle, min(ns, most) + READ_ONCE(sep_nmi_cost)))
 		renew_or_throttle(set, now);
 }
 
@@ -295,7 +295,7 @@ static noinline int handle_slow(struct sep_counters *set, struct pt_regs *regs, 
 	if (unlikely(found > 1 || set->credits))
 		update_credits(set, found);
 	unmask_pmi();
-	charge(set, now, short_tsc() - began);
+	charge(set, now, short_tsc() - began, set->max_charge);
 	resume_all(set);
 	/* For a result above one, the kernel also swallows an unknown NMI that follows at once. */
 	return found;
@@ -303,17 +303,11 @@ static noinline int handle_slow(struct sep_counters *set, struct pt_regs *regs, 
 
 NOKPROBE_SYMBOL(handle_slow);
 
-int sep_counters_nmi(unsigned int type, struct pt_regs *regs)
+static __always_inline int handle_fast(struct sep_counters *set, struct pt_regs *regs)
 {
-	struct sep_counters *set = this_cpu_ptr(sep_counters);
 	u32 began, cycles;
 	s64 overshoot;
 	u64 now;
-
-	if (unlikely(set->state != SEP_COUNTERS_ON))
-		return set->state == SEP_COUNTERS_HALTING ? NMI_HANDLED : spend_credit(set);
-	if (!set->safe_cycles)
-		return handle_slow(set, regs, 0, 0);
 
 	began = short_tsc();
 	now = ktime_get_mono_fast_ns();
@@ -327,8 +321,19 @@ int sep_counters_nmi(unsigned int type, struct pt_regs *regs)
 	/* A single counter that was reloaded quickly cannot have overflowed again. */
 	if (unlikely(cycles >= set->safe_cycles || set->credits))
 		return handle_slow(set, regs, 1, cycles);
-	charge(set, now, cycles);
+	charge(set, now, cycles, U64_MAX);
 	return NMI_HANDLED;
+}
+
+int sep_counters_nmi(unsigned int type, struct pt_regs *regs)
+{
+	struct sep_counters *set = this_cpu_ptr(sep_counters);
+
+	if (likely(set->safe_cycles))
+		return handle_fast(set, regs);
+	if (likely(set->state == SEP_COUNTERS_ON))
+		return handle_slow(set, regs, 0, 0);
+	return set->state == SEP_COUNTERS_HALTING ? NMI_HANDLED : spend_credit(set);
 }
 
 NOKPROBE_SYMBOL(sep_counters_nmi);
