@@ -17,8 +17,8 @@
 
 struct sep_period {
 	u64 mean;
-	u64 range;	/* of the offset: the mean, or 0 for no variation */
-	u64 sweep;	/* where the offset is in its round trip, as a fraction of 2^64 */
+	u64 round_trip;	/* of the offset: twice the mean, or 0 for no variation */
+	u64 sweep;	/* where the offset is in that, as a fraction of 2^64 */
 	u64 offset;
 	u64 random;
 };
@@ -28,11 +28,11 @@ static __always_inline u64 sep_period_next(struct sep_period *period)
 {
 	u64 before = period->offset, folded;
 
-	/* A linear congruential generator: only its high bits matter here. */
-	period->random = period->random * 6364136223846793005ULL + 1;
+	/* A multiplicative congruential generator. It is odd, and only its high bits matter. */
+	period->random *= 6364136223846793005ULL;
 	period->sweep += period->random >> 4;
-	folded = (period->sweep ^ ((s64)period->sweep >> 63)) << 1;
-	period->offset = sep_arch_mul_high(folded, period->range);
+	folded = period->sweep ^ ((s64)period->sweep >> 63);
+	period->offset = sep_arch_mul_high(folded, period->round_trip);
 	return period->mean + period->offset - before;
 }
 
@@ -47,11 +47,11 @@ static inline u64 sep_period_phase(u64 mean)
 static inline u64 sep_period_init(struct sep_period *period, const struct sep_event *event)
 {
 	period->mean = event->period;
-	period->range = event->flags & SEP_EVENT_NO_JITTER ? 0 : event->period;
+	period->round_trip = event->flags & SEP_EVENT_NO_JITTER ? 0 : 2 * event->period;
 	period->sweep = get_random_u64();
-	period->random = get_random_u64();
+	period->random = get_random_u64() | 1;
 	sep_period_next(period);
-	return period->range ? period->offset + 1 : period->mean;
+	return period->round_trip ? period->offset + 1 : period->mean;
 }
 
 #endif

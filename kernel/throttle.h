@@ -36,6 +36,8 @@ static inline bool sep_throttle_is_spent(const struct sep_throttle *throttle, u6
 /* True if the budget is then used up. */
 static __always_inline bool sep_throttle_spend(struct sep_throttle *throttle, u64 ns)
 {
+	/* Otherwise gcc subtracts each term of a sum by itself, in a register. */
+	OPTIMIZER_HIDE_VAR(ns);
 	throttle->left -= ns;
 	return unlikely(throttle->left < 0);
 }

@@ -158,13 +158,16 @@ void sep_counters_restore(struct sep_counters *set)
 /*
  * The fast path needs a single counter. Only a long delay, such as an SMI, lets that overflow
  * again within the handler. A delay above max_charge also leaves it, so it need not cap its charge.
+ *
+ * An NMI that earns a credit or begins to throttle just before the store is harmless: credits
+ * expire, and the next sample's charge turns the fast path off again.
  */
-static void update_fast_path(struct sep_counters *set)
+void sep_counters_update_fast_path(struct sep_counters *set)
 {
 	u32 cycles = 0;
 
 	if (set->state == SEP_COUNTERS_ON && set->end - set->counters == 1 && !set->short_periods &&
-	    !set->cpu->task)
+	    !set->cpu->task && !set->credits && !set->throttled)
 		cycles = min(set->counters->period.mean / 2, set->max_charge_cycles);
 	WRITE_ONCE(set->safe_cycles, cycles);
 }
@@ -209,7 +212,7 @@ void sep_counters_start(struct sep_counters *set)
 	}
 	barrier();
 	WRITE_ONCE(set->state, SEP_COUNTERS_ON);
-	update_fast_path(set);
+	sep_counters_update_fast_path(set);
 	barrier();
 	/* A late NMI also freezes and masks, and the handler undoes that only in the state ON. */
 	if (set->freeze_bit)
@@ -223,8 +226,9 @@ void sep_counters_stop(struct sep_counters *set, bool last)
 {
 	struct sep_counter *counter;
 
-	WRITE_ONCE(set->safe_cycles, 0);
+	/* In this order, so that the handler cannot turn the fast path on again. */
 	WRITE_ONCE(set->state, SEP_COUNTERS_HALTING);
+	WRITE_ONCE(set->safe_cycles, 0);
 	barrier();
 	drop_disturbed(set, true);
 	for_each_counter(counter, set)
@@ -297,5 +301,5 @@ void sep_counters_check(struct sep_counters *set)
 		sep_counters_start(set);
 	}
 	/* A single very late NMI disables the fast path, so enable it again. */
-	update_fast_path(set);
+	sep_counters_update_fast_path(set);
 }

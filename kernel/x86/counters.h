@@ -100,6 +100,7 @@ extern struct sep_counters __percpu *sep_counters;
 void sep_counters_init(struct sep_counters *set);
 int sep_counters_nmi(unsigned int type, struct pt_regs *regs);
 void sep_counters_add_credits(struct sep_counters *set, unsigned int count);
+void sep_counters_update_fast_path(struct sep_counters *set);
 
 /* These run on the set's CPU with interrupts off. */
 int sep_counters_save(struct sep_counters *set, struct sep_refusal *refusal);

@@ -38,6 +38,7 @@ void sep_counters_add_credits(struct sep_counters *set, unsigned int count)
 	set->credits = min(set->credits + count, MAX_CREDITS);
 	set->credits_end = now + SEP_CREDIT_LIFETIME;
 	set->single_nmis = 0;
+	WRITE_ONCE(set->safe_cycles, 0);
 }
 
 /*
@@ -46,10 +47,12 @@ void sep_counters_add_credits(struct sep_counters *set, unsigned int count)
  */
 static noinline void update_credits(struct sep_counters *set, unsigned int found)
 {
-	if (found > 1)
+	if (found > 1) {
 		sep_counters_add_credits(set, found - 1);
-	else if (!set->short_periods && ++set->single_nmis == 2)
+	} else if (!set->short_periods && ++set->single_nmis == 2) {
 		set->credits = 0;
+		sep_counters_update_fast_path(set);
+	}
 }
 
 /* Decides whether an NMI that found no overflow is a late one of ours. */
@@ -77,8 +80,10 @@ static noinline int spend_credit(struct sep_counters *set)
  */
 static noinline void renew_or_throttle(struct sep_counters *set, u64 now)
 {
-	if (set->throttled)
+	if (set->throttled) {
+		set->safe_cycles = 0;
 		return;
+	}
 	if (set->awaits_irq) {
 		set->throttle.window_end = now + SEP_THROTTLE_WINDOW;
 		sep_nmi_cost_invalidate();
@@ -86,6 +91,7 @@ static noinline void renew_or_throttle(struct sep_counters *set, u64 now)
 	if (!sep_throttle_renew(&set->throttle, now)) {
 		set->throttled = true;
 		set->throttled_at = now;
+		set->safe_cycles = 0;
 	}
 	set->awaits_irq = true;
 	irq_work_queue(&set->throttle_work);
@@ -106,12 +112,12 @@ static noinline u64 clamp_distance(struct sep_counters *set, struct sep_counter 
  * What is counted between the read and the reload is our own work, and is dropped.
  */
 static __always_inline void reload(struct sep_counters *set, struct sep_counter *counter,
-				   s64 overshoot)
+				   s64 overshoot, bool throttled)
 {
 	s64 distance = sep_period_next(&counter->period) - overshoot;
 
 	*counter->total += counter->distance + overshoot;
-	if (unlikely(distance < NEAR_DISTANCE || set->throttled))
+	if (unlikely(distance < NEAR_DISTANCE || throttled))
 		distance = clamp_distance(set, counter, distance);
 	acknowledge(set, counter);
 	counter_arm(counter, distance);
@@ -146,7 +152,7 @@ static noinline u32 find_handler_overflows(struct sep_counters *set, bool back_t
 		if (!back_to_back && may_have_raised_nmi(counter))
 			raised = true;
 		/* Fixed periods can coincide every time: those overflows are the program's. */
-		else if (counter->counts_kernel && (back_to_back || counter->period.range))
+		else if (counter->counts_kernel && (back_to_back || counter->period.round_trip))
 			in_handler |= BIT(counter - set->counters);
 	}
 	return raised ? in_handler : 0;
@@ -207,7 +213,7 @@ static __always_inline unsigned int handle_overflows(struct sep_counters *set, s
 				counter->min_overshoot = min(counter->min_overshoot,
 							     counter->overshoot);
 			sample_halted(set, counter->event, regs, in_handler & 1, now);
-			reload(set, counter, counter->overshoot);
+			reload(set, counter, counter->overshoot, set->throttled);
 		}
 		in_handler >>= 1;
 	}
@@ -315,11 +321,11 @@ static __always_inline int handle_fast(struct sep_counters *set, struct pt_regs 
 	if (unlikely(overshoot < 0))
 		return handle_slow(set, regs, 0, 0);
 	sep_sample_nmi(set->cpu, set->counters->event, regs, now);
-	reload(set, set->counters, overshoot);
+	reload(set, set->counters, overshoot, false);
 	unmask_pmi();
 	cycles = short_tsc() - began;
 	/* A single counter that was reloaded quickly cannot have overflowed again. */
-	if (unlikely(cycles >= set->safe_cycles || set->credits))
+	if (unlikely(cycles >= set->safe_cycles))
 		return handle_slow(set, regs, 1, cycles);
 	charge(set, now, cycles, U64_MAX);
 	return NMI_HANDLED;

@@ -10,4 +10,13 @@ $(FEED): $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard selftests/bench/feed/*.c)) $
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(STAND_INS) -o $@ $^ $(SEP_LDLIBS) $(LDLIBS)
 
+# Two workloads also without frame pointers.
+UNFRAMED_BENCH := $(addprefix $(BUILD)/selftests/workloads/,gaps-unframed fixed_work-unframed)
+
+selftests host: $(UNFRAMED_BENCH)
+
+$(UNFRAMED_BENCH): $(BUILD)/%-unframed: %.c $(wildcard selftests/workloads/*.h)
+	@mkdir -p $(@D)
+	$(CC) -D_GNU_SOURCE -DUNFRAMED $(SEP_CFLAGS) -O1 -g -fomit-frame-pointer -o $@ $<
+
 -include $(wildcard $(BUILD)/obj/selftests/bench/feed/*.d)

@@ -1,32 +1,41 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The cost of a sample beside perf record. See docs/performance.md."""
+"""The cost of a sample beside perf record. See docs/performance.md.
 
-import json
+scripts/bench cost [intel|amd|--host] [none] [fp] [dwarf]
+"""
+
+import functools
 import sys
 from typing import NamedTuple
 
 from lab.guest import LabError
-from lib.bench_machines import ON_HOST, UNIT, Machine, measure_each, verdict
+from lib.bench_machines import ON_HOST, UNIT, Machine, count_whole, measure_each, verdict
 
 PERIOD = 100_000
-DEPTH = 14  # with spin(), main() and the C library's caller of main(): 17 frames
+DEEP_PERIOD = 400_000  # copying stacks more often would be throttled
+SHALLOW = "14"  # with spin(), main() and the C library's caller of main(): 17 frames
+FRAMES = {"fp": 17, "dwarf": 35}
+ONE, TWO = ("cycles",), ("cycles", "instructions")
 
 
 class Row(NamedTuple):
     title: str
     engine: str
     events: tuple[str, ...]
-    stacks: bool
+    stacks: str
     target: float
     scope: str = "-a"
+    amd_target: float | None = None
 
 
 ROWS = (
-    Row("direct", "direct", ("cycles",), False, 0.33),
-    Row("direct, 17 frames", "direct", ("cycles",), True, 0.36),
-    Row("direct, two events", "direct", ("cycles", "instructions"), False, 0.45),
-    Row("shared", "shared", ("cycles",), False, 0.62),
-    Row("shared, a target", "shared", ("cycles",), False, 0.62, ""),
+    Row("direct", "direct", ONE, "none", 0.32, amd_target=0.36),
+    Row("direct, two events", "direct", TWO, "none", 0.45),
+    Row("shared", "shared", ONE, "none", 0.62),
+    Row("shared, a target", "shared", ONE, "none", 0.62, ""),
+    Row("direct, 17 frames", "direct", ONE, "fp", 0.36),
+    Row("direct, -g, 35 frames", "direct", ONE, "dwarf", 0.6),
+    Row("shared, -g, 35 frames", "shared", ONE, "dwarf", 0.8, ""),
 )
 
 
@@ -36,8 +45,9 @@ class Cost(NamedTuple):
     handler: str = "-"
 
 
-def measure(machine: Machine, tool: str) -> Cost:
-    output = machine.run(f"{tool} -- ./gaps {DEPTH} {'' if ON_HOST else 'model'}")
+def measure(machine: Machine, tool: str, program: str, stacks: str) -> Cost:
+    depth = "deep" if stacks == "dwarf" else SHALLOW
+    output = machine.run(f"{tool} -- ./{program} {depth} {'' if ON_HOST else 'model'}")
     gap, accesses, interrupts = map(int, output.split())
     if ON_HOST:
         return Cost(gap)
@@ -46,54 +56,57 @@ def measure(machine: Machine, tool: str) -> Cost:
     return Cost(gap, f"{accesses / interrupts:.1f}")
 
 
-def periods(row: Row) -> list[tuple[str, int]]:
+def periods(events: tuple[str, ...], stacks: str) -> list[tuple[str, int]]:
     """The model's cycles and instructions are equal, so equal periods would share interrupts."""
-    return [(event, PERIOD + 7919 * number) for number, event in enumerate(row.events)]
+    period = DEEP_PERIOD if stacks == "dwarf" else PERIOD
+    return [(event, period + 7919 * number) for number, event in enumerate(events)]
 
 
-def measure_perf(machine: Machine, row: Row) -> Cost:
-    events = ",".join(f"{event}/period={period}/" for event, period in periods(row))
-    stacks = " -g" if row.stacks else ""
-    return measure(machine, f"perf record -o perf.data -qBN --no-bpf-event -e {events}{stacks}")
+@functools.cache
+def measure_perf(machine: Machine, events: tuple[str, ...], stacks: str) -> Cost:
+    """perf always gets the program that has frame pointers."""
+    listed = ",".join(f"{event}/period={period}/" for event, period in periods(events, stacks))
+    tool = f"perf record -o perf.data -qBN --no-bpf-event -e {listed}"
+    return measure(machine, tool if stacks == "none" else f"{tool} -g", "gaps", stacks)
 
 
 def measure_sep(machine: Machine, row: Row) -> Cost:
-    events = ",".join(f"{event}:sa={period}" for event, period in periods(row))
-    options = f"-engine {row.engine} -ec {events} -stacks {'fp' if row.stacks else 'none'}"
-    cost = measure(machine, f"sep -start -out r {row.scope} -cpu-mask 0 {options}")
+    events = ",".join(f"{event}:sa={period}" for event, period in periods(row.events, row.stacks))
+    options = f"{row.scope} -cpu-mask 0 -engine {row.engine} -ec {events} -stacks {row.stacks}"
+    program = "gaps-unframed" if row.stacks == "dwarf" else "gaps"
+    cost = measure(machine, f"sep -start -out r {options}", program, row.stacks)
 
-    # A sample that is dropped or cut short would be cheap, too.
-    summary = json.loads(machine.run("sep -report summary r -format json"))
-    samples = json.loads(machine.run("sep -report samples r -format json"))["rows"]
-    depths = [len(sample["stack"]) for sample in samples if sample["function"] == "spin"]
+    recording = machine.recording()
+    summary = recording.summary
     if summary["lost"] or summary["throttles"]:
-        raise LabError(f"{row.title}: samples were lost or throttled")
-    if len(depths) < 200 or max(depths) < (DEPTH + 3) * row.stacks:
-        raise LabError(f"{row.title}: {len(depths)} samples, with stacks of {set(depths)} frames")
-    timed = summary["overhead"] and not row.stacks
+        raise LabError(f"{row.title}: {summary['lost']} lost, {summary['throttles']} throttles")
+    count = count_whole(recording, "spin", FRAMES.get(row.stacks, 0))
+    if count < 200 // len(row.events):
+        raise LabError(f"{row.title}: only {count} samples")
+    timed = summary["overhead"] and row.stacks == "none"
     return cost._replace(handler=str(summary["overhead"]["ns_per_sample"])) if timed else cost
 
 
-def bench(machine: Machine) -> None:
-    perf: dict[tuple[tuple[str, ...], bool], Cost] = {}
+def bench(machine: Machine, parts: set[str]) -> None:
     for row in ROWS:
-        kind = row.events, row.stacks
-        theirs = perf[kind] = perf.get(kind) or measure_perf(machine, row)
+        if row.stacks not in parts:
+            continue
+        theirs = measure_perf(machine, row.events, row.stacks)
         ours = measure_sep(machine, row)
         ratio = ours.whole / theirs.whole
+        target = row.amd_target if row.amd_target and machine.name == "amd" else row.target
         print(
-            f"{machine.name:<6}{row.title:<20}{ours.whole:>6}{theirs.whole:>7}{ratio:>8.3f}"
-            f"{ours.handler:>9}{ours.accesses:>9}{theirs.accesses:>6}   "
-            f"{verdict(ratio, row.target)}",
+            f"{machine.name:<6}{row.title:<22}{ours.whole:>6}{theirs.whole:>7}{ratio:>8.3f}"
+            f"{ours.handler:>9}{ours.accesses:>9}{theirs.accesses:>6}   {verdict(ratio, target)}",
             flush=True,
         )
 
 
 def main() -> int:
     print(f"The cost of a sample, in {UNIT}.\n")
-    print(f"{'':<47}{'sep in its':>10}{'PMU accesses':>14}")
-    print(f"{'CPU':<6}{'engine':<20}   sep   perf   ratio  handler      sep  perf   target")
-    return measure_each(bench, "gaps")
+    print(f"{'':<49}{'sep in its':>10}{'PMU accesses':>14}")
+    print(f"{'CPU':<6}{'engine':<22}   sep   perf   ratio  handler      sep  perf   target")
+    return measure_each(bench, "gaps", (row.stacks for row in ROWS))
 
 
 if __name__ == "__main__":

@@ -1,31 +1,49 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What a collection takes from a workload, beside perf record. See docs/performance.md."""
+"""What a collection takes from a workload, beside perf record. See docs/performance.md.
 
-import json
+scripts/bench slowdown [intel|amd|--host] [spin] [churn] [hotspots]
+"""
+
+import functools
 import re
 import sys
 from typing import NamedTuple
 
 from lab.guest import LabError
-from lib.bench_machines import ON_HOST, UNIT, Machine, measure_each, verdict
+from lib.bench_machines import ON_HOST, UNIT, Machine, count_whole, measure_each, verdict
+
+
+class Part(NamedTuple):
+    workload: str
+    frequency: int
+    ours: str = "-ec cycles"
+    theirs: str = ""
 
 
 class Row(NamedTuple):
     title: str
-    workload: str
-    frequency: int
+    part: str
     engine: str
     scope: str
     target: float
 
 
 # Long enough that starting a collection is a small part of its cost.
+PARTS = {
+    "spin": Part("./fixed_work spin 12000", 10_000),
+    "churn": Part("./fixed_work churn 4500", 1000),
+    "hotspots": Part(
+        "./fixed_work-unframed deep 12000", 1000, "-atype hotspots", "--call-graph dwarf,32768"
+    ),
+}
 ROWS = (
-    Row("CPU-bound, 10 kHz", "./fixed_work spin 12000", 10_000, "direct", "-a", 0.45),
-    Row("CPU-bound, 10 kHz", "./fixed_work spin 12000", 10_000, "shared", "", 1.0),
-    Row("churn, whole system", "./fixed_work churn 4500", 1000, "direct", "-a", 1.0),
-    Row("churn, its own tasks", "./fixed_work churn 4500", 1000, "direct", "", 1.0),
-    Row("churn, its own tasks", "./fixed_work churn 4500", 1000, "shared", "", 1.0),
+    Row("CPU-bound, 10 kHz", "spin", "direct", "-a", 0.45),
+    Row("CPU-bound, 10 kHz", "spin", "shared", "", 1.0),
+    Row("churn, whole system", "churn", "direct", "-a", 1.0),
+    Row("churn, its own tasks", "churn", "direct", "", 1.0),
+    Row("churn, its own tasks", "churn", "shared", "", 1.0),
+    Row("hotspots, 35 frames", "hotspots", "direct", "-a", 0.15),
+    Row("hotspots, 35 frames", "hotspots", "shared", "", 0.15),
 )
 
 
@@ -34,24 +52,40 @@ def elapsed(machine: Machine, command: str) -> int:
     return min(int(machine.run(command)) for _ in range(5 if ON_HOST else 1))
 
 
-def compare(machine: Machine, row: Row) -> tuple[int, int]:
-    options = f"-engine {row.engine} -ec cycles -freq {row.frequency} {row.scope}"
-    ours = elapsed(machine, f"sep -start -quiet -out r {options} -- {row.workload}")
-    summary = json.loads(machine.run("sep -report summary r -format json"))
-    options = f"-qBN --no-bpf-event -e cycles -c {summary['events'][0]['period']} {row.scope}"
-    theirs = elapsed(machine, f"perf record -o perf.data {options} -- {row.workload}")
+@functools.cache
+def alone(machine: Machine, part: Part) -> int:
+    return elapsed(machine, part.workload)
 
-    stats = machine.run("perf report -i perf.data --stats")
-    samples = int(re.findall(r"SAMPLE events: +(\d+)", stats)[0])
-    if summary["lost"] or summary["lost_tasks"] or summary["samples"] < 0.9 * samples:
+
+@functools.cache
+def under_perf(machine: Machine, part: Part, period: int, scope: str) -> tuple[int, int]:
+    """The time, and the number of samples."""
+    options = f"-qBN --no-bpf-event -e cycles -c {period} {scope} {part.theirs}"
+    took = elapsed(machine, f"perf record -o perf.data {options} -- {part.workload}")
+    stats = machine.run("perf report -i perf.data --stats && rm perf.data*")
+    return took, int(re.findall(r"SAMPLE events: +(\d+)", stats)[0])
+
+
+def compare(machine: Machine, row: Row) -> tuple[int, int]:
+    part = PARTS[row.part]
+    options = f"-engine {row.engine} {part.ours} -freq {part.frequency} {row.scope}"
+    ours = elapsed(machine, f"sep -start -quiet -out r {options} -- {part.workload}")
+    recording = machine.recording()
+    summary = recording.summary
+    cycles = summary["events"][0]
+    if row.part == "hotspots":
+        count_whole(recording, "spin", 35)
+    theirs, samples = under_perf(machine, part, cycles["period"], row.scope)
+    if summary["lost"] or summary["lost_tasks"] or cycles["samples"] < 0.9 * samples:
         raise LabError(f"{row.title}: sep lost records, or has fewer than perf's {samples} samples")
     return ours, theirs
 
 
-def bench(machine: Machine) -> None:
-    alone = {work: elapsed(machine, work) for work in {row.workload for row in ROWS}}
+def bench(machine: Machine, parts: set[str]) -> None:
     for row in ROWS:
-        base = alone[row.workload]
+        if row.part not in parts:
+            continue
+        base = alone(machine, PARTS[row.part])
         ours, theirs = (100 * (took - base) / base for took in compare(machine, row))
         ratio = ours / theirs
         print(
@@ -64,7 +98,7 @@ def bench(machine: Machine) -> None:
 def main() -> int:
     print(f"How much longer a workload takes, in {UNIT}.\n")
     print(f"{'CPU':<6}{'workload':<22}{'engine':<8}    sep   perf   ratio   target")
-    return measure_each(bench, "fixed_work")
+    return measure_each(bench, "fixed_work", PARTS, ["intel"])
 
 
 if __name__ == "__main__":

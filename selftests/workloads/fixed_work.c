@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * fixed_work spin MILLIONS | fixed_work churn ROUNDS
+ * fixed_work spin|deep MILLIONS | fixed_work churn ROUNDS
  *
  * Does a fixed amount of work, and prints how many nanoseconds that took. "spin" runs that
- * many instructions. A round of "churn" forks a child, which maps code and data and passes a
- * byte back and forth with its parent.
+ * many instructions, and "deep" runs them below the calls of deep.h. A round of "churn" forks a
+ * child, which maps code and data and passes a byte back and forth with its parent.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -15,6 +15,8 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "deep.h"
 
 #define MAPPINGS	8
 #define EXCHANGES	16
@@ -86,10 +88,12 @@ int main(int argc, char **argv)
 
 	if (amount > 0 && strcmp(argv[1], "spin") == 0)
 		spin(amount);
+	else if (amount > 0 && strcmp(argv[1], "deep") == 0)
+		call_deep(spin, amount);
 	else if (amount > 0 && strcmp(argv[1], "churn") == 0)
 		churn(amount);
 	else
-		errx(2, "usage: fixed_work spin MILLIONS | fixed_work churn ROUNDS");
+		errx(2, "usage: fixed_work spin|deep MILLIONS | fixed_work churn ROUNDS");
 	printf("%lld\n", now() - began);
 	return 0;
 }
