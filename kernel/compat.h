@@ -36,6 +36,11 @@ void probe(void) { file_open_root_mnt(NULL, "", 0, 0); }
 void probe(struct file *file) { file_user_path(file); }
 #endif
 
+#ifdef PROBE_INODE_GET_MTIME
+#include <linux/fs.h>
+void probe(struct inode *inode) { inode_get_mtime(inode); }
+#endif
+
 #ifdef PROBE_EXIT_GROUP_DEAD
 #include <trace/events/sched.h>
 void probe(void (*call)(void *, struct task_struct *, bool))
@@ -104,6 +109,10 @@ static inline void vm_flags_set(struct vm_area_struct *vma, unsigned long flags)
 
 #ifndef HAVE_FILE_USER_PATH
 #define file_user_path(file)	(&(file)->f_path)
+#endif
+
+#ifndef HAVE_INODE_GET_MTIME
+#define inode_get_mtime(inode)	((inode)->i_mtime)
 #endif
 
 /* Control-flow integrity wants a probe to have exactly its tracepoint's parameters. */

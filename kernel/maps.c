@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/dcache.h>
 #include <linux/file.h>
+#include <linux/jhash.h>
 #include <linux/slab.h>
 
 #include "compat.h"
@@ -36,6 +37,7 @@ static bool describe_range(struct sep_collection *col, struct sep_map *record,
 		record->major = MAJOR(inode->i_sb->s_dev);
 		record->minor = MINOR(inode->i_sb->s_dev);
 		record->generation = inode->i_generation;
+		record->mtime_nsec = inode_get_mtime(file_inode(vma->vm_file)).tv_nsec;
 	}
 	if (!sep_record_begin(col, &record->head, SEP_RECORD_MAP, task))
 		return false;
@@ -162,6 +164,34 @@ static bool compose_map(struct sep_collection *col, void *record, void *vma)
 	return sep_map_describe(col, record, current, vma);
 }
 
+/* Whether this version of @file has not been mapped lately. A race costs one more wake-up. */
+static bool is_new_file(struct sep_maps *maps, struct file *file)
+{
+	struct inode *inode = file_inode(file);
+	struct timespec64 mtime = inode_get_mtime(inode);
+	u32 hash = jhash_3words(inode->i_ino, inode->i_generation ^ inode->i_sb->s_dev,
+				mtime.tv_sec, mtime.tv_nsec);
+	u32 *slot = &maps->seen[hash % ARRAY_SIZE(maps->seen)];
+
+	if (READ_ONCE(*slot) == hash)
+		return false;
+	WRITE_ONCE(*slot, hash);
+	return true;
+}
+
+/*
+ * The reader must open a file before it is removed, as a configure test is at once. And it must
+ * look at a program that moves its text to huge pages before that exits.
+ */
+static bool is_urgent(struct sep_maps *maps, struct vm_area_struct *vma)
+{
+	if (!(vma->vm_flags & VM_EXEC))
+		return false;
+	if (vma->vm_start < vma->vm_mm->end_code && vma->vm_end > vma->vm_mm->start_code)
+		return true;
+	return vma->vm_file && is_new_file(maps, vma->vm_file);
+}
+
 /* No tracepoint reports both mmap() and mprotect(), so we probe the call that tells perf. */
 static int on_perf_event_mmap(struct kprobe *probe, struct pt_regs *regs)
 {
@@ -175,6 +205,10 @@ static int on_perf_event_mmap(struct kprobe *probe, struct pt_regs *regs)
 		defer(maps, vma);
 	else
 		sep_collection_emit(maps->collection, compose_map, vma);
+	if (is_urgent(maps, vma)) {
+		WRITE_ONCE(maps->collection->urgent, true);
+		irq_work_queue(&maps->collection->spare.wake);
+	}
 	return 0;
 }
 

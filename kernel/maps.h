@@ -14,6 +14,7 @@ struct sep_maps {
 	struct sep_collection *collection;
 	struct kprobe probe;
 	bool watching;
+	u32 seen[256];		/* hashes of the files that were last mapped as code */
 
 	/* Mappings whose paths a worker has yet to add: see defer(). */
 	struct sep_pending_map *pool;

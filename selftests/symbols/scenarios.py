@@ -51,6 +51,53 @@ int main(int argc, char **argv) {
 }
 """
 
+# [same | other] BEFORE AFTER. Moves its text as Node.js and PHP do, and spins between two commands.
+# With "other", most of the new text differs from the file's.
+MOVER = r"""
+#include <link.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+extern char __executable_start[], filler[];
+void move(char *text, size_t size, char *spoilt, size_t count);
+__asm__(".text; filler: .fill 65536, 1, 0x90");
+
+int main(int argc, char **argv) {
+    ElfW(Phdr) *first = (void *)getauxval(AT_PHDR), *code;
+    char *start;
+
+    while (first->p_type != PT_LOAD)
+        first++;
+    for (code = first; code->p_type != PT_LOAD || !(code->p_flags & PF_X);)
+        code++;
+    start = __executable_start + code->p_vaddr - first->p_vaddr;
+    move(start - code->p_vaddr % 4096, code->p_memsz + code->p_vaddr % 4096, filler,
+         argv[1][0] == 'o' ? 65536 : 0);
+    if (system(argv[2]))
+        return 1;
+    enter(40);
+    return system(argv[3]);
+}
+"""
+
+# In a library, since it cannot run from the text that it replaces.
+MOVE = r"""
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+void move(char *text, size_t size, char *spoilt, size_t count) {
+    char *copy = memcpy(malloc(size), text, size);
+
+    mmap(text, size, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+         -1, 0);
+    memcpy(text, copy, size);
+    memset(spoilt, 0xcc, count);
+    mprotect(text, size, PROT_READ | PROT_EXEC);
+}
+"""
+
 # Waits until the collection into r.tb7 has taken in all that has happened.
 DRAINED = "until sep -mark -out r -quiet; do sleep 0.05; done"
 
@@ -79,6 +126,14 @@ def children(count: int) -> str:
 
 def spinner(folder: Path, name: str, *options: str) -> Path:
     return build(folder / name, SPINNER.replace("SPIN", name), *options)
+
+
+def mover(folder: Path, *options: str) -> list[Path]:
+    """The program, which spins in alpha(), and its library."""
+    library = build(folder / "move.so", MOVE, "-shared", "-fPIC")
+    source = SPINNER.replace("SPIN", "alpha").partition("int main")[0] + MOVER
+    options = ("-fno-inline", "move.so", "-Wl,-rpath,$ORIGIN", *options)
+    return [build(folder / "mover", source, *options), library]
 
 
 def spun(recording: Recording, *names: str) -> Counter[tuple[str, str]]:

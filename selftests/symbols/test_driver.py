@@ -19,6 +19,7 @@ class Driver(case.Case):
         folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
         programs = [scenarios.spinner(folder, name, "-static") for name in ("alpha", "omega")]
         programs.append(build(folder / "init", scenarios.INIT, "-static"))
+        programs += scenarios.mover(folder)
         # Without icount, a busy host can take all of a scenario's 40 ms.
         cls.options = {"add": programs, "icount": True}
         super().setUpClass()
@@ -31,8 +32,23 @@ class Driver(case.Case):
         self.assertEqual(set(counts), {("alpha", "alpha"), ("omega", "omega")})
         return recording
 
+    def unnamed(self, recording: Recording) -> list[dict[str, str]]:
+        rows = recording.samples_in("[unknown]")
+        return [row for row in rows if row["comm"] in ("alpha", "omega") and scenarios.is_user(row)]
+
     def test_container(self) -> None:
         self.play(scenarios.CONTAINER)
+
+    def test_removed_as_soon_as_they_have_run(self) -> None:
+        script = "for i in 1 2 3 4; do for p in alpha omega; do cp $p job; ./job 8; rm job; done; done"
+        self.assertEqual(self.unnamed(self.play(script)), [])
+
+    def test_run_twice_and_written_over(self) -> None:
+        script = "cp alpha job; ./job 20; ./job 20; cat omega >job; ./job 20; cat alpha >job"
+        self.assertEqual(self.unnamed(self.play(script)), [])
+
+    def test_moved_text_of_a_program_that_ends_at_once(self) -> None:
+        self.assertEqual(self.unnamed(self.play("./mover same true true; ./omega 20")), [])
 
     def test_deleted(self) -> None:
         self.play(scenarios.DELETED)

@@ -351,6 +351,7 @@ struct source *sepdrv_source_open(enum sep_engine engine, struct selection *sel,
 	sel->refusal = arg.refusal;
 	if (failed)
 		return NULL;
+	raise_file_limit();
 	driver = xcalloc(1, sizeof(*driver) + arg.nr_rings * sizeof(struct ring));
 	driver->source = (struct source){
 		.ops = &driver_ops,
