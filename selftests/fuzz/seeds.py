@@ -142,10 +142,27 @@ def library(name: str, *flags: str) -> bytes:
     )
 
 
+def repacked(compiler: str, packer: str, *flags: str) -> bytes:
+    """A library that also has the sections of its package of split DWARF, compressed by zstd."""
+    script = f"""
+        {compiler} -O2 -fPIC -g -gsplit-dwarf {" ".join(flags)} -c "$1" -o unit.o
+        gcc -shared {" ".join(TIGHT)} unit.o
+        {packer} -o all.dwp unit.dwo
+        for name in $(readelf -SW all.dwp | grep -o '[.]debug_[a-z_.]*'); do
+            objcopy --dump-section "$name=part" all.dwp spare
+            objcopy --add-section "$name=part" a.out
+        done
+        objcopy --compress-debug-sections=zstd a.out
+    """
+    return product("a.out", "sh", "-ec", script, "sh", SELFTESTS / "workloads/inlined.c")
+
+
 def elf() -> Seeds:
     yield library("inlined", "-g")
     yield library("inlined", "-gdwarf-4", "-gz", "-fcf-protection", "-Wl,-z,ibtplt")
     yield library("unframed32", "-m32", "-s")
+    yield repacked("gcc", "dwp", "-gdwarf-4")
+    yield repacked("clang", "llvm-dwp", "-gdwarf-5", "-ffunction-sections")
 
 
 def unwind() -> Seeds:

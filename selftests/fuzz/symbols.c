@@ -6,6 +6,7 @@
 
 #include "fuzz/fuzz.h"
 #include "symbols/ambiguous.h"
+#include "symbols/archive.h"
 #include "symbols/dwarf_lines.h"
 #include "symbols/kallsyms.h"
 #include "symbols/label.h"
@@ -52,28 +53,47 @@ static void ask_from(struct probe *probe, uint64_t start, uint64_t step)
 	probe->count = addresses_sort(probe->addresses, probe->count);
 }
 
+static bool open_copy(struct image *image, struct bytes input)
+{
+	return input.left &&
+	       image_open_memory(image, xmemdup(input.at, input.left, input.left), input.left);
+}
+
 /* libdw opens the files that DWARF names. As in a sandbox, it cannot. */
-static void search_lines(const struct image *image, struct probe *probe,
+static void search_lines(const struct image *image, struct bytes input, struct probe *probe,
 			 struct ambiguity *ambiguity)
 {
+	struct split_dwarf split = {};
 	struct debug_info info;
+	struct image package;
 	struct rlimit usual;
 
+	/* The input is its own package of split units. */
+	if (open_copy(&package, input) && !split_dwarf_add(&split, &package, "input.dwp"))
+		image_close(&package);
 	if (getrlimit(RLIMIT_NOFILE, &usual) ||
 	    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, usual.rlim_max }))
 		abort();
-	if (debug_info_open(&info, image, &(struct image){}) &&
+	if (debug_info_open(&info, image, &(struct image){}, &split) &&
 	    lines_search(&info, LINE_QUERY(probe)))
-		ambiguity_refine(ambiguity, info.dwarf);
+		ambiguity_refine(ambiguity, &info);
+	split_dwarf_free(&split);
 	dwarf_end(info.dwarf);
 	dwarf_end(info.shared);
 	setrlimit(RLIMIT_NOFILE, &usual);
 }
 
-static bool open_copy(struct image *image, struct bytes input)
+static void search_archive(int fd, size_t size)
 {
-	return input.left &&
-	       image_open_memory(image, xmemdup(input.at, input.left, input.left), input.left);
+	unsigned int pages = ARCHIVE_MAX_PAGES;
+	struct archive_member member;
+	struct elf_layout layout;
+
+	elf_layout_read(&layout, fd, 0);
+	assert(layout.count <= MAX_SEGMENTS && layout.loaded_size <= layout.size);
+	if (archive_find(&member, fd, size / 2, &pages))
+		assert(member.offset < size && member.size <= size - member.offset);
+	free(archive_member_path("/archive", fd, size));
 }
 
 bool fuzz_elf(struct bytes input)
@@ -89,6 +109,7 @@ bool fuzz_elf(struct bytes input)
 	struct elf_id id;
 
 	elf_id_read(&id, fd);
+	search_archive(fd, input.left);
 	close(fd);
 	assert(strspn(id.build_id, "0123456789abcdef") == strlen(id.build_id));
 	if (!open_copy(&image, input))
@@ -105,7 +126,7 @@ bool fuzz_elf(struct bytes input)
 	}
 	ambiguity_find(&ambiguity, &sources, symbols, probe.count);
 	if (image_has_dwarf(&image) && !image_is_debug_file(&image)) {
-		search_lines(&image, &probe, &ambiguity);
+		search_lines(&image, input, &probe, &ambiguity);
 		probe.named *= !!probe.located;
 	}
 	for (size_t i = 0; i < probe.count; i++) {

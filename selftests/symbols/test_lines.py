@@ -179,7 +179,76 @@ class Dwarf(Case):
             wanted = [[]] + [[Line("", f"{path}.c", 1)]] * len(spans["main"])
             self.assertEqual([answer.lines for answer in answers], wanted, linker)
 
-    def test_a_split_unit_is_not_opened(self) -> None:
+    def test_zstd(self) -> None:
+        path = self.build()
+        addresses = self.own_code(path)
+        self.check(path, addresses)
+        wanted = symbolize(path, addresses).answers
+        tool("objcopy", "--compress-debug-sections=zstd", path)
+        self.assertIn("ZSTD", tool("readelf", "-t", path))
+        self.assertEqual(symbolize(path, addresses).answers, wanted)
+
+    def check_split(self, cc: str, packer: str, *options: str) -> None:
+        """Splitting leaves the code as it is, so the lines of the whole build are the answer."""
+        # With a unit before it, none of the program's own offsets is 0.
+        first = self.directory / "first.cc"
+        first.write_text(INLINING.replace("main", "other").replace("outer", "before"))
+        path = self.build(first.name, *options, cc=cc)
+        addresses = self.own_code(path)
+        self.assertGreaterEqual(self.check(path, addresses, "llvm-addr2line"), 5)
+
+        def found() -> list[tuple[str | None, list[Line]]]:
+            named = symbolize(path, addresses)
+            self.assertEqual(named.results, {1: lookup.LINES})
+            return [(answer.name, plain(answer.lines)) for answer in named.answers]
+
+        wanted = found()
+        self.build(first.name, "-gsplit-dwarf", *options, cc=cc)
+        units = list(self.directory.glob("*.dwo"))
+        self.assertEqual(len(units), 2)
+        self.assertEqual(found(), wanted)
+        if packer:
+            tool(packer, "-o", f"{path}.dwp", *units)
+        for unit in units:
+            unit.unlink()
+        if packer:
+            self.assertEqual(found(), wanted)
+            Path(f"{path}.dwp").unlink()
+
+    def test_split_dwarf(self) -> None:
+        self.check_split("gcc", "dwp", "-gdwarf-4")
+        self.check_split("clang", "llvm-dwp", "-gdwarf-5")
+
+    @ktap.thorough
+    def test_more_ways_to_split(self) -> None:
+        for case in (
+            ("gcc", "", "-gdwarf-5"),
+            ("gcc", "", "-gdwarf-5", "-gdwarf64"),
+            ("gcc", "", "-gdwarf-5", "-fdebug-types-section", "-gz"),
+            ("gcc", "", "-gdwarf-5", "-fno-reorder-functions", "-fno-reorder-blocks-and-partition"),
+            ("gcc", "llvm-dwp", "-gdwarf-4", "-gz=zlib-gnu"),
+            ("clang", "llvm-dwp", "-gdwarf-4"),
+            ("clang", "llvm-dwp", "-gdwarf-5", "-ffunction-sections", "-fsplit-dwarf-inlining"),
+        ):
+            with self.subTest(case):
+                self.check_split(*case)
+
+    def test_a_split_unit_is_found_later_and_only_by_its_id(self) -> None:
+        self.build("-gsplit-dwarf", "-Dadd=put")
+        (unit,) = self.directory.glob("*.dwo")
+        stale = unit.read_bytes()
+        path = self.build("-gsplit-dwarf")
+        addresses = self.own_code(path)
+        wanted = symbolize(path, addresses).answers
+        self.assertGreaterEqual(max(len(answer.lines) for answer in wanted), 5)
+        kept = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        tool("objcopy", "--compress-debug-sections=zstd", unit, kept / unit.name)
+        unit.write_bytes(stale)
+        before = symbolize(path, addresses)
+        self.assertEqual(max(len(answer.lines) for answer in before.answers), 1)
+        self.assertEqual(finalize(before.data, "-search-dir", kept).answers, wanted)
+
+    def test_a_split_unit_that_is_a_fifo_is_not_opened(self) -> None:
         path = self.build("-gsplit-dwarf")
         (unit,) = self.directory.glob("*.dwo")
         unit.unlink()

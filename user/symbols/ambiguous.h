@@ -7,10 +7,9 @@
 #ifndef SEP_SYMBOLS_AMBIGUOUS_H
 #define SEP_SYMBOLS_AMBIGUOUS_H
 
-#include <elfutils/libdw.h>
-
 #include "base/idmap.h"
 #include "symbols/aliases.h"
+#include "symbols/dwarf_functions.h"
 #include "symbols/functions.h"
 
 /* An entry of a symbol table. */
@@ -47,7 +46,7 @@ struct ambiguity {
 void ambiguity_find(struct ambiguity *ambiguity, const struct function_sources *sources,
 		    const struct symbol *symbols, size_t count);
 /* Improves on what the symbols say. */
-void ambiguity_refine(struct ambiguity *ambiguity, Dwarf *dwarf);
+void ambiguity_refine(struct ambiguity *ambiguity, const struct debug_info *info);
 /* Completes one of the @symbols. Its texts last until the next call. */
 void ambiguity_describe(struct ambiguity *ambiguity, struct symbol *symbol);
 void ambiguity_free(struct ambiguity *ambiguity);

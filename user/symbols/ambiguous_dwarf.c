@@ -3,7 +3,6 @@
 #include <dwarf.h>
 
 #include "symbols/ambiguous.h"
-#include "symbols/dwarf_functions.h"
 #include "symbols/mangling.h"
 
 /* Functions by name, whether or not they have code of their own. */
@@ -328,15 +327,15 @@ static void refine_code(struct refining *refining, struct named_code *code)
 		add_dropped(refining, code);
 }
 
-void ambiguity_refine(struct ambiguity *ambiguity, Dwarf *dwarf)
+void ambiguity_refine(struct ambiguity *ambiguity, const struct debug_info *info)
 {
-	struct refining refining = { .ambiguity = ambiguity, .dwarf = dwarf };
+	struct refining refining = { .ambiguity = ambiguity, .dwarf = info->dwarf };
 	size_t count;
 
 	array_for_each(code, &ambiguity->codes)
 		list_addresses(&refining, code);
 	count = addresses_sort(refining.addresses.items, refining.addresses.count);
-	refining.dies = definitions_at(dwarf, refining.addresses.items, count);
+	refining.dies = definitions_at(info, refining.addresses.items, count);
 	array_sort(refining.dies.items, refining.dies.count, sizeof(struct function_die),
 		   compare_dies);
 	array_for_each(code, &ambiguity->codes)

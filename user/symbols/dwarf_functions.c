@@ -97,31 +97,30 @@ struct visiting {
 	const uint64_t *addresses;
 	size_t count;
 	struct function_dies found;
-	Dwarf_Die unit;
+	struct dwarf_unit unit;
 };
 
 static int visit_function(Dwarf_Die *die, void *context)
 {
 	struct visiting *visiting = context;
-	Dwarf_Addr base, start, end;
-	ptrdiff_t at = 0;
+	struct die_ranges range = { .unit = &visiting->unit, .die = die };
 
-	while ((at = dwarf_ranges(die, at, &base, &start, &end)) > 0) {
-		size_t rank = address_rank(visiting->addresses, visiting->count, start);
+	while (die_ranges_next(&range)) {
+		size_t rank = address_rank(visiting->addresses, visiting->count, range.start);
 
-		if (rank < visiting->count && visiting->addresses[rank] == start)
+		if (rank < visiting->count && visiting->addresses[rank] == range.start)
 			*array_push(&visiting->found) =
-				(struct function_die){ start, *die, visiting->unit };
+				(struct function_die){ range.start, *die, visiting->unit.die };
 	}
 	return DWARF_CB_OK;
 }
 
-static bool unit_is_wanted(struct visiting *visiting)
+static bool unit_is_wanted(const struct visiting *visiting, Dwarf_Die *root)
 {
 	Dwarf_Addr base, start, end;
 	ptrdiff_t at = 0;
 
-	while ((at = dwarf_ranges(&visiting->unit, at, &base, &start, &end)) > 0) {
+	while ((at = dwarf_ranges(root, at, &base, &start, &end)) > 0) {
 		size_t rank = address_rank(visiting->addresses, visiting->count, start);
 
 		if (rank < visiting->count && visiting->addresses[rank] < end)
@@ -130,14 +129,18 @@ static bool unit_is_wanted(struct visiting *visiting)
 	return false;
 }
 
-struct function_dies definitions_at(Dwarf *dwarf, const uint64_t *addresses, size_t count)
+struct function_dies definitions_at(const struct debug_info *info, const uint64_t *addresses,
+				    size_t count)
 {
 	struct visiting visiting = { .addresses = addresses, .count = count };
 	Dwarf_CU *unit = NULL;
+	Dwarf_Die root;
 
-	while (count && !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &visiting.unit, NULL)) {
-		if (unit_is_wanted(&visiting))
-			dwarf_getfuncs(&visiting.unit, visit_function, &visiting, 0);
+	while (count && !dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &root, NULL)) {
+		if (!unit_is_wanted(&visiting, &root))
+			continue;
+		visiting.unit = split_dwarf_unit(info->split, info->image, &root);
+		dwarf_getfuncs(&visiting.unit.die, visit_function, &visiting, 0);
 	}
 	return visiting.found;
 }

@@ -3,9 +3,13 @@
 #ifndef SEP_SYMBOLS_DWARF_FUNCTIONS_H
 #define SEP_SYMBOLS_DWARF_FUNCTIONS_H
 
-#include <elfutils/libdw.h>
+#include "symbols/dwarf_split.h"
 
-#include "base/array.h"
+struct debug_info {
+	Dwarf *dwarf, *shared;
+	const struct image *image;
+	struct split_dwarf *split;
+};
 
 /* A function's DIE, and the address at which its code starts. */
 struct function_die {
@@ -16,7 +20,8 @@ struct function_die {
 TAGGED_ARRAY(function_dies, struct function_die);
 
 /* Each function whose code starts at one of @addresses, which ascend. */
-struct function_dies definitions_at(Dwarf *dwarf, const uint64_t *addresses, size_t count);
+struct function_dies definitions_at(const struct debug_info *info, const uint64_t *addresses,
+				    size_t count);
 
 /* An attribute of @die or of what it is an instance of, or NULL. */
 const char *definition_text(Dwarf_Die *die, unsigned int name);

@@ -3,7 +3,6 @@
 
 #include <dwarf.h>
 
-#include "symbols/dwarf_functions.h"
 #include "tb7/format.h"
 
 #define MAX_NESTING 1024
@@ -30,6 +29,7 @@ struct line_match {
 };
 
 struct reading {
+	const struct debug_info *info;
 	const struct line_query *query;
 	struct line_match *matches;	/* by address */
 	struct bytes line_tables;
@@ -42,7 +42,8 @@ struct reading {
 	Dwarf_Files *files;
 	size_t nr_files;
 	char **paths;		/* by file, once needed */
-	Dwarf_Die *die;
+	Dwarf_Die *die;		/* in the binary, where it may be a skeleton */
+	struct dwarf_unit whole;
 };
 
 typedef bool address_fn(struct reading *reading, size_t index, size_t call);
@@ -51,15 +52,14 @@ typedef bool address_fn(struct reading *reading, size_t index, size_t call);
 static bool each_address(struct reading *reading, Dwarf_Die *die, address_fn *visit, size_t call)
 {
 	const struct line_query *query = reading->query;
-	Dwarf_Addr base, start, end;
-	ptrdiff_t at = 0;
+	struct die_ranges range = { .unit = &reading->whole, .die = die };
 	bool any = false;
 
-	while ((at = dwarf_ranges(die, at, &base, &start, &end)) > 0) {
-		if (start < reading->lowest)
+	while (die_ranges_next(&range)) {
+		if (range.start < reading->lowest)
 			continue;
-		for (size_t i = address_rank(query->addresses, query->count, start);
-		     i < query->count && query->addresses[i] < end; i++)
+		for (size_t i = address_rank(query->addresses, query->count, range.start);
+		     i < query->count && query->addresses[i] < range.end; i++)
 			any |= visit(reading, i, call);
 	}
 	return any;
@@ -317,6 +317,7 @@ static void read_unit(struct reading *reading, Dwarf_Die *unit)
 
 	reading->unit++;
 	reading->claimed.count = 0;
+	reading->whole = (struct dwarf_unit){ *unit, NULL };
 	if (!each_address(reading, unit, claim, 0) ||
 	    dwarf_getsrcfiles(unit, &reading->files, &reading->nr_files))
 		return;
@@ -325,7 +326,8 @@ static void read_unit(struct reading *reading, Dwarf_Die *unit)
 	reading->calls.count = 0;
 	*array_push(&reading->calls) = (struct call){ .function = "" };
 	run_line_program(reading, table);
-	walk(reading, unit, 0, 0);
+	reading->whole = split_dwarf_unit(reading->info->split, reading->info->image, unit);
+	walk(reading, &reading->whole.die, 0, 0);
 	array_for_each(index, &reading->claimed)
 		answer(reading, *index);
 	for (size_t i = 0; i < reading->nr_files; i++)
@@ -349,29 +351,37 @@ static uint64_t lowest_code(const struct image *image)
 	return lowest;
 }
 
-/* libdw unpacks every section that it knows as it begins, so it is not shown the others. */
+/* libdw needs every section that it knows unpacked, so it is not shown the others. */
 static Dwarf *begin(const struct image *image)
 {
 	static const char *const unused[] = {
 		".debug_loc", ".debug_loclists", ".debug_macro", ".debug_macinfo", ".debug_frame",
-		".debug_aranges", ".debug_pubnames",
+		".debug_aranges", ".debug_pubnames", ".debug_pubtypes", ".debug_names",
+		".debug_gnu_pubnames", ".debug_gnu_pubtypes",
 	};
+	Elf_Scn *section;
 	GElf_Shdr header;
 
+	if (!image->elf)
+		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(unused); i++) {
-		Elf_Scn *section = image_section(image, unused[i], &header);
-
+		section = image_section(image, unused[i], &header);
 		header.sh_type = SHT_NOBITS;
 		if (section)
 			gelf_update_shdr(section, &header);
 	}
-	return image->elf ? dwarf_begin_elf(image->elf, DWARF_C_READ, NULL) : NULL;
+	for (section = NULL; (section = elf_nextscn(image->elf, section));) {
+		if (!strncmp(image_section_name(image, section, &header), ".debug_",
+			     strlen(".debug_")))
+			image_unpack(image, section);
+	}
+	return dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
 }
 
 bool debug_info_open(struct debug_info *info, const struct image *debug,
-		     const struct image *supplement)
+		     const struct image *supplement, struct split_dwarf *split)
 {
-	*info = (struct debug_info){ begin(debug), begin(supplement), debug };
+	*info = (struct debug_info){ begin(debug), begin(supplement), debug, split };
 	if (info->dwarf && info->shared)
 		dwarf_setalt(info->dwarf, info->shared);
 	return info->dwarf && (info->shared || !supplement->elf);
@@ -380,16 +390,15 @@ bool debug_info_open(struct debug_info *info, const struct image *debug,
 bool lines_search(const struct debug_info *info, const struct line_query *query)
 {
 	struct reading reading = {
+		.info = info,
 		.query = query,
 		.matches = xcalloc(query->count, sizeof(*reading.matches)),
-		.line_tables = image_bytes(info->image, ".debug_line"),
+		.line_tables = image_dwarf(info->image, "line"),
 		.lowest = lowest_code(info->image),
 	};
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 
-	if (!reading.line_tables.left)
-		reading.line_tables = image_bytes(info->image, ".zdebug_line");
 	while (!dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &die, NULL))
 		read_unit(&reading, &die);
 	free(reading.matches);

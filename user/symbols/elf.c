@@ -1,13 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "symbols/elf.h"
 
+#include "base/array.h"
 #include "sys/sandbox.h"
+#include "unwind/decompress.h"
+
+#define MAX_UNPACKED (UINT64_C(8) << 30)
+
+TAGGED_ARRAY(image_buffers, void *);
 
 static bool adopt(struct image *image, Elf *elf)
 {
 	GElf_Ehdr header;
 
 	image->elf = elf;
+	image->buffers = xcalloc(1, sizeof(*image->buffers));
 	if (elf_kind(elf) != ELF_K_ELF || !gelf_getehdr(elf, &header)) {
 		image_close(image);
 		return false;
@@ -41,6 +48,12 @@ void image_close(struct image *image)
 {
 	elf_end(image->elf);
 	free(image->memory);
+	if (image->buffers) {
+		array_for_each(buffer, image->buffers)
+			free(*buffer);
+		free(image->buffers->items);
+		free(image->buffers);
+	}
 	*image = (struct image){};
 }
 
@@ -75,6 +88,33 @@ struct bytes image_contents(Elf_Scn *section)
 struct bytes image_bytes(const struct image *image, const char *name)
 {
 	return image_contents(image_section(image, name, &(GElf_Shdr){}));
+}
+
+struct bytes image_unpack(const struct image *image, Elf_Scn *section)
+{
+	GElf_Shdr header;
+	void *buffer;
+	bool sound;
+
+	if (!section)
+		return (struct bytes){};
+	/* This fails, and does nothing, if the section has been decompressed. */
+	if (!strncmp(image_section_name(image, section, &header), ".zdebug", strlen(".zdebug")))
+		elf_compress_gnu(section, 0, 0);
+	sound = section_decompress(section, MAX_UNPACKED, &buffer);
+	if (buffer)
+		*array_push(image->buffers) = buffer;
+	return sound ? image_contents(section) : (struct bytes){};
+}
+
+struct bytes image_dwarf(const struct image *image, const char *name)
+{
+	char __autofree *plain = concat(".debug_", name, NULL);
+	char __autofree *packed = concat(".zdebug_", name, NULL);
+	GElf_Shdr header;
+
+	return image_unpack(image, image_section(image, plain, &header) ?:
+				   image_section(image, packed, &header));
 }
 
 struct bytes image_at(const struct image *image, uint64_t address)

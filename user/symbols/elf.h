@@ -10,6 +10,7 @@
 struct image {
 	Elf *elf;
 	void *memory;
+	struct image_buffers *buffers;	/* of the sections that have been decompressed */
 	unsigned int machine;
 	char build_id[BUILD_ID_SIZE];	/* "" if it has none, or is in memory */
 };
@@ -27,6 +28,9 @@ Elf_Scn *image_section(const struct image *image, const char *name, GElf_Shdr *h
 /* These read a whole section, whatever size it claims, so they are for a sandbox. */
 struct bytes image_contents(Elf_Scn *section);
 struct bytes image_bytes(const struct image *image, const char *name);
+/* The same, decompressed; empty if that fails. The second takes "info" for ".debug_info". */
+struct bytes image_unpack(const struct image *image, Elf_Scn *section);
+struct bytes image_dwarf(const struct image *image, const char *name);
 /* From a virtual address to the end of its section. */
 struct bytes image_at(const struct image *image, uint64_t address);
 

@@ -4,7 +4,8 @@
 #include "symbols/search_dirs.h"
 #include "sys/sandbox.h"
 
-#define GRANT_NS (2 * NSEC_PER_SEC)
+#define GRANT_NS	(2 * NSEC_PER_SEC)
+#define MAX_SPLIT_UNITS	16384
 
 /* The child may have died at any byte, or have been misled by the file. */
 static bool next_finding(struct bytes *output, struct finding *finding, const char **text)
@@ -83,6 +84,9 @@ static void take_output(struct lookup *lookup, const struct lookup_request *requ
 	while (next_finding(&output, &finding, &text)) {
 		if (finding.kind == FINDING_TEXT) {
 			*array_push(&texts) = text;
+		} else if (finding.kind == FINDING_SPLIT_UNIT) {
+			if (finding.name < texts.count && lookup->split_paths.count < MAX_SPLIT_UNITS)
+				*array_push(&lookup->split_paths) = (char *)texts.items[finding.name];
 		} else if (finding.kind != FINDING_RESULT) {
 			take_answer(lookup, request, &finding, texts.items, texts.count);
 		} else if (finding.index <= TB7_SYMBOLS_WITH_LINES) {
@@ -97,7 +101,7 @@ static void take_output(struct lookup *lookup, const struct lookup_request *requ
 	}
 }
 
-void lookup_run(struct lookup *lookup, const struct lookup_request *request)
+static void run_child(struct lookup *lookup, const struct lookup_request *request)
 {
 	struct sandbox sandbox = {
 		lookup_in_child, (void *)request,     request->held_fd,
@@ -118,9 +122,31 @@ void lookup_run(struct lookup *lookup, const struct lookup_request *request)
 		    (struct bytes){ (const uint8_t *)sandbox.output.items, sandbox.output.count });
 }
 
+/* A child can open no file once it has begun to parse, so split DWARF takes a second one. */
+void lookup_run(struct lookup *lookup, const struct lookup_request *request)
+{
+	struct lookup_request again = *request;
+	struct lookup first;
+
+	run_child(lookup, request);
+	if (!lookup->split_paths.count)
+		return;
+	first = *lookup;
+	*array_push(&first.split_paths) = NULL;
+	again.split_paths = first.split_paths.items;
+	run_child(lookup, &again);
+	if (lookup->lines.count) {
+		lookup_free(&first);
+	} else {
+		lookup_free(lookup);
+		*lookup = first;
+	}
+}
+
 void lookup_free(struct lookup *lookup)
 {
 	free(lookup->answers);
 	free(lookup->lines.items);
+	free(lookup->split_paths.items);
 	free(lookup->texts);
 }

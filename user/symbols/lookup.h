@@ -19,6 +19,7 @@ struct lookup_request {
 	const uint64_t *offsets;		/* ascending, each once */
 	size_t count;
 	bool no_lines;
+	char *const *split_paths;		/* for lookup_run() to set; ends in NULL */
 };
 
 struct lookup_answer {
@@ -31,6 +32,7 @@ struct lookup {
 	struct lookup_answer *answers;	/* by offset */
 
 	ARRAY(struct source_line) lines;
+	ARRAY(char *) split_paths;
 	char *texts;
 };
 
@@ -44,6 +46,7 @@ enum finding_kind {
 	FINDING_SYMBOL,		/* replaces an earlier one */
 	FINDING_LINE,		/* of the number @size; an offset's lines follow each other */
 	FINDING_RESULT,		/* commits all before it */
+	FINDING_SPLIT_UNIT,	/* its DWARF is in the file @name, which was not at hand */
 };
 
 struct finding {

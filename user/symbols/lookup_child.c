@@ -13,6 +13,7 @@
 struct lookup_job {
 	const struct lookup_request *request;
 	struct found_file binary, debug, supplement;
+	struct split_dwarf split;
 
 	/* Of the offsets that are in code: their virtual addresses, and their indexes. */
 	uint64_t *addresses;
@@ -186,6 +187,11 @@ static bool translate_offsets(struct lookup_job *job)
 	return true;
 }
 
+static bool add_split_file(void *split, const struct image *image, const char *path)
+{
+	return split_dwarf_add(split, image, path);
+}
+
 /* Returns the image whose DWARF is to be read, if any. */
 static const struct image *find_files(struct lookup_job *job)
 {
@@ -200,6 +206,9 @@ static const struct image *find_files(struct lookup_job *job)
 	if (request->no_lines || !image_has_dwarf(&dwarf->image) ||
 	    !search_supplement(request->scope, request->module, dwarf, &job->supplement))
 		return NULL;
+	if (request->split_paths)
+		search_split(request->scope, request->module, dwarf, request->split_paths,
+			     add_split_file, &job->split);
 	return &dwarf->image;
 }
 
@@ -231,14 +240,19 @@ static void parse_files(struct lookup_job *job, const struct image *dwarf)
 		return;
 	if (sources.go)
 		golang_search_lines(&go, &lines);
-	if (dwarf && debug_info_open(&info, dwarf, &job->supplement.image) &&
+	if (dwarf && debug_info_open(&info, dwarf, &job->supplement.image, &job->split) &&
 	    lines_search(&info, &lines)) {
-		ambiguity_refine(&job->ambiguity, info.dwarf);
+		ambiguity_refine(&job->ambiguity, &info);
 		send_symbols(job);
 		has_lines = true;
 	}
-	if (has_lines)
+	array_for_each(path, &job->split.missing)
+		send_finding((struct finding){ FINDING_SPLIT_UNIT, .name = send_text(job, *path) });
+	/* While a unit is missing, a later lookup can still do better. */
+	if (has_lines && !job->split.missing.count)
 		send_result(job, TB7_SYMBOLS_WITH_LINES);
+	else if (has_lines)
+		send_result(job, TB7_SYMBOLS_FOUND);
 }
 
 /* It frees nothing, since the child ends with it. */

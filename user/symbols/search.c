@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 #include <zlib.h>
 
+#include "base/idmap.h"
 #include "base/varargs.h"
 #include "symbols/archive.h"
 #include "symbols/reopen.h"
@@ -25,6 +26,8 @@ struct search {
 	const char *name;	/* the file's last component, if one is known */
 	uint32_t crc;		/* from .gnu_debuglink, with @name */
 	bool is_held;		/* the file at hand is the one that ran, or a copy of it */
+
+	struct split_search *split;
 
 	struct found_file best;
 	enum fit fit;
@@ -299,4 +302,74 @@ bool search_supplement(struct search_scope *scope, const struct tb7_module *modu
 	}
 	*supplement = try_everywhere(&search, try_supplement_root, path, DOWNLOAD_DEBUG);
 	return supplement->fd >= 0;
+}
+
+struct split_search {
+	char *const *paths;
+	split_file_fn *visit;
+	void *context;
+	struct idmap files;
+};
+
+__attribute__((format(printf, 2, 3)))
+static void offer_split(struct split_search *split, const char *format, ...)
+{
+	char __autofree *path = format_varargs(format);
+	int __autoclose fd = binary_open(path);
+	struct binary_stamp stamp = binary_stamp(fd);
+	size_t known = split->files.keys.count;
+	struct image image;
+
+	if (fd < 0 || idmap_get(&split->files, stamp.inode, stamp.mtime) != known ||
+	    !image_open(&image, fd))
+		return;
+	/* There can be more files than descriptors. A mapped one needs none. */
+	if (elf_cntl(image.elf, ELF_C_FDREAD) || !split->visit(split->context, &image, path))
+		image_close(&image);
+}
+
+/* A relative path is from a build that hid its folder, which may be the binary's. */
+static void try_split_root(struct search *search, const char *root, const char *path)
+{
+	int folder = (int)(lbasename(path) - path);
+
+	offer_split(search->split, "%s%s.dwp", root, path);
+	offer_split(search->split, "%s" DEBUG_DIR "%s.dwp", root, path);
+	for (char *const *unit = search->split->paths; *unit; unit++) {
+		offer_split(search->split, "%s%.*s%s", root, **unit == '/' ? 0 : folder, path, *unit);
+		offer_split(search->split, "%s%.*s%s", root, folder, path, lbasename(*unit));
+	}
+}
+
+static void offer_search_dirs(struct search *search, const char *path)
+{
+	struct search_dirs_entries entries = search_dirs_list(search->scope->dirs);
+	char __autofree *package = concat(lbasename(path), ".dwp", NULL);
+	struct idmap __cleanup(idmap_free) names = {};
+	size_t wanted;
+
+	idmap_get_text(&names, package);
+	for (char *const *unit = search->split->paths; *unit; unit++)
+		idmap_get_text(&names, lbasename(*unit));
+	wanted = names.keys.count;
+	array_for_each(entry, &entries) {
+		if (idmap_get_text(&names, lbasename(entry->path)) < wanted)
+			offer_split(search->split, "%s", entry->path);
+	}
+}
+
+void search_split(struct search_scope *scope, const struct tb7_module *module,
+		  const struct found_file *debug, char *const *paths, split_file_fn *visit,
+		  void *context)
+{
+	struct split_search split = { paths, visit, .context = context };
+	struct search search = { scope, module, .split = &split };
+	char __autofree *path = path_of(module);
+
+	try_split_root(&search, "", path);
+	if (strcmp(debug->path, path) != 0)
+		try_split_root(&search, "", debug->path);
+	offer_search_dirs(&search, path);
+	try_containers(&search, try_split_root, path);
+	idmap_free(&split.files);
 }

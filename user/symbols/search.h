@@ -30,4 +30,15 @@ struct found_file search_debug(struct search_scope *scope, const struct tb7_modu
 bool search_supplement(struct search_scope *scope, const struct tb7_module *module,
 		       const struct found_file *debug, struct found_file *supplement);
 
+/* Takes over @image, or returns false. */
+typedef bool split_file_fn(void *context, const struct image *image, const char *path);
+
+/*
+ * Visits each file that may have the split units that were written to @paths: a package, or a file
+ * of a unit's name. Only a unit's ID can tell, so the caller must check that. It needs a sandbox.
+ */
+void search_split(struct search_scope *scope, const struct tb7_module *module,
+		  const struct found_file *debug, char *const *paths, split_file_fn *visit,
+		  void *context);
+
 #endif

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "unwind/elf_tables.h"
 
+#include "unwind/decompress.h"
+
 #define MAX_SEGMENTS		256
 #define MAX_SECTION_SIZE	(64U << 20)
 #define MAX_NAMES_SIZE		(64U << 10)
@@ -86,16 +88,12 @@ static void load_debug_frame(struct unwind_table *table, Elf *elf)
 {
 	GElf_Shdr header;
 	Elf_Scn *section = find_section(elf, ".debug_frame", &header);
-	GElf_Chdr packed;
+	void *buffer = NULL;
 
 	table->sections[1].word = table->word;
-	if (!section)
-		return;
-	if (header.sh_flags & SHF_COMPRESSED &&
-	    (!gelf_getchdr(section, &packed) || packed.ch_size > MAX_SECTION_SIZE ||
-	     elf_compress(section, 0, 0) < 0))
-		return;
-	keep_data(table, &table->sections[1], elf_getdata(section, NULL));
+	if (section && section_decompress(section, MAX_SECTION_SIZE, &buffer))
+		keep_data(table, &table->sections[1], elf_getdata(section, NULL));
+	free(buffer);
 }
 
 static bool mentions(const Elf_Data *strings, const char *name)
