@@ -282,6 +282,36 @@ class Advice(unittest.TestCase):
         self.assertIn("libz.so lacks symbols", notices(shape.data())["missing_symbols"])
         self.assertEqual(notices(shape.data(), "-module", "app"), {})
 
+    def test_every_unnamed_sample_is_listed_with_its_reason(self) -> None:
+        cases = (
+            (1, b"/a", 0, 0, "unidentified"),
+            (1, b"/a", 9, 0, "missing"),
+            (1, b"/a", 9, 1, "unreadable"),
+            (1, b"/a", 9, 2, "stripped"),
+            (1, b"/a", 9, 4, "partial"),
+            (1, b"/a", 9, None, "untried"),
+            (2, b"[kernel]", 0, 0, "hidden"),
+            (3, b"[vdso]", 0, 2, "stripped"),
+            (3, b"[vdso32]", 0, 0, "missing"),
+            (4, b"[anon]", 0, None, "generated"),
+            (4, b"[path too long]", 0, None, "unidentified"),
+            (4, b"[uprobes]", 0, None, "unlisted"),
+            (6, b"[jit]", 0, None, "generated"),
+            (0, b"[unknown]", 0, None, "unmapped"),
+        )
+        shape = Shape()
+        shape.sample("named", 6)
+        wanted = []
+        for count, (kind, path, size, result, reason) in enumerate(cases, 1):
+            row = {"kind": kind, "path": path, "size": size, "inode": count}
+            module = shape.add("modules", **row) if kind else 0
+            if result is not None:
+                shape.add("symbolizations", module=module, result=result)
+            shape.samples += [{"location": shape.add("locations", module=module, offset=1)}] * count
+            wanted.insert(0, (path.decode(), count, reason))
+        rows = report(shape.data(), "summary")["missing_symbols"]
+        self.assertEqual([(row["path"], row["samples"], row["reason"]) for row in rows], wanted)
+
 
 class Several(unittest.TestCase):
     def test_they_add_up_and_keep_their_hosts(self) -> None:

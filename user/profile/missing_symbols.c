@@ -31,11 +31,19 @@ static struct missing_symbols cause(const char *reason, const char *remedy)
 	return (struct missing_symbols){ .reason = reason, .remedy = remedy };
 }
 
-static struct missing_symbols explain(const struct tb7_module *module, int result)
+static struct missing_symbols explain_file(const struct tb7_module *module, int result)
 {
+	if (result == TB7_SYMBOLS_WITH_LINES)
+		return cause("partial",
+			     "Its symbols do not cover these addresses. Build it with all its symbols, those of assembly code too, and collect again.");
+	if (result == TB7_SYMBOLS_FOUND)
+		return cause("partial",
+			     "Its symbols do not cover these addresses. Run 'sep -finalize FILE -search-dir DIR' with a folder that has its debug file.");
 	if (!module->size)
 		return cause("unidentified",
 			     "The file was gone, changed or closed to sep before it could be looked at, so nothing can name it now. Keep the file, or its container, until the collection ends.");
+	if (result == SYMBOLIZATION_UNTRIED)
+		return cause("untried", "Its names were never looked up. Run 'sep -finalize FILE'.");
 	if (result == TB7_SYMBOLS_MISSING)
 		return cause("missing",
 			     "The build that ran was not found. Run 'sep -finalize FILE' where it is, or add '-search-dir DIR' for a folder with a copy.");
@@ -52,6 +60,65 @@ static struct missing_symbols explain(const struct tb7_module *module, int resul
 		     "It has no build ID, so only the debug file that it links to can name it: 'sep -finalize FILE -search-dir DIR'. Else collect again without stripping it.");
 }
 
+static struct missing_symbols explain_kernel(const struct profile *profile)
+{
+	if (profile->kernel_unnamed)
+		return cause("hidden",
+			     "The kernel's symbols could not be read. That takes the driver, or the right to see the addresses in /proc/kallsyms, in the boot that was sampled.");
+	return cause("unlisted",
+		     "The kernel had no symbol for these addresses when sep asked: it generated the code, or had unloaded it.");
+}
+
+static struct missing_symbols explain_vdso(int result)
+{
+	if (result < TB7_SYMBOLS_STRIPPED)
+		return cause("missing",
+			     "The vdso of the kernel that ran could not be read. Run 'sep -finalize FILE' under that kernel.");
+	return cause("stripped",
+		     "The kernel strips its vdso. Install the kernel's debug package, and run 'sep -finalize FILE'.");
+}
+
+static bool is_own_memory(const char *path)
+{
+	return !strncmp(path, "[anon", strlen("[anon")) || !strcmp(path, "[heap]") ||
+	       !strcmp(path, "[stack]");
+}
+
+/* What was in no file, or in none that could be opened. */
+static struct missing_symbols explain_memory(const struct tb7_module *module)
+{
+	if (module->path[0] == '/')
+		return cause("generated",
+			     "No perf map or jitdump describes this code: see -jit. If it is a library that was loaded from memory, it was gone or closed to sep: collect as root.");
+	if (!strcmp(module->path, "[path too long]"))
+		return cause("unidentified",
+			     "The file's path is too long for the kernel to report. Run it from a shorter one.");
+	if (module->kind == TB7_MODULE_JIT || is_own_memory(module->path))
+		return cause("generated",
+			     "The program made or copied this code itself, and no perf map or jitdump describes it. See -jit for the runtimes that can write one.");
+	return cause("unlisted", "The kernel supplies this code, and has no symbols for it.");
+}
+
+static struct missing_symbols explain(const struct profile *profile,
+				      const struct tb7_module *module, int result)
+{
+	switch (module->kind) {
+	case TB7_MODULE_FILE:
+		return explain_file(module, result);
+	case TB7_MODULE_KERNEL:
+	case TB7_MODULE_KERNEL_CODE:
+		return explain_kernel(profile);
+	case TB7_MODULE_VDSO:
+		return explain_vdso(result);
+	case TB7_MODULE_MEMORY:
+	case TB7_MODULE_JIT:
+		return explain_memory(module);
+	default:
+		return cause("unmapped",
+			     "No mapping was known at these addresses: its record was lost or never made, or the process was in an exec or an exit. If records were lost, raise -buffer-size.");
+	}
+}
+
 struct missing_symbols *missing_symbols_list(const struct profile *profile, size_t *count)
 {
 	int __autofree *results = symbolization_results(profile);
@@ -64,7 +131,7 @@ struct missing_symbols *missing_symbols_list(const struct profile *profile, size
 		if (module->kind != TB7_MODULE_FILE || results[i] == SYMBOLIZATION_UNTRIED ||
 		    results[i] >= TB7_SYMBOLS_FOUND)
 			continue;
-		*array_push(&missing) = explain(module, results[i]);
+		*array_push(&missing) = explain_file(module, results[i]);
 		missing.items[missing.count - 1].module = module;
 	}
 	*count = missing.count;
@@ -75,28 +142,34 @@ static int compare_samples(const void *left, const void *right)
 {
 	const struct missing_symbols *a = left, *b = right;
 
-	return compare_u64(b->samples, a->samples) ?: strcmp(a->module->path, b->module->path);
+	return compare_u64(b->samples, a->samples) ?: strcmp(a->module->path, b->module->path) ?:
+	       strcmp(a->reason, b->reason);
 }
 
 struct missing_symbols *missing_symbols_by_path(const struct profile *profile,
 						const uint64_t *samples, size_t *count)
 {
-	size_t nr_modules;
-	struct missing_symbols *list = missing_symbols_list(profile, &nr_modules);
-	struct idmap __cleanup(idmap_free) paths = {};
+	int __autofree *results = symbolization_results(profile);
+	struct idmap __cleanup(idmap_free) texts = {}, rows = {};
 
-	*count = 0;
-	for (size_t i = 0; i < nr_modules; i++) {
-		uint64_t own = samples[list[i].module - profile->modules.items];
+	ARRAY(struct missing_symbols) list = {};
+
+	for (size_t i = 0; i < profile->modules.count; i++) {
+		const struct tb7_module *module = &profile->modules.items[i];
+		struct missing_symbols row;
 		uint32_t number;
 
-		if (!own)
+		if (!samples[i])
 			continue;
-		number = idmap_get_text(&paths, list[i].module->path);
-		if (number == *count)
-			list[(*count)++] = list[i];
-		list[number].samples += own;
+		row = explain(profile, module, results[i]);
+		row.module = module;
+		number = idmap_get_text(&texts, module->path);
+		number = idmap_get(&rows, number, idmap_get_text(&texts, row.reason));
+		if (number == list.count)
+			*array_push(&list) = row;
+		list.items[number].samples += samples[i];
 	}
-	array_sort(list, *count, sizeof(*list), compare_samples);
-	return list;
+	array_sort(list.items, list.count, sizeof(*list.items), compare_samples);
+	*count = list.count;
+	return list.items;
 }

@@ -9,7 +9,7 @@
 
 struct missing_symbols {
 	const struct tb7_module *module;
-	const char *reason;	/* "unidentified", "missing", "unreadable" or "stripped" */
+	const char *reason;	/* one of the words in docs/symbols.md */
 	const char *remedy;	/* whole sentences */
 	uint64_t samples;	/* without a function; set by missing_symbols_by_path() */
 };
@@ -22,7 +22,10 @@ int *symbolization_results(const struct profile *profile);
 
 /* The sampled files whose symbols were missing, unreadable or stripped. To be freed. */
 struct missing_symbols *missing_symbols_list(const struct profile *profile, size_t *count);
-/* Those that have @samples (by module), summed for each path and the most first. To be freed. */
+/*
+ * Every module that has unnamed @samples (by module), summed for each path and reason, and the
+ * most first. To be freed.
+ */
 struct missing_symbols *missing_symbols_by_path(const struct profile *profile,
 						const uint64_t *samples, size_t *count);
 

@@ -104,16 +104,21 @@ static void warn_cut(struct view *view)
 			  percent);
 }
 
+/* The kernel and generated code have notices of their own. */
 static void warn_unnamed(struct view *view)
 {
-	size_t count;
+	size_t total, count = 0;
 	struct missing_symbols __autofree *modules =
-		missing_symbols_by_path(view->profile, view->histogram->nameless, &count);
+		missing_symbols_by_path(view->profile, view->histogram->nameless, &total);
 	uint64_t samples = 0;
 	double percent;
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < total; i++) {
+		if (modules[i].module->kind != TB7_MODULE_FILE)
+			continue;
 		samples += modules[i].samples;
+		modules[count++] = modules[i];
+	}
 	percent = histogram_percent(samples, view->histogram->all.samples);
 	if (percent >= NOTABLE && count == 1)
 		view_warn(view, "missing_symbols",
