@@ -116,7 +116,8 @@ static bool find_beside(struct moved_text *text, const struct text_search *searc
 		const struct elf_segment *own = &neighbour->layout.segments[i];
 		uint64_t base = map->start - (map->offset - own->offset + own->address);
 
-		if (elf_segment_maps(own, map->offset) && place_code(text, neighbour, base, gap) &&
+		if (own->is_code == map->is_code && elf_segment_maps(own, map->offset) &&
+		    place_code(text, neighbour, base, gap) &&
 		    (search->memory < 0 || is_copy_of(text, search->memory, neighbour->fd)))
 			return true;
 	}
