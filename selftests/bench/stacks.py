@@ -42,6 +42,7 @@ class Workload(NamedTuple):
 WORKLOADS = {
     "gcc": Workload(compile_sep),
     "g++": Workload(lambda: f"/usr/bin/g++ -O2 -g -c {INPUTS}/regex.cc"),
+    "rustc": Workload(lambda: f"/usr/bin/rustc -O -g {INPUTS}/mixed.rs"),
     "xz": Workload(lambda: "/usr/bin/xz -T2 --block-size=2M -c </usr/bin/python3 >/dev/null"),
     "python3": Workload(lambda: f"/usr/bin/python3 {INPUTS}/mixed.py"),
     "sqlite3": Workload(lambda: f"/usr/bin/sqlite3 <{INPUTS}/mixed.sql >/dev/null"),

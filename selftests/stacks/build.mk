@@ -3,12 +3,13 @@
 
 UNFRAMED       := $(BUILD)/selftests/workloads/unframed
 UNFRAMED_FLAGS := -O1 -fomit-frame-pointer
-UNFRAMED_FORMS := $(addprefix $(UNFRAMED)-,static lld debug-frame)
+UNFRAMED_FORMS := $(addprefix $(UNFRAMED)-,static lld debug-frame fp)
 
 $(UNFRAMED): WORKLOAD_FLAGS := $(UNFRAMED_FLAGS) -pthread
 $(UNFRAMED)32: WORKLOAD_FLAGS := $(UNFRAMED_FLAGS) -m32 -nostdlib -static -fno-pie
 
 $(UNFRAMED)-static: FORM_FLAGS := -static
+$(UNFRAMED)-fp: FORM_FLAGS := -fno-omit-frame-pointer
 $(UNFRAMED)-lld: FORM_FLAGS := -fuse-ld=lld
 $(UNFRAMED)-debug-frame: FORM_FLAGS := -fno-asynchronous-unwind-tables -g -gz -static
 
@@ -17,6 +18,17 @@ selftests: $(UNFRAMED_FORMS)
 $(UNFRAMED_FORMS): selftests/workloads/unframed.c
 	@mkdir -p $(@D)
 	$(CC) -D_GNU_SOURCE $(SEP_CFLAGS) $(UNFRAMED_FLAGS) $(FORM_FLAGS) -pthread -o $@ $<
+
+# musl has no tables of its own.
+MUSL_FORMS := $(addprefix $(UNFRAMED)-,musl musl-static)
+
+$(UNFRAMED)-musl-static: FORM_FLAGS := -static
+
+selftests: $(MUSL_FORMS)
+
+$(MUSL_FORMS): selftests/workloads/unframed.c
+	@mkdir -p $(@D)
+	musl-gcc -D_GNU_SOURCE $(UNFRAMED_FLAGS) $(FORM_FLAGS) -pthread -o $@ $<
 
 # Exceptions and other jumps, by libgcc's unwinder and by LLVM's.
 THROWER  := $(BUILD)/selftests/workloads/thrower

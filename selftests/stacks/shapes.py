@@ -20,6 +20,8 @@ WHOLE = {
     "assembly": "leaf bare assembly" + MAIN,
     "generated": r"leaf \[anon\] generated" + MAIN,
     "foreign": r"leaf \S+ foreign" + MAIN,
+    "damaged": r"leaf \S+ damaged" + MAIN,
+    "misdescribed": "leaf sloppy misdescribed" + MAIN,
     "tall": "leaf( descend){900} tall" + MAIN,
 }
 CUT = {

@@ -147,9 +147,8 @@ class Runtimes(Case):
             pattern = r"main.leaf main.middle main.main runtime.main runtime.goexit\S*$"
             self.assert_mostly(recording, "main.leaf", pattern)
             switched = shapes.stacks(recording, "runtime.mcall")
-            self.assertEqual(
-                {stack.split()[-1] for stack, cut in switched if cut}, {"runtime.mcall"}
-            )
+            ends = {(stack.split()[-1], cut) for stack, cut in switched if "schedule" in stack}
+            self.assertEqual(ends, {("runtime.mcall", False)})
 
 
 ktap.main()

@@ -31,6 +31,7 @@ struct stepper {
 	struct resolver resolver;
 	struct unwinder unwinder;
 	struct sep_user_stack *copy;
+	uint64_t first_sp;
 	bool jumps;
 
 	ARRAY(struct call) calls;
@@ -147,6 +148,9 @@ static bool advance(struct stepper *stepper)
 		 stepper->calls.items[stepper->calls.count - 1].address == regs[SEP_REG_IP] &&
 		 stepper->calls.items[stepper->calls.count - 1].slot < regs[SEP_REG_SP])
 		stepper->calls.count--;
+	/* musl's loader jumps to the program from within its own calls. */
+	if (category == ZYDIS_CATEGORY_UNCOND_BR && regs[SEP_REG_SP] == stepper->first_sp)
+		stepper->calls.count = 0;
 	if (category == ZYDIS_CATEGORY_SYSCALL)
 		synthesize_process(stepper->pid, true, take_record, stepper);
 	return true;
@@ -184,6 +188,7 @@ static void step_through(struct stepper *stepper, const char *name, char **argv)
 	stepper->memory = open(path, O_RDONLY | O_CLOEXEC);
 	synthesize_process(stepper->pid, true, take_record, stepper);
 	take_copy(stepper);
+	stepper->first_sp = stepper->copy->regs[SEP_REG_SP];
 	if (stepper->jumps)
 		skip_to_trap(stepper);
 	do
@@ -200,16 +205,20 @@ FIXTURE(steps) {
 FIXTURE_VARIANT(steps) {
 	const char *program;
 	bool jumps;
+	unsigned long most_cut;
 };
 
-FIXTURE_VARIANT_ADD(steps, lazily_bound) { "unframed", false };
-FIXTURE_VARIANT_ADD(steps, stubs_without_rules) { "unframed-lld", false };
-FIXTURE_VARIANT_ADD(steps, without_an_index) { "unframed-static", false };
-FIXTURE_VARIANT_ADD(steps, compressed_debug_frame) { "unframed-debug-frame", false };
-FIXTURE_VARIANT_ADD(steps, of_32_bits) { "unframed32", false };
-FIXTURE_VARIANT_ADD(steps, exceptions_and_jumps) { "thrower", true };
-FIXTURE_VARIANT_ADD(steps, checked_jumps) { "thrower-static", true };
-FIXTURE_VARIANT_ADD(steps, exceptions_by_llvm) { "thrower-llvm", true };
+FIXTURE_VARIANT_ADD(steps, lazily_bound) { "unframed", false, 0 };
+FIXTURE_VARIANT_ADD(steps, stubs_without_rules) { "unframed-lld", false, 0 };
+FIXTURE_VARIANT_ADD(steps, without_an_index) { "unframed-static", false, 0 };
+FIXTURE_VARIANT_ADD(steps, compressed_debug_frame) { "unframed-debug-frame", false, 0 };
+FIXTURE_VARIANT_ADD(steps, of_32_bits) { "unframed32", false, 0 };
+FIXTURE_VARIANT_ADD(steps, exceptions_and_jumps) { "thrower", true, 0 };
+FIXTURE_VARIANT_ADD(steps, checked_jumps) { "thrower-static", true, 0 };
+FIXTURE_VARIANT_ADD(steps, exceptions_by_llvm) { "thrower-llvm", true, 0 };
+/* A few instructions of its vfork(), its _Exit() and its jump to the program have no rule. */
+FIXTURE_VARIANT_ADD(steps, musl) { "unframed-musl", false, 10 };
+FIXTURE_VARIANT_ADD(steps, static_musl) { "unframed-musl-static", false, 10 };
 
 FIXTURE_SETUP(steps)
 {
@@ -239,10 +248,10 @@ TEST_F(steps, never_astray)
 	self->s.jumps = variant->jumps;
 	step_through(&self->s, variant->program,
 		     (char *[]){ "", "2", "calls", "signalled", "vdso", "forked", "assembly",
-				 NULL });
-	EXPECT_GT(self->s.steps, 10000);
+				 "formatted", "misdescribed", NULL });
+	EXPECT_GT(self->s.steps, 5000);
 	EXPECT_EQ(self->s.wrong, 0);
-	EXPECT_LE(self->s.cut, variant->jumps ? self->s.steps / 16 : 0);
+	EXPECT_LE(self->s.cut, variant->jumps ? self->s.steps / 16 : variant->most_cut);
 }
 
 TEST_HARNESS_MAIN

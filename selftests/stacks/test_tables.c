@@ -11,6 +11,7 @@
 
 #include "stacks/built.h"
 #include "symbols/elf.h"
+#include "symbols/symtab.h"
 #include "unwind/x86_derive.h"
 #include "unwind/x86_decode.h"
 #include "unwind/x86_frame.h"
@@ -187,6 +188,7 @@ FIXTURE_VARIANT(blocks) {
 
 FIXTURE_VARIANT_ADD(blocks, with_libc_and_exceptions) { "thrower-static", 400000 };
 FIXTURE_VARIANT_ADD(blocks, of_an_unaligned_segment) { "unframed-lld", 1000 };
+FIXTURE_VARIANT_ADD(blocks, with_a_plt_and_a_switch) { "unframed", 1000 };
 FIXTURE_VARIANT_ADD(blocks, of_32_bits) { "unframed32", 100 };
 
 TEST_F_TIMEOUT(blocks, answer_as_single_addresses_do, 300)
@@ -224,7 +226,7 @@ static struct sep_user_stack *random_stack(unsigned int *seed)
 }
 
 /* Asks about offsets all over the file's code. Returns how many had a rule from a table. */
-static unsigned int exercise(int fd, unsigned int *seed)
+static unsigned int exercise(int fd, const GElf_Phdr *text, unsigned int *seed)
 {
 	struct sep_user_stack *copy = random_stack(seed);
 	struct unwind_table *table = NULL;
@@ -239,7 +241,8 @@ static unsigned int exercise(int fd, unsigned int *seed)
 	for (unsigned int i = 0; table && i < 60; i++) {
 		struct unwind_rule rule;
 
-		x86_derive_rule(table, fd, 0x1000 + rand_r(seed) % 0xa00, i % NR_QUESTIONS, &rule);
+		x86_derive_rule(table, fd, text->p_offset + rand_r(seed) % text->p_filesz,
+				i % NR_QUESTIONS, &rule);
 		/* Half a rule would point outside itself. */
 		if (rule.kind == RULE_UNREADABLE && (rule.cfa.kind != REGISTER_SAME || rule.count))
 			abort();
@@ -247,7 +250,8 @@ static unsigned int exercise(int fd, unsigned int *seed)
 		found += rule.kind == RULE_TABLE;
 	}
 	if (table)
-		x86_derive_block(table, fd, 0, &(struct rule_block){});
+		x86_derive_block(table, fd, text->p_offset & -RULE_BLOCK_SIZE,
+				 &(struct rule_block){});
 	unwind_table_close(table);
 	free(copy);
 	return found;
@@ -256,6 +260,7 @@ static unsigned int exercise(int fd, unsigned int *seed)
 FIXTURE(file) {
 	struct image image;
 	struct unwind_table *table;
+	const GElf_Phdr *text;
 	const char *bytes;
 	size_t size;
 	int original, fd;
@@ -268,6 +273,7 @@ FIXTURE_SETUP(file)
 	ASSERT_TRUE(image_open(&self->image, self->original));
 	self->bytes = elf_rawfile(self->image.elf, &self->size);
 	self->table = unwind_table_open(self->image.elf);
+	self->text = unwind_table_segment(self->table, self->table->entry);
 	self->fd = memfd_create("damaged", MFD_CLOEXEC);
 	self->seed = 1;
 	ASSERT_EQ(write(self->fd, self->bytes, self->size), (ssize_t)self->size);
@@ -292,7 +298,7 @@ TEST_F(file, damage_is_survived)
 		{ cfi->base, cfi->address - cfi->base },
 		{ cfi->address, 128 },
 		{ cfi->address, cfi->data.d_size },
-		{ 0x1000, 0xa00 },
+		{ self->text->p_offset, self->text->p_filesz },
 	};
 	const unsigned int rounds = 3000;
 	unsigned int found = 0;
@@ -308,7 +314,7 @@ TEST_F(file, damage_is_survived)
 		}
 		if (round % 10 == 9)
 			ASSERT_EQ(ftruncate(self->fd, rand_r(&self->seed) % self->size), 0);
-		found += exercise(self->fd, &self->seed);
+		found += exercise(self->fd, self->text, &self->seed);
 	}
 	EXPECT_GT(found, rounds);
 	EXPECT_LT(found, 50 * rounds);
@@ -317,12 +323,12 @@ TEST_F(file, damage_is_survived)
 TEST_F(file, needs_no_section_headers)
 {
 	Elf64_Ehdr header = *(const Elf64_Ehdr *)self->bytes;
-	unsigned int same_seed = self->seed, found = exercise(self->fd, &same_seed);
+	unsigned int same_seed = self->seed, found = exercise(self->fd, self->text, &same_seed);
 
 	header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
 	ASSERT_GT(pwrite(self->fd, &header, sizeof(header), 0), 0);
 	EXPECT_GT(found, 20);
-	EXPECT_EQ(exercise(self->fd, &self->seed), found);
+	EXPECT_EQ(exercise(self->fd, self->text, &self->seed), found);
 }
 
 TEST_F(file, may_shrink_after_it_is_read)
@@ -342,12 +348,47 @@ TEST_F(file, huge_register_numbers_take_no_memory)
 	struct unwind_rule rule = {};
 	struct rusage usage;
 
-	ASSERT_TRUE(cfi_find(self->table->sections, 0x1020, &function));
+	ASSERT_TRUE(cfi_find(self->table->sections, self->text->p_vaddr + 0x20, &function));
 	function.program = (struct bytes){ program, sizeof(program) };
 	cfi_make_rule(self->table->sections, &function, function.start, &rule);
 	EXPECT_EQ(rule.kind, RULE_TABLE);
 	getrusage(RUSAGE_SELF, &usage);
 	EXPECT_LT(usage.ru_maxrss, 200 << 10);
+}
+
+static uint64_t address_of(Elf *elf, const char *name)
+{
+	struct symtab symtab;
+
+	return symtab_load(&symtab, elf, SHT_SYMTAB) ? symtab_find(&symtab, name) : 0;
+}
+
+TEST_F(file, only_a_function_that_loads_the_stack_pointer_switches)
+{
+	const uint64_t call_end = 8;
+	struct unwind_rule rule;
+
+	x86_derive_rule(self->table, self->fd, address_of(self->image.elf, "on_stack") + call_end,
+			ASK_RETURN, &rule);
+	EXPECT_TRUE(x86_is_pointer_rule(&rule, 8));
+	EXPECT_EQ(rule.flags, RULE_SWITCHES | RULE_INDIRECT);
+	x86_derive_rule(self->table, self->fd, address_of(self->image.elf, "framed") + call_end,
+			ASK_EXACT, &rule);
+	EXPECT_TRUE(x86_is_pointer_rule(&rule, 8));
+	EXPECT_EQ(rule.flags, 0);
+}
+
+/* The second entry of the PLT jumps, pushes its number from byte 6 to byte 10, and jumps. */
+TEST_F(file, the_plt_has_plain_rules)
+{
+	struct unwind_rule rule;
+
+	for (uint64_t at = 0; at < 16; at++) {
+		x86_derive_rule(self->table, self->fd, self->text->p_offset + 0x40 + at, ASK_EXACT,
+				&rule);
+		EXPECT_EQ(rule.cfa.kind, REGISTER_IN_REGISTER);
+		EXPECT_EQ(rule.cfa.value, at < 11 ? 8 : 16);
+	}
 }
 
 TEST(expressions)

@@ -108,11 +108,11 @@ TEST_F(child, and_only_that_file_loses_its_rules)
 
 	bad_module = mapping_of(self, address_of("elf_begin"))->module;
 	EXPECT_EQ(RULE_TABLE, kind_at(self, "getopt"));
-	EXPECT_EQ(RULE_UNREADABLE, kind_at(self, "elf_begin"));
+	EXPECT_EQ(RULE_NO_FILE, kind_at(self, "elf_begin"));
 	EXPECT_EQ(RULE_TABLE, kind_at(self, "mktime"));
 	EXPECT_EQ(RULE_TABLE, kind_at(self, "dwarf_next_cfi"));
 	last = server->pid;
-	EXPECT_EQ(RULE_UNREADABLE, kind_at(self, "gelf_getsym"));
+	EXPECT_EQ(RULE_NO_FILE, kind_at(self, "gelf_getsym"));
 	EXPECT_EQ(last, server->pid);
 	EXPECT_GT(unwinder_child_time(&self->unwinder), 0);
 }

@@ -2,14 +2,15 @@
 /*
  * unframed ITERATIONS SHAPE...: known call stacks without frame pointers.
  *
- * main() calls the function that each SHAPE names. All but vdso, kernel and
- * forked end in leaf(), which spins for ITERATIONS.
+ * main() calls the function that each SHAPE names. All but vdso, kernel, formatted
+ * and forked end in leaf(), which spins for ITERATIONS.
  */
 #include <alloca.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -28,16 +29,21 @@ static inline __attribute__((always_inline)) void use(unsigned long value)
 
 static unsigned long iterations;
 static sigjmp_buf recovery;
-static char other_stack[1 << 16];
+static char other_stack[1 << 16] __attribute__((aligned(16)));
+static char *high_stack;
 
 void faulty(void);
 void bare(void (*callee)(void));
 void opaque(void (*callee)(void));
+void sloppy(void (*callee)(void));
+void on_stack(void (*callee)(void), void *top);
 extern const char template[], template_end[];
 
 /*
  * faulty() traps at its first byte. bare() has no unwind table, and other uses
  * for %rbp. Nor has opaque(), which leaves %rbp alone and hides its return.
+ * The table of sloppy() leaves out what it pushes.
+ * on_stack() switches stacks as rustc does when it runs short.
  */
 __asm__(".text\n"
 	".type faulty, @function\n"
@@ -67,6 +73,30 @@ __asm__(".text\n"
 	"1:	pop %rax\n"
 	"	ret\n"
 	".size opaque, . - opaque\n"
+	".type sloppy, @function\n"
+	"sloppy:\n"
+	"	.cfi_startproc\n"
+	"	push $7\n"
+	"	call *%rdi\n"
+	"	pop %rax\n"
+	"	ret\n"
+	"	.cfi_endproc\n"
+	".size sloppy, . - sloppy\n"
+	".type on_stack, @function\n"
+	"on_stack:\n"
+	"	.cfi_startproc\n"
+	"	push %rbp\n"
+	"	.cfi_def_cfa_offset 16\n"
+	"	.cfi_offset %rbp, -16\n"
+	"	mov %rsp, %rbp\n"
+	"	.cfi_def_cfa_register %rbp\n"
+	"	mov %rsi, %rsp\n"
+	"	call *%rdi\n"
+	"	leave\n"
+	"	.cfi_def_cfa %rsp, 8\n"
+	"	ret\n"
+	"	.cfi_endproc\n"
+	".size on_stack, . - on_stack\n"
 	"template:\n"
 	"	push %rbp\n"
 	"	mov %rsp, %rbp\n"
@@ -138,6 +168,7 @@ static noinline void alternate(void)
 
 static noinline void coroutine(void)
 {
+#ifdef __GLIBC__
 	ucontext_t here, there;
 
 	getcontext(&there);
@@ -145,6 +176,28 @@ static noinline void coroutine(void)
 	there.uc_link = &here;
 	makecontext(&there, leaf, 0);
 	swapcontext(&here, &there);
+#endif
+}
+
+static noinline void switched(void)
+{
+	on_stack(leaf, other_stack + sizeof(other_stack));
+	use(0);
+}
+
+/* The other stack is above the caller's frame. */
+static noinline void lifted(void)
+{
+	on_stack(leaf, high_stack);
+	use(0);
+}
+
+static noinline void formatted(void)
+{
+	char text[64];
+
+	for (unsigned long i = 0; i <= iterations / 1000; i++)
+		use(snprintf(text, sizeof(text), "%5lu %s %g", i, "and", (double)i / 7));
 }
 
 static noinline void vdso(void)
@@ -214,13 +267,48 @@ static noinline void generated(void)
 	use(0);
 }
 
-static noinline void foreign(void)
+static inline __attribute__((always_inline)) void call_in_file(const char *path, const char *header)
 {
-	int fd = open("generated.code", O_RDWR | O_CREAT | O_TRUNC, 0600);
+	int fd = open(path, O_RDWR | O_CREAT | O_TRUNC, 0600);
+	char *code;
 
+	use(write(fd, header, strlen(header)));
 	use(write(fd, template, (size_t)(template_end - template)));
 	usleep(100000);	/* so that the file's time is plainly before the mapping's */
-	((void (*)(void (*)(void)))mmap(NULL, 4096, PROT_EXEC, MAP_PRIVATE, fd, 0))(leaf);
+	code = mmap(NULL, 4096, PROT_EXEC, MAP_PRIVATE, fd, 0);
+	((void (*)(void (*)(void)))(code + strlen(header)))(leaf);
+	use(0);
+}
+
+static noinline void foreign(void)
+{
+	call_in_file("generated.code", "");
+}
+
+static noinline void damaged(void)
+{
+	call_in_file("damaged.so", "\177ELF");
+}
+
+static noinline void misdescribed(void)
+{
+	sloppy(leaf);
+	use(0);
+}
+
+/* Most pages of its frame are never touched. */
+static noinline void spacious(void)
+{
+	char buffer[48 << 10];
+
+	use((unsigned long)buffer);
+	leaf();
+	use(0);
+}
+
+static noinline void buffered(void)
+{
+	spacious();
 	use(0);
 }
 
@@ -251,11 +339,14 @@ int main(int argc, char **argv)
 		SHAPE(calls), SHAPE(signalled), SHAPE(trapped), SHAPE(alternate), SHAPE(coroutine),
 		SHAPE(vdso), SHAPE(kernel), SHAPE(threaded), SHAPE(forked), SHAPE(assembly),
 		SHAPE(generated), SHAPE(foreign), SHAPE(tall), SHAPE(deep), SHAPE(wide),
-		SHAPE(obscured), {}
+		SHAPE(obscured), SHAPE(switched), SHAPE(lifted), SHAPE(formatted), SHAPE(damaged),
+		SHAPE(misdescribed), SHAPE(buffered), {}
 	};
+	char room[512] __attribute__((aligned(16)));
 
 	if (argc < 3)
 		return 2;
+	high_stack = memset(room, 0, sizeof(room)) + sizeof(room);
 	iterations = strtoul(argv[1], NULL, 0);
 	for (int i = 2; i < argc; i++) {
 		size_t at = 0;

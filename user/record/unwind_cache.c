@@ -26,6 +26,7 @@ struct miss {
 };
 
 static const struct unwind_rule unreadable = { .kind = RULE_UNREADABLE };
+static const struct unwind_rule no_file = { .kind = RULE_NO_FILE };
 
 void unwind_cache_init(struct unwind_cache *cache, struct dsos *dsos)
 {
@@ -78,7 +79,7 @@ static uint32_t share(struct unwind_cache *cache, const struct unwind_rule *rule
 	uint32_t number = idmap_get(&cache->hashes, hash.low64, hash.high64);
 
 	if (number == cache->distinct.count)
-		*array_push(&cache->distinct) = rule_is_valid(rule) ? *rule : unreadable;
+		*array_push(&cache->distinct) = rule_is_valid(rule) ? *rule : no_file;
 	return number + 1;
 }
 
@@ -144,7 +145,7 @@ static uint32_t find_row(struct unwind_cache *cache, const struct miss *miss)
 	if (row || cache->credit < 0)
 		return row;
 	if (ask_child(cache, miss, false) != sizeof(struct unwind_rule))
-		return share(cache, &unreadable);
+		return share(cache, &no_file);
 	return share(cache, cache->server.reply.iov_base);
 }
 

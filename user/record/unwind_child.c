@@ -87,7 +87,7 @@ size_t unwind_child_serve(void *context, int fd)
 {
 	struct unwind_child *child = context;
 	struct child_module module = get_module(child, fd);
-	struct unwind_rule rule = { .kind = module.foreign ? RULE_NONE : RULE_UNREADABLE };
+	struct unwind_rule rule = { .kind = module.foreign ? RULE_NONE : RULE_NO_FILE };
 	struct rule_block *block = &child->reply.block;
 	size_t count = 1;
 

@@ -19,6 +19,7 @@ struct unwinder {
 	struct rowcache trampolines;	/* their runtime, by mapping and process */
 
 	ARRAY(struct user_frame) entries;
+	enum tb7_cut_cause cause;	/* if they are cut */
 };
 
 void unwinder_init(struct unwinder *unwinder, struct resolver *resolver);
@@ -35,9 +36,17 @@ bool unwind_copy(struct unwinder *unwinder, struct process *process,
 		 const struct sep_user_stack *copy, size_t limit);
 
 /*
- * Likewise, for the rest of a stack whose inner frames are known. Of the registers only SP, BP and
- * IP are used, and IP is a return address unless it is @exact. The first entry is IP's own; there
- * is none if no task could be at IP, or return to it.
+ * Likewise, but a stack that leaves the copy goes on with the @count @returns that the kernel found
+ * by following frame pointers from the copy's BP, for as long as the code is known to keep one.
+ */
+bool unwind_copy_and_chain(struct unwinder *unwinder, struct process *process,
+			   const struct sep_user_stack *copy, const __u64 *returns, size_t count,
+			   size_t limit);
+
+/*
+ * As unwind_copy(), for the rest of a stack whose inner frames are known. Of the registers only SP,
+ * BP and IP are used, and IP is a return address unless it is @exact. The first entry is IP's own;
+ * there is none if no task could be at IP, or return to it.
  */
 bool unwind_rest(struct unwinder *unwinder, struct process *process,
 		 const struct sep_user_stack *copy, bool exact, size_t limit);

@@ -245,6 +245,18 @@ struct tb7_program {
 #define TB7_SAMPLE_IDLE		(1U << 0)
 #define TB7_SAMPLE_CUT		(1U << 1)
 #define TB7_SAMPLE_WITHHELD	(1U << 2)
+#define TB7_SAMPLE_CAUSE_SHIFT	3	/* of three bits: an enum tb7_cut_cause */
+
+enum tb7_cut_cause {
+	TB7_CUT_UNKNOWN		= 0,
+	TB7_CUT_SMALL_COPY	= 1,	/* the stack is larger than its copy, which was below 64K */
+	TB7_CUT_LARGE_COPY	= 2,	/* likewise, of 64K or more */
+	TB7_CUT_NOT_COPIED	= 3,	/* it goes on past an absent page, or on another stack */
+	TB7_CUT_LIMIT		= 4,	/* it has too many frames, or is larger than any copy */
+	TB7_CUT_NO_RULE		= 5,
+	TB7_CUT_NO_FILE		= 6,
+	TB7_NR_CUT_CAUSES	= 8
+};
 
 struct tb7_sample {
 	uint64_t cpu;

@@ -6,6 +6,7 @@
 #define MAX_SEGMENTS		256
 #define MAX_SECTION_SIZE	(64U << 20)
 #define MAX_NAMES_SIZE		(64U << 10)
+#define MAX_MEAN_FUNCTION_SIZE	2048
 
 static const Elf_Data *read_chunk(Elf *elf, uint64_t offset, uint64_t size)
 {
@@ -113,10 +114,22 @@ static bool has_libc(Elf *elf)
 	       mentions(strings, "__pthread_get_minstack") || mentions(strings, "__dls3");
 }
 
+/* musl is built without tables, and so is some of what is meant to be small. */
+static bool lacks_tables(const struct unwind_table *table)
+{
+	uint64_t functions = table->sections[0].index.count + table->sections[1].index.count;
+	uint64_t size = 0;
+
+	array_for_each(segment, &table->segments)
+		size += segment->p_flags & PF_X ? segment->p_filesz : 0;
+	return table->has_libc || size / MAX_MEAN_FUNCTION_SIZE > functions;
+}
+
 struct unwind_table *unwind_table_open(Elf *elf)
 {
 	GElf_Phdr segment, index = {};
 	struct unwind_table *table;
+	GElf_Shdr section;
 	GElf_Ehdr header;
 
 	if (!gelf_getehdr(elf, &header) || header.e_ident[EI_DATA] != ELFDATA2LSB ||
@@ -135,6 +148,9 @@ struct unwind_table *unwind_table_open(Elf *elf)
 	load_eh_frame(table, elf, &index);
 	load_debug_frame(table, elf);
 	table->has_libc = has_libc(elf);
+	table->is_go = find_section(elf, ".go.buildinfo", &section) ||
+		       find_section(elf, ".gopclntab", &section);
+	table->lacks_tables = lacks_tables(table);
 	return table;
 }
 

@@ -16,7 +16,8 @@ struct unwind_table {
 	uint8_t runtime;		/* get this as their runtime */
 	unsigned int word;		/* the size of an address */
 	size_t size;			/* of the memory that it takes */
-	bool has_libc;
+	bool has_libc, is_go;
+	bool lacks_tables;		/* for compiled code too, and not only for assembly */
 };
 
 /* NULL unless it is for x86. It does not refer to @elf afterwards. */

@@ -34,7 +34,8 @@ enum rule_kind {
 	RULE_TABLE,
 	RULE_INFERRED,		/* from the instructions, for code that no table covers */
 	RULE_OUTERMOST,
-	RULE_UNREADABLE,
+	RULE_UNREADABLE,	/* the stack is cut here */
+	RULE_NO_FILE,		/* like RULE_NONE, and no return to this code can be checked */
 };
 
 #define RULE_SIGNAL	(1U << 0)	/* its "caller" was interrupted, and made no call */
@@ -45,21 +46,29 @@ enum rule_kind {
 #define RULE_RESUMES	(1U << 5)	/* V8 returns to this function's start */
 #define RULE_FROM_TABLE	(1U << 6)	/* ASK_GUESSED: a function with a table returns here */
 #define RULE_SWITCHES	(1U << 7)	/* its caller may be on another stack, above or below */
+#define RULE_FRAMED	(1U << 8)	/* at its calls BP points at the saved BP, as always in Go */
 
 struct unwind_rule {
-	uint8_t kind, flags;
-	uint8_t count;			/* of @registers; the other registers stay the same */
-	uint8_t runtime;		/* in a runtime's evaluator, the index of its row plus 1 */
+	uint16_t kind, flags;
+	uint16_t count;			/* of @registers; the other registers stay the same */
+	uint16_t runtime;		/* in a runtime's evaluator, the index of its row plus 1 */
 	struct register_rule cfa;
 	struct register_rule registers[SEP_NR_REGS];
 	uint8_t code[128];
 };
+
+/* Makes @rule one of @kind that has no registers. What its flags say of the code stays. */
+static inline void rule_reset(struct unwind_rule *rule, enum rule_kind kind)
+{
+	*rule = (struct unwind_rule){ .kind = kind, .flags = rule->flags };
+}
 
 enum rule_question {
 	ASK_EXACT,	/* the CPU was at the offset */
 	ASK_RETURN,	/* the byte after it is a return address */
 	ASK_GUESSED,	/* likewise, but only a frame pointer says so */
 	ASK_FIRST,	/* RULE_OUTERMOST also if it calls main() or a thread's function */
+	ASK_CODE,	/* the table's rule has failed: the frame goes on at this very offset */
 	NR_QUESTIONS
 };
 
@@ -79,7 +88,8 @@ static inline unsigned int rule_block_number(const uint8_t *numbers, uint64_t of
 {
 	unsigned int number = numbers[offset % RULE_BLOCK_SIZE];
 
-	if (question == ASK_GUESSED || (question == ASK_RETURN && !(number & RULE_BLOCK_CALL)))
+	if (question == ASK_GUESSED || question == ASK_CODE ||
+	    (question == ASK_RETURN && !(number & RULE_BLOCK_CALL)))
 		return 0;
 	return number & ~RULE_BLOCK_CALL;
 }

@@ -16,6 +16,10 @@
 #define OPCODE_MOVE_CONSTANT	0xb8
 #define OPCODES_STORE		"\x89\xc7\x8c\x20\x21"	/* the moves to a ModRM operand */
 #define MODRM_SP		4
+#define REX_W			0x48
+#define REX_R			4
+#define REX_X			2
+#define REX_B			1
 #define OPCODE_NOP		0x90
 #define OPCODE_INT3		0xcc
 #define OPCODE_CALL		0xe8
@@ -55,6 +59,13 @@ bool x86_decode(struct x86_code *code, uint64_t address, struct x86_instruction 
 	return bytes &&
 	       ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, ZYDIS_MAX_INSTRUCTION_LENGTH,
 						   &instruction->head, instruction->operands));
+}
+
+bool x86_has_bytes(struct x86_code *code, uint64_t address, const void *bytes, size_t size)
+{
+	const uint8_t *found = fetch(code, address, size);
+
+	return found && !memcmp(found, bytes, size);
 }
 
 /* The size of the call through a pointer that starts with these three @bytes, or 0. */
@@ -191,34 +202,36 @@ static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister in_64b
 bool x86_loads_stack(const struct x86_instruction *instruction)
 {
 	return instruction->head.mnemonic == ZYDIS_MNEMONIC_MOV &&
+	       instruction->head.operand_width == instruction->head.stack_width &&
 	       is_register(&instruction->operands[0], ZYDIS_REGISTER_RSP, ZYDIS_REGISTER_ESP) &&
 	       !is_register(&instruction->operands[1], ZYDIS_REGISTER_RBP, ZYDIS_REGISTER_EBP);
 }
 
-bool x86_switches_stack(struct x86_code *code, uint64_t start, uint64_t address)
+unsigned int x86_count_switches(struct x86_code *code, uint64_t start, uint64_t address)
 {
 	struct x86_instruction instruction;
+	unsigned int count = 0;
 
 	if (address - start > MAX_SWITCH_SIZE)
-		return false;
+		return 0;
 	for (uint64_t at = start; x86_decode(code, at, &instruction);) {
 		at += instruction.head.length;
 		if (at > address)
 			break;
-		if (x86_loads_stack(&instruction))
-			return true;
+		count += x86_loads_stack(&instruction);
 	}
-	return false;
+	return count;
 }
 
-/* Whether these two bytes could begin a move to the stack pointer, after any prefixes. */
-static bool may_load_stack(const uint8_t *bytes)
+/* Whether two @bytes could begin a move to the stack pointer. Other prefixes make it one to R12. */
+static bool may_load_stack(const uint8_t *bytes, uint8_t prefix)
 {
 	if (bytes[0] == OPCODE_LOAD)
-		return (bytes[1] >> 3 & 7) == MODRM_SP;
-	return bytes[0] == OPCODE_MOVE_CONSTANT + MODRM_SP ||
-	       ((bytes[1] & 0xc7) == (0xc0 | MODRM_SP) && bytes[0] &&
-		strchr(OPCODES_STORE, bytes[0]));
+		return (bytes[1] >> 3 & 7) == MODRM_SP && (prefix & ~(REX_X | REX_B)) == REX_W;
+	return (prefix & ~(REX_R | REX_X)) == REX_W &&
+	       (bytes[0] == OPCODE_MOVE_CONSTANT + MODRM_SP ||
+		((bytes[1] & 0xc7) == (0xc0 | MODRM_SP) && bytes[0] &&
+		 strchr(OPCODES_STORE, bytes[0])));
 }
 
 /* Most functions have no such bytes, and need not be decoded. */
@@ -227,9 +240,9 @@ bool x86_ever_switches_stack(struct x86_code *code, uint64_t start, uint64_t siz
 	size_t most = MIN(size - 1, MAX_SWITCH_SIZE);
 	const uint8_t *bytes = fetch(code, start, most + 1);
 
-	for (size_t at = 0; bytes && at < most; at++) {
-		if (may_load_stack(bytes + at))
-			return x86_switches_stack(code, start, start + most);
+	for (size_t at = code->word == 8; bytes && at < most; at++) {
+		if (may_load_stack(bytes + at, code->word == 8 ? bytes[at - 1] : REX_W))
+			return x86_count_switches(code, start, start + most);
 	}
 	return false;
 }

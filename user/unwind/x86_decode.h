@@ -25,6 +25,7 @@ struct x86_instruction {
 };
 
 bool x86_decode(struct x86_code *code, uint64_t address, struct x86_instruction *instruction);
+bool x86_has_bytes(struct x86_code *code, uint64_t address, const void *bytes, size_t size);
 
 /* RULE_NO_CALL, RULE_INDIRECT or RULE_SYSCALL, by the instruction that ends at @address. */
 unsigned int x86_flags_before(struct x86_code *code, uint64_t address);
@@ -44,13 +45,9 @@ bool x86_is_goexit(struct x86_code *code, uint64_t address);
 bool x86_follows_padding(struct x86_code *code, uint64_t address);
 /* Whether @instruction loads the stack pointer, other than from the frame pointer. */
 bool x86_loads_stack(const struct x86_instruction *instruction);
-/* Whether one does so between @start and @address, or anywhere in a function. */
-bool x86_switches_stack(struct x86_code *code, uint64_t start, uint64_t address);
+/* How many do so between @start and @address, and whether one does anywhere in a function. */
+unsigned int x86_count_switches(struct x86_code *code, uint64_t start, uint64_t address);
 bool x86_ever_switches_stack(struct x86_code *code, uint64_t start, uint64_t size);
 bool x86_never_returns(struct x86_code *code, uint64_t start, uint64_t size);
-
-/* Makes @rule RULE_INFERRED, if the instructions from @address on show where the caller is. */
-void x86_infer_rule(struct x86_code *code, uint64_t address, bool after_call,
-		    struct unwind_rule *rule);
 
 #endif

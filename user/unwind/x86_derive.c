@@ -1,15 +1,50 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "unwind/x86_derive.h"
 
+#include <dwarf.h>
 #include <sys/param.h>
 
+#include "unwind/x86_go.h"
+#include "unwind/x86_infer.h"
+#include "unwind/x86_linux.h"
 #include "unwind/x86_longjmp.h"
 
-#define SWITCH_DISTANCE 16
+#define PLT_ENTRY_SIZE	16
+#define PLT_PUSHED_AT	6	/* the index of the literal in plt_cfa[] */
 
-static void mark_unreadable(struct unwind_rule *rule)
+/* SP + 8, and 8 more from that byte of an entry on at which it has pushed its number. */
+static const uint8_t plt_cfa[] = {
+	DW_OP_breg7, 8, DW_OP_breg16, 0, DW_OP_lit15, DW_OP_and, DW_OP_lit11, DW_OP_ge, DW_OP_lit3,
+	DW_OP_shl, DW_OP_plus
+};
+
+static bool is_plt_rule(const struct unwind_rule *rule)
 {
-	*rule = (struct unwind_rule){ .kind = RULE_UNREADABLE, .flags = rule->flags };
+	const size_t rest = PLT_PUSHED_AT + 1;
+
+	return rule->cfa.kind == REGISTER_IS_EXPRESSION && rule->cfa.size == sizeof(plt_cfa) &&
+	       rule->count == 1 && !is_expression(&rule->registers[0]) &&
+	       !memcmp(rule->code, plt_cfa, PLT_PUSHED_AT) &&
+	       (uint8_t)(rule->code[PLT_PUSHED_AT] - DW_OP_lit0) < PLT_ENTRY_SIZE &&
+	       !memcmp(rule->code + rest, plt_cfa + rest, sizeof(plt_cfa) - rest);
+}
+
+/* Replaces the expression by its value at @address. Returns for how many bytes that holds. */
+static uint64_t simplify_plt_rule(struct unwind_rule *rule, uint64_t address)
+{
+	uint64_t at = address % PLT_ENTRY_SIZE, pushed = rule->code[PLT_PUSHED_AT] - DW_OP_lit0;
+
+	memset(rule->code, 0, sizeof(plt_cfa));
+	rule->cfa = (struct register_rule){ .kind = REGISTER_IN_REGISTER, .base = SEP_REG_SP,
+					    .value = at < pushed ? 8 : 16 };
+	return (at < pushed ? pushed : PLT_ENTRY_SIZE) - at;
+}
+
+/* In a function that loads the stack pointer, such a rule leads back to the stack that it left. */
+static bool ignores_stack_pointer(const struct unwind_rule *rule)
+{
+	return rule->kind == RULE_TABLE &&
+	       (rule->cfa.kind != REGISTER_IN_REGISTER || rule->cfa.base != SEP_REG_SP);
 }
 
 static void mark_function(const struct unwind_table *table, const struct cfi_function *function,
@@ -29,21 +64,41 @@ static void derive_uncovered(const struct unwind_table *table, struct x86_code *
 
 	if (!after_call)
 		rule->flags = x86_flags_before(code, address);
-	if (x86_is_startup(code, table->entry, address))
+	if (x86_is_startup(code, table->entry, address) || x86_is_thread_start(code, address))
 		rule->kind = RULE_OUTERMOST;
+	else if (x86_is_sigreturn(code, address + after_call))
+		x86_make_signal_rule(rule);
 	else if (after_call && rule->flags & RULE_NO_CALL && x86_follows_padding(code, address + 1))
 		rule->flags = RULE_RESUMES;
-	else if (code->fd < 0 || (!after_call && x86_jump_is_ahead(code, address)))
+	else if (code->fd < 0)
+		rule->kind = RULE_NO_FILE;
+	else if (table->is_go)
+		x86_go_infer_rule(code, address, after_call, rule);
+	else if (!after_call && x86_jump_is_ahead(code, address))
 		rule->kind = RULE_UNREADABLE;
+	else if (question != ASK_FIRST && table->lacks_tables && table->word == 8)
+		x86_infer_compiled_rule(code, address + after_call, after_call, rule);
 	else if (question != ASK_FIRST)
 		x86_infer_rule(code, address + after_call, after_call, rule);
+}
 
-	/* Stripped Go. Where its instructions start is not known, so each byte is tried. */
-	if (rule->kind == RULE_INFERRED && rule->cfa.base == SEP_REG_SP) {
-		for (uint64_t start = address - SWITCH_DISTANCE; start != address; start++) {
-			if (x86_switches_stack(code, start, address))
-				mark_unreadable(rule);
-		}
+/* Amends what @function's table says about @address. */
+static void amend(const struct unwind_table *table, struct x86_code *code,
+		  const struct cfi_function *function, uint64_t address,
+		  enum rule_question question, struct unwind_rule *rule)
+{
+	if (x86_go_wrote(table, function, rule)) {
+		x86_go_add_frame(code, address, rule);
+		x86_go_follow_switch(code, function->start, address, question != ASK_EXACT, rule);
+	} else if (is_plt_rule(rule)) {
+		simplify_plt_rule(rule, address);
+	} else if (rule->kind == RULE_TABLE && question != ASK_FIRST &&
+		   x86_jump_misleads_table(table, code, function, address, question == ASK_EXACT,
+					   rule)) {
+		rule_reset(rule, RULE_UNREADABLE);
+	} else if (ignores_stack_pointer(rule) &&
+		   x86_ever_switches_stack(code, function->start, function->size)) {
+		rule->flags |= RULE_SWITCHES;
 	}
 }
 
@@ -63,6 +118,13 @@ void x86_derive_rule(const struct unwind_table *table, int fd, uint64_t offset,
 		return;
 	}
 	address = offset - segment->p_offset + segment->p_vaddr;
+	if (question == ASK_CODE) {
+		bool after_call = !(x86_flags_before(&code, address) & RULE_NO_CALL);
+
+		derive_uncovered(table, &code, address - after_call,
+				 after_call ? ASK_RETURN : ASK_EXACT, rule);
+		return;
+	}
 	if (question != ASK_EXACT)
 		rule->flags = x86_flags_before(&code, address + 1);
 	if (question == ASK_GUESSED && !rule->flags &&
@@ -73,21 +135,20 @@ void x86_derive_rule(const struct unwind_table *table, int fd, uint64_t offset,
 		return;
 	}
 	cfi = unwind_table_find(table, address, &function);
-	if (!cfi) {
+	/* The byte before a trampoline that has no table may be the last of another function. */
+	if (!cfi || (rule->flags & RULE_NO_CALL && !function.is_signal &&
+		     x86_is_sigreturn(&code, address + 1))) {
 		derive_uncovered(table, &code, address, question, rule);
 		return;
 	}
 	mark_function(table, &function, rule);
 	cfi_make_rule(cfi, &function, address, rule);
-
-	if (rule->kind == RULE_TABLE && question != ASK_FIRST &&
-	    x86_jump_misleads_table(table, &code, &function, address, question == ASK_EXACT, rule))
-		mark_unreadable(rule);
-
-	/* Go's tables do not describe its switches to the system stack. */
-	if (!cfi->is_eh_frame && rule->kind == RULE_TABLE && rule->cfa.base == SEP_REG_SP &&
-	    x86_switches_stack(&code, function.start, address))
-		mark_unreadable(rule);
+	if (rule->kind == RULE_UNREADABLE && !function.is_signal) {
+		rule_reset(rule, RULE_NONE);
+		derive_uncovered(table, &code, address, question, rule);
+		return;
+	}
+	amend(table, &code, &function, address, question, rule);
 
 	/* The callers of main() and of threads: only they call a pointer and never return. */
 	if (question == ASK_FIRST && table->has_libc && rule->flags & RULE_INDIRECT &&
@@ -97,21 +158,20 @@ void x86_derive_rule(const struct unwind_table *table, int fd, uint64_t offset,
 
 struct block_builder {
 	const struct unwind_table *table;
+	struct x86_code *code;
 	struct rule_block *block;
 	size_t nr_rules;
 	uint64_t address;		/* that the block's first byte would have */
 	struct cfi_function function;
+	bool scanned, switches;		/* whether @function loads the stack pointer, once known */
 };
 
-static void add_rule(void *context, struct unwind_rule *rule, uint64_t start, uint64_t end)
+static void add_range(struct block_builder *builder, const struct unwind_rule *rule, uint64_t start,
+		      uint64_t end)
 {
-	struct block_builder *builder = context;
 	struct unwind_rule *rules = builder->block->rules;
 	size_t i = 0;
 
-	if (x86_jump_may_mislead_rule(rule, builder->table->word))
-		return;
-	mark_function(builder->table, &builder->function, rule);
 	while (i < builder->nr_rules &&
 	       (rules[i].cfa.value != rule->cfa.value ||
 		memcmp(&rules[i], rule, sizeof(*rule)) != 0))
@@ -123,9 +183,55 @@ static void add_rule(void *context, struct unwind_rule *rule, uint64_t start, ui
 	memset(builder->block->numbers + (start - builder->address), (int)i + 1, end - start);
 }
 
+static bool switches_stack(struct block_builder *builder)
+{
+	if (!builder->scanned)
+		builder->switches = x86_ever_switches_stack(builder->code, builder->function.start,
+							    builder->function.size);
+	builder->scanned = true;
+	return builder->switches;
+}
+
+/* Only the first instruction under a rule can be the one that stores the frame pointer. */
+static void add_go_rule(struct block_builder *builder, struct unwind_rule *rule, uint64_t start,
+			uint64_t end)
+{
+	struct unwind_rule first = *rule;
+
+	if (switches_stack(builder))
+		return;
+	x86_go_add_frame(builder->code, start, &first);
+	add_range(builder, &first, start, start + 1);
+	x86_go_add_frame(builder->code, start + 1, rule);
+	add_range(builder, rule, start + 1, end);
+}
+
+/* Amends @rule as amend() does, or leaves it out. */
+static void add_rule(void *context, struct unwind_rule *rule, uint64_t start, uint64_t end)
+{
+	struct block_builder *builder = context;
+
+	mark_function(builder->table, &builder->function, rule);
+	if (x86_go_wrote(builder->table, &builder->function, rule)) {
+		add_go_rule(builder, rule, start, end);
+	} else if (is_plt_rule(rule)) {
+		for (uint64_t size; start < end; start += size) {
+			struct unwind_rule plain = *rule;
+
+			size = simplify_plt_rule(&plain, start);
+			size = MIN(size, end - start);
+			add_range(builder, &plain, start, start + size);
+		}
+	} else if (rule->kind != RULE_UNREADABLE &&
+		   !x86_jump_may_mislead_rule(rule, builder->table->word)) {
+		if (ignores_stack_pointer(rule) && switches_stack(builder))
+			rule->flags |= RULE_SWITCHES;
+		add_range(builder, rule, start, end);
+	}
+}
+
 /* Leaves out every function whose rules x86_derive_rule() might overrule. */
-static void add_functions(struct block_builder *builder, struct x86_code *code, uint64_t address,
-			  uint64_t left)
+static void add_functions(struct block_builder *builder, uint64_t address, uint64_t left)
 {
 	const struct unwind_table *table = builder->table;
 	struct cfi_function *function = &builder->function;
@@ -139,9 +245,8 @@ static void add_functions(struct block_builder *builder, struct x86_code *code, 
 
 			size = MIN(size, distance);
 		}
-		if (cfi && !x86_jump_may_mislead_function(table, code, function) &&
-		    (cfi->is_eh_frame ||
-		     !x86_ever_switches_stack(code, function->start, function->size)))
+		builder->scanned = false;
+		if (cfi && !x86_jump_may_mislead_function(table, builder->code, function))
 			cfi_each_rule(cfi, function, address, address + size, add_rule, builder);
 	}
 }
@@ -162,7 +267,8 @@ size_t x86_derive_block(const struct unwind_table *table, int fd, uint64_t offse
 			continue;
 		size = MIN(RULE_BLOCK_SIZE - skipped, segment->p_filesz - inside);
 		builder.address = address - skipped;
-		add_functions(&builder, &code, address, size);
+		builder.code = &code;
+		add_functions(&builder, address, size);
 		x86_mark_calls(&code, address, size, table->has_libc, block->numbers + skipped);
 	}
 	return builder.nr_rules;

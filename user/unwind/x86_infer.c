@@ -1,224 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Rules for code that no table covers: assembly, linkers' stubs, V8's built-ins, stripped Go.
- * Follows the code forwards, along both ways of each branch, and keeps track
- * of the stack and frame pointers until it meets a return or a prologue.
+ * Follows the code forwards until it meets a return or a prologue. Compiled code that never returns
+ * is followed from the start of its function instead.
  */
-#include "unwind/x86_decode.h"
+#include "unwind/x86_infer.h"
 
-#define MAX_STEPS	400
-#define MAX_BRANCHES	48
-#define PLT_PUSH_SIZE	6
+#include <sys/param.h>
 
-enum term_kind { TERM_UNKNOWN, TERM_SUM, TERM_LOADED };
+#include "unwind/x86_frame.h"
+#include "unwind/x86_path.h"
 
-/* What the register @base had at the start, plus @offset; or the memory there. */
-struct term {
-	enum term_kind kind;
-	unsigned int base;
-	int64_t offset;
-};
+#define MAX_FUNCTION_SIZE	6144
+#define MAX_STARTS		512
+#define STACK_ALIGNMENT		16
 
-struct path {
-	uint64_t address;
-	struct term sp, bp;
-	struct term slot, saved;	/* where the frame pointer was stored, and what it was */
-	bool after_call;		/* which may never return, with another function next */
-	bool popped, tampered;		/* a push after a pop can replace the return address */
-};
-
-enum outcome { GOES_ON, RETURNS, LEAVES, CALLS, LOST };
-
-struct search {
-	struct x86_code *code;
-	struct path branches[MAX_BRANCHES];
-	unsigned int nr_branches;
-};
-
-static struct term plus(struct term sum, int64_t offset)
+static void make_rule(struct unwind_rule *rule, unsigned int base, int64_t cfa,
+		      struct register_rule bp, int32_t word)
 {
-	return sum.kind == TERM_SUM ? (struct term){ TERM_SUM, sum.base, sum.offset + offset } :
-				      (struct term){};
-}
-
-static struct term load(const struct path *path, struct term address)
-{
-	if (address.kind != TERM_SUM)
-		return (struct term){};
-	if (path->slot.kind == TERM_SUM && path->slot.base == address.base &&
-	    path->slot.offset == address.offset)
-		return path->saved;
-	return (struct term){ TERM_LOADED, address.base, address.offset };
-}
-
-static struct term *tracked(struct path *path, ZydisRegister reg)
-{
-	switch (ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg)) {
-	case ZYDIS_REGISTER_RSP:
-		return &path->sp;
-	case ZYDIS_REGISTER_RBP:
-		return &path->bp;
-	default:
-		return NULL;
-	}
-}
-
-static struct term *target_of(struct path *path, const ZydisDecodedOperand *operand)
-{
-	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? tracked(path, operand->reg.value) :
-							      NULL;
-}
-
-static struct term address_of(struct path *path, const ZydisDecodedOperand *operand)
-{
-	struct term *base = NULL;
-
-	if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && !operand->mem.index)
-		base = tracked(path, operand->mem.base);
-	return base ? plus(*base, operand->mem.disp.value) : (struct term){};
-}
-
-static struct term result_of(struct path *path, const struct x86_instruction *instruction,
-			     struct term old)
-{
-	const ZydisDecodedOperand *source = &instruction->operands[1];
-	bool constant = source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
-	const struct term *reg = target_of(path, source);
-
-	switch (instruction->head.mnemonic) {
-	case ZYDIS_MNEMONIC_ADD:
-		return constant ? plus(old, source->imm.value.s) : (struct term){};
-	case ZYDIS_MNEMONIC_SUB:
-		return constant ? plus(old, -source->imm.value.s) : (struct term){};
-	case ZYDIS_MNEMONIC_LEA:
-		return address_of(path, source);
-	case ZYDIS_MNEMONIC_MOV:
-		return reg ? *reg : load(path, address_of(path, source));
-	default:
-		return (struct term){};
-	}
-}
-
-static void store(struct path *path, struct term address, const ZydisDecodedOperand *source)
-{
-	if (target_of(path, source) == &path->bp) {
-		path->slot = address;
-		path->saved = path->bp;
-	}
-}
-
-static void pop(struct path *path, struct term *target, int64_t word)
-{
-	struct term value = load(path, path->sp);
-
-	path->sp = plus(path->sp, word);
-	path->popped |= path->sp.base != SEP_REG_SP || path->sp.offset > 0;
-	if (target)
-		*target = value;
-}
-
-static void compute(struct path *path, const struct x86_instruction *instruction, int64_t word)
-{
-	const ZydisDecodedOperand *operands = instruction->operands;
-
-	if (instruction->head.mnemonic == ZYDIS_MNEMONIC_PUSH) {
-		path->sp = plus(path->sp, -word);
-		path->tampered |= path->popped;
-		store(path, path->sp, &operands[0]);
-	} else if (instruction->head.mnemonic == ZYDIS_MNEMONIC_POP) {
-		pop(path, target_of(path, &operands[0]), word);
-	} else if (instruction->head.mnemonic == ZYDIS_MNEMONIC_LEAVE) {
-		path->sp = path->bp;
-		pop(path, &path->bp, word);
-	} else if (instruction->head.mnemonic == ZYDIS_MNEMONIC_MOV &&
-		   operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY) {
-		store(path, address_of(path, &operands[0]), &operands[1]);
-	} else {
-		for (unsigned int i = 0; i < instruction->head.operand_count; i++) {
-			struct term *target = target_of(path, &operands[i]);
-
-			if (target && operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
-				*target = operands[i].size != 8 * word ? (struct term){} :
-					  result_of(path, instruction, *target);
-		}
-	}
-}
-
-static void branch(struct search *search, const struct path *path, uint64_t address)
-{
-	for (unsigned int i = 0; i < search->nr_branches; i++) {
-		if (search->branches[i].address == address)
-			return;
-	}
-	if (search->nr_branches < MAX_BRANCHES) {
-		search->branches[search->nr_branches] = *path;
-		search->branches[search->nr_branches++].address = address;
-	}
-}
-
-/* "mov %rsp, %rbp", with the caller's frame pointer on top of the stack or about to be. */
-static bool is_prologue(struct path *path, const struct x86_instruction *instruction, int64_t word)
-{
-	return instruction->head.mnemonic == ZYDIS_MNEMONIC_MOV &&
-	       target_of(path, &instruction->operands[0]) == &path->bp &&
-	       target_of(path, &instruction->operands[1]) == &path->sp &&
-	       path->sp.base == SEP_REG_SP && (!path->sp.offset || path->sp.offset == -word);
-}
-
-/* The PLT pushes a number and then a word of the GOT, before its jump at @address. */
-static bool is_lazy_binding(struct x86_code *code, uint64_t address)
-{
-	struct x86_instruction push;
-
-	return x86_decode(code, address - PLT_PUSH_SIZE, &push) &&
-	       push.head.mnemonic == ZYDIS_MNEMONIC_PUSH && push.head.length == PLT_PUSH_SIZE &&
-	       push.operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY;
-}
-
-static enum outcome step(struct search *search, struct path *path)
-{
-	int64_t word = search->code->word;
-	struct x86_instruction instruction;
-	const ZydisDecodedOperand *first = instruction.operands;
-
-	if (search->code->decoded >= MAX_STEPS ||
-	    !x86_decode(search->code, path->address, &instruction))
-		return LOST;
-	path->address += instruction.head.length;
-	switch (instruction.head.meta.category) {
-	case ZYDIS_CATEGORY_RET:
-		return RETURNS;
-	case ZYDIS_CATEGORY_CALL:
-		path->after_call = true;
-		branch(search, path, path->address);
-		return CALLS;
-	case ZYDIS_CATEGORY_COND_BR:
-	case ZYDIS_CATEGORY_UNCOND_BR:
-		if (first->type == ZYDIS_OPERAND_TYPE_MEMORY && first->mem.index)
-			return LOST;
-		if (first->type != ZYDIS_OPERAND_TYPE_IMMEDIATE) {
-			if (is_lazy_binding(search->code, path->address - instruction.head.length))
-				path->sp = plus(path->sp, 2 * word);
-			return LEAVES;
-		}
-		branch(search, path, path->address + first->imm.value.u);
-		return instruction.head.meta.category == ZYDIS_CATEGORY_COND_BR ? GOES_ON : LOST;
-	case ZYDIS_CATEGORY_NOP:
-	case ZYDIS_CATEGORY_WIDENOP:
-		return path->after_call ? LOST : GOES_ON;
-	default:
-		break;
-	}
-	if (instruction.head.mnemonic == ZYDIS_MNEMONIC_INT3 ||
-	    instruction.head.mnemonic == ZYDIS_MNEMONIC_UD2 ||
-	    instruction.head.mnemonic == ZYDIS_MNEMONIC_HLT)
-		return LOST;
-	if (is_prologue(path, &instruction, word)) {
-		path->sp = plus(path->sp, word);
-		return path->after_call ? LOST : RETURNS;
-	}
-	compute(path, &instruction, word);
-	return path->sp.kind == TERM_SUM ? GOES_ON : LOST;
+	rule->kind = RULE_INFERRED;
+	rule->cfa = (struct register_rule){ .kind = REGISTER_IN_REGISTER, .base = base,
+					    .value = (int32_t)cfa };
+	rule->registers[0] = bp;
+	rule->registers[1] = (struct register_rule){ .reg = SEP_REG_IP, .kind = REGISTER_AT_OFFSET,
+						     .value = -word };
+	rule->count = 2;
 }
 
 /* @path has come to where the return address is on top of the stack. */
@@ -233,46 +38,177 @@ static bool conclude(const struct path *path, int32_t word, struct unwind_rule *
 	if (path->bp.kind == TERM_LOADED && path->bp.base == path->sp.base) {
 		bp.kind = REGISTER_AT_OFFSET;
 		bp.value = (int32_t)(path->bp.offset - cfa);
-	} else if (path->bp.kind == TERM_SUM && path->bp.base == SEP_REG_BP && !path->bp.offset) {
+	} else if (is_first_bp(path->bp)) {
 		bp.kind = REGISTER_SAME;
 	}
-	rule->kind = RULE_INFERRED;
-	rule->cfa = (struct register_rule){ .kind = REGISTER_IN_REGISTER, .base = path->sp.base,
-					    .value = (int32_t)cfa };
-	rule->registers[0] = bp;
-	rule->registers[1] = (struct register_rule){ .reg = SEP_REG_IP, .kind = REGISTER_AT_OFFSET,
-						     .value = -word };
-	rule->count = 2;
+	make_rule(rule, path->sp.base, cfa, bp, word);
 	return true;
 }
 
-void x86_infer_rule(struct x86_code *code, uint64_t address, bool after_call,
-		    struct unwind_rule *rule)
+static bool has_misaligned_call(const struct path *path, int32_t word)
 {
-	const struct path start = {
-		.sp = { TERM_SUM, SEP_REG_SP, 0 },
-		.bp = { TERM_SUM, SEP_REG_BP, 0 },
-		.after_call = after_call,
-	};
-	struct search search = { .code = code };
+	return path->after_call && path->sp.base == SEP_REG_SP &&
+	       (path->sp.offset + word - path->at_call.offset) % STACK_ALIGNMENT;
+}
+
+/*
+ * False if there is no rule, or one that is doubtful in compiled code. A misaligned call may be one
+ * that never returns, with another function next. A jump through a register may be a switch's.
+ */
+static bool search_forwards(struct search *search, uint64_t address, bool after_call,
+			    struct unwind_rule *rule)
+{
+	int32_t word = (int32_t)search->code->word;
 	bool is_leaf = !after_call;
 	struct path leaving = {};
 
-	branch(&search, &start, address);
-	for (unsigned int i = 0; i < search.nr_branches; i++) {
-		struct path path = search.branches[i];
+	x86_search_begin(search, address, after_call);
+	for (unsigned int i = 0; i < search->nr_branches; i++) {
+		struct path path = search->branches[i];
 		enum outcome outcome;
 
 		do
-			outcome = step(&search, &path);
+			outcome = x86_path_step(search, &path);
 		while (outcome == GOES_ON);
-		if (outcome == RETURNS && conclude(&path, (int32_t)code->word, rule))
-			return;
+		if (outcome == RETURNS && conclude(&path, word, rule))
+			return !has_misaligned_call(&path, word);
 		if (outcome == LEAVES)
 			leaving = path;
 		is_leaf &= outcome != CALLS;
 	}
 	/* A stub or an interpreter's handler ends in a jump through a pointer. */
-	if (is_leaf && code->decoded < MAX_STEPS)
-		conclude(&leaving, (int32_t)code->word, rule);
+	return is_leaf && search->code->decoded < search->last_step &&
+	       conclude(&leaving, word, rule) && !leaving.by_register;
+}
+
+void x86_infer_rule(struct x86_code *code, uint64_t address, bool after_call,
+		    struct unwind_rule *rule)
+{
+	struct search search;
+
+	x86_search_init(&search, code, false);
+	search_forwards(&search, address, after_call, rule);
+}
+
+static bool is_in_frame(struct term term)
+{
+	return term.kind == TERM_SUM && term.base == SEP_REG_SP && term.offset <= 0 &&
+	       term.offset > -(int64_t)X86_MAX_FRAME_SIZE;
+}
+
+/* Whether a path from the start of a function can come to this. From its middle, few can. */
+static bool keeps_abi(const struct path *path, enum outcome outcome)
+{
+	if (!is_in_frame(path->sp))
+		return path->sp.kind != TERM_SUM && is_in_frame(path->bp);
+	if (outcome == CALLS)
+		return (path->sp.offset - 8) % STACK_ALIGNMENT == 0;
+	return outcome != RETURNS || !path->sp.offset;
+}
+
+/*
+ * Sets @found to the state at @address. Only an aligned call or a return shows that a function
+ * begins at @start.
+ */
+static bool search_from(struct search *search, uint64_t start, uint64_t address, struct path *found)
+{
+	bool reached = false, shown = false;
+
+	x86_search_begin(search, start, false);
+	for (unsigned int i = 0; i < search->nr_branches && !(reached && shown); i++) {
+		struct path path = search->branches[i];
+		enum outcome outcome;
+
+		do {
+			if (!reached && path.address == address) {
+				*found = path;
+				reached = true;
+			}
+			outcome = x86_path_step(search, &path);
+			if (keeps_abi(&path, outcome))
+				continue;
+			if (!shown)
+				return false;
+			outcome = LOST;		/* past a call that never returns */
+		} while (outcome == GOES_ON && !(reached && shown));
+		shown |= outcome == CALLS || outcome == RETURNS;
+	}
+	return reached && shown;
+}
+
+static bool may_end_function(const struct x86_instruction *instruction)
+{
+	ZydisInstructionCategory category = instruction->head.meta.category;
+
+	return category == ZYDIS_CATEGORY_RET || category == ZYDIS_CATEGORY_UNCOND_BR ||
+	       category == ZYDIS_CATEGORY_CALL || x86_is_trap(instruction);
+}
+
+/*
+ * Puts the places before @address where a function may begin in @starts, a ring, and returns how
+ * many there were. Decoding falls into step with the instructions within a few bytes.
+ */
+static size_t find_starts(struct x86_code *code, uint64_t address, uint64_t starts[MAX_STARTS])
+{
+	uint64_t room = address - code->segment->p_vaddr;
+	struct x86_instruction instruction;
+	bool ended = room <= MAX_FUNCTION_SIZE;
+	size_t count = 0;
+
+	for (uint64_t back = MIN(room, MAX_FUNCTION_SIZE); back <= MAX_FUNCTION_SIZE;) {
+		/* Sections are padded with zeroes. */
+		if ((ended && x86_has_bytes(code, address - back, "", 1)) ||
+		    !x86_decode(code, address - back, &instruction)) {
+			back--;
+			continue;
+		}
+		if (instruction.head.mnemonic != ZYDIS_MNEMONIC_NOP) {
+			if (ended)
+				starts[count++ % MAX_STARTS] = address - back;
+			ended = may_end_function(&instruction);
+		}
+		back -= instruction.head.length;
+	}
+	return count;
+}
+
+/* @path has come from the start of its function. */
+static void conclude_from_start(const struct path *path, struct unwind_rule *rule)
+{
+	struct register_rule bp = { .reg = SEP_REG_BP, .kind = REGISTER_UNDEFINED };
+
+	if (is_first_bp(path->bp)) {
+		bp.kind = REGISTER_SAME;
+	} else if (is_first_bp(path->saved) && is_in_frame(path->slot)) {
+		bp.kind = REGISTER_AT_OFFSET;
+		bp.value = (int32_t)path->slot.offset - 8;
+	}
+	/* Any other pointer into the frame could differ from one path to the next. */
+	if (is_in_frame(path->bp) &&
+	    (path->bp.offset == path->slot.offset || !is_in_frame(path->sp)))
+		make_rule(rule, SEP_REG_BP, 8 - path->bp.offset, bp, 8);
+	else if (is_in_frame(path->sp))
+		make_rule(rule, SEP_REG_SP, 8 - path->sp.offset, bp, 8);
+}
+
+void x86_infer_compiled_rule(struct x86_code *code, uint64_t address, bool after_call,
+			     struct unwind_rule *rule)
+{
+	uint64_t starts[MAX_STARTS];
+	struct search search;
+	struct path found = {};
+	size_t count;
+
+	x86_search_init(&search, code, true);
+	if (search_forwards(&search, address, after_call, rule))
+		return;
+	count = find_starts(code, address - after_call, starts);
+	x86_search_init(&search, code, true);
+	search.from_start = true;
+	for (size_t i = 1; i <= MIN(count, MAX_STARTS); i++) {
+		if (search_from(&search, starts[(count - i) % MAX_STARTS], address, &found)) {
+			conclude_from_start(&found, rule);
+			return;
+		}
+	}
 }

@@ -117,9 +117,9 @@ static bool is_installing_context(struct x86_code *code, const struct cfi_functi
 /* The load is followed by a return, or by a pop and a jump. */
 static bool has_installed_context(struct x86_code *code, uint64_t address)
 {
-	return x86_switches_stack(code, address - 3, address) ||
-	       x86_switches_stack(code, address - 2, address) ||
-	       x86_switches_stack(code, address - 4, address - 1);
+	return x86_count_switches(code, address - 3, address) ||
+	       x86_count_switches(code, address - 2, address) ||
+	       x86_count_switches(code, address - 4, address - 1);
 }
 
 bool x86_jump_misleads_table(const struct unwind_table *table, struct x86_code *code,
@@ -133,7 +133,7 @@ bool x86_jump_misleads_table(const struct unwind_table *table, struct x86_code *
 		       (exact && rule->cfa.base == SEP_REG_SP &&
 			has_installed_context(code, address));
 	return exact && has_no_rules(function) &&
-	       (x86_switches_stack(code, function->start, address) ||
+	       (x86_count_switches(code, function->start, address) ||
 		ends_a_jump(table, function->start));
 }
 

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Go runs C code, the vdso and parts of its runtime on the thread's system stack. The assembly that
+ * switches there leaves the frame pointer alone, so it still leads to the goroutine's stack.
+ */
+#include "unwind/x86_go.h"
+
+#include "unwind/x86_frame.h"
+#include "unwind/x86_infer.h"
+#include "unwind/x86_longjmp.h"
+
+#define MAX_AHEAD	48	/* instructions */
+#define SWITCH_DISTANCE	16	/* bytes from the switch in mcall() or morestack() to its call */
+#define FRAME_SIZE	16	/* a return address and a frame pointer */
+
+/* C compilers count a 64-bit frame's offsets in units of 8, and Go's linker in units of 4. */
+bool x86_go_wrote(const struct unwind_table *table, const struct cfi_function *function,
+		  const struct unwind_rule *rule)
+{
+	return table->is_go && function->cie.data_alignment_factor == -4 &&
+	       rule->kind == RULE_TABLE && rule->count == 1 && rule->cfa.base == SEP_REG_SP;
+}
+
+/* Before Go 1.21, a prologue first makes room and then stores the frame pointer. */
+static bool stores_frame_pointer(struct x86_code *code, uint64_t address, int64_t offset)
+{
+	struct x86_instruction move;
+	const ZydisDecodedOperand *to = &move.operands[0], *from = &move.operands[1];
+
+	return x86_decode(code, address, &move) && move.head.mnemonic == ZYDIS_MNEMONIC_MOV &&
+	       from->type == ZYDIS_OPERAND_TYPE_REGISTER && from->reg.value == ZYDIS_REGISTER_RBP &&
+	       to->type == ZYDIS_OPERAND_TYPE_MEMORY && to->mem.base == ZYDIS_REGISTER_RSP &&
+	       to->mem.disp.value == offset;
+}
+
+void x86_go_add_frame(struct x86_code *code, uint64_t address, struct unwind_rule *rule)
+{
+	if (code->word != 8 || rule->cfa.value < FRAME_SIZE ||
+	    stores_frame_pointer(code, address, rule->cfa.value - FRAME_SIZE))
+		return;
+	rule->registers[rule->count++] = (struct register_rule){
+		.reg = SEP_REG_BP, .kind = REGISTER_AT_OFFSET, .value = -FRAME_SIZE };
+	rule->flags |= RULE_FRAMED;
+}
+
+/* Whether the code from @address on loads the stack pointer, and then returns. */
+static bool switches_back(struct x86_code *code, uint64_t address)
+{
+	struct x86_instruction instruction;
+	bool loaded = false;
+
+	for (int i = 0; i < MAX_AHEAD && x86_decode(code, address, &instruction); i++) {
+		ZydisInstructionCategory category = instruction.head.meta.category;
+
+		address += instruction.head.length;
+		loaded |= x86_loads_stack(&instruction);
+		if (category == ZYDIS_CATEGORY_RET)
+			return loaded;
+		if (category == ZYDIS_CATEGORY_INTERRUPT)
+			break;
+		if (category != ZYDIS_CATEGORY_UNCOND_BR)
+			continue;
+		if (instruction.operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
+			break;
+		address += instruction.operands[0].imm.value.u;
+	}
+	return false;
+}
+
+static void lead_back(const struct x86_code *code, struct unwind_rule *rule)
+{
+	static const struct unwind_rule by_pointer = X86_FRAME_POINTER_RULE(8);
+	unsigned int flags = rule->flags & ~RULE_FRAMED;
+
+	if (code->word != 8) {
+		rule_reset(rule, RULE_UNREADABLE);
+		return;
+	}
+	*rule = by_pointer;
+	rule->kind = RULE_INFERRED;
+	rule->flags = flags | RULE_SWITCHES;
+}
+
+/*
+ * mcall() and morestack() never come back, and their goroutine may be running on another thread by
+ * now. The scheduler's stack begins with them, as a new thread's does with clone().
+ */
+static void end_stack(bool after_call, struct unwind_rule *rule)
+{
+	rule_reset(rule, after_call ? RULE_OUTERMOST : RULE_UNREADABLE);
+}
+
+void x86_go_follow_switch(struct x86_code *code, uint64_t start, uint64_t address, bool after_call,
+			  struct unwind_rule *rule)
+{
+	unsigned int switches = x86_count_switches(code, start, address);
+
+	if (switches && switches_back(code, address + after_call))
+		lead_back(code, rule);
+	else if (switches % 2)
+		end_stack(after_call, rule);
+}
+
+/* Where the instructions start is not known, so each byte is tried. */
+static bool has_just_switched(struct x86_code *code, uint64_t address)
+{
+	for (uint64_t start = address - SWITCH_DISTANCE; start != address; start++) {
+		if (x86_count_switches(code, start, address))
+			return true;
+	}
+	return false;
+}
+
+void x86_go_infer_rule(struct x86_code *code, uint64_t address, bool after_call,
+		       struct unwind_rule *rule)
+{
+	x86_infer_rule(code, address + after_call, after_call, rule);
+	if (rule->kind != RULE_INFERRED && switches_back(code, address + after_call))
+		lead_back(code, rule);
+	else if (!after_call && x86_jump_is_ahead(code, address))
+		rule_reset(rule, RULE_UNREADABLE);
+	else if (has_just_switched(code, address))
+		end_stack(after_call, rule);
+	else if (rule->kind == RULE_INFERRED && rule->registers[0].kind == REGISTER_AT_OFFSET &&
+		 rule->registers[0].value == -FRAME_SIZE)
+		rule->flags |= RULE_FRAMED;
+}
