@@ -8,6 +8,7 @@
 #include "collection.h"
 #include "engine/engine.h"
 #include "resources.h"
+#include "walk/walker.h"
 
 static enum cpuhp_state hotplug_state;
 
@@ -38,7 +39,9 @@ size_t sep_collection_max_sample(const struct sep_collection *col)
 	if (col->has_extras)
 		size += sizeof(struct sep_access) + sizeof(struct sep_branches) +
 			SEP_MAX_BRANCHES * sizeof(struct sep_jump);
-	return col->stack_size ? size + sizeof(struct sep_user_stack) + col->stack_size : size;
+	if (col->stack_size)
+		size += sizeof(struct sep_user_stack) + col->stack_size;
+	return col->walks ? size + sizeof(struct sep_miss) : size;
 }
 
 size_t sep_collection_ring_memory(const struct sep_collection *col, unsigned int nr_cpus)
@@ -97,10 +100,26 @@ int sep_collection_add_rings(struct sep_collection *col, const struct cpumask *c
 	return sep_ring_init(&col->spare, col->ring_size, max_sample, NUMA_NO_NODE, &col->readers);
 }
 
+int sep_collection_add_rules(struct sep_collection *col, unsigned int nr_cpus)
+{
+	if (!sep_memory_charge(sep_rules_memory(nr_cpus)))
+		return -ENOMEM;
+	col->memory += sep_rules_memory(nr_cpus);
+	return sep_rules_alloc(col);
+}
+
+void sep_collection_drop_rules(struct sep_collection *col)
+{
+	if (col->walks)
+		sep_collection_flag(col, SEP_STATE_NO_RULES);
+	sep_rules_free(col);
+}
+
 void sep_collection_free(struct sep_collection *col)
 {
 	unsigned int id;
 
+	sep_rules_free(col);
 	for (id = 0; id < nr_cpu_ids; id++) {
 		if (col->cpus[id])
 			sep_ring_destroy(&col->cpus[id]->ring);

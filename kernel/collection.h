@@ -24,6 +24,13 @@
 struct sep_collection;
 struct sep_engine_ops;
 
+/* A sample that lacks its user stack. @gap bytes follow its @nr_kernel frames. */
+struct sep_user_request {
+	struct pt_regs *regs;
+	u32 nr_kernel;
+	u32 gap;
+};
+
 struct sep_cpu {
 	struct sep_ring ring;
 	/* Copied from the collection, so that a sample touches no cache line that CPUs share. */
@@ -44,10 +51,11 @@ struct sep_cpu {
 	struct task_struct *task;
 	void *counters;			/* private to the hardware engine */
 	struct sep_timer *timer;
+	struct sep_walker *walkers;	/* NULL unless user stacks are walked by rules */
 
 	/* For the shared engine. A task's counter can overflow here even if the CPU is not up. */
-	bool defers_copy;		/* see x86/deferred_stack.h */
-	struct pt_regs *deferred_regs;	/* the user registers for a stack copy that is pending */
+	bool defers_stack;		/* see x86/deferred_stack.h */
+	struct sep_user_request deferred;	/* pending unless its @regs are NULL */
 	struct {
 		struct sep_period period;
 		u64 overflows;
@@ -68,11 +76,13 @@ struct sep_collection {
 	int switch_event;
 	bool has_extras;		/* some samples have a memory access or branches */
 	bool data_maps;
+	bool walks;			/* SEP_RESERVE_RULES */
 	unsigned int max_frames;
 	unsigned int stack_size;
 	unsigned int ring_size;
 	unsigned int ring_span;
 	size_t memory;
+	struct sep_rules *rules;	/* with SEP_RESERVE_RULES, if there was memory for them */
 	cpumask_var_t sampled;
 	cpumask_var_t up;		/* the sampled CPUs whose engines are set up */
 	struct sep_target target;
@@ -114,6 +124,10 @@ size_t sep_collection_max_sample(const struct sep_collection *col);
 size_t sep_collection_ring_memory(const struct sep_collection *col, unsigned int nr_cpus);
 /* The rings outlive sampling: they go when the collection is freed. */
 int sep_collection_add_rings(struct sep_collection *col, const struct cpumask *cpus);
+/* After the rings: a table of rules. */
+int sep_collection_add_rules(struct sep_collection *col, unsigned int nr_cpus);
+/* Before sampling starts: stacks are to be copied after all. */
+void sep_collection_drop_rules(struct sep_collection *col);
 void sep_collection_free(struct sep_collection *col);
 struct sep_ring *sep_collection_ring(struct sep_collection *col, unsigned long index);
 

@@ -16,6 +16,7 @@
 #include "reservation.h"
 #include "resources.h"
 #include "snapshot.h"
+#include "walk/walker.h"
 #include "x86/arch.h"
 #include "x86/pmu.h"
 
@@ -54,7 +55,8 @@ static int do_info(struct file *file, union argument *arg)
 			     SEP_FEATURE_TASKS | SEP_FEATURE_TARGETS : 0) |
 			    (IS_ENABLED(CONFIG_TRACEPOINTS) && IS_ENABLED(CONFIG_CGROUPS) ?
 			     SEP_FEATURE_CGROUPS : 0) |
-			    (IS_ENABLED(CONFIG_KPROBES) ? SEP_FEATURE_MAPS : 0) |
+			    (IS_ENABLED(CONFIG_KPROBES) ?
+			     SEP_FEATURE_MAPS | SEP_FEATURE_RULES : 0) |
 			    (IS_ENABLED(CONFIG_KALLSYMS) ? SEP_FEATURE_SYMBOLS : 0),
 		.nr_cpu_ids = nr_cpu_ids,
 		.tsc_khz = sep_arch_cycles_khz(),
@@ -259,8 +261,10 @@ static int device_mmap(struct file *file, struct vm_area_struct *vma)
 	pages = res->collection->ring_span / PAGE_SIZE;
 	if (vma->vm_pgoff % pages)
 		return -EINVAL;
+	if (vma->vm_pgoff / pages == nr_cpu_ids + 1 && res->collection->rules)
+		return sep_pages_map(&res->collection->rules->table, vma);
 	ring = sep_collection_ring(res->collection, vma->vm_pgoff / pages);
-	return ring ? sep_ring_map(ring, vma) : -ENXIO;
+	return ring ? sep_pages_map(&ring->memory, vma) : -ENXIO;
 }
 
 static __poll_t device_poll(struct file *file, poll_table *wait)

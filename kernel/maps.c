@@ -8,6 +8,7 @@
 #include "maps.h"
 #include "resources.h"
 #include "tasks.h"
+#include "walk/walker.h"
 
 #define POOL_SIZE	2048
 /* Without ftrace a kprobe is a breakpoint, at least until the kernel has optimized it. */
@@ -198,6 +199,9 @@ static int on_perf_event_mmap(struct kprobe *probe, struct pt_regs *regs)
 	struct sep_maps *maps = container_of(probe, struct sep_maps, probe);
 	struct vm_area_struct *vma = (void *)regs_get_kernel_argument(regs, 0);
 
+	/* For every task, since one can join the target later. */
+	if (maps->collection->rules && vma->vm_flags & VM_EXEC && vma->vm_mm)
+		sep_generations_advance(&maps->collection->rules->generations, vma->vm_mm);
 	if (!sep_map_is_wanted(maps->collection, vma) || vma->vm_mm != current->mm ||
 	    !sep_target_may_contain(&maps->collection->target, current))
 		return 0;
@@ -217,8 +221,10 @@ void sep_maps_watch(struct sep_maps *maps)
 	maps->probe.symbol_name = "perf_event_mmap";
 	maps->probe.pre_handler = on_perf_event_mmap;
 	maps->watching = (!MAY_DEFER || prepare_deferral(maps)) && !register_kprobe(&maps->probe);
-	if (!maps->watching)
-		sep_collection_flag(maps->collection, SEP_STATE_NO_MAPS);
+	if (maps->watching)
+		return;
+	sep_collection_flag(maps->collection, SEP_STATE_NO_MAPS);
+	sep_collection_drop_rules(maps->collection);
 }
 
 void sep_maps_unwatch(struct sep_maps *maps)

@@ -6,6 +6,7 @@
 
 #include "request.h"
 #include "resources.h"
+#include "walk/walker.h"
 #include "x86/pmu.h"
 
 #define MODES		(SEP_EVENT_USER | SEP_EVENT_KERNEL)
@@ -13,7 +14,8 @@
 #define BRANCH_MODES	(SEP_BRANCH_USER | SEP_BRANCH_KERNEL)
 #define BRANCH_KINDS	(SEP_BRANCH_ANY | SEP_BRANCH_CALL | SEP_BRANCH_RETURN | \
 			 SEP_BRANCH_INDIRECT_CALL | SEP_BRANCH_CONDITIONAL | SEP_BRANCH_CALL_STACK)
-#define RESERVE_FLAGS	(SEP_RESERVE_DATA_MAPS | SEP_RESERVE_CGROUP | SEP_RESERVE_FIT_RINGS)
+#define RESERVE_FLAGS	(SEP_RESERVE_DATA_MAPS | SEP_RESERVE_CGROUP | SEP_RESERVE_FIT_RINGS | \
+			 SEP_RESERVE_RULES)
 #define MAX_PRECISE	3
 #define MAX_CPUS_SIZE	8192
 
@@ -138,12 +140,27 @@ static int add_rings(struct sep_collection *col, const struct sep_reserve *reque
 	return sep_collection_add_rings(col, cpu_present_mask);
 }
 
+/* With SEP_RESERVE_FIT_RINGS, a collection does without the table if memory is getting short. */
+static int add_rules(struct sep_collection *col, const struct sep_reserve *request)
+{
+	unsigned int nr_cpus = num_present_cpus();
+
+	if (!col->walks)
+		return 0;
+	if (!(request->flags & SEP_RESERVE_FIT_RINGS) ||
+	    sep_rules_memory(nr_cpus) <= sep_memory_fair_share())
+		return sep_collection_add_rules(col, nr_cpus);
+	sep_collection_drop_rules(col);
+	return 0;
+}
+
 static bool is_well_formed(const struct sep_reserve *request)
 {
 	return request->engine >= SEP_ENGINE_DIRECT && request->engine <= SEP_ENGINE_TIMER &&
 	       !(request->flags & ~RESERVE_FLAGS) && !request->reserved &&
 	       request->stack_size <= SEP_MAX_STACK_SIZE && request->stack_size % 8 == 0 &&
 	       (!request->stack_size || request->max_frames) &&
+	       (!(request->flags & SEP_RESERVE_RULES) || request->stack_size) &&
 	       request->nr_events && request->nr_events <= SEP_MAX_EVENTS &&
 	       request->cpus_size <= MAX_CPUS_SIZE && request->max_frames <= SEP_MAX_FRAMES &&
 	       is_power_of_2(request->ring_size) && request->ring_size >= SEP_MIN_RING_SIZE &&
@@ -163,6 +180,7 @@ struct sep_collection *sep_request_build(struct sep_reserve *request, struct fil
 	col->max_frames = request->max_frames;
 	col->stack_size = request->stack_size;
 	col->data_maps = request->flags & SEP_RESERVE_DATA_MAPS;
+	col->walks = request->flags & SEP_RESERVE_RULES;
 	col->ring_size = request->ring_size;
 	col->pid_ns = get_pid_ns(task_active_pid_ns(current));
 	if (!file_ns_capable(file, &init_user_ns, CAP_PERFMON) &&
@@ -170,7 +188,8 @@ struct sep_collection *sep_request_build(struct sep_reserve *request, struct fil
 		col->owner_cred = get_cred(file->f_cred);
 
 	err = read_events(col, request) ?: read_cpus(col, request) ?:
-	      sep_target_init(&col->target, request) ?: add_rings(col, request);
+	      sep_target_init(&col->target, request) ?: add_rings(col, request) ?:
+	      add_rules(col, request);
 	if (err) {
 		sep_collection_free(col);
 		return ERR_PTR(err);

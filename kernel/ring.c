@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/mm.h>
-#include <linux/sched/signal.h>
 #include <linux/slab.h>
-#include <linux/vmalloc.h>
 
 #include "compat.h"
 #include "resources.h"
@@ -132,7 +130,7 @@ int sep_ring_init(struct sep_ring *ring, size_t size, size_t max_sample, int nod
 		  wait_queue_head_t *readers)
 {
 	gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN;
-	unsigned int wanted = sep_ring_span(size, max_sample) / PAGE_SIZE;
+	int err;
 
 	if (IS_ENABLED(CONFIG_PREEMPT_RT))
 		sep_irq_work_init_hard(&ring->wake, on_wake);
@@ -146,20 +144,12 @@ int sep_ring_init(struct sep_ring *ring, size_t size, size_t max_sample, int nod
 	ring->wake_at = wake_step(ring);
 
 	ring->scratch = kvmalloc_node(sep_ring_max_record(max_sample), gfp, node);
-	ring->pages = kvmalloc_node(array_size(wanted, sizeof(*ring->pages)), gfp, node);
-	if (!ring->scratch || !ring->pages)
+	if (!ring->scratch)
 		return -ENOMEM;
-	for (; ring->nr_pages < wanted; ring->nr_pages++) {
-		if (fatal_signal_pending(current))
-			return -EINTR;
-		ring->pages[ring->nr_pages] = alloc_pages_node(node, gfp | __GFP_RETRY_MAYFAIL, 0);
-		if (!ring->pages[ring->nr_pages])
-			return -ENOMEM;
-		cond_resched();
-	}
-	ring->control = vmap(ring->pages, wanted, VM_MAP, PAGE_KERNEL);
-	if (!ring->control)
-		return -ENOMEM;
+	err = sep_pages_alloc(&ring->memory, sep_ring_span(size, max_sample), node);
+	if (err)
+		return err;
+	ring->control = ring->memory.address;
 	ring->data = (void *)ring->control + PAGE_SIZE;
 	return 0;
 }
@@ -168,24 +158,6 @@ void sep_ring_destroy(struct sep_ring *ring)
 {
 	irq_work_sync(&ring->wake);
 	cancel_work_sync(&ring->wake_later);
-	vunmap(ring->control);
-	while (ring->nr_pages)
-		__free_page(ring->pages[--ring->nr_pages]);
-	kvfree(ring->pages);
+	sep_pages_free(&ring->memory);
 	kvfree(ring->scratch);
-}
-
-/* The mapping holds the file, and the file holds the pages. */
-int sep_ring_map(struct sep_ring *ring, struct vm_area_struct *vma)
-{
-	unsigned int i;
-	int err = 0;
-
-	if (!(vma->vm_flags & VM_SHARED) || vma_pages(vma) != ring->nr_pages)
-		return -EINVAL;
-	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP);
-	for (i = 0; i < ring->nr_pages && !err; i++)
-		err = remap_pfn_range(vma, vma->vm_start + i * PAGE_SIZE,
-				      page_to_pfn(ring->pages[i]), PAGE_SIZE, vma->vm_page_prot);
-	return err;
 }

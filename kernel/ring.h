@@ -17,11 +17,11 @@
 #include <linux/irq_work.h>
 #include <linux/kernel.h>
 #include <linux/limits.h>
-#include <linux/mm_types.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 #include <asm/local.h>
 
+#include "shared_pages.h"
 #include "uapi/sepdrv.h"
 
 /* The largest record, except for a sample with a memory access, branches or a stack copy. */
@@ -41,8 +41,7 @@ struct sep_ring {
 	struct irq_work wake;
 	struct work_struct wake_later;	/* PREEMPT_RT: waking can sleep */
 	wait_queue_head_t *readers;
-	struct page **pages;
-	unsigned int nr_pages;
+	struct sep_pages memory;
 };
 
 /* @max_sample is at most five eighths of @size. */
@@ -50,7 +49,6 @@ size_t sep_ring_span(size_t size, size_t max_sample);
 int sep_ring_init(struct sep_ring *ring, size_t size, size_t max_sample, int node,
 		  wait_queue_head_t *readers);
 void sep_ring_destroy(struct sep_ring *ring);
-int sep_ring_map(struct sep_ring *ring, struct vm_area_struct *vma);
 bool sep_ring_is_readable(struct sep_ring *ring);
 void sep_ring_wake(struct sep_ring *ring, unsigned long head);
 void sep_ring_drop(struct sep_ring *ring, u64 *lost);

@@ -8,11 +8,13 @@
 
 #include "compat.h"
 #include "stack.h"
+#include "walk/walker.h"
 #include "x86/arch.h"
 #include "x86/unwind.h"
 
 #define LARGEST_STACK	SZ_64M
 #define COPY_MS		2
+#define SHORT_COPY	1024U
 
 /* A forged frame pointer can expose any of the task's memory, so ptrace's access rules apply. */
 noinline bool sep_stack_may_read(const struct cred *owner_cred)
@@ -83,15 +85,76 @@ static unsigned long copy_used_part(void *to, unsigned long sp, unsigned long ma
 	return round_down(copied, sizeof(u64));
 }
 
-static noinline u32 copy_user_stack(struct sep_user_stack *copy, struct pt_regs *regs, u32 max_size)
+/* With rules, copies are rare and the ring is small. A burst of them must not cost samples. */
+static u32 copy_limit(struct sep_cpu *cpu)
 {
-	const u64 values[SEP_NR_REGS] = SEP_ARCH_REGS(regs);
-	u32 size = copy_used_part(copy->data, user_stack_pointer(regs), max_size);
+	struct sep_ring *ring = &cpu->ring;
 
+	if (cpu->walkers && !sep_ring_fits(ring, local_read(&ring->head), 0, ring->nmi_room / 4 * 3))
+		return min(cpu->stack_size, SHORT_COPY);
+	return cpu->stack_size;
+}
+
+/* Adds at @to what the collector needs to unwind the stack, or after a walk the rest of it. */
+static noinline u32 add_copy(struct sep_cpu *cpu, struct sep_sample *sample, void *to,
+			     struct pt_regs *regs, const struct sep_walk_end *end)
+{
+	u64 values[SEP_NR_REGS] = SEP_ARCH_REGS(regs);
+	u32 flags = sep_arch_is_64bit(regs) ? 0 : SEP_STACK_32BIT, size;
+	struct sep_user_stack *copy = to;
+
+	if (end && end->has_miss) {
+		sample->head.flags |= SEP_SAMPLE_MISS;
+		memcpy(to, &end->miss, sizeof(end->miss));
+		copy = to + sizeof(end->miss);
+	}
+	if (end && end->keeps_frames) {
+		memset(values, 0, sizeof(values));
+		values[SEP_REG_IP] = end->ip;
+		values[SEP_REG_SP] = end->sp;
+		values[SEP_REG_BP] = end->bp;
+		flags = end->copy_flags;
+	}
+	sample->head.flags |= SEP_SAMPLE_STACK;
+	size = copy_used_part(copy->data, values[SEP_REG_SP], copy_limit(cpu));
 	memcpy(copy->regs, values, sizeof(values));
-	copy->flags = sep_arch_is_64bit(regs) ? 0 : SEP_STACK_32BIT;
+	copy->flags = flags;
 	copy->size = size;
-	return sizeof(*copy) + size;
+	return (void *)copy->data + size - to;
+}
+
+/*
+ * Walks the user stack by rules, or failing that copies it. Returns the size of all that follows
+ * struct sep_sample. The gap moves to the end of the frames, with what is in it.
+ */
+static noinline u32 add_user_stack(struct sep_cpu *cpu, struct sep_sample *sample,
+				   const struct sep_user_request *request, u32 *gap_offset)
+{
+	u64 *first = sample->frames + request->nr_kernel, *next = first;
+	u64 *limit = sample->frames + cpu->max_frames;
+	bool walks = cpu->walkers && sep_arch_is_64bit(request->regs);
+	struct sep_walk_end end;
+	u32 size;
+
+	if (likely(walks)) {
+		if (unlikely(request->gap))
+			memmove(limit, first, request->gap);
+		if (!sep_walk_user(cpu, request->regs, &next, limit, &end) && !end.missed)
+			sample->head.flags |= SEP_SAMPLE_CUT;
+		if (likely(!end.missed) || end.keeps_frames)
+			sample->head.flags |= SEP_SAMPLE_WALKED;
+		else
+			next = first;
+		if (unlikely(request->gap))
+			memmove(next, limit, request->gap);
+	}
+	sample->nr_user = next - first;
+	*gap_offset = (next - sample->frames) * sizeof(u64);
+	size = *gap_offset + request->gap;
+	if (likely(walks && !end.missed))
+		return size;
+	return size + add_copy(cpu, sample, (void *)sample->frames + size, request->regs,
+			       walks ? &end : NULL);
 }
 
 static __always_inline u32 add_stack(struct sep_cpu *cpu, struct sep_sample *sample,
@@ -101,8 +164,8 @@ static __always_inline u32 add_stack(struct sep_cpu *cpu, struct sep_sample *sam
 	const struct cred *owner_cred = cpu->collection->owner_cred;
 	struct pt_regs *regs = request->regs, *user;
 	bool in_user = regs && user_mode(regs), whole = in_user;
+	struct sep_user_request rest = {};
 	unsigned int nr_kernel;
-	u32 copied = 0;
 
 	user = in_user && !request->inexact ? regs : saved_user_registers();
 	if (!in_user && !request->inexact)
@@ -114,12 +177,7 @@ static __always_inline u32 add_stack(struct sep_cpu *cpu, struct sep_sample *sam
 	} else if (owner_cred && !sep_stack_may_read(owner_cred)) {
 		sample->head.flags |= SEP_SAMPLE_WITHHELD;
 	} else if (cpu->stack_size) {
-		sample->head.flags |= SEP_SAMPLE_STACK;
-		if (cpu->defers_copy && in_nmi())
-			cpu->deferred_regs = user;
-		else
-			copied = copy_user_stack((void *)frames.next + request->gap, user,
-						 cpu->stack_size);
+		rest = (struct sep_user_request){ user, nr_kernel, request->gap };
 	} else {
 		if (!in_user && frames.next != frames.end)
 			*frames.next++ = instruction_pointer(user);
@@ -132,15 +190,19 @@ static __always_inline u32 add_stack(struct sep_cpu *cpu, struct sep_sample *sam
 	sample->nr_kernel = nr_kernel;
 	sample->nr_user = frames.next - sample->frames - nr_kernel;
 	request->gap_offset = (frames.next - sample->frames) * sizeof(u64);
-	return request->gap_offset + request->gap + copied;
+	if (rest.regs && cpu->defers_stack && in_nmi())
+		cpu->deferred = rest;
+	else if (rest.regs)
+		return add_user_stack(cpu, sample, &rest, &request->gap_offset);
+	return request->gap_offset + request->gap;
 }
 
-u32 sep_stack_copy_deferred(struct sep_cpu *cpu, struct sep_user_stack *copy)
+u32 sep_stack_add_deferred(struct sep_cpu *cpu, struct sep_sample *sample)
 {
-	struct pt_regs *regs = cpu->deferred_regs;
+	u32 gap_offset, size = add_user_stack(cpu, sample, &cpu->deferred, &gap_offset);
 
-	cpu->deferred_regs = NULL;
-	return copy_user_stack(copy, regs, cpu->stack_size);
+	cpu->deferred.regs = NULL;
+	return size;
 }
 
 u32 sep_stack_add(struct sep_cpu *cpu, struct sep_sample *sample, struct pt_regs *regs)

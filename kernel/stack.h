@@ -21,7 +21,7 @@ bool sep_stack_may_read(const struct cred *owner_cred);
 u32 sep_stack_add(struct sep_cpu *cpu, struct sep_sample *sample, struct pt_regs *regs);
 u32 sep_stack_add_request(struct sep_cpu *cpu, struct sep_sample *sample,
 			  struct sep_stack_request *request);
-/* Later in the same NMI: makes the stack copy that they have deferred, and returns its size. */
-u32 sep_stack_copy_deferred(struct sep_cpu *cpu, struct sep_user_stack *copy);
+/* Later in the same NMI: adds the user stack that they have deferred. Returns all bytes added. */
+u32 sep_stack_add_deferred(struct sep_cpu *cpu, struct sep_sample *sample);
 
 #endif

@@ -101,8 +101,8 @@ static void write_sample(struct sep_cpu *cpu, unsigned int event,
 		return;
 	if (!in_nmi())
 		sep_ring_write(ring, &sample->head);
-	else if (cpu->deferred_regs)
-		sep_deferred_add(cpu, sample, size);
+	else if (cpu->deferred.regs)
+		sep_deferred_add(cpu, sample);
 	else
 		sep_ring_nmi_commit(ring, size);
 }
@@ -208,7 +208,7 @@ int sep_shared_claim(struct sep_collection *col, struct sep_refusal *refusal)
 
 	for (id = 0; id < nr_cpu_ids; id++)
 		if (col->cpus[id])
-			col->cpus[id]->defers_copy = true;
+			col->cpus[id]->defers_stack = true;
 	/* A guest with a mediated PMU cannot start or run beside an event that counts in guests. */
 	col->exclude_guest = sep_kvm_mediates_pmu();
 	col->restarts_counters = col->nr_events > 1 && sep_kvm_delays_interrupts();

@@ -13,6 +13,11 @@
 
 #define SEP_CALL_WORDS		(SEP_RULE_PAGE / 32)
 
+/* An executable mapping. An address in it, plus @to_code, is that byte's code. */
+struct sep_code_range {
+	__u64 start, size, to_code;
+};
+
 static __always_inline __u8 sep_rule_kind(__u64 rule)
 {
 	return (__u8)rule;

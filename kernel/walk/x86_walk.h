@@ -18,11 +18,6 @@
 #define SEP_CONTEXT_SP		160
 #define SEP_CONTEXT_IP		168
 
-/* An executable mapping. An address in it, plus @to_code, is that byte's code. */
-struct sep_code_range {
-	__u64 start, size, to_code;
-};
-
 /* One for each CPU and level of interrupt, zeroed at first. */
 struct sep_rule_cache {
 	struct sep_cached_rule {

@@ -10,6 +10,9 @@
 #define sep_arch_cycles()		rdtsc()
 #define sep_arch_cycles_khz()		tsc_khz
 #define sep_arch_tls_base(task)		((task)->thread.fsbase)
+#define sep_arch_vdso(mm)		((unsigned long)(mm)->context.vdso)
+/* No two address spaces ever have the same. */
+#define sep_arch_mm_id(mm)		((mm)->context.ctx_id)
 #define sep_arch_is_64bit(regs)		user_64bit_mode(regs)
 
 /* The high half of a product. For mul_u64_u64_shr(), gcc realigns the stack of a large function. */

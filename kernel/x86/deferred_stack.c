@@ -12,14 +12,12 @@
 
 DEFINE_PER_CPU(struct sep_sample *, sep_deferred_sample);
 static DEFINE_PER_CPU(struct sep_cpu *, deferred_cpu);
-static DEFINE_PER_CPU(u32, deferred_size);	/* not read back: the reader can write the ring */
 static struct sep_pmu pmu;
 static unsigned int users;
 
-void sep_deferred_add(struct sep_cpu *cpu, struct sep_sample *sample, u32 size)
+void sep_deferred_add(struct sep_cpu *cpu, struct sep_sample *sample)
 {
 	__this_cpu_write(deferred_cpu, cpu);
-	__this_cpu_write(deferred_size, size);
 	__this_cpu_write(sep_deferred_sample, sample);
 }
 
@@ -28,10 +26,10 @@ void sep_deferred_finish(void)
 	struct sep_sample *sample = __this_cpu_read(sep_deferred_sample);
 	struct sep_cpu *cpu = __this_cpu_read(deferred_cpu);
 	u64 began = ktime_get_mono_fast_ns();
-	u32 size = __this_cpu_read(deferred_size);
+	u32 size;
 
 	__this_cpu_write(sep_deferred_sample, NULL);
-	size += sep_stack_copy_deferred(cpu, (void *)sample + size);
+	size = sizeof(*sample) + sep_stack_add_deferred(cpu, sample);
 	sample->head.size = size;
 	sep_ring_nmi_commit(&cpu->ring, size);
 	/* If this uses the budget up, the next overflow finds that. */
@@ -39,7 +37,7 @@ void sep_deferred_finish(void)
 			   min(ktime_get_mono_fast_ns() - began, cpu->max_charge));
 }
 
-/* perf has restarted the counters. Freeze them, or they would charge the copy to the program. */
+/* perf has restarted the counters. Freeze them, or they would charge our work to the program. */
 static int after_perf(unsigned int type, struct pt_regs *regs)
 {
 	u64 enabled;

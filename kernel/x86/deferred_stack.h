@@ -1,20 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * perf times its NMI handler, and if that is slow it lowers kernel.perf_event_max_sample_rate, for
- * everyone and permanently. So the shared engine copies a user stack in an NMI handler of its own,
- * which runs after perf's in the same NMI.
+ * everyone and permanently. So the shared engine walks or copies a user stack in an NMI handler of
+ * its own, which runs after perf's in the same NMI.
  */
 #ifndef SEP_DEFERRED_STACK_H
 #define SEP_DEFERRED_STACK_H
 
 #include "collection.h"
 
-/* For each collection that copies stacks. The caller serializes. */
+/* For each collection that has a stack size. The caller serializes. */
 int sep_deferred_get(void);
 void sep_deferred_put(void);
 
-/* In an NMI: the @size bytes of @sample are written, and lack only the copy of its stack. */
-void sep_deferred_add(struct sep_cpu *cpu, struct sep_sample *sample, u32 size);
+/* In an NMI: @sample is written, and lacks only its user stack. */
+void sep_deferred_add(struct sep_cpu *cpu, struct sep_sample *sample);
 
 DECLARE_PER_CPU(struct sep_sample *, sep_deferred_sample);
 void sep_deferred_finish(void);

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Finds the executable mapping that holds an address, in an interrupt. Each CPU caches those of the
+ * address spaces that it has sampled. A new executable mapping advances its address space's
+ * generation, under the mmap lock, and so empties those caches before its code can run.
+ */
+#ifndef SEP_WALK_RANGES_H
+#define SEP_WALK_RANGES_H
+
+#include <linux/irq_work.h>
+#include <linux/mm_types.h>
+#include <linux/workqueue.h>
+
+#include "rules.h"
+#include "x86/arch.h"
+
+#define SEP_GENERATIONS		1024
+#define SEP_CACHED_SPACES	64
+#define SEP_CACHED_RANGES	31
+
+/* Address spaces whose ids collide share one. */
+struct sep_generations {
+	atomic_t numbers[SEP_GENERATIONS];
+};
+
+struct sep_space {
+	u64 id;
+	u32 generation;
+	u32 count;
+	u32 oldest;
+	struct sep_code_range ranges[SEP_CACHED_RANGES];
+};
+
+/* For one CPU and level of interrupt. */
+struct sep_ranges {
+	const struct sep_generations *generations;
+	struct mm_struct *locked;	/* whose mmap lock is yet to be released */
+	struct irq_work unlock;
+	struct work_struct unlock_later, drop_later;
+	struct sep_space spaces[SEP_CACHED_SPACES];
+};
+
+static inline void sep_generations_advance(struct sep_generations *generations,
+					   const struct mm_struct *mm)
+{
+	atomic_inc(&generations->numbers[sep_arch_mm_id(mm) % SEP_GENERATIONS]);
+}
+
+/* @ranges is zeroed. */
+void sep_ranges_init(struct sep_ranges *ranges, const struct sep_generations *generations);
+void sep_ranges_destroy(struct sep_ranges *ranges);
+
+/* The cache for @mm, to be used until the end of this sample. */
+static __always_inline struct sep_space *sep_ranges_space(struct sep_ranges *ranges,
+							  const struct mm_struct *mm)
+{
+	u64 id = sep_arch_mm_id(mm);
+	u32 generation = atomic_read(&ranges->generations->numbers[id % SEP_GENERATIONS]);
+	struct sep_space *space = &ranges->spaces[id % SEP_CACHED_SPACES];
+
+	if (unlikely(space->id != id || space->generation != generation)) {
+		space->id = id;
+		space->generation = generation;
+		space->count = 0;
+	}
+	return space;
+}
+
+static __always_inline const struct sep_code_range *sep_space_find(const struct sep_space *space,
+								   u64 address)
+{
+	const struct sep_code_range *range;
+
+	for (range = space->ranges; range != space->ranges + space->count; range++)
+		if (address - range->start < range->size)
+			return range;
+	return NULL;
+}
+
+/*
+ * Takes the current task's mmap lock for reading, if it is free. Interrupts must be off: the lock
+ * is released once they are on again.
+ */
+bool sep_ranges_trylock(struct sep_ranges *ranges);
+
+/* Under that lock: adds the executable mapping at @address to @space, or returns NULL. */
+const struct sep_code_range *sep_space_add(struct sep_space *space, u64 address, u64 seed);
+
+#endif

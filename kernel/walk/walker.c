@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/mm.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "compat.h"
+#include "walker.h"
+#include "x86_walk.h"
+
+/* An NMI can interrupt the walk of a timer's sample or of a context switch, so each has its own. */
+#define NR_LEVELS	2
+
+struct sep_walker {
+	struct sep_rule_cache cache;
+	struct sep_rule_table *table;
+	struct sep_ranges ranges;
+
+	/* Of the walk at hand. */
+	struct sep_space *space;
+	u64 epoch;
+	bool has_lock;
+};
+
+/* A walk runs with access to user memory open, and closes it only around its rare calls. */
+struct sep_walk_env {
+	struct sep_walker *walker;
+	unsigned long limit;	/* no word from here on is read */
+};
+
+#define open_user_memory()	user_access_begin((void __user *)PAGE_SIZE, sizeof(u64))
+
+static __always_inline bool sep_walk_read(struct sep_walk_env *env, u64 address, u64 *value)
+{
+	if (unlikely(address >= env->limit))
+		return false;
+	/* Forged rules must not reach the kernel, even in speculation. */
+	unsafe_get_user(*value, (const u64 __user *)(address & sep_mask_nospec(address, env->limit)),
+			fault);
+	return true;
+fault:
+	return false;
+}
+
+static noinline const struct sep_code_range *look_up_range(struct sep_walker *walker, u64 address)
+{
+	walker->has_lock = walker->has_lock || sep_ranges_trylock(&walker->ranges);
+	if (!walker->has_lock)
+		return NULL;
+	return sep_space_add(walker->space, address, READ_ONCE(walker->table->seed));
+}
+
+static __always_inline bool sep_walk_find_range(struct sep_walk_env *env, u64 address,
+						struct sep_code_range *range)
+{
+	const struct sep_code_range *found = sep_space_find(env->walker->space, address);
+
+	if (unlikely(!found)) {
+		user_access_end();
+		found = look_up_range(env->walker, address);
+		if (!open_user_memory() || !found)
+			return false;
+	}
+	*range = *found;
+	return true;
+}
+
+static noinline u64 look_up_rule(const struct sep_walker *walker, u64 code, u32 arrival)
+{
+	u64 rule = sep_rules_find(walker->table, code, arrival);
+
+	/* The collector increments the epoch before it reuses any part of the table. */
+	smp_rmb();
+	return READ_ONCE(walker->table->epoch) == walker->epoch ? rule : 0;
+}
+
+static __always_inline u64 sep_walk_find_rule(struct sep_walk_env *env, u64 code, u32 arrival)
+{
+	u64 rule;
+
+	user_access_end();
+	rule = look_up_rule(env->walker, code, arrival);
+	return open_user_memory() ? rule : 0;
+}
+
+static noinline void wake_reader(struct sep_cpu *cpu, struct sep_rule_table *table)
+{
+	if (!READ_ONCE(table->wake))
+		return;
+	WRITE_ONCE(table->wake, 0);
+	WRITE_ONCE(cpu->collection->urgent, true);
+	irq_work_queue(&cpu->ring.wake);
+}
+
+/*
+ * Whether the task's own page tables are loaded, which cannot change under us. Only a copy that
+ * succeeds tells a module so, and in a page fault one of these two pages can be absent.
+ */
+static __always_inline bool can_read_task(const struct sep_walk *walk)
+{
+	u64 word;
+
+	return !copy_from_user_nmi(&word, (void __user *)walk->sp, sizeof(word)) ||
+	       !copy_from_user_nmi(&word, (void __user *)walk->ip, 1);
+}
+
+bool sep_walk_user(struct sep_cpu *cpu, struct pt_regs *regs, u64 **next, const u64 *limit,
+		   struct sep_walk_end *end)
+{
+	struct sep_walker *walker = &cpu->walkers[!!in_nmi()];
+	struct sep_walk_env env = { walker, TASK_SIZE_MAX - sizeof(u64) };
+	enum sep_step step = SEP_STEP_MISS;
+	struct sep_walk walk;
+	u64 *frame = *next;
+
+	/* Pairs with the collector's increment, so that no older rule is cached for this epoch. */
+	walker->epoch = smp_load_acquire(&walker->table->epoch);
+	walker->space = sep_ranges_space(&walker->ranges, current->mm);
+	walker->has_lock = false;
+	sep_walk_begin(&walk, walker->epoch, instruction_pointer(regs), user_stack_pointer(regs),
+		       frame_pointer(regs));
+	pagefault_disable();
+	if (can_read_task(&walk) && open_user_memory()) {
+		for (step = SEP_STEP_MORE; step == SEP_STEP_MORE && frame != limit; frame++)
+			step = sep_walk_step(&walk, &env, &walker->cache, frame);
+		user_access_end();
+		*next = frame - (step == SEP_STEP_MISS);
+	}
+	pagefault_enable();
+	end->missed = step == SEP_STEP_MISS;
+	if (likely(!end->missed))
+		return step == SEP_STEP_WHOLE;
+
+	end->ip = walk.ip;
+	end->sp = walk.sp;
+	end->bp = walk.bp;
+	end->copy_flags = sep_walk_copy_flags(&walk);
+	end->keeps_frames = sep_walk_keeps_frames(&walk, user_stack_pointer(regs), cpu->stack_size);
+	end->has_miss = sep_walk_miss(&walk, &end->miss);
+	if (end->has_miss)
+		wake_reader(cpu, walker->table);
+	return false;
+}
+
+size_t sep_rules_memory(unsigned int nr_cpus)
+{
+	return sizeof(struct sep_rule_table) + nr_cpus * NR_LEVELS * sizeof(struct sep_walker);
+}
+
+static int add_walkers(struct sep_cpu *cpu, struct sep_rules *rules)
+{
+	unsigned int level;
+
+	cpu->walkers = kvzalloc_node(NR_LEVELS * sizeof(*cpu->walkers),
+				     GFP_KERNEL_ACCOUNT | __GFP_NOWARN, cpu_to_node(cpu->id));
+	if (!cpu->walkers)
+		return -ENOMEM;
+	for (level = 0; level < NR_LEVELS; level++) {
+		cpu->walkers[level].table = rules->table.address;
+		sep_ranges_init(&cpu->walkers[level].ranges, &rules->generations);
+	}
+	return 0;
+}
+
+int sep_rules_alloc(struct sep_collection *col)
+{
+	unsigned int id;
+	int err;
+
+	col->rules = kzalloc(sizeof(*col->rules), GFP_KERNEL_ACCOUNT);
+	if (!col->rules)
+		return -ENOMEM;
+	err = sep_pages_alloc(&col->rules->table, sizeof(struct sep_rule_table), NUMA_NO_NODE);
+	for (id = 0; id < nr_cpu_ids && !err; id++)
+		if (col->cpus[id])
+			err = add_walkers(col->cpus[id], col->rules);
+	return err;
+}
+
+void sep_rules_free(struct sep_collection *col)
+{
+	unsigned int id, level;
+
+	if (!col->rules)
+		return;
+	for (id = 0; id < nr_cpu_ids; id++) {
+		struct sep_cpu *cpu = col->cpus[id];
+
+		if (!cpu || !cpu->walkers)
+			continue;
+		for (level = 0; level < NR_LEVELS; level++)
+			sep_ranges_destroy(&cpu->walkers[level].ranges);
+		kvfree(cpu->walkers);
+		cpu->walkers = NULL;
+	}
+	sep_pages_free(&col->rules->table);
+	kfree(col->rules);
+	col->rules = NULL;
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The module's side of the walker: a collection's table of rules, and each CPU's caches. */
+#ifndef SEP_WALK_WALKER_H
+#define SEP_WALK_WALKER_H
+
+#include <asm/ptrace.h>
+
+#include "collection.h"
+#include "ranges.h"
+#include "shared_pages.h"
+
+struct sep_rules {
+	struct sep_pages table;
+	struct sep_generations generations;
+};
+
+struct sep_walk_end {
+	bool missed;		/* the rest is set only if so */
+	bool keeps_frames;	/* only the rest of the stack is to be copied */
+	bool has_miss;
+	u32 copy_flags;
+	u64 ip, sp, bp;
+	struct sep_miss miss;
+};
+
+size_t sep_rules_memory(unsigned int nr_cpus);
+/* For the CPUs that have rings. On failure too, the caller calls sep_rules_free(). */
+int sep_rules_alloc(struct sep_collection *col);
+void sep_rules_free(struct sep_collection *col);
+
+/*
+ * Appends the current task's frames from @regs on, at *@next and before @limit. True if it reached
+ * the outermost. Interrupts must be off.
+ */
+bool sep_walk_user(struct sep_cpu *cpu, struct pt_regs *regs, u64 **next, const u64 *limit,
+		   struct sep_walk_end *end);
+
+#endif
