@@ -57,7 +57,7 @@ int pipeline_prepare(struct pipeline *pipeline, const struct request *request,
 	*pipeline = (struct pipeline){
 		.request = request,
 		.source = source,
-		.segment = { .request = request, .source = source },
+		.segment = { .request = request, .source = source, .rules = &pipeline->rules },
 		.setid = { .sink = resync_take, .data = &pipeline->resync },
 		.resync = { .source = source,
 			    .segment = &pipeline->segment,
@@ -65,6 +65,7 @@ int pipeline_prepare(struct pipeline *pipeline, const struct request *request,
 			    .drain = drain_until,
 			    .data = pipeline },
 	};
+	rule_table_init(&pipeline->rules, source->rules);
 	pipeline->target.cgroup = source->cgroup;
 	for (size_t i = 0; source->all_tasks && i < source->targets.count; i++)
 		task_filter_follow(&pipeline->target, source->targets.items[i]);
@@ -102,6 +103,7 @@ static uint64_t sync_and_drain(struct pipeline *pipeline, bool check)
 	pipeline->must_check = check;
 	if (resync_drain(&pipeline->resync, check, &until, &pipeline->error))
 		pipeline->failed = true;
+	rule_table_arm(&pipeline->rules, check);
 	pass_notices(pipeline);
 	return until;
 }
@@ -214,6 +216,7 @@ void pipeline_free(struct pipeline *pipeline)
 {
 	segment_close(&pipeline->segment);
 	free(pipeline->target.members);
+	rule_table_free(&pipeline->rules);
 	resync_free(&pipeline->resync);
 	free(pipeline->setid.execs.items);
 }

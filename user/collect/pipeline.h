@@ -6,6 +6,7 @@
 #include "collect/resync.h"
 #include "collect/segment.h"
 #include "merge/merge.h"
+#include "record/rule_table.h"
 #include "source/perf/setid.h"
 #include "source/source.h"
 #include "source/task_filter.h"
@@ -15,6 +16,7 @@ struct pipeline {
 	struct source *source;
 	struct segment segment;
 	struct task_filter target;
+	struct rule_table rules;
 	bool paused;
 
 	/* Records go through these two, in this order, and then @target. */

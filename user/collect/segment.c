@@ -41,6 +41,15 @@ int file_copy(int fd, uint64_t *offset, uint64_t size, int out)
 	return 0;
 }
 
+static const char *stack_method(const struct request *request, const struct source *source)
+{
+	if (request->stacks != STACKS_DWARF)
+		return NULL;
+	if (!source->rules)
+		return "copy";
+	return source->driver_engine ? "driver" : "bpf";
+}
+
 static struct recorder *open_recorder(const struct segment *segment, struct error *err)
 {
 	const struct request *request = segment->request;
@@ -55,6 +64,8 @@ static struct recorder *open_recorder(const struct segment *segment, struct erro
 			.stacks = stacks_name(request->stacks),
 			.analysis = request->analysis,
 			.target_cgroup = request->cgroup,
+			.stack_method = stack_method(request, source),
+			.copy_reason = source->copy_reason,
 		},
 		.start_time = segment->start,
 		.events = events,
@@ -63,6 +74,7 @@ static struct recorder *open_recorder(const struct segment *segment, struct erro
 		.command = request->command,
 		.has_successor = request->delivery.ring_ns,
 		.sink = segment->sink.row ? &segment->sink : NULL,
+		.rules = segment->rules,
 		.kernel_symbol = source->kernel_symbol,
 		.context = source,
 	};

@@ -11,6 +11,7 @@
 struct segment {
 	const struct request *request;
 	struct source *source;
+	struct rule_table *rules;	/* outlasts the segment */
 	struct tb7_sink sink;		/* if it is set, there is no file */
 	struct recorder *recorder;	/* NULL if there is no segment */
 	int fd;

@@ -87,6 +87,8 @@ static void write_run(struct merge *merge)
 	LIST_TEXTS(merge, engine);
 	LIST_TEXTS(merge, engine_reason);
 	LIST_TEXTS(merge, target_cgroup);
+	LIST_TEXTS(merge, stack_method);
+	LIST_TEXTS(merge, copy_reason);
 	for_each_input(input, merge) {
 		const struct tb7_run *own = &input->profile->run;
 

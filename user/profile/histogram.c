@@ -124,6 +124,7 @@ static void count_in_totals(struct counting *counting, const struct tb7_sample *
 		profile->functions.items[location->function].nameless;
 	histogram->stacks += !event_omits_stacks(&profile->events.items[sample->event]);
 	histogram->cut += !!(sample->flags & TB7_SAMPLE_CUT);
+	histogram->copied += !!(sample->flags & TB7_SAMPLE_COPIED);
 	histogram->withheld += !!(sample->flags & TB7_SAMPLE_WITHHELD);
 	histogram->with_callers += !!sample->frame;
 	histogram->with_address += !!(profile->events.items[sample->event].flags &

@@ -37,7 +37,7 @@ struct histogram {
 	uint64_t whole;		/* the sum of the rows for the main event */
 	bool timed;		/* @whole is in nanoseconds */
 	uint64_t stacks;	/* the samples of events that do not omit stacks */
-	uint64_t cut, withheld, with_callers, with_address, with_branches;
+	uint64_t cut, withheld, copied, with_callers, with_address, with_branches;
 	struct tb7_totals totals;	/* of all CPUs */
 	/* The keys that have samples, sorted by the main event's, most first, then by the next. */
 	ARRAY(struct histogram_row) rows;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "record/callchain.h"
 
+#include <sys/param.h>
+
 #define MULTIPLIER UINT64_C(0xd1342543de82ef95)
 
 /* The stack at hand. Its frames are counted from the outermost, user ones first. */
@@ -19,18 +21,22 @@ struct step {
 	uint32_t flags;
 };
 
-void callchain_init(struct callchain *callchain, struct resolver *resolver)
+void callchain_init(struct callchain *callchain, struct resolver *resolver,
+		    struct rule_table *rules)
 {
 	/* The address is randomized, so a program cannot choose stacks whose hashes collide. */
 	*callchain = (struct callchain){ .resolver = resolver, .seed = (uintptr_t)callchain };
 	rowcache_init(&callchain->frames);
 	unwinder_init(&callchain->unwinder, resolver);
+	rule_uploader_init(&callchain->uploader, &callchain->unwinder, rules);
 }
 
 void callchain_free(struct callchain *callchain)
 {
 	rowcache_free(&callchain->frames);
 	unwinder_free(&callchain->unwinder);
+	rule_uploader_free(&callchain->uploader);
+	free(callchain->user.items);
 	free(callchain->paths.items);
 }
 
@@ -145,24 +151,110 @@ static uint32_t innermost_frame(struct callchain *callchain, const struct chain 
 	return frame;
 }
 
-void callchain_resolve(struct callchain *callchain, struct process *process,
-		       const struct sep_sample *sample, const struct sep_user_stack *copy,
-		       struct tb7_sample *row)
+/* The walker has checked these. Only a process whose mappings are unknown can lack one. */
+static bool take_walked(struct callchain *callchain, struct process *process,
+			const struct sep_sample *sample)
+{
+	struct user_frame *frames = array_reserve(&callchain->user, sample->nr_user);
+	const __u64 *walked = sample->frames + sample->nr_kernel;
+	size_t count;
+
+	for (count = 0; count < sample->nr_user; count++) {
+		bool exact = walked[count] & SEP_FRAME_EXACT;
+		uint64_t address = (walked[count] & ~SEP_FRAME_EXACT) - !exact;
+		struct mapping *mapping = maps_find(&process->maps, address);
+
+		if (!mapping)
+			break;
+		frames[count] = (struct user_frame){ address, mapping, exact };
+	}
+	callchain->user.count = count;
+	return count == sample->nr_user;
+}
+
+static enum sep_arrival arrival_of(const struct sep_user_stack *copy)
+{
+	if (!(copy->flags & SEP_STACK_RETURN))
+		return SEP_ARRIVAL_EXACT;
+	return copy->flags & SEP_STACK_GUESSED ? SEP_ARRIVAL_GUESSED : SEP_ARRIVAL_RETURN;
+}
+
+/* Unwinds the copy of the rest of a stack whose inner frames are in @callchain->user. */
+static bool unwind_after_walk(struct callchain *callchain, struct process *process,
+			      const struct sep_user_stack *copy, size_t limit)
 {
 	struct unwinder *unwinder = &callchain->unwinder;
-	/* The copy of a sample in user mode begins with the sample's own address. */
-	size_t first = copy && !(sample->head.flags & SEP_SAMPLE_KERNEL);
+	enum sep_arrival arrival = arrival_of(copy);
+	uint64_t ip = copy->regs[SEP_REG_IP];
+	const struct unwind_rule *rule;
+	bool whole;
+
+	if (arrival != SEP_ARRIVAL_EXACT && callchain->user.count)
+		unwind_note_return(unwinder, process,
+				   callchain->user.items[callchain->user.count - 1], ip);
+	whole = unwind_rest(unwinder, process, copy, arrival == SEP_ARRIVAL_EXACT, limit);
+	if (!unwinder->entries.count || arrival == SEP_ARRIVAL_EXACT)
+		return whole && unwinder->entries.count;
+	/* These are the unwinder's checks on a step by the frame pointer. */
+	rule = unwind_rule_at(unwinder, process, unwinder->entries.items[0].mapping, ip - 1,
+			      arrival == SEP_ARRIVAL_GUESSED ? ASK_GUESSED : ASK_RETURN);
+	if (rule ? rule->flags & RULE_FROM_TABLE : unwinder->entries.count == 1)
+		unwinder->entries.count = 0;
+	return whole && unwinder->entries.count;
+}
+
+/* Puts the user frames into @callchain->user, from the task's own address on. True if whole. */
+static bool take_by_rules(struct callchain *callchain, struct process *process,
+			  const struct sep_sample *sample, struct stack_parts parts, size_t limit)
+{
+	bool walked = sample->head.flags & SEP_SAMPLE_WALKED, whole;
+	struct unwinder *unwinder = &callchain->unwinder;
+
+	callchain->user.count = 0;
+	if (walked && !take_walked(callchain, process, sample))
+		return false;
+	if (!parts.copy)
+		return true;
+	limit -= MIN(limit, callchain->user.count);
+	whole = walked ? unwind_after_walk(callchain, process, parts.copy, limit) :
+			 unwind_copy(unwinder, process, parts.copy, limit);
+	if (parts.miss)
+		rules_upload(&callchain->uploader, process, &(struct finished_stack){
+			parts.miss, unwinder->entries.items, unwinder->entries.count,
+			arrival_of(parts.copy), whole });
+	return whole;
+}
+
+void callchain_resolve(struct callchain *callchain, struct process *process,
+		       const struct sep_sample *sample, struct stack_parts parts,
+		       struct tb7_sample *row)
+{
+	bool walked = sample->head.flags & SEP_SAMPLE_WALKED, by_rules = walked || parts.copy;
+	/* By rules, the stack of a sample in user mode begins with the sample's own address. */
+	size_t first = by_rules && !(sample->head.flags & SEP_SAMPLE_KERNEL);
 	size_t room = sample->nr_kernel < SEP_MAX_FRAMES ? SEP_MAX_FRAMES - sample->nr_kernel : 0;
+	struct unwinder *unwinder = &callchain->unwinder;
 	struct chain chain = {
 		callchain->resolver, process, .kernel_end = sample->frames + sample->nr_kernel,
 	};
+	const struct user_frame *frames;
+	size_t count;
 
-	if (!(copy ? unwind_copy(unwinder, process, copy, first + room) :
-		     take_frame_pointers(unwinder, process, sample)))
+	unwinder->entries.count = 0;
+	if (!(by_rules ? take_by_rules(callchain, process, sample, parts, first + room) :
+			 take_frame_pointers(unwinder, process, sample)))
 		row->flags |= TB7_SAMPLE_CUT;
-	if (unwinder->entries.count > first) {
-		chain.user_end = unwinder->entries.items + unwinder->entries.count;
-		chain.nr_user = unwinder->entries.count - first;
+	if (parts.copy)
+		row->flags |= TB7_SAMPLE_COPIED;
+	if (walked) {
+		array_for_each(frame, &unwinder->entries)
+			*array_push(&callchain->user) = *frame;
+	}
+	frames = walked ? callchain->user.items : unwinder->entries.items;
+	count = walked ? callchain->user.count : unwinder->entries.count;
+	if (count > first) {
+		chain.user_end = frames + count;
+		chain.nr_user = count - first;
 	}
 	chain.depth = chain.nr_user + sample->nr_kernel;
 	row->frame = innermost_frame(callchain, &chain);

@@ -225,7 +225,13 @@ static void add_replayed(void *recorder, unsigned int cpu, const struct sep_reco
 
 void recorder_inherit(struct recorder *next, const struct recorder *old, uint64_t time)
 {
+	struct rule_uploader *uploader = &next->samples.callchain.uploader;
+	struct rule_table *rules = uploader->table;
+
+	/* The miss in a thread's last switch may be in code that has since been replaced. */
+	uploader->table = NULL;
 	machine_replay(&(struct replay){ &old->machine, &next->machine, time, add_replayed, next });
+	uploader->table = rules;
 	for (unsigned int cpu = 0; cpu < old->cpus.count; cpu++) {
 		if (old->cpus.items[cpu].offline)
 			add_hotplug(next, cpu, true, time);

@@ -28,6 +28,7 @@
 
 struct recorder;
 struct machine;
+struct rule_table;
 
 struct recorder_event {
 	const char *name;
@@ -52,6 +53,7 @@ struct recorder_setup {
 
 	/* The rest is optional. */
 	const struct tb7_sink *sink;	/* takes the place of the file */
+	struct rule_table *rules;	/* gets the rules that the source's walker misses */
 	const char *kernel_build_id;
 	const struct host_ops *host;
 	/* With @host: answers as SEP_IOC_SYMBOL does, and records tell of each kernel module. */

@@ -5,7 +5,7 @@
 
 #include "base/bytes.h"
 
-#define SAMPLE_EXTRAS (SEP_SAMPLE_ACCESS | SEP_SAMPLE_BRANCHES | SEP_SAMPLE_STACK)
+#define SAMPLE_EXTRAS (SEP_SAMPLE_ACCESS | SEP_SAMPLE_BRANCHES | SEP_SAMPLE_MISS | SEP_SAMPLE_STACK)
 /* A sample without these, and without a stack, is just a thread at a location. */
 #define NOT_PLAIN								\
 	(SEP_SAMPLE_IDLE | SEP_SAMPLE_GUEST | SEP_SAMPLE_CUT | SEP_SAMPLE_WITHHELD |	\
@@ -27,7 +27,7 @@ void sample_writer_init(struct sample_writer *samples, struct machine *machine,
 	samples->resolver.kcode.context = setup->context;
 	rowcache_init(&samples->edges);
 	rowcache_init(&samples->branches);
-	callchain_init(&samples->callchain, &samples->resolver);
+	callchain_init(&samples->callchain, &samples->resolver, setup->rules);
 }
 
 void sample_writer_free(struct sample_writer *samples)
@@ -111,18 +111,17 @@ static uint32_t resolve_branches(struct sample_writer *samples, struct process *
 }
 
 /*
- * After its frames a sample may have a data access, branches and a copy of the stack. This puts
- * the first two into @row, and returns the copy or NULL.
+ * After its frames a sample may have a data access, branches, a miss and a copy of the stack. This
+ * puts the first two into @row, and returns the others.
  */
-static const struct sep_user_stack *resolve_extras(struct sample_writer *samples,
-						   struct process *process,
-						   const struct sep_sample *sample,
-						   struct tb7_sample *row)
+static struct stack_parts resolve_extras(struct sample_writer *samples, struct process *process,
+					 const struct sep_sample *sample, struct tb7_sample *row)
 {
 	const void *start = sample->frames + sample->nr_kernel + sample->nr_user;
 	struct bytes rest = bytes_between(start, (const uint8_t *)sample + sample->head.size);
 	const struct sep_user_stack *copy = NULL;
 	const struct sep_access *access = NULL;
+	const struct sep_miss *miss = NULL;
 
 	if (sample->head.flags & SEP_SAMPLE_ACCESS)
 		access = take(&rest, sizeof(*access));
@@ -134,9 +133,11 @@ static const struct sep_user_stack *resolve_extras(struct sample_writer *samples
 	}
 	if (sample->head.flags & SEP_SAMPLE_BRANCHES)
 		row->branch = resolve_branches(samples, process, &rest);
+	if (sample->head.flags & SEP_SAMPLE_MISS)
+		miss = take(&rest, sizeof(*miss));
 	if (sample->head.flags & SEP_SAMPLE_STACK)
 		copy = take(&rest, sizeof(*copy));
-	return copy && take(&rest, copy->size) ? copy : NULL;
+	return (struct stack_parts){ miss, copy && take(&rest, copy->size) ? copy : NULL };
 }
 
 static inline uint32_t resolve_ip(struct resolver *resolver, struct process *process,
@@ -158,8 +159,8 @@ void sample_writer_resolve(struct sample_writer *samples, const struct sep_sampl
 {
 	struct resolver *resolver = &samples->resolver;
 	struct thread *thread = machine_sampled(resolver->machine, &sample->head);
-	const struct sep_user_stack *copy = NULL;
 	unsigned int flags = sample->head.flags;
+	struct stack_parts parts = {};
 
 	row->thread = thread->row;
 	if (flags & SEP_SAMPLE_GUEST) {
@@ -170,9 +171,9 @@ void sample_writer_resolve(struct sample_writer *samples, const struct sep_sampl
 		     (flags & SEP_SAMPLE_WITHHELD ? TB7_SAMPLE_WITHHELD : 0);
 	row->location = resolve_ip(resolver, thread->process, sample);
 	if (flags & SAMPLE_EXTRAS)
-		copy = resolve_extras(samples, thread->process, sample, row);
+		parts = resolve_extras(samples, thread->process, sample, row);
 	if (has_stack(samples, sample))
-		callchain_resolve(&samples->callchain, thread->process, sample, copy, row);
+		callchain_resolve(&samples->callchain, thread->process, sample, parts, row);
 }
 
 static inline struct tb7_sample begin_row(unsigned int cpu, const struct sep_sample *sample)

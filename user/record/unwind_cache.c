@@ -11,12 +11,6 @@
 #define MAX_BLOCKS	8192
 #define MAX_CREDIT	(4 * (int64_t)NSEC_PER_SEC)
 
-/* A struct rule_block whose rules have been checked and shared. */
-struct cached_block {
-	uint8_t numbers[RULE_BLOCK_SIZE];
-	uint16_t rows[RULE_BLOCK_RULES + 1];	/* by number; 0 where the child must be asked */
-};
-
 /* One address that the cache has missed. */
 struct miss {
 	uint32_t pid;
@@ -149,6 +143,25 @@ static uint32_t find_row(struct unwind_cache *cache, const struct miss *miss)
 	return share(cache, cache->server.reply.iov_base);
 }
 
+static void make_room(struct unwind_cache *cache, const struct mapping *mapping)
+{
+	if (cache->distinct.count >= MAX_DISTINCT || cache->blocks.count >= MAX_BLOCKS) {
+		forget_rules(cache);
+		rowcache_init(&cache->addresses);
+	}
+	while (cache->states.count <= mapping->module)
+		*array_push(&cache->states) = MODULE_UNSEEN;
+}
+
+const struct cached_block *unwind_cache_block(struct unwind_cache *cache,
+					      const struct process *process,
+					      const struct mapping *mapping, uint64_t address)
+{
+	make_room(cache, mapping);
+	return get_block(cache, &(struct miss){ process->pid, mapping, address - mapping->bias,
+						NR_QUESTIONS });
+}
+
 const struct unwind_rule *unwind_cache_miss(struct unwind_cache *cache,
 					    const struct process *process,
 					    const struct mapping *mapping, uint64_t address,
@@ -157,12 +170,7 @@ const struct unwind_rule *unwind_cache_miss(struct unwind_cache *cache,
 	const struct miss miss = { process->pid, mapping, address - mapping->bias, question };
 	uint32_t row;
 
-	if (cache->distinct.count >= MAX_DISTINCT || cache->blocks.count >= MAX_BLOCKS) {
-		forget_rules(cache);
-		rowcache_init(&cache->addresses);
-	}
-	while (cache->states.count <= mapping->module)
-		*array_push(&cache->states) = MODULE_UNSEEN;
+	make_room(cache, mapping);
 	row = find_row(cache, &miss);
 	if (!row)
 		return &unreadable;

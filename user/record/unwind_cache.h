@@ -15,7 +15,11 @@
 
 enum module_state { MODULE_UNSEEN, MODULE_SENT, MODULE_FATAL };
 
-struct cached_block;
+/* A struct rule_block whose rules have been checked and shared. */
+struct cached_block {
+	uint8_t numbers[RULE_BLOCK_SIZE];
+	uint16_t rows[RULE_BLOCK_RULES + 1];	/* by number; 0 where the child must be asked */
+};
 
 struct unwind_cache {
 	struct rowcache addresses;	/* to a row: 1 + an index of @distinct */
@@ -41,6 +45,19 @@ const struct unwind_rule *unwind_cache_miss(struct unwind_cache *cache,
 					    const struct process *process,
 					    const struct mapping *mapping, uint64_t address,
 					    enum rule_question question);
+
+/* Likewise, the whole block around @address, or NULL. It lasts until the next call. */
+const struct cached_block *unwind_cache_block(struct unwind_cache *cache,
+					      const struct process *process,
+					      const struct mapping *mapping, uint64_t address);
+
+/* NULL where the block alone does not decide the rule. */
+static inline const struct unwind_rule *unwind_cache_block_rule(const struct unwind_cache *cache,
+								const struct cached_block *block,
+								unsigned int number)
+{
+	return block->rows[number] ? &cache->distinct.items[block->rows[number] - 1] : NULL;
+}
 
 static inline struct rowcache_slot *unwind_cache_slot(struct unwind_cache *cache,
 						      const struct mapping *mapping,

@@ -360,6 +360,19 @@ const struct unwind_rule *unwind_rule_at(struct unwinder *unwinder, struct proce
 	return rule == &generated ? NULL : rule;
 }
 
+void unwind_note_return(struct unwinder *unwinder, struct process *process,
+			struct user_frame callee, uint64_t ip)
+{
+	const struct unwind_rule *rule = unwind_rule_at(unwinder, process, callee.mapping,
+							callee.address, ASK_EXACT);
+	const struct walk walk = { unwinder, process };
+	uint8_t runtime = rule ? (uint8_t)rule->runtime : 0;
+	struct walk_frame caller = { .frame.regs[SEP_REG_IP] = ip };
+
+	if (runtime && identify(&walk, &caller, ASK_RETURN) && caller.is_generated)
+		note_trampolines(&walk, &caller, runtime);
+}
+
 bool unwind_ends_chain(struct unwinder *unwinder, struct process *process,
 		       struct user_frame entry)
 {

@@ -64,6 +64,10 @@ const struct runtime_ops *unwind_trampolines(const struct unwinder *unwinder,
 					     const struct process *process,
 					     const struct mapping *mapping);
 
+/* Before unwind_rest(): @callee, which was found at the sample, returns to @ip. */
+void unwind_note_return(struct unwinder *unwinder, struct process *process,
+			struct user_frame callee, uint64_t ip);
+
 /* Whether a chain of frame pointers that ends at @entry has missed nothing but start-up code. */
 bool unwind_ends_chain(struct unwinder *unwinder, struct process *process,
 		       struct user_frame entry);

@@ -89,6 +89,7 @@ static void put_stack(struct listing *listing, const struct tb7_sample *sample)
 		for (size_t i = 0; has && i < listing->frames.count; i++)
 			json_array_append_new(stack, json_of_frame(listing->frames.items[i]));
 		table_json(&listing->table, "stack", stack);
+		table_flag(&listing->table, "copied", sample->flags & TB7_SAMPLE_COPIED);
 		return;
 	}
 	for (size_t i = 1; i < listing->frames.count; i++) {

@@ -257,6 +257,8 @@ static void add_setting(json_t *summary, const struct profile *profile)
 	json_object_set_new(summary, "filter",
 			    json_of_optional(profile->filter ? profile->filter->text : ""));
 	json_object_set_new(summary, "stacks", json_of_text(run->stacks));
+	json_object_set_new(summary, "stack_method", json_of_optional(run->stack_method));
+	json_object_set_new(summary, "copy_reason", json_of_optional(run->copy_reason));
 	json_object_set_new(summary, "complete", json_boolean(profile_is_complete(profile)));
 	json_object_set_new(summary, "end_cause", json_of_optional(profile->end.cause));
 	json_object_set_new(summary, "program", program(profile));
@@ -281,6 +283,9 @@ static void add_results(json_t *summary, const struct view *view)
 	json_object_set_new(summary, "cut_stacks", json_of_count(histogram->cut));
 	json_object_set_new(summary, "cut_percent",
 			    json_real(histogram_percent(histogram->cut, histogram->stacks)));
+	json_object_set_new(summary, "copied_stacks", json_of_count(histogram->copied));
+	json_object_set_new(summary, "copied_percent",
+			    json_real(histogram_percent(histogram->copied, histogram->stacks)));
 	json_object_set_new(summary, "withheld_stacks", json_of_count(histogram->withheld));
 	add_costs(summary, view, json_array_size(cpu_list));
 	json_object_set_new(summary, "counts_estimated",

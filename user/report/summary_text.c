@@ -105,6 +105,21 @@ static void put_overhead(struct grid *grid, const json_t *summary)
 		     real_at(collector, "percent"));
 }
 
+static void put_unwinding(struct grid *grid, const json_t *summary)
+{
+	const char *method = json_string_value(json_object_get(summary, "stack_method"));
+	const char *reason = json_string_value(json_object_get(summary, "copy_reason"));
+
+	if (!method)
+		return;
+	if (!strcmp(method, "copy"))
+		line(grid, "Unwinding", "in sep, from copies%s%s", reason ? ", because " : "",
+		     reason ?: "");
+	else
+		line(grid, "Unwinding", "at the sample (%s); %.2f%% of the stacks needed a copy", method,
+		     real_at(summary, "copied_percent"));
+}
+
 static void fill_metadata(struct grid *grid, void *summary)
 {
 	put_setting(grid, summary);
@@ -119,6 +134,7 @@ static void fill_metadata(struct grid *grid, void *summary)
 	if (strcmp(text_at(summary, "stacks"), "none") != 0)
 		line(grid, "Stacks", "%s; %.2f%% cut short", text_at(summary, "stacks"),
 		     real_at(summary, "cut_percent"));
+	put_unwinding(grid, summary);
 	if (count_at(summary, "withheld_stacks"))
 		line(grid, "Withheld", "%s user stacks, of other users' processes",
 		     with_commas(count_at(summary, "withheld_stacks")));

@@ -219,6 +219,8 @@ static void driver_close(struct source *source)
 	for (unsigned int i = 0; i < source->nr_streams; i++)
 		if (driver->rings[i].control)
 			munmap(driver->rings[i].control, driver->ring_span);
+	if (source->rules)
+		munmap(source->rules, sizeof(*source->rules));
 	free(driver);
 }
 
@@ -248,6 +250,31 @@ static int map_rings(struct driver *driver, uint32_t data_offset, struct error *
 					 strerror(errno));
 	}
 	return 0;
+}
+
+static int map_rules(struct driver *driver, const struct sep_reserve *arg, struct error *err)
+{
+	struct source *source = &driver->source;
+	void *rules;
+
+	if (!(arg->flags & SEP_RESERVE_RULES) || arg->state_flags & SEP_STATE_NO_RULES)
+		return 0;
+	rules = mmap(NULL, sizeof(*source->rules), PROT_READ | PROT_WRITE, MAP_SHARED, source->fd,
+		     (off_t)arg->nr_rings * arg->ring_span);
+	if (rules == MAP_FAILED)
+		return error_set(err, STATUS_FAILED,
+				 "cannot map the unwind rules: %s. Raise 'ulimit -v', or use '-stacks copy'.",
+				 strerror(errno));
+	source->rules = rules;
+	return 0;
+}
+
+static const char *copy_reason(const struct sep_info *info, uint32_t state_flags)
+{
+	if (!(info->features & SEP_FEATURE_MAPS) || state_flags & SEP_STATE_NO_MAPS)
+		return "this kernel has no usable kprobes";
+	return info->features & SEP_FEATURE_RULES ? "the driver is short of memory" :
+						    "the loaded driver is an older one";
 }
 
 /* The events keep their numbers: their encodings for other cores come after them all. */
@@ -333,13 +360,15 @@ struct source *sepdrv_source_open(enum sep_engine engine, struct selection *sel,
 				  const struct event_list *events, struct error *err)
 {
 	const struct request *request = sel->request;
+	bool walks = request_may_walk(request) && sel->info.features & SEP_FEATURE_RULES;
 	struct sep_reserve arg = {
 		.engine = engine,
-		.flags = request->ring_size ? 0 : SEP_RESERVE_FIT_RINGS,
+		.flags = (request->ring_size ? 0 : SEP_RESERVE_FIT_RINGS) |
+			 (walks ? SEP_RESERVE_RULES : 0),
 		.cpus = (uintptr_t)request->cpus.bits,
 		.cpus_size = sizeof(request->cpus.bits),
-		.ring_size = request_ring_size(request, events, false),
-		.max_frames = request->stacks ? STACK_FRAMES : 0,
+		.ring_size = request_ring_size(request, events, walks),
+		.max_frames = walks ? SEP_MAX_FRAMES : request->stacks ? STACK_FRAMES : 0,
 		.stack_size = request->stack_size,
 	};
 	int folder = set_target(&arg, sel);
@@ -370,11 +399,13 @@ struct source *sepdrv_source_open(enum sep_engine engine, struct selection *sel,
 	driver->ring_span = arg.ring_span;
 	driver->tsc_khz = sel->info.tsc_khz;
 	driver->check_flags = SEP_SYNC_CHECK | (request->counting ? SEP_SYNC_COUNTS : 0);
-	if (map_rings(driver, arg.data_offset, err)) {
+	if (map_rings(driver, arg.data_offset, err) || map_rules(driver, &arg, err)) {
 		driver->source.fd = -1;	/* the selection keeps it */
 		driver_close(&driver->source);
 		return NULL;
 	}
+	if (request_may_walk(request) && !driver->source.rules)
+		driver->source.copy_reason = xstrdup(copy_reason(&sel->info, arg.state_flags));
 	for (unsigned int i = 0; i < events->count; i++)
 		if (platform_needs_load_leader(&events->events[i].spec))
 			source_notice(&driver->source, "no_data_source",

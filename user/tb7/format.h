@@ -91,6 +91,8 @@ struct tb7_run {
 	const char *stacks;
 	const char *analysis;
 	const char *target_cgroup;
+	const char *stack_method;
+	const char *copy_reason;
 };
 
 struct tb7_argument {
@@ -246,6 +248,7 @@ struct tb7_program {
 #define TB7_SAMPLE_CUT		(1U << 1)
 #define TB7_SAMPLE_WITHHELD	(1U << 2)
 #define TB7_SAMPLE_CAUSE_SHIFT	3	/* of three bits: an enum tb7_cut_cause */
+#define TB7_SAMPLE_COPIED	(1U << 6)
 
 enum tb7_cut_cause {
 	TB7_CUT_UNKNOWN		= 0,

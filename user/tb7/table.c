@@ -10,7 +10,8 @@ static_assert(sizeof(const char *) == sizeof(uint64_t), "a row is an array of ce
 const struct tb7_schema tb7_schemas[TB7_NR_TABLES] = {
 	[TB7_RUN]	= SCHEMA(tb7_run, TB7_PLAIN, TB7_PLAIN, TB7_PLAIN, TB7_PLAIN, TB7_TEXT,
 				 TB7_TEXT, TB7_TEXT, TB7_TEXT, TB7_TEXT, TB7_TEXT, TB7_TEXT,
-				 TB7_TEXT, TB7_TEXT, TB7_TEXT, TB7_TEXT),
+				 TB7_TEXT, TB7_TEXT, TB7_TEXT, TB7_TEXT,
+				 TB7_TEXT, TB7_TEXT),
 	[TB7_ARGUMENTS]	= SCHEMA(tb7_argument, TB7_TEXT),
 	[TB7_CPUS]	= SCHEMA(tb7_cpu, TB7_DELTA, TB7_TEXT),
 	[TB7_EVENTS]	= SCHEMA(tb7_event, TB7_TEXT, TB7_PLAIN, TB7_PLAIN, TB7_PLAIN, TB7_PLAIN,
