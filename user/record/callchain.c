@@ -203,6 +203,18 @@ static bool unwind_after_walk(struct callchain *callchain, struct process *proce
 	return whole && unwinder->entries.count;
 }
 
+/* perf's copy comes with a chain of frame pointers. In the kernel, that begins with the copy's IP. */
+static bool unwind_beside_chain(struct unwinder *unwinder, struct process *process,
+				const struct sep_sample *sample, const struct sep_user_stack *copy,
+				size_t limit)
+{
+	size_t own = sample->head.flags & SEP_SAMPLE_KERNEL && sample->nr_user;
+
+	return unwind_copy_and_chain(unwinder, process, copy,
+				     sample->frames + sample->nr_kernel + own, sample->nr_user - own,
+				     limit);
+}
+
 /* Puts the user frames into @callchain->user, from the task's own address on. True if whole. */
 static bool take_by_rules(struct callchain *callchain, struct process *process,
 			  const struct sep_sample *sample, struct stack_parts parts, size_t limit)
@@ -213,11 +225,14 @@ static bool take_by_rules(struct callchain *callchain, struct process *process,
 	callchain->user.count = 0;
 	if (walked && !take_walked(callchain, process, sample))
 		return false;
-	if (!parts.copy)
-		return true;
+	if (!parts.copy) {
+		unwinder->cause = TB7_CUT_LIMIT;
+		return !(sample->head.flags & SEP_SAMPLE_CUT) ||
+		       sample->nr_kernel + sample->nr_user < SEP_MAX_FRAMES;
+	}
 	limit -= MIN(limit, callchain->user.count);
 	whole = walked ? unwind_after_walk(callchain, process, parts.copy, limit) :
-			 unwind_copy(unwinder, process, parts.copy, limit);
+			 unwind_beside_chain(unwinder, process, sample, parts.copy, limit);
 	if (parts.miss)
 		rules_upload(&callchain->uploader, process, &(struct finished_stack){
 			parts.miss, unwinder->entries.items, unwinder->entries.count,
@@ -241,9 +256,10 @@ void callchain_resolve(struct callchain *callchain, struct process *process,
 	size_t count;
 
 	unwinder->entries.count = 0;
+	unwinder->cause = TB7_CUT_UNKNOWN;
 	if (!(by_rules ? take_by_rules(callchain, process, sample, parts, first + room) :
 			 take_frame_pointers(unwinder, process, sample)))
-		row->flags |= TB7_SAMPLE_CUT;
+		row->flags |= TB7_SAMPLE_CUT | unwinder->cause << TB7_SAMPLE_CAUSE_SHIFT;
 	if (parts.copy)
 		row->flags |= TB7_SAMPLE_COPIED;
 	if (walked) {

@@ -365,7 +365,7 @@ void unwind_note_return(struct unwinder *unwinder, struct process *process,
 {
 	const struct unwind_rule *rule = unwind_rule_at(unwinder, process, callee.mapping,
 							callee.address, ASK_EXACT);
-	const struct walk walk = { unwinder, process };
+	const struct walk walk = { unwinder, process, NULL, 0 };
 	uint8_t runtime = rule ? (uint8_t)rule->runtime : 0;
 	struct walk_frame caller = { .frame.regs[SEP_REG_IP] = ip };
 
