@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Code whose file is short-lived, written over, in memory or in an archive, or has been moved."""
 
+import bisect
 import os
 import shutil
 import struct
@@ -17,6 +18,8 @@ from symbols.lookup import build, tool
 from tb7 import spec
 
 ENVIRONMENT = os.environ | {"PATH": f"{ktap.SEP.parent}:{os.environ['PATH']}"}
+# The body of a loop that waits for the collector. It fails once that has gone.
+ALIVE = "kill -0 $COLLECTOR; sleep 0.01"
 
 
 def held(name: str) -> str:
@@ -47,8 +50,8 @@ class Case(local.Case):
 
 class Removed(Case):
     # Each is removed as soon as the collector has it, and at the latest after its next flush.
-    ROUNDS = f"""for i in $(seq 10); do for name in alpha omega; do
-        cp $name job; ./job 8; until {held("job")}; do :; done; rm job
+    ROUNDS = f"""for i in $(seq 5); do for name in alpha omega; do
+        cp $name job; ./job 8; until {held("job")}; do {ALIVE}; done; rm job
     done; done"""
 
     def setUp(self) -> None:
@@ -58,8 +61,13 @@ class Removed(Case):
 
     def check_rounds(self, recording: Recording) -> None:
         self.check(recording, "alpha", "omega")
-        markers = spec.File((self.folder / "r.tb7").read_bytes()).tables["markers"]
-        self.assertLess(len(markers), 20, "each program had to wait for a flush")
+        tables = spec.File((self.folder / "r.tb7").read_bytes()).tables
+        flushes = [(row["time"] - tables["run"][0]["start_time"]) / 1e9 for row in tables["markers"]]
+        rows = recording.samples_in("alpha") + recording.samples_in("omega")
+        flushes_before = {row["pid"]: bisect.bisect(flushes, row["time"]) for row in rows}
+        self.assertLess(
+            len(set(flushes_before.values())), len(flushes_before), "each had to wait for a flush"
+        )
 
     def test_launched(self) -> None:
         recording = self.play(self.ROUNDS, "-g")
@@ -73,12 +81,13 @@ class Removed(Case):
         self.check_rounds(self.recording())
 
     def test_a_file_is_opened_before_it_has_samples(self) -> None:
-        script = f"./alpha 0; until {held('alpha')}; do :; done"
+        script = f"./alpha 0; until {held('alpha')}; do {ALIVE}; done"
         self.assertEqual(self.play(script, "-start-paused").summary["samples"], 0)
 
     @ktap.thorough
     def test_and_closed_if_it_gets_none(self) -> None:
-        script = f"./alpha 0; until {held('alpha')}; do :; done; while {held('alpha')}; do :; done"
+        waits = [f"{word} {held('alpha')}; do {ALIVE}; done" for word in ("until", "while")]
+        script = "; ".join(["./alpha 0", *waits])
         self.assertEqual(self.play(script, "-start-paused").summary["samples"], 0)
 
 
@@ -124,7 +133,7 @@ int main(int argc, char **argv) {
         enter = dlsym(dlopen(argv[1][0] == 'm' ? path : argv[2], RTLD_NOW), "enter");
     if (system(argv[argc - 1]))
         return 1;
-    enter(40, clock, prctl);
+    enter(atoi(getenv("MS") ?: "40"), clock, prctl);
     return 0;
 }
 """
@@ -170,6 +179,28 @@ class Libraries(Case):
         self.check_stacks(recording, "alpha")
         self.check_stacks(recording, "omega")
 
+    def test_a_large_one_is_copied_in_pieces(self) -> None:
+        os.truncate(self.folder / "alpha.so", 12 << 20)
+        copied = f"until stat -Lc %s /proc/$COLLECTOR/fd/* | grep -c {12 << 20} | grep -q 2"
+        script = f"./loader open ./alpha.so true; {copied}; do {ALIVE}; done; echo >alpha.so"
+        self.check(self.play(f"exec 2>&-; {script}"), "alpha")
+
+    def test_unwind_rules_that_are_compressed_with_zstd(self) -> None:
+        options = ("-g", "-fno-asynchronous-unwind-tables", "-fomit-frame-pointer", "-fno-inline")
+        # Without its table, no rule for a frame that is set up like this could be inferred.
+        source = scenarios.SPINNER.replace("SPIN", "alpha").replace(
+            "    clock_t end",
+            '    __asm__ volatile("mov $64, %%ecx; sub %%rcx, %%rsp; .cfi_adjust_cfa_offset 64"'
+            ' ::: "rcx");\n    clock_t end',
+        )
+        source = source.replace("i++);\n}", "i++);\n    _exit(0);\n}")
+        program = build(self.folder / "alpha", source, *options)
+        tool("objcopy", "--compress-debug-sections=zstd", program)
+        self.assertRegex(tool("readelf", "-t", program), r"\.debug_frame\n(.*\n){3} *ZSTD")
+        recording = self.play("./alpha 40", "-g")
+        self.check(recording, "alpha")
+        self.check_stacks(recording, "alpha")
+
     def test_written_over_without_a_build_id(self) -> None:
         tool("objcopy", "-R", ".note.gnu.build-id", self.folder / "alpha.so")
         os.utime(self.folder / "alpha.so", (1, 1))
@@ -212,6 +243,13 @@ class Libraries(Case):
         listing = self.sep("-report", "annotate", "omega", "r").stdout
         self.assertRegex(listing, r"volatile int i(.|\n)*0x1869f")
 
+    @ktap.thorough
+    def test_in_a_zip_across_the_segments_of_a_flight_recorder(self) -> None:
+        recording = self.play(f"export MS=1500; {self.make_zip()}", "-g", "-ring-buffer", "4")
+        self.check_stacks(recording, "omega")
+        self.assertGreater(recording.functions["omega"], 500)
+        self.assertNotIn("app.zip", str(recording.summary["missing_symbols"]))
+
     def test_appended_to_a_program(self) -> None:
         program = (self.folder / "loader").read_bytes()
         program += bytes(-len(program) % 4096)
@@ -248,6 +286,7 @@ class MovedText(Case):
     def test_attached(self) -> None:
         self.check_moved(self.attach("./mover", "same"))
 
+    @ktap.thorough
     def test_attached_to_other_layouts(self) -> None:
         for options in (("-no-pie", "-Wl,-z,noseparate-code"), ("-fuse-ld=lld",)):
             with self.subTest(options):

@@ -7,15 +7,14 @@
 #include <xxhash.h>
 
 #include "symbols/archive.h"
-#include "symbols/binary_copy.h"
 #include "symbols/build_id.h"
 #include "symbols/x86_vdso.h"
 
 #define MAX_HELD	4096
 #define MAX_FAILURES	8
 
-/* The largest file that is copied when it is mapped, and when it is sampled; and all together. */
-#define MAX_EARLY_COPY	(UINT64_C(4) << 20)
+/* No ring is drained during a copy. So much is copied at a flush, and so much between two. */
+#define COPY_CREDIT	(UINT64_C(8) << 20)
 #define MAX_COPY	(UINT64_C(64) << 20)
 #define MAX_COPIED	(UINT64_C(256) << 20)
 #define RECENT_SECONDS	3600
@@ -58,11 +57,15 @@ void dsos_init(struct dsos *dsos, struct tb7_writer *writer, const struct host_o
 		.host = host,
 		.table = htab_create(256, hash_dso, equal_dsos, free_dso),
 		.fd_limit = host ? host->fd_limit() : 0,
+		.copy_credit = COPY_CREDIT,
+		.partial.to = -1,
 	};
 }
 
 void dsos_free(struct dsos *dsos)
 {
+	close_fd(&dsos->partial.to);
+	free(dsos->to_copy.items);
 	htab_delete(dsos->table);
 	array_for_each(dso, &dsos->unlisted)
 		free_dso(*dso);
@@ -176,8 +179,17 @@ static void drop_copy(struct dsos *dsos, struct dso *dso)
 	dso->stamp = dso->file_stamp;
 }
 
+static void stop_copying(struct dsos *dsos)
+{
+	close_fd(&dsos->partial.to);
+	dsos->copying->awaits_copy = false;
+	dsos->copying = NULL;
+}
+
 static void release(struct dsos *dsos, struct dso *dso)
 {
+	if (dsos->copying == dso)
+		stop_copying(dsos);
 	dsos->nr_held -= dso->fd >= 0;
 	close_fd(&dso->fd);
 	drop_copy(dsos, dso);
@@ -233,13 +245,56 @@ static bool may_be_written_over(const struct dso *dso)
 		status.st_ctime > time(NULL) - RECENT_SECONDS);
 }
 
-static void copy_if_at_risk(struct dsos *dsos, struct dso *dso, uint64_t largest)
+static bool needs_copy(const struct dsos *dsos, const struct dso *dso)
 {
 	uint64_t size = dso->file_stamp.size;
 
-	if (dso->fd >= 0 && dso->copy < 0 && dso->elf_machine && size <= largest &&
-	    has_room(dsos, size) && may_be_written_over(dso))
+	return dso->fd >= 0 && dso->copy < 0 && dso->elf_machine && size <= MAX_COPY &&
+	       has_room(dsos, size) && may_be_written_over(dso);
+}
+
+static void copy_if_at_risk(struct dsos *dsos, struct dso *dso)
+{
+	uint64_t size = dso->file_stamp.size;
+
+	if (dso->awaits_copy || !needs_copy(dsos, dso))
+		return;
+	if (size <= dsos->copy_credit) {
+		dsos->copy_credit -= size;
 		hold_copy(dsos, dso, binary_copy(dso->fd, 0, size));
+	} else if (dso->is_sampled) {
+		dso->awaits_copy = true;
+		dso->references++;
+		*array_push(&dsos->to_copy) = dso;
+	}
+}
+
+static bool begin_next_copy(struct dsos *dsos)
+{
+	while (!dsos->copying && dsos->to_copy.count) {
+		struct dso *dso = dsos->to_copy.items[--dsos->to_copy.count];
+
+		dso->awaits_copy = needs_copy(dsos, dso);
+		if (!dso->awaits_copy)
+			continue;
+		dsos->copying = dso;
+		dsos->partial = partial_copy_begin(dso->fd, 0, dso->file_stamp.size);
+	}
+	return dsos->copying;
+}
+
+void dsos_flush(struct dsos *dsos)
+{
+	uint64_t credit = COPY_CREDIT;
+
+	dsos->copy_credit = COPY_CREDIT;
+	while (credit && begin_next_copy(dsos)) {
+		credit -= partial_copy_advance(&dsos->partial, credit);
+		if (dsos->partial.left)
+			break;
+		hold_copy(dsos, dsos->copying, partial_copy_end(&dsos->partial));
+		stop_copying(dsos);
+	}
 }
 
 static void read_header(struct dso *dso, int fd)
@@ -321,7 +376,15 @@ void dsos_note_mapping(struct dsos *dsos, struct dso *dso, const struct sep_map 
 		return;
 	dsos_verify(dsos, dso, mapping);
 	dso->nr_failures = dso->fd >= 0 ? 0 : dso->nr_failures + 1;
-	copy_if_at_risk(dsos, dso, MAX_EARLY_COPY);
+	copy_if_at_risk(dsos, dso);
+}
+
+static bool is_deleted_unchanged(const struct dso *dso)
+{
+	struct stat status;
+
+	return !fstat(dso->fd, &status) && !status.st_nlink &&
+	       binary_has_stamp(dso->fd, dso->file_stamp);
 }
 
 void dsos_sweep(struct dsos *dsos)
@@ -331,6 +394,8 @@ void dsos_sweep(struct dsos *dsos)
 	htab_for_each(dso, dsos->table) {
 		if (dso->was_swept && !dso->is_sampled)
 			release(dsos, dso);
+		else if (dso->copy >= 0 && is_deleted_unchanged(dso))
+			drop_copy(dsos, dso);
 		dso->was_swept = true;
 	}
 }
@@ -383,7 +448,7 @@ struct dso *dsos_resolve(struct dsos *dsos, struct dso *dso, uint64_t offset,
 	dso->is_sampled = true;
 	if (!dso->archive && dso->file_stamp.size && offset >= dso->loaded_size)
 		return find_member(dsos, dso, offset, mapping);
-	copy_if_at_risk(dsos, dso, MAX_COPY);
+	copy_if_at_risk(dsos, dso);
 	return dso;
 }
 

@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "base/htab.h"
 #include "machine/host_ops.h"
+#include "symbols/binary_copy.h"
 #include "tb7/writer.h"
 #include "uapi/sepdrv.h"
 
@@ -28,6 +29,7 @@ struct dso {
 	uint64_t loaded_size;		/* as in its struct elf_layout */
 	unsigned int nr_failures;	/* in a row, to open it when it was mapped */
 	bool is_sampled;
+	bool awaits_copy;
 	bool was_swept;			/* it has been held since the last sweep */
 
 	ARRAY(uint32_t) modules;	/* by placement; 0 where there is no row yet */
@@ -47,8 +49,14 @@ struct dsos {
 	ARRAY(struct dso *) unlisted;	/* members of archives, and files' former contents */
 	ARRAY(struct dso *) by_module;
 	unsigned int nr_held;
-	uint64_t copied_size;
 	int fd_limit;
+
+	uint64_t copied_size;
+	uint64_t copy_credit;		/* bytes that may be copied before the next flush */
+	struct dso *copying;		/* the one that @partial is of, or NULL */
+	struct partial_copy partial;
+
+	ARRAY(struct dso *) to_copy;	/* sampled files for which there was no credit */
 };
 
 void dsos_init(struct dsos *dsos, struct tb7_writer *writer, const struct host_ops *host);
@@ -79,7 +87,9 @@ void dsos_verify(struct dsos *dsos, struct dso *dso, struct binary_mapping mappi
  */
 void dsos_note_mapping(struct dsos *dsos, struct dso *dso, const struct sep_map *map,
 		       uint64_t wall_time);
-/* Closes the files that have been held since the last call, and have no samples. */
+/* Goes on with the copies that were put off. The recorder calls it at each flush. */
+void dsos_flush(struct dsos *dsos);
+/* Closes needless copies, and files that were held at the last call and still have no samples. */
 void dsos_sweep(struct dsos *dsos);
 
 /*

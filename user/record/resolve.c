@@ -38,6 +38,7 @@ void resolver_free(struct resolver *resolver)
 void resolver_flush(struct resolver *resolver)
 {
 	runtimes_flush(resolver->runtimes, false);
+	dsos_flush(&resolver->machine->dsos);
 	kernel_code_forget(&resolver->kcode);
 	kernel_code_poll(&resolver->kcode);
 	if (resolver->loaded_start)

@@ -26,7 +26,7 @@ struct resolver {
 void resolver_init(struct resolver *resolver, struct machine *machine, const char *kernel_build_id);
 void resolver_free(struct resolver *resolver);
 
-/* Polls for new code, and queues the symbols that are due. */
+/* Polls for new code, queues the symbols that are due, and goes on copying binaries. */
 void resolver_flush(struct resolver *resolver);
 
 uint32_t resolve_add_location(struct resolver *resolver, struct rowcache_slot *slot,
