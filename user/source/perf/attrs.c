@@ -78,8 +78,9 @@ static uint64_t doubtful_cgroup(void)
 }
 
 static struct perf_layout make_layout(const struct perf_plan *plan, const struct request *request,
-				      const struct sep_event *spec)
+				      const struct event *event)
 {
+	const struct sep_event *spec = &event->spec;
 	long max_stack = read_number("/proc/sys/kernel/perf_event_max_stack", 127);
 	struct perf_layout layout = { .sample_type = perf_attr(spec, &plan->rights).sample_type };
 
@@ -89,7 +90,8 @@ static struct perf_layout make_layout(const struct perf_plan *plan, const struct
 		return layout;
 	layout.sample_type |= PERF_SAMPLE_CALLCHAIN;
 	layout.max_stack = (unsigned int)MIN(max_stack, MOST_FRAMES);
-	if (request->stack_size)
+	layout.walked = plan->walker && !event->counted_only;
+	if (request->stack_size && !layout.walked)
 		layout.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	layout.calls = request->stacks == STACKS_LBR;
 	/* Calls that were made before we attached are not in the registers. */
@@ -129,14 +131,16 @@ static uint32_t task_ring_size(uint32_t ring_size)
 }
 
 void perf_plan_make(struct perf_plan *plan, const struct request *request,
-		    const struct event_list *events, const struct perf_rights *rights)
+		    const struct event_list *events, const struct perf_rights *rights,
+		    const struct bpf_walker *walker)
 {
-	uint32_t ring_size = request_ring_size(request, events, false);
+	uint32_t ring_size = request_ring_size(request, events, walker);
 	unsigned int nr_interrupting = 0;
 
 	*plan = (struct perf_plan){
 		.rights = *rights,
 		.events = events,
+		.walker = walker,
 		.wait_event = -1,
 		.in_container = in_nested_pid_namespace(),
 		.has_cgroups = samples_have_cgroups(rights),
@@ -149,7 +153,7 @@ void perf_plan_make(struct perf_plan *plan, const struct request *request,
 	for (unsigned int i = 0; i < events->count; i++) {
 		const struct event *event = &events->events[i];
 
-		plan->layouts[i] = make_layout(plan, request, &event->spec);
+		plan->layouts[i] = make_layout(plan, request, event);
 		plan->periods[i] = perf_period(event);
 		nr_interrupting += plan->periods[i] && event_is_hardware(&event->spec);
 		plan->data_maps |= !!(event->spec.flags & SEP_EVENT_MEMORY);
@@ -172,7 +176,8 @@ bool perf_plan_shrink(struct perf_plan *plan)
 		return false;
 	plan->ring_size /= 2;
 	/* perf takes the room of a whole copy for each sample, however little is used. */
-	plan->stack_size = MIN(plan->stack_size, plan->ring_size / 16);
+	if (!plan->walker)
+		plan->stack_size = MIN(plan->stack_size, plan->ring_size / 16);
 	return true;
 }
 
@@ -237,6 +242,16 @@ struct perf_event_attr perf_plan_wakes(const struct perf_plan *plan)
 	return attr;
 }
 
+struct perf_event_attr perf_plan_walks(const struct perf_plan *plan)
+{
+	struct perf_event_attr attr = perf_attr(NULL, &plan->rights);
+
+	attr.config = PERF_COUNT_SW_BPF_OUTPUT;
+	attr.sample_period = 1;
+	attr.sample_type |= PERF_SAMPLE_RAW;
+	return attr;
+}
+
 bool perf_plan_event(const struct perf_plan *plan, unsigned int event, unsigned int cpu,
 		     struct perf_event_attr *attr)
 {
@@ -259,6 +274,7 @@ bool perf_plan_event(const struct perf_plan *plan, unsigned int event, unsigned 
 	attr->sample_max_stack = (uint16_t)layout->max_stack;
 	attr->exclude_callchain_kernel = !plan->rights.kernel;
 	attr->context_switch = spec.kind == SEP_EVENT_SWITCH;
+	attr->exclude_callchain_user = layout->walked;
 	if (layout->sample_type & PERF_SAMPLE_STACK_USER) {
 		attr->sample_regs_user = PERF_USER_REGS;
 		attr->sample_stack_user = plan->stack_size;

@@ -3,12 +3,14 @@
 #ifndef SEP_SOURCE_PERF_ATTRS_H
 #define SEP_SOURCE_PERF_ATTRS_H
 
+#include "source/bpf/walker.h"
 #include "source/perf/decode.h"
 #include "source/perf/open.h"
 
 struct perf_plan {
 	struct perf_rights rights;
 	const struct event_list *events;
+	const struct bpf_walker *walker;	/* or NULL */
 	struct perf_layout layouts[SEP_MAX_EVENTS];
 	uint64_t periods[SEP_MAX_EVENTS];	/* perf's; 0 for off-CPU and counted events */
 	struct perf_waking waking;
@@ -27,7 +29,8 @@ struct perf_plan {
 };
 
 void perf_plan_make(struct perf_plan *plan, const struct request *request,
-		    const struct event_list *events, const struct perf_rights *rights);
+		    const struct event_list *events, const struct perf_rights *rights,
+		    const struct bpf_walker *walker);
 
 /* Halves the larger buffers. False if they are as small as they can be. */
 bool perf_plan_shrink(struct perf_plan *plan);
@@ -36,6 +39,8 @@ bool perf_plan_shrink(struct perf_plan *plan);
 struct perf_event_attr perf_plan_tasks(const struct perf_plan *plan);
 struct perf_event_attr perf_plan_code(const struct perf_plan *plan);
 struct perf_event_attr perf_plan_wakes(const struct perf_plan *plan);
+/* The event that the walker writes to. */
+struct perf_event_attr perf_plan_walks(const struct perf_plan *plan);
 /*
  * KVM delays the interrupt of a counter that is rewritten while it runs, as Linux does on AMD
  * before PerfMonV2. Once an overflow has been handled in another counter's interrupt, that counter

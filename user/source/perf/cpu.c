@@ -20,10 +20,15 @@ static bool reports_tasks(const struct perf_counter *counter)
 	return counter->event == COUNTER_TASKS || counter->event == COUNTER_CODE;
 }
 
+static bool always_runs(const struct perf_counter *counter)
+{
+	return reports_tasks(counter) || perf_counter_carries_walks(counter);
+}
+
 /* Task records keep coming through a pause. */
 static bool should_run(const struct perf_cpu *pcpu, const struct perf_counter *counter)
 {
-	return reports_tasks(counter) ||
+	return always_runs(counter) ||
 	       (pcpu->sampling && (!counter->has_twin || pcpu->cpu_wide == (counter->tid < 0)));
 }
 
@@ -54,13 +59,34 @@ static int open_buffer(struct perf_cpu *pcpu, enum perf_buffer_kind kind, struct
 	return pcpu->buffers[kind].page ? 0 : perf_buffer_open(&pcpu->buffers[kind], &setup, err);
 }
 
+static enum perf_buffer_kind buffer_of(const struct perf_cpu *pcpu,
+				       const struct perf_counter *counter)
+{
+	if (reports_tasks(counter))
+		return BUFFER_TASKS;
+	return is_mixed(pcpu, counter) && counter->event != COUNTER_WALKS ? BUFFER_MIXED :
+									    BUFFER_SAMPLES;
+}
+
+static int connect_walker(const struct perf_cpu *pcpu, const struct perf_counter *counter)
+{
+	const struct perf_plan *plan = pcpu->plan;
+	enum walk_output output = counter->event == COUNTER_WALKS ? WALK_OUTPUT_SAMPLES :
+								    WALK_OUTPUT_MIXED;
+
+	if (perf_counter_carries_walks(counter))
+		return bpf_walker_set_output(plan->walker, pcpu->cpu, output, counter->fd);
+	if (counter->event < 0 || !plan->layouts[counter->event].walked)
+		return 0;
+	return bpf_walker_attach(plan->walker, counter->fd);
+}
+
 static int add_counter(struct perf_cpu *pcpu, struct perf_event_attr *attr,
 		       struct perf_counter counter, int leader, struct error *err)
 {
 	const char *name = counter.event < 0 ? "task records" :
 					       pcpu->plan->events->events[counter.event].name;
-	enum perf_buffer_kind kind = reports_tasks(&counter) ? BUFFER_TASKS :
-				     is_mixed(pcpu, &counter) ? BUFFER_MIXED : BUFFER_SAMPLES;
+	enum perf_buffer_kind kind = buffer_of(pcpu, &counter);
 
 	pcpu->refused = 0;
 	if (open_buffer(pcpu, kind, err))
@@ -75,7 +101,8 @@ static int add_counter(struct perf_cpu *pcpu, struct perf_event_attr *attr,
 	ioctl(counter.fd, PERF_EVENT_IOC_ID, &counter.id);
 	counter.read_at = monotonic_ns();
 	*array_push(&pcpu->counters) = counter;
-	if (ioctl(counter.fd, PERF_EVENT_IOC_SET_OUTPUT, pcpu->buffers[kind].fd))
+	if (connect_walker(pcpu, &counter) ||
+	    ioctl(counter.fd, PERF_EVENT_IOC_SET_OUTPUT, pcpu->buffers[kind].fd))
 		return perf_explain(name, err);
 	return 0;
 }
@@ -144,6 +171,13 @@ static bool has_cpu_counter(const struct perf_cpu *pcpu, int event)
 	return false;
 }
 
+static int add_walks(struct perf_cpu *pcpu, int event, struct error *err)
+{
+	if (!pcpu->plan->walker || !pcpu->sampled || has_cpu_counter(pcpu, event))
+		return 0;
+	return add_plain(pcpu, perf_plan_walks(pcpu->plan), event, -1, err);
+}
+
 /*
  * These come from the whole CPU even for a target. Any task can load or free a BPF program that
  * the target then runs. And newer kernels drop a tracepoint's record for an event that is not
@@ -156,9 +190,10 @@ static int add_cpu_records(struct perf_cpu *pcpu, struct error *err)
 	if (plan->rights.all_tasks && plan->rights.kernel && !has_cpu_counter(pcpu, COUNTER_CODE) &&
 	    add_plain(pcpu, perf_plan_code(plan), COUNTER_CODE, -1, err))
 		return -1;
-	if (plan->waking.id && !has_cpu_counter(pcpu, COUNTER_WAKES))
-		return add_plain(pcpu, perf_plan_wakes(plan), COUNTER_WAKES, -1, err);
-	return 0;
+	if (plan->waking.id && !has_cpu_counter(pcpu, COUNTER_WAKES) &&
+	    add_plain(pcpu, perf_plan_wakes(plan), COUNTER_WAKES, -1, err))
+		return -1;
+	return add_walks(pcpu, COUNTER_WALKS, err);
 }
 
 int perf_cpu_open(struct perf_cpu *pcpu, struct error *err)
@@ -176,6 +211,8 @@ int perf_cpu_open(struct perf_cpu *pcpu, struct error *err)
 
 int perf_cpu_add_cpu_wide(struct perf_cpu *pcpu, struct error *err)
 {
+	if (add_walks(pcpu, COUNTER_MIXED_WALKS, err))
+		return -1;
 	for (unsigned int i = 0; pcpu->sampled && i < pcpu->plan->events->count; i++)
 		if (pcpu->plan->periods[i] && !has_cpu_counter(pcpu, (int)i) &&
 		    add_event(pcpu, -1, i, err))
@@ -266,7 +303,7 @@ static void count_counter(struct perf_cpu *pcpu, struct perf_counter *counter, u
 		count_event(pcpu, (unsigned int)counter->event, &more);
 	else if (counter->event == COUNTER_WAKES)
 		pcpu->lost_wakes += more.lost;
-	else
+	else if (!perf_counter_carries_walks(counter))
 		pcpu->totals.row.lost_tasks += more.lost;
 	if (counter->event == COUNTER_TASKS && counter->tid >= 0)
 		count_time(pcpu, more.running);
@@ -310,7 +347,7 @@ void perf_cpu_count(struct perf_cpu *pcpu)
 static void switch_counters(struct perf_cpu *pcpu, bool on)
 {
 	array_for_each(counter, &pcpu->counters)
-		if (counter->fd >= 0 && !reports_tasks(counter) && should_run(pcpu, counter) == on)
+		if (counter->fd >= 0 && !always_runs(counter) && should_run(pcpu, counter) == on)
 			ioctl(counter->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 

@@ -16,6 +16,8 @@ enum {
 	COUNTER_WAKES	= -3,
 	COUNTER_LEADER	= -4,
 	COUNTER_RESTART	= -5,
+	COUNTER_WALKS	= -6,	/* the walker writes to it, for BUFFER_SAMPLES */
+	COUNTER_MIXED_WALKS = -7,
 };
 
 /* Each kind of record has its own room, so that a flood of one costs none of the others. */
@@ -40,6 +42,14 @@ struct perf_counter {
 	uint64_t read_at;
 	struct perf_reading last;
 };
+
+static inline bool perf_counter_carries_walks(const struct perf_counter *counter)
+{
+	return counter->event == COUNTER_WALKS || counter->event == COUNTER_MIXED_WALKS;
+}
+
+/* What there is of the user stack of a buffer's next sample. */
+enum perf_walk_state { WALK_NONE, WALK_HELD, WALK_LOST };
 
 struct perf_cpu {
 	const struct perf_plan *plan;
@@ -80,6 +90,8 @@ struct perf_cpu {
 	union record_space *space;		/* the converted record */
 	union record_space *scratch;		/* for perf_buffer_record(); all CPUs share it */
 	union record_space *off_cpu;		/* an off-CPU sample, until its switch is seen */
+	union record_space *walk;		/* a user stack, until its sample is seen */
+	enum perf_walk_state walks[NR_BUFFERS];
 
 	struct record_list injected;		/* records that the source has made itself */
 	size_t nr_delivered;			/* words of those */

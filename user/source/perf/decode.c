@@ -275,8 +275,27 @@ static void add_stack(struct sep_sample *sample, const struct fields *fields)
 		memcpy(copy->data, fields->stack, size);
 }
 
+static void add_walked_frames(struct sep_sample *sample, const struct walk_record *walk)
+{
+	size_t count = MIN(walk->nr_frames, SEP_MAX_FRAMES - sample->nr_kernel);
+
+	memcpy(extend(sample, count * sizeof(uint64_t)), walk->words, count * sizeof(uint64_t));
+	sample->nr_user = (uint16_t)count;
+	sample->head.flags |= walk->flags & SEP_SAMPLE_WALKED;
+	sample->head.flags |= count < walk->nr_frames ? SEP_SAMPLE_CUT : walk->flags;
+}
+
+/* The miss and the copy. */
+static void add_rest_of_walk(struct sep_sample *sample, const struct walk_record *walk)
+{
+	const __u64 *rest = walk->words + walk->nr_frames;
+	size_t size = sizeof(walk->size) + walk->size - (size_t)((char *)rest - (char *)walk);
+
+	memcpy(extend(sample, size), rest, size);
+}
+
 void perf_sample_convert(const struct perf_sample *theirs, const struct perf_layout *layout,
-			 union record_space *out)
+			 const struct walk_record *walk, union record_space *out)
 {
 	unsigned int mode = theirs->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	uint16_t flags = mode == PERF_RECORD_MISC_USER ? 0 : SEP_SAMPLE_KERNEL;
@@ -297,6 +316,8 @@ void perf_sample_convert(const struct perf_sample *theirs, const struct perf_lay
 	fields = find_fields(theirs, layout->sample_type);
 	if (fields.chain)
 		add_chain(sample, fields.chain, layout);
+	if (walk)
+		add_walked_frames(sample, walk);
 	if (layout->calls && fields.branches)
 		add_calls(sample, fields.branches, layout);
 	else if (layout->calls)
@@ -310,6 +331,8 @@ void perf_sample_convert(const struct perf_sample *theirs, const struct perf_lay
 		add_branches(sample, fields.branches);
 	if (fields.regs)
 		add_stack(sample, &fields);
+	else if (sample->head.flags & SEP_SAMPLE_STACK)
+		add_rest_of_walk(sample, walk);
 }
 
 /* It is the last of the fields that we ask for. */

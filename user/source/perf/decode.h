@@ -6,7 +6,7 @@
 #include <linux/perf_event.h>
 
 #include "base/util.h"
-#include "uapi/sepdrv.h"
+#include "source/bpf/record.h"
 
 /* Every event is opened with these and with sample_id_all, and may add others. */
 #define PERF_FIELDS (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
@@ -19,8 +19,9 @@ union record_space {
 	struct sep_task task;
 	struct sep_map map;
 	struct sep_code code;
-	/* No record of perf's is larger, and ours add little to one. */
-	char room[UINT16_MAX + 1024];
+	struct walk_record walk;
+	/* No record of perf's is larger, and ours add a kernel call chain and little else to one. */
+	char room[UINT16_MAX + 4096];
 };
 
 /* What every sample begins with. */
@@ -37,6 +38,7 @@ struct perf_sample {
 struct perf_layout {
 	uint64_t sample_type;
 	unsigned int max_stack;	/* the depth at which call chains are cut */
+	bool walked;		/* the BPF program gives the user stack */
 	bool calls;		/* the branches are the user's call stack */
 	unsigned int most_calls;	/* with this many, the oldest may be missing */
 };
@@ -60,9 +62,9 @@ bool perf_record_convert(const struct perf_event_header *record, union record_sp
 /* A PERF_RECORD_SWITCH or its CPU_WIDE form: a RUN record, or the head of an off-CPU sample. */
 struct sep_record perf_record_switch(const struct perf_event_header *record);
 
-/* The sample's event is left to the caller. */
+/* The sample's event is left to the caller. @walk is its user stack, or NULL. */
 void perf_sample_convert(const struct perf_sample *theirs, const struct perf_layout *layout,
-			 union record_space *out);
+			 const struct walk_record *walk, union record_space *out);
 
 /* 0 if the layout has none. */
 uint64_t perf_sample_cgroup(const struct perf_sample *theirs, const struct perf_layout *layout);

@@ -21,6 +21,7 @@
 struct driverless {
 	struct source source;
 	struct perf_plan plan;
+	struct bpf_walker *walker;
 	struct perf_cpus cpus;
 	struct perf_target target;	/* if plan.of_threads */
 	struct task_wakeup wakeup;	/* otherwise, when sampling */
@@ -110,6 +111,8 @@ static void driverless_sync(struct source *source, bool check)
 
 	while (epoll_wait(source->fd, ready, ARRAY_SIZE(ready), 0) == ARRAY_SIZE(ready))
 		;
+	if (self->walker)
+		bpf_walker_clear_wakeups(self->walker);
 	check_deadline(self);
 	if (self->plan.of_threads)
 		perf_target_sync(&self->target, check);
@@ -257,11 +260,13 @@ static void driverless_close(struct source *source)
 		perf_cpu_close(pcpu);
 		free(pcpu->space);
 		free(pcpu->off_cpu);
+		free(pcpu->walk);
 		free(pcpu->injected.items);
 	}
 	if (self->plan.of_threads)
 		perf_target_free(&self->target);
 	task_wakeup_free(&self->wakeup);
+	bpf_walker_close(self->walker);
 	close_fd(&source->fd);
 	free(self->cpus.items);
 	free(self);
@@ -333,20 +338,36 @@ static int open_with_largest_buffers(struct driverless *self, struct error *err)
 	return 0;
 }
 
+static void open_walker(struct driverless *self, const struct request *request, bool of_threads)
+{
+	const struct walk_settings settings = {
+		.stack_size = MIN(request->stack_size, PERF_MAX_STACK),
+		.has_target = of_threads,
+	};
+	struct source *source = &self->source;
+
+	self->walker = bpf_walker_open(&settings, source->nr_streams, source->fd,
+				       &source->copy_reason);
+	source->rules = self->walker ? self->walker->rules : NULL;
+}
+
 static void make_plan(struct driverless *self, const struct request *request,
 		      const struct perf_rights *rights)
 {
 	struct source *source = &self->source;
+	/* Counts, unlike samples, cannot be told apart afterwards. */
+	bool of_threads = source->targets.count || !rights->all_tasks ||
+			  (request->cgroup && request->counting);
 	struct cpumask present;
 
 	cpumask_read(&present, "present");
 	for_each_cpu(cpu, &present)
 		source->nr_streams = cpu + 1;
-	perf_plan_make(&self->plan, request, &source->events, rights);
+	if (request_may_walk(request) && !request->counting)
+		open_walker(self, request, of_threads);
+	perf_plan_make(&self->plan, request, &source->events, rights, self->walker);
 	self->plan.epoll = source->fd;
-	/* Counts, unlike samples, cannot be told apart afterwards. */
-	self->plan.of_threads = source->targets.count || !rights->all_tasks ||
-				(request->cgroup && request->counting);
+	self->plan.of_threads = of_threads;
 	self->target = (struct perf_target){
 		.source = source, .cpus = &self->cpus, .plan = &self->plan
 	};
@@ -362,6 +383,7 @@ static void make_plan(struct driverless *self, const struct request *request,
 			.scratch = &self->scratch,
 			.space = xmalloc(sizeof(union record_space)),
 			.off_cpu = xcalloc(self->plan.wait_event >= 0, sizeof(union record_space)),
+			.walk = self->walker ? xmalloc(sizeof(union record_space)) : NULL,
 		};
 }
 

@@ -164,7 +164,8 @@ static const struct sep_record *convert_wake(struct perf_cpu *pcpu,
 }
 
 static const struct sep_record *convert_sample(struct perf_cpu *pcpu, int event,
-					       const struct perf_sample *sample)
+					       const struct perf_sample *sample,
+					       enum perf_walk_state state)
 {
 	const struct perf_plan *plan = pcpu->plan;
 	union record_space *space = event == plan->wait_event ? pcpu->off_cpu : pcpu->space;
@@ -175,7 +176,12 @@ static const struct sep_record *convert_sample(struct perf_cpu *pcpu, int event,
 		pcpu->totals.row.foreign_samples += event != plan->wait_event;
 		return NULL;
 	}
-	perf_sample_convert(sample, &plan->layouts[event], space);
+	if (!plan->layouts[event].walked)
+		state = WALK_NONE;
+	perf_sample_convert(sample, &plan->layouts[event],
+			    state == WALK_HELD ? &pcpu->walk->walk : NULL, space);
+	if (state == WALK_LOST && sample->pid)
+		space->head.flags |= SEP_SAMPLE_CUT;
 	space->sample.event = (uint16_t)event;
 	return space == pcpu->off_cpu ? NULL : &space->head;
 }
@@ -255,6 +261,24 @@ static void watch_for_loss(struct perf_cpu *pcpu, size_t size, uint64_t time)
 		pcpu->lost_at = time;
 }
 
+/*
+ * The walker's record comes just before its sample: only the sample of an event without a walker
+ * can come between, from an NMI. If either is lost, a LOST record comes before the next one.
+ */
+static void track_walk(struct perf_cpu *pcpu, enum perf_buffer_kind kind,
+		       const struct perf_counter *counter, const struct perf_sample *sample)
+{
+	const struct walk_record *walk = (const void *)sample->rest;
+
+	if (counter && perf_counter_carries_walks(counter)) {
+		memcpy(pcpu->walk, walk, sizeof(walk->size) + walk->size);
+		pcpu->walks[kind] = WALK_HELD;
+	} else if (!counter ||
+		   (counter->event >= 0 && pcpu->plan->layouts[counter->event].walked)) {
+		pcpu->walks[kind] = WALK_NONE;
+	}
+}
+
 /* NULL if the record is not for the recorder. */
 static const struct sep_record *take_record(struct perf_cpu *pcpu, enum perf_buffer_kind kind,
 					    uint64_t time)
@@ -273,9 +297,13 @@ static const struct sep_record *take_record(struct perf_cpu *pcpu, enum perf_buf
 
 		if (counter && wanted && report_cgroup(pcpu, counter->event, sample))
 			return &pcpu->space->head;
-		if (counter && take_sample(pcpu, kind, counter->event, wanted))
-			converted = convert_sample(pcpu, counter->event, sample);
+		if (counter && !perf_counter_carries_walks(counter) &&
+		    take_sample(pcpu, kind, counter->event, wanted))
+			converted = convert_sample(pcpu, counter->event, sample, pcpu->walks[kind]);
+		track_walk(pcpu, kind, counter, sample);
 	} else {
+		if (record->type == PERF_RECORD_LOST)
+			pcpu->walks[kind] = WALK_LOST;
 		converted = convert_other(pcpu, kind, record);
 	}
 	perf_buffer_advance(buffer, size);

@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The fields of Linux's that the BPF program reads. libbpf looks each up by name in the running
+ * kernel's BTF, and ignores a tag's suffix from "___" on.
+ */
+#ifndef SEP_SOURCE_BPF_LINUX_H
+#define SEP_SOURCE_BPF_LINUX_H
+
+#include <linux/bpf.h>
+#include <linux/bpf_perf_event.h>
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#define PAGE_SIZE	4096UL
+#define VM_EXEC		0x4
+#define PF_IO_WORKER	0x10
+#define PF_USER_WORKER	0x4000
+#define PF_KTHREAD	0x200000
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct super_block {
+	__u32 s_dev;
+};
+
+struct timespec64 {
+	__s64 tv_sec;
+	long tv_nsec;
+};
+
+struct inode {
+	struct super_block *i_sb;
+	unsigned long i_ino;
+	__s64 i_size;
+	__u32 i_generation;
+	__s64 i_mtime_sec;		/* from Linux 6.11 */
+	__u32 i_mtime_nsec;
+	struct timespec64 __i_mtime;	/* from 6.7 */
+	struct timespec64 i_mtime;
+};
+
+struct file {
+	struct inode *f_inode;
+};
+
+struct vm_area_struct {
+	unsigned long vm_start, vm_end, vm_flags, vm_pgoff;
+	struct mm_struct *vm_mm;
+	struct file *vm_file;
+};
+
+struct maple_tree {
+	void *ma_root;
+};
+
+struct mm_struct {
+	struct maple_tree mm_mt;
+	int mm_lock_seq;		/* from Linux 6.4, with CONFIG_PER_VMA_LOCK */
+	unsigned long start_stack;
+	struct {
+		__u64 ctx_id;
+		void *vdso;
+	} context;
+};
+
+struct seqcount {
+	unsigned int sequence;
+};
+
+/* From Linux 6.14. */
+struct mm_struct___seqcount {
+	struct seqcount mm_lock_seq;
+};
+
+struct thread_struct {
+	unsigned long fsbase;
+};
+
+struct task_struct {
+	unsigned int flags;
+	struct mm_struct *mm;
+	struct perf_event_context *perf_event_ctxp;	/* an array before Linux 6.2 */
+	struct thread_struct thread;
+};
+
+struct perf_buffer {
+	int nr_pages;
+	struct perf_event_mmap_page *user_page;
+};
+
+struct hw_perf_event {
+	struct task_struct *target;
+};
+
+struct perf_event {
+	struct hw_perf_event hw;
+	struct perf_event *parent;
+	struct perf_buffer *rb;
+};
+
+/* What a program's context really points to. */
+struct bpf_perf_event_data_kern {
+	struct pt_regs *regs;
+	struct perf_event *event;
+};
+
+#pragma clang attribute pop
+
+#endif

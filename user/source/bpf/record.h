@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the BPF program and the collector share, besides the table of rules. */
+#ifndef SEP_SOURCE_BPF_RECORD_H
+#define SEP_SOURCE_BPF_RECORD_H
+
+#include "uapi/sepdrv.h"
+
+/* Constant once the program is loaded. */
+struct walk_settings {
+	__u32 stack_size;	/* the most to copy */
+	__u32 has_target;	/* a CPU's own events are wanted only for tasks that have theirs */
+};
+
+/* Each CPU has one event to write to for each buffer that samples go to. */
+enum walk_output { WALK_OUTPUT_SAMPLES, WALK_OUTPUT_MIXED, NR_WALK_OUTPUTS };
+
+/* perf's records have a size of 16 bits, and it puts 40 bytes of its own first. */
+#define WALK_MAX_RECORD (65528 - 40)
+
+/*
+ * The user stack of the sample that comes next in the buffer, as the data of PERF_SAMPLE_RAW. What
+ * follows @nr_frames is laid out as the end of a struct sep_sample.
+ */
+struct walk_record {
+	__u32 size;		/* of the rest; perf writes this */
+	__u16 flags;		/* SEP_SAMPLE_WALKED, _CUT, _MISS and _STACK */
+	__u16 nr_frames;
+	__u64 words[];
+};
+
+#endif

@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "source/bpf/walker.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/util.h"
+
+#define RELEASE(major, minor, patch) ((major) * 1000000U + (minor) * 1000U + (patch))
+
+/* From object.S. It is empty if there was no clang. */
+extern const char walker_object[], walker_object_end[];
+
+/* Debian's 6.1 calls itself 6.1.0, and has its true release in the version. */
+static unsigned int kernel_release(void)
+{
+	unsigned int parts[3] = {};
+	struct utsname names;
+	char *at;
+
+	if (uname(&names))
+		return 0;
+	at = strstr(names.version, " Debian ");
+	at = at ? at + strlen(" Debian ") : names.release;
+	for (size_t i = 0; i < ARRAY_SIZE(parts) && (!i || *at++ == '.'); i++)
+		parts[i] = (unsigned int)strtoul(at, &at, 10);
+	return RELEASE(parts[0], parts[1], parts[2]);
+}
+
+/*
+ * Until "mm: Fix copy_from_user_nofault()", a program that read user memory took a lock that the
+ * interrupted code could hold, and that hung the machine.
+ */
+static bool can_deadlock(unsigned int release)
+{
+	return release < RELEASE(6, 1, 37) ||
+	       (release >= RELEASE(6, 2, 0) && release < RELEASE(6, 3, 10));
+}
+
+/*
+ * The errno of loading a program that does nothing, or 0. Where that fails, libbpf would raise the
+ * limit on locked memory, and a launched program would inherit it.
+ */
+static int try_empty_program(void)
+{
+	static const struct bpf_insn code[] = {
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_0 },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
+	int __autoclose fd = -1;
+	union bpf_attr attr;
+
+	memset(&attr, 0, sizeof(attr));
+	attr.prog_type = BPF_PROG_TYPE_PERF_EVENT;
+	attr.insns = (uintptr_t)code;
+	attr.insn_cnt = ARRAY_SIZE(code);
+	attr.license = (uintptr_t)"GPL";
+	fd = (int)syscall(SYS_bpf, BPF_PROG_LOAD, &attr, sizeof(attr));
+	return fd < 0 ? errno : 0;
+}
+
+/* What is known to rule out the program, without the cost of trying it; or NULL. */
+static const char *find_obstacle(void)
+{
+	unsigned int release = kernel_release();
+	char lockdown[128];
+	int errnum;
+
+	if (walker_object_end - walker_object == 0)
+		return "sep was built without clang";
+	if (release < RELEASE(6, 1, 0))
+		return "the BPF walker needs Linux 6.1";
+	if (can_deadlock(release))
+		return "this kernel can hang when BPF reads user memory";
+	errnum = try_empty_program();
+	if (errnum == EPERM || errnum == EACCES)
+		return "BPF is not permitted: it needs root, or CAP_BPF and CAP_PERFMON";
+	if (errnum == ENOSYS || errnum == EINVAL)
+		return "this kernel has no BPF for perf events";
+	if (access("/sys/kernel/btf/vmlinux", R_OK))
+		return "there is no /sys/kernel/btf/vmlinux";
+	read_text("/sys/kernel/security/lockdown", lockdown, sizeof(lockdown));
+	return strstr(lockdown, "[confidentiality]") ? "the kernel is locked down" : NULL;
+}
+
+static struct bpf_map *find_map(const struct bpf_walker *walker, const char *name)
+{
+	return bpf_object__find_map_by_name(walker->object, name);
+}
+
+static int load(struct bpf_walker *walker, const struct walk_settings *settings,
+		unsigned int nr_cpus)
+{
+	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "sep");
+
+	walker->object = bpf_object__open_mem(walker_object,
+					      (size_t)(walker_object_end - walker_object), &options);
+	if (!walker->object ||
+	    bpf_map__set_initial_value(find_map(walker, ".rodata"), settings, sizeof(*settings)) ||
+	    bpf_map__set_max_entries(find_map(walker, "sep_walks"), nr_cpus) ||
+	    bpf_map__set_max_entries(find_map(walker, "sep_outputs"), nr_cpus * NR_WALK_OUTPUTS) ||
+	    bpf_object__load(walker->object))
+		return -1;
+	walker->program = bpf_program__fd(bpf_object__next_program(walker->object, NULL));
+	walker->outputs = bpf_map__fd(find_map(walker, "sep_outputs"));
+	return 0;
+}
+
+static int ignore_wakeup(void *context, void *data, size_t size)
+{
+	(void)context;
+	(void)data;
+	(void)size;
+	return 0;
+}
+
+static int map_shared(struct bpf_walker *walker, int epoll)
+{
+	int wakeups = bpf_map__fd(find_map(walker, "sep_wakeups"));
+	void *rules = mmap(NULL, sizeof(*walker->rules), PROT_READ | PROT_WRITE, MAP_SHARED,
+			   bpf_map__fd(find_map(walker, "sep_rules")), 0);
+
+	if (rules == MAP_FAILED)
+		return -1;
+	walker->rules = rules;
+	/* The children that parse untrusted files must not be able to write rules. */
+	if (madvise(rules, sizeof(*walker->rules), MADV_DONTFORK))
+		return -1;
+	walker->wakeups = ring_buffer__new(wakeups, ignore_wakeup, NULL, NULL);
+	if (!walker->wakeups)
+		return -1;
+	return epoll_ctl(epoll, EPOLL_CTL_ADD, wakeups,
+			 &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
+}
+
+struct bpf_walker *bpf_walker_open(const struct walk_settings *settings, unsigned int nr_cpus,
+				   int epoll, char **reason)
+{
+	struct bpf_walker *walker;
+	const char *obstacle;
+
+	if (!getenv("SEP_BPF_LOG"))
+		libbpf_set_print(NULL);
+	obstacle = find_obstacle();
+	if (obstacle) {
+		*reason = xstrdup(obstacle);
+		return NULL;
+	}
+	walker = xcalloc(1, sizeof(*walker));
+	if (!load(walker, settings, nr_cpus) && !map_shared(walker, epoll))
+		return walker;
+	*reason = xasprintf("the BPF walker could not be loaded: %s", strerror(errno));
+	bpf_walker_close(walker);
+	return NULL;
+}
+
+void bpf_walker_close(struct bpf_walker *walker)
+{
+	if (!walker)
+		return;
+	ring_buffer__free(walker->wakeups);
+	if (walker->rules)
+		munmap(walker->rules, sizeof(*walker->rules));
+	bpf_object__close(walker->object);
+	free(walker);
+}
+
+int bpf_walker_attach(const struct bpf_walker *walker, int fd)
+{
+	return ioctl(fd, PERF_EVENT_IOC_SET_BPF, walker->program);
+}
+
+int bpf_walker_set_output(const struct bpf_walker *walker, unsigned int cpu,
+			  enum walk_output output, int fd)
+{
+	uint32_t key = cpu * NR_WALK_OUTPUTS + output;
+
+	return bpf_map_update_elem(walker->outputs, &key, &fd, BPF_ANY) ? -1 : 0;
+}
+
+void bpf_walker_clear_wakeups(struct bpf_walker *walker)
+{
+	ring_buffer__consume(walker->wakeups);
+}

@@ -1,0 +1,388 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The walker as a BPF program. It runs just before perf writes a sample, and puts that sample's
+ * user stack in the same buffer. Linux runs one such program at a time on a CPU, even in an NMI.
+ *
+ * The verifier checks a function that is not static once, whoever calls it, and does not follow
+ * values through a map. Both keep loading quick. It also requires those functions to check their
+ * pointers for NULL.
+ */
+#include "source/bpf/ranges.h"
+#include "source/bpf/record.h"
+
+#define WINDOW_SIZE	1024UL
+#define NR_WINDOWS	4
+/* A forged stack can be in slow device memory, and have each frame in another window. */
+#define MOST_WINDOWS	128
+#define LARGEST_STACK	(64UL << 20)
+#define RECORD_ROOM	(64UL << 10)
+
+#define USER_CS		0x33
+#define XEN_USER_CS	0xe033
+
+struct sep_walk_env {
+	struct sep_walk walk;
+	__u64 epoch;
+	__u32 step;			/* an enum sep_step */
+	__u32 nr_windows;		/* that this walk has read */
+	__u64 window_starts[NR_WINDOWS];
+	__u64 word;
+	struct pt_regs regs;
+	struct {
+		__u64 from, end;	/* in the task's memory */
+		__u64 to, used;		/* offsets in @record */
+		__u64 height;		/* from the stack pointer to the top */
+	} copy;
+	struct range_cache ranges;
+	__u8 windows[NR_WINDOWS][WINDOW_SIZE] __attribute__((aligned(64)));
+	struct sep_rule_cache rules;
+	/* The verifier sees that an offset is below RECORD_ROOM, and that a size is at most a page. */
+	union {
+		struct walk_record record;
+		__u8 bytes[RECORD_ROOM + PAGE_SIZE];
+	};
+};
+
+const volatile struct walk_settings settings;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct sep_rule_table));
+	__uint(max_entries, 1);
+} sep_rules SEC(".maps");
+
+/* By CPU. A per-CPU map's values cannot be so large. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct sep_walk_env));
+} sep_walks SEC(".maps");
+
+/* By CPU and enum walk_output. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} sep_outputs SEC(".maps");
+
+/* Writing to it wakes the collector. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, PAGE_SIZE);
+} sep_wakeups SEC(".maps");
+
+static __always_inline struct sep_rule_table *rule_table(void)
+{
+	return bpf_map_lookup_elem(&sep_rules, &(__u32){ 0 });
+}
+
+/* The word at @address, in the window that would hold it. */
+static __always_inline __u64 window_word(const struct sep_walk_env *env, __u64 address)
+{
+	return ((const __u64 *)env->windows)[address % sizeof(env->windows) / sizeof(__u64)];
+}
+
+/* Sets @env->word. A helper call costs as much as copying many words, so it reads a window. */
+__noinline int read_word(struct sep_walk_env *env, __u64 address)
+{
+	__u64 start = address & -WINDOW_SIZE, index = address / WINDOW_SIZE % NR_WINDOWS;
+
+	if (!env)
+		return false;
+	if (address % sizeof(__u64) || env->nr_windows++ >= MOST_WINDOWS)
+		return !bpf_probe_read_user(&env->word, sizeof(env->word), (void *)address);
+	env->window_starts[index] = -1;
+	if (bpf_probe_read_user(env->windows[index], WINDOW_SIZE, (void *)start))
+		return false;
+	env->window_starts[index] = start;
+	env->word = window_word(env, address);
+	return true;
+}
+
+static __always_inline bool sep_walk_read(struct sep_walk_env *env, __u64 address, __u64 *value)
+{
+	/* The low bits are kept, so that a word that is not aligned is in no window. */
+	__u64 start = address & ~(WINDOW_SIZE - sizeof(__u64));
+
+	if (env->window_starts[address / WINDOW_SIZE % NR_WINDOWS] == start) {
+		*value = window_word(env, address);
+		return true;
+	}
+	if (!read_word(env, address))
+		return false;
+	*value = env->word;
+	return true;
+}
+
+static __always_inline bool sep_walk_find_range(struct sep_walk_env *env, __u64 address,
+						struct sep_code_range *range)
+{
+	return ranges_find(&env->ranges, address, range);
+}
+
+__noinline __u64 find_rule(__u64 epoch, __u64 code, __u32 arrival)
+{
+	const struct sep_rule_table *table = rule_table();
+	__u64 rule;
+
+	if (!table)
+		return 0;
+	rule = sep_rules_find(table, code, arrival);
+	return sep_rules_load(table->epoch) == epoch ? rule : 0;
+}
+
+static __always_inline __u64 sep_walk_find_rule(struct sep_walk_env *env, __u64 code,
+						__u32 arrival)
+{
+	return find_rule(env->epoch, code, arrival);
+}
+
+static long take_step(__u32 index, struct sep_walk_env **context)
+{
+	struct sep_walk_env *env = *context;
+	__u64 *frame = &env->record.words[index % SEP_MAX_FRAMES];
+
+	env->step = sep_walk_step(&env->walk, env, &env->rules, frame);
+	return env->step != SEP_STEP_MORE;
+}
+
+/* Sets @env->step, and returns the number of frames. The frame of a miss is left to the copy. */
+__noinline int walk_stack(struct sep_walk_env *env)
+{
+	const struct sep_rule_table *table = rule_table();
+	struct sep_walk_env *context;
+	long count;
+
+	if (!env || !table)
+		return 0;
+	env->epoch = sep_rules_load(table->epoch);
+	env->nr_windows = 0;
+	for (int i = 0; i < NR_WINDOWS; i++)
+		env->window_starts[i] = -1;
+	ranges_begin(&env->ranges, bpf_get_current_task_btf()->mm, table->seed);
+	sep_walk_begin(&env->walk, env->epoch, env->regs.rip, env->regs.rsp, env->regs.rbp);
+	context = env;
+	count = bpf_loop(SEP_MAX_FRAMES, take_step, &context, 0);
+	return (int)count - (env->step == SEP_STEP_MISS);
+}
+
+/* The main thread's stack ends at the program's arguments, and a pthread's at its TLS block. */
+static __always_inline __u64 stack_top(__u64 sp)
+{
+	const struct task_struct *task = bpf_get_current_task_btf();
+	__u64 arguments = task->mm->start_stack + 2 * sizeof(__u64), tls = task->thread.fsbase;
+	__u64 top = tls > sp ? tls : -1ULL;
+
+	return arguments > sp && arguments < top ? arguments : top;
+}
+
+/* A read that fails leaves zeroes. */
+static long copy_page(__u32 index, struct sep_walk_env **context)
+{
+	struct sep_walk_env *env = *context;
+	__u64 from = env->copy.from, size = PAGE_SIZE - from % PAGE_SIZE;
+	long failed;
+
+	if (size > env->copy.end - from)
+		size = env->copy.end - from;
+	barrier_var(size);
+	if (!size || size > PAGE_SIZE)
+		return 1;
+	failed = bpf_probe_read_user(&env->bytes[env->copy.to % RECORD_ROOM], size, (void *)from);
+	env->copy.from += size;
+	env->copy.to += size;
+	if (!failed)
+		env->copy.used = env->copy.to;
+	return failed && env->copy.height > LARGEST_STACK;
+}
+
+/*
+ * Copies the used part of the stack from @sp to offset @at of the record, and returns its size. A
+ * large buffer on the stack can leave pages untouched, which cannot be read here. They are copied
+ * as zeroes, unless the top is too far away for this to be the thread's own stack.
+ */
+__noinline __u32 copy_used_part(struct sep_walk_env *env, __u64 sp, __u32 at, __u32 max_size)
+{
+	__u64 size = stack_top(sp) - sp;
+	struct sep_walk_env *context;
+
+	if (!env)
+		return 0;
+	env->copy.from = sp;
+	env->copy.end = sp + (size < max_size ? size : max_size);
+	env->copy.to = at;
+	env->copy.used = at;
+	env->copy.height = size;
+	context = env;
+	bpf_loop(RECORD_ROOM / PAGE_SIZE + 1, copy_page, &context, 0);
+	return (env->copy.used - at) & -sizeof(__u64);
+}
+
+static __always_inline void set_registers(__u64 *to, const struct pt_regs *regs)
+{
+	to[SEP_REG_AX] = regs->rax;
+	to[SEP_REG_DX] = regs->rdx;
+	to[SEP_REG_CX] = regs->rcx;
+	to[SEP_REG_BX] = regs->rbx;
+	to[SEP_REG_SI] = regs->rsi;
+	to[SEP_REG_DI] = regs->rdi;
+	to[SEP_REG_BP] = regs->rbp;
+	to[SEP_REG_SP] = regs->rsp;
+	to[SEP_REG_R8] = regs->r8;
+	to[SEP_REG_R8 + 1] = regs->r9;
+	to[SEP_REG_R8 + 2] = regs->r10;
+	to[SEP_REG_R8 + 3] = regs->r11;
+	to[SEP_REG_R8 + 4] = regs->r12;
+	to[SEP_REG_R8 + 5] = regs->r13;
+	to[SEP_REG_R8 + 6] = regs->r14;
+	to[SEP_REG_R8 + 7] = regs->r15;
+	to[SEP_REG_IP] = regs->rip;
+}
+
+/* Adds a struct sep_user_stack for @env->regs at offset @at, and returns its end. */
+__noinline __u32 add_copy(struct sep_walk_env *env, __u32 at, __u32 flags, __u32 max_size)
+{
+	struct sep_user_stack *copy;
+
+	if (!env)
+		return 0;
+	copy = (void *)&env->bytes[at % RECORD_ROOM];
+	at += sizeof(*copy);
+	if (max_size > WALK_MAX_RECORD - at)
+		max_size = WALK_MAX_RECORD - at;
+	set_registers(copy->regs, &env->regs);
+	copy->flags = flags;
+	copy->size = copy_used_part(env, env->regs.rsp, at, max_size);
+	env->record.flags |= SEP_SAMPLE_STACK;
+	return at + copy->size;
+}
+
+static __always_inline void wake_collector(void)
+{
+	struct sep_rule_table *table = rule_table();
+
+	if (table && sep_rules_load(table->wake) &&
+	    !bpf_ringbuf_output(&sep_wakeups, &(__u64){ 0 }, sizeof(__u64), BPF_RB_FORCE_WAKEUP))
+		table->wake = 0;
+}
+
+/* Ends a record whose walk has missed, and returns its size. */
+__noinline __u32 add_miss(struct sep_walk_env *env, __u32 max_size)
+{
+	__u32 at = sizeof(env->record), flags = 0;
+
+	if (!env)
+		return 0;
+	if (sep_walk_keeps_frames(&env->walk, env->regs.rsp, max_size)) {
+		env->regs = (struct pt_regs){
+			.rip = env->walk.ip, .rsp = env->walk.sp, .rbp = env->walk.bp
+		};
+		flags = sep_walk_copy_flags(&env->walk);
+		at += env->record.nr_frames * sizeof(__u64);
+	} else {
+		env->record.flags = 0;
+		env->record.nr_frames = 0;
+	}
+	if (sep_walk_miss(&env->walk, (void *)&env->bytes[at % RECORD_ROOM])) {
+		env->record.flags |= SEP_SAMPLE_MISS;
+		at += sizeof(struct sep_miss);
+	}
+	return add_copy(env, at, flags, max_size);
+}
+
+/* Once the event's buffer is half full, copies shrink with its room, so that samples still fit. */
+static __always_inline __u32 most_to_copy(const struct perf_event *event)
+{
+	const struct perf_event *owner = BPF_CORE_READ(event, parent) ?: event;
+	const struct perf_event_mmap_page *page = BPF_CORE_READ(owner, rb, user_page);
+	struct {
+		__u64 head, tail, offset, size;
+	} data;
+	__u64 room, most;
+
+	if (bpf_probe_read_kernel(&data, sizeof(data), &page->data_head))
+		return settings.stack_size;
+	room = data.size - (data.head - data.tail);
+	if (room >= data.size / 2)
+		return settings.stack_size;
+	most = room > data.size / 4 ? (room - data.size / 4) / 32 : 0;
+	return most < settings.stack_size ? most : settings.stack_size;
+}
+
+static __always_inline bool is_user(const struct pt_regs *regs)
+{
+	return regs->cs & 3;
+}
+
+/* Replaces the interrupted registers with the task's own. False if it has none. */
+static __always_inline bool find_user_registers(struct pt_regs *regs, struct task_struct *task)
+{
+	const void *saved = (void *)bpf_task_pt_regs(task);
+	__u64 sp = regs->rsp;
+
+	if (is_user(regs))
+		return true;
+	/* An NMI can come while they are being saved or restored. */
+	if (sp > (__u64)saved + offsetof(struct pt_regs, r11) && sp <= (__u64)saved + sizeof(*regs))
+		return false;
+	return !bpf_probe_read_kernel(regs, sizeof(*regs), saved) && is_user(regs);
+}
+
+static __always_inline bool has_events(const struct task_struct *task)
+{
+	return !bpf_core_field_exists(task->perf_event_ctxp) || task->perf_event_ctxp;
+}
+
+/* Returns the size of the record. */
+static __always_inline __u32 make_record(struct sep_walk_env *env, const struct perf_event *event)
+{
+	__u16 cs = env->regs.cs;
+
+	if (cs != USER_CS && cs != XEN_USER_CS) {
+		env->record = (struct walk_record){};
+		return add_copy(env, sizeof(env->record), SEP_STACK_32BIT, most_to_copy(event));
+	}
+	env->record.flags = SEP_SAMPLE_WALKED;
+	env->record.nr_frames = walk_stack(env);
+	if (env->step == SEP_STEP_MISS)
+		return add_miss(env, most_to_copy(event));
+	if (env->step == SEP_STEP_MORE)
+		env->record.flags |= SEP_SAMPLE_CUT;
+	return sizeof(env->record) + env->record.nr_frames * sizeof(__u64);
+}
+
+/* It always returns 1, which has perf write the sample. */
+SEC("perf_event")
+int sep_walk(struct bpf_perf_event_data *context)
+{
+	const struct bpf_perf_event_data_kern *sample = (const void *)context;
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u32 cpu = bpf_get_smp_processor_id(), output = WALK_OUTPUT_SAMPLES;
+	struct sep_walk_env *env = bpf_map_lookup_elem(&sep_walks, &cpu);
+	const struct perf_event *event;
+	__u64 size;
+
+	if (!env || !task->mm || task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER))
+		return 1;
+	event = BPF_CORE_READ(sample, event);
+	if (settings.has_target && !BPF_CORE_READ(event, hw.target)) {
+		if (!has_events(task))
+			return 1;
+		output = WALK_OUTPUT_MIXED;
+	}
+	if (bpf_probe_read_kernel(&env->regs, sizeof(env->regs), BPF_CORE_READ(sample, regs)) ||
+	    !find_user_registers(&env->regs, task))
+		return 1;
+	size = make_record(env, event) - sizeof(env->record.size);
+	barrier_var(size);
+	if (size < WALK_MAX_RECORD)
+		bpf_perf_event_output(context, &sep_outputs, cpu * NR_WALK_OUTPUTS + output,
+				      &env->record.flags, size);
+	if (env->record.flags & SEP_SAMPLE_MISS)
+		wake_collector();
+	return 1;
+}
+
+char sep_license[] SEC("license") = "GPL";
