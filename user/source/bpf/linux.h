@@ -20,6 +20,7 @@
 #define PF_IO_WORKER	0x10
 #define PF_USER_WORKER	0x4000
 #define PF_KTHREAD	0x200000
+#define PERF_EV_CAP_SOFTWARE 0x1
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -82,21 +83,47 @@ struct thread_struct {
 
 struct task_struct {
 	unsigned int flags;
+	int pid;
+	unsigned long nvcsw, nivcsw;
 	struct mm_struct *mm;
 	struct perf_event_context *perf_event_ctxp;	/* an array before Linux 6.2 */
 	struct thread_struct thread;
 };
 
+struct hrtimer_cpu_base {
+	unsigned int nr_events;		/* with CONFIG_HIGH_RES_TIMERS */
+};
+
+struct hrtimer_clock_base {
+	struct hrtimer_cpu_base *cpu_base;
+};
+
+struct hrtimer {
+	__s64 _softexpires;
+	struct hrtimer_clock_base *base;
+};
+
 struct perf_buffer {
-	int nr_pages;
 	struct perf_event_mmap_page *user_page;
 };
 
 struct hw_perf_event {
+	struct hrtimer hrtimer;
 	struct task_struct *target;
+	__u64 sample_period;
+	__u64 interrupts_seq;		/* the CPU's ticks, as of the last overflow */
 };
 
 struct perf_event {
+	__u64 id;
+	int event_caps;
+	struct {
+		struct {
+			struct {
+				__s64 counter;
+			} a;
+		} a;
+	} count;
 	struct hw_perf_event hw;
 	struct perf_event *parent;
 	struct perf_buffer *rb;

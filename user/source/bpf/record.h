@@ -19,12 +19,14 @@ enum walk_output { WALK_OUTPUT_SAMPLES, WALK_OUTPUT_MIXED, NR_WALK_OUTPUTS };
 
 /*
  * The user stack of the sample that comes next in the buffer, as the data of PERF_SAMPLE_RAW. What
- * follows @nr_frames is laid out as the end of a struct sep_sample.
+ * is in @words is laid out as the end of a struct sep_sample, from its user frames on.
  */
 struct walk_record {
 	__u32 size;		/* of the rest; perf writes this */
 	__u16 flags;		/* SEP_SAMPLE_WALKED, _CUT, _MISS and _STACK */
 	__u16 nr_frames;
+	__u32 nr_dropped;	/* samples of this event, since its last: see dropped.h */
+	__u32 reserved;
 	__u64 words[];
 };
 

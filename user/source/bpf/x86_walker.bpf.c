@@ -7,6 +7,7 @@
  * values through a map. Both keep loading quick. It also requires those functions to check their
  * pointers for NULL.
  */
+#include "source/bpf/dropped.h"
 #include "source/bpf/ranges.h"
 #include "source/bpf/record.h"
 
@@ -33,6 +34,7 @@ struct sep_walk_env {
 		__u64 to, used;		/* offsets in @record */
 		__u64 height;		/* from the stack pointer to the top */
 	} copy;
+	struct last_samples last_samples;
 	struct range_cache ranges;
 	__u8 windows[NR_WINDOWS][WINDOW_SIZE] __attribute__((aligned(64)));
 	struct sep_rule_cache rules;
@@ -316,14 +318,20 @@ static __always_inline bool is_user(const struct pt_regs *regs)
 	return regs->cs & 3;
 }
 
-/* Replaces the interrupted registers with the task's own. False if it has none. */
-static __always_inline bool find_user_registers(struct pt_regs *regs, struct task_struct *task)
+/* False if the task has none. */
+static __always_inline bool find_user_registers(struct pt_regs *regs, struct task_struct *task,
+						const struct pt_regs *interrupted)
 {
-	const void *saved = (void *)bpf_task_pt_regs(task);
-	__u64 sp = regs->rsp;
+	const void *saved;
+	__u64 sp;
 
+	if (!task->mm || task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER) ||
+	    bpf_probe_read_kernel(regs, sizeof(*regs), interrupted))
+		return false;
 	if (is_user(regs))
 		return true;
+	saved = (void *)bpf_task_pt_regs(task);
+	sp = regs->rsp;
 	/* An NMI can come while they are being saved or restored. */
 	if (sp > (__u64)saved + offsetof(struct pt_regs, r11) && sp <= (__u64)saved + sizeof(*regs))
 		return false;
@@ -336,14 +344,12 @@ static __always_inline bool has_events(const struct task_struct *task)
 }
 
 /* Returns the size of the record. */
-static __always_inline __u32 make_record(struct sep_walk_env *env, const struct perf_event *event)
+static __always_inline __u32 add_stack(struct sep_walk_env *env, const struct perf_event *event)
 {
 	__u16 cs = env->regs.cs;
 
-	if (cs != USER_CS && cs != XEN_USER_CS) {
-		env->record = (struct walk_record){};
+	if (cs != USER_CS && cs != XEN_USER_CS)
 		return add_copy(env, sizeof(env->record), SEP_STACK_32BIT, most_to_copy(event));
-	}
 	env->record.flags = SEP_SAMPLE_WALKED;
 	env->record.nr_frames = walk_stack(env);
 	if (env->step == SEP_STEP_MISS)
@@ -358,24 +364,28 @@ SEC("perf_event")
 int sep_walk(struct bpf_perf_event_data *context)
 {
 	const struct bpf_perf_event_data_kern *sample = (const void *)context;
+	const struct perf_event *event = BPF_CORE_READ(sample, event);
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 cpu = bpf_get_smp_processor_id(), output = WALK_OUTPUT_SAMPLES;
 	struct sep_walk_env *env = bpf_map_lookup_elem(&sep_walks, &cpu);
-	const struct perf_event *event;
-	__u64 size;
+	__u64 size = sizeof(env->record);
 
-	if (!env || !task->mm || task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER))
+	if (!env)
 		return 1;
-	event = BPF_CORE_READ(sample, event);
 	if (settings.has_target && !BPF_CORE_READ(event, hw.target)) {
 		if (!has_events(task))
 			return 1;
 		output = WALK_OUTPUT_MIXED;
 	}
-	if (bpf_probe_read_kernel(&env->regs, sizeof(env->regs), BPF_CORE_READ(sample, regs)) ||
-	    !find_user_registers(&env->regs, task))
+	env->record = (struct walk_record){
+		.nr_dropped = count_dropped(&env->last_samples, (__u64)event,
+					    output == WALK_OUTPUT_MIXED),
+	};
+	if (find_user_registers(&env->regs, task, BPF_CORE_READ(sample, regs)))
+		size = add_stack(env, event);
+	else if (!env->record.nr_dropped)
 		return 1;
-	size = make_record(env, event) - sizeof(env->record.size);
+	size -= sizeof(env->record.size);
 	barrier_var(size);
 	if (size < WALK_MAX_RECORD)
 		bpf_perf_event_output(context, &sep_outputs, cpu * NR_WALK_OUTPUTS + output,

@@ -84,6 +84,8 @@ struct perf_cpu {
 	uint64_t lost_at;			/* the time of a LOST record that is due, or 0 */
 	uint64_t throttled_at;
 	uint64_t surplus[SEP_MAX_EVENTS];
+	uint64_t nr_dropped;			/* see source/bpf/dropped.h */
+	uint64_t dropped[SEP_MAX_EVENTS];	/* those of them that are not yet shown */
 	uint64_t random;
 	uint32_t last_tid;			/* whose cgroup was last reported, and which */
 	uint64_t last_cgroup;

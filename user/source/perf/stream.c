@@ -6,7 +6,8 @@
 
 #include "sys/cgroupfs.h"
 
-#define LARGEST_TASK_RECORD (PATH_MAX + 256)
+#define LARGEST_TASK_RECORD	(PATH_MAX + 256)
+#define LEAST_DROPPED		4	/* on a CPU; fewer may be errors of inference */
 
 static bool scan_tasks(struct perf_cpu *pcpu, uint64_t until)
 {
@@ -279,6 +280,40 @@ static void track_walk(struct perf_cpu *pcpu, enum perf_buffer_kind kind,
 	}
 }
 
+/* A clock skips the periods that end in a mode that it leaves out, and those look the same. */
+static bool can_tell_dropped(const struct sep_event *spec)
+{
+	const uint32_t modes = SEP_EVENT_USER | SEP_EVENT_KERNEL;
+
+	return spec->kind != SEP_EVENT_CLOCK || (spec->flags & modes) == modes;
+}
+
+/* Makes an unsampled period of one sample that was dropped before @sample, if there is any left. */
+static bool report_dropped(struct perf_cpu *pcpu, enum perf_buffer_kind kind, int event,
+			   const struct perf_sample *sample)
+{
+	if (event < 0 || !pcpu->plan->layouts[event].walked)
+		return false;
+	if (pcpu->walks[kind] == WALK_HELD && pcpu->walk->walk.nr_dropped) {
+		if (can_tell_dropped(&pcpu->plan->events->events[event].spec))
+			pcpu->dropped[event] += pcpu->walk->walk.nr_dropped;
+		pcpu->walk->walk.nr_dropped = 0;
+	}
+	/* Those that the idle task has found go to the next task. */
+	while (pcpu->dropped[event] && sample->pid) {
+		pcpu->dropped[event]--;
+		if (++pcpu->nr_dropped <= LEAST_DROPPED || !take_sample(pcpu, kind, event, true))
+			continue;
+		pcpu->space->sample = (struct sep_sample){
+			.head = { SEP_RECORD_SAMPLE, SAMPLE_UNSAMPLED, sizeof(struct sep_sample),
+				  sample->time, sample->pid, sample->tid },
+			.event = (uint16_t)event,
+		};
+		return true;
+	}
+	return false;
+}
+
 /* NULL if the record is not for the recorder. */
 static const struct sep_record *take_record(struct perf_cpu *pcpu, enum perf_buffer_kind kind,
 					    uint64_t time)
@@ -295,7 +330,8 @@ static const struct sep_record *take_record(struct perf_cpu *pcpu, enum perf_buf
 		bool wanted = kind != BUFFER_MIXED ||
 			      perf_tasks_follow(pcpu->tasks, sample->tid, time);
 
-		if (counter && wanted && report_cgroup(pcpu, counter->event, sample))
+		if (counter && wanted && (report_cgroup(pcpu, counter->event, sample) ||
+					  report_dropped(pcpu, kind, counter->event, sample)))
 			return &pcpu->space->head;
 		if (counter && !perf_counter_carries_walks(counter) &&
 		    take_sample(pcpu, kind, counter->event, wanted))
