@@ -42,3 +42,12 @@ selftests: $(THROWERS)
 $(THROWERS): selftests/workloads/thrower.cc
 	@mkdir -p $(@D)
 	$(CXX) -O2 -Wall -Wextra -o $@ $< $(FORM_FLAGS)
+
+# One library with two sizes of frame.
+PLUGINS := $(addprefix $(BUILD)/selftests/workloads/plugin-,8.so 24.so)
+
+selftests: $(PLUGINS)
+
+$(PLUGINS): $(BUILD)/selftests/workloads/plugin-%.so: selftests/workloads/plugin.S
+	@mkdir -p $(@D)
+	$(CC) -shared -DFRAME=$* -o $@ $<
