@@ -40,7 +40,9 @@ class Driver(case.Case):
         self.play(scenarios.CONTAINER)
 
     def test_removed_as_soon_as_they_have_run(self) -> None:
-        script = "for i in 1 2 3 4; do for p in alpha omega; do cp $p job; ./job 8; rm job; done; done"
+        script = (
+            "for i in 1 2 3 4; do for p in alpha omega; do cp $p job; ./job 8; rm job; done; done"
+        )
         self.assertEqual(self.unnamed(self.play(script)), [])
 
     def test_run_twice_and_written_over(self) -> None:

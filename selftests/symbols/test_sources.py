@@ -9,6 +9,7 @@ import struct
 import subprocess
 import tempfile
 import zipfile
+from collections import Counter
 from pathlib import Path
 
 from lib import ktap, local
@@ -50,7 +51,7 @@ class Case(local.Case):
 
 class Removed(Case):
     # Each is removed as soon as the collector has it, and at the latest after its next flush.
-    ROUNDS = f"""for i in $(seq 5); do for name in alpha omega; do
+    ROUNDS = f"""for i in $(seq 8); do for name in alpha omega; do
         cp $name job; ./job 8; until {held("job")}; do {ALIVE}; done; rm job
     done; done"""
 
@@ -62,12 +63,13 @@ class Removed(Case):
     def check_rounds(self, recording: Recording) -> None:
         self.check(recording, "alpha", "omega")
         tables = spec.File((self.folder / "r.tb7").read_bytes()).tables
-        flushes = [(row["time"] - tables["run"][0]["start_time"]) / 1e9 for row in tables["markers"]]
+        flushes = [
+            (row["time"] - tables["run"][0]["start_time"]) / 1e9 for row in tables["markers"]
+        ]
         rows = recording.samples_in("alpha") + recording.samples_in("omega")
         flushes_before = {row["pid"]: bisect.bisect(flushes, row["time"]) for row in rows}
-        self.assertLess(
-            len(set(flushes_before.values())), len(flushes_before), "each had to wait for a flush"
-        )
+        # If each had to wait for a flush, at most two could run between one and the next.
+        self.assertGreater(max(Counter(flushes_before.values()).values()), 2)
 
     def test_launched(self) -> None:
         recording = self.play(self.ROUNDS, "-g")
@@ -91,7 +93,7 @@ class Removed(Case):
         self.assertEqual(self.play(script, "-start-paused").summary["samples"], 0)
 
 
-# [open | memfd] LIBRARY COMMAND, or archive FILE OFFSET COMMAND. The command runs once it is loaded.
+# [open | memfd] LIBRARY COMMAND, or archive FILE OFFSET COMMAND. The command runs after loading.
 LOADER = r"""
 #define _GNU_SOURCE
 #include <dlfcn.h>

@@ -165,7 +165,7 @@ struct missing_symbols *missing_symbols_by_path(const struct profile *profile,
 		row.module = module;
 		number = idmap_get_text(&texts, module->path);
 		number = idmap_get(&rows, number, idmap_get_text(&texts, row.reason));
-		if (number == list.count)
+		if (number >= list.count)
 			*array_push(&list) = row;
 		list.items[number].samples += samples[i];
 	}

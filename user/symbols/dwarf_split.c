@@ -37,8 +37,9 @@ static const char *text_of(Dwarf_Die *die, unsigned int name)
 /* The bytes of an attribute's value, up to the end of @info. libdw would check an offset. */
 static struct bytes raw_value(const Dwarf_Attribute *attribute, struct bytes info)
 {
-	return attribute ? bytes_from(info, (uintptr_t)attribute->valp - (uintptr_t)info.at) :
-			   (struct bytes){};
+	if (!attribute)
+		return (struct bytes){};
+	return bytes_from(info, (uintptr_t)attribute->valp - (uintptr_t)info.at);
 }
 
 /* 0 if @die lacks the attribute. */
@@ -87,14 +88,12 @@ static struct unit_file *new_unit_file(void)
 	};
 	for (size_t i = 1; i <= NR_PARTS; i++) {
 		memcpy(file->names[i], names[i - 1], strlen(names[i - 1]));
-		file->sections[i] = (Elf64_Shdr){ (Elf64_Word)(i * sizeof(file->names[0])),
-						  .sh_type = SHT_PROGBITS };
+		file->sections[i].sh_name = (Elf64_Word)(i * sizeof(file->names[0]));
+		file->sections[i].sh_type = SHT_PROGBITS;
 	}
-	file->sections[NR_PARTS + 1] = (Elf64_Shdr){
-		.sh_type = SHT_STRTAB,
-		.sh_offset = offsetof(struct unit_file, names),
-		.sh_size = sizeof(file->names),
-	};
+	file->sections[NR_PARTS + 1].sh_type = SHT_STRTAB;
+	file->sections[NR_PARTS + 1].sh_offset = offsetof(struct unit_file, names);
+	file->sections[NR_PARTS + 1].sh_size = sizeof(file->names);
 	return file;
 }
 

@@ -72,6 +72,12 @@ static void take_answer(struct lookup *lookup, const struct lookup_request *requ
 	};
 }
 
+static void take_split_path(struct lookup *lookup, const char *path)
+{
+	if (lookup->split_paths.count < MAX_SPLIT_UNITS)
+		*array_push(&lookup->split_paths) = (char *)path;
+}
+
 static void take_output(struct lookup *lookup, const struct lookup_request *request,
 			struct bytes output)
 {
@@ -85,8 +91,8 @@ static void take_output(struct lookup *lookup, const struct lookup_request *requ
 		if (finding.kind == FINDING_TEXT) {
 			*array_push(&texts) = text;
 		} else if (finding.kind == FINDING_SPLIT_UNIT) {
-			if (finding.name < texts.count && lookup->split_paths.count < MAX_SPLIT_UNITS)
-				*array_push(&lookup->split_paths) = (char *)texts.items[finding.name];
+			if (finding.name < texts.count)
+				take_split_path(lookup, texts.items[finding.name]);
 		} else if (finding.kind != FINDING_RESULT) {
 			take_answer(lookup, request, &finding, texts.items, texts.count);
 		} else if (finding.index <= TB7_SYMBOLS_WITH_LINES) {

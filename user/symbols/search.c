@@ -336,7 +336,9 @@ static void try_split_root(struct search *search, const char *root, const char *
 	offer_split(search->split, "%s%s.dwp", root, path);
 	offer_split(search->split, "%s" DEBUG_DIR "%s.dwp", root, path);
 	for (char *const *unit = search->split->paths; *unit; unit++) {
-		offer_split(search->split, "%s%.*s%s", root, **unit == '/' ? 0 : folder, path, *unit);
+		int before = **unit == '/' ? 0 : folder;
+
+		offer_split(search->split, "%s%.*s%s", root, before, path, *unit);
 		offer_split(search->split, "%s%.*s%s", root, folder, path, lbasename(*unit));
 	}
 }

@@ -9,7 +9,9 @@
 #endif
 
 /* libdw reads a few bytes past an entry that is cut short. */
-#define SLACK 32
+#define SLACK		32
+/* The most that zlib can reach, and far more than real sections do. */
+#define MAX_RATIO	1032
 
 bool section_decompress(Elf_Scn *section, size_t limit, void **buffer)
 {
@@ -28,7 +30,8 @@ bool section_decompress(Elf_Scn *section, size_t limit, void **buffer)
 	if (elf_compress(section, 0, 0) >= 0)
 		return true;
 	data = elf_getdata(section, NULL);
-	if (packed.ch_type != ELFCOMPRESS_ZSTD || !data)
+	if (packed.ch_type != ELFCOMPRESS_ZSTD || !data ||
+	    packed.ch_size / MAX_RATIO > data->d_size)
 		return false;
 	skipped = elf32_getshdr(section) ? sizeof(Elf32_Chdr) : sizeof(Elf64_Chdr);
 	*buffer = calloc(1, packed.ch_size + SLACK);
