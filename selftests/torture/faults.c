@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <sys/sysinfo.h>
 
+#include "garbage_rules.h"
 #include "module.h"
 #include "noise.h"
-#include "session.h"
 
 #define OWN_SWITCH "/proc/thread-self/fail-nth"
 
@@ -83,6 +83,40 @@ static bool try_reserve(unsigned int engine)
 	}
 	end();
 	return failed;
+}
+
+static bool try_rules(void)
+{
+	struct sep_rule_table *table = NULL;
+	bool failed;
+	int error;
+
+	plan(SEP_ENGINE_TIMER);
+	rules_plan(&session, PAGE);
+	session.fd = open_device();
+	failed = try_call(SEP_IOC_RESERVE, &session.request, &error);
+	if (!error) {
+		session_map(&session);
+		if (!(session.request.state_flags & SEP_STATE_NO_RULES))
+			table = rules_map(&session);
+		session_sample(&session);
+	}
+	if (table)
+		rules_unmap(table);
+	end();
+	return failed;
+}
+
+/* The table's thousands of pages are all allocated by one line, so most of them are passed over. */
+static void sweep_rules(unsigned int stride)
+{
+	const unsigned int pages = sizeof(struct sep_rule_table) / PAGE, before = 100;
+
+	for (nth = 1 + below(stride); try_rules(); nth += stride) {
+		if (nth > before && nth < pages)
+			nth = pages;
+		histogram("in_rules", 1);
+	}
 }
 
 static bool try_release(unsigned int engine)
@@ -230,6 +264,7 @@ void trial_faults(unsigned int stride)
 		sweep("in_release", try_release, engine, engine == SEP_ENGINE_DIRECT ? 1 : stride);
 		sweep("in_hotplug", try_hotplug, engine, stride);
 	}
+	sweep_rules(stride);
 	plan(SEP_ENGINE_TIMER);
 	session_open(&session);
 	for (size_t i = 0; i < LENGTH(queries); i++)

@@ -29,6 +29,7 @@ static const struct {
 	{ "periods", trial_periods },
 	{ "rings", trial_rings },
 	{ "stacks", trial_stacks },
+	{ "rules", trial_rules },
 };
 
 static struct total {

@@ -17,7 +17,7 @@ void check_text(const char *text, size_t size)
 		require_that(!text[length++], "a stray byte follows '%s'", text);
 }
 
-static const char *parts_end(const struct sep_sample *sample)
+static const char *branches_end(const struct sep_sample *sample)
 {
 	const char *at = (const char *)(sample->frames + sample->nr_kernel + sample->nr_user);
 
@@ -32,6 +32,16 @@ static const char *parts_end(const struct sep_sample *sample)
 	return at;
 }
 
+const struct sep_miss *miss_of(const struct sep_sample *sample)
+{
+	return sample->head.flags & SEP_SAMPLE_MISS ? (const void *)branches_end(sample) : NULL;
+}
+
+static const char *parts_end(const struct sep_sample *sample)
+{
+	return branches_end(sample) + (miss_of(sample) ? sizeof(struct sep_miss) : 0);
+}
+
 const struct sep_user_stack *stack_of(const struct sep_sample *sample)
 {
 	return sample->head.flags & SEP_SAMPLE_STACK ? (const void *)parts_end(sample) : NULL;
@@ -41,11 +51,16 @@ static void check_sample(const struct sep_sample *sample, const struct sep_reser
 {
 	const struct sep_user_stack *stack = stack_of(sample);
 	const char *end = stack ? (const char *)stack->data + stack->size : parts_end(sample);
+	bool walked = sample->head.flags & SEP_SAMPLE_WALKED;
 
 	require(end == (const char *)sample + sample->head.size);
 	require(sample->event < request->nr_events && !sample->reserved);
 	require((unsigned int)sample->nr_kernel + sample->nr_user <= request->max_frames);
-	require(!stack || (stack->size <= request->stack_size && !sample->nr_user));
+	require(!stack || (stack->size <= request->stack_size && (walked || !sample->nr_user)));
+	require(request->flags & SEP_RESERVE_RULES || (!walked && !miss_of(sample)));
+	require(!miss_of(sample) || (stack && !(miss_of(sample)->address >> 47)));
+	for (unsigned int i = 0; walked && i < sample->nr_user; i++)
+		require(!((sample->frames[sample->nr_kernel + i] & ~SEP_FRAME_EXACT) >> 47));
 	if (sample->head.flags & SEP_SAMPLE_KERNEL)
 		require_that(is_kernel_code(sample->ip), "the kernel ran at %#llx", sample->ip);
 	else

@@ -9,7 +9,8 @@ void check_record(const struct sep_record *record, uint64_t room,
 		  const struct sep_reserve *request);
 /* Checks for a string that is followed only by zeroes. */
 void check_text(const char *text, size_t size);
-/* The sample's stack copy, or NULL. */
+/* Each is NULL if the sample has none. */
+const struct sep_miss *miss_of(const struct sep_sample *sample);
 const struct sep_user_stack *stack_of(const struct sep_sample *sample);
 
 #endif

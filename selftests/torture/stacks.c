@@ -5,16 +5,22 @@
  */
 #include <sys/syscall.h>
 
+#include "garbage_rules.h"
 #include "records.h"
-#include "session.h"
 
 #define ARENA_SIZE	(2UL * PAGE)
 #define ARENA_WORDS	(ARENA_SIZE / sizeof(uintptr_t))
 #define FRAMES		64
 #define COPY_SIZE	(3UL * PAGE)
 #define CASES		12
+#define WALKS		(sizeof(long) == 8)
+
+enum way { FRAME_POINTERS, COPIES, RULES, NR_WAYS };
 
 static uintptr_t *arena;
+static char *code;	/* an executable page of zeroes, for the walker to return to */
+static struct sep_rule_table *table;
+static uint64_t missed[2];	/* codes: of that page, and of our own */
 static uint32_t self;
 static int window;
 
@@ -59,7 +65,7 @@ static void random_stack(void)
 	/* The chains wander, loop, and sooner or later leave. */
 	for (size_t i = 0; i < ARENA_WORDS; i += 2) {
 		arena[i] = one_in(4) ? outside() : in_arena();
-		arena[i + 1] = any();
+		arena[i + 1] = table && !one_in(8) ? (uintptr_t)code + below(PAGE) : any();
 	}
 	truth.sp = one_in(2) ? in_arena() : outside();
 	truth.bp = one_in(3) ? outside() : in_arena();
@@ -133,6 +139,32 @@ static void inspect_copy(const struct sep_user_stack *stack)
 	histogram(stack->size ? "copies" : "empty_copies", 1);
 }
 
+/* Rules reach no further than the guard pages, so the walker can find nothing but this. */
+static void require_ours(uint64_t value)
+{
+	require_that(!value || value == truth.bp || value - (uintptr_t)wander < PAGE ||
+		     memmem(arena, ARENA_SIZE, &value, sizeof(value)),
+		     "the walker has read %#llx from %#lx and %#lx", (unsigned long long)value,
+		     (unsigned long)truth.sp, (unsigned long)truth.bp);
+}
+
+static void inspect_walk(const struct sep_sample *sample)
+{
+	const struct sep_user_stack *rest = stack_of(sample);
+	uint64_t word;
+
+	for (unsigned int i = 0; i < sample->nr_user; i++)
+		require_ours(sample->frames[sample->nr_kernel + i] & ~SEP_FRAME_EXACT);
+	histogram("walked", sample->nr_user);
+	if (!rest)
+		return;
+	for (int i = 0; i < SEP_NR_REGS; i++)
+		if (i != SEP_REG_SP)
+			require_ours(rest->regs[i]);
+	require(!rest->size || (peek(&word, rest->regs[SEP_REG_SP], sizeof(word)) &&
+				word == rest->data[0]));
+}
+
 static void inspect(const struct sep_sample *sample)
 {
 	const __u64 *frames = sample->frames + sample->nr_kernel;
@@ -141,6 +173,12 @@ static void inspect(const struct sep_sample *sample)
 	if (sample->head.tid != self)
 		return;
 	histogram(sample->head.flags & SEP_SAMPLE_KERNEL ? "in_kernel" : "in_user", 1);
+	if (miss_of(sample))
+		missed[miss_of(sample)->address - (uintptr_t)code >= PAGE] = miss_of(sample)->code;
+	if (sample->head.flags & SEP_SAMPLE_WALKED) {
+		inspect_walk(sample);
+		return;
+	}
 	if (stack_of(sample))
 		inspect_copy(stack_of(sample));
 	if (count && *frames - (uintptr_t)wander < PAGE) {
@@ -154,7 +192,7 @@ static void inspect(const struct sep_sample *sample)
 	histogram("frames", count);
 }
 
-static void run_cases(enum sep_engine engine, bool copy)
+static void run_cases(enum sep_engine engine, enum way way)
 {
 	struct session session;
 
@@ -164,28 +202,38 @@ static void run_cases(enum sep_engine engine, bool copy)
 		session.events[0].period = 5000;
 	session.request.ring_size = 16 * SEP_MIN_RING_SIZE;
 	session.request.max_frames = FRAMES;
-	session.request.stack_size = copy ? COPY_SIZE : 0;
+	session.request.stack_size = way == COPIES ? COPY_SIZE : 0;
+	/* With the smallest copy the walker keeps its frames, and shows its registers. */
+	if (way == RULES)
+		rules_plan(&session, sizeof(uint64_t));
 	session.inspect = inspect;
 	session_open(&session);
+	table = way == RULES ? rules_map(&session) : NULL;
 	for (int left = CASES; left--;) {
+		for (size_t i = 0; table && i < LENGTH(missed); i++)
+			rules_invent(table, missed[i], PAGE);
 		random_stack();
 		wander(session.fd);
 		session_drain(&session);
 	}
+	if (table)
+		rules_unmap(table);
 	session_close(&session);
 	histogram("stacks", CASES);
 }
 
 void trial_stacks(unsigned int count)
 {
-	char *guarded = mmap(NULL, ARENA_SIZE + 2 * (COPY_SIZE + PAGE), PROT_NONE,
+	char *guarded = mmap(NULL, ARENA_SIZE + 3 * (COPY_SIZE + PAGE) + PAGE, PROT_NONE,
 			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	arena = (uintptr_t *)(guarded + COPY_SIZE + PAGE);
 	require(guarded != MAP_FAILED && !mprotect(arena, ARENA_SIZE, PROT_READ | PROT_WRITE));
+	code = (char *)arena + ARENA_SIZE + COPY_SIZE + PAGE;
+	require(!mprotect(code, PAGE, PROT_READ | PROT_EXEC));
 	window = memfd_create("window", 0);
 	self = getpid();
 	for (unsigned int n = 0; total("stacks") < count || !total("frames") || !total("copies") ||
-	     !total("in_kernel") || !total("in_user"); n++)
-		run_cases(SEP_ENGINE_DIRECT + n % 3, n % 2);
+	     !total("in_kernel") || !total("in_user") || (WALKS && !total("walked")); n++)
+		run_cases(SEP_ENGINE_DIRECT + (n + n / NR_WAYS) % 3, n % NR_WAYS);
 }

@@ -65,7 +65,7 @@ class Trials:
     def test_failing_allocations(self):
         """The short run fails only every 23rd allocation."""
         totals = self.trial("faults", count(23, 1))
-        for kind in ("in_reserve", "in_release", "in_queries", "in_mmap", "refusals"):
+        for kind in ("in_reserve", "in_rules", "in_release", "in_queries", "in_mmap", "refusals"):
             self.assertGreater(totals[kind], 0, kind)
         self.assertTrue(not FULL or totals["in_load"] and totals["cpus_failed"])
 
@@ -80,6 +80,12 @@ class Trials:
     def test_garbage_stacks(self):
         self.trial("stacks", count(48, 720))
         self.trial("stacks", count(24, 144), "torture32")
+
+    def test_garbage_rules(self):
+        totals = self.trial("rules", count(2, 60))
+        self.assert_noisy(totals)
+        for kind in ("misses", "frames", "withheld", "words", "remaps"):
+            self.assertGreater(totals[kind], 0, kind)
 
     @ktap.thorough
     def test_the_tools(self):

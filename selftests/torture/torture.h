@@ -64,5 +64,6 @@ void trial_budget(unsigned int unused);
 void trial_periods(unsigned int count);
 void trial_rings(unsigned int unused);
 void trial_stacks(unsigned int count);
+void trial_rules(unsigned int count);
 
 #endif
