@@ -56,10 +56,12 @@ is reserved.
 *-sam* _FACTOR_
 	Multiply every period by this, from 0.001 to 1000.
 
-*-stacks* none|fp|dwarf, *-g*
+*-stacks* none|fp|dwarf|copy, *-g*
 	Record kernel and user stacks. fp follows frame pointers, to a depth of 256 (driverless,
 	kernel.perf_event_max_stack if that is less). dwarf, or *-g*, works for any program: it
-	unwinds a copy of the stack, and stores only the frames. See _stacks.md_.
+	follows the unwind tables at the sample, in the driver or in BPF, and copies a stack only
+	until it has the rules for that code. copy, and dwarf where BPF is not permitted, unwinds a
+	copy of every stack. Only the frames are stored. See _stacks.md_.
 
 *-stack-size* _SIZE_
 	The most that *-g* copies, from 1K to 512K; driverless, at most 65528 bytes. The
@@ -127,8 +129,9 @@ is reserved.
 
 *-buffer-size* _SIZE_
 	Each CPU's buffer: a power of two from 16K to 64M, and with *-g* at least four times
-	*-stack-size*. The default is 512K, 2M with frame pointers or *-lbr* call_stack, and 16M
-	with *-g*. The driver lowers a default when many collections share its memory. Raise it if
+	*-stack-size*. The default is 512K, and 2M with stacks. With *-g* it grows with *-freq*
+	up to 16M, which it also is for threading and where every stack is copied.
+	The driver lowers a default when many collections share its memory. Raise it if
 	samples are lost.
 
 *-ring-buffer* _SECONDS_

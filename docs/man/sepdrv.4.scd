@@ -83,7 +83,8 @@ Fills *struct sep_info*, whose first 48 bytes never change their meaning.
 	(CONFIG_KPROBES). SEP_FEATURE_SYMBOLS: SEP_IOC_SYMBOL (CONFIG_KALLSYMS).
 	SEP_FEATURE_CGROUPS: tasks' cgroups (CONFIG_CGROUPS, and tracepoints).
 	SEP_FEATURE_TARGETS: a collection can have a target (tracepoints).
-	SEP_FEATURE_SHARED: the shared engine.
+	SEP_FEATURE_SHARED: the shared engine. SEP_FEATURE_RULES: SEP_RESERVE_RULES
+	(kprobes).
 
 *nr_cpu_ids*, *tsc_khz*
 	One more than the highest possible CPU id, and the TSC's rate.
@@ -119,6 +120,7 @@ checks that they count and interrupt.
 	too. SEP_RESERVE_CGROUP makes *cgroup_fd* the target. With
 	SEP_RESERVE_FIT_RINGS, *ring_size* is halved while the rings would leave
 	too little memory for other collections, and is set to what was granted.
+	SEP_RESERVE_RULES needs a *stack_size*: see RULES.
 
 *events*, *nr_events*
 	The address and length of an array of 1 to SEP_MAX_EVENTS (32) events. On
@@ -432,7 +434,7 @@ do. To order the records of a collection, sort them by *time*.
 SEP_RECORD_SAMPLE
 	A *struct sep_sample*, with the address *ip* and the index of its *event*.
 	*frames* has the callers, innermost first: *nr_kernel* in the kernel, then
-	*nr_user* found by frame pointers. All are return addresses, except that the
+	*nr_user* found by frame pointers or by RULES. All are return addresses, except that the
 	first user frame of a kernel sample is where the task entered the kernel.
 
 	SEP_SAMPLE_KERNEL: *ip* is in the kernel.++
@@ -451,6 +453,8 @@ SEP_SAMPLE_PREEMPTED: the task that left the CPU could have gone on.
 	times *struct sep_jump*, the latest first and at most SEP_MAX_BRANCHES (32).
 	Each has *from*, *to*, the *cycles* since the one before, and in *flags*
 	SEP_JUMP_MISPREDICTED or SEP_JUMP_PREDICTED.
+
+	SEP_SAMPLE_MISS: a *struct sep_miss*. See RULES.
 
 	SEP_SAMPLE_STACK: a *struct sep_user_stack*. *data* is *size* bytes from the
 	stack pointer up, as far as the thread's stack is in use, with zeroes for
@@ -498,6 +502,83 @@ SEP_RECORD_LOST
 
 SEP_RECORD_CPU
 	The ring's CPU went offline or was suspended (SEP_CPU_DOWN), or resumed.
+
+# RULES
+
+With SEP_RESERVE_RULES the driver walks a 64-bit user stack at the sample, by
+rules that the reader gives it. It copies the stack only on a *miss*: where a
+rule is lacking, or cannot be followed. The reader unwinds that copy, and adds
+the rules. SEP_STATE_NO_RULES in the reservation's *state_flags* says that there
+is no table and every stack is copied. The cause is a kernel without usable
+kprobes or, with SEP_RESERVE_FIT_RINGS, too little memory.
+
+## Samples
+
+With SEP_SAMPLE_WALKED the user frames begin with the task's own address, in
+user mode too. A frame that is no return address has SEP_FRAME_EXACT set.
+
+After a miss in the first half of *stack_size*, the sample has no user frames
+and an ordinary copy. After a later one it has SEP_SAMPLE_WALKED and a copy of
+the rest, in which only SP, BP and IP are set. SEP_STACK_RETURN says that IP is
+a return address, and SEP_STACK_GUESSED that it came from SEP_RULE_POINTER.
+While samples fill over half of a ring, copies are at most 1 KiB.
+
+If the walk stopped in executable memory, *struct sep_miss* has the *address*
+whose rule it used or lacked, and that address's *code*. Codes are consecutive
+within a file, and the same in each process that maps it. Those of other memory
+belong to one address space.
+
+## The table
+
+Map *struct sep_rule_table* like a ring, with its own size, at the offset
+*nr_rings* times *ring_span*. Wrong contents harm only the reader's own data.
+
+*seed*
+	Codes are hashed with it. Set it to a random number before sampling starts.
+
+*epoch*
+	Increment it after changing an entry, and before reusing any of *rules* or
+	*words*. That empties the driver's caches.
+
+*wake*
+	If it is set, the next *struct sep_miss* clears it, and *poll*(2) reports
+	POLLIN until the next SEP_IOC_SYNC.
+
+*entries*
+	A hash table of SEP_RULE_ENTRIES times *struct sep_rule_entry*. A *key* is in
+	one of the SEP_RULE_PROBES entries from SEP_RULE_HASH(key) on, before any key
+	of 0. Store the *value* first.
+
+	A key is SEP_RULE_KEY(code, arrival), with an *enum sep_arrival*. For
+	SEP_ARRIVAL_EXACT the CPU was at that code. For SEP_ARRIVAL_RETURN, and after
+	SEP_RULE_POINTER for SEP_ARRIVAL_GUESSED, it is the byte before a return
+	address. Such an entry's value is a rule.
+
+	SEP_ARRIVAL_ANY is for a whole page of SEP_RULE_PAGE (4096) codes, which is
+	tried first. The value is an index into *words*, plus a count of rows << 32.
+
+*words*, *rules*
+	SEP_RULE_WORDS and SEP_RULE_NUMBERS of them. A page has 128 words, with a bit
+	for each byte at which a call ends; the walker returns to no other. Its rows
+	follow, in ascending order from offset 0. Each is an offset << 16, plus an
+	index into *rules*. For SEP_ARRIVAL_GUESSED only rows of generated code count.
+
+A rule is SEP_RULE(kind and flags, bp, offset). It gives the CFA, which is the
+caller's SP. The return address is below the CFA, and the caller's BP is at the
+CFA plus _bp_, or unchanged if that is 0. The *enum sep_rule_kind* is:
+
+SEP_RULE_UNKNOWN: a miss.++
+SEP_RULE_SP, SEP_RULE_BP: the CFA is that register plus the offset.++
+SEP_RULE_SAVED_SP: it is 8 plus the word at SP plus the offset.++
+SEP_RULE_REALIGNED: it is the word at BP plus the offset, and BP is saved at BP.++
+SEP_RULE_POINTER, SEP_RULE_GENERATED: the frame pointer, in a file or not.++
+SEP_RULE_TRAMPOLINE: the CFA is the next multiple of 16 above SP.++
+SEP_RULE_SIGNAL: SP points to a struct ucontext.++
+SEP_RULE_OUTERMOST: the stack is whole.
+
+The flag SEP_RULE_EXACT sets SEP_FRAME_EXACT in this frame. With
+SEP_RULE_SWITCHES the CFA need not be above SP, and with SEP_RULE_LOSES_BP the
+caller's BP is 0.
 
 # EXAMPLES
 

@@ -15,13 +15,13 @@ class Recording:
     """A .tb7 file, away from the machine and the programs that it is of."""
 
     def __init__(self, data: bytes) -> None:
-        self._data = data
+        self.data = data
         self._output = functools.cache(self._run_report)
         self.summary = self.report("summary")
 
     def _run_report(self, kind: str, *options: str) -> bytes:
         with tempfile.NamedTemporaryFile(suffix=".tb7") as file:
-            file.write(self._data)
+            file.write(self.data)
             file.flush()
             argv = [str(SEP), "-report", kind, file.name, "-format", "json", *options]
             done = subprocess.run(argv, capture_output=True, check=False)

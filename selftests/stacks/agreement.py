@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from lib.reports import Recording
+from tb7 import spec
 
 from . import shapes
 
@@ -25,32 +26,28 @@ def both_ways(engine: str, command: str, nudge: str) -> str:
 
 def _switches(recording: Recording) -> dict[int, list[Any]]:
     """Each thread's stacks as it left a CPU, with the times at which it came back."""
+    start = spec.File(recording.data).row("run", 1)["start_time"] / 1e9
     found = defaultdict(list)
     for row in recording.rows("samples"):
         user = [(f["module"], f["address"]) for f in row["stack"] if f["module"] != "[kernel]"]
         if row["event"] == "wait" and user:
-            found[row["tid"]].append((row["time"], user, row))
+            found[row["tid"]].append((start + row["time"], user, row))
     return {tid: sorted(rows, key=lambda item: item[0]) for tid, rows in found.items()}
 
 
 def check_agreement(case: unittest.TestCase, walked: Recording, copied: Recording) -> Counter[str]:
     """Returns how many stacks of each program were made by the walker alone, and compared.
 
-    The collections begin at different times, but both see each thread's last switch. A stack that
-    is cut, as one that is too large to copy, must agree as far as it goes.
+    A stack that is cut, as one that is too large to copy, must agree as far as it goes.
     """
     theirs = _switches(copied)
     compared: Counter[str] = Counter()
     for tid, ours in _switches(walked).items():
         others = theirs[tid]
         times = [time for time, _, _ in others]
-        shift = times[-1] - ours[-1][0]
         for time, stack, row in ours:
-            near = others[
-                bisect.bisect(times, time + shift - SAME_SWITCH) : bisect.bisect(
-                    times, time + shift + SAME_SWITCH
-                )
-            ]
+            first, last = (bisect.bisect(times, time + by) for by in (-SAME_SWITCH, SAME_SWITCH))
+            near = others[first:last]
             if row["copied"] or len(near) != 1:
                 continue
             _, other, other_row = near[0]
