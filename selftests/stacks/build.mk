@@ -51,15 +51,3 @@ selftests: $(PLUGINS)
 $(PLUGINS): $(BUILD)/selftests/workloads/plugin-%.so: selftests/workloads/plugin.S
 	@mkdir -p $(@D)
 	$(CC) -shared -DFRAME=$* -o $@ $<
-
-# Two libraries whose code has the same layout, and other rules.
-PLUGINS := $(addprefix $(BUILD)/selftests/workloads/plugin-,small.so large.so)
-
-$(BUILD)/selftests/workloads/plugins: WORKLOAD_FLAGS := $(UNFRAMED_FLAGS)
-
-selftests: $(PLUGINS)
-
-$(PLUGINS): $(BUILD)/selftests/workloads/plugin-%.so: selftests/workloads/plugins.c
-	@mkdir -p $(@D)
-	$(CC) $(SEP_CFLAGS) $(UNFRAMED_FLAGS) -shared -fPIC -DENTER=$* \
-		-DSLOTS=$(if $(filter small,$*),32,48) -o $@ $<

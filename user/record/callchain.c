@@ -257,7 +257,7 @@ void callchain_resolve(struct callchain *callchain, struct process *process,
 
 	unwinder->entries.count = 0;
 	unwinder->cause = TB7_CUT_UNKNOWN;
-	if (!(by_rules ? take_by_rules(callchain, process, sample, parts, first + room) :
+	if (!(by_rules ? take_by_rules(callchain, process, sample, parts, room) :
 			 take_frame_pointers(unwinder, process, sample)))
 		row->flags |= TB7_SAMPLE_CUT | unwinder->cause << TB7_SAMPLE_CAUSE_SHIFT;
 	if (parts.copy)

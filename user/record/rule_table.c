@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#define MAX_IDLE_WAKEUPS	8
+
 #define store(place, value)	__atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 
 void rule_table_init(struct rule_table *table, struct sep_rule_table *shared)
@@ -86,9 +88,14 @@ void rule_table_set_address(struct rule_table *table, uint64_t code, enum sep_ar
 	set_entry(table, SEP_RULE_KEY(code, arrival), rule);
 }
 
-void rule_table_arm(struct rule_table *table, bool anyway)
+void rule_table_arm(struct rule_table *table, bool afresh)
 {
-	if (table->shared && (anyway || table->changed))
-		store(table->shared->wake, 1);
+	if (afresh || table->changed)
+		table->idle_wakeups = 0;
 	table->changed = false;
+	if (!table->shared || table->idle_wakeups == MAX_IDLE_WAKEUPS ||
+	    __atomic_load_n(&table->shared->wake, __ATOMIC_RELAXED))
+		return;
+	table->idle_wakeups++;
+	store(table->shared->wake, 1);
 }

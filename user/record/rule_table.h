@@ -22,6 +22,7 @@ struct rule_table {
 	uint32_t used_words;
 	unsigned int evictions;
 	bool changed;			/* since the last rule_table_arm() */
+	unsigned int idle_wakeups;	/* that changed nothing */
 };
 
 /* Comes before sampling starts. @shared is zeroed, or NULL. */
@@ -39,9 +40,9 @@ void rule_table_set_address(struct rule_table *table, uint64_t code, enum sep_ar
 			    uint64_t rule);
 
 /*
- * After a drain: has the next miss wake the collector. Unless @anyway, that is only if the last
- * misses changed the table, so that code for which there are no plain rules does not keep it awake.
+ * After a drain: has the next miss wake the collector. Code that has no plain rules would keep it
+ * awake, so only a few wake-ups may change nothing, until a call with @afresh.
  */
-void rule_table_arm(struct rule_table *table, bool anyway);
+void rule_table_arm(struct rule_table *table, bool afresh);
 
 #endif
