@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""sep with many CPUs, many samples and long runs, fed by a made-up machine. See docs/speed.md."""
+"""sep with many CPUs, many samples and long runs, on a made-up machine. See docs/performance.md."""
 
 import contextlib
 import json
@@ -13,6 +13,7 @@ from lib.ktap import BUILD, SEP
 FEED = BUILD / "selftests/bench/feed"
 RATE = 2000  # samples a second on each CPU
 MANY_CPUS = 1024
+CPUS_SERVED = {"none": MANY_CPUS, "dwarf": 1000}
 KINDS = (("none", "flat"), ("fp", "17 frames"))
 
 
@@ -22,6 +23,7 @@ class Run(NamedTuple):
     processes: int
     own_kib: list[int]  # after each tenth of the run
     peak_kib: int
+    ring_size: int
 
 
 def feed(stacks: str, cpus: int, seconds: float, life: float = 1, *more: str) -> Run:
@@ -34,16 +36,19 @@ def feed(stacks: str, cpus: int, seconds: float, life: float = 1, *more: str) ->
         summary["complete"] and (summary["samples"], sampled) == (run.samples, cpus),
         f"of {run.samples} samples, the file has {summary['samples']} from {sampled} CPUs",
     )
+    check(stacks != "dwarf" or not summary["cut_stacks"], "walked stacks were cut")
     return run
 
 
 def drain(table: Table) -> None:
     table.heading(f"Draining {MANY_CPUS:,} rings", "ns a sample", "a second", "CPUs served")
-    for stacks, title in KINDS:
+    for stacks, title in (*KINDS, ("dwarf", "-g, 17 frames from the walker")):
         run = min(feed(stacks, MANY_CPUS, 2) for _ in range(3))
-        rate = run.samples / run.seconds
-        target = f"{MANY_CPUS:,}" if stacks == "none" else ""
-        table.row(title, 1e9 / rate, rate, rate / RATE, target=target, met=rate >= MANY_CPUS * RATE)
+        rate, least = run.samples / run.seconds, CPUS_SERVED.get(stacks, 0)
+        target = f"{least:,}" if least else ""
+        table.row(title, 1e9 / rate, rate, rate / RATE, target=target, met=rate >= least * RATE)
+    ring_mib = run.ring_size / 2**20
+    table.row("  its default ring, MiB", ring_mib, target="2", met=ring_mib <= 2)
 
 
 def times(stacks: str, samples: int) -> tuple[float, float]:

@@ -1,13 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """sep -g beside perf record, on programs that Debian built. docs/stacks.md has the method.
 
-scripts/bench stacks [-samples N] [WORKLOAD]...
+scripts/bench stacks [-samples N] [-alone] [WORKLOAD]...
 """
 
 import argparse
 import bisect
 import contextlib
-import functools
 import math
 import re
 import subprocess
@@ -23,13 +22,12 @@ from typing import NamedTuple
 from jit import runtimes
 from lab.host import call
 from lib.bench_attach import INPUTS, attach_perf, compile_sep, cpu_seconds
+from lib.bench_stacks import FILE, KERNEL, KERNEL_CODE, binary, judge
 from lib.ktap import SEP
 from tb7 import spec
 
 PERF_PERIOD = 987_001  # near sep's millisecond, and out of step with it
 LEAST_COUNT = 30  # rarer rows are compared as one
-CUT = 2
-FILE, KERNEL, KERNEL_CODE = 1, 2, 7
 
 Function = tuple[str, int]  # a module's path, and where a function starts in it
 
@@ -51,37 +49,7 @@ WORKLOADS = {
 }
 
 
-class Binary:
-    """A file as binutils reads it, in offsets."""
-
-    def __init__(self, path: str) -> None:
-        self.path = path
-        headers = call("readelf", "-hlW", path)
-        load = re.findall(r"LOAD +(\w+) (\w+) .* E ", headers)[0]
-        self.shift = int(load[1], 16) - int(load[0], 16)
-        self.entry = int(re.findall(r"Entry point address: +(\w+)", headers)[0], 16) - self.shift
-
-    @functools.cached_property
-    def ranges(self) -> list[tuple[int, int]]:
-        frames = call("readelf", "--debug-dump=no-follow-links,frames", self.path)
-        found = re.findall(r" FDE .* pc=(\w+)\.\.(\w+)", frames)
-        return sorted((int(a, 16) - self.shift, int(b, 16) - self.shift) for a, b in found)
-
-    @functools.cached_property
-    def clones(self) -> list[int]:
-        """Where it calls clone or clone3: the call's number goes in eax, and then comes syscall."""
-        call_of_clone = rb"\xb8(?:\x38\x00|\xb3\x01)\x00\x00\x0f\x05"
-        return [found.start() for found in re.finditer(call_of_clone, Path(self.path).read_bytes())]
-
-    def function(self, offset: int) -> int:
-        start, end = self.ranges[bisect.bisect(self.ranges, (offset, 2**64)) - 1]
-        return start if start <= offset < end else -1
-
-
-binary = functools.cache(Binary)
-
-
-def record(workload: Workload, samples: int) -> None:
+def record(workload: Workload, samples: int, with_perf: bool) -> None:
     """The tools all watch one shell, which repeats the command until it has run for long enough."""
     loop = f"echo $$; read go; until [ -e enough ]; do {workload.command()} || exit; done >&2"
     argv = [str(SEP), "-start", "-quiet", "-g", "-out", "r", *["-jit"] * workload.jit]
@@ -91,7 +59,7 @@ def record(workload: Workload, samples: int) -> None:
         assert sep.stdin and sep.stdout
         pid = int(sep.stdout.readline())
         perfs = []
-        if not workload.jit:
+        if with_perf:
             whole = ("-c", str(PERF_PERIOD), "--call-graph", "dwarf,65528", "-m", "32M")
             small = ("-c", "1013003", "--call-graph", "dwarf", "-m", "8M", "-z")
             perfs = [attach_perf(pid, "whole.data", *whole), attach_perf(pid, "z.data", *small)]
@@ -148,31 +116,6 @@ def sep_functions(file: spec.File) -> Counter[Function]:
     return functions
 
 
-def is_origin(file: spec.File, number: int) -> bool:
-    """By the file's entry point or the clone system call, and not by what the unwinder thought."""
-    location = file.row("locations", number)
-    module = file.row("modules", location["module"])
-    if module["kind"] != FILE:
-        return False
-    code = binary(module["path"].decode())
-    return any(location["offset"] - start in range(80) for start in (code.entry, *code.clones))
-
-
-def share_whole(file: spec.File) -> float:
-    """A stack that is cut had a user context, even if not one frame of it is left."""
-    roots = [0]
-    for frame in file.tables["frames"]:
-        roots.append(roots[frame["caller"]] or frame["location"])
-    whole = total = 0
-    for sample in file.tables["samples"]:
-        root = roots[sample["frame"]] or sample["location"]
-        kind = file.row("modules", file.row("locations", root)["module"])["kind"]
-        if sample["flags"] & CUT or kind not in (KERNEL, KERNEL_CODE):
-            total += 1
-            whole += is_origin(file, root)
-    return whole / total
-
-
 def errors(ours: Counter[Function], theirs: Counter[Function]) -> dict[Function, float]:
     """The difference between two shares, in its standard errors."""
     rare = ("rare", -1)
@@ -213,19 +156,17 @@ def compare(ours: Counter[Function], theirs: Counter[Function]) -> bool:
     return met
 
 
-def bench(name: str, samples: int) -> bool:
+def bench(name: str, samples: int, alone: bool) -> bool:
     workload = WORKLOADS[name]
-    record(workload, samples)
+    with_perf = not alone and not workload.jit
+    record(workload, samples, with_perf)
     data = Path("r.tb7").read_bytes()
     file = spec.File(data)
-    for symbols in file.symbols.values():
-        symbols.sort(key=lambda row: int(row["start"]))
-    count, whole = len(file.tables["samples"]), share_whole(file)
-    lost = sum({row["cpu"]: row["lost_samples"] for row in file.tables["totals"]}.values())
-    engine = file.tables["run"][0]["engine"].decode()
-    print(f"{name}: {count} samples ({engine}), {lost} lost, {100 * whole:.2f}% whole")
-    met = count >= samples and not lost and whole >= (0.95 if workload.jit else 0.99)
-    if not workload.jit:
+    count = len(file.tables["samples"])
+    met = judge(name, data, file, Path) and count >= samples
+    if with_perf:
+        for symbols in file.symbols.values():
+            symbols.sort(key=lambda row: int(row["start"]))
         met &= compare(sep_functions(file), perf_functions())
         packed = len(call("perf", "script", "-i", "z.data", "-F", "tid", "-G").splitlines())
         ours, theirs = len(data) / count, Path("z.data").stat().st_size / packed
@@ -238,6 +179,7 @@ def bench(name: str, samples: int) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("-samples", type=int, default=20_000)
+    parser.add_argument("-alone", action="store_true", help="leave out perf and the comparisons")
     parser.add_argument("-keep", type=Path, help="a folder for sep's files")
     parser.add_argument("names", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
     arguments = parser.parse_args()
@@ -246,7 +188,7 @@ def main() -> int:
     met = True
     for name in arguments.names or WORKLOADS:
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-            met &= bench(name, arguments.samples)
+            met &= bench(name, arguments.samples, arguments.alone)
             data = Path("r.tb7").read_bytes()
         if arguments.keep:
             (arguments.keep / f"{name}.tb7").write_bytes(data)

@@ -70,4 +70,4 @@ class Table:
 
 
 def _shown(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
+    return f"{value:,.0f}" if value >= 100 or isinstance(value, int) else f"{value:#.3g}"

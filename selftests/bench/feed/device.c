@@ -16,9 +16,10 @@ int __real_ioctl(int fd, unsigned long request, void *arg);
 void *__real_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset);
 
 uint64_t device_time = 1000 * NSEC_PER_SEC;
+uint32_t device_ring_size;
 
 static int device_fd = -2;
-static uint32_t nr_rings, ring_size;
+static uint32_t nr_rings;
 static struct sep_ring_control **rings;
 static bool woke;
 
@@ -34,11 +35,12 @@ void device_put(unsigned int cpu, const struct sep_record *record)
 {
 	struct sep_ring_control *ring = rings[cpu];
 
-	if (ring->head + record->size - ring->tail > ring_size)
+	if (ring->head + record->size - ring->tail > device_ring_size)
 		errx(1, "the collector has not drained ring %u", cpu);
-	memcpy((char *)ring + DATA_OFFSET + (ring->head & (ring_size - 1)), record, record->size);
+	memcpy((char *)ring + DATA_OFFSET + (ring->head & (device_ring_size - 1)), record,
+	       record->size);
 	ring->head += record->size;
-	woke |= ring->head - ring->tail >= ring_size / 8;
+	woke |= ring->head - ring->tail >= device_ring_size / 8;
 }
 
 bool device_woke(void)
@@ -51,9 +53,9 @@ bool device_woke(void)
 
 static void reserve(struct sep_reserve *arg)
 {
-	ring_size = arg->ring_size;
+	device_ring_size = arg->ring_size;
 	arg->nr_rings = nr_rings;
-	arg->ring_span = DATA_OFFSET + ring_size + OVERHANG;
+	arg->ring_span = DATA_OFFSET + device_ring_size + OVERHANG;
 	arg->data_offset = DATA_OFFSET;
 }
 
@@ -81,7 +83,8 @@ void *__wrap_mmap(void *address, size_t size, int protection, int flags, int fd,
 	if (fd != device_fd)
 		return __real_mmap(address, size, protection, flags, fd, offset);
 	address = __real_mmap(NULL, size, protection, flags | MAP_ANONYMOUS, -1, 0);
-	rings[(size_t)offset / size] = address;
+	if (size != sizeof(struct sep_rule_table))
+		rings[(size_t)offset / size] = address;
 	return address;
 }
 

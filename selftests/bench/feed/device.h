@@ -12,6 +12,8 @@
 
 /* What monotonic_ns() gives. */
 extern uint64_t device_time;
+/* What the collector has asked for. */
+extern uint32_t device_ring_size;
 
 /* A descriptor for sepdrv_source_open(). */
 int device_create(unsigned int nr_cpus);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * feed FILE none|fp CPUS RUN_MS LIFE_MS [own-files]
+ * feed FILE none|fp|dwarf CPUS RUN_MS LIFE_MS [own-files]
  *
  * Collects from a made-up machine into FILE, and prints what that cost the collector, as JSON.
  */
@@ -54,14 +54,15 @@ static long status_kib(const char *field)
 static void open_pipeline(struct pipeline *pipeline, const struct workload *workload,
 			  const char *path)
 {
-	static const struct sep_info info = { .features = SEP_FEATURE_SYMBOLS };
+	static const struct sep_info info = { .features = SEP_FEATURE_SYMBOLS | SEP_FEATURE_RULES };
 	int fd = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 	static struct request request;
 	struct source *source;
 
 	if (fd < 0)
 		err(1, "%s", path);
-	request.stacks = workload->stacks ? STACKS_FP : STACKS_NONE;
+	request.stacks = workload->stacks;
+	request.stack_size = request.stacks == STACKS_DWARF ? DEFAULT_STACK_SIZE : 0;
 	for (unsigned int cpu = 0; cpu < workload->nr_cpus; cpu++)
 		request.cpus.bits[cpu / 64] |= UINT64_C(1) << cpu % 64;
 	must(!events_parse(&request.events, EVENTS_DEFAULT, &failure));
@@ -105,8 +106,9 @@ int main(int argc, char **argv)
 	double seconds = 0;
 
 	if (argc < 6 || argc > 7 || argument(argv[3]) > CPUS_MAX)
-		errx(2, "usage: feed FILE none|fp CPUS RUN_MS LIFE_MS [own-files]");
-	workload.stacks = !strcmp(argv[2], "fp");
+		errx(2, "usage: feed FILE none|fp|dwarf CPUS RUN_MS LIFE_MS [own-files]");
+	workload.stacks = !strcmp(argv[2], "dwarf") ? STACKS_DWARF :
+			  !strcmp(argv[2], "fp") ? STACKS_FP : STACKS_NONE;
 	workload.own_files = argc == 7;
 	workload.nr_cpus = (unsigned int)argument(argv[3]);
 	length = argument(argv[4]) * NSEC_PER_MSEC;
@@ -124,6 +126,7 @@ int main(int argc, char **argv)
 	must(!pipeline_flush(&pipeline, &failure));
 	seconds += cpu_seconds();
 	must(!pipeline_finish(&pipeline, &pipeline.segment, "duration", false, &failure));
+	printf("\"ring_size\": %" PRIu32 ", ", device_ring_size);
 	printf("\"peak_kib\": %ld, \"seconds\": %f, ", status_kib("VmHWM:"), seconds);
 	printf("\"samples\": %" PRIu64 ", \"processes\": %" PRIu64 "}\n", workload.samples,
 	       workload.processes);

@@ -125,10 +125,24 @@ static size_t callee_of(size_t site)
 	return (bits % 6 ? site + (bits >> 8) % 97 : bits >> 8) % NR_SITES;
 }
 
+/* The walker's user frames begin with the task's own address, in user mode too. */
+static void mark_walked(struct sep_sample *sample)
+{
+	__u64 *user = sample->frames + sample->nr_kernel;
+
+	sample->head.flags |= SEP_SAMPLE_WALKED;
+	if (!sample->nr_kernel) {
+		memmove(user + 1, user, sample->nr_user++ * sizeof(*user));
+		user[0] = sample->ip;
+		sample->head.size += sizeof(*user);
+	}
+	user[0] |= SEP_FRAME_EXACT;
+}
+
 /* The stack is walked with or without its being recorded, so that the same code is sampled. */
 static void put_sample(struct workload *workload, unsigned int number, const struct cpu *cpu)
 {
-	uint64_t words[sizeof(struct sep_sample) / 8 + KERNEL_DEPTH + WORKLOAD_DEPTH];
+	uint64_t words[sizeof(struct sep_sample) / 8 + KERNEL_DEPTH + WORKLOAD_DEPTH + 1];
 	struct sep_sample *sample = (struct sep_sample *)words;
 	uint16_t nr_kernel = draw() % 10 ? 0 : KERNEL_DEPTH;
 	size_t site = 0, count = nr_kernel + WORKLOAD_DEPTH;
@@ -148,6 +162,8 @@ static void put_sample(struct workload *workload, unsigned int number, const str
 		sample->nr_user = WORKLOAD_DEPTH;
 		sample->head.size += (uint32_t)(count * sizeof(*words));
 	}
+	if (workload->stacks == STACKS_DWARF)
+		mark_walked(sample);
 	device_put(number, &sample->head);
 	workload->samples++;
 }

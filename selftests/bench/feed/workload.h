@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A made-up machine whose CPUs are all busy. docs/speed.md describes what it runs. */
+/* A made-up machine whose CPUs are all busy. See docs/performance.md. */
 #ifndef SEP_SELFTESTS_FEED_WORKLOAD_H
 #define SEP_SELFTESTS_FEED_WORKLOAD_H
 
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "events/events.h"
 
 #define WORKLOAD_EVENTS	2
 #define WORKLOAD_RATE	1000	/* samples a second, of each event on each CPU */
@@ -12,7 +14,7 @@
 
 struct workload {
 	unsigned int nr_cpus;
-	bool stacks;
+	enum stacks stacks;	/* none, fp, or dwarf for records of the walker */
 	bool own_files;		/* each process also runs a file that no other does */
 	uint64_t life_ns;	/* of a process, on average */
 	uint64_t samples, processes;

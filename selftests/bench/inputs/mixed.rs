@@ -32,4 +32,4 @@ macro_rules! records {
     };
 }
 
-records!(Byte: u8, Text: String, Pair: (i32, char), List: Vec<u64>, Boxed: Box<[bool]>);
+records!(Text: String, Pair: (i32, char));

@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What -atype threading loses when threads switch often. See docs/performance.md.
+
+scripts/bench switches [driverless] [driver]
+"""
+
+import contextlib
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from lab.guest import Guest
+from lib.figures import Table, check, measure
+from lib.ktap import SEP, WORKLOADS
+from lib.reports import Recording
+
+PING_PONG = WORKLOADS / "ping_pong"
+RATE = 150_000
+START = "-start -quiet -atype threading -out r"
+
+
+def judge(table: Table, title: str, rate: int, recording: Recording) -> None:
+    """A workload that was slowed to a lower rate has not put the collector to the test."""
+    summary = recording.summary
+    lost = summary["lost"] + summary["lost_tasks"]
+    waits = recording.report("summary", "-event", "wait")
+    met = not lost and rate >= 0.98 * RATE
+    table.row(title, rate, lost, waits["cut_percent"], target=f"0 at {RATE:,}", met=met)
+
+
+def driverless(table: Table) -> None:
+    """The threads share one CPU, where they switch fastest. The collector may have any."""
+    program = ("--", "taskset", "1", str(PING_PONG), str(RATE), "2000")
+    rate = int(measure(SEP, *START.split(), "-engine", "driverless", *program).output)
+    recording = Recording(Path("r.tb7").read_bytes())
+    judge(table, f"driverless, {recording.summary['stack_method']}", rate, recording)
+
+    events = ("-e", "context-switches/period=1/", "--switch-events", "--call-graph", "dwarf")
+    perf = ("perf", "record", "-qBN", "--no-bpf-event", *events)
+    rate = int(measure(*perf, *program).output)
+    by_event = measure("perf", "report", "--stats").output.partition("context-switches")[2]
+    lost = sum(map(int, re.findall(r"LOST_SAMPLES events: +(\d+)", by_event)))
+    table.row("perf record --call-graph dwarf", rate, lost)
+
+
+def driver(table: Table) -> None:
+    """The guest runs an instruction a nanosecond, for its threads and the collector together."""
+    with Guest(smp=1, icount=True, add=[PING_PONG]) as guest:
+        done = guest.run(f"sepreg -i && sep {START} -- ./ping_pong {RATE} 300", timeout=600)
+        check(not done.status, done.stderr)
+        judge(table, "the driver, in the lab", int(done.stdout), Recording(guest.read("r.tb7")))
+
+
+PARTS = {"driverless": driverless, "driver": driver}
+
+
+def main(*names: str) -> int:
+    check(set(names) <= set(PARTS), f"the parts are {', '.join(PARTS)}")
+    table = Table()
+    table.heading("Context switches", "a second", "lost", "% cut")
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for name in names or PARTS:
+            PARTS[name](table)
+    return int(table.missed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
