@@ -17,6 +17,7 @@
 #define TICK_NS		(10 * NSEC_PER_MSEC)
 #define FLUSH_NS	(500 * NSEC_PER_MSEC)
 #define NR_READINGS	10
+#define STACK_SIZE	(64U << 10)	/* as -stack-size is by default */
 
 static struct error failure;
 
@@ -62,7 +63,7 @@ static void open_pipeline(struct pipeline *pipeline, const struct workload *work
 	if (fd < 0)
 		err(1, "%s", path);
 	request.stacks = workload->stacks;
-	request.stack_size = request.stacks == STACKS_DWARF ? DEFAULT_STACK_SIZE : 0;
+	request.stack_size = request.stacks == STACKS_DWARF ? STACK_SIZE : 0;
 	for (unsigned int cpu = 0; cpu < workload->nr_cpus; cpu++)
 		request.cpus.bits[cpu / 64] |= UINT64_C(1) << cpu % 64;
 	must(!events_parse(&request.events, EVENTS_DEFAULT, &failure));
