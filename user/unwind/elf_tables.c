@@ -7,6 +7,7 @@
 #define MAX_SECTION_SIZE	(64U << 20)
 #define MAX_NAMES_SIZE		(64U << 10)
 #define MAX_MEAN_FUNCTION_SIZE	2048
+#define STARTUP_FUNCTIONS	8	/* that have tables in any program, the PLT among them */
 
 static const Elf_Data *read_chunk(Elf *elf, uint64_t offset, uint64_t size)
 {
@@ -122,7 +123,7 @@ static bool lacks_tables(const struct unwind_table *table)
 
 	array_for_each(segment, &table->segments)
 		size += segment->p_flags & PF_X ? segment->p_filesz : 0;
-	return table->has_libc || size / MAX_MEAN_FUNCTION_SIZE > functions;
+	return table->has_libc || functions < STARTUP_FUNCTIONS + size / MAX_MEAN_FUNCTION_SIZE;
 }
 
 struct unwind_table *unwind_table_open(Elf *elf)

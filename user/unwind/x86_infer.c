@@ -47,7 +47,7 @@ static bool conclude(const struct path *path, int32_t word, struct unwind_rule *
 
 static bool has_misaligned_call(const struct path *path, int32_t word)
 {
-	return path->after_call && path->sp.base == SEP_REG_SP &&
+	return path->after_call && path->sp.base == path->at_call.base &&
 	       (path->sp.offset + word - path->at_call.offset) % STACK_ALIGNMENT;
 }
 
@@ -204,7 +204,6 @@ void x86_infer_compiled_rule(struct x86_code *code, uint64_t address, bool after
 		return;
 	count = find_starts(code, address - after_call, starts);
 	x86_search_init(&search, code, true);
-	search.from_start = true;
 	for (size_t i = 1; i <= MIN(count, MAX_STARTS); i++) {
 		if (search_from(&search, starts[(count - i) % MAX_STARTS], address, &found)) {
 			conclude_from_start(&found, rule);

@@ -164,9 +164,10 @@ enum outcome x86_path_step(struct search *search, struct path *path)
 	case ZYDIS_CATEGORY_RET:
 		return RETURNS;
 	case ZYDIS_CATEGORY_CALL:
-		path->after_call = !search->from_start;
+		if (!path->after_call)
+			path->at_call = path->sp;
+		path->after_call = true;
 		path->just_called = true;
-		path->at_call = path->sp;
 		branch(search, path, path->address);
 		return CALLS;
 	case ZYDIS_CATEGORY_COND_BR:
@@ -223,5 +224,4 @@ void x86_search_init(struct search *search, struct x86_code *code, bool compiled
 	search->last_step = code->decoded + (compiled ? MAX_COMPILED_STEPS : MAX_STEPS);
 	search->max_branches = compiled ? MAX_COMPILED_BRANCHES : MAX_BRANCHES;
 	search->compiled = compiled;
-	search->from_start = false;
 }

@@ -20,7 +20,7 @@ struct path {
 	uint64_t address;
 	struct term sp, bp;
 	struct term slot, saved;	/* where the frame pointer was stored, and what it was */
-	struct term at_call;		/* the stack pointer at the latest call */
+	struct term at_call;		/* the stack pointer at the first call */
 	bool after_call;		/* which may never return, with another function next */
 	bool just_called;		/* with no instruction since */
 	bool by_register;		/* it has left through one */
@@ -34,7 +34,6 @@ struct search {
 	unsigned int last_step;		/* in terms of @code's count */
 	unsigned int max_branches, nr_branches;
 	bool compiled;			/* the code keeps to the ABI, and is worth more steps */
-	bool from_start;		/* of a function, so that a call is taken to return */
 	struct path branches[MAX_COMPILED_BRANCHES];
 };
 
