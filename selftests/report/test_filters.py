@@ -257,7 +257,7 @@ class Advice(unittest.TestCase):
         for stacks, cut, advice in (
             (b"fp", 60, "Collect with -g"),
             (b"fp", 40, None),
-            (b"dwarf", 10, "-stack-size"),
+            (b"dwarf", 10, "cut short"),
             (b"dwarf", 1, None),
         ):
             shape = Shape(stacks=stacks)
@@ -266,6 +266,29 @@ class Advice(unittest.TestCase):
             self.assertEqual(report(shape.data(), "summary")["cut_percent"], cut)
             said = notices(shape.data()).get("cut_stacks")
             self.assertTrue(advice in said if advice and said else advice == said, (cut, said))
+
+    def test_remedy_fits_the_engine_and_the_cause(self) -> None:
+        remedies = ("-stack-size", "ulimit", "-g instead", "the driver", "longer", "-fasync", "JVM")
+        for engine, method, reason, cause, wanted in (
+            (b"driverless", b"copy", b"no BPF", 1, ["-stack-size"]),
+            (b"driverless", b"copy", b"no BPF", 2, ["the driver"]),
+            (b"driverless", b"copy", b"no BPF", 3, ["the driver"]),
+            (b"driverless", b"copy", b"", 3, ["-g instead", "the driver"]),
+            (b"driverless", b"bpf", b"", 2, ["longer"]),
+            (b"direct", b"copy", b"", 2, ["-stack-size"]),
+            (b"direct", b"copy", b"", 3, ["-g instead"]),
+            (b"direct", b"copy", b"no walker", 3, []),
+            (b"direct", b"driver", b"", 3, ["longer"]),
+            (b"direct", b"driver", b"", 5, ["-fasync"]),
+            (b"direct", b"driver", b"", 0, []),
+            (b"direct", b"driver", b"", 4, []),
+            (b"direct", b"driver", b"", 7, []),
+        ):
+            shape = Shape(stacks=b"dwarf", engine=engine, stack_method=method, copy_reason=reason)
+            shape.sample("a b", 9, flags=2 | cause << 3)
+            shape.sample("a b", 3, flags=2 | 6 << 3)
+            said = notices(shape.data())["cut_stacks"]
+            self.assertEqual([word for word in remedies if word in said], wanted, said)
 
     def test_modules_without_symbols(self) -> None:
         shape = Shape()

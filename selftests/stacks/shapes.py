@@ -31,6 +31,14 @@ CUT = {
     "deep": "leaf( descend){1024}",
     "wide": "leaf( descend){55,65}",
 }
+# These leave any copy, and are whole once the walker has their rules.
+WALKED = {
+    "alternate": "leaf handler c faulty alternate" + MAIN,
+    "buffered": "leaf spacious buffered" + MAIN,
+    "lifted": "leaf on_stack lifted" + MAIN,
+    "switched": "leaf on_stack switched" + MAIN,
+    "wide": "leaf( descend){100} wide" + MAIN,
+}
 
 
 def word(frame: Any) -> str:

@@ -123,7 +123,11 @@ static void count_in_totals(struct counting *counting, const struct tb7_sample *
 	histogram->nameless[location->module] +=
 		profile->functions.items[location->function].nameless;
 	histogram->stacks += !event_omits_stacks(&profile->events.items[sample->event]);
-	histogram->cut += !!(sample->flags & TB7_SAMPLE_CUT);
+	if (sample->flags & TB7_SAMPLE_CUT) {
+		histogram->cut++;
+		histogram->cut_by_cause[(sample->flags >> TB7_SAMPLE_CAUSE_SHIFT) %
+					TB7_NR_CUT_CAUSES]++;
+	}
 	histogram->copied += !!(sample->flags & TB7_SAMPLE_COPIED);
 	histogram->withheld += !!(sample->flags & TB7_SAMPLE_WITHHELD);
 	histogram->with_callers += !!sample->frame;

@@ -38,6 +38,7 @@ struct histogram {
 	bool timed;		/* @whole is in nanoseconds */
 	uint64_t stacks;	/* the samples of events that do not omit stacks */
 	uint64_t cut, withheld, copied, with_callers, with_address, with_branches;
+	uint64_t cut_by_cause[TB7_NR_CUT_CAUSES];
 	struct tb7_totals totals;	/* of all CPUs */
 	/* The keys that have samples, sorted by the main event's, most first, then by the next. */
 	ARRAY(struct histogram_row) rows;

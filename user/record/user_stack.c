@@ -221,13 +221,29 @@ static enum tb7_cut_cause why_not_copied(const struct walk_frame *at)
 {
 	const struct sep_user_stack *copy = at->frame.copy;
 	uint64_t start = copy->regs[SEP_REG_SP];
+	bool is_full = copy->size && (start + copy->size) % X86_PAGE_SIZE &&
+		       !(at->flags & RULE_SWITCHES) &&
+		       at->frame.regs[SEP_REG_SP] - start <= copy->size;
 
-	if (at->flags & RULE_SWITCHES || at->frame.regs[SEP_REG_SP] - start > copy->size ||
-	    !copy->size || !((start + copy->size) % X86_PAGE_SIZE))
+	if (is_full && copy->size < PERF_COPY_SIZE - COPY_SLACK)
+		return TB7_CUT_SMALL_COPY;
+	/* The remedy for the others is a walk at the sample, which is only for 64-bit code. */
+	if (at->frame.word == 4)
+		return TB7_CUT_UNKNOWN;
+	if (!is_full)
 		return TB7_CUT_NOT_COPIED;
-	if (copy->size >= SEP_MAX_STACK_SIZE - COPY_SLACK)
-		return TB7_CUT_LIMIT;
-	return copy->size >= PERF_COPY_SIZE - COPY_SLACK ? TB7_CUT_LARGE_COPY : TB7_CUT_SMALL_COPY;
+	return copy->size < SEP_MAX_STACK_SIZE - COPY_SLACK ? TB7_CUT_LARGE_COPY : TB7_CUT_LIMIT;
+}
+
+/* Why @at has no rule, or one that leads to no caller. */
+static enum tb7_cut_cause why_no_caller(const struct walk_frame *at)
+{
+	if (at->is_generated)
+		return TB7_CUT_GENERATED;
+	if (at->kind == RULE_NO_FILE)
+		return TB7_CUT_NO_FILE;
+	return at->kind == RULE_NONE || at->kind == RULE_INFERRED ? TB7_CUT_NO_RULE :
+								    TB7_CUT_UNKNOWN;
 }
 
 /* The index in @walk's chain of @at's return address, or past its end if the two do not join. */
@@ -289,7 +305,7 @@ static bool finish(const struct walk *walk, const struct walk_frame *at, size_t 
 	if (has_no_caller(at))
 		return true;
 	if (!rule || frame_apply(&at->frame, rule, &caller)) {
-		walk->unwinder->cause = at->kind == RULE_NO_FILE ? TB7_CUT_NO_FILE : TB7_CUT_NO_RULE;
+		walk->unwinder->cause = why_no_caller(at);
 		return false;
 	}
 	walk->unwinder->cause = why_not_copied(at);
@@ -304,7 +320,7 @@ static bool unwind(const struct walk *walk, const struct unwind_frame *first, bo
 
 	unwind_cache_renew(&unwinder->rules, unwinder->resolver->time);
 	unwinder->entries.count = 0;
-	unwinder->cause = TB7_CUT_NO_RULE;
+	unwinder->cause = TB7_CUT_UNKNOWN;
 	array_reserve(&unwinder->entries, limit);
 	frames[0].frame = *first;
 	/* In the middle of an exec, the registers are those of a program that is gone. */

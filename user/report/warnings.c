@@ -9,6 +9,7 @@
 #include "profile/missing_symbols.h"
 #include "profile/stack.h"
 #include "report/context.h"
+#include "report/cut_stacks.h"
 #include "runtime/runtime.h"
 
 /* The percentage of the samples from which a problem is worth a warning. */
@@ -89,22 +90,6 @@ static void warn_kernel(struct view *view)
 			  "kernel functions have no names: an unfinished file gets them only on the machine that made it, before a reboot, from a user who may read the addresses in /proc/kallsyms.");
 }
 
-static void warn_cut(struct view *view)
-{
-	double percent = histogram_percent(view->histogram->cut, view->histogram->stacks);
-	const char *stacks = view->profile->run.stacks;
-
-	if (!strcmp(stacks, "fp") && percent > 50)
-		view_warn(view, "cut_stacks",
-			  "%.0f%% of the stacks are cut short, most likely in code without frame pointers, so outer callers have too little time. Collect with -g (-stacks dwarf).",
-			  percent);
-	else if (!strcmp(stacks, "dwarf") && percent > NOTABLE)
-		view_warn(view, "cut_stacks",
-			  "%.0f%% of the stacks are cut short, so outer callers have too little time. A larger -stack-size helps, unless they are too deep or their code has no unwind tables.",
-			  percent);
-}
-
-/* The kernel and generated code have notices of their own. */
 static void warn_unnamed(struct view *view)
 {
 	size_t total, count = 0;
@@ -308,7 +293,7 @@ void warnings_find(struct view *view)
 	warn_incomplete(view);
 	warn_losses(view);
 	warn_kernel(view);
-	warn_cut(view);
+	warn_cut_stacks(view);
 	warn_unnamed(view);
 	warn_scripts(view);
 	warn_multiplexing(view);

@@ -43,5 +43,6 @@ const struct runtime_ops hotspot_runtime = {
 	.jit_library = LIBRARY,
 	.recognize = recognize,
 	.hint = hint,
+	.frame_pointer_hint = "Run the JVM with -XX:+PreserveFramePointer, or launch it with -jit.",
 	.precedence = 2,
 };

@@ -49,6 +49,7 @@ struct runtime_ops {
 	unsigned long (*recognize)(const char *name);
 	/* Why its functions have no names and what to do about it, or NULL. */
 	const char *(*hint)(const struct runtime_usage *usage);
+	const char *frame_pointer_hint;	/* how to make its generated code keep one, or NULL */
 	int precedence;			/* of its hint, in a process that has several runtimes */
 };
 

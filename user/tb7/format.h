@@ -251,14 +251,15 @@ struct tb7_program {
 #define TB7_SAMPLE_COPIED	(1U << 6)
 
 enum tb7_cut_cause {
-	TB7_CUT_UNKNOWN		= 0,
+	TB7_CUT_UNKNOWN		= 0,	/* or one without a remedy, such as a jump under way */
 	TB7_CUT_SMALL_COPY	= 1,	/* the stack is larger than its copy, which was below 64K */
 	TB7_CUT_LARGE_COPY	= 2,	/* likewise, of 64K or more */
 	TB7_CUT_NOT_COPIED	= 3,	/* it goes on past an absent page, or on another stack */
 	TB7_CUT_LIMIT		= 4,	/* it has too many frames, or is larger than any copy */
-	TB7_CUT_NO_RULE		= 5,
-	TB7_CUT_NO_FILE		= 6,
-	TB7_NR_CUT_CAUSES	= 8
+	TB7_CUT_NO_RULE		= 5,	/* code in a file has neither table nor frame pointer */
+	TB7_CUT_NO_FILE		= 6,	/* its file could not be read */
+	TB7_CUT_GENERATED	= 7,	/* generated code has no frame pointer */
+	TB7_NR_CUT_CAUSES
 };
 
 struct tb7_sample {
