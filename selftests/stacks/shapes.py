@@ -35,6 +35,7 @@ CUT = {
 WALKED = {
     "alternate": "leaf handler c faulty alternate" + MAIN,
     "buffered": "leaf spacious buffered" + MAIN,
+    "bulky": "leaf( plunge){100} bulky" + MAIN,
     "lifted": "leaf on_stack lifted" + MAIN,
     "switched": "leaf on_stack switched" + MAIN,
     "wide": "leaf( descend){100} wide" + MAIN,
@@ -82,6 +83,20 @@ def check_shapes(
             case.assertTrue(names, f"cut: {is_cut}; {runs}")
             seen.update(names)
     case.assertEqual(seen, {*whole, *cut})
+
+
+def check_walked(case: unittest.TestCase, recording: Recording, whole: dict[str, str]) -> None:
+    """The walker made each of these stacks of leaf(), and no other. Before that, copies may be cut."""
+    found = {
+        (" ".join(words), cut)
+        for (words, cut), row in zip(_words(recording), recording.rows("samples"), strict=True)
+        if words[:1] == ["leaf"] and not (cut and row["copied"])
+    }
+    names = {
+        next((name for name, shape in whole.items() if re.fullmatch(shape, stack)), stack)
+        for stack, _ in found
+    }
+    case.assertEqual((names, {cut for _, cut in found}), (set(whole), {False}))
 
 
 def check_through(case: unittest.TestCase, recording: Recording, function: str, rest: str) -> None:

@@ -322,6 +322,25 @@ static noinline void descend(unsigned int depth, size_t size)
 	use(0);
 }
 
+/* Like descend(), but without the frame pointer that alloca() brings. */
+static noinline void plunge(unsigned int depth)
+{
+	char filler[1000];
+
+	use((unsigned long)memset(filler, 'x', sizeof(filler)));
+	if (depth > 1)
+		plunge(depth - 1);
+	else
+		leaf();
+	use(0);
+}
+
+static noinline void bulky(void)
+{
+	plunge(100);
+	use(0);
+}
+
 #define DESCENT(name, depth, size) static noinline void name(void) { descend(depth, size); use(0); }
 
 DESCENT(tall, 900, 1)		/* within every limit */
@@ -340,7 +359,7 @@ int main(int argc, char **argv)
 		SHAPE(vdso), SHAPE(kernel), SHAPE(threaded), SHAPE(forked), SHAPE(assembly),
 		SHAPE(generated), SHAPE(foreign), SHAPE(tall), SHAPE(deep), SHAPE(wide),
 		SHAPE(obscured), SHAPE(switched), SHAPE(lifted), SHAPE(formatted), SHAPE(damaged),
-		SHAPE(misdescribed), SHAPE(buffered), {}
+		SHAPE(misdescribed), SHAPE(buffered), SHAPE(bulky), {}
 	};
 	char room[512] __attribute__((aligned(16)));
 
