@@ -41,6 +41,11 @@ void probe(struct file *file) { file_user_path(file); }
 void probe(struct inode *inode) { inode_get_mtime(inode); }
 #endif
 
+#ifdef PROBE_VMA_RBTREE
+#include <linux/mm_types.h>
+struct rb_node *probe(struct mm_struct *mm) { return mm->mm_rb.rb_node; }
+#endif
+
 #ifdef PROBE_EXIT_GROUP_DEAD
 #include <trace/events/sched.h>
 void probe(void (*call)(void *, struct task_struct *, bool))
@@ -113,6 +118,25 @@ static inline void vm_flags_set(struct vm_area_struct *vma, unsigned long flags)
 
 #ifndef HAVE_INODE_GET_MTIME
 #define inode_get_mtime(inode)	((inode)->i_mtime)
+#endif
+
+#ifdef HAVE_VMA_RBTREE
+/* There find_vma() uses the task's vmacache, which an interrupt can find half flushed. */
+static inline struct vm_area_struct *sep_find_vma(struct mm_struct *mm, unsigned long address)
+{
+	struct rb_node *node = mm->mm_rb.rb_node;
+
+	while (node) {
+		struct vm_area_struct *vma = rb_entry(node, struct vm_area_struct, vm_rb);
+
+		if (address >= vma->vm_start && address < vma->vm_end)
+			return vma;
+		node = address < vma->vm_start ? node->rb_left : node->rb_right;
+	}
+	return NULL;
+}
+#else
+#define sep_find_vma	find_vma
 #endif
 
 /* Control-flow integrity wants a probe to have exactly its tracepoint's parameters. */

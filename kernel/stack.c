@@ -14,7 +14,6 @@
 
 #define LARGEST_STACK	SZ_64M
 #define COPY_MS		2
-#define SHORT_COPY	1024U
 
 /* A forged frame pointer can expose any of the task's memory, so ptrace's access rules apply. */
 noinline bool sep_stack_may_read(const struct cred *owner_cred)
@@ -85,16 +84,6 @@ static unsigned long copy_used_part(void *to, unsigned long sp, unsigned long ma
 	return round_down(copied, sizeof(u64));
 }
 
-/* With rules, copies are rare and the ring is small. A burst of them must not cost samples. */
-static u32 copy_limit(struct sep_cpu *cpu)
-{
-	struct sep_ring *ring = &cpu->ring;
-
-	if (cpu->walkers && !sep_ring_fits(ring, local_read(&ring->head), 0, ring->nmi_room / 4 * 3))
-		return min(cpu->stack_size, SHORT_COPY);
-	return cpu->stack_size;
-}
-
 /* Adds at @to what the collector needs to unwind the stack, or after a walk the rest of it. */
 static noinline u32 add_copy(struct sep_cpu *cpu, struct sep_sample *sample, void *to,
 			     struct pt_regs *regs, const struct sep_walk_end *end)
@@ -116,7 +105,8 @@ static noinline u32 add_copy(struct sep_cpu *cpu, struct sep_sample *sample, voi
 		flags = end->copy_flags;
 	}
 	sample->head.flags |= SEP_SAMPLE_STACK;
-	size = copy_used_part(copy->data, values[SEP_REG_SP], copy_limit(cpu));
+	size = copy_used_part(copy->data, values[SEP_REG_SP],
+			      end ? end->copy_limit : sep_copy_limit(cpu));
 	memcpy(copy->regs, values, sizeof(values));
 	copy->flags = flags;
 	copy->size = size;

@@ -525,7 +525,7 @@ While samples fill over half of a ring, copies are at most 1 KiB.
 
 If the walk stopped in executable memory, *struct sep_miss* has the *address*
 whose rule it used or lacked, and that address's *code*. Codes are consecutive
-within a file, and the same in each process that maps it. Those of other memory
+within a file, and the same in each process of one user that maps it. Those of other memory
 belong to one address space.
 
 ## The table

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/cred.h>
 #include <linux/fs.h>
 #include <linux/mm.h>
 #include <linux/sched/mm.h>
@@ -6,79 +7,6 @@
 #include "compat.h"
 #include "ranges.h"
 #include "resources.h"
-
-static void finish_unlock(struct sep_ranges *ranges)
-{
-	/* Pairs with the load in sep_ranges_trylock(). */
-	smp_store_release(&ranges->locked, NULL);
-}
-
-static void drop_mm(struct work_struct *work)
-{
-	struct sep_ranges *ranges = container_of(work, struct sep_ranges, drop_later);
-
-	mmdrop(ranges->locked);
-	finish_unlock(ranges);
-}
-
-static void unlock_in_task(struct work_struct *work)
-{
-	struct sep_ranges *ranges = container_of(work, struct sep_ranges, unlock_later);
-
-	up_read_non_owner(&ranges->locked->mmap_lock);
-	drop_mm(&ranges->drop_later);
-}
-
-/* An interrupt cannot free an mm, and on PREEMPT_RT it cannot wake the lock's waiters either. */
-static void unlock_in_irq(struct irq_work *work)
-{
-	struct sep_ranges *ranges = container_of(work, struct sep_ranges, unlock);
-	struct mm_struct *mm = ranges->locked;
-
-	if (IS_ENABLED(CONFIG_PREEMPT_RT)) {
-		queue_work(sep_workqueue, &ranges->unlock_later);
-		return;
-	}
-	up_read_non_owner(&mm->mmap_lock);
-	if (atomic_add_unless(&mm->mm_count, -1, 1))
-		finish_unlock(ranges);
-	else
-		queue_work(sep_workqueue, &ranges->drop_later);
-}
-
-void sep_ranges_init(struct sep_ranges *ranges, const struct sep_generations *generations)
-{
-	ranges->generations = generations;
-	sep_irq_work_init_hard(&ranges->unlock, unlock_in_irq);
-	INIT_WORK(&ranges->unlock_later, unlock_in_task);
-	INIT_WORK(&ranges->drop_later, drop_mm);
-}
-
-void sep_ranges_destroy(struct sep_ranges *ranges)
-{
-	irq_work_sync(&ranges->unlock);
-	flush_work(&ranges->unlock_later);
-	flush_work(&ranges->drop_later);
-}
-
-/*
- * Releasing the lock can wake a task, which neither an NMI nor the scheduler's probe may do. So it
- * is left to an irq_work, as in bpf_find_vma(). By then a task that has left this CPU can have
- * exited on another, hence the reference.
- */
-bool sep_ranges_trylock(struct sep_ranges *ranges)
-{
-	struct mm_struct *mm = current->mm;
-
-	/* Pairs with finish_unlock(). */
-	if (smp_load_acquire(&ranges->locked) || !down_read_trylock(&mm->mmap_lock))
-		return false;
-	rwsem_release(&mm->mmap_lock.dep_map, _THIS_IP_);
-	mmgrab(mm);
-	ranges->locked = mm;
-	irq_work_queue(&ranges->unlock);
-	return true;
-}
 
 /* A file that is rewritten, or whose inode number is used again, gets a new key. */
 static u64 file_key(u64 seed, struct inode *inode)
@@ -104,21 +32,135 @@ static u64 code_at_start(u64 seed, const struct vm_area_struct *vma)
 	return sep_code_key(sep_code_key(seed, 0), sep_arch_mm_id(mm)) + vma->vm_start;
 }
 
-const struct sep_code_range *sep_space_add(struct sep_space *space, u64 address, u64 seed)
+/* Under the mmap lock. Sets a size of 0 if there is no executable mapping at @address. */
+static void describe(struct mm_struct *mm, u64 address, u64 seed, struct sep_code_range *range)
 {
-	struct sep_code_range *range = NULL;
-	struct mm_struct *mm = current->mm;
-	struct vm_area_struct *vma;
+	struct vm_area_struct *vma = sep_find_vma(mm, address);
 
-	/* Tell lockdep again of the lock that sep_ranges_trylock() took. */
-	rwsem_acquire_read(&mm->mmap_lock.dep_map, 0, 1, _THIS_IP_);
-	vma = find_vma(mm, address);
-	if (vma && vma->vm_start <= address && vma->vm_flags & VM_EXEC) {
-		range = &space->ranges[space->count < SEP_CACHED_RANGES ?
-				       space->count++ : space->oldest++ % SEP_CACHED_RANGES];
+	*range = (struct sep_code_range){};
+	if (vma && vma->vm_start <= address && vma->vm_flags & VM_EXEC)
 		*range = (struct sep_code_range){ vma->vm_start, vma->vm_end - vma->vm_start,
 						  code_at_start(seed, vma) - vma->vm_start };
+}
+
+static void cache_range(struct sep_space *space, const struct sep_code_range *range)
+{
+	if (range->size)
+		space->ranges[space->count < SEP_CACHED_RANGES ?
+			      space->count++ : space->oldest++ % SEP_CACHED_RANGES] = *range;
+}
+
+/* Hands @mm to ranges->irq_work. By then its task can have left this CPU, and exited on another. */
+static void begin_work(struct sep_ranges *ranges, struct mm_struct *mm)
+{
+	mmgrab(mm);
+	ranges->mm = mm;
+	irq_work_queue(&ranges->irq_work);
+}
+
+static bool is_working(const struct sep_ranges *ranges)
+{
+	/* Pairs with end_work(). */
+	return smp_load_acquire(&ranges->mm);
+}
+
+static void end_work(struct sep_ranges *ranges)
+{
+	/* Pairs with is_working(). */
+	smp_store_release(&ranges->mm, NULL);
+}
+
+static void work_in_task(struct work_struct *work)
+{
+	struct sep_ranges *ranges = container_of(work, struct sep_ranges, work);
+	struct mm_struct *mm = ranges->mm;
+
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) && mmget_not_zero(mm)) {
+		mmap_read_lock(mm);
+		describe(mm, ranges->asked.address, ranges->asked.seed, &ranges->asked.answer);
+		mmap_read_unlock(mm);
+		mmput(mm);
 	}
+	mmdrop(mm);
+	end_work(ranges);
+}
+
+/* An interrupt cannot free an mm, so it leaves the last reference to a worker. */
+static void work_in_irq(struct irq_work *work)
+{
+	struct sep_ranges *ranges = container_of(work, struct sep_ranges, irq_work);
+
+	if (!IS_ENABLED(CONFIG_PREEMPT_RT)) {
+		up_read_non_owner(&ranges->mm->mmap_lock);
+		if (atomic_add_unless(&ranges->mm->mm_count, -1, 1)) {
+			end_work(ranges);
+			return;
+		}
+	}
+	queue_work(sep_locking_workqueue, &ranges->work);
+}
+
+/*
+ * Releasing the mmap lock can wake a task, which neither an NMI nor the scheduler's probe may do.
+ * So that is left to an irq_work, as in bpf_find_vma(), and the lock is ours until the walk ends.
+ */
+static void look_up_now(struct sep_ranges *ranges, struct sep_space *space, u64 address, u64 seed)
+{
+	struct mm_struct *mm = current->mm;
+	struct sep_code_range range;
+
+	if (ranges->has_lock) {
+		rwsem_acquire_read(&mm->mmap_lock.dep_map, 0, 1, _THIS_IP_);
+	} else {
+		if (is_working(ranges) || !down_read_trylock(&mm->mmap_lock))
+			return;
+		ranges->has_lock = true;
+		begin_work(ranges, mm);
+	}
+	describe(mm, address, seed, &range);
 	rwsem_release(&mm->mmap_lock.dep_map, _THIS_IP_);
-	return range;
+	cache_range(space, &range);
+}
+
+/*
+ * On PREEMPT_RT no interrupt can release the lock, and a real-time task must not wait for a worker
+ * to be scheduled. So the worker takes the lock itself, and a later sample collects the answer.
+ */
+static void look_up_later(struct sep_ranges *ranges, struct sep_space *space, u64 address, u64 seed)
+{
+	struct sep_space *asker = &ranges->spaces[ranges->asked.id % SEP_CACHED_SPACES];
+
+	if (is_working(ranges))
+		return;
+	if (asker->id == ranges->asked.id && asker->generation == ranges->asked.generation)
+		cache_range(asker, &ranges->asked.answer);
+	ranges->asked = (struct sep_range_query){ space->id, space->generation, address, seed };
+	if (!sep_space_find(space, address))
+		begin_work(ranges, current->mm);
+}
+
+const struct sep_code_range *sep_ranges_look_up(struct sep_ranges *ranges, struct sep_space *space,
+						u64 address, u64 seed)
+{
+	const struct cred *cred = current_real_cred();
+
+	seed = sep_user_key(seed, __kuid_val(cred->uid), __kuid_val(cred->euid));
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		look_up_later(ranges, space, address, seed);
+	else
+		look_up_now(ranges, space, address, seed);
+	return sep_space_find(space, address);
+}
+
+void sep_ranges_init(struct sep_ranges *ranges, const struct sep_generations *generations)
+{
+	ranges->generations = generations;
+	sep_irq_work_init_hard(&ranges->irq_work, work_in_irq);
+	INIT_WORK(&ranges->work, work_in_task);
+}
+
+void sep_ranges_destroy(struct sep_ranges *ranges)
+{
+	irq_work_sync(&ranges->irq_work);
+	flush_work(&ranges->work);
 }

@@ -31,12 +31,21 @@ struct sep_space {
 	struct sep_code_range ranges[SEP_CACHED_RANGES];
 };
 
+struct sep_range_query {
+	u64 id;
+	u32 generation;
+	u64 address, seed;
+	struct sep_code_range answer;
+};
+
 /* For one CPU and level of interrupt. */
 struct sep_ranges {
 	const struct sep_generations *generations;
-	struct mm_struct *locked;	/* whose mmap lock is yet to be released */
-	struct irq_work unlock;
-	struct work_struct unlock_later, drop_later;
+	bool has_lock;			/* the walk at hand has taken the mmap lock */
+	struct mm_struct *mm;		/* that the two works have yet to finish with */
+	struct irq_work irq_work;
+	struct work_struct work;
+	struct sep_range_query asked;	/* on PREEMPT_RT */
 	struct sep_space spaces[SEP_CACHED_SPACES];
 };
 
@@ -58,6 +67,7 @@ static __always_inline struct sep_space *sep_ranges_space(struct sep_ranges *ran
 	u32 generation = atomic_read(&ranges->generations->numbers[id % SEP_GENERATIONS]);
 	struct sep_space *space = &ranges->spaces[id % SEP_CACHED_SPACES];
 
+	ranges->has_lock = false;
 	if (unlikely(space->id != id || space->generation != generation)) {
 		space->id = id;
 		space->generation = generation;
@@ -78,12 +88,10 @@ static __always_inline const struct sep_code_range *sep_space_find(const struct 
 }
 
 /*
- * Takes the current task's mmap lock for reading, if it is free. Interrupts must be off: the lock
- * is released once they are on again.
+ * Adds the current task's executable mapping at @address to its @space. NULL if there is none, or
+ * it cannot be found without waiting. Interrupts must be off from sep_ranges_space() on.
  */
-bool sep_ranges_trylock(struct sep_ranges *ranges);
-
-/* Under that lock: adds the executable mapping at @address to @space, or returns NULL. */
-const struct sep_code_range *sep_space_add(struct sep_space *space, u64 address, u64 seed);
+const struct sep_code_range *sep_ranges_look_up(struct sep_ranges *ranges, struct sep_space *space,
+						u64 address, u64 seed);
 
 #endif

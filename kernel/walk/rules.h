@@ -34,15 +34,24 @@ static __always_inline __u64 sep_rule_offset(__u64 rule)
 }
 
 /*
- * A byte's code is the key of its file plus its offset in it, so all processes share the rules of a
+ * A byte's code is the key of its file plus its offset in it, so processes share the rules of a
  * file. For other memory it is the key of the address space plus the address. A key is a hash: call
- * this with the table's seed, and again with each result, for all that identifies the file.
+ * this with sep_user_key(), and again with each result, for all that identifies the file.
  */
 static __always_inline __u64 sep_code_key(__u64 key, __u64 value)
 {
 	key = (key ^ value) * 0xd1342543de82ef95ULL;
 	key = (key ^ key >> 29) * 0xbf58476d1ce4e5b9ULL;
 	return (key ^ key >> 32) & -(__u64)SEP_RULE_PAGE;
+}
+
+/*
+ * The key that the others are made from. The collector files rules under a miss's code by what it
+ * believes to be mapped there, and mremap() can deceive it. So users do not share rules.
+ */
+static __always_inline __u64 sep_user_key(__u64 seed, __u32 uid, __u32 euid)
+{
+	return sep_code_key(seed, (__u64)uid << 32 | euid);
 }
 
 static __always_inline __u64 sep_page_key(__u64 code)

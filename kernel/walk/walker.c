@@ -18,7 +18,6 @@ struct sep_walker {
 	/* Of the walk at hand. */
 	struct sep_space *space;
 	u64 epoch;
-	bool has_lock;
 };
 
 /* A walk runs with access to user memory open, and closes it only around its rare calls. */
@@ -26,8 +25,6 @@ struct sep_walk_env {
 	struct sep_walker *walker;
 	unsigned long limit;	/* no word from here on is read */
 };
-
-#define open_user_memory()	user_access_begin((void __user *)PAGE_SIZE, sizeof(u64))
 
 static __always_inline bool sep_walk_read(struct sep_walk_env *env, u64 address, u64 *value)
 {
@@ -43,10 +40,8 @@ fault:
 
 static noinline const struct sep_code_range *look_up_range(struct sep_walker *walker, u64 address)
 {
-	walker->has_lock = walker->has_lock || sep_ranges_trylock(&walker->ranges);
-	if (!walker->has_lock)
-		return NULL;
-	return sep_space_add(walker->space, address, READ_ONCE(walker->table->seed));
+	return sep_ranges_look_up(&walker->ranges, walker->space, address,
+				  READ_ONCE(walker->table->seed));
 }
 
 static __always_inline bool sep_walk_find_range(struct sep_walk_env *env, u64 address,
@@ -57,7 +52,8 @@ static __always_inline bool sep_walk_find_range(struct sep_walk_env *env, u64 ad
 	if (unlikely(!found)) {
 		user_access_end();
 		found = look_up_range(env->walker, address);
-		if (!open_user_memory() || !found)
+		sep_arch_user_access_begin();
+		if (!found)
 			return false;
 	}
 	*range = *found;
@@ -79,7 +75,8 @@ static __always_inline u64 sep_walk_find_rule(struct sep_walk_env *env, u64 code
 
 	user_access_end();
 	rule = look_up_rule(env->walker, code, arrival);
-	return open_user_memory() ? rule : 0;
+	sep_arch_user_access_begin();
+	return rule;
 }
 
 static noinline void wake_reader(struct sep_cpu *cpu, struct sep_rule_table *table)
@@ -115,11 +112,11 @@ bool sep_walk_user(struct sep_cpu *cpu, struct pt_regs *regs, u64 **next, const 
 	/* Pairs with the collector's increment, so that no older rule is cached for this epoch. */
 	walker->epoch = smp_load_acquire(&walker->table->epoch);
 	walker->space = sep_ranges_space(&walker->ranges, current->mm);
-	walker->has_lock = false;
 	sep_walk_begin(&walk, walker->epoch, instruction_pointer(regs), user_stack_pointer(regs),
 		       frame_pointer(regs));
 	pagefault_disable();
-	if (can_read_task(&walk) && open_user_memory()) {
+	if (can_read_task(&walk)) {
+		sep_arch_user_access_begin();
 		for (step = SEP_STEP_MORE; step == SEP_STEP_MORE && frame != limit; frame++)
 			step = sep_walk_step(&walk, &env, &walker->cache, frame);
 		user_access_end();
@@ -134,7 +131,8 @@ bool sep_walk_user(struct sep_cpu *cpu, struct pt_regs *regs, u64 **next, const 
 	end->sp = walk.sp;
 	end->bp = walk.bp;
 	end->copy_flags = sep_walk_copy_flags(&walk);
-	end->keeps_frames = sep_walk_keeps_frames(&walk, user_stack_pointer(regs), cpu->stack_size);
+	end->copy_limit = sep_copy_limit(cpu);
+	end->keeps_frames = sep_walk_keeps_frames(&walk, user_stack_pointer(regs), end->copy_limit);
 	end->has_miss = sep_walk_miss(&walk, &end->miss);
 	if (end->has_miss)
 		wake_reader(cpu, walker->table);

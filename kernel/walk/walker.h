@@ -9,6 +9,8 @@
 #include "ranges.h"
 #include "shared_pages.h"
 
+#define SEP_SHORT_COPY	1024U
+
 struct sep_rules {
 	struct sep_pages table;
 	struct sep_generations generations;
@@ -18,10 +20,20 @@ struct sep_walk_end {
 	bool missed;		/* the rest is set only if so */
 	bool keeps_frames;	/* only the rest of the stack is to be copied */
 	bool has_miss;
-	u32 copy_flags;
+	u32 copy_flags, copy_limit;
 	u64 ip, sp, bp;
 	struct sep_miss miss;
 };
+
+/* With rules, copies are rare and the ring is small. A burst of them must not cost samples. */
+static inline u32 sep_copy_limit(struct sep_cpu *cpu)
+{
+	struct sep_ring *ring = &cpu->ring;
+
+	if (!cpu->walkers || sep_ring_fits(ring, local_read(&ring->head), 0, ring->nmi_room / 4 * 3))
+		return cpu->stack_size;
+	return min(cpu->stack_size, SEP_SHORT_COPY);
+}
 
 size_t sep_rules_memory(unsigned int nr_cpus);
 /* For the CPUs that have rings. On failure too, the caller calls sep_rules_free(). */

@@ -13,6 +13,8 @@
 #define sep_arch_vdso(mm)		((unsigned long)(mm)->context.vdso)
 /* No two address spaces ever have the same. */
 #define sep_arch_mm_id(mm)		((mm)->context.ctx_id)
+/* As user_access_begin(), for a caller that checks and masks each address itself. */
+#define sep_arch_user_access_begin()	__uaccess_begin()
 #define sep_arch_is_64bit(regs)		user_64bit_mode(regs)
 
 /* The high half of a product. For mul_u64_u64_shr(), gcc realigns the stack of a large function. */

@@ -74,7 +74,7 @@ static bool make_page(struct rule_uploader *uploader, const struct site *site, u
 	struct rule_page *page = uploader->page;
 	const uint8_t *numbers;
 
-	if (!block)
+	if (!block || (site->mapping->bias | site->mapping->start | site->to_code) % SEP_RULE_PAGE)
 		return false;
 	numbers = block->numbers + (address - site->mapping->bias) % RULE_BLOCK_SIZE;
 	memset(page->calls, 0, sizeof(page->calls));
@@ -109,8 +109,6 @@ static void upload_file_pages(struct rule_uploader *uploader, const struct site 
 {
 	uint64_t at, end;
 
-	if ((site->mapping->bias | site->mapping->start | site->to_code) % SEP_RULE_PAGE)
-		return;
 	for (window(site, size, &at, &end); at < end; at += SEP_RULE_PAGE)
 		if (!rule_table_has_page(uploader->table, at + site->to_code) &&
 		    make_page(uploader, site, at))
@@ -155,12 +153,17 @@ static void upload_generated(struct rule_uploader *uploader, const struct site *
 
 static void upload_in_file(struct rule_uploader *uploader, const struct site *site, uint64_t rule)
 {
+	uint64_t code = site->address + site->to_code;
+
 	if (!rule || uploaded_rule(uploader, site) == rule)
 		return;
+	/* A page with another rule was made for a mapping that had been replaced unnoticed. */
+	if (sep_rules_in_page(uploader->table->shared, code, site->arrival) &&
+	    make_page(uploader, site, site->address & -(uint64_t)SEP_RULE_PAGE))
+		rule_table_set_page(uploader->table, code, uploader->page);
 	upload_file_pages(uploader, site, RULE_BLOCK_SIZE);
 	if (uploaded_rule(uploader, site) != rule)
-		rule_table_set_address(uploader->table, site->address + site->to_code, site->arrival,
-				       rule);
+		rule_table_set_address(uploader->table, code, site->arrival, rule);
 }
 
 /* Only the walker knows codes, and a miss tells one. It holds for the whole file, or memory. */
