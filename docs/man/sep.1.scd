@@ -130,8 +130,8 @@ is reserved.
 *-buffer-size* _SIZE_
 	Each CPU's buffer: a power of two from 16K to 64M, and with *-g* at least four times
 	*-stack-size*. The default is 512K, and 2M with stacks. With *-g* it grows with *-freq*
-	up to 16M, which it also is for threading and where every stack is copied.
-	The driver lowers a default when many collections share its memory. Raise it if
+	up to 16M, which it also is with a period of your own, for threading, and where every stack
+	is copied. The driver lowers a default when many collections share its memory. Raise it if
 	samples are lost.
 
 *-ring-buffer* _SECONDS_

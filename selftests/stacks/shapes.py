@@ -28,7 +28,7 @@ CUT = {
     "alternate": "leaf handler c faulty",
     "coroutine": "leaf",
     "obscured": "leaf opaque",
-    "deep": "leaf( descend){1024}",
+    "deep": "leaf( descend){1023}",
     "wide": "leaf( descend){55,65}",
 }
 # These leave any copy, and are whole once the walker has their rules.

@@ -68,7 +68,7 @@ class Bpf(local.Case):
         source = ROOT / "user/symbols/dwarf_lines.c"
         script = (
             f"gcc -O2 -c -D_GNU_SOURCE -I{ROOT}/user -I{ROOT}/kernel {source}; "
-            f"xz -c {SEP} >/dev/null; "
+            f"xz -c /usr/bin/sed /usr/bin/grep >/dev/null; "
             '/usr/bin/python3 -c "import argparse, decimal, email.message, json, unittest"; '
             f"{WORKLOADS}/unframed 30000000 {SHAPES}; {WORKLOADS}/plugin_host 20000000 {plugins}"
         )
@@ -84,6 +84,7 @@ class Bpf(local.Case):
         check_agreement(self, ("cc1", "xz", "python3", "unframed", "plugin_host"), 10)
 
 
+@ktap.thorough
 class Driver(case.Case):
     options = {
         "add": [*(WORKLOADS / name for name in ("nudge", "unframed", "plugin_host")), *PLUGINS]

@@ -5,7 +5,7 @@
 from lib import ktap
 from lib.ktap import WORKLOADS
 from stacks import shapes
-from stacks.shapes import CUT, MAIN, WHOLE
+from stacks.shapes import CUT, WALKED, WHOLE
 from targets import cases
 
 
@@ -24,19 +24,21 @@ class Driver(cases.Targets):
             f"./unframed {1500000 * scale} {' '.join(whole | cut)}; "
             f"./unframed {4000000 * scale} vdso vdso vdso kernel; ./unframed32 {600 * scale}"
         )
-        recording = self.collect(f"{options} -g -- sh -c '{script}'")
+        recording = self.collect(f"{options} -stacks copy -- sh -c '{script}'")
         shapes.check_shapes(self, recording, whole, cut)
         shapes.check_vdso_and_kernel(self, recording)
         shapes.check_32_bits(self, recording)
 
-    def test_direct(self):
-        self.check_engine("-engine direct -ec cycles:sa=300007")
-
     def test_shared_with_a_larger_copy(self):
-        whole = WHOLE | {"wide": "leaf( descend){100} wide" + MAIN}
+        whole = WHOLE | {"wide": WALKED["wide"]}
         cut = {name: shape for name, shape in CUT.items() if name not in whole}
         self.check_engine("-engine shared -ec cycles:sa=300007 -stack-size 128K", 1, whole, cut)
 
+    @ktap.thorough
+    def test_direct(self):
+        self.check_engine("-engine direct -ec cycles:sa=300007")
+
+    @ktap.thorough
     def test_timer(self):
         self.check_engine("-engine timer -freq 2000", 6)
 

@@ -7,6 +7,19 @@
 /* Samples a second for which the smaller ring holds the copies that are made until rules come. */
 #define FRAMES_RING_FREQUENCY	1000
 
+/* Nothing is known of the rate of context switches, or of an event whose period was given. */
+static bool follows_frequency(const struct request *request, const struct event_list *events)
+{
+	for (unsigned int i = 0; i < events->count; i++) {
+		const struct event *event = &events->events[i];
+
+		if (!event->counted_only &&
+		    (event->spec.kind == SEP_EVENT_SWITCH || !event->from_frequency))
+			return false;
+	}
+	return !request->events.period_factor || request->events.period_factor >= 1;
+}
+
 uint32_t request_ring_size(const struct request *request, const struct event_list *events,
 			   bool walks)
 {
@@ -16,9 +29,7 @@ uint32_t request_ring_size(const struct request *request, const struct event_lis
 		return request->ring_size;
 	if (request->stacks != STACKS_DWARF)
 		return request->stacks ? FRAMES_RING_SIZE : PLAIN_RING_SIZE;
-	/* No frequency bounds the rate of context switches. */
-	for (unsigned int i = 0; i < events->count; i++)
-		walks &= events->events[i].spec.kind != SEP_EVENT_SWITCH;
+	walks &= follows_frequency(request, events);
 	for (unsigned int served = FRAMES_RING_FREQUENCY;
 	     size < COPIES_RING_SIZE && (!walks || served < request->frequency); served *= 2)
 		size *= 2;
