@@ -61,7 +61,7 @@ struct maple_tree {
 struct mm_struct {
 	struct maple_tree mm_mt;
 	int mm_lock_seq;		/* from Linux 6.4, with CONFIG_PER_VMA_LOCK */
-	unsigned long start_stack;
+	unsigned long task_size, start_stack;
 	struct {
 		__u64 ctx_id;
 		void *vdso;
@@ -81,11 +81,18 @@ struct thread_struct {
 	unsigned long fsbase;
 };
 
+struct cred {
+	struct {
+		__u32 val;
+	} uid, euid;
+};
+
 struct task_struct {
 	unsigned int flags;
 	int pid;
 	unsigned long nvcsw, nivcsw;
 	struct mm_struct *mm;
+	const struct cred *cred;
 	struct perf_event_context *perf_event_ctxp;	/* an array before Linux 6.2 */
 	struct thread_struct thread;
 };

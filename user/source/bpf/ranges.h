@@ -27,13 +27,13 @@ enum { KEY_FILE = 1, KEY_VDSO, KEY_SPACE };
 
 /* Ranges of one address space, as it was at one count of its changes. */
 struct cached_space {
-	__u64 id;
+	__u64 id, user_key;
 	__u32 changes, nr_added;
 	struct sep_code_range ranges[CACHED_RANGES];
 };
 
 struct range_cache {
-	__u64 seed;
+	__u64 user_key;
 	__u32 current;		/* an index into @spaces */
 	__u64 node[MAPLE_NODE_SIZE / sizeof(__u64)];
 	struct cached_space spaces[CACHED_SPACES];
@@ -54,18 +54,22 @@ static __always_inline bool count_changes(const struct mm_struct *mm, __u32 *cha
 }
 
 /* Comes before each walk. Where the kernel counts no changes, ranges last for that walk alone. */
-static __always_inline void ranges_begin(struct range_cache *cache, const struct mm_struct *mm,
+static __always_inline void ranges_begin(struct range_cache *cache, const struct task_struct *task,
 					 __u64 seed)
 {
+	__u64 user_key = sep_user_key(seed, task->cred->uid.val, task->cred->euid.val);
+	const struct mm_struct *mm = task->mm;
 	__u64 id = mm->context.ctx_id;
 	struct cached_space *space = &cache->spaces[id % CACHED_SPACES];
 	__u32 changes = 0;
 
-	cache->seed = seed;
+	cache->user_key = user_key;
 	cache->current = id % CACHED_SPACES;
-	if (count_changes(mm, &changes) && space->id == id && space->changes == changes)
+	if (count_changes(mm, &changes) && space->id == id && space->changes == changes &&
+	    space->user_key == user_key)
 		return;
 	space->id = id;
+	space->user_key = user_key;
 	space->changes = changes;
 	space->nr_added = 0;
 }
@@ -114,9 +118,9 @@ static __always_inline __u64 add_mtime(__u64 key, const struct inode *inode)
 			    BPF_CORE_READ(time, tv_nsec));
 }
 
-static __always_inline __u64 file_key(__u64 seed, const struct inode *inode)
+static __always_inline __u64 file_key(__u64 user_key, const struct inode *inode)
 {
-	__u64 key = sep_code_key(seed, KEY_FILE);
+	__u64 key = sep_code_key(user_key, KEY_FILE);
 
 	key = sep_code_key(key, (__u64)BPF_CORE_READ(inode, i_sb, s_dev) << 32 |
 				BPF_CORE_READ(inode, i_generation));
@@ -143,11 +147,12 @@ __noinline int ranges_look_up(struct range_cache *cache, __u64 address,
 	base = range->start - BPF_CORE_READ(vma, vm_pgoff) * PAGE_SIZE;
 	file = BPF_CORE_READ(vma, vm_file);
 	if (file)
-		range->to_code = file_key(cache->seed, BPF_CORE_READ(file, f_inode)) - base;
+		range->to_code = file_key(cache->user_key, BPF_CORE_READ(file, f_inode)) - base;
 	else if (base && base == (__u64)BPF_CORE_READ(mm, context.vdso))
-		range->to_code = sep_code_key(cache->seed, KEY_VDSO) - base;
+		range->to_code = sep_code_key(sep_code_key(cache->user_key, KEY_VDSO),
+					      mm->task_size) - base;
 	else
-		range->to_code = sep_code_key(sep_code_key(cache->seed, KEY_SPACE),
+		range->to_code = sep_code_key(sep_code_key(cache->user_key, KEY_SPACE),
 					      mm->context.ctx_id);
 	return address - range->start < range->size;
 }

@@ -97,15 +97,15 @@ static struct bpf_map *find_map(const struct bpf_walker *walker, const char *nam
 	return bpf_object__find_map_by_name(walker->object, name);
 }
 
-static int load(struct bpf_walker *walker, const struct walk_settings *settings,
-		unsigned int nr_cpus)
+static int load(struct bpf_walker *walker, struct walk_settings settings, unsigned int nr_cpus)
 {
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "sep");
 
+	settings.can_cast = kernel_release() >= RELEASE(6, 2, 0);
 	walker->object = bpf_object__open_mem(walker_object,
 					      (size_t)(walker_object_end - walker_object), &options);
 	if (!walker->object ||
-	    bpf_map__set_initial_value(find_map(walker, ".rodata"), settings, sizeof(*settings)) ||
+	    bpf_map__set_initial_value(find_map(walker, ".rodata"), &settings, sizeof(settings)) ||
 	    bpf_map__set_max_entries(find_map(walker, "sep_walks"), nr_cpus) ||
 	    bpf_map__set_max_entries(find_map(walker, "sep_outputs"), nr_cpus * NR_WALK_OUTPUTS) ||
 	    bpf_object__load(walker->object))
@@ -156,7 +156,7 @@ struct bpf_walker *bpf_walker_open(const struct walk_settings *settings, unsigne
 		return NULL;
 	}
 	walker = xcalloc(1, sizeof(*walker));
-	if (!load(walker, settings, nr_cpus) && !map_shared(walker, epoll))
+	if (!load(walker, *settings, nr_cpus) && !map_shared(walker, epoll))
 		return walker;
 	*reason = xasprintf("the BPF walker could not be loaded: %s", strerror(errno));
 	bpf_walker_close(walker);

@@ -9,7 +9,6 @@
  */
 #include "source/bpf/dropped.h"
 #include "source/bpf/ranges.h"
-#include "source/bpf/record.h"
 
 #define WINDOW_SIZE	1024UL
 #define NR_WINDOWS	4
@@ -34,7 +33,7 @@ struct sep_walk_env {
 		__u64 to, used;		/* offsets in @record */
 		__u64 height;		/* from the stack pointer to the top */
 	} copy;
-	struct last_samples last_samples;
+	struct last_sample last_samples[NR_LAST_SAMPLES];
 	struct range_cache ranges;
 	__u8 windows[NR_WINDOWS][WINDOW_SIZE] __attribute__((aligned(64)));
 	struct sep_rule_cache rules;
@@ -44,8 +43,6 @@ struct sep_walk_env {
 		__u8 bytes[RECORD_ROOM + PAGE_SIZE];
 	};
 };
-
-const volatile struct walk_settings settings;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -163,7 +160,7 @@ __noinline int walk_stack(struct sep_walk_env *env)
 	env->nr_windows = 0;
 	for (int i = 0; i < NR_WINDOWS; i++)
 		env->window_starts[i] = -1;
-	ranges_begin(&env->ranges, bpf_get_current_task_btf()->mm, table->seed);
+	ranges_begin(&env->ranges, bpf_get_current_task_btf(), table->seed);
 	sep_walk_begin(&env->walk, env->epoch, env->regs.rip, env->regs.rsp, env->regs.rbp);
 	context = env;
 	count = bpf_loop(SEP_MAX_FRAMES, take_step, &context, 0);
@@ -364,7 +361,7 @@ SEC("perf_event")
 int sep_walk(struct bpf_perf_event_data *context)
 {
 	const struct bpf_perf_event_data_kern *sample = (const void *)context;
-	const struct perf_event *event = BPF_CORE_READ(sample, event);
+	const struct perf_event *event = READ_FIELD(sample, event);
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 cpu = bpf_get_smp_processor_id(), output = WALK_OUTPUT_SAMPLES;
 	struct sep_walk_env *env = bpf_map_lookup_elem(&sep_walks, &cpu);
@@ -372,16 +369,16 @@ int sep_walk(struct bpf_perf_event_data *context)
 
 	if (!env)
 		return 1;
-	if (settings.has_target && !BPF_CORE_READ(event, hw.target)) {
+	if (settings.has_target && !READ_FIELD(event, hw.target)) {
 		if (!has_events(task))
 			return 1;
 		output = WALK_OUTPUT_MIXED;
 	}
 	env->record = (struct walk_record){
-		.nr_dropped = count_dropped(&env->last_samples, (__u64)event,
+		.nr_dropped = count_dropped(env->last_samples, task, event,
 					    output == WALK_OUTPUT_MIXED),
 	};
-	if (find_user_registers(&env->regs, task, BPF_CORE_READ(sample, regs)))
+	if (find_user_registers(&env->regs, task, READ_FIELD(sample, regs)))
 		size = add_stack(env, event);
 	else if (!env->record.nr_dropped)
 		return 1;
