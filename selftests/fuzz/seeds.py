@@ -142,27 +142,38 @@ def library(name: str, *flags: str) -> bytes:
     )
 
 
-def repacked(compiler: str, packer: str, *flags: str) -> bytes:
-    """A library that also has the sections of its package of split DWARF, compressed by zstd."""
+# Its inlined call is in pieces, so DWARF has a list of ranges for it.
+SCATTERED = """
+void sink(int), fail(int) __attribute__((cold, noreturn));
+static inline void step(int x) { if (x > 9) fail(x); sink(x * x); }
+void run(int n) { for (int i = 0; i < n; i++) step(i ^ n); }
+"""
+
+
+def repacked(compiler: str, packer: str, compression: str, *flags: str) -> bytes:
+    """A library that also has the sections of its package of split DWARF."""
     script = f"""
-        {compiler} -O2 -fPIC -g -gsplit-dwarf {" ".join(flags)} -c "$1" -o unit.o
+        echo "$1" >unit.c
+        {compiler} -O2 -fPIC -g -gsplit-dwarf {" ".join(flags)} -c unit.c
         gcc -shared {" ".join(TIGHT)} unit.o
         {packer} -o all.dwp unit.dwo
         for name in $(readelf -SW all.dwp | grep -o '[.]debug_[a-z_.]*'); do
             objcopy --dump-section "$name=part" all.dwp spare
             objcopy --add-section "$name=part" a.out
         done
-        objcopy --compress-debug-sections=zstd a.out
+        objcopy --compress-debug-sections={compression} a.out
     """
-    return product("a.out", "sh", "-ec", script, "sh", SELFTESTS / "workloads/inlined.c")
+    return product("a.out", "sh", "-ec", script, "sh", SCATTERED)
 
 
 def elf() -> Seeds:
     yield library("inlined", "-g")
     yield library("inlined", "-gdwarf-4", "-gz", "-fcf-protection", "-Wl,-z,ibtplt")
     yield library("unframed32", "-m32", "-s")
-    yield repacked("gcc", "dwp", "-gdwarf-4")
-    yield repacked("clang", "llvm-dwp", "-gdwarf-5", "-ffunction-sections")
+    yield repacked("gcc", "dwp", "none", "-gdwarf-4")
+    for compression in ("none", "zstd"):
+        yield repacked("clang", "llvm-dwp", compression, "-gdwarf-5", "-ffunction-sections")
+    yield library("unframed32", "-m32", "-s").ljust(4096, b"\0") + library("unframed32", "-m32")
 
 
 def unwind() -> Seeds:

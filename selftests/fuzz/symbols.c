@@ -91,7 +91,7 @@ static void search_archive(int fd, size_t size)
 
 	elf_layout_read(&layout, fd, 0);
 	assert(layout.count <= MAX_SEGMENTS && layout.loaded_size <= layout.size);
-	if (archive_find(&member, fd, size / 2, &pages))
+	if (archive_find(&member, fd, 4096, &pages))
 		assert(member.offset < size && member.size <= size - member.offset);
 	free(archive_member_path("/archive", fd, size));
 }
