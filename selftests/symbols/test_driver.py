@@ -12,6 +12,8 @@ from symbols.lookup import build
 from tb7 import spec
 from tb7.crafted import metadata, samples
 
+CONFIGURE = "for i in 1 2 3 4; do for p in alpha omega; do cp $p job; ./job 8; rm job; done; done"
+
 
 class Driver(case.Case):
     @classmethod
@@ -24,9 +26,9 @@ class Driver(case.Case):
         cls.options = {"add": programs, "icount": True}
         super().setUpClass()
 
-    def play(self, script: str) -> Recording:
+    def play(self, script: str, options: str = "") -> Recording:
         self.guest.write("scenario", script)
-        recording = self.collect("-engine timer -- sh -e scenario")
+        recording = self.collect(f"-engine timer {options} -- sh -e scenario")
         self.assertEqual(recording.summary["engine"], "timer")
         counts = scenarios.spun(recording, "alpha", "omega")
         self.assertEqual(set(counts), {("alpha", "alpha"), ("omega", "omega")})
@@ -40,10 +42,11 @@ class Driver(case.Case):
         self.play(scenarios.CONTAINER)
 
     def test_removed_as_soon_as_they_have_run(self) -> None:
-        script = (
-            "for i in 1 2 3 4; do for p in alpha omega; do cp $p job; ./job 8; rm job; done; done"
-        )
-        self.assertEqual(self.unnamed(self.play(script)), [])
+        self.assertEqual(self.unnamed(self.play(CONFIGURE)), [])
+
+    @ktap.thorough
+    def test_the_same_system_wide(self) -> None:
+        self.assertEqual(self.unnamed(self.play(CONFIGURE, "-a")), [])
 
     def test_run_twice_and_written_over(self) -> None:
         script = "cp alpha job; ./job 20; ./job 20; cat omega >job; ./job 20; cat alpha >job"
