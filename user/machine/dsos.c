@@ -253,20 +253,23 @@ static bool needs_copy(const struct dsos *dsos, const struct dso *dso)
 	       has_room(dsos, size) && may_be_written_over(dso);
 }
 
-static void copy_if_at_risk(struct dsos *dsos, struct dso *dso)
+static void copy_now(struct dsos *dsos, struct dso *dso)
 {
 	uint64_t size = dso->file_stamp.size;
 
+	if (dso->awaits_copy || size > dsos->copy_credit || !needs_copy(dsos, dso))
+		return;
+	dsos->copy_credit -= size;
+	hold_copy(dsos, dso, binary_copy(dso->fd, 0, size));
+}
+
+static void copy_later(struct dsos *dsos, struct dso *dso)
+{
 	if (dso->awaits_copy || !needs_copy(dsos, dso))
 		return;
-	if (size <= dsos->copy_credit) {
-		dsos->copy_credit -= size;
-		hold_copy(dsos, dso, binary_copy(dso->fd, 0, size));
-	} else if (dso->is_sampled) {
-		dso->awaits_copy = true;
-		dso->references++;
-		*array_push(&dsos->to_copy) = dso;
-	}
+	dso->awaits_copy = true;
+	dso->references++;
+	*array_push(&dsos->to_copy) = dso;
 }
 
 static bool begin_next_copy(struct dsos *dsos)
@@ -376,7 +379,7 @@ void dsos_note_mapping(struct dsos *dsos, struct dso *dso, const struct sep_map 
 		return;
 	dsos_verify(dsos, dso, mapping);
 	dso->nr_failures = dso->fd >= 0 ? 0 : dso->nr_failures + 1;
-	copy_if_at_risk(dsos, dso);
+	copy_now(dsos, dso);
 }
 
 static bool is_deleted_unchanged(const struct dso *dso)
@@ -448,7 +451,7 @@ struct dso *dsos_resolve(struct dsos *dsos, struct dso *dso, uint64_t offset,
 	dso->is_sampled = true;
 	if (!dso->archive && dso->file_stamp.size && offset >= dso->loaded_size)
 		return find_member(dsos, dso, offset, mapping);
-	copy_if_at_risk(dsos, dso);
+	copy_later(dsos, dso);
 	return dso;
 }
 

@@ -56,7 +56,7 @@ struct dsos {
 	struct dso *copying;		/* the one that @partial is of, or NULL */
 	struct partial_copy partial;
 
-	ARRAY(struct dso *) to_copy;	/* sampled files for which there was no credit */
+	ARRAY(struct dso *) to_copy;	/* sampled files that were not copied when mapped */
 };
 
 void dsos_init(struct dsos *dsos, struct tb7_writer *writer, const struct host_ops *host);
