@@ -5,6 +5,7 @@
 
 #include "compat.h"
 #include "walker.h"
+#include "x86/arch.h"
 #include "x86_walk.h"
 
 /* An NMI can interrupt the walk of a timer's sample or of a context switch, so each has its own. */
@@ -23,16 +24,14 @@ struct sep_walker {
 /* A walk runs with access to user memory open, and closes it only around its rare calls. */
 struct sep_walk_env {
 	struct sep_walker *walker;
-	unsigned long limit;	/* no word from here on is read */
+	unsigned long limit;	/* the page above user memory, which is never mapped */
 };
 
 static __always_inline bool sep_walk_read(struct sep_walk_env *env, u64 address, u64 *value)
 {
-	if (unlikely(address >= env->limit))
-		return false;
 	/* Forged rules must not reach the kernel, even in speculation. */
-	unsafe_get_user(*value, (const u64 __user *)(address & sep_mask_nospec(address, env->limit)),
-			fault);
+	address = sep_arch_min_nospec(address, env->limit);
+	unsafe_get_user(*value, (const u64 __user *)address, fault);
 	return true;
 fault:
 	return false;
@@ -104,7 +103,7 @@ bool sep_walk_user(struct sep_cpu *cpu, struct pt_regs *regs, u64 **next, const 
 		   struct sep_walk_end *end)
 {
 	struct sep_walker *walker = &cpu->walkers[!!in_nmi()];
-	struct sep_walk_env env = { walker, TASK_SIZE_MAX - sizeof(u64) };
+	struct sep_walk_env env = { walker, TASK_SIZE_MAX };
 	enum sep_step step = SEP_STEP_MISS;
 	struct sep_walk walk;
 	u64 *frame = *next;
@@ -117,8 +116,10 @@ bool sep_walk_user(struct sep_cpu *cpu, struct pt_regs *regs, u64 **next, const 
 	pagefault_disable();
 	if (can_read_task(&walk)) {
 		sep_arch_user_access_begin();
-		for (step = SEP_STEP_MORE; step == SEP_STEP_MORE && frame != limit; frame++)
+		for (step = SEP_STEP_MORE; step == SEP_STEP_MORE && frame != limit; frame++) {
+			frame = sep_walk_plain(&walk, &env, &walker->cache, frame, limit - 1);
 			step = sep_walk_step(&walk, &env, &walker->cache, frame);
+		}
 		user_access_end();
 		*next = frame - (step == SEP_STEP_MISS);
 	}

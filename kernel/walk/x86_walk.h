@@ -56,6 +56,12 @@ static __always_inline __u64 sep_walk_address(const struct sep_walk *walk)
 	return walk->ip - (walk->arrival != SEP_ARRIVAL_EXACT);
 }
 
+static __always_inline struct sep_cached_rule *sep_cache_slot(struct sep_rule_cache *cache,
+							      __u64 tag)
+{
+	return &cache->slots[(tag ^ tag >> 12) % SEP_CACHED_RULES];
+}
+
 static __always_inline __u64 sep_walk_rule(struct sep_walk *walk, struct sep_walk_env *env,
 					   struct sep_rule_cache *cache)
 {
@@ -69,7 +75,7 @@ static __always_inline __u64 sep_walk_rule(struct sep_walk *walk, struct sep_wal
 	}
 	code = address + walk->range.to_code;
 	tag = SEP_RULE_KEY(code, walk->arrival) + walk->salt;
-	slot = &cache->slots[(tag ^ tag >> 12) % SEP_CACHED_RULES];
+	slot = sep_cache_slot(cache, tag);
 	if (__builtin_expect(slot->tag == tag, 1))
 		return slot->rule;
 	rule = sep_walk_find_rule(env, code, walk->arrival);
@@ -152,6 +158,49 @@ static __always_inline enum sep_step sep_walk_step(struct sep_walk *walk, struct
 	if (rule & SEP_RULE_LOSES_BP)
 		walk->bp = 0;
 	return SEP_STEP_MORE;
+}
+
+/*
+ * Takes the steps that nearly all are, in half the instructions of sep_walk_step(): from a return
+ * address in the last range, by a cached rule on SP or BP without flags. Returns the next frame,
+ * which is at most @last.
+ */
+static __always_inline __u64 *sep_walk_plain(struct sep_walk *walk, struct sep_walk_env *env,
+					     struct sep_rule_cache *cache, __u64 *frame,
+					     const __u64 *last)
+{
+	__u64 first = walk->range.start + 1, size = walk->range.size;
+	__u64 to_tag = SEP_RULE_KEY(walk->range.to_code - 1, SEP_ARRIVAL_RETURN) + walk->salt;
+	__u64 ip = walk->ip, sp = walk->sp, bp = walk->bp;
+
+	if (walk->arrival != SEP_ARRIVAL_RETURN)
+		return frame;
+	while (frame != last && ip - first < size) {
+		const struct sep_cached_rule *slot = sep_cache_slot(cache, ip + to_tag);
+		__u64 rule = slot->rule, cfa = sep_rule_offset(rule), caller, saved_bp = bp;
+
+		if (slot->tag != ip + to_tag)
+			break;
+		if (__builtin_expect((__u32)rule == SEP_RULE_SP, 1)) {
+			cfa += sp;
+		} else {
+			if ((__u16)rule != SEP_RULE_SP && (__u16)rule != SEP_RULE_BP)
+				break;
+			cfa += (__u16)rule == SEP_RULE_SP ? sp : bp;
+			if (sep_rule_bp(rule) && !sep_walk_read(env, cfa + sep_rule_bp(rule), &saved_bp))
+				break;
+		}
+		if (cfa <= sp || !sep_walk_read(env, cfa - 8, &caller))
+			break;
+		*frame++ = ip;
+		ip = caller;
+		sp = cfa;
+		bp = saved_bp;
+	}
+	walk->ip = ip;
+	walk->sp = sp;
+	walk->bp = bp;
+	return frame;
 }
 
 /* After a miss: false if the address is in no mapping, so that there is nothing to learn. */

@@ -26,6 +26,13 @@ static __always_inline u64 sep_arch_mul_high(u64 a, u64 b)
 	return high;
 }
 
+/* The lesser of the two, in speculation too. */
+static __always_inline u64 sep_arch_min_nospec(u64 value, u64 limit)
+{
+	asm("cmp %1, %0; cmova %1, %0" : "+r" (value) : "rm" (limit) : "cc");
+	return value;
+}
+
 /* In the order of enum sep_register. */
 #define SEP_ARCH_REGS(r) \
 	{ (r)->ax, (r)->dx, (r)->cx, (r)->bx, (r)->si, (r)->di, (r)->bp, (r)->sp, (r)->r8, \
