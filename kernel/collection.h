@@ -40,6 +40,7 @@ struct sep_cpu {
 	u32 stack_events;		/* a bit for each event whose samples have a stack */
 	unsigned int max_sample;	/* in bytes */
 	u64 max_charge;			/* from sep_throttle_max_charge() */
+	u64 ns_per_cycle;		/* of sep_arch_cycles(), in units of 2^-16 */
 
 	struct sep_collection *collection;
 	unsigned int id;

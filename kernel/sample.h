@@ -30,6 +30,12 @@ static __always_inline bool sep_sample_has_stack(const struct sep_cpu *cpu, unsi
 	return cpu->stack_events >> event & 1;
 }
 
+/* The nanoseconds to charge for a sample that @began at that sep_arch_cycles(). */
+static __always_inline u64 sep_sample_charge(const struct sep_cpu *cpu, u64 began)
+{
+	return min((sep_arch_cycles() - began) * cpu->ns_per_cycle >> 16, cpu->max_charge);
+}
+
 /* Fills the pid and tid for an owner in a pid namespace. False for a task outside it. */
 bool sep_sample_translate_ids(struct task_struct *task, struct sep_cpu *cpu,
 			      struct sep_sample *sample);

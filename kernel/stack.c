@@ -195,11 +195,26 @@ u32 sep_stack_add_deferred(struct sep_cpu *cpu, struct sep_sample *sample)
 	return size;
 }
 
-u32 sep_stack_add(struct sep_cpu *cpu, struct sep_sample *sample, struct pt_regs *regs)
+static noinline u32 add_from_regs(struct sep_cpu *cpu, struct sep_sample *sample,
+				  struct pt_regs *regs)
 {
 	struct sep_stack_request request = { .regs = regs };
 
 	return add_stack(cpu, sample, &request);
+}
+
+/* A sample in user mode has no kernel frames, and sep_sample_begin() has counted none. */
+u32 sep_stack_add(struct sep_cpu *cpu, struct sep_sample *sample, struct pt_regs *regs)
+{
+	struct sep_user_request request = { .regs = regs };
+	u32 gap_offset;
+
+	if (!cpu->stack_size || !user_mode(regs) || cpu->collection->owner_cred)
+		return add_from_regs(cpu, sample, regs);
+	if (!cpu->defers_stack || !in_nmi())
+		return add_user_stack(cpu, sample, &request, &gap_offset);
+	cpu->deferred = request;
+	return 0;
 }
 
 u32 sep_stack_add_request(struct sep_cpu *cpu, struct sep_sample *sample,

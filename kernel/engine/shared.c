@@ -27,13 +27,11 @@ static noinline void throttle(struct perf_event *perf, u64 now)
 		perf->hw.interrupts = PERF_TOO_MANY;
 }
 
-static __always_inline void account(struct sep_cpu *cpu, unsigned int event,
-				    struct perf_event *perf, u64 now)
+static __always_inline void account(struct sep_cpu *cpu, struct perf_event *perf, u64 now,
+				    u64 began)
 {
-	u64 took = 0;
+	u64 took = cpu->stack_events ? sep_sample_charge(cpu, began) : 0;
 
-	if (sep_sample_has_stack(cpu, event))
-		took = min(ktime_get_mono_fast_ns() - now, cpu->max_charge);
 	if (unlikely(perf->hw.interrupts == PERF_THROTTLED))
 		sep_throttle_record(&cpu->ring, TICK_NSEC / 2);
 	if (sep_throttle_spend(this_cpu_ptr(&sep_shared_throttle), took + READ_ONCE(sep_nmi_cost)))
@@ -66,7 +64,7 @@ static void on_simple_overflow(struct perf_event *perf, struct perf_sample_data 
 {
 	const struct sep_overflow_context *overflow = perf->overflow_handler_context;
 	struct sep_cpu *cpu = overflow->collection->cpus[raw_smp_processor_id()];
-	u64 now = ktime_get_mono_fast_ns();
+	u64 now = ktime_get_mono_fast_ns(), began = sep_arch_cycles();
 
 	if (unlikely(!cpu))
 		return;
@@ -77,7 +75,7 @@ static void on_simple_overflow(struct perf_event *perf, struct perf_sample_data 
 			sep_sample_irq(cpu, overflow->reported, regs, now);
 	}
 	vary_period(cpu, overflow->index, perf);
-	account(cpu, overflow->reported, perf, now);
+	account(cpu, perf, now, began);
 }
 
 static void write_sample(struct sep_cpu *cpu, unsigned int event,
@@ -113,7 +111,7 @@ static void on_overflow(struct perf_event *perf, struct perf_sample_data *data,
 	const struct sep_overflow_context *overflow = perf->overflow_handler_context;
 	struct sep_collection *col = overflow->collection;
 	struct sep_cpu *cpu = col->cpus[raw_smp_processor_id()];
-	u64 now = ktime_get_mono_fast_ns();
+	u64 now = ktime_get_mono_fast_ns(), began = sep_arch_cycles();
 
 	if (!cpu)
 		return;
@@ -125,7 +123,7 @@ static void on_overflow(struct perf_event *perf, struct perf_sample_data *data,
 		sep_kvm_restart_counter(perf);
 	if (!perf->attr.precise_ip)
 		vary_period(cpu, overflow->index, perf);
-	account(cpu, overflow->reported, perf, now);
+	account(cpu, perf, now, began);
 }
 
 int sep_shared_event_index(struct sep_collection *col, const struct perf_event *perf)

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/kprobes.h>
-#include <linux/ktime.h>
 #include <asm/nmi.h>
 
 #include "deferred_stack.h"
 #include "pmu.h"
 #include "resources.h"
-#include "stack.h"
+#include "sample.h"
 
 #define HANDLER_NAME	"sepdrv_stack"
 
@@ -25,7 +24,7 @@ void sep_deferred_finish(void)
 {
 	struct sep_sample *sample = __this_cpu_read(sep_deferred_sample);
 	struct sep_cpu *cpu = __this_cpu_read(deferred_cpu);
-	u64 began = ktime_get_mono_fast_ns();
+	u64 began = sep_arch_cycles();
 	u32 size;
 
 	__this_cpu_write(sep_deferred_sample, NULL);
@@ -33,8 +32,7 @@ void sep_deferred_finish(void)
 	sample->head.size = size;
 	sep_ring_nmi_commit(&cpu->ring, size);
 	/* If this uses the budget up, the next overflow finds that. */
-	sep_throttle_spend(this_cpu_ptr(&sep_shared_throttle),
-			   min(ktime_get_mono_fast_ns() - began, cpu->max_charge));
+	sep_throttle_spend(this_cpu_ptr(&sep_shared_throttle), sep_sample_charge(cpu, began));
 }
 
 /* perf has restarted the counters. Freeze them, or they would charge our work to the program. */

@@ -88,7 +88,7 @@ static struct sep_counters *prepare_counters(struct sep_cpu *cpu)
 	set->global_status = pmu.global_status;
 	set->freeze_bit = pmu.freeze_bit;
 	set->trace_bit = pmu.trace_bit;
-	set->ns_per_cycle = div_u64((u64)NSEC_PER_MSEC << 16, tsc_khz);
+	set->ns_per_cycle = cpu->ns_per_cycle;
 	set->late_nmis = pmu.late_nmis;
 	set->throttle = (struct sep_throttle){};
 	set->max_charge = cpu->max_charge;

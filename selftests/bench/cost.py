@@ -14,6 +14,7 @@ from lib.bench_machines import ON_HOST, UNIT, Machine, count_whole, measure_each
 PERIOD = 100_000
 DEEP_PERIOD = 400_000  # copying stacks more often would be throttled
 SHALLOW = "14"  # with spin(), main() and the C library's caller of main(): 17 frames
+WARM_UP = 1  # seconds, before which `gaps deep` measures nothing
 FRAMES = {"fp": 17, "dwarf": 35}
 ONE, TWO = ("cycles",), ("cycles", "instructions")
 
@@ -80,7 +81,8 @@ def measure_sep(machine: Machine, row: Row) -> Cost:
     summary = recording.summary
     if summary["lost"] or summary["throttles"]:
         raise LabError(f"{row.title}: {summary['lost']} lost, {summary['throttles']} throttles")
-    count = count_whole(recording, "spin", FRAMES.get(row.stacks, 0))
+    since = WARM_UP if row.stacks == "dwarf" else 0
+    count = count_whole(recording, "spin", FRAMES.get(row.stacks, 0), since)
     if count < 200 // len(row.events):
         raise LabError(f"{row.title}: only {count} samples")
     timed = summary["overhead"] and row.stacks == "none"

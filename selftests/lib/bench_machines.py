@@ -32,9 +32,10 @@ class Machine(NamedTuple):
         return Recording(self.shell.read("r.tb7"))
 
 
-def count_whole(recording: Recording, function: str, depth: int) -> int:
+def count_whole(recording: Recording, function: str, depth: int, since: float = 0) -> int:
     """The function's samples of cycles. A stack that is cut short would be cheap, so that fails."""
-    rows = [row for row in recording.samples_in(function) if row["event"] == "cycles"]
+    rows = recording.samples_in(function)
+    rows = [row for row in rows if row["event"] == "cycles" and row["time"] >= since]
     shapes = {(len(row["stack"]), row["cut"]) for row in rows}
     if shapes != {(depth, False)}:
         raise LabError(f"stacks should have {depth} frames, and have (frames, cut) {shapes}")
