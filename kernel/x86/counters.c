@@ -155,23 +155,6 @@ void sep_counters_restore(struct sep_counters *set)
 	sep_apic_write(APIC_LVTPC, set->saved_lvt);
 }
 
-/*
- * The fast path needs a single counter. Only a long delay, such as an SMI, lets that overflow
- * again within the handler. A delay above max_charge also leaves it, so it need not cap its charge.
- *
- * An NMI that earns a credit or begins to throttle just before the store is harmless: credits
- * expire, and the next sample's charge turns the fast path off again.
- */
-void sep_counters_update_fast_path(struct sep_counters *set)
-{
-	u32 cycles = 0;
-
-	if (set->state == SEP_COUNTERS_ON && set->end - set->counters == 1 && !set->short_periods &&
-	    !set->cpu->task && !set->credits && !set->throttled)
-		cycles = min(set->counters->period.mean / 2, set->max_charge_cycles);
-	WRITE_ONCE(set->safe_cycles, cycles);
-}
-
 /* Returns the global control, and caches it for the handler, which writes it without reading. */
 static u64 read_global_control(struct sep_counters *set)
 {

@@ -29,6 +29,23 @@ static __always_inline u64 cycles_to_ns(const struct sep_counters *set, u32 cycl
 	return cycles * set->ns_per_cycle >> 16;
 }
 
+/*
+ * The fast path needs a single counter. Only a long delay, such as an SMI, lets that overflow
+ * again within the handler. A delay above max_charge also leaves it, so it need not cap its charge.
+ *
+ * An NMI that earns a credit or begins to throttle just before the store is harmless: credits
+ * expire, and the next sample's charge turns the fast path off again.
+ */
+void sep_counters_update_fast_path(struct sep_counters *set)
+{
+	u32 cycles = 0;
+
+	if (set->state == SEP_COUNTERS_ON && set->end - set->counters == 1 && !set->short_periods &&
+	    !set->cpu->task && !set->credits && !set->throttled)
+		cycles = min(set->counters->period.mean / 2, set->max_charge_cycles);
+	WRITE_ONCE(set->safe_cycles, cycles);
+}
+
 void sep_counters_add_credits(struct sep_counters *set, unsigned int count)
 {
 	u64 now = ktime_get_mono_fast_ns();

@@ -65,13 +65,15 @@ int sep_pmu_perf_type(unsigned int cpu)
 }
 
 /* Sets a general counter's enable bit, and returns whether that changed it. */
-static bool set_enabled(const struct sep_pmu *pmu, unsigned int n, bool enabled)
+static __always_inline bool set_enabled(const struct sep_pmu *pmu, unsigned int n, bool enabled)
 {
 	u32 reg = pmu->select_base + n * pmu->stride;
-	u64 select;
+	u64 select = native_rdmsrq(reg);
 
-	return !rdmsrq_safe(reg, &select) && !(select & ARCH_PERFMON_EVENTSEL_ENABLE) == enabled &&
-	       !wrmsrq_safe(reg, select ^ ARCH_PERFMON_EVENTSEL_ENABLE);
+	if (!(select & ARCH_PERFMON_EVENTSEL_ENABLE) != enabled)
+		return false;
+	native_wrmsrq(reg, select ^ ARCH_PERFMON_EVENTSEL_ENABLE);
+	return true;
 }
 
 u64 sep_pmu_freeze(const struct sep_pmu *pmu)
@@ -79,9 +81,11 @@ u64 sep_pmu_freeze(const struct sep_pmu *pmu)
 	u64 enabled = 0;
 	unsigned int n;
 
-	if (pmu->global_control)
-		return rdmsrq_safe(pmu->global_control, &enabled) ||
-		       wrmsrq_safe(pmu->global_control, 0) ? 0 : enabled;
+	if (pmu->global_control) {
+		enabled = native_rdmsrq(pmu->global_control);
+		native_wrmsrq(pmu->global_control, 0);
+		return enabled;
+	}
 	for (n = 0; n < pmu->nr_general; n++)
 		enabled |= set_enabled(pmu, n, false) ? BIT_ULL(n) : 0;
 	return enabled;
@@ -90,7 +94,7 @@ u64 sep_pmu_freeze(const struct sep_pmu *pmu)
 void sep_pmu_thaw(const struct sep_pmu *pmu, u64 enabled)
 {
 	if (enabled && pmu->global_control)
-		wrmsrq_safe(pmu->global_control, enabled);
+		native_wrmsrq(pmu->global_control, enabled);
 	for (; enabled && !pmu->global_control; enabled &= enabled - 1)
 		set_enabled(pmu, __ffs64(enabled), true);
 }

@@ -68,7 +68,10 @@ u64 sep_pmu_extended_mask(void);
  */
 int sep_pmu_perf_type(unsigned int cpu);
 
-/* In an NMI: stops the counters, whoever runs them, and returns what is needed to undo that. */
+/*
+ * Stops the counters, whoever runs them, and returns what is needed to undo that. It is for an NMI
+ * in which perf has handled an overflow, so the registers are known to exist.
+ */
 u64 sep_pmu_freeze(const struct sep_pmu *pmu);
 void sep_pmu_thaw(const struct sep_pmu *pmu, u64 enabled);
 

@@ -8,6 +8,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/cdefs.h>
 
 struct rowcache_slot {
 	uint64_t key;
@@ -25,13 +26,23 @@ struct rowcache {
 void rowcache_init(struct rowcache *rowcache);
 void rowcache_free(struct rowcache *rowcache);
 
+static inline size_t rowcache_home(const struct rowcache *rowcache, uint64_t key, uint32_t subkey)
+{
+	return (key ^ (uint64_t)subkey << 40) * UINT64_C(0x9e3779b97f4a7c15) >> rowcache->shift;
+}
+
+/* A lookup is likely to miss the CPU's caches. This lets several such misses overlap. */
+static __always_inline void rowcache_prefetch(const struct rowcache *rowcache, uint64_t key,
+					      uint32_t subkey)
+{
+	__builtin_prefetch(&rowcache->slots[rowcache_home(rowcache, key, subkey)]);
+}
+
 /* The pair's slot, or the free one to pass to rowcache_fill(). */
 static inline struct rowcache_slot *rowcache_find(const struct rowcache *rowcache, uint64_t key,
 						  uint32_t subkey)
 {
-	uint64_t hash = (key ^ (uint64_t)subkey << 40) * UINT64_C(0x9e3779b97f4a7c15);
-
-	for (size_t at = hash >> rowcache->shift;; at = (at + 1) & rowcache->mask) {
+	for (size_t at = rowcache_home(rowcache, key, subkey);; at = (at + 1) & rowcache->mask) {
 		struct rowcache_slot *slot = &rowcache->slots[at];
 
 		if (!slot->row || (slot->key == key && slot->subkey == subkey))

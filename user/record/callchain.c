@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #define MULTIPLIER UINT64_C(0xd1342543de82ef95)
+#define PREFETCHED 4U	/* of the innermost frames: a new stack mostly differs only in those */
 
 /* The stack at hand. Its frames are counted from the outermost, user ones first. */
 struct chain {
@@ -138,6 +139,8 @@ static uint32_t innermost_frame(struct callchain *callchain, const struct chain 
 		paths[at] = (path = extend(path, user_step(chain, at)));
 	for (; at < chain->depth; at++)
 		paths[at] = (path = extend(path, kernel_step(chain, at)));
+	for (uint32_t outer = at - MIN(at, PREFETCHED); outer < at; outer++)
+		rowcache_prefetch(&callchain->frames, paths[outer], outer);
 	for (; at; at--) {
 		frame = rowcache_find(&callchain->frames, paths[at - 1], at - 1)->row;
 		if (frame)

@@ -154,6 +154,29 @@ static bool has_stack(const struct sample_writer *samples, const struct sep_samp
 	return (samples->stack_events >> sample->event & 1) | sample->nr_kernel | sample->nr_user;
 }
 
+/*
+ * For a sample in a known file's code, with frames and no other parts. Its location and its frame
+ * are each likely to miss the CPU's caches, so the first is fetched while the second is found.
+ */
+static bool resolve_overlapped(struct sample_writer *samples, struct process *process,
+			       const struct sep_sample *sample, struct tb7_sample *row)
+{
+	const struct mapping *mapping = maps_find(&process->maps, sample->ip);
+	struct resolver *resolver = &samples->resolver;
+	uint64_t offset;
+	uint32_t module;
+
+	if (!mapping || !mapping->module)
+		return false;
+	module = mapping->module;
+	offset = sample->ip - mapping->bias;
+	rowcache_prefetch(&resolver->locations, offset, module);
+	resolver->time = sample->head.time;
+	callchain_resolve(&samples->callchain, process, sample, (struct stack_parts){}, row);
+	row->location = resolve_in(resolver, module, offset);
+	return true;
+}
+
 void sample_writer_resolve(struct sample_writer *samples, const struct sep_sample *sample,
 			   struct tb7_sample *row)
 {
@@ -169,6 +192,9 @@ void sample_writer_resolve(struct sample_writer *samples, const struct sep_sampl
 	}
 	row->flags = (flags & SEP_SAMPLE_CUT ? TB7_SAMPLE_CUT : 0) |
 		     (flags & SEP_SAMPLE_WITHHELD ? TB7_SAMPLE_WITHHELD : 0);
+	if (sample->nr_user && !(flags & (SEP_SAMPLE_KERNEL | SAMPLE_EXTRAS)) &&
+	    resolve_overlapped(samples, thread->process, sample, row))
+		return;
 	row->location = resolve_ip(resolver, thread->process, sample);
 	if (flags & SAMPLE_EXTRAS)
 		parts = resolve_extras(samples, thread->process, sample, row);
