@@ -80,6 +80,16 @@ static void unshare_slot(struct maps_slot *slot)
 	*slot = (struct maps_slot){ slot->end, chunk, false };
 }
 
+/* As first_above(). A chunk is short, and these loads, unlike a bisection's, can all overlap. */
+static size_t count_below(const struct maps_chunk *chunk, uint64_t address)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < chunk->count; i++)
+		count += chunk->mappings[i].end <= address;
+	return count;
+}
+
 struct mapping *maps_search(struct maps *maps, uint64_t address)
 {
 	struct maps_slot *slot = maps->slots.items;
@@ -92,8 +102,7 @@ struct mapping *maps_search(struct maps *maps, uint64_t address)
 		return NULL;
 	if (slot->inherited)
 		unshare_slot(slot);
-	mapping = slot->chunk->mappings;
-	mapping += first_above(mapping, slot->chunk->count, address);
+	mapping = slot->chunk->mappings + count_below(slot->chunk, address);
 	if (mapping->start > address)
 		return NULL;
 	maps->recent = mapping;
