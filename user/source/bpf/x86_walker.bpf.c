@@ -10,10 +10,11 @@
 #include "source/bpf/dropped.h"
 #include "source/bpf/ranges.h"
 
-#define WINDOW_SIZE	1024UL
-#define NR_WINDOWS	4
+#define WINDOW_SIZE	2048UL
+#define NR_WINDOWS	2
 /* A forged stack can be in slow device memory, and have each frame in another window. */
 #define MOST_WINDOWS	128
+#define STEPS_A_CALL	8
 #define LARGEST_STACK	(64UL << 20)
 #define RECORD_ROOM	(64UL << 10)
 
@@ -138,21 +139,27 @@ static __always_inline __u64 sep_walk_find_rule(struct sep_walk_env *env, __u64 
 	return find_rule(env->epoch, code, arrival);
 }
 
-static long take_step(__u32 index, struct sep_walk_env **context)
+/* Several for each call, since a return can cost more than a step. */
+static long take_steps(__u32 index, struct sep_walk_env **context)
 {
 	struct sep_walk_env *env = *context;
-	__u64 *frame = &env->record.words[index % SEP_MAX_FRAMES];
 
-	env->step = sep_walk_step(&env->walk, env, &env->rules, frame);
-	return env->step != SEP_STEP_MORE;
+#pragma nounroll
+	for (int i = 0; i < STEPS_A_CALL; i++) {
+		__u64 *frame = &env->record.words[env->record.nr_frames++ % SEP_MAX_FRAMES];
+
+		env->step = sep_walk_step(&env->walk, env, &env->rules, frame);
+		if (env->step != SEP_STEP_MORE)
+			return 1;
+	}
+	return 0;
 }
 
-/* Sets @env->step, and returns the number of frames. The frame of a miss is left to the copy. */
+/* Adds the frames to the record, and sets @env->step. The frame of a miss is left to the copy. */
 __noinline int walk_stack(struct sep_walk_env *env)
 {
 	const struct sep_rule_table *table = rule_table();
 	struct sep_walk_env *context;
-	long count;
 
 	if (!env || !table)
 		return 0;
@@ -163,8 +170,9 @@ __noinline int walk_stack(struct sep_walk_env *env)
 	ranges_begin(&env->ranges, bpf_get_current_task_btf(), table->seed);
 	sep_walk_begin(&env->walk, env->epoch, env->regs.rip, env->regs.rsp, env->regs.rbp);
 	context = env;
-	count = bpf_loop(SEP_MAX_FRAMES, take_step, &context, 0);
-	return (int)count - (env->step == SEP_STEP_MISS);
+	bpf_loop(SEP_MAX_FRAMES / STEPS_A_CALL, take_steps, &context, 0);
+	env->record.nr_frames -= env->step == SEP_STEP_MISS;
+	return 0;
 }
 
 /* The main thread's stack ends at the program's arguments, and a pthread's at its TLS block. */
@@ -348,7 +356,7 @@ static __always_inline __u32 add_stack(struct sep_walk_env *env, const struct pe
 	if (cs != USER_CS && cs != XEN_USER_CS)
 		return add_copy(env, sizeof(env->record), SEP_STACK_32BIT, most_to_copy(event));
 	env->record.flags = SEP_SAMPLE_WALKED;
-	env->record.nr_frames = walk_stack(env);
+	walk_stack(env);
 	if (env->step == SEP_STEP_MISS)
 		return add_miss(env, most_to_copy(event));
 	if (env->step == SEP_STEP_MORE)
