@@ -64,6 +64,20 @@ static uint64_t rule_for_page(const struct unwind_rule *rule)
 	return rule && !(rule->flags & RULE_ENTRY) ? x86_plain_rule(rule) : 0;
 }
 
+/* The first of a page's @numbers, from @at on, that is not @number. */
+static uint32_t skip_run(const uint8_t *numbers, uint32_t at, unsigned int number)
+{
+	for (uint64_t word; at + sizeof(word) <= SEP_RULE_PAGE; at += sizeof(word)) {
+		memcpy(&word, numbers + at, sizeof(word));
+		word ^= number * UINT64_C(0x0101010101010101);
+		if (word)
+			return at + (uint32_t)__builtin_ctzll(word) / 8;
+	}
+	while (at < SEP_RULE_PAGE && numbers[at] == number)
+		at++;
+	return at;
+}
+
 static bool make_page(struct rule_uploader *uploader, const struct site *site, uint64_t address)
 {
 	struct unwind_cache *cache = &uploader->unwinder->rules;
@@ -79,11 +93,8 @@ static bool make_page(struct rule_uploader *uploader, const struct site *site, u
 	numbers = block->numbers + (address - site->mapping->bias) % RULE_BLOCK_SIZE;
 	memset(page->calls, 0, sizeof(page->calls));
 	page->nr_rows = 0;
-	for (uint32_t at = 0; at < SEP_RULE_PAGE; at++) {
-		unsigned int number = numbers[at] & ~RULE_BLOCK_CALL;
-
-		if (at && numbers[at] == numbers[at - 1] && !(numbers[at] & RULE_BLOCK_CALL))
-			continue;
+	for (uint32_t at = 0, number; at < SEP_RULE_PAGE; at = skip_run(numbers, at + 1, number)) {
+		number = numbers[at] & ~RULE_BLOCK_CALL;
 		if (numbers[at] & RULE_BLOCK_CALL)
 			page->calls[at / 32] |= 1U << at % 32;
 		if (!converted[number])
