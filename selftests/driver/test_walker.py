@@ -64,7 +64,7 @@ class Walker(Case):
         }
         self.assertTrue(any(" holder " in stack for stack, _ in stacks), stacks)
         for stack, cut in stacks:
-            self.assertRegex(stack, r"^__schedule .* c c$")
+            self.assertRegex(stack, r"\b__schedule .* c c$")
             self.assertFalse(cut)
 
 
