@@ -2,13 +2,15 @@
 /* The unwinder, over a mapped ELF file whose last bytes are also the registers and the stack. */
 #include <elf.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "collect/local_host.h"
 #include "fuzz/fuzz.h"
-#include "record/user_stack.h"
+#include "record/rule_upload.h"
 
 #define BASE		0x10000
+#define CODE		0x5000000
 #define NR_WORDS	64
 #define NR_STARTS	24
 #define MAX_CHANGES	48
@@ -47,18 +49,22 @@ static struct sep_user_stack *make_copy(struct bytes input)
 	return copy;
 }
 
-static size_t unwind_from_several(struct unwinder *unwinder, struct process *process,
+static size_t unwind_from_several(struct rule_uploader *uploader, struct process *process,
 				  struct bytes input)
 {
+	struct unwinder *unwinder = uploader->unwinder;
 	struct sep_user_stack *copy = make_copy(input);
 	size_t callers = 0;
 
 	for (int i = 0; i < NR_STARTS; i++) {
 		uint64_t ip = copy->regs[SEP_REG_IP];
 		struct user_frame entry = { ip, maps_find(&process->maps, ip), false };
+		bool whole = unwind_copy(unwinder, process, copy, NR_WORDS);
 
-		unwind_copy(unwinder, process, copy, NR_WORDS);
 		callers += unwinder->entries.count > 1;
+		rules_upload(uploader, process, &(struct finished_stack){
+			&(struct sep_miss){ ip, ip + CODE }, unwinder->entries.items,
+			unwinder->entries.count, SEP_ARRIVAL_EXACT, whole });
 		unwind_ends_chain(unwinder, process, entry);
 		copy->regs[SEP_REG_IP] += copy->regs[SEP_REG_AX] % 64;
 	}
@@ -70,7 +76,11 @@ static size_t unwind_file(struct bytes input)
 {
 	struct sep_record who = { .pid = PID, .tid = PID };
 	struct tb7_writer *writer = tb7_writer_new(fileno(stderr));
+	struct sep_rule_table *shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE,
+					     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct rule_uploader uploader;
 	struct unwinder unwinder;
+	struct rule_table rules;
 	struct resolver resolver;
 	struct machine tasks;
 	size_t callers;
@@ -79,8 +89,13 @@ static size_t unwind_file(struct bytes input)
 	machine_init(&tasks, writer, &local_host);
 	resolver_init(&resolver, &tasks, NULL);
 	unwinder_init(&unwinder, &resolver);
+	rule_table_init(&rules, shared);
+	rule_uploader_init(&uploader, &unwinder, &rules);
 	map(&tasks, BASE, 0x8000, "/input");
-	callers = unwind_from_several(&unwinder, machine_sampled(&tasks, &who)->process, input);
+	callers = unwind_from_several(&uploader, machine_sampled(&tasks, &who)->process, input);
+	rule_uploader_free(&uploader);
+	rule_table_free(&rules);
+	munmap(shared, sizeof(*shared));
 	unwinder_free(&unwinder);
 	resolver_free(&resolver);
 	machine_free(&tasks);
