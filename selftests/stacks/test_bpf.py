@@ -103,6 +103,35 @@ class Host(local.Case):
         self.assertGreater(functions["[unsampled]"], 0.05 * sum(functions.values()))
         self.assertNotIn("[unsampled]", self.collect("-stacks", "copy", *words).functions)
 
+    def test_users_do_not_share_rules(self):
+        os.chmod(self.folder, 0o755)
+        shutil.copy(UNFRAMED, self.folder)
+        run = "./unframed 30000000" + " calls" * 9
+        recording = self.collect("-g", "--", "sh", "-c", f"{run}; {' '.join(NOBODY)} {run}")
+        firsts = {}
+        for row in recording.rows("samples"):
+            if "main" in [frame["function"] for frame in row["stack"]]:
+                firsts.setdefault(row["pid"], row["copied"])
+        self.assertEqual(list(firsts.values())[-2:], [True, True])
+
+    def test_copies_shrink_as_the_buffer_fills(self):
+        """The collector is stopped, so each stack is a miss. 16 whole copies would fill it."""
+        script = f"kill -STOP $PPID; {UNFRAMED} 300000000 wide; kill -CONT $PPID"
+        words = ("-g", "-freq", 4000, "-buffer-size", "1M", "--", "sh", "-c", script)
+        rows = self.collect(*words).samples_in("leaf")
+        self.assertEqual({row["copied"] for row in rows}, {True})
+        self.assertGreater(len(rows), 150)
+
+    def test_false_return_address_that_perf_uses_as_a_marker(self):
+        kernel_context = 2**64 - 128
+        for stacks in ("copy", "fp"):
+            words = ("-freq", 10000, "--", WORKLOADS / "chain", "marked", kernel_context)
+            rows = self.collect("-stacks", stacks, *words).rows("samples")
+            frames = [frame for row in rows for frame in row["stack"]]
+            self.assertLessEqual({"read_zero", "leaf_read"}, {f["function"] for f in frames})
+            kernel = {int(f["address"], 16) for f in frames if f["module"] == "[kernel]"}
+            self.assertGreater(min(kernel), 2**63)
+
     def test_copy_when_asked(self):
         recording = self.collect("-stacks", "copy", "--", UNFRAMED, 60000000, "calls")
         summary = recording.summary

@@ -5,6 +5,7 @@
  *	depth N		spins in leaf(), below N calls of descend()
  *	kernel N	reads /dev/zero N times, from leaf_read()
  *	forged ADDRESS	spins in leaf() with that frame pointer
+ *	marked VALUE	reads as kernel does, with a false chain that returns to 1, VALUE and 1
  *	tasks N		N threads named "worker", and a forked child, each spin in leaf()
  */
 #include <fcntl.h>
@@ -19,7 +20,7 @@
 
 /* Spins with @frame in the frame pointer; with 0, in an honest frame. */
 void leaf(unsigned long iterations, unsigned long frame);
-void leaf_read(int fd, void *buffer, size_t size);
+void leaf_read(int fd, void *buffer, size_t size, unsigned long frame);
 
 __asm__(".text\n"
 	".globl leaf\n"
@@ -39,6 +40,8 @@ __asm__(".text\n"
 	"leaf_read:\n"
 	"	push %rbp\n"
 	"	mov %rsp, %rbp\n"
+	"	test %rcx, %rcx\n"
+	"	cmovnz %rcx, %rbp\n"
 	"	xor %eax, %eax\n"
 	"	syscall\n"
 	"	pop %rbp\n"
@@ -81,6 +84,8 @@ int main(int argc, char **argv)
 {
 	static char buffer[1 << 16];
 	unsigned long number = argc == 3 ? strtoul(argv[2], NULL, 0) : 0;
+	unsigned long marked[] = { (unsigned long)&marked[2], 1, (unsigned long)&marked[4], number,
+				   0, 1 };
 	int zero = open("/dev/zero", O_RDONLY);
 
 	if (!number)
@@ -89,10 +94,13 @@ int main(int argc, char **argv)
 		descend(number);
 	else if (!strcmp(argv[1], "forged"))
 		leaf(ITERATIONS, number);
+	else if (!strcmp(argv[1], "marked"))
+		for (int i = 0; i < 20000; i++)
+			leaf_read(zero, buffer, sizeof(buffer), (unsigned long)marked);
 	else if (!strcmp(argv[1], "tasks"))
 		run_tasks(number);
 	else
 		while (number--)
-			leaf_read(zero, buffer, sizeof(buffer));
+			leaf_read(zero, buffer, sizeof(buffer), 0);
 	return 0;
 }

@@ -218,7 +218,8 @@ static void add_chain(struct sep_sample *sample, const uint64_t *chain,
 	unsigned int seen = 0;
 
 	for (uint64_t i = 1; i <= chain[0]; i++) {
-		if (chain[i] >= PERF_CONTEXT_MAX)
+		/* The user's part is last, and a false frame pointer can put any value in it. */
+		if (chain[i] >= PERF_CONTEXT_MAX && !user)
 			user = chain[i] == PERF_CONTEXT_USER;
 		else if (layout->calls && user && sample->nr_user == in_kernel)
 			return;
