@@ -2,10 +2,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """The walker as a BPF program: on this machine, and on the lab's kernels."""
 
+import bisect
 import os
 import shutil
 import subprocess
 from collections import Counter
+from pathlib import Path
 
 from lib import case, ktap, local
 from lib.ktap import SEP, WORKLOADS
@@ -60,6 +62,24 @@ class Host(local.Case):
         recording = self.collect("-g", "-system-wide", "--", UNFRAMED, 30000000, *["calls"] * 9)
         ours = [row for row in recording.samples_in("leaf") if row["comm"] == "unframed"]
         self.assertIn(False, {row["copied"] for row in ours})
+
+    def test_cgroup(self):
+        mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
+        group = Path(next(at for _, at, kind, *_ in mounts if kind == "cgroup2"), self.folder.name)
+        group.mkdir()
+        self.addCleanup(group.rmdir)
+        inside = self.spawn(UNFRAMED, "30000000", *["calls"] * 10000)
+        self.addCleanup(inside.wait)
+        self.addCleanup(inside.kill)
+        (group / "cgroup.procs").write_text(str(inside.pid))
+        collector = self.start("-g", "-cgroup", str(group))
+        until = local.cpu_time_of(inside.pid) + 0.3
+        self.wait_for(lambda: local.cpu_time_of(inside.pid) > until)
+        collector.terminate()
+        self.assertEqual(collector.wait(), 0)
+        recording = self.recording()
+        shapes.check_shapes(self, recording, {"calls": WHOLE["calls"]}, {})
+        check_walked(self, recording)
 
     def test_brief_processes_share_their_rules(self):
         """So many of them are sampled by the CPUs' own events."""
@@ -145,6 +165,23 @@ class Host(local.Case):
 
     def test_capabilities_are_enough(self):
         check_walked(self, self.collect_as_nobody("+perfmon,+bpf"))
+
+    def test_copy_when_descriptors_are_short(self):
+        """Just above the least that a copy needs, the walker's own do not fit."""
+        words = (*local.START, "-quiet", "-out", "r", "-cpu-mask", "0", "-stacks")
+        least = bisect.bisect(
+            range(4096),
+            False,
+            key=lambda limit: not subprocess.run(
+                ["prlimit", f"--nofile={limit}", SEP, *words, "copy", "--", "true"],
+                cwd=self.folder,
+                capture_output=True,
+            ).returncode,
+        )
+        words = ("-cpu-mask", "0", "-g", "--", "true")
+        summary = self.collect(*words, prefix=("prlimit", f"--nofile={least + 1}")).summary
+        self.assertEqual(summary["stack_method"], "copy")
+        self.assertIn("Too many open files", summary["copy_reason"])
 
     def test_copy_without_btf(self):
         hide = ("unshare", "-m", "sh", "-c", 'mount -t tmpfs none /sys/kernel/btf && "$@"', "-")

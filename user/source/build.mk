@@ -8,7 +8,7 @@ BPF_SOURCE := user/source/bpf/x86_walker.bpf.c
 BPF_OBJECT := $(BUILD)/obj/$(BPF_SOURCE:.c=.o)
 # The last is where Debian keeps <asm/*.h>.
 BPF_CFLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -fdebug-prefix-map=$(CURDIR)=. $(WARNINGS) \
-	      -Wno-missing-prototypes -Wno-unused-parameter -Iuser -Ikernel \
+	      -Wno-missing-prototypes -Iuser -Ikernel \
 	      -idirafter /usr/include/x86_64-linux-gnu
 
 HAVE_CLANG := $(shell command -v $(CLANG))

@@ -45,7 +45,7 @@ static __always_inline __u64 time_clock(struct last_sample *now, const struct la
 	now->count -= late;
 	now->id = late < period / 2 ? now->id : 0;
 	now->interrupts = READ_FIELD(timers, nr_events) - READ_FIELD(event, hw.interrupts_seq);
-	most = now->interrupts - last->interrupts - 1;
+	most = (__s32)(now->interrupts - last->interrupts - 1);
 	return most > 0 ? most : 0;
 }
 

@@ -22,15 +22,15 @@
 #define PF_KTHREAD	0x200000
 #define PERF_EV_CAP_SOFTWARE 0x1
 
+struct timespec64 {
+	__s64 tv_sec;
+	long tv_nsec;
+};
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct super_block {
 	__u32 s_dev;
-};
-
-struct timespec64 {
-	__s64 tv_sec;
-	long tv_nsec;
 };
 
 struct inode {

@@ -103,19 +103,18 @@ static __always_inline struct vm_area_struct *find_vma(struct range_cache *cache
 	return NULL;
 }
 
-static __always_inline __u64 add_mtime(__u64 key, const struct inode *inode)
+static __always_inline __u64 mtime_ns(const struct inode *inode)
 {
-	struct timespec64 *time;
+	struct timespec64 time;
 
 	if (bpf_core_field_exists(inode->i_mtime_sec))
-		return sep_code_key(sep_code_key(key, BPF_CORE_READ(inode, i_mtime_sec)),
-				    BPF_CORE_READ(inode, i_mtime_nsec));
-	if (bpf_core_field_exists(inode->__i_mtime))
-		time = (void *)&inode->__i_mtime;
+		time = (struct timespec64){ BPF_CORE_READ(inode, i_mtime_sec),
+					    BPF_CORE_READ(inode, i_mtime_nsec) };
+	else if (bpf_core_field_exists(inode->__i_mtime))
+		BPF_CORE_READ_INTO(&time, inode, __i_mtime);
 	else
-		time = (void *)&inode->i_mtime;
-	return sep_code_key(sep_code_key(key, BPF_CORE_READ(time, tv_sec)),
-			    BPF_CORE_READ(time, tv_nsec));
+		BPF_CORE_READ_INTO(&time, inode, i_mtime);
+	return time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
 static __always_inline __u64 file_key(__u64 user_key, const struct inode *inode)
@@ -126,7 +125,7 @@ static __always_inline __u64 file_key(__u64 user_key, const struct inode *inode)
 				BPF_CORE_READ(inode, i_generation));
 	key = sep_code_key(key, BPF_CORE_READ(inode, i_ino));
 	key = sep_code_key(key, BPF_CORE_READ(inode, i_size));
-	return add_mtime(key, inode);
+	return sep_code_key(key, mtime_ns(inode));
 }
 
 __noinline int ranges_look_up(struct range_cache *cache, __u64 address,

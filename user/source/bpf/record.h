@@ -9,7 +9,8 @@
 struct walk_settings {
 	__u32 stack_size;	/* the most to copy */
 	__u32 has_target;	/* a CPU's own events are wanted only for tasks that have theirs */
-	__u32 can_cast;		/* there is bpf_rdonly_cast(); the loader sets this */
+	__u32 has_cgroup;	/* only the tasks in one cgroup are wanted */
+	__u32 can_cast;		/* there is bpf_rdonly_cast() */
 };
 
 /* Each CPU has one event to write to for each buffer that samples go to. */

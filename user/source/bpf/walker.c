@@ -4,6 +4,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
 #include <sys/epoll.h>
@@ -13,7 +14,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "base/util.h"
+#include "sys/cgroupfs.h"
 
 #define RELEASE(major, minor, patch) ((major) * 1000000U + (minor) * 1000U + (patch))
 
@@ -97,22 +98,39 @@ static struct bpf_map *find_map(const struct bpf_walker *walker, const char *nam
 	return bpf_object__find_map_by_name(walker->object, name);
 }
 
-static int load(struct bpf_walker *walker, struct walk_settings settings, unsigned int nr_cpus)
+static int set_cgroup(const struct bpf_walker *walker, const char *cgroup)
 {
+	char __autofree *path = concat(cgroup_mount(), cgroup, NULL);
+	int __autoclose folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return folder < 0 ? -1 : bpf_map_update_elem(bpf_map__fd(find_map(walker, "sep_cgroup")),
+						     &(uint32_t){ 0 }, &folder, BPF_ANY);
+}
+
+static int load(struct bpf_walker *walker, const struct bpf_walker_setup *setup)
+{
+	const struct walk_settings settings = {
+		.stack_size = setup->stack_size,
+		.has_target = setup->has_target,
+		.has_cgroup = !!setup->cgroup,
+		.can_cast = kernel_release() >= RELEASE(6, 2, 0),
+	};
+	size_t size = (size_t)(walker_object_end - walker_object);
+	unsigned int nr_outputs = setup->nr_cpus * NR_WALK_OUTPUTS;
+
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "sep");
 
-	settings.can_cast = kernel_release() >= RELEASE(6, 2, 0);
-	walker->object = bpf_object__open_mem(walker_object,
-					      (size_t)(walker_object_end - walker_object), &options);
+	walker->object = bpf_object__open_mem(walker_object, size, &options);
 	if (!walker->object ||
 	    bpf_map__set_initial_value(find_map(walker, ".rodata"), &settings, sizeof(settings)) ||
-	    bpf_map__set_max_entries(find_map(walker, "sep_walks"), nr_cpus) ||
-	    bpf_map__set_max_entries(find_map(walker, "sep_outputs"), nr_cpus * NR_WALK_OUTPUTS) ||
+	    bpf_map__set_max_entries(find_map(walker, "sep_walks"), setup->nr_cpus) ||
+	    bpf_map__set_max_entries(find_map(walker, "sep_outputs"), nr_outputs) ||
+	    bpf_map__set_autocreate(find_map(walker, "sep_cgroup"), settings.has_cgroup) ||
 	    bpf_object__load(walker->object))
 		return -1;
 	walker->program = bpf_program__fd(bpf_object__next_program(walker->object, NULL));
 	walker->outputs = bpf_map__fd(find_map(walker, "sep_outputs"));
-	return 0;
+	return setup->cgroup ? set_cgroup(walker, setup->cgroup) : 0;
 }
 
 static int ignore_wakeup(void *context, void *data, size_t size)
@@ -142,8 +160,7 @@ static int map_shared(struct bpf_walker *walker, int epoll)
 			 &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
 }
 
-struct bpf_walker *bpf_walker_open(const struct walk_settings *settings, unsigned int nr_cpus,
-				   int epoll, char **reason)
+struct bpf_walker *bpf_walker_open(const struct bpf_walker_setup *setup, char **reason)
 {
 	struct bpf_walker *walker;
 	const char *obstacle;
@@ -156,7 +173,7 @@ struct bpf_walker *bpf_walker_open(const struct walk_settings *settings, unsigne
 		return NULL;
 	}
 	walker = xcalloc(1, sizeof(*walker));
-	if (!load(walker, *settings, nr_cpus) && !map_shared(walker, epoll))
+	if (!load(walker, setup) && !map_shared(walker, setup->epoll))
 		return walker;
 	*reason = xasprintf("the BPF walker could not be loaded: %s", strerror(errno));
 	bpf_walker_close(walker);

@@ -3,6 +3,7 @@
 #ifndef SEP_SOURCE_BPF_WALKER_H
 #define SEP_SOURCE_BPF_WALKER_H
 
+#include "base/util.h"
 #include "source/bpf/record.h"
 
 struct bpf_walker {
@@ -12,9 +13,16 @@ struct bpf_walker {
 	int program, outputs;
 };
 
-/* A miss wakes @epoll. NULL on failure, and @reason is then set to a phrase that is to be freed. */
-struct bpf_walker *bpf_walker_open(const struct walk_settings *settings, unsigned int nr_cpus,
-				   int epoll, char **reason);
+struct bpf_walker_setup {
+	uint32_t stack_size;
+	bool has_target;	/* threads have events of their own */
+	const char *cgroup;	/* walk only in this one; or NULL */
+	unsigned int nr_cpus;
+	int epoll;		/* a miss wakes it */
+};
+
+/* NULL on failure, and @reason is then set to a phrase that is to be freed. */
+struct bpf_walker *bpf_walker_open(const struct bpf_walker_setup *setup, char **reason);
 void bpf_walker_close(struct bpf_walker *walker);
 
 /* These two return -1 and set errno on failure. @fd is a perf event. */

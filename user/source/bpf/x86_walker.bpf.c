@@ -38,7 +38,7 @@ struct sep_walk_env {
 	struct range_cache ranges;
 	__u8 windows[NR_WINDOWS][WINDOW_SIZE] __attribute__((aligned(64)));
 	struct sep_rule_cache rules;
-	/* The verifier sees that an offset is below RECORD_ROOM, and that a size is at most a page. */
+	/* The verifier knows that an offset is below RECORD_ROOM, and a size at most a page. */
 	union {
 		struct walk_record record;
 		__u8 bytes[RECORD_ROOM + PAGE_SIZE];
@@ -66,6 +66,13 @@ struct {
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, sizeof(__u32));
 } sep_outputs SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+	__uint(max_entries, 1);
+} sep_cgroup SEC(".maps");
 
 /* Writing to it wakes the collector. */
 struct {
@@ -144,6 +151,7 @@ static long take_steps(__u32 index, struct sep_walk_env **context)
 {
 	struct sep_walk_env *env = *context;
 
+	(void)index;
 #pragma nounroll
 	for (int i = 0; i < STEPS_A_CALL; i++) {
 		__u64 *frame = &env->record.words[env->record.nr_frames++ % SEP_MAX_FRAMES];
@@ -192,6 +200,7 @@ static long copy_page(__u32 index, struct sep_walk_env **context)
 	__u64 from = env->copy.from, size = PAGE_SIZE - from % PAGE_SIZE;
 	long failed;
 
+	(void)index;
 	if (size > env->copy.end - from)
 		size = env->copy.end - from;
 	barrier_var(size);
@@ -313,8 +322,9 @@ static __always_inline __u32 most_to_copy(const struct perf_event *event)
 		return settings.stack_size;
 	room = data.size - (data.head - data.tail);
 	if (room >= data.size / 2)
-		return settings.stack_size;
-	most = room > data.size / 4 ? (room - data.size / 4) / 32 : 0;
+		most = data.size / 4;
+	else
+		most = room > data.size / 4 ? (room - data.size / 4) / 32 : 0;
 	return most < settings.stack_size ? most : settings.stack_size;
 }
 
@@ -377,18 +387,19 @@ int sep_walk(struct bpf_perf_event_data *context)
 
 	if (!env)
 		return 1;
-	if (settings.has_target && !READ_FIELD(event, hw.target)) {
-		if (!has_events(task))
-			return 1;
+	if (settings.has_target && !READ_FIELD(event, hw.target))
 		output = WALK_OUTPUT_MIXED;
-	}
+	/* The collector would drop these samples, and so never learn from their misses. */
+	if ((output == WALK_OUTPUT_MIXED && !has_events(task)) ||
+	    (settings.has_cgroup && !bpf_current_task_under_cgroup(&sep_cgroup, 0)))
+		return 1;
 	env->record = (struct walk_record){
 		.nr_dropped = count_dropped(env->last_samples, task, event,
-					    output == WALK_OUTPUT_MIXED),
+					    output == WALK_OUTPUT_MIXED || settings.has_cgroup),
 	};
 	if (find_user_registers(&env->regs, task, READ_FIELD(sample, regs)))
 		size = add_stack(env, event);
-	else if (!env->record.nr_dropped)
+	else if (!task->pid && !env->record.nr_dropped)
 		return 1;
 	size -= sizeof(env->record.size);
 	barrier_var(size);

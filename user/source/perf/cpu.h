@@ -48,9 +48,6 @@ static inline bool perf_counter_carries_walks(const struct perf_counter *counter
 	return counter->event == COUNTER_WALKS || counter->event == COUNTER_MIXED_WALKS;
 }
 
-/* What there is of the user stack of a buffer's next sample. */
-enum perf_walk_state { WALK_NONE, WALK_HELD, WALK_LOST };
-
 struct perf_cpu {
 	const struct perf_plan *plan;
 	struct perf_tasks *tasks;
@@ -93,7 +90,7 @@ struct perf_cpu {
 	union record_space *scratch;		/* for perf_buffer_record(); all CPUs share it */
 	union record_space *off_cpu;		/* an off-CPU sample, until its switch is seen */
 	union record_space *walk;		/* a user stack, until its sample is seen */
-	enum perf_walk_state walks[NR_BUFFERS];
+	bool has_walk[NR_BUFFERS];		/* @walk is for that buffer's next sample */
 
 	struct record_list injected;		/* records that the source has made itself */
 	size_t nr_delivered;			/* words of those */

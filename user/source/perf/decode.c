@@ -317,7 +317,9 @@ void perf_sample_convert(const struct perf_sample *theirs, const struct perf_lay
 	fields = find_fields(theirs, layout->sample_type);
 	if (fields.chain)
 		add_chain(sample, fields.chain, layout);
-	if (walk)
+	if (layout->walked && !walk)
+		sample->head.flags |= SEP_SAMPLE_CUT;
+	else if (layout->walked)
 		add_walked_frames(sample, walk);
 	if (layout->calls && fields.branches)
 		add_calls(sample, fields.branches, layout);
@@ -332,7 +334,7 @@ void perf_sample_convert(const struct perf_sample *theirs, const struct perf_lay
 		add_branches(sample, fields.branches);
 	if (fields.regs)
 		add_stack(sample, &fields);
-	else if (sample->head.flags & SEP_SAMPLE_STACK)
+	else if (walk && sample->head.flags & SEP_SAMPLE_STACK)
 		add_rest_of_walk(sample, walk);
 }
 

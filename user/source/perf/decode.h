@@ -20,7 +20,7 @@ union record_space {
 	struct sep_map map;
 	struct sep_code code;
 	struct walk_record walk;
-	/* No record of perf's is larger, and ours add a kernel call chain and little else to one. */
+	/* No record of perf's is larger, and ours add little but a kernel call chain to one. */
 	char room[UINT16_MAX + 4096];
 };
 
@@ -62,7 +62,7 @@ bool perf_record_convert(const struct perf_event_header *record, union record_sp
 /* A PERF_RECORD_SWITCH or its CPU_WIDE form: a RUN record, or the head of an off-CPU sample. */
 struct sep_record perf_record_switch(const struct perf_event_header *record);
 
-/* The sample's event is left to the caller. @walk is its user stack, or NULL. */
+/* The sample's event is left to the caller. @walk is NULL if its user stack was lost. */
 void perf_sample_convert(const struct perf_sample *theirs, const struct perf_layout *layout,
 			 const struct walk_record *walk, union record_space *out);
 

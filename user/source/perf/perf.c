@@ -340,14 +340,16 @@ static int open_with_largest_buffers(struct driverless *self, struct error *err)
 
 static void open_walker(struct driverless *self, const struct request *request, bool of_threads)
 {
-	const struct walk_settings settings = {
+	struct source *source = &self->source;
+	const struct bpf_walker_setup setup = {
 		.stack_size = MIN(request->stack_size, PERF_MAX_STACK),
 		.has_target = of_threads,
+		.cgroup = of_threads ? NULL : request->cgroup,
+		.nr_cpus = source->nr_streams,
+		.epoll = source->fd,
 	};
-	struct source *source = &self->source;
 
-	self->walker = bpf_walker_open(&settings, source->nr_streams, source->fd,
-				       &source->copy_reason);
+	self->walker = bpf_walker_open(&setup, &source->copy_reason);
 	source->rules = self->walker ? self->walker->rules : NULL;
 }
 
@@ -363,7 +365,7 @@ static void make_plan(struct driverless *self, const struct request *request,
 	cpumask_read(&present, "present");
 	for_each_cpu(cpu, &present)
 		source->nr_streams = cpu + 1;
-	if (request_may_walk(request) && !request->counting)
+	if (request_may_walk(request) && !request->counting && !source->copy_reason)
 		open_walker(self, request, of_threads);
 	perf_plan_make(&self->plan, request, &source->events, rights, self->walker);
 	self->plan.epoll = source->fd;
@@ -390,6 +392,8 @@ static void make_plan(struct driverless *self, const struct request *request,
 static int open_events(struct driverless *self, const struct request *request,
 		       const struct perf_rights *rights, struct error *err)
 {
+	if (self->source.fd < 0)
+		return perf_explain(self->source.events.events[0].name, err);
 	make_plan(self, request, rights);
 	self->raised_priority = !request->counting && priority_raise();
 	if (self->plan.of_threads && perf_target_init(&self->target, request, err))
@@ -447,9 +451,8 @@ static void notice_limits(struct driverless *self, const struct request *request
 			      "perf may not know tasks' cgroups here, so a move into or out of one can be seen up to half a second late. The driver sees it at once.");
 }
 
-/* Samples the targets, or without any as much of the system as the rights allow. */
-static struct source *open_source(const struct engine *engine, struct selection *sel,
-				  const struct event_list *events, struct error *err)
+static struct driverless *new_source(const struct engine *engine, const struct selection *sel,
+				     const struct event_list *events)
 {
 	const struct request *request = sel->request;
 	struct driverless *self = xcalloc(1, sizeof(*self));
@@ -467,8 +470,30 @@ static struct source *open_source(const struct engine *engine, struct selection 
 		.has_false_exits = true,
 		.watched_cgroup = request->cgroup,
 	};
-	if (source->fd < 0 ? perf_explain(events->events[0].name, err) :
-			     open_events(self, request, &sel->rights, err)) {
+	return self;
+}
+
+/* Samples the targets, or without any as much of the system as the rights allow. */
+static struct source *open_source(const struct engine *engine, struct selection *sel,
+				  const struct event_list *events, struct error *err)
+{
+	const struct request *request = sel->request;
+	struct driverless *self = new_source(engine, sel, events);
+	int failed = open_events(self, request, &sel->rights, err);
+	struct source *source;
+
+	/* The walker needs more descriptors and rights than a copy does. */
+	if (failed && self->walker) {
+		char *reason = xasprintf("perf's events could not be opened for the BPF walker: %s",
+					 strerror(errno));
+
+		source_close(&self->source);
+		self = new_source(engine, sel, events);
+		self->source.copy_reason = reason;
+		failed = open_events(self, request, &sel->rights, err);
+	}
+	source = &self->source;
+	if (failed) {
 		for_each_perf_cpu(pcpu, &self->cpus)
 			sel->blamed |= pcpu->refused;
 		source_close(source);

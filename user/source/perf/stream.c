@@ -164,9 +164,8 @@ static const struct sep_record *convert_wake(struct perf_cpu *pcpu,
 	       head : NULL;
 }
 
-static const struct sep_record *convert_sample(struct perf_cpu *pcpu, int event,
-					       const struct perf_sample *sample,
-					       enum perf_walk_state state)
+static const struct sep_record *convert_sample(struct perf_cpu *pcpu, enum perf_buffer_kind kind,
+					       int event, const struct perf_sample *sample)
 {
 	const struct perf_plan *plan = pcpu->plan;
 	union record_space *space = event == plan->wait_event ? pcpu->off_cpu : pcpu->space;
@@ -177,12 +176,8 @@ static const struct sep_record *convert_sample(struct perf_cpu *pcpu, int event,
 		pcpu->totals.row.foreign_samples += event != plan->wait_event;
 		return NULL;
 	}
-	if (!plan->layouts[event].walked)
-		state = WALK_NONE;
 	perf_sample_convert(sample, &plan->layouts[event],
-			    state == WALK_HELD ? &pcpu->walk->walk : NULL, space);
-	if (state == WALK_LOST && sample->pid)
-		space->head.flags |= SEP_SAMPLE_CUT;
+			    pcpu->has_walk[kind] ? &pcpu->walk->walk : NULL, space);
 	space->sample.event = (uint16_t)event;
 	return space == pcpu->off_cpu ? NULL : &space->head;
 }
@@ -273,10 +268,10 @@ static void track_walk(struct perf_cpu *pcpu, enum perf_buffer_kind kind,
 
 	if (counter && perf_counter_carries_walks(counter)) {
 		memcpy(pcpu->walk, walk, sizeof(walk->size) + walk->size);
-		pcpu->walks[kind] = WALK_HELD;
+		pcpu->has_walk[kind] = true;
 	} else if (!counter ||
 		   (counter->event >= 0 && pcpu->plan->layouts[counter->event].walked)) {
-		pcpu->walks[kind] = WALK_NONE;
+		pcpu->has_walk[kind] = false;
 	}
 }
 
@@ -294,7 +289,7 @@ static bool report_dropped(struct perf_cpu *pcpu, enum perf_buffer_kind kind, in
 {
 	if (event < 0 || !pcpu->plan->layouts[event].walked)
 		return false;
-	if (pcpu->walks[kind] == WALK_HELD && pcpu->walk->walk.nr_dropped) {
+	if (pcpu->has_walk[kind] && pcpu->walk->walk.nr_dropped) {
 		if (can_tell_dropped(&pcpu->plan->events->events[event].spec))
 			pcpu->dropped[event] += pcpu->walk->walk.nr_dropped;
 		pcpu->walk->walk.nr_dropped = 0;
@@ -335,11 +330,11 @@ static const struct sep_record *take_record(struct perf_cpu *pcpu, enum perf_buf
 			return &pcpu->space->head;
 		if (counter && !perf_counter_carries_walks(counter) &&
 		    take_sample(pcpu, kind, counter->event, wanted))
-			converted = convert_sample(pcpu, counter->event, sample, pcpu->walks[kind]);
+			converted = convert_sample(pcpu, kind, counter->event, sample);
 		track_walk(pcpu, kind, counter, sample);
 	} else {
 		if (record->type == PERF_RECORD_LOST)
-			pcpu->walks[kind] = WALK_LOST;
+			pcpu->has_walk[kind] = false;
 		converted = convert_other(pcpu, kind, record);
 	}
 	perf_buffer_advance(buffer, size);
