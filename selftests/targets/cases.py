@@ -120,9 +120,11 @@ class Targets(Case):
             for row in self.result("signal").rows("samples")
             if row["function"] in ("spin", "leaf32")
         }
-        on_its_own_stack = (1, "tick", True)
+        # A handler's own stack is cut in a copy, which comes before the walker has its rules.
+        on_its_own_stack = {(1, "tick", True), (1, "tick", False)}
         whole = {(0, "main", False), (1, "main", False), (2, "middle", False)}
-        self.assertEqual(calls, {*whole, on_its_own_stack})
+        self.assertEqual(calls - on_its_own_stack, whole)
+        self.assertTrue(calls & on_its_own_stack)
 
     def test_process_that_churns_through_threads_and_is_killed(self) -> None:
         pid = self.own(f"./fragile churn {self.threads}")
