@@ -65,6 +65,8 @@ static size_t unwind_from_several(struct rule_uploader *uploader, struct process
 		rules_upload(uploader, process, &(struct finished_stack){
 			&(struct sep_miss){ ip, ip + CODE }, unwinder->entries.items,
 			unwinder->entries.count, SEP_ARRIVAL_EXACT, whole });
+		unwind_copy_and_chain(unwinder, process, copy, copy->regs, SEP_NR_REGS, NR_WORDS);
+		unwind_rest(unwinder, process, copy, i % 2, NR_WORDS);
 		unwind_ends_chain(unwinder, process, entry);
 		copy->regs[SEP_REG_IP] += copy->regs[SEP_REG_AX] % 64;
 	}

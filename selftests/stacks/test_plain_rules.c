@@ -95,7 +95,7 @@ static void compare_file(struct sep_walk_env *env, const char *path)
 
 		for (uint64_t at = segment->p_offset & -(uint64_t)RULE_BLOCK_SIZE; at < end;
 		     at += RULE_BLOCK_SIZE)
-			for (size_t i = x86_derive_block(table, fd, at, &block); i--;)
+			for (size_t i = x86_derive_block(table, fd, at, false, &block); i--;)
 				compare_rule(env, &block.rules[i]);
 	}
 	unwind_table_close(table);

@@ -206,19 +206,22 @@ FIXTURE_VARIANT(steps) {
 	const char *program;
 	bool jumps;
 	unsigned long most_cut;
+	bool infers_blocks;
 };
 
-FIXTURE_VARIANT_ADD(steps, lazily_bound) { "unframed", false, 0 };
-FIXTURE_VARIANT_ADD(steps, stubs_without_rules) { "unframed-lld", false, 0 };
-FIXTURE_VARIANT_ADD(steps, without_an_index) { "unframed-static", false, 0 };
-FIXTURE_VARIANT_ADD(steps, compressed_debug_frame) { "unframed-debug-frame", false, 0 };
-FIXTURE_VARIANT_ADD(steps, of_32_bits) { "unframed32", false, 0 };
-FIXTURE_VARIANT_ADD(steps, exceptions_and_jumps) { "thrower", true, 0 };
-FIXTURE_VARIANT_ADD(steps, checked_jumps) { "thrower-static", true, 0 };
-FIXTURE_VARIANT_ADD(steps, exceptions_by_llvm) { "thrower-llvm", true, 0 };
+FIXTURE_VARIANT_ADD(steps, lazily_bound) { "unframed", false, 0, false };
+FIXTURE_VARIANT_ADD(steps, stubs_without_rules) { "unframed-lld", false, 0, false };
+FIXTURE_VARIANT_ADD(steps, without_an_index) { "unframed-static", false, 0, false };
+FIXTURE_VARIANT_ADD(steps, compressed_debug_frame) { "unframed-debug-frame", false, 0, false };
+FIXTURE_VARIANT_ADD(steps, of_32_bits) { "unframed32", false, 0, false };
+FIXTURE_VARIANT_ADD(steps, exceptions_and_jumps) { "thrower", true, 0, false };
+FIXTURE_VARIANT_ADD(steps, checked_jumps) { "thrower-static", true, 0, false };
+FIXTURE_VARIANT_ADD(steps, exceptions_by_llvm) { "thrower-llvm", true, 0, false };
 /* A few instructions of its vfork(), its _Exit() and its jump to the program have no rule. */
-FIXTURE_VARIANT_ADD(steps, musl) { "unframed-musl", false, 10 };
-FIXTURE_VARIANT_ADD(steps, static_musl) { "unframed-musl-static", false, 10 };
+FIXTURE_VARIANT_ADD(steps, musl) { "unframed-musl", false, 10, false };
+FIXTURE_VARIANT_ADD(steps, static_musl) { "unframed-musl-static", false, 10, false };
+FIXTURE_VARIANT_ADD(steps, musl_by_blocks) { "unframed-musl", false, 10, true };
+FIXTURE_VARIANT_ADD(steps, stubs_by_blocks) { "unframed-lld", false, 0, true };
 
 FIXTURE_SETUP(steps)
 {
@@ -230,6 +233,8 @@ FIXTURE_SETUP(steps)
 	machine_init(&stepper->tasks, stepper->writer, &local_host);
 	resolver_init(&stepper->resolver, &stepper->tasks, NULL);
 	unwinder_init(&stepper->unwinder, &stepper->resolver);
+	if (variant->infers_blocks)
+		unwind_cache_infer_blocks(&stepper->unwinder.rules);
 }
 
 FIXTURE_TEARDOWN(steps)

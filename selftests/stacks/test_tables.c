@@ -161,7 +161,7 @@ static void compare_block(const struct unwind_table *table, int fd, uint64_t sta
 	static struct rule_block block;
 	struct unwind_rule alone;
 
-	x86_derive_block(table, fd, start, &block);
+	x86_derive_block(table, fd, start, false, &block);
 	for (uint64_t offset = start; offset < start + RULE_BLOCK_SIZE; offset++) {
 		for (int question = 0; question < NR_QUESTIONS; question++) {
 			unsigned int number = rule_block_number(block.numbers, offset, question);
@@ -211,6 +211,32 @@ TEST_F_TIMEOUT(blocks, answer_as_single_addresses_do, 300)
 	close(fd);
 }
 
+/* test_steps checks that such rules are right. */
+TEST(blocks_can_cover_code_without_tables)
+{
+	int fd = open(built("unframed-musl-static"), O_RDONLY | O_CLOEXEC);
+	size_t inferred[2] = {};
+	static struct rule_block block;
+	struct unwind_table *table;
+	struct image image;
+
+	ASSERT_TRUE(image_open(&image, fd));
+	table = unwind_table_open(image.elf);
+	for (int infers = 0; infers < 2; infers++) {
+		x86_derive_block(table, fd, 2 * (uint64_t)RULE_BLOCK_SIZE, infers, &block);
+		for (uint64_t at = 0; at < RULE_BLOCK_SIZE; at++) {
+			unsigned int number = rule_block_number(block.numbers, at, ASK_EXACT);
+
+			inferred[infers] += number && block.rules[number - 1].kind == RULE_INFERRED;
+		}
+	}
+	EXPECT_EQ(inferred[false], 0);
+	EXPECT_GT(inferred[true], RULE_BLOCK_SIZE * 9 / 10);
+	unwind_table_close(table);
+	image_close(&image);
+	close(fd);
+}
+
 /* Its words and registers point into itself, as often as not. */
 static struct sep_user_stack *random_stack(unsigned int *seed)
 {
@@ -250,7 +276,7 @@ static unsigned int exercise(int fd, const GElf_Phdr *text, unsigned int *seed)
 		found += rule.kind == RULE_TABLE;
 	}
 	if (table)
-		x86_derive_block(table, fd, text->p_offset & -RULE_BLOCK_SIZE,
+		x86_derive_block(table, fd, text->p_offset & -RULE_BLOCK_SIZE, true,
 				 &(struct rule_block){});
 	unwind_table_close(table);
 	free(copy);

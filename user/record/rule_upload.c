@@ -38,6 +38,7 @@ void rule_uploader_init(struct rule_uploader *uploader, struct unwinder *unwinde
 	if (!table || !table->shared)
 		return;
 	uploader->table = table;
+	unwind_cache_infer_blocks(&unwinder->rules);
 	uploader->page = xmalloc(sizeof(*uploader->page));
 	rowcache_init(&uploader->leaves);
 }

@@ -35,6 +35,13 @@ void unwind_cache_init(struct unwind_cache *cache, struct dsos *dsos)
 	rowcache_init(&cache->addresses);
 }
 
+void unwind_cache_infer_blocks(struct unwind_cache *cache)
+{
+	struct unwind_child *child = cache->server.context;
+
+	child->infers = true;
+}
+
 static void forget_rules(struct unwind_cache *cache)
 {
 	rowcache_free(&cache->addresses);

@@ -37,6 +37,9 @@ struct unwind_cache {
 void unwind_cache_init(struct unwind_cache *cache, struct dsos *dsos);
 void unwind_cache_free(struct unwind_cache *cache);
 
+/* Before the first use: blocks are to answer for code without tables too, as a walker needs. */
+void unwind_cache_infer_blocks(struct unwind_cache *cache);
+
 /* Call this before each sample, with its time. */
 void unwind_cache_renew(struct unwind_cache *cache, uint64_t time);
 

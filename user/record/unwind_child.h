@@ -23,6 +23,7 @@ struct unwind_child {
 
 	ARRAY(struct child_module) modules;	/* by row */
 	size_t table_size;
+	bool infers;			/* whole blocks of rules, for code without tables */
 };
 
 /* As the serve() of a struct sandbox_server. @fd is the module's file, or -1. */

@@ -76,7 +76,7 @@ enum rule_question {
 #define RULE_BLOCK_RULES	0x7f
 #define RULE_BLOCK_CALL		0x80	/* in a number: a call instruction ends with this byte */
 
-/* The rules for an aligned block of a file, as far as its tables alone decide them. */
+/* The rules for an aligned block of a file, but for those of special code. */
 struct rule_block {
 	uint8_t numbers[RULE_BLOCK_SIZE];	/* for each byte, 1 + an index of @rules, or 0 */
 	struct unwind_rule rules[RULE_BLOCK_RULES];

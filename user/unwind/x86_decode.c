@@ -234,17 +234,24 @@ static bool may_load_stack(const uint8_t *bytes, uint8_t prefix)
 		 strchr(OPCODES_STORE, bytes[0])));
 }
 
+bool x86_may_switch_stack(struct x86_code *code, uint64_t start, size_t size)
+{
+	const uint8_t *bytes = fetch(code, start, size + 1);
+
+	for (size_t at = code->word == 8; bytes && at < size; at++) {
+		if (may_load_stack(bytes + at, code->word == 8 ? bytes[at - 1] : REX_W))
+			return true;
+	}
+	return false;
+}
+
 /* Most functions have no such bytes, and need not be decoded. */
 bool x86_ever_switches_stack(struct x86_code *code, uint64_t start, uint64_t size)
 {
 	size_t most = MIN(size - 1, MAX_SWITCH_SIZE);
-	const uint8_t *bytes = fetch(code, start, most + 1);
 
-	for (size_t at = code->word == 8; bytes && at < most; at++) {
-		if (may_load_stack(bytes + at, code->word == 8 ? bytes[at - 1] : REX_W))
-			return x86_count_switches(code, start, start + most);
-	}
-	return false;
+	return x86_may_switch_stack(code, start, most) &&
+	       x86_count_switches(code, start, start + most);
 }
 
 bool x86_never_returns(struct x86_code *code, uint64_t start, uint64_t size)

@@ -14,6 +14,7 @@ struct x86_code {
 	const GElf_Phdr *segment;
 	unsigned int word;
 	unsigned int decoded;
+	struct x86_effect *effects;	/* a cache of X86_CACHED_EFFECTS, or NULL */
 	uint64_t window_start;
 	size_t window_size;
 	uint8_t window[RULE_BLOCK_SIZE + 32];
@@ -48,6 +49,8 @@ bool x86_loads_stack(const struct x86_instruction *instruction);
 /* How many do so between @start and @address, and whether one does anywhere in a function. */
 unsigned int x86_count_switches(struct x86_code *code, uint64_t start, uint64_t address);
 bool x86_ever_switches_stack(struct x86_code *code, uint64_t start, uint64_t size);
+/* A quick look at the bytes: false if no instruction that starts in @size of them does. */
+bool x86_may_switch_stack(struct x86_code *code, uint64_t start, size_t size);
 bool x86_never_returns(struct x86_code *code, uint64_t start, uint64_t size);
 
 #endif

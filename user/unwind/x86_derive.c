@@ -4,11 +4,15 @@
 #include <dwarf.h>
 #include <sys/param.h>
 
+#include "unwind/x86_effect.h"
 #include "unwind/x86_go.h"
 #include "unwind/x86_infer.h"
 #include "unwind/x86_linux.h"
 #include "unwind/x86_longjmp.h"
 
+#define LEAD_IN		64	/* bytes in which decoding falls into step with the instructions */
+#define LEAST_GAP	64	/* a smaller one is padding, as a rule */
+#define MAX_BLOCK_STEPS	1000000
 #define PLT_ENTRY_SIZE	16
 #define PLT_PUSHED_AT	6	/* the index of the literal in plt_cfa[] */
 
@@ -163,6 +167,8 @@ struct block_builder {
 	size_t nr_rules;
 	uint64_t address;		/* that the block's first byte would have */
 	struct cfi_function function;
+	uint64_t gap_start, gap_end;	/* the part of the block at hand that no table covers */
+	bool infers;
 	bool scanned, switches;		/* whether @function loads the stack pointer, once known */
 };
 
@@ -230,6 +236,61 @@ static void add_rule(void *context, struct unwind_rule *rule, uint64_t start, ui
 	}
 }
 
+/* Gives the bytes from @start up to @end the rule at @address, unless that is a special one. */
+static void add_inferred(struct block_builder *builder, uint64_t address,
+			 enum rule_question question, uint64_t start, uint64_t end)
+{
+	struct unwind_rule rule = {};
+
+	start = MAX(start, builder->gap_start);
+	end = MIN(end, builder->gap_end);
+	if (start >= end)
+		return;
+	derive_uncovered(builder->table, builder->code, address, question, &rule);
+	rule.flags &= RULE_FRAMED | RULE_SWITCHES;
+	if (rule.kind == RULE_INFERRED || rule.kind == RULE_NONE)
+		add_range(builder, &rule, start, end);
+}
+
+/*
+ * Infers the rules for a gap between tables. The instructions that do nothing to the frame share
+ * that of the next one that does, or branches. Those around a switch of stacks are left out, and so
+ * is the byte after a system call, since their rules are special. Decoding goes from @first to at
+ * most @limit, which may lie outside the block.
+ */
+static void add_gap(struct block_builder *builder, uint64_t first, uint64_t limit)
+{
+	uint64_t run = first, last = first;
+	bool left_out = false;
+
+	while (run < builder->gap_end && last < limit && builder->code->decoded < MAX_BLOCK_STEPS) {
+		struct x86_effect effect = x86_effect_at(builder->code, last, NULL);
+		uint64_t end = last + MAX(effect.length, 1);
+		bool is_call = effect.kind == EFFECT_CALL;
+
+		if (effect.kind == EFFECT_NONE || effect.kind == EFFECT_PADDING) {
+			last = end;
+			continue;
+		}
+		if (effect.kind && effect.kind != EFFECT_TRAP && effect.kind != EFFECT_SWITCH &&
+		    !left_out)
+			add_inferred(builder, last, ASK_EXACT, run, end - is_call);
+		if (is_call)
+			add_inferred(builder, end - 1, ASK_RETURN, end - 1, end);
+		left_out = effect.kind == EFFECT_SWITCH;
+		last = end;
+		run = end + (effect.kind == EFFECT_SYSCALL);
+	}
+}
+
+/* A gap that begins with the block may have begun earlier, and in the middle of an instruction. */
+static uint64_t lead_in(const struct block_builder *builder)
+{
+	uint64_t room = builder->gap_start - builder->code->segment->p_vaddr;
+
+	return builder->gap_start == builder->address ? MIN(room, LEAD_IN) : 0;
+}
+
 /* Leaves out every function whose rules x86_derive_rule() might overrule. */
 static void add_functions(struct block_builder *builder, uint64_t address, uint64_t left)
 {
@@ -248,13 +309,20 @@ static void add_functions(struct block_builder *builder, uint64_t address, uint6
 		builder->scanned = false;
 		if (cfi && !x86_jump_may_mislead_function(table, builder->code, function))
 			cfi_each_rule(cfi, function, address, address + size, add_rule, builder);
+		if (cfi || !builder->infers || size < LEAST_GAP)
+			continue;
+		if (!builder->code->effects)
+			builder->code->effects = xcalloc(X86_CACHED_EFFECTS, sizeof(struct x86_effect));
+		builder->gap_start = address;
+		builder->gap_end = address + size;
+		add_gap(builder, address - lead_in(builder), address + size + (size == left) * LEAD_IN);
 	}
 }
 
-size_t x86_derive_block(const struct unwind_table *table, int fd, uint64_t offset,
+size_t x86_derive_block(const struct unwind_table *table, int fd, uint64_t offset, bool infers,
 			struct rule_block *block)
 {
-	struct block_builder builder = { .table = table, .block = block };
+	struct block_builder builder = { .table = table, .block = block, .infers = infers };
 
 	memset(block->numbers, 0, sizeof(block->numbers));
 	array_for_each(segment, &table->segments) {
@@ -270,6 +338,7 @@ size_t x86_derive_block(const struct unwind_table *table, int fd, uint64_t offse
 		builder.code = &code;
 		add_functions(&builder, address, size);
 		x86_mark_calls(&code, address, size, table->has_libc, block->numbers + skipped);
+		free(code.effects);
 	}
 	return builder.nr_rules;
 }

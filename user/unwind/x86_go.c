@@ -5,12 +5,15 @@
  */
 #include "unwind/x86_go.h"
 
+#include "unwind/x86_effect.h"
 #include "unwind/x86_frame.h"
 #include "unwind/x86_infer.h"
 #include "unwind/x86_longjmp.h"
 
 #define MAX_AHEAD	48	/* instructions */
-#define SWITCH_DISTANCE	16	/* bytes from the switch in mcall() or morestack() to its call */
+/* Bytes from the switch to the call: in morestack(), which seems to return, and in clone(). */
+#define NEAR_SWITCH	16
+#define FAR_SWITCH	96
 #define FRAME_SIZE	16	/* a return address and a frame pointer */
 
 /* C compilers count a 64-bit frame's offsets in units of 8, and Go's linker in units of 4. */
@@ -46,23 +49,20 @@ void x86_go_add_frame(struct x86_code *code, uint64_t address, struct unwind_rul
 /* Whether the code from @address on loads the stack pointer, and then returns. */
 static bool switches_back(struct x86_code *code, uint64_t address)
 {
-	struct x86_instruction instruction;
 	bool loaded = false;
 
-	for (int i = 0; i < MAX_AHEAD && x86_decode(code, address, &instruction); i++) {
-		ZydisInstructionCategory category = instruction.head.meta.category;
+	for (int i = 0; i < MAX_AHEAD; i++) {
+		struct x86_effect effect = x86_effect_at(code, address, NULL);
 
-		address += instruction.head.length;
-		loaded |= x86_loads_stack(&instruction);
-		if (category == ZYDIS_CATEGORY_RET)
+		if (effect.kind == EFFECT_RETURN)
 			return loaded;
-		if (category == ZYDIS_CATEGORY_INTERRUPT)
+		if (effect.kind == EFFECT_INVALID || effect.kind == EFFECT_TRAP ||
+		    effect.kind == EFFECT_INDIRECT_JUMP)
 			break;
-		if (category != ZYDIS_CATEGORY_UNCOND_BR)
-			continue;
-		if (instruction.operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
-			break;
-		address += instruction.operands[0].imm.value.u;
+		loaded |= effect.kind == EFFECT_SWITCH;
+		address += effect.length;
+		if (effect.kind == EFFECT_JUMP)
+			address += (uint64_t)(int64_t)effect.distance;
 	}
 	return false;
 }
@@ -101,11 +101,30 @@ void x86_go_follow_switch(struct x86_code *code, uint64_t start, uint64_t addres
 		end_stack(after_call, rule);
 }
 
-/* Where the instructions start is not known, so each byte is tried. */
-static bool has_just_switched(struct x86_code *code, uint64_t address)
+/* Whether a switch at @start is the last before @address, and in the same function. */
+static bool switches_at(struct x86_code *code, uint64_t start, uint64_t address)
 {
-	for (uint64_t start = address - SWITCH_DISTANCE; start != address; start++) {
-		if (x86_count_switches(code, start, address))
+	struct x86_effect effect = x86_effect_at(code, start, NULL);
+
+	if (effect.kind != EFFECT_SWITCH || start + effect.length > address)
+		return false;
+	for (uint64_t at = start + effect.length; at < address; at += effect.length) {
+		effect = x86_effect_at(code, at, NULL);
+		if (effect.kind == EFFECT_INVALID || effect.kind == EFFECT_TRAP ||
+		    effect.kind == EFFECT_RETURN || effect.kind == EFFECT_INDIRECT_JUMP ||
+		    effect.kind == EFFECT_SWITCH)
+			return false;
+	}
+	return true;
+}
+
+/* Where the instructions start is not known, so each byte is tried. */
+static bool has_switched(struct x86_code *code, uint64_t address, size_t distance)
+{
+	if (!x86_may_switch_stack(code, address - distance, distance))
+		return false;
+	for (uint64_t start = address - distance; start != address; start++) {
+		if (switches_at(code, start, address))
 			return true;
 	}
 	return false;
@@ -119,7 +138,7 @@ void x86_go_infer_rule(struct x86_code *code, uint64_t address, bool after_call,
 		lead_back(code, rule);
 	else if (!after_call && x86_jump_is_ahead(code, address))
 		rule_reset(rule, RULE_UNREADABLE);
-	else if (has_just_switched(code, address))
+	else if (has_switched(code, address, rule->kind == RULE_INFERRED ? NEAR_SWITCH : FAR_SWITCH))
 		end_stack(after_call, rule);
 	else if (rule->kind == RULE_INFERRED && rule->registers[0].kind == REGISTER_AT_OFFSET &&
 		 rule->registers[0].value == -FRAME_SIZE)

@@ -136,12 +136,10 @@ static bool search_from(struct search *search, uint64_t start, uint64_t address,
 	return reached && shown;
 }
 
-static bool may_end_function(const struct x86_instruction *instruction)
+static bool may_end_function(enum x86_effect_kind kind)
 {
-	ZydisInstructionCategory category = instruction->head.meta.category;
-
-	return category == ZYDIS_CATEGORY_RET || category == ZYDIS_CATEGORY_UNCOND_BR ||
-	       category == ZYDIS_CATEGORY_CALL || x86_is_trap(instruction);
+	return kind == EFFECT_RETURN || kind == EFFECT_JUMP || kind == EFFECT_INDIRECT_JUMP ||
+	       kind == EFFECT_CALL || kind == EFFECT_TRAP;
 }
 
 /*
@@ -151,23 +149,23 @@ static bool may_end_function(const struct x86_instruction *instruction)
 static size_t find_starts(struct x86_code *code, uint64_t address, uint64_t starts[MAX_STARTS])
 {
 	uint64_t room = address - code->segment->p_vaddr;
-	struct x86_instruction instruction;
 	bool ended = room <= MAX_FUNCTION_SIZE;
 	size_t count = 0;
 
 	for (uint64_t back = MIN(room, MAX_FUNCTION_SIZE); back <= MAX_FUNCTION_SIZE;) {
+		struct x86_effect effect = x86_effect_at(code, address - back, NULL);
+
 		/* Sections are padded with zeroes. */
-		if ((ended && x86_has_bytes(code, address - back, "", 1)) ||
-		    !x86_decode(code, address - back, &instruction)) {
+		if (!effect.kind || (ended && x86_has_bytes(code, address - back, "", 1))) {
 			back--;
 			continue;
 		}
-		if (instruction.head.mnemonic != ZYDIS_MNEMONIC_NOP) {
+		if (effect.kind != EFFECT_PADDING) {
 			if (ended)
 				starts[count++ % MAX_STARTS] = address - back;
-			ended = may_end_function(&instruction);
+			ended = may_end_function(effect.kind);
 		}
-		back -= instruction.head.length;
+		back -= effect.length;
 	}
 	return count;
 }

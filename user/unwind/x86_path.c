@@ -148,59 +148,74 @@ static bool is_lazy_binding(struct x86_code *code, uint64_t address)
 	       push.operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY;
 }
 
-enum outcome x86_path_step(struct search *search, struct path *path)
+static enum outcome leave(struct search *search, struct path *path,
+			  const struct x86_instruction *jump)
+{
+	const ZydisDecodedOperand *target = jump->operands;
+
+	if (target->type == ZYDIS_OPERAND_TYPE_MEMORY && target->mem.index)
+		return LOST;
+	if (is_lazy_binding(search->code, path->address - jump->head.length))
+		path->sp = plus(path->sp, 2 * (int64_t)search->code->word);
+	path->by_register = target->type == ZYDIS_OPERAND_TYPE_REGISTER;
+	return LEAVES;
+}
+
+static enum outcome change_frame(const struct search *search, struct path *path,
+				 const struct x86_instruction *instruction)
 {
 	int64_t word = search->code->word;
-	struct x86_instruction instruction;
-	const ZydisDecodedOperand *first = instruction.operands;
-	bool just_called = path->just_called;
 
-	if (search->code->decoded >= search->last_step ||
-	    !x86_decode(search->code, path->address, &instruction))
-		return LOST;
-	path->address += instruction.head.length;
-	path->just_called = false;
-	switch (instruction.head.meta.category) {
-	case ZYDIS_CATEGORY_RET:
-		return RETURNS;
-	case ZYDIS_CATEGORY_CALL:
-		if (!path->after_call)
-			path->at_call = path->sp;
-		path->after_call = true;
-		path->just_called = true;
-		branch(search, path, path->address);
-		return CALLS;
-	case ZYDIS_CATEGORY_COND_BR:
-	case ZYDIS_CATEGORY_UNCOND_BR:
-		if (first->type == ZYDIS_OPERAND_TYPE_MEMORY && first->mem.index)
-			return LOST;
-		if (first->type != ZYDIS_OPERAND_TYPE_IMMEDIATE) {
-			if (is_lazy_binding(search->code, path->address - instruction.head.length))
-				path->sp = plus(path->sp, 2 * word);
-			path->by_register = first->type == ZYDIS_OPERAND_TYPE_REGISTER;
-			return LEAVES;
-		}
-		branch(search, path, path->address + first->imm.value.u);
-		return instruction.head.meta.category == ZYDIS_CATEGORY_COND_BR ? GOES_ON : LOST;
-	case ZYDIS_CATEGORY_NOP:
-	case ZYDIS_CATEGORY_WIDENOP:
-		/* Padding may end a function, but compilers align loops with it too. */
-		return (search->compiled ? just_called : path->after_call) ? LOST : GOES_ON;
-	default:
-		break;
-	}
-	if (x86_is_trap(&instruction))
-		return LOST;
-	if (!search->compiled && is_prologue(path, &instruction, word)) {
+	if (!search->compiled && is_prologue(path, instruction, word)) {
 		path->sp = plus(path->sp, word);
 		return path->after_call ? LOST : RETURNS;
 	}
-	compute(path, &instruction, word);
+	compute(path, instruction, word);
 	/* Compilers pop the arguments of one call and push those of the next. */
 	path->popped &= !search->compiled;
 	/* After alloca(), the frame pointer will bring the stack pointer back. */
 	return path->sp.kind == TERM_SUM || (search->compiled && path->bp.kind == TERM_SUM) ?
 	       GOES_ON : LOST;
+}
+
+enum outcome x86_path_step(struct search *search, struct path *path)
+{
+	bool just_called = path->just_called;
+	struct x86_instruction instruction;
+	struct x86_effect effect;
+
+	if (search->code->decoded >= search->last_step)
+		return LOST;
+	effect = x86_effect_at(search->code, path->address, &instruction);
+	path->address += effect.length;
+	path->just_called = effect.kind == EFFECT_CALL;
+	switch (effect.kind) {
+	case EFFECT_NONE:
+	case EFFECT_SYSCALL:
+		return GOES_ON;
+	case EFFECT_PADDING:
+		/* Padding may end a function, but compilers align loops with it too. */
+		return (search->compiled ? just_called : path->after_call) ? LOST : GOES_ON;
+	case EFFECT_RETURN:
+		return RETURNS;
+	case EFFECT_CALL:
+		if (!path->after_call)
+			path->at_call = path->sp;
+		path->after_call = true;
+		branch(search, path, path->address);
+		return CALLS;
+	case EFFECT_BRANCH:
+	case EFFECT_JUMP:
+		branch(search, path, path->address + (uint64_t)(int64_t)effect.distance);
+		return effect.kind == EFFECT_BRANCH ? GOES_ON : LOST;
+	case EFFECT_INDIRECT_JUMP:
+		return leave(search, path, &instruction);
+	case EFFECT_FRAME:
+	case EFFECT_SWITCH:
+		return change_frame(search, path, &instruction);
+	default:
+		return LOST;
+	}
 }
 
 void x86_search_begin(struct search *search, uint64_t address, bool after_call)

@@ -3,7 +3,7 @@
 #ifndef SEP_UNWIND_X86_PATH_H
 #define SEP_UNWIND_X86_PATH_H
 
-#include "unwind/x86_decode.h"
+#include "unwind/x86_effect.h"
 
 #define MAX_COMPILED_BRANCHES 400
 
@@ -40,13 +40,6 @@ struct search {
 static inline bool is_first_bp(struct term term)
 {
 	return term.kind == TERM_SUM && term.base == SEP_REG_BP && !term.offset;
-}
-
-static inline bool x86_is_trap(const struct x86_instruction *instruction)
-{
-	return instruction->head.mnemonic == ZYDIS_MNEMONIC_INT3 ||
-	       instruction->head.mnemonic == ZYDIS_MNEMONIC_UD2 ||
-	       instruction->head.mnemonic == ZYDIS_MNEMONIC_HLT;
 }
 
 /* Sets the limits, which all the searches that follow share. */
