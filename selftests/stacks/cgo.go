@@ -27,7 +27,7 @@ var total int
 
 //go:noinline
 func leaf() {
-	for i := 0; i < 50000000; i++ {
+	for i := 0; i < 200000000; i++ {
 		total += i
 	}
 }

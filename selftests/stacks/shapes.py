@@ -86,7 +86,7 @@ def check_shapes(
 
 
 def check_walked(case: unittest.TestCase, recording: Recording, whole: dict[str, str]) -> None:
-    """The walker made each of these stacks of leaf(), and no other. Before that, copies may be cut."""
+    """leaf() has these stacks and no other, but for copies that were cut short."""
     found = {
         (" ".join(words), cut)
         for (words, cut), row in zip(_words(recording), recording.rows("samples"), strict=True)

@@ -188,12 +188,13 @@ class Runtimes(Case):
         """In Go 1.19 asmcgocall() has no frame, so its caller, cgocall(), is passed over."""
         to_main = r" main.main runtime.main runtime.goexit\S*$"
         from_c = r" \S+_Cfunc_c_middle runtime.asmcgocall\S* main._Cfunc_c_middle\S* main.foreign"
+        called_back = r" runtime.cgocallback\S* crosscall2 callback \S+"
         for flags in ("", "-s -w"):
             self.build_go("cgo", flags)
             recording = self.collect("-g", "--", "./cgo")
             for function, pattern in (
                 ("asmcgocall", from_c + to_main),
-                ("main.leaf", r" runtime.cgocallback\S* crosscall2 callback \S+" + from_c + to_main),
+                ("main.leaf", called_back + from_c + to_main),
                 ("nanotime1", r"nanotime1\S* (runtime.nanotime )?time.Since main.clock" + to_main),
             ):
                 self.assert_mostly(recording, function, pattern, learnt=True)

@@ -287,7 +287,7 @@ static noinline void foreign(void)
 
 static noinline void damaged(void)
 {
-	call_in_file("damaged.so", "\177ELF");
+	call_in_file("broken.so", "\177ELF");
 }
 
 static noinline void misdescribed(void)

@@ -153,7 +153,7 @@ static const struct unwind_rule *rule_of(const struct walk *walk, const struct w
 		       at->question);
 }
 
-/* A table is wrong, as that of assembly can be, if it leads to a word that is no address of code. */
+/* A table is wrong, as that of assembly can be, if it leads to no address of code. */
 static bool step_despite_table(const struct walk *walk, const struct walk_frame *at,
 			       struct walk_frame *caller)
 {
@@ -201,10 +201,16 @@ static bool has_no_caller(const struct walk_frame *at)
 	       (at->flags & RULE_SYSCALL && at->exact && x86_syscall_returned_zero(&at->frame));
 }
 
+static struct user_frame entry_of(const struct walk_frame *at)
+{
+	uint64_t address = at->frame.regs[SEP_REG_IP] - !at->exact;
+
+	return (struct user_frame){ address, at->mapping, at->exact };
+}
+
 static void add_entry(struct unwinder *unwinder, const struct walk_frame *at)
 {
-	unwinder->entries.items[unwinder->entries.count++] = (struct user_frame){
-		at->frame.regs[SEP_REG_IP] - !at->exact, at->mapping, at->exact };
+	unwinder->entries.items[unwinder->entries.count++] = entry_of(at);
 }
 
 /* The rule that was followed for @at, or NULL if there was none to follow. */
@@ -277,7 +283,8 @@ static bool follow_chain(const struct walk *walk, struct walk_frame at, size_t l
 	struct unwinder *unwinder = walk->unwinder;
 
 	for (size_t i = find_join(walk, &at); i < walk->nr_returns; i++) {
-		bool guessed = !at.is_generated && at.kind != RULE_TABLE && at.kind != RULE_INFERRED;
+		bool guessed = !at.is_generated && at.kind != RULE_TABLE &&
+			       at.kind != RULE_INFERRED;
 
 		at.frame.regs[SEP_REG_IP] = walk->returns[i];
 		if (unwinder->entries.count == limit ||
@@ -290,8 +297,7 @@ static bool follow_chain(const struct walk *walk, struct walk_frame at, size_t l
 		add_entry(unwinder, &at);
 		if (!keeps_chain(walk, &at))
 			return at.kind == RULE_OUTERMOST ||
-			       unwind_ends_chain(unwinder, walk->process,
-						 unwinder->entries.items[unwinder->entries.count - 1]);
+			       unwind_ends_chain(unwinder, walk->process, entry_of(&at));
 	}
 	return false;
 }

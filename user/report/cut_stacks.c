@@ -9,7 +9,10 @@
 #define NOTABLE		5
 #define NOTABLE_WITH_FP	50
 
-#define LARGER_THAN_COPY "Most are larger than the copy that was taken."
+#define LARGER_THAN_COPY	"Most are larger than the copy that was taken."
+#define USE_G			"Collect with -g instead of -stacks copy"
+#define STILL_LOADING \
+	"Stacks are copied only until sep has loaded their code's rules, so a longer collection has fewer such."
 
 static const char *const explanations[TB7_NR_CUT_CAUSES] = {
 	[TB7_CUT_SMALL_COPY] = LARGER_THAN_COPY,
@@ -55,10 +58,9 @@ static const char *remedy_for_copy(const struct profile *profile, enum tb7_cut_c
 	if (cause == TB7_CUT_SMALL_COPY || (cause == TB7_CUT_LARGE_COPY && !driverless))
 		return "Collect with a larger -stack-size.";
 	if (strcmp(run->stack_method, "copy") != 0)
-		return "Stacks are copied only until sep has loaded their code's rules, so a longer collection has fewer such.";
+		return STILL_LOADING;
 	if (!run->copy_reason[0])
-		return driverless ? "Collect with -g instead of -stacks copy, as root or through the driver." :
-				    "Collect with -g instead of -stacks copy.";
+		return driverless ? USE_G ", as root or through the driver." : USE_G ".";
 	return driverless ? "Collect through the driver, which needs no copy." : NULL;
 }
 
@@ -66,40 +68,40 @@ static const char *remedy_for_generated_code(const struct profile *profile)
 {
 	for (const struct runtime_ops *const *ops = runtime_table; *ops; ops++) {
 		array_for_each(module, &profile->modules) {
-			if ((*ops)->frame_pointer_hint && (*ops)->recognize(lbasename(module->path)))
+			if ((*ops)->frame_pointer_hint &&
+			    (*ops)->recognize(lbasename(module->path)))
 				return (*ops)->frame_pointer_hint;
 		}
 	}
 	return NULL;
 }
 
-static void warn_unwound(struct view *view, double percent)
+static char *explain(const struct profile *profile, enum tb7_cut_cause cause)
 {
-	enum tb7_cut_cause cause = commonest_cause(view->histogram);
 	const char *why = explanations[cause], *remedy = NULL, *reason = "";
 
 	if (cause == TB7_CUT_SMALL_COPY || cause == TB7_CUT_LARGE_COPY ||
 	    cause == TB7_CUT_NOT_COPIED) {
-		remedy = remedy_for_copy(view->profile, cause);
-		reason = view->profile->run.copy_reason;
+		remedy = remedy_for_copy(profile, cause);
+		reason = profile->run.copy_reason;
 	} else if (cause == TB7_CUT_GENERATED) {
-		remedy = remedy_for_generated_code(view->profile);
+		remedy = remedy_for_generated_code(profile);
 	}
-	view_warn(view, "cut_stacks",
-		  "%.0f%% of the stacks are cut short, so outer callers have too little time.%s%s%s%s%s%s%s",
-		  percent, why ? " " : "", why ?: "", remedy ? " " : "", remedy ?: "",
-		  *reason ? " They were copied because " : "", reason, *reason ? "." : "");
+	return concat(why ? " " : "", why ?: "", remedy ? " " : "", remedy ?: "",
+		      *reason ? " They were copied because " : NULL, reason, ".", NULL);
 }
 
-void warn_cut_stacks(struct view *view)
+char *cut_stacks_warning(const struct profile *profile, const struct histogram *histogram)
 {
-	double percent = histogram_percent(view->histogram->cut, view->histogram->stacks);
-	const char *stacks = view->profile->run.stacks;
+	double percent = histogram_percent(histogram->cut, histogram->stacks);
+	char __autofree *explanation = NULL;
 
-	if (!strcmp(stacks, "fp") && percent > NOTABLE_WITH_FP)
-		view_warn(view, "cut_stacks",
-			  "%.0f%% of the stacks are cut short, most likely in code without frame pointers, so outer callers have too little time. Collect with -g (-stacks dwarf).",
-			  percent);
-	else if (!strcmp(stacks, "dwarf") && percent > NOTABLE)
-		warn_unwound(view, percent);
+	if (!strcmp(profile->run.stacks, "fp") && percent > NOTABLE_WITH_FP)
+		return xasprintf("%.0f%% of the stacks are cut short, most likely in code without frame pointers, so outer callers have too little time. Collect with -g (-stacks dwarf).",
+				 percent);
+	if (strcmp(profile->run.stacks, "dwarf") != 0 || percent <= NOTABLE)
+		return NULL;
+	explanation = explain(profile, commonest_cause(histogram));
+	return xasprintf("%.0f%% of the stacks are cut short, so outer callers have too little time.%s",
+			 percent, explanation);
 }

@@ -3,8 +3,9 @@
 #ifndef SEP_REPORT_CUT_STACKS_H
 #define SEP_REPORT_CUT_STACKS_H
 
-#include "report/context.h"
+#include "profile/histogram.h"
 
-void warn_cut_stacks(struct view *view);
+/* NULL if too few are cut to be worth a warning. The caller frees it. */
+char *cut_stacks_warning(const struct profile *profile, const struct histogram *histogram);
 
 #endif

@@ -90,6 +90,14 @@ static void warn_kernel(struct view *view)
 			  "kernel functions have no names: an unfinished file gets them only on the machine that made it, before a reboot, from a user who may read the addresses in /proc/kallsyms.");
 }
 
+static void warn_cut(struct view *view)
+{
+	char __autofree *text = cut_stacks_warning(view->profile, view->histogram);
+
+	if (text)
+		view_warn(view, "cut_stacks", "%s", text);
+}
+
 static void warn_unnamed(struct view *view)
 {
 	size_t total, count = 0;
@@ -293,7 +301,7 @@ void warnings_find(struct view *view)
 	warn_incomplete(view);
 	warn_losses(view);
 	warn_kernel(view);
-	warn_cut_stacks(view);
+	warn_cut(view);
 	warn_unnamed(view);
 	warn_scripts(view);
 	warn_multiplexing(view);

@@ -46,7 +46,7 @@ enum rule_kind {
 #define RULE_RESUMES	(1U << 5)	/* V8 returns to this function's start */
 #define RULE_FROM_TABLE	(1U << 6)	/* ASK_GUESSED: a function with a table returns here */
 #define RULE_SWITCHES	(1U << 7)	/* its caller may be on another stack, above or below */
-#define RULE_FRAMED	(1U << 8)	/* at its calls BP points at the saved BP, as always in Go */
+#define RULE_FRAMED	(1U << 8)	/* at its calls BP points at the saved BP, as in Go */
 
 struct unwind_rule {
 	uint16_t kind, flags;

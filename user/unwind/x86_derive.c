@@ -258,7 +258,7 @@ static void add_inferred(struct block_builder *builder, uint64_t address,
  * is the byte after a system call, since their rules are special. Decoding goes from @first to at
  * most @limit, which may lie outside the block.
  */
-static void add_gap(struct block_builder *builder, uint64_t first, uint64_t limit)
+static void add_runs(struct block_builder *builder, uint64_t first, uint64_t limit)
 {
 	uint64_t run = first, last = first;
 	bool left_out = false;
@@ -268,6 +268,11 @@ static void add_gap(struct block_builder *builder, uint64_t first, uint64_t limi
 		uint64_t end = last + MAX(effect.length, 1);
 		bool is_call = effect.kind == EFFECT_CALL;
 
+		/* Sections are padded with zeroes. */
+		if (last == run && x86_has_bytes(builder->code, last, "", 1)) {
+			run = ++last;
+			continue;
+		}
 		if (effect.kind == EFFECT_NONE || effect.kind == EFFECT_PADDING) {
 			last = end;
 			continue;
@@ -283,12 +288,17 @@ static void add_gap(struct block_builder *builder, uint64_t first, uint64_t limi
 	}
 }
 
-/* A gap that begins with the block may have begun earlier, and in the middle of an instruction. */
-static uint64_t lead_in(const struct block_builder *builder)
+/* A gap may go on past either end of the block, and there in the middle of an instruction. */
+static void add_gap(struct block_builder *builder, uint64_t start, uint64_t end, bool ends_block)
 {
-	uint64_t room = builder->gap_start - builder->code->segment->p_vaddr;
+	struct x86_code *code = builder->code;
+	uint64_t room = start == builder->address ? start - code->segment->p_vaddr : 0;
 
-	return builder->gap_start == builder->address ? MIN(room, LEAD_IN) : 0;
+	if (!code->effects)
+		code->effects = xcalloc(X86_CACHED_EFFECTS, sizeof(*code->effects));
+	builder->gap_start = start;
+	builder->gap_end = end;
+	add_runs(builder, start - MIN(room, LEAD_IN), ends_block ? end + LEAD_IN : end);
 }
 
 /* Leaves out every function whose rules x86_derive_rule() might overrule. */
@@ -309,13 +319,8 @@ static void add_functions(struct block_builder *builder, uint64_t address, uint6
 		builder->scanned = false;
 		if (cfi && !x86_jump_may_mislead_function(table, builder->code, function))
 			cfi_each_rule(cfi, function, address, address + size, add_rule, builder);
-		if (cfi || !builder->infers || size < LEAST_GAP)
-			continue;
-		if (!builder->code->effects)
-			builder->code->effects = xcalloc(X86_CACHED_EFFECTS, sizeof(struct x86_effect));
-		builder->gap_start = address;
-		builder->gap_end = address + size;
-		add_gap(builder, address - lead_in(builder), address + size + (size == left) * LEAD_IN);
+		if (!cfi && builder->infers && size >= LEAST_GAP)
+			add_gap(builder, address, address + size, size == left);
 	}
 }
 

@@ -10,8 +10,8 @@
 void x86_derive_rule(const struct unwind_table *table, int fd, uint64_t offset,
 		     enum rule_question question, struct unwind_rule *rule);
 /*
- * The block at @offset, a multiple of its size. Returns the number of its rules. If it @infers, code
- * without tables gets rules too, which takes milliseconds.
+ * The block at @offset, a multiple of its size. Returns the number of its rules. If it @infers,
+ * code without tables gets rules too, which takes milliseconds.
  */
 size_t x86_derive_block(const struct unwind_table *table, int fd, uint64_t offset, bool infers,
 			struct rule_block *block);

@@ -58,7 +58,8 @@ static enum x86_effect_kind kind_of(const struct x86_instruction *instruction)
 struct x86_effect x86_effect_at(struct x86_code *code, uint64_t address,
 				struct x86_instruction *instruction)
 {
-	struct x86_effect *slot = code->effects ? &code->effects[address % X86_CACHED_EFFECTS] : NULL;
+	struct x86_effect *slot =
+		code->effects ? &code->effects[address % X86_CACHED_EFFECTS] : NULL;
 	struct x86_effect effect = { .address = address };
 	struct x86_instruction unwanted;
 

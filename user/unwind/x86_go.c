@@ -138,7 +138,8 @@ void x86_go_infer_rule(struct x86_code *code, uint64_t address, bool after_call,
 		lead_back(code, rule);
 	else if (!after_call && x86_jump_is_ahead(code, address))
 		rule_reset(rule, RULE_UNREADABLE);
-	else if (has_switched(code, address, rule->kind == RULE_INFERRED ? NEAR_SWITCH : FAR_SWITCH))
+	else if (has_switched(code, address,
+			      rule->kind == RULE_INFERRED ? NEAR_SWITCH : FAR_SWITCH))
 		end_stack(after_call, rule);
 	else if (rule->kind == RULE_INFERRED && rule->registers[0].kind == REGISTER_AT_OFFSET &&
 		 rule->registers[0].value == -FRAME_SIZE)

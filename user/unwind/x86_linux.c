@@ -68,8 +68,8 @@ bool x86_is_thread_start(struct x86_code *code, uint64_t address)
 	struct x86_instruction jump;
 
 	for (uint64_t at = address - MAX_THREAD_START; code->word == 8 && at != address + 1; at++) {
-		if (MATCHES(code, at - 6, "\x0f\x05\x85\xc0\x75") && MATCHES(code, at, "\x31\xed") &&
-		    x86_decode(code, at - 2, &jump))
+		if (MATCHES(code, at - 6, "\x0f\x05\x85\xc0\x75") &&
+		    MATCHES(code, at, "\x31\xed") && x86_decode(code, at - 2, &jump))
 			return (int64_t)(address - at) < jump.operands[0].imm.value.s;
 	}
 	return false;

@@ -58,7 +58,8 @@ static bool is_in_context(const struct unwind_rule *rule, unsigned int reg, int6
 
 static bool is_linux_signal_frame(const struct unwind_rule *rule)
 {
-	return offset_in(rule, &rule->cfa, REGISTER_IS_EXPRESSION, DWARF_SP, &load) ==
+	return rule->kind == RULE_TABLE &&
+	       offset_in(rule, &rule->cfa, REGISTER_IS_EXPRESSION, DWARF_SP, &load) ==
 	       CONTEXT(REG_RSP) &&
 	       (!rule_of(rule, SEP_REG_SP) || is_in_context(rule, SEP_REG_SP, CONTEXT(REG_RSP))) &&
 	       is_in_context(rule, SEP_REG_IP, CONTEXT(REG_RIP)) &&
@@ -105,16 +106,16 @@ static uint64_t plain_step(const struct unwind_rule *rule)
 
 uint64_t x86_plain_rule(const struct unwind_rule *rule)
 {
-	uint64_t plain;
+	uint64_t plain = 0;
 
 	if (rule->kind == RULE_OUTERMOST)
 		plain = SEP_RULE_OUTERMOST;
 	else if (rule->flags & RULE_SIGNAL)
-		plain = rule->kind == RULE_TABLE && is_linux_signal_frame(rule) ? SEP_RULE_SIGNAL : 0;
+		plain = is_linux_signal_frame(rule) ? SEP_RULE_SIGNAL : 0;
 	else if (rule->kind == RULE_NONE)
 		plain = SEP_RULE_POINTER;
-	else
-		plain = rule->kind == RULE_TABLE || rule->kind == RULE_INFERRED ? plain_step(rule) : 0;
+	else if (rule->kind == RULE_TABLE || rule->kind == RULE_INFERRED)
+		plain = plain_step(rule);
 	if (!plain)
 		return 0;
 	return plain | (rule->flags & (RULE_SIGNAL | RULE_RESUMES) ? SEP_RULE_EXACT : 0) |
