@@ -8,6 +8,9 @@
 /* A file that keeps missing is a large program: read ahead, by more for each few misses. */
 #define MISSES_PER_DOUBLING	4
 #define MAX_DOUBLINGS		4
+/* Where a copy is too small for the stack, each miss cuts one. */
+#define DEEP_READ_AHEAD		(8U << 20)
+#define MAX_READ_AHEAD_NS	(20 * NSEC_PER_MSEC)
 #define GENERATED_READ_AHEAD	(1U << 20)
 /* A mapping is known to hold trampolines only once a stack has passed through it. */
 #define LEAF_MISSES		8
@@ -119,12 +122,16 @@ static void window(const struct site *site, uint64_t size, uint64_t *start, uint
 static void upload_file_pages(struct rule_uploader *uploader, const struct site *site,
 			      uint64_t size)
 {
-	uint64_t at, end;
+	uint64_t at, end, deadline = monotonic_ns() + MAX_READ_AHEAD_NS;
 
-	for (window(site, size, &at, &end); at < end; at += SEP_RULE_PAGE)
-		if (!rule_table_has_page(uploader->table, at + site->to_code) &&
-		    make_page(uploader, site, at))
+	for (window(site, size, &at, &end); at < end; at += SEP_RULE_PAGE) {
+		if (rule_table_has_page(uploader->table, at + site->to_code))
+			continue;
+		if (make_page(uploader, site, at))
 			rule_table_set_page(uploader->table, at + site->to_code, uploader->page);
+		if (size > RULE_BLOCK_SIZE && monotonic_ns() > deadline)
+			break;
+	}
 }
 
 static uint64_t uploaded_rule(const struct rule_uploader *uploader, const struct site *site)
@@ -251,6 +258,7 @@ void rules_upload(struct rule_uploader *uploader, struct process *process,
 	const struct sep_miss *miss = stack->miss;
 	struct site missed = { process, maps_find(&process->maps, miss->address), miss->address,
 			       miss->code - miss->address, SEP_ARRIVAL_EXACT };
+	enum tb7_cut_cause cause = uploader->unwinder->cause;
 	uint64_t read_ahead = 0;
 	bool is_in_stack = false;
 
@@ -265,4 +273,7 @@ void rules_upload(struct rule_uploader *uploader, struct process *process,
 	upload_frames(uploader, &missed, stack);
 	if (read_ahead)
 		upload_file_pages(uploader, &missed, read_ahead);
+	if (read_ahead && !stack->whole &&
+	    (cause == TB7_CUT_SMALL_COPY || cause == TB7_CUT_LARGE_COPY))
+		upload_file_pages(uploader, &missed, DEEP_READ_AHEAD);
 }
