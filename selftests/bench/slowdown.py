@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from lab.guest import LabError
 from lib.bench_machines import ON_HOST, UNIT, Machine, count_whole, measure_each, verdict
+from lib.reports import Recording
 
 
 class Part(NamedTuple):
@@ -66,19 +67,17 @@ def under_perf(machine: Machine, part: Part, period: int, scope: str) -> tuple[i
     return took, int(re.findall(r"SAMPLE events: +(\d+)", stats)[0])
 
 
-def compare(machine: Machine, row: Row) -> tuple[int, int]:
+def compare(machine: Machine, row: Row) -> tuple[int, int, Recording]:
     part = PARTS[row.part]
     options = f"-engine {row.engine} {part.ours} -freq {part.frequency} {row.scope}"
     ours = elapsed(machine, f"sep -start -quiet -out r {options} -- {part.workload}")
     recording = machine.recording()
     summary = recording.summary
     cycles = summary["events"][0]
-    if row.part == "hotspots":
-        count_whole(recording, "spin", 35)
     theirs, samples = under_perf(machine, part, cycles["period"], row.scope)
     if summary["lost"] or summary["lost_tasks"] or cycles["samples"] < 0.9 * samples:
         raise LabError(f"{row.title}: sep lost records, or has fewer than perf's {samples} samples")
-    return ours, theirs
+    return ours, theirs, recording
 
 
 def bench(machine: Machine, parts: set[str]) -> None:
@@ -86,13 +85,16 @@ def bench(machine: Machine, parts: set[str]) -> None:
         if row.part not in parts:
             continue
         base = alone(machine, PARTS[row.part])
-        ours, theirs = (100 * (took - base) / base for took in compare(machine, row))
+        *times, recording = compare(machine, row)
+        ours, theirs = (100 * (took - base) / base for took in times)
         ratio = ours / theirs
         print(
             f"{machine.name:<6}{row.title:<22}{row.engine:<8}{ours:>6.2f}%{theirs:>6.2f}%"
             f"{ratio:>8.3f}   {verdict(ratio, row.target)}",
             flush=True,
         )
+        if row.part == "hotspots":
+            count_whole(recording, "spin", 35)
 
 
 def main() -> int:

@@ -30,11 +30,13 @@ static long long now(void)
 	return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
 
+/* An emulator runs a long loop many times faster than a short one. This has 100 instructions. */
 static void spin(long millions)
 {
-	long iterations = millions * 500000;
+	long iterations = millions * 10000, bits = 1;
 
-	__asm__ volatile("1: dec %0; jnz 1b" : "+r" (iterations));
+	__asm__ volatile("1: .rept 98; not %1; .endr; dec %0; jnz 1b"
+			 : "+r" (iterations), "+r" (bits) : : "cc");
 }
 
 static void map(int protection, int flags, int fd)
