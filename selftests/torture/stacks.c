@@ -209,7 +209,8 @@ static void run_cases(enum sep_engine engine, enum way way)
 	session.inspect = inspect;
 	session_open(&session);
 	table = way == RULES ? rules_map(&session) : NULL;
-	for (int left = CASES; left--;) {
+	/* Few cases have both a pointer into the kernel and a rule that follows it. */
+	for (int left = table ? 5 * CASES : CASES; left--;) {
 		for (size_t i = 0; table && i < LENGTH(missed); i++)
 			rules_invent(table, missed[i], PAGE);
 		random_stack();
