@@ -31,14 +31,16 @@ static void record_switch_out(struct sep_cpu *cpu, u16 flags, unsigned long ip, 
 	if (!sep_sample_begin(current, cpu, sample, event, flags, ip, now))
 		return;
 	sample->head.size = sizeof(*sample);
-	if (sep_sample_has_stack(cpu, event) && can_afford_stack(cpu, now))
+	if (sep_sample_has_stack(cpu, event) && can_afford_stack(cpu, now)) {
+		u64 began = sep_arch_cycles();
+
 		sample->head.size += sep_stack_add_request(cpu, sample, &request);
-	else if (sep_sample_has_stack(cpu, event))
+		sep_throttle_charge(this_cpu_ptr(&throttle), now, sep_sample_charge(cpu, began));
+	} else if (sep_sample_has_stack(cpu, event)) {
 		sample->head.flags |= SEP_SAMPLE_CUT;
+	}
 	sep_ring_write(&cpu->ring, &sample->head);
 	cpu->ring.control->counts[event]++;
-	sep_throttle_charge(this_cpu_ptr(&throttle), now, SEP_THROTTLE_ENTRY +
-			    min(ktime_get_mono_fast_ns() - now, cpu->max_charge));
 }
 
 /* Interrupts are off, and @prev is still the current task, in its own address space. */

@@ -6,7 +6,7 @@ from lib import ktap
 from lib.case import AS_ALICE, Case, until
 from lib.chance import Binomial, Periodic
 
-PROGRAMS = [ktap.WORKLOADS / name for name in ("ticker", "brief")]
+PROGRAMS = [ktap.WORKLOADS / name for name in ("ticker", "brief", "ping_pong")]
 ENGINES = ("direct", "shared", "timer")
 LOCAL_TIMER = "awk '/LOC:/ { print $3 }' /proc/interrupts"
 
@@ -87,6 +87,11 @@ class Shares(Case):
         options = "-engine direct -ec cycles:OS=YES:sa=20011"
         rows = self.collect(f"{options} -- ./ticker 100 0.05 sleep").rows("processes")
         self.assertEqual([row["comm"] for row in rows], ["ticker"])
+
+    def test_switches_without_a_stack_leave_its_budget_alone(self):
+        """A quarter of the time is for stacks, which here is enough for about half of them."""
+        recording = self.collect("-atype threading -no-auto-finalize -- ./ping_pong 150000 150")
+        self.assertLess(recording.report("summary", "-event", "wait")["cut_percent"], 75)
 
     def test_a_neighbour_costs_no_stacks_of_waits(self):
         self.spawn("sh -c 'yes | dd bs=1 | dd bs=1 of=/dev/null'")

@@ -248,14 +248,15 @@ static int read_request(const struct options *options, struct request *request, 
 
 int command_start(const struct options *options, struct error *err)
 {
-	struct request request;
+	/* Not on the stack: see collect_run(). */
+	struct request __autofree *request = xcalloc(1, sizeof(*request));
 	int result;
 
-	result = read_request(options, &request, err) ?: collect_run(&request, err);
-	freeargv(request.program);
-	free(request.cgroup);
-	free(request.attached.items);
-	free(request.awaited.items);
-	free(request.invocation);
+	result = read_request(options, request, err) ?: collect_run(request, err);
+	freeargv(request->program);
+	free(request->cgroup);
+	free(request->attached.items);
+	free(request->awaited.items);
+	free(request->invocation);
 	return result;
 }

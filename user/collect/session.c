@@ -450,32 +450,38 @@ static int finish_program(struct session *session, struct error *err)
 	return output_sync(&session->output, err) ?: launch_verdict(&session->launch, err);
 }
 
+/*
+ * The session is not on the stack. While the first rules are learnt, each sample of the collector
+ * or its child copies that stack, and large copies would fill the ring.
+ */
 int collect_run(const struct request *request, struct error *err)
 {
-	struct session session = { .request = request, .output.file.fd = -1 };
+	struct session __autofree *session = xcalloc(1, sizeof(*session));
 	int result;
 
+	session->request = request;
+	session->output.file.fd = -1;
 	for (int i = 0; i < NR_WATCHED; i++)
-		watch(&session, i, -1);
-	result = begin(&session, err);
+		watch(session, i, -1);
+	result = begin(session, err);
 	if (!result)
-		result = end(&session, collect(&session, err), err);
-	source_close(session.source);
-	if (result && session.launch.running)
+		result = end(session, collect(session, err), err);
+	source_close(session->source);
+	if (result && session->launch.running)
 		log_info("the collection has failed: %s", err->text);
 
-	if (!session.watched[WATCH_CLIENT].revents)
-		await_program(&session);
-	if (session.launch.ended)
-		report_orphans(&session);
-	if (!result && session.launch.pid && !session.cancelled)
-		result = finish_program(&session, err);
+	if (!session->watched[WATCH_CLIENT].revents)
+		await_program(session);
+	if (session->launch.ended)
+		report_orphans(session);
+	if (!result && session->launch.pid && !session->cancelled)
+		result = finish_program(session, err);
 
-	launch_close(&session.launch);
-	attach_watch_close(&session.attached);
-	free(session.orphans.items);
-	output_close(&session.output);
-	pipeline_free(&session.pipeline);
-	free(session.waiting.items);
+	launch_close(&session->launch);
+	attach_watch_close(&session->attached);
+	free(session->orphans.items);
+	output_close(&session->output);
+	pipeline_free(&session->pipeline);
+	free(session->waiting.items);
 	return result;
 }
