@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/cred.h>
 #include <linux/fs.h>
 #include <linux/mm.h>
 #include <linux/sched/mm.h>
@@ -76,9 +75,12 @@ static void work_in_task(struct work_struct *work)
 	struct mm_struct *mm = ranges->mm;
 
 	if (IS_ENABLED(CONFIG_PREEMPT_RT) && mmget_not_zero(mm)) {
-		mmap_read_lock(mm);
-		describe(mm, ranges->asked.address, ranges->asked.seed, &ranges->asked.answer);
-		mmap_read_unlock(mm);
+		/* A task can keep the lock for good. Without an answer, a later sample asks again. */
+		if (mmap_read_trylock(mm)) {
+			describe(mm, ranges->asked.address, ranges->asked.seed,
+				 &ranges->asked.answer);
+			mmap_read_unlock(mm);
+		}
 		mmput(mm);
 	}
 	mmdrop(mm);
@@ -128,13 +130,13 @@ static void look_up_now(struct sep_ranges *ranges, struct sep_space *space, u64 
  */
 static void look_up_later(struct sep_ranges *ranges, struct sep_space *space, u64 address, u64 seed)
 {
-	struct sep_space *asker = &ranges->spaces[ranges->asked.id % SEP_CACHED_SPACES];
+	struct sep_space *asker = &ranges->spaces[ranges->asked.state.id % SEP_CACHED_SPACES];
 
 	if (is_working(ranges))
 		return;
-	if (asker->id == ranges->asked.id && asker->generation == ranges->asked.generation)
+	if (sep_state_equals(&asker->state, &ranges->asked.state))
 		cache_range(asker, &ranges->asked.answer);
-	ranges->asked = (struct sep_range_query){ space->id, space->generation, address, seed };
+	ranges->asked = (struct sep_range_query){ space->state, address, seed };
 	if (!sep_space_find(space, address))
 		begin_work(ranges, current->mm);
 }
@@ -142,9 +144,7 @@ static void look_up_later(struct sep_ranges *ranges, struct sep_space *space, u6
 const struct sep_code_range *sep_ranges_look_up(struct sep_ranges *ranges, struct sep_space *space,
 						u64 address, u64 seed)
 {
-	const struct cred *cred = current_real_cred();
-
-	seed = sep_user_key(seed, __kuid_val(cred->uid), __kuid_val(cred->euid));
+	seed = sep_user_key(seed, space->state.uid, space->state.euid);
 	if (IS_ENABLED(CONFIG_PREEMPT_RT))
 		look_up_later(ranges, space, address, seed);
 	else

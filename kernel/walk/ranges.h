@@ -7,8 +7,10 @@
 #ifndef SEP_WALK_RANGES_H
 #define SEP_WALK_RANGES_H
 
+#include <linux/cred.h>
 #include <linux/irq_work.h>
 #include <linux/mm_types.h>
+#include <linux/sched.h>
 #include <linux/workqueue.h>
 
 #include "rules.h"
@@ -23,17 +25,22 @@ struct sep_generations {
 	atomic_t numbers[SEP_GENERATIONS];
 };
 
-struct sep_space {
+/* Cached ranges hold for as long as this stays the same. */
+struct sep_space_state {
 	u64 id;
 	u32 generation;
+	u32 uid, euid;
+};
+
+struct sep_space {
+	struct sep_space_state state;
 	u32 count;
 	u32 oldest;
 	struct sep_code_range ranges[SEP_CACHED_RANGES];
 };
 
 struct sep_range_query {
-	u64 id;
-	u32 generation;
+	struct sep_space_state state;
 	u64 address, seed;
 	struct sep_code_range answer;
 };
@@ -59,18 +66,27 @@ static inline void sep_generations_advance(struct sep_generations *generations,
 void sep_ranges_init(struct sep_ranges *ranges, const struct sep_generations *generations);
 void sep_ranges_destroy(struct sep_ranges *ranges);
 
-/* The cache for @mm, to be used until the end of this sample. */
-static __always_inline struct sep_space *sep_ranges_space(struct sep_ranges *ranges,
-							  const struct mm_struct *mm)
+static __always_inline bool sep_state_equals(const struct sep_space_state *a,
+					     const struct sep_space_state *b)
 {
-	u64 id = sep_arch_mm_id(mm);
-	u32 generation = atomic_read(&ranges->generations->numbers[id % SEP_GENERATIONS]);
+	return a->id == b->id && a->generation == b->generation && a->uid == b->uid &&
+	       a->euid == b->euid;
+}
+
+/* The cache for the current task, to be used until the end of this sample. */
+static __always_inline struct sep_space *sep_ranges_space(struct sep_ranges *ranges)
+{
+	const struct cred *cred = current_real_cred();
+	u64 id = sep_arch_mm_id(current->mm);
 	struct sep_space *space = &ranges->spaces[id % SEP_CACHED_SPACES];
+	const struct sep_space_state state = {
+		id, atomic_read(&ranges->generations->numbers[id % SEP_GENERATIONS]),
+		__kuid_val(cred->uid), __kuid_val(cred->euid)
+	};
 
 	ranges->has_lock = false;
-	if (unlikely(space->id != id || space->generation != generation)) {
-		space->id = id;
-		space->generation = generation;
+	if (unlikely(!sep_state_equals(&space->state, &state))) {
+		space->state = state;
 		space->count = 0;
 	}
 	return space;

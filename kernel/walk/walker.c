@@ -110,7 +110,7 @@ bool sep_walk_user(struct sep_cpu *cpu, struct pt_regs *regs, u64 **next, const 
 
 	/* Pairs with the collector's increment, so that no older rule is cached for this epoch. */
 	walker->epoch = smp_load_acquire(&walker->table->epoch);
-	walker->space = sep_ranges_space(&walker->ranges, current->mm);
+	walker->space = sep_ranges_space(&walker->ranges);
 	sep_walk_begin(&walk, walker->epoch, instruction_pointer(regs), user_stack_pointer(regs),
 		       frame_pointer(regs));
 	pagefault_disable();

@@ -200,9 +200,15 @@ static bool find_code(struct rule_uploader *uploader, struct site *site, const s
 	return code;
 }
 
-static uint64_t plain_rule(const struct unwind_rule *rule, bool ends_stack)
+/*
+ * That a stack ends at the entry point is believed only of the frame that missed: its code is this
+ * user's, and the copy reaches well beyond it.
+ */
+static uint64_t plain_rule(const struct unwind_rule *rule, bool ends_stack, bool has_missed)
 {
-	return rule->flags & RULE_ENTRY && ends_stack ? SEP_RULE_OUTERMOST : x86_plain_rule(rule);
+	if (rule->flags & RULE_ENTRY && rule->kind != RULE_OUTERMOST && ends_stack)
+		return has_missed ? SEP_RULE_OUTERMOST : 0;
+	return x86_plain_rule(rule);
 }
 
 static void upload_frames(struct rule_uploader *uploader, const struct site *missed,
@@ -219,7 +225,8 @@ static void upload_frames(struct rule_uploader *uploader, const struct site *mis
 		const struct unwind_rule *rule =
 			unwind_rule_at(uploader->unwinder, site.process, site.mapping, site.address,
 				       questions[arrival]);
-		uint64_t plain = rule ? plain_rule(rule, stack->whole && i + 1 == stack->count) : 0;
+		uint64_t plain = rule ? plain_rule(rule, stack->whole && i + 1 == stack->count,
+						   site.address == missed->address) : 0;
 		bool is_generated = !rule;
 
 		/* The unwinder may have come here in a way that the walker would not. */
