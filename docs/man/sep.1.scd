@@ -241,7 +241,8 @@ A period by *-freq* is the CPU's nominal speed divided by it, and does not chang
 	The driver's timer on each CPU. Its only event is cpu-clock.
 
 *driverless*
-	perf_event_open(2), as far as kernel.perf_event_paranoid allows.
+	perf_event_open(2), as far as kernel.perf_event_paranoid allows. If SEP_BPF_LOG is set
+	in the environment, libbpf says on stderr why the BPF program for stacks does not load.
 
 *auto* takes the first of these that works, and says on stderr and in the file which, and why
 not direct. With a target, *-top* or *-ring-buffer* it passes over direct. An engine or a

@@ -11,7 +11,9 @@
 
 #include "rules.h"
 
+#ifndef SEP_CACHED_RULES
 #define SEP_CACHED_RULES	4096
+#endif
 #define SEP_MAX_FRAME_SIZE	(16U << 20)
 /* In a struct ucontext. */
 #define SEP_CONTEXT_BP		120

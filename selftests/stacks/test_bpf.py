@@ -172,11 +172,13 @@ class Host(local.Case):
         least = bisect.bisect(
             range(4096),
             False,
-            key=lambda limit: not subprocess.run(
-                ["prlimit", f"--nofile={limit}", SEP, *words, "copy", "--", "true"],
-                cwd=self.folder,
-                capture_output=True,
-            ).returncode,
+            key=lambda limit: (
+                not subprocess.run(
+                    ["prlimit", f"--nofile={limit}", SEP, *words, "copy", "--", "true"],
+                    cwd=self.folder,
+                    capture_output=True,
+                ).returncode
+            ),
         )
         words = ("-cpu-mask", "0", "-g", "--", "true")
         summary = self.collect(*words, prefix=("prlimit", f"--nofile={least + 1}")).summary

@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+static uint32_t key;
 static char value[256 << 10];
 static union bpf_attr create, update;
 
@@ -15,7 +16,6 @@ int main(int argc, char **argv)
 {
 	long rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 0;
 	struct timespec used;
-	uint32_t key = 0;
 
 	create.map_type = BPF_MAP_TYPE_ARRAY;
 	create.key_size = sizeof(key);

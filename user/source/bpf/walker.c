@@ -19,7 +19,8 @@
 #define RELEASE(major, minor, patch) ((major) * 1000000U + (minor) * 1000U + (patch))
 
 /* From object.S. It is empty if there was no clang. */
-extern const char walker_object[], walker_object_end[];
+extern const char walker_object[];
+extern const size_t walker_object_size;
 
 /* Debian's 6.1 calls itself 6.1.0, and has its true release in the version. */
 static unsigned int kernel_release(void)
@@ -76,7 +77,7 @@ static const char *find_obstacle(void)
 	char lockdown[128];
 	int errnum;
 
-	if (walker_object_end - walker_object == 0)
+	if (!walker_object_size)
 		return "sep was built without clang";
 	if (release < RELEASE(6, 1, 0))
 		return "the BPF walker needs Linux 6.1";
@@ -115,12 +116,11 @@ static int load(struct bpf_walker *walker, const struct bpf_walker_setup *setup)
 		.has_cgroup = !!setup->cgroup,
 		.can_cast = kernel_release() >= RELEASE(6, 2, 0),
 	};
-	size_t size = (size_t)(walker_object_end - walker_object);
 	unsigned int nr_outputs = setup->nr_cpus * NR_WALK_OUTPUTS;
 
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "sep");
 
-	walker->object = bpf_object__open_mem(walker_object, size, &options);
+	walker->object = bpf_object__open_mem(walker_object, walker_object_size, &options);
 	if (!walker->object ||
 	    bpf_map__set_initial_value(find_map(walker, ".rodata"), &settings, sizeof(settings)) ||
 	    bpf_map__set_max_entries(find_map(walker, "sep_walks"), setup->nr_cpus) ||
