@@ -365,7 +365,6 @@ int main(int argc, char **argv)
 
 	if (argc < 3)
 		return 2;
-	high_stack = memset(room, 0, sizeof(room)) + sizeof(room);
 	iterations = strtoul(argv[1], NULL, 0);
 	for (int i = 2; i < argc; i++) {
 		size_t at = 0;
@@ -374,7 +373,9 @@ int main(int argc, char **argv)
 			if (!shapes[++at].name)
 				return 2;
 		}
+		high_stack = memset(room, 0, sizeof(room)) + sizeof(room);
 		shapes[at].run();
+		high_stack = NULL;
 	}
 	return 0;
 }
