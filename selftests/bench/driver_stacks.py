@@ -38,7 +38,8 @@ def compiler(driver: str, name: str, *source: str | Path) -> Workload:
     text = Path(f"{name}.i").absolute()
     call(driver, "-E", "-O2", "-w", *source, "-o", text)
     proper = Path(call(driver, f"-print-prog-name={name}").strip())
-    return Workload(f"./{name} -quiet -fpreprocessed -w -O2 -g {text.name}", [proper, text])
+    command = f"./{name} -quiet -fpreprocessed -w -O2 -g -o /dev/null {text.name}"
+    return Workload(command, [proper, text])
 
 
 def gcc() -> Workload:

@@ -10,13 +10,13 @@ from pathlib import Path
 from lab.host import call
 from tb7 import spec
 
-from .figures import check
 from .reports import Recording
 
 CUT = 2
 FILE, KERNEL, KERNEL_CODE = 1, 2, 7
 LEAST_WHOLE = 99.8
 MOST_COPIED = 2
+LEAST_SAMPLES = 1000  # after the first second
 
 Locate = Callable[[str], Path]  # where this machine has the file that was sampled at a path
 
@@ -87,5 +87,5 @@ def judge(name: str, data: bytes, file: spec.File, locate: Locate) -> bool:
         f"{summary['lost']} lost, {whole:.2f}% whole (target {LEAST_WHOLE}), "
         f"{copied:.2f}% copied after the first second (target under {MOST_COPIED})"
     )
-    check(later["samples"] >= 1000, f"{name}: too few samples after the first second")
-    return not summary["lost"] and whole >= LEAST_WHOLE and copied < MOST_COPIED
+    enough = later["samples"] >= LEAST_SAMPLES
+    return enough and not summary["lost"] and whole >= LEAST_WHOLE and copied < MOST_COPIED
