@@ -69,7 +69,8 @@ static int add_ring(struct sep_collection *col, unsigned int id)
 	cpu->stack_size = col->stack_size;
 	cpu->max_sample = sep_collection_max_sample(col);
 	cpu->max_charge = sep_throttle_max_charge(cpu->max_sample);
-	cpu->ns_per_cycle = div_u64((u64)NSEC_PER_MSEC << 16, sep_arch_cycles_khz() ?: USEC_PER_SEC);
+	cpu->ns_per_cycle = div_u64((u64)NSEC_PER_MSEC << 16,
+				    sep_arch_cycles_khz() ?: USEC_PER_SEC);
 	for (i = 0; i < col->nr_events; i++) {
 		sep_period_init(&cpu->events[i].period, &col->events[i]);
 		if (col->max_frames && !(col->events[i].flags & SEP_EVENT_NO_STACK))

@@ -189,7 +189,8 @@ static __always_inline __u64 *sep_walk_plain(struct sep_walk *walk, struct sep_w
 			if ((__u16)rule != SEP_RULE_SP && (__u16)rule != SEP_RULE_BP)
 				break;
 			cfa += (__u16)rule == SEP_RULE_SP ? sp : bp;
-			if (sep_rule_bp(rule) && !sep_walk_read(env, cfa + sep_rule_bp(rule), &saved_bp))
+			if (sep_rule_bp(rule) &&
+			    !sep_walk_read(env, cfa + sep_rule_bp(rule), &saved_bp))
 				break;
 		}
 		if (cfa <= sp || !sep_walk_read(env, cfa - 8, &caller))

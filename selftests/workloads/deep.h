@@ -15,17 +15,17 @@
 		__asm__ volatile("" : : "r" (locals));				\
 	}
 
-#define FIVE_LEVELS(name, callee)						\
-	LEVEL(name##_4, callee) LEVEL(name##_3, name##_4) LEVEL(name##_2, name##_3)	\
-	LEVEL(name##_1, name##_2) LEVEL(name, name##_1)
+#define CALL_LEAF(leaf, argument) ((leaf)(argument))
 
-#define CALL_LEAF(leaf, argument) (leaf)(argument)
-
-FIVE_LEVELS(deep_e, CALL_LEAF)
-FIVE_LEVELS(deep_d, deep_e)
-FIVE_LEVELS(deep_c, deep_d)
-FIVE_LEVELS(deep_b, deep_c)
-FIVE_LEVELS(deep_a, deep_b)
-FIVE_LEVELS(call_deep, deep_a)
+LEVEL(deep_29, CALL_LEAF) LEVEL(deep_28, deep_29) LEVEL(deep_27, deep_28)
+LEVEL(deep_26, deep_27) LEVEL(deep_25, deep_26) LEVEL(deep_24, deep_25)
+LEVEL(deep_23, deep_24) LEVEL(deep_22, deep_23) LEVEL(deep_21, deep_22)
+LEVEL(deep_20, deep_21) LEVEL(deep_19, deep_20) LEVEL(deep_18, deep_19)
+LEVEL(deep_17, deep_18) LEVEL(deep_16, deep_17) LEVEL(deep_15, deep_16)
+LEVEL(deep_14, deep_15) LEVEL(deep_13, deep_14) LEVEL(deep_12, deep_13)
+LEVEL(deep_11, deep_12) LEVEL(deep_10, deep_11) LEVEL(deep_9, deep_10)
+LEVEL(deep_8, deep_9) LEVEL(deep_7, deep_8) LEVEL(deep_6, deep_7)
+LEVEL(deep_5, deep_6) LEVEL(deep_4, deep_5) LEVEL(deep_3, deep_4)
+LEVEL(deep_2, deep_3) LEVEL(deep_1, deep_2) LEVEL(call_deep, deep_1)
 
 #endif
