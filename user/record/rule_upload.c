@@ -170,16 +170,38 @@ static void upload_generated(struct rule_uploader *uploader, const struct site *
 			rule_table_set_page(uploader->table, at + site->to_code, page);
 }
 
+static uint64_t rule_in_block(struct rule_uploader *uploader, const struct site *site)
+{
+	struct unwind_cache *cache = &uploader->unwinder->rules;
+	const struct cached_block *block = unwind_cache_block(cache, site->process, site->mapping,
+							      site->address);
+	unsigned int number;
+
+	if (!block)
+		return 0;
+	number = rule_block_number(block->numbers, site->address - site->mapping->bias,
+				   questions[site->arrival]);
+	return rule_for_page(unwind_cache_block_rule(cache, block, number));
+}
+
+static void replace_block(struct rule_uploader *uploader, const struct site *site)
+{
+	uint64_t at, end;
+
+	for (window(site, RULE_BLOCK_SIZE, &at, &end); at < end; at += SEP_RULE_PAGE)
+		if (make_page(uploader, site, at))
+			rule_table_set_page(uploader->table, at + site->to_code, uploader->page);
+}
+
 static void upload_in_file(struct rule_uploader *uploader, const struct site *site, uint64_t rule)
 {
 	uint64_t code = site->address + site->to_code;
 
 	if (!rule || uploaded_rule(uploader, site) == rule)
 		return;
-	/* A page with another rule was made for a mapping that had been replaced unnoticed. */
-	if (sep_rules_in_page(uploader->table->shared, code, site->arrival) &&
-	    make_page(uploader, site, site->address & -(uint64_t)SEP_RULE_PAGE))
-		rule_table_set_page(uploader->table, code, uploader->page);
+	/* The block has been inferred since, or a mapping had been replaced unnoticed. */
+	if (rule_table_has_page(uploader->table, code) && rule_in_block(uploader, site) == rule)
+		replace_block(uploader, site);
 	upload_file_pages(uploader, site, RULE_BLOCK_SIZE);
 	if (uploaded_rule(uploader, site) != rule)
 		rule_table_set_address(uploader->table, code, site->arrival, rule);

@@ -9,6 +9,8 @@
 
 #define MAX_DISTINCT	32768
 #define MAX_BLOCKS	8192
+/* Inferring a block costs as much as hundreds of single addresses. */
+#define MANY_LONE_ADDRESSES 16
 #define MAX_CREDIT	(4 * (int64_t)NSEC_PER_SEC)
 
 /* One address that the cache has missed. */
@@ -37,9 +39,7 @@ void unwind_cache_init(struct unwind_cache *cache, struct dsos *dsos)
 
 void unwind_cache_infer_blocks(struct unwind_cache *cache)
 {
-	struct unwind_child *child = cache->server.context;
-
-	child->infers = true;
+	cache->may_infer = true;
 }
 
 static void forget_rules(struct unwind_cache *cache)
@@ -60,7 +60,7 @@ void unwind_cache_free(struct unwind_cache *cache)
 	forget_rules(cache);
 	free(cache->distinct.items);
 	free(cache->blocks.items);
-	free(cache->states.items);
+	free(cache->modules.items);
 }
 
 /* However slow a file is to make rules from, half of the time is left for draining. */
@@ -84,12 +84,18 @@ static uint32_t share(struct unwind_cache *cache, const struct unwind_rule *rule
 	return number + 1;
 }
 
+static bool infers_blocks(const struct unwind_cache *cache, const struct miss *miss)
+{
+	return cache->may_infer &&
+	       cache->modules.items[miss->mapping->module].lone_addresses >= MANY_LONE_ADDRESSES;
+}
+
 /* The size of the child's reply, or 0. A file that has killed one child is not shown to another. */
 static size_t ask_child(struct unwind_cache *cache, const struct miss *miss, bool for_block)
 {
 	const struct mapping *mapping = miss->mapping;
 	struct unwind_child *child = cache->server.context;
-	enum module_state *state = &cache->states.items[mapping->module];
+	enum module_state *state = &cache->modules.items[mapping->module].state;
 	int held = dsos_held(cache->dsos, mapping->module), fd = held;
 	ssize_t size = -1;
 
@@ -100,7 +106,8 @@ static size_t ask_child(struct unwind_cache *cache, const struct miss *miss, boo
 		fd = dsos_open(cache->dsos, mapping->dso, binary_mapping_of(mapping, miss->pid));
 	child->request = (typeof(child->request)){
 		for_block ? miss->offset & -(uint64_t)RULE_BLOCK_SIZE : miss->offset,
-		mapping->dso->stamp, mapping->module, for_block ? NR_QUESTIONS : miss->question
+		mapping->dso->stamp, mapping->module, for_block ? NR_QUESTIONS : miss->question,
+		infers_blocks(cache, miss)
 	};
 	/* If the file has gone, the child may still have its tables, but cannot read its code. */
 	if (fd >= 0 || (*state == MODULE_SENT && !for_block)) {
@@ -113,36 +120,54 @@ static size_t ask_child(struct unwind_cache *cache, const struct miss *miss, boo
 	return (size_t)MAX(size, 0);
 }
 
-static const struct cached_block *get_block(struct unwind_cache *cache, const struct miss *miss)
+/* With @renews, a block that was made before its file's rules were inferred is made again. */
+static const struct cached_block *get_block(struct unwind_cache *cache, const struct miss *miss,
+					    bool renews)
 {
 	const struct rule_block *reply = cache->server.reply.iov_base;
 	uint64_t key = miss->offset / RULE_BLOCK_SIZE;
-	struct cached_block *block;
+	struct cached_block *block = NULL;
 	uint32_t number;
 	size_t size;
 
 	if (idmap_find(&cache->block_numbers, miss->mapping->module, key, &number))
-		return &cache->blocks.items[number];
+		block = &cache->blocks.items[number];
+	if (block && (!renews || block->inferred))
+		return block;
 	size = cache->credit < 0 ? 0 : ask_child(cache, miss, true);
 	if (size < RULE_BLOCK_SIZE)
-		return NULL;
-	idmap_get(&cache->block_numbers, miss->mapping->module, key);
-	block = array_push(&cache->blocks);
+		return block;
+	if (!block) {
+		idmap_get(&cache->block_numbers, miss->mapping->module, key);
+		block = array_push(&cache->blocks);
+	}
 	memcpy(block->numbers, reply->numbers, RULE_BLOCK_SIZE);
 	memset(block->rows, 0, sizeof(block->rows));
 	for (size_t i = 0; i < (size - RULE_BLOCK_SIZE) / sizeof(struct unwind_rule); i++)
 		block->rows[i + 1] = (uint16_t)share(cache, &reply->rules[i]);
+	block->inferred = infers_blocks(cache, miss);
 	return block;
+}
+
+static uint32_t row_in_block(struct unwind_cache *cache, const struct miss *miss, bool renews)
+{
+	const struct cached_block *block = get_block(cache, miss, renews);
+
+	return block ? block->rows[rule_block_number(block->numbers, miss->offset, miss->question)] :
+		       0;
 }
 
 /* 0 if there is no time left to ask the child. */
 static uint32_t find_row(struct unwind_cache *cache, const struct miss *miss)
 {
-	const struct cached_block *block = get_block(cache, miss);
-	uint32_t row = 0;
+	uint32_t row = row_in_block(cache, miss, false);
 
-	if (block)
-		row = block->rows[rule_block_number(block->numbers, miss->offset, miss->question)];
+	if (!row && miss->question == ASK_EXACT) {
+		if (infers_blocks(cache, miss))
+			row = row_in_block(cache, miss, true);
+		else
+			cache->modules.items[miss->mapping->module].lone_addresses++;
+	}
 	if (row || cache->credit < 0)
 		return row;
 	if (ask_child(cache, miss, false) != sizeof(struct unwind_rule))
@@ -156,8 +181,8 @@ static void make_room(struct unwind_cache *cache, const struct mapping *mapping)
 		forget_rules(cache);
 		rowcache_init(&cache->addresses);
 	}
-	while (cache->states.count <= mapping->module)
-		*array_push(&cache->states) = MODULE_UNSEEN;
+	while (cache->modules.count <= mapping->module)
+		*array_push(&cache->modules) = (struct cached_module){};
 }
 
 const struct cached_block *unwind_cache_block(struct unwind_cache *cache,
@@ -166,7 +191,7 @@ const struct cached_block *unwind_cache_block(struct unwind_cache *cache,
 {
 	make_room(cache, mapping);
 	return get_block(cache, &(struct miss){ process->pid, mapping, address - mapping->bias,
-						NR_QUESTIONS });
+						NR_QUESTIONS }, false);
 }
 
 const struct unwind_rule *unwind_cache_miss(struct unwind_cache *cache,

@@ -13,12 +13,16 @@
 #include "sys/sandbox.h"
 #include "unwind/rule.h"
 
-enum module_state { MODULE_UNSEEN, MODULE_SENT, MODULE_FATAL };
+struct cached_module {
+	enum module_state { MODULE_UNSEEN, MODULE_SENT, MODULE_FATAL } state;	/* in the child */
+	unsigned int lone_addresses;	/* that were sampled, and that no block answered for */
+};
 
 /* A struct rule_block whose rules have been checked and shared. */
 struct cached_block {
 	uint8_t numbers[RULE_BLOCK_SIZE];
 	uint16_t rows[RULE_BLOCK_RULES + 1];	/* by number; 0 where the child must be asked */
+	bool inferred;
 };
 
 struct unwind_cache {
@@ -27,17 +31,18 @@ struct unwind_cache {
 
 	ARRAY(struct unwind_rule) distinct;	/* by number in @hashes */
 	ARRAY(struct cached_block) blocks;	/* by number in @block_numbers */
-	ARRAY(enum module_state) states;	/* by module: what the child has made of its file */
+	ARRAY(struct cached_module) modules;	/* by row */
 	struct dsos *dsos;
 	struct sandbox_server server;
 	int64_t credit;			/* time left for opening files and asking the child */
 	uint64_t time;
+	bool may_infer;
 };
 
 void unwind_cache_init(struct unwind_cache *cache, struct dsos *dsos);
 void unwind_cache_free(struct unwind_cache *cache);
 
-/* Before the first use: blocks are to answer for code without tables too, as a walker needs. */
+/* For a walker: once a file's code without tables is sampled often, its blocks answer for that. */
 void unwind_cache_infer_blocks(struct unwind_cache *cache);
 
 /* Call this before each sample, with its time. */

@@ -99,8 +99,8 @@ size_t unwind_child_serve(void *context, int fd)
 		return sizeof(rule);
 	}
 	if (module.table) {
-		count = x86_derive_block(module.table, fd, child->request.offset, child->infers,
-					 block);
+		count = x86_derive_block(module.table, fd, child->request.offset,
+					 child->request.infers, block);
 	} else {
 		memset(block->numbers, RULE_BLOCK_CALL | 1, sizeof(block->numbers));
 		block->rules[0] = rule;

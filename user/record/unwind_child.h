@@ -15,6 +15,7 @@ struct unwind_child {
 		struct binary_stamp stamp;	/* that the file must have, unless its size is 0 */
 		uint32_t module;
 		uint32_t question;		/* or NR_QUESTIONS, for the block at @offset */
+		uint64_t infers;		/* that block's rules, for code without tables too */
 	} request;
 	union {
 		struct unwind_rule rule;
@@ -23,7 +24,6 @@ struct unwind_child {
 
 	ARRAY(struct child_module) modules;	/* by row */
 	size_t table_size;
-	bool infers;			/* whole blocks of rules, for code without tables */
 };
 
 /* As the serve() of a struct sandbox_server. @fd is the module's file, or -1. */
