@@ -55,8 +55,7 @@ static int do_info(struct file *file, union argument *arg)
 			     SEP_FEATURE_TASKS | SEP_FEATURE_TARGETS : 0) |
 			    (IS_ENABLED(CONFIG_TRACEPOINTS) && IS_ENABLED(CONFIG_CGROUPS) ?
 			     SEP_FEATURE_CGROUPS : 0) |
-			    (IS_ENABLED(CONFIG_KPROBES) ?
-			     SEP_FEATURE_MAPS | SEP_FEATURE_RULES : 0) |
+			    (IS_ENABLED(CONFIG_KPROBES) ? SEP_FEATURE_MAPS : 0) |
 			    (IS_ENABLED(CONFIG_KALLSYMS) ? SEP_FEATURE_SYMBOLS : 0),
 		.nr_cpu_ids = nr_cpu_ids,
 		.tsc_khz = sep_arch_cycles_khz(),

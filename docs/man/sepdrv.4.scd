@@ -83,8 +83,7 @@ Fills *struct sep_info*, whose first 48 bytes never change their meaning.
 	(CONFIG_KPROBES). SEP_FEATURE_SYMBOLS: SEP_IOC_SYMBOL (CONFIG_KALLSYMS).
 	SEP_FEATURE_CGROUPS: tasks' cgroups (CONFIG_CGROUPS, and tracepoints).
 	SEP_FEATURE_TARGETS: a collection can have a target (tracepoints).
-	SEP_FEATURE_SHARED: the shared engine. SEP_FEATURE_RULES: SEP_RESERVE_RULES
-	(kprobes).
+	SEP_FEATURE_SHARED: the shared engine.
 
 *nr_cpu_ids*, *tsc_khz*
 	One more than the highest possible CPU id, and the TSC's rate.

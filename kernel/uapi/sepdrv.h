@@ -15,7 +15,7 @@
 #include <linux/types.h>
 
 #define SEP_DEVICE_PATH		"/dev/sepdrv"
-#define SEP_ABI_VERSION		2
+#define SEP_ABI_VERSION		3
 
 #define SEP_MAX_EVENTS		32		/* one can be a clock, and one a switch */
 #define SEP_MAX_FRAMES		1024		/* kernel and user frames together */
@@ -72,7 +72,6 @@ struct sep_refusal {
 #define SEP_FEATURE_SYMBOLS	(1ULL << 3)	/* SEP_IOC_SYMBOL */
 #define SEP_FEATURE_CGROUPS	(1ULL << 4)	/* tasks' records have their cgroup */
 #define SEP_FEATURE_TARGETS	(1ULL << 5)	/* a collection can have a target */
-#define SEP_FEATURE_RULES	(1ULL << 6)	/* SEP_RESERVE_RULES */
 
 /* SEP_IOC_INFO. The first 48 bytes are the same in every version of the ABI. */
 struct sep_info {

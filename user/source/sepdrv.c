@@ -10,6 +10,7 @@
 #include "events/x86_platform.h"
 #include "source/engine.h"
 #include "sys/cgroupfs.h"
+#include "sys/priority.h"
 #include "sys/procfs.h"
 #include "sys/sepdrv.h"
 
@@ -32,6 +33,7 @@ struct driver {
 	uint32_t ring_span;
 	uint32_t tsc_khz;
 	uint32_t check_flags;
+	bool raised_priority;
 	struct ring rings[];
 };
 
@@ -208,6 +210,9 @@ static bool driver_symbol(void *data, struct sep_symbol *symbol)
 
 static void driver_release(struct source *source)
 {
+	if (driver_of(source)->raised_priority)
+		priority_restore();
+	driver_of(source)->raised_priority = false;
 	ioctl(source->fd, SEP_IOC_RELEASE);
 }
 
@@ -267,14 +272,6 @@ static int map_rules(struct driver *driver, const struct sep_reserve *arg, struc
 				 strerror(errno));
 	source->rules = rules;
 	return 0;
-}
-
-static const char *copy_reason(const struct sep_info *info, uint32_t state_flags)
-{
-	if (!(info->features & SEP_FEATURE_MAPS) || state_flags & SEP_STATE_NO_MAPS)
-		return "this kernel has no usable kprobes";
-	return info->features & SEP_FEATURE_RULES ? "the driver is short of memory" :
-						    "the loaded driver is an older one";
 }
 
 /* The events keep their numbers: their encodings for other cores come after them all. */
@@ -360,7 +357,7 @@ struct source *sepdrv_source_open(enum sep_engine engine, struct selection *sel,
 				  const struct event_list *events, struct error *err)
 {
 	const struct request *request = sel->request;
-	bool walks = request_may_walk(request) && sel->info.features & SEP_FEATURE_RULES;
+	bool walks = request_may_walk(request) && sel->info.features & SEP_FEATURE_MAPS;
 	struct sep_reserve arg = {
 		.engine = engine,
 		.flags = (request->ring_size ? 0 : SEP_RESERVE_FIT_RINGS) |
@@ -405,7 +402,11 @@ struct source *sepdrv_source_open(enum sep_engine engine, struct selection *sel,
 		return NULL;
 	}
 	if (request_may_walk(request) && !driver->source.rules)
-		driver->source.copy_reason = xstrdup(copy_reason(&sel->info, arg.state_flags));
+		driver->source.copy_reason = xstrdup(arg.state_flags & SEP_STATE_NO_MAPS ?
+						     "this kernel has no usable kprobes" :
+						     "the driver is short of memory");
+	/* Until the walker has the rules that it misses, copies fill the ring. */
+	driver->raised_priority = driver->source.rules && priority_raise();
 	for (unsigned int i = 0; i < events->count; i++)
 		if (platform_needs_load_leader(&events->events[i].spec))
 			source_notice(&driver->source, "no_data_source",
