@@ -361,7 +361,7 @@ struct sep_rule_table {
 	__u64 seed;		/* of the codes; to be set before sampling starts */
 	__u64 epoch;
 	__u64 reserved0[6];
-	__u64 wake;		/* if set, the next SEP_SAMPLE_MISS clears it and wakes the reader */
+	__u64 wake;		/* if set, the next sep_miss clears it and wakes the reader */
 	__u64 reserved1[503];
 	struct sep_rule_entry entries[SEP_RULE_ENTRIES];
 	__u64 rules[SEP_RULE_NUMBERS];

@@ -24,7 +24,7 @@ static u64 code_at_start(u64 seed, const struct vm_area_struct *vma)
 	const struct mm_struct *mm = vma->vm_mm;
 
 	if (vma->vm_file)
-		return file_key(seed, file_inode(vma->vm_file)) + ((u64)vma->vm_pgoff << PAGE_SHIFT);
+		return file_key(seed, file_inode(vma->vm_file)) + vma->vm_pgoff * PAGE_SIZE;
 	/* Address spaces of one size have the same vdso. */
 	if (vma->vm_ops && vma->vm_start == sep_arch_vdso(mm))
 		return sep_code_key(sep_code_key(seed, U64_MAX), mm->task_size);
@@ -75,7 +75,7 @@ static void work_in_task(struct work_struct *work)
 	struct mm_struct *mm = ranges->mm;
 
 	if (IS_ENABLED(CONFIG_PREEMPT_RT) && mmget_not_zero(mm)) {
-		/* A task can keep the lock for good. Without an answer, a later sample asks again. */
+		/* A task can keep the lock for good. A later sample will then ask again. */
 		if (mmap_read_trylock(mm)) {
 			describe(mm, ranges->asked.address, ranges->asked.seed,
 				 &ranges->asked.answer);

@@ -29,8 +29,9 @@ struct sep_walk_end {
 static inline u32 sep_copy_limit(struct sep_cpu *cpu)
 {
 	struct sep_ring *ring = &cpu->ring;
+	unsigned long ample = ring->nmi_room / 4 * 3;
 
-	if (!cpu->walkers || sep_ring_fits(ring, local_read(&ring->head), 0, ring->nmi_room / 4 * 3))
+	if (!cpu->walkers || sep_ring_fits(ring, local_read(&ring->head), 0, ample))
 		return cpu->stack_size;
 	return min(cpu->stack_size, SEP_SHORT_COPY);
 }

@@ -15,6 +15,7 @@
 #include "unwind/x86_plain.h"
 #include "walk/x86_walk.h"
 
+#define UNUSED		__attribute__((unused))
 #define STACK		0x7000000000UL
 #define STACK_WORDS	(1U << 17)
 #define NR_KINDS	(SEP_RULE_OUTERMOST + 1)
@@ -33,16 +34,16 @@ static __always_inline bool sep_walk_read(struct sep_walk_env *env, __u64 addres
 	return found;
 }
 
-static __always_inline bool sep_walk_find_range(struct sep_walk_env *env __attribute__((unused)),
-						__u64 address __attribute__((unused)),
-						struct sep_code_range *range __attribute__((unused)))
+static __always_inline bool sep_walk_find_range(struct sep_walk_env *env UNUSED,
+						__u64 address UNUSED,
+						struct sep_code_range *range UNUSED)
 {
 	return false;
 }
 
-static __always_inline __u64 sep_walk_find_rule(struct sep_walk_env *env __attribute__((unused)),
-						__u64 code __attribute__((unused)),
-						__u32 arrival __attribute__((unused)))
+static __always_inline __u64 sep_walk_find_rule(struct sep_walk_env *env UNUSED,
+						__u64 code UNUSED,
+						__u32 arrival UNUSED)
 {
 	return 0;
 }
@@ -103,7 +104,7 @@ static void compare_file(struct sep_walk_env *env, const char *path)
 	close(fd);
 }
 
-static int compare_library(struct dl_phdr_info *info, size_t size __attribute__((unused)),
+static int compare_library(struct dl_phdr_info *info, size_t size UNUSED,
 			   void *env)
 {
 	compare_file(env, info->dlpi_name);
@@ -131,9 +132,9 @@ TEST(plain_rules_find_the_same_caller)
 /* The model: pages have 1 to 4,096 rows of equal length, and calls end at every third byte. */
 static uint64_t rule_of(uint64_t code)
 {
-	uint64_t page = code / SEP_RULE_PAGE;
+	uint64_t page = code / SEP_RULE_PAGE, row = code % SEP_RULE_PAGE >> page % 13;
 
-	return SEP_RULE(SEP_RULE_SP, 0, 8 + (page + (code % SEP_RULE_PAGE >> page % 13)) % 3000 * 8);
+	return SEP_RULE(SEP_RULE_SP, 0, 8 + (page + row) % 3000 * 8);
 }
 
 static void set_page(struct rule_table *table, uint64_t start)

@@ -55,7 +55,8 @@ void rules_invent(struct sep_rule_table *table, uint64_t code, uint32_t reach)
 	last_entry = SEP_RULE_HASH(key);
 	for (uint32_t i = 0; i < CALL_WORDS + count; i++)
 		table->words[(last_page + i) % SEP_RULE_WORDS] =
-			i < CALL_WORDS ? UINT32_MAX : below(SEP_RULE_PAGE) << 16 | below(USED_RULES);
+			i < CALL_WORDS ? UINT32_MAX :
+					 below(SEP_RULE_PAGE) << 16 | below(USED_RULES);
 	for (int i = 0; i < USED_RULES; i++)
 		table->rules[i] = any_rule(reach);
 	table->entries[last_entry] =

@@ -76,7 +76,7 @@ OPT_ROW(OPT_STACKS, FOR(CMD_START), { "stacks" }, "METHOD",
 	"call stacks by frame pointers, or by unwind tables (default: none)",
 	.keywords = &(const struct keywords)KEYWORDS("way to take stacks", "none", "fp", "dwarf",
 						     "copy"))
-OPT_ROW(OPT_STACK_SIZE, FOR(CMD_START), { "stack-size" }, "SIZE", "of a copied stack (default: 64K)")
+OPT_ROW(OPT_STACK_SIZE, FOR(CMD_START), { "stack-size" }, "SIZE", "of a stack copy (default: 64K)")
 OPT_ROW(OPT_LBR, FOR(CMD_START), { "lbr" }, "FILTER[:MODE]",
 	"record the last branches, as in no_filter:usr or call_stack:usr")
 OPT_ROW(OPT_JIT, SAMPLING, { "jit" }, NULL, "have a launched Python, Node.js or JVM name its code")

@@ -206,7 +206,7 @@ static bool unwind_after_walk(struct callchain *callchain, struct process *proce
 	return whole && unwinder->entries.count;
 }
 
-/* perf's copy comes with a chain of frame pointers. In the kernel, that begins with the copy's IP. */
+/* perf's copy comes with a chain of frame pointers. In the kernel it begins with the IP. */
 static bool unwind_beside_chain(struct unwinder *unwinder, struct process *process,
 				const struct sep_sample *sample, const struct sep_user_stack *copy,
 				size_t limit)
@@ -214,8 +214,8 @@ static bool unwind_beside_chain(struct unwinder *unwinder, struct process *proce
 	size_t own = sample->head.flags & SEP_SAMPLE_KERNEL && sample->nr_user;
 
 	return unwind_copy_and_chain(unwinder, process, copy,
-				     sample->frames + sample->nr_kernel + own, sample->nr_user - own,
-				     limit);
+				     sample->frames + sample->nr_kernel + own,
+				     sample->nr_user - own, limit);
 }
 
 /* Puts the user frames into @callchain->user, from the task's own address on. True if whole. */

@@ -102,7 +102,8 @@ static bool make_page(struct rule_uploader *uploader, const struct site *site, u
 		if (numbers[at] & RULE_BLOCK_CALL)
 			page->calls[at / 32] |= 1U << at % 32;
 		if (!converted[number])
-			plain[number] = rule_for_page(unwind_cache_block_rule(cache, block, number));
+			plain[number] =
+				rule_for_page(unwind_cache_block_rule(cache, block, number));
 		converted[number] = true;
 		if (!at || plain[number] != page->rows[page->nr_rows - 1].rule)
 			page->rows[page->nr_rows++] = (struct rule_row){ at, plain[number] };
@@ -136,7 +137,8 @@ static void upload_file_pages(struct rule_uploader *uploader, const struct site 
 
 static uint64_t uploaded_rule(const struct rule_uploader *uploader, const struct site *site)
 {
-	return sep_rules_find(uploader->table->shared, site->address + site->to_code, site->arrival);
+	return sep_rules_find(uploader->table->shared, site->address + site->to_code,
+			      site->arrival);
 }
 
 static bool misses_often_as_leaf(struct rule_uploader *uploader, const struct site *site)

@@ -153,8 +153,9 @@ static uint32_t row_in_block(struct unwind_cache *cache, const struct miss *miss
 {
 	const struct cached_block *block = get_block(cache, miss, renews);
 
-	return block ? block->rows[rule_block_number(block->numbers, miss->offset, miss->question)] :
-		       0;
+	if (!block)
+		return 0;
+	return block->rows[rule_block_number(block->numbers, miss->offset, miss->question)];
 }
 
 /* 0 if there is no time left to ask the child. */

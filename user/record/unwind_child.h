@@ -15,7 +15,7 @@ struct unwind_child {
 		struct binary_stamp stamp;	/* that the file must have, unless its size is 0 */
 		uint32_t module;
 		uint32_t question;		/* or NR_QUESTIONS, for the block at @offset */
-		uint64_t infers;		/* that block's rules, for code without tables too */
+		uint64_t infers;		/* that block's rules for code without tables */
 	} request;
 	union {
 		struct unwind_rule rule;

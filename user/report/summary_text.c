@@ -116,8 +116,8 @@ static void put_unwinding(struct grid *grid, const json_t *summary)
 		line(grid, "Unwinding", "in sep, from copies%s%s", reason ? ", because " : "",
 		     reason ?: "");
 	else
-		line(grid, "Unwinding", "at the sample (%s); %.2f%% of the stacks needed a copy", method,
-		     real_at(summary, "copied_percent"));
+		line(grid, "Unwinding", "at the sample (%s); %.2f%% of the stacks needed a copy",
+		     method, real_at(summary, "copied_percent"));
 }
 
 static void fill_metadata(struct grid *grid, void *summary)

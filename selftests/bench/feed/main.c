@@ -55,7 +55,7 @@ static long status_kib(const char *field)
 static void open_pipeline(struct pipeline *pipeline, const struct workload *workload,
 			  const char *path)
 {
-	static const struct sep_info info = { .features = SEP_FEATURE_SYMBOLS | SEP_FEATURE_RULES };
+	static const struct sep_info info = { .features = SEP_FEATURE_SYMBOLS | SEP_FEATURE_MAPS };
 	int fd = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 	static struct request request;
 	struct source *source;
