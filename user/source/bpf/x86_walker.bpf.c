@@ -407,10 +407,11 @@ int sep_walk(struct bpf_perf_event_data *context)
 		return 1;
 	size -= sizeof(env->record.size);
 	barrier_var(size);
-	if (size < WALK_MAX_RECORD)
-		bpf_perf_event_output(context, &sep_outputs, cpu * NR_WALK_OUTPUTS + output,
-				      &env->record.flags, size);
-	if (env->record.flags & SEP_SAMPLE_MISS)
+	if (size >= WALK_MAX_RECORD)
+		return 1;
+	/* It fails if the buffer is full, or if hotplug has ended the event that it writes to. */
+	if (bpf_perf_event_output(context, &sep_outputs, cpu * NR_WALK_OUTPUTS + output,
+				  &env->record.flags, size) || env->record.flags & SEP_SAMPLE_MISS)
 		wake_collector();
 	return 1;
 }

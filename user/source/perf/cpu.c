@@ -381,6 +381,20 @@ void perf_cpu_remove(struct perf_cpu *pcpu, pid_t tid)
 			close_counter(pcpu, counter);
 }
 
+/* The new one is connected first, in case the old one still works. */
+void perf_cpu_renew_walks(struct perf_cpu *pcpu)
+{
+	size_t nr_old = pcpu->counters.count;
+	struct error ignored;
+
+	pcpu->lacks_walks = false;
+	if (add_plain(pcpu, perf_plan_walks(pcpu->plan), COUNTER_WALKS, -1, &ignored))
+		return;
+	for (size_t i = 0; i < nr_old; i++)
+		if (pcpu->counters.items[i].event == COUNTER_WALKS)
+			close_fd(&pcpu->counters.items[i].fd);
+}
+
 /* A thread's event polls as hung up once no task has it. An offline CPU's stops gaining time. */
 static bool has_ended(const struct perf_counter *counter, uint64_t counted_at)
 {

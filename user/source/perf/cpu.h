@@ -90,7 +90,10 @@ struct perf_cpu {
 	union record_space *scratch;		/* for perf_buffer_record(); all CPUs share it */
 	union record_space *off_cpu;		/* an off-CPU sample, until its switch is seen */
 	union record_space *walk;		/* a user stack, until its sample is seen */
-	bool has_walk[NR_BUFFERS];		/* @walk is for that buffer's next sample */
+	uint32_t walk_tid;
+	uint32_t outer_dropped;			/* the nr_dropped of a walk that it has replaced */
+	unsigned int nr_walks[NR_BUFFERS];	/* the samples that it is for: up to 2 */
+	bool lacks_walks;			/* a sample has come without one */
 
 	struct record_list injected;		/* records that the source has made itself */
 	size_t nr_delivered;			/* words of those */
@@ -133,6 +136,9 @@ int perf_cpu_add_cpu_wide(struct perf_cpu *pcpu, struct error *err);
 void perf_cpu_remove(struct perf_cpu *pcpu, pid_t tid);
 /* Closes the events of threads that have all ended, and reopens those that hotplug has ended. */
 void perf_cpu_prune(struct perf_cpu *pcpu);
+
+/* Replaces the event that the walker writes to. Unlike a thread's, it does not outlive hotplug. */
+void perf_cpu_renew_walks(struct perf_cpu *pcpu);
 
 void perf_cpu_set_sampling(struct perf_cpu *pcpu, bool sampling);
 /* Starts and stops the counters to match @sampling and @cpu_wide. */

@@ -161,6 +161,8 @@ static const struct sep_record *driverless_next(struct source *source, unsigned 
 
 	if (record)
 		return record;
+	if (pcpu->lacks_walks && self->plan.of_threads)
+		perf_cpu_renew_walks(pcpu);
 	if (died_at) {
 		pcpu->died_at = 0;
 		perf_cpu_count(pcpu);

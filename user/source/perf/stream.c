@@ -164,6 +164,12 @@ static const struct sep_record *convert_wake(struct perf_cpu *pcpu,
 	       head : NULL;
 }
 
+static bool has_walk(const struct perf_cpu *pcpu, enum perf_buffer_kind kind,
+		     const struct perf_sample *sample)
+{
+	return pcpu->nr_walks[kind] && pcpu->walk_tid == sample->tid;
+}
+
 static const struct sep_record *convert_sample(struct perf_cpu *pcpu, enum perf_buffer_kind kind,
 					       int event, const struct perf_sample *sample)
 {
@@ -177,7 +183,7 @@ static const struct sep_record *convert_sample(struct perf_cpu *pcpu, enum perf_
 		return NULL;
 	}
 	perf_sample_convert(sample, &plan->layouts[event],
-			    pcpu->has_walk[kind] ? &pcpu->walk->walk : NULL, space);
+			    has_walk(pcpu, kind, sample) ? &pcpu->walk->walk : NULL, space);
 	space->sample.event = (uint16_t)event;
 	return space == pcpu->off_cpu ? NULL : &space->head;
 }
@@ -258,20 +264,30 @@ static void watch_for_loss(struct perf_cpu *pcpu, size_t size, uint64_t time)
 }
 
 /*
- * The walker's record comes just before its sample: only the sample of an event without a walker
- * can come between, from an NMI. If either is lost, a LOST record comes before the next one.
+ * The walker's record comes just before its sample, but an NMI can put another pair between them.
+ * Both samples then have the same user stack. If a record is lost, a LOST record comes next.
  */
 static void track_walk(struct perf_cpu *pcpu, enum perf_buffer_kind kind,
 		       const struct perf_counter *counter, const struct perf_sample *sample)
 {
 	const struct walk_record *walk = (const void *)sample->rest;
 
-	if (counter && perf_counter_carries_walks(counter)) {
+	if (!counter) {
+		pcpu->nr_walks[kind] = 0;
+	} else if (perf_counter_carries_walks(counter)) {
+		bool nested = has_walk(pcpu, kind, sample);
+
+		pcpu->outer_dropped = nested ? pcpu->walk->walk.nr_dropped : 0;
 		memcpy(pcpu->walk, walk, sizeof(walk->size) + walk->size);
-		pcpu->has_walk[kind] = true;
-	} else if (!counter ||
-		   (counter->event >= 0 && pcpu->plan->layouts[counter->event].walked)) {
-		pcpu->has_walk[kind] = false;
+		pcpu->walk_tid = sample->tid;
+		pcpu->nr_walks[kind] = 1 + nested;
+	} else if (counter->event >= 0 && pcpu->plan->layouts[counter->event].walked) {
+		if (!has_walk(pcpu, kind, sample)) {
+			pcpu->lacks_walks |= kind == BUFFER_SAMPLES && sample->pid;
+			pcpu->nr_walks[kind] = 0;
+		} else if (--pcpu->nr_walks[kind]) {
+			pcpu->walk->walk.nr_dropped = pcpu->outer_dropped;
+		}
 	}
 }
 
@@ -289,7 +305,7 @@ static bool report_dropped(struct perf_cpu *pcpu, enum perf_buffer_kind kind, in
 {
 	if (event < 0 || !pcpu->plan->layouts[event].walked)
 		return false;
-	if (pcpu->has_walk[kind] && pcpu->walk->walk.nr_dropped) {
+	if (has_walk(pcpu, kind, sample) && pcpu->walk->walk.nr_dropped) {
 		if (can_tell_dropped(&pcpu->plan->events->events[event].spec))
 			pcpu->dropped[event] += pcpu->walk->walk.nr_dropped;
 		pcpu->walk->walk.nr_dropped = 0;
@@ -334,7 +350,7 @@ static const struct sep_record *take_record(struct perf_cpu *pcpu, enum perf_buf
 		track_walk(pcpu, kind, counter, sample);
 	} else {
 		if (record->type == PERF_RECORD_LOST)
-			pcpu->has_walk[kind] = false;
+			pcpu->nr_walks[kind] = 0;
 		converted = convert_other(pcpu, kind, record);
 	}
 	perf_buffer_advance(buffer, size);
