@@ -65,6 +65,8 @@ def measure_each(
             with Guest(cpu=cpu, smp=1, icount=True, add=add) as guest:
                 machine = Machine(cpu, guest)
                 machine.run("modprobe msr && sepreg -i && sleep 5")
+                # sep would copy the system's libraries, as it does those that were just installed.
+                machine.run("date -s @$(($(date +%s) + 86400))")
                 bench(machine, chosen)
     except LabError as error:
         print(f"bench: {error}", file=sys.stderr)

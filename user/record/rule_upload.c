@@ -10,7 +10,7 @@
 #define MAX_DOUBLINGS		4
 /* Where a copy is too small for the stack, each miss cuts one. */
 #define DEEP_READ_AHEAD		(8U << 20)
-#define MAX_READ_AHEAD_NS	(20 * NSEC_PER_MSEC)
+#define MAX_LAG_NS		(15 * NSEC_PER_MSEC)
 #define GENERATED_READ_AHEAD	(1U << 20)
 /* A mapping is known to hold trampolines only once a stack has passed through it. */
 #define LEAF_MISSES		8
@@ -82,19 +82,15 @@ static uint32_t skip_run(const uint8_t *numbers, uint32_t at, unsigned int numbe
 	return at;
 }
 
-static bool make_page(struct rule_uploader *uploader, const struct site *site, uint64_t address)
+static void make_page(struct rule_uploader *uploader, const struct cached_block *block,
+		      size_t offset)
 {
-	struct unwind_cache *cache = &uploader->unwinder->rules;
-	const struct cached_block *block = unwind_cache_block(cache, site->process, site->mapping,
-							      address);
-	uint64_t plain[RULE_BLOCK_RULES + 1];
+	const struct unwind_cache *cache = &uploader->unwinder->rules;
+	const uint8_t *numbers = block->numbers + offset;
 	bool converted[RULE_BLOCK_RULES + 1] = {};
 	struct rule_page *page = uploader->page;
-	const uint8_t *numbers;
+	uint64_t plain[RULE_BLOCK_RULES + 1];
 
-	if (!block || (site->mapping->bias | site->mapping->start | site->to_code) % SEP_RULE_PAGE)
-		return false;
-	numbers = block->numbers + (address - site->mapping->bias) % RULE_BLOCK_SIZE;
 	memset(page->calls, 0, sizeof(page->calls));
 	page->nr_rows = 0;
 	for (uint32_t at = 0, number; at < SEP_RULE_PAGE; at = skip_run(numbers, at + 1, number)) {
@@ -108,31 +104,46 @@ static bool make_page(struct rule_uploader *uploader, const struct site *site, u
 		if (!at || plain[number] != page->rows[page->nr_rows - 1].rule)
 			page->rows[page->nr_rows++] = (struct rule_row){ at, plain[number] };
 	}
-	return true;
 }
 
 /* The part of the aligned @size bytes of code around @site that its mapping has. */
 static void window(const struct site *site, uint64_t size, uint64_t *start, uint64_t *end)
 {
-	uint64_t before = (site->address - site->mapping->bias) % size;
+	uint64_t address = site->address, before = (address - site->mapping->bias) % size;
 
-	*start = site->address - MIN(before, site->address - site->mapping->start);
-	*end = site->address + MIN(size - before, site->mapping->end - site->address);
+	*start = address - MIN(before, address - site->mapping->start);
+	*end = address + MIN(size - before, site->mapping->end - address);
 }
 
-static void upload_file_pages(struct rule_uploader *uploader, const struct site *site,
-			      uint64_t size)
+/* Uploads the pages of the block at @site: with @anew all, and else those that the table lacks. */
+static void upload_block(struct rule_uploader *uploader, const struct site *site, bool anew)
 {
-	uint64_t at, end, deadline = monotonic_ns() + MAX_READ_AHEAD_NS;
+	struct unwind_cache *cache = &uploader->unwinder->rules;
+	const struct cached_block *block = NULL;
+	uint64_t at, end;
 
-	for (window(site, size, &at, &end); at < end; at += SEP_RULE_PAGE) {
-		if (rule_table_has_page(uploader->table, at + site->to_code))
+	if ((site->mapping->bias | site->mapping->start | site->to_code) % SEP_RULE_PAGE)
+		return;
+	for (window(site, RULE_BLOCK_SIZE, &at, &end); at < end; at += SEP_RULE_PAGE) {
+		if (!anew && rule_table_has_page(uploader->table, at + site->to_code))
 			continue;
-		if (make_page(uploader, site, at))
-			rule_table_set_page(uploader->table, at + site->to_code, uploader->page);
-		if (size > RULE_BLOCK_SIZE && monotonic_ns() > deadline)
-			break;
+		block = block ?: unwind_cache_block(cache, site->process, site->mapping, at);
+		if (!block)
+			return;
+		make_page(uploader, block, (at - site->mapping->bias) % RULE_BLOCK_SIZE);
+		rule_table_set_page(uploader->table, at + site->to_code, uploader->page);
 	}
+}
+
+/* Samples wait meanwhile, and copies must not fill their ring. So it stops once we lag. */
+static void read_ahead(struct rule_uploader *uploader, struct site site, uint64_t size)
+{
+	uint64_t deadline = uploader->unwinder->resolver->time + MAX_LAG_NS, end;
+
+	for (window(&site, size, &site.address, &end);
+	     site.address < end && monotonic_ns() < deadline;
+	     site.address += RULE_BLOCK_SIZE - (site.address - site.mapping->bias) % RULE_BLOCK_SIZE)
+		upload_block(uploader, &site, false);
 }
 
 static uint64_t uploaded_rule(const struct rule_uploader *uploader, const struct site *site)
@@ -186,25 +197,15 @@ static uint64_t rule_in_block(struct rule_uploader *uploader, const struct site 
 	return rule_for_page(unwind_cache_block_rule(cache, block, number));
 }
 
-static void replace_block(struct rule_uploader *uploader, const struct site *site)
-{
-	uint64_t at, end;
-
-	for (window(site, RULE_BLOCK_SIZE, &at, &end); at < end; at += SEP_RULE_PAGE)
-		if (make_page(uploader, site, at))
-			rule_table_set_page(uploader->table, at + site->to_code, uploader->page);
-}
-
 static void upload_in_file(struct rule_uploader *uploader, const struct site *site, uint64_t rule)
 {
 	uint64_t code = site->address + site->to_code;
 
 	if (!rule || uploaded_rule(uploader, site) == rule)
 		return;
-	/* The block has been inferred since, or a mapping had been replaced unnoticed. */
-	if (rule_table_has_page(uploader->table, code) && rule_in_block(uploader, site) == rule)
-		replace_block(uploader, site);
-	upload_file_pages(uploader, site, RULE_BLOCK_SIZE);
+	/* A page is out of date if its block has been inferred since, or was of another mapping. */
+	upload_block(uploader, site, rule_table_has_page(uploader->table, code) &&
+				     rule_in_block(uploader, site) == rule);
 	if (uploaded_rule(uploader, site) != rule)
 		rule_table_set_address(uploader->table, code, site->arrival, rule);
 }
@@ -290,7 +291,7 @@ void rules_upload(struct rule_uploader *uploader, struct process *process,
 	struct site missed = { process, maps_find(&process->maps, miss->address), miss->address,
 			       miss->code - miss->address, SEP_ARRIVAL_EXACT };
 	enum tb7_cut_cause cause = uploader->unwinder->cause;
-	uint64_t read_ahead = 0;
+	uint64_t around = 0;
 	bool is_in_stack = false;
 
 	if (!uploader->table || !missed.mapping)
@@ -300,11 +301,12 @@ void rules_upload(struct rule_uploader *uploader, struct process *process,
 		is_in_stack |= stack->frames[i].mapping == missed.mapping;
 	if (is_in_stack && missed.mapping->module &&
 	    missed.mapping->dso->kind != TB7_MODULE_MEMORY)
-		read_ahead = note_miss_in_file(uploader, &missed);
+		around = note_miss_in_file(uploader, &missed);
 	upload_frames(uploader, &missed, stack);
-	if (read_ahead)
-		upload_file_pages(uploader, &missed, read_ahead);
-	if (read_ahead && !stack->whole &&
-	    (cause == TB7_CUT_SMALL_COPY || cause == TB7_CUT_LARGE_COPY))
-		upload_file_pages(uploader, &missed, DEEP_READ_AHEAD);
+	if (!around)
+		return;
+	upload_block(uploader, &missed, false);
+	read_ahead(uploader, missed, around);
+	if (!stack->whole && (cause == TB7_CUT_SMALL_COPY || cause == TB7_CUT_LARGE_COPY))
+		read_ahead(uploader, missed, DEEP_READ_AHEAD);
 }

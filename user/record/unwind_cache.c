@@ -33,6 +33,7 @@ void unwind_cache_init(struct unwind_cache *cache, struct dsos *dsos)
 		.server = { unwind_child_serve, child, { &child->request, sizeof(child->request) },
 			    .reply = { &child->reply, sizeof(child->reply) } },
 		.credit = MAX_CREDIT,
+		.spare = xmalloc(sizeof(*cache->spare)),
 	};
 	rowcache_init(&cache->addresses);
 }
@@ -60,6 +61,7 @@ void unwind_cache_free(struct unwind_cache *cache)
 	forget_rules(cache);
 	free(cache->distinct.items);
 	free(cache->blocks.items);
+	free(cache->spare);
 	free(cache->modules.items);
 }
 
@@ -120,32 +122,46 @@ static size_t ask_child(struct unwind_cache *cache, const struct miss *miss, boo
 	return (size_t)MAX(size, 0);
 }
 
-/* With @renews, a block that was made before its file's rules were inferred is made again. */
-static const struct cached_block *get_block(struct unwind_cache *cache, const struct miss *miss,
-					    bool renews)
+static struct cached_block *find_block(struct unwind_cache *cache, const struct miss *miss)
+{
+	uint32_t number;
+
+	return idmap_find(&cache->block_numbers, miss->mapping->module,
+			  miss->offset / RULE_BLOCK_SIZE, &number) ? &cache->blocks.items[number] :
+								     NULL;
+}
+
+/* Sets @cache->spare. */
+static bool fetch_block(struct unwind_cache *cache, const struct miss *miss)
 {
 	const struct rule_block *reply = cache->server.reply.iov_base;
-	uint64_t key = miss->offset / RULE_BLOCK_SIZE;
-	struct cached_block *block = NULL;
-	uint32_t number;
-	size_t size;
+	size_t size = cache->credit < 0 ? 0 : ask_child(cache, miss, true);
+	struct cached_block *block = cache->spare;
 
-	if (idmap_find(&cache->block_numbers, miss->mapping->module, key, &number))
-		block = &cache->blocks.items[number];
-	if (block && (!renews || block->inferred))
-		return block;
-	size = cache->credit < 0 ? 0 : ask_child(cache, miss, true);
 	if (size < RULE_BLOCK_SIZE)
-		return block;
-	if (!block) {
-		idmap_get(&cache->block_numbers, miss->mapping->module, key);
-		block = array_push(&cache->blocks);
-	}
+		return false;
 	memcpy(block->numbers, reply->numbers, RULE_BLOCK_SIZE);
 	memset(block->rows, 0, sizeof(block->rows));
 	for (size_t i = 0; i < (size - RULE_BLOCK_SIZE) / sizeof(struct unwind_rule); i++)
 		block->rows[i + 1] = (uint16_t)share(cache, &reply->rules[i]);
 	block->inferred = infers_blocks(cache, miss);
+	return true;
+}
+
+/* With @renews, a block that was made before its file's rules were inferred is made again. */
+static const struct cached_block *get_block(struct unwind_cache *cache, const struct miss *miss,
+					    bool renews)
+{
+	struct cached_block *block = find_block(cache, miss);
+
+	if ((block && (!renews || block->inferred)) || !fetch_block(cache, miss))
+		return block;
+	if (!block) {
+		idmap_get(&cache->block_numbers, miss->mapping->module,
+			  miss->offset / RULE_BLOCK_SIZE);
+		block = array_push(&cache->blocks);
+	}
+	*block = *cache->spare;
 	return block;
 }
 
@@ -190,9 +206,10 @@ const struct cached_block *unwind_cache_block(struct unwind_cache *cache,
 					      const struct process *process,
 					      const struct mapping *mapping, uint64_t address)
 {
+	const struct miss miss = { process->pid, mapping, address - mapping->bias, NR_QUESTIONS };
+
 	make_room(cache, mapping);
-	return get_block(cache, &(struct miss){ process->pid, mapping, address - mapping->bias,
-						NR_QUESTIONS }, false);
+	return find_block(cache, &miss) ?: fetch_block(cache, &miss) ? cache->spare : NULL;
 }
 
 const struct unwind_rule *unwind_cache_miss(struct unwind_cache *cache,

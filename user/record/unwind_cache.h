@@ -32,6 +32,7 @@ struct unwind_cache {
 	ARRAY(struct unwind_rule) distinct;	/* by number in @hashes */
 	ARRAY(struct cached_block) blocks;	/* by number in @block_numbers */
 	ARRAY(struct cached_module) modules;	/* by row */
+	struct cached_block *spare;		/* the last that the child made */
 	struct dsos *dsos;
 	struct sandbox_server server;
 	int64_t credit;			/* time left for opening files and asking the child */
@@ -54,7 +55,7 @@ const struct unwind_rule *unwind_cache_miss(struct unwind_cache *cache,
 					    const struct mapping *mapping, uint64_t address,
 					    enum rule_question question);
 
-/* Likewise, the whole block around @address, or NULL. It lasts until the next call. */
+/* Likewise, the whole block around @address, or NULL. It is not added to the cache. */
 const struct cached_block *unwind_cache_block(struct unwind_cache *cache,
 					      const struct process *process,
 					      const struct mapping *mapping, uint64_t address);
