@@ -35,7 +35,8 @@ class Top(Case):
 
         self.assertTrue(within(1_000_000, lambda line: line == "done\n"))
         descriptors = f"/proc/{process.pid}/fd"
-        self.assertTrue(within(1000, lambda _: len(os.listdir(descriptors)) < PROGRAMS / 2))
+        # A program that can be written over takes two: for itself, and for its copy.
+        self.assertTrue(within(1000, lambda _: len(os.listdir(descriptors)) < 1.5 * PROGRAMS))
         for _ in range(5):
             self.assertTrue(within(1000, lambda line: re.search(" split +seventy$", line)))
 

@@ -55,6 +55,8 @@ static const char *remedy_for_copy(const struct profile *profile, enum tb7_cut_c
 
 	if (cause == TB7_CUT_SMALL_COPY && has_notice(profile, "short_stacks"))
 		return "Raise 'ulimit -l'.";
+	if (cause == TB7_CUT_SMALL_COPY && strcmp(run->stack_method, "copy") != 0)
+		return "Copies shrink while the ring is filling up: raise -buffer-size, and -stack-size if you lowered it.";
 	if (cause == TB7_CUT_SMALL_COPY || (cause == TB7_CUT_LARGE_COPY && !driverless))
 		return "Collect with a larger -stack-size.";
 	if (strcmp(run->stack_method, "copy") != 0)
