@@ -32,13 +32,14 @@ static bool describe_range(struct sep_collection *col, struct sep_map *record,
 	record->length = vma->vm_end - vma->vm_start;
 	if (vma->vm_file) {
 		struct inode *inode = d_inode(file_user_path(vma->vm_file)->dentry);
+		struct timespec64 mtime = inode_get_mtime(file_inode(vma->vm_file));
 
 		record->offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
 		record->inode = inode->i_ino;
 		record->major = MAJOR(inode->i_sb->s_dev);
 		record->minor = MINOR(inode->i_sb->s_dev);
 		record->generation = inode->i_generation;
-		record->mtime_nsec = inode_get_mtime(file_inode(vma->vm_file)).tv_nsec;
+		record->mtime_low = mtime.tv_sec * (u64)NSEC_PER_SEC + mtime.tv_nsec;
 	}
 	if (!sep_record_begin(col, &record->head, SEP_RECORD_MAP, task))
 		return false;

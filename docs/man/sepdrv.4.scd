@@ -491,9 +491,9 @@ SEP_RECORD_MAP
 	A *struct sep_map*: *length* bytes at *start*, which replace
 	whatever they overlap. *path* is a file, a name such as [vdso], or empty for
 	anonymous memory. A file has an *offset*, and is identified by *major*,
-	*minor*, *inode* and *generation*. *mtime_nsec*, the nanoseconds of its
-	mtime, tells its versions apart. It is executable unless SEP_MAP_DATA is
-	set. A move by *mremap*(2) has no record.
+	*minor*, *inode* and *generation*. *mtime_low*, the low 32 bits of its
+	mtime in nanoseconds, tells its versions apart. It is executable unless
+	SEP_MAP_DATA is set. A move by *mremap*(2) has no record.
 
 SEP_RECORD_LOST
 	Records of tasks or mappings were lost, from its *time* until the reader

@@ -90,7 +90,7 @@ void check_record(const struct sep_record *record, uint64_t room,
 		break;
 	case SEP_RECORD_MAP:
 		require(record->size > sizeof(*map) && !(map->start >> 47));
-		require(map->mtime_nsec < 1000000000);
+		require(map->inode || !map->mtime_low);
 		check_text(map->path, record->size - sizeof(*map));
 		break;
 	case SEP_RECORD_CODE:

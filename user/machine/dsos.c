@@ -359,7 +359,7 @@ void dsos_verify(struct dsos *dsos, struct dso *dso, struct binary_mapping mappi
 
 static bool is_of_the_copy(const struct dso *dso, const struct sep_map *map)
 {
-	return map->mtime_nsec && map->mtime_nsec == dso->file_stamp.mtime % NSEC_PER_SEC;
+	return map->mtime_low && map->mtime_low == (uint32_t)dso->file_stamp.mtime;
 }
 
 /* A failure is slow, since every container is searched. */
