@@ -114,6 +114,10 @@ class Loaded(case.Case):
     def test_driverless(self):
         self.come_and_go("driverless", ["first", "second"])
 
+    def test_not_finalized_and_read_in_another_boot(self):
+        recording = self.collect(f"{CLOCK} -no-auto-finalize -- cp /proc/kallsyms /dev/null")
+        self.assertIn("before a reboot", recording.notices["kernel_names"])
+
     def test_hidden_addresses(self):
         self.set_sysctl("kptr_restrict", 2)
         self.sh("insmod first")

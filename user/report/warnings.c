@@ -82,12 +82,12 @@ static void warn_kernel(struct view *view)
 {
 	if (!view->profile->kernel_unnamed)
 		return;
-	if (view->profile->has_end)
+	if (!symbolization_was_deferred(view->profile))
 		view_warn(view, "kernel_names",
 			  "kernel functions have no names, because /proc/kallsyms hid their addresses from the collector. Collect as root with the sysctl kernel.kptr_restrict below 2, or through the driver.");
 	else
 		view_warn(view, "kernel_names",
-			  "kernel functions have no names: an unfinished file gets them only on the machine that made it, before a reboot, from a user who may read the addresses in /proc/kallsyms.");
+			  "kernel functions have no names: a file that was not finalized gets them only on the machine that made it, before a reboot, from a user who may read the addresses in /proc/kallsyms.");
 }
 
 static void warn_cut(struct view *view)
