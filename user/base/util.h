@@ -32,6 +32,7 @@ void close_fd(int *fd);
 #define NSEC_PER_MSEC	UINT64_C(1000000)
 #define NSEC_PER_SEC	UINT64_C(1000000000)
 #define NEVER		UINT64_MAX	/* as a time */
+#define CACHE_LINE	64		/* bytes */
 
 /* CLOCK_MONOTONIC as the kernel stamps records with it, even inside a time namespace. */
 uint64_t monotonic_ns(void);

@@ -6,6 +6,8 @@
 #include "base/idmap.h"
 #include "machine/dsos.h"
 
+#define MAPS_PREFETCHED 12	/* mappings: as many as most processes have */
+
 struct mapping {
 	uint64_t start, end;
 	uint64_t bias;		/* an address less its offset in the module */
@@ -55,6 +57,29 @@ const struct mapping *maps_above(const struct maps *maps, uint64_t address);
 #define maps_for_each(item, maps)					\
 	for (const struct mapping *item = maps_above(maps, 0); (item);	\
 	     (item) = maps_above(maps, (item)->end))
+
+/* Where a search would read: the slots, and the first of their chunks. */
+struct maps_hint {
+	const char *slots, *chunk;
+};
+
+static inline struct maps_hint maps_hint(const struct maps *maps)
+{
+	const struct maps_slot *slots = maps->slots.items;
+
+	return (struct maps_hint){ (const char *)slots,
+				   maps->slots.count ? (const char *)slots->chunk : NULL };
+}
+
+static __always_inline void maps_prefetch(struct maps_hint hint)
+{
+	if (!hint.chunk)
+		return;
+	__builtin_prefetch(hint.slots);
+#pragma GCC unroll 16
+	for (size_t at = 0; at < MAPS_PREFETCHED * sizeof(struct mapping); at += CACHE_LINE)
+		__builtin_prefetch(hint.chunk + at);
+}
 
 struct mapping *maps_search(struct maps *maps, uint64_t address);
 

@@ -33,7 +33,7 @@ static void set_name(char name[SEP_COMM_LEN + 1], const char *comm)
 
 static void mark_exited(struct machine *machine, struct thread *thread)
 {
-	machine->recent[thread->tid % MACHINE_RECENT] = NULL;
+	machine->recent[thread->tid % MACHINE_RECENT].thread = NULL;
 	if (!thread->exited && !--thread->process->nr_running)
 		thread->process->ended = true;
 	thread->exited = true;
@@ -221,7 +221,9 @@ struct thread *machine_search(struct machine *machine, const struct sep_record *
 	if (machine_is_outdated(machine, thread->process))
 		thread = proxy_of(machine, thread);
 	else if (!thread->exited)
-		machine->recent[thread->tid % MACHINE_RECENT] = thread;
+		machine->recent[thread->tid % MACHINE_RECENT] = (struct recent_thread){
+			thread, thread->process, maps_hint(&thread->process->maps)
+		};
 	machine_thread_row(machine, thread);
 	return thread;
 }

@@ -65,6 +65,13 @@ struct carried_task {
 	uint64_t reuse_time;	/* when its id first passed to another, or UINT64_MAX */
 };
 
+struct recent_thread {
+	struct thread *thread;	/* or NULL. It is running, current and has a row */
+	/* Only for prefetching, so these may be stale. */
+	const struct process *process;
+	struct maps_hint maps;
+};
+
 struct machine {
 	struct dsos dsos;
 	htab_t processes, threads;
@@ -76,7 +83,7 @@ struct machine {
 	struct idmap carried_ids;		/* pid and tid, or pid and 0 */
 
 	ARRAY(struct carried_task) carried;	/* by number in @carried_ids */
-	struct thread *recent[MACHINE_RECENT];	/* by tid; each is running, current and has a row */
+	struct recent_thread recent[MACHINE_RECENT];	/* by tid */
 };
 
 /* For a hash table of structures that begin with their pid or tid. */
@@ -116,11 +123,24 @@ uint32_t machine_last_row(struct machine *machine, const struct sep_record *reco
 
 struct thread *machine_search(struct machine *machine, const struct sep_record *sample);
 
+/* Among many CPUs each link from a thread to its mappings misses the cache. This overlaps them. */
+static __always_inline void machine_prefetch(const struct machine *machine, uint32_t tid)
+{
+	const struct recent_thread *recent = &machine->recent[tid % MACHINE_RECENT];
+
+	if (!recent->thread)
+		return;
+	__builtin_prefetch(recent->thread);
+	__builtin_prefetch(recent->process);
+	__builtin_prefetch(&recent->process->maps.recent);
+	maps_prefetch(recent->maps);
+}
+
 /* The thread that @sample is of, or its proxy. It has a row, as its process has. */
 static inline struct thread *machine_sampled(struct machine *machine,
 					     const struct sep_record *sample)
 {
-	struct thread *thread = machine->recent[sample->tid % MACHINE_RECENT];
+	struct thread *thread = machine->recent[sample->tid % MACHINE_RECENT].thread;
 
 	if (thread && thread->tid == sample->tid && thread->process->pid == sample->pid &&
 	    !thread->process->ended)

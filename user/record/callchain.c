@@ -6,22 +6,6 @@
 #define MULTIPLIER UINT64_C(0xd1342543de82ef95)
 #define PREFETCHED 4U	/* of the innermost frames: a new stack mostly differs only in those */
 
-/* The stack at hand. Its frames are counted from the outermost, user ones first. */
-struct chain {
-	struct resolver *resolver;
-	struct process *process;
-	const struct user_frame *user_end;
-	const __u64 *kernel_end;
-	size_t nr_user, depth;
-};
-
-/* A frame, as far as it can be known without a lookup. */
-struct step {
-	uint64_t offset;	/* in @module; without one, a location */
-	uint32_t module;
-	uint32_t flags;
-};
-
 void callchain_init(struct callchain *callchain, struct resolver *resolver,
 		    struct rule_table *rules)
 {
@@ -38,7 +22,7 @@ void callchain_free(struct callchain *callchain)
 	unwinder_free(&callchain->unwinder);
 	rule_uploader_free(&callchain->uploader);
 	free(callchain->user.items);
-	free(callchain->paths.items);
+	free(callchain->steps.items);
 }
 
 static struct user_frame exact_frame(struct process *process, uint64_t address)
@@ -78,78 +62,89 @@ static bool take_frame_pointers(struct unwinder *unwinder, struct process *proce
 				 count ? entries[count - 1] : exact_frame(process, sample->ip));
 }
 
-static __always_inline struct step user_step(const struct chain *chain, size_t index)
+static __always_inline struct step user_step(struct resolver *resolver, struct process *process,
+					     const struct user_frame *frame)
 {
-	const struct user_frame *entry = chain->user_end - 1 - index;
-	uint32_t flags = entry->exact ? TB7_FRAME_EXACT : 0;
-	const struct mapping *mapping = entry->mapping;
+	uint32_t flags = frame->exact ? TB7_FRAME_EXACT : 0;
+	const struct mapping *mapping = frame->mapping;
 
 	/* This may give the mapping its module, and the frame's key must then be the final one. */
 	if (!mapping || !mapping->module) {
-		uint32_t location = resolve_user(chain->resolver, chain->process, entry->address);
+		uint32_t location = resolve_user(resolver, process, frame->address);
 
 		if (!mapping || !mapping->module)
-			return (struct step){ location, 0, flags };
+			return (struct step){ location, .flags = flags };
 	}
-	return (struct step){ entry->address - mapping->bias, mapping->module, flags };
+	return (struct step){ frame->address - mapping->bias, mapping->module, .flags = flags };
 }
 
-static inline struct step kernel_step(const struct chain *chain, size_t index)
+static inline struct step kernel_step(struct resolver *resolver, uint64_t address)
 {
-	uint64_t address = *(chain->kernel_end - 1 - (index - chain->nr_user)) - 1;
-	struct resolver *resolver = chain->resolver;
-
 	/* Likewise, this one can set @loaded_start. */
 	if (address >= resolver->loaded_start) {
 		uint32_t location = resolve_kernel_code(resolver, address);
 
 		if (address >= resolver->loaded_start)
-			return (struct step){ location, 0, 0 };
+			return (struct step){ .offset = location };
 	}
-	return (struct step){ address - KERNEL_BASE, resolver->kernel_module, 0 };
+	return (struct step){ address - KERNEL_BASE, .module = resolver->kernel_module };
 }
 
 /* Only this hash tells apart call chains of one depth: under 1 lookup in 10^13 collides. */
-static inline uint64_t extend(uint64_t path, struct step step)
+static inline struct step extend(uint64_t *path, struct step step)
 {
 	uint64_t factor = MULTIPLIER + 4 * (uint64_t)step.module + 2 * (uint64_t)step.flags;
-	__uint128_t product = (__uint128_t)(path ^ step.offset) * factor;
+	__uint128_t product = (__uint128_t)(*path ^ step.offset) * factor;
 
-	return (uint64_t)product ^ (uint64_t)(product >> 64);
+	*path = (uint64_t)product ^ (uint64_t)(product >> 64);
+	step.path = *path;
+	return step;
 }
 
-static uint32_t add_frame(const struct chain *chain, size_t index, uint32_t caller)
+static void set_steps(struct callchain *callchain, struct process *process,
+		      const struct sep_sample *sample, const struct user_frame *user, size_t nr_user)
 {
-	struct step step = index < chain->nr_user ? user_step(chain, index) :
-						    kernel_step(chain, index);
-	uint64_t location = step.module ? resolve_in(chain->resolver, step.module, step.offset) :
-					  step.offset;
+	struct resolver *resolver = callchain->resolver;
+	uint64_t path = callchain->seed;
+	struct step *steps;
+	uint32_t at = 0;
 
-	return tb7_add(chain->resolver->writer, TB7_FRAMES,
-		       &(struct tb7_frame){ caller, location, step.flags });
+	callchain->steps.count = 0;
+	steps = array_reserve(&callchain->steps, nr_user + sample->nr_kernel);
+	while (nr_user--)
+		steps[at++] = extend(&path, user_step(resolver, process, &user[nr_user]));
+	for (size_t left = sample->nr_kernel; left--;)
+		steps[at++] = extend(&path, kernel_step(resolver, sample->frames[left] - 1));
+	callchain->steps.count = at;
+	for (uint32_t outer = at - MIN(at, PREFETCHED); outer < at; outer++)
+		rowcache_prefetch(&callchain->frames, steps[outer].path, outer);
+}
+
+static uint32_t add_frame(struct resolver *resolver, const struct step *step, uint32_t caller)
+{
+	uint64_t location = step->module ? resolve_in(resolver, step->module, step->offset) :
+					   step->offset;
+
+	return tb7_add(resolver->writer, TB7_FRAMES,
+		       &(struct tb7_frame){ caller, location, step->flags });
 }
 
 /* The search begins at the innermost, so a stack that is known takes one lookup. */
-static uint32_t innermost_frame(struct callchain *callchain, const struct chain *chain)
+uint32_t callchain_frame(struct callchain *callchain)
 {
-	uint64_t *paths = array_reserve(&callchain->paths, chain->depth), path = callchain->seed;
+	const struct step *steps = callchain->steps.items;
+	struct rowcache *frames = &callchain->frames;
 	uint32_t frame = 0, at;
 
-	for (at = 0; at < chain->nr_user; at++)
-		paths[at] = (path = extend(path, user_step(chain, at)));
-	for (; at < chain->depth; at++)
-		paths[at] = (path = extend(path, kernel_step(chain, at)));
-	for (uint32_t outer = at - MIN(at, PREFETCHED); outer < at; outer++)
-		rowcache_prefetch(&callchain->frames, paths[outer], outer);
-	for (; at; at--) {
-		frame = rowcache_find(&callchain->frames, paths[at - 1], at - 1)->row;
+	for (at = (uint32_t)callchain->steps.count; at; at--) {
+		frame = rowcache_find(frames, steps[at - 1].path, at - 1)->row;
 		if (frame)
 			break;
 	}
-	for (; at < chain->depth; at++) {
-		frame = add_frame(chain, at, frame);
-		rowcache_fill(&callchain->frames, rowcache_find(&callchain->frames, paths[at], at),
-			      (struct rowcache_slot){ paths[at], at, frame });
+	for (; at < callchain->steps.count; at++) {
+		frame = add_frame(callchain->resolver, &steps[at], frame);
+		rowcache_fill(frames, rowcache_find(frames, steps[at].path, at),
+			      (struct rowcache_slot){ steps[at].path, at, frame });
 	}
 	return frame;
 }
@@ -243,18 +238,15 @@ static bool take_by_rules(struct callchain *callchain, struct process *process,
 	return whole;
 }
 
-void callchain_resolve(struct callchain *callchain, struct process *process,
-		       const struct sep_sample *sample, struct stack_parts parts,
-		       struct tb7_sample *row)
+uint64_t callchain_take(struct callchain *callchain, struct process *process,
+			const struct sep_sample *sample, struct stack_parts parts)
 {
 	bool walked = sample->head.flags & SEP_SAMPLE_WALKED, by_rules = walked || parts.copy;
 	/* By rules, the stack of a sample in user mode begins with the sample's own address. */
 	size_t first = by_rules && !(sample->head.flags & SEP_SAMPLE_KERNEL);
 	size_t room = sample->nr_kernel < SEP_MAX_FRAMES ? SEP_MAX_FRAMES - sample->nr_kernel : 0;
 	struct unwinder *unwinder = &callchain->unwinder;
-	struct chain chain = {
-		callchain->resolver, process, .kernel_end = sample->frames + sample->nr_kernel,
-	};
+	uint64_t flags = parts.copy ? TB7_SAMPLE_COPIED : 0;
 	const struct user_frame *frames;
 	size_t count;
 
@@ -262,19 +254,16 @@ void callchain_resolve(struct callchain *callchain, struct process *process,
 	unwinder->cause = TB7_CUT_UNKNOWN;
 	if (!(by_rules ? take_by_rules(callchain, process, sample, parts, room) :
 			 take_frame_pointers(unwinder, process, sample)))
-		row->flags |= TB7_SAMPLE_CUT | unwinder->cause << TB7_SAMPLE_CAUSE_SHIFT;
-	if (parts.copy)
-		row->flags |= TB7_SAMPLE_COPIED;
+		flags |= TB7_SAMPLE_CUT | unwinder->cause << TB7_SAMPLE_CAUSE_SHIFT;
 	if (walked) {
 		array_for_each(frame, &unwinder->entries)
 			*array_push(&callchain->user) = *frame;
 	}
 	frames = walked ? callchain->user.items : unwinder->entries.items;
 	count = walked ? callchain->user.count : unwinder->entries.count;
-	if (count > first) {
-		chain.user_end = frames + count;
-		chain.nr_user = count - first;
-	}
-	chain.depth = chain.nr_user + sample->nr_kernel;
-	row->frame = innermost_frame(callchain, &chain);
+	if (count > first)
+		set_steps(callchain, process, sample, frames + first, count - first);
+	else
+		set_steps(callchain, process, sample, NULL, 0);
+	return flags;
 }

@@ -5,6 +5,14 @@
 
 #include "record/rule_upload.h"
 
+/* A frame, as far as it can be known without a lookup. */
+struct step {
+	uint64_t offset;	/* in @module; without one, a location */
+	uint32_t module;
+	uint32_t flags;
+	uint64_t path;		/* a hash of it and its callers */
+};
+
 struct callchain {
 	struct resolver *resolver;
 	struct rowcache frames;	/* by path and depth */
@@ -13,7 +21,7 @@ struct callchain {
 	struct rule_uploader uploader;
 
 	ARRAY(struct user_frame) user;	/* of a walked stack */
-	ARRAY(uint64_t) paths;	/* for each frame at hand, a hash of it and its callers */
+	ARRAY(struct step) steps;	/* of the stack at hand, from the outermost */
 };
 
 /* The parts of a sample that are about its user stack. Each is whole, or NULL. */
@@ -27,9 +35,14 @@ void callchain_init(struct callchain *callchain, struct resolver *resolver,
 		    struct rule_table *rules);
 void callchain_free(struct callchain *callchain);
 
-/* Sets the frame of @row, and adds to its flags. */
-void callchain_resolve(struct callchain *callchain, struct process *process,
-		       const struct sep_sample *sample, struct stack_parts parts,
-		       struct tb7_sample *row);
+/* Makes the stack of @sample the one at hand, and returns the flags that it gives the row. */
+uint64_t callchain_take(struct callchain *callchain, struct process *process,
+			const struct sep_sample *sample, struct stack_parts parts);
+
+/*
+ * The row of the innermost frame of the stack at hand. This needs neither its sample nor its
+ * process. It is quicker after some other work, during which the CPU fetches what it will read.
+ */
+uint32_t callchain_frame(struct callchain *callchain);
 
 #endif

@@ -300,6 +300,7 @@ void recorder_reading(struct recorder *recorder, uint64_t time)
 
 int recorder_flush(struct recorder *recorder, uint64_t time, struct error *err)
 {
+	sample_writer_settle(&recorder->samples);
 	resolver_flush(&recorder->samples.resolver);
 	for (size_t cpu = 0; cpu < recorder->cpus.count; cpu++)
 		queue_totals(recorder, cpu, &recorder->cpus.items[cpu]);

@@ -154,35 +154,29 @@ static bool has_stack(const struct sample_writer *samples, const struct sep_samp
 	return (samples->stack_events >> sample->event & 1) | sample->nr_kernel | sample->nr_user;
 }
 
-/*
- * For a sample in a known file's code, with frames and no other parts. Its location and its frame
- * are each likely to miss the CPU's caches, so the first is fetched while the second is found.
- */
-static bool resolve_overlapped(struct sample_writer *samples, struct process *process,
-			       const struct sep_sample *sample, struct tb7_sample *row)
+/* False unless the sample is in a known file's code. */
+static bool hold_location(struct resolver *resolver, struct process *process,
+			  const struct sep_sample *sample, struct held_sample *held)
 {
 	const struct mapping *mapping = maps_find(&process->maps, sample->ip);
-	struct resolver *resolver = &samples->resolver;
-	uint64_t offset;
-	uint32_t module;
 
 	if (!mapping || !mapping->module)
 		return false;
-	module = mapping->module;
-	offset = sample->ip - mapping->bias;
-	rowcache_prefetch(&resolver->locations, offset, module);
+	held->module = mapping->module;
+	held->offset = sample->ip - mapping->bias;
+	rowcache_prefetch(&resolver->locations, held->offset, held->module);
 	resolver->time = sample->head.time;
-	callchain_resolve(&samples->callchain, process, sample, (struct stack_parts){}, row);
-	row->location = resolve_in(resolver, module, offset);
 	return true;
 }
 
-void sample_writer_resolve(struct sample_writer *samples, const struct sep_sample *sample,
-			   struct tb7_sample *row)
+/* All that needs the sample itself, or the machine as it is now. */
+static void begin_resolving(struct sample_writer *samples, const struct sep_sample *sample,
+			    struct held_sample *held)
 {
 	struct resolver *resolver = &samples->resolver;
 	struct thread *thread = machine_sampled(resolver->machine, &sample->head);
 	unsigned int flags = sample->head.flags;
+	struct tb7_sample *row = &held->row;
 	struct stack_parts parts = {};
 
 	row->thread = thread->row;
@@ -192,23 +186,55 @@ void sample_writer_resolve(struct sample_writer *samples, const struct sep_sampl
 	}
 	row->flags = (flags & SEP_SAMPLE_CUT ? TB7_SAMPLE_CUT : 0) |
 		     (flags & SEP_SAMPLE_WITHHELD ? TB7_SAMPLE_WITHHELD : 0);
-	if (sample->nr_user && !(flags & (SEP_SAMPLE_KERNEL | SAMPLE_EXTRAS)) &&
-	    resolve_overlapped(samples, thread->process, sample, row))
-		return;
-	row->location = resolve_ip(resolver, thread->process, sample);
+	held->has_stack = has_stack(samples, sample);
+	if (!held->has_stack || flags & SEP_SAMPLE_KERNEL ||
+	    !hold_location(resolver, thread->process, sample, held))
+		row->location = resolve_ip(resolver, thread->process, sample);
 	if (flags & SAMPLE_EXTRAS)
 		parts = resolve_extras(samples, thread->process, sample, row);
-	if (has_stack(samples, sample))
-		callchain_resolve(&samples->callchain, thread->process, sample, parts, row);
+	if (held->has_stack)
+		row->flags |= callchain_take(&samples->callchain, thread->process, sample, parts);
 }
 
-static inline struct tb7_sample begin_row(unsigned int cpu, const struct sep_sample *sample)
+static void end_resolving(struct sample_writer *samples, struct held_sample *held)
 {
-	return (struct tb7_sample){
-		.cpu = cpu,
-		.event = sample->event,
-		.time = sample->head.time / SAMPLE_TICK_NS,
-	};
+	if (held->has_stack)
+		held->row.frame = callchain_frame(&samples->callchain);
+	if (held->module)
+		held->row.location = resolve_in(&samples->resolver, held->module, held->offset);
+	held->has_stack = false;
+	held->module = 0;
+}
+
+void sample_writer_settle(struct sample_writer *samples)
+{
+	if (!samples->held.has_stack)
+		return;
+	end_resolving(samples, &samples->held);
+	sample_columns_add(&samples->buffer, &samples->held.row);
+}
+
+void sample_writer_resolve(struct sample_writer *samples, const struct sep_sample *sample,
+			   struct tb7_sample *row)
+{
+	struct held_sample held = { .row = *row };
+
+	sample_writer_settle(samples);
+	begin_resolving(samples, sample, &held);
+	end_resolving(samples, &held);
+	*row = held.row;
+}
+
+/* In place: copying a row that has just been made stalls the CPU. */
+static inline void begin_row(struct tb7_sample *row, unsigned int cpu,
+			     const struct sep_sample *sample)
+{
+	static const struct tb7_sample empty;
+
+	*row = empty;
+	row->cpu = cpu;
+	row->event = sample->event;
+	row->time = sample->head.time / SAMPLE_TICK_NS;
 }
 
 /* Out of line, so that a plain sample does not pay for a whole row in memory. */
@@ -216,17 +242,21 @@ __attribute__((noinline))
 static void add_any(struct sample_writer *samples, unsigned int cpu,
 		    const struct sep_sample *sample)
 {
-	struct tb7_sample row = begin_row(cpu, sample);
+	struct held_sample *held = &samples->held;
 
+	machine_prefetch(samples->resolver.machine, sample->head.tid);
+	sample_writer_settle(samples);
+	begin_row(&held->row, cpu, sample);
 	if (sample->head.flags & SEP_SAMPLE_IDLE) {
-		row.flags = TB7_SAMPLE_IDLE;
+		held->row.flags = TB7_SAMPLE_IDLE;
 	} else if (sample->head.flags & SAMPLE_UNSAMPLED) {
-		row.thread = machine_last_row(samples->resolver.machine, &sample->head);
-		row.location = resolve_unsampled(&samples->resolver);
+		held->row.thread = machine_last_row(samples->resolver.machine, &sample->head);
+		held->row.location = resolve_unsampled(&samples->resolver);
 	} else {
-		sample_writer_resolve(samples, sample, &row);
+		begin_resolving(samples, sample, held);
 	}
-	sample_columns_add(&samples->buffer, &row);
+	if (!held->has_stack)
+		sample_columns_add(&samples->buffer, &held->row);
 }
 
 void sample_writer_add(struct sample_writer *samples, unsigned int cpu,
@@ -242,7 +272,7 @@ void sample_writer_add(struct sample_writer *samples, unsigned int cpu,
 	}
 	thread = machine_sampled(samples->resolver.machine, &sample->head);
 	location = resolve_ip(&samples->resolver, thread->process, sample);
-	row = begin_row(cpu, sample);
+	begin_row(&row, cpu, sample);
 	row.thread = thread->row;
 	row.location = location;
 	sample_columns_add_plain(&samples->buffer, &row);

@@ -9,12 +9,24 @@
 
 #define SAMPLE_TICK_NS 1000
 
+/*
+ * The lookups of a stack's frame and location are likely to miss the CPU's caches. So they wait for
+ * the next sample, and the CPU fetches what they need meanwhile.
+ */
+struct held_sample {
+	struct tb7_sample row;
+	bool has_stack;		/* the frame is yet to be looked up */
+	uint32_t module;	/* unless this is 0, so is the location of @offset in it */
+	uint64_t offset;
+};
+
 struct sample_writer {
 	struct resolver resolver;
 	struct callchain callchain;
 	struct rowcache edges, branches;	/* see branch_row() */
 	uint32_t nr_edges;
 	struct sample_columns buffer;
+	struct held_sample held;	/* if it has a stack */
 	uint64_t stack_events;	/* a bit for each event whose samples have a stack */
 };
 
@@ -25,6 +37,9 @@ void sample_writer_free(struct sample_writer *samples);
 /* @sample is whole, and its @cpu and event are in range. */
 void sample_writer_add(struct sample_writer *samples, unsigned int cpu,
 		       const struct sep_sample *sample);
+
+/* Puts the last sample into the buffer, if it is still held. */
+void sample_writer_settle(struct sample_writer *samples);
 
 /* Only the thread, location and call chain, for a row that goes to sample_columns_add() later. */
 void sample_writer_resolve(struct sample_writer *samples, const struct sep_sample *sample,

@@ -17,7 +17,6 @@
 #define STACK_FRAMES		256
 /* The driver's events all sample, so one that is only counted gets a long period. */
 #define COUNTING_PERIOD		(1U << 30)
-#define CACHE_LINE		64
 #define MAX_PREFETCH		512
 
 struct ring {
