@@ -13,6 +13,10 @@
 #define MAX_HELD	4096
 #define MAX_FAILURES	8
 
+/* Files that are opened between two flushes before they have samples. A failure counts for more. */
+#define OPEN_CREDIT	1024
+#define FAILURE_COST	16
+
 /* No ring is drained during a copy. So much is copied at a flush, and so much between two. */
 #define COPY_CREDIT	(UINT64_C(8) << 20)
 #define MAX_COPY	(UINT64_C(64) << 20)
@@ -57,6 +61,7 @@ void dsos_init(struct dsos *dsos, struct tb7_writer *writer, const struct host_o
 		.host = host,
 		.table = htab_create(256, hash_dso, equal_dsos, free_dso),
 		.fd_limit = host ? host->fd_limit() : 0,
+		.open_credit = OPEN_CREDIT,
 		.copy_credit = COPY_CREDIT,
 		.partial.to = -1,
 	};
@@ -290,6 +295,7 @@ void dsos_flush(struct dsos *dsos)
 {
 	uint64_t credit = COPY_CREDIT;
 
+	dsos->open_credit = OPEN_CREDIT;
 	dsos->copy_credit = COPY_CREDIT;
 	while (credit && begin_next_copy(dsos)) {
 		credit -= partial_copy_advance(&dsos->partial, credit);
@@ -363,9 +369,10 @@ static bool is_of_the_copy(const struct dso *dso, const struct sep_map *map)
 }
 
 /* A failure is slow, since every container is searched. */
-static bool is_worth_opening(const struct dso *dso, const struct sep_map *map)
+static bool is_worth_opening(const struct dsos *dsos, const struct dso *dso,
+			     const struct sep_map *map)
 {
-	return dso->fd < 0 && !(map->head.flags & MAP_EXISTING) &&
+	return dso->fd < 0 && !(map->head.flags & MAP_EXISTING) && dsos->open_credit > 0 &&
 	       dso->nr_failures < MAX_FAILURES;
 }
 
@@ -374,11 +381,14 @@ void dsos_note_mapping(struct dsos *dsos, struct dso *dso, const struct sep_map 
 {
 	struct binary_mapping mapping = { map->head.pid, map->start, map->start + map->length,
 					  wall_time };
+	bool was_held = dso->fd >= 0;
 
-	if (dso->copy >= 0 ? is_of_the_copy(dso, map) : !is_worth_opening(dso, map))
+	if (dso->copy >= 0 ? is_of_the_copy(dso, map) : !is_worth_opening(dsos, dso, map))
 		return;
 	dsos_verify(dsos, dso, mapping);
 	dso->nr_failures = dso->fd >= 0 ? 0 : dso->nr_failures + 1;
+	if (!was_held)
+		dsos->open_credit -= dso->fd >= 0 ? 1 : FAILURE_COST;
 	copy_now(dsos, dso);
 }
 

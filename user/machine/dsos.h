@@ -50,6 +50,7 @@ struct dsos {
 	ARRAY(struct dso *) by_module;
 	unsigned int nr_held;
 	int fd_limit;
+	int open_credit;		/* what is left of OPEN_CREDIT until the next flush */
 
 	uint64_t copied_size;
 	uint64_t copy_credit;		/* bytes that may be copied before the next flush */

@@ -206,7 +206,6 @@ static bool covers_text(struct maps *maps, const struct mapping *fresh)
 	if (!is_first && fresh->start != maps->covered)
 		return false;
 	maps->covered = is_first ? fresh->start : 0;
-	maps->text_checked = false;
 	return true;
 }
 
@@ -244,6 +243,9 @@ bool maps_map(struct maps *maps, struct dsos *dsos, const struct sep_map *map,
 	if (is_code && fresh.dso->kind == TB7_MODULE_FILE)
 		dsos_note_mapping(dsos, fresh.dso, map, wall_time);
 	covers = is_code && fresh.dso->may_hold_moved_text && covers_text(maps, &fresh);
+	/* What older memory has replaced is not known. */
+	maps->text_is_unchecked |= covers ||
+				   (fresh.dso->may_hold_moved_text && map->head.flags & MAP_EXISTING);
 	insert(maps, dsos, &fresh);
 	return covers;
 }
@@ -258,6 +260,7 @@ void maps_inherit(struct maps *child, const struct maps *parent)
 		slots[i].chunk->references++;
 	}
 	child->slots.count = parent->slots.count;
+	child->text_is_unchecked = parent->text_is_unchecked;
 }
 
 void maps_clear(struct maps *maps, struct dsos *dsos)
@@ -265,7 +268,7 @@ void maps_clear(struct maps *maps, struct dsos *dsos)
 	while (maps->slots.count)
 		put_chunk(maps->slots.items[--maps->slots.count].chunk, dsos);
 	maps->recent = NULL;
-	maps->text_checked = false;
+	maps->text_is_unchecked = false;
 }
 
 void maps_free(struct maps *maps, struct dsos *dsos)

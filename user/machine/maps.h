@@ -32,7 +32,7 @@ struct maps {
 	ARRAY(struct maps_slot) slots;		/* ascending and disjoint, as their mappings are */
 	struct mapping *recent;
 	uint64_t covered;		/* where memory has just replaced a file's code, or 0 */
-	bool text_checked;		/* see maps_check_text() */
+	bool text_is_unchecked;		/* some memory may hold a file's moved text */
 	/* Each (file, bias) that has had a row, and (0, file) for each of those files. */
 	struct idmap placements;
 
@@ -99,9 +99,9 @@ void maps_find_moved_text(struct maps *maps, struct dsos *dsos, uint32_t pid);
 static inline void maps_check_text(struct maps *maps, struct dsos *dsos,
 				   const struct mapping *mapping, uint32_t pid)
 {
-	if (maps->text_checked || !mapping->dso->may_hold_moved_text)
+	if (!maps->text_is_unchecked || !mapping->dso->may_hold_moved_text)
 		return;
-	maps->text_checked = true;
+	maps->text_is_unchecked = false;
 	maps_find_moved_text(maps, dsos, pid);
 }
 
