@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """A guest on the checked kernel, and what must hold there after every trial."""
 
+import contextlib
 import os
 import random
 import re
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from lab.checked import NAME
@@ -19,6 +21,7 @@ CGROUP = "/sys/fs/cgroup/trial"
 DEBUG = "/sys/kernel/debug"
 MODULES_START = 0xFFFFFFFFA0000000
 ENABLE = 1 << 22  # of an event select
+STATUS_RESET, ALL_COUNTERS = 0x390, 0x7_0000_000F
 SLACK = 16384  # bytes that the kernel keeps charged in advance, for a cgroup's small objects
 HANG = 3000 if FULL else 600  # seconds
 
@@ -107,6 +110,19 @@ class Checked(Case):
         empty = f"echo 0 >{CGROUP}/memory.high; [ $(cat {CGROUP}/memory.current) -le {SLACK} ]"
         self.sh(f"{until(empty)}; rmdir {CGROUP}")
         return Counter({key: int(value) for key, value in re.findall(r"(\w+)=(\d+)", output)})
+
+    @contextlib.contextmanager
+    def short_periods_in_perf(self) -> Iterator[None]:
+        """Perf unmasks its interrupt only after restarting Intel's counters.
+
+        The model drops the interrupt of an overflow between the two, which then stays in the
+        global status. That is cleared here, but only on a CPU that did drop one.
+        """
+        before = self.guest.pmu_stats()
+        yield
+        for cpu, stats in enumerate(self.guest.pmu_stats()):
+            if stats.dropped > before[cpu].dropped and self.options["cpu"] == "intel":
+                self.sh(f"wrmsr -p {cpu} {STATUS_RESET} {ALL_COUNTERS}")
 
     def accounted_trial(self, name: str, count: int) -> Counter[str]:
         before = self.overflows("branches")

@@ -54,10 +54,12 @@ class Trials:
         self.doCleanups()
 
     def test_random_calls(self):
-        self.trial("calls", count(300, 8000))
+        with self.short_periods_in_perf():
+            self.trial("calls", count(300, 8000))
 
     def test_random_calls_32_bit(self):
-        self.trial("calls", count(300, 4000), "torture32")
+        with self.short_periods_in_perf():
+            self.trial("calls", count(300, 4000), "torture32")
 
     def test_garbage_in_rings(self):
         self.trial("scribbles", count(3, 30))
@@ -70,7 +72,8 @@ class Trials:
         self.assertTrue(not FULL or totals["in_load"] and totals["cpus_failed"])
 
     def test_smallest_periods(self):
-        self.assertGreater(self.trial("periods", count(1, 3))["throttles"], 0)
+        with self.short_periods_in_perf():
+            self.assertGreater(self.trial("periods", count(1, 3))["throttles"], 0)
 
     def test_largest_rings(self):
         totals = self.trial("rings", 1)
