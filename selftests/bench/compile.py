@@ -1,38 +1,51 @@
 # SPDX-License-Identifier: GPL-2.0
 """What stacks add to a compile's CPU time without the driver. See docs/performance.md.
 
-sudo scripts/bench compile [ROUNDS]
+sudo scripts/bench compile [build] [file]
 """
 
 import contextlib
 import statistics
-import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
-from lib.bench_attach import INPUTS
+from lib.bench_attach import INPUTS, compile_sep
 from lib.figures import Table, check, measure
 from lib.ktap import SEP
 from lib.reports import Recording
 
 FREQUENCY = 10_000
-COMPILE = ("/usr/bin/g++", "-O2", "-g", "-S", "-o", "/dev/null", str(INPUTS / "regex.cc"))
-WAYS = ("none", "dwarf", "copy")
+ROUNDS = 3
+WAYS = ("none", "fp", "dwarf", "copy")
+COMMANDS = {
+    "build": compile_sep(),
+    "file": f"/usr/bin/g++ -O2 -g -S -o /dev/null {INPUTS}/regex.cc",
+}
 
 
-def collect(stacks: str) -> float:
-    """The CPU seconds of the compiler and the collector, with all their children."""
-    options = f"-engine driverless -ec cpu-clock -freq {FREQUENCY} -stacks {stacks} -out {stacks}"
-    argv = ("-start", "-quiet", "-no-auto-finalize", *options.split(), "--", "taskset", "1")
-    return measure(SEP, *argv, *COMPILE).cpu
+class Seconds(NamedTuple):
+    """Of CPU time, with all children."""
+
+    program: float
+    collector: float
 
 
-def one_round() -> dict[str, float]:
+def collect(command: str, way: str) -> Seconds:
+    options = f"-engine driverless -ec cpu-clock -freq {FREQUENCY} -stacks {way} -out {way}"
+    timed = f"time -f %U+%S -o {way}.time taskset 1 sh -c"
+    argv = ("-start", "-quiet", "-no-auto-finalize", *options.split(), "--", *timed.split())
+    both = measure(SEP, *argv, f"mkdir -p {way} && cd {way} && {command}").cpu
+    program = sum(map(float, Path(f"{way}.time").read_text(encoding="ascii").split("+")))
+    return Seconds(program, both - program)
+
+
+def one_round(command: str) -> dict[str, Seconds]:
     """A machine's speed drifts by more than stacks cost, so the compilers take turns on a CPU."""
     with ThreadPoolExecutor(len(WAYS)) as pool:
-        return dict(zip(WAYS, pool.map(collect, WAYS), strict=True))
+        return dict(zip(WAYS, pool.map(lambda way: collect(command, way), WAYS), strict=True))
 
 
 def check_files() -> str:
@@ -41,26 +54,40 @@ def check_files() -> str:
     for way, summary in summaries.items():
         lost, cut, samples = summary["lost"], summary["cut_percent"], summary["samples"]
         check(
-            lost <= samples / 100 and cut <= 1 and samples >= 0.8 * summaries["none"]["samples"],
+            lost <= samples / 100
+            and (cut <= 1 or way == "fp")
+            and samples >= 0.8 * summaries["none"]["samples"],
             f"-stacks {way}: of {samples} samples, {lost} were lost and {cut}% cut",
         )
     return str(summaries["dwarf"]["stack_method"])
 
 
-def main(rounds: str = "3") -> int:
+def bench(table: Table, name: str) -> None:
+    rounds = []
+    for _ in range(ROUNDS):
+        rounds.append(one_round(COMMANDS[name]))
+        method = check_files()
+
+    def added(way: str, part: slice) -> float:
+        return statistics.median(sum(took[way][part]) - sum(took["none"][part]) for took in rounds)
+
+    def compare(title: str, way: str, part: slice, most: float | None = None) -> None:
+        table.ratio(title, added(way, part), added("copy", part), most)
+
+    plain = statistics.median(sum(took["none"]) for took in rounds)
+    table.heading(f"CPU seconds added to the {name}'s {plain:.1f}", "", "the copy", "ratio")
+    compare(f"-g ({method})", "dwarf", slice(2), 0.5)
+    compare("  in the program", "dwarf", slice(1))
+    compare("  in the collector", "dwarf", slice(1, 2))
+    compare("-stacks fp, which finds few frames here", "fp", slice(2))
+
+
+def main(*names: str) -> int:
+    check(set(names) <= set(COMMANDS), f"the parts are {', '.join(COMMANDS)}")
     table = Table()
-    table.heading(f"CPU seconds at {FREQUENCY:,} a second", "no stacks", "-g adds", "copy adds")
-    walked, copied = [], []
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        subprocess.run((*COMPILE, "-E"), check=True)  # into the page cache
-        for number in range(int(rounds)):
-            took = one_round()
-            method = check_files()
-            walked.append(took["dwarf"] - took["none"])
-            copied.append(took["copy"] - took["none"])
-            table.row(f"round {number + 1}", took["none"], walked[-1], copied[-1])
-    table.heading("The medians", f"-g: {method}", "the copy", "ratio")
-    table.ratio("seconds added", statistics.median(walked), statistics.median(copied), 0.5)
+    for name in names or COMMANDS:
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            bench(table, name)
     return int(table.missed > 0)
 
 

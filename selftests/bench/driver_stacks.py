@@ -98,7 +98,7 @@ def bench(name: str, engine: str, seconds: float) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("-engine", default="shared", choices=("direct", "shared", "timer"))
-    parser.add_argument("-seconds", type=float, default=2.5, help="of 10^9 instructions each")
+    parser.add_argument("-seconds", type=float, default=10, help="of 10^9 instructions each")
     parser.add_argument("names", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
     arguments = parser.parse_args()
     if not set(arguments.names) <= set(WORKLOADS):

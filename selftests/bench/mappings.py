@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The collector's CPU time for a program with many executable mappings, and ten times as many.
 
-Each figure is the median of three runs. Its arguments go to sep -start. See docs/speed.md.
+Each figure is the median of three runs. Its arguments go to sep -start. See docs/performance.md.
 """
 
 import statistics

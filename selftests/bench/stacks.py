@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
-"""sep -g beside perf record, on programs that Debian built. docs/stacks.md has the method.
+"""sep -g beside perf record, on programs that Debian built. See docs/performance.md.
 
-scripts/bench stacks [-samples N] [-alone] [WORKLOAD]...
+scripts/bench stacks [-samples N] [-alone] [-keep DIR] [WORKLOAD]...
 """
 
 import argparse
@@ -60,7 +60,7 @@ def record(workload: Workload, samples: int, with_perf: bool) -> None:
         pid = int(sep.stdout.readline())
         perfs = []
         if with_perf:
-            whole = ("-c", str(PERF_PERIOD), "--call-graph", "dwarf,65528", "-m", "32M")
+            whole = ("-c", str(PERF_PERIOD), "--call-graph", "dwarf,65528", "-m", "256M")
             small = ("-c", "1013003", "--call-graph", "dwarf", "-m", "8M", "-z")
             perfs = [attach_perf(pid, "whole.data", *whole), attach_perf(pid, "z.data", *small)]
         sep.stdin.write(b"\n")
@@ -111,7 +111,7 @@ def sep_functions(file: spec.File) -> Counter[Function]:
         start = (symbol["start"] + module["base"]) % 2**64 if symbol else -1
         if module["kind"] in (KERNEL, KERNEL_CODE):
             functions["[kernel]", start] += 1
-        else:
+        elif module["path"] != b"[unsampled]":  # perf leaves out the time that it cannot sample
             functions[module["path"].decode(), start if module["kind"] == FILE else -1] += 1
     return functions
 
@@ -140,10 +140,11 @@ def by_module(functions: Counter[Function]) -> Counter[Function]:
 def compare(ours: Counter[Function], theirs: Counter[Function]) -> bool:
     """Chance alone puts one row in 370 past three errors: all together get that same allowance."""
     met = True
-    for title, found in (
-        ("modules", errors(by_module(ours), by_module(theirs))),
-        ("functions", errors(ours, theirs)),
+    for title, left, right in (
+        ("modules", by_module(ours), by_module(theirs)),
+        ("functions", ours, theirs),
     ):
+        found = errors(left, right)
         tail = NormalDist().cdf(-3)
         beyond = {function: error for function, error in found.items() if error > 3}
         met &= max(found.values()) <= -NormalDist().inv_cdf(tail / len(found))
@@ -151,8 +152,9 @@ def compare(ours: Counter[Function], theirs: Counter[Function]) -> bool:
             f"  {title}: {len(beyond)} of {len(found)} differ by over 3 standard errors "
             f"(by chance {2 * tail * len(found):.1f}); at most {max(found.values()):.1f}"
         )
-        for (path, start), error in beyond.items():
-            print(f"    {path}+{start:#x}: {ours[path, start]}, {theirs[path, start]}; {error:.1f}")
+        for row, error in beyond.items():
+            counts = f"{left[row]} of {left.total()}, perf {right[row]} of {right.total()}"
+            print(f"    {row[0]}+{row[1]:#x}: {counts}; {error:.1f}")
     return met
 
 

@@ -5,6 +5,7 @@ scripts/bench switches [driverless] [driver]
 """
 
 import contextlib
+import os
 import re
 import sys
 import tempfile
@@ -31,15 +32,19 @@ def judge(table: Table, title: str, rate: int, least: int, recording: Recording)
 
 
 def driverless(table: Table) -> None:
-    """The threads share one CPU, where they switch fastest. The collector may have any."""
-    program = ("--", "taskset", "1", str(PING_PONG), str(RATE), "2000")
-    rate = int(measure(SEP, *START.split(), "-engine", "driverless", *program).output)
+    """A pair of threads on each CPU, since one CPU may be too slow. The collector has to compete."""
+    cpus = os.sched_getaffinity(0)
+    pairs = "".join(f"taskset -c {cpu} {PING_PONG} {RATE / len(cpus)} 2000 & " for cpu in cpus)
+
+    def rate_under(*tool: str | Path) -> int:
+        return sum(map(int, measure(*tool, "--", "sh", "-c", f"{pairs}wait").output.split()))
+
+    rate = rate_under(SEP, *START.split(), "-engine", "driverless")
     recording = Recording(Path("r.tb7").read_bytes())
     judge(table, f"driverless, {recording.summary['stack_method']}", rate, RATE, recording)
 
     events = ("-e", "context-switches/period=1/", "--switch-events", "--call-graph", "dwarf")
-    perf = ("perf", "record", "-qBN", "--no-bpf-event", *events)
-    rate = int(measure(*perf, *program).output)
+    rate = rate_under("perf", "record", "-qBN", "--no-bpf-event", *events)
     by_event = measure("perf", "report", "--stats").output.partition("context-switches")[2]
     lost = sum(map(int, re.findall(r"LOST_SAMPLES events: +(\d+)", by_event)))
     table.row("perf record --call-graph dwarf", rate, lost)

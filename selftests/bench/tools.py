@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""sep's files, reports and start-up beside perf's, on this machine. See docs/speed.md."""
+"""sep's files, reports and start-up beside perf's, on this machine. See docs/performance.md."""
 
 import contextlib
 import json
