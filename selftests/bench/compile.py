@@ -4,16 +4,17 @@
 sudo scripts/bench compile [build] [file]
 """
 
-import contextlib
+import functools
+import operator
 import statistics
 import sys
-import tempfile
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 from lib.bench_attach import INPUTS, compile_sep
-from lib.figures import Table, check, measure
+from lib.figures import Table, check, measure, run_parts
 from lib.ktap import SEP
 from lib.reports import Recording
 
@@ -31,6 +32,7 @@ class Seconds(NamedTuple):
 
     program: float
     collector: float
+    both: float
 
 
 def collect(command: str, way: str) -> Seconds:
@@ -39,7 +41,7 @@ def collect(command: str, way: str) -> Seconds:
     argv = ("-start", "-quiet", "-no-auto-finalize", *options.split(), "--", *timed.split())
     both = measure(SEP, *argv, f"mkdir -p {way} && cd {way} && {command}").cpu
     program = sum(map(float, Path(f"{way}.time").read_text(encoding="ascii").split("+")))
-    return Seconds(program, both - program)
+    return Seconds(program, both - program, both)
 
 
 def one_round(command: str) -> dict[str, Seconds]:
@@ -62,34 +64,26 @@ def check_files() -> str:
     return str(summaries["dwarf"]["stack_method"])
 
 
-def bench(table: Table, name: str) -> None:
+def bench(name: str, table: Table) -> None:
     rounds = []
     for _ in range(ROUNDS):
         rounds.append(one_round(COMMANDS[name]))
         method = check_files()
 
-    def added(way: str, part: slice) -> float:
-        return statistics.median(sum(took[way][part]) - sum(took["none"][part]) for took in rounds)
+    def added(way: str, part: Callable[[Seconds], float]) -> float:
+        return statistics.median(part(took[way]) - part(took["none"]) for took in rounds)
 
-    def compare(title: str, way: str, part: slice, most: float | None = None) -> None:
+    def compare(title: str, way: str, field: str, most: float | None = None) -> None:
+        part = operator.attrgetter(field)
         table.ratio(title, added(way, part), added("copy", part), most)
 
-    plain = statistics.median(sum(took["none"]) for took in rounds)
+    plain = statistics.median(took["none"].both for took in rounds)
     table.heading(f"CPU seconds added to the {name}'s {plain:.1f}", "", "the copy", "ratio")
-    compare(f"-g ({method})", "dwarf", slice(2), 0.5)
-    compare("  in the program", "dwarf", slice(1))
-    compare("  in the collector", "dwarf", slice(1, 2))
-    compare("-stacks fp, which finds few frames here", "fp", slice(2))
-
-
-def main(*names: str) -> int:
-    check(set(names) <= set(COMMANDS), f"the parts are {', '.join(COMMANDS)}")
-    table = Table()
-    for name in names or COMMANDS:
-        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-            bench(table, name)
-    return int(table.missed > 0)
+    compare(f"-g ({method})", "dwarf", "both", 0.5)
+    compare("  in the program", "dwarf", "program")
+    compare("  in the collector", "dwarf", "collector")
+    compare("-stacks fp, which finds few frames here", "fp", "both")
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(run_parts({name: functools.partial(bench, name) for name in COMMANDS}))

@@ -1,13 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """sep with many CPUs, many samples and long runs, on a made-up machine. See docs/performance.md."""
 
-import contextlib
 import json
 import sys
-import tempfile
 from typing import NamedTuple
 
-from lib.figures import Table, check, measure
+from lib.figures import Table, check, measure, run_parts
 from lib.ktap import BUILD, SEP
 
 FEED = BUILD / "selftests/bench/feed"
@@ -80,14 +78,5 @@ def memory(table: Table) -> None:
 PARTS = {"drain": drain, "growth": growth, "memory": memory}
 
 
-def main(*names: str) -> int:
-    check(set(names) <= set(PARTS), f"the parts are {', '.join(PARTS)}")
-    table = Table()
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for name in names or PARTS:
-            PARTS[name](table)
-    return int(table.missed > 0)
-
-
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(run_parts(PARTS))

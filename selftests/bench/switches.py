@@ -4,15 +4,13 @@
 scripts/bench switches [driverless] [driver]
 """
 
-import contextlib
 import os
 import re
 import sys
-import tempfile
 from pathlib import Path
 
 from lab.guest import Guest
-from lib.figures import Table, check, measure
+from lib.figures import Table, check, measure, run_parts
 from lib.ktap import SEP, WORKLOADS
 from lib.reports import Recording
 
@@ -32,7 +30,7 @@ def judge(table: Table, title: str, rate: int, least: int, recording: Recording)
 
 
 def driverless(table: Table) -> None:
-    """A pair of threads on each CPU, since one CPU may be too slow. The collector has to compete."""
+    """A pair of threads on each CPU, since one may be too slow. The collector has to compete."""
     cpus = os.sched_getaffinity(0)
     pairs = "".join(f"taskset -c {cpu} {PING_PONG} {RATE / len(cpus)} 2000 & " for cpu in cpus)
 
@@ -62,15 +60,5 @@ def driver(table: Table) -> None:
 PARTS = {"driverless": driverless, "driver": driver}
 
 
-def main(*names: str) -> int:
-    check(set(names) <= set(PARTS), f"the parts are {', '.join(PARTS)}")
-    table = Table()
-    table.heading("Context switches", "a second", "lost", "% cut")
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for name in names or PARTS:
-            PARTS[name](table)
-    return int(table.missed > 0)
-
-
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(run_parts(PARTS, "Context switches", "a second", "lost", "% cut"))

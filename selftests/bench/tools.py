@@ -9,13 +9,12 @@ import signal
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
 from lib.bench_attach import INPUTS, attach_perf, compile_sep, cpu_seconds
-from lib.figures import Table, Usage, check, measure
+from lib.figures import Table, Usage, check, measure, run_parts
 from lib.ktap import SEP
 
 SIZE_PERIOD = 250_000  # perf's default rate
@@ -134,16 +133,6 @@ def start_up(table: Table) -> None:
 PARTS = {"start-up": start_up, "sizes": sizes, "reports": reports}
 
 
-def main(*names: str) -> int:
-    check(set(names) <= set(PARTS), f"the parts are {', '.join(PARTS)}")
-    check(not os.geteuid(), "sampling the whole system needs root: use sudo")
-    table = Table()
-    table.heading("The tools, on this machine", "sep", "perf", "ratio")
-    for name in names or PARTS:
-        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-            PARTS[name](table)
-    return int(table.missed > 0)
-
-
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    check(not os.geteuid(), "sampling the whole system needs root: use sudo")
+    sys.exit(run_parts(PARTS, "The tools, on this machine", "sep", "perf", "ratio"))

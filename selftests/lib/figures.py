@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """For benchmarks: what a command costs, and a table of figures beside their targets."""
 
+import contextlib
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,6 +69,19 @@ class Table:
     def _line(title: str, cells: tuple[str, ...], verdict: str) -> None:
         figures = "".join(f"{cell:>12}" for cell in cells)
         print(f"{title:<44}{figures:>36}   {verdict}".rstrip(), flush=True)
+
+
+def run_parts(parts: Mapping[str, Callable[[Table], None]], *heading: str) -> int:
+    """Runs those that the command line names, or all, each in a new folder. 1 if any fell short."""
+    names = sys.argv[1:]
+    check(set(names) <= set(parts), f"the parts are {', '.join(parts)}")
+    table = Table()
+    if heading:
+        table.heading(*heading)
+    for name in names or parts:
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            parts[name](table)
+    return int(table.missed > 0)
 
 
 def _shown(value: float) -> str:
