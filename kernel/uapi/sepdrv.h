@@ -390,7 +390,7 @@ struct sep_map {
 	__u32 major;
 	__u32 minor;
 	__u32 generation;
-	__u32 mtime_low;	/* of the file's mtime in ns, to tell versions apart; 0 if unknown */
+	__u32 mtime_low;	/* of its mtime in ns, to tell versions apart; 0 if unknown */
 	char path[];		/* a file, a name such as "[vdso]", or "" for anonymous memory */
 };
 

@@ -183,6 +183,9 @@ static void change_build_id(const char *path)
 TEST_F(copy, written_over_between_two_runs_of_it)
 {
 	SAMPLE_AS(GONE);
+	/* With the sanitizers, this program is too large to be copied in one flush. */
+	while (recorder_machine(self->r.recorder)->dsos.copying)
+		flush(&self->r);
 	let_a_tick_pass();
 	change_build_id(self->path);
 	self->r.now = monotonic_ns();

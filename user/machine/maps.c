@@ -244,8 +244,8 @@ bool maps_map(struct maps *maps, struct dsos *dsos, const struct sep_map *map,
 		dsos_note_mapping(dsos, fresh.dso, map, wall_time);
 	covers = is_code && fresh.dso->may_hold_moved_text && covers_text(maps, &fresh);
 	/* What older memory has replaced is not known. */
-	maps->text_is_unchecked |= covers ||
-				   (fresh.dso->may_hold_moved_text && map->head.flags & MAP_EXISTING);
+	if (covers || (fresh.dso->may_hold_moved_text && map->head.flags & MAP_EXISTING))
+		maps->text_is_unchecked = true;
 	insert(maps, dsos, &fresh);
 	return covers;
 }

@@ -102,7 +102,8 @@ static inline struct step extend(uint64_t *path, struct step step)
 }
 
 static void set_steps(struct callchain *callchain, struct process *process,
-		      const struct sep_sample *sample, const struct user_frame *user, size_t nr_user)
+		      const struct sep_sample *sample, const struct user_frame *user,
+		      size_t nr_user)
 {
 	struct resolver *resolver = callchain->resolver;
 	uint64_t path = callchain->seed;
@@ -134,14 +135,14 @@ uint32_t callchain_frame(struct callchain *callchain)
 {
 	const struct step *steps = callchain->steps.items;
 	struct rowcache *frames = &callchain->frames;
-	uint32_t frame = 0, at;
+	uint32_t depth = (uint32_t)callchain->steps.count, frame = 0, at;
 
-	for (at = (uint32_t)callchain->steps.count; at; at--) {
+	for (at = depth; at; at--) {
 		frame = rowcache_find(frames, steps[at - 1].path, at - 1)->row;
 		if (frame)
 			break;
 	}
-	for (; at < callchain->steps.count; at++) {
+	for (; at < depth; at++) {
 		frame = add_frame(callchain->resolver, &steps[at], frame);
 		rowcache_fill(frames, rowcache_find(frames, steps[at].path, at),
 			      (struct rowcache_slot){ steps[at].path, at, frame });

@@ -139,11 +139,13 @@ static void upload_block(struct rule_uploader *uploader, const struct site *site
 static void read_ahead(struct rule_uploader *uploader, struct site site, uint64_t size)
 {
 	uint64_t deadline = uploader->unwinder->resolver->time + MAX_LAG_NS, end;
+	uint64_t bias = site.mapping->bias;
 
-	for (window(&site, size, &site.address, &end);
-	     site.address < end && monotonic_ns() < deadline;
-	     site.address += RULE_BLOCK_SIZE - (site.address - site.mapping->bias) % RULE_BLOCK_SIZE)
+	window(&site, size, &site.address, &end);
+	while (site.address < end && monotonic_ns() < deadline) {
 		upload_block(uploader, &site, false);
+		site.address += RULE_BLOCK_SIZE - (site.address - bias) % RULE_BLOCK_SIZE;
+	}
 }
 
 static uint64_t uploaded_rule(const struct rule_uploader *uploader, const struct site *site)
@@ -204,8 +206,9 @@ static void upload_in_file(struct rule_uploader *uploader, const struct site *si
 	if (!rule || uploaded_rule(uploader, site) == rule)
 		return;
 	/* A page is out of date if its block has been inferred since, or was of another mapping. */
-	upload_block(uploader, site, rule_table_has_page(uploader->table, code) &&
-				     rule_in_block(uploader, site) == rule);
+	upload_block(uploader, site,
+		     rule_table_has_page(uploader->table, code) &&
+		     rule_in_block(uploader, site) == rule);
 	if (uploaded_rule(uploader, site) != rule)
 		rule_table_set_address(uploader->table, code, site->arrival, rule);
 }

@@ -11,6 +11,8 @@
 
 #define LARGER_THAN_COPY	"Most are larger than the copy that was taken."
 #define USE_G			"Collect with -g instead of -stacks copy"
+#define RING_FILLING \
+	"Copies shrink while the ring is filling up: raise -buffer-size, and -stack-size if you lowered it."
 #define STILL_LOADING \
 	"Stacks are copied only until sep has loaded their code's rules, so a longer collection has fewer such."
 
@@ -56,7 +58,7 @@ static const char *remedy_for_copy(const struct profile *profile, enum tb7_cut_c
 	if (cause == TB7_CUT_SMALL_COPY && has_notice(profile, "short_stacks"))
 		return "Raise 'ulimit -l'.";
 	if (cause == TB7_CUT_SMALL_COPY && strcmp(run->stack_method, "copy") != 0)
-		return "Copies shrink while the ring is filling up: raise -buffer-size, and -stack-size if you lowered it.";
+		return RING_FILLING;
 	if (cause == TB7_CUT_SMALL_COPY || (cause == TB7_CUT_LARGE_COPY && !driverless))
 		return "Collect with a larger -stack-size.";
 	if (strcmp(run->stack_method, "copy") != 0)
