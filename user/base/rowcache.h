@@ -28,7 +28,9 @@ void rowcache_free(struct rowcache *rowcache);
 
 static inline size_t rowcache_home(const struct rowcache *rowcache, uint64_t key, uint32_t subkey)
 {
-	return (key ^ (uint64_t)subkey << 40) * UINT64_C(0x9e3779b97f4a7c15) >> rowcache->shift;
+	uint64_t pair = key ^ subkey * (UINT64_C(1) << 40);
+
+	return pair * UINT64_C(0x9e3779b97f4a7c15) >> rowcache->shift;
 }
 
 /* A lookup is likely to miss the CPU's caches. This lets several such misses overlap. */
