@@ -242,6 +242,7 @@ class IntelV6(Shared.Variant):
             self.assertTrue(self.wrmsr(0x1901, 0))
 
 
+@ktap.thorough
 class Amd(Shared.Vendor):
     options = {"cpu": "amd"}
     shape = Shape(r"Fam17h\+ core perfctr", 6, 0xC0010200, 0xC0010201, (0xC0000300, 0x186))

@@ -56,6 +56,7 @@ class AmdFaulting(Shared.Unusable):
     verdict = "core perfctr.*PMU not available"
 
 
+@ktap.thorough
 class Dead(case.Case):
     options = {"cpu": "amd", "pmu": "dead", "smp": 1}
 
@@ -63,6 +64,7 @@ class Dead(case.Case):
         self.assertEqual(self.perf_stat("cycles,instructions"), [0, 0])
 
 
+@ktap.thorough
 class NoInterrupt(case.Case):
     options = {"cpu": "intel", "pmu": "no-interrupt", "smp": 1}
 
@@ -133,6 +135,7 @@ class Reassert(case.Case):
         self.assertEqual((self.interrupts() - before, self.rdmsr(GLOBAL_STATUS)), (2, 0))
 
 
+@ktap.thorough
 class Firmware(case.Case):
     options = {"cpu": "amd", "pmu": "firmware"}
 

@@ -75,6 +75,7 @@ class Trials:
         with self.short_periods_in_perf():
             self.assertGreater(self.trial("periods", count(1, 3))["throttles"], 0)
 
+    @ktap.thorough
     def test_largest_rings(self):
         totals = self.trial("rings", 1)
         self.assertGreater(totals["mapped"], 3 * 64 << 20)
