@@ -39,7 +39,7 @@ static bool describe_range(struct sep_collection *col, struct sep_map *record,
 		record->major = MAJOR(inode->i_sb->s_dev);
 		record->minor = MINOR(inode->i_sb->s_dev);
 		record->generation = inode->i_generation;
-		record->mtime_low = mtime.tv_sec * (u64)NSEC_PER_SEC + mtime.tv_nsec;
+		record->mtime_low = timespec64_to_ns(&mtime);
 	}
 	if (!sep_record_begin(col, &record->head, SEP_RECORD_MAP, task))
 		return false;
