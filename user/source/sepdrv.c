@@ -209,9 +209,7 @@ static bool driver_symbol(void *data, struct sep_symbol *symbol)
 
 static void driver_release(struct source *source)
 {
-	if (driver_of(source)->raised_priority)
-		priority_restore();
-	driver_of(source)->raised_priority = false;
+	priority_restore(&driver_of(source)->raised_priority);
 	ioctl(source->fd, SEP_IOC_RELEASE);
 }
 

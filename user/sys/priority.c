@@ -32,7 +32,9 @@ bool priority_raise(void)
 	       set_priority(0, SHORT_SLICE_NS, 0);
 }
 
-void priority_restore(void)
+void priority_restore(bool *raised)
 {
-	set_priority(0, 0, 0);
+	if (*raised)
+		set_priority(0, 0, 0);
+	*raised = false;
 }

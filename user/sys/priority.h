@@ -7,7 +7,7 @@
 
 /* As far as this user may. A collector that was started with nice or chrt is left as it is. */
 bool priority_raise(void);
-/* Only if priority_raise() returned true. */
-void priority_restore(void);
+/* @raised is what priority_raise() returned. This clears it, and so can be called again. */
+void priority_restore(bool *raised);
 
 #endif

@@ -239,9 +239,7 @@ static int driverless_snapshot(struct source *source, record_sink_t *sink, void 
 
 static void end_sampling(struct driverless *self)
 {
-	if (self->raised_priority)
-		priority_restore();
-	self->raised_priority = false;
+	priority_restore(&self->raised_priority);
 	perf_deadline_end(self->deadline_pid);
 	self->deadline_pid = 0;
 	self->released = true;
