@@ -5,7 +5,7 @@ sepdrv-y := $(addprefix kernel/, \
 	main.o resources.o device.o request.o reservation.o collection.o selfcheck.o ring.o \
 	stack.o target.o sampling_gate.o privileged.o tracepoints.o tasks.o context_switch.o \
 	maps.o kernel_code.o process_walk.o snapshot.o pmu_users.o kallsyms.o watchdog.o sample.o \
-	shared_pages.o $(addprefix walk/, walker.o ranges.o) \
+	shared_pages.o $(addprefix walk/, walker.o ranges.o scripts.o) \
 	$(addprefix engine/, shared.o shared_cpu.o shared_task.o shared_precise.o timer.o) \
 	$(addprefix x86/, pmu.o intel.o amd.o pmc_reserve.o counters.o multiplex.o nmi.o \
 		direct.o kvm.o nmi_cost.o deferred_stack.o))

@@ -8,6 +8,7 @@
 #include "collection.h"
 #include "engine/engine.h"
 #include "resources.h"
+#include "walk/scripts.h"
 #include "walk/walker.h"
 
 static enum cpuhp_state hotplug_state;
@@ -41,6 +42,9 @@ size_t sep_collection_max_sample(const struct sep_collection *col)
 			SEP_MAX_BRANCHES * sizeof(struct sep_jump);
 	if (col->stack_size)
 		size += sizeof(struct sep_user_stack) + col->stack_size;
+	if (col->max_script_frames)
+		size += sizeof(struct sep_scripts) +
+			col->max_script_frames * sizeof(struct sep_script_frame);
 	return col->walks ? size + sizeof(struct sep_miss) : size;
 }
 
@@ -54,6 +58,7 @@ size_t sep_collection_ring_memory(const struct sep_collection *col, unsigned int
 
 static int add_ring(struct sep_collection *col, unsigned int id)
 {
+	static const u64 no_programs;
 	int node = cpu_to_node(id);
 	struct sep_cpu *cpu;
 	unsigned int i;
@@ -67,6 +72,7 @@ static int add_ring(struct sep_collection *col, unsigned int id)
 	cpu->pid_ns = col->pid_ns == &init_pid_ns ? NULL : col->pid_ns;
 	cpu->max_frames = col->max_frames;
 	cpu->stack_size = col->stack_size;
+	cpu->nr_programs = &no_programs;
 	cpu->max_sample = sep_collection_max_sample(col);
 	cpu->max_charge = sep_throttle_max_charge(cpu->max_sample);
 	cpu->ns_per_cycle = div_u64((u64)NSEC_PER_MSEC << 16,
@@ -110,6 +116,14 @@ int sep_collection_add_rules(struct sep_collection *col, unsigned int nr_cpus)
 	return sep_rules_alloc(col);
 }
 
+int sep_collection_add_scripts(struct sep_collection *col, unsigned int nr_cpus)
+{
+	if (!sep_memory_charge(sep_scripts_memory(nr_cpus)))
+		return -ENOMEM;
+	col->memory += sep_scripts_memory(nr_cpus);
+	return sep_scripts_alloc(col);
+}
+
 void sep_collection_drop_rules(struct sep_collection *col)
 {
 	if (col->walks)
@@ -122,6 +136,7 @@ void sep_collection_free(struct sep_collection *col)
 	unsigned int id;
 
 	sep_rules_free(col);
+	sep_scripts_free(col);
 	for (id = 0; id < nr_cpu_ids; id++) {
 		if (col->cpus[id])
 			sep_ring_destroy(&col->cpus[id]->ring);

@@ -16,6 +16,7 @@
 #include "period.h"
 #include "ring.h"
 #include "sampling_gate.h"
+#include "shared_pages.h"
 #include "target.h"
 #include "throttle.h"
 
@@ -38,6 +39,7 @@ struct sep_cpu {
 	unsigned int max_frames;
 	unsigned int stack_size;
 	u32 stack_events;		/* a bit for each event whose samples have a stack */
+	const u64 *nr_programs;		/* in the table of scripts; without one, a zero */
 	unsigned int max_sample;	/* in bytes */
 	u64 max_charge;			/* from sep_throttle_max_charge() */
 	u64 ns_per_cycle;		/* of sep_arch_cycles(), in units of 2^-16 */
@@ -53,6 +55,7 @@ struct sep_cpu {
 	void *counters;			/* private to the hardware engine */
 	struct sep_timer *timer;
 	struct sep_walker *walkers;	/* NULL unless user stacks are walked by rules */
+	struct sep_script_env *scripts;	/* NULL without SEP_RESERVE_SCRIPTS */
 
 	/* For the shared engine. A task's counter can overflow here even if the CPU is not up. */
 	bool defers_stack;		/* see x86/deferred_stack.h */
@@ -79,11 +82,13 @@ struct sep_collection {
 	bool data_maps;
 	bool walks;			/* SEP_RESERVE_RULES */
 	unsigned int max_frames;
+	unsigned int max_script_frames;	/* 0 without SEP_RESERVE_SCRIPTS */
 	unsigned int stack_size;
 	unsigned int ring_size;
 	unsigned int ring_span;
 	size_t memory;
 	struct sep_rules *rules;	/* with SEP_RESERVE_RULES, if there was memory for them */
+	struct sep_pages scripts;	/* a struct sep_script_table */
 	cpumask_var_t sampled;
 	cpumask_var_t up;		/* the sampled CPUs whose engines are set up */
 	struct sep_target target;
@@ -127,6 +132,8 @@ size_t sep_collection_ring_memory(const struct sep_collection *col, unsigned int
 int sep_collection_add_rings(struct sep_collection *col, const struct cpumask *cpus);
 /* After the rings: a table of rules. */
 int sep_collection_add_rules(struct sep_collection *col, unsigned int nr_cpus);
+/* After the rings: a table of programs that have a runtime. */
+int sep_collection_add_scripts(struct sep_collection *col, unsigned int nr_cpus);
 /* Before sampling starts: stacks are to be copied after all. */
 void sep_collection_drop_rules(struct sep_collection *col);
 void sep_collection_free(struct sep_collection *col);

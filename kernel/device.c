@@ -50,7 +50,7 @@ static int do_info(struct file *file, union argument *arg)
 		.abi = SEP_ABI_VERSION,
 		.abi_oldest = 1,
 		.version = SEP_VERSION,
-		.features = SEP_FEATURE_SHARED |
+		.features = SEP_FEATURE_SHARED | SEP_FEATURE_SCRIPTS |
 			    (IS_ENABLED(CONFIG_TRACEPOINTS) ?
 			     SEP_FEATURE_TASKS | SEP_FEATURE_TARGETS : 0) |
 			    (IS_ENABLED(CONFIG_TRACEPOINTS) && IS_ENABLED(CONFIG_CGROUPS) ?
@@ -262,6 +262,8 @@ static int device_mmap(struct file *file, struct vm_area_struct *vma)
 		return -EINVAL;
 	if (vma->vm_pgoff / pages == nr_cpu_ids + 1 && res->collection->rules)
 		return sep_pages_map(&res->collection->rules->table, vma);
+	if (vma->vm_pgoff / pages == nr_cpu_ids + 2 && res->collection->max_script_frames)
+		return sep_pages_map(&res->collection->scripts, vma);
 	ring = sep_collection_ring(res->collection, vma->vm_pgoff / pages);
 	return ring ? sep_pages_map(&ring->memory, vma) : -ENXIO;
 }

@@ -6,6 +6,7 @@
 
 #include "request.h"
 #include "resources.h"
+#include "walk/scripts.h"
 #include "walk/walker.h"
 #include "x86/pmu.h"
 
@@ -15,7 +16,7 @@
 #define BRANCH_KINDS	(SEP_BRANCH_ANY | SEP_BRANCH_CALL | SEP_BRANCH_RETURN | \
 			 SEP_BRANCH_INDIRECT_CALL | SEP_BRANCH_CONDITIONAL | SEP_BRANCH_CALL_STACK)
 #define RESERVE_FLAGS	(SEP_RESERVE_DATA_MAPS | SEP_RESERVE_CGROUP | SEP_RESERVE_FIT_RINGS | \
-			 SEP_RESERVE_RULES)
+			 SEP_RESERVE_RULES | SEP_RESERVE_SCRIPTS)
 #define MAX_PRECISE	3
 #define MAX_CPUS_SIZE	8192
 
@@ -154,6 +155,11 @@ static int add_rules(struct sep_collection *col, const struct sep_reserve *reque
 	return 0;
 }
 
+static int add_scripts(struct sep_collection *col)
+{
+	return col->max_script_frames ? sep_collection_add_scripts(col, num_present_cpus()) : 0;
+}
+
 static bool is_well_formed(const struct sep_reserve *request)
 {
 	return request->engine >= SEP_ENGINE_DIRECT && request->engine <= SEP_ENGINE_TIMER &&
@@ -182,6 +188,8 @@ struct sep_collection *sep_request_build(struct sep_reserve *request, struct fil
 	col->data_maps = request->flags & SEP_RESERVE_DATA_MAPS;
 	col->walks = request->flags & SEP_RESERVE_RULES;
 	col->ring_size = request->ring_size;
+	if (request->flags & SEP_RESERVE_SCRIPTS)
+		col->max_script_frames = sep_script_frames_for(col->max_frames, col->ring_size);
 	col->pid_ns = get_pid_ns(task_active_pid_ns(current));
 	if (!file_ns_capable(file, &init_user_ns, CAP_PERFMON) &&
 	    !file_ns_capable(file, &init_user_ns, CAP_SYS_ADMIN))
@@ -189,7 +197,7 @@ struct sep_collection *sep_request_build(struct sep_reserve *request, struct fil
 
 	err = read_events(col, request) ?: read_cpus(col, request) ?:
 	      sep_target_init(&col->target, request) ?: add_rings(col, request) ?:
-	      add_rules(col, request);
+	      add_rules(col, request) ?: add_scripts(col);
 	if (err) {
 		sep_collection_free(col);
 		return ERR_PTR(err);

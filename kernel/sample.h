@@ -30,6 +30,12 @@ static __always_inline bool sep_sample_has_stack(const struct sep_cpu *cpu, unsi
 	return cpu->stack_events >> event & 1;
 }
 
+/* Whether any program has a runtime whose frames are to be read. */
+static __always_inline bool sep_sample_has_scripts(const struct sep_cpu *cpu)
+{
+	return READ_ONCE(*cpu->nr_programs);
+}
+
 /* The nanoseconds to charge for a sample that @began at that sep_arch_cycles(). */
 static __always_inline u64 sep_sample_charge(const struct sep_cpu *cpu, u64 began)
 {
@@ -78,9 +84,12 @@ static __always_inline u32 sep_sample_fill(struct sep_cpu *cpu, struct sep_sampl
 		if (flags & SEP_SAMPLE_IDLE)
 			return size;
 	}
-	if (likely(!sep_sample_has_stack(cpu, event)))
+	if (unlikely(sep_sample_has_stack(cpu, event)))
+		size += sep_stack_add(cpu, sample, regs);
+	else if (unlikely(sep_sample_has_scripts(cpu)))
+		size += sep_stack_add_leaf(cpu, sample, regs, 0);
+	else
 		return size;
-	size += sep_stack_add(cpu, sample, regs);
 	sample->head.size = size;
 	return size;
 }

@@ -8,6 +8,7 @@
 
 #include "compat.h"
 #include "stack.h"
+#include "walk/scripts.h"
 #include "walk/walker.h"
 #include "x86/arch.h"
 #include "x86/unwind.h"
@@ -114,6 +115,39 @@ static noinline u32 add_copy(struct sep_cpu *cpu, struct sep_sample *sample, voi
 }
 
 /*
+ * Adds the user stack of a program that has a runtime, after @request's kernel frames and gap.
+ * Returns the size of all that follows struct sep_sample, or 0 if this is no such program.
+ */
+static noinline u32 add_scripts(struct sep_cpu *cpu, struct sep_sample *sample,
+				const struct sep_user_request *request, enum sep_script_mode mode)
+{
+	u32 before = request->nr_kernel * sizeof(u64) + request->gap, size;
+	void *to = (void *)sample->frames + before;
+	struct sep_walk_end end;
+
+	size = sep_scripts_walk(cpu, request->regs, mode, to, &end);
+	if (!size)
+		return 0;
+	sample->head.flags |= SEP_SAMPLE_SCRIPTS;
+	if (!end.missed)
+		return before + size;
+	if (end.keeps_frames)
+		sample->head.flags |= SEP_SAMPLE_WALKED;
+	return before + size + add_copy(cpu, sample, to + size, request->regs, &end);
+}
+
+u32 sep_stack_add_leaf(struct sep_cpu *cpu, struct sep_sample *sample, struct pt_regs *regs,
+		       u32 gap)
+{
+	const struct cred *owner_cred = cpu->collection->owner_cred;
+	struct sep_user_request request = { .regs = regs, .gap = gap };
+
+	if (!user_mode(regs) || (owner_cred && !sep_stack_may_read(owner_cred)))
+		return 0;
+	return (add_scripts(cpu, sample, &request, SEP_MODE_LEAF) ?: gap) - gap;
+}
+
+/*
  * Walks the user stack by rules, or failing that copies it. Returns the size of all that follows
  * struct sep_sample. The gap moves to the end of the frames, with what is in it.
  */
@@ -126,6 +160,12 @@ static noinline u32 add_user_stack(struct sep_cpu *cpu, struct sep_sample *sampl
 	struct sep_walk_end end;
 	u32 size;
 
+	if (unlikely(READ_ONCE(*cpu->nr_programs))) {
+		*gap_offset = request->nr_kernel * sizeof(u64);
+		size = add_scripts(cpu, sample, request, walks ? SEP_MODE_RULES : SEP_MODE_COPY);
+		if (size)
+			return size;
+	}
 	if (likely(walks)) {
 		if (unlikely(request->gap))
 			memmove(limit, first, request->gap);
@@ -147,6 +187,15 @@ static noinline u32 add_user_stack(struct sep_cpu *cpu, struct sep_sample *sampl
 			       walks ? &end : NULL);
 }
 
+static __always_inline bool follow_pointers(struct sep_frames *frames, struct pt_regs *user,
+					    bool in_user)
+{
+	if (!in_user && frames->next != frames->end)
+		*frames->next++ = instruction_pointer(user);
+	return sep_arch_is_64bit(user) ? sep_unwind_user64(frames, frame_pointer(user)) :
+					 sep_unwind_user32(frames, frame_pointer(user));
+}
+
 static __always_inline u32 add_stack(struct sep_cpu *cpu, struct sep_sample *sample,
 				     struct sep_stack_request *request)
 {
@@ -156,6 +205,7 @@ static __always_inline u32 add_stack(struct sep_cpu *cpu, struct sep_sample *sam
 	bool in_user = regs && user_mode(regs), whole = in_user;
 	struct sep_user_request rest = {};
 	unsigned int nr_kernel;
+	u32 with_scripts = 0;
 
 	user = in_user && !request->inexact ? regs : saved_user_registers();
 	if (!in_user && !request->inexact)
@@ -169,11 +219,11 @@ static __always_inline u32 add_stack(struct sep_cpu *cpu, struct sep_sample *sam
 	} else if (cpu->stack_size) {
 		rest = (struct sep_user_request){ user, nr_kernel, request->gap };
 	} else {
-		if (!in_user && frames.next != frames.end)
-			*frames.next++ = instruction_pointer(user);
-		whole &= sep_arch_is_64bit(user) ?
-			 sep_unwind_user64(&frames, frame_pointer(user)) :
-			 sep_unwind_user32(&frames, frame_pointer(user));
+		if (unlikely(READ_ONCE(*cpu->nr_programs)))
+			with_scripts = add_scripts(cpu, sample, &(struct sep_user_request){
+				user, nr_kernel, request->gap }, SEP_MODE_POINTERS);
+		if (likely(!with_scripts))
+			whole &= follow_pointers(&frames, user, in_user);
 	}
 	if (!whole)
 		sample->head.flags |= SEP_SAMPLE_CUT;
@@ -184,7 +234,7 @@ static __always_inline u32 add_stack(struct sep_cpu *cpu, struct sep_sample *sam
 		cpu->deferred = rest;
 	else if (rest.regs)
 		return add_user_stack(cpu, sample, &rest, &request->gap_offset);
-	return request->gap_offset + request->gap;
+	return with_scripts ?: request->gap_offset + request->gap;
 }
 
 u32 sep_stack_add_deferred(struct sep_cpu *cpu, struct sep_sample *sample)

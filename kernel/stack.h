@@ -21,6 +21,9 @@ bool sep_stack_may_read(const struct cred *owner_cred);
 u32 sep_stack_add(struct sep_cpu *cpu, struct sep_sample *sample, struct pt_regs *regs);
 u32 sep_stack_add_request(struct sep_cpu *cpu, struct sep_sample *sample,
 			  struct sep_stack_request *request);
+/* For an event without stacks: a script's innermost function, @gap bytes after the sample. */
+u32 sep_stack_add_leaf(struct sep_cpu *cpu, struct sep_sample *sample, struct pt_regs *regs,
+		       u32 gap);
 /* Later in the same NMI: adds the user stack that they have deferred. Returns all bytes added. */
 u32 sep_stack_add_deferred(struct sep_cpu *cpu, struct sep_sample *sample);
 

@@ -30,7 +30,8 @@ static noinline void throttle(struct perf_event *perf, u64 now)
 static __always_inline void account(struct sep_cpu *cpu, struct perf_event *perf, u64 now,
 				    u64 began)
 {
-	u64 took = cpu->stack_events ? sep_sample_charge(cpu, began) : 0;
+	u64 took = cpu->stack_events || sep_sample_has_scripts(cpu) ?
+		   sep_sample_charge(cpu, began) : 0;
 
 	if (unlikely(perf->hw.interrupts == PERF_THROTTLED))
 		sep_throttle_record(&cpu->ring, TICK_NSEC / 2);

@@ -81,6 +81,7 @@ u32 sep_precise_fill(struct sep_cpu *cpu, struct sep_sample *sample, unsigned in
 	const struct cred *owner_cred = cpu->collection->owner_cred;
 	bool withheld = owner_cred && !sep_stack_may_read(owner_cred);
 	u16 flags = sep_sample_flags(regs) | (withheld && current->mm ? SEP_SAMPLE_WITHHELD : 0);
+	bool has_stack = sep_sample_has_stack(cpu, event) && !(flags & SEP_SAMPLE_IDLE);
 	unsigned int nr_jumps = 0;
 	u32 access_size = 0, size;
 	void *extras;
@@ -99,8 +100,9 @@ u32 sep_precise_fill(struct sep_cpu *cpu, struct sep_sample *sample, unsigned in
 	}
 	if (!sep_sample_begin(current, cpu, sample, event, flags, instruction_pointer(regs), now))
 		return 0;
-	size = sizeof(*sample) + (sep_sample_has_stack(cpu, event) && !(flags & SEP_SAMPLE_IDLE) ?
-				  sep_stack_add_request(cpu, sample, &stack) : stack.gap);
+	size = sizeof(*sample) + (has_stack ? sep_stack_add_request(cpu, sample, &stack) : stack.gap);
+	if (!has_stack && user_mode(regs) && sep_sample_has_scripts(cpu))
+		size += sep_stack_add_leaf(cpu, sample, task_pt_regs(current), stack.gap);
 	extras = (void *)sample->frames + stack.gap_offset;
 	if (access_size)
 		fill_access(extras, data);

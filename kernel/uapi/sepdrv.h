@@ -72,6 +72,7 @@ struct sep_refusal {
 #define SEP_FEATURE_SYMBOLS	(1ULL << 3)	/* SEP_IOC_SYMBOL */
 #define SEP_FEATURE_CGROUPS	(1ULL << 4)	/* tasks' records have their cgroup */
 #define SEP_FEATURE_TARGETS	(1ULL << 5)	/* a collection can have a target */
+#define SEP_FEATURE_SCRIPTS	(1ULL << 6)	/* SEP_RESERVE_SCRIPTS */
 
 /* SEP_IOC_INFO. The first 48 bytes are the same in every version of the ABI. */
 struct sep_info {
@@ -142,6 +143,7 @@ struct sep_event {
 #define SEP_RESERVE_CGROUP	(1U << 1)	/* the target is @cgroup_fd */
 #define SEP_RESERVE_FIT_RINGS	(1U << 2)	/* lower @ring_size if memory is getting short */
 #define SEP_RESERVE_RULES	(1U << 3)	/* walk user stacks by a struct sep_rule_table */
+#define SEP_RESERVE_SCRIPTS	(1U << 4)	/* read runtimes by a struct sep_script_table */
 
 /* SEP_IOC_RESERVE. The fields from @id to @refusal are results; the last, on failure too. */
 struct sep_reserve {
@@ -234,6 +236,7 @@ struct sep_record {
 /* These parts follow the frames, in this order. */
 #define SEP_SAMPLE_ACCESS	(1U << 8)	/* struct sep_access */
 #define SEP_SAMPLE_BRANCHES	(1U << 9)	/* struct sep_branches */
+#define SEP_SAMPLE_SCRIPTS	(1U << 13)	/* struct sep_scripts */
 #define SEP_SAMPLE_MISS		(1U << 11)	/* struct sep_miss */
 #define SEP_SAMPLE_STACK	(1U << 10)	/* struct sep_user_stack */
 
@@ -366,6 +369,86 @@ struct sep_rule_table {
 	struct sep_rule_entry entries[SEP_RULE_ENTRIES];
 	__u64 rules[SEP_RULE_NUMBERS];
 	__u32 words[SEP_RULE_WORDS];
+};
+
+/* Who found a struct sep_script_frame. */
+enum sep_runtime {
+	SEP_RUNTIME_NATIVE	= 0,	/* a rule or a frame pointer; only @ip and @sp are set */
+	SEP_RUNTIME_GAP		= 1,	/* nobody: unwind from @ip, @sp and, as BP, @object */
+	SEP_RUNTIME_CPYTHON	= 2,	/* a frame on the heap; @sp is in its evaluator's, or 0 */
+	SEP_RUNTIME_HOTSPOT	= 3,
+	SEP_RUNTIME_V8		= 4,
+};
+
+#define SEP_SCRIPT_FUNCTION	(1U << 0)	/* it runs a script's function, and is no stub */
+
+/* The runtime gives the fields from @object to @kind their meaning. */
+struct sep_script_frame {
+	__u64 ip;		/* with SEP_FRAME_EXACT unless it is a return address */
+	__u64 sp;
+	__u64 object;		/* where its code is described */
+	__u64 check;		/* tells that from whatever is at @object at another time */
+	__u64 extra;
+	__u32 position;		/* within the code */
+	__u16 kind;
+	__u8 runtime;		/* an enum sep_runtime */
+	__u8 flags;		/* SEP_SCRIPT_* */
+};
+
+#define SEP_SCRIPTS_LEAF	(1U << 0)	/* it only goes as far as the innermost function */
+#define SEP_SCRIPTS_POINTERS	(1U << 1)	/* native frames are from frame pointers */
+#define SEP_SCRIPTS_CUT		(1U << 2)	/* a runtime's frames ended too soon */
+#define SEP_SCRIPTS_FULL	(1U << 3)	/* there was no room or time for the rest */
+
+/*
+ * The user stack of a program that is in the struct sep_script_table. The frames on the heap come
+ * first and then those on the stack, each from the innermost.
+ */
+struct sep_scripts {
+	__u64 salt;		/* of this address space, for SEP_SCRIPT_BIT() */
+	__u32 program;		/* the id of its struct sep_script_program */
+	__u16 flags;		/* SEP_SCRIPTS_* */
+	__u16 count;
+	struct sep_script_frame frames[];
+};
+
+#define SEP_SCRIPT_PROGRAMS	1024U
+#define SEP_SCRIPT_BUCKETS	512U
+#define SEP_SCRIPT_WAYS		8
+#define SEP_SCRIPT_BITS		(1U << 21)
+
+#define SEP_SCRIPT_MIX(a, b)	(((a) ^ (a) >> 32 ^ (b)) * 0x9e3779b97f4a7c15ULL)
+/* Of fields of /proc/PID/stat that a fork keeps and an exec draws afresh. */
+#define SEP_SCRIPT_KEY(startstack, startcode, endcode) \
+	(SEP_SCRIPT_MIX((startstack) * 0xd1342543de82ef95ULL + (startcode), endcode) | \
+	 (SEP_SCRIPT_PROGRAMS * 2 - 1))
+#define SEP_SCRIPT_BUCKET(key)	((key) >> 55)
+#define SEP_SCRIPT_BIT(salt, object, check) \
+	(SEP_SCRIPT_MIX(((salt) + (check)) * 0xd1342543de82ef95ULL, object) >> 43)
+
+/* The layouts are the walkers' own, in kernel/walk/ of the sources. */
+struct sep_script_program {
+	__u32 id;
+	__u16 heap_runtime;	/* SEP_RUNTIME_CPYTHON, or 0 */
+	__u16 stack_runtime;	/* SEP_RUNTIME_HOTSPOT, SEP_RUNTIME_V8, or 0 */
+	__u64 heap_layout[31];
+	__u64 stack_layout[64];
+};
+
+/*
+ * With SEP_RESERVE_SCRIPTS the reader maps this at offset (nr_rings + 1) * ring_span, and fills it.
+ * A reader that stores wrong values here harms only its own data.
+ */
+struct sep_script_table {
+	__u64 version;		/* set by the driver: of the layouts, and of what frames hold */
+	__u64 count;		/* of programs; with 0, none is looked for */
+	__u64 reserved0[6];
+	__u64 wake;		/* if set, a frame that is not @known clears it and wakes the reader */
+	__u64 reserved1[503];
+	/* SEP_SCRIPT_KEY() less an index into @programs. A bucket ends at its first 0. */
+	__u64 keys[SEP_SCRIPT_BUCKETS][SEP_SCRIPT_WAYS];
+	__u64 known[SEP_SCRIPT_BITS / 64];
+	struct sep_script_program programs[SEP_SCRIPT_PROGRAMS];
 };
 
 #define SEP_TASK_LAST		(1U << 0)	/* EXIT: all its threads are exiting; can repeat */

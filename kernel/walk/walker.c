@@ -8,9 +8,6 @@
 #include "x86/arch.h"
 #include "x86_walk.h"
 
-/* An NMI can interrupt the walk of a timer's sample or of a context switch, so each has its own. */
-#define NR_LEVELS	2
-
 struct sep_walker {
 	struct sep_rule_cache cache;
 	struct sep_rule_table *table;
@@ -78,43 +75,57 @@ static __always_inline u64 sep_walk_find_rule(struct sep_walk_env *env, u64 code
 	return rule;
 }
 
-static noinline void wake_reader(struct sep_cpu *cpu, struct sep_rule_table *table)
+noinline void sep_walk_wake(struct sep_cpu *cpu, u64 *wanted)
 {
-	if (!READ_ONCE(table->wake))
+	if (!READ_ONCE(*wanted))
 		return;
-	WRITE_ONCE(table->wake, 0);
+	WRITE_ONCE(*wanted, 0);
 	WRITE_ONCE(cpu->collection->urgent, true);
 	irq_work_queue(&cpu->ring.wake);
 }
 
-/*
- * Whether the task's own page tables are loaded, which cannot change under us. Only a copy that
- * succeeds tells a module so, and in a page fault one of these two pages can be absent.
- */
-static __always_inline bool can_read_task(const struct sep_walk *walk)
+static __always_inline struct sep_walker *this_walker(struct sep_cpu *cpu)
 {
-	u64 word;
+	return &cpu->walkers[!!in_nmi()];
+}
 
-	return !copy_from_user_nmi(&word, (void __user *)walk->sp, sizeof(word)) ||
-	       !copy_from_user_nmi(&word, (void __user *)walk->ip, 1);
+static __always_inline void start(struct sep_walker *walker, struct sep_walk *walk,
+				  struct pt_regs *regs)
+{
+	/* Pairs with the collector's increment, so that no older rule is cached for this epoch. */
+	walker->epoch = smp_load_acquire(&walker->table->epoch);
+	walker->space = sep_ranges_space(&walker->ranges);
+	sep_walk_begin(walk, walker->epoch, instruction_pointer(regs), user_stack_pointer(regs),
+		       frame_pointer(regs));
+}
+
+static __always_inline void set_end(struct sep_cpu *cpu, const struct sep_walk *walk,
+				    struct pt_regs *regs, struct sep_walk_end *end)
+{
+	end->missed = true;
+	end->ip = walk->ip;
+	end->sp = walk->sp;
+	end->bp = walk->bp;
+	end->copy_flags = sep_walk_copy_flags(walk);
+	end->copy_limit = sep_copy_limit(cpu);
+	end->keeps_frames = sep_walk_keeps_frames(walk, user_stack_pointer(regs), end->copy_limit);
+	end->has_miss = sep_walk_miss(walk, &end->miss);
+	if (end->has_miss)
+		sep_walk_wake(cpu, &cpu->walkers->table->wake);
 }
 
 bool sep_walk_user(struct sep_cpu *cpu, struct pt_regs *regs, u64 **next, const u64 *limit,
 		   struct sep_walk_end *end)
 {
-	struct sep_walker *walker = &cpu->walkers[!!in_nmi()];
+	struct sep_walker *walker = this_walker(cpu);
 	struct sep_walk_env env = { walker, TASK_SIZE_MAX };
 	enum sep_step step = SEP_STEP_MISS;
 	struct sep_walk walk;
 	u64 *frame = *next;
 
-	/* Pairs with the collector's increment, so that no older rule is cached for this epoch. */
-	walker->epoch = smp_load_acquire(&walker->table->epoch);
-	walker->space = sep_ranges_space(&walker->ranges);
-	sep_walk_begin(&walk, walker->epoch, instruction_pointer(regs), user_stack_pointer(regs),
-		       frame_pointer(regs));
+	start(walker, &walk, regs);
 	pagefault_disable();
-	if (can_read_task(&walk)) {
+	if (sep_walk_can_read(&walk)) {
 		sep_arch_user_access_begin();
 		for (step = SEP_STEP_MORE; step == SEP_STEP_MORE && frame != limit; frame++) {
 			frame = sep_walk_plain(&walk, &env, &walker->cache, frame, limit - 1);
@@ -124,36 +135,49 @@ bool sep_walk_user(struct sep_cpu *cpu, struct pt_regs *regs, u64 **next, const 
 		*next = frame - (step == SEP_STEP_MISS);
 	}
 	pagefault_enable();
-	end->missed = step == SEP_STEP_MISS;
-	if (likely(!end->missed))
-		return step == SEP_STEP_WHOLE;
+	end->missed = false;
+	if (unlikely(step == SEP_STEP_MISS))
+		set_end(cpu, &walk, regs, end);
+	return step == SEP_STEP_WHOLE;
+}
 
-	end->ip = walk.ip;
-	end->sp = walk.sp;
-	end->bp = walk.bp;
-	end->copy_flags = sep_walk_copy_flags(&walk);
-	end->copy_limit = sep_copy_limit(cpu);
-	end->keeps_frames = sep_walk_keeps_frames(&walk, user_stack_pointer(regs), end->copy_limit);
-	end->has_miss = sep_walk_miss(&walk, &end->miss);
-	if (end->has_miss)
-		wake_reader(cpu, walker->table);
-	return false;
+void sep_walk_start(struct sep_cpu *cpu, struct sep_walk *walk, struct pt_regs *regs)
+{
+	start(this_walker(cpu), walk, regs);
+}
+
+enum sep_step sep_walk_one(struct sep_cpu *cpu, struct sep_walk *walk, u64 *frame)
+{
+	struct sep_walk_env env = { this_walker(cpu), TASK_SIZE_MAX };
+	enum sep_step step;
+
+	sep_arch_user_access_begin();
+	step = sep_walk_step(walk, &env, &env.walker->cache, frame);
+	user_access_end();
+	return step;
+}
+
+void sep_walk_set_end(struct sep_cpu *cpu, const struct sep_walk *walk, struct pt_regs *regs,
+		      struct sep_walk_end *end)
+{
+	set_end(cpu, walk, regs, end);
 }
 
 size_t sep_rules_memory(unsigned int nr_cpus)
 {
-	return sizeof(struct sep_rule_table) + nr_cpus * NR_LEVELS * sizeof(struct sep_walker);
+	return sizeof(struct sep_rule_table) +
+	       nr_cpus * SEP_WALK_LEVELS * sizeof(struct sep_walker);
 }
 
 static int add_walkers(struct sep_cpu *cpu, struct sep_rules *rules)
 {
 	unsigned int level;
 
-	cpu->walkers = kvzalloc_node(NR_LEVELS * sizeof(*cpu->walkers),
+	cpu->walkers = kvzalloc_node(SEP_WALK_LEVELS * sizeof(*cpu->walkers),
 				     GFP_KERNEL_ACCOUNT | __GFP_NOWARN, cpu_to_node(cpu->id));
 	if (!cpu->walkers)
 		return -ENOMEM;
-	for (level = 0; level < NR_LEVELS; level++) {
+	for (level = 0; level < SEP_WALK_LEVELS; level++) {
 		cpu->walkers[level].table = rules->table.address;
 		sep_ranges_init(&cpu->walkers[level].ranges, &rules->generations);
 	}
@@ -186,7 +210,7 @@ void sep_rules_free(struct sep_collection *col)
 
 		if (!cpu || !cpu->walkers)
 			continue;
-		for (level = 0; level < NR_LEVELS; level++)
+		for (level = 0; level < SEP_WALK_LEVELS; level++)
 			sep_ranges_destroy(&cpu->walkers[level].ranges);
 		kvfree(cpu->walkers);
 		cpu->walkers = NULL;

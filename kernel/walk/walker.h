@@ -3,13 +3,17 @@
 #ifndef SEP_WALK_WALKER_H
 #define SEP_WALK_WALKER_H
 
+#include <linux/uaccess.h>
 #include <asm/ptrace.h>
 
 #include "collection.h"
 #include "ranges.h"
 #include "shared_pages.h"
+#include "x86_position.h"
 
 #define SEP_SHORT_COPY	1024U
+/* An NMI can interrupt the walk of a timer's sample or of a context switch, so each has its own. */
+#define SEP_WALK_LEVELS	2
 
 struct sep_rules {
 	struct sep_pages table;
@@ -47,5 +51,30 @@ void sep_rules_free(struct sep_collection *col);
  */
 bool sep_walk_user(struct sep_cpu *cpu, struct pt_regs *regs, u64 **next, const u64 *limit,
 		   struct sep_walk_end *end);
+
+/*
+ * The parts of such a walk, for one that also takes steps of its own. Page faults must be disabled,
+ * and sep_walk_can_read() true. Without rules, only sep_walk_set_end() may be called.
+ */
+void sep_walk_start(struct sep_cpu *cpu, struct sep_walk *walk, struct pt_regs *regs);
+enum sep_step sep_walk_one(struct sep_cpu *cpu, struct sep_walk *walk, u64 *frame);
+/* For a @walk from @regs that has missed. */
+void sep_walk_set_end(struct sep_cpu *cpu, const struct sep_walk *walk, struct pt_regs *regs,
+		      struct sep_walk_end *end);
+
+/*
+ * Whether the task's own page tables are loaded, which cannot change under us. Only a copy that
+ * succeeds tells a module so, and in a page fault one of these two pages can be absent.
+ */
+static __always_inline bool sep_walk_can_read(const struct sep_walk *walk)
+{
+	u64 word;
+
+	return !copy_from_user_nmi(&word, (void __user *)walk->sp, sizeof(word)) ||
+	       !copy_from_user_nmi(&word, (void __user *)walk->ip, 1);
+}
+
+/* Wakes the reader if it has set *@wanted. */
+void sep_walk_wake(struct sep_cpu *cpu, u64 *wanted);
 
 #endif

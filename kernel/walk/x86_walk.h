@@ -9,12 +9,11 @@
 #ifndef SEP_WALK_X86_WALK_H
 #define SEP_WALK_X86_WALK_H
 
-#include "rules.h"
+#include "x86_position.h"
 
 #ifndef SEP_CACHED_RULES
 #define SEP_CACHED_RULES	4096
 #endif
-#define SEP_MAX_FRAME_SIZE	(16U << 20)
 /* In a struct ucontext. */
 #define SEP_CONTEXT_BP		120
 #define SEP_CONTEXT_SP		160
@@ -27,15 +26,6 @@ struct sep_rule_cache {
 	} slots[SEP_CACHED_RULES];
 };
 
-struct sep_walk {
-	__u64 ip, sp, bp;		/* of the next frame */
-	__u64 arrival;			/* an enum sep_arrival, for @ip */
-	__u64 salt;			/* of the epoch, in the cache's tags */
-	struct sep_code_range range;	/* the last that was used; of size 0 if @ip is in none */
-};
-
-enum sep_step { SEP_STEP_MORE, SEP_STEP_WHOLE, SEP_STEP_MISS };
-
 struct sep_walk_env;
 
 /* Reads a word of the task's memory. */
@@ -45,18 +35,6 @@ static __always_inline bool sep_walk_find_range(struct sep_walk_env *env, __u64 
 /* As sep_rules_find(), but 0 if the epoch is no longer the one that the walk began with. */
 static __always_inline __u64 sep_walk_find_rule(struct sep_walk_env *env, __u64 code,
 						__u32 arrival);
-
-static __always_inline void sep_walk_begin(struct sep_walk *walk, __u64 epoch, __u64 ip, __u64 sp,
-					   __u64 bp)
-{
-	*walk = (struct sep_walk){ .ip = ip, .sp = sp, .bp = bp, .arrival = SEP_ARRIVAL_EXACT,
-				   .salt = epoch * 0x9e3779b97f4a7c15ULL };
-}
-
-static __always_inline __u64 sep_walk_address(const struct sep_walk *walk)
-{
-	return walk->ip - (walk->arrival != SEP_ARRIVAL_EXACT);
-}
 
 static __always_inline struct sep_cached_rule *sep_cache_slot(struct sep_rule_cache *cache,
 							      __u64 tag)
@@ -204,31 +182,6 @@ static __always_inline __u64 *sep_walk_plain(struct sep_walk *walk, struct sep_w
 	walk->sp = sp;
 	walk->bp = bp;
 	return frame;
-}
-
-/* After a miss: false if the address is in no mapping, so that there is nothing to learn. */
-static __always_inline bool sep_walk_miss(const struct sep_walk *walk, struct sep_miss *miss)
-{
-	miss->address = sep_walk_address(walk);
-	miss->code = miss->address + walk->range.to_code;
-	return walk->range.size;
-}
-
-/*
- * After a miss: whether to keep the frames and copy only the rest of the stack. A copy from the
- * start is better where it reaches, since the walk has not kept the other registers.
- */
-static __always_inline bool sep_walk_keeps_frames(const struct sep_walk *walk, __u64 first_sp,
-						  __u32 stack_size)
-{
-	return walk->sp - first_sp > stack_size / 2;
-}
-
-/* The flags of that copy. */
-static __always_inline __u32 sep_walk_copy_flags(const struct sep_walk *walk)
-{
-	return (walk->arrival != SEP_ARRIVAL_EXACT ? SEP_STACK_RETURN : 0) |
-	       (walk->arrival == SEP_ARRIVAL_GUESSED ? SEP_STACK_GUESSED : 0);
 }
 
 #endif

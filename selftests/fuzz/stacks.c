@@ -58,7 +58,7 @@ static size_t unwind_from_several(struct rule_uploader *uploader, struct process
 
 	for (int i = 0; i < NR_STARTS; i++) {
 		uint64_t ip = copy->regs[SEP_REG_IP];
-		struct user_frame entry = { ip, maps_find(&process->maps, ip), false };
+		struct user_frame entry = { ip, maps_find(&process->maps, ip), false, 0 };
 		bool whole = unwind_copy(unwinder, process, copy, NR_WORDS);
 
 		callers += unwinder->entries.count > 1;

@@ -79,7 +79,7 @@ OPT_ROW(OPT_STACKS, FOR(CMD_START), { "stacks" }, "METHOD",
 OPT_ROW(OPT_STACK_SIZE, FOR(CMD_START), { "stack-size" }, "SIZE", "of a stack copy (default: 64K)")
 OPT_ROW(OPT_LBR, FOR(CMD_START), { "lbr" }, "FILTER[:MODE]",
 	"record the last branches, as in no_filter:usr or call_stack:usr")
-OPT_ROW(OPT_JIT, SAMPLING, { "jit" }, NULL, "have a launched Python, Node.js or JVM name its code")
+OPT_ROW(OPT_JIT, SAMPLING, { "jit" }, NULL, "read perf maps ten times as often")
 OPT_ROW(OPT_ENGINE, COLLECTING, { "engine" }, "NAME", "what takes the samples (default: auto)",
 	.keywords = &engine_names)
 OPT_ROW(OPT_BUFFER_SIZE, SAMPLING, { "buffer-size" }, "SIZE",

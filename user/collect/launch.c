@@ -11,7 +11,6 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "runtime/runtime.h"
 #include "sys/credentials.h"
 
 #define MOST_SCANS 10
@@ -116,15 +115,6 @@ size_t launch_list_orphans(const struct launch *launch, struct pids *found)
 	return count;
 }
 
-static int refuse_jit(struct error *err)
-{
-	char __autofree *switches = runtimes_list_switches();
-
-	return error_set(err, STATUS_USAGE,
-			 "-jit sets switches for a program that sep launches, and there is none. Name it after '--', or leave -jit out and start the target with:%s",
-			 switches);
-}
-
 int launch_prepare(struct launch *launch, const struct request *request, struct error *err)
 {
 	struct credentials __cleanup(credentials_free) creds = {};
@@ -133,10 +123,8 @@ int launch_prepare(struct launch *launch, const struct request *request, struct 
 
 	*launch = (struct launch){ .socket = -1 };
 	if (!request->program)
-		return request->jit ? refuse_jit(err) : 0;
+		return 0;
 	launch->name = request->program[0];
-	launch->jit = request->jit;
-	clock_gettime(CLOCK_REALTIME_COARSE, &launch->start);
 	if (!request->run_as)
 		credentials_of_invoker(&creds);
 	else if (credentials_of_user(&creds, request->run_as, err))
@@ -150,8 +138,6 @@ int launch_prepare(struct launch *launch, const struct request *request, struct 
 	if (!launch->pid) {
 		signal(SIGCHLD, inherited);
 		close(sockets[0]);
-		if (request->jit)
-			runtimes_set_switches();
 		run_child(sockets[1], request->program, &creds);
 	}
 	if (launch->pid < 0) {
@@ -204,17 +190,6 @@ int launch_verdict(const struct launch *launch, struct error *err)
 			 quoted(launch->name), WEXITSTATUS(status));
 }
 
-static void remove_jit_files(const struct launch *launch)
-{
-	struct credentials __cleanup(credentials_free) invoker = {};
-
-	credentials_of_invoker(&invoker);
-	if (!credentials_borrow(&invoker, NULL)) {
-		runtimes_clean_up(launch->start);
-		credentials_return(&invoker);
-	}
-}
-
 void launch_close(struct launch *launch)
 {
 	free(launch->inherited.items);
@@ -223,6 +198,4 @@ void launch_close(struct launch *launch)
 	close(launch->socket);
 	if (!launch->running && !launch->ended)
 		waitpid(launch->pid, NULL, 0);
-	if (launch->jit && launch->ended)
-		remove_jit_files(launch);
 }

@@ -6,8 +6,6 @@
 #ifndef SEP_COLLECT_LAUNCH_H
 #define SEP_COLLECT_LAUNCH_H
 
-#include <time.h>
-
 #include "source/request.h"
 
 struct launch {
@@ -18,8 +16,6 @@ struct launch {
 	bool ended;
 	int wait_status;
 	struct pids inherited;	/* children that this process had before it executed sep */
-	bool jit;
-	struct timespec start;	/* by the clock that stamps files */
 };
 
 /* Forks a child that has found the program, and waits to execute it. */

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "collect/pipeline.h"
 
+#include <sys/param.h>
+
 #include "base/log.h"
 #include "machine/replay.h"
+#include "runtime/scripts.h"
 
 static void record_if_wanted(void *data, unsigned int cpu, const struct sep_record *record)
 {
@@ -66,6 +69,9 @@ int pipeline_prepare(struct pipeline *pipeline, const struct request *request,
 			    .data = pipeline },
 	};
 	rule_table_init(&pipeline->rules, source->rules);
+	if (!request->counting)
+		pipeline->segment.scripts =
+			scripts_new(runtime_table, source->scripts, source->script_reason);
 	pipeline->target.cgroup = source->cgroup;
 	for (size_t i = 0; source->all_tasks && i < source->targets.count; i++)
 		task_filter_follow(&pipeline->target, source->targets.items[i]);
@@ -104,6 +110,8 @@ static uint64_t sync_and_drain(struct pipeline *pipeline, bool check)
 	if (resync_drain(&pipeline->resync, check, &until, &pipeline->error))
 		pipeline->failed = true;
 	rule_table_arm(&pipeline->rules, check);
+	if (pipeline->segment.scripts)
+		scripts_poll(pipeline->segment.scripts, check);
 	pass_notices(pipeline);
 	return until;
 }
@@ -111,6 +119,13 @@ static uint64_t sync_and_drain(struct pipeline *pipeline, bool check)
 void pipeline_drain(struct pipeline *pipeline)
 {
 	sync_and_drain(pipeline, false);
+}
+
+uint64_t pipeline_due(const struct pipeline *pipeline)
+{
+	const struct scripts *scripts = pipeline->segment.scripts;
+
+	return MIN(resync_due(&pipeline->resync), scripts ? scripts_due(scripts) : NEVER);
 }
 
 void pipeline_marker(struct pipeline *pipeline, enum tb7_marker_kind kind, uint64_t time,
@@ -215,6 +230,7 @@ int pipeline_finish(const struct pipeline *pipeline, struct segment *segment,
 void pipeline_free(struct pipeline *pipeline)
 {
 	segment_close(&pipeline->segment);
+	scripts_free(pipeline->segment.scripts);
 	free(pipeline->target.members);
 	rule_table_free(&pipeline->rules);
 	resync_free(&pipeline->resync);

@@ -40,6 +40,8 @@ int pipeline_prepare(struct pipeline *pipeline, const struct request *request,
 int pipeline_open(struct pipeline *pipeline, int fd, uint64_t start_time, struct error *err);
 
 void pipeline_drain(struct pipeline *pipeline);
+/* When it must next be drained, even if the source does not ask. */
+uint64_t pipeline_due(const struct pipeline *pipeline);
 void pipeline_marker(struct pipeline *pipeline, enum tb7_marker_kind kind, uint64_t time,
 		     const char *text);
 /* One of the readings of -count -interval. */

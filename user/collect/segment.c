@@ -75,6 +75,7 @@ static struct recorder *open_recorder(const struct segment *segment, struct erro
 		.has_successor = request->delivery.ring_ns,
 		.sink = segment->sink.row ? &segment->sink : NULL,
 		.rules = segment->rules,
+		.scripts = segment->scripts,
 		.kernel_symbol = source->kernel_symbol,
 		.context = source,
 	};

@@ -12,6 +12,7 @@ struct segment {
 	const struct request *request;
 	struct source *source;
 	struct rule_table *rules;	/* outlasts the segment */
+	struct scripts *scripts;	/* likewise; NULL if nothing is sampled */
 	struct tb7_sink sink;		/* if it is set, there is no file */
 	struct recorder *recorder;	/* NULL if there is no segment */
 	int fd;

@@ -237,7 +237,7 @@ static uint64_t time_to_wait(const struct session *session)
 	uint64_t now = monotonic_ns();
 	uint64_t until = MIN(session->flush_time, output_due(&session->output));
 
-	until = MIN(until, resync_due(&session->pipeline.resync));
+	until = MIN(until, pipeline_due(&session->pipeline));
 	until = MIN(MIN(until, session->reading_time),
 		    MIN(session->resume_time, session->end_time));
 	return MIN(until - MIN(now, until), session->request->jit ? JIT_DRAIN_NS : NEVER);
@@ -277,7 +277,7 @@ static void wait_for_work(struct session *session)
 	    monotonic_ns() >= session->end_time)
 		return;
 	if (session->watched[WATCH_SOURCE].revents || session->request->jit ||
-	    monotonic_ns() >= resync_due(&session->pipeline.resync))
+	    monotonic_ns() >= pipeline_due(&session->pipeline))
 		pipeline_drain(&session->pipeline);
 	if (session->watched[WATCH_KEYS].revents)
 		top_take_keys(&session->output.top);

@@ -495,6 +495,7 @@ static uint32_t add_module(struct dsos *dsos, struct dso *dso)
 		.inode = dso->file_stamp.inode,
 		.size = dso->file_stamp.size,
 		.mtime = dso->file_stamp.mtime,
+		.flags = dso->flags,
 	});
 
 	while (dsos->by_module.count <= module)

@@ -17,6 +17,7 @@
 struct dso {
 	struct binary_identity identity;
 	enum tb7_module_kind kind;
+	uint8_t flags;			/* for its rows of modules */
 	bool may_hold_moved_text;
 	unsigned long references;
 

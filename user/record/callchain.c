@@ -7,13 +7,14 @@
 #define PREFETCHED 4U	/* of the innermost frames: a new stack mostly differs only in those */
 
 void callchain_init(struct callchain *callchain, struct resolver *resolver,
-		    struct rule_table *rules)
+		    struct rule_table *rules, struct scripts *scripts)
 {
 	/* The address is randomized, so a program cannot choose stacks whose hashes collide. */
 	*callchain = (struct callchain){ .resolver = resolver, .seed = (uintptr_t)callchain };
 	rowcache_init(&callchain->frames);
 	unwinder_init(&callchain->unwinder, resolver);
 	rule_uploader_init(&callchain->uploader, &callchain->unwinder, rules);
+	script_stack_init(&callchain->script_stack, &callchain->uploader, scripts);
 }
 
 void callchain_free(struct callchain *callchain)
@@ -21,13 +22,14 @@ void callchain_free(struct callchain *callchain)
 	rowcache_free(&callchain->frames);
 	unwinder_free(&callchain->unwinder);
 	rule_uploader_free(&callchain->uploader);
+	script_stack_free(&callchain->script_stack);
 	free(callchain->user.items);
 	free(callchain->steps.items);
 }
 
 static struct user_frame exact_frame(struct process *process, uint64_t address)
 {
-	return (struct user_frame){ address, maps_find(&process->maps, address), true };
+	return (struct user_frame){ address, maps_find(&process->maps, address), true, 0 };
 }
 
 /*
@@ -55,7 +57,7 @@ static bool take_frame_pointers(struct unwinder *unwinder, struct process *proce
 
 		if (!mapping)
 			break;
-		entries[count] = (struct user_frame){ address, mapping, false };
+		entries[count] = (struct user_frame){ address, mapping, false, 0 };
 	}
 	unwinder->entries.count = count;
 	return unwind_ends_chain(unwinder, process,
@@ -93,7 +95,7 @@ static inline struct step kernel_step(struct resolver *resolver, uint64_t addres
 /* Only this hash tells apart call chains of one depth: under 1 lookup in 10^13 collides. */
 static inline struct step extend(uint64_t *path, struct step step)
 {
-	uint64_t factor = MULTIPLIER + 4 * (uint64_t)step.module + 2 * (uint64_t)step.flags;
+	uint64_t factor = MULTIPLIER + 8 * (uint64_t)step.module + 2 * (uint64_t)step.flags;
 	__uint128_t product = (__uint128_t)(*path ^ step.offset) * factor;
 
 	*path = (uint64_t)product ^ (uint64_t)(product >> 64);
@@ -165,7 +167,7 @@ static bool take_walked(struct callchain *callchain, struct process *process,
 
 		if (!mapping)
 			break;
-		frames[count] = (struct user_frame){ address, mapping, exact };
+		frames[count] = (struct user_frame){ address, mapping, exact, 0 };
 	}
 	callchain->user.count = count;
 	return count == sample->nr_user;
@@ -266,5 +268,44 @@ uint64_t callchain_take(struct callchain *callchain, struct process *process,
 		set_steps(callchain, process, sample, frames + first, count - first);
 	else
 		set_steps(callchain, process, sample, NULL, 0);
+	return flags;
+}
+
+static void push_step(struct callchain *callchain, struct step step)
+{
+	size_t count = callchain->steps.count;
+	uint64_t path = count ? callchain->steps.items[count - 1].path : callchain->seed;
+
+	*array_push(&callchain->steps) = extend(&path, step);
+}
+
+uint64_t callchain_take_scripts(struct callchain *callchain, struct process *process,
+				const struct sep_sample *sample, struct stack_parts parts,
+				bool has_stack, uint64_t *location)
+{
+	bool in_kernel = sample->head.flags & SEP_SAMPLE_KERNEL;
+	bool is_leaf = parts.scripts->flags & SEP_SCRIPTS_LEAF;
+	struct script_stack *stack = &callchain->script_stack;
+	struct resolver *resolver = callchain->resolver;
+	uint64_t flags = 0;
+
+	callchain->steps.count = 0;
+	/* The stack is then from the last branch record, and lacks the scripts' outer frames. */
+	if (is_leaf && has_stack)
+		flags = callchain_take(callchain, process, sample, parts);
+	if (is_leaf && in_kernel)
+		return flags;
+	flags |= script_stack_make(stack, process, sample, parts);
+	for (size_t left = stack->frames.count; left > !in_kernel; left--) {
+		const struct script_frame *frame = &stack->frames.items[left - 1];
+
+		push_step(callchain, frame->location ?
+			  (struct step){ frame->location, .flags = frame->flags } :
+			  user_step(resolver, process, &frame->native));
+	}
+	for (size_t left = is_leaf ? 0 : sample->nr_kernel; left--;)
+		push_step(callchain, kernel_step(resolver, sample->frames[left] - 1));
+	if (!in_kernel && stack->frames.count)
+		*location = stack->frames.items[0].location;
 	return flags;
 }

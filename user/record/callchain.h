@@ -3,7 +3,7 @@
 #ifndef SEP_RECORD_CALLCHAIN_H
 #define SEP_RECORD_CALLCHAIN_H
 
-#include "record/rule_upload.h"
+#include "record/script_stack.h"
 
 /* A frame, as far as it can be known without a lookup. */
 struct step {
@@ -19,25 +19,28 @@ struct callchain {
 	uint64_t seed;
 	struct unwinder unwinder;
 	struct rule_uploader uploader;
+	struct script_stack script_stack;
 
 	ARRAY(struct user_frame) user;	/* of a walked stack */
 	ARRAY(struct step) steps;	/* of the stack at hand, from the outermost */
 };
 
-/* The parts of a sample that are about its user stack. Each is whole, or NULL. */
-struct stack_parts {
-	const struct sep_miss *miss;
-	const struct sep_user_stack *copy;
-};
-
-/* @rules may be NULL. */
+/* @rules and @scripts may be NULL. */
 void callchain_init(struct callchain *callchain, struct resolver *resolver,
-		    struct rule_table *rules);
+		    struct rule_table *rules, struct scripts *scripts);
 void callchain_free(struct callchain *callchain);
 
 /* Makes the stack of @sample the one at hand, and returns the flags that it gives the row. */
 uint64_t callchain_take(struct callchain *callchain, struct process *process,
 			const struct sep_sample *sample, struct stack_parts parts);
+
+/*
+ * Likewise for a sample that has @parts.scripts, and with no stack unless @has_stack. If a runtime
+ * has named the sample's own address, this sets @location.
+ */
+uint64_t callchain_take_scripts(struct callchain *callchain, struct process *process,
+				const struct sep_sample *sample, struct stack_parts parts,
+				bool has_stack, uint64_t *location);
 
 /*
  * The row of the innermost frame of the stack at hand. This needs neither its sample nor its

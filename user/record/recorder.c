@@ -4,6 +4,7 @@
 #include "machine/replay.h"
 #include "record/offcpu.h"
 #include "record/sample_writer.h"
+#include "runtime/scripts.h"
 
 #define SWEEP_NS (2 * NSEC_PER_SEC)
 
@@ -16,8 +17,10 @@ struct recorder {
 	struct tb7_writer *writer;
 	struct machine machine;
 	struct sample_writer samples;
+	struct scripts *scripts;	/* or NULL */
 	struct offcpu offcpu;
 	bool has_offcpu;
+	size_t nr_script_notices;	/* that are in the file */
 	unsigned int nr_events;
 	uint32_t sampled_events;	/* a bit for each that is not merely counted */
 	uint32_t plain_events;		/* those whose samples need no more than a row */
@@ -83,6 +86,7 @@ struct recorder *recorder_open(int fd, const struct recorder_setup *setup, struc
 	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
 
 	recorder->clocks = setup->clocks;
+	recorder->scripts = setup->scripts;
 	recorder->writer = setup->sink ? tb7_writer_new_sink(setup->sink) : tb7_writer_new(fd);
 	machine_init(&recorder->machine, recorder->writer, setup->host);
 	classify_events(recorder, setup);
@@ -206,6 +210,8 @@ static void add_other(struct recorder *recorder, unsigned int cpu, const struct 
 		return;
 	}
 	runtimes_note(resolver->runtimes, record);
+	if (recorder->scripts)
+		scripts_note(recorder->scripts, &recorder->machine, record);
 }
 
 void recorder_add(struct recorder *recorder, unsigned int cpu, const struct sep_record *record)
@@ -298,10 +304,24 @@ void recorder_reading(struct recorder *recorder, uint64_t time)
 	}
 }
 
+static void report_unread_scripts(struct recorder *recorder)
+{
+	const char *text;
+
+	if (!recorder->scripts)
+		return;
+	scripts_find_unread(recorder->scripts, &recorder->machine);
+	while ((text = scripts_notice(recorder->scripts, recorder->nr_script_notices))) {
+		recorder_notice(recorder, "script_names", text);
+		recorder->nr_script_notices++;
+	}
+}
+
 int recorder_flush(struct recorder *recorder, uint64_t time, struct error *err)
 {
 	sample_writer_settle(&recorder->samples);
 	resolver_flush(&recorder->samples.resolver);
+	report_unread_scripts(recorder);
 	for (size_t cpu = 0; cpu < recorder->cpus.count; cpu++)
 		queue_totals(recorder, cpu, &recorder->cpus.items[cpu]);
 	tb7_add(recorder->writer, TB7_MARKERS,
@@ -317,6 +337,7 @@ int recorder_flush(struct recorder *recorder, uint64_t time, struct error *err)
 void recorder_check_runtimes(struct recorder *recorder)
 {
 	runtimes_flush(recorder->samples.resolver.runtimes, true);
+	report_unread_scripts(recorder);
 }
 
 int recorder_finish(struct recorder *recorder, const struct recorder_end *end, struct error *err)

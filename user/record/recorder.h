@@ -29,6 +29,7 @@
 struct recorder;
 struct machine;
 struct rule_table;
+struct scripts;
 
 struct recorder_event {
 	const char *name;
@@ -54,6 +55,7 @@ struct recorder_setup {
 	/* The rest is optional. */
 	const struct tb7_sink *sink;	/* takes the place of the file */
 	struct rule_table *rules;	/* gets the rules that the source's walker misses */
+	struct scripts *scripts;	/* names the frames of runtimes */
 	const char *kernel_build_id;
 	const struct host_ops *host;
 	/* With @host: answers as SEP_IOC_SYMBOL does, and records tell of each kernel module. */

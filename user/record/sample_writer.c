@@ -5,7 +5,9 @@
 
 #include "base/bytes.h"
 
-#define SAMPLE_EXTRAS (SEP_SAMPLE_ACCESS | SEP_SAMPLE_BRANCHES | SEP_SAMPLE_MISS | SEP_SAMPLE_STACK)
+#define SAMPLE_EXTRAS								\
+	(SEP_SAMPLE_ACCESS | SEP_SAMPLE_BRANCHES | SEP_SAMPLE_SCRIPTS | SEP_SAMPLE_MISS |	\
+	 SEP_SAMPLE_STACK)
 /* A sample without these, and without a stack, is just a thread at a location. */
 #define NOT_PLAIN								\
 	(SEP_SAMPLE_IDLE | SEP_SAMPLE_GUEST | SEP_SAMPLE_CUT | SEP_SAMPLE_WITHHELD |	\
@@ -27,7 +29,7 @@ void sample_writer_init(struct sample_writer *samples, struct machine *machine,
 	samples->resolver.kcode.context = setup->context;
 	rowcache_init(&samples->edges);
 	rowcache_init(&samples->branches);
-	callchain_init(&samples->callchain, &samples->resolver, setup->rules);
+	callchain_init(&samples->callchain, &samples->resolver, setup->rules, setup->scripts);
 }
 
 void sample_writer_free(struct sample_writer *samples)
@@ -111,8 +113,8 @@ static uint32_t resolve_branches(struct sample_writer *samples, struct process *
 }
 
 /*
- * After its frames a sample may have a data access, branches, a miss and a copy of the stack. This
- * puts the first two into @row, and returns the others.
+ * After its frames a sample may have a data access, branches, a runtime's frames, a miss and a copy
+ * of the stack. This puts the first two into @row, and returns the others.
  */
 static struct stack_parts resolve_extras(struct sample_writer *samples, struct process *process,
 					 const struct sep_sample *sample, struct tb7_sample *row)
@@ -120,6 +122,7 @@ static struct stack_parts resolve_extras(struct sample_writer *samples, struct p
 	const void *start = sample->frames + sample->nr_kernel + sample->nr_user;
 	struct bytes rest = bytes_between(start, (const uint8_t *)sample + sample->head.size);
 	const struct sep_user_stack *copy = NULL;
+	const struct sep_scripts *scripts = NULL;
 	const struct sep_access *access = NULL;
 	const struct sep_miss *miss = NULL;
 
@@ -133,11 +136,15 @@ static struct stack_parts resolve_extras(struct sample_writer *samples, struct p
 	}
 	if (sample->head.flags & SEP_SAMPLE_BRANCHES)
 		row->branch = resolve_branches(samples, process, &rest);
+	if (sample->head.flags & SEP_SAMPLE_SCRIPTS)
+		scripts = take(&rest, sizeof(*scripts));
+	if (scripts && !take(&rest, scripts->count * sizeof(scripts->frames[0])))
+		scripts = NULL;
 	if (sample->head.flags & SEP_SAMPLE_MISS)
 		miss = take(&rest, sizeof(*miss));
 	if (sample->head.flags & SEP_SAMPLE_STACK)
 		copy = take(&rest, sizeof(*copy));
-	return (struct stack_parts){ miss, copy && take(&rest, copy->size) ? copy : NULL };
+	return (struct stack_parts){ miss, copy && take(&rest, copy->size) ? copy : NULL, scripts };
 }
 
 static inline uint32_t resolve_ip(struct resolver *resolver, struct process *process,
@@ -169,6 +176,25 @@ static bool hold_location(struct resolver *resolver, struct process *process,
 	return true;
 }
 
+/* Even without a stack, such a sample has a frame if it is in an interpreter's own code. */
+static void resolve_scripts(struct sample_writer *samples, struct process *process,
+			    const struct sep_sample *sample, struct held_sample *held)
+{
+	struct tb7_sample *row = &held->row;
+	struct stack_parts parts;
+
+	samples->resolver.time = sample->head.time;
+	parts = resolve_extras(samples, process, sample, row);
+	row->location = 0;
+	if (parts.scripts) {
+		row->flags |= callchain_take_scripts(&samples->callchain, process, sample, parts,
+						     held->has_stack, &row->location);
+	}
+	held->has_stack = parts.scripts;
+	if (!row->location)
+		row->location = resolve_ip(&samples->resolver, process, sample);
+}
+
 /* All that needs the sample itself, or the machine as it is now. */
 static void begin_resolving(struct sample_writer *samples, const struct sep_sample *sample,
 			    struct held_sample *held)
@@ -187,6 +213,10 @@ static void begin_resolving(struct sample_writer *samples, const struct sep_samp
 	row->flags = (flags & SEP_SAMPLE_CUT ? TB7_SAMPLE_CUT : 0) |
 		     (flags & SEP_SAMPLE_WITHHELD ? TB7_SAMPLE_WITHHELD : 0);
 	held->has_stack = has_stack(samples, sample);
+	if (flags & SEP_SAMPLE_SCRIPTS) {
+		resolve_scripts(samples, thread->process, sample, held);
+		return;
+	}
 	if (!held->has_stack || flags & SEP_SAMPLE_KERNEL ||
 	    !hold_location(resolver, thread->process, sample, held))
 		row->location = resolve_ip(resolver, thread->process, sample);

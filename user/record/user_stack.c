@@ -205,7 +205,7 @@ static struct user_frame entry_of(const struct walk_frame *at)
 {
 	uint64_t address = at->frame.regs[SEP_REG_IP] - !at->exact;
 
-	return (struct user_frame){ address, at->mapping, at->exact };
+	return (struct user_frame){ address, at->mapping, at->exact, at->frame.regs[SEP_REG_SP] };
 }
 
 static void add_entry(struct unwinder *unwinder, const struct walk_frame *at)
@@ -361,14 +361,26 @@ bool unwind_copy(struct unwinder *unwinder, struct process *process,
 	return unwind_copy_and_chain(unwinder, process, copy, NULL, 0, limit);
 }
 
-bool unwind_rest(struct unwinder *unwinder, struct process *process,
-		 const struct sep_user_stack *copy, bool exact, size_t limit)
+bool unwind_from(struct unwinder *unwinder, struct process *process,
+		 const struct sep_user_stack *copy, const struct sep_walk *from, size_t limit)
 {
 	struct unwind_frame first;
 
 	frame_init(&first, copy);
+	first.regs[SEP_REG_IP] = from->ip;
+	first.regs[SEP_REG_SP] = from->sp;
+	first.regs[SEP_REG_BP] = from->bp;
 	first.known = 1U << SEP_REG_SP | 1U << SEP_REG_BP | 1U << SEP_REG_IP;
-	return unwind(&(struct walk){ unwinder, process, NULL, 0 }, &first, exact, limit);
+	return unwind(&(struct walk){ unwinder, process, NULL, 0 }, &first,
+		      from->arrival == SEP_ARRIVAL_EXACT, limit);
+}
+
+bool unwind_rest(struct unwinder *unwinder, struct process *process,
+		 const struct sep_user_stack *copy, bool exact, size_t limit)
+{
+	return unwind_from(unwinder, process, copy, &(struct sep_walk){
+		copy->regs[SEP_REG_IP], copy->regs[SEP_REG_SP], copy->regs[SEP_REG_BP],
+		.arrival = exact ? SEP_ARRIVAL_EXACT : SEP_ARRIVAL_RETURN }, limit);
 }
 
 const struct unwind_rule *unwind_rule_at(struct unwinder *unwinder, struct process *process,

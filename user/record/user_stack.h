@@ -5,12 +5,14 @@
 
 #include "record/resolve.h"
 #include "record/unwind_cache.h"
+#include "walk/x86_position.h"
 
 /* As in a file: the byte before a return address, unless it is @exact. */
 struct user_frame {
 	uint64_t address;
 	struct mapping *mapping;	/* that holds it, or NULL */
 	bool exact;
+	uint64_t sp;			/* 0 if it is not known */
 };
 
 struct unwinder {
@@ -50,6 +52,10 @@ bool unwind_copy_and_chain(struct unwinder *unwinder, struct process *process,
  */
 bool unwind_rest(struct unwinder *unwinder, struct process *process,
 		 const struct sep_user_stack *copy, bool exact, size_t limit);
+
+/* Likewise, from a frame further up in the copy. */
+bool unwind_from(struct unwinder *unwinder, struct process *process,
+		 const struct sep_user_stack *copy, const struct sep_walk *from, size_t limit);
 
 /*
  * The rule for @address in @mapping: the byte before a return address, unless @question is

@@ -3,7 +3,6 @@
 #include "report/cut_stacks.h"
 
 #include "base/text.h"
-#include "runtime/runtime.h"
 
 /* The percentages of cut stacks that are worth a warning. */
 #define NOTABLE		5
@@ -68,18 +67,6 @@ static const char *remedy_for_copy(const struct profile *profile, enum tb7_cut_c
 	return driverless ? "Collect through the driver, which needs no copy." : NULL;
 }
 
-static const char *remedy_for_generated_code(const struct profile *profile)
-{
-	for (const struct runtime_ops *const *ops = runtime_table; *ops; ops++) {
-		array_for_each(module, &profile->modules) {
-			if ((*ops)->frame_pointer_hint &&
-			    (*ops)->recognize(lbasename(module->path)))
-				return (*ops)->frame_pointer_hint;
-		}
-	}
-	return NULL;
-}
-
 static char *explain(const struct profile *profile, enum tb7_cut_cause cause)
 {
 	const char *why = explanations[cause], *remedy = NULL, *reason = "";
@@ -88,8 +75,6 @@ static char *explain(const struct profile *profile, enum tb7_cut_cause cause)
 	    cause == TB7_CUT_NOT_COPIED) {
 		remedy = remedy_for_copy(profile, cause);
 		reason = profile->run.copy_reason;
-	} else if (cause == TB7_CUT_GENERATED) {
-		remedy = remedy_for_generated_code(profile);
 	}
 	return concat(why ? " " : "", why ?: "", remedy ? " " : "", remedy ?: "",
 		      *reason ? " They were copied because " : NULL, reason, ".", NULL);

@@ -10,7 +10,6 @@
 #include "profile/stack.h"
 #include "report/context.h"
 #include "report/cut_stacks.h"
-#include "runtime/runtime.h"
 
 /* The percentage of the samples from which a problem is worth a warning. */
 #define NOTABLE		5
@@ -123,89 +122,6 @@ static void warn_unnamed(struct view *view)
 			  percent, modules->module->path, count - 1, plural(count - 1));
 }
 
-static bool had_switches(const struct profile *profile)
-{
-	array_for_each(word, &profile->arguments) {
-		if (!strcmp(*word, "--"))
-			break;
-		if (!strcmp(*word, "-jit") || !strcmp(*word, "--jit"))
-			return true;
-	}
-	return false;
-}
-
-/* 0 unless the process uses @runtime. */
-static unsigned long find_version(const struct profile *profile, uint32_t process,
-				  const struct runtime_ops *runtime)
-{
-	const char *name = profile->processes.items[process].name;
-	unsigned long version = runtime->recognize(lbasename(name));
-
-	array_for_each(mapping, &profile->mappings) {
-		const char *path = profile->modules.items[mapping->module].path;
-
-		if (mapping->process == process)
-			version = runtime->recognize(lbasename(path)) ?: version;
-	}
-	return version;
-}
-
-static bool has_jit_symbols(const struct profile *profile, uint32_t process)
-{
-	bool __autofree *generated = xcalloc(profile->modules.count, sizeof(*generated));
-
-	array_for_each(mapping, &profile->mappings) {
-		if (mapping->process == process)
-			generated[mapping->module] =
-				profile->modules.items[mapping->module].kind == TB7_MODULE_JIT;
-	}
-	array_for_each(symbol, &profile->symbols) {
-		if (generated[symbol->module])
-			return true;
-	}
-	return false;
-}
-
-/* Why the scripts or methods of @process lack names, and what to do about it; or NULL. */
-static const char *runtime_hint(const struct profile *profile, uint32_t process)
-{
-	const struct runtime_ops *best = NULL;
-	struct runtime_usage usage = {
-		.has_symbols = has_jit_symbols(profile, process),
-		.has_stacks = profile->run.stacks[0] && strcmp(profile->run.stacks, "none") != 0,
-		.had_switches = had_switches(profile),
-	};
-
-	for (const struct runtime_ops *const *ops = runtime_table; *ops; ops++) {
-		unsigned long version = (*ops)->hint ? find_version(profile, process, *ops) : 0;
-
-		if (version && (!best || (*ops)->precedence > best->precedence)) {
-			best = *ops;
-			usage.version = version;
-		}
-	}
-	return best ? best->hint(&usage) : NULL;
-}
-
-static void warn_scripts(struct view *view)
-{
-	size_t first = view->warnings.count;
-
-	for (uint32_t process = 1; process < view->profile->processes.count; process++) {
-		const char *advice = NULL;
-
-		if (histogram_percent(view->histogram->by_process[process],
-				      view->histogram->all.samples) >= NOTABLE)
-			advice = runtime_hint(view->profile, process);
-		for (size_t i = first; advice && i < view->warnings.count; i++) {
-			if (!strcmp(view->warnings.items[i].text, advice))
-				advice = NULL;
-		}
-		if (advice)
-			view_warn(view, "script_names", "%s", advice);
-	}
-}
-
 static void warn_multiplexing(struct view *view)
 {
 	const struct profile *profile = view->profile;
@@ -303,7 +219,6 @@ void warnings_find(struct view *view)
 	warn_kernel(view);
 	warn_cut(view);
 	warn_unnamed(view);
-	warn_scripts(view);
 	warn_multiplexing(view);
 	warn_empty(view);
 }

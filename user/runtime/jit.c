@@ -16,7 +16,6 @@
 struct jit_process {
 	uint32_t pid, parent_pid;	/* @pid is first, for hash_id() */
 	uint64_t start_time;		/* 0 if it is older than the collection */
-	bool has_jit_library;
 	struct jit_files *inherited;	/* of the nearest ancestor that had generated code */
 	uint64_t fork_time;
 	struct jit_files *files;
@@ -24,7 +23,6 @@ struct jit_process {
 };
 
 struct jit {
-	const struct runtime_ops *const *runtimes;
 	struct tb7_writer *writer;
 	struct machine *machine;
 	htab_t processes;
@@ -44,12 +42,11 @@ static void free_process(void *entry)
 	free(process);
 }
 
-static void *jit_open(const struct runtime_ops *const *runtimes, struct tb7_writer *writer,
-		      struct machine *machine)
+static void *jit_open(struct tb7_writer *writer, struct machine *machine)
 {
 	struct jit *jit = xmalloc(sizeof(*jit));
 
-	*jit = (struct jit){ runtimes, writer, machine, .origin = x86_tsc_read() };
+	*jit = (struct jit){ writer, machine, .origin = x86_tsc_read() };
 	jit->processes = htab_create(64, hash_id, equal_ids, free_process);
 	rowcache_init(&jit->generated);
 	return jit;
@@ -183,7 +180,6 @@ static void on_start(struct jit *jit, const struct sep_task *task)
 			      (strict ? 0 : MIN(task->head.time, JIT_FILE_CLOCK_NS));
 	if (!parent)
 		return;
-	process->has_jit_library = parent->has_jit_library;
 	process->inherited = jit_files_get(parent->files ?: parent->inherited);
 	process->fork_time = parent->files ? task->head.time : parent->fork_time;
 }
@@ -221,10 +217,6 @@ static void on_map(struct jit *jit, const struct sep_map *map)
 	else if (name[0] == 'j' && !fnmatch("jit-[0-9]*.dump*", name, 0))
 		jit_files_add_dump(files_of(jit, get_process(jit, pid), map->head.time), map,
 				   jit->origin);
-	for (const struct runtime_ops *const *ops = jit->runtimes; *ops; ops++) {
-		if ((*ops)->jit_library && !strcmp(name, (*ops)->jit_library))
-			get_process(jit, pid)->has_jit_library = true;
-	}
 }
 
 /* Our only lasting children are the launched program and the sandbox. */
@@ -345,8 +337,7 @@ static uint32_t jit_locate(void *jit, struct process *process, struct mapping *m
 	if (process->ended || (!anonymous && !is_generated(jit, process, mapping, time)))
 		return 0;
 	own = sampled_process(jit, process, time);
-	if (anonymous && (own->has_jit_library || own->files->has_file ||
-			  (own->inherited && own->inherited->has_file)))
+	if (anonymous && (own->files->has_file || (own->inherited && own->inherited->has_file)))
 		path = "[jit]";
 	return jit_locations_get(own->locations, mapping, path, address, time);
 }

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "runtime/runtime.h"
 
-#include "base/text.h"
-
 extern const struct runtime_ops cpython_runtime, nodejs_runtime, hotspot_runtime, jit_runtime;
 
 const struct runtime_ops *const runtime_table[] = {
@@ -36,7 +34,7 @@ struct runtimes *runtimes_open(const struct runtime_ops *const *table, struct tb
 
 		if (ops->open)
 			*array_push(&runtimes.open) =
-				(struct open_runtime){ ops, ops->open(table, writer, machine) };
+				(struct open_runtime){ ops, ops->open(writer, machine) };
 	}
 	return xmemdup(&runtimes, sizeof(runtimes), sizeof(runtimes));
 }
@@ -80,44 +78,4 @@ uint32_t runtimes_locate(struct runtimes *runtimes, struct process *process,
 		maps_add_rows(&process->maps, &runtimes->machine->dsos, mapping, process->pid,
 			      process->row);
 	return 0;
-}
-
-static void set_switches(const struct runtime_ops *ops)
-{
-	const char *own = getenv(ops->variable) ?: "";
-	/* The user's switches come last, so that they override ours. */
-	char __autofree *value = ops->launch_value ? ops->launch_value(own) :
-				 concat(ops->switches, *own ? " " : NULL, own, NULL);
-
-	setenv(ops->variable, value, 1);
-}
-
-void runtimes_set_switches(void)
-{
-	for (const struct runtime_ops *const *ops = runtime_table; *ops; ops++) {
-		if ((*ops)->variable)
-			set_switches(*ops);
-	}
-}
-
-char *runtimes_list_switches(void)
-{
-	char *text = xstrdup("");
-
-	for (const struct runtime_ops *const *ops = runtime_table; *ops; ops++) {
-		const char *quote = strchr((*ops)->switches ?: "", ' ') ? "'" : "";
-
-		if ((*ops)->variable)
-			text_append(&text, "", "\n  %-12s  %s=%s%s%s", (*ops)->name,
-				    (*ops)->variable, quote, (*ops)->switches, quote);
-	}
-	return text;
-}
-
-void runtimes_clean_up(struct timespec start)
-{
-	for (const struct runtime_ops *const *ops = runtime_table; *ops; ops++) {
-		if ((*ops)->clean_up)
-			(*ops)->clean_up(start);
-	}
 }

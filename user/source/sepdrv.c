@@ -13,6 +13,7 @@
 #include "sys/priority.h"
 #include "sys/procfs.h"
 #include "sys/sepdrv.h"
+#include "walk/script_table.h"
 
 #define STACK_FRAMES		256
 /* The driver's events all sample, so one that is only counted gets a long period. */
@@ -223,6 +224,8 @@ static void driver_close(struct source *source)
 			munmap(driver->rings[i].control, driver->ring_span);
 	if (source->rules)
 		munmap(source->rules, sizeof(*source->rules));
+	if (source->scripts)
+		munmap(source->scripts, sizeof(*source->scripts));
 	free(driver);
 }
 
@@ -269,6 +272,25 @@ static int map_rules(struct driver *driver, const struct sep_reserve *arg, struc
 				 strerror(errno));
 	source->rules = rules;
 	return 0;
+}
+
+static void map_scripts(struct source *source, const struct sep_reserve *arg)
+{
+	struct sep_script_table *table = NULL;
+
+	if (arg->flags & SEP_RESERVE_SCRIPTS)
+		table = mmap(NULL, sizeof(*table), PROT_READ | PROT_WRITE, MAP_SHARED, source->fd,
+			     (off_t)(arg->nr_rings + 1) * arg->ring_span);
+	if (table == MAP_FAILED) {
+		source->script_reason = xasprintf("the driver's table could not be mapped: %s",
+						  strerror(errno));
+	} else if (table && table->version == SEP_SCRIPT_VERSION) {
+		source->scripts = table;
+	} else {
+		source->script_reason = xstrdup("the driver is of another version than sep");
+		if (table)
+			munmap(table, sizeof(*table));
+	}
 }
 
 /* The events keep their numbers: their encodings for other cores come after them all. */
@@ -355,10 +377,11 @@ struct source *sepdrv_source_open(enum sep_engine engine, struct selection *sel,
 {
 	const struct request *request = sel->request;
 	bool walks = request_may_walk(request) && sel->info.features & SEP_FEATURE_MAPS;
+	bool reads = !request->counting && sel->info.features & SEP_FEATURE_SCRIPTS;
 	struct sep_reserve arg = {
 		.engine = engine,
 		.flags = (request->ring_size ? 0 : SEP_RESERVE_FIT_RINGS) |
-			 (walks ? SEP_RESERVE_RULES : 0),
+			 (walks ? SEP_RESERVE_RULES : 0) | (reads ? SEP_RESERVE_SCRIPTS : 0),
 		.cpus = (uintptr_t)request->cpus.bits,
 		.cpus_size = sizeof(request->cpus.bits),
 		.ring_size = request_ring_size(request, events, walks),
@@ -398,6 +421,8 @@ struct source *sepdrv_source_open(enum sep_engine engine, struct selection *sel,
 		driver_close(&driver->source);
 		return NULL;
 	}
+	if (!request->counting)
+		map_scripts(&driver->source, &arg);
 	if (request_may_walk(request) && !driver->source.rules)
 		driver->source.copy_reason = xstrdup(arg.state_flags & SEP_STATE_NO_MAPS ?
 						     "this kernel has no usable kprobes" :

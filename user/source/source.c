@@ -46,6 +46,7 @@ void source_close(struct source *source)
 	free(source->notices.items);
 	free(source->reason);
 	free(source->copy_reason);
+	free(source->script_reason);
 	free(source->cgroup);
 	source->ops->close(source);
 }

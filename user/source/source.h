@@ -60,6 +60,8 @@ struct source {
 	/* What its walker reads, if it has one. Its close() unmaps this. */
 	struct sep_rule_table *rules;
 	char *copy_reason;		/* why it has none, though the request may walk; or NULL */
+	struct sep_script_table *scripts;	/* likewise, for reading runtimes */
+	char *script_reason;		/* why it has none, though the request samples; or NULL */
 	bool (*kernel_symbol)(void *source, struct sep_symbol *symbol);
 
 	ARRAY(struct source_notice) notices;

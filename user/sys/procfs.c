@@ -13,6 +13,7 @@
 
 #define CONTAINER_ID_LENGTH	64
 #define CONTAINER_ID_SHOWN	12
+#define PF_EXITING	0x4
 #define STAT_SIZE		1024
 /* Pids can be reused while /proc is read, so a chain of parents need not end. */
 #define MOST_ANCESTORS		4096
@@ -60,6 +61,46 @@ uint64_t process_stat(pid_t pid, enum stat_field field)
 	char line[STAT_SIZE];
 
 	return read_stat(pid, line) ? stat_number(line, field) : 0;
+}
+
+static bool thread_is_exiting(pid_t tid)
+{
+	char line[STAT_SIZE];
+
+	return !read_stat(tid, line) || stat_number(line, STAT_FLAGS) & PF_EXITING;
+}
+
+pid_t process_living_thread(pid_t pid)
+{
+	struct pids __autofree threads = {};
+
+	if (!thread_is_exiting(pid))
+		return pid;
+	threads = process_threads(pid);
+	array_for_each(tid, &threads) {
+		if (!thread_is_exiting(*tid))
+			return *tid;
+	}
+	return pid;
+}
+
+bool process_is_exiting(pid_t pid)
+{
+	return thread_is_exiting(process_living_thread(pid));
+}
+
+bool process_start_addresses(pid_t pid, uint64_t *code, uint64_t *code_end, uint64_t *stack)
+{
+	pid_t tid = process_living_thread(pid);
+	char line[STAT_SIZE];
+
+	/* An exec sets the end of the data last but for the stack, and the file has it after that. */
+	if (!process_stat(tid, STAT_END_DATA) || !read_stat(tid, line))
+		return false;
+	*code = stat_number(line, STAT_START_CODE);
+	*code_end = stat_number(line, STAT_END_CODE);
+	*stack = stat_number(line, STAT_START_STACK);
+	return *stack;
 }
 
 bool process_descends_from(pid_t pid, const struct pids *ancestors)

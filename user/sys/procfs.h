@@ -43,8 +43,9 @@ struct process_info {
 
 /* Fields of /proc/PID/stat, by their numbers in proc(5). */
 enum stat_field {
-	STAT_STATE = 3, STAT_PARENT = 4, STAT_TERMINAL = 7, STAT_CHILDREN_USER = 16,
-	STAT_CHILDREN_SYSTEM = 17, STAT_START_TICKS = 22,
+	STAT_STATE = 3, STAT_PARENT = 4, STAT_TERMINAL = 7, STAT_FLAGS = 9, STAT_CHILDREN_USER = 16,
+	STAT_CHILDREN_SYSTEM = 17, STAT_START_TICKS = 22, STAT_START_CODE = 26, STAT_END_CODE = 27,
+	STAT_START_STACK = 28, STAT_END_DATA = 46,
 };
 
 /* Reads /proc/PID/NAME as read_text() does. */
@@ -63,6 +64,12 @@ static inline pid_t process_parent(pid_t pid)
 bool process_descends_from(pid_t pid, const struct pids *ancestors);
 /* It is a zombie, and has no other threads. */
 bool process_has_ended(pid_t pid);
+/* It is gone, or has begun to exit. */
+bool process_is_exiting(pid_t pid);
+/* @pid, or if that thread has exited, another of its process. */
+pid_t process_living_thread(pid_t pid);
+/* Where its program's code and first stack are. False in an exec, or if they are hidden from us. */
+bool process_start_addresses(pid_t pid, uint64_t *code, uint64_t *code_end, uint64_t *stack);
 /* Its CPU time and that of the children that it has waited for; 0 if it is gone. */
 uint64_t process_cpu_time(pid_t pid);
 /* False if the thread sleeps interruptibly, is stopped or is gone. */

@@ -127,7 +127,11 @@ enum tb7_module_kind {
 	TB7_MODULE_GUEST	= 5,
 	TB7_MODULE_JIT		= 6,
 	TB7_MODULE_KERNEL_CODE	= 7,
+	TB7_MODULE_SCRIPT	= 8,
 };
+
+#define TB7_MODULE_RUNTIME	(1U << 0)	/* the code of an interpreter itself */
+#define TB7_MODULE_EMBEDS	(1U << 1)	/* and also that of a program which embeds it */
 
 struct tb7_module {
 	uint64_t kind;
@@ -137,6 +141,7 @@ struct tb7_module {
 	uint64_t inode;
 	uint64_t size;
 	uint64_t mtime;
+	uint64_t flags;
 };
 
 struct tb7_process {
@@ -168,6 +173,7 @@ struct tb7_location {
 };
 
 #define TB7_FRAME_EXACT		(1U << 0)	/* not a return address */
+#define TB7_FRAME_INTERPRETED	(1U << 1)	/* a script's function that its callee is running */
 
 struct tb7_frame {
 	uint64_t caller;

@@ -61,7 +61,7 @@ struct maple_tree {
 struct mm_struct {
 	struct maple_tree mm_mt;
 	int mm_lock_seq;		/* from Linux 6.4, with CONFIG_PER_VMA_LOCK */
-	unsigned long task_size, start_stack;
+	unsigned long task_size, start_stack, start_code, end_code;
 	struct {
 		__u64 ctx_id;
 		void *vdso;
@@ -121,8 +121,13 @@ struct hw_perf_event {
 	__u64 interrupts_seq;		/* the CPU's ticks, as of the last overflow */
 };
 
+struct perf_event_attr___kernel {
+	__u64 sample_type;
+};
+
 struct perf_event {
 	__u64 id;
+	struct perf_event_attr___kernel attr;
 	int event_caps;
 	struct {
 		struct {

@@ -111,12 +111,16 @@ static int set_cgroup(const struct bpf_walker *walker, const char *cgroup)
 static int load(struct bpf_walker *walker, const struct bpf_walker_setup *setup)
 {
 	const struct walk_settings settings = {
+		.mode = setup->mode,
+		.has_leaves = setup->has_leaves,
+		.max_script_frames = setup->max_script_frames,
 		.stack_size = setup->stack_size,
 		.has_target = setup->has_target,
 		.has_cgroup = !!setup->cgroup,
 		.can_cast = kernel_release() >= RELEASE(6, 2, 0),
 	};
 	unsigned int nr_outputs = setup->nr_cpus * NR_WALK_OUTPUTS;
+	bool has_rules = setup->mode == SEP_MODE_RULES;
 
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "sep");
 
@@ -124,6 +128,10 @@ static int load(struct bpf_walker *walker, const struct bpf_walker_setup *setup)
 	if (!walker->object ||
 	    bpf_map__set_initial_value(find_map(walker, ".rodata"), &settings, sizeof(settings)) ||
 	    bpf_map__set_max_entries(find_map(walker, "sep_walks"), setup->nr_cpus) ||
+	    bpf_map__set_max_entries(find_map(walker, "sep_caches"), setup->nr_cpus) ||
+	    bpf_map__set_max_entries(find_map(walker, "sep_peeks"), setup->nr_cpus) ||
+	    bpf_map__set_autocreate(find_map(walker, "sep_rules"), has_rules) ||
+	    bpf_map__set_autocreate(find_map(walker, "sep_caches"), has_rules) ||
 	    bpf_map__set_max_entries(find_map(walker, "sep_outputs"), nr_outputs) ||
 	    bpf_map__set_autocreate(find_map(walker, "sep_cgroup"), settings.has_cgroup) ||
 	    bpf_object__load(walker->object))
@@ -141,22 +149,37 @@ static int ignore_wakeup(void *context, void *data, size_t size)
 	return 0;
 }
 
-static int map_shared(struct bpf_walker *walker, int epoll)
+static void *map_table(const struct bpf_walker *walker, const char *name, size_t size)
+{
+	void *table = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED,
+			   bpf_map__fd(find_map(walker, name)), 0);
+
+	if (table == MAP_FAILED)
+		return NULL;
+	/* The children that parse untrusted files must not be able to write to it. */
+	if (!madvise(table, size, MADV_DONTFORK))
+		return table;
+	munmap(table, size);
+	return NULL;
+}
+
+static int map_shared(struct bpf_walker *walker, const struct bpf_walker_setup *setup)
 {
 	int wakeups = bpf_map__fd(find_map(walker, "sep_wakeups"));
-	void *rules = mmap(NULL, sizeof(*walker->rules), PROT_READ | PROT_WRITE, MAP_SHARED,
-			   bpf_map__fd(find_map(walker, "sep_rules")), 0);
 
-	if (rules == MAP_FAILED)
+	if (setup->mode == SEP_MODE_RULES) {
+		walker->rules = map_table(walker, "sep_rules", sizeof(*walker->rules));
+		if (!walker->rules)
+			return -1;
+	}
+	walker->scripts = map_table(walker, "sep_scripts", sizeof(*walker->scripts));
+	if (!walker->scripts)
 		return -1;
-	walker->rules = rules;
-	/* The children that parse untrusted files must not be able to write rules. */
-	if (madvise(rules, sizeof(*walker->rules), MADV_DONTFORK))
-		return -1;
+	walker->scripts->table.version = SEP_SCRIPT_VERSION;
 	walker->wakeups = ring_buffer__new(wakeups, ignore_wakeup, NULL, NULL);
 	if (!walker->wakeups)
 		return -1;
-	return epoll_ctl(epoll, EPOLL_CTL_ADD, wakeups,
+	return epoll_ctl(setup->epoll, EPOLL_CTL_ADD, wakeups,
 			 &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
 }
 
@@ -173,7 +196,7 @@ struct bpf_walker *bpf_walker_open(const struct bpf_walker_setup *setup, char **
 		return NULL;
 	}
 	walker = xcalloc(1, sizeof(*walker));
-	if (!load(walker, setup) && !map_shared(walker, setup->epoll))
+	if (!load(walker, setup) && !map_shared(walker, setup))
 		return walker;
 	*reason = xasprintf("the BPF walker could not be loaded: %s", strerror(errno));
 	bpf_walker_close(walker);
@@ -187,6 +210,8 @@ void bpf_walker_close(struct bpf_walker *walker)
 	ring_buffer__free(walker->wakeups);
 	if (walker->rules)
 		munmap(walker->rules, sizeof(*walker->rules));
+	if (walker->scripts)
+		munmap(walker->scripts, sizeof(*walker->scripts));
 	bpf_object__close(walker->object);
 	free(walker);
 }
@@ -202,6 +227,14 @@ int bpf_walker_set_output(const struct bpf_walker *walker, unsigned int cpu,
 	uint32_t key = cpu * NR_WALK_OUTPUTS + output;
 
 	return bpf_map_update_elem(walker->outputs, &key, &fd, BPF_ANY) ? -1 : 0;
+}
+
+bool bpf_walker_has_failed(struct bpf_walker *walker)
+{
+	uint64_t before = walker->nr_failures;
+
+	walker->nr_failures = sep_rules_load(walker->scripts->nr_failures);
+	return walker->nr_failures != before;
 }
 
 void bpf_walker_clear_wakeups(struct bpf_walker *walker)

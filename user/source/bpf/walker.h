@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Loads the BPF program that walks user stacks for perf's events. */
+/* Loads the BPF program that walks user stacks and reads runtimes for perf's events. */
 #ifndef SEP_SOURCE_BPF_WALKER_H
 #define SEP_SOURCE_BPF_WALKER_H
 
@@ -9,12 +9,16 @@
 struct bpf_walker {
 	struct bpf_object *object;
 	struct ring_buffer *wakeups;
-	struct sep_rule_table *rules;
+	struct sep_rule_table *rules;	/* NULL but for SEP_MODE_RULES */
+	struct walk_scripts *scripts;
+	uint64_t nr_failures;		/* as of the last bpf_walker_has_failed() */
 	int program, outputs;
 };
 
 struct bpf_walker_setup {
-	uint32_t stack_size;
+	enum sep_script_mode mode;
+	bool has_leaves;	/* some events have no stacks, whatever @mode is */
+	uint32_t max_script_frames, stack_size;
 	bool has_target;	/* threads have events of their own */
 	const char *cgroup;	/* walk only in this one; or NULL */
 	unsigned int nr_cpus;
@@ -29,6 +33,9 @@ void bpf_walker_close(struct bpf_walker *walker);
 int bpf_walker_attach(const struct bpf_walker *walker, int fd);
 int bpf_walker_set_output(const struct bpf_walker *walker, unsigned int cpu,
 			  enum walk_output output, int fd);
+
+/* Whether it has failed to write a record since the last call. */
+bool bpf_walker_has_failed(struct bpf_walker *walker);
 
 /* Comes before each drain. */
 void bpf_walker_clear_wakeups(struct bpf_walker *walker);

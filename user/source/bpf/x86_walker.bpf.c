@@ -12,6 +12,7 @@
 #define SEP_CACHED_RULES 16384
 
 #include "source/bpf/dropped.h"
+#include "source/bpf/peek.h"
 #include "source/bpf/ranges.h"
 
 #define WINDOW_SIZE	2048UL
@@ -30,6 +31,7 @@ struct sep_walk_env {
 	__u64 epoch;
 	__u32 step;			/* an enum sep_step */
 	__u32 nr_windows;		/* that this walk has read */
+	bool has_news;			/* of a runtime: the collector is to be woken */
 	__u64 window_starts[NR_WINDOWS];
 	__u64 word;
 	struct pt_regs regs;
@@ -41,7 +43,6 @@ struct sep_walk_env {
 	struct last_sample last_samples[NR_LAST_SAMPLES];
 	struct range_cache ranges;
 	__u8 windows[NR_WINDOWS][WINDOW_SIZE] __attribute__((aligned(64)));
-	struct sep_rule_cache rules;
 	/* The verifier knows that an offset is below RECORD_ROOM, and a size at most a page. */
 	union {
 		struct walk_record record;
@@ -57,12 +58,24 @@ struct {
 	__uint(max_entries, 1);
 } sep_rules SEC(".maps");
 
-/* By CPU. A per-CPU map's values cannot be so large. */
+/* These three are by CPU. A per-CPU map's values cannot be so large. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, sizeof(struct sep_walk_env));
 } sep_walks SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct sep_rule_cache));
+} sep_caches SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct sep_script_env));
+} sep_peeks SEC(".maps");
 
 /* By CPU and enum walk_output. */
 struct {
@@ -84,9 +97,19 @@ struct {
 	__uint(max_entries, PAGE_SIZE);
 } sep_wakeups SEC(".maps");
 
+#define this_cpu(map) bpf_map_lookup_elem(&(map), &(__u32){ bpf_get_smp_processor_id() })
+
+/* Without rules their two maps do not exist, and the verifier must see that they are not used. */
 static __always_inline struct sep_rule_table *rule_table(void)
 {
+	if (settings.mode != SEP_MODE_RULES)
+		return NULL;
 	return bpf_map_lookup_elem(&sep_rules, &(__u32){ 0 });
+}
+
+static __always_inline struct sep_rule_cache *rule_cache(void)
+{
+	return settings.mode == SEP_MODE_RULES ? this_cpu(sep_caches) : NULL;
 }
 
 /* The word at @address, in the window that would hold it. */
@@ -150,38 +173,48 @@ static __always_inline __u64 sep_walk_find_rule(struct sep_walk_env *env, __u64 
 	return find_rule(env->epoch, code, arrival);
 }
 
+struct stepping {
+	struct sep_walk_env *env;
+	struct sep_rule_cache *cache;
+};
+
 /* Several for each call, since a return can cost more than a step. */
-static long take_steps(__u32 index, struct sep_walk_env **context)
+static long take_steps(__u32 index, struct stepping *context)
 {
-	struct sep_walk_env *env = *context;
+	struct sep_walk_env *env = context->env;
 
 	(void)index;
 #pragma nounroll
 	for (int i = 0; i < STEPS_A_CALL; i++) {
 		__u64 *frame = &env->record.words[env->record.nr_frames++ % SEP_MAX_FRAMES];
 
-		env->step = sep_walk_step(&env->walk, env, &env->rules, frame);
+		env->step = sep_walk_step(&env->walk, env, context->cache, frame);
 		if (env->step != SEP_STEP_MORE)
 			return 1;
 	}
 	return 0;
 }
 
-/* Adds the frames to the record, and sets @env->step. The frame of a miss is left to the copy. */
-__noinline int walk_stack(struct sep_walk_env *env)
+static __always_inline void begin_rules(struct sep_walk_env *env,
+					const struct sep_rule_table *table)
 {
-	const struct sep_rule_table *table = rule_table();
-	struct sep_walk_env *context;
-
-	if (!env || !table)
-		return 0;
 	env->epoch = sep_rules_load(table->epoch);
 	env->nr_windows = 0;
 	for (int i = 0; i < NR_WINDOWS; i++)
 		env->window_starts[i] = -1;
 	ranges_begin(&env->ranges, bpf_get_current_task_btf(), table->seed);
+}
+
+/* Adds the frames to the record, and sets @env->step. The frame of a miss is left to the copy. */
+__noinline int walk_stack(struct sep_walk_env *env)
+{
+	const struct sep_rule_table *table = rule_table();
+	struct stepping context = { env, rule_cache() };
+
+	if (!env || !table || !context.cache)
+		return 0;
+	begin_rules(env, table);
 	sep_walk_begin(&env->walk, env->epoch, env->regs.rip, env->regs.rsp, env->regs.rbp);
-	context = env;
 	bpf_loop(SEP_MAX_FRAMES / STEPS_A_CALL, take_steps, &context, 0);
 	env->record.nr_frames -= env->step == SEP_STEP_MISS;
 	return 0;
@@ -279,19 +312,17 @@ __noinline __u32 add_copy(struct sep_walk_env *env, __u32 at, __u32 flags, __u32
 	return at + copy->size;
 }
 
-static __always_inline void wake_collector(void)
+static __always_inline void wake_collector(__u64 *wanted)
 {
-	struct sep_rule_table *table = rule_table();
-
-	if (table && sep_rules_load(table->wake) &&
+	if (sep_rules_load(*wanted) &&
 	    !bpf_ringbuf_output(&sep_wakeups, &(__u64){ 0 }, sizeof(__u64), BPF_RB_FORCE_WAKEUP))
-		table->wake = 0;
+		*wanted = 0;
 }
 
-/* Ends a record whose walk has missed, and returns its size. */
-__noinline __u32 add_miss(struct sep_walk_env *env, __u32 max_size)
+/* Ends a record whose walk has missed, and returns its size. Its frames begin at offset @at. */
+__noinline __u32 add_miss(struct sep_walk_env *env, __u32 at, __u32 max_size)
 {
-	__u32 at = sizeof(env->record), flags = 0;
+	__u32 flags = 0;
 
 	if (!env)
 		return 0;
@@ -302,7 +333,7 @@ __noinline __u32 add_miss(struct sep_walk_env *env, __u32 max_size)
 		flags = sep_walk_copy_flags(&env->walk);
 		at += env->record.nr_frames * sizeof(__u64);
 	} else {
-		env->record.flags = 0;
+		env->record.flags &= ~SEP_SAMPLE_WALKED;
 		env->record.nr_frames = 0;
 	}
 	if (sep_walk_miss(&env->walk, (void *)&env->bytes[at % RECORD_ROOM])) {
@@ -337,9 +368,9 @@ static __always_inline bool is_user(const struct pt_regs *regs)
 	return regs->cs & 3;
 }
 
-/* False if the task has none. */
+/* False if the task has none, or if it is in the kernel and @wants_saved is false. */
 static __always_inline bool find_user_registers(struct pt_regs *regs, struct task_struct *task,
-						const struct pt_regs *interrupted)
+						const struct pt_regs *interrupted, bool wants_saved)
 {
 	const void *saved;
 	__u64 sp;
@@ -347,8 +378,8 @@ static __always_inline bool find_user_registers(struct pt_regs *regs, struct tas
 	if (!task->mm || task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER) ||
 	    bpf_probe_read_kernel(regs, sizeof(*regs), interrupted))
 		return false;
-	if (is_user(regs))
-		return true;
+	if (is_user(regs) || !wants_saved)
+		return is_user(regs);
 	saved = (void *)bpf_task_pt_regs(task);
 	sp = regs->rsp;
 	/* An NMI can come while they are being saved or restored. */
@@ -362,20 +393,148 @@ static __always_inline bool has_events(const struct task_struct *task)
 	return !bpf_core_field_exists(task->perf_event_ctxp) || task->perf_event_ctxp;
 }
 
+static __always_inline bool is_64bit(const struct pt_regs *regs)
+{
+	return (__u16)regs->cs == USER_CS || (__u16)regs->cs == XEN_USER_CS;
+}
+
 /* Returns the size of the record. */
 static __always_inline __u32 add_stack(struct sep_walk_env *env, const struct perf_event *event)
 {
-	__u16 cs = env->regs.cs;
-
-	if (cs != USER_CS && cs != XEN_USER_CS)
+	if (!is_64bit(&env->regs))
 		return add_copy(env, sizeof(env->record), SEP_STACK_32BIT, most_to_copy(event));
 	env->record.flags = SEP_SAMPLE_WALKED;
 	walk_stack(env);
 	if (env->step == SEP_STEP_MISS)
-		return add_miss(env, most_to_copy(event));
+		return add_miss(env, sizeof(env->record), most_to_copy(event));
 	if (env->step == SEP_STEP_MORE)
 		env->record.flags |= SEP_SAMPLE_CUT;
 	return sizeof(env->record) + env->record.nr_frames * sizeof(__u64);
+}
+
+__noinline int step_by_rule(struct sep_walk *walk, __u64 *frame)
+{
+	struct sep_rule_cache *cache = rule_cache();
+	struct sep_walk_env *env = this_cpu(sep_walks);
+
+	if (!walk || !frame || !cache || !env)
+		return SEP_STEP_MISS;
+	return sep_walk_step(walk, env, cache, frame);
+}
+
+static __always_inline enum sep_step sep_script_by_rule(struct sep_script_env *env,
+							struct sep_script_walk *walk, __u64 *frame)
+{
+	(void)env;
+	return settings.mode == SEP_MODE_RULES ? step_by_rule(&walk->at, frame) : SEP_STEP_MISS;
+}
+
+static __always_inline struct sep_scripts *scripts_part(struct sep_walk_env *env)
+{
+	return (void *)env->record.words;
+}
+
+static __always_inline void sep_script_store(struct sep_script_env *peeks,
+					     const struct sep_script_walk *walk)
+{
+	struct sep_walk_env *env = this_cpu(sep_walks);
+
+	(void)peeks;
+	if (env)
+		scripts_part(env)->frames[walk->count % SEP_MAX_FRAMES] = walk->frame;
+}
+
+struct script_stepping {
+	struct sep_script_env *env;
+	const struct sep_script_program *program;
+};
+
+static long take_script_step(__u32 index, struct script_stepping *context)
+{
+	struct sep_script_env *env = context->env;
+
+	(void)index;
+	return !sep_script_step(&env->walk, env, context->program) || !env->lines_left;
+}
+
+/* Adds the stack of a program that has a runtime, and returns the size of the record; or 0. */
+__noinline __u32 add_scripts(struct sep_walk_env *env, const struct sep_script_program *program,
+			     __u32 mode)
+{
+	struct script_stepping context = { this_cpu(sep_peeks), program };
+	const struct task_struct *task = bpf_get_current_task_btf();
+	const struct sep_rule_table *table = rule_table();
+	struct sep_script_walk *walk;
+
+	if (!env || !program || !context.env)
+		return 0;
+	walk = &context.env->walk;
+	if (table)
+		begin_rules(env, table);
+	sep_walk_begin(&walk->at, env->epoch, env->regs.rip, env->regs.rsp, env->regs.rbp);
+	set_registers(walk->regs, &env->regs);
+	walk->tls = task->thread.fsbase;
+	sep_script_begin(walk, mode, settings.max_script_frames, task->mm->context.ctx_id);
+	context.env->filled = 0;
+	context.env->lines_left = MOST_LINES;
+	bpf_loop(SEP_SCRIPT_STEPS, take_script_step, &context, 0);
+	if (!walk->count)
+		return 0;
+	/* The last step may have taken the zeroes for the end of the stack. */
+	if (!context.env->lines_left)
+		walk->flags |= SEP_SCRIPTS_FULL;
+	env->record.flags = SEP_SAMPLE_SCRIPTS;
+	env->has_news = walk->has_news;
+	/* Without rules, perf makes the copy. */
+	if (walk->has_missed && mode == SEP_MODE_RULES) {
+		env->record.flags |= SEP_SAMPLE_WALKED;
+		env->walk = walk->missed;
+	}
+	return sizeof(env->record) + sep_script_finish(walk, program, scripts_part(env));
+}
+
+/* Returns the size of the record. */
+static __always_inline __u32 add_user_part(struct sep_walk_env *env, const struct perf_event *event,
+					   const struct sep_script_program *program, __u32 mode)
+{
+	__u32 size = 0;
+
+	if (program && is_64bit(&env->regs))
+		size = add_scripts(env, program, mode);
+	if (settings.mode != SEP_MODE_RULES || mode != SEP_MODE_RULES)
+		return size ?: sizeof(env->record);
+	if (!size)
+		return add_stack(env, event);
+	return env->record.flags & SEP_SAMPLE_WALKED ? add_miss(env, size, most_to_copy(event)) :
+						       size;
+}
+
+static __always_inline __u32 mode_of(const struct perf_event *event)
+{
+	if (settings.has_leaves && !(READ_FIELD(event, attr.sample_type) & PERF_SAMPLE_CALLCHAIN))
+		return SEP_MODE_LEAF;
+	return settings.mode;
+}
+
+static __always_inline void write_record(struct bpf_perf_event_data *context,
+					 struct sep_walk_env *env, __u32 output, __u64 size)
+{
+	struct walk_scripts *scripts = shared_scripts();
+	struct sep_rule_table *table = rule_table();
+	bool failed;
+
+	size -= sizeof(env->record.size);
+	barrier_var(size);
+	if (!scripts || size >= WALK_MAX_RECORD)
+		return;
+	/* It fails if the buffer is full, or if hotplug has ended the event that it writes to. */
+	failed = bpf_perf_event_output(context, &sep_outputs, output, &env->record.flags, size);
+	if (failed)
+		scripts->nr_failures++;
+	if (table && (failed || env->record.flags & SEP_SAMPLE_MISS))
+		wake_collector(&table->wake);
+	else if (failed)
+		env->has_news = true;
 }
 
 /* It always returns 1, which has perf write the sample. */
@@ -387,7 +546,10 @@ int sep_walk(struct bpf_perf_event_data *context)
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 cpu = bpf_get_smp_processor_id(), output = WALK_OUTPUT_SAMPLES;
 	struct sep_walk_env *env = bpf_map_lookup_elem(&sep_walks, &cpu);
-	__u64 size = sizeof(env->record);
+	const struct pt_regs *regs = READ_FIELD(sample, regs);
+	__u32 mode = mode_of(event), size = sizeof(env->record);
+	const struct sep_script_program *program;
+	struct walk_scripts *scripts;
 
 	if (!env)
 		return 1;
@@ -401,18 +563,16 @@ int sep_walk(struct bpf_perf_event_data *context)
 		.nr_dropped = count_dropped(env->last_samples, task, event,
 					    output == WALK_OUTPUT_MIXED || settings.has_cgroup),
 	};
-	if (find_user_registers(&env->regs, task, READ_FIELD(sample, regs)))
-		size = add_stack(env, event);
-	else if (!task->pid && !env->record.nr_dropped)
-		return 1;
-	size -= sizeof(env->record.size);
-	barrier_var(size);
-	if (size >= WALK_MAX_RECORD)
-		return 1;
-	/* It fails if the buffer is full, or if hotplug has ended the event that it writes to. */
-	if (bpf_perf_event_output(context, &sep_outputs, cpu * NR_WALK_OUTPUTS + output,
-				  &env->record.flags, size) || env->record.flags & SEP_SAMPLE_MISS)
-		wake_collector();
+	env->has_news = false;
+	program = find_program();
+	if ((program || mode == SEP_MODE_RULES) &&
+	    find_user_registers(&env->regs, task, regs, mode != SEP_MODE_LEAF))
+		size = add_user_part(env, event, program, mode);
+	if (env->record.flags || env->record.nr_dropped || (mode == SEP_MODE_RULES && task->pid))
+		write_record(context, env, cpu * NR_WALK_OUTPUTS + output, size);
+	scripts = env->has_news ? shared_scripts() : NULL;
+	if (scripts)
+		wake_collector(&scripts->table.wake);
 	return 1;
 }
 

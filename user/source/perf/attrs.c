@@ -86,11 +86,12 @@ static struct perf_layout make_layout(const struct perf_plan *plan, const struct
 
 	if (plan->has_cgroups)
 		layout.sample_type |= PERF_SAMPLE_CGROUP;
+	layout.has_program = plan->walker && !event->counted_only;
 	if (!request->stacks || spec->flags & SEP_EVENT_NO_STACK)
 		return layout;
 	layout.sample_type |= PERF_SAMPLE_CALLCHAIN;
 	layout.max_stack = (unsigned int)MIN(max_stack, MOST_FRAMES);
-	layout.walked = plan->walker && !event->counted_only;
+	layout.walked = layout.has_program && plan->walker->rules;
 	if (request->stack_size && !layout.walked)
 		layout.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	layout.calls = request->stacks == STACKS_LBR;
@@ -134,7 +135,7 @@ void perf_plan_make(struct perf_plan *plan, const struct request *request,
 		    const struct event_list *events, const struct perf_rights *rights,
 		    const struct bpf_walker *walker)
 {
-	uint32_t ring_size = request_ring_size(request, events, walker);
+	uint32_t ring_size = request_ring_size(request, events, walker && walker->rules);
 	unsigned int nr_interrupting = 0;
 
 	*plan = (struct perf_plan){
@@ -176,7 +177,7 @@ bool perf_plan_shrink(struct perf_plan *plan)
 		return false;
 	plan->ring_size /= 2;
 	/* perf takes the room of a whole copy for each sample, however little is used. */
-	if (!plan->walker)
+	if (!plan->walker || !plan->walker->rules)
 		plan->stack_size = MIN(plan->stack_size, plan->ring_size / 16);
 	return true;
 }

@@ -76,7 +76,7 @@ static int connect_walker(const struct perf_cpu *pcpu, const struct perf_counter
 
 	if (perf_counter_carries_walks(counter))
 		return bpf_walker_set_output(plan->walker, pcpu->cpu, output, counter->fd);
-	if (counter->event < 0 || !plan->layouts[counter->event].walked)
+	if (counter->event < 0 || !plan->layouts[counter->event].has_program)
 		return 0;
 	return bpf_walker_attach(plan->walker, counter->fd);
 }

@@ -286,13 +286,14 @@ static void add_walked_frames(struct sep_sample *sample, const struct walk_recor
 	sample->head.flags |= count < walk->nr_frames ? SEP_SAMPLE_CUT : walk->flags;
 }
 
-/* The miss and the copy. */
+/* The frames of a runtime, the miss and the copy. */
 static void add_rest_of_walk(struct sep_sample *sample, const struct walk_record *walk)
 {
 	const __u64 *rest = walk->words + walk->nr_frames;
 	size_t size = sizeof(walk->size) + walk->size - (size_t)((char *)rest - (char *)walk);
 
 	memcpy(extend(sample, size), rest, size);
+	sample->head.flags |= walk->flags & SEP_SAMPLE_SCRIPTS;
 }
 
 void perf_sample_convert(const struct perf_sample *theirs, const struct perf_layout *layout,
@@ -332,10 +333,11 @@ void perf_sample_convert(const struct perf_sample *theirs, const struct perf_lay
 	}
 	if (fields.branches && !layout->calls)
 		add_branches(sample, fields.branches);
+	/* After an NMI between a record and its sample, the record can be another event's. */
+	if (walk && (layout->walked || walk->flags == SEP_SAMPLE_SCRIPTS))
+		add_rest_of_walk(sample, walk);
 	if (fields.regs)
 		add_stack(sample, &fields);
-	else if (walk && sample->head.flags & SEP_SAMPLE_STACK)
-		add_rest_of_walk(sample, walk);
 }
 
 /* It is the last of the fields that we ask for. */

@@ -20,8 +20,8 @@ union record_space {
 	struct sep_map map;
 	struct sep_code code;
 	struct walk_record walk;
-	/* No record of perf's is larger, and ours add little but a kernel call chain to one. */
-	char room[UINT16_MAX + 4096];
+	/* A sample of ours is made of at most two of perf's records. */
+	char room[2 * UINT16_MAX + 4096];
 };
 
 /* What every sample begins with. */
@@ -38,7 +38,8 @@ struct perf_sample {
 struct perf_layout {
 	uint64_t sample_type;
 	unsigned int max_stack;	/* the depth at which call chains are cut */
-	bool walked;		/* the BPF program gives the user stack */
+	bool has_program;	/* a record of the BPF program's can come before a sample */
+	bool walked;		/* one always does, and gives the user stack */
 	bool calls;		/* the branches are the user's call stack */
 	unsigned int most_calls;	/* with this many, the oldest may be missing */
 };
@@ -62,7 +63,7 @@ bool perf_record_convert(const struct perf_event_header *record, union record_sp
 /* A PERF_RECORD_SWITCH or its CPU_WIDE form: a RUN record, or the head of an off-CPU sample. */
 struct sep_record perf_record_switch(const struct perf_event_header *record);
 
-/* The sample's event is left to the caller. @walk is NULL if its user stack was lost. */
+/* The sample's event is left to the caller. @walk is NULL if there is none, or it was lost. */
 void perf_sample_convert(const struct perf_sample *theirs, const struct perf_layout *layout,
 			 const struct walk_record *walk, union record_space *out);
 

@@ -113,6 +113,11 @@ static void driverless_sync(struct source *source, bool check)
 		;
 	if (self->walker)
 		bpf_walker_clear_wakeups(self->walker);
+	/* Without rules most samples have no record, so the lack of one does not show a failure. */
+	if (check && self->walker && !self->walker->rules && bpf_walker_has_failed(self->walker)) {
+		for_each_perf_cpu(pcpu, &self->cpus)
+			pcpu->lacks_walks = pcpu->sampled;
+	}
 	check_deadline(self);
 	if (self->plan.of_threads)
 		perf_target_sync(&self->target, check);
@@ -338,10 +343,30 @@ static int open_with_largest_buffers(struct driverless *self, struct error *err)
 	return 0;
 }
 
+static enum sep_script_mode walk_mode(const struct request *request)
+{
+	if (request->stacks == STACKS_DWARF)
+		return request->always_copies ? SEP_MODE_COPY : SEP_MODE_RULES;
+	return request->stacks == STACKS_FP ? SEP_MODE_POINTERS : SEP_MODE_LEAF;
+}
+
+static bool omits_some_stacks(const struct event_list *events)
+{
+	for (unsigned int i = 0; i < events->count; i++) {
+		if (events->events[i].spec.flags & SEP_EVENT_NO_STACK)
+			return true;
+	}
+	return false;
+}
+
 static void open_walker(struct driverless *self, const struct request *request, bool of_threads)
 {
 	struct source *source = &self->source;
+	uint32_t ring_size = request_ring_size(request, &source->events, true);
 	const struct bpf_walker_setup setup = {
+		.mode = walk_mode(request),
+		.has_leaves = omits_some_stacks(&source->events),
+		.max_script_frames = sep_script_frames_for(SEP_MAX_FRAMES, ring_size),
 		.stack_size = MIN(request->stack_size, PERF_MAX_STACK),
 		.has_target = of_threads,
 		.cgroup = of_threads ? NULL : request->cgroup,
@@ -349,8 +374,9 @@ static void open_walker(struct driverless *self, const struct request *request, 
 		.epoll = source->fd,
 	};
 
-	self->walker = bpf_walker_open(&setup, &source->copy_reason);
+	self->walker = bpf_walker_open(&setup, &source->script_reason);
 	source->rules = self->walker ? self->walker->rules : NULL;
+	source->scripts = self->walker ? &self->walker->scripts->table : NULL;
 }
 
 static void make_plan(struct driverless *self, const struct request *request,
@@ -365,8 +391,10 @@ static void make_plan(struct driverless *self, const struct request *request,
 	cpumask_read(&present, "present");
 	for_each_cpu(cpu, &present)
 		source->nr_streams = cpu + 1;
-	if (request_may_walk(request) && !request->counting && !source->copy_reason)
+	if (!request->counting && !source->script_reason)
 		open_walker(self, request, of_threads);
+	if (request_may_walk(request) && source->script_reason)
+		source->copy_reason = xstrdup(source->script_reason);
 	perf_plan_make(&self->plan, request, &source->events, rights, self->walker);
 	self->plan.epoll = source->fd;
 	self->plan.of_threads = of_threads;
@@ -489,7 +517,7 @@ static struct source *open_source(const struct engine *engine, struct selection 
 
 		source_close(&self->source);
 		self = new_source(engine, sel, events);
-		self->source.copy_reason = reason;
+		self->source.script_reason = reason;
 		failed = open_events(self, request, &sel->rights, err);
 	}
 	source = &self->source;

@@ -281,9 +281,10 @@ static void track_walk(struct perf_cpu *pcpu, enum perf_buffer_kind kind,
 		memcpy(pcpu->walk, walk, sizeof(walk->size) + walk->size);
 		pcpu->walk_tid = sample->tid;
 		pcpu->nr_walks[kind] = 1 + nested;
-	} else if (counter->event >= 0 && pcpu->plan->layouts[counter->event].walked) {
+	} else if (counter->event >= 0 && pcpu->plan->layouts[counter->event].has_program) {
 		if (!has_walk(pcpu, kind, sample)) {
-			pcpu->lacks_walks |= kind == BUFFER_SAMPLES && sample->pid;
+			pcpu->lacks_walks |= kind == BUFFER_SAMPLES && sample->pid &&
+					     pcpu->plan->layouts[counter->event].walked;
 			pcpu->nr_walks[kind] = 0;
 		} else if (--pcpu->nr_walks[kind]) {
 			pcpu->walk->walk.nr_dropped = pcpu->outer_dropped;
@@ -303,7 +304,7 @@ static bool can_tell_dropped(const struct sep_event *spec)
 static bool report_dropped(struct perf_cpu *pcpu, enum perf_buffer_kind kind, int event,
 			   const struct perf_sample *sample)
 {
-	if (event < 0 || !pcpu->plan->layouts[event].walked)
+	if (event < 0 || !pcpu->plan->layouts[event].has_program)
 		return false;
 	if (has_walk(pcpu, kind, sample) && pcpu->walk->walk.nr_dropped) {
 		if (can_tell_dropped(&pcpu->plan->events->events[event].spec))
