@@ -68,8 +68,8 @@ is reserved.
 	default is 64K.
 
 *-jit*
-	Set the switches that make a launched CPython 3.12+, Node.js or JVM name the code that
-	it generates. See _jit.md_.
+	Read perf maps every 50 ms, with or without a program. It sets no switches, and Python,
+	Java and Node.js do not need it. See _runtimes.md_ and _jit.md_.
 
 *-lbr* _FILTER_[:_MODE_]
 	Record the last branches with each sample, as in no_filter:usr, or take stacks from them
@@ -309,6 +309,11 @@ these; see _reports.md_, and _notices.md_ for what reports print on stderr.
 
 *-inline*
 	Make inlined functions rows and frames of their own.
+
+*-native*
+	Show an interpreter's own functions. By default their time is that of the Python, Java or
+	JavaScript function that they run. It also goes with *-top* and *-start*, and changes what
+	is shown, never the file. See _runtimes.md_.
 
 *-source-dir* _DIR_, *-search-dir* _DIR_
 	Also look here for sources, and for binaries and debug files.

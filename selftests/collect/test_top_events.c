@@ -29,7 +29,7 @@ TEST(only_the_main_event_is_counted)
 
 		if (main_event)
 			events[0].event.period = 0;
-		histogram = top_histogram_new(&sink);
+		histogram = top_histogram_new(&sink, false);
 		setup.events = events;
 		setup.sink = &sink;
 		begin_with(&r, setup);

@@ -100,7 +100,7 @@ bool fuzz_tb7(struct bytes input)
 	if (input.left && write(fd, input.at, input.left) < 0)
 		abort();
 	profile = profile_open(fd, "input", &err);
-	accepted = profile && !report_closing(fd, "input", stderr, &err) &&
+	accepted = profile && !report_closing(fd, "input", false, stderr, &err) &&
 		   survives_merging(profile);
 	if (profile)
 		profile_free(profile);

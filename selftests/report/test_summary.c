@@ -172,7 +172,7 @@ TEST_F(run, closing_has_the_top_and_the_loss_but_not_the_notices)
 	recorder_notice(self->r.recorder, "word", "said already");
 	recorder_totals(self->r.recorder, 0, &(struct recorder_totals){ .row.lost_samples = 1 });
 	self->summary = summarize(&self->r);
-	ASSERT_EQ(0, report_closing(self->r.fd, "r.tb7", out, &self->r.err));
+	ASSERT_EQ(0, report_closing(self->r.fd, "r.tb7", false, out, &self->r.err));
 	fclose(out);
 	EXPECT_NOTICE("word", "said already");
 	EXPECT_EQ(NULL, strstr(closing, "said already"));

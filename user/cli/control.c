@@ -120,7 +120,7 @@ static int save_snapshot(const struct control_peer *peer, const struct options *
 			result_file_settle(&file, false);
 	}
 	if (!result && !log_is_quiet())
-		result = report_closing(file.fd, file.path, stderr, err);
+		result = report_closing(file.fd, file.path, false, stderr, err);
 	result_file_close(&file);
 	return result;
 }

@@ -12,6 +12,7 @@
 #include "collect/result/file.h"
 #include "merge/merge.h"
 #include "profile/filter.h"
+#include "profile/script_view.h"
 #include "symbols/search_dirs.h"
 
 static const enum option filters[] = {
@@ -221,6 +222,7 @@ int reading_open(struct reading *reading, const struct options *options, const c
 	if (count > 1 ? open_several(reading, options, paths, count, err) :
 			open_one(reading, options, count ? paths[0] : NULL, err))
 		return -1;
+	script_view_set(reading->profile, options->names[OPT_NATIVE]);
 	if (!typed)
 		return 0;
 	if (filter_set(reading->profile, &request,

@@ -111,6 +111,8 @@ OPT_ROW(OPT_SORT, FOR(CMD_REPORT), { "sort" }, "KEY", "the order of the rows (de
 	.keywords = &(const struct keywords)KEYWORDS("sort order", "self", "total"))
 OPT_ROW(OPT_INLINE, READING, { "inline" }, NULL,
 	"inlined functions are rows and frames of their own", .needs = REPORT_INLINE)
+OPT_ROW(OPT_NATIVE, SAMPLING | READING, { "native" }, NULL,
+	"show an interpreter's own functions, not those of its scripts")
 OPT_ROW(OPT_PERF_SCRIPT, FOR(CMD_START) | FOR(CMD_EXPORT), { "perf-script" }, "FIELDS",
 	"also write NAME.perf.data.script, as in event,ip,brstack", .needs = REPORT_FIELDS)
 OPT_ROW(OPT_SEARCH_DIR, SAMPLING | READING | FOR(CMD_FINALIZE), { "search-dir" }, "DIR",

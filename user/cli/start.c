@@ -42,6 +42,7 @@ static int read_delivery(const struct options *options, struct request *request,
 	struct delivery *delivery = &request->delivery;
 
 	delivery->live = options->command == CMD_TOP;
+	delivery->native = options->names[OPT_NATIVE];
 	if (read_at_least(options, OPT_RING_BUFFER, MIN_RING_NS, &delivery->ring_ns, err) ||
 	    read_at_least(options, OPT_INTERVAL, delivery->live ? MIN_TOP_NS : MIN_READING_NS,
 			  &request->interval_ns, err))

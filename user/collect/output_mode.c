@@ -106,7 +106,8 @@ int output_poll(struct output *output, const char **end_cause, struct error *err
 	return result;
 }
 
-int output_write_script(const struct result_file *file, const char *fields, struct error *err)
+int output_write_script(const struct result_file *file, const char *fields, bool native,
+			struct error *err)
 {
 	char __autofree *path = xasprintf("%.*s.perf.data.script",
 					  (int)(strlen(file->path) - strlen(".tb7")), file->path);
@@ -115,7 +116,8 @@ int output_write_script(const struct result_file *file, const char *fields, stru
 	int result = atomic_file_open(&destination, path, err);
 
 	if (!result) {
-		result = script_write(file->fd, file->path, fields, fileno(destination.out), err);
+		result = script_write(file->fd, file->path, fields, native, fileno(destination.out),
+				      err);
 		result = atomic_file_close(&destination, result, err);
 	}
 	if (!result)
@@ -193,7 +195,9 @@ static int finish_file(struct output *output, const char *cause, struct error *e
 	output->only_client_lacks = result_file_finish(&output->file, err);
 	if (output->only_client_lacks)
 		return SPOOL_UNSAVED;
-	return fields ? output_write_script(&output->file, fields, err) : 0;
+	if (!fields)
+		return 0;
+	return output_write_script(&output->file, fields, output->request->delivery.native, err);
 }
 
 int output_finish(struct output *output, const char *cause, struct error *err)
@@ -229,7 +233,7 @@ char *output_closing_text(const struct output *output)
 	out = open_memstream(&text, &size);
 	if (!out)
 		xmalloc_failed(0);
-	if (report_closing(file->fd, file->path, out, &err))
+	if (report_closing(file->fd, file->path, output->request->delivery.native, out, &err))
 		fprintf(out, "sep: %s\n", err.text);
 	fclose(out);
 	return text;

@@ -44,6 +44,7 @@ int output_sync(struct output *output, struct error *err);
 void output_close(struct output *output);
 
 /* -perf-script: NAME.perf.data.script, beside the finished NAME.tb7. */
-int output_write_script(const struct result_file *file, const char *fields, struct error *err);
+int output_write_script(const struct result_file *file, const char *fields, bool native,
+			struct error *err);
 
 #endif

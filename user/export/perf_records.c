@@ -238,7 +238,7 @@ static uint64_t sample_type_of(const struct export *export)
 	const struct profile *profile = export->profile;
 	uint64_t type = ALWAYS_SAMPLED;
 
-	if (profile->frames.count > 1)
+	if (profile_has_callers(profile))
 		type |= PERF_SAMPLE_CALLCHAIN;
 	if (profile->branches.count > 1)
 		type |= PERF_SAMPLE_BRANCH_STACK;

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "export/export.h"
 #include "export/perf_replay.h"
+#include "profile/script_view.h"
 #include "uapi/sepdrv.h"
 
 enum field { COMM, PID, TID, CPU, TIME, PERIOD, EVENT, ADDR, WEIGHT, IP, SYM, DSO, BRSTACK };
@@ -181,7 +182,7 @@ int export_script(const struct export *export, struct error *err)
 
 	if (parse_fields(&script, export->fields ?: USUAL_FIELDS, err))
 		return -1;
-	script.stacks = has[IP] && profile->frames.count > 1;
+	script.stacks = has[IP] && profile_has_callers(profile);
 	script.event_apart = has[EVENT] && has[BRSTACK];
 	if (script.event_apart && profile_each_sample(profile, note_events, &script, err))
 		return -1;
@@ -189,13 +190,15 @@ int export_script(const struct export *export, struct error *err)
 	return replay_run(profile, &ops, &script, err);
 }
 
-int script_write(int fd, const char *path, const char *fields, int out, struct error *err)
+int script_write(int fd, const char *path, const char *fields, bool native, int out,
+		 struct error *err)
 {
 	struct export export = { .profile = profile_open(fd, path, err), .fields = fields };
 	int result;
 
 	if (!export.profile)
 		return -1;
+	script_view_set(export.profile, native);
 	export.out = fdopen(fcntl(out, F_DUPFD_CLOEXEC, 0), "w");
 	result = export.out ? export_script(&export, err) : 0;
 	if (!result && (!export.out || fflush(export.out) || ferror(export.out)))

@@ -3,12 +3,15 @@
 #ifndef SEP_EXPORT_PERF_SCRIPT_H
 #define SEP_EXPORT_PERF_SCRIPT_H
 
+#include <stdbool.h>
+
 #include "base/error.h"
 
 /* Refuses an unknown field (STATUS_USAGE). */
 int script_check(const char *fields, struct error *err);
 
 /* Reads the result file @fd, whose name is @path, and writes the lines to @out, a descriptor. */
-int script_write(int fd, const char *path, const char *fields, int out, struct error *err);
+int script_write(int fd, const char *path, const char *fields, bool native, int out,
+		 struct error *err);
 
 #endif

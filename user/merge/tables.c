@@ -158,7 +158,8 @@ static void copy_chains(struct merge *merge, const struct merge_input *input)
 		tb7_add(merge->writer, TB7_FRAMES, &(struct tb7_frame){
 			renumber(&input->numbers, TB7_FRAMES, frame->caller),
 			renumber(&input->numbers, TB7_LOCATIONS, frame->location),
-			frame->exact ? TB7_FRAME_EXACT : 0 });
+			(frame->exact ? TB7_FRAME_EXACT : 0) |
+			(frame->interpreted ? TB7_FRAME_INTERPRETED : 0) });
 	}
 	for (size_t i = 1; i < profile->branches.count; i++) {
 		const struct profile_branch *branch = &profile->branches.items[i];

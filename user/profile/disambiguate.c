@@ -56,10 +56,22 @@ static char *qualify(const struct profile_function *function, enum label_detail 
 						     symbol_variant(function->symbol));
 }
 
+/* The origin of a script's function is "PATH:LINE". */
+static char *script_label(const struct profile_function *function, enum label_detail detail)
+{
+	if (detail == DETAIL_NONE || !function->origin[0])
+		return xstrdup(function->symbol);
+	return xasprintf("%s (%s)", function->symbol,
+			 detail == DETAIL_ALL ? function->origin : lbasename(function->origin));
+}
+
 char *function_label_with(const struct profile_function *function, enum label_detail detail)
 {
-	char __autofree *qualifier = qualify(function, detail);
+	char __autofree *qualifier = NULL;
 
+	if (function->is_script)
+		return script_label(function, detail);
+	qualifier = qualify(function, detail);
 	return label_of_symbol(&(struct symbol){
 		.name = function->symbol,
 		.is_ambiguous = true,

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "profile/filter.h"
+#include "profile/script_view.h"
 #include "profile/stack.h"
 
 /* Collects the chosen samples, and passes them on a chunk at a time. */
@@ -16,7 +17,9 @@ struct output {
 static bool is_chosen(const struct profile *profile, const struct tb7_sample *sample)
 {
 	const struct filter *filter = profile->filter;
-	uint32_t function = profile->locations.items[sample->location].function;
+	uint64_t location = profile->script_view ? script_view_location(profile, sample) :
+						   sample->location;
+	uint32_t function = profile->locations.items[location].function;
 
 	if ((sample->flags & TB7_SAMPLE_IDLE) && (filter->threads || filter->objects))
 		return false;

@@ -40,10 +40,27 @@ static uint32_t object_of(struct grouping *grouping, const struct tb7_module *mo
 			.name = path[0] == '/' ? lbasename(path) : path,
 			.path = path,
 			.build_id = module->build_id,
+			.is_script = module->kind == TB7_MODULE_SCRIPT,
 		};
 	else if (strcmp(profile->objects.items[object].build_id, module->build_id) != 0)
 		profile->objects.items[object].build_id = "";
 	return object;
+}
+
+/* A Rust symbol already names one instance, whether or not DWARF gave it an origin. */
+static const char *native_origin(const char *symbol, const char *origin)
+{
+	return symbol_is_rust(symbol) ? "" : origin;
+}
+
+/* A script's namesakes may be in another row of its module, so its origin always counts. */
+static const char *telling_origin(const struct profile_function *item)
+{
+	if (item->is_script)
+		return item->origin;
+	if (item->is_ambiguous || item->is_copy || item->host)
+		return native_origin(item->symbol, item->origin);
+	return "";
 }
 
 /* Numbers a function in @ids by its object, symbol, origin and the functions folded into it. */
@@ -52,9 +69,6 @@ static uint32_t identify(struct grouping *grouping, struct idmap *ids, uint32_t 
 {
 	struct idmap *texts = &grouping->texts;
 
-	/* A Rust symbol already names one instance, whether or not DWARF gave it an origin. */
-	if (symbol_is_rust(symbol))
-		origin = "";
 	return idmap_get(ids, pair_of(object, idmap_get_text(texts, symbol)),
 			 pair_of(idmap_get_text(texts, origin), idmap_get_text(texts, others)));
 }
@@ -63,13 +77,12 @@ static uint32_t function_of(struct grouping *grouping, struct profile_function i
 {
 	struct profile *profile = grouping->profile;
 	uint32_t next = (uint32_t)profile->functions.count, function;
-	bool by_origin = item.is_ambiguous || item.is_copy || item.host;
 
 	item.origin = item.origin ?: "";
 	item.others = item.others ?: "";
 	item.file = "";
 	function = identify(grouping, &grouping->functions, item.object, item.symbol,
-			    by_origin ? item.origin : "", item.others);
+			    telling_origin(&item), item.others);
 	item.nameless = !item.symbol[0];
 	item.symbol = item.nameless ? NULL : item.symbol;
 	if (function == next)
@@ -115,6 +128,7 @@ static uint32_t named_function(struct grouping *grouping, size_t row)
 		.object = object,
 		.origin = grouping->origins[row] ?: symbol->origin,
 		.is_ambiguous = grouping->origins[row] || symbol->flags & TB7_SYMBOL_AMBIGUOUS,
+		.is_script = profile->modules.items[symbol->module].kind == TB7_MODULE_SCRIPT,
 		.is_copy = symbol->flags & TB7_SYMBOL_COPY,
 		.nr_others = (uint32_t)symbol->nr_others,
 		.others = symbol->others,
@@ -135,7 +149,8 @@ static uint32_t add_label(struct profile *profile, const char *label)
 static uint32_t *defined_as(struct grouping *grouping, uint32_t object, const char *symbol,
 			    const char *origin, uint32_t function)
 {
-	uint32_t number = identify(grouping, &grouping->definitions, object, symbol, origin, "");
+	uint32_t number = identify(grouping, &grouping->definitions, object, symbol,
+				   native_origin(symbol, origin), "");
 
 	if (number == grouping->defined.count)
 		*array_push(&grouping->defined) = function;
@@ -206,6 +221,7 @@ void functions_group(struct profile *profile, bool inlined)
 	}
 	for (size_t i = 0; inlined && i < profile->locations.count; i++)
 		group_inlined(&grouping, &profile->locations.items[i]);
+	scripts_disambiguate(profile);
 	functions_disambiguate(profile);
 	profile->kernel_unnamed = kernel_sampled && !kernel_named;
 	profile->cut_function = add_label(profile, "[cut]");

@@ -28,6 +28,9 @@ char *function_label_with(const struct profile_function *function, enum label_de
  */
 const char **functions_infer_origins(struct profile *profile);
 
+/* Gives each script's object as many folders in its name as set it apart. */
+void scripts_disambiguate(struct profile *profile);
+
 /* Gives each function the least detail that sets its label apart. */
 void functions_disambiguate(struct profile *profile);
 

@@ -49,12 +49,13 @@ struct profile_branch {
 
 struct profile_frame {
 	uint32_t caller, location;
-	bool exact;
+	bool exact, interpreted;
 };
 
-/* A program, library or kernel module, however many module rows it has. */
+/* A program, library, script or kernel module, however many module rows it has. */
 struct profile_object {
 	const char *name, *path, *build_id;
+	bool is_script;
 };
 
 /* All the code of one function in one object, or all of the object's unsymbolized code. */
@@ -63,6 +64,7 @@ struct profile_function {
 	const char *name;	/* see profile_function_name() */
 	uint32_t object;
 	bool nameless;		/* unsymbolized, or named only by its offset */
+	bool is_script;		/* so its symbol is plain text, and never mangled */
 
 	/* What tells it from other functions of its name: see disambiguate.c. */
 	const char *origin;	/* from its row of symbols, or of lines if it has a @host */
@@ -119,6 +121,7 @@ struct profile {
 	uint32_t main_event;
 	bool event_chosen;
 	struct filter *filter;			/* or NULL */
+	struct script_view *script_view;	/* or NULL */
 	uint64_t progress_due;			/* see profile_enable_progress() */
 	uint64_t nr_scanned;			/* samples in the last scan, before the filter */
 };
@@ -217,6 +220,9 @@ typedef void profile_samples_fn(void *context, const struct tb7_sample *samples,
 
 int profile_each_sample(struct profile *profile, profile_samples_fn *visit, void *context,
 			struct error *err);
+/* The same samples, with the locations and frames that they have in the file. */
+int recorded_each_sample(struct profile *profile, profile_samples_fn *visit, void *context,
+			 struct error *err);
 
 /*
  * profile_each_sample() in order of time, without the idle samples. It reads them
@@ -228,6 +234,12 @@ int ordered_each_sample(struct profile *profile, profile_samples_fn *visit, void
 static inline bool module_in_kernel(const struct tb7_module *module)
 {
 	return module->kind == TB7_MODULE_KERNEL || module->kind == TB7_MODULE_KERNEL_CODE;
+}
+
+/* Whether its functions are a script's, and not a runtime's stubs. */
+static inline bool module_is_script(const struct tb7_module *module)
+{
+	return module->kind == TB7_MODULE_SCRIPT && !(module->flags & TB7_MODULE_RUNTIME);
 }
 
 static inline bool location_in_kernel(const struct profile *profile, uint32_t location)

@@ -7,6 +7,7 @@
 #include "base/idmap.h"
 #include "base/log.h"
 #include "profile/filter.h"
+#include "profile/script_view.h"
 #include "uapi/sepdrv.h"
 
 #define obstack_chunk_alloc	xmalloc
@@ -78,6 +79,7 @@ static bool take_frame(struct profile *profile, const struct tb7_frame *frame)
 		.caller = (uint32_t)frame->caller,
 		.location = (uint32_t)frame->location,
 		.exact = frame->flags & TB7_FRAME_EXACT,
+		.interpreted = frame->flags & TB7_FRAME_INTERPRETED,
 	};
 	return true;
 }
@@ -398,8 +400,8 @@ static const char *take_samples(void *context, const struct tb7_table *table)
 	return NULL;
 }
 
-int profile_each_sample(struct profile *profile, profile_samples_fn *visit, void *context,
-			struct error *err)
+int recorded_each_sample(struct profile *profile, profile_samples_fn *visit, void *context,
+			 struct error *err)
 {
 	struct sample_scan scan = { profile, visit, context };
 	int failed;
@@ -409,6 +411,23 @@ int profile_each_sample(struct profile *profile, profile_samples_fn *visit, void
 	if (profile->progress_due)
 		log_clear_progress();
 	return failed;
+}
+
+static void view_samples(void *context, const struct tb7_sample *samples, size_t count)
+{
+	const struct sample_scan *scan = context;
+
+	scan->visit(scan->context, script_view_copy(scan->profile, samples, count), count);
+}
+
+int profile_each_sample(struct profile *profile, profile_samples_fn *visit, void *context,
+			struct error *err)
+{
+	struct sample_scan scan = { profile, visit, context };
+
+	if (profile->script_view)
+		return recorded_each_sample(profile, view_samples, &scan, err);
+	return recorded_each_sample(profile, visit, context, err);
 }
 
 void profile_free(struct profile *profile)
@@ -437,6 +456,7 @@ void profile_free(struct profile *profile)
 	free(profile->objects.items);
 	free(profile->functions.items);
 	filter_free(profile->filter);
+	script_view_free(profile->script_view);
 	obstack_free(&profile->texts, NULL);
 	if (profile->reader)
 		tb7_reader_free(profile->reader);

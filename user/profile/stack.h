@@ -81,12 +81,22 @@ static inline bool event_omits_stacks(const struct tb7_event *event)
 	return event->flags & SEP_EVENT_NO_STACK;
 }
 
+static inline bool profile_took_stacks(const struct profile *profile)
+{
+	return profile->run.stacks[0] && strcmp(profile->run.stacks, "none") != 0;
+}
+
+/* Whether any sample may have a caller. Without stacks, frames only name script functions. */
+static inline bool profile_has_callers(const struct profile *profile)
+{
+	return profile->frames.count > 1 && (!profile->script_view || profile_took_stacks(profile));
+}
+
 static inline bool profile_event_has_stacks(const struct profile *profile, size_t event)
 {
 	const struct tb7_event *row = &profile->events.items[event];
 
-	return profile->run.stacks[0] && strcmp(profile->run.stacks, "none") != 0 &&
-	       row->period && !event_omits_stacks(row);
+	return profile_took_stacks(profile) && row->period && !event_omits_stacks(row);
 }
 
 /* Whether @sample is in the total that percentages are of. */

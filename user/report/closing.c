@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "format/grid.h"
+#include "profile/script_view.h"
 #include "report/analysis/analysis.h"
 #include "report/kinds.h"
 
@@ -57,7 +58,7 @@ static int write_closing(struct view *view, struct error *err)
 	return 0;
 }
 
-int report_closing(int fd, const char *path, FILE *out, struct error *err)
+int report_closing(int fd, const char *path, bool native, FILE *out, struct error *err)
 {
 	struct view view = {
 		.profile = profile_open(fd, path, err),
@@ -70,6 +71,7 @@ int report_closing(int fd, const char *path, FILE *out, struct error *err)
 
 	if (!view.profile)
 		return -1;
+	script_view_set(view.profile, native);
 	profile_enable_progress(view.profile);
 	failed = view_open(&view, HISTOGRAM_FUNCTION, err) ?: write_closing(&view, err);
 	view_close(&view);

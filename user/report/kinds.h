@@ -49,6 +49,6 @@ int report_write(const struct report_kind *kind, struct view *view, struct error
  * throttling, and the top functions or the reason that there are none. The
  * recorder's notices are left out, since the collector has printed them.
  */
-int report_closing(int fd, const char *path, FILE *out, struct error *err);
+int report_closing(int fd, const char *path, bool native, FILE *out, struct error *err);
 
 #endif

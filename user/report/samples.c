@@ -53,7 +53,9 @@ static struct listed_frame frame_of(struct profile *profile, const struct tb7_sa
 
 static void find_frames(struct listing *listing, const struct tb7_sample *sample)
 {
-	struct profile_frame frame = { (uint32_t)sample->frame, (uint32_t)sample->location, true };
+	struct profile_frame frame = {
+		(uint32_t)sample->frame, (uint32_t)sample->location, .exact = true,
+	};
 	struct stack *stack = &listing->stack;
 
 	listing->frames.count = 0;

@@ -17,6 +17,7 @@ enum {
 struct delivery {
 	bool open_ended;	/* it may run for days, and should not keep others off the PMU */
 	bool live;		/* -top: there is no file */
+	bool native;		/* what is printed shows interpreters, and not their scripts */
 	uint64_t most_rows;	/* of its tables; 0 for the default */
 	uint64_t ring_ns;	/* keep only so much of the past; 0 for all */
 	uint64_t data_limit;	/* in bytes, of the ring or else of the file; 0 for none */

@@ -2,7 +2,7 @@
 #include "collect/top/histogram.h"
 
 /* The recorder keeps a descriptor open for each module that is a file. */
-#define MAX_MODULES	1000
+#define MAX_BINARIES	1000
 #define MAX_LOCATIONS	300000
 #define MAX_SYMBOLS	100000
 #define MAX_TEXT_BYTES	(16U << 20)
@@ -14,6 +14,25 @@ static bool has_notice(const struct profile *profile, const struct tb7_notice *n
 			return true;
 	}
 	return false;
+}
+
+static const struct tb7_module *module_at(const struct top_histogram *histogram, uint64_t location)
+{
+	return &histogram->profile->modules.items[histogram->locations.items[location].module];
+}
+
+static void take_frame(struct top_histogram *histogram, const struct tb7_frame *frame)
+{
+	uint32_t script = module_is_script(module_at(histogram, frame->location)) ?
+			  (uint32_t)frame->location : histogram->scripts.items[frame->caller];
+
+	*array_push(&histogram->scripts) = script;
+}
+
+static void take_module(struct top_histogram *histogram, const struct tb7_module *module)
+{
+	*array_push(&histogram->looked_up) = 0;
+	histogram->nr_binaries += module->kind != TB7_MODULE_SCRIPT;
 }
 
 static void take_row(void *context, enum tb7_table_kind kind, const void *row)
@@ -29,7 +48,9 @@ static void take_row(void *context, enum tb7_table_kind kind, const void *row)
 	if (kind == TB7_EVENTS)
 		profile_group(profile);		/* which chooses the main event */
 	else if (kind == TB7_MODULES)
-		*array_push(&histogram->looked_up) = 0;
+		take_module(histogram, row);
+	else if (kind == TB7_FRAMES)
+		take_frame(histogram, row);
 	else if (kind == TB7_LOCATIONS)
 		*array_push(&histogram->locations) = (struct top_location){
 			location->offset, 0, (uint32_t)location->module, next };
@@ -40,25 +61,33 @@ static void take_samples(void *context, uint64_t *const columns[TB7_SAMPLE_COLUM
 	const uint64_t *locations = columns[TB7_SAMPLE_COLUMN(location)];
 	const uint64_t *events = columns[TB7_SAMPLE_COLUMN(event)];
 	const uint64_t *flags = columns[TB7_SAMPLE_COLUMN(flags)];
+	const uint64_t *frames = columns[TB7_SAMPLE_COLUMN(frame)];
 	struct top_histogram *histogram = context;
 
 	for (size_t i = 0; i < count; i++) {
+		uint32_t script = frames && !histogram->native ?
+				  histogram->scripts.items[frames[i]] : 0;
+
 		if (events && events[i] != histogram->profile->main_event)
 			continue;
 		if (flags && flags[i] & TB7_SAMPLE_IDLE)
 			histogram->idle++;
+		else if (script && module_at(histogram, locations[i])->flags & TB7_MODULE_RUNTIME)
+			histogram->locations.items[script].samples++;
 		else
 			histogram->locations.items[locations[i]].samples++;
 	}
 }
 
-struct top_histogram *top_histogram_new(struct tb7_sink *sink)
+struct top_histogram *top_histogram_new(struct tb7_sink *sink, bool native)
 {
 	struct top_histogram *histogram = xcalloc(1, sizeof(*histogram));
 
 	histogram->profile = profile_new();
 	*array_push(&histogram->looked_up) = 0;
 	*array_push(&histogram->locations) = (struct top_location){};
+	*array_push(&histogram->scripts) = 0;
+	histogram->native = native;
 	*sink = (struct tb7_sink){ take_row, take_samples, histogram };
 	return histogram;
 }
@@ -70,6 +99,7 @@ void top_histogram_free(struct top_histogram *histogram)
 	profile_free(histogram->profile);
 	free(histogram->looked_up.items);
 	free(histogram->locations.items);
+	free(histogram->scripts.items);
 	free(histogram->ended.hits.items);
 	free(histogram);
 }
@@ -78,7 +108,8 @@ bool top_histogram_is_full(const struct top_histogram *histogram)
 {
 	struct profile *profile = histogram->profile;
 
-	return profile->modules.count > MAX_MODULES || histogram->locations.count > MAX_LOCATIONS ||
+	return histogram->nr_binaries > MAX_BINARIES ||
+	       histogram->locations.count + histogram->scripts.count > MAX_LOCATIONS ||
 	       profile->symbols.count > MAX_SYMBOLS ||
 	       (size_t)obstack_memory_used(&profile->texts) > MAX_TEXT_BYTES;
 }

@@ -25,6 +25,9 @@ struct top_histogram {
 
 	ARRAY(uint32_t) looked_up;	/* by module: every location below this row is done */
 	ARRAY(struct top_location) locations;	/* by row, with the running interval's samples */
+	ARRAY(uint32_t) scripts;	/* by frame: its innermost script location, or 0 */
+	size_t nr_binaries;
+	bool native;
 	uint64_t idle;
 
 	/* The interval that ended last: */
@@ -36,7 +39,7 @@ struct top_histogram {
 };
 
 /* Sets @sink, for the recorder that is to fill it. */
-struct top_histogram *top_histogram_new(struct tb7_sink *sink);
+struct top_histogram *top_histogram_new(struct tb7_sink *sink, bool native);
 void top_histogram_free(struct top_histogram *histogram);
 bool top_histogram_is_full(const struct top_histogram *histogram);
 

@@ -77,6 +77,11 @@ static void enter(struct top *top)
 	draw(top);
 }
 
+static struct top_histogram *new_histogram(struct pipeline *pipeline)
+{
+	return top_histogram_new(&pipeline->segment.sink, pipeline->request->delivery.native);
+}
+
 int top_open(struct top *top, struct pipeline *pipeline, uint64_t start_time, struct error *err)
 {
 	*top = (struct top){
@@ -87,7 +92,7 @@ int top_open(struct top *top, struct pipeline *pipeline, uint64_t start_time, st
 		.on_terminal = screen_is_there(),
 	};
 	top->due = start_time + MIN(top->interval_ns, top->on_terminal ? FIRST_SCREEN_NS : NEVER);
-	top->histogram = top_histogram_new(&pipeline->segment.sink);
+	top->histogram = new_histogram(pipeline);
 	if (pipeline_open(pipeline, -1, start_time, err))
 		return -1;
 	enter(top);
@@ -132,7 +137,7 @@ static int next_interval(struct top *top, uint64_t now, struct error *err)
 	    now < pipeline->segment.start + MAX_RECORDER_AGE_NS)
 		return pipeline_flush(pipeline, err) ?:
 		       end_interval(top, histogram, &pipeline->segment, err);
-	top->histogram = top_histogram_new(&pipeline->segment.sink);
+	top->histogram = new_histogram(pipeline);
 	result = pipeline_rotate(pipeline, &old, err);
 	if (!old.recorder) {
 		top_histogram_free(top->histogram);
