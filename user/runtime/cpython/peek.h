@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Lets the collector use the walker's own functions on a process's memory. */
+#ifndef SEP_RUNTIME_CPYTHON_PEEK_H
+#define SEP_RUNTIME_CPYTHON_PEEK_H
+
+#include "sys/process_memory.h"
+#include "walk/cpython.h"
+
+struct sep_script_env {
+	struct process_memory *memory;
+};
+
+static __always_inline __u64 sep_peek_word(struct sep_script_env *env, __u64 address)
+{
+	return memory_word(env->memory, address);
+}
+
+#endif

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Finds out from a CPython's file which version it is, and how it lays out its structures. */
+#ifndef SEP_RUNTIME_CPYTHON_VERSION_H
+#define SEP_RUNTIME_CPYTHON_VERSION_H
+
+#include "runtime/cpython/peek.h"
+#include "symbols/exports.h"
+
+struct cpython_version {
+	unsigned int minor;
+	struct sep_cpython_layout layout;
+	uint32_t object_type, type_flags, type_name;	/* offsets that only the collector needs */
+};
+
+/* NULL, or else why it cannot be read, to be freed. */
+char *cpython_version_read(struct cpython_version *version, const struct exports *exports,
+			   uint64_t bias);
+
+#endif
