@@ -1,0 +1,274 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * An nmethod has a record, a PcDesc, after each call and at each safepoint. A record points to a
+ * scope: a method, an index in its bytecode, and the scope that it is inlined into. Other code has
+ * records only with -XX:+DebugNonSafepoints, so it is given the next one.
+ */
+#include "runtime/hotspot/x86_nmethods.h"
+
+#include <sys/param.h>
+
+#define MAX_PART	(4U << 20)
+#define MAX_DEPTH	1024
+#define NO_SCOPE	UINT32_MAX
+/* The instructions from the removal of a frame to its ret are no longer than this. */
+#define MAX_EPILOGUE	32
+
+struct scope {
+	const struct java_method *method;	/* or NULL */
+	int32_t index;
+	uint32_t caller;			/* or NO_SCOPE */
+};
+
+struct record {
+	uint32_t end;		/* it is for the code before this offset in the nmethod */
+	uint32_t scope;		/* or NO_SCOPE, for the outermost method at no known line */
+};
+
+struct nmethod {
+	const struct java_method *method;
+	uint32_t prologue_end;
+	ARRAY(struct record) records;
+	ARRAY(struct scope) scopes;
+};
+
+/* Addresses. */
+struct parts {
+	uint64_t method, code, code_end, metadata, scopes, scopes_end, records, records_end;
+};
+
+struct copying {
+	struct java_reader *reader;
+	struct nmethod *nmethod;
+	struct parts parts;
+	struct bytes scopes;
+	struct idmap offsets;				/* numbers the scopes */
+	struct idmap indexes;				/* numbers @methods */
+	ARRAY(const struct java_method *) methods;
+};
+
+static uint64_t place_of(struct process_memory *memory, uint64_t blob, struct jvm_place place)
+{
+	return (place.is_inside ? blob : 0) + vm_field_read(memory, blob, place.base) +
+	       vm_field_read(memory, blob, place.offset);
+}
+
+/*
+ * False unless the frame's nmethod is still there. The JVM frees it, or clears its method, before
+ * it frees any class that the nmethod refers to.
+ */
+static bool find_parts(struct java_reader *reader, const struct sep_script_frame *frame,
+		       struct parts *parts)
+{
+	const struct sep_hotspot_layout *layout = &reader->jvm->layout;
+	struct process_memory *memory = reader->env.memory;
+	struct sep_script_env *env = &reader->env;
+	const struct jvm *jvm = reader->jvm;
+	struct sep_hotspot_code code = {};
+	uint64_t blob = frame->object;
+
+	sep_hotspot_find_code(&code, env, layout);
+	if (!blob || sep_hotspot_blob(&code, env, layout, blob) != blob ||
+	    !sep_hotspot_is_nmethod(env, layout, blob) ||
+	    sep_hotspot_nmethod_check(env, layout, blob) != frame->check)
+		return false;
+	*parts = (struct parts){
+		.method = memory_word(memory, blob + layout->nmethod.method),
+		.code = blob + sep_hotspot_part(env, layout, blob, layout->blob.code),
+		.code_end = place_of(memory, blob, jvm->code_end),
+		.metadata = place_of(memory, blob, jvm->metadata),
+		.scopes = place_of(memory, blob, jvm->scopes),
+		.scopes_end = place_of(memory, blob, jvm->scopes_end),
+		.records = place_of(memory, blob, jvm->records),
+		.records_end = place_of(memory, blob, jvm->records_end),
+	};
+	return true;
+}
+
+/* To be freed. @bytes is empty if the part cannot be had. */
+static void *copy_part(struct java_reader *reader, uint64_t start, uint64_t end, struct bytes *bytes)
+{
+	uint8_t *copy = end - start <= MAX_PART ? memory_copy(reader->env.memory, start, end - start) :
+						  NULL;
+
+	*bytes = (struct bytes){ copy, copy ? end - start : 0 };
+	return copy;
+}
+
+static const struct java_method *method_at(struct java_reader *reader, uint64_t address)
+{
+	return java_method_get(reader, address,
+			       sep_hotspot_method_check(&reader->env, &reader->jvm->layout, address));
+}
+
+/* @index is in the nmethod's table, from 1. */
+static const struct java_method *scope_method(struct copying *copying, uint32_t index)
+{
+	uint32_t number = idmap_get(&copying->indexes, index, 0);
+	struct java_reader *reader = copying->reader;
+	uint64_t slot = copying->parts.metadata + (uint64_t)index * 8 - 8;
+
+	if (number == copying->methods.count)
+		*array_push(&copying->methods) =
+			index ? method_at(reader, memory_word(reader->env.memory, slot)) : NULL;
+	return copying->methods.items[number];
+}
+
+/* Adds the scope at @offset and its callers, as far as they are new, and returns its number. */
+static uint32_t add_scope(struct copying *copying, uint32_t offset)
+{
+	const struct jvm *jvm = copying->reader->jvm;
+	struct nmethod *nmethod = copying->nmethod;
+	uint32_t first = idmap_get(&copying->offsets, offset, 0);
+
+	for (uint32_t number = first; number == nmethod->scopes.count;) {
+		struct bytes bytes = bytes_from(copying->scopes, offset);
+		uint32_t caller = java_number(jvm, &bytes), method = java_number(jvm, &bytes);
+		uint32_t index = java_number(jvm, &bytes) - 1;
+		/* A caller is written first. */
+		bool has_caller = bytes.at && caller && caller < offset;
+
+		number = has_caller ? idmap_get(&copying->offsets, caller, 0) : NO_SCOPE;
+		*array_push(&nmethod->scopes) = (struct scope){
+			bytes.at ? scope_method(copying, method) : NULL, (int32_t)index, number };
+		offset = caller;
+	}
+	return first;
+}
+
+static void add_records(struct copying *copying, uint32_t code)
+{
+	const struct jvm *jvm = copying->reader->jvm;
+	const struct parts *parts = &copying->parts;
+	struct bytes records, record;
+	void __autofree *copy = copy_part(copying->reader, parts->records, parts->records_end, &records);
+	void __autofree *scopes = copy_part(copying->reader, parts->scopes, parts->scopes_end,
+					    &copying->scopes);
+
+	while (scopes && jvm->record.size && (record = bytes_take(&records, jvm->record.size)).at) {
+		uint32_t end = code + (uint32_t)bytes_peek(record, jvm->record.pc, 4);
+		uint32_t offset = (uint32_t)bytes_peek(record, jvm->record.scope, 4);
+
+		if (offset && offset < copying->scopes.left)
+			*array_push(&copying->nmethod->records) =
+				(struct record){ end, add_scope(copying, offset) };
+	}
+}
+
+/*
+ * What follows a return is another path, often a slow one of some inlined method. So the code that
+ * leads to a return gets a record of its own: add $size, %rsp; pop %rbp; a poll; ret.
+ */
+static void add_returns(struct copying *copying, uint32_t start, uint32_t frame_size)
+{
+	uint32_t size = frame_size - 16;
+	uint8_t wide[] = { 0x48, 0x81, 0xc4, (uint8_t)size, (uint8_t)(size >> 8), 0, 0, 0x5d };
+	uint8_t narrow[] = { 0x48, 0x83, 0xc4, (uint8_t)size, 0x5d };
+	size_t length = size < 128 ? sizeof(narrow) : sizeof(wide);
+	struct bytes code;
+	uint8_t __autofree *copy = copy_part(copying->reader, copying->parts.code,
+					     copying->parts.code_end, &code);
+	const uint8_t *found;
+
+	while (code.left && (found = memmem(code.at, code.left, size < 128 ? narrow : wide, length))) {
+		code = bytes_from(code, (size_t)(found - code.at) + length);
+		found = code.left && *code.at != 0xe9 ?
+			memchr(code.at, 0xc3, MIN(code.left, MAX_EPILOGUE)) : NULL;
+		*array_push(&copying->nmethod->records) =
+			(struct record){ start + (uint32_t)((found ?: code.at) - copy) + 1, NO_SCOPE };
+	}
+}
+
+static int compare_records(const void *a, const void *b)
+{
+	const struct record *one = a, *other = b;
+
+	return compare_u64(pair_of(one->end, one->scope), pair_of(other->end, other->scope));
+}
+
+void nmethod_free(void *item)
+{
+	struct nmethod *nmethod = item;
+
+	free(nmethod->records.items);
+	free(nmethod->scopes.items);
+	free(nmethod);
+}
+
+static struct nmethod *copy_nmethod(struct java_reader *reader, uint64_t blob,
+				    const struct parts *parts)
+{
+	const struct sep_hotspot_layout *layout = &reader->jvm->layout;
+	struct nmethod *nmethod = xcalloc(1, sizeof(*nmethod));
+	struct copying copying = { reader, nmethod, .parts = *parts };
+	uint32_t code = (uint32_t)(parts->code - blob);
+
+	nmethod->prologue_end =
+		code + (uint32_t)(int16_t)sep_peek16(&reader->env, blob + layout->blob.frame_complete);
+	add_returns(&copying, code, sep_peek32(&reader->env, blob + layout->blob.frame_size) * 8);
+	nmethod->method = method_at(reader, parts->method);
+	add_records(&copying, code);
+	array_sort(nmethod->records.items, nmethod->records.count, sizeof(struct record),
+		   compare_records);
+	idmap_free(&copying.offsets);
+	idmap_free(&copying.indexes);
+	free(copying.methods.items);
+	return nmethod;
+}
+
+static const struct nmethod *nmethod_get(struct java_reader *reader,
+					 const struct sep_script_frame *frame)
+{
+	struct nmethod *nmethod = java_copies_find(&reader->nmethods, frame->object, frame->check);
+	struct parts parts, after;
+
+	if (nmethod || !find_parts(reader, frame, &parts))
+		return nmethod;
+	nmethod = copy_nmethod(reader, frame->object, &parts);
+	memory_forget(reader->env.memory);
+	if (!nmethod->method || !find_parts(reader, frame, &after) ||
+	    memcmp(&parts, &after, sizeof(parts)) != 0) {
+		nmethod_free(nmethod);
+		return NULL;
+	}
+	java_copies_add(&reader->nmethods, frame->object, frame->check, nmethod);
+	reader->size += 2 * sizeof(*nmethod) + nmethod->records.capacity * sizeof(struct record) +
+			nmethod->scopes.capacity * sizeof(struct scope);
+	return nmethod;
+}
+
+static uint32_t scope_at(const struct nmethod *nmethod, uint32_t offset)
+{
+	size_t next = partition_point(i, nmethod->records.count,
+				      nmethod->records.items[i].end <= offset);
+
+	return next < nmethod->records.count ? nmethod->records.items[next].scope : NO_SCOPE;
+}
+
+bool nmethod_describe(struct java_reader *reader, const struct sep_script_frame *frame,
+		      struct script_names *names)
+{
+	const struct nmethod *nmethod = nmethod_get(reader, frame);
+	uint32_t offset = frame->position - (frame->kind == SEP_HOTSPOT_CALLING), number;
+
+	if (!nmethod)
+		return false;
+	names->is_compiled = true;
+	number = offset < nmethod->prologue_end ? NO_SCOPE : scope_at(nmethod, offset);
+	if (number == NO_SCOPE) {
+		names->functions[names->count++] = java_method_at(reader->jvm, nmethod->method, -1);
+		if (offset >= nmethod->prologue_end)
+			names->functions[0].line = 0;
+	}
+	for (int depth = 0; number != NO_SCOPE && depth < MAX_DEPTH; depth++) {
+		const struct scope *scope = &nmethod->scopes.items[number];
+
+		/* Of too many, the innermost are kept, and the outermost one. */
+		names->count = MIN(names->count + 1, SCRIPT_MAX_INLINED);
+		names->functions[names->count - 1] = scope->method ?
+			java_method_at(reader->jvm, scope->method, scope->index) :
+			(struct script_function){};
+		number = scope->caller;
+	}
+	return true;
+}
