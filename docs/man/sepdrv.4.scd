@@ -84,6 +84,7 @@ Fills *struct sep_info*, whose first 48 bytes never change their meaning.
 	SEP_FEATURE_CGROUPS: tasks' cgroups (CONFIG_CGROUPS, and tracepoints).
 	SEP_FEATURE_TARGETS: a collection can have a target (tracepoints).
 	SEP_FEATURE_SHARED: the shared engine.
+	SEP_FEATURE_SCRIPTS: SEP_RESERVE_SCRIPTS.
 
 *nr_cpu_ids*, *tsc_khz*
 	One more than the highest possible CPU id, and the TSC's rate.
@@ -119,7 +120,8 @@ checks that they count and interrupt.
 	too. SEP_RESERVE_CGROUP makes *cgroup_fd* the target. With
 	SEP_RESERVE_FIT_RINGS, *ring_size* is halved while the rings would leave
 	too little memory for other collections, and is set to what was granted.
-	SEP_RESERVE_RULES needs a *stack_size*: see RULES.
+	SEP_RESERVE_RULES needs a *stack_size*: see RULES. For SEP_RESERVE_SCRIPTS
+	see RUNTIMES.
 
 *events*, *nr_events*
 	The address and length of an array of 1 to SEP_MAX_EVENTS (32) events. On
@@ -453,6 +455,8 @@ SEP_SAMPLE_PREEMPTED: the task that left the CPU could have gone on.
 	Each has *from*, *to*, the *cycles* since the one before, and in *flags*
 	SEP_JUMP_MISPREDICTED or SEP_JUMP_PREDICTED.
 
+	SEP_SAMPLE_SCRIPTS: a *struct sep_scripts*. See RUNTIMES.
+
 	SEP_SAMPLE_MISS: a *struct sep_miss*. See RULES.
 
 	SEP_SAMPLE_STACK: a *struct sep_user_stack*. *data* is *size* bytes from the
@@ -578,6 +582,75 @@ SEP_RULE_OUTERMOST: the stack is whole.
 The flag SEP_RULE_EXACT sets SEP_FRAME_EXACT in this frame. With
 SEP_RULE_SWITCHES the CFA need not be above SP, and with SEP_RULE_LOSES_BP the
 caller's BP is 0.
+
+# RUNTIMES
+
+With SEP_RESERVE_SCRIPTS the driver reads the frames of CPython, HotSpot and V8
+at the sample, in the 64-bit programs that the reader has put in a table. It
+reads only the memory of tasks whose stacks the owner may see.
+
+The layouts in the table, and what a runtime's frames hold, are those of the
+headers in _kernel/walk/_ of the driver's sources. They can change with each
+release, so check the table's *version*.
+
+## Samples
+
+Such a sample has no user frames, but a *struct sep_scripts*: the *id* of its
+*program*, and *count* times *struct sep_script_frame* in *frames*. There are at
+most SEP_MAX_FRAMES, and they take at most a sixteenth of *ring_size*. Those
+that a runtime keeps on the heap come first, and then those on the stack, each
+from the innermost. Its *flags* are:
+
+SEP_SCRIPTS_LEAF: the event has no stacks, so the frames end at the innermost
+function. Only a sample in user mode has this.++
+SEP_SCRIPTS_POINTERS: native frames were found by frame pointers.++
+SEP_SCRIPTS_CUT: a runtime's frames could not be followed to their end.++
+SEP_SCRIPTS_FULL: there was no room or time for the rest.
+
+A frame has its *ip*, with SEP_FRAME_EXACT unless that is a return address, and
+its *sp*. Its *runtime* is an *enum sep_runtime*:
+
+SEP_RUNTIME_NATIVE
+	A rule or a frame pointer has led on from it.
+
+SEP_RUNTIME_GAP
+	The native frames from here to the next frame are to be unwound from the
+	sample's copy. *object* is BP, and *kind* an *enum sep_arrival*. A
+	*struct sep_miss* is for the first gap. With SEP_SAMPLE_WALKED the copy
+	begins there, and otherwise at the sample.
+
+SEP_RUNTIME_CPYTHON, SEP_RUNTIME_HOTSPOT, SEP_RUNTIME_V8
+	*object* is where the frame's code is described, *position* is within that
+	code, and *check* tells it from whatever has that address at another time.
+	*kind* and *extra* are the runtime's. SEP_SCRIPT_FUNCTION in *flags* marks a
+	script's function, as against a stub. CPython's frames are on the heap:
+	their *sp* is an address in the evaluator's frame, or 0.
+
+## The table
+
+Map *struct sep_script_table* like a ring, with its own size, at the offset
+(*nr_rings* + 1) times *ring_span*. Wrong contents harm only the reader's own
+data.
+
+*count*
+	The number of programs. While it is 0, samples do not look at the table.
+
+*keys*, *programs*
+	A program's key is SEP_SCRIPT_KEY(startstack, startcode, endcode), of those
+	fields of _/proc/PID/stat_, so it also serves the processes that it forks.
+	*keys* has SEP_SCRIPT_BUCKETS buckets of SEP_SCRIPT_WAYS. The bucket
+	SEP_SCRIPT_BUCKET(key) holds, before its first 0, the key less an index into
+	*programs*, which are SEP_SCRIPT_PROGRAMS times *struct sep_script_program*.
+	Each has an *id*, a *heap_runtime* with its *heap_layout*, and a
+	*stack_runtime* with its *stack_layout*. Store the key last.
+
+*known*, *wake*
+	*known* has SEP_SCRIPT_BITS bits. A frame is new unless the bit
+	SEP_SCRIPT_BIT(salt, object, check) is set, where *salt* is from its
+	*struct sep_scripts*. If *wake* is set, a new frame clears it, and
+	*poll*(2) reports POLLIN until the next SEP_IOC_SYNC. The reader can then
+	read the frame's names while they exist. SEP_SCRIPT_MIX() is the hash of
+	both macros.
 
 # EXAMPLES
 

@@ -100,6 +100,7 @@ static void random_reservation(struct call *call)
 	request->max_frames = ONE_OF(0, 1, 16, SEP_MAX_FRAMES);
 	request->stack_size = request->max_frames && one_in(3) ? 8 * below(2048) : 0;
 	request->flags |= one_in(request->stack_size ? 4 : 32) ? SEP_RESERVE_RULES : 0;
+	request->flags |= one_in(8) ? SEP_RESERVE_SCRIPTS : 0;
 	memset(request->label, 'l', below(SEP_LABEL_LEN + 1));
 	if (one_in(4)) {
 		for (size_t i = 0; i < LENGTH(call->cpus); i++)

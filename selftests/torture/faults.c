@@ -93,6 +93,7 @@ static bool try_rules(void)
 
 	plan(SEP_ENGINE_TIMER);
 	rules_plan(&session, PAGE);
+	session.request.flags |= SEP_RESERVE_SCRIPTS;
 	session.fd = open_device();
 	failed = try_call(SEP_IOC_RESERVE, &session.request, &error);
 	if (!error) {
@@ -107,14 +108,17 @@ static bool try_rules(void)
 	return failed;
 }
 
-/* The table's thousands of pages are all allocated by one line, so most of them are passed over. */
+/* The two tables' thousands of pages are all allocated by one line, so most of them are passed over. */
 static void sweep_rules(unsigned int stride)
 {
 	const unsigned int pages = sizeof(struct sep_rule_table) / PAGE, before = 100;
+	const unsigned int all_pages = pages + sizeof(struct sep_script_table) / PAGE;
 
 	for (nth = 1 + below(stride); try_rules(); nth += stride) {
 		if (nth > before && nth < pages)
 			nth = pages;
+		else if (nth > pages + 2 * before && nth < all_pages)
+			nth = all_pages;
 		histogram("in_rules", 1);
 	}
 }

@@ -30,6 +30,7 @@ static const struct {
 	{ "rings", trial_rings },
 	{ "stacks", trial_stacks },
 	{ "rules", trial_rules },
+	{ "scripts", trial_scripts },
 };
 
 static struct total {

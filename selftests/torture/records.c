@@ -32,14 +32,27 @@ static const char *branches_end(const struct sep_sample *sample)
 	return at;
 }
 
+const struct sep_scripts *scripts_of(const struct sep_sample *sample)
+{
+	return sample->head.flags & SEP_SAMPLE_SCRIPTS ? (const void *)branches_end(sample) : NULL;
+}
+
+static const char *scripts_end(const struct sep_sample *sample)
+{
+	const struct sep_scripts *part = scripts_of(sample);
+
+	require(!part || (part->count && part->count <= SEP_MAX_FRAMES && !sample->nr_user));
+	return part ? (const char *)(part->frames + part->count) : branches_end(sample);
+}
+
 const struct sep_miss *miss_of(const struct sep_sample *sample)
 {
-	return sample->head.flags & SEP_SAMPLE_MISS ? (const void *)branches_end(sample) : NULL;
+	return sample->head.flags & SEP_SAMPLE_MISS ? (const void *)scripts_end(sample) : NULL;
 }
 
 static const char *parts_end(const struct sep_sample *sample)
 {
-	return branches_end(sample) + (miss_of(sample) ? sizeof(struct sep_miss) : 0);
+	return scripts_end(sample) + (miss_of(sample) ? sizeof(struct sep_miss) : 0);
 }
 
 const struct sep_user_stack *stack_of(const struct sep_sample *sample)
@@ -57,7 +70,9 @@ static void check_sample(const struct sep_sample *sample, const struct sep_reser
 	require(sample->event < request->nr_events && !sample->reserved);
 	require((unsigned int)sample->nr_kernel + sample->nr_user <= request->max_frames);
 	require(!stack || (stack->size <= request->stack_size && (walked || !sample->nr_user)));
-	require(request->flags & SEP_RESERVE_RULES || (!walked && !miss_of(sample)));
+	require(request->flags & SEP_RESERVE_SCRIPTS || !scripts_of(sample));
+	require(request->flags & SEP_RESERVE_RULES ||
+		((!walked || scripts_of(sample)) && !miss_of(sample)));
 	require(!miss_of(sample) || (stack && !(miss_of(sample)->address >> 47)));
 	for (unsigned int i = 0; walked && i < sample->nr_user; i++)
 		require(!((sample->frames[sample->nr_kernel + i] & ~SEP_FRAME_EXACT) >> 47));

@@ -10,6 +10,7 @@ void check_record(const struct sep_record *record, uint64_t room,
 /* Checks for a string that is followed only by zeroes. */
 void check_text(const char *text, size_t size);
 /* Each is NULL if the sample has none. */
+const struct sep_scripts *scripts_of(const struct sep_sample *sample);
 const struct sep_miss *miss_of(const struct sep_sample *sample);
 const struct sep_user_stack *stack_of(const struct sep_sample *sample);
 

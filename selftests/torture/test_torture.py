@@ -91,6 +91,13 @@ class Trials:
         for kind in ("misses", "frames", "withheld", "words", "remaps"):
             self.assertGreater(totals[kind], 0, kind)
 
+    def test_garbage_layouts_of_runtimes(self):
+        totals = self.trial("scripts", count(2, 60))
+        self.assert_noisy(totals)
+        for kind in ("parts", "withheld", "words"):
+            self.assertGreater(totals[kind], 0, kind)
+        self.assertTrue(not FULL or totals["of_runtimes"])
+
     @ktap.thorough
     def test_the_tools(self):
         """A collection that is killed and one that ends, beside perf and hotplug."""

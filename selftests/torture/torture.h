@@ -65,5 +65,6 @@ void trial_periods(unsigned int count);
 void trial_rings(unsigned int unused);
 void trial_stacks(unsigned int count);
 void trial_rules(unsigned int count);
+void trial_scripts(unsigned int count);
 
 #endif
