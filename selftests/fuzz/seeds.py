@@ -168,6 +168,7 @@ def repacked(compiler: str, packer: str, compression: str, *flags: str) -> bytes
 
 def elf() -> Seeds:
     yield library("inlined", "-g")
+    yield library("inlined", "-g", "-Wl,--hash-style=sysv")
     yield library("inlined", "-gdwarf-4", "-gz", "-fcf-protection", "-Wl,-z,ibtplt")
     yield library("unframed32", "-m32", "-s")
     yield repacked("gcc", "dwp", "none", "-gdwarf-4")

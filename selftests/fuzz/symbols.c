@@ -8,6 +8,7 @@
 #include "symbols/ambiguous.h"
 #include "symbols/archive.h"
 #include "symbols/dwarf_lines.h"
+#include "symbols/exports.h"
 #include "symbols/kallsyms.h"
 #include "symbols/label.h"
 #include "symbols/lookup.h"
@@ -96,6 +97,22 @@ static void search_archive(int fd, size_t size)
 	free(archive_member_path("/archive", fd, size));
 }
 
+static void search_exports(int fd)
+{
+	static const char *const names[] = { "main", "leaf", "_PyRuntime", "" };
+	struct exports exports;
+	uint64_t word;
+
+	if (!exports_open(&exports, fd))
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		struct export found = exports_find(&exports, names[i]);
+
+		exports_read(&exports, found.address, &word, sizeof(word));
+		exports_bias(&exports, found.address, found.size, &word);
+	}
+}
+
 bool fuzz_elf(struct bytes input)
 {
 	struct image image, blank = {};
@@ -110,6 +127,7 @@ bool fuzz_elf(struct bytes input)
 
 	elf_id_read(&id, fd);
 	search_archive(fd, input.left);
+	search_exports(fd);
 	close(fd);
 	assert(strspn(id.build_id, "0123456789abcdef") == strlen(id.build_id));
 	if (!open_copy(&image, input))

@@ -100,10 +100,10 @@ static void map_own_code(struct recording *r)
 	}
 }
 
-static void add_part(struct recording *r, struct sep_scripts head,
+static void add_part(struct recording *r, const struct sep_scripts *head,
 		     const struct sep_script_frame *frames, size_t copied)
 {
-	size_t part = sizeof(head) + head.count * sizeof(*frames);
+	size_t part = sizeof(*head) + head->count * sizeof(*frames);
 	size_t size = sizeof(struct sep_sample) + part + sizeof(struct sep_user_stack) + copied;
 	struct sep_sample __autofree *sample = xcalloc(1, size);
 	struct sep_user_stack *copy = (void *)((char *)sample->frames + part);
@@ -114,7 +114,7 @@ static void add_part(struct recording *r, struct sep_scripts head,
 		(uint32_t)size, r->now, getpid(), getpid()
 	};
 	sample->ip = (uintptr_t)getpid;
-	memcpy(mempcpy(sample->frames, &head, sizeof(head)), frames, part - sizeof(head));
+	memcpy(mempcpy(sample->frames, head, sizeof(*head)), frames, part - sizeof(*head));
 	*copy = (struct sep_user_stack){ .regs[SEP_REG_IP] = sample->ip, .regs[SEP_REG_SP] = STACK,
 					 .size = (uint32_t)copied };
 	recorder_add(r->recorder, 0, &sample->head);
@@ -183,7 +183,7 @@ TEST_F(reading, a_frame_is_read_once_and_wakes_once)
 	map_own_code(&self->r);
 	head.program = sep_script_find(self->shared, own_key())->id;
 	for (int i = 0; i < 10; i++)
-		add_part(&self->r, head, &frame, 0);
+		add_part(&self->r, &head, &frame, 0);
 	finish(&self->r);
 	EXPECT_EQ(1, nr_describes);
 	EXPECT_EQ(UINT64_C(1) << bit % 64, self->shared->known[bit / 64]);
@@ -197,7 +197,7 @@ TEST_F(reading, the_frames_of_another_program_are_not_named)
 
 	map_own_code(&self->r);
 	head.program = sep_script_find(self->shared, own_key())->id + 1;
-	add_part(&self->r, head, &frame, 0);
+	add_part(&self->r, &head, &frame, 0);
 	finish(&self->r);
 	EXPECT_EQ(0, nr_describes);
 	EXPECT_TRUE(reports(&self->r, "hotspots", "getpid"));
@@ -213,10 +213,9 @@ TEST_F(reading, a_function_without_a_name_keeps_its_time_from_its_caller)
 
 	map_own_code(&self->r);
 	head.program = sep_script_find(self->shared, own_key())->id;
-	add_part(&self->r, head, frames, 0);
+	add_part(&self->r, &head, frames, 0);
 	finish(&self->r);
-	EXPECT_TRUE(reports(&self->r, "modules", "100.00,1,[made-up]") ||
-		    reports(&self->r, "samples", "[made-up]"));
+	EXPECT_TRUE(reports(&self->r, "hotspots", "1,[made-up],[unknown]"));
 	EXPECT_TRUE(reports(&self->r, "hotspots", "a.py,outer"));
 }
 
@@ -246,7 +245,7 @@ TEST_F(reading, any_frames_make_a_valid_file)
 				.runtime = (uint8_t)random_below(&seed, 6),
 				.flags = (uint8_t)random_below(&seed, 2),
 			};
-		add_part(&self->r, head, frames, 128 * random_below(&seed, 2));
+		add_part(&self->r, &head, frames, 128 * random_below(&seed, 2));
 	}
 	finish(&self->r);
 	EXPECT_TRUE(reports(&self->r, "hotspots", "a.py,f"));
