@@ -33,7 +33,8 @@ static __always_inline bool sep_sample_has_stack(const struct sep_cpu *cpu, unsi
 /* Whether any program has a runtime whose frames are to be read. */
 static __always_inline bool sep_sample_has_scripts(const struct sep_cpu *cpu)
 {
-	return READ_ONCE(*cpu->nr_programs);
+	/* Any value will do, and READ_ONCE() would take one instruction more. */
+	return data_race(*cpu->nr_programs);
 }
 
 /* The nanoseconds to charge for a sample that @began at that sep_arch_cycles(). */

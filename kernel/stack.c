@@ -7,6 +7,7 @@
 #include <linux/user_namespace.h>
 
 #include "compat.h"
+#include "sample.h"
 #include "stack.h"
 #include "walk/scripts.h"
 #include "walk/walker.h"
@@ -160,7 +161,7 @@ static noinline u32 add_user_stack(struct sep_cpu *cpu, struct sep_sample *sampl
 	struct sep_walk_end end;
 	u32 size;
 
-	if (unlikely(READ_ONCE(*cpu->nr_programs))) {
+	if (unlikely(sep_sample_has_scripts(cpu))) {
 		*gap_offset = request->nr_kernel * sizeof(u64);
 		size = add_scripts(cpu, sample, request, walks ? SEP_MODE_RULES : SEP_MODE_COPY);
 		if (size)
@@ -219,7 +220,7 @@ static __always_inline u32 add_stack(struct sep_cpu *cpu, struct sep_sample *sam
 	} else if (cpu->stack_size) {
 		rest = (struct sep_user_request){ user, nr_kernel, request->gap };
 	} else {
-		if (unlikely(READ_ONCE(*cpu->nr_programs)))
+		if (unlikely(sep_sample_has_scripts(cpu)))
 			with_scripts = add_scripts(cpu, sample, &(struct sep_user_request){
 				user, nr_kernel, request->gap }, SEP_MODE_POINTERS);
 		if (likely(!with_scripts))
