@@ -30,7 +30,6 @@ class Workload(NamedTuple):
 
     command: str
     files: list[Path]
-    options: str = ""
 
 
 def compiler(driver: str, name: str, *source: str | Path) -> Workload:
@@ -68,7 +67,7 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
         "./sqlite3 <mixed.sql", [Path("/usr/bin/sqlite3"), INPUTS / "mixed.sql"]
     ),
     "rustc": rustc,
-    "node-jit": lambda: Workload("./node mixed.js", [runtimes.node(), INPUTS / "mixed.js"], "-jit"),
+    "node": lambda: Workload("./node mixed.js", [runtimes.node(), INPUTS / "mixed.js"]),
 }
 
 
@@ -84,7 +83,7 @@ def bench(name: str, engine: str, seconds: float) -> bool:
 
     loop = f"while {workload.command} >/dev/null; do :; done &"
     loop += f" sleep {seconds}; kill $! && killall -9 {workload.files[0].name}"
-    options = f"-engine {engine} -g {workload.options} -no-auto-finalize"
+    options = f"-engine {engine} -g -no-auto-finalize"
     with Guest(smp=1, icount=True, add=workload.files) as guest:
         done = guest.run(f"sepreg -i && sep -start -out r {options} -- sh -c '{loop}'", 900)
         check(not done.status, done.stderr)

@@ -34,7 +34,7 @@ Function = tuple[str, int]  # a module's path, and where a function starts in it
 
 class Workload(NamedTuple):
     command: Callable[[], str]
-    jit: bool = False
+    like_perf: bool = True  # perf cannot name generated code
 
 
 WORKLOADS = {
@@ -44,15 +44,14 @@ WORKLOADS = {
     "xz": Workload(lambda: "/usr/bin/xz -T2 --block-size=2M -c </usr/bin/python3 >/dev/null"),
     "python3": Workload(lambda: f"/usr/bin/python3 {INPUTS}/mixed.py"),
     "sqlite3": Workload(lambda: f"/usr/bin/sqlite3 <{INPUTS}/mixed.sql >/dev/null"),
-    "node-jit": Workload(lambda: f"{runtimes.node()} {INPUTS}/mixed.js", jit=True),
-    "python-jit": Workload(lambda: f"{runtimes.python()} {INPUTS}/mixed.py", jit=True),
+    "node": Workload(lambda: f"{runtimes.node()} {INPUTS}/mixed.js", like_perf=False),
 }
 
 
 def record(workload: Workload, samples: int, with_perf: bool) -> None:
     """The tools all watch one shell, which repeats the command until it has run for long enough."""
     loop = f"echo $$; read go; until [ -e enough ]; do {workload.command()} || exit; done >&2"
-    argv = [str(SEP), "-start", "-quiet", "-g", "-out", "r", *["-jit"] * workload.jit]
+    argv = [str(SEP), "-start", "-quiet", "-g", "-out", "r"]
     with subprocess.Popen(
         [*argv, "--", "sh", "-c", loop], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
     ) as sep:
@@ -160,7 +159,7 @@ def compare(ours: Counter[Function], theirs: Counter[Function]) -> bool:
 
 def bench(name: str, samples: int, alone: bool) -> bool:
     workload = WORKLOADS[name]
-    with_perf = not alone and not workload.jit
+    with_perf = not alone and workload.like_perf
     record(workload, samples, with_perf)
     data = Path("r.tb7").read_bytes()
     file = spec.File(data)

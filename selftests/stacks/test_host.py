@@ -162,21 +162,8 @@ class Runtimes(Case):
 
     def test_python_trampolines(self):
         program = "def a(): pass\ndef b(): a()\ndef c():\n for _ in range(1500000): b()\nc()"
-        recording = self.collect("-g", "-jit", "--", runtimes.python(), "-c", program)
-        self.assert_mostly(recording, "py::b:", r"py::b:.* py::c:.* py::<module>:.* _start$")
-
-    def test_node(self):
-        program = (
-            "(function outer() { (function inner() { for (let i = 0; i < 3e8; i++); })(); })()"
-        )
-        recording = self.collect("-g", "-jit", "--", runtimes.node(), "-e", program)
-        self.assert_mostly(recording, "inner", r"inner.*outer.* node::Start.* _start$")
-
-    def test_java(self):
-        source = ROOT / "selftests/stacks/Spin.java"
-        self.assertEqual(self.spawn(runtimes.java("javac"), "-d", ".", source).wait(), 0)
-        recording = self.collect("-g", "-jit", "--", runtimes.java(), "-XX:-Inline", "Spin")
-        self.assert_mostly(recording, "Spin.leaf", r" JavaMain .*clone3?$")
+        recording = self.collect("-g", "--", runtimes.python(), "-X", "perf", "-c", program)
+        self.assert_mostly(recording, "b", r"\bb c <module> .*_start$")
 
     def build_go(self, name, flags):
         environment = os.environ | {"GOCACHE": str(self.folder / "cache"), "HOME": str(self.folder)}

@@ -1,0 +1,108 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0
+"""The runtimes' walkers in the driver, on each engine, and in the guest kernel's BPF.
+
+The matrix repeats this.
+"""
+
+import encodings
+from collections import Counter
+from pathlib import Path
+
+from lib import ktap
+from lib.case import AS_ALICE, AS_BOB, Case
+from lib.chance import Binomial
+
+PYTHON = "env PYTHONHOME=/work PYTHONPATH=/work ./python3 -S job.py"
+JOB = """\
+import posix, time
+def seventy():
+    for _ in range(70000): pass
+def thirty():
+    for _ in range(30000): pass
+def key(_):
+    seventy()
+    thirty()
+def nap():
+    time.sleep(0.002)
+def main():
+    child = posix.fork()
+    sorted(range(20), key=key)
+    for _ in range(20): nap()
+    posix.waitpid(child, 0) if child else posix._exit(0)
+main()
+"""
+CYCLES = "-ec cycles:sa=400009"
+
+
+class Runtime(Case):
+    def check_shape(self, recording, names, callers=None):
+        """@names have 70% and 30%. With @callers, their stacks are whole and have those."""
+        rows = recording.rows("samples")
+        found = [row for row in rows if row["function"] in names]
+        counts = Counter(row["function"] for row in found)
+        self.assertEqual(recording.summary["lost"], 0)
+        self.assertNotIn("script_names", recording.notices)
+        self.assertGreater(len(found), 200, recording.functions)
+        self.assert_near(counts[names[0]], Binomial(len(found), 0.7), 0.03 * len(found))
+        if callers:
+            good = [
+                row
+                for row in found
+                if not row["cut"] and callers in " ".join(f["function"] for f in row["stack"])
+            ]
+            self.assertGreater(len(good), 0.95 * len(found), found[-1])
+        return found
+
+
+class Python(Runtime):
+    options = {"icount": True, "add": [Path("/usr/bin/python3"), Path(encodings.__file__).parent]}
+
+    def setUp(self):
+        self.sh(f"chmod a+w .; cat >job.py <<'END'\n{JOB}END")
+
+    def check(self, options, prefix=""):
+        recording = self.collect(f"{options} -no-auto-finalize -- {PYTHON}", prefix)
+        callers = "key main <module>" if "-g" in options or "-stacks" in options else None
+        found = self.check_shape(recording, ("seventy", "thirty"), callers)
+        self.assertEqual(len({row["pid"] for row in found}), 2)
+        self.assertEqual({row["module"] for row in found}, {"job.py"})
+        return recording
+
+    def test_direct(self):
+        self.check(f"-engine direct {CYCLES}")
+        self.check(f"-engine direct {CYCLES} -g")
+
+    def test_shared_for_a_member_of_the_group(self):
+        self.check(f"-engine shared {CYCLES}", AS_ALICE)
+        self.check(f"-engine shared {CYCLES} -g", AS_ALICE)
+
+    def test_timer_with_frame_pointers_and_with_copies(self):
+        self.check("-engine timer -freq 2500 -stacks fp")
+        self.check("-engine timer -freq 2500 -stacks copy")
+
+    def test_driverless(self):
+        if self.guest.run("uname -r").stdout.startswith("5."):
+            recording = self.collect(f"-engine driverless {CYCLES} -- {PYTHON}")
+            self.assertIn("needs Linux 6.1", recording.notices["script_names"])
+            return
+        self.check(f"-engine driverless {CYCLES}")
+        self.check(f"-engine driverless {CYCLES} -g")
+
+    def test_waits_have_the_line_that_waits(self):
+        recording = self.collect(f"-engine timer -atype threading -- {PYTHON}")
+        waits = recording.report("samples", "-event", "wait")["rows"]
+        stacks = [" ".join(frame["function"] for frame in row["stack"]) for row in waits]
+        self.assertGreaterEqual(sum(" nap main <module>" in stack for stack in stacks), 38)
+
+    def test_a_member_of_the_group_gets_nothing_of_another_user(self):
+        self.start(f"-a -d 0 -engine direct {CYCLES}", prefix=AS_ALICE)
+        self.sh(f"{AS_BOB} {PYTHON}; sep -stop")
+        self.finish()
+        functions = self.recording().functions
+        self.assertGreater(functions.total(), 200)
+        self.assertFalse({"seventy", "thirty"} & set(functions))
+
+
+if __name__ == "__main__":
+    ktap.main()
