@@ -6,12 +6,14 @@ The matrix repeats this.
 """
 
 import encodings
+import tempfile
 from collections import Counter
 from pathlib import Path
 
+from jit import runtimes
+from lab.host import call
 from lib import ktap
 from lib.case import AS_ALICE, AS_BOB, Case
-from lib.chance import Binomial
 
 PYTHON = "env PYTHONHOME=/work PYTHONPATH=/work ./python3 -S job.py"
 JOB = """\
@@ -23,6 +25,7 @@ def thirty():
 def key(_):
     seventy()
     thirty()
+    return 0
 def nap():
     time.sleep(0.002)
 def main():
@@ -31,6 +34,23 @@ def main():
     for _ in range(20): nap()
     posix.waitpid(child, 0) if child else posix._exit(0)
 main()
+"""
+JAVA = """\
+public class Job {
+    static int sum;
+    static void seventy() { for (int i = 0; i < 700000; i++) sum = sum * 31 + i; }
+    static void thirty() { for (int i = 0; i < 300000; i++) sum = sum * 31 + i; }
+    static void round() { seventy(); thirty(); }
+    public static void main(String[] arguments) { for (int i = 0; i < 40; i++) round(); }
+}
+"""
+NODE = """\
+let sum = 0;
+function seventy() { for (let i = 0; i < 700000; i++) sum = (sum * 31 + i) | 0; }
+function thirty() { for (let i = 0; i < 300000; i++) sum = (sum * 31 + i) | 0; }
+function round() { seventy(); thirty(); }
+function main() { for (let i = 0; i < 30; i++) round(); }
+main();
 """
 CYCLES = "-ec cycles:sa=400009"
 
@@ -44,7 +64,7 @@ class Runtime(Case):
         self.assertEqual(recording.summary["lost"], 0)
         self.assertNotIn("script_names", recording.notices)
         self.assertGreater(len(found), 200, recording.functions)
-        self.assert_near(counts[names[0]], Binomial(len(found), 0.7), 0.03 * len(found))
+        self.assert_share(counts[names[0]], len(found), 70, 5)
         if callers:
             good = [
                 row
@@ -100,8 +120,39 @@ class Python(Runtime):
         self.sh(f"{AS_BOB} {PYTHON}; sep -stop")
         self.finish()
         functions = self.recording().functions
-        self.assertGreater(functions.total(), 200)
+        self.assertGreater(sum(functions.values()), 200)
         self.assertFalse({"seventy", "thirty"} & set(functions))
+
+
+@ktap.thorough
+class JavaAndNode(Runtime):
+    @classmethod
+    def setUpClass(cls):
+        folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
+        (folder / "Job.java").write_text(JAVA)
+        (folder / "job.js").write_text(NODE)
+        call(runtimes.java("javac"), folder / "Job.java")
+        call(runtimes.java("jlink"), "--add-modules", "java.base", "--output", folder / "jre")
+        cls.options = {"icount": True, "add": [runtimes.node(), *folder.iterdir()]}
+        super().setUpClass()
+
+    def check(self, command, names, callers):
+        engines = ["direct", "shared"]
+        if not self.guest.run("uname -r").stdout.startswith("5."):
+            engines.append("driverless")
+        for engine in engines:
+            for stacks in ("", "-g"):
+                with self.subTest(engine=engine, stacks=stacks):
+                    options = f"-engine {engine} {CYCLES} {stacks} -no-auto-finalize"
+                    recording = self.collect(f"{options} -- {command}")
+                    self.check_shape(recording, names, stacks and callers)
+
+    def test_java(self):
+        command = "jre/bin/java -Xshare:off -XX:TieredStopAtLevel=1 Job"
+        self.check(command, ("Job.seventy", "Job.thirty"), "Job.round Job.main")
+
+    def test_node(self):
+        self.check("./node job.js", ("seventy", "thirty"), "round main")
 
 
 if __name__ == "__main__":

@@ -458,15 +458,15 @@ static long take_script_step(__u32 index, struct script_stepping *context)
 }
 
 /* Adds the stack of a program that has a runtime, and returns the size of the record; or 0. */
-__noinline __u32 add_scripts(struct sep_walk_env *env, const struct sep_script_program *program,
-			     __u32 mode)
+static __always_inline __u32 add_scripts(struct sep_walk_env *env,
+					 const struct sep_script_program *program, __u32 mode)
 {
 	struct script_stepping context = { this_cpu(sep_peeks), program };
 	const struct task_struct *task = bpf_get_current_task_btf();
 	const struct sep_rule_table *table = rule_table();
 	struct sep_script_walk *walk;
 
-	if (!env || !program || !context.env)
+	if (!context.env)
 		return 0;
 	walk = &context.env->walk;
 	if (table)
