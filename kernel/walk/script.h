@@ -20,7 +20,7 @@
 /*
  * For a walker's larger functions. The verifier checks such a function once, whoever calls it. It
  * takes at most five arguments, returns a number, and first tests each pointer with sep_is_null().
- * Older kernels allow eight frames, which leaves four levels of these, with a walker's entry.
+ * Older kernels allow eight frames, which leaves five levels of these, with a walker's entry.
  */
 #ifdef __bpf__
 #define SEP_SCRIPT_PART		__noinline

@@ -194,11 +194,10 @@ static __always_inline bool sep_script_on_stack(struct sep_script_walk *walk,
 }
 
 /* False at the end. The caller takes at most SEP_SCRIPT_STEPS. */
-SEP_SCRIPT_PART int sep_script_step(struct sep_script_walk *walk, struct sep_script_env *env,
-				    const struct sep_script_program *program)
+static __always_inline bool sep_script_step(struct sep_script_walk *walk,
+					    struct sep_script_env *env,
+					    const struct sep_script_program *program)
 {
-	if (sep_is_null(walk) || sep_is_null(env) || sep_is_null(program))
-		return false;
 	return walk->on_stack ? sep_script_on_stack(walk, env, program) :
 				sep_script_on_heap(walk, env, program);
 }

@@ -215,7 +215,7 @@ TEST_F(reading, a_function_without_a_name_keeps_its_time_from_its_caller)
 	head.program = sep_script_find(self->shared, own_key())->id;
 	add_part(&self->r, &head, frames, 0);
 	finish(&self->r);
-	EXPECT_TRUE(reports(&self->r, "hotspots", "1,[made-up],[unknown]"));
+	EXPECT_TRUE(reports(&self->r, "hotspots", "[made-up],[unknown],1,"));
 	EXPECT_TRUE(reports(&self->r, "hotspots", "a.py,outer"));
 }
 
