@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "runtime/nodejs/schema.h"
+
+#define VERSION(part)	"_ZN2v88internal7Version" part "_E"
+#define ELEMENT(index)	(V8_ELEMENTS + 8 * (index))
+
+/*
+ * What the constants lack in some release of each version. docs/runtimes.md says how to add one.
+ * In 10.2 the offsets of the isolate's ThreadLocalTop are from its start, which depends on the build.
+ */
+static const struct v8_schema versions[] = {
+	{
+		.major = 10, .minor = 2,	/* Node.js 18 */
+		.layout = {
+			.isolate = { .self = 0, .thread_id = 16, .exit_fp = 112, .first_builtin = 64,
+				     .fast_call_fp = 256, .fast_call_ip = 264 },
+			.code = { .header = 128, .size = 40, .flags = 48, .data = 16, .baseline = 11 },
+			.deopt = { .id = ELEMENT(5), .shared = ELEMENT(6) },
+			.shared = { .script = 32, .literal_id = 52 },
+		},
+		.scope_format = V8_SCOPE_PLAIN,
+		.shared_scope = 16, .script_url = 104, .bytecode_positions = 32, .code_positions = 24,
+		.deopt_literals = ELEMENT(2), .deopt_inlinings = ELEMENT(7),
+		.bytecode_sizes =
+			"1111123455621211111244222322211123334224424434433344444523333333333333"
+			"3333333333322221112225545653455564455333333332222144124143423333111322"
+			"2222222222222222222242335211112112454412211111111111111111",
+		.scaled_operands =
+			"0000012342310100000133111211100002223113313313322233333312222222222222"
+			"2222222222211110001114434542344232244222222221111022012022212222000211"
+			"1111111111111111111131224100001001343301100000000000000000",
+	}, {
+		.major = 11, .minor = 3,	/* Node.js 20 */
+		.layout = {
+			.isolate = { .self = 272, .thread_id = 288, .exit_fp = 384, .first_builtin = 72,
+				     .fast_call_fp = 232, .fast_call_ip = 240 },
+			.code = { .header = 16, .owner = 8, .start = 40, .size = 56, .flags = 48,
+				  .data = 16, .baseline = 11 },
+			.deopt = { .id = ELEMENT(5), .shared = ELEMENT(6) },
+			.shared = { .script = 32, .literal_id = 52 },
+		},
+		.scope_format = V8_SCOPE_PLAIN,
+		.shared_scope = 16, .script_url = 112, .bytecode_positions = 32, .code_positions = 24,
+		.deopt_literals = ELEMENT(2), .deopt_inlinings = ELEMENT(7),
+		.bytecode_sizes =
+			"1111123455621211111244222322211123334224424434433344454533333333333333"
+			"3333333333222211122245545653455564455333333332222154124143423333111422"
+			"2222222222222222222242335211112112454412211111111111111111",
+		.scaled_operands =
+			"0000012342310100000133111211100002223113313313322233333322222222222222"
+			"2222222222111100011134434542344232244222222221111022012022212222000311"
+			"1111111111111111111131224100001001343301100000000000000000",
+	}, {
+		.major = 12, .minor = 4,	/* Node.js 22 */
+		.layout = {
+			.isolate = { .self = 368, .thread_id = 376, .exit_fp = 272, .first_builtin = 80,
+				     .fast_call_fp = 240, .fast_call_ip = 248 },
+			.code = { .header = 32, .owner = 8, .start = 40, .size = 52, .flags = 48,
+				  .data = 8, .baseline = 10 },
+			.deopt = { .id = ELEMENT(5), .shared = ELEMENT(6) },
+			.shared = { .script = 32, .literal_id = 52 },
+		},
+		.scope_format = V8_SCOPE_EARLY_COUNT,
+		.shared_scope = 16, .script_url = 112, .bytecode_positions = 24, .code_positions = 16,
+		.deopt_literals = ELEMENT(2), .deopt_inlinings = ELEMENT(7),
+		.bytecode_sizes =
+			"1111123455621211111244222322211123334242244244344353344454533333333333"
+			"3333333333333222211122245545653455564455333333333122211541241434233331"
+			"114222222222222222222222242335211112112454412211111111111111111",
+		.scaled_operands =
+			"0000012342310100000133111211100002223131133133133242233333322222222222"
+			"2222222222222111100011134434542344232244222222222011100220120222122220"
+			"003111111111111111111111131224100001001343301100000000000000000",
+	}, {
+		.major = 13, .minor = 6,	/* Node.js 24 */
+		.layout = {
+			.isolate = { .self = 416, .thread_id = 424, .exit_fp = 320, .first_builtin = 88,
+				     .fast_call_fp = 296, .fast_call_ip = 288 },
+			.code = { .header = 32, .owner = 8, .start = 40, .size = 56, .flags = 52,
+				  .data = 8, .baseline = 10 },
+			.deopt = { .id = ELEMENT(6), .shared = ELEMENT(7), .wrapped = 8 },
+			.shared = { .script = 40, .literal_id = 60 },
+		},
+		.scope_format = V8_SCOPE_EARLY_POSITIONS,
+		.shared_scope = 24, .script_url = 112, .bytecode_positions = 24, .code_positions = 16,
+		.deopt_literals = ELEMENT(3), .deopt_inlinings = ELEMENT(8),
+		.bytecode_sizes =
+			"1111123455621211111244422223222111233342422444244434435334445453333333"
+			"3333333333333333322221122224554565345556445533333333312221154124143423"
+			"33311142222222222422222222222244235211112112454412211111111111111111",
+		.scaled_operands =
+			"0000012342310100000133311112111000022231311333133313324223333332222222"
+			"2222222222222222211110011113443454234423224422222222201110022012022212"
+			"22200031111111111311111111111133124100001001343301100000000000000000",
+	},
+};
+
+#define CONSTANT(member, name)	{ offsetof(struct v8_schema, member), "v8dbg_" name }
+
+/* Each is for a uint16_t. */
+static const struct constant {
+	size_t member;
+	const char *name;
+} constants[] = {
+	CONSTANT(layout.type.shared, "type_SharedFunctionInfo__SHARED_FUNCTION_INFO_TYPE"),
+	CONSTANT(layout.type.script, "type_Script__SCRIPT_TYPE"),
+	CONSTANT(layout.type.debug_info, "type_DebugInfo__DEBUG_INFO_TYPE"),
+	CONSTANT(layout.type.bytecode, "type_BytecodeArray__BYTECODE_ARRAY_TYPE"),
+	CONSTANT(layout.type.code, "type_Code__CODE_TYPE"),
+	CONSTANT(layout.frame_type.entry, "frametype_EntryFrame"),
+	CONSTANT(layout.frame_type.wasm, "frametype_WasmFrame"),
+	CONSTANT(layout.frame_type.interpreted, "frametype_InterpretedFrame"),
+	CONSTANT(layout.function_shared, "class_JSFunction__shared__SharedFunctionInfo"),
+	CONSTANT(layout.bytecode_header, "class_BytecodeArray__data__uintptr_t"),
+	CONSTANT(type.scope, "type_ScopeInfo__SCOPE_INFO_TYPE"),
+	CONSTANT(type.interpreter_data, "type_InterpreterData__INTERPRETER_DATA_TYPE"),
+	CONSTANT(type.weak_list, "type_WeakArrayList__WEAK_ARRAY_LIST_TYPE"),
+};
+
+/* 0 if there is none. */
+static uint32_t read_int(const struct exports *exports, const char *name)
+{
+	uint64_t address = exports_find(exports, name).address;
+	uint32_t value;
+
+	return address && exports_read(exports, address, &value, sizeof(value)) ? value : 0;
+}
+
+bool v8_is_in(const struct exports *exports)
+{
+	return exports_find(exports, "node_module_register").address &&
+	       exports_find(exports, "_ZN2v82V810GetVersionEv").address;
+}
+
+static bool read_constants(struct v8_schema *schema, const struct exports *exports)
+{
+	struct sep_v8_layout *layout = &schema->layout;
+
+	for (size_t i = 0; i < ARRAY_SIZE(constants); i++) {
+		uint16_t value = (uint16_t)read_int(exports, constants[i].name);
+
+		if (!value)
+			return false;
+		memcpy((char *)schema + constants[i].member, &value, sizeof(value));
+	}
+	layout->type.instructions = !layout->code.owner ? layout->type.code :
+		(uint16_t)read_int(exports, "v8dbg_type_InstructionStream__INSTRUCTION_STREAM_TYPE");
+	schema->type.bytes =
+		(uint16_t)(read_int(exports, "v8dbg_type_TrustedByteArray__TRUSTED_BYTE_ARRAY_TYPE") ?:
+			   read_int(exports, "v8dbg_type_ByteArray__BYTE_ARRAY_TYPE"));
+	return layout->type.instructions && schema->type.bytes;
+}
+
+char *v8_schema_read(struct v8_schema *schema, const struct exports *exports)
+{
+	uint32_t major = read_int(exports, VERSION("6major"));
+	uint32_t minor = read_int(exports, VERSION("6minor"));
+	const struct v8_schema *known = versions;
+
+	if (!major)
+		return xstrdup("this build does not give its version of V8");
+	while (known->major != major || known->minor != minor) {
+		if (++known == versions + ARRAY_SIZE(versions))
+			return xasprintf("sep does not know V8 %u.%u, but only those of Node.js 18, 20, 22 and 24",
+					 major, minor);
+	}
+	*schema = *known;
+	if (!read_constants(schema, exports))
+		return xstrdup("this build lacks V8's v8dbg_* constants");
+	if (read_int(exports, "v8dbg_TaggedSize") != sizeof(uint64_t))
+		return xstrdup("this build has compressed pointers");
+	return NULL;
+}
