@@ -21,6 +21,9 @@ HEAD = b"\x89SEPtb7\n" + struct.pack("<I", 1)
 METADATA, SAMPLES = 1, 2
 PLAIN, DELTA, FRESH, RUNS, TEXT = range(5)
 MASK = 2**64 - 1
+MODULE_SCRIPT = 8
+MODULE_RUNTIME, MODULE_EMBEDS = 1, 2
+FRAME_EXACT, FRAME_INTERPRETED = 1, 2
 
 # name: (kind, [(column, whether it is text), ...])
 TABLES = {
@@ -158,6 +161,11 @@ class File:
             name = last["name"] or b"%s+0x%x" % (file, last["start"])
         return (offset + shift) & MASK, name
 
+    def is_script(self, location: int) -> bool:
+        """Whether it is in a script's function, and not in a runtime's stub."""
+        module = self.row("modules", self.row("locations", location)["module"])
+        return bool(module["kind"] == MODULE_SCRIPT and not module["flags"] & MODULE_RUNTIME)
+
     def stack(self, sample: Row) -> list[tuple[int, bytes | None]]:
         process = self.row("threads", sample["thread"])["process"]
         frames = [self.resolve(process, sample["location"])]
@@ -165,7 +173,7 @@ class File:
         while number:
             frame = self.row("frames", number)
             address, name = self.resolve(process, frame["location"])
-            frames.append(((address + 1 - (frame["flags"] & 1)) & MASK, name))
+            frames.append(((address + 1 - (frame["flags"] & FRAME_EXACT)) & MASK, name))
             number = frame["caller"]
         return frames
 

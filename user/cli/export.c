@@ -61,6 +61,7 @@ static int write_to(const char *path, const struct export_format *format, struct
 	if (atomic_file_open(&destination, path, err))
 		return -1;
 	export->out = destination.out;
+	export->path = destination.partial ? path : NULL;
 	if (!format->is_text && isatty(fileno(export->out)))
 		result = error_set(err, STATUS_USAGE,
 				   "the %s export is not for a terminal. Send it to a pipe, or name a file with -out.",

@@ -12,14 +12,14 @@
 #include "base/util.h"
 #include "tb7/format.h"
 
-static const char *unfinished;
+/* The latest of a list: one file may be written while another is open. */
+static const struct atomic_file *unfinished;
 
 static void remove_unfinished(void)
 {
-	const char *path = __atomic_load_n(&unfinished, __ATOMIC_RELAXED);
-
-	if (path)
-		unlink(path);
+	for (const struct atomic_file *file = __atomic_load_n(&unfinished, __ATOMIC_ACQUIRE); file;
+	     file = file->outer)
+		unlink(file->partial);
 }
 
 static void die_cleanly(int number)
@@ -29,12 +29,13 @@ static void die_cleanly(int number)
 	raise(number);
 }
 
-static void guard(const char *path)
+static void guard(struct atomic_file *destination)
 {
 	static const int signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ };
 	struct sigaction old;
 
-	__atomic_store_n(&unfinished, path, __ATOMIC_RELAXED);
+	destination->outer = unfinished;
+	__atomic_store_n(&unfinished, destination, __ATOMIC_RELEASE);
 	atexit(remove_unfinished);
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
 		if (!sigaction(signals[i], NULL, &old) && old.sa_handler == SIG_DFL)
@@ -90,13 +91,14 @@ static int create(struct atomic_file *destination, struct error *err)
 	fd = mkostemp(destination->partial, O_CLOEXEC);
 	if (fd < 0)
 		return refuse(path, errno, err);
-	guard(destination->partial);
+	guard(destination);
 	return fd;
 }
 
 static void release(struct atomic_file *destination)
 {
-	__atomic_store_n(&unfinished, NULL, __ATOMIC_RELAXED);
+	if (unfinished == destination)
+		__atomic_store_n(&unfinished, destination->outer, __ATOMIC_RELEASE);
 	free(destination->partial);
 	free(destination->target);
 	credentials_free(&destination->owner);

@@ -14,6 +14,7 @@ struct atomic_file {
 	FILE *out;
 	const char *path;
 	char *target, *partial;		/* NULL for stdout, a pipe or a device */
+	const struct atomic_file *outer;	/* that was unfinished when this was opened */
 	struct credentials owner;
 };
 

@@ -14,6 +14,7 @@ struct export {
 	ARRAY(uint32_t) events;		/* those that have samples; at least one */
 	const char *fields;		/* -perf-script, or NULL */
 	FILE *out;
+	const char *path;		/* that @out will have, if it is a file; or NULL */
 };
 
 struct export_format {

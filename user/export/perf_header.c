@@ -154,6 +154,9 @@ static void put_build_ids(struct perf_file *file, byte_buffer *bytes)
 	const char __autofree **ids = xcalloc(profile->modules.count, sizeof(*ids));
 	struct idmap __cleanup(idmap_free) paths = {};
 
+	if (file->scripts->path)
+		put_build_id(bytes, &(struct tb7_module){
+			.path = file->scripts->path, .build_id = file->scripts->build_id });
 	for (size_t i = profile->modules.count; i--;) {
 		const struct tb7_module *module = &profile->modules.items[i];
 		uint32_t path = idmap_get_text(&paths, replay_module_name(module));
@@ -251,12 +254,14 @@ static bool can_rewrite(int fd)
 	       !(fcntl(fd, F_GETFL) & O_APPEND);
 }
 
-void perf_file_begin(struct perf_file *file, const struct export *export, uint64_t sample_type)
+void perf_file_begin(struct perf_file *file, const struct export *export,
+		     const struct perf_scripts *scripts, uint64_t sample_type)
 {
 	byte_buffer __autofree build_ids = {};
 
 	*file = (struct perf_file){
 		.export = export,
+		.scripts = scripts,
 		.sample_type = sample_type,
 		.piped = !can_rewrite(fileno(export->out)),
 		.stale = xcalloc(export->profile->modules.count, sizeof(*file->stale)),

@@ -9,13 +9,14 @@
 #include <linux/perf_event.h>
 
 #include "base/buffer.h"
-#include "export/export.h"
+#include "export/perf_scripts.h"
 
 /* perf's own types of record. A round tells the reader that no later record is older. */
 enum { RECORD_ATTR = 64, RECORD_BUILD_ID = 67, RECORD_ROUND = 68, RECORD_FEATURE = 80 };
 
 struct perf_file {
 	const struct export *export;
+	const struct perf_scripts *scripts;
 	uint64_t sample_type;
 	bool piped;
 	uint64_t written, data_start, nr_samples;
@@ -30,7 +31,8 @@ static inline uint64_t perf_file_id(uint64_t event)
 	return event + 1;
 }
 
-void perf_file_begin(struct perf_file *file, const struct export *export, uint64_t sample_type);
+void perf_file_begin(struct perf_file *file, const struct export *export,
+		     const struct perf_scripts *scripts, uint64_t sample_type);
 /* Writes file->record, and empties it. */
 void perf_file_write(struct perf_file *file, uint32_t type, uint16_t misc);
 void perf_file_end(struct perf_file *file);

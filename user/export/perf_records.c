@@ -71,7 +71,8 @@ static void write_mapping(void *context, const struct replay_sample *sample,
 {
 	struct perf_file *file = context;
 	const struct tb7_module *module = &file->export->profile->modules.items[mapping->module];
-	char __autofree *name = xasprintf("%s%s", replay_module_name(module),
+	const char *scripts = module->kind == TB7_MODULE_SCRIPT ? file->scripts->path : NULL;
+	char __autofree *name = xasprintf("%s%s", scripts ?: replay_module_name(module),
 					  file->stale[mapping->module] ? " (deleted)" : "");
 
 	put_task(&file->record, sample->process->pid, sample->thread->tid);
@@ -255,10 +256,13 @@ int export_perf(const struct export *export, struct error *err)
 		.sample = write_sample,
 	};
 	uint64_t lost = export->view->histogram->totals.lost_samples;
+	struct perf_scripts __cleanup(perf_scripts_free) scripts = {};
 	struct perf_file file;
 	int result;
 
-	perf_file_begin(&file, export, sample_type_of(export));
+	if (perf_scripts_write(&scripts, export, err))
+		return -1;
+	perf_file_begin(&file, export, &scripts, sample_type_of(export));
 	write_kernel(&file, export->profile);
 	if (lost) {
 		buffer_put_u64(&file.record, lost);

@@ -5,7 +5,9 @@
 
 #include "base/idmap.h"
 
-#define PAGE UINT64_C(4096)
+#define PAGE		UINT64_C(4096)
+#define FIRST_SCRIPT	(UINT64_C(1) << 56)
+#define SCRIPT_SPACE	(UINT64_C(1) << 32)
 
 /* What the reader has been told of a pid or tid. */
 struct task {
@@ -83,18 +85,11 @@ static struct tb7_mapping mapping_of(const struct replay *replay, struct tb7_map
 	return wanted;
 }
 
-/* Emits a mapping, if need be, so that the reader finds the byte @wanted at @address. */
-static void ensure_mapped(struct replay *replay, struct tb7_mapping wanted, uint64_t address)
+static void add_mapping(struct replay *replay, struct tb7_mapping row)
 {
-	const struct tb7_mapping byte = { .start = address, .length = 1 };
+	struct tb7_mapping *mapping = xmemdup(&row, sizeof(row), sizeof(row)), **found;
 	void **tree = &replay->leader->mappings;
-	struct tb7_mapping **found = tfind(&byte, tree, compare_overlap), *mapping;
 
-	if (found && (*found)->module == wanted.module)
-		return;
-	mapping = xmalloc(sizeof(*mapping));
-	*mapping = mapping_of(replay, wanted);
-	mapping->start += address - wanted.start;
 	while ((found = tfind(mapping, tree, compare_overlap))) {
 		struct tb7_mapping *replaced = *found;
 
@@ -106,6 +101,20 @@ static void ensure_mapped(struct replay *replay, struct tb7_mapping wanted, uint
 	replay->ops->map(replay->context, &replay->sample, mapping);
 }
 
+/* Emits a mapping, if need be, so that the reader finds the byte @wanted at @address. */
+static void ensure_mapped(struct replay *replay, struct tb7_mapping wanted, uint64_t address)
+{
+	const struct tb7_mapping byte = { .start = address, .length = 1 };
+	struct tb7_mapping **found = tfind(&byte, &replay->leader->mappings, compare_overlap);
+	struct tb7_mapping mapping;
+
+	if (found && (*found)->module == wanted.module)
+		return;
+	mapping = mapping_of(replay, wanted);
+	mapping.start += address - wanted.start;
+	add_mapping(replay, mapping);
+}
+
 static uint64_t first_bias(struct replay *replay, const char *path, uint64_t bias)
 {
 	uint32_t number = idmap_get_text(&replay->paths, path);
@@ -113,6 +122,22 @@ static uint64_t first_bias(struct replay *replay, const char *path, uint64_t bia
 	if (number == replay->biases.count)
 		*array_push(&replay->biases) = bias;
 	return replay->biases.items[number];
+}
+
+static struct replay_frame script_frame(struct replay *replay, uint64_t location)
+{
+	const struct profile_location *where = &replay->profile->locations.items[location];
+	uint32_t object = replay->profile->functions.items[where->function].object;
+	struct tb7_mapping mapping = {
+		replay->sample.thread->process, where->module,
+		.start = FIRST_SCRIPT + object * SCRIPT_SPACE, .length = SCRIPT_SPACE,
+	};
+
+	if (!tfind(&mapping, &replay->leader->mappings, compare_overlap))
+		add_mapping(replay, mapping);
+	/* A reader may take 1 from a caller's address. */
+	return (struct replay_frame){ mapping.start + replay_script_offset(where->function) + 1,
+				      (uint32_t)location };
 }
 
 static struct replay_frame frame_of(struct replay *replay, uint64_t location, bool exact)
@@ -124,6 +149,8 @@ static struct replay_frame frame_of(struct replay *replay, uint64_t location, bo
 	uint64_t address = profile_address(profile, process, (uint32_t)location);
 	struct tb7_mapping wanted = { process, where->module, address, 1, where->offset };
 
+	if (module->kind == TB7_MODULE_SCRIPT)
+		return script_frame(replay, location);
 	if (replay->ops->one_space && module->kind == TB7_MODULE_FILE)
 		address = first_bias(replay, module->path, address - where->offset) + where->offset;
 	if (module->kind != TB7_MODULE_UNKNOWN && module->kind != TB7_MODULE_GUEST &&

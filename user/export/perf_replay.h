@@ -49,6 +49,17 @@ struct replay_ops {
 int replay_run(struct profile *profile, const struct replay_ops *ops, void *context,
 	       struct error *err);
 
+/*
+ * A script function has no address, so it is given one that no process can have. Each script has a
+ * mapping, and its functions lie at these offsets in it.
+ */
+#define REPLAY_SCRIPT_SIZE	16
+
+static inline uint64_t replay_script_offset(uint32_t function)
+{
+	return (function + UINT64_C(1)) * REPLAY_SCRIPT_SIZE;
+}
+
 /* What perf calls the module in a mapping. */
 const char *replay_module_name(const struct tb7_module *module);
 

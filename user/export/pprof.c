@@ -51,6 +51,7 @@ struct pprof {
 	ARRAY(struct total) totals;
 	struct idmap strings, functions, mappings, locations;
 	struct extent *extents;		/* by module */
+	bool *shares_name;		/* by function: a script's, with another script's */
 };
 
 static void put_number(byte_buffer *message, unsigned int field, uint64_t value)
@@ -137,7 +138,10 @@ static void put_function(struct pprof *pprof, byte_buffer *location, uint32_t fu
 	const struct profile_function *item = &pprof->profile->functions.items[function];
 	char __autofree *name = export_function_name(pprof->profile, function);
 
-	put_line(pprof, location, name, item->symbol, line);
+	if (pprof->shares_name[function])
+		name = reconcat(name, name, " (", profile_function_module(pprof->profile, function),
+				")", NULL);
+	put_line(pprof, location, name, item->is_script ? NULL : item->symbol, line);
 }
 
 static uint32_t mapping_of(struct pprof *pprof, const struct profile_location *location)
@@ -150,9 +154,11 @@ static uint32_t mapping_of(struct pprof *pprof, const struct profile_location *l
 	if (!take_id(&pprof->mappings, location->module, object, &id))
 		return id;
 	put_number(&message, MAPPING_ID, id);
-	put_number(&message, MAPPING_START, extent->bias + extent->low);
-	put_number(&message, MAPPING_LIMIT, extent->bias + extent->high);
-	put_number(&message, MAPPING_OFFSET, extent->low);
+	if (!profile_is_script(profile, location->function)) {
+		put_number(&message, MAPPING_START, extent->bias + extent->low);
+		put_number(&message, MAPPING_LIMIT, extent->bias + extent->high);
+		put_number(&message, MAPPING_OFFSET, extent->low);
+	}
 	put_number(&message, MAPPING_FILE, string_of(pprof, profile->objects.items[object].path));
 	put_number(&message, MAPPING_BUILD_ID,
 		   string_of(pprof, profile->modules.items[location->module].build_id));
@@ -178,8 +184,9 @@ static uint32_t location_of(struct pprof *pprof, uint32_t row)
 		return id;
 	put_number(&message, LOCATION_ID, id);
 	put_number(&message, LOCATION_MAPPING, mapping_of(pprof, location));
-	put_number(&message, LOCATION_ADDRESS,
-		   pprof->extents[location->module].bias + location->offset);
+	if (!profile_is_script(profile, location->function))
+		put_number(&message, LOCATION_ADDRESS,
+			   pprof->extents[location->module].bias + location->offset);
 	for (size_t depth = location->nr_lines; lines && --depth;)
 		put_function(pprof, &message, lines[depth].function, &lines[depth]);
 	put_function(pprof, &message, location->function, lines);
@@ -299,6 +306,28 @@ static struct extent *find_extents(const struct profile *profile)
 	return extents;
 }
 
+/* pprof adds up all functions of one name, and every script has a "<module>". To be freed. */
+static bool *find_shared_names(struct profile *profile)
+{
+	uint32_t __autofree *firsts = xcalloc(profile->functions.count, sizeof(*firsts));
+	bool *shares = xcalloc(profile->functions.count, sizeof(*shares));
+	struct idmap __cleanup(idmap_free) names = {};
+
+	for (uint32_t i = 0; i < profile->functions.count; i++) {
+		uint32_t *first;
+
+		if (!profile_is_script(profile, i) || !profile->functions.items[i].symbol)
+			continue;
+		first = &firsts[idmap_get_text(&names, profile_function_name(profile, i))];
+		if (*first) {
+			shares[*first - 1] = true;
+			shares[i] = true;
+		}
+		*first = i + 1;
+	}
+	return shares;
+}
+
 static void take_samples(void *context, const struct tb7_sample *samples, size_t count)
 {
 	struct pprof *pprof = context;
@@ -364,12 +393,14 @@ int export_pprof(const struct export *export, struct error *err)
 	int result;
 
 	functions_group(pprof.profile, true);
+	pprof.shares_name = find_shared_names(pprof.profile);
 	result = profile_each_sample(pprof.profile, take_samples, &pprof, err) ?:
 		 write_profile(&pprof, err);
 	free(pprof.head.items);
 	free(pprof.part.items);
 	free(pprof.totals.items);
 	free(pprof.extents);
+	free(pprof.shares_name);
 	idmap_free(&pprof.stacks);
 	idmap_free(&pprof.strings);
 	idmap_free(&pprof.functions);

@@ -2,6 +2,7 @@
 #include "format/ellipsis.h"
 
 #include <ctype.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -83,15 +84,32 @@ static void drop_scopes(char *name, size_t room)
 		replace_with_dots(start, rest);
 }
 
-static char *ellipsize_one(const char *text, size_t room, bool function)
+static void drop_script_scopes(char *name, size_t room)
 {
+	char *start = name + strspn(name, "|`- "), *rest, *dot;
+
+	/* A caller in the report waits begins so. */
+	if (!strncmp(start, "< ", 2))
+		start += 2;
+	for (rest = start; (dot = strchr(rest, '.')) && dot[1];) {
+		rest = dot + 1;
+		if ((size_t)(start - name) + DOTS + terminal_width(rest) <= room)
+			break;
+	}
+	if ((size_t)(rest - start) > DOTS)
+		replace_with_dots(start, rest);
+}
+
+static char *ellipsize_one(const char *text, size_t room, enum text_kind kind)
+{
+	bool function = kind == TEXT_FUNCTION;
 	const char *ending = find_ending(text);
 	char __autofree *head = NULL;
 	bool cut;
 
 	if (terminal_width(text) <= room)
 		return xstrdup(text);
-	if (function && !ending[0])
+	if (kind != TEXT_PLAIN && !ending[0])
 		ending = find_qualifier(text);
 	if (terminal_width(ending) + DOTS + LEAST_HEAD > room)
 		ending += strlen(ending);
@@ -101,6 +119,8 @@ static char *ellipsize_one(const char *text, size_t room, bool function)
 		drop_arguments(head);
 	if (function && terminal_width(head) > room)
 		drop_scopes(head, room);
+	if (kind == TEXT_SCRIPT_FUNCTION && terminal_width(head) > room)
+		drop_script_scopes(head, room);
 	cut = terminal_width(head) > room;
 	if (cut)
 		head[terminal_fit(head, room - DOTS)] = '\0';
@@ -114,18 +134,20 @@ static char *ellipsize_folded(const char *text, const char *separator, size_t ro
 	char __autofree *first = xstrndup(text, (size_t)(separator - text));
 	const char *rest = separator + width;
 	size_t share = left - MIN(terminal_width(rest), left / 2);
-	char __autofree *head = ellipsize_one(first, share, true);
-	char __autofree *tail = ellipsize_one(rest, left - MIN(terminal_width(head), share), true);
+	char __autofree *head = ellipsize_one(first, share, TEXT_FUNCTION);
+	char __autofree *tail = ellipsize_one(rest, left - MIN(terminal_width(head), share),
+					      TEXT_FUNCTION);
 
 	return concat(head, LABEL_SEPARATOR, tail, NULL);
 }
 
-char *ellipsize(const char *text, size_t room, bool function)
+char *ellipsize(const char *text, size_t room, enum text_kind kind)
 {
 	/* Skip the lines that a call tree draws before a name. */
 	const char *separator = strstr(text + strspn(text, "|`- "), LABEL_SEPARATOR);
 
-	if (function && separator && room >= strlen(LABEL_SEPARATOR) + 2 * (DOTS + LEAST_HEAD))
+	if (kind == TEXT_FUNCTION && separator &&
+	    room >= strlen(LABEL_SEPARATOR) + 2 * (DOTS + LEAST_HEAD))
 		return ellipsize_folded(text, separator, room);
-	return ellipsize_one(text, room, function);
+	return ellipsize_one(text, room, kind);
 }

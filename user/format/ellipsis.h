@@ -3,15 +3,17 @@
 #ifndef SEP_FORMAT_ELLIPSIS_H
 #define SEP_FORMAT_ELLIPSIS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #define ELLIPSIS "..."
 
-/*
- * To be freed. A final ":12", " (12)" or " (file.c:12)" is kept if it fits. With @function, the
- * arguments are dropped first and then the outer scopes. @room is at least 4.
- */
-char *ellipsize(const char *text, size_t room, bool function);
+enum text_kind {
+	TEXT_PLAIN,
+	TEXT_FUNCTION,		/* loses its arguments first, and then its outer scopes */
+	TEXT_SCRIPT_FUNCTION,	/* loses its outer scopes, which end in dots */
+};
+
+/* To be freed. A final ":12", " (12)" or " (file.c:12)" is kept if it fits. @room is at least 4. */
+char *ellipsize(const char *text, size_t room, enum text_kind kind);
 
 #endif

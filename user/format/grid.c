@@ -116,7 +116,7 @@ static void put_aligned(struct grid *grid, const char *text, bool right)
 	} else if (last && grid->wrap) {
 		emit_wrapped(grid, text, room);
 	} else {
-		shortened = ellipsize(text, room, grid->function);
+		shortened = ellipsize(text, room, grid->kind);
 		width = terminal_width(shortened);
 		emit(grid, shortened, strlen(shortened));
 	}

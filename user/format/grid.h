@@ -8,6 +8,7 @@
 
 #include "base/array.h"
 #include "base/terminal.h"
+#include "format/ellipsis.h"
 
 enum grid_style {
 	GRID_PLAIN,
@@ -26,7 +27,7 @@ struct grid {
 	struct terminal terminal;	/* texts are shortened to fit it */
 	bool wrap;			/* wrap a row's last cell rather than shorten it */
 	enum grid_style style;		/* of the next cell */
-	bool function;			/* the next cell is a function's name */
+	enum text_kind kind;		/* likewise */
 
 	ARRAY(struct grid_width { size_t size; bool right; }) widths;
 	size_t column;

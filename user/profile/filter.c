@@ -91,7 +91,8 @@ static bool object_matches(const struct profile *profile, size_t object, const c
 	if (item->name[0] == '[' && !strncmp(item->name + 1, word, length) &&
 	    !strcmp(item->name + 1 + length, "]"))
 		return true;
-	return name_matches(word, item->name) || name_matches(word, item->path);
+	return name_matches(word, item->name) || name_matches(word, item->path) ||
+	       (item->is_script && name_matches(word, lbasename(item->name)));
 }
 
 static bool core_matches(const struct profile *profile, size_t cpu, const char *word)

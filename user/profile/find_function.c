@@ -9,7 +9,7 @@
 #include "symbols/label.h"
 #include "symbols/mangling.h"
 
-enum fit { FIT_NONE, FIT_PART, FIT_BARE, FIT_EXACT };
+enum fit { FIT_NONE, FIT_PART, FIT_UNQUALIFIED, FIT_BARE, FIT_EXACT };
 
 struct candidate {
 	uint32_t function;
@@ -45,6 +45,18 @@ static enum fit fit_of_part(const char *symbol, const char *qualifier, bool fold
 	return fit == FIT_EXACT ? FIT_BARE : fit;
 }
 
+/* "Class.method" and "method" both fit "package.Class.method". */
+static enum fit fit_of_script(const char *symbol, const char *word)
+{
+	size_t length = strlen(symbol), ending = strlen(word);
+
+	if (!strcmp(symbol, word))
+		return FIT_BARE;
+	if (length > ending && ends_with(symbol, word) && symbol[length - ending - 1] == '.')
+		return FIT_UNQUALIFIED;
+	return FIT_NONE;
+}
+
 static enum fit fit_of_name(struct profile *profile, uint32_t function, const char *word)
 {
 	const struct profile_function *item = &profile->functions.items[function];
@@ -54,6 +66,8 @@ static enum fit fit_of_name(struct profile *profile, uint32_t function, const ch
 
 	if (!item->symbol)
 		return best;
+	if (item->is_script)
+		return MAX(best, fit_of_script(item->symbol, word));
 	if (!item->detail && !item->nr_others)
 		return strcmp(item->symbol, word) ? best : FIT_EXACT;
 	fit = fit_of_part(item->symbol, item->detail ? item->origin : "", item->nr_others, word);
@@ -66,17 +80,26 @@ static enum fit fit_of_name(struct profile *profile, uint32_t function, const ch
 	return best;
 }
 
+static bool is_called(const struct profile_object *object, const char *word)
+{
+	return !strcmp(word, object->name) || !strcmp(word, object->path) ||
+	       (object->is_script && !strcmp(word, lbasename(object->name)));
+}
+
 static enum fit fit_of(struct profile *profile, uint32_t function, const char *word)
 {
 	const struct profile_object *object =
 		&profile->objects.items[profile->functions.items[function].object];
 	enum fit best = fit_of_name(profile, function, word);
 
+	/* Every Python runs site's main(), which is not the one that a user means. */
+	if (best == FIT_EXACT && object->is_script && !strncmp(object->path, "<frozen ", 8))
+		best = FIT_BARE;
 	for (const char *at = strchr(word, '@'); at; at = strchr(at + 1, '@')) {
 		char __autofree *name = xstrndup(word, (size_t)(at - word));
 		enum fit fit = fit_of_name(profile, function, name);
 
-		if (fit && strcmp(at + 1, object->name) != 0 && strcmp(at + 1, object->path) != 0)
+		if (fit && !is_called(object, at + 1))
 			fit = FIT_PART;
 		best = fit > best ? fit : best;
 	}

@@ -98,7 +98,8 @@ static uint32_t unnamed_function(struct grouping *grouping, size_t row)
 	if (!grouping->by_module[row])
 		grouping->by_module[row] =
 			1 + function_of(grouping, (struct profile_function){
-				.symbol = symbol, .object = object_of(grouping, module, "") });
+				.symbol = symbol, .object = object_of(grouping, module, ""),
+				.is_script = module->kind == TB7_MODULE_SCRIPT });
 	return grouping->by_module[row] - 1;
 }
 

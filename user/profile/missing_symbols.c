@@ -89,13 +89,13 @@ static struct missing_symbols explain_memory(const struct tb7_module *module)
 {
 	if (module->path[0] == '/')
 		return cause("generated",
-			     "No perf map or jitdump describes this code: see -jit. If it is a library that was loaded from memory, it was gone or closed to sep: collect as root.");
+			     "No perf map or jitdump describes this code. If it is a library that was loaded from memory, it was gone or closed to sep: collect as root.");
 	if (!strcmp(module->path, "[path too long]"))
 		return cause("unidentified",
 			     "The file's path is too long for the kernel to report. Run it from a shorter one.");
 	if (module->kind == TB7_MODULE_JIT || is_own_memory(module->path))
 		return cause("generated",
-			     "The program made or copied this code itself, and no perf map or jitdump describes it. See -jit for the runtimes that can write one.");
+			     "The program made or copied this code itself, and no perf map or jitdump describes it. If it has a runtime that can write one, turn that on.");
 	return cause("unlisted", "The kernel supplies this code, and has no symbols for it.");
 }
 
@@ -113,6 +113,9 @@ static struct missing_symbols explain(const struct profile *profile,
 	case TB7_MODULE_MEMORY:
 	case TB7_MODULE_JIT:
 		return explain_memory(module);
+	case TB7_MODULE_SCRIPT:
+		return cause("unread",
+			     "sep could not read these functions' names from the process: it had exited, or had freed or moved their code, by the time that sep looked.");
 	default:
 		return cause("unmapped",
 			     "No mapping was known at these addresses: its record was lost or never made, or the process was in an exec or an exit. If records were lost, raise -buffer-size.");

@@ -165,6 +165,12 @@ static inline bool profile_is_label(const struct profile *profile, uint32_t func
 	return function >= profile->cut_function;
 }
 
+/* Whether it is a script's function or a runtime's stub: neither has an address. */
+static inline bool profile_is_script(const struct profile *profile, uint32_t function)
+{
+	return function < profile->functions.count && profile->functions.items[function].is_script;
+}
+
 static inline int compare_symbols(const struct tb7_symbol *a, const struct tb7_symbol *b)
 {
 	return compare_u64(a->module, b->module) ?: compare_u64(a->start, b->start);

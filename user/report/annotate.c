@@ -40,7 +40,7 @@ struct annotation {
 	struct view *view;
 	uint32_t function;
 	uint64_t amount;
-	bool has_lines;
+	bool has_lines, is_script;
 
 	ARRAY(struct hit) hits;
 	ARRAY(struct annotated_row) rows;
@@ -66,13 +66,17 @@ static void open_source(struct annotation *annotation, struct source_text *sourc
 {
 	struct view *view = annotation->view;
 	const char *file = hit->line->file;
+	uint64_t built = annotation->is_script ? view->profile->run.wall_time : hit->module->mtime;
 
 	if (source_text_open(source, file, view->source_dirs)) {
-		if (hit->module->mtime && source->mtime > hit->module->mtime &&
-		    annotation->nr_sources_missed++ < MAX_WARNINGS)
+		if (built && source->mtime > built && annotation->nr_sources_missed++ < MAX_WARNINGS)
 			view_warn(view, "source_newer",
-				  "%s is newer than the binary that ran, so its lines may have moved.",
-				  file);
+				  "%s is newer than the %s, so its lines may have moved.", file,
+				  annotation->is_script ? "collection" : "binary that ran");
+	} else if (annotation->is_script && (file[0] == '<' || !strncmp(file, "node:", 5))) {
+		view_warn(view, "no_source",
+			  "%s is not a file: its code is built into the runtime, or came from a string.",
+			  file);
 	} else if (file[0] && annotation->nr_sources_missed++ < MAX_WARNINGS) {
 		view_warn(view, "no_source",
 			  "%s is not there, or is not a source file. Give a folder that has it with -source-dir.",
@@ -294,6 +298,7 @@ static int find_hits(struct annotation *annotation, struct error *err)
 		amounts[stack_leaf(profile, row->key)] += row->samples[profile->main_event];
 	if (find_function(profile, annotation->view->function, amounts, &annotation->function, err))
 		return -1;
+	annotation->is_script = profile_is_script(profile, annotation->function);
 	annotation->amount = amounts[annotation->function];
 	array_for_each(row, &histogram->rows) {
 		const struct profile_location *location = &profile->locations.items[row->key];
@@ -347,6 +352,9 @@ int annotate_write(struct view *view, struct error *err)
 			  name);
 	else if (annotation.has_lines)
 		add_groups(&annotation, compare_lines, add_file);
+	else if (annotation.is_script)
+		view_warn(view, "no_lines",
+			  "%s has no source lines: its runtime keeps none for it.", name);
 	else if (view->profile->functions.items[annotation.function].nr_others)
 		view_warn(view, "no_lines",
 			  "these functions were folded into one copy of their code, so it has no source lines of its own. Build with -fno-ipa-icf, and link without --icf.");
@@ -354,9 +362,9 @@ int annotate_write(struct view *view, struct error *err)
 		view_warn(view, "no_lines",
 			  "%s has no source lines. Build %s with -g, or give a folder that has its debug file with -search-dir.",
 			  name, module);
-	if (view->format == VIEW_TEXT)
+	if (view->format == VIEW_TEXT && !annotation.is_script)
 		write_rows(&annotation);
-	if (annotation.hits.count)
+	if (annotation.hits.count && !annotation.is_script)
 		add_groups(&annotation, compare_offsets, add_build);
 	write_rows(&annotation);
 	free(annotation.hits.items);

@@ -58,7 +58,7 @@ static void put_branch(struct table *table, const void *row)
 	draw_forks(forks, branch);
 	drawn = concat(forks, profile_function_name(profile, function), NULL);
 	table_text(table, NULL, "Module", profile_function_module(profile, function));
-	table_name(table, NULL, "Function", drawn);
+	table_name(table, NULL, "Function", drawn, profile_is_script(profile, function));
 }
 
 /* A parent comes before its children. */

@@ -39,8 +39,12 @@ char *function_label(struct profile *profile, uint32_t function)
 {
 	const char *name = profile_function_name(profile, function);
 	const char *module = profile_function_module(profile, function);
+	/* Every script has a "<module>". */
+	bool is_vague = !strcmp(name, "[unknown]") ||
+			(profile_is_script(profile, function) && name[0] == '<' &&
+			 !profile->functions.items[function].detail);
 
-	if (strcmp(name, "[unknown]") != 0 || !strcmp(module, name))
+	if (!is_vague || !strcmp(module, name))
 		return xstrdup(name);
 	return concat(name, " in ", module, NULL);
 }

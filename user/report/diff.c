@@ -19,7 +19,7 @@ struct change {
 	const char *module, *function;
 	uint64_t samples[NR_SIDES];
 	double points, chance;
-	bool significant;
+	bool significant, is_script;
 };
 
 struct diff {
@@ -120,6 +120,7 @@ static void add_side(struct diff *diff, enum side side)
 		if (!change->samples[side]) {
 			change->module = profile_function_module(profile, row->key);
 			change->function = label;
+			change->is_script = profile_is_script(profile, row->key);
 		}
 		change->samples[side] += row->samples[event];
 	}
@@ -192,7 +193,7 @@ static void put_change(struct table *table, const void *row)
 	table_real(table, "ratio", "Cost",
 		   ratio_of(diff, change->samples[BEFORE], change->samples[AFTER]), 2, "x");
 	table_text(table, "module", "Module", change->module ?: "");
-	table_name(table, "function", "Function", change->function ?: "");
+	table_name(table, "function", "Function", change->function ?: "", change->is_script);
 }
 
 static json_t *describe(const struct diff *diff, enum side side)
@@ -272,6 +273,7 @@ int diff_write(struct view *view, struct error *err)
 
 	if (check_side(view, err) || check_side(view->after, err))
 		return -1;
+	pairing_name_scripts(view->profile, view->after->profile);
 	for (enum side side = BEFORE; side < NR_SIDES; side++)
 		array_for_each(item, &diff.views[side]->profile->objects)
 			idmap_get(&diff.modules[side], idmap_get_text(&diff.texts, item->name), 0);

@@ -21,7 +21,7 @@ static void note_labels(struct pairing *pairing, const struct profile *profile)
 		if (!function->symbol)
 			continue;
 		/* A deleting destructor always has a sibling of the same name, sampled or not. */
-		if (needed < DETAIL_VARIANT &&
+		if (needed < DETAIL_VARIANT && !function->is_script &&
 		    !strcmp(symbol_variant(function->symbol), "deleting"))
 			needed = DETAIL_VARIANT;
 		for (unsigned int detail = DETAIL_NONE; detail < needed; detail++)
@@ -67,6 +67,26 @@ static void note_inlined(struct pairing *pairing, const struct profile *first,
 				idmap_get(&pairing->unclear, name, DETAIL_NONE);
 			}
 		}
+	}
+}
+
+void pairing_name_scripts(struct profile *first, struct profile *second)
+{
+	struct idmap __cleanup(idmap_free) paths = {};
+
+	array_for_each(object, &first->objects)
+		idmap_get_text(&paths, object->path);
+	array_for_each(object, &second->objects) {
+		uint32_t number = idmap_get_text(&paths, object->path);
+		struct profile_object *twin;
+
+		if (!object->is_script || number >= first->objects.count)
+			continue;
+		twin = &first->objects.items[number];
+		if (strlen(twin->name) > strlen(object->name))
+			object->name = twin->name;
+		else
+			twin->name = object->name;
 	}
 }
 

@@ -15,6 +15,9 @@ struct pairing {
 	struct idmap origins;		/* labels with their origins */
 };
 
+/* Gives a script that is in both profiles one name, whatever namesakes it has in either. */
+void pairing_name_scripts(struct profile *first, struct profile *second);
+
 void pairing_init(struct pairing *pairing, struct profile *first, struct profile *second);
 /* A label that a function has in both profiles, unique in its module. @profile owns it. */
 const char *pairing_label(struct pairing *pairing, struct profile *profile, uint32_t index);

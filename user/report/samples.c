@@ -18,6 +18,7 @@ struct hex {
 struct listed_frame {
 	struct hex address;
 	const char *function, *module;
+	bool is_script;		/* so @address is empty */
 };
 
 struct listing {
@@ -43,12 +44,15 @@ static struct listed_frame frame_of(struct profile *profile, const struct tb7_sa
 				    uint32_t location, uint32_t function, bool exact)
 {
 	uint32_t process = profile->threads.items[sample->thread].process;
-
-	return (struct listed_frame){
-		.address = hex_of(profile_address(profile, process, location) + !exact),
+	struct listed_frame listed = {
 		.function = profile_function_name(profile, function),
 		.module = profile_function_module(profile, function),
+		.is_script = profile_is_script(profile, function),
 	};
+
+	if (!listed.is_script)
+		listed.address = hex_of(profile_address(profile, process, location) + !exact);
+	return listed;
 }
 
 static void find_frames(struct listing *listing, const struct tb7_sample *sample)
@@ -117,7 +121,7 @@ static void put_below(struct listing *listing, const struct listed_frame *listed
 	if (!listing->narrow)
 		grid_text(grid, listed->address.text);
 	grid_text(grid, listed->module);
-	table_name(&listing->table, NULL, "", listed->function);
+	table_name(&listing->table, NULL, "", listed->function, listed->is_script);
 }
 
 /* It frees @text. */
@@ -231,7 +235,7 @@ static void put_sample(struct table *table, const void *row)
 		   table->titles ? "" : profile->events.items[sample->event].name);
 	table_text(table, "address", listing->narrow ? NULL : "Address", listed->address.text);
 	table_text(table, "module", "Module", listed->module);
-	table_name(table, "function", "Function", listed->function);
+	table_name(table, "function", "Function", listed->function, listed->is_script);
 	if (listing->view->format == VIEW_TEXT)
 		put_text_stack(listing, sample);
 	else

@@ -5,12 +5,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/util.h"
 #include "symbols/mapped_path.h"
 
 #define SUFFIXES \
 	" c h cc cp cpp cxx c++ hh hpp hxx h++ tcc tpp ipp inl inc def ixx cppm m mm cu cuh hip cl" \
 	" ispc s sx asm f for ftn f77 f90 f95 f03 f08 rs go zig d nim swift adb ads pas ml hs jl" \
-	" pyx pxd py js mjs cjs ts java kt scala cs lua rb y yy l ll rl vala "
+	" pyx pxd py pyw js jsx mjs cjs ts tsx mts cts java kt kts scala groovy clj cs lua rb" \
+	" y yy l ll rl vala "
 
 /* Only source code is read, so a stranger's file cannot get a key or password into a report. */
 static bool is_source_name(const char *path)
@@ -22,6 +24,17 @@ static bool is_source_name(const char *path)
 		return strstr(path, "/include/");	/* such as C++'s <vector> */
 	snprintf(word, sizeof(word), " %s ", suffix + 1);
 	return strcasestr(SUFFIXES, word);
+}
+
+/* A command that is written in a script language has no suffix. */
+static bool is_command(int fd)
+{
+	char line[128] = "";
+
+	if (pread(fd, line, sizeof(line) - 1, 0) < 0 || strncmp(line, "#!", 2) != 0)
+		return false;
+	*strchrnul(line, '\n') = '\0';
+	return strstr(line, "python") || strstr(line, "node");
 }
 
 static void split_lines(struct source_text *source)
@@ -55,7 +68,8 @@ static bool read_source(struct source_text *source, const char *path)
 	if (fd < 0)
 		return false;
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	if (realpath(link, real_path) && is_source_name(real_path) && stamp.size <= SOURCE_MAX_SIZE)
+	if (realpath(link, real_path) && (is_source_name(real_path) || is_command(fd)) &&
+	    stamp.size <= SOURCE_MAX_SIZE)
 		source->text = read_whole(fd, stamp.size);
 	close(fd);
 	if (!source->text)
@@ -66,8 +80,31 @@ static bool read_source(struct source_text *source, const char *path)
 	return true;
 }
 
+/*
+ * The end of @path that names a module within its package, or "". Such files share their names
+ * with those of other packages, so a file that matches less of it is not the same.
+ */
+static const char *package_path(const char *path)
+{
+	static const char *const roots[] = { "/site-packages/", "/dist-packages/", "/node_modules/" };
+	const char *rest = strstr(path, "/lib/python3");
+
+	if (path[0] != '/' && ends_with(path, ".java"))
+		return path;
+	rest = rest ? strchrnul(rest + strlen("/lib/"), '/') : "";
+	for (size_t i = 0; i < ARRAY_SIZE(roots); i++) {
+		for (const char *at = path; (at = strstr(at, roots[i])); at++) {
+			if (!rest[0] || at + strlen(roots[i]) > rest)
+				rest = at + strlen(roots[i]);
+		}
+	}
+	return rest;
+}
+
 static bool read_below(struct source_text *source, const char *dir, const char *path)
 {
+	const char *package = package_path(path);
+
 	/* What follows the last ".." cannot leave @dir. */
 	for (const char *up; (up = strstr(path, "../"));)
 		path = up + strlen("..");
@@ -76,10 +113,24 @@ static bool read_below(struct source_text *source, const char *dir, const char *
 
 		path += strspn(path, "/");
 		whole = concat(dir, "/", path, NULL);
-		if (read_source(source, whole))
+		if (!read_source(source, whole))
+			continue;
+		if (ends_with(whole, package) || ends_with(source->real_path, package))
 			return true;
+		source_text_close(source);
 	}
 	return false;
+}
+
+/* A class gives only its package's folders, which Maven and Gradle keep in one place. */
+static bool read_in_project(struct source_text *source, const char *dir, const char *path)
+{
+	char __autofree *whole = NULL;
+
+	if (path[0] == '/' || strstr(path, "../"))
+		return false;
+	whole = concat(dir, "/src/main/", ends_with(path, ".kt") ? "kotlin/" : "java/", path, NULL);
+	return read_source(source, whole);
 }
 
 bool source_text_open(struct source_text *source, const char *path, const char *const *dirs)
@@ -88,10 +139,10 @@ bool source_text_open(struct source_text *source, const char *path, const char *
 	if (strlen(path) >= PATH_MAX)
 		return false;
 	for (; dirs && *dirs; dirs++) {
-		if (read_below(source, *dirs, path))
+		if (read_below(source, *dirs, path) || read_in_project(source, *dirs, path))
 			return true;
 	}
-	return read_source(source, path);
+	return read_source(source, path) || read_in_project(source, ".", path);
 }
 
 void source_text_close(struct source_text *source)

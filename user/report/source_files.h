@@ -18,7 +18,8 @@ struct source_text {
 /*
  * Looks for each ending of @path, the longest first, below each of @dirs (which
  * ends in NULL, or is NULL), and then at @path. It reads only a regular file of
- * text whose real name is that of source code. @source is empty if this fails.
+ * text whose real name, or whose #! line, is that of source code. @source is
+ * empty if this fails.
  */
 bool source_text_open(struct source_text *source, const char *path, const char *const *dirs);
 void source_text_close(struct source_text *source);

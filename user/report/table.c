@@ -47,11 +47,12 @@ void table_text(struct table *table, const char *key, const char *title, const c
 		table_json(table, key, json_of_text(text));
 }
 
-void table_name(struct table *table, const char *key, const char *title, const char *name)
+void table_name(struct table *table, const char *key, const char *title, const char *name,
+		bool is_script)
 {
-	table->grid.function = true;
+	table->grid.kind = is_script ? TEXT_SCRIPT_FUNCTION : TEXT_FUNCTION;
 	table_text(table, key, title, name);
-	table->grid.function = false;
+	table->grid.kind = TEXT_PLAIN;
 }
 
 void table_count(struct table *table, const char *key, const char *title, uint64_t count)
@@ -131,7 +132,8 @@ void table_function(struct table *table, uint32_t function)
 	struct profile *profile = table->view->profile;
 
 	table_text(table, "module", "Module", profile_function_module(profile, function));
-	table_name(table, "function", "Function", profile_function_name(profile, function));
+	table_name(table, "function", "Function", profile_function_name(profile, function),
+		   profile_is_script(profile, function));
 }
 
 void table_source_line(struct table *table, const char *file, uint32_t line)

@@ -67,7 +67,8 @@ json_t *table_rows_json(struct view *view, struct table table);
  */
 void table_text(struct table *table, const char *key, const char *title, const char *text);
 /* A function's name, which on a terminal loses its arguments and scopes first. */
-void table_name(struct table *table, const char *key, const char *title, const char *name);
+void table_name(struct table *table, const char *key, const char *title, const char *name,
+		bool is_script);
 /* With commas between the thousands in text. */
 void table_count(struct table *table, const char *key, const char *title, uint64_t count);
 void table_number(struct table *table, const char *key, const char *title, uint64_t number);

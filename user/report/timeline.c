@@ -209,7 +209,8 @@ static void put_interval(struct table *table, const void *row)
 		   interval->amount ? profile_function_module(profile, interval->top) : "");
 	table_text(table, "function", NULL,
 		   interval->amount ? profile_function_name(profile, interval->top) : "");
-	table_name(table, NULL, "Top function", interval->amount ? top : "");
+	table_name(table, NULL, "Top function", interval->amount ? top : "",
+		   profile_is_script(profile, interval->top));
 }
 
 static void write_intervals(struct timeline *timeline, struct view *view)

@@ -97,6 +97,16 @@ static void warn_cut(struct view *view)
 		view_warn(view, "cut_stacks", "%s", text);
 }
 
+static void warn_unread(struct view *view, const struct missing_symbols *scripts)
+{
+	double percent = histogram_percent(scripts->samples, view->histogram->all.samples);
+
+	if (percent >= NOTABLE)
+		view_warn(view, "missing_symbols",
+			  "%.0f%% of the samples are in functions of %s that have no name. %s",
+			  percent, scripts->module->path, scripts->remedy);
+}
+
 static void warn_unnamed(struct view *view)
 {
 	size_t total, count = 0;
@@ -106,6 +116,8 @@ static void warn_unnamed(struct view *view)
 	double percent;
 
 	for (size_t i = 0; i < total; i++) {
+		if (modules[i].module->kind == TB7_MODULE_SCRIPT)
+			warn_unread(view, &modules[i]);
 		if (modules[i].module->kind != TB7_MODULE_FILE)
 			continue;
 		samples += modules[i].samples;

@@ -13,6 +13,7 @@
 #define BOLD		"\033[1m"
 #define PLAIN		"\033[0m"
 #define MODULE_WIDTH	24
+#define FIGURES_WIDTH	22	/* of a row, but for its module and function */
 
 struct function_count {
 	uint64_t samples;
@@ -47,7 +48,8 @@ void top_table_fill(struct top_table *table, const struct top_histogram *histogr
 		*array_push(&table->rows) = (struct top_row){
 			counts[i].samples,
 			text_escape(profile_function_module(profile, counts[i].function)),
-			xstrdup(profile_function_name(profile, counts[i].function)),
+			text_escape(profile_function_name(profile, counts[i].function)),
+			profile_is_script(profile, counts[i].function),
 		};
 }
 
@@ -71,10 +73,14 @@ static void put_row(const struct top_row *row, uint64_t whole, size_t columns, F
 	size_t width = module_width(columns);
 	char __autofree *module =
 		xstrndup(row->module, terminal_fit(row->module, columns ? width : SIZE_MAX));
+	size_t room = columns - MIN(columns, FIGURES_WIDTH + width);
+	char __autofree *shortened = row->is_script && room > strlen(ELLIPSIS) ?
+				     ellipsize(row->function, room, TEXT_SCRIPT_FUNCTION) : NULL;
 
 	put_line(out, columns, false, "%6.2f%%  %9s  %s%*s  %s",
 		 histogram_percent(row->samples, whole), with_commas(row->samples), module,
-		 (int)(width - MIN(terminal_width(module), width)), "", row->function);
+		 (int)(width - MIN(terminal_width(module), width)), "",
+		 shortened ?: row->function);
 }
 
 void top_table_write(const struct top_table *table, const struct profile *profile,

@@ -10,6 +10,7 @@
 struct top_row {
 	uint64_t samples;
 	char *module, *function;
+	bool is_script;
 };
 
 struct top_interval {

@@ -106,7 +106,8 @@ static void put_range(struct table *table, const struct access_range *range, boo
 		   mapping_name(profile, range));
 	table_text(table, "module", NULL, profile_function_module(profile, range->function.member));
 	table_name(table, "function", "Mostly from",
-		   profile_function_name(profile, range->function.member));
+		   profile_function_name(profile, range->function.member),
+		   profile_is_script(profile, range->function.member));
 }
 
 static void put_mapping(struct table *table, const void *row)

@@ -48,11 +48,14 @@ static size_t expand_site(struct table *table, const struct offcpu_site *site)
 /* To be freed. */
 static char *describe_site(struct profile *profile, const struct offcpu_site *site)
 {
+	const struct profile_function *function = &profile->functions.items[site->own.function];
 	char __autofree *name = function_label(profile, site->own.function);
 	const struct profile_line *line = line_of(site);
 
-	return line ? xasprintf("%s (%s:%u)", name, lbasename(line->file), line->number) :
-		      xstrdup(name);
+	if (!line)
+		return xstrdup(name);
+	return xasprintf("%s (%s:%u)", function->is_script ? function->symbol ?: name : name,
+			 lbasename(line->file), line->number);
 }
 
 /* Innermost first. Text skips the kernel and library frames, which the reason sums up. */
@@ -118,14 +121,17 @@ static void put_site(struct table *table, const void *row)
 }
 
 /* Adds a line to the row, with only the last column filled. It consumes @text. */
-static void put_below(struct table *table, char *text, bool function)
+static void put_below(struct table *table, char *text, enum text_kind kind)
 {
 	size_t last = table->grid.column - 1;
 
 	grid_end_row(&table->grid);
 	while (table->grid.column < last)
 		grid_text(&table->grid, "");
-	(function ? table_name : table_text)(table, NULL, "", text);
+	if (kind == TEXT_PLAIN)
+		table_text(table, NULL, "", text);
+	else
+		table_name(table, NULL, "", text, kind == TEXT_SCRIPT_FUNCTION);
 	free(text);
 }
 
@@ -136,11 +142,11 @@ static void put_threads_below(struct table *table, const struct offcpu_site *sit
 
 	if (site->thread.nr_members > 1)
 		put_below(table, xasprintf("%u threads, most of all %s", site->thread.nr_members,
-					   waiter), false);
+					   waiter), TEXT_PLAIN);
 	else
-		put_below(table, concat("thread ", waiter, NULL), false);
+		put_below(table, concat("thread ", waiter, NULL), TEXT_PLAIN);
 	if (site->waker.member)
-		put_below(table, concat("woken by ", waker, NULL), false);
+		put_below(table, concat("woken by ", waker, NULL), TEXT_PLAIN);
 }
 
 /* A terminal has no room for a stack beside the rest, so a row is a few short lines. */
@@ -153,13 +159,15 @@ static void put_site_in_lines(struct table *table, const void *row)
 	char __autofree *where = describe_site(profile, site);
 
 	put_amounts(table, site);
-	table_name(table, NULL, "Where", where);
+	table_name(table, NULL, "Where", where, profile_is_script(profile, site->own.function));
 	if (table->titles)
 		return;
 	for (size_t i = own + 1; i < stack->entries.count && i <= own + TERMINAL_CALLERS; i++) {
-		char *name = function_label(profile, stack->entries.items[i].function);
+		uint32_t caller = stack->entries.items[i].function;
+		char *name = function_label(profile, caller);
 
-		put_below(table, reconcat(name, "< ", name, NULL), true);
+		put_below(table, reconcat(name, "< ", name, NULL),
+			  profile_is_script(profile, caller) ? TEXT_SCRIPT_FUNCTION : TEXT_FUNCTION);
 	}
 	put_threads_below(table, site);
 }

@@ -7,7 +7,7 @@
 
 /* Frames further out than this say where the thread is, not what it waits for. */
 #define USER_DEPTH 8
-#define PYTHON_DEPTH 16
+#define RUNTIME_DEPTH 16
 
 /* What a function can match besides an enum reason. */
 enum {
@@ -64,6 +64,15 @@ static const struct rule user_rules[] = {
 	{}
 };
 
+static const struct rule java_rules[] = {
+	{ REASON_CONDITION, "JVM_MonitorWait java.lang.Object.wait* *$ConditionObject.await*" },
+	{ REASON_LOCK, "*ObjectMonitor*[eE]nter* *Runtime*monitorenter* *monitor_locking*" },
+	{ REASON_LOCK, "java.util.concurrent.locks.*Lock.lock* java.util.concurrent.locks.*Lock.try*" },
+	{ REASON_LOCK, "java.util.concurrent.locks.StampedLock.*" },
+	{ REASON_SLEEP, "JVM_Sleep* java.lang.Thread.sleep*" },
+	{}
+};
+
 static bool matches(const char *patterns, const char *name)
 {
 	while (*patterns) {
@@ -80,7 +89,8 @@ static bool matches(const char *patterns, const char *name)
 
 static bool in_runtime(const struct profile *profile, const struct stack_entry *entry)
 {
-	return matches("libc.so* libc-* libpthread* ld-* libstdc++* libc++* libgomp* [[]vdso*",
+	return !profile_is_script(profile, entry->function) &&
+	       matches("libc.so* libc-* libpthread* ld-* libstdc++* libc++* libgomp* [[]vdso*",
 		       profile_function_module(profile, entry->function));
 }
 
@@ -92,6 +102,8 @@ static int match_rules(uint8_t *cache, const struct profile *profile,
 										 user_rules;
 	uint8_t *known = &cache[entry->function];
 
+	if (profile_is_script(profile, entry->function))
+		return MATCH_NONE;
 	if (!*known) {
 		while (rule->patterns && !(symbol && matches(rule->patterns, symbol)))
 			rule++;
@@ -113,6 +125,51 @@ static bool is_called(const struct profile *profile, const struct stack_entry *e
 	return matches(patterns, profile->functions.items[entry->function].symbol ?: "");
 }
 
+static bool in_module(const struct profile *profile, const struct stack_entry *entry,
+		      const char *patterns)
+{
+	return matches(patterns,
+		       profile->objects.items[profile->functions.items[entry->function].object].path);
+}
+
+static bool in_python(const struct profile *profile, const struct stack_entry *entry)
+{
+	return matches("python3* libpython3*", profile_function_module(profile, entry->function)) &&
+	       !profile_is_script(profile, entry->function) && !is_called(profile, entry, "py::*");
+}
+
+/* The first frame outside the kernel and the C library, or the end. */
+static const struct stack_entry *first_caller(const struct profile *profile,
+					      const struct stack *stack)
+{
+	const struct stack_entry *entry = stack->entries.items, *end = entry + stack->entries.count;
+
+	while (entry < end &&
+	       (location_in_kernel(profile, entry->location) || in_runtime(profile, entry)))
+		entry++;
+	return entry;
+}
+
+/* A stripped Python has no name for take_gil(), but little else there uses a condition variable. */
+static bool awaits_gil(const struct profile *profile, const struct stack *stack)
+{
+	const struct stack_entry *caller = first_caller(profile, stack);
+
+	return caller > stack->entries.items &&
+	       caller < stack->entries.items + stack->entries.count && in_python(profile, caller) &&
+	       profile->functions.items[caller->function].nameless &&
+	       is_called(profile, caller - 1, "*pthread_cond_timedwait*");
+}
+
+/* Whether the Python function at @entry takes a lock in order to wait for another thread. */
+static bool waits_by_lock(const struct profile *profile, const struct stack_entry *entry)
+{
+	if (!profile_is_script(profile, entry->function))
+		return is_called(profile, entry, "*/threading.py");
+	return in_module(profile, entry, "*/threading.py */concurrent/futures/thread.py") &&
+	       !is_called(profile, entry, "*__enter__");
+}
+
 /*
  * Python builds its locks on condition variables and semaphores, and its own conditions on those
  * locks. Only the name of the Python function that acquires one tells the two apart.
@@ -124,14 +181,34 @@ static bool is_python_lock(const struct profile *profile, const struct stack *st
 
 	while (entry < end && location_in_kernel(profile, entry->location))
 		entry++;
-	for (int depth = 0; depth < PYTHON_DEPTH && entry < end; depth++, entry++) {
+	for (int depth = 0; depth < RUNTIME_DEPTH && entry < end; depth++, entry++) {
+		if (profile_is_script(profile, entry->function) || is_called(profile, entry, "py::*"))
+			return acquiring && !waits_by_lock(profile, entry);
 		if (is_called(profile, entry, "take_gil* PyEval_RestoreThread"))
 			return true;
-		if (is_called(profile, entry, "py::*"))
-			return acquiring && !is_called(profile, entry, "*/threading.py");
-		acquiring |= is_called(profile, entry, "lock_PyThread_acquire* rlock_acquire*");
+		if (is_called(profile, entry, "_queue_SimpleQueue_get*"))
+			return false;
+		acquiring |= is_called(profile, entry, "lock_PyThread_acquire* rlock_acquire*") ||
+			     is_called(profile, entry, "PyThread_acquire_lock* _PyMutex_Lock*");
 	}
 	return false;
+}
+
+/* HotSpot parks a thread on a condition variable, whatever it waits for. */
+static enum reason reason_in_java(const struct profile *profile, const struct stack *stack)
+{
+	const struct stack_entry *entry = first_caller(profile, stack);
+	const struct stack_entry *end = stack->entries.items + stack->entries.count;
+
+	if (entry == end || !in_module(profile, entry, "*/libjvm.so"))
+		return REASON_CONDITION;
+	for (int depth = 0; depth < RUNTIME_DEPTH && entry < end; depth++, entry++) {
+		for (const struct rule *rule = java_rules; rule->patterns; rule++) {
+			if (is_called(profile, entry, rule->patterns))
+				return (enum reason)rule->match;
+		}
+	}
+	return REASON_CONDITION;
 }
 
 static enum reason reason_by_rules(uint8_t *cache, const struct profile *profile,
@@ -165,7 +242,20 @@ enum reason reason_of_stack(uint8_t *cache, const struct profile *profile,
 {
 	enum reason reason = reason_by_rules(cache, profile, stack);
 
-	return reason == REASON_CONDITION && is_python_lock(profile, stack) ? REASON_LOCK : reason;
+	if (reason != REASON_CONDITION)
+		return reason;
+	if (awaits_gil(profile, stack) || is_python_lock(profile, stack))
+		return REASON_LOCK;
+	return reason_in_java(profile, stack);
+}
+
+static bool in_script_library(const struct profile *profile, const struct stack_entry *entry)
+{
+	return in_module(profile, entry, "*/lib/python3*/threading.py */lib/python3*/queue.py") ||
+	       in_module(profile, entry, "*/lib/python3*/selectors.py */lib/python3*/socket.py") ||
+	       in_module(profile, entry, "*/lib/python3*/ssl.py */lib/python3*/subprocess.py") ||
+	       in_module(profile, entry, "*/lib/python3*/concurrent/futures/* node:* [[]*]") ||
+	       is_called(profile, entry, "java.* jdk.* sun.*");
 }
 
 /* The standard libraries that are part of a program: those of C++, Go, Python and Rust. */
@@ -185,18 +275,33 @@ static bool has_python_names(const struct profile *profile, const struct stack *
 	return false;
 }
 
-static bool in_python(const struct profile *profile, const struct stack_entry *entry)
+/* The innermost script function outside the standard library, or else within it; or NULL. */
+static const struct stack_entry *own_script(const struct profile *profile,
+					    const struct stack *stack)
 {
-	return matches("python3* libpython3*", profile_function_module(profile, entry->function)) &&
-	       !is_called(profile, entry, "py::*");
+	const struct stack_entry *library = NULL;
+
+	array_for_each(entry, &stack->entries) {
+		uint32_t module = profile->locations.items[entry->location].module;
+
+		if (!module_is_script(&profile->modules.items[module]))
+			continue;
+		if (!in_script_library(profile, entry))
+			return entry;
+		library = library ?: entry;
+	}
+	return library;
 }
 
 const struct stack_entry *stack_own_entry(struct profile *profile, const struct stack *stack)
 {
 	const struct stack_entry *first = stack->entries.items, *end = first + stack->entries.count;
 	const struct stack_entry *library = NULL, *user = NULL, *kernel = NULL;
+	const struct stack_entry *script = own_script(profile, stack);
 	bool python = has_python_names(profile, stack);
 
+	if (script)
+		return script;
 	for (const struct stack_entry *entry = first; entry < end; entry++) {
 		const char *symbol = profile->functions.items[entry->function].symbol;
 

@@ -3,12 +3,15 @@
 
 #include <sys/param.h>
 
+#include "profile/script_view.h"
+
 /* What is worked out once for each distinct location and frame. */
 struct stack_class {
 	enum reason reason;
 	uint32_t path;		/* numbers its functions and the call site in @own */
 	uint32_t own_path;	/* numbers its functions from @own outwards */
 	struct stack_entry own;
+	uint32_t location, frame;	/* as they are shown */
 };
 
 struct summing {
@@ -56,23 +59,40 @@ static struct thread_time *time_of(struct summing *summing, uint64_t thread)
 	return &summing->totals->threads.items[number];
 }
 
+/* A script's offsets differ from one row of its module to the next. */
+static uint64_t call_site(const struct profile *profile, const struct stack_entry *entry)
+{
+	if (profile_is_script(profile, entry->function))
+		return pair_of(entry->function, entry->line ? entry->line->number : 0);
+	return profile->locations.items[entry->location].offset;
+}
+
+/* @sample is as it was recorded: frames that are not shown can tell the reason. */
 static const struct stack_class *classify_stack(struct summing *summing,
 						const struct tb7_sample *sample)
 {
 	uint32_t number = idmap_get(&summing->stacks, sample->location, sample->frame);
 	const struct stack *stack = &summing->stack;
+	struct tb7_sample shown = *sample;
 	const struct stack_entry *own;
+	enum reason reason;
 	struct stack_class *known;
 
 	if (number < summing->known.count)
 		return &summing->known.items[number];
 	stack_expand(&summing->stack, summing->profile, (uint32_t)sample->location,
 		     (uint32_t)sample->frame);
+	reason = reason_of_stack(summing->reason_cache, summing->profile, stack);
+	if (summing->profile->script_view) {
+		script_view_apply(summing->profile, &shown);
+		stack_expand(&summing->stack, summing->profile, (uint32_t)shown.location,
+			     (uint32_t)shown.frame);
+	}
 	own = stack_own_entry(summing->profile, stack);
 	known = array_push(&summing->known);
 	*known = (struct stack_class){
-		.reason = reason_of_stack(summing->reason_cache, summing->profile, stack),
-		.own = *own,
+		.reason = reason, .own = *own,
+		.location = (uint32_t)shown.location, .frame = (uint32_t)shown.frame,
 	};
 	for (size_t i = stack->entries.count; i--;) {
 		const struct stack_entry *entry = &stack->entries.items[i];
@@ -82,7 +102,7 @@ static const struct stack_class *classify_stack(struct summing *summing,
 			known->own_path = known->path;
 	}
 	known->path = 1 + idmap_get(&summing->paths, pair_of(1, known->path),
-				    summing->profile->locations.items[own->location].offset);
+				    call_site(summing->profile, own));
 	return known;
 }
 
@@ -108,7 +128,7 @@ static void add_off_cpu(struct summing *summing, const struct tb7_sample *sample
 	if (number == summing->totals->sites.count)
 		*array_push(&summing->totals->sites) = (struct offcpu_site){
 			.reason = reason, .process = process, .own = known->own,
-			.location = (uint32_t)sample->location, .frame = (uint32_t)sample->frame,
+			.location = known->location, .frame = known->frame,
 		};
 	site = &summing->totals->sites.items[number];
 	site->nr_intervals++;
@@ -214,7 +234,7 @@ int offcpu_totals_find(struct offcpu_totals *totals, struct profile *profile, st
 	/* Without the time of a wake-up, nothing tells where blocking ends and queueing begins. */
 	totals->queue_known = !profile_has_notice(profile, "no_wakers") &&
 			      !profile_has_notice(profile, "lost_wakes");
-	failed = profile_each_sample(profile, add_samples, &summing, err);
+	failed = recorded_each_sample(profile, add_samples, &summing, err);
 	if (!failed)
 		finish(&summing);
 	free(summing.stack.entries.items);

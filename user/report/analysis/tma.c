@@ -59,7 +59,8 @@ static void put_function(struct table *table, const void *row)
 	put_run(table, row);
 	table_text(table, "module", crowded ? NULL : "Module",
 		   profile_function_module(profile, function));
-	table_name(table, "function", "Function", profile_function_name(profile, function));
+	table_name(table, "function", "Function", profile_function_name(profile, function),
+		   profile_is_script(profile, function));
 }
 
 static struct section run_section(const struct metric_values *metrics)
