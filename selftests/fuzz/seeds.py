@@ -39,6 +39,20 @@ def words(line: str) -> bytes:
     return line.replace(" ", "\t").encode() + b"\n"
 
 
+def add_scripts(made: Shape) -> None:
+    """An interpreter that runs two scripts of one name."""
+    runtime = made.add("modules", kind=1, path=b"/python3", flags=spec.MODULE_RUNTIME)
+    evaluator, frame = made.add("locations", module=runtime), 0
+    for path in (b"/a/index.js", b"/b/a/index.js"):
+        script = made.add("modules", kind=spec.MODULE_SCRIPT, path=path)
+        made.add("symbols", module=script, size=9, name=b"K.g", origin=path + b":1")
+        location = made.add("locations", module=script, offset=2)
+        made.add("lines", location=location, file=made.add("texts", text=path), line=2)
+        frame = made.add("frames", caller=frame, location=location, flags=spec.FRAME_INTERPRETED)
+    for event in (0, 3):
+        made.samples.append({"event": event, "thread": 1, "location": evaluator, "frame": frame})
+
+
 def shape(analysis: bytes) -> Shape:
     """A row or two of every table, and every kind of event."""
     made = Shape(
@@ -69,6 +83,7 @@ def shape(analysis: bytes) -> Shape:
         made.add("events", name=name, kind=3, flags=3, period=100)
         made.sample("main f+1", event=number)
     made.sample("main f+1", branch=2)
+    add_scripts(made)
     made.sample("main h@lib", at=4, cpu=1, event=1, thread=other, flags=2)
     made.sample("main f+1", at=5, event=2, weight=40, detail=0x142, address=72, link=1)
     made.sample("main f+1", at=6, event=3, weight=10**9, detail=9, link=other)
@@ -115,6 +130,8 @@ def reports() -> Seeds:
     yield words("-report hotspots -inline -sort total -limit 2") + file * 2
     yield words("-report timeline -interval 2 -from 0.5 -to 8 -cpu 0 -process app") + file
     yield words("-report lines -thread 7 -module app -core cpu_core -cgroup /a") + file
+    yield words("-report top-down -native") + file
+    yield words("-report annotate g@/a/index.js") + file
     yield words("-report samples -mark m -event cycles") + file
 
 

@@ -50,6 +50,7 @@ class Stacks(unittest.TestCase):
             (f"call@jvm *{F} *{G} allocate@jvm", "f g"),
             (f"clone3@c start_thread@c call@jvm *{G}", "g"),
             (f"_start@launcher __libc_start_main@c run@vm {F} eval@vm", "f"),
+            (f"_start@node start@c main@node uv_run@libuv.so.1 call@vm {F} eval@vm", "f"),
         ):
             with self.subTest(stack):
                 self.assertEqual(shown(stack), wanted)
@@ -128,6 +129,8 @@ class Names(unittest.TestCase):
         for ending in ("shop.Cart.add", "x.x.a | b", "y.f<abcdef>(a::b)"):
             self.assertIn(f".{ending}\n", text)
         self.assertEqual(text.count("..."), 3)
+        twins = (f"com.shop.Cart.add@/x/{'Long' * 12}.java#{line}-9" for line in (1, 2))
+        self.assertIn("Cart.add:2\n", on_terminal(leaves(*twins), "hotspots", NO_COLOR="1"))
 
     def test_odd_names_stay_text(self):
         names = [name.decode(errors="surrogateescape") for name in ODD]

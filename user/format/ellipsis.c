@@ -84,32 +84,15 @@ static void drop_scopes(char *name, size_t room)
 		replace_with_dots(start, rest);
 }
 
-static void drop_script_scopes(char *name, size_t room)
+static char *ellipsize_one(const char *text, size_t room, bool function)
 {
-	char *start = name + strspn(name, "|`- "), *rest, *dot;
-
-	/* A caller in the report waits begins so. */
-	if (!strncmp(start, "< ", 2))
-		start += 2;
-	for (rest = start; (dot = strchr(rest, '.')) && dot[1];) {
-		rest = dot + 1;
-		if ((size_t)(start - name) + DOTS + terminal_width(rest) <= room)
-			break;
-	}
-	if ((size_t)(rest - start) > DOTS)
-		replace_with_dots(start, rest);
-}
-
-static char *ellipsize_one(const char *text, size_t room, enum text_kind kind)
-{
-	bool function = kind == TEXT_FUNCTION;
 	const char *ending = find_ending(text);
 	char __autofree *head = NULL;
 	bool cut;
 
 	if (terminal_width(text) <= room)
 		return xstrdup(text);
-	if (kind != TEXT_PLAIN && !ending[0])
+	if (function && !ending[0])
 		ending = find_qualifier(text);
 	if (terminal_width(ending) + DOTS + LEAST_HEAD > room)
 		ending += strlen(ending);
@@ -119,8 +102,6 @@ static char *ellipsize_one(const char *text, size_t room, enum text_kind kind)
 		drop_arguments(head);
 	if (function && terminal_width(head) > room)
 		drop_scopes(head, room);
-	if (kind == TEXT_SCRIPT_FUNCTION && terminal_width(head) > room)
-		drop_script_scopes(head, room);
 	cut = terminal_width(head) > room;
 	if (cut)
 		head[terminal_fit(head, room - DOTS)] = '\0';
@@ -134,11 +115,46 @@ static char *ellipsize_folded(const char *text, const char *separator, size_t ro
 	char __autofree *first = xstrndup(text, (size_t)(separator - text));
 	const char *rest = separator + width;
 	size_t share = left - MIN(terminal_width(rest), left / 2);
-	char __autofree *head = ellipsize_one(first, share, TEXT_FUNCTION);
-	char __autofree *tail = ellipsize_one(rest, left - MIN(terminal_width(head), share),
-					      TEXT_FUNCTION);
+	char __autofree *head = ellipsize_one(first, share, true);
+	char __autofree *tail = ellipsize_one(rest, left - MIN(terminal_width(head), share), true);
 
 	return concat(head, LABEL_SEPARATOR, tail, NULL);
+}
+
+/* @name without its outer scopes, as far as that helps it to fit. To be freed. */
+static char *inner_scopes(const char *name, size_t room)
+{
+	const char *rest = name, *dot;
+
+	if (terminal_width(name) <= room)
+		return xstrdup(name);
+	while ((dot = strchr(rest, '.')) && dot[1]) {
+		rest = dot + 1;
+		if (DOTS + terminal_width(rest) <= room)
+			break;
+	}
+	return (size_t)(rest - name) > DOTS ? concat(ELLIPSIS, rest, NULL) : xstrdup(name);
+}
+
+/* The function's own name matters more than its file's, so " (job.py:12)" can become ":12". */
+static char *ellipsize_script(const char *text, size_t room)
+{
+	const char *start = text + strspn(text, "|`- "), *qualifier = find_qualifier(text);
+	const char *line = strrchr(qualifier, ':');
+	char __autofree *name = NULL, *ending = xstrdup(qualifier), *head = NULL, *whole = NULL;
+
+	/* The report waits puts this before a caller. */
+	if (!strncmp(start, "< ", 2))
+		start += 2;
+	start = MIN(start, qualifier);
+	name = xstrndup(start, (size_t)(qualifier - start));
+	head = inner_scopes(name, 0);
+	if (line && (size_t)(start - text) + terminal_width(head) + terminal_width(ending) > room)
+		*(char *)mempcpy(ending, line, strlen(line) - 1) = '\0';
+	free(head);
+	head = inner_scopes(name, room - MIN(room, (size_t)(start - text) + terminal_width(ending)));
+	whole = xasprintf("%.*s%s%s", (int)(start - text), text, head, ending);
+	return ellipsize_one(whole, room, false);
 }
 
 char *ellipsize(const char *text, size_t room, enum text_kind kind)
@@ -146,8 +162,10 @@ char *ellipsize(const char *text, size_t room, enum text_kind kind)
 	/* Skip the lines that a call tree draws before a name. */
 	const char *separator = strstr(text + strspn(text, "|`- "), LABEL_SEPARATOR);
 
+	if (kind == TEXT_SCRIPT_FUNCTION && terminal_width(text) > room)
+		return ellipsize_script(text, room);
 	if (kind == TEXT_FUNCTION && separator &&
 	    room >= strlen(LABEL_SEPARATOR) + 2 * (DOTS + LEAST_HEAD))
 		return ellipsize_folded(text, separator, room);
-	return ellipsize_one(text, room, kind);
+	return ellipsize_one(text, room, kind == TEXT_FUNCTION);
 }

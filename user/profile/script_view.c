@@ -33,7 +33,7 @@ static enum role role_of_module(const struct tb7_module *module)
 {
 	static const char *const starters[] = {
 		"libc.so*", "libc-*", "libpthread[.-]*", "ld-*", "libstdc++.so*", "libjli.so",
-		"libuv.so*",
+		"libuv.so*", "python[0-9]*", "java", "node", "nodejs",
 	};
 
 	if (module->flags & TB7_MODULE_RUNTIME)
