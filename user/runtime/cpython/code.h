@@ -3,7 +3,7 @@
 #ifndef SEP_RUNTIME_CPYTHON_CODE_H
 #define SEP_RUNTIME_CPYTHON_CODE_H
 
-#include "runtime/cpython/version.h"
+#include "runtime/cpython/layout.h"
 #include "runtime/script.h"
 
 struct cpython_codes;

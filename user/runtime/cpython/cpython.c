@@ -2,6 +2,7 @@
 #include <assert.h>
 
 #include "runtime/cpython/code.h"
+#include "runtime/cpython/version.h"
 #include "runtime/cpython/x86_cold.h"
 #include "runtime/runtime.h"
 #include "unwind/x86_frame.h"

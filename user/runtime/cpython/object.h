@@ -3,7 +3,7 @@
 #ifndef SEP_RUNTIME_CPYTHON_OBJECT_H
 #define SEP_RUNTIME_CPYTHON_OBJECT_H
 
-#include "runtime/cpython/version.h"
+#include "runtime/cpython/layout.h"
 
 struct cpython_reader {
 	const struct cpython_version *version;

@@ -4,123 +4,28 @@
 #include <ctype.h>
 #include <sys/param.h>
 
-#define OLDEST		9
-#define FIRST_DESCRIBED	13	/* by _Py_DebugOffsets */
-#define NEWEST		14
 #define FINAL		0xf0	/* the last byte of a release's PY_VERSION_HEX */
+#define OBJECT_SIZE	16	/* unless it is built to trace references */
 #define TP_BASICSIZE	32
-#define MAX_OFFSET	(1U << 20)
-
-#define COMMON_LAYOUT								\
-	.thread_next = 8, .thread_interp = 16, .object_size = 16, .bytes_data = 32,	\
-	.text_length = 16, .text_state = 32, .text_kind_bit = 2
-
-#define FRAME_OBJECT_LAYOUT							\
-	COMMON_LAYOUT, .frames = SEP_CPYTHON_OBJECTS, .interpreters = 32, .holder = 360,	\
-	.interp_threads = 8, .thread_id = 176, .thread_frame = 24, .frame_previous = 24,	\
-	.frame_code = 32, .code_name = 112, .code_file = 104, .code_first_line = 40,	\
-	.code_table = 120, .text_ascii = 48, .text_compact = 72
-
-/* The two addresses are offsets in _PyRuntime here. */
-static const struct {
-	uint64_t code_size;
-	struct sep_cpython_layout layout;
-} tables[FIRST_DESCRIBED - OLDEST] = {
-	{ 176, { FRAME_OBJECT_LAYOUT, .frame_instruction = 104 } },
-	{ 176, { FRAME_OBJECT_LAYOUT, .frame_instruction = 96, .lasti_shift = 1,
-		 .thread_cframe = 48 } },
-	{ 184, { COMMON_LAYOUT, .frames = SEP_CPYTHON_CFRAMES, .interpreters = 40, .holder = 368,
-		 .interp_threads = 16, .thread_id = 152, .thread_cframe = 56, .cframe_frame = 8,
-		 .cframe_previous = 16, .frame_previous = 48, .frame_code = 32,
-		 .frame_instruction = 56, .frame_owner = 68, .code_name = 128, .code_file = 112,
-		 .code_first_line = 72, .code_table = 136, .code_instructions = 184,
-		 .text_ascii = 48, .text_compact = 72 } },
-	{ 192, { COMMON_LAYOUT, .frames = SEP_CPYTHON_ENTRIES, .interpreters = 40,
-		 .interp_threads = 72, .interp_holder = 1048, .thread_id = 136, .thread_cframe = 56,
-		 .frame_previous = 8, .frame_instruction = 56, .frame_owner = 70, .code_name = 128,
-		 .code_file = 112, .code_first_line = 68, .code_table = 136,
-		 .code_instructions = 192, .text_ascii = 40, .text_compact = 56 } },
-};
-
-/* _Py_DebugOffsets is words: a head of three, and then a group for each structure. */
-enum group { RUNTIME, INTERP, THREAD, FRAME, CODE, OBJECT, TYPE, BYTES, TEXT, NR_GROUPS };
-
-static const uint8_t group_starts[][NR_GROUPS] = {
-	{ 3, 6, 19, 28, 34, 44, 46, 64, 67 },
-	{ 3, 6, 22, 31, 39, 50, 52, 74, 77 },
-};
-
-struct debug_offsets {
-	uint64_t words[96];
-	const uint8_t *starts;
-	bool is_damaged;
-};
-
-/* A group begins with its structure's size. */
-static uint32_t offset_of(struct debug_offsets *offsets, enum group group, unsigned int member)
-{
-	const uint64_t *words = &offsets->words[offsets->starts[group]];
-
-	offsets->is_damaged |= words[member] > words[0] || words[0] > MAX_OFFSET;
-	return (uint32_t)words[member];
-}
 
 static bool read_debug_offsets(struct cpython_version *version, const struct exports *exports,
 			       uint64_t runtime, uint32_t hex)
 {
-	struct debug_offsets offsets = { .starts = group_starts[version->minor - FIRST_DESCRIBED] };
-	struct sep_cpython_layout *layout = &version->layout;
-	bool is_later = version->minor > FIRST_DESCRIBED;
+	uint64_t words[CPYTHON_DEBUG_WORDS];
 
-	if (!exports_read(exports, runtime, offsets.words, sizeof(offsets.words)) ||
-	    memcmp(offsets.words, "xdebugpy", 8) != 0 || offsets.words[1] != hex)
-		return false;
-	layout->frames = SEP_CPYTHON_ENTRIES;
-	layout->interpreters = offset_of(&offsets, RUNTIME, 2);
-	layout->interp_next = offset_of(&offsets, INTERP, 2);
-	layout->interp_threads = offset_of(&offsets, INTERP, 3);
-	layout->interp_holder = offset_of(&offsets, INTERP, is_later ? 13 : 12);
-	layout->thread_prev = offset_of(&offsets, THREAD, 1);
-	layout->thread_next = offset_of(&offsets, THREAD, 2);
-	layout->thread_interp = offset_of(&offsets, THREAD, 3);
-	layout->thread_frame = offset_of(&offsets, THREAD, 4);
-	layout->thread_id = offset_of(&offsets, THREAD, 5);
-	layout->frame_previous = offset_of(&offsets, FRAME, 1);
-	layout->frame_code = offset_of(&offsets, FRAME, 2);
-	layout->frame_instruction = offset_of(&offsets, FRAME, 3);
-	layout->frame_owner = offset_of(&offsets, FRAME, 5);
-	layout->frame_copy = is_later ? offset_of(&offsets, FRAME, 7) : 0;
-	layout->code_file = offset_of(&offsets, CODE, 1);
-	layout->code_name = offset_of(&offsets, CODE, 3);
-	layout->code_table = offset_of(&offsets, CODE, 4);
-	layout->code_first_line = offset_of(&offsets, CODE, 5);
-	layout->code_instructions = offset_of(&offsets, CODE, 9);
-	layout->code_copies = is_later ? offset_of(&offsets, CODE, 10) : 0;
-	layout->object_size = offset_of(&offsets, BYTES, 1);
-	layout->bytes_data = offset_of(&offsets, BYTES, 2);
-	layout->text_state = offset_of(&offsets, TEXT, 1);
-	layout->text_length = offset_of(&offsets, TEXT, 2);
-	layout->text_ascii = offset_of(&offsets, TEXT, 3);
-	layout->text_compact = layout->text_ascii + 16;
-	/* A free-threaded 3.14 gives the two bits before the kind a byte of their own. */
-	layout->text_kind_bit = is_later && offsets.words[2] ? 8 : 2;
-	version->object_type = offset_of(&offsets, OBJECT, 1);
-	version->type_name = offset_of(&offsets, TYPE, 1);
-	version->type_flags = offset_of(&offsets, TYPE, 3);
-	return !offsets.is_damaged;
+	return exports_read(exports, runtime, words, sizeof(words)) &&
+	       !memcmp(words, "xdebugpy", sizeof(words[0])) && words[1] == hex &&
+	       cpython_layout_from_offsets(version, words);
 }
 
+/* The sizes show a build or a fork that has changed the objects. */
 static bool read_table(struct cpython_version *version, const struct exports *exports)
 {
 	uint64_t code_type = exports_find(exports, "PyCode_Type").address, size;
 
-	version->layout = tables[version->minor - OLDEST].layout;
-	version->object_type = 8;
-	version->type_name = 24;
-	version->type_flags = 168;
-	return exports_find(exports, "_Py_NoneStruct").size == 16 && code_type &&
+	return exports_find(exports, "_Py_NoneStruct").size == OBJECT_SIZE && code_type &&
 	       exports_read(exports, code_type + TP_BASICSIZE, &size, sizeof(size)) &&
-	       size == tables[version->minor - OLDEST].code_size;
+	       size == cpython_layout_from_table(version);
 }
 
 /* PY_VERSION_HEX for the PY_VERSION at @address, or 0 if there is none. */
@@ -175,14 +80,14 @@ char *cpython_version_read(struct cpython_version *version, const struct exports
 	*version = (struct cpython_version){ .minor = minor };
 	if (!hex)
 		return xstrdup("its version could not be found");
-	if (major != 3 || minor < OLDEST || minor > NEWEST)
-		return xasprintf("sep knows Python 3.%d to 3.%d, and this is %u.%u", OLDEST, NEWEST,
-				 major, minor);
+	if (major != 3 || minor < CPYTHON_OLDEST || minor > CPYTHON_NEWEST)
+		return xasprintf("sep knows Python 3.%d to 3.%d, and this is %u.%u",
+				 CPYTHON_OLDEST, CPYTHON_NEWEST, major, minor);
 	if ((hex & 0xff) != FINAL)
 		return xasprintf("sep does not know pre-releases of Python 3.%u", minor);
-	if (minor < FIRST_DESCRIBED && exports_find(exports, "_Py_NegativeRefcount").address)
+	if (minor < CPYTHON_DESCRIBED && exports_find(exports, "_Py_NegativeRefcount").address)
 		return xasprintf("sep does not know debug builds of Python 3.%u", minor);
-	if (!runtime || !(minor < FIRST_DESCRIBED ? read_table(version, exports) :
+	if (!runtime || !(minor < CPYTHON_DESCRIBED ? read_table(version, exports) :
 			  read_debug_offsets(version, exports, runtime, hex)))
 		return xasprintf("this build of Python 3.%u has a layout that sep does not know",
 				 minor);

@@ -3,14 +3,8 @@
 #ifndef SEP_RUNTIME_CPYTHON_VERSION_H
 #define SEP_RUNTIME_CPYTHON_VERSION_H
 
-#include "runtime/cpython/peek.h"
+#include "runtime/cpython/layout.h"
 #include "symbols/exports.h"
-
-struct cpython_version {
-	unsigned int minor;
-	struct sep_cpython_layout layout;
-	uint32_t object_type, type_flags, type_name;	/* offsets that only the collector needs */
-};
 
 /* NULL, or else why it cannot be read, to be freed. */
 char *cpython_version_read(struct cpython_version *version, const struct exports *exports,
