@@ -16,19 +16,20 @@
 #include "script.h"
 
 #define SEP_CPYTHON_HASHED_WORDS	64	/* the last ones of a string or a line table */
-#define SEP_CPYTHON_HASHED_TABLES	8	/* of the innermost frames; the rest cost too much */
+#define SEP_CPYTHON_HASHED_TABLES	8	/* the innermost frames'; more cost too much */
 #define SEP_CPYTHON_SEARCH_STEPS	4096
-#define SEP_CPYTHON_ABSENT_SAMPLES	64	/* between two searches for a thread with no state */
+#define SEP_CPYTHON_ABSENT_SAMPLES	64	/* between searches for a thread with no state */
 #define SEP_CPYTHON_OWNED_BY_C		3	/* a frame's owner, from here up */
+#define SEP_CPYTHON_SUSPENDED		1	/* a struct sep_script_frame's kind */
 
 /* How frames are tied to the calls of the evaluator, _PyEval_EvalFrameDefault(). */
 enum sep_cpython_frames {
 	SEP_CPYTHON_OBJECTS,	/* to 3.10: each has a call of its own */
-	SEP_CPYTHON_CFRAMES,	/* 3.11: each call has a _PyCFrame, and marks its first frame */
+	SEP_CPYTHON_CFRAMES,	/* 3.11: each call has a _PyCFrame on its stack */
 	SEP_CPYTHON_ENTRIES,	/* from 3.12: each call links in a frame that is on its stack */
 };
 
-/* After the two addresses, these are offsets. One that a version lacks is 0. */
+/* Two addresses, and then offsets. One that a version lacks is 0. */
 struct sep_cpython_layout {
 	__u64 interpreters;	/* has the first of the list */
 	__u64 holder;		/* has the GIL's last holder, if there is only one GIL */
@@ -36,9 +37,12 @@ struct sep_cpython_layout {
 	__u32 thread_prev, thread_next, thread_interp, thread_id, thread_frame, thread_cframe;
 	__u32 cframe_frame, cframe_previous;
 	__u32 frame_previous, frame_code, frame_instruction, frame_owner, frame_copy;
+	__u32 frame_generator, frame_depth;
 	__u32 code_name, code_file, code_first_line, code_table, code_instructions, code_copies;
 	__u32 object_size, bytes_data;
 	__u32 text_length, text_state, text_ascii, text_compact;
+
+	__u32 running_depth;	/* what is at @frame_depth while an evaluator runs the frame */
 	__u8 text_kind_bit;	/* in the state; the bits for compact and ASCII follow the kind */
 	__u8 frames;		/* an enum sep_cpython_frames */
 	__u8 lasti_shift;	/* makes bytes of f_lasti */
@@ -162,15 +166,16 @@ static __always_inline __u32 sep_cpython_position(struct sep_script_env *env,
 						  const struct sep_cpython_layout *layout,
 						  __u64 frame, __u64 code)
 {
+	__u64 instruction = frame + layout->frame_instruction;
 	__u64 start = code + layout->code_instructions;
 
 	if (layout->frames == SEP_CPYTHON_OBJECTS)
-		return sep_peek32(env, frame + layout->frame_instruction) << layout->lasti_shift % 2;
+		return sep_peek32(env, instruction) << layout->lasti_shift % 2;
 	/* Without a GIL, each thread runs its own copy. The array of them begins with its size. */
 	if (layout->code_copies)
 		start = sep_peek64(env, sep_peek64(env, code + layout->code_copies) + 8 +
 					8ULL * sep_peek32(env, frame + layout->frame_copy));
-	return (__u32)(sep_peek64(env, frame + layout->frame_instruction) - start);
+	return (__u32)(sep_peek64(env, instruction) - start);
 }
 
 static __always_inline bool sep_cpython_is_entry(struct sep_script_env *env,
@@ -179,6 +184,33 @@ static __always_inline bool sep_cpython_is_entry(struct sep_script_env *env,
 {
 	return layout->frames == SEP_CPYTHON_ENTRIES &&
 	       sep_peek8(env, frame + layout->frame_owner) >= SEP_CPYTHON_OWNED_BY_C;
+}
+
+/* throw() links in the frames of generators that only pass it on. No evaluator runs them. */
+static __always_inline void sep_cpython_mark_suspended(struct sep_script_walk *walk,
+						       struct sep_script_env *env,
+						       const struct sep_cpython_layout *layout,
+						       __u64 frame)
+{
+	if (!sep_peek64(env, frame + layout->frame_generator) ||
+	    sep_peek32(env, frame + layout->frame_depth) == layout->running_depth)
+		return;
+	walk->frame.kind = SEP_CPYTHON_SUSPENDED;
+	/* 3.9 does not link them to their callers. This makes the next step say so. */
+	if (!walk->state[SEP_CPYTHON_FRAME])
+		walk->state[SEP_CPYTHON_FRAME] = 1;
+}
+
+/* An evaluator's frames end at the one that is current in the evaluator outside it. */
+static __always_inline void sep_cpython_follow_cframe(struct sep_script_walk *walk,
+						      struct sep_script_env *env,
+						      const struct sep_cpython_layout *layout)
+{
+	__u64 outer = sep_peek64(env, walk->state[SEP_CPYTHON_CFRAME] + layout->cframe_previous);
+
+	walk->frame.sp = walk->state[SEP_CPYTHON_CFRAME];
+	if (sep_peek64(env, outer + layout->cframe_frame) == walk->state[SEP_CPYTHON_FRAME])
+		walk->state[SEP_CPYTHON_CFRAME] = outer;
 }
 
 SEP_SCRIPT_PART int sep_cpython_frame(struct sep_script_walk *walk, struct sep_script_env *env,
@@ -199,11 +231,10 @@ SEP_SCRIPT_PART int sep_cpython_frame(struct sep_script_walk *walk, struct sep_s
 		return SEP_SCRIPT_BROKEN;
 	walk->frame.position = sep_cpython_position(env, layout, frame, walk->frame.object);
 	walk->frame.flags = SEP_SCRIPT_FUNCTION;
-	if (layout->frames == SEP_CPYTHON_CFRAMES) {
-		walk->frame.sp = walk->state[SEP_CPYTHON_CFRAME];
-		if (sep_peek8(env, frame + layout->frame_owner))
-			walk->state[SEP_CPYTHON_CFRAME] =
-				sep_peek64(env, walk->frame.sp + layout->cframe_previous);
+	if (layout->frames == SEP_CPYTHON_OBJECTS) {
+		sep_cpython_mark_suspended(walk, env, layout, frame);
+	} else if (layout->frames == SEP_CPYTHON_CFRAMES) {
+		sep_cpython_follow_cframe(walk, env, layout);
 	} else if (sep_cpython_is_entry(env, layout, previous)) {
 		walk->frame.sp = previous;
 		walk->state[SEP_CPYTHON_FRAME] = sep_peek64(env, previous + layout->frame_previous);
@@ -275,7 +306,7 @@ SEP_SCRIPT_PART int sep_cpython_search(struct sep_script_walk *walk, struct sep_
 	thread = walk->state[SEP_CPYTHON_THREAD];
 	if (sep_cpython_enter(walk, env, layout, thread))
 		return SEP_SCRIPT_AGAIN;
-	/* A state that runs nothing may be about to become ours. Its _PyCFrame is then within it. */
+	/* A state that runs nothing may be about to become ours. It holds its own _PyCFrame. */
 	frame = sep_peek64(env, thread + (layout->thread_frame ?: layout->thread_cframe));
 	if (!frame || frame - thread < 512)
 		walk->state[SEP_CPYTHON_ABSENT] = 0;
@@ -315,7 +346,8 @@ SEP_SCRIPT_PART int sep_cpython_next_interp(struct sep_script_walk *walk,
 		return SEP_SCRIPT_AGAIN;
 	}
 	walk->state[SEP_CPYTHON_THREAD] = first;
-	walk->state[SEP_CPYTHON_ABSENT] = sep_peek64(env, interp + layout->interp_next) ? 0 : absent;
+	if (!sep_peek64(env, interp + layout->interp_next))
+		walk->state[SEP_CPYTHON_ABSENT] = absent;
 	return SEP_SCRIPT_AGAIN;
 }
 

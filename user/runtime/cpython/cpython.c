@@ -67,36 +67,40 @@ static bool is_evaluator(const struct cpython *python, const struct native_frame
 }
 
 /*
- * An evaluator links its frame just after it begins, and unlinks it just before it returns. In
- * between those it makes only short calls. So one that is left over must be at the very top.
+ * Pairs frames with evaluators, from the innermost. An evaluator links its frame just after it
+ * begins, and unlinks it just before it returns, so one too many must be at the very top. If there
+ * are too few, suspended generators go without.
  */
 static void place_by_count(const struct cpython *python, struct sep_script_frame *frames,
 			   size_t count, const struct native_frame *natives, size_t nr_natives)
 {
-	size_t nr_evaluators = 0, next = 0;
-	bool has_spare;
+	ssize_t spare = -(ssize_t)count;
+	size_t next = 0;
 
 	for (size_t i = 0; i < nr_natives; i++)
-		nr_evaluators += is_evaluator(python, &natives[i]);
-	has_spare = nr_evaluators == count + 1;
-	for (size_t i = 0; i < nr_natives && next < count; i++) {
+		spare += is_evaluator(python, &natives[i]);
+	for (size_t i = 0; i < nr_natives; i++) {
 		if (!is_evaluator(python, &natives[i]))
 			continue;
-		if (!has_spare || i > 1)
+		while (spare < 0 && next < count && frames[next].kind == SEP_CPYTHON_SUSPENDED) {
+			spare++;
+			next++;
+		}
+		if (spare == 1 && !next && i <= 1)
+			spare--;
+		else if (next < count)
 			frames[next++].sp = natives[i].sp;
-		has_spare = false;
 	}
 }
 
+/* A frame that has no evaluator of its own shares its caller's. */
 static void place(void *state, struct sep_script_frame *frames, size_t count,
 		  const struct native_frame *natives, size_t nr_natives)
 {
 	const struct cpython *python = state;
 
-	if (python->version.layout.frames == SEP_CPYTHON_OBJECTS) {
+	if (python->version.layout.frames == SEP_CPYTHON_OBJECTS)
 		place_by_count(python, frames, count, natives, nr_natives);
-		return;
-	}
 	for (size_t i = count; i > 1; i--)
 		frames[i - 2].sp = frames[i - 2].sp ?: frames[i - 1].sp;
 }

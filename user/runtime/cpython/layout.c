@@ -17,13 +17,15 @@ static const struct {
 	uint64_t code_size;
 	struct sep_cpython_layout layout;
 } tables[CPYTHON_DESCRIBED - CPYTHON_OLDEST] = {
-	{ 176, { FRAME_OBJECT_LAYOUT, .frame_instruction = 104 } },
+	{ 176, { FRAME_OBJECT_LAYOUT, .frame_instruction = 104, .frame_generator = 96,
+		 .frame_depth = 72 } },
 	{ 176, { FRAME_OBJECT_LAYOUT, .frame_instruction = 96, .lasti_shift = 1,
+		 .frame_generator = 88, .frame_depth = 80, .running_depth = UINT32_MAX,
 		 .thread_cframe = 48 } },
 	{ 184, { COMMON_LAYOUT, .frames = SEP_CPYTHON_CFRAMES, .interpreters = 40, .holder = 368,
 		 .interp_threads = 16, .thread_id = 152, .thread_cframe = 56, .cframe_frame = 8,
 		 .cframe_previous = 16, .frame_previous = 48, .frame_code = 32,
-		 .frame_instruction = 56, .frame_owner = 68, .code_name = 128, .code_file = 112,
+		 .frame_instruction = 56, .code_name = 128, .code_file = 112,
 		 .code_first_line = 72, .code_table = 136, .code_instructions = 184,
 		 .text_ascii = 48, .text_compact = 72 } },
 	{ 192, { COMMON_LAYOUT, .frames = SEP_CPYTHON_ENTRIES, .interpreters = 40,

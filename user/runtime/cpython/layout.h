@@ -18,7 +18,7 @@ struct cpython_version {
 	uint32_t object_type, type_flags, type_name;	/* offsets that only the collector needs */
 };
 
-/* Both fill in @version from its minor, but give the layout's addresses as offsets in _PyRuntime. */
+/* Both fill in @version from its minor, with the layout's addresses as offsets in _PyRuntime. */
 
 /* Returns the size of a code object. */
 uint64_t cpython_layout_from_table(struct cpython_version *version);

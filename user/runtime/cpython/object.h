@@ -12,7 +12,8 @@ struct cpython_reader {
 
 bool cpython_has_type(const struct cpython_reader *reader, uint64_t object, const char *name);
 /* To be freed, or NULL. */
-char *cpython_copy(const struct cpython_reader *reader, uint64_t start, size_t size, uint64_t *hash);
+char *cpython_copy(const struct cpython_reader *reader, uint64_t start, size_t size,
+		   uint64_t *hash);
 /* A str in UTF-8, to be freed, or NULL. */
 char *cpython_text(const struct cpython_reader *reader, uint64_t object, uint64_t *hash);
 

@@ -8,7 +8,7 @@
 #include "base/bytes.h"
 
 #define MAX_FUNCTION	(1U << 20)
-#define NEAR		(64U << 20)	/* other bytes that look like a branch seldom lead so near */
+#define NEAR		(64UL << 20)	/* bytes that only look like a branch lead further */
 #define BRANCH_SIZE	6
 #define LEAST_BRANCHES	8
 /* Version 1, with a count and a table of 32-bit numbers: what every linker writes. */
@@ -63,7 +63,7 @@ static int compare_targets(const void *a, const void *b)
 /* It is where most of the conditional branches go that leave the function. */
 struct export x86_cold_part(const struct exports *exports, struct export function)
 {
-	uint8_t __autofree *code = function.size <= MAX_FUNCTION ? xmalloc(function.size + 1) : NULL;
+	uint8_t __autofree *code = function.size < MAX_FUNCTION ? xmalloc(function.size + 1) : NULL;
 	struct export cold = {};
 	size_t inside = 0;
 
