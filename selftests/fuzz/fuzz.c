@@ -26,6 +26,7 @@ static const struct target {
 	{ "client", fuzz_client },
 	{ "server", fuzz_server },
 	{ "control", fuzz_control },
+	{ "cpython", fuzz_cpython },
 }, *target;
 
 int fuzz_file(struct bytes contents)

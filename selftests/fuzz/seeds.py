@@ -15,6 +15,7 @@ from pathlib import Path
 
 import zstandard
 
+from fuzz import cpython_seeds
 from lib.ktap import ROOT, SEP, WORKLOADS
 from lib.local import SPLIT, START
 from tb7 import spec
@@ -226,6 +227,12 @@ def findings() -> Seeds:
         yield text + finding(1, 1, 1, 8) + finding(2, 1, 1, 7) * 2 + finding(3, 4)
 
 
+def cpython() -> Seeds:
+    script = f'echo "$0" | gcc -O1 -s -shared -fPIC {" ".join(TIGHT)} -xc -'
+    for memory, source in cpython_seeds.programs():
+        yield memory + product("a.out", "bash", "-c", script, source)
+
+
 def events() -> Seeds:
     yield b"skylake\ncycles:sa=100000:usr,INST_RETIRED.ANY,r01c2:cmask=1:inv:os"
     yield b"GenuineIntel-6-97-2\nMEM_INST_RETIRED.ALL_LOADS:precise,branches:e:cmask=2"
@@ -270,7 +277,7 @@ TARGETS: dict[str, Callable[[], Seeds]] = {
     make.__name__: make
     for make in (
         *(tb7, reports, perfmap, jitdump, elf, golang, kallsyms, findings, unwind, events),
-        *(options, client, server, control),
+        *(options, client, server, control, cpython),
     )
 }
 
