@@ -1,43 +1,24 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""-jit and the real CPython, Node.js and JVM."""
+"""-jit, and the perf maps and jitdumps that a user has CPython, Node.js or a JVM write."""
 
 import os
+import re
 import subprocess
-import sys
-from collections import Counter
+import time
+from pathlib import Path
 
 from jit import case, runtimes
 from lib import ktap
 from lib.chance import Binomial
 from lib.local import START
 
-# Each thread is named after the function that it spends its time in.
-PYTHON = """
-import os, threading, time
-
-def spin(name, seconds):
-    with open("/proc/thread-self/comm", "w") as comm:
-        comm.write(name)
-    end = time.thread_time() + seconds
-    while time.thread_time() < end:
+PYTHON = """\
+import time
+def hot():
+    while time.thread_time() < 0.25:
         sum(range(2000))
-
-def named(name):
-    exec(f"def {name}(seconds): spin('{name}', seconds)", globals())
-    return globals()[name]
-
-def forks():
-    child = os.fork()
-    named("in_parent" if child else "in_child")(0.08)
-    os.waitpid(child, 0) if child else os._exit(0)
-
-threads = [threading.Thread(target=named(f"in_{n}"), args=(0.012,)) for n in range(32)]
-for thread in threads:
-    thread.start()
-for thread in threads:
-    thread.join()
-forks()
+hot()
 """
 
 NODE = """\
@@ -71,94 +52,68 @@ class Runtimes(case.Case):
         (self.folder / name).write_text(text)
         return name
 
-    def assert_most(self, hits, total, msg=None):
-        self.assert_more(hits, 0.8 * total, Binomial(total, 0.97), msg)
+    def java(self, *switches):
+        javac = (runtimes.java("javac"), "-J-XX:TieredStopAtLevel=1", self.write("Work.java", JAVA))
+        subprocess.run(javac, cwd=self.folder, check=True)
+        return runtimes.java(), *switches, "Work"
 
-    def assert_mostly(self, recording, word):
-        rows = [row for row in recording.rows("hotspots") if row["module"] == "[jit]"]
-        samples = sum(row["samples"] for row in rows if word in row["function"])
-        self.assertGreater(samples, 40, rows[:5])
-        self.assert_most(samples, sum(row["samples"] for row in rows), rows[:5])
+    def assert_hot_once(self, recording):
+        """Returns the modules that have it."""
+        stacks = [
+            [frame for frame in row["stack"] if re.search(r"\bhot\b", frame["function"])]
+            for row in recording.rows("samples")
+        ]
+        self.assertEqual(max(map(len, stacks)), 1)
+        self.assertGreater(sum(map(len, stacks)), 40)
+        return {frame["module"] for stack in stacks for frame in stack}
 
-    def assert_python_named(self, recording):
-        right, total = Counter(), Counter()
-        for row in recording.rows("samples"):
-            stack = [frame["function"].split(":") for frame in row["stack"]]
-            names = {parts[2] for parts in stack if parts[0] == "py"}
-            if row["comm"].startswith("in_"):
-                self.assertLessEqual({name for name in names if name[:3] == "in_"}, {row["comm"]})
-                total[row["comm"]] += 1
-                right[row["comm"]] += row["comm"] in names
-                right["inherited"] += row["comm"] == "in_child" and "forks" in names
-        self.assertGreater(len(total), 30)
-        self.assert_most(right.pop("inherited"), total["in_child"])
-        self.assert_most(right.total(), total.total())
+    def test_pythons_trampolines(self):
+        for switch in "perf", "perf_jit":
+            recording = self.record("-g", "--", runtimes.python(), "-X", switch, "-c", PYTHON)
+            for process in recording.rows("processes"):
+                Path(f"/tmp/jit-{process['pid']}.dump").unlink(missing_ok=True)
+            self.assertIn("<string>", self.assert_hot_once(recording))
+            cut = [row["cut"] for row in recording.samples_in("hot")]
+            self.assert_fewer(sum(cut), 0.1 * len(cut), Binomial(len(cut), 0.01))
 
-    def test_python_threads_and_fork(self):
-        recording = self.record("-jit", "-g", "--", runtimes.python(), "-c", PYTHON)
-        self.assert_python_named(recording)
-        self.assertNotIn("script_names", recording.notices)
+    def test_trampolines_name_a_python_that_cannot_be_read(self):
+        python, copy = runtimes.python(), self.folder / "python3"
+        copy.write_bytes(python.read_bytes().replace(b"xdebugpy", b"whatever"))
+        copy.chmod(0o755)
+        argv = ("env", f"PYTHONHOME={python.parents[1]}", copy, "-X", "perf", "-c", PYTHON)
+        self.assertEqual(self.assert_hot_once(self.record("-g", "--", *argv)), {"[jit]"})
 
-    def test_python_in_a_container(self):
-        argv = case.contained(runtimes.python(), "-c", PYTHON)
-        self.assert_python_named(self.record("-jit", "-g", "--", *argv))
-
-    def test_node(self):
-        recording = self.record("-jit", "--", runtimes.node(), self.write("work.js", NODE))
-        self.assert_mostly(recording, "hot ")
-        self.assertEqual(self.files(), ["r.tb7", "work.js"])
+    def test_nodes_perf_map(self):
+        argv = (runtimes.node(), "--perf-basic-prof", self.write("work.js", NODE))
+        self.assert_hot_once(self.record("-g", "--", *argv))
 
     def test_nodes_jitdump_and_its_lines(self):
         switches = ("--perf-prof", "--no-sparkplug", "--no-concurrent-recompilation")
         # Node.js 20 garbles the name of a script unless it is a flat string, as a literal is.
         script = f"vm.runInThisContext({NODE!r}, 'work.js')"
-        recording = self.record("--", runtimes.node(), *switches, "-e", script)
-        self.assert_mostly(recording, "hot ")
-        row = next(row for row in recording.rows("lines") if "hot " in row["function"])
+        recording = self.record("-g", "--", runtimes.node(), *switches, "-e", script)
+        self.assert_hot_once(recording)
+        row = next(row for row in recording.rows("lines") if "hot" in row["function"])
         self.assertEqual((os.path.basename(row["file"]), row["line"]), ("work.js", 3))
 
-    def test_a_log_that_the_user_asked_for_stays(self):
-        self.record("-jit", "--", runtimes.node(), "--prof", "-e", "1")
-        self.assertEqual([name[-6:] for name in self.files()], ["v8.log", "r.tb7"])
+    def test_the_jvms_perf_map(self):
+        argv = self.java("-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit")
+        self.assert_hot_once(self.record("-g", "--", *argv))
 
-    def test_java(self):
-        javac = (runtimes.java("javac"), "-J-XX:TieredStopAtLevel=1", self.write("Work.java", JAVA))
-        subprocess.run(javac, cwd=self.folder, check=True)
-        recording = self.record("-jit", "-stacks", "fp", "--", runtimes.java(), "Work")
-        self.assert_mostly(recording, "Work.")
-        stacks = recording.stacks_of("int Work.hot(int)")
-        whole = [stack for stack in stacks if any("JavaCalls::call" in name for name in stack)]
-        self.assert_most(len(whole), len(stacks))
-        self.assertEqual(self.files(), ["Work.class", "Work.java", "r.tb7"])
-        self.assertIn("JVM wrote no", self.advice("--", runtimes.java(), "Work"))
+    def test_jit_sets_no_variable(self):
+        plain, jit = (self.sep(*START, *more, "--", "env").stdout for more in ((), ("-jit",)))
+        self.assertEqual(jit, plain)
 
-    def advice(self, *words):
-        return self.record(*words).notices["script_names"]
-
-    def test_missing_names_are_explained(self):
-        loop = ("-c", "sum(range(3000000))")
-        self.assertIn("--perf-basic-prof", self.advice("--", runtimes.node(), "-e", "1"))
-        self.assertIn("only in stacks", self.advice("-jit", "--", runtimes.python(), *loop))
-        self.assertIn("PYTHONPERFSUPPORT", self.advice("-g", "--", runtimes.python(), *loop))
-        old = "before 3.12" if sys.version_info < (3, 12) else "only in stacks"
-        self.assertIn(old, self.advice("-jit", "--", sys.executable, *loop))
-
-    def test_the_users_switches_stay_and_come_last(self):
-        own = {
-            "NODE_OPTIONS": "--no-warnings",
-            "JAVA_TOOL_OPTIONS": "-Xss2m",
-            "PYTHONPERFSUPPORT": "2",
-        }
-        lines = self.sep(*START, "-jit", "--", "printenv", *own, env=os.environ | own).stdout
-        self.assertRegex(lines, "^--perf-basic-prof .* --no-warnings\n-XX:.* -Xss2m\n2\n$")
-        self.assertNotIn("PYTHONPERFSUPPORT", self.sep(*START, "--", "env").stdout)
-
-    def test_needs_a_program(self):
-        for words in ((), ("-target-pid", str(os.getpid()))):
-            said = self.sep(*START, "-jit", *words, status=2).stderr
-            for switch in ("PYTHONPERFSUPPORT=1", "--perf-basic-prof", "DumpPerfMapAtExit"):
-                self.assertIn(switch, said)
-        self.assertEqual(self.files(), [])
+    def test_jit_leaves_no_map_or_log(self):
+        programs = (runtimes.python(), "-c", PYTHON), (runtimes.node(), "-e", NODE), self.java()
+        for argv in programs:
+            started = time.time() - 1
+            self.sep(*START, "-jit", "-out", "r", "--", *map(str, argv))
+            for process in self.recording().rows("processes"):
+                path = Path(f"/tmp/perf-{process['pid']}.map")
+                self.assertFalse(path.exists() and path.stat().st_mtime > started, path)
+            self.assertEqual(self.files(), ["Work.class", "Work.java", "r.tb7"])
+            (self.folder / "r.tb7").unlink()
 
 
 if __name__ == "__main__":
