@@ -3,7 +3,6 @@
 """Python's functions and lines, read from each version as it runs."""
 
 import json
-import os
 import shlex
 import signal
 import subprocess
