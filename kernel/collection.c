@@ -58,7 +58,6 @@ size_t sep_collection_ring_memory(const struct sep_collection *col, unsigned int
 
 static int add_ring(struct sep_collection *col, unsigned int id)
 {
-	static const u64 no_programs;
 	int node = cpu_to_node(id);
 	struct sep_cpu *cpu;
 	unsigned int i;
@@ -72,7 +71,6 @@ static int add_ring(struct sep_collection *col, unsigned int id)
 	cpu->pid_ns = col->pid_ns == &init_pid_ns ? NULL : col->pid_ns;
 	cpu->max_frames = col->max_frames;
 	cpu->stack_size = col->stack_size;
-	cpu->nr_programs = &no_programs;
 	cpu->max_sample = sep_collection_max_sample(col);
 	cpu->max_charge = sep_throttle_max_charge(cpu->max_sample);
 	cpu->ns_per_cycle = div_u64((u64)NSEC_PER_MSEC << 16,
@@ -427,6 +425,28 @@ void sep_collection_check(struct sep_collection *col, bool counts)
 	cpus_read_lock();
 	on_each_cpu_cond_mask(needs_check, check_cpu, &check, true, col->up);
 	cpus_read_unlock();
+}
+
+void sep_collection_read_scripts(struct sep_collection *col)
+{
+	const struct sep_script_table *table = col->scripts.address;
+	const struct sep_engine_ops **engine;
+	unsigned int id;
+
+	if (!table || col->reads_scripts || !READ_ONCE(table->count))
+		return;
+	for_each_engine(engine, col)
+		if ((*engine)->expect_walks && (*engine)->expect_walks(col))
+			return;
+	col->reads_scripts = true;
+	for (id = 0; id < nr_cpu_ids; id++) {
+		struct sep_cpu *cpu = col->cpus[id];
+
+		if (!cpu)
+			continue;
+		WRITE_ONCE(cpu->max_charge, SEP_THROTTLE_BUDGET);
+		WRITE_ONCE(cpu->reads_scripts, true);
+	}
 }
 
 void sep_collection_retarget(struct sep_collection *col)

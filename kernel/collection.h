@@ -19,6 +19,7 @@
 #include "shared_pages.h"
 #include "target.h"
 #include "throttle.h"
+#include "walk/script_table.h"
 
 #define SEP_NO_EVENT	(-1)
 
@@ -30,6 +31,7 @@ struct sep_user_request {
 	struct pt_regs *regs;
 	u32 nr_kernel;
 	u32 gap;
+	enum sep_script_mode mode;	/* but COPY stands for RULES too */
 };
 
 struct sep_cpu {
@@ -39,7 +41,7 @@ struct sep_cpu {
 	unsigned int max_frames;
 	unsigned int stack_size;
 	u32 stack_events;		/* a bit for each event whose samples have a stack */
-	const u64 *nr_programs;		/* in the table of scripts; without one, a zero */
+	bool reads_scripts;		/* see sep_collection_read_scripts() */
 	unsigned int max_sample;	/* in bytes */
 	u64 max_charge;			/* from sep_throttle_max_charge() */
 	u64 ns_per_cycle;		/* of sep_arch_cycles(), in units of 2^-16 */
@@ -58,7 +60,7 @@ struct sep_cpu {
 	struct sep_script_env *scripts;	/* NULL without SEP_RESERVE_SCRIPTS */
 
 	/* For the shared engine. A task's counter can overflow here even if the CPU is not up. */
-	bool defers_stack;		/* see x86/deferred_stack.h */
+	bool defers_stack;		/* of the sample at hand: see x86/deferred_stack.h */
 	struct sep_user_request deferred;	/* pending unless its @regs are NULL */
 	struct {
 		struct sep_period period;
@@ -81,6 +83,7 @@ struct sep_collection {
 	bool has_extras;		/* some samples have a memory access or branches */
 	bool data_maps;
 	bool walks;			/* SEP_RESERVE_RULES */
+	bool reads_scripts;
 	unsigned int max_frames;
 	unsigned int max_script_frames;	/* 0 without SEP_RESERVE_SCRIPTS */
 	unsigned int stack_size;
@@ -108,6 +111,7 @@ struct sep_collection {
 	struct sep_overflow_context overflows[SEP_MAX_EVENTS];
 	struct sep_task_counters *task_counters;
 	struct perf_event *dummy_event;
+	bool defers_stacks;
 	bool exclude_guest;
 	bool restarts_counters;		/* see sep_kvm_delays_interrupts() */
 
@@ -147,6 +151,11 @@ void sep_collection_detach(struct sep_collection *col);
 void sep_collection_set_sampling(struct sep_collection *col, bool sampling);
 void sep_collection_set_suspended(struct sep_collection *col, bool suspended);
 void sep_collection_check(struct sep_collection *col, bool counts);
+/*
+ * Once the table of runtimes has a program, has the samples look at it from then on. Until then
+ * they cost no more than without a table.
+ */
+void sep_collection_read_scripts(struct sep_collection *col);
 /* Applies changes to the target's set of tasks. */
 void sep_collection_retarget(struct sep_collection *col);
 

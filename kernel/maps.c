@@ -181,9 +181,18 @@ static bool is_new_file(struct sep_maps *maps, struct file *file)
 	return true;
 }
 
+static bool may_have_runtime(const struct sep_collection *col, struct file *file)
+{
+	const struct sep_script_table *table = col->scripts.address;
+	unsigned long inode = d_inode(file_user_path(file)->dentry)->i_ino;
+
+	return table && READ_ONCE(table->files[inode / 64 % ARRAY_SIZE(table->files)]) &
+			BIT_ULL(inode % 64);
+}
+
 /*
  * The reader must open a file before it is removed, as a configure test is at once. And it must
- * look at a program that moves its text to huge pages before that exits.
+ * look at a program that moves its text to huge pages, or loads a runtime, before that exits.
  */
 static bool is_urgent(struct sep_maps *maps, struct vm_area_struct *vma)
 {
@@ -191,7 +200,8 @@ static bool is_urgent(struct sep_maps *maps, struct vm_area_struct *vma)
 		return false;
 	if (vma->vm_start < vma->vm_mm->end_code && vma->vm_end > vma->vm_mm->start_code)
 		return true;
-	return vma->vm_file && is_new_file(maps, vma->vm_file);
+	return vma->vm_file &&
+	       (is_new_file(maps, vma->vm_file) || may_have_runtime(maps->collection, vma->vm_file));
 }
 
 /* No tracepoint reports both mmap() and mprotect(), so we probe the call that tells perf. */

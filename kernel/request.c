@@ -85,6 +85,12 @@ static bool engine_can_take(u32 engine, const struct sep_event *event)
 	return engine == SEP_ENGINE_DIRECT ? !needs_perf(event) : !sep_event_is_hardware(event);
 }
 
+/* With larger samples, a ring could be full before it polls as readable. */
+static bool fits_ring(const struct sep_collection *col)
+{
+	return sep_collection_max_sample(col) <= col->ring_size / 8 * 5;
+}
+
 static int read_events(struct sep_collection *col, struct sep_reserve *request)
 {
 	struct sep_refusal *refusal = &request->refusal;
@@ -112,8 +118,9 @@ static int read_events(struct sep_collection *col, struct sep_reserve *request)
 		*slot = i;
 	}
 	refusal->event = 0;
-	/* With larger samples, a ring could be full before it polls as readable. */
-	return sep_collection_max_sample(col) > col->ring_size / 8 * 5 ? -EINVAL : 0;
+	while (col->max_script_frames > SEP_LEAF_FRAMES && !fits_ring(col))
+		col->max_script_frames--;
+	return fits_ring(col) ? 0 : -EINVAL;
 }
 
 static int read_cpus(struct sep_collection *col, const struct sep_reserve *request)

@@ -283,6 +283,8 @@ void sep_reservation_sync(struct sep_reservation *res, struct sep_sync *sync)
 	WRITE_ONCE(col->urgent, false);
 	if (sync->flags)
 		sep_collection_check(col, sync->flags & SEP_SYNC_COUNTS);
+	if (!res->released)
+		sep_collection_read_scripts(col);
 	sep_maps_flush(&res->maps);
 	sync->phase = phase_of(res);
 	sync->state_flags = atomic_read(&col->state_flags);

@@ -30,11 +30,10 @@ static __always_inline bool sep_sample_has_stack(const struct sep_cpu *cpu, unsi
 	return cpu->stack_events >> event & 1;
 }
 
-/* Whether any program has a runtime whose frames are to be read. */
 static __always_inline bool sep_sample_has_scripts(const struct sep_cpu *cpu)
 {
-	/* Any value will do, and READ_ONCE() would take one instruction more. */
-	return data_race(*cpu->nr_programs);
+	/* It changes once, and READ_ONCE() would take one instruction more. */
+	return data_race(cpu->reads_scripts);
 }
 
 /* The nanoseconds to charge for a sample that @began at that sep_arch_cycles(). */

@@ -137,15 +137,32 @@ static noinline u32 add_scripts(struct sep_cpu *cpu, struct sep_sample *sample,
 	return before + size + add_copy(cpu, sample, to + size, request->regs, &end);
 }
 
+/* For a sample that needs no copy. Returns the size of all that follows struct sep_sample. */
+static u32 add_only_scripts(struct sep_cpu *cpu, struct sep_sample *sample,
+			    const struct sep_user_request *request)
+{
+	u32 size = 0;
+
+	if (cpu->defers_stack && in_nmi()) {
+		cpu->deferred = *request;
+	} else {
+		size = add_scripts(cpu, sample, request, request->mode);
+		if (!size && request->mode == SEP_MODE_POINTERS)
+			sample->head.flags |= SEP_SAMPLE_CUT;
+	}
+	return size ?: request->nr_kernel * sizeof(u64) + request->gap;
+}
+
 u32 sep_stack_add_leaf(struct sep_cpu *cpu, struct sep_sample *sample, struct pt_regs *regs,
 		       u32 gap)
 {
 	const struct cred *owner_cred = cpu->collection->owner_cred;
-	struct sep_user_request request = { .regs = regs, .gap = gap };
+	struct sep_user_request request = { regs, 0, gap, SEP_MODE_LEAF };
 
-	if (!user_mode(regs) || (owner_cred && !sep_stack_may_read(owner_cred)))
+	if (!user_mode(regs) || !sep_scripts_have_current(cpu, regs) ||
+	    (owner_cred && !sep_stack_may_read(owner_cred)))
 		return 0;
-	return (add_scripts(cpu, sample, &request, SEP_MODE_LEAF) ?: gap) - gap;
+	return add_only_scripts(cpu, sample, &request) - gap;
 }
 
 /*
@@ -188,15 +205,6 @@ static noinline u32 add_user_stack(struct sep_cpu *cpu, struct sep_sample *sampl
 			       walks ? &end : NULL);
 }
 
-static __always_inline bool follow_pointers(struct sep_frames *frames, struct pt_regs *user,
-					    bool in_user)
-{
-	if (!in_user && frames->next != frames->end)
-		*frames->next++ = instruction_pointer(user);
-	return sep_arch_is_64bit(user) ? sep_unwind_user64(frames, frame_pointer(user)) :
-					 sep_unwind_user32(frames, frame_pointer(user));
-}
-
 static __always_inline u32 add_stack(struct sep_cpu *cpu, struct sep_sample *sample,
 				     struct sep_stack_request *request)
 {
@@ -206,7 +214,6 @@ static __always_inline u32 add_stack(struct sep_cpu *cpu, struct sep_sample *sam
 	bool in_user = regs && user_mode(regs), whole = in_user;
 	struct sep_user_request rest = {};
 	unsigned int nr_kernel;
-	u32 with_scripts = 0;
 
 	user = in_user && !request->inexact ? regs : saved_user_registers();
 	if (!in_user && !request->inexact)
@@ -218,32 +225,39 @@ static __always_inline u32 add_stack(struct sep_cpu *cpu, struct sep_sample *sam
 	} else if (owner_cred && !sep_stack_may_read(owner_cred)) {
 		sample->head.flags |= SEP_SAMPLE_WITHHELD;
 	} else if (cpu->stack_size) {
-		rest = (struct sep_user_request){ user, nr_kernel, request->gap };
+		rest = (struct sep_user_request){ user, nr_kernel, request->gap, SEP_MODE_COPY };
+	} else if (unlikely(sep_sample_has_scripts(cpu)) && sep_scripts_have_current(cpu, user)) {
+		rest = (struct sep_user_request){ user, nr_kernel, request->gap, SEP_MODE_POINTERS };
 	} else {
-		if (unlikely(sep_sample_has_scripts(cpu)))
-			with_scripts = add_scripts(cpu, sample, &(struct sep_user_request){
-				user, nr_kernel, request->gap }, SEP_MODE_POINTERS);
-		if (likely(!with_scripts))
-			whole &= follow_pointers(&frames, user, in_user);
+		if (!in_user && frames.next != frames.end)
+			*frames.next++ = instruction_pointer(user);
+		whole &= sep_arch_is_64bit(user) ?
+			 sep_unwind_user64(&frames, frame_pointer(user)) :
+			 sep_unwind_user32(&frames, frame_pointer(user));
 	}
 	if (!whole)
 		sample->head.flags |= SEP_SAMPLE_CUT;
 	sample->nr_kernel = nr_kernel;
 	sample->nr_user = frames.next - sample->frames - nr_kernel;
 	request->gap_offset = (frames.next - sample->frames) * sizeof(u64);
+	if (unlikely(rest.mode == SEP_MODE_POINTERS))
+		return add_only_scripts(cpu, sample, &rest);
 	if (rest.regs && cpu->defers_stack && in_nmi())
 		cpu->deferred = rest;
 	else if (rest.regs)
 		return add_user_stack(cpu, sample, &rest, &request->gap_offset);
-	return with_scripts ?: request->gap_offset + request->gap;
+	return request->gap_offset + request->gap;
 }
 
 u32 sep_stack_add_deferred(struct sep_cpu *cpu, struct sep_sample *sample)
 {
-	u32 gap_offset, size = add_user_stack(cpu, sample, &cpu->deferred, &gap_offset);
+	struct sep_user_request request = cpu->deferred;
+	u32 gap_offset;
 
 	cpu->deferred.regs = NULL;
-	return size;
+	if (unlikely(request.mode != SEP_MODE_COPY))
+		return add_only_scripts(cpu, sample, &request);
+	return add_user_stack(cpu, sample, &request, &gap_offset);
 }
 
 static noinline u32 add_from_regs(struct sep_cpu *cpu, struct sep_sample *sample,
@@ -257,7 +271,7 @@ static noinline u32 add_from_regs(struct sep_cpu *cpu, struct sep_sample *sample
 /* A sample in user mode has no kernel frames, and sep_sample_begin() has counted none. */
 u32 sep_stack_add(struct sep_cpu *cpu, struct sep_sample *sample, struct pt_regs *regs)
 {
-	struct sep_user_request request = { .regs = regs };
+	struct sep_user_request request = { .regs = regs, .mode = SEP_MODE_COPY };
 	u32 gap_offset;
 
 	if (!cpu->stack_size || !user_mode(regs) || cpu->collection->owner_cred)

@@ -633,7 +633,12 @@ Map *struct sep_script_table* like a ring, with its own size, at the offset
 data.
 
 *count*
-	The number of programs. While it is 0, samples do not look at the table.
+	The number of programs. Samples look at the table from the first
+	SEP_IOC_SYNC at which it is not 0.
+
+*files*
+	4096 bits. A new mapping of a file's code wakes the reader if the bit for
+	its *inode*, modulo 4096, is set.
 
 *keys*, *programs*
 	A program's key is SEP_SCRIPT_KEY(startstack, startcode, endcode), of those

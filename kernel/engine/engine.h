@@ -10,6 +10,8 @@ struct sep_engine_ops {
 	/* These may sleep, and are made without the CPU hotplug lock. */
 	int (*claim)(struct sep_collection *col, struct sep_refusal *refusal);
 	void (*unclaim)(struct sep_collection *col);
+	/* Before samples begin to walk user stacks, though the collection has no stack size. */
+	int (*expect_walks)(struct sep_collection *col);
 	/* After the gates have been started or stopped. */
 	void (*set_sampling)(struct sep_collection *col, bool sampling);
 	/* While sampling: sets the state flags. The counts must be up to date if @exact. */

@@ -60,25 +60,6 @@ static __always_inline bool count_overflow(struct sep_cpu *cpu,
 	return READ_ONCE(cpu->gate) != SEP_GATE_STOPPED;
 }
 
-static void on_simple_overflow(struct perf_event *perf, struct perf_sample_data *data,
-			       struct pt_regs *regs)
-{
-	const struct sep_overflow_context *overflow = perf->overflow_handler_context;
-	struct sep_cpu *cpu = overflow->collection->cpus[raw_smp_processor_id()];
-	u64 now = ktime_get_mono_fast_ns(), began = sep_arch_cycles();
-
-	if (unlikely(!cpu))
-		return;
-	if (likely(count_overflow(cpu, overflow))) {
-		if (likely(in_nmi()))
-			sep_sample_nmi(cpu, overflow->reported, regs, now);
-		else
-			sep_sample_irq(cpu, overflow->reported, regs, now);
-	}
-	vary_period(cpu, overflow->index, perf);
-	account(cpu, perf, now, began);
-}
-
 static void write_sample(struct sep_cpu *cpu, unsigned int event,
 			 const struct perf_event_attr *attr, const struct perf_sample_data *data,
 			 struct pt_regs *regs, u64 now)
@@ -91,11 +72,14 @@ static void write_sample(struct sep_cpu *cpu, unsigned int event,
 		sep_deferred_flush();
 		if (!sep_ring_nmi_begin(ring, &sample))
 			return;
+		cpu->defers_stack = READ_ONCE(cpu->collection->defers_stacks);
 	}
 	if (attr->precise_ip || attr->branch_sample_type)
 		size = sep_precise_fill(cpu, sample, event, attr, data, regs, now);
 	else
 		size = sep_sample_fill(cpu, sample, event, regs, now);
+	if (in_nmi())
+		cpu->defers_stack = false;
 	if (!size)
 		return;
 	if (!in_nmi())
@@ -124,6 +108,31 @@ static void on_overflow(struct perf_event *perf, struct perf_sample_data *data,
 		sep_kvm_restart_counter(perf);
 	if (!perf->attr.precise_ip)
 		vary_period(cpu, overflow->index, perf);
+	account(cpu, perf, now, began);
+}
+
+static void on_simple_overflow(struct perf_event *perf, struct perf_sample_data *data,
+			       struct pt_regs *regs)
+{
+	const struct sep_overflow_context *overflow = perf->overflow_handler_context;
+	struct sep_cpu *cpu = overflow->collection->cpus[raw_smp_processor_id()];
+	u64 now, began;
+
+	if (unlikely(!cpu))
+		return;
+	if (unlikely(sep_sample_has_scripts(cpu))) {
+		on_overflow(perf, data, regs);
+		return;
+	}
+	now = ktime_get_mono_fast_ns();
+	began = sep_arch_cycles();
+	if (likely(count_overflow(cpu, overflow))) {
+		if (likely(in_nmi()))
+			sep_sample_nmi(cpu, overflow->reported, regs, now);
+		else
+			sep_sample_irq(cpu, overflow->reported, regs, now);
+	}
+	vary_period(cpu, overflow->index, perf);
 	account(cpu, perf, now, began);
 }
 
@@ -201,21 +210,25 @@ struct perf_event *sep_shared_create(struct sep_collection *col, unsigned int in
 	return perf;
 }
 
+int sep_shared_expect_walks(struct sep_collection *col)
+{
+	int err = col->defers_stacks ? 0 : sep_deferred_get();
+
+	WRITE_ONCE(col->defers_stacks, !err);
+	return err;
+}
+
 int sep_shared_claim(struct sep_collection *col, struct sep_refusal *refusal)
 {
-	unsigned int id;
-
-	for (id = 0; id < nr_cpu_ids; id++)
-		if (col->cpus[id])
-			col->cpus[id]->defers_stack = true;
 	/* A guest with a mediated PMU cannot start or run beside an event that counts in guests. */
 	col->exclude_guest = sep_kvm_mediates_pmu();
 	col->restarts_counters = col->nr_events > 1 && sep_kvm_delays_interrupts();
-	return col->stack_size ? sep_deferred_get() : 0;
+	return col->stack_size ? sep_shared_expect_walks(col) : 0;
 }
 
 void sep_shared_unclaim(struct sep_collection *col)
 {
-	if (col->stack_size)
+	if (col->defers_stacks)
 		sep_deferred_put();
+	col->defers_stacks = false;
 }

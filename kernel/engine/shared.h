@@ -19,6 +19,7 @@ struct sep_reading {
 /* The common part of both engines' claim and unclaim. */
 int sep_shared_claim(struct sep_collection *col, struct sep_refusal *refusal);
 void sep_shared_unclaim(struct sep_collection *col);
+int sep_shared_expect_walks(struct sep_collection *col);
 
 /*
  * Creates a disabled counter for the event at @index on the PMU @type. It counts on @cpu or, if

@@ -187,6 +187,7 @@ static int shared_claim(struct sep_collection *col, struct sep_refusal *refusal)
 const struct sep_engine_ops sep_shared_cpu_engine = {
 	.claim = shared_claim,
 	.unclaim = shared_unclaim,
+	.expect_walks = sep_shared_expect_walks,
 	.set_sampling = shared_set_sampling,
 	.read = shared_read,
 	.cpu_up = shared_cpu_up,

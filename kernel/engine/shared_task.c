@@ -410,6 +410,7 @@ static int shared_claim(struct sep_collection *col, struct sep_refusal *refusal)
 const struct sep_engine_ops sep_shared_task_engine = {
 	.claim = shared_claim,
 	.unclaim = shared_unclaim,
+	.expect_walks = sep_shared_expect_walks,
 	.set_sampling = shared_set_sampling,
 	.read = shared_read,
 	.retarget = shared_retarget,

@@ -9,6 +9,7 @@
 #include "x86_script_walk.h"
 
 #define MOST_READS	65536
+#define MOST_NS		(SEP_THROTTLE_BUDGET / 2)
 #define TIMED_READS	64	/* between two looks at the clock */
 
 /* For one CPU and level of interrupt. */
@@ -25,12 +26,12 @@ struct sep_script_env {
 };
 
 /*
- * The task can keep its frames in a device's slow memory, so a walk may take only twice what a
- * sample is charged at most. One delay counts for less, since a hypervisor can cause it.
+ * The task can keep its frames in a device's slow memory, so a walk may take only half of what a
+ * sample is charged at most. One delay counts for less than that, since a hypervisor can cause it.
  */
 static noinline void check_time(struct sep_script_env *env)
 {
-	u64 now = sep_arch_cycles(), most = env->cpu->max_charge;
+	u64 now = sep_arch_cycles(), most = MOST_NS / 2;
 
 	env->ns_left -= min((now - env->cycles) * env->cpu->ns_per_cycle >> 16, most);
 	env->cycles = now;
@@ -96,7 +97,7 @@ static void begin(struct sep_script_env *env, struct pt_regs *regs, enum sep_scr
 			 sep_arch_mm_id(current->mm));
 	env->reads_left = MOST_READS;
 	env->cycles = sep_arch_cycles();
-	env->ns_left = 2 * cpu->max_charge;
+	env->ns_left = MOST_NS;
 }
 
 /* False if the task's memory cannot be read. */
@@ -117,17 +118,27 @@ static noinline bool take_steps(struct sep_script_env *env,
 	return can_read;
 }
 
+static const struct sep_script_program *find_program(struct sep_cpu *cpu, struct pt_regs *regs)
+{
+	struct mm_struct *mm = current->mm;
+
+	if (!mm || !sep_arch_is_64bit(regs))
+		return NULL;
+	return sep_script_find(cpu->scripts->table,
+			       SEP_SCRIPT_KEY((u64)mm->start_stack, mm->start_code, mm->end_code));
+}
+
+bool sep_scripts_have_current(struct sep_cpu *cpu, struct pt_regs *regs)
+{
+	return find_program(cpu, regs);
+}
+
 u32 sep_scripts_walk(struct sep_cpu *cpu, struct pt_regs *regs, enum sep_script_mode mode,
 		     struct sep_scripts *part, struct sep_walk_end *end)
 {
 	struct sep_script_env *env = &cpu->scripts[!!in_nmi()];
-	const struct sep_script_program *program;
-	struct mm_struct *mm = current->mm;
+	const struct sep_script_program *program = find_program(cpu, regs);
 
-	if (!mm || !sep_arch_is_64bit(regs))
-		return 0;
-	program = sep_script_find(env->table, SEP_SCRIPT_KEY((u64)mm->start_stack,
-							     (u64)mm->start_code, mm->end_code));
 	if (!program)
 		return 0;
 	env->frames = part->frames;
@@ -160,7 +171,6 @@ static int add_envs(struct sep_cpu *cpu, struct sep_script_table *table)
 		cpu->scripts[level].cpu = cpu;
 		cpu->scripts[level].table = table;
 	}
-	cpu->nr_programs = &table->count;
 	return 0;
 }
 

@@ -11,6 +11,9 @@ size_t sep_scripts_memory(unsigned int nr_cpus);
 int sep_scripts_alloc(struct sep_collection *col);
 void sep_scripts_free(struct sep_collection *col);
 
+/* Whether the program of the current task, which has @regs, is in the table. */
+bool sep_scripts_have_current(struct sep_cpu *cpu, struct pt_regs *regs);
+
 /*
  * Writes the current task's @part from @regs on, and returns its size. 0 if its program is not in
  * the table, or there is nothing to say. The owner must have the right to read the task's memory,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/kprobes.h>
+#include <linux/mutex.h>
 #include <asm/nmi.h>
 
 #include "deferred_stack.h"
@@ -12,6 +13,7 @@
 DEFINE_PER_CPU(struct sep_sample *, sep_deferred_sample);
 static DEFINE_PER_CPU(struct sep_cpu *, deferred_cpu);
 static struct sep_pmu pmu;
+static DEFINE_MUTEX(users_lock);
 static unsigned int users;
 
 void sep_deferred_add(struct sep_cpu *cpu, struct sep_sample *sample)
@@ -54,17 +56,21 @@ int sep_deferred_get(void)
 {
 	int err = 0;
 
+	mutex_lock(&users_lock);
 	if (!users) {
 		sep_pmu_describe(&pmu);
 		/* Handlers run in the order of their registration, and perf's dates from boot. */
 		err = register_nmi_handler(NMI_LOCAL, after_perf, 0, HANDLER_NAME);
 	}
 	users += !err;
+	mutex_unlock(&users_lock);
 	return err;
 }
 
 void sep_deferred_put(void)
 {
+	mutex_lock(&users_lock);
 	if (!--users)
 		unregister_nmi_handler(NMI_LOCAL, HANDLER_NAME);
+	mutex_unlock(&users_lock);
 }

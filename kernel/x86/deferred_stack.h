@@ -9,7 +9,7 @@
 
 #include "collection.h"
 
-/* For each collection that has a stack size. The caller serializes. */
+/* For each collection that has a stack size, or reads runtimes. */
 int sep_deferred_get(void);
 void sep_deferred_put(void);
 

@@ -52,7 +52,7 @@ class Top(Case):
             for name, count in counts:
                 functions[name] += count
         self.assertGreater(functions["seventy"], 0)
-        self.assertGreater(functions["_PyEval_EvalFrameDefault"], 0)
+        self.assertGreater(functions["<genexpr>"], 0)
 
 
 ktap.main()

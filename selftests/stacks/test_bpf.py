@@ -95,7 +95,7 @@ class Host(local.Case):
         self.sep(*words, "--", "/usr/bin/python3", "-c", script)
         waits = [
             row
-            for row in self.recording().report("samples", "-event", "wait")["rows"]
+            for row in self.recording().report("samples", "-event", "wait", "-native")["rows"]
             if any("clock_nanosleep" in frame["function"] for frame in row["stack"])
         ]
         walked = [row for row in waits if not row["copied"] and not row["cut"]]

@@ -56,6 +56,7 @@ static void scribble(struct sep_script_program *program)
 	program->heap_runtime = ONE_OF(SEP_RUNTIME_CPYTHON, SEP_RUNTIME_CPYTHON, 0, any());
 	program->stack_runtime = ONE_OF(SEP_RUNTIME_HOTSPOT, SEP_RUNTIME_V8, below(8), any());
 	table->wake = one_in(2);
+	table->files[below(LENGTH(table->files))] = any();
 	table->known[below(LENGTH(table->known))] = any();
 }
 
@@ -121,6 +122,8 @@ static void run_round(enum sep_engine engine)
 	session_open(&session);
 	require(!pthread_create(&scribbler, NULL, scribble_on, open_table(&session)));
 	session_do(&session, SEP_IOC_START);
+	spin(10000);
+	require(!ioctl(session.fd, SEP_IOC_SYNC, &(struct sep_sync){}));
 	for (int left = STEPS; left--;) {
 		pid_t child = fork_seeded();
 

@@ -202,6 +202,8 @@ static void add_other(struct recorder *recorder, unsigned int cpu, const struct 
 		return;
 	case RECORD_CURRENT:
 		machine_renew(&recorder->machine, record->pid);
+		if (recorder->scripts)
+			scripts_renew(recorder->scripts, record->pid);
 		return;
 	case SEP_RECORD_CPU:
 		add_hotplug(recorder, cpu, record->flags & SEP_CPU_DOWN, record->time);

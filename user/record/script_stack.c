@@ -2,7 +2,9 @@
 #include "record/script_stack.h"
 
 /* A frame on the heap that claims to lie further below a native one is on another stack. */
-#define NEARBY	(8U << 20)
+#define NEARBY		(8U << 20)
+/* With the inlined functions. The exports take this many, and the kernel's. */
+#define MAX_FRAMES	(2 * SEP_MAX_FRAMES)
 
 struct stack_frame {
 	struct user_frame native;
@@ -232,27 +234,32 @@ static struct stack_frame own_frame(const struct making *making)
 	return (struct stack_frame){ { ip, maps_find(&making->process->maps, ip), true, 0 }, NULL };
 }
 
+static const struct sep_script_frame *innermost_function(const struct script_stack *stack)
+{
+	array_for_each(frame, &stack->on_stack) {
+		if (frame->raw && frame->raw->flags & SEP_SCRIPT_FUNCTION)
+			return frame->raw;
+	}
+	return stack->on_heap.count ? stack->on_heap.items : NULL;
+}
+
 /* Only a sample in a runtime's own code, or in code that it has made, is given a function. */
 static void make_leaf(struct making *making)
 {
-	struct script_stack *stack = making->stack;
+	const struct sep_script_frame *function = innermost_function(making->stack);
+	const struct stack_frame *first = making->stack->on_stack.items;
 	struct stack_frame own = own_frame(making);
-	const struct stack_frame *first = stack->on_stack.items;
-	const struct sep_script_frame *function = stack->on_heap.count ? stack->on_heap.items : NULL;
 
-	if (stack->on_stack.count && first->raw && first->native.exact)
+	if (making->stack->on_stack.count && first->raw && first->native.exact)
 		own = *first;
-	else if (!own.native.mapping || !own.native.mapping->dso->flags)
-		return;
-	add_stack_frame(making, &own);
-	if (own.raw && own.raw->flags & SEP_SCRIPT_FUNCTION)
-		return;
-	array_for_each(frame, &stack->on_stack) {
-		if (frame->raw && frame->raw->flags & SEP_SCRIPT_FUNCTION)
-			function = frame->raw;
+	if (own.raw || (own.native.mapping && own.native.mapping->dso->flags)) {
+		add_stack_frame(making, &own);
+		if (function && function != own.raw)
+			add_functions(making, locate(making, function), TB7_FRAME_INTERPRETED);
+	} else if (function) {
+		/* It will not wake us again, so it is read now. */
+		locate(making, function);
 	}
-	if (function)
-		add_functions(making, locate(making, function), TB7_FRAME_INTERPRETED);
 }
 
 /* A chain of frame pointers has no end of its own, so it is whole with the scripts' frames. */
@@ -294,5 +301,9 @@ uint64_t script_stack_make(struct script_stack *stack, struct process *process,
 	    (flags & SEP_SCRIPTS_POINTERS && !ends_chain(&making)))
 		cut(&making, TB7_CUT_UNKNOWN);
 	interleave(&making);
+	if (stack->frames.count > MAX_FRAMES) {
+		stack->frames.count = MAX_FRAMES;
+		cut(&making, TB7_CUT_LIMIT);
+	}
 	return making.flags;
 }

@@ -67,6 +67,11 @@ static uint64_t read_key(pid_t pid)
 	return SEP_SCRIPT_KEY(stack, start, end);
 }
 
+bool script_program_runs_in(const struct script_program *program, uint32_t pid)
+{
+	return !program->key || program->key == read_key((pid_t)pid);
+}
+
 static bool has_runtimes_of(const struct script_program *one, struct script_program *other)
 {
 	for_each_runtime(runtime, other) {

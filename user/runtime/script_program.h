@@ -49,6 +49,9 @@ struct script_program *script_program_start(struct script_program *program,
 					    struct script_table *table, uint32_t pid,
 					    struct process_memory *memory);
 
+/* Whether the process @pid, as it is now, runs @program. True if that is not in the table yet. */
+bool script_program_runs_in(const struct script_program *program, uint32_t pid);
+
 void script_program_note_code(struct script_program *program, struct script_table *table,
 			      uint64_t start, uint64_t end, bool is_generated);
 

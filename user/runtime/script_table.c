@@ -74,6 +74,11 @@ void script_table_remove(struct script_table *table, uint64_t key)
 	store(table->shared->count, table->shared->count - 1);
 }
 
+void script_table_watch(struct script_table *table, uint64_t inode)
+{
+	table->shared->files[inode / 64 % ARRAY_SIZE(table->shared->files)] |= UINT64_C(1) << inode % 64;
+}
+
 void script_table_mark(struct script_table *table, const struct sep_scripts *part)
 {
 	__u64 *known = table->shared->known;

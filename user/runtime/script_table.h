@@ -23,6 +23,8 @@ bool script_table_set(struct script_table *table, uint64_t key, void *owner,
 		      const struct sep_script_program *program);
 void script_table_remove(struct script_table *table, uint64_t key);
 
+/* Each mapping of this file is to wake the collector. */
+void script_table_watch(struct script_table *table, uint64_t inode);
 /* The frames of @part are not to wake the collector again. */
 void script_table_mark(struct script_table *table, const struct sep_scripts *part);
 /* As rule_table_arm(), for frames that are new. */

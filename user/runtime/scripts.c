@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "runtime/scripts.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <sys/param.h>
@@ -13,8 +14,16 @@
 #define FIRST_RETRY_NS	NSEC_PER_MSEC
 /* A runtime that has not started by then gets a notice. */
 #define PATIENCE_NS	(2 * NSEC_PER_SEC)
-/* Naming one process's frames may take this long, and after that a quarter of the time. */
 #define CREDIT_NS	((int64_t)(250 * NSEC_PER_MSEC))
+/* With so many failures in a row, a process counts as garbled. */
+#define MANY_FAILURES	64
+#define MAX_OPEN_FAILURES 8
+
+/* For work that may take CREDIT_NS, and after that a quarter of the time. */
+struct credit {
+	int64_t left;
+	uint64_t time;
+};
 
 struct script_process {
 	uint32_t pid;		/* first, for hash_id() */
@@ -22,8 +31,9 @@ struct script_process {
 	struct script_program *program;
 	void *caches[NR_SCRIPT_PLACES];
 	int fd;			/* of its memory; -1 until it is needed */
-	int64_t credit;
-	uint64_t credited_at;
+	bool is_gone;		/* it has exited, or runs another program */
+	struct credit credit;	/* for naming its frames */
+	unsigned int nr_failures;
 	uint64_t retry_at;	/* while one of its runtimes waits */
 };
 
@@ -34,6 +44,8 @@ struct scripts {
 	uint32_t serial;
 	uint64_t due;
 	int fd_limit;
+	bool has_published;
+	struct credit failures;		/* of all processes together */
 	struct idmap files;
 
 	ARRAY(const struct script_ops *) runtime_of;	/* by number in @files */
@@ -68,9 +80,7 @@ static struct script_process *add_process(struct scripts *scripts, uint32_t pid,
 {
 	struct script_process *process = xmalloc(sizeof(*process));
 
-	*process = (struct script_process){
-		pid, ++scripts->serial, program, .fd = -1, .credit = CREDIT_NS
-	};
+	*process = (struct script_process){ pid, ++scripts->serial, program, .fd = -1 };
 	*htab_find_slot(scripts->processes, process, INSERT) = process;
 	return process;
 }
@@ -174,21 +184,31 @@ static void try_to_start(struct scripts *scripts, struct script_process *process
 	scripts->due = MIN(scripts->due, process->retry_at ?: NEVER);
 }
 
-void scripts_poll(struct scripts *scripts, bool afresh)
+static void retry(struct scripts *scripts, uint64_t now)
 {
-	uint64_t now = scripts->due == NEVER ? 0 : monotonic_ns();
 	struct script_process *process;
 
-	if (scripts->table.shared)
-		script_table_arm(&scripts->table, afresh);
-	if (now < scripts->due)
-		return;
 	scripts->due = NEVER;
 	htab_for_each(process, scripts->processes) {
 		if (process->retry_at > now)
 			scripts->due = MIN(scripts->due, process->retry_at);
 		else if (process->retry_at)
 			try_to_start(scripts, process);
+	}
+}
+
+void scripts_poll(struct scripts *scripts, bool afresh)
+{
+	uint64_t now = scripts->due == NEVER ? 0 : monotonic_ns();
+
+	if (scripts->table.shared)
+		script_table_arm(&scripts->table, afresh);
+	if (now >= scripts->due)
+		retry(scripts, now);
+	/* The driver begins to look at the table at the next drain. */
+	if (!scripts->has_published && scripts->table.shared && scripts->table.shared->count) {
+		scripts->has_published = true;
+		scripts->due = 1;
 	}
 }
 
@@ -229,7 +249,11 @@ static bool number_file(struct scripts *scripts, const struct machine *machine,
 
 	if (idmap_find(&scripts->files, device, inode, number))
 		return true;
+	/* A failure is slow, since every container is searched. */
+	if (mapping->dso->nr_failures >= MAX_OPEN_FAILURES)
+		return false;
 	fd = open_file(machine, mapping, pid);
+	mapping->dso->nr_failures += fd < 0;
 	if (fd < 0)
 		return false;
 	*number = idmap_get(&scripts->files, device, inode);
@@ -294,6 +318,8 @@ static void on_map(struct scripts *scripts, struct machine *machine, const struc
 	    !scripts->runtime_of.items[file])
 		return;
 	mapping->dso->flags = module_flags(scripts->runtime_of.items[file], map->path);
+	if (scripts->table.shared)
+		script_table_watch(&scripts->table, map->inode);
 	add_runtime(scripts, machine, mapping, known->pid, file);
 }
 
@@ -324,6 +350,14 @@ void scripts_note(struct scripts *scripts, struct machine *machine, const struct
 		on_map(scripts, machine, (const struct sep_map *)record);
 }
 
+void scripts_renew(struct scripts *scripts, uint32_t pid)
+{
+	struct script_process *process = find_process(scripts, pid);
+
+	if (process && (!process->program->key || !script_program_runs_in(process->program, pid)))
+		remove_process(scripts, process);
+}
+
 struct script_process *scripts_sampled(struct scripts *scripts, uint32_t pid,
 				       const struct sep_scripts *part)
 {
@@ -347,21 +381,40 @@ const struct script_ops *script_process_ops(const struct script_process *process
 	return found->state && found->ops->runtime == runtime ? found->ops : NULL;
 }
 
+/* False if it is used up. */
+static bool renew_credit(struct credit *credit, uint64_t now)
+{
+	credit->left = credit->time ? MIN(credit->left + (int64_t)(now - credit->time) / 4, CREDIT_NS) :
+				      CREDIT_NS;
+	credit->time = now;
+	return credit->left >= 0;
+}
+
+/* By now the pid can be that of another program, whose memory must stay out of the result. */
+static void open_memory(struct script_process *process)
+{
+	process->fd = memory_open((pid_t)process->pid);
+	if (process->fd < 0 && errno == EMFILE)
+		return;
+	process->is_gone = process->fd < 0 || !script_program_runs_in(process->program, process->pid);
+	if (process->is_gone)
+		close_fd(&process->fd);
+}
+
 bool script_describe(struct scripts *scripts, struct script_process *process,
 		     const struct sep_script_frame *frame, struct script_names *names)
 {
 	enum script_place place = script_place_of(frame->runtime);
 	const struct script_runtime *runtime = &process->program->runtimes[place];
 	uint64_t began = monotonic_ns();
+	int64_t took;
 	bool named;
 
-	process->credit = MIN(process->credit + (int64_t)(began - process->credited_at) / 4,
-			      CREDIT_NS);
-	process->credited_at = began;
-	if (process->credit < 0)
+	if (!renew_credit(&process->credit, began) ||
+	    (!renew_credit(&scripts->failures, began) && process->nr_failures >= MANY_FAILURES))
 		return false;
-	if (process->fd < 0)
-		process->fd = memory_open((pid_t)process->pid);
+	if (process->fd < 0 && !process->is_gone)
+		open_memory(process);
 	memory_begin(&scripts->memory, process->fd);
 	names->is_compiled = false;
 	names->stub = NULL;
@@ -372,7 +425,10 @@ bool script_describe(struct scripts *scripts, struct script_process *process,
 	if (process->fd >= scripts->fd_limit / 2)
 		close_fd(&process->fd);
 	/* One delay counts for little, since we may just have been preempted. */
-	process->credit -= MIN((int64_t)(monotonic_ns() - began), CREDIT_NS / 10);
+	took = MIN((int64_t)(monotonic_ns() - began), CREDIT_NS / 10);
+	process->credit.left -= took;
+	scripts->failures.left -= named ? 0 : took;
+	process->nr_failures = named ? 0 : MIN(process->nr_failures + 1, MANY_FAILURES);
 	return named;
 }
 

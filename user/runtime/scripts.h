@@ -20,6 +20,8 @@ void scripts_free(struct scripts *scripts);
 /* Each whole record of a task or of a mapping of code, after @machine has had it. */
 void scripts_note(struct scripts *scripts, struct machine *machine,
 		  const struct sep_record *record);
+/* Records of the process @pid were lost, and its mappings are about to be told again. */
+void scripts_renew(struct scripts *scripts, uint32_t pid);
 /* Comes after each drain, with @afresh twice a second, and no later than scripts_due(). */
 void scripts_poll(struct scripts *scripts, bool afresh);
 uint64_t scripts_due(const struct scripts *scripts);

@@ -9,10 +9,13 @@
 #define LINE_SIZE	256UL
 #define NR_LINES	32
 #define MOST_LINES	8192	/* that one walk reads */
+#define TIMED_LINES	128	/* between two looks at the clock */
+#define MOST_NS		2000000
 
 struct sep_script_env {
 	__u32 lines_left;
 	__u32 filled;			/* a bit for each line */
+	__u64 time, spent;		/* when the clock was last read, or 0; and until then */
 	__u64 starts[NR_LINES];
 	__u64 lines[NR_LINES][LINE_SIZE / sizeof(__u64)] __attribute__((aligned(64)));
 	struct sep_script_walk walk;
@@ -31,6 +34,17 @@ static __always_inline struct walk_scripts *shared_scripts(void)
 	return bpf_map_lookup_elem(&sep_scripts, &(__u32){ 0 });
 }
 
+/* Frames can be in a device's slow memory. One delay counts for less: a hypervisor can cause it. */
+static __always_inline void check_time(struct sep_script_env *env)
+{
+	__u64 now = bpf_ktime_get_ns(), took = env->time ? now - env->time : 0;
+
+	env->time = now;
+	env->spent += took < MOST_NS / 2 ? took : MOST_NS / 2;
+	if (env->spent > MOST_NS)
+		env->lines_left = 0;
+}
+
 /* A helper call costs as much as copying many words, so it reads a line. */
 __noinline __u64 peek(struct sep_script_env *env, __u64 address)
 {
@@ -42,7 +56,8 @@ __noinline __u64 peek(struct sep_script_env *env, __u64 address)
 	if (env->starts[line] != start || !(env->filled >> line & 1)) {
 		if (!env->lines_left)
 			return 0;
-		env->lines_left--;
+		if (!(--env->lines_left % TIMED_LINES))
+			check_time(env);
 		/* A read that fails leaves zeroes. */
 		bpf_probe_read_user(env->lines[line], LINE_SIZE, (void *)start);
 		env->starts[line] = start;

@@ -476,6 +476,8 @@ static __always_inline __u32 add_scripts(struct sep_walk_env *env,
 	walk->tls = task->thread.fsbase;
 	sep_script_begin(walk, mode, settings.max_script_frames, task->mm->context.ctx_id);
 	context.env->filled = 0;
+	context.env->time = 0;
+	context.env->spent = 0;
 	context.env->lines_left = MOST_LINES;
 	bpf_loop(SEP_SCRIPT_STEPS, take_script_step, &context, 0);
 	if (!walk->count)
@@ -485,8 +487,7 @@ static __always_inline __u32 add_scripts(struct sep_walk_env *env,
 		walk->flags |= SEP_SCRIPTS_FULL;
 	env->record.flags = SEP_SAMPLE_SCRIPTS;
 	env->has_news = walk->has_news;
-	/* Without rules, perf makes the copy. */
-	if (walk->has_missed && mode == SEP_MODE_RULES) {
+	if (walk->has_missed) {
 		env->record.flags |= SEP_SAMPLE_WALKED;
 		env->walk = walk->missed;
 	}

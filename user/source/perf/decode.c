@@ -212,7 +212,7 @@ static void add_frame(struct sep_sample *sample, uint64_t address, bool user)
 
 /* perf's call chain begins with the sampled address itself. */
 static void add_chain(struct sep_sample *sample, const uint64_t *chain,
-		      const struct perf_layout *layout)
+		      const struct perf_layout *layout, bool has_scripts)
 {
 	bool in_kernel = sample->head.flags & SEP_SAMPLE_KERNEL, user = false;
 	unsigned int seen = 0;
@@ -221,7 +221,7 @@ static void add_chain(struct sep_sample *sample, const uint64_t *chain,
 		/* The user's part is last, and a false frame pointer can put any value in it. */
 		if (chain[i] >= PERF_CONTEXT_MAX && !user)
 			user = chain[i] == PERF_CONTEXT_USER;
-		else if (layout->calls && user && sample->nr_user == in_kernel)
+		else if (user && (layout->calls ? sample->nr_user == in_kernel : has_scripts))
 			return;
 		else if (seen++ && (user || in_kernel))
 			add_frame(sample, chain[i], user);
@@ -317,7 +317,7 @@ void perf_sample_convert(const struct perf_sample *theirs, const struct perf_lay
 		return;
 	fields = find_fields(theirs, layout->sample_type);
 	if (fields.chain)
-		add_chain(sample, fields.chain, layout);
+		add_chain(sample, fields.chain, layout, walk && walk->flags & SEP_SAMPLE_SCRIPTS);
 	if (layout->walked && !walk)
 		sample->head.flags |= SEP_SAMPLE_CUT;
 	else if (layout->walked)
@@ -336,7 +336,7 @@ void perf_sample_convert(const struct perf_sample *theirs, const struct perf_lay
 	/* After an NMI between a record and its sample, the record can be another event's. */
 	if (walk && (layout->walked || walk->flags == SEP_SAMPLE_SCRIPTS))
 		add_rest_of_walk(sample, walk);
-	if (fields.regs)
+	else if (fields.regs)
 		add_stack(sample, &fields);
 }
 

@@ -20,8 +20,8 @@ union record_space {
 	struct sep_map map;
 	struct sep_code code;
 	struct walk_record walk;
-	/* A sample of ours is made of at most two of perf's records. */
-	char room[2 * UINT16_MAX + 4096];
+	/* No record of perf's is larger, and ours add little but a call chain to one. */
+	char room[UINT16_MAX + 4096];
 };
 
 /* What every sample begins with. */

@@ -346,7 +346,7 @@ static int open_with_largest_buffers(struct driverless *self, struct error *err)
 static enum sep_script_mode walk_mode(const struct request *request)
 {
 	if (request->stacks == STACKS_DWARF)
-		return request->always_copies ? SEP_MODE_COPY : SEP_MODE_RULES;
+		return SEP_MODE_RULES;
 	return request->stacks == STACKS_FP ? SEP_MODE_POINTERS : SEP_MODE_LEAF;
 }
 
@@ -391,6 +391,9 @@ static void make_plan(struct driverless *self, const struct request *request,
 	cpumask_read(&present, "present");
 	for_each_cpu(cpu, &present)
 		source->nr_streams = cpu + 1;
+	/* This is the way to sample code in which Linux runs no BPF program: see bpf/dropped.h. */
+	if (request->always_copies)
+		source->script_reason = xstrdup("'-stacks copy' uses no BPF: use -g");
 	if (!request->counting && !source->script_reason)
 		open_walker(self, request, of_threads);
 	if (request_may_walk(request) && source->script_reason)
