@@ -17,8 +17,8 @@
 struct dso {
 	struct binary_identity identity;
 	enum tb7_module_kind kind;
-	uint8_t flags;			/* for its rows of modules */
 	bool may_hold_moved_text;
+	uint8_t flags;			/* for its rows of modules */
 	unsigned long references;
 
 	int fd;				/* held, to symbolize it even if deleted, or -1 */
