@@ -309,6 +309,7 @@ SEP_SCRIPT_PART int sep_hotspot_leave_stub(struct sep_script_walk *walk, struct 
 {
 	struct sep_hotspot_state *state;
 	__u64 slot, ip, blob;
+	bool is_own;
 
 	if (sep_is_null(walk) || sep_is_null(env) || sep_is_null(layout))
 		return SEP_SCRIPT_BROKEN;
@@ -328,9 +329,12 @@ SEP_SCRIPT_PART int sep_hotspot_leave_stub(struct sep_script_walk *walk, struct 
 	ip = sep_peek64(env, slot);
 	if (slot - walk->at.sp >= SEP_HOTSPOT_NEAR || !sep_hotspot_in_code(&state->code, ip))
 		return SEP_SCRIPT_AGAIN;
-	/* An adapter is jumped to, so no call names it. */
-	if (sep_hotspot_callee(env, ip) - blob >= sep_peek32(env, blob + layout->blob.size) &&
-	    (state->tries != 1 || walk->depth))
+	/* No call names a stub that is jumped to. It has a frame of a known size, or none. */
+	if (state->tries)
+		is_own = slot == (walk->depth ? walk->at.sp | 8 : walk->at.sp);
+	else
+		is_own = (int)(slot - walk->at.sp) < (int)state->height;
+	if (!is_own && sep_hotspot_callee(env, ip) - blob >= sep_peek32(env, blob + layout->blob.size))
 		return SEP_SCRIPT_AGAIN;
 	return sep_hotspot_leave(walk, ip, slot + 8,
 				 state->tries ? walk->at.bp : sep_peek64(env, slot - 8),
