@@ -9,61 +9,13 @@
 #ifndef SEP_WALK_X86_HOTSPOT_H
 #define SEP_WALK_X86_HOTSPOT_H
 
+#include "x86_hotspot_frozen.h"
 #include "x86_hotspot_insns.h"
 
 #define SEP_HOTSPOT_TRIES	96
-#define SEP_HOTSPOT_NEAR	(64U << 10)	/* on the stack */
 #define SEP_HOTSPOT_STUB_FRAME	1024
 #define SEP_HOTSPOT_IN_JAVA	8		/* a thread's state */
-#define SEP_HOTSPOT_NO_ANCHOR	1
-/* Below BP. */
-#define SEP_HOTSPOT_SENDER_SP	8
-#define SEP_HOTSPOT_METHOD	24
-#define SEP_HOTSPOT_WRAPPER	48		/* in the call stub's frame */
-
-#define SEP_HOTSPOT_R13		(SEP_REG_R8 + 5)
-
-/* How the walk came to a frame. With the last two, its SP is sure. */
-enum sep_hotspot_from {
-	SEP_HOTSPOT_FROM_NOWHERE,
-	SEP_HOTSPOT_FROM_NATIVE,
-	SEP_HOTSPOT_FROM_STUB,
-	SEP_HOTSPOT_FROM_ANCHOR,
-	SEP_HOTSPOT_FROM_JAVA,
-};
-
-struct sep_hotspot_state {
-	struct sep_hotspot_code code;
-	__u64 anchor;		/* the next JavaFrameAnchor; 0 for the thread's own */
-	__u64 slot;		/* where the return address may be */
-	__u32 height;		/* of this frame, as far as is known; or 0 */
-	__u16 tries;		/* slots that were not it */
-	__u8 from;		/* an enum sep_hotspot_from */
-	bool has_code;
-};
-
-_Static_assert(sizeof(struct sep_hotspot_state) <= SEP_SCRIPT_STATE * sizeof(__u64), "too large");
-
-static __always_inline struct sep_hotspot_state *sep_hotspot_state(struct sep_script_walk *walk)
-{
-	return (void *)walk->state;
-}
-
-static __always_inline int sep_hotspot_leave(struct sep_script_walk *walk, __u64 ip, __u64 sp,
-					     __u64 bp, enum sep_hotspot_from from)
-{
-	sep_hotspot_state(walk)->from = (__u8)from;
-	sep_hotspot_state(walk)->tries = 0;
-	sep_script_return(walk, ip, sp, bp);
-	return SEP_SCRIPT_FRAME;
-}
-
-static __always_inline __u64 sep_hotspot_thread(struct sep_script_walk *walk,
-						struct sep_script_env *env,
-						const struct sep_hotspot_layout *layout)
-{
-	return layout->tls_thread ? sep_peek64(env, walk->tls + layout->tls_thread) : 0;
-}
+#define SEP_HOTSPOT_WRAPPER	48		/* below the call stub's BP */
 
 /* A thread sets its anchor when it leaves Java. A call back into Java saves and clears it. */
 SEP_SCRIPT_PART int sep_hotspot_take_anchor(struct sep_script_walk *walk, struct sep_script_env *env,
@@ -120,98 +72,6 @@ SEP_SCRIPT_PART int sep_hotspot_anchor(struct sep_script_walk *walk, struct sep_
 	return SEP_SCRIPT_NONE;
 }
 
-/* The index of @bcp in the bytecode of @method, or -1. A native method has none, and so only 0. */
-SEP_SCRIPT_PART int sep_hotspot_index(struct sep_script_env *env,
-				      const struct sep_hotspot_layout *layout, __u64 method, __u64 bcp)
-{
-	__u64 body, index, size;
-
-	if (sep_is_null(env) || sep_is_null(layout))
-		return -1;
-	body = sep_peek64(env, method + layout->method.body);
-	size = sep_peek16(env, body + layout->body.code_size);
-	index = bcp - body - layout->body.size;
-	if (!size && !bcp)
-		return 0;
-	return index <= size ? (int)index : -1;
-}
-
-static __always_inline bool sep_hotspot_set_method(struct sep_script_walk *walk,
-						   struct sep_script_env *env,
-						   const struct sep_hotspot_layout *layout,
-						   __u64 method, __u32 index)
-{
-	walk->frame.check = sep_hotspot_method_check(env, layout, method);
-	if (!walk->frame.check)
-		return false;
-	walk->frame.object = method;
-	walk->frame.position = index;
-	walk->frame.kind = SEP_HOTSPOT_BYTECODE;
-	walk->frame.flags = SEP_SCRIPT_FUNCTION;
-	return true;
-}
-
-/*
- * The interpreter was interrupted, and R13 is not in the bytecode of the frame at BP. On the way
- * into a method R13 has the caller's SP, BX the method, and for a while AX the return address. On
- * the way out, BX has the caller's SP and R13 gets the return address. False if it is neither.
- */
-SEP_SCRIPT_PART int sep_hotspot_between(struct sep_script_walk *walk, struct sep_script_env *env,
-					const struct sep_hotspot_layout *layout)
-{
-	struct sep_hotspot_code *code;
-	__u64 ip, sp, bp;
-
-	if (sep_is_null(walk) || sep_is_null(env) || sep_is_null(layout))
-		return false;
-	code = &sep_hotspot_state(walk)->code;
-	sp = walk->regs[SEP_HOTSPOT_R13];
-	bp = walk->at.bp;
-	ip = sep_peek64(env, walk->at.sp);
-	if (bp - walk->at.sp < layout->frame_bcp) {
-		if (bp != walk->at.sp)
-			sp = sep_peek64(env, bp - SEP_HOTSPOT_SENDER_SP);
-		ip = sep_peek64(env, bp + 8);
-		bp = sep_peek64(env, bp);
-	} else if (sep_hotspot_in_code(code, sp) ||
-		   (__u16)sep_peek_bytes(env, walk->at.ip) == 0x5d41) {	/* pop %r13 */
-		if (sep_hotspot_in_code(code, sp))
-			ip = sp;
-		return !sep_hotspot_in_interpreter(code, ip) &&
-		       sep_hotspot_leave(walk, ip, walk->regs[SEP_REG_BX], bp, SEP_HOTSPOT_FROM_JAVA);
-	} else if (!sep_hotspot_in_code(code, ip)) {
-		ip = walk->regs[SEP_REG_AX];
-	}
-	if (sp - walk->at.sp >= SEP_HOTSPOT_NEAR || !sep_hotspot_in_code(code, ip))
-		return false;
-	sep_hotspot_set_method(walk, env, layout, walk->regs[SEP_REG_BX], 0);
-	return sep_hotspot_leave(walk, ip, sp, bp, SEP_HOTSPOT_FROM_JAVA);
-}
-
-static __always_inline int sep_hotspot_interpreted(struct sep_script_walk *walk,
-						   struct sep_script_env *env,
-						   const struct sep_hotspot_layout *layout)
-{
-	__u64 bp = walk->at.bp, method = sep_peek64(env, bp - SEP_HOTSPOT_METHOD);
-	int index = -1;
-
-	/* The frame's own copy of R13 is only as new as its last call. */
-	if (!walk->depth) {
-		if (bp - walk->at.sp >= layout->frame_bcp)
-			index = sep_hotspot_index(env, layout, method, walk->regs[SEP_HOTSPOT_R13]);
-		if (index < 0 && sep_hotspot_between(walk, env, layout))
-			return SEP_SCRIPT_FRAME;
-	}
-	if (index < 0)
-		index = sep_hotspot_index(env, layout, method, sep_peek64(env, bp - layout->frame_bcp));
-	if (index < 0 || bp - walk->at.sp >= SEP_MAX_FRAME_SIZE ||
-	    !sep_hotspot_set_method(walk, env, layout, method, (__u32)index))
-		return SEP_SCRIPT_BROKEN;
-	return sep_hotspot_leave(walk, sep_peek64(env, bp + 8),
-				 sep_peek64(env, bp - SEP_HOTSPOT_SENDER_SP), sep_peek64(env, bp),
-				 SEP_HOTSPOT_FROM_JAVA);
-}
-
 static __always_inline int sep_hotspot_to_native(struct sep_script_walk *walk,
 						 struct sep_script_env *env, __u32 max_size)
 {
@@ -255,16 +115,16 @@ SEP_SCRIPT_PART __u32 sep_hotspot_compiled(struct sep_script_walk *walk, struct 
 	return sep_hotspot_body_height(env, walk->at.ip, size);
 }
 
-/* Whether the call that returns to @ip can have led to the nmethod @blob. */
+/* Whether the call that returns to @ip, which is at @slot, can have led to the nmethod @blob. */
 static __always_inline bool sep_hotspot_may_call(struct sep_hotspot_state *state,
 						 struct sep_script_env *env,
-						 const struct sep_hotspot_layout *layout, __u64 ip,
-						 __u64 blob)
+						 const struct sep_hotspot_layout *layout, __u64 slot,
+						 __u64 ip, __u64 blob)
 {
 	__u64 callee;
 
 	if (sep_hotspot_in_interpreter(&state->code, ip) || ip == state->code.call_stub_return)
-		return sep_peek64(env, state->slot - 8) - state->slot < SEP_HOTSPOT_NEAR;
+		return sep_peek64(env, slot - 8) - slot < SEP_HOTSPOT_NEAR;
 	callee = sep_hotspot_callee(env, ip);
 	if (!callee)
 		return !state->tries;
@@ -283,8 +143,8 @@ SEP_SCRIPT_PART int sep_hotspot_leave_method(struct sep_script_walk *walk, struc
 					     const struct sep_hotspot_layout *layout)
 {
 	struct sep_hotspot_state *state;
+	__u64 slot, ip;
 	__u32 height;
-	__u64 ip;
 
 	if (sep_is_null(walk) || sep_is_null(env) || sep_is_null(layout))
 		return SEP_SCRIPT_BROKEN;
@@ -292,15 +152,15 @@ SEP_SCRIPT_PART int sep_hotspot_leave_method(struct sep_script_walk *walk, struc
 	height = state->height + state->tries * 8;
 	if (state->tries)
 		height = state->tries == 1 ? SEP_HOTSPOT_NO_FRAME : height - 8;
-	state->slot = walk->at.sp + (height & ~SEP_HOTSPOT_BP_LIVE) - 8;
-	ip = sep_peek64(env, state->slot);
+	slot = walk->at.sp + (height & ~SEP_HOTSPOT_BP_LIVE) - 8;
+	ip = sep_peek64(env, slot);
 	if (!sep_hotspot_in_code(&state->code, ip) || (state->tries == 1 && walk->depth))
 		return SEP_SCRIPT_AGAIN;
 	if ((state->tries || state->from == SEP_HOTSPOT_FROM_STUB) &&
-	    !sep_hotspot_may_call(state, env, layout, ip, walk->frame.object))
+	    !sep_hotspot_may_call(state, env, layout, slot, ip, walk->frame.object))
 		return SEP_SCRIPT_AGAIN;
-	return sep_hotspot_leave(walk, ip, state->slot + 8, height & SEP_HOTSPOT_BP_LIVE ?
-				 walk->at.bp : sep_peek64(env, state->slot - 8), SEP_HOTSPOT_FROM_JAVA);
+	return sep_hotspot_leave(walk, ip, slot + 8, height & SEP_HOTSPOT_BP_LIVE ?
+				 walk->at.bp : sep_peek64(env, slot - 8), SEP_HOTSPOT_FROM_JAVA);
 }
 
 /* Tries one place for the return address of a stub: first above BP, and then from SP up. */
@@ -380,10 +240,26 @@ static __always_inline int sep_hotspot_in_blob(struct sep_script_walk *walk,
 		return step;
 	if (walk->frame.flags)
 		return SEP_SCRIPT_BROKEN;
+	if (step == SEP_SCRIPT_NONE && sep_hotspot_enter_chunks(walk, env, layout))
+		return SEP_SCRIPT_AGAIN;
 	/* Native code calls some stubs too. */
 	if (sep_hotspot_to_native(walk, env, SEP_HOTSPOT_STUB_FRAME) == SEP_SCRIPT_FRAME)
 		return SEP_SCRIPT_FRAME;
 	return sep_hotspot_take_anchor(walk, env, layout) ? SEP_SCRIPT_FRAME : SEP_SCRIPT_BROKEN;
+}
+
+static __always_inline int sep_hotspot_frozen(struct sep_script_walk *walk,
+					      struct sep_script_env *env,
+					      const struct sep_hotspot_layout *layout)
+{
+	struct sep_hotspot_state *state = sep_hotspot_state(walk);
+
+	if (!state->chunk_end)
+		return sep_hotspot_open_chunk(walk, env, layout);
+	if (sep_hotspot_in_interpreter(&state->code, walk->at.ip) ?
+	    sep_hotspot_set_frame(walk, env, layout, -1) : sep_hotspot_describe(walk, env, layout))
+		return sep_hotspot_next_frozen(walk, env, layout);
+	return SEP_SCRIPT_BROKEN;
 }
 
 /* If @walk->at is in HotSpot's code, describes it in @walk->frame and moves on to its caller. */
@@ -397,6 +273,8 @@ SEP_SCRIPT_PART int sep_hotspot_step(struct sep_script_walk *walk, struct sep_sc
 	state = sep_hotspot_state(walk);
 	if (!state->has_code)
 		state->has_code = sep_hotspot_find_code(&state->code, env, layout);
+	if (state->chunk)
+		return sep_hotspot_frozen(walk, env, layout);
 	if (!sep_hotspot_in_code(&state->code, walk->at.ip)) {
 		/* Java returns to native code only through a stub. */
 		if (state->from == SEP_HOTSPOT_FROM_JAVA) {

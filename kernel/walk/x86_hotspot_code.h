@@ -19,13 +19,23 @@ enum sep_hotspot_kind {
 	SEP_HOTSPOT_CALLING,		/* likewise, but it is a return address */
 };
 
-/* The first three are addresses of libjvm's globals. The rest are offsets, unless they say. */
+/* How an object's field holds a reference. */
+enum sep_hotspot_references {
+	SEP_HOTSPOT_PLAIN,
+	SEP_HOTSPOT_COMPRESSED,
+	SEP_HOTSPOT_COLORED,		/* by the generational ZGC */
+};
+
+/* The first five are addresses of libjvm's globals. The rest are offsets, unless they say. */
 struct sep_hotspot_layout {
-	__u64 heaps, interpreter, call_stub_return;
+	__u64 heaps, interpreter, call_stub_return, reference_base, reference_shift;
+	__u64 enter_code;		/* where Continuation.enterSpecial() has its nmethod; or 0 */
 	__u64 symbol_mask;		/* the first word of a Symbol, without its reference count */
 	__u32 pointer_mask;		/* all ones if a blob has pointers to its parts, not offsets */
 	__u8 has_one_heap;		/* @heaps points to a CodeHeap, and not to an array */
 	__u8 has_entry_offset;		/* @nmethod.entry is 16 bits, and counts from the code */
+	__u8 references;		/* an enum sep_hotspot_references */
+	__u8 has_bottom;		/* or else @chunk.bottom is the size of what lies beyond */
 	__u16 tls_thread;		/* from the thread pointer to the current Thread; or 0 */
 	__u16 frame_bcp;		/* below an interpreted frame's BP */
 	__u16 wrapper_anchor;
@@ -42,6 +52,8 @@ struct sep_hotspot_layout {
 	struct { __u16 length, text; } symbol;
 	struct { __u16 anchor, state; } thread;
 	struct { __u16 sp, ip, bp; } anchor;
+	struct { __u16 in_entry, tail; } continuation;
+	struct { __u16 parent, size, sp, bottom, stack; } chunk;
 };
 
 /* Where the code is now. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "runtime/hotspot/hotspot.h"
 
+#include "runtime/hotspot/continuations.h"
 #include "runtime/hotspot/x86_nmethods.h"
 #include "runtime/runtime.h"
 
@@ -12,7 +13,8 @@ static void *open_jvm(const struct script_target *target, void *layout, char **r
 	struct jvm jvm;
 
 	vm_tables_find(&tables, target);
-	if (!jvm_open(&jvm, &tables, target->memory, reason))
+	if (!jvm_open(&jvm, &tables, target->memory, reason) ||
+	    !continuations_describe(&jvm, target->memory))
 		return NULL;
 	memcpy(layout, &jvm.layout, sizeof(jvm.layout));
 	return xmemdup(&jvm, sizeof(jvm), sizeof(jvm));

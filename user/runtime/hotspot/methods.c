@@ -91,7 +91,6 @@ struct script_function java_method_at(const struct jvm *jvm, const struct java_m
 	};
 }
 
-/* To be freed, or NULL. */
 static char *symbol_text(struct java_reader *reader, uint64_t symbol)
 {
 	const struct sep_hotspot_layout *layout = &reader->jvm->layout;
@@ -101,7 +100,7 @@ static char *symbol_text(struct java_reader *reader, uint64_t symbol)
 				    MIN(length, SCRIPT_MAX_TEXT)) : NULL;
 }
 
-static char *pool_text(struct java_reader *reader, uint64_t pool, uint64_t index)
+char *java_pool_text(struct java_reader *reader, uint64_t pool, uint64_t index)
 {
 	struct process_memory *memory = reader->env.memory;
 	const struct jvm *jvm = reader->jvm;
@@ -109,6 +108,11 @@ static char *pool_text(struct java_reader *reader, uint64_t pool, uint64_t index
 	if (!index || index >= vm_field_read(memory, pool, jvm->pool_length))
 		return NULL;
 	return symbol_text(reader, memory_word(memory, pool + jvm->layout.pool.size + index * 8));
+}
+
+char *java_class_name(struct java_reader *reader, uint64_t class)
+{
+	return symbol_text(reader, sep_peek64(&reader->env, class + reader->jvm->layout.klass.name));
 }
 
 static bool is_number(const char *text, const char *digits)
@@ -169,10 +173,10 @@ static struct java_method *copy_method(struct java_reader *reader, uint64_t addr
 	uint64_t body = memory_word(memory, address + layout->method.body);
 	uint64_t pool = memory_word(memory, body + layout->body.pool);
 	uint64_t holder = memory_word(memory, pool + layout->pool.holder);
-	char __autofree *class = symbol_text(reader, memory_word(memory, holder + layout->klass.name));
+	char __autofree *class = java_class_name(reader, holder);
 	char __autofree *name =
-		pool_text(reader, pool, sep_peek16(&reader->env, body + layout->body.name));
-	char __autofree *source = pool_text(reader, pool,
+		java_pool_text(reader, pool, sep_peek16(&reader->env, body + layout->body.name));
+	char __autofree *source = java_pool_text(reader, pool,
 		vm_field_read(memory, jvm->pool_has_source ? pool : holder, jvm->source_index));
 	struct java_method *method;
 

@@ -38,6 +38,10 @@ void java_method_free(void *method);
 struct script_function java_method_at(const struct jvm *jvm, const struct java_method *method,
 				      int32_t index);
 
+/* Each is to be freed, or NULL. @class is a Klass, and @pool a ConstantPool. */
+char *java_class_name(struct java_reader *reader, uint64_t class);
+char *java_pool_text(struct java_reader *reader, uint64_t pool, uint64_t index);
+
 /* Takes a number in the JVM's compressed form. */
 uint32_t java_number(const struct jvm *jvm, struct bytes *bytes);
 

@@ -5,6 +5,7 @@
 
 #define FIRST_VERSION	8
 #define LAST_VERSION	25
+#define MAX_FLAGS	4096
 #define MAX_THREADS	16384
 /* The C library keeps a thread's specific data within this much above the thread pointer. */
 #define TLS_SIZE	4096
@@ -185,6 +186,53 @@ static void describe_threads(struct reading *reading, struct sep_hotspot_layout 
 	layout->anchor.bp = at(reading, "JavaFrameAnchor::_last_Java_fp");
 }
 
+/* The value of the boolean option -XX:+@name, or @otherwise if there is no such option. */
+static bool option(struct reading *reading, const char *name, bool otherwise)
+{
+	uint64_t flag = value(reading, 0, "JVMFlag::flags"), size = at(reading, "JVMFlag");
+	uint64_t count = value(reading, 0, "JVMFlag::numFlags");
+	struct vm_field text = field(reading, "JVMFlag::_name");
+	char other[32];
+
+	for (uint64_t i = 0; i + 1 < count && i < MAX_FLAGS; i++, flag += size) {
+		memory_read(reading->memory, vm_field_read(reading->memory, flag, text), other,
+			    strlen(name) + 1);
+		if (!memcmp(name, other, strlen(name) + 1))
+			return memory_number(reading->memory, value(reading, flag, "JVMFlag::_addr"), 1);
+	}
+	return otherwise;
+}
+
+#define KNOWN_CLASS(name) "vmClasses::_klasses[static_cast<int>(vmClassID::" name "_klass_knum)]"
+
+/* Without any of this, only the frozen frames of virtual threads are lost. */
+static void describe_continuations(struct reading *reading, struct jvm *jvm, int version)
+{
+	struct sep_hotspot_layout *layout = &jvm->layout;
+
+	jvm->class_size = field(reading, "Klass::_layout_helper");
+	jvm->class_pool = field(reading, "InstanceKlass::_constants");
+	jvm->class_fields = field(reading, "InstanceKlass::_fieldinfo_stream");
+	jvm->class_methods = field(reading, "InstanceKlass::_methods");
+	jvm->method_code = field(reading, "Method::_code");
+	jvm->array_length = field(reading, "Array<int>::_length");
+	jvm->array_bytes = field(reading, "Array<u1>::_data");
+	jvm->array_words = field(reading, "Array<Method*>::_data");
+	layout->continuation.in_entry = version < 24 ? 8 : 16;
+	layout->reference_base = either(reading, "CompressedOops::_base",
+					"CompressedOops::_narrow_oop._base").place;
+	layout->reference_shift = either(reading, "CompressedOops::_shift",
+					 "CompressedOops::_narrow_oop._shift").place;
+	if (option(reading, "UseCompressedOops", false))
+		layout->references = SEP_HOTSPOT_COMPRESSED;
+	else if (option(reading, "UseZGC", false) && option(reading, "ZGenerational", true))
+		layout->references = SEP_HOTSPOT_COLORED;
+	jvm->first_class = field(reading, KNOWN_CLASS("Object")).place;
+	jvm->last_class = field(reading, KNOWN_CLASS("MethodHandle")).place;
+	if (reading->missing)
+		jvm->last_class = 0;
+}
+
 /* 0 until the JVM has made its first. */
 static uint64_t oldest_thread(struct reading *reading)
 {
@@ -245,9 +293,12 @@ static bool describe(struct reading *reading, struct jvm *jvm, char **reason)
 		return false;
 	}
 	thread = oldest_thread(reading);
-	if (thread)
-		jvm->layout.tls_thread = find_tls_thread(reading, thread);
-	return thread;
+	if (!thread)
+		return false;
+	jvm->layout.tls_thread = find_tls_thread(reading, thread);
+	if (version >= 21)
+		describe_continuations(reading, jvm, version);
+	return true;
 }
 
 bool jvm_open(struct jvm *jvm, const struct vm_tables *tables, struct process_memory *memory,

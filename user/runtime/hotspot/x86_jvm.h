@@ -32,6 +32,11 @@ struct jvm {
 	struct {
 		uint16_t size, pc, scope;
 	} record;			/* a PcDesc */
+
+	/* For continuations. The first two are addresses, and 0 in a JVM that has none. */
+	uint64_t first_class, last_class;	/* in its array of well-known classes */
+	struct vm_field class_size, class_pool, class_fields, class_methods, method_code;
+	struct vm_field array_length, array_bytes, array_words;
 };
 
 /* As script_ops.open(), but it fills @jvm. */
