@@ -146,7 +146,9 @@ class Names(unittest.TestCase):
     def test_finding_a_function(self):
         file = job()
         file.sample(["main@<frozen site>", "main@/nowhere/job.py", "eval@vm"])
+        file.sample("K.add@/k.py#1-2 K.add@/k.py#3-4 eval@vm", 3)
         for word, total in (
+            ("add (k.py:3)", 3),
             ("hot", 50),
             ("work@b/__init__.py", 8),
             ("work@/nowhere/a/__init__.py", 12),

@@ -66,8 +66,10 @@ static enum fit fit_of_name(struct profile *profile, uint32_t function, const ch
 
 	if (!item->symbol)
 		return best;
-	if (item->is_script)
-		return MAX(best, fit_of_script(item->symbol, word));
+	if (item->is_script) {
+		fit = fit_of_script(item->symbol, word) ?: fit_of_script(item->name, word);
+		return MAX(best, fit);
+	}
 	if (!item->detail && !item->nr_others)
 		return strcmp(item->symbol, word) ? best : FIT_EXACT;
 	fit = fit_of_part(item->symbol, item->detail ? item->origin : "", item->nr_others, word);

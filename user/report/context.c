@@ -39,9 +39,9 @@ char *function_label(struct profile *profile, uint32_t function)
 {
 	const char *name = profile_function_name(profile, function);
 	const char *module = profile_function_module(profile, function);
-	/* Every script has a "<module>". */
+	/* Every script has a "<module>" or an "(anonymous)". */
 	bool is_vague = !strcmp(name, "[unknown]") ||
-			(profile_is_script(profile, function) && name[0] == '<' &&
+			(profile_is_script(profile, function) && strspn(name, "<(") &&
 			 !profile->functions.items[function].detail);
 
 	if (!is_vague || !strcmp(module, name))
