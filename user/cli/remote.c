@@ -58,7 +58,8 @@ int command_remote(const struct options *options, struct error *err)
 	result = prepare_file(options, &command, &file, err) ?:
 		 session_run(&command, &address, program, err);
 	if (fields && file.fd >= 0 && !file.discarded && (!result || err->status == STATUS_PROGRAM))
-		result = output_write_script(&file, fields, options->names[OPT_NATIVE], err) ?: result;
+		result = output_write_script(&file, fields, options->names[OPT_NATIVE], err) ?:
+			 result;
 	result_file_close(&file);
 	return result;
 }

@@ -44,7 +44,9 @@ static void put_name(byte_buffer *names, struct profile *profile, uint32_t index
 
 static void list_symbols(struct profile *profile, byte_buffer *symbols, byte_buffer *names)
 {
-	buffer_put(symbols, &(Elf64_Sym){}, sizeof(Elf64_Sym));
+	static const Elf64_Sym none;
+
+	buffer_put(symbols, &none, sizeof(none));
 	buffer_put(names, SECTION_NAMES, sizeof(SECTION_NAMES));
 	for (uint32_t i = 0; i < profile->cut_function; i++) {
 		Elf64_Sym symbol = {

@@ -141,19 +141,21 @@ static char *ellipsize_script(const char *text, size_t room)
 {
 	const char *start = text + strspn(text, "|`- "), *qualifier = find_qualifier(text);
 	const char *line = strrchr(qualifier, ':');
+	size_t indent;
 	char __autofree *name = NULL, *ending = xstrdup(qualifier), *head = NULL, *whole = NULL;
 
 	/* The report waits puts this before a caller. */
 	if (!strncmp(start, "< ", 2))
 		start += 2;
 	start = MIN(start, qualifier);
+	indent = (size_t)(start - text);
 	name = xstrndup(start, (size_t)(qualifier - start));
 	head = inner_scopes(name, 0);
-	if (line && (size_t)(start - text) + terminal_width(head) + terminal_width(ending) > room)
+	if (line && indent + terminal_width(head) + terminal_width(ending) > room)
 		*(char *)mempcpy(ending, line, strlen(line) - 1) = '\0';
 	free(head);
-	head = inner_scopes(name, room - MIN(room, (size_t)(start - text) + terminal_width(ending)));
-	whole = xasprintf("%.*s%s%s", (int)(start - text), text, head, ending);
+	head = inner_scopes(name, room - MIN(room, indent + terminal_width(ending)));
+	whole = xasprintf("%.*s%s%s", (int)indent, text, head, ending);
 	return ellipsize_one(whole, room, false);
 }
 

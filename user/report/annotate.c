@@ -69,7 +69,8 @@ static void open_source(struct annotation *annotation, struct source_text *sourc
 	uint64_t built = annotation->is_script ? view->profile->run.wall_time : hit->module->mtime;
 
 	if (source_text_open(source, file, view->source_dirs)) {
-		if (built && source->mtime > built && annotation->nr_sources_missed++ < MAX_WARNINGS)
+		if (built && source->mtime > built &&
+		    annotation->nr_sources_missed++ < MAX_WARNINGS)
 			view_warn(view, "source_newer",
 				  "%s is newer than the %s, so its lines may have moved.", file,
 				  annotation->is_script ? "collection" : "binary that ran");

@@ -59,7 +59,8 @@ static char *read_whole(int fd, size_t size)
 	return NULL;
 }
 
-static bool read_source(struct source_text *source, const char *path)
+/* @path must end in @package, as it is or once its links are followed. */
+static bool read_source(struct source_text *source, const char *path, const char *package)
 {
 	int fd = binary_open(path);
 	struct binary_stamp stamp = binary_stamp(fd);
@@ -69,6 +70,7 @@ static bool read_source(struct source_text *source, const char *path)
 		return false;
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
 	if (realpath(link, real_path) && (is_source_name(real_path) || is_command(fd)) &&
+	    (ends_with(path, package) || ends_with(real_path, package)) &&
 	    stamp.size <= SOURCE_MAX_SIZE)
 		source->text = read_whole(fd, stamp.size);
 	close(fd);
@@ -86,7 +88,9 @@ static bool read_source(struct source_text *source, const char *path)
  */
 static const char *package_path(const char *path)
 {
-	static const char *const roots[] = { "/site-packages/", "/dist-packages/", "/node_modules/" };
+	static const char *const roots[] = {
+		"/site-packages/", "/dist-packages/", "/node_modules/",
+	};
 	const char *rest = strstr(path, "/lib/python3");
 
 	if (path[0] != '/' && ends_with(path, ".java"))
@@ -113,11 +117,8 @@ static bool read_below(struct source_text *source, const char *dir, const char *
 
 		path += strspn(path, "/");
 		whole = concat(dir, "/", path, NULL);
-		if (!read_source(source, whole))
-			continue;
-		if (ends_with(whole, package) || ends_with(source->real_path, package))
+		if (read_source(source, whole, package))
 			return true;
-		source_text_close(source);
 	}
 	return false;
 }
@@ -130,7 +131,7 @@ static bool read_in_project(struct source_text *source, const char *dir, const c
 	if (path[0] == '/' || strstr(path, "../"))
 		return false;
 	whole = concat(dir, "/src/main/", ends_with(path, ".kt") ? "kotlin/" : "java/", path, NULL);
-	return read_source(source, whole);
+	return read_source(source, whole, "");
 }
 
 bool source_text_open(struct source_text *source, const char *path, const char *const *dirs)
@@ -142,7 +143,7 @@ bool source_text_open(struct source_text *source, const char *path, const char *
 		if (read_below(source, *dirs, path) || read_in_project(source, *dirs, path))
 			return true;
 	}
-	return read_source(source, path) || read_in_project(source, ".", path);
+	return read_source(source, path, "") || read_in_project(source, ".", path);
 }
 
 void source_text_close(struct source_text *source)

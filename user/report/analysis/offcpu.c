@@ -164,10 +164,11 @@ static void put_site_in_lines(struct table *table, const void *row)
 		return;
 	for (size_t i = own + 1; i < stack->entries.count && i <= own + TERMINAL_CALLERS; i++) {
 		uint32_t caller = stack->entries.items[i].function;
+		bool is_script = profile_is_script(profile, caller);
 		char *name = function_label(profile, caller);
 
 		put_below(table, reconcat(name, "< ", name, NULL),
-			  profile_is_script(profile, caller) ? TEXT_SCRIPT_FUNCTION : TEXT_FUNCTION);
+			  is_script ? TEXT_SCRIPT_FUNCTION : TEXT_FUNCTION);
 	}
 	put_threads_below(table, site);
 }

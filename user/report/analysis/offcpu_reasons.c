@@ -67,7 +67,8 @@ static const struct rule user_rules[] = {
 static const struct rule java_rules[] = {
 	{ REASON_CONDITION, "JVM_MonitorWait java.lang.Object.wait* *$ConditionObject.await*" },
 	{ REASON_LOCK, "*ObjectMonitor*[eE]nter* *Runtime*monitorenter* *monitor_locking*" },
-	{ REASON_LOCK, "java.util.concurrent.locks.*Lock.lock* java.util.concurrent.locks.*Lock.try*" },
+	{ REASON_LOCK, "java.util.concurrent.locks.*Lock.lock*" },
+	{ REASON_LOCK, "java.util.concurrent.locks.*Lock.tryLock" },
 	{ REASON_LOCK, "java.util.concurrent.locks.StampedLock.*" },
 	{ REASON_SLEEP, "JVM_Sleep* java.lang.Thread.sleep*" },
 	{}
@@ -128,8 +129,9 @@ static bool is_called(const struct profile *profile, const struct stack_entry *e
 static bool in_module(const struct profile *profile, const struct stack_entry *entry,
 		      const char *patterns)
 {
-	return matches(patterns,
-		       profile->objects.items[profile->functions.items[entry->function].object].path);
+	uint32_t object = profile->functions.items[entry->function].object;
+
+	return matches(patterns, profile->objects.items[object].path);
 }
 
 static bool in_python(const struct profile *profile, const struct stack_entry *entry)
@@ -182,7 +184,8 @@ static bool is_python_lock(const struct profile *profile, const struct stack *st
 	while (entry < end && location_in_kernel(profile, entry->location))
 		entry++;
 	for (int depth = 0; depth < RUNTIME_DEPTH && entry < end; depth++, entry++) {
-		if (profile_is_script(profile, entry->function) || is_called(profile, entry, "py::*"))
+		if (profile_is_script(profile, entry->function) ||
+		    is_called(profile, entry, "py::*"))
 			return acquiring && !waits_by_lock(profile, entry);
 		if (is_called(profile, entry, "take_gil* PyEval_RestoreThread"))
 			return true;
