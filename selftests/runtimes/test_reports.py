@@ -102,7 +102,8 @@ class Views(local.Case):
         self.assertEqual(self.rows("hotspots", "a", "b")[0]["samples"], apart)
 
     def test_the_flight_recorder_joins_its_segments(self):
-        self.start("-g", "-ring-buffer", "1", *self.busy(60))
+        program = self.spawn(*self.busy(60)[1:])
+        self.start("-g", "-ring-buffer", "1", "-target-pid", str(program.pid))
         self.addCleanup(self.sep, "-cancel", "-out", "r")
 
         def has_two_segments():
