@@ -14,7 +14,8 @@
 #include "x86_position.h"
 
 #define SEP_SCRIPT_STEPS	8192
-#define SEP_SCRIPT_STATE	16
+#define SEP_SCRIPT_STATE	72
+#define SEP_SCRIPT_BLOCK	64
 #define SEP_SCRIPT_MEMO		256
 
 /*
@@ -53,6 +54,7 @@ struct sep_script_walk {
 	struct sep_walk missed;		/* where the first gap begins */
 
 	__u64 state[SEP_SCRIPT_STATE];	/* the runtime's; zeroes at its first call */
+	__u64 block[SEP_SCRIPT_BLOCK];	/* for words that are read at once */
 	__u64 memo[SEP_SCRIPT_MEMO];	/* hints, which any earlier walk on this CPU may have left */
 };
 

@@ -63,6 +63,35 @@ static __always_inline u64 sep_peek_word(struct sep_script_env *env, u64 address
 	return read_word(env, address);
 }
 
+static noinline void read_block(struct sep_script_env *env, u64 *block, u64 address, u32 count)
+{
+	const u64 __user *from;
+	u32 done = 0;
+
+	if (unlikely(env->reads_left < count)) {
+		env->reads_left = 0;
+		goto rest;
+	}
+	env->reads_left -= count;
+	if (unlikely(-env->reads_left % TIMED_READS < count))
+		check_time(env);
+	/* A block is smaller than the page above user memory. */
+	from = (const u64 __user *)sep_arch_min_nospec(address, TASK_SIZE_MAX);
+	sep_arch_user_access_begin();
+	for (; done < count; done++)
+		unsafe_get_user(block[done], from + done, fault);
+fault:
+	user_access_end();
+rest:
+	memset(block + done, 0, (count - done) * sizeof(*block));
+}
+
+static __always_inline void sep_peek_block(struct sep_script_env *env, u64 *block, u64 address,
+					   u32 count)
+{
+	read_block(env, block, address & -8ULL, (count - 1) % SEP_SCRIPT_BLOCK + 1);
+}
+
 static __always_inline enum sep_step sep_script_by_rule(struct sep_script_env *env,
 							struct sep_script_walk *walk, u64 *frame)
 {

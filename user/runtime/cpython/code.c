@@ -78,8 +78,8 @@ static void read_lines(struct cpython_codes *codes, const struct cpython_reader 
 	struct code *code = &codes->codes.items[codes->codes.count - 1];
 	uint64_t table = memory_word(reader->memory, frame->object + layout->code_table), hash;
 	uint64_t size = memory_word(reader->memory, table + layout->object_size);
-	uint64_t id = sep_cpython_table_id(&(struct sep_script_env){ reader->memory }, layout,
-					   frame->object, table);
+	uint64_t id = sep_cpython_table_id(table, memory_word(reader->memory,
+							      frame->object + layout->object_size));
 	char __autofree *bytes = NULL;
 
 	if (size <= MAX_TABLE && cpython_has_type(reader, table, "bytes"))

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "runtime/cpython/layout.h"
 
+#include <sys/param.h>
+
 #define MAX_OFFSET	(1U << 20)
 
 #define COMMON_LAYOUT								\
@@ -35,9 +37,29 @@ static const struct {
 		 .code_instructions = 192, .text_ascii = 40, .text_compact = 56 } },
 };
 
+/* False unless the walker's blocks cover what it takes from them. */
+static bool fit_blocks(struct sep_cpython_layout *layout)
+{
+	const uint32_t members[] = {
+		layout->frame_previous, layout->frame_code, layout->frame_instruction,
+		layout->frame_owner, layout->frame_copy, layout->frame_generator,
+		layout->frame_depth,
+	};
+	uint32_t last = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
+		last = MAX(last, members[i] / 8);
+	layout->frame_words = (uint8_t)(last + 1);
+	return MAX(last, layout->code_table / 8) < SEP_SCRIPT_BLOCK &&
+	       MAX(layout->code_name, layout->code_file) < layout->code_table &&
+	       MAX(layout->code_first_line, layout->object_size) < layout->code_table &&
+	       MAX(layout->text_length, layout->text_state) / 8 < SEP_CPYTHON_HEAD_WORDS;
+}
+
 uint64_t cpython_layout_from_table(struct cpython_version *version)
 {
 	version->layout = tables[version->minor - CPYTHON_OLDEST].layout;
+	fit_blocks(&version->layout);
 	version->object_type = 8;
 	version->type_name = 24;
 	version->type_flags = 168;
@@ -108,5 +130,5 @@ bool cpython_layout_from_offsets(struct cpython_version *version,
 	version->object_type = offset_of(&offsets, OBJECT, 1);
 	version->type_name = offset_of(&offsets, TYPE, 1);
 	version->type_flags = offset_of(&offsets, TYPE, 3);
-	return !offsets.is_damaged;
+	return !offsets.is_damaged && fit_blocks(layout);
 }

@@ -58,8 +58,11 @@ static char *put_character(char *to, uint32_t character)
 
 char *cpython_text(const struct cpython_reader *reader, uint64_t object, uint64_t *hash)
 {
-	struct sep_cpython_text text = sep_cpython_text(&(struct sep_script_env){ reader->memory },
-							&reader->version->layout, object);
+	const struct sep_cpython_layout *layout = &reader->version->layout;
+	struct sep_cpython_text text =
+		sep_cpython_text(&(struct sep_script_env){ reader->memory }, layout, object,
+				 memory_word(reader->memory, object + layout->text_state),
+				 memory_word(reader->memory, object + layout->text_length));
 	char utf8[SCRIPT_MAX_TEXT], *end = utf8;
 	char __autofree *copy = NULL;
 	struct bytes rest;

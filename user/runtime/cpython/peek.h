@@ -15,4 +15,11 @@ static __always_inline __u64 sep_peek_word(struct sep_script_env *env, __u64 add
 	return memory_word(env->memory, address);
 }
 
+static __always_inline void sep_peek_block(struct sep_script_env *env, __u64 *block, __u64 address,
+					   __u32 count)
+{
+	for (size_t i = 0; i <= (count - 1) % SEP_SCRIPT_BLOCK; i++)
+		block[i] = sep_peek64(env, address + i * sizeof(*block));
+}
+
 #endif

@@ -7,6 +7,7 @@
 #include "walk/x86_script_walk.h"
 
 #define LINE_SIZE	256UL
+#define USER_PAGE_SIZE	4096UL
 #define NR_LINES	32
 #define MOST_LINES	8192	/* that one walk reads */
 #define TIMED_LINES	128	/* between two looks at the clock */
@@ -69,6 +70,23 @@ __noinline __u64 peek(struct sep_script_env *env, __u64 address)
 static __always_inline __u64 sep_peek_word(struct sep_script_env *env, __u64 address)
 {
 	return peek(env, address);
+}
+
+static __always_inline void sep_peek_block(struct sep_script_env *env, __u64 *block, __u64 address,
+					   __u32 count)
+{
+	__u64 size = ((count - 1) % SEP_SCRIPT_BLOCK + 1) * sizeof(__u64), rest;
+
+	address &= -8ULL;
+	env->lines_left -= !!env->lines_left;
+	if (!bpf_probe_read_user(block, size, (void *)address))
+		return;
+	/* Only the next page may be missing. */
+	rest = -address % USER_PAGE_SIZE;
+	barrier_var(rest);
+	if (rest < size)
+		bpf_probe_read_user(block, rest % (SEP_SCRIPT_BLOCK * sizeof(__u64)),
+				    (void *)address);
 }
 
 static __always_inline __u64 sep_script_known(struct sep_script_env *env, __u32 index)
