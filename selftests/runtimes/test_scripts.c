@@ -120,10 +120,11 @@ static void add_part(struct recording *r, const struct sep_scripts *head,
 	recorder_add(r->recorder, 0, &sample->head);
 }
 
-/* Whether the default view of the finished file has @text. */
+/* Whether a report of the finished file, with all its frames, has @text. */
 static bool reports(struct recording *r, const char *kind, const char *text)
 {
-	char __autofree *report = report_text(r->fd, kind, "csv", &r->err);
+	char __autofree *report = report_text(r->fd, kind, strcmp(kind, "summary") ? "csv" : "json",
+					      &r->err);
 
 	must(report, &r->err);
 	return strstr(report, text);
@@ -162,11 +163,13 @@ TEST_F(reading, a_refusal_is_a_notice_once_the_process_has_samples)
 {
 	refusal = "it is made up";
 	map_own_code(&self->r);
-	flush(&self->r);
+	scripts_find_unread(self->scripts, recorder_machine(self->r.recorder));
 	EXPECT_EQ(NULL, scripts_notice(self->scripts, 0));
 	add_sample(&self->r, SAMPLE(getpid(), (uintptr_t)getpid));
-	flush(&self->r);
+	scripts_find_unread(self->scripts, recorder_machine(self->r.recorder));
+	scripts_find_unread(self->scripts, recorder_machine(self->r.recorder));
 	finish(&self->r);
+	EXPECT_TRUE(reports(&self->r, "summary", "it is made up"));
 	ASSERT_NE(NULL, scripts_notice(self->scripts, 0));
 	EXPECT_STREQ("Made-up shows only its native frames, because it is made up.",
 		     scripts_notice(self->scripts, 0));
@@ -203,7 +206,7 @@ TEST_F(reading, the_frames_of_another_program_are_not_named)
 	EXPECT_TRUE(reports(&self->r, "hotspots", "getpid"));
 }
 
-TEST_F(reading, a_function_without_a_name_keeps_its_time_from_its_caller)
+TEST_F(reading, a_function_without_a_name_keeps_its_place)
 {
 	const struct sep_script_frame frames[] = {
 		function(NULL, 8), function("outer", 8),
@@ -215,7 +218,7 @@ TEST_F(reading, a_function_without_a_name_keeps_its_time_from_its_caller)
 	head.program = sep_script_find(self->shared, own_key())->id;
 	add_part(&self->r, &head, frames, 0);
 	finish(&self->r);
-	EXPECT_TRUE(reports(&self->r, "hotspots", "[made-up],[unknown],1,"));
+	EXPECT_TRUE(reports(&self->r, "hotspots", "[made-up],[unknown],0,0.00,1,"));
 	EXPECT_TRUE(reports(&self->r, "hotspots", "a.py,outer"));
 }
 

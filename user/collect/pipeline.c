@@ -102,6 +102,20 @@ int pipeline_open(struct pipeline *pipeline, int fd, uint64_t start_time, struct
 	return 0;
 }
 
+/* The recorder puts these notices in each file by itself. */
+static void poll_scripts(struct pipeline *pipeline, bool check)
+{
+	struct scripts *scripts = pipeline->segment.scripts;
+	const char *text;
+
+	scripts_poll(scripts, check);
+	if (check)
+		scripts_find_unread(scripts, recorder_machine(pipeline->segment.recorder));
+	for (; (text = scripts_notice(scripts, pipeline->nr_script_notices));
+	     pipeline->nr_script_notices++)
+		log_info("%s", text);
+}
+
 static uint64_t sync_and_drain(struct pipeline *pipeline, bool check)
 {
 	uint64_t until;
@@ -111,7 +125,7 @@ static uint64_t sync_and_drain(struct pipeline *pipeline, bool check)
 		pipeline->failed = true;
 	rule_table_arm(&pipeline->rules, check);
 	if (pipeline->segment.scripts)
-		scripts_poll(pipeline->segment.scripts, check);
+		poll_scripts(pipeline, check);
 	pass_notices(pipeline);
 	return until;
 }

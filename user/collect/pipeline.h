@@ -27,6 +27,7 @@ struct pipeline {
 	struct error error;
 
 	unsigned int nr_notices;	/* passed on so far */
+	unsigned int nr_script_notices;	/* likewise */
 	uint64_t samples;		/* not idle */
 	uint64_t lost_samples;
 	uint64_t cpu_time_before;	/* ours, before sampling began */

@@ -312,7 +312,6 @@ static void report_unread_scripts(struct recorder *recorder)
 
 	if (!recorder->scripts)
 		return;
-	scripts_find_unread(recorder->scripts, &recorder->machine);
 	while ((text = scripts_notice(recorder->scripts, recorder->nr_script_notices))) {
 		recorder_notice(recorder, "script_names", text);
 		recorder->nr_script_notices++;
