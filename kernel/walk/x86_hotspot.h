@@ -18,7 +18,8 @@
 #define SEP_HOTSPOT_WRAPPER	48		/* below the call stub's BP */
 
 /* A thread sets its anchor when it leaves Java. A call back into Java saves and clears it. */
-SEP_SCRIPT_PART int sep_hotspot_take_anchor(struct sep_script_walk *walk, struct sep_script_env *env,
+SEP_SCRIPT_PART int sep_hotspot_take_anchor(struct sep_script_walk *walk,
+					    struct sep_script_env *env,
 					    const struct sep_hotspot_layout *layout)
 {
 	struct sep_hotspot_state *state;
@@ -48,7 +49,7 @@ SEP_SCRIPT_PART int sep_hotspot_take_anchor(struct sep_script_walk *walk, struct
 SEP_SCRIPT_PART int sep_hotspot_anchor(struct sep_script_walk *walk, struct sep_script_env *env,
 				       const struct sep_hotspot_layout *layout)
 {
-	__u64 sp, ip, thread;
+	__u64 sp, bp, ip, thread;
 
 	if (sep_is_null(walk) || sep_is_null(env) || sep_is_null(layout))
 		return SEP_SCRIPT_NONE;
@@ -59,11 +60,10 @@ SEP_SCRIPT_PART int sep_hotspot_anchor(struct sep_script_walk *walk, struct sep_
 	/* A leaf of the VM is called without an anchor, and may not have set BP. */
 	sp = walk->at.sp | 8;
 	ip = sep_peek64(env, sp);
+	bp = walk->at.bp == sp - 8 ? sep_peek64(env, sp - 8) : walk->at.bp;
 	if (sep_hotspot_in_code(&sep_hotspot_state(walk)->code, ip) &&
 	    walk->at.ip - sep_hotspot_callee(env, ip) < 4096)
-		return sep_hotspot_leave(walk, ip, sp + 8,
-					 walk->at.bp == sp - 8 ? sep_peek64(env, sp - 8) : walk->at.bp,
-					 SEP_HOTSPOT_FROM_STUB);
+		return sep_hotspot_leave(walk, ip, sp + 8, bp, SEP_HOTSPOT_FROM_STUB);
 	/* No function is to be found in a thread of the collectors or the compilers. */
 	thread = sep_hotspot_thread(walk, env, layout);
 	if (walk->mode == SEP_MODE_LEAF && thread &&
@@ -118,8 +118,8 @@ SEP_SCRIPT_PART __u32 sep_hotspot_compiled(struct sep_script_walk *walk, struct 
 /* Whether the call that returns to @ip, which is at @slot, can have led to the nmethod @blob. */
 static __always_inline bool sep_hotspot_may_call(struct sep_hotspot_state *state,
 						 struct sep_script_env *env,
-						 const struct sep_hotspot_layout *layout, __u64 slot,
-						 __u64 ip, __u64 blob)
+						 const struct sep_hotspot_layout *layout,
+						 __u64 slot, __u64 ip, __u64 blob)
 {
 	__u64 callee;
 
@@ -138,12 +138,16 @@ static __always_inline bool sep_hotspot_may_call(struct sep_hotspot_state *state
 	       sep_peek64(env, blob + layout->nmethod.method);
 }
 
-/* Tries one place for the return address of a compiled method. */
-SEP_SCRIPT_PART int sep_hotspot_leave_method(struct sep_script_walk *walk, struct sep_script_env *env,
+/*
+ * Tries one place for the return address of a compiled method: first the top of its frame, then SP
+ * if it was interrupted, and then the words above its frame.
+ */
+SEP_SCRIPT_PART int sep_hotspot_leave_method(struct sep_script_walk *walk,
+					     struct sep_script_env *env,
 					     const struct sep_hotspot_layout *layout)
 {
 	struct sep_hotspot_state *state;
-	__u64 slot, ip;
+	__u64 slot, ip, bp;
 	__u32 height;
 
 	if (sep_is_null(walk) || sep_is_null(env) || sep_is_null(layout))
@@ -159,8 +163,8 @@ SEP_SCRIPT_PART int sep_hotspot_leave_method(struct sep_script_walk *walk, struc
 	if ((state->tries || state->from == SEP_HOTSPOT_FROM_STUB) &&
 	    !sep_hotspot_may_call(state, env, layout, slot, ip, walk->frame.object))
 		return SEP_SCRIPT_AGAIN;
-	return sep_hotspot_leave(walk, ip, slot + 8, height & SEP_HOTSPOT_BP_LIVE ?
-				 walk->at.bp : sep_peek64(env, slot - 8), SEP_HOTSPOT_FROM_JAVA);
+	bp = height & SEP_HOTSPOT_BP_LIVE ? walk->at.bp : sep_peek64(env, slot - 8);
+	return sep_hotspot_leave(walk, ip, slot + 8, bp, SEP_HOTSPOT_FROM_JAVA);
 }
 
 /* Tries one place for the return address of a stub: first above BP, and then from SP up. */
@@ -194,7 +198,8 @@ SEP_SCRIPT_PART int sep_hotspot_leave_stub(struct sep_script_walk *walk, struct 
 		is_own = slot == (walk->depth ? walk->at.sp | 8 : walk->at.sp);
 	else
 		is_own = (int)(slot - walk->at.sp) < (int)state->height;
-	if (!is_own && sep_hotspot_callee(env, ip) - blob >= sep_peek32(env, blob + layout->blob.size))
+	if (!is_own &&
+	    sep_hotspot_callee(env, ip) - blob >= sep_peek32(env, blob + layout->blob.size))
 		return SEP_SCRIPT_AGAIN;
 	return sep_hotspot_leave(walk, ip, slot + 8,
 				 state->tries ? walk->at.bp : sep_peek64(env, slot - 8),
@@ -262,6 +267,25 @@ static __always_inline int sep_hotspot_frozen(struct sep_script_walk *walk,
 	return SEP_SCRIPT_BROKEN;
 }
 
+/* From native code. A frame pointer can lead past a frame, and a stub may have moved SP to call. */
+static __always_inline int sep_hotspot_arrive(struct sep_script_walk *walk,
+					      struct sep_script_env *env,
+					      const struct sep_hotspot_layout *layout)
+{
+	struct sep_hotspot_state *state = sep_hotspot_state(walk);
+	__u64 callee;
+
+	state->from = SEP_HOTSPOT_FROM_STUB;
+	if (walk->at.arrival == SEP_ARRIVAL_EXACT || sep_hotspot_take_anchor(walk, env, layout) ||
+	    !walk->in_gap)
+		return SEP_SCRIPT_AGAIN;
+	callee = sep_hotspot_callee(env, walk->at.ip);
+	if (callee && !sep_hotspot_in_code(&state->code, callee))
+		return SEP_SCRIPT_AGAIN;
+	walk->frame.kind = SEP_HOTSPOT_STUB;
+	return SEP_SCRIPT_BROKEN;
+}
+
 /* If @walk->at is in HotSpot's code, describes it in @walk->frame and moves on to its caller. */
 SEP_SCRIPT_PART int sep_hotspot_step(struct sep_script_walk *walk, struct sep_script_env *env,
 				     const struct sep_hotspot_layout *layout)
@@ -284,12 +308,8 @@ SEP_SCRIPT_PART int sep_hotspot_step(struct sep_script_walk *walk, struct sep_sc
 		state->from = SEP_HOTSPOT_FROM_NATIVE;
 		return SEP_SCRIPT_NONE;
 	}
-	/* A frame pointer can lead past a frame, and a stub may have moved SP for its call. */
-	if (state->from == SEP_HOTSPOT_FROM_NATIVE) {
-		state->from = SEP_HOTSPOT_FROM_STUB;
-		if (walk->at.arrival != SEP_ARRIVAL_EXACT && sep_hotspot_take_anchor(walk, env, layout))
-			return SEP_SCRIPT_AGAIN;
-	}
+	if (state->from == SEP_HOTSPOT_FROM_NATIVE)
+		return sep_hotspot_arrive(walk, env, layout);
 	if (sep_hotspot_in_interpreter(&state->code, walk->at.ip))
 		return sep_hotspot_interpreted(walk, env, layout);
 	if (walk->at.ip != state->code.call_stub_return)

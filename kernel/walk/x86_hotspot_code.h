@@ -29,9 +29,9 @@ enum sep_hotspot_references {
 /* The first five are addresses of libjvm's globals. The rest are offsets, unless they say. */
 struct sep_hotspot_layout {
 	__u64 heaps, interpreter, call_stub_return, reference_base, reference_shift;
-	__u64 enter_code;		/* where Continuation.enterSpecial() has its nmethod; or 0 */
-	__u64 symbol_mask;		/* the first word of a Symbol, without its reference count */
-	__u32 pointer_mask;		/* all ones if a blob has pointers to its parts, not offsets */
+	__u64 enter_code;		/* where enterSpecial() has its nmethod; or 0 */
+	__u64 symbol_mask;		/* a Symbol's first word, less its reference count */
+	__u32 pointer_mask;		/* all ones if a blob has pointers to its parts */
 	__u8 has_one_heap;		/* @heaps points to a CodeHeap, and not to an array */
 	__u8 has_entry_offset;		/* @nmethod.entry is 16 bits, and counts from the code */
 	__u8 references;		/* an enum sep_hotspot_references */
@@ -82,9 +82,10 @@ SEP_SCRIPT_PART int sep_hotspot_find_code(struct sep_hotspot_code *code, struct 
 	}
 	for (i = 0; i < SEP_HOTSPOT_HEAPS && i < count; i++) {
 		__u64 heap = sep_peek64(env, list + i * sizeof(__u64));
+		__u64 start = sep_peek64(env, heap + layout->heap.low);
 
-		code->heaps[i].start = sep_peek64(env, heap + layout->heap.low);
-		code->heaps[i].size = sep_peek64(env, heap + layout->heap.high) - code->heaps[i].start;
+		code->heaps[i].start = start;
+		code->heaps[i].size = sep_peek64(env, heap + layout->heap.high) - start;
 		code->heaps[i].segmap = sep_peek64(env, heap + layout->heap.segmap);
 		code->shift = sep_peek32(env, heap + layout->heap.shift);
 	}
@@ -128,10 +129,11 @@ SEP_SCRIPT_PART __u64 sep_hotspot_block(struct sep_script_env *env, __u64 entry)
 /* The live blob that holds @address, or 0. */
 static __always_inline __u64 sep_hotspot_blob(const struct sep_hotspot_code *code,
 					      struct sep_script_env *env,
-					      const struct sep_hotspot_layout *layout, __u64 address)
+					      const struct sep_hotspot_layout *layout,
+					      __u64 address)
 {
 	const struct sep_hotspot_heap *heap = code->heaps;
-	__u64 block, blob;
+	__u64 segment, block, blob;
 
 	if (address - heap->start >= heap->size)
 		heap++;
@@ -139,7 +141,8 @@ static __always_inline __u64 sep_hotspot_blob(const struct sep_hotspot_code *cod
 		heap++;
 	if (address - heap->start >= heap->size)
 		return 0;
-	block = sep_hotspot_block(env, heap->segmap + ((address - heap->start) >> code->shift % 64));
+	segment = (address - heap->start) >> code->shift % 64;
+	block = sep_hotspot_block(env, heap->segmap + segment);
 	if (block < heap->segmap)
 		return 0;
 	block = heap->start + ((block - heap->segmap) << code->shift % 64);
@@ -203,7 +206,8 @@ static __always_inline __u64 sep_hotspot_symbol_hash(struct sep_script_env *env,
  * addresses, so this rests on what the names of the class and the method hold.
  */
 SEP_SCRIPT_PART __u64 sep_hotspot_method_check(struct sep_script_env *env,
-					       const struct sep_hotspot_layout *layout, __u64 method)
+					       const struct sep_hotspot_layout *layout,
+					       __u64 method)
 {
 	__u64 body, pool, name, hash;
 

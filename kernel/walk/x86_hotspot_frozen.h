@@ -37,7 +37,8 @@ SEP_SCRIPT_PART __u64 sep_hotspot_chunk_at(struct sep_script_env *env,
  * False unless the walk is at the barrier, which begins with mov entry(%r15), %rsp. That entry is
  * the SP of enterSpecial(). The state keeps it in place of an anchor, as none lies in between.
  */
-SEP_SCRIPT_PART int sep_hotspot_enter_chunks(struct sep_script_walk *walk, struct sep_script_env *env,
+SEP_SCRIPT_PART int sep_hotspot_enter_chunks(struct sep_script_walk *walk,
+					     struct sep_script_env *env,
 					     const struct sep_hotspot_layout *layout)
 {
 	struct sep_hotspot_state *state;
@@ -60,7 +61,8 @@ SEP_SCRIPT_PART int sep_hotspot_enter_chunks(struct sep_script_walk *walk, struc
 
 /* Moves to the frame whose return address is at @slot. A saved BP counts words from its place. */
 static __always_inline int sep_hotspot_leave_frozen(struct sep_script_walk *walk,
-						    struct sep_script_env *env, __u64 slot, __u64 sp)
+						    struct sep_script_env *env, __u64 slot,
+						    __u64 sp)
 {
 	return sep_hotspot_leave(walk, sep_peek64(env, slot), sp,
 				 slot - 8 + sep_peek64(env, slot - 8) * 8, SEP_HOTSPOT_FROM_JAVA);
@@ -86,10 +88,10 @@ SEP_SCRIPT_PART int sep_hotspot_open_chunk(struct sep_script_walk *walk, struct 
 	state = sep_hotspot_state(walk);
 	if (state->chunk == SEP_HOTSPOT_NO_CHUNK) {
 		__u64 blob = sep_peek64(env, layout->enter_code);
+		__u64 ip = blob + sep_hotspot_part(env, layout, blob, layout->blob.code);
 
 		state->chunk = 0;
-		sep_hotspot_leave(walk, blob + sep_hotspot_part(env, layout, blob, layout->blob.code),
-				  state->anchor, 0, SEP_HOTSPOT_FROM_JAVA);
+		sep_hotspot_leave(walk, ip, state->anchor, 0, SEP_HOTSPOT_FROM_JAVA);
 		state->anchor = SEP_HOTSPOT_NO_ANCHOR;
 		return SEP_SCRIPT_AGAIN;
 	}
@@ -109,7 +111,8 @@ SEP_SCRIPT_PART int sep_hotspot_open_chunk(struct sep_script_walk *walk, struct 
 }
 
 /* Leaves a frozen frame, which has been described. A compiled one has the state's height. */
-SEP_SCRIPT_PART int sep_hotspot_next_frozen(struct sep_script_walk *walk, struct sep_script_env *env,
+SEP_SCRIPT_PART int sep_hotspot_next_frozen(struct sep_script_walk *walk,
+					    struct sep_script_env *env,
 					    const struct sep_hotspot_layout *layout)
 {
 	struct sep_hotspot_state *state;

@@ -13,7 +13,8 @@
 
 /* The index of @bcp in the bytecode of @method, or -1. A native method has none, and so only 0. */
 SEP_SCRIPT_PART int sep_hotspot_index(struct sep_script_env *env,
-				      const struct sep_hotspot_layout *layout, __u64 method, __u64 bcp)
+				      const struct sep_hotspot_layout *layout, __u64 method,
+				      __u64 bcp)
 {
 	__u64 body, index, size;
 
@@ -68,8 +69,9 @@ SEP_SCRIPT_PART int sep_hotspot_between(struct sep_script_walk *walk, struct sep
 		   (__u16)sep_peek_bytes(env, walk->at.ip) == 0x5d41) {	/* pop %r13 */
 		if (sep_hotspot_in_code(code, sp))
 			ip = sp;
+		sp = walk->regs[SEP_REG_BX];
 		return !sep_hotspot_in_interpreter(code, ip) &&
-		       sep_hotspot_leave(walk, ip, walk->regs[SEP_REG_BX], bp, SEP_HOTSPOT_FROM_JAVA);
+		       sep_hotspot_leave(walk, ip, sp, bp, SEP_HOTSPOT_FROM_JAVA);
 	} else if (!sep_hotspot_in_code(code, ip)) {
 		ip = walk->regs[SEP_REG_AX];
 	}
@@ -82,12 +84,14 @@ SEP_SCRIPT_PART int sep_hotspot_between(struct sep_script_walk *walk, struct sep
 /* Describes the frame at BP, with the @index of its bytecode unless that is below 0. */
 static __always_inline bool sep_hotspot_set_frame(struct sep_script_walk *walk,
 						  struct sep_script_env *env,
-						  const struct sep_hotspot_layout *layout, int index)
+						  const struct sep_hotspot_layout *layout,
+						  int index)
 {
 	__u64 bp = walk->at.bp, method = sep_peek64(env, bp - SEP_HOTSPOT_METHOD);
 
 	if (index < 0)
-		index = sep_hotspot_index(env, layout, method, sep_peek64(env, bp - layout->frame_bcp));
+		index = sep_hotspot_index(env, layout, method,
+					  sep_peek64(env, bp - layout->frame_bcp));
 	return index >= 0 && sep_hotspot_set_method(walk, env, layout, method, (__u32)index);
 }
 
@@ -100,13 +104,15 @@ static __always_inline int sep_hotspot_interpreted(struct sep_script_walk *walk,
 
 	/* The frame's own copy of R13 is only as new as its last call. */
 	if (!walk->depth) {
+		__u64 method = sep_peek64(env, bp - SEP_HOTSPOT_METHOD);
+
 		if (bp - walk->at.sp >= layout->frame_bcp)
-			index = sep_hotspot_index(env, layout, sep_peek64(env, bp - SEP_HOTSPOT_METHOD),
-						  walk->regs[SEP_HOTSPOT_R13]);
+			index = sep_hotspot_index(env, layout, method, walk->regs[SEP_HOTSPOT_R13]);
 		if (index < 0 && sep_hotspot_between(walk, env, layout))
 			return SEP_SCRIPT_FRAME;
 	}
-	if (bp - walk->at.sp >= SEP_MAX_FRAME_SIZE || !sep_hotspot_set_frame(walk, env, layout, index))
+	if (bp - walk->at.sp >= SEP_MAX_FRAME_SIZE ||
+	    !sep_hotspot_set_frame(walk, env, layout, index))
 		return SEP_SCRIPT_BROKEN;
 	return sep_hotspot_leave(walk, sep_peek64(env, bp + 8),
 				 sep_peek64(env, bp - SEP_HOTSPOT_SENDER_SP), sep_peek64(env, bp),

@@ -40,8 +40,9 @@ static uint16_t field_offset(struct java_reader *reader, uint64_t class, const c
 	const struct jvm *jvm = reader->jvm;
 	uint64_t array = vm_field_read(memory, class, jvm->class_fields);
 	uint64_t pool = vm_field_read(memory, class, jvm->class_pool);
+	uint64_t size = vm_field_read(memory, array, jvm->array_length);
 	uint8_t copy[MAX_STREAM];
-	struct bytes stream = { copy, MIN(vm_field_read(memory, array, jvm->array_length), MAX_STREAM) };
+	struct bytes stream = { copy, MIN(size, MAX_STREAM) };
 	uint32_t count;
 
 	memory_read(memory, array + jvm->array_bytes.place, copy, stream.left);

@@ -5,6 +5,7 @@
 
 #define HAS_LINES	1	/* a ConstMethod's flag */
 #define MAX_TABLE	(256U << 10)
+#define MAX_SYMBOL	(SCRIPT_MAX_TEXT / 2 - 1)	/* two make a name */
 #define LONG_ENTRY	0xff
 #define NO_PACKAGE	"[default package]"
 #define LAMBDA		"$$Lambda"
@@ -13,7 +14,9 @@ void *java_copies_find(const struct java_copies *copies, uint64_t address, uint6
 {
 	uint32_t number;
 
-	return idmap_find(&copies->keys, address, check, &number) ? copies->items.items[number] : NULL;
+	if (!idmap_find(&copies->keys, address, check, &number))
+		return NULL;
+	return copies->items.items[number];
 }
 
 void java_copies_add(struct java_copies *copies, uint64_t address, uint64_t check, void *item)
@@ -97,7 +100,7 @@ static char *symbol_text(struct java_reader *reader, uint64_t symbol)
 	size_t length = sep_peek16(&reader->env, symbol + layout->symbol.length);
 
 	return length ? memory_copy(reader->env.memory, symbol + layout->symbol.text,
-				    MIN(length, SCRIPT_MAX_TEXT)) : NULL;
+				    MIN(length, MAX_SYMBOL)) : NULL;
 }
 
 char *java_pool_text(struct java_reader *reader, uint64_t pool, uint64_t index)
@@ -112,7 +115,9 @@ char *java_pool_text(struct java_reader *reader, uint64_t pool, uint64_t index)
 
 char *java_class_name(struct java_reader *reader, uint64_t class)
 {
-	return symbol_text(reader, sep_peek64(&reader->env, class + reader->jvm->layout.klass.name));
+	uint64_t symbol = memory_word(reader->env.memory, class + reader->jvm->layout.klass.name);
+
+	return symbol_text(reader, symbol);
 }
 
 static bool is_number(const char *text, const char *digits)

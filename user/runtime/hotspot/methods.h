@@ -16,6 +16,7 @@ struct java_method {
 /* What has been copied from one process, by address and check. All zeroes is empty. */
 struct java_copies {
 	struct idmap keys;
+
 	ARRAY(void *) items;		/* by number in @keys */
 };
 

@@ -14,6 +14,7 @@ struct vm_field {
 /* One that is all zeroes is empty. */
 struct vmstructs {
 	struct idmap names;		/* "Type" and "Type::field" */
+
 	ARRAY(struct vm_field) entries;	/* by number in @names; a type's size is its @place */
 };
 

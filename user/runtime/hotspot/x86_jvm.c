@@ -198,7 +198,8 @@ static bool option(struct reading *reading, const char *name, bool otherwise)
 		memory_read(reading->memory, vm_field_read(reading->memory, flag, text), other,
 			    strlen(name) + 1);
 		if (!memcmp(name, other, strlen(name) + 1))
-			return memory_number(reading->memory, value(reading, flag, "JVMFlag::_addr"), 1);
+			return memory_number(reading->memory,
+					     value(reading, flag, "JVMFlag::_addr"), 1);
 	}
 	return otherwise;
 }
@@ -236,13 +237,18 @@ static void describe_continuations(struct reading *reading, struct jvm *jvm, int
 /* 0 until the JVM has made its first. */
 static uint64_t oldest_thread(struct reading *reading)
 {
-	uint64_t list = value(reading, 0, "ThreadsSMRSupport::_java_thread_list"), thread, next;
+	uint64_t list = value(reading, 0, "ThreadsSMRSupport::_java_thread_list"), thread;
 
 	if (list && value(reading, list, "ThreadsList::_length"))
 		return memory_word(reading->memory, value(reading, list, "ThreadsList::_threads"));
 	thread = value(reading, 0, "Threads::_thread_list");
-	for (int i = 0; i < MAX_THREADS && (next = value(reading, thread, "JavaThread::_next")); i++)
+	for (int i = 0; i < MAX_THREADS; i++) {
+		uint64_t next = value(reading, thread, "JavaThread::_next");
+
+		if (!next)
+			break;
 		thread = next;
+	}
 	return thread;
 }
 
@@ -270,7 +276,7 @@ static int java_version(struct reading *reading)
 	return version;
 }
 
-static bool describe(struct reading *reading, struct jvm *jvm, char **reason)
+static bool describe_jvm(struct reading *reading, struct jvm *jvm, char **reason)
 {
 	int version = java_version(reading);
 	uint64_t thread;
@@ -316,7 +322,7 @@ bool jvm_open(struct jvm *jvm, const struct vm_tables *tables, struct process_me
 		reading.missing = NULL;
 		if (!value(&reading, 0, "StubRoutines::_call_stub_return_address"))
 			break;
-		is_open = describe(&reading, jvm, reason);
+		is_open = describe_jvm(&reading, jvm, reason);
 		if (!*reason)
 			break;
 	}

@@ -28,6 +28,7 @@ struct record {
 struct nmethod {
 	const struct java_method *method;
 	uint32_t prologue_end;
+
 	ARRAY(struct record) records;
 	ARRAY(struct scope) scopes;
 };
@@ -44,6 +45,7 @@ struct copying {
 	struct bytes scopes;
 	struct idmap offsets;				/* numbers the scopes */
 	struct idmap indexes;				/* numbers @methods */
+
 	ARRAY(const struct java_method *) methods;
 };
 
@@ -86,19 +88,21 @@ static bool find_parts(struct java_reader *reader, const struct sep_script_frame
 }
 
 /* To be freed. @bytes is empty if the part cannot be had. */
-static void *copy_part(struct java_reader *reader, uint64_t start, uint64_t end, struct bytes *bytes)
+static void *copy_part(struct java_reader *reader, uint64_t start, uint64_t end,
+		       struct bytes *bytes)
 {
-	uint8_t *copy = end - start <= MAX_PART ? memory_copy(reader->env.memory, start, end - start) :
-						  NULL;
+	uint64_t size = end - start;
+	uint8_t *copy = size <= MAX_PART ? memory_copy(reader->env.memory, start, size) : NULL;
 
-	*bytes = (struct bytes){ copy, copy ? end - start : 0 };
+	*bytes = (struct bytes){ copy, copy ? size : 0 };
 	return copy;
 }
 
 static const struct java_method *method_at(struct java_reader *reader, uint64_t address)
 {
-	return java_method_get(reader, address,
-			       sep_hotspot_method_check(&reader->env, &reader->jvm->layout, address));
+	uint64_t check = sep_hotspot_method_check(&reader->env, &reader->jvm->layout, address);
+
+	return java_method_get(reader, address, check);
 }
 
 /* @index is in the nmethod's table, from 1. */
@@ -141,7 +145,8 @@ static void add_records(struct copying *copying, uint32_t code)
 	const struct jvm *jvm = copying->reader->jvm;
 	const struct parts *parts = &copying->parts;
 	struct bytes records, record;
-	void __autofree *copy = copy_part(copying->reader, parts->records, parts->records_end, &records);
+	void __autofree *copy = copy_part(copying->reader, parts->records, parts->records_end,
+					  &records);
 	void __autofree *scopes = copy_part(copying->reader, parts->scopes, parts->scopes_end,
 					    &copying->scopes);
 
@@ -164,18 +169,18 @@ static void add_returns(struct copying *copying, uint32_t start, uint32_t frame_
 	uint32_t size = frame_size - 16;
 	uint8_t wide[] = { 0x48, 0x81, 0xc4, (uint8_t)size, (uint8_t)(size >> 8), 0, 0, 0x5d };
 	uint8_t narrow[] = { 0x48, 0x83, 0xc4, (uint8_t)size, 0x5d };
+	const uint8_t *removal = size < 128 ? narrow : wide, *found;
 	size_t length = size < 128 ? sizeof(narrow) : sizeof(wide);
 	struct bytes code;
 	uint8_t __autofree *copy = copy_part(copying->reader, copying->parts.code,
 					     copying->parts.code_end, &code);
-	const uint8_t *found;
 
-	while (code.left && (found = memmem(code.at, code.left, size < 128 ? narrow : wide, length))) {
+	while (code.left && (found = memmem(code.at, code.left, removal, length))) {
 		code = bytes_from(code, (size_t)(found - code.at) + length);
 		found = code.left && *code.at != 0xe9 ?
 			memchr(code.at, 0xc3, MIN(code.left, MAX_EPILOGUE)) : NULL;
-		*array_push(&copying->nmethod->records) =
-			(struct record){ start + (uint32_t)((found ?: code.at) - copy) + 1, NO_SCOPE };
+		*array_push(&copying->nmethod->records) = (struct record){
+			start + (uint32_t)((found ?: code.at) - copy) + 1, NO_SCOPE };
 	}
 }
 
@@ -202,9 +207,9 @@ static struct nmethod *copy_nmethod(struct java_reader *reader, uint64_t blob,
 	struct nmethod *nmethod = xcalloc(1, sizeof(*nmethod));
 	struct copying copying = { reader, nmethod, .parts = *parts };
 	uint32_t code = (uint32_t)(parts->code - blob);
+	int16_t prologue = (int16_t)sep_peek16(&reader->env, blob + layout->blob.frame_complete);
 
-	nmethod->prologue_end =
-		code + (uint32_t)(int16_t)sep_peek16(&reader->env, blob + layout->blob.frame_complete);
+	nmethod->prologue_end = code + (uint32_t)prologue;
 	add_returns(&copying, code, sep_peek32(&reader->env, blob + layout->blob.frame_size) * 8);
 	nmethod->method = method_at(reader, parts->method);
 	add_records(&copying, code);
@@ -263,12 +268,12 @@ bool nmethod_describe(struct java_reader *reader, const struct sep_script_frame 
 	for (int depth = 0; number != NO_SCOPE && depth < MAX_DEPTH; depth++) {
 		const struct scope *scope = &nmethod->scopes.items[number];
 
-		/* Of too many, the innermost are kept, and the outermost one. */
-		names->count = MIN(names->count + 1, SCRIPT_MAX_INLINED);
-		names->functions[names->count - 1] = scope->method ?
-			java_method_at(reader->jvm, scope->method, scope->index) :
-			(struct script_function){};
 		number = scope->caller;
+		/* Of too many, the innermost are kept, and the outermost one. */
+		if (names->count < SCRIPT_MAX_INLINED - 1 || number == NO_SCOPE)
+			names->functions[names->count++] = scope->method ?
+				java_method_at(reader->jvm, scope->method, scope->index) :
+				(struct script_function){};
 	}
 	return true;
 }
