@@ -27,6 +27,7 @@ static const struct target {
 	{ "server", fuzz_server },
 	{ "control", fuzz_control },
 	{ "cpython", fuzz_cpython },
+	{ "hotspot", fuzz_hotspot },
 }, *target;
 
 int fuzz_file(struct bytes contents)
