@@ -234,11 +234,11 @@ static void on_fork(struct machine *machine, const struct sep_task *task)
 	const char *comm = task->comm[0] || !creator ? task->comm : creator->name;
 	uint64_t cgroup = task->cgroup || !creator ? task->cgroup : creator->cgroup;
 	struct process *process = machine_process(machine, task->head.pid);
+	const struct process *parent = NULL;
 	struct thread *thread;
 
 	if (task->head.pid == task->head.tid) {
-		const struct process *parent = machine_process(machine, task->parent_pid);
-
+		parent = machine_process(machine, task->parent_pid);
 		process = new_process(machine, task->head.pid);
 		process->parent_pid = task->parent_pid;
 		process->start_time = note_start(machine, &task->head, 0);
@@ -252,6 +252,8 @@ static void on_fork(struct machine *machine, const struct sep_task *task)
 	if (!process)
 		process = new_process(machine, task->head.pid);
 	thread = new_thread(machine, process, task->head.tid, comm);
+	if (parent && comm[0] && !tb7_names_process(comm))
+		set_name(process->name, parent->name);
 	thread->cgroup = cgroup;
 	thread->start_time = note_start(machine, &task->head, thread->tid);
 }
@@ -284,9 +286,9 @@ static void on_name(struct machine *machine, const struct sep_task *task)
 	if (machine_is_outdated(machine, process) ||
 	    !strncmp(thread->name, task->comm, SEP_COMM_LEN))
 		return;
-	set_name(thread->name, task->comm);
-	if (leader || !process->name[0])
+	if (!process->name[0] || (leader && (!thread->name[0] || tb7_names_process(task->comm))))
 		set_name(process->name, task->comm);
+	set_name(thread->name, task->comm);
 	if (thread->row || (leader && process->row))
 		add_rows(machine, thread);
 }
@@ -369,6 +371,19 @@ void machine_renew(struct machine *machine, uint32_t pid)
 	}
 }
 
+/* For a process whose name was lost before we saw it. Its first file of code is its program. */
+static void name_by_file(struct process *process, const char *path)
+{
+	char __autofree *name = NULL;
+
+	if (path[0] != '/' || dsos_is_anonymous(path) || strstr(basename(path), ".so"))
+		return;
+	name = xstrdup(basename(path));
+	if (ends_with(name, " (deleted)"))
+		*strrchr(name, ' ') = '\0';
+	set_name(process->name, name);
+}
+
 void machine_map(struct machine *machine, const struct sep_map *map, uint64_t wall_time)
 {
 	struct process *process = machine_process(machine, map->head.pid);
@@ -378,6 +393,9 @@ void machine_map(struct machine *machine, const struct sep_map *map, uint64_t wa
 		return;
 	if (!process)
 		process = adopt_thread(machine, map->head.pid, tid)->process;
+	if (process->name[0] && !tb7_names_process(process->name) &&
+	    !(map->head.flags & SEP_MAP_DATA))
+		name_by_file(process, map->path);
 	if (machine->keeps_data)
 		maps_map(&process->data, &machine->dsos, map, wall_time);
 	if (!(map->head.flags & SEP_MAP_DATA) &&

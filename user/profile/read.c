@@ -59,7 +59,8 @@ static bool take_thread(struct profile *profile, const struct tb7_thread *thread
 		.cgroup = thread->cgroup,
 	};
 	profile->threads.items[first].last_name = thread->name;
-	if (thread->tid == profile->processes.items[thread->process].pid && thread->name[0])
+	if (thread->tid == profile->processes.items[thread->process].pid &&
+	    (tb7_names_process(thread->name) || !profile->processes.items[thread->process].name[0]))
 		profile->processes.items[thread->process].name = thread->name;
 	return true;
 }

@@ -333,4 +333,11 @@ struct tb7_lifetime {
 	uint64_t end;
 };
 
+/* Whether a main thread of this name gives it to its process. Those of Node.js say nothing. */
+static inline bool tb7_names_process(const char *thread_name)
+{
+	return thread_name[0] && strcmp(thread_name, "MainThread") != 0 &&
+	       strcmp(thread_name, "node-MainThread") != 0;
+}
+
 #endif
