@@ -48,8 +48,10 @@ SEP_SCRIPT_PART int sep_v8_read_frame(struct sep_script_walk *walk, struct sep_s
 	size = walk->at.bp - walk->at.sp;
 	if (walk->at.bp % 8 || size >= SEP_MAX_FRAME_SIZE)
 		return false;
-	state->marker = size < SEP_V8_FP_MARKER ? 0 : sep_peek64(env, walk->at.bp - SEP_V8_FP_MARKER);
+	state->marker = 0;
 	state->shared = 0;
+	if (size >= SEP_V8_FP_MARKER)
+		state->marker = sep_peek64(env, walk->at.bp - SEP_V8_FP_MARKER);
 	if (size < SEP_V8_FP_FUNCTION || !sep_v8_is_pointer(state->marker))
 		return true;
 	function = sep_peek64(env, walk->at.bp - SEP_V8_FP_FUNCTION);
@@ -319,9 +321,11 @@ SEP_SCRIPT_PART int sep_v8_anchor(struct sep_script_walk *walk, struct sep_scrip
 		ip = sep_peek64(env, sp - 8);
 	} else {
 		/* The simplest calls leave no note. Until the callee makes a frame, BP is V8's. */
-		return !walk->depth && sep_v8_read_frame(walk, env, layout) &&
-		       sep_v8_identify(walk, env, layout, state->shared) &&
-		       sep_v8_leave_frameless(walk, env, layout) ? SEP_SCRIPT_FRAME : SEP_SCRIPT_NONE;
+		if (!walk->depth && sep_v8_read_frame(walk, env, layout) &&
+		    sep_v8_identify(walk, env, layout, state->shared) &&
+		    sep_v8_leave_frameless(walk, env, layout))
+			return SEP_SCRIPT_FRAME;
+		return SEP_SCRIPT_NONE;
 	}
 	if (sp <= walk->at.sp || sp > fp || sep_v8_place(walk, layout, ip) == SEP_V8_IN_NATIVE)
 		return SEP_SCRIPT_NONE;

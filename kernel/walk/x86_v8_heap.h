@@ -112,7 +112,7 @@ SEP_SCRIPT_PART int sep_v8_place(struct sep_script_walk *walk, const struct sep_
 	return SEP_V8_IN_GENERATED;
 }
 
-/* Sets the state's @function. False unless @shared is the SharedFunctionInfo of a script. */
+/* Sets the state's @function. False unless @shared is the SharedFunctionInfo of JavaScript. */
 SEP_SCRIPT_PART int sep_v8_identify(struct sep_script_walk *walk, struct sep_script_env *env,
 				    const struct sep_v8_layout *layout, __u64 shared)
 {
@@ -131,7 +131,7 @@ SEP_SCRIPT_PART int sep_v8_identify(struct sep_script_walk *walk, struct sep_scr
 	sep_v8_state(walk)->function =
 		sep_v8_function(sep_v8_smi(env, script, SEP_V8_SCRIPT_ID),
 				sep_v8_int(env, shared, layout->shared.literal_id));
-	return true;
+	return sep_v8_smi(env, script, SEP_V8_SCRIPT_TYPE) != SEP_V8_SCRIPT_WASM;
 }
 
 /* Sets the state's @start and @code, if the instructions at @start hold the frame's address. */

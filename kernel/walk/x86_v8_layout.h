@@ -51,7 +51,9 @@ struct sep_v8_layout {
 #define SEP_V8_LENGTH		8	/* of an array */
 #define SEP_V8_SHARED_DATA	8
 #define SEP_V8_DEBUG_SCRIPT	24
+#define SEP_V8_SCRIPT_TYPE	48
 #define SEP_V8_SCRIPT_ID	64
+#define SEP_V8_SCRIPT_WASM	3
 #define SEP_V8_CODE_KIND_MASK	15
 #define SEP_V8_CODE_REGEXP	3
 
@@ -70,7 +72,7 @@ enum sep_v8_kind {
 };
 
 #define SEP_V8_KIND_MASK	7
-#define SEP_V8_IN_COPY		(1U << 3)	/* the IP is in the isolate's copy of the builtins */
+#define SEP_V8_IN_COPY		(1U << 3)	/* the IP is in a copy of the builtins */
 #define SEP_V8_ON_HEAP		(1U << 4)	/* it is in generated code */
 
 /* An isolate never uses a script's id again, and that id is not 0. */

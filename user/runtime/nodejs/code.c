@@ -1,140 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "runtime/nodejs/code.h"
 
-#define MOST_INLININGS	4096
-#define MOST_MARKS	(1U << 20)
-#define ATTEMPTS	2
+#include "runtime/nodejs/marks.h"
 
-enum prefix { WIDE, EXTRA_WIDE };
-
-/* A position in the source. */
-struct spot {
-	uint32_t position;	/* plus 1, or 0 */
-	uint32_t inlining;	/* plus 1; 0 in the code's own function */
-};
-
-/* It holds from @offset to the next mark. */
-struct mark {
-	int32_t offset;
-	struct spot spot;
-};
-
-struct inlining {
-	const struct v8_function *function;
-	struct spot call;
-};
-
-TAGGED_ARRAY(marks, struct mark);
-
-struct v8_code {
-	const struct v8_function *function;
-	struct marks marks;
-	ARRAY(struct inlining) inlinings;
-};
-
-static void free_bytes(struct bytes *bytes)
-{
-	free((void *)bytes->at);
-}
-
-/* From a SourcePosition. One that has its lowest bit set is in V8's own source. */
-static struct spot spot_of(uint64_t bits)
-{
-	return (struct spot){ bits & 1 ? 0 : bits >> 1 & 0x3fffffff, bits >> 31 & 0xffff };
-}
-
-static uint64_t take_zigzag(struct bytes *bytes)
-{
-	uint64_t number = bytes_leb(bytes, false);
-
-	return number >> 1 ^ -(number & 1);
-}
-
-/* From a table of source positions. The sign of a step says whether it is to a statement. */
-static bool read_marks(struct v8_heap *heap, uint64_t table, struct marks *marks)
-{
-	struct bytes __cleanup(free_bytes) copy = v8_bytes(heap, table, V8_ELEMENTS);
-	struct bytes rest = copy;
-	uint32_t offset = UINT32_MAX;
-	uint64_t bits = 0;
-
-	while (rest.left && marks->count < MOST_MARKS) {
-		uint64_t step = take_zigzag(&rest);
-
-		offset += (uint32_t)((int64_t)step < 0 ? ~step : step);
-		bits += take_zigzag(&rest);
-		*array_push(marks) = (struct mark){ (int32_t)offset, spot_of(bits) };
-	}
-	return rest.at && !rest.left;
-}
-
-static struct spot find_spot(const struct marks *marks, uint32_t offset)
-{
-	size_t count = partition_point(i, marks->count, marks->items[i].offset <= (int32_t)offset);
-
-	return count && offset <= INT32_MAX ? marks->items[count - 1].spot : (struct spot){};
-}
-
-/* From a SharedFunctionInfo's data. 0 if it has been flushed. */
-static uint64_t find_bytecode(struct v8_heap *heap, uint64_t data)
-{
-	const struct v8_schema *schema = heap->schema;
-
-	if (v8_type(heap, data) == schema->layout.type.code)
-		data = v8_follow(heap, data, schema->layout.code.data);
-	if (v8_type(heap, data) == schema->type.interpreter_data)
-		data = v8_follow(heap, data, V8_INTERPRETER_BYTECODE);
-	return v8_type(heap, data) == schema->layout.type.bytecode ? data : 0;
-}
-
-/* Bytecode from a snapshot or a cache can lack the table, and have an oddball or nothing there. */
-static void read_bytecode_marks(struct v8_heap *heap, uint64_t bytecode, struct marks *marks)
-{
-	uint64_t table = v8_follow(heap, bytecode, heap->schema->bytecode_positions);
-
-	if (v8_type(heap, table) != heap->schema->type.bytes || !read_marks(heap, table, marks))
-		marks->count = 0;
-}
-
-/* Passes over one bytecode with its prefix. */
-static void skip_bytecode(const struct v8_schema *schema, size_t nr_opcodes, struct bytes *bytecode)
-{
-	size_t opcode = bytes_number(bytecode, 1), growth = 0;
-
-	if (opcode == WIDE || opcode == EXTRA_WIDE) {
-		growth = opcode == WIDE ? 1 : 3;
-		opcode = bytes_number(bytecode, 1);
-	}
-	if (opcode >= nr_opcodes)
-		bytes_fail(bytecode);
-	else
-		bytes_take(bytecode, (size_t)(schema->bytecode_sizes[opcode] - '1') +
-				     (size_t)(schema->scaled_operands[opcode] - '0') * growth);
-}
-
-/* Baseline code has the size of its prologue, and then that of the instructions of each bytecode. */
-static void read_baseline_marks(struct v8_heap *heap, uint64_t code, struct marks *marks)
-{
-	const struct v8_schema *schema = heap->schema;
-	uint64_t array = find_bytecode(heap, code);
-	struct bytes __cleanup(free_bytes) bytecode =
-		v8_bytes(heap, array, schema->layout.bytecode_header);
-	struct bytes __cleanup(free_bytes) table =
-		v8_bytes(heap, v8_follow(heap, code, schema->code_positions), V8_ELEMENTS);
-	size_t nr_opcodes = strlen(schema->bytecode_sizes), next = 0;
-	struct bytes rest = bytecode, sizes = table;
-	uint64_t offset = bytes_leb(&sizes, false);
-
-	read_bytecode_marks(heap, array, marks);
-	while (rest.left && sizes.left) {
-		for (; next < marks->count && marks->items[next].offset <= rest.at - bytecode.at; next++)
-			marks->items[next].offset = (int32_t)offset;
-		offset += bytes_leb(&sizes, false);
-		skip_bytecode(schema, nr_opcodes, &rest);
-	}
-	/* If the two do not end together, the sizes of the bytecodes are not those of this build. */
-	marks->count = rest.at && sizes.at && !rest.left && !sizes.left ? next : 0;
-}
+#define ATTEMPTS 2
 
 static bool read_unoptimized(struct v8_isolate *isolate, const struct sep_script_frame *frame,
 			     struct v8_code *code)
@@ -150,31 +19,42 @@ static bool read_unoptimized(struct v8_isolate *isolate, const struct sep_script
 		return false;
 	data = v8_follow(heap, v8_find_shared(isolate, frame->object), SEP_V8_SHARED_DATA);
 	if (kind == SEP_V8_INTERPRETED)
-		read_bytecode_marks(heap, find_bytecode(heap, data), &code->marks);
+		v8_read_bytecode_marks(heap, data, &code->marks);
 	else if (v8_type(heap, data) == heap->schema->layout.type.code)
-		read_baseline_marks(heap, data, &code->marks);
+		v8_read_baseline_marks(heap, data, &code->marks);
 	return true;
+}
+
+/* NULL if it has died, which costs only its own name. */
+static const struct v8_function *find_inlined(struct v8_isolate *isolate, uint64_t shared)
+{
+	static const struct v8_function wasm = {};
+	struct v8_heap *heap = &isolate->heap;
+	uint64_t id = v8_function_id(heap, shared);
+
+	if (!id)
+		return NULL;
+	if (v8_smi(heap, v8_script_of(heap, shared), SEP_V8_SCRIPT_TYPE) == SEP_V8_SCRIPT_WASM)
+		return &wasm;
+	return v8_function(isolate, id);
 }
 
 static bool read_inlinings(struct v8_isolate *isolate, uint64_t data, struct v8_code *code)
 {
 	struct v8_heap *heap = &isolate->heap;
 	uint64_t literals = v8_follow(heap, data, heap->schema->deopt_literals);
-	struct bytes __cleanup(free_bytes) copy =
+	struct bytes __autofree_bytes copy =
 		v8_bytes(heap, v8_follow(heap, data, heap->schema->deopt_inlinings), V8_ELEMENTS);
 	struct bytes rest = copy;
 
-	while (rest.left && code->inlinings.count < MOST_INLININGS) {
-		struct inlining inlining = { code->function, spot_of(bytes_number(&rest, 8)) };
+	while (rest.left && code->inlinings.count < V8_MOST_INLININGS) {
+		struct v8_spot call = v8_spot_of(bytes_number(&rest, 8));
 		uint32_t literal = (uint32_t)bytes_number(&rest, 8);
+		const struct v8_function *function = code->function;
 
-		/* A function that has died costs only its own name. */
-		if (literal != UINT32_MAX) {
-			uint64_t id = v8_function_id(heap, v8_element(heap, literals, literal));
-
-			inlining.function = id ? v8_function(isolate, id) : NULL;
-		}
-		*array_push(&code->inlinings) = inlining;
+		if (literal != UINT32_MAX)
+			function = find_inlined(isolate, v8_element(heap, literals, literal));
+		*array_push(&code->inlinings) = (struct v8_inlining){ function, call };
 	}
 	return rest.at && !rest.left;
 }
@@ -185,6 +65,7 @@ static bool read_optimized(struct v8_isolate *isolate, const struct sep_script_f
 	struct v8_heap *heap = &isolate->heap;
 	const struct sep_v8_layout *layout = &heap->schema->layout;
 	uint64_t object = frame->object - layout->code.header + 1, data, shared, id;
+	unsigned int kind;
 
 	if (v8_type(heap, object) != layout->type.instructions)
 		return false;
@@ -203,8 +84,16 @@ static bool read_optimized(struct v8_isolate *isolate, const struct sep_script_f
 						v8_smi(heap, data, layout->deopt.id)))
 		return false;
 	code->function = v8_function(isolate, id);
-	return code->function && read_inlinings(isolate, data, code) &&
-	       read_marks(heap, v8_follow(heap, object, heap->schema->code_positions), &code->marks);
+	if (!code->function)
+		return false;
+	kind = v8_int(heap, object, layout->code.flags) & SEP_V8_CODE_KIND_MASK;
+	if (heap->schema->maglev && kind == heap->schema->maglev) {
+		v8_read_maglev(isolate, object, code);
+		return true;
+	}
+	return read_inlinings(isolate, data, code) &&
+	       v8_read_marks(heap, v8_follow(heap, object, heap->schema->code_positions),
+			     &code->marks);
 }
 
 static void free_code(struct v8_code *code)
@@ -251,15 +140,15 @@ static const struct v8_code *find_code(struct v8_isolate *isolate,
 		return NULL;
 	idmap_get(&cache->code_ids, frame->check, kind);
 	*array_push(&cache->codes) = code;
-	cache->size += 128 + code->marks.capacity * sizeof(struct mark) +
-		       code->inlinings.capacity * sizeof(struct inlining);
+	cache->size += 128 + code->marks.capacity * sizeof(struct v8_mark) +
+		       code->inlinings.capacity * sizeof(struct v8_inlining);
 	return code;
 }
 
-static struct script_function name_of(const struct v8_function *function, struct spot spot)
+static struct script_function name_of(const struct v8_function *function, struct v8_spot spot)
 {
-	if (!function)
-		return (struct script_function){};
+	if (!function || !function->script)
+		return (struct script_function){ .name = function ? V8_WASM_NAME : NULL };
 	return (struct script_function){
 		.name = function->name[0] ? function->name : "(anonymous)",
 		.module = function->script->path,
@@ -276,14 +165,14 @@ bool v8_describe(const struct v8_schema *schema, struct v8_cache *cache,
 {
 	struct v8_isolate isolate = { { schema, memory, {} }, cache, frame->extra, 0 };
 	const struct v8_code *code = find_code(&isolate, frame);
-	struct spot spot;
+	struct v8_spot spot;
 
 	free(isolate.heap.trail.items);
 	if (!code)
 		return false;
-	spot = find_spot(&code->marks, frame->position);
+	spot = v8_find_spot(&code->marks, frame->position);
 	while (spot.inlining) {
-		const struct inlining *inlining;
+		const struct v8_inlining *inlining;
 
 		if (spot.inlining > code->inlinings.count || names->count == SCRIPT_MAX_INLINED - 1)
 			return false;

@@ -5,6 +5,8 @@
 
 #include "runtime/nodejs/isolate.h"
 
+#define V8_WASM_NAME "(WebAssembly)"
+
 /* For a frame of a kind that has a function. It sets the functions of @names. */
 bool v8_describe(const struct v8_schema *schema, struct v8_cache *cache,
 		 struct process_memory *memory, const struct sep_script_frame *frame,

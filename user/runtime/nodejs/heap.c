@@ -33,7 +33,7 @@ uint64_t v8_follow(struct v8_heap *heap, uint64_t object, uint64_t offset)
 uint64_t v8_element(struct v8_heap *heap, uint64_t array, uint32_t index)
 {
 	return array && index < v8_smi(heap, array, SEP_V8_LENGTH) ?
-	       v8_follow(heap, array, V8_ELEMENTS + index * sizeof(uint64_t)) : 0;
+	       v8_follow(heap, array, V8_ELEMENT(index)) : 0;
 }
 
 bool v8_is_unmoved(struct v8_heap *heap, size_t mark)
@@ -62,8 +62,10 @@ uint16_t v8_type(struct v8_heap *heap, uint64_t object)
 struct bytes v8_bytes(struct v8_heap *heap, uint64_t array, size_t header)
 {
 	size_t size = array ? v8_smi(heap, array, SEP_V8_LENGTH) : SIZE_MAX;
-	uint8_t *copy = size <= MOST_BYTES ? memory_copy(heap->memory, array - 1 + header, size) : NULL;
+	uint8_t *copy = NULL;
 
+	if (size <= MOST_BYTES)
+		copy = memory_copy(heap->memory, array - 1 + header, size);
 	return (struct bytes){ copy, copy ? size : 0 };
 }
 
@@ -108,7 +110,8 @@ static bool read_more(struct string_reader *reader)
 			return false;
 		reader->count = MIN(reader->count, length - at);
 		if ((type & SHAPE_MASK) == SEQUENTIAL)
-			return take_characters(reader, string - 1 + STRING_FIRST, at, type & ONE_BYTE);
+			return take_characters(reader, string - 1 + STRING_FIRST, at,
+					       type & ONE_BYTE);
 		if ((type & SHAPE_MASK) == EXTERNAL)
 			return !(type & UNCACHED) &&
 			       take_characters(reader, v8_word(heap, string, STRING_SECOND), at,

@@ -16,6 +16,7 @@ struct v8_step {
 struct v8_heap {
 	const struct v8_schema *schema;
 	struct process_memory *memory;
+
 	ARRAY(struct v8_step) trail;
 };
 
@@ -54,8 +55,16 @@ bool v8_is_unmoved(struct v8_heap *heap, size_t mark);
 #define V8_NO_TYPE UINT16_MAX
 
 uint16_t v8_type(struct v8_heap *heap, uint64_t object);
-/* A copy of the bytes of an array whose header has this size. Free its @at, which may be NULL. */
+/* A copy of the bytes of an array whose header has this size. Its @at may be NULL. */
 struct bytes v8_bytes(struct v8_heap *heap, uint64_t array, size_t header);
+
+static inline void v8_free_bytes(struct bytes *bytes)
+{
+	free((void *)bytes->at);
+}
+
+#define __autofree_bytes __cleanup(v8_free_bytes)
+
 /* As UTF-8, to be freed. It is "" for what is no string, and NULL if it cannot be read. */
 char *v8_text(struct v8_heap *heap, uint64_t string);
 bool v8_find_lines(struct v8_heap *heap, uint64_t string, struct v8_lines *lines);

@@ -16,6 +16,9 @@
 #define SCOPE_CLASS_VARIABLE	0x0400
 #define SCOPE_FUNCTION_NAME	0x3000
 #define SCOPE_INFERRED_NAME	0x4000
+#define SCOPE_KIND(flags)	((flags) >> 17 & 0x1f)
+#define MEMBERS_INITIALIZER	24
+#define STATIC_INITIALIZER	25
 
 static uint64_t list_slot(uint32_t index)
 {
@@ -92,7 +95,7 @@ static uint64_t find_script(struct v8_isolate *isolate, uint32_t id)
 	return script;
 }
 
-uint64_t v8_function_id(struct v8_heap *heap, uint64_t shared)
+uint64_t v8_script_of(struct v8_heap *heap, uint64_t shared)
 {
 	const struct sep_v8_layout *layout = &heap->schema->layout;
 	uint64_t script;
@@ -102,15 +105,23 @@ uint64_t v8_function_id(struct v8_heap *heap, uint64_t shared)
 	script = v8_follow(heap, shared, layout->shared.script);
 	if (v8_type(heap, script) == layout->type.debug_info)
 		script = v8_follow(heap, script, SEP_V8_DEBUG_SCRIPT);
-	if (v8_type(heap, script) != layout->type.script)
+	return v8_type(heap, script) == layout->type.script ? script : 0;
+}
+
+uint64_t v8_function_id(struct v8_heap *heap, uint64_t shared)
+{
+	uint64_t script = v8_script_of(heap, shared);
+
+	if (!script)
 		return 0;
 	return sep_v8_function(v8_smi(heap, script, SEP_V8_SCRIPT_ID),
-			       v8_int(heap, shared, layout->shared.literal_id));
+			       v8_int(heap, shared, heap->schema->layout.shared.literal_id));
 }
 
 static uint64_t shared_in(struct v8_heap *heap, uint64_t script, uint64_t id)
 {
-	uint64_t shared = v8_element(heap, v8_follow(heap, script, V8_SCRIPT_FUNCTIONS), (uint32_t)id);
+	uint64_t functions = v8_follow(heap, script, V8_SCRIPT_FUNCTIONS);
+	uint64_t shared = v8_element(heap, functions, (uint32_t)id);
 
 	return v8_function_id(heap, shared) == id ? shared : 0;
 }
@@ -216,10 +227,18 @@ static uint64_t after_locals(struct v8_heap *heap, uint64_t scope, uint32_t flag
 static void read_scope(struct v8_heap *heap, uint64_t scope, struct v8_function *function)
 {
 	bool is_early = heap->schema->scope_format == V8_SCOPE_EARLY_POSITIONS;
-	uint32_t flags = is_early ? v8_int(heap, scope, SCOPE_FLAGS) : v8_smi(heap, scope, SCOPE_FLAGS);
+	uint32_t flags = is_early ? v8_int(heap, scope, SCOPE_FLAGS) :
+				    v8_smi(heap, scope, SCOPE_FLAGS);
 	uint64_t at = after_locals(heap, scope, flags);
 
-	function->name = v8_text(heap, flags & SCOPE_FUNCTION_NAME ? v8_follow(heap, scope, at) : 0);
+	/* The code that sets a class's fields has the class's name there. */
+	if (SCOPE_KIND(flags) == MEMBERS_INITIALIZER)
+		function->name = xstrdup("<instance_members_initializer>");
+	else if (SCOPE_KIND(flags) == STATIC_INITIALIZER)
+		function->name = xstrdup("<static_initializer>");
+	else
+		function->name = v8_text(heap, flags & SCOPE_FUNCTION_NAME ?
+					       v8_follow(heap, scope, at) : 0);
 	at += flags & SCOPE_FUNCTION_NAME ? 2 * sizeof(uint64_t) : 0;
 	if (flags & SCOPE_INFERRED_NAME && function->name && !function->name[0]) {
 		free(function->name);

@@ -27,6 +27,7 @@ struct v8_cache {
 	size_t size;		/* in bytes, roughly */
 	uint32_t list_offset;	/* of the list of scripts, in an isolate */
 	struct idmap script_ids, function_ids, code_ids;
+
 	ARRAY(struct v8_script *) scripts;
 	ARRAY(struct v8_function *) functions;
 	ARRAY(struct v8_code *) codes;
@@ -39,7 +40,9 @@ struct v8_isolate {
 	uint32_t thread_id;
 };
 
-/* As sep_v8_function() of a SharedFunctionInfo, or 0. */
+/* That of a SharedFunctionInfo, or 0. */
+uint64_t v8_script_of(struct v8_heap *heap, uint64_t shared);
+/* As sep_v8_function() of one, or 0. */
 uint64_t v8_function_id(struct v8_heap *heap, uint64_t shared);
 /* The SharedFunctionInfo with this id, or 0. */
 uint64_t v8_find_shared(struct v8_isolate *isolate, uint64_t id);

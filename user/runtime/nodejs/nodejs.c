@@ -11,7 +11,8 @@
 /* Between the size of the builtins and that of their mapping. */
 #define PADDING		(16U << 10)
 
-static_assert(sizeof(struct sep_v8_layout) <= sizeof(((struct sep_script_program *)0)->stack_layout));
+static_assert(sizeof(struct sep_v8_layout) <=
+	      sizeof(((struct sep_script_program *)0)->stack_layout));
 
 struct nodejs {
 	struct v8_schema schema;
@@ -119,7 +120,7 @@ static bool describe(void *state, void **cache, struct process_memory *memory,
 	names->stub = name_stub(nodejs, frame->kind);
 	names->is_compiled = kind >= SEP_V8_WASM && kind != SEP_V8_INTERPRETED;
 	if (kind == SEP_V8_WASM)
-		names->functions[names->count++] = (struct script_function){ .name = "(WebAssembly)" };
+		names->functions[names->count++] = (struct script_function){ .name = V8_WASM_NAME };
 	if (kind < SEP_V8_INTERPRETED)
 		return true;
 	if (!*cache)

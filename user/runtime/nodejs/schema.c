@@ -1,97 +1,77 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "runtime/nodejs/schema.h"
 
-#define VERSION(part)	"_ZN2v88internal7Version" part "_E"
-#define ELEMENT(index)	(V8_ELEMENTS + 8 * (index))
+#include "runtime/nodejs/bytecodes.h"
 
 /*
- * What the constants lack in some release of each version. docs/runtimes.md says how to add one.
- * In 10.2 the offsets of the isolate's ThreadLocalTop are from its start, which depends on the build.
+ * What the constants lack in some release of each version. In 10.2 the isolate's @self, @thread_id
+ * and @exit_fp are from the start of its ThreadLocalTop, whose place depends on the build.
  */
 static const struct v8_schema versions[] = {
 	{
 		.major = 10, .minor = 2,	/* Node.js 18 */
 		.layout = {
-			.isolate = { .self = 0, .thread_id = 16, .exit_fp = 112, .first_builtin = 64,
-				     .fast_call_fp = 256, .fast_call_ip = 264 },
-			.code = { .header = 128, .size = 40, .flags = 48, .data = 16, .baseline = 11 },
-			.deopt = { .id = ELEMENT(5), .shared = ELEMENT(6) },
+			.isolate = { .self = 0, .thread_id = 16, .exit_fp = 112,
+				     .first_builtin = 64, .fast_call_fp = 256,
+				     .fast_call_ip = 264 },
+			.code = { .header = 128, .size = 40, .flags = 48, .data = 16,
+				  .baseline = 11 },
+			.deopt = { .id = V8_ELEMENT(5), .shared = V8_ELEMENT(6) },
 			.shared = { .script = 32, .literal_id = 52 },
 		},
 		.scope_format = V8_SCOPE_PLAIN,
-		.shared_scope = 16, .script_url = 104, .bytecode_positions = 32, .code_positions = 24,
-		.deopt_literals = ELEMENT(2), .deopt_inlinings = ELEMENT(7),
-		.bytecode_sizes =
-			"1111123455621211111244222322211123334224424434433344444523333333333333"
-			"3333333333322221112225545653455564455333333332222144124143423333111322"
-			"2222222222222222222242335211112112454412211111111111111111",
-		.scaled_operands =
-			"0000012342310100000133111211100002223113313313322233333312222222222222"
-			"2222222222211110001114434542344232244222222221111022012022212222000211"
-			"1111111111111111111131224100001001343301100000000000000000",
+		.shared_scope = 16, .script_url = 104, .bytecode_positions = 32,
+		.code_positions = 24, .deopt_literals = V8_ELEMENT(2),
+		.deopt_inlinings = V8_ELEMENT(7),
+		.bytecodes = { bytecodes_10_2, sizeof(bytecodes_10_2) },
 	}, {
 		.major = 11, .minor = 3,	/* Node.js 20 */
 		.layout = {
-			.isolate = { .self = 272, .thread_id = 288, .exit_fp = 384, .first_builtin = 72,
-				     .fast_call_fp = 232, .fast_call_ip = 240 },
+			.isolate = { .self = 272, .thread_id = 288, .exit_fp = 384,
+				     .first_builtin = 72, .fast_call_fp = 232,
+				     .fast_call_ip = 240 },
 			.code = { .header = 16, .owner = 8, .start = 40, .size = 56, .flags = 48,
 				  .data = 16, .baseline = 11 },
-			.deopt = { .id = ELEMENT(5), .shared = ELEMENT(6) },
+			.deopt = { .id = V8_ELEMENT(5), .shared = V8_ELEMENT(6) },
 			.shared = { .script = 32, .literal_id = 52 },
 		},
 		.scope_format = V8_SCOPE_PLAIN,
-		.shared_scope = 16, .script_url = 112, .bytecode_positions = 32, .code_positions = 24,
-		.deopt_literals = ELEMENT(2), .deopt_inlinings = ELEMENT(7),
-		.bytecode_sizes =
-			"1111123455621211111244222322211123334224424434433344454533333333333333"
-			"3333333333222211122245545653455564455333333332222154124143423333111422"
-			"2222222222222222222242335211112112454412211111111111111111",
-		.scaled_operands =
-			"0000012342310100000133111211100002223113313313322233333322222222222222"
-			"2222222222111100011134434542344232244222222221111022012022212222000311"
-			"1111111111111111111131224100001001343301100000000000000000",
+		.shared_scope = 16, .script_url = 112, .bytecode_positions = 32,
+		.code_positions = 24, .deopt_literals = V8_ELEMENT(2),
+		.deopt_inlinings = V8_ELEMENT(7),
+		.bytecodes = { bytecodes_11_3, sizeof(bytecodes_11_3) },
 	}, {
 		.major = 12, .minor = 4,	/* Node.js 22 */
 		.layout = {
-			.isolate = { .self = 368, .thread_id = 376, .exit_fp = 272, .first_builtin = 80,
-				     .fast_call_fp = 240, .fast_call_ip = 248 },
+			.isolate = { .self = 368, .thread_id = 376, .exit_fp = 272,
+				     .first_builtin = 80, .fast_call_fp = 240,
+				     .fast_call_ip = 248 },
 			.code = { .header = 32, .owner = 8, .start = 40, .size = 52, .flags = 48,
 				  .data = 8, .baseline = 10 },
-			.deopt = { .id = ELEMENT(5), .shared = ELEMENT(6) },
+			.deopt = { .id = V8_ELEMENT(5), .shared = V8_ELEMENT(6) },
 			.shared = { .script = 32, .literal_id = 52 },
 		},
 		.scope_format = V8_SCOPE_EARLY_COUNT,
-		.shared_scope = 16, .script_url = 112, .bytecode_positions = 24, .code_positions = 16,
-		.deopt_literals = ELEMENT(2), .deopt_inlinings = ELEMENT(7),
-		.bytecode_sizes =
-			"1111123455621211111244222322211123334242244244344353344454533333333333"
-			"3333333333333222211122245545653455564455333333333122211541241434233331"
-			"114222222222222222222222242335211112112454412211111111111111111",
-		.scaled_operands =
-			"0000012342310100000133111211100002223131133133133242233333322222222222"
-			"2222222222222111100011134434542344232244222222222011100220120222122220"
-			"003111111111111111111111131224100001001343301100000000000000000",
+		.shared_scope = 16, .script_url = 112, .bytecode_positions = 24,
+		.code_positions = 16, .deopt_literals = V8_ELEMENT(2),
+		.deopt_inlinings = V8_ELEMENT(7),
+		.bytecodes = { bytecodes_12_4, sizeof(bytecodes_12_4) },
 	}, {
 		.major = 13, .minor = 6,	/* Node.js 24 */
 		.layout = {
-			.isolate = { .self = 416, .thread_id = 424, .exit_fp = 320, .first_builtin = 88,
-				     .fast_call_fp = 296, .fast_call_ip = 288 },
+			.isolate = { .self = 416, .thread_id = 424, .exit_fp = 320,
+				     .first_builtin = 88, .fast_call_fp = 296,
+				     .fast_call_ip = 288 },
 			.code = { .header = 32, .owner = 8, .start = 40, .size = 56, .flags = 52,
 				  .data = 8, .baseline = 10 },
-			.deopt = { .id = ELEMENT(6), .shared = ELEMENT(7), .wrapped = 8 },
+			.deopt = { .id = V8_ELEMENT(6), .shared = V8_ELEMENT(7), .wrapped = 8 },
 			.shared = { .script = 40, .literal_id = 60 },
 		},
 		.scope_format = V8_SCOPE_EARLY_POSITIONS,
-		.shared_scope = 24, .script_url = 112, .bytecode_positions = 24, .code_positions = 16,
-		.deopt_literals = ELEMENT(3), .deopt_inlinings = ELEMENT(8),
-		.bytecode_sizes =
-			"1111123455621211111244422223222111233342422444244434435334445453333333"
-			"3333333333333333322221122224554565345556445533333333312221154124143423"
-			"33311142222222222422222222222244235211112112454412211111111111111111",
-		.scaled_operands =
-			"0000012342310100000133311112111000022231311333133313324223333332222222"
-			"2222222222222222211110011113443454234423224422222222201110022012022212"
-			"22200031111111111311111111111133124100001001343301100000000000000000",
+		.shared_scope = 24, .script_url = 112, .bytecode_positions = 24,
+		.code_positions = 16, .deopt_literals = V8_ELEMENT(3),
+		.deopt_inlinings = V8_ELEMENT(8), .maglev = 11,
+		.bytecodes = { bytecodes_13_6, sizeof(bytecodes_13_6) },
 	},
 };
 
@@ -126,6 +106,8 @@ static uint32_t read_int(const struct exports *exports, const char *name)
 	return address && exports_read(exports, address, &value, sizeof(value)) ? value : 0;
 }
 
+#define read_type(exports, name) ((uint16_t)read_int(exports, "v8dbg_type_" name "_TYPE"))
+
 bool v8_is_in(const struct exports *exports)
 {
 	return exports_find(exports, "node_module_register").address &&
@@ -144,17 +126,16 @@ static bool read_constants(struct v8_schema *schema, const struct exports *expor
 		memcpy((char *)schema + constants[i].member, &value, sizeof(value));
 	}
 	layout->type.instructions = !layout->code.owner ? layout->type.code :
-		(uint16_t)read_int(exports, "v8dbg_type_InstructionStream__INSTRUCTION_STREAM_TYPE");
-	schema->type.bytes =
-		(uint16_t)(read_int(exports, "v8dbg_type_TrustedByteArray__TRUSTED_BYTE_ARRAY_TYPE") ?:
-			   read_int(exports, "v8dbg_type_ByteArray__BYTE_ARRAY_TYPE"));
+				    read_type(exports, "InstructionStream__INSTRUCTION_STREAM");
+	schema->type.bytes = read_type(exports, "TrustedByteArray__TRUSTED_BYTE_ARRAY") ?:
+			     read_type(exports, "ByteArray__BYTE_ARRAY");
 	return layout->type.instructions && schema->type.bytes;
 }
 
 char *v8_schema_read(struct v8_schema *schema, const struct exports *exports)
 {
-	uint32_t major = read_int(exports, VERSION("6major"));
-	uint32_t minor = read_int(exports, VERSION("6minor"));
+	uint32_t major = read_int(exports, V8_VERSION("6major"));
+	uint32_t minor = read_int(exports, V8_VERSION("6minor"));
 	const struct v8_schema *known = versions;
 
 	if (!major)

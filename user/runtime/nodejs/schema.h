@@ -6,8 +6,11 @@
 #include "symbols/exports.h"
 #include "walk/x86_v8_layout.h"
 
+#define V8_VERSION(part)	"_ZN2v88internal7Version" part "_E"
+
 /* These are the same in each version. */
 #define V8_ELEMENTS		16	/* of an array of words or of bytes */
+#define V8_ELEMENT(index)	(V8_ELEMENTS + sizeof(uint64_t) * (index))
 #define V8_LIST_LENGTH		16	/* of a WeakArrayList */
 #define V8_LIST_ELEMENTS	24
 #define V8_SCRIPT_SOURCE	8
@@ -32,8 +35,8 @@ struct v8_schema {
 	} type;
 	uint16_t shared_scope, script_url, bytecode_positions, code_positions;
 	uint16_t deopt_literals, deopt_inlinings;
-	/* A digit for each bytecode: its size, and how many of its operands a prefix widens. */
-	const char *bytecode_sizes, *scaled_operands;
+	uint16_t maglev;		/* that kind of code, if x86_maglev.c can read it */
+	struct bytes bytecodes;		/* see bytecodes.h */
 };
 
 bool v8_is_in(const struct exports *exports);

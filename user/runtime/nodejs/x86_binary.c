@@ -5,6 +5,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "runtime/nodejs/schema.h"
+
 #define LEAST_BUILTINS		(1U << 20)
 #define MOST_BUILTINS		(8U << 20)
 #define MOST_FUNCTIONS		(4U << 20)
@@ -73,8 +75,8 @@ static bool find_builtins(struct sep_v8_range *builtins, const struct exports *e
 	for (size_t first = 0; first + 1 < header.count; first += INDEX_STRIDE) {
 		size_t count = MIN(ARRAY_SIZE(entries), header.count - first);
 
-		if (!exports_read(exports, index + sizeof(header) + first * sizeof(*entries), entries,
-				  count * sizeof(*entries)))
+		if (!exports_read(exports, index + sizeof(header) + first * sizeof(*entries),
+				  entries, count * sizeof(*entries)))
 			return false;
 		for (size_t i = 0; i + 1 < count && nr_found < 2; i++) {
 			if ((int64_t)entries[i + 1].function - entries[i].function < LEAST_BUILTINS)
@@ -90,7 +92,9 @@ static struct sep_v8_range find_text(const struct elf_layout *file)
 {
 	uint64_t start = UINT64_MAX, end = 0;
 
-	for (const struct elf_segment *at = file->segments; at < file->segments + file->count; at++) {
+	for (size_t i = 0; i < file->count; i++) {
+		const struct elf_segment *at = &file->segments[i];
+
 		if (at->is_code) {
 			start = MIN(start, at->address);
 			end = MAX(end, at->address + at->size);
@@ -222,10 +226,24 @@ static bool find_thread_top(struct sep_v8_layout *layout, const struct exports *
 	return context.end;
 }
 
+/* The dynamic loader first maps the whole file as it is, so that its data is in the wrong place. */
+static bool is_relocated(const struct script_target *target)
+{
+	uint64_t pointer = exports_find(target->exports, V8_VERSION("15version_string")).address;
+	uint64_t text = memory_word(target->memory, target->bias + pointer);
+	char in_file[8], in_memory[8];
+
+	return exports_read(target->exports, text - target->bias, in_file, sizeof(in_file)) &&
+	       memory_read(target->memory, text, in_memory, sizeof(in_memory)) &&
+	       !memcmp(in_file, in_memory, sizeof(in_file));
+}
+
 bool v8_locate(struct sep_v8_layout *layout, const struct script_target *target, char **reason)
 {
 	enum outcome outcome = UNKNOWN;
 
+	if (!is_relocated(target))
+		return false;
 	if (layout->isolate.self)
 		outcome = find_tls(layout, target);
 	else if (find_thread_top(layout, target->exports))
