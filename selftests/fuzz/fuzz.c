@@ -28,6 +28,7 @@ static const struct target {
 	{ "control", fuzz_control },
 	{ "cpython", fuzz_cpython },
 	{ "hotspot", fuzz_hotspot },
+	{ "v8", fuzz_v8 },
 }, *target;
 
 int fuzz_file(struct bytes contents)

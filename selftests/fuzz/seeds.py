@@ -15,7 +15,7 @@ from pathlib import Path
 
 import zstandard
 
-from fuzz import cpython_seeds, hotspot_seeds
+from fuzz import cpython_seeds, hotspot_seeds, v8_seeds
 from lib.ktap import ROOT, SEP, WORKLOADS
 from lib.local import SPLIT, START
 from tb7 import spec
@@ -237,6 +237,12 @@ def hotspot() -> Seeds:
     yield from hotspot_seeds.memories()
 
 
+def v8() -> Seeds:
+    script = f'echo "$0" | gcc -O1 -s -shared -fPIC {" ".join(TIGHT + v8_seeds.LINK)} -xc -'
+    for heap, source in v8_seeds.programs():
+        yield heap + product("a.out", "bash", "-c", script, source)
+
+
 def events() -> Seeds:
     yield b"skylake\ncycles:sa=100000:usr,INST_RETIRED.ANY,r01c2:cmask=1:inv:os"
     yield b"GenuineIntel-6-97-2\nMEM_INST_RETIRED.ALL_LOADS:precise,branches:e:cmask=2"
@@ -281,7 +287,7 @@ TARGETS: dict[str, Callable[[], Seeds]] = {
     make.__name__: make
     for make in (
         *(tb7, reports, perfmap, jitdump, elf, golang, kallsyms, findings, unwind, events),
-        *(options, client, server, control, cpython, hotspot),
+        *(options, client, server, control, cpython, hotspot, v8),
     )
 }
 
