@@ -13,6 +13,7 @@ from runtimes import pythons
 from runtimes.fetch import from_conda
 
 SECONDS = 12
+RATE = 250
 COMPARED = 20  # of the hottest
 # With 160 comparisons, chance alone goes beyond this once in 100,000 runs.
 DEVIATIONS = 5.4
@@ -36,10 +37,12 @@ def by_function(counts):
 @ktap.thorough
 class Peer(pythons.Case):
     def assert_agree(self, kind, ours, theirs):
+        # py-spy goes by the wall clock, so it repeats a sample while the program is preempted.
+        independent = min(theirs.total(), RATE * SECONDS)
         worst = points = 0
         for key, _ in (ours + theirs).most_common(COMPARED):
             share = (ours[key] + theirs[key]) / (ours.total() + theirs.total())
-            error = math.sqrt(share * (1 - share) * (1 / ours.total() + 1 / theirs.total()))
+            error = math.sqrt(share * (1 - share) * (1 / ours.total() + 1 / independent))
             difference = abs(ours[key] / ours.total() - theirs[key] / theirs.total())
             self.assertLess(difference, DEVIATIONS * error, (key, ours[key], theirs[key]))
             worst, points = max(worst, difference / error), max(points, 100 * difference)
@@ -52,7 +55,7 @@ class Peer(pythons.Case):
         process = self.spawn(*argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         process.stdout.readline()
         sep = self.start("-g", "-target-pid", str(process.pid))
-        options = ("--gil", "--rate", "250", "--format", "raw", "--output", "raw")
+        options = ("--gil", "--rate", str(RATE), "--format", "raw", "--output", "raw")
         peer = self.spawn(spy, "record", *options, "-p", str(process.pid), stdout=subprocess.PIPE)
         peer.stdout.readline()
         process.communicate("\n")
