@@ -12,7 +12,6 @@ void Py_Initialize(void);
 int PyRun_SimpleString(const char *source);
 int PyGILState_Ensure(void);
 void PyGILState_Release(int state);
-void *PyEval_SaveThread(void);
 void *Py_NewInterpreter(void);
 void *PyThreadState_Get(void);
 void *PyThreadState_Swap(void *state);
@@ -24,6 +23,7 @@ void *PyThreadState_Swap(void *state);
 	"    while time.thread_time() < end: zlib.adler32(b'a' * 99999)\n"
 
 void enter_subinterpreter(void);
+void run_guest(void);
 
 static void run(const char *source)
 {
@@ -59,17 +59,23 @@ void enter_subinterpreter(void)
 	PyThreadState_Swap(state);
 }
 
-int main(void)
+void run_guest(void)
 {
 	pthread_t thread;
 
+	if (pthread_create(&thread, NULL, guest, NULL) || pthread_join(thread, NULL))
+		exit(1);
+}
+
+int main(void)
+{
 	Py_Initialize();
 	run(DEFINITIONS
 	    "import ctypes\n"
 	    "def in_guest(): spin(0.005)\n"
 	    "GUEST = compile('in_guest()', '<guest>', 'exec')\n"
 	    "def in_main(): ctypes.PyDLL(None).enter_subinterpreter(); spin(0.05)\n"
-	    "in_main()");
-	PyEval_SaveThread();
-	return pthread_create(&thread, NULL, guest, NULL) || pthread_join(thread, NULL);
+	    "in_main()\n"
+	    "ctypes.CDLL(None).run_guest()");
+	return 0;
 }

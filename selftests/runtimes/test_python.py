@@ -11,6 +11,7 @@ from collections import Counter
 from jit.case import contained
 from lib import ktap
 from lib.chance import Binomial, poisson
+from lib.local import cpu_time_of
 from runtimes import pythons
 from runtimes.pythons import FREQUENCY, ask, is_script, lines_of, program, scripts_of, stack_of
 
@@ -21,6 +22,25 @@ SHAPE_CALLERS = {
     "callback": ["<lambda>", "main", "<module>"],
     "größe": ["main", "<module>"],
 }
+
+# Two threads spin in the C library for ever. Theirs are the last states in a long list.
+SPINNERS = """
+import ctypes, json, threading, time
+libc, lock = ctypes.CDLL(None), ctypes.pointer(ctypes.c_int())
+libc.pthread_spin_init(lock, 0)
+spin = libc.pthread_spin_lock
+spin(lock)
+def one(): go.wait(); spin(lock)
+def two(): go.wait(); spin(lock)
+go = threading.Event()
+spinners = {target.__name__: threading.Thread(target=target) for target in (one, two)}
+for thread in spinners.values(): thread.start()
+for _ in range(250): threading.Thread(target=time.sleep, args=(999,)).start()
+go.set()
+for thread in spinners.values():
+    while time.clock_gettime(time.pthread_getcpuclockid(thread.ident)) < 0.02: time.sleep(0.01)
+print(json.dumps({name: thread.native_id for name, thread in spinners.items()}), flush=True)
+"""
 
 
 def short(name):
@@ -39,7 +59,7 @@ class Checks(pythons.Case):
         """It counts from the first sample in the program's five functions to the last."""
         seconds = {short(name): value for name, value in json.loads(printed).items()}
         callers = {short(name): stack for name, stack in SHAPE_CALLERS.items()}
-        rows = [row for row in recording.rows("samples") if pid in (None, row["pid"])]
+        rows = recording.report("samples", *(("-process", str(pid)) if pid else ()))["rows"]
         inside = [index for index, row in enumerate(rows) if short(row["function"]) in seconds]
         self.assertTrue(inside, recording.functions)
         pid = rows[inside[0]]["pid"]
@@ -112,6 +132,22 @@ class Version:
             right += bool(functions)
         self.assertGreater(len({row["comm"] for row in rows}), 300)
         self.assert_nearly_all(right, len(rows), 98)
+
+    def test_threads_that_gave_up_the_gil_before_the_attach(self):
+        process = self.spawn(self.python(), "-c", SPINNERS, stdout=subprocess.PIPE)
+        spinners = json.loads(process.stdout.readline())
+        sep = self.start("-g", "-target-pid", str(process.pid))
+        for tid in spinners.values():
+            enough = cpu_time_of(tid) + 0.1
+            self.wait_for(lambda tid=tid, enough=enough: cpu_time_of(tid) > enough)
+        sep.send_signal(signal.SIGINT)
+        self.assertEqual(sep.wait(), 0)
+        process.kill()
+        rows = self.recording().rows("samples")
+        for name, tid in spinners.items():
+            names = [names_of(row)[:1] for row in rows if row["tid"] == tid]
+            # Sampling begins just before sep has looked at the process.
+            self.assertEqual(names[-50:], [[name]] * 50)
 
     def test_callbacks_keep_their_order(self):
         """Exactly one stretch of qsort() lies between a callback and its caller."""
@@ -198,11 +234,11 @@ class Embedded:
         self.assertFalse([row for row in recording.samples_in("native_work") if scripts_of(row)])
 
 
-class Bullseye(Version, Garbled, Checks):
+class Bullseye(Version, Checks):
     python = staticmethod(pythons.bullseye)
 
 
-class Trixie(Version, Garbled, Checks):
+class Trixie(Version, Checks):
     python = staticmethod(pythons.trixie)
 
 
@@ -217,7 +253,9 @@ class Bookworm(Version, Garbled, Embedded, Checks):
         self.assert_shape(*self.attach((self.folder / "v/bin/python", program("shape"))))
 
     def test_system_wide(self):
-        self.assert_shape(*self.attach((self.python(), program("shape")), "-g", to_all=True))
+        self.assert_shape(
+            *self.attach((self.python(), program("shape")), "-g", "-no-auto-finalize", to_all=True)
+        )
 
     def test_in_a_container(self):
         argv = contained(self.python(), "-c", program("shape").read_text())
