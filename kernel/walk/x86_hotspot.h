@@ -11,6 +11,7 @@
 
 #include "x86_hotspot_frozen.h"
 #include "x86_hotspot_insns.h"
+#include "x86_hotspot_memo.h"
 
 #define SEP_HOTSPOT_TRIES	96
 #define SEP_HOTSPOT_STUB_FRAME	1024
@@ -102,6 +103,8 @@ SEP_SCRIPT_PART __u32 sep_hotspot_compiled(struct sep_script_walk *walk, struct 
 		    position == sep_hotspot_part(env, layout, blob, layout->nmethod.deopt_mh))
 			walk->frame.position = (__u32)(sep_peek64(env, walk->at.sp +
 				sep_peek32(env, blob + layout->nmethod.original_pc)) - blob);
+		else
+			sep_hotspot_remember(walk, size);
 		return size;
 	}
 	walk->frame.kind = SEP_HOTSPOT_COMPILED;
@@ -291,6 +294,7 @@ SEP_SCRIPT_PART int sep_hotspot_step(struct sep_script_walk *walk, struct sep_sc
 				     const struct sep_hotspot_layout *layout)
 {
 	struct sep_hotspot_state *state;
+	bool is_interpreted;
 
 	if (sep_is_null(walk) || sep_is_null(env) || sep_is_null(layout))
 		return SEP_SCRIPT_NONE;
@@ -299,7 +303,11 @@ SEP_SCRIPT_PART int sep_hotspot_step(struct sep_script_walk *walk, struct sep_sc
 		state->has_code = sep_hotspot_find_code(&state->code, env, layout);
 	if (state->chunk)
 		return sep_hotspot_frozen(walk, env, layout);
-	if (!sep_hotspot_in_code(&state->code, walk->at.ip)) {
+	is_interpreted = sep_hotspot_in_interpreter(&state->code, walk->at.ip);
+	if (!is_interpreted && state->from == SEP_HOTSPOT_FROM_JAVA &&
+	    sep_hotspot_recall(walk, env, layout))
+		return SEP_SCRIPT_FRAME;
+	if (!is_interpreted && !sep_hotspot_in_code(&state->code, walk->at.ip)) {
 		/* Java returns to native code only through a stub. */
 		if (state->from == SEP_HOTSPOT_FROM_JAVA) {
 			walk->frame.kind = SEP_HOTSPOT_STUB;
@@ -310,7 +318,7 @@ SEP_SCRIPT_PART int sep_hotspot_step(struct sep_script_walk *walk, struct sep_sc
 	}
 	if (state->from == SEP_HOTSPOT_FROM_NATIVE)
 		return sep_hotspot_arrive(walk, env, layout);
-	if (sep_hotspot_in_interpreter(&state->code, walk->at.ip))
+	if (is_interpreted)
 		return sep_hotspot_interpreted(walk, env, layout);
 	if (walk->at.ip != state->code.call_stub_return)
 		return sep_hotspot_in_blob(walk, env, layout);

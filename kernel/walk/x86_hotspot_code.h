@@ -96,11 +96,17 @@ SEP_SCRIPT_PART int sep_hotspot_find_code(struct sep_hotspot_code *code, struct 
 	return true;
 }
 
+static __always_inline bool sep_hotspot_holds(const struct sep_hotspot_code *code, __u64 address)
+{
+	return address - code->heaps[0].start < code->heaps[0].size ||
+	       address - code->heaps[1].start < code->heaps[1].size ||
+	       address - code->heaps[2].start < code->heaps[2].size;
+}
+
+/* The same, for less of the verifier's time and more of the walk's. */
 SEP_SCRIPT_PART int sep_hotspot_in_code(const struct sep_hotspot_code *code, __u64 address)
 {
-	return !sep_is_null(code) && (address - code->heaps[0].start < code->heaps[0].size ||
-				      address - code->heaps[1].start < code->heaps[1].size ||
-				      address - code->heaps[2].start < code->heaps[2].size);
+	return !sep_is_null(code) && sep_hotspot_holds(code, address);
 }
 
 static __always_inline bool sep_hotspot_in_interpreter(const struct sep_hotspot_code *code,
@@ -174,8 +180,7 @@ static __always_inline __u64 sep_hotspot_nmethod_check(struct sep_script_env *en
 						       const struct sep_hotspot_layout *layout,
 						       __u64 blob)
 {
-	return sep_peek64(env, blob + layout->nmethod.method) << 32 |
-	       sep_peek32(env, blob + layout->nmethod.id);
+	return sep_peek32(env, blob + layout->nmethod.id);
 }
 
 static __always_inline __u64 sep_hotspot_stub_check(struct sep_script_env *env,
