@@ -64,13 +64,6 @@ static __always_inline struct sep_cpython_state *sep_cpython_state(struct sep_sc
 	return (struct sep_cpython_state *)walk->state;
 }
 
-/*
- * As sep_peek64() for @count words, from 1 to SEP_SCRIPT_BLOCK. Where returns are mitigated, calls
- * are most of what a frame costs, so each object is read with one.
- */
-static __always_inline void sep_peek_block(struct sep_script_env *env, __u64 *block, __u64 address,
-					   __u32 count);
-
 /* Of the object in @walk->block. A smaller member is in the low bits. */
 static __always_inline __u64 sep_cpython_member(const struct sep_script_walk *walk, __u32 offset)
 {

@@ -16,7 +16,7 @@
 #define SEP_SCRIPT_STEPS	8192
 #define SEP_SCRIPT_STATE	72
 #define SEP_SCRIPT_BLOCK	64
-#define SEP_SCRIPT_MEMO		256
+#define SEP_SCRIPT_MEMO		1024
 
 /*
  * For a walker's larger functions. The verifier checks such a function once, whoever calls it. It
@@ -62,6 +62,13 @@ struct sep_script_env;
 
 /* The aligned word at @address of the task's memory, or 0 if it cannot be read. */
 static __always_inline __u64 sep_peek_word(struct sep_script_env *env, __u64 address);
+
+/*
+ * As sep_peek64() for @count words, from 1 to SEP_SCRIPT_BLOCK. Where returns are mitigated, calls
+ * are most of what a frame costs, so each object is read with one.
+ */
+static __always_inline void sep_peek_block(struct sep_script_env *env, __u64 *block, __u64 address,
+					   __u32 count);
 
 /* These four take addresses that are aligned to their size. */
 static __always_inline __u64 sep_peek64(struct sep_script_env *env, __u64 address)
