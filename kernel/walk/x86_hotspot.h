@@ -11,7 +11,6 @@
 
 #include "x86_hotspot_frozen.h"
 #include "x86_hotspot_insns.h"
-#include "x86_hotspot_memo.h"
 
 #define SEP_HOTSPOT_TRIES	96
 #define SEP_HOTSPOT_STUB_FRAME	1024
@@ -265,7 +264,7 @@ static __always_inline int sep_hotspot_frozen(struct sep_script_walk *walk,
 	if (!state->chunk_end)
 		return sep_hotspot_open_chunk(walk, env, layout);
 	if (sep_hotspot_in_interpreter(&state->code, walk->at.ip) ?
-	    sep_hotspot_set_frame(walk, env, layout, -1) : sep_hotspot_describe(walk, env, layout))
+	    sep_hotspot_set_frame(walk, env, layout) : sep_hotspot_describe(walk, env, layout))
 		return sep_hotspot_next_frozen(walk, env, layout);
 	return SEP_SCRIPT_BROKEN;
 }

@@ -26,9 +26,10 @@ enum sep_hotspot_references {
 	SEP_HOTSPOT_COLORED,		/* by the generational ZGC */
 };
 
-/* The first five are addresses of libjvm's globals. The rest are offsets, unless they say. */
+/* The first six are addresses of libjvm's globals. The rest are offsets, unless they say. */
 struct sep_hotspot_layout {
 	__u64 heaps, interpreter, call_stub_return, reference_base, reference_shift;
+	__u64 java_heap;		/* 0 unless its count of collections can be relied on */
 	__u64 enter_code;		/* where enterSpecial() has its nmethod; or 0 */
 	__u64 symbol_mask;		/* a Symbol's first word, less its reference count */
 	__u32 pointer_mask;		/* all ones if a blob has pointers to its parts */
@@ -38,7 +39,7 @@ struct sep_hotspot_layout {
 	__u8 has_bottom;		/* or else @chunk.bottom is the size of what lies beyond */
 	__u16 tls_thread;		/* from the thread pointer to the current Thread; or 0 */
 	__u16 frame_bcp;		/* below an interpreted frame's BP */
-	__u16 wrapper_anchor;
+	__u16 wrapper_anchor, collections;
 	struct { __u16 length, data; } array;
 	struct { __u16 low, high, segmap, shift; } heap;
 	struct { __u16 used, size; } block;
@@ -197,13 +198,22 @@ static __always_inline __u64 sep_hotspot_symbol_hash(struct sep_script_env *env,
 {
 	__u64 head = sep_peek64(env, symbol) & layout->symbol_mask;
 	__u64 length = (__u16)(head >> layout->symbol.length % 8 * 8);
-	__u64 end = sep_peek_bytes(env, symbol + layout->symbol.text + length - 8);
+	__u64 last = symbol + layout->symbol.text + length - 1, end = 0;
 
 	if (!length)
 		return 0;
-	if (length < 8)
-		end >>= 64 - length * 8;
+	/* The word that has its last byte, without what follows that. */
+	if (last - symbol >= 8)
+		end = sep_peek64(env, last) << (56 - last % 8 * 8);
 	return sep_script_hash(sep_script_hash(sep_script_hash(hash, symbol), head), end);
+}
+
+/* 16 bits each: the size of a method's code, and the indexes of its name and its signature. */
+static __always_inline __u64 sep_hotspot_sizes(struct sep_script_env *env,
+					       const struct sep_hotspot_layout *layout, __u64 body)
+{
+	return sep_peek64(env, body + layout->body.code_size) >> layout->body.code_size % 8 * 8 &
+	       0xffffffffffff;
 }
 
 /*
@@ -220,9 +230,8 @@ SEP_SCRIPT_PART __u64 sep_hotspot_method_check(struct sep_script_env *env,
 		return 0;
 	body = sep_peek64(env, method + layout->method.body);
 	pool = sep_peek64(env, body + layout->body.pool);
-	name = pool + layout->pool.size + sep_peek16(env, body + layout->body.name) * sizeof(__u64);
-	/* The size of its code, and the indexes of its name and its signature. */
-	hash = sep_peek_bytes(env, body + layout->body.code_size) << 16;
+	hash = sep_hotspot_sizes(env, layout, body);
+	name = pool + layout->pool.size + (__u16)(hash >> 16) * sizeof(__u64);
 	hash = sep_hotspot_symbol_hash(env, layout, hash, sep_peek64(env, name));
 	if (!hash)
 		return 0;

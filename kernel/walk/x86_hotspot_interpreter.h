@@ -3,7 +3,7 @@
 #ifndef SEP_WALK_X86_HOTSPOT_INTERPRETER_H
 #define SEP_WALK_X86_HOTSPOT_INTERPRETER_H
 
-#include "x86_hotspot_state.h"
+#include "x86_hotspot_memo.h"
 
 /* Below BP. */
 #define SEP_HOTSPOT_SENDER_SP	8
@@ -11,33 +11,27 @@
 
 #define SEP_HOTSPOT_R13		(SEP_REG_R8 + 5)
 
-/* The index of @bcp in the bytecode of @method, or -1. A native method has none, and so only 0. */
-SEP_SCRIPT_PART int sep_hotspot_index(struct sep_script_env *env,
-				      const struct sep_hotspot_layout *layout, __u64 method,
-				      __u64 bcp)
+/* Describes a frame of @method, unless @bcp is neither 0 nor in its bytecode. */
+SEP_SCRIPT_PART int sep_hotspot_set_method(struct sep_script_walk *walk, struct sep_script_env *env,
+					   const struct sep_hotspot_layout *layout, __u64 method,
+					   __u64 bcp)
 {
-	__u64 body, index, size;
+	__u64 body, sizes, index;
 
-	if (sep_is_null(env) || sep_is_null(layout))
-		return -1;
+	if (sep_is_null(walk) || sep_is_null(env) || sep_is_null(layout))
+		return false;
 	body = sep_peek64(env, method + layout->method.body);
-	size = sep_peek16(env, body + layout->body.code_size);
-	index = bcp - body - layout->body.size;
-	if (!size && !bcp)
-		return 0;
-	return index <= size ? (int)index : -1;
-}
-
-static __always_inline bool sep_hotspot_set_method(struct sep_script_walk *walk,
-						   struct sep_script_env *env,
-						   const struct sep_hotspot_layout *layout,
-						   __u64 method, __u32 index)
-{
-	walk->frame.check = sep_hotspot_method_check(env, layout, method);
+	sizes = sep_hotspot_sizes(env, layout, body);
+	index = bcp ? bcp - body - layout->body.size : 0;
+	if (index > (__u16)sizes)
+		return false;
+	/* Only a pointer into its code shows that it runs, as the memo requires. */
+	walk->frame.check = bcp ? sep_hotspot_recall_check(walk, env, layout, method, body, sizes) :
+				  sep_hotspot_method_check(env, layout, method);
 	if (!walk->frame.check)
 		return false;
 	walk->frame.object = method;
-	walk->frame.position = index;
+	walk->frame.position = (__u32)index;
 	walk->frame.kind = SEP_HOTSPOT_BYTECODE;
 	walk->frame.flags = SEP_SCRIPT_FUNCTION;
 	return true;
@@ -81,18 +75,27 @@ SEP_SCRIPT_PART int sep_hotspot_between(struct sep_script_walk *walk, struct sep
 	return sep_hotspot_leave(walk, ip, sp, bp, SEP_HOTSPOT_FROM_JAVA);
 }
 
-/* Describes the frame at BP, with the @index of its bytecode unless that is below 0. */
+/* Describes the frame at BP, as of its last call. That of a native method can have no pointer. */
 static __always_inline bool sep_hotspot_set_frame(struct sep_script_walk *walk,
 						  struct sep_script_env *env,
-						  const struct sep_hotspot_layout *layout,
-						  int index)
+						  const struct sep_hotspot_layout *layout)
 {
-	__u64 bp = walk->at.bp, method = sep_peek64(env, bp - SEP_HOTSPOT_METHOD);
+	__u64 method = sep_peek64(env, walk->at.bp - SEP_HOTSPOT_METHOD);
 
-	if (index < 0)
-		index = sep_hotspot_index(env, layout, method,
-					  sep_peek64(env, bp - layout->frame_bcp));
-	return index >= 0 && sep_hotspot_set_method(walk, env, layout, method, (__u32)index);
+	return sep_hotspot_set_method(walk, env, layout, method,
+				      sep_peek64(env, walk->at.bp - layout->frame_bcp));
+}
+
+/* R13 points to the bytecode that is running. */
+static __always_inline bool sep_hotspot_set_running(struct sep_script_walk *walk,
+						    struct sep_script_env *env,
+						    const struct sep_hotspot_layout *layout)
+{
+	__u64 bp = walk->at.bp, bcp = walk->regs[SEP_HOTSPOT_R13];
+
+	return bcp && bp - walk->at.sp >= layout->frame_bcp &&
+	       sep_hotspot_set_method(walk, env, layout, sep_peek64(env, bp - SEP_HOTSPOT_METHOD),
+				      bcp);
 }
 
 static __always_inline int sep_hotspot_interpreted(struct sep_script_walk *walk,
@@ -100,20 +103,14 @@ static __always_inline int sep_hotspot_interpreted(struct sep_script_walk *walk,
 						   const struct sep_hotspot_layout *layout)
 {
 	__u64 bp = walk->at.bp;
-	int index = -1;
 
-	/* The frame's own copy of R13 is only as new as its last call. */
-	if (!walk->depth) {
-		__u64 method = sep_peek64(env, bp - SEP_HOTSPOT_METHOD);
-
-		if (bp - walk->at.sp >= layout->frame_bcp)
-			index = sep_hotspot_index(env, layout, method, walk->regs[SEP_HOTSPOT_R13]);
-		if (index < 0 && sep_hotspot_between(walk, env, layout))
+	if (walk->depth || !sep_hotspot_set_running(walk, env, layout)) {
+		if (!walk->depth && sep_hotspot_between(walk, env, layout))
 			return SEP_SCRIPT_FRAME;
+		if (bp - walk->at.sp >= SEP_MAX_FRAME_SIZE ||
+		    !sep_hotspot_set_frame(walk, env, layout))
+			return SEP_SCRIPT_BROKEN;
 	}
-	if (bp - walk->at.sp >= SEP_MAX_FRAME_SIZE ||
-	    !sep_hotspot_set_frame(walk, env, layout, index))
-		return SEP_SCRIPT_BROKEN;
 	return sep_hotspot_leave(walk, sep_peek64(env, bp + 8),
 				 sep_peek64(env, bp - SEP_HOTSPOT_SENDER_SP), sep_peek64(env, bp),
 				 SEP_HOTSPOT_FROM_JAVA);

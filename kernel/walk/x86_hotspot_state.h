@@ -21,6 +21,7 @@ struct sep_hotspot_state {
 	struct sep_hotspot_code code;
 	__u64 anchor;		/* the next JavaFrameAnchor; 0 for the thread's own */
 	__u64 chunk, chunk_end;	/* of the frozen frames that the walk is in */
+	__u64 epoch;		/* of the memo's methods; 0 until it is needed */
 	__u32 height;		/* of this frame, as far as is known; or 0 */
 	__u16 tries;		/* slots that were not it */
 	__u8 from;		/* an enum sep_hotspot_from */

@@ -18,7 +18,7 @@ FIELDS = (
     " _immutable_data_size",
     "PcDesc _pc_offset _scope_decode_offset",
     "Method _constMethod _code",
-    "ConstMethod _constants _code_size _name_index _constMethod_size _flags",
+    "ConstMethod _constants _code_size _ _constMethod_size _flags",
     "ConstantPool _pool_holder _length _source_file_name_index",
     "Klass _name _layout_helper InstanceKlass _constants _fieldinfo_stream _methods",
     "Array<int> _length Array<u1> _data",
@@ -46,6 +46,7 @@ class Jvm:
         self.version = version
         self.image = bytearray(320)
         self.offsets = {"Symbol::_refcount": 0, "Symbol::_length": 4, "Symbol::_body": 6}
+        self.offsets["ConstMethod::_name_index"] = 10
         self.statics: dict[str, int] = {}
         self.texts: dict[str, int] = {}
         for group in FIELDS:
@@ -97,8 +98,8 @@ class Jvm:
         klass = self.add(bytes(40))
         head = self.pack("ConstantPool", pool_holder=klass, length=9, source_file_name_index=2)
         pool = self.add(head + words(0, *map(self.symbol, (method, "A.java", *fields))))
-        sizes = {"code_size": 8, "constMethod_size": 7}
-        body = self.pack("ConstMethod", constants=pool, name_index=1, flags=1, **sizes)
+        sizes = {"code_size": 1 << 16 | 8, "constMethod_size": 7}
+        body = self.pack("ConstMethod", constants=pool, flags=1, **sizes)
         lines = b"\xff" + self.numbers(0, 20) + b"\x11\0"
         made = self.add(words(self.add(body + bytes(8) + lines), 0))
         stream = self.numbers(len(fields), 0)

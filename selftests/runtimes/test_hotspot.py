@@ -125,7 +125,7 @@ class Case(local.Case):
 
     def virtual_threads(self, *switches):
         one = "-Djdk.virtualThreadScheduler.parallelism=1"
-        argv = self.java(*TRACING, one, *switches, "work.Virtual", "80")
+        argv = self.java(*TRACING, one, *switches, "work.Virtual", "120")
         root = "java.util.concurrent.ForkJoinWorkerThread.run"
         self.check_traces(self.launch(("-g",), argv), 3, root, has_carrier=True)
 

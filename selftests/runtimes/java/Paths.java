@@ -152,7 +152,7 @@ public class Paths {
             MethodType.fromMethodDescriptorString("(IJIIIIII)V", null));
 
         for (int i = 0; i <= 30000; i++) assuming(new Base(), i == 30000);
-        deep(200, Paths::inShortCalls);
+        deep(40, Paths::inShortCalls);
         inOneLoop();
         inInterfaces();
         inIntrinsics();

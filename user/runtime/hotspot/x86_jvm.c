@@ -161,6 +161,8 @@ static void describe_methods(struct reading *reading, struct jvm *jvm)
 	layout->body.pool = at(reading, "ConstMethod::_constants");
 	layout->body.code_size = at(reading, "ConstMethod::_code_size");
 	layout->body.name = at(reading, "ConstMethod::_name_index");
+	if (layout->body.name != layout->body.code_size + 2 || layout->body.code_size % 8 > 2)
+		reading->missing = reading->missing ?: "ConstMethod as sep knows it";
 	layout->pool.size = at(reading, "ConstantPool");
 	layout->pool.holder = at(reading, "ConstantPool::_pool_holder");
 	layout->klass.name = at(reading, "Klass::_name");
@@ -189,19 +191,34 @@ static void describe_threads(struct reading *reading, struct sep_hotspot_layout 
 /* The value of the boolean option -XX:+@name, or @otherwise if there is no such option. */
 static bool option(struct reading *reading, const char *name, bool otherwise)
 {
-	uint64_t flag = value(reading, 0, "JVMFlag::flags"), size = at(reading, "JVMFlag");
-	uint64_t count = value(reading, 0, "JVMFlag::numFlags");
-	struct vm_field text = field(reading, "JVMFlag::_name");
+	struct process_memory *memory = reading->memory;
+	uint64_t flag = vm_field_read(memory, 0, either(reading, "JVMFlag::flags", "Flag::flags"));
+	uint64_t count = vm_field_read(memory, 0,
+				       either(reading, "JVMFlag::numFlags", "Flag::numFlags"));
+	struct vm_field text = either(reading, "JVMFlag::_name", "Flag::_name");
+	struct vm_field address = either(reading, "JVMFlag::_addr", "Flag::_addr");
+	uint16_t size = either_at(reading, "JVMFlag", "Flag");
 	char other[32];
 
 	for (uint64_t i = 0; i + 1 < count && i < MAX_FLAGS; i++, flag += size) {
-		memory_read(reading->memory, vm_field_read(reading->memory, flag, text), other,
-			    strlen(name) + 1);
+		memory_read(memory, vm_field_read(memory, flag, text), other, strlen(name) + 1);
 		if (!memcmp(name, other, strlen(name) + 1))
-			return memory_number(reading->memory,
-					     value(reading, flag, "JVMFlag::_addr"), 1);
+			return memory_number(memory, vm_field_read(memory, flag, address), 1);
 	}
 	return otherwise;
+}
+
+/* These collectors count a collection as they begin to mark. CMS and Shenandoah do not. */
+static void describe_collector(struct reading *reading, struct sep_hotspot_layout *layout)
+{
+	bool counts = option(reading, "UseG1GC", false) || option(reading, "UseSerialGC", false) ||
+		      option(reading, "UseParallelGC", false) || option(reading, "UseZGC", false);
+	uint64_t heap = field(reading, "Universe::_collectedHeap").place;
+
+	layout->collections = at(reading, "CollectedHeap::_total_collections");
+	if (counts && !reading->missing)
+		layout->java_heap = heap;
+	reading->missing = NULL;
 }
 
 #define KNOWN_CLASS(name) "vmClasses::_klasses[static_cast<int>(vmClassID::" name "_klass_knum)]"
@@ -302,6 +319,7 @@ static bool describe_jvm(struct reading *reading, struct jvm *jvm, char **reason
 	if (!thread)
 		return false;
 	jvm->layout.tls_thread = find_tls_thread(reading, thread);
+	describe_collector(reading, &jvm->layout);
 	if (version >= 21)
 		describe_continuations(reading, jvm, version);
 	return true;

@@ -16,6 +16,12 @@ static __always_inline __u64 sep_peek_word(struct sep_script_env *env, __u64 add
 	return memory_word(env->memory, address);
 }
 
+static __always_inline void sep_peek_block(struct sep_script_env *env, __u64 *block, __u64 address,
+					   __u32 count)
+{
+	memory_read(env->memory, address & -8ULL, block, count * sizeof(*block));
+}
+
 /* Of an nmethod's part: the sum of these fields, each if it exists, and perhaps of its address. */
 struct jvm_place {
 	bool is_inside;
