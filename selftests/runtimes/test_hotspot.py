@@ -26,6 +26,7 @@ INTERPRETED = ("-Xint",)
 C1 = ("-Xbatch", "-XX:TieredStopAtLevel=1")
 C2 = ("-Xbatch", "-XX:-TieredCompilation", "-XX:CompileThreshold=200")
 G1, SERIAL = ("-XX:+UseG1GC",), ("-XX:+UseSerialGC",)
+EXACT = ("-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints")
 ZGC = ("-XX:+UnlockExperimentalVMOptions", "-XX:+UseZGC")
 
 
@@ -34,13 +35,15 @@ def parse_trace(text):
     for word in text.split():
         name, line = word.split(":")
         name = re.sub(r"(?<=\$\$Lambda)\$\d+|/\w+", "", name)
-        frames.append((name, int(line)))
+        # Java 8 gives a hidden frame a million and the index of its bytecode.
+        frames.append((name, int(line) if int(line) < 10**6 else 0))
     return frames
 
 
 class Case(local.Case):
     version = 17
     fetch = staticmethod(hotspot.debian)
+    loops = G1  # with which compiled loops have safepoints, and so lines
 
     def java(self, *words):
         argv = (self.fetch(self.version), "-Xmx64m", "-cp", hotspot.classes(), *words)
@@ -86,7 +89,7 @@ class Case(local.Case):
             self.assert_named_and_whole(self.samples_during("work.Shape.spend"), "work.Shape.main")
 
     def shape(self, options, *switches, wrap=lambda *argv: argv):
-        output = self.launch(options, wrap(*self.java(*switches, "work.Shape", "600")))
+        output = self.launch(options, wrap(*self.java(*self.loops, *switches, "work.Shape", "600")))
         self.check_shape(output[-1], bool(options))
 
     def started(self, *words):
@@ -95,7 +98,7 @@ class Case(local.Case):
         return jvm
 
     def attached_shape(self, options, *switches):
-        jvm = self.started(*switches, "work.Shape", "600")
+        jvm = self.started(*self.loops, *switches, "work.Shape", "600")
         sep = self.start(*FAST, *options, "-target-pid", str(jvm.pid))
         output = jvm.communicate("\n", timeout=120)[0]
         self.assertEqual(sep.wait(60), 0)
@@ -124,8 +127,8 @@ class Case(local.Case):
         self.check_traces(output, 12, "work.Paths.main")
 
     def virtual_threads(self, *switches):
-        one = "-Djdk.virtualThreadScheduler.parallelism=1"
-        argv = self.java(*TRACING, one, *switches, "work.Virtual", "120")
+        one = [f"-Djdk.virtualThreadScheduler.{name}=1" for name in ("parallelism", "maxPoolSize")]
+        argv = self.java(*TRACING, *one, *switches, "work.Virtual", "120")
         root = "java.util.concurrent.ForkJoinWorkerThread.run"
         self.check_traces(self.launch(("-g",), argv), 3, root, has_carrier=True)
 
@@ -222,7 +225,7 @@ class Java17(EachVersion, Case):
         self.unloading()
 
     def test_it_outlives_the_collection(self):
-        jvm = self.started("work.Shape", "1000000")
+        jvm = self.started(*G1, "work.Shape", "1000000")
         print(file=jvm.stdin, flush=True)
         self.sep(*local.START, *FAST, "-out", "r", "-d", "0.5", "-target-pid", str(jvm.pid))
         self.assertIsNone(jvm.poll())
@@ -273,7 +276,15 @@ class Java25(WithVirtualThreads, Case):
 @ktap.thorough
 class Java8(EachVersion, Case):
     version = 8
+    loops = EXACT
     fetch = staticmethod(hotspot.conda)
+
+    def test_a_loop_without_safepoints_is_not_the_next_calls(self):
+        """Here each loop is inlined, just before the program reads its clock."""
+        self.launch((), self.java(*C2, *SERIAL, "work.Shape", "300"))
+        functions = self.recording().functions
+        ours = sum(count for name, count in functions.items() if name.startswith("work.Shape"))
+        self.assertGreater(ours, 1500 / 2, functions)
 
 
 @ktap.thorough

@@ -13,6 +13,12 @@
 #define NO_SCOPE	UINT32_MAX
 /* The instructions from the removal of a frame to its ret are no longer than this. */
 #define MAX_EPILOGUE	32
+#define MIN_LOOP	6	/* bytes */
+
+#define CALL		0xe8
+#define CALL_R10	0xd2ff41
+#define JMP		0xe9
+#define RET		0xc3
 
 struct scope {
 	const struct java_method *method;	/* or NULL */
@@ -160,35 +166,79 @@ static void add_records(struct copying *copying, uint32_t code)
 	}
 }
 
-/*
- * What follows a return is another path, often a slow one of some inlined method. So the code that
- * leads to a return gets a record of its own: add $size, %rsp; pop %rbp; a poll; ret.
- */
-static void add_returns(struct copying *copying, uint32_t start, uint32_t frame_size)
-{
-	uint32_t size = frame_size - 16;
-	uint8_t wide[] = { 0x48, 0x81, 0xc4, (uint8_t)size, (uint8_t)(size >> 8), 0, 0, 0x5d };
-	uint8_t narrow[] = { 0x48, 0x83, 0xc4, (uint8_t)size, 0x5d };
-	const uint8_t *removal = size < 128 ? narrow : wide, *found;
-	size_t length = size < 128 ? sizeof(narrow) : sizeof(wide);
-	struct bytes code;
-	uint8_t __autofree *copy = copy_part(copying->reader, copying->parts.code,
-					     copying->parts.code_end, &code);
-
-	while (code.left && (found = memmem(code.at, code.left, removal, length))) {
-		code = bytes_from(code, (size_t)(found - code.at) + length);
-		found = code.left && *code.at != 0xe9 ?
-			memchr(code.at, 0xc3, MIN(code.left, MAX_EPILOGUE)) : NULL;
-		*array_push(&copying->nmethod->records) = (struct record){
-			start + (uint32_t)((found ?: code.at) - copy) + 1, NO_SCOPE };
-	}
-}
-
 static int compare_records(const void *a, const void *b)
 {
 	const struct record *one = a, *other = b;
 
 	return compare_u64(pair_of(one->end, one->scope), pair_of(other->end, other->scope));
+}
+
+static void sort_records(struct nmethod *nmethod)
+{
+	array_sort(nmethod->records.items, nmethod->records.count, sizeof(struct record),
+		   compare_records);
+}
+
+/* Of the first @count records, the one for @offset; or NULL. */
+static const struct record *record_at(const struct nmethod *nmethod, size_t count, uint32_t offset)
+{
+	size_t next = partition_point(i, count, nmethod->records.items[i].end <= offset);
+
+	return next < count ? &nmethod->records.items[next] : NULL;
+}
+
+/*
+ * What follows a return is another path, often a slow one of some inlined method. So the code that
+ * leads to a return gets a record of its own: add $size, %rsp; pop %rbp; a poll; ret.
+ */
+static void add_returns(struct nmethod *nmethod, struct bytes code, uint32_t start,
+			uint32_t frame_size)
+{
+	uint32_t size = frame_size - 16;
+	uint8_t wide[] = { 0x48, 0x81, 0xc4, (uint8_t)size, (uint8_t)(size >> 8), 0, 0, 0x5d };
+	uint8_t narrow[] = { 0x48, 0x83, 0xc4, (uint8_t)size, 0x5d };
+	const uint8_t *removal = size < 128 ? narrow : wide, *first = code.at, *found;
+	size_t length = size < 128 ? sizeof(narrow) : sizeof(wide);
+
+	while (code.left && (found = memmem(code.at, code.left, removal, length))) {
+		code = bytes_from(code, (size_t)(found - code.at) + length);
+		found = code.left && *code.at != JMP ?
+			memchr(code.at, RET, MIN(code.left, MAX_EPILOGUE)) : NULL;
+		*array_push(&nmethod->records) = (struct record){
+			start + (uint32_t)((found ?: code.at) - first) + 1, NO_SCOPE };
+	}
+}
+
+/* How far back a jl, jge, jle or jg that ends at @end goes. 0 if there seems to be none. */
+static uint32_t loop_size(struct bytes code, uint32_t end)
+{
+	int32_t distance = 0;
+
+	if ((bytes_peek(code, end - 6ULL, 2) & 0xfcff) == 0x8c0f)
+		distance = (int32_t)bytes_peek(code, end - 4, 4);
+	else if ((bytes_peek(code, end - 2ULL, 1) & 0xfc) == 0x7c)
+		distance = (int8_t)bytes_peek(code, end - 1, 1);
+	return distance < -MIN_LOOP && -(uint32_t)distance <= end ? -(uint32_t)distance : 0;
+}
+
+/*
+ * C2 can leave a counted loop without a safepoint. If a call comes next, that would get all of the
+ * loop's time, so the loop gets a record of its own. A false match only loses some detail.
+ */
+static void add_loops(struct nmethod *nmethod, struct bytes code, uint32_t start)
+{
+	size_t count = nmethod->records.count;
+
+	for (uint32_t end = 1; end <= code.left; end++) {
+		uint32_t size = loop_size(code, end);
+		const struct record *next =
+			size ? record_at(nmethod, count, start + end - size) : NULL;
+
+		if (next && next->end > start + end &&
+		    (bytes_peek(code, next->end - start - 5ULL, 1) == CALL ||
+		     bytes_peek(code, next->end - start - 3ULL, 3) == CALL_R10))
+			*array_push(&nmethod->records) = (struct record){ start + end, NO_SCOPE };
+	}
 }
 
 void nmethod_free(void *item)
@@ -208,13 +258,17 @@ static struct nmethod *copy_nmethod(struct java_reader *reader, uint64_t blob,
 	struct copying copying = { reader, nmethod, .parts = *parts };
 	uint32_t code = (uint32_t)(parts->code - blob);
 	int16_t prologue = (int16_t)sep_peek16(&reader->env, blob + layout->blob.frame_complete);
+	uint32_t frame_size = sep_peek32(&reader->env, blob + layout->blob.frame_size) * 8;
+	struct bytes insns;
+	void __autofree *copy = copy_part(reader, parts->code, parts->code_end, &insns);
 
 	nmethod->prologue_end = code + (uint32_t)prologue;
-	add_returns(&copying, code, sep_peek32(&reader->env, blob + layout->blob.frame_size) * 8);
 	nmethod->method = method_at(reader, parts->method);
 	add_records(&copying, code);
-	array_sort(nmethod->records.items, nmethod->records.count, sizeof(struct record),
-		   compare_records);
+	add_returns(nmethod, insns, code, frame_size);
+	sort_records(nmethod);
+	add_loops(nmethod, insns, code);
+	sort_records(nmethod);
 	idmap_free(&copying.offsets);
 	idmap_free(&copying.indexes);
 	free(copying.methods.items);
@@ -244,10 +298,9 @@ static const struct nmethod *nmethod_get(struct java_reader *reader,
 
 static uint32_t scope_at(const struct nmethod *nmethod, uint32_t offset)
 {
-	size_t next = partition_point(i, nmethod->records.count,
-				      nmethod->records.items[i].end <= offset);
+	const struct record *record = record_at(nmethod, nmethod->records.count, offset);
 
-	return next < nmethod->records.count ? nmethod->records.items[next].scope : NO_SCOPE;
+	return record ? record->scope : NO_SCOPE;
 }
 
 bool nmethod_describe(struct java_reader *reader, const struct sep_script_frame *frame,
