@@ -24,6 +24,13 @@ static __always_inline __u64 sep_peek_word(struct sep_script_env *env, __u64 add
 	return bytes_peek(env->heap, address - HEAP, sizeof(__u64));
 }
 
+static __always_inline void sep_peek_block(struct sep_script_env *env, __u64 *block, __u64 address,
+					   __u32 count)
+{
+	for (size_t i = 0; i < count; i++)
+		block[i] = sep_peek64(env, address + i * sizeof(*block));
+}
+
 /* The number of its functions that have a line, or -1. */
 static int describe(void *state, void **cache, struct process_memory *memory,
 		    const struct sep_script_frame *frame)
