@@ -53,7 +53,7 @@ struct sep_hotspot_layout {
 	struct { __u16 length, text; } symbol;
 	struct { __u16 anchor, state; } thread;
 	struct { __u16 sp, ip, bp; } anchor;
-	struct { __u16 in_entry, tail; } continuation;
+	struct { __u16 tail; } continuation;
 	struct { __u16 parent, size, sp, bottom, stack; } chunk;
 };
 

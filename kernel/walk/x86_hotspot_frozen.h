@@ -42,7 +42,7 @@ SEP_SCRIPT_PART int sep_hotspot_enter_chunks(struct sep_script_walk *walk,
 					     const struct sep_hotspot_layout *layout)
 {
 	struct sep_hotspot_state *state;
-	__u64 insn, entry, continuation;
+	__u64 insn, entry, continuation, chunk;
 
 	if (sep_is_null(walk) || sep_is_null(env) || sep_is_null(layout) || !layout->enter_code)
 		return false;
@@ -52,10 +52,14 @@ SEP_SCRIPT_PART int sep_hotspot_enter_chunks(struct sep_script_walk *walk,
 	entry = sep_peek64(env, sep_hotspot_thread(walk, env, layout) + (__u32)(insn >> 24));
 	if (entry - walk->at.sp >= SEP_HOTSPOT_NEAR)
 		return false;
-	continuation = sep_peek64(env, entry + layout->continuation.in_entry);
+	/* The entry's null pointer to a parent comes before its Continuation, in word 0 or 1. */
+	continuation = sep_peek64(env, entry + 8) ?: sep_peek64(env, entry + 16);
+	chunk = sep_hotspot_chunk_at(env, layout, continuation + layout->continuation.tail);
+	if (chunk == SEP_HOTSPOT_NO_CHUNK)
+		return false;
 	state = sep_hotspot_state(walk);
 	state->anchor = entry;
-	state->chunk = sep_hotspot_chunk_at(env, layout, continuation + layout->continuation.tail);
+	state->chunk = chunk;
 	return true;
 }
 

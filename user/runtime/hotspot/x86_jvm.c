@@ -224,7 +224,7 @@ static void describe_collector(struct reading *reading, struct sep_hotspot_layou
 #define KNOWN_CLASS(name) "vmClasses::_klasses[static_cast<int>(vmClassID::" name "_klass_knum)]"
 
 /* Without any of this, only the frozen frames of virtual threads are lost. */
-static void describe_continuations(struct reading *reading, struct jvm *jvm, int version)
+static void describe_continuations(struct reading *reading, struct jvm *jvm)
 {
 	struct sep_hotspot_layout *layout = &jvm->layout;
 
@@ -236,7 +236,6 @@ static void describe_continuations(struct reading *reading, struct jvm *jvm, int
 	jvm->array_length = field(reading, "Array<int>::_length");
 	jvm->array_bytes = field(reading, "Array<u1>::_data");
 	jvm->array_words = field(reading, "Array<Method*>::_data");
-	layout->continuation.in_entry = version < 24 ? 8 : 16;
 	layout->reference_base = either(reading, "CompressedOops::_base",
 					"CompressedOops::_narrow_oop._base").place;
 	layout->reference_shift = either(reading, "CompressedOops::_shift",
@@ -321,7 +320,7 @@ static bool describe_jvm(struct reading *reading, struct jvm *jvm, char **reason
 	jvm->layout.tls_thread = find_tls_thread(reading, thread);
 	describe_collector(reading, &jvm->layout);
 	if (version >= 21)
-		describe_continuations(reading, jvm, version);
+		describe_continuations(reading, jvm);
 	return true;
 }
 
