@@ -129,22 +129,21 @@ static void begin(struct sep_script_env *env, struct pt_regs *regs, enum sep_scr
 	env->ns_left = MOST_NS;
 }
 
-/* False if the task's memory cannot be read. */
-static noinline bool take_steps(struct sep_script_env *env,
+static noinline void take_steps(struct sep_script_env *env,
 				const struct sep_script_program *program)
 {
-	unsigned int left = SEP_SCRIPT_STEPS;
-	bool can_read;
+	unsigned int left, count = 0;
+	bool goes_on;
 
 	pagefault_disable();
-	can_read = sep_walk_can_read(&env->walk.at);
-	while (can_read && left-- && env->reads_left && sep_script_step(&env->walk, env, program))
-		;
+	goes_on = sep_walk_can_read(&env->walk.at);
+	for (left = SEP_SCRIPT_STEPS; goes_on && left && env->reads_left; left--) {
+		count = env->walk.count;
+		goes_on = sep_script_step(&env->walk, env, program);
+	}
 	pagefault_enable();
-	/* The last step may have taken the zeroes for the end of the stack. */
 	if (!env->reads_left)
-		env->walk.flags |= SEP_SCRIPTS_FULL;
-	return can_read;
+		sep_script_give_up(&env->walk, count);
 }
 
 static const struct sep_script_program *find_program(struct sep_cpu *cpu, struct pt_regs *regs)
@@ -172,7 +171,8 @@ u32 sep_scripts_walk(struct sep_cpu *cpu, struct pt_regs *regs, enum sep_script_
 		return 0;
 	env->frames = part->frames;
 	begin(env, regs, mode);
-	if (!take_steps(env, program) || !env->walk.count)
+	take_steps(env, program);
+	if (!env->walk.count)
 		return 0;
 	if (env->walk.has_news)
 		sep_walk_wake(cpu, &env->table->wake);

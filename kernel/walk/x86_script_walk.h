@@ -202,6 +202,16 @@ static __always_inline bool sep_script_step(struct sep_script_walk *walk,
 				sep_script_on_heap(walk, env, program);
 }
 
+/*
+ * The reads have run out in the step that began with @count frames. That step has taken zeroes for
+ * what it could not read, and they could be the end of the stack or another function's id.
+ */
+static __always_inline void sep_script_give_up(struct sep_script_walk *walk, __u32 count)
+{
+	walk->count = count;
+	walk->flags |= SEP_SCRIPTS_FULL;
+}
+
 /* Sets the head of the part, and returns its size. */
 static __always_inline __u32 sep_script_finish(const struct sep_script_walk *walk,
 					       const struct sep_script_program *program,

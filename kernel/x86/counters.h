@@ -65,7 +65,6 @@ struct sep_counters {
 	u64 global_off;		/* its value while our counters are halted */
 	u64 global_on;		/* and while they run */
 	u64 ns_per_cycle;	/* of the TSC, in units of 2^-16 */
-	u64 max_charge;
 	u64 max_charge_cycles;
 	struct sep_throttle throttle;
 	struct sep_counter counters[SEP_PMU_MAX_COUNTERS];

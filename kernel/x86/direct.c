@@ -91,7 +91,6 @@ static struct sep_counters *prepare_counters(struct sep_cpu *cpu)
 	set->ns_per_cycle = cpu->ns_per_cycle;
 	set->late_nmis = pmu.late_nmis;
 	set->throttle = (struct sep_throttle){};
-	set->max_charge = cpu->max_charge;
 	set->max_charge_cycles = div_u64(cpu->max_charge * tsc_khz, NSEC_PER_MSEC);
 	return set;
 }

@@ -318,7 +318,7 @@ static noinline int handle_slow(struct sep_counters *set, struct pt_regs *regs, 
 	if (unlikely(found > 1 || set->credits))
 		update_credits(set, found);
 	unmask_pmi();
-	charge(set, now, short_tsc() - began, set->max_charge);
+	charge(set, now, short_tsc() - began, READ_ONCE(set->cpu->max_charge));
 	resume_all(set);
 	/* For a result above one, the kernel also swallows an unknown NMI that follows at once. */
 	return found;

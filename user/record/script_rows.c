@@ -17,9 +17,9 @@ struct script_row {
 	bool is_ambiguous;	/* a name's */
 };
 
-void script_rows_init(struct script_rows *rows, struct tb7_writer *writer, struct scripts *scripts)
+void script_rows_init(struct script_rows *rows, struct tb7_writer *writer)
 {
-	*rows = (struct script_rows){ writer, scripts, .seed = (uintptr_t)rows };
+	*rows = (struct script_rows){ writer, .seed = (uintptr_t)rows };
 	rowcache_init(&rows->frames);
 }
 
@@ -156,7 +156,7 @@ static void bound_memory(struct script_rows *rows)
 	if (rows->words.count < MAX_WORDS && rows->rows.count < MAX_ROWS)
 		return;
 	script_rows_free(rows);
-	script_rows_init(rows, rows->writer, rows->scripts);
+	script_rows_init(rows, rows->writer);
 }
 
 const struct script_locations *script_rows_get(struct script_rows *rows,
@@ -166,7 +166,7 @@ const struct script_locations *script_rows_get(struct script_rows *rows,
 {
 	size_t size = sizeof(*frame) - offsetof(struct sep_script_frame, object);
 	struct rowcache_slot entry = { XXH3_64bits_withSeed(&frame->object, size, rows->seed),
-				       script_process_serial(process), 0 };
+				       process->serial, 0 };
 	const struct script_locations *locations;
 	struct script_names names;
 	bool named;
@@ -175,7 +175,7 @@ const struct script_locations *script_rows_get(struct script_rows *rows,
 	if (entry.row)
 		return (const void *)&rows->words.items[entry.row - 1];
 	bound_memory(rows);
-	named = script_describe(rows->scripts, process, frame, &names);
+	named = script_describe(process, frame, &names);
 	/* A function without a name keeps its place, or its time would go to its caller. */
 	if (!named) {
 		names.is_compiled = false;

@@ -3,8 +3,10 @@
 #ifndef SEP_RECORD_SCRIPT_ROWS_H
 #define SEP_RECORD_SCRIPT_ROWS_H
 
+#include "base/idmap.h"
 #include "base/rowcache.h"
-#include "runtime/scripts.h"
+#include "runtime/script_process.h"
+#include "tb7/writer.h"
 
 /* What a frame has turned out to be. */
 struct script_locations {
@@ -16,7 +18,6 @@ struct script_locations {
 
 struct script_rows {
 	struct tb7_writer *writer;
-	struct scripts *scripts;
 	struct rowcache frames;		/* to 1 + an index of @words */
 	uint64_t seed;
 	struct idmap texts, keys;
@@ -25,7 +26,7 @@ struct script_rows {
 	ARRAY(struct script_row) rows;	/* by number in @keys */
 };
 
-void script_rows_init(struct script_rows *rows, struct tb7_writer *writer, struct scripts *scripts);
+void script_rows_init(struct script_rows *rows, struct tb7_writer *writer);
 void script_rows_free(struct script_rows *rows);
 
 /* @ops is @process's for @frame. The result lasts until the next call. */

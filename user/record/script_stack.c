@@ -25,8 +25,8 @@ struct making {
 void script_stack_init(struct script_stack *stack, struct rule_uploader *uploader,
 		       struct scripts *scripts)
 {
-	*stack = (struct script_stack){ .uploader = uploader };
-	script_rows_init(&stack->rows, uploader->unwinder->resolver->writer, scripts);
+	*stack = (struct script_stack){ .uploader = uploader, .scripts = scripts };
+	script_rows_init(&stack->rows, uploader->unwinder->resolver->writer);
 }
 
 void script_stack_free(struct script_stack *stack)
@@ -285,8 +285,8 @@ uint64_t script_stack_make(struct script_stack *stack, struct process *process,
 	};
 	unsigned int flags = parts.scripts->flags;
 
-	if (stack->rows.scripts)
-		making.scripts = scripts_sampled(stack->rows.scripts, process->pid, parts.scripts);
+	if (stack->scripts)
+		making.scripts = scripts_sampled(stack->scripts, process->pid, parts.scripts);
 	stack->frames.count = 0;
 	take_frames(&making);
 	if (flags & SEP_SCRIPTS_LEAF) {

@@ -8,6 +8,7 @@
 
 #include "record/rule_upload.h"
 #include "record/script_rows.h"
+#include "runtime/scripts.h"
 
 /* The parts of a sample that are about its user stack. Each is whole, or NULL. */
 struct stack_parts {
@@ -23,6 +24,7 @@ struct script_frame {
 
 struct script_stack {
 	struct rule_uploader *uploader;
+	struct scripts *scripts;
 	struct script_rows rows;
 
 	/* Of the sample at hand, each from the innermost. */

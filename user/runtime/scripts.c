@@ -1,57 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "runtime/scripts.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <fnmatch.h>
+#include <malloc.h>
 #include <sys/param.h>
 
-#include "runtime/script_program.h"
+#include "runtime/script_files.h"
 
-/* A runtime has more code than this, and most files less, so those need not be opened. */
-#define LEAST_CODE	(512U << 10)
 #define MAX_NOTICES	8
 #define FIRST_RETRY_NS	NSEC_PER_MSEC
 /* A runtime that has not started by then gets a notice. */
 #define PATIENCE_NS	(2 * NSEC_PER_SEC)
-#define CREDIT_NS	((int64_t)(250 * NSEC_PER_MSEC))
-/* With so many failures in a row, a process counts as garbled. */
-#define MANY_FAILURES	64
-#define MAX_OPEN_FAILURES 8
-
-/* For work that may take CREDIT_NS, and after that a quarter of the time. */
-struct credit {
-	int64_t left;
-	uint64_t time;
-};
-
-struct script_process {
-	uint32_t pid;		/* first, for hash_id() */
-	uint32_t serial;
-	struct script_program *program;
-	void *caches[NR_SCRIPT_PLACES];
-	int fd;			/* of its memory; -1 until it is needed */
-	bool is_gone;		/* it has exited, or runs another program */
-	struct credit credit;	/* for naming its frames */
-	unsigned int nr_failures;
-	uint64_t retry_at;	/* while one of its runtimes waits */
-};
+#define MAX_HEAP	(1U << 30)
 
 struct scripts {
-	const struct runtime_ops *const *runtimes;
 	const char *reason;
 	htab_t processes;
 	uint32_t serial;
 	uint64_t due;
-	int fd_limit;
 	bool has_published;
-	struct credit failures;		/* of all processes together */
-	struct idmap files;
+	struct script_files files;
 
-	ARRAY(const struct script_ops *) runtime_of;	/* by number in @files */
 	ARRAY(char *) notices;
 	struct script_table table;
-	struct process_memory memory;
+	struct script_reader reader;
 };
 
 struct scripts *scripts_new(const struct runtime_ops *const *runtimes,
@@ -59,7 +30,7 @@ struct scripts *scripts_new(const struct runtime_ops *const *runtimes,
 {
 	struct scripts *scripts = xcalloc(1, sizeof(*scripts));
 
-	scripts->runtimes = runtimes;
+	scripts->files.runtimes = runtimes;
 	scripts->reason = reason;
 	scripts->processes = htab_create(64, hash_id, equal_ids, NULL);
 	scripts->due = NEVER;
@@ -80,7 +51,9 @@ static struct script_process *add_process(struct scripts *scripts, uint32_t pid,
 {
 	struct script_process *process = xmalloc(sizeof(*process));
 
-	*process = (struct script_process){ pid, ++scripts->serial, program, .fd = -1 };
+	*process = (struct script_process){
+		pid, ++scripts->serial, &scripts->reader, program, .fd = -1
+	};
 	*htab_find_slot(scripts->processes, process, INSERT) = process;
 	return process;
 }
@@ -88,10 +61,7 @@ static struct script_process *add_process(struct scripts *scripts, uint32_t pid,
 static void remove_process(struct scripts *scripts, struct script_process *process)
 {
 	htab_remove_elt(scripts->processes, process);
-	for (int i = 0; i < NR_SCRIPT_PLACES; i++) {
-		if (process->caches[i])
-			process->program->runtimes[i].ops->free_cache(process->caches[i]);
-	}
+	script_process_forget(process);
 	script_program_put(process->program, &scripts->table);
 	close_fd(&process->fd);
 	free(process);
@@ -109,11 +79,10 @@ void scripts_free(struct scripts *scripts)
 		remove_process(scripts, process);
 	}
 	htab_delete(scripts->processes);
-	idmap_free(&scripts->files);
+	script_files_free(&scripts->files);
 	array_for_each(text, &scripts->notices)
 		free(*text);
 	free(scripts->notices.items);
-	free(scripts->runtime_of.items);
 	free(scripts);
 }
 
@@ -177,7 +146,7 @@ static void try_to_start(struct scripts *scripts, struct script_process *process
 
 	if (waiting_since(process->program))
 		process->program = script_program_start(process->program, &scripts->table,
-							process->pid, &scripts->memory);
+							process->pid, &scripts->reader.memory);
 	since = waiting_since(process->program);
 	now = since ? monotonic_ns() : 0;
 	process->retry_at = since ? now + MAX(FIRST_RETRY_NS, (now - since) / 4) : 0;
@@ -197,12 +166,27 @@ static void retry(struct scripts *scripts, uint64_t now)
 	}
 }
 
+/* Each process's caches are bounded, but anyone can fork. */
+static void bound_memory(struct scripts *scripts)
+{
+	struct mallinfo2 heap = mallinfo2();
+	struct script_process *process;
+
+	scripts->reader.has_read = false;
+	if (heap.uordblks + heap.hblkhd <= MAX_HEAP)
+		return;
+	htab_for_each(process, scripts->processes)
+		script_process_forget(process);
+}
+
 void scripts_poll(struct scripts *scripts, bool afresh)
 {
 	uint64_t now = scripts->due == NEVER ? 0 : monotonic_ns();
 
 	if (scripts->table.shared)
 		script_table_arm(&scripts->table, afresh);
+	if (afresh && scripts->reader.has_read)
+		bound_memory(scripts);
 	if (now >= scripts->due)
 		retry(scripts, now);
 	/* The driver begins to look at the table at the next drain. */
@@ -217,63 +201,10 @@ uint64_t scripts_due(const struct scripts *scripts)
 	return scripts->due;
 }
 
-static int open_file(const struct machine *machine, const struct mapping *mapping, uint32_t pid)
-{
-	const struct dso *dso = mapping->dso;
-
-	return dso->fd >= 0 ? fcntl(dso->fd, F_DUPFD_CLOEXEC, 0) :
-			      dsos_open(&machine->dsos, dso, binary_mapping_of(mapping, pid));
-}
-
-static const struct script_ops *recognize(const struct scripts *scripts, int fd)
-{
-	struct exports exports;
-
-	if (!exports_open(&exports, fd))
-		return NULL;
-	for (const struct runtime_ops *const *ops = scripts->runtimes; *ops; ops++) {
-		if ((*ops)->scripts && (*ops)->scripts->recognize(&exports))
-			return (*ops)->scripts;
-	}
-	return NULL;
-}
-
-/* Sets @number to the file's, unless it cannot be opened. Each file is looked into once. */
-static bool number_file(struct scripts *scripts, const struct machine *machine,
-			const struct mapping *mapping, uint32_t pid, uint32_t *number)
-{
-	const struct binary_identity *file = &mapping->dso->identity;
-	uint64_t device = pair_of(file->major << 20 ^ file->minor, file->generation);
-	uint64_t inode = file->inode ^ (mapping->end - mapping->start) << 28;
-	int __autoclose fd = -1;
-
-	if (idmap_find(&scripts->files, device, inode, number))
-		return true;
-	/* A failure is slow, since every container is searched. */
-	if (mapping->dso->nr_failures >= MAX_OPEN_FAILURES)
-		return false;
-	fd = open_file(machine, mapping, pid);
-	mapping->dso->nr_failures += fd < 0;
-	if (fd < 0)
-		return false;
-	*number = idmap_get(&scripts->files, device, inode);
-	*array_push(&scripts->runtime_of) = recognize(scripts, fd);
-	return true;
-}
-
-static uint8_t module_flags(const struct script_ops *ops, const char *path)
-{
-	for (const char *const *pattern = ops->files; *pattern; pattern++) {
-		if (!fnmatch(*pattern, basename(path), 0))
-			return TB7_MODULE_RUNTIME;
-	}
-	return TB7_MODULE_RUNTIME | TB7_MODULE_EMBEDS;
-}
-
 static void add_runtime(struct scripts *scripts, const struct machine *machine,
 			const struct mapping *mapping, uint32_t pid, uint32_t file)
 {
-	const struct script_ops *ops = scripts->runtime_of.items[file];
+	const struct script_ops *ops = scripts->files.runtime_of.items[file];
 	struct script_process *process = find_process(scripts, pid) ?:
 		add_process(scripts, pid, script_program_new(scripts->serial + 1));
 	struct script_runtime *runtime = &process->program->runtimes[script_place_of(ops->runtime)];
@@ -286,7 +217,7 @@ static void add_runtime(struct scripts *scripts, const struct machine *machine,
 		.path = xstrdup(mapping->dso->identity.path),
 	};
 	if (scripts->table.shared)
-		runtime->fd = open_file(machine, mapping, pid);
+		runtime->fd = script_file_open(machine, mapping, pid);
 	if (!scripts->table.shared)
 		runtime->reason = xstrdup(scripts->reason);
 	else if (!exports_open(&exports, runtime->fd) ||
@@ -308,16 +239,13 @@ static void on_map(struct scripts *scripts, struct machine *machine, const struc
 					 map->start + map->length,
 					 dsos_is_anonymous(map->path) ||
 					 !strncmp(map->path, "[anon", strlen("[anon")));
-	if (map->length < LEAST_CODE)
+	if (map->length < SCRIPT_LEAST_CODE)
 		return;
-	scripts->fd_limit = machine->dsos.fd_limit;
+	scripts->reader.fd_limit = machine->dsos.fd_limit;
 	known = machine_process(machine, map->head.pid);
 	mapping = known ? maps_find(&known->maps, map->start) : NULL;
-	if (!mapping || mapping->dso->kind != TB7_MODULE_FILE ||
-	    !number_file(scripts, machine, mapping, known->pid, &file) ||
-	    !scripts->runtime_of.items[file])
+	if (!mapping || !script_file_runtime(&scripts->files, machine, mapping, known->pid, &file))
 		return;
-	mapping->dso->flags = module_flags(scripts->runtime_of.items[file], map->path);
 	if (scripts->table.shared)
 		script_table_watch(&scripts->table, map->inode);
 	add_runtime(scripts, machine, mapping, known->pid, file);
@@ -366,77 +294,4 @@ struct script_process *scripts_sampled(struct scripts *scripts, uint32_t pid,
 	if (scripts->table.shared)
 		script_table_mark(&scripts->table, part);
 	return process && process->program->entry.id == part->program ? process : NULL;
-}
-
-uint32_t script_process_serial(const struct script_process *process)
-{
-	return process->serial;
-}
-
-const struct script_ops *script_process_ops(const struct script_process *process,
-					    enum sep_runtime runtime)
-{
-	const struct script_runtime *found = &process->program->runtimes[script_place_of(runtime)];
-
-	return found->state && found->ops->runtime == runtime ? found->ops : NULL;
-}
-
-/* False if it is used up. */
-static bool renew_credit(struct credit *credit, uint64_t now)
-{
-	credit->left = credit->time ? MIN(credit->left + (int64_t)(now - credit->time) / 4, CREDIT_NS) :
-				      CREDIT_NS;
-	credit->time = now;
-	return credit->left >= 0;
-}
-
-/* By now the pid can be that of another program, whose memory must stay out of the result. */
-static void open_memory(struct script_process *process)
-{
-	process->fd = memory_open((pid_t)process->pid);
-	if (process->fd < 0 && errno == EMFILE)
-		return;
-	process->is_gone = process->fd < 0 || !script_program_runs_in(process->program, process->pid);
-	if (process->is_gone)
-		close_fd(&process->fd);
-}
-
-bool script_describe(struct scripts *scripts, struct script_process *process,
-		     const struct sep_script_frame *frame, struct script_names *names)
-{
-	enum script_place place = script_place_of(frame->runtime);
-	const struct script_runtime *runtime = &process->program->runtimes[place];
-	uint64_t began = monotonic_ns();
-	int64_t took;
-	bool named;
-
-	if (!renew_credit(&process->credit, began) ||
-	    (!renew_credit(&scripts->failures, began) && process->nr_failures >= MANY_FAILURES))
-		return false;
-	if (process->fd < 0 && !process->is_gone)
-		open_memory(process);
-	memory_begin(&scripts->memory, process->fd);
-	names->is_compiled = false;
-	names->stub = NULL;
-	names->count = 0;
-	named = runtime->ops->describe(runtime->state, &process->caches[place], &scripts->memory,
-				       frame, names);
-	/* Half of the descriptors are left for files. */
-	if (process->fd >= scripts->fd_limit / 2)
-		close_fd(&process->fd);
-	/* One delay counts for little, since we may just have been preempted. */
-	took = MIN((int64_t)(monotonic_ns() - began), CREDIT_NS / 10);
-	process->credit.left -= took;
-	scripts->failures.left -= named ? 0 : took;
-	process->nr_failures = named ? 0 : MIN(process->nr_failures + 1, MANY_FAILURES);
-	return named;
-}
-
-void script_place(const struct script_process *process, struct sep_script_frame *frames,
-		  size_t count, const struct native_frame *natives, size_t nr_natives)
-{
-	const struct script_runtime *runtime = &process->program->runtimes[ON_HEAP];
-
-	if (runtime->state && runtime->ops->place)
-		runtime->ops->place(runtime->state, frames, count, natives, nr_natives);
 }

@@ -7,10 +7,9 @@
 #define SEP_RUNTIME_SCRIPTS_H
 
 #include "runtime/runtime.h"
-#include "runtime/script.h"
+#include "runtime/script_process.h"
 
 struct scripts;
-struct script_process;
 
 /* @shared is the walker's table. Without one, @reason is a phrase that says why. */
 struct scripts *scripts_new(const struct runtime_ops *const *runtimes,
@@ -34,15 +33,5 @@ const char *scripts_notice(const struct scripts *scripts, size_t index);
 /* For each sample that has a @part. NULL if its frames are not to be trusted. */
 struct script_process *scripts_sampled(struct scripts *scripts, uint32_t pid,
 				       const struct sep_scripts *part);
-/* No other process of this collection has the same. */
-uint32_t script_process_serial(const struct script_process *process);
-/* NULL unless the process has that runtime. */
-const struct script_ops *script_process_ops(const struct script_process *process,
-					    enum sep_runtime runtime);
-/* As the operations of these names. The first fails while the process is over its share of time. */
-bool script_describe(struct scripts *scripts, struct script_process *process,
-		     const struct sep_script_frame *frame, struct script_names *names);
-void script_place(const struct script_process *process, struct sep_script_frame *frames,
-		  size_t count, const struct native_frame *natives, size_t nr_natives);
 
 #endif

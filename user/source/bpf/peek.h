@@ -15,6 +15,7 @@
 
 struct sep_script_env {
 	__u32 lines_left;
+	__u32 nr_sure;			/* the frames before the step at hand */
 	__u32 filled;			/* a bit for each line */
 	__u64 time, spent;		/* when the clock was last read, or 0; and until then */
 	__u64 starts[NR_LINES];

@@ -454,6 +454,7 @@ static long take_script_step(__u32 index, struct script_stepping *context)
 	struct sep_script_env *env = context->env;
 
 	(void)index;
+	env->nr_sure = env->walk.count;
 	return !sep_script_step(&env->walk, env, context->program) || !env->lines_left;
 }
 
@@ -480,11 +481,10 @@ static __always_inline __u32 add_scripts(struct sep_walk_env *env,
 	context.env->spent = 0;
 	context.env->lines_left = MOST_LINES;
 	bpf_loop(SEP_SCRIPT_STEPS, take_script_step, &context, 0);
+	if (!context.env->lines_left)
+		sep_script_give_up(walk, context.env->nr_sure);
 	if (!walk->count)
 		return 0;
-	/* The last step may have taken the zeroes for the end of the stack. */
-	if (!context.env->lines_left)
-		walk->flags |= SEP_SCRIPTS_FULL;
 	env->record.flags = SEP_SAMPLE_SCRIPTS;
 	env->has_news = walk->has_news;
 	if (walk->has_missed) {

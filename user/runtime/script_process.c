@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "runtime/script_process.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+#define CREDIT_NS	((int64_t)(250 * NSEC_PER_MSEC))
+/* With so many failures in a row, a process counts as garbled. */
+#define MANY_FAILURES	64
+
+void script_process_forget(struct script_process *process)
+{
+	for (int i = 0; i < NR_SCRIPT_PLACES; i++) {
+		if (process->caches[i])
+			process->program->runtimes[i].ops->free_cache(process->caches[i]);
+		process->caches[i] = NULL;
+	}
+}
+
+const struct script_ops *script_process_ops(const struct script_process *process,
+					    enum sep_runtime runtime)
+{
+	const struct script_runtime *found = &process->program->runtimes[script_place_of(runtime)];
+
+	return found->state && found->ops->runtime == runtime ? found->ops : NULL;
+}
+
+/* False if it is used up. */
+static bool renew_credit(struct credit *credit, uint64_t now)
+{
+	credit->left = credit->time ? MIN(credit->left + (int64_t)(now - credit->time) / 4, CREDIT_NS) :
+				      CREDIT_NS;
+	credit->time = now;
+	return credit->left >= 0;
+}
+
+/* By now the pid can be that of another program, whose memory must stay out of the result. */
+static void open_memory(struct script_process *process)
+{
+	process->fd = memory_open((pid_t)process->pid);
+	if (process->fd < 0 && errno == EMFILE)
+		return;
+	process->is_gone = process->fd < 0 || !script_program_runs_in(process->program, process->pid);
+	if (process->is_gone)
+		close_fd(&process->fd);
+}
+
+bool script_describe(struct script_process *process, const struct sep_script_frame *frame,
+		     struct script_names *names)
+{
+	struct script_reader *reader = process->reader;
+	enum script_place place = script_place_of(frame->runtime);
+	const struct script_runtime *runtime = &process->program->runtimes[place];
+	uint64_t began = monotonic_ns(), worked;
+	int64_t took;
+	bool named;
+
+	if (!renew_credit(&process->credit, began) ||
+	    (!renew_credit(&reader->failures, began) && process->nr_failures >= MANY_FAILURES))
+		return false;
+	worked = cpu_time_ns();
+	reader->has_read = true;
+	if (process->fd < 0 && !process->is_gone)
+		open_memory(process);
+	memory_begin(&reader->memory, process->fd);
+	names->is_compiled = false;
+	names->stub = NULL;
+	names->count = 0;
+	named = runtime->ops->describe(runtime->state, &process->caches[place], &reader->memory,
+				       frame, names);
+	/* Half of the descriptors are left for files. */
+	if (process->fd >= reader->fd_limit / 2)
+		close_fd(&process->fd);
+	/* A wait counts for little, since we may just have been preempted. */
+	took = MAX((int64_t)(cpu_time_ns() - worked),
+		   MIN((int64_t)(monotonic_ns() - began), CREDIT_NS / 10));
+	process->credit.left -= took;
+	reader->failures.left -= named ? 0 : took;
+	process->nr_failures = named ? 0 : MIN(process->nr_failures + 1, MANY_FAILURES);
+	return named;
+}
+
+void script_place(const struct script_process *process, struct sep_script_frame *frames,
+		  size_t count, const struct native_frame *natives, size_t nr_natives)
+{
+	const struct script_runtime *runtime = &process->program->runtimes[ON_HEAP];
+
+	if (runtime->state && runtime->ops->place)
+		runtime->ops->place(runtime->state, frames, count, natives, nr_natives);
+}
