@@ -10,18 +10,21 @@ public class Shape {
     static int sink, steps = 100;
 
     static int large(int x) {
-        for (int i = 0; i < steps; i++) x = x * x + i; // large
+        int count = steps;
+        for (int i = 0; i < count; i++) x = x * x + i; // large
         return x;
     }
 
     static int medium(int x) {
-        for (int i = 0; i < steps; i++) x = x * x - i; // medium
+        int count = steps;
+        for (int i = 0; i < count; i++) x = x * x - i; // medium
         return x;
     }
 
     static class Inner {
         int small(int x) {
-            for (int i = 0; i < steps; i++) x = x * x ^ i; // small
+            int count = steps;
+            for (int i = 0; i < count; i++) x = x * x ^ i; // small
             return x;
         }
     }
