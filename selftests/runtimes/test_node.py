@@ -225,7 +225,9 @@ class Version:
                 recording = self.sample("--", *self.node(), *switches, program("shape"))
                 self.assert_shape(recording)
                 row = next(row for row in recording.rows("lines") if row["function"] == "inlined")
-                self.assertIn("x * 31", source[row["line"] - 1])
+                # Maglev's checks have the line at which a stretch without side effects begins.
+                text = "i < 300" if tier == "maglev" else "x * 31"
+                self.assertIn(text, source[row["line"] - 1])
 
     def test_stacks_are_those_that_v8_sees(self):
         recording = self.assert_witness(self.tiers, "-g")
