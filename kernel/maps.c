@@ -200,8 +200,8 @@ static bool is_urgent(struct sep_maps *maps, struct vm_area_struct *vma)
 		return false;
 	if (vma->vm_start < vma->vm_mm->end_code && vma->vm_end > vma->vm_mm->start_code)
 		return true;
-	return vma->vm_file &&
-	       (is_new_file(maps, vma->vm_file) || may_have_runtime(maps->collection, vma->vm_file));
+	return vma->vm_file && (is_new_file(maps, vma->vm_file) ||
+				may_have_runtime(maps->collection, vma->vm_file));
 }
 
 /* No tracepoint reports both mmap() and mprotect(), so we probe the call that tells perf. */

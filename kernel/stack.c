@@ -227,7 +227,8 @@ static __always_inline u32 add_stack(struct sep_cpu *cpu, struct sep_sample *sam
 	} else if (cpu->stack_size) {
 		rest = (struct sep_user_request){ user, nr_kernel, request->gap, SEP_MODE_COPY };
 	} else if (unlikely(sep_sample_has_scripts(cpu)) && sep_scripts_have_current(cpu, user)) {
-		rest = (struct sep_user_request){ user, nr_kernel, request->gap, SEP_MODE_POINTERS };
+		rest = (struct sep_user_request){ user, nr_kernel, request->gap,
+						  SEP_MODE_POINTERS };
 	} else {
 		if (!in_user && frames.next != frames.end)
 			*frames.next++ = instruction_pointer(user);

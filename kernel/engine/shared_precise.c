@@ -100,7 +100,8 @@ u32 sep_precise_fill(struct sep_cpu *cpu, struct sep_sample *sample, unsigned in
 	}
 	if (!sep_sample_begin(current, cpu, sample, event, flags, instruction_pointer(regs), now))
 		return 0;
-	size = sizeof(*sample) + (has_stack ? sep_stack_add_request(cpu, sample, &stack) : stack.gap);
+	size = sizeof(*sample) +
+	       (has_stack ? sep_stack_add_request(cpu, sample, &stack) : stack.gap);
 	if (!has_stack && user_mode(regs) && sep_sample_has_scripts(cpu))
 		size += sep_stack_add_leaf(cpu, sample, task_pt_regs(current), stack.gap);
 	extras = (void *)sample->frames + stack.gap_offset;

@@ -443,9 +443,9 @@ struct sep_script_table {
 	__u64 version;		/* set by the driver: of the layouts, and of what frames hold */
 	__u64 count;		/* of programs; none is looked for until a sync finds one */
 	__u64 reserved0[6];
-	__u64 wake;		/* if set, a frame that is not @known clears it and wakes the reader */
+	__u64 wake;		/* if set, a frame not in @known clears it and wakes the reader */
 	__u64 reserved1[439];
-	__u64 files[64];	/* a mapping of code wakes the reader if bit (inode % 4096) is set */
+	__u64 files[64];	/* new code of a file whose bit is set here wakes the reader */
 	/* SEP_SCRIPT_KEY() less an index into @programs. A bucket ends at its first 0. */
 	__u64 keys[SEP_SCRIPT_BUCKETS][SEP_SCRIPT_WAYS];
 	__u64 known[SEP_SCRIPT_BITS / 64];

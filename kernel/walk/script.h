@@ -55,7 +55,7 @@ struct sep_script_walk {
 
 	__u64 state[SEP_SCRIPT_STATE];	/* the runtime's; zeroes at its first call */
 	__u64 block[SEP_SCRIPT_BLOCK];	/* for words that are read at once */
-	__u64 memo[SEP_SCRIPT_MEMO];	/* hints, which any earlier walk on this CPU may have left */
+	__u64 memo[SEP_SCRIPT_MEMO];	/* hints, from any earlier walk on this CPU */
 };
 
 struct sep_script_env;
@@ -96,7 +96,8 @@ static __always_inline __u64 sep_peek_bytes(struct sep_script_env *env, __u64 ad
 {
 	__u64 shift = address % 8 * 8;
 
-	return sep_peek64(env, address) >> shift | sep_peek64(env, address + 7) << 1 << (63 - shift);
+	return sep_peek64(env, address) >> shift |
+	       sep_peek64(env, address + 7) << 1 << (63 - shift);
 }
 
 /* Adds @value to a hash. */

@@ -4,7 +4,7 @@
  * the heap, and then the stack itself, where the runtime is offered each frame before the rules.
  *
  * A runtime's frames cannot be had later from a copy, since what they point to changes. So a miss
- * does not end the walk. It leaves a gap for the collector, and goes on at the runtime's next frame.
+ * does not end the walk. It leaves a gap for the collector, and goes on at the next such frame.
  */
 #ifndef SEP_WALK_X86_SCRIPT_WALK_H
 #define SEP_WALK_X86_SCRIPT_WALK_H
@@ -166,6 +166,7 @@ static __always_inline bool sep_script_on_stack(struct sep_script_walk *walk,
 	__u32 runtime = sep_rules_load(program->stack_runtime);
 	enum sep_script_step step = SEP_SCRIPT_NONE;
 	const void *layout = program->stack_layout;
+	bool is_function;
 
 	if (walk->seeks_anchor)
 		return sep_script_seek_anchor(walk, env, runtime, layout);
@@ -182,10 +183,11 @@ static __always_inline bool sep_script_on_stack(struct sep_script_walk *walk,
 	if (step == SEP_SCRIPT_NONE)
 		return sep_script_native(walk, env, runtime);
 
-	if ((walk->mode != SEP_MODE_LEAF || !walk->depth || walk->frame.flags & SEP_SCRIPT_FUNCTION) &&
+	is_function = walk->frame.flags & SEP_SCRIPT_FUNCTION;
+	if ((walk->mode != SEP_MODE_LEAF || !walk->depth || is_function) &&
 	    !sep_script_add(walk, env, runtime))
 		return false;
-	if (walk->mode == SEP_MODE_LEAF && walk->frame.flags & SEP_SCRIPT_FUNCTION)
+	if (walk->mode == SEP_MODE_LEAF && is_function)
 		return sep_script_end(walk, 0);
 	walk->in_gap = false;
 	walk->floor = walk->at.sp;

@@ -101,6 +101,7 @@ def slowdown(table: Table) -> None:
     call(runtimes.java("javac"), "-d", ".", INPUTS / "Rounds.java")
     programs: dict[str, tuple[str | Path, ...]] = {
         "python": PYTHON,
+        "python, 50 frames deeper": (*PYTHON, "0", "50"),
         "python, 100 frames deeper": (*PYTHON, "0", "100"),
         "java": (runtimes.java(), "Rounds", INPUTS / "Rounds.java"),
         "node": (runtimes.node(), INPUTS / "rounds.js"),

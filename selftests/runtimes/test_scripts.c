@@ -42,7 +42,9 @@ static bool describe(void *state, void **cache, struct process_memory *memory,
 	(void)cache;
 	nr_describes++;
 	names->count = 1;
-	names->functions[0] = (struct script_function){ name, "/a.py", "/a.py", 1, frame->position };
+	names->functions[0] = (struct script_function){
+		name, "/a.py", "/a.py", 1, frame->position
+	};
 	return memory_text(memory, frame->object, name, sizeof(name));
 }
 
@@ -94,9 +96,9 @@ static void map_own_code(struct recording *r)
 	r->now = monotonic_ns();
 	while (proc_lines_next(&lines)) {
 		if (proc_map_parse(&map, lines.line) && map.is_code && map.inode)
-			add_map(r, getpid(), MAP(map.start, map.end - map.start, .offset = map.offset,
-						 .inode = map.inode, .major = map.major,
-						 .minor = map.minor), map.path);
+			add_map(r, getpid(), MAP(map.start, map.end - map.start,
+						 .offset = map.offset, .inode = map.inode,
+						 .major = map.major, .minor = map.minor), map.path);
 	}
 }
 
@@ -132,8 +134,8 @@ static bool reports(struct recording *r, const char *kind, const char *text)
 
 static struct sep_script_frame function(const char *name, uint64_t sp)
 {
-	return (struct sep_script_frame){ .sp = STACK + sp, .object = (uintptr_t)name, .position = 7,
-					  .runtime = SEP_RUNTIME_CPYTHON,
+	return (struct sep_script_frame){ .sp = STACK + sp, .object = (uintptr_t)name,
+					  .position = 7, .runtime = SEP_RUNTIME_CPYTHON,
 					  .flags = SEP_SCRIPT_FUNCTION };
 }
 
@@ -265,6 +267,7 @@ TEST(the_table_agrees_with_a_model)
 		uint64_t i = random_below(&seed, ARRAY_SIZE(ids));
 		uint64_t key = SEP_SCRIPT_KEY(STACK + 16 * i, UINT64_C(0x400000), 0x500000);
 		const struct sep_script_program *found = sep_script_find(table->shared, key);
+		const struct sep_script_program program = { .id = round };
 
 		ASSERT_EQ(ids[i], found ? found->id : 0);
 		ASSERT_EQ(ids[i] ? &ids[i] : NULL, script_table_find(table, key));
@@ -272,8 +275,7 @@ TEST(the_table_agrees_with_a_model)
 		if (random_below(&seed, 2)) {
 			script_table_remove(table, key);
 			ids[i] = 0;
-		} else if (script_table_set(table, key, &ids[i],
-					    &(struct sep_script_program){ .id = round })) {
+		} else if (script_table_set(table, key, &ids[i], &program)) {
 			ids[i] = round;
 		} else {
 			ASSERT_EQ(0, ids[i]);
@@ -301,8 +303,8 @@ TEST(exports_are_where_the_loader_finds_them_by_either_hash_table)
 	ASSERT_TRUE(exports_open(&exports, fd));
 	for (int pass = 0; pass < 2; pass++, exports.gnu_hash = 0) {
 		for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-			EXPECT_EQ((uintptr_t)dlsym(library, names[i]),
-				  (uintptr_t)info.dli_fbase + exports_find(&exports, names[i]).address);
+			EXPECT_EQ((uintptr_t)dlsym(library, names[i]) - (uintptr_t)info.dli_fbase,
+				  exports_find(&exports, names[i]).address);
 		EXPECT_EQ(0, exports_find(&exports, "getpi").address);
 		/* It has this one only as a reference to the loader's. */
 		EXPECT_EQ(0, exports_find(&exports, "_dl_argv").address);

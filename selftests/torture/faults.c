@@ -108,7 +108,7 @@ static bool try_rules(void)
 	return failed;
 }
 
-/* The two tables' thousands of pages are all allocated by one line, so most of them are passed over. */
+/* The tables' thousands of pages are all allocated by one line, so most are passed over. */
 static void sweep_rules(unsigned int stride)
 {
 	const unsigned int pages = sizeof(struct sep_rule_table) / PAGE, before = 100;

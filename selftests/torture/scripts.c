@@ -95,7 +95,8 @@ static struct sep_script_program *open_table(const struct session *session)
 		     (off_t)(request->nr_rings + 1) * request->ring_span);
 	require(table != MAP_FAILED);
 	for (int way = 0; way < SEP_SCRIPT_WAYS; way++)
-		table->keys[SEP_SCRIPT_BUCKET(key)][way] = ONE_OF(key + 1, key - SEP_SCRIPT_PROGRAMS);
+		table->keys[SEP_SCRIPT_BUCKET(key)][way] =
+			ONE_OF(key + 1, key - SEP_SCRIPT_PROGRAMS);
 	table->keys[SEP_SCRIPT_BUCKET(key)][below(SEP_SCRIPT_WAYS)] = key - slot;
 	table->reserved0[0] = any();
 	table->count = any() | 1;

@@ -54,7 +54,8 @@ static uint32_t text_row(struct script_rows *rows, const char *text)
 
 static struct script_row *module_row(struct script_rows *rows, const char *path, uint64_t flags)
 {
-	struct script_row *row = row_of(rows, KEY_MODULE, idmap_get_text(&rows->texts, path), flags);
+	uint32_t text = idmap_get_text(&rows->texts, path);
+	struct script_row *row = row_of(rows, KEY_MODULE, text, flags);
 
 	if (!row->row)
 		row->row = tb7_add(rows->writer, TB7_MODULES, &(struct tb7_module){

@@ -69,6 +69,7 @@ static bool unwind_gap(struct making *making, const struct sep_script_frame *gap
 		       const struct sep_script_frame *next, enum sep_arrival *arrival)
 {
 	struct unwinder *unwinder = making->unwinder;
+	struct sep_walk from = { gap->ip & ~SEP_FRAME_EXACT, gap->sp, .bp = gap->object };
 	size_t count = 0;
 	bool whole;
 
@@ -78,9 +79,9 @@ static bool unwind_gap(struct making *making, const struct sep_script_frame *gap
 		whole = unwind_copy(unwinder, making->process, making->parts.copy, SEP_MAX_FRAMES);
 	} else {
 		*arrival = gap->kind < SEP_ARRIVAL_ANY ? gap->kind : SEP_ARRIVAL_RETURN;
-		whole = unwind_from(unwinder, making->process, making->parts.copy, &(struct sep_walk){
-			gap->ip & ~SEP_FRAME_EXACT, gap->sp, gap->object, .arrival = *arrival },
-			SEP_MAX_FRAMES);
+		from.arrival = *arrival;
+		whole = unwind_from(unwinder, making->process, making->parts.copy, &from,
+				    SEP_MAX_FRAMES);
 	}
 	if (!next)
 		return whole;
@@ -143,7 +144,8 @@ static void take_frames(struct making *making)
 		native = native_of(making->process, raw);
 		is_lost = !is_read && (is_lost || !native.mapping);
 		if (!is_lost)
-			*array_push(&stack->on_stack) = (struct stack_frame){ native, is_read ? raw : NULL };
+			*array_push(&stack->on_stack) =
+				(struct stack_frame){ native, is_read ? raw : NULL };
 		else if (!(part->flags & SEP_SCRIPTS_POINTERS))
 			cut(making, TB7_CUT_UNKNOWN);
 	}
@@ -197,8 +199,8 @@ static void add_stack_frame(struct making *making, const struct stack_frame *fra
 	    !mapping->module && unwind_trampolines(making->unwinder, making->process, mapping))
 		return;
 	if (mapping || !stack->frames.count || (locations && locations->stub))
-		*array_push(&stack->frames) =
-			(struct script_frame){ locations ? locations->stub : 0, flags, frame->native };
+		*array_push(&stack->frames) = (struct script_frame){
+			locations ? locations->stub : 0, flags, frame->native };
 	if (locations)
 		add_functions(making, locations, TB7_FRAME_INTERPRETED);
 }
@@ -220,9 +222,9 @@ static void interleave(struct making *making)
 	place_heap_frames(making);
 	for (size_t i = 0; i < stack->on_stack.count; i++) {
 		add_stack_frame(making, &stack->on_stack.items[i]);
-		for (; next < stack->on_heap.count && is_within(stack, i, stack->on_heap.items[next].sp);
-		     next++)
-			add_functions(making, locate(making, &stack->on_heap.items[next]),
+		while (next < stack->on_heap.count &&
+		       is_within(stack, i, stack->on_heap.items[next].sp))
+			add_functions(making, locate(making, &stack->on_heap.items[next++]),
 				      TB7_FRAME_INTERPRETED);
 	}
 }

@@ -4,7 +4,7 @@
  * kernel/walk/, a layout, and turns that walker's frames into names and lines.
  *
  * The file and the memory are hostile. By the time that a frame comes here, what it points to may
- * have died and given its address to something else: a name counts only if it fits the frame's check.
+ * have died and given its address to something else: a name must fit the frame's check.
  */
 #ifndef SEP_RUNTIME_SCRIPT_H
 #define SEP_RUNTIME_SCRIPT_H
@@ -30,7 +30,7 @@ struct script_function {
 struct script_names {
 	/* The frame's own address is in the functions' machine code, and not in the runtime's. */
 	bool is_compiled;
-	const char *stub;	/* otherwise, the name of the runtime's code if that is in no file */
+	const char *stub;	/* otherwise, the name of the runtime's code if it has no file */
 	size_t count;
 	struct script_function functions[SCRIPT_MAX_INLINED];	/* from the innermost */
 };
@@ -50,7 +50,7 @@ struct native_frame {
 
 struct script_ops {
 	const char *name;		/* for notices: "Python" */
-	const char *module;		/* of its stubs, and of functions without names: "[python]" */
+	const char *module;		/* of its stubs and unnamed functions: "[python]" */
 	enum sep_runtime runtime;
 	const char *const *files;	/* patterns for its own files' names, ending in NULL */
 

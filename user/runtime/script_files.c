@@ -72,7 +72,8 @@ const struct script_ops *script_file_runtime(struct script_files *files,
 {
 	const struct script_ops *ops;
 
-	if (mapping->dso->kind != TB7_MODULE_FILE || !number_file(files, machine, mapping, pid, number))
+	if (mapping->dso->kind != TB7_MODULE_FILE ||
+	    !number_file(files, machine, mapping, pid, number))
 		return NULL;
 	ops = files->runtime_of.items[*number];
 	if (ops)

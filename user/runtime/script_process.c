@@ -28,8 +28,9 @@ const struct script_ops *script_process_ops(const struct script_process *process
 /* False if it is used up. */
 static bool renew_credit(struct credit *credit, uint64_t now)
 {
-	credit->left = credit->time ? MIN(credit->left + (int64_t)(now - credit->time) / 4, CREDIT_NS) :
-				      CREDIT_NS;
+	int64_t earned = credit->time ? (int64_t)(now - credit->time) / 4 : CREDIT_NS;
+
+	credit->left = MIN(credit->left + earned, CREDIT_NS);
 	credit->time = now;
 	return credit->left >= 0;
 }
@@ -40,7 +41,8 @@ static void open_memory(struct script_process *process)
 	process->fd = memory_open((pid_t)process->pid);
 	if (process->fd < 0 && errno == EMFILE)
 		return;
-	process->is_gone = process->fd < 0 || !script_program_runs_in(process->program, process->pid);
+	process->is_gone = process->fd < 0 ||
+			   !script_program_runs_in(process->program, process->pid);
 	if (process->is_gone)
 		close_fd(&process->fd);
 }

@@ -76,14 +76,17 @@ void script_table_remove(struct script_table *table, uint64_t key)
 
 void script_table_watch(struct script_table *table, uint64_t inode)
 {
-	table->shared->files[inode / 64 % ARRAY_SIZE(table->shared->files)] |= UINT64_C(1) << inode % 64;
+	struct sep_script_table *shared = table->shared;
+
+	shared->files[inode / 64 % ARRAY_SIZE(shared->files)] |= UINT64_C(1) << inode % 64;
 }
 
 void script_table_mark(struct script_table *table, const struct sep_scripts *part)
 {
 	__u64 *known = table->shared->known;
 
-	for (const struct sep_script_frame *at = part->frames; at < part->frames + part->count; at++) {
+	for (size_t i = 0; i < part->count; i++) {
+		const struct sep_script_frame *at = &part->frames[i];
 		uint64_t bit = SEP_SCRIPT_BIT(part->salt, at->object, at->check);
 
 		if (at->runtime <= SEP_RUNTIME_GAP || known[bit / 64] >> bit % 64 & 1)

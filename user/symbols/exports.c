@@ -85,7 +85,8 @@ static uint32_t word_at(const struct exports *exports, uint64_t table, uint64_t 
 	return exports_read(exports, table + index * sizeof(word), &word, sizeof(word)) ? word : 0;
 }
 
-static struct export symbol_if_named(const struct exports *exports, uint64_t index, const char *name)
+static struct export symbol_if_named(const struct exports *exports, uint64_t index,
+				     const char *name)
 {
 	size_t size = strlen(name) + 1;
 	char found[EXPORT_NAME_MAX + 1];

@@ -42,7 +42,7 @@ static bool fetch(struct process_memory *memory, uint64_t address, void *to, siz
 /* NULL if it cannot be read. */
 static const uint8_t *cached_line(struct process_memory *memory, uint64_t start)
 {
-	unsigned int line = (unsigned int)(start * UINT64_C(0x9e3779b97f4a7c15) >> 58) % MEMORY_LINES;
+	uint64_t line = (start * UINT64_C(0x9e3779b97f4a7c15) >> 58) % MEMORY_LINES;
 	uint64_t bit = UINT64_C(1) << line;
 
 	if (memory->filled & bit && memory->starts[line] == start)

@@ -94,7 +94,7 @@ bool process_start_addresses(pid_t pid, uint64_t *code, uint64_t *code_end, uint
 	pid_t tid = process_living_thread(pid);
 	char line[STAT_SIZE];
 
-	/* An exec sets the end of the data last but for the stack, and the file has it after that. */
+	/* An exec sets the end of the data just before the stack's final address. */
 	if (!process_stat(tid, STAT_END_DATA) || !read_stat(tid, line))
 		return false;
 	*code = stat_number(line, STAT_START_CODE);

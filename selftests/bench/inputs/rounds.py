@@ -3,32 +3,43 @@
 
 import ast
 import difflib
+import functools
 import re
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 SOURCE = Path(difflib.__file__).read_text(encoding="utf-8")
 
 
-def one_round(depth: int) -> None:
-    if depth:
-        one_round(depth - 1)
-        return
+def one_round() -> None:
     words = re.findall(r"\w+", ast.unparse(ast.parse(SOURCE)))
     difflib.SequenceMatcher(None, words[:8000], words[1000:9000]).ratio()
 
 
+def layer(inner: Callable[[], None], number: int) -> Callable[[], None]:
+    """A function of its own, as each layer of a framework is."""
+
+    def call() -> None:
+        inner()
+
+    name = f"layer{number}"
+    call.__code__ = call.__code__.replace(co_name=name, co_qualname=name)
+    return call
+
+
 def main(rounds: int = 0, depth: int = 0) -> None:
+    run = functools.reduce(layer, range(depth), one_round)
     start = time.perf_counter()
     for _ in range(rounds):
-        one_round(depth)
+        run()
     if rounds:
         print("took", time.perf_counter() - start, time.process_time())
         return
     for _ in sys.stdin:
         start = time.perf_counter()
-        one_round(depth)
+        run()
         print(time.perf_counter() - start, flush=True)
 
 

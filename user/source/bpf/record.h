@@ -29,8 +29,8 @@ enum walk_output { WALK_OUTPUT_SAMPLES, WALK_OUTPUT_MIXED, NR_WALK_OUTPUTS };
 
 /*
  * The user stack of the sample that comes next in the buffer, as the data of PERF_SAMPLE_RAW. What
- * is in @words is laid out as the end of a struct sep_sample, from its user frames on. Unless stacks
- * are walked by rules, only the samples of a runtime have a record.
+ * is in @words is laid out as the end of a struct sep_sample, from its user frames on. Unless
+ * stacks are walked by rules, only the samples of a runtime have a record.
  */
 struct walk_record {
 	__u32 size;		/* of the rest; perf writes this */
