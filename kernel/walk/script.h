@@ -16,7 +16,7 @@
 #define SEP_SCRIPT_STEPS	8192
 #define SEP_SCRIPT_STATE	72
 #define SEP_SCRIPT_BLOCK	64
-#define SEP_SCRIPT_MEMO		1024
+#define SEP_SCRIPT_MEMO		4096
 
 /*
  * For a walker's larger functions. The verifier checks such a function once, whoever calls it. It
