@@ -9,7 +9,7 @@
 #ifndef SEP_WALK_X86_V8_H
 #define SEP_WALK_X86_V8_H
 
-#include "x86_v8_heap.h"
+#include "x86_v8_memo.h"
 
 /* Below a frame pointer. */
 #define SEP_V8_FP_MARKER	8
@@ -35,29 +35,31 @@ static __always_inline bool sep_v8_is_unsure(struct sep_script_walk *walk)
 	return sep_v8_is_exact(walk) || sep_v8_state(walk)->guessed_sp == walk->at.sp;
 }
 
-/* Sets the state's @marker and @shared. What lies below SP has yet to be pushed. */
-SEP_SCRIPT_PART int sep_v8_read_frame(struct sep_script_walk *walk, struct sep_script_env *env,
-				      const struct sep_v8_layout *layout)
+/* Sets the state's @marker and @closure. What lies below SP has yet to be pushed. */
+SEP_SCRIPT_PART int sep_v8_read_frame(struct sep_script_walk *walk, struct sep_script_env *env)
 {
 	struct sep_v8_state *state;
-	__u64 size, function;
+	__u64 size;
 
-	if (sep_is_null(walk) || sep_is_null(env) || sep_is_null(layout))
+	if (sep_is_null(walk) || sep_is_null(env))
 		return false;
 	state = sep_v8_state(walk);
 	size = walk->at.bp - walk->at.sp;
 	if (walk->at.bp % 8 || size >= SEP_MAX_FRAME_SIZE)
 		return false;
 	state->marker = 0;
-	state->shared = 0;
+	state->closure = 0;
 	if (size >= SEP_V8_FP_MARKER)
 		state->marker = sep_peek64(env, walk->at.bp - SEP_V8_FP_MARKER);
-	if (size < SEP_V8_FP_FUNCTION || !sep_v8_is_pointer(state->marker))
-		return true;
-	function = sep_peek64(env, walk->at.bp - SEP_V8_FP_FUNCTION);
-	if (sep_v8_is_pointer(function))
-		state->shared = sep_v8_field(env, function, layout->function_shared);
+	if (size >= SEP_V8_FP_FUNCTION && sep_v8_is_pointer(state->marker))
+		state->closure = sep_peek64(env, walk->at.bp - SEP_V8_FP_FUNCTION);
 	return true;
+}
+
+static __always_inline __u64 sep_v8_shared(struct sep_script_env *env,
+					   const struct sep_v8_layout *layout, __u64 closure)
+{
+	return sep_v8_is_pointer(closure) ? sep_v8_field(env, closure, layout->function_shared) : 0;
 }
 
 /* Whether @address comes after a call in V8's code. */
@@ -270,25 +272,62 @@ static __always_inline int sep_v8_step_generated(struct sep_script_walk *walk,
 	return sep_v8_step_unowned(walk, env, layout, SEP_V8_BASELINE);
 }
 
+/* Describes a caller's frame that an earlier walk has read. */
+static __always_inline bool sep_v8_is_known(struct sep_script_walk *walk,
+					    struct sep_script_env *env,
+					    const struct sep_v8_layout *layout, bool is_builtin)
+{
+	struct sep_v8_state *state = sep_v8_state(walk);
+
+	state->tag = 0;
+	if (walk->mode == SEP_MODE_LEAF || !state->closure || sep_v8_is_unsure(walk))
+		return false;
+	if (!state->has_epoch)
+		sep_v8_read_epoch(walk, env, layout);
+	state->has_epoch = true;
+	if (!state->epoch ||
+	    !sep_v8_recall(walk, !is_builtin ? 0 :
+			   sep_peek64(env, walk->at.bp - SEP_V8_FP_BYTECODE)))
+		return false;
+	if (walk->frame.kind == SEP_V8_INTERPRETED)
+		walk->frame.position = sep_v8_bytecode_offset(walk, env, layout);
+	return true;
+}
+
+static __always_inline int sep_v8_step_anew(struct sep_script_walk *walk,
+					    struct sep_script_env *env,
+					    const struct sep_v8_layout *layout)
+{
+	int place = sep_v8_place(walk, layout, sep_walk_address(&walk->at)), step;
+	struct sep_v8_state *state = sep_v8_state(walk);
+
+	if (place == SEP_V8_IN_NATIVE)
+		return SEP_SCRIPT_NONE;
+	state->shared = sep_v8_shared(env, layout, state->closure);
+	step = place == SEP_V8_IN_GENERATED ? sep_v8_step_generated(walk, env, layout) :
+	       sep_v8_step_unowned(walk, env, layout, SEP_V8_INTERPRETED);
+	sep_v8_remember(walk);
+	return step;
+}
+
 /* If @walk->at is in V8's code, describes it in @walk->frame and moves on to its caller. */
 SEP_SCRIPT_PART int sep_v8_step(struct sep_script_walk *walk, struct sep_script_env *env,
 				const struct sep_v8_layout *layout)
 {
-	int place, step;
+	bool is_builtin, is_in_file;
+	int step;
 
 	if (sep_is_null(walk) || sep_is_null(env) || sep_is_null(layout) ||
 	    !sep_v8_begin(walk, env, layout))
 		return SEP_SCRIPT_NONE;
-	place = sep_v8_place(walk, layout, sep_walk_address(&walk->at));
-	if (place == SEP_V8_IN_NATIVE || !sep_v8_read_frame(walk, env, layout))
+	is_builtin = sep_v8_is_builtin(walk, layout, sep_walk_address(&walk->at));
+	is_in_file = walk->at.ip - layout->text.start < layout->text.size;
+	if ((is_in_file && !is_builtin) || !sep_v8_read_frame(walk, env))
 		return SEP_SCRIPT_NONE;
-	if (place == SEP_V8_IN_GENERATED)
-		step = sep_v8_step_generated(walk, env, layout);
-	else
-		step = sep_v8_step_unowned(walk, env, layout, SEP_V8_INTERPRETED);
-	if ((walk->frame.ip & ~SEP_FRAME_EXACT) - layout->builtins.start > layout->builtins.size &&
-	    step != SEP_SCRIPT_NONE)
-		walk->frame.kind |= place == SEP_V8_IN_GENERATED ? SEP_V8_ON_HEAP : SEP_V8_IN_COPY;
+	step = sep_v8_is_known(walk, env, layout, is_builtin) ? sep_v8_leave(walk, env, layout) :
+								sep_v8_step_anew(walk, env, layout);
+	if (!is_in_file && step != SEP_SCRIPT_NONE)
+		walk->frame.kind |= is_builtin ? SEP_V8_IN_COPY : SEP_V8_ON_HEAP;
 	return step;
 }
 
@@ -297,6 +336,17 @@ static __always_inline bool sep_v8_is_above(const struct sep_script_walk *walk, 
 {
 	return fp - walk->at.sp - 1 < SEP_MAX_FRAME_SIZE &&
 	       (fp < walk->tls || walk->tls < walk->at.sp);
+}
+
+/* The simplest calls of native code leave no note. Until that makes a frame, BP is V8's. */
+static __always_inline bool sep_v8_leave_leaf(struct sep_script_walk *walk,
+					      struct sep_script_env *env,
+					      const struct sep_v8_layout *layout)
+{
+	return !walk->depth && sep_v8_read_frame(walk, env) &&
+	       sep_v8_identify(walk, env, layout,
+			       sep_v8_shared(env, layout, sep_v8_state(walk)->closure)) &&
+	       sep_v8_leave_frameless(walk, env, layout);
 }
 
 /* From native code, moves to the innermost of V8's frames above @walk->floor. */
@@ -320,12 +370,7 @@ SEP_SCRIPT_PART int sep_v8_anchor(struct sep_script_walk *walk, struct sep_scrip
 		sp = sep_peek64(env, fp - SEP_V8_FP_EXIT_SP);
 		ip = sep_peek64(env, sp - 8);
 	} else {
-		/* The simplest calls leave no note. Until the callee makes a frame, BP is V8's. */
-		if (!walk->depth && sep_v8_read_frame(walk, env, layout) &&
-		    sep_v8_identify(walk, env, layout, state->shared) &&
-		    sep_v8_leave_frameless(walk, env, layout))
-			return SEP_SCRIPT_FRAME;
-		return SEP_SCRIPT_NONE;
+		return sep_v8_leave_leaf(walk, env, layout) ? SEP_SCRIPT_FRAME : SEP_SCRIPT_NONE;
 	}
 	if (sp <= walk->at.sp || sp > fp || sep_v8_place(walk, layout, ip) == SEP_V8_IN_NATIVE)
 		return SEP_SCRIPT_NONE;

@@ -10,6 +10,7 @@
 /* In larger code a frame has only its function. */
 #define SEP_V8_LARGEST_CODE	(192U << 10)
 #define SEP_V8_TRIES_A_STEP	16
+#define SEP_V8_STARTS		(SEP_SCRIPT_MEMO / 2)
 
 struct sep_v8_state {
 	__u64 has_begun;
@@ -17,10 +18,12 @@ struct sep_v8_state {
 	__u64 copy;			/* where the isolate has its builtins */
 	__u64 exit_fp, fast_call_fp;	/* of the innermost calls of native code */
 	__u64 guessed_sp;		/* of a frame whose IP was found by a search of the stack */
+	__u64 has_epoch, epoch;		/* of what is remembered; 0 if nothing can be */
 
 	/* Of the frame that the walk is at. */
 	__u64 marker;
-	__u64 shared;			/* of the function at BP, if there is one */
+	__u64 closure, shared;		/* of the function at BP, or zeroes */
+	__u64 tag;			/* if it is to be remembered */
 	__u64 function;			/* from sep_v8_function() */
 	__u64 start, code;
 	__u64 cursor;			/* while its code is being sought */
@@ -62,9 +65,8 @@ SEP_SCRIPT_PART int sep_v8_type(struct sep_script_env *env, __u64 object)
 	return (__u16)sep_v8_int(env, map, SEP_V8_MAP_TYPE);
 }
 
-/* False if the thread has no isolate. */
-SEP_SCRIPT_PART int sep_v8_begin(struct sep_script_walk *walk, struct sep_script_env *env,
-				 const struct sep_v8_layout *layout)
+SEP_SCRIPT_PART int sep_v8_read_isolate(struct sep_script_walk *walk, struct sep_script_env *env,
+					const struct sep_v8_layout *layout)
 {
 	struct sep_v8_state *state;
 	__u64 base, isolate;
@@ -72,8 +74,6 @@ SEP_SCRIPT_PART int sep_v8_begin(struct sep_script_walk *walk, struct sep_script
 	if (sep_is_null(walk) || sep_is_null(env) || sep_is_null(layout))
 		return false;
 	state = sep_v8_state(walk);
-	if (state->has_begun)
-		return state->isolate != 0;
 	state->has_begun = true;
 	base = walk->tls;
 	/* The second word of glibc's thread has its vector of TLS blocks. */
@@ -92,6 +92,22 @@ SEP_SCRIPT_PART int sep_v8_begin(struct sep_script_walk *walk, struct sep_script
 	return true;
 }
 
+/* False if the thread has no isolate. */
+static __always_inline bool sep_v8_begin(struct sep_script_walk *walk, struct sep_script_env *env,
+					 const struct sep_v8_layout *layout)
+{
+	const struct sep_v8_state *state = sep_v8_state(walk);
+
+	return state->has_begun ? state->isolate != 0 : sep_v8_read_isolate(walk, env, layout);
+}
+
+static __always_inline bool sep_v8_is_builtin(struct sep_script_walk *walk,
+					      const struct sep_v8_layout *layout, __u64 address)
+{
+	return address - layout->builtins.start < layout->builtins.size ||
+	       address - sep_v8_state(walk)->copy < layout->builtins.size;
+}
+
 /* Returns an enum sep_v8_place. */
 SEP_SCRIPT_PART int sep_v8_place(struct sep_script_walk *walk, const struct sep_v8_layout *layout,
 				 __u64 address)
@@ -100,8 +116,7 @@ SEP_SCRIPT_PART int sep_v8_place(struct sep_script_walk *walk, const struct sep_
 
 	if (sep_is_null(walk) || sep_is_null(layout))
 		return SEP_V8_IN_NATIVE;
-	if (address - layout->builtins.start < layout->builtins.size ||
-	    address - sep_v8_state(walk)->copy < layout->builtins.size)
+	if (sep_v8_is_builtin(walk, layout, address))
 		return SEP_V8_IN_BUILTINS;
 	if (address - layout->text.start < layout->text.size || address >> 47)
 		return SEP_V8_IN_NATIVE;
@@ -157,7 +172,7 @@ static __always_inline __u64 *sep_v8_memo(struct sep_script_walk *walk)
 {
 	__u64 hash = sep_script_hash(sep_v8_state(walk)->shared, walk->at.ip >> 14);
 
-	return &walk->memo[(hash >> 32) % SEP_SCRIPT_MEMO];
+	return &walk->memo[(hash >> 32) % SEP_V8_STARTS];
 }
 
 /* Where the function at BP has its baseline code, if it has any. */

@@ -23,9 +23,10 @@ struct sep_v8_layout {
 
 	struct {
 		__u32 self, thread_id, first_builtin, exit_fp, fast_call_fp, fast_call_ip;
+		__u32 scripts;		/* a root, which a later release may have moved */
 	} isolate;
 	struct {
-		__u16 shared, script, debug_info, bytecode, code, instructions;
+		__u16 shared, script, debug_info, bytecode, code, instructions, weak_list;
 	} type;
 	struct {
 		__u16 entry, wasm, interpreted;	/* those from @wasm to @interpreted are its own */
@@ -49,6 +50,8 @@ struct sep_v8_layout {
 /* These are the same in each version. */
 #define SEP_V8_MAP_TYPE		12
 #define SEP_V8_LENGTH		8	/* of an array */
+#define SEP_V8_LIST_LENGTH	16	/* of a WeakArrayList */
+#define SEP_V8_LIST_ELEMENTS	24
 #define SEP_V8_SHARED_DATA	8
 #define SEP_V8_DEBUG_SCRIPT	24
 #define SEP_V8_SCRIPT_TYPE	48

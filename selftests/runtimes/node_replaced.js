@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 // caller_N, which stays, calls fN of mN.js, which is then thrown away. They are all of one size,
-// and every second one is optimized. Its parent is kept stopped for a part of the time, so that
-// it reads some frames only when others have taken their place.
+// and every second one is optimized. Each spends some of its time in burn(), as a caller. Its
+// parent is kept stopped for a part of the time, so that it reads some frames only when others have
+// taken their place.
 'use strict';
 const vm = require('vm');
 
@@ -10,10 +11,17 @@ const callers = vm.runInThisContext(
   `[${Array.from({ length: COUNT }, (_, i) => `function caller_${i}(f, n) { return f(n); }`)}]`,
   'callers.js');
 
+globalThis.burn = function burn(x) {
+  for (let i = 0; i < 10000; i++)
+    x = x * 31 + i | 0;
+  return x;
+};
+%NeverOptimizeFunction(burn);
+
 function make(number) {
   const digits = String(number).padStart(4, '0');
   const [before, after] = ['\n'.repeat(number % 20), '\n'.repeat(20 - number % 20)];
-  const loop = 'let x = 0; for (let i = 0; i < n; i++) x = x * 31 + i | 0; return x;';
+  const loop = 'let x = 0; for (let i = 0; i < n; i++) x = x * 31 + i | 0; return burn(x);';
   const f = vm.runInThisContext(`${before}(function f${digits}(n) { ${loop} })${after}`,
                                 `m${digits}.js`);
 

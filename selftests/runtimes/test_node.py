@@ -249,7 +249,8 @@ class Version:
         switches = ("--allow-natives-syntax", "--expose-gc", "--no-compilation-cache")
         recording = self.sample("-g", "--", *self.node(), *switches, program("replaced"))
         named, unnamed = set(), set()
-        for stack in stacks_in(recording):
+        for frames in stacks_in(recording):
+            stack = [frame for frame in frames if frame.function != "burn"]
             if len(stack) < 2 or not stack[1].function.startswith("caller_"):
                 continue
             number = int(stack[1].function.removeprefix("caller_"))

@@ -22,16 +22,16 @@
 
 static uint64_t list_slot(uint32_t index)
 {
-	return V8_LIST_ELEMENTS + index * sizeof(uint64_t);
+	return SEP_V8_LIST_ELEMENTS + index * sizeof(uint64_t);
 }
 
 static bool is_list_of_scripts(struct v8_heap *heap, uint64_t list)
 {
 	uint32_t length;
 
-	if (v8_type(heap, list) != heap->schema->type.weak_list)
+	if (v8_type(heap, list) != heap->schema->layout.type.weak_list)
 		return false;
-	length = MIN(v8_smi(heap, list, V8_LIST_LENGTH), LIST_DISORDER);
+	length = MIN(v8_smi(heap, list, SEP_V8_LIST_LENGTH), LIST_DISORDER);
 	for (uint32_t i = 0; i < length; i++) {
 		uint64_t first = v8_referent(v8_word(heap, list, list_slot(i)));
 
@@ -81,7 +81,7 @@ static uint64_t find_script(struct v8_isolate *isolate, uint32_t id)
 {
 	struct v8_heap *heap = &isolate->heap;
 	uint64_t list = find_list(isolate), script = 0;
-	uint32_t length = list ? v8_smi(heap, list, V8_LIST_LENGTH) : 0, after;
+	uint32_t length = list ? v8_smi(heap, list, SEP_V8_LIST_LENGTH) : 0, after;
 
 	if (length > MOST_SCRIPTS)
 		return 0;

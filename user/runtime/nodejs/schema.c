@@ -13,7 +13,7 @@ static const struct v8_schema versions[] = {
 		.layout = {
 			.isolate = { .self = 0, .thread_id = 16, .exit_fp = 112,
 				     .first_builtin = 64, .fast_call_fp = 256,
-				     .fast_call_ip = 264 },
+				     .fast_call_ip = 264, .scripts = 6376 },
 			.code = { .header = 128, .size = 40, .flags = 48, .data = 16,
 				  .baseline = 11 },
 			.deopt = { .id = V8_ELEMENT(5), .shared = V8_ELEMENT(6) },
@@ -29,7 +29,7 @@ static const struct v8_schema versions[] = {
 		.layout = {
 			.isolate = { .self = 272, .thread_id = 288, .exit_fp = 384,
 				     .first_builtin = 72, .fast_call_fp = 232,
-				     .fast_call_ip = 240 },
+				     .fast_call_ip = 240, .scripts = 6944 },
 			.code = { .header = 16, .owner = 8, .start = 40, .size = 56, .flags = 48,
 				  .data = 16, .baseline = 11 },
 			.deopt = { .id = V8_ELEMENT(5), .shared = V8_ELEMENT(6) },
@@ -45,7 +45,7 @@ static const struct v8_schema versions[] = {
 		.layout = {
 			.isolate = { .self = 368, .thread_id = 376, .exit_fp = 272,
 				     .first_builtin = 80, .fast_call_fp = 240,
-				     .fast_call_ip = 248 },
+				     .fast_call_ip = 248, .scripts = 7280 },
 			.code = { .header = 32, .owner = 8, .start = 40, .size = 52, .flags = 48,
 				  .data = 8, .baseline = 10 },
 			.deopt = { .id = V8_ELEMENT(5), .shared = V8_ELEMENT(6) },
@@ -61,7 +61,7 @@ static const struct v8_schema versions[] = {
 		.layout = {
 			.isolate = { .self = 416, .thread_id = 424, .exit_fp = 320,
 				     .first_builtin = 88, .fast_call_fp = 296,
-				     .fast_call_ip = 288 },
+				     .fast_call_ip = 288, .scripts = 9544 },
 			.code = { .header = 32, .owner = 8, .start = 40, .size = 56, .flags = 52,
 				  .data = 8, .baseline = 10 },
 			.deopt = { .id = V8_ELEMENT(6), .shared = V8_ELEMENT(7), .wrapped = 8 },
@@ -94,7 +94,7 @@ static const struct constant {
 	CONSTANT(layout.bytecode_header, "class_BytecodeArray__data__uintptr_t"),
 	CONSTANT(type.scope, "type_ScopeInfo__SCOPE_INFO_TYPE"),
 	CONSTANT(type.interpreter_data, "type_InterpreterData__INTERPRETER_DATA_TYPE"),
-	CONSTANT(type.weak_list, "type_WeakArrayList__WEAK_ARRAY_LIST_TYPE"),
+	CONSTANT(layout.type.weak_list, "type_WeakArrayList__WEAK_ARRAY_LIST_TYPE"),
 };
 
 /* 0 if there is none. */

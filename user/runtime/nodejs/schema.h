@@ -11,8 +11,6 @@
 /* These are the same in each version. */
 #define V8_ELEMENTS		16	/* of an array of words or of bytes */
 #define V8_ELEMENT(index)	(V8_ELEMENTS + sizeof(uint64_t) * (index))
-#define V8_LIST_LENGTH		16	/* of a WeakArrayList */
-#define V8_LIST_ELEMENTS	24
 #define V8_SCRIPT_SOURCE	8
 #define V8_SCRIPT_NAME		16
 #define V8_SCRIPT_LINE_OFFSET	24
@@ -30,7 +28,7 @@ struct v8_schema {
 	unsigned int major, minor;
 	enum v8_scope_format scope_format;
 	struct {
-		uint16_t scope, interpreter_data, weak_list;
+		uint16_t scope, interpreter_data;
 		uint16_t bytes;		/* of a table of positions */
 	} type;
 	uint16_t shared_scope, script_url, bytecode_positions, code_positions;
