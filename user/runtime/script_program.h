@@ -17,6 +17,7 @@ struct script_runtime {
 	const struct script_ops *ops;	/* NULL if there is none */
 	uint32_t file;			/* a number for it */
 	uint64_t bias;
+	uint64_t size;			/* of the mapping that gave @bias */
 	uint64_t seen_at;
 
 	/* It waits to start while it has neither of the first two. */

@@ -208,12 +208,17 @@ static void add_runtime(struct scripts *scripts, const struct machine *machine,
 	struct script_process *process = find_process(scripts, pid) ?:
 		add_process(scripts, pid, script_program_new(scripts->serial + 1));
 	struct script_runtime *runtime = &process->program->runtimes[script_place_of(ops->runtime)];
+	uint64_t size = mapping->end - mapping->start;
 	struct exports exports;
 
-	if (runtime->ops)
+	/* V8 maps a part of its code a second time, and in a snapshot that can come first. */
+	if (runtime->ops &&
+	    (!script_runtime_waits(runtime) || runtime->ops != ops || size <= runtime->size))
 		return;
+	close_fd(&runtime->fd);
+	free(runtime->path);
 	*runtime = (struct script_runtime){
-		ops, file, .seen_at = monotonic_ns(), .fd = -1,
+		ops, file, .size = size, .seen_at = monotonic_ns(), .fd = -1,
 		.path = xstrdup(mapping->dso->identity.path),
 	};
 	if (scripts->table.shared)
