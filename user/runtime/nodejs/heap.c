@@ -64,6 +64,7 @@ struct bytes v8_bytes(struct v8_heap *heap, uint64_t array, size_t header)
 	size_t size = array ? v8_smi(heap, array, SEP_V8_LENGTH) : SIZE_MAX;
 	uint8_t *copy = NULL;
 
+	memory_forget(heap->memory);
 	if (size <= MOST_BYTES)
 		copy = memory_copy(heap->memory, array - 1 + header, size);
 	return (struct bytes){ copy, copy ? size : 0 };
@@ -84,6 +85,8 @@ static bool take_characters(struct string_reader *reader, uint64_t start, uint64
 	uint8_t narrow[CHUNK];
 
 	reader->at += (uint32_t)reader->count;
+	/* A cached line may be older than the pointer that has led here. */
+	memory_forget(reader->heap->memory);
 	if (!is_narrow)
 		return memory_read(reader->heap->memory, start + 2 * at, reader->characters,
 				   2 * reader->count);
@@ -102,10 +105,13 @@ static bool read_more(struct string_reader *reader)
 
 	reader->count = MIN(reader->length - at, CHUNK);
 	do {
-		uint16_t type = v8_type(heap, string);
+		/* One that is being moved can point to a string of another shape. */
+		uint64_t map = v8_follow(heap, string, 0);
+		uint16_t type = map ? (uint16_t)v8_int(heap, map, SEP_V8_MAP_TYPE) : V8_NO_TYPE;
 		uint32_t length = type < FIRST_NONSTRING ? v8_int(heap, string, STRING_LENGTH) : 0;
 		uint64_t first;
 
+		heap->memory->failed |= !map;
 		if (at >= length)
 			return false;
 		reader->count = MIN(reader->count, length - at);
