@@ -162,6 +162,7 @@ async function main() {
   globalThis.leaf = leafFor('module');
   fs.writeFileSync(path, 'export let a, b;\nexport const arrow = () => leaf();\n\narrow();\n');
   await import(path);
+  setTimeout(() => {}, 200); // the last names are still to be read
 }
 
 main();

@@ -240,6 +240,10 @@ class Version:
         }
         self.assertEqual(compiled, set(self.tiers) - {"ignition"})
 
+
+class Heap:
+    """Likewise, while its heap changes."""
+
     def test_a_real_program_whose_heap_is_compacted(self):
         switches = ("--expose-internals", "--expose-gc", "--stress-compaction", "--no-warnings")
         recording = self.sample("-g", "--", *self.node(), *switches, program("real"))
@@ -271,7 +275,7 @@ class Version:
         self.assertEqual(len({row["tid"] for row in rows}), 8)
 
 
-class Installed(Version, Checks):
+class Installed(Version, Heap, Checks):
     node = staticmethod(nodes.installed)
 
     @ktap.thorough
@@ -312,28 +316,37 @@ class Installed(Version, Checks):
         self.assert_process_is_node(self.attach((*self.node(), "-e", source)), "MainThread")
 
 
-class Bookworm(Version, Checks):
+class Bookworm(Version, Heap, Checks):
     node = staticmethod(lambda: nodes.debian("bookworm"))
 
 
+class Trixie(Version, Checks):
+    node = staticmethod(lambda: nodes.debian("trixie"))
+
+
 @ktap.thorough
-class Conda18(Version, Checks):
+class TrixieHeap(Heap, Checks):
+    node = staticmethod(Trixie.node)
+
+
+@ktap.thorough
+class Conda18(Version, Heap, Checks):
     node = staticmethod(lambda: nodes.conda(18))
 
 
 @ktap.thorough
-class Conda20(Version, Checks):
+class Conda20(Version, Heap, Checks):
     node = staticmethod(lambda: nodes.conda(20))
 
 
 @ktap.thorough
-class Conda22(Version, Checks):
+class Conda22(Version, Heap, Checks):
     node = staticmethod(lambda: nodes.conda(22))
     tiers = {tier: NEW_TIERS[tier] for tier in TIERS}  # it is built without Maglev
 
 
 @ktap.thorough
-class Conda24(Version, Checks):
+class Conda24(Version, Heap, Checks):
     node = staticmethod(lambda: nodes.conda(24))
     tiers = NEW_TIERS
 
@@ -342,10 +355,6 @@ class Conda24(Version, Checks):
         self.assert_process_is_node(self.sample("--", *argv), "MainThread")
         (self.folder / "r.tb7").unlink()
         self.assert_process_is_node(self.attach(argv), "MainThread")
-
-
-class Trixie(Version, Checks):
-    node = staticmethod(lambda: nodes.debian("trixie"))
 
 
 class Versions(Checks):
