@@ -13,13 +13,12 @@
 
 /* They take the half of the memo that the starts of code leave. */
 struct sep_v8_known {
-	__u64 tag, object, check;
-	__u32 salt;		/* so that no process can forge another's tag */
-	__u32 detail;		/* the position, and below it the kind */
+	__u64 seal;		/* of the tag and the rest, since other walkers write here too */
+	__u64 object, check;
+	__u64 detail;		/* the kind, and below it the position */
 };
 
-#define SEP_V8_KNOWN		(SEP_V8_STARTS * sizeof(__u64) / sizeof(struct sep_v8_known))
-#define SEP_V8_KIND_BITS	3
+#define SEP_V8_KNOWN (SEP_V8_STARTS * sizeof(__u64) / sizeof(struct sep_v8_known))
 
 /* A weak reference has one more bit set. */
 static __always_inline __u64 sep_v8_listed(struct sep_script_env *env, __u64 list, __u64 index)
@@ -57,6 +56,12 @@ static __always_inline struct sep_v8_known *sep_v8_known(struct sep_script_walk 
 	return &known[(sep_v8_state(walk)->tag >> 32) % SEP_V8_KNOWN];
 }
 
+static __always_inline __u64 sep_v8_seal(__u64 tag, const struct sep_v8_known *known)
+{
+	return sep_script_hash(sep_script_hash(sep_script_hash(tag, known->object), known->check),
+			       known->detail);
+}
+
 /* Sets the state's @tag. If that is known, it also describes the frame. */
 static __always_inline bool sep_v8_recall(struct sep_script_walk *walk, __u64 bytecode)
 {
@@ -66,13 +71,13 @@ static __always_inline bool sep_v8_recall(struct sep_script_walk *walk, __u64 by
 	state->tag = sep_script_hash(sep_script_hash(state->epoch, walk->at.ip), state->closure);
 	state->tag = sep_script_hash(state->tag, bytecode);
 	known = sep_v8_known(walk);
-	if (known->tag != state->tag || known->salt != (__u32)walk->salt)
+	if (known->seal != sep_v8_seal(state->tag, known))
 		return false;
 	walk->frame.object = known->object;
 	walk->frame.check = known->check;
 	walk->frame.extra = state->isolate;
-	walk->frame.position = known->detail >> SEP_V8_KIND_BITS;
-	walk->frame.kind = known->detail & SEP_V8_KIND_MASK;
+	walk->frame.position = (__u32)known->detail;
+	walk->frame.kind = known->detail >> 32 & SEP_V8_KIND_MASK;
 	walk->frame.flags = SEP_SCRIPT_FUNCTION;
 	return true;
 }
@@ -80,13 +85,15 @@ static __always_inline bool sep_v8_recall(struct sep_script_walk *walk, __u64 by
 static __always_inline void sep_v8_remember(struct sep_script_walk *walk)
 {
 	const struct sep_script_frame *frame = &walk->frame;
+	struct sep_v8_known *known = sep_v8_known(walk);
 	__u64 tag = sep_v8_state(walk)->tag;
 
-	if (tag && frame->object && frame->position != SEP_V8_NO_POSITION)
-		*sep_v8_known(walk) = (struct sep_v8_known){
-			tag, frame->object, frame->check, (__u32)walk->salt,
-			frame->position << SEP_V8_KIND_BITS | frame->kind,
-		};
+	if (!tag || !frame->object || frame->position == SEP_V8_NO_POSITION)
+		return;
+	known->object = frame->object;
+	known->check = frame->check;
+	known->detail = (__u64)frame->kind << 32 | frame->position;
+	known->seal = sep_v8_seal(tag, known);
 }
 
 #endif
