@@ -114,9 +114,9 @@ class Heap:
     def shared(self, script: int, number: int, name: str, data: int) -> int:
         names = (self.text(name), 0, self.text("inferred"))
         if self.is_new:
-            scope = self.new(SCOPE, 0x7004, 0, 0, 0, 0, *names)
+            scope = self.new(SCOPE, 0x7004, 0, 0, 0, smi(8), *names)
             return self.new(SHARED, data, 0, scope, 0, script, 0, smi(number))
-        scope = self.new(SCOPE, smi(0x7002), 0, 0, *names, 0)
+        scope = self.new(SCOPE, smi(0x7002), 0, 0, *names, 0, smi(8))
         return self.new(SHARED, data, scope, 0, script, 0, smi(number))
 
     def code(self, kind: int, data: int, table: bytes) -> tuple[int, int]:

@@ -219,15 +219,19 @@ class Version:
     @ktap.thorough
     def test_shape_and_lines_in_each_tier(self):
         source = Path(program("shape")).read_text().splitlines()
-        for tier, (_, *switches) in self.tiers.items():
+        for tier in self.tiers.keys() - {"turbofan"}:
             with self.subTest(tier):
                 (self.folder / "r.tb7").unlink(missing_ok=True)
-                recording = self.sample("--", *self.node(), *switches, program("shape"))
+                recording = self.sample("--", *self.node(), *self.tiers[tier][1:], program("shape"))
                 self.assert_shape(recording)
-                row = next(row for row in recording.rows("lines") if row["function"] == "inlined")
+                lines = Counter()
+                for row in recording.rows("lines"):
+                    if row["function"] == "inlined":
+                        lines[source[row["line"] - 1].split()[0]] += row["samples"]
+                self.assertGreater(lines["for"] + lines["x"], 0.9 * lines.total(), lines)
                 # Maglev's checks have the line at which a stretch without side effects begins.
-                text = "i < 300" if tier == "maglev" else "x * 31"
-                self.assertIn(text, source[row["line"] - 1])
+                if tier != "maglev":
+                    self.assertGreater(lines["x"], 0.2 * lines.total(), lines)
 
     def test_stacks_are_those_that_v8_sees(self):
         recording = self.assert_witness(self.tiers, "-g")

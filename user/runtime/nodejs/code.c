@@ -59,12 +59,37 @@ static bool read_inlinings(struct v8_isolate *isolate, uint64_t data, struct v8_
 	return rest.at && !rest.left;
 }
 
+static bool is_within(const struct v8_code *code, struct v8_spot spot)
+{
+	const struct v8_function *function = code->function;
+
+	if (spot.inlining > code->inlinings.count)
+		return false;
+	if (spot.inlining)
+		function = code->inlinings.items[spot.inlining - 1].function;
+	return !spot.position || !function || !function->script ||
+	       (spot.position > function->start && spot.position - 1 <= function->end);
+}
+
+/* No list tells whether code is alive. If not, its tables may have made way for others. */
+static void drop_foreign_marks(struct v8_code *code)
+{
+	bool fits = true;
+
+	array_for_each(mark, &code->marks)
+		fits &= is_within(code, mark->spot);
+	array_for_each(inlining, &code->inlinings)
+		fits &= is_within(code, inlining->call);
+	if (!fits)
+		code->marks.count = 0;
+}
+
 static bool read_optimized(struct v8_isolate *isolate, const struct sep_script_frame *frame,
 			   struct v8_code *code)
 {
 	struct v8_heap *heap = &isolate->heap;
 	const struct sep_v8_layout *layout = &heap->schema->layout;
-	uint64_t object = frame->object - layout->code.header + 1, data, shared, id;
+	uint64_t object = frame->object - layout->code.header + 1, data, shared, id, table;
 	unsigned int kind;
 
 	if (v8_type(heap, object) != layout->type.instructions)
@@ -87,13 +112,13 @@ static bool read_optimized(struct v8_isolate *isolate, const struct sep_script_f
 	if (!code->function)
 		return false;
 	kind = v8_int(heap, object, layout->code.flags) & SEP_V8_CODE_KIND_MASK;
-	if (heap->schema->maglev && kind == heap->schema->maglev) {
+	table = v8_follow(heap, object, heap->schema->code_positions);
+	if (heap->schema->maglev && kind == heap->schema->maglev)
 		v8_read_maglev(isolate, object, code);
-		return true;
-	}
-	return read_inlinings(isolate, data, code) &&
-	       v8_read_marks(heap, v8_follow(heap, object, heap->schema->code_positions),
-			     &code->marks);
+	else if (!read_inlinings(isolate, data, code) || !v8_read_marks(heap, table, &code->marks))
+		return false;
+	drop_foreign_marks(code);
+	return true;
 }
 
 static void free_code(struct v8_code *code)

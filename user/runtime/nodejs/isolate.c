@@ -245,8 +245,10 @@ static void read_scope(struct v8_heap *heap, uint64_t scope, struct v8_function 
 		function->name = v8_text(heap, v8_follow(heap, scope, at));
 	}
 	at += flags & SCOPE_INFERRED_NAME ? sizeof(uint64_t) : 0;
-	function->first_line = v8_line(function->script,
-				       v8_smi(heap, scope, is_early ? SCOPE_VARIABLE_PART : at));
+	at = is_early ? SCOPE_VARIABLE_PART : at;
+	function->start = v8_smi(heap, scope, at);
+	function->end = v8_smi(heap, scope, at + sizeof(uint64_t));
+	function->first_line = v8_line(function->script, function->start);
 }
 
 const struct v8_function *v8_function(struct v8_isolate *isolate, uint64_t id)

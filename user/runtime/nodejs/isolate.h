@@ -19,6 +19,7 @@ struct v8_script {
 struct v8_function {
 	const struct v8_script *script;
 	char *name;
+	uint32_t start, end;	/* in the source */
 	uint32_t first_line;
 };
 
