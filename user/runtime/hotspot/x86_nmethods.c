@@ -151,10 +151,9 @@ static void add_records(struct copying *copying, uint32_t code)
 	const struct jvm *jvm = copying->reader->jvm;
 	const struct parts *parts = &copying->parts;
 	struct bytes records, record;
-	void __autofree *copy = copy_part(copying->reader, parts->records, parts->records_end,
-					  &records);
-	void __autofree *scopes = copy_part(copying->reader, parts->scopes, parts->scopes_end,
-					    &copying->scopes);
+	void *copy = copy_part(copying->reader, parts->records, parts->records_end, &records);
+	void *scopes = copy_part(copying->reader, parts->scopes, parts->scopes_end,
+				 &copying->scopes);
 
 	while (scopes && jvm->record.size && (record = bytes_take(&records, jvm->record.size)).at) {
 		uint32_t end = code + (uint32_t)bytes_peek(record, jvm->record.pc, 4);
@@ -164,6 +163,8 @@ static void add_records(struct copying *copying, uint32_t code)
 			*array_push(&copying->nmethod->records) =
 				(struct record){ end, add_scope(copying, offset) };
 	}
+	free(scopes);
+	free(copy);
 }
 
 static int compare_records(const void *a, const void *b)
@@ -217,7 +218,7 @@ static uint32_t loop_size(struct bytes code, uint32_t end)
 	if ((bytes_peek(code, end - 6ULL, 2) & 0xfcff) == 0x8c0f)
 		distance = (int32_t)bytes_peek(code, end - 4, 4);
 	else if ((bytes_peek(code, end - 2ULL, 1) & 0xfc) == 0x7c)
-		distance = (int8_t)bytes_peek(code, end - 1, 1);
+		distance = (int32_t)sign_extend(bytes_peek(code, end - 1, 1), 8);
 	return distance < -MIN_LOOP && -(uint32_t)distance <= end ? -(uint32_t)distance : 0;
 }
 
@@ -260,7 +261,7 @@ static struct nmethod *copy_nmethod(struct java_reader *reader, uint64_t blob,
 	int16_t prologue = (int16_t)sep_peek16(&reader->env, blob + layout->blob.frame_complete);
 	uint32_t frame_size = sep_peek32(&reader->env, blob + layout->blob.frame_size) * 8;
 	struct bytes insns;
-	void __autofree *copy = copy_part(reader, parts->code, parts->code_end, &insns);
+	void *copy = copy_part(reader, parts->code, parts->code_end, &insns);
 
 	nmethod->prologue_end = code + (uint32_t)prologue;
 	nmethod->method = method_at(reader, parts->method);
@@ -272,6 +273,7 @@ static struct nmethod *copy_nmethod(struct java_reader *reader, uint64_t blob,
 	idmap_free(&copying.offsets);
 	idmap_free(&copying.indexes);
 	free(copying.methods.items);
+	free(copy);
 	return nmethod;
 }
 
