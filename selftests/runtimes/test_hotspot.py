@@ -99,6 +99,7 @@ class Case(local.Case):
 
     def attached_shape(self, options, *switches):
         jvm = self.started(*self.loops, *switches, "work.Shape", "600")
+        (self.folder / "r.tb7").unlink(missing_ok=True)
         sep = self.start(*FAST, *options, "-target-pid", str(jvm.pid))
         output = jvm.communicate("\n", timeout=120)[0]
         self.assertEqual(sep.wait(60), 0)

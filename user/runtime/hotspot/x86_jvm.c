@@ -318,6 +318,7 @@ static bool describe_jvm(struct reading *reading, struct jvm *jvm, char **reason
 	if (!thread)
 		return false;
 	jvm->layout.tls_thread = find_tls_thread(reading, thread);
+	jvm->has_all_records = option(reading, "DebugNonSafepoints", false);
 	describe_collector(reading, &jvm->layout);
 	if (version >= 21)
 		describe_continuations(reading, jvm);

@@ -31,6 +31,7 @@ struct jvm_place {
 struct jvm {
 	struct sep_hotspot_layout layout;
 	uint8_t excluded_bytes;		/* values that a compressed number's bytes do not take */
+	bool has_all_records;		/* -XX:+DebugNonSafepoints */
 	struct vm_field body_words, body_flags, pool_length;
 	struct vm_field source_index;
 	bool pool_has_source;		/* or else the class has @source_index */

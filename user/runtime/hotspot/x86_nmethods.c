@@ -2,7 +2,8 @@
 /*
  * An nmethod has a record, a PcDesc, after each call and at each safepoint. A record points to a
  * scope: a method, an index in its bytecode, and the scope that it is inlined into. Other code has
- * records only with -XX:+DebugNonSafepoints, so it is given the next one.
+ * records only with -XX:+DebugNonSafepoints. Without those, the next record is often of a method
+ * that is merely inlined nearby, so code is given what the records on both sides have in common.
  */
 #include "runtime/hotspot/x86_nmethods.h"
 
@@ -14,10 +15,13 @@
 /* The instructions from the removal of a frame to its ret are no longer than this. */
 #define MAX_EPILOGUE	32
 #define MIN_LOOP	6	/* bytes */
+/* A counted loop can have its poll this far after it, in an outer loop that C2 has added. */
+#define NEAR_LOOP	48
 
-#define CALL		0xe8
-#define CALL_R10	0xd2ff41
+#define REX_B		0x41
+#define TEST		0x85	/* of %eax with memory, if the next byte is below 8 */
 #define JMP		0xe9
+#define SHORT_JMP	0xeb
 #define RET		0xc3
 
 struct scope {
@@ -29,6 +33,8 @@ struct scope {
 struct record {
 	uint32_t end;		/* it is for the code before this offset in the nmethod */
 	uint32_t scope;		/* or NO_SCOPE, for the outermost method at no known line */
+	bool is_poll;		/* a safepoint's poll begins at @end */
+	bool is_added;		/* by sep; it comes after the JVM's own at @end */
 };
 
 struct nmethod {
@@ -48,7 +54,7 @@ struct copying {
 	struct java_reader *reader;
 	struct nmethod *nmethod;
 	struct parts parts;
-	struct bytes scopes;
+	struct bytes code, scopes;
 	struct idmap offsets;				/* numbers the scopes */
 	struct idmap indexes;				/* numbers @methods */
 
@@ -146,7 +152,13 @@ static uint32_t add_scope(struct copying *copying, uint32_t offset)
 	return first;
 }
 
-static void add_records(struct copying *copying, uint32_t code)
+static bool is_poll(struct bytes code, uint32_t offset)
+{
+	offset += bytes_peek(code, offset, 1) == REX_B;
+	return (bytes_peek(code, offset, 2) & 0xf8ff) == TEST;
+}
+
+static void copy_records(struct copying *copying, uint32_t code)
 {
 	const struct jvm *jvm = copying->reader->jvm;
 	const struct parts *parts = &copying->parts;
@@ -156,12 +168,13 @@ static void add_records(struct copying *copying, uint32_t code)
 				 &copying->scopes);
 
 	while (scopes && jvm->record.size && (record = bytes_take(&records, jvm->record.size)).at) {
-		uint32_t end = code + (uint32_t)bytes_peek(record, jvm->record.pc, 4);
+		uint32_t end = (uint32_t)bytes_peek(record, jvm->record.pc, 4);
 		uint32_t offset = (uint32_t)bytes_peek(record, jvm->record.scope, 4);
 
 		if (offset && offset < copying->scopes.left)
-			*array_push(&copying->nmethod->records) =
-				(struct record){ end, add_scope(copying, offset) };
+			*array_push(&copying->nmethod->records) = (struct record){
+				code + end, add_scope(copying, offset),
+				.is_poll = is_poll(copying->code, end) };
 	}
 	free(scopes);
 	free(copy);
@@ -171,7 +184,8 @@ static int compare_records(const void *a, const void *b)
 {
 	const struct record *one = a, *other = b;
 
-	return compare_u64(pair_of(one->end, one->scope), pair_of(other->end, other->scope));
+	return compare_u64(pair_of(one->end, one->is_added),
+			   pair_of(other->end, other->is_added));
 }
 
 static void sort_records(struct nmethod *nmethod)
@@ -180,12 +194,9 @@ static void sort_records(struct nmethod *nmethod)
 		   compare_records);
 }
 
-/* Of the first @count records, the one for @offset; or NULL. */
-static const struct record *record_at(const struct nmethod *nmethod, size_t count, uint32_t offset)
+static void add_record(struct nmethod *nmethod, uint32_t end, uint32_t scope)
 {
-	size_t next = partition_point(i, count, nmethod->records.items[i].end <= offset);
-
-	return next < count ? &nmethod->records.items[next] : NULL;
+	*array_push(&nmethod->records) = (struct record){ end, scope, .is_added = true };
 }
 
 /*
@@ -205,40 +216,56 @@ static void add_returns(struct nmethod *nmethod, struct bytes code, uint32_t sta
 		code = bytes_from(code, (size_t)(found - code.at) + length);
 		found = code.left && *code.at != JMP ?
 			memchr(code.at, RET, MIN(code.left, MAX_EPILOGUE)) : NULL;
-		*array_push(&nmethod->records) = (struct record){
-			start + (uint32_t)((found ?: code.at) - first) + 1, NO_SCOPE };
+		add_record(nmethod, start + (uint32_t)((found ?: code.at) - first) + 1, NO_SCOPE);
 	}
 }
 
-/* How far back a jl, jge, jle or jg that ends at @end goes. 0 if there seems to be none. */
-static uint32_t loop_size(struct bytes code, uint32_t end)
+/* How far back a jump that ends at @end goes. 0 if there seems to be none. */
+static uint32_t loop_size(struct bytes code, uint32_t end, bool *is_counted)
 {
+	uint64_t wide = bytes_peek(code, end - 6ULL, 2), narrow = bytes_peek(code, end - 2ULL, 1);
 	int32_t distance = 0;
 
-	if ((bytes_peek(code, end - 6ULL, 2) & 0xfcff) == 0x8c0f)
-		distance = (int32_t)bytes_peek(code, end - 4, 4);
-	else if ((bytes_peek(code, end - 2ULL, 1) & 0xfc) == 0x7c)
+	/* jl, jge, jle or jg */
+	*is_counted = (wide & 0xfcff) == 0x8c0f || (narrow & 0xfc) == 0x7c;
+	if ((wide & 0xf0ff) == 0x800f || wide >> 8 == JMP)
+		distance = (int32_t)bytes_peek(code, end - 4ULL, 4);
+	else if ((narrow & 0xf0) == 0x70 || narrow == SHORT_JMP)
 		distance = (int32_t)sign_extend(bytes_peek(code, end - 1, 1), 8);
 	return distance < -MIN_LOOP && -(uint32_t)distance <= end ? -(uint32_t)distance : 0;
 }
 
 /*
- * C2 can leave a counted loop without a safepoint. If a call comes next, that would get all of the
- * loop's time, so the loop gets a record of its own. A false match only loses some detail.
+ * A loop whose only record is a poll belongs to that poll's scope, and gets it at both ends. C2
+ * can also leave a counted loop without any, and put it between two parts of another method.
  */
+static void add_loop(struct nmethod *nmethod, size_t count, uint32_t start, uint32_t end,
+		     bool is_counted)
+{
+	const struct record *records = nmethod->records.items;
+	size_t i = partition_point(j, count, records[j].end + records[j].is_poll <= start);
+	struct record next = i < count ? records[i] : (struct record){};
+
+	if (next.is_poll && next.end < end + (is_counted ? NEAR_LOOP : 0) &&
+	    (i + 1 == count || records[i + 1].end > end)) {
+		add_record(nmethod, start, next.scope);
+		add_record(nmethod, end, next.scope);
+	} else if (is_counted && next.end > end) {
+		add_record(nmethod, end, NO_SCOPE);
+	}
+}
+
+/* This does not decode the instructions, so a few of the loops are none. */
 static void add_loops(struct nmethod *nmethod, struct bytes code, uint32_t start)
 {
 	size_t count = nmethod->records.count;
 
 	for (uint32_t end = 1; end <= code.left; end++) {
-		uint32_t size = loop_size(code, end);
-		const struct record *next =
-			size ? record_at(nmethod, count, start + end - size) : NULL;
+		bool is_counted;
+		uint32_t size = loop_size(code, end, &is_counted);
 
-		if (next && next->end > start + end &&
-		    (bytes_peek(code, next->end - start - 5ULL, 1) == CALL ||
-		     bytes_peek(code, next->end - start - 3ULL, 3) == CALL_R10))
-			*array_push(&nmethod->records) = (struct record){ start + end, NO_SCOPE };
+		if (size)
+			add_loop(nmethod, count, start + end - size, start + end, is_counted);
 	}
 }
 
@@ -260,15 +287,15 @@ static struct nmethod *copy_nmethod(struct java_reader *reader, uint64_t blob,
 	uint32_t code = (uint32_t)(parts->code - blob);
 	int16_t prologue = (int16_t)sep_peek16(&reader->env, blob + layout->blob.frame_complete);
 	uint32_t frame_size = sep_peek32(&reader->env, blob + layout->blob.frame_size) * 8;
-	struct bytes insns;
-	void *copy = copy_part(reader, parts->code, parts->code_end, &insns);
+	void *copy = copy_part(reader, parts->code, parts->code_end, &copying.code);
 
 	nmethod->prologue_end = code + (uint32_t)prologue;
 	nmethod->method = method_at(reader, parts->method);
-	add_records(&copying, code);
-	add_returns(nmethod, insns, code, frame_size);
+	copy_records(&copying, code);
+	add_returns(nmethod, copying.code, code, frame_size);
 	sort_records(nmethod);
-	add_loops(nmethod, insns, code);
+	if (!reader->jvm->has_all_records)
+		add_loops(nmethod, copying.code, code);
 	sort_records(nmethod);
 	idmap_free(&copying.offsets);
 	idmap_free(&copying.indexes);
@@ -298,23 +325,59 @@ static const struct nmethod *nmethod_get(struct java_reader *reader,
 	return nmethod;
 }
 
-static uint32_t scope_at(const struct nmethod *nmethod, uint32_t offset)
+/* Sets @chain to the scope @number and its callers, and returns their count. */
+static size_t list_scopes(const struct nmethod *nmethod, uint32_t number, uint32_t *chain)
 {
-	const struct record *record = record_at(nmethod, nmethod->records.count, offset);
+	size_t count = 0;
 
-	return record ? record->scope : NO_SCOPE;
+	while (number != NO_SCOPE && count < MAX_DEPTH) {
+		chain[count++] = number;
+		number = nmethod->scopes.items[number].caller;
+	}
+	return count;
+}
+
+/* Of @number and its callers, the innermost that is in the same inlined call as one of @other's. */
+static uint32_t common_scope(const struct nmethod *nmethod, uint32_t number, uint32_t other)
+{
+	const struct scope *scopes = nmethod->scopes.items;
+	uint32_t ours[MAX_DEPTH], theirs[MAX_DEPTH];
+	size_t i = list_scopes(nmethod, number, ours), j = list_scopes(nmethod, other, theirs);
+
+	while (i > 1 && j > 1 && scopes[ours[i - 1]].index == scopes[theirs[j - 1]].index &&
+	       scopes[ours[i - 2]].method == scopes[theirs[j - 2]].method) {
+		i--;
+		j--;
+	}
+	return i ? ours[i - 1] : NO_SCOPE;
+}
+
+static uint32_t scope_at(const struct jvm *jvm, const struct nmethod *nmethod, uint32_t offset,
+			 bool is_call)
+{
+	const struct record *records = nmethod->records.items;
+	size_t next = partition_point(i, nmethod->records.count, records[i].end <= offset);
+
+	if (next == nmethod->records.count)
+		return NO_SCOPE;
+	if (jvm->has_all_records || (is_call && records[next].end == offset + 1))
+		return records[next].scope;
+	return common_scope(nmethod, records[next].scope,
+			    next ? records[next - 1].scope : NO_SCOPE);
 }
 
 bool nmethod_describe(struct java_reader *reader, const struct sep_script_frame *frame,
 		      struct script_names *names)
 {
 	const struct nmethod *nmethod = nmethod_get(reader, frame);
-	uint32_t offset = frame->position - (frame->kind == SEP_HOTSPOT_CALLING), number;
+	bool is_call = frame->kind == SEP_HOTSPOT_CALLING;
+	uint32_t offset = frame->position - is_call, number;
 
 	if (!nmethod)
 		return false;
 	names->is_compiled = true;
-	number = offset < nmethod->prologue_end ? NO_SCOPE : scope_at(nmethod, offset);
+	number = offset < nmethod->prologue_end ? NO_SCOPE :
+						  scope_at(reader->jvm, nmethod, offset, is_call);
 	if (number == NO_SCOPE) {
 		names->functions[names->count++] = java_method_at(reader->jvm, nmethod->method, -1);
 		if (offset >= nmethod->prologue_end)
