@@ -56,7 +56,7 @@ static bool walk_stack(void *state, const struct sep_v8_layout *layout, struct b
 		       struct process_memory *memory)
 {
 	struct sep_script_env env = { heap };
-	struct sep_script_walk walk = {};
+	struct sep_script_walk walk = { .mode = SEP_MODE_RULES };
 	void *cache = NULL;
 	int count = 0;
 

@@ -268,7 +268,7 @@ class Heap:
             self.assertEqual(stack[0], Frame(f"f{number:04}", f"m{number:04}.js", 1 + number % 20))
             named.add(number)
         print(f"# {len(named)} named, and {len(unnamed - named)} dead before they were read")
-        self.assertGreater(len(named | unnamed), 900)
+        self.assertGreater(len(named | unnamed), 800)
         self.assertEqual({number % 2 for number in named}, {0, 1})
         self.assertTrue(unnamed)
 

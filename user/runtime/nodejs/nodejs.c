@@ -12,7 +12,7 @@
 #define PADDING		(16U << 10)
 
 static_assert(sizeof(struct sep_v8_layout) <=
-	      sizeof(((struct sep_script_program *)0)->stack_layout));
+	      sizeof(((struct sep_script_program *)0)->stack_layout), "no room for the layout");
 
 struct nodejs {
 	struct v8_schema schema;
