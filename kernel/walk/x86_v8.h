@@ -35,31 +35,28 @@ static __always_inline bool sep_v8_is_unsure(struct sep_script_walk *walk)
 	return sep_v8_is_exact(walk) || sep_v8_state(walk)->guessed_sp == walk->at.sp;
 }
 
-/* Sets the state's @marker and @closure. What lies below SP has yet to be pushed. */
-SEP_SCRIPT_PART int sep_v8_read_frame(struct sep_script_walk *walk, struct sep_script_env *env)
+/* Sets the state's @marker and @shared. What lies below SP has yet to be pushed. */
+SEP_SCRIPT_PART int sep_v8_read_frame(struct sep_script_walk *walk, struct sep_script_env *env,
+				      const struct sep_v8_layout *layout)
 {
 	struct sep_v8_state *state;
-	__u64 size;
+	__u64 size, closure = 0;
 
-	if (sep_is_null(walk) || sep_is_null(env))
+	if (sep_is_null(walk) || sep_is_null(env) || sep_is_null(layout))
 		return false;
 	state = sep_v8_state(walk);
 	size = walk->at.bp - walk->at.sp;
 	if (walk->at.bp % 8 || size >= SEP_MAX_FRAME_SIZE)
 		return false;
 	state->marker = 0;
-	state->closure = 0;
+	state->shared = 0;
 	if (size >= SEP_V8_FP_MARKER)
 		state->marker = sep_peek64(env, walk->at.bp - SEP_V8_FP_MARKER);
 	if (size >= SEP_V8_FP_FUNCTION && sep_v8_is_pointer(state->marker))
-		state->closure = sep_peek64(env, walk->at.bp - SEP_V8_FP_FUNCTION);
+		closure = sep_peek64(env, walk->at.bp - SEP_V8_FP_FUNCTION);
+	if (sep_v8_is_pointer(closure))
+		state->shared = sep_v8_field(env, closure, layout->function_shared);
 	return true;
-}
-
-static __always_inline __u64 sep_v8_shared(struct sep_script_env *env,
-					   const struct sep_v8_layout *layout, __u64 closure)
-{
-	return sep_v8_is_pointer(closure) ? sep_v8_field(env, closure, layout->function_shared) : 0;
 }
 
 /* Whether @address comes after a call in V8's code. */
@@ -280,7 +277,7 @@ static __always_inline bool sep_v8_is_known(struct sep_script_walk *walk,
 	struct sep_v8_state *state = sep_v8_state(walk);
 
 	state->tag = 0;
-	if (walk->mode == SEP_MODE_LEAF || !state->closure || sep_v8_is_unsure(walk))
+	if (walk->mode == SEP_MODE_LEAF || !state->shared || sep_v8_is_unsure(walk))
 		return false;
 	if (!state->has_epoch)
 		sep_v8_read_epoch(walk, env, layout);
@@ -299,11 +296,9 @@ static __always_inline int sep_v8_step_anew(struct sep_script_walk *walk,
 					    const struct sep_v8_layout *layout)
 {
 	int place = sep_v8_place(walk, layout, sep_walk_address(&walk->at)), step;
-	struct sep_v8_state *state = sep_v8_state(walk);
 
 	if (place == SEP_V8_IN_NATIVE)
 		return SEP_SCRIPT_NONE;
-	state->shared = sep_v8_shared(env, layout, state->closure);
 	step = place == SEP_V8_IN_GENERATED ? sep_v8_step_generated(walk, env, layout) :
 	       sep_v8_step_unowned(walk, env, layout, SEP_V8_INTERPRETED);
 	sep_v8_remember(walk);
@@ -322,7 +317,7 @@ SEP_SCRIPT_PART int sep_v8_step(struct sep_script_walk *walk, struct sep_script_
 		return SEP_SCRIPT_NONE;
 	is_builtin = sep_v8_is_builtin(walk, layout, sep_walk_address(&walk->at));
 	is_in_file = walk->at.ip - layout->text.start < layout->text.size;
-	if ((is_in_file && !is_builtin) || !sep_v8_read_frame(walk, env))
+	if ((is_in_file && !is_builtin) || !sep_v8_read_frame(walk, env, layout))
 		return SEP_SCRIPT_NONE;
 	step = sep_v8_is_known(walk, env, layout, is_builtin) ? sep_v8_leave(walk, env, layout) :
 								sep_v8_step_anew(walk, env, layout);
@@ -343,9 +338,8 @@ static __always_inline bool sep_v8_leave_leaf(struct sep_script_walk *walk,
 					      struct sep_script_env *env,
 					      const struct sep_v8_layout *layout)
 {
-	return !walk->depth && sep_v8_read_frame(walk, env) &&
-	       sep_v8_identify(walk, env, layout,
-			       sep_v8_shared(env, layout, sep_v8_state(walk)->closure)) &&
+	return !walk->depth && sep_v8_read_frame(walk, env, layout) &&
+	       sep_v8_identify(walk, env, layout, sep_v8_state(walk)->shared) &&
 	       sep_v8_leave_frameless(walk, env, layout);
 }
 

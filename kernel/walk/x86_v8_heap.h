@@ -22,7 +22,7 @@ struct sep_v8_state {
 
 	/* Of the frame that the walk is at. */
 	__u64 marker;
-	__u64 closure, shared;		/* of the function at BP, or zeroes */
+	__u64 shared;			/* of the function at BP, or 0 */
 	__u64 tag;			/* if it is to be remembered */
 	__u64 function;			/* from sep_v8_function() */
 	__u64 start, code;

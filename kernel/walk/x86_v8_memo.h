@@ -3,8 +3,9 @@
  * For x86_v8.h: remembers callers' frames from one sample to the next. To read one takes three or
  * four misses of the cache, and most of a deep stack is as it was.
  *
- * A frame is known by its return address, its closure and its bytecode. A program that keeps
- * replacing its code can give all of those to another function, so each new script voids them all.
+ * A frame is known by its return address, its SharedFunctionInfo and its bytecode. A program that
+ * keeps replacing its code can give all of those to another function, so each new script voids
+ * them all. The closure would save a miss, but its address is soon reused without any new script.
  */
 #ifndef SEP_WALK_X86_V8_MEMO_H
 #define SEP_WALK_X86_V8_MEMO_H
@@ -68,7 +69,7 @@ static __always_inline bool sep_v8_recall(struct sep_script_walk *walk, __u64 by
 	struct sep_v8_state *state = sep_v8_state(walk);
 	const struct sep_v8_known *known;
 
-	state->tag = sep_script_hash(sep_script_hash(state->epoch, walk->at.ip), state->closure);
+	state->tag = sep_script_hash(sep_script_hash(state->epoch, walk->at.ip), state->shared);
 	state->tag = sep_script_hash(state->tag, bytecode);
 	known = sep_v8_known(walk);
 	if (known->seal != sep_v8_seal(state->tag, known))
