@@ -27,8 +27,13 @@
 #define SEP_SCRIPT_PART		__noinline
 #define sep_is_null(pointer)	(!(pointer))
 #else
-#define SEP_SCRIPT_PART		static inline
+#define SEP_SCRIPT_PART		static
 #define sep_is_null(pointer)	false
+#endif
+
+/* The collector uses only some of them. */
+#ifndef __KERNEL__
+#pragma GCC diagnostic ignored "-Wunused-function"
 #endif
 
 enum sep_script_step {
