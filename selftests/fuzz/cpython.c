@@ -3,7 +3,8 @@
 #include <unistd.h>
 
 #include "fuzz/fuzz.h"
-#include "runtime/cpython/peek.h"
+#include "runtime/peek.h"
+#include "walk/cpython.h"
 #include "runtime/runtime.h"
 #include "runtime/script.h"
 

@@ -3,7 +3,8 @@
 #ifndef SEP_RUNTIME_CPYTHON_LAYOUT_H
 #define SEP_RUNTIME_CPYTHON_LAYOUT_H
 
-#include "runtime/cpython/peek.h"
+#include "runtime/peek.h"
+#include "walk/cpython.h"
 
 /* Minor versions. */
 #define CPYTHON_OLDEST		9

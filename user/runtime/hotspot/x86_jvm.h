@@ -4,23 +4,8 @@
 #define SEP_RUNTIME_HOTSPOT_X86_JVM_H
 
 #include "runtime/hotspot/vmstructs.h"
-
-struct sep_script_env {
-	struct process_memory *memory;
-};
-
+#include "runtime/peek.h"
 #include "walk/x86_hotspot_code.h"
-
-static __always_inline __u64 sep_peek_word(struct sep_script_env *env, __u64 address)
-{
-	return memory_word(env->memory, address);
-}
-
-static __always_inline void sep_peek_block(struct sep_script_env *env, __u64 *block, __u64 address,
-					   __u32 count)
-{
-	memory_read(env->memory, address & -8ULL, block, count * sizeof(*block));
-}
 
 /* Of an nmethod's part: the sum of these fields, each if it exists, and perhaps of its address. */
 struct jvm_place {

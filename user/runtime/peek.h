@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Lets the collector use the walker's own functions on a process's memory. */
-#ifndef SEP_RUNTIME_CPYTHON_PEEK_H
-#define SEP_RUNTIME_CPYTHON_PEEK_H
+/* Lets the collector use a walker's own functions on a process's memory. */
+#ifndef SEP_RUNTIME_PEEK_H
+#define SEP_RUNTIME_PEEK_H
 
 #include "sys/process_memory.h"
-#include "walk/cpython.h"
+#include "walk/script.h"
 
 struct sep_script_env {
 	struct process_memory *memory;
