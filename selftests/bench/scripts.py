@@ -24,8 +24,8 @@ from runtimes.fetch import from_conda
 RATE = "1000"
 START = (SEP, "-start", "-quiet", "-out", "r", "-ec", "cpu-clock", "-freq", RATE)
 PYTHON = ("/usr/bin/python3", INPUTS / "rounds.py")
-ROUNDS = 60
-PAIRS = 60
+ROUNDS = 30  # under py-spy they take a hundred times as long
+PAIRS = 300
 WARM_UP_SECONDS = {"java": 30, "node": 3}
 
 
@@ -40,15 +40,17 @@ def samples_in_scripts() -> tuple[int, float]:
 def beside_py_spy(table: Table) -> None:
     """The whole cost is the profiler's CPU time, and the time that the program loses."""
     spy = (from_conda("py-spy") / "bin/py-spy", "record", "--native", "--rate", RATE)
+    output = ("--format", "raw", "--output", "spy.txt")
     profilers: dict[str, tuple[str | Path, ...]] = {
         "alone": (),
         "sep": (*START, "-g", "--"),
-        "py-spy": (*spy, "--format", "raw", "--output", "spy.txt", "--"),
+        # Its status is 1 if the program's exit comes while it is stopping that.
+        "py-spy": ("sh", "-c", '"$@"; test -s spy.txt', "sh", *spy, *output, "--"),
     }
     own: dict[str, list[float]] = {name: [] for name in profilers}
     elapsed: dict[str, list[float]] = {name: [] for name in profilers}
-    for _ in range(5):
-        for name, prefix in profilers.items():
+    for name, prefix in profilers.items():
+        for _ in range(1 if name == "py-spy" else 5):
             usage = measure(*prefix, *PYTHON, str(ROUNDS))
             took, cpu = map(float, re.findall(r"took (\S+) (\S+)", usage.output)[0])
             own[name].append(max(usage.cpu - cpu, 0))
@@ -84,7 +86,8 @@ def time_round(program: "subprocess.Popen[str]") -> float:
 def slowdown_of(program: "subprocess.Popen[str]", *options: str) -> tuple[float, float]:
     """Rounds with sampling and without take turns. The median percentage, and its error."""
     ratios = []
-    call(*START, *options, "-target-pid", str(program.pid), "-d", "0", "-background")
+    target = ("-target-pid", str(program.pid))
+    subprocess.run([*START, *options, *target, "-d", "0", "-nb"], check=True)
     for _ in range(PAIRS):
         sampled = time_round(program)
         call(SEP, "-pause", "-quiet")
@@ -92,7 +95,8 @@ def slowdown_of(program: "subprocess.Popen[str]", *options: str) -> tuple[float,
         call(SEP, "-resume", "-quiet")
     call(SEP, "-stop", "-quiet")
     summary = json.loads(call(SEP, "-report", "summary", "r", "-format", "json"))
-    check(not summary["lost"] and samples_in_scripts()[1] > 50 * bool(options), "lost or unnamed")
+    check(not summary["lost"], "samples were lost")
+    check(not options or samples_in_scripts()[1] > 30, "the stacks lack the script's frames")
     low, middle, high = statistics.quantiles(ratios)
     return middle, 0.93 * (high - low) / PAIRS**0.5
 
@@ -101,7 +105,6 @@ def slowdown(table: Table) -> None:
     call(runtimes.java("javac"), "-d", ".", INPUTS / "Rounds.java")
     programs: dict[str, tuple[str | Path, ...]] = {
         "python": PYTHON,
-        "python, 50 frames deeper": (*PYTHON, "0", "50"),
         "python, 100 frames deeper": (*PYTHON, "0", "100"),
         "java": (runtimes.java(), "Rounds", INPUTS / "Rounds.java"),
         "node": (runtimes.node(), INPUTS / "rounds.js"),

@@ -2,11 +2,10 @@
 import java.util.Scanner;
 import javax.tools.ToolProvider;
 
-/** For each line, compiles a file a few times. It prints the seconds that this took. */
+/** For each line, compiles a file. It prints the seconds that this took. */
 public class Rounds {
 	static void one_round(String path) {
-		for (int i = 0; i < 4; i++)
-			ToolProvider.getSystemJavaCompiler().run(null, null, null, "-d", "classes", path);
+		ToolProvider.getSystemJavaCompiler().run(null, null, null, "-d", "classes", path);
 	}
 
 	public static void main(String[] arguments) {

@@ -9,7 +9,7 @@ function tree(depth) {
 }
 
 function one_round() {
-	for (let i = 0; i < 16; i++) {
+	for (let i = 0; i < 4; i++) {
 		assert.deepStrictEqual(tree(9), tree(9));
 		util.inspect(tree(9), { depth: null });
 	}

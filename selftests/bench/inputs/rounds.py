@@ -15,7 +15,7 @@ SOURCE = Path(difflib.__file__).read_text(encoding="utf-8")
 
 def one_round() -> None:
     words = re.findall(r"\w+", ast.unparse(ast.parse(SOURCE)))
-    difflib.SequenceMatcher(None, words[:8000], words[1000:9000]).ratio()
+    difflib.SequenceMatcher(None, words[:2500], words[1000:3500]).ratio()
 
 
 def layer(inner: Callable[[], None], number: int) -> Callable[[], None]:
