@@ -6,12 +6,12 @@ scripts/bench scripts [py-spy] [slowdown]
 
 import contextlib
 import json
-import re
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from jit import runtimes
@@ -24,7 +24,7 @@ from runtimes.fetch import from_conda
 RATE = "1000"
 START = (SEP, "-start", "-quiet", "-out", "r", "-ec", "cpu-clock", "-freq", RATE)
 PYTHON = ("/usr/bin/python3", INPUTS / "rounds.py")
-ROUNDS = 30  # under py-spy they take a hundred times as long
+SECONDS = "10"
 PAIRS = 300
 WARM_UP_SECONDS = {"java": 30, "node": 3}
 
@@ -35,37 +35,6 @@ def samples_in_scripts() -> tuple[int, float]:
     counts = [(int(line.rpartition(" ")[2]), "one_round" in line) for line in folded]
     total = sum(count for count, _ in counts)
     return total, 100 * sum(count for count, named in counts if named) / total
-
-
-def beside_py_spy(table: Table) -> None:
-    """The whole cost is the profiler's CPU time, and the time that the program loses."""
-    spy = (from_conda("py-spy") / "bin/py-spy", "record", "--native", "--rate", RATE)
-    output = ("--format", "raw", "--output", "spy.txt")
-    profilers: dict[str, tuple[str | Path, ...]] = {
-        "alone": (),
-        "sep": (*START, "-g", "--"),
-        # Its status is 1 if the program's exit comes while it is stopping that.
-        "py-spy": ("sh", "-c", '"$@"; test -s spy.txt', "sh", *spy, *output, "--"),
-    }
-    own: dict[str, list[float]] = {name: [] for name in profilers}
-    elapsed: dict[str, list[float]] = {name: [] for name in profilers}
-    for name, prefix in profilers.items():
-        for _ in range(1 if name == "py-spy" else 5):
-            usage = measure(*prefix, *PYTHON, str(ROUNDS))
-            took, cpu = map(float, re.findall(r"took (\S+) (\S+)", usage.output)[0])
-            own[name].append(max(usage.cpu - cpu, 0))
-            elapsed[name].append(took)
-    cpus = {name: statistics.median(times) for name, times in own.items()}
-    alone = statistics.median(elapsed["alone"])
-    lost = {name: max(statistics.median(times) - alone, 0) for name, times in elapsed.items()}
-    ours, named = samples_in_scripts()
-    theirs = sum(int(line.rpartition(" ")[2]) for line in Path("spy.txt").read_text().splitlines())
-    check(named > 95, f"only {named:.1f}% of sep's samples have Python frames")
-    table.heading(f"a Python program of {alone:.1f} s", "sep", "py-spy", "ratio")
-    table.ratio("samples", ours, theirs, None)
-    table.ratio("the profiler's CPU seconds", cpus["sep"], cpus["py-spy"], None)
-    table.ratio("seconds that the program loses", lost["sep"], lost["py-spy"], None)
-    table.ratio("both", cpus["sep"] + lost["sep"], cpus["py-spy"] + lost["py-spy"], 0.5)
 
 
 @contextlib.contextmanager
@@ -81,6 +50,34 @@ def time_round(program: "subprocess.Popen[str]") -> float:
     assert program.stdin and program.stdout
     print(file=program.stdin, flush=True)
     return float(program.stdout.readline())
+
+
+def cost_of(program: "subprocess.Popen[str]", *profiler: str | Path) -> tuple[float, float]:
+    """The profiler's CPU seconds, and the seconds that the program loses while that runs."""
+    alone = [time_round(program) for _ in range(100)]
+    with ThreadPoolExecutor() as pool:
+        usage, rounds = pool.submit(measure, *profiler), []
+        while not usage.done():
+            rounds.append(time_round(program))
+    alone += [time_round(program) for _ in range(100)]
+    return usage.result().cpu, max(sum(rounds) - len(rounds) * statistics.fmean(alone), 0)
+
+
+def beside_py_spy(table: Table) -> None:
+    spy = (from_conda("py-spy") / "bin/py-spy", "record", "--native", "--rate", RATE)
+    output = ("--format", "raw", "--output", "spy.txt")
+    with running(*PYTHON) as program:
+        pid = str(program.pid)
+        ours = cost_of(program, *START, "-g", "-d", SECONDS, "-target-pid", pid)
+        theirs = cost_of(program, *spy, *output, "--duration", SECONDS, "--pid", pid)
+    samples, named = samples_in_scripts()
+    check(named > 95, f"only {named:.1f}% of sep's samples have Python frames")
+    lines = Path("spy.txt").read_text(encoding="utf-8").splitlines()
+    table.heading(f"attached to Python for {SECONDS} s", "sep", "py-spy", "ratio")
+    table.ratio("samples", samples, sum(int(line.rpartition(" ")[2]) for line in lines), None)
+    table.ratio("the profiler's CPU seconds", ours[0], theirs[0], None)
+    table.ratio("seconds that the program loses", ours[1], theirs[1], None)
+    table.ratio("both", sum(ours), sum(theirs), 0.5)
 
 
 def slowdown_of(program: "subprocess.Popen[str]", *options: str) -> tuple[float, float]:
@@ -105,7 +102,7 @@ def slowdown(table: Table) -> None:
     call(runtimes.java("javac"), "-d", ".", INPUTS / "Rounds.java")
     programs: dict[str, tuple[str | Path, ...]] = {
         "python": PYTHON,
-        "python, 100 frames deeper": (*PYTHON, "0", "100"),
+        "python, 100 frames deeper": (*PYTHON, "100"),
         "java": (runtimes.java(), "Rounds", INPUTS / "Rounds.java"),
         "node": (runtimes.node(), INPUTS / "rounds.js"),
     }

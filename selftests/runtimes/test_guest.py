@@ -41,7 +41,7 @@ public class Job {
     static void seventy() { for (int i = 0; i < 700000; i++) sum = sum * 31 + i; }
     static void thirty() { for (int i = 0; i < 300000; i++) sum = sum * 31 + i; }
     static void round() { seventy(); thirty(); }
-    public static void main(String[] arguments) { for (int i = 0; i < 40; i++) round(); }
+    public static void main(String[] arguments) { for (int i = 0; i < 64; i++) round(); }
 }
 """
 NODE = """\

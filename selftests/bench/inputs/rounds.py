@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""rounds.py [ROUNDS [DEPTH]]: so many rounds of the library's own code, or one for each line."""
+"""rounds.py [DEPTH]: for each line, times one round of the library's own code."""
 
 import ast
 import difflib
@@ -29,14 +29,8 @@ def layer(inner: Callable[[], None], number: int) -> Callable[[], None]:
     return call
 
 
-def main(rounds: int = 0, depth: int = 0) -> None:
+def main(depth: int = 0) -> None:
     run = functools.reduce(layer, range(depth), one_round)
-    start = time.perf_counter()
-    for _ in range(rounds):
-        run()
-    if rounds:
-        print("took", time.perf_counter() - start, time.process_time())
-        return
     for _ in sys.stdin:
         start = time.perf_counter()
         run()
