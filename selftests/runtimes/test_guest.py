@@ -30,7 +30,7 @@ def nap():
     time.sleep(0.002)
 def main():
     child = posix.fork()
-    sorted(range(20), key=key)
+    sorted(range(25), key=key)
     for _ in range(20): nap()
     posix.waitpid(child, 0) if child else posix._exit(0)
 main()
@@ -49,7 +49,7 @@ let sum = 0;
 function seventy() { for (let i = 0; i < 700000; i++) sum = (sum * 31 + i) | 0; }
 function thirty() { for (let i = 0; i < 300000; i++) sum = (sum * 31 + i) | 0; }
 function round() { seventy(); thirty(); }
-function main() { for (let i = 0; i < 30; i++) round(); }
+function main() { for (let i = 0; i < 42; i++) round(); }
 main();
 """
 CYCLES = "-ec cycles:sa=400009"
