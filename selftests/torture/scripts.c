@@ -143,16 +143,24 @@ static void run_round(enum sep_engine engine)
 		session_account(&session);
 }
 
+static pid_t start_forbidden(void)
+{
+	pid_t child = fork_seeded();
+
+	if (child)
+		return child;
+	for (;;) {
+		spin(50000);
+		usleep(5000);
+	}
+}
+
 void trial_scripts(unsigned int count)
 {
 	pid_t roots;
 
 	maze = shared_memory(MAZE_WORDS * sizeof(*maze));
-	roots = fork_seeded();
-	while (!roots) {
-		spin(50000);
-		usleep(5000);
-	}
+	roots = start_forbidden();
 	noise_begin();
 	for (unsigned int round = 0; round < count || !total("parts") || !total("withheld");
 	     round++) {

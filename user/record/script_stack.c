@@ -4,7 +4,7 @@
 /* A frame on the heap that claims to lie further below a native one is on another stack. */
 #define NEARBY		(8U << 20)
 /* With the inlined functions. The exports take this many, and the kernel's. */
-#define MAX_FRAMES	(2 * SEP_MAX_FRAMES)
+#define MAX_FRAMES	(2UL * SEP_MAX_FRAMES)
 
 struct stack_frame {
 	struct user_frame native;
