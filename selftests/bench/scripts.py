@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What reading Python, Java and Node.js costs, beside py-spy. See docs/performance.md.
 
-scripts/bench scripts [py-spy] [slowdown]
+scripts/bench scripts [py-spy] [slowdown] [floor]
 """
 
 import contextlib
@@ -93,7 +93,7 @@ def slowdown_of(program: "subprocess.Popen[str]", *options: str) -> tuple[float,
     call(SEP, "-stop", "-quiet")
     summary = json.loads(call(SEP, "-report", "summary", "r", "-format", "json"))
     check(not summary["lost"], "samples were lost")
-    check(not options or samples_in_scripts()[1] > 30, "the stacks lack the script's frames")
+    check("-g" not in options or samples_in_scripts()[1] > 30, "the stacks lack the script's frames")
     low, middle, high = statistics.quantiles(ratios)
     return middle, 0.93 * (high - low) / PAIRS**0.5
 
@@ -118,5 +118,12 @@ def slowdown(table: Table) -> None:
                 table.row(title, percent, error, target="3", met=percent < 3)
 
 
+def floor(table: Table) -> None:
+    """These options run no BPF, and so read nothing but a little of the stack."""
+    table.heading("the interrupts alone", "percent", "error")
+    with running(*PYTHON) as program:
+        table.row("python", *slowdown_of(program, "-stacks", "copy", "-stack-size", "1K"))
+
+
 if __name__ == "__main__":
-    sys.exit(run_parts({"py-spy": beside_py_spy, "slowdown": slowdown}))
+    sys.exit(run_parts({"py-spy": beside_py_spy, "slowdown": slowdown, "floor": floor}))
