@@ -12,13 +12,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from jit import runtimes
 from lab.guest import Guest
 from lab.host import call
 from lib.bench_attach import INPUTS
 from lib.bench_stacks import judge
 from lib.figures import check
 from lib.ktap import ROOT
+from runtimes import usual
 from tb7 import spec
 
 PYTHON = Path("/usr/bin/python3")
@@ -67,7 +67,7 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
         "./sqlite3 <mixed.sql", [Path("/usr/bin/sqlite3"), INPUTS / "mixed.sql"]
     ),
     "rustc": rustc,
-    "node": lambda: Workload("./node mixed.js", [runtimes.node(), INPUTS / "mixed.js"]),
+    "node": lambda: Workload("./node mixed.js", [usual.node(), INPUTS / "mixed.js"]),
 }
 
 

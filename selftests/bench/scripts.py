@@ -14,11 +14,11 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from jit import runtimes
 from lab.host import call
 from lib.bench_attach import INPUTS
 from lib.figures import Table, check, measure, run_parts
 from lib.ktap import SEP
+from runtimes import usual
 from runtimes.fetch import from_conda
 
 RATE = "1000"
@@ -93,18 +93,20 @@ def slowdown_of(program: "subprocess.Popen[str]", *options: str) -> tuple[float,
     call(SEP, "-stop", "-quiet")
     summary = json.loads(call(SEP, "-report", "summary", "r", "-format", "json"))
     check(not summary["lost"], "samples were lost")
-    check("-g" not in options or samples_in_scripts()[1] > 30, "the stacks lack the script's frames")
+    check(
+        "-g" not in options or samples_in_scripts()[1] > 30, "the stacks lack the script"
+    )
     low, middle, high = statistics.quantiles(ratios)
     return middle, 0.93 * (high - low) / PAIRS**0.5
 
 
 def slowdown(table: Table) -> None:
-    call(runtimes.java("javac"), "-d", ".", INPUTS / "Rounds.java")
+    call(usual.java("javac"), "-d", ".", INPUTS / "Rounds.java")
     programs: dict[str, tuple[str | Path, ...]] = {
         "python": PYTHON,
         "python, 100 frames deeper": (*PYTHON, "100"),
-        "java": (runtimes.java(), "Rounds", INPUTS / "Rounds.java"),
-        "node": (runtimes.node(), INPUTS / "rounds.js"),
+        "java": (usual.java(), "Rounds", INPUTS / "Rounds.java"),
+        "node": (usual.node(), INPUTS / "rounds.js"),
     }
     table.heading("the program's slowdown", "percent", "error")
     for name, argv in programs.items():

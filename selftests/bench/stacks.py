@@ -19,11 +19,11 @@ from pathlib import Path
 from statistics import NormalDist
 from typing import NamedTuple
 
-from jit import runtimes
 from lab.host import call
 from lib.bench_attach import INPUTS, attach_perf, compile_sep, cpu_seconds
 from lib.bench_stacks import FILE, KERNEL, KERNEL_CODE, binary, judge
 from lib.ktap import SEP
+from runtimes import usual
 from tb7 import spec
 
 PERF_PERIOD = 987_001  # near sep's millisecond, and out of step with it
@@ -44,7 +44,7 @@ WORKLOADS = {
     "xz": Workload(lambda: "/usr/bin/xz -T2 --block-size=2M -c </usr/bin/python3 >/dev/null"),
     "python3": Workload(lambda: f"/usr/bin/python3 {INPUTS}/mixed.py"),
     "sqlite3": Workload(lambda: f"/usr/bin/sqlite3 <{INPUTS}/mixed.sql >/dev/null"),
-    "node": Workload(lambda: f"{runtimes.node()} {INPUTS}/mixed.js", like_perf=False),
+    "node": Workload(lambda: f"{usual.node()} {INPUTS}/mixed.js", like_perf=False),
 }
 
 

@@ -8,10 +8,11 @@ import subprocess
 import time
 from pathlib import Path
 
-from jit import case, runtimes
+from jit import case
 from lib import ktap
 from lib.chance import Binomial
 from lib.local import START
+from runtimes import usual
 
 PYTHON = """\
 import time
@@ -53,9 +54,9 @@ class Runtimes(case.Case):
         return name
 
     def java(self, *switches):
-        javac = (runtimes.java("javac"), "-J-XX:TieredStopAtLevel=1", self.write("Work.java", JAVA))
+        javac = (usual.java("javac"), "-J-XX:TieredStopAtLevel=1", self.write("Work.java", JAVA))
         subprocess.run(javac, cwd=self.folder, check=True)
-        return runtimes.java(), *switches, "Work"
+        return usual.java(), *switches, "Work"
 
     def assert_hot_once(self, recording):
         """Returns the modules that have it."""
@@ -69,7 +70,7 @@ class Runtimes(case.Case):
 
     def test_pythons_trampolines(self):
         for switch in "perf", "perf_jit":
-            recording = self.record("-g", "--", runtimes.python(), "-X", switch, "-c", PYTHON)
+            recording = self.record("-g", "--", usual.python(), "-X", switch, "-c", PYTHON)
             for process in recording.rows("processes"):
                 Path(f"/tmp/jit-{process['pid']}.dump").unlink(missing_ok=True)
             self.assertIn("<string>", self.assert_hot_once(recording))
@@ -77,21 +78,21 @@ class Runtimes(case.Case):
             self.assert_fewer(sum(cut), 0.1 * len(cut), Binomial(len(cut), 0.01))
 
     def test_trampolines_name_a_python_that_cannot_be_read(self):
-        python, copy = runtimes.python(), self.folder / "python3"
+        python, copy = usual.python(), self.folder / "python3"
         copy.write_bytes(python.read_bytes().replace(b"xdebugpy", b"whatever"))
         copy.chmod(0o755)
         argv = ("env", f"PYTHONHOME={python.parents[1]}", copy, "-X", "perf", "-c", PYTHON)
         self.assertEqual(self.assert_hot_once(self.record("-g", "--", *argv)), {"[jit]"})
 
     def test_nodes_perf_map(self):
-        argv = (runtimes.node(), "--perf-basic-prof", self.write("work.js", NODE))
+        argv = (usual.node(), "--perf-basic-prof", self.write("work.js", NODE))
         self.assert_hot_once(self.record("-g", "--", *argv))
 
     def test_nodes_jitdump_and_its_lines(self):
         switches = ("--perf-prof", "--no-sparkplug", "--no-concurrent-recompilation")
         # Node.js 20 garbles the name of a script unless it is a flat string, as a literal is.
         script = f"vm.runInThisContext({NODE!r}, 'work.js')"
-        recording = self.record("-g", "--", runtimes.node(), *switches, "-e", script)
+        recording = self.record("-g", "--", usual.node(), *switches, "-e", script)
         self.assert_hot_once(recording)
         row = next(row for row in recording.rows("lines") if "hot" in row["function"])
         self.assertEqual((os.path.basename(row["file"]), row["line"]), ("work.js", 3))
@@ -105,7 +106,7 @@ class Runtimes(case.Case):
         self.assertEqual(jit, plain)
 
     def test_jit_leaves_no_map_or_log(self):
-        programs = (runtimes.python(), "-c", PYTHON), (runtimes.node(), "-e", NODE), self.java()
+        programs = (usual.python(), "-c", PYTHON), (usual.node(), "-e", NODE), self.java()
         for argv in programs:
             started = time.time() - 1
             self.sep(*START, "-jit", "-out", "r", "--", *map(str, argv))

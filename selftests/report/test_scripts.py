@@ -84,7 +84,7 @@ class Stacks(unittest.TestCase):
 
     def test_a_script_function_has_no_address(self):
         row = report(job().data(), "samples", "-module", "libz.so")["rows"][0]
-        self.assertEqual([bool(frame["address"]) for frame in row["stack"]], [True, False])
+        self.assertEqual([frame["address"] == "0x0" for frame in row["stack"]], [False, True])
 
 
 class Names(unittest.TestCase):

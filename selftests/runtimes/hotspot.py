@@ -5,10 +5,10 @@ import functools
 from pathlib import Path
 from typing import NamedTuple
 
-from jit.runtimes import java
 from lab.host import cached, call, digest
 from lib.reports import Recording
 from runtimes.fetch import from_conda, from_debian
+from runtimes.usual import java
 from tb7 import spec
 
 SOURCES = Path(__file__).parent / "java"

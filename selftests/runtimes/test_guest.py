@@ -10,10 +10,10 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from jit import runtimes
 from lab.host import call
 from lib import ktap
 from lib.case import AS_ALICE, AS_BOB, Case
+from runtimes import usual
 
 PYTHON = "env PYTHONHOME=/work PYTHONPATH=/work ./python3 -S job.py"
 JOB = """\
@@ -131,9 +131,9 @@ class JavaAndNode(Runtime):
         folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
         (folder / "Job.java").write_text(JAVA)
         (folder / "job.js").write_text(NODE)
-        call(runtimes.java("javac"), folder / "Job.java")
-        call(runtimes.java("jlink"), "--add-modules", "java.base", "--output", folder / "jre")
-        cls.options = {"icount": True, "add": [runtimes.node(), *folder.iterdir()]}
+        call(usual.java("javac"), folder / "Job.java")
+        call(usual.java("jlink"), "--add-modules", "java.base", "--output", folder / "jre")
+        cls.options = {"icount": True, "add": [usual.node(), *folder.iterdir()]}
         super().setUpClass()
 
     def check(self, command, names, callers):

@@ -8,10 +8,10 @@ import resource
 import shutil
 from pathlib import Path
 
-from jit import runtimes
 from lib import ktap, local
 from lib.chance import Binomial
 from lib.ktap import ROOT, WORKLOADS
+from runtimes import usual
 from stacks import shapes
 from stacks.shapes import CUT, WALKED, WHOLE
 from tb7 import spec
@@ -162,7 +162,7 @@ class Runtimes(Case):
 
     def test_python_trampolines(self):
         program = "def a(): pass\ndef bb(): a()\ndef c():\n for _ in range(1500000): bb()\nc()"
-        recording = self.collect("-g", "--", runtimes.python(), "-X", "perf", "-c", program)
+        recording = self.collect("-g", "--", usual.python(), "-X", "perf", "-c", program)
         self.assert_mostly(recording, "bb", r"\bbb c <module>$")
 
     def build_go(self, name, flags):

@@ -18,7 +18,7 @@ struct hex {
 struct listed_frame {
 	struct hex address;
 	const char *function, *module;
-	bool is_script;		/* so @address is empty */
+	bool is_script;		/* so @address is 0 */
 };
 
 struct listing {
@@ -50,8 +50,8 @@ static struct listed_frame frame_of(struct profile *profile, const struct tb7_sa
 		.is_script = profile_is_script(profile, function),
 	};
 
-	if (!listed.is_script)
-		listed.address = hex_of(profile_address(profile, process, location) + !exact);
+	listed.address = hex_of(listed.is_script ? 0 :
+				profile_address(profile, process, location) + !exact);
 	return listed;
 }
 
