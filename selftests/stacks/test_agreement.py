@@ -13,6 +13,7 @@ from tb7 import spec
 
 SAME_SWITCH = 100e-6  # seconds; less than the time between two nudges
 PLUGINS = [WORKLOADS / f"plugin-{frame}.so" for frame in (24, 8)]
+SCRIPT = 8  # a kind of module
 SHAPES = "calls signalled trapped threaded assembly generated"
 
 
@@ -24,6 +25,17 @@ def both_ways(engine, script):
     )
 
 
+def native_user_stack(file, sample):
+    """Without Python's own frames, which a driverless copy does not have."""
+    locations, number = [sample["location"]], sample["frame"]
+    while number:
+        locations.append(file.row("frames", number)["location"])
+        number = file.row("frames", number)["caller"]
+    kinds = [file.row("modules", file.row("locations", n)["module"])["kind"] for n in locations]
+    frames = zip(file.stack(sample), kinds, strict=True)
+    return [address for (address, _), kind in frames if kind != SCRIPT and not address >> 63]
+
+
 def switches(recording):
     """Each thread's user stacks as it left a CPU, with the times at which it came back."""
     file = spec.File(recording.data)
@@ -32,7 +44,7 @@ def switches(recording):
     for sample in file.tables["samples"]:
         if sample["event"] == wait and sample["frame"]:
             thread = file.row("threads", sample["thread"])
-            stack = [address for address, _ in file.stack(sample) if not address >> 63]
+            stack = native_user_stack(file, sample)
             found[thread["tid"], thread["name"].decode()].append(
                 (sample["time"] * tick / 1e9, stack, sample["flags"])
             )
