@@ -93,9 +93,7 @@ def slowdown_of(program: "subprocess.Popen[str]", *options: str) -> tuple[float,
     call(SEP, "-stop", "-quiet")
     summary = json.loads(call(SEP, "-report", "summary", "r", "-format", "json"))
     check(not summary["lost"], "samples were lost")
-    check(
-        "-g" not in options or samples_in_scripts()[1] > 30, "the stacks lack the script"
-    )
+    check("-g" not in options or samples_in_scripts()[1] > 30, "the stacks lack the script")
     low, middle, high = statistics.quantiles(ratios)
     return middle, 0.93 * (high - low) / PAIRS**0.5
 
