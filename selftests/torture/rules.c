@@ -4,11 +4,9 @@
  * code, exec and exit. Half of the owners are unprivileged, and must get nothing of root's tasks.
  */
 #include <pthread.h>
-#include <signal.h>
-#include <sys/wait.h>
 
 #include "garbage_rules.h"
-#include "noise.h"
+#include "owners.h"
 #include "records.h"
 
 #define STEPS		6
@@ -16,7 +14,6 @@
 
 static struct sep_rule_table *table;
 static bool over;
-static pid_t forbidden;		/* a process of root's, if the owner is not root */
 
 /* Calls its second argument with its first: sub $8, %rsp; call *%rsi; add $8, %rsp; ret */
 static const uint8_t relay[] = { 0x48, 0x83, 0xec, 0x08, 0xff, 0xd6, 0x48, 0x83, 0xc4, 0x08, 0xc3 };
@@ -115,41 +112,12 @@ static void run_round(enum sep_engine engine)
 		session_account(&session);
 }
 
-static pid_t start_forbidden(void)
+static void remap_once(void)
 {
-	pid_t child = fork_seeded();
-
-	if (child)
-		return child;
-	for (;;) {
-		remap_code(NULL);
-		usleep(5000);
-	}
+	remap_code(NULL);
 }
 
 void trial_rules(unsigned int count)
 {
-	pid_t roots = start_forbidden();
-
-	noise_begin();
-	for (unsigned int round = 0; round < count || !total("frames") || !total("withheld");
-	     round++) {
-		pid_t owner;
-
-		noise_round();
-		owner = fork_seeded();
-		if (owner) {
-			await_success(owner);
-			continue;
-		}
-		if (round % 2) {
-			forbidden = roots;
-			drop_privilege();
-		}
-		run_round(SEP_ENGINE_DIRECT + round % 3);
-		_exit(0);
-	}
-	kill(roots, SIGKILL);
-	waitpid(roots, NULL, 0);
-	noise_end();
+	owners_run(count, "frames", remap_once, run_round);
 }

@@ -5,12 +5,10 @@
  * although it has the same key.
  */
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
-#include <sys/wait.h>
 
 #include "garbage_rules.h"
-#include "noise.h"
+#include "owners.h"
 #include "records.h"
 
 #define STEPS		6
@@ -19,7 +17,6 @@
 static struct sep_script_table *table;
 static uint64_t *maze;
 static bool over;
-static pid_t forbidden;
 
 static uint64_t own_key(void)
 {
@@ -143,43 +140,13 @@ static void run_round(enum sep_engine engine)
 		session_account(&session);
 }
 
-static pid_t start_forbidden(void)
+static void spin_briefly(void)
 {
-	pid_t child = fork_seeded();
-
-	if (child)
-		return child;
-	for (;;) {
-		spin(50000);
-		usleep(5000);
-	}
+	spin(50000);
 }
 
 void trial_scripts(unsigned int count)
 {
-	pid_t roots;
-
 	maze = shared_memory(MAZE_WORDS * sizeof(*maze));
-	roots = start_forbidden();
-	noise_begin();
-	for (unsigned int round = 0; round < count || !total("parts") || !total("withheld");
-	     round++) {
-		pid_t owner;
-
-		noise_round();
-		owner = fork_seeded();
-		if (owner) {
-			await_success(owner);
-			continue;
-		}
-		if (round % 2) {
-			forbidden = roots;
-			drop_privilege();
-		}
-		run_round(SEP_ENGINE_DIRECT + round % 3);
-		_exit(0);
-	}
-	kill(roots, SIGKILL);
-	waitpid(roots, NULL, 0);
-	noise_end();
+	owners_run(count, "parts", spin_briefly, run_round);
 }
