@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#define MAX_IDLE_WAKEUPS	8
-
 #define store(place, value)	__atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 
 void rule_table_init(struct rule_table *table, struct sep_rule_table *shared)
@@ -58,7 +56,7 @@ static void set_entry(struct rule_table *table, uint64_t key, uint64_t value)
 	store(entry->key, key);
 	if (replaces)
 		next_epoch(table);
-	table->changed = true;
+	table->wakeups.changed = true;
 }
 
 void rule_table_set_page(struct rule_table *table, uint64_t code, const struct rule_page *page)
@@ -90,12 +88,6 @@ void rule_table_set_address(struct rule_table *table, uint64_t code, enum sep_ar
 
 void rule_table_arm(struct rule_table *table, bool afresh)
 {
-	if (afresh || table->changed)
-		table->idle_wakeups = 0;
-	table->changed = false;
-	if (!table->shared || table->idle_wakeups == MAX_IDLE_WAKEUPS ||
-	    __atomic_load_n(&table->shared->wake, __ATOMIC_RELAXED))
-		return;
-	table->idle_wakeups++;
-	store(table->shared->wake, 1);
+	if (table->shared)
+		wakeups_arm(&table->wakeups, &table->shared->wake, afresh);
 }

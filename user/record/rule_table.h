@@ -4,6 +4,7 @@
 #define SEP_RECORD_RULE_TABLE_H
 
 #include "base/idmap.h"
+#include "base/wakeups.h"
 #include "walk/rules.h"
 
 /* The rules for one page of code. Its rows ascend, from an offset of 0. */
@@ -21,8 +22,7 @@ struct rule_table {
 	struct idmap numbers;		/* of the rules in pages */
 	uint32_t used_words;
 	unsigned int evictions;
-	bool changed;			/* since the last rule_table_arm() */
-	unsigned int idle_wakeups;	/* that changed nothing */
+	struct wakeups wakeups;
 };
 
 /* Comes before sampling starts. @shared is zeroed, or NULL. */
@@ -39,10 +39,7 @@ void rule_table_set_page(struct rule_table *table, uint64_t code, const struct r
 void rule_table_set_address(struct rule_table *table, uint64_t code, enum sep_arrival arrival,
 			    uint64_t rule);
 
-/*
- * After a drain: has the next miss wake the collector. Code that has no plain rules would keep it
- * awake, so only a few wake-ups may change nothing, until a call with @afresh.
- */
+/* As wakeups_arm(), for the next miss. */
 void rule_table_arm(struct rule_table *table, bool afresh);
 
 #endif

@@ -3,7 +3,6 @@
 
 #include "walk/script_table.h"
 
-#define MAX_IDLE_WAKEUPS	8
 /* A new frame is then taken for a known one, and waits for the next drain, once in 128 times. */
 #define MAX_KNOWN		(SEP_SCRIPT_BITS / 128)
 
@@ -96,17 +95,11 @@ void script_table_mark(struct script_table *table, const struct sep_scripts *par
 			table->nr_known = 0;
 		}
 		known[bit / 64] |= UINT64_C(1) << bit % 64;
-		table->changed = true;
+		table->wakeups.changed = true;
 	}
 }
 
 void script_table_arm(struct script_table *table, bool afresh)
 {
-	if (afresh || table->changed)
-		table->idle_wakeups = 0;
-	table->changed = false;
-	if (table->idle_wakeups == MAX_IDLE_WAKEUPS || sep_rules_load(table->shared->wake))
-		return;
-	table->idle_wakeups++;
-	store(table->shared->wake, 1);
+	wakeups_arm(&table->wakeups, &table->shared->wake, afresh);
 }

@@ -4,6 +4,7 @@
 #define SEP_RUNTIME_SCRIPT_TABLE_H
 
 #include "base/util.h"
+#include "base/wakeups.h"
 #include "uapi/sepdrv.h"
 
 /* It begins as zeroes but for @shared, which is zeroed too. */
@@ -12,8 +13,7 @@ struct script_table {
 	void *owners[SEP_SCRIPT_PROGRAMS];
 	unsigned int next_slot;
 	unsigned int nr_known;
-	bool changed;			/* since the last script_table_arm() */
-	unsigned int idle_wakeups;	/* that changed nothing */
+	struct wakeups wakeups;
 };
 
 /* The owner of @key, or NULL. */
@@ -27,7 +27,7 @@ void script_table_remove(struct script_table *table, uint64_t key);
 void script_table_watch(struct script_table *table, uint64_t inode);
 /* The frames of @part are not to wake the collector again. */
 void script_table_mark(struct script_table *table, const struct sep_scripts *part);
-/* As rule_table_arm(), for frames that are new. */
+/* As wakeups_arm(), for the next frame that is new. */
 void script_table_arm(struct script_table *table, bool afresh);
 
 #endif
