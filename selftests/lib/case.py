@@ -66,17 +66,22 @@ class Case(chance.Case):
         return pid
 
     def start(self, arguments: str = "", name: str = "r", prefix: str = "") -> int:
-        """Starts a collection, and returns its pid once it can be controlled."""
+        """Starts a collection, and returns its pid once it can be controlled.
+
+        The last one of this name may still be exiting, since 'sep -stop' waits only for the result.
+        So each opens new files at its start, and writes to no others.
+        """
         self.sh(
-            f"rm -f {name}.tb7 {name}.status.log; "
-            f"({prefix} sep -start -out {name} {arguments} 2>{name}.log & echo $! >{name}.pid.log; "
-            f"wait $!; echo $? >{name}.status.log) >/dev/null 2>&1 & "
+            f"rm -f {name}.tb7 {name}.log {name}.status.log; "
+            f"({{ {prefix} sep -start -out {name} {arguments} 2>{name}.log & "
+            f"echo $! >{name}.pid.log; wait $!; }} >/dev/null 2>&1; echo $?) "
+            f">{name}.status.log 2>/dev/null & "
             + until(
                 f"[ -s {name}.status.log ] || {{ [ -e {name}.tb7 ] && grep -q "
                 f'"@sep.1/.*/$(printf %x $(stat -c %i {name}.tb7))/" /proc/net/unix; }}'
             )
         )
-        self.sh(f"[ ! -s {name}.status.log ] || {{ cat {name}.log; false; }}")
+        self.sh(f"[ ! -s {name}.status.log ] || {{ cat {name}.status.log {name}.log; false; }}")
         return int(self.guest.read(f"{name}.pid.log"))
 
     def finish(self, name: str = "r") -> tuple[int, str]:
