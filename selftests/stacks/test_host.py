@@ -192,8 +192,8 @@ class Runtimes(Case):
             recording = self.collect("-g", "--", "./spin")
             pattern = r"main.leaf main.middle main.main runtime.main runtime.goexit\S*$"
             self.assert_mostly(recording, "main.leaf", pattern)
-            switched = shapes.stacks(recording, "runtime.mcall")
-            ends = {(stack.split()[-1], cut) for stack, cut in switched if "schedule" in stack}
+            scheduling = shapes.stacks(recording, "runtime.schedule")
+            ends = {(stack.split()[-1], cut) for stack, cut in scheduling if "mcall" in stack}
             self.assertEqual(ends, {("runtime.mcall", False)})
 
 
