@@ -6,6 +6,7 @@ import json
 import re
 from collections import Counter
 
+from jit.case import CONTAINER
 from lib import ktap, local
 from tb7 import spec
 
@@ -83,6 +84,23 @@ class Views(local.Case):
         self.assertEqual(self.rows("callers", "hot", "r")[0]["function"], "<module>")
         lines = {row["text"]: row["samples"] for row in self.rows("annotate", "hot", "r")}
         self.assertGreater(lines["    for i in range(100_000):"], 0)
+
+    def test_a_containers_script_is_not_shown_from_our_file_of_that_path(self):
+        for folder, comment in (("app", "ours"), ("image", "theirs")):
+            (self.folder / folder).mkdir()
+            (self.folder / folder / "job.py").write_text(BUSY.replace("pass", f"pass  # {comment}"))
+
+        def shown(mount, *words):
+            script = f"{mount} && exec {PYTHON} $PWD/app/job.py 0.3"
+            self.sep(*local.START, "-out", "r", "--", *CONTAINER, "sh", "-c", script)
+            annotated = self.sep("-report", "annotate", "hot", "r", *words)
+            return re.findall("# (ours|theirs)", annotated.stdout), annotated.stderr
+
+        self.assertEqual(shown("true")[0], ["ours"])
+        found, said = shown("mount --bind image app")
+        self.assertEqual(found, [])
+        self.assertIn("app/job.py is a path in a container", said)
+        self.assertEqual(shown("mount --bind image app", "-source-dir", "image")[0], ["theirs"])
 
     def test_top(self):
         words = ("-top", *local.START[1:], "-interval", "600")

@@ -84,7 +84,7 @@ static json_t *excerpt_of(struct excerpts *excerpts, const char *path,
 
 	if (!path[0]) {
 		note = "";
-	} else if (!source_text_open(&source, path, excerpts->export->view->source_dirs)) {
+	} else if (!source_text_open(&source, excerpts->export->view, path)) {
 		note = "The file was not found. Export with -source-dir DIR to see it.";
 	} else if (!may_show(excerpts, source.real_path)) {
 		note = "The text was left out. Export with -source-dir DIR to allow it.";

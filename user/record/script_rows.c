@@ -4,16 +4,18 @@
 #include <sys/param.h>
 #include <xxhash.h>
 
+#include "runtime/ns_paths.h"
+
 /* A location's offset is its function's number in the module, and then its line. */
 #define LINE_BITS	24
 #define MAX_WORDS	(4U << 20)
 #define MAX_ROWS	(2U << 20)
 
-enum key_kind { KEY_TEXT, KEY_MODULE, KEY_NAME, KEY_FUNCTION, KEY_LOCATION };
+enum key_kind { KEY_TEXT, KEY_MODULE, KEY_NAME, KEY_FUNCTION, KEY_LOCATION, KEY_PLACE };
 
 struct script_row {
 	uint32_t row;		/* in the file; for a name or a function, its number */
-	uint32_t detail;	/* a module's functions; a name's first line */
+	uint32_t detail;	/* a module's functions; a name's first line; a place's flags */
 	bool is_ambiguous;	/* a name's */
 };
 
@@ -135,8 +137,24 @@ static uint32_t location_row(struct script_rows *rows, const struct script_ops *
 	return row->row;
 }
 
+/* A report must not show our file of that path as the source of a container's script. */
+static uint64_t script_flags(struct script_rows *rows, const struct script_process *process,
+			     const char *path)
+{
+	struct script_row *place;
+
+	if (!process->has_own_root || !path || path[0] != '/')
+		return 0;
+	place = row_of(rows, KEY_PLACE, process->serial, idmap_get_text(&rows->texts, path));
+	if (!place->row && !ns_paths_shares_file(process->pid, path))
+		place->detail = TB7_MODULE_CONTAINED;
+	place->row = 1;
+	return place->detail;
+}
+
 /* At the end of @rows->words, which does not count them yet. */
 static struct script_locations *make_locations(struct script_rows *rows,
+					       const struct script_process *process,
 					       const struct script_ops *ops,
 					       const struct script_names *names)
 {
@@ -147,8 +165,11 @@ static struct script_locations *make_locations(struct script_rows *rows,
 	if (names->stub && !locations->is_compiled)
 		locations->stub = location_row(rows, ops, (struct script_function){
 			.name = names->stub }, TB7_MODULE_RUNTIME);
-	for (size_t i = 0; i < count; i++)
-		locations->functions[i] = location_row(rows, ops, names->functions[i], 0);
+	for (size_t i = 0; i < count; i++) {
+		uint64_t flags = script_flags(rows, process, names->functions[i].module);
+
+		locations->functions[i] = location_row(rows, ops, names->functions[i], flags);
+	}
 	return locations;
 }
 
@@ -184,7 +205,7 @@ const struct script_locations *script_rows_get(struct script_rows *rows,
 		names.count = !!(frame->flags & SEP_SCRIPT_FUNCTION);
 		names.functions[0] = (struct script_function){};
 	}
-	locations = make_locations(rows, ops, &names);
+	locations = make_locations(rows, process, ops, &names);
 	if (!named)
 		return locations;
 	entry.row = (uint32_t)rows->words.count + 1;

@@ -68,7 +68,7 @@ static void open_source(struct annotation *annotation, struct source_text *sourc
 	const char *file = hit->line->file;
 	uint64_t built = annotation->is_script ? view->profile->run.wall_time : hit->module->mtime;
 
-	if (source_text_open(source, file, view->source_dirs)) {
+	if (source_text_open(source, view, file)) {
 		if (built && source->mtime > built &&
 		    annotation->nr_sources_missed++ < MAX_WARNINGS)
 			view_warn(view, "source_newer",
@@ -80,8 +80,9 @@ static void open_source(struct annotation *annotation, struct source_text *sourc
 			  file);
 	} else if (file[0] && annotation->nr_sources_missed++ < MAX_WARNINGS) {
 		view_warn(view, "no_source",
-			  "%s is not there, or is not a source file. Give a folder that has it with -source-dir.",
-			  file);
+			  "%s %s. Give a folder that has it with -source-dir.", file,
+			  source_is_contained(view->profile, file) ?
+			  "is a path in a container" : "is not there, or is not a source file");
 	}
 }
 

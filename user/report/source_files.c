@@ -134,15 +134,26 @@ static bool read_in_project(struct source_text *source, const char *dir, const c
 	return read_source(source, whole, "");
 }
 
-bool source_text_open(struct source_text *source, const char *path, const char *const *dirs)
+bool source_is_contained(const struct profile *profile, const char *path)
+{
+	array_for_each(module, &profile->modules) {
+		if (module->flags & TB7_MODULE_CONTAINED && !strcmp(module->path, path))
+			return true;
+	}
+	return false;
+}
+
+bool source_text_open(struct source_text *source, const struct view *view, const char *path)
 {
 	*source = (struct source_text){};
 	if (strlen(path) >= PATH_MAX)
 		return false;
-	for (; dirs && *dirs; dirs++) {
-		if (read_below(source, *dirs, path) || read_in_project(source, *dirs, path))
+	for (const char *const *dir = view->source_dirs; dir && *dir; dir++) {
+		if (read_below(source, *dir, path) || read_in_project(source, *dir, path))
 			return true;
 	}
+	if (source_is_contained(view->profile, path))
+		return false;
 	return read_source(source, path, "") || read_in_project(source, ".", path);
 }
 

@@ -3,7 +3,7 @@
 #ifndef SEP_REPORT_SOURCE_FILES_H
 #define SEP_REPORT_SOURCE_FILES_H
 
-#include "base/array.h"
+#include "report/context.h"
 
 #define SOURCE_MAX_SIZE (32U << 20)
 
@@ -15,13 +15,16 @@ struct source_text {
 	uint64_t mtime;		/* in nanoseconds */
 };
 
+/* Whether @path is that of a script in a container, and so says nothing about our files. */
+bool source_is_contained(const struct profile *profile, const char *path);
+
 /*
- * Looks for each ending of @path, the longest first, below each of @dirs (which
- * ends in NULL, or is NULL), and then at @path. It reads only a regular file of
+ * Looks for each ending of @path, the longest first, below each -source-dir, and
+ * then at @path unless that is a container's. It reads only a regular file of
  * text whose real name, or whose #! line, is that of source code. @source is
  * empty if this fails.
  */
-bool source_text_open(struct source_text *source, const char *path, const char *const *dirs);
+bool source_text_open(struct source_text *source, const struct view *view, const char *path);
 void source_text_close(struct source_text *source);
 
 /* A copy of @line, to be freed, with spaces up to tab stops that are @width apart. */

@@ -32,6 +32,27 @@ static int open_in_root(uint32_t pid, const char *path)
 	return fd;
 }
 
+bool ns_paths_has_own_root(uint32_t pid)
+{
+	const unsigned int mask = STATX_INO | STATX_MNT_ID;
+	struct statx ours, theirs;
+	char link[32];
+
+	snprintf(link, sizeof(link), "/proc/%u/root", pid);
+	return !statx(AT_FDCWD, "/", AT_STATX_DONT_SYNC, mask, &ours) &&
+	       !statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, mask, &theirs) &&
+	       (ours.stx_mnt_id != theirs.stx_mnt_id || ours.stx_ino != theirs.stx_ino);
+}
+
+bool ns_paths_shares_file(uint32_t pid, const char *path)
+{
+	int __autoclose fd = open_in_root(pid, path);
+	struct stat ours, theirs;
+
+	return fd >= 0 && !fstat(fd, &theirs) && !stat(path, &ours) &&
+	       ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+}
+
 static uint64_t read_start_time(uint32_t pid)
 {
 	uint64_t tick_ns = NSEC_PER_SEC / (uint64_t)sysconf(_SC_CLK_TCK);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Where a process writes its perf map or jitdump, as seen from outside its namespaces. */
+/* A process's perf map, jitdump and scripts, as seen from outside its namespaces. */
 #ifndef SEP_RUNTIME_NS_PATHS_H
 #define SEP_RUNTIME_NS_PATHS_H
 
@@ -34,5 +34,10 @@ int ns_paths_open_map(const struct ns_paths *paths, enum jit_error *error);
 
 /* Opens the very file that @marker maps, or returns -1. */
 int ns_paths_open_dump(const struct sep_map *marker);
+
+/* Whether it is in a container or a chroot, or has mounts of its own. False if it is gone. */
+bool ns_paths_has_own_root(uint32_t pid);
+/* Whether @path leads to one and the same file for that process and for us. */
+bool ns_paths_shares_file(uint32_t pid, const char *path);
 
 #endif

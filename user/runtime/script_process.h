@@ -27,6 +27,7 @@ struct script_process {
 	void *caches[NR_SCRIPT_PLACES];
 	int fd;			/* of its memory; -1 until it is needed */
 	bool is_gone;		/* it has exited, or runs another program */
+	bool has_own_root;	/* known once @fd has been open */
 	struct credit credit;	/* for naming its frames */
 	unsigned int nr_failures;
 	uint64_t retry_at;	/* while one of its runtimes waits */

@@ -132,6 +132,7 @@ enum tb7_module_kind {
 
 #define TB7_MODULE_RUNTIME	(1U << 0)	/* the code of an interpreter itself */
 #define TB7_MODULE_EMBEDS	(1U << 1)	/* and also that of a program which embeds it */
+#define TB7_MODULE_CONTAINED	(1U << 2)	/* a script that only a container has at its path */
 
 struct tb7_module {
 	uint64_t kind;
