@@ -22,7 +22,7 @@ func middle() {
 func main() {
 	middle()
 	// The scheduler runs on the thread's own stack, below mcall().
-	for i := 0; i < 500000; i++ {
+	for i := 0; i < 5000000; i++ {
 		runtime.Gosched()
 	}
 }

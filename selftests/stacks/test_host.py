@@ -195,6 +195,10 @@ class Runtimes(Case):
             scheduling = shapes.stacks(recording, "runtime.schedule")
             ends = {(stack.split()[-1], cut) for stack, cut in scheduling if "mcall" in stack}
             self.assertEqual(ends, {("runtime.mcall", False)})
+            skips = re.compile(r"(gogo\S*|mcall) runtime.(main|schedule)\b")
+            for root in ("runtime.main", "runtime.schedule"):
+                found = {stack for stack, _ in shapes.stacks(recording, root)}
+                self.assertEqual(list(filter(skips.search, found)), [], "a caller is missing")
 
 
 ktap.main()

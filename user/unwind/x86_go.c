@@ -5,6 +5,8 @@
  */
 #include "unwind/x86_go.h"
 
+#include <stdlib.h>
+
 #include "unwind/x86_effect.h"
 #include "unwind/x86_frame.h"
 #include "unwind/x86_infer.h"
@@ -14,6 +16,7 @@
 /* Bytes from the switch to the call: in morestack(), which seems to return, and in clone(). */
 #define NEAR_SWITCH	16
 #define FAR_SWITCH	96
+#define NEAR_JUMP	256	/* a longer one leaves these short functions, as to badmcall2() */
 #define FRAME_SIZE	16	/* a return address and a frame pointer */
 
 /* C compilers count a 64-bit frame's offsets in units of 8, and Go's linker in units of 4. */
@@ -57,7 +60,8 @@ static bool switches_back(struct x86_code *code, uint64_t address)
 		if (effect.kind == EFFECT_RETURN)
 			return loaded;
 		if (effect.kind == EFFECT_INVALID || effect.kind == EFFECT_TRAP ||
-		    effect.kind == EFFECT_INDIRECT_JUMP)
+		    effect.kind == EFFECT_INDIRECT_JUMP ||
+		    (effect.kind == EFFECT_JUMP && llabs(effect.distance) > NEAR_JUMP))
 			break;
 		loaded |= effect.kind == EFFECT_SWITCH;
 		address += effect.length;
@@ -130,13 +134,45 @@ static bool has_switched(struct x86_code *code, uint64_t address, size_t distanc
 	return false;
 }
 
+/* What next loads the stack pointer or leaves the function, if no branch is taken. */
+static enum x86_effect_kind next_exit(struct x86_code *code, uint64_t address)
+{
+	for (int i = 0; i < MAX_AHEAD; i++) {
+		struct x86_effect effect = x86_effect_at(code, address, NULL);
+
+		if (effect.kind == EFFECT_INVALID || effect.kind == EFFECT_TRAP ||
+		    effect.kind == EFFECT_RETURN || effect.kind == EFFECT_CALL ||
+		    effect.kind == EFFECT_INDIRECT_JUMP || effect.kind == EFFECT_SWITCH)
+			return effect.kind;
+		address += effect.length;
+		if (effect.kind == EFFECT_JUMP)
+			address += (uint64_t)(int64_t)effect.distance;
+	}
+	return EFFECT_NONE;
+}
+
+/*
+ * In mcall() before its switch, and in gogo() after it, nothing says where the return address is.
+ * They may have no frame, so the frame pointer could pass over their caller.
+ */
+static bool is_between_stacks(struct x86_code *code, uint64_t address,
+			      const struct unwind_rule *rule)
+{
+	enum x86_effect_kind next = next_exit(code, address);
+
+	if (next == EFFECT_SWITCH)
+		return rule->kind != RULE_INFERRED;
+	return next == EFFECT_INDIRECT_JUMP && has_switched(code, address, FAR_SWITCH);
+}
+
 void x86_go_infer_rule(struct x86_code *code, uint64_t address, bool after_call,
 		       struct unwind_rule *rule)
 {
 	x86_infer_rule(code, address + after_call, after_call, rule);
 	if (rule->kind != RULE_INFERRED && switches_back(code, address + after_call))
 		lead_back(code, rule);
-	else if (!after_call && x86_jump_is_ahead(code, address))
+	else if (!after_call &&
+		 (x86_jump_is_ahead(code, address) || is_between_stacks(code, address, rule)))
 		rule_reset(rule, RULE_UNREADABLE);
 	else if (has_switched(code, address,
 			      rule->kind == RULE_INFERRED ? NEAR_SWITCH : FAR_SWITCH))
