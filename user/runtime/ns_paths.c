@@ -32,18 +32,6 @@ static int open_in_root(uint32_t pid, const char *path)
 	return fd;
 }
 
-bool ns_paths_has_own_root(uint32_t pid)
-{
-	const unsigned int mask = STATX_INO | STATX_MNT_ID;
-	struct statx ours, theirs;
-	char link[32];
-
-	snprintf(link, sizeof(link), "/proc/%u/root", pid);
-	return !statx(AT_FDCWD, "/", AT_STATX_DONT_SYNC, mask, &ours) &&
-	       !statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, mask, &theirs) &&
-	       (ours.stx_mnt_id != theirs.stx_mnt_id || ours.stx_ino != theirs.stx_ino);
-}
-
 bool ns_paths_shares_file(uint32_t pid, const char *path)
 {
 	int __autoclose fd = open_in_root(pid, path);

@@ -35,8 +35,6 @@ int ns_paths_open_map(const struct ns_paths *paths, enum jit_error *error);
 /* Opens the very file that @marker maps, or returns -1. */
 int ns_paths_open_dump(const struct sep_map *marker);
 
-/* Whether it is in a container or a chroot, or has mounts of its own. False if it is gone. */
-bool ns_paths_has_own_root(uint32_t pid);
 /* Whether @path leads to one and the same file for that process and for us. */
 bool ns_paths_shares_file(uint32_t pid, const char *path);
 

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <sys/param.h>
 
-#include "runtime/ns_paths.h"
+#include "symbols/mapped_path.h"
 
 #define CREDIT_NS	((int64_t)(250 * NSEC_PER_MSEC))
 /* With so many failures in a row, a process counts as garbled. */
@@ -40,7 +40,7 @@ static bool renew_credit(struct credit *credit, uint64_t now)
 /* By now the pid can be that of another program, whose memory must stay out of the result. */
 static void open_memory(struct script_process *process)
 {
-	process->has_own_root |= ns_paths_has_own_root(process->pid);
+	process->has_own_root |= mount_root_differs(process->pid);
 	process->fd = memory_open((pid_t)process->pid);
 	if (process->fd < 0 && errno == EMFILE)
 		return;

@@ -166,6 +166,15 @@ static bool add_root(struct idmap *roots, const char *link)
 	return idmap_get(roots, mount, status.stx_ino) == known;
 }
 
+bool mount_root_differs(uint32_t pid)
+{
+	struct idmap __cleanup(idmap_free) roots = {};
+	char link[32];
+
+	snprintf(link, sizeof(link), "/proc/%u/root", pid);
+	return add_root(&roots, "/proc/self/root") && add_root(&roots, link);
+}
+
 static void list_roots(uint32_t *pids)
 {
 	struct pids __autofree processes = proc_list("/proc");

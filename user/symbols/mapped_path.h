@@ -43,6 +43,8 @@ int binary_open_mapped(const struct binary_identity *identity,
  * for the whole process and may be stale, so what is found through it has to be checked.
  */
 const uint32_t *mount_roots_list(void);
+/* Whether @pid is in a container or a chroot, or has mounts of its own. False if it is gone. */
+bool mount_root_differs(uint32_t pid);
 
 /* Going by its folder. */
 bool binary_is_from_a_package(const char *path);
