@@ -12,6 +12,7 @@ enum status {
 	STATUS_DRIVER	= 4,
 	STATUS_DENIED	= 5,
 	STATUS_PROGRAM	= 6,
+	STATUS_GREW	= 7,
 };
 
 /* What happened, its cause and what to do next, on their way up to main(). */

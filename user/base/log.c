@@ -11,7 +11,7 @@
 
 #define ERASE_TO_END "\033[K"
 
-static bool is_quiet, shows_progress;
+static bool is_quiet, is_verbose, shows_progress;
 
 void log_set_quiet(bool quiet)
 {
@@ -21,6 +21,11 @@ void log_set_quiet(bool quiet)
 bool log_is_quiet(void)
 {
 	return is_quiet;
+}
+
+void log_set_verbose(bool verbose)
+{
+	is_verbose = verbose;
 }
 
 void log_clear_progress(void)
@@ -36,6 +41,12 @@ static void print_line(char *text)
 	log_clear_progress();
 	fprintf(stderr, "sep: %s\n", text);
 	free(text);
+}
+
+void log_debug(const char *format, ...)
+{
+	if (is_verbose)
+		print_line(format_varargs(format));
 }
 
 void log_info(const char *format, ...)

@@ -7,7 +7,10 @@
 
 void log_set_quiet(bool quiet);
 bool log_is_quiet(void);
+void log_set_verbose(bool verbose);
 
+/* Detail for whoever looks for a fault: printed only with -verbose. Not for each sample. */
+__attribute__((format(printf, 1, 2))) void log_debug(const char *format, ...);
 __attribute__((format(printf, 1, 2))) void log_info(const char *format, ...);
 /* A result is at risk: this is printed even with -quiet. */
 __attribute__((format(printf, 1, 2))) void log_alert(const char *format, ...);

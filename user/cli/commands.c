@@ -45,7 +45,7 @@ static int command_help(const struct options *options, struct error *err)
 	     "Options take one dash or two, and -opt=value. sep(1) has the details.");
 	args_print_help(option_table, NR_OPTIONS);
 	puts("\nExit status: 0 done, 1 failed, 2 bad command line, 3 PMU in use, 4 driver absent or\n"
-	     "incompatible, 5 not permitted, 6 the launched program failed.");
+	     "incompatible, 5 not permitted, 6 the launched program failed, 7 past -fail-above.");
 	return 0;
 }
 
@@ -80,6 +80,7 @@ static int (*const commands[])(const struct options *, struct error *) = {
 int command_run(const struct options *options, struct error *err)
 {
 	log_set_quiet(options->names[OPT_QUIET]);
+	log_set_verbose(options->names[OPT_VERBOSE]);
 	if (options->command != CMD_HELP &&
 	    (options->names[OPT_TARGET_SYSTEM] || options->names[OPT_REMOTE_SEP]))
 		return command_remote(options, err);

@@ -31,6 +31,8 @@ CMD_ROW(CMD_REPORT, command_report, { "report" }, "KIND",
 CMD_ROW(CMD_EXPORT, command_export, { "export" }, "FORMAT",
 	"write them as the viewer's page, or in another tool's format",
 	.keywords = &export_names, .most_words = SIZE_MAX)
+CMD_ROW(CMD_IMPORT, command_import, { "import" }, NULL,
+	"keep a perf.data FILE as a .tb7 file, which -out names", .most_words = 1)
 CMD_ROW(CMD_FINALIZE, command_finalize, { "finalize" }, NULL,
 	"add to a FILE the symbols that can be found now", .most_words = 1)
 CMD_ROW(CMD_EVENT_LIST, command_event_list, { "el" }, NULL,
@@ -38,6 +40,10 @@ CMD_ROW(CMD_EVENT_LIST, command_event_list, { "el" }, NULL,
 CMD_ROW(CMD_ANALYSIS_LIST, command_analysis_list, { "atypelist" }, NULL, "list the analyses")
 CMD_ROW(CMD_PLATFORM, command_platform, { "platform-info" }, NULL, "describe the machine")
 CMD_ROW(CMD_PMU_TYPES, command_pmu_types, { "pmu-types" }, NULL, "describe its PMUs")
+CMD_ROW(CMD_DOCTOR, command_doctor, { "doctor" }, NULL,
+	"check that sep can sample here, and say how to mend what it finds")
+CMD_ROW(CMD_BUG_REPORT, command_bug_report, { "bug-report" }, NULL,
+	"pack that check and the relevant logs into a file, which -out names")
 CMD_ROW(CMD_INSTALL, command_install, { "install" }, NULL, "load the driver, as sepreg does")
 CMD_ROW(CMD_UNINSTALL, command_uninstall, { "uninstall" }, NULL, "remove the driver")
 CMD_ROW(CMD_SERVE, command_serve, { "serve" }, "PROTOCOL", "be the far end of -target-system")
@@ -90,6 +96,8 @@ OPT_ROW(OPT_DURATION, COLLECTING, { "d", "duration" }, "SECONDS",
 	.heading = "When to collect")
 OPT_ROW(OPT_START_DELAY, RECORDING, { "sd" }, "SECONDS", "begin sampling after this delay")
 OPT_ROW(OPT_START_PAUSED, RECORDING, { "sp", "start-paused" }, NULL, "wait for -resume")
+OPT_ROW(OPT_ITT, RECORDING, { "itt" }, NULL,
+	"serve a launched program's ITT calls: pause, resume, tasks, frames and thread names")
 OPT_ROW(OPT_WAIT, COLLECTING, { "wait" }, "SECONDS", "wait this long for a busy PMU")
 OPT_ROW(OPT_BACKGROUND, RECORDING, { "nb" }, NULL, "return once sampling has begun")
 OPT_ROW(OPT_RING_BUFFER, FOR(CMD_START), { "ring-buffer" }, "SECONDS",
@@ -97,11 +105,12 @@ OPT_ROW(OPT_RING_BUFFER, FOR(CMD_START), { "ring-buffer" }, "SECONDS",
 OPT_ROW(OPT_DATA_LIMIT, FOR(CMD_START), { "data-limit" }, "SIZE",
 	"end at this size; with -ring-buffer, the memory to use")
 
-OPT_ROW(OPT_OUT, RECORDING | CONTROLLING | READING, { "out" }, "NAME",
+OPT_ROW(OPT_OUT, RECORDING | CONTROLLING | READING | FOR(CMD_IMPORT) | FOR(CMD_BUG_REPORT),
+	{ "out" }, "NAME",
 	"write NAME.tb7; %h is the host, %p the pid (default: sepNNN.tb7). Of a report or an export, the path",
 	.heading = "Output")
-OPT_ROW(OPT_FORMAT, LISTING | FOR(CMD_REPORT), { "format" }, "FORMAT",
-	"of a report, a listing or -status (default: text)", .keywords = &view_format_names)
+OPT_ROW(OPT_FORMAT, LISTING | FOR(CMD_REPORT) | FOR(CMD_DOCTOR), { "format" }, "FORMAT",
+	"of a report, a listing, -status or -doctor (default: text)", .keywords = &view_format_names)
 OPT_ROW(OPT_INTERVAL, FOR(CMD_COUNT) | FOR(CMD_TOP) | FOR(CMD_REPORT), { "interval" }, "SECONDS",
 	"of -count, -top and the reports that go by time", .needs = REPORT_INTERVAL)
 OPT_ROW(OPT_LIMIT, FOR(CMD_REPORT) | FOR(CMD_TOP), { "limit" }, "ROWS",
@@ -115,25 +124,34 @@ OPT_ROW(OPT_NATIVE, SAMPLING | READING, { "native" }, NULL,
 	"show an interpreter's own functions, not those of its scripts")
 OPT_ROW(OPT_PERF_SCRIPT, FOR(CMD_START) | FOR(CMD_EXPORT), { "perf-script" }, "FIELDS",
 	"also write NAME.perf.data.script, as in event,ip,brstack", .needs = REPORT_FIELDS)
-OPT_ROW(OPT_SEARCH_DIR, SAMPLING | READING | FOR(CMD_FINALIZE), { "search-dir" }, "DIR",
-	"also look here for binaries and debug files", .repeats = true)
+OPT_ROW(OPT_SEARCH_DIR, SAMPLING | READING | FOR(CMD_FINALIZE) | FOR(CMD_IMPORT), { "search-dir" },
+	"DIR", "also look here for binaries and debug files", .repeats = true)
 OPT_ROW(OPT_SOURCE_DIR, READING, { "source-dir" }, "DIR", "also look here for sources",
 	.repeats = true, .needs = REPORT_SOURCES)
 OPT_ROW(OPT_NO_FINALIZE, FOR(CMD_START), { "no-auto-finalize" }, NULL,
 	"leave symbolization to -finalize")
-OPT_ROW(OPT_QUIET, COLLECTING | CONTROLLING | READING | FOR(CMD_FINALIZE), { "quiet" }, NULL,
-	"print only errors")
+OPT_ROW(OPT_QUIET, ANY, { "quiet" }, NULL, "print only errors")
+OPT_ROW(OPT_VERBOSE, ANY, { "verbose" }, NULL, "say what sep does, as SEP_LOG_LEVEL=debug does")
 
 OPT_ROW(OPT_PROCESS, READING, { "process" }, "PID|NAME", "only this process", .repeats = true,
 	.heading = "Filters of -report and -export, with -cgroup and -mark")
 OPT_ROW(OPT_THREAD, READING, { "thread" }, "TID|NAME", "only this thread", .repeats = true)
 OPT_ROW(OPT_MODULE, READING, { "module" }, "NAME", "only this program or library", .repeats = true,
 	.barred_by = REPORT_NO_MODULE)
+OPT_ROW(OPT_TASK, READING, { "task" }, "NAME", "only inside this ITT task", .repeats = true)
 OPT_ROW(OPT_CPU, READING, { "cpu" }, "LIST", "only these CPUs")
 OPT_ROW(OPT_CORE, READING, { "core" }, "TYPE", "only this type of core, on a hybrid CPU")
 OPT_ROW(OPT_EVENT, READING, { "event" }, "NAME", "only this event", .barred_by = REPORT_NO_EVENT)
 OPT_ROW(OPT_FROM, READING, { "from" }, "SECONDS", "only from this time on")
 OPT_ROW(OPT_TO, READING, { "to" }, "SECONDS", "only up to this time")
+
+OPT_ROW(OPT_VERSUS, FOR(CMD_REPORT), { "vs" }, NULL,
+	"stands between several runs before and several after", .needs = REPORT_PAIR,
+	.heading = "Comparing runs with -report diff")
+OPT_ROW(OPT_FAIL_ABOVE, FOR(CMD_REPORT), { "fail-above" }, "PERCENT",
+	"exit 7 if the total grew by more than this", .needs = REPORT_PAIR)
+OPT_ROW(OPT_FUNCTION, FOR(CMD_REPORT), { "function" }, "NAME",
+	"judge this function in place of the total", .needs = REPORT_PAIR)
 
 OPT_ROW(OPT_DESCRIBE, FOR(CMD_EVENT_LIST), { "desc" }, NULL, "with -el, describe each event",
 	.heading = "Listings and the driver")

@@ -18,6 +18,7 @@
 #define READING		(FOR(CMD_REPORT) | FOR(CMD_EXPORT))
 #define LISTING		(FOR(CMD_STATUS) | FOR(CMD_EVENT_LIST) | FOR(CMD_ANALYSIS_LIST) | \
 			 FOR(CMD_PLATFORM) | FOR(CMD_PMU_TYPES))
+#define ANY		UINT32_MAX
 #define REMOTE		(RECORDING | CONTROLLING | LISTING | FOR(CMD_VERSION))
 
 const struct arg_option option_table[NR_OPTIONS] = {
@@ -47,6 +48,8 @@ static int take_option(struct options *options, enum option id, const struct arg
 	else if (id <= CMD_HELP && !is_overridden_by(id, options->command))
 		return error_set(err, STATUS_USAGE, "'-%s' and '-%s' are two commands. Give one.",
 				 options->names[options->command], args->name);
+	if (id == OPT_VERSUS)
+		options->words_before_versus = options->words.count;
 	if (id == OPT_EVENTS)
 		text_append(&options->events, ",", "%s", args->value);
 	if (option_table[id].repeats)

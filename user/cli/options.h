@@ -29,6 +29,7 @@ struct options {
 	struct word_list lists[NR_OPTIONS];	/* every value of an option that can repeat */
 	char *events;			/* every -ec, joined */
 	struct word_list words;		/* files and the like */
+	size_t words_before_versus;
 	char **program;			/* what follows "--" */
 	char **argv;
 	const struct remote_sink *remote;	/* if "sep -serve" runs the command */
