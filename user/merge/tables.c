@@ -147,6 +147,14 @@ static void copy_locations(struct merge *merge, const struct merge_input *input)
 	}
 }
 
+static void copy_code(struct merge *merge, const struct merge_input *input)
+{
+	array_for_each(code, &input->profile->code)
+		copy_row(merge, input, TB7_CODE, code);
+	array_for_each(placement, &input->profile->placements)
+		copy_row(merge, input, TB7_PLACEMENTS, placement);
+}
+
 static void copy_chains(struct merge *merge, const struct merge_input *input)
 {
 	const struct profile *profile = input->profile;
@@ -182,6 +190,7 @@ void merge_tables(struct merge *merge)
 		copy_lifetimes(merge, input);
 		copy_modules(merge, input);
 		copy_locations(merge, input);
+		copy_code(merge, input);
 		copy_chains(merge, input);
 		earlier = input;
 	}

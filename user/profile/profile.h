@@ -108,6 +108,8 @@ struct profile {
 	ARRAY(struct profile_branch) branches;
 	ARRAY(struct tb7_region) regions;
 	ARRAY(struct tb7_lifetime) lifetimes;
+	ARRAY(struct tb7_code) code;		/* from 0, so row 1 is item 0 */
+	ARRAY(struct tb7_placement) placements;
 	ARRAY(struct tb7_count) readings;	/* the rows of counts that have a time */
 
 	ARRAY(struct profile_object) objects;

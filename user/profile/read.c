@@ -205,6 +205,10 @@ static bool take_row(struct profile *profile, enum tb7_table_kind kind, const vo
 		return append(&profile->regions, row);
 	case TB7_LIFETIMES:
 		return take_lifetime(profile, row);
+	case TB7_CODE:
+		return append(&profile->code, row);
+	case TB7_PLACEMENTS:
+		return append(&profile->placements, row);
 	default:
 		return false;
 	}
@@ -247,6 +251,8 @@ static bool add_for_symbolizing(struct loading *loading, enum tb7_table_kind kin
 	case TB7_THREADS:
 	case TB7_REGIONS:
 	case TB7_LIFETIMES:
+	case TB7_CODE:
+	case TB7_PLACEMENTS:
 		return true;
 	case TB7_MAPPINGS:
 		mapping = *(const struct tb7_mapping *)row;
@@ -453,6 +459,8 @@ void profile_free(struct profile *profile)
 	free(profile->branches.items);
 	free(profile->regions.items);
 	free(profile->lifetimes.items);
+	free(profile->code.items);
+	free(profile->placements.items);
 	free(profile->readings.items);
 	free(profile->objects.items);
 	free(profile->functions.items);

@@ -33,6 +33,7 @@ struct view {
 	const char *function;	/* as the user named it */
 	struct view *after;	/* the second file of a diff */
 	bool by_total;
+	bool brief;		/* long names are shortened in a pipe too */
 	bool main_event_only;	/* a ranking's text leaves out the other events */
 	uint64_t interval;	/* in nanoseconds; 0 if none was given */
 	const char *const *source_dirs, *const *search_dirs;

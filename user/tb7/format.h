@@ -72,6 +72,8 @@ enum tb7_table_kind {
 	TB7_BRANCHES	= 22,
 	TB7_REGIONS	= 23,
 	TB7_LIFETIMES	= 24,
+	TB7_CODE	= 25,
+	TB7_PLACEMENTS	= 26,
 	TB7_NR_TABLES
 };
 
@@ -332,6 +334,22 @@ struct tb7_lifetime {
 	uint64_t thread;
 	uint64_t start;
 	uint64_t end;
+};
+
+#define TB7_CODE_CONTINUES	(1U << 0)	/* the function of the row before */
+
+struct tb7_code {
+	uint64_t address;
+	uint64_t flags;
+	const char *file;
+	uint64_t line;
+	const char *bytes;	/* in hexadecimal */
+};
+
+struct tb7_placement {
+	uint64_t location;
+	uint64_t code;
+	uint64_t offset;
 };
 
 /* Whether a main thread of this name gives it to its process. Those of Node.js say nothing. */

@@ -44,6 +44,8 @@ const struct tb7_schema tb7_schemas[TB7_NR_TABLES] = {
 	[TB7_BRANCHES]	= SCHEMA(tb7_branch, TB7_FRESH, TB7_FRESH, TB7_FRESH, TB7_RUNS, TB7_PLAIN),
 	[TB7_REGIONS]	= SCHEMA(tb7_region, TB7_DELTA, TB7_PLAIN, TB7_PLAIN, TB7_TEXT),
 	[TB7_LIFETIMES]	= SCHEMA(tb7_lifetime, TB7_DELTA, TB7_DELTA, TB7_DELTA),
+	[TB7_CODE]	= SCHEMA(tb7_code, TB7_DELTA, TB7_RUNS, TB7_TEXT, TB7_DELTA, TB7_TEXT),
+	[TB7_PLACEMENTS]	= SCHEMA(tb7_placement, TB7_DELTA, TB7_DELTA, TB7_PLAIN),
 };
 
 #define COLUMN(type, member) (offsetof(struct type, member) / sizeof(union tb7_cell))
@@ -67,6 +69,8 @@ const uint8_t tb7_references[TB7_NR_TABLES][TB7_MAX_COLUMNS] = {
 	[TB7_BRANCHES][COLUMN(tb7_branch, to)]		= TB7_LOCATIONS,
 	[TB7_REGIONS][COLUMN(tb7_region, process)]	= TB7_PROCESSES,
 	[TB7_LIFETIMES][COLUMN(tb7_lifetime, thread)]	= TB7_THREADS,
+	[TB7_PLACEMENTS][COLUMN(tb7_placement, location)]	= TB7_LOCATIONS,
+	[TB7_PLACEMENTS][COLUMN(tb7_placement, code)]	= TB7_CODE,
 };
 
 uint64_t tb7_weight(const struct tb7_table *table)

@@ -215,6 +215,11 @@ static struct tb7_writer *create(int fd)
 	return writer;
 }
 
+bool tb7_writer_is_sink(const struct tb7_writer *writer)
+{
+	return writer->sink.row;
+}
+
 struct tb7_writer *tb7_writer_new_sink(const struct tb7_sink *sink)
 {
 	struct tb7_writer *writer = create(-1);

@@ -19,6 +19,7 @@ struct tb7_sink {
 };
 
 struct tb7_writer *tb7_writer_new_sink(const struct tb7_sink *sink);
+bool tb7_writer_is_sink(const struct tb7_writer *writer);
 /* Writes the magic and the version. @fd stays the caller's. */
 struct tb7_writer *tb7_writer_new(int fd);
 /* Writes to @fd what is to follow the last whole chunk of @reader's file. */
