@@ -77,6 +77,15 @@ print to standard output, and the other commands only to standard error.
 	the device open or mapped after ten seconds is named, and the driver
 	stays. No process is signalled.
 
+*-verbose*
+	Say on stderr which files were considered, and what was run.
+
+# ENVIRONMENT
+
+_SEP_LOG_LEVEL_, _AMPLXE_LOG_LEVEL_
+	_debug_ or _trace_, in any letter case, does what *-verbose* does. See
+	*sep*(1).
+
 # FILES
 
 The module is _sepdrv.ko_, _sepdrv.ko.xz_ or _sepdrv.ko.zst_. The first one that

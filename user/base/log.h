@@ -5,11 +5,17 @@
 
 #include <stdbool.h>
 
+/*
+ * Each line will begin with @name. The level is set by the first of these that is given: -verbose,
+ * -quiet, SEP_LOG_LEVEL and AMPLXE_LOG_LEVEL.
+ */
+void log_configure(const char *name, bool quiet, bool verbose);
+/* The name of the level if it came from a variable, or else NULL. */
+const char *log_inherited_level(void);
 void log_set_quiet(bool quiet);
 bool log_is_quiet(void);
-void log_set_verbose(bool verbose);
 
-/* Detail for whoever looks for a fault: printed only with -verbose. Not for each sample. */
+/* Detail for whoever looks for a fault, escaped. It keeps errno. Not for each sample. */
 __attribute__((format(printf, 1, 2))) void log_debug(const char *format, ...);
 __attribute__((format(printf, 1, 2))) void log_info(const char *format, ...);
 /* A result is at risk: this is printed even with -quiet. */

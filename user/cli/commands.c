@@ -79,8 +79,7 @@ static int (*const commands[])(const struct options *, struct error *) = {
 
 int command_run(const struct options *options, struct error *err)
 {
-	log_set_quiet(options->names[OPT_QUIET]);
-	log_set_verbose(options->names[OPT_VERBOSE]);
+	log_configure("sep", options->names[OPT_QUIET], options->names[OPT_VERBOSE]);
 	if (options->command != CMD_HELP &&
 	    (options->names[OPT_TARGET_SYSTEM] || options->names[OPT_REMOTE_SEP]))
 		return command_remote(options, err);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/util.h"
 #include "cli/commands.h"
 #include "cli/vtune_compat.h"
@@ -36,7 +37,7 @@ int main(int argc, char **argv)
 				   strerror(errno));
 	options_free(&options);
 	vtune_free(&translation);
-	if (result && err.status == STATUS_PROGRAM && options.names[OPT_QUIET])
+	if (result && err.status == STATUS_PROGRAM && log_is_quiet())
 		return STATUS_PROGRAM;
 	return result ? error_print(&err) : STATUS_OK;
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "base/util.h"
 #include "cli/args.h"
@@ -21,6 +22,7 @@ enum option {
 	OPT_GROUP,	/* the first that is not a command */
 	OPT_MODE,
 	OPT_FORCE,
+	OPT_VERBOSE,
 	NR_OPTIONS
 };
 
@@ -40,6 +42,7 @@ static const struct arg_option options[] = {
 	[OPT_MODE] = { { "p" }, "MODE",
 		       "likewise, 600 (root alone), 660 (the group too) or 666 (everyone)" },
 	[OPT_FORCE] = { { "f" }, NULL, "with -u, release running collections first" },
+	[OPT_VERBOSE] = { { "verbose" }, NULL, "say what sepreg does, as SEP_LOG_LEVEL=debug does" },
 };
 
 struct request {
@@ -157,6 +160,7 @@ static int enable_boot(const struct request *request, struct error *err)
 /* An exit status, or -1 with @err. */
 static int run(const struct request *request, struct error *err)
 {
+	log_configure("sepreg", false, request->names[OPT_VERBOSE]);
 	switch (request->command) {
 	case OPT_INSTALL:
 		return driver_install(request->values[OPT_GROUP], request->values[OPT_MODE], err);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "loader/boot.h"
 #include "loader/diagnose.h"
@@ -150,6 +151,7 @@ static int unload_driver(bool force, struct error *err)
 		usleep(RETRY_US);
 	if (ret == -EAGAIN && force)
 		ret = remove_after_collectors();
+	log_debug("removing the module: %s", strerror(-ret));
 	if (ret == -EAGAIN)
 		return explain_pins(err);
 	if (ret == -EPERM && read_number("/proc/sys/kernel/modules_disabled", 0))

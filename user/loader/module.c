@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/log.h"
+#include "base/text.h"
 #include "base/util.h"
 #include "sys/host.h"
 #include "sys/paths.h"
@@ -88,6 +90,13 @@ static enum module_fit assess_fit(const struct module_file *file)
 
 static void consider(struct module_file *best, const char *path)
 {
+	static const char *const verdicts[] = {
+		[MODULE_DAMAGED] = "is damaged",
+		[MODULE_FOREIGN] = "is for another kernel",
+		[MODULE_UNSIGNED] = "lacks a signature",
+		[MODULE_OLD] = "is older than these tools",
+		[MODULE_FITS] = "fits",
+	};
 	struct module_file file = {};
 
 	if (best->fit == MODULE_FITS || !path || access(path, F_OK))
@@ -95,6 +104,8 @@ static void consider(struct module_file *best, const char *path)
 	snprintf(file.path, sizeof(file.path), "%s", path);
 	read_info(&file);
 	file.fit = assess_fit(&file);
+	log_debug("%s %s: version %s, for Linux %s, signed by %s", quoted(path), verdicts[file.fit],
+		  quoted(file.version.number), quoted(file.release), quoted(file.signer));
 	if (file.fit > best->fit)
 		*best = file;
 }
@@ -129,6 +140,7 @@ void module_find(struct module_file *file)
 	char __autofree *modules = concat("/lib/modules/", host_kernel_release(), NULL);
 
 	memset(file, 0, sizeof(*file));
+	log_debug("looking for the module in %s/kernel, %s and %s", prefix, installed, modules);
 	consider_directory(file, prefix, "kernel");
 	consider_directory(file, installed, host_kernel_release());
 	consider_indexed(file);
@@ -146,6 +158,9 @@ bool module_is_loaded(struct module_version *version)
 {
 	read_text(SYSFS "/version", version->number, sizeof(version->number));
 	read_text(SYSFS "/srcversion", version->checksum, sizeof(version->checksum));
+	if (*version->number)
+		log_debug("the loaded driver is version %s, with the checksum %s", version->number,
+			  version->checksum);
 	return !access(SYSFS "/initstate", F_OK);
 }
 
@@ -178,6 +193,7 @@ int module_insert(const struct module_file *file, char *log, size_t size)
 	if (kmsg >= 0)
 		lseek(kmsg, 0, SEEK_END);
 	ret = kmod_module_insert_module(module, 0, NULL);
+	log_debug("inserting %s: %s", quoted(file->path), strerror(-ret));
 	if (kmsg >= 0) {
 		read_kernel_log(kmsg, log, size);
 		close(kmsg);

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/util.h"
 
 /* An ordinary user's PATH lacks the sbin directories, and "su" keeps that PATH. */
@@ -48,5 +49,6 @@ bool program_run(const char *const argv[])
 	if (!posix_spawn(&pid, path, &actions, NULL, (char *const *)argv, environ))
 		waitpid(pid, &status, 0);
 	posix_spawn_file_actions_destroy(&actions);
+	log_debug("ran %s %s: wait status %#x", path, argv[1], status);
 	return !status;
 }

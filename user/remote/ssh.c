@@ -75,11 +75,15 @@ int address_parse(struct address *address, const char *text, struct error *err)
 /* All that the target's shell ever sees. A leading ~/ is left for it to expand. */
 static char *remote_command_line(const char *program)
 {
+	char __autofree *setting = NULL;
 	char __autofree *word = NULL;
 	int kept = strncmp(program, "~/", 2) ? 0 : 2;
 
+	/* ssh passes no variables on. env would take a program with '=' in its name for one. */
+	if (log_inherited_level() && !strchr(program, '='))
+		setting = xasprintf("env SEP_LOG_LEVEL=%s ", log_inherited_level());
 	word = text_for_shell(program + kept);
-	return xasprintf("%.*s%s -serve %d", kept, program, word, WIRE_PROTOCOL);
+	return xasprintf("%s%.*s%s -serve %d", setting ?: "", kept, program, word, WIRE_PROTOCOL);
 }
 
 /* The target gets no terminal, agent, display or port of ours, whatever ssh_config says. */
@@ -120,6 +124,7 @@ int ssh_start(struct ssh *ssh, const struct address *address, const char *progra
 	int to[2], from[2], errors[2];
 
 	*ssh = (struct ssh){ .address = address, .program = program };
+	log_debug("running %s on %s through ssh", quoted(program), address->host);
 	ssh->pid = pipe2(to, O_CLOEXEC) || pipe2(from, O_CLOEXEC) || pipe2(errors, O_CLOEXEC) ?
 		   -1 : fork();
 	if (ssh->pid < 0)
