@@ -70,28 +70,39 @@ static int try_empty_program(void)
 	return fd < 0 ? errno : 0;
 }
 
-/* What is known to rule out the program, without the cost of trying it; or NULL. */
-static const char *find_obstacle(void)
+#define OBSTACLE(cause, remedy) ({						\
+	static const struct bpf_obstacle obstacle_ = { cause, remedy };		\
+										\
+	&obstacle_;								\
+})
+
+const struct bpf_obstacle *bpf_walker_find_obstacle(void)
 {
 	unsigned int release = kernel_release();
 	char lockdown[128];
 	int errnum;
 
 	if (!walker_object_size)
-		return "sep was built without clang";
+		return OBSTACLE("sep was built without clang", "Install clang, and build it again.");
 	if (release < RELEASE(6, 1, 0))
-		return "the BPF walker needs Linux 6.1";
+		return OBSTACLE("the BPF walker needs Linux 6.1", "Boot a newer kernel.");
 	if (can_deadlock(release))
-		return "this kernel can hang when BPF reads user memory";
+		return OBSTACLE("this kernel can hang when BPF reads user memory",
+				"Update it: Linux 6.1.37 and 6.3.10 have the fix.");
 	errnum = try_empty_program();
 	if (errnum == EPERM || errnum == EACCES)
-		return "BPF is not permitted: it needs root, or CAP_BPF and CAP_PERFMON";
+		return OBSTACLE("BPF is not permitted: it needs root, or CAP_BPF and CAP_PERFMON",
+				NULL);
 	if (errnum == ENOSYS || errnum == EINVAL)
-		return "this kernel has no BPF for perf events";
+		return OBSTACLE("this kernel has no BPF for perf events",
+				"Boot one with CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS.");
 	if (access("/sys/kernel/btf/vmlinux", R_OK))
-		return "there is no /sys/kernel/btf/vmlinux";
+		return OBSTACLE("there is no /sys/kernel/btf/vmlinux",
+				"Mount /sys, or boot a kernel with CONFIG_DEBUG_INFO_BTF.");
 	read_text("/sys/kernel/security/lockdown", lockdown, sizeof(lockdown));
-	return strstr(lockdown, "[confidentiality]") ? "the kernel is locked down" : NULL;
+	if (strstr(lockdown, "[confidentiality]"))
+		return OBSTACLE("the kernel is locked down", "Boot with lockdown=integrity.");
+	return NULL;
 }
 
 static struct bpf_map *find_map(const struct bpf_walker *walker, const char *name)
@@ -185,14 +196,14 @@ static int map_shared(struct bpf_walker *walker, const struct bpf_walker_setup *
 
 struct bpf_walker *bpf_walker_open(const struct bpf_walker_setup *setup, char **reason)
 {
+	const struct bpf_obstacle *obstacle;
 	struct bpf_walker *walker;
-	const char *obstacle;
 
 	if (!getenv("SEP_BPF_LOG"))
 		libbpf_set_print(NULL);
-	obstacle = find_obstacle();
+	obstacle = bpf_walker_find_obstacle();
 	if (obstacle) {
-		*reason = xstrdup(obstacle);
+		*reason = xstrdup(obstacle->cause);
 		return NULL;
 	}
 	walker = xcalloc(1, sizeof(*walker));

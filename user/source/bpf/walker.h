@@ -25,6 +25,14 @@ struct bpf_walker_setup {
 	int epoll;		/* a miss wakes it */
 };
 
+struct bpf_obstacle {
+	const char *cause;
+	const char *remedy;	/* NULL if it is a matter of rights */
+};
+
+/* What is known to rule out the program, without the cost of trying it; or NULL. */
+const struct bpf_obstacle *bpf_walker_find_obstacle(void);
+
 /* NULL on failure, and @reason is then set to a phrase that is to be freed. */
 struct bpf_walker *bpf_walker_open(const struct bpf_walker_setup *setup, char **reason);
 void bpf_walker_close(struct bpf_walker *walker);
