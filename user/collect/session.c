@@ -109,6 +109,8 @@ static void listen_for_control(struct session *session)
 	};
 	struct stat status;
 
+	if (file->remote && file->remote->unlisted)
+		return;
 	if (file->remote) {
 		self.inode = file->remote->tag;
 	} else if (!fstat(file->fd, &status)) {

@@ -21,6 +21,7 @@ struct remote_sink {
 	int file;		/* nameless, and only appended to */
 	const char *name;	/* of the client's file, for messages */
 	uint64_t tag;		/* stands for the client's -out in a control socket's name */
+	bool unlisted;		/* there is to be no control socket */
 };
 
 /* In place of result_file_prepare(). Returns 0. */
