@@ -19,7 +19,7 @@
 #define LISTING		(FOR(CMD_STATUS) | FOR(CMD_EVENT_LIST) | FOR(CMD_ANALYSIS_LIST) | \
 			 FOR(CMD_PLATFORM) | FOR(CMD_PMU_TYPES))
 #define ANY		UINT32_MAX
-#define REMOTE		(RECORDING | CONTROLLING | LISTING | FOR(CMD_VERSION))
+#define REMOTE		(RECORDING | CONTROLLING | LISTING | FOR(CMD_VERSION) | FOR(CMD_DOCTOR))
 
 const struct arg_option option_table[NR_OPTIONS] = {
 #define CMD_ROW(id, function, ...)[id] = { __VA_ARGS__ },

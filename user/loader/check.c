@@ -28,7 +28,7 @@ static void check_lockdown(struct error *finding)
 		error_set(finding, STATUS_OK, "%s", kernel_lockdown() ? "integrity" : "none");
 }
 
-static void check_file(struct error *finding)
+void prerequisite_file(struct error *finding)
 {
 	struct module_file file;
 
@@ -47,7 +47,7 @@ static void check_file(struct error *finding)
 			  finding->text);
 }
 
-static void check_signature(struct error *finding)
+void prerequisite_signature(struct error *finding)
 {
 	struct module_file file;
 
@@ -86,8 +86,8 @@ static const struct {
 	{ "privilege", check_privilege },
 	{ "kernel", check_kernel },
 	{ "lockdown", check_lockdown },
-	{ "module", check_file },
-	{ "signature", check_signature },
+	{ "module", prerequisite_file },
+	{ "signature", prerequisite_signature },
 	{ "loaded", check_loaded },
 };
 

@@ -3,11 +3,11 @@
 
 #include <errno.h>
 #include <linux/capability.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "base/util.h"
+#include "sys/credentials.h"
 #include "sys/host.h"
 #include "sys/procfs.h"
 #include "sys/sepdrv.h"
@@ -15,25 +15,14 @@
 #define SECURE_BOOT_VARIABLE \
 	"/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 
-/* Has CAP_SYS_MODULE where the kernel looks for it, in the initial user namespace. */
-static bool is_privileged(void)
-{
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
-
-	return !syscall(SYS_capget, &header, sets) &&
-	       sets[CAP_TO_INDEX(CAP_SYS_MODULE)].effective & CAP_TO_MASK(CAP_SYS_MODULE) &&
-	       !in_nested_user_namespace();
-}
-
-static bool is_container(void)
+bool diagnose_in_container(void)
 {
 	return !access("/.dockerenv", F_OK) || !access("/run/.containerenv", F_OK) ||
 	       !access("/run/systemd/container", F_OK) ||
 	       in_nested_user_namespace() || in_nested_pid_namespace();
 }
 
-static bool has_secure_boot(void)
+bool diagnose_has_secure_boot(void)
 {
 	char variable[8];
 
@@ -43,9 +32,9 @@ static bool has_secure_boot(void)
 
 int diagnose_check_privilege(struct error *err)
 {
-	if (is_privileged())
+	if (has_capability(CAP_SYS_MODULE))
 		return 0;
-	if (is_container())
+	if (diagnose_in_container())
 		return error_set(err, STATUS_DENIED,
 				 "this is a container, which may not load or unload the host's modules. Run sepreg on the host and pass %s in. Without it sep runs driverless.",
 				 SEP_DEVICE_PATH);
@@ -110,7 +99,7 @@ static int explain_signature(const struct module_file *file, struct error *err)
 	else
 		error_set(err, STATUS_DENIED, "%s is unsigned", quoted(file->path));
 
-	if (!has_secure_boot())
+	if (!diagnose_has_secure_boot())
 		return error_set(err, STATUS_DENIED,
 				 "%s, and %s admits only trusted modules. Boot without that setting, or sign the module with a key that is built into the kernel. Until then sep runs driverless.",
 				 err->text,

@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Each reason for which the driver cannot be loaded, with its remedy. All return 0 or -1. */
+/* Each reason for which the driver cannot be loaded, with its remedy. A check gives 0 or -1. */
 #ifndef SEP_LOADER_DIAGNOSE_H
 #define SEP_LOADER_DIAGNOSE_H
 
 #include "base/error.h"
 #include "loader/module.h"
+
+bool diagnose_in_container(void);
+bool diagnose_has_secure_boot(void);
 
 /* Not root, or in a container. */
 int diagnose_check_privilege(struct error *err);

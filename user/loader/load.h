@@ -8,6 +8,9 @@
 
 /* Prints a line for each prerequisite, and changes nothing. The status of the first not met. */
 enum status check_prerequisites(void);
+/* Two of them. @finding has STATUS_OK if it is met, and a text either way. */
+void prerequisite_file(struct error *finding);
+void prerequisite_signature(struct error *finding);
 
 /* Fails unless @file will do, or DKMS can be asked for one that will. It changes nothing. */
 int load_check_file(const struct module_file *file, struct error *err);

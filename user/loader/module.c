@@ -27,7 +27,7 @@ enum lockdown kernel_lockdown(void)
 {
 	char modes[64];
 
-	read_text("/sys/kernel/security/lockdown", modes, sizeof(modes));
+	read_text(KERNEL_LOCKDOWN, modes, sizeof(modes));
 	if (strstr(modes, "[confidentiality]"))
 		return LOCKDOWN_CONFIDENTIALITY;
 	return strstr(modes, "[integrity]") ? LOCKDOWN_INTEGRITY : LOCKDOWN_NONE;

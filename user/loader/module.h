@@ -7,7 +7,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define MODULE_NAME "sepdrv"
+#define MODULE_NAME	"sepdrv"
+#define KERNEL_LOCKDOWN	"/sys/kernel/security/lockdown"
 
 struct module_version {
 	char number[64];

@@ -3,12 +3,25 @@
 
 #include <errno.h>
 #include <grp.h>
+#include <linux/capability.h>
 #include <pwd.h>
 #include <sys/fsuid.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "base/util.h"
+#include "sys/procfs.h"
+
+bool has_capability(int number)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
+
+	return !syscall(SYS_capget, &header, sets) &&
+	       sets[CAP_TO_INDEX(number)].effective & CAP_TO_MASK(number) &&
+	       !in_nested_user_namespace();
+}
 
 static void fill(struct credentials *creds, uid_t uid, gid_t gid)
 {

@@ -16,6 +16,9 @@ struct credentials {
 	int nr_groups, nr_own_groups;
 };
 
+/* It is in effect, and in the initial user namespace, where the kernel looks for it. */
+bool has_capability(int number);
+
 /* Whoever ran sudo, else ourselves. */
 void credentials_of_invoker(struct credentials *creds);
 int credentials_of_user(struct credentials *creds, const char *name, struct error *err);

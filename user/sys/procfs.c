@@ -188,10 +188,19 @@ static void read_cgroup(struct process_info *info)
 	}
 }
 
+static bool hides_arguments;
+
+void process_hide_arguments(void)
+{
+	hides_arguments = true;
+}
+
 static void read_command(struct process_info *info, const char *stat_line)
 {
-	int length = process_read(info->pid, "cmdline", info->command, sizeof(info->command));
+	int length = 0;
 
+	if (!hides_arguments)
+		length = process_read(info->pid, "cmdline", info->command, sizeof(info->command));
 	for (int i = 0; i < length - 1; i++)
 		if (!info->command[i])
 			info->command[i] = ' ';

@@ -54,6 +54,8 @@ int process_read(pid_t pid, const char *name, char *text, size_t size);
 uint64_t process_stat(pid_t pid, enum stat_field field);
 /* False if the process is gone or hidden. */
 bool process_describe(pid_t pid, struct process_info *info);
+/* From now on a process's command is only its name, in every message here and in our children. */
+void process_hide_arguments(void);
 
 /* 0 if there is none that we can see. */
 static inline pid_t process_parent(pid_t pid)

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The checks of resource limits, and of the kernel's limits on perf events. */
+#include <inttypes.h>
+#include <linux/capability.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "doctor/checks.h"
+#include "sys/credentials.h"
+
+/* For each CPU: the default buffer, and what copies of whole stacks need. */
+#define LEAST_LOCKED_KB		512
+#define AMPLE_LOCKED_KB		4096
+/* Two events and the records of tasks, for each thread of a small server. */
+#define FILES_FOR_A_CPU		(3 * 32)
+#define SPARE_FILES		64
+/* Somewhat over the default -freq, since perf is given a shorter period. */
+#define LEAST_SAMPLE_RATE	2000
+#define USUAL_SAMPLE_RATE	100000
+#define USUAL_STACK_DEPTH	127
+
+static struct rlimit limit_of(int resource)
+{
+	struct rlimit limit = {};
+
+	getrlimit(resource, &limit);
+	return limit;
+}
+
+static uint64_t nr_cpus(void)
+{
+	return (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+static void advise_hard_limit(const struct facts *facts, const char *name, const char *setting,
+			      struct finding *finding)
+{
+	if (facts->in_container)
+		finding_advise(finding, "Its hard limit is the container's (Docker: --ulimit %s=).", name);
+	else
+		finding_advise(finding, "Root sets its hard limit: %s in /etc/security/limits.conf, or a unit's %s=.",
+			       name, setting);
+}
+
+static void advise_sysctl(const struct facts *facts, const char *name, long value,
+			  struct finding *finding)
+{
+	finding_advise(finding, "Run 'sudo sysctl kernel.%s=%ld'%s.", name, value,
+		       facts->in_container ? " on the host" : "");
+}
+
+void check_locked_memory(const struct facts *facts, struct finding *finding)
+{
+	uint64_t for_cpu = (uint64_t)read_number(KERNEL_SYSCTLS "perf_event_mlock_kb", 0);
+	struct rlimit limit = limit_of(RLIMIT_MEMLOCK);
+	uint64_t ample = AMPLE_LOCKED_KB * nr_cpus(), own = limit.rlim_cur >> 10;
+	bool is_short = trial_notice(&facts->trial, "short_stacks");
+
+	if (facts->driver_serves || limit.rlim_cur == RLIM_INFINITY ||
+	    has_capability(CAP_IPC_LOCK) ||
+	    read_number(KERNEL_SYSCTLS "perf_event_paranoid", 0) < 0) {
+		finding_say(finding, FINDING_OK, "no limit applies to %s buffers.",
+			    facts->driver_serves ? "the driver's" : "your");
+		return;
+	}
+	finding_say(finding, FINDING_OK,
+		    "buffers get %" PRIu64 " KiB for each CPU (kernel.perf_event_mlock_kb), and %" PRIu64 " KiB more (ulimit -l).",
+		    for_cpu, own);
+	if (!is_short && for_cpu + own / nr_cpus() > LEAST_LOCKED_KB)
+		return;
+	finding_say(finding, FINDING_WARN, "That %s.",
+		    is_short ? "cuts the stacks of -g short" : "is too little for the usual buffer");
+	finding_advise(finding, "Raise it with 'ulimit -l %" PRIu64 "'.", own + ample);
+	if (limit.rlim_max >> 10 < own + ample)
+		advise_hard_limit(facts, "memlock", "LimitMEMLOCK", finding);
+}
+
+/* sep raises its soft limit by itself. */
+void check_open_files(const struct facts *facts, struct finding *finding)
+{
+	uint64_t limit = limit_of(RLIMIT_NOFILE).rlim_max;
+	uint64_t wanted = SPARE_FILES + (facts->driver_serves ? 0 : FILES_FOR_A_CPU * nr_cpus());
+
+	finding_say(finding, FINDING_OK, "%" PRIu64 " (ulimit -Hn).", limit);
+	if (limit >= wanted)
+		return;
+	finding_say(finding, FINDING_WARN, "That is few: %s.", facts->driver_serves ?
+		    "sep holds the sampled binaries open" :
+		    "each event takes one for each CPU and thread");
+	finding_advise(finding, "Raise it to %" PRIu64 " or more.", wanted);
+	advise_hard_limit(facts, "nofile", "LimitNOFILE", finding);
+}
+
+void check_file_size(const struct facts *facts, struct finding *finding)
+{
+	struct rlimit limit = limit_of(RLIMIT_FSIZE);
+
+	if (limit.rlim_cur == RLIM_INFINITY) {
+		finding_say(finding, FINDING_OK, "no limit.");
+		return;
+	}
+	finding_say(finding, FINDING_WARN, "no result can be larger than %" PRIu64 " KiB.",
+		    (uint64_t)limit.rlim_cur >> 10);
+	finding_advise(finding, "Run 'ulimit -f unlimited'.");
+	if (limit.rlim_max != RLIM_INFINITY)
+		advise_hard_limit(facts, "fsize", "LimitFSIZE", finding);
+}
+
+void check_sample_rate(const struct facts *facts, struct finding *finding)
+{
+	long rate = read_number(KERNEL_SYSCTLS "perf_event_max_sample_rate", -1);
+	long percent = read_number(KERNEL_SYSCTLS "perf_cpu_time_max_percent", 0);
+
+	if (rate < 0) {
+		finding_say(finding, FINDING_NOTE, "kernel.perf_event_max_sample_rate cannot be read.");
+		return;
+	}
+	finding_say(finding, FINDING_OK, "kernel.perf_event_max_sample_rate is %ld.", rate);
+	if (rate >= USUAL_SAMPLE_RATE)
+		return;
+	finding_say(finding, rate < LEAST_SAMPLE_RATE ? FINDING_WARN : FINDING_NOTE,
+		    "The shared and driverless engines are throttled at that. The kernel lowers it by itself when interrupts are slow.");
+	/* The kernel refuses a new rate while its limiter is off. */
+	if (!percent || percent == 100)
+		advise_sysctl(facts, "perf_cpu_time_max_percent", 25, finding);
+	advise_sysctl(facts, "perf_event_max_sample_rate", USUAL_SAMPLE_RATE, finding);
+}
+
+void check_stack_depth(const struct facts *facts, struct finding *finding)
+{
+	long depth = read_number(KERNEL_SYSCTLS "perf_event_max_stack", -1);
+
+	if (depth < 0) {
+		finding_say(finding, FINDING_NOTE, "kernel.perf_event_max_stack cannot be read.");
+		return;
+	}
+	finding_say(finding, FINDING_OK, "kernel.perf_event_max_stack is %ld.", depth);
+	if (depth >= USUAL_STACK_DEPTH || facts->driver_serves)
+		return;
+	finding_say(finding, FINDING_WARN, "The kernel's stacks, and those of '-stacks fp', are cut there.");
+	advise_sysctl(facts, "perf_event_max_stack", USUAL_STACK_DEPTH, finding);
+}
