@@ -26,7 +26,7 @@ CMD_ROW(CMD_RELEASE, command_release, { "release" }, NULL, "take the PMU back fr
 CMD_ROW(CMD_STATUS, command_status, { "status" }, NULL,
 	"say who has the PMU, and how to get it back")
 CMD_ROW(CMD_REPORT, command_report, { "report" }, "KIND",
-	"report on the newest .tb7 file here, or on those named, merged. A FUNCTION goes before the files; diff takes two files",
+	"report on the newest .tb7 file here, or on those named, merged. A FUNCTION goes before the files; diff takes BEFORE and AFTER",
 	.keywords = &report_names, .most_words = SIZE_MAX)
 CMD_ROW(CMD_EXPORT, command_export, { "export" }, "FORMAT",
 	"write them as the viewer's page, or in another tool's format",

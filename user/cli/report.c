@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/open_profile.h"
+#include "cli/diff.h"
 #include "export/atomic_file.h"
 #include "report/kinds.h"
 #include "sys/paths.h"
@@ -32,10 +32,6 @@ static int check_words(const struct word_list *words, const struct report_kind *
 		return error_set(err, STATUS_USAGE,
 				 "%s needs a function first: sep -report %s FUNCTION [FILE]. 'sep -report hotspots' lists them.",
 				 kind->name, kind->name);
-	if ((kind->flags & REPORT_PAIR) && words->count != 2)
-		return error_set(err, STATUS_USAGE,
-				 "%s compares two files: sep -report %s BEFORE AFTER.", kind->name,
-				 kind->name);
 	return 0;
 }
 
@@ -85,30 +81,37 @@ static int write_out(const struct options *options, const struct report_kind *ki
 	return 0;
 }
 
+static int compare(const struct options *options, const struct report_kind *kind,
+		   struct view *view, struct error *err)
+{
+	struct diff_runs __cleanup(diff_runs_close) runs = {};
+
+	if (diff_runs_open(&runs, options, view, err) || write_out(options, kind, view, err))
+		return -1;
+	*err = runs.comparison.failure;
+	return err->status ? -1 : 0;
+}
+
 int command_report(const struct options *options, struct error *err)
 {
 	const struct report_kind *kind = report_find_kind(options->values[CMD_REPORT], err);
 	const char *const *paths = options->words.items;
 	size_t count = options->words.count;
-	struct reading __cleanup(reading_close) reading = { .fd = -1 }, second = { .fd = -1 };
-	struct view view = { .out = stdout }, after;
+	struct reading __cleanup(reading_close) reading = { .fd = -1 };
+	struct view view = { .out = stdout };
 
 	if (!kind || check_options(options, kind, err) || check_words(&options->words, kind, err) ||
 	    parse_values(options, &view, err))
 		return -1;
+	if (kind->flags & REPORT_PAIR)
+		return compare(options, kind, &view, err);
 	if (kind->flags & REPORT_FUNCTION) {
 		view.function = *paths++;
 		count--;
 	}
-	if (reading_open(&reading, options, paths, kind->flags & REPORT_PAIR ? 1 : count, err))
+	if (reading_open(&reading, options, paths, count, err))
 		return -1;
 	view.profile = reading.profile;
 	view.path = reading.path;
-	if (kind->flags & REPORT_PAIR) {
-		if (reading_open(&second, options, paths + 1, 1, err))
-			return -1;
-		after = (struct view){ second.profile, second.path, .format = view.format };
-		view.after = &after;
-	}
 	return write_out(options, kind, &view, err);
 }

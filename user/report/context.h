@@ -31,12 +31,21 @@ struct view {
 	bool deferred;		/* @out is in memory, and will be printed to stderr later */
 
 	const char *function;	/* as the user named it */
-	struct view *after;	/* the second file of a diff */
+	struct comparison *comparison;	/* of a diff, which opens its runs and not this */
 	bool by_total;
 	bool brief;		/* long names are shortened in a pipe too */
 	bool main_event_only;	/* a ranking's text leaves out the other events */
 	uint64_t interval;	/* in nanoseconds; 0 if none was given */
 	const char *const *source_dirs, *const *search_dirs;
+};
+
+struct comparison {
+	struct view *runs;	/* those before, and then those after */
+	size_t nr_runs, nr_before;
+	bool sort_chosen;
+	bool gates;		/* there is a -fail-above, */
+	double most_growth;	/* of this many percent */
+	struct error failure;	/* has a status once the report is written, if that was passed */
 };
 
 /* Counts the samples of view->profile by @key, and finds its gaps and warnings. */

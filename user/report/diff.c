@@ -1,295 +1,231 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The report diff: each function's share in two files, and whether chance explains the change. */
+/* The report diff: what changed in cost between runs, and whether that passes -fail-above. */
 #include <math.h>
 
-#include "base/idmap.h"
 #include "base/text.h"
-#include "events/names.h"
-#include "report/diff_match.h"
+#include "report/diff_costs.h"
 #include "report/kinds.h"
 #include "report/table.h"
 
-/* The accepted chance that two runs of one program show a significant change. */
-#define FALSE_ALARMS	0.01
-#define NEGLIGIBLE	1e-12
+#define COST_SIZE 48
+#define cost_text(diff, cost, sign) format_cost((char[COST_SIZE]) {}, diff, cost, sign)
 
-enum side { BEFORE, AFTER, NR_SIDES };
-
-struct change {
-	const char *module, *function;
-	uint64_t samples[NR_SIDES];
-	double points, chance;
-	bool significant, is_script;
-};
-
-struct diff {
-	struct view *views[NR_SIDES];
-	struct idmap modules[NR_SIDES], texts, keys, shared_names;
-	struct pairing pairing;
-
-	ARRAY(struct change) changes;
-	double cost[NR_SIDES];		/* the count that one sample stands for */
-};
-
-static double log_choose(double count, double chosen)
+static char *format_cost(char text[COST_SIZE], const struct diff *diff, double cost, bool with_sign)
 {
-	return lgamma(count + 1) - lgamma(chosen + 1) - lgamma(count - chosen + 1);
+	const char *sign = cost < 0 ? "-" : with_sign ? "+" : "";
+
+	if (diff->basis == BASIS_SHARE)
+		snprintf(text, COST_SIZE, "%s%.2f%%", sign, 100 * fabs(cost));
+	else if (diff->is_time)
+		snprintf(text, COST_SIZE, "%s%.3f s", sign, fabs(cost) / 1e9);
+	else
+		snprintf(text, COST_SIZE, "%s%s", sign, with_commas(count_round(fabs(cost))));
+	return text;
 }
 
-/*
- * Fisher's exact test, with the smaller tail doubled: the chance that @a of @all_a
- * samples and @b of @all_b are this far apart if they are drawn from one profile.
- */
-static double chance_of(double a, double all_a, double b, double all_b)
+static const char *verdict_of(const struct change *change)
 {
-	bool swapped = a * all_b < b * all_a;
-	double more = swapped ? b : a, its = swapped ? all_b : all_a;
-	double fewer = swapped ? a : b, others = swapped ? all_a : all_b;
-	double term = exp(log_choose(its, more) + log_choose(others, fewer) -
-			  log_choose(its + others, a + b)), sum = 0;
-
-	while (term > sum * NEGLIGIBLE) {
-		sum += term;
-		term *= (its - more) * fewer / ((more + 1) * (others - fewer + 1));
-		more++;
-		fewer--;
-	}
-	return fmin(2 * sum, 1);
+	return !change->significant ? "noise" : change_size(change) > 0 ? "more" : "less";
 }
 
-/* Whether the function's module is in only one file, as when two builds have different names. */
-static bool is_unpaired(struct diff *diff, enum side side, uint32_t function, uint32_t *module)
+/* NAN if the runs are of different events. */
+static double comparable(const struct diff *diff, double value)
 {
-	struct profile *profile = diff->views[side]->profile;
-
-	*module = idmap_get_text(&diff->texts, profile_function_module(profile, function));
-	return profile->functions.items[function].symbol &&
-	       !idmap_has(&diff->modules[!side], *module, 0);
+	return diff->basis == BASIS_SHARE ? NAN : value;
 }
 
-static void list_shared_names(struct diff *diff, enum side side)
+static double percent_of(const struct diff *diff, const struct change *change, enum side side)
 {
-	struct profile *profile = diff->views[side]->profile;
-	const struct histogram *histogram = diff->views[side]->histogram;
-	struct idmap __cleanup(idmap_free) names = {};
-
-	__autofree ARRAY(uint32_t) modules = {};	/* by name: the first that has it */
-
-	array_for_each(row, &histogram->rows) {
-		uint32_t function = row->key, module, name, number;
-
-		if (!is_unpaired(diff, side, function, &module))
-			continue;
-		name = idmap_get_text(&diff->texts,
-				      pairing_label(&diff->pairing, profile, function));
-		number = idmap_get(&names, name, 0);
-		if (number >= modules.count)
-			*array_push(&modules) = module;
-		if (modules.items[number] != module)
-			idmap_get(&diff->shared_names, name, 0);
-	}
+	return 100 * change->costs[side].mean / diff->total.costs[side].mean;
 }
 
-/* Functions of unpaired modules match by name alone, unless two such modules share the name. */
-static uint32_t key_of(struct diff *diff, enum side side, uint32_t function, const char *label)
+static void put_cost(struct table *table, const char *title, double cost, bool with_sign)
 {
-	uint32_t name = idmap_get_text(&diff->texts, label), module;
-
-	if (is_unpaired(diff, side, function, &module) &&
-	    !idmap_has(&diff->shared_names, name, 0))
-		module = UINT32_MAX;
-	return idmap_get(&diff->keys, module, name);
-}
-
-static void add_side(struct diff *diff, enum side side)
-{
-	struct profile *profile = diff->views[side]->profile;
-	const struct histogram *histogram = diff->views[side]->histogram;
-	uint32_t event = profile->main_event;
-
-	for (size_t i = 0; i < histogram->rows.count && histogram->rows.items[i].samples[event];
-	     i++) {
-		const struct histogram_row *row = &histogram->rows.items[i];
-		const char *label = pairing_label(&diff->pairing, profile, row->key);
-		uint32_t key = key_of(diff, side, row->key, label);
-		struct change *change;
-
-		if (key == diff->changes.count)
-			*array_push(&diff->changes) = (struct change){};
-		change = &diff->changes.items[key];
-		if (!change->samples[side]) {
-			change->module = profile_function_module(profile, row->key);
-			change->function = label;
-			change->is_script = profile_is_script(profile, row->key);
-		}
-		change->samples[side] += row->samples[event];
-	}
-	diff->cost[side] = (double)counts_estimate(&profile->events.items[event],
-						   histogram->whole,
-						   counts_running_share(profile, event, NULL)) /
-			   (double)histogram->whole;
-}
-
-static int compare_changes(const void *left, const void *right)
-{
-	const struct change *a = left, *b = right;
-
-	return b->significant - a->significant ?:
-	       (fabs(a->points) < fabs(b->points)) - (fabs(a->points) > fabs(b->points)) ?:
-	       strcmp(a->function, b->function) ?: strcmp(a->module, b->module);
-}
-
-/* Returns how many are significant. Each function is a test, hence the Bonferroni correction. */
-static size_t test_changes(struct diff *diff)
-{
-	double all_before = (double)diff->views[BEFORE]->histogram->whole;
-	double all_after = (double)diff->views[AFTER]->histogram->whole;
-	size_t count = 0;
-
-	array_for_each(change, &diff->changes) {
-		double before = (double)change->samples[BEFORE];
-		double after = (double)change->samples[AFTER];
-
-		change->points = 100 * (after / all_after - before / all_before);
-		change->chance = chance_of(before, all_before, after, all_after);
-		change->significant = change->chance < FALSE_ALARMS / (double)diff->changes.count;
-		count += change->significant;
-	}
-	array_sort(diff->changes.items, diff->changes.count, sizeof(struct change),
-		   compare_changes);
-	return count;
-}
-
-/* NAN if the two cannot be compared. */
-static double ratio_of(const struct diff *diff, uint64_t before, uint64_t after)
-{
-	return (double)after * diff->cost[AFTER] / ((double)before * diff->cost[BEFORE]);
+	table_figure(table, title, cost_text(table->context, cost, with_sign));
 }
 
 static void put_change(struct table *table, const void *row)
 {
 	const struct diff *diff = table->context;
 	const struct change *change = row;
-	char points[16];
+	double before = percent_of(diff, change, BEFORE), after = percent_of(diff, change, AFTER);
 
-	table_count(table, "before", NULL, change->samples[BEFORE]);
-	table_count(table, "after", NULL, change->samples[AFTER]);
-	table_real(table, "before_percent", "Before",
-		   histogram_percent(change->samples[BEFORE],
-				     diff->views[BEFORE]->histogram->whole),
-		   2, "%");
-	table_real(table, "after_percent", "After",
-		   histogram_percent(change->samples[AFTER], diff->views[AFTER]->histogram->whole),
-		   2, "%");
-	table_real(table, "change", NULL, change->points, 2, "");
+	table_count(table, "before", NULL, change->costs[BEFORE].samples);
+	table_count(table, "after", NULL, change->costs[AFTER].samples);
+	table_real(table, "before_percent", NULL, before, 2, "");
+	table_real(table, "after_percent", NULL, after, 2, "");
+	table_real(table, "change", NULL, after - before, 2, "");
 	table_json(table, "p_value", json_real(change->chance));
 	table_flag(table, "significant", change->significant);
-	snprintf(points, sizeof(points), "%+7.2f", change->points);
-	table->grid.style = change->significant && change->points > 0 ? GRID_HOT : GRID_PLAIN;
-	table_text(table, NULL, " Change", points);
+	put_cost(table, "Before", change->costs[BEFORE].mean, false);
+	put_cost(table, "After", change->costs[AFTER].mean, false);
+	table->grid.style = change->significant && change_size(change) > 0 ? GRID_HOT : GRID_PLAIN;
+	put_cost(table, "Change", change_size(change), true);
 	table->grid.style = GRID_PLAIN;
-	table_text(table, NULL, "Verdict",
-		   !change->significant ? "noise" : change->points > 0 ? "more" : "less");
-	table_real(table, "ratio", "Cost",
-		   ratio_of(diff, change->samples[BEFORE], change->samples[AFTER]), 2, "x");
+	table_real(table, "ratio", "Ratio", comparable(diff, change_ratio(change)), 2, "x");
+	table_text(table, NULL, "Verdict", verdict_of(change));
 	table_text(table, "module", "Module", change->module ?: "");
 	table_name(table, "function", "Function", change->function ?: "", change->is_script);
+	table_real(table, "before_cost", NULL, comparable(diff, change->costs[BEFORE].mean), 0, "");
+	table_real(table, "after_cost", NULL, comparable(diff, change->costs[AFTER].mean), 0, "");
+	table_text(table, "verdict", NULL, verdict_of(change));
 }
 
-static json_t *describe(const struct diff *diff, enum side side)
+static json_t *json_of_change(struct view *view, struct diff *diff, const struct change *change)
 {
-	const struct view *view = diff->views[side];
+	json_auto_t *rows = table_rows_json(view, (struct table){
+		TABLE_ROW(*change), .put = put_change, .context = diff, .whole = true,
+	});
 
-	if (view->format == VIEW_TEXT)
-		grid_paragraph(diff->views[BEFORE]->out, "%s %s, %s sample%s of %s in %.2f s",
-			       side == BEFORE ? "Before:" : "After: ", view->path,
-			       with_commas(view->histogram->whole), plural(view->histogram->whole),
-			       profile_event_name(view->profile), view->gaps.duration);
-	return json_pack("{s:o,s:o,s:o}", "path", json_of_text(view->path),
-			 "event", json_of_text(profile_event_name(view->profile)),
-			 "samples", json_of_count(view->histogram->whole));
+	return json_incref(json_array_get(rows, 0));
 }
 
-static int check_side(const struct view *view, struct error *err)
+static json_t *describe_side(const struct view *view, const struct diff *diff, enum side side)
 {
-	if (view->histogram->timed)
-		return error_set(err, STATUS_USAGE,
-				 "diff compares samples, and %s is measured in time. Name another with -event.",
-				 quoted(profile_event_name(view->profile)));
-	if (!view->histogram->whole)
-		return error_set(err, STATUS_FAILED,
-				 "%s has no samples to compare%s. 'sep -report summary' says why.",
-				 quoted(view->path),
-				 view->profile->filter ? " with these filters" : "");
-	return 0;
-}
+	const struct comparison *comparison = view->comparison;
+	const struct view *first = &comparison->runs[side == BEFORE ? 0 : comparison->nr_before];
+	size_t count = (size_t)diff->experiment.nr_runs[side];
+	uint64_t samples = diff->total.costs[side].samples;
+	char __autofree *others = count > 1 ? xasprintf(" and %zu more", count - 1) : NULL;
+	json_t *paths = json_array();
+	double seconds = 0;
 
-/* Whether two names mean one event, ignoring modifiers and aliases. */
-static bool are_one_event(const char *one, const char *other)
-{
-	char __autofree *a = xstrndup(one, strcspn(one, ":"));
-	char __autofree *b = xstrndup(other, strcspn(other, ":"));
-
-	return !strcasecmp(a, b) || (generic_find(a) && generic_find(a) == generic_find(b));
-}
-
-static void check_events(struct diff *diff)
-{
-	const char *before = profile_event_name(diff->views[BEFORE]->profile);
-	const char *after = profile_event_name(diff->views[AFTER]->profile);
-
-	if (are_one_event(before, after))
-		return;
-	diff->cost[BEFORE] = NAN;
-	view_warn(diff->views[BEFORE], "different_events",
-		  "this compares shares of %s with shares of %s. If the files have an event in common, name it with -event.",
-		  before, after);
-}
-
-static void write_changes(struct diff *diff)
-{
-	struct view *view = diff->views[BEFORE];
-	size_t significant = test_changes(diff);
-	json_t *head = json_object();
-
-	json_object_set_new(head, "before", describe(diff, BEFORE));
-	json_object_set_new(head, "after", describe(diff, AFTER));
-	if (view->format == VIEW_TEXT) {
-		grid_paragraph(view->out,
-			       "Of %s functions, %s changed in share by more than sampling noise.",
-			       with_commas(diff->changes.count),
-			       significant ? with_commas(significant) : "none");
-		putc('\n', view->out);
+	for (size_t i = 0; i < count; i++) {
+		json_array_append_new(paths, json_of_text(first[i].path));
+		seconds += first[i].gaps.duration;
 	}
+	if (view->format == VIEW_TEXT)
+		grid_paragraph(view->out, "%s %s%s, %s sample%s of %s in %.2f s",
+			       side == BEFORE ? "Before:" : "After: ", first->path, others ?: "",
+			       with_commas(samples), plural(samples),
+			       profile_event_name(first->profile), seconds);
+	return json_pack("{s:o,s:o,s:o,s:o}", "path", json_of_text(first->path),
+			 "event", json_of_text(profile_event_name(first->profile)),
+			 "samples", json_of_count(samples), "paths", paths);
+}
+
+/* "1.000 s to 3.000 s, +200.0%". To be freed. */
+static char *growth_text(const struct diff *diff, const struct change *change)
+{
+	char *text = xasprintf("%s to %s%s", cost_text(diff, change->costs[BEFORE].mean, false),
+			       cost_text(diff, change->costs[AFTER].mean, false),
+			       diff->basis == BASIS_SECOND ? " each second" :
+			       diff->experiment.nr_runs[BEFORE] + diff->experiment.nr_runs[AFTER] > 2 ?
+			       " a run" : "");
+
+	if (change->costs[BEFORE].samples)
+		text_append(&text, ", ", "%+.1f%%", 100 * (change_ratio(change) - 1));
+	return text;
+}
+
+/* What -fail-above judges. To be freed. */
+static char *subject_text(const struct view *view, const struct diff *diff)
+{
+	if (!view->function)
+		return xstrdup("the total");
+	return concat(quoted(diff->named.function),
+		      diff->named_with_callees ? " with its callees" : "", NULL);
+}
+
+static void write_totals(struct view *view, const struct diff *diff)
+{
+	char __autofree *total = growth_text(diff, &diff->total);
+
+	if (diff->basis != BASIS_SHARE)
+		grid_paragraph(view->out, "Total:  %s: %s. Up to %.0f%% can be noise.", total,
+			       verdict_of(&diff->total), 100 * (diff->noise - 1));
+	if (view->function) {
+		char __autofree *subject = subject_text(view, diff);
+		char __autofree *named = growth_text(diff, &diff->named);
+
+		grid_paragraph(view->out, "%s: %s: %s.", subject, named, verdict_of(&diff->named));
+	}
+	grid_paragraph(view->out, "Of %s function%s, %s changed by more than noise%s.",
+		       with_commas(diff->changes.count), plural(diff->changes.count),
+		       diff->nr_significant ? with_commas(diff->nr_significant) : "none",
+		       view->by_total ? ", counting callees" : "");
+	putc('\n', view->out);
+}
+
+static const char *advice_on_runs(const struct experiment *experiment)
+{
+	if (experiment->nr_runs[BEFORE] + experiment->nr_runs[AFTER] == 2)
+		return "One run on each side does not show how much runs vary: give several, as in 'diff a1 a2 a3 -vs b1 b2 b3'.";
+	return experiment->alternates ? "Give more runs, or longer ones." :
+					"Give more runs, and let the two sides take turns.";
+}
+
+/* Sets the comparison's failure, or warns where a pass means little. */
+static void apply_gate(struct view *view, const struct diff *diff)
+{
+	struct comparison *comparison = view->comparison;
+	const struct change *change = view->function ? &diff->named : &diff->total;
+	char __autofree *subject = subject_text(view, diff), *growth = growth_text(diff, change);
+	double most = 1 + comparison->most_growth / 100;
+	bool grew = change_ratio(change) > most;
+
+	if (grew && change->significant)
+		error_set(&comparison->failure, STATUS_GREW, "%s grew by more than %g%%: %s.%s%s",
+			  subject, comparison->most_growth, growth,
+			  comparison->nr_runs == 2 ? " " : "",
+			  comparison->nr_runs == 2 ? advice_on_runs(&diff->experiment) : "");
+	else if (grew)
+		view_warn(view, "undecided",
+			  "%s went from %s, which is over %g%% but can be noise, so it passes. %s",
+			  subject, growth, comparison->most_growth,
+			  advice_on_runs(&diff->experiment));
+	else if (!change->costs[AFTER].samples)
+		view_warn(view, "undecided",
+			  "%s has no samples after, so it passes. Was it renamed or inlined?", subject);
+}
+
+static json_t *write_head(struct view *view, struct diff *diff)
+{
+	json_t *head = json_object(), *total = json_null();
+
+	json_object_set_new(head, "before", describe_side(view, diff, BEFORE));
+	json_object_set_new(head, "after", describe_side(view, diff, AFTER));
+	if (view->format == VIEW_TEXT)
+		write_totals(view, diff);
+	if (diff->basis != BASIS_SHARE) {
+		total = json_of_change(view, diff, &diff->total);
+		json_object_del(total, "module");
+		json_object_del(total, "function");
+		json_object_set_new(total, "noise_percent",
+				    json_real(round(1e4 * (diff->noise - 1)) / 100));
+	}
+	json_object_set_new(head, "total", total);
+	json_object_set_new(head, "per", json_string(diff->basis == BASIS_SECOND ? "second" : "run"));
+	if (view->function)
+		json_object_set_new(head, "function", json_of_change(view, diff, &diff->named));
+	if (view->comparison->gates)
+		json_object_set_new(head, "failed", json_boolean(view->comparison->failure.status));
+	return head;
+}
+
+static int write_measured(struct view *view, struct diff *diff, struct error *err)
+{
+	struct comparison *comparison = view->comparison;
+
+	if (comparison->gates && diff->basis == BASIS_SHARE)
+		return error_set(err, STATUS_FAILED,
+				 "-fail-above cannot compare runs of different events. If they have one in common, name it with -event.");
+	if (view->by_total)
+		warn_without_stacks(comparison->runs);
+	if (comparison->gates)
+		apply_gate(view, diff);
 	table_write(&(struct table){
 		.view = view, TABLE_ROWS(diff->changes), .put = put_change, .context = diff,
-		.head = head,
+		.head = write_head(view, diff),
 	});
+	return 0;
 }
 
 int diff_write(struct view *view, struct error *err)
 {
-	struct diff diff = { .views = { view, view->after } };
+	struct diff diff;
+	int failed = diff_measure(&diff, view, err) ?: write_measured(view, &diff, err);
 
-	if (check_side(view, err) || check_side(view->after, err))
-		return -1;
-	pairing_name_scripts(view->profile, view->after->profile);
-	for (enum side side = BEFORE; side < NR_SIDES; side++)
-		array_for_each(item, &diff.views[side]->profile->objects)
-			idmap_get(&diff.modules[side], idmap_get_text(&diff.texts, item->name), 0);
-	pairing_init(&diff.pairing, view->profile, view->after->profile);
-	list_shared_names(&diff, BEFORE);
-	list_shared_names(&diff, AFTER);
-	add_side(&diff, BEFORE);
-	add_side(&diff, AFTER);
-	check_events(&diff);
-	write_changes(&diff);
-	idmap_free(&diff.modules[BEFORE]);
-	idmap_free(&diff.modules[AFTER]);
-	pairing_free(&diff.pairing);
-	idmap_free(&diff.texts);
-	idmap_free(&diff.keys);
-	idmap_free(&diff.shared_names);
 	free(diff.changes.items);
-	return 0;
+	return failed;
 }

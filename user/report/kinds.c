@@ -55,20 +55,22 @@ static int write_opened(const struct report_kind *kind, struct view *view, struc
 		return error_set(err, STATUS_FAILED, "cannot write the report: %s",
 				 strerror(errno));
 	/* Last, where a long report does not scroll them away. */
-	warnings_print(view, 0, view->after, stderr);
-	if (view->after)
-		warnings_print(view->after, 0, true, stderr);
+	for (size_t i = 0; view->comparison && i < view->comparison->nr_runs; i++)
+		warnings_print(&view->comparison->runs[i], 0, true, stderr);
+	warnings_print(view, 0, false, stderr);
 	return 0;
 }
 
 int report_write(const struct report_kind *kind, struct view *view, struct error *err)
 {
-	int failed = view_open(view, kind->key, err) ?:
-		     (view->after ? view_open(view->after, kind->key, err) : 0) ?:
-		     write_opened(kind, view, err);
+	const struct comparison *comparison = view->comparison;
+	int failed = comparison ? 0 : view_open(view, kind->key, err);
 
-	if (view->after)
-		view_close(view->after);
+	for (size_t i = 0; comparison && i < comparison->nr_runs && !failed; i++)
+		failed = view_open(&comparison->runs[i], kind->key, err);
+	failed = failed ?: write_opened(kind, view, err);
+	for (size_t i = 0; comparison && i < comparison->nr_runs; i++)
+		view_close(&comparison->runs[i]);
 	view_close(view);
 	return failed;
 }

@@ -7,7 +7,7 @@
 #include "report/context.h"
 
 #define REPORT_FUNCTION		(1U << 0)	/* its first argument names a function */
-#define REPORT_PAIR		(1U << 1)	/* it compares two files */
+#define REPORT_PAIR		(1U << 1)	/* it compares runs */
 #define REPORT_COUNTS		(1U << 2)	/* it needs no samples */
 /* The options that it accepts. Exports have these flags too. */
 #define REPORT_LIMIT		(1U << 3)

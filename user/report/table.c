@@ -71,6 +71,12 @@ void table_number(struct table *table, const char *key, const char *title, uint6
 		table_json(table, key, json_of_count(number));
 }
 
+void table_figure(struct table *table, const char *title, const char *figure)
+{
+	if (begin_cell(table, NULL, title, true))
+		grid_number(&table->grid, "%s", figure);
+}
+
 void table_address(struct table *table, const char *key, const char *title, uint64_t address)
 {
 	if (begin_cell(table, key, title, true))

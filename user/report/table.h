@@ -72,6 +72,8 @@ void table_name(struct table *table, const char *key, const char *title, const c
 /* With commas between the thousands in text. */
 void table_count(struct table *table, const char *key, const char *title, uint64_t count);
 void table_number(struct table *table, const char *key, const char *title, uint64_t number);
+/* In text alone: a number that the caller has formatted. */
+void table_figure(struct table *table, const char *title, const char *figure);
 /* In hexadecimal, and never shortened. */
 void table_address(struct table *table, const char *key, const char *title, uint64_t address);
 /* NAN is null, or an empty cell. @unit follows it in text. */
