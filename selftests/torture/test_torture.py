@@ -57,6 +57,7 @@ class Trials:
         with self.short_periods_in_perf():
             self.trial("calls", count(300, 8000))
 
+    @ktap.thorough
     def test_random_calls_32_bit(self):
         with self.short_periods_in_perf():
             self.trial("calls", count(300, 4000), "torture32")
@@ -64,6 +65,7 @@ class Trials:
     def test_garbage_in_rings(self):
         self.trial("scribbles", count(3, 30))
 
+    @ktap.thorough
     def test_failing_allocations(self):
         """The short run fails only every 23rd allocation."""
         totals = self.trial("faults", count(23, 1))
