@@ -7,6 +7,7 @@
 #include <strings.h>
 #include <sys/param.h>
 
+#include "base/distance.h"
 #include "base/text.h"
 #include "base/util.h"
 
@@ -154,38 +155,6 @@ struct nearest {
 	} best[MAX_SUGGESTIONS + 1];	/* sorted; the last is room for the one that drops out */
 	size_t count;
 };
-
-static int fold(char character)
-{
-	return character == '.' || character == '-' ? '_' : TOLOWER(character);
-}
-
-/* The Damerau-Levenshtein distance. Once it must exceed @most, any larger number is returned. */
-static size_t edit_distance(const char *a, const char *b, size_t most)
-{
-	size_t rows[3][MAX_LENGTH] = {}, a_length = strlen(a), b_length = strlen(b);
-
-	for (size_t i = 0; i <= a_length; i++) {
-		size_t *row = rows[i % 3], *above = rows[(i + 2) % 3], *earlier = rows[(i + 1) % 3];
-		size_t least = i;
-
-		for (size_t j = 0; j <= b_length; j++) {
-			if (!i || !j) {
-				row[j] = i + j;
-				continue;
-			}
-			row[j] = MIN(MIN(above[j], row[j - 1]) + 1,
-				     above[j - 1] + (fold(a[i - 1]) != fold(b[j - 1])));
-			if (i > 1 && j > 1 && fold(a[i - 1]) == fold(b[j - 2]) &&
-			    fold(a[i - 2]) == fold(b[j - 1]))
-				row[j] = MIN(row[j], earlier[j - 2] + 1);
-			least = MIN(least, row[j]);
-		}
-		if (i && least > most)
-			return least;
-	}
-	return rows[a_length % 3][b_length];
-}
 
 static void consider(struct nearest *nearest, const char *name)
 {
