@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from lab.guest import Guest, Result
 
 from . import chance
+from .diagnosis import DOCTOR, Diagnosis
 from .ktap import WORKLOADS
 from .reports import Recording
 
@@ -92,6 +93,9 @@ class Case(chance.Case):
 
     def status(self, prefix: str = "") -> Any:
         return json.loads(self.sh(f"{prefix} sep -status -format json").stdout)
+
+    def doctor(self, prefix: str = "", status: int = 0) -> Diagnosis:
+        return Diagnosis(self, self.sh(f"{prefix} {DOCTOR}", status).stdout)
 
     def pmu_users(self, kind: str, prefix: str = "") -> list[Any]:
         return [holder for holder in self.status(prefix)["holders"] if holder["kind"] == kind]

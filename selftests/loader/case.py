@@ -5,6 +5,7 @@ import unittest
 
 from lab import product
 from lab.guest import Guest
+from lib.diagnosis import DOCTOR, Diagnosis
 
 from . import modules
 
@@ -44,6 +45,11 @@ class Case(unittest.TestCase):
     def loaded(self) -> str:
         """The version in the kernel, or ""."""
         return self.guest.run("cat /sys/module/sepdrv/version").stdout.strip()
+
+    def doctor(self, through: str = "") -> Diagnosis:
+        result = self.guest.run(f"{through} {DOCTOR}", self.timeout)
+        self.assertEqual(result.status, 0, result.stdout + result.stderr)
+        return Diagnosis(self, result.stdout)
 
     def refused(self, status: int, *phrases: str, through: str = "") -> None:
         """-c foresees what -i then says."""

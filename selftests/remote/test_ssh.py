@@ -112,6 +112,15 @@ class Remote(Results):
         for command in ("-version", "-atypelist"):
             self.assertEqual(self.sep(*TARGET, command).stdout, self.sep(command).stdout)
 
+    def test_doctor_and_the_level_of_the_log(self):
+        words = (*TARGET, "-doctor", "-format", "json")
+        for more, variables in ((["-verbose"], {}), ([], {"AMPLXE_LOG_LEVEL": "TRACE"})):
+            done = self.sep(*words, *more, env=os.environ | variables)
+            self.assertTrue(json.loads(done.stdout)["can_sample"])
+            self.assertRegex(done.stderr, r"\] trial: ")
+        far = self.remote_program(f'exec {ktap.WORKLOADS}/forbid perf_event_open refuse sep "$@"')
+        self.assertFalse(json.loads(self.sep(*words, *far, status=5).stdout)["can_sample"])
+
     def test_control(self):
         (self.folder / "r.tb7").write_text("older")
         for words in (("-out", "r"), ("-ring-buffer", "50", "-out", "ring")):

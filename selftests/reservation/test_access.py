@@ -114,6 +114,32 @@ class Access:
 class Intel(Access, Case):
     options = {"cpu": "intel"}
 
+    def test_doctor(self):
+        self.set_sysctl("perf_event_paranoid", 3)
+        before = self.guest.kernel_log()
+        found = self.doctor(AS_ALICE)
+        self.assertEqual(found.at("warn"), set(), found.text)
+        self.assertEqual(
+            [found.trial[key] for key in ("engine", "event", "stack_method")],
+            ["shared", "cycles", "driver"],
+        )
+        found = self.doctor(AS_BOB, 5)
+        found.expect("device", "warn", "group 'sep'", "usermod")
+        found.expect("perf_events", "fail", "is 3", "sudo")
+        self.assertNotIn("PMU reserved", self.guest.kernel_log().removeprefix(before))
+
+    def test_doctor_leaves_a_holder_alone_and_keeps_its_secrets(self):
+        pid = self.start("-ec cycles", "SECRET", AS_ALICE)
+        self.sh("echo 'sepdrv: SECRET from a program' >/dev/kmsg")
+        report = self.sh("sep -bug-report -out -").stdout
+        self.assertRegex(report, rf"WARN +holders +pid {pid} \('sep', user alice\).*\n.*-stop")
+        self.assertRegex(report, "ok +trial +the timer engine.*left the PMU")
+        self.assertRegex(report, rf"\] sepdrv: PMU reserved by pid {pid} ")
+        self.assertNotIn("SECRET", report)
+        self.sh("sep -stop")
+        summary = self.recording("SECRET").summary
+        self.assertEqual((summary["engine"], summary["end_cause"]), ("direct", "stop"))
+
     def test_sudo(self):
         self.assertEqual(self.sh(f"{SUDO} sep -start -out r -- id -un").stdout, "alice\n")
         self.assertEqual(self.sh(f"{SUDO} sep -start -out r -- id -Gn").stdout, "alice sep\n")
@@ -148,6 +174,11 @@ class IntelLockdown(Case):
         self.assertEqual(recording.summary["engine"], "driverless")
         self.assertIn("lockdown=confidentiality", recording.summary["engine_reason"])
         self.assertIn("seventy", recording.functions)
+
+        found = self.doctor()
+        found.expect("lockdown", "warn", "confidentiality", "lockdown=integrity")
+        found.expect("perf_events", "warn", "not the kernel", "check 'lockdown'")
+        self.assertNotIn("sepreg -i", found.text)
 
 
 @ktap.thorough

@@ -23,6 +23,12 @@ class Broken:
             self.assertRegex(self.sh(f"sep -start -d 0.1 -out never {named}", 1).stderr, self.why)
         self.sh("[ ! -e never.tb7 ]")
 
+    def test_doctor_says_why(self):
+        found = self.doctor()
+        self.assertRegex(found.checks["pmu"]["text"], f"{self.why}|there is none")
+        self.assertTrue(found.at("warn") & {"hypervisor", "pmu"}, found.text)
+        self.assertEqual(found.trial["event"], "cpu-clock")
+
 
 class Firmware:
     def test_shared_beside_it(self):
