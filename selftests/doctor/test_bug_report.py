@@ -63,6 +63,12 @@ class BugReport(Case):
         self.assertRegex(report, "FAIL +seccomp")
         self.assertEqual(self.files(), ["closed"])
 
+
+class Destination(Case):
+    def sh(self, script, status=0):
+        """A trial that fails at once takes no time."""
+        return super().sh(script.replace("sep -", "forbid perf_event_open refuse sep -"), status)
+
     def test_sudo_and_earlier_files(self):
         self.sh(f"{AS_STRANGER} sh -c 'echo one >sep-bug-report-001.txt; echo two >r; mkdir d'")
         self.sh(f"{SUDO} sep -bug-report; {SUDO} sep -bug-report -out d")

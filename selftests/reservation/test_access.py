@@ -177,7 +177,7 @@ class IntelLockdown(Case):
 
         found = self.doctor()
         found.expect("lockdown", "warn", "confidentiality", "lockdown=integrity")
-        found.expect("perf_events", "warn", "not the kernel", "check 'lockdown'")
+        found.expect("bpf", "warn", "locked down", "lockdown=integrity")
         self.assertNotIn("sepreg -i", found.text)
 
 

@@ -23,12 +23,6 @@ class Broken:
             self.assertRegex(self.sh(f"sep -start -d 0.1 -out never {named}", 1).stderr, self.why)
         self.sh("[ ! -e never.tb7 ]")
 
-    def test_doctor_says_why(self):
-        found = self.doctor()
-        self.assertRegex(found.checks["pmu"]["text"], f"{self.why}|there is none")
-        self.assertTrue(found.at("warn") & {"hypervisor", "pmu"}, found.text)
-        self.assertEqual(found.trial["event"], "cpu-clock")
-
 
 class Firmware:
     def test_shared_beside_it(self):
@@ -46,6 +40,12 @@ class Firmware:
 class IntelDead(Broken, Case):
     options = {"cpu": "intel", "pmu": "dead"}
     why = "do not count"
+
+    def test_doctor_says_why(self):
+        found = self.doctor()
+        found.expect("pmu", "note", self.why)
+        found.expect("hypervisor", "warn", "QEMU.*no working PMU", "-cpu host")
+        self.assertEqual(found.trial["engine"], "timer")
 
 
 @ktap.thorough

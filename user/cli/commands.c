@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "loader/load.h"
 #include "remote/server.h"
+#include "sys/host.h"
 #include "sys/sepdrv.h"
 
 static int command_version(const struct options *options, struct error *err)
@@ -80,6 +81,8 @@ static int (*const commands[])(const struct options *, struct error *) = {
 int command_run(const struct options *options, struct error *err)
 {
 	log_configure("sep", options->names[OPT_QUIET], options->names[OPT_VERBOSE]);
+	log_debug("sep " SEP_VERSION " on Linux %s, as pid %d and uid %u", host_kernel_release(),
+		  getpid(), geteuid());
 	if (options->command != CMD_HELP &&
 	    (options->names[OPT_TARGET_SYSTEM] || options->names[OPT_REMOTE_SEP]))
 		return command_remote(options, err);

@@ -13,6 +13,8 @@
 #include "sys/credentials.h"
 #include "sys/sepdrv.h"
 
+#define NO_SUCH_COMMAND 0x7fffL
+
 /* Not by prctl(), which the filter may forbid. */
 static bool has_seccomp_filter(void)
 {
@@ -25,8 +27,8 @@ static bool has_seccomp_filter(void)
 }
 
 /*
- * With these arguments the kernel answers EINVAL before it looks at any rights, so another answer
- * is the filter's. A child asks, because the answer can be death.
+ * The kernel rejects this command of bpf()'s, and these flags of perf_event_open()'s, before it
+ * looks at any rights. So a refusal is the filter's. A child asks, because the filter may kill it.
  */
 static enum filtering probe_call(long number)
 {
@@ -34,7 +36,8 @@ static enum filtering probe_call(long number)
 	int status;
 
 	if (!pid)
-		_exit(syscall(number, -1L, 0L, 0L, 0L, -1L) < 0 && errno != EINVAL);
+		_exit(syscall(number, NO_SUCH_COMMAND, 0L, 0L, 0L, -1L) < 0 &&
+		      (errno == EPERM || errno == EACCES || errno == ENOSYS));
 	if (pid < 0 || waitpid(pid, &status, 0) < 0 || !status)
 		return CALL_ALLOWED;
 	return WIFSIGNALED(status) ? CALL_FATAL : CALL_REFUSED;

@@ -7,7 +7,6 @@
 
 #include "base/text.h"
 #include "doctor/checks.h"
-#include "loader/module.h"
 #include "symbols/kallsyms.h"
 #include "sys/credentials.h"
 
@@ -113,10 +112,8 @@ static void advise_perf_rights(const struct facts *facts, long paranoid, struct 
 		advise_capabilities(facts, paranoid > 2 ? CAP(SYS_ADMIN) : CAP(PERFMON), finding);
 		finding_advise(finding, "Or%s run 'sudo sysctl " PARANOID "=0', which lets every user sample everything; 1 allows their own processes with the kernel, and 2 without.",
 			       facts->in_container ? ", on the host," : "");
-	} else if (kernel_lockdown() == LOCKDOWN_CONFIDENTIALITY) {
-		finding_advise(finding, "Do what the check 'lockdown' says.");
 	} else {
-		finding_advise(finding, "A security module (lockdown, SELinux or AppArmor) forbids it. 'dmesg' or the audit log names the rule to change.");
+		finding_advise(finding, "A security module (SELinux or AppArmor) forbids it. The audit log names the rule to change.");
 	}
 }
 

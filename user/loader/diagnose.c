@@ -61,7 +61,7 @@ int diagnose_check_lockdown(struct error *err)
 	if (kernel_lockdown() != LOCKDOWN_CONFIDENTIALITY)
 		return 0;
 	return error_set(err, STATUS_DENIED,
-			 "the kernel is in lockdown=confidentiality, which forbids sampling the kernel, even to a signed driver. Boot with lockdown=integrity, or let sep sample user code driverless.");
+			 "the kernel is in lockdown=confidentiality, which forbids the driver to sample, even if it is signed. Boot with lockdown=integrity, or let sep run driverless.");
 }
 
 int diagnose_check_file(const struct module_file *file, struct error *err)
@@ -93,6 +93,12 @@ static const char *certificate(void)
 
 static int explain_signature(const struct module_file *file, struct error *err)
 {
+	static const char *const settings[] = {
+		[LOCKDOWN_NONE] = "module.sig_enforce",
+		[LOCKDOWN_INTEGRITY] = "the kernel's lockdown=integrity",
+		[LOCKDOWN_CONFIDENTIALITY] = "the kernel's lockdown=confidentiality",
+	};
+
 	if (file->signer[0])
 		error_set(err, STATUS_DENIED, "%s is signed by %s, a key that the kernel does not trust",
 			  quoted(file->path), quoted(file->signer));
@@ -102,9 +108,7 @@ static int explain_signature(const struct module_file *file, struct error *err)
 	if (!diagnose_has_secure_boot())
 		return error_set(err, STATUS_DENIED,
 				 "%s, and %s admits only trusted modules. Boot without that setting, or sign the module with a key that is built into the kernel. Until then sep runs driverless.",
-				 err->text,
-				 kernel_lockdown() ? "the kernel's lockdown=integrity" :
-						     "module.sig_enforce");
+				 err->text, settings[kernel_lockdown()]);
 
 	error_set(err, STATUS_DENIED,
 		  "%s, and Secure Boot admits only trusted modules. To enrol this machine's own key:",
