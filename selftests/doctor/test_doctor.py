@@ -38,7 +38,7 @@ class Doctor(Case):
     def test_text_has_each_check_and_no_file_is_left(self):
         done = self.sh("TMPDIR=$PWD sep -doctor")
         rows = re.findall(r"^(?:ok|note|WARN) +(\w+) ", done.stdout, re.MULTILINE)
-        self.assertEqual((rows[0], rows[-1], len(rows)), ("cpu", "trial", 20))
+        self.assertEqual((rows[0], rows[-1], len(rows)), ("cpu", "trial", 23))
         self.assertIn("\nsep can sample here", done.stdout)
         self.assertEqual((done.stderr, self.files()), ("", []))
         self.assertIn("'csv'", self.sh("sep -doctor -format csv", 2).stderr)
@@ -104,6 +104,13 @@ class Doctor(Case):
         enough = re.search(r"\d+", found.checks["open_files"]["remedy"])[0]
         self.doctor(f"prlimit --nofile=20:{enough}").expect("open_files", "ok")
         self.doctor("prlimit --fsize=100:", 1).expect("file_size", "warn", " 0 KiB", "ulimit -f")
+
+    def test_processes_memory_and_procfs(self):
+        found = self.doctor(f"prlimit --nproc=1: {AS_STRANGER}", 1)
+        found.expect("processes", "warn", "^1 ", "ulimit -u")
+        found = self.doctor("prlimit --as=500000000: forbid perf_event_open refuse", 5)
+        found.expect("address_space", "warn", "^476 MiB", "ulimit -v")
+        self.doctor("unshare --pid --fork", 1).expect("procfs", "fail", "namespace", "mount")
 
     def test_settings(self):
         found = self.doctor(

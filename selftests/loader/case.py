@@ -46,9 +46,9 @@ class Case(unittest.TestCase):
         """The version in the kernel, or ""."""
         return self.guest.run("cat /sys/module/sepdrv/version").stdout.strip()
 
-    def doctor(self, through: str = "") -> Diagnosis:
+    def doctor(self, through: str = "", status: int = 0) -> Diagnosis:
         result = self.guest.run(f"{through} {DOCTOR}", self.timeout)
-        self.assertEqual(result.status, 0, result.stdout + result.stderr)
+        self.assertEqual(result.status, status, result.stdout + result.stderr)
         return Diagnosis(self, result.stdout)
 
     def refused(self, status: int, *phrases: str, through: str = "") -> None:

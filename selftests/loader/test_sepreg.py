@@ -240,19 +240,17 @@ class Sepreg(case.Case):
         self.expect(f"echo log for kernel $(uname -r) x >{log}; sepreg -c", 4, "build failed", log)
 
     def test_doctor(self) -> None:
-        """A sep that can use no BPF spares the guest the verifier."""
         self.guest.write("forbid", (ktap.WORKLOADS / "forbid").read_bytes(), 0o755)
-        quick = "./forbid bpf refuse"
+        # The findings are the same without a trial, which would take seconds here.
+        quick = "./forbid perf_event_open refuse"
         self.install(modules.other_driver("5.10"))
-        found = self.doctor(quick)
-        found.expect("module", "warn", "another kernel", "apt install linux-headers")
-        self.assertEqual(found.trial["engine"], "driverless")
+        self.doctor(quick, 5).expect("module", "warn", "another kernel", "install linux-headers")
 
         self.install(None)
         self.prepare_dkms()
         log = f"/var/lib/dkms/sep/{VERSION}/build/make.log"
         self.expect(f"mkdir -p $(dirname {log}); echo log for kernel $(uname -r) x >{log}")
-        self.doctor(quick).expect("module", "warn", "no driver", log)
+        self.doctor(quick, 5).expect("module", "warn", "no driver.*DKMS has failed", log)
         self.expect("[ ! -e dkms.calls ]")
 
         self.install(modules.ours())
@@ -261,7 +259,7 @@ class Sepreg(case.Case):
         self.doctor().expect("driver", "warn", f"{modules.OLDER}.*older.*{VERSION}", "sepreg -i")
         self.guest.write("other.ko", modules.other_driver())
         self.expect("sepreg -u && insmod other.ko")
-        self.doctor(quick).expect("driver", "warn", "'0.0.1'", "Update the driver")
+        self.doctor(quick, 5).expect("driver", "warn", "'0.0.1'", "Update the driver")
         self.expect("sepreg -i")
 
     def test_boot(self) -> None:

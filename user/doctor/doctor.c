@@ -22,6 +22,13 @@ static bool is_explained(const char *code)
 	       !strcmp(code, "no_probes");
 }
 
+/* Another check has failed. */
+static bool is_doomed(const struct facts *facts)
+{
+	return !facts->has_own_procfs ||
+	       (!facts->driver_serves && (facts->no_perf.status || facts->bpf_call == CALL_FATAL));
+}
+
 void check_trial(const struct facts *facts, struct finding *finding)
 {
 	const struct trial *trial = &facts->trial;
@@ -29,7 +36,7 @@ void check_trial(const struct facts *facts, struct finding *finding)
 	if (trial->verdict.status) {
 		finding_explain(finding, FINDING_FAIL, trial->verdict.text);
 		/* Their advice knows more than the collector's. */
-		if (!facts->driver_serves && (facts->no_perf.status || facts->bpf_call == CALL_FATAL)) {
+		if (is_doomed(facts)) {
 			free(finding->remedy);
 			finding->remedy = xstrdup("Do what the other checks that have failed say.");
 		}

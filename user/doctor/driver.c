@@ -127,17 +127,21 @@ static void judge_prerequisite(const struct facts *facts, const struct error *re
 
 void check_module(const struct facts *facts, struct finding *finding)
 {
+	struct module_version loaded;
 	struct module_file file;
 	struct error result;
+	bool is_missing;
 
 	module_find(&file);
-	if (diagnose_check_file(&file, &result) && !is_worth_loading(facts)) {
-		finding_state(finding, FINDING_NOTE, result.text);
-		return;
-	}
-	prerequisite_file(&result);
+	is_missing = diagnose_check_file(&file, &result);
+	if (!is_missing || is_worth_loading(facts))
+		prerequisite_file(&result);
 	judge_prerequisite(facts, &result, finding);
-	if (file.fit < MODULE_UNSIGNED && !result.status)
+	if (is_missing && dkms_has_failed())
+		finding_say(finding, FINDING_NOTE, "DKMS has failed to build it.");
+	if (is_missing && module_is_loaded(&loaded))
+		finding_say(finding, FINDING_NOTE, "The loaded one came from elsewhere.");
+	if (is_missing && !finding->level)
 		finding->level = FINDING_NOTE;
 }
 

@@ -15,6 +15,14 @@
 
 #define NO_SUCH_COMMAND 0x7fffL
 
+static bool has_own_procfs(void)
+{
+	char link[16] = "";
+
+	return readlink("/proc/self", link, sizeof(link) - 1) > 0 &&
+	       strtol(link, NULL, 10) == getpid();
+}
+
 /* Not by prctl(), which the filter may forbid. */
 static bool has_seccomp_filter(void)
 {
@@ -107,7 +115,10 @@ static void run_trial(struct facts *facts, worker_fn *run)
 
 void facts_gather(struct facts *facts, worker_fn *run)
 {
-	*facts = (struct facts){ .in_container = diagnose_in_container() };
+	*facts = (struct facts){
+		.in_container = diagnose_in_container(),
+		.has_own_procfs = has_own_procfs(),
+	};
 	/* A child that is killed must leave no core, and its status must reach us. */
 	setrlimit(RLIMIT_CORE, &(struct rlimit){});
 	signal(SIGCHLD, SIG_DFL);
@@ -128,6 +139,10 @@ void facts_free(struct facts *facts)
 
 bool facts_pmu_has_failed(const struct facts *facts)
 {
-	return facts->has_pmu && !facts->spares_pmu && facts->trial.engine_reason &&
-	       !facts->trial.has_hardware_event;
+	const char *reason = facts->trial.engine_reason ?: "";
+
+	/* The clock can also be the answer to a busy PMU, or to a low limit. */
+	return facts->has_pmu && !facts->trial.has_hardware_event &&
+	       (strstr(reason, "only pretends") || strstr(reason, "no PMU that") ||
+		strstr(reason, "no working PMU"));
 }

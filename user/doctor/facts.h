@@ -12,7 +12,7 @@
 enum filtering { CALL_ALLOWED, CALL_REFUSED, CALL_FATAL };
 
 struct facts {
-	bool in_container, has_filter;
+	bool in_container, has_own_procfs, has_filter;
 	enum filtering perf_call, bpf_call;
 
 	bool has_pmu;			/* that the kernel knows of, though it may not work */
@@ -35,7 +35,7 @@ struct facts {
 void facts_gather(struct facts *facts, worker_fn *run);
 void facts_free(struct facts *facts);
 
-/* There is a PMU, and the trial had to do without it. */
+/* The kernel knows of a PMU, and the trial found that it does not work. */
 bool facts_pmu_has_failed(const struct facts *facts);
 
 #endif

@@ -14,6 +14,8 @@
 /* Two events and the records of tasks, for each thread of a small server. */
 #define FILES_FOR_A_CPU		(3 * 32)
 #define SPARE_FILES		64
+#define AMPLE_ADDRESS_SPACE	(UINT64_C(1) << 30)
+#define AMPLE_PROCESSES		64
 /* Somewhat over the default -freq, since perf is given a shorter period. */
 #define LEAST_SAMPLE_RATE	2000
 #define USUAL_SAMPLE_RATE	100000
@@ -36,7 +38,8 @@ static void advise_hard_limit(const struct facts *facts, const char *name, const
 			      struct finding *finding)
 {
 	if (facts->in_container)
-		finding_advise(finding, "Its hard limit is the container's (Docker: --ulimit %s=).", name);
+		finding_advise(finding, "Its hard limit, %s, is set where the container is started.",
+			       name);
 	else
 		finding_advise(finding, "Root sets its hard limit: %s in /etc/security/limits.conf, or a unit's %s=.",
 			       name, setting);
@@ -51,7 +54,7 @@ static void advise_sysctl(const struct facts *facts, const char *name, long valu
 
 void check_locked_memory(const struct facts *facts, struct finding *finding)
 {
-	uint64_t for_cpu = (uint64_t)read_number(KERNEL_SYSCTLS "perf_event_mlock_kb", 0);
+	long for_cpu = read_number(KERNEL_SYSCTLS "perf_event_mlock_kb", -1);
 	struct rlimit limit = limit_of(RLIMIT_MEMLOCK);
 	uint64_t ample = AMPLE_LOCKED_KB * nr_cpus(), own = limit.rlim_cur >> 10;
 	bool is_short = trial_notice(&facts->trial, "short_stacks");
@@ -63,10 +66,11 @@ void check_locked_memory(const struct facts *facts, struct finding *finding)
 			    facts->driver_serves ? "the driver's" : "your");
 		return;
 	}
-	finding_say(finding, FINDING_OK,
-		    "buffers get %" PRIu64 " KiB for each CPU (kernel.perf_event_mlock_kb), and %" PRIu64 " KiB more (ulimit -l).",
-		    for_cpu, own);
-	if (!is_short && for_cpu + own / nr_cpus() > LEAST_LOCKED_KB)
+	finding_say(finding, FINDING_OK, "%" PRIu64 " KiB (ulimit -l).", own);
+	if (for_cpu >= 0)
+		finding_say(finding, FINDING_OK, "Buffers also get %ld KiB for each CPU (kernel.perf_event_mlock_kb).",
+			    for_cpu);
+	if (!is_short && (for_cpu < 0 || (uint64_t)for_cpu + own / nr_cpus() > LEAST_LOCKED_KB))
 		return;
 	finding_say(finding, FINDING_WARN, "That %s.",
 		    is_short ? "cuts the stacks of -g short" : "is too little for the usual buffer");
@@ -104,6 +108,39 @@ void check_file_size(const struct facts *facts, struct finding *finding)
 	finding_advise(finding, "Run 'ulimit -f unlimited'.");
 	if (limit.rlim_max != RLIM_INFINITY)
 		advise_hard_limit(facts, "fsize", "LimitFSIZE", finding);
+}
+
+void check_address_space(const struct facts *facts, struct finding *finding)
+{
+	struct rlimit limit = limit_of(RLIMIT_AS);
+
+	if (limit.rlim_cur == RLIM_INFINITY) {
+		finding_say(finding, FINDING_OK, "no limit.");
+		return;
+	}
+	finding_say(finding, limit.rlim_cur < AMPLE_ADDRESS_SPACE ? FINDING_WARN : FINDING_NOTE,
+		    "%" PRIu64 " MiB must hold the buffers, and each binary and debug file that is read.",
+		    (uint64_t)limit.rlim_cur >> 20);
+	finding_advise(finding, "Run 'ulimit -v unlimited'.");
+	if (limit.rlim_max != RLIM_INFINITY)
+		advise_hard_limit(facts, "as", "LimitAS", finding);
+}
+
+void check_processes(const struct facts *facts, struct finding *finding)
+{
+	struct rlimit limit = limit_of(RLIMIT_NPROC);
+
+	if (limit.rlim_cur == RLIM_INFINITY || has_capability(CAP_SYS_ADMIN)) {
+		finding_say(finding, FINDING_OK, "no limit applies to you.");
+		return;
+	}
+	finding_say(finding, FINDING_OK, "%" PRIu64 " (ulimit -u).", (uint64_t)limit.rlim_cur);
+	if (limit.rlim_cur >= AMPLE_PROCESSES)
+		return;
+	finding_say(finding, FINDING_WARN, "That is few: sep reads symbols and unwind tables in children.");
+	finding_advise(finding, "Raise it with 'ulimit -u %d'.", AMPLE_PROCESSES);
+	if (limit.rlim_max < AMPLE_PROCESSES)
+		advise_hard_limit(facts, "nproc", "LimitNPROC", finding);
 }
 
 void check_sample_rate(const struct facts *facts, struct finding *finding)

@@ -61,6 +61,10 @@ void check_pmu(const struct facts *facts, struct finding *finding)
 
 	if (facts->has_pmu && !facts_pmu_has_failed(facts)) {
 		describe_counters(finding);
+		if (facts->trial.engine_reason && !facts->trial.has_hardware_event &&
+		    !facts->spares_pmu)
+			finding_say(finding, FINDING_NOTE, "The trial did without it, because %s",
+				    facts->trial.engine_reason);
 		return;
 	}
 	if (facts->has_pmu)

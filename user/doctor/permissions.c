@@ -92,14 +92,25 @@ void check_seccomp(const struct facts *facts, struct finding *finding)
 		level = FINDING_NOTE;
 	else if (facts->perf_call || is_fatal)
 		level = FINDING_FAIL;
-	finding_say(finding, level, "a filter forbids %s%s, which only the driverless engine needs.",
-		    calls, is_fatal ? ", and kills the caller" : "");
+	finding_say(finding, level, "a filter forbids %s, which the driverless engine needs.%s",
+		    calls, is_fatal ? " It kills the caller." : "");
 	if (facts->in_container)
 		finding_advise(finding, "Allow %s in the container's seccomp profile. Docker's own does with '--cap-add PERFMON --cap-add BPF'.",
 			       calls);
 	else
 		finding_advise(finding, "Run sep outside this sandbox, or allow %s in it (systemd: SystemCallFilter=).",
 			       calls);
+}
+
+void check_procfs(const struct facts *facts, struct finding *finding)
+{
+	if (facts->has_own_procfs) {
+		finding_say(finding, FINDING_OK, "/proc shows this pid namespace.");
+		return;
+	}
+	finding_say(finding, facts->trial.verdict.status ? FINDING_FAIL : FINDING_WARN,
+		    "/proc is not mounted, or shows another pid namespace. sep finds processes and their binaries there.");
+	finding_advise(finding, "Run 'mount -t proc proc /proc' in a mount namespace of your own, as 'unshare --mount-proc' does.");
 }
 
 static void advise_perf_rights(const struct facts *facts, long paranoid, struct finding *finding)
@@ -162,10 +173,11 @@ static bool shows_addresses(struct proc_lines *symbols)
 
 void check_kernel_symbols(const struct facts *facts, struct finding *finding)
 {
-	long restriction = read_number(KERNEL_SYSCTLS "kptr_restrict", 0);
+	long restriction = read_number(KERNEL_SYSCTLS "kptr_restrict", -1);
 	PROC_LINES(symbols, KALLSYMS_PATH);
 
-	finding_say(finding, FINDING_OK, "kernel.kptr_restrict is %ld.", restriction);
+	if (restriction >= 0)
+		finding_say(finding, FINDING_OK, "kernel.kptr_restrict is %ld.", restriction);
 	if (facts->driver_serves && facts->driver.features & SEP_FEATURE_SYMBOLS) {
 		finding_say(finding, FINDING_OK, "The driver names the kernel's functions.");
 		return;
@@ -200,9 +212,9 @@ void check_bpf(const struct facts *facts, struct finding *finding)
 		finding_say(finding, FINDING_OK, "%s, but the driver needs no BPF.", cause);
 		return;
 	}
-	finding_say(finding, FINDING_WARN,
-		    "%s. So -g copies stacks, which costs more, and Python, Java and Node.js are not read.",
-		    cause);
+	finding_say(finding, FINDING_WARN, "%s.", cause);
+	if (!facts->trial.verdict.status)
+		finding_say(finding, FINDING_WARN, "So -g copies stacks, which costs more, and Python, Java and Node.js are not read.");
 	if (!obstacle)
 		finding_advise(finding, "See to any limit that is too low. Otherwise 'SEP_BPF_LOG=1 sep -start -g -d 1' shows why.");
 	else if (obstacle->remedy)

@@ -97,7 +97,9 @@ static bool take_state(const struct worker *worker, const struct spinner *spinne
 	if (recv(worker->socket, packet, sizeof(packet) - 1, 0) <= 0)
 		return false;
 	if (packet[0] == WORKER_VERDICT)
-		error_set(verdict, (enum status)packet[1], "%s", packet + 2);
+		/* The command line is ours, so it is not the user who has made a mistake. */
+		error_set(verdict, packet[1] == STATUS_USAGE ? STATUS_FAILED : (enum status)packet[1],
+			  "%s", packet + 2);
 	else
 		send(packet[0] == REMOTE_FILE_BEGUN ? spinner->go : worker->socket, "", 1,
 		     MSG_NOSIGNAL);
