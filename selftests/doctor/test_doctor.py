@@ -142,7 +142,9 @@ class Doctor(Case):
 
     def test_the_trial_cannot_be_taken_for_a_collection(self):
         """In a network namespace, where no other collection listens."""
-        watch = f"{DOCTOR} >/dev/null & while kill -0 $! 2>&-; do cat /proc/net/unix; sleep 0.02; done"
+        watch = (
+            f"{DOCTOR} >/dev/null & while kill -0 $! 2>&-; do cat /proc/net/unix; sleep 0.02; done"
+        )
         sockets = self.sh(f"unshare --net sh -c '{watch}'").stdout
         self.assertIn("Inode", sockets)
         self.assertNotIn("@sep", sockets)

@@ -20,7 +20,17 @@ def environment(**variables):
 
 class Log(Case):
     def level(self, *words, **variables):
-        done = self.sep("-count", "-ec", "cpu-clock", "-out", "r", *words, "--", "true", env=environment(**variables))
+        done = self.sep(
+            "-count",
+            "-ec",
+            "cpu-clock",
+            "-out",
+            "r",
+            *words,
+            "--",
+            "true",
+            env=environment(**variables),
+        )
         self.assertNotRegex(done.stdout, DEBUG)
         return "debug" if DEBUG.search(done.stderr) else "info" if done.stderr else "quiet"
 

@@ -42,7 +42,7 @@ static const struct arg_option options[] = {
 	[OPT_MODE] = { { "p" }, "MODE",
 		       "likewise, 600 (root alone), 660 (the group too) or 666 (everyone)" },
 	[OPT_FORCE] = { { "f" }, NULL, "with -u, release running collections first" },
-	[OPT_VERBOSE] = { { "verbose" }, NULL, "say what sepreg does, as SEP_LOG_LEVEL=debug does" },
+	[OPT_VERBOSE] = { { "verbose" }, NULL, "say what it does, as SEP_LOG_LEVEL=debug does" },
 };
 
 struct request {

@@ -32,8 +32,10 @@ static bool matches(const char *text, const char *const patterns[])
 
 static char *refuse(const char *path, struct error *err)
 {
+	bool needs_root = status_of_errno(errno) == STATUS_DENIED && geteuid();
+
 	error_set(err, STATUS_FAILED, "cannot read %s: %s.%s", path, strerror(errno),
-		  status_of_errno(errno) == STATUS_DENIED && geteuid() ? " Use sudo to include it." : "");
+		  needs_root ? " Use sudo to include it." : "");
 	return NULL;
 }
 
@@ -80,21 +82,23 @@ char *part_cpu(struct error *err)
 
 char *part_settings(struct error *err)
 {
-	const char *const *files = PATTERNS(
+	static const char *const files[] = {
 		"/proc/sys/kernel/{perf_*,kptr_restrict,dmesg_restrict,nmi_watchdog,tainted}",
 		"/proc/sys/kernel/{modules_disabled,unprivileged_bpf_disabled,yama/ptrace_scope}",
 		"/sys/kernel/security/{lockdown,lsm}",
 		"/sys/module/{module/parameters/sig_enforce,kvm*/parameters/enable*_pmu}",
-		"/sys/module/" MODULE_NAME "/{refcnt,parameters/*}",
+		"/sys/module/sepdrv/{refcnt,parameters/*}",
 		"/sys/bus/event_source/devices/cpu*/{type,cpus,caps/*}",
 		"/sys/devices/system/cpu/{online,present,isolated,nohz_full,smt/control}",
-		"/sys/devices/system/clocksource/*/current_clocksource");
+		"/sys/devices/system/clocksource/*/current_clocksource",
+		NULL
+	};
 	const char *const *variables = PATTERNS("SEP_LOG_LEVEL", "AMPLXE_LOG_LEVEL", "SEP_BPF_LOG");
 	char value[256], *text = NULL;
 	glob_t found;
 
-	for (; *files; files++) {
-		if (glob(*files, GLOB_BRACE, NULL, &found))
+	for (const char *const *pattern = files; *pattern; pattern++) {
+		if (glob(*pattern, GLOB_BRACE, NULL, &found))
 			continue;
 		for (char **path = found.gl_pathv; *path; path++)
 			if (read_text(*path, value, sizeof(value)) >= 0)
@@ -121,12 +125,14 @@ char *part_limits(struct error *err)
 /* The others can hold passwords and keys. What follows "--" is for init. */
 char *part_kernel_parameters(struct error *err)
 {
-	const char *const *known = PATTERNS(
-		MODULE_NAME ".*", "lockdown=*", "lsm=*", "module.sig_enforce*", "module_blacklist=*",
+	static const char *const known[] = {
+		"sepdrv.*", "lockdown=*", "lsm=*", "module.sig_enforce*", "module_blacklist=*",
 		"modprobe.blacklist=*", "nomodule", "nmi_watchdog=*", "nowatchdog", "nokaslr",
 		"nosmt*", "maxcpus=*", "nr_cpus=*", "isolcpus=*", "nohz*", "idle=*", "mitigations=*",
 		"nopti", "pti=*", "clocksource=*", "tsc=*", "nolapic", "noapic", "clearcpuid=*",
-		"kvm*.enable*pmu=*", "sysctl.kernel.perf_*", "sysctl.kernel.kptr_restrict=*");
+		"kvm*.enable*pmu=*", "sysctl.kernel.perf_*", "sysctl.kernel.kptr_restrict=*",
+		NULL
+	};
 	char line[8192], **words, **word, *text = NULL;
 	int length = read_text("/proc/cmdline", line, sizeof(line)), nr_shown = 0;
 
@@ -183,12 +189,14 @@ char *part_kernel_config(struct error *err)
 /* @record is "PRIORITY,NUMBER,MICROSECONDS,FLAGS;TEXT\n". To be freed; NULL if it is not wanted. */
 static char *format_kernel_line(char *record)
 {
-	const char *const *relevant = PATTERNS(
-		MODULE_NAME ": *", "*+0x*/0x* \\[" MODULE_NAME "*]", "Performance Events: *",
+	static const char *const relevant[] = {
+		"sepdrv: *", "*+0x*/0x* \\[sepdrv*]", "Performance Events: *",
 		"... [a-z]*:  *", "core: *", "perf: *", "perfevents: *", "NMI watchdog: *",
 		"Uhhuh. NMI *", "INFO: NMI handler *", "Hypervisor detected: *", "*Secure boot *",
 		"Kernel is locked down *", "Lockdown: sep*", "Lockdown: modprobe*",
-		"Loading of * is rejected", "Module " MODULE_NAME " is *", "\\[Firmware Bug]: *PMU*");
+		"Loading of * is rejected", "Module sepdrv is *", "\\[Firmware Bug]: *PMU*",
+		NULL
+	};
 	char *text = strchr(record, ';'), *at;
 	double seconds;
 
@@ -205,15 +213,13 @@ static char *format_kernel_line(char *record)
 
 char *part_kernel_log(struct error *err)
 {
-	int __autoclose kmsg = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	char record[KMSG_RECORD_SIZE + 1], *text = xstrdup("");
 	__autofree ARRAY(char *) lines = {};
+	int __autoclose kmsg = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	char record[KMSG_RECORD_SIZE + 1], *text = NULL;
 	ssize_t length;
 
-	if (kmsg < 0) {
-		free(text);
+	if (kmsg < 0)
 		return refuse("/dev/kmsg", err);
-	}
 	/* EPIPE says that records were overwritten while we read. */
 	while ((length = read(kmsg, record, KMSG_RECORD_SIZE)) > 0 || (length && errno == EPIPE)) {
 		char *line;
@@ -229,10 +235,11 @@ char *part_kernel_log(struct error *err)
 		if (i < half || i + half >= lines.count)
 			text_append(&text, "", "%s", lines.items[i]);
 		else if (i == half)
-			text_append(&text, "", "(%zu lines are left out)\n", lines.count - 2 * half);
+			text_append(&text, "", "(%zu lines are left out)\n",
+				    lines.count - MOST_KERNEL_LINES);
 		free(lines.items[i]);
 	}
-	return text;
+	return text ?: xstrdup("");
 }
 
 static void add_range(char **text, int fd, uint64_t offset, size_t size)

@@ -9,7 +9,18 @@
 
 typedef void check_fn(const struct facts *facts, struct finding *finding);
 
-#define CHECK_ROW(id) check_fn check_##id;
-#include "doctor/check_rows.h"
+/* machine.c */
+check_fn check_cpu, check_hypervisor, check_pmu, check_holders;
+
+/* driver.c */
+check_fn check_driver, check_module, check_signature, check_lockdown, check_device;
+
+/* permissions.c */
+check_fn check_capabilities, check_seccomp, check_procfs, check_perf_events,
+	check_kernel_symbols, check_bpf;
+
+/* limits.c */
+check_fn check_locked_memory, check_open_files, check_file_size, check_address_space,
+	check_processes, check_sample_rate, check_stack_depth;
 
 #endif

@@ -1,19 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "doctor/doctor.h"
 
-#include <inttypes.h>
-
 #include "doctor/checks.h"
+#include "format/grid.h"
 
 #define SEND_REPORT "If no other check explains it, 'sep -bug-report' packs what is needed to find the cause."
-
-static const struct {
-	const char *id;
-	check_fn *run;
-} checks[] = {
-#define CHECK_ROW(id) { #id, check_##id },
-#include "doctor/check_rows.h"
-};
 
 /* Other checks have said what these notices say. */
 static bool is_explained(const char *code)
@@ -29,7 +20,7 @@ static bool is_doomed(const struct facts *facts)
 	       (!facts->driver_serves && (facts->no_perf.status || facts->bpf_call == CALL_FATAL));
 }
 
-void check_trial(const struct facts *facts, struct finding *finding)
+static void check_trial(const struct facts *facts, struct finding *finding)
 {
 	const struct trial *trial = &facts->trial;
 
@@ -42,8 +33,9 @@ void check_trial(const struct facts *facts, struct finding *finding)
 		}
 	} else {
 		finding_say(finding, FINDING_OK,
-			    "the %s engine took %" PRIu64 " samples of %s, %" PRIu64 " of them rightly in " TRIAL_FUNCTION ".",
-			    trial->engine, trial->samples, trial->event, trial->named);
+			    "the %s engine took %s samples of %s, %s of them rightly in %s.",
+			    trial->engine, with_commas(trial->samples), trial->event,
+			    with_commas(trial->named), TRIAL_FUNCTION);
 	}
 	if (facts->spares_pmu)
 		finding_say(finding, FINDING_OK, "It left the PMU to its holder.");
@@ -54,7 +46,7 @@ void check_trial(const struct facts *facts, struct finding *finding)
 		finding_say(finding, FINDING_WARN, "None has a caller, despite -g.");
 	}
 	if (trial->lost)
-		finding_say(finding, FINDING_NOTE, "%" PRIu64 " were lost.", trial->lost);
+		finding_say(finding, FINDING_NOTE, "%s were lost.", with_commas(trial->lost));
 	array_for_each(notice, &trial->notices) {
 		if (!is_explained(notice->code)) {
 			finding_say(finding, FINDING_WARN, "Also,");
@@ -64,6 +56,36 @@ void check_trial(const struct facts *facts, struct finding *finding)
 	if (finding->level >= FINDING_WARN && !finding->remedy)
 		finding_advise(finding, SEND_REPORT);
 }
+
+/* In the order in which they are shown. Scripts rely on the ids. */
+static const struct {
+	const char *id;
+	check_fn *run;
+} checks[] = {
+	{ "cpu", check_cpu },
+	{ "hypervisor", check_hypervisor },
+	{ "pmu", check_pmu },
+	{ "holders", check_holders },
+	{ "driver", check_driver },
+	{ "module", check_module },
+	{ "signature", check_signature },
+	{ "lockdown", check_lockdown },
+	{ "device", check_device },
+	{ "capabilities", check_capabilities },
+	{ "seccomp", check_seccomp },
+	{ "procfs", check_procfs },
+	{ "perf_events", check_perf_events },
+	{ "kernel_symbols", check_kernel_symbols },
+	{ "bpf", check_bpf },
+	{ "locked_memory", check_locked_memory },
+	{ "open_files", check_open_files },
+	{ "file_size", check_file_size },
+	{ "address_space", check_address_space },
+	{ "processes", check_processes },
+	{ "sample_rate", check_sample_rate },
+	{ "stack_depth", check_stack_depth },
+	{ "trial", check_trial },
+};
 
 struct diagnosis *diagnosis_new(worker_fn *run)
 {

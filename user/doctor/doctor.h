@@ -10,6 +10,7 @@
 
 struct diagnosis {
 	struct facts facts;
+
 	ARRAY(struct finding) findings;
 };
 

@@ -20,7 +20,9 @@ static const char *find_gain(const struct facts *facts)
 		return "sep could sample the kernel and every process";
 	if (facts->no_bpf)
 		return "stacks would cost less, and Python, Java and Node.js could be read";
-	return facts->has_pmu && !facts_pmu_has_failed(facts) ? "each sample would cost less" : NULL;
+	if (facts->has_pmu && !facts_pmu_has_failed(facts))
+		return "each sample would cost less";
+	return NULL;
 }
 
 static bool is_in_container(const struct facts *facts)
@@ -44,7 +46,8 @@ static void advise_loading(const struct facts *facts, struct finding *finding)
 	struct error module, signature;
 
 	if (is_in_container(facts)) {
-		finding_advise(finding, "Run 'sudo sepreg -i' on the host, and pass " SEP_DEVICE_PATH " into this container.");
+		finding_advise(finding, "Run 'sudo sepreg -i' on the host, and pass %s into this container.",
+			       SEP_DEVICE_PATH);
 		return;
 	}
 	prerequisite_file(&module);
@@ -69,8 +72,10 @@ static void describe_absence(const struct facts *facts, struct finding *finding)
 	} else if (diagnose_check_kernel(&obstacle)) {
 		finding_say(finding, FINDING_NOTE, "It cannot be loaded:");
 		/* Modules that are disabled come back with a reboot; another kernel is too much. */
-		(obstacle.status == STATUS_DENIED ? finding_explain : finding_state)
-			(finding, FINDING_NOTE, obstacle.text);
+		if (obstacle.status == STATUS_DENIED)
+			finding_explain(finding, FINDING_NOTE, obstacle.text);
+		else
+			finding_state(finding, FINDING_NOTE, obstacle.text);
 	} else {
 		finding_say(finding, FINDING_NOTE, "With it, %s.", gain);
 		advise_loading(facts, finding);
@@ -85,9 +90,11 @@ static void compare_versions(const char *loaded, struct finding *finding)
 		return;
 	finding_say(finding, order < 0 ? FINDING_WARN : FINDING_NOTE,
 		    "That is %s than these tools, " SEP_VERSION ".", order < 0 ? "older" : "newer");
-	finding_advise(finding, "%s", order < 0 ?
-		       "Install the driver " SEP_VERSION " if the check 'module' does not show it; 'sudo sepreg -i' then replaces the loaded one." :
-		       "Update the tools, to use all that it can do.");
+	if (order < 0)
+		finding_advise(finding, "Install the driver %s if the check 'module' does not show it; 'sudo sepreg -i' then replaces the loaded one.",
+			       SEP_VERSION);
+	else
+		finding_advise(finding, "Update the tools, to use all that it can do.");
 }
 
 void check_driver(const struct facts *facts, struct finding *finding)
@@ -99,7 +106,7 @@ void check_driver(const struct facts *facts, struct finding *finding)
 	} else if (facts->no_driver.status == STATUS_DRIVER && !access(SEP_DEVICE_PATH, F_OK)) {
 		finding_explain(finding, FINDING_WARN, facts->no_driver.text);
 	} else {
-		const char *version = facts->no_driver.status ? loaded.number : facts->driver.version;
+		const char *version = *loaded.number ? loaded.number : facts->driver.version;
 
 		finding_say(finding, FINDING_OK, "version %s is loaded.", quoted(version));
 		compare_versions(version, finding);

@@ -11,8 +11,8 @@
 /* For each CPU: the default buffer, and what copies of whole stacks need. */
 #define LEAST_LOCKED_KB		512
 #define AMPLE_LOCKED_KB		4096
-/* Two events and the records of tasks, for each thread of a small server. */
-#define FILES_FOR_A_CPU		(3 * 32)
+/* Two events and the records of tasks, for each of 32 threads. */
+#define FILES_FOR_A_CPU		96
 #define SPARE_FILES		64
 #define AMPLE_ADDRESS_SPACE	(UINT64_C(1) << 30)
 #define AMPLE_PROCESSES		64

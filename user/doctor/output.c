@@ -65,7 +65,7 @@ static json_t *json_of_trial(const struct trial *trial)
 {
 	if (!trial->engine)
 		return json_null();
-	return json_pack("{so so so so so so}", "engine", json_of_text(trial->engine),
+	return json_pack("{s:o,s:o,s:o,s:o,s:o,s:o}", "engine", json_of_text(trial->engine),
 			 "event", json_of_optional(trial->event ?: ""),
 			 "stack_method", json_of_optional(trial->stack_method ?: ""),
 			 "samples", json_of_count(trial->samples),
@@ -78,12 +78,12 @@ void diagnosis_write_json(const struct diagnosis *diagnosis, FILE *out)
 	json_t *checks = json_array();
 
 	array_for_each(finding, &diagnosis->findings)
-		json_append(checks, "{ss ss so so}", "id", finding->id,
+		json_append(checks, "{s:s,s:s,s:o,s:o}", "id", finding->id,
 			    "level", levels[finding->level].name,
 			    "text", json_of_text(finding->text),
 			    "remedy", json_of_optional(finding->remedy ?: ""));
-	json_print(json_pack("{ss sb si so so}", "version", SEP_VERSION, "can_sample", !status,
-			     "status", status, "checks", checks,
+	json_print(json_pack("{s:s,s:b,s:i,s:o,s:o}", "version", SEP_VERSION,
+			     "can_sample", !status, "status", status, "checks", checks,
 			     "trial", json_of_trial(&diagnosis->facts.trial)), 2, out);
 	fputc('\n', out);
 }

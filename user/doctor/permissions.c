@@ -110,7 +110,7 @@ void check_procfs(const struct facts *facts, struct finding *finding)
 	}
 	finding_say(finding, facts->trial.verdict.status ? FINDING_FAIL : FINDING_WARN,
 		    "/proc is not mounted, or shows another pid namespace. sep finds processes and their binaries there.");
-	finding_advise(finding, "Run 'mount -t proc proc /proc' in a mount namespace of your own, as 'unshare --mount-proc' does.");
+	finding_advise(finding, "Run 'mount -t proc none /proc' in a mount namespace of your own, as 'unshare --mount-proc' does.");
 }
 
 static void advise_perf_rights(const struct facts *facts, long paranoid, struct finding *finding)
@@ -173,8 +173,9 @@ static bool shows_addresses(struct proc_lines *symbols)
 
 void check_kernel_symbols(const struct facts *facts, struct finding *finding)
 {
-	long restriction = read_number(KERNEL_SYSCTLS "kptr_restrict", -1);
 	PROC_LINES(symbols, KALLSYMS_PATH);
+	long restriction = read_number(KERNEL_SYSCTLS "kptr_restrict", -1);
+	bool samples_kernel = facts->rights.kernel || facts->driver_serves;
 
 	if (restriction >= 0)
 		finding_say(finding, FINDING_OK, "kernel.kptr_restrict is %ld.", restriction);
@@ -186,8 +187,8 @@ void check_kernel_symbols(const struct facts *facts, struct finding *finding)
 		finding_say(finding, FINDING_OK, "The kernel's functions can be named.");
 		return;
 	}
-	finding_say(finding, facts->rights.kernel || facts->driver_serves ? FINDING_WARN : FINDING_NOTE,
-		    KALLSYMS_PATH " shows you no addresses, so the kernel's functions have no names.");
+	finding_say(finding, samples_kernel ? FINDING_WARN : FINDING_NOTE,
+		    "/proc/kallsyms shows you no addresses, so the kernel's functions have no names.");
 	if (!symbols.line) {
 		finding_advise(finding, "That file is absent or masked. Unmask it, or boot a kernel with CONFIG_KALLSYMS.");
 		return;

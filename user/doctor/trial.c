@@ -96,20 +96,25 @@ static bool take_state(const struct worker *worker, const struct spinner *spinne
 
 	if (recv(worker->socket, packet, sizeof(packet) - 1, 0) <= 0)
 		return false;
-	if (packet[0] == WORKER_VERDICT)
-		/* The command line is ours, so it is not the user who has made a mistake. */
-		error_set(verdict, packet[1] == STATUS_USAGE ? STATUS_FAILED : (enum status)packet[1],
-			  "%s", packet + 2);
-	else
+	if (packet[0] != WORKER_VERDICT) {
+		/* Only the first state needs no answer. */
 		send(packet[0] == REMOTE_FILE_BEGUN ? spinner->go : worker->socket, "", 1,
 		     MSG_NOSIGNAL);
-	return packet[0] != WORKER_VERDICT;
+		return true;
+	}
+	error_set(verdict, (enum status)packet[1], "%s", packet + 2);
+	/* The command line is ours, so it is not the user who has made a mistake. */
+	if (verdict->status == STATUS_USAGE)
+		verdict->status = STATUS_FAILED;
+	return false;
 }
 
 /* False if it is not over in time. */
 static bool follow(struct trial *trial, const struct worker *worker, const struct spinner *spinner)
 {
-	struct pollfd watched[] = { { worker->socket, POLLIN, 0 }, { worker->streams[1], POLLIN, 0 } };
+	struct pollfd watched[] = {
+		{ worker->socket, POLLIN, 0 }, { worker->streams[1], POLLIN, 0 }
+	};
 	uint64_t deadline = monotonic_ns() + TIMEOUT_S * NSEC_PER_SEC;
 
 	while (monotonic_ns() < deadline) {
@@ -204,7 +209,8 @@ static void judge(struct trial *trial, struct profile *profile, const struct his
 	}
 	if (!hottest)
 		error_set(&trial->verdict, STATUS_FAILED,
-			  "the %s engine gave no samples of a program that was busy.", trial->engine);
+			  "the %s engine gave no samples of a program that was busy.",
+			  trial->engine);
 	else if (!trial->named)
 		error_set(&trial->verdict, STATUS_FAILED,
 			  "the %s engine gave samples, but in %s and not in " TRIAL_FUNCTION ".",

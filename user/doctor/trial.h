@@ -29,6 +29,7 @@ struct trial {
 	bool has_hardware_event;
 	uint64_t samples, named, lost;	/* @named are those in TRIAL_FUNCTION */
 	uint64_t with_callers;
+
 	ARRAY(struct trial_notice) notices;
 };
 

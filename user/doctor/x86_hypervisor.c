@@ -19,33 +19,47 @@
 #define NO_PMU_EVER "For hardware events, use another hypervisor or the host: this one has no virtual PMU."
 
 /* The first that fits counts. Clouds and VirtualBox answer CPUID as what they are built on. */
-static const struct {
-	const char *signature;	/* how CPUID's begins */
-	const char *file, *text;	/* or NULL; the file holds the text */
-	struct hypervisor hypervisor;
-} hypervisors[] = {
-	{ "", DMI_VENDOR, "Amazon EC2", { "Amazon EC2",
-	  "Choose an instance type that has a PMU, such as a .metal one." } },
-	{ "", DMI_PRODUCT, "Google Compute Engine", { "Google Compute Engine",
-	  "Create the instance with --performance-monitoring-unit=standard, on a machine type that offers it, such as C4." } },
-	{ "", DMI_ASSET, AZURE_ASSET, { "Azure",
-	  "A guest cannot turn the PMU on. Ask the provider for a size of machine that has one." } },
-	{ "", DMI_PRODUCT, "VirtualBox", { "VirtualBox", NO_PMU_EVER } },
-	{ "Microsoft Hv", "/proc/sys/kernel/osrelease", "microsoft", { "WSL 2",
-	  "Run 'wsl --update', see that .wslconfig does not set hardwarePerformanceCounters=false, and run 'wsl --shutdown'. Windows must support this CPU's PMU." } },
-	{ "Microsoft Hv", NULL, NULL, { "Hyper-V",
-	  "Shut the guest down, and on the host run 'Set-VMProcessor NAME -Perfmon @(\"pmu\")'." } },
-	{ "KVMKVMKVM", NULL, NULL, { "KVM",
-	  "Have the host start the guest with QEMU's '-cpu host,pmu=on' (libvirt: CPU mode host-passthrough, and <pmu state='on'/>), and with kvm.enable_pmu=Y. Firecracker has no such setting." } },
-	{ "VMwareVMware", NULL, NULL, { "VMware",
-	  "Shut the guest down, and turn on its virtual CPU performance counters (vpmc.enable = \"TRUE\")." } },
-	{ "XenVMMXenVMM", NULL, NULL, { "Xen", "Boot the Xen hypervisor with vpmu=on." } },
-	{ "VBoxVBoxVBox", NULL, NULL, { "VirtualBox", NO_PMU_EVER } },
-	{ "TCGTCGTCGTCG", NULL, NULL, { "QEMU's emulator",
-	  "Start the guest with '-accel kvm -cpu host'." } },
-	{ "bhyve bhyve", NULL, NULL, { "bhyve", NO_PMU_EVER } },
-	{ "", NULL, NULL, { "an unknown hypervisor",
-	  "Look in its settings for a virtual PMU, or for performance counters." } },
+static const struct hypervisor hypervisors[] = {
+	{
+		"Amazon EC2", "", DMI_VENDOR, "Amazon EC2",
+		"Choose an instance type that has a PMU, such as a .metal one.",
+	}, {
+		"Google Compute Engine", "", DMI_PRODUCT, "Google Compute Engine",
+		"Create the instance with --performance-monitoring-unit=standard, on a machine type that offers it, such as C4.",
+	}, {
+		"Azure", "", DMI_ASSET, AZURE_ASSET,
+		"A guest cannot turn the PMU on. Ask the provider for a size of machine that has one.",
+	}, {
+		"VirtualBox", "", DMI_PRODUCT, "VirtualBox",
+		NO_PMU_EVER,
+	}, {
+		"WSL 2", "Microsoft Hv", "/proc/sys/kernel/osrelease", "microsoft",
+		"Run 'wsl --update', see that .wslconfig does not set hardwarePerformanceCounters=false, and run 'wsl --shutdown'. Windows must support this CPU's PMU.",
+	}, {
+		"Hyper-V", "Microsoft Hv", NULL, NULL,
+		"Shut the guest down, and on the host run 'Set-VMProcessor NAME -Perfmon @(\"pmu\")'.",
+	}, {
+		"KVM", "KVMKVMKVM", NULL, NULL,
+		"Have the host start the guest with QEMU's '-cpu host,pmu=on' (libvirt: CPU mode host-passthrough, and <pmu state='on'/>), and with kvm.enable_pmu=Y. Firecracker has no such setting.",
+	}, {
+		"VMware", "VMwareVMware", NULL, NULL,
+		"Shut the guest down, and turn on its virtual CPU performance counters (vpmc.enable = \"TRUE\").",
+	}, {
+		"Xen", "XenVMMXenVMM", NULL, NULL,
+		"Boot the Xen hypervisor with vpmu=on.",
+	}, {
+		"VirtualBox", "VBoxVBoxVBox", NULL, NULL,
+		NO_PMU_EVER,
+	}, {
+		"QEMU's emulator", "TCGTCGTCGTCG", NULL, NULL,
+		"Start the guest with '-accel kvm -cpu host'.",
+	}, {
+		"bhyve", "bhyve bhyve", NULL, NULL,
+		NO_PMU_EVER,
+	}, {
+		"an unknown hypervisor", "", NULL, NULL,
+		"Look in its settings for a virtual PMU, or for performance counters.",
+	},
 };
 
 static void read_signature(unsigned int leaf, char signature[SIGNATURE_SIZE])
@@ -64,18 +78,23 @@ static bool file_holds(const char *path, const char *text)
 	return strstr(content, text);
 }
 
+static bool fits(const struct hypervisor *row, const char *signature)
+{
+	return !strncmp(signature, row->signature, strlen(row->signature)) &&
+	       (!row->file || file_holds(row->file, row->text));
+}
+
 const struct hypervisor *hypervisor_find(void)
 {
+	const struct hypervisor *row = hypervisors;
 	char signature[SIGNATURE_SIZE];
-	size_t i = 0;
 
 	if (!host_is_virtual())
 		return NULL;
 	read_signature(CPUID_HYPERVISOR_NEXT, signature);
 	if (strcmp(signature, "KVMKVMKVM") != 0 && strcmp(signature, "XenVMMXenVMM") != 0)
 		read_signature(CPUID_HYPERVISOR, signature);
-	while (strncmp(signature, hypervisors[i].signature, strlen(hypervisors[i].signature)) != 0 ||
-	       (hypervisors[i].file && !file_holds(hypervisors[i].file, hypervisors[i].text)))
-		i++;
-	return &hypervisors[i].hypervisor;
+	while (!fits(row, signature))
+		row++;
+	return row;
 }

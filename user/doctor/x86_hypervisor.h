@@ -5,6 +5,8 @@
 
 struct hypervisor {
 	const char *name;
+	const char *signature;		/* how CPUID's begins */
+	const char *file, *text;	/* or NULL; the file holds the text */
 	const char *remedy;
 };
 
