@@ -110,6 +110,8 @@ static int open_profile(struct reading *reading, const struct options *options, 
 					     options->names[OPT_INLINE], err);
 	if (!reading->profile)
 		return -1;
+	log_debug("read %s: %zu modules, %zu locations", reading->path,
+		  reading->profile->modules.count, reading->profile->locations.count);
 	profile_enable_progress(reading->profile);
 	return 0;
 }

@@ -15,6 +15,7 @@
 #include "collect/attach.h"
 #include "collect/background.h"
 #include "collect/launch.h"
+#include "collect/plan_log.h"
 #include "collect/result/remote_sink.h"
 #include "collect/unsaved.h"
 #include "source/select.h"
@@ -73,6 +74,7 @@ static void set_sampling(struct session *session, bool sampling)
 	if (session->sampling == sampling)
 		return;
 	session->sampling = sampling;
+	log_debug("sampling is %s", sampling ? "resumed" : "paused");
 	if (!sampling)
 		session->source->ops->set_sampling(session->source, false);
 	pipeline_drain(&session->pipeline);
@@ -171,6 +173,7 @@ static int begin(struct session *session, struct error *err)
 	watch(session, WATCH_SOURCE, session->source->fd);
 	watch(session, WATCH_CLIENT,
 	      session->output.file.remote ? session->output.file.remote->socket : -1);
+	plan_log(request, session->source);
 	announce(session);
 
 	set_times(session);
@@ -394,6 +397,8 @@ static int end(struct session *session, int result, struct error *err)
 	log_clear_progress();
 
 	pipeline_close(&session->pipeline, time);
+	log_debug("the collection is over (%s), with %" PRIu64 " samples and %" PRIu64 " lost",
+		  session->end_cause, session->pipeline.samples, session->pipeline.lost_samples);
 	if (save(session, result ? &later : err))
 		result = -1;
 	take_late_requests(session);

@@ -48,6 +48,15 @@ static void begin_rows(struct pass *pass, const struct job *job)
 
 static void end_rows(struct pass *pass, const struct job *job, enum tb7_symbols_result result)
 {
+	static const char *const results[] = {
+		[TB7_SYMBOLS_MISSING] = "no symbols, as it was not found",
+		[TB7_SYMBOLS_UNREADABLE] = "no symbols, as it could not be read",
+		[TB7_SYMBOLS_STRIPPED] = "only the symbols that a stripped file has",
+		[TB7_SYMBOLS_FOUND] = "symbols, and no source lines",
+		[TB7_SYMBOLS_WITH_LINES] = "symbols and source lines",
+	};
+
+	log_debug("%s: %s", job->module->path, results[result]);
 	symbol_rows_end(&pass->rows, result);
 	pass->nr_improved += result >= TB7_SYMBOLS_STRIPPED && (int)result > job->result;
 }

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "base/log.h"
 #include "sys/procfs.h"
 
 #define NO_RIGHTS \
@@ -111,8 +112,11 @@ static void open_runtime(struct script_program *program, struct script_runtime *
 			&exports, runtime->bias, runtime->path, memory }, layout, &runtime->reason);
 	if (!script_runtime_waits(runtime))
 		close_fd(&runtime->fd);
+	if (runtime->reason)
+		log_debug("pid %d: %s cannot be read: %s", pid, runtime->path, runtime->reason);
 	if (!runtime->state)
 		return;
+	log_debug("pid %d: reading %s, in %s", pid, runtime->ops->name, runtime->path);
 	if (runtime->ops->note_code)
 		note_existing_code(runtime, layout, pid);
 	*(on_heap ? &program->entry.heap_runtime : &program->entry.stack_runtime) =

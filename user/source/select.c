@@ -140,11 +140,17 @@ static int check_events(struct selection *sel, const struct engine *engine, stru
 static struct source *try_engine(struct selection *sel, const struct engine *engine,
 				 const struct event_list *events, struct error *err)
 {
+	struct source *source = NULL;
+
 	sel->scope = FAILED_ENGINE;
 	sel->refusal = (struct sep_refusal){};
-	if (events == &sel->hardware && check_events(sel, engine, err))
-		return NULL;
-	return engine->open(engine, sel, events, err);
+	if (events != &sel->hardware || !check_events(sel, engine, err))
+		source = engine->open(engine, sel, events, err);
+	if (source || !sel->said_waiting)
+		log_debug("the %s engine, for %s: %s", engine->name,
+			  events == &sel->hardware ? "the events asked for" : "the clock",
+			  source ? "open" : err->text);
+	return source;
 }
 
 /* Tries again while the PMU is busy and -wait has time left. */
@@ -307,6 +313,8 @@ struct source *source_select(const struct request *request, const struct pids *t
 	sel->targets = targets;
 	sel->wait_until = monotonic_ns() + request->wait_ns;
 	sel->device = sepdrv_open(&sel->info, &sel->no_driver);
+	if (sel->device < 0)
+		log_debug("no driver: %s", sel->no_driver.text);
 	plan_events(sel);
 
 	if (request->engine == ENGINE_AUTO)

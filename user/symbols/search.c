@@ -7,6 +7,7 @@
 #include <zlib.h>
 
 #include "base/idmap.h"
+#include "base/log.h"
 #include "base/varargs.h"
 #include "symbols/archive.h"
 #include "symbols/reopen.h"
@@ -51,6 +52,9 @@ static void try_fd(struct search *search, int fd, const char *path)
 		return;
 	image_open(&file.image, fd);
 	fit = search->match(search, &file);
+	if (fit == FIT_NONE)
+		log_debug("%s (build ID '%s') is of no use for %s ('%s')", path,
+			  file.image.build_id, search->module->path, search->build_id);
 	if (fit <= search->fit) {
 		found_file_close(&file);
 		return;
@@ -152,6 +156,8 @@ static struct found_file try_everywhere(struct search *search, root_fn *try_root
 		fetched = download(&search->scope->downloads, kind, search->build_id);
 	if (fetched)
 		try_path(search, "%s", fetched);
+	log_debug("the %s of %s: %s", kind == DOWNLOAD_DEBUG ? "debug file" : "binary",
+		  search->module->path, search->best.path ?: "not found");
 	return search->best;
 }
 
