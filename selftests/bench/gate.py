@@ -24,7 +24,7 @@ PROGRAMS = {
 
 
 def fails(before: list[Path], after: list[Path]) -> bool:
-    argv = [SEP, "-report", "diff", *before, "-vs", *after, "-fail-above", "5"]
+    argv: list[str | Path] = [SEP, "-report", "diff", *before, "-vs", *after, "-fail-above", "5"]
     done = subprocess.run(argv, capture_output=True, check=False)
     check(done.returncode in (0, GREW), f"diff has failed: {done.stderr!r}")
     return done.returncode == GREW
@@ -40,8 +40,11 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             files = [Path(folder, f"{number}.tb7") for number in range(count)]
             for file in files:
-                subprocess.run([SEP, "-start", "-quiet", "-out", file, "--", *program], check=True,
-                               stdout=subprocess.DEVNULL)
+                subprocess.run(
+                    [SEP, "-start", "-quiet", "-out", file, "--", *program],
+                    check=True,
+                    stdout=subprocess.DEVNULL,
+                )
             print(f"{title}\n  runs a side    in turn     in a row")
             for n in 1, 2, 3, 5:
                 stretches = [files[i : i + 2 * n] for i in range(count - 2 * n + 1)]

@@ -22,7 +22,8 @@ static int read_percent(const char *text, double *percent, struct error *err)
 	if (end != text && isfinite(*percent) && *percent >= 0 && !end[*end == '%'])
 		return 0;
 	return error_set(err, STATUS_USAGE,
-			 "-fail-above %s is not a percentage. Give one such as 5 or 2.5.", quoted(text));
+			 "-fail-above %s is not a percentage. Give one such as 5 or 2.5.",
+			 quoted(text));
 }
 
 static void add_matches(struct run_names *names, const char *folder, const char *pattern)

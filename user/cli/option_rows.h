@@ -110,7 +110,8 @@ OPT_ROW(OPT_OUT, RECORDING | CONTROLLING | READING | FOR(CMD_IMPORT) | FOR(CMD_B
 	"write NAME.tb7; %h is the host, %p the pid (default: sepNNN.tb7). Of a report or an export, the path",
 	.heading = "Output")
 OPT_ROW(OPT_FORMAT, LISTING | FOR(CMD_REPORT) | FOR(CMD_DOCTOR), { "format" }, "FORMAT",
-	"of a report, a listing, -status or -doctor (default: text)", .keywords = &view_format_names)
+	"of a report, a listing, -status or -doctor (default: text)",
+	.keywords = &view_format_names)
 OPT_ROW(OPT_INTERVAL, FOR(CMD_COUNT) | FOR(CMD_TOP) | FOR(CMD_REPORT), { "interval" }, "SECONDS",
 	"of -count, -top and the reports that go by time", .needs = REPORT_INTERVAL)
 OPT_ROW(OPT_LIMIT, FOR(CMD_REPORT) | FOR(CMD_TOP), { "limit" }, "ROWS",

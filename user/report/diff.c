@@ -107,11 +107,11 @@ static json_t *describe_side(const struct view *view, const struct diff *diff, e
 /* "1.000 s to 3.000 s, +200.0%". To be freed. */
 static char *growth_text(const struct diff *diff, const struct change *change)
 {
+	size_t nr_runs = diff->experiment.nr_runs[BEFORE] + diff->experiment.nr_runs[AFTER];
 	char *text = xasprintf("%s to %s%s", cost_text(diff, change->costs[BEFORE].mean, false),
 			       cost_text(diff, change->costs[AFTER].mean, false),
 			       diff->basis == BASIS_SECOND ? " each second" :
-			       diff->experiment.nr_runs[BEFORE] + diff->experiment.nr_runs[AFTER] > 2 ?
-			       " a run" : "");
+			       nr_runs > 2 ? " a run" : "");
 
 	if (change->costs[BEFORE].samples)
 		text_append(&text, ", ", "%+.1f%%", 100 * (change_ratio(change) - 1));
@@ -147,10 +147,13 @@ static void write_totals(struct view *view, const struct diff *diff)
 	putc('\n', view->out);
 }
 
+#define ONE_RUN_ADVICE \
+	"One run on each side does not show how much runs vary: give several, as in 'diff a1 a2 a3 -vs b1 b2 b3'."
+
 static const char *advice_on_runs(const struct experiment *experiment)
 {
 	if (experiment->nr_runs[BEFORE] + experiment->nr_runs[AFTER] == 2)
-		return "One run on each side does not show how much runs vary: give several, as in 'diff a1 a2 a3 -vs b1 b2 b3'.";
+		return ONE_RUN_ADVICE;
 	return experiment->alternates ? "Give more runs, or longer ones." :
 					"Give more runs, and let the two sides take turns.";
 }
@@ -176,7 +179,8 @@ static void apply_gate(struct view *view, const struct diff *diff)
 			  advice_on_runs(&diff->experiment));
 	else if (!change->costs[AFTER].samples)
 		view_warn(view, "undecided",
-			  "%s has no samples after, so it passes. Was it renamed or inlined?", subject);
+			  "%s has no samples after, so it passes. Was it renamed or inlined?",
+			  subject);
 }
 
 static json_t *write_head(struct view *view, struct diff *diff)
@@ -195,7 +199,8 @@ static json_t *write_head(struct view *view, struct diff *diff)
 				    json_real(round(1e4 * (diff->noise - 1)) / 100));
 	}
 	json_object_set_new(head, "total", total);
-	json_object_set_new(head, "per", json_string(diff->basis == BASIS_SECOND ? "second" : "run"));
+	json_object_set_new(head, "per",
+			    json_string(diff->basis == BASIS_SECOND ? "second" : "run"));
 	if (view->function)
 		json_object_set_new(head, "function", json_of_change(view, diff, &diff->named));
 	if (view->comparison->gates)

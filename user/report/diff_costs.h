@@ -36,7 +36,7 @@ struct diff {
 	size_t nr_significant;
 };
 
-/* Compares the runs of @view, which are open. free(diff->changes.items) ends it, even on failure. */
+/* Compares the runs of @view, which are open. Free diff->changes.items, even on failure. */
 int diff_measure(struct diff *diff, struct view *view, struct error *err);
 
 static inline double change_size(const struct change *change)

@@ -82,7 +82,9 @@ static void name_scripts(const struct comparison *comparison)
 	__autofree ARRAY(const char *) names = {};
 
 	for (size_t i = 0; i < 2 * comparison->nr_runs; i++) {
-		array_for_each(object, &comparison->runs[i % comparison->nr_runs].profile->objects) {
+		const struct profile *profile = comparison->runs[i % comparison->nr_runs].profile;
+
+		array_for_each(object, &profile->objects) {
 			uint32_t number;
 
 			if (!object->is_script)
