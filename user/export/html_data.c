@@ -59,6 +59,7 @@ static void take_samples(void *context, const struct tb7_sample *samples, size_t
 	const struct profile *profile = gathering->profile;
 
 	for (const struct tb7_sample *sample = samples; sample < samples + count; sample++) {
+		const struct tb7_event *event = &profile->events.items[sample->event];
 		struct series *series = &gathering->series[sample->event];
 		uint64_t time = (sample->time * profile->run.tick) / 1000;
 		uint64_t start = profile->run.start_time / 1000;
@@ -74,8 +75,8 @@ static void take_samples(void *context, const struct tb7_sample *samples, size_t
 		buffer_put_varint(&columns[COLUMN_CPU], sample->cpu);
 		buffer_put_varint(&columns[COLUMN_NODE],
 				  labelled_tree_add(&gathering->tree, sample));
-		if (event_is_timed(&profile->events.items[sample->event]))
-			buffer_put_varint(&columns[COLUMN_WEIGHT], sample->weight);
+		if (event_is_timed(event) || event_is_weighted(event))
+			buffer_put_varint(&columns[COLUMN_WEIGHT], sample_period(event, sample));
 	}
 }
 
@@ -87,9 +88,10 @@ static json_t *list_events(const struct export *export, struct series *all)
 		const struct tb7_event *event = export_event(export, i);
 		struct series *series = &all[export->events.items[i]];
 
-		json_append(list, "{so,sb,so,so,so,so,so,so}",
+		json_append(list, "{so,sb,sb,so,so,so,so,so,so}",
 			    "name", json_of_escaped(event->name),
 			    "timed", event_is_timed(event),
+			    "weighted", event_is_weighted(event),
 			    "count", json_of_count(series->count),
 			    "steps", pack_column(&series->columns[COLUMN_TIME]),
 			    "threads", pack_column(&series->columns[COLUMN_THREAD]),

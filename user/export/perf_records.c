@@ -28,7 +28,7 @@ static void write_record(struct perf_file *file, uint32_t type, uint16_t misc,
 	put_task(&file->record, sample ? sample->process->pid : 0,
 		 sample ? sample->thread->tid : 0);
 	buffer_put_u64(&file->record, sample ? sample->time : 0);
-	buffer_put_u64(&file->record, sample ? sample->row->cpu : 0);
+	buffer_put_u64(&file->record, sample ? (uint32_t)sample->cpu : 0);
 	buffer_put_u64(&file->record, perf_file_id(file->export->events.items[0]));
 	perf_file_write(file, type, misc);
 }
@@ -150,7 +150,7 @@ static void write_sample(void *context, const struct replay_sample *sample)
 	buffer_put_u64(record, sample->time);
 	if (file->sample_type & MEMORY_SAMPLED)
 		buffer_put_u64(record, memory ? row->address : 0);
-	buffer_put_u64(record, row->cpu);
+	buffer_put_u64(record, (uint32_t)sample->cpu);
 	buffer_put_u64(record, sample->period);
 	if (file->sample_type & PERF_SAMPLE_CALLCHAIN)
 		put_stack(record, profile, sample);

@@ -244,7 +244,8 @@ static void take_samples(void *context, const struct tb7_sample *rows, size_t co
 		sample->thread = &profile->threads.items[row->thread];
 		sample->process = &profile->processes.items[sample->thread->process];
 		sample->time = row->time * profile->run.tick;
-		sample->period = event_is_timed(event) ? row->weight : event->period;
+		sample->cpu = profile_knows_cpu(profile, row->cpu) ? (int32_t)row->cpu : -1;
+		sample->period = sample_period(event, row);
 		if (replay->ops->one_space)
 			replay->leader = task_of(replay, 0);
 		else

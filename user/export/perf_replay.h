@@ -27,6 +27,7 @@ struct replay_sample {
 	const struct profile_thread *thread;
 	const struct tb7_process *process;
 	uint64_t time, period;			/* the time is in nanoseconds */
+	int cpu;				/* -1 if it was not recorded */
 
 	ARRAY(struct replay_frame) frames;	/* its own, then its callers' */
 	ARRAY(struct replay_branch) branches;	/* the latest first */

@@ -78,7 +78,7 @@ static void put_task(const struct script *script, const struct replay_sample *sa
 		fprintf(out, "%5" PRIu64 " ",
 			has[PID] ? sample->process->pid : sample->thread->tid);
 	if (has[CPU])
-		fprintf(out, "[%03" PRIu64 "] ", sample->row->cpu);
+		fprintf(out, "[%03d] ", sample->cpu);
 	if (has[TIME])
 		fprintf(out, "%5" PRIu64 ".%06" PRIu64 ": ", sample->time / NSEC_PER_SEC,
 			sample->time % NSEC_PER_SEC / 1000);

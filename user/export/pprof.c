@@ -344,8 +344,7 @@ static void take_samples(void *context, const struct tb7_sample *samples, size_t
 		if (number == pprof->totals.count)
 			*array_push(&pprof->totals) = (struct total){};
 		pprof->totals.items[number].samples++;
-		pprof->totals.items[number].amount +=
-			event_is_timed(event) ? sample->weight : event->period;
+		pprof->totals.items[number].amount += sample_period(event, sample);
 	}
 }
 

@@ -3,7 +3,10 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <limits.h>
+#include <sys/param.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #include "symbols/archive.h"
@@ -65,6 +68,12 @@ void dsos_init(struct dsos *dsos, struct tb7_writer *writer, const struct host_o
 		.copy_credit = COPY_CREDIT,
 		.partial.to = -1,
 	};
+}
+
+void dsos_set_recording(struct dsos *dsos, const struct recording_ops *recording)
+{
+	dsos->recording = recording;
+	dsos->fd_limit = (int)MIN(sysconf(_SC_OPEN_MAX), INT_MAX) / 2;
 }
 
 void dsos_free(struct dsos *dsos)
@@ -163,6 +172,9 @@ struct dso *dsos_get(struct dsos *dsos, const struct sep_map *map)
 			map->path, map->inode, map->major, map->minor, map->generation });
 	if (!strcmp(map->path, VDSO_PATH))
 		return get_named(dsos, map->start >> 32 ? VDSO_PATH : VDSO32_PATH, TB7_MODULE_VDSO);
+	if (dsos->recording && !strcmp(map->path, JIT_PATH))
+		return get(dsos, (struct binary_identity){ JIT_PATH, .inode = map->inode },
+			   TB7_MODULE_MEMORY);
 	return get_named(dsos, map->path, TB7_MODULE_MEMORY);
 }
 
@@ -254,8 +266,8 @@ static bool needs_copy(const struct dsos *dsos, const struct dso *dso)
 {
 	uint64_t size = dso->file_stamp.size;
 
-	return dso->fd >= 0 && dso->copy < 0 && dso->elf_machine && size <= MAX_COPY &&
-	       has_room(dsos, size) && may_be_written_over(dso);
+	return dsos->host && dso->fd >= 0 && dso->copy < 0 && dso->elf_machine &&
+	       size <= MAX_COPY && has_room(dsos, size) && may_be_written_over(dso);
 }
 
 static void copy_now(struct dsos *dsos, struct dso *dso)
@@ -321,6 +333,11 @@ static void read_header(struct dso *dso, int fd)
 
 int dsos_open(const struct dsos *dsos, const struct dso *dso, struct binary_mapping mapping)
 {
+	const struct recording_ops *recording = dsos->recording;
+	char build_id[BUILD_ID_SIZE];
+
+	if (recording && !dso->archive)
+		return recording->open(recording->context, &dso->identity, build_id);
 	if (!dsos->host || dso->archive)
 		return -1;
 	if (dso->kind == TB7_MODULE_VDSO)
@@ -372,8 +389,8 @@ static bool is_of_the_copy(const struct dso *dso, const struct sep_map *map)
 static bool is_worth_opening(const struct dsos *dsos, const struct dso *dso,
 			     const struct sep_map *map)
 {
-	return dso->fd < 0 && !(map->head.flags & MAP_EXISTING) && dsos->open_credit > 0 &&
-	       dso->nr_failures < MAX_FAILURES;
+	return dsos->host && dso->fd < 0 && !(map->head.flags & MAP_EXISTING) &&
+	       dsos->open_credit > 0 && dso->nr_failures < MAX_FAILURES;
 }
 
 void dsos_note_mapping(struct dsos *dsos, struct dso *dso, const struct sep_map *map,
@@ -486,12 +503,26 @@ void dsos_inherit(struct dsos *next, const struct dsos *old)
 	}
 }
 
+/* A file that is not here now may be found later, by the ID that was recorded for it. */
+static const char *build_id_of(const struct dsos *dsos, const struct dso *dso,
+			       char recorded[BUILD_ID_SIZE])
+{
+	const struct recording_ops *recording = dsos->recording;
+	int __autoclose fd = -1;
+
+	if (!recording || dso->kind == TB7_MODULE_MEMORY || dso->elf_machine || dso->archive)
+		return dso->build_id;
+	fd = recording->open(recording->context, &dso->identity, recorded);
+	return recorded;
+}
+
 static uint32_t add_module(struct dsos *dsos, struct dso *dso)
 {
+	char recorded[BUILD_ID_SIZE] = "";
 	uint32_t module = tb7_add(dsos->writer, TB7_MODULES, &(struct tb7_module){
 		.kind = dso->kind,
 		.path = dso->identity.path,
-		.build_id = dso->build_id,
+		.build_id = build_id_of(dsos, dso, recorded),
 		.inode = dso->file_stamp.inode,
 		.size = dso->file_stamp.size,
 		.mtime = dso->file_stamp.mtime,

@@ -13,6 +13,9 @@
 /* A flag that only user space sets on a struct sep_map: it is from a snapshot, and is not new. */
 #define MAP_EXISTING	(1U << 15)
 
+/* With a struct recording_ops: memory that has a perf map. Its inode tells whose it is. */
+#define JIT_PATH	"[jit]"
+
 /* A file, a member of an archive, or a kind of memory such as "[vdso]". */
 struct dso {
 	struct binary_identity identity;
@@ -45,6 +48,7 @@ struct dso {
 struct dsos {
 	struct tb7_writer *writer;
 	const struct host_ops *host;	/* or NULL */
+	const struct recording_ops *recording;	/* likewise */
 	htab_t table;
 
 	ARRAY(struct dso *) unlisted;	/* members of archives, and files' former contents */
@@ -62,6 +66,7 @@ struct dsos {
 };
 
 void dsos_init(struct dsos *dsos, struct tb7_writer *writer, const struct host_ops *host);
+void dsos_set_recording(struct dsos *dsos, const struct recording_ops *recording);
 void dsos_free(struct dsos *dsos);
 
 /* Of the files that are mapped in @next, it also holds those that @old holds open. */

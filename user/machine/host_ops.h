@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * What the recorder may ask of the machine that its records come from, while that runs. It
- * reads nothing of this machine by itself. Records from a file come without these operations:
- * the result then lacks cgroups, build IDs, kernel modules, unwinding and generated code.
+ * reads nothing of this machine by itself. Records from a file come without these operations,
+ * and may have a struct recording_ops instead.
  */
 #ifndef SEP_MACHINE_HOST_OPS_H
 #define SEP_MACHINE_HOST_OPS_H
@@ -45,6 +45,23 @@ struct host_ops {
 
 	/* Those whose files and processes can be read: see runtime/runtime.h. May be NULL. */
 	const struct runtime_ops *const *runtimes;
+};
+
+struct tb7_writer;
+
+/* What the reader of a file of records knows about the machine that made them. */
+struct recording_ops {
+	/*
+	 * A new descriptor of the file or vdso that its records call @identity, or -1. It then
+	 * sets @build_id, if it knows that.
+	 */
+	int (*open)(void *context, const struct binary_identity *identity,
+		    char build_id[BUILD_ID_SIZE]);
+	/* The row of the kernel module at @address, which it adds to @writer if it is new; or 0. */
+	uint32_t (*kernel_module)(void *context, struct tb7_writer *writer, uint64_t address);
+	/* NULL if it is not known. */
+	const char *(*cgroup_path)(void *context, uint64_t id);
+	void *context;
 };
 
 #endif

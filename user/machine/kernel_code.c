@@ -461,8 +461,15 @@ static uint32_t add_object_row(struct kernel_code *kcode, const struct kernel_ob
 uint32_t kernel_code_symbolize(struct kernel_code *kcode, uint64_t address, uint64_t time)
 {
 	struct kernel_object *object = object_at(kcode, address, time);
+	const struct recording_ops *recording = kcode->recording;
 	struct kernel_object_symbol *symbol;
 
+	if (!object && recording) {
+		uint32_t row = recording->kernel_module(recording->context, kcode->writer, address);
+
+		if (row)
+			return row;
+	}
 	if (!object && kcode->query_symbol)
 		query_function(kcode, address, NULL);
 	else if (!object && (!kcode->others_listed || lacks_symbols(kcode)))

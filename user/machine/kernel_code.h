@@ -16,6 +16,7 @@
 struct kernel_code {
 	struct tb7_writer *writer;
 	const struct host_ops *host;	/* without it, only records tell of any code */
+	const struct recording_ops *recording;	/* or NULL */
 	/* As in struct recorder_setup. With it, records say when modules come and go. */
 	bool (*query_symbol)(void *context, struct sep_symbol *symbol);
 	void *context;

@@ -138,12 +138,22 @@ static struct thread *adopt_thread(struct machine *machine, uint32_t pid, uint32
 {
 	struct process *process = machine_process(machine, pid) ?: new_process(machine, pid);
 
-	return new_thread(machine, process, tid, pid ? "" : "[interrupts]");
+	if (pid)
+		return new_thread(machine, process, tid, "");
+	/* perf's samples of the idle task are not told from those of its interrupts. */
+	return new_thread(machine, process, tid,
+			  machine->dsos.recording ? "swapper" : "[interrupts]");
+}
+
+static const char *cgroup_path_of(const struct dsos *dsos, uint64_t id)
+{
+	if (dsos->recording)
+		return dsos->recording->cgroup_path(dsos->recording->context, id);
+	return dsos->host ? dsos->host->cgroup_path(id) : NULL;
 }
 
 static void add_rows(struct machine *machine, struct thread *thread)
 {
-	const struct host_ops *host = machine->dsos.host;
 	struct process *process = thread->process;
 
 	if (!process->row)
@@ -151,7 +161,7 @@ static void add_rows(struct machine *machine, struct thread *thread)
 			process->pid, process->parent_pid, process->name, NULL });
 	thread->row = tb7_add(machine->dsos.writer, TB7_THREADS, &(struct tb7_thread){
 		process->row, thread->tid, thread->name, thread->row,
-		host ? host->cgroup_path(thread->cgroup) : NULL });
+		cgroup_path_of(&machine->dsos, thread->cgroup) });
 }
 
 static void set_cgroup(struct machine *machine, struct thread *thread, uint64_t cgroup)

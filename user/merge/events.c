@@ -34,6 +34,8 @@ static void scan_samples(void *context, const struct tb7_sample *samples, size_t
 		const struct profile_thread *thread = &profile->threads.items[sample->thread];
 
 		input->samples[sample->event] += !(sample->flags & TB7_SAMPLE_IDLE);
+		if (!(sample->flags & TB7_SAMPLE_IDLE))
+			input->amounts[sample->event] += sample_amount(profile, sample);
 		extend_span(&input->process_spans[thread->process],
 			    sample->time * profile->run.tick);
 		extend_span(&input->thread_spans[thread->first], sample->time * profile->run.tick);
@@ -80,11 +82,12 @@ static int match_input(struct merge *merge, struct merge_input *input, struct ma
 					 quoted(event->name), number);
 		match->least = MIN(match->least, event->period);
 		match->most = MAX(match->most, event->period);
-		if ((double)match->most > LIKE_PERIOD * (double)match->least)
+		merge->events.items[at].flags |= event->flags;
+		if ((double)match->most > LIKE_PERIOD * (double)match->least &&
+		    !event_is_weighted(&merge->events.items[at]))
 			return error_set(err, STATUS_FAILED,
 					 "the samples of file %zu cannot be added to those before it: the periods of %s are %lu and %lu. Compare them with 'sep -report diff', or collect with one -freq or :sa=.",
 					 number, quoted(event->name), match->least, match->most);
-		merge->events.items[at].flags |= event->flags;
 		match->nr_stackless += event_omits_stacks(event);
 		match->has_stacks |= profile_event_has_stacks(input->profile, i);
 		match->samples += (double)input->samples[i];
@@ -104,7 +107,7 @@ static void write_event(struct merge *merge, struct tb7_event *event, const stru
 			event->period = (uint64_t)fmin(round(match->events / match->samples),
 						       (double)INT64_MAX);
 	}
-	if ((double)match->most > SAME_PERIOD * (double)match->least)
+	if ((double)match->most > SAME_PERIOD * (double)match->least && !event_is_weighted(event))
 		merge_notice(merge, "merged_periods",
 			     "the files sampled %s with periods from %lu to %lu. Shares count every sample alike, at the mean period of %lu.",
 			     event->name, match->least, match->most, event->period);

@@ -20,6 +20,7 @@ struct merge_input {
 	uint64_t shift;				/* to add to its times */
 	uint8_t events[TB7_MAX_EVENTS];		/* its events' numbers in the output */
 	uint64_t samples[TB7_MAX_EVENTS];	/* by its own event, without idle ones */
+	uint64_t amounts[TB7_MAX_EVENTS];	/* of those: see sample_amount() */
 	struct span *process_spans, *thread_spans;	/* threads are by their first row */
 	struct renumbering numbers;
 };

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "merge/internal.h"
+#include "profile/stack.h"
 #include "uapi/sepdrv.h"
 
 struct cursor {
@@ -19,7 +20,8 @@ struct cursor {
 static bool translate(const struct merge *merge, const struct merge_input *input,
 		      struct tb7_sample *sample)
 {
-	uint64_t kind = input->profile->events.items[sample->event].kind;
+	const struct tb7_event *event = &input->profile->events.items[sample->event];
+	uint64_t kind = event->kind;
 	uint64_t time = sample->time * input->profile->run.tick + input->shift;
 
 	if (time < merge->from)
@@ -29,6 +31,8 @@ static bool translate(const struct merge *merge, const struct merge_input *input
 		sample->detail = MIN(sample->detail, sample->weight);
 	}
 	sample->time = time / MERGE_TICK_NS;
+	if (event_is_weighted(&merge->events.items[input->events[sample->event]]))
+		sample->period = sample_period(event, sample);
 	sample->event = input->events[sample->event];
 	renumber_sample(&input->numbers, sample, kind == SEP_EVENT_SWITCH);
 	return true;

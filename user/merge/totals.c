@@ -143,7 +143,7 @@ static void add_counts(const struct merge *merge, const struct merge_input *inpu
 			double share = counts_running_share(profile, event, NULL);
 			struct tb7_count estimate = {
 				.count = counts_estimate(&profile->events.items[event],
-							 input->samples[event], share),
+							 input->amounts[event], share),
 			};
 
 			add_scaled(&column[last * nr_events], &estimate);

@@ -100,7 +100,7 @@ double counts_running_share(const struct profile *profile, size_t event, const c
 
 uint64_t counts_estimate(const struct tb7_event *event, uint64_t samples, double share)
 {
-	if (event_is_timed(event))
+	if (event_is_timed(event) || event_is_weighted(event))
 		return samples;
 	return scaled((long double)samples * event->period, share);
 }

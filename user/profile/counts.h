@@ -28,7 +28,7 @@ void count_sum_add(struct count_sum *sum, const struct tb7_count *count);
 
 /* The fraction of its enabled time for which @event had a counter. A NULL @core is any type. */
 double counts_running_share(const struct profile *profile, size_t event, const char *core);
-/* The count that @samples of @event stand for, given its running @share. */
+/* The count that @samples, summed by sample_amount(), stand for, given the running @share. */
 uint64_t counts_estimate(const struct tb7_event *event, uint64_t samples, double share);
 /* The count of @event on the filter's CPUs of the type @core, on which it has @samples. */
 uint64_t counts_total(const struct profile *profile, size_t event, const char *core,

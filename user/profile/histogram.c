@@ -86,6 +86,17 @@ static void find_cores(struct counting *counting)
 	}
 }
 
+static void add_to_row(const struct counting *counting, uint64_t *row,
+		       const struct tb7_sample *sample, uint64_t amount)
+{
+	const struct profile *profile = counting->profile;
+	uint8_t core = counting->histogram->cpu_cores[sample->cpu];
+
+	row[sample->event] += amount;
+	if (core && sample->event == profile->main_event)
+		row[profile->events.count + core - 1] += amount;
+}
+
 static void count_in_row(struct counting *counting, const struct tb7_sample *sample)
 {
 	const struct profile *profile = counting->profile;
@@ -94,18 +105,23 @@ static void count_in_row(struct counting *counting, const struct tb7_sample *sam
 		       counting->key == HISTOGRAM_PROCESS ? thread->process : thread->first;
 	uint64_t amount = sample_amount(profile, sample), *row = counting->samples[key];
 	struct histogram *histogram = counting->histogram;
+	uint8_t core = histogram->cpu_cores[sample->cpu];
 
 	if (!row) {
-		row = xcalloc(profile->events.count + histogram->nr_cores, sizeof(*row));
+		row = xcalloc(profile->events.count + histogram->nr_cores + histogram->unweighted,
+			      sizeof(*row));
 		counting->samples[key] = row;
 		*array_push(&histogram->rows) = (struct histogram_row){ key, row };
 	}
-	row[sample->event] += amount;
-	if (sample->event != profile->main_event)
-		return;
-	histogram->whole += amount;
-	if (histogram->cpu_cores[sample->cpu])
-		row[profile->events.count + histogram->cpu_cores[sample->cpu] - 1] += amount;
+	add_to_row(counting, row, sample, amount);
+	if (histogram->unweighted)
+		add_to_row(counting, row + histogram->unweighted, sample,
+			   event_is_timed(&profile->events.items[sample->event]) ? amount : 1);
+	histogram->events[sample->event].amount += amount;
+	if (core)
+		histogram->by_core[core - 1][sample->event].amount += amount;
+	if (sample->event == profile->main_event)
+		histogram->whole += amount;
 }
 
 static void count_in_totals(struct counting *counting, const struct tb7_sample *sample)
@@ -118,7 +134,7 @@ static void count_in_totals(struct counting *counting, const struct tb7_sample *
 	histogram->events[sample->event].samples++;
 	histogram->cpus[sample->cpu].samples++;
 	if (histogram->cpu_cores[sample->cpu])
-		histogram->by_core[histogram->cpu_cores[sample->cpu] - 1][sample->event]++;
+		histogram->by_core[histogram->cpu_cores[sample->cpu] - 1][sample->event].samples++;
 	histogram->by_process[profile->threads.items[sample->thread].process]++;
 	histogram->nameless[location->module] +=
 		profile->functions.items[location->function].nameless;
@@ -204,6 +220,10 @@ struct histogram *histogram_new(struct profile *profile, enum histogram_key key,
 	histogram->by_process = xcalloc(profile->processes.count, sizeof(uint64_t));
 	histogram->nameless = xcalloc(profile->modules.count, sizeof(uint64_t));
 	find_cores(&counting);
+	array_for_each(event, &profile->events) {
+		if (event_is_weighted(event))
+			histogram->unweighted = profile->events.count + histogram->nr_cores;
+	}
 	failed = profile_each_sample(profile, count_samples, &counting, err);
 	free(counting.samples);
 	free(counting.by_location);

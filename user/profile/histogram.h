@@ -21,12 +21,13 @@ enum histogram_key {
 
 struct histogram_count {
 	uint64_t samples, idle;
+	uint64_t amount;	/* of an event's samples: see sample_amount() */
 	uint64_t intervals, ns;	/* of a timed event: their number and length */
 };
 
 struct histogram_row {
 	uint32_t key;
-	/* By event (nanoseconds for a timed one), followed by the main event's by type of core. */
+	/* Amounts by event, followed by the main event's by type of core. */
 	uint64_t *samples;
 };
 
@@ -36,6 +37,8 @@ struct histogram {
 	struct histogram_count cpus[TB7_MAX_CPU + 1];
 	uint64_t whole;		/* the sum of the rows for the main event */
 	bool timed;		/* @whole is in nanoseconds */
+	/* If any event is weighted, a row's numbers of samples follow its amounts at this index. */
+	size_t unweighted;
 	uint64_t stacks;	/* the samples of events that do not omit stacks */
 	uint64_t cut, withheld, copied, with_callers, with_address, with_branches;
 	uint64_t cut_by_cause[TB7_NR_CUT_CAUSES];
@@ -49,7 +52,7 @@ struct histogram {
 	const char *cores[HISTOGRAM_MAX_CORES];
 	size_t nr_cores;
 	uint8_t cpu_cores[TB7_MAX_CPU + 1];	/* by CPU: its index in @cores plus 1, or 0 */
-	uint64_t by_core[HISTOGRAM_MAX_CORES][TB7_MAX_EVENTS];
+	struct histogram_count by_core[HISTOGRAM_MAX_CORES][TB7_MAX_EVENTS];
 	uint64_t *by_process;
 	uint64_t *nameless;	/* by module: samples without a function name */
 };

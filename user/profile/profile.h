@@ -122,6 +122,7 @@ struct profile {
 	/* What percentages are of: the filter's event, or else the first that is not timed. */
 	uint32_t main_event;
 	bool event_chosen;
+	bool ignores_periods;			/* samples of a weighted event count as 1 each */
 	struct filter *filter;			/* or NULL */
 	struct script_view *script_view;	/* or NULL */
 	uint64_t progress_due;			/* see profile_enable_progress() */
@@ -205,6 +206,12 @@ static inline const char *profile_event_name(const struct profile *profile)
 
 /* The virtual address of @location in @process, which is a row number. */
 uint64_t profile_address(const struct profile *profile, uint32_t process, uint32_t location);
+
+/* perf records a sample's CPU only on request. */
+static inline bool profile_knows_cpu(const struct profile *profile, uint64_t cpu)
+{
+	return cpu != TB7_UNKNOWN_CPU || cpu < profile->cpus.count;
+}
 
 /* The type of core that @cpu is; "" unless the machine is hybrid. */
 static inline const char *profile_core(const struct profile *profile, size_t cpu)

@@ -75,6 +75,34 @@ static inline bool event_is_timed(const struct tb7_event *event)
 	return event->kind == SEP_EVENT_SWITCH || event->kind == TB7_EVENT_RUNNING;
 }
 
+/* Whether its samples differ in their periods, as perf's do when it keeps to a frequency. */
+static inline bool event_is_weighted(const struct tb7_event *event)
+{
+	return event->flags & TB7_EVENT_WEIGHTED;
+}
+
+static inline bool profile_is_weighted(const struct profile *profile)
+{
+	return profile->events.count &&
+	       event_is_weighted(&profile->events.items[profile->main_event]);
+}
+
+/* The unit of sample_amount(). */
+static inline const char *event_amount_unit(const struct tb7_event *event)
+{
+	if (event_is_weighted(event))
+		return event->kind == SEP_EVENT_CLOCK ? "ns" : "events";
+	return event_is_timed(event) ? "ns" : "samples";
+}
+
+/* How many events, or nanoseconds, @sample stands for. */
+static inline uint64_t sample_period(const struct tb7_event *event, const struct tb7_sample *sample)
+{
+	if (event_is_timed(event))
+		return sample->weight;
+	return event_is_weighted(event) ? sample->period : event->period;
+}
+
 /* Whether the event was sampled without stacks, whatever the collection's other events have. */
 static inline bool event_omits_stacks(const struct tb7_event *event)
 {
@@ -106,10 +134,14 @@ static inline bool sample_is_main(const struct profile *profile, const struct tb
 	       (profile->event_chosen || !event_is_timed(&profile->events.items[sample->event]));
 }
 
-/* What @sample adds to its event's total: 1, or the nanoseconds of an interval. */
+/* What @sample adds to its event's total: 1, its own period, or an interval's nanoseconds. */
 static inline uint64_t sample_amount(const struct profile *profile, const struct tb7_sample *sample)
 {
-	return event_is_timed(&profile->events.items[sample->event]) ? sample->weight : 1;
+	const struct tb7_event *event = &profile->events.items[sample->event];
+
+	if (event_is_weighted(event) && !profile->ignores_periods)
+		return sample->period;
+	return event_is_timed(event) ? sample->weight : 1;
 }
 
 #endif

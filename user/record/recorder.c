@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "record/recorder.h"
 
+#include <sys/param.h>
+
 #include "machine/replay.h"
 #include "record/offcpu.h"
 #include "record/sample_writer.h"
@@ -59,7 +61,7 @@ static void write_setup(struct recorder *recorder, const struct recorder_setup *
 
 static void classify_events(struct recorder *recorder, const struct recorder_setup *setup)
 {
-	recorder->nr_events = setup->nr_events;
+	recorder->nr_events = MIN(setup->nr_events, SEP_MAX_EVENTS);
 	recorder->offcpu = (struct offcpu){
 		.samples = &recorder->samples,
 		.machine = &recorder->machine,
@@ -70,7 +72,7 @@ static void classify_events(struct recorder *recorder, const struct recorder_set
 	for (unsigned int i = 0; i < setup->nr_events; i++) {
 		const struct sep_event *event = &setup->events[i].event;
 
-		recorder->sampled_events |= event->period ? 1U << i : 0;
+		recorder->sampled_events |= event->period && i < SEP_MAX_EVENTS ? 1U << i : 0;
 		recorder->machine.keeps_data |= !!(event->flags & SEP_EVENT_MEMORY);
 		if (event->kind == SEP_EVENT_SWITCH && event->period) {
 			recorder->has_offcpu = true;
@@ -89,6 +91,8 @@ struct recorder *recorder_open(int fd, const struct recorder_setup *setup, struc
 	recorder->scripts = setup->scripts;
 	recorder->writer = setup->sink ? tb7_writer_new_sink(setup->sink) : tb7_writer_new(fd);
 	machine_init(&recorder->machine, recorder->writer, setup->host);
+	if (setup->recording)
+		dsos_set_recording(&recorder->machine.dsos, setup->recording);
 	classify_events(recorder, setup);
 	write_setup(recorder, setup);
 	sample_writer_init(&recorder->samples, &recorder->machine, setup,
@@ -224,6 +228,12 @@ void recorder_add(struct recorder *recorder, unsigned int cpu, const struct sep_
 		sample_writer_add(&recorder->samples, cpu, (const struct sep_sample *)record);
 	else
 		add_other(recorder, cpu, record);
+}
+
+void recorder_add_weighted(struct recorder *recorder, unsigned int cpu,
+			   const struct sep_sample *sample, uint64_t period)
+{
+	sample_writer_add_weighted(&recorder->samples, cpu, sample, period);
 }
 
 static void add_replayed(void *recorder, unsigned int cpu, const struct sep_record *record)

@@ -58,6 +58,7 @@ struct recorder_setup {
 	struct scripts *scripts;	/* names the frames of runtimes */
 	const char *kernel_build_id;
 	const struct host_ops *host;
+	const struct recording_ops *recording;	/* in place of @host */
 	/* With @host: answers as SEP_IOC_SYMBOL does, and records tell of each kernel module. */
 	bool (*kernel_symbol)(void *context, struct sep_symbol *symbol);
 	void *context;
@@ -97,6 +98,9 @@ void recorder_inherit(struct recorder *next, const struct recorder *old, uint64_
  * next flush or finish reports it.
  */
 void recorder_add(struct recorder *recorder, unsigned int cpu, const struct sep_record *record);
+/* For a whole @sample that has its own @period. Its event may be any below TB7_MAX_EVENTS. */
+void recorder_add_weighted(struct recorder *recorder, unsigned int cpu,
+			   const struct sep_sample *sample, uint64_t period);
 void recorder_totals(struct recorder *recorder, unsigned int cpu,
 		     const struct recorder_totals *totals);
 /* Keeps the counts of the latest totals as a reading at @time. */

@@ -25,6 +25,7 @@ void resolver_init(struct resolver *resolver, struct machine *machine, const cha
 		.kind = TB7_MODULE_GUEST, .path = "[guest]" });
 	resolver->runtimes = runtimes_open(host ? host->runtimes : NULL, writer, machine);
 	kernel_code_init(&resolver->kcode, writer, host);
+	resolver->kcode.recording = machine->dsos.recording;
 }
 
 void resolver_free(struct resolver *resolver)

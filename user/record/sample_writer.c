@@ -21,8 +21,7 @@ void sample_writer_init(struct sample_writer *samples, struct machine *machine,
 
 	*samples = (struct sample_writer){};
 	for (unsigned int i = 0; stacks && strcmp(stacks, "none") != 0 && i < setup->nr_events; i++)
-		if (!(setup->events[i].event.flags & SEP_EVENT_NO_STACK))
-			samples->stack_events |= UINT64_C(1) << i;
+		samples->has_stacks[i] = !(setup->events[i].event.flags & SEP_EVENT_NO_STACK);
 	sample_columns_init(&samples->buffer, writer, nr_events);
 	resolver_init(&samples->resolver, machine, setup->kernel_build_id);
 	samples->resolver.kcode.query_symbol = setup->host ? setup->kernel_symbol : NULL;
@@ -158,7 +157,7 @@ static inline uint32_t resolve_ip(struct resolver *resolver, struct process *pro
 
 static bool has_stack(const struct sample_writer *samples, const struct sep_sample *sample)
 {
-	return (samples->stack_events >> sample->event & 1) | sample->nr_kernel | sample->nr_user;
+	return samples->has_stacks[sample->event] | sample->nr_kernel | sample->nr_user;
 }
 
 /* False unless the sample is in a known file's code. */
@@ -269,14 +268,15 @@ static inline void begin_row(struct tb7_sample *row, unsigned int cpu,
 
 /* Out of line, so that a plain sample does not pay for a whole row in memory. */
 __attribute__((noinline))
-static void add_any(struct sample_writer *samples, unsigned int cpu,
-		    const struct sep_sample *sample)
+void sample_writer_add_weighted(struct sample_writer *samples, unsigned int cpu,
+				const struct sep_sample *sample, uint64_t period)
 {
 	struct held_sample *held = &samples->held;
 
 	machine_prefetch(samples->resolver.machine, sample->head.tid);
 	sample_writer_settle(samples);
 	begin_row(&held->row, cpu, sample);
+	held->row.period = period;
 	if (sample->head.flags & SEP_SAMPLE_IDLE) {
 		held->row.flags = TB7_SAMPLE_IDLE;
 	} else if (sample->head.flags & SAMPLE_UNSAMPLED) {
@@ -297,7 +297,7 @@ void sample_writer_add(struct sample_writer *samples, unsigned int cpu,
 	uint32_t location;
 
 	if (sample->head.flags & NOT_PLAIN || has_stack(samples, sample)) {
-		add_any(samples, cpu, sample);
+		sample_writer_add_weighted(samples, cpu, sample, 0);
 		return;
 	}
 	thread = machine_sampled(samples->resolver.machine, &sample->head);

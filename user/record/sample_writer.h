@@ -27,7 +27,7 @@ struct sample_writer {
 	uint32_t nr_edges;
 	struct sample_columns buffer;
 	struct held_sample held;	/* if it has a stack */
-	uint64_t stack_events;	/* a bit for each event whose samples have a stack */
+	bool has_stacks[TB7_MAX_EVENTS];	/* by event */
 };
 
 void sample_writer_init(struct sample_writer *samples, struct machine *machine,
@@ -37,6 +37,9 @@ void sample_writer_free(struct sample_writer *samples);
 /* @sample is whole, and its @cpu and event are in range. */
 void sample_writer_add(struct sample_writer *samples, unsigned int cpu,
 		       const struct sep_sample *sample);
+
+void sample_writer_add_weighted(struct sample_writer *samples, unsigned int cpu,
+				const struct sep_sample *sample, uint64_t period);
 
 /* Puts the last sample into the buffer, if it is still held. */
 void sample_writer_settle(struct sample_writer *samples);

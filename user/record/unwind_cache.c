@@ -101,7 +101,7 @@ static size_t ask_child(struct unwind_cache *cache, const struct miss *miss, boo
 	int held = dsos_held(cache->dsos, mapping->module), fd = held;
 	ssize_t size = -1;
 
-	if (*state == MODULE_FATAL || !cache->dsos->host)
+	if (*state == MODULE_FATAL || !(cache->dsos->host || cache->dsos->recording))
 		return 0;
 	cache->credit += (int64_t)monotonic_ns();
 	if (held < 0)
@@ -119,6 +119,9 @@ static size_t ask_child(struct unwind_cache *cache, const struct miss *miss, boo
 	if (fd != held)
 		close(fd);
 	cache->credit -= (int64_t)monotonic_ns();
+	/* A file's records can wait. */
+	if (cache->dsos->recording)
+		cache->credit = MAX_CREDIT;
 	return (size_t)MAX(size, 0);
 }
 

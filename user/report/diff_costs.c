@@ -108,10 +108,23 @@ static double count_per_sample(const struct view *run)
 	       (1 + lost / (double)profile->nr_scanned);
 }
 
+/* The amount of a weighted event is taken as so many samples of its mean period. */
+static uint64_t in_samples(const struct view *run, uint64_t amount)
+{
+	if (!amount || !event_is_weighted(event_of(run)))
+		return amount;
+	return count_round((double)amount / fmax((double)event_of(run)->period, 1)) ?: 1;
+}
+
+static uint64_t whole_of(const struct view *run)
+{
+	return in_samples(run, run->histogram->whole);
+}
+
 static double unit_of(const struct view *run, enum diff_basis basis)
 {
 	if (basis == BASIS_SHARE)
-		return 1 / (double)run->histogram->whole;
+		return 1 / (double)whole_of(run);
 	return count_per_sample(run) / (basis == BASIS_SECOND ? length_of(run) : 1);
 }
 
@@ -122,7 +135,7 @@ static double unit_of(const struct view *run, enum diff_basis basis)
 static double sampling_variance(const struct view *run)
 {
 	const struct profile *profile = run->profile;
-	double samples = (double)run->histogram->whole, error;
+	double samples = (double)whole_of(run), error;
 
 	if (counts_estimated(profile))
 		return 1 / samples;
@@ -171,7 +184,7 @@ static void measure_total(struct measuring *measuring)
 								  experiment->nr_runs[AFTER]));
 	for (size_t i = 0; i < comparison->nr_runs; i++)
 		cost_add(&diff->total.costs[side_of(comparison, i)], experiment,
-			 side_of(comparison, i), comparison->runs[i].histogram->whole,
+			 side_of(comparison, i), whole_of(&comparison->runs[i]),
 			 measuring->units[i]);
 	diff->total.chance = noise_chance_of_total(experiment, diff->total.costs, sampling);
 	diff->total.significant = diff->total.chance < FALSE_ALARMS;
@@ -223,7 +236,8 @@ static uint64_t *samples_by_change(struct measuring *measuring, size_t run, bool
 		       sizeof(*sums));
 	for (uint32_t function = 0; function < view->profile->cut_function; function++)
 		if (samples[function])
-			sums[add_change(measuring, run, function)] += samples[function];
+			sums[add_change(measuring, run, function)] +=
+				in_samples(view, samples[function]);
 	return sums;
 }
 

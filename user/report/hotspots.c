@@ -9,6 +9,7 @@ struct rank {
 	uint32_t key, order;
 	const uint64_t *samples;	/* as in a histogram's row; NULL if it is only a caller */
 	uint64_t total;
+	uint64_t total_samples;		/* the same, unless the event is weighted */
 };
 
 struct ranking {
@@ -107,16 +108,17 @@ static void put_events(struct table *table, const struct rank *rank)
 {
 	const struct profile *profile = table->view->profile;
 	const struct histogram *histogram = table->view->histogram;
+	size_t first = table->view->format == VIEW_TEXT ? 0 : histogram->unweighted;
 	json_t *list = begin_list(table, "by_event");
 
 	for (size_t i = list ? 0 : 1; i < histogram->nr_sampled && !table->view->main_event_only;
 	     i++)
 		put_member(table, list, profile->events.items[histogram->sampled[i]].name,
-			   amount_at(rank, histogram->sampled[i]));
+			   amount_at(rank, first + histogram->sampled[i]));
 	list = histogram->nr_cores ? begin_list(table, "by_core") : NULL;
 	for (size_t i = 0; i < histogram->nr_cores; i++)
 		put_member(table, list, histogram->cores[i],
-			   amount_at(rank, profile->events.count + i));
+			   amount_at(rank, first + profile->events.count + i));
 }
 
 static void put_samples(struct table *table, const void *row)
@@ -125,22 +127,27 @@ static void put_samples(struct table *table, const void *row)
 	const struct view *view = table->view;
 	const struct rank *rank = row;
 	uint64_t self = amount_at(rank, view->profile->main_event), whole = view->histogram->whole;
+	uint64_t samples = amount_at(rank, view->histogram->unweighted + view->profile->main_event);
+	bool weighted = profile_is_weighted(view->profile);
 
 	if (view->format == VIEW_TEXT) {
 		table_percent(table, NULL, ranking->totals ? "Self" : "Percent",
 			      histogram_percent(self, whole));
 		table_percent(table, NULL, ranking->totals ? "Total" : NULL,
 			      histogram_percent(rank->total, whole));
+		table_count(table, NULL, weighted ? "Samples" : NULL, samples);
 		table_amount(table, NULL, profile_event_name(view->profile), self);
 		put_events(table, rank);
 		put_labels(table, rank->key);
 		return;
 	}
 	put_labels(table, rank->key);
-	table_amount(table, "samples", NULL, self);
+	table_amount(table, "samples", NULL, samples);
+	table_count(table, weighted ? "period" : NULL, NULL, self);
 	table_percent(table, "percent", NULL, histogram_percent(self, whole));
 	if (view->key == HISTOGRAM_FUNCTION || view->key == HISTOGRAM_OBJECT) {
-		table_amount(table, "total", NULL, rank->total);
+		table_amount(table, "total", NULL, rank->total_samples);
+		table_count(table, weighted ? "total_period" : NULL, NULL, rank->total);
 		table_percent(table, "total_percent", NULL, histogram_percent(rank->total, whole));
 	}
 	put_events(table, rank);
@@ -165,7 +172,8 @@ static void put_counts(struct table *table, const void *row)
 			   counts_estimate(event, amount_at(rank, index),
 					   ranking->shares[index]));
 		if (samples)
-			put_member(table, samples, event->name, amount_at(rank, index));
+			put_member(table, samples, event->name,
+				   amount_at(rank, view->histogram->unweighted + index));
 	}
 	if (view->format == VIEW_TEXT)
 		put_labels(table, rank->key);
@@ -182,27 +190,46 @@ static uint32_t object_group(const void *context, const struct call_node *node,
 	return profile->functions.items[node->function].object;
 }
 
+/* By key, to be freed; or NULL. */
+static uint64_t *find_totals(struct view *view, bool ignores_periods, struct error *err)
+{
+	struct profile *profile = view->profile;
+	struct call_nodes __autofree tree = {};
+	int failed;
+
+	profile->ignores_periods = ignores_periods;
+	failed = call_nodes_build(&tree, profile, err);
+	profile->ignores_periods = false;
+	if (failed)
+		return NULL;
+	return view->key == HISTOGRAM_OBJECT ?
+		       call_nodes_totals(&tree, profile->objects.count, object_group, profile) :
+		       call_nodes_function_totals(&tree, profile);
+}
+
 static int add_totals(struct ranking *ranking, struct view *view, struct error *err)
 {
 	struct profile *profile = view->profile;
 	size_t count = view->key == HISTOGRAM_OBJECT ? profile->objects.count :
 						       profile->functions.count;
-	struct call_nodes __autofree tree = {};
-	uint64_t __autofree *totals = NULL;
+	uint64_t __autofree *totals = find_totals(view, false, err), *unweighted = NULL;
+	const uint64_t *samples = totals;
 
-	if (call_nodes_build(&tree, profile, err))
+	if (totals && profile_is_weighted(profile) && view->format != VIEW_TEXT) {
+		unweighted = find_totals(view, true, err);
+		samples = unweighted;
+	}
+	if (!samples)
 		return -1;
-	totals = view->key == HISTOGRAM_OBJECT ?
-			 call_nodes_totals(&tree, count, object_group, profile) :
-			 call_nodes_function_totals(&tree, profile);
 	array_for_each(rank, &ranking->ranks) {
 		rank->total = totals[rank->key];
+		rank->total_samples = samples[rank->key];
 		totals[rank->key] = 0;
 	}
 	for (uint32_t key = 0; key < count; key++) {
 		if (totals[key])
 			*array_push(&ranking->ranks) =
-				(struct rank){ key, UINT32_MAX, NULL, totals[key] };
+				(struct rank){ key, UINT32_MAX, NULL, totals[key], samples[key] };
 	}
 	ranking->totals = true;
 	return 0;
@@ -227,7 +254,8 @@ static json_t *list_events(struct ranking *ranking, const struct view *view)
 		const struct histogram_row *row = &histogram->rows.items[i];
 
 		*array_push(&ranking->ranks) = (struct rank){
-			row->key, i, row->samples, row->samples[view->profile->main_event]
+			row->key, i, row->samples, row->samples[view->profile->main_event],
+			row->samples[histogram->unweighted + view->profile->main_event],
 		};
 	}
 	ranking->hosts = profile_has_hosts(view->profile);
@@ -238,6 +266,8 @@ static json_t *list_events(struct ranking *ranking, const struct view *view)
 	}
 	for (size_t i = 0; i < histogram->nr_cores; i++)
 		json_array_append_new(cores, json_of_text(histogram->cores[i]));
+	if (profile_is_weighted(view->profile))
+		json_object_set_new(head, "unit", json_string("samples"));
 	json_object_set_new(head, "events", events);
 	json_object_set_new(head, "cores", cores);
 	return head;

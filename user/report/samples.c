@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The report of every sample, in order of time. */
 #include <inttypes.h>
+#include <math.h>
 #include <sys/stat.h>
 
 #include "profile/stack.h"
@@ -210,7 +211,10 @@ static void put_task(struct listing *listing, const struct tb7_sample *sample)
 
 	if (listing->hosts)
 		table_text(table, "host", "Host", profile_host(profile, process));
-	table_number(table, "cpu", "CPU", sample->cpu);
+	if (profile_knows_cpu(profile, sample->cpu))
+		table_number(table, "cpu", "CPU", sample->cpu);
+	else
+		table_real(table, "cpu", "CPU", NAN, 0, "");
 	table_number(table, "pid", listing->narrow ? NULL : "PID", process->pid);
 	table_number(table, "tid", "TID", thread->tid);
 	table_text(table, "comm", "Thread", or_unknown(thread->name));
@@ -230,6 +234,9 @@ static void put_sample(struct table *table, const void *row)
 		   profile_seconds(profile, sample->time * profile->run.tick), 6, "");
 	if (histogram->timed)
 		table_amount(table, "duration", "Duration", sample->weight);
+	if (histogram->unweighted)
+		table_count(table, "period", "Period",
+			    sample_period(&profile->events.items[sample->event], sample));
 	put_task(listing, sample);
 	table_text(table, "event", listing->narrow && histogram->nr_sampled < 2 ? NULL : "Event",
 		   table->titles ? "" : profile->events.items[sample->event].name);

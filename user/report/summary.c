@@ -59,7 +59,7 @@ static json_t *event(const struct view *view, size_t index)
 	const struct tb7_event *row = &view->profile->events.items[index];
 	const struct histogram_count *own = &view->histogram->events[index];
 	bool timed = event_is_timed(row);
-	uint64_t count = timed ? own->ns : counts_total(view->profile, index, NULL, own->samples);
+	uint64_t count = timed ? own->ns : counts_total(view->profile, index, NULL, own->amount);
 	double share = counts_running_share(view->profile, index, NULL);
 
 	return json_pack("{s:o,s:o,s:o,s:o,s:o,s:s,s:b,s:b,s:b,s:o,s:o*}",
@@ -94,8 +94,9 @@ static json_t *core(const struct view *view, size_t index)
 	uint64_t samples = 0;
 
 	for (size_t i = 0; i < profile->events.count; i++) {
-		uint64_t own = histogram->by_core[index][i];
-		uint64_t count = counts_total(profile, i, histogram->cores[index], own);
+		uint64_t own = histogram->by_core[index][i].samples;
+		uint64_t count = counts_total(profile, i, histogram->cores[index],
+					      histogram->by_core[index][i].amount);
 
 		samples += own;
 		if (filter_has_event(profile, i) && !event_is_timed(&profile->events.items[i]))
@@ -169,7 +170,7 @@ static json_t *cpus(const struct view *view)
 		const char *type = profile_core(profile, i);
 
 		if ((!cpu->sampled && !count->samples && !count->idle) ||
-		    !filter_has_cpu(profile->filter, i))
+		    !filter_has_cpu(profile->filter, i) || !profile_knows_cpu(profile, i))
 			continue;
 		json_append(list, "{s:o,s:o,s:o,s:o,s:o*}", "cpu", json_of_count(i),
 			    "samples", json_of_count(count->samples),

@@ -321,7 +321,7 @@ void summary_write_text(json_t *summary, FILE *out)
 	put_section(summary, has_any(summary, "cores"), fill_cores, out);
 	put_section(summary, json_array_size(json_object_get(summary, "hosts")) > 1, fill_hosts,
 		    out);
-	put_section(summary, true, fill_cpus, out);
+	put_section(summary, has_any(summary, "cpus"), fill_cpus, out);
 	put_section(summary, markers, fill_markers, out);
 	put_section(summary, has_any(summary, "missing_symbols"), fill_missing, out);
 }

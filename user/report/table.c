@@ -5,6 +5,8 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "profile/stack.h"
+
 #define FEWEST_ROWS	20
 #define WIDE_TERMINAL	120
 #define SPARE_LINES	6	/* of a screen: for titles, warnings and the prompt */
@@ -164,8 +166,13 @@ void table_seconds(struct table *table, const char *key, const char *title, uint
 
 json_t *table_head(const struct view *view)
 {
-	return json_pack("{s:o,s:s}", "event", json_of_text(profile_event_name(view->profile)),
-			 "unit", view->histogram->timed ? "ns" : "samples");
+	const struct profile *profile = view->profile;
+	const char *unit = view->histogram->timed ? "ns" : "samples";
+
+	if (profile_is_weighted(profile))
+		unit = event_amount_unit(&profile->events.items[profile->main_event]);
+	return json_pack("{s:o,s:s}", "event", json_of_text(profile_event_name(profile)),
+			 "unit", unit);
 }
 
 json_t *table_function_head(const struct view *view, uint32_t function, uint64_t self)

@@ -221,7 +221,8 @@ static void write_intervals(struct timeline *timeline, struct view *view)
 	timeline->ns_each = view->histogram->timed ? 1 : NAN;
 	if (profile->events.count &&
 	    profile->events.items[profile->main_event].kind == SEP_EVENT_CLOCK)
-		timeline->ns_each = (double)profile->events.items[profile->main_event].period;
+		timeline->ns_each =
+			(double)counts_estimate(&profile->events.items[profile->main_event], 1, 1);
 	array_for_each(pause, &view->gaps.pauses)
 		add_pause(timeline, pause);
 	json_object_set_new(head, "interval", json_real((double)timeline->step / 1e9));

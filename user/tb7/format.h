@@ -25,6 +25,7 @@
 #define TB7_MAX_EVENTS		256U
 #define TB7_MAX_INLINED		256U		/* lines of one location */
 #define TB7_MAX_CPU		16384U
+#define TB7_UNKNOWN_CPU		TB7_MAX_CPU	/* unless another table lists it */
 
 /* The metadata that a reader must hold in memory is limited by the size of the file. */
 #define TB7_ROW_WEIGHT		32U
@@ -108,6 +109,9 @@ struct tb7_cpu {
 
 /* Continues enum sep_event_kind. Its samples are on-CPU intervals; SEP_EVENT_SWITCH's, off-CPU. */
 #define TB7_EVENT_RUNNING	5
+
+/* Continues SEP_EVENT_*'s flags. Each sample has its own period, and the event's is their mean. */
+#define TB7_EVENT_WEIGHTED	(1U << 15)
 
 struct tb7_event {
 	const char *name;
@@ -284,6 +288,7 @@ struct tb7_sample {
 	uint64_t address;
 	uint64_t link;
 	uint64_t branch;
+	uint64_t period;
 };
 
 #define TB7_SAMPLE_COLUMNS		(sizeof(struct tb7_sample) / sizeof(uint64_t))

@@ -90,7 +90,7 @@ static void add_samples(void *context, const struct tb7_sample *samples, size_t 
 			       nr_events * sizeof(double));
 			evaluation->amounts.count += nr_events;
 		}
-		amount = (double)event->period *
+		amount = (double)sample_period(event, sample) *
 			 count_scale(counts_on(profile, sample->cpu, sample->event));
 		evaluation->amounts.items[number * nr_events + sample->event] += amount;
 		evaluation->cores[core].totals[sample->event] += amount;

@@ -16,12 +16,13 @@
  * @typedef {object} PackedEvent its samples, in order of time
  * @property {string} name
  * @property {boolean} timed each is an interval that ends at its time
+ * @property {boolean} weighted each has its own period
  * @property {number} count
  * @property {Column} steps from the time of the one before
  * @property {Column} threads
  * @property {Column} cpus
  * @property {Column} nodes
- * @property {Column} weights the nanoseconds of each interval
+ * @property {Column} weights the nanoseconds of each interval, or the period of each sample
  *
  * @typedef {object} Label a function, a process, the root, or the missing end of a stack
  * @property {string} name
@@ -73,15 +74,15 @@ export async function unpack(column, values) {
  * @param {Uint32Array} renumbered the tree's number for each node of the page's
  */
 export async function loadSamples(event, renumbered) {
-  const { count, timed } = event;
+  const { count, timed, weighted } = event;
   const [times, threads, cpus, nodes, weights] = await Promise.all([
     unpack(event.steps, new Float64Array(count)),
     unpack(event.threads, new Uint32Array(count)),
     unpack(event.cpus, new Uint16Array(count)),
     unpack(event.nodes, new Uint32Array(count)),
-    unpack(event.weights, new Float64Array(timed ? count : 0)),
+    unpack(event.weights, new Float64Array(timed || weighted ? count : 0)),
   ]);
   for (let i = 1; i < count; i++) times[i] += times[i - 1];
   for (let i = 0; i < count; i++) nodes[i] = renumbered[nodes[i]];
-  return { count, timed, times, threads, cpus, nodes, weights };
+  return { count, timed, weighted, times, threads, cpus, nodes, weights };
 }

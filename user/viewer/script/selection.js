@@ -16,7 +16,7 @@ export class Selected {
    */
   constructor(tree, samples, { range, row }) {
     const { from, to } = range ?? { from: -Infinity, to: Infinity };
-    const { count, timed, times, nodes, weights } = samples;
+    const { count, timed, weighted, times, nodes, weights } = samples;
     const ids = row && samples[row.by];
     const self = new Float64Array(tree.count);
     for (let i = 0; i < count; i++) {
@@ -26,13 +26,14 @@ export class Selected {
         const before = Math.max(0, weights[i] - 1000 * (time - from));
         self[nodes[i]] += Math.max(0, weights[i] - before - 1000 * Math.max(0, time - to));
       } else if (time >= from && time < to) {
-        self[nodes[i]]++;
+        self[nodes[i]] += weighted ? weights[i] : 1;
       }
     }
     const total = self.slice();
     for (let node = tree.count - 1; node > 0; node--) total[tree.parents[node]] += total[node];
     this.tree = tree;
     this.timed = timed;
+    this.unit = weighted ? "event" : "sample";
     this.self = self;
     this.total = total;
     this.all = total[0];
@@ -66,7 +67,8 @@ export class Selected {
 
   /** @param {number} amount */
   describe(amount) {
-    return this.timed ? duration(amount) : `${commas(amount)} sample${amount === 1 ? "" : "s"}`;
+    const unit = amount === 1 ? this.unit : `${this.unit}s`;
+    return this.timed ? duration(amount) : `${commas(amount)} ${unit}`;
   }
 
   /** @param {number} amount */

@@ -6,6 +6,7 @@ import { EVERYTHING, THE_REST, paintTrack, sliceTracks } from "./tracks.js";
 const DRAG_PIXELS = 3;
 const SLICE_PIXELS = 3;
 const MAX_MARKS = 1000;
+const UNKNOWN_CPU = 16384;
 
 export class Timeline {
   /**
@@ -164,6 +165,7 @@ export class Timeline {
   nameOf(id) {
     if (id === EVERYTHING) return this.by === "cpus" ? "All CPUs" : "All threads";
     if (id === THE_REST) return "All others";
+    if (this.by === "cpus" && id === UNKNOWN_CPU) return "CPU not recorded";
     if (this.by === "cpus") return `CPU ${id} ${this.data.cores[id] ?? ""}`.trim();
     const { name, tid, host } = this.data.threads[id];
     return `${name} ${tid} ${host}`.trim();

@@ -31,14 +31,14 @@ function addInterval(slices, start, end) {
  * @returns {Track[]}
  */
 export function sliceTracks(samples, by, { from, to }, mostSlices) {
-  const { count, timed, times, weights } = samples;
+  const { count, timed, weighted, times, weights } = samples;
   const ids = samples[by];
   /** @type {number[]} */
   const amounts = [];
   let inView = 0;
   for (let i = 0; i < count; i++) {
     while (amounts.length <= ids[i]) amounts.push(0);
-    amounts[ids[i]] += timed ? weights[i] : 1;
+    amounts[ids[i]] += timed || weighted ? weights[i] : 1;
     if (times[i] >= from && times[i] < to) inView++;
   }
   const busy = [...amounts.keys()].filter((id) => amounts[id]);
@@ -56,7 +56,7 @@ export function sliceTracks(samples, by, { from, to }, mostSlices) {
   for (let i = 0; i < count; i++) {
     const end = (times[i] - from) * perTime;
     if (timed) addInterval(rowOf[ids[i]], end - weights[i] / 1000 * perTime, end);
-    else if (end >= 0 && end < size) rowOf[ids[i]][Math.floor(end)]++;
+    else if (end >= 0 && end < size) rowOf[ids[i]][Math.floor(end)] += weighted ? weights[i] : 1;
   }
 
   const sums = new Float64Array(size).map((_, at) => rows.reduce((sum, row) => sum + row[at], 0));
