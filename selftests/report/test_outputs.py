@@ -163,7 +163,7 @@ class Text(unittest.TestCase):
             shape.line(name, ("", f"/src/{long}.c", 100 + number))
         lines = on_terminal(shape.data(), "hotspots", NO_COLOR="1").splitlines()[1:]
         self.assertEqual([line.split()[-1] for line in lines][:4], list(names.values())[:4])
-        self.assertRegex(lines[4], r" x+\.\.\.$")
+        self.assertRegex(lines[4], r" x+\.\.\. #[0-9a-f]{4}$")  # the second begins alike
         text = on_terminal(shape.data(), "lines", NO_COLOR="1")
         self.assertEqual(re.findall(r"x\.\.\.:(\d+)", text), [str(100 + n) for n in range(5)])
 

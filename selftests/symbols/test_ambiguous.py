@@ -224,7 +224,7 @@ class SameName(Case):
             self.assertIn(name.encode(), self.export(data, "script"))
             self.assertEqual(report(data, "annotate", name)["samples"], wanted[name])
         refusal = run_report(data, "callers", "json", "step").stderr.decode()
-        self.assertIn("2 functions: 'step (parse.c)' and 'step (render.c)'", refusal)
+        self.assertIn(":\n  'step (parse.c)'\n  'step (render.c)'\n", refusal)
 
     def test_the_label_does_not_depend_on_what_else_was_sampled(self) -> None:
         path = self.two()

@@ -3,9 +3,7 @@
 #ifndef SEP_FORMAT_ELLIPSIS_H
 #define SEP_FORMAT_ELLIPSIS_H
 
-#include <stddef.h>
-
-#define ELLIPSIS "..."
+#include "symbols/name_shorten.h"
 
 enum text_kind {
 	TEXT_PLAIN,
@@ -13,7 +11,10 @@ enum text_kind {
 	TEXT_SCRIPT_FUNCTION,	/* loses its outer scopes, which end in dots */
 };
 
-/* To be freed. A final ":12", " (12)" or " (file.c:12)" is kept if it fits. @room is at least 4. */
-char *ellipsize(const char *text, size_t room, enum text_kind kind);
+/*
+ * To be freed. A final ":12", " (12)" or " (file.c:12)" is kept if it fits. @room is at least 4. A
+ * function stays distinct from the others of @names, which plain text does not need.
+ */
+char *ellipsize(const char *text, size_t room, enum text_kind kind, struct name_set *names);
 
 #endif

@@ -109,6 +109,8 @@ static void put_aligned(struct grid *grid, const char *text, bool right)
 		room = MAX(columns - MIN(columns, grid->position), SHORTEST);
 	else if (columns && !grid->widths.items[grid->column - 1].right)
 		size = MIN(size, room = widest_text(grid));
+	else if (grid->brief && grid->kind != TEXT_PLAIN)
+		room = NAME_ROOM;
 	if (right && size > width)
 		grid->pending += size - width;
 	if (width <= room) {
@@ -116,7 +118,7 @@ static void put_aligned(struct grid *grid, const char *text, bool right)
 	} else if (last && grid->wrap) {
 		emit_wrapped(grid, text, room);
 	} else {
-		shortened = ellipsize(text, room, grid->kind);
+		shortened = ellipsize(text, room, grid->kind, grid->names);
 		width = terminal_width(shortened);
 		emit(grid, shortened, strlen(shortened));
 	}

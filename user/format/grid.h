@@ -28,6 +28,8 @@ struct grid {
 	bool wrap;			/* wrap a row's last cell rather than shorten it */
 	enum grid_style style;		/* of the next cell */
 	enum text_kind kind;		/* likewise */
+	struct name_set *names;		/* needed for a function */
+	bool brief;			/* functions are shortened without a terminal too */
 
 	ARRAY(struct grid_width { size_t size; bool right; }) widths;
 	size_t column;

@@ -4,6 +4,7 @@
 #define SEP_PROFILE_FUNCTIONS_H
 
 #include "profile/profile.h"
+#include "symbols/name_shorten.h"
 
 /*
  * Gives each location its function, and with @inlined each line too. The symbols must be sorted.
@@ -34,10 +35,13 @@ void scripts_disambiguate(struct profile *profile);
 /* Gives each function the least detail that sets its label apart. */
 void functions_disambiguate(struct profile *profile);
 
+/* Fills a struct name_set with the functions of the profile @context. */
+void function_names_add(struct name_set *set, void *context);
+
 /*
- * @word is a name, with or without its parameters, or a symbol, and may end in @MODULE. @amounts,
- * by function, orders the candidates in an error message. A function whose amount is 0 is chosen
- * only if no other fits.
+ * @word is a name as a report prints it, a tail of one, a pattern or a symbol, and may end in
+ * @MODULE. @amounts, by function, orders the candidates in an error message. A function whose
+ * amount is 0 is chosen only if no other fits as well.
  */
 int find_function(struct profile *profile, const char *word, const uint64_t *amounts,
 		  uint32_t *function, struct error *err);

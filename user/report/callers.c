@@ -67,7 +67,7 @@ static void write_neighbours(struct view *view, struct subject *subject, const u
 	json_object_set_new(head, "total", json_of_count(subject->total));
 	if (view->format == VIEW_TEXT)
 		grid_paragraph(view->out, "%s of %s in %s (total %.2f%%, self %.2f%%):%s", title,
-			       profile_function_name(profile, subject->function),
+			       view_function_name(view, subject->function),
 			       profile_function_module(profile, subject->function),
 			       histogram_percent(subject->total, view->histogram->whole),
 			       histogram_percent(subject->self, view->histogram->whole),

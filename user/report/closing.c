@@ -64,6 +64,7 @@ int report_closing(int fd, const char *path, bool native, FILE *out, struct erro
 		.profile = profile_open(fd, path, err),
 		.path = path,
 		.limit_chosen = true,
+		.brief = true,
 		.out = out,
 		.deferred = fileno(out) < 0,
 	};

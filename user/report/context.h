@@ -9,6 +9,7 @@
 #include "format/json.h"
 #include "profile/gaps.h"
 #include "profile/histogram.h"
+#include "symbols/name_shorten.h"
 
 enum view_format {
 	VIEW_TEXT,
@@ -37,6 +38,7 @@ struct view {
 	bool main_event_only;	/* a ranking's text leaves out the other events */
 	uint64_t interval;	/* in nanoseconds; 0 if none was given */
 	const char *const *source_dirs, *const *search_dirs;
+	struct name_set names;	/* see view_names() */
 };
 
 struct comparison {
@@ -55,6 +57,18 @@ void view_close(struct view *view);
 
 /* The terminal that the text is laid out for. */
 struct terminal view_terminal(const struct view *view);
+
+/* The functions of its files, which a shortened name must be distinct from. */
+struct name_set *view_names(struct view *view);
+/* A function's @name for a notice: shortened if it is long. It lasts as the view does. */
+const char *view_short_name(struct view *view, const char *name);
+/* The same for a sentence of the report, but whole in CSV and JSON. */
+const char *view_name(struct view *view, const char *name);
+
+static inline const char *view_function_name(struct view *view, uint32_t function)
+{
+	return view_name(view, profile_function_name(view->profile, function));
+}
 
 /* Adds a warning, which is printed after the report. @code is a stable word. */
 __attribute__((format(printf, 3, 4)))

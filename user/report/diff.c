@@ -119,11 +119,11 @@ static char *growth_text(const struct diff *diff, const struct change *change)
 }
 
 /* What -fail-above judges. To be freed. */
-static char *subject_text(const struct view *view, const struct diff *diff)
+static char *subject_text(struct view *view, const struct diff *diff)
 {
 	if (!view->function)
 		return xstrdup("the total");
-	return concat(quoted(diff->named.function),
+	return concat(quoted(view_short_name(view, diff->named.function)),
 		      diff->named_with_callees ? " with its callees" : "", NULL);
 }
 

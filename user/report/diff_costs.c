@@ -260,12 +260,21 @@ static int measure_functions(struct measuring *measuring, struct error *err)
 	return 0;
 }
 
-/* The view's function may be missing from some runs, but must be the same one in the others. */
+static const char *short_name(struct measuring *measuring, uint32_t key)
+{
+	return view_short_name(measuring->view, measuring->diff->changes.items[key].function);
+}
+
+/*
+ * The view's function may be missing from some runs, but must be the same one in the others, unless
+ * one has that very name.
+ */
 static int find_named(struct measuring *measuring, uint32_t *found, struct error *err)
 {
 	const struct comparison *comparison = measuring->comparison;
 	const char *word = measuring->view->function;
 	struct diff *diff = measuring->diff;
+	uint32_t rival = NO_KEY;
 
 	*found = NO_KEY;
 	for (size_t run = 0; run < comparison->nr_runs; run++) {
@@ -279,12 +288,16 @@ static int find_named(struct measuring *measuring, uint32_t *found, struct error
 			continue;
 		key = add_change(measuring, run, function);
 		if (*found != NO_KEY && *found != key)
-			return error_set(err, STATUS_FAILED,
-					 "%s means %s in one run and %s in another. Name one of them.",
-					 quoted(word), quoted(diff->changes.items[*found].function),
-					 quoted(diff->changes.items[key].function));
+			rival = *found;
 		*found = key;
+		if (!strcmp(diff->changes.items[key].function, word))
+			return 0;
 	}
+	if (rival != NO_KEY)
+		return error_set(err, STATUS_FAILED,
+				 "%s means %s in one run and %s in another. Name one of them.",
+				 quoted(word), quoted(short_name(measuring, rival)),
+				 quoted(short_name(measuring, *found)));
 	return *found == NO_KEY ? -1 : 0;
 }
 

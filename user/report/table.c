@@ -53,6 +53,8 @@ void table_name(struct table *table, const char *key, const char *title, const c
 		bool is_script)
 {
 	table->grid.kind = is_script ? TEXT_SCRIPT_FUNCTION : TEXT_FUNCTION;
+	table->grid.names = view_names(table->view);
+	table->grid.brief = table->view->brief;
 	table_text(table, key, title, name);
 	table->grid.kind = TEXT_PLAIN;
 }

@@ -68,14 +68,16 @@ static size_t module_width(size_t columns)
 	return columns ? MIN(columns / 4, MODULE_WIDTH) : MODULE_WIDTH;
 }
 
-static void put_row(const struct top_row *row, uint64_t whole, size_t columns, FILE *out)
+static void put_row(const struct top_row *row, uint64_t whole, size_t columns,
+		    struct name_set *names, FILE *out)
 {
 	size_t width = module_width(columns);
 	char __autofree *module =
 		xstrndup(row->module, terminal_fit(row->module, columns ? width : SIZE_MAX));
-	size_t room = columns - MIN(columns, FIGURES_WIDTH + width);
-	char __autofree *shortened = row->is_script && room > strlen(ELLIPSIS) ?
-				     ellipsize(row->function, room, TEXT_SCRIPT_FUNCTION) : NULL;
+	size_t room = columns ? columns - MIN(columns, FIGURES_WIDTH + width) : NAME_ROOM;
+	enum text_kind kind = row->is_script ? TEXT_SCRIPT_FUNCTION : TEXT_FUNCTION;
+	char __autofree *shortened = room > strlen(ELLIPSIS) ?
+				     ellipsize(row->function, room, kind, names) : NULL;
 
 	put_line(out, columns, false, "%6.2f%%  %9s  %s%*s  %s",
 		 histogram_percent(row->samples, whole), with_commas(row->samples), module,
@@ -87,6 +89,7 @@ void top_table_write(const struct top_table *table, const struct profile *profil
 		     const struct top_style *style, FILE *out)
 {
 	size_t rows = MIN(style->rows, table->rows.count), head = 2;
+	struct name_set __cleanup(name_set_free) names = {};
 
 	put_line(out, style->columns, false, "%.1f s: %s samples of %s in %.1f s, %s idle, %s lost",
 		 table->interval.end, with_commas(table->samples), profile_event_name(profile),
@@ -99,8 +102,10 @@ void top_table_write(const struct top_table *table, const struct profile *profil
 		 (int)module_width(style->columns), "Module", "Function");
 	if (style->lines)
 		rows = MIN(rows, style->lines - MIN(head, style->lines));
+	array_for_each(row, &table->rows)
+		name_set_add(&names, row->function);
 	for (size_t i = 0; i < rows; i++)
-		put_row(&table->rows.items[i], table->samples, style->columns, out);
+		put_row(&table->rows.items[i], table->samples, style->columns, &names, out);
 }
 
 void top_table_free(struct top_table *table)

@@ -29,7 +29,7 @@ static void describe_function(struct view *view, struct findings *findings,
 		snprintf(more, sizeof(more), ", at a CPI of %.2f%s", cpi, cpi < HIGH_CPI ? "" :
 			 ": it stalls, and '-atype uarch-exploration' shows on what");
 	findings_add(findings->found, "hotspot", "%s (%s) takes %.1f%% of the time%s%s.",
-		     profile_function_name(view->profile, row->function),
+		     view_function_name(view, row->function),
 		     profile_function_module(view->profile, row->function), row->percent,
 		     row->on_core, more);
 }

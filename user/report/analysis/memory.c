@@ -197,7 +197,7 @@ static void describe_misses(struct view *view, struct findings *findings,
 		findings_add(findings->found,
 			     role == ROLE_L1_MISSES ? "l1_function" : "llc_function",
 			     "%s (%s) has %.0f%% of the %s misses%s.",
-			     profile_function_name(view->profile, worst->function),
+			     view_function_name(view, worst->function),
 			     profile_function_module(view->profile, worst->function),
 			     100 * worst->values[role] / sampled, cache, worst->on_core);
 }
@@ -223,7 +223,7 @@ static void describe_addresses(struct view *view, struct findings *findings,
 		     access_percent(&mapping->sum, &accesses->all),
 		     accesses->all.latency ? "latency is" : "accesses are",
 		     mapping_name(view->profile, mapping), mapping->address,
-		     profile_function_name(view->profile, mapping->function.member));
+		     view_function_name(view, mapping->function.member));
 	if (line->thread.nr_members > 1 && line->sum.count >= METRIC_FEW_SAMPLES &&
 	    access_percent(&line->sum, &accesses->all) >= HOT_LINE)
 		findings_add(findings->found, "shared_line",

@@ -240,9 +240,9 @@ static void describe_site(struct view *view, struct findings *findings,
 	waiter = thread_label(view->profile, site->thread.member);
 	waker = thread_label(view->profile, site->waker.member);
 	findings_add(findings->found, reason_names[reason].key,
-		     "The longest wait %s is in %s: %.3f s in %s wait%s, %s %s%s%s.", what, where,
-		     (double)site->time / 1e9, with_commas(site->nr_intervals),
-		     plural(site->nr_intervals),
+		     "The longest wait %s is in %s: %.3f s in %s wait%s, %s %s%s%s.", what,
+		     view_name(view, where), (double)site->time / 1e9,
+		     with_commas(site->nr_intervals), plural(site->nr_intervals),
 		     site->thread.nr_members > 1 ? "most of it by" : "by", waiter,
 		     site->waker.member ? ", woken by " : "", site->waker.member ? waker : "");
 }

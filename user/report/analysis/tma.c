@@ -107,7 +107,7 @@ static void describe_category(struct view *view, struct findings *findings,
 	if (worst)
 		findings_add(findings->found, category->key,
 			     "%s Start with %s (%s), which is %.0f%% %s.", category->advice,
-			     profile_function_name(view->profile, worst->function),
+			     view_function_name(view, worst->function),
 			     profile_function_module(view->profile, worst->function),
 			     percent_of(worst, category->role), category->name);
 	else
