@@ -11,16 +11,26 @@ sep - sample a Linux system or a program, and report where the time went
 *sep -start* | *-count* | *-top* [_OPTION_]... [*--* _PROGRAM_ _ARG_...]++
 *sep -stop* | *-pause* | *-resume* | *-mark* [_TEXT_] | *-snapshot* [_NAME_] | *-cancel* | *-release*++
 *sep -status* [*-format* text|json]++
-*sep -report* _KIND_ [_FUNCTION_] [_FILE_]... [_OPTION_]...++
+*sep -report* [_KIND_] [_FUNCTION_] [_FILE_]... [_OPTION_]...++
+*sep -report diff* _BEFORE_... [*-vs*] _AFTER_... [*-fail-above* _PERCENT_] [*-function* _NAME_]++
 *sep -export* html|folded|pprof|perf|script [_FILE_]... [*-out* _PATH_]++
+*sep -import* _FILE_ [*-out* _NAME_]++
 *sep -finalize* [_FILE_] [*-search-dir* _DIR_]...++
 *sep -el* [_PATTERN_] | *-atypelist* | *-platform-info* | *-pmu-types*++
+*sep -doctor* [*-format* text|json] | *-bug-report* [*-out* _FILE_]++
 *sep -install* [*-group* _GROUP_] [*-mode* _MODE_] | *-uninstall* [*-force*]++
-*sep -version* | *-help* | *-h*
+*sep -version* | *-V* | *-help* [vtune|perf|all] | *-h*
 
 Options take one dash or two, in any order, as *-opt* _value_ or *-opt=*_value_. They
-cannot be abbreviated. The pages named below, such as _events.md_, are in _share/doc/sep_
-below the prefix of the installation.
+cannot be abbreviated: an unknown one is refused, with the nearest. Letter case counts only
+in options of one letter, and not in keywords.
+
+_SECONDS_ may have a unit, from ns, us, ms, s, m, h and d, as in 500ms or 1m30s. _HZ_ may have
+Hz or kHz, and _SIZE_ K, M, G or T, which are powers of 1024. A comma is taken as a decimal
+point, and refused where it could mark thousands.
+
+The pages named below, such as _events.md_, are in _share/doc/sep_ below the prefix of the
+installation.
 
 # COLLECTING
 
@@ -49,6 +59,12 @@ is reserved.
 *-atype* _NAME_
 	An analysis, which chooses the events and stacks and ends with its findings: hotspots,
 	advanced-hotspots, memory-access, uarch-exploration or threading. See _analyses.md_.
+
+*-all-user*, *-all-kernel*
+	Take every event only in user mode, or only in the kernel.
+
+*-no-pmu*
+	Sample by the clock, even where there is a PMU.
 
 *-freq* _HZ_
 	Samples a second on a busy CPU, from 1 to 100000. The default is 1000.
@@ -85,16 +101,23 @@ is reserved.
 *-cpu-mask* _LIST_
 	Sample only these CPUs, as in 0-3,8.
 
-*-app* _PROGRAM_ [*-args* "_ARG_..."], *--* _PROGRAM_ _ARG_...
+*-app* _PROGRAM_ [*-args* "_ARG_..."] [_ARG_...], *--* _PROGRAM_ _ARG_...
 	Launch a target. *-args* is split at spaces, with quotes and backslashes as in a shell,
 	and nothing in it is expanded. The program inherits the streams, terminal, environment
 	and limits. If sampling ends first, sep finishes the file and waits for the program; a
 	signal then ends the wait.
 
+	After *-app* or *-args*, the first word that is none of sep's options begins more arguments,
+	which run to the end of the line. Of the single letters, only *-a*, *-d*, *-g*, *-h* and *-r*
+	are sep's there, and perf's options are not.
+
 	Descendants that outlive the program are sampled until they end or *-d* runs out; without
 	*-d* the collection ends with the program. sep then lists those that still run, with the
 	line that attaches to them. To find them it is their subreaper (see *prctl*(2)): an orphan's
 	parent is sep, and not init, while sep runs.
+
+*-app-working-dir* _DIR_
+	Launch it in this folder. A relative path of the program is tried from here first.
 
 *-run-as* _USER_
 	Launch it as this user. See SUDO.
@@ -118,7 +141,11 @@ is reserved.
 	Return once sampling has begun, and go on in the background.
 
 *-sp*, *-start-paused*
-	Take no samples until *-resume*.
+	Take no samples until *-resume*. With a launched program it implies *-itt*.
+
+*-itt*
+	Serve the launched program's ITT calls: pause, resume, detach, tasks, frames and thread
+	names. It sets INTEL_LIBITTNOTIFY64 to a library that only such a program loads. See _itt.md_.
 
 *-sd* _SECONDS_
 	Take no samples for this long. *-d* counts from then.
@@ -140,7 +167,8 @@ is reserved.
 
 *-data-limit* _SIZE_
 	End the collection when its file has this size, at least 16K. With *-ring-buffer* it is
-	the memory to use, by default 256M.
+	the memory to use, by default 256M. Beside *-collect*, a bare number is megabytes and 0 is no
+	limit.
 
 *-no-auto-finalize*
 	Leave symbolization to *-finalize*.
@@ -153,7 +181,14 @@ is reserved.
 	*sep -serve* _PROTOCOL_. *-count*, *-version* and the commands that control and list take
 	these too. See _remote.md_.
 
-*-quiet*
+*-no-summary*
+	End with the file's name and any notices, and without the top functions or the findings.
+
+*-return-app-exitcode*
+	If the launched program fails, exit with its status, or 128 plus its signal, and not with 6.
+	Through *-target-system* the status stays 6.
+
+*-q*, *-quiet*
 	Print nothing, unless the collection itself fails. This also hides the progress line,
 	which is shown on a terminal that no launched program writes to.
 
@@ -279,9 +314,11 @@ collection, from the same network namespace.
 
 # REPORTS AND EXPORTS
 
-_FILE_ defaults to the newest .tb7 file in the current folder, and its ending can be left out.
-Several are merged, and a collection that is among them twice counts once. _KIND_ is one of
-these; see _reports.md_, and _notices.md_ for what reports print on stderr.
+_FILE_ is a .tb7 file, whose ending can be left out, a folder of *-r*, or a perf.data file. The
+default is the newest .tb7 file in the current folder or in a folder of *-r* there, and without
+any, perf.data. Several are merged, and a collection that is among them twice counts once.
+_KIND_ is one of these, by default hotspots; see _reports.md_, and _notices.md_ for what reports
+print on stderr.
 
 [[ summary
 :[ what was collected and how, and the analysis's findings
@@ -291,17 +328,40 @@ these; see _reports.md_, and _notices.md_ for what reports print on stderr.
 :  of _FUNCTION_; annotate has its source and instructions
 |  top-down
 :  the call tree
+|  callstacks
+:  each hot function's stacks
+|  tasks
+:  time by ITT task
 |  hw-events
 :  every event by function
 |  timeline, samples
 :  by interval, and one by one
 |  diff
-:  two files, with changes set apart from noise
+:  what changed in cost; see COMPARING RUNS
 |  counts, memory, uarch, threading, waits
 :  the results of *-count* and of the analyses
 
-*-format* text|csv|json, *-out* _PATH_
-	The default is text, to stdout.
+*-format* text|csv|json|html, *-out* _PATH_
+	The default is text, to stdout. html is the text as a page.
+
+*-csv-delimiter* comma|semicolon|colon|tab|space|_SIGN_
+	What separates the cells of CSV. It implies *-format csv*.
+
+*-group-by* _FIELD_[,...]
+	In hotspots and hw-events, a row for each combination of these: function, module,
+	source-file, source-line, address, process, thread, cgroup, cpu and core-type.
+
+*-column*, *-columns* _TEXT_[,...]
+	Only the columns of figures whose names hold one of these. *-column '?'* lists the names.
+
+*-s*, *-sort-asc*, *-S*, *-sort-desc* _COLUMN_[,...]
+	Sort a ranking by these columns.
+
+*-cumulative-threshold-percent* _PERCENT_
+	In hotspots and hw-events, only the top rows that add up to this.
+
+*-bins* _COUNT_, *-no-findings*
+	Divide timeline into so many rows; leave the analysis's findings out of summary's text.
 
 *-limit* _ROWS_, *-sort* self|total, *-interval* _SECONDS_
 	How many rows, in what order, and the length of an interval in timeline, counts and
@@ -318,20 +378,128 @@ these; see _reports.md_, and _notices.md_ for what reports print on stderr.
 *-source-dir* _DIR_, *-search-dir* _DIR_
 	Also look here for sources, and for binaries and debug files.
 
-*-process* _PID_|_NAME_, *-thread* _TID_|_NAME_, *-module* _NAME_, *-cgroup* _PATH_, *-cpu* _LIST_, *-core* _TYPE_, *-event* _NAME_, *-from* _SECONDS_, *-to* _SECONDS_, *-mark* _TEXT_
-	Keep only these samples. *-mark* keeps those from that marker to the next.
+*-process* _PID_|_NAME_, *-thread* _TID_|_NAME_, *-module* _NAME_, *-cgroup* _PATH_, *-cpu* _LIST_, *-core* _TYPE_, *-event* _NAME_, *-task* _NAME_, *-from* _SECONDS_, *-to* _SECONDS_, *-mark* _TEXT_
+	Keep only these samples. *-mark* keeps those from that marker to the next, and *-task*
+	those inside that ITT task.
+
+*-filter* _FIELD_=_NAME_, *-filter* _FIELD_!=_NAME_
+	Keep only these samples, or all but these. The fields are those of *-group-by*. It can be
+	repeated: a sample needs one of the names of each field.
 
 *sep -export* takes the same files and filters. html is a viewer in one page, and the others
 are for flamegraph.pl, pprof, perf and llvm-profgen. *-out -* is stdout. See _exports.md_.
 
+*sep -import* keeps a perf.data file as a .tb7 file, which *-out* names. See _perf-data.md_.
+
 *sep -finalize* adds to a file the names that can be found now: after *-no-auto-finalize*, after
 a killed run, or with better symbols. See _symbols.md_.
 
-# OTHER SPELLINGS
+# COMPARING RUNS
 
-VTune's *-collect* _ANALYSIS_, *-command* _VERB_ and *-r* or *-result-dir* _DIR_ are taken as
-*-start -atype*, as that command, and as the file _DIR_/result.tb7. *-run-pass-thru*=--no-altstack
-is accepted, and is not needed. See _vtune.md_.
+*sep -report diff* _BEFORE_ _AFTER_ compares costs: the total first, and then each function's own,
+or with *-sort total* with its callees. A change that can be noise is called so. See _diff.md_.
+
+*-vs*
+	Stands between several runs before and several after, whose spread is then allowed for. Two
+	folders of results do the same. Give at least three runs on each side.
+
+*-fail-above* _PERCENT_
+	Exit with 7 if the total grew by more than this, as in 5 or 5%, and by more than noise.
+
+*-function* _NAME_
+	Judge this function in place of the total.
+
+# DIAGNOSIS
+
+*-doctor*
+	Check the CPU, the hypervisor, the driver and its version, signature rules, lockdown,
+	permissions, BPF, limits and the PMU's holders, run a short collection, and give a remedy for
+	each finding. It exits with 0 if sep can sample here. See _troubleshooting.md_.
+
+*-bug-report* [*-out* _FILE_]
+	Pack that check and the relevant logs into one text file, and list what it packed. The file
+	holds no samples, and no other user's command line.
+
+*-v*, *-verbose*
+	With any command, also print each decision and its cause. See ENVIRONMENT.
+
+# VTUNE'S OPTIONS
+
+sep rewrites these into its own, which *-verbose* shows. See _vtune.md_.
+
+*-c*, *-collect* _ANALYSIS_
+	As *-start -atype*; the program needs no *--*. general-exploration is uarch-exploration.
+	hpc-performance and performance-snapshot run that too, or without its events, hotspots.
+
+*-collect-with* runsa|runss
+	As *-start*, on hardware events or by the clock.
+
+*-k*, *-knob* _NAME_=_VALUE_
+	sampling-mode, sampling-interval, enable-stack-collection, stack-size, stack-type,
+	collection-detail, event-config, event-mode and a few more have meanings. Any other gets a note.
+
+*-command* stop|pause|resume|status|mark|cancel|detach
+	As that command; detach is stop.
+
+*-r*, *-result-dir* _DIR_, *-user-data-dir* _DIR_
+	The file _DIR_/result.tb7, and the folder that _DIR_ starts from. @@@ in its name counts up,
+	and {at} is the analysis; a report takes the highest number. Two of them make hotspots and
+	summary a diff.
+
+*-trace-mpi*
+	Each rank writes _DIR_._HOST_/rank._N_.tb7, and a report of *-r* _DIR_ merges them.
+
+*-resume-after* _SECONDS_, *-analyze-system*, *-mrte-mode* native|auto|mixed|managed
+	As *-sd* and *-a*; native is *-native*. *-duration* unlimited is 0.
+
+*-finalization-mode* full|fast|deferred|none
+	The last two are *-no-auto-finalize*.
+
+*-R* _KIND_, *-report-output* or *-report-out* _PATH_, *-source-search-dir* _DIR_, *-time-filter* _FROM_:_TO_
+	As *-report*, *-out*, *-source-dir*, and *-from* with *-to*.
+
+*-source-object* function=_NAME_, *-inline-mode* on|off, *-show-as* values|samples|percent
+	As *-report annotate*; on is *-inline*; samples makes hw-events give samples.
+
+*-report-knob* _NAME_=_VALUE_
+	show-issues=false is *-no-findings*, and bin-count is *-bins*.
+
+*-summary*, *-auto-finalize*, *-follow-child*, *-no-analyze-system*, *-no-trace-mpi*
+	The defaults.
+
+*-call-stack-mode*, *-loop-mode*, *-target-duration-type*, *-allow-multiple-runs*, *-no-allow-multiple-runs*, *-discard-raw-data*, *-no-discard-raw-data*, *-no-return-app-exitcode*, *-slow-frames-threshold*, *-fast-frames-threshold*, *-target-install-dir*, *-target-tmp-dir*, *-custom-collector*, *-report-width*, *-run-pass-thru*=--no-altstack
+	No effect; a note says why.
+
+*-no-follow-child*, *-strategy* _LIST_
+	Children are always sampled, so the first is refused. notrace for a named process gets a
+	note, and for all is refused.
+
+# PERF'S OPTIONS
+
+*sep record*, *report*, *stat* and *top* are refused, with the line in sep's words. A value may follow
+its letter at once, as in -F99. See _perf.md_.
+
+*-p*, *-pid* _PID_[,...], *-G* _PATH_
+	As *-target-pid*, or in a report *-process*; and as *-cgroup*. Beside a target, *-- sleep* _N_
+	is *-d* _N_.
+
+*-F* _HZ_|max, *-e* _EVENT_[,...], *-c* _PERIOD_
+	As *-freq*; as *-ec*, or in a report *-event*; and as *:sa=* on each event.
+
+*-o*, *-output* _NAME_, *-i*, *-input* _FILE_
+	As *-out*, and the file to read.
+
+*-C* _LIST_, *-all-cpus*, *-ag*, *-ga*
+	As *-a -cpu-mask*, or in a report *-cpu*; as *-a*; and as *-a -g*.
+
+*-call-graph* fp|dwarf[,_SIZE_]|lbr
+	As *-stacks* and *-stack-size*, or *-lbr* call_stack:usr.
+
+*-D*, *-delay* _MS_, *-I*, *-interval-print* _MS_
+	As *-sd*, or with -1 *-start-paused*; and as *-interval*.
+
+*-children*, *-no-children*, *-stdio*, *-sort* _FIELD_[,...]
+	As *-sort total*; the default; the default; and as *-group-by*, with comm, dso and sym too.
 
 # THE DRIVER
 
@@ -361,6 +529,17 @@ as another user shares your terminal.
 :  not permitted
 |  6
 :  the collection is good, but the launched program failed
+|  7
+:  *-fail-above* was passed
+
+# ENVIRONMENT
+
+*SEP_LOG_LEVEL*, *AMPLXE_LOG_LEVEL*
+	error, info or debug, in any letter case: as *-quiet*, the default, and *-verbose*. Those
+	options come first, and then the variables in this order.
+
+*INTEL_LIBITTNOTIFY64*
+	Set for the launched program by *-itt*.
 
 # EXAMPLES
 
@@ -371,6 +550,9 @@ sep -report callers malloc build && sep -export html build
 sep -start -atype threading -target-process postgres -d 10
 sep -start -nb -ec branch-misses:sa=20000:USR=YES -target-process nginx
 sep -stop && sep -report hotspots -format csv
+sep -collect hotspots -knob sampling-mode=sw -r 'r@@@{at}' ./prog
+sep -start -F 99 -g -p 1234 -d 30s && sep -report -group-by thread,function
+sep -report diff old?.tb7 -vs new?.tb7 -fail-above 5
 ```
 
 # SEE ALSO

@@ -5,7 +5,7 @@
 
 # The row of OPTION in the HELP, on one line.
 _sep_row() {
-	sed -zE 's/\n {4,}/ /g' <<<"$2" | grep -E "^  (-[a-z-]+, )?$1[ ,]"
+	sed -zE 's/\n {4,}/ /g' <<<"$2" | grep -E "^  (-[a-zA-Z-]+, )?$1[ ,]"
 }
 
 _sep() {
@@ -18,12 +18,12 @@ _sep() {
 		return
 	done
 
-	help=$("${1/#\~/$HOME}" -help 2>/dev/null) || return
-	[[ $option =~ ^-[a-z-]+$ ]] && row=$(_sep_row "$option" "$help")
-	[[ $row =~ ^\ \ -[a-z-]+(,\ -[a-z-]+)?\ ([^ ]+) ]] && value=${BASH_REMATCH[2]}
+	help=$("${1/#\~/$HOME}" -help all 2>/dev/null || "${1/#\~/$HOME}" -help 2>/dev/null) || return
+	[[ $option =~ ^-[a-zA-Z-]+$ ]] && row=$(_sep_row "$option" "$help")
+	[[ $row =~ ^\ \ -[a-zA-Z-]+(,\ -[a-zA-Z-]+)?\ ([^ ]+) ]] && value=${BASH_REMATCH[2]}
 	[[ $row == *"One of: "* ]] && value=keywords row=${row#*One of: }
 	case $option:$value in
-	-ec:*) how=(-W "$("${1/#\~/$HOME}" -el 2>/dev/null | grep -oE '^[[:alnum:]_.-]+')") ;;
+	-ec:* | -e:*) how=(-W "$("${1/#\~/$HOME}" -el 2>/dev/null | grep -oE '^[[:alnum:]_.-]+')") ;;
 	*:keywords) row=${row/ or /, } how=(-W "${row//,/}") ;;
 	*:DIR*) how=(-d) ;;
 	*:GROUP*) how=(-g) ;;
@@ -34,7 +34,7 @@ _sep() {
 	*)
 		[[ $word == -* || $COMP_CWORD == 1 ]] || return
 		[[ $word == --* ]] && how=(-P -) word=${word#-}
-		how+=(-W "$(grep -oE '^  -[a-z-]+(, -[a-z-]+)?' <<<"$help" | tr -d ,)")
+		how+=(-W "$(grep -oE '^  -[a-zA-Z-]+(, -[a-zA-Z-]+)?' <<<"$help" | tr -d ,)")
 		;;
 	esac
 	mapfile -t COMPREPLY < <(compgen "${how[@]}" -- "$word" | sort -u)

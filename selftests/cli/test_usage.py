@@ -72,10 +72,12 @@ class Usage(Case):
 
     def test_help_and_manual_have_every_option(self):
         source = (ktap.ROOT / "user/cli/option_rows.h").read_text()
-        options = set(re.findall(r'"([a-z-]+)"(?:, "[a-z-]+")? }', source))
-        self.assertGreater(len(options), 30)
-        for text in (self.sep("-help").stdout, (ktap.ROOT / "docs/man/sep.1.scd").read_text()):
-            self.assertEqual(options - set(re.findall(r"(?<![\w-])-([a-z][a-z-]*)", text)), set())
+        names = re.findall(r'{ "([\w-]+)"(?:, "([\w-]+)")? }', source)
+        options = {name for pair in names for name in pair if name}
+        self.assertGreater(len(options), 150)
+        manual = (ktap.ROOT / "docs/man/sep.1.scd").read_text()
+        for text in (self.sep("-help", "all").stdout, manual):
+            self.assertEqual(options - set(re.findall(r"(?<![\w-])-([a-zA-Z][a-z-]*)", text)), set())
 
 
 class Files(Case):

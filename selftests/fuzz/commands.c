@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What users type. A collection's request is read in full, and fence.c keeps it from starting. */
 #include "cli/commands.h"
-#include "cli/vtune_compat.h"
+#include "cli/translate.h"
 #include "events/events.h"
 #include "events/x86_cpuid.h"
 #include "export/perf_script.h"
@@ -55,12 +55,13 @@ bool fuzz_options(struct bytes input)
 	struct options options = {};
 	struct error err;
 	int result = processor_pretend("alderlake", &err) ?:
-		     vtune_translate(&translation, typed, &err) ?:
-		     options_parse(&options, (char **)translation.words.items, &err) ?:
+		     translate(&translation, typed, &options, &err) ?:
 		     read_values(&options, &err);
 
+	array_for_each(note, &translation.notes)
+		fuzz_check_printable(*note, strlen(*note));
 	options_free(&options);
-	vtune_free(&translation);
+	translation_free(&translation);
 	freeargv(typed);
 	return check(result, &err);
 }

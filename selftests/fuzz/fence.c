@@ -80,7 +80,8 @@ int __wrap_search_dirs_check(const char *const *dirs, struct error *err)
 __attribute__((no_sanitize("address", "undefined")))
 int __wrap_mkdir(const char *path, mode_t mode)
 {
-	errno = EEXIST;
+	/* A search for a free number has to end. */
+	errno = strchr(path, '7') ? EROFS : EEXIST;
 	return -1;
 }
 

@@ -26,9 +26,9 @@ def offered(tool: str, *words: str) -> set[str]:
 def options(source: str) -> set[str]:
     """Those that the parser's table has."""
     rows = re.findall(
-        r'\{ ("[a-z-]+"(?:, "[a-z-]+")?) \}', (ROOT / "user/cli" / source).read_text()
+        r'\{ ("[a-zA-Z-]+"(?:, "[a-zA-Z-]+")?) \}', (ROOT / "user/cli" / source).read_text()
     )
-    return {f"-{name}" for names in rows for name in re.findall("[a-z-]+", names)}
+    return {f"-{name}" for names in rows for name in re.findall("[a-zA-Z-]+", names)}
 
 
 def page(name: str) -> str:
@@ -64,7 +64,7 @@ class Completion(unittest.TestCase):
 
 class Pages(unittest.TestCase):
     def test_sep_has_exactly_the_options_of_the_table(self) -> None:
-        in_bold = set(re.findall(r"\*(?:sep )?(-[a-z][a-z-]*)\*", page("sep.1")))
+        in_bold = set(re.findall(r"\*(?:sep )?(-[a-zA-Z][a-z-]*)\*", page("sep.1")))
         self.assertEqual(in_bold - {"-opt", "-u"}, options("option_rows.h"))
 
     def test_sep_has_every_keyword(self) -> None:

@@ -18,6 +18,7 @@ enum status {
 /* What happened, its cause and what to do next, on their way up to main(). */
 struct error {
 	enum status status;
+	int program_status;	/* with STATUS_PROGRAM, as a shell gives it; 0 if unknown */
 	char text[8192];
 };
 

@@ -3,6 +3,7 @@
 #ifndef SEP_BASE_KEYWORDS_H
 #define SEP_BASE_KEYWORDS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/error.h"
@@ -18,6 +19,13 @@ struct keywords {
 
 /* The index of the row called @name, or 0 if that is NULL. An unknown one is STATUS_USAGE. */
 int keywords_find(const struct keywords *keywords, const char *name, struct error *err);
+/* The same, without the message. */
+int keywords_index(const struct keywords *keywords, const char *name);
+
+/* Whether @typed is @name, but for letter case, white space around it, and _ or a space for -. */
+bool keyword_is(const char *name, const char *typed);
+/* The more, the likelier it is that @typed was meant to be @name; 0 if it is not like it. */
+unsigned int keyword_likeness(const char *name, const char *typed);
 
 /* "one, two or three", to be freed. */
 char *keywords_join(const struct keywords *keywords);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/util.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -9,7 +8,14 @@
 #include <unistd.h>
 
 #define DIGITS		"0123456789"
-#define SECONDS_MAX	1000000000
+#define SECONDS_MAX	UINT64_C(1000000000)
+#define BILLION		UINT64_C(1000000000)
+#define DECIMAL_MAX	(10 * BILLION)
+
+struct unit {
+	const char *names;	/* with | between them; an empty one is for a bare number */
+	uint64_t worth;
+};
 
 uint64_t file_size(int fd)
 {
@@ -105,38 +111,127 @@ bool parse_u64(const char *text, uint64_t *value)
 	return !errno;
 }
 
-bool parse_seconds(const char *text, uint64_t *ns)
+static const char *skip_blanks(const char *text)
+{
+	return text + strspn(text, " \t\r\n");
+}
+
+bool comma_is_ambiguous(const char *text)
+{
+	size_t whole;
+
+	text = skip_blanks(text);
+	whole = strspn(text, DIGITS);
+	return whole && text[0] != '0' && text[whole] == ',' &&
+	       strspn(text + whole + 1, DIGITS) == 3;
+}
+
+/* Returns what follows the number, or NULL. */
+static const char *take_decimal(const char *text, uint64_t *billionths)
 {
 	size_t whole = strspn(text, DIGITS);
-	const char *fraction = text + whole + (text[whole] == '.');
+	const char *fraction = text + whole + (text[whole] == '.' || text[whole] == ',');
 	size_t decimals = strspn(fraction, DIGITS);
-	uint64_t seconds = whole ? strtoull(text, NULL, 10) : 0, unit = NSEC_PER_SEC;
+	uint64_t units = whole ? strtoull(text, NULL, 10) : 0, step = BILLION;
 
-	if (fraction[decimals] || !(whole + decimals) || seconds > SECONDS_MAX)
-		return false;
-	*ns = seconds * NSEC_PER_SEC;
+	if (!(whole + decimals) || units > DECIMAL_MAX || comma_is_ambiguous(text))
+		return NULL;
+	*billionths = units * BILLION;
 	for (size_t i = 0; i < decimals; i++) {
-		unit /= 10;
-		*ns += unit * (uint64_t)(fraction[i] - '0');
+		step /= 10;
+		*billionths += step * (uint64_t)(fraction[i] - '0');
 	}
-	if (!*ns && strspn(fraction, "0") < decimals)
-		*ns = 1;
-	return true;
+	if (!*billionths && strspn(fraction, "0") < decimals)
+		*billionths = 1;
+	return fraction + decimals;
+}
+
+static bool is_listed(const char *names, const char *word, size_t length)
+{
+	for (const char *end; *names; names = end + !!*end) {
+		end = strchrnul(names, '|');
+		if ((size_t)(end - names) == length && !strncasecmp(names, word, length))
+			return true;
+	}
+	return false;
+}
+
+/* Takes a number and one of @units off *@text. The value is rounded up. */
+static bool take_quantity(const char **text, const struct unit *units, uint64_t *value)
+{
+	uint64_t billionths;
+	const char *name = take_decimal(skip_blanks(*text), &billionths);
+	unsigned __int128 product;
+	size_t length;
+
+	if (!name)
+		return false;
+	name = skip_blanks(name);
+	length = strcspn(name, DIGITS " \t\r\n");
+	while (units->names && !is_listed(units->names, name, length))
+		units++;
+	product = ((unsigned __int128)billionths * units->worth + BILLION - 1) / BILLION;
+	*value = (uint64_t)product;
+	*text = skip_blanks(name + length);
+	return units->names && product <= INT64_MAX;
+}
+
+bool parse_decimal(const char *text, uint64_t *billionths)
+{
+	text = take_decimal(skip_blanks(text), billionths);
+	return text && !*skip_blanks(text);
+}
+
+bool parse_seconds(const char *text, uint64_t *ns)
+{
+	static const struct unit units[] = {
+		{ "|", NSEC_PER_SEC },
+		{ "ns|nsec", 1 },
+		{ "us|usec|\u00b5s|\u03bcs", 1000 },
+		{ "ms|msec|msecs|millisecond|milliseconds", NSEC_PER_MSEC },
+		{ "s|sec|secs|second|seconds", NSEC_PER_SEC },
+		{ "m|min|mins|minute|minutes", 60 * NSEC_PER_SEC },
+		{ "h|hr|hrs|hour|hours", 3600 * NSEC_PER_SEC },
+		{ "d|day|days", 86400 * NSEC_PER_SEC },
+		{}
+	};
+	bool bare = parse_decimal(text, ns);
+	uint64_t part;
+
+	/* Each part of a sum, such as 1m30s, needs its unit. */
+	for (*ns = 0; take_quantity(&text, units + !bare, &part);) {
+		*ns += part;
+		if (*ns > SECONDS_MAX * NSEC_PER_SEC || !*text)
+			return *ns <= SECONDS_MAX * NSEC_PER_SEC;
+	}
+	return false;
+}
+
+bool parse_rate(const char *text, uint64_t *hertz)
+{
+	static const struct unit units[] = { { "|Hz|/s", 1000 }, { "k|kHz", 1000000 }, {} };
+	uint64_t thousandths;
+
+	if (parse_u64(text, hertz))
+		return true;
+	if (!take_quantity(&text, units, &thousandths) || *text)
+		return false;
+	*hertz = thousandths / 1000;
+	return !(thousandths % 1000);
 }
 
 bool parse_size(const char *text, uint64_t *bytes)
 {
-	static const char units[] = "KMG";
-	size_t digits = strspn(text, DIGITS);
-	const char *rest = text + digits;
-	const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
-	unsigned int shift = unit ? 10 * (unsigned int)(unit - units + 1) : 0;
+	static const struct unit units[] = {
+		{ "|B|byte|bytes", 1 },
+		{ "K|KB|KiB", UINT64_C(1) << 10 },
+		{ "M|MB|MiB", UINT64_C(1) << 20 },
+		{ "G|GB|GiB", UINT64_C(1) << 30 },
+		{ "T|TB|TiB", UINT64_C(1) << 40 },
+		{}
+	};
 
-	if (!digits || digits > 10)
-		return false;
-	rest += !!unit;
-	*bytes = strtoull(text, NULL, 10) << shift;
-	return !*rest || !strcasecmp(rest, "B") || (unit && !strcasecmp(rest, "iB"));
+	return take_quantity(&text, units, bytes) && !*text;
 }
 
 bool ends_with(const char *text, const char *end)

@@ -54,11 +54,19 @@ long read_number(const char *path, long otherwise);
 /* A whole string of decimal digits, or of hexadecimal ones after "0x". */
 bool parse_u64(const char *text, uint64_t *value);
 
-/* "3", "0.25" or ".5". A time that is not zero never rounds to zero. */
+/*
+ * "3", "0.25", ".5" or "1,5". A number that is not zero never rounds to zero. These four ignore
+ * letter case, and white space around the number.
+ */
+bool parse_decimal(const char *text, uint64_t *billionths);
+/* Seconds, or with units from ns to d, as in "500ms" and "1m30s". */
 bool parse_seconds(const char *text, uint64_t *ns);
-
-/* Bytes, or with K, M or G and then B or iB if you like: all powers of 1024. */
+/* A whole number of hertz, as in "99", "99Hz" and "1.5kHz". */
+bool parse_rate(const char *text, uint64_t *hertz);
+/* Bytes, or with K, M, G or T and then B or iB if you like: all powers of 1024. */
 bool parse_size(const char *text, uint64_t *bytes);
+/* As in "1,500", which they refuse: it is 1500 to some and 1.5 to others. */
+bool comma_is_ambiguous(const char *text);
 
 bool ends_with(const char *text, const char *end);
 

@@ -40,11 +40,22 @@ static int command_uninstall(const struct options *options, struct error *err)
 
 static int command_help(const struct options *options, struct error *err)
 {
-	(void)options;
+	static const char *const topics[][2] = {
+		{ "all", NULL }, { "perf", "perf" }, { "vtune", "vtune" }, { "collect", "vtune" },
+		{ "collect-with", "vtune" }, {}
+	};
+	int index = keywords_index(&(struct keywords)KEYWORDS_OF("topic", topics),
+				   options->values[CMD_HELP] ?: "");
+
 	(void)err;
 	puts("usage: sep COMMAND [OPTION]... [FILE... | -- PROGRAM ARG...]\n"
-	     "Options take one dash or two, and -opt=value. sep(1) has the details.");
-	args_print_help(option_table, NR_OPTIONS);
+	     "Options take one dash or two, and -opt=value. Times, rates and sizes take units, as in\n"
+	     "500ms, 1kHz and 64M. sep(1) has the details.");
+	args_print_help(option_table, NR_OPTIONS, index < 0 ? "" : topics[index][1]);
+	if (index < 0)
+		puts("\nVTune's options work too, such as -collect, -r and -knob: see 'sep -help vtune'.\n"
+		     "So do perf's, such as -p, -F, -e and -o: see 'sep -help perf'.\n"
+		     "-report, -export and -import read perf.data files too.");
 	puts("\nExit status: 0 done, 1 failed, 2 bad command line, 3 PMU in use, 4 driver absent or\n"
 	     "incompatible, 5 not permitted, 6 the launched program failed, 7 past -fail-above.");
 	return 0;
@@ -83,6 +94,10 @@ int command_run(const struct options *options, struct error *err)
 	log_configure("sep", options->names[OPT_QUIET], options->names[OPT_VERBOSE]);
 	log_debug("sep " SEP_VERSION " on Linux %s, as pid %d and uid %u", host_kernel_release(),
 		  getpid(), geteuid());
+	for (size_t i = 0; options->notes && i < options->notes->count; i++)
+		log_info("%s", options->notes->items[i]);
+	if (options->rewritten)
+		log_debug("in sep's own words: %s", options->rewritten);
 	if (options->command != CMD_HELP &&
 	    (options->names[OPT_TARGET_SYSTEM] || options->names[OPT_REMOTE_SEP]))
 		return command_remote(options, err);

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "cli/vtune_compat.h"
+#include "collect/result/path.h"
 #include "merge/merge.h"
 
 #define MAX_RUNS 256

@@ -4,7 +4,9 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/util.h"
+#include "cli/event_limits.h"
 #include "cli/events.h"
+#include "cli/vtune_names.h"
 #include "events/modifiers.h"
 #include "events/x86_cpuid.h"
 #include "metrics/metrics.h"
@@ -28,7 +30,8 @@ static void put_first(struct event_list *list, const char *name)
 
 static int read_analysis(const struct options *options, struct request *request, struct error *err)
 {
-	const struct analysis *analysis = analysis_find(options->values[OPT_ANALYSIS]);
+	const struct analysis *analysis =
+		analysis_find(vtune_analysis_here(options->values[OPT_ANALYSIS]));
 	bool hardware_named;
 	uint32_t roles;
 
@@ -111,7 +114,7 @@ static int read_factor(const char *text, struct request *request, struct error *
 {
 	uint64_t billionths;
 
-	if (!parse_seconds(text, &billionths) || billionths < NSEC_PER_SEC / MAX_FACTOR ||
+	if (!parse_decimal(text, &billionths) || billionths < NSEC_PER_SEC / MAX_FACTOR ||
 	    billionths > NSEC_PER_SEC * MAX_FACTOR)
 		return error_set(err, STATUS_USAGE,
 				 "bad factor %s. -sam takes a number from %g to %d.", quoted(text),
@@ -180,6 +183,8 @@ int read_events(const struct options *options, struct request *request, struct e
 		return -1;
 	if (!events_count_hardware(&request->events))
 		request->fallback = request->events;
+	if (limit_events(options, request, err))
+		return -1;
 	if (request->counting) {
 		count_only(&request->events);
 		count_only(&request->fallback);

@@ -8,8 +8,9 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/vtune_compat.h"
+#include "cli/conditions.h"
 #include "collect/result/file.h"
+#include "collect/result/path.h"
 #include "merge/merge.h"
 #include "profile/filter.h"
 #include "profile/script_view.h"
@@ -17,7 +18,7 @@
 
 static const enum option filters[] = {
 	OPT_PROCESS, OPT_THREAD, OPT_MODULE, OPT_CGROUP, OPT_CPU, OPT_CORE, OPT_EVENT, OPT_FROM,
-	OPT_TO, CMD_MARK,
+	OPT_TO, CMD_MARK, OPT_FILTER,
 };
 
 static int parse_time(const struct options *options, enum option id, uint64_t *ns,
@@ -124,7 +125,7 @@ static int open_one(struct reading *reading, const struct options *options, cons
 	*reading = (struct reading){ .path = reading_find_path(name), .fd = -1 };
 	if (!reading->path)
 		return error_set(err, STATUS_FAILED,
-				 "there is no .tb7 file here. Name one, or make one with 'sep -start -d 3'.");
+				 "there is no .tb7 file or perf.data here. Name one, or make one with 'sep -start -d 3'.");
 	reading->fd = open(reading->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	if (reading->fd >= 0)
 		return open_profile(reading, options, err);
@@ -214,13 +215,17 @@ int reading_open(struct reading *reading, const struct options *options, const c
 		 size_t count, struct error *err)
 {
 	struct filter_request request;
+	struct conditions __autofree conditions = {};
 	struct cpumask cpus;
 	char __autofree *typed = filters_as_typed(options);
 
 	*reading = (struct reading){ .fd = -1 };
 	if (parse_filter(options, &request, &cpus, err) || check_source_dirs(options, err) ||
-	    search_dirs_check(options->lists[OPT_SEARCH_DIR].items, err))
+	    search_dirs_check(options->lists[OPT_SEARCH_DIR].items, err) ||
+	    conditions_read(&conditions, options, err))
 		return -1;
+	request.conditions = conditions.items;
+	request.nr_conditions = conditions.count;
 	if (count > 1 ? open_several(reading, options, paths, count, err) :
 			open_one(reading, options, count ? paths[0] : NULL, err))
 		return -1;

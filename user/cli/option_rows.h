@@ -5,9 +5,13 @@
  *
  *	CMD_ROW(id, function, names, value, help, ...)
  *	OPT_ROW(id, the commands that it goes with, names, value, help, ...)
+ *	FOREIGN_ROW(id, the commands, the function that rewrites it, names, value, help, ...)
  *
- * The rest are members of struct arg_option. Whoever includes this defines the two macros.
+ * The rest are members of struct arg_option. Whoever includes this defines the first two macros.
  */
+#ifndef FOREIGN_ROW
+#define FOREIGN_ROW(id, goes_with, rewrite, ...) OPT_ROW(id, goes_with, __VA_ARGS__, .foreign = true)
+#endif
 
 CMD_ROW(CMD_START, command_start, { "start" }, NULL,
 	"sample the whole system, or a target with its threads and children",
@@ -25,8 +29,8 @@ CMD_ROW(CMD_SNAPSHOT, command_control, { "snapshot" }, "[NAME]", "save what it h
 CMD_ROW(CMD_RELEASE, command_release, { "release" }, NULL, "take the PMU back from one that hangs")
 CMD_ROW(CMD_STATUS, command_status, { "status" }, NULL,
 	"say who has the PMU, and how to get it back")
-CMD_ROW(CMD_REPORT, command_report, { "report" }, "KIND",
-	"report on the newest .tb7 file here, or on those named, merged. A FUNCTION goes before the files; diff takes BEFORE and AFTER",
+CMD_ROW(CMD_REPORT, command_report, { "report" }, "[KIND]",
+	"report on the newest result here, or on those named, merged (default: hotspots). A FUNCTION goes before the files; diff takes BEFORE and AFTER",
 	.keywords = &report_names, .most_words = SIZE_MAX)
 CMD_ROW(CMD_EXPORT, command_export, { "export" }, "FORMAT",
 	"write them as the viewer's page, or in another tool's format",
@@ -47,12 +51,16 @@ CMD_ROW(CMD_BUG_REPORT, command_bug_report, { "bug-report" }, NULL,
 CMD_ROW(CMD_INSTALL, command_install, { "install" }, NULL, "load the driver, as sepreg does")
 CMD_ROW(CMD_UNINSTALL, command_uninstall, { "uninstall" }, NULL, "remove the driver")
 CMD_ROW(CMD_SERVE, command_serve, { "serve" }, "PROTOCOL", "be the far end of -target-system")
-CMD_ROW(CMD_VERSION, command_version, { "version" }, NULL, "print sep's and the driver's version")
-CMD_ROW(CMD_HELP, command_help, { "h", "help" }, NULL, "print this")
+CMD_ROW(CMD_VERSION, command_version, { "V", "version" }, NULL,
+	"print sep's and the driver's version")
+CMD_ROW(CMD_HELP, command_help, { "h", "help" }, "[TOPIC]", "print this, or other tools' options",
+	.keywords = &(const struct keywords)KEYWORDS("topic", "vtune", "perf", "all"))
 
-OPT_ROW(OPT_APP, COLLECTING, { "app" }, "PROGRAM", "launch PROGRAM, as '--' does",
+OPT_ROW(OPT_APP, COLLECTING, { "app" }, "PROGRAM",
+	"launch PROGRAM, as '--' does; its arguments may follow",
 	.heading = "The target of -start, -count and -top (default: the whole system)")
 OPT_ROW(OPT_ARGS, COLLECTING, { "args" }, "\"ARG...\"", "its arguments")
+OPT_ROW(OPT_WORKING_DIR, COLLECTING, { "app-working-dir" }, "DIR", "launch it in DIR")
 OPT_ROW(OPT_RUN_AS, COLLECTING, { "run-as" }, "USER",
 	"launch it as USER (default under sudo: the invoking user)")
 OPT_ROW(OPT_TARGET_PID, COLLECTING, { "target-pid" }, "PID[,...]", "attach to running processes",
@@ -73,6 +81,9 @@ OPT_ROW(OPT_ANALYSIS, RECORDING, { "atype" }, "NAME", "an analysis: it chooses e
 OPT_ROW(OPT_EVENTS, COLLECTING, { "ec" }, "EVENT[,...]",
 	"cycles, instructions, cpu-clock, a raw code (r00c4) or any that -el lists; each with :sa=PERIOD, :USR=YES|NO, :OS=YES|NO, :cmask=N, :inv, :e, :PRECISE=YES, :pdir, :lbr, :jitter=0 (default: cycles,instructions; without a PMU, cpu-clock)",
 	.repeats = true)
+OPT_ROW(OPT_ALL_USER, COLLECTING, { "all-user" }, NULL, "take every event in user mode only")
+OPT_ROW(OPT_ALL_KERNEL, COLLECTING, { "all-kernel" }, NULL, "or in the kernel only")
+OPT_ROW(OPT_NO_PMU, SAMPLING, { "no-pmu" }, NULL, "sample by the clock, even where there is a PMU")
 OPT_ROW(OPT_FREQUENCY, SAMPLING, { "freq" }, "HZ",
 	"samples a second on each busy CPU (default: 1000)")
 OPT_ROW(OPT_PERIOD_FACTOR, SAMPLING, { "sam" }, "FACTOR", "multiply every period by this")
@@ -110,8 +121,8 @@ OPT_ROW(OPT_OUT, RECORDING | CONTROLLING | READING | FOR(CMD_IMPORT) | FOR(CMD_B
 	"write NAME.tb7; %h is the host, %p the pid (default: sepNNN.tb7). Of a report or an export, the path",
 	.heading = "Output")
 OPT_ROW(OPT_FORMAT, LISTING | FOR(CMD_REPORT) | FOR(CMD_DOCTOR), { "format" }, "FORMAT",
-	"of a report, a listing, -status or -doctor (default: text)",
-	.keywords = &view_format_names)
+	"of a report, a listing, -status or -doctor (default: text); html is for reports",
+	.keywords = &(const struct keywords)KEYWORDS("format", "text", "csv", "json", "html"))
 OPT_ROW(OPT_INTERVAL, FOR(CMD_COUNT) | FOR(CMD_TOP) | FOR(CMD_REPORT), { "interval" }, "SECONDS",
 	"of -count, -top and the reports that go by time", .needs = REPORT_INTERVAL)
 OPT_ROW(OPT_LIMIT, FOR(CMD_REPORT) | FOR(CMD_TOP), { "limit" }, "ROWS",
@@ -119,6 +130,9 @@ OPT_ROW(OPT_LIMIT, FOR(CMD_REPORT) | FOR(CMD_TOP), { "limit" }, "ROWS",
 OPT_ROW(OPT_SORT, FOR(CMD_REPORT), { "sort" }, "KEY", "the order of the rows (default: self)",
 	.needs = REPORT_SORT,
 	.keywords = &(const struct keywords)KEYWORDS("sort order", "self", "total"))
+OPT_ROW(OPT_GROUP_BY, FOR(CMD_REPORT), { "group-by" }, "FIELD[,...]",
+	"a row of hotspots or hw-events for each combination of these", .keywords = &field_names,
+	.needs = REPORT_GROUPS, .repeats = true)
 OPT_ROW(OPT_INLINE, READING, { "inline" }, NULL,
 	"inlined functions are rows and frames of their own", .needs = REPORT_INLINE)
 OPT_ROW(OPT_NATIVE, SAMPLING | READING, { "native" }, NULL,
@@ -131,8 +145,9 @@ OPT_ROW(OPT_SOURCE_DIR, READING, { "source-dir" }, "DIR", "also look here for so
 	.repeats = true, .needs = REPORT_SOURCES)
 OPT_ROW(OPT_NO_FINALIZE, FOR(CMD_START), { "no-auto-finalize" }, NULL,
 	"leave symbolization to -finalize")
-OPT_ROW(OPT_QUIET, ANY, { "quiet" }, NULL, "print only errors")
-OPT_ROW(OPT_VERBOSE, ANY, { "verbose" }, NULL, "say what sep does, as SEP_LOG_LEVEL=debug does")
+OPT_ROW(OPT_QUIET, ANY, { "q", "quiet" }, NULL, "print only errors")
+OPT_ROW(OPT_VERBOSE, ANY, { "v", "verbose" }, NULL,
+	"say what sep does, as SEP_LOG_LEVEL=debug does")
 
 OPT_ROW(OPT_PROCESS, READING, { "process" }, "PID|NAME", "only this process", .repeats = true,
 	.heading = "Filters of -report and -export, with -cgroup and -mark")
@@ -145,6 +160,9 @@ OPT_ROW(OPT_CORE, READING, { "core" }, "TYPE", "only this type of core, on a hyb
 OPT_ROW(OPT_EVENT, READING, { "event" }, "NAME", "only this event", .barred_by = REPORT_NO_EVENT)
 OPT_ROW(OPT_FROM, READING, { "from" }, "SECONDS", "only from this time on")
 OPT_ROW(OPT_TO, READING, { "to" }, "SECONDS", "only up to this time")
+OPT_ROW(OPT_FILTER, READING, { "filter" }, "FIELD[!]=NAME",
+	"only this, or all but this, as in module!=libc.so.6; the fields are those of -group-by",
+	.repeats = true)
 
 OPT_ROW(OPT_VERSUS, FOR(CMD_REPORT), { "vs" }, NULL,
 	"stands between several runs before and several after", .needs = REPORT_PAIR,
@@ -163,14 +181,141 @@ OPT_ROW(OPT_MODE, FOR(CMD_INSTALL), { "mode" }, "MODE", "with -install, the devi
 OPT_ROW(OPT_FORCE, FOR(CMD_UNINSTALL), { "force" }, NULL,
 	"with -uninstall, release running collections first")
 
-/* vtune_translate() replaces these before the parser sees them. */
-OPT_ROW(OPT_VTUNE_COLLECT, 0, { "collect" }, "NAME", "as -start -atype",
-	.keywords = &analysis_names, .heading = "VTune's spellings")
-OPT_ROW(OPT_VTUNE_COMMAND, 0, { "command" }, "VERB", "as that command",
-	.keywords = &(const struct keywords)KEYWORDS("command", "stop", "pause", "resume", "status",
-						     "mark", "cancel"))
-OPT_ROW(OPT_VTUNE_FOLDER, 0, { "r", "result-dir" }, "DIR", "the result is DIR/result.tb7")
-OPT_ROW(OPT_VTUNE_PASS_THRU, 0, { "run-pass-thru" }, "--no-altstack", "accepted, and not needed")
+/* Those that are not a FOREIGN_ROW are sep's own, and have VTune's names. */
+FOREIGN_ROW(OPT_VTUNE_COLLECT, RECORDING, vtune_collect, { "c", "collect" }, "NAME",
+	    "as -start -atype; the program needs no '--', and a bare -data-limit is in megabytes",
+	    .keywords = &vtune_analysis_names, .heading = "VTune's options for collecting",
+	    .topic = "vtune")
+FOREIGN_ROW(OPT_VTUNE_COLLECTOR, RECORDING, vtune_collect_with, { "collect-with" }, "NAME",
+	    "as -start, on hardware events or by the clock",
+	    .keywords = &(const struct keywords)KEYWORDS("collector", "runsa", "runss"))
+FOREIGN_ROW(OPT_VTUNE_KNOB, COLLECTING, vtune_knob, { "k", "knob" }, "NAME=VALUE",
+	    "sampling-mode, sampling-interval, enable-stack-collection, stack-size, stack-type, collection-detail, event-config, event-mode and more; one without a meaning here gets a note")
+FOREIGN_ROW(OPT_VTUNE_COMMAND, ANY, vtune_command, { "command" }, "VERB", "as that command",
+	    .keywords = &vtune_command_names)
+FOREIGN_ROW(OPT_VTUNE_FOLDER, RECORDING | CONTROLLING | READING | FOR(CMD_FINALIZE) |
+	    FOR(CMD_STATUS) | FOR(CMD_IMPORT), result_folder_name, { "r", "result-dir" }, "DIR",
+	    "the result is DIR/result.tb7; @@@ counts up, and {at} is the analysis. A report compares two")
+FOREIGN_ROW(OPT_VTUNE_BASE, ANY, rewrite_as_nothing, { "user-data-dir" }, "DIR",
+	    "the folder that -r starts from")
+FOREIGN_ROW(OPT_VTUNE_MPI, RECORDING, rewrite_as_nothing, { "trace-mpi" }, NULL,
+	    "each rank writes DIR.HOST/rank.N.tb7, and a report of -r DIR merges them")
+FOREIGN_ROW(OPT_VTUNE_RESUME, RECORDING, rewrite_as_alias, { "resume-after" }, "SECONDS", "as -sd",
+	    .means = "-sd")
+FOREIGN_ROW(OPT_VTUNE_SYSTEM, COLLECTING, rewrite_as_alias, { "analyze-system" }, NULL, "as -a",
+	    .means = "-a")
+FOREIGN_ROW(OPT_VTUNE_FINALIZATION, RECORDING | FOR(CMD_FINALIZE) | FOR(CMD_IMPORT),
+	    vtune_finalization, { "finalization-mode" }, "MODE",
+	    "the last two are -no-auto-finalize",
+	    .keywords = &(const struct keywords)KEYWORDS("finalization mode", "full", "fast",
+							 "deferred", "none"))
+FOREIGN_ROW(OPT_VTUNE_RUNTIME, RECORDING, vtune_runtime_mode, { "mrte-mode" }, "MODE",
+	    "native is -native",
+	    .keywords = &(const struct keywords)KEYWORDS("mode", "native", "auto", "mixed",
+							 "managed"))
+OPT_ROW(OPT_NO_SUMMARY, RECORDING, { "no-summary" }, NULL, "end without the top functions")
+OPT_ROW(OPT_PROGRAM_STATUS, RECORDING, { "return-app-exitcode" }, NULL,
+	"if the program fails, exit with its status and not with 6")
 
+FOREIGN_ROW(OPT_VTUNE_REPORT, FOR(CMD_REPORT), rewrite_as_nothing, { "R" }, "[KIND]", "as -report",
+	    .keywords = &report_names, .heading = "VTune's options for reports")
+FOREIGN_ROW(OPT_VTUNE_OUTPUT, READING, rewrite_as_alias, { "report-output", "report-out" }, "PATH",
+	    "as -out", .means = "-out")
+OPT_ROW(OPT_CSV_DELIMITER, FOR(CMD_REPORT), { "csv-delimiter" }, "TEXT",
+	"comma, semicolon, colon, tab or a sign such as '|'; it implies -format csv")
+OPT_ROW(OPT_COLUMN, FOR(CMD_REPORT), { "column", "columns" }, "TEXT[,...]",
+	"only the columns of figures whose names hold one of these; ? lists them", .repeats = true,
+	.needs = REPORT_COLUMNS)
+OPT_ROW(OPT_SORT_UP, FOR(CMD_REPORT), { "s", "sort-asc" }, "COLUMN[,...]",
+	"sort the rows by these columns, ascending", .repeats = true, .needs = REPORT_ORDER)
+OPT_ROW(OPT_SORT_DOWN, FOR(CMD_REPORT), { "S", "sort-desc" }, "COLUMN[,...]", "or descending",
+	.repeats = true, .needs = REPORT_ORDER)
+OPT_ROW(OPT_CUMULATIVE, FOR(CMD_REPORT), { "cumulative-threshold-percent" }, "PERCENT",
+	"only the top rows that add up to this", .needs = REPORT_GROUPS)
+FOREIGN_ROW(OPT_VTUNE_TIME, READING, vtune_time_filter, { "time-filter" }, "FROM:TO",
+	    "as -from and -to")
+FOREIGN_ROW(OPT_VTUNE_SOURCE, FOR(CMD_REPORT), rewrite_as_nothing, { "source-object" },
+	    "function=NAME", "as -report annotate NAME")
+FOREIGN_ROW(OPT_VTUNE_SOURCE_DIR, ANY, vtune_source_dir, { "source-search-dir" }, "DIR",
+	    "as -source-dir")
+FOREIGN_ROW(OPT_VTUNE_INLINE, ANY, vtune_inline_mode, { "inline-mode" }, "MODE", "on is -inline",
+	    .keywords = &(const struct keywords)KEYWORDS("inline mode", "off", "on"))
+FOREIGN_ROW(OPT_VTUNE_SHOW, FOR(CMD_REPORT), vtune_show_as, { "show-as" }, "UNIT",
+	    "with samples, hw-events gives each event's samples and not its count",
+	    .keywords = &(const struct keywords)KEYWORDS("unit", "values", "samples", "percent"))
+FOREIGN_ROW(OPT_VTUNE_REPORT_KNOB, FOR(CMD_REPORT), vtune_report_knob, { "report-knob" },
+	    "NAME=VALUE", "show-issues=false is -no-findings, and bin-count=N is -bins N")
+OPT_ROW(OPT_NO_FINDINGS, FOR(CMD_REPORT), { "no-findings" }, NULL,
+	"leave the analysis's findings out of the summary's text")
+OPT_ROW(OPT_BINS, FOR(CMD_REPORT), { "bins" }, "COUNT", "divide a timeline into so many rows",
+	.needs = REPORT_BINS)
+
+/* The help of each is also the note that it gets. */
+FOREIGN_ROW(OPT_VTUNE_PASS_THRU, ANY, vtune_pass_thru, { "run-pass-thru" }, "--no-altstack",
+	    "sep gives the program no signal handler or stack",
+	    .heading = "VTune's options that have no effect, and why")
+FOREIGN_ROW(OPT_VTUNE_STACK_MODE, ANY, rewrite_as_note, { "call-stack-mode" }, "MODE",
+	    "stacks have every frame, the system's too")
+FOREIGN_ROW(OPT_VTUNE_LOOPS, ANY, rewrite_as_note, { "loop-mode" }, "MODE",
+	    "rows are functions; the reports lines and annotate show their loops")
+FOREIGN_ROW(OPT_VTUNE_LENGTH, RECORDING, rewrite_as_note, { "target-duration-type" }, "TYPE",
+	    "the rate is that of -freq, however long the run")
+FOREIGN_ROW(OPT_VTUNE_RUNS, RECORDING, rewrite_as_note,
+	    { "allow-multiple-runs", "no-allow-multiple-runs" }, NULL,
+	    "the program runs once, and events that do not fit are multiplexed")
+FOREIGN_ROW(OPT_VTUNE_RAW, ANY, rewrite_as_note, { "discard-raw-data", "no-discard-raw-data" },
+	    NULL, "a result has no raw data beside its samples")
+FOREIGN_ROW(OPT_VTUNE_EXIT, RECORDING, rewrite_as_note, { "no-return-app-exitcode" }, NULL,
+	    "sep exits 6 if the program fails, and its summary has the program's status")
+FOREIGN_ROW(OPT_VTUNE_FRAMES, ANY, rewrite_as_note,
+	    { "slow-frames-threshold", "fast-frames-threshold" }, "RATE",
+	    "frames are not graded as slow or fast")
+FOREIGN_ROW(OPT_VTUNE_REMOTE, ANY, rewrite_as_note, { "target-install-dir", "target-tmp-dir" },
+	    "DIR", "nothing is stored on the target, and -remote-sep names the sep there")
+FOREIGN_ROW(OPT_VTUNE_CUSTOM, RECORDING, rewrite_as_note, { "custom-collector" }, "COMMAND",
+	    "sep runs no other collector")
+FOREIGN_ROW(OPT_VTUNE_WIDTH, FOR(CMD_REPORT), rewrite_as_note, { "report-width" }, "COLUMNS",
+	    "text is fitted only to a terminal")
+FOREIGN_ROW(OPT_VTUNE_DEFAULT, ANY, rewrite_as_nothing, { "summary", "auto-finalize" }, NULL,
+	    "the default")
+FOREIGN_ROW(OPT_VTUNE_TARGET_ONLY, ANY, rewrite_as_nothing,
+	    { "no-analyze-system", "no-trace-mpi" }, NULL, "the default")
+FOREIGN_ROW(OPT_VTUNE_CHILDREN, COLLECTING, vtune_children, { "follow-child", "no-follow-child" },
+	    NULL, "children are always sampled, so the second is refused")
+FOREIGN_ROW(OPT_VTUNE_STRATEGY, COLLECTING, vtune_strategy, { "strategy" }, "LIST",
+	    "likewise, so notrace for a name gets a note, and for all is refused")
+
+FOREIGN_ROW(OPT_PERF_PID, COLLECTING | READING, perf_pid, { "p", "pid" }, "PID[,...]",
+	    "as -target-pid, and then '-- sleep 9' is -d 9; in a report, -process", .attached = "[0-9]*",
+	    .heading = "perf's options, besides -a, -g, -q, -v, --freq and --cgroup", .topic = "perf")
+FOREIGN_ROW(OPT_PERF_FREQUENCY, SAMPLING, perf_frequency, { "F" }, "HZ", "as -freq",
+	    .attached = "@([0-9]*|max)")
+FOREIGN_ROW(OPT_PERF_EVENT, COLLECTING | READING, perf_event, { "e" }, "EVENT[,...]",
+	    "as -ec, and so is --event; in a report, -event",
+	    .attached = "@(*[:,.]*|cycles|instructions|branches|*-@(clock|misses|faults|switches))")
+FOREIGN_ROW(OPT_PERF_OUTPUT, ANY, rewrite_as_alias, { "o", "output" }, "NAME", "as -out",
+	    .means = "-out", .attached = "*([!=])[./]*")
+FOREIGN_ROW(OPT_PERF_INPUT, READING | FOR(CMD_IMPORT) | FOR(CMD_FINALIZE), perf_input,
+	    { "i", "input" }, "FILE", "the file to read", .attached = "*([!=])[./]*")
+FOREIGN_ROW(OPT_PERF_CPUS, COLLECTING | READING, perf_cpus, { "C" }, "LIST",
+	    "as -a -cpu-mask, and so is --cpu; in a report, -cpu", .attached = "[0-9]*")
+FOREIGN_ROW(OPT_PERF_ALL, COLLECTING, rewrite_as_alias, { "all-cpus" }, NULL, "as -a",
+	    .means = "-a")
+FOREIGN_ROW(OPT_PERF_ALL_STACKS, FOR(CMD_START), perf_all_stacks, { "ag", "ga" }, NULL, "as -a -g")
+FOREIGN_ROW(OPT_PERF_STACKS, FOR(CMD_START), perf_call_graph, { "call-graph" }, "METHOD[,SIZE]",
+	    "as -stacks and -stack-size, or -lbr call_stack:usr",
+	    .keywords = &(const struct keywords)KEYWORDS("way to take stacks", "fp", "dwarf", "lbr"))
+FOREIGN_ROW(OPT_PERF_DELAY, RECORDING, perf_delay, { "D", "delay" }, "MS",
+	    "as -sd; -1 is -start-paused", .attached = "[0-9]*")
+FOREIGN_ROW(OPT_PERF_INTERVAL, FOR(CMD_COUNT), perf_interval, { "I", "interval-print" }, "MS",
+	    "as -interval", .attached = "[0-9]*")
+FOREIGN_ROW(OPT_PERF_CGROUP, COLLECTING, rewrite_as_alias, { "G" }, "PATH", "as -cgroup",
+	    .means = "-cgroup")
+FOREIGN_ROW(OPT_PERF_CHILDREN, FOR(CMD_REPORT), perf_children, { "children", "no-children" }, NULL,
+	    "as -sort total, and -sort self")
+FOREIGN_ROW(OPT_PERF_STDIO, FOR(CMD_REPORT) | FOR(CMD_TOP), rewrite_as_nothing, { "stdio" }, NULL,
+	    "the default")
+
+#undef FOREIGN_ROW
 #undef CMD_ROW
 #undef OPT_ROW

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/options.h"
 
-#include <ctype.h>
-
 #include "base/text.h"
 #include "base/util.h"
+#include "cli/vtune_names.h"
 #include "export/export.h"
 #include "metrics/metrics.h"
+#include "profile/fields.h"
+#include "report/kinds.h"
 #include "source/select.h"
 
 #define FOR(command)	(1U << (command))
@@ -27,14 +28,32 @@ const struct arg_option option_table[NR_OPTIONS] = {
 #include "cli/option_rows.h"
 };
 
-static void list_add(struct word_list *list, const char *word)
+void word_list_add(struct word_list *list, const char *word)
 {
 	array_reserve(list, 2)[1] = NULL;
 	list->items[list->count++] = word;
 }
 
-/* Whether @other is the command if both are given: -count over -start, a report over -mark. */
-static bool is_overridden_by(enum option command, enum option other)
+bool command_collects(enum option command)
+{
+	return FOR(command) & COLLECTING;
+}
+
+bool command_reads(enum option command)
+{
+	return FOR(command) & READING;
+}
+
+int option_check_command(enum option id, const char *name, enum option command,
+			 const char *command_name, struct error *err)
+{
+	if (option_table[id].commands & FOR(command))
+		return 0;
+	return error_set(err, STATUS_USAGE, "'-%s' does not go with -%s. Leave it out.", name,
+			 command_name);
+}
+
+bool command_yields_to(enum option command, enum option other)
 {
 	return command == other || (command == CMD_START && other == CMD_COUNT) ||
 	       (command == CMD_MARK && FOR(other) & READING);
@@ -43,17 +62,20 @@ static bool is_overridden_by(enum option command, enum option other)
 static int take_option(struct options *options, enum option id, const struct args *args,
 		       struct error *err)
 {
-	if (id <= CMD_HELP && (!options->command || is_overridden_by(options->command, id)))
+	if (id <= CMD_HELP && (!options->command || command_yields_to(options->command, id)))
 		options->command = id;
-	else if (id <= CMD_HELP && !is_overridden_by(id, options->command))
+	else if (id <= CMD_HELP && !command_yields_to(id, options->command))
 		return error_set(err, STATUS_USAGE, "'-%s' and '-%s' are two commands. Give one.",
 				 options->names[options->command], args->name);
+	if (option_table[id].foreign)
+		return error_set(err, STATUS_USAGE, "'-%s' cannot stand here. Leave it out.",
+				 args->name);
 	if (id == OPT_VERSUS)
 		options->words_before_versus = options->words.count;
 	if (id == OPT_EVENTS)
 		text_append(&options->events, ",", "%s", args->value);
 	if (option_table[id].repeats)
-		list_add(&options->lists[id], args->value);
+		word_list_add(&options->lists[id], args->value);
 	else if (options->values[id] && args->value &&
 		 strcmp(options->values[id], args->value) != 0)
 		return error_set(err, STATUS_USAGE, "-%s is given twice, as %s and %s. Give it once.",
@@ -76,7 +98,7 @@ static int check_combination(struct options *options, struct error *err)
 
 	if (most && options->program) {
 		while (*options->program)
-			list_add(&options->words, *options->program++);
+			word_list_add(&options->words, *options->program++);
 		options->program = NULL;
 	}
 	if (options->words.count > most)
@@ -87,25 +109,20 @@ static int check_combination(struct options *options, struct error *err)
 	if (options->program && !(FOR(options->command) & COLLECTING))
 		return refuse_word(options, options->program[0] ? options->program[0] : "--", err);
 	for (int id = CMD_HELP + 1; id < NR_OPTIONS; id++)
-		if (options->names[id] && !(option_table[id].commands & FOR(options->command)))
-			return error_set(err, STATUS_USAGE,
-					 "'-%s' does not go with -%s. Leave it out.",
-					 options->names[id], options->names[options->command]);
+		if (options->names[id] && option_check_command(id, options->names[id], options->command,
+							       options->names[options->command], err))
+			return -1;
 	return 0;
 }
 
 int options_parse(struct options *options, char **argv, struct error *err)
 {
-	struct args args = { option_table, NR_OPTIONS, .next = argv + 1 };
+	struct args args = { option_table, NR_OPTIONS, .next = argv + 1, .line = argv + 1 };
 
 	*options = (struct options){ .argv = argv };
-	for (int id = 0; !options->program;) {
-		bool after_pid = id == OPT_TARGET_PID;
+	while (!options->program) {
+		int id = args_next(&args, err);
 
-		id = args_next(&args, err);
-		/* As from -target-pid $(pgrep NAME), without quotes. */
-		if (after_pid && id == ARGS_WORD && isdigit((unsigned char)args.value[0]))
-			id = OPT_TARGET_PID;
 		if (id == ARGS_END)
 			break;
 		if (id == ARGS_ERROR)
@@ -113,12 +130,13 @@ int options_parse(struct options *options, char **argv, struct error *err)
 			       refuse_word(options, options->words.items[0], err) : -1;
 		if (id == CMD_HELP) {
 			options->command = CMD_HELP;
+			options->values[CMD_HELP] = args.value;
 			return 0;
 		}
 		if (id == ARGS_REST)
 			options->program = args.next;
 		else if (id == ARGS_WORD)
-			list_add(&options->words, args.value);
+			word_list_add(&options->words, args.value);
 		else if (take_option(options, (enum option)id, &args, err))
 			return -1;
 	}
@@ -142,7 +160,7 @@ int options_seconds(const struct options *options, enum option id, uint64_t *ns,
 {
 	if (!options->values[id] || parse_seconds(options->values[id], ns))
 		return 0;
-	return error_set(err, STATUS_USAGE, "bad time %s for -%s. Give seconds, as in 3 or 0.5.",
+	return error_set(err, STATUS_USAGE, "bad time %s for -%s. Give seconds, as in 3 or 0.5, or a unit, as in 500ms or 2min.",
 			 quoted(options->values[id]), options->names[id]);
 }
 

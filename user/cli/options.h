@@ -33,10 +33,26 @@ struct options {
 	char **program;			/* what follows "--" */
 	char **argv;
 	const struct remote_sink *remote;	/* if "sep -serve" runs the command */
+	const struct word_list *notes;	/* optional: what translate() has to tell the user */
+	const char *rewritten;		/* optional: the line that it made, to show */
 };
 
 extern const struct arg_option option_table[NR_OPTIONS];
 
+/* -start, -count or -top */
+bool command_collects(enum option command);
+/* -report or -export */
+bool command_reads(enum option command);
+/* Whether @other is the command if both are given: -count over -start, a report over -mark. */
+bool command_yields_to(enum option command, enum option other);
+/* Refuses the option @id, typed as @name, unless it goes with @command, typed as @command_name. */
+int option_check_command(enum option id, const char *name, enum option command,
+			 const char *command_name, struct error *err);
+
+/* Keeps the NULL at the end. */
+void word_list_add(struct word_list *list, const char *word);
+
+/* It takes only sep's own words: see translate(). */
 int options_parse(struct options *options, char **argv, struct error *err);
 void options_free(struct options *options);
 

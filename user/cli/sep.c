@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "base/util.h"
 #include "cli/commands.h"
-#include "cli/vtune_compat.h"
+#include "cli/translate.h"
 
 /*
  * If stderr were closed, the .tb7 file could be opened as descriptor 2 and get our messages.
@@ -24,20 +24,21 @@ int main(int argc, char **argv)
 {
 	struct translation translation;
 	struct options options = {};
-	struct error err;
+	struct error err = {};
 	int result;
 
 	(void)argc;
 	fill_closed_streams();
-	result = vtune_translate(&translation, argv, &err) ?:
-		 options_parse(&options, (char **)translation.words.items, &err) ?:
-		 command_run(&options, &err);
+	result = translate(&translation, argv, &options, &err) ?: command_run(&options, &err);
 	if (!result && (fflush(stdout) || ferror(stdout)))
 		result = error_set(&err, STATUS_FAILED, "cannot write the output: %s.",
 				   strerror(errno));
 	options_free(&options);
-	vtune_free(&translation);
-	if (result && err.status == STATUS_PROGRAM && log_is_quiet())
-		return STATUS_PROGRAM;
-	return result ? error_print(&err) : STATUS_OK;
+	translation_free(&translation);
+	if (!result || err.status != STATUS_PROGRAM)
+		return result ? error_print(&err) : STATUS_OK;
+	if (!log_is_quiet())
+		error_print(&err);
+	return options.names[OPT_PROGRAM_STATUS] && err.program_status ? err.program_status :
+									 STATUS_PROGRAM;
 }

@@ -180,7 +180,7 @@ static int run(const struct request *request, struct error *err)
 		return 0;
 	default:
 		puts("usage: sepreg COMMAND [OPTION]...\nLoads and unloads sep's driver.");
-		args_print_help(options, ARRAY_SIZE(options));
+		args_print_help(options, ARRAY_SIZE(options), NULL);
 		puts("\nExit status: 0 done, 1 failed, 2 bad command line, 3 in use, 4 absent or\n"
 		     "incompatible, 5 not permitted. See sepreg(8).");
 		return 0;

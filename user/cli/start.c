@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* sep -start: from options to a checked request. */
+#include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "base/util.h"
 #include "cli/commands.h"
@@ -10,6 +13,7 @@
 #include "collect/session.h"
 #include "symbols/search_dirs.h"
 #include "sys/cgroupfs.h"
+#include "sys/paths.h"
 
 #define DEFAULT_FREQUENCY	1000
 /* The keywords of -stacks before this one are numbered as enum stacks. */
@@ -42,6 +46,7 @@ static int read_delivery(const struct options *options, struct request *request,
 	struct delivery *delivery = &request->delivery;
 
 	delivery->live = options->command == CMD_TOP;
+	delivery->no_summary = options->names[OPT_NO_SUMMARY];
 	delivery->native = options->names[OPT_NATIVE];
 	if (read_at_least(options, OPT_RING_BUFFER, MIN_RING_NS, &delivery->ring_ns, err) ||
 	    read_at_least(options, OPT_INTERVAL, delivery->live ? MIN_TOP_NS : MIN_READING_NS,
@@ -78,9 +83,9 @@ static int read_frequency(const char *text, struct request *request, struct erro
 {
 	uint64_t frequency = DEFAULT_FREQUENCY;
 
-	if (text && (!parse_u64(text, &frequency) || !frequency || frequency > MAX_FREQUENCY))
+	if (text && (!parse_rate(text, &frequency) || !frequency || frequency > MAX_FREQUENCY))
 		return error_set(err, STATUS_USAGE,
-				 "bad frequency %s. -freq takes samples a second, from 1 to %d.",
+				 "bad frequency %s. -freq takes samples a second, a whole number from 1 to %d, as in 99 or 1kHz.",
 				 quoted(text), MAX_FREQUENCY);
 	request->frequency = (unsigned int)frequency;
 	return 0;
@@ -149,6 +154,27 @@ static char **split_program(const char *app, const char *args)
 		program[i + 1] = words[i];
 	free(words);
 	return program;
+}
+
+/* A program that is named from here is still found, once it is launched from another folder. */
+static int read_working_dir(struct request *request, struct error *err)
+{
+	char **program = request->program;
+	int fd = open(request->working_dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd < 0)
+		return error_set(err, STATUS_USAGE,
+				 "cannot use -app-working-dir %s: %s. Name a folder.",
+				 quoted(request->working_dir), strerror(errno));
+	close(fd);
+	if (!program) {
+		log_info("-app-working-dir has no effect: no program is launched.");
+	} else if (strchr(program[0], '/') && path_is_file(program[0])) {
+		char __autofree *named = program[0];
+
+		program[0] = path_absolute(named);
+	}
+	return 0;
 }
 
 static int read_target(const struct options *options, struct request *request, struct error *err)
@@ -222,6 +248,7 @@ static int read_request(const struct options *options, struct request *request, 
 		/* The client writes it. */
 		.perf_script = options->remote ? NULL : values[OPT_PERF_SCRIPT],
 		.run_as = values[OPT_RUN_AS],
+		.working_dir = values[OPT_WORKING_DIR],
 		.out = values[OPT_OUT],
 		.remote = options->remote,
 		.command = options->argv,
@@ -244,7 +271,8 @@ static int read_request(const struct options *options, struct request *request, 
 	       options_seconds(options, OPT_START_DELAY, &request->delay_ns, err) ||
 	       options_seconds(options, OPT_WAIT, &request->wait_ns, err) ||
 	       search_dirs_check(request->search_dirs, err) ||
-	       read_target(options, request, err) ? -1 : 0;
+	       read_target(options, request, err) ||
+	       (request->working_dir && read_working_dir(request, err)) ? -1 : 0;
 }
 
 int command_start(const struct options *options, struct error *err)

@@ -43,9 +43,18 @@ static int find_program(const char *name)
 	return errnum;
 }
 
-static _Noreturn void run_child(int socket, char **program, const struct credentials *creds)
+static int enter_folder(const char *path)
 {
-	int errnum = credentials_become(creds) ? errno : find_program(program[0]);
+	char __autofree *whole = realpath(path, NULL);
+
+	return !whole || chdir(whole) || setenv("PWD", whole, 1);
+}
+
+static _Noreturn void run_child(int socket, char **program, const char *folder,
+				const struct credentials *creds)
+{
+	int errnum = credentials_become(creds) || (folder && enter_folder(folder)) ?
+		     errno : find_program(program[0]);
 	char go;
 
 	send(socket, &errnum, sizeof(errnum), MSG_NOSIGNAL);
@@ -138,7 +147,7 @@ int launch_prepare(struct launch *launch, const struct request *request, struct 
 	if (!launch->pid) {
 		signal(SIGCHLD, inherited);
 		close(sockets[0]);
-		run_child(sockets[1], request->program, &creds);
+		run_child(sockets[1], request->program, request->working_dir, &creds);
 	}
 	if (launch->pid < 0) {
 		launch->pid = 0;
@@ -181,6 +190,7 @@ int launch_verdict(const struct launch *launch, struct error *err)
 
 	if (!launch->ended || !status)
 		return 0;
+	err->program_status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 	if (WIFSIGNALED(status))
 		return error_set(err, STATUS_PROGRAM,
 				 "%s was killed by signal %d (%s). The collection is good.",

@@ -233,7 +233,9 @@ char *output_closing_text(const struct output *output)
 	out = open_memstream(&text, &size);
 	if (!out)
 		xmalloc_failed(0);
-	if (report_closing(file->fd, file->path, output->request->delivery.native, out, &err))
+	if (output->request->delivery.no_summary ?
+	    report_closing_briefly(file->fd, file->path, out, &err) :
+	    report_closing(file->fd, file->path, output->request->delivery.native, out, &err))
 		fprintf(out, "sep: %s\n", err.text);
 	fclose(out);
 	return text;

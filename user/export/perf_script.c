@@ -11,9 +11,9 @@
 #include "profile/script_view.h"
 #include "uapi/sepdrv.h"
 
-enum field { COMM, PID, TID, CPU, TIME, PERIOD, EVENT, ADDR, WEIGHT, IP, SYM, DSO, BRSTACK };
+enum script_field { COMM, PID, TID, CPU, TIME, PERIOD, EVENT, ADDR, WEIGHT, IP, SYM, DSO, BRSTACK };
 
-static const char *const field_names[] = {
+static const char *const script_fields[] = {
 	"comm", "pid", "tid", "cpu", "time", "period", "event", "addr", "weight", "ip", "sym",
 	"dso", "brstack",
 };
@@ -23,7 +23,7 @@ static const char *const field_names[] = {
 struct script {
 	struct profile *profile;
 	FILE *out;
-	bool has[ARRAY_SIZE(field_names)];
+	bool has[ARRAY_SIZE(script_fields)];
 	bool mappings, stacks;
 	/*
 	 * llvm-profgen rejects a line of branches that starts with an event's name. So if all
@@ -39,9 +39,9 @@ static int parse_fields(struct script *script, const char *fields, struct error 
 		char __autofree *word = xstrndup(at, strcspn(at, ","));
 		size_t field = 0;
 
-		while (field < ARRAY_SIZE(field_names) && strcmp(field_names[field], word) != 0)
+		while (field < ARRAY_SIZE(script_fields) && !keyword_is(script_fields[field], word))
 			field++;
-		if (field == ARRAY_SIZE(field_names))
+		if (field == ARRAY_SIZE(script_fields))
 			return error_set(err, STATUS_USAGE,
 					 "-perf-script has no field %s. It takes some of %s,addr,weight,brstack.",
 					 quoted(word), USUAL_FIELDS);

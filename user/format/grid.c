@@ -131,10 +131,10 @@ static void put_csv(struct grid *grid, const char *text, bool number)
 {
 	char first = text[strspn(text, " ")];
 	bool formula = !number && first && strchr("=+-@", first);
-	bool quote = formula || strpbrk(text, ",;\"");
+	bool quote = formula || strpbrk(text, ",;\"") || strpbrk(text, grid->delimiter ?: ",");
 
 	if (grid->column++)
-		putc(',', grid->out);
+		fputs(grid->delimiter ?: ",", grid->out);
 	if (!quote) {
 		fputs(text, grid->out);
 		return;
@@ -146,6 +146,23 @@ static void put_csv(struct grid *grid, const char *text, bool number)
 		putc(*text, grid->out);
 	}
 	putc('"', grid->out);
+}
+
+static void put_cell(struct grid *grid, const char *text, bool right, bool number)
+{
+	if (grid->kept)
+		*array_push(grid->kept) = (struct grid_cell){ xstrdup(text), right };
+	else if (grid->csv)
+		put_csv(grid, text, number);
+	else
+		put_aligned(grid, text, right);
+}
+
+void grid_cells_free(struct grid_cells *cells)
+{
+	array_for_each(cell, cells)
+		free(cell->text);
+	free(cells->items);
 }
 
 /* Event names often share a prefix, so a title that is too long loses its beginning. */
@@ -166,10 +183,7 @@ static void put_text(struct grid *grid, const char *text, bool right)
 
 	if (right && !grid->csv && grid->terminal.columns)
 		shorten_title(escaped, MIN(grid->terminal.columns / 3, MAX_WIDTH));
-	if (grid->csv)
-		put_csv(grid, escaped, false);
-	else
-		put_aligned(grid, escaped, right);
+	put_cell(grid, escaped, right, false);
 }
 
 void grid_text(struct grid *grid, const char *text)
@@ -199,10 +213,7 @@ void grid_number(struct grid *grid, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	if (grid->csv)
-		put_csv(grid, text, true);
-	else
-		put_aligned(grid, text, true);
+	put_cell(grid, text, true, true);
 }
 
 void grid_count(struct grid *grid, uint64_t count)
@@ -210,7 +221,7 @@ void grid_count(struct grid *grid, uint64_t count)
 	if (grid->csv)
 		grid_number(grid, "%" PRIu64, count);
 	else
-		put_aligned(grid, with_commas(count), true);
+		put_cell(grid, with_commas(count), true, true);
 }
 
 void grid_json(struct grid *grid, const json_t *value)

@@ -17,6 +17,14 @@ enum grid_style {
 	GRID_HOT,
 };
 
+/* Cells as they would be written, to compare them. */
+struct grid_cell {
+	char *text;
+	bool is_number;		/* or the title of numbers */
+};
+
+TAGGED_ARRAY(grid_cells, struct grid_cell);
+
 /*
  * The caller gives each cell of a row in turn, then ends the row. Aligned text
  * needs its rows twice: first with @out NULL, to measure them. free(widths.items) ends it.
@@ -24,6 +32,8 @@ enum grid_style {
 struct grid {
 	FILE *out;
 	bool csv;
+	const char *delimiter;		/* of CSV; NULL for a comma */
+	struct grid_cells *kept;	/* if not NULL, cells go here and are not written */
 	struct terminal terminal;	/* texts are shortened to fit it */
 	bool wrap;			/* wrap a row's last cell rather than shorten it */
 	enum grid_style style;		/* of the next cell */
@@ -53,6 +63,8 @@ void grid_note(struct grid *grid, const char *text);
 void grid_end_row(struct grid *grid);
 /* After the measuring: whether the terminal leaves the last column a useful width. */
 bool grid_fits(const struct grid *grid);
+
+void grid_cells_free(struct grid_cells *cells);
 
 typedef void grid_fill_fn(struct grid *grid, void *context);
 

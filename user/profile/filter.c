@@ -7,6 +7,7 @@
 
 #include "base/choices.h"
 #include "base/text.h"
+#include "profile/stack.h"
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
 
@@ -103,6 +104,70 @@ static bool core_matches(const struct profile *profile, size_t cpu, const char *
 			   (!strncmp(core, "cpu_", 4) && !strcasecmp(core + 4, word)));
 }
 
+static bool cpu_matches(const struct profile *profile, size_t cpu, const char *word)
+{
+	(void)profile;
+	/* VTune writes cpu_3. */
+	return is_number(word + (strncasecmp(word, "cpu_", 4) ? 0 : 4), cpu);
+}
+
+/* It is demangled when it is first asked for. */
+static const char *function_name(const struct profile *profile, size_t function)
+{
+	return profile_function_name((struct profile *)profile, (uint32_t)function);
+}
+
+static bool function_matches(const struct profile *profile, size_t function, const char *word)
+{
+	const char *name = function_name(profile, function);
+
+	return name_matches(word, name) ||
+	       (!strncmp(name, word, strlen(word)) && name[strlen(word)] == '(');
+}
+
+static const char *file_name(const struct profile *profile, size_t location)
+{
+	return lbasename(stack_leaf_line(profile, (uint32_t)location)->file);
+}
+
+static bool file_matches(const struct profile *profile, size_t location, const char *word)
+{
+	const char *path = stack_leaf_line(profile, (uint32_t)location)->file;
+
+	return path[0] && (name_matches(word, path) || name_matches(word, lbasename(path)));
+}
+
+/* LINE or FILE:LINE */
+static bool line_matches(const struct profile *profile, size_t location, const char *word)
+{
+	const char *colon = strrchr(word, ':');
+	char __autofree *file = NULL;
+
+	if (!is_number(colon ? colon + 1 : word,
+		       stack_leaf_line(profile, (uint32_t)location)->number))
+		return false;
+	file = colon ? xstrndup(word, (size_t)(colon - word)) : xstrdup("*");
+	return file_matches(profile, location, file);
+}
+
+static bool address_matches(const struct profile *profile, size_t location, const char *word)
+{
+	return location && is_number(word, profile->locations.items[location].offset);
+}
+
+static const struct subject subjects[NR_FIELDS] = {
+	[FIELD_FUNCTION] = { "function", function_matches, function_name },
+	[FIELD_MODULE] = { "module", object_matches, object_name },
+	[FIELD_FILE] = { "source file", file_matches, file_name },
+	[FIELD_LINE] = { "source line", line_matches },
+	[FIELD_ADDRESS] = { "address", address_matches },
+	[FIELD_PROCESS] = { "process", process_matches, process_name },
+	[FIELD_THREAD] = { "thread", thread_matches, thread_name },
+	[FIELD_CGROUP] = { "cgroup", cgroup_matches, cgroup_name },
+	[FIELD_CPU] = { "CPU", cpu_matches },
+	[FIELD_CORE] = { "type of core", core_matches, profile_core },
+};
+
 static int refuse(struct matching *matching, const char *noun, const char *word,
 		  struct choices *choices)
 {
@@ -112,47 +177,96 @@ static int refuse(struct matching *matching, const char *noun, const char *word,
 			 matching->origin, noun, quoted(word), list);
 }
 
-/* Leaves in *@chosen, of @count rows, only those that one of @words matches. */
-static int choose(struct matching *matching, bool **chosen, size_t count,
-		  const struct subject *subject, const char *const *words)
+/* Where the filter has the rows that @field is a property of, and their *@count. */
+static bool **rows_of(const struct matching *matching, enum field field, size_t *count)
 {
+	const struct profile *profile = matching->profile;
+
+	switch (field) {
+	case FIELD_FUNCTION:
+		*count = profile->functions.count;
+		return &matching->filter->functions;
+	case FIELD_MODULE:
+		*count = profile->objects.count;
+		return &matching->filter->objects;
+	case FIELD_FILE ... FIELD_ADDRESS:
+		*count = profile->locations.count;
+		return &matching->filter->locations;
+	case FIELD_PROCESS ... FIELD_CGROUP:
+		*count = profile->threads.count;
+		return &matching->filter->threads;
+	default:
+		*count = TB7_MAX_CPU + 1;
+		return &matching->filter->cpus;
+	}
+}
+
+static int refuse_row(struct matching *matching, enum field field, size_t count, const char *word)
+{
+	const struct subject *subject = &subjects[field];
 	struct choices choices = {};
-	bool *matched;
+
+	if (!subject->name)
+		return error_set(matching->err, STATUS_FAILED,
+				 "%s has no %s %s. 'sep -report hotspots -group-by %s' lists them.",
+				 matching->origin, subject->noun, quoted(word),
+				 ((const char *const *)field_names.rows)[field]);
+	for (size_t row = 0; row < count; row++)
+		choices_add(&choices, subject->name(matching->profile, row));
+	return refuse(matching, subject->noun, word, &choices);
+}
+
+/* Leaves in the filter only the rows whose @field one of @words matches, or if @negated, none. */
+static int choose(struct matching *matching, enum field field, const char *const *words,
+		  bool negated)
+{
+	size_t count;
+	bool **chosen = rows_of(matching, field, &count), *matched;
 
 	if (!words || !*words)
 		return 0;
 	matched = xcalloc(count, sizeof(*matched));
 	for (; *words; words++) {
-		bool found = false;
+		bool found = negated;
 
 		for (size_t row = 0; row < count; row++) {
-			if (subject->matches(matching->profile, row, *words))
+			if (subjects[field].matches(matching->profile, row, *words))
 				found = matched[row] = true;
 		}
 		if (found)
 			continue;
 		free(matched);
-		for (size_t row = 0; row < count; row++)
-			choices_add(&choices, subject->name(matching->profile, row));
-		return refuse(matching, subject->noun, *words, &choices);
+		return refuse_row(matching, field, count, *words);
 	}
-	for (size_t row = 0; *chosen && row < count; row++)
-		matched[row] &= (*chosen)[row];
+	for (size_t row = 0; row < count; row++)
+		matched[row] = matched[row] != negated && (!*chosen || (*chosen)[row]);
 	free(*chosen);
 	*chosen = matched;
 	return 0;
 }
 
+static int apply_conditions(struct matching *matching, const struct filter_request *request,
+			    enum field field, bool negated)
+{
+	const char __autofree **words = xcalloc(request->nr_conditions + 1, sizeof(*words));
+	size_t count = 0;
+
+	for (size_t i = 0; i < request->nr_conditions; i++)
+		if (request->conditions[i].field == field &&
+		    request->conditions[i].negated == negated)
+			words[count++] = request->conditions[i].name;
+	return choose(matching, field, words, negated);
+}
+
 static int choose_rows(struct matching *matching, const struct filter_request *request)
 {
-	static const struct subject process = { "process", process_matches, process_name };
-	static const struct subject thread = { "thread", thread_matches, thread_name };
-	static const struct subject cgroup = { "cgroup", cgroup_matches, cgroup_name };
-	static const struct subject module = { "module", object_matches, object_name };
-	static const struct subject core = { "type of core", core_matches, profile_core };
-	const char *const cgroups[] = { request->cgroup, NULL };
-	const char *const cores[] = { request->core, NULL };
-	size_t nr_threads = matching->profile->threads.count;
+	const char *const *const words[NR_FIELDS] = {
+		[FIELD_MODULE] = request->modules,
+		[FIELD_PROCESS] = request->processes,
+		[FIELD_THREAD] = request->threads,
+		[FIELD_CGROUP] = (const char *const[]){ request->cgroup, NULL },
+		[FIELD_CORE] = (const char *const[]){ request->core, NULL },
+	};
 	struct filter *filter = matching->filter;
 
 	if (request->cpus) {
@@ -160,12 +274,12 @@ static int choose_rows(struct matching *matching, const struct filter_request *r
 		for_each_cpu(cpu, request->cpus)
 			filter->cpus[cpu] = true;
 	}
-	return choose(matching, &filter->threads, nr_threads, &process, request->processes) ?:
-	       choose(matching, &filter->threads, nr_threads, &thread, request->threads) ?:
-	       choose(matching, &filter->threads, nr_threads, &cgroup, cgroups) ?:
-	       choose(matching, &filter->objects, matching->profile->objects.count, &module,
-		      request->modules) ?:
-	       choose(matching, &filter->cpus, TB7_MAX_CPU + 1, &core, cores);
+	for (enum field field = 0; field < NR_FIELDS; field++)
+		if (choose(matching, field, words[field], false) ||
+		    apply_conditions(matching, request, field, false) ||
+		    apply_conditions(matching, request, field, true))
+			return -1;
+	return 0;
 }
 
 /* Tries the whole name, then the name without modifiers, then a pattern that fits only one. */
@@ -285,6 +399,8 @@ void filter_free(struct filter *filter)
 		return;
 	free(filter->threads);
 	free(filter->objects);
+	free(filter->functions);
+	free(filter->locations);
 	free(filter->cpus);
 	free(filter->spans.items);
 	free(filter);

@@ -4,13 +4,22 @@
 #define SEP_PROFILE_FILTER_H
 
 #include "base/cpumask.h"
-#include "profile/profile.h"
+#include "profile/fields.h"
+
+/* Of -filter. A sample has one of the names that its field is given, and none of those negated. */
+struct filter_condition {
+	enum field field;
+	bool negated;
+	const char *name;
+};
 
 /* A member that is NULL or 0 lets everything through. The lists end in NULL. */
 struct filter_request {
 	const char *const *processes, *const *threads, *const *modules;
 	const char *core, *event, *cgroup, *mark;
 	const struct cpumask *cpus;
+	const struct filter_condition *conditions;
+	size_t nr_conditions;
 	uint64_t from, to;	/* nanoseconds from the start */
 };
 
@@ -21,6 +30,7 @@ struct filter_span {
 
 struct filter {
 	bool *threads, *objects, *cpus;		/* by row or number; NULL for all */
+	bool *functions, *locations;		/* likewise */
 	bool by_time;
 
 	ARRAY(struct filter_span) spans;	/* ascending, and not touching */
@@ -51,10 +61,15 @@ static inline bool filter_has_event(const struct profile *profile, size_t event)
 	return !profile->event_chosen || event == profile->main_event;
 }
 
-/* Whether it filters by task, module or time, which the per-CPU counter readings cannot follow. */
+static inline bool filter_chooses_code(const struct filter *filter)
+{
+	return filter->objects || filter->functions || filter->locations;
+}
+
+/* Whether it filters by task, code or time, which the per-CPU counter readings cannot follow. */
 static inline bool filter_splits_counts(const struct filter *filter)
 {
-	return filter && (filter->threads || filter->objects || filter->by_time);
+	return filter && (filter->threads || filter_chooses_code(filter) || filter->by_time);
 }
 
 #endif

@@ -21,10 +21,12 @@ static bool is_chosen(const struct profile *profile, const struct tb7_sample *sa
 						   sample->location;
 	uint32_t function = profile->locations.items[location].function;
 
-	if ((sample->flags & TB7_SAMPLE_IDLE) && (filter->threads || filter->objects))
+	if ((sample->flags & TB7_SAMPLE_IDLE) && (filter->threads || filter_chooses_code(filter)))
 		return false;
 	return filter_has_event(profile, sample->event) && filter_has_cpu(filter, sample->cpu) &&
 	       (!filter->threads || filter->threads[sample->thread]) &&
+	       (!filter->locations || filter->locations[location]) &&
+	       (!filter->functions || filter->functions[stack_leaf(profile, (uint32_t)location)]) &&
 	       (!filter->objects || filter->objects[profile->functions.items[function].object]);
 }
 

@@ -12,6 +12,7 @@ struct counting {
 	enum histogram_key key;
 	uint32_t *by_location;		/* the key, if it depends only on the location */
 	uint64_t **samples;		/* by key: its row's samples, or NULL */
+	size_t capacity;		/* of @samples, where that grows */
 };
 
 static size_t nr_keys(const struct profile *profile, enum histogram_key key)
@@ -23,6 +24,7 @@ static size_t nr_keys(const struct profile *profile, enum histogram_key key)
 		[HISTOGRAM_THREAD] = profile->threads.count,
 		[HISTOGRAM_LOCATION] = profile->locations.count,
 		[HISTOGRAM_LINE] = profile->locations.count,
+		[HISTOGRAM_GROUP] = 0,
 	};
 
 	return counts[key];
@@ -54,7 +56,7 @@ static uint32_t *keys_by_location(struct profile *profile, enum histogram_key ke
 {
 	uint32_t *keys;
 
-	if (key == HISTOGRAM_PROCESS || key == HISTOGRAM_THREAD)
+	if (key == HISTOGRAM_PROCESS || key == HISTOGRAM_THREAD || key == HISTOGRAM_GROUP)
 		return NULL;
 	keys = xcalloc(profile->locations.count, sizeof(*keys));
 	for (uint32_t i = 0; i < profile->locations.count; i++) {
@@ -66,6 +68,24 @@ static uint32_t *keys_by_location(struct profile *profile, enum histogram_key ke
 	if (key == HISTOGRAM_LINE)
 		group_by_line(profile, keys);
 	return keys;
+}
+
+static uint32_t key_of(struct counting *counting, const struct tb7_sample *sample)
+{
+	const struct profile_thread *thread = &counting->profile->threads.items[sample->thread];
+	uint32_t key;
+
+	if (counting->by_location)
+		return counting->by_location[sample->location];
+	if (counting->key != HISTOGRAM_GROUP)
+		return counting->key == HISTOGRAM_PROCESS ? thread->process : thread->first;
+	key = grouping_add(&counting->histogram->grouping, sample);
+	if (key == counting->histogram->rows.count) {
+		counting->samples = array_grow(counting->samples, &counting->capacity, key + 1,
+					       sizeof(*counting->samples));
+		counting->samples[key] = NULL;
+	}
+	return key;
 }
 
 static void find_cores(struct counting *counting)
@@ -100,9 +120,7 @@ static void add_to_row(const struct counting *counting, uint64_t *row,
 static void count_in_row(struct counting *counting, const struct tb7_sample *sample)
 {
 	const struct profile *profile = counting->profile;
-	const struct profile_thread *thread = &profile->threads.items[sample->thread];
-	uint32_t key = counting->by_location ? counting->by_location[sample->location] :
-		       counting->key == HISTOGRAM_PROCESS ? thread->process : thread->first;
+	uint32_t key = key_of(counting, sample);
 	uint64_t amount = sample_amount(profile, sample), *row = counting->samples[key];
 	struct histogram *histogram = counting->histogram;
 	uint8_t core = histogram->cpu_cores[sample->cpu];
@@ -215,6 +233,8 @@ struct histogram *histogram_new(struct profile *profile, enum histogram_key key,
 	};
 	int failed;
 
+	if (key == HISTOGRAM_GROUP)
+		grouping_init(&histogram->grouping, profile, profile->group_fields);
 	histogram->timed = profile->event_chosen &&
 			   event_is_timed(&profile->events.items[profile->main_event]);
 	histogram->by_process = xcalloc(profile->processes.count, sizeof(uint64_t));
@@ -247,6 +267,7 @@ void histogram_free(struct histogram *histogram)
 	free(histogram->rows.items);
 	free(histogram->by_process);
 	free(histogram->nameless);
+	grouping_free(&histogram->grouping);
 	free(histogram);
 }
 

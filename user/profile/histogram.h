@@ -7,6 +7,7 @@
 #define SEP_PROFILE_HISTOGRAM_H
 
 #include "profile/counts.h"
+#include "profile/fields.h"
 
 #define HISTOGRAM_MAX_CORES 8
 
@@ -17,6 +18,7 @@ enum histogram_key {
 	HISTOGRAM_THREAD,	/* threads */
 	HISTOGRAM_LOCATION,	/* locations */
 	HISTOGRAM_LINE,		/* locations: one stands for all of its function and line */
+	HISTOGRAM_GROUP,	/* the histogram's own groups, by the profile's group_fields */
 };
 
 struct histogram_count {
@@ -54,6 +56,7 @@ struct histogram {
 	uint8_t cpu_cores[TB7_MAX_CPU + 1];	/* by CPU: its index in @cores plus 1, or 0 */
 	struct histogram_count by_core[HISTOGRAM_MAX_CORES][TB7_MAX_EVENTS];
 	uint64_t *by_process;
+	struct grouping grouping;
 	uint64_t *nameless;	/* by module: samples without a function name */
 };
 

@@ -125,6 +125,7 @@ struct profile {
 	bool ignores_periods;			/* samples of a weighted event count as 1 each */
 	struct filter *filter;			/* or NULL */
 	struct script_view *script_view;	/* or NULL */
+	uint32_t group_fields;			/* for HISTOGRAM_GROUP: see fields.h */
 	uint64_t progress_due;			/* see profile_enable_progress() */
 	uint64_t nr_scanned;			/* samples in the last scan, before the filter */
 };

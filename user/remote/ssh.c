@@ -61,7 +61,7 @@ static bool split(struct address *address, const char *text)
 int address_parse(struct address *address, const char *text, struct error *err)
 {
 	*address = (struct address){};
-	if (!strncmp(text, SCHEME, strlen(SCHEME))) {
+	if (!strncasecmp(text, SCHEME, strlen(SCHEME))) {
 		const char *rest = text + strlen(SCHEME);
 
 		if (split(address, strncmp(rest, "//", 2) ? rest : rest + 2))

@@ -17,6 +17,8 @@ static int close_counting(struct view *view, const char *name, struct error *err
 	fprintf(view->out, "%s: wrote %s: the counts of %.2f s.\n", program_invocation_short_name,
 		name, view->gaps.duration);
 	warnings_print(view, view->profile->notices.count, false, view->out);
+	if (view->without_findings)
+		return 0;
 	putc('\n', view->out);
 	return counts_write(view, err);
 }
@@ -32,7 +34,7 @@ static int close_sampling(struct view *view, const char *name, struct error *err
 		fprintf(out, ", besides %s idle", with_commas(all->idle));
 	fputs(".\n", out);
 	warnings_print(view, view->profile->notices.count, false, out);
-	if (!all->samples)
+	if (!all->samples || view->without_findings)
 		return 0;
 	putc('\n', out);
 	view->max_rows = MIN(view->histogram->rows.count, CLOSING_ROWS);
@@ -50,15 +52,19 @@ static int write_closing(struct view *view, struct error *err)
 	char __autofree *name = text_escape(view->path);
 	int failed = counts_only(view->profile) ? close_counting(view, name, err) :
 						  close_sampling(view, name, err);
-	json_auto_t *analysis = failed ? NULL : analysis_summary(view, err);
+	json_auto_t *analysis = NULL;
 
+	if (failed || view->without_findings)
+		return failed;
+	analysis = analysis_summary(view, err);
 	if (!analysis)
 		return -1;
 	analysis_summary_print(analysis, view);
 	return 0;
 }
 
-int report_closing(int fd, const char *path, bool native, FILE *out, struct error *err)
+static int close_file(int fd, const char *path, bool native, bool briefly, FILE *out,
+		      struct error *err)
 {
 	struct view view = {
 		.profile = profile_open(fd, path, err),
@@ -66,6 +72,7 @@ int report_closing(int fd, const char *path, bool native, FILE *out, struct erro
 		.limit_chosen = true,
 		.brief = true,
 		.out = out,
+		.without_findings = briefly,
 		.deferred = fileno(out) < 0,
 	};
 	int failed;
@@ -78,4 +85,14 @@ int report_closing(int fd, const char *path, bool native, FILE *out, struct erro
 	view_close(&view);
 	profile_free(view.profile);
 	return failed;
+}
+
+int report_closing(int fd, const char *path, bool native, FILE *out, struct error *err)
+{
+	return close_file(fd, path, native, false, out, err);
+}
+
+int report_closing_briefly(int fd, const char *path, FILE *out, struct error *err)
+{
+	return close_file(fd, path, false, true, out, err);
 }

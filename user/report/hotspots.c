@@ -67,6 +67,46 @@ static void put_line(struct table *table, uint32_t location)
 	table_function(table, stack_leaf(table->view->profile, location));
 }
 
+static void put_group_task(struct table *table, uint32_t fields, const struct group *group)
+{
+	const struct profile *profile = table->view->profile;
+	const struct profile_thread *thread = &profile->threads.items[group->thread];
+
+	if (fields & FIELD_BIT(FIELD_CPU))
+		table_number(table, "cpu", "CPU", group->cpu);
+	if (fields & FIELD_BIT(FIELD_CORE))
+		table_text(table, "core", "Core", profile_core(profile, group->cpu));
+	if (fields & FIELD_BIT(FIELD_THREAD))
+		put_thread(table, thread->first);
+	else if (fields & FIELD_BIT(FIELD_PROCESS))
+		put_process(table, thread->process);
+	if (fields & FIELD_BIT(FIELD_CGROUP))
+		table_text(table, "cgroup", "Cgroup", thread->cgroup ?: "");
+}
+
+static void put_group(struct table *table, uint32_t key)
+{
+	const struct profile *profile = table->view->profile;
+	const struct grouping *grouping = &table->view->histogram->grouping;
+	struct group group = key < grouping->groups.count ? grouping->groups.items[key] :
+							    (struct group){};
+	const struct profile_line *line = stack_leaf_line(profile, group.location);
+	uint32_t function = stack_leaf(profile, group.location), fields = grouping->fields;
+
+	put_group_task(table, fields, &group);
+	if (fields & FIELD_BIT(FIELD_ADDRESS))
+		table_address(table, "offset", "Offset",
+			      profile->locations.items[group.location].offset);
+	if (fields & FIELD_BIT(FIELD_LINE))
+		table_source_line(table, line->file, line->number);
+	else if (fields & FIELD_BIT(FIELD_FILE))
+		table_text(table, "file", "File", line->file);
+	if (fields & FIELD_BIT(FIELD_FUNCTION))
+		table_function(table, function);
+	else if (fields & FIELD_BIT(FIELD_MODULE))
+		table_text(table, "module", "Module", profile_function_module(profile, function));
+}
+
 static void put_labels(struct table *table, uint32_t key)
 {
 	static void (*const putters[])(struct table *, uint32_t) = {
@@ -75,6 +115,7 @@ static void put_labels(struct table *table, uint32_t key)
 		[HISTOGRAM_PROCESS] = put_process,
 		[HISTOGRAM_THREAD] = put_thread,
 		[HISTOGRAM_LINE] = put_line,
+		[HISTOGRAM_GROUP] = put_group,
 	};
 
 	putters[table->view->key](table, key);
@@ -273,6 +314,19 @@ static json_t *list_events(struct ranking *ranking, const struct view *view)
 	return head;
 }
 
+static void keep_top_share(struct ranking *ranking, const struct view *view)
+{
+	double left = view->cumulative * (double)view->histogram->whole;
+	size_t count = 0;
+
+	if (!view->cumulative)
+		return;
+	while (count < ranking->ranks.count && left > 0)
+		left -= 100 * (double)amount_at(&ranking->ranks.items[count++],
+						view->profile->main_event);
+	ranking->ranks.count = count;
+}
+
 int hotspots_write(struct view *view, struct error *err)
 {
 	struct ranking __autofree ranking = {};
@@ -284,11 +338,13 @@ int hotspots_write(struct view *view, struct error *err)
 		return -1;
 	if (view->by_total || (has_totals && !view->histogram->stacks))
 		warn_without_stacks(view);
-	if (view->key == HISTOGRAM_LINE || view->profile->inlined)
+	if (view->key == HISTOGRAM_LINE || view->profile->inlined ||
+	    view->histogram->grouping.fields & FIELD_BIT(FIELD_FILE))
 		warn_without_lines(view);
 	if (ranking.ranks.count)
 		qsort_r(ranking.ranks.items, ranking.ranks.count, sizeof(struct rank),
 			compare_ranks, view);
+	keep_top_share(&ranking, view);
 	table_write(&(struct table){
 		.view = view, TABLE_ROWS(ranking.ranks), .put = put_samples, .context = &ranking,
 		.head = json_incref(head),
@@ -308,6 +364,7 @@ int estimates_write(struct view *view, struct error *err __attribute__((unused))
 		json_array_append_new(shares, json_of_share(ranking.shares[event]));
 	}
 	json_object_set_new(head, "running_percent", shares);
+	keep_top_share(&ranking, view);
 	table_write(&(struct table){
 		.view = view, TABLE_ROWS(ranking.ranks), .put = put_counts, .context = &ranking,
 		.head = head,

@@ -19,8 +19,15 @@
 /* The filters that it refuses, since they would make its answer wrong. */
 #define REPORT_NO_EVENT		(1U << 9)
 #define REPORT_NO_MODULE	(1U << 10)
+/* How its table can be shaped. */
+#define REPORT_COLUMNS		(1U << 16)
+#define REPORT_ORDER		(1U << 17)
+#define REPORT_GROUPS		(1U << 18)
+#define REPORT_BINS		(1U << 19)
 
+#define REPORT_FLAT		(REPORT_LIMIT | REPORT_COLUMNS | REPORT_ORDER)
 #define REPORT_OF_FUNCTIONS	(REPORT_LIMIT | REPORT_INLINE)
+#define REPORT_RANKING		(REPORT_OF_FUNCTIONS | REPORT_FLAT)
 #define REPORT_OF_THREADS	(REPORT_LIMIT | REPORT_NO_EVENT | REPORT_NO_MODULE)
 
 #define REPORT_ROW(name, write, key, flags) \
@@ -50,5 +57,7 @@ int report_write(const struct report_kind *kind, struct view *view, struct error
  * recorder's notices are left out, since the collector has printed them.
  */
 int report_closing(int fd, const char *path, bool native, FILE *out, struct error *err);
+/* The same without the functions, the counts and the findings. */
+int report_closing_briefly(int fd, const char *path, FILE *out, struct error *err);
 
 #endif

@@ -353,13 +353,14 @@ int summary_write(struct view *view, struct error *err)
 		json_print(json_incref(summary), 2, view->out);
 		putc('\n', view->out);
 	} else if (view->format == VIEW_CSV) {
-		struct grid grid = { .out = view->out, .csv = true };
+		struct grid grid = { .out = view->out, .csv = true, .delimiter = view->delimiter };
 
-		fputs("key,value\n", view->out);
+		fprintf(view->out, "key%svalue\n", view->delimiter ?: ",");
 		put_flattened(&grid, "", summary);
 	} else if (view->profile->has_run) {
 		summary_write_text(summary, view->out);
-		analysis_summary_print(analysis, view);
+		if (!view->without_findings)
+			analysis_summary_print(analysis, view);
 	}
 	return 0;
 }

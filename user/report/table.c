@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "profile/stack.h"
+#include "report/columns.h"
 
 #define FEWEST_ROWS	20
 #define WIDE_TERMINAL	120
@@ -31,6 +32,15 @@ static bool begin_cell(struct table *table, const char *key, const char *title, 
 	else if (table->titles)
 		grid_heading(&table->grid, name);
 	return !table->titles;
+}
+
+/* The same for a measured figure, which -column may leave out. */
+static bool begin_figure(struct table *table, const char *key, const char *title)
+{
+	const char *name = table->grid.csv ? key : title;
+	bool hidden = table->choosing && name && !columns_include(table->view, name);
+
+	return begin_cell(table, hidden ? NULL : key, hidden ? NULL : title, true);
 }
 
 void table_json(struct table *table, const char *key, json_t *value)
@@ -61,7 +71,7 @@ void table_name(struct table *table, const char *key, const char *title, const c
 
 void table_count(struct table *table, const char *key, const char *title, uint64_t count)
 {
-	if (begin_cell(table, key, title, true))
+	if (begin_figure(table, key, title))
 		grid_count(&table->grid, count);
 	else if (table->object)
 		table_json(table, key, json_of_count(count));
@@ -77,7 +87,7 @@ void table_number(struct table *table, const char *key, const char *title, uint6
 
 void table_figure(struct table *table, const char *title, const char *figure)
 {
-	if (begin_cell(table, NULL, title, true))
+	if (begin_figure(table, NULL, title))
 		grid_number(&table->grid, "%s", figure);
 }
 
@@ -95,7 +105,7 @@ void table_real(struct table *table, const char *key, const char *title, double 
 	double scale = pow(10, decimals);
 
 	value = round(value * scale) / scale + 0.0;	/* adding 0 turns -0 into 0 */
-	if (!begin_cell(table, key, title, true))
+	if (!begin_figure(table, key, title))
 		table_json(table, key, isfinite(value) ? json_real(value) : json_null());
 	else if (!isfinite(value))
 		grid_title(&table->grid, "");
@@ -198,7 +208,8 @@ static json_t *row_json(struct table *table, const void *row)
 
 static const void *row_at(const struct table *table, size_t index)
 {
-	return (const char *)table->rows + index * table->row_size;
+	return (const char *)table->rows +
+	       (table->order ? table->order[index] : index) * table->row_size;
 }
 
 /* The titles, if @row is NULL. */
@@ -232,6 +243,7 @@ void table_begin(struct table *table)
 	if (table->view->format != VIEW_JSON) {
 		table->grid.out = out;
 		table->grid.csv = table->view->format == VIEW_CSV;
+		table->grid.delimiter = table->view->delimiter;
 		put_line(table, NULL);
 		return;
 	}
@@ -265,6 +277,7 @@ void table_end(struct table *table)
 	if (table->view->format == VIEW_JSON)
 		fputs("\n]}\n", table->view->out);
 	free(table->grid.widths.items);
+	free(table->order);
 	json_decref(table->head);
 }
 
@@ -334,11 +347,46 @@ static size_t nr_rows(const struct table *table)
 			      limit_rows(table->view, table->count, 1 + table->more_lines);
 }
 
+/* Appends the cells of @row, or with NULL the titles, to @cells. JSON's are those of CSV. */
+static void keep_cells(const struct table *table, const void *row, struct grid_cells *cells)
+{
+	struct table copy = *table;
+
+	copy.grid = (struct grid){ .csv = table->view->format != VIEW_TEXT, .kept = cells };
+	put_line(&copy, row);
+}
+
+/* Applies -column, -sort-asc and -sort-desc. False if it has listed the columns instead. */
+static bool arrange(struct table *table)
+{
+	struct grid_cells __cleanup(grid_cells_free) titles = {};
+	struct grid_cells __cleanup(grid_cells_free) cells = {};
+	struct view *view = table->view;
+
+	keep_cells(table, NULL, &titles);
+	if (view->columns && !strcmp(view->columns[0], "?")) {
+		array_for_each(title, &titles)
+			if (title->text[0])
+				fprintf(view->out, "%s\n", title->text);
+		return false;
+	}
+	for (size_t i = 0; view->sort_by && i < table->count; i++)
+		keep_cells(table, row_at(table, i), &cells);
+	if (view->sort_by)
+		table->order = columns_sort(view, &titles, &cells, table->count);
+	table->choosing = view->columns && columns_check(view, &titles);
+	return true;
+}
+
 void table_write(struct table *table)
 {
 	size_t count = nr_rows(table);
 
 	table->end_spread = SIZE_MAX;
+	if ((table->view->columns || table->view->sort_by) && !arrange(table)) {
+		json_decref(table->head);
+		return;
+	}
 	if (table->view->format != VIEW_TEXT)
 		write_rows(table, count);
 	else if (count)
@@ -368,7 +416,7 @@ static void write_sections_json(FILE *out, struct section *sections, struct sect
 
 static void write_sections_csv(FILE *out, struct section *sections, struct section *end)
 {
-	struct grid grid = { .out = out, .csv = true };
+	struct grid grid = { .out = out, .csv = true, .delimiter = sections->table.view->delimiter };
 	json_auto_t *columns = json_object();
 	const char *key;
 	json_t *value;

@@ -23,6 +23,8 @@ struct table {
 	struct grid grid;
 	json_t *object;
 	bool titles, spreading;
+	bool choosing;		/* -column applies */
+	size_t *order;		/* of the rows, if -sort-asc or -sort-desc gave them one */
 	size_t nr_written, nr_spread, first_spread, end_spread;
 };
 

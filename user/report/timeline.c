@@ -145,8 +145,11 @@ static int divide(struct timeline *timeline, const struct view *view, struct err
 	}
 	length = timeline->end - timeline->start;
 	timeline->step = view->interval ?: round_interval(length / USUAL_INTERVALS);
+	if (view->nr_bins)
+		timeline->step = MAX(length / view->nr_bins, 1);
 	/* A very short last interval would have a noisy rate, so it joins the one before. */
 	count = MAX(length / timeline->step + (length % timeline->step > timeline->step / 10), 1);
+	count = MIN(count, view->nr_bins ?: count);
 	if (count > MAX_INTERVALS)
 		return error_set(err, STATUS_USAGE,
 				 "-interval makes %s rows of these %.3f s, and the limit is %s. Give a longer one, or choose a part with -from and -to.",

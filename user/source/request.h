@@ -18,6 +18,7 @@ struct delivery {
 	bool open_ended;	/* it may run for days, and should not keep others off the PMU */
 	bool live;		/* -top: there is no file */
 	bool native;		/* what is printed shows interpreters, and not their scripts */
+	bool no_summary;	/* it ends without the top functions */
 	uint64_t most_rows;	/* of its tables; 0 for the default */
 	uint64_t ring_ns;	/* keep only so much of the past; 0 for all */
 	uint64_t data_limit;	/* in bytes, of the ring or else of the file; 0 for none */
@@ -45,6 +46,7 @@ struct request {
 
 	char **program;
 	const char *run_as;
+	const char *working_dir;	/* of @program; or NULL */
 	char *cgroup;			/* its path within the hierarchy, from "/" */
 	struct pids attached;		/* none descends from another */
 	struct pids awaited;		/* all that were named: it ends when they all have */

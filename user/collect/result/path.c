@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "collect/result/path.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
@@ -12,6 +12,8 @@
 #include "base/text.h"
 #include "base/util.h"
 #include "sys/paths.h"
+
+#define PERF_FILE "perf.data"
 
 char *result_file_path(const char *name)
 {
@@ -43,26 +45,33 @@ static uint64_t modified_ns(const struct stat *status)
 
 char *result_file_newest(void)
 {
-	const struct dirent *entry;
-	DIR *folder = opendir(".");
+	static const char *const patterns[] = {
+		"*" RESULT_SUFFIX, ".*" RESULT_SUFFIX, "*/" RESULT_FILE,
+		"*/" RANK_PREFIX "*" RESULT_SUFFIX,
+	};
+	const char *newest = NULL;
 	uint64_t latest = 0;
-	char *newest = NULL;
-	struct stat status;
+	glob_t found = {};
+	char *path;
 
-	if (!folder)
-		return NULL;
-	while ((entry = readdir(folder))) {
-		if (!ends_with(entry->d_name, RESULT_SUFFIX) || stat(entry->d_name, &status) ||
-		    !S_ISREG(status.st_mode) || modified_ns(&status) < latest ||
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
+		glob(patterns[i], GLOB_NOSORT | (i ? GLOB_APPEND : 0), NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		struct stat status;
+
+		if (stat(found.gl_pathv[i], &status) || !S_ISREG(status.st_mode) ||
+		    modified_ns(&status) < latest ||
 		    (newest && modified_ns(&status) == latest &&
-		     strverscmp(entry->d_name, newest) < 0))
+		     strverscmp(found.gl_pathv[i], newest) < 0))
 			continue;
-		free(newest);
-		newest = xstrdup(entry->d_name);
+		newest = found.gl_pathv[i];
 		latest = modified_ns(&status);
 	}
-	closedir(folder);
-	return newest;
+	if (!newest && path_is_file(PERF_FILE))
+		newest = PERF_FILE;
+	path = newest ? xstrdup(newest) : NULL;
+	globfree(&found);
+	return path;
 }
 
 uint64_t result_file_tag(const char *path)

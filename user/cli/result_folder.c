@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cli/result_folder.h"
+
+#include <fnmatch.h>
+#include <glob.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <sys/utsname.h>
+
+#include "base/text.h"
+#include "cli/folder_pattern.h"
+#include "collect/result/path.h"
+#include "report/kinds.h"
+#include "sys/paths.h"
+
+#define DEFAULT_PATTERN	"r@@@{at}"
+#define RANK_FILES	RANK_PREFIX "*" RESULT_SUFFIX
+
+/* What the launchers of MPI call a rank. */
+static const char *const rank_variables[] = {
+	"PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK", "PMI_ID", "ALPS_APP_PE", "SLURM_PROCID", NULL
+};
+
+static bool find_rank(uint64_t *rank)
+{
+	for (const char *const *name = rank_variables; *name; name++)
+		if (parse_u64(getenv(*name) ?: "", rank))
+			return true;
+	return false;
+}
+
+int result_folder_name(struct translation *line, const struct typed *typed, struct error *err)
+{
+	const struct typed *base = translation_find(line, OPT_VTUNE_BASE);
+	const char *folder = typed->value;
+	int length = (int)strlen(folder);
+
+	if (!length)
+		return error_set(err, STATUS_USAGE, "'' is not a folder. Give -r one, as in -r run1.");
+	while (length > 1 && folder[length - 1] == '/')
+		length--;
+	if (base && base->value[0] && folder[0] != '/')
+		folder = translation_keep(line, "%s/%.*s", base->value, length, folder);
+	else
+		folder = translation_keep(line, "%.*s", length, folder);
+	if (line->kind && line->kind->flags & REPORT_PAIR) {
+		/* Each stays in its place, on its side of -vs. */
+		char __autofree *last = folder_is_numbered(folder) ? folder_find_last(folder) : NULL;
+
+		return translation_add(line, translation_keep(line, "%s%s/", *folder == '-' ? "./" : "",
+							      last ?: folder), NULL);
+	}
+	if (line->folders.count && strcmp(line->folders.items[0], folder) != 0)
+		return error_set(err, STATUS_USAGE, "-r is given twice, as %s and %s. %s",
+				 quoted(line->folders.items[0]), quoted(folder),
+				 command_reads(line->command) ?
+				 "Two results are compared by -report hotspots, and merged if they are named without -r." :
+				 "Give it once.");
+	word_list_add(&line->folders, folder);
+	return 0;
+}
+
+/* FOLDER/NAME. With @literal each % is doubled, since -out expands %h and %p. */
+static const char *path_in(struct translation *line, const char *folder, const char *name,
+			   bool literal)
+{
+	char __autofree *text = xstrdup(folder[0] == '-' ? "./" : "");
+
+	for (; *folder; folder++)
+		text_append(&text, "", "%c%s", *folder, *folder == '%' && literal ? "%" : "");
+	return translation_keep(line, "%s/%s", text, name);
+}
+
+/* Appends the files of the ranks in the folders whose names are @folder and then @more. */
+static bool add_ranks(struct translation *line, const char *folder, const char *more)
+{
+	char __autofree *pattern = xstrdup(folder[0] == '-' ? "./" : "");
+	glob_t found;
+
+	if (!command_reads(line->command) || strlen(folder) >= PATH_MAX)
+		return false;
+	for (; *folder; folder++)
+		text_append(&pattern, "", "%s%c", strchr("*?[\\", *folder) ? "\\" : "", *folder);
+	text_append(&pattern, "", "%s/" RANK_FILES, more);
+	if (glob(pattern, 0, NULL, &found))
+		return false;
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		translation_add(line, translation_keep(line, "%s", found.gl_pathv[i]), NULL);
+	globfree(&found);
+	return true;
+}
+
+int result_folder_add_word(struct translation *line, const char *word)
+{
+	char __autofree *file = result_file_path(word);
+	bool is_function = line->kind && line->kind->flags & REPORT_FUNCTION && !line->nr_plain &&
+			   !translation_find(line, OPT_VTUNE_SOURCE);
+
+	line->nr_plain++;
+	if (is_function || (line->kind && line->kind->flags & REPORT_PAIR) || !word[0] ||
+	    path_exists(file) || !add_ranks(line, word, ""))
+		translation_add(line, word, NULL);
+	return 0;
+}
+
+/* With no file named, the newest may be one rank of several. */
+static void add_newest_ranks(struct translation *line)
+{
+	size_t nr_functions = line->kind && line->kind->flags & REPORT_FUNCTION &&
+			      !translation_find(line, OPT_VTUNE_SOURCE);
+	char __autofree *newest = NULL;
+
+	if (line->nr_plain != nr_functions || line->program ||
+	    (line->kind && line->kind->flags & REPORT_PAIR))
+		return;
+	newest = result_file_newest();
+	if (!newest || fnmatch("*/" RANK_FILES, newest, 0))
+		return;
+	*strrchr(newest, '/') = '\0';
+	add_ranks(line, newest, "");
+}
+
+/* The folder that @pattern stands for now; NULL if there is none. */
+static const char *find_folder(struct translation *line, const char *pattern, struct error *err)
+{
+	char __autofree *found = NULL;
+
+	if (folder_is_numbered(pattern) || strstr(lbasename(pattern), "{at}"))
+		found = folder_find_last(pattern);
+	else if (!path_exists(pattern) &&
+		 !fnmatch("*.@(vtune|amplxe)", pattern, FNM_EXTMATCH))
+		found = path_sibling(pattern, ".");
+	if (found || !folder_is_numbered(pattern) || path_exists(pattern))
+		return found ? translation_keep(line, "%s", found) : pattern;
+	error_set(err, STATUS_FAILED, "no folder fits %s. Collect with the same -r first.",
+		  quoted(pattern));
+	return NULL;
+}
+
+static int add_input(struct translation *line, const char *pattern, struct error *err)
+{
+	const char *folder = find_folder(line, pattern, err), *path;
+
+	if (!folder)
+		return -1;
+	path = path_is_file(folder) ? folder : path_in(line, folder, RESULT_FILE, false);
+	if (!path_exists(path) && (add_ranks(line, folder, "") || add_ranks(line, folder, ".*")))
+		return 0;
+	if (!path_exists(folder) && !fnmatch("r[0-9][0-9][0-9]+([a-z])", folder, FNM_EXTMATCH))
+		return error_set(err, STATUS_FAILED,
+				 "there is no folder %s: without -r, a collection writes sepNNN.tb7. Leave -r out to read the newest, or collect with -r '" DEFAULT_PATTERN "'.",
+				 quoted(folder));
+	return translation_add(line, path, NULL);
+}
+
+static int add_output(struct translation *line, const char *pattern, struct error *err)
+{
+	bool traces = translation_find(line, OPT_VTUNE_MPI);
+	const char *name = RESULT_FILE;
+	char __autofree *folder = NULL;
+	struct utsname host = {};
+	uint64_t rank = 0;
+	bool is_rank = find_rank(&rank) && !folder_is_numbered(pattern);
+
+	if (is_rank && traces) {
+		uname(&host);
+		pattern = translation_keep(line, "%s.%s", pattern, lbasename(host.nodename));
+		name = translation_keep(line, RANK_PREFIX "%" PRIu64 RESULT_SUFFIX, rank);
+	}
+	folder = folder_create(pattern, line->abbreviation ?: "sep", err);
+	if (!folder)
+		return -1;
+	/* The ranks of two runs, side by side, would be read as one. */
+	if (is_rank && traces && path_exists(path_in(line, folder, name, false)))
+		return error_set(err, STATUS_USAGE,
+				 "%s holds the ranks of an earlier run. Remove it, or give another -r.",
+				 quoted(folder));
+	if (rank == 1 && is_rank && !traces)
+		translation_note(line, "if every rank is given -r %s, add -trace-mpi, so that each has a file of its own.",
+				 quoted(pattern));
+	return translation_add(line, "-out", path_in(line, folder, name, true));
+}
+
+int result_folder_add(struct translation *line, bool creates, struct error *err)
+{
+	const struct typed *base = translation_find(line, OPT_VTUNE_BASE);
+	const char *pattern = line->folders.count ? line->folders.items[0] : NULL;
+	enum option command = line->command;
+	bool reads = command_reads(command) || command == CMD_FINALIZE;
+	bool writes = command == CMD_START || command == CMD_COUNT || command == CMD_IMPORT;
+	bool has_out = translation_find(line, OPT_OUT) || translation_find(line, OPT_PERF_OUTPUT);
+
+	if (!pattern && base && !translation_find(line, OPT_VTUNE_FOLDER) &&
+	    (reads ? !line->nr_plain : writes && !has_out))
+		pattern = translation_keep(line, "%s/" DEFAULT_PATTERN, base->value[0] ? base->value : ".");
+	if (!pattern && command_reads(command))
+		add_newest_ranks(line);
+	if (!pattern || !command || command == CMD_STATUS)
+		return 0;
+	if (reads)
+		return add_input(line, pattern, err);
+	if (has_out)
+		return error_set(err, STATUS_USAGE,
+				 "'-r' and '-out' both name the result. Give one of them.");
+	if (writes)
+		return creates ? add_output(line, pattern, err) : translation_add(line, "-r", pattern);
+	pattern = find_folder(line, pattern, err);
+	return pattern ? translation_add(line, "-out", path_in(line, pattern, RESULT_FILE, true)) : -1;
+}
