@@ -188,6 +188,36 @@ TEST(times_and_sizes)
 	}
 }
 
+TEST(units_mean_what_the_bare_number_does)
+{
+	static const char *const bad[] = { "1x", "ms", "1ms5", "5 5", "1 m s", "1,000s", "1Hzz" };
+	uint64_t value;
+
+	srandom(5);
+	for (int round = 0; round < ROUNDS; round++) {
+		uint64_t a = (uint64_t)random() % 1000, b = (uint64_t)random() % 100;
+		const char *blank = PICK("", " ");
+		char text[64];
+
+		snprintf(text, sizeof(text), "%" PRIu64 "%s%s", a, blank, PICK("ms", "MS", "msec"));
+		ASSERT_TRUE(parse_seconds(text, &value));
+		ASSERT_EQ(a * NSEC_PER_MSEC, value);
+		snprintf(text, sizeof(text), "%" PRIu64 "%s%s%" PRIu64 "%s", a, PICK("m", "Min"),
+			 blank, b, PICK("s", "seconds"));
+		ASSERT_TRUE(parse_seconds(text, &value));
+		ASSERT_EQ((60 * a + b) * NSEC_PER_SEC, value);
+		snprintf(text, sizeof(text), "%" PRIu64 "%s%02" PRIu64 "%s%s", a, PICK(".", ","), b,
+			 blank, PICK("k", "kHz", "KHZ"));
+		ASSERT_TRUE(parse_rate(text, &value));
+		ASSERT_EQ(1000 * a + 10 * b, value);
+	}
+	EXPECT_FALSE(parse_rate("0.5Hz", &value));
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
+		EXPECT_FALSE(parse_seconds(bad[i], &value) || parse_rate(bad[i], &value))
+			TH_LOG("%s", bad[i]);
+	}
+}
+
 TEST(options_in_any_order_and_spelling)
 {
 	static const struct {

@@ -77,7 +77,9 @@ class Usage(Case):
         self.assertGreater(len(options), 150)
         manual = (ktap.ROOT / "docs/man/sep.1.scd").read_text()
         for text in (self.sep("-help", "all").stdout, manual):
-            self.assertEqual(options - set(re.findall(r"(?<![\w-])-([a-zA-Z][a-z-]*)", text)), set())
+            self.assertEqual(
+                options - set(re.findall(r"(?<![\w-])-([a-zA-Z][a-z-]*)", text)), set()
+            )
 
 
 class Files(Case):

@@ -132,6 +132,11 @@ def reports() -> Seeds:
     yield words("-report timeline -interval 2 -from 0.5 -to 8 -cpu 0 -process app") + file
     yield words("-report lines -thread 7 -module app -core cpu_core -cgroup /a") + file
     yield words("-report top-down -native") + file
+    yield words("-report hotspots -group-by thread,cpu,source-line,address -S self,line") + file
+    yield words("-report hw-events -column cycles,total -csv-delimiter tab -s module") + file
+    yield words("-report callstacks -filter function!=g* -filter dso=app -format html") + file
+    yield words("-report hotspots -cumulative-threshold-percent 50% -column ?") + file
+    yield words("-report timeline -bins 7") + file
     yield words("-report annotate g@/a/index.js") + file
     yield words("-report samples -mark m -event cycles") + file
 
@@ -261,6 +266,14 @@ def options() -> Seeds:
             "-collect snb_memory-access -r a%b -run-pass-thru=--no-altstack true",
             "-command stop -result-dir a",
             "-report hotspots --format=csv -r a -process b -mark c",
+            "-c hotspots -k sampling-mode=sw -k sampling-interval=0.5 -k stack-size=0 -k a=b true",
+            "-collect-with runsa -knob event-config=cycles -knob event-mode=user -data-limit 5 a",
+            "-c hpc-performance -user-data-dir a -r {at} -trace-mpi -strategy a:notrace r@@@",
+            "-start -F99 -e cycles -c 10000 -C 0 --call-graph dwarf,8192 -D 5 -o a -- true",
+            "-start -wait 1m30s -freq 1kHz -p 1 -- sleep 1",
+            "-start -sd 5 ms -app a -args b c -d",
+            "-R callstacks -group-by callstack -time-filter 1:2 -search-dir all:rp=a -i b",
+            "-report hotspots -r a -r b -report-knob show-issues=false -show-as samples",
         ),
     )
 

@@ -16,7 +16,7 @@ from tb7 import spec
 # Those that need nothing but a file
 KINDS = (
     *("summary", "hotspots", "top-down", "lines", "hw-events", "modules", "processes"),
-    *("threads", "timeline", "samples"),
+    *("threads", "timeline", "samples", "callstacks"),
 )
 FORMATS = ("text", "csv", "json")
 MAX_ROWS = 65536

@@ -161,7 +161,7 @@ static bool take_quantity(const char **text, const struct unit *units, uint64_t 
 {
 	uint64_t billionths;
 	const char *name = take_decimal(skip_blanks(*text), &billionths);
-	unsigned __int128 product;
+	__uint128_t product;
 	size_t length;
 
 	if (!name)
@@ -170,7 +170,7 @@ static bool take_quantity(const char **text, const struct unit *units, uint64_t 
 	length = strcspn(name, DIGITS " \t\r\n");
 	while (units->names && !is_listed(units->names, name, length))
 		units++;
-	product = ((unsigned __int128)billionths * units->worth + BILLION - 1) / BILLION;
+	product = ((__uint128_t)billionths * units->worth + BILLION - 1) / BILLION;
 	*value = (uint64_t)product;
 	*text = skip_blanks(name + length);
 	return units->names && product <= INT64_MAX;

@@ -15,10 +15,11 @@
 #define PLAIN_IN_A_SHELL \
 	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@%+=:,./_-"
 
-/* The length of the dashes that @word begins with. A word processor turns them into a longer one. */
+/* The length of the dashes that @word begins with. A word processor makes them one long one. */
 static size_t dashes(const char *word)
 {
-	if (!strncmp(word, "\u2013", 3) || !strncmp(word, "\u2014", 3) || !strncmp(word, "\u2212", 3))
+	if (!strncmp(word, "\u2013", 3) || !strncmp(word, "\u2014", 3) ||
+	    !strncmp(word, "\u2212", 3))
 		return 3;
 	return word[0] != '-' ? 0 : word[1] == '-' ? 2 : 1;
 }
@@ -94,8 +95,8 @@ static int refuse_unknown(const struct args *args, const char *typed, struct err
 				 quoted(word), program_invocation_short_name);
 	for (char **at = args->line; at && *at; at++)
 		args_append_word(&line, at + 1 == args->next ? mended : *at);
-	return error_set(err, STATUS_USAGE, "unknown option %s. Did you mean -%s?%s%s", quoted(word),
-			 nearest, line ? "\n    " : "", line ?: "");
+	return error_set(err, STATUS_USAGE, "unknown option %s. Did you mean -%s?%s%s",
+			 quoted(word), nearest, line ? "\n    " : "", line ?: "");
 }
 
 int args_next(struct args *args, struct error *err)

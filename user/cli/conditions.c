@@ -40,7 +40,7 @@ int conditions_read(struct conditions *conditions, const struct options *options
 
 bool conditions_choose_code(const struct options *options)
 {
-	struct filter_condition condition;
+	struct filter_condition condition = {};
 	struct error ignored;
 
 	array_for_each(text, &options->lists[OPT_FILTER])

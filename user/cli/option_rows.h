@@ -10,7 +10,8 @@
  * The rest are members of struct arg_option. Whoever includes this defines the first two macros.
  */
 #ifndef FOREIGN_ROW
-#define FOREIGN_ROW(id, goes_with, rewrite, ...) OPT_ROW(id, goes_with, __VA_ARGS__, .foreign = true)
+#define FOREIGN_ROW(id, goes_with, rewrite, ...) \
+	OPT_ROW(id, goes_with, __VA_ARGS__, .foreign = true)
 #endif
 
 CMD_ROW(CMD_START, command_start, { "start" }, NULL,
@@ -190,12 +191,14 @@ FOREIGN_ROW(OPT_VTUNE_COLLECTOR, RECORDING, vtune_collect_with, { "collect-with"
 	    "as -start, on hardware events or by the clock",
 	    .keywords = &(const struct keywords)KEYWORDS("collector", "runsa", "runss"))
 FOREIGN_ROW(OPT_VTUNE_KNOB, COLLECTING, vtune_knob, { "k", "knob" }, "NAME=VALUE",
-	    "sampling-mode, sampling-interval, enable-stack-collection, stack-size, stack-type, collection-detail, event-config, event-mode and more; one without a meaning here gets a note")
+	    "sampling-mode, sampling-interval, enable-stack-collection, stack-size, stack-type, collection-detail, event-config, event-mode and more; one without a meaning here gets a note",
+	    .repeats = true)
 FOREIGN_ROW(OPT_VTUNE_COMMAND, ANY, vtune_command, { "command" }, "VERB", "as that command",
 	    .keywords = &vtune_command_names)
 FOREIGN_ROW(OPT_VTUNE_FOLDER, RECORDING | CONTROLLING | READING | FOR(CMD_FINALIZE) |
 	    FOR(CMD_STATUS) | FOR(CMD_IMPORT), result_folder_name, { "r", "result-dir" }, "DIR",
-	    "the result is DIR/result.tb7; @@@ counts up, and {at} is the analysis. A report compares two")
+	    "the result is DIR/result.tb7; @@@ counts up, and {at} is the analysis. A report compares two",
+	    .repeats = true)
 FOREIGN_ROW(OPT_VTUNE_BASE, ANY, rewrite_as_nothing, { "user-data-dir" }, "DIR",
 	    "the folder that -r starts from")
 FOREIGN_ROW(OPT_VTUNE_MPI, RECORDING, rewrite_as_nothing, { "trace-mpi" }, NULL,
@@ -287,7 +290,8 @@ FOREIGN_ROW(OPT_VTUNE_STRATEGY, COLLECTING, vtune_strategy, { "strategy" }, "LIS
 
 FOREIGN_ROW(OPT_PERF_PID, COLLECTING | READING, perf_pid, { "p", "pid" }, "PID[,...]",
 	    "as -target-pid, and then '-- sleep 9' is -d 9; in a report, -process", .attached = "[0-9]*",
-	    .heading = "perf's options, besides -a, -g, -q, -v, --freq and --cgroup", .topic = "perf")
+	    .heading = "perf's options, besides -a, -g, -q, -v, --freq and --cgroup",
+	    .topic = "perf")
 FOREIGN_ROW(OPT_PERF_FREQUENCY, SAMPLING, perf_frequency, { "F" }, "HZ", "as -freq",
 	    .attached = "@([0-9]*|max)")
 FOREIGN_ROW(OPT_PERF_EVENT, COLLECTING | READING, perf_event, { "e" }, "EVENT[,...]",
@@ -304,7 +308,8 @@ FOREIGN_ROW(OPT_PERF_ALL, COLLECTING, rewrite_as_alias, { "all-cpus" }, NULL, "a
 FOREIGN_ROW(OPT_PERF_ALL_STACKS, FOR(CMD_START), perf_all_stacks, { "ag", "ga" }, NULL, "as -a -g")
 FOREIGN_ROW(OPT_PERF_STACKS, FOR(CMD_START), perf_call_graph, { "call-graph" }, "METHOD[,SIZE]",
 	    "as -stacks and -stack-size, or -lbr call_stack:usr",
-	    .keywords = &(const struct keywords)KEYWORDS("way to take stacks", "fp", "dwarf", "lbr"))
+	    .keywords = &(const struct keywords)KEYWORDS("way to take stacks", "fp", "dwarf",
+							 "lbr"))
 FOREIGN_ROW(OPT_PERF_DELAY, RECORDING, perf_delay, { "D", "delay" }, "MS",
 	    "as -sd; -1 is -start-paused", .attached = "[0-9]*")
 FOREIGN_ROW(OPT_PERF_INTERVAL, FOR(CMD_COUNT), perf_interval, { "I", "interval-print" }, "MS",

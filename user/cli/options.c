@@ -109,8 +109,9 @@ static int check_combination(struct options *options, struct error *err)
 	if (options->program && !(FOR(options->command) & COLLECTING))
 		return refuse_word(options, options->program[0] ? options->program[0] : "--", err);
 	for (int id = CMD_HELP + 1; id < NR_OPTIONS; id++)
-		if (options->names[id] && option_check_command(id, options->names[id], options->command,
-							       options->names[options->command], err))
+		if (options->names[id] &&
+		    option_check_command(id, options->names[id], options->command,
+					 options->names[options->command], err))
 			return -1;
 	return 0;
 }

@@ -93,8 +93,10 @@ const char *perf_command_for(struct translation *line, char **words)
 		if (next > 0 && next <= CMD_HELP && option_table[next].most_words)
 			return NULL;
 	}
-	return verb ? verb->command :
-		      translation_keep(line, "-%s", option_table[id].names[1] ?: option_table[id].names[0]);
+	if (verb)
+		return verb->command;
+	return translation_keep(line, "-%s",
+				option_table[id].names[1] ?: option_table[id].names[0]);
 }
 
 int perf_respell(struct translation *line, struct word_list *respelled, char **words,
@@ -102,30 +104,37 @@ int perf_respell(struct translation *line, struct word_list *respelled, char **w
 {
 	const struct verb *verb = find_verb(*words++);
 	const char *second = strchrnul(command, ' ');
-	bool ours = true;
+	bool reports = verb && !strncmp(verb->command, "-report", strlen("-report"));
+	struct args args = { option_table, NR_OPTIONS, .next = words };
+	struct error ignored;
 
 	word_list_add(respelled, translation_keep(line, "%.*s", (int)(second - command), command));
 	if (*second)
 		word_list_add(respelled, second + 1);
-	for (; *words; words++) {
-		const char *word = *words;
-		bool is_letter = verb && word[0] == '-' && word[1] && !word[2];
-		bool reports = verb && !strncmp(verb->command, "-report", strlen("-report"));
+	while (*words) {
+		int letter = verb && words[0][0] == '-' && strlen(*words) == 2 ? words[0][1] : 0;
+		int id = args_next(&args, &ignored);
 
-		/* A plain word that follows no option begins the program. */
-		ours &= strcmp(word, "--") != 0 &&
-			(reports || word[0] == '-' || words[-1][0] == '-');
-		if (ours && is_letter && strchr(verb->clashes, word[1]))
+		if (letter && strchr(verb->clashes, letter))
 			return error_set(err, STATUS_USAGE,
 					 "perf's %s means something else here. 'sep -help perf' lists those that work.",
-					 quoted(word));
+					 quoted(*words));
+		/* What follows is the program's, or has an error that rewriting it will find. */
+		if (id < 0 && !(id == ARGS_WORD && reports))
+			break;
 		/* Reports use the stacks unasked. */
-		if (is_letter && reports && word[1] == 'g') {
-			words += words[1] && !fnmatch(GRAPH_STYLES, words[1], FNM_EXTMATCH);
-			continue;
+		if (reports && letter == 'g') {
+			args.next += *args.next && !fnmatch(GRAPH_STYLES, *args.next, FNM_EXTMATCH);
+			words = args.next;
+		} else if (reports && letter == 's') {
+			word_list_add(respelled, "-sort");
+			words++;
 		}
-		word_list_add(respelled, is_letter && reports && word[1] == 's' ? "-sort" : word);
+		while (words < args.next)
+			word_list_add(respelled, *words++);
 	}
+	while (*words)
+		word_list_add(respelled, *words++);
 	return 0;
 }
 
@@ -162,7 +171,8 @@ int perf_event(struct translation *line, const struct typed *typed,
 	       struct error *err __attribute__((unused)))
 {
 	if (!command_collects(line->command))
-		return translation_add(line, typed->id == OPT_EVENTS ? "-ec" : "-event", typed->value);
+		return translation_add(line, typed->id == OPT_EVENTS ? "-ec" : "-event",
+				       typed->value);
 	if (!line->period)
 		return translation_add(line, "-ec", typed->value);
 	return add_each(line, "-ec", typed->value, translation_keep(line, ":sa=%s", line->period));

@@ -15,7 +15,7 @@ void perf_settle_target(struct translation *line);
 
 /* If @words begin with a command that has no dash, such as "record": sep's words for it. */
 const char *perf_command_for(struct translation *line, char **words);
-/* Fills @respelled with @command and the rest of @words. It fails if one means another thing here. */
+/* Fills @respelled with @command and the rest of @words. It fails if one clashes with ours. */
 int perf_respell(struct translation *line, struct word_list *respelled, char **words,
 		 const char *command, struct error *err);
 

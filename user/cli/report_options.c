@@ -102,7 +102,8 @@ static int read_amounts(struct view *view, const struct options *options, struct
 		return error_set(err, STATUS_USAGE,
 				 "-interval %s is not a length of time. Give seconds, such as 0.1, or a unit, as in 100ms.",
 				 quoted(interval));
-	if (bins && (!parse_u64(bins, &view->nr_bins) || !view->nr_bins || view->nr_bins > MOST_BINS))
+	if (bins &&
+	    (!parse_u64(bins, &view->nr_bins) || !view->nr_bins || view->nr_bins > MOST_BINS))
 		return error_set(err, STATUS_USAGE, "-bins %s is not a number from 1 to %d.",
 				 quoted(bins), MOST_BINS);
 	if (bins && interval)

@@ -5,6 +5,7 @@
 #include <glob.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "base/text.h"
@@ -18,7 +19,8 @@
 
 /* What the launchers of MPI call a rank. */
 static const char *const rank_variables[] = {
-	"PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK", "PMI_ID", "ALPS_APP_PE", "SLURM_PROCID", NULL
+	"PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK", "PMI_ID", "ALPS_APP_PE", "SLURM_PROCID",
+	NULL
 };
 
 static bool find_rank(uint64_t *rank)
@@ -27,6 +29,29 @@ static bool find_rank(uint64_t *rank)
 		if (parse_u64(getenv(*name) ?: "", rank))
 			return true;
 	return false;
+}
+
+/* FOLDER/NAME. With @literal each % is doubled, since -out expands %h and %p. */
+static const char *path_in(struct translation *line, const char *folder, const char *name,
+			   bool literal)
+{
+	char __autofree *text = xstrdup(folder[0] == '-' ? "./" : "");
+
+	for (; *folder; folder++)
+		text_append(&text, "", "%c%s", *folder, *folder == '%' && literal ? "%" : "");
+	return translation_keep(line, "%s/%s", text, name);
+}
+
+/* Each stays in its place, on its side of -vs. One without a result of its own may hold runs. */
+static int add_compared(struct translation *line, const char *pattern)
+{
+	char __autofree *last = folder_is_numbered(pattern) ? folder_find_last(pattern) : NULL;
+	const char *folder = last ?: pattern, *path = path_in(line, folder, RESULT_FILE, false);
+
+	if (path_exists(path) || !path_exists(folder))
+		return translation_add(line, path, NULL);
+	return translation_add(line, translation_keep(line, "%s%s", *folder == '-' ? "./" : "",
+						      folder), NULL);
 }
 
 int result_folder_name(struct translation *line, const struct typed *typed, struct error *err)
@@ -43,32 +68,15 @@ int result_folder_name(struct translation *line, const struct typed *typed, stru
 		folder = translation_keep(line, "%s/%.*s", base->value, length, folder);
 	else
 		folder = translation_keep(line, "%.*s", length, folder);
-	if (line->kind && line->kind->flags & REPORT_PAIR) {
-		/* Each stays in its place, on its side of -vs. */
-		char __autofree *last = folder_is_numbered(folder) ? folder_find_last(folder) : NULL;
-
-		return translation_add(line, translation_keep(line, "%s%s/", *folder == '-' ? "./" : "",
-							      last ?: folder), NULL);
-	}
+	if (line->kind && line->kind->flags & REPORT_PAIR)
+		return add_compared(line, folder);
 	if (line->folders.count && strcmp(line->folders.items[0], folder) != 0)
 		return error_set(err, STATUS_USAGE, "-r is given twice, as %s and %s. %s",
 				 quoted(line->folders.items[0]), quoted(folder),
-				 command_reads(line->command) ?
-				 "Two results are compared by -report hotspots, and merged if they are named without -r." :
-				 "Give it once.");
+				 !command_reads(line->command) ? "Give it once." :
+				 "Two results are compared by -report hotspots, and merged if they are named without -r.");
 	word_list_add(&line->folders, folder);
 	return 0;
-}
-
-/* FOLDER/NAME. With @literal each % is doubled, since -out expands %h and %p. */
-static const char *path_in(struct translation *line, const char *folder, const char *name,
-			   bool literal)
-{
-	char __autofree *text = xstrdup(folder[0] == '-' ? "./" : "");
-
-	for (; *folder; folder++)
-		text_append(&text, "", "%c%s", *folder, *folder == '%' && literal ? "%" : "");
-	return translation_keep(line, "%s/%s", text, name);
 }
 
 /* Appends the files of the ranks in the folders whose names are @folder and then @more. */
@@ -103,8 +111,15 @@ int result_folder_add_word(struct translation *line, const char *word)
 	return 0;
 }
 
+static bool is_newer(const char *path, const char *other)
+{
+	struct stat first, second;
+
+	return !stat(path, &first) && !stat(other, &second) && first.st_mtime > second.st_mtime;
+}
+
 /* With no file named, the newest may be one rank of several. */
-static void add_newest_ranks(struct translation *line)
+static void add_newest(struct translation *line)
 {
 	size_t nr_functions = line->kind && line->kind->flags & REPORT_FUNCTION &&
 			      !translation_find(line, OPT_VTUNE_SOURCE);
@@ -114,6 +129,9 @@ static void add_newest_ranks(struct translation *line)
 	    (line->kind && line->kind->flags & REPORT_PAIR))
 		return;
 	newest = result_file_newest();
+	if (newest && is_newer(PERF_FILE, newest))
+		translation_note(line, "reading %s. To read the newer " PERF_FILE ", name it.",
+				 quoted(newest));
 	if (!newest || fnmatch("*/" RANK_FILES, newest, 0))
 		return;
 	*strrchr(newest, '/') = '\0';
@@ -148,8 +166,8 @@ static int add_input(struct translation *line, const char *pattern, struct error
 		return 0;
 	if (!path_exists(folder) && !fnmatch("r[0-9][0-9][0-9]+([a-z])", folder, FNM_EXTMATCH))
 		return error_set(err, STATUS_FAILED,
-				 "there is no folder %s: without -r, a collection writes sepNNN.tb7. Leave -r out to read the newest, or collect with -r '" DEFAULT_PATTERN "'.",
-				 quoted(folder));
+				 "there is no folder %s: without -r, a collection writes sepNNN.tb7. Leave -r out to read the newest, or collect with -r '%s'.",
+				 quoted(folder), DEFAULT_PATTERN);
 	return translation_add(line, path, NULL);
 }
 
@@ -192,9 +210,10 @@ int result_folder_add(struct translation *line, bool creates, struct error *err)
 
 	if (!pattern && base && !translation_find(line, OPT_VTUNE_FOLDER) &&
 	    (reads ? !line->nr_plain : writes && !has_out))
-		pattern = translation_keep(line, "%s/" DEFAULT_PATTERN, base->value[0] ? base->value : ".");
+		pattern = translation_keep(line, "%s/" DEFAULT_PATTERN,
+					   base->value[0] ? base->value : ".");
 	if (!pattern && command_reads(command))
-		add_newest_ranks(line);
+		add_newest(line);
 	if (!pattern || !command || command == CMD_STATUS)
 		return 0;
 	if (reads)
@@ -203,7 +222,10 @@ int result_folder_add(struct translation *line, bool creates, struct error *err)
 		return error_set(err, STATUS_USAGE,
 				 "'-r' and '-out' both name the result. Give one of them.");
 	if (writes)
-		return creates ? add_output(line, pattern, err) : translation_add(line, "-r", pattern);
+		return creates ? add_output(line, pattern, err) :
+				 translation_add(line, "-r", pattern);
 	pattern = find_folder(line, pattern, err);
-	return pattern ? translation_add(line, "-out", path_in(line, pattern, RESULT_FILE, true)) : -1;
+	if (!pattern)
+		return -1;
+	return translation_add(line, "-out", path_in(line, pattern, RESULT_FILE, true));
 }

@@ -85,8 +85,27 @@ static int refuse_verb(struct translation *line, char **words, const char *comma
 	if (failed)
 		return error_set(err, STATUS_USAGE, "%s is 'sep %s' here. Besides, %s",
 				 quoted(words[0]), command, err->text);
-	return error_set(err, STATUS_USAGE, "%s is 'sep %s' here:\n    %s", quoted(words[0]), command,
-			 translation_text(line));
+	return error_set(err, STATUS_USAGE, "%s is 'sep %s' here:\n    %s", quoted(words[0]),
+			 command, translation_text(line));
+}
+
+/* As for "sep -p 1 -d 5", if every option is one of -start. */
+static int check_command(const struct translation *line, char **words, struct error *err)
+{
+	char __autofree *mended = NULL;
+
+	if (line->command || !*words)
+		return 0;
+	array_for_each(typed, &line->typed)
+		if (typed->id == ARGS_WORD ||
+		    option_check_command(typed->id, typed->name, CMD_START, "start", err))
+			return 0;
+	args_append_word(&mended, "-start");
+	while (*words)
+		args_append_word(&mended, *words++);
+	return error_set(err, STATUS_USAGE,
+			 "no command was given. 'sep -help' shows them. To sample:\n    %s",
+			 mended);
 }
 
 static bool differs(const char *const *words, char **argv)
@@ -108,7 +127,8 @@ int translate(struct translation *line, char **argv, struct options *options, st
 	command = perf_command_for(line, words);
 	if (command)
 		return refuse_verb(line, words, command, err);
-	if (rewrite(line, words, true, err) || options_parse(options, (char **)line->words.items, err))
+	if (rewrite(line, words, true, err) || check_command(line, words, err) ||
+	    options_parse(options, (char **)line->words.items, err))
 		return -1;
 	options->notes = &line->notes;
 	options->rewritten = differs(line->words.items, argv) ? translation_text(line) : NULL;

@@ -25,6 +25,7 @@ struct setting {
 };
 
 #define BOOLEAN "false|true"
+#define DETAILS "hotspots-sampling|stack-sampling|stack-and-callcount|stack-call-and-tripcount"
 
 static int set_mode(struct translation *line, const struct setting *setting,
 		    struct error *err __attribute__((unused)))
@@ -131,8 +132,7 @@ static const struct knob collection_knobs[] = {
 	{ "sampling-interval", .set = set_interval },
 	{ "enable-stack-collection", .set = set_stacks, .values = BOOLEAN },
 	{ "cpu-samples-mode", .set = set_stacks, .values = "nostack|stack" },
-	{ "collection-detail", .set = set_stacks,
-	  .values = "hotspots-sampling|stack-sampling|stack-and-callcount|stack-call-and-tripcount" },
+	{ "collection-detail", .set = set_stacks, .values = DETAILS },
 	{ "stack-type", .set = set_stack_type, .values = "software|software_lbr|lbr" },
 	{ "stack-size", .set = set_stack_size },
 	{ "event-config", .set = set_events },
@@ -180,7 +180,8 @@ static int find_value(const struct knob *knob, const char *value, struct error *
 		word_list_add(&list, strsep(&rest, "|"));
 	if (synonym >= 0 && strstr(knob->values, "true"))
 		value = synonyms[synonym][1];
-	return keywords_find(&(struct keywords){ what, list.items, sizeof(*list.items) }, value, err);
+	return keywords_find(&(struct keywords){ what, list.items, sizeof(*list.items) }, value,
+			     err);
 }
 
 static int pass_over(struct translation *line, const struct knob *knobs, const char *name,
@@ -193,9 +194,11 @@ static int pass_over(struct translation *line, const struct knob *knobs, const c
 			return error_set(err, STATUS_USAGE,
 					 "unknown knob %s. Did you mean %s? To ignore that would falsify the result.",
 					 quoted(name), knobs->name);
-	while (i + 1 < ARRAY_SIZE(reasons) && fnmatch(reasons[i][0], name, FNM_EXTMATCH | FNM_CASEFOLD))
+	while (i + 1 < ARRAY_SIZE(reasons) &&
+	       fnmatch(reasons[i][0], name, FNM_EXTMATCH | FNM_CASEFOLD))
 		i++;
-	return translation_note(line, "the knob %s has no effect: %s.", quoted(name), reasons[i][1]);
+	return translation_note(line, "the knob %s has no effect: %s.", quoted(name),
+				reasons[i][1]);
 }
 
 static int turn(struct translation *line, const struct knob *knobs, const struct typed *typed,

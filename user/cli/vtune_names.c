@@ -27,7 +27,8 @@ static const struct vtune_analysis vtune_analyses[] = {
 static const char *const unlike_ours[][2] = {
 	{ "@(gpu|xpu|npu|fpga|graphics|cpugpu)-*", "a GPU or another device" },
 	{ "memory-consumption", "allocations" },
-	{ "@(io|disk-io|bandwidth|system-overview|platform-profiler)", "the platform outside the cores" },
+	{ "@(io|disk-io|bandwidth|system-overview|platform-profiler)",
+	  "the platform outside the cores" },
 };
 
 static const struct {

@@ -42,6 +42,7 @@ struct group {
 /* One that is all zeroes has no fields. */
 struct grouping {
 	uint32_t fields;		/* a bit for each, with those that they imply */
+
 	ARRAY(struct group) groups;
 
 	uint32_t *by_location, *by_thread, *by_cpu;

@@ -7,6 +7,7 @@
 
 #include "base/choices.h"
 #include "base/text.h"
+#include "profile/functions.h"
 #include "profile/stack.h"
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
@@ -117,14 +118,6 @@ static const char *function_name(const struct profile *profile, size_t function)
 	return profile_function_name((struct profile *)profile, (uint32_t)function);
 }
 
-static bool function_matches(const struct profile *profile, size_t function, const char *word)
-{
-	const char *name = function_name(profile, function);
-
-	return name_matches(word, name) ||
-	       (!strncmp(name, word, strlen(word)) && name[strlen(word)] == '(');
-}
-
 static const char *file_name(const struct profile *profile, size_t location)
 {
 	return lbasename(stack_leaf_line(profile, (uint32_t)location)->file);
@@ -156,7 +149,7 @@ static bool address_matches(const struct profile *profile, size_t location, cons
 }
 
 static const struct subject subjects[NR_FIELDS] = {
-	[FIELD_FUNCTION] = { "function", function_matches, function_name },
+	[FIELD_FUNCTION] = { "function", NULL, function_name },
 	[FIELD_MODULE] = { "module", object_matches, object_name },
 	[FIELD_FILE] = { "source file", file_matches, file_name },
 	[FIELD_LINE] = { "source line", line_matches },
@@ -216,6 +209,20 @@ static int refuse_row(struct matching *matching, enum field field, size_t count,
 	return refuse(matching, subject->noun, word, &choices);
 }
 
+static bool find_rows(struct profile *profile, enum field field, const char *word, bool *matched,
+		      size_t count)
+{
+	bool found = false;
+
+	if (field == FIELD_FUNCTION)
+		return find_functions(profile, word, matched);
+	for (size_t row = 0; row < count; row++) {
+		if (subjects[field].matches(profile, row, word))
+			found = matched[row] = true;
+	}
+	return found;
+}
+
 /* Leaves in the filter only the rows whose @field one of @words matches, or if @negated, none. */
 static int choose(struct matching *matching, enum field field, const char *const *words,
 		  bool negated)
@@ -227,13 +234,7 @@ static int choose(struct matching *matching, enum field field, const char *const
 		return 0;
 	matched = xcalloc(count, sizeof(*matched));
 	for (; *words; words++) {
-		bool found = negated;
-
-		for (size_t row = 0; row < count; row++) {
-			if (subjects[field].matches(matching->profile, row, *words))
-				found = matched[row] = true;
-		}
-		if (found)
+		if (find_rows(matching->profile, field, *words, matched, count) || negated)
 			continue;
 		free(matched);
 		return refuse_row(matching, field, count, *words);

@@ -341,6 +341,20 @@ static int refuse(struct profile *profile, const char *word, struct candidates *
 			 quoted(word), lines);
 }
 
+bool find_functions(struct profile *profile, const char *word, bool *found)
+{
+	uint64_t __autofree *amounts = xcalloc(profile->functions.count, sizeof(*amounts));
+	char __autofree *escaped = text_escape(word);
+	struct candidates __autofree list = {};
+
+	find_best(&list, profile, escaped, amounts);
+	if (!list.count)
+		find_undecorated(&list, profile, escaped, amounts);
+	array_for_each(candidate, &list)
+		found[candidate->function] = true;
+	return list.count;
+}
+
 int find_function(struct profile *profile, const char *word, const uint64_t *amounts,
 		  uint32_t *function, struct error *err)
 {

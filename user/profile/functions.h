@@ -45,5 +45,7 @@ void function_names_add(struct name_set *set, void *context);
  */
 int find_function(struct profile *profile, const char *word, const uint64_t *amounts,
 		  uint32_t *function, struct error *err);
+/* Sets @found, by function, for all that fit @word equally well. False if there are none. */
+bool find_functions(struct profile *profile, const char *word, bool *found);
 
 #endif

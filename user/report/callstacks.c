@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The report callstacks: the hottest functions, and each of the stacks that they were sampled on. */
+/* The report callstacks: the hottest functions, and each stack that they were sampled on. */
 #include "base/text.h"
 #include "profile/calltree.h"
 #include "report/kinds.h"
@@ -32,12 +32,13 @@ static void put_callers_below(struct table *table, const struct call_node *nodes
 /* Innermost first, as in the report waits. */
 static void put_stack(struct table *table, const struct call_node *nodes, uint32_t node)
 {
+	struct profile *profile = table->view->profile;
 	json_t *names = json_array();
 
 	__autofree ARRAY(char) joined = {};
 
 	for (; node; node = nodes[node].parent) {
-		const char *name = profile_function_name(table->view->profile, nodes[node].function);
+		const char *name = profile_function_name(profile, nodes[node].function);
 		char *end = array_reserve(&joined, strlen(name) + sizeof(" < "));
 
 		end = stpcpy(stpcpy(end, joined.count ? " < " : ""), name);
@@ -81,7 +82,8 @@ static int compare_stacks(const void *left, const void *right, void *context)
 int callstacks_write(struct view *view, struct error *err)
 {
 	struct listing __autofree listing = {};
-	uint64_t __autofree *by_function = xcalloc(view->profile->functions.count, sizeof(uint64_t));
+	uint64_t __autofree *by_function =
+		xcalloc(view->profile->functions.count, sizeof(uint64_t));
 
 	__autofree ARRAY(uint32_t) rows = {};
 

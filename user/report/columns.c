@@ -108,9 +108,11 @@ static long double number_in(const char *text)
 
 static int compare_cells(const struct grid_cell *a, const struct grid_cell *b)
 {
-	long double difference = a->is_number ? number_in(a->text) - number_in(b->text) :
-						strcmp(a->text, b->text);
+	long double difference;
 
+	if (!a->is_number)
+		return strcmp(a->text, b->text);
+	difference = number_in(a->text) - number_in(b->text);
 	return (difference > 0) - (difference < 0);
 }
 

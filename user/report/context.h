@@ -31,18 +31,18 @@ struct view {
 	const char *delimiter;	/* of CSV; NULL for a comma */
 	/* Parts of the names of the columns to show, and to sort by. Each ends in NULL, or is. */
 	const char *const *columns, *const *sort_by;
-	bool sort_descending;
 	FILE *out;
 	bool deferred;		/* @out is in memory, and will be printed to stderr later */
 
 	const char *function;	/* as the user named it */
 	struct comparison *comparison;	/* of a diff, which opens its runs and not this */
 	bool by_total;
+	bool sort_descending;	/* by @sort_by */
 	bool without_findings;
-	double cumulative;	/* a ranking ends once its rows add up to this percentage, unless 0 */
-	uint64_t nr_bins;	/* of a timeline; 0 if none was given */
 	bool brief;		/* long names are shortened in a pipe too */
 	bool main_event_only;	/* a ranking's text leaves out the other events */
+	double cumulative;	/* if not 0, a ranking ends once it has this percentage */
+	uint64_t nr_bins;	/* of a timeline; 0 if none was given */
 	uint64_t interval;	/* in nanoseconds; 0 if none was given */
 	const char *const *source_dirs, *const *search_dirs;
 	struct name_set names;	/* see view_names() */

@@ -416,7 +416,9 @@ static void write_sections_json(FILE *out, struct section *sections, struct sect
 
 static void write_sections_csv(FILE *out, struct section *sections, struct section *end)
 {
-	struct grid grid = { .out = out, .csv = true, .delimiter = sections->table.view->delimiter };
+	struct grid grid = {
+		.out = out, .csv = true, .delimiter = sections->table.view->delimiter
+	};
 	json_auto_t *columns = json_object();
 	const char *key;
 	json_t *value;

@@ -13,8 +13,6 @@
 #include "base/util.h"
 #include "sys/paths.h"
 
-#define PERF_FILE "perf.data"
-
 char *result_file_path(const char *name)
 {
 	return xasprintf("%s%s", name, ends_with(name, RESULT_SUFFIX) ? "" : RESULT_SUFFIX);

@@ -11,6 +11,7 @@
 /* In the folder of -r: a collection's file, and that of each rank under -trace-mpi. */
 #define RESULT_FILE	"result.tb7"
 #define RANK_PREFIX	"rank."
+#define PERF_FILE	"perf.data"
 
 /* NAME.tb7, unless NAME ends so. To be freed. */
 char *result_file_path(const char *name);
