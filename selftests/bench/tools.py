@@ -1,19 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 """sep's files, reports and start-up beside perf's, on this machine. See docs/performance.md."""
 
-import contextlib
 import json
 import os
 import re
-import signal
 import statistics
-import subprocess
 import sys
-import time
 from pathlib import Path
 from typing import Any
 
-from lib.bench_attach import INPUTS, attach_perf, compile_sep, cpu_seconds
+from lib.bench_attach import INPUTS, Workload, compile_sep
 from lib.figures import Table, Usage, check, measure, run_parts
 from lib.ktap import SEP
 
@@ -27,46 +23,6 @@ PERF_REPORT = ("perf", "report", "--stdio", "-n", "-s", "dso,sym", "-g", "none",
 
 def summary(name: str) -> Any:
     return json.loads(measure(SEP, "-report", "summary", name, "-format", "json").output)
-
-
-class Workload:
-    """A shell that waits for the tools to attach, and then repeats a command."""
-
-    def __init__(self, command: str) -> None:
-        argv = ["sh", "-c", f"read go && while {command}; do :; done"]
-        self.shell = subprocess.Popen(argv, stdin=subprocess.PIPE, bufsize=0, process_group=0)
-        self.tools: list[subprocess.Popen[bytes]] = []
-
-    def attach_sep(self, name: str, period: int, *options: str) -> None:
-        argv = [str(SEP), "-start", "-quiet", "-engine", "driverless", "-out", name, *options]
-        argv += ["-ec", f"cpu-clock:sa={period}", "-target-pid", str(self.shell.pid)]
-        self.tools.append(sep := subprocess.Popen(argv))
-        while not Path(f"{name}.tb7").exists():
-            check(sep.poll() is None, "sep did not start")
-            time.sleep(0.01)
-
-    def attach_perf(self, name: str, period: int, *options: str) -> None:
-        self.tools.append(attach_perf(self.shell.pid, f"{name}.data", "-c", str(period), *options))
-
-    def used(self) -> float:
-        seconds = 0.0
-        for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
-            with contextlib.suppress(OSError):
-                seconds += cpu_seconds(pid) if os.getpgid(pid) == self.shell.pid else 0
-        return seconds
-
-    def run(self, seconds: float) -> None:
-        """Until it has had that much CPU time. The tools end with it."""
-        assert self.shell.stdin
-        self.shell.stdin.write(b"\n")
-        try:
-            while self.shell.poll() is None and self.used() < seconds:
-                time.sleep(0.2)
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(self.shell.pid, signal.SIGTERM)
-        check(self.shell.wait() == -signal.SIGTERM, "the workload failed")
-        check(not any(tool.wait() for tool in self.tools), "a tool failed")
 
 
 def sizes(table: Table) -> None:

@@ -10,6 +10,7 @@ from export.browser import DOWN, ENTER, ESCAPE, LEFT, RIGHT, TAB, UP, chromium
 from export.case import Case
 from export.synthetic import ODD_NAMES, Profile
 from lib import ktap, local
+from perfdata import built
 
 
 def amount(cell):
@@ -55,6 +56,22 @@ class Page(Case):
             self.assertEqual(shown[name], ours.functions[name])
         page.click("#function-rows td", "main")
         self.assertIn("rounds((unsigned long)amount);", page.text("#source"))
+
+    def test_samples_of_perf_count_by_their_periods(self):
+        file = built.File()
+        file.exec("app")
+        for start, path, periods in (
+            (1 << 20, "/rare", [9000]),
+            (2 << 20, "/often", [200, 300] * 2),
+        ):
+            file.map(path, start)
+            for period in periods:
+                file.sample(start, period)
+        (self.folder / "r").write_bytes(file.data())
+        page = self.show(None)
+        self.assertEqual(page.text("#scope").split()[:2], ["10,000", "events"])
+        self.assertEqual(self.functions(), [("[rare]", 9000, 9000), ("[often]", 1000, 1000)])
+        self.assertLessEqual({("[rare]", 90), ("[often]", 10)}, set(self.boxes()))
 
     def test_the_summary_has_every_warning(self):
         file = synthetic.shop()

@@ -39,6 +39,11 @@ void *__wrap_kallsyms_load(const char *path, uint64_t until, bool to_describe)
 	return __real_kallsyms_load("/dev/null", until, to_describe);
 }
 
+uint64_t __wrap_kallsyms_address_of(const char *path, const char *name)
+{
+	return UINT64_C(0xffffffff81000000);
+}
+
 const uint32_t *__wrap_mount_roots_list(void)
 {
 	static const uint32_t none;

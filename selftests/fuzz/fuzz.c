@@ -29,6 +29,7 @@ static const struct target {
 	{ "cpython", fuzz_cpython },
 	{ "hotspot", fuzz_hotspot },
 	{ "v8", fuzz_v8 },
+	{ "perfdata", fuzz_perfdata },
 }, *target;
 
 int fuzz_file(struct bytes contents)

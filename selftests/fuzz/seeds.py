@@ -18,6 +18,7 @@ import zstandard
 from fuzz import cpython_seeds, hotspot_seeds, v8_seeds
 from lib.ktap import ROOT, SEP, WORKLOADS
 from lib.local import SPLIT, START
+from perfdata import built
 from tb7 import spec
 from tb7.crafted import FORMATS, Shape
 
@@ -296,11 +297,20 @@ def control() -> Seeds:
     yield from (b"s", b"mtext", b"n", b"\xff", b"2text", b"1f/fe01/2a/1/cycles")
 
 
+def perfdata() -> Seeds:
+    file = built.assorted()
+    yield from (file.data(), file.piped())
+    for second in (False, True):
+        file = built.assorted()
+        file.compress(200, second)
+        yield file.piped()
+
+
 TARGETS: dict[str, Callable[[], Seeds]] = {
     make.__name__: make
     for make in (
         *(tb7, reports, perfmap, jitdump, elf, golang, kallsyms, findings, unwind, events),
-        *(options, client, server, control, cpython, hotspot, v8),
+        *(options, client, server, control, cpython, hotspot, v8, perfdata),
     )
 }
 

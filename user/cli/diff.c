@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "collect/result/path.h"
+#include "import/input.h"
 #include "merge/merge.h"
 
 #define MAX_RUNS 256
@@ -43,16 +44,18 @@ static void add_matches(struct run_names *names, const char *folder, const char 
 	globfree(&found);
 }
 
-/* A folder that is no result stands for the results in it. */
+/* A folder that is no result stands for the results in it, or else for perf's files. */
 static void add_runs(struct run_names *names, const char *word)
 {
 	char __autofree *path = reading_find_path(word);
 	size_t count = names->count;
 	struct stat status;
 
-	if (!stat(path, &status) && S_ISDIR(status.st_mode)) {
+	if (!stat(path, &status) && S_ISDIR(status.st_mode) && !perfdata_is_at(path)) {
 		add_matches(names, path, "/*.tb7");
 		add_matches(names, path, "/*/" RESULT_FILE);
+		if (names->count == count)
+			add_matches(names, path, "/*.data");
 	}
 	if (names->count == count)
 		*array_push(names) = xstrdup(word);

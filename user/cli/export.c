@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/open_input.h"
 #include "cli/open_profile.h"
 #include "export/atomic_file.h"
 #include "export/export.h"
@@ -29,11 +30,9 @@ static int check_options(const struct options *options, const struct export_form
 
 static char *default_path(const char *input, const struct export_format *format)
 {
-	size_t length = strlen(input), suffix = strlen(".tb7");
+	char __autofree *stem = input_stem(input);
 
-	if (length > suffix && ends_with(input, ".tb7"))
-		length -= suffix;
-	return xasprintf("%.*s%s", (int)length, input, format->ending);
+	return concat(stem, format->ending, NULL);
 }
 
 /* The main event comes first. */

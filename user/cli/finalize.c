@@ -13,6 +13,7 @@
 #include "cli/commands.h"
 #include "cli/open_profile.h"
 #include "collect/result/file.h"
+#include "import/input.h"
 #include "profile/missing_symbols.h"
 #include "profile/symbolize.h"
 #include "symbols/search_dirs.h"
@@ -95,6 +96,10 @@ int command_finalize(const struct options *options, struct error *err)
 	if (!path)
 		return error_set(err, STATUS_FAILED,
 				 "there is no .tb7 file here. Name the one to finalize.");
+	if (perfdata_is_at(path))
+		return error_set(err, STATUS_FAILED,
+				 "%s is perf's file, which sep never changes. 'sep -import FILE -search-dir DIR' makes a .tb7 file that has the names.",
+				 quoted(path));
 	signal(SIGXFSZ, SIG_IGN);
 	fd = open_locked(path, err);
 	if (fd < 0)

@@ -9,8 +9,10 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/conditions.h"
+#include "cli/open_input.h"
 #include "collect/result/file.h"
 #include "collect/result/path.h"
+#include "import/import.h"
 #include "merge/merge.h"
 #include "profile/filter.h"
 #include "profile/script_view.h"
@@ -97,6 +99,8 @@ char *reading_find_path(const char *name)
 
 	if (!name)
 		return result_file_newest();
+	if (!strcmp(name, "-") || perfdata_is_at(name))
+		return xstrdup(name);
 	file = result_file_path(name);
 	if (!access(file, F_OK))
 		return xstrdup(file);
@@ -120,21 +124,19 @@ static int open_profile(struct reading *reading, const struct options *options, 
 static int open_one(struct reading *reading, const struct options *options, const char *name,
 		    struct error *err)
 {
-	int errnum;
+	int __autoclose original = -1;
 
 	*reading = (struct reading){ .path = reading_find_path(name), .fd = -1 };
 	if (!reading->path)
 		return error_set(err, STATUS_FAILED,
 				 "there is no .tb7 file or perf.data here. Name one, or make one with 'sep -start -d 3'.");
-	reading->fd = open(reading->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	if (reading->fd >= 0)
-		return open_profile(reading, options, err);
-	errnum = errno;
-	return error_set(err, status_of_errno(errnum), "cannot open %s: %s. %s",
-			 quoted(reading->path), strerror(errnum),
-			 errnum == EACCES ? "A result file is private to whoever collected it." :
-			 errnum == EMFILE ? "Raise the hard limit of open files (ulimit -Hn)." :
-					    "Name a .tb7 file that sep -start wrote.");
+	reading->fd = input_open(reading->path, err);
+	if (reading->fd >= 0 && perfdata_recognize(reading->fd)) {
+		original = reading->fd;
+		reading->fd = perfdata_convert(original, reading->path,
+					       options->lists[OPT_SEARCH_DIR].items, err);
+	}
+	return reading->fd < 0 ? -1 : open_profile(reading, options, err);
 }
 
 static int merge_into(struct reading *reading, const struct reading *parts, size_t count,

@@ -14,8 +14,8 @@ struct reading {
 
 /*
  * The path of the result called @name, to be freed: NAME.tb7, or NAME/result.tb7, or else NAME
- * itself, which is tried last because it is often the profiled program. With no @name it is the
- * newest .tb7 file here, or NULL.
+ * itself, which is tried last because it is often the profiled program; but first if it is a
+ * recording of perf's. With no @name it is the newest .tb7 file here, or NULL.
  */
 char *reading_find_path(const char *name);
 

@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "base/util.h"
+#include "import/header.h"
 #include "tb7/format.h"
 
 /* The latest of a list: one file may be written while another is open. */
@@ -59,7 +60,8 @@ static bool is_recording(const char *path)
 
 	if (fd < 0)
 		return false;
-	found = read(fd, magic, sizeof(magic)) > 0 && !memcmp(magic, TB7_MAGIC, sizeof(magic));
+	found = (read(fd, magic, sizeof(magic)) > 0 && !memcmp(magic, TB7_MAGIC, sizeof(magic))) ||
+		perfdata_is_original(fd);
 	close(fd);
 	return found;
 }

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Where -out sends a report or an export. A file appears whole or not at all, with
- * mode 0600 and the rights of whoever ran sudo, and never in the place of a .tb7 file.
+ * mode 0600 and the rights of whoever ran sudo, and never in the place of a .tb7 file
+ * or of what perf recorded.
  */
 #ifndef SEP_EXPORT_ATOMIC_FILE_H
 #define SEP_EXPORT_ATOMIC_FILE_H

@@ -10,37 +10,17 @@
 #include "base/text.h"
 #include "export/perf_replay.h"
 
-#define MAGIC		"PERFILE2"
 #define ATTR_SIZE	PERF_ATTR_SIZE_VER5	/* which readers since Linux 4.1 know */
-#define BUILD_ID_SIZE	20
-#define MISC_BUILD_ID_HAS_SIZE (1U << 15)
+/*
+ * In a pipe, perf before 6.6 looks for an event's ids after an attr of its own size, whatever size
+ * the record states, and fails if the record is shorter. This is the largest of those sizes. An
+ * older perf takes the zeroes at the end for ids, which does no harm.
+ */
+#define PIPE_ATTR_SIZE	136
 
-enum feature {
-	FEATURE_BUILD_IDS = 2,
-	FEATURE_HOST,
-	FEATURE_KERNEL,
-	FEATURE_VERSION,
-	FEATURE_MACHINE,
-	FEATURE_NR_CPUS,
-	FEATURE_CPU,
-	FEATURE_COMMAND = 11,
-	FEATURE_EVENTS,
-};
-
-static const enum feature features[] = {
+static const enum perfdata_feature features[] = {
 	FEATURE_BUILD_IDS, FEATURE_HOST, FEATURE_KERNEL, FEATURE_VERSION, FEATURE_MACHINE,
 	FEATURE_NR_CPUS, FEATURE_CPU, FEATURE_COMMAND, FEATURE_EVENTS,
-};
-
-struct section {
-	uint64_t offset, size;
-};
-
-struct file_header {
-	char magic[8];
-	uint64_t size, attr_size;
-	struct section attrs, data, unused;
-	uint64_t features[4];
 };
 
 static void write_raw(struct perf_file *file, const void *data, size_t size)
@@ -130,14 +110,14 @@ static void put_build_id(byte_buffer *bytes, const struct tb7_module *module)
 		.misc = MISC_BUILD_ID_HAS_SIZE | (module->kind == TB7_MODULE_KERNEL ?
 						  PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER),
 	};
-	uint8_t id[BUILD_ID_SIZE + 4] = {};
+	uint8_t id[PERFDATA_BUILD_ID_SIZE + 4] = {};
 
-	if (!size || size > BUILD_ID_SIZE || module->kind == TB7_MODULE_KERNEL_CODE)
+	if (!size || size > PERFDATA_BUILD_ID_SIZE || module->kind == TB7_MODULE_KERNEL_CODE)
 		return;
 	for (size_t i = 0; i < size; i++)
 		id[i] = (uint8_t)strtoul((char[]){ module->build_id[2 * i],
 						   module->build_id[2 * i + 1], 0 }, NULL, 16);
-	id[BUILD_ID_SIZE] = (uint8_t)size;
+	id[PERFDATA_BUILD_ID_SIZE] = (uint8_t)size;
 	buffer_put(bytes, &header, sizeof(header));
 	buffer_put_u32(bytes, UINT32_MAX);	/* the host, and not a guest */
 	buffer_put(bytes, id, sizeof(id));
@@ -171,7 +151,7 @@ static void put_build_ids(struct perf_file *file, byte_buffer *bytes)
 	}
 }
 
-static void put_feature(struct perf_file *file, byte_buffer *bytes, enum feature feature)
+static void put_feature(struct perf_file *file, byte_buffer *bytes, enum perfdata_feature feature)
 {
 	const struct profile *profile = file->export->profile;
 	const char *const texts[] = {
@@ -208,10 +188,15 @@ static void begin_pipe(struct perf_file *file, const byte_buffer *build_ids)
 	const struct export *export = file->export;
 	byte_buffer *record = &file->record;
 
-	write_raw(file, MAGIC, strlen(MAGIC));
-	write_raw(file, &(uint64_t){ 16 }, sizeof(uint64_t));
+	write_raw(file, PERFDATA_MAGIC, PERFDATA_MAGIC_SIZE);
+	write_raw(file, &(uint64_t){ PERFDATA_PIPE_HEAD_SIZE }, sizeof(uint64_t));
 	array_for_each(event, &export->events) {
+		static const uint8_t zeroes[PIPE_ATTR_SIZE - ATTR_SIZE];
+
 		put_attr(file, record, *event);
+		buffer_put(record, zeroes, sizeof(zeroes));
+		memcpy(record->items + offsetof(struct perf_event_attr, size),
+		       &(uint32_t){ PIPE_ATTR_SIZE }, sizeof(uint32_t));
 		buffer_put_u64(record, perf_file_id(*event));
 		perf_file_write(file, RECORD_ATTR, 0);
 	}
@@ -231,15 +216,16 @@ static void begin_pipe(struct perf_file *file, const byte_buffer *build_ids)
 /* Writes room for the header, each event's id, then each event with the offset of its id. */
 static void begin_file(struct perf_file *file)
 {
+	static const struct perfdata_file_header blank;
 	const struct export *export = file->export;
 	byte_buffer __autofree bytes = {};
 
-	buffer_put(&bytes, &(struct file_header){}, sizeof(struct file_header));
+	buffer_put(&bytes, &blank, sizeof(blank));
 	array_for_each(event, &export->events)
 		buffer_put_u64(&bytes, perf_file_id(*event));
 	for (size_t i = 0; i < export->events.count; i++) {
 		put_attr(file, &bytes, export->events.items[i]);
-		buffer_put_u64(&bytes, sizeof(struct file_header) + i * sizeof(uint64_t));
+		buffer_put_u64(&bytes, sizeof(blank) + i * sizeof(uint64_t));
 		buffer_put_u64(&bytes, sizeof(uint64_t));
 	}
 	write_raw(file, bytes.items, bytes.count);
@@ -275,23 +261,23 @@ void perf_file_begin(struct perf_file *file, const struct export *export,
 
 static void end_file(struct perf_file *file)
 {
-	struct file_header header = {
+	struct perfdata_file_header header = {
 		.size = sizeof(header),
-		.attr_size = ATTR_SIZE + sizeof(struct section),
+		.attr_size = ATTR_SIZE + sizeof(struct perfdata_section),
 		.data = { file->data_start, file->written - file->data_start },
 	};
-	uint64_t first = file->written + ARRAY_SIZE(features) * sizeof(struct section);
+	uint64_t first = file->written + ARRAY_SIZE(features) * sizeof(struct perfdata_section);
 	byte_buffer __autofree bytes = {};
 
-	memcpy(header.magic, MAGIC, sizeof(header.magic));
+	memcpy(header.magic, PERFDATA_MAGIC, sizeof(header.magic));
 	header.attrs.size = file->export->events.count * header.attr_size;
 	header.attrs.offset = file->data_start - header.attrs.size;
 	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
 		size_t start = bytes.count;
 
 		put_feature(file, &bytes, features[i]);
-		write_raw(file, &(struct section){ first + start, bytes.count - start },
-			  sizeof(struct section));
+		write_raw(file, &(struct perfdata_section){ first + start, bytes.count - start },
+			  sizeof(struct perfdata_section));
 		header.features[0] |= UINT64_C(1) << features[i];
 	}
 	write_raw(file, bytes.items, bytes.count);

@@ -6,13 +6,9 @@
 #ifndef SEP_EXPORT_PERF_HEADER_H
 #define SEP_EXPORT_PERF_HEADER_H
 
-#include <linux/perf_event.h>
-
 #include "base/buffer.h"
 #include "export/perf_scripts.h"
-
-/* perf's own types of record. A round tells the reader that no later record is older. */
-enum { RECORD_ATTR = 64, RECORD_BUILD_ID = 67, RECORD_ROUND = 68, RECORD_FEATURE = 80 };
+#include "import/perf_format.h"
 
 struct perf_file {
 	const struct export *export;

@@ -227,7 +227,7 @@ static void write_kernel(struct perf_file *file, const struct profile *profile)
 		start = KERNEL_BASE;
 		end = start + 1;
 	}
-	name = xasprintf("[kernel.kallsyms]%s", anchor);
+	name = xasprintf(PERFDATA_KERNEL_NAME "%s", anchor);
 	put_task(&file->record, UINT32_MAX, 0);
 	put_range(&file->record, start, end - start, anchor_address);
 	perf_file_put_name(&file->record, name);

@@ -39,7 +39,7 @@ static struct missing_symbols explain_file(const struct tb7_module *module, int 
 	if (result == TB7_SYMBOLS_FOUND)
 		return cause("partial",
 			     "Its symbols do not cover these addresses. Run 'sep -finalize FILE -search-dir DIR' with a folder that has its debug file.");
-	if (!module->size)
+	if (!module->size && !module->build_id[0])
 		return cause("unidentified",
 			     "The file was gone, changed or closed to sep before it could be looked at, so nothing can name it now. Keep the file, or its container, until the collection ends.");
 	if (result == SYMBOLIZATION_UNTRIED)
@@ -62,6 +62,9 @@ static struct missing_symbols explain_file(const struct tb7_module *module, int 
 
 static struct missing_symbols explain_kernel(const struct profile *profile)
 {
+	if (profile_is_imported(profile))
+		return cause(profile->kernel_unnamed ? "hidden" : "unlisted",
+			     "No list of symbols was found that is known to be of this code. Read perf's file as root under the kernel that it recorded, or record with --kcore.");
 	if (profile->kernel_unnamed)
 		return cause("hidden",
 			     "The kernel's symbols could not be read. That takes the driver, or the right to see the addresses in /proc/kallsyms, in the boot that was sampled.");
@@ -104,6 +107,9 @@ static struct missing_symbols explain(const struct profile *profile,
 {
 	switch (module->kind) {
 	case TB7_MODULE_FILE:
+		if (profile_is_imported(profile) && !module->size && !module->build_id[0])
+			return cause("unidentified",
+				     "perf recorded no build ID for it that can be trusted, and the very file is gone or has changed. Record with --buildid-mmap.");
 		return explain_file(module, result);
 	case TB7_MODULE_KERNEL:
 	case TB7_MODULE_KERNEL_CODE:

@@ -208,6 +208,11 @@ static inline const char *profile_event_name(const struct profile *profile)
 /* The virtual address of @location in @process, which is a row number. */
 uint64_t profile_address(const struct profile *profile, uint32_t process, uint32_t location);
 
+static inline bool profile_is_imported(const struct profile *profile)
+{
+	return !strcmp(profile->run.engine, TB7_ENGINE_PERF);
+}
+
 /* perf records a sample's CPU only on request. */
 static inline bool profile_knows_cpu(const struct profile *profile, uint64_t cpu)
 {

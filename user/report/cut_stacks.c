@@ -54,6 +54,9 @@ static const char *remedy_for_copy(const struct profile *profile, enum tb7_cut_c
 	const struct tb7_run *run = &profile->run;
 	bool driverless = !strcmp(run->engine, "driverless");
 
+	if (profile_is_imported(profile))
+		return cause == TB7_CUT_SMALL_COPY ? "Record with --call-graph dwarf,65528." :
+						     "'sep -start -g' needs no copy.";
 	if (cause == TB7_CUT_SMALL_COPY && has_notice(profile, "short_stacks"))
 		return "Raise 'ulimit -l'.";
 	if (cause == TB7_CUT_SMALL_COPY && strcmp(run->stack_method, "copy") != 0)
@@ -86,8 +89,10 @@ char *cut_stacks_warning(const struct profile *profile, const struct histogram *
 	char __autofree *explanation = NULL;
 
 	if (!strcmp(profile->run.stacks, "fp") && percent > NOTABLE_WITH_FP)
-		return xasprintf("%.0f%% of the stacks are cut short, most likely in code without frame pointers, so outer callers have too little time. Collect with -g (-stacks dwarf).",
-				 percent);
+		return xasprintf("%.0f%% of the stacks are cut short, most likely in code without frame pointers, so outer callers have too little time. %s",
+				 percent,
+				 profile_is_imported(profile) ? "Record with --call-graph dwarf." :
+								"Collect with -g (-stacks dwarf).");
 	if (strcmp(profile->run.stacks, "dwarf") != 0 || percent <= NOTABLE)
 		return NULL;
 	explanation = explain(profile, commonest_cause(histogram));

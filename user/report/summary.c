@@ -260,7 +260,9 @@ static void add_setting(json_t *summary, const struct profile *profile)
 	json_object_set_new(summary, "stacks", json_of_text(run->stacks));
 	json_object_set_new(summary, "stack_method", json_of_optional(run->stack_method));
 	json_object_set_new(summary, "copy_reason", json_of_optional(run->copy_reason));
-	json_object_set_new(summary, "complete", json_boolean(profile_is_complete(profile)));
+	json_object_set_new(summary, "complete",
+			    json_boolean(profile_is_complete(profile) &&
+					 strcmp(profile->end.cause, TB7_CAUSE_CUT) != 0));
 	json_object_set_new(summary, "end_cause", json_of_optional(profile->end.cause));
 	json_object_set_new(summary, "program", program(profile));
 }

@@ -55,6 +55,8 @@ static const char *ending(const json_t *summary)
 		{ "limit", "until -data-limit was reached" },
 		{ "snapshot", "until this snapshot" },
 		{ "error", "until an error" },
+		{ "perf", "until perf record ended" },
+		{ TB7_CAUSE_CUT, "unfinished" },
 	};
 	const char *cause = text_at(summary, "end_cause");
 

@@ -52,21 +52,24 @@ static void warn_incomplete(struct view *view)
 static void warn_losses(struct view *view)
 {
 	const struct tb7_totals *totals = &view->histogram->totals;
+	bool imported = profile_is_imported(view->profile);
+	const char *rate = imported ? "perf record's -F or -c" : "-freq or :sa=";
 	uint64_t lost = totals->lost_samples;
 
 	if (lost)
 		view_warn(view, "lost",
-			  "lost %s sample%s (%.2f%% of those taken) for want of room in a buffer, or as sampling stopped. If that matters, raise -buffer-size, or sample less often with -freq or :sa=.",
+			  "lost %s sample%s (%.2f%% of those taken) for want of room in a buffer, or as sampling stopped. If that matters, raise %s, or sample less often with %s.",
 			  with_commas(lost), plural(lost),
-			  histogram_percent(lost, lost + view->profile->nr_scanned));
+			  histogram_percent(lost, lost + view->profile->nr_scanned),
+			  imported ? "--mmap-pages" : "-buffer-size", rate);
 	if (totals->lost_tasks)
 		view_warn(view, "lost_tasks",
 			  "lost %s record%s of processes and mappings, so the samples from then until the processes had been read again have no names. Sample less often, with -freq or :sa=.",
 			  with_commas(totals->lost_tasks), plural(totals->lost_tasks));
 	if (totals->throttles)
 		view_warn(view, "throttled",
-			  "sampling was throttled %s time%s to keep the machine usable, so busy stretches have too few samples. Sample less often, with -freq or :sa=.",
-			  with_commas(totals->throttles), plural(totals->throttles));
+			  "sampling was throttled %s time%s to keep the machine usable, so busy stretches have too few samples. Sample less often, with %s.",
+			  with_commas(totals->throttles), plural(totals->throttles), rate);
 	if (totals->foreign_samples)
 		view_warn(view, "foreign",
 			  "left out %s sample%s of tasks outside the collector's pid namespace. Collect from outside the container to see them.",
@@ -81,7 +84,10 @@ static void warn_kernel(struct view *view)
 {
 	if (!view->profile->kernel_unnamed)
 		return;
-	if (!symbolization_was_deferred(view->profile))
+	if (profile_is_imported(view->profile))
+		view_warn(view, "kernel_names",
+			  "kernel functions have no names: the kernel that perf recorded is not known to be the one that is running or in ~/.debug, or its addresses are hidden. Read perf's file as root under that kernel, or give -search-dir the folder that 'perf archive' unpacks to.");
+	else if (!symbolization_was_deferred(view->profile))
 		view_warn(view, "kernel_names",
 			  "kernel functions have no names, because /proc/kallsyms hid their addresses from the collector. Collect as root with the sysctl kernel.kptr_restrict below 2, or through the driver.");
 	else
@@ -165,7 +171,9 @@ void warn_without_stacks(struct view *view)
 			  profile_event_name(view->profile));
 	else if (view->histogram->all.samples && !view->histogram->with_callers)
 		view_warn(view, "no_stacks",
-			  "these samples have no stacks, so no function has callers. Collect with -g, or with -stacks fp.");
+			  "these samples have no stacks, so no function has callers. %s",
+			  profile_is_imported(view->profile) ? "Give perf record -g." :
+							       "Collect with -g, or with -stacks fp.");
 }
 
 void warn_without_lines(struct view *view)
@@ -208,6 +216,8 @@ static void warn_empty(struct view *view)
 		cause = "only tasks outside the collector's pid namespace ran.";
 	else if (histogram->all.idle)
 		cause = "the sampled CPUs were idle throughout. Collect while the work is running.";
+	else if (profile_is_imported(profile))
+		cause = "perf recorded none. Record for longer, or more often with -F or -c.";
 	else if (!profile->has_end || !profile->events.count)
 		cause = "the file ends before the first of them.";
 	if (cause) {

@@ -172,6 +172,18 @@ struct kallsyms *kallsyms_load(const char *path, uint64_t until, bool to_describ
 	return list;
 }
 
+uint64_t kallsyms_address_of(const char *path, const char *name)
+{
+	PROC_LINES(lines, "%s", path);
+	struct kallsyms_line line;
+
+	while (proc_lines_next(&lines)) {
+		if (kallsyms_parse(lines.line, &line) && !line.owner[0] && !strcmp(line.name, name))
+			return line.address;
+	}
+	return 0;
+}
+
 static void forget_aliases(struct kallsyms *list)
 {
 	while (list->aliases.count)

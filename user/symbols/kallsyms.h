@@ -27,6 +27,9 @@ bool kallsyms_parse(char *text, struct kallsyms_line *line);
 struct kallsyms *kallsyms_load(const char *path, uint64_t until, bool to_describe);
 void kallsyms_free(struct kallsyms *list);
 
+/* That of the kernel's own symbol @name in the list at @path; 0 if it is missing or hidden. */
+uint64_t kallsyms_address_of(const char *path, const char *name);
+
 /* Names kernel addresses. Finds none if the list hides them. */
 void kallsyms_search(struct kallsyms *list, const struct symbol_query *query);
 

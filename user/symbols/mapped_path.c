@@ -124,6 +124,13 @@ static bool is_same_file(int fd, const struct stat *status, const struct binary_
 	       (uint32_t)generation == identity->generation;
 }
 
+bool binary_has_identity(int fd, const struct binary_identity *identity)
+{
+	struct stat status;
+
+	return !fstat(fd, &status) && is_same_file(fd, &status, identity);
+}
+
 /* A time in the future comes from another machine's clock, and says nothing. */
 static bool is_since(struct timespec time, uint64_t wall_time)
 {

@@ -34,6 +34,9 @@ int reopen_to_read(int handle, bool suitable);
 /* Opens @path to read, or returns -1. Never opens anything but a regular file. */
 int binary_open(const char *path);
 
+/* Whether @fd is that file, whatever has been written to it since. */
+bool binary_has_identity(int fd, const struct binary_identity *identity);
+
 /* Opens the very file that was mapped, if it is unchanged since, or returns -1. */
 int binary_open_mapped(const struct binary_identity *identity,
 		       const struct binary_mapping *mapping);

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/varargs.h"
 #include "symbols/archive.h"
+#include "symbols/perf_cache.h"
 #include "symbols/reopen.h"
 #include "symbols/search_dirs.h"
 #include "symbols/x86_vdso.h"
@@ -89,6 +90,18 @@ static void try_build_id(struct search *search, const char *root, const char *tr
 			 search->build_id + 2);
 }
 
+static void try_perf_cache(struct search *search)
+{
+	static const char *const names[] = { "elf", "vdso", "debug" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		char __autofree *path = perf_cache_path(NULL, search->build_id, names[i]);
+
+		if (path)
+			try_path(search, "%s", path);
+	}
+}
+
 static void try_search_dirs(struct search *search)
 {
 	struct search_dirs_entries entries = search_dirs_list(search->scope->dirs);
@@ -137,7 +150,7 @@ static void try_containers(struct search *search, root_fn *try_root, const char 
 	}
 }
 
-/* Nearest first: this machine, the user's folders, running containers, then the network. */
+/* Nearest first: this machine, the user's folders, perf's cache, containers, the network. */
 static struct found_file try_everywhere(struct search *search, root_fn *try_root, const char *path,
 					enum download_kind kind)
 {
@@ -151,6 +164,7 @@ static struct found_file try_everywhere(struct search *search, root_fn *try_root
 	}
 	if (search->fit != FIT_WHOLLY)
 		try_search_dirs(search);
+	try_perf_cache(search);
 	try_containers(search, try_root, path);
 	if (search->fit != FIT_WHOLLY && has_build_id(search))
 		fetched = download(&search->scope->downloads, kind, search->build_id);
@@ -197,8 +211,8 @@ struct found_file search_binary(struct search_scope *scope, const struct tb7_mod
 	bool vdso = module->kind == TB7_MODULE_VDSO;
 	char __autofree *path = NULL;
 
-	/* A file that was not seen during the run has left nothing to compare. */
-	if (!vdso && (module->kind != TB7_MODULE_FILE || !module->size))
+	/* A file that was not seen during the run has left nothing to compare, unless perf did. */
+	if (!vdso && (module->kind != TB7_MODULE_FILE || !(module->size || module->build_id[0])))
 		return search.best;
 	path = path_of(module);
 	search.name = lbasename(path);

@@ -78,6 +78,10 @@ enum tb7_table_kind {
 	TB7_NR_TABLES
 };
 
+/* The engine of a file that was imported, and the cause of its end if perf's was incomplete. */
+#define TB7_ENGINE_PERF	"perf record"
+#define TB7_CAUSE_CUT	"cut"
+
 struct tb7_run {
 	uint64_t start_time;
 	uint64_t wall_time;

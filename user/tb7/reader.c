@@ -181,7 +181,7 @@ static int check_head(struct tb7_reader *reader, struct error *err)
 		return read_failed(path, reader->errnum ?: EIO, err);
 	if (memcmp(magic, TB7_MAGIC, size) != 0)
 		return error_set(err, STATUS_FAILED,
-				 "%s is not a result file of this sep. The .tb7 format of Intel's SEP and VTune is a different one, which only the vendor's tools read. Collect again with sep -start.",
+				 "%s is not a result file of this sep, or of perf record. The .tb7 format of Intel's SEP and VTune is a different one, which only the vendor's tools read. Collect again with sep -start.",
 				 quoted(path));
 	if (!read_at(reader, &version, sizeof(version), sizeof(magic))) {
 		reader->tail = TB7_TAIL_CUT;

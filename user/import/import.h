@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Makes a result file of what perf record wrote. docs/perf-data.md says what is read. */
+#ifndef SEP_IMPORT_IMPORT_H
+#define SEP_IMPORT_IMPORT_H
+
+#include "import/input.h"
+
+/* @fd is empty, and open to read and write. @search_dirs ends in NULL, or is NULL. */
+int perfdata_import(const struct perfdata_input *input, const char *const *search_dirs, int fd,
+		    struct error *err);
+
+/* The same for the file or folder @from. Returns the result as a file in memory, or -1. */
+int perfdata_convert(int from, const char *path, const char *const *search_dirs, struct error *err);
+
+#endif
