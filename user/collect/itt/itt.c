@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "collect/itt/itt.h"
+
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "base/varargs.h"
+#include "machine/threads.h"
+
+static struct recorder *recorder_of(const struct itt *itt)
+{
+	return itt->tasks.rows.recorder;
+}
+
+struct itt *itt_new(struct itt_shared *shared, struct recorder *recorder, uint64_t time,
+		    bool has_gate, int switch_event)
+{
+	struct itt *itt = xcalloc(1, sizeof(*itt));
+
+	itt->calls.shared = shared;
+	itt->has_gate = has_gate;
+	itt->switch_event = switch_event;
+	itt->flushes[0].time = time;
+	itt->flushes[1].time = time;
+	itt_tasks_init(&itt->tasks, shared, recorder, time);
+	itt->tasks.has_intervals = switch_event >= 0;
+	return itt;
+}
+
+void itt_free(struct itt *itt)
+{
+	if (!itt)
+		return;
+	itt_tasks_free(&itt->tasks);
+	free(itt->running.items);
+	free(itt);
+}
+
+/* The recorder forgets at a pause which threads are on a CPU. */
+static void repeat_runs(struct itt *itt)
+{
+	for (unsigned int cpu = 0; cpu < itt->running.count; cpu++) {
+		struct sep_record *run = &itt->running.items[cpu];
+
+		run->time = itt->tasks.time;
+		if (run->tid)
+			recorder_add(recorder_of(itt), cpu, run);
+	}
+}
+
+void itt_set_paused(struct itt *itt, bool paused, uint64_t time)
+{
+	itt_tasks_advance(&itt->tasks, time);
+	if (paused == itt->tasks.paused || itt->detach_time)
+		return;
+	itt->tasks.paused = paused;
+	itt->was_paused |= itt->has_gate;
+	recorder_marker(recorder_of(itt), paused ? TB7_MARKER_PAUSE : TB7_MARKER_RESUME,
+			itt->tasks.time, "");
+	if (!paused)
+		repeat_runs(itt);
+}
+
+static void name_thread(struct itt *itt, const struct itt_call *call)
+{
+	char __autofree *name = itt_rows_text(&itt->tasks.rows, call->name);
+
+	recorder_name_thread(recorder_of(itt), call->pid, call->tid, name);
+}
+
+static void take_call(struct itt *itt, const struct itt_call *call)
+{
+	if (call->op == ITT_THREAD_NAME) {
+		name_thread(itt, call);
+	} else if (itt->has_gate && call->op >= ITT_PAUSE && call->op <= ITT_DETACH) {
+		itt_set_paused(itt, call->op != ITT_RESUME, call->time);
+		if (call->op == ITT_DETACH)
+			itt->detach_time = itt->tasks.time;
+	} else if (!itt_tasks_call(&itt->tasks, call)) {
+		itt->calls.damaged = true;
+	}
+}
+
+static void advance(struct itt *itt, uint64_t time)
+{
+	struct itt_call call;
+
+	while (!itt->detach_time && itt_calls_next(&itt->calls, time, &call)) {
+		itt_tasks_advance(&itt->tasks, call.time);
+		take_call(itt, &call);
+	}
+	if (!itt->detach_time)
+		itt_tasks_advance(&itt->tasks, time);
+}
+
+void itt_begin_drain(struct itt *itt)
+{
+	const struct itt_shared *shared = itt->calls.shared;
+
+	itt_calls_sync(&itt->calls);
+	itt->foreign = __atomic_load_n(&shared->foreign, __ATOMIC_RELAXED);
+	itt->abandoned = __atomic_load_n(&shared->abandoned, __ATOMIC_RELAXED);
+	itt->waited_ns = __atomic_load_n(&shared->waited_ns, __ATOMIC_RELAXED);
+}
+
+void itt_end_drain(struct itt *itt, uint64_t until)
+{
+	advance(itt, until);
+	__atomic_store_n(&itt->calls.shared->wake, 1, __ATOMIC_RELAXED);
+}
+
+static void note_running(struct itt *itt, unsigned int cpu, const struct sep_record *record)
+{
+	const struct sep_sample *sample = (const struct sep_sample *)record;
+
+	if (itt->switch_event < 0 || cpu > TB7_MAX_CPU)
+		return;
+	while (itt->running.count <= cpu)
+		*array_push(&itt->running) = (struct sep_record){};
+	if (record->type == SEP_RECORD_RUN)
+		itt->running.items[cpu] = (struct sep_record){
+			SEP_RECORD_RUN, 0, sizeof(*record), 0, record->pid, record->tid };
+	else if (record->size >= sizeof(*sample) && sample->event == itt->switch_event)
+		itt->running.items[cpu].tid = 0;
+}
+
+/* Such a period passed at some time since the flush before last, and is kept in proportion. */
+static bool keeps_unsampled(struct itt *itt)
+{
+	uint64_t passed = itt->tasks.time - itt->flushes[0].time;
+	uint64_t collected = itt->tasks.collected - itt->flushes[0].collected;
+
+	itt->unsampled += passed ? (double)collected / (double)passed : !itt->tasks.paused;
+	if (itt->unsampled < 0.5)
+		return false;
+	itt->unsampled--;
+	return true;
+}
+
+static bool add_sample(struct itt *itt, unsigned int cpu, const struct sep_record *record)
+{
+	struct recorder *recorder = recorder_of(itt);
+
+	if (record->flags & SAMPLE_UNSAMPLED) {
+		if (!keeps_unsampled(itt))
+			return false;
+		recorder_add(recorder, cpu, record);
+		return true;
+	}
+	note_running(itt, cpu, record);
+	if (itt->tasks.paused)
+		return false;
+	recorder_add_in_task(recorder, cpu, record,
+			     itt_tasks_row(&itt->tasks, record->pid, record->tid));
+	return true;
+}
+
+static void note_exit(struct itt *itt, const struct sep_record *record)
+{
+	const struct process *process =
+		machine_process(recorder_machine(recorder_of(itt)), record->pid);
+
+	if (!process || process->nr_running <= 1 || record->flags & SEP_TASK_LAST)
+		itt_tasks_end_process(&itt->tasks, record->pid);
+	else
+		itt_tasks_end_thread(&itt->tasks, record->pid, record->tid);
+}
+
+bool itt_add(struct itt *itt, unsigned int cpu, const struct sep_record *record)
+{
+	/* A mapping from a snapshot is not in order of time. */
+	if (record->type != SEP_RECORD_MAP)
+		advance(itt, record->time);
+	switch (record->type) {
+	case SEP_RECORD_SAMPLE:
+		return add_sample(itt, cpu, record);
+	case SEP_RECORD_RUN:
+		note_running(itt, cpu, record);
+		break;
+	case SEP_RECORD_EXIT:
+		note_exit(itt, record);
+		break;
+	case SEP_RECORD_EXEC:
+		itt_tasks_end_process(&itt->tasks, record->pid);
+		break;
+	default:
+		break;
+	}
+	recorder_add(recorder_of(itt), cpu, record);
+	return true;
+}
+
+void itt_flush(struct itt *itt)
+{
+	itt_tasks_flush(&itt->tasks);
+	itt->flushes[0] = itt->flushes[1];
+	itt->flushes[1] = (struct itt_reading){ itt->tasks.time, itt->tasks.collected };
+}
+
+__attribute__((format(printf, 3, 4)))
+static void notice(struct itt *itt, const char *code, const char *format, ...)
+{
+	char __autofree *text = format_varargs(format);
+
+	recorder_notice(recorder_of(itt), code, text);
+	log_info("%s", text);
+}
+
+static void notice_limits(struct itt *itt)
+{
+	const struct itt_tasks *tasks = &itt->tasks;
+
+	if (tasks->refused)
+		notice(itt, "itt_limit",
+		       "ITT tasks left out: %" PRIu64 ". They were nested over %u deep, or over %u were open at once. Check that each one is ended.",
+		       tasks->refused, ITT_MOST_NESTED, ITT_MOST_OPEN);
+	if (tasks->crowded)
+		notice(itt, "itt_limit",
+		       "ITT tasks that were timed but got no samples: %" PRIu64 ". Overlapped tasks or frames of over %u names were open at once. Give them fewer names.",
+		       tasks->crowded, ITT_MOST_BESIDE);
+	if (tasks->rows.out_of_names)
+		notice(itt, "itt_limit",
+		       "the program has over %u ITT names, or over %u MiB of them, so the rest are shown as [other]. Keep serial numbers out of names.",
+		       ITT_MOST_NAMES, ITT_NAME_BYTES >> 20);
+}
+
+void itt_finish(struct itt *itt)
+{
+	if (itt->has_finished)
+		return;
+	itt->has_finished = true;
+	itt_tasks_end_all(&itt->tasks);
+	itt_tasks_flush(&itt->tasks);
+	notice_limits(itt);
+	if (itt->tasks.unmatched)
+		notice(itt, "itt_unmatched",
+		       "ITT calls that ended a task or frame which was not open: %" PRIu64 ". They were ignored. End each in the domain, and a nested task in the thread, that began it.",
+		       itt->tasks.unmatched);
+	if (itt->waited_ns)
+		notice(itt, "itt_waited",
+		       "the program made ITT calls faster than sep could read them, so its threads waited for %.3f s in all. None was lost, but that time is in their tasks. Annotate larger pieces of work.",
+		       (double)itt->waited_ns / NSEC_PER_SEC);
+	if (itt->foreign)
+		notice(itt, "itt_lost",
+		       "the ITT tasks and thread names of processes in another pid namespace are left out. Run sep inside that namespace.");
+	if (itt->abandoned)
+		notice(itt, "itt_lost",
+		       "processes that could no longer reach sep, so that their later ITT calls are missing: %u. They may have changed their network namespace, or run out of descriptors.",
+		       itt->abandoned);
+	if (itt->calls.damaged)
+		notice(itt, "itt_lost",
+		       "the program wrote over the memory that holds its ITT calls, so some are missing or wrong.");
+}
