@@ -95,7 +95,7 @@ $(BUILD)/doc/%.md: %.md Makefile
 section    = $(subst .,,$(suffix $(1)))
 PROGRAMS  := $(foreach tool,$(TOOLS),$(tool):bin/$(notdir $(tool)))
 MAN_FILES := $(foreach page,$(MAN),$(page):share/man/man$(call section,$(page))/$(notdir $(page)))
-DATA      := kernel/uapi/sepdrv.h:include/sepdrv.h \
+DATA      := kernel/uapi/sepdrv.h:include/sepdrv.h $(BUILD)/$(ITT_LIBRARY):$(ITT_LIBRARY) \
 	     $(foreach tool,sep sepreg, \
 		scripts/package/completion.bash:share/bash-completion/completions/$(tool)) \
 	     $(foreach page,$(PAGES),$(page):share/doc/sep/$(notdir $(page))) \

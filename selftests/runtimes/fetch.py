@@ -57,7 +57,7 @@ def from_debian(suite: str, *packages: str) -> Path:
 def from_conda(*packages: str) -> Path:
     """The prefix of an environment that has these packages, such as "python=3.12".
 
-    It is only for thorough tests and benchmarks, which are skipped where micromamba is missing.
+    What needs it cannot run where micromamba is missing.
     """
     prefix = CACHE / "runtimes" / "-".join(("conda", *packages)).replace("=", "")
     # An environment holds its own path, so it is made in place.

@@ -193,6 +193,9 @@ static int read_target(const struct options *options, struct request *request, s
 	if (values[OPT_RUN_AS] && !options->program && !values[OPT_APP])
 		return error_set(err, STATUS_USAGE, "-run-as %s needs a program to launch. Name it after '--'.",
 				 quoted(values[OPT_RUN_AS]));
+	if (request->itt && !options->program && !values[OPT_APP])
+		return error_set(err, STATUS_USAGE,
+				 "-itt needs a program to launch, since only its environment can load the library. Name it after '--'.");
 	if (values[OPT_CGROUP] && request->system_wide)
 		return error_set(err, STATUS_USAGE, "-cgroup and -%s contradict each other. Give one.",
 				 options->names[OPT_SYSTEM_WIDE]);
@@ -243,6 +246,7 @@ static int read_request(const struct options *options, struct request *request, 
 		.unattended = options->names[OPT_BACKGROUND],
 		.counting = options->command == CMD_COUNT,
 		.jit = options->names[OPT_JIT],
+		.itt = options->names[OPT_ITT],
 		.unnamed = options->names[OPT_NO_FINALIZE],
 		.search_dirs = options->lists[OPT_SEARCH_DIR].items,
 		/* The client writes it. */

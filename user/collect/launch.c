@@ -124,7 +124,8 @@ size_t launch_list_orphans(const struct launch *launch, struct pids *found)
 	return count;
 }
 
-int launch_prepare(struct launch *launch, const struct request *request, struct error *err)
+int launch_prepare(struct launch *launch, const struct request *request, char *const *variables,
+		   struct error *err)
 {
 	struct credentials __cleanup(credentials_free) creds = {};
 	sighandler_t inherited;
@@ -147,6 +148,8 @@ int launch_prepare(struct launch *launch, const struct request *request, struct 
 	if (!launch->pid) {
 		signal(SIGCHLD, inherited);
 		close(sockets[0]);
+		while (*variables)
+			putenv(*variables++);
 		run_child(sockets[1], request->program, request->working_dir, &creds);
 	}
 	if (launch->pid < 0) {

@@ -18,8 +18,12 @@ struct launch {
 	struct pids inherited;	/* children that this process had before it executed sep */
 };
 
-/* Forks a child that has found the program, and waits to execute it. */
-int launch_prepare(struct launch *launch, const struct request *request, struct error *err);
+/*
+ * Forks a child that has found the program, and waits to execute it. @variables, which ends in
+ * NULL, is added to its environment.
+ */
+int launch_prepare(struct launch *launch, const struct request *request, char *const *variables,
+		   struct error *err);
 /* Returns once the program is running. */
 int launch_go(struct launch *launch, struct error *err);
 /* Reaps every child that has ended, and never blocks. */

@@ -13,9 +13,12 @@ static void record_if_wanted(void *data, unsigned int cpu, const struct sep_reco
 
 	if (record->type != RECORD_CURRENT && !task_filter_accepts(&pipeline->target, record))
 		return;
+	if (!pipeline->itt)
+		recorder_add(pipeline->segment.recorder, cpu, record);
+	else if (!itt_add(pipeline->itt, cpu, record))
+		return;
 	pipeline->samples += record->type == SEP_RECORD_SAMPLE &&
 			     !(record->flags & SEP_SAMPLE_IDLE);
-	recorder_add(pipeline->segment.recorder, cpu, record);
 }
 
 /* Out of line, so that most samples do not pay for its stack frame. */
@@ -36,7 +39,8 @@ static void take(void *data, unsigned int cpu, const struct sep_record *record)
 	struct pipeline *pipeline = data;
 
 	if (record->type != SEP_RECORD_SAMPLE || record->flags & SEP_SAMPLE_IDLE ||
-	    pipeline->resync.active || !task_filter_surely_accepts(&pipeline->target, record)) {
+	    pipeline->resync.active || pipeline->itt ||
+	    !task_filter_surely_accepts(&pipeline->target, record)) {
 		take_any(pipeline, cpu, record);
 		return;
 	}
@@ -50,8 +54,12 @@ static void drain_until(void *data, uint64_t until)
 
 	pipeline->source->ops->sync(pipeline->source, pipeline->must_check);
 	pipeline->must_check = false;
+	if (pipeline->itt)
+		itt_begin_drain(pipeline->itt);
 	ordered_drain(pipeline->source, until, take, pipeline);
 	setid_expire(&pipeline->setid, until);
+	if (pipeline->itt)
+		itt_end_drain(pipeline->itt, until);
 }
 
 int pipeline_prepare(struct pipeline *pipeline, const struct request *request,
@@ -135,6 +143,21 @@ void pipeline_drain(struct pipeline *pipeline)
 	sync_and_drain(pipeline, false);
 }
 
+void pipeline_attach_itt(struct pipeline *pipeline, struct itt_shared *shared, bool has_gate)
+{
+	const struct event_list *events = &pipeline->source->events;
+	uint64_t time = sync_and_drain(pipeline, false);
+	int switch_event = -1;
+
+	for (unsigned int i = 0; i < events->count; i++)
+		if (events->events[i].spec.kind == SEP_EVENT_SWITCH &&
+		    !events->events[i].counted_only)
+			switch_event = (int)i;
+	pipeline->itt = itt_new(shared, pipeline->segment.recorder, time, has_gate, switch_event);
+	pipeline->itt->tasks.paused = pipeline->paused;
+	pipeline->itt->was_paused = has_gate && pipeline->paused;
+}
+
 uint64_t pipeline_due(const struct pipeline *pipeline)
 {
 	const struct scripts *scripts = pipeline->segment.scripts;
@@ -145,6 +168,10 @@ uint64_t pipeline_due(const struct pipeline *pipeline)
 void pipeline_marker(struct pipeline *pipeline, enum tb7_marker_kind kind, uint64_t time,
 		     const char *text)
 {
+	if (kind != TB7_MARKER_MARK && pipeline->itt) {
+		itt_set_paused(pipeline->itt, kind == TB7_MARKER_PAUSE, time);
+		return;
+	}
 	if (kind != TB7_MARKER_MARK)
 		pipeline->paused = kind == TB7_MARKER_PAUSE;
 	recorder_marker(pipeline->segment.recorder, kind, time, text);
@@ -185,6 +212,8 @@ int pipeline_flush(struct pipeline *pipeline, struct error *err)
 		*err = pipeline->error;
 		return -1;
 	}
+	if (pipeline->itt)
+		itt_flush(pipeline->itt);
 	pipeline->segment.end = time;
 	return recorder_flush(pipeline->segment.recorder, time, err);
 }
@@ -201,8 +230,10 @@ int pipeline_rotate(struct pipeline *pipeline, struct segment *old, struct error
 	recorder_inherit(next.recorder, old->recorder, next.start);
 	array_for_each(notice, &pipeline->source->notices)
 		recorder_notice(next.recorder, notice->code, notice->text);
-	if (pipeline->paused)
-		pipeline_marker(pipeline, TB7_MARKER_PAUSE, next.start, "");
+	if (pipeline_is_paused(pipeline))
+		recorder_marker(next.recorder, TB7_MARKER_PAUSE, next.start, "");
+	if (pipeline->itt)
+		itt_tasks_move(&pipeline->itt->tasks, next.recorder);
 	pass_totals(pipeline);
 	return recorder_flush(next.recorder, next.start, err);
 }
@@ -218,7 +249,7 @@ void pipeline_close(struct pipeline *pipeline, uint64_t time)
 	sync_and_drain(pipeline, true);
 	setid_expire(&pipeline->setid, UINT64_MAX);
 	pass_totals(pipeline);
-	pipeline->segment.end = time;
+	pipeline->segment.end = pipeline->itt ? pipeline->itt->detach_time ?: time : time;
 }
 
 static int symbolize(void *context, struct tb7_writer *writer, struct error *err)
@@ -234,15 +265,19 @@ int pipeline_finish(const struct pipeline *pipeline, struct segment *segment,
 {
 	const struct request *request = pipeline->request;
 	bool estimated = pipeline->target.members || pipeline->target.cgroup ||
-			 (running && !request->counting);
+			 (running && !request->counting) ||
+			 (pipeline->itt && pipeline->itt->was_paused);
 	struct recorder_end end = { segment->end, cause, estimated,
 				    request->unnamed ? NULL : symbolize, segment };
 
+	if (pipeline->itt && segment == &pipeline->segment)
+		itt_finish(pipeline->itt);
 	return recorder_finish(segment->recorder, &end, err);
 }
 
 void pipeline_free(struct pipeline *pipeline)
 {
+	itt_free(pipeline->itt);
 	segment_close(&pipeline->segment);
 	scripts_free(pipeline->segment.scripts);
 	free(pipeline->target.members);

@@ -3,6 +3,7 @@
 #ifndef SEP_COLLECT_PIPELINE_H
 #define SEP_COLLECT_PIPELINE_H
 
+#include "collect/itt/itt.h"
 #include "collect/resync.h"
 #include "collect/segment.h"
 #include "merge/merge.h"
@@ -17,7 +18,8 @@ struct pipeline {
 	struct segment segment;
 	struct task_filter target;
 	struct rule_table rules;
-	bool paused;
+	struct itt *itt;		/* NULL until a program has attached */
+	bool paused;			/* until then: see pipeline_is_paused() */
 
 	/* Records go through these two, in this order, and then @target. */
 	struct setid_filter setid;
@@ -39,6 +41,14 @@ int pipeline_prepare(struct pipeline *pipeline, const struct request *request,
 		     struct source *source, pid_t launcher, struct error *err);
 /* Records into @fd, which stays the caller's, or with -1 as segment_open() says. */
 int pipeline_open(struct pipeline *pipeline, int fd, uint64_t start_time, struct error *err);
+
+/* From now on it takes the calls in @shared. See struct itt for @has_gate. */
+void pipeline_attach_itt(struct pipeline *pipeline, struct itt_shared *shared, bool has_gate);
+
+static inline bool pipeline_is_paused(const struct pipeline *pipeline)
+{
+	return pipeline->itt ? pipeline->itt->tasks.paused : pipeline->paused;
+}
 
 void pipeline_drain(struct pipeline *pipeline);
 /* When it must next be drained, even if the source does not ask. */

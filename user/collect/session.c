@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "collect/attach.h"
 #include "collect/background.h"
+#include "collect/itt/server.h"
 #include "collect/launch.h"
 #include "collect/plan_log.h"
 #include "collect/result/remote_sink.h"
@@ -31,13 +32,14 @@
 
 enum {
 	WATCH_SOURCE, WATCH_SIGNALS, WATCH_CONTROL, WATCH_TARGET, WATCH_CLIENT, WATCH_KEYS,
-	NR_WATCHED
+	WATCH_ITT, NR_WATCHED
 };
 
 struct session {
 	const struct request *request;
 	struct output output;
 	struct launch launch;
+	struct itt_server itt;
 	struct attach_watch attached;
 	struct pids orphans;	/* of the launched program, once it has ended */
 	struct source *source;
@@ -70,7 +72,14 @@ static bool take_signal(struct session *session)
 
 static void set_sampling(struct session *session, bool sampling)
 {
+	struct itt *itt = session->pipeline.itt;
+
 	session->resume_time = NEVER;
+	if (itt && itt->has_gate) {
+		pipeline_drain(&session->pipeline);
+		itt_set_paused(itt, !sampling, itt->tasks.time);
+		return;
+	}
 	if (session->sampling == sampling)
 		return;
 	session->sampling = sampling;
@@ -152,7 +161,8 @@ static int begin(struct session *session, struct error *err)
 	struct pids targets = {};
 
 	if (parent < 0 || output_prepare(&session->output, request, &session->pipeline, err) ||
-	    launch_prepare(&session->launch, request, err) ||
+	    itt_server_open(&session->itt, request, err) ||
+	    launch_prepare(&session->launch, request, session->itt.variables, err) ||
 	    attach_watch_open(&session->attached, &request->awaited, err))
 		return -1;
 	/* A closed pipe or a limit on file size must be an error, and not the end of us. */
@@ -171,6 +181,7 @@ static int begin(struct session *session, struct error *err)
 			     err))
 		return -1;
 	watch(session, WATCH_SOURCE, session->source->fd);
+	watch(session, WATCH_ITT, session->itt.socket);
 	watch(session, WATCH_CLIENT,
 	      session->output.file.remote ? session->output.file.remote->socket : -1);
 	plan_log(request, session->source);
@@ -226,6 +237,43 @@ static void handle_request(struct session *session, struct control_request *requ
 	control_answer(request->client, STATUS_OK, "");
 }
 
+/* Samples can be dropped afterwards, so the source must now run. Counts cannot. */
+static void attach_itt(struct session *session)
+{
+	bool has_gate = !session->itt.synchronous;
+
+	log_debug("a program has loaded the ITT library");
+	pipeline_attach_itt(&session->pipeline, session->itt.shared, has_gate);
+	if (has_gate && !session->sampling) {
+		session->source->ops->set_sampling(session->source, true);
+		session->sampling = true;
+	}
+}
+
+static void serve_itt(struct session *session)
+{
+	struct error refusal;
+	int op = itt_server_take(&session->itt, &refusal);
+
+	if (op < 0)
+		source_notice(session->source, "itt_ignored", "%s", refusal.text);
+	else if (op == ITT_ATTACH && !session->pipeline.itt)
+		attach_itt(session);
+	else if (op == ITT_WAKE)
+		pipeline_drain(&session->pipeline);
+	else if (op >= ITT_PAUSE && op <= ITT_DETACH)
+		set_sampling(session, op == ITT_RESUME);
+	if (op == ITT_DETACH)
+		session->end_cause = "detach";
+	if (op)
+		itt_server_reply(&session->itt, op);
+}
+
+static uint64_t detach_time(const struct session *session)
+{
+	return (session->pipeline.itt ? session->pipeline.itt->detach_time : 0) ?: NEVER;
+}
+
 static void show_progress(const struct session *session, uint64_t now)
 {
 	/* A launched program's own output would be written over. */
@@ -234,7 +282,8 @@ static void show_progress(const struct session *session, uint64_t now)
 		return;
 	log_progress("%.1f s, %" PRIu64 " samples, %" PRIu64 " lost%s. Ctrl-C ends the collection.",
 		     (double)(now - session->start_time) / NSEC_PER_SEC, session->pipeline.samples,
-		     session->pipeline.lost_samples, session->sampling ? "" : ", paused");
+		     session->pipeline.lost_samples,
+		     pipeline_is_paused(&session->pipeline) ? ", paused" : "");
 }
 
 static uint64_t time_to_wait(const struct session *session)
@@ -284,6 +333,8 @@ static void wait_for_work(struct session *session)
 	if (session->watched[WATCH_SOURCE].revents || session->request->jit ||
 	    monotonic_ns() >= pipeline_due(&session->pipeline))
 		pipeline_drain(&session->pipeline);
+	if (session->watched[WATCH_ITT].revents)
+		serve_itt(session);
 	if (session->watched[WATCH_KEYS].revents)
 		top_take_keys(&session->output.top);
 	if (session->watched[WATCH_CLIENT].revents) {
@@ -330,6 +381,8 @@ static int collect(struct session *session, struct error *err)
 		if (session->source->revoked_at &&
 		    session->source->revoked_at < session->end_time) {
 			session->end_cause = "released";
+		} else if (detach_time(session) != NEVER) {
+			session->end_cause = "detach";
 		} else if (now >= session->end_time) {
 			session->end_cause = "duration";
 		} else if (session->source->target_gone) {
@@ -394,6 +447,7 @@ static int end(struct session *session, int result, struct error *err)
 	if (session->reading_time != NEVER)
 		pipeline_read_counts(&session->pipeline);
 	source->ops->release(source);
+	itt_server_stop(&session->itt);
 	log_clear_progress();
 
 	pipeline_close(&session->pipeline, time);
@@ -468,12 +522,14 @@ int collect_run(const struct request *request, struct error *err)
 
 	session->request = request;
 	session->output.file.fd = -1;
+	session->itt = (struct itt_server){ .socket = -1, .memory = -1 };
 	for (int i = 0; i < NR_WATCHED; i++)
 		watch(session, i, -1);
 	result = begin(session, err);
 	if (!result)
 		result = end(session, collect(session, err), err);
 	source_close(session->source);
+	itt_server_stop(&session->itt);
 	if (result && session->launch.running)
 		log_info("the collection has failed: %s", err->text);
 
@@ -489,6 +545,7 @@ int collect_run(const struct request *request, struct error *err)
 	free(session->orphans.items);
 	output_close(&session->output);
 	pipeline_free(&session->pipeline);
+	itt_server_close(&session->itt);
 	free(session->waiting.items);
 	return result;
 }

@@ -41,6 +41,7 @@ static void replay_thread(const struct replay *replay, const struct thread *thre
 	memcpy(task.comm, thread->name, sizeof(task.comm));
 	replay->sink(replay->data, 0, &task.head);
 	machine_thread(replay->next, thread->tid)->vanished = vanished;
+	machine_label(replay->next, process->pid, thread->tid, thread->label ?: "");
 	add_carried(replay->next, process->pid, thread->tid, thread->start_time);
 }
 

@@ -45,6 +45,7 @@ static void free_thread(struct machine *machine, struct thread *thread)
 
 	mark_exited(machine, thread);
 	free(thread->last_switch);
+	free(thread->label);
 	free(thread->proxy);
 	free(thread);
 	if (--process->nr_threads)
@@ -160,8 +161,9 @@ static void add_rows(struct machine *machine, struct thread *thread)
 		process->row = tb7_add(machine->dsos.writer, TB7_PROCESSES, &(struct tb7_process){
 			process->pid, process->parent_pid, process->name, NULL });
 	thread->row = tb7_add(machine->dsos.writer, TB7_THREADS, &(struct tb7_thread){
-		process->row, thread->tid, thread->name, thread->row,
-		cgroup_path_of(&machine->dsos, thread->cgroup) });
+		process->row, thread->tid, thread->label ?: thread->name, thread->row,
+		cgroup_path_of(&machine->dsos, thread->cgroup),
+		thread->label ? TB7_THREAD_LABELLED : 0 });
 }
 
 static void set_cgroup(struct machine *machine, struct thread *thread, uint64_t cgroup)
@@ -178,6 +180,18 @@ uint32_t machine_thread_row(struct machine *machine, struct thread *thread)
 	if (!thread->row)
 		add_rows(machine, thread);
 	return thread->row;
+}
+
+void machine_label(struct machine *machine, uint32_t pid, uint32_t tid, const char *label)
+{
+	struct thread *thread = find_thread(machine, pid, tid);
+
+	if (!thread || !strcmp(thread->label ?: "", label))
+		return;
+	free(thread->label);
+	thread->label = label[0] ? xstrdup(label) : NULL;
+	if (thread->row)
+		add_rows(machine, thread);
 }
 
 uint32_t machine_last_row(struct machine *machine, const struct sep_record *record)

@@ -44,6 +44,8 @@ struct thread {
 	struct process *process;
 	uint64_t cgroup;
 	struct sched_state sched;
+	uint32_t task;		/* the row of the ITT task that its interval is in */
+	char *label;		/* its name from ITT, or NULL */
 	struct sep_record *last_switch;	/* a copy, kept only for machine_replay() */
 	struct thread *proxy;	/* in its process's proxy */
 	uint64_t record_time;	/* the time of its last struct sep_task */
@@ -117,6 +119,8 @@ struct thread *machine_thread(struct machine *machine, uint32_t tid);
 struct carried_task *machine_carried_task(const struct machine *machine, uint32_t pid,
 					  uint32_t tid);
 uint32_t machine_thread_row(struct machine *machine, struct thread *thread);
+/* From now on @label is shown in place of the kernel's name for the thread. */
+void machine_label(struct machine *machine, uint32_t pid, uint32_t tid, const char *label);
 
 /* The row of @record's thread, which may have exited since. 0 if its process is not known. */
 uint32_t machine_last_row(struct machine *machine, const struct sep_record *record);

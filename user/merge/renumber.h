@@ -40,6 +40,7 @@ static inline void renumber_sample(const struct renumbering *numbers, struct tb7
 	sample->location = renumber(numbers, TB7_LOCATIONS, sample->location);
 	sample->frame = renumber(numbers, TB7_FRAMES, sample->frame);
 	sample->branch = renumber(numbers, TB7_BRANCHES, sample->branch);
+	sample->task = renumber(numbers, TB7_TASKS, sample->task);
 	sample->link = renumber(numbers, off_cpu ? TB7_THREADS : TB7_REGIONS, sample->link);
 }
 

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "merge/internal.h"
+#include "profile/tasks.h"
 
 static uint32_t copy_row(struct merge *merge, const struct merge_input *input,
 			 enum tb7_table_kind kind, const void *row)
@@ -80,7 +81,7 @@ static void copy_threads(struct merge *merge, struct merge_input *input,
 		    strcmp(old->cgroup, thread->cgroup) != 0)
 			*row = tb7_add(merge->writer, TB7_THREADS, &(struct tb7_thread){
 				renumber(&input->numbers, TB7_PROCESSES, thread->process),
-				thread->tid, thread->name, *row, thread->cgroup });
+				thread->tid, thread->name, *row, thread->cgroup, thread->flags });
 		rows[i] = *row;
 	}
 	last_rows_clear(&last);
@@ -96,6 +97,22 @@ static void copy_lifetimes(struct merge *merge, const struct merge_input *input)
 
 		if (lifetime.end >= lifetime.start)
 			copy_row(merge, input, TB7_LIFETIMES, &lifetime);
+	}
+}
+
+static void copy_tasks(struct merge *merge, const struct merge_input *input)
+{
+	const struct profile *profile = input->profile;
+
+	for (size_t i = 1; i < profile->tasks.count; i++)
+		copy_row(merge, input, TB7_TASKS, &profile->tasks.items[i]);
+	array_for_each(old, &profile->task_times) {
+		struct tb7_task_time time = *old;
+
+		time.start += input->shift;
+		time.end += input->shift;
+		if (time.start <= time.end && task_time_trim(&time, merge->from, UINT64_MAX))
+			copy_row(merge, input, TB7_TASK_TIMES, &time);
 	}
 }
 
@@ -188,6 +205,7 @@ void merge_tables(struct merge *merge)
 		copy_processes(merge, input, merge->boundary ? earlier : NULL);
 		copy_threads(merge, input, merge->boundary ? earlier : NULL);
 		copy_lifetimes(merge, input);
+		copy_tasks(merge, input);
 		copy_modules(merge, input);
 		copy_locations(merge, input);
 		copy_code(merge, input);

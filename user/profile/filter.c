@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "profile/functions.h"
 #include "profile/stack.h"
+#include "profile/tasks.h"
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
 
@@ -283,6 +284,25 @@ static int choose_rows(struct matching *matching, const struct filter_request *r
 	return 0;
 }
 
+static int choose_tasks(struct matching *matching, const char *const *words)
+{
+	const struct profile *profile = matching->profile;
+	struct filter *filter = matching->filter;
+
+	if (!words || !*words)
+		return 0;
+	filter->named_tasks = xcalloc(profile->tasks.count, sizeof(bool));
+	filter->tasks = xcalloc(profile->tasks.count, sizeof(bool));
+	for (; *words; words++)
+		if (tasks_find(profile, *words, filter->named_tasks, matching->origin,
+			       matching->err))
+			return -1;
+	for (size_t row = 1; row < profile->tasks.count; row++)
+		filter->tasks[row] = filter->named_tasks[row] ||
+				     filter->tasks[profile->tasks.items[row].outer];
+	return 0;
+}
+
 /* Tries the whole name, then the name without modifiers, then a pattern that fits only one. */
 static int find_event(const struct profile *profile, const char *word)
 {
@@ -385,6 +405,7 @@ int filter_set(struct profile *profile, const struct filter_request *request, co
 
 	matching.filter->text = "";
 	if (choose_rows(&matching, request) || choose_time(&matching, request) ||
+	    choose_tasks(&matching, request->tasks) ||
 	    (request->event && choose_event(&matching, request->event))) {
 		filter_free(matching.filter);
 		return -1;
@@ -403,6 +424,8 @@ void filter_free(struct filter *filter)
 	free(filter->functions);
 	free(filter->locations);
 	free(filter->cpus);
+	free(filter->named_tasks);
+	free(filter->tasks);
 	free(filter->spans.items);
 	free(filter);
 }

@@ -15,7 +15,7 @@ struct filter_condition {
 
 /* A member that is NULL or 0 lets everything through. The lists end in NULL. */
 struct filter_request {
-	const char *const *processes, *const *threads, *const *modules;
+	const char *const *processes, *const *threads, *const *modules, *const *tasks;
 	const char *core, *event, *cgroup, *mark;
 	const struct cpumask *cpus;
 	const struct filter_condition *conditions;
@@ -31,6 +31,7 @@ struct filter_span {
 struct filter {
 	bool *threads, *objects, *cpus;		/* by row or number; NULL for all */
 	bool *functions, *locations;		/* likewise */
+	bool *named_tasks, *tasks;		/* likewise; the latter with the rows inside them */
 	bool by_time;
 
 	ARRAY(struct filter_span) spans;	/* ascending, and not touching */
@@ -69,7 +70,8 @@ static inline bool filter_chooses_code(const struct filter *filter)
 /* Whether it filters by task, code or time, which the per-CPU counter readings cannot follow. */
 static inline bool filter_splits_counts(const struct filter *filter)
 {
-	return filter && (filter->threads || filter_chooses_code(filter) || filter->by_time);
+	return filter && (filter->threads || filter->tasks || filter_chooses_code(filter) ||
+			  filter->by_time);
 }
 
 #endif

@@ -27,6 +27,7 @@ static bool is_chosen(const struct profile *profile, const struct tb7_sample *sa
 	       (!filter->threads || filter->threads[sample->thread]) &&
 	       (!filter->locations || filter->locations[location]) &&
 	       (!filter->functions || filter->functions[stack_leaf(profile, (uint32_t)location)]) &&
+	       (!filter->tasks || filter->tasks[sample->task]) &&
 	       (!filter->objects || filter->objects[profile->functions.items[function].object]);
 }
 
@@ -101,7 +102,8 @@ void filter_trim_lifetimes(struct profile *profile)
 	for (size_t i = 0; i < profile->threads.count; i++)
 		chosen[profile->threads.items[i].first] |= !filter->threads || filter->threads[i];
 	array_for_each(lifetime, &profile->lifetimes) {
-		if (!chosen[profile->threads.items[lifetime->thread].first])
+		/* Within a task, a thread's time is the sum of the intervals that are chosen. */
+		if (filter->tasks || !chosen[profile->threads.items[lifetime->thread].first])
 			continue;
 		for (size_t span = span_after(filter, lifetime->start);
 		     span < filter->spans.count && filter->spans.items[span].start < lifetime->end;

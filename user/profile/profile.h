@@ -23,6 +23,7 @@ struct profile_cpu {
 struct profile_thread {
 	uint32_t process, tid;
 	uint32_t first;		/* its first row: a thread gets a new one when renamed */
+	uint32_t flags;
 	const char *name, *cgroup;
 	const char *last_name;	/* set only in the row @first */
 };
@@ -110,6 +111,9 @@ struct profile {
 	ARRAY(struct tb7_lifetime) lifetimes;
 	ARRAY(struct tb7_code) code;		/* from 0, so row 1 is item 0 */
 	ARRAY(struct tb7_placement) placements;
+	ARRAY(struct tb7_task) tasks;
+	ARRAY(uint16_t) task_depths;
+	ARRAY(struct tb7_task_time) task_times;
 	ARRAY(struct tb7_count) readings;	/* the rows of counts that have a time */
 
 	ARRAY(struct profile_object) objects;

@@ -55,11 +55,13 @@ static bool take_thread(struct profile *profile, const struct tb7_thread *thread
 		.process = (uint32_t)thread->process,
 		.tid = (uint32_t)thread->tid,
 		.first = first,
+		.flags = (uint32_t)thread->flags,
 		.name = thread->name,
 		.cgroup = thread->cgroup,
 	};
 	profile->threads.items[first].last_name = thread->name;
 	if (thread->tid == profile->processes.items[thread->process].pid &&
+	    !(thread->flags & TB7_THREAD_LABELLED) &&
 	    (tb7_names_process(thread->name) || !profile->processes.items[thread->process].name[0]))
 		profile->processes.items[thread->process].name = thread->name;
 	return true;
@@ -151,6 +153,19 @@ static bool take_lifetime(struct profile *profile, const struct tb7_lifetime *li
 	return lifetime->start <= lifetime->end && append(&profile->lifetimes, lifetime);
 }
 
+static bool take_task(struct profile *profile, const struct tb7_task *task)
+{
+	uint16_t depth = task->outer ? profile->task_depths.items[task->outer] + 1 : 1;
+
+	*array_push(&profile->task_depths) = depth;
+	return append(&profile->tasks, task) && depth <= TB7_MAX_TASK_DEPTH;
+}
+
+static bool take_task_time(struct profile *profile, const struct tb7_task_time *time)
+{
+	return time->start <= time->end && append(&profile->task_times, time);
+}
+
 /* The references of @row have been checked, and its texts copied. False if it is not valid. */
 static bool take_row(struct profile *profile, enum tb7_table_kind kind, const void *row)
 {
@@ -209,6 +224,10 @@ static bool take_row(struct profile *profile, enum tb7_table_kind kind, const vo
 		return append(&profile->code, row);
 	case TB7_PLACEMENTS:
 		return append(&profile->placements, row);
+	case TB7_TASKS:
+		return take_task(profile, row);
+	case TB7_TASK_TIMES:
+		return take_task_time(profile, row);
 	default:
 		return false;
 	}
@@ -253,6 +272,8 @@ static bool add_for_symbolizing(struct loading *loading, enum tb7_table_kind kin
 	case TB7_LIFETIMES:
 	case TB7_CODE:
 	case TB7_PLACEMENTS:
+	case TB7_TASKS:
+	case TB7_TASK_TIMES:
 		return true;
 	case TB7_MAPPINGS:
 		mapping = *(const struct tb7_mapping *)row;
@@ -286,7 +307,7 @@ struct profile *profile_new(void)
 	/* These get a blank row 0, which stands for "none". */
 	static const enum tb7_table_kind kinds[] = {
 		TB7_RUN, TB7_PROCESSES, TB7_THREADS, TB7_LOCATIONS, TB7_FRAMES, TB7_TEXTS,
-		TB7_BRANCHES, TB7_REGIONS,
+		TB7_BRANCHES, TB7_REGIONS, TB7_TASKS,
 	};
 	static const union tb7_cell blank[TB7_MAX_COLUMNS];
 	struct profile *profile = xcalloc(1, sizeof(*profile));
@@ -395,6 +416,7 @@ static const char *take_samples(void *context, const struct tb7_table *table)
 		    samples[i].location >= profile->locations.count ||
 		    samples[i].frame >= profile->frames.count ||
 		    samples[i].branch >= profile->branches.count ||
+		    samples[i].task >= profile->tasks.count ||
 		    (samples[i].link && samples[i].link >= nr_links(profile, &samples[i])))
 			return "a sample refers to a row that does not exist, or is past a limit";
 	}
@@ -461,6 +483,9 @@ void profile_free(struct profile *profile)
 	free(profile->lifetimes.items);
 	free(profile->code.items);
 	free(profile->placements.items);
+	free(profile->tasks.items);
+	free(profile->task_depths.items);
+	free(profile->task_times.items);
 	free(profile->readings.items);
 	free(profile->objects.items);
 	free(profile->functions.items);

@@ -14,6 +14,7 @@ static void end_interval(struct offcpu *offcpu, struct thread *thread, uint64_t 
 		.thread = machine_thread_row(offcpu->machine, thread),
 		.time = end / SAMPLE_TICK_NS,
 		.weight = end - sched->since,
+		.task = thread->task,
 	};
 
 	if (sched->state != THREAD_RUNNING) {
@@ -92,6 +93,22 @@ void offcpu_see(struct offcpu *offcpu, unsigned int cpu, const struct sep_record
 	thread->sched.state = THREAD_RUNNING;
 	thread->sched.followed = true;
 	thread->sched.cpu = cpu;
+}
+
+void offcpu_enter_task(struct offcpu *offcpu, const struct sep_record *record, uint32_t task)
+{
+	struct thread *thread = machine_thread(offcpu->machine, record->tid);
+	unsigned int cpu;
+
+	if (!thread || thread->task == task)
+		return;
+	if (thread->sched.state == THREAD_RUNNING && living_thread(offcpu, record)) {
+		cpu = thread->sched.cpu;
+		end_interval(offcpu, thread, record->time);
+		thread->sched.state = THREAD_RUNNING;
+		thread->sched.cpu = cpu;
+	}
+	thread->task = task;
 }
 
 void offcpu_wake(struct offcpu *offcpu, const struct sep_task *task)

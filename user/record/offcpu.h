@@ -21,6 +21,8 @@ struct offcpu {
 void offcpu_leave(struct offcpu *offcpu, unsigned int cpu, const struct sep_sample *sample);
 /* Any other sample, or a RUN record: its thread is on @cpu. */
 void offcpu_see(struct offcpu *offcpu, unsigned int cpu, const struct sep_record *record);
+/* @record's thread is in that row of ITT tasks from now on. If it is running, its interval ends. */
+void offcpu_enter_task(struct offcpu *offcpu, const struct sep_record *record, uint32_t task);
 void offcpu_wake(struct offcpu *offcpu, const struct sep_task *task);
 
 /* Passes a record on to machine_change(). */

@@ -305,6 +305,36 @@ void recorder_notice(struct recorder *recorder, const char *code, const char *te
 	tb7_add(recorder->writer, TB7_NOTICES, &(struct tb7_notice){ code, text });
 }
 
+uint32_t recorder_row(struct recorder *recorder, enum tb7_table_kind kind, const void *row)
+{
+	return tb7_add(recorder->writer, kind, row);
+}
+
+uint32_t recorder_thread_row(struct recorder *recorder, uint32_t pid, uint32_t tid)
+{
+	return machine_last_row(&recorder->machine, &(struct sep_record){ .pid = pid, .tid = tid });
+}
+
+void recorder_name_thread(struct recorder *recorder, uint32_t pid, uint32_t tid, const char *name)
+{
+	machine_label(&recorder->machine, pid, tid, name);
+}
+
+void recorder_enter_task(struct recorder *recorder, const struct sep_record *record, uint32_t task)
+{
+	if (recorder->has_offcpu)
+		offcpu_enter_task(&recorder->offcpu, record, task);
+}
+
+void recorder_add_in_task(struct recorder *recorder, unsigned int cpu,
+			  const struct sep_record *sample, uint32_t task)
+{
+	recorder_enter_task(recorder, sample, task);
+	recorder->samples.task = task;
+	recorder_add(recorder, cpu, sample);
+	recorder->samples.task = 0;
+}
+
 void recorder_reading(struct recorder *recorder, uint64_t time)
 {
 	for (size_t cpu = 0; cpu < recorder->cpus.count; cpu++) {

@@ -110,6 +110,15 @@ void recorder_marker(struct recorder *recorder, enum tb7_marker_kind kind, uint6
 /* A warning that every report shows. @code is a stable word for scripts. */
 void recorder_notice(struct recorder *recorder, const char *code, const char *text);
 
+/* For a program's ITT calls. A @task is a row of tasks, which recorder_row() has numbered. */
+uint32_t recorder_row(struct recorder *recorder, enum tb7_table_kind kind, const void *row);
+uint32_t recorder_thread_row(struct recorder *recorder, uint32_t pid, uint32_t tid);
+void recorder_name_thread(struct recorder *recorder, uint32_t pid, uint32_t tid, const char *name);
+/* The on-CPU and off-CPU intervals of @record's thread are in @task from its time on. */
+void recorder_enter_task(struct recorder *recorder, const struct sep_record *record, uint32_t task);
+void recorder_add_in_task(struct recorder *recorder, unsigned int cpu,
+			  const struct sep_record *sample, uint32_t task);
+
 /* Puts everything added so far into the file. The collector calls it twice a second. */
 int recorder_flush(struct recorder *recorder, uint64_t time, struct error *err);
 

@@ -277,6 +277,7 @@ void sample_writer_add_weighted(struct sample_writer *samples, unsigned int cpu,
 	sample_writer_settle(samples);
 	begin_row(&held->row, cpu, sample);
 	held->row.period = period;
+	held->row.task = samples->task;
 	if (sample->head.flags & SEP_SAMPLE_IDLE) {
 		held->row.flags = TB7_SAMPLE_IDLE;
 	} else if (sample->head.flags & SAMPLE_UNSAMPLED) {
@@ -296,7 +297,7 @@ void sample_writer_add(struct sample_writer *samples, unsigned int cpu,
 	struct tb7_sample row;
 	uint32_t location;
 
-	if (sample->head.flags & NOT_PLAIN || has_stack(samples, sample)) {
+	if (sample->head.flags & NOT_PLAIN || has_stack(samples, sample) || samples->task) {
 		sample_writer_add_weighted(samples, cpu, sample, 0);
 		return;
 	}

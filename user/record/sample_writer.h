@@ -27,6 +27,7 @@ struct sample_writer {
 	uint32_t nr_edges;
 	struct sample_columns buffer;
 	struct held_sample held;	/* if it has a stack */
+	uint32_t task;		/* the row of ITT tasks for the sample that is being added */
 	bool has_stacks[TB7_MAX_EVENTS];	/* by event */
 };
 

@@ -52,6 +52,7 @@ struct request {
 	struct pids awaited;		/* all that were named: it ends when they all have */
 	bool system_wide;
 	bool jit;
+	bool itt;			/* -itt was given */
 
 	bool background;
 	bool unattended;		/* in the background here, or at the client */

@@ -24,6 +24,7 @@
 #define TB7_MAX_TEXT		65535U
 #define TB7_MAX_EVENTS		256U
 #define TB7_MAX_INLINED		256U		/* lines of one location */
+#define TB7_MAX_TASK_DEPTH	512U		/* rows of tasks, each inside the next */
 #define TB7_MAX_CPU		16384U
 #define TB7_UNKNOWN_CPU		TB7_MAX_CPU	/* unless another table lists it */
 
@@ -75,6 +76,8 @@ enum tb7_table_kind {
 	TB7_LIFETIMES	= 24,
 	TB7_CODE	= 25,
 	TB7_PLACEMENTS	= 26,
+	TB7_TASKS	= 27,
+	TB7_TASK_TIMES	= 28,
 	TB7_NR_TABLES
 };
 
@@ -162,12 +165,15 @@ struct tb7_process {
 	const char *host;
 };
 
+#define TB7_THREAD_LABELLED	(1U << 0)	/* its name is from ITT, and not the kernel's */
+
 struct tb7_thread {
 	uint64_t process;
 	uint64_t tid;
 	const char *name;
 	uint64_t previous;
 	const char *cgroup;
+	uint64_t flags;
 };
 
 struct tb7_mapping {
@@ -293,6 +299,7 @@ struct tb7_sample {
 	uint64_t link;
 	uint64_t branch;
 	uint64_t period;
+	uint64_t task;
 };
 
 #define TB7_SAMPLE_COLUMNS		(sizeof(struct tb7_sample) / sizeof(uint64_t))
@@ -359,6 +366,32 @@ struct tb7_placement {
 	uint64_t location;
 	uint64_t code;
 	uint64_t offset;
+};
+
+enum tb7_task_kind {
+	TB7_TASK		= 0,
+	TB7_TASK_FRAME		= 1,
+	TB7_TASK_REGION		= 2,
+	TB7_TASK_SUBMITTED	= 3,	/* a frame that was told of afterwards, so it has no samples */
+};
+
+struct tb7_task {
+	uint64_t outer;
+	uint64_t kind;
+	const char *domain;
+	const char *name;
+};
+
+struct tb7_task_time {
+	uint64_t thread;
+	uint64_t task;
+	uint64_t start;
+	uint64_t end;
+	uint64_t elapsed;
+	uint64_t count;
+	uint64_t unfinished;
+	uint64_t shortest;
+	uint64_t longest;
 };
 
 /* Whether a main thread of this name gives it to its process. Those of Node.js say nothing. */

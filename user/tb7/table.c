@@ -19,7 +19,8 @@ const struct tb7_schema tb7_schemas[TB7_NR_TABLES] = {
 	[TB7_MODULES]	= SCHEMA(tb7_module, TB7_PLAIN, TB7_PLAIN, TB7_TEXT, TB7_TEXT, TB7_PLAIN,
 				 TB7_PLAIN, TB7_PLAIN, TB7_PLAIN),
 	[TB7_PROCESSES]	= SCHEMA(tb7_process, TB7_DELTA, TB7_DELTA, TB7_TEXT, TB7_TEXT),
-	[TB7_THREADS]	= SCHEMA(tb7_thread, TB7_DELTA, TB7_DELTA, TB7_TEXT, TB7_PLAIN, TB7_TEXT),
+	[TB7_THREADS]	= SCHEMA(tb7_thread, TB7_DELTA, TB7_DELTA, TB7_TEXT, TB7_PLAIN, TB7_TEXT,
+				 TB7_RUNS),
 	[TB7_MAPPINGS]	= SCHEMA(tb7_mapping, TB7_DELTA, TB7_PLAIN, TB7_PLAIN, TB7_PLAIN,
 				 TB7_PLAIN),
 	[TB7_LOCATIONS]	= SCHEMA(tb7_location, TB7_PLAIN, TB7_PLAIN),
@@ -36,7 +37,7 @@ const struct tb7_schema tb7_schemas[TB7_NR_TABLES] = {
 	[TB7_PROGRAM]	= SCHEMA(tb7_program, TB7_PLAIN),
 	[TB7_SAMPLES]	= SCHEMA(tb7_sample, TB7_RUNS, TB7_RUNS, TB7_RUNS, TB7_RUNS, TB7_DELTA,
 				 TB7_FRESH, TB7_FRESH, TB7_PLAIN, TB7_PLAIN, TB7_DELTA, TB7_PLAIN,
-				 TB7_FRESH, TB7_DELTA),
+				 TB7_FRESH, TB7_DELTA, TB7_RUNS),
 	[TB7_TEXTS]	= SCHEMA(tb7_text, TB7_TEXT),
 	[TB7_LINES]	= SCHEMA(tb7_line, TB7_DELTA, TB7_PLAIN, TB7_FRESH, TB7_DELTA, TB7_FRESH,
 				 TB7_FRESH),
@@ -46,6 +47,9 @@ const struct tb7_schema tb7_schemas[TB7_NR_TABLES] = {
 	[TB7_LIFETIMES]	= SCHEMA(tb7_lifetime, TB7_DELTA, TB7_DELTA, TB7_DELTA),
 	[TB7_CODE]	= SCHEMA(tb7_code, TB7_DELTA, TB7_RUNS, TB7_TEXT, TB7_DELTA, TB7_TEXT),
 	[TB7_PLACEMENTS]	= SCHEMA(tb7_placement, TB7_DELTA, TB7_DELTA, TB7_PLAIN),
+	[TB7_TASKS]	= SCHEMA(tb7_task, TB7_PLAIN, TB7_RUNS, TB7_TEXT, TB7_TEXT),
+	[TB7_TASK_TIMES]	= SCHEMA(tb7_task_time, TB7_DELTA, TB7_PLAIN, TB7_DELTA, TB7_DELTA,
+					 TB7_PLAIN, TB7_PLAIN, TB7_RUNS, TB7_PLAIN, TB7_PLAIN),
 };
 
 #define COLUMN(type, member) (offsetof(struct type, member) / sizeof(union tb7_cell))
@@ -71,6 +75,9 @@ const uint8_t tb7_references[TB7_NR_TABLES][TB7_MAX_COLUMNS] = {
 	[TB7_LIFETIMES][COLUMN(tb7_lifetime, thread)]	= TB7_THREADS,
 	[TB7_PLACEMENTS][COLUMN(tb7_placement, location)]	= TB7_LOCATIONS,
 	[TB7_PLACEMENTS][COLUMN(tb7_placement, code)]	= TB7_CODE,
+	[TB7_TASKS][COLUMN(tb7_task, outer)]		= TB7_TASKS,
+	[TB7_TASK_TIMES][COLUMN(tb7_task_time, thread)]	= TB7_THREADS,
+	[TB7_TASK_TIMES][COLUMN(tb7_task_time, task)]	= TB7_TASKS,
 };
 
 uint64_t tb7_weight(const struct tb7_table *table)

@@ -3,6 +3,8 @@
 
 #include <sys/param.h>
 
+#include "profile/tasks.h"
+
 /* A thread's short tasks of one name share a row for this long, however many they are. */
 #define SUM_NS		(50 * NSEC_PER_MSEC)
 #define MOST_SUMS	(1U << 16)
@@ -60,19 +62,6 @@ uint32_t itt_rows_task(struct itt_rows *rows, uint32_t outer, uint32_t name)
 	return rows->tasks.items[number];
 }
 
-static void add_part(struct tb7_task_time *sum, const struct tb7_task_time *part)
-{
-	sum->start = MIN(sum->start, part->start);
-	sum->end = part->end;
-	if (part->count) {
-		sum->shortest = sum->count ? MIN(sum->shortest, part->shortest) : part->shortest;
-		sum->longest = MAX(sum->longest, part->longest);
-	}
-	sum->count += part->count;
-	sum->unfinished += part->unfinished;
-	sum->elapsed += part->elapsed;
-}
-
 void itt_rows_add(struct itt_rows *rows, const struct itt_owner *owner, uint32_t name,
 		  const struct tb7_task_time *part)
 {
@@ -87,7 +76,9 @@ void itt_rows_add(struct itt_rows *rows, const struct itt_owner *owner, uint32_t
 	} else {
 		sum = &rows->sums.items[number];
 		if (part->end - MIN(sum->start, part->start) <= SUM_NS) {
-			add_part(sum, part);
+			sum->start = MIN(sum->start, part->start);
+			sum->end = part->end;
+			task_time_add(sum, part);
 			return;
 		}
 		recorder_row(rows->recorder, TB7_TASK_TIMES, sum);

@@ -138,7 +138,7 @@ int itt_server_take(struct itt_server *server, struct error *err)
 	return request.op <= ITT_WAKE && server->shared ? (int)request.op : 0;
 }
 
-void itt_server_reply(struct itt_server *server, enum itt_op op)
+void itt_server_reply(struct itt_server *server, int op)
 {
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};
 	struct msghdr message = {

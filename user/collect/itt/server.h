@@ -23,8 +23,8 @@ struct itt_server {
 int itt_server_open(struct itt_server *server, const struct request *request, struct error *err);
 /* The op of the next request, or 0. After ITT_ATTACH there is memory; -1 if none could be had. */
 int itt_server_take(struct itt_server *server, struct error *err);
-/* Lets the sender of that request go on. */
-void itt_server_reply(struct itt_server *server, enum itt_op op);
+/* Lets the sender of that request go on, also after a failure. */
+void itt_server_reply(struct itt_server *server, int op);
 /* From now on the programs' calls do nothing. The memory stays mapped. */
 void itt_server_stop(struct itt_server *server);
 void itt_server_close(struct itt_server *server);

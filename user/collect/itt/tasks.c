@@ -435,14 +435,19 @@ void itt_tasks_flush(struct itt_tasks *tasks)
 	itt_rows_flush(&tasks->rows);
 }
 
+static void move_process(struct itt_tasks *tasks, const struct itt_process *process)
+{
+	const struct itt_thread *thread;
+
+	htab_for_each(thread, process->threads)
+		tell_recorder(tasks, &thread->self);
+}
+
 void itt_tasks_move(struct itt_tasks *tasks, struct recorder *recorder)
 {
-	struct itt_process *process;
-	struct itt_thread *thread;
+	const struct itt_process *process;
 
 	itt_rows_move(&tasks->rows, recorder);
-	htab_for_each(process, tasks->processes) {
-		htab_for_each(thread, process->threads)
-			tell_recorder(tasks, &thread->self);
-	}
+	htab_for_each(process, tasks->processes)
+		move_process(tasks, process);
 }
