@@ -26,6 +26,7 @@ static const struct target {
 	{ "client", fuzz_client },
 	{ "server", fuzz_server },
 	{ "control", fuzz_control },
+	{ "itt", fuzz_itt },
 	{ "cpython", fuzz_cpython },
 	{ "hotspot", fuzz_hotspot },
 	{ "v8", fuzz_v8 },

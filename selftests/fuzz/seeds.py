@@ -306,11 +306,24 @@ def perfdata() -> Seeds:
         yield file.piped()
 
 
+def itt() -> Seeds:
+    """Each pair of calls around a sample, in a thread that then names itself and exits."""
+
+    def call(op: int) -> bytes:
+        return bytes((0, op % 3, 0, op, 7, 7, 2, 2, 1))
+
+    fork, sample, switch, run, end = (bytes((1, kind, 7, 7)) for kind in (1, 0, 5, 4, 3))
+    for begin in (5, 7, 9, 11, 13):
+        inside = run + sample + call(1) + b"\2" + call(2) + switch
+        steps = b"\4\2a" + fork + call(begin) + inside + call(begin + 1) + call(4) + end
+        yield from (b"\0" + steps, b"\1" + steps)
+
+
 TARGETS: dict[str, Callable[[], Seeds]] = {
     make.__name__: make
     for make in (
         *(tb7, reports, perfmap, jitdump, elf, golang, kallsyms, findings, unwind, events),
-        *(options, client, server, control, cpython, hotspot, v8, perfdata),
+        *(options, client, server, control, itt, cpython, hotspot, v8, perfdata),
     )
 }
 

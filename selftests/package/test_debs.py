@@ -60,6 +60,7 @@ class Packages(unittest.TestCase):
             cd /usr/share
             ls bash-completion/completions/sep bash-completion/completions/sepreg doc/sep/tb7.md
             ls man/man1/sep.1.gz man/man8/sepreg.8.gz man/man4/sepdrv.4.gz man/man5/sep-tb7.5.gz
+            ls ../lib/sep/libsep-itt.so
         """)
 
     def test_4_main_job_and_boot(self) -> None:

@@ -48,7 +48,7 @@ class Install(unittest.TestCase):
         call("make", "install", *settings, cwd=ROOT)
         self.assertEqual(files(stage), {f"{prefix}/{name}" for name in files(stage / prefix)})
         wanted = {"include/sepdrv.h", "share/man/man8/sepreg.8", f"src/sep-{VERSION}/dkms.conf"}
-        self.assertLessEqual(wanted, files(stage / prefix))
+        self.assertLessEqual(wanted | {"lib/sep/libsep-itt.so"}, files(stage / prefix))
         for tool in ("sep", "sepreg"):
             self.assertIn(VERSION, call(stage / prefix / "bin" / tool, "-version"))
 

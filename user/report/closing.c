@@ -12,10 +12,18 @@
 #define CLOSING_ROWS	10
 #define CLOSING_EVENTS	3
 
+static void print_paused(const struct view *view)
+{
+	if (view->gaps.pauses.count)
+		fprintf(view->out, " (%.2f s of it paused)", view->gaps.paused);
+}
+
 static int close_counting(struct view *view, const char *name, struct error *err)
 {
-	fprintf(view->out, "%s: wrote %s: the counts of %.2f s.\n", program_invocation_short_name,
+	fprintf(view->out, "%s: wrote %s: the counts of %.2f s", program_invocation_short_name,
 		name, view->gaps.duration);
+	print_paused(view);
+	fputs(".\n", view->out);
 	warnings_print(view, view->profile->notices.count, false, view->out);
 	if (view->without_findings)
 		return 0;
@@ -30,6 +38,7 @@ static int close_sampling(struct view *view, const char *name, struct error *err
 
 	fprintf(out, "%s: wrote %s: %s sample%s in %.2f s", program_invocation_short_name, name,
 		with_commas(all->samples), plural(all->samples), view->gaps.duration);
+	print_paused(view);
 	if (all->idle)
 		fprintf(out, ", besides %s idle", with_commas(all->idle));
 	fputs(".\n", out);
@@ -44,6 +53,10 @@ static int close_sampling(struct view *view, const char *name, struct error *err
 	if (view->histogram->rows.count > CLOSING_ROWS || view->main_event_only)
 		fprintf(out, "\nFor all the functions%s: sep -report hotspots %s\n",
 			view->main_event_only ? " and events" : "", name);
+	if (view->profile->task_times.count)
+		fprintf(out, "%sFor the time in ITT tasks: sep -report tasks %s\n",
+			view->histogram->rows.count > CLOSING_ROWS || view->main_event_only ?
+			"" : "\n", name);
 	return 0;
 }
 

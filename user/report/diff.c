@@ -92,7 +92,7 @@ static json_t *describe_side(const struct view *view, const struct diff *diff, e
 
 	for (size_t i = 0; i < count; i++) {
 		json_array_append_new(paths, json_of_text(first[i].path));
-		seconds += first[i].gaps.duration;
+		seconds += first[i].gaps.duration - first[i].gaps.paused;
 	}
 	if (view->format == VIEW_TEXT)
 		grid_paragraph(view->out, "%s %s%s, %s sample%s of %s in %.2f s",

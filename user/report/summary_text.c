@@ -10,6 +10,7 @@
 #include "report/summary.h"
 
 #define MOST_MODULES 10
+#define MOST_PAUSES 20
 #define PLAIN_CHARACTERS \
 	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=:,./@%"
 
@@ -297,9 +298,15 @@ static void fill_markers(struct grid *grid, void *summary)
 	json_array_foreach(json_object_get(summary, "marks"), i, item)
 		line(grid, "Mark", "at %.3f s%s%s", real_at(item, "time"),
 		     text_at(item, "text")[0] ? ": " : "", text_at(item, "text"));
-	json_array_foreach(json_object_get(summary, "pauses"), i, item)
+	json_array_foreach(json_object_get(summary, "pauses"), i, item) {
+		if (i == MOST_PAUSES) {
+			line(grid, "Paused", "%s times in all; -format json lists them",
+			     with_commas(json_array_size(json_object_get(summary, "pauses"))));
+			break;
+		}
 		line(grid, "Paused", "from %.3f s to %.3f s", real_at(item, "start"),
 		     real_at(item, "end"));
+	}
 	json_array_foreach(json_object_get(summary, "cpu_gaps"), i, item)
 		line(grid, "Offline", "from %.3f s to %.3f s: CPU %" PRIu64,
 		     real_at(item, "start"), real_at(item, "end"), count_at(item, "cpu"));

@@ -209,7 +209,7 @@ static void warn_empty(struct view *view)
 	if (histogram->all.intervals)
 		cause = "there are only waits and runs, which 'sep -report threading' shows.";
 	else if (view->gaps.pauses.count && view->gaps.paused >= 0.99 * view->gaps.duration)
-		cause = "the collection was paused throughout. Start it with sep -resume.";
+		cause = "the collection was paused throughout. Start it with sep -resume, or __itt_resume() in the program.";
 	else if (histogram->totals.lost_samples)
 		cause = "all that were not idle were lost.";
 	else if (histogram->totals.foreign_samples)
