@@ -4,12 +4,12 @@
  * Its work is in functions whose names say where their samples belong.
  */
 #include <ittnotify.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -381,7 +381,10 @@ static void long_run(void)
 	begin("late");
 	wanted_for(20);
 	end();
-	step();
+	puts("step");
+	fflush(stdout);
+	while (!poll(&(struct pollfd){ .events = POLLIN }, 1, 20))
+		in_outer_for(2);
 	end();
 }
 

@@ -78,8 +78,8 @@ class Shapes(Case):
     def test_thread_names(self):
         recording = self.collect("-itt", "named_threads")
         workers = [f"a worker with a long name, number {i}" for i in range(2)]
-        self.assertEqual(names(recording, "threads", "thread"), {"boss", *workers})
-        self.assertEqual(names(recording, "processes", "process"), {"annotated"})
+        self.assertEqual(names(recording, "threads", "comm"), {"boss", *workers})
+        self.assertEqual(names(recording, "processes", "comm"), {"annotated"})
         self.assertEqual(counts(recording), {"job": (2, 0)})
         self.assertEqual(counts(recording, "-thread", workers[1]), {"job": (1, 0)})
         self.assertGreaterEqual(tasks(recording, "-thread", workers[1])["job"]["elapsed"], 0.04)
@@ -163,7 +163,7 @@ class Files(Case):
         merged = tasks(second, *both)["job"]
         for key in ("count", "total", "elapsed"):
             self.assertAlmostEqual(merged[key], first[key] + tasks(second)["job"][key], msg=key)
-        self.assertEqual(names(second, "processes", "process", *both), {"annotated"})
+        self.assertEqual(names(second, "processes", "comm", *both), {"annotated"})
 
     def test_time_filters(self):
         process = self.launch("-itt", "long_run", "600")
@@ -184,7 +184,7 @@ class Files(Case):
         window = self.recording("s")
         self.assertAlmostEqual(tasks(window)["whole"]["elapsed"], 0.5, delta=1e-3)
         self.assertEqual(work(window, "-task", "whole"), work(window))
-        self.assertLessEqual(names(window, "threads", "thread"), {"runner"})
+        self.assertEqual(names(window, "threads", "comm"), {"runner"})
 
     def test_a_killed_collector_leaves_its_open_tasks(self):
         for options in ("-itt", "-itt -ring-buffer 60"):
@@ -194,7 +194,7 @@ class Files(Case):
             process.kill()
             process.communicate(timeout=120)
             self.assertEqual(counts(self.recording())["whole"], (0, 0))
-            self.assertEqual(set(work(self.recording(), "-task", "whole")), {"wanted", "unwanted"})
+            self.assertLessEqual({"wanted", "unwanted"}, set(work(self.recording(), "-task", "whole")))
 
     @ktap.thorough
     def test_on_another_machine(self):
@@ -245,7 +245,7 @@ class Python(Case):
         self.assertEqual(tasks(recording)["outer"]["domain"], "script")
         self.assertEqual(set(work(recording)), {"in_outer", "in_inner"})
         self.assertEqual(set(work(recording, "-task", "in_inner")), {"in_inner"})
-        self.assertEqual(names(recording, "threads", "thread", "-task", "outer"), {"the worker"})
+        self.assertEqual(names(recording, "threads", "comm", "-task", "outer"), {"the worker"})
 
 
 if __name__ == "__main__":
