@@ -133,6 +133,14 @@ static void across_a_pause(void)
 	end();
 }
 
+static void overflow(void)
+{
+	__itt_pause();
+	step();
+	unwanted_for(200);
+	step();
+}
+
 static void detach(void)
 {
 	begin("cut");
@@ -443,7 +451,7 @@ int main(int argc, char **argv)
 		SHAPE(nested), SHAPE(overlapped), SHAPE(frames), SHAPE(named_threads),
 		SHAPE(brief_threads), SHAPE(flood), SHAPE(one_task), SHAPE(family),
 		SHAPE(unbalanced), SHAPE(names), SHAPE(many_names), SHAPE(sleeper), SHAPE(long_run),
-		SHAPE(vandal), SHAPE(cost),
+		SHAPE(overflow), SHAPE(vandal), SHAPE(cost),
 	};
 
 	domain = __itt_domain_create("test");

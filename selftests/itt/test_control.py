@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """A program that pauses, resumes and detaches, and how it finds and leaves the collector."""
 
-import json
 import os
 import re
 import shutil
@@ -48,6 +47,29 @@ class Pauses(Case):
         seconds = float(re.search(r"Before: .* in ([\d.]+) s", said)[1])
         self.assertAlmostEqual(seconds, collected(recording), delta=0.006)
 
+    def test_a_pause_is_not_idle_time(self):
+        words = ("-start", "-engine", "driverless", "-atype", "threading", "-out", "r", "-sp")
+        self.sep(*words, "--", str(ittapi.annotated()), "windows", "50")
+        recording = self.recording()
+        report = recording.report("threading")
+        (run,) = report["run"]
+        slack = len(recording.summary["pauses"]) / 1e6
+        self.assertAlmostEqual(run["lifetime"], collected(recording), delta=slack)
+        # It never blocks, so it is either on a CPU or waiting for one.
+        self.assertAlmostEqual(run["on_cpu"] + run["run_queue"], run["lifetime"], delta=1e-5)
+        self.assertAlmostEqual(run["busy_cpus"], run["on_cpu"] / collected(recording), delta=0.011)
+        self.assertAlmostEqual(sum(row["percent"] for row in report["concurrency"]), 100, delta=5)
+        (row,) = recording.report("timeline", "-interval", "1000", "-event", "run")["rows"]
+        self.assertAlmostEqual(row["busy"], run["busy_cpus"], delta=0.011)
+
+    def test_losses_in_a_pause_do_not_count(self):
+        process = self.launch("-sp -buffer-size 16K", "overflow")
+        process.send_signal(signal.SIGSTOP)
+        self.go_on(process)
+        self.expect(process, "step")
+        process.send_signal(signal.SIGCONT)
+        self.assertEqual(self.finish(process).summary["lost"], 0)
+
     def test_counters_are_stopped_for_a_count(self):
         words = ("-count", "-engine", "driverless", "-ec", "cpu-clock", "-out", "r", "-sp")
         self.sep(*words, "--", str(ittapi.annotated()), "phases", "40")
@@ -80,6 +102,8 @@ class Pauses(Case):
         self.assertEqual(recording.summary["end_cause"], "detach")
         self.assertEqual(list(work(recording)), ["wanted"])
         self.assertEqual(counts(recording), {"cut": (1, 1)})
+        self.assertEqual(recording.summary["pauses"], [])
+        self.assertIn("until the program detached", self.sep("-report", "summary").stdout)
 
 
 class Loading(Case):
@@ -98,6 +122,12 @@ class Loading(Case):
     def test_it_needs_a_program(self):
         said = self.sep(*START, "-itt", "-d", "0.1", status=2).stderr
         self.assertIn("-itt needs a program to launch", said)
+        self.assertIn("saw no ITT call", self.sep(*START, "-itt", "--", "true").stderr)
+
+    def test_a_program_without_room(self):
+        limited = ("prlimit", "--as=50000000", str(ittapi.annotated()), "one_task")
+        self.sep(*START, "-itt", "--", *limited)
+        self.assertIn("could not map", self.recording().notices["itt_ignored"])
 
     def test_the_library_needs_only_libc_and_exports_one_symbol(self):
         dynamic = os.popen(f"readelf -dW {LIBRARY}; nm -D --defined-only {LIBRARY}").read()
@@ -194,8 +224,7 @@ class Trouble(Case):
         recording = self.collect("-itt", "vandal")
         self.assertEqual(self.printed, ["refused"])
         self.assertIn("wanted", work(recording))
-        notices = json.dumps(recording.summary["notices"])
-        self.assertIn("wrote over the memory", notices)
+        self.assertIn("wrote over the memory", str(recording.summary["notices"]))
 
 
 if __name__ == "__main__":

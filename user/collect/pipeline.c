@@ -143,21 +143,6 @@ void pipeline_drain(struct pipeline *pipeline)
 	sync_and_drain(pipeline, false);
 }
 
-void pipeline_attach_itt(struct pipeline *pipeline, struct itt_shared *shared, bool has_gate)
-{
-	const struct event_list *events = &pipeline->source->events;
-	uint64_t time = sync_and_drain(pipeline, false);
-	int switch_event = -1;
-
-	for (unsigned int i = 0; i < events->count; i++)
-		if (events->events[i].spec.kind == SEP_EVENT_SWITCH &&
-		    !events->events[i].counted_only)
-			switch_event = (int)i;
-	pipeline->itt = itt_new(shared, pipeline->segment.recorder, time, has_gate, switch_event);
-	pipeline->itt->tasks.paused = pipeline->paused;
-	pipeline->itt->was_paused = has_gate && pipeline->paused;
-}
-
 uint64_t pipeline_due(const struct pipeline *pipeline)
 {
 	const struct scripts *scripts = pipeline->segment.scripts;
@@ -190,9 +175,27 @@ static void pass_totals(struct pipeline *pipeline)
 			continue;
 		totals.row.collector_ns = ours;
 		ours = 0;
+		if (pipeline->itt)
+			itt_trim_totals(pipeline->itt, stream, &totals.row);
 		recorder_totals(pipeline->segment.recorder, stream, &totals);
 		pipeline->lost_samples += totals.row.lost_samples;
 	}
+}
+
+void pipeline_attach_itt(struct pipeline *pipeline, struct itt_shared *shared, bool has_gate)
+{
+	const struct event_list *events = &pipeline->source->events;
+	uint64_t time = sync_and_drain(pipeline, false);
+	int switch_event = -1;
+
+	for (unsigned int i = 0; i < events->count; i++)
+		if (events->events[i].spec.kind == SEP_EVENT_SWITCH &&
+		    !events->events[i].counted_only)
+			switch_event = (int)i;
+	pipeline->itt = itt_new(shared, pipeline->segment.recorder, time, has_gate, switch_event);
+	pipeline->itt->tasks.paused = pipeline->paused;
+	pipeline->itt->was_paused = has_gate && pipeline->paused;
+	pass_totals(pipeline);
 }
 
 void pipeline_read_counts(struct pipeline *pipeline)
@@ -249,7 +252,9 @@ void pipeline_close(struct pipeline *pipeline, uint64_t time)
 	sync_and_drain(pipeline, true);
 	setid_expire(&pipeline->setid, UINT64_MAX);
 	pass_totals(pipeline);
-	pipeline->segment.end = pipeline->itt ? pipeline->itt->detach_time ?: time : time;
+	if (pipeline->itt && pipeline->itt->detach_time)
+		time = MAX(pipeline->itt->detach_time, pipeline->segment.start);
+	pipeline->segment.end = time;
 }
 
 static int symbolize(void *context, struct tb7_writer *writer, struct error *err)

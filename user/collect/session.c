@@ -269,11 +269,6 @@ static void serve_itt(struct session *session)
 		itt_server_reply(&session->itt, op);
 }
 
-static uint64_t detach_time(const struct session *session)
-{
-	return (session->pipeline.itt ? session->pipeline.itt->detach_time : 0) ?: NEVER;
-}
-
 static void show_progress(const struct session *session, uint64_t now)
 {
 	/* A launched program's own output would be written over. */
@@ -381,7 +376,7 @@ static int collect(struct session *session, struct error *err)
 		if (session->source->revoked_at &&
 		    session->source->revoked_at < session->end_time) {
 			session->end_cause = "released";
-		} else if (detach_time(session) != NEVER) {
+		} else if (session->pipeline.itt && session->pipeline.itt->detach_time) {
 			session->end_cause = "detach";
 		} else if (now >= session->end_time) {
 			session->end_cause = "duration";
@@ -449,6 +444,8 @@ static int end(struct session *session, int result, struct error *err)
 	source->ops->release(source);
 	itt_server_stop(&session->itt);
 	log_clear_progress();
+	if (session->request->itt && !session->pipeline.itt)
+		log_info("-itt saw no ITT call. The program must be linked with ittnotify, and be given sep's environment and network namespace.");
 
 	pipeline_close(&session->pipeline, time);
 	log_debug("the collection is over (%s), with %" PRIu64 " samples and %" PRIu64 " lost",

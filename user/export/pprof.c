@@ -275,8 +275,9 @@ static void write_metadata(struct pprof *pprof)
 		put_number(&metadata, PROFILE_DEFAULT_TYPE, string_of(pprof, event->name));
 	}
 	put_number(&metadata, PROFILE_TIME, pprof->profile->run.wall_time);
-	if (view->gaps.duration > 0)
-		put_number(&metadata, PROFILE_DURATION, gap_nanoseconds(view->gaps.duration));
+	if (view->gaps.duration > view->gaps.paused)
+		put_number(&metadata, PROFILE_DURATION,
+			   gap_nanoseconds(view->gaps.duration - view->gaps.paused));
 	array_for_each(warning, &view->warnings)
 		put_number(&metadata, PROFILE_COMMENT, string_of(pprof, warning->text));
 	gzfwrite(metadata.items, 1, metadata.count, pprof->out);

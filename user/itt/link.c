@@ -93,5 +93,6 @@ void link_attach(void)
 	if (!text || strlen(text) != sizeof(keys))
 		return;
 	memcpy(&keys, text, sizeof(keys));
-	link_request(ITT_ATTACH);
+	if (link_request(ITT_ATTACH) && !link_memory)
+		link_request(ITT_UNMAPPED);
 }

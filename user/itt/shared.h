@@ -54,6 +54,7 @@ enum itt_op {
 
 	/* Only in requests */
 	ITT_ATTACH,
+	ITT_UNMAPPED,		/* the process had no room for the memory */
 	ITT_WAKE,		/* it has no reply */
 };
 

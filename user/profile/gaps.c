@@ -15,7 +15,7 @@ void gaps_find(struct gaps *gaps, const struct profile *profile)
 		double time = fmin(fmax(profile_seconds(profile, marker->time), 0), duration);
 		struct gap gap = { time, duration, (unsigned int)marker->cpu };
 
-		if (marker->kind == TB7_MARKER_PAUSE && !paused) {
+		if (marker->kind == TB7_MARKER_PAUSE && !paused && (time < duration || !time)) {
 			*array_push(&gaps->pauses) = gap;
 			paused = true;
 		} else if (marker->kind == TB7_MARKER_RESUME && paused) {
@@ -31,6 +31,17 @@ void gaps_find(struct gaps *gaps, const struct profile *profile)
 	}
 	array_for_each(pause, &gaps->pauses)
 		gaps->paused += pause->end - pause->start;
+}
+
+double gaps_paused_within(const struct gaps *gaps, double start, double end)
+{
+	double paused = 0;
+
+	for (size_t i = partition_point(j, gaps->pauses.count, gaps->pauses.items[j].end <= start);
+	     i < gaps->pauses.count && gaps->pauses.items[i].start < end; i++)
+		paused += fmax(fmin(gaps->pauses.items[i].end, end) -
+			       fmax(gaps->pauses.items[i].start, start), 0);
+	return paused;
 }
 
 void gaps_free(struct gaps *gaps)

@@ -18,6 +18,7 @@ struct gaps {
 };
 
 void gaps_find(struct gaps *gaps, const struct profile *profile);
+double gaps_paused_within(const struct gaps *gaps, double start, double end);
 void gaps_free(struct gaps *gaps);
 
 /* Saturates, since a file can claim times that overflow once they are rounded. */

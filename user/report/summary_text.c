@@ -55,6 +55,7 @@ static const char *ending(const json_t *summary)
 		{ "released", "until the PMU was taken back" },
 		{ "limit", "until -data-limit was reached" },
 		{ "snapshot", "until this snapshot" },
+		{ "detach", "until the program detached" },
 		{ "error", "until an error" },
 		{ "perf", "until perf record ended" },
 		{ TB7_CAUSE_CUT, "unfinished" },
@@ -89,6 +90,9 @@ static void put_setting(struct grid *grid, const json_t *summary)
 		line(grid, "Target", "the whole system");
 	line(grid, "Duration", "%.3f s, %s%s", real_at(summary, "duration"), ending(summary),
 	     json_is_true(json_object_get(summary, "complete")) ? "" : " (the file is incomplete)");
+	if (real_at(summary, "paused") > 0)
+		line(grid, "Collected", "%.3f s, without the pauses",
+		     real_at(summary, "duration") - real_at(summary, "paused"));
 	if (signal)
 		line(grid, "Program", "killed by signal %d (%s)", signal, strsignal(signal));
 	else if (json_is_object(program))

@@ -195,6 +195,8 @@ static void put_interval(struct table *table, const void *row)
 	size_t bar = (size_t)ceil(amount / (double)(timeline->most ?: 1) * strlen(BAR));
 	double share = histogram_percent(interval->top_amount, interval->amount);
 	bool exact = table->view->format != VIEW_TEXT || timeline->step % NSEC_PER_MSEC;
+	double length = (double)(interval->end - interval->start);
+	double collected = length - interval->paused * 1e9;
 	char __autofree *top = function_label(profile, interval->top);
 
 	table_real(table, "start", "Seconds", (double)interval->start / 1e9, exact ? 6 : 3, "");
@@ -203,7 +205,7 @@ static void put_interval(struct table *table, const void *row)
 	table_count(table, "idle", NULL, interval->idle);
 	table_real(table, "busy",
 		   isnan(timeline->ns_each) ? NULL : table->view->histogram->timed ? "Threads" : "CPUs",
-		   amount * timeline->ns_each / (double)(interval->end - interval->start), 2, "");
+		   amount * timeline->ns_each / (collected >= 1000 ? collected : length), 2, "");
 	table_real(table, "paused", timeline->paused ? "Paused" : NULL, interval->paused, 3, " s");
 	table_text(table, NULL, "", &BAR[strlen(BAR) - MIN(bar, strlen(BAR))]);
 	put_marks(table, interval);

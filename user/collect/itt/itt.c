@@ -2,6 +2,7 @@
 #include "collect/itt/itt.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "base/log.h"
 #include "base/varargs.h"
@@ -33,6 +34,7 @@ void itt_free(struct itt *itt)
 		return;
 	itt_tasks_free(&itt->tasks);
 	free(itt->running.items);
+	free(itt->totals.items);
 	free(itt);
 }
 
@@ -124,13 +126,20 @@ static void note_running(struct itt *itt, unsigned int cpu, const struct sep_rec
 		itt->running.items[cpu].tid = 0;
 }
 
+/* The part of the time since @then that was not paused. */
+static double collected_share(const struct itt *itt, const struct itt_reading *then)
+{
+	uint64_t passed = itt->tasks.time - then->time;
+
+	if (!passed)
+		return !itt->tasks.paused;
+	return (double)(itt->tasks.collected - then->collected) / (double)passed;
+}
+
 /* Such a period passed at some time since the flush before last, and is kept in proportion. */
 static bool keeps_unsampled(struct itt *itt)
 {
-	uint64_t passed = itt->tasks.time - itt->flushes[0].time;
-	uint64_t collected = itt->tasks.collected - itt->flushes[0].collected;
-
-	itt->unsampled += passed ? (double)collected / (double)passed : !itt->tasks.paused;
+	itt->unsampled += collected_share(itt, &itt->flushes[0]);
 	if (itt->unsampled < 0.5)
 		return false;
 	itt->unsampled--;
@@ -155,15 +164,12 @@ static bool add_sample(struct itt *itt, unsigned int cpu, const struct sep_recor
 	return true;
 }
 
-static void note_exit(struct itt *itt, const struct sep_record *record)
+static void add_exit(struct itt *itt, unsigned int cpu, const struct sep_record *record)
 {
-	const struct process *process =
-		machine_process(recorder_machine(recorder_of(itt)), record->pid);
-
-	if (!process || process->nr_running <= 1 || record->flags & SEP_TASK_LAST)
+	itt_tasks_end_thread(&itt->tasks, record->pid, record->tid);
+	recorder_add(recorder_of(itt), cpu, record);
+	if (!machine_process(recorder_machine(recorder_of(itt)), record->pid))
 		itt_tasks_end_process(&itt->tasks, record->pid);
-	else
-		itt_tasks_end_thread(&itt->tasks, record->pid, record->tid);
 }
 
 bool itt_add(struct itt *itt, unsigned int cpu, const struct sep_record *record)
@@ -178,8 +184,8 @@ bool itt_add(struct itt *itt, unsigned int cpu, const struct sep_record *record)
 		note_running(itt, cpu, record);
 		break;
 	case SEP_RECORD_EXIT:
-		note_exit(itt, record);
-		break;
+		add_exit(itt, cpu, record);
+		return true;
 	case SEP_RECORD_EXEC:
 		itt_tasks_end_process(&itt->tasks, record->pid);
 		break;
@@ -188,6 +194,32 @@ bool itt_add(struct itt *itt, unsigned int cpu, const struct sep_record *record)
 	}
 	recorder_add(recorder_of(itt), cpu, record);
 	return true;
+}
+
+static void trim(uint64_t *total, struct itt_total *state, double paused_share)
+{
+	if (*total > state->last)
+		state->paused += (uint64_t)((double)(*total - state->last) * paused_share);
+	state->last = *total;
+	*total -= MIN(state->paused, *total);
+}
+
+void itt_trim_totals(struct itt *itt, unsigned int stream, struct tb7_totals *totals)
+{
+	bool is_first = itt->totals.count <= stream;
+	double paused_share = is_first ? 0 : 1 - collected_share(itt, &itt->flushes[1]);
+	struct itt_totals *state;
+
+	if (!itt->has_gate)
+		return;
+	while (itt->totals.count <= stream)
+		*array_push(&itt->totals) = (struct itt_totals){};
+	state = &itt->totals.items[stream];
+	trim(&totals->lost_samples, &state->lost_samples, paused_share);
+	trim(&totals->throttled_ns, &state->throttled_ns, paused_share);
+	trim(&totals->throttles, &state->throttles, paused_share);
+	trim(&totals->handler_ns, &state->handler_ns, paused_share);
+	trim(&totals->collector_ns, &state->collector_ns, paused_share);
 }
 
 void itt_flush(struct itt *itt)

@@ -17,6 +17,15 @@ struct itt_reading {
 	uint64_t time, collected;
 };
 
+/* A running total as it was last seen, and how much of that is put down to pauses. */
+struct itt_total {
+	uint64_t last, paused;
+};
+
+struct itt_totals {
+	struct itt_total lost_samples, throttles, throttled_ns, handler_ns, collector_ns;
+};
+
 struct itt {
 	struct itt_calls calls;
 	struct itt_tasks tasks;
@@ -32,6 +41,7 @@ struct itt {
 	uint64_t waited_ns;
 
 	ARRAY(struct sep_record) running;	/* by CPU: its RUN record, or zeroes */
+	ARRAY(struct itt_totals) totals;	/* by stream */
 };
 
 /* @switch_event is the index of the event whose samples are context switches, or -1. */
@@ -48,9 +58,12 @@ bool itt_add(struct itt *itt, unsigned int cpu, const struct sep_record *record)
 /* Pauses or resumes as of @time, with a marker. Nothing resumes after a detach. */
 void itt_set_paused(struct itt *itt, bool paused, uint64_t time);
 
+/* Takes the pauses' share out of what a stream's @totals have gained since the last flush. */
+void itt_trim_totals(struct itt *itt, unsigned int stream, struct tb7_totals *totals);
+
 /* Before each recorder_flush(). */
 void itt_flush(struct itt *itt);
-/* Before recorder_finish(): ends the open tasks, and gives the notices. It reads no shared memory. */
+/* Before recorder_finish(): ends the open tasks and gives the notices. It reads nothing shared. */
 void itt_finish(struct itt *itt);
 
 #endif

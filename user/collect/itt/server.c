@@ -133,6 +133,10 @@ int itt_server_take(struct itt_server *server, struct error *err)
 	if (request.version != ITT_VERSION)
 		return error_set(err, STATUS_FAILED,
 				 "a program's ITT calls are ignored, since libsep-itt.so is of another version of sep. Install both together.");
+	if (request.op == ITT_UNMAPPED)
+		return error_set(err, STATUS_FAILED,
+				 "a process's ITT calls are ignored, since it could not map %zu MiB of shared memory. Check its 'ulimit -v' and 'ulimit -n'.",
+				 sizeof(*server->shared) >> 20);
 	if (request.op == ITT_ATTACH && !server->shared && make_memory(server, err))
 		return -1;
 	return request.op <= ITT_WAKE && server->shared ? (int)request.op : 0;

@@ -28,6 +28,7 @@ struct busy_interval {
 struct threading {
 	struct offcpu_totals totals;
 	size_t nr_cpus;
+	uint64_t collected;	/* the part of the totals' span that was not paused */
 
 	ARRAY(struct busy_level) levels;
 	ARRAY(struct busy_interval) timeline;
@@ -54,11 +55,21 @@ static void add_busy(struct threading *threading, uint64_t from, uint64_t to, si
 	}
 }
 
+/* At least 1. */
+static uint64_t collected_within(const struct view *view, uint64_t start, uint64_t end)
+{
+	double paused = gaps_paused_within(&view->gaps, profile_seconds(view->profile, start),
+					   profile_seconds(view->profile, end));
+
+	return MAX(end - start - MIN(gap_nanoseconds(paused), end - start), 1);
+}
+
 static int find_busy(struct threading *threading, const struct view *view, struct error *err)
 {
 	const struct offcpu_totals *totals = &threading->totals;
 	uint64_t span = totals->end - totals->start, at = totals->start;
 	uint64_t step = view->interval ?: round_interval(span / (USUAL_INTERVALS + 1) + 1);
+	uint64_t *idle;
 	long busy = 0;
 
 	if (span / step >= MAX_INTERVALS)
@@ -74,6 +85,9 @@ static int find_busy(struct threading *threading, const struct view *view, struc
 		busy += edge->change;
 	}
 	add_busy(threading, at, totals->end, 0);
+	threading->collected = collected_within(view, totals->start, totals->end);
+	idle = &threading->levels.items[0].time;
+	*idle -= MIN(*idle, span - MIN(span, threading->collected));
 	return 0;
 }
 
@@ -96,9 +110,13 @@ static int threading_find(struct threading *threading, struct view *view, struct
 	       find_busy(threading, view, err);
 }
 
-static double mean_busy(const struct offcpu_totals *totals)
+static double mean_busy(const struct threading *threading)
 {
-	return (double)totals->all.on_cpu / (double)(totals->end - totals->start);
+	const struct offcpu_totals *totals = &threading->totals;
+
+	if (totals->end == totals->start)
+		return NAN;
+	return (double)totals->all.on_cpu / (double)threading->collected;
 }
 
 /* Text shows a percentage of the lifetime; CSV and JSON show seconds. */
@@ -135,7 +153,7 @@ static void put_run(struct table *table, const void *row)
 	const struct threading *threading = table->context;
 
 	put_times(table, row);
-	table_real(table, "busy_cpus", "Busy CPUs", mean_busy(&threading->totals), 2, "");
+	table_real(table, "busy_cpus", "Busy CPUs", mean_busy(threading), 2, "");
 }
 
 static void put_thread(struct table *table, const void *row)
@@ -163,10 +181,9 @@ static void put_bar(struct table *table, double share)
 
 static void put_level(struct table *table, const void *row)
 {
-	const struct offcpu_totals *totals =
-		&((const struct threading *)table->context)->totals;
+	const struct threading *threading = table->context;
 	const struct busy_level *level = row;
-	double percent = histogram_percent(level->time, totals->end - totals->start);
+	double percent = histogram_percent(level->time, threading->collected);
 
 	table_number(table, "busy_cpus", "Busy CPUs", level->cpus);
 	table_seconds(table, "seconds", "Time", level->time);
@@ -178,7 +195,8 @@ static void put_interval(struct table *table, const void *row)
 {
 	const struct threading *threading = table->context;
 	const struct busy_interval *interval = row;
-	double busy = interval->busy / (double)interval->length;
+	double busy = interval->busy / (double)collected_within(table->view, interval->start,
+								interval->start + interval->length);
 
 	table_real(table, "start", "From", profile_seconds(table->view->profile, interval->start),
 		   table->object ? 6 : 3, " s");
@@ -284,7 +302,7 @@ static void describe_threads(struct view *view, struct findings *findings,
 	findings_add(findings->found, "time",
 		     "%s thread%s kept %.2f of %zu CPU%s busy. Of the threads' time %.1f%% is on a CPU%s.",
 		     with_commas(totals->threads.count), plural(totals->threads.count),
-		     mean_busy(totals), threading->nr_cpus, plural(threading->nr_cpus),
+		     mean_busy(threading), threading->nr_cpus, plural(threading->nr_cpus),
 		     histogram_percent(all->on_cpu, all->lifetime), list);
 	if (all->off[REASON_LOCK] > all->on_cpu / 100)
 		describe_site(view, findings, totals, REASON_LOCK, "for a lock");

@@ -224,7 +224,10 @@ export class Timeline {
       Math.max(start, from), Math.min(end, to))));
     fill(byId("markers"), [
       ...phases.map(({ start }) => this.position(make("div", "mark"), start, start)),
-      ...pauses.map(({ start, end }) => this.position(make("div", "pause"), start, end)),
+      // A program can pause a million times, so only those that can be seen are drawn.
+      ...pauses
+        .filter(({ start, end }) => Math.min(end, to) - Math.max(start, from) >= (to - from) / 4000)
+        .map(({ start, end }) => this.position(make("div", "pause"), start, end)),
     ]);
   }
 
