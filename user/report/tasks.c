@@ -216,6 +216,14 @@ static const char *kind_name(const struct tb7_task *task)
 	return task->kind == TB7_TASK_REGION ? "region" : "task";
 }
 
+/* A frame's name is its domain, which text does not repeat. */
+static const char *domain_of(const struct table *table, const struct tb7_task *task)
+{
+	if (!task || (table->view->format == VIEW_TEXT && !strcmp(kind_name(task), "frame")))
+		return "";
+	return task->domain;
+}
+
 static void put_task(struct table *table, const void *item)
 {
 	const struct tally *tally = table->context;
@@ -241,7 +249,7 @@ static void put_task(struct table *table, const void *item)
 	put_time(table, "longest", is_wide ? "Longest" : NULL,
 		 time->count ? (double)time->longest : NAN);
 	table_text(table, "kind", tally->has_frames ? "Kind" : NULL, kind_name(row->task));
-	table_text(table, "domain", is_wide ? "Domain" : NULL, row->task ? row->task->domain : "");
+	table_text(table, "domain", is_wide ? "Domain" : NULL, domain_of(table, row->task));
 	table_text(table, "task", "Task", row->task ? task_name(row->task) : "[no task]");
 }
 
