@@ -193,7 +193,11 @@ is reserved.
 	which is shown on a terminal that no launched program writes to.
 
 *sep -count* counts the events without sampling them, by CPU and, with *-interval* _SECONDS_,
-by interval, into a .tb7 file. *sep -top* shows the hotspots of each *-interval* (by default
+by interval, into a .tb7 file. Without *-ec* it gives what *perf stat* does: task-clock,
+context-switches, cpu-migrations, page-faults and, with a PMU, cycles, instructions, branches and
+branch-misses, with their rates and the elapsed, user and system time.
+
+*sep -top* shows the hotspots of each *-interval* (by default
 2 s) in at most *-limit* _ROWS_, and writes no file. Both take the targets, events and engines
 above. See _events.md_ and _top.md_.
 
@@ -219,9 +223,18 @@ ref-cycles; _events.md_ has the rest.
 |  ref-cycles
 :  CPU_CLK_UNHALTED.REF_TSC
 :  by -freq
-|  cpu-clock
-:  needs no PMU; in nanoseconds
+|  cpu-clock, task-clock
+:  need no PMU; in nanoseconds
 :  by -freq
+|  page-faults, minor-faults, major-faults
+:  faults; need no PMU
+:  1
+|  context-switches, cpu-migrations
+:  cs, migrations; need no PMU
+:  1
+|  syscalls:sys_enter_write
+:  any tracepoint, or wildcards
+:  1
 |  bus-cycles
 :  CPU_CLK_UNHALTED.REF_XCLK
 :  25003
@@ -244,7 +257,11 @@ ref-cycles; _events.md_ has the rest.
 A period by *-freq* is the CPU's nominal speed divided by it, and does not change during a run.
 
 *:sa=*_N_
-	The mean period: at least 200 events, or 10000 nanoseconds.
+	The mean period: at least 200 hardware events, 1 software event, or 10000 nanoseconds.
+
+*:u*, *:k*, *:p*, *:pp*, *:ppp*, *:P*
+	perf's: user mode, the kernel, a level of precision, or the highest that there is. They can
+	be joined, as in :upp.
 
 *:USR=*YES|NO, *:OS=*YES|NO
 	Count in user mode, or in the kernel. Both are on unless one is named: *:USR=YES* alone,
@@ -273,7 +290,7 @@ A period by *-freq* is the CPU's nominal speed divided by it, and does not chang
 	The kernel's perf counters, into the driver's buffers, beside other users.
 
 *timer*
-	The driver's timer on each CPU. Its only event is cpu-clock.
+	The driver's timer on each CPU. Its only event is cpu-clock or task-clock.
 
 *driverless*
 	perf_event_open(2), as far as kernel.perf_event_paranoid allows. If SEP_BPF_LOG is set

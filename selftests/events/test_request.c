@@ -100,6 +100,60 @@ TEST(modifiers)
 	REFUSED("amdzen4", "-start -ec cycles:PRECISE=YES", "IBS");
 }
 
+TEST(the_letters_of_perf)
+{
+	static const char *const pairs[][2] = {
+		{ "cycles:u", "cycles:USR=YES" },
+		{ "cycles:K", "cycles:OS" },
+		{ "cycles:ku", "cycles" },
+		{ "cycles:upp:sa=5000", "cycles:sa=5000:PRECISE:USR" },
+		{ "cycles:PPk", "cycles:PRECISE:OS" },
+		{ "cycles:ppp", "cycles:pdir" },
+		{ "{cycles:e}:u", "cycles:e:USR" },
+		{ "MEM_TRANS_RETIRED.LOAD_LATENCY_GT_64:p", "MEM_TRANS_RETIRED.LOAD_LATENCY_GT_64" },
+		{ "cpu-clock:ppp", "cpu-clock" },
+		{ "Faults:uP", "page-faults:USR" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++) {
+		char __autofree *theirs = concat("-start -ec ", pairs[i][0], NULL);
+		char __autofree *ours = concat("-start -ec ", pairs[i][1], NULL);
+		struct event first;
+
+		ASK("skylake", theirs);
+		first = events[0];
+		ASK("skylake", ours);
+		EXPECT_STREQ(events[0].name, first.name);
+		EXPECT_EQ(0, memcmp(&events[0].spec, &first.spec, sizeof(first.spec)))
+			TH_LOG("%s", theirs);
+	}
+	ASK("skylake", "-start -ec cycles:u,cycles:kp,{branches,instructions}:P");
+	EXPECT_STREQ("cycles:u", events[0].name);
+	EXPECT_STREQ("cycles:k", events[1].name);
+	EXPECT_TRUE(events[1].spec.precise == 1 && !events[1].most_precise);
+	EXPECT_TRUE(events[2].most_precise && events[3].most_precise);
+	ASK("amdzen4", "-start -ec cycles:P");
+	EXPECT_EQ(0, events[0].spec.precise);
+	REFUSED("amdzen4", "-start -ec cycles:pp", "IBS");
+	REFUSED("skylake", "-start -ec cycles:pppp", "most precise");
+	REFUSED("skylake", "-start -ec cycles:u:USR=NO", "two values");
+	REFUSED("skylake", "-start -ec cycles:uH", "unknown modifier");
+	REFUSED("skylake", "-start -ec cyles:u", "Did you mean cycles");
+	REFUSED("skylake", "-start -ec {cycles,branches", "bad group");
+}
+
+TEST(software_events_beside_an_analysis)
+{
+	char label[128];
+
+	ASK("skylake", "-start -atype hotspots -ec faults");
+	events_label(&request.fallback, label, sizeof(label));
+	EXPECT_STREQ("cpu-clock,page-faults", label);
+	EXPECT_EQ(1, request.fallback.events[1].spec.period);
+	EXPECT_FALSE(events_label_has_hardware("cpu-clock,page-faults:u,sched:sched_switch,wait"));
+	EXPECT_TRUE(events_label_has_hardware("page-faults,cycles:OS"));
+}
+
 TEST(precise_events)
 {
 	ASK("skylake", "-start -ec MEM_INST_RETIRED.ALL_LOADS,MEM_INST_RETIRED.ALL_LOADS:precise,MEM_TRANS_RETIRED.LOAD_LATENCY_GT_64");

@@ -79,7 +79,7 @@ class Driverless(local.Case):
         report = self.report("counts")
         total = report["events"][0]["raw_count"]
         self.assertGreater(total, 1e6)
-        self.assertIn(f"{report['events'][0]['count']:,}", done.stderr)
+        self.assertIn(f"{report['events'][0]['count'] / 1e6:.2f} ms", done.stderr)
         self.assertGreater(len(report["intervals"]), 1)
         for table in "cpus", "intervals":
             self.assertEqual(sum(row["raw_count"] for row in report[table]), total, table)

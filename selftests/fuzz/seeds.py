@@ -251,6 +251,7 @@ def v8() -> Seeds:
 
 def events() -> Seeds:
     yield b"skylake\ncycles:sa=100000:usr,INST_RETIRED.ANY,r01c2:cmask=1:inv:os"
+    yield b"icelake\n{cycles:upp,faults:sa=2}:k,cs,task-clock:P,cycles:u"
     yield b"GenuineIntel-6-97-2\nMEM_INST_RETIRED.ALL_LOADS:precise,branches:e:cmask=2"
     yield b"AuthenticAMD-25-11\nex_ret_instr:sa=5000000,cpu-clock"
 

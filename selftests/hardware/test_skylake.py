@@ -12,6 +12,7 @@ from statistics import mean
 from hardware.case import CYCLES, HARDWARE_ENGINES, PERF_ENGINES, TAKEN, Case, by, machine
 from lab.host import call
 from lib import ktap
+from lib.case import AS_ALICE
 
 MEMORY = range(0x40000000, 0x40800000)
 # In one round of "mixed"
@@ -94,6 +95,32 @@ class Skylake(Case):
                 self.assertIn("multiplexed", recording.notices)
                 for name, row in zip(names, recording.summary["events"], strict=True):
                     self.assert_near(row["count"], alone[name], 0.05, name)
+
+    def test_software_events_beside_the_pmu(self):
+        run = "./shapes 300000 erratic"
+        self.sh(f"sep -count -out r -- {run}")
+        report = self.recording().report("counts")
+        lines = self.sh(f"perf stat -x, {run}").stderr.splitlines()
+        theirs = {fields[2]: fields for fields in (line.split(",") for line in lines)}
+        ours, metrics = by(report["events"], "event"), by(report["metrics"], "event")
+        self.assertEqual(list(ours), list(theirs))
+        for name in "page-faults", "cycles", "instructions", "branches", "branch-misses":
+            self.assert_near(ours[name]["count"], float(theirs[name][0]), 0.08, name)
+        for name in "cycles", "instructions", "branch-misses":
+            self.assert_near(metrics[name]["value"], float(theirs[name][5]), 0.08, name)
+
+        # A user of the driver, who may not use perf, has the events that need none.
+        self.sh(f"{AS_ALICE} sep -count -out alice -d 0.01")
+        rows = self.recording("alice").report("counts")["events"]
+        self.assertEqual([row["event"] for row in rows], ["cpu-clock", *list(ours)[4:]])
+
+        # This kernel gives all the samples of one context switch the same id.
+        events = "cycles:P,page-faults,cs"
+        recording = self.collect(f"-atype threading -stacks copy -ec {events} -- sleep 0.01")
+        rows = by(recording.summary["events"], "name")
+        for name in "page-faults", "context-switches":
+            self.assertTrue(0 < rows[name]["count"] == rows[name]["samples"], rows)
+        self.assertNotIn("lost_stacks", recording.notices)
 
     def assert_all_count_at_once(self, engine, each):
         run = "./shapes 600000 strided strided writing"

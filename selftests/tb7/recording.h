@@ -115,7 +115,8 @@ static inline int symbolize_recording(void *context, struct tb7_writer *writer, 
 
 static inline void finish(struct recording *r)
 {
-	struct recorder_end end = { r->now, "duration", false, symbolize_recording, r };
+	struct recorder_end end = { r->now, "duration", .symbolize = symbolize_recording,
+				    .context = r };
 
 	must(!recorder_finish(r->recorder, &end, &r->err), &r->err);
 }

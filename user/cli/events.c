@@ -12,6 +12,9 @@
 #include "metrics/metrics.h"
 
 #define MAX_FACTOR	1000
+/* What a bare "perf stat" counts, after its clock. */
+#define COUNTED_SOFTWARE "context-switches,cpu-migrations,page-faults"
+#define COUNTED_HARDWARE "cycles,instructions,branches,branch-misses"
 #define BRANCH_MODES	(SEP_BRANCH_USER | SEP_BRANCH_KERNEL)
 
 /* Reports give percentages of the first event, so that must be the analysis's, not -ec's. */
@@ -26,6 +29,23 @@ static void put_first(struct event_list *list, const char *name)
 		list->events[0] = event;
 		return;
 	}
+}
+
+/* Without a PMU, an analysis has a clock and whatever else -ec has named. */
+static int read_fallback(const char *named, struct event_list *list, struct error *err)
+{
+	if (named && events_parse(list, named, err))
+		return -1;
+	for (unsigned int i = 0; i < list->count; i++) {
+		if (list->events[i].spec.kind == SEP_EVENT_CLOCK) {
+			put_first(list, list->events[i].name);
+			return 0;
+		}
+	}
+	if (events_parse(list, EVENTS_CLOCK, err))
+		return -1;
+	put_first(list, EVENTS_CLOCK);
+	return 0;
 }
 
 static int read_analysis(const struct options *options, struct request *request, struct error *err)
@@ -63,7 +83,7 @@ static int read_analysis(const struct options *options, struct request *request,
 		return -1;
 	if (analysis->needs_pmu || hardware_named || !events_count_hardware(&request->events))
 		return 0;
-	return events_parse(&request->fallback, options->events ?: EVENTS_CLOCK, err);
+	return read_fallback(options->events, &request->fallback, err);
 }
 
 static void set_branches(struct event *event, uint32_t branches)
@@ -124,7 +144,8 @@ static int read_factor(const char *text, struct request *request, struct error *
 	return 0;
 }
 
-static void count_only(struct event_list *list)
+/* @by_default: the list is sep's own, and needs only its first event. */
+static void count_only(struct event_list *list, bool by_default)
 {
 	unsigned int kept = 0;
 
@@ -136,6 +157,7 @@ static void count_only(struct event_list *list)
 		if (event->optional)
 			continue;
 		event->counted_only = true;
+		event->optional = by_default && i;
 		event_for_each_encoding(spec, event) {
 			spec->flags &= ~SEP_EVENT_MEMORY;
 			spec->precise = 0;
@@ -146,12 +168,29 @@ static void count_only(struct event_list *list)
 	list->count = kept;
 }
 
+static int read_counted_defaults(const struct options *options, struct request *request,
+				 struct error *err)
+{
+	const char *const *values = options->values;
+	bool has_target = !options->names[OPT_SYSTEM_WIDE] &&
+			  (options->program || values[OPT_APP] || values[OPT_TARGET_PID] ||
+			   values[OPT_TARGET_PROCESS] || values[OPT_CGROUP]);
+
+	if (events_parse(&request->fallback, has_target ? EVENTS_TASK_CLOCK : EVENTS_CLOCK, err) ||
+	    events_parse(&request->fallback, COUNTED_SOFTWARE, err))
+		return -1;
+	request->events = request->fallback;
+	return events_parse(&request->events, COUNTED_HARDWARE, err);
+}
+
 static int read_list(const struct options *options, struct request *request, struct error *err)
 {
 	if (options->values[OPT_ANALYSIS])
 		return read_analysis(options, request, err);
 	if (options->events)
 		return events_parse(&request->events, options->events, err);
+	if (request->counting)
+		return read_counted_defaults(options, request, err);
 	return events_parse(&request->events, EVENTS_DEFAULT, err) ?:
 	       events_parse(&request->fallback, EVENTS_CLOCK, err);
 }
@@ -186,8 +225,10 @@ int read_events(const struct options *options, struct request *request, struct e
 	if (limit_events(options, request, err))
 		return -1;
 	if (request->counting) {
-		count_only(&request->events);
-		count_only(&request->fallback);
+		bool by_default = !request->events_named && !request->analysis;
+
+		count_only(&request->events, by_default);
+		count_only(&request->fallback, by_default);
 	}
 	if (options->values[OPT_LBR] && read_branches(options, request, err))
 		return -1;

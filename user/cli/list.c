@@ -29,17 +29,6 @@ int command_event_list(const struct options *options, struct error *err)
 			   options->names[OPT_DESCRIBE], err);
 }
 
-static bool has_pmu(void)
-{
-	const struct processor *processor = processor_get();
-	struct core_pmu pmu;
-
-	if (processor->pretended)
-		return true;
-	platform_read_pmu(&pmu, &processor->cores[0]);
-	return pmu.nr_general;
-}
-
 /* An analysis, and how much of it this CPU can do. */
 struct analysis_row {
 	const struct analysis *analysis;
@@ -62,7 +51,7 @@ static int fill_analysis_row(struct analysis_row *row, const struct analysis *an
 	if (analysis->names[1])
 		snprintf(row->aliases, sizeof(row->aliases), "%s,%s", analysis->names[1],
 			 analysis->names[2]);
-	if (events_count_hardware(&list) && !has_pmu()) {
+	if (events_count_hardware(&list) && !platform_has_pmu()) {
 		row->available = !analysis->essential;
 		row->limit = row->available ? "No CPI here: this machine has no PMU." :
 					      "Not here: this machine has no PMU.";

@@ -4,14 +4,17 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "events/names.h"
+#include "events/software.h"
 #include "report/table.h"
+#include "sys/tracefs.h"
 
 #define COUNTERS_SIZE 48
 
-/* An event on one type of core. Without @table it is a generic one, or the clock. */
+/* An event on one type of core. Without @table it is generic, or needs no PMU. */
 struct entry {
 	const char *name, *core, *description;
 	const struct table_event *table;
@@ -21,6 +24,7 @@ struct entry {
 
 struct entries {
 	const char *pattern;
+	struct tracepoints tracepoints;
 
 	ARRAY(struct entry) list;
 };
@@ -47,10 +51,13 @@ static void find_entries(struct entries *entries)
 {
 	const struct processor *processor = processor_get();
 
-	add(entries, (struct entry){
-		.name = EVENTS_CLOCK, .core = "",
-		.description = "Nanoseconds on a CPU, by a timer. It needs no PMU.",
-	});
+	for (const struct software_event *event = software_events; event->names[0]; event++)
+		for (size_t i = 0; i < ARRAY_SIZE(event->names) && event->names[i]; i++)
+			add(entries, (struct entry){
+				.name = event->names[i], .core = "",
+				.period = event->kind != SEP_EVENT_CLOCK,
+				.description = event->description,
+			});
 	for (const struct generic_event *generic = generic_events; generic->names[0]; generic++)
 		for (size_t i = 0; i < ARRAY_SIZE(generic->names) && generic->names[i]; i++)
 			add(entries, (struct entry){
@@ -72,6 +79,28 @@ static void find_entries(struct entries *entries)
 		}
 	}
 	array_sort(entries->list.items, entries->list.count, sizeof(struct entry), compare_entries);
+}
+
+/* They are this kernel's, so another CPU's listing has none. */
+static void find_tracepoints(struct entries *entries)
+{
+	struct error why;
+	int __autoclose tracefs = processor_get()->pretended ? -1 : tracefs_open(&why);
+
+	if (tracefs >= 0)
+		tracefs_list(tracefs, "*", "*", &entries->tracepoints);
+	else if (!processor_get()->pretended && (!*entries->pattern || !entries->list.count))
+		log_info("no tracepoints are listed: %s", why.text);
+	array_for_each(name, &entries->tracepoints)
+		add(entries, (struct entry){
+			.name = *name, .core = "", .period = 1, .description = "A tracepoint.",
+		});
+}
+
+static void free_entries(struct entries *entries)
+{
+	tracepoints_free(&entries->tracepoints);
+	free(entries->list.items);
 }
 
 /* Those that can count @event: "0,1,2,3" or "fixed". */
@@ -167,9 +196,10 @@ static int refuse_pattern(const char *pattern, struct error *err)
 
 int events_list(struct view *view, const char *pattern, bool described, struct error *err)
 {
-	struct entries entries = { .pattern = pattern };
+	struct entries __cleanup(free_entries) entries = { .pattern = pattern };
 
 	find_entries(&entries);
+	find_tracepoints(&entries);
 	if (!entries.list.count)
 		return refuse_pattern(pattern, err);
 	if (view->format != VIEW_TEXT)
@@ -186,6 +216,5 @@ int events_list(struct view *view, const char *pattern, bool described, struct e
 			describe(entry, view->out);
 	else
 		write_names(entries.list.items, entries.list.count, view->out);
-	free(entries.list.items);
 	return 0;
 }

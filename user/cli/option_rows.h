@@ -18,7 +18,7 @@ CMD_ROW(CMD_START, command_start, { "start" }, NULL,
 	"sample the whole system, or a target with its threads and children",
 	.heading = "Commands")
 CMD_ROW(CMD_COUNT, command_start, { "count" }, NULL,
-	"count events without sampling, by CPU and by interval")
+	"count events without sampling; by default, those of perf stat")
 CMD_ROW(CMD_TOP, command_start, { "top" }, NULL, "show live hotspots")
 CMD_ROW(CMD_STOP, command_control, { "stop" }, NULL, "end a running collection, which -out picks")
 CMD_ROW(CMD_PAUSE, command_control, { "pause" }, NULL, "stop its sampling")
@@ -80,7 +80,7 @@ OPT_ROW(OPT_REMOTE_SEP, REMOTE, { "remote-sep" }, "PATH", "the sep to run there"
 OPT_ROW(OPT_ANALYSIS, RECORDING, { "atype" }, "NAME", "an analysis: it chooses events and stacks",
 	.keywords = &analysis_names, .heading = "What to collect")
 OPT_ROW(OPT_EVENTS, COLLECTING, { "ec" }, "EVENT[,...]",
-	"cycles, instructions, cpu-clock, a raw code (r00c4) or any that -el lists; each with :sa=PERIOD, :USR=YES|NO, :OS=YES|NO, :cmask=N, :inv, :e, :PRECISE=YES, :pdir, :lbr, :jitter=0 (default: cycles,instructions; without a PMU, cpu-clock)",
+	"cycles, instructions, cpu-clock, page-faults, context-switches, a tracepoint (syscalls:sys_enter_write), a raw code (r00c4) or any that -el lists; each with :u, :k, :pp, :sa=PERIOD, :USR=YES|NO, :OS=YES|NO, :cmask=N, :inv, :e, :PRECISE=YES, :pdir, :lbr, :jitter=0 (default: cycles,instructions; without a PMU, cpu-clock)",
 	.repeats = true)
 OPT_ROW(OPT_ALL_USER, COLLECTING, { "all-user" }, NULL, "take every event in user mode only")
 OPT_ROW(OPT_ALL_KERNEL, COLLECTING, { "all-kernel" }, NULL, "or in the kernel only")

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -172,15 +173,25 @@ int launch_go(struct launch *launch, struct error *err)
 	return launch->running ? 0 : -1;
 }
 
+static uint64_t ns_of(struct timeval time)
+{
+	return (uint64_t)time.tv_sec * NSEC_PER_SEC + (uint64_t)time.tv_usec * 1000;
+}
+
 bool launch_has_ended(struct launch *launch)
 {
+	struct rusage usage;
 	int status;
 	pid_t pid;
 
-	while ((launch->running || launch->ended) && (pid = waitpid(-1, &status, WNOHANG)) > 0) {
+	while ((launch->running || launch->ended) &&
+	       (pid = wait4(-1, &status, WNOHANG, &usage)) > 0) {
 		if (pid != launch->pid || launch->ended)
 			continue;
 		launch->wait_status = status;
+		launch->ended_at = monotonic_ns();
+		launch->user_ns = ns_of(usage.ru_utime);
+		launch->system_ns = ns_of(usage.ru_stime);
 		launch->running = false;
 		launch->ended = true;
 	}

@@ -15,6 +15,8 @@ struct launch {
 	bool running;
 	bool ended;
 	int wait_status;
+	uint64_t ended_at;
+	uint64_t user_ns, system_ns;	/* once it has ended; with the children that it waited for */
 	struct pids inherited;	/* children that this process had before it executed sep */
 };
 

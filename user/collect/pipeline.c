@@ -273,7 +273,8 @@ int pipeline_finish(const struct pipeline *pipeline, struct segment *segment,
 			 (running && !request->counting) ||
 			 (pipeline->itt && pipeline->itt->was_paused);
 	struct recorder_end end = { segment->end, cause, estimated,
-				    request->unnamed ? NULL : symbolize, segment };
+				    request->unnamed ? NULL : symbolize, segment,
+				    pipeline->user_ns, pipeline->system_ns };
 
 	if (pipeline->itt && segment == &pipeline->segment)
 		itt_finish(pipeline->itt);

@@ -34,6 +34,7 @@ struct pipeline {
 	uint64_t lost_samples;
 	uint64_t cpu_time_before;	/* ours, before sampling began */
 	uint64_t old_child_time;	/* recorder_child_time() of the earlier segments */
+	uint64_t user_ns, system_ns;	/* of the launched program, once it has ended */
 };
 
 /* Takes the first snapshot. */

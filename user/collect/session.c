@@ -100,15 +100,20 @@ static void announce(const struct session *session)
 	char events[SEP_LABEL_LEN];
 
 	events_label(&source->events, events, sizeof(events));
-	if (source->reason)
+	if (source->reason && source->brief_reason) {
+		log_info("%s %s with the %s engine%s.", verb, events, source->engine,
+			 source->brief_reason);
+		log_debug("that engine was chosen because %s", source->reason);
+	} else if (source->reason) {
 		log_info("%s %s with the %s engine, because %s", verb, events, source->engine,
 			 source->reason);
-	else if (source->driver_engine == SEP_ENGINE_DIRECT)
+	} else if (source->driver_engine == SEP_ENGINE_DIRECT) {
 		log_info("%s %s with the direct engine. Until it ends, other programs cannot open hardware perf events%s.",
 			 verb, events,
 			 source->paused_watchdog ? " and the NMI watchdog is paused" : "");
-	else
+	} else {
 		log_info("%s %s with the %s engine.", verb, events, source->engine);
+	}
 }
 
 static void listen_for_control(struct session *session)
@@ -429,6 +434,15 @@ static bool program_has_failed(const struct session *session)
 	return session->launch.wait_status && !strcmp(session->end_cause, "target");
 }
 
+/* Then the time that it takes to stop the counters is no part of the elapsed time. */
+static bool counts_one_program(const struct session *session)
+{
+	const struct request *request = session->request;
+
+	return request->counting && session->launch.ended && !request->duration_ns &&
+	       !request->system_wide;
+}
+
 /* Frees the PMU first: finishing the file can take a while. */
 static int end(struct session *session, int result, struct error *err)
 {
@@ -441,12 +455,16 @@ static int end(struct session *session, int result, struct error *err)
 	time = MIN(source->revoked_at ?: NEVER, source_now(source));
 	if (session->reading_time != NEVER)
 		pipeline_read_counts(&session->pipeline);
+	else if (counts_one_program(session))
+		time = MIN(time, session->launch.ended_at);
 	source->ops->release(source);
 	itt_server_stop(&session->itt);
 	log_clear_progress();
 	if (session->request->itt && !session->pipeline.itt)
 		log_info("-itt saw no ITT call. The program must be linked with ittnotify, and be given sep's environment and network namespace.");
 
+	session->pipeline.user_ns = session->launch.user_ns;
+	session->pipeline.system_ns = session->launch.system_ns;
 	pipeline_close(&session->pipeline, time);
 	log_debug("the collection is over (%s), with %" PRIu64 " samples and %" PRIu64 " lost",
 		  session->end_cause, session->pipeline.samples, session->pipeline.lost_samples);

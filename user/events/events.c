@@ -9,9 +9,11 @@
 #include "base/util.h"
 #include "events/modifiers.h"
 #include "events/names.h"
+#include "events/software.h"
+#include "sys/tracefs.h"
 
 #define PADDING		" \t\r\n\"';"
-#define PUNCTUATION	",:="
+#define PUNCTUATION	",:={}"
 
 /* A space that does not break, a byte order mark, or a curly quote. */
 static bool is_typographic(uint32_t code)
@@ -54,14 +56,23 @@ static bool counts_the_same(const struct event *a, const struct event *b)
 	       (a->spec.kind != SEP_EVENT_RAW || !strncmp(a->name, b->name, strcspn(b->name, ":")));
 }
 
+static void add_letters(struct event *event)
+{
+	static const char *const suffixes[] = { "", ":u", ":k", ":uk" };
+	const char *suffix = suffixes[event->spec.flags & BOTH_MODES];
+
+	if (event->has_letters && !ends_with(event->name, suffix))
+		event_add_to_name(event, suffix);
+}
+
 /* The same event in other modes needs a name of its own in a report. */
-static int disambiguate(const struct event_list *list, struct event *event, struct error *err)
+static int disambiguate(struct event_list *list, struct event *event, struct error *err)
 {
 	static const char *const suffixes[] = { "", ":USR", ":OS", ":USR:OS" };
 	uint32_t modes = event->spec.flags & BOTH_MODES;
 	bool other_modes = false, other_precision = false;
 
-	for (const struct event *other = list->events; other != event; other++) {
+	for (struct event *other = list->events; other != event; other++) {
 		bool same_modes = (other->spec.flags & BOTH_MODES) == modes;
 
 		if (!counts_the_same(other, event))
@@ -72,8 +83,12 @@ static int disambiguate(const struct event_list *list, struct event *event, stru
 					 "the event %s is given twice. Give it once.",
 					 quoted(event->name));
 		*(same_modes ? &other_precision : &other_modes) = true;
+		if (!same_modes)
+			add_letters(other);
 	}
-	if (other_modes)
+	if (other_modes && event->has_letters)
+		add_letters(event);
+	else if (other_modes)
 		event_add_to_name(event, suffixes[modes]);
 	if (other_precision)
 		event_add_to_name(event, event->spec.precise ? ":PRECISE" : ":PRECISE=NO");
@@ -94,27 +109,125 @@ static int check_room(const struct event_list *list, unsigned int more, const ch
 							 "");
 }
 
+/* The list's next event, all zeroes; or NULL if there is no room for @name. */
+static struct event *begin_event(struct event_list *list, const char *name, struct error *err)
+{
+	if (check_room(list, 1, name, err))
+		return NULL;
+	return memset(&list->events[list->count], 0, sizeof(struct event));
+}
+
+static int end_event(struct event_list *list, const char *modifiers, struct error *err)
+{
+	char __autofree *copy = modifiers ? xstrdup(modifiers) : NULL;
+	struct event *event = &list->events[list->count];
+
+	if (event_modify(event, copy, err) ||
+	    check_room(list, 1 + event->nr_aliases, event->name, err) ||
+	    disambiguate(list, event, err))
+		return -1;
+	list->count++;
+	return 0;
+}
+
+/* Whether the word after the first colon of @item is a tracepoint's name, and no modifier. */
+static bool names_tracepoint(const char *item)
+{
+	char __autofree *copy = xstrdup(item);
+	char *rest = copy, *first = strsep(&rest, ":"), *second = strsep(&rest, ":");
+
+	return second && !modifier_is_known(second) && !strchr(second, '=') &&
+	       !strchr(first, '.') && !event_is_known(first);
+}
+
+static int refuse_tracepoint(const char *name, struct error *err)
+{
+	char __autofree *nearest = event_nearest_names(name);
+
+	return error_set(err, STATUS_USAGE,
+			 "this kernel has no tracepoint %s.%s%s%s 'sep -el' lists them.",
+			 quoted(name), nearest ? " Did you mean " : "", nearest ?: "",
+			 nearest ? "?" : "");
+}
+
+/* @item is SUBSYSTEM:EVENT[:MODIFIER]..., and its first two words may have wildcards. */
+static int add_tracepoints(struct event_list *list, char *item, struct error *err)
+{
+	const char *subsystem = strsep(&item, ":"), *pattern = strsep(&item, ":");
+	char __autofree *typed = concat(subsystem, ":", pattern, NULL);
+	struct tracepoints __cleanup(tracepoints_free) found = {};
+	int __autoclose tracefs = tracefs_open(err);
+
+	if (tracefs < 0)
+		return error_set(err, err->status, "cannot look up the tracepoint %s: %s",
+				 quoted(typed), err->text);
+	tracefs_list(tracefs, subsystem, pattern, &found);
+	if (!found.count)
+		return refuse_tracepoint(typed, err);
+	if (found.count > SEP_MAX_EVENTS)
+		return error_set(err, STATUS_USAGE,
+				 "%s matches %zu tracepoints, and a collection has at most %d events. Choose among those of 'sep -el %s'.",
+				 quoted(typed), found.count, SEP_MAX_EVENTS, quoted(typed));
+	array_for_each(name, &found) {
+		struct event *event = begin_event(list, *name, err);
+
+		if (!event || tracepoint_set(event, tracefs, *name, err) ||
+		    end_event(list, item, err))
+			return -1;
+	}
+	return 0;
+}
+
+static int add_item(struct event_list *list, char *item, struct error *err)
+{
+	struct event *event;
+
+	if (names_tracepoint(item))
+		return add_tracepoints(list, item, err);
+	event = begin_event(list, item, err);
+	if (!event || event_look_up(event, strsep(&item, ":"), err))
+		return -1;
+	return end_event(list, item, err);
+}
+
+/* Each of the items, which commas separate, also gets @modifiers. */
+static int add_items(struct event_list *list, char *items, const char *modifiers,
+		     struct error *err)
+{
+	while (items) {
+		const char *own = strsep(&items, ",");
+		char __autofree *item = concat(own, modifiers, NULL);
+
+		if (*own && add_item(list, item, err))
+			return -1;
+	}
+	return 0;
+}
+
+/* Takes an item from *@rest, or a group as perf writes it: {ITEM,ITEM}:MODIFIER. */
+static int add_next(struct event_list *list, char **rest, struct error *err)
+{
+	char *group = *rest, *end = strchr(group, '}');
+
+	if (*group != '{')
+		return add_items(list, strsep(rest, ","), "", err);
+	if (!end || !strchr(":,", end[1]))
+		return error_set(err, STATUS_USAGE,
+				 "bad group %s. Write one as {cycles,instructions}:u.",
+				 quoted(group));
+	*end = '\0';
+	*rest = end + 1;
+	return add_items(list, group + 1, strsep(rest, ","), err);
+}
+
 int events_parse(struct event_list *list, const char *text, struct error *err)
 {
 	char __autofree *copy = without_padding(text);
 	unsigned int before = list->count;
 
-	for (char *rest = copy; rest;) {
-		char *item = strsep(&rest, ",");
-		struct event *event = &list->events[list->count];
-
-		if (!*item)
-			continue;
-		if (check_room(list, 1, item, err))
+	for (char *rest = copy; rest;)
+		if (add_next(list, &rest, err))
 			return -1;
-		memset(event, 0, sizeof(*event));
-		if (event_look_up(event, strsep(&item, ":"), err) ||
-		    event_modify(event, item, err) ||
-		    check_room(list, 1 + event->nr_aliases, event->name, err) ||
-		    disambiguate(list, event, err))
-			return -1;
-		list->count++;
-	}
 	if (list->count == before)
 		return error_set(err, STATUS_USAGE,
 				 "%s names no event. Try -ec " EVENTS_DEFAULT ".", quoted(text));
@@ -136,7 +249,6 @@ static uint64_t period_of(const struct sep_event *spec, unsigned int frequency,
 			  unsigned int nominal_khz, double factor)
 {
 	bool is_clock = spec->kind == SEP_EVENT_CLOCK;
-	uint64_t least = is_clock ? SEP_MIN_CLOCK_PERIOD : SEP_MIN_PERIOD;
 	uint64_t period = spec->period ?:
 			  (is_clock ? NSEC_PER_SEC : nominal_khz * UINT64_C(1000)) / frequency;
 
@@ -144,7 +256,7 @@ static uint64_t period_of(const struct sep_event *spec, unsigned int frequency,
 		return 1;
 	if (factor > 0)
 		period = (uint64_t)llround((double)period * factor);
-	return MIN(MAX(period, least), SEP_MAX_PERIOD);
+	return MIN(MAX(period, event_least_period(spec)), SEP_MAX_PERIOD);
 }
 
 void events_set_periods(struct event_list *list, unsigned int frequency, unsigned int nominal_khz)
@@ -160,6 +272,13 @@ void events_set_periods(struct event_list *list, unsigned int frequency, unsigne
 			spec->period = event->counted_only ? 0 : period;
 	}
 	list->period_factor = 0;
+}
+
+void events_remove(struct event_list *list, unsigned int index)
+{
+	struct event *event = &list->events[index];
+
+	memmove(event, event + 1, (--list->count - index) * sizeof(*event));
 }
 
 unsigned int events_count_hardware(const struct event_list *list)
@@ -193,4 +312,20 @@ void events_label(const struct event_list *list, char *label, size_t size)
 		}
 		used += (size_t)snprintf(label + used, size - used, "%s%s", i ? "," : "", name);
 	}
+}
+
+bool events_label_has_hardware(const char *label)
+{
+	char __autofree *copy = xstrdup(label);
+
+	for (char *rest = copy; rest;) {
+		char *name = strsep(&rest, ",");
+
+		/* A space begins " and 2 more". */
+		if (strchr(name, ' ') || (strcmp(name, EVENTS_WAIT) != 0 &&
+					  !names_tracepoint(name) &&
+					  !software_find(strsep(&name, ":"))))
+			return true;
+	}
+	return false;
 }

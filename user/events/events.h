@@ -8,10 +8,13 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/util.h"
+#include "tb7/format.h"
 #include "uapi/sepdrv.h"
 
 #define EVENTS_DEFAULT	"cycles,instructions"
 #define EVENTS_CLOCK	"cpu-clock"
+#define EVENTS_TASK_CLOCK "task-clock"
 #define EVENTS_WAIT	"wait"
 #define EVENTS_MAX_ALIASES 2
 
@@ -42,7 +45,9 @@ struct event {
 	unsigned int nr_aliases;
 	bool counted_only;	/* it takes no samples */
 	bool from_frequency;	/* its period was derived from -freq */
-	bool optional;		/* an analysis can do without it, if it cannot be opened */
+	bool optional;		/* it was not named, and is left out if it cannot be opened */
+	bool most_precise;	/* :P, for which @spec.precise is lowered to what can be had */
+	bool has_letters;	/* its modes were given as perf's :u or :k */
 };
 
 struct event_list {
@@ -78,10 +83,26 @@ static inline bool event_is_hardware(const struct sep_event *spec)
 	return spec->kind == SEP_EVENT_GENERIC || spec->kind == SEP_EVENT_RAW;
 }
 
+/* The kernel counts it as it happens, without a PMU or a timer. Only perf offers these. */
+static inline bool event_is_software(const struct sep_event *spec)
+{
+	return spec->kind == TB7_EVENT_SOFTWARE || spec->kind == TB7_EVENT_TRACEPOINT;
+}
+
+static inline uint64_t event_least_period(const struct sep_event *spec)
+{
+	if (spec->kind == SEP_EVENT_CLOCK)
+		return SEP_MIN_CLOCK_PERIOD;
+	return event_is_hardware(spec) ? SEP_MIN_PERIOD : 1;
+}
+
+void events_remove(struct event_list *list, unsigned int index);
 unsigned int events_count_hardware(const struct event_list *list);
 const struct event *events_first_hardware(const struct event_list *list);
 
 /* The names, separated by commas, as many as fit. */
 void events_label(const struct event_list *list, char *label, size_t size);
+/* False if such a label shows that none of its events needs a PMU. */
+bool events_label_has_hardware(const char *label);
 
 #endif

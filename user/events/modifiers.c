@@ -4,21 +4,27 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <strings.h>
+#include <sys/param.h>
 
 #include "base/keywords.h"
 #include "base/text.h"
 #include "base/util.h"
 #include "events/names.h"
 
+#define PERF_LETTERS	"ukpUKP"
+#define MOST_PRECISE	(EVENT_PDIR + 1)	/* as the level of :P */
+
 enum modifier {
 	MOD_SA, MOD_CMASK, MOD_INV, MOD_EDGE, MOD_USR, MOD_OS, MOD_PRECISE, MOD_PDIR, MOD_LBR,
-	MOD_JITTER, NR_MODIFIERS
+	MOD_JITTER,
+	MOD_LEVEL,	/* of precision, in perf's letters. It has no name, and so ends the table. */
+	NR_MODIFIERS
 };
 
 static const struct {
 	const char *name;
 	uint64_t field;		/* in an event select, if it has one */
-} modifiers[NR_MODIFIERS + 1] = {
+} modifiers[NR_MODIFIERS] = {
 	[MOD_SA] = { "sa", 0 },
 	[MOD_CMASK] = { "cmask", SELECT_CMASK },
 	[MOD_INV] = { "inv", SELECT_INVERT },
@@ -47,7 +53,7 @@ static int parse_period(const struct event *event, const char *text, uint64_t *p
 			struct error *err)
 {
 	bool is_clock = event->spec.kind == SEP_EVENT_CLOCK;
-	unsigned int least = is_clock ? SEP_MIN_CLOCK_PERIOD : SEP_MIN_PERIOD;
+	unsigned int least = (unsigned int)event_least_period(&event->spec);
 
 	if (parse_u64(text, period) && *period >= least && *period <= SEP_MAX_PERIOD)
 		return 0;
@@ -76,24 +82,75 @@ static int parse_value(const struct event *event, enum modifier id, const char *
 			 quoted(text), modifiers[id].name, event->name);
 }
 
-static int parse_modifier(const struct event *event, struct setting *settings, char *text,
+static int set_value(const struct event *event, struct setting *settings, enum modifier id,
+		     uint64_t value, struct error *err)
+{
+	if (settings[id].given && settings[id].value != value)
+		return error_set(err, STATUS_USAGE, "%s has two values for :%s. Give one.",
+				 quoted(event->name), modifiers[id].name ?: "p");
+	settings[id] = (struct setting){ true, value };
+	return 0;
+}
+
+static bool are_letters(const char *word)
+{
+	return *word && !word[strspn(word, PERF_LETTERS)];
+}
+
+static int find_modifier(const char *name)
+{
+	struct error ignored;
+
+	return keywords_find(&(struct keywords)KEYWORDS_OF("modifier", modifiers), name, &ignored);
+}
+
+bool modifier_is_known(const char *word)
+{
+	return are_letters(word) || find_modifier(word) >= 0;
+}
+
+/* perf's, such as "upp". Case matters only to a lone p. */
+static int parse_letters(struct event *event, struct setting *settings, const char *letters,
+			 struct error *err)
+{
+	unsigned int level = 0;
+
+	for (const char *at = letters; *at; at++) {
+		if (*at == 'p' || *at == 'P') {
+			level++;
+			continue;
+		}
+		event->has_letters = true;
+		if (set_value(event, settings, strchr("uU", *at) ? MOD_USR : MOD_OS, 1, err))
+			return -1;
+	}
+	if (level > EVENT_PDIR)
+		return error_set(err, STATUS_USAGE,
+				 "bad modifier %s on %s. The most precise is :ppp.",
+				 quoted(letters), event->name);
+	if (level == 1 && strchr(letters, 'P'))
+		level = MOST_PRECISE;
+	/* As in perf, an event that needs no PMU takes any level. */
+	if (!level || !event_is_hardware(&event->spec))
+		return 0;
+	return set_value(event, settings, MOD_LEVEL, level, err);
+}
+
+static int parse_modifier(struct event *event, struct setting *settings, char *text,
 			  struct error *err)
 {
 	const char *name = strsep(&text, "=");
-	int id = keywords_find(&(struct keywords)KEYWORDS_OF("modifier", modifiers), name, err);
+	int id = find_modifier(name);
 	uint64_t value = 0;
 
+	if (!text && are_letters(name))
+		return parse_letters(event, settings, name, err);
 	if (id < 0)
 		return error_set(err, STATUS_USAGE,
-				 "unknown modifier %s on %s. The modifiers are :sa=N, :USR=, :OS=, :cmask=N, :inv, :e, :PRECISE=, :pdir, :lbr and :jitter=.",
+				 "unknown modifier %s on %s. The modifiers are :sa=N, :USR=, :OS=, :cmask=N, :inv, :e, :PRECISE=, :pdir, :lbr, :jitter=, and perf's :u, :k, :p to :ppp and :P.",
 				 quoted(name), event->name);
-	if (parse_value(event, id, text, &value, err))
-		return -1;
-	if (settings[id].given && settings[id].value != value)
-		return error_set(err, STATUS_USAGE, "%s has two values for :%s. Give one.",
-				 quoted(event->name), modifiers[id].name);
-	settings[id] = (struct setting){ true, value };
-	return 0;
+	return parse_value(event, id, text, &value, err) ?:
+	       set_value(event, settings, id, value, err);
 }
 
 /* These change what is counted, so they become part of the name. */
@@ -120,19 +177,22 @@ static int set_field(struct event *event, enum modifier id, uint64_t value, stru
 static int check_sampling(const struct event *event, const struct setting *settings,
 			  struct error *err)
 {
+	bool has_level = settings[MOD_LEVEL].given && settings[MOD_LEVEL].value != MOST_PRECISE;
+
 	for (int id = MOD_PRECISE; id <= MOD_LBR; id++)
-		if (settings[id].value && event->spec.kind == SEP_EVENT_CLOCK)
+		if (settings[id].value && !event_is_hardware(&event->spec))
 			return error_set(err, STATUS_USAGE,
 					 "%s cannot take :%s, which is for hardware events such as cycles.",
 					 quoted(event->name), modifiers[id].name);
 	if (settings[MOD_PRECISE].given && !settings[MOD_PRECISE].value &&
-	    (event->spec.precise || settings[MOD_PDIR].value))
+	    (event->spec.precise || settings[MOD_PDIR].value || settings[MOD_LEVEL].given))
 		return error_set(err, STATUS_USAGE,
 				 "%s works only when precise. Leave out :PRECISE=NO.",
 				 quoted(event->name));
-	if ((settings[MOD_PRECISE].value || settings[MOD_PDIR].value) && !processor_get()->intel)
+	if ((settings[MOD_PRECISE].value || settings[MOD_PDIR].value || has_level) &&
+	    !processor_get()->intel)
 		return error_set(err, STATUS_FAILED,
-				 "%s cannot be precise here: that needs Intel's PEBS, and sep does not use AMD's IBS. Leave out :PRECISE and :pdir.",
+				 "%s cannot be precise here: that needs Intel's PEBS, and sep does not use AMD's IBS. Leave out :PRECISE, :pdir and :p.",
 				 quoted(event->name));
 	return 0;
 }
@@ -156,6 +216,8 @@ static void apply(struct sep_event *spec, const struct setting *settings)
 		spec->precise = EVENT_PRECISE;
 	if (settings[MOD_PDIR].value)
 		spec->precise = EVENT_PDIR;
+	if (processor_get()->intel)
+		spec->precise = MAX(spec->precise, MIN(settings[MOD_LEVEL].value, EVENT_PDIR));
 	if (!spec->precise)
 		spec->flags &= ~SEP_EVENT_MEMORY;
 	if (settings[MOD_LBR].value)
@@ -181,6 +243,7 @@ int event_modify(struct event *event, char *text, struct error *err)
 			return -1;
 	if (check_sampling(event, settings, err))
 		return -1;
+	event->most_precise = settings[MOD_LEVEL].value == MOST_PRECISE;
 	event_for_each_encoding(spec, event)
 		apply(spec, settings);
 	return 0;

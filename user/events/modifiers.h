@@ -10,6 +10,9 @@
 /* Completes an event from event_look_up() with @text, "MODIFIER[:MODIFIER]..." or NULL. */
 int event_modify(struct event *event, char *text, struct error *err);
 
+/* Whether @word is the name of one of ours, or some of perf's letters. */
+bool modifier_is_known(const char *word);
+
 void event_add_to_name(struct event *event, const char *suffix);
 
 /* What -lbr takes, FILTER[:usr][:os], as SEP_BRANCH_*. */

@@ -10,6 +10,8 @@
 #include "base/distance.h"
 #include "base/text.h"
 #include "base/util.h"
+#include "events/software.h"
+#include "sys/tracefs.h"
 
 #define RAW_PERIOD	200003
 #define MAX_LENGTH	sizeof(((struct event *)NULL)->name)
@@ -179,12 +181,16 @@ static void consider(struct nearest *nearest, const char *name)
 char *event_nearest_names(const char *name)
 {
 	const struct processor *processor = processor_get();
+	struct tracepoints __cleanup(tracepoints_free) tracepoints = {};
 	struct nearest nearest = { .typed = name };
+	int __autoclose tracefs = -1;
+	struct error ignored;
 	char *text = NULL;
 
 	if (strlen(name) >= MAX_LENGTH)
 		return NULL;
-	consider(&nearest, EVENTS_CLOCK);
+	for (const struct software_event *event = software_events; event->names[0]; event++)
+		consider(&nearest, event->names[0]);
 	for (const struct generic_event *generic = generic_events; generic->names[0]; generic++)
 		for (size_t i = 0; i < ARRAY_SIZE(generic->names) && generic->names[i]; i++)
 			consider(&nearest, generic->names[i]);
@@ -194,6 +200,11 @@ char *event_nearest_names(const char *name)
 		for (size_t i = 0; table && i < table->count; i++)
 			consider(&nearest, event_text(table_event(table, i)->name));
 	}
+	tracefs = processor->pretended ? -1 : tracefs_open(&ignored);
+	if (tracefs >= 0 && (!nearest.count || strchr(name, ':')))
+		tracefs_list(tracefs, "*", "*", &tracepoints);
+	array_for_each(tracepoint, &tracepoints)
+		consider(&nearest, *tracepoint);
 	for (size_t i = 0; i < nearest.count; i++)
 		text_append(&text, i + 1 < nearest.count ? ", " : " or ", "%s",
 			    nearest.best[i].name);
@@ -245,14 +256,22 @@ static int check_select(struct event *event, struct error *err)
 			 lacking & SELECT_EQUAL ? "EQ bit" : "second unit mask");
 }
 
+bool event_is_known(const char *name)
+{
+	uint64_t code;
+
+	return software_find(name) || generic_find(name) || model_that_has(name) ||
+	       parse_raw(name, &code);
+}
+
 int event_look_up(struct event *event, const char *name, struct error *err)
 {
 	uint64_t allowed = processor_get()->intel ? SELECT_RAW_INTEL : SELECT_RAW_AMD, code;
 	const struct generic_event *generic = generic_find(name);
+	const struct software_event *software = software_find(name);
 
-	if (!strcasecmp(name, EVENTS_CLOCK)) {
-		snprintf(event->name, sizeof(event->name), EVENTS_CLOCK);
-		event->spec.kind = SEP_EVENT_CLOCK;
+	if (software) {
+		software_set(event, software);
 		return 0;
 	}
 	if (generic) {

@@ -27,6 +27,9 @@ const struct table_event *table_find(const struct event_table *table, const char
  */
 int event_look_up(struct event *event, const char *name, struct error *err);
 
+/* Whether event_look_up() knows @name. */
+bool event_is_known(const char *name);
+
 /* Gives a generic event its raw code, to which a counter mask can be added, if it has one. */
 bool event_make_raw(struct event *event);
 

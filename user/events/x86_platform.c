@@ -86,6 +86,17 @@ void platform_read_pmu(struct core_pmu *pmu, const struct core *core)
 		sched_setaffinity(0, sizeof(before), (cpu_set_t *)&before);
 }
 
+bool platform_has_pmu(void)
+{
+	const struct processor *processor = processor_get();
+	struct core_pmu pmu;
+
+	if (processor->pretended)
+		return true;
+	platform_read_pmu(&pmu, &processor->cores[0]);
+	return pmu.nr_general;
+}
+
 bool platform_has_kvm_amd_v1(void)
 {
 	struct leaf name;

@@ -21,6 +21,8 @@ struct topology {
 };
 
 void platform_read_pmu(struct core_pmu *pmu, const struct core *core);
+/* True of a CPU that is only pretended, too. */
+bool platform_has_pmu(void);
 void platform_read_topology(struct topology *topology);
 /* The CPU's nominal speed, which is that of its time stamp counter. */
 unsigned int platform_nominal_khz(void);

@@ -212,7 +212,11 @@ static void write_end(struct merge *merge)
 	struct tb7_program program = {};
 	bool launched = false;
 
+	merge->end.user_ns = 0;
+	merge->end.system_ns = 0;
 	for_each_input(input, merge) {
+		merge->end.user_ns += input->profile->end.user_ns;
+		merge->end.system_ns += input->profile->end.system_ns;
 		launched |= input->profile->has_program;
 		if (!program.wait_status)
 			program.wait_status = (uint32_t)input->profile->program_status;

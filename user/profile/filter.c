@@ -7,6 +7,7 @@
 
 #include "base/choices.h"
 #include "base/text.h"
+#include "events/modifiers.h"
 #include "profile/functions.h"
 #include "profile/stack.h"
 #include "profile/tasks.h"
@@ -303,6 +304,22 @@ static int choose_tasks(struct matching *matching, const char *const *words)
 	return 0;
 }
 
+/* The event that -ec would make of @word, which can be an alias or have modifiers. */
+static int find_as_collected(const struct profile *profile, const char *word)
+{
+	struct event_list __autofree *list = xcalloc(1, sizeof(*list));
+	const struct event *wanted = list->events;
+	struct error ignored;
+
+	if (events_parse(list, word, &ignored) || list->count != 1)
+		return -1;
+	array_for_each(event, &profile->events)
+		if (!strcmp(event->name, wanted->name) &&
+		    (!strchr(word, ':') || !((event->flags ^ wanted->spec.flags) & BOTH_MODES)))
+			return (int)(event - profile->events.items);
+	return -1;
+}
+
 /* Tries the whole name, then the name without modifiers, then a pattern that fits only one. */
 static int find_event(const struct profile *profile, const char *word)
 {
@@ -311,7 +328,8 @@ static int find_event(const struct profile *profile, const char *word)
 	for (int whole = 1; whole >= 0; whole--) {
 		for (size_t i = 0; i < profile->events.count; i++) {
 			const char *name = profile->events.items[i].name;
-			size_t length = whole ? strlen(name) : strcspn(name, ":");
+			size_t length = whole ? strlen(name) :
+						event_name_length(&profile->events.items[i]);
 
 			if (length == strlen(word) && !strncasecmp(name, word, length))
 				return (int)i;
@@ -324,7 +342,7 @@ static int find_event(const struct profile *profile, const char *word)
 			return -1;
 		found = (int)i;
 	}
-	return found;
+	return found >= 0 ? found : find_as_collected(profile, word);
 }
 
 static int choose_event(struct matching *matching, const char *word)

@@ -70,6 +70,16 @@ static inline const struct profile_line *stack_leaf_line(const struct profile *p
 }
 
 /* Whether the event's samples are on-CPU or off-CPU intervals, whose weight is their length. */
+/* The length of its name without modifiers. A tracepoint's has a colon of its own. */
+static inline size_t event_name_length(const struct tb7_event *event)
+{
+	size_t length = strcspn(event->name, ":");
+
+	if (event->kind == TB7_EVENT_TRACEPOINT && event->name[length])
+		length += 1 + strcspn(event->name + length + 1, ":");
+	return length;
+}
+
 static inline bool event_is_timed(const struct tb7_event *event)
 {
 	return event->kind == SEP_EVENT_SWITCH || event->kind == TB7_EVENT_RUNNING;

@@ -83,6 +83,7 @@ struct recorder_end {
 	/* Queues the symbols of the file so far. With NULL they are left to its readers. */
 	int (*symbolize)(void *context, struct tb7_writer *writer, struct error *err);
 	void *context;
+	uint64_t user_ns, system_ns;	/* as in struct tb7_end */
 };
 
 /* Writes the head of the file at once. @fd is open to read and write, and stays the caller's. */

@@ -28,7 +28,7 @@ static int close_counting(struct view *view, const char *name, struct error *err
 	if (view->without_findings)
 		return 0;
 	putc('\n', view->out);
-	return counts_write(view, err);
+	return counts_write_closing(view, err);
 }
 
 static int close_sampling(struct view *view, const char *name, struct error *err)

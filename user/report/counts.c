@@ -5,29 +5,20 @@
 #include <sys/param.h>
 
 #include "base/text.h"
-#include "events/modifiers.h"
 #include "profile/filter.h"
 #include "profile/stack.h"
+#include "report/count_metrics.h"
 #include "report/kinds.h"
 #include "report/table.h"
-
-/* A row of CSV and JSON. Text has a CPU's or an interval's events side by side. */
-struct count_row {
-	uint32_t event, cpu;
-	const char *core;
-	double start, end;
-	struct count_sum sum;
-	double per_instruction;
-};
-
-TAGGED_ARRAY(count_rows, struct count_row);
 
 struct counting {
 	struct view *view;
 	uint32_t events[TB7_MAX_EVENTS];
 	size_t nr_events;
-	struct count_rows totals, cpus, intervals;
-	bool has_rates;
+	struct count_rows totals, cpus, intervals, metrics;
+	bool by_cpu;	/* text has that table */
+	/* These choose the columns of text. */
+	bool has_clock, has_rates, is_multiplexed;
 };
 
 static void find_totals(struct counting *counting)
@@ -53,27 +44,27 @@ static void find_totals(struct counting *counting)
 	}
 }
 
-static bool is_instructions(const struct tb7_event *event)
+static const struct tb7_event *event_at(const struct view *view, uint32_t event)
 {
-	return event->kind == SEP_EVENT_GENERIC && event->config == SEP_GENERIC_INSTRUCTIONS;
+	return &view->profile->events.items[event];
 }
 
-/* Divides each count by that of instructions. For cycles, that is the CPI. */
-static void find_rates(struct counting *counting)
+static double seconds_counted(const struct view *view)
 {
-	const struct tb7_event *events = counting->view->profile->events.items;
-	struct count_row *rows = counting->totals.items, *end = rows + counting->totals.count;
+	return view->gaps.duration - view->gaps.paused;
+}
 
-	for (struct count_row *row = rows; row < end; row++) {
-		row->per_instruction = NAN;
-		for (const struct count_row *other = rows; other < end; other++) {
-			if (other == row || strcmp(other->core, row->core) != 0 ||
-			    !row->sum.count || !is_instructions(&events[other->event]) ||
-			    (events[other->event].flags ^ events[row->event].flags) & BOTH_MODES)
-				continue;
-			row->per_instruction = row->sum.scaled / other->sum.scaled;
-			counting->has_rates = true;
-		}
+static void find_metrics(struct counting *counting)
+{
+	const struct view *view = counting->view;
+
+	count_metrics_derive(&counting->totals, view->profile, seconds_counted(view));
+	array_for_each(row, &counting->totals) {
+		counting->has_clock |= event_at(view, row->event)->kind == SEP_EVENT_CLOCK;
+		counting->has_rates |= !isnan(row->per_instruction);
+		counting->is_multiplexed |= row->sum.running_ns < row->sum.enabled_ns;
+		if (row->metric.key)
+			*array_push(&counting->metrics) = *row;
 	}
 }
 
@@ -150,14 +141,23 @@ static void find_intervals(struct counting *counting)
 
 static const char *event_name(const struct table *table, uint32_t event)
 {
-	return table->view->profile->events.items[event].name;
+	return event_at(table->view, event)->name;
+}
+
+static bool is_clock(const struct table *table, const struct count_row *row)
+{
+	return event_at(table->view, row->event)->kind == SEP_EVENT_CLOCK;
 }
 
 static void put_scaled(struct table *table, const char *key, const char *title,
-		       const struct count_sum *sum)
+		       const struct count_row *row)
 {
+	const struct count_sum *sum = &row->sum;
+
 	if (sum->enabled_ns && !sum->running_ns)
 		table_real(table, key, title, NAN, 0, "");
+	else if (!table->object && is_clock(table, row))
+		table_real(table, key, title, sum->scaled / 1e6, 2, " ms");
 	else
 		table_count(table, key, title,
 			    sum->running_ns < sum->enabled_ns ? count_round(sum->scaled) :
@@ -166,33 +166,77 @@ static void put_scaled(struct table *table, const char *key, const char *title,
 
 static void put_count(struct table *table, const struct count_row *row)
 {
+	const struct counting *counting = table->context;
 	const struct count_sum *sum = &row->sum;
 
-	put_scaled(table, "count", "Count", sum);
+	put_scaled(table, "count", "Count", row);
 	table_count(table, "raw_count", NULL, sum->count);
-	table_real(table, "running_percent", "Counted",
+	table_real(table, "running_percent", counting->is_multiplexed ? "Counted" : NULL,
 		   sum->enabled_ns ? 100.0 * (double)sum->running_ns / (double)sum->enabled_ns :
 				     100,
 		   2, "%");
 }
 
+static void put_metric_text(struct table *table, const struct count_metric *metric)
+{
+	char text[128] = "";
+
+	if (metric->key && metric->decimals)
+		snprintf(text, sizeof(text), "%.*f%s", metric->decimals, metric->value,
+			 metric->unit);
+	else if (metric->key)
+		snprintf(text, sizeof(text), "%s%s", with_commas(count_round(metric->value)),
+			 metric->unit);
+	table_text(table, NULL, "Rate", text);
+}
+
+/* Beside a clock, text has rates by CPU time instead of those by elapsed time. */
 static void put_total(struct table *table, const void *item)
 {
 	const struct count_row *row = item;
 	const struct counting *counting = table->context;
-	const struct gaps *gaps = &table->view->gaps;
-	double seconds = gaps->duration - gaps->paused;
+	const char *per_second = counting->has_clock ? NULL : "Per second";
+	double seconds = seconds_counted(table->view);
 
 	put_count(table, row);
 	if (seconds > 0 && (row->sum.running_ns || !row->sum.enabled_ns))
-		table_count(table, "per_second", "Per second",
+		table_count(table, "per_second", per_second,
 			    count_round(row->sum.scaled / seconds));
 	else
-		table_real(table, "per_second", "Per second", NAN, 0, "");
-	table_real(table, "per_instruction", counting->has_rates ? "Per instruction" : NULL,
+		table_real(table, "per_second", per_second, NAN, 0, "");
+	table_real(table, "per_instruction",
+		   counting->has_rates && !counting->has_clock ? "Per instruction" : NULL,
 		   row->per_instruction, table->object ? 6 : 4, "");
 	table_core(table, row->core ?: "");
 	table_text(table, "event", "Event", event_name(table, row->event));
+	if (counting->metrics.count)
+		put_metric_text(table, &row->metric);
+	/* In CSV it would come before the released columns of the other tables. */
+	if (table->view->format == VIEW_JSON)
+		table_text(table, "unit", NULL, is_clock(table, row) ? "ns" : "events");
+}
+
+static void put_metric(struct table *table, const void *item)
+{
+	const struct count_row *row = item;
+
+	table_text(table, "event", NULL, event_name(table, row->event));
+	table_core(table, row->core ?: "");
+	table_text(table, "metric", NULL, row->metric.key ?: "");
+	table_real(table, "value", NULL, row->metric.value, 6, "");
+}
+
+static void put_times(struct table *table, const void *item)
+{
+	const struct tb7_end *end = &table->view->profile->end;
+	bool known = end->user_ns || end->system_ns;
+
+	(void)item;
+	table_real(table, "elapsed", "Elapsed", seconds_counted(table->view), 6, " s");
+	table_real(table, "user", known ? "User" : NULL, known ? (double)end->user_ns / 1e9 : NAN,
+		   6, " s");
+	table_real(table, "sys", known ? "Sys" : NULL, known ? (double)end->system_ns / 1e9 : NAN,
+		   6, " s");
 }
 
 static void put_events(struct table *table, const struct count_row *row)
@@ -206,7 +250,7 @@ static void put_events(struct table *table, const struct count_row *row)
 	}
 	for (size_t i = 0; i < counting->nr_events; i++) {
 		table_spread(table);
-		put_scaled(table, NULL, event_name(table, counting->events[i]), &row[i].sum);
+		put_scaled(table, NULL, event_name(table, counting->events[i]), &row[i]);
 	}
 }
 
@@ -246,18 +290,23 @@ static void write_counts(struct counting *counting)
 		{ "events", "",
 		  { TABLE_ROWS(counting->totals), .put = put_total, .context = counting,
 		    .whole = true } },
-		{ "cpus", "By CPU", table_of(counting, &counting->cpus, put_cpu) },
+		{ "cpus", counting->by_cpu ? "By CPU" : NULL,
+		  table_of(counting, &counting->cpus, put_cpu) },
 		{ "intervals", "By interval",
 		  table_of(counting, &counting->intervals, put_interval) },
+		{ "metrics", NULL,
+		  { TABLE_ROWS(counting->metrics), .put = put_metric, .whole = true } },
+		{ "times", "",
+		  { TABLE_ROW(counting->view->profile->end), .put = put_times, .whole = true } },
 	};
 
 	sections_write(counting->view, sections, ARRAY_SIZE(sections));
 }
 
-int counts_write(struct view *view, struct error *err)
+static int write_report(struct view *view, bool by_cpu, struct error *err)
 {
 	const struct profile *profile = view->profile;
-	struct counting counting = { .view = view };
+	struct counting counting = { .view = view, .by_cpu = by_cpu };
 
 	for (uint32_t i = 0; i < profile->events.count; i++)
 		if (filter_has_event(profile, i) && !event_is_timed(&profile->events.items[i]))
@@ -270,7 +319,7 @@ int counts_write(struct view *view, struct error *err)
 				 "%s has no exact counts, only the estimates of '-report summary'. Collect with 'sep -count'.",
 				 quoted(view->path));
 	find_totals(&counting);
-	find_rates(&counting);
+	find_metrics(&counting);
 	find_cpus(&counting);
 	find_intervals(&counting);
 	if (view->interval && !counting.intervals.count)
@@ -280,5 +329,18 @@ int counts_write(struct view *view, struct error *err)
 	free(counting.totals.items);
 	free(counting.cpus.items);
 	free(counting.intervals.items);
+	free(counting.metrics.items);
 	return 0;
+}
+
+int counts_write(struct view *view, struct error *err)
+{
+	return write_report(view, true, err);
+}
+
+int counts_write_closing(struct view *view, struct error *err)
+{
+	const struct tb7_run *run = &view->profile->run;
+
+	return write_report(view, !run->target_pid && !*run->target_cgroup, err);
 }

@@ -5,9 +5,11 @@
 
 #include "base/text.h"
 #include "events/names.h"
+#include "events/software.h"
 #include "profile/calltree.h"
 #include "profile/filter.h"
 #include "profile/functions.h"
+#include "profile/stack.h"
 #include "report/diff_match.h"
 
 #define NO_KEY		UINT32_MAX
@@ -50,10 +52,12 @@ static int check_run(const struct view *view, const struct view *run, struct err
 /* Ignores modifiers and aliases. */
 static bool are_one_event(const struct tb7_event *one, const struct tb7_event *other)
 {
-	char __autofree *a = xstrndup(one->name, strcspn(one->name, ":"));
-	char __autofree *b = xstrndup(other->name, strcspn(other->name, ":"));
+	char __autofree *a = xstrndup(one->name, event_name_length(one));
+	char __autofree *b = xstrndup(other->name, event_name_length(other));
 
-	return !strcasecmp(a, b) || (generic_find(a) && generic_find(a) == generic_find(b));
+	return (one->kind == SEP_EVENT_CLOCK && other->kind == SEP_EVENT_CLOCK) ||
+	       !strcasecmp(a, b) || (generic_find(a) && generic_find(a) == generic_find(b)) ||
+	       (software_find(a) && software_find(a) == software_find(b));
 }
 
 static double length_of(const struct view *run)

@@ -51,6 +51,9 @@ int report_find_format(const char *name, enum view_format *format, struct error 
 /* Writes the report of @view, which it opens and closes, and the warnings to stderr. */
 int report_write(const struct report_kind *kind, struct view *view, struct error *err);
 
+/* As counts_write(), but a target's counts are not given by CPU. */
+int counts_write_closing(struct view *view, struct error *err);
+
 /*
  * What ends a collection: the file's name, its sample count, any loss or
  * throttling, and the top functions or the reason that there are none. The

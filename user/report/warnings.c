@@ -195,8 +195,10 @@ static void warn_empty(struct view *view)
 	if (histogram->all.samples) {
 		if (!histogram->events[profile->main_event].samples)
 			view_warn(view, "empty",
-				  "no samples of %s, the event that percentages are of. Choose another with -event, or sample it more often with :sa=.",
-				  profile_event_name(profile));
+				  "no samples of %s, the event that percentages are of. Choose another with -event%s.",
+				  profile_event_name(profile),
+				  profile->events.items[profile->main_event].period == 1 ?
+				  "" : ", or sample it more often with :sa=");
 		return;
 	}
 	if (profile->filter && profile->nr_scanned && !histogram->all.intervals) {
@@ -225,6 +227,12 @@ static void warn_empty(struct view *view)
 		return;
 	}
 	event = &profile->events.items[profile->main_event];
+	if (event->period == 1) {
+		view_warn(view, "empty", "no samples: in %.3f s %s had no %s.",
+			  view->gaps.duration - view->gaps.paused,
+			  profile->run.target_pid ? "the target" : "the sampled CPUs", event->name);
+		return;
+	}
 	view_warn(view, "empty",
 		  "no samples: in %.3f s %s did not run for one period of %s (%s %s). Sample for longer, or more often with -freq or :sa=.",
 		  view->gaps.duration - view->gaps.paused,

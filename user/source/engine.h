@@ -19,6 +19,7 @@ enum engine_ability {
 	CAN_GROUPS		= 1 << 4,
 	CAN_LBR_STACKS		= 1 << 5,
 	CAN_COUNT_TARGET	= 1 << 6,	/* count for a target alone */
+	CAN_SOFTWARE		= 1 << 7,	/* software events, tracepoints, both clocks */
 };
 
 /* How much a failure to open an engine rules out, which decides what "auto" tries next. */
@@ -38,6 +39,7 @@ struct selection {
 	char *left_out;			/* the optional events that could not be had */
 	uint64_t wait_until;
 	bool said_waiting;
+	bool needs_perf;		/* none of the driver's engines can serve the request */
 
 	int device;			/* the driver's, or -1; a source that keeps it sets -1 */
 	struct sep_info info;
@@ -73,16 +75,15 @@ int perf_engine_probe(const struct engine *engine, struct selection *sel, struct
 struct source *perf_engine_open(const struct engine *engine, struct selection *sel,
 				const struct event_list *events, struct error *err);
 
-/* Drops a hardware event that cannot be opened. False unless the analysis can do without it. */
+/* Drops an event of sel->hardware that cannot be opened. False unless it is optional. */
 static inline bool selection_leave_out(struct selection *sel, unsigned int index)
 {
 	struct event_list *list = &sel->hardware;
-	struct event *event = &list->events[index];
 
-	if (index >= list->count || !event->optional)
+	if (index >= list->count || !list->events[index].optional)
 		return false;
-	text_append(&sel->left_out, ", ", "%s", event->name);
-	memmove(event, event + 1, (--list->count - index) * sizeof(*event));
+	text_append(&sel->left_out, ", ", "%s", list->events[index].name);
+	events_remove(list, index);
 	return true;
 }
 

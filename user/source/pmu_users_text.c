@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The users of the PMU, in words. */
 #include "base/text.h"
+#include "events/events.h"
 #include "source/pmu_users.h"
 #include "sys/host.h"
 #include "sys/procfs.h"
@@ -43,7 +44,7 @@ bool pmu_user_blocks(const struct pmu_user *user)
 		return user->kind != PMU_USER_WATCHDOG && user->kind != PMU_USER_NO_PMU;
 	return user->collection.engine == SEP_ENGINE_DIRECT ||
 	       (user->collection.engine != SEP_ENGINE_TIMER &&
-		strcmp(user->collection.label, "cpu-clock") != 0);
+		events_label_has_hardware(user->collection.label));
 }
 
 /* With its container or unit, which is often the only clue to why it runs. */

@@ -3,6 +3,8 @@
 
 #define PLAIN_RING_SIZE		(512U << 10)
 #define FRAMES_RING_SIZE	(2U << 20)
+/* Every occurrence of a software event is a sample, which can be millions a second. */
+#define STORM_RING_SIZE		(8U << 20)
 #define COPIES_RING_SIZE	(16U << 20)
 /* Samples a second for which the smaller ring holds the copies that are made until rules come. */
 #define FRAMES_RING_FREQUENCY	1000
@@ -20,6 +22,14 @@ static bool follows_frequency(const struct request *request, const struct event_
 	return !request->events.period_factor || request->events.period_factor >= 1;
 }
 
+static bool samples_software(const struct event_list *events)
+{
+	for (unsigned int i = 0; i < events->count; i++)
+		if (!events->events[i].counted_only && event_is_software(&events->events[i].spec))
+			return true;
+	return false;
+}
+
 uint32_t request_ring_size(const struct request *request, const struct event_list *events,
 			   bool walks)
 {
@@ -27,6 +37,8 @@ uint32_t request_ring_size(const struct request *request, const struct event_lis
 
 	if (request->ring_size)
 		return request->ring_size;
+	if (request->stacks != STACKS_DWARF && samples_software(events))
+		return STORM_RING_SIZE;
 	if (request->stacks != STACKS_DWARF)
 		return request->stacks ? FRAMES_RING_SIZE : PLAIN_RING_SIZE;
 	walks &= follows_frequency(request, events);

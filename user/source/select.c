@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "source/select.h"
 
+#include <errno.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -22,39 +24,12 @@ static const struct engine engines[] = {
 			       sepdrv_engine_probe, sepdrv_engine_open },
 	[ENGINE_DRIVERLESS] = { "driverless",
 				CAN_PMU | CAN_FALL_BACK | CAN_PERF_ATTRS | CAN_ANY_THREAD |
-				CAN_GROUPS | CAN_LBR_STACKS | CAN_COUNT_TARGET,
+				CAN_GROUPS | CAN_LBR_STACKS | CAN_COUNT_TARGET | CAN_SOFTWARE,
 				0, perf_engine_probe, perf_engine_open },
 	{}
 };
 
 const struct keywords engine_names = KEYWORDS_OF("engine", engines);
-
-/* Asks for no more precision than the PMU has, and sets the periods. */
-static void plan_events(struct selection *sel)
-{
-	const struct request *request = sel->request;
-	unsigned int khz = sel->info.tsc_khz ?: platform_nominal_khz();
-	long max_precise = platform_capability("max_precise", 0);
-
-	sel->hardware = request->events;
-	sel->clock = request->fallback;
-	events_set_periods(&sel->hardware, request->frequency, khz);
-	events_set_periods(&sel->clock, request->frequency, khz);
-	for (unsigned int i = 0; i < sel->hardware.count; i++) {
-		struct event *event = &sel->hardware.events[i];
-		/* A precise period cannot be varied, so it is put out of step with timers. */
-		bool detune = event->from_frequency && event->spec.precise &&
-			      !(event->spec.flags & SEP_EVENT_NO_JITTER);
-		struct sep_event *spec;
-
-		event_for_each_encoding(spec, event) {
-			if (max_precise > 0 && spec->precise > max_precise)
-				spec->precise = (uint8_t)max_precise;
-			if (detune)
-				spec->period += spec->period * DETUNING_PPM / 1000000;
-		}
-	}
-}
 
 /* What "auto" could do with the driverless engine instead; nothing if an engine was named. */
 static struct perf_rights alternative_rights(struct selection *sel)
@@ -65,6 +40,92 @@ static struct perf_rights alternative_rights(struct selection *sel)
 	if (sel->request->engine != ENGINE_AUTO || perf->probe(perf, sel, &ignored))
 		return (struct perf_rights){};
 	return sel->rights;
+}
+
+/* For :P. Where perf cannot be asked, the usual level is taken to work. */
+static void lower_precision(struct selection *sel, struct sep_event *spec, long max_precise)
+{
+	const struct engine *perf = &engines[ENGINE_DRIVERLESS];
+	struct error ignored;
+
+	if (perf->probe(perf, sel, &ignored))
+		spec->precise = MIN(spec->precise, MIN(max_precise, EVENT_PRECISE));
+	for (; sel->has_rights && spec->precise; spec->precise--) {
+		struct perf_event_attr attr = perf_attr(spec, &sel->rights);
+
+		if (perf_opens(&attr, 0, -1) || errno == ENODATA)
+			break;
+	}
+	if (!spec->precise)
+		spec->flags &= ~SEP_EVENT_MEMORY;
+}
+
+static void drop_optional_software(struct event_list *list)
+{
+	for (unsigned int i = list->count; i--;)
+		if (list->events[i].optional && event_is_software(&list->events[i].spec))
+			events_remove(list, i);
+}
+
+/* Whether a bare -count is the driver's: it was named, or perf may not count the whole system. */
+static bool driver_counts(struct selection *sel)
+{
+	const struct request *request = sel->request;
+
+	if (!request->counting || sel->targets->count || request->cgroup)
+		return false;
+	if (request->engine != ENGINE_AUTO)
+		return engines[request->engine].driver_engine;
+	return sel->device >= 0 && !alternative_rights(sel).all_tasks;
+}
+
+/* Asks for no more precision than the PMU has, and sets the periods. */
+static void plan_events(struct selection *sel)
+{
+	const struct request *request = sel->request;
+	unsigned int khz = sel->info.tsc_khz ?: platform_nominal_khz();
+	long max_precise = platform_capability("max_precise", 0);
+
+	sel->hardware = request->events;
+	sel->clock = request->fallback;
+	if (driver_counts(sel)) {
+		drop_optional_software(&sel->hardware);
+		drop_optional_software(&sel->clock);
+	}
+	events_set_periods(&sel->hardware, request->frequency, khz);
+	events_set_periods(&sel->clock, request->frequency, khz);
+	for (unsigned int i = 0; i < sel->hardware.count; i++) {
+		struct event *event = &sel->hardware.events[i];
+		/* A precise period cannot be varied, so it is put out of step with timers. */
+		bool detune = event->from_frequency && !(event->spec.flags & SEP_EVENT_NO_JITTER);
+		struct sep_event *spec;
+
+		event_for_each_encoding(spec, event) {
+			if (max_precise > 0 && spec->precise > max_precise)
+				spec->precise = (uint8_t)max_precise;
+			if (event->most_precise)
+				lower_precision(sel, spec, max_precise);
+			if (detune && spec->precise)
+				spec->period += spec->period * DETUNING_PPM / 1000000;
+		}
+	}
+}
+
+/* The driver has one clock, and no other event without a PMU. */
+static int check_software(const struct event_list *list, struct error *err)
+{
+	unsigned int nr_clocks = 0;
+
+	for (unsigned int i = 0; i < list->count; i++) {
+		const struct event *event = &list->events[i];
+
+		nr_clocks += event->spec.kind == SEP_EVENT_CLOCK;
+		if (event_is_software(&event->spec) || nr_clocks > 1)
+			return error_set(err, STATUS_FAILED, "only perf's system call has %s%s.",
+					 quoted(event->name),
+					 nr_clocks > 1 ? " beside the other clock" : "");
+	}
+	return 0;
 }
 
 /*
@@ -98,6 +159,8 @@ static int check_request(struct selection *sel, const struct engine *engine, str
 	    (sel->targets->count || request->cgroup))
 		return error_set(err, STATUS_FAILED,
 				 "the driver counts for whole CPUs, and only perf's system call for a target alone.");
+	if (lacks & CAN_SOFTWARE && check_software(&sel->hardware, err))
+		return -1;
 	if (lacks_features & probes && sel->targets->count && alternative_rights(sel).kernel)
 		return error_set(err, STATUS_FAILED,
 				 "on this kernel the driver sees a target's children and mappings late.");
@@ -281,10 +344,11 @@ static struct source *open_best(struct selection *sel, struct error *err)
 	const struct engine *driverless = &engines[ENGINE_DRIVERLESS];
 	struct source *source;
 
+	sel->needs_perf = check_request(sel, &engines[SEP_ENGINE_SHARED], &why);
+	if (sel->needs_perf)
+		return open_engine(sel, driverless, why.text, err);
 	if (sel->device < 0)
 		return open_engine(sel, driverless, sel->no_driver.text, err);
-	if (check_request(sel, &engines[SEP_ENGINE_SHARED], &why))
-		return open_engine(sel, driverless, why.text, err);
 	if (events_count_hardware(&sel->hardware)) {
 		source = shares ? open_sharing(sel, err) : open_fastest(sel, err);
 		if (source || sel->scope == FAILED_COLLECTION)
@@ -300,6 +364,17 @@ static struct source *open_best(struct selection *sel, struct error *err)
 	if (sel->scope == FAILED_DRIVER)
 		return open_engine(sel, driverless, why.text, err);
 	return sel->clock.count ? NULL : refuse_clock(sel, err);
+}
+
+/* NULL if the user could do something about the reason, and so should read all of it. */
+static const char *brief_reason(const struct selection *sel, const struct source *source)
+{
+	bool fell_back = events_count_hardware(&sel->hardware) &&
+			 !events_count_hardware(&source->events);
+
+	if (!platform_has_pmu())
+		return fell_back ? " (no PMU)" : "";
+	return sel->needs_perf && !fell_back ? "" : NULL;
 }
 
 struct source *source_select(const struct request *request, const struct pids *targets,
@@ -325,12 +400,15 @@ struct source *source_select(const struct request *request, const struct pids *t
 	else
 		source = open_engine(sel, engine, NULL, err);
 
-	if (source)
+	if (source) {
 		source_check_cgroup(source);
+		source->brief_reason = brief_reason(sel, source);
+	}
 	if (source && sel->left_out && events_count_hardware(&source->events))
 		source_notice(source, "events_left_out",
-			      "the %s engine cannot sample %s here, so the analysis does without.",
-			      source->engine, sel->left_out);
+			      "the %s engine cannot %s %s here, so the %s does without.",
+			      source->engine, request->counting ? "count" : "sample", sel->left_out,
+			      request->analysis ? "analysis" : "collection");
 	free(sel->left_out);
 	close_fd(&sel->device);
 	pmu_users_free(&sel->pmu_users);

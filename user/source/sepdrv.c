@@ -303,6 +303,9 @@ static int encode(struct sep_event *specs, struct sep_reserve *arg, const struct
 		const struct event *event = &events->events[i];
 
 		specs[i] = event->spec;
+		/* Its one clock serves as either. */
+		if (event->spec.kind == SEP_EVENT_CLOCK)
+			specs[i].config = 0;
 		if (event->spec.kind == SEP_EVENT_SWITCH)
 			specs[i].period = 1;
 		else if (event->counted_only)

@@ -42,6 +42,8 @@ struct source {
 	unsigned int driver_engine;	/* an enum sep_engine, or 0; only to tell the user */
 	bool paused_watchdog;
 	char *reason;			/* why "auto" did not choose the direct engine */
+	/* If no driver could do better: what the banner says in place of @reason, or "". */
+	const char *brief_reason;
 	struct event_list events;
 	struct pids targets;		/* not ours to free; none for the system or a cgroup */
 	uint64_t deadline;		/* nothing later belongs to the collection; 0 for none */

@@ -116,6 +116,8 @@ struct tb7_cpu {
 
 /* Continues enum sep_event_kind. Its samples are on-CPU intervals; SEP_EVENT_SWITCH's, off-CPU. */
 #define TB7_EVENT_RUNNING	5
+#define TB7_EVENT_SOFTWARE	6	/* config is a PERF_COUNT_SW_* */
+#define TB7_EVENT_TRACEPOINT	7	/* config is its id, which holds for that boot alone */
 
 /* Continues SEP_EVENT_*'s flags. Each sample has its own period, and the event's is their mean. */
 #define TB7_EVENT_WEIGHTED	(1U << 15)
@@ -261,6 +263,8 @@ struct tb7_end {
 	uint64_t time;
 	uint64_t flags;
 	const char *cause;
+	uint64_t user_ns;	/* of the launched program, if it had ended; or both are 0 */
+	uint64_t system_ns;
 };
 
 struct tb7_program {

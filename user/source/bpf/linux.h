@@ -97,6 +97,18 @@ struct task_struct {
 	struct thread_struct thread;
 };
 
+struct task_struct___contexts {
+	struct perf_event_context *perf_event_ctxp[2];	/* for hardware and software events */
+};
+
+struct list_head {
+	struct list_head *next;
+};
+
+struct perf_event_context {
+	struct list_head event_list;
+};
+
 struct hrtimer_cpu_base {
 	unsigned int nr_events;		/* with CONFIG_HIGH_RES_TIMERS */
 };
@@ -122,7 +134,7 @@ struct hw_perf_event {
 };
 
 struct perf_event_attr___kernel {
-	__u64 sample_type;
+	__u64 sample_type, config2;
 };
 
 struct perf_event {
@@ -139,6 +151,17 @@ struct perf_event {
 	struct hw_perf_event hw;
 	struct perf_event *parent;
 	struct perf_buffer *rb;
+	struct task_struct *owner;
+	struct list_head event_entry;
+};
+
+struct bpf_array {
+	void *ptrs[0];
+};
+
+/* What an array of perf events holds. */
+struct bpf_event_entry {
+	struct perf_event *event;
 };
 
 /* What a program's context really points to. */

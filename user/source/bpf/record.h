@@ -19,7 +19,11 @@ struct walk_settings {
 struct walk_scripts {
 	struct sep_script_table table;
 	__u64 nr_failures;	/* to write a record */
+	__u64 is_tracing;	/* a tracepoint runs its program even while its events are off */
 };
+
+/* As config2: the collector drops its own samples of this event, so they need no walk. */
+#define WALK_SKIP_OWNER 1
 
 /* Each CPU has one event to write to for each buffer that samples go to. */
 enum walk_output { WALK_OUTPUT_SAMPLES, WALK_OUTPUT_MIXED, NR_WALK_OUTPUTS };

@@ -110,6 +110,11 @@ static struct bpf_map *find_map(const struct bpf_walker *walker, const char *nam
 	return bpf_object__find_map_by_name(walker->object, name);
 }
 
+static struct bpf_program *find_program(const struct bpf_walker *walker, const char *name)
+{
+	return bpf_object__find_program_by_name(walker->object, name);
+}
+
 static int set_cgroup(const struct bpf_walker *walker, const char *cgroup)
 {
 	char __autofree *path = concat(cgroup_mount(), cgroup, NULL);
@@ -145,9 +150,11 @@ static int load(struct bpf_walker *walker, const struct bpf_walker_setup *setup)
 	    bpf_map__set_autocreate(find_map(walker, "sep_caches"), has_rules) ||
 	    bpf_map__set_max_entries(find_map(walker, "sep_outputs"), nr_outputs) ||
 	    bpf_map__set_autocreate(find_map(walker, "sep_cgroup"), settings.has_cgroup) ||
+	    bpf_program__set_autoload(find_program(walker, "sep_trace"), setup->has_tracepoints) ||
 	    bpf_object__load(walker->object))
 		return -1;
-	walker->program = bpf_program__fd(bpf_object__next_program(walker->object, NULL));
+	walker->program = bpf_program__fd(find_program(walker, "sep_walk"));
+	walker->tracing_program = bpf_program__fd(find_program(walker, "sep_trace"));
 	walker->outputs = bpf_map__fd(find_map(walker, "sep_outputs"));
 	return setup->cgroup ? set_cgroup(walker, setup->cgroup) : 0;
 }
@@ -218,6 +225,9 @@ void bpf_walker_close(struct bpf_walker *walker)
 {
 	if (!walker)
 		return;
+	for (unsigned int event = 0; event < SEP_MAX_EVENTS; event++)
+		if (walker->traced & 1U << event)
+			close(walker->anchors[event]);
 	ring_buffer__free(walker->wakeups);
 	if (walker->rules)
 		munmap(walker->rules, sizeof(*walker->rules));
@@ -230,6 +240,21 @@ void bpf_walker_close(struct bpf_walker *walker)
 int bpf_walker_attach(const struct bpf_walker *walker, int fd)
 {
 	return ioctl(fd, PERF_EVENT_IOC_SET_BPF, walker->program);
+}
+
+void bpf_walker_trace(struct bpf_walker *walker, unsigned int event, int fd)
+{
+	if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, walker->tracing_program)) {
+		close_fd(&fd);
+		return;
+	}
+	walker->anchors[event] = fd;
+	walker->traced |= 1U << event;
+}
+
+void bpf_walker_set_tracing(struct bpf_walker *walker, bool tracing)
+{
+	__atomic_store_n(&walker->scripts->is_tracing, tracing, __ATOMIC_RELEASE);
 }
 
 int bpf_walker_set_output(const struct bpf_walker *walker, unsigned int cpu,

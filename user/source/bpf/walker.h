@@ -13,6 +13,9 @@ struct bpf_walker {
 	struct walk_scripts *scripts;
 	uint64_t nr_failures;		/* as of the last bpf_walker_has_failed() */
 	int program, outputs;
+	int tracing_program;		/* for tracepoints */
+	uint32_t traced;		/* a bit for each event whose tracepoint runs that */
+	int anchors[SEP_MAX_EVENTS];	/* the perf events that keep it there */
 };
 
 struct bpf_walker_setup {
@@ -20,6 +23,7 @@ struct bpf_walker_setup {
 	bool has_leaves;	/* some events have no stacks, whatever @mode is */
 	uint32_t max_script_frames, stack_size;
 	bool has_target;	/* threads have events of their own */
+	bool has_tracepoints;
 	const char *cgroup;	/* walk only in this one; or NULL */
 	unsigned int nr_cpus;
 	int epoll;		/* a miss wakes it */
@@ -41,6 +45,14 @@ void bpf_walker_close(struct bpf_walker *walker);
 int bpf_walker_attach(const struct bpf_walker *walker, int fd);
 int bpf_walker_set_output(const struct bpf_walker *walker, unsigned int cpu,
 			  enum walk_output output, int fd);
+
+/*
+ * In place of bpf_walker_attach(), and once for the @event: a tracepoint runs its programs for
+ * every task. It takes over @fd, which is any perf event of that tracepoint, or -1. On failure, as
+ * for a uprobe, the event's bit in @traced stays clear.
+ */
+void bpf_walker_trace(struct bpf_walker *walker, unsigned int event, int fd);
+void bpf_walker_set_tracing(struct bpf_walker *walker, bool tracing);
 
 /* Whether it has failed to write a record since the last call. */
 bool bpf_walker_has_failed(struct bpf_walker *walker);

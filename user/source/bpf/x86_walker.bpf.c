@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The walker as a BPF program. It runs just before perf writes a sample, and puts that sample's
- * user stack in the same buffer. Linux runs one such program at a time on a CPU, even in an NMI.
+ * user stack in the same buffer. It has one entry for tracepoints, and one for other events.
  *
  * The verifier checks a function that is not static once, whoever calls it, and does not follow
  * values through a map. Both keep loading quick. It also requires those functions to check their
@@ -12,6 +12,7 @@
 #define SEP_CACHED_RULES 16384
 
 #include "source/bpf/dropped.h"
+#include "source/bpf/followed.h"
 #include "source/bpf/peek.h"
 #include "source/bpf/ranges.h"
 
@@ -31,6 +32,11 @@ struct sep_walk_env {
 	__u64 epoch;
 	__u32 step;			/* an enum sep_step */
 	__u32 nr_windows;		/* that this walk has read */
+	/*
+	 * Linux runs one such program at a time on a CPU, even in an NMI. But newer kernels let
+	 * one for a system call be interrupted, and the second sample then has no user stack.
+	 */
+	bool busy;
 	bool has_news;			/* of a runtime: the collector is to be woken */
 	__u64 window_starts[NR_WINDOWS];
 	__u64 word;
@@ -517,8 +523,8 @@ static __always_inline __u32 mode_of(const struct perf_event *event)
 	return settings.mode;
 }
 
-static __always_inline void write_record(struct bpf_perf_event_data *context,
-					 struct sep_walk_env *env, __u32 output, __u64 size)
+static __always_inline void write_record(void *context, struct sep_walk_env *env, __u32 output,
+					 __u64 size)
 {
 	struct walk_scripts *scripts = shared_scripts();
 	struct sep_rule_table *table = rule_table();
@@ -538,7 +544,33 @@ static __always_inline void write_record(struct bpf_perf_event_data *context,
 		env->has_news = true;
 }
 
-/* It always returns 1, which has perf write the sample. */
+/* @env->record has been begun. @event is any that writes to the same buffer as @output. */
+static __always_inline void walk_and_write(void *context, struct sep_walk_env *env,
+					   const struct perf_event *event,
+					   const struct pt_regs *regs, __u32 mode, __u32 output)
+{
+	const struct sep_script_program *program = find_program();
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u32 size = sizeof(env->record);
+	struct walk_scripts *scripts;
+
+	env->has_news = false;
+	if ((program || mode == SEP_MODE_RULES) &&
+	    find_user_registers(&env->regs, task, regs, mode != SEP_MODE_LEAF))
+		size = add_user_part(env, event, program, mode);
+	if (env->record.flags || env->record.nr_dropped || (mode == SEP_MODE_RULES && task->pid))
+		write_record(context, env, output, size);
+	scripts = env->has_news ? shared_scripts() : NULL;
+	if (scripts)
+		wake_collector(&scripts->table.wake);
+}
+
+static __always_inline bool is_outside_cgroup(void)
+{
+	return settings.has_cgroup && !bpf_current_task_under_cgroup(&sep_cgroup, 0);
+}
+
+/* Both programs always return 1, which has perf write the sample. */
 SEC("perf_event")
 int sep_walk(struct bpf_perf_event_data *context)
 {
@@ -547,33 +579,64 @@ int sep_walk(struct bpf_perf_event_data *context)
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 cpu = bpf_get_smp_processor_id(), output = WALK_OUTPUT_SAMPLES;
 	struct sep_walk_env *env = bpf_map_lookup_elem(&sep_walks, &cpu);
-	const struct pt_regs *regs = READ_FIELD(sample, regs);
-	__u32 mode = mode_of(event), size = sizeof(env->record);
-	const struct sep_script_program *program;
-	struct walk_scripts *scripts;
 
-	if (!env)
+	if (!env || env->busy)
 		return 1;
 	if (settings.has_target && !READ_FIELD(event, hw.target))
 		output = WALK_OUTPUT_MIXED;
 	/* The collector would drop these samples, and so never learn from their misses. */
-	if ((output == WALK_OUTPUT_MIXED && !has_events(task)) ||
-	    (settings.has_cgroup && !bpf_current_task_under_cgroup(&sep_cgroup, 0)))
+	if ((output == WALK_OUTPUT_MIXED && !has_events(task)) || is_outside_cgroup() ||
+	    (READ_FIELD(event, attr.config2) == WALK_SKIP_OWNER &&
+	     READ_FIELD(event, owner) == task))
 		return 1;
 	env->record = (struct walk_record){
 		.nr_dropped = count_dropped(env->last_samples, task, event,
 					    output == WALK_OUTPUT_MIXED || settings.has_cgroup),
 	};
-	env->has_news = false;
-	program = find_program();
-	if ((program || mode == SEP_MODE_RULES) &&
-	    find_user_registers(&env->regs, task, regs, mode != SEP_MODE_LEAF))
-		size = add_user_part(env, event, program, mode);
-	if (env->record.flags || env->record.nr_dropped || (mode == SEP_MODE_RULES && task->pid))
-		write_record(context, env, cpu * NR_WALK_OUTPUTS + output, size);
-	scripts = env->has_news ? shared_scripts() : NULL;
-	if (scripts)
-		wake_collector(&scripts->table.wake);
+	walk_and_write(context, env, event, READ_FIELD(sample, regs), mode_of(event),
+		       cpu * NR_WALK_OUTPUTS + output);
+	return 1;
+}
+
+/* NULL for a CPU that is not sampled. No helper looks into this kind of map. */
+static __always_inline const struct perf_event *output_event(__u32 output)
+{
+	const struct bpf_event_entry *entry;
+	void *map = &sep_outputs;
+	__u64 address;
+
+	/* The verifier allows no arithmetic on a map's address, but does on a copy of it. */
+	bpf_probe_read_kernel(&address, sizeof(address), &map);
+	address += bpf_core_field_offset(struct bpf_array, ptrs) + output * sizeof(entry);
+	bpf_probe_read_kernel(&entry, sizeof(entry), (void *)address);
+	return entry ? BPF_CORE_READ(entry, event) : NULL;
+}
+
+SEC("tracepoint")
+int sep_trace(void *context)
+{
+	__u32 output = bpf_get_smp_processor_id() * NR_WALK_OUTPUTS + WALK_OUTPUT_SAMPLES;
+	struct task_struct *task = bpf_get_current_task_btf(), *collector;
+	const struct perf_event_context *events = events_of(task);
+	const struct walk_scripts *scripts = shared_scripts();
+	const struct perf_event *event;
+	struct sep_walk_env *env;
+
+	if (!scripts || !scripts->is_tracing || (settings.has_target && !events))
+		return 1;
+	env = this_cpu(sep_walks);
+	event = output_event(output);
+	if (!env || env->busy || !event || is_outside_cgroup())
+		return 1;
+	collector = BPF_CORE_READ(event, owner);
+	if (task == collector || (settings.has_target && !is_followed(events, collector)))
+		return 1;
+	env->busy = true;
+	barrier();
+	env->record = (struct walk_record){};
+	walk_and_write(context, env, event, (void *)bpf_task_pt_regs(task), settings.mode, output);
+	barrier();
+	env->busy = false;
 	return 1;
 }
 

@@ -2,32 +2,20 @@
 #include "source/perf/attrs.h"
 
 #include <limits.h>
-#include <linux/mount.h>
 #include <stdio.h>
 #include <sys/param.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/util.h"
 #include "source/perf/x86_regs.h"
 #include "sys/cgroupfs.h"
+#include "sys/tracefs.h"
 
 #define MOST_FRAMES		256
 #define SHORTER_BY		31		/* a period, by one part in so many */
 #define TASK_RINGS_SIZE		(4U << 20)	/* of all CPUs together, if that is enough */
 #define USUAL_TASK_RING_SIZE	(128U << 10)
 #define LEAST_TASK_RING_SIZE	(16U << 10)
-#define WAKING_FORMAT		"events/sched/sched_waking/format"
-
-/* A mount that no one else sees, and that goes with the descriptor. */
-static int mount_tracefs(void)
-{
-	int __autoclose context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
-
-	if (context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
-		return -1;
-	return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
-}
 
 static unsigned long number_after(const char *text, const char *label)
 {
@@ -39,16 +27,13 @@ static unsigned long number_after(const char *text, const char *label)
 static struct perf_waking find_waking(void)
 {
 	struct perf_waking waking;
-	char format[4096], path[96];
+	struct error ignored;
+	int __autoclose tracefs = tracefs_open(&ignored);
+	char format[4096];
 
-	if (read_text("/sys/kernel/tracing/" WAKING_FORMAT, format, sizeof(format)) < 0) {
-		int __autoclose mount = mount_tracefs();
-
-		if (mount < 0)
-			return (struct perf_waking){};
-		snprintf(path, sizeof(path), "/proc/self/fd/%d/" WAKING_FORMAT, mount);
-		read_text(path, format, sizeof(format));
-	}
+	if (tracefs < 0)
+		return (struct perf_waking){};
+	tracefs_read(tracefs, "sched:sched_waking", "format", format, sizeof(format));
 	waking.pid_offset = (unsigned int)number_after(strstr(format, "pid_t pid;"), "offset:");
 	waking.id = waking.pid_offset ? number_after(format, "\nID:") : 0;
 	return waking;
@@ -78,22 +63,25 @@ static uint64_t doubtful_cgroup(void)
 }
 
 static struct perf_layout make_layout(const struct perf_plan *plan, const struct request *request,
-				      const struct event *event)
+				      unsigned int index)
 {
+	const struct event *event = &plan->events->events[index];
 	const struct sep_event *spec = &event->spec;
 	long max_stack = read_number("/proc/sys/kernel/perf_event_max_stack", 127);
 	struct perf_layout layout = { .sample_type = perf_attr(spec, &plan->rights).sample_type };
 
 	if (plan->has_cgroups)
 		layout.sample_type |= PERF_SAMPLE_CGROUP;
-	layout.has_program = plan->walker && !event->counted_only;
+	layout.has_program = plan->walker && !event->counted_only &&
+			     (spec->kind != TB7_EVENT_TRACEPOINT ||
+			      plan->walker->traced & 1U << index);
 	if (!request->stacks || spec->flags & SEP_EVENT_NO_STACK)
 		return layout;
 	layout.sample_type |= PERF_SAMPLE_CALLCHAIN;
 	layout.max_stack = (unsigned int)MIN(max_stack, MOST_FRAMES);
 	layout.walked = layout.has_program && plan->walker->rules;
 	if (request->stack_size && !layout.walked)
-		layout.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		layout.sample_type |= PERF_COPY_FIELDS;
 	layout.calls = request->stacks == STACKS_LBR;
 	/* Calls that were made before we attached are not in the registers. */
 	if (layout.calls && request->program && !request->system_wide)
@@ -111,7 +99,7 @@ static uint64_t perf_period(const struct event *event)
 	const struct sep_event *spec = &event->spec;
 	uint64_t shorter = spec->period - spec->period / SHORTER_BY;
 
-	if (event->counted_only || spec->kind == SEP_EVENT_SWITCH)
+	if (event->counted_only || spec->period == 1)
 		return 0;
 	if (spec->flags & SEP_EVENT_NO_JITTER)
 		return spec->period;
@@ -154,8 +142,11 @@ void perf_plan_make(struct perf_plan *plan, const struct request *request,
 	for (unsigned int i = 0; i < events->count; i++) {
 		const struct event *event = &events->events[i];
 
-		plan->layouts[i] = make_layout(plan, request, event);
+		plan->layouts[i] = make_layout(plan, request, i);
 		plan->periods[i] = perf_period(event);
+		if (event_is_software(&event->spec) && event->spec.period == 1 &&
+		    plan->layouts[i].sample_type & PERF_SAMPLE_STACK_USER)
+			plan->copied_apart |= 1U << i;
 		nr_interrupting += plan->periods[i] && event_is_hardware(&event->spec);
 		plan->data_maps |= !!(event->spec.flags & SEP_EVENT_MEMORY);
 		if (event->spec.kind == SEP_EVENT_SWITCH && !event->counted_only)
@@ -253,6 +244,13 @@ struct perf_event_attr perf_plan_walks(const struct perf_plan *plan)
 	return attr;
 }
 
+void perf_plan_omit_copies(struct perf_event_attr *attr)
+{
+	attr->sample_type &= ~PERF_COPY_FIELDS;
+	attr->sample_regs_user = 0;
+	attr->sample_stack_user = 0;
+}
+
 bool perf_plan_event(const struct perf_plan *plan, unsigned int event, unsigned int cpu,
 		     struct perf_event_attr *attr)
 {
@@ -267,7 +265,7 @@ bool perf_plan_event(const struct perf_plan *plan, unsigned int event, unsigned 
 		spec = wanted->aliases[i];
 	}
 	spec.pmu_type = pmu_type;
-	spec.period = spec.kind == SEP_EVENT_SWITCH ? !wanted->counted_only : plan->periods[event];
+	spec.period = plan->periods[event] ?: !wanted->counted_only;
 	*attr = perf_attr(&spec, &plan->rights);
 	if (wanted->counted_only)
 		return true;
@@ -276,6 +274,8 @@ bool perf_plan_event(const struct perf_plan *plan, unsigned int event, unsigned 
 	attr->exclude_callchain_kernel = !plan->rights.kernel;
 	attr->context_switch = spec.kind == SEP_EVENT_SWITCH;
 	attr->exclude_callchain_user = layout->walked;
+	if (spec.kind == TB7_EVENT_SOFTWARE)
+		attr->config2 = WALK_SKIP_OWNER;
 	if (layout->sample_type & PERF_SAMPLE_STACK_USER) {
 		attr->sample_regs_user = PERF_USER_REGS;
 		attr->sample_stack_user = plan->stack_size;

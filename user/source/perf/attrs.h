@@ -12,9 +12,15 @@ struct perf_plan {
 	const struct event_list *events;
 	const struct bpf_walker *walker;	/* or NULL */
 	struct perf_layout layouts[SEP_MAX_EVENTS];
-	uint64_t periods[SEP_MAX_EVENTS];	/* perf's; 0 for off-CPU and counted events */
+	uint64_t periods[SEP_MAX_EVENTS];	/* perf's; 0 where none or all are samples */
+	/*
+	 * A bit for each event that is opened twice: without copies of the stack, and with them
+	 * for a buffer of their own. That holds few, but a burst then costs stacks and no samples.
+	 */
+	uint32_t copied_apart;
 	struct perf_waking waking;
 	int wait_event;		/* or -1 */
+	pid_t launched;		/* its events start at its exec; 0 once that is no matter */
 	bool of_threads;	/* threads have counters of their own, and pass them on */
 	bool in_container;	/* pid 0 then means a task that we cannot see */
 	bool needs_restarter;
@@ -27,6 +33,12 @@ struct perf_plan {
 	int epoll;
 	int task_epoll;		/* if not -1, it is woken by every task record */
 };
+
+/* Whether a CPU-wide counter can stand in for the threads' own. That makes counts estimates. */
+static inline bool perf_plan_has_twin(const struct perf_plan *plan, unsigned int event)
+{
+	return plan->periods[event] && !event_is_software(&plan->events->events[event].spec);
+}
 
 void perf_plan_make(struct perf_plan *plan, const struct request *request,
 		    const struct event_list *events, const struct perf_rights *rights,
@@ -49,6 +61,9 @@ struct perf_event_attr perf_plan_walks(const struct perf_plan *plan);
 struct perf_event_attr perf_plan_restarter(const struct perf_plan *plan);
 /* Some cores give the source of @loads only in a group with this event. */
 struct perf_event_attr perf_plan_leader(const struct perf_event_attr *loads);
+
+/* Makes the @attr of an event in @copied_apart that of its counter without copies. */
+void perf_plan_omit_copies(struct perf_event_attr *attr);
 
 /* False if the cores of @cpu's type do not have the event. */
 bool perf_plan_event(const struct perf_plan *plan, unsigned int event, unsigned int cpu,

@@ -25,6 +25,12 @@ static bool always_runs(const struct perf_counter *counter)
 	return reports_tasks(counter) || perf_counter_carries_walks(counter);
 }
 
+/* Until then it is sep's own code that runs in the process. */
+static bool starts_at_exec(const struct perf_cpu *pcpu, const struct perf_counter *counter)
+{
+	return counter->tid == pcpu->plan->launched;
+}
+
 /* Task records keep coming through a pause. */
 static bool should_run(const struct perf_cpu *pcpu, const struct perf_counter *counter)
 {
@@ -64,6 +70,8 @@ static enum perf_buffer_kind buffer_of(const struct perf_cpu *pcpu,
 {
 	if (reports_tasks(counter))
 		return BUFFER_TASKS;
+	if (counter->for_copies)
+		return BUFFER_COPIES;
 	return is_mixed(pcpu, counter) && counter->event != COUNTER_WALKS ? BUFFER_MIXED :
 									    BUFFER_SAMPLES;
 }
@@ -76,7 +84,8 @@ static int connect_walker(const struct perf_cpu *pcpu, const struct perf_counter
 
 	if (perf_counter_carries_walks(counter))
 		return bpf_walker_set_output(plan->walker, pcpu->cpu, output, counter->fd);
-	if (counter->event < 0 || !plan->layouts[counter->event].has_program)
+	if (counter->event < 0 || !plan->layouts[counter->event].has_program ||
+	    plan->walker->traced & 1U << counter->event)
 		return 0;
 	return bpf_walker_attach(plan->walker, counter->fd);
 }
@@ -92,7 +101,8 @@ static int add_counter(struct perf_cpu *pcpu, struct perf_event_attr *attr,
 	if (open_buffer(pcpu, kind, err))
 		return -1;
 	attr->inherit = counter.tid >= 0;
-	attr->disabled = !should_run(pcpu, &counter);
+	attr->enable_on_exec = starts_at_exec(pcpu, &counter);
+	attr->disabled = attr->enable_on_exec || !should_run(pcpu, &counter);
 	counter.fd = perf_open(attr, counter.tid, (int)pcpu->cpu, leader);
 	if (counter.fd < 0 && counter.event >= 0 && errno != EMFILE)
 		pcpu->refused = 1U << counter.event;
@@ -120,13 +130,20 @@ static int add_event(struct perf_cpu *pcpu, pid_t tid, unsigned int event, struc
 	struct perf_counter counter = {
 		.event = (int)event,
 		.tid = tid,
-		.has_twin = plan->of_threads && plan->periods[event],
+		.has_twin = plan->of_threads && perf_plan_has_twin(plan, event),
 	}, first = counter;
 	struct perf_event_attr attr, leader;
 
 	if (!perf_plan_event(plan, event, pcpu->cpu, &attr))
 		return 0;
 	attr.exclude_idle = is_mixed(pcpu, &counter) && attr.type == PERF_TYPE_SOFTWARE;
+	/* The event that is opened last takes its sample first, as software.c needs. */
+	if (plan->copied_apart & 1U << event) {
+		first.for_copies = true;
+		if (add_counter(pcpu, &attr, first, -1, err))
+			return -1;
+		perf_plan_omit_copies(&attr);
+	}
 	if (!add_counter(pcpu, &attr, counter, -1, err))
 		return 0;
 	if (errno != ENODATA)
@@ -204,7 +221,8 @@ int perf_cpu_open(struct perf_cpu *pcpu, struct error *err)
 	if (!pcpu->plan->of_threads)
 		return perf_cpu_add_tasks(pcpu, -1, err) ?: add_cpu_records(pcpu, err) ?:
 		       perf_cpu_add_events(pcpu, -1, err);
-	if (open_buffer(pcpu, BUFFER_TASKS, err) || open_buffer(pcpu, BUFFER_SAMPLES, err))
+	if (open_buffer(pcpu, BUFFER_TASKS, err) || open_buffer(pcpu, BUFFER_SAMPLES, err) ||
+	    (pcpu->plan->copied_apart && open_buffer(pcpu, BUFFER_COPIES, err)))
 		return -1;
 	return add_cpu_records(pcpu, err) && errno != ENODEV ? -1 : 0;
 }
@@ -214,7 +232,7 @@ int perf_cpu_add_cpu_wide(struct perf_cpu *pcpu, struct error *err)
 	if (add_walks(pcpu, COUNTER_MIXED_WALKS, err))
 		return -1;
 	for (unsigned int i = 0; pcpu->sampled && i < pcpu->plan->events->count; i++)
-		if (pcpu->plan->periods[i] && !has_cpu_counter(pcpu, (int)i) &&
+		if (perf_plan_has_twin(pcpu->plan, i) && !has_cpu_counter(pcpu, (int)i) &&
 		    add_event(pcpu, -1, i, err))
 			return -1;
 	return has_cpu_counter(pcpu, COUNTER_RESTART) ? 0 : add_restarter(pcpu, -1, err);
@@ -297,6 +315,8 @@ static void count_counter(struct perf_cpu *pcpu, struct perf_counter *counter, u
 	counter->last = now;
 	if (more.enabled || !should_run(pcpu, counter))
 		counter->read_at = monotonic_ns();
+	if (counter->for_copies)
+		return;
 	if (counter->event >= 0 && is_mixed(pcpu, counter))
 		count_cpu_wide(pcpu, (unsigned int)counter->event, &more, ran_ns);
 	else if (counter->event >= 0)
@@ -347,7 +367,8 @@ void perf_cpu_count(struct perf_cpu *pcpu)
 static void switch_counters(struct perf_cpu *pcpu, bool on)
 {
 	array_for_each(counter, &pcpu->counters)
-		if (counter->fd >= 0 && !always_runs(counter) && should_run(pcpu, counter) == on)
+		if (counter->fd >= 0 && !always_runs(counter) && !starts_at_exec(pcpu, counter) &&
+		    should_run(pcpu, counter) == on)
 			ioctl(counter->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 

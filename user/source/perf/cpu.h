@@ -3,6 +3,7 @@
 #ifndef SEP_SOURCE_PERF_CPU_H
 #define SEP_SOURCE_PERF_CPU_H
 
+#include "base/pidset.h"
 #include "record/recorder.h"
 #include "source/perf/attrs.h"
 #include "source/perf/ring_buffer.h"
@@ -25,6 +26,7 @@ enum perf_buffer_kind {
 	BUFFER_TASKS,
 	BUFFER_SAMPLES,
 	BUFFER_MIXED,		/* from the whole CPU, when only some of its threads are wanted */
+	BUFFER_COPIES,		/* see perf_plan.copied_apart; it is read beside BUFFER_SAMPLES */
 	NR_BUFFERS
 };
 
@@ -38,6 +40,7 @@ struct perf_counter {
 	int event;
 	pid_t tid;		/* -1 for the whole CPU */
 	bool has_twin;		/* per-thread and CPU-wide: only one of the two runs */
+	bool for_copies;	/* it writes to BUFFER_COPIES, and its counts are another's */
 	bool stale;		/* it was closed before the last perf_cpu_prune() */
 	uint64_t read_at;
 	struct perf_reading last;
@@ -51,6 +54,7 @@ static inline bool perf_counter_carries_walks(const struct perf_counter *counter
 struct perf_cpu {
 	const struct perf_plan *plan;
 	struct perf_tasks *tasks;
+	struct pid_set *own;	/* the collector and its helpers; all CPUs share it */
 	unsigned int cpu;
 	bool sampled;		/* otherwise only its task records and wake-ups are wanted */
 	bool sampling;
@@ -67,6 +71,7 @@ struct perf_cpu {
 	struct recorder_totals totals;
 	bool multiplexed;
 	uint64_t lost_wakes;			/* of any task */
+	uint64_t lost_copies;			/* of samples that were kept without */
 	uint64_t followed_ns;			/* that the followed threads ran here */
 	uint64_t could_run_ns;			/* the part of that while sampling */
 	uint64_t enabled_ns[SEP_MAX_EVENTS];	/* of whole CPUs */
@@ -84,6 +89,7 @@ struct perf_cpu {
 	uint64_t nr_dropped;			/* see source/bpf/dropped.h */
 	uint64_t dropped[SEP_MAX_EVENTS];	/* those of them that are not yet shown */
 	uint64_t random;
+	uint64_t last_id, last_time;		/* of a software event's sample */
 	uint32_t last_tid;			/* whose cgroup was last reported, and which */
 	uint64_t last_cgroup;
 	union record_space *space;		/* the converted record */

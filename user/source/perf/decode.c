@@ -167,6 +167,8 @@ static struct fields find_fields(const struct perf_sample *theirs, uint64_t type
 
 	if (type & PERF_SAMPLE_ADDR)
 		fields.address = at++;
+	if (type & PERF_SAMPLE_PERIOD)
+		at++;
 	if (type & PERF_SAMPLE_CALLCHAIN) {
 		fields.chain = at;
 		at += 1 + *at;

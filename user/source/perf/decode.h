@@ -11,6 +11,8 @@
 /* Every event is opened with these and with sample_id_all, and may add others. */
 #define PERF_FIELDS (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 
+#define PERF_COPY_FIELDS ((uint64_t)PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+
 #define PERF_MAX_STACK 65528U
 
 union record_space {
@@ -40,7 +42,7 @@ struct perf_layout {
 	unsigned int max_stack;	/* the depth at which call chains are cut */
 	bool has_program;	/* a record of the BPF program's can come before a sample */
 	bool walked;		/* one always does, and gives the user stack */
-	bool calls;		/* the branches are the user's call stack */
+	bool calls;		/* the branches are the user's call stack; without any, it is cut */
 	unsigned int most_calls;	/* with this many, the oldest may be missing */
 };
 

@@ -41,7 +41,10 @@ struct perf_event_attr perf_attr(const struct sep_event *event, const struct per
 	if (!event)
 		return attr;
 	if (event->kind == SEP_EVENT_CLOCK) {
-		attr.config = PERF_COUNT_SW_CPU_CLOCK;
+		attr.config = event->period ? PERF_COUNT_SW_CPU_CLOCK : event->config;
+	} else if (event_is_software(event)) {
+		attr.type = event->kind == TB7_EVENT_SOFTWARE ? attr.type : PERF_TYPE_TRACEPOINT;
+		attr.config = event->config;
 	} else if (event->kind == SEP_EVENT_SWITCH) {
 		attr.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
 	} else if (event->kind == SEP_EVENT_GENERIC) {
@@ -60,6 +63,9 @@ struct perf_event_attr perf_attr(const struct sep_event *event, const struct per
 		attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
 	if (event->flags & SEP_EVENT_MEMORY)
 		attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
+	/* Else a tracepoint that counts nanoseconds would take a sample for each. */
+	if (event->kind == TB7_EVENT_TRACEPOINT && event->period == 1)
+		attr.sample_type |= PERF_SAMPLE_PERIOD;
 	attr.sample_period = event->period;
 	attr.exclude_user = !(event->flags & SEP_EVENT_USER);
 	attr.exclude_kernel = !(event->flags & SEP_EVENT_KERNEL) || !rights->kernel;

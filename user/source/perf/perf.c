@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "events/software.h"
 #include "source/engine.h"
 #include "source/perf/attach.h"
 #include "source/perf/deadline.h"
@@ -16,7 +17,8 @@
 #include "sys/priority.h"
 #include "sys/procfs.h"
 
-#define SPARE_FILES 16
+#define SPARE_FILES	16
+#define FEW_LOST_COPIES	16	/* on a CPU */
 
 struct driverless {
 	struct source source;
@@ -25,13 +27,14 @@ struct driverless {
 	struct perf_cpus cpus;
 	struct perf_target target;	/* if plan.of_threads */
 	struct task_wakeup wakeup;	/* otherwise, when sampling */
-	bool raised_priority;
+	bool changed_priority;
 	bool released;
 	bool had_snapshot;	/* the first snapshot has been taken */
 	pid_t deadline_pid;		/* see deadline.h; or 0 */
 	bool expired;
 	uint64_t slept_ns;
 	union record_space scratch;
+	struct pid_set own;
 };
 
 static struct driverless *driverless_of(struct source *source)
@@ -69,10 +72,15 @@ static void driverless_set_sampling(struct source *source, bool sampling)
 	struct driverless *self = driverless_of(source);
 
 	check_deadline(self);
+	if (self->walker && sampling)
+		bpf_walker_set_tracing(self->walker, true);
 	for_each_perf_cpu(pcpu, &self->cpus)
 		perf_cpu_set_sampling(pcpu, sampling);
 	if (self->plan.of_threads)
 		perf_target_set_sampling(&self->target, sampling);
+	if (self->walker && !sampling)
+		bpf_walker_set_tracing(self->walker, false);
+	self->plan.launched = 0;
 }
 
 /* A CPU's events do not come back with it, and the boot CPU's do not survive a suspend. */
@@ -133,6 +141,9 @@ static void driverless_sync(struct source *source, bool check)
 		if (pcpu->lost_wakes)
 			source_notice(source, "lost_wakes",
 				      "some wake-ups were lost for want of room in a buffer, so time on a run queue is unknown. Raise -buffer-size.");
+		if (pcpu->lost_copies > FEW_LOST_COPIES)
+			source_notice(source, "lost_stacks",
+				      "events came faster than their stacks could be copied, so some samples have no callers. Root's -g needs few copies; a smaller -stack-size fits more.");
 	}
 	if (!self->plan.of_threads && !self->released && source_now(source) != source->deadline)
 		look_for_gaps(self);
@@ -244,7 +255,7 @@ static int driverless_snapshot(struct source *source, record_sink_t *sink, void 
 
 static void end_sampling(struct driverless *self)
 {
-	priority_restore(&self->raised_priority);
+	priority_restore(&self->changed_priority);
 	perf_deadline_end(self->deadline_pid);
 	self->deadline_pid = 0;
 	self->released = true;
@@ -359,9 +370,25 @@ static bool omits_some_stacks(const struct event_list *events)
 	return false;
 }
 
-static void open_walker(struct driverless *self, const struct request *request, bool of_threads)
+/* A bit for each. The program runs at every hit, which would undo the saving of a longer period. */
+static uint32_t tracepoints_to_walk(const struct request *request, const struct event_list *events)
+{
+	uint32_t found = 0;
+
+	for (unsigned int i = 0; request->stacks && i < events->count; i++) {
+		const struct sep_event *spec = &events->events[i].spec;
+
+		if (spec->kind == TB7_EVENT_TRACEPOINT && spec->period == 1)
+			found |= 1U << i;
+	}
+	return request->stacks == STACKS_LBR ? 0 : found;
+}
+
+static void open_walker(struct driverless *self, const struct request *request,
+			const struct perf_rights *rights, bool of_threads)
 {
 	struct source *source = &self->source;
+	uint32_t tracepoints = tracepoints_to_walk(request, &source->events);
 	uint32_t ring_size = request_ring_size(request, &source->events, true);
 	const struct bpf_walker_setup setup = {
 		.mode = walk_mode(request),
@@ -369,6 +396,7 @@ static void open_walker(struct driverless *self, const struct request *request, 
 		.max_script_frames = sep_script_frames_for(SEP_MAX_FRAMES, ring_size),
 		.stack_size = MIN(request->stack_size, PERF_MAX_STACK),
 		.has_target = of_threads,
+		.has_tracepoints = tracepoints,
 		.cgroup = of_threads ? NULL : request->cgroup,
 		.nr_cpus = source->nr_streams,
 		.epoll = source->fd,
@@ -377,6 +405,12 @@ static void open_walker(struct driverless *self, const struct request *request, 
 	self->walker = bpf_walker_open(&setup, &source->script_reason);
 	source->rules = self->walker ? self->walker->rules : NULL;
 	source->scripts = self->walker ? &self->walker->scripts->table : NULL;
+	for (unsigned int i = 0; self->walker && i < source->events.count; i++) {
+		struct perf_event_attr attr = perf_attr(&source->events.events[i].spec, rights);
+
+		if (tracepoints & 1U << i)
+			bpf_walker_trace(self->walker, i, perf_open(&attr, 0, -1, -1));
+	}
 }
 
 static void make_plan(struct driverless *self, const struct request *request,
@@ -395,12 +429,15 @@ static void make_plan(struct driverless *self, const struct request *request,
 	if (request->always_copies)
 		source->script_reason = xstrdup("'-stacks copy' uses no BPF: use -g");
 	if (!request->counting && !source->script_reason)
-		open_walker(self, request, of_threads);
+		open_walker(self, request, rights, of_threads);
 	if (request_may_walk(request) && source->script_reason)
 		source->copy_reason = xstrdup(source->script_reason);
 	perf_plan_make(&self->plan, request, &source->events, rights, self->walker);
 	self->plan.epoll = source->fd;
 	self->plan.of_threads = of_threads;
+	pid_set_put(&self->own, (uint32_t)getpid(), true);
+	if (request->program && !request->start_paused && !request->delay_ns)
+		self->plan.launched = pids_first(&source->targets);
 	self->target = (struct perf_target){
 		.source = source, .cpus = &self->cpus, .plan = &self->plan
 	};
@@ -410,6 +447,7 @@ static void make_plan(struct driverless *self, const struct request *request,
 		self->cpus.items[cpu] = (struct perf_cpu){
 			.plan = &self->plan,
 			.tasks = &self->target.tasks,
+			.own = &self->own,
 			.cpu = cpu,
 			.sampled = cpumask_has(&request->cpus, cpu),
 			.random = cpu,
@@ -426,7 +464,10 @@ static int open_events(struct driverless *self, const struct request *request,
 	if (self->source.fd < 0)
 		return perf_explain(self->source.events.events[0].name, err);
 	make_plan(self, request, rights);
-	self->raised_priority = !request->counting && priority_raise();
+	if (!request->counting)
+		self->changed_priority = priority_raise();
+	else if (!request->duration_ns && !request->delay_ns && !request->interval_ns)
+		self->changed_priority = priority_defer();
 	if (self->plan.of_threads && perf_target_init(&self->target, request, err))
 		return -1;
 	if (!self->plan.of_threads && !request->counting &&
@@ -438,17 +479,49 @@ static int open_events(struct driverless *self, const struct request *request,
 	return check_spare_files(self, err);
 }
 
+/* Whether these rights would make its count 0, whatever the target does. */
+static bool is_hidden(const struct event *event, const struct perf_rights *rights)
+{
+	return !rights->kernel && event->spec.flags & SEP_EVENT_KERNEL &&
+	       (!(event->spec.flags & SEP_EVENT_USER) || event_is_of_kernel(event));
+}
+
 static int check_modes(struct selection *sel, const struct event_list *events, struct error *err)
 {
 	for (unsigned int i = 0; i < events->count; i++) {
-		if (sel->rights.kernel || events->events[i].spec.flags & SEP_EVENT_USER)
+		const struct event *event = &events->events[i];
+
+		if (event->optional || !is_hidden(event, &sel->rights))
 			continue;
-		sel->blamed |= 1U << i;
+		sel->blamed = UINT32_MAX;
+		if (event_is_of_kernel(event))
+			return error_set(err, STATUS_DENIED,
+					 "%s occurs in kernel code, which you may not observe: %s. Use sudo, or have root set kernel.perf_event_paranoid to 1 or less.",
+					 quoted(event->name), sel->rights.limit);
 		return error_set(err, STATUS_DENIED,
-				 "%s is for kernel code alone, which you may not sample: %s. Use sudo, or drop :OS=.",
-				 quoted(events->events[i].name), sel->rights.limit);
+				 "%s is for kernel code alone, which you may not sample: %s. Use sudo, or drop :OS= or :k.",
+				 quoted(event->name), sel->rights.limit);
 	}
 	return 0;
+}
+
+/* Only optional ones are left by now. */
+static void leave_out_hidden(struct source *source, const struct perf_rights *rights)
+{
+	char __autofree *names = NULL;
+
+	for (unsigned int i = 0; i < source->events.count;) {
+		if (is_hidden(&source->events.events[i], rights)) {
+			text_append(&names, " and ", "%s", source->events.events[i].name);
+			events_remove(&source->events, i);
+		} else {
+			i++;
+		}
+	}
+	if (names)
+		source_notice(source, "no_kernel",
+			      "kernel code is not counted, so %s are left out: %s. sudo gives them.",
+			      names, rights->limit);
 }
 
 static void notice_limits(struct driverless *self, const struct request *request)
@@ -461,8 +534,8 @@ static void notice_limits(struct driverless *self, const struct request *request
 			      "only your own processes are sampled, not the whole system: %s.",
 			      plan->rights.limit);
 	if (!plan->rights.kernel)
-		source_notice(source, "no_kernel", "kernel code is not sampled: %s.",
-			      plan->rights.limit);
+		source_notice(source, "no_kernel", "kernel code is not %s: %s.",
+			      request->counting ? "counted" : "sampled", plan->rights.limit);
 	if (plan->stack_size < (MIN(request->stack_size, PERF_MAX_STACK) & ~1023U))
 		source_notice(source, "short_stacks",
 			      "only %uK of each stack is copied, for want of locked memory. Raise 'ulimit -l'.",
@@ -501,6 +574,7 @@ static struct driverless *new_source(const struct engine *engine, const struct s
 		.has_false_exits = true,
 		.watched_cgroup = request->cgroup,
 	};
+	leave_out_hidden(source, &sel->rights);
 	return self;
 }
 
@@ -546,7 +620,8 @@ static int prepare_hardware(struct selection *sel, struct error *err)
 		const struct event *event = &sel->hardware.events[i];
 		struct perf_event_attr attr = perf_attr(&event->spec, &sel->rights);
 
-		if (event->optional && !perf_opens(&attr, 0, -1) && errno != ENODATA)
+		if (event->optional && event_is_hardware(&event->spec) &&
+		    !perf_opens(&attr, 0, -1) && errno != ENODATA)
 			selection_leave_out(sel, i);
 	}
 	return 0;

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <sys/param.h>
 
+#include "source/perf/software.h"
 #include "sys/cgroupfs.h"
 
 #define LARGEST_TASK_RECORD	(PATH_MAX + 256)
@@ -182,8 +183,11 @@ static const struct sep_record *convert_sample(struct perf_cpu *pcpu, enum perf_
 		pcpu->totals.row.foreign_samples += event != plan->wait_event;
 		return NULL;
 	}
-	perf_sample_convert(sample, &plan->layouts[event],
-			    has_walk(pcpu, kind, sample) ? &pcpu->walk->walk : NULL, space);
+	if (plan->copied_apart & 1U << event)
+		perf_software_convert(pcpu, event, sample);
+	else
+		perf_sample_convert(sample, &plan->layouts[event],
+				    has_walk(pcpu, kind, sample) ? &pcpu->walk->walk : NULL, space);
 	space->sample.event = (uint16_t)event;
 	return space == pcpu->off_cpu ? NULL : &space->head;
 }
@@ -221,6 +225,8 @@ static const struct sep_record *convert_other(struct perf_cpu *pcpu, enum perf_b
 		count_record(pcpu, kind, record);
 		return NULL;
 	}
+	if (head->type == SEP_RECORD_FORK)
+		perf_software_see_fork(pcpu, &pcpu->space->task);
 	/* If samples lack the cgroup, it is read here: most moves come just before an exec. */
 	if (head->type == SEP_RECORD_EXEC && head->pid &&
 	    (!pcpu->plan->has_cgroups || pcpu->plan->doubtful_cgroup))
@@ -297,7 +303,8 @@ static bool can_tell_dropped(const struct sep_event *spec)
 {
 	const uint32_t modes = SEP_EVENT_USER | SEP_EVENT_KERNEL;
 
-	return spec->kind != SEP_EVENT_CLOCK || (spec->flags & modes) == modes;
+	return event_is_hardware(spec) ||
+	       (spec->kind == SEP_EVENT_CLOCK && (spec->flags & modes) == modes);
 }
 
 /* Makes an unsampled period of one sample that was dropped before @sample, if there is any left. */
@@ -338,13 +345,19 @@ static const struct sep_record *take_record(struct perf_cpu *pcpu, enum perf_buf
 	size_t size = record->size;
 
 	if (record->type == PERF_RECORD_SAMPLE) {
-		const struct perf_counter *counter = perf_cpu_counter(pcpu, sample->id);
+		const struct perf_counter *counter = perf_software_identify(pcpu, sample);
 		bool wanted = kind != BUFFER_MIXED ||
 			      perf_tasks_follow(pcpu->tasks, sample->tid, time);
 
-		if (counter && wanted && (report_cgroup(pcpu, counter->event, sample) ||
-					  report_dropped(pcpu, kind, counter->event, sample)))
+		if (counter && perf_software_drop_own(pcpu, counter->event, sample))
+			counter = NULL;
+		/* A sample that has another's id can have padding where the cgroup should be. */
+		if (counter && counter->id == sample->id && wanted &&
+		    (report_cgroup(pcpu, counter->event, sample) ||
+		     report_dropped(pcpu, kind, counter->event, sample))) {
+			pcpu->last_id = 0;	/* it will be taken again, and is no repeat then */
 			return &pcpu->space->head;
+		}
 		if (counter && !perf_counter_carries_walks(counter) &&
 		    take_sample(pcpu, kind, counter->event, wanted))
 			converted = convert_sample(pcpu, kind, counter->event, sample);
@@ -366,7 +379,7 @@ static enum perf_buffer_kind find_earliest(const struct perf_cpu *pcpu, uint64_t
 	enum perf_buffer_kind earliest = BUFFER_TASKS;
 
 	*time = UINT64_MAX;
-	for (int kind = 0; kind < NR_BUFFERS; kind++) {
+	for (int kind = 0; kind <= BUFFER_MIXED; kind++) {
 		const struct perf_buffer *buffer = &pcpu->buffers[kind];
 		uint64_t first;
 

@@ -31,6 +31,14 @@ static uint64_t period_ns(const struct perf_target *target)
 	return first->kind == SEP_EVENT_CLOCK ? first->period : NSEC_PER_MSEC;
 }
 
+static bool has_twins(const struct perf_plan *plan)
+{
+	for (unsigned int i = 0; i < plan->events->count; i++)
+		if (perf_plan_has_twin(plan, i))
+			return true;
+	return false;
+}
+
 int perf_target_init(struct perf_target *target, const struct request *request,
 		     struct error *err)
 {
@@ -45,7 +53,7 @@ int perf_target_init(struct perf_target *target, const struct request *request,
 		.launched = request->program,
 	};
 	/* The LBR keeps a call stack only for a thread's own event. */
-	target->may_use_cpu_wide = plan->rights.all_tasks && !request->counting &&
+	target->may_use_cpu_wide = plan->rights.all_tasks && has_twins(plan) &&
 				   request->stacks != STACKS_LBR;
 	target->hold_ns = FIRST_HOLD_NS / 2;
 	return task_wakeup_init(&target->wakeup, plan, err);

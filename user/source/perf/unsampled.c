@@ -296,7 +296,8 @@ void perf_unsampled_update(struct perf_unsampled *state, enum perf_update kind, 
 bool perf_unsampled_is_behind(const struct perf_unsampled *state)
 {
 	for (unsigned int event = 0; event < state->plan->events->count; event++)
-		if (matters(state->events[event].pending, state->events[event].counted,
+		if (perf_plan_has_twin(state->plan, event) &&
+		    matters(state->events[event].pending, state->events[event].counted,
 			    BEHIND_SHARE))
 			return true;
 	return false;
