@@ -143,13 +143,23 @@ class Counted(Software):
         self.assertGreaterEqual(counts["page-faults:u"], counts["minor-faults"] + 40)
         self.assertLess(counts["page-faults:k"], 40)
 
+    def test_the_banner_is_brief_where_no_driver_would_help(self):
+        words = ("-count", "-out", "r", "-ec", "faults", "--", "true")
+        banner = self.sep(*words).stderr.splitlines()[0]
+        self.assertEqual(banner, "sep: counting page-faults with the driverless engine.")
+        self.assertIn("because the driver counts", self.sep("-verbose", *words).stderr)
+        if "has no PMU" in self.sep("-atypelist").stdout:
+            banner = self.sep("-start", "-out", "r", "--", "true").stderr.splitlines()[0]
+            self.assertRegex(banner, r"^sep: sampling cpu-clock with the \w+ engine \(no PMU\).$")
+
 
 class Sampled(Software):
     def test_every_occurrence_has_its_stack(self):
         shape = {"faults": 400, "majors": 40, "writes": 200, "sleeps": 20, "moves": 8}
         work = [word for kind, count in shape.items() for word in (kind, str(count))]
         events = f"faults,major-faults,{WRITE},cs,migrations,sched:sched_switch,task-clock"
-        for stacks in ("-g",), ("-stacks", "copy"):
+        # The buffer has room for all of these small copies, however late the collector runs.
+        for stacks in ("-g",), ("-stacks", "copy", "-stack-size", "8K"):
             recording = self.collect(*stacks, "-ec", events, "--", KNOWN, *work)
             for event, function in (
                 ("page-faults", "faults"),
@@ -163,13 +173,11 @@ class Sampled(Software):
                     row, found = events_of(recording)[event], callers(recording, event, function)
                     self.assertEqual((row["samples"], row["unit"]), (row["count"], "events"))
                     quarter = shape[function] // 4
-                    if function in ("faults", "majors", "writes") and stacks == ("-g",):
+                    if function in ("faults", "majors", "writes"):
                         self.assertEqual(found, {"mostly": 3 * quarter, "seldom": quarter})
-                    elif stacks == ("-g",):
+                    else:
                         self.assertGreaterEqual(found["mostly"], 3 * quarter - 2, found)
                         self.assertGreaterEqual(found["seldom"], quarter - 1, found)
-                    else:  # a copy may not find room
-                        self.assertGreater(found["mostly"] + found["seldom"], 0, found)
             self.assertEqual(events_of(recording)["task-clock"]["unit"], "ns")
         self.assertEqual(recording.report("hotspots", "-event", "CS")["event"], "context-switches")
 
@@ -198,6 +206,24 @@ class Sampled(Software):
         self.assertEqual(events_of(recording)[WRITE]["count"], 4000)
         self.assertEqual(callers(recording, WRITE, "writes"), {"mostly": 30, "seldom": 10})
         self.assertEqual(callers(recording, "page-faults", "faults"), {"mostly": 30, "seldom": 10})
+
+    def test_a_tracepoint_that_counts_time(self):
+        name = "sched:sched_stat_runtime"
+        recording = self.collect("-ec", name, "--", KNOWN, "sleeps", "20")
+        row = events_of(recording)[name]
+        self.assertEqual((row["unit"], recording.summary["throttles"]), ("ns", 0))
+        self.assertTrue(20 <= row["samples"] < row["count"] / 100, row)
+
+    def test_a_pause(self):
+        sep = f"{ktap.SEP} -quiet -out r"
+        script = (
+            f"until {sep} -resume; do sleep 0.01; done 2>&-; {KNOWN} writes 40; {sep} -pause; "
+            f"{KNOWN} writes 400; {sep} -resume; {KNOWN} writes 4"
+        )
+        for stacks in ("-g",), ("-stacks", "copy"):
+            words = (*stacks, "-start-paused", "-ec", WRITE, "--", "sh", "-c", script)
+            found = callers(self.collect(*words), WRITE, "writes")
+            self.assertEqual(found, {"mostly": 33, "seldom": 11}, stacks)
 
     def test_a_storm_is_all_accounted_for(self):
         words = ("-buffer-size", "16K", "-ec", WRITE, "--", "sh", "-c")
@@ -276,6 +302,7 @@ class Refused(Software):
             (("-ec", "..:events"), 2, "unknown event"),
             (("-ec", "cs,context-switches"), 2, "twice"),
             (("-ec", f"{WRITE}:lbr"), 2, "for hardware events"),
+            (("-ec", "irq_vectors:irq_work_exit"), 1, "Count it"),
             (("-ec", "cs", "-engine", "shared"), 2, "Use '-engine driverless'"),
             (("-ec", WRITE, "-engine", "timer"), 2, "Use '-engine driverless'"),
         ):

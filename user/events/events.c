@@ -166,8 +166,8 @@ static int add_tracepoints(struct event_list *list, char *item, struct error *er
 		return refuse_tracepoint(typed, err);
 	if (found.count > SEP_MAX_EVENTS)
 		return error_set(err, STATUS_USAGE,
-				 "%s matches %zu tracepoints, and a collection has at most %d events. Choose among those of 'sep -el %s'.",
-				 quoted(typed), found.count, SEP_MAX_EVENTS, quoted(typed));
+				 "%s matches %zu tracepoints, and a collection has at most %d events. 'sep -el' takes the same pattern, and lists them.",
+				 quoted(typed), found.count, SEP_MAX_EVENTS);
 	array_for_each(name, &found) {
 		struct event *event = begin_event(list, *name, err);
 

@@ -80,6 +80,16 @@ static inline size_t event_name_length(const struct tb7_event *event)
 	return length;
 }
 
+/* Whether its count is nanoseconds. A few tracepoints add a time at each hit, instead of 1. */
+static inline bool event_counts_ns(const struct tb7_event *event)
+{
+	static const char prefix[] = "sched:sched_stat_";
+
+	return event->kind == SEP_EVENT_CLOCK ||
+	       (event->kind == TB7_EVENT_TRACEPOINT &&
+		!strncmp(event->name, prefix, strlen(prefix)));
+}
+
 static inline bool event_is_timed(const struct tb7_event *event)
 {
 	return event->kind == SEP_EVENT_SWITCH || event->kind == TB7_EVENT_RUNNING;
@@ -101,7 +111,7 @@ static inline bool profile_is_weighted(const struct profile *profile)
 static inline const char *event_amount_unit(const struct tb7_event *event)
 {
 	if (event_is_weighted(event))
-		return event->kind == SEP_EVENT_CLOCK ? "ns" : "events";
+		return event_counts_ns(event) ? "ns" : "events";
 	return event_is_timed(event) ? "ns" : "samples";
 }
 

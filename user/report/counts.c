@@ -144,9 +144,9 @@ static const char *event_name(const struct table *table, uint32_t event)
 	return event_at(table->view, event)->name;
 }
 
-static bool is_clock(const struct table *table, const struct count_row *row)
+static bool is_time(const struct table *table, const struct count_row *row)
 {
-	return event_at(table->view, row->event)->kind == SEP_EVENT_CLOCK;
+	return event_counts_ns(event_at(table->view, row->event));
 }
 
 static void put_scaled(struct table *table, const char *key, const char *title,
@@ -156,7 +156,7 @@ static void put_scaled(struct table *table, const char *key, const char *title,
 
 	if (sum->enabled_ns && !sum->running_ns)
 		table_real(table, key, title, NAN, 0, "");
-	else if (!table->object && is_clock(table, row))
+	else if (!table->object && is_time(table, row))
 		table_real(table, key, title, sum->scaled / 1e6, 2, " ms");
 	else
 		table_count(table, key, title,
@@ -213,7 +213,7 @@ static void put_total(struct table *table, const void *item)
 		put_metric_text(table, &row->metric);
 	/* In CSV it would come before the released columns of the other tables. */
 	if (table->view->format == VIEW_JSON)
-		table_text(table, "unit", NULL, is_clock(table, row) ? "ns" : "events");
+		table_text(table, "unit", NULL, is_time(table, row) ? "ns" : "events");
 }
 
 static void put_metric(struct table *table, const void *item)

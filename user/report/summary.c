@@ -67,7 +67,7 @@ static json_t *event(const struct view *view, size_t index)
 			 "samples", json_of_count(own->samples), "idle", json_of_count(own->idle),
 			 "count", count_if_known(view, index, count),
 			 "period", json_of_count(row->period),
-			 "unit", row->kind == SEP_EVENT_CLOCK || timed ? "ns" : "events",
+			 "unit", event_counts_ns(row) || timed ? "ns" : "events",
 			 "user", !!(row->flags & SEP_EVENT_USER),
 			 "kernel", !!(row->flags & SEP_EVENT_KERNEL),
 			 "stacks", profile_event_has_stacks(view->profile, index),

@@ -156,7 +156,8 @@ static bool has_any(const json_t *summary, const char *key)
 /* The event's count or period, with its unit. */
 static void put_amount(struct grid *grid, const json_t *event, const char *key)
 {
-	const char *unit = strcmp(text_at(event, "unit"), "ns") ? "" : " ns";
+	bool is_every_hit = !strcmp(key, "period") && count_at(event, key) == 1;
+	const char *unit = is_every_hit || strcmp(text_at(event, "unit"), "ns") ? "" : " ns";
 
 	if (json_is_null(json_object_get(event, key)))
 		grid_number(grid, "unknown");

@@ -228,9 +228,11 @@ static void warn_empty(struct view *view)
 	}
 	event = &profile->events.items[profile->main_event];
 	if (event->period == 1) {
-		view_warn(view, "empty", "no samples: in %.3f s %s had no %s.",
+		view_warn(view, "empty", "no samples: in %.3f s %s had no %s%s.",
 			  view->gaps.duration - view->gaps.paused,
-			  profile->run.target_pid ? "the target" : "the sampled CPUs", event->name);
+			  profile->run.target_pid ? "the target" : "the sampled CPUs", event->name,
+			  !(event->flags & SEP_EVENT_KERNEL) ? " in user mode" :
+			  !(event->flags & SEP_EVENT_USER) ? " in the kernel" : "");
 		return;
 	}
 	view_warn(view, "empty",

@@ -255,6 +255,8 @@ static struct source *refuse_clock(const struct selection *sel, struct error *er
 			  quoted(sel->request->analysis), err->text);
 	else if (!(sel->blamed & 1U << (first - sel->hardware.events)))
 		error_set(err, err->status,
+			  sel->request->counting ?
+			  "cannot count %s: %s Without -ec, sep counts what this machine has." :
 			  "cannot sample %s: %s Without -ec, sep falls back to the clock.",
 			  quoted(first->name), err->text);
 	return NULL;

@@ -6,6 +6,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/text.h"
+
 /* A live event's clock can be too coarse to move in less than this. */
 #define COARSE_NS (20 * NSEC_PER_MSEC)
 
@@ -106,6 +108,13 @@ static int add_counter(struct perf_cpu *pcpu, struct perf_event_attr *attr,
 	counter.fd = perf_open(attr, counter.tid, (int)pcpu->cpu, leader);
 	if (counter.fd < 0 && counter.event >= 0 && errno != EMFILE)
 		pcpu->refused = 1U << counter.event;
+	if (counter.fd < 0 && errno == EPERM && attr->type == PERF_TYPE_TRACEPOINT &&
+	    attr->sample_period && counter.event >= 0) {
+		errno = EINVAL;	/* it is no matter of the task's owner */
+		return error_set(err, STATUS_FAILED,
+				 "the kernel does not let %s be sampled. Count it, with -count.",
+				 quoted(name));
+	}
 	if (counter.fd < 0)
 		return perf_explain(name, err);
 	ioctl(counter.fd, PERF_EVENT_IOC_ID, &counter.id);
