@@ -35,6 +35,8 @@ def toucher():
 os.read(0, 1)
 writer()
 toucher()
+os.write(1, b"\\n")
+os.read(0, 1)
 """
 
 
@@ -183,9 +185,8 @@ class Sampled(Software):
 
     def test_script_frames(self):
         words = ("-start", "-g", "-ec", f"{WRITE},page-faults", "-out", "r", "--")
-        process = self.spawn(
-            ktap.SEP, *words, "/usr/bin/python3", "-Sc", SCRIPT, stdin=subprocess.PIPE
-        )
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 1}
+        process = self.spawn(ktap.SEP, *words, "/usr/bin/python3", "-Sc", SCRIPT, **pipes)
 
         def knows_python():
             argv = [ktap.SEP, "-report", "summary", "r", "-format", "json"]
@@ -193,6 +194,9 @@ class Sampled(Software):
             return json.loads(done.stdout or "{}").get("samples")
 
         self.wait_for(knows_python)
+        process.stdin.write("\n")
+        process.stdout.readline()
+        self.sep("-stop", "-out", "r")  # names are read from the process, so it must still live
         process.communicate("\n")
         for event, function, least in (WRITE, "writer", 500), ("page-faults", "toucher", 300):
             rows = self.recording().report("hotspots", "-event", event)["rows"]

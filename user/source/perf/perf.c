@@ -141,9 +141,6 @@ static void driverless_sync(struct source *source, bool check)
 		if (pcpu->lost_wakes)
 			source_notice(source, "lost_wakes",
 				      "some wake-ups were lost for want of room in a buffer, so time on a run queue is unknown. Raise -buffer-size.");
-		if (pcpu->lost_copies > FEW_LOST_COPIES)
-			source_notice(source, "lost_stacks",
-				      "events came faster than their stacks could be copied, so some samples have no callers. Root's -g needs few copies; a smaller -stack-size fits more.");
 	}
 	if (!self->plan.of_threads && !self->released && source_now(source) != source->deadline)
 		look_for_gaps(self);
@@ -177,6 +174,9 @@ static const struct sep_record *driverless_next(struct source *source, unsigned 
 
 	if (record)
 		return record;
+	if (pcpu->lost_copies > FEW_LOST_COPIES)
+		source_notice(source, "lost_stacks",
+			      "events came faster than their stacks could be copied, so some samples have no callers. Root's -g needs few copies; a smaller -stack-size fits more.");
 	if (pcpu->lacks_walks && self->plan.of_threads)
 		perf_cpu_renew_walks(pcpu);
 	if (died_at) {
