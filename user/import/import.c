@@ -258,7 +258,7 @@ static int record(struct import *import, struct error *err)
 		recorder_totals(import->recorder, cpu,
 				&(struct recorder_totals){ .row = survey->cpus.items[cpu].totals });
 	result = recorder_finish(import->recorder, &(struct recorder_end){
-		survey->end_time, end_cause(survey), true, symbolize, import }, err);
+		survey->end_time, end_cause(survey), true, symbolize, import, 0, 0 }, err);
 	recorder_free(import->recorder);
 	return result;
 }
