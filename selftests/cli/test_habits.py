@@ -5,6 +5,7 @@
 import json
 import os
 import shlex
+import subprocess
 
 from lib import ktap, local
 from lib.local import SPLIT, START
@@ -125,6 +126,24 @@ class Perf(Case):
             ("-report -p 9 -e cpu-clock -o -", "-report hotspots -process 9"),
         ):
             self.assert_same(typed, clean)
+
+    def test_perf_data_is_the_default_only_without_a_result(self):
+        record = ("perf", "record", "-q", "-N", "-o", "perf.data", "-e", "cpu-clock", SPLIT, "3000")
+        subprocess.run(record, cwd=self.folder, check=True)
+        self.assertIn("seventy", self.sep("-report").stdout)
+        rows = json.loads(self.sep("-report", "--sort", "cpu", "-format", "json").stdout)["rows"]
+        self.assertEqual([row["cpu"] for row in rows], [None])
+        self.craft()
+        os.utime(self.folder / "r.tb7", (1000, 1000))
+        done = self.sep("-report")
+        self.assertIn("solve", done.stdout)
+        self.assertIn("newer perf.data", done.stderr)
+
+        # What -o perf.data writes is what -i perf.data reads, until perf writes again.
+        self.craft("perf.data")
+        for time, function in ((2**32, "solve"), (1000, "seventy")):
+            os.utime(self.folder / "perf.data.tb7", (time, time))
+            self.assertIn(function, self.sep("-report", "-i", "perf.data").stdout)
 
 
 if __name__ == "__main__":

@@ -257,6 +257,12 @@ class Reports(Case):
                 self.assertRegex(wanted, "libp.so|parse|solve")
                 self.assertEqual((self.folder / "out").read_text(), wanted)
 
+    def test_tasks(self):
+        self.collect("-collect hotspots -knob enable-user-tasks=true -resume-after 1ms")
+        self.assertIn("-itt", self.summary()["command"])
+        wanted = self.sep("-report", "tasks", "-format", "csv").stdout
+        self.assertEqual(self.sep("-R", "-group-by", "task", "-format", "csv").stdout, wanted)
+
     def test_show_issues(self):
         self.collect("-collect hotspots")
         self.assertIn("Analysis:", self.sep("-R", "summary").stdout)

@@ -17,6 +17,7 @@
 #include "profile/filter.h"
 #include "profile/script_view.h"
 #include "symbols/search_dirs.h"
+#include "sys/paths.h"
 
 static const enum option filters[] = {
 	OPT_PROCESS, OPT_THREAD, OPT_MODULE, OPT_CGROUP, OPT_CPU, OPT_CORE, OPT_EVENT, OPT_FROM,
@@ -100,9 +101,10 @@ char *reading_find_path(const char *name)
 
 	if (!name)
 		return result_file_newest();
-	if (!strcmp(name, "-") || perfdata_is_at(name))
-		return xstrdup(name);
 	file = result_file_path(name);
+	/* "-o perf.data" writes perf.data.tb7, perhaps beside a file of perf's own. */
+	if (!strcmp(name, "-") || (perfdata_is_at(name) && !path_is_newer(file, name)))
+		return xstrdup(name);
 	if (!access(file, F_OK))
 		return xstrdup(file);
 	in_folder = concat(name, "/" RESULT_FILE, NULL);

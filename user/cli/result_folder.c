@@ -5,7 +5,6 @@
 #include <glob.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "base/text.h"
@@ -111,13 +110,6 @@ int result_folder_add_word(struct translation *line, const char *word)
 	return 0;
 }
 
-static bool is_newer(const char *path, const char *other)
-{
-	struct stat first, second;
-
-	return !stat(path, &first) && !stat(other, &second) && first.st_mtime > second.st_mtime;
-}
-
 /* With no file named, the newest may be one rank of several. */
 static void add_newest(struct translation *line)
 {
@@ -129,7 +121,7 @@ static void add_newest(struct translation *line)
 	    (line->kind && line->kind->flags & REPORT_PAIR))
 		return;
 	newest = result_file_newest();
-	if (newest && is_newer(PERF_FILE, newest))
+	if (newest && path_is_newer(PERF_FILE, newest))
 		translation_note(line, "reading %s. To read the newer " PERF_FILE ", name it.",
 				 quoted(newest));
 	if (!newest || fnmatch("*/" RANK_FILES, newest, 0))

@@ -10,6 +10,7 @@
 #include "sys/paths.h"
 
 #define FUNCTION_IS "function="
+#define TASK_FIELDS "@(task|task-type|frame-domain)"
 
 static const char *const other_names[][2] = {
 	{ "bottom-up", "hotspots" }, { "wait-time", "waits" }, { "top-tasks", "tasks" },
@@ -61,6 +62,13 @@ static bool has_value(const struct translation *line, int id, const char *value)
 	return typed && keyword_is(value, typed->value);
 }
 
+static bool groups_by_task(const struct translation *line)
+{
+	const struct typed *typed = translation_find(line, OPT_GROUP_BY);
+
+	return typed && !fnmatch(TASK_FIELDS, typed->value, FNM_EXTMATCH | FNM_CASEFOLD);
+}
+
 static size_t count_results(const struct translation *line)
 {
 	const char *first = NULL;
@@ -88,7 +96,7 @@ int vtune_choose_report(struct translation *line, struct error *err)
 		name = "annotate";
 	else if (count_results(line) > 1 && ((ranks && !events) || keyword_is("summary", name)))
 		name = "diff";
-	else if (ranks && has_value(line, OPT_GROUP_BY, "task"))
+	else if (ranks && groups_by_task(line))
 		name = "tasks";
 	else if (events && has_value(line, OPT_VTUNE_SHOW, "samples"))
 		name = "hotspots";
@@ -127,7 +135,7 @@ int vtune_group_by(struct translation *line, const struct typed *typed,
 {
 	static const char *const inherent[][2] = {
 		{ "callstacks", "@(callstack|function?(-callstack))" },
-		{ "tasks", "task" },
+		{ "tasks", TASK_FIELDS },
 		{ "annotate", "@(address|source-line|basic-block,address)" },
 		{ "top-down", "?(source-)function?(-stack)" },
 		{ "diff", "function?(,module)" },

@@ -7,13 +7,14 @@
 
 #define ANY_CASE (FNM_EXTMATCH | FNM_CASEFOLD)
 
-/* Patterns for VTune's names, and for the titles and keys that they stand for. */
+/* Patterns for names, mostly VTune's, and for the titles and keys that they stand for. */
 static const struct {
 	const char *theirs, *ours;
 	bool is_main;		/* it is also the column of the main event */
 } synonyms[] = {
 	{ "@(cpu|effective) time*:total", "total?(_*)", false },
 	{ "@(cpu|effective) time?(:effective time)?(:self)", "@(self|percent|samples)", true },
+	{ "samples", "samples", true },
 	{ "total", "total?(_*)", false },
 	{ "self", "@(self|percent)", false },
 	{ "clockticks?(:self)", "@(cycles|CPU_CLK_UNHALTED.THREAD)", false },

@@ -73,7 +73,7 @@ static void put_group_task(struct table *table, uint32_t fields, const struct gr
 	const struct profile_thread *thread = &profile->threads.items[group->thread];
 
 	if (fields & FIELD_BIT(FIELD_CPU))
-		table_number(table, "cpu", "CPU", group->cpu);
+		table_cpu(table, group->cpu);
 	if (fields & FIELD_BIT(FIELD_CORE))
 		table_text(table, "core", "Core", profile_core(profile, group->cpu));
 	if (fields & FIELD_BIT(FIELD_THREAD))

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The report of every sample, in order of time. */
 #include <inttypes.h>
-#include <math.h>
 #include <sys/stat.h>
 
 #include "profile/stack.h"
@@ -211,10 +210,7 @@ static void put_task(struct listing *listing, const struct tb7_sample *sample)
 
 	if (listing->hosts)
 		table_text(table, "host", "Host", profile_host(profile, process));
-	if (profile_knows_cpu(profile, sample->cpu))
-		table_number(table, "cpu", "CPU", sample->cpu);
-	else
-		table_real(table, "cpu", "CPU", NAN, 0, "");
+	table_cpu(table, sample->cpu);
 	table_number(table, "pid", listing->narrow ? NULL : "PID", process->pid);
 	table_number(table, "tid", "TID", thread->tid);
 	table_text(table, "comm", "Thread", or_unknown(thread->name));

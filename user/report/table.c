@@ -165,6 +165,16 @@ void table_source_line(struct table *table, const char *file, uint32_t line)
 	table_text(table, NULL, "Line", where ?: "");
 }
 
+void table_cpu(struct table *table, uint64_t cpu)
+{
+	if (profile_knows_cpu(table->view->profile, cpu))
+		table_number(table, "cpu", "CPU", cpu);
+	else if (begin_cell(table, "cpu", "CPU", true))
+		grid_title(&table->grid, "");
+	else
+		table_json(table, "cpu", json_null());
+}
+
 void table_core(struct table *table, const char *core)
 {
 	table_text(table, "core", table->view->histogram->nr_cores ? "Core" : NULL, core);

@@ -95,6 +95,8 @@ void table_spread(struct table *table);
 
 /* Samples of the main event, or the nanoseconds of a timed one, which text has in seconds. */
 void table_amount(struct table *table, const char *key, const char *title, uint64_t amount);
+/* The cell "cpu", which is null or empty if the file does not have the CPU. */
+void table_cpu(struct table *table, uint64_t cpu);
 /* The cell "core", which text has only for a hybrid machine. */
 void table_core(struct table *table, const char *core);
 /* Nanoseconds, as seconds. */

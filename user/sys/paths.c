@@ -20,6 +20,17 @@ bool path_is_file(const char *path)
 	return !stat(path, &status) && S_ISREG(status.st_mode);
 }
 
+bool path_is_newer(const char *path, const char *other)
+{
+	struct stat first, second;
+
+	if (stat(path, &first) || stat(other, &second))
+		return false;
+	if (first.st_mtim.tv_sec != second.st_mtim.tv_sec)
+		return first.st_mtim.tv_sec > second.st_mtim.tv_sec;
+	return first.st_mtim.tv_nsec > second.st_mtim.tv_nsec;
+}
+
 char *path_sibling(const char *path, const char *name)
 {
 	return xasprintf("%.*s%s", (int)(lbasename(path) - path), path, name);

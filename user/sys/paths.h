@@ -10,6 +10,8 @@
 bool path_exists(const char *path);
 /* A regular file, or a link to one. */
 bool path_is_file(const char *path);
+/* Whether both exist, and @path was written later. */
+bool path_is_newer(const char *path, const char *other);
 /* The path of @name in the folder of @path. */
 char *path_sibling(const char *path, const char *name);
 /* From the root, and without links in the folders that exist. */
