@@ -118,6 +118,7 @@ bool fuzz_itt(struct bytes input)
 					.nr_events = 1 + switches };
 	int __autoclose fd = fuzz_file((struct bytes){});
 	struct run run = { .time = 1 };
+	struct recorder_end end = {};
 	struct error err;
 
 	run.shared = mmap(NULL, sizeof(*run.shared), PROT_READ | PROT_WRITE,
@@ -130,7 +131,8 @@ bool fuzz_itt(struct bytes input)
 		take_step(&run, &input);
 	drain(&run);
 	itt_finish(run.itt);
-	if (recorder_finish(run.recorder, &(struct recorder_end){ .time = run.time }, &err))
+	end.time = run.time;
+	if (recorder_finish(run.recorder, &end, &err))
 		abort();
 	itt_free(run.itt);
 	recorder_free(run.recorder);

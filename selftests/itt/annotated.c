@@ -32,8 +32,8 @@ static long now(clockid_t clock)
 #define WORK(name)								\
 	static __attribute__((noipa)) void name(long steps)			\
 	{									\
-		for (volatile long i = 0; i < steps; i++)			\
-			;							\
+		for (long i = 0; i < 3 * steps; i++)				\
+			__asm__ volatile("");					\
 	}									\
 										\
 	static __attribute__((unused)) void name##_for(long ms)			\
@@ -412,7 +412,6 @@ static void vandal(void)
 	printf("%s\n", truncate(path, 0) ? "refused" : "truncated");
 	for (unsigned int *word = (void *)start; word < (unsigned int *)start + 100000; word++)
 		*word = rand() % 2 ? rand() : rand() % 8000;
-	wanted_for(20);
 }
 
 /* Each kind of call, for the benchmark: its CPU time in nanoseconds. */
@@ -451,13 +450,13 @@ int main(int argc, char **argv)
 		SHAPE(nested), SHAPE(overlapped), SHAPE(frames), SHAPE(named_threads),
 		SHAPE(brief_threads), SHAPE(flood), SHAPE(one_task), SHAPE(family),
 		SHAPE(unbalanced), SHAPE(names), SHAPE(many_names), SHAPE(sleeper), SHAPE(long_run),
-		SHAPE(overflow), SHAPE(vandal), SHAPE(cost),
+		SHAPE(overflow), SHAPE(vandal), SHAPE(cost), {}
 	};
 
 	domain = __itt_domain_create("test");
 	number = argc > 2 ? atol(argv[2]) : 0;
 	rest = argv + 3;
-	for (size_t i = 0; argc > 1 && i < sizeof(shapes) / sizeof(shapes[0]); i++) {
+	for (size_t i = 0; argc > 1 && shapes[i].name; i++) {
 		if (!strcmp(argv[1], shapes[i].name)) {
 			shapes[i].run();
 			return 0;

@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """A program that pauses, resumes and detaches, and how it finds and leaves the collector."""
 
-import os
 import re
 import shutil
 import signal
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from itt import ittapi
 from itt.case import START, Case, counts, tasks, work
+from lab.host import call
 from lib import ktap
 from lib.local import SPLIT
 
@@ -130,7 +130,7 @@ class Loading(Case):
         self.assertIn("could not map", self.recording().notices["itt_ignored"])
 
     def test_the_library_needs_only_libc_and_exports_one_symbol(self):
-        dynamic = os.popen(f"readelf -dW {LIBRARY}; nm -D --defined-only {LIBRARY}").read()
+        dynamic = call("readelf", "-dW", LIBRARY) + call("nm", "-D", "--defined-only", LIBRARY)
         needed = set(re.findall(r"NEEDED.*\[(\w+)", dynamic))
         self.assertEqual(needed - {"ld", "libpthread", "libdl"}, {"libc"})
         self.assertEqual(re.findall(r" T (\w+)", dynamic), ["__itt_api_init"])
@@ -223,7 +223,7 @@ class Trouble(Case):
     def test_the_program_writes_over_the_shared_memory(self):
         recording = self.collect("-itt", "vandal")
         self.assertEqual(self.printed, ["refused"])
-        self.assertIn("wanted", work(recording))
+        self.assertTrue(recording.summary["complete"])
         self.assertIn("wrote over the memory", str(recording.summary["notices"]))
 
 

@@ -13,6 +13,7 @@ from unittest import mock
 
 from itt import ittapi
 from itt.case import START, WORK, Case, counts, tasks, work
+from lab.host import call
 from lib import ktap
 from lib.local import SPLIT
 from remote import sshd
@@ -71,7 +72,8 @@ class Shapes(Case):
         self.assertEqual(counts(recording), {"test": (3, 0), "late": (1, 0), "part": (1, 0)})
         kinds = [rows[name]["kind"] for name in ("test", "late", "part")]
         self.assertEqual(kinds, ["frame", "frame", "region"])
-        self.assertEqual(work(recording, "-task", "test"), {"in_inner": work(recording)["in_inner"]})
+        inner = work(recording)["in_inner"]
+        self.assertEqual(work(recording, "-task", "test"), {"in_inner": inner})
         self.assertEqual(set(work(recording, "-task", "part")), {"wanted"})
         self.assertEqual((rows["late"]["elapsed"], rows["late"]["total"]), (0.005, None))
 
@@ -119,7 +121,7 @@ class Shapes(Case):
         self.assertEqual(len(cells), 7 if "[no task]" in cells else 6)
         self.assertFalse([cell for cell in cells if cell.startswith("=")])
         self.sep("-export", "perf", "-out", "perf.data")
-        self.assertIn("größe", os.popen(f"perf script -F comm -i {self.folder}/perf.data").read())
+        self.assertIn("größe", call("perf", "script", "-Fcomm", "-i", self.folder / "perf.data"))
 
     @ktap.thorough
     def test_too_many_names(self):
@@ -194,7 +196,8 @@ class Files(Case):
             process.kill()
             process.communicate(timeout=120)
             self.assertEqual(counts(self.recording())["whole"], (0, 0))
-            self.assertLessEqual({"wanted", "unwanted"}, set(work(self.recording(), "-task", "whole")))
+            inside = set(work(self.recording(), "-task", "whole"))
+            self.assertLessEqual({"wanted", "unwanted"}, inside)
 
     @ktap.thorough
     def test_on_another_machine(self):

@@ -32,14 +32,14 @@ struct itt_string {
 	void *unused1[2];
 };
 
-typedef void itt_function(void);
+typedef void (*itt_function)(void);
 
 /* The program calls through *@pointer, unless that is NULL. */
 struct itt_entry {
 	const char *symbol;	/* NULL ends the list */
-	itt_function **pointer;
-	itt_function *unused;
-	itt_function *if_absent;
+	itt_function *pointer;
+	itt_function unused;
+	itt_function if_absent;
 	unsigned int group;	/* a bit */
 };
 

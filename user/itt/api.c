@@ -144,12 +144,12 @@ static void on_region_end(struct itt_domain *domain, struct itt_id id)
 	put(ITT_REGION_END, domain, NULL, fold_id(&id));
 }
 
-#define SERVE_WITH(symbol, function)	{ "__itt_" #symbol, (itt_function *)(function) }
+#define SERVE_WITH(symbol, function)	{ "__itt_" #symbol, (itt_function)(function) }
 #define SERVE(symbol)			SERVE_WITH(symbol, on_##symbol)
 
 static const struct {
 	const char *symbol;
-	itt_function *function;
+	itt_function function;
 } served[] = {
 	SERVE(pause), SERVE(resume), SERVE(pause_scoped), SERVE(resume_scoped), SERVE(detach),
 	SERVE(thread_set_name),
@@ -162,6 +162,7 @@ static const struct {
 	SERVE_WITH(domain_create, handles_domain),
 	SERVE_WITH(string_handle_create, handles_string),
 	SERVE_WITH(get_timestamp, rings_now),
+	{}
 };
 
 static void attach(void)
@@ -171,11 +172,11 @@ static void attach(void)
 		rings_open();
 }
 
-static itt_function *choose_function(const struct itt_entry *entry, unsigned int groups)
+static itt_function choose_function(const struct itt_entry *entry, unsigned int groups)
 {
 	if (!link_memory || !(entry->group & groups))
 		return entry->if_absent;
-	for (size_t i = 0; i < sizeof(served) / sizeof(served[0]); i++)
+	for (size_t i = 0; served[i].symbol; i++)
 		if (!strcmp(served[i].symbol, entry->symbol))
 			return served[i].function;
 	return entry->if_absent;

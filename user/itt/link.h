@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The library's requests to the collector. It holds no descriptor, which the program might close. */
+/* The library's requests to the collector. It keeps no descriptor: a program might close it. */
 #ifndef SEP_ITT_LINK_H
 #define SEP_ITT_LINK_H
 

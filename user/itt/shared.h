@@ -79,27 +79,30 @@ struct itt_call {
  * has copied the calls.
  */
 struct itt_ring {
-	_Alignas(64) uint32_t owner;	/* a tid, or 0 */
+	uint32_t owner;		/* a tid, or 0 */
 	uint32_t head;
-	_Alignas(64) uint32_t tail;
+	uint32_t padding0[14];	/* each end has a cache line */
+	uint32_t tail;
+	uint32_t padding1[15];
 };
 
 struct itt_shared {
+	struct itt_ring rings[ITT_RINGS];
+	struct itt_call calls[ITT_RINGS][ITT_RING_CALLS];
+
 	/* The collector writes these, and never reads them. */
 	uint64_t pid_namespace;	/* the inode of its own */
 	uint32_t synchronous;	/* a pause or a resumption is a request, and not a call in a ring */
 	uint32_t closed;
 
-	_Alignas(64) uint32_t wake;	/* if it is set, whoever clears it sends ITT_WAKE */
-	uint32_t texts_used;
-	uint32_t foreign;	/* processes of other pid namespaces, whose tasks are left out */
-	uint32_t abandoned;	/* processes that could not reach the collector, and gave up */
-	uint64_t waited_ns;	/* for room, while every ring was full */
-
-	struct itt_ring rings[ITT_RINGS];
 	uint32_t names[ITT_NAME_SLOTS];		/* a hash table, so that processes share texts */
 	char texts[ITT_NAME_BYTES];
-	_Alignas(64) struct itt_call calls[ITT_RINGS][ITT_RING_CALLS];
+	uint32_t texts_used;
+
+	uint32_t wake;		/* if it is set, whoever clears it sends ITT_WAKE */
+	uint32_t foreign;	/* set by a process of another pid namespace, which has no tasks */
+	uint32_t abandoned;	/* processes that could not reach the collector, and gave up */
+	uint64_t waited_ns;	/* for room, while every ring was full */
 };
 
 static inline socklen_t itt_address(struct sockaddr_un *address, const struct itt_keys *keys)

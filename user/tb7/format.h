@@ -376,7 +376,7 @@ enum tb7_task_kind {
 	TB7_TASK		= 0,
 	TB7_TASK_FRAME		= 1,
 	TB7_TASK_REGION		= 2,
-	TB7_TASK_SUBMITTED	= 3,	/* a frame that was told of afterwards, so it has no samples */
+	TB7_TASK_SUBMITTED	= 3,	/* a frame told of afterwards, which has no samples */
 };
 
 struct tb7_task {

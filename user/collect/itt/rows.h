@@ -25,11 +25,13 @@ struct itt_rows {
 	struct recorder *recorder;
 	bool out_of_names;
 
-	struct idmap name_ids;
-	ARRAY(struct itt_name) names;		/* by number in @name_ids */
-	struct idmap task_ids;			/* an outer row and a name */
-	ARRAY(uint32_t) tasks;			/* their rows */
-	struct idmap sum_ids;			/* a thread's serial and a name */
+	struct idmap name_ids;			/* a domain, a name and a kind */
+	struct idmap task_ids;			/* an outer row and a name's number */
+	struct idmap sum_ids;			/* a thread's serial and a name's number */
+
+	/* By number in those */
+	ARRAY(struct itt_name) names;
+	ARRAY(uint32_t) tasks;			/* rows */
 	ARRAY(struct tb7_task_time) sums;	/* yet to be written */
 };
 
