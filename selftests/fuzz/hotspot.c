@@ -57,6 +57,8 @@ static bool read_frames(struct jvm *jvm, struct process_memory *memory)
 			assert(!at->name || (strlen(at->name) < SCRIPT_MAX_TEXT &&
 					     strlen(at->module) < SCRIPT_MAX_TEXT &&
 					     strlen(at->file ?: "") < SCRIPT_MAX_TEXT));
+		if (hotspot_scripts.has_code(&frames[i]))
+			fuzz_check_copy(hotspot_scripts.copy_code(jvm, cache, memory, &frames[i]));
 		has_inlined |= names.count > 1 && names.functions[0].line;
 		is_whole |= frames[i].kind == SEP_HOTSPOT_CALL_STUB;
 	}

@@ -48,6 +48,8 @@ static int describe(void *state, void **cache, struct process_memory *memory,
 		assert(!at->file || strlen(at->file) < SCRIPT_MAX_TEXT);
 		count += at->line > at->first_line;
 	}
+	if (nodejs_runtime.scripts->has_code(frame))
+		fuzz_check_copy(nodejs_runtime.scripts->copy_code(state, *cache, memory, frame));
 	return count;
 }
 

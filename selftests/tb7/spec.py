@@ -8,6 +8,7 @@ import re
 import struct
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 import xxhash
@@ -23,6 +24,7 @@ PLAIN, DELTA, FRESH, RUNS, TEXT = range(5)
 MASK = 2**64 - 1
 MODULE_SCRIPT = 8
 MODULE_RUNTIME, MODULE_EMBEDS = 1, 2
+CODE_CONTINUES = 1
 FRAME_EXACT, FRAME_INTERPRETED = 1, 2
 
 # name: (kind, [(column, whether it is text), ...])
@@ -165,6 +167,16 @@ class File:
         """Whether it is in a script's function, and not in a runtime's stub."""
         module = self.row("modules", self.row("locations", location)["module"])
         return bool(module["kind"] == MODULE_SCRIPT and not module["flags"] & MODULE_RUNTIME)
+
+    def code_at(self, location: int) -> tuple[int, bytes, int] | None:
+        """The address and the bytes of its generated function, and its offset in them."""
+        rows = [row for row in self.tables["placements"] if row["location"] == location]
+        if not rows or not rows[-1]["code"]:
+            return None
+        first, *later = self.tables["code"][rows[-1]["code"] - 1 :]
+        parts = [first, *takewhile(lambda row: row["flags"] & CODE_CONTINUES, later)]
+        code = bytes.fromhex("".join(part["bytes"].decode() for part in parts))
+        return first["address"], code, rows[-1]["offset"]
 
     def stack(self, sample: Row) -> list[tuple[int, bytes | None]]:
         process = self.row("threads", sample["thread"])["process"]

@@ -8,6 +8,7 @@
  *   memfd, file     have the code in such a file, and not in anonymous memory
  *   map, append     start a perf map, anew or after what is there
  *   dump, tsc       start a jitdump in this folder, on either clock
+ *   greedy          have the map claim the data that follows the arena, too
  *   buffered        write only when a buffer is full, and at exit
  *   load=NAME       replace the code, and announce it
  *   secret=NAME     replace it, and tell nobody
@@ -34,12 +35,13 @@
 #define ARENA_SIZE	4096
 #define SLOT		64
 
-/* 1: dec %rdi; jnz 1b; ret */
-static const unsigned char loop[] = { 0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3 };
+/* 1: dec %rdi; jnz 1b; mov $NAME, %eax; ret. NAME is the first four letters of its name. */
+static unsigned char loop[] = { 0x48, 0xff, 0xcf, 0x75, 0xfb, 0xb8, 0, 0, 0, 0, 0xc3 };
+#define NAME_AT 6
 
 static FILE *map, *dump;
 static int buffered, tsc;
-static uint64_t start = ARENA, number;
+static uint64_t start = ARENA, number, excess;
 static const char *name = "";
 
 static uint64_t read_clock(clockid_t clock)
@@ -58,6 +60,17 @@ static void make_arena(int fd)
 	if ((fd >= 0 && ftruncate(fd, ARENA_SIZE)) ||
 	    mmap((void *)ARENA, ARENA_SIZE, rights, flags, fd, 0) == MAP_FAILED)
 		err(1, "arena");
+}
+
+static void add_data(void)
+{
+	char *data = mmap((void *)(ARENA + ARENA_SIZE), ARENA_SIZE, PROT_READ | PROT_WRITE,
+			  MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (data == MAP_FAILED)
+		err(1, "data");
+	memset(data, 'P', ARENA_SIZE);
+	excess = ARENA_SIZE + SLOT;
 }
 
 static FILE *open_for_pid(const char *format, const char *mode)
@@ -95,13 +108,20 @@ static void put_record(uint32_t kind, const uint64_t *words, size_t size, const 
 	fwrite(loop, code, 1, dump);
 }
 
+static void set_name(const char *text)
+{
+	name = text;
+	memset(loop + NAME_AT, 0, 4);
+	memcpy(loop + NAME_AT, name, strnlen(name, 4));
+}
+
 static void announce(void)
 {
 	uint64_t lines[] = { start, 1, start, 100 + ++number };
 	uint64_t load[] = { 0, start, start, sizeof(loop), number };
 
 	if (map)
-		fprintf(map, "%lx %zx %s\n", start, sizeof(loop), name);
+		fprintf(map, "%lx %zx %s\n", start, sizeof(loop) + excess, name);
 	if (dump) {
 		put_record(2, lines, sizeof(lines), "script.gen");
 		put_record(0, load, sizeof(load), name);
@@ -156,13 +176,15 @@ static void take_step(char **step)
 	} else if (!strcmp(word, "dump") || !strcmp(word, "tsc")) {
 		tsc = word[0] == 't';
 		start_dump();
+	} else if (!strcmp(word, "greedy")) {
+		add_data();
 	} else if (!strcmp(word, "buffered")) {
 		buffered = 1;
 	} else if (!strncmp(word, "load=", 5)) {
-		name = value;
+		set_name(value);
 		announce();
 	} else if (!strncmp(word, "secret=", 7)) {
-		name = value;
+		set_name(value);
 	} else if (!strcmp(word, "move")) {
 		move();
 	} else if (!strcmp(word, "next")) {

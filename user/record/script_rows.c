@@ -10,6 +10,7 @@
 #define LINE_BITS	24
 #define MAX_WORDS	(4U << 20)
 #define MAX_ROWS	(2U << 20)
+#define HEAD_WORDS	(sizeof(struct script_locations) / sizeof(uint32_t))
 
 enum key_kind { KEY_TEXT, KEY_MODULE, KEY_NAME, KEY_FUNCTION, KEY_LOCATION, KEY_PLACE };
 
@@ -22,11 +23,13 @@ struct script_row {
 void script_rows_init(struct script_rows *rows, struct tb7_writer *writer)
 {
 	*rows = (struct script_rows){ writer, .seed = (uintptr_t)rows };
+	rows->code.keeper.writer = writer;
 	rowcache_init(&rows->frames);
 }
 
 void script_rows_free(struct script_rows *rows)
 {
+	script_code_clear(&rows->code);
 	rowcache_free(&rows->frames);
 	idmap_free(&rows->texts);
 	idmap_free(&rows->keys);
@@ -109,11 +112,12 @@ static uint32_t function_number(struct script_rows *rows, uint32_t module,
 	return number;
 }
 
+/* A line has one location. With @is_own it gets another, for one sampled instruction. */
 static uint32_t location_row(struct script_rows *rows, const struct script_ops *ops,
-			     struct script_function function, uint64_t flags)
+			     struct script_function function, uint64_t flags, bool is_own)
 {
+	struct script_row own = {}, *row = &own;
 	uint32_t module, file = 0;
-	struct script_row *row;
 	uint64_t offset = 0;
 
 	if (!function.name || !function.name[0])
@@ -127,7 +131,8 @@ static uint32_t location_row(struct script_rows *rows, const struct script_ops *
 	}
 	if (function.name)
 		offset |= (uint64_t)function_number(rows, module, &function, flags) << LINE_BITS;
-	row = row_of(rows, KEY_LOCATION, module, offset);
+	if (!is_own)
+		row = row_of(rows, KEY_LOCATION, module, offset);
 	if (row->row)
 		return row->row;
 	row->row = tb7_add(rows->writer, TB7_LOCATIONS, &(struct tb7_location){ module, offset });
@@ -156,40 +161,48 @@ static uint64_t script_flags(struct script_rows *rows, const struct script_proce
 static struct script_locations *make_locations(struct script_rows *rows,
 					       const struct script_process *process,
 					       const struct script_ops *ops,
-					       const struct script_names *names)
+					       const struct script_names *names, bool has_code)
 {
 	size_t count = MIN(names->count, SCRIPT_MAX_INLINED);
-	struct script_locations *locations = (void *)array_reserve(&rows->words, 2 + count);
+	struct script_locations *locations =
+		(void *)array_reserve(&rows->words, HEAD_WORDS + count);
 
-	*locations = (struct script_locations){ 0, names->is_compiled && count, (uint16_t)count };
+	*locations = (struct script_locations){
+		.is_compiled = names->is_compiled && count, .count = (uint16_t)count };
 	if (names->stub && !locations->is_compiled)
 		locations->stub = location_row(rows, ops, (struct script_function){
-			.name = names->stub }, TB7_MODULE_RUNTIME);
+			.name = names->stub }, TB7_MODULE_RUNTIME, false);
 	for (size_t i = 0; i < count; i++) {
 		uint64_t flags = script_flags(rows, process, names->functions[i].module);
 
-		locations->functions[i] = location_row(rows, ops, names->functions[i], flags);
+		locations->functions[i] =
+			location_row(rows, ops, names->functions[i], flags, has_code && !i);
 	}
 	return locations;
 }
 
 static void bound_memory(struct script_rows *rows)
 {
+	size_t written = rows->code.keeper.written;
+
 	if (rows->words.count < MAX_WORDS && rows->rows.count < MAX_ROWS)
 		return;
 	script_rows_free(rows);
 	script_rows_init(rows, rows->writer);
+	rows->code.keeper.written = written;
 }
 
-const struct script_locations *script_rows_get(struct script_rows *rows,
-					       struct script_process *process,
-					       const struct script_ops *ops,
-					       const struct sep_script_frame *frame)
+static const struct script_locations *find_locations(struct script_rows *rows,
+						     struct script_process *process,
+						     const struct script_ops *ops,
+						     const struct sep_script_frame *frame)
 {
 	size_t size = sizeof(*frame) - offsetof(struct sep_script_frame, object);
-	struct rowcache_slot entry = { XXH3_64bits_withSeed(&frame->object, size, rows->seed),
+	bool has_code = script_code_applies(&rows->code, ops, frame);
+	uint64_t seed = rows->seed ^ (has_code ? frame->ip : 0);
+	struct rowcache_slot entry = { XXH3_64bits_withSeed(&frame->object, size, seed),
 				       process->serial, 0 };
-	const struct script_locations *locations;
+	struct script_locations *locations;
 	struct script_names names;
 	bool named;
 
@@ -205,11 +218,26 @@ const struct script_locations *script_rows_get(struct script_rows *rows,
 		names.count = !!(frame->flags & SEP_SCRIPT_FUNCTION);
 		names.functions[0] = (struct script_function){};
 	}
-	locations = make_locations(rows, process, ops, &names);
+	locations = make_locations(rows, process, ops, &names, named && has_code);
 	if (!named)
 		return locations;
+	if (has_code && locations->count)
+		locations->code =
+			script_code_place(&rows->code, process, frame, locations->functions[0]);
 	entry.row = (uint32_t)rows->words.count + 1;
 	rowcache_fill(&rows->frames, rowcache_find(&rows->frames, entry.key, entry.subkey), entry);
-	rows->words.count += 2 + locations->count;
+	rows->words.count += HEAD_WORDS + locations->count;
+	return locations;
+}
+
+const struct script_locations *script_rows_get(struct script_rows *rows,
+					       struct script_process *process,
+					       const struct script_ops *ops,
+					       const struct sep_script_frame *frame)
+{
+	const struct script_locations *locations = find_locations(rows, process, ops, frame);
+
+	if (locations->code)
+		script_code_sample(&rows->code, process, frame, locations->code);
 	return locations;
 }

@@ -5,12 +5,13 @@
 
 #include "base/idmap.h"
 #include "base/rowcache.h"
-#include "runtime/script_process.h"
+#include "record/script_code.h"
 #include "tb7/writer.h"
 
 /* What a frame has turned out to be. */
 struct script_locations {
 	uint32_t stub;		/* the location of the runtime's own code, if that is in no file */
+	uint32_t code;		/* from script_code_place(), or 0 */
 	uint16_t is_compiled;
 	uint16_t count;
 	uint32_t functions[];	/* from the innermost */
@@ -21,6 +22,7 @@ struct script_rows {
 	struct rowcache frames;		/* to 1 + an index of @words */
 	uint64_t seed;
 	struct idmap texts, keys;
+	struct script_code code;
 
 	ARRAY(uint32_t) words;		/* a struct script_locations for each of @frames */
 	ARRAY(struct script_row) rows;	/* by number in @keys */

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/rowcache.h"
 #include "runtime/jit_locations.h"
 #include "runtime/runtime.h"
@@ -30,6 +31,7 @@ struct jit {
 	struct x86_tsc origin;
 	uid_t launched_uid;
 	unsigned int nr_notices;
+	struct code_keeper keeper;
 };
 
 static void free_process(void *entry)
@@ -46,7 +48,7 @@ static void *jit_open(struct tb7_writer *writer, struct machine *machine)
 {
 	struct jit *jit = xmalloc(sizeof(*jit));
 
-	*jit = (struct jit){ writer, machine, .origin = x86_tsc_read() };
+	*jit = (struct jit){ writer, machine, .origin = x86_tsc_read(), .keeper.writer = writer };
 	jit->processes = htab_create(64, hash_id, equal_ids, free_process);
 	rowcache_init(&jit->generated);
 	return jit;
@@ -56,6 +58,7 @@ static void jit_free(void *state)
 {
 	struct jit *jit = state;
 
+	log_debug("kept %zu bytes of code from perf maps and jitdumps", jit->keeper.written);
 	htab_delete(jit->processes);
 	rowcache_free(&jit->generated);
 	free(jit);
@@ -318,8 +321,9 @@ static struct jit_process *sampled_process(struct jit *jit, const struct process
 		own = get_process(jit, process->pid);
 	}
 	if (!own->locations) {
-		struct jit_locations set = { jit->writer, files_of(jit, own, time),
-					     .process = process->row };
+		struct jit_locations set = {
+			jit->writer, files_of(jit, own, time), process->row,
+			.bytes = { .keeper = &jit->keeper, .pid = process->pid } };
 
 		own->locations = xmemdup(&set, sizeof(set), sizeof(set));
 		jit_locations_symbolize(own->locations, time);

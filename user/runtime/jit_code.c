@@ -83,6 +83,26 @@ const struct jit_code *jit_table_find(struct jit_table *table, uint64_t start, u
 	return NULL;
 }
 
+uint64_t jit_table_replaced(struct jit_table *table, const struct jit_code *code)
+{
+	uint64_t last = code->start + code->size - 1, time = NEVER;
+
+	for (uint64_t number = code->start >> PAGE_SHIFT; number <= last >> PAGE_SHIFT; number++) {
+		const struct jit_page *page = page_at(table, number << PAGE_SHIFT);
+
+		for (size_t i = page ? page->count : 0; i-- && page->items[i] != code;) {
+			const struct jit_code *other = page->items[i];
+			uint64_t from = table->late ? other->when.floor : other->when.from;
+
+			if (table->steps-- <= 0)
+				return 0;
+			if (other->start <= last && code->start < other->start + other->size)
+				time = MIN(time, from);
+		}
+	}
+	return time;
+}
+
 void jit_table_set_incomplete(struct jit_table *table, uint64_t time)
 {
 	table->changes += table->incomplete_from != time;
@@ -96,7 +116,8 @@ static bool covers(const struct jit_code *code, uint64_t address)
 
 static bool are_alike(const struct jit_code *a, const struct jit_code *b)
 {
-	return a && a->name && b->name && !a->nr_lines && !b->nr_lines && !strcmp(a->name, b->name);
+	return a && a->name && b->name && !a->nr_lines && !b->nr_lines && !a->dump_offset &&
+	       !b->dump_offset && !strcmp(a->name, b->name);
 }
 
 /*

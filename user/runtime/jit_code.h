@@ -32,6 +32,8 @@ struct jit_code {
 	const struct jit_line *lines;
 	uint32_t nr_lines;
 	uint64_t index;		/* a jitdump's number for it */
+	int dump_fd;
+	uint64_t dump_offset;	/* of its bytes in that file, or 0 */
 };
 
 /* The code that touches one page, oldest first. */
@@ -70,6 +72,9 @@ bool jit_table_add(struct jit_table *table, const struct jit_code *code);
 
 /* The latest entry that has this start and index, or NULL. */
 const struct jit_code *jit_table_find(struct jit_table *table, uint64_t start, uint64_t index);
+
+/* The earliest time at which other code may have taken the place of any of @code, or NEVER. */
+uint64_t jit_table_replaced(struct jit_table *table, const struct jit_code *code);
 
 void jit_table_set_incomplete(struct jit_table *table, uint64_t time);
 

@@ -24,11 +24,10 @@ struct jit_files *jit_files_get(struct jit_files *files)
 	return files;
 }
 
+/* The jitdumps stay open, for the bytes of their code. */
 static void close_files(struct jit_files *files)
 {
 	close_fd(&files->map.tail.fd);
-	for (unsigned int i = 0; i < files->nr_dumps; i++)
-		close_fd(&files->dumps[i].tail.fd);
 	files->closed = true;
 }
 
@@ -38,6 +37,8 @@ void jit_files_put(struct jit_files *files)
 		struct jit_files *parent = files->parent;
 
 		close_files(files);
+		for (unsigned int i = 0; i < files->nr_dumps; i++)
+			close_fd(&files->dumps[i].tail.fd);
 		ns_paths_close(&files->paths);
 		for (int i = 0; i < JIT_NR_TABLES; i++)
 			jit_table_free(&files->tables[i]);

@@ -17,6 +17,8 @@ struct jit_location {
 	bool retired;			/* the address has a newer version */
 	struct jit_match matches[JIT_NR_TABLES];
 	const struct jit_code *code, *written;
+	uint64_t map_start, map_end, samples;
+	struct jit_function *function;	/* of @code, if its bytes are kept */
 };
 
 void jit_locations_free(struct jit_locations *set)
@@ -25,6 +27,7 @@ void jit_locations_free(struct jit_locations *set)
 		return;
 	array_for_each(location, &set->open)
 		free(*location);
+	jit_bytes_free(&set->bytes);
 	free(set->open.items);
 	free(set->current.items);
 	free(set->rows.items);
@@ -76,10 +79,28 @@ static uint32_t text_row(struct jit_locations *set, const char *text)
 	return *row;
 }
 
+static void set_code(struct jit_locations *set, struct jit_location *location,
+		     const struct jit_code *code)
+{
+	struct jit_bytes *bytes = &set->bytes;
+
+	if (code == location->code)
+		return;
+	if (location->function)
+		kept_code_unplace(bytes->keeper, &location->function->kept, location->row);
+	location->code = code;
+	location->function = !code ? NULL :
+		jit_bytes_function(bytes, code, location->map_start, location->map_end);
+	if (!location->function)
+		return;
+	kept_code_place(bytes->keeper, &location->function->kept, location->row, location->address);
+	jit_bytes_sample(bytes, location->function, location->samples, location->last);
+}
+
 static void resolve(struct jit_locations *set, struct jit_location *location)
 {
-	location->code = jit_files_resolve(set->files, location->address, location->first,
-					   location->last, location->matches);
+	set_code(set, location, jit_files_resolve(set->files, location->address, location->first,
+						  location->last, location->matches));
 	location->changes = set->changes;
 	location->since = 0;
 	location->until = NEVER;
@@ -110,13 +131,18 @@ uint32_t jit_locations_get(struct jit_locations *set, const struct mapping *mapp
 	if (old && time >= old->since && time < old->until && old->file == mapping->dso) {
 		old->first = MIN(old->first, time);
 		old->last = MAX(old->last, time);
+		old->samples++;
+		if (old->function)
+			jit_bytes_sample(&set->bytes, old->function, 1, time);
 		return old->row;
 	}
 	if (set->open.count >= MAX_OPEN)
 		return 0;
 
 	new = xmalloc(sizeof(*new));
-	*new = (struct jit_location){ address, time, time, .file = mapping->dso };
+	*new = (struct jit_location){
+		address, time, time, .file = mapping->dso, .map_start = mapping->start,
+		.map_end = mapping->end, .samples = 1 };
 	if (old) {
 		new->version = old->version + 1;
 		old->retired = true;
@@ -180,4 +206,5 @@ void jit_locations_symbolize(struct jit_locations *set, uint64_t time)
 	set->open.count = kept;
 	set->nr_written = kept;
 	set->written_changes = set->changes;
+	jit_bytes_flush(&set->bytes, set->files);
 }

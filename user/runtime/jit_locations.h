@@ -10,13 +10,14 @@
 
 #include "base/idmap.h"
 #include "machine/maps.h"
-#include "runtime/jit_files.h"
+#include "runtime/jit_bytes.h"
 
-/* It is from malloc(), and begins as zeroes but for the first three members. */
+/* It is from malloc(), and begins as zeroes but for the first four members. */
 struct jit_locations {
 	struct tb7_writer *writer;
 	struct jit_files *files;
 	uint32_t process;	/* its row */
+	struct jit_bytes bytes;
 
 	struct idmap addresses;
 

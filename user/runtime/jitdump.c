@@ -91,6 +91,10 @@ static enum jit_error take_load(struct jitdump *dump, struct jit_table *table, s
 	code->size = load.size;
 	code->index = load.index;
 	code->name = length ? jit_table_keep_text(table, (const char *)body.at, length) : NULL;
+	code->dump_fd = dump->tail.fd;
+	if (load.size < whole - sizeof(load) - length && length < body.left)
+		code->dump_offset =
+			dump->tail.offset + sizeof(struct dump_record) + sizeof(load) + length + 1;
 	if (dump->lines_for == load.start) {
 		code->lines = dump->lines;
 		code->nr_lines = dump->nr_lines;

@@ -10,6 +10,7 @@
 #define SEP_RUNTIME_SCRIPT_H
 
 #include "base/array.h"
+#include "runtime/kept_code.h"
 #include "symbols/exports.h"
 #include "sys/process_memory.h"
 #include "uapi/sepdrv.h"
@@ -79,6 +80,15 @@ struct script_ops {
 	bool (*describe)(void *state, void **cache, struct process_memory *memory,
 			 const struct sep_script_frame *frame, struct script_names *names);
 	void (*free_cache)(void *cache);
+
+	/*
+	 * Optional, both or none: whether the frame's IP is in a compiled function, in which
+	 * @position is an offset; and that function's instructions, if they are still there. The
+	 * second comes after a describe() of the frame.
+	 */
+	bool (*has_code)(const struct sep_script_frame *frame);
+	struct code_copy (*copy_code)(void *state, void *cache, struct process_memory *memory,
+				      const struct sep_script_frame *frame);
 
 	/* Optional, for frames on the heap: sets each @sp that is 0 to that of its evaluator. */
 	void (*place)(void *state, struct sep_script_frame *frames, size_t count,

@@ -50,39 +50,77 @@ static void open_memory(struct script_process *process)
 		close_fd(&process->fd);
 }
 
+struct reading {
+	uint64_t began, worked;
+};
+
+static bool begin_reading(struct script_process *process, struct reading *reading)
+{
+	struct script_reader *reader = process->reader;
+	uint64_t began = monotonic_ns();
+
+	if (!renew_credit(&process->credit, began) ||
+	    (!renew_credit(&reader->failures, began) && process->nr_failures >= MANY_FAILURES))
+		return false;
+	*reading = (struct reading){ began, cpu_time_ns() };
+	reader->has_read = true;
+	if (process->fd < 0 && !process->is_gone)
+		open_memory(process);
+	memory_begin(&reader->memory, process->fd);
+	return true;
+}
+
+/* Returns the time that it took. */
+static int64_t end_reading(struct script_process *process, struct reading reading)
+{
+	/* A wait counts for little, since we may just have been preempted. */
+	int64_t took = MAX((int64_t)(cpu_time_ns() - reading.worked),
+			   MIN((int64_t)(monotonic_ns() - reading.began), CREDIT_NS / 10));
+
+	/* Half of the descriptors are left for files. */
+	if (process->fd >= process->reader->fd_limit / 2)
+		close_fd(&process->fd);
+	process->credit.left -= took;
+	return took;
+}
+
 bool script_describe(struct script_process *process, const struct sep_script_frame *frame,
 		     struct script_names *names)
 {
 	struct script_reader *reader = process->reader;
 	enum script_place place = script_place_of(frame->runtime);
 	const struct script_runtime *runtime = &process->program->runtimes[place];
-	uint64_t began = monotonic_ns(), worked;
+	struct reading reading;
 	int64_t took;
 	bool named;
 
-	if (!renew_credit(&process->credit, began) ||
-	    (!renew_credit(&reader->failures, began) && process->nr_failures >= MANY_FAILURES))
+	if (!begin_reading(process, &reading))
 		return false;
-	worked = cpu_time_ns();
-	reader->has_read = true;
-	if (process->fd < 0 && !process->is_gone)
-		open_memory(process);
-	memory_begin(&reader->memory, process->fd);
 	names->is_compiled = false;
 	names->stub = NULL;
 	names->count = 0;
 	named = runtime->ops->describe(runtime->state, &process->caches[place], &reader->memory,
 				       frame, names);
-	/* Half of the descriptors are left for files. */
-	if (process->fd >= reader->fd_limit / 2)
-		close_fd(&process->fd);
-	/* A wait counts for little, since we may just have been preempted. */
-	took = MAX((int64_t)(cpu_time_ns() - worked),
-		   MIN((int64_t)(monotonic_ns() - began), CREDIT_NS / 10));
-	process->credit.left -= took;
+	took = end_reading(process, reading);
 	reader->failures.left -= named ? 0 : took;
 	process->nr_failures = named ? 0 : MIN(process->nr_failures + 1, MANY_FAILURES);
 	return named;
+}
+
+struct code_copy script_copy_code(struct script_process *process,
+				  const struct sep_script_frame *frame)
+{
+	enum script_place place = script_place_of(frame->runtime);
+	const struct script_runtime *runtime = &process->program->runtimes[place];
+	struct code_copy copy = {};
+	struct reading reading;
+
+	if (!process->caches[place] || !begin_reading(process, &reading))
+		return copy;
+	copy = runtime->ops->copy_code(runtime->state, process->caches[place],
+				       &process->reader->memory, frame);
+	end_reading(process, reading);
+	return copy;
 }
 
 void script_place(const struct script_process *process, struct sep_script_frame *frames,

@@ -38,9 +38,11 @@ void script_process_forget(struct script_process *process);
 /* NULL unless the process has that runtime. */
 const struct script_ops *script_process_ops(const struct script_process *process,
 					    enum sep_runtime runtime);
-/* As the operations of these names. The first fails while the process is over its share of time. */
+/* As the operations of these names. The first two fail while it is over its share of time. */
 bool script_describe(struct script_process *process, const struct sep_script_frame *frame,
 		     struct script_names *names);
+struct code_copy script_copy_code(struct script_process *process,
+				  const struct sep_script_frame *frame);
 void script_place(const struct script_process *process, struct sep_script_frame *frames,
 		  size_t count, const struct native_frame *natives, size_t nr_natives);
 

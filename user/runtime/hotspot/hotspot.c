@@ -89,6 +89,21 @@ static bool describe(void *state, void **cache, struct process_memory *memory,
 	}
 }
 
+static bool has_code(const struct sep_script_frame *frame)
+{
+	return frame->kind == SEP_HOTSPOT_COMPILED;
+}
+
+static struct code_copy copy_code(void *state, void *cache, struct process_memory *memory,
+				  const struct sep_script_frame *frame)
+{
+	struct java_reader *reader = cache;
+
+	reader->jvm = state;
+	reader->env.memory = memory;
+	return nmethod_copy_code(reader, frame);
+}
+
 const struct script_ops hotspot_scripts = {
 	.name = "Java",
 	.module = "[java]",
@@ -99,6 +114,8 @@ const struct script_ops hotspot_scripts = {
 	.close = free,
 	.describe = describe,
 	.free_cache = free_cache,
+	.has_code = has_code,
+	.copy_code = copy_code,
 };
 
 const struct runtime_ops hotspot_runtime = {

@@ -325,6 +325,21 @@ static const struct nmethod *nmethod_get(struct java_reader *reader,
 	return nmethod;
 }
 
+struct code_copy nmethod_copy_code(struct java_reader *reader, const struct sep_script_frame *frame)
+{
+	struct code_copy copy = {};
+	struct parts parts;
+
+	if (!find_parts(reader, frame, &parts) || parts.code_end - parts.code > FUNCTION_MAX_SIZE)
+		return copy;
+	copy = (struct code_copy){ parts.code, parts.code_end - parts.code, NULL };
+	copy.bytes = memory_copy(reader->env.memory, copy.address, copy.size);
+	memory_forget(reader->env.memory);
+	if (!find_parts(reader, frame, &parts))
+		copy.size = 0;
+	return copy;
+}
+
 /* Sets @chain to the scope @number and its callers, and returns their count. */
 static size_t list_scopes(const struct nmethod *nmethod, uint32_t number, uint32_t *chain)
 {

@@ -8,6 +8,8 @@
 /* For a frame of kind SEP_HOTSPOT_COMPILED or SEP_HOTSPOT_CALLING. */
 bool nmethod_describe(struct java_reader *reader, const struct sep_script_frame *frame,
 		      struct script_names *names);
+struct code_copy nmethod_copy_code(struct java_reader *reader,
+				   const struct sep_script_frame *frame);
 void nmethod_free(void *nmethod);
 
 #endif

@@ -84,33 +84,45 @@ static void drop_foreign_marks(struct v8_code *code)
 		code->marks.count = 0;
 }
 
+/* The frame's Code, and the *@id of its function; or 0 if something else is there now. */
+static uint64_t find_optimized(struct v8_isolate *isolate, const struct sep_script_frame *frame,
+			       uint64_t *id)
+{
+	struct v8_heap *heap = &isolate->heap;
+	const struct sep_v8_layout *layout = &heap->schema->layout;
+	uint64_t object = frame->object - layout->code.header + 1, data, shared;
+
+	if (v8_type(heap, object) != layout->type.instructions)
+		return 0;
+	if (layout->code.owner)
+		object = v8_follow(heap, object, layout->code.owner);
+	if (v8_type(heap, object) != layout->type.code)
+		return 0;
+	data = v8_follow(heap, object, layout->code.data);
+	shared = v8_follow(heap, data, layout->deopt.shared);
+	if (layout->deopt.wrapped)
+		shared = v8_follow(heap, shared, layout->deopt.wrapped);
+	*id = v8_function_id(heap, shared);
+	/* This puts the code's id on the trail. */
+	v8_follow(heap, data, layout->deopt.id);
+	if (!*id || frame->check != sep_v8_check(isolate->thread_id, *id,
+						 v8_smi(heap, data, layout->deopt.id)))
+		return 0;
+	return object;
+}
+
 static bool read_optimized(struct v8_isolate *isolate, const struct sep_script_frame *frame,
 			   struct v8_code *code)
 {
 	struct v8_heap *heap = &isolate->heap;
 	const struct sep_v8_layout *layout = &heap->schema->layout;
-	uint64_t object = frame->object - layout->code.header + 1, data, shared, id, table;
+	uint64_t id, object = find_optimized(isolate, frame, &id), data, table;
 	unsigned int kind;
 
-	if (v8_type(heap, object) != layout->type.instructions)
-		return false;
-	if (layout->code.owner)
-		object = v8_follow(heap, object, layout->code.owner);
-	if (v8_type(heap, object) != layout->type.code)
-		return false;
-	data = v8_follow(heap, object, layout->code.data);
-	shared = v8_follow(heap, data, layout->deopt.shared);
-	if (layout->deopt.wrapped)
-		shared = v8_follow(heap, shared, layout->deopt.wrapped);
-	id = v8_function_id(heap, shared);
-	/* This puts the code's id on the trail. */
-	v8_follow(heap, data, layout->deopt.id);
-	if (!id || frame->check != sep_v8_check(isolate->thread_id, id,
-						v8_smi(heap, data, layout->deopt.id)))
-		return false;
-	code->function = v8_function(isolate, id);
+	code->function = object ? v8_function(isolate, id) : NULL;
 	if (!code->function)
 		return false;
+	data = v8_follow(heap, object, layout->code.data);
 	kind = v8_int(heap, object, layout->code.flags) & SEP_V8_CODE_KIND_MASK;
 	table = v8_follow(heap, object, heap->schema->code_positions);
 	if (heap->schema->maglev && kind == heap->schema->maglev)
@@ -207,6 +219,44 @@ bool v8_describe(const struct v8_schema *schema, struct v8_cache *cache,
 	}
 	names->functions[names->count++] = name_of(code->function, spot);
 	return true;
+}
+
+/* Where the frame's function has its instructions. It has no size if they have gone or moved. */
+static struct code_copy find_instructions(struct v8_isolate *isolate,
+					  const struct sep_script_frame *frame)
+{
+	struct v8_heap *heap = &isolate->heap;
+	const struct sep_v8_layout *layout = &heap->schema->layout;
+	uint64_t object = 0, id, start;
+
+	memory_forget(heap->memory);
+	isolate->thread_id = v8_int(heap, isolate->address + 1, layout->isolate.thread_id);
+	if ((frame->kind & SEP_V8_KIND_MASK) == SEP_V8_OPTIMIZED)
+		object = find_optimized(isolate, frame, &id);
+	else if (frame->check == sep_v8_check(isolate->thread_id, frame->object, SEP_V8_BASELINE))
+		object = v8_follow(heap, v8_find_shared(isolate, frame->object),
+				   SEP_V8_SHARED_DATA);
+	if (!object || v8_type(heap, object) != layout->type.code)
+		return (struct code_copy){};
+	start = layout->code.owner ? v8_word(heap, object, layout->code.start) :
+				     object - 1 + layout->code.header;
+	if (start != (frame->ip & ~SEP_FRAME_EXACT) - frame->position)
+		return (struct code_copy){};
+	return (struct code_copy){ start, v8_int(heap, object, layout->code.size), NULL };
+}
+
+struct code_copy v8_copy_code(const struct v8_schema *schema, struct v8_cache *cache,
+			      struct process_memory *memory, const struct sep_script_frame *frame)
+{
+	struct v8_isolate isolate = { { schema, memory, {} }, cache, frame->extra, 0 };
+	struct code_copy copy = find_instructions(&isolate, frame);
+
+	if (copy.size && copy.size <= FUNCTION_MAX_SIZE)
+		copy.bytes = memory_copy(memory, copy.address, copy.size);
+	if (copy.bytes && find_instructions(&isolate, frame).size != copy.size)
+		copy.size = 0;
+	free(isolate.heap.trail.items);
+	return copy;
 }
 
 void v8_cache_clear(struct v8_cache *cache)

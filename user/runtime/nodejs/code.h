@@ -11,6 +11,8 @@
 bool v8_describe(const struct v8_schema *schema, struct v8_cache *cache,
 		 struct process_memory *memory, const struct sep_script_frame *frame,
 		 struct script_names *names);
+struct code_copy v8_copy_code(const struct v8_schema *schema, struct v8_cache *cache,
+			      struct process_memory *memory, const struct sep_script_frame *frame);
 /* Leaves it as zeroes. */
 void v8_cache_clear(struct v8_cache *cache);
 

@@ -134,6 +134,20 @@ static void free_cache(void *cache)
 	free(cache);
 }
 
+static bool has_code(const struct sep_script_frame *frame)
+{
+	return (frame->kind & SEP_V8_KIND_MASK) >= SEP_V8_BASELINE &&
+	       frame->position != SEP_V8_NO_POSITION;
+}
+
+static struct code_copy copy_code(void *state, void *cache, struct process_memory *memory,
+				  const struct sep_script_frame *frame)
+{
+	const struct nodejs *nodejs = state;
+
+	return v8_copy_code(&nodejs->schema, cache, memory, frame);
+}
+
 static const struct script_ops scripts = {
 	.name = "Node.js",
 	.module = "[node]",
@@ -145,6 +159,8 @@ static const struct script_ops scripts = {
 	.note_code = note_code,
 	.describe = describe,
 	.free_cache = free_cache,
+	.has_code = has_code,
+	.copy_code = copy_code,
 };
 
 const struct runtime_ops nodejs_runtime = {
