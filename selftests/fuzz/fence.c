@@ -32,6 +32,11 @@ int __wrap_module_reopen(const void *module, const char *const *search_dirs)
 	return -1;
 }
 
+const char *__wrap_kcore_read(void *code, const void *function)
+{
+	return "it is fenced off";
+}
+
 void *__real_kallsyms_load(const char *path, uint64_t until, bool to_describe);
 
 void *__wrap_kallsyms_load(const char *path, uint64_t until, bool to_describe)

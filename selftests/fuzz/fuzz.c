@@ -20,6 +20,7 @@ static const struct target {
 	{ "golang", fuzz_golang },
 	{ "kallsyms", fuzz_kallsyms },
 	{ "findings", fuzz_findings },
+	{ "vmlinux", fuzz_vmlinux },
 	{ "unwind", fuzz_unwind },
 	{ "events", fuzz_events },
 	{ "options", fuzz_options },

@@ -67,6 +67,9 @@ def shape(analysis: bytes) -> Shape:
     )
     main, other = made.thread(7, "app", cgroup="/a"), made.thread(7, "helper", 8)
     made.line("f+1", ("", "a.c", 3), ("_Z1gv", "a.h", 9))
+    made.add("code", address=64, file=b"a.js", line=1, bytes=b"90e8")
+    made.add("code", address=66, flags=spec.CODE_CONTINUES, bytes=b"faffffff")
+    made.add("placements", location=1, code=1, offset=1)
     made.add("arguments", text=b"sep")
     made.add("mappings", process=1, module=1, start=0x4000, length=0x1000)
     made.add("symbolizations", module=1, result=4)
@@ -138,6 +141,7 @@ def reports() -> Seeds:
     yield words("-report callstacks -filter function!=g* -filter dso=app -format html") + file
     yield words("-report hotspots -cumulative-threshold-percent 50% -column ?") + file
     yield words("-report timeline -bins 7") + file
+    yield words("-report annotate *f -limit 2") + file
     yield words("-report annotate g@/a/index.js") + file
     yield words("-report samples -mark m -event cycles") + file
 
@@ -199,6 +203,13 @@ def elf() -> Seeds:
     for compression in ("none", "zstd"):
         yield repacked("clang", "llvm-dwp", compression, "-gdwarf-5", "-ffunction-sections")
     yield library("unframed32", "-m32", "-s").ljust(4096, b"\0") + library("unframed32", "-m32")
+
+
+def vmlinux() -> Seeds:
+    source = ROOT / "selftests/workloads/inlined.c"
+    for how in ("-r", "-static -Wl,-e,outer,-N,--unresolved-symbols=ignore-all"):
+        flags = ("-O1", "-g", "-nostdlib", "-Wl,--build-id=0x5e905e90", *how.split())
+        yield product("a.out", "gcc", *flags, source)
 
 
 def unwind() -> Seeds:
@@ -323,8 +334,8 @@ def itt() -> Seeds:
 TARGETS: dict[str, Callable[[], Seeds]] = {
     make.__name__: make
     for make in (
-        *(tb7, reports, perfmap, jitdump, elf, golang, kallsyms, findings, unwind, events),
-        *(options, client, server, control, itt, cpython, hotspot, v8, perfdata),
+        *(tb7, reports, perfmap, jitdump, elf, golang, kallsyms, findings, vmlinux, unwind),
+        *(events, options, client, server, control, itt, cpython, hotspot, v8, perfdata),
     )
 }
 

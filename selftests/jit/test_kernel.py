@@ -2,7 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """Kernel code that comes and goes. A thread is named after the code that it runs."""
 
+import json
 import re
+import shlex
 from collections import Counter
 
 from lab.host import cached, call, digest
@@ -117,6 +119,35 @@ class Loaded(case.Case):
     def test_not_finalized_and_read_in_another_boot(self):
         recording = self.collect(f"{CLOCK} -no-auto-finalize -- cp /proc/kallsyms /dev/null")
         self.assertIn("before a reboot", recording.notices["kernel_names"])
+
+    @ktap.thorough
+    def test_annotate_reads_the_running_kernel(self):
+        def annotate(name, more="", prefix=""):
+            done = self.sh(f"{prefix} sep -report annotate {name} r {more} -format json")
+            return json.loads(done.stdout)["rows"], done.stderr
+
+        def mnemonics(rows):
+            return [row["text"].split()[0] for row in rows]
+
+        self.sh("insmod first")
+        self.collect(f"-engine timer {CLOCK} -quiet -- sh -c 'cat /proc/kallsyms >/dev/null'")
+        hottest = next(r for r in self.recording().rows("hotspots") if r["module"] == "[kernel]")
+        rows, _ = annotate(shlex.quote(hottest["function"]))
+        self.assertEqual(sum(row["samples"] for row in rows), hottest["samples"])
+        self.assertFalse({"", "(bad)"} & {row["text"] for row in rows})
+        self.assertIn("ret", mnemonics(rows))
+
+        self.collect(f"-engine timer {CLOCK} -quiet -- {burn('first')}")
+        running, _ = annotate("first")
+        self.assertRegex(" ".join(row["text"] for row in running), r"call \w+ <_?kstrtoull?>")
+        self.sh("chmod a+r r.tb7")
+        self.assertIn("only root may read /proc/kcore", annotate("first", prefix=case.AS_BOB)[1])
+        self.sh("rmmod one")
+        self.assertIn("that build is not running here, and no one.ko", annotate("first")[1])
+        filed, _ = annotate("first", "-search-dir .")
+        loops = [[row for row in rows if row["samples"]] for rows in (running, filed)]
+        self.assertEqual(*loops)
+        self.assertTrue({"sub", "jnz"} & set(mnemonics(loops[0])), loops)
 
     def test_hidden_addresses(self):
         self.set_sysctl("kptr_restrict", 2)

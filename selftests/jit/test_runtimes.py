@@ -1,10 +1,12 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
 """-jit, and the perf maps and jitdumps that a user has CPython, Node.js or a JVM write."""
 
+import json
 import os
 import re
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from lib import ktap
 from lib.chance import Binomial
 from lib.local import START
 from runtimes import usual
+from tb7 import spec
 
 PYTHON = """\
 import time
@@ -48,6 +51,20 @@ public class Work {
 """
 
 
+def objdump_of_kept(file):
+    """The instructions of all kept code, by address"""
+    listing = {}
+    kept = {file.code_at(row["location"]) for row in file.tables["placements"]} - {None}
+    for address, code in {(address, code) for address, code, _ in kept}:
+        with tempfile.NamedTemporaryFile() as raw:
+            Path(raw.name).write_bytes(code)
+            argv = ("objdump", "-Dbbinary", "-mi386:x86-64", "-Mintel", "--no-show-raw-insn")
+            text = subprocess.check_output((*argv, f"--adjust-vma={address}", raw.name), text=True)
+        for at, words in re.findall(r"(?m)^ *(\w+):\t(.*)", text):
+            listing[int(at, 16)] = " ".join(words.split())
+    return listing
+
+
 class Runtimes(case.Case):
     def write(self, name, text):
         (self.folder / name).write_text(text)
@@ -67,6 +84,27 @@ class Runtimes(case.Case):
         self.assertEqual(max(map(len, stacks)), 1)
         self.assertGreater(sum(map(len, stacks)), 40)
         return {frame["module"] for stack in stacks for frame in stack}
+
+    def assert_hot_loop(self, recording, multiplies):
+        """Nearly all samples of hot() are at instructions, in a loop that multiplies."""
+        result = json.loads(self.sep("-report", "annotate", "hot", "r", "-format", "json").stdout)
+        rows = {int(row["address"], 16): row for row in result["rows"] if row["address"]}
+        listing = objdump_of_kept(spec.File((self.folder / "r.tb7").read_bytes()))
+        hot = {address: row["samples"] for address, row in rows.items() if row["samples"]}
+        self.assertEqual(result["samples"], recording.functions[result["function"]])
+        self.assertGreater(sum(hot.values()), result["samples"] / 2)
+        self.assertLessEqual(set(hot), set(listing))
+        address = max(hot, key=hot.get)
+        near = [at for at in rows if abs(at - address) < 64]
+        self.assertRegex(" ".join(rows[at]["text"] for at in near), multiplies)
+        self.assertRegex(" ".join(listing.get(at, "") for at in near), multiplies)
+
+    def test_the_instructions_of_java(self):
+        self.assert_hot_loop(self.record("--", *self.java()), r"imul (\w+), ?\1")
+
+    def test_the_instructions_of_javascript(self):
+        argv = (usual.node(), self.write("work.js", NODE.replace("250000", "500000")))
+        self.assert_hot_loop(self.record("--", *argv), r"imul [^,]+,[^,]+, ?0x1f|mulsd")
 
     def test_pythons_trampolines(self):
         for switch in "perf", "perf_jit":
@@ -94,6 +132,7 @@ class Runtimes(case.Case):
         script = f"vm.runInThisContext({NODE!r}, 'work.js')"
         recording = self.record("-g", "--", usual.node(), *switches, "-e", script)
         self.assert_hot_once(recording)
+        self.assert_hot_loop(recording, r"imul [^,]+,[^,]+, ?0x1f|mulsd")
         row = next(row for row in recording.rows("lines") if "hot" in row["function"])
         self.assertEqual((os.path.basename(row["file"]), row["line"]), ("work.js", 3))
 

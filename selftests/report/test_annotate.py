@@ -11,11 +11,12 @@ import tempfile
 import unittest
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from lib import ktap, local
+from report.terminal import on_terminal
 from tb7 import spec
-from tb7.crafted import Shape, report, run_report
+from tb7.crafted import Shape, output, report, run_report
 
 SOURCE = ktap.ROOT / "selftests/workloads/inlined.c"
 SYNONYMS = {"jz": "je", "jnz": "jne", "movabs": "mov"}
@@ -97,7 +98,7 @@ class RealRun(local.Case):
         shutil.copy(local.SPLIT, self.program)
 
         done = self.sep("-report", "annotate", "outer", "-format", "json")
-        self.assertRegex(done.stderr, r"(?s)inlined.c is not there.*-source-dir.*-search-dir")
+        self.assertRegex(done.stderr, r"(?s)-search-dir.*inlined.c is not there.*-source-dir")
         for kind in ("source", "instruction"):
             rows = of_kind(json.loads(done.stdout), kind)
             self.assertEqual({row["text"] for row in rows}, {""})
@@ -107,6 +108,77 @@ class RealRun(local.Case):
         self.assertEqual(self.report(*words), whole)
         os.utime(moved / "inlined.c", (2**32, 2**32))
         self.assertIn("newer than the binary", self.sep("-report", *words).stderr)
+
+
+class HotParts(unittest.TestCase):
+    """Generated code of 500 one-byte instructions, so that an address is a row's number."""
+
+    SAMPLES: ClassVar = {20: 2, 100: 15, 102: 10} | dict.fromkeys(range(400, 430, 3), 7) | {499: 3}
+
+    def setUp(self) -> None:
+        shape = Shape()
+        for line in range(50):
+            row = {"address": 10 * line, "flags": min(line, 1), "file": b"a.js", "line": line + 1}
+            shape.add("code", **row, bytes=b"90" * 10)
+        for offset, count in self.SAMPLES.items():
+            where = f"f+{offset % 256}"
+            shape.sample(where, count)
+            shape.line(where, ("", "a.js", offset // 10 + 1))
+            shape.add("placements", location=shape.location(where), code=1, offset=offset)
+        self.data = shape.data()
+
+    def sections(self, text: str) -> dict[str, list[str]]:
+        parts = (part.splitlines() for part in text.split("\n\n")[1:])
+        return {heading: rows[1:] for heading, *rows in parts}
+
+    def addresses(self, rows: list[str]) -> list[int]:
+        return [int(row.split()[-2], 16) for row in rows]
+
+    def test_they_come_first_and_then_everything(self) -> None:
+        sections = self.sections(output(self.data, "annotate", "text", "f"))
+        first, second = (
+            f"Hot part {n}, with {share}.00% of the function:" for n, share in ((1, 70), (2, 25))
+        )
+        self.assertEqual(
+            list(sections), ["Hottest lines:", first, second, "Source:", "Instructions:"]
+        )
+        self.assertEqual(
+            [row.split()[1:] for row in sections["Hottest lines:"]],
+            [[n, f"a.js:{line}"] for n, line in (("28", 41), ("25", 11), ("21", 42), ("21", 43))]
+            + [["3", "a.js:50"]],
+        )
+        self.assertEqual(self.addresses(sections[first]), [*range(397, 430)])
+        self.assertEqual(self.addresses(sections[second]), [*range(97, 105)])
+        self.assertEqual(self.addresses(sections["Instructions:"]), [*range(500)])
+
+    def test_a_terminal_keeps_them_in_sight(self) -> None:
+        text = on_terminal(self.data, "annotate", "f", NO_COLOR="1")
+        self.assertRegex(text, r"(?s)Hot part 1.*\n-limit 0 shows all 506 rows.\n$")
+        self.assertLess(text.count("\n"), 30)
+        whole = on_terminal(self.data, "annotate", "f", "-limit", "0", NO_COLOR="1")
+        self.assertEqual(whole, output(self.data, "annotate", "text", "f"))
+
+    def test_json_keeps_its_order_unless_it_is_limited(self) -> None:
+        result = report(self.data, "annotate", "f")
+        rows = of_kind(result, "instruction")
+        self.assertEqual([int(row["address"], 16) for row in rows], [*range(500)])
+        self.assertEqual(result["hot_parts"][1], {"first": "0x61", "last": "0x68", "samples": 25})
+        rows = report(self.data, "annotate", "f", "-limit", "2")["rows"]
+        self.assertEqual(
+            [(row["line"], row["address"], row["samples"]) for row in rows],
+            [(41, "", 28), (11, "", 25), (11, "0x64", 15), (11, "0x66", 10)],
+        )
+
+    def test_kept_code_that_is_unsound(self) -> None:
+        for text, shown in ((b"c3", "ret"), (b"c", ""), (b"C3", ""), (b"c3z", ""), (b"", "")):
+            shape = Shape()
+            shape.add("code", bytes=text)
+            for offset in (0, 2**64 - 1):
+                where = f"f+{offset % 9}"
+                shape.sample(where)
+                shape.add("placements", location=shape.location(where), code=1, offset=offset)
+            rows = report(shape.data(), "annotate", "f")["rows"]
+            self.assertEqual([(row["text"], row["samples"]) for row in rows], [(shown, 1), ("", 1)])
 
 
 class Sources(unittest.TestCase):

@@ -94,7 +94,8 @@ class Views(local.Case):
             script = f"{mount} && exec {PYTHON} $PWD/app/job.py 0.3"
             self.sep(*local.START, "-out", "r", "--", *CONTAINER, "sh", "-c", script)
             annotated = self.sep("-report", "annotate", "hot", "r", *words)
-            return re.findall("# (ours|theirs)", annotated.stdout), annotated.stderr
+            source = annotated.stdout.rpartition("\nSource:")[2]
+            return re.findall("# (ours|theirs)", source), annotated.stderr
 
         self.assertEqual(shown("true")[0], ["ours"])
         found, said = shown("mount --bind image app")

@@ -157,7 +157,7 @@ static void ask_driver(struct pass *pass, const struct symbol_query *query)
 	}
 }
 
-static bool is_same_boot(const struct profile *profile)
+bool profile_is_of_this_boot(const struct profile *profile)
 {
 	struct host host;
 
@@ -175,7 +175,7 @@ static void symbolize_kernel(struct pass *pass, const struct job *job)
 	begin_rows(pass, job);
 	if (pass->symbolizer->kernel_symbol)
 		ask_driver(pass, &query);
-	else if (!pass->symbolizer->late || is_same_boot(pass->rows.profile))
+	else if (!pass->symbolizer->late || profile_is_of_this_boot(pass->rows.profile))
 		kallsyms_search(kernel_list(pass, false), &query);
 	if (kernel.named || job->result == SYMBOLIZATION_UNTRIED)
 		end_rows(pass, job, kernel.named ? TB7_SYMBOLS_FOUND : TB7_SYMBOLS_MISSING);
@@ -323,6 +323,11 @@ static void show_download(const char *build_id)
 		log_clear_progress();
 }
 
+struct search_scope symbolize_scope(const char *const *search_dirs)
+{
+	return (struct search_scope){ search_dirs, { true, show_download } };
+}
+
 size_t symbolize_again(struct profile *profile, struct tb7_writer *writer,
 		       const struct symbolizer *symbolizer)
 {
@@ -346,7 +351,7 @@ size_t symbolize_again(struct profile *profile, struct tb7_writer *writer,
 			end++;
 		symbolize_file(&pass, &jobs[first], end - first);
 	}
-	if (!symbolizer->no_lines && (!symbolizer->late || is_same_boot(profile)))
+	if (!symbolizer->no_lines && (!symbolizer->late || profile_is_of_this_boot(profile)))
 		describe_kernel_modules(&pass);
 	for (size_t i = 0; i < count; i++)
 		free(jobs[i].wanted.items);
@@ -372,8 +377,9 @@ void symbolize_addresses(struct lookup *lookup, const struct profile *profile, u
 			 const uint64_t *offsets, size_t count, const char *const *search_dirs)
 {
 	uint64_t reserve_ns = LOOKUP_RESERVE_NS;
+	struct search_scope scope = symbolize_scope(search_dirs);
 	struct lookup_request request = {
-		.scope = &(struct search_scope){ search_dirs, { true, show_download } },
+		.scope = &scope,
 		.reserve_ns = &reserve_ns,
 		.module = &profile->modules.items[module],
 		.held_fd = -1,

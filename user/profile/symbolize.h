@@ -37,6 +37,11 @@ int symbolize_append(int fd, struct tb7_writer *writer, const struct symbolizer 
 size_t symbolize_again(struct profile *profile, struct tb7_writer *writer,
 		       const struct symbolizer *symbolizer);
 
+bool profile_is_of_this_boot(const struct profile *profile);
+
+/* For a search in @search_dirs, which shows its downloads. */
+struct search_scope symbolize_scope(const char *const *search_dirs);
+
 /* The functions and lines at any @offsets, ascending, of a module. End with lookup_free(). */
 void symbolize_addresses(struct lookup *lookup, const struct profile *profile, uint32_t module,
 			 const uint64_t *offsets, size_t count, const char *const *search_dirs);

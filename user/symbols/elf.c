@@ -9,7 +9,7 @@
 
 TAGGED_ARRAY(image_buffers, void *);
 
-static bool adopt(struct image *image, Elf *elf)
+bool image_adopt(struct image *image, Elf *elf)
 {
 	GElf_Ehdr header;
 
@@ -34,14 +34,14 @@ bool image_open(struct image *image, int fd)
 		return false;
 	memcpy(image->build_id, id.build_id, sizeof(id.build_id));
 	elf_version(EV_CURRENT);
-	return adopt(image, elf_begin(fd, command, NULL));
+	return image_adopt(image, elf_begin(fd, command, NULL));
 }
 
 bool image_open_memory(struct image *image, void *memory, size_t size)
 {
 	*image = (struct image){ .memory = memory };
 	elf_version(EV_CURRENT);
-	return adopt(image, elf_memory(memory, size));
+	return image_adopt(image, elf_memory(memory, size));
 }
 
 void image_close(struct image *image)

@@ -19,6 +19,8 @@ struct image {
 bool image_open(struct image *image, int fd);
 /* Takes over @memory, which is from malloc(). */
 bool image_open_memory(struct image *image, void *memory, size_t size);
+/* Takes over @elf. @image must be blank. */
+bool image_adopt(struct image *image, Elf *elf);
 void image_close(struct image *image);
 
 /* A section that has no contents in this file is not found, and its name is "". */
