@@ -76,6 +76,18 @@ class Words(unittest.TestCase):
         result = report([self.DATA] * 2, "diff", "-function", "js*::parse")
         self.assertEqual(result["function"]["function"], name)
 
+    def test_a_filter_keeps_all_that_fit_as_well(self) -> None:
+        def kept(condition: str) -> set[str]:
+            rows = report(self.DATA, "hotspots", "-filter", condition)["rows"]
+            return {row["function"] for row in rows}
+
+        self.assertEqual(kept("function=parse"), {"parse"})
+        self.assertEqual(kept("function=scale"), {"scale(int*)", "scale(int**)"})
+        self.assertEqual(kept("function=Table::*"), {n for n in self.FOUND if "Table" in n})
+        self.assertEqual(kept("function!=nothing"), set(self.FOUND))
+        done = run_report(self.DATA, "hotspots", "text", "-filter", "function=hlper")
+        self.assertEqual(listed(done.stderr.decode()), ["(anonymous namespace)::helper(int)"])
+
     def test_an_exact_name_wins_over_the_runs_of_a_diff(self) -> None:
         files = [file_of(["parse", "main"]), file_of(["json::parse()", "main"])]
         for pair in files, files[::-1]:

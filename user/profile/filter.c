@@ -114,12 +114,6 @@ static bool cpu_matches(const struct profile *profile, size_t cpu, const char *w
 	return is_number(word + (strncasecmp(word, "cpu_", 4) ? 0 : 4), cpu);
 }
 
-/* It is demangled when it is first asked for. */
-static const char *function_name(const struct profile *profile, size_t function)
-{
-	return profile_function_name((struct profile *)profile, (uint32_t)function);
-}
-
 static const char *file_name(const struct profile *profile, size_t location)
 {
 	return lbasename(stack_leaf_line(profile, (uint32_t)location)->file);
@@ -151,7 +145,6 @@ static bool address_matches(const struct profile *profile, size_t location, cons
 }
 
 static const struct subject subjects[NR_FIELDS] = {
-	[FIELD_FUNCTION] = { "function", NULL, function_name },
 	[FIELD_MODULE] = { "module", object_matches, object_name },
 	[FIELD_FILE] = { "source file", file_matches, file_name },
 	[FIELD_LINE] = { "source line", line_matches },
@@ -201,6 +194,8 @@ static int refuse_row(struct matching *matching, enum field field, size_t count,
 	const struct subject *subject = &subjects[field];
 	struct choices choices = {};
 
+	if (field == FIELD_FUNCTION)
+		return refuse_function(matching->profile, word, matching->err);
 	if (!subject->name)
 		return error_set(matching->err, STATUS_FAILED,
 				 "%s has no %s %s. 'sep -report hotspots -group-by %s' lists them.",

@@ -337,7 +337,7 @@ static int refuse(struct profile *profile, const char *word, struct candidates *
 		return error_set(err, STATUS_FAILED, "no sampled function is named %s. Like it:%s",
 				 quoted(word), lines);
 	return error_set(err, STATUS_FAILED,
-			 "no sampled function is named %s. 'sep -report hotspots' lists all. The busiest:%s",
+			 "no sampled function is named %s. 'sep -report hotspots' lists all. Among them:%s",
 			 quoted(word), lines);
 }
 
@@ -353,6 +353,17 @@ bool find_functions(struct profile *profile, const char *word, bool *found)
 	array_for_each(candidate, &list)
 		found[candidate->function] = true;
 	return list.count;
+}
+
+int refuse_function(struct profile *profile, const char *word, struct error *err)
+{
+	uint64_t __autofree *alike = xcalloc(profile->functions.count, sizeof(*alike));
+	char __autofree *escaped = text_escape(word);
+	struct candidates __autofree list = {};
+
+	for (size_t i = 0; i < profile->functions.count; i++)
+		alike[i] = 1;
+	return refuse(profile, escaped, &list, alike, err);
 }
 
 int find_function(struct profile *profile, const char *word, const uint64_t *amounts,

@@ -47,5 +47,7 @@ int find_function(struct profile *profile, const char *word, const uint64_t *amo
 		  uint32_t *function, struct error *err);
 /* Sets @found, by function, for all that fit @word equally well. False if there are none. */
 bool find_functions(struct profile *profile, const char *word, bool *found);
+/* Then this fails with the names that are like @word. */
+int refuse_function(struct profile *profile, const char *word, struct error *err);
 
 #endif
