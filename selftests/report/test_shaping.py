@@ -158,7 +158,7 @@ class Columns(unittest.TestCase):
             ("hotspots", "-group-by ,", 2, "1 to 256 names"),
             ("hotspots", "-group-by cpu -sort total", 2, "have totals"),
             ("hotspots", "-filter module", 2, "FIELD=NAME"),
-            ("hotspots", "-filter function=absent", 1, "It has "),
+            ("hotspots", "-filter function=absent", 1, "no sampled function is named"),
             ("hotspots", "-csv-delimiter coma", 2, "cannot separate"),
             ("hotspots", "-column self", 2, "every key"),
             ("top-down", "-S self", 2, "does not go with"),
