@@ -463,6 +463,9 @@ sep rewrites these into its own, which *-verbose* shows. See _vtune.md_.
 	and {at} is the analysis; a report takes the highest number. Two of them make hotspots and
 	summary a diff.
 
+*-archive*
+	As *-finalize*.
+
 *-trace-mpi*
 	Each rank writes _DIR_._HOST_/rank._N_.tb7, and a report of *-r* _DIR_ merges them.
 

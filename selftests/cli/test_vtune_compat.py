@@ -63,8 +63,9 @@ class VtuneCompat(Case):
 
     def test_finalize_later(self):
         words = ("core2_hotspots", "-no-auto-finalize", "-r", "run", *DRIVERLESS, SPLIT, "3000")
-        self.sep("--collect", *words)
-        self.assertIn("added names", self.sep("-finalize", "-r", "run").stderr)
+        for command in ("-finalize", "-archive"):
+            self.sep("--collect", *words)
+            self.assertIn("added names", self.sep(command, "-r", "run").stderr)
 
     def test_collect_is_the_same_as_start(self):
         """With or without a PMU, and so whether or not it can run."""
@@ -79,6 +80,8 @@ class VtuneCompat(Case):
         words = ("-run-pass-thru=--no-altstack", *START, "--", "true")
         self.assertIn("not needed", self.sep(*words).stderr)
         self.assertEqual(self.sep("-quiet", *words).stderr, "")
+        said = self.sep("-run-pass-thru=--profiling-signal=11", *words[1:]).stderr
+        self.assertIn("=11 is not needed", said)
 
     def test_our_own_lines_keep_their_meaning(self):
         done = self.sep(*START, "-out", "-r", "-app", "echo", "-args", "-collect")

@@ -227,6 +227,21 @@ class Skylake(Case):
                 total = tuple(map(sum, zip(*CYCLES.values(), strict=True)))
                 self.assert_top_down(uarch["run"][0], total, 3)
 
+    @ktap.thorough
+    def test_vtunes_words_choose_the_events(self):
+        def summary(words):
+            self.sh(f"sep {words} -out r ./shapes 500000 straight")
+            return self.recording().summary
+
+        analysis = summary("-collect hpc-performance")["analysis"]
+        self.assertEqual(analysis["name"], "uarch-exploration")
+        for mode, names in (("hw", ["cycles", "instructions"]), ("sw", ["cpu-clock"])):
+            events = summary(f"-c hotspots -k sampling-mode={mode} -k event-mode=user")["events"]
+            found = [(event["name"], event["user"], event["kernel"]) for event in events]
+            self.assertEqual(found, [(name, True, False) for name in names])
+        knobs = "-k event-config=INST_RETIRED.ANY:sa=2000003 -k sampling-interval=0.1"
+        self.assert_near(summary(f"-collect-with runsa {knobs}")["events"][0]["period"], 2e5, 0.01)
+
     def test_counts_by_interval(self):
         for engine in HARDWARE_ENGINES:
             with self.subTest(engine=engine):

@@ -195,6 +195,9 @@ FOREIGN_ROW(OPT_VTUNE_KNOB, COLLECTING, vtune_knob, { "k", "knob" }, "NAME=VALUE
 	    .repeats = true)
 FOREIGN_ROW(OPT_VTUNE_COMMAND, ANY, vtune_command, { "command" }, "VERB", "as that command",
 	    .keywords = &vtune_command_names)
+FOREIGN_ROW(OPT_VTUNE_ARCHIVE, ANY, rewrite_as_alias, { "archive" }, NULL,
+	    "as -finalize, after which the file has its names wherever it goes",
+	    .means = "-finalize")
 FOREIGN_ROW(OPT_VTUNE_FOLDER, RECORDING | CONTROLLING | READING | FOR(CMD_FINALIZE) |
 	    FOR(CMD_STATUS) | FOR(CMD_IMPORT), result_folder_name, { "r", "result-dir" }, "DIR",
 	    "the result is DIR/result.tb7; @@@ counts up, and {at} is the analysis. A report compares two",

@@ -131,6 +131,8 @@ static void take_command(struct translation *line, const struct typed *typed)
 		line->collects = true;
 		command = CMD_START;
 	}
+	if (typed->id == OPT_VTUNE_ARCHIVE)
+		command = CMD_FINALIZE;
 	if (typed->id == OPT_VTUNE_COMMAND)
 		command = vtune_command_of(typed->value);
 	if (command == CMD_HELP ||

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/vtune_collect.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -73,11 +74,11 @@ int vtune_runtime_mode(struct translation *line, const struct typed *typed, stru
 
 int vtune_pass_thru(struct translation *line, const struct typed *typed, struct error *err)
 {
-	if (!keyword_is("--no-altstack", typed->value))
+	if (fnmatch("--@(no-altstack|profiling-signal[= ]+([0-9]))", typed->value, FNM_EXTMATCH))
 		return error_set(err, STATUS_USAGE,
 				 "cannot pass %s through: sep puts nothing into the program. Leave -run-pass-thru out.",
 				 quoted(typed->value));
-	return translation_note(line, "-run-pass-thru=--no-altstack is not needed: %s.",
+	return translation_note(line, "-run-pass-thru=%s is not needed: %s.", typed->value,
 				option_table[typed->id].help);
 }
 
