@@ -14,7 +14,7 @@ sep - sample a Linux system or a program, and report where the time went
 *sep -report* [_KIND_] [_FUNCTION_] [_FILE_]... [_OPTION_]...++
 *sep -report diff* _BEFORE_... [*-vs*] _AFTER_... [*-fail-above* _PERCENT_] [*-function* _NAME_]++
 *sep -export* html|folded|pprof|perf|script [_FILE_]... [*-out* _PATH_]++
-*sep -import* _FILE_ [*-out* _NAME_]++
+*sep -import* [_FILE_] [*-out* _NAME_] [*-search-dir* _DIR_]...++
 *sep -finalize* [_FILE_] [*-search-dir* _DIR_]...++
 *sep -el* [_PATTERN_] | *-atypelist* | *-platform-info* | *-pmu-types*++
 *sep -doctor* [*-format* text|json] | *-bug-report* [*-out* _FILE_]++
@@ -406,7 +406,8 @@ print on stderr.
 *sep -export* takes the same files and filters. html is a viewer in one page, and the others
 are for flamegraph.pl, pprof, perf and llvm-profgen. *-out -* is stdout. See _exports.md_.
 
-*sep -import* keeps a perf.data file as a .tb7 file, which *-out* names. See _perf-data.md_.
+*sep -import* keeps _FILE_, by default perf.data, as a .tb7 file, which *-out* names and which
+must not exist yet. Here and in a report, a _FILE_ of - is stdin. See _perf-data.md_.
 
 *sep -finalize* adds to a file the names that can be found now: after *-no-auto-finalize*, after
 a killed run, or with better symbols. See _symbols.md_.
