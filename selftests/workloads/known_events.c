@@ -13,7 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define PAGE		4096
+#define PAGE		4096L
 #define BATCH		1024	/* pages */
 #define NOINLINE	__attribute__((noinline))
 

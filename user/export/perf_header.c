@@ -64,6 +64,7 @@ static void put_attr(const struct perf_file *file, byte_buffer *bytes, uint32_t 
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
 		.size = ATTR_SIZE,
+		.config = PERF_COUNT_SW_CPU_CLOCK,
 		.sample_period = event->period ?: 1,
 		.sample_type = file->sample_type,
 		.exclude_user = modes == SEP_EVENT_KERNEL,
@@ -79,10 +80,11 @@ static void put_attr(const struct perf_file *file, byte_buffer *bytes, uint32_t 
 		attr.config = event->config;
 	} else if (event_is_timed(event)) {
 		attr.config = PERF_COUNT_SW_TASK_CLOCK;
-	} else {
+	} else if (event->kind == TB7_EVENT_TRACEPOINT) {
 		/* As a tracepoint, perf would want its format and its fields, which we lack. */
-		attr.config = event->kind == TB7_EVENT_TRACEPOINT ? PERF_COUNT_SW_BPF_OUTPUT :
-								    event->config;
+		attr.config = PERF_COUNT_SW_BPF_OUTPUT;
+	} else if (event->kind == TB7_EVENT_SOFTWARE || event->kind == SEP_EVENT_CLOCK) {
+		attr.config = event->config;
 	}
 	/* The higher bits would add fields to samples, or make perf read branches as callers. */
 	attr.branch_sample_type &= PERF_SAMPLE_BRANCH_CALL_STACK - 1;

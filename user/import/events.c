@@ -152,6 +152,10 @@ static void set_encoding(struct sep_event *ours, const struct perfdata_event *ev
 		ours->config = (uint32_t)attr->config;
 	} else if (attr->type == PERF_TYPE_RAW) {
 		ours->kind = SEP_EVENT_RAW;
+	} else if (attr->type == PERF_TYPE_SOFTWARE) {
+		ours->kind = TB7_EVENT_SOFTWARE;
+	} else if (attr->type == PERF_TYPE_TRACEPOINT) {
+		ours->kind = TB7_EVENT_TRACEPOINT;
 	}
 }
 

@@ -607,8 +607,8 @@ static __always_inline const struct perf_event *output_event(__u32 output)
 
 	/* The verifier allows no arithmetic on a map's address, but does on a copy of it. */
 	bpf_probe_read_kernel(&address, sizeof(address), &map);
-	address += bpf_core_field_offset(struct bpf_array, ptrs) + output * sizeof(entry);
-	bpf_probe_read_kernel(&entry, sizeof(entry), (void *)address);
+	address += bpf_core_field_offset(struct bpf_array, ptrs) + output * sizeof(void *);
+	bpf_probe_read_kernel(&entry, sizeof(void *), (void *)address);
 	return entry ? BPF_CORE_READ(entry, event) : NULL;
 }
 

@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "events/software.h"
 #include "source/engine.h"
 #include "source/perf/attach.h"
 #include "source/perf/deadline.h"
+#include "source/perf/limits.h"
 #include "source/perf/stream.h"
 #include "source/perf/synthesize.h"
 #include "source/perf/target.h"
@@ -33,8 +33,8 @@ struct driverless {
 	pid_t deadline_pid;		/* see deadline.h; or 0 */
 	bool expired;
 	uint64_t slept_ns;
-	union record_space scratch;
 	struct pid_set own;
+	union record_space scratch;
 };
 
 static struct driverless *driverless_of(struct source *source)
@@ -479,82 +479,6 @@ static int open_events(struct driverless *self, const struct request *request,
 	return check_spare_files(self, err);
 }
 
-/* Whether these rights would make its count 0, whatever the target does. */
-static bool is_hidden(const struct event *event, const struct perf_rights *rights)
-{
-	return !rights->kernel && event->spec.flags & SEP_EVENT_KERNEL &&
-	       (!(event->spec.flags & SEP_EVENT_USER) || event_is_of_kernel(event));
-}
-
-static int check_modes(struct selection *sel, const struct event_list *events, struct error *err)
-{
-	for (unsigned int i = 0; i < events->count; i++) {
-		const struct event *event = &events->events[i];
-
-		if (event->optional || !is_hidden(event, &sel->rights))
-			continue;
-		sel->blamed = UINT32_MAX;
-		if (event_is_of_kernel(event))
-			return error_set(err, STATUS_DENIED,
-					 "%s occurs in kernel code, which you may not observe: %s. Use sudo, or have root set kernel.perf_event_paranoid to 1 or less.",
-					 quoted(event->name), sel->rights.limit);
-		return error_set(err, STATUS_DENIED,
-				 "%s is for kernel code alone, which you may not sample: %s. Use sudo, or drop :OS= or :k.",
-				 quoted(event->name), sel->rights.limit);
-	}
-	return 0;
-}
-
-/* Only optional ones are left by now. */
-static void leave_out_hidden(struct source *source, const struct perf_rights *rights)
-{
-	char __autofree *names = NULL;
-
-	for (unsigned int i = 0; i < source->events.count;) {
-		if (is_hidden(&source->events.events[i], rights)) {
-			text_append(&names, " and ", "%s", source->events.events[i].name);
-			events_remove(&source->events, i);
-		} else {
-			i++;
-		}
-	}
-	if (names)
-		source_notice(source, "no_kernel",
-			      "kernel code is not counted, so %s are left out: %s. sudo gives them.",
-			      names, rights->limit);
-}
-
-static void notice_limits(struct driverless *self, const struct request *request)
-{
-	const struct perf_plan *plan = &self->plan;
-	struct source *source = &self->source;
-
-	if (!source->targets.count && !request->cgroup && !plan->rights.all_tasks)
-		source_notice(source, "own_processes",
-			      "only your own processes are sampled, not the whole system: %s.",
-			      plan->rights.limit);
-	if (!plan->rights.kernel)
-		source_notice(source, "no_kernel", "kernel code is not %s: %s.",
-			      request->counting ? "counted" : "sampled", plan->rights.limit);
-	if (plan->stack_size < (MIN(request->stack_size, PERF_MAX_STACK) & ~1023U))
-		source_notice(source, "short_stacks",
-			      "only %uK of each stack is copied, for want of locked memory. Raise 'ulimit -l'.",
-			      plan->stack_size >> 10);
-	else if (request->stack_size > PERF_MAX_STACK + sizeof(uint64_t))
-		source_notice(source, "short_stacks",
-			      "only 64K of each stack is copied: more needs the driver.");
-	if (plan->wait_event >= 0 && !plan->waking.id)
-		source_notice(source, "no_wakers",
-			      "waits have no %swaker, and time on a run queue is unknown: that needs the driver, or root outside a container.",
-			      plan->rights.kernel ? "" : "stack and no ");
-	if (request->cgroup && plan->of_threads)
-		source_notice(source, "cgroup_joins",
-			      "the cgroup's present tasks and their children are followed, but none that joins it later.");
-	else if (source->needs_snapshots)
-		source_notice(source, "cgroup_joins",
-			      "perf may not know tasks' cgroups here, so a move into or out of one can be seen up to half a second late. The driver sees it at once.");
-}
-
 static struct driverless *new_source(const struct engine *engine, const struct selection *sel,
 				     const struct event_list *events)
 {
@@ -574,7 +498,7 @@ static struct driverless *new_source(const struct engine *engine, const struct s
 		.has_false_exits = true,
 		.watched_cgroup = request->cgroup,
 	};
-	leave_out_hidden(source, &sel->rights);
+	perf_limits_leave_out(source, &sel->rights);
 	return self;
 }
 
@@ -608,7 +532,7 @@ static struct source *open_source(const struct engine *engine, struct selection 
 		source_filter_cgroup(source);
 		source->needs_snapshots = !self->plan.has_cgroups || self->plan.doubtful_cgroup;
 	}
-	notice_limits(self, request);
+	perf_limits_notice(source, &self->plan, request);
 	return source;
 }
 
@@ -640,7 +564,7 @@ struct source *perf_engine_open(const struct engine *engine, struct selection *s
 	bool hardware = events == &sel->hardware;
 	struct source *source = NULL;
 
-	if ((!hardware || !prepare_hardware(sel, err)) && !check_modes(sel, events, err))
+	if ((!hardware || !prepare_hardware(sel, err)) && !perf_limits_check(sel, events, err))
 		source = open_source(engine, sel, events, err);
 	if (!source && hardware && err->status == STATUS_BUSY) {
 		sel->blamed = 0;
