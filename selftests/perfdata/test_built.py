@@ -213,6 +213,7 @@ class Commands(Case):
             [(row["function"], row["samples"], row["period"], row["percent"]) for row in rows],
             [("leaf", 200, 1_800_000, 90), ("main", 800, 200_000, 10)],
         )
+        self.assertEqual(self.sep("-report", "hotspots", name).stderr, "")
         for words_of_it in ("top-down", "annotate leaf", "lines", "callers leaf"):
             self.assertIn("90.00%", self.sep("-report", *words_of_it.split(), name).stdout)
         for kind in ("summary", "modules", "processes", "threads"):

@@ -86,7 +86,7 @@ static bool has_all(const struct perfdata_event *event, uint64_t fields)
 	return (event->attr.sample_type & fields) == fields;
 }
 
-const char *perfdata_event_stacks(const struct perfdata_event *event)
+static const char *stacks_of(const struct perfdata_event *event)
 {
 	if (has_all(event, PERF_SAMPLE_BRANCH_STACK) &&
 	    event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
@@ -169,7 +169,21 @@ static uint64_t mean_period(const struct perfdata_event *event)
 	return mean ? (uint64_t)MIN(mean, INT64_MAX) : 1;
 }
 
-static struct recorder_event describe(struct perfdata_event *event)
+static bool has_stacks(const struct perfdata_event *event)
+{
+	return strcmp(stacks_of(event->sampler ?: event), "none") != 0;
+}
+
+const char *perfdata_events_stacks(const struct perfdata_events *events)
+{
+	array_for_each(event, &events->all) {
+		if ((*event)->samples && has_stacks(*event))
+			return stacks_of((*event)->sampler);
+	}
+	return "none";
+}
+
+static struct recorder_event describe(struct perfdata_event *event, bool any_stacks)
 {
 	const struct perfdata_event *sampler = event->sampler ?: event;
 	const struct perf_event_attr *attr = &event->attr;
@@ -189,7 +203,7 @@ static struct recorder_event describe(struct perfdata_event *event)
 	if (has_all(sampler, PERF_SAMPLE_BRANCH_STACK))
 		ours.branches = (uint32_t)sampler->attr.branch_sample_type &
 				(2 * SEP_BRANCH_CALL_STACK - 1);
-	if (!strcmp(perfdata_event_stacks(sampler), "none"))
+	if (any_stacks && !has_stacks(event))
 		ours.flags |= SEP_EVENT_NO_STACK;
 	event->name = event->name ?: name_by_encoding(attr);
 	return (struct recorder_event){ event->name, ours };
@@ -197,6 +211,7 @@ static struct recorder_event describe(struct perfdata_event *event)
 
 int perfdata_events_list(struct perfdata_events *events, struct recorder_event list[TB7_MAX_EVENTS])
 {
+	bool any_stacks = strcmp(perfdata_events_stacks(events), "none") != 0;
 	unsigned int count = 0;
 
 	array_for_each(event, &events->all) {
@@ -205,13 +220,13 @@ int perfdata_events_list(struct perfdata_events *events, struct recorder_event l
 		if (count == TB7_MAX_EVENTS)
 			return -1;
 		(*event)->number = (uint16_t)count;
-		list[count++] = describe(*event);
+		list[count++] = describe(*event, any_stacks);
 	}
 	/* A dummy event only carries the records of tasks and mappings. */
 	array_for_each(event, &events->all) {
 		if (!(*event)->samples && count < TB7_MAX_EVENTS &&
 		    !is_software(&(*event)->attr, PERF_COUNT_SW_DUMMY))
-			list[count++] = describe(*event);
+			list[count++] = describe(*event, any_stacks);
 	}
 	return (int)count;
 }

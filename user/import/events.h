@@ -45,8 +45,8 @@ struct perfdata_event *perfdata_event_of(const struct perfdata_events *events,
 /* Takes over @name. @event may be NULL. */
 void perfdata_event_set_name(struct perfdata_event *event, char *name);
 
-/* As a result file's run has it: "none", "fp", "dwarf" or "lbr". */
-const char *perfdata_event_stacks(const struct perfdata_event *event);
+/* As in a result's run: "none", "fp", "dwarf" or "lbr". The first that has any decides. */
+const char *perfdata_events_stacks(const struct perfdata_events *events);
 bool perfdata_event_has_accesses(const struct perfdata_event *event);
 
 /*

@@ -73,7 +73,7 @@ static bool parse_offcpu(struct bytes raw, struct perfdata_sample *sample)
 	sample->pid = take_u32(&raw);
 	sample->tid = take_u32(&raw);
 	sample->period = take_u64(&raw);
-	sample->chain = take_array(&raw, take_u64(&raw), sizeof(uint64_t));
+	sample->chain = take_chain(&raw);
 	sample->ip = bytes_peek(sample->chain, sizeof(uint64_t), sizeof(uint64_t));
 	sample->cgroup = take_u64(&raw);
 	return raw.at;
@@ -84,21 +84,17 @@ static bool parse_extras(struct bytes rest, struct perfdata_sample *sample)
 {
 	const struct perf_event_attr *attr = &sample->event->attr;
 	uint64_t type = attr->sample_type;
-	struct bytes raw = {};
+	const struct bytes none = {};
+	struct bytes raw;
 
-	if (type & PERF_SAMPLE_READ)
-		sample->counters = take_counters(&rest, attr->read_format);
-	if (type & PERF_SAMPLE_CALLCHAIN)
-		sample->chain = take_array(&rest, take_u64(&rest), sizeof(uint64_t));
-	if (type & PERF_SAMPLE_RAW)
-		raw = bytes_take(&rest, take_u32(&rest));
-	if (type & PERF_SAMPLE_BRANCH_STACK)
-		sample->branches = take_branches(&rest, attr->branch_sample_type);
+	sample->counters = type & PERF_SAMPLE_READ ? take_counters(&rest, attr->read_format) : none;
+	sample->chain = type & PERF_SAMPLE_CALLCHAIN ? take_chain(&rest) : none;
+	raw = type & PERF_SAMPLE_RAW ? bytes_take(&rest, take_u32(&rest)) : none;
+	sample->branches = type & PERF_SAMPLE_BRANCH_STACK ?
+			   take_branches(&rest, attr->branch_sample_type) : none;
 	sample->regs_abi = take_if(&rest, type & PERF_SAMPLE_REGS_USER);
-	if (sample->regs_abi)
-		sample->regs = bytes_take(&rest, words(attr->sample_regs_user));
-	if (type & PERF_SAMPLE_STACK_USER)
-		sample->stack = take_stack(&rest);
+	sample->regs = sample->regs_abi ? bytes_take(&rest, words(attr->sample_regs_user)) : none;
+	sample->stack = type & PERF_SAMPLE_STACK_USER ? take_stack(&rest) : none;
 	sample->weight = take_if(&rest, type & (PERF_SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT));
 	if (type & SAMPLE_WEIGHT_STRUCT)
 		sample->weight = (uint32_t)sample->weight;
@@ -114,19 +110,17 @@ static bool parse_extras(struct bytes rest, struct perfdata_sample *sample)
 bool perfdata_parse_sample(const struct perfdata_record *record, struct perfdata_event *event,
 			   struct perfdata_sample *sample)
 {
-	static const struct perfdata_sample blank = { .pid = UINT32_MAX, .tid = UINT32_MAX };
 	uint64_t type = event->attr.sample_type;
 	struct bytes rest = record->body;
 
-	*sample = blank;
+	/* Field by field: clearing the whole takes longer than all the rest. */
+	sample->is_shared_out = false;
 	sample->event = event;
 	sample->mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	take_if(&rest, type & PERF_SAMPLE_IDENTIFIER);
 	sample->ip = take_if(&rest, type & PERF_SAMPLE_IP);
-	if (type & PERF_SAMPLE_TID) {
-		sample->pid = take_u32(&rest);
-		sample->tid = take_u32(&rest);
-	}
+	sample->pid = type & PERF_SAMPLE_TID ? take_u32(&rest) : UINT32_MAX;
+	sample->tid = type & PERF_SAMPLE_TID ? take_u32(&rest) : UINT32_MAX;
 	sample->time = take_if(&rest, type & PERF_SAMPLE_TIME);
 	sample->address = take_if(&rest, type & PERF_SAMPLE_ADDR);
 	take_if(&rest, type & PERF_SAMPLE_ID);

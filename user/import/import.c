@@ -128,24 +128,13 @@ static struct cpu_rows list_cpus(const struct perfdata_survey *survey)
 	return rows;
 }
 
-/* Of the first event that has any. */
-static const char *stacks_of(const struct perfdata_events *events)
-{
-	array_for_each(event, &events->all) {
-		const char *stacks = perfdata_event_stacks((*event)->sampler ?: *event);
-
-		if ((*event)->samples && strcmp(stacks, "none") != 0)
-			return stacks;
-	}
-	return "none";
-}
-
 static int open_recorder(struct import *import, const struct recording_ops *ops, struct error *err)
 {
 	const struct perfdata_survey *survey = &import->survey;
 	const struct perfdata_header *header = &survey->header;
 	char __autofree **command = xcalloc(header->command.count + 1, sizeof(*command));
-	const char *stacks = stacks_of(&header->events), *version = header->texts[FEATURE_VERSION];
+	const char *stacks = perfdata_events_stacks(&header->events);
+	const char *version = header->texts[FEATURE_VERSION];
 	char __autofree *reason = version && *version ? concat("version ", version, NULL) : NULL;
 	struct cpu_rows __autofree cpus = list_cpus(survey);
 

@@ -189,17 +189,24 @@ static void name_modules(const struct perfdata_kernel *kernel, struct naming nam
 	free(loaded.list.items);
 }
 
+static bool has_sampled_modules(const struct perfdata_kernel *kernel)
+{
+	array_for_each(module, &kernel->modules) {
+		if (module->row)
+			return true;
+	}
+	return false;
+}
+
 static bool name_from(const struct perfdata_kernel *kernel, struct symbol_rows *rows, uint32_t row,
 		      const char *path)
 {
-	uint64_t anchor = path ? anchor_in(kernel, path) : 0, until = 0;
+	uint64_t anchor = path ? anchor_in(kernel, path) : 0;
 	struct naming naming = { rows, .owner = "" };
 
 	if (!anchor)
 		return false;
-	array_for_each(module, &kernel->modules)
-		until = module->row ? UINT64_MAX : until;
-	naming.list = kallsyms_load(path, until, false);
+	naming.list = kallsyms_load(path, has_sampled_modules(kernel) ? UINT64_MAX : 0, false);
 	name_row(naming, row, anchor - kernel->anchor_address);
 	name_modules(kernel, naming, path, anchor - kernel->anchor_address);
 	kallsyms_free(naming.list);
@@ -227,7 +234,9 @@ void perfdata_kernel_symbolize(const struct perfdata_kernel *kernel, struct symb
 		return;
 	while (profile->modules.items[row].kind != TB7_MODULE_KERNEL)
 		row++;
+	/* The kernel is slow to print its list, which is needed only for modules. */
 	if (name_from(kernel, rows, row, kernel->own_list) ||
+	    (!has_sampled_modules(kernel) && name_from_cache(kernel, rows, row, NULL)) ||
 	    (kernel->is_running && name_from(kernel, rows, row, KALLSYMS_PATH)))
 		return;
 	for (const char *const *dir = search_dirs; dir && *dir; dir++) {

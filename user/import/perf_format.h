@@ -89,6 +89,12 @@ static inline struct bytes take_array(struct bytes *bytes, uint64_t count, size_
 	return bytes_take(bytes, count > UINT32_MAX ? UINT64_MAX : count * size);
 }
 
+/* A count, and so many addresses. */
+static inline struct bytes take_chain(struct bytes *bytes)
+{
+	return take_array(bytes, take_u64(bytes), sizeof(uint64_t));
+}
+
 /* False, and nothing is taken, unless @rest begins with a whole record. */
 static inline bool take_record(struct bytes *rest, struct perfdata_record *record)
 {

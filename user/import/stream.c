@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #define BATCH_SIZE	(256U << 10)
+#define LOOK_AHEAD	16	/* records, which are mostly of one size */
 #define FREE_UNPACKED	(16U << 20)
 
 /* @rest does not begin with a whole record. */
@@ -65,8 +66,11 @@ static struct bytes take_plain(struct bytes *rest)
 	struct bytes next = *rest;
 
 	while (rest->at - start < BATCH_SIZE && take_record(&next, &record) &&
-	       is_plain(record.type))
+	       is_plain(record.type)) {
+		/* Each header leads to the next, so its miss in the cache would stall the walk. */
+		__builtin_prefetch(next.at + MIN(next.left, LOOK_AHEAD * (rest->left - next.left)));
 		*rest = next;
+	}
 	return bytes_between(start, rest->at);
 }
 

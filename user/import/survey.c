@@ -115,7 +115,7 @@ static void note_chain(struct perfdata_survey *survey, const struct perfdata_rec
 {
 	struct bytes rest = record->body;
 	uint64_t cookie = take_u64(&rest);
-	struct bytes chain = take_array(&rest, take_u64(&rest), sizeof(uint64_t));
+	struct bytes chain = take_chain(&rest);
 
 	take_u32(&rest);	/* the process */
 	store_add(survey, &survey->chains, (struct idmap_key){ take_u32(&rest), cookie }, chain);

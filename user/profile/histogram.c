@@ -6,6 +6,8 @@
 #include "profile/filter.h"
 #include "profile/stack.h"
 
+#define LOOK_AHEAD 16	/* samples: their locations are seldom in the cache */
+
 struct counting {
 	const struct profile *profile;
 	struct histogram *histogram;
@@ -174,8 +176,11 @@ static void count_samples(void *context, const struct tb7_sample *samples, size_
 {
 	struct counting *counting = context;
 	struct histogram *histogram = counting->histogram;
+	const struct profile_location *locations = counting->profile->locations.items;
 
 	for (const struct tb7_sample *sample = samples; sample < samples + count; sample++) {
+		if (samples + count - sample > LOOK_AHEAD)
+			__builtin_prefetch(&locations[sample[LOOK_AHEAD].location]);
 		if (event_is_timed(&counting->profile->events.items[sample->event])) {
 			histogram->all.intervals++;
 			histogram->events[sample->event].intervals++;

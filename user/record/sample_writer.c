@@ -216,8 +216,7 @@ static void begin_resolving(struct sample_writer *samples, const struct sep_samp
 		resolve_scripts(samples, thread->process, sample, held);
 		return;
 	}
-	if (!held->has_stack || flags & SEP_SAMPLE_KERNEL ||
-	    !hold_location(resolver, thread->process, sample, held))
+	if (flags & SEP_SAMPLE_KERNEL || !hold_location(resolver, thread->process, sample, held))
 		row->location = resolve_ip(resolver, thread->process, sample);
 	if (flags & SAMPLE_EXTRAS)
 		parts = resolve_extras(samples, thread->process, sample, row);
@@ -235,9 +234,14 @@ static void end_resolving(struct sample_writer *samples, struct held_sample *hel
 	held->module = 0;
 }
 
+static bool is_pending(const struct held_sample *held)
+{
+	return held->has_stack || held->module;
+}
+
 void sample_writer_settle(struct sample_writer *samples)
 {
-	if (!samples->held.has_stack)
+	if (!is_pending(&samples->held))
 		return;
 	end_resolving(samples, &samples->held);
 	sample_columns_add(&samples->buffer, &samples->held.row);
@@ -286,7 +290,7 @@ void sample_writer_add_weighted(struct sample_writer *samples, unsigned int cpu,
 	} else {
 		begin_resolving(samples, sample, held);
 	}
-	if (!held->has_stack)
+	if (!is_pending(held))
 		sample_columns_add(&samples->buffer, &held->row);
 }
 

@@ -26,7 +26,7 @@ struct sample_writer {
 	struct rowcache edges, branches;	/* see branch_row() */
 	uint32_t nr_edges;
 	struct sample_columns buffer;
-	struct held_sample held;	/* if it has a stack */
+	struct held_sample held;	/* if it has a stack, or a module */
 	uint32_t task;		/* the row of ITT tasks for the sample that is being added */
 	bool has_stacks[TB7_MAX_EVENTS];	/* by event */
 };

@@ -165,7 +165,8 @@ static void warn_multiplexing(struct view *view)
 
 void warn_without_stacks(struct view *view)
 {
-	if (view->histogram->all.samples && !view->histogram->stacks)
+	if (view->histogram->all.samples && !view->histogram->stacks &&
+	    !profile_is_imported(view->profile))
 		view_warn(view, "no_stacks",
 			  "the analysis took no stacks for %s, so no function has callers. Name that event with -ec to collect them.",
 			  profile_event_name(view->profile));

@@ -134,6 +134,16 @@ static int compare_entries(const void *left, const void *right)
 	return compare_u64(a->address, b->address) ?: compare_u64(a->order, b->order);
 }
 
+/* As it is unless it has modules. */
+static bool is_sorted(const struct kallsyms *list)
+{
+	for (size_t i = 1; i < list->entries.count; i++) {
+		if (list->entries.items[i - 1].address > list->entries.items[i].address)
+			return false;
+	}
+	return true;
+}
+
 static uint32_t *last_of(struct kallsyms *list, const char *name, const char *owner)
 {
 	uint32_t number = idmap_get(&list->names, XXH3_64bits(name, strlen(name)),
@@ -167,7 +177,9 @@ struct kallsyms *kallsyms_load(const char *path, uint64_t until, bool to_describ
 
 	obstack_init(&list->texts);
 	read_entries(list, path, until, to_describe);
-	array_sort(list->entries.items, list->entries.count, sizeof(struct entry), compare_entries);
+	if (!is_sorted(list))
+		array_sort(list->entries.items, list->entries.count, sizeof(struct entry),
+			   compare_entries);
 	link_same_names(list);
 	return list;
 }
