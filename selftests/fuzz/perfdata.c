@@ -13,7 +13,7 @@ bool fuzz_perfdata(struct bytes input)
 	int __autoclose fd = fuzz_file((struct bytes){});
 	struct error err;
 
-	if (perfdata_import(&file, NULL, fd, &err)) {
+	if (perfdata_import(&file, (struct perfdata_request){}, fd, &err)) {
 		fuzz_check_printable(err.text, strlen(err.text));
 		return false;
 	}

@@ -30,12 +30,13 @@ static int check_destination(const char *path, struct error *err)
 
 static int convert(const char *path, const char *const *search_dirs, struct error *err)
 {
+	const struct perfdata_request request = { .search_dirs = search_dirs };
 	int __autoclose from = input_open(path, err);
 
 	if (from < 0)
 		return -1;
 	if (perfdata_recognize(from))
-		return perfdata_convert(from, path, search_dirs, err);
+		return perfdata_convert(from, path, request, err);
 	return error_set(err, STATUS_FAILED,
 			 "%s is %s. -import takes what 'perf record' wrote; a .tb7 file needs none.",
 			 quoted(path), file_size(from) ? "not a perf.data file" : "empty");

@@ -16,6 +16,7 @@
 #include "merge/merge.h"
 #include "profile/filter.h"
 #include "profile/script_view.h"
+#include "report/kinds.h"
 #include "symbols/search_dirs.h"
 #include "sys/paths.h"
 
@@ -124,9 +125,23 @@ static int open_profile(struct reading *reading, const struct options *options, 
 	return 0;
 }
 
+/* Source lines can take longer to look up than all the samples take to read. */
+static bool needs_only_names(const struct options *options)
+{
+	const struct report_kind *kind = NULL;
+	struct error ignored;
+
+	if (options->command == CMD_REPORT)
+		kind = report_find_kind(options->values[CMD_REPORT], &ignored);
+	return kind && kind->flags & REPORT_NAMES_ONLY && !options->names[OPT_INLINE] &&
+	       !options->names[OPT_GROUP_BY] && !options->names[OPT_FILTER];
+}
+
 static int open_one(struct reading *reading, const struct options *options, const char *name,
 		    struct error *err)
 {
+	const struct perfdata_request request = { options->lists[OPT_SEARCH_DIR].items,
+						  needs_only_names(options) };
 	int __autoclose original = -1;
 
 	*reading = (struct reading){ .path = reading_find_path(name), .fd = -1 };
@@ -136,8 +151,7 @@ static int open_one(struct reading *reading, const struct options *options, cons
 	reading->fd = input_open(reading->path, err);
 	if (reading->fd >= 0 && perfdata_recognize(reading->fd)) {
 		original = reading->fd;
-		reading->fd = perfdata_convert(original, reading->path,
-					       options->lists[OPT_SEARCH_DIR].items, err);
+		reading->fd = perfdata_convert(original, reading->path, request, err);
 	}
 	return reading->fd < 0 ? -1 : open_profile(reading, options, err);
 }

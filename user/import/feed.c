@@ -8,8 +8,8 @@
 #include "import/sample.h"
 #include "source/perf/decode.h"
 
-/* Records between two flushes, at which the recorder forgets the tasks that are gone. */
-#define FLUSH_RECORDS	(4 * TB7_MAX_ROWS)
+/* A chunk of so many samples stays in the CPU's cache as it is written, and as it is read. */
+#define FLUSH_RECORDS	4096
 /* The recorder keeps them in a list. */
 #define MAX_KSYMBOLS	32768
 

@@ -16,6 +16,7 @@
 
 struct import {
 	const struct perfdata_input *input;
+	struct perfdata_request request;
 	struct perfdata_survey survey;
 	struct recorder_event events[TB7_MAX_EVENTS];
 	int nr_events;
@@ -64,7 +65,7 @@ static int check(const struct import *import, struct error *err)
 	return 0;
 }
 
-static void identify(struct import *import, const char *const *search_dirs)
+static void identify(struct import *import)
 {
 	struct perfdata_survey *survey = &import->survey;
 	struct perfdata_binaries *binaries = &survey->binaries;
@@ -75,7 +76,7 @@ static void identify(struct import *import, const char *const *search_dirs)
 					    survey->start_time, input->btime, input->mtime };
 	if (!dating->is_exact)
 		dating->clocks = (struct clock_pair){ survey->end_time, input->mtime };
-	binaries->search_dirs = search_dirs;
+	binaries->search_dirs = import->request.search_dirs;
 	binaries->is_foreign = perfdata_is_foreign(&survey->header);
 	perfdata_binaries_take_ids(binaries, &survey->header);
 	perfdata_kernel_identify(&survey->kernel, &survey->header, binaries);
@@ -159,6 +160,7 @@ static int open_recorder(struct import *import, const struct recording_ops *ops,
 		.cpus = cpus.items,
 		.nr_cpus = (unsigned int)cpus.count,
 		.command = command,
+		.is_transient = import->request.names_only,
 		.kernel_build_id = survey->kernel.build_id,
 		.recording = ops,
 	}, err);
@@ -213,7 +215,7 @@ static int symbolize(void *context, struct tb7_writer *writer, struct error *err
 		return -1;
 	symbolize_again(profile, writer, &(struct symbolizer){
 		.late = true, .held_file = held_file, .search_dirs = binaries->search_dirs,
-		.context = (void *)dsos });
+		.names_only = import->request.names_only, .context = (void *)dsos });
 	symbol_rows_init(&rows, profile, writer);
 	perfdata_kernel_symbolize(&import->survey.kernel, &rows, binaries->search_dirs);
 	perfdata_perf_maps_symbolize(binaries, dsos, &rows);
@@ -252,7 +254,7 @@ static int record(struct import *import, struct error *err)
 	return result;
 }
 
-int perfdata_import(const struct perfdata_input *input, const char *const *search_dirs, int fd,
+int perfdata_import(const struct perfdata_input *input, struct perfdata_request request, int fd,
 		    struct error *err)
 {
 	struct import __autofree *import = xcalloc(1, sizeof(*import));
@@ -260,6 +262,7 @@ int perfdata_import(const struct perfdata_input *input, const char *const *searc
 	int failed = perfdata_header_read(&survey->header, input, err);
 
 	import->input = input;
+	import->request = request;
 	import->fd = fd;
 	if (!failed) {
 		perfdata_survey_run(survey, input);
@@ -270,14 +273,14 @@ int perfdata_import(const struct perfdata_input *input, const char *const *searc
 		failed = check(import, err);
 	}
 	if (!failed) {
-		identify(import, search_dirs);
+		identify(import);
 		failed = record(import, err);
 	}
 	perfdata_survey_free(survey);
 	return failed;
 }
 
-int perfdata_convert(int from, const char *path, const char *const *search_dirs, struct error *err)
+int perfdata_convert(int from, const char *path, struct perfdata_request request, struct error *err)
 {
 	int fd = memfd_create("imported.tb7", MFD_CLOEXEC);
 	struct perfdata_input input;
@@ -286,7 +289,7 @@ int perfdata_convert(int from, const char *path, const char *const *search_dirs,
 		return error_set(err, STATUS_FAILED, "cannot make room to read %s: %s.",
 				 quoted(path), strerror(errno));
 	raise_file_limit();
-	if (perfdata_map(&input, from, path, err) || perfdata_import(&input, search_dirs, fd, err))
+	if (perfdata_map(&input, from, path, err) || perfdata_import(&input, request, fd, err))
 		close_fd(&fd);
 	perfdata_unmap(&input);
 	return fd;

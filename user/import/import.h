@@ -5,11 +5,16 @@
 
 #include "import/input.h"
 
-/* @fd is empty, and open to read and write. @search_dirs ends in NULL, or is NULL. */
-int perfdata_import(const struct perfdata_input *input, const char *const *search_dirs, int fd,
+struct perfdata_request {
+	const char *const *search_dirs;	/* ends in NULL, or is NULL */
+	bool names_only;		/* as in struct symbolizer. Such a result is not to be kept */
+};
+
+/* @fd is empty, and open to read and write. */
+int perfdata_import(const struct perfdata_input *input, struct perfdata_request request, int fd,
 		    struct error *err);
 
 /* The same for the file or folder @from. Returns the result as a file in memory, or -1. */
-int perfdata_convert(int from, const char *path, const char *const *search_dirs, struct error *err);
+int perfdata_convert(int from, const char *path, struct perfdata_request request, struct error *err);
 
 #endif

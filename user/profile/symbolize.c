@@ -245,6 +245,7 @@ static void symbolize_file(struct pass *pass, const struct job *jobs, size_t nr_
 		.module = jobs->module,
 		.held_fd = -1,
 		.no_lines = symbolizer->no_lines,
+		.names_only = symbolizer->names_only,
 	};
 	uint64_t __autofree *offsets = addresses_of(jobs, nr_jobs, 0, &request.count);
 	struct lookup lookup;

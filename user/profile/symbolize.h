@@ -13,6 +13,8 @@ struct symbolizer {
 	bool late;
 	/* Only functions are wanted, and quickly: no DWARF is read and nothing is downloaded. */
 	bool no_lines;
+	/* No lines are wanted, so DWARF is read only where symbols leave a name in doubt. */
+	bool names_only;
 	/* Leave out the modules that have been tried before. */
 	bool only_untried;
 	/* Optional: a descriptor of the module's file that was opened during the run, or -1. */

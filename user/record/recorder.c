@@ -90,6 +90,8 @@ struct recorder *recorder_open(int fd, const struct recorder_setup *setup, struc
 	recorder->clocks = setup->clocks;
 	recorder->scripts = setup->scripts;
 	recorder->writer = setup->sink ? tb7_writer_new_sink(setup->sink) : tb7_writer_new(fd);
+	if (setup->is_transient)
+		tb7_writer_hurry(recorder->writer);
 	machine_init(&recorder->machine, recorder->writer, setup->host);
 	if (setup->recording)
 		dsos_set_recording(&recorder->machine.dsos, setup->recording);

@@ -53,6 +53,7 @@ struct recorder_setup {
 	bool has_successor;		/* its off-CPU intervals are to go on in another */
 
 	/* The rest is optional. */
+	bool is_transient;		/* the file is not kept, so its size matters little */
 	const struct tb7_sink *sink;	/* takes the place of the file */
 	struct rule_table *rules;	/* gets the rules that the source's walker misses */
 	struct scripts *scripts;	/* names the frames of runtimes */

@@ -35,6 +35,7 @@ void sample_columns_init(struct sample_columns *buffer, struct tb7_writer *write
 	*buffer = (struct sample_columns){
 		.writer = writer,
 		.nr_events = nr_events,
+		.first_group = SIZE_MAX,
 		.sizes = sparse_array((size_t)(TB7_MAX_CPU + 1) * nr_events, sizeof(uint32_t)),
 		.group_of = xmalloc(TB7_MAX_ROWS * sizeof(uint32_t)),
 		.spare = xmalloc(TB7_MAX_ROWS * sizeof(uint64_t)),
@@ -77,7 +78,7 @@ static void lay_out(struct sample_columns *buffer, uint64_t *cpus, uint64_t *eve
 {
 	uint32_t start = 0;
 
-	for (size_t group = 0; group < buffer->nr_groups; group++) {
+	for (size_t group = buffer->first_group; group < buffer->nr_groups; group++) {
 		uint32_t size = buffer->sizes[group];
 
 		if (cpus)
@@ -124,7 +125,8 @@ void sample_columns_write(struct sample_columns *buffer)
 	lay_out(buffer, columns[CPU], columns[EVENT]);
 	if (mixed)
 		find_positions(buffer);
-	memset(buffer->sizes, 0, buffer->nr_groups * sizeof(*buffer->sizes));
+	for (size_t group = buffer->first_group; group < buffer->nr_groups; group++)
+		buffer->sizes[group] = 0;
 	for (size_t column = THREAD; column < TB7_SAMPLE_COLUMNS; column++) {
 		if (!is_plain(column) && !buffer->used[column])
 			continue;

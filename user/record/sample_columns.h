@@ -6,11 +6,14 @@
 #ifndef SEP_RECORD_SAMPLE_COLUMNS_H
 #define SEP_RECORD_SAMPLE_COLUMNS_H
 
+#include <sys/param.h>
+
 #include "tb7/writer.h"
 
 struct sample_columns {
 	struct tb7_writer *writer;
-	size_t nr_events, nr_groups;
+	size_t nr_events;
+	size_t first_group, nr_groups;		/* no sample so far was outside these */
 	uint32_t *sizes;			/* by group */
 
 	size_t count;
@@ -37,8 +40,10 @@ static inline void sample_columns_add_plain(struct sample_columns *buffer,
 	buffer->columns[TB7_SAMPLE_COLUMN(time)][at] = row->time;
 	buffer->columns[TB7_SAMPLE_COLUMN(location)][at] = row->location;
 	buffer->group_of[at] = (uint32_t)group;
-	if (!buffer->sizes[group]++ && group >= buffer->nr_groups)
-		buffer->nr_groups = group + 1;
+	if (!buffer->sizes[group]++) {
+		buffer->first_group = MIN(buffer->first_group, group);
+		buffer->nr_groups = MAX(buffer->nr_groups, group + 1);
+	}
 	if (at == TB7_MAX_ROWS - 1)
 		sample_columns_write(buffer);
 }

@@ -9,6 +9,7 @@
 #define REPORT_FUNCTION		(1U << 0)	/* its first argument names a function */
 #define REPORT_PAIR		(1U << 1)	/* it compares runs */
 #define REPORT_COUNTS		(1U << 2)	/* it needs no samples */
+#define REPORT_NAMES_ONLY	(1U << 24)	/* it needs no source lines, but for -inline */
 /* The options that it accepts. Exports have these flags too. */
 #define REPORT_LIMIT		(1U << 3)
 #define REPORT_SORT		(1U << 4)

@@ -18,7 +18,7 @@ struct lookup_request {
 	const struct tb7_mapping *mapping;	/* the one at the lowest offset, or NULL */
 	const uint64_t *offsets;		/* ascending, each once */
 	size_t count;
-	bool no_lines;
+	bool no_lines, names_only;		/* as in struct symbolizer */
 	char *const *split_paths;		/* for lookup_run() to set; ends in NULL */
 };
 

@@ -6,6 +6,7 @@
 #include "symbols/ambiguous.h"
 #include "symbols/dwarf_lines.h"
 #include "symbols/lookup.h"
+#include "symbols/mangling.h"
 #include "sys/sandbox.h"
 
 #define PAGE_MASK UINT64_C(0xfff)
@@ -23,6 +24,8 @@ struct lookup_job {
 	size_t count;
 
 	struct ambiguity ambiguity;
+	struct idmap ambiguous_names;
+	bool has_doubts;
 	struct idmap texts;
 };
 
@@ -44,6 +47,19 @@ static uint32_t send_text(struct lookup_job *job, const char *text)
 	return number + 1;
 }
 
+/*
+ * Only DWARF tells whether two functions of one name are copies, whose samples add up, and whether
+ * code that has several names is folded. The latter is not worth it for a single address.
+ */
+static bool is_in_doubt(struct lookup_job *job, const struct symbol *symbol, size_t index)
+{
+	if (symbol->nr_others && index + 1 < job->count &&
+	    job->addresses[index + 1] - symbol->start < symbol->size)
+		return true;
+	return symbol->is_ambiguous && (symbol_rust_hash(symbol->name) ||
+					!idmap_add_text(&job->ambiguous_names, symbol->name));
+}
+
 static void send_symbols(struct lookup_job *job)
 {
 	struct finding finding = {};
@@ -57,6 +73,7 @@ static void send_symbols(struct lookup_job *job)
 		if (!i || !found[-1].name || found[-1].start != symbol.start ||
 		    strcmp(found[-1].name, symbol.name) != 0) {
 			ambiguity_describe(&job->ambiguity, &symbol);
+			job->has_doubts |= is_in_doubt(job, &symbol, i);
 			finding = (struct finding){
 				.kind = FINDING_SYMBOL,
 				.name = send_text(job, symbol.name),
@@ -236,12 +253,13 @@ static void parse_files(struct lookup_job *job, const struct image *dwarf)
 	/* Commit the symbols, in case reading the lines crashes or takes too long. */
 	send_result(job,
 		    sources.full || sources.go ? TB7_SYMBOLS_FOUND : TB7_SYMBOLS_STRIPPED);
-	if (request->no_lines)
+	if (request->no_lines ||
+	    (request->names_only && !job->has_doubts && !job->ambiguity.drops_locals))
 		return;
-	if (sources.go)
+	if (sources.go && !request->names_only)
 		golang_search_lines(&go, &lines);
 	if (dwarf && debug_info_open(&info, dwarf, &job->supplement.image, &job->split) &&
-	    lines_search(&info, &lines)) {
+	    (request->names_only || lines_search(&info, &lines))) {
 		ambiguity_refine(&job->ambiguity, &info);
 		send_symbols(job);
 		has_lines = true;
@@ -249,7 +267,7 @@ static void parse_files(struct lookup_job *job, const struct image *dwarf)
 	array_for_each(path, &job->split.missing)
 		send_finding((struct finding){ FINDING_SPLIT_UNIT, .name = send_text(job, *path) });
 	/* While a unit is missing, a later lookup can still do better. */
-	if (has_lines && !job->split.missing.count)
+	if (has_lines && !request->names_only && !job->split.missing.count)
 		send_result(job, TB7_SYMBOLS_WITH_LINES);
 	else if (has_lines)
 		send_result(job, TB7_SYMBOLS_FOUND);

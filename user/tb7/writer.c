@@ -21,10 +21,12 @@
 #define MIN_MATCH_SAMPLING	7
 #define LEVEL_SAMPLING		1
 #define LEVEL_SYMBOLS		9
+#define LEVEL_HURRIED		(-100)
 
 struct tb7_writer {
 	int fd;
 	struct tb7_sink sink;
+	bool is_hurried;
 	int errnum;
 	uint64_t size;
 	uint64_t weight, queued_weight;
@@ -81,7 +83,8 @@ static void write_payload(struct tb7_writer *writer, enum tb7_chunk_kind kind, i
 	ZSTD_outBuffer out = { .size = ZSTD_compressBound(size) + 8 * encoder->breaks.count };
 
 	out.dst = reserve_body(writer, out.size);
-	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, level);
+	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel,
+			       writer->is_hurried ? LEVEL_HURRIED : level);
 	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_minMatch,
 			       level == LEVEL_SAMPLING ? MIN_MATCH_SAMPLING : 0);
 	ZSTD_CCtx_setPledgedSrcSize(writer->zstd, size);
@@ -213,6 +216,11 @@ static struct tb7_writer *create(int fd)
 	if (!writer->zstd)
 		xmalloc_failed(0);
 	return writer;
+}
+
+void tb7_writer_hurry(struct tb7_writer *writer)
+{
+	writer->is_hurried = true;
 }
 
 bool tb7_writer_is_sink(const struct tb7_writer *writer)

@@ -24,6 +24,8 @@ bool tb7_writer_is_sink(const struct tb7_writer *writer);
 struct tb7_writer *tb7_writer_new(int fd);
 /* Writes to @fd what is to follow the last whole chunk of @reader's file. */
 struct tb7_writer *tb7_writer_resume(int fd, struct tb7_reader *reader, struct error *err);
+/* For a file that is read once and dropped: it spends less time on compression. */
+void tb7_writer_hurry(struct tb7_writer *writer);
 void tb7_writer_free(struct tb7_writer *writer);
 
 /*
