@@ -14,6 +14,7 @@ from perfdata.case import ALLOCATE, CHAIN, CLOCK, SPLIT, Case
 from runtimes import fetch
 
 DWARF = ("--call-graph", "dwarf")
+GENERATOR = str(ktap.WORKLOADS / "generator")
 
 
 class Layouts(Case):
@@ -61,6 +62,12 @@ class Layouts(Case):
         self.assertEqual((summary["complete"], summary["events"][0]["name"]), (False, "cpu-clock"))
         self.assertIn("killed", self.notices("p.data")["incomplete"])
         self.assertTrue(any({"vfs_read", "leaf_read"} <= set(s) for s in self.stacks("p.data")))
+
+    def test_an_injected_jitdump(self):
+        self.record(*CLOCK, "-k", "mono", GENERATOR, "dump", "load=made", "run=30")
+        self.perf("inject", "--jit", "-i", "p.data", "-o", "jit.data")
+        rows = self.report("hotspots", "jit.data")["rows"]
+        self.assertEqual([row["function"] for row in rows if "jitted" in row["module"]], ["made"])
 
     def test_it_reads_our_export_from_a_pipe(self):
         self.sep(*local.START, "-out", "r", "--", *SPLIT)
@@ -128,14 +135,24 @@ class Contents(Case):
         self.assertIn("--mmap-pages", self.notices(name)["lost"])
 
     def test_generated_code_is_named_from_its_perf_map(self):
-        generator = str(ktap.WORKLOADS / "generator")
-        name = self.record(*CLOCK, generator, "map", "load=made", "run=50")
+        name = self.record(*CLOCK, GENERATOR, "map", "load=made", "run=50")
         path = f"/tmp/perf-{self.report('summary', name)['target_pid']}.map"
         (theirs,) = self.perf_report(name, "sym").values()
         self.assertEqual(self.functions(name)["made"], theirs["[.] made"][1])
         shutil.move(path, self.folder)
         self.assertNotIn("made", self.functions(name))
         self.assertIn("made", self.functions(name, "-search-dir", "."))
+
+    def test_copies_of_a_function_add_up_though_no_lines_are_read(self):
+        spin = "static void spin(void) { for (volatile int i = 0; i < 9000000; i++); }"
+        (self.folder / "spin.h").write_text(spin)
+        (self.folder / "a.c").write_text('#include "spin.h"\nvoid a(void) { spin(); }')
+        (self.folder / "b.c").write_text('#include "spin.h"\nvoid a(); int main() { a(); spin(); }')
+        subprocess.run(["gcc", "-g", "a.c", "b.c"], cwd=self.folder, check=True)
+        self.sep("-import", self.record(*CLOCK, "./a.out"), "-out", "r")
+        for name in ("p.data", "r"):
+            self.assertEqual([f for f in self.functions(name) if f.startswith("spin")], ["spin"])
+        self.assertIn("spin.h:1", self.sep("-report", "lines", "p.data").stdout)
 
     def test_counts_are_refused(self):
         self.perf("stat", "record", "-e", "task-clock", "-o", "s.data", "true")

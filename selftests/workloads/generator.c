@@ -118,7 +118,8 @@ static void set_name(const char *text)
 static void announce(void)
 {
 	uint64_t lines[] = { start, 1, start, 100 + ++number };
-	uint64_t load[] = { 0, start, start, sizeof(loop), number };
+	uint64_t task = (uint64_t)gettid() << 32 | (uint32_t)getpid();
+	uint64_t load[] = { task, start, start, sizeof(loop), number };
 
 	if (map)
 		fprintf(map, "%lx %zx %s\n", start, sizeof(loop) + excess, name);

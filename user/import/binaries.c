@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "import/binaries.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <sys/param.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <xxhash.h>
 
 #include "machine/dsos.h"
@@ -55,6 +55,9 @@ uint32_t perfdata_binaries_note(struct perfdata_binaries *binaries, const struct
 		binary = array_push(&binaries->all);
 		*binary = (struct perfdata_binary){ *file, .time = time };
 		binary->file.path = xstrdup(file->path);
+		binary->is_injected = !fnmatch("jitted-[0-9]*-*.so", basename(file->path), 0);
+		if (binary->is_injected)
+			binary->file.generation = 0;	/* it is made up */
 		build_id_format(binary->build_id, map->build_id);
 		note_version(path_of(binaries, file->path), file);
 	}
@@ -108,7 +111,7 @@ static bool was_replaced_meanwhile(const struct perfdata_binaries *binaries,
 	const struct binary_identity *file = &binary->file;
 	struct stat status;
 
-	if (binaries->is_foreign || !file->inode || fstat(fd, &status) ||
+	if (binaries->is_foreign || binary->is_injected || !file->inode || fstat(fd, &status) ||
 	    ns_of(status.st_mtim) > dating->written)
 		return false;
 	if (ns_of(status.st_mtim) > start + MAX(binary->time, dating->start_time) -
@@ -138,12 +141,14 @@ static void choose_build_id(struct perfdata_binaries *binaries, struct perfdata_
 static int open_unchanged(const struct perfdata_binaries *binaries,
 			  const struct perfdata_binary *binary)
 {
+	uint64_t mapped = binary->is_injected ? binaries->dating.written :
+						wall_time_of(&binaries->dating, binary->time);
 	int fd = binary_open(binary->file.path);
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) ||
 	    (binary->file.inode ? !binary_has_identity(fd, &binary->file) : binaries->is_foreign) ||
-	    ns_of(status.st_mtim) > wall_time_of(&binaries->dating, binary->time) ||
+	    ns_of(status.st_mtim) > mapped ||
 	    /* A writer can set the mtime back. perf's cache changes the ctime, by a link. */
 	    (ns_of(status.st_ctim) > binaries->dating.written && status.st_nlink == 1))
 		close_fd(&fd);

@@ -18,6 +18,7 @@ struct perfdata_binary {
 	struct binary_identity file;	/* it owns the path */
 	char build_id[BUILD_ID_SIZE];	/* or "" */
 	uint64_t time;			/* of its first mapping */
+	bool is_injected;		/* perf inject --jit made it, after that time */
 	bool is_tried, is_missing;
 };
 

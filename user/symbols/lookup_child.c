@@ -186,6 +186,17 @@ static bool translate_by_mapping(struct lookup_job *job, const struct image *ima
 	return true;
 }
 
+/* The files of perf inject --jit had no segments before perf 6.1. */
+static void translate_text_section(struct lookup_job *job, const struct image *image)
+{
+	GElf_Shdr text;
+
+	if (image_section(image, ".text", &text))
+		translate_segment(job, &(GElf_Phdr){ .p_offset = text.sh_offset,
+						     .p_vaddr = text.sh_addr,
+						     .p_filesz = text.sh_size });
+}
+
 static bool translate_offsets(struct lookup_job *job)
 {
 	const struct image *binary = &job->binary.image;
@@ -201,6 +212,8 @@ static bool translate_offsets(struct lookup_job *job)
 		return translate_by_mapping(job, binary);
 	for (int i = 0; next_code_segment(binary, &i, &segment);)
 		translate_segment(job, &segment);
+	if (!next_code_segment(binary, &(int){ 0 }, &segment))
+		translate_text_section(job, binary);
 	return true;
 }
 
