@@ -90,6 +90,12 @@ class Remote(Results):
         self.assertEqual(listing.count("seventy"), recording.functions["seventy"])
         self.assertEqual(list((self.keys / "home").glob("*.tb7")), [])
 
+    def test_generated_code_comes_along(self):
+        script = f"cd {self.folder} && exec {ktap.WORKLOADS}/generator dump load=one run=60"
+        self.sep(*TARGET, *START, "-out", "r", "--", "sh", "-c", script)
+        next(self.folder.glob("jit-*.dump")).unlink()
+        self.assertIn("mov eax, 0x656e6f\n", self.sep("-report", "annotate", "one", "r").stdout)
+
     def test_arguments_arrive_verbatim(self):
         words = ["", "a b", "'\"", "$(touch x)`id`;*", "\n\\", "-out", "\udcff\x1b~.", "x" * 131071]
         target = f"ssh:root@127.0.0.1:{self.port}"

@@ -7,12 +7,14 @@ jit/test_kernel.py reads a running kernel.
 
 import json
 import lzma
+import os
 import re
 import subprocess
 import tempfile
 import unittest
 from pathlib import Path
 from typing import Any, ClassVar
+from unittest import mock
 
 from lib import ktap
 from tb7.crafted import Shape, run_report
@@ -141,6 +143,16 @@ class KernelFiles(unittest.TestCase):
         self.assert_calls(self.assert_listed("my-mod.ko", lines=False))
         debug.parent.mkdir(parents=True)
         tool("objcopy", "--only-keep-debug", self.built / "my-mod.ko", debug)
+        self.assert_calls(self.assert_listed("my-mod.ko"))
+
+    def test_debuginfod(self) -> None:
+        served = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        home = served / "buildid" / BUILD_ID
+        home.mkdir(parents=True)
+        tool("strip", "--strip-debug", "-o", home / "executable", self.built / "my-mod.ko")
+        tool("objcopy", "--only-keep-debug", self.built / "my-mod.ko", home / "debuginfo")
+        variables = {"DEBUGINFOD_URLS": served.as_uri(), "DEBUGINFOD_CACHE_PATH": f"{served}/cache"}
+        self.enterContext(mock.patch.dict(os.environ, variables))
         self.assert_calls(self.assert_listed("my-mod.ko"))
 
     def test_without_that_build_it_says_what_is_needed(self) -> None:

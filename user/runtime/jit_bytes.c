@@ -60,8 +60,6 @@ static struct code_copy copy_code(const struct jit_bytes *bytes, struct jit_func
 
 	if (code->dump_offset)
 		return read_code(code->dump_fd, code->dump_offset, function);
-	if (!bytes->pid)
-		return (struct code_copy){};
 	memory = memory_open((pid_t)bytes->pid);
 	copy = read_code(memory, function->start, function);
 	function->copied = monotonic_ns();

@@ -21,7 +21,7 @@ struct jit_function {
 /* It begins as zeroes but for the first two members. */
 struct jit_bytes {
 	struct code_keeper *keeper;
-	uint32_t pid;		/* 0 if its memory is not to be read */
+	uint32_t pid;
 	struct idmap codes;
 
 	ARRAY(struct jit_function *) functions;		/* by number in @codes */
