@@ -120,7 +120,6 @@ class Loaded(case.Case):
         recording = self.collect(f"{CLOCK} -no-auto-finalize -- cp /proc/kallsyms /dev/null")
         self.assertIn("before a reboot", recording.notices["kernel_names"])
 
-    @ktap.thorough
     def test_annotate_reads_the_running_kernel(self):
         def annotate(name, more="", prefix=""):
             done = self.sh(f"{prefix} sep -report annotate {name} r {more} -format json")
