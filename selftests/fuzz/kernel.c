@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A vmlinux or a module, and what the child that reads it sends. */
+#include <sys/resource.h>
+
 #include "fuzz/fuzz.h"
 #include "symbols/kernel_function.h"
 
@@ -31,10 +33,17 @@ static bool take_output(const struct kernel_function *function, struct bytes out
 bool fuzz_vmlinux(struct bytes input)
 {
 	const struct kernel_function function = { "outer", "", "5e905e90", "", .size = 64 };
-	struct kernel_file_request request = { &function, .wants_bytes = true, .wants_lines = true };
+	struct kernel_file_request request = { &function, NULL, true, true, false };
+	int fd = fuzz_file(input);
+	struct rlimit usual;
 
+	/* libdw opens the files that DWARF names. As in a sandbox, it cannot. */
+	if (getrlimit(RLIMIT_NOFILE, &usual) ||
+	    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, usual.rlim_max }))
+		abort();
 	sent.count = 0;
-	kernel_file_parse(&request, fuzz_file(input), "input");
+	kernel_file_parse(&request, fd, "input");
+	setrlimit(RLIMIT_NOFILE, &usual);
 	/* A file that takes a sandbox over decides what it sends. */
 	take_output(&function, input);
 	return take_output(&function, (struct bytes){ sent.items, sent.count });

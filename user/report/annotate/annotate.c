@@ -224,7 +224,7 @@ static void write_text(struct annotation *annotation)
 	size_t instructions = count_instructions(annotation);
 	size_t all = annotation->source.count + instructions;
 	size_t room = view->max_rows ? SIZE_MAX : table_limit(view, SIZE_MAX);
-	bool is_whole = !view->max_rows && all + HOT_LINES + 2 * HEADING_ROWS <= room;
+	bool is_whole = !view->max_rows && all + HOT_LINES + 2UL * HEADING_ROWS <= room;
 
 	write_introduction(annotation);
 	write_hot(annotation, !is_whole || instructions > SHORT_LISTING, room);

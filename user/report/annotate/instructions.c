@@ -268,15 +268,14 @@ static void list_copy(struct lister *lister)
 {
 	const struct tb7_module *module = lister->hit->module;
 
-	if (lister->hit->code) {
+	if (lister->hit->code)
 		list_generated(lister);
-	} else if (module_in_kernel(module)) {
+	else if (module_in_kernel(module))
 		list_kernel(lister);
-	} else if (module->kind == TB7_MODULE_JIT) {
+	else if (module->kind == TB7_MODULE_JIT)
 		list_unkept(lister);
-	} else if (module->kind != TB7_MODULE_SCRIPT) {
+	else if (module->kind != TB7_MODULE_SCRIPT)
 		list_file(lister);
-	}
 }
 
 static int compare_listings(const void *left, const void *right)
@@ -294,7 +293,7 @@ void annotate_instructions(struct annotation *annotation)
 	array_for_each(each, &annotation->hits)
 		each->offset -= each->code ? 0 : kernel_start(each);
 	array_sort(hit, annotation->hits.count, sizeof(*hit), compare_hits);
-	while (hit < end) {
+	while (hit && hit < end) {
 		struct lister lister = { annotation, .hit = hit };
 
 		while (hit < end && !compare_copies(lister.hit, hit))
