@@ -11,11 +11,11 @@
 /* Since Linux 6.12, a task that asks for a shorter slice preempts those with a longer one. */
 #define SHORT_SLICE_NS	100000
 
-static bool set_priority(unsigned int policy, int nice, unsigned long slice_ns, unsigned long flags)
+static bool set_priority(int nice, unsigned long slice_ns, unsigned long flags)
 {
 	struct sched_attr attr = {
 		.size = sizeof(attr),
-		.sched_policy = policy,
+		.sched_policy = SCHED_NORMAL,
 		.sched_flags = flags,
 		.sched_nice = nice,
 		.sched_runtime = slice_ns,
@@ -24,26 +24,17 @@ static bool set_priority(unsigned int policy, int nice, unsigned long slice_ns, 
 	return !syscall(SYS_sched_setattr, 0, &attr, 0);
 }
 
-static bool is_default(void)
-{
-	return syscall(SYS_sched_getscheduler, 0) == SCHED_NORMAL && !getpriority(PRIO_PROCESS, 0);
-}
-
 bool priority_raise(void)
 {
-	return is_default() &&
-	       (set_priority(SCHED_NORMAL, BEST_NICE, SHORT_SLICE_NS, SCHED_FLAG_RESET_ON_FORK) ||
-		set_priority(SCHED_NORMAL, 0, SHORT_SLICE_NS, 0));
+	if (syscall(SYS_sched_getscheduler, 0) != SCHED_NORMAL || getpriority(PRIO_PROCESS, 0))
+		return false;
+	return set_priority(BEST_NICE, SHORT_SLICE_NS, SCHED_FLAG_RESET_ON_FORK) ||
+	       set_priority(0, SHORT_SLICE_NS, 0);
 }
 
-bool priority_defer(void)
+void priority_restore(bool *raised)
 {
-	return is_default() && set_priority(SCHED_BATCH, 0, 0, 0);
-}
-
-void priority_restore(bool *changed)
-{
-	if (*changed)
-		set_priority(SCHED_NORMAL, 0, 0, 0);
-	*changed = false;
+	if (*raised)
+		set_priority(0, 0, 0);
+	*raised = false;
 }

@@ -7,9 +7,7 @@
 
 /* As far as this user may. A collector that was started with nice or chrt is left as it is. */
 bool priority_raise(void);
-/* The reverse, for counting: a wake-up that preempted the target would add to its counts. */
-bool priority_defer(void);
-/* @changed is what one of those returned. This clears it, and so can be called again. */
-void priority_restore(bool *changed);
+/* @raised is what priority_raise() returned. This clears it, and so can be called again. */
+void priority_restore(bool *raised);
 
 #endif

@@ -27,7 +27,7 @@ struct driverless {
 	struct perf_cpus cpus;
 	struct perf_target target;	/* if plan.of_threads */
 	struct task_wakeup wakeup;	/* otherwise, when sampling */
-	bool changed_priority;
+	bool raised_priority;
 	bool released;
 	bool had_snapshot;	/* the first snapshot has been taken */
 	pid_t deadline_pid;		/* see deadline.h; or 0 */
@@ -255,7 +255,7 @@ static int driverless_snapshot(struct source *source, record_sink_t *sink, void 
 
 static void end_sampling(struct driverless *self)
 {
-	priority_restore(&self->changed_priority);
+	priority_restore(&self->raised_priority);
 	perf_deadline_end(self->deadline_pid);
 	self->deadline_pid = 0;
 	self->released = true;
@@ -464,10 +464,7 @@ static int open_events(struct driverless *self, const struct request *request,
 	if (self->source.fd < 0)
 		return perf_explain(self->source.events.events[0].name, err);
 	make_plan(self, request, rights);
-	if (!request->counting)
-		self->changed_priority = priority_raise();
-	else if (!request->duration_ns && !request->delay_ns && !request->interval_ns)
-		self->changed_priority = priority_defer();
+	self->raised_priority = !request->counting && priority_raise();
 	if (self->plan.of_threads && perf_target_init(&self->target, request, err))
 		return -1;
 	if (!self->plan.of_threads && !request->counting &&

@@ -56,6 +56,7 @@ int perf_target_init(struct perf_target *target, const struct request *request,
 	target->may_use_cpu_wide = plan->rights.all_tasks && has_twins(plan) &&
 				   request->stacks != STACKS_LBR;
 	target->hold_ns = FIRST_HOLD_NS / 2;
+	target->wakeup.backs_off = request->counting;
 	return task_wakeup_init(&target->wakeup, plan, err);
 }
 

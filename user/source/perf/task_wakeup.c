@@ -2,8 +2,11 @@
 #include "source/perf/task_wakeup.h"
 
 #include <sys/epoll.h>
+#include <sys/param.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
+
+#define LONGEST_REST_NS (256 * NSEC_PER_MSEC)
 
 static void listen_to_tasks(struct task_wakeup *wakeup, bool listen)
 {
@@ -37,12 +40,15 @@ void task_wakeup_free(struct task_wakeup *wakeup)
 
 void task_wakeup_update(struct task_wakeup *wakeup, bool has_records, uint64_t rest_ns)
 {
-	struct itimerspec rest = { .it_value.tv_nsec = (long)rest_ns };
 	uint64_t expiries;
 
 	if (!wakeup->listening && read(wakeup->timer, &expiries, sizeof(expiries)) <= 0)
 		return;
+	if (wakeup->backs_off && !wakeup->listening)
+		rest_ns = MIN(4 * wakeup->rest_ns, LONGEST_REST_NS);
+	wakeup->rest_ns = rest_ns;
 	if (has_records)
-		timerfd_settime(wakeup->timer, 0, &rest, NULL);
+		timerfd_settime(wakeup->timer, 0,
+				&(struct itimerspec){ .it_value.tv_nsec = (long)rest_ns }, NULL);
 	listen_to_tasks(wakeup, !has_records);
 }

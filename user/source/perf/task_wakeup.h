@@ -16,6 +16,9 @@ struct task_wakeup {
 	struct perf_plan *plan;		/* NULL until task_wakeup_init() */
 	int timer;			/* runs while task records do not wake us */
 	bool listening;
+	/* The rests grow, for counting: each wake-up can be a context switch of the target's. */
+	bool backs_off;
+	uint64_t rest_ns;		/* the last one */
 };
 
 /* Call this before any CPU is opened. */
