@@ -245,9 +245,9 @@ class Sampled(Software):
 
     def test_only_the_target_is_walked(self):
         """The tracepoint's program also runs for tasks that have another profiler's events."""
-        script = f"read _; {KNOWN} writes 50000"
-        other = self.spawn("perf", "stat", "-e", "cs", "sh", "-c", script, stdin=subprocess.PIPE)
-        target = self.spawn("sh", "-c", f"read _; {KNOWN} writes 4", stdin=subprocess.PIPE)
+        shell = ("taskset", "1", "sh", "-c", f"read _; {KNOWN} writes $0")
+        other = self.spawn("perf", "stat", "-e", "cs", *shell, "50000", stdin=subprocess.PIPE)
+        target = self.spawn(*shell, "4", stdin=subprocess.PIPE)
         words = ("-g", "-buffer-size", "256K", "-ec", WRITE, "-target-pid", str(target.pid))
         collector = self.spawn(ktap.SEP, "-start", "-out", "r", *words)
         self.wait_for_control(self.folder / "r.tb7")
