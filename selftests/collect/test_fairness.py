@@ -154,8 +154,13 @@ class SetId(Fair):
         collector = self.start("--", "sh", "-c", script, start_new_session=True)
         self.addCleanup(os.killpg, collector.pid, signal.SIGKILL)
         self.wait_for((self.folder / "over").exists)
-        most = 30 + 10 * os.sysconf("SC_NPROCESSORS_CONF")
-        self.wait_for(lambda: len(os.listdir(f"/proc/{collector.pid}/fd")) < most)
+        most = 10 * os.sysconf("SC_NPROCESSORS_CONF")
+        argv = ["find", f"/proc/{collector.pid}/fd", "-lname", "*perf_event*"]
+
+        def open_events():
+            return len(subprocess.run(argv, capture_output=True, check=False).stdout.split())
+
+        self.wait_for(lambda: 0 < open_events() < most)
 
 
 class Attach(Fair):
