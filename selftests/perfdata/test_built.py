@@ -140,8 +140,9 @@ class Names(Case):
 
     def test_ids_of_other_lengths(self):
         """perf 5.10 pads a short one, and every perf cuts a long one."""
-        for size, misc in ((8, built.USER), (16, built.USER), (32, built.USER | 1 << 15)):
-            program, identity = self.folder / f"p{size}", "c7" * size
+        for size, zeroes in ((8, 0), (16, 0), (16, 4), (32, 0)):
+            program, identity = self.folder / f"p{size}", "c7" * size + "00" * zeroes
+            misc = built.USER | (size > 20) << 15
             argv = ["gcc", "-xc", "-", "-o", program, f"-Wl,--build-id=0x{identity}"]
             subprocess.run(argv, input=b"int main(void) { return 0; }", check=True)
             file = File()

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "import/binaries.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -55,7 +54,7 @@ uint32_t perfdata_binaries_note(struct perfdata_binaries *binaries, const struct
 		binary = array_push(&binaries->all);
 		*binary = (struct perfdata_binary){ *file, .time = time };
 		binary->file.path = xstrdup(file->path);
-		binary->is_injected = !fnmatch("jitted-[0-9]*-*.so", basename(file->path), 0);
+		binary->is_injected = binary_is_injected(file->path);
 		if (binary->is_injected)
 			binary->file.generation = 0;	/* it is made up */
 		build_id_format(binary->build_id, map->build_id);
@@ -121,6 +120,16 @@ static bool was_replaced_meanwhile(const struct perfdata_binaries *binaries,
 	       !binary_has_identity(fd, file);
 }
 
+/* perf keeps only the start of a long ID, and 5.10 does not tell zeroes at its end from padding. */
+static bool is_recorded_as(const char *whole, const char *recorded)
+{
+	size_t length = strlen(recorded);
+
+	return length && !strncmp(whole, recorded, length) &&
+	       (length == 2UL * PERFDATA_BUILD_ID_SIZE ||
+		!whole[length + strspn(whole + length, "0")]);
+}
+
 static void choose_build_id(struct perfdata_binaries *binaries, struct perfdata_binary *binary)
 {
 	const char *id = binary->build_id[0] ? binary->build_id :
@@ -130,8 +139,7 @@ static void choose_build_id(struct perfdata_binaries *binaries, struct perfdata_
 
 	if (fd >= 0)
 		elf_id_read(&found, fd);
-	/* perf keeps only the start of a long ID. */
-	if (!id[0] || strncmp(id, found.build_id, 2UL * PERFDATA_BUILD_ID_SIZE) != 0)
+	if (!is_recorded_as(found.build_id, id))
 		memmove(binary->build_id, id, strlen(id) + 1);
 	else if (binary->build_id[0] || !was_replaced_meanwhile(binaries, binary, fd))
 		memcpy(binary->build_id, found.build_id, BUILD_ID_SIZE);

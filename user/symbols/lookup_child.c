@@ -186,15 +186,16 @@ static bool translate_by_mapping(struct lookup_job *job, const struct image *ima
 	return true;
 }
 
-/* The files of perf inject --jit had no segments before perf 6.1. */
-static void translate_text_section(struct lookup_job *job, const struct image *image)
+/* The files of perf inject --jit have no segment, or a false one, in some versions. */
+static bool translate_text_section(struct lookup_job *job, const struct image *image)
 {
 	GElf_Shdr text;
 
-	if (image_section(image, ".text", &text))
-		translate_segment(job, &(GElf_Phdr){ .p_offset = text.sh_offset,
-						     .p_vaddr = text.sh_addr,
-						     .p_filesz = text.sh_size });
+	if (!image_section(image, ".text", &text))
+		return false;
+	translate_segment(job, &(GElf_Phdr){ .p_offset = text.sh_offset, .p_vaddr = text.sh_addr,
+					     .p_filesz = text.sh_size });
+	return true;
 }
 
 static bool translate_offsets(struct lookup_job *job)
@@ -208,12 +209,12 @@ static bool translate_offsets(struct lookup_job *job)
 	job->has_lines = xcalloc(count, sizeof(*job->has_lines));
 	if (!binary->elf)
 		return translate_by_mapping(job, &job->debug.image);
+	if (binary_is_injected(job->request->module->path))
+		return translate_text_section(job, binary);
 	if (!is_laid_out_as_mapped(job))
 		return translate_by_mapping(job, binary);
 	for (int i = 0; next_code_segment(binary, &i, &segment);)
 		translate_segment(job, &segment);
-	if (!next_code_segment(binary, &(int){ 0 }, &segment))
-		translate_text_section(job, binary);
 	return true;
 }
 

@@ -2,6 +2,7 @@
 #include "symbols/mapped_path.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
@@ -44,6 +45,11 @@ int binary_open(const char *path)
 
 	return reopen_to_read(handle, !fstat(handle, &status) && S_ISREG(status.st_mode) &&
 				      status.st_size > 0);
+}
+
+bool binary_is_injected(const char *path)
+{
+	return !fnmatch("jitted-[0-9]*-*.so", lbasename(path), 0);
 }
 
 bool binary_is_from_a_package(const char *path)

@@ -49,6 +49,8 @@ const uint32_t *mount_roots_list(void);
 /* Whether @pid is in a container or a chroot, or has mounts of its own. False if it is gone. */
 bool mount_root_differs(uint32_t pid);
 
+/* Going by its name: whether perf inject --jit made it. */
+bool binary_is_injected(const char *path);
 /* Going by its folder. */
 bool binary_is_from_a_package(const char *path);
 
