@@ -12,8 +12,8 @@ from lib.ktap import SEP
 
 SAMPLES = 1_000_000
 PERIOD = 40_000
-# The cheapest that still gives what sep's hotspots has: each function's own and total share.
-PERF_REPORT = ("perf", "report", "--stdio", "-s", "dso,sym", "-g", "none", "--no-inline")
+# With stacks, the cheapest that gives what hotspots has: own and total shares, without the graph.
+NO_GRAPH = ("-s", "dso,sym", "-g", "none", "--no-inline")
 KINDS = {
     "flat": ("no stacks", 0.3, ()),
     "fp": ("frame pointers", 0.3, ("-g",)),
@@ -37,7 +37,8 @@ def reports(table: Table) -> None:
         samples = summary["samples"]
         check(samples > 0.9 * SAMPLES, f"only {samples} samples were recorded")
         ours = measure(SEP, "-report", "hotspots", path, runs=3)
-        theirs = measure(*PERF_REPORT, "-i", path, runs=1 if options else 3)
+        argv = ("perf", "report", "--stdio", "-i", path, *(NO_GRAPH if options else ()))
+        theirs = measure(*argv, runs=1 if options else 3)
         counts = re.findall(r"Event count \(approx.\): (\d+)", theirs.output)
         check(int(counts[0]) == summary["events"][0]["count"], f"{title}: the totals differ")
         table.ratio(f"{title}, {samples:,} samples: CPU seconds", ours.cpu, theirs.cpu, most)
