@@ -160,16 +160,23 @@ static bool has_stack(const struct sample_writer *samples, const struct sep_samp
 	return samples->has_stacks[sample->event] | sample->nr_kernel | sample->nr_user;
 }
 
-/* False unless the sample is in a known file's code. */
+/* False unless the sample is in a known file's code, or in the kernel's own. */
 static bool hold_location(struct resolver *resolver, struct process *process,
 			  const struct sep_sample *sample, struct held_sample *held)
 {
-	const struct mapping *mapping = maps_find(&process->maps, sample->ip);
+	if (sample->head.flags & SEP_SAMPLE_KERNEL) {
+		if (sample->ip >= resolver->loaded_start)
+			return false;
+		held->module = resolver->kernel_module;
+		held->offset = sample->ip - KERNEL_BASE;
+	} else {
+		const struct mapping *mapping = maps_find(&process->maps, sample->ip);
 
-	if (!mapping || !mapping->module)
-		return false;
-	held->module = mapping->module;
-	held->offset = sample->ip - mapping->bias;
+		if (!mapping || !mapping->module)
+			return false;
+		held->module = mapping->module;
+		held->offset = sample->ip - mapping->bias;
+	}
 	rowcache_prefetch(&resolver->locations, held->offset, held->module);
 	resolver->time = sample->head.time;
 	return true;
@@ -216,7 +223,7 @@ static void begin_resolving(struct sample_writer *samples, const struct sep_samp
 		resolve_scripts(samples, thread->process, sample, held);
 		return;
 	}
-	if (flags & SEP_SAMPLE_KERNEL || !hold_location(resolver, thread->process, sample, held))
+	if (!hold_location(resolver, thread->process, sample, held))
 		row->location = resolve_ip(resolver, thread->process, sample);
 	if (flags & SAMPLE_EXTRAS)
 		parts = resolve_extras(samples, thread->process, sample, row);
@@ -234,17 +241,24 @@ static void end_resolving(struct sample_writer *samples, struct held_sample *hel
 	held->module = 0;
 }
 
-static bool is_pending(const struct held_sample *held)
+static struct held_sample *held_at(struct sample_writer *samples, unsigned int index)
 {
-	return held->has_stack || held->module;
+	return &samples->held[(samples->oldest + index) % MOST_HELD];
+}
+
+static void add_oldest(struct sample_writer *samples)
+{
+	struct held_sample *held = held_at(samples, 0);
+
+	end_resolving(samples, held);
+	sample_columns_add(&samples->buffer, &held->row);
+	samples->oldest = --samples->nr_held ? samples->oldest + 1 : 0;
 }
 
 void sample_writer_settle(struct sample_writer *samples)
 {
-	if (!is_pending(&samples->held))
-		return;
-	end_resolving(samples, &samples->held);
-	sample_columns_add(&samples->buffer, &samples->held.row);
+	while (samples->nr_held)
+		add_oldest(samples);
 }
 
 void sample_writer_resolve(struct sample_writer *samples, const struct sep_sample *sample,
@@ -275,10 +289,14 @@ __attribute__((noinline))
 void sample_writer_add_weighted(struct sample_writer *samples, unsigned int cpu,
 				const struct sep_sample *sample, uint64_t period)
 {
-	struct held_sample *held = &samples->held;
+	struct held_sample *held;
 
 	machine_prefetch(samples->resolver.machine, sample->head.tid);
-	sample_writer_settle(samples);
+	if (samples->nr_held && held_at(samples, samples->nr_held - 1)->has_stack)
+		sample_writer_settle(samples);
+	else if (samples->nr_held == MOST_HELD)
+		add_oldest(samples);
+	held = held_at(samples, samples->nr_held++);
 	begin_row(&held->row, cpu, sample);
 	held->row.period = period;
 	held->row.task = samples->task;
@@ -290,8 +308,8 @@ void sample_writer_add_weighted(struct sample_writer *samples, unsigned int cpu,
 	} else {
 		begin_resolving(samples, sample, held);
 	}
-	if (!is_pending(held))
-		sample_columns_add(&samples->buffer, &held->row);
+	if (samples->nr_held == 1 && !held->has_stack && !held->module)
+		add_oldest(samples);
 }
 
 void sample_writer_add(struct sample_writer *samples, unsigned int cpu,

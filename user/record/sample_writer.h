@@ -8,10 +8,12 @@
 #include "record/sample_columns.h"
 
 #define SAMPLE_TICK_NS 1000
+#define MOST_HELD 8
 
 /*
  * The lookups of a stack's frame and location are likely to miss the CPU's caches. So they wait for
- * the next sample, and the CPU fetches what they need meanwhile.
+ * the next sample, and the CPU fetches what they need meanwhile. A sample without a stack is less
+ * work, and waits for several.
  */
 struct held_sample {
 	struct tb7_sample row;
@@ -26,7 +28,8 @@ struct sample_writer {
 	struct rowcache edges, branches;	/* see branch_row() */
 	uint32_t nr_edges;
 	struct sample_columns buffer;
-	struct held_sample held;	/* if it has a stack, or a module */
+	struct held_sample held[MOST_HELD];	/* a ring, in which only the newest has a stack */
+	unsigned int oldest, nr_held;
 	uint32_t task;		/* the row of ITT tasks for the sample that is being added */
 	bool has_stacks[TB7_MAX_EVENTS];	/* by event */
 };
@@ -42,7 +45,7 @@ void sample_writer_add(struct sample_writer *samples, unsigned int cpu,
 void sample_writer_add_weighted(struct sample_writer *samples, unsigned int cpu,
 				const struct sep_sample *sample, uint64_t period);
 
-/* Puts the last sample into the buffer, if it is still held. */
+/* Puts the samples that are still held into the buffer. */
 void sample_writer_settle(struct sample_writer *samples);
 
 /* Only the thread, location and call chain, for a row that goes to sample_columns_add() later. */

@@ -186,14 +186,14 @@ static bool translate_by_mapping(struct lookup_job *job, const struct image *ima
 	return true;
 }
 
-/* The files of perf inject --jit have no segment, or a false one, in some versions. */
+/* perf inject --jit maps its files from their code's address, whatever their segments say. */
 static bool translate_text_section(struct lookup_job *job, const struct image *image)
 {
 	GElf_Shdr text;
 
 	if (!image_section(image, ".text", &text))
 		return false;
-	translate_segment(job, &(GElf_Phdr){ .p_offset = text.sh_offset, .p_vaddr = text.sh_addr,
+	translate_segment(job, &(GElf_Phdr){ .p_offset = text.sh_addr, .p_vaddr = text.sh_addr,
 					     .p_filesz = text.sh_size });
 	return true;
 }

@@ -175,7 +175,7 @@ static int check_head(struct tb7_reader *reader, struct error *err)
 
 	if (!size)
 		return error_set(err, STATUS_FAILED,
-				 "%s is empty: no collection has written to it. Collect again with sep -start.",
+				 "%s is empty: no collection has written to it. Collect again with sep -start, or perf record.",
 				 quoted(path));
 	if (!read_at(reader, magic, size, 0))
 		return read_failed(path, reader->errnum ?: EIO, err);
