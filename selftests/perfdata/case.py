@@ -29,11 +29,9 @@ def build_id_of(program: str | Path) -> str:
     return re.findall(r"Build ID: (\w+)", notes)[0]
 
 
-def label(row: Any) -> str:
+def label(row: dict[str, str]) -> str:
     """A function's name, or else its module's in brackets."""
-    return str(
-        f"[{row['module'].strip('[]')}]" if row["function"] == "[unknown]" else row["function"]
-    )
+    return f"[{row['module'].strip('[]')}]" if row["function"] == "[unknown]" else row["function"]
 
 
 class Case(local.Case):

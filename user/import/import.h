@@ -7,7 +7,7 @@
 
 struct perfdata_request {
 	const char *const *search_dirs;	/* ends in NULL, or is NULL */
-	bool names_only;		/* as in struct symbolizer. Such a result is not to be kept */
+	bool names_only;		/* as in struct symbolizer; the result is not kept */
 };
 
 /* @fd is empty, and open to read and write. */
@@ -15,6 +15,7 @@ int perfdata_import(const struct perfdata_input *input, struct perfdata_request 
 		    struct error *err);
 
 /* The same for the file or folder @from. Returns the result as a file in memory, or -1. */
-int perfdata_convert(int from, const char *path, struct perfdata_request request, struct error *err);
+int perfdata_convert(int from, const char *path, struct perfdata_request request,
+		     struct error *err);
 
 #endif

@@ -119,7 +119,7 @@ int perfdata_spool(int fd, const char *path, struct error *err)
 static void on_truncation(int number __attribute__((unused)))
 {
 	static const char text[] =
-		"sep: a file was cut short while it was being read. Try again once it is written.\n";
+		"sep: a file was cut short while sep read it. Try again once it is written.\n";
 
 	(void)!write(STDERR_FILENO, text, sizeof(text) - 1);
 	_exit(STATUS_FAILED);

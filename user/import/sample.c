@@ -23,7 +23,7 @@ static void add_frames(struct sep_sample *sample, __u16 *count, struct bytes add
 
 	if (taken < addresses.left / sizeof(uint64_t))
 		sample->head.flags |= SEP_SAMPLE_CUT;
-	if (taken)
+	if (addresses.at)
 		memcpy(extend(sample, taken * sizeof(uint64_t)), addresses.at,
 		       taken * sizeof(uint64_t));
 	*count += taken;

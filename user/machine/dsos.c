@@ -508,11 +508,12 @@ static const char *build_id_of(const struct dsos *dsos, const struct dso *dso,
 			       char recorded[BUILD_ID_SIZE])
 {
 	const struct recording_ops *recording = dsos->recording;
-	int __autoclose fd = -1;
+	int fd;
 
 	if (!recording || dso->kind == TB7_MODULE_MEMORY || dso->elf_machine || dso->archive)
 		return dso->build_id;
 	fd = recording->open(recording->context, &dso->identity, recorded);
+	close_fd(&fd);
 	return recorded;
 }
 

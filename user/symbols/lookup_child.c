@@ -193,8 +193,8 @@ static bool translate_text_section(struct lookup_job *job, const struct image *i
 
 	if (!image_section(image, ".text", &text))
 		return false;
-	translate_segment(job, &(GElf_Phdr){ .p_offset = text.sh_addr, .p_vaddr = text.sh_addr,
-					     .p_filesz = text.sh_size });
+	translate_segment(job, &(GElf_Phdr){
+		.p_offset = text.sh_addr, .p_vaddr = text.sh_addr, .p_filesz = text.sh_size });
 	return true;
 }
 
