@@ -26,7 +26,7 @@ def symbols_of(program: str | Path) -> dict[str, int]:
 
 def build_id_of(program: str | Path) -> str:
     notes = subprocess.check_output(["readelf", "-n", program], text=True)
-    return re.findall(r"Build ID: (\w+)", notes)[0]
+    return str(re.findall(r"Build ID: (\w+)", notes)[0])
 
 
 def label(row: dict[str, str]) -> str:
