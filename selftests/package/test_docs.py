@@ -36,7 +36,7 @@ class Docs(local.Case):
         self.assertIn("](install.md)", (installed / "README.md").read_text())
         self.check_links(list(installed.glob("*.md")))
         for page in ROOT.glob("docs/man/*.scd"):
-            for name in re.findall(r"(\w+\.md)_", page.read_text()):
+            for name in re.findall(r"([\w-]+\.md)_", page.read_text()):
                 self.assertTrue((installed / name.lstrip("_")).is_file(), f"{page.name}: {name}")
 
     def test_files_that_the_pages_name_exist(self):

@@ -154,6 +154,13 @@ class Contents(Case):
             self.assertEqual([f for f in self.functions(name) if f.startswith("spin")], ["spin"])
         self.assertIn("spin.h:1", self.sep("-report", "lines", "p.data").stdout)
 
+    def test_callers_have_the_names_that_an_import_gives_them(self):
+        self.sep("-import", self.record(*CLOCK, *DWARF, CHAIN, "depth", "2"), "-out", "r")
+        ours, kept = (self.report("hotspots", name)["rows"] for name in ("p.data", "r"))
+        main = [[row for row in rows if "start_main" in row["function"]] for rows in (ours, kept)]
+        self.assertTrue(main[0])
+        self.assertEqual(main[0], main[1])
+
     def test_counts_are_refused(self):
         self.perf("stat", "record", "-e", "task-clock", "-o", "s.data", "true")
         self.assertIn(

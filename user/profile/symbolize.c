@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "profile/missing_symbols.h"
+#include "profile/stack.h"
 #include "profile/symbolize_rows.h"
 #include "symbols/kallsyms.h"
 #include "sys/host.h"
@@ -246,6 +247,7 @@ static void symbolize_file(struct pass *pass, const struct job *jobs, size_t nr_
 		.held_fd = -1,
 		.no_lines = symbolizer->no_lines,
 		.names_only = symbolizer->names_only,
+		.has_callers = profile_took_stacks(pass->rows.profile),
 	};
 	uint64_t __autofree *offsets = addresses_of(jobs, nr_jobs, 0, &request.count);
 	struct lookup lookup;

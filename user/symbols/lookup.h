@@ -19,6 +19,7 @@ struct lookup_request {
 	const uint64_t *offsets;		/* ascending, each once */
 	size_t count;
 	bool no_lines, names_only;		/* as in struct symbolizer */
+	bool has_callers;			/* some offsets may be return addresses */
 	char *const *split_paths;		/* for lookup_run() to set; ends in NULL */
 };
 

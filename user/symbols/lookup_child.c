@@ -49,12 +49,15 @@ static uint32_t send_text(struct lookup_job *job, const char *text)
 
 /*
  * Only DWARF tells whether two functions of one name are copies, whose samples add up, and whether
- * code that has several names is folded. The latter is not worth it for a single address.
+ * code that has several names is folded. The latter is not worth it for code that was sampled at
+ * just one address, unless that may be a call.
  */
 static bool is_in_doubt(struct lookup_job *job, const struct symbol *symbol, size_t index)
 {
-	if (symbol->nr_others && index + 1 < job->count &&
-	    job->addresses[index + 1] - symbol->start < symbol->size)
+	bool has_more = index + 1 < job->count &&
+			job->addresses[index + 1] - symbol->start < symbol->size;
+
+	if (symbol->nr_others && (has_more || job->request->has_callers))
 		return true;
 	return symbol->is_ambiguous && (symbol_rust_hash(symbol->name) ||
 					!idmap_add_text(&job->ambiguous_names, symbol->name));
