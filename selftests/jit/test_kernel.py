@@ -148,6 +148,16 @@ class Loaded(case.Case):
         self.assertEqual(*loops)
         self.assertTrue({"sub", "jnz"} & set(mnemonics(loops[0])), loops)
 
+    @ktap.thorough
+    def test_annotate_reads_a_bpf_program_while_it_is_loaded(self):
+        pid = self.spawn("./filter busy 1000000000")
+        self.sh(until(f"grep -q busy /proc/{pid}/comm"))
+        self.collect(f"-engine timer {CLOCK} -quiet -d 1")
+        command = "sep -report annotate 'bpf_prog_*_busy' r"
+        self.assertRegex(self.sh(command).stdout, r"(?s)the running kernel.* push rbp\n.* leave\n")
+        self.sh(f"kill {pid}; {until('! grep -q bpf_prog_.*_busy /proc/kallsyms')}")
+        self.assertIn("the running kernel no longer has it", self.sh(command).stderr)
+
     def test_hidden_addresses(self):
         self.set_sysctl("kptr_restrict", 2)
         self.sh("insmod first")
