@@ -17,7 +17,7 @@
 enum modifier {
 	MOD_SA, MOD_CMASK, MOD_INV, MOD_EDGE, MOD_USR, MOD_OS, MOD_PRECISE, MOD_PDIR, MOD_LBR,
 	MOD_JITTER,
-	MOD_LEVEL,	/* of precision, in perf's letters. It has no name, and so ends the table. */
+	MOD_LEVEL,	/* of precision, in perf's letters. Having no name, it ends the table. */
 	NR_MODIFIERS
 };
 

@@ -58,8 +58,9 @@ int tracepoint_set(struct event *event, int tracefs, const char *name, struct er
 		return error_set(err, status_of_errno(-length),
 				 "cannot read the id of the tracepoint %s: %s. It needs root, on a kernel that is not locked down.",
 				 quoted(name), length < 0 ? strerror(-length) : "it is no number");
-	software_set(event, &(struct software_event){ { name }, TB7_EVENT_TRACEPOINT, (uint32_t)id,
-						      NULL });
+	software_set(event, &(struct software_event){
+		.names = { name }, .kind = TB7_EVENT_TRACEPOINT, .config = (uint32_t)id,
+	});
 	return 0;
 }
 

@@ -393,8 +393,9 @@ int recorder_finish(struct recorder *recorder, const struct recorder_end *end, s
 	if (recorder_flush(recorder, end->time, err) ||
 	    (end->symbolize && end->symbolize(end->context, recorder->writer, err)))
 		return -1;
-	tb7_add(recorder->writer, TB7_END, &(struct tb7_end){ end->time, flags, end->cause,
-							      end->user_ns, end->system_ns });
+	tb7_add(recorder->writer, TB7_END, &(struct tb7_end){
+		end->time, flags, end->cause, end->user_ns, end->system_ns
+	});
 	tb7_write(recorder->writer, NULL, 0);
 	return tb7_writer_check(recorder->writer, err);
 }

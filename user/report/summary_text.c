@@ -157,7 +157,7 @@ static bool has_any(const json_t *summary, const char *key)
 static void put_amount(struct grid *grid, const json_t *event, const char *key)
 {
 	bool is_every_hit = !strcmp(key, "period") && count_at(event, key) == 1;
-	const char *unit = is_every_hit || strcmp(text_at(event, "unit"), "ns") ? "" : " ns";
+	const char *unit = !is_every_hit && !strcmp(text_at(event, "unit"), "ns") ? " ns" : "";
 
 	if (json_is_null(json_object_get(event, key)))
 		grid_number(grid, "unknown");

@@ -194,12 +194,13 @@ static void warn_empty(struct view *view)
 	if (counts_only(profile))
 		return;
 	if (histogram->all.samples) {
+		bool takes_all = profile->events.items[profile->main_event].period == 1;
+
 		if (!histogram->events[profile->main_event].samples)
 			view_warn(view, "empty",
 				  "no samples of %s, the event that percentages are of. Choose another with -event%s.",
 				  profile_event_name(profile),
-				  profile->events.items[profile->main_event].period == 1 ?
-				  "" : ", or sample it more often with :sa=");
+				  takes_all ? "" : ", or sample it more often with :sa=");
 		return;
 	}
 	if (profile->filter && profile->nr_scanned && !histogram->all.intervals) {

@@ -9,8 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define MOUNT_POINT	"/sys/kernel/tracing"
-#define FOLDER_FLAGS	(O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+#define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 
 /* A mount that no one else sees, and that goes with its last descriptor. */
 static int mount_privately(void)
@@ -24,7 +23,7 @@ static int mount_privately(void)
 
 int tracefs_open(struct error *err)
 {
-	int events = open(MOUNT_POINT "/events", FOLDER_FLAGS), errnum = errno;
+	int events = open("/sys/kernel/tracing/events", FOLDER_FLAGS), errnum = errno;
 	int __autoclose mount = events < 0 ? mount_privately() : -1;
 
 	if (mount >= 0)
@@ -36,13 +35,13 @@ int tracefs_open(struct error *err)
 				 "this kernel has no tracepoints. Boot one with CONFIG_EVENT_TRACING.");
 	if (errnum == EACCES)
 		return error_set(err, STATUS_DENIED,
-				 "you may not read " MOUNT_POINT ". Use sudo, or have root open it to your group: 'mount -o remount,gid=%u,mode=750 " MOUNT_POINT "'.",
+				 "you may not read /sys/kernel/tracing. Use sudo, or have root open it to your group: 'mount -o remount,gid=%u,mode=750 /sys/kernel/tracing'.",
 				 getgid());
 	if (!geteuid())
 		return error_set(err, STATUS_DENIED,
-				 "tracefs is not mounted, and sep may not mount it here. In a container, pass it in (Docker: -v " MOUNT_POINT ":" MOUNT_POINT ":ro).");
+				 "tracefs is not mounted, and sep may not mount it here. In a container, pass it in (Docker: -v /sys/kernel/tracing:/sys/kernel/tracing:ro).");
 	return error_set(err, STATUS_DENIED,
-			 "tracefs is not mounted. Use sudo, or have root mount it for your group: 'mount -t tracefs -o gid=%u,mode=750 nodev " MOUNT_POINT "'.",
+			 "tracefs is not mounted. Use sudo, or have root mount it for your group: 'mount -t tracefs -o gid=%u,mode=750 nodev /sys/kernel/tracing'.",
 			 getgid());
 }
 

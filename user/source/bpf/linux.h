@@ -156,7 +156,8 @@ struct perf_event {
 };
 
 struct bpf_array {
-	void *ptrs[0];
+	__u32 elem_size;
+	void *ptrs[];
 };
 
 /* What an array of perf events holds. */
