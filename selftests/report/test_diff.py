@@ -207,6 +207,13 @@ class Gate(Case):
             self.diff(*files, "-fail-above", "10", *words.split(), status=status)
         self.assertIn("renamed", self.diff(*files, "-fail-above=10", "-function=gone").stderr)
 
+    def test_a_name_that_is_ambiguous_in_one_run(self) -> None:
+        files = self.save({"old::solve": 500}, {"old::solve": 500, "new::solve": 2000})
+        for pair in files, files[::-1]:
+            said = self.diff(*pair, "-fail-above=10", "-function=solve", status=1).stderr
+            self.assertRegex(said, r"new::solve.*\n.*old::solve")
+        self.diff(*files, "-fail-above=10", "-function=old::solve")
+
     def test_the_chance_of_several_runs(self) -> None:
         """As docs/diff.md gives it."""
         sides = (900, 1000, 1250), (1300, 1500, 1420)

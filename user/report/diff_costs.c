@@ -269,6 +269,13 @@ static const char *short_name(struct measuring *measuring, uint32_t key)
 	return view_short_name(measuring->view, measuring->diff->changes.items[key].function);
 }
 
+static bool fits_any(struct profile *profile, const char *word)
+{
+	bool __autofree *found = xcalloc(profile->functions.count, sizeof(*found));
+
+	return find_functions(profile, word, found);
+}
+
 /*
  * The view's function may be missing from some runs, but must be the same one in the others, unless
  * one has that very name.
@@ -278,6 +285,7 @@ static int find_named(struct measuring *measuring, uint32_t *found, struct error
 	const struct comparison *comparison = measuring->comparison;
 	const char *word = measuring->view->function;
 	struct diff *diff = measuring->diff;
+	struct error ambiguity = {};
 	uint32_t rival = NO_KEY;
 
 	*found = NO_KEY;
@@ -288,14 +296,21 @@ static int find_named(struct measuring *measuring, uint32_t *found, struct error
 
 		if (!samples)
 			return -1;
-		if (find_function(comparison->runs[run].profile, word, samples, &function, err))
+		if (find_function(comparison->runs[run].profile, word, samples, &function, err)) {
+			if (fits_any(comparison->runs[run].profile, word))
+				ambiguity = *err;
 			continue;
+		}
 		key = add_change(measuring, run, function);
 		if (*found != NO_KEY && *found != key)
 			rival = *found;
 		*found = key;
 		if (!strcmp(diff->changes.items[key].function, word))
 			return 0;
+	}
+	if (ambiguity.status) {
+		*err = ambiguity;
+		return -1;
 	}
 	if (rival != NO_KEY)
 		return error_set(err, STATUS_FAILED,
