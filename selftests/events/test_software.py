@@ -153,6 +153,8 @@ class Counted(Software):
         if "has no PMU" in self.sep("-atypelist").stdout:
             banner = self.sep("-start", "-out", "r", "--", "true").stderr.splitlines()[0]
             self.assertRegex(banner, r"^sep: sampling cpu-clock with the \w+ engine \(no PMU\).$")
+            said = self.sep("-collect", "hotspots", "-out", "r", "-d", "0.1").stderr
+            self.assertIn("There is no CPI. That takes a PMU.\n", said)
 
 
 class Sampled(Software):

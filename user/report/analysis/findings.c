@@ -14,8 +14,9 @@ void findings_add(json_t *list, const char *code, const char *format, ...)
 }
 
 /* Why the file lacks the events of @analysis, as sentences. To be freed. */
-static char *why_lacking(const struct profile *profile, const char *analysis)
+static char *why_lacking(const struct view *view, const char *analysis)
 {
+	const struct profile *profile = view->profile;
 	const struct tb7_run *run = &profile->run;
 	bool hardware = false;
 
@@ -26,6 +27,9 @@ static char *why_lacking(const struct profile *profile, const char *analysis)
 	if (hardware)
 		return xasprintf("sep had no such events for this CPU (%s). 'sep -atypelist' there shows what it has.",
 				 or_unknown(run->cpu));
+	/* A collection's first line has given the reason. */
+	if (view->brief)
+		return xstrdup("That takes a PMU.");
 	return xasprintf("That takes a PMU, and the %s engine had only the clock%s%s",
 			 or_unknown(run->engine), *run->engine_reason ? ", because " : ".",
 			 run->engine_reason);
@@ -34,7 +38,7 @@ static char *why_lacking(const struct profile *profile, const char *analysis)
 void findings_lacking(const struct view *view, struct findings *findings, const char *code,
 		      const char *sentence, const char *analysis)
 {
-	char __autofree *why = why_lacking(view->profile, analysis);
+	char __autofree *why = why_lacking(view, analysis);
 
 	findings_add(findings->missing, code, "%s %s", sentence, why);
 }
@@ -42,7 +46,7 @@ void findings_lacking(const struct view *view, struct findings *findings, const 
 int findings_refuse(const struct view *view, const char *what, const char *analysis,
 		    struct error *err)
 {
-	char __autofree *why = why_lacking(view->profile, analysis);
+	char __autofree *why = why_lacking(view, analysis);
 	char __autofree *safe = text_escape(why);
 
 	return error_set(err, STATUS_FAILED, "%s has no %s. %s", quoted(view->path), what, safe);
