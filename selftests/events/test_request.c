@@ -110,7 +110,8 @@ TEST(the_letters_of_perf)
 		{ "cycles:PPk", "cycles:PRECISE:OS" },
 		{ "cycles:ppp", "cycles:pdir" },
 		{ "{cycles:e}:u", "cycles:e:USR" },
-		{ "MEM_TRANS_RETIRED.LOAD_LATENCY_GT_64:p", "MEM_TRANS_RETIRED.LOAD_LATENCY_GT_64" },
+		{ "MEM_TRANS_RETIRED.LOAD_LATENCY_GT_64:p",
+		  "MEM_TRANS_RETIRED.LOAD_LATENCY_GT_64" },
 		{ "cpu-clock:ppp", "cpu-clock" },
 		{ "Faults:uP", "page-faults:USR" },
 	};

@@ -28,13 +28,13 @@ static char *map(int flags, int fd)
 
 static NOINLINE void faults(long count)
 {
-	volatile char *pages = map(MAP_PRIVATE | MAP_ANONYMOUS, -1);
+	char *pages = map(MAP_PRIVATE | MAP_ANONYMOUS, -1);
 
-	madvise((void *)pages, BATCH * PAGE, MADV_NOHUGEPAGE);
+	madvise(pages, BATCH * PAGE, MADV_NOHUGEPAGE);
 	for (long i = 0; i < count; i++) {
-		pages[i % BATCH * PAGE] = 1;
+		__atomic_store_n(&pages[i % BATCH * PAGE], 1, __ATOMIC_RELAXED);
 		if (i % BATCH == BATCH - 1)
-			madvise((void *)pages, BATCH * PAGE, MADV_DONTNEED);
+			madvise(pages, BATCH * PAGE, MADV_DONTNEED);
 	}
 }
 
@@ -42,14 +42,14 @@ static NOINLINE void faults(long count)
 static NOINLINE void majors(long count)
 {
 	int fd = open("/var/tmp", O_TMPFILE | O_RDWR, 0600);
-	volatile char *pages;
+	char *pages;
 
 	if (count > BATCH || ftruncate(fd, BATCH * PAGE))
 		exit(1);
 	pages = map(MAP_SHARED, fd);
-	madvise((void *)pages, BATCH * PAGE, MADV_RANDOM);
+	madvise(pages, BATCH * PAGE, MADV_RANDOM);
 	for (long i = 0; i < count; i++)
-		(void)pages[i * PAGE];
+		__asm__ volatile("" : : "r"(pages[i * PAGE]));
 }
 
 static NOINLINE void writes(long count)
@@ -96,14 +96,14 @@ int main(int argc, char **argv)
 		void (*cause)(long count);
 	} kinds[] = {
 		{ "faults", faults }, { "majors", majors }, { "writes", writes },
-		{ "sleeps", sleeps }, { "moves", moves },
+		{ "sleeps", sleeps }, { "moves", moves }, {}
 	};
 
 	for (int word = 1; word + 1 < argc; word += 2) {
 		size_t i = 0;
 
 		while (strcmp(kinds[i].name, argv[word]) != 0)
-			if (++i == sizeof(kinds) / sizeof(kinds[0]))
+			if (!kinds[++i].name)
 				return 2;
 		mostly(kinds[i].cause, atol(argv[word + 1]));
 		seldom(kinds[i].cause, atol(argv[word + 1]));

@@ -16,7 +16,7 @@ struct launch {
 	bool ended;
 	int wait_status;
 	uint64_t ended_at;
-	uint64_t user_ns, system_ns;	/* once it has ended; with the children that it waited for */
+	uint64_t user_ns, system_ns;	/* once it has ended, with the children it waited for */
 	struct pids inherited;	/* children that this process had before it executed sep */
 };
 

@@ -11,6 +11,8 @@
 #include "report/context.h"
 #include "report/cut_stacks.h"
 
+#define RESUME_ADVICE "Start it with sep -resume, or __itt_resume() in the program."
+
 /* The percentage of the samples from which a problem is worth a warning. */
 #define NOTABLE		5
 
@@ -213,7 +215,7 @@ static void warn_empty(struct view *view)
 	if (histogram->all.intervals)
 		cause = "there are only waits and runs, which 'sep -report threading' shows.";
 	else if (view->gaps.pauses.count && view->gaps.paused >= 0.99 * view->gaps.duration)
-		cause = "the collection was paused throughout. Start it with sep -resume, or __itt_resume() in the program.";
+		cause = "the collection was paused throughout. " RESUME_ADVICE;
 	else if (histogram->totals.lost_samples)
 		cause = "all that were not idle were lost.";
 	else if (histogram->totals.foreign_samples)
