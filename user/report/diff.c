@@ -107,7 +107,7 @@ static json_t *describe_side(const struct view *view, const struct diff *diff, e
 /* "1.000 s to 3.000 s, +200.0%". To be freed. */
 static char *growth_text(const struct diff *diff, const struct change *change)
 {
-	size_t nr_runs = diff->experiment.nr_runs[BEFORE] + diff->experiment.nr_runs[AFTER];
+	double nr_runs = diff->experiment.nr_runs[BEFORE] + diff->experiment.nr_runs[AFTER];
 	char *text = xasprintf("%s to %s%s", cost_text(diff, change->costs[BEFORE].mean, false),
 			       cost_text(diff, change->costs[AFTER].mean, false),
 			       diff->basis == BASIS_SECOND ? " each second" :
