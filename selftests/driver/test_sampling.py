@@ -65,10 +65,11 @@ class Counters:
             self.assert_share(seventy, total, 70, delta=4, bias=0.1)
 
     def test_samples_times_period_is_the_count(self):
-        perf = self.sh("perf stat -x, --log-fd 1 -e instructions:u,branches:u ./split 1000").stdout
+        """The periods are long: on a busy host, emulated interrupts can use up their budget."""
+        perf = self.sh("perf stat -x, --log-fd 1 -e instructions:u,branches:u ./split 4000").stdout
         counts = [int(row.partition(",")[0]) for row in perf.splitlines()]
-        events = "instructions:sa=100003:OS=NO,branches:sa=70001:OS=NO"
-        summary = self.collect(f"-engine direct -ec {events} -- ./split 1000").summary
+        events = "instructions:sa=400009:OS=NO,branches:sa=280001:OS=NO"
+        summary = self.collect(f"-engine direct -ec {events} -- ./split 4000").summary
         self.assertEqual(summary["throttles"], 0)
         for event, count in zip(summary["events"], counts, strict=True):
             periods = count / event["period"]

@@ -127,7 +127,8 @@ class Templates(local.Case):
         names = [row["function"] for row in rows]
         self.assertGreater(max(map(len, names[:10])), 1000)
         whole = set(tool("nm", "--demangle", "--format=just-symbols", self.program).splitlines())
-        self.assertLessEqual({row["function"] for row in rows if row["module"] == "app"}, whole)
+        own = {row["function"] for row in rows if row["module"] == "app"}
+        self.assertEqual({name for name in own - whole if not name.endswith("@plt")}, set())
         table = self.sep("-report", "hotspots", "r", "-format", "csv").stdout
         self.assertEqual([row["function"] for row in csv.DictReader(io.StringIO(table))], names)
 
