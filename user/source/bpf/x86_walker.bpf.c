@@ -34,9 +34,10 @@ struct sep_walk_env {
 	__u32 nr_windows;		/* that this walk has read */
 	/*
 	 * Linux runs one such program at a time on a CPU, even in an NMI. But newer kernels let
-	 * one for a system call be interrupted, and the second sample then has no user stack.
+	 * one for a system call be interrupted or preempted, and another sample meanwhile has no
+	 * user stack.
 	 */
-	bool busy;
+	__u64 busy;
 	bool has_news;			/* of a runtime: the collector is to be woken */
 	__u64 window_starts[NR_WINDOWS];
 	__u64 word;
@@ -626,17 +627,18 @@ int sep_trace(void *context)
 		return 1;
 	env = this_cpu(sep_walks);
 	event = output_event(output);
-	if (!env || env->busy || !event || is_outside_cgroup())
+	if (!env || !event || is_outside_cgroup())
 		return 1;
 	collector = BPF_CORE_READ(event, owner);
 	if (task == collector || (settings.has_target && !is_followed(events, collector)))
 		return 1;
-	env->busy = true;
+	if (__sync_lock_test_and_set(&env->busy, 1))
+		return 1;
 	barrier();
 	env->record = (struct walk_record){};
 	walk_and_write(context, env, event, (void *)bpf_task_pt_regs(task), settings.mode, output);
 	barrier();
-	env->busy = false;
+	env->busy = 0;
 	return 1;
 }
 
