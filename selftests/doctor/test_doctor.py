@@ -10,6 +10,7 @@ from doctor.case import AS_STRANGER, PARANOID, Case
 from lib import ktap
 from lib.diagnosis import DOCTOR
 from lib.local import SPLIT
+from tb7 import crafted
 
 COLLECT = "sep -start -engine driverless -out r -- true"
 
@@ -108,8 +109,9 @@ class Doctor(Case):
     def test_processes_memory_and_procfs(self):
         found = self.doctor(f"prlimit --nproc=1: {AS_STRANGER}", 1)
         found.expect("processes", "warn", "^1 ", "ulimit -u")
-        found = self.doctor("prlimit --as=500000000: forbid perf_event_open refuse", 5)
-        found.expect("address_space", "warn", "^476 MiB", "ulimit -v")
+        if not crafted.SANITIZED:  # which reserves terabytes of address space
+            found = self.doctor("prlimit --as=500000000: forbid perf_event_open refuse", 5)
+            found.expect("address_space", "warn", "^476 MiB", "ulimit -v")
         self.doctor("unshare --pid --fork", 1).expect("procfs", "fail", "namespace", "mount")
 
     def test_settings(self):

@@ -161,9 +161,9 @@ class Runtimes(Case):
         self.assert_fewer(len(others), 0.05 * len(found), Binomial(len(found), 0.002), others[:3])
 
     def test_python_trampolines(self):
-        program = "def a(): pass\ndef bb(): a()\ndef c():\n for _ in range(1500000): bb()\nc()"
+        program = "def a(): pass\ndef hop(): a()\ndef c():\n for _ in range(1500000): hop()\nc()"
         recording = self.collect("-g", "--", usual.python(), "-X", "perf", "-c", program)
-        self.assert_mostly(recording, "bb", r"\bbb c <module>$")
+        self.assert_mostly(recording, "hop", r"\bhop c <module>$")
 
     def build_go(self, name, flags):
         environment = os.environ | {"GOCACHE": str(self.folder / "cache"), "HOME": str(self.folder)}
