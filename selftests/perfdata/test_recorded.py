@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import signal
+import struct
 import subprocess
 from collections import Counter
 
@@ -14,6 +15,7 @@ from perfdata.case import ALLOCATE, CHAIN, CLOCK, SPLIT, Case
 from runtimes import fetch
 
 DWARF = ("--call-graph", "dwarf")
+RECORD_SAMPLE = 9
 GENERATOR = str(ktap.WORKLOADS / "generator")
 
 
@@ -62,6 +64,13 @@ class Layouts(Case):
         self.assertEqual((summary["complete"], summary["events"][0]["name"]), (False, "cpu-clock"))
         self.assertIn("killed", self.notices("p.data")["incomplete"])
         self.assertTrue(any({"vfs_read", "leaf_read"} <= set(s) for s in self.stacks("p.data")))
+
+    def test_a_file_cut_before_its_first_sample_does_not_blame_the_rate(self):
+        data = self.record_piped(*CLOCK, *SPLIT)
+        end = 16
+        while (header := struct.unpack_from("<IHH", data, end))[0] != RECORD_SAMPLE:
+            end += header[2]
+        self.assertIn("ends before", self.notices(self.save(data[: end + 4]))["empty"])
 
     def test_an_injected_jitdump(self):
         self.record(*CLOCK, "-k", "mono", GENERATOR, "dump", "load=made", "run=30")

@@ -222,10 +222,12 @@ static void warn_empty(struct view *view)
 		cause = "only tasks outside the collector's pid namespace ran.";
 	else if (histogram->all.idle)
 		cause = "the sampled CPUs were idle throughout. Collect while the work is running.";
+	else if (!profile->has_end || !strcmp(profile->end.cause, TB7_CAUSE_CUT))
+		cause = "the file ends before the first of them.";
 	else if (profile_is_imported(profile))
 		cause = "perf recorded none. Record for longer, or more often with -F or -c.";
-	else if (!profile->has_end || !profile->events.count)
-		cause = "the file ends before the first of them.";
+	else if (!profile->events.count)
+		cause = "the file has no events.";
 	if (cause) {
 		view_warn(view, "empty", "no samples: %s", cause);
 		return;
