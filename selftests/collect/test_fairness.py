@@ -3,6 +3,7 @@
 """driverless on this machine: brief threads, set-id programs, attaching, the deadline."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -18,6 +19,7 @@ NOBODY = 65534
 AS_NOBODY = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
 FORBIDDEN = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2
 UNSAMPLED = "[unsampled]"
+SWITCH = re.compile(r"sampling with (\S+) counters")
 TICKER, BRIEF, CROWD, QUEUED = (
     str(ktap.WORKLOADS / name) for name in ("ticker", "brief", "crowd", "queued")
 )
@@ -81,10 +83,12 @@ class Brief(Fair):
     def test_threads_get_their_own_counters_back(self):
         """With the CPUs' counters, other tasks would fill the ring of a stopped collector."""
         script = "./brief 200 500 0; touch over; read go; ./brief 0 0 300; touch done; read go"
-        words = ("-freq", "5000", "-buffer-size", "16K", "--", "sh", "-c", script)
-        collector = self.start(*words, stdin=subprocess.PIPE)
+        words = ("-verbose", "-freq", "5000", "-buffer-size", "16K", "--", "sh", "-c", script)
+        log = self.folder / "log"
+        with log.open("w") as stderr:
+            collector = self.start(*words, stdin=subprocess.PIPE, stderr=stderr)
         self.wait_for((self.folder / "over").exists)
-        time.sleep(2)
+        self.wait_for(lambda: SWITCH.findall(log.read_text())[-1:] == ["per-thread"])
         collector.send_signal(signal.SIGSTOP)
         for cpu in os.sched_getaffinity(0):
             subprocess.run(["taskset", "-c", str(cpu), BRIEF, "0", "0", "100"], check=True)
@@ -93,7 +97,7 @@ class Brief(Fair):
         collector.send_signal(signal.SIGCONT)
         collector.communicate("\n")
         recording = self.recording()
-        self.assertGreater(recording.functions["long_work"], 100)
+        self.assertGreater(recording.functions["long_work"], 100, log.read_text())
         self.assertAlmostEqual(
             recording.produced / recording.summary["events"][0]["count"] * 2e5, 0.97, delta=0.1
         )

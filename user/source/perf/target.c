@@ -11,6 +11,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "source/perf/attach.h"
 #include "source/perf/stream.h"
 #include "source/perf/synthesize.h"
@@ -158,6 +159,7 @@ static bool brief_threads_matter(const struct perf_target *target)
 
 static void set_cpu_wide(struct perf_target *target, bool cpu_wide)
 {
+	log_debug("sampling with %s counters", cpu_wide ? "CPU-wide" : "per-thread");
 	target->cpu_wide = cpu_wide;
 	target->last_switch = SWITCH_FRESH;
 	for_each_perf_cpu(pcpu, target->cpus) {
