@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -131,6 +132,52 @@ static void across_a_pause(void)
 	end();
 	__itt_resume();
 	end();
+}
+
+static _Atomic long waiter;
+
+static int is_asleep(long tid)
+{
+	char path[64], state = 0;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/self/task/%ld/stat", tid);
+	file = fopen(path, "r");
+	if (!file || fscanf(file, "%*d %*s %c", &state) != 1)
+		abort();
+	fclose(file);
+	return state == 'S';
+}
+
+static __attribute__((noipa)) void *wait_for_lock(void *lock)
+{
+	waiter = syscall(SYS_gettid);
+	pthread_mutex_lock(lock);
+	pthread_mutex_unlock(lock);
+	return NULL;
+}
+
+/* A thread blocks in a pause, and stays blocked through three windows. */
+static void blocked(void)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	pthread_t thread;
+
+	__itt_pause();
+	pthread_mutex_lock(&lock);
+	if (pthread_create(&thread, NULL, wait_for_lock, &lock))
+		abort();
+	do
+		usleep(1000);
+	while (!waiter || !is_asleep(waiter));
+	printf("%ld\n", waiter);
+	for (int i = 0; i < 3; i++) {
+		__itt_resume();
+		wanted_for(10);
+		__itt_pause();
+	}
+	pthread_mutex_unlock(&lock);
+	pthread_join(thread, NULL);
 }
 
 static void overflow(void)
@@ -450,7 +497,7 @@ int main(int argc, char **argv)
 		SHAPE(nested), SHAPE(overlapped), SHAPE(frames), SHAPE(named_threads),
 		SHAPE(brief_threads), SHAPE(flood), SHAPE(one_task), SHAPE(family),
 		SHAPE(unbalanced), SHAPE(names), SHAPE(many_names), SHAPE(sleeper), SHAPE(long_run),
-		SHAPE(overflow), SHAPE(vandal), SHAPE(cost), {}
+		SHAPE(blocked), SHAPE(overflow), SHAPE(vandal), SHAPE(cost), {}
 	};
 
 	domain = __itt_domain_create("test");

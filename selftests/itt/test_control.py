@@ -62,6 +62,16 @@ class Pauses(Case):
         (row,) = recording.report("timeline", "-interval", "1000", "-event", "run")["rows"]
         self.assertAlmostEqual(row["busy"], run["busy_cpus"], delta=0.011)
 
+    def test_a_wait_that_begins_in_a_pause_keeps_its_stack(self):
+        words = ("-start", "-engine", "driverless", "-atype", "threading", "-out", "r", "-sp")
+        tid = self.sep(*words, "--", str(ittapi.annotated()), "blocked").stdout.split()[0]
+        recording = self.recording()
+        (wait,) = recording.report("waits", "-thread", tid)["rows"]
+        self.assertEqual((wait["reason"], wait["function"]), ("lock", "wait_for_lock"))
+        self.assertAlmostEqual(wait["seconds"], collected(recording), delta=1e-5)
+        (run,) = recording.report("threading", "-thread", tid)["run"]
+        self.assertEqual(run["lifetime"], run["lock"])
+
     def test_losses_in_a_pause_do_not_count(self):
         process = self.launch("-sp -buffer-size 16K", "overflow")
         process.send_signal(signal.SIGSTOP)

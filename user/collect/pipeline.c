@@ -186,13 +186,12 @@ void pipeline_attach_itt(struct pipeline *pipeline, struct itt_shared *shared, b
 {
 	const struct event_list *events = &pipeline->source->events;
 	uint64_t time = sync_and_drain(pipeline, false);
-	int switch_event = -1;
+	bool has_switches = false;
 
 	for (unsigned int i = 0; i < events->count; i++)
-		if (events->events[i].spec.kind == SEP_EVENT_SWITCH &&
-		    !events->events[i].counted_only)
-			switch_event = (int)i;
-	pipeline->itt = itt_new(shared, pipeline->segment.recorder, time, has_gate, switch_event);
+		has_switches |= events->events[i].spec.kind == SEP_EVENT_SWITCH &&
+				!events->events[i].counted_only;
+	pipeline->itt = itt_new(shared, pipeline->segment.recorder, time, has_gate, has_switches);
 	pipeline->itt->tasks.paused = pipeline->paused;
 	pipeline->itt->was_paused = has_gate && pipeline->paused;
 	pass_totals(pipeline);

@@ -31,6 +31,7 @@ struct sched_state {
 	enum { THREAD_UNSEEN, THREAD_RUNNING, THREAD_WAITING, THREAD_ENDED } state;
 	bool followed;		/* it belongs to the collection */
 	bool switched_out;	/* the interval began with the thread's @last_switch */
+	bool unresolved;	/* @flags, @location and @frame are yet to be taken from that */
 	uint16_t flags;
 	uint32_t cpu, location, frame;
 	uint32_t waker, waker_tid;	/* the former is a row */
@@ -46,7 +47,7 @@ struct thread {
 	struct sched_state sched;
 	uint32_t task;		/* the row of the ITT task that its interval is in */
 	char *label;		/* its name from ITT, or NULL */
-	struct sep_record *last_switch;	/* a copy, kept only for machine_replay() */
+	struct sep_record *last_switch;	/* a copy, kept in a pause or for machine_replay() */
 	struct thread *proxy;	/* in its process's proxy */
 	uint64_t record_time;	/* the time of its last struct sep_task */
 	uint64_t start_time, exit_time;

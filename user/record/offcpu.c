@@ -3,20 +3,37 @@
 
 #include <sys/param.h>
 
-/* Writes the interval that ends at @time, and begins a blank one. */
-static void end_interval(struct offcpu *offcpu, struct thread *thread, uint64_t time)
+static void resolve_switch(struct offcpu *offcpu, struct thread *thread,
+			   const struct sep_sample *sample)
+{
+	struct tb7_sample resolved = {};
+
+	if (sample->ip && !thread->process->ended)
+		sample_writer_resolve(offcpu->samples, sample, &resolved);
+	thread->sched.flags = (uint16_t)resolved.flags;
+	thread->sched.location = (uint32_t)resolved.location;
+	thread->sched.frame = (uint32_t)resolved.frame;
+	thread->sched.unresolved = false;
+}
+
+/* Writes the part of the thread's interval that lies between the last pause and @end. */
+static void write_interval(struct offcpu *offcpu, struct thread *thread, uint64_t end)
 {
 	struct sched_state *sched = &thread->sched;
-	uint64_t end = MAX(time, sched->since);
+	uint64_t start = MAX(sched->since, offcpu->since);
 	struct tb7_sample row = {
 		.cpu = sched->cpu,
 		.event = offcpu->run_event,
 		.thread = machine_thread_row(offcpu->machine, thread),
 		.time = end / SAMPLE_TICK_NS,
-		.weight = end - sched->since,
+		.weight = end - MIN(start, end),
 		.task = thread->task,
 	};
 
+	if (!row.weight)
+		return;
+	if (sched->unresolved)
+		resolve_switch(offcpu, thread, (const struct sep_sample *)thread->last_switch);
 	if (sched->state != THREAD_RUNNING) {
 		row.event = offcpu->wait_event;
 		row.flags = sched->flags;
@@ -24,10 +41,19 @@ static void end_interval(struct offcpu *offcpu, struct thread *thread, uint64_t 
 		row.frame = sched->frame;
 		row.link = sched->waker;
 		if (sched->woken)
-			row.detail = end - MIN(MAX(sched->woken, sched->since), end);
+			row.detail = end - MIN(MAX(sched->woken, start), end);
 	}
-	if (row.weight)
-		sample_columns_add(&offcpu->samples->buffer, &row);
+	sample_columns_add(&offcpu->samples->buffer, &row);
+}
+
+/* Ends the interval at @time, and begins a blank one. */
+static void end_interval(struct offcpu *offcpu, struct thread *thread, uint64_t time)
+{
+	struct sched_state *sched = &thread->sched;
+	uint64_t end = MAX(time, sched->since);
+
+	if (offcpu->since)
+		write_interval(offcpu, thread, end);
 	*sched = (struct sched_state){ .followed = true, .born = sched->born, .since = end };
 }
 
@@ -45,7 +71,7 @@ static struct thread *living_thread(struct offcpu *offcpu, const struct sep_reco
 {
 	struct thread *thread;
 
-	if (!offcpu->since || !record->tid || record->time < offcpu->since)
+	if (!(offcpu->since || offcpu->sees_pauses) || !record->tid || record->time < offcpu->since)
 		return NULL;
 	thread = machine_thread(offcpu->machine, record->tid);
 	return thread && !thread->exited && thread->sched.state != THREAD_ENDED ? thread : NULL;
@@ -54,25 +80,24 @@ static struct thread *living_thread(struct offcpu *offcpu, const struct sep_reco
 void offcpu_leave(struct offcpu *offcpu, unsigned int cpu, const struct sep_sample *sample)
 {
 	struct thread *thread = living_thread(offcpu, &sample->head);
-	struct tb7_sample resolved = {};
 
 	if (!thread || thread->process->pid != sample->head.pid)
 		return;
 	assume_state(offcpu, &thread->sched, THREAD_RUNNING);
 	thread->sched.cpu = cpu;
 	end_interval(offcpu, thread, sample->head.time);
-	if (sample->ip && !thread->process->ended)
-		sample_writer_resolve(offcpu->samples, sample, &resolved);
-	if (offcpu->keeps_switches) {
+	/* Most waits that begin in a pause also end in it, and never need their stack. */
+	if (offcpu->since)
+		resolve_switch(offcpu, thread, sample);
+	else
+		thread->sched.unresolved = true;
+	if (offcpu->keeps_switches || !offcpu->since) {
 		thread->last_switch = xrealloc(thread->last_switch, sample->head.size);
 		memcpy(thread->last_switch, sample, sample->head.size);
 		thread->sched.switched_out = true;
 	}
 	thread->sched.state = THREAD_WAITING;
 	thread->sched.cpu = cpu;
-	thread->sched.flags = (uint16_t)resolved.flags;
-	thread->sched.location = (uint32_t)resolved.location;
-	thread->sched.frame = (uint32_t)resolved.frame;
 	thread->sched.woken = sample->head.flags & SEP_SAMPLE_PREEMPTED ? sample->head.time : 0;
 }
 
@@ -127,17 +152,17 @@ void offcpu_wake(struct offcpu *offcpu, const struct sep_task *task)
 		thread->sched.waker = machine_thread_row(offcpu->machine, waker);
 }
 
-static void end_lifetime(struct offcpu *offcpu, struct thread *thread, uint64_t time)
+/* Writes the last interval and the lifetime since the last pause. A thread never seen waited. */
+static void write_lifetime(struct offcpu *offcpu, struct thread *thread, uint64_t time)
 {
-	struct sched_state *sched = &thread->sched;
+	const struct sched_state *sched = &thread->sched;
+	uint64_t end = MAX(time, sched->since);
 
-	if (sched->followed || offcpu->all_followed) {
-		assume_state(offcpu, sched, THREAD_WAITING);
-		end_interval(offcpu, thread, time);
-		tb7_add(offcpu->samples->buffer.writer, TB7_LIFETIMES,
-			&(struct tb7_lifetime){ thread->row, sched->born, sched->since });
-	}
-	*sched = (struct sched_state){ .state = THREAD_ENDED };
+	if (!offcpu->since || !(sched->followed || offcpu->all_followed))
+		return;
+	write_interval(offcpu, thread, end);
+	tb7_add(offcpu->samples->buffer.writer, TB7_LIFETIMES,
+		&(struct tb7_lifetime){ thread->row, MAX(sched->born, offcpu->since), end });
 }
 
 void offcpu_change_task(struct offcpu *offcpu, unsigned int cpu, const struct sep_task *task)
@@ -151,7 +176,8 @@ void offcpu_change_task(struct offcpu *offcpu, unsigned int cpu, const struct se
 	if (thread && (execs ? thread->sched.followed : task->head.type == SEP_RECORD_EXIT)) {
 		next.followed = thread->sched.followed;
 		assume_state(offcpu, &thread->sched, THREAD_RUNNING);
-		end_lifetime(offcpu, thread, time);
+		write_lifetime(offcpu, thread, time);
+		thread->sched = (struct sched_state){ .state = THREAD_ENDED };
 	}
 	machine_change(offcpu->machine, task);
 	thread = living_thread(offcpu, &task->head);
@@ -170,8 +196,9 @@ void offcpu_stop(struct offcpu *offcpu, uint64_t time)
 		htab_for_each(thread, offcpu->machine->threads) {
 			if (!thread_is_alive(thread) || !thread->tid)
 				continue;
-			end_lifetime(offcpu, thread, time);
-			thread->sched.state = THREAD_UNSEEN;
+			write_lifetime(offcpu, thread, time);
+			if (!offcpu->sees_pauses)
+				thread->sched = (struct sched_state){ .state = THREAD_UNSEEN };
 		}
 	}
 	offcpu->since = 0;

@@ -14,6 +14,7 @@ struct offcpu {
 	unsigned int wait_event, run_event;
 	bool all_followed;	/* every task that has records belongs to the collection */
 	bool keeps_switches;	/* for machine_replay() */
+	bool sees_pauses;	/* records still come in a pause, so threads keep their states */
 	uint64_t since;		/* when switches began to be recorded; 0 while they are not */
 };
 

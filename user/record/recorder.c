@@ -252,6 +252,7 @@ void recorder_inherit(struct recorder *next, const struct recorder *old, uint64_
 	uploader->table = NULL;
 	machine_replay(&(struct replay){ &old->machine, &next->machine, time, add_replayed, next });
 	uploader->table = rules;
+	next->offcpu.sees_pauses = old->offcpu.sees_pauses;
 	for (unsigned int cpu = 0; cpu < old->cpus.count; cpu++) {
 		if (old->cpus.items[cpu].offline)
 			add_hotplug(next, cpu, true, time);
@@ -335,6 +336,24 @@ void recorder_add_in_task(struct recorder *recorder, unsigned int cpu,
 	recorder->samples.task = task;
 	recorder_add(recorder, cpu, sample);
 	recorder->samples.task = 0;
+}
+
+void recorder_watch_pauses(struct recorder *recorder)
+{
+	recorder->offcpu.sees_pauses = recorder->has_offcpu;
+}
+
+void recorder_add_paused(struct recorder *recorder, unsigned int cpu,
+			 const struct sep_record *record)
+{
+	const struct sep_sample *sample = (const struct sep_sample *)record;
+
+	if (!recorder->has_offcpu || !is_sample_of(record, recorder->sampled_events))
+		return;
+	if (sample->event == recorder->offcpu.wait_event)
+		offcpu_leave(&recorder->offcpu, cpu, sample);
+	else
+		offcpu_see(&recorder->offcpu, cpu, record);
 }
 
 void recorder_reading(struct recorder *recorder, uint64_t time)

@@ -121,6 +121,14 @@ void recorder_enter_task(struct recorder *recorder, const struct sep_record *rec
 void recorder_add_in_task(struct recorder *recorder, unsigned int cpu,
 			  const struct sep_record *sample, uint32_t task);
 
+/*
+ * From now on the source runs through pauses, and their samples go to recorder_add_paused(). They
+ * are not written, but tell where each thread is when the collection resumes.
+ */
+void recorder_watch_pauses(struct recorder *recorder);
+void recorder_add_paused(struct recorder *recorder, unsigned int cpu,
+			 const struct sep_record *record);
+
 /* Puts everything added so far into the file. The collector calls it twice a second. */
 int recorder_flush(struct recorder *recorder, uint64_t time, struct error *err);
 

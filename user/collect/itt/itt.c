@@ -14,17 +14,18 @@ static struct recorder *recorder_of(const struct itt *itt)
 }
 
 struct itt *itt_new(struct itt_shared *shared, struct recorder *recorder, uint64_t time,
-		    bool has_gate, int switch_event)
+		    bool has_gate, bool has_switches)
 {
 	struct itt *itt = xcalloc(1, sizeof(*itt));
 
 	itt->calls.shared = shared;
 	itt->has_gate = has_gate;
-	itt->switch_event = switch_event;
 	itt->flushes[0].time = time;
 	itt->flushes[1].time = time;
 	itt_tasks_init(&itt->tasks, shared, recorder, time);
-	itt->tasks.has_intervals = switch_event >= 0;
+	itt->tasks.has_intervals = has_switches;
+	if (has_gate)
+		recorder_watch_pauses(recorder);
 	return itt;
 }
 
@@ -33,21 +34,8 @@ void itt_free(struct itt *itt)
 	if (!itt)
 		return;
 	itt_tasks_free(&itt->tasks);
-	free(itt->running.items);
 	free(itt->totals.items);
 	free(itt);
-}
-
-/* The recorder forgets at a pause which threads are on a CPU. */
-static void repeat_runs(struct itt *itt)
-{
-	for (unsigned int cpu = 0; cpu < itt->running.count; cpu++) {
-		struct sep_record *run = &itt->running.items[cpu];
-
-		run->time = itt->tasks.time;
-		if (run->tid)
-			recorder_add(recorder_of(itt), cpu, run);
-	}
 }
 
 void itt_set_paused(struct itt *itt, bool paused, uint64_t time)
@@ -59,8 +47,6 @@ void itt_set_paused(struct itt *itt, bool paused, uint64_t time)
 	itt->was_paused |= itt->has_gate;
 	recorder_marker(recorder_of(itt), paused ? TB7_MARKER_PAUSE : TB7_MARKER_RESUME,
 			itt->tasks.time, "");
-	if (!paused)
-		repeat_runs(itt);
 }
 
 static void name_thread(struct itt *itt, const struct itt_call *call)
@@ -111,21 +97,6 @@ void itt_end_drain(struct itt *itt, uint64_t until)
 	__atomic_store_n(&itt->calls.shared->wake, 1, __ATOMIC_RELAXED);
 }
 
-static void note_running(struct itt *itt, unsigned int cpu, const struct sep_record *record)
-{
-	const struct sep_sample *sample = (const struct sep_sample *)record;
-
-	if (itt->switch_event < 0 || cpu > TB7_MAX_CPU)
-		return;
-	while (itt->running.count <= cpu)
-		*array_push(&itt->running) = (struct sep_record){};
-	if (record->type == SEP_RECORD_RUN)
-		itt->running.items[cpu] = (struct sep_record){
-			SEP_RECORD_RUN, 0, sizeof(*record), 0, record->pid, record->tid };
-	else if (record->size >= sizeof(*sample) && sample->event == itt->switch_event)
-		itt->running.items[cpu].tid = 0;
-}
-
 /* The part of the time since @then that was not paused. */
 static double collected_share(const struct itt *itt, const struct itt_reading *then)
 {
@@ -156,9 +127,10 @@ static bool add_sample(struct itt *itt, unsigned int cpu, const struct sep_recor
 		recorder_add(recorder, cpu, record);
 		return true;
 	}
-	note_running(itt, cpu, record);
-	if (itt->tasks.paused)
+	if (itt->tasks.paused) {
+		recorder_add_paused(recorder, cpu, record);
 		return false;
+	}
 	recorder_add_in_task(recorder, cpu, record,
 			     itt_tasks_row(&itt->tasks, record->pid, record->tid));
 	return true;
@@ -180,9 +152,6 @@ bool itt_add(struct itt *itt, unsigned int cpu, const struct sep_record *record)
 	switch (record->type) {
 	case SEP_RECORD_SAMPLE:
 		return add_sample(itt, cpu, record);
-	case SEP_RECORD_RUN:
-		note_running(itt, cpu, record);
-		break;
 	case SEP_RECORD_EXIT:
 		add_exit(itt, cpu, record);
 		return true;

@@ -30,7 +30,6 @@ struct itt {
 	struct itt_calls calls;
 	struct itt_tasks tasks;
 	bool has_gate;		/* otherwise the source itself is paused */
-	int switch_event;	/* or -1 */
 	bool was_paused;	/* behind the gate, so the counters' readings are too high */
 	uint64_t detach_time;	/* or 0 */
 	bool has_finished;
@@ -40,13 +39,12 @@ struct itt {
 	uint32_t foreign, abandoned;	/* as in struct itt_shared */
 	uint64_t waited_ns;
 
-	ARRAY(struct sep_record) running;	/* by CPU: its RUN record, or zeroes */
 	ARRAY(struct itt_totals) totals;	/* by stream */
 };
 
-/* @switch_event is the index of the event whose samples are context switches, or -1. */
+/* @has_switches: the collection records on-CPU and off-CPU intervals. */
 struct itt *itt_new(struct itt_shared *shared, struct recorder *recorder, uint64_t time,
-		    bool has_gate, int switch_event);
+		    bool has_gate, bool has_switches);
 void itt_free(struct itt *itt);
 
 /* Around each drain of the source. Read the clock for @until first. */
