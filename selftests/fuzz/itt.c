@@ -126,7 +126,7 @@ bool fuzz_itt(struct bytes input)
 	run.recorder = recorder_open(fd, &setup, &err);
 	assert(run.shared != MAP_FAILED && run.recorder);
 	madvise(run.shared, sizeof(*run.shared), MADV_NOHUGEPAGE);
-	run.itt = itt_new(run.shared, run.recorder, run.time, true, switches);
+	run.itt = itt_new(run.shared, run.recorder, run.time, true);
 	while (input.left)
 		take_step(&run, &input);
 	drain(&run);

@@ -184,14 +184,9 @@ static void pass_totals(struct pipeline *pipeline)
 
 void pipeline_attach_itt(struct pipeline *pipeline, struct itt_shared *shared, bool has_gate)
 {
-	const struct event_list *events = &pipeline->source->events;
 	uint64_t time = sync_and_drain(pipeline, false);
-	bool has_switches = false;
 
-	for (unsigned int i = 0; i < events->count; i++)
-		has_switches |= events->events[i].spec.kind == SEP_EVENT_SWITCH &&
-				!events->events[i].counted_only;
-	pipeline->itt = itt_new(shared, pipeline->segment.recorder, time, has_gate, has_switches);
+	pipeline->itt = itt_new(shared, pipeline->segment.recorder, time, has_gate);
 	pipeline->itt->tasks.paused = pipeline->paused;
 	pipeline->itt->was_paused = has_gate && pipeline->paused;
 	pass_totals(pipeline);

@@ -338,6 +338,11 @@ void recorder_add_in_task(struct recorder *recorder, unsigned int cpu,
 	recorder->samples.task = 0;
 }
 
+bool recorder_has_intervals(const struct recorder *recorder)
+{
+	return recorder->has_offcpu;
+}
+
 void recorder_watch_pauses(struct recorder *recorder)
 {
 	recorder->offcpu.sees_pauses = recorder->has_offcpu;

@@ -116,6 +116,8 @@ void recorder_notice(struct recorder *recorder, const char *code, const char *te
 uint32_t recorder_row(struct recorder *recorder, enum tb7_table_kind kind, const void *row);
 uint32_t recorder_thread_row(struct recorder *recorder, uint32_t pid, uint32_t tid);
 void recorder_name_thread(struct recorder *recorder, uint32_t pid, uint32_t tid, const char *name);
+/* Whether it records on-CPU and off-CPU intervals. */
+bool recorder_has_intervals(const struct recorder *recorder);
 /* The on-CPU and off-CPU intervals of @record's thread are in @task from its time on. */
 void recorder_enter_task(struct recorder *recorder, const struct sep_record *record, uint32_t task);
 void recorder_add_in_task(struct recorder *recorder, unsigned int cpu,

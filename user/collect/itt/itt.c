@@ -14,7 +14,7 @@ static struct recorder *recorder_of(const struct itt *itt)
 }
 
 struct itt *itt_new(struct itt_shared *shared, struct recorder *recorder, uint64_t time,
-		    bool has_gate, bool has_switches)
+		    bool has_gate)
 {
 	struct itt *itt = xcalloc(1, sizeof(*itt));
 
@@ -23,7 +23,6 @@ struct itt *itt_new(struct itt_shared *shared, struct recorder *recorder, uint64
 	itt->flushes[0].time = time;
 	itt->flushes[1].time = time;
 	itt_tasks_init(&itt->tasks, shared, recorder, time);
-	itt->tasks.has_intervals = has_switches;
 	if (has_gate)
 		recorder_watch_pauses(recorder);
 	return itt;

@@ -42,9 +42,8 @@ struct itt {
 	ARRAY(struct itt_totals) totals;	/* by stream */
 };
 
-/* @has_switches: the collection records on-CPU and off-CPU intervals. */
 struct itt *itt_new(struct itt_shared *shared, struct recorder *recorder, uint64_t time,
-		    bool has_gate, bool has_switches);
+		    bool has_gate);
 void itt_free(struct itt *itt);
 
 /* Around each drain of the source. Read the clock for @until first. */

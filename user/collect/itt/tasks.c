@@ -87,6 +87,7 @@ void itt_tasks_init(struct itt_tasks *tasks, const struct itt_shared *shared,
 {
 	*tasks = (struct itt_tasks){
 		.rows = { .shared = shared, .recorder = recorder },
+		.has_intervals = recorder_has_intervals(recorder),
 		.time = time,
 		.processes = htab_create(16, hash_id, equal_ids, free_process),
 	};
