@@ -2,12 +2,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """The flight recorder, snapshots, -data-limit and the name of the file."""
 
+import contextlib
 import os
 import shutil
 import signal
 import socket
 import subprocess
 import time
+from collections import Counter
 from pathlib import Path
 
 from lib import ktap
@@ -25,17 +27,33 @@ def run_in_shell(process, line):
     process.stdout.readline()
 
 
+def open_files(pid):
+    """The name and status of each, beyond the standard streams."""
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            if int(link.name) > 2:
+                yield os.readlink(link), link.stat()
+
+
 def segments(pid):
     """The size of each segment that a collector keeps, by its inode."""
-    found = {}
-    for link in Path(f"/proc/{pid}/fd").iterdir():
-        try:
-            if os.readlink(link).startswith("/memfd:sep "):
-                status = link.stat()
-                found[status.st_ino] = status.st_size
-        except FileNotFoundError:
-            pass
-    return found
+    kept = (status for name, status in open_files(pid) if name.startswith("/memfd:sep "))
+    return {status.st_ino: status.st_size for status in kept}
+
+
+def pathless(pid):
+    """The number of its events, maps, pipes and sockets."""
+    return sum(not name.startswith("/") for name, _ in open_files(pid))
+
+
+def open_more_than_twice(pid):
+    """Each of the two segments may hold a file. All copies of binaries have one name."""
+    times = Counter(
+        (name, status.st_ino if name.startswith("/memfd:binary ") else 0)
+        for name, status in open_files(pid)
+        if name.startswith("/")
+    )
+    return [name for (name, _), count in times.items() if count > 2]
 
 
 class Flight(Case):
@@ -97,10 +115,12 @@ class Flight(Case):
         limits = ("-ring-buffer", "1000", "-data-limit", "16K", "-freq", "10000")
         process = self.start(*limits, "-target-pid", str(load.pid))
         self.rotations(process, 1)
-        descriptors = len(os.listdir(f"/proc/{process.pid}/fd"))
+        before = pathless(process.pid)
         # Each segment can be over its half by one flush, which a busy machine makes late.
-        self.assertLess(self.rotations(process, 1), 64 << 10)
-        self.assertLess(len(os.listdir(f"/proc/{process.pid}/fd")), descriptors + 8)
+        self.assertLess(self.rotations(process, 2), 64 << 10)
+        # A rotation opens and closes several files, so one look can mislead. A leak stays.
+        self.wait_for(lambda: not open_more_than_twice(process.pid))
+        self.wait_for(lambda: pathless(process.pid) <= before)
         load.kill()
         process.wait()
         self.assertIn("-data-limit", self.recording().notices["ring_full"])

@@ -114,7 +114,8 @@ class Top(Case):
         # Memory takes one step of some 5 MB, at any time. A leak grows in both intervals.
         early, middle, late = usage_after(10), usage_after(20), usage_after(20)
         self.assertLess(min(middle[0] - early[0], late[0] - middle[0]), 3000, (early, middle, late))
-        self.assertLess(late[1], early[1] + 12)
+        # Some descriptors are open only for a moment. Leaked ones are there at every look.
+        self.assertLess(min(usage_after(1)[1] for _ in range(5)), early[1] + 12)
         process.stdout.close()
         self.assertEqual(process.wait(), 0)
 
