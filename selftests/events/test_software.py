@@ -185,6 +185,16 @@ class Sampled(Software):
             self.assertEqual(events_of(recording)["task-clock"]["unit"], "ns")
         self.assertEqual(recording.report("hotspots", "-event", "CS")["event"], "context-switches")
 
+    def test_what_is_counted_during_the_exec_has_its_sample(self):
+        """The exec renames the task after perf starts the counters, and before it reports it."""
+        event = "task:task_rename"
+        theirs = self.perf_stat(f"-e {event} true")[event]
+        for stacks in (), ("-g",), ("-stacks", "copy"):
+            recording = self.collect(*stacks, "-ec", event, "--", "true")
+            row = events_of(recording)[event]
+            self.assertEqual((row["count"], row["samples"], theirs), (1, 1, 1), stacks)
+            self.assertEqual([row["comm"] for row in recording.rows("processes")], ["true"])
+
     def test_script_frames(self):
         words = ("-start", "-g", "-ec", f"{WRITE},page-faults", "-out", "r", "--")
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 1}

@@ -7,18 +7,47 @@
 #include "machine/replay.h"
 #include "runtime/scripts.h"
 
-static void record_if_wanted(void *data, unsigned int cpu, const struct sep_record *record)
+static void record_wanted(struct pipeline *pipeline, unsigned int cpu,
+			  const struct sep_record *record)
 {
-	struct pipeline *pipeline = data;
-
-	if (record->type != RECORD_CURRENT && !task_filter_accepts(&pipeline->target, record))
-		return;
 	if (!pipeline->itt)
 		recorder_add(pipeline->segment.recorder, cpu, record);
 	else if (!itt_add(pipeline->itt, cpu, record))
 		return;
 	pipeline->samples += record->type == SEP_RECORD_SAMPLE &&
 			     !(record->flags & SEP_SAMPLE_IDLE);
+}
+
+/*
+ * perf starts a launched program's counters a moment before it reports the exec. A software event
+ * in that moment is in the count, so its sample waits until the thread has its name.
+ */
+static void hold_if_counted(struct pipeline *pipeline, const struct sep_record *record)
+{
+	const struct sep_sample *sample = (const void *)record;
+
+	if (record->type == SEP_RECORD_SAMPLE && pipeline->target.launcher &&
+	    record->pid == pipeline->target.launcher &&
+	    event_is_software(&pipeline->source->events.events[sample->event].spec))
+		record_list_add(&pipeline->before_exec, record);
+}
+
+static void record_if_wanted(void *data, unsigned int cpu, const struct sep_record *record)
+{
+	struct pipeline *pipeline = data;
+
+	if (record->type != RECORD_CURRENT && !task_filter_accepts(&pipeline->target, record)) {
+		hold_if_counted(pipeline, record);
+		return;
+	}
+	record_wanted(pipeline, cpu, record);
+	if (pipeline->target.launcher)
+		return;
+	for_each_record(held, &pipeline->before_exec) {
+		held->time = record->time;
+		record_wanted(pipeline, cpu, held);
+	}
+	pipeline->before_exec.count = 0;
 }
 
 /* Out of line, so that most samples do not pay for its stack frame. */
@@ -281,6 +310,7 @@ void pipeline_free(struct pipeline *pipeline)
 	segment_close(&pipeline->segment);
 	scripts_free(pipeline->segment.scripts);
 	free(pipeline->target.members);
+	free(pipeline->before_exec.items);
 	rule_table_free(&pipeline->rules);
 	resync_free(&pipeline->resync);
 	free(pipeline->setid.execs.items);

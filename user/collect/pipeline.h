@@ -17,6 +17,7 @@ struct pipeline {
 	struct source *source;
 	struct segment segment;
 	struct task_filter target;
+	struct record_list before_exec;	/* samples of the launched program that came early */
 	struct rule_table rules;
 	struct itt *itt;		/* NULL until a program has attached */
 	bool paused;			/* until then: see pipeline_is_paused() */
