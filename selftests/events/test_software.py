@@ -249,7 +249,8 @@ class Sampled(Software):
         self.assertEqual((events_of(recording)[WRITE]["count"], recording.produced), (20000, 20000))
 
     def test_a_burst_costs_copies_and_no_samples(self):
-        script = f"kill -STOP $PPID; {KNOWN} faults 8000; kill -CONT $PPID"
+        """On one CPU, since a move to another finds a buffer that is still empty."""
+        script = f"kill -STOP $PPID; taskset 1 {KNOWN} faults 8000; kill -CONT $PPID"
         recording = self.collect("-stacks", "copy", "-ec", "faults", "--", "sh", "-c", script)
         self.assertEqual((recording.functions["faults"], recording.summary["lost"]), (8000, 0))
         self.assertIn("lost_stacks", recording.notices)
