@@ -113,6 +113,10 @@ class Shared:
                 self.expect(core, shapes, {"loads": 6, "stores": 1, "l2": 3, "l3": 2 - first})
                 self.expect(core, "strided", {"memory": 1, "l3": 0, "cpu-cycles": 5 + 2 + 196})
 
+        def test_a_copy_misses_once_for_each_line(self) -> None:
+            for core in self.each_core():
+                self.expect(core, "copying", {"memory": 1 / 64, "cpu-cycles": 6 + 2 + 196 / 64})
+
         def test_branches(self) -> None:
             for core in self.each_core():
                 expected = {"taken": 7 + 1.5, "returns": 3, "mispredicted": 1}

@@ -27,6 +27,8 @@ LOOP(nearby, "mov (%rsi,%rax), %rcx; " NEXT_LINE);
 LOOP(distant, "mov (%rsi,%rax), %rcx; " NEXT_LINE);
 LOOP(strided, "mov (%rsi,%rax), %rcx; " NEXT_LINE);
 LOOP(writing, "mov %rcx, (%rsi,%rax); " NEXT_LINE);
+/* Six instructions, which copy a byte to where every cache puts it in the place of its source */
+LOOP(copying, "mov (%rsi,%rax), %cl; mov %cl, 2 << 20(%rsi,%rax); inc %rax; and %rdx, %rax");
 /* 38 instructions, one of them a taken branch */
 LOOP(straight, ".rept 36; nop; .endr");
 /* 10 instructions, 9 of them taken branches */
@@ -56,6 +58,7 @@ static const struct shape {
 	{ "distant", distant, 1 << 20 },
 	{ "strided", strided, MEMORY_SIZE },
 	{ "writing", writing, MEMORY_SIZE },
+	{ "copying", copying, 1 << 20 },
 	{ "straight", straight, 0 },
 	{ "jumping", jumping, 0 },
 	{ "erratic", erratic, 0 },

@@ -169,6 +169,7 @@ struct pmu {
 	struct pmu_step step;
 	uint64_t stalls;
 	uint64_t targets[4096];
+	uint64_t loaded_line, stored_line;
 	uint64_t l1[512], l2[4096], l3[32768];
 };
 

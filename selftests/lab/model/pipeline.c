@@ -42,12 +42,18 @@ static bool hits(uint64_t *cache, size_t lines, uint64_t line, uint64_t tag)
 	return hit;
 }
 
-/* Direct-mapped by virtual address. Each address space has lines of its own. */
-static enum pmu_level touch(struct pmu *pmu, uint64_t address)
+/*
+ * Direct-mapped by virtual address. Each address space has lines of its own. The lines of the last
+ * load and the last store stay at hand: else a copy whose two sides share a place would miss at
+ * every byte, and a page fault's cycles would depend on which page the kernel picked.
+ */
+static enum pmu_level touch(struct pmu *pmu, uint64_t address, bool store)
 {
 	uint64_t line = address >> LINE_BITS;
 	uint64_t tag = (int64_t)address < 0 ? line : line ^ pmu->env->cr[3] << 29;
 
+	if (hits(store ? &pmu->stored_line : &pmu->loaded_line, 1, line, tag))
+		return PMU_L1;
 	if (hits(pmu->l1, ARRAY_SIZE(pmu->l1), line, tag))
 		return PMU_L1;
 	if (hits(pmu->l2, ARRAY_SIZE(pmu->l2), line, tag))
@@ -69,7 +75,7 @@ static void leave_core(struct pmu *pmu, uint64_t request, enum pmu_level level)
 void helper_pmu_access(CPUX86State *env, target_ulong address, uint32_t store)
 {
 	struct pmu *pmu = env->pmu;
-	enum pmu_level level = touch(pmu, address);
+	enum pmu_level level = touch(pmu, address, store);
 
 	pmu->pending[PMU_L1_FILLS] += level > PMU_L1;
 	if (level > PMU_L2)
