@@ -11,7 +11,7 @@ from collections import Counter
 
 from jit.case import contained
 from lib import ktap, local
-from lib.chance import Binomial
+from lib.chance import Binomial, poisson
 from runtimes import hotspot
 
 FAST = ("-freq", "5000", "-buffer-size", "32M")
@@ -237,7 +237,14 @@ class Java17(EachVersion, Case):
         self.launch((), self.java(*G1, "work.Paths", "80"))
         recording = self.recording()
         rows = recording.rows("samples")
-        self.assertGreater(recording.functions["java.lang.Throwable.fillInStackTrace"], 100)
+        fill = "java.lang.Throwable.fillInStackTrace"
+        # Of 400. Unwinding and reading the clock take the rest, which varies with the machine.
+        self.assert_more(recording.functions[fill], 40, poisson(80))
+        first, *_, last = (row for row in rows if row["function"] == "work.Paths.fail")
+        own = [row for row in rows if row["tid"] == first["tid"]]
+        throwing = [row for row in own if first["time"] <= row["time"] <= last["time"]]
+        outside = sum(row["module"] != "libjvm.so" for row in throwing)
+        self.assert_most(outside, len(throwing), 90)
         self.assertGreater(sum(row["module"].startswith("libz") for row in rows), 100)
         helpers = [row for row in rows if row["comm"].startswith(("C2 Comp", "GC Thread"))]
         self.assertGreater(sum(row["module"] == "libjvm.so" for row in helpers), 10)
