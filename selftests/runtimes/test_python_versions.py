@@ -172,6 +172,11 @@ class Refusals(pythons.Case):
         reason = "sep does not know pre-releases of Python 3.11"
         self.assert_refused(reason, *self.with_version(0x030B00B1))
 
+    def test_one_that_ended_before_the_collector_looked(self):
+        unseen = ("sh", "-c", 'kill -STOP $PPID; "$@"; kill -CONT $PPID', "sh")
+        reason = "sep knows Python 3.9 to 3.14, and this is 3.15"
+        self.assert_refused(reason, *unseen, *self.with_version(0x030F00F0))
+
     def test_objects_of_another_size(self):
         reason = "this build of Python 3.12 has a layout that sep does not know"
         self.assert_refused(reason, *self.with_version(0x030C00F0))

@@ -98,18 +98,25 @@ static void note_existing_code(struct script_runtime *runtime, void *layout, pid
 	}
 }
 
+static void *open_state(struct script_runtime *runtime, void *layout, struct process_memory *memory)
+{
+	struct exports exports;
+
+	if (!exports_open(&exports, runtime->fd))
+		return NULL;
+	return runtime->ops->open(&(struct script_target){
+		&exports, runtime->bias, runtime->path, memory }, layout, &runtime->reason);
+}
+
 static void open_runtime(struct script_program *program, struct script_runtime *runtime, pid_t pid,
 			 struct process_memory *memory)
 {
 	bool on_heap = runtime == &program->runtimes[ON_HEAP];
 	void *layout = layout_of(program, runtime);
-	struct exports exports;
 
 	memset(layout, 0, on_heap ? sizeof(program->entry.heap_layout) :
 				    sizeof(program->entry.stack_layout));
-	if (exports_open(&exports, runtime->fd))
-		runtime->state = runtime->ops->open(&(struct script_target){
-			&exports, runtime->bias, runtime->path, memory }, layout, &runtime->reason);
+	runtime->state = open_state(runtime, layout, memory);
 	if (!script_runtime_waits(runtime))
 		close_fd(&runtime->fd);
 	if (runtime->reason)
@@ -168,6 +175,22 @@ struct script_program *script_program_start(struct script_program *program,
 			publish(program, table, key);
 	}
 	return program;
+}
+
+void script_program_judge_files(struct script_program *program, struct process_memory *memory)
+{
+	for_each_runtime(runtime, program) {
+		struct sep_script_program unused = {};
+		void *state;
+
+		if (!script_runtime_waits(runtime))
+			continue;
+		memory_begin(memory, -1);
+		state = open_state(runtime, runtime == &program->runtimes[ON_HEAP] ?
+				   unused.heap_layout : unused.stack_layout, memory);
+		if (state)
+			runtime->ops->close(state);
+	}
 }
 
 void script_program_note_code(struct script_program *program, struct script_table *table,

@@ -50,6 +50,9 @@ struct script_program *script_program_start(struct script_program *program,
 					    struct script_table *table, uint32_t pid,
 					    struct process_memory *memory);
 
+/* For a process that ended before it was read: gives the reasons that its files alone show. */
+void script_program_judge_files(struct script_program *program, struct process_memory *memory);
+
 /* Whether the process @pid, as it is now, runs @program. True if that is not in the table yet. */
 bool script_program_runs_in(const struct script_program *program, uint32_t pid);
 

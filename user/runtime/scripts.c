@@ -273,8 +273,10 @@ void scripts_note(struct scripts *scripts, struct machine *machine, const struct
 	bool exits = process && record->type == SEP_RECORD_EXIT &&
 		     !machine_process(machine, record->pid);
 
-	if (exits)
+	if (exits) {
+		script_program_judge_files(process->program, &scripts->reader.memory);
 		explain(scripts, machine, process);
+	}
 	if (process && (exits || forks || record->type == SEP_RECORD_EXEC))
 		remove_process(scripts, process);
 	if (forks)
