@@ -51,7 +51,8 @@ class Access:
 
         self.assertEqual(recording.summary["engine"], "driverless")
         self.assertRegex(said, "(?s)group 'sep'.*only your own processes.*paranoid is 2")
-        notices = set(recording.notices) - {"missing_symbols"}
+        # A user's collector has no priority, so a busy machine can hold it up past -d.
+        notices = set(recording.notices) - {"missing_symbols", "overran"}
         self.assertEqual(notices, {"own_processes", "no_kernel"})
         self.assertEqual({row["pid"] for row in recording.samples_in("seventy")}, {own})
         self.assertIn("leaf", self.collect("-- ./chain depth 1", AS_BOB).functions)

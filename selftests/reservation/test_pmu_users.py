@@ -150,11 +150,19 @@ class PmuUsers:
         self.assertEqual(self.guest.pmu_registers()[0]["select1"], value)
         self.assert_watchdog_armed()
 
+    def counters_of_branches(self):
+        """Without a global control, the handler of an overflow may clear the enable bits."""
+        for _ in range(100):
+            registers = self.guest.pmu_registers()[0]
+            selects = [registers[f"select{n}"] & 0x4000FF for n in range(len(self.selects))]
+            if found := [n for n, select in enumerate(selects) if select in (0x4000C2, 0x4000C4)]:
+                return found
+            self.sh("true")
+        return self.fail(f"no counter counts branches: {registers}")
+
     def test_counters_reprogrammed_during_a_run(self):
         self.start("-ec cycles,branches:sa=100000")
-        registers = self.guest.pmu_registers()[0]
-        selects = [registers[f"select{n}"] & 0x4000FF for n in range(len(self.selects))]
-        (number,) = [n for n, select in enumerate(selects) if select in (0x4000C2, 0x4000C4)]
+        (number,) = self.counters_of_branches()
         register, value = self.selects[number], ENABLED | 0xC0
         self.addCleanup(self.sh, f"wrmsr {register:#x} 0")
         self.sh(f"wrmsr {register:#x} {value:#x}; {until('grep -q reprogrammed r.log')}")
