@@ -14,7 +14,7 @@ class BranchesAndData(Case):
     options = {"cpu": "skylake", "smp": 2}
 
     def test_a_member_gets_only_her_own_branches(self):
-        bob = self.spawn(f"{AS_BOB} ./split 100s")
+        bob = self.spawn(f"{AS_BOB} ./split 9999s")
         rows = self.collect(f"{BRANCHES} -a -- ./split 30", AS_ALICE).rows("samples")
         busy = [row for row in rows if row["function"] == "seventy"]
         self.assertEqual({bool(row["branches"]) for row in busy if row["pid"] == bob}, {False})

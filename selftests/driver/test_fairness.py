@@ -63,7 +63,7 @@ class Shares(Case):
                 self.assert_count(samples["setid"], Periodic(122), delta=6, bias=2)
 
     def test_counts_are_the_targets(self):
-        self.spawn("./split 100s")
+        self.spawn("./split 9999s")
         for engine in ("direct", "shared"):
             options = f"-engine {engine} -ec instructions:OS=NO"
             summary = self.collect(f"{options} -- sh -c './split 200; ./split 300'").summary
@@ -83,7 +83,7 @@ class Shares(Case):
         self.assertAlmostEqual(recording.summary["events"][0]["count"], 60.5e6, delta=1e6)
 
     def test_a_context_switch_to_the_target_is_charged_to_it(self):
-        self.spawn("./split 100s")
+        self.spawn("./split 9999s")
         options = "-engine direct -ec cycles:OS=YES:sa=20011"
         rows = self.collect(f"{options} -- ./ticker 100 0.05 sleep").rows("processes")
         self.assertEqual([row["comm"] for row in rows], ["ticker"])
@@ -126,14 +126,14 @@ class Neighbours(Case):
                 self.assertEqual(self.recording().summary["lost"], 0)
 
     def test_other_tasks_take_no_interrupts(self):
-        self.spawn("taskset 2 ./split 100s")
+        self.spawn("taskset 2 ./split 9999s")
         sleeper = self.spawn("taskset 1 sleep 1000")
         self.addCleanup(self.sh, f"kill {sleeper}")
         self.check_undisturbed(f"-target-pid {sleeper}")
 
     def test_nor_does_one_that_has_left_the_cgroup(self):
         root = "/sys/fs/cgroup"
-        busy, sleeper = self.spawn("taskset 2 ./split 100s"), self.spawn("taskset 1 sleep 1000")
+        busy, sleeper = self.spawn("taskset 2 ./split 9999s"), self.spawn("taskset 1 sleep 1000")
         self.addCleanup(self.sh, f"kill {sleeper}")
         self.sh(f"mkdir {root}/job; echo {sleeper} >{root}/job/cgroup.procs")
         for engine in ("direct", "shared"):

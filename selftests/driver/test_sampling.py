@@ -9,7 +9,7 @@ from lib.case import BESIDE_SEP, Case
 from lib.chance import Periodic
 from lib.reports import check_split
 
-BUSY = "for cpu in 0 1 2 3; do taskset -c $cpu ./split 100s & done"
+BUSY = "for cpu in 0 1 2 3; do taskset -c $cpu ./split 9999s & done"
 ROUND = 100_000
 
 
@@ -46,7 +46,7 @@ class MainJob:
     def test_cpu_mask(self):
         """The program is mapped on a CPU that is not sampled."""
         self.start("-cpu-mask 1,3")
-        self.sh("taskset -c 0 ./split 100s & sleep 1; taskset -p 2 $!; sleep 1; sep -stop")
+        self.sh("taskset -c 0 ./split 9999s & sleep 1; taskset -p 2 $!; sleep 1; sep -stop")
         recording = self.recording()
         self.assertEqual([cpu["cpu"] for cpu in recording.summary["cpus"]], [1, 3])
         self.assertLessEqual({row["cpu"] for row in recording.rows("samples")}, {1, 3})
@@ -54,6 +54,8 @@ class MainJob:
 
 
 class Counters:
+    """Without icount, a busy host makes the handler slow enough to be throttled."""
+
     def test_loop_as_long_as_the_period(self):
         """A sampler in step with the loop reads 0 or 100."""
         periods = (ROUND, 2 * ROUND, ROUND // 2)
@@ -65,11 +67,10 @@ class Counters:
             self.assert_share(seventy, total, 70, delta=4, bias=0.1)
 
     def test_samples_times_period_is_the_count(self):
-        """The periods are long: on a busy host, emulated interrupts can use up their budget."""
-        perf = self.sh("perf stat -x, --log-fd 1 -e instructions:u,branches:u ./split 4000").stdout
+        perf = self.sh("perf stat -x, --log-fd 1 -e instructions:u,branches:u ./split 1000").stdout
         counts = [int(row.partition(",")[0]) for row in perf.splitlines()]
-        events = "instructions:sa=400009:OS=NO,branches:sa=280001:OS=NO"
-        summary = self.collect(f"-engine direct -ec {events} -- ./split 4000").summary
+        events = "instructions:sa=100003:OS=NO,branches:sa=70001:OS=NO"
+        summary = self.collect(f"-engine direct -ec {events} -- ./split 1000").summary
         self.assertEqual(summary["throttles"], 0)
         for event, count in zip(summary["events"], counts, strict=True):
             periods = count / event["period"]
@@ -168,16 +169,16 @@ class AmdFourCpus(MainJob, Case):
 
 
 class Intel(Counters, Options, Case):
-    options = {"cpu": "intel"}
+    options = {"cpu": "intel", "icount": True}
 
 
 class Amd(Counters, Options, Case):
-    options = {"cpu": "amd"}
+    options = {"cpu": "amd", "icount": True}
 
 
 @ktap.thorough
 class Intel32BitWrites(Counters, Case):
-    options = {"cpu": "intel", "pmu": "no-full-width,late=30"}
+    options = {"cpu": "intel", "pmu": "no-full-width,late=30", "icount": True}
 
     def test_period_too_long_for_a_write(self):
         refused = self.sh("sep -start -d 0.1 -engine direct -ec branches:sa=3000000000", 1)
@@ -186,11 +187,11 @@ class Intel32BitWrites(Counters, Case):
 
 @ktap.thorough
 class AmdLegacy(Counters, Case):
-    options = {"cpu": "amd", "pmu": "legacy"}
+    options = {"cpu": "amd", "pmu": "legacy", "icount": True}
 
 
 class AmdV2(Counters, Case):
-    options = {"cpu": "amd", "pmu": "v2,late=30"}
+    options = {"cpu": "amd", "pmu": "v2,late=30", "icount": True}
 
 
 class NoPmu(MainJob, Case):

@@ -49,7 +49,7 @@ class Tasks(Case):
             self.assertEqual({(len(row["stack"]), row["cut"]) for row in samples}, {(1, True)})
 
     def test_target_is_its_threads_and_children_alone(self):
-        self.spawn("./split 100s")
+        self.spawn("./split 9999s")
         for engine, recording in self.on_each_engine("-- ./chain tasks 2"):
             threads = [row for row in recording.rows("threads") if row["samples"] > 5]
             names = sorted(row["comm"] for row in threads if row["comm"] != "chain")
@@ -59,7 +59,7 @@ class Tasks(Case):
             self.assertNotIn("seventy", recording.functions, engine)
 
     def test_running_program_is_named_from_the_snapshot(self):
-        pid = self.spawn("./split 100s")
+        pid = self.spawn("./split 9999s")
         self.sh(until(f"grep -q libc /proc/{pid}/maps && grep -q split /proc/{pid}/comm"))
         for target in ("", f"-target-pid {pid}"):
             for engine, recording in self.on_each_engine(f"-d 0.5 {target}"):
@@ -74,7 +74,7 @@ class Tasks(Case):
             self.assertNotIn("[unknown]", modules, engine)
 
     def test_pid_namespace(self):
-        self.spawn("./split 100s")
+        self.spawn("./split 9999s")
         inside = "unshare --pid --fork --mount-proc"
         for engine, recording in self.on_each_engine("-a -- ./chain depth 1", inside):
             self.assertEqual({row["pid"] for row in recording.samples_in("leaf")}, {2}, engine)
@@ -89,7 +89,7 @@ class Tasks(Case):
             self.assertLessEqual(times[-1], recording.summary["duration"], engine)
 
     def test_killed_collector_leaves_its_samples(self):
-        self.spawn("./split 100s")
+        self.spawn("./split 9999s")
         pid = self.start()
         self.sh(f"sleep 3; kill -KILL {pid}")
         recording = self.recording()
@@ -100,7 +100,7 @@ class Tasks(Case):
     def test_full_disk(self):
         self.sh("mkdir small && mount -t tmpfs -o size=64k tmpfs small")
         self.addCleanup(self.sh, "umount small && rmdir small")
-        self.spawn("./split 100s")
+        self.spawn("./split 9999s")
         self.sh("dd if=/dev/zero of=small/ballast bs=4k count=14")
         self.sh(
             "sep -start -out small/r -stacks fp -ec cycles:sa=50000 >r.log 2>&1 & "

@@ -67,7 +67,7 @@ class InterruptsRunOut(Case):
     options = {"cpu": "amd", "pmu": "interrupts=100", "append": "nmi_watchdog=0"}
 
     def test_the_stall_is_reported(self):
-        self.spawn("./split 100s")
+        self.spawn("./split 9999s")
         self.start("-engine direct -ec cycles")
         self.sh(f"{until('grep -q restarted r.log')}; sep -stop")
         self.assertIn("stalled", self.recording().notices)

@@ -42,8 +42,8 @@ class Access:
 
     def test_outsider_at_paranoid_2(self):
         self.set_sysctl("perf_event_paranoid", 2)
-        theirs = self.spawn("./split 100s")
-        own = self.spawn(f"{AS_BOB} ./split 100s")
+        theirs = self.spawn("./split 9999s")
+        own = self.spawn(f"{AS_BOB} ./split 9999s")
         self.sh(until(f"grep -q split /proc/{own}/comm"))
         # perf's period is fixed, and the default would fall in step with the loop.
         said = self.sh(f"{AS_BOB} sep -start -d 1 -freq 1300 -out r").stderr
@@ -99,7 +99,7 @@ class Access:
         self.assert_watchdog_armed()
 
     def test_start_delay(self):
-        self.spawn("./split 100s")
+        self.spawn("./split 9999s")
         recording = self.collect("-sd 0.5 -d 0.5")
         self.assertGreaterEqual(recording.summary["duration"], 1)
         self.assertGreaterEqual(recording.rows("samples")[0]["time"], 0.5)

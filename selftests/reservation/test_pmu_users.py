@@ -123,7 +123,7 @@ class PmuUsers:
         self.assertEqual(self.recording().summary["engine"], "direct")
 
     def test_suspects(self):
-        pid = self.spawn("sleep 100 </dev/cpu/0/msr")
+        pid = self.spawn("sleep 9999 </dev/cpu/0/msr")
         self.addCleanup(self.sh, f"kill {pid}")
         # The module is a line in a stand-in for /proc/modules.
         self.guest.write("modules.log", "pax 16384 0 - Live 0x0\npaxos 16384 0 - Live 0x0\n")

@@ -49,7 +49,7 @@ class Kills:
 
 class Release:
     def test_program_outlives_a_killed_collector(self):
-        pid = self.start("-engine direct -- ./split 100s")
+        pid = self.start("-engine direct -- ./split 9999s")
         self.assertEqual(self.guest.read("/proc/sys/kernel/nmi_watchdog"), b"0\n")
         self.sh(f"kill -KILL {pid}")
         self.finish()
@@ -63,7 +63,7 @@ class Release:
         self.assert_watchdog_armed()
 
     def test_release_of_a_stopped_collector(self):
-        self.spawn("./split 100s")
+        self.spawn("./split 9999s")
         pid = self.start(prefix=AS_ALICE)
         self.sh(f"sleep 0.5; kill -STOP {pid}")
         self.assertIn("sep -release", self.sh("sep -stop", 1).stderr)
@@ -84,7 +84,7 @@ class Release:
             self.assertIn(f"pid {releaser} ('sep', user alice) released it", text)
 
     def test_a_stopped_collector_keeps_nothing_past_its_duration(self):
-        self.spawn("./split 100s")
+        self.spawn("./split 9999s")
         pid = self.start("-d 3")
         self.sh(f"kill -STOP {pid}; {until(f'grep -q 1 {WATCHDOG}')}; sleep 1")
         self.assert_watchdog_armed()
@@ -113,7 +113,7 @@ class Release:
         self.assert_watchdog_armed()
 
     def test_rapid_start_and_stop_at_the_top_rate(self):
-        self.spawn("./split 100s")
+        self.spawn("./split 9999s")
         before = self.overflows("branches") + self.overflows("instructions")
         events = "-ec instructions:sa=200,branches:sa=200"
         self.sh(f"for i in $(seq 8); do sep -start -quiet -d 0.02 -out r$i {events} || exit; done")
@@ -124,7 +124,7 @@ class Release:
         )
 
     def test_counter_whose_interrupt_was_lost_is_restarted(self):
-        self.spawn("./split 100s")
+        self.spawn("./split 9999s")
         self.start("-engine direct -ec cycles:sa=20000000")
         mask = f"devmem {LVTPC:#x} 32 0x10400"
         self.sh(f"{mask}; {until('grep -q restarted r.log')}")
@@ -134,7 +134,7 @@ class Release:
         self.assertIn("leaf", recording.functions)
 
     def test_foreign_nmi_is_reported(self):
-        self.spawn("./split 100s")
+        self.spawn("./split 9999s")
         self.start("-engine direct")
         self.guest.check_kernel()
         self.guest.kernel_log()
