@@ -4,7 +4,9 @@
 'use strict';
 const fs = require('fs');
 
-const ROUNDS = 2;
+// A virtual machine can hold back 60 ms of timer interrupts while this clock runs on.
+const SECONDS = 4;
+const ROUNDS = 8;
 const clock = fs.openSync('/proc/thread-self/schedstat');
 const text = Buffer.alloc(64);
 
@@ -72,7 +74,7 @@ async function main() {
 
       do
         await part.call(shape);
-      while ((taken = now() - start) < share / ROUNDS);
+      while ((taken = now() - start) < share * SECONDS / ROUNDS);
       seconds[name] = (seconds[name] ?? 0) + taken;
     }
   }
