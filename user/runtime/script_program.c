@@ -98,10 +98,15 @@ static void note_existing_code(struct script_runtime *runtime, void *layout, pid
 	}
 }
 
-static void *open_state(struct script_runtime *runtime, void *layout, struct process_memory *memory)
+static void *open_state(struct script_program *program, struct script_runtime *runtime,
+			struct process_memory *memory)
 {
+	bool on_heap = runtime == &program->runtimes[ON_HEAP];
+	void *layout = layout_of(program, runtime);
 	struct exports exports;
 
+	memset(layout, 0, on_heap ? sizeof(program->entry.heap_layout) :
+				    sizeof(program->entry.stack_layout));
 	if (!exports_open(&exports, runtime->fd))
 		return NULL;
 	return runtime->ops->open(&(struct script_target){
@@ -112,11 +117,8 @@ static void open_runtime(struct script_program *program, struct script_runtime *
 			 struct process_memory *memory)
 {
 	bool on_heap = runtime == &program->runtimes[ON_HEAP];
-	void *layout = layout_of(program, runtime);
 
-	memset(layout, 0, on_heap ? sizeof(program->entry.heap_layout) :
-				    sizeof(program->entry.stack_layout));
-	runtime->state = open_state(runtime, layout, memory);
+	runtime->state = open_state(program, runtime, memory);
 	if (!script_runtime_waits(runtime))
 		close_fd(&runtime->fd);
 	if (runtime->reason)
@@ -125,7 +127,7 @@ static void open_runtime(struct script_program *program, struct script_runtime *
 		return;
 	log_debug("pid %d: reading %s, in %s", pid, runtime->ops->name, runtime->path);
 	if (runtime->ops->note_code)
-		note_existing_code(runtime, layout, pid);
+		note_existing_code(runtime, layout_of(program, runtime), pid);
 	*(on_heap ? &program->entry.heap_runtime : &program->entry.stack_runtime) =
 		runtime->ops->runtime;
 }
@@ -180,14 +182,12 @@ struct script_program *script_program_start(struct script_program *program,
 void script_program_judge_files(struct script_program *program, struct process_memory *memory)
 {
 	for_each_runtime(runtime, program) {
-		struct sep_script_program unused = {};
 		void *state;
 
 		if (!script_runtime_waits(runtime))
 			continue;
 		memory_begin(memory, -1);
-		state = open_state(runtime, runtime == &program->runtimes[ON_HEAP] ?
-				   unused.heap_layout : unused.stack_layout, memory);
+		state = open_state(program, runtime, memory);
 		if (state)
 			runtime->ops->close(state);
 	}

@@ -99,12 +99,16 @@ static void add_notice(struct scripts *scripts, const struct script_ops *ops, co
 		free(text);
 }
 
-static void explain(struct scripts *scripts, const struct machine *machine,
-		    const struct script_process *process)
+static bool was_sampled(const struct machine *machine, const struct script_process *process)
 {
 	const struct process *known = htab_find(machine->processes, &process->pid);
 
-	for (int i = 0; known && known->row && i < NR_SCRIPT_PLACES; i++) {
+	return known && known->row;
+}
+
+static void explain(struct scripts *scripts, const struct script_process *process)
+{
+	for (int i = 0; i < NR_SCRIPT_PLACES; i++) {
 		const struct script_runtime *runtime = &process->program->runtimes[i];
 
 		if (runtime->reason)
@@ -119,8 +123,10 @@ void scripts_find_unread(struct scripts *scripts, const struct machine *machine)
 {
 	const struct script_process *process;
 
-	htab_for_each(process, scripts->processes)
-		explain(scripts, machine, process);
+	htab_for_each(process, scripts->processes) {
+		if (was_sampled(machine, process))
+			explain(scripts, process);
+	}
 }
 
 const char *scripts_notice(const struct scripts *scripts, size_t index)
@@ -273,9 +279,9 @@ void scripts_note(struct scripts *scripts, struct machine *machine, const struct
 	bool exits = process && record->type == SEP_RECORD_EXIT &&
 		     !machine_process(machine, record->pid);
 
-	if (exits) {
+	if (exits && was_sampled(machine, process)) {
 		script_program_judge_files(process->program, &scripts->reader.memory);
-		explain(scripts, machine, process);
+		explain(scripts, process);
 	}
 	if (process && (exits || forks || record->type == SEP_RECORD_EXEC))
 		remove_process(scripts, process);
