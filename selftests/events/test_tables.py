@@ -10,6 +10,7 @@ import os
 import subprocess
 from pathlib import Path
 
+from lab.host import CACHE
 from lib import ktap
 from lib.local import Case
 
@@ -121,10 +122,7 @@ class Tables(Case):
         self.assertEqual(ours, libpfm_encoding("skl", "OFFCORE_RESPONSE_0:DMND_RFO:ANY_RESPONSE"))
 
     def test_every_model_of_linux_has_a_table(self):
-        cache = os.environ.get("SEP_CACHE") or (
-            Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sep"
-        )
-        source = Path(cache, "linux/tools/perf/pmu-events/arch/x86")
+        source = CACHE / "pmu-events"
         tables = json.loads(self.sep("-pmu-types", "-format", "json").stdout)["tables"]
         self.assertEqual(
             {table["model"] for table in tables},
@@ -139,12 +137,38 @@ class Tables(Case):
             *(("AuthenticAMD-23-8", "amdzen1"), ("AuthenticAMD-23-71", "amdzen2")),
             *(("AuthenticAMD-25-21", "amdzen3"), ("AuthenticAMD-25-61-2", "amdzen4")),
             *(("AuthenticAMD-26-2", "amdzen5"), ("AuthenticAMD-21-2", None)),
+            *(("GenuineIntel-6-C6", "arrowlake"), ("GenuineIntel-6-CC", "pantherlake")),
+            *(("GenuineIntel-6-DD", "clearwaterforest"), ("GenuineIntel-18-1", "novalake")),
             ("LunarLake", "lunarlake"),
         ):
             self.assertEqual(self.events(cpuid, "cycles")["table"], table, cpuid)
         self.assertIn("no event table for", self.sep("-el", "-cpuid", "AuthenticAMD-21-2").stderr)
         for bad in ("", "Intel-6-55", "GenuineIntel-6", "GenuineIntel-6-55-4-1", "GenuineIntel--"):
             self.assertIn("VENDOR-FAMILY-MODEL", self.sep("-el", "-cpuid", bad, status=2).stderr)
+
+    def test_no_zen_gets_another_generations_table(self):
+        """Each edge of the ranges in Linux's arch/x86/kernel/cpu/amd.c."""
+        for family, generations in (
+            (23, {1: "0 2F 50 5F", 2: "30 4F 60 7F 90 91 A0 AF", None: "80 92 B0"}),
+            (25, {3: "0 F 20 30 5F", 4: "10 1F 60 AF", None: "B0"}),
+            (26, {5: "0 2F 40 4F 60 7F D0 D7", 6: "50 5F 80 AF C0 D8 EF", None: "30 B0 F0"}),
+            (27, {None: "0"}),
+        ):
+            for zen, models in generations.items():
+                for cpuid in (f"AuthenticAMD-{family}-{model}" for model in models.split()):
+                    table = self.events(cpuid, "cycles")["table"]
+                    self.assertEqual(table, zen and f"amdzen{zen}", cpuid)
+
+    def test_precision_where_the_files_do_not_give_it(self):
+        def flags(cpuid, name):
+            row = next(row for row in self.events(cpuid, name)["rows"] if row["name"] == name)
+            return row["precise"], row["precise_only"]
+
+        self.assertEqual(flags("icelake", "BR_MISP_RETIRED.NEAR_TAKEN"), (True, False))
+        self.assertEqual(flags("sapphirerapids", "MEM_TRANS_RETIRED.STORE_SAMPLE"), (True, True))
+        self.assertEqual(flags("alderlaken", "MEM_UOPS_RETIRED.STORE_LATENCY"), (True, True))
+        self.assertEqual(flags("skylake", "UOPS_ISSUED.ANY"), (False, False))
+        self.assertEqual(flags("amdzen4", "ex_ret_ops"), (False, False))
 
     def test_constraints_periods_and_precision(self):
         rows = {row["name"]: row for row in self.events("skylake")["rows"]}

@@ -65,7 +65,7 @@ class Install(unittest.TestCase):
         with Root(Kernel("6.12")) as root:
             root.install_headers()
             root.put([self.work / "sep"], "/srv")
-            root.put([CACHE / "linux"], "/root/.cache/sep")  # as scripts/setup fetched it here
+            root.put([CACHE / "pmu-events"], "/root/.cache/sep")  # as scripts/setup fetched it here
             root.check(f"""
                 cd /srv/sep
                 scripts/setup

@@ -2,7 +2,7 @@
 #
 # The event tables come from Linux's JSON in PMU_EVENTS, where scripts/setup puts it.
 
-PMU_EVENTS ?= $(SEP_CACHE)/linux/tools/perf/pmu-events/arch/x86
+PMU_EVENTS ?= $(SEP_CACHE)/pmu-events
 PYTHON     ?= python3
 
 EVENT_MAP    := $(if $(shell command -v $(PYTHON)),$(wildcard $(PMU_EVENTS)/mapfile.csv))

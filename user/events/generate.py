@@ -28,6 +28,20 @@ FIXED_EVENTS = {
     "CPU_CLK_UNHALTED.REF": 0x300,
 }
 
+# These count only through PEBS, which the newer files do not say.
+STORE_SAMPLES = ("MEM_TRANS_RETIRED.STORE_SAMPLE", "MEM_UOPS_RETIRED.STORE_LATENCY")
+
+# mapfile.csv gives the rest of an AMD family to its newest Zen, whatever those models are.
+# These are the families and models by which Linux itself tells the generations apart.
+ZEN_MODELS = {
+    "amdzen1": "23-([125]?[0-9A-F])",
+    "amdzen2": "23-([3467A][0-9A-F]|9[01])",
+    "amdzen3": "25-([2-5]?[0-9A-F])",
+    "amdzen4": "25-([16-9A][0-9A-F])",
+    "amdzen5": "26-([12467]?[0-9A-F]|D[0-7])",
+    "amdzen6": "26-([589ACE][0-9A-F]|D[89A-F])",
+}
+
 
 class Event(NamedTuple):
     config: int
@@ -73,7 +87,7 @@ def convert(entry: dict[str, str]) -> Event:
     flags |= (ADDRESS | PRECISE) * number(entry, "Data_LA")
     flags |= DEPRECATED * number(entry, "Deprecated") | FIXED * fixed
     # The load latency threshold works only through PEBS, which then has the address.
-    if number(entry, "MSRIndex") == 0x3F6:
+    if number(entry, "MSRIndex") == 0x3F6 or name in STORE_SAMPLES:
         flags |= PRECISE | PRECISE_ONLY | ADDRESS
     brief = tidy(entry.get("BriefDescription", ""))
     details = tidy(entry.get("PublicDescription", ""))
@@ -89,6 +103,15 @@ def convert(entry: dict[str, str]) -> Event:
     )
 
 
+def mark_precise(events: list[Event]) -> list[Event]:
+    """From Ice Lake and Gracemont on any event can be precise, and the files mark none."""
+    if any(event.flags & ADDRESS for event in events) and all(
+        event.flags & ADDRESS for event in events if event.flags & PRECISE
+    ):
+        return [event._replace(flags=event.flags | PRECISE) for event in events]
+    return events
+
+
 def read_model(directory: Path) -> Iterator[tuple[str, list[Event]]]:
     cores: dict[str, dict[str, Event]] = {core: {} for core in CORES}
     for path in sorted(directory.glob("*.json")):
@@ -99,7 +122,7 @@ def read_model(directory: Path) -> Iterator[tuple[str, list[Event]]]:
                 cores[entry.get("Unit", "")][entry["EventName"].lower()] = convert(entry)
     for core, events in cores.items():
         if events:
-            yield core, [events[name] for name in sorted(events)]
+            yield core, mark_precise([events[name] for name in sorted(events)])
 
 
 def literal(text: str) -> str:
@@ -153,13 +176,20 @@ class Output:
         yield f"tables, {len(self.tables)}, events, order, texts\n}};"
 
 
+def cpuids_of(row: dict[str, str]) -> str:
+    """A pattern for the CPUs that a row of mapfile.csv is really for."""
+    if row["Filename"] in ZEN_MODELS:
+        return f"AuthenticAMD-{ZEN_MODELS[row['Filename']]}"
+    return row["Family-model"]
+
+
 def main(root: Path) -> None:
     output = Output()
     with open(root / "mapfile.csv", encoding="ascii") as mapfile:
         for row in csv.DictReader(mapfile):
             if row["EventType"] == "core":
                 for core, events in read_model(root / row["Filename"]):
-                    output.add(row["Filename"], core, row["Family-model"], events)
+                    output.add(row["Filename"], core, cpuids_of(row), events)
     if len(output.events) > 1 << 16:
         sys.exit("generate.py: there are more events than struct event_data can number")
     print("\n".join(output.lines()))

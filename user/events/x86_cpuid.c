@@ -13,6 +13,8 @@
 #define INTEL	"GenuineIntel"
 #define AMD	"AuthenticAMD"
 
+#define CPUID_HYBRID	(1U << 15)	/* in EDX of leaf 7 */
+
 static const char *const hybrid_cores[CORES_MAX] = { "cpu_core", "cpu_atom", "cpu_lowpower" };
 static struct processor processor;
 
@@ -113,11 +115,25 @@ static void find_cores(const struct event_table *first)
 		processor.cores[processor.nr_cores++] = (struct core){ .name = "", .table = first };
 }
 
+/* A kernel that is older than a hybrid CPU gives all its cores one PMU, which no table fits. */
+static void refuse_mixed_cores(void)
+{
+	unsigned int eax, ebx, ecx, edx;
+
+	if (processor.cores[0].pmu_type || !processor.cores[0].table ||
+	    !__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) || !(edx & CPUID_HYBRID))
+		return;
+	processor.cores[0].table = NULL;
+	snprintf(processor.no_table, sizeof(processor.no_table),
+		 "This kernel does not tell the CPU's types of core apart, so no event table fits.");
+}
+
 const struct processor *processor_get(void)
 {
 	if (!processor.nr_cores) {
 		identify();
 		find_cores(table_for_cpuid(processor.cpuid));
+		refuse_mixed_cores();
 	}
 	return &processor;
 }
