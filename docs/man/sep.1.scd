@@ -207,7 +207,7 @@ above. See _events.md_ and _top.md_.
 descriptions, and *-cpuid* _ID_ lists another CPU's. *-atypelist* lists the analyses,
 *-platform-info* describes the machine, and *-pmu-types* its PMUs. Each takes *-format*.
 
-Names ignore case. A collection has up to 32 events, which are multiplexed if there are too few
+Names ignore case. A collection has up to 255 events (32 with the driver), which are multiplexed if there are too few
 counters. These names are known on every CPU, though AMD's lack bus-cycles and, before Zen 4,
 ref-cycles; _events.md_ has the rest.
 

@@ -208,8 +208,7 @@ TEST(each_type_of_core_has_its_encoding)
 		    events[1].spec.pmu_type == events[0].aliases[0].pmu_type);
 	EXPECT_TRUE(events[2].nr_aliases == 1 && events[2].aliases[0].config == 0xc4);
 	EXPECT_TRUE(!events[3].nr_aliases && !events[3].spec.pmu_type);
-	REFUSED("alderlake", "-start -ec r1,r2,r3,r4,r5,r6,r7,r8,r9,ra,rb,rc,rd,re,rf,r10,r11",
-		"each type of core");
+	EXPECT_EQ(6, events_count_encodings(&request.events));
 }
 
 TEST(lists_as_people_paste_them)

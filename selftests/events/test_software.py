@@ -315,7 +315,7 @@ class Refused(Software):
             (("-ec", "syscalls:sys_entr_write"), 2, f"Did you mean {WRITE}"),
             (("-ec", "sys_enter_openat2"), 2, "Did you mean syscalls:sys_enter_openat2"),
             (("-ec", "page-fault"), 2, "Did you mean page-faults"),
-            (("-ec", "syscalls:*"), 2, "at most 32"),
+            (("-ec", "syscalls:*"), 2, "at most 255"),
             (("-ec", "..:events"), 2, "unknown event"),
             (("-ec", "cs,context-switches"), 2, "twice"),
             (("-ec", f"{WRITE}:lbr"), 2, "for hardware events"),

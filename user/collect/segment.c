@@ -55,7 +55,7 @@ static struct recorder *open_recorder(const struct segment *segment, struct erro
 	const struct request *request = segment->request;
 	struct source *source = segment->source;
 	struct tb7_cpu __autofree *cpus = xcalloc(cpumask_count(&request->cpus), sizeof(*cpus));
-	struct recorder_event events[SEP_MAX_EVENTS];
+	struct recorder_event events[EVENTS_MAX];
 	struct recorder_setup setup = {
 		.run = {
 			.target_pid = (uint32_t)pids_first(&source->targets),

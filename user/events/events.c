@@ -95,24 +95,18 @@ static int disambiguate(struct event_list *list, struct event *event, struct err
 	return 0;
 }
 
-/* On a hybrid CPU each encoding is an event to the driver. */
-static int check_room(const struct event_list *list, unsigned int more, const char *name,
-		      struct error *err)
+static int check_room(const struct event_list *list, const char *name, struct error *err)
 {
-	for (unsigned int i = 0; i < list->count; i++)
-		more += 1 + list->events[i].nr_aliases;
-	if (more <= SEP_MAX_EVENTS)
+	if (list->count < EVENTS_MAX)
 		return 0;
-	return error_set(err, STATUS_USAGE, "too many events at %s. A collection has at most %d%s.",
-			 quoted(name), SEP_MAX_EVENTS,
-			 processor_get()->nr_cores > 1 ? ", counting one for each type of core" :
-							 "");
+	return error_set(err, STATUS_USAGE, "too many events at %s. A collection has at most %d.",
+			 quoted(name), EVENTS_MAX);
 }
 
 /* The list's next event, all zeroes; or NULL if there is no room for @name. */
 static struct event *begin_event(struct event_list *list, const char *name, struct error *err)
 {
-	if (check_room(list, 1, name, err))
+	if (check_room(list, name, err))
 		return NULL;
 	return memset(&list->events[list->count], 0, sizeof(struct event));
 }
@@ -122,9 +116,7 @@ static int end_event(struct event_list *list, const char *modifiers, struct erro
 	char __autofree *copy = modifiers ? xstrdup(modifiers) : NULL;
 	struct event *event = &list->events[list->count];
 
-	if (event_modify(event, copy, err) ||
-	    check_room(list, 1 + event->nr_aliases, event->name, err) ||
-	    disambiguate(list, event, err))
+	if (event_modify(event, copy, err) || disambiguate(list, event, err))
 		return -1;
 	list->count++;
 	return 0;
@@ -164,10 +156,10 @@ static int add_tracepoints(struct event_list *list, char *item, struct error *er
 	tracefs_list(tracefs, subsystem, pattern, &found);
 	if (!found.count)
 		return refuse_tracepoint(typed, err);
-	if (found.count > SEP_MAX_EVENTS)
+	if (found.count > EVENTS_MAX)
 		return error_set(err, STATUS_USAGE,
 				 "%s matches %zu tracepoints, and a collection has at most %d events. 'sep -el' takes the same pattern, and lists them.",
-				 quoted(typed), found.count, SEP_MAX_EVENTS);
+				 quoted(typed), found.count, EVENTS_MAX);
 	array_for_each(name, &found) {
 		struct event *event = begin_event(list, *name, err);
 
@@ -236,7 +228,7 @@ int events_parse(struct event_list *list, const char *text, struct error *err)
 
 int events_add_wait(struct event_list *list, struct error *err)
 {
-	if (check_room(list, 1, EVENTS_WAIT, err))
+	if (check_room(list, EVENTS_WAIT, err))
 		return -1;
 	list->events[list->count++] = (struct event){
 		.name = EVENTS_WAIT,
@@ -287,6 +279,15 @@ unsigned int events_count_hardware(const struct event_list *list)
 
 	for (unsigned int i = 0; i < list->count; i++)
 		count += event_is_hardware(&list->events[i].spec);
+	return count;
+}
+
+unsigned int events_count_encodings(const struct event_list *list)
+{
+	unsigned int count = list->count;
+
+	for (unsigned int i = 0; i < list->count; i++)
+		count += list->events[i].nr_aliases;
 	return count;
 }
 

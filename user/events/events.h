@@ -51,7 +51,7 @@ struct event {
 };
 
 struct event_list {
-	struct event events[SEP_MAX_EVENTS];
+	struct event events[EVENTS_MAX];
 	unsigned int count;
 	double period_factor;	/* for events_set_periods(); 0 is as 1 */
 };
@@ -98,6 +98,8 @@ static inline uint64_t event_least_period(const struct sep_event *spec)
 
 void events_remove(struct event_list *list, unsigned int index);
 unsigned int events_count_hardware(const struct event_list *list);
+/* On a hybrid CPU each encoding is an event to the driver. */
+unsigned int events_count_encodings(const struct event_list *list);
 const struct event *events_first_hardware(const struct event_list *list);
 
 /* The names, separated by commas, as many as fit. */

@@ -24,8 +24,8 @@ struct recorder {
 	bool has_offcpu;
 	size_t nr_script_notices;	/* that are in the file */
 	unsigned int nr_events;
-	uint32_t sampled_events;	/* a bit for each that is not merely counted */
-	uint32_t plain_events;		/* those whose samples need no more than a row */
+	bool sampled_events[EVENTS_MAX];	/* those that are not merely counted */
+	bool plain_events[EVENTS_MAX];		/* those whose samples need no more than a row */
 
 	ARRAY(struct cpu_state) cpus;	/* by number */
 	struct clock_pair clocks;
@@ -61,7 +61,7 @@ static void write_setup(struct recorder *recorder, const struct recorder_setup *
 
 static void classify_events(struct recorder *recorder, const struct recorder_setup *setup)
 {
-	recorder->nr_events = MIN(setup->nr_events, SEP_MAX_EVENTS);
+	recorder->nr_events = MIN(setup->nr_events, EVENTS_MAX);
 	recorder->offcpu = (struct offcpu){
 		.samples = &recorder->samples,
 		.machine = &recorder->machine,
@@ -72,7 +72,8 @@ static void classify_events(struct recorder *recorder, const struct recorder_set
 	for (unsigned int i = 0; i < setup->nr_events; i++) {
 		const struct sep_event *event = &setup->events[i].event;
 
-		recorder->sampled_events |= event->period && i < SEP_MAX_EVENTS ? 1U << i : 0;
+		if (i < EVENTS_MAX)
+			recorder->sampled_events[i] = event->period;
 		recorder->machine.keeps_data |= !!(event->flags & SEP_EVENT_MEMORY);
 		if (event->kind == SEP_EVENT_SWITCH && event->period) {
 			recorder->has_offcpu = true;
@@ -80,7 +81,8 @@ static void classify_events(struct recorder *recorder, const struct recorder_set
 			recorder->offcpu.since = setup->start_time;
 		}
 	}
-	recorder->plain_events = recorder->has_offcpu ? 0 : recorder->sampled_events;
+	if (!recorder->has_offcpu)
+		memcpy(recorder->plain_events, recorder->sampled_events, EVENTS_MAX);
 }
 
 struct recorder *recorder_open(int fd, const struct recorder_setup *setup, struct error *err)
@@ -142,12 +144,12 @@ static bool ends_in_text(const struct sep_record *record, size_t offset)
 	       memchr((const char *)record + offset, 0, record->size - offset);
 }
 
-static inline bool is_sample_of(const struct sep_record *record, uint32_t events)
+static inline bool is_sample_of(const struct sep_record *record, const bool *events)
 {
 	const struct sep_sample *sample = (const struct sep_sample *)record;
 
 	return record->type == SEP_RECORD_SAMPLE && record->size >= sizeof(*sample) &&
-	       sample->event < SEP_MAX_EVENTS && events >> sample->event & 1 &&
+	       sample->event < EVENTS_MAX && events[sample->event] &&
 	       (size_t)sample->nr_kernel + sample->nr_user <=
 	       (record->size - sizeof(*sample)) / sizeof(sample->frames[0]);
 }

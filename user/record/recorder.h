@@ -68,9 +68,9 @@ struct recorder_setup {
 /* Running totals of one CPU, as in struct sep_ring_control. */
 struct recorder_totals {
 	struct tb7_totals row;	/* but for its CPU. Only one CPU's has the collector's time */
-	uint64_t counts[SEP_MAX_EVENTS];
-	uint64_t enabled_ns[SEP_MAX_EVENTS];
-	uint64_t running_ns[SEP_MAX_EVENTS];
+	uint64_t counts[EVENTS_MAX];
+	uint64_t enabled_ns[EVENTS_MAX];
+	uint64_t running_ns[EVENTS_MAX];
 };
 
 struct recorder_end {

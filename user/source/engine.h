@@ -20,6 +20,7 @@ enum engine_ability {
 	CAN_LBR_STACKS		= 1 << 5,
 	CAN_COUNT_TARGET	= 1 << 6,	/* count for a target alone */
 	CAN_SOFTWARE		= 1 << 7,	/* software events, tracepoints, both clocks */
+	CAN_MANY_EVENTS		= 1 << 8,	/* more than SEP_MAX_EVENTS */
 };
 
 /* How much a failure to open an engine rules out, which decides what "auto" tries next. */
@@ -51,7 +52,7 @@ struct selection {
 	/* Of the last failure */
 	enum failure_scope scope;
 	struct sep_refusal refusal;	/* zeroes unless it was the driver that refused */
-	uint32_t blamed;		/* a bit for each event that its message names */
+	bool blamed[EVENTS_MAX];	/* the events that its message names */
 };
 
 struct engine {

@@ -24,7 +24,8 @@ static const struct engine engines[] = {
 			       sepdrv_engine_probe, sepdrv_engine_open },
 	[ENGINE_DRIVERLESS] = { "driverless",
 				CAN_PMU | CAN_FALL_BACK | CAN_PERF_ATTRS | CAN_ANY_THREAD |
-				CAN_GROUPS | CAN_LBR_STACKS | CAN_COUNT_TARGET | CAN_SOFTWARE,
+				CAN_GROUPS | CAN_LBR_STACKS | CAN_COUNT_TARGET | CAN_SOFTWARE |
+				CAN_MANY_EVENTS,
 				0, perf_engine_probe, perf_engine_open },
 	{}
 };
@@ -152,6 +153,10 @@ static int check_request(struct selection *sel, const struct engine *engine, str
 			return error_set(err, STATUS_FAILED,
 					 "on this CPU only perf's system call gives the source of a load.");
 	}
+	if (lacks & CAN_MANY_EVENTS && events_count_encodings(&sel->hardware) > SEP_MAX_EVENTS)
+		return error_set(err, STATUS_FAILED, "the driver takes at most %d events%s.",
+				 SEP_MAX_EVENTS, processor_get()->nr_cores > 1 ?
+				 ", counting one for each type of core" : "");
 	if (lacks & CAN_LBR_STACKS && request->stacks == STACKS_LBR)
 		return error_set(err, STATUS_FAILED,
 				 "only perf's system call keeps each task's branch call stack.");
@@ -191,7 +196,7 @@ static int check_events(struct selection *sel, const struct engine *engine, stru
 
 		if (!need || engine->abilities & CAN_PERF_ATTRS || (named && event->optional))
 			continue;
-		sel->blamed |= 1U << i;
+		sel->blamed[i] = true;
 		return error_set(err, STATUS_FAILED,
 				 "%s needs %s, which the %s engine leaves to the kernel.%s",
 				 quoted(event->name), need, engine->name,
@@ -223,7 +228,7 @@ static struct source *await_engine(struct selection *sel, const struct engine *e
 	for (;; usleep(RETRY_US)) {
 		struct source *source;
 
-		sel->blamed = 0;
+		memset(sel->blamed, false, sizeof(sel->blamed));
 		source = try_engine(sel, engine,
 				    engine->abilities & CAN_PMU ? &sel->hardware : &sel->clock,
 				    err);
@@ -253,7 +258,7 @@ static struct source *refuse_clock(const struct selection *sel, struct error *er
 		error_set(err, err->status,
 			  "the analysis %s needs hardware events: %s '-atype hotspots' works without them.",
 			  quoted(sel->request->analysis), err->text);
-	else if (!(sel->blamed & 1U << (first - sel->hardware.events)))
+	else if (!sel->blamed[first - sel->hardware.events])
 		error_set(err, err->status,
 			  sel->request->counting ?
 			  "cannot count %s: %s Without -ec, sep counts what this machine has." :

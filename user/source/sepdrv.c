@@ -175,9 +175,9 @@ static bool driver_totals(struct source *source, unsigned int stream,
 	if (driver->tsc_khz && source->driver_engine != SEP_ENGINE_SHARED)
 		totals->row.handler_ns =
 			(uint64_t)((double)control->handler_cycles * 1e6 / driver->tsc_khz);
-	memcpy(totals->counts, control->counts, sizeof(totals->counts));
-	memcpy(totals->enabled_ns, control->enabled_ns, sizeof(totals->enabled_ns));
-	memcpy(totals->running_ns, control->running_ns, sizeof(totals->running_ns));
+	memcpy(totals->counts, control->counts, sizeof(control->counts));
+	memcpy(totals->enabled_ns, control->enabled_ns, sizeof(control->enabled_ns));
+	memcpy(totals->running_ns, control->running_ns, sizeof(control->running_ns));
 	return true;
 }
 
@@ -293,9 +293,12 @@ static void map_scripts(struct source *source, const struct sep_reserve *arg)
 	}
 }
 
-/* The events keep their numbers: their encodings for other cores come after them all. */
-static int encode(struct sep_event *specs, struct sep_reserve *arg, const struct event_list *events,
-		  struct error *err)
+/*
+ * The events keep their numbers: their encodings for other cores come after them all. select.c has
+ * seen that they fit.
+ */
+static void encode(struct sep_event *specs, struct sep_reserve *arg,
+		   const struct event_list *events)
 {
 	arg->events = (uintptr_t)specs;
 	arg->nr_events = events->count;
@@ -313,10 +316,6 @@ static int encode(struct sep_event *specs, struct sep_reserve *arg, const struct
 									    10 * NSEC_PER_MSEC;
 		if (event->spec.flags & SEP_EVENT_MEMORY)
 			arg->flags |= SEP_RESERVE_DATA_MAPS;
-		if (arg->nr_events + event->nr_aliases > SEP_MAX_EVENTS)
-			return error_set(err, STATUS_FAILED,
-					 "the driver takes %d events, and here each type of core needs its own. Give fewer, or use '-engine driverless'.",
-					 SEP_MAX_EVENTS);
 		for (unsigned int other = 0; other < event->nr_aliases; other++) {
 			struct sep_event *alias = &specs[arg->nr_events++];
 
@@ -325,14 +324,12 @@ static int encode(struct sep_event *specs, struct sep_reserve *arg, const struct
 			alias->alias_of = (uint8_t)(i + 1);
 		}
 	}
-	return 0;
 }
 
 static int reserve(int fd, struct sep_event *specs, struct sep_reserve *arg,
 		   const struct event_list *events, struct error *err)
 {
-	if (encode(specs, arg, events, err))
-		return -1;
+	encode(specs, arg, events);
 	events_label(events, arg->label, sizeof(arg->label));
 	if (!ioctl(fd, SEP_IOC_RESERVE, arg))
 		return 0;

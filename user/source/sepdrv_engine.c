@@ -56,16 +56,16 @@ static int explain_refusal(struct selection *sel, const char *engine,
 	case SEP_REASON_KERNEL:
 		return pmu_users_refuse(&sel->pmu_users, err);
 	case SEP_REASON_EVENT:
-		sel->blamed |= 1U << index;
+		sel->blamed[index] = true;
 		return error_set(err, STATUS_FAILED,
 				 "the %s engine cannot count %s on this CPU.", engine, event);
 	case SEP_REASON_COUNTERS:
-		sel->blamed |= 1U << index;
+		sel->blamed[index] = true;
 		return error_set(err, STATUS_FAILED,
 				 "none of this CPU's counters can count %s. Choose another event or engine.",
 				 event);
 	case SEP_REASON_PERIOD:
-		sel->blamed |= 1U << index;
+		sel->blamed[index] = true;
 		return error_set(err, STATUS_FAILED,
 				 "the period of %s is above the %llu that this CPU's counters can be set to. Shorten it, or use the shared engine.",
 				 event, refusal->value);

@@ -23,6 +23,8 @@
 #define TB7_MAX_ROWS		65536U		/* of one table in one chunk */
 #define TB7_MAX_TEXT		65535U
 #define TB7_MAX_EVENTS		256U
+/* Of a collection, whose recorder may add one of its own. The driver takes SEP_MAX_EVENTS. */
+#define EVENTS_MAX		255
 #define TB7_MAX_INLINED		256U		/* lines of one location */
 #define TB7_MAX_TASK_DEPTH	512U		/* rows of tasks, each inside the next */
 #define TB7_MAX_CPU		16384U

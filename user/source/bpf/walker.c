@@ -225,8 +225,8 @@ void bpf_walker_close(struct bpf_walker *walker)
 {
 	if (!walker)
 		return;
-	for (unsigned int event = 0; event < SEP_MAX_EVENTS; event++)
-		if (walker->traced & 1U << event)
+	for (unsigned int event = 0; event < EVENTS_MAX; event++)
+		if (walker->traced[event])
 			close(walker->anchors[event]);
 	ring_buffer__free(walker->wakeups);
 	if (walker->rules)
@@ -249,7 +249,7 @@ void bpf_walker_trace(struct bpf_walker *walker, unsigned int event, int fd)
 		return;
 	}
 	walker->anchors[event] = fd;
-	walker->traced |= 1U << event;
+	walker->traced[event] = true;
 }
 
 void bpf_walker_set_tracing(struct bpf_walker *walker, bool tracing)

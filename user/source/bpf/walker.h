@@ -5,6 +5,7 @@
 
 #include "base/util.h"
 #include "source/bpf/record.h"
+#include "tb7/format.h"
 
 struct bpf_walker {
 	struct bpf_object *object;
@@ -14,8 +15,8 @@ struct bpf_walker {
 	uint64_t nr_failures;		/* as of the last bpf_walker_has_failed() */
 	int program, outputs;
 	int tracing_program;		/* for tracepoints */
-	uint32_t traced;		/* a bit for each event whose tracepoint runs that */
-	int anchors[SEP_MAX_EVENTS];	/* the perf events that keep it there */
+	bool traced[EVENTS_MAX];	/* the events whose tracepoint runs that */
+	int anchors[EVENTS_MAX];	/* the perf events that keep it there */
 };
 
 struct bpf_walker_setup {
@@ -49,7 +50,7 @@ int bpf_walker_set_output(const struct bpf_walker *walker, unsigned int cpu,
 /*
  * In place of bpf_walker_attach(), and once for the @event: a tracepoint runs its programs for
  * every task. It takes over @fd, which is any perf event of that tracepoint, or -1. On failure, as
- * for a uprobe, the event's bit in @traced stays clear.
+ * for a uprobe, the event's item of @traced stays false.
  */
 void bpf_walker_trace(struct bpf_walker *walker, unsigned int event, int fd);
 void bpf_walker_set_tracing(struct bpf_walker *walker, bool tracing);

@@ -73,8 +73,7 @@ static struct perf_layout make_layout(const struct perf_plan *plan, const struct
 	if (plan->has_cgroups)
 		layout.sample_type |= PERF_SAMPLE_CGROUP;
 	layout.has_program = plan->walker && !event->counted_only &&
-			     (spec->kind != TB7_EVENT_TRACEPOINT ||
-			      plan->walker->traced & 1U << index);
+			     (spec->kind != TB7_EVENT_TRACEPOINT || plan->walker->traced[index]);
 	if (!request->stacks || spec->flags & SEP_EVENT_NO_STACK)
 		return layout;
 	layout.sample_type |= PERF_SAMPLE_CALLCHAIN;
@@ -146,7 +145,8 @@ void perf_plan_make(struct perf_plan *plan, const struct request *request,
 		plan->periods[i] = perf_period(event);
 		if (event_is_software(&event->spec) && event->spec.period == 1 &&
 		    plan->layouts[i].sample_type & PERF_SAMPLE_STACK_USER)
-			plan->copied_apart |= 1U << i;
+			plan->copied_apart[i] = true;
+		plan->has_copies |= plan->copied_apart[i];
 		nr_interrupting += plan->periods[i] && event_is_hardware(&event->spec);
 		plan->data_maps |= !!(event->spec.flags & SEP_EVENT_MEMORY);
 		if (event->spec.kind == SEP_EVENT_SWITCH && !event->counted_only)

@@ -11,13 +11,14 @@ struct perf_plan {
 	struct perf_rights rights;
 	const struct event_list *events;
 	const struct bpf_walker *walker;	/* or NULL */
-	struct perf_layout layouts[SEP_MAX_EVENTS];
-	uint64_t periods[SEP_MAX_EVENTS];	/* perf's; 0 where none or all are samples */
+	struct perf_layout layouts[EVENTS_MAX];
+	uint64_t periods[EVENTS_MAX];	/* perf's; 0 where none or all are samples */
 	/*
-	 * A bit for each event that is opened twice: without copies of the stack, and with them
+	 * The events that are opened twice: without copies of the stack, and with them
 	 * for a buffer of their own. That holds few, but a burst then costs stacks and no samples.
 	 */
-	uint32_t copied_apart;
+	bool copied_apart[EVENTS_MAX];
+	bool has_copies;	/* there is such an event */
 	struct perf_waking waking;
 	int wait_event;		/* or -1 */
 	pid_t launched;		/* its events start at its exec; 0 once that is no matter */

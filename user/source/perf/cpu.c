@@ -87,7 +87,7 @@ static int connect_walker(const struct perf_cpu *pcpu, const struct perf_counter
 	if (perf_counter_carries_walks(counter))
 		return bpf_walker_set_output(plan->walker, pcpu->cpu, output, counter->fd);
 	if (counter->event < 0 || !plan->layouts[counter->event].has_program ||
-	    plan->walker->traced & 1U << counter->event)
+	    plan->walker->traced[counter->event])
 		return 0;
 	return bpf_walker_attach(plan->walker, counter->fd);
 }
@@ -99,7 +99,7 @@ static int add_counter(struct perf_cpu *pcpu, struct perf_event_attr *attr,
 					       pcpu->plan->events->events[counter.event].name;
 	enum perf_buffer_kind kind = buffer_of(pcpu, &counter);
 
-	pcpu->refused = 0;
+	pcpu->refused = NULL;
 	if (open_buffer(pcpu, kind, err))
 		return -1;
 	attr->inherit = counter.tid >= 0;
@@ -107,7 +107,7 @@ static int add_counter(struct perf_cpu *pcpu, struct perf_event_attr *attr,
 	attr->disabled = attr->enable_on_exec || !should_run(pcpu, &counter);
 	counter.fd = perf_open(attr, counter.tid, (int)pcpu->cpu, leader);
 	if (counter.fd < 0 && counter.event >= 0 && errno != EMFILE)
-		pcpu->refused = 1U << counter.event;
+		pcpu->refused = &pcpu->plan->events->events[counter.event];
 	if (counter.fd < 0 && errno == EPERM && attr->type == PERF_TYPE_TRACEPOINT &&
 	    attr->sample_period && counter.event >= 0) {
 		errno = EINVAL;	/* it is no matter of the task's owner */
@@ -147,7 +147,7 @@ static int add_event(struct perf_cpu *pcpu, pid_t tid, unsigned int event, struc
 		return 0;
 	attr.exclude_idle = is_mixed(pcpu, &counter) && attr.type == PERF_TYPE_SOFTWARE;
 	/* The event that is opened last takes its sample first, as software.c needs. */
-	if (plan->copied_apart & 1U << event) {
+	if (plan->copied_apart[event]) {
 		first.for_copies = true;
 		if (add_counter(pcpu, &attr, first, -1, err))
 			return -1;
@@ -231,7 +231,7 @@ int perf_cpu_open(struct perf_cpu *pcpu, struct error *err)
 		return perf_cpu_add_tasks(pcpu, -1, err) ?: add_cpu_records(pcpu, err) ?:
 		       perf_cpu_add_events(pcpu, -1, err);
 	if (open_buffer(pcpu, BUFFER_TASKS, err) || open_buffer(pcpu, BUFFER_SAMPLES, err) ||
-	    (pcpu->plan->copied_apart && open_buffer(pcpu, BUFFER_COPIES, err)))
+	    (pcpu->plan->has_copies && open_buffer(pcpu, BUFFER_COPIES, err)))
 		return -1;
 	return add_cpu_records(pcpu, err) && errno != ENODEV ? -1 : 0;
 }

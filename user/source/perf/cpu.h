@@ -66,7 +66,7 @@ struct perf_cpu {
 	uint64_t opened_at;
 	uint64_t died_at;	/* its events ended then, and it is to be closed once drained */
 	bool reopen;
-	uint32_t refused;	/* the event that the last open failed for and named, as a bit */
+	const struct event *refused;	/* what the last open failed for and named; or NULL */
 
 	struct recorder_totals totals;
 	bool multiplexed;
@@ -74,10 +74,10 @@ struct perf_cpu {
 	uint64_t lost_copies;			/* of samples that were kept without */
 	uint64_t followed_ns;			/* that the followed threads ran here */
 	uint64_t could_run_ns;			/* the part of that while sampling */
-	uint64_t enabled_ns[SEP_MAX_EVENTS];	/* of whole CPUs */
+	uint64_t enabled_ns[EVENTS_MAX];	/* of whole CPUs */
 	/* What the threads' own counters have counted, less what their samples stand for. */
-	int64_t unsampled[SEP_MAX_EVENTS];
-	int64_t accounted[SEP_MAX_EVENTS];	/* the part of that which unsampled.c has seen */
+	int64_t unsampled[EVENTS_MAX];
+	int64_t accounted[EVENTS_MAX];	/* the part of that which unsampled.c has seen */
 	uint64_t cpu_wide_seen, cpu_wide_kept;	/* samples */
 
 	/* The state of stream.c */
@@ -85,9 +85,9 @@ struct perf_cpu {
 	uint64_t full_at;			/* likewise: a record may not have fitted there */
 	uint64_t lost_at;			/* the time of a LOST record that is due, or 0 */
 	uint64_t throttled_at;
-	uint64_t surplus[SEP_MAX_EVENTS];
+	uint64_t surplus[EVENTS_MAX];
 	uint64_t nr_dropped;			/* see source/bpf/dropped.h */
-	uint64_t dropped[SEP_MAX_EVENTS];	/* those of them that are not yet shown */
+	uint64_t dropped[EVENTS_MAX];	/* those of them that are not yet shown */
 	uint64_t random;
 	uint64_t last_id, last_time;		/* of a software event's sample */
 	uint32_t last_tid;			/* whose cgroup was last reported, and which */

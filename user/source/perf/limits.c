@@ -19,7 +19,7 @@ int perf_limits_check(struct selection *sel, const struct event_list *events, st
 
 		if (event->optional || !is_hidden(event, &sel->rights))
 			continue;
-		sel->blamed = UINT32_MAX;
+		memset(sel->blamed, true, sizeof(sel->blamed));
 		if (event_is_of_kernel(event))
 			return error_set(err, STATUS_DENIED,
 					 "%s occurs in kernel code, which you may not observe: %s. Use sudo, or have root set kernel.perf_event_paranoid to 1 or less.",

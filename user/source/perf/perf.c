@@ -370,25 +370,25 @@ static bool omits_some_stacks(const struct event_list *events)
 	return false;
 }
 
-/* A bit for each. The program runs at every hit, which would undo the saving of a longer period. */
-static uint32_t tracepoints_to_walk(const struct request *request, const struct event_list *events)
+/* The program runs at every hit, which would undo the saving of a longer period. */
+static bool is_walked_tracepoint(const struct request *request, const struct event *event)
 {
-	uint32_t found = 0;
+	return request->stacks && request->stacks != STACKS_LBR &&
+	       event->spec.kind == TB7_EVENT_TRACEPOINT && event->spec.period == 1;
+}
 
-	for (unsigned int i = 0; request->stacks && i < events->count; i++) {
-		const struct sep_event *spec = &events->events[i].spec;
-
-		if (spec->kind == TB7_EVENT_TRACEPOINT && spec->period == 1)
-			found |= 1U << i;
-	}
-	return request->stacks == STACKS_LBR ? 0 : found;
+static bool walks_tracepoints(const struct request *request, const struct event_list *events)
+{
+	for (unsigned int i = 0; i < events->count; i++)
+		if (is_walked_tracepoint(request, &events->events[i]))
+			return true;
+	return false;
 }
 
 static void open_walker(struct driverless *self, const struct request *request,
 			const struct perf_rights *rights, bool of_threads)
 {
 	struct source *source = &self->source;
-	uint32_t tracepoints = tracepoints_to_walk(request, &source->events);
 	uint32_t ring_size = request_ring_size(request, &source->events, true);
 	const struct bpf_walker_setup setup = {
 		.mode = walk_mode(request),
@@ -396,7 +396,7 @@ static void open_walker(struct driverless *self, const struct request *request,
 		.max_script_frames = sep_script_frames_for(SEP_MAX_FRAMES, ring_size),
 		.stack_size = MIN(request->stack_size, PERF_MAX_STACK),
 		.has_target = of_threads,
-		.has_tracepoints = tracepoints,
+		.has_tracepoints = walks_tracepoints(request, &source->events),
 		.cgroup = of_threads ? NULL : request->cgroup,
 		.nr_cpus = source->nr_streams,
 		.epoll = source->fd,
@@ -408,7 +408,7 @@ static void open_walker(struct driverless *self, const struct request *request,
 	for (unsigned int i = 0; self->walker && i < source->events.count; i++) {
 		struct perf_event_attr attr = perf_attr(&source->events.events[i].spec, rights);
 
-		if (tracepoints & 1U << i)
+		if (is_walked_tracepoint(request, &source->events.events[i]))
 			bpf_walker_trace(self->walker, i, perf_open(&attr, 0, -1, -1));
 	}
 }
@@ -521,7 +521,8 @@ static struct source *open_source(const struct engine *engine, struct selection 
 	source = &self->source;
 	if (failed) {
 		for_each_perf_cpu(pcpu, &self->cpus)
-			sel->blamed |= pcpu->refused;
+			if (pcpu->refused)
+				sel->blamed[pcpu->refused - source->events.events] = true;
 		source_close(source);
 		return NULL;
 	}
@@ -564,7 +565,7 @@ struct source *perf_engine_open(const struct engine *engine, struct selection *s
 	if ((!hardware || !prepare_hardware(sel, err)) && !perf_limits_check(sel, events, err))
 		source = open_source(engine, sel, events, err);
 	if (!source && hardware && err->status == STATUS_BUSY) {
-		sel->blamed = 0;
+		memset(sel->blamed, false, sizeof(sel->blamed));
 		pmu_users_refresh(&sel->pmu_users, sel->device);
 		pmu_users_refuse(&sel->pmu_users, err);
 	}

@@ -66,7 +66,7 @@ bool perf_stream_has_room(const struct perf_cpus *cpus)
 	return true;
 }
 
-void perf_stream_unsampled(const struct perf_cpu *pcpu, int64_t unsampled[SEP_MAX_EVENTS])
+void perf_stream_unsampled(const struct perf_cpu *pcpu, int64_t unsampled[EVENTS_MAX])
 {
 	const struct perf_buffer *buffer = &pcpu->buffers[BUFFER_SAMPLES];
 	uint64_t head = perf_buffer_head(buffer);
@@ -183,7 +183,7 @@ static const struct sep_record *convert_sample(struct perf_cpu *pcpu, enum perf_
 		pcpu->totals.row.foreign_samples += event != plan->wait_event;
 		return NULL;
 	}
-	if (plan->copied_apart & 1U << event)
+	if (plan->copied_apart[event])
 		perf_software_convert(pcpu, event, sample);
 	else
 		perf_sample_convert(sample, &plan->layouts[event],

@@ -13,7 +13,7 @@ void perf_stream_skip_tasks(struct perf_cpus *cpus);
 bool perf_stream_has_room(const struct perf_cpus *cpus);
 
 /* As the CPU's @unsampled, but also less the samples that are still in the buffer. */
-void perf_stream_unsampled(const struct perf_cpu *pcpu, int64_t unsampled[SEP_MAX_EVENTS]);
+void perf_stream_unsampled(const struct perf_cpu *pcpu, int64_t unsampled[EVENTS_MAX]);
 
 /* Adds a copy of @record to the stream. Not during a drain. */
 void perf_stream_inject(struct perf_cpu *pcpu, const struct sep_record *record);

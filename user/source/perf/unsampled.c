@@ -121,7 +121,7 @@ static double most_pending(const struct perf_unsampled *state, unsigned int even
 
 /* Adds what has gone unsampled since the last call. @lacks gets each CPU's part, in periods. */
 static void accumulate(struct perf_unsampled *state, unsigned int event,
-		       int64_t (*unsampled)[SEP_MAX_EVENTS], double *lacks)
+		       int64_t (*unsampled)[EVENTS_MAX], double *lacks)
 {
 	struct perf_unsampled_event *counts = &state->events[event];
 	const struct sep_event *spec = spec_of(state, event);
@@ -276,7 +276,7 @@ static void update_hidden(struct perf_unsampled *state, uint64_t time)
 
 void perf_unsampled_update(struct perf_unsampled *state, enum perf_update kind, uint64_t time)
 {
-	int64_t (*unsampled)[SEP_MAX_EVENTS] __autofree =
+	int64_t (*unsampled)[EVENTS_MAX] __autofree =
 		xcalloc(state->cpus->count, sizeof(*unsampled));
 	double __autofree *lacks = xcalloc(state->cpus->count, sizeof(*lacks));
 

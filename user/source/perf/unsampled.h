@@ -20,7 +20,7 @@ struct perf_unsampled {
 	const struct pids *targets;
 	bool launched;
 
-	struct perf_unsampled_event events[SEP_MAX_EVENTS];
+	struct perf_unsampled_event events[EVENTS_MAX];
 
 	/* Time in processes that have no events, in nanoseconds. */
 	uint32_t hidden_pid;	/* the last that lost them; 0 if none has since @outside was read */
