@@ -22,7 +22,7 @@ WARNINGS     := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes 
 SEP_CPPFLAGS := -D_GNU_SOURCE -DSEP_VERSION='"$(VERSION)"' -Iuser -Ikernel -I$(BUILD)/generated
 SEP_CFLAGS   := -std=gnu11 $(WARNINGS)
 SEP_LDLIBS   := -Wl,--as-needed -lkmod -ldw -lelf -lzstd -lxxhash -ljansson -liberty -lm \
-		-lz -llzma -lZydis
+		-lz -llzma -lZydis -lyaml
 
 MAINS    := user/cli/sep.c user/cli/sepreg.c
 TOOLS    := $(patsubst user/cli/%.c,$(BUILD)/bin/%,$(wildcard $(MAINS)))
