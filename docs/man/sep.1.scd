@@ -270,6 +270,9 @@ A period by *-freq* is the CPU's nominal speed divided by it, and does not chang
 *:cmask=*_N_, *:inv*, *:e*
 	Count the cycles with at least _N_ events; with fewer; or the starts of runs of such cycles.
 
+*:umask=*_N_, *:offcore_rsp=*_N_
+	Replace the unit mask; or the extra register of an offcore response event.
+
 *:PRECISE=YES*, *:pdir*
 	Sample the very instruction (PEBS); and do so with an even distribution.
 

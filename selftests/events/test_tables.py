@@ -126,7 +126,7 @@ class Tables(Case):
         tables = json.loads(self.sep("-pmu-types", "-format", "json").stdout)["tables"]
         self.assertEqual(
             {table["model"] for table in tables},
-            {path.name for path in source.iterdir() if path.is_dir()},
+            {path.name for path in source.iterdir() if path.is_dir()} - {"common"},
         )
         self.assertGreater(min(table["events"] for table in tables), 20)
 

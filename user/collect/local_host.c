@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "events/x86_platform.h"
 #include "machine/moved_text.h"
 #include "runtime/runtime.h"
 #include "symbols/kallsyms.h"
@@ -75,6 +76,7 @@ struct recorder *local_recorder_open(int fd, struct recorder_setup setup, struct
 	setup.run.machine = host.names.machine;
 	setup.run.cpu = host.cpu;
 	setup.run.boot_id = host.boot_id;
+	platform_describe(&setup.run);
 	setup.kernel_build_id = build_id;
 	setup.host = &local_host;
 	return recorder_open(fd, &setup, err);

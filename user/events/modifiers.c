@@ -15,8 +15,8 @@
 #define MOST_PRECISE	(EVENT_PDIR + 1)	/* as the level of :P */
 
 enum modifier {
-	MOD_SA, MOD_CMASK, MOD_INV, MOD_EDGE, MOD_USR, MOD_OS, MOD_PRECISE, MOD_PDIR, MOD_LBR,
-	MOD_JITTER,
+	MOD_SA, MOD_UMASK, MOD_CMASK, MOD_INV, MOD_EDGE, MOD_RESPONSE, MOD_USR, MOD_OS,
+	MOD_PRECISE, MOD_PDIR, MOD_LBR, MOD_JITTER,
 	MOD_LEVEL,	/* of precision, in perf's letters. Having no name, it ends the table. */
 	NR_MODIFIERS
 };
@@ -26,9 +26,11 @@ static const struct {
 	uint64_t field;		/* in an event select, if it has one */
 } modifiers[NR_MODIFIERS] = {
 	[MOD_SA] = { "sa", 0 },
+	[MOD_UMASK] = { "umask", SELECT_UMASK },
 	[MOD_CMASK] = { "cmask", SELECT_CMASK },
 	[MOD_INV] = { "inv", SELECT_INVERT },
 	[MOD_EDGE] = { "e", SELECT_EDGE },
+	[MOD_RESPONSE] = { "offcore_rsp", 0 },
 	[MOD_USR] = { "USR", 0 },
 	[MOD_OS] = { "OS", 0 },
 	[MOD_PRECISE] = { "PRECISE", 0 },
@@ -68,12 +70,19 @@ static int parse_value(const struct event *event, enum modifier id, const char *
 {
 	if (id == MOD_SA)
 		return parse_period(event, text ?: "", value, err);
-	if (id == MOD_CMASK) {
+	if (id == MOD_RESPONSE) {
+		if (text && parse_u64(text, value) && *value)
+			return 0;
+		return error_set(err, STATUS_USAGE,
+				 "bad value %s for :offcore_rsp= on %s. Give the register's bits, as in 0x10001.",
+				 quoted(text ?: ""), event->name);
+	}
+	if (id == MOD_UMASK || id == MOD_CMASK) {
 		if (text && parse_u64(text, value) && *value <= UINT8_MAX)
 			return 0;
 		return error_set(err, STATUS_USAGE,
-				 "bad value %s for :cmask= on %s. Give 0 to 255.",
-				 quoted(text ?: ""), event->name);
+				 "bad value %s for :%s= on %s. Give 0 to 255.",
+				 quoted(text ?: ""), modifiers[id].name, event->name);
 	}
 	*value = !text || !strcasecmp(text, "yes") || !strcmp(text, "1");
 	if (*value || !strcasecmp(text, "no") || !strcmp(text, "0"))
@@ -147,7 +156,7 @@ static int parse_modifier(struct event *event, struct setting *settings, char *t
 		return parse_letters(event, settings, name, err);
 	if (id < 0)
 		return error_set(err, STATUS_USAGE,
-				 "unknown modifier %s on %s. The modifiers are :sa=N, :USR=, :OS=, :cmask=N, :inv, :e, :PRECISE=, :pdir, :lbr, :jitter=, and perf's :u, :k, :p to :ppp and :P.",
+				 "unknown modifier %s on %s. The modifiers are :sa=N, :USR=, :OS=, :umask=N, :cmask=N, :inv, :e, :offcore_rsp=N, :PRECISE=, :pdir, :lbr, :jitter=, and perf's :u, :k, :p to :ppp and :P.",
 				 quoted(name), event->name);
 	return parse_value(event, id, text, &value, err) ?:
 	       set_value(event, settings, id, value, err);
@@ -168,8 +177,25 @@ static int set_field(struct event *event, enum modifier id, uint64_t value, stru
 				 quoted(event->name), modifiers[id].name);
 	event_for_each_encoding(spec, event)
 		spec->config = (spec->config & ~mask) | value << __builtin_ctzll(mask);
-	snprintf(suffix, sizeof(suffix), id == MOD_CMASK || !value ? ":%s=%" PRIu64 : ":%s",
-		 modifiers[id].name, value);
+	snprintf(suffix, sizeof(suffix),
+		 id == MOD_CMASK || !value ? ":%s=%" PRIu64 :
+		 id == MOD_UMASK ? ":%s=%#" PRIx64 : ":%s", modifiers[id].name, value);
+	event_add_to_name(event, suffix);
+	return 0;
+}
+
+static int set_response(struct event *event, uint64_t value, struct error *err)
+{
+	struct sep_event *spec;
+	char suffix[40];
+
+	if (!event->spec.config1 || event->spec.precise)
+		return error_set(err, STATUS_USAGE,
+				 "%s cannot take :offcore_rsp, which is for offcore response events. 'sep -el OCR.' lists them.",
+				 quoted(event->name));
+	event_for_each_encoding(spec, event)
+		spec->config1 = value;
+	snprintf(suffix, sizeof(suffix), ":offcore_rsp=%#" PRIx64, value);
 	event_add_to_name(event, suffix);
 	return 0;
 }
@@ -238,9 +264,11 @@ int event_modify(struct event *event, char *text, struct error *err)
 		return error_set(err, STATUS_USAGE,
 				 "%s would count in neither user nor kernel mode. Leave :USR= or :OS= on.",
 				 quoted(event->name));
-	for (int id = MOD_CMASK; id <= MOD_EDGE; id++)
+	for (int id = MOD_UMASK; id <= MOD_EDGE; id++)
 		if (settings[id].given && set_field(event, id, settings[id].value, err))
 			return -1;
+	if (settings[MOD_RESPONSE].given && set_response(event, settings[MOD_RESPONSE].value, err))
+		return -1;
 	if (check_sampling(event, settings, err))
 		return -1;
 	event->most_precise = settings[MOD_LEVEL].value == MOST_PRECISE;

@@ -15,6 +15,7 @@
 
 /* Fields of an event select. AMD has four more bits of event than Intel. */
 #define SELECT_EVENT	UINT64_C(0xf000000ff)
+#define SELECT_UMASK	(UINT64_C(0xff) << 8)
 #define SELECT_EDGE	(UINT64_C(1) << 18)
 #define SELECT_ANY	(UINT64_C(1) << 21)	/* counts for both threads of a core */
 #define SELECT_INVERT	(UINT64_C(1) << 23)

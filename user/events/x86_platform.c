@@ -123,6 +123,7 @@ void platform_read_topology(struct topology *topology)
 	for_each_cpu(cpu, &online) {
 		topology->cpus++;
 		topology->cores += is_first_of(cpu, "thread_siblings_list");
+		topology->dies += is_first_of(cpu, "die_cpus_list");
 		topology->packages += is_first_of(cpu, "core_siblings_list");
 	}
 }
@@ -144,7 +145,7 @@ static void read_clocks(uint64_t *ns, uint64_t *cycles)
 	}
 }
 
-unsigned int platform_nominal_khz(void)
+static unsigned int measure_khz(void)
 {
 	const struct timespec pause = { .tv_nsec = 3 * NSEC_PER_MSEC };
 	uint64_t ns[2] = {}, cycles[2] = {};
@@ -155,6 +156,29 @@ unsigned int platform_nominal_khz(void)
 	read_clocks(&ns[1], &cycles[1]);
 	mhz = 1000 * (double)(cycles[1] - cycles[0]) / (double)MAX(ns[1] - ns[0], 1);
 	return (unsigned int)lround(mhz) * 1000;
+}
+
+unsigned int platform_nominal_khz(void)
+{
+	static unsigned int khz;
+
+	if (!khz)
+		khz = measure_khz();
+	return khz;
+}
+
+void platform_describe(struct tb7_run *run)
+{
+	struct topology topology;
+
+	platform_read_topology(&topology);
+	run->event_table = processor_model();
+	run->tsc_khz = platform_nominal_khz();
+	run->nr_cpus = topology.cpus;
+	run->nr_cores = topology.cores ?: topology.cpus;
+	run->nr_dies = topology.dies ?: topology.packages;
+	run->nr_packages = topology.packages;
+	run->has_pmem = !access("/sys/firmware/acpi/tables/NFIT", F_OK);
 }
 
 long platform_capability(const char *name, long otherwise)

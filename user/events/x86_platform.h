@@ -4,6 +4,7 @@
 #define SEP_EVENTS_X86_PLATFORM_H
 
 #include "events/x86_cpuid.h"
+#include "tb7/format.h"
 
 /* The PMU of one type of core. Without a PMU the numbers are 0. */
 struct core_pmu {
@@ -16,7 +17,7 @@ struct core_pmu {
 };
 
 struct topology {
-	unsigned int packages, cores, cpus;	/* that are online */
+	unsigned int packages, dies, cores, cpus;	/* that are online */
 	bool virtual;
 };
 
@@ -26,6 +27,8 @@ bool platform_has_pmu(void);
 void platform_read_topology(struct topology *topology);
 /* The CPU's nominal speed, which is that of its time stamp counter. */
 unsigned int platform_nominal_khz(void);
+/* Sets what formulas ask about this machine: @event_table, and from @tsc_khz to @has_pmem. */
+void platform_describe(struct tb7_run *run);
 /* A number in the "caps" folder of perf's core PMU; on a hybrid CPU, that of the large cores. */
 long platform_capability(const char *name, long otherwise);
 /* This is a KVM guest on AMD, without PerfMonV2's global control of the counters. */

@@ -96,6 +96,12 @@ static void write_run(struct merge *merge)
 			run->boot_id = "";
 		if (strcmp(own->analysis, run->analysis) != 0)
 			run->analysis = "";
+		/* One CPU's formulas must not be applied to another's counts. */
+		if (strcmp(own->event_table, run->event_table) != 0 ||
+		    (own->nr_cpus > own->nr_cores) != (run->nr_cpus > run->nr_cores))
+			run->event_table = "";
+		if (strcmp(own->metrics, run->metrics) != 0)
+			run->metrics = "";
 		if (!strcmp(run->stacks, "none"))
 			run->stacks = own->stacks;
 		if (!own->target_pid)

@@ -8,8 +8,10 @@
 #ifndef SEP_TB7_FORMAT_H
 #define SEP_TB7_FORMAT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define TB7_MAGIC		"\x89SEPtb7\n"
 #define TB7_MAGIC_SIZE		8
@@ -105,6 +107,14 @@ struct tb7_run {
 	const char *target_cgroup;
 	const char *stack_method;
 	const char *copy_reason;
+	const char *event_table;
+	const char *metrics;
+	uint64_t tsc_khz;
+	uint64_t nr_cpus;
+	uint64_t nr_cores;
+	uint64_t nr_dies;
+	uint64_t nr_packages;
+	uint64_t has_pmem;
 };
 
 struct tb7_argument {

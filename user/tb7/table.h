@@ -7,7 +7,7 @@
 #include "base/bytes.h"
 #include "tb7/format.h"
 
-#define TB7_MAX_COLUMNS 24
+#define TB7_MAX_COLUMNS 32
 
 /* A member of a row's structure. */
 union tb7_cell {
