@@ -369,7 +369,7 @@ print on stderr.
 
 *-group-by* _FIELD_[,...]
 	In hotspots and hw-events, a row for each combination of these: function, module,
-	source-file, source-line, address, process, thread, cgroup, cpu and core-type.
+	source-file, source-line, address, process, thread, cgroup, rank, job, cpu and core-type.
 
 *-column*, *-columns* _TEXT_[,...]
 	Only the columns of figures whose names hold one of these. *-column '?'* lists the names.
@@ -398,7 +398,7 @@ print on stderr.
 *-source-dir* _DIR_, *-search-dir* _DIR_
 	Also look here for sources, and for binaries and debug files.
 
-*-process* _PID_|_NAME_, *-thread* _TID_|_NAME_, *-module* _NAME_, *-cgroup* _PATH_, *-cpu* _LIST_, *-core* _TYPE_, *-event* _NAME_, *-task* _NAME_, *-from* _SECONDS_, *-to* _SECONDS_, *-mark* _TEXT_
+*-process* _PID_|_NAME_, *-thread* _TID_|_NAME_, *-module* _NAME_, *-cgroup* _PATH_, *-rank* _LIST_, *-cpu* _LIST_, *-core* _TYPE_, *-event* _NAME_, *-task* _NAME_, *-from* _SECONDS_, *-to* _SECONDS_, *-mark* _TEXT_
 	Keep only these samples. *-mark* keeps those from that marker to the next, and *-task*
 	those inside that ITT task.
 

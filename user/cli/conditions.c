@@ -1,9 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/conditions.h"
 
+#include "base/ranges.h"
 #include "base/text.h"
 
 #define MOST_CONDITIONS 256
+
+static int check_ranks(const char *text, struct error *err)
+{
+	struct ranges __autofree ranks = {};
+
+	if (ranges_parse(&ranks, text))
+		return 0;
+	return error_set(err, STATUS_USAGE,
+			 "%s is not a list of ranks. Give numbers and ranges, such as 0-3,8.",
+			 quoted(text));
+}
 
 static int parse_condition(struct filter_condition *condition, const char *text, struct error *err)
 {
@@ -22,7 +34,7 @@ static int parse_condition(struct filter_condition *condition, const char *text,
 	*condition = (struct filter_condition){
 		(enum field)field, text[length] == '!', sign + 1 + strspn(sign + 1, " ")
 	};
-	return 0;
+	return field == FIELD_RANK ? check_ranks(condition->name, err) : 0;
 }
 
 int conditions_read(struct conditions *conditions, const struct options *options,
@@ -34,6 +46,9 @@ int conditions_read(struct conditions *conditions, const struct options *options
 				 MOST_CONDITIONS);
 	array_for_each(text, &options->lists[OPT_FILTER])
 		if (parse_condition(array_push(conditions), *text, err))
+			return -1;
+	array_for_each(text, &options->lists[OPT_RANK])
+		if (check_ranks(*text, err))
 			return -1;
 	return 0;
 }

@@ -22,7 +22,7 @@
 
 static const enum option filters[] = {
 	OPT_PROCESS, OPT_THREAD, OPT_MODULE, OPT_CGROUP, OPT_CPU, OPT_CORE, OPT_EVENT, OPT_FROM,
-	OPT_TO, CMD_MARK, OPT_TASK, OPT_FILTER,
+	OPT_TO, CMD_MARK, OPT_TASK, OPT_RANK, OPT_FILTER,
 };
 
 static int parse_time(const struct options *options, enum option id, uint64_t *ns,
@@ -43,6 +43,7 @@ static int parse_filter(const struct options *options, struct filter_request *re
 		.threads = options->lists[OPT_THREAD].items,
 		.modules = options->lists[OPT_MODULE].items,
 		.tasks = options->lists[OPT_TASK].items,
+		.ranks = options->lists[OPT_RANK].items,
 		.core = options->values[OPT_CORE],
 		.event = options->values[OPT_EVENT],
 		.cgroup = options->values[OPT_CGROUP],

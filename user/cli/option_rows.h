@@ -156,6 +156,8 @@ OPT_ROW(OPT_THREAD, READING, { "thread" }, "TID|NAME", "only this thread", .repe
 OPT_ROW(OPT_MODULE, READING, { "module" }, "NAME", "only this program or library", .repeats = true,
 	.barred_by = REPORT_NO_MODULE)
 OPT_ROW(OPT_TASK, READING, { "task" }, "NAME", "only inside this ITT task", .repeats = true)
+OPT_ROW(OPT_RANK, READING, { "rank" }, "LIST", "only these ranks of a parallel job, as in 0-3,8",
+	.repeats = true)
 OPT_ROW(OPT_CPU, READING, { "cpu" }, "LIST", "only these CPUs")
 OPT_ROW(OPT_CORE, READING, { "core" }, "TYPE", "only this type of core, on a hybrid CPU")
 OPT_ROW(OPT_EVENT, READING, { "event" }, "NAME", "only this event", .barred_by = REPORT_NO_EVENT)

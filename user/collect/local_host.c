@@ -39,6 +39,7 @@ const struct host_ops local_host = {
 	.now = monotonic_ns,
 	.task_exists = task_exists,
 	.cgroup_path = cgroup_path,
+	.rank_of = job_rank_of,
 	.open_mapped = binary_open_mapped,
 	.open_vdso = vdso_open,
 	.fd_limit = fd_limit,

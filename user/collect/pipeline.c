@@ -7,6 +7,9 @@
 #include "machine/replay.h"
 #include "runtime/scripts.h"
 
+#define LAUNCH_NS	NSEC_PER_SEC
+#define LAUNCH_DRAIN_NS	(20 * NSEC_PER_MSEC)
+
 static void record_wanted(struct pipeline *pipeline, unsigned int cpu,
 			  const struct sep_record *record)
 {
@@ -97,7 +100,8 @@ int pipeline_prepare(struct pipeline *pipeline, const struct request *request,
 	*pipeline = (struct pipeline){
 		.request = request,
 		.source = source,
-		.segment = { .request = request, .source = source, .rules = &pipeline->rules },
+		.segment = { .request = request, .source = source, .rules = &pipeline->rules,
+			     .launched = launcher },
 		.setid = { .sink = resync_take, .data = &pipeline->resync },
 		.resync = { .source = source,
 			    .segment = &pipeline->segment,
@@ -164,6 +168,7 @@ static uint64_t sync_and_drain(struct pipeline *pipeline, bool check)
 	if (pipeline->segment.scripts)
 		poll_scripts(pipeline, check);
 	pass_notices(pipeline);
+	pipeline->drain_time = monotonic_ns();
 	return until;
 }
 
@@ -172,11 +177,22 @@ void pipeline_drain(struct pipeline *pipeline)
 	sync_and_drain(pipeline, false);
 }
 
+/* A rank is read from a process while that lives, and not every source wakes us for each exec. */
+static uint64_t launch_due(const struct pipeline *pipeline)
+{
+	const struct recorder *recorder = pipeline->segment.recorder;
+	uint64_t time = recorder ? recorder_machine(recorder)->launcher_time : 0;
+
+	return time && pipeline->drain_time < time + LAUNCH_NS ?
+	       pipeline->drain_time + LAUNCH_DRAIN_NS : NEVER;
+}
+
 uint64_t pipeline_due(const struct pipeline *pipeline)
 {
 	const struct scripts *scripts = pipeline->segment.scripts;
+	uint64_t due = MIN(resync_due(&pipeline->resync), launch_due(pipeline));
 
-	return MIN(resync_due(&pipeline->resync), scripts ? scripts_due(scripts) : NEVER);
+	return MIN(due, scripts ? scripts_due(scripts) : NEVER);
 }
 
 void pipeline_marker(struct pipeline *pipeline, enum tb7_marker_kind kind, uint64_t time,

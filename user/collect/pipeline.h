@@ -28,6 +28,7 @@ struct pipeline {
 	bool must_check;		/* the next sync of the source is to look for trouble */
 	bool failed;			/* a snapshot failed: the next flush reports @error */
 	struct error error;
+	uint64_t drain_time;		/* of the last */
 
 	unsigned int nr_notices;	/* passed on so far */
 	unsigned int nr_script_notices;	/* likewise */

@@ -56,6 +56,7 @@ static struct recorder *open_recorder(const struct segment *segment, struct erro
 	struct source *source = segment->source;
 	struct tb7_cpu __autofree *cpus = xcalloc(cpumask_count(&request->cpus), sizeof(*cpus));
 	struct recorder_event events[EVENTS_MAX];
+	struct recorder *recorder;
 	struct recorder_setup setup = {
 		.run = {
 			.target_pid = (uint32_t)pids_first(&source->targets),
@@ -72,6 +73,8 @@ static struct recorder *open_recorder(const struct segment *segment, struct erro
 		.nr_events = source->events.count,
 		.cpus = cpus,
 		.command = request->command,
+		.rank = job_rank_of_self(),
+		.launched = (uint32_t)segment->launched,
 		.has_successor = request->delivery.ring_ns,
 		.sink = segment->sink.row ? &segment->sink : NULL,
 		.rules = segment->rules,
@@ -89,7 +92,13 @@ static struct recorder *open_recorder(const struct segment *segment, struct erro
 	}
 	for_each_cpu(cpu, &request->cpus)
 		cpus[setup.nr_cpus++] = (struct tb7_cpu){ cpu, core_of_cpu(cpu) };
-	return local_recorder_open(segment->fd, setup, err);
+	recorder = local_recorder_open(segment->fd, setup, err);
+	/* This tells a rank without samples from one whose file is missing. */
+	if (recorder && setup.rank.is_rank && setup.launched)
+		recorder_row(recorder, TB7_PROCESSES, &(struct tb7_process){
+			(uint32_t)getpid(), 0, "sep", NULL, setup.rank.rank + 1, setup.rank.size,
+			setup.rank.job });
+	return recorder;
 }
 
 int segment_open(struct segment *segment, int file, uint64_t time, struct error *err)

@@ -15,6 +15,7 @@ struct segment {
 	struct scripts *scripts;	/* likewise; NULL if nothing is sampled */
 	struct tb7_sink sink;		/* if it is set, there is no file */
 	struct recorder *recorder;	/* NULL if there is no segment */
+	pid_t launched;			/* the program, or 0 */
 	int fd;
 	uint64_t start, end;		/* it is up to date to @end */
 };

@@ -9,6 +9,7 @@
 
 #include "symbols/kmodules.h"
 #include "symbols/mapped_path.h"
+#include "sys/job.h"
 
 /* Memory that holds a copy of a file's code, where the file had been mapped. */
 struct moved_text {
@@ -25,6 +26,8 @@ struct host_ops {
 	bool (*task_exists)(uint32_t tid);
 	/* NULL if it is not known. */
 	const char *(*cgroup_path)(uint64_t id);
+	/* As job_rank_of(). May be NULL. */
+	struct job_rank (*rank_of)(pid_t pid, bool patient);
 
 	/* These give a new descriptor, or -1. */
 	int (*open_mapped)(const struct binary_identity *identity,

@@ -77,6 +77,7 @@ static void replay_process(const struct replay *replay, const struct process *pr
 	if (!copy)
 		return;
 	add_carried(replay->next, pid, 0, process->start_time);
+	copy->rank = process->rank;
 	maps_for_each(mapping, &process->maps)
 		replay_mapping(replay, mapping, pid, 0);
 	/* These come last, since they include the code that is still there. */

@@ -71,6 +71,8 @@ static struct process *new_process(struct machine *machine, uint32_t pid)
 	}
 	process->pid = pid;
 	process->epoch = machine->losing ? 0 : machine->epoch;
+	if (pid == machine->launched)
+		process->rank = machine->launched_rank;
 	*slot = process;
 	return process;
 }
@@ -153,13 +155,39 @@ static const char *cgroup_path_of(const struct dsos *dsos, uint64_t id)
 	return dsos->host ? dsos->host->cgroup_path(id) : NULL;
 }
 
+/* One that has ended, or has cleared its environment, keeps the rank that it inherited. */
+static void read_rank(struct machine *machine, struct process *process, bool patient)
+{
+	const struct host_ops *host = machine->dsos.host;
+	struct job_rank *rank = &process->rank, own;
+
+	if (job_is_launcher(process->name) || !strcmp(process->name, "sep")) {
+		*rank = (struct job_rank){};
+	} else if (host && host->rank_of && process->pid) {
+		own = host->rank_of((pid_t)process->pid, patient);
+		if (own.is_rank &&
+		    (!rank->is_rank || own.rank != rank->rank || own.size != rank->size))
+			*rank = own;
+	}
+}
+
+static void add_process_row(struct machine *machine, struct process *process)
+{
+	const struct job_rank *rank = &process->rank;
+
+	process->row = tb7_add(machine->dsos.writer, TB7_PROCESSES, &(struct tb7_process){
+		process->pid, process->parent_pid, process->name, NULL,
+		rank->is_rank ? rank->rank + 1 : 0, rank->size, rank->job });
+}
+
 static void add_rows(struct machine *machine, struct thread *thread)
 {
 	struct process *process = thread->process;
 
-	if (!process->row)
-		process->row = tb7_add(machine->dsos.writer, TB7_PROCESSES, &(struct tb7_process){
-			process->pid, process->parent_pid, process->name, NULL });
+	if (!process->row) {
+		read_rank(machine, process, false);
+		add_process_row(machine, process);
+	}
 	thread->row = tb7_add(machine->dsos.writer, TB7_THREADS, &(struct tb7_thread){
 		process->row, thread->tid, thread->label ?: thread->name, thread->row,
 		cgroup_path_of(&machine->dsos, thread->cgroup),
@@ -225,6 +253,7 @@ static struct thread *proxy_of(struct machine *machine, struct thread *thread)
 	if (!process->proxy) {
 		process->proxy = xcalloc(1, sizeof(*process));
 		process->proxy->pid = process->pid;
+		process->proxy->rank = process->rank;
 	}
 	if (!thread->proxy) {
 		thread->proxy = xcalloc(1, sizeof(*thread));
@@ -268,6 +297,10 @@ static void on_fork(struct machine *machine, const struct sep_task *task)
 		process->start_time = note_start(machine, &task->head, 0);
 		if (parent && machine_is_outdated(machine, parent))
 			process->epoch = 0;
+		if (parent && job_is_launcher(parent->name))
+			machine->launcher_time = task->head.time;
+		else if (parent)
+			process->rank = parent->rank;
 		if (parent)
 			maps_inherit(&process->maps, &parent->maps);
 		if (parent && machine->keeps_data)
@@ -282,16 +315,33 @@ static void on_fork(struct machine *machine, const struct sep_task *task)
 	thread->start_time = note_start(machine, &task->head, thread->tid);
 }
 
+/* What a launcher starts is looked at at once: it may be brief, or never be sampled. */
+static void note_launch(struct machine *machine, struct process *process, bool by_launcher)
+{
+	bool is_launcher = job_is_launcher(process->name);
+
+	if (is_launcher)
+		machine->launcher_time = process->start_time;
+	if (is_launcher || by_launcher)
+		read_rank(machine, process, true);
+	if (by_launcher && process->rank.is_rank)
+		add_process_row(machine, process);
+}
+
 static void on_exec(struct machine *machine, const struct sep_task *task)
 {
 	const struct process *old = htab_find(machine->processes, &task->head.pid);
 	const struct thread *before = find_thread(machine, task->head.pid, task->head.tid);
 	uint64_t cgroup = task->cgroup || !before ? task->cgroup : before->cgroup;
 	struct process *process = new_process(machine, task->head.pid);
+	bool by_launcher = old && job_is_launcher(old->name);
 
 	process->parent_pid = old ? old->parent_pid : 0;
+	if (old && old->rank.is_rank)
+		process->rank = old->rank;
 	process->start_time = note_start(machine, &task->head, 0);
 	new_thread(machine, process, task->head.tid, task->comm)->cgroup = cgroup;
+	note_launch(machine, process, by_launcher);
 }
 
 static void on_name(struct machine *machine, const struct sep_task *task)

@@ -23,7 +23,8 @@ struct process {
 	struct maps maps;
 	struct maps data;	/* every mapping, where data addresses are sampled */
 	uint64_t epoch;		/* it is outdated unless this equals the machine's */
-	struct process *proxy;	/* takes its samples while it is outdated; has only the pid */
+	struct process *proxy;	/* takes its samples while it is outdated; has only its ids */
+	struct job_rank rank;	/* inherited, until it has a row */
 };
 
 /* A thread's current on-CPU or off-CPU interval, for record/offcpu. */
@@ -83,6 +84,9 @@ struct machine {
 	uint64_t epoch;		/* from 1; each loss of any process's records begins another */
 	uint32_t exited[MACHINE_EXITED];	/* the latest processes to exit, by @nr_exits */
 	unsigned int nr_exits;
+	uint32_t launched;			/* the pid of the collector's program, or 0 */
+	struct job_rank launched_rank;		/* the collector's, which that inherits */
+	uint64_t launcher_time;			/* when a job's launcher last began or forked */
 	struct idmap carried_ids;		/* pid and tid, or pid and 0 */
 
 	ARRAY(struct carried_task) carried;	/* by number in @carried_ids */

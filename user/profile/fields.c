@@ -5,7 +5,7 @@
 
 const struct keywords field_names = KEYWORDS("field", "function", "module", "source-file",
 					     "source-line", "address", "process", "thread",
-					     "cgroup", "cpu", "core-type");
+					     "cgroup", "rank", "job", "cpu", "core-type");
 
 static const struct {
 	const char *name;
@@ -59,6 +59,10 @@ static uint64_t value_of(const struct profile *profile, enum field field, uint32
 		return profile->threads.items[row].first;
 	case FIELD_CGROUP:
 		return idmap_get_text(texts, profile->threads.items[row].cgroup ?: "");
+	case FIELD_RANK:
+		return profile_process_of(profile, row)->rank;
+	case FIELD_JOB:
+		return idmap_get_text(texts, profile_process_of(profile, row)->job);
 	case FIELD_CORE:
 		return idmap_get_text(texts, profile_core(profile, row));
 	default:
@@ -90,7 +94,7 @@ void grouping_init(struct grouping *grouping, const struct profile *profile, uin
 	grouping->by_location = number_rows(grouping, profile, profile->locations.count,
 					    FIELD_FUNCTION, FIELD_ADDRESS);
 	grouping->by_thread = number_rows(grouping, profile, profile->threads.count, FIELD_PROCESS,
-					  FIELD_CGROUP);
+					  FIELD_JOB);
 	grouping->by_cpu = number_rows(grouping, profile, TB7_MAX_CPU + 1, FIELD_CPU, FIELD_CORE);
 }
 

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "events/modifiers.h"
 #include "profile/functions.h"
+#include "profile/ranks.h"
 #include "profile/stack.h"
 #include "profile/tasks.h"
 
@@ -79,6 +80,16 @@ static bool cgroup_matches(const struct profile *profile, size_t thread, const c
 	for (length = strlen(word); length && word[length - 1] == '/';)
 		length--;
 	return !length || (!strncmp(path, word, length) && (!path[length] || path[length] == '/'));
+}
+
+static const char *job_name(const struct profile *profile, size_t thread)
+{
+	return profile_process_of(profile, thread)->job;
+}
+
+static bool job_matches(const struct profile *profile, size_t thread, const char *word)
+{
+	return job_name(profile, thread)[0] && name_matches(word, job_name(profile, thread));
 }
 
 static const char *object_name(const struct profile *profile, size_t object)
@@ -152,6 +163,7 @@ static const struct subject subjects[NR_FIELDS] = {
 	[FIELD_PROCESS] = { "process", process_matches, process_name },
 	[FIELD_THREAD] = { "thread", thread_matches, thread_name },
 	[FIELD_CGROUP] = { "cgroup", cgroup_matches, cgroup_name },
+	[FIELD_JOB] = { "job", job_matches, job_name },
 	[FIELD_CPU] = { "CPU", cpu_matches },
 	[FIELD_CORE] = { "type of core", core_matches, profile_core },
 };
@@ -180,7 +192,7 @@ static bool **rows_of(const struct matching *matching, enum field field, size_t 
 	case FIELD_FILE ... FIELD_ADDRESS:
 		*count = profile->locations.count;
 		return &matching->filter->locations;
-	case FIELD_PROCESS ... FIELD_CGROUP:
+	case FIELD_PROCESS ... FIELD_JOB:
 		*count = profile->threads.count;
 		return &matching->filter->threads;
 	default:
@@ -196,6 +208,8 @@ static int refuse_row(struct matching *matching, enum field field, size_t count,
 
 	if (field == FIELD_FUNCTION)
 		return refuse_function(matching->profile, word, matching->err);
+	if (field == FIELD_RANK)
+		return ranks_refuse(matching->profile, word, matching->origin, matching->err);
 	if (!subject->name)
 		return error_set(matching->err, STATUS_FAILED,
 				 "%s has no %s %s. 'sep -report hotspots -group-by %s' lists them.",
@@ -213,6 +227,8 @@ static bool find_rows(struct profile *profile, enum field field, const char *wor
 
 	if (field == FIELD_FUNCTION)
 		return find_functions(profile, word, matched);
+	if (field == FIELD_RANK)
+		return ranks_find_threads(profile, word, matched);
 	for (size_t row = 0; row < count; row++) {
 		if (subjects[field].matches(profile, row, word))
 			found = matched[row] = true;
@@ -262,6 +278,7 @@ static int choose_rows(struct matching *matching, const struct filter_request *r
 		[FIELD_MODULE] = request->modules,
 		[FIELD_PROCESS] = request->processes,
 		[FIELD_THREAD] = request->threads,
+		[FIELD_RANK] = request->ranks,
 		[FIELD_CGROUP] = (const char *const[]){ request->cgroup, NULL },
 		[FIELD_CORE] = (const char *const[]){ request->core, NULL },
 	};

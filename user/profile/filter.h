@@ -16,6 +16,7 @@ struct filter_condition {
 /* A member that is NULL or 0 lets everything through. The lists end in NULL. */
 struct filter_request {
 	const char *const *processes, *const *threads, *const *modules, *const *tasks;
+	const char *const *ranks;
 	const char *core, *event, *cgroup, *mark;
 	const struct cpumask *cpus;
 	const struct filter_condition *conditions;

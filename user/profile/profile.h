@@ -200,6 +200,12 @@ static inline const char *profile_host(const struct profile *profile,
 	return process->host[0] ? process->host : profile->run.host;
 }
 
+static inline const struct tb7_process *profile_process_of(const struct profile *profile,
+							   size_t thread)
+{
+	return &profile->processes.items[profile->threads.items[thread].process];
+}
+
 /* Whether any of its processes ran on another host than the run's own, as in a merge. */
 bool profile_has_hosts(const struct profile *profile);
 

@@ -166,6 +166,12 @@ static bool take_task_time(struct profile *profile, const struct tb7_task_time *
 	return time->start <= time->end && append(&profile->task_times, time);
 }
 
+static bool take_process(struct profile *profile, const struct tb7_process *process)
+{
+	return process->rank <= INT32_MAX && process->job_size <= INT32_MAX &&
+	       append(&profile->processes, process);
+}
+
 /* The references of @row have been checked, and its texts copied. False if it is not valid. */
 static bool take_row(struct profile *profile, enum tb7_table_kind kind, const void *row)
 {
@@ -181,7 +187,7 @@ static bool take_row(struct profile *profile, enum tb7_table_kind kind, const vo
 	case TB7_MODULES:
 		return append(&profile->modules, row);
 	case TB7_PROCESSES:
-		return append(&profile->processes, row);
+		return take_process(profile, row);
 	case TB7_THREADS:
 		return take_thread(profile, row);
 	case TB7_MAPPINGS:

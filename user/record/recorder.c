@@ -41,6 +41,9 @@ static void write_setup(struct recorder *recorder, const struct recorder_setup *
 	run.wall_time = setup->clocks.wall_time + setup->start_time - setup->clocks.time;
 	run.tick = SAMPLE_TICK_NS;
 	run.version = SEP_VERSION;
+	run.rank = setup->rank.is_rank ? setup->rank.rank + 1 : 0;
+	run.job_size = setup->rank.size;
+	run.job = setup->rank.job;
 	tb7_add(writer, TB7_RUN, &run);
 	for (unsigned int i = 0; i < setup->nr_events; i++) {
 		const struct sep_event *event = &setup->events[i].event;
@@ -95,6 +98,9 @@ struct recorder *recorder_open(int fd, const struct recorder_setup *setup, struc
 	if (setup->is_transient)
 		tb7_writer_hurry(recorder->writer);
 	machine_init(&recorder->machine, recorder->writer, setup->host);
+	recorder->machine.launched = setup->launched;
+	if (setup->launched)
+		recorder->machine.launched_rank = setup->rank;
 	if (setup->recording)
 		dsos_set_recording(&recorder->machine.dsos, setup->recording);
 	classify_events(recorder, setup);

@@ -53,6 +53,8 @@ struct recorder_setup {
 	bool has_successor;		/* its off-CPU intervals are to go on in another */
 
 	/* The rest is optional. */
+	struct job_rank rank;		/* the collector's */
+	uint32_t launched;		/* the pid of its program, which inherits that */
 	bool is_transient;		/* the file is not kept, so its size matters little */
 	const struct tb7_sink *sink;	/* takes the place of the file */
 	struct rule_table *rules;	/* gets the rules that the source's walker misses */

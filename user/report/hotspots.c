@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The reports that rank something by its samples, such as hotspots, lines and threads. */
 #include "profile/calltree.h"
+#include "profile/ranks.h"
 #include "profile/stack.h"
 #include "report/kinds.h"
 #include "report/table.h"
@@ -15,7 +16,7 @@ struct rank {
 struct ranking {
 	ARRAY(struct rank) ranks;	/* first, for __autofree */
 	bool totals;			/* totals can differ from self */
-	bool hosts;
+	bool hosts, has_job;
 	double shares[TB7_MAX_EVENTS];
 };
 
@@ -23,6 +24,8 @@ static void put_host(struct table *table, const struct tb7_process *process)
 {
 	const struct ranking *ranking = table->context;
 
+	if (ranking->has_job)
+		table_rank(table, "rank", "Rank", process->rank);
 	table_text(table, ranking->hosts || table->object ? "host" : NULL,
 		   ranking->hosts ? "Host" : NULL, profile_host(table->view->profile, process));
 }
@@ -71,7 +74,15 @@ static void put_group_task(struct table *table, uint32_t fields, const struct gr
 {
 	const struct profile *profile = table->view->profile;
 	const struct profile_thread *thread = &profile->threads.items[group->thread];
+	const struct tb7_process *process = profile_process_of(profile, group->thread);
+	const struct ranking *ranking = table->context;
 
+	if (fields & FIELD_BIT(FIELD_JOB))
+		table_text(table, "job", "Job", process->job);
+	/* A process's cells have its rank already. */
+	if (fields & FIELD_BIT(FIELD_RANK) &&
+	    !(ranking->has_job && fields & FIELD_BIT(FIELD_PROCESS)))
+		table_rank(table, "rank", "Rank", process->rank);
 	if (fields & FIELD_BIT(FIELD_CPU))
 		table_cpu(table, group->cpu);
 	if (fields & FIELD_BIT(FIELD_CORE))
@@ -300,6 +311,7 @@ static json_t *list_events(struct ranking *ranking, const struct view *view)
 		};
 	}
 	ranking->hosts = profile_has_hosts(view->profile);
+	ranking->has_job = profile_has_ranks(view->profile);
 	for (size_t i = 0; i < histogram->nr_sampled; i++) {
 		const char *name = view->profile->events.items[histogram->sampled[i]].name;
 

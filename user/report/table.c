@@ -175,6 +175,16 @@ void table_cpu(struct table *table, uint64_t cpu)
 		table_json(table, "cpu", json_null());
 }
 
+void table_rank(struct table *table, const char *key, const char *title, uint64_t rank)
+{
+	if (rank)
+		table_number(table, key, title, rank - 1);
+	else if (begin_cell(table, key, title, true))
+		grid_title(&table->grid, "");
+	else
+		table_json(table, key, json_null());
+}
+
 void table_core(struct table *table, const char *core)
 {
 	table_text(table, "core", table->view->histogram->nr_cores ? "Core" : NULL, core);

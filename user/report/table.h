@@ -97,6 +97,8 @@ void table_spread(struct table *table);
 void table_amount(struct table *table, const char *key, const char *title, uint64_t amount);
 /* The cell "cpu", which is null or empty if the file does not have the CPU. */
 void table_cpu(struct table *table, uint64_t cpu);
+/* A rank, given as in struct tb7_process. None is null or empty. */
+void table_rank(struct table *table, const char *key, const char *title, uint64_t rank);
 /* The cell "core", which text has only for a hybrid machine. */
 void table_core(struct table *table, const char *core);
 /* Nanoseconds, as seconds. */

@@ -115,6 +115,8 @@ struct tb7_run {
 	uint64_t nr_dies;
 	uint64_t nr_packages;
 	uint64_t has_pmem;
+	uint64_t rank, job_size;	/* of the collector, as in struct tb7_process */
+	const char *job;
 };
 
 struct tb7_argument {
@@ -177,6 +179,9 @@ struct tb7_process {
 	uint64_t parent_pid;
 	const char *name;
 	const char *host;
+	uint64_t rank;		/* in a parallel job, plus 1; or 0 */
+	uint64_t job_size;	/* 0 if it is not known */
+	const char *job;
 };
 
 #define TB7_THREAD_LABELLED	(1U << 0)	/* its name is from ITT, and not the kernel's */
