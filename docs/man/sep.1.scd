@@ -402,6 +402,12 @@ print on stderr.
 	Keep only these samples. *-mark* keeps those from that marker to the next, and *-task*
 	those inside that ITT task.
 
+*-focus* _FUNCTION_, *-ignore* _FUNCTION_
+	Keep, or drop, the samples and waits whose stack has this function; without a stack, those
+	that are in it. Each can be repeated: a stack needs one of the functions of *-focus*, and
+	none of *-ignore*. Percentages are of what is left. With either, every report and export
+	takes *-inline*.
+
 *-filter* _FIELD_=_NAME_, *-filter* _FIELD_!=_NAME_
 	Keep only these samples, or all but these. The fields are those of *-group-by*. It can be
 	repeated: a sample needs one of the names of each field.

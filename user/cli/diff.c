@@ -99,6 +99,18 @@ static int check_new(const struct comparison *comparison, size_t last, struct er
 	return 0;
 }
 
+/* A function may have been added or removed, so it is enough that one run has it. */
+static int check_functions(const struct comparison *comparison, const struct options *options,
+			   struct error *err)
+{
+	const struct stack_request request = reading_stack_request(options);
+	struct profile *profiles[MAX_RUNS];
+
+	for (size_t i = 0; i < comparison->nr_runs; i++)
+		profiles[i] = comparison->runs[i].profile;
+	return stack_request_check(&request, profiles, comparison->nr_runs, err);
+}
+
 static int open_named(struct diff_runs *runs, const struct options *options,
 		      const struct run_names *names, struct error *err)
 {
@@ -118,7 +130,7 @@ static int open_named(struct diff_runs *runs, const struct options *options,
 		if (check_new(comparison, i, err))
 			return -1;
 	}
-	return 0;
+	return check_functions(comparison, options, err);
 }
 
 int diff_runs_open(struct diff_runs *runs, const struct options *options, struct view *view,

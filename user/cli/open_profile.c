@@ -20,10 +20,32 @@
 #include "symbols/search_dirs.h"
 #include "sys/paths.h"
 
+#define MOST_FUNCTIONS 256
+
 static const enum option filters[] = {
 	OPT_PROCESS, OPT_THREAD, OPT_MODULE, OPT_CGROUP, OPT_CPU, OPT_CORE, OPT_EVENT, OPT_FROM,
-	OPT_TO, CMD_MARK, OPT_TASK, OPT_RANK, OPT_FILTER,
+	OPT_TO, CMD_MARK, OPT_TASK, OPT_RANK, OPT_FILTER, OPT_FOCUS, OPT_IGNORE,
 };
+
+/* NULL for an export. */
+static const struct report_kind *kind_of(const struct options *options)
+{
+	struct error ignored;
+
+	if (options->command != CMD_REPORT)
+		return NULL;
+	return report_find_kind(options->values[CMD_REPORT], &ignored);
+}
+
+struct stack_request reading_stack_request(const struct options *options)
+{
+	const struct report_kind *kind = kind_of(options);
+
+	return (struct stack_request){
+		options->lists[OPT_FOCUS].items, options->lists[OPT_IGNORE].items,
+		.may_lack = kind && kind->flags & REPORT_PAIR,
+	};
+}
 
 static int parse_time(const struct options *options, enum option id, uint64_t *ns,
 		      struct error *err)
@@ -49,7 +71,12 @@ static int parse_filter(const struct options *options, struct filter_request *re
 		.cgroup = options->values[OPT_CGROUP],
 		.mark = options->values[CMD_MARK],
 		.cpus = options->values[OPT_CPU] ? cpus : NULL,
+		.stacks = reading_stack_request(options),
 	};
+	if (options->lists[OPT_FOCUS].count + options->lists[OPT_IGNORE].count > MOST_FUNCTIONS)
+		return error_set(err, STATUS_USAGE,
+				 "-focus and -ignore are given more than %d times. Use a pattern, as in 'ns::*'.",
+				 MOST_FUNCTIONS);
 	if (options->names[CMD_MARK] && !request->mark)
 		return error_set(err, STATUS_USAGE,
 				 "-mark needs the text of a mark here. 'sep -report summary' lists them.");
@@ -129,11 +156,8 @@ static int open_profile(struct reading *reading, const struct options *options, 
 /* Source lines can take longer to look up than all the samples take to read. */
 static bool needs_only_names(const struct options *options)
 {
-	const struct report_kind *kind = NULL;
-	struct error ignored;
+	const struct report_kind *kind = kind_of(options);
 
-	if (options->command == CMD_REPORT)
-		kind = report_find_kind(options->values[CMD_REPORT], &ignored);
 	return kind && kind->flags & REPORT_NAMES_ONLY && !options->names[OPT_INLINE] &&
 	       !options->names[OPT_GROUP_BY] && !options->names[OPT_FILTER];
 }

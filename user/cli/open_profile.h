@@ -4,7 +4,7 @@
 #define SEP_CLI_OPEN_PROFILE_H
 
 #include "cli/options.h"
-#include "profile/profile.h"
+#include "profile/filter_stacks.h"
 
 struct reading {
 	struct profile *profile;	/* with the filters set */
@@ -23,5 +23,8 @@ char *reading_find_path(const char *name);
 int reading_open(struct reading *reading, const struct options *options, const char *const *paths,
 		 size_t count, struct error *err);
 void reading_close(struct reading *reading);
+
+/* The names of -focus and -ignore. */
+struct stack_request reading_stack_request(const struct options *options);
 
 #endif

@@ -155,6 +155,10 @@ OPT_ROW(OPT_PROCESS, READING, { "process" }, "PID|NAME", "only this process", .r
 OPT_ROW(OPT_THREAD, READING, { "thread" }, "TID|NAME", "only this thread", .repeats = true)
 OPT_ROW(OPT_MODULE, READING, { "module" }, "NAME", "only this program or library", .repeats = true,
 	.barred_by = REPORT_NO_MODULE)
+OPT_ROW(OPT_FOCUS, READING, { "focus" }, "FUNCTION", "only stacks that have this function",
+	.repeats = true)
+OPT_ROW(OPT_IGNORE, READING, { "ignore" }, "FUNCTION", "only stacks that lack this function",
+	.repeats = true)
 OPT_ROW(OPT_TASK, READING, { "task" }, "NAME", "only inside this ITT task", .repeats = true)
 OPT_ROW(OPT_RANK, READING, { "rank" }, "LIST", "only these ranks of a parallel job, as in 0-3,8",
 	.repeats = true)

@@ -167,6 +167,9 @@ int options_seconds(const struct options *options, enum option id, uint64_t *ns,
 
 enum option options_unsuited(const struct options *options, unsigned int flags)
 {
+	/* Whatever is shown, these may name an inlined function. */
+	if (options->names[OPT_FOCUS] || options->names[OPT_IGNORE])
+		flags |= REPORT_INLINE;
 	for (enum option id = 0; id < NR_OPTIONS; id++)
 		if (options->names[id] &&
 		    (option_table[id].needs & ~flags || option_table[id].barred_by & flags))

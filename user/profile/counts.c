@@ -43,6 +43,8 @@ bool counts_known(const struct profile *profile, size_t event)
 {
 	const struct tb7_event *row = &profile->events.items[event];
 
+	if (filter_misses_callers(profile, event))
+		return false;
 	return row->period || event_is_timed(row) || !counts_estimated(profile);
 }
 

@@ -19,7 +19,7 @@ bool counts_only(const struct profile *profile);
 bool counts_estimated(const struct profile *profile);
 /* Whether the counters' readings describe what the filter has chosen. */
 bool counts_apply(const struct profile *profile);
-/* False for an event that has neither samples to estimate from nor readings that apply. */
+/* False for an event that has neither readings that apply nor samples that a filter can judge. */
 bool counts_known(const struct profile *profile, size_t event);
 
 /* The last reading of @event on @cpu; all zeroes if there is none. */

@@ -436,6 +436,7 @@ int filter_set(struct profile *profile, const struct filter_request *request, co
 	matching.filter->text = "";
 	if (choose_rows(&matching, request) || choose_time(&matching, request) ||
 	    choose_tasks(&matching, request->tasks) ||
+	    stack_filter_new(&matching.filter->stacks, profile, &request->stacks, origin, err) ||
 	    (request->event && choose_event(&matching, request->event))) {
 		filter_free(matching.filter);
 		return -1;
@@ -443,19 +444,4 @@ int filter_set(struct profile *profile, const struct filter_request *request, co
 	profile->filter = matching.filter;
 	filter_trim_lifetimes(profile);
 	return 0;
-}
-
-void filter_free(struct filter *filter)
-{
-	if (!filter)
-		return;
-	free(filter->threads);
-	free(filter->objects);
-	free(filter->functions);
-	free(filter->locations);
-	free(filter->cpus);
-	free(filter->named_tasks);
-	free(filter->tasks);
-	free(filter->spans.items);
-	free(filter);
 }

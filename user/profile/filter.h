@@ -5,6 +5,8 @@
 
 #include "base/cpumask.h"
 #include "profile/fields.h"
+#include "profile/filter_stacks.h"
+#include "profile/stack.h"
 
 /* Of -filter. A sample has one of the names that its field is given, and none of those negated. */
 struct filter_condition {
@@ -21,6 +23,7 @@ struct filter_request {
 	const struct cpumask *cpus;
 	const struct filter_condition *conditions;
 	size_t nr_conditions;
+	struct stack_request stacks;
 	uint64_t from, to;	/* nanoseconds from the start */
 };
 
@@ -33,6 +36,7 @@ struct filter {
 	bool *threads, *objects, *cpus;		/* by row or number; NULL for all */
 	bool *functions, *locations;		/* likewise */
 	bool *named_tasks, *tasks;		/* likewise; the latter with the rows inside them */
+	struct stack_filter *stacks;		/* or NULL */
 	bool by_time;
 
 	ARRAY(struct filter_span) spans;	/* ascending, and not touching */
@@ -65,7 +69,16 @@ static inline bool filter_has_event(const struct profile *profile, size_t event)
 
 static inline bool filter_chooses_code(const struct filter *filter)
 {
-	return filter->objects || filter->functions || filter->locations;
+	return filter->objects || filter->functions || filter->locations || filter->stacks;
+}
+
+/* Whether it goes by stacks, which other events have and @event lacks, so they do not compare. */
+static inline bool filter_misses_callers(const struct profile *profile, size_t event)
+{
+	const struct tb7_event *row = &profile->events.items[event];
+
+	return profile->filter && profile->filter->stacks && profile_took_stacks(profile) &&
+	       row->period && !event_is_timed(row) && event_omits_stacks(row);
 }
 
 /* Whether it filters by task, code or time, which the per-CPU counter readings cannot follow. */

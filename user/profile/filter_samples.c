@@ -2,14 +2,17 @@
 /* Applies a filter to samples. */
 #include <sys/param.h>
 
+#include "profile/counts.h"
 #include "profile/filter.h"
 #include "profile/script_view.h"
 #include "profile/stack.h"
 
 /* Collects the chosen samples, and passes them on a chunk at a time. */
 struct output {
+	const struct profile *profile;
 	profile_samples_fn *visit;
 	void *context;
+	bool stack_passes, stack_undecided;	/* of the sample at hand */
 
 	ARRAY(struct tb7_sample) kept;
 };
@@ -31,17 +34,46 @@ static bool is_chosen(const struct profile *profile, const struct tb7_sample *sa
 	       (!filter->objects || filter->objects[profile->functions.items[function].object]);
 }
 
-static struct tb7_sample *keep(struct output *output, const struct tb7_sample *sample)
+static void judge_stack(struct output *output, const struct tb7_sample *sample)
 {
-	struct tb7_sample *copy;
+	const struct stack_filter *filter = output->profile->filter->stacks;
+	struct tb7_sample shown = *sample;
+	unsigned int names;
 
+	if (output->profile->script_view)
+		script_view_apply(output->profile, &shown);
+	names = filter->locations[shown.location] | filter->frames[shown.frame];
+	output->stack_passes = names ? !(names & STACK_HAS_IGNORED) : !filter->focuses;
+	output->stack_undecided = !names && stack_end_of(sample->flags) != STACK_WHOLE;
+}
+
+static void tally_stack(const struct output *output, const struct tb7_sample *sample)
+{
+	const struct tb7_event *event = &output->profile->events.items[sample->event];
+	struct stack_tally *tally = &output->profile->filter->stacks->tally;
+
+	if (event->kind == SEP_EVENT_SWITCH) {
+		tally->waited += sample->weight;
+		tally->kept_waited += output->stack_passes ? sample->weight : 0;
+	} else if (sample->event == output->profile->main_event && !event_is_timed(event)) {
+		tally->samples++;
+		tally->kept_samples += output->stack_passes;
+		tally->undecided += output->stack_undecided;
+	}
+}
+
+static void keep(struct output *output, const struct tb7_sample *sample)
+{
+	if (output->profile->filter->stacks) {
+		tally_stack(output, sample);
+		if (!output->stack_passes)
+			return;
+	}
 	if (output->kept.count == TB7_MAX_ROWS) {
 		output->visit(output->context, output->kept.items, output->kept.count);
 		output->kept.count = 0;
 	}
-	copy = array_push(&output->kept);
-	*copy = *sample;
-	return copy;
+	*array_push(&output->kept) = *sample;
 }
 
 /* The first span that ends after @time. */
@@ -59,34 +91,77 @@ static void keep_interval(struct output *output, const struct profile *profile,
 	for (size_t i = span_after(filter, start);
 	     i < filter->spans.count && filter->spans.items[i].start < end; i++) {
 		uint64_t last = MIN(end, filter->spans.items[i].end);
-		struct tb7_sample *part = keep(output, sample);
+		struct tb7_sample part = *sample;
 
-		part->time = last / profile->run.tick;
-		part->weight = last - MAX(start, filter->spans.items[i].start);
-		part->detail = MIN(part->detail - MIN(part->detail, end - last), part->weight);
+		part.time = last / profile->run.tick;
+		part.weight = last - MAX(start, filter->spans.items[i].start);
+		part.detail = MIN(part.detail - MIN(part.detail, end - last), part.weight);
+		keep(output, &part);
 	}
+}
+
+static void keep_if_chosen(struct output *output, const struct tb7_sample *sample)
+{
+	const struct profile *profile = output->profile;
+	const struct filter *filter = profile->filter;
+	uint64_t time = sample->time * profile->run.tick;
+	size_t span;
+
+	if (!is_chosen(profile, sample))
+		return;
+	if (filter->by_time && event_is_timed(&profile->events.items[sample->event])) {
+		keep_interval(output, profile, sample);
+		return;
+	}
+	span = span_after(filter, time);
+	if (span < filter->spans.count && filter->spans.items[span].start <= time)
+		keep(output, sample);
+}
+
+/* The share of its thread's time on a CPU that @sample stands for, as an interval. */
+static void keep_as_run(struct output *output, const struct tb7_sample *sample, double ns_each)
+{
+	const struct profile *profile = output->profile;
+	uint64_t ns = count_round(ns_each * (double)sample_amount(profile, sample));
+	uint64_t tick = MAX(profile->run.tick, 1);
+
+	keep_if_chosen(output, &(struct tb7_sample){
+		.cpu = sample->cpu, .event = profile->filter->stacks->run_event,
+		.thread = sample->thread, .task = sample->task, .weight = ns,
+		/* It must not begin before the collection. */
+		.time = MAX(sample->time, (profile->run.start_time + ns + tick - 1) / tick),
+	});
+}
+
+/* On-CPU intervals have no stacks, so those of a thread with samples give way to estimates. */
+static void keep_by_stack(struct output *output, const struct tb7_sample *sample)
+{
+	const struct profile *profile = output->profile;
+	const struct stack_filter *filter = profile->filter->stacks;
+	double ns_each = 0;
+
+	if (filter->ns_per_amount)
+		ns_each = filter->ns_per_amount[profile->threads.items[sample->thread].first];
+	if (ns_each > 0 && sample->event == filter->run_event)
+		return;
+	judge_stack(output, sample);
+	keep_if_chosen(output, sample);
+	if (ns_each > 0 && sample->event == filter->time_event &&
+	    !(sample->flags & TB7_SAMPLE_IDLE))
+		keep_as_run(output, sample, ns_each);
 }
 
 void filter_samples(const struct profile *profile, const struct tb7_sample *samples, size_t count,
 		    profile_samples_fn *visit, void *context)
 {
-	const struct filter *filter = profile->filter;
-	struct output output = { .visit = visit, .context = context };
+	struct output output = { .profile = profile, .visit = visit, .context = context };
 
 	array_reserve(&output.kept, count);
 	for (const struct tb7_sample *sample = samples; sample < samples + count; sample++) {
-		uint64_t time = sample->time * profile->run.tick;
-		size_t span;
-
-		if (!is_chosen(profile, sample))
-			continue;
-		if (filter->by_time && event_is_timed(&profile->events.items[sample->event])) {
-			keep_interval(&output, profile, sample);
-			continue;
-		}
-		span = span_after(filter, time);
-		if (span < filter->spans.count && filter->spans.items[span].start <= time)
-			keep(&output, sample);
+		if (profile->filter->stacks)
+			keep_by_stack(&output, sample);
+		else
+			keep_if_chosen(&output, sample);
 	}
 	if (output.kept.count)
 		visit(context, output.kept.items, output.kept.count);
@@ -102,8 +177,9 @@ void filter_trim_lifetimes(struct profile *profile)
 	for (size_t i = 0; i < profile->threads.count; i++)
 		chosen[profile->threads.items[i].first] |= !filter->threads || filter->threads[i];
 	array_for_each(lifetime, &profile->lifetimes) {
-		/* Within a task, a thread's time is the sum of the intervals that are chosen. */
-		if (filter->tasks || !chosen[profile->threads.items[lifetime->thread].first])
+		/* Within a task or a function, a thread's time is the sum of its intervals. */
+		if (filter->tasks || filter->stacks ||
+		    !chosen[profile->threads.items[lifetime->thread].first])
 			continue;
 		for (size_t span = span_after(filter, lifetime->start);
 		     span < filter->spans.count && filter->spans.items[span].start < lifetime->end;
@@ -116,4 +192,25 @@ void filter_trim_lifetimes(struct profile *profile)
 	}
 	free(profile->lifetimes.items);
 	profile->lifetimes = kept;
+}
+
+void filter_free(struct filter *filter)
+{
+	if (!filter)
+		return;
+	free(filter->threads);
+	free(filter->objects);
+	free(filter->functions);
+	free(filter->locations);
+	free(filter->cpus);
+	free(filter->named_tasks);
+	free(filter->tasks);
+	if (filter->stacks) {
+		free(filter->stacks->locations);
+		free(filter->stacks->frames);
+		free(filter->stacks->ns_per_amount);
+		free(filter->stacks);
+	}
+	free(filter->spans.items);
+	free(filter);
 }

@@ -442,6 +442,8 @@ int recorded_each_sample(struct profile *profile, profile_samples_fn *visit, voi
 	int failed;
 
 	profile->nr_scanned = 0;
+	if (profile->filter && profile->filter->stacks)
+		profile->filter->stacks->tally = (struct stack_tally){};
 	failed = tb7_scan(profile->reader, TB7_CHUNK_SAMPLES, take_samples, &scan, err);
 	if (profile->progress_due)
 		log_clear_progress();

@@ -10,6 +10,7 @@
 #include "profile/stack.h"
 #include "report/context.h"
 #include "report/cut_stacks.h"
+#include "report/focus_notices.h"
 
 #define RESUME_ADVICE "Start it with sep -resume, or __itt_resume() in the program."
 
@@ -103,6 +104,17 @@ static void warn_cut(struct view *view)
 
 	if (text)
 		view_warn(view, "cut_stacks", "%s", text);
+}
+
+static void warn_focus(struct view *view)
+{
+	char __autofree *whole = focus_describe_whole(view->profile);
+	char __autofree *doubt = focus_describe_doubt(view->profile);
+
+	if (whole)
+		view_warn(view, "focus", "%s", whole);
+	if (doubt)
+		view_warn(view, "focus_stacks", "%s", doubt);
 }
 
 static void warn_unread(struct view *view, const struct missing_symbols *scripts)
@@ -207,9 +219,10 @@ static void warn_empty(struct view *view)
 	}
 	if (profile->filter && profile->nr_scanned && !histogram->all.intervals) {
 		view_warn(view, "empty",
-			  "no samples match %s%s. Without filters, 'sep -report summary' shows what the file's %.3f s have.",
+			  "no samples match %s%s. Without filters, 'sep -report summary' shows what the file's %.3f s have.%s",
 			  profile->filter->text, histogram->all.idle ? ", but for idle ones" : "",
-			  view->gaps.duration);
+			  view->gaps.duration, profile->filter->stacks && profile->script_view ?
+			  " A stack has a script's functions, or with -native its interpreter's." : "");
 		return;
 	}
 	if (histogram->all.intervals)
@@ -258,5 +271,6 @@ void warnings_find(struct view *view)
 	warn_cut(view);
 	warn_unnamed(view);
 	warn_multiplexing(view);
+	warn_focus(view);
 	warn_empty(view);
 }

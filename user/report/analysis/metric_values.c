@@ -115,6 +115,7 @@ static void take_counts(struct evaluation *evaluation, size_t index, size_t even
 	core->present[event] |= sum.count || sum.enabled_ns;
 	core->unscheduled[event] = (sum.enabled_ns && !sum.running_ns) ||
 				   !filter_has_event(profile, event) ||
+				   filter_misses_callers(profile, event) ||
 				   (!counts_apply(profile) && !profile->events.items[event].period);
 	if (counts_apply(profile))
 		core->totals[event] = sum.scaled;
