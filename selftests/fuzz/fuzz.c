@@ -22,6 +22,7 @@ static const struct target {
 	{ "findings", fuzz_findings },
 	{ "vmlinux", fuzz_vmlinux },
 	{ "unwind", fuzz_unwind },
+	{ "remarks", fuzz_remarks },
 	{ "events", fuzz_events },
 	{ "options", fuzz_options },
 	{ "client", fuzz_client },

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import zstandard
 
-from fuzz import cpython_seeds, hotspot_seeds, v8_seeds
+from fuzz import cpython_seeds, hotspot_seeds, remarks_seeds, v8_seeds
 from lib.ktap import ROOT, SEP, WORKLOADS
 from lib.local import SPLIT, START
 from perfdata import built
@@ -318,6 +318,10 @@ def perfdata() -> Seeds:
         yield file.piped()
 
 
+def remarks() -> Seeds:
+    yield from remarks_seeds.seeds()
+
+
 def itt() -> Seeds:
     """Each pair of calls around a sample, in a thread that then names itself and exits."""
 
@@ -335,6 +339,7 @@ TARGETS: dict[str, Callable[[], Seeds]] = {
     make.__name__: make
     for make in (
         *(tb7, reports, perfmap, jitdump, elf, golang, kallsyms, findings, vmlinux, unwind),
+        remarks,
         *(events, options, client, server, control, itt, cpython, hotspot, v8, perfdata),
     )
 }

@@ -21,6 +21,13 @@ struct choice {
 	char *folder;		/* in which it was compiled */
 };
 
+/* The search for it. Records are given as in struct choice. */
+struct hunt {
+	const struct origin_case *the_case;
+	size_t proven, likely;
+	size_t nr_tried, nr_likely;
+};
+
 struct remarks {
 	const char *const *search_dirs;
 	uint64_t reserve_ns;
@@ -85,13 +92,12 @@ static bool is_named_after(const struct record_file *file, const struct build_un
 	return file->is_of_link || strstr(lbasename(file->output), stem);
 }
 
-/* A record that is only likely is taken if there is no other. */
-static size_t try_records(struct remarks *remarks, const struct origin_case *the_case, size_t first,
-			  bool named)
+/* Tries those from @first on. True once the hunt is over. */
+static bool try_records(struct remarks *remarks, struct hunt *hunt, size_t first, bool named)
 {
+	const struct origin_case *the_case = hunt->the_case;
 	enum record_format format = producer_is_clang(the_case->unit->producer) ? RECORD_CLANG :
 										  RECORD_GCC;
-	size_t nr_tried = 0, nr_likely = 0, likely = 0;
 
 	for (size_t i = first; i < remarks->records.files.count; i++) {
 		struct record_file *file = &remarks->records.files.items[i];
@@ -99,24 +105,28 @@ static size_t try_records(struct remarks *remarks, const struct origin_case *the
 
 		if (file->format != format || is_named_after(file, the_case->unit) != named)
 			continue;
-		if (++nr_tried > MAX_CANDIDATES || !remarks->reserve_ns)
-			return 0;
+		if (++hunt->nr_tried > MAX_CANDIDATES || !remarks->reserve_ns)
+			return true;
 		origin = record_origin(file, the_case);
-		if (origin == ORIGIN_OTHER || !has_function(file, the_case->query->symbol))
-			continue;
-		if (origin == ORIGIN_PROVEN)
-			return i + 1;
-		nr_likely++;
-		likely = i + 1;
+		/* A link leaves a record for each of its partitions. */
+		if (origin == ORIGIN_PROVEN &&
+		    (!file->is_of_link || has_function(file, the_case->query->symbol))) {
+			hunt->proven = i + 1;
+			return true;
+		}
+		if (origin == ORIGIN_LIKELY && has_function(file, the_case->query->symbol)) {
+			hunt->nr_likely++;
+			hunt->likely = i + 1;
+		}
 	}
-	return nr_likely == 1 ? likely : 0;
+	return false;
 }
 
 static void search(struct remarks *remarks, const struct origin_case *the_case, const char *step,
 		   unsigned int depth)
 {
 	char __autofree *binary = xstrdup(the_case->binary);
-	const char *folders[] = { the_case->unit->folder, dirname(binary) };
+	const char *const folders[2] = { the_case->unit->folder, dirname(binary) };
 
 	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
 		char __autofree *folder = concat(folders[i], step, NULL);
@@ -126,20 +136,23 @@ static void search(struct remarks *remarks, const struct origin_case *the_case, 
 	}
 }
 
+/* A record that is only likely is taken if there is no other. */
 static size_t find_record(struct remarks *remarks, const struct origin_case *the_case)
 {
-	size_t found, nr_near;
+	struct hunt hunt = { .the_case = the_case };
+	size_t nr_near;
 
 	search(remarks, the_case, "", SEARCH_DEPTH);
 	for (const char *const *dir = remarks->search_dirs; dir && *dir; dir++)
 		record_files_search(&remarks->records, *dir, SEARCH_DEPTH);
-	found = try_records(remarks, the_case, 0, true);
-	if (found)
-		return found;
 	nr_near = remarks->records.files.count;
-	search(remarks, the_case, "/..", SIBLING_DEPTH);
-	return try_records(remarks, the_case, nr_near, true) ?:
-	       try_records(remarks, the_case, 0, false);
+	if (!try_records(remarks, &hunt, 0, true)) {
+		if (!hunt.nr_likely)
+			search(remarks, the_case, "/..", SIBLING_DEPTH);
+		if (!try_records(remarks, &hunt, nr_near, true))
+			try_records(remarks, &hunt, 0, false);
+	}
+	return hunt.proven ?: hunt.nr_likely == 1 ? hunt.likely : 0;
 }
 
 static const struct build_units *units_of(struct remarks *remarks, const struct tb7_module *module)

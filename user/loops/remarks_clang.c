@@ -45,7 +45,7 @@ static void replace(char **text, const char *with)
 
 static bool is(const char *text, const char *wanted)
 {
-	return text && !strcmp(text, wanted);
+	return text && wanted && !strcmp(text, wanted);
 }
 
 static void take_value(struct clang_parser *parser, const char *key, const char *value)

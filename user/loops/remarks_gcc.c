@@ -126,7 +126,8 @@ static bool is_harmless(const char *text)
 {
 	static const char *const starts[] = {
 		"misalign = ", "step unknown", "reduc op not supported", "not consecutive access",
-		"Build SLP failed", "Unknown alignment", "Unknown misalignment", "can't force alignment",
+		"Build SLP failed", "Unknown alignment", "Unknown misalignment",
+		"can't force alignment", "can't operate on partial vectors",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
@@ -141,25 +142,26 @@ static bool is_harmless(const char *text)
  * works. @before is the last complaint in the same scope. jansson limits the depth.
  */
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static void follow(struct attempt *attempt, const json_t *message, char before[REMARK_SIZE])
+static void follow(struct attempt *attempt, const json_t *message, char before[REMARK_SIZE],
+		   bool is_step)
 {
 	char __autofree *text = xcalloc(REMARK_SIZE, 1);
 	const json_t *child;
 	size_t i;
 
 	json_array_foreach(json_object_get(message, "children"), i, child)
-		follow(attempt, child, text);
+		follow(attempt, child, text, false);
 	if (strcmp(text_of(message, "kind"), "failure") != 0)
 		return;
 	first_line(text, message);
 	if (!text[0]) {
-		memcpy(attempt->cause, before, REMARK_SIZE);
+		if (before[0] || attempt->step[0])
+			memcpy(attempt->cause, before, REMARK_SIZE);
 		attempt->step[0] = '\0';
 		attempt->gave_up = true;
-	} else if (attempt->gave_up && !attempt->step[0]) {
-		memcpy(attempt->step, text, REMARK_SIZE);
 	} else if (!is_harmless(text)) {
-		memcpy(attempt->other, text, REMARK_SIZE);
+		memcpy(is_step && attempt->gave_up ? attempt->step : attempt->other, text,
+		       REMARK_SIZE);
 		/* This one is fatal only later, if the cost model allows no test at run time. */
 		if (!starts_with(text, "versioning for alias"))
 			memcpy(before, text, REMARK_SIZE);
@@ -180,10 +182,11 @@ static void read_attempts(struct gcc_parser *parser, const json_t *scope)
 			attempt = &last;
 			before[0] = '\0';
 		}
-		follow(attempt, child, before);
+		follow(attempt, child, before, true);
 	}
 	parser->reason[0] = '\0';
-	if (attempt == &last && (strcmp(first.step, last.step) || strcmp(first.cause, last.cause)))
+	if (attempt == &last &&
+	    (strcmp(first.step, last.step) != 0 || strcmp(first.cause, last.cause) != 0))
 		memcpy(parser->reason,
 		       first.cause[0] ? first.cause : first.step[0] ? first.step : first.other,
 		       REMARK_SIZE);
@@ -265,7 +268,9 @@ static bool read_messages(struct gcc_parser *parser)
 
 bool record_parse_gcc(struct record_entries *entries, int fd)
 {
-	struct gcc_parser parser = { entries, { .fd = fd, .limit = MAX_MESSAGE_SIZE }, .json = NULL };
+	struct gcc_parser parser = {
+		.entries = entries, .input = { .fd = fd, .limit = MAX_MESSAGE_SIZE },
+	};
 	bool whole = false;
 
 	if (inflateInit2(&parser.input.stream, MAX_WBITS + 16) != Z_OK)

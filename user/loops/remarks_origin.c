@@ -15,7 +15,7 @@
 #include "sys/sandbox.h"
 
 #define CLANG_CLOSING_NS	NSEC_PER_SEC		/* from its object file to its record */
-#define COPYING_NS		(60 * NSEC_PER_SEC)	/* between two files of a tree that is copied */
+#define COPYING_NS		(60 * NSEC_PER_SEC)	/* between two files of a copied tree */
 
 struct trial {
 	const struct origin_case *the_case;
@@ -60,12 +60,18 @@ static enum record_origin refuse(struct trial *trial, const char *objection)
 
 static bool has_debug_text(const struct image *object, const char *text)
 {
-	struct bytes texts = image_dwarf(object, "str");
+	static const char *const sections[] = { "str", "line_str" };
 
-	return texts.at && memmem(texts.at, texts.left, text, strlen(text) + 1);
+	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
+		struct bytes texts = image_dwarf(object, sections[i]);
+
+		if (texts.at && memmem(texts.at, texts.left, text, strlen(text) + 1))
+			return true;
+	}
+	return false;
 }
 
-/* Other options may give the same code for other reasons, so they must be the same too. */
+/* The same code may come from another folder's file, or from other options for other reasons. */
 static void compare_in_child(void *context)
 {
 	const struct object_job *job = context;
@@ -76,6 +82,7 @@ static void compare_in_child(void *context)
 	sandbox_confine();
 	if (image_open(&object, job->fd) &&
 	    x86_object_has_code(&object, query->symbol, query->code) &&
+	    has_debug_text(&object, unit->folder) &&
 	    has_debug_text(&object, unit->split_name[0] ? unit->split_name : unit->producer))
 		sandbox_send("", 1);
 	image_close(&object);
@@ -135,10 +142,9 @@ static int open_program(const struct trial *trial)
 	else if (ends_with(file->output, end))
 		length = (int)(strlen(file->output) - strlen(end));
 	path = xasprintf("%.*s.out", length, file->output);
-	if (ends_with(path, "/a.out") && (fd = binary_open(path)) >= 0)
-		return fd;
+	fd = ends_with(path, "/a.out") ? binary_open(path) : -1;
 	path[length] = '\0';
-	return binary_open(path);
+	return fd >= 0 ? fd : binary_open(path);
 }
 
 static bool is_the_module(const struct trial *trial, int fd)
@@ -251,12 +257,11 @@ static enum record_origin judge_clang(struct trial *trial, int object, int progr
 	if (object >= 0 && has_the_code(trial, object)) {
 		if (trial->written - assembled <= CLANG_CLOSING_NS && !trial->slack_ns)
 			return ORIGIN_PROVEN;
-	} else if (object >= 0 && assembled + CLANG_CLOSING_NS >= trial->written) {
+	} else if ((object >= 0 && assembled + CLANG_CLOSING_NS >= trial->written) ||
+		   (program >= 0 && !is_the_module(trial, program))) {
 		return refuse(trial, "it is of other code");
 	} else if (program < 0) {
 		origin = judge_without_output(trial);
-	} else if (!is_the_module(trial, program)) {
-		return refuse(trial, "it is of other code");
 	}
 	if (origin == ORIGIN_OTHER)
 		return origin;
@@ -284,7 +289,8 @@ enum record_origin record_origin(struct record_file *file, const struct origin_c
 	enum record_origin origin = ORIGIN_OTHER;
 
 	if (fd >= 0)
-		origin = (file->format == RECORD_GCC ? judge_gcc : judge_clang)(&trial, object, program);
+		origin = file->format == RECORD_GCC ? judge_gcc(&trial, object, program) :
+						      judge_clang(&trial, object, program);
 	if (origin != ORIGIN_OTHER && !entries_of(&trial)->count)
 		origin = refuse(&trial, "it is empty, damaged or too large");
 	if (origin != ORIGIN_OTHER && file->format == RECORD_GCC && !has_same_version(&trial))

@@ -69,9 +69,11 @@ struct record_entries record_read(int fd, enum record_format format, uint64_t *r
 	struct sandbox sandbox = { parse_in_child, &job, fd, NSEC_PER_SEC, reserve_ns, {} };
 	struct record_entries entries = {};
 
-	if (file_size(fd) <= RECORD_MAX_SIZE && sandbox_run(&sandbox))
-		entries = record_receive((struct bytes){ (uint8_t *)sandbox.output.items,
-							 sandbox.output.count });
+	if (file_size(fd) <= RECORD_MAX_SIZE && sandbox_run(&sandbox)) {
+		struct bytes sent = { (uint8_t *)sandbox.output.items, sandbox.output.count };
+
+		entries = record_receive(sent);
+	}
 	free(sandbox.output.items);
 	return entries;
 }

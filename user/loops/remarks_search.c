@@ -58,14 +58,15 @@ static void consider(struct record_files *files, const char *folder, const char 
 
 static bool is_folder_to_enter(const struct search *search, DIR *dir, const struct dirent *entry)
 {
+	int flags = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT;
 	struct stat status;
 
 	/* libtool keeps its objects in .libs. */
 	if ((entry->d_type != DT_DIR && entry->d_type != DT_UNKNOWN) ||
 	    (entry->d_name[0] == '.' && strcmp(entry->d_name, ".libs") != 0))
 		return false;
-	return !fstatat(dirfd(dir), entry->d_name, &status, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT) &&
-	       S_ISDIR(status.st_mode) && status.st_dev == search->device;
+	return !fstatat(dirfd(dir), entry->d_name, &status, flags) && S_ISDIR(status.st_mode) &&
+	       status.st_dev == search->device;
 }
 
 static void list(struct search *search, struct folder folder)

@@ -89,7 +89,8 @@ static void read_in_child(void *context)
 		return;
 	if (job->split_path)
 		search_split(&job->scope, job->module, &dwarf,
-			     (char *[]){ (char *)job->split_path, NULL }, add_split_file, &job->split);
+			     (char *[]){ (char *)job->split_path, NULL }, add_split_file,
+			     &job->split);
 	sandbox_confine();
 	if (!elf_layout_read(&job->layout, binary.fd, 0) ||
 	    !debug_info_open(&info, &dwarf.image, &supplement.image, &job->split))

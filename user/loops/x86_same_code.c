@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 
-/* The bytes that the linker may change, from a relocation's offset. It rewrites some opcodes too. */
+/* The bytes that the linker may change, from a relocation's offset. It rewrites opcodes too. */
 struct patch {
 	int first, end;
 };
@@ -48,9 +48,10 @@ static void apply_relocations(const struct image *object, const GElf_Sym *functi
 		data = elf_getdata(section, NULL);
 		for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
 			struct patch patch = patch_of(GELF_R_TYPE(relocation.r_info));
+			uint64_t offset = relocation.r_offset - function->st_value;
 
 			for (int step = patch.first; step < patch.end; step++) {
-				uint64_t at = relocation.r_offset - function->st_value + (uint64_t)step;
+				uint64_t at = offset + (uint64_t)step;
 
 				if (at < code.left)
 					unlinked[at] = code.at[at];
