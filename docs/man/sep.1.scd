@@ -408,6 +408,11 @@ print on stderr.
 	none of *-ignore*. Percentages are of what is left. With either, every report and export
 	takes *-inline*.
 
+*-reason* _LIST_
+	Keep only the waits for these reasons, with commas between them: lock, condition, io, sleep,
+	run_queue, other or idle. In any report but summary, threading and waits it implies
+	*-event wait*. See _waits.md_.
+
 *-filter* _FIELD_=_NAME_, *-filter* _FIELD_!=_NAME_
 	Keep only these samples, or all but these. The fields are those of *-group-by*. It can be
 	repeated: a sample needs one of the names of each field.

@@ -128,7 +128,7 @@ class Merge(Case):
         ):
             apart = sum((sums(*question, name) for name in "abc"), Counter())
             self.assertEqual(sums(*question, "a", "b", "c"), apart)
-        waits = ("waits", ("pid", "reason"), "waits")
+        waits = ("waits", ("reason",), "waits")
         self.assertEqual(sums(*waits, "a", "b", "c"), sums(*waits, "b") + sums(*waits, "c"))
 
     def test_a_collection_counts_once(self):

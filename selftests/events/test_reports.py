@@ -319,7 +319,7 @@ class Reports(Case):
             ("io", "k: k: c:recvmsg f"),
             ("sleep", "k:schedule k:do_nanosleep k:hrtimer_nanosleep f"),
             ("sleep", "c:clock_nanosleep c:usleep f"),
-            ("other", "k:schedule k:worker_thread k:kthread"),
+            ("idle", "k:schedule k:worker_thread k:kthread"),
             ("other", ""),
         ):
             file = waiting()
@@ -341,7 +341,7 @@ class Reports(Case):
             ("condition", "runtime.futex.abi0", "runtime.futex.abi0 runtime.notesleep"),
             ("lock", "py::f:a.py", f"{python} py::f:a.py"),
             ("condition", "py::f:a.py", f"{python} {library} p:_PyEval py::f:a.py"),
-            ("condition", "_PySemaphore_Wait", python),
+            ("lock", "_PySemaphore_Wait", python),
             ("lock", "py::f:a.py", "c:pthread_cond_timedwait p:take_gil p:_PyEval py::f:a.py"),
         ):
             file = waiting()

@@ -3,6 +3,7 @@
 """The analyses, collected for real: driverless on this machine, and with the driver in a guest."""
 
 import json
+from operator import itemgetter
 
 from lib import case, ktap, local
 from lib.reports import check_split
@@ -30,7 +31,7 @@ def check_waiter(test, printed, report):
     for name, reason in (reasons | {"listener": "condition", "main": "condition"}).items():
         row = threads[name]
         test.assertGreater(row[reason], 0.9 * (row["off_cpu"] - row["run_queue"]), row)
-        longest = next(wait for wait in waits if wait["comm"] == name)
+        longest = max((wait for wait in waits if wait["comm"] == name), key=itemgetter("seconds"))
         test.assertEqual((longest["reason"], longest["function"]), (reason, name), longest)
         wakers = {"sleeper": "", "main": longest["waker"]}
         test.assertEqual(longest["waker"], wakers.get(name, "holder"), longest)

@@ -24,7 +24,7 @@
 
 static const enum option filters[] = {
 	OPT_PROCESS, OPT_THREAD, OPT_MODULE, OPT_CGROUP, OPT_CPU, OPT_CORE, OPT_EVENT, OPT_FROM,
-	OPT_TO, CMD_MARK, OPT_TASK, OPT_RANK, OPT_FILTER, OPT_FOCUS, OPT_IGNORE,
+	OPT_TO, CMD_MARK, OPT_TASK, OPT_RANK, OPT_FILTER, OPT_FOCUS, OPT_IGNORE, OPT_REASON,
 };
 
 /* NULL for an export. */
@@ -60,6 +60,8 @@ static int parse_time(const struct options *options, enum option id, uint64_t *n
 static int parse_filter(const struct options *options, struct filter_request *request,
 			struct cpumask *cpus, struct error *err)
 {
+	const struct report_kind *kind = kind_of(options);
+
 	*request = (struct filter_request){
 		.processes = options->lists[OPT_PROCESS].items,
 		.threads = options->lists[OPT_THREAD].items,
@@ -72,7 +74,10 @@ static int parse_filter(const struct options *options, struct filter_request *re
 		.mark = options->values[CMD_MARK],
 		.cpus = options->values[OPT_CPU] ? cpus : NULL,
 		.stacks = reading_stack_request(options),
+		.keeps_events = kind && (kind->flags & REPORT_NO_EVENT || kind->write == summary_write),
 	};
+	if (reasons_parse(options->lists[OPT_REASON].items, &request->reasons, err))
+		return -1;
 	if (options->lists[OPT_FOCUS].count + options->lists[OPT_IGNORE].count > MOST_FUNCTIONS)
 		return error_set(err, STATUS_USAGE,
 				 "-focus and -ignore are given more than %d times. Use a pattern, as in 'ns::*'.",

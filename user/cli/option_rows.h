@@ -165,6 +165,8 @@ OPT_ROW(OPT_RANK, READING, { "rank" }, "LIST", "only these ranks of a parallel j
 OPT_ROW(OPT_CPU, READING, { "cpu" }, "LIST", "only these CPUs")
 OPT_ROW(OPT_CORE, READING, { "core" }, "TYPE", "only this type of core, on a hybrid CPU")
 OPT_ROW(OPT_EVENT, READING, { "event" }, "NAME", "only this event", .barred_by = REPORT_NO_EVENT)
+OPT_ROW(OPT_REASON, READING, { "reason" }, "LIST",
+	"only waits for lock, condition, io, sleep, run_queue, other or idle", .repeats = true)
 OPT_ROW(OPT_FROM, READING, { "from" }, "SECONDS", "only from this time on")
 OPT_ROW(OPT_TO, READING, { "to" }, "SECONDS", "only up to this time")
 OPT_ROW(OPT_FILTER, READING, { "filter" }, "FIELD[!]=NAME",

@@ -374,6 +374,31 @@ static int choose_event(struct matching *matching, const char *word)
 		      &choices);
 }
 
+static int choose_reasons(struct matching *matching, const struct filter_request *request)
+{
+	struct profile *profile = matching->profile;
+	uint32_t event = 0;
+
+	while (event < profile->events.count &&
+	       profile->events.items[event].kind != SEP_EVENT_SWITCH)
+		event++;
+	if (event == profile->events.count)
+		return error_set(matching->err, STATUS_FAILED,
+				 "%s has no waits for -reason to choose from. Collect with '-atype threading'.",
+				 matching->origin);
+	if (request->event && profile->main_event != event)
+		return error_set(matching->err, STATUS_USAGE,
+				 "-reason chooses waits, and -event %s leaves them out. Give one of the two.",
+				 quoted(request->event));
+	matching->filter->reasons = request->reasons;
+	if (request->keeps_events && !request->event)
+		return 0;
+	profile->main_event = event;
+	profile->event_chosen = true;
+	matching->filter->classifier = wait_classifier_new(profile);
+	return 0;
+}
+
 static void add_span(struct filter *filter, struct filter_span span, struct filter_span within)
 {
 	span = (struct filter_span){ MAX(span.start, within.start), MIN(span.end, within.end) };
@@ -437,7 +462,8 @@ int filter_set(struct profile *profile, const struct filter_request *request, co
 	if (choose_rows(&matching, request) || choose_time(&matching, request) ||
 	    choose_tasks(&matching, request->tasks) ||
 	    stack_filter_new(&matching.filter->stacks, profile, &request->stacks, origin, err) ||
-	    (request->event && choose_event(&matching, request->event))) {
+	    (request->event && choose_event(&matching, request->event)) ||
+	    (request->reasons && choose_reasons(&matching, request))) {
 		filter_free(matching.filter);
 		return -1;
 	}

@@ -7,6 +7,7 @@
 #include "profile/fields.h"
 #include "profile/filter_stacks.h"
 #include "profile/stack.h"
+#include "profile/wait_reason.h"
 
 /* Of -filter. A sample has one of the names that its field is given, and none of those negated. */
 struct filter_condition {
@@ -24,6 +25,8 @@ struct filter_request {
 	const struct filter_condition *conditions;
 	size_t nr_conditions;
 	struct stack_request stacks;
+	unsigned int reasons;	/* a bit for each enum reason */
+	bool keeps_events;	/* so @reasons does not choose the event of waits */
 	uint64_t from, to;	/* nanoseconds from the start */
 };
 
@@ -37,6 +40,8 @@ struct filter {
 	bool *functions, *locations;		/* likewise */
 	bool *named_tasks, *tasks;		/* likewise; the latter with the rows inside them */
 	struct stack_filter *stacks;		/* or NULL */
+	unsigned int reasons;			/* 0 for all */
+	struct wait_classifier *classifier;	/* if only waits for those are to pass */
 	bool by_time;
 
 	ARRAY(struct filter_span) spans;	/* ascending, and not touching */
@@ -62,6 +67,11 @@ static inline bool filter_has_cpu(const struct filter *filter, size_t cpu)
 	return !filter || !filter->cpus || filter->cpus[cpu];
 }
 
+static inline bool filter_has_reason(const struct filter *filter, enum reason reason)
+{
+	return !filter || !filter->reasons || filter->reasons & 1U << reason;
+}
+
 static inline bool filter_has_event(const struct profile *profile, size_t event)
 {
 	return !profile->event_chosen || event == profile->main_event;
@@ -85,7 +95,7 @@ static inline bool filter_misses_callers(const struct profile *profile, size_t e
 static inline bool filter_splits_counts(const struct filter *filter)
 {
 	return filter && (filter->threads || filter->tasks || filter_chooses_code(filter) ||
-			  filter->by_time);
+			  filter->by_time || filter->reasons);
 }
 
 #endif

@@ -31,6 +31,8 @@ static bool is_chosen(const struct profile *profile, const struct tb7_sample *sa
 	       (!filter->locations || filter->locations[location]) &&
 	       (!filter->functions || filter->functions[stack_leaf(profile, (uint32_t)location)]) &&
 	       (!filter->tasks || filter->tasks[sample->task]) &&
+	       (!filter->classifier ||
+		filter_has_reason(filter, wait_classify(filter->classifier, sample).reason)) &&
 	       (!filter->objects || filter->objects[profile->functions.items[function].object]);
 }
 
@@ -211,6 +213,7 @@ void filter_free(struct filter *filter)
 		free(filter->stacks->ns_per_amount);
 		free(filter->stacks);
 	}
+	wait_classifier_free(filter->classifier);
 	free(filter->spans.items);
 	free(filter);
 }

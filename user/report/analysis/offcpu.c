@@ -29,7 +29,7 @@ static const struct profile_line *line_of(const struct offcpu_site *site)
 {
 	const struct profile_line *line = site->own.line;
 
-	return site->reason != REASON_RUN_QUEUE && line && line->number ? line : NULL;
+	return site->verdict.reason != REASON_RUN_QUEUE && line && line->number ? line : NULL;
 }
 
 /* Expands the site's stack into the listing. Returns the index of the program's own code in it. */
@@ -65,7 +65,7 @@ static void put_stack(struct table *table, const struct offcpu_site *site)
 	struct profile *profile = table->view->profile;
 	bool text = table->view->format == VIEW_TEXT;
 	size_t own = expand_site(table, site), size;
-	size_t first = text || site->reason == REASON_RUN_QUEUE ? own : 0;
+	size_t first = text || site->verdict.reason == REASON_RUN_QUEUE ? own : 0;
 	char __autofree *where = describe_site(profile, site), *joined = NULL;
 	json_t *names = json_array();
 	FILE *out = open_memstream(&joined, &size);
@@ -84,19 +84,38 @@ static void put_stack(struct table *table, const struct offcpu_site *site)
 	table_json(table, "stack", names);
 }
 
+/* In text a guess has a question mark. That a thread of an unknown pool is idle is one too. */
+static void put_reason(struct table *table, const struct offcpu_site *site)
+{
+	const struct wait_verdict *verdict = &site->verdict;
+	const char *key = reason_names[verdict->reason].key;
+	bool rests = site->is_idle && verdict->reason != REASON_IDLE;
+	char __autofree *text = concat(key, verdict->is_guess ? "?" : "", rests ? ", idle?" : "",
+				       NULL);
+
+	table_text(table, "reason", NULL, key);
+	table_text(table, NULL, "Reason", text);
+	table_flag(table, "guess", verdict->is_guess);
+	table_flag(table, "idle", site->is_idle);
+	table_text(table, "decided_by", NULL, verdict->has_decider ?
+		   profile_function_name(table->view->profile, verdict->decider) : "");
+}
+
 static void put_amounts(struct table *table, const struct offcpu_site *site)
 {
 	const struct listing *listing = table->context;
+	const struct thread_time *all = &listing->totals.all;
 
-	table_percent(table, "percent", "Percent",
-		      histogram_percent(site->time, listing->totals.all.lifetime));
+	table_percent(table, "percent", NULL, histogram_percent(site->time, all->lifetime));
+	table_percent(table, "active_percent", "Percent",
+		      site->is_idle ? NAN : histogram_percent(site->time, thread_time_active(all)));
 	table_seconds(table, "seconds", "Time", site->time);
-	if (listing->totals.queue_known || site->reason == REASON_RUN_QUEUE)
+	if (listing->totals.queue_known || site->verdict.reason == REASON_RUN_QUEUE)
 		table_seconds(table, "run_queue", NULL, site->queued);
 	else
 		table_real(table, "run_queue", NULL, NAN, 0, "");
 	table_count(table, "waits", "Waits", site->nr_intervals);
-	table_text(table, "reason", "Reason", reason_names[site->reason].key);
+	put_reason(table, site);
 }
 
 static void put_site(struct table *table, const void *row)
@@ -104,9 +123,11 @@ static void put_site(struct table *table, const void *row)
 	struct profile *profile = table->view->profile;
 	const struct offcpu_site *site = row;
 	const struct profile_line *line = line_of(site);
+	uint32_t process = profile->threads.items[site->thread.member].process;
 
 	put_amounts(table, site);
-	table_number(table, "pid", NULL, profile->processes.items[site->process].pid);
+	table_number(table, "pid", NULL, profile->processes.items[process].pid);
+	table_number(table, "processes", NULL, site->nr_processes);
 	table_number(table, "threads", "Threads", site->thread.nr_members);
 	put_thread(table, (const char *const[]){ "tid", "comm" }, "Thread", site->thread.member);
 	put_thread(table, (const char *const[]){ "waker_tid", "waker" }, "Woken by",
@@ -140,7 +161,10 @@ static void put_threads_below(struct table *table, const struct offcpu_site *sit
 	char __autofree *waiter = thread_label(table->view->profile, site->thread.member);
 	char __autofree *waker = thread_label(table->view->profile, site->waker.member);
 
-	if (site->thread.nr_members > 1)
+	if (site->nr_processes > 1)
+		put_below(table, xasprintf("%u processes, most of all %s", site->nr_processes,
+					   waiter), TEXT_PLAIN);
+	else if (site->thread.nr_members > 1)
 		put_below(table, xasprintf("%u threads, most of all %s", site->thread.nr_members,
 					   waiter), TEXT_PLAIN);
 	else
@@ -173,6 +197,24 @@ static void put_site_in_lines(struct table *table, const void *row)
 	put_threads_below(table, site);
 }
 
+static void explain_marks(const struct view *view, const struct offcpu_totals *totals)
+{
+	bool has_guess = false, has_idle = false;
+
+	array_for_each(site, &totals->sites) {
+		has_guess |= site->verdict.is_guess ||
+			     (site->is_idle && site->verdict.reason != REASON_IDLE);
+		has_idle |= site->is_idle;
+	}
+	if (has_guess || has_idle)
+		fputc('\n', view->out);
+	if (has_idle)
+		fputs("Idle waits come last, and are no part of the percentages.\n", view->out);
+	if (has_guess)
+		fputs("A reason with ? is a guess: no function in its stack tells for sure.\n",
+		      view->out);
+}
+
 int offcpu_write(struct view *view, struct error *err)
 {
 	bool narrow = view->format == VIEW_TEXT && view_terminal(view).columns;
@@ -188,6 +230,8 @@ int offcpu_write(struct view *view, struct error *err)
 			.put = narrow ? put_site_in_lines : put_site,
 			.more_lines = TERMINAL_CALLERS + 2,
 		});
+	if (!failed && view->format == VIEW_TEXT)
+		explain_marks(view, &listing.totals);
 	offcpu_totals_free(&listing.totals);
 	free(listing.stack.entries.items);
 	return failed;

@@ -3,13 +3,12 @@
 
 #include <sys/param.h>
 
+#include "profile/filter.h"
 #include "profile/script_view.h"
 
-/* What is worked out once for each distinct location and frame. */
+/* What is worked out once for each distinct location and frame, as a wait and as a preemption. */
 struct stack_class {
-	enum reason reason;
-	uint32_t path;		/* numbers its functions and the call site in @own */
-	uint32_t own_path;	/* numbers its functions from @own outwards */
+	uint32_t path;		/* numbers what tells its site from others */
 	struct stack_entry own;
 	uint32_t location, frame;	/* as they are shown */
 };
@@ -17,12 +16,14 @@ struct stack_class {
 struct summing {
 	struct profile *profile;
 	struct offcpu_totals *totals;
-	uint8_t *reason_cache;
+	struct wait_classifier *classifier;
 	struct stack stack;
-	struct idmap threads, stacks, paths, sites;
+	struct idmap threads, stacks, paths, sites, site_processes;
 	struct contributors waiters, wakers;
+	uint64_t nearly_all;	/* of the time from the first lifetime's start to the last's end */
 
 	ARRAY(struct stack_class) known;
+	ARRAY(struct tb7_sample) unbroken;	/* waits that may be idle, and last as long */
 };
 
 bool offcpu_recorded(const struct profile *profile)
@@ -39,6 +40,15 @@ uint64_t thread_time_off(const struct thread_time *time)
 
 	for (int reason = 0; reason < NR_REASONS; reason++)
 		sum += time->off[reason];
+	return sum;
+}
+
+uint64_t thread_time_idle(const struct thread_time *time)
+{
+	uint64_t sum = 0;
+
+	for (int reason = 0; reason < NR_REASONS; reason++)
+		sum += time->resting[reason];
 	return sum;
 }
 
@@ -67,76 +77,144 @@ static uint64_t call_site(const struct profile *profile, const struct stack_entr
 	return profile->locations.items[entry->location].offset;
 }
 
-/* @sample is as it was recorded: frames that are not shown can tell the reason. */
-static const struct stack_class *classify_stack(struct summing *summing,
-						const struct tb7_sample *sample)
+/*
+ * Numbers a stack's functions. The kernel's count only where there are no others: they vary with
+ * its version, and with how the stack was taken. Two locks in one function are two sites, but
+ * preemptions anywhere in it are one.
+ */
+static uint32_t number_path(struct summing *summing, const struct stack_entry *own,
+			    const struct wait_verdict *verdict)
 {
-	uint32_t number = idmap_get(&summing->stacks, sample->location, sample->frame);
 	const struct stack *stack = &summing->stack;
-	struct tb7_sample shown = *sample;
-	const struct stack_entry *own;
-	enum reason reason;
-	struct stack_class *known;
+	uint32_t path = 0;
 
-	if (number < summing->known.count)
-		return &summing->known.items[number];
-	stack_expand(&summing->stack, summing->profile, (uint32_t)sample->location,
-		     (uint32_t)sample->frame);
-	reason = reason_of_stack(summing->reason_cache, summing->profile, stack);
-	if (summing->profile->script_view) {
-		script_view_apply(summing->profile, &shown);
-		stack_expand(&summing->stack, summing->profile, (uint32_t)shown.location,
-			     (uint32_t)shown.frame);
-	}
-	own = stack_own_entry(summing->profile, stack);
-	known = array_push(&summing->known);
-	*known = (struct stack_class){
-		.reason = reason, .own = *own,
-		.location = (uint32_t)shown.location, .frame = (uint32_t)shown.frame,
-	};
 	for (size_t i = stack->entries.count; i--;) {
 		const struct stack_entry *entry = &stack->entries.items[i];
 
-		known->path = 1 + idmap_get(&summing->paths, known->path, entry->function);
-		if (entry == own)
-			known->own_path = known->path;
+		if (entry < own && (verdict->reason == REASON_RUN_QUEUE ||
+				    location_in_kernel(summing->profile, entry->location)))
+			break;
+		path = 1 + idmap_get(&summing->paths, path, entry->function);
 	}
-	known->path = 1 + idmap_get(&summing->paths, pair_of(1, known->path),
-				    call_site(summing->profile, own));
-	return known;
+	if (verdict->reason == REASON_RUN_QUEUE)
+		return path;
+	if (verdict->is_known)
+		path = 1 + idmap_get(&summing->paths, pair_of(2, path), verdict->decider);
+	return 1 + idmap_get(&summing->paths, pair_of(1, path), call_site(summing->profile, own));
+}
+
+static const struct stack_class *classify_stack(struct summing *summing,
+						const struct tb7_sample *sample,
+						const struct wait_verdict *verdict)
+{
+	uint32_t number = idmap_get(&summing->stacks, pair_of(verdict->reason, sample->location),
+				    sample->frame);
+	struct tb7_sample shown = *sample;
+	const struct stack_entry *own;
+
+	if (number < summing->known.count)
+		return &summing->known.items[number];
+	if (summing->profile->script_view)
+		script_view_apply(summing->profile, &shown);
+	stack_expand(&summing->stack, summing->profile, (uint32_t)shown.location,
+		     (uint32_t)shown.frame);
+	own = stack_own_entry(summing->profile, &summing->stack, verdict);
+	*array_push(&summing->known) = (struct stack_class){
+		number_path(summing, own, verdict), *own, (uint32_t)shown.location,
+		(uint32_t)shown.frame,
+	};
+	return &summing->known.items[number];
+}
+
+static void add_to_site(struct summing *summing, const struct tb7_sample *sample,
+			const struct wait_verdict *verdict, bool is_idle)
+{
+	const struct profile_thread *threads = summing->profile->threads.items;
+	const struct stack_class *known = classify_stack(summing, sample, verdict);
+	uint32_t number = idmap_get(&summing->sites, known->path,
+				    pair_of(verdict->reason, 2U * verdict->is_guess + is_idle));
+	size_t nr_pairs = summing->site_processes.keys.count;
+	struct offcpu_site *site;
+
+	if (number == summing->totals->sites.count)
+		*array_push(&summing->totals->sites) = (struct offcpu_site){ .is_idle = is_idle };
+	site = &summing->totals->sites.items[number];
+	if (sample->weight >= site->longest) {
+		site->longest = sample->weight;
+		site->verdict = *verdict;
+		site->own = known->own;
+		site->location = known->location;
+		site->frame = known->frame;
+	}
+	site->nr_intervals++;
+	site->time += sample->weight;
+	site->queued += verdict->queued;
+	site->nr_processes += idmap_get(&summing->site_processes, number,
+					threads[sample->thread].process) == nr_pairs;
+	contributors_add(&summing->waiters, &site->thread, number, threads[sample->thread].first,
+			 sample->weight);
+	contributors_add(&summing->wakers, &site->waker, number, threads[sample->link].first,
+			 sample->weight);
+}
+
+static void add_wait(struct summing *summing, const struct tb7_sample *sample,
+		     const struct wait_verdict *verdict, bool is_idle)
+{
+	struct thread_time *time = time_of(summing, sample->thread);
+	uint64_t blocked = sample->weight - verdict->queued;
+
+	time->nr_intervals++;
+	time->off[verdict->reason] += blocked;
+	time->off[REASON_RUN_QUEUE] += verdict->queued;
+	time->resting[verdict->reason] += is_idle ? blocked : 0;
+	time->guessed += verdict->is_guess ? blocked : 0;
+	time->stackless += sample->location ? 0 : blocked;
+	if (!filter_has_reason(summing->profile->filter, verdict->reason))
+		return;
+	time->chosen += sample->weight;
+	add_to_site(summing, sample, verdict, is_idle);
 }
 
 static void add_off_cpu(struct summing *summing, const struct tb7_sample *sample)
 {
-	const struct profile_thread *threads = summing->profile->threads.items;
-	const struct stack_class *known = classify_stack(summing, sample);
-	uint64_t queued = MIN(sample->detail, sample->weight);
-	/* Time spent only on a run queue was a preemption, unless the thread had a waker. */
-	enum reason reason = queued < sample->weight || sample->link ? known->reason :
-								       REASON_RUN_QUEUE;
-	uint32_t process = threads[sample->thread].process, number;
-	/* Two locks in one function are two sites, but preemptions anywhere in it are one. */
-	uint32_t path = reason == REASON_RUN_QUEUE ? known->own_path : known->path;
-	struct thread_time *time = time_of(summing, sample->thread);
-	struct offcpu_site *site;
+	struct wait_verdict verdict = wait_classify(summing->classifier, sample);
+	const struct tb7_run *run = &summing->profile->run;
+	/* A whole machine has many threads that await input which never comes. */
+	bool may_rest = verdict.may_rest || (!run->target_pid && !run->target_cgroup[0] &&
+					     !verdict.is_known && verdict.reason == REASON_IO);
 
-	time->nr_intervals++;
-	time->off[reason] += sample->weight - queued;
-	time->off[REASON_RUN_QUEUE] += queued;
+	if (may_rest && sample->weight >= summing->nearly_all)
+		*array_push(&summing->unbroken) = *sample;
+	else
+		add_wait(summing, sample, &verdict, verdict.reason == REASON_IDLE);
+}
 
-	number = idmap_get(&summing->sites, path, pair_of(process, reason));
-	if (number == summing->totals->sites.count)
-		*array_push(&summing->totals->sites) = (struct offcpu_site){
-			.reason = reason, .process = process, .own = known->own,
-			.location = known->location, .frame = known->frame,
-		};
-	site = &summing->totals->sites.items[number];
-	site->nr_intervals++;
-	site->time += sample->weight;
-	site->queued += queued;
-	contributors_add(&summing->waiters, &site->thread, number, time->thread, sample->weight);
-	contributors_add(&summing->wakers, &site->waker, number, threads[sample->link].first,
-			 sample->weight);
+/*
+ * No row knows a program's own pool. But a thread that waits as a pool's would, from the start to
+ * the end, has had no part in the work of the others. If there was none, its wait is all the news.
+ */
+static void add_unbroken(struct summing *summing)
+{
+	uint64_t work = 0;
+
+	array_for_each(time, &summing->totals->threads)
+		work += thread_time_active(time);
+	array_for_each(sample, &summing->unbroken) {
+		struct wait_verdict verdict = wait_classify(summing->classifier, sample);
+
+		add_wait(summing, sample, &verdict, work >= summing->nearly_all / 2);
+	}
+}
+
+static uint64_t nearly_all_of(const struct profile *profile)
+{
+	uint64_t start = UINT64_MAX, end = 0;
+
+	array_for_each(lifetime, &profile->lifetimes) {
+		start = MIN(start, lifetime->start);
+		end = MAX(end, lifetime->end);
+	}
+	return end > start ? end - start - (end - start) / 10 : UINT64_MAX;
 }
 
 static void extend_span(struct offcpu_totals *totals, uint64_t start, uint64_t end)
@@ -176,17 +254,25 @@ static int compare_threads(const void *left, const void *right)
 {
 	const struct thread_time *a = left, *b = right;
 
-	return compare_u64(b->on_cpu + b->off[REASON_LOCK], a->on_cpu + a->off[REASON_LOCK]) ?:
+	return thread_is_idle(a) - thread_is_idle(b) ?:
+	       compare_u64(b->on_cpu + b->off[REASON_LOCK], a->on_cpu + a->off[REASON_LOCK]) ?:
 	       compare_u64(a->thread, b->thread);
+}
+
+static int compare_chosen(const void *left, const void *right)
+{
+	const struct thread_time *a = left, *b = right;
+
+	return compare_u64(b->chosen, a->chosen) ?: compare_u64(a->thread, b->thread);
 }
 
 static int compare_sites(const void *left, const void *right)
 {
 	const struct offcpu_site *a = left, *b = right;
 
-	return compare_u64(b->time, a->time) ?: compare_u64(a->frame, b->frame) ?:
-	       compare_u64(a->location, b->location) ?: compare_u64(a->process, b->process) ?:
-	       compare_u64(a->reason, b->reason);
+	return a->is_idle - b->is_idle ?: compare_u64(b->time, a->time) ?:
+	       compare_u64(a->frame, b->frame) ?: compare_u64(a->location, b->location) ?:
+	       compare_u64(a->verdict.reason, b->verdict.reason);
 }
 
 static int compare_edges(const void *left, const void *right)
@@ -196,10 +282,25 @@ static int compare_edges(const void *left, const void *right)
 	return compare_u64(a->time, b->time) ?: b->change - a->change;
 }
 
+static void add_time(struct thread_time *all, const struct thread_time *time)
+{
+	all->lifetime += time->lifetime;
+	all->on_cpu += time->on_cpu;
+	all->guessed += time->guessed;
+	all->stackless += time->stackless;
+	all->nr_intervals += time->nr_intervals;
+	for (int reason = 0; reason < NR_REASONS; reason++) {
+		all->off[reason] += time->off[reason];
+		all->resting[reason] += time->resting[reason];
+	}
+}
+
 static void finish(struct summing *summing)
 {
+	const struct filter *filter = summing->profile->filter;
 	struct offcpu_totals *totals = summing->totals;
 
+	add_unbroken(summing);
 	array_for_each(lifetime, &summing->profile->lifetimes) {
 		if (lifetime->end <= lifetime->start)
 			continue;
@@ -210,14 +311,10 @@ static void finish(struct summing *summing)
 	array_for_each(time, &totals->threads) {
 		/* A truncated file has no lifetimes for the threads that were still alive. */
 		time->lifetime = time->lifetime ?: time->on_cpu + thread_time_off(time);
-		totals->all.lifetime += time->lifetime;
-		totals->all.on_cpu += time->on_cpu;
-		totals->all.nr_intervals += time->nr_intervals;
-		for (int reason = 0; reason < NR_REASONS; reason++)
-			totals->all.off[reason] += time->off[reason];
+		add_time(&totals->all, time);
 	}
 	array_sort(totals->threads.items, totals->threads.count, sizeof(struct thread_time),
-		   compare_threads);
+		   filter && filter->reasons ? compare_chosen : compare_threads);
 	array_sort(totals->sites.items, totals->sites.count, sizeof(struct offcpu_site),
 		   compare_sites);
 	array_sort(totals->edges.items, totals->edges.count, sizeof(struct busy_edge),
@@ -226,8 +323,9 @@ static void finish(struct summing *summing)
 
 int offcpu_totals_find(struct offcpu_totals *totals, struct profile *profile, struct error *err)
 {
-	uint8_t __autofree *cache = xcalloc(profile->functions.count, sizeof(*cache));
-	struct summing summing = { .profile = profile, .totals = totals, .reason_cache = cache };
+	struct summing summing = {
+		profile, totals, wait_classifier_new(profile), .nearly_all = nearly_all_of(profile),
+	};
 	int failed;
 
 	*totals = (struct offcpu_totals){ .start = UINT64_MAX };
@@ -239,6 +337,9 @@ int offcpu_totals_find(struct offcpu_totals *totals, struct profile *profile, st
 		finish(&summing);
 	free(summing.stack.entries.items);
 	free(summing.known.items);
+	free(summing.unbroken.items);
+	wait_classifier_free(summing.classifier);
+	idmap_free(&summing.site_processes);
 	idmap_free(&summing.threads);
 	idmap_free(&summing.stacks);
 	idmap_free(&summing.paths);

@@ -3,10 +3,9 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "base/text.h"
 #include "profile/filter.h"
 #include "report/analysis/analysis.h"
-#include "report/analysis/offcpu_totals.h"
+#include "report/analysis/offcpu_findings.h"
 #include "report/kinds.h"
 #include "report/table.h"
 
@@ -14,7 +13,6 @@
 #define USUAL_INTERVALS	25
 #define MAX_INTERVALS	1000000
 #define BAR_WIDTH	30
-#define NOTABLE		10	/* percent of the threads' time */
 
 struct busy_level {
 	uint64_t cpus, time;
@@ -146,6 +144,9 @@ static void put_times(struct table *table, const struct thread_time *time)
 			put_part(table, key, title, time->off[reason], time->lifetime);
 	}
 	table_count(table, "waits", NULL, time->nr_intervals);
+	table_seconds(table, "active", NULL, thread_time_active(time));
+	table_seconds(table, "guessed", NULL, time->guessed);
+	table_seconds(table, "no_stack", NULL, time->stackless);
 }
 
 static void put_run(struct table *table, const void *row)
@@ -164,6 +165,7 @@ static void put_thread(struct table *table, const void *row)
 	const struct tb7_process *process = &profile->processes.items[thread->process];
 
 	put_times(table, time);
+	table_flag(table, "is_idle", thread_is_idle(time));
 	table_number(table, "pid", NULL, process->pid);
 	table_number(table, "tid", "TID", thread->tid);
 	table_text(table, "process", NULL, or_unknown(process->name));
@@ -213,22 +215,62 @@ static struct section run_section(struct threading *threading)
 	} };
 }
 
+/* With -reason, only those that have waited for it. They are sorted by that time. */
+static size_t count_listed(const struct view *view, const struct offcpu_totals *totals)
+{
+	if (!view->profile->filter || !view->profile->filter->reasons)
+		return totals->threads.count;
+	return partition_point(i, totals->threads.count, totals->threads.items[i].chosen);
+}
+
+static struct thread_time without_idle(const struct thread_time *all)
+{
+	struct thread_time active = *all;
+
+	active.lifetime = thread_time_active(all);
+	for (int reason = 0; reason < NR_REASONS; reason++)
+		active.off[reason] -= all->resting[reason];
+	return active;
+}
+
+/* Text sets the idle threads apart in a table of their own. CSV and JSON have a flag. */
 static void write_threading(struct view *view, struct threading *threading)
 {
-	struct section sections[] = {
-		run_section(threading),
-		{ "threads", "By thread",
-		  { TABLE_ROWS(threading->totals.threads), .put = put_thread,
-		    .context = threading } },
-		{ "concurrency", "Time with so many CPUs busy",
-		  { TABLE_ROWS(threading->levels), .put = put_level, .context = threading,
-		    .whole = true } },
-		{ "timeline", "Busy CPUs over time",
-		  { TABLE_ROWS(threading->timeline), .put = put_interval, .context = threading,
-		    .whole = true } },
+	const struct thread_time *threads = threading->totals.threads.items;
+	struct thread_time active = without_idle(&threading->totals.all);
+	size_t count = count_listed(view, &threading->totals), nr_idle = 0;
+	bool is_text = view->format == VIEW_TEXT;
+	struct table by_thread = {
+		.rows = threads, .row_size = sizeof(*threads), .put = put_thread,
+		.context = threading,
 	};
+	struct section sections[6];
+	size_t nr_sections = 0;
 
-	sections_write(view, sections, ARRAY_SIZE(sections));
+	while (is_text && nr_idle < count && thread_is_idle(&threads[count - nr_idle - 1]))
+		nr_idle++;
+	sections[nr_sections++] = run_section(threading);
+	if (is_text && thread_time_idle(&threading->totals.all))
+		sections[nr_sections++] = (struct section){ "active", "Without the idle time", {
+			TABLE_ROW(active), .put = put_run, .context = threading, .whole = true } };
+	by_thread.count = count - nr_idle;
+	if (by_thread.count || !nr_idle)
+		sections[nr_sections++] = (struct section){ "threads", "By thread", by_thread };
+	if (nr_idle) {
+		by_thread.rows = threads + count - nr_idle;
+		by_thread.count = nr_idle;
+		sections[nr_sections++] = (struct section){ "idle", "Idle threads", by_thread };
+	}
+	sections[nr_sections++] = (struct section){ "concurrency", "Time with so many CPUs busy", {
+		TABLE_ROWS(threading->levels), .put = put_level, .context = threading,
+		.whole = true } };
+	sections[nr_sections++] = (struct section){ "timeline", "Busy CPUs over time", {
+		TABLE_ROWS(threading->timeline), .put = put_interval, .context = threading,
+		.whole = true } };
+	sections_write(view, sections, nr_sections);
+	if (is_text && threading->totals.all.guessed)
+		fprintf(view->out, "\nThe reason for %.3f s is a guess. '-report waits' marks each with ?.\n",
+			(double)threading->totals.all.guessed / 1e9);
 }
 
 int threading_write(struct view *view, struct error *err)
@@ -243,91 +285,6 @@ int threading_write(struct view *view, struct error *err)
 	return 0;
 }
 
-static void describe_site(struct view *view, struct findings *findings,
-			  const struct offcpu_totals *totals, enum reason reason,
-			  const char *what)
-{
-	const struct offcpu_site *site = totals->sites.items, *end = site + totals->sites.count;
-	char __autofree *where = NULL, *waiter = NULL, *waker = NULL;
-
-	while (site < end && site->reason != reason)
-		site++;
-	if (site == end)
-		return;
-	where = function_label(view->profile, site->own.function);
-	waiter = thread_label(view->profile, site->thread.member);
-	waker = thread_label(view->profile, site->waker.member);
-	findings_add(findings->found, reason_names[reason].key,
-		     "The longest wait %s is in %s: %.3f s in %s wait%s, %s %s%s%s.", what,
-		     view_name(view, where), (double)site->time / 1e9,
-		     with_commas(site->nr_intervals), plural(site->nr_intervals),
-		     site->thread.nr_members > 1 ? "most of it by" : "by", waiter,
-		     site->waker.member ? ", woken by " : "", site->waker.member ? waker : "");
-}
-
-/* To be freed. A reason with no time is left out, since it may just not have been recognized. */
-static char *list_shares(const double shares[NR_REASONS], bool queue_known)
-{
-	static const char *const phrases[NR_REASONS] = {
-		[REASON_LOCK] = "on locks",
-		[REASON_CONDITION] = "on conditions",
-		[REASON_IO] = "on I/O",
-		[REASON_SLEEP] = "asleep",
-		[REASON_RUN_QUEUE] = "on a run queue",
-		[REASON_OTHER] = "in other waits",
-	};
-	char *text = xstrdup("");
-
-	for (int reason = 0; reason < NR_REASONS; reason++) {
-		if (shares[reason] >= 0.05)
-			text_append(&text, ", ", "%.1f%% %s", shares[reason],
-				    reason == REASON_RUN_QUEUE && !queue_known ? "preempted" :
-										 phrases[reason]);
-	}
-	return text;
-}
-
-static void describe_threads(struct view *view, struct findings *findings,
-			     const struct threading *threading)
-{
-	const struct offcpu_totals *totals = &threading->totals;
-	const struct thread_time *all = &totals->all;
-	uint64_t seen = all->on_cpu + thread_time_off(all);
-	double shares[NR_REASONS];
-	char __autofree *list = NULL;
-
-	for (int reason = 0; reason < NR_REASONS; reason++)
-		shares[reason] = histogram_percent(all->off[reason], all->lifetime);
-	list = list_shares(shares, totals->queue_known);
-	findings_add(findings->found, "time",
-		     "%s thread%s kept %.2f of %zu CPU%s busy. Of the threads' time %.1f%% is on a CPU%s.",
-		     with_commas(totals->threads.count), plural(totals->threads.count),
-		     mean_busy(threading), threading->nr_cpus, plural(threading->nr_cpus),
-		     histogram_percent(all->on_cpu, all->lifetime), list);
-	if (all->off[REASON_LOCK] > all->on_cpu / 100)
-		describe_site(view, findings, totals, REASON_LOCK, "for a lock");
-	if (shares[REASON_IO] >= NOTABLE)
-		describe_site(view, findings, totals, REASON_IO, "for I/O");
-	if (all->off[REASON_RUN_QUEUE] > all->on_cpu / 4)
-		findings_add(findings->found, "run_queue",
-			     "Threads that could run waited %s%.3f s for a CPU: there are more of them than free CPUs, or a quota holds them back.",
-			     totals->queue_known ? "" : "at least ",
-			     (double)all->off[REASON_RUN_QUEUE] / 1e9);
-	if (!totals->queue_known)
-		findings_add(findings->missing, "no_run_queue",
-			     "Time on a run queue is unknown, for want of the moments of wake-ups. Each wait lasts until its thread has a CPU again.");
-	if (shares[REASON_OTHER] >= NOTABLE)
-		findings_add(findings->missing, "no_reason",
-			     "%.1f%% of the threads' time has no known reason: they were waiting before the collection began, are the kernel's, or have stacks without names.",
-			     shares[REASON_OTHER]);
-	if (seen < all->lifetime - all->lifetime / 100)
-		findings_add(findings->missing, "unaccounted",
-			     "%.1f%% of the threads' time is in no run and no wait: a filter leaves it out, or records were lost.",
-			     histogram_percent(all->lifetime - seen, all->lifetime));
-	findings_add(findings->found, "next",
-		     "'-report waits' has the stacks and the wakers, and '-report threading' each thread and the busy CPUs.");
-}
-
 int threading_findings(struct view *view, struct findings *findings, struct error *err)
 {
 	struct threading __cleanup(threading_free) threading = {};
@@ -335,7 +292,8 @@ int threading_findings(struct view *view, struct findings *findings, struct erro
 	if (threading_find(&threading, view, err))
 		return -1;
 	if (threading.totals.end > threading.totals.start)
-		describe_threads(view, findings, &threading);
+		offcpu_findings(view, findings, &threading.totals, mean_busy(&threading),
+				threading.nr_cpus);
 	else
 		findings_add(findings->missing, "no_waits",
 			     "There are no runs or waits: the %s engine saw no thread come on a CPU or leave one.",
