@@ -20,3 +20,13 @@ $(UNFRAMED_BENCH): $(BUILD)/%-unframed: %.c $(wildcard selftests/workloads/*.h)
 	$(CC) -D_GNU_SOURCE -DUNFRAMED $(SEP_CFLAGS) -O1 -g -fomit-frame-pointer -o $@ $<
 
 -include $(wildcard $(BUILD)/obj/selftests/bench/feed/*.d)
+
+DEAL := $(BUILD)/selftests/bench/deal
+
+selftests: $(DEAL)
+
+$(DEAL): $(BUILD)/obj/selftests/bench/deal.o $(LIB)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(SEP_LDLIBS) $(LDLIBS)
+
+-include $(BUILD)/obj/selftests/bench/deal.d

@@ -75,7 +75,7 @@ static bool survives_merging(struct profile *profile)
 {
 	int fd = fuzz_file((struct bytes){});
 	struct error err;
-	bool merged = !merge_profiles((struct profile *[]){ profile }, 1, fd, &err);
+	bool merged = !merge_segments((struct profile *[]){ profile }, 1, NULL, fd, &err);
 
 	if (merged) {
 		profile = profile_load(fd, "merged", &err);

@@ -87,11 +87,11 @@ static int check_new(const struct comparison *comparison, size_t last, struct er
 	const struct view *runs = comparison->runs;
 
 	for (size_t i = last < comparison->nr_before ? 0 : comparison->nr_before; i < last; i++) {
-		int relation = merge_compare(runs[i].profile, runs[last].profile, err);
+		int shared = merge_share_samples(runs[i].profile, runs[last].profile, err);
 
-		if (relation < 0)
+		if (shared < 0)
 			return -1;
-		if (relation != MERGE_APART)
+		if (shared)
 			return error_set(err, STATUS_USAGE,
 					 "%s and %s are of one collection. Name each run once.",
 					 quoted(runs[i].path), quoted(runs[last].path));

@@ -3,17 +3,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/conditions.h"
 #include "cli/open_input.h"
+#include "cli/open_several.h"
 #include "collect/result/file.h"
 #include "collect/result/path.h"
 #include "import/import.h"
-#include "merge/merge.h"
 #include "profile/filter.h"
 #include "profile/script_view.h"
 #include "report/kinds.h"
@@ -167,8 +166,9 @@ static bool needs_only_names(const struct options *options)
 	       !options->names[OPT_GROUP_BY] && !options->names[OPT_FILTER];
 }
 
-static int open_one(struct reading *reading, const struct options *options, const char *name,
-		    struct error *err)
+/* Sets the path, and a descriptor in sep's own format. */
+static int open_file(struct reading *reading, const struct options *options, const char *name,
+		     struct error *err)
 {
 	const struct perfdata_request request = { options->lists[OPT_SEARCH_DIR].items,
 						  needs_only_names(options) };
@@ -183,81 +183,32 @@ static int open_one(struct reading *reading, const struct options *options, cons
 		original = reading->fd;
 		reading->fd = perfdata_convert(original, reading->path, request, err);
 	}
-	return reading->fd < 0 ? -1 : open_profile(reading, options, err);
+	return reading->fd < 0 ? -1 : 0;
 }
 
-static int merge_into(struct reading *reading, const struct reading *parts, size_t count,
-		      struct error *err)
+static int open_one(struct reading *reading, const struct options *options, const char *name,
+		    struct error *err)
 {
-	struct profile __autofree **profiles = xcalloc(count, sizeof(struct profile *));
-
-	reading->path = xstrdup(parts[0].path);
-	reading->fd = memfd_create("merged.tb7", MFD_CLOEXEC);
-	if (reading->fd < 0)
-		return error_set(err, STATUS_FAILED, "cannot make room to merge the files: %s.",
-				 strerror(errno));
-	for (size_t i = 0; i < count; i++)
-		profiles[i] = parts[i].profile;
-	return merge_profiles(profiles, count, reading->fd, err);
+	return open_file(reading, options, name, err) ?: open_profile(reading, options, err);
 }
 
-static void leave_out(struct reading *parts, size_t *count, size_t repeat, size_t whole)
+static int open_part(const void *options, const char *name, char **path, struct error *err)
 {
-	log_info("%s is left out: %s has all its samples, which count once.",
-		 quoted(parts[repeat].path), quoted(parts[whole].path));
-	reading_close(&parts[repeat]);
-	memmove(&parts[repeat], &parts[repeat + 1], (--*count - repeat) * sizeof(*parts));
-}
+	struct reading part;
 
-/*
- * Drops each file whose samples are all in another. Two files that overlap in part are an error
- * with @refuse_overlap, which is for a second pass: the first may drop both in favour of a third.
- */
-static int leave_out_repeats(struct reading *parts, size_t *count, bool refuse_overlap,
-			     struct error *err)
-{
-	for (size_t later = 1; later < *count; later++) {
-		for (size_t earlier = later; earlier--;) {
-			int relation = merge_compare(parts[earlier].profile, parts[later].profile,
-						     err);
-
-			if (relation < 0)
-				return -1;
-			if (relation == MERGE_OVERLAP && refuse_overlap)
-				return error_set(err, STATUS_FAILED,
-						 "%s and %s are overlapping stretches of one collection, and the samples in both would count twice. Report them apart.",
-						 quoted(parts[earlier].path),
-						 quoted(parts[later].path));
-			if (relation == MERGE_SECOND_COVERS)
-				leave_out(parts, count, earlier, later--);
-			if (relation == MERGE_FIRST_COVERS) {
-				leave_out(parts, count, later--, earlier);
-				break;
-			}
-		}
-	}
-	return 0;
+	open_file(&part, options, name, err);
+	*path = part.path;
+	return part.fd;
 }
 
 static int open_several(struct reading *reading, const struct options *options,
-			const char *const *paths, size_t count, struct error *err)
+			const char *const *names, size_t count, struct error *err)
 {
-	struct reading __autofree *parts = xcalloc(count, sizeof(*parts));
-	size_t opened = 0;
-	int failed = 0;
+	const struct several several = {
+		names, count, options->lists[OPT_SEARCH_DIR].items, open_part, options };
 
-	raise_file_limit();
-	for (; opened < count && !failed; opened++)
-		failed = open_one(&parts[opened], options, paths[opened], err);
-	failed = failed ?: leave_out_repeats(parts, &opened, false, err) ?:
-		 leave_out_repeats(parts, &opened, true, err);
-	if (!failed && opened == 1)
-		*reading = parts[--opened];
-	else if (!failed)
-		failed = merge_into(reading, parts, opened, err);
-	while (opened)
-		reading_close(&parts[--opened]);
-	return failed || reading->profile ? failed : open_profile(reading, options, err);
+	reading->fd = several_merge(&several, &reading->path, err);
+	return reading->fd < 0 ? -1 : open_profile(reading, options, err);
 }
 
 int reading_open(struct reading *reading, const struct options *options, const char *const *paths,

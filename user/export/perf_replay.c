@@ -151,6 +151,9 @@ static struct replay_frame frame_of(struct replay *replay, uint64_t location, bo
 
 	if (module->kind == TB7_MODULE_SCRIPT)
 		return script_frame(replay, location);
+	/* A reader knows one kernel, so each host of a merge gets the addresses of the symbols. */
+	if (module_in_kernel(module))
+		address = module->base + where->offset;
 	if (replay->ops->one_space && module->kind == TB7_MODULE_FILE)
 		address = first_bias(replay, module->path, address - where->offset) + where->offset;
 	if (module->kind != TB7_MODULE_UNKNOWN && module->kind != TB7_MODULE_GUEST &&

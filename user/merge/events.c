@@ -19,29 +19,6 @@ struct match {
 	bool has_stacks;
 };
 
-static void extend_span(struct span *span, uint64_t time)
-{
-	span->first = MIN(span->first ?: time, time);
-	span->last = MAX(span->last, time);
-}
-
-static void scan_samples(void *context, const struct tb7_sample *samples, size_t count)
-{
-	struct merge_input *input = context;
-	const struct profile *profile = input->profile;
-
-	for (const struct tb7_sample *sample = samples; sample < samples + count; sample++) {
-		const struct profile_thread *thread = &profile->threads.items[sample->thread];
-
-		input->samples[sample->event] += !(sample->flags & TB7_SAMPLE_IDLE);
-		if (!(sample->flags & TB7_SAMPLE_IDLE))
-			input->amounts[sample->event] += sample_amount(profile, sample);
-		extend_span(&input->process_spans[thread->process],
-			    sample->time * profile->run.tick);
-		extend_span(&input->thread_spans[thread->first], sample->time * profile->run.tick);
-	}
-}
-
 /* A file can have several events of one name. They match in their order. */
 static size_t find_event(const struct merge *merge, const struct tb7_event *event,
 			 const bool *taken)
@@ -59,9 +36,9 @@ static int match_input(struct merge *merge, struct merge_input *input, struct ma
 {
 	bool taken[TB7_MAX_EVENTS] = {};
 
-	for (size_t i = 0; i < input->profile->events.count; i++) {
-		const struct tb7_event *event = &input->profile->events.items[i];
-		size_t at = find_event(merge, event, taken), number = input - merge->inputs + 1;
+	for (size_t i = 0; i < input->nr_events; i++) {
+		const struct tb7_event *event = &input->events[i].row;
+		size_t at = find_event(merge, event, taken);
 		struct match *match = &matches[at];
 
 		if (at == TB7_MAX_EVENTS)
@@ -74,26 +51,27 @@ static int match_input(struct merge *merge, struct merge_input *input, struct ma
 		}
 		if (!merge->events.items[at].period != !event->period)
 			return error_set(err, STATUS_FAILED,
-					 "%s was sampled for some of the first %zu files, and only counted for others. Report them apart.",
-					 quoted(event->name), number);
+					 "%s was sampled for some files, and only counted for others: %s is the first to differ. Report them apart.",
+					 quoted(event->name), merge_input_name(merge, input));
 		if (merge->events.items[at].kind != event->kind)
 			return error_set(err, STATUS_FAILED,
-					 "%s is another kind of event in file %zu than in those before it. Report them apart.",
-					 quoted(event->name), number);
+					 "%s is another kind of event in %s than in those before it. Report them apart.",
+					 quoted(event->name), merge_input_name(merge, input));
 		match->least = MIN(match->least, event->period);
 		match->most = MAX(match->most, event->period);
 		merge->events.items[at].flags |= event->flags;
 		if ((double)match->most > LIKE_PERIOD * (double)match->least &&
 		    !event_is_weighted(&merge->events.items[at]))
 			return error_set(err, STATUS_FAILED,
-					 "the samples of file %zu cannot be added to those before it: the periods of %s are %lu and %lu. Compare them with 'sep -report diff', or collect with one -freq or :sa=.",
-					 number, quoted(event->name), match->least, match->most);
+					 "the samples of %s cannot be added to those before it: the periods of %s are %lu and %lu. Compare them with 'sep -report diff', or collect with one -freq or :sa=.",
+					 merge_input_name(merge, input), quoted(event->name),
+					 match->least, match->most);
 		match->nr_stackless += event_omits_stacks(event);
-		match->has_stacks |= profile_event_has_stacks(input->profile, i);
-		match->samples += (double)input->samples[i];
-		match->events += (double)input->samples[i] * (double)event->period;
+		match->has_stacks |= input->events[i].has_stacks;
+		match->samples += (double)input->events[i].samples;
+		match->events += (double)input->events[i].samples * (double)event->period;
 		match->nr_inputs++;
-		input->events[i] = (uint8_t)at;
+		input->events[i].number = (uint8_t)at;
 		taken[at] = true;
 	}
 	return 0;
@@ -127,15 +105,9 @@ int merge_events(struct merge *merge, struct error *err)
 {
 	struct match matches[TB7_MAX_EVENTS + 1] = {};
 
-	for_each_input(input, merge) {
-		struct profile *profile = input->profile;
-
-		input->process_spans = xcalloc(profile->processes.count, sizeof(struct span));
-		input->thread_spans = xcalloc(profile->threads.count, sizeof(struct span));
-		if (profile_each_sample(profile, scan_samples, input, err) ||
-		    match_input(merge, input, matches, err))
+	for_each_input(input, merge)
+		if (match_input(merge, input, matches, err))
 			return -1;
-	}
 	for (size_t i = 0; i < merge->events.count; i++)
 		write_event(merge, &merge->events.items[i], &matches[i]);
 	return 0;

@@ -9,7 +9,9 @@
 struct renumbering {
 	/* New numbers by old, since a task may go on from an earlier input under its row there. */
 	ARRAY(uint32_t) processes, threads;
-	/* The rows of other tables follow this many from earlier inputs. */
+	/* Likewise, or NULL, for other tables: a merge writes the rows that are alike once. */
+	uint32_t *shared[TB7_NR_TABLES];
+	/* The rows of the rest follow this many from earlier inputs. */
 	uint32_t before[TB7_NR_TABLES];
 };
 
@@ -18,6 +20,8 @@ static inline uint64_t renumber(const struct renumbering *numbers, enum tb7_tabl
 {
 	if (!row)
 		return 0;
+	if (numbers->shared[kind])
+		return numbers->shared[kind][row];
 	if (kind == TB7_PROCESSES)
 		return numbers->processes.items[row];
 	return kind == TB7_THREADS ? numbers->threads.items[row] : row + numbers->before[kind];

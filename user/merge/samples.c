@@ -1,135 +1,69 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Interleaves the samples of a merge's inputs by time. It holds one chunk of each at once. */
+/* Copies the samples of a merge's inputs, one file after another. */
 #include <sys/param.h>
 
 #include "merge/internal.h"
 #include "profile/stack.h"
 #include "uapi/sepdrv.h"
 
-struct cursor {
-	const struct merge *merge;
-	const struct merge_input *input;
-	uint64_t offset;
-	bool done;
-	uint64_t reach;		/* the latest time read from it so far */
-
-	ARRAY(struct tb7_sample) held;
+struct copying {
+	struct merge *merge;
+	struct merge_source *source;
 };
 
 /* False for a sample that is left out. */
-static bool translate(const struct merge *merge, const struct merge_input *input,
+static bool translate(const struct merge *merge, const struct merge_source *source,
 		      struct tb7_sample *sample)
 {
-	const struct tb7_event *event = &input->profile->events.items[sample->event];
-	uint64_t kind = event->kind;
-	uint64_t time = sample->time * input->profile->run.tick + input->shift;
+	const struct tb7_event *event = &source->profile->events.items[sample->event];
+	uint64_t time = sample->time * source->profile->run.tick + source->input->shift;
 
 	if (time < merge->from)
 		return false;
-	if (merge->from && (kind == SEP_EVENT_SWITCH || kind == TB7_EVENT_RUNNING)) {
+	if (merge->from && event_is_timed(event)) {
 		sample->weight = MIN(sample->weight, time - merge->from);
 		sample->detail = MIN(sample->detail, sample->weight);
 	}
 	sample->time = time / MERGE_TICK_NS;
-	if (event_is_weighted(&merge->events.items[input->events[sample->event]]))
+	sample->event = source->input->events[sample->event].number;
+	if (event_is_weighted(&merge->events.items[sample->event]))
 		sample->period = sample_period(event, sample);
-	sample->event = input->events[sample->event];
-	renumber_sample(&input->numbers, sample, kind == SEP_EVENT_SWITCH);
+	renumber_sample(&source->numbers, sample, event->kind == SEP_EVENT_SWITCH);
 	return true;
 }
 
-static const char *hold(void *context, const struct tb7_table *table)
+static void write_samples(struct merge *merge)
 {
-	struct cursor *cursor = context;
-	const struct profile *profile = cursor->input->profile;
-
-	for (size_t i = 0; i < table->nr_rows; i++) {
-		struct tb7_sample sample = ((const struct tb7_sample *)table->rows)[i];
-
-		/* merge_events() checked them, but the file may have changed since. */
-		if (sample.event >= profile->events.count ||
-		    sample.thread >= profile->threads.count ||
-		    sample.link >= (profile->events.items[sample.event].kind == SEP_EVENT_SWITCH ?
-				    profile->threads.count : profile->regions.count))
-			return "it changed while it was read";
-		if (!translate(cursor->merge, cursor->input, &sample))
-			continue;
-		cursor->reach = MAX(cursor->reach, sample.time);
-		*array_push(&cursor->held) = sample;
-	}
-	return NULL;
+	tb7_write(merge->writer, merge->samples.items, merge->samples.count);
+	merge->samples.count = 0;
 }
 
-static int compare_times(const void *a, const void *b)
+static void copy_samples(void *context, const struct tb7_sample *samples, size_t count)
 {
-	return compare_u64(((const struct tb7_sample *)a)->time,
-			   ((const struct tb7_sample *)b)->time);
-}
+	const struct copying *copying = context;
+	struct merge_source *source = copying->source;
+	struct merge *merge = copying->merge;
 
-/* The order in which the columns compress best. */
-static int compare_columns(const void *left, const void *right)
-{
-	const struct tb7_sample *a = left, *b = right;
+	if (merge->samples.count + count > TB7_MAX_ROWS)
+		write_samples(merge);
+	for (size_t i = 0; i < count; i++) {
+		struct tb7_sample sample = samples[i];
 
-	return compare_u64(a->cpu, b->cpu) ?: compare_u64(a->event, b->event) ?:
-	       compare_times(a, b);
-}
-
-/* Writes every held sample up to the time @until. */
-static void release(struct merge *merge, struct cursor *cursors, uint64_t until)
-{
-	__autofree ARRAY(struct tb7_sample) due = {};
-
-	for (struct cursor *cursor = cursors; cursor < cursors + merge->count; cursor++) {
-		size_t kept = 0;
-
-		array_for_each(sample, &cursor->held) {
-			if (sample->time <= until)
-				*array_push(&due) = *sample;
-			else
-				cursor->held.items[kept++] = *sample;
-		}
-		cursor->held.count = kept;
-	}
-	if (due.count > TB7_MAX_ROWS)
-		array_sort(due.items, due.count, sizeof(*due.items), compare_times);
-	for (size_t at = 0; at < due.count; at += TB7_MAX_ROWS) {
-		size_t count = MIN(due.count - at, TB7_MAX_ROWS);
-
-		array_sort(due.items + at, count, sizeof(*due.items), compare_columns);
-		tb7_write(merge->writer, due.items + at, count);
+		if (!(sample.flags & TB7_SAMPLE_IDLE))
+			source->amounts[sample.event] += sample_amount(source->profile, &sample);
+		if (translate(merge, source, &sample))
+			*array_push(&merge->samples) = sample;
 	}
 }
 
-static struct cursor *slowest(struct cursor *cursors, size_t count)
+int merge_samples(struct merge *merge, struct merge_source *source, struct error *err)
 {
-	struct cursor *found = NULL;
-
-	for (struct cursor *cursor = cursors; cursor < cursors + count; cursor++)
-		if (!cursor->done && (!found || cursor->reach < found->reach))
-			found = cursor;
-	return found;
+	return recorded_each_sample(source->profile, copy_samples,
+				    &(struct copying){ merge, source }, err);
 }
 
-int merge_samples(struct merge *merge, struct error *err)
+void merge_samples_finish(struct merge *merge)
 {
-	struct cursor __autofree *cursors = xcalloc(merge->count, sizeof(*cursors));
-	struct cursor *cursor;
-	size_t nr_read = 0;
-	int got = 0;
-
-	for (size_t i = 0; i < merge->count; i++)
-		cursors[i] = (struct cursor){ .merge = merge, .input = &merge->inputs[i] };
-	/* No unread sample is older than the time that the slowest input has reached. */
-	while (got >= 0 && (cursor = slowest(cursors, merge->count))) {
-		if (++nr_read % merge->count == 0)
-			release(merge, cursors, cursor->reach);
-		got = tb7_scan_next(cursor->input->profile->reader, TB7_CHUNK_SAMPLES,
-				    &cursor->offset, hold, cursor, err);
-		cursor->done = !got;
-	}
-	release(merge, cursors, UINT64_MAX);
-	for (size_t i = 0; i < merge->count; i++)
-		free(cursors[i].held.items);
-	return got < 0 ? -1 : 0;
+	write_samples(merge);
+	free(merge->samples.items);
 }

@@ -13,21 +13,32 @@ struct history {
 	struct tb7_totals *running, *then;
 };
 
-static void write_cpus(struct merge *merge, size_t nr_cpus)
+struct merge_totals {
+	size_t nr_cpus;
+	const char **cores;		/* by CPU; NULL if no input sampled it */
+	struct tb7_totals *sums;	/* likewise */
+	struct history history;
+	struct tb7_count *counts, *readings;	/* by CPU, and then by event */
+
+	ARRAY(struct tb7_count) steps;	/* from one reading to the next */
+};
+
+static size_t nr_cells(const struct merge *merge)
 {
-	for (size_t cpu = 0; cpu < nr_cpus; cpu++) {
-		const char *core = NULL;
+	return merge->totals->nr_cpus * merge->events.count;
+}
 
-		for_each_input(input, merge) {
-			const struct profile *profile = input->profile;
-			const char *own = profile_core(profile, cpu);
+static void add_cpus(struct merge *merge, const struct profile *profile)
+{
+	for (size_t cpu = 0; cpu < profile->cpus.count; cpu++) {
+		const char **core = &merge->totals->cores[cpu], *own = profile_core(profile, cpu);
 
-			if (cpu >= profile->cpus.count || !profile->cpus.items[cpu].sampled)
-				continue;
-			core = !core || !strcmp(core, own) ? own : "";
-		}
-		if (core)
-			tb7_add(merge->writer, TB7_CPUS, &(struct tb7_cpu){ cpu, core });
+		if (!profile->cpus.items[cpu].sampled)
+			continue;
+		if (!*core)
+			*core = profile_keep(merge->pool, own);
+		else if (strcmp(*core, own) != 0)
+			*core = "";
 	}
 }
 
@@ -48,32 +59,6 @@ static const char *follow_history(void *context, const struct tb7_table *table)
 	return NULL;
 }
 
-/* Totals accumulate across segments: take the last one's, less what they were at merge->from. */
-static int write_totals(struct merge *merge, size_t nr_cpus, struct error *err)
-{
-	struct merge_input *last = &merge->inputs[merge->count - 1];
-	struct tb7_totals __autofree *running = xcalloc(nr_cpus, sizeof(*running));
-	struct tb7_totals __autofree *then = xcalloc(nr_cpus, sizeof(*then));
-	struct history history = { merge->from, nr_cpus, running, then };
-	int result = 0;
-
-	for_each_input(input, merge)
-		if (merge->from && !result)
-			result = tb7_scan(input->profile->reader, TB7_CHUNK_METADATA,
-					  follow_history, &history, err);
-	for (size_t cpu = 0; cpu < nr_cpus; cpu++) {
-		struct tb7_totals none = { .cpu = cpu }, sum = none;
-
-		for_each_input(input, merge)
-			if (cpu < input->profile->cpus.count && (!merge->boundary || input == last))
-				totals_add(&sum, &input->profile->cpus.items[cpu].totals, 1);
-		totals_add(&sum, &history.then[cpu], UINT64_MAX);
-		if (memcmp(&sum, &none, sizeof(sum)) != 0)
-			tb7_add(merge->writer, TB7_TOTALS, &sum);
-	}
-	return result;
-}
-
 static void add_count(struct tb7_count *sum, const struct tb7_count *part)
 {
 	sum->count += part->count;
@@ -87,34 +72,41 @@ static int compare_readings(const void *a, const void *b)
 			   ((const struct tb7_count *)b)->time);
 }
 
-/* Turns each input's cumulative readings into increments, and sums those in order of time. */
-static void write_readings(struct merge *merge, struct tb7_count *cells, size_t nr_cells)
+/* Turns an input's cumulative readings into increments. */
+static void add_readings(struct merge *merge, const struct merge_source *source)
 {
-	__autofree ARRAY(struct tb7_count) steps = {};
+	struct merge_totals *totals = merge->totals;
 
-	for_each_input(input, merge) {
-		array_for_each(now, &input->profile->readings) {
-			uint64_t event = input->events[now->event];
-			struct tb7_count *before = &cells[now->cpu * merge->events.count + event];
+	array_for_each(now, &source->profile->readings) {
+		uint64_t event = source->input->events[now->event].number;
+		struct tb7_count *before =
+			&totals->readings[now->cpu * merge->events.count + event];
 
-			*array_push(&steps) = (struct tb7_count){
-				now->cpu, event, now->count - before->count,
-				now->enabled_ns - before->enabled_ns,
-				now->running_ns - before->running_ns, now->time + input->shift };
-			*before = *now;
-		}
-		if (input->profile->readings.count)
-			memset(cells, 0, nr_cells * sizeof(*cells));
+		*array_push(&totals->steps) = (struct tb7_count){
+			now->cpu, event, now->count - before->count,
+			now->enabled_ns - before->enabled_ns, now->running_ns - before->running_ns,
+			now->time + source->input->shift };
+		*before = *now;
 	}
-	array_sort(steps.items, steps.count, sizeof(*steps.items), compare_readings);
-	array_for_each(step, &steps) {
-		struct tb7_count *sum = &cells[step->cpu * merge->events.count + step->event];
+	if (source->profile->readings.count)
+		memset(totals->readings, 0, nr_cells(merge) * sizeof(*totals->readings));
+}
+
+/* Sums the increments in order of time. */
+static void write_readings(struct merge *merge)
+{
+	struct merge_totals *totals = merge->totals;
+
+	array_sort(totals->steps.items, totals->steps.count, sizeof(struct tb7_count),
+		   compare_readings);
+	array_for_each(step, &totals->steps) {
+		struct tb7_count *sum =
+			&totals->readings[step->cpu * merge->events.count + step->event];
 
 		add_count(step, sum);
 		*sum = *step;
 		tb7_add(merge->writer, TB7_COUNTS, sum);
 	}
-	memset(cells, 0, nr_cells * sizeof(*cells));
 }
 
 /* For multiplexed events the scaled counts must add up, so the enabled time is adjusted. */
@@ -130,20 +122,20 @@ static void add_scaled(struct tb7_count *sum, const struct tb7_count *part)
 }
 
 /* An estimated count belongs to no one CPU, so it is put on the input's last. */
-static void add_counts(const struct merge *merge, const struct merge_input *input,
+static void add_counts(const struct merge *merge, const struct merge_source *source,
 		       struct tb7_count *cells)
 {
-	const struct profile *profile = input->profile;
+	const struct profile *profile = source->profile;
 	size_t nr_events = merge->events.count, last = MAX(profile->cpus.count, 1) - 1;
 
 	for (size_t event = 0; event < profile->events.count; event++) {
-		struct tb7_count *column = &cells[input->events[event]];
+		struct tb7_count *column = &cells[source->input->events[event].number];
 
-		if (counts_estimated(profile) && !(merge->end.flags & TB7_END_ESTIMATED)) {
+		if (counts_estimated(profile) && !merge->estimated) {
 			double share = counts_running_share(profile, event, NULL);
 			struct tb7_count estimate = {
 				.count = counts_estimate(&profile->events.items[event],
-							 input->amounts[event], share),
+							 source->amounts[event], share),
 			};
 
 			add_scaled(&column[last * nr_events], &estimate);
@@ -163,50 +155,101 @@ static void decide_on_estimates(struct merge *merge)
 	size_t nr_estimated = 0;
 
 	if (merge->boundary) {
-		if (merge->from ||
-		    counts_estimated(merge->inputs[merge->count - 1].profile))
-			merge->end.flags |= TB7_END_ESTIMATED;
+		merge->estimated = merge->from || merge->inputs[merge->count - 1].is_estimated;
 		return;
 	}
 	for_each_input(input, merge) {
-		nr_estimated += counts_estimated(input->profile);
-		for (size_t event = 0; event < input->profile->events.count; event++)
-			one_rule &= counts_running_share(input->profile, event, NULL) >= 1;
+		nr_estimated += input->is_estimated;
+		one_rule &= !input->is_multiplexed;
 	}
-	if (nr_estimated == merge->count && one_rule)
-		merge->end.flags |= TB7_END_ESTIMATED;
-	else if (nr_estimated)
+	merge->estimated = nr_estimated == merge->count && one_rule;
+	if (nr_estimated && !merge->estimated)
 		merge_notice(merge, "merged_counts",
 			     "the counts of %zu of the %zu files are estimates: samples times period.",
 			     nr_estimated, merge->count);
 }
 
-static void write_counts(struct merge *merge, size_t nr_cpus)
+void merge_totals_begin(struct merge *merge)
 {
-	size_t nr_events = merge->events.count, nr_cells = nr_cpus * nr_events;
-	struct tb7_count __autofree *cells = xcalloc(nr_cells, sizeof(*cells));
+	struct merge_totals *totals = xcalloc(1, sizeof(*totals));
+	size_t nr_cpus = 1;
 
-	write_readings(merge, cells, nr_cells);
 	for_each_input(input, merge)
-		if (!merge->boundary || input == &merge->inputs[merge->count - 1])
-			add_counts(merge, input, cells);
-	for (size_t i = 0; i < nr_cells; i++) {
+		nr_cpus = MAX(nr_cpus, input->nr_cpus);
+	merge->totals = totals;
+	totals->nr_cpus = nr_cpus;
+	totals->cores = xcalloc(nr_cpus, sizeof(*totals->cores));
+	totals->sums = xcalloc(nr_cpus, sizeof(*totals->sums));
+	totals->history = (struct history){
+		merge->from, nr_cpus, xcalloc(nr_cpus, sizeof(struct tb7_totals)),
+		xcalloc(nr_cpus, sizeof(struct tb7_totals)) };
+	totals->counts = xcalloc(nr_cells(merge), sizeof(*totals->counts));
+	totals->readings = xcalloc(nr_cells(merge), sizeof(*totals->readings));
+	decide_on_estimates(merge);
+}
+
+/* Totals accumulate across segments: take the last one's, less what they were at merge->from. */
+int merge_totals_add(struct merge *merge, const struct merge_source *source, struct error *err)
+{
+	const struct profile *profile = source->profile;
+	struct merge_totals *totals = merge->totals;
+
+	add_cpus(merge, profile);
+	add_readings(merge, source);
+	if (!merge->boundary || source->input == &merge->inputs[merge->count - 1]) {
+		add_counts(merge, source, totals->counts);
+		for (size_t cpu = 0; cpu < profile->cpus.count; cpu++)
+			totals_add(&totals->sums[cpu], &profile->cpus.items[cpu].totals, 1);
+	}
+	if (!merge->from)
+		return 0;
+	return tb7_scan(profile->reader, TB7_CHUNK_METADATA, follow_history, &totals->history, err);
+}
+
+static void write_cpus(struct merge *merge)
+{
+	static const struct tb7_totals none;
+	struct merge_totals *totals = merge->totals;
+
+	for (size_t cpu = 0; cpu < totals->nr_cpus; cpu++) {
+		struct tb7_totals *sum = &totals->sums[cpu];
+
+		if (totals->cores[cpu])
+			tb7_add(merge->writer, TB7_CPUS,
+				&(struct tb7_cpu){ cpu, totals->cores[cpu] });
+		totals_add(sum, &totals->history.then[cpu], UINT64_MAX);
+		if (!memcmp(sum, &none, sizeof(none)))
+			continue;
+		sum->cpu = cpu;
+		tb7_add(merge->writer, TB7_TOTALS, sum);
+	}
+}
+
+static void write_counts(struct merge *merge)
+{
+	struct tb7_count *cells = merge->totals->counts;
+
+	for (size_t i = 0; i < nr_cells(merge); i++) {
 		if (!cells[i].count && !cells[i].enabled_ns)
 			continue;
-		cells[i].cpu = i / nr_events;
-		cells[i].event = i % nr_events;
+		cells[i].cpu = i / merge->events.count;
+		cells[i].event = i % merge->events.count;
 		tb7_add(merge->writer, TB7_COUNTS, &cells[i]);
 	}
 }
 
-int merge_totals(struct merge *merge, struct error *err)
+void merge_totals_finish(struct merge *merge)
 {
-	size_t nr_cpus = 1;
+	struct merge_totals __autofree *totals = merge->totals;
 
-	for_each_input(input, merge)
-		nr_cpus = MAX(nr_cpus, input->profile->cpus.count);
-	write_cpus(merge, nr_cpus);
-	decide_on_estimates(merge);
-	write_counts(merge, nr_cpus);
-	return write_totals(merge, nr_cpus, err);
+	write_cpus(merge);
+	write_readings(merge);
+	write_counts(merge);
+	free(totals->cores);
+	free(totals->sums);
+	free(totals->history.running);
+	free(totals->history.then);
+	free(totals->counts);
+	free(totals->readings);
+	free(totals->steps.items);
 }

@@ -51,19 +51,31 @@ void profile_group(struct profile *profile)
 	functions_group(profile, profile->inlined);
 }
 
+/* Symbols that were put off, or that @search_dirs supply, go into memory alone. */
+static void symbolize_missing(struct profile *profile, const char *const *search_dirs)
+{
+	bool retry = search_dirs && *search_dirs;
+
+	if (retry || symbolization_was_deferred(profile))
+		symbolize_again(profile, NULL, &(struct symbolizer){
+			.late = true, .only_untried = !retry, .search_dirs = search_dirs });
+}
+
+void profile_complete_symbols(struct profile *profile, const char *const *search_dirs)
+{
+	symbolize_missing(profile, search_dirs);
+	sort_symbols(profile);
+}
+
 struct profile *profile_open_with(int fd, const char *path, const char *const *search_dirs,
 				  bool inlined, struct error *err)
 {
 	struct profile *profile = profile_load(fd, path, err);
-	bool retry = search_dirs && *search_dirs;
 
 	if (!profile)
 		return NULL;
 	profile->inlined = inlined;
-	/* Symbols that were put off, or that @search_dirs supply, go into memory alone. */
-	if (retry || symbolization_was_deferred(profile))
-		symbolize_again(profile, NULL, &(struct symbolizer){
-			.late = true, .only_untried = !retry, .search_dirs = search_dirs });
+	symbolize_missing(profile, search_dirs);
 	profile_group(profile);
 	return profile;
 }

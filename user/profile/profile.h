@@ -144,6 +144,8 @@ struct profile *profile_open(int fd, const char *path, struct error *err);
 /* @search_dirs ends in NULL, or is NULL. With @inlined, inlined functions are found too. */
 struct profile *profile_open_with(int fd, const char *path, const char *const *search_dirs,
 				  bool inlined, struct error *err);
+/* After profile_load(): as profile_open_with(), but it stops short of finding the functions. */
+void profile_complete_symbols(struct profile *profile, const char *const *search_dirs);
 /* One without a file, for profile_add() to fill. */
 struct profile *profile_new(void);
 /* Gives each location its function, as profile_open() does. Call it again after adding rows. */
@@ -256,8 +258,8 @@ int recorded_each_sample(struct profile *profile, profile_samples_fn *visit, voi
 			 struct error *err);
 
 /*
- * profile_each_sample() in order of time, without the idle samples. It reads them
- * twice, and holds only those of chunks that overlap.
+ * profile_each_sample() in order of time, without the idle samples. It reads them twice, and holds
+ * only those of chunks that overlap. If those are many, as in a merge, it sorts them in a file.
  */
 int ordered_each_sample(struct profile *profile, profile_samples_fn *visit, void *context,
 			struct error *err);

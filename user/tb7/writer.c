@@ -192,6 +192,11 @@ void tb7_write_columns(struct tb7_writer *writer, uint64_t *const columns[TB7_SA
 	write_payload(writer, TB7_CHUNK_SAMPLES, LEVEL_SAMPLING);
 }
 
+int tb7_writer_errno(const struct tb7_writer *writer)
+{
+	return writer->errnum;
+}
+
 int tb7_writer_check(const struct tb7_writer *writer, struct error *err)
 {
 	int errnum = writer->errnum;

@@ -40,6 +40,8 @@ void tb7_write(struct tb7_writer *writer, const struct tb7_sample *samples, size
 void tb7_write_columns(struct tb7_writer *writer, uint64_t *const columns[TB7_SAMPLE_COLUMNS],
 		       size_t count);
 
+/* That of the first write that failed, or 0. */
+int tb7_writer_errno(const struct tb7_writer *writer);
 /* Fails if any write has. */
 int tb7_writer_check(const struct tb7_writer *writer, struct error *err);
 
