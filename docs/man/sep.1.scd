@@ -352,6 +352,8 @@ print on stderr.
 :  each hot function's stacks
 |  tasks
 :  time by ITT task
+|  loops, survey
+:  time, vector width and instruction mix by loop; see _survey.md_
 |  hw-events
 :  every event by function
 |  timeline, samples

@@ -76,6 +76,7 @@ struct recorder *local_recorder_open(int fd, struct recorder_setup setup, struct
 	setup.run.kernel = host.names.release;
 	setup.run.machine = host.names.machine;
 	setup.run.cpu = host.cpu;
+	setup.run.vector_isa = host.vector_isa;
 	setup.run.boot_id = host.boot_id;
 	platform_describe(&setup.run);
 	setup.kernel_build_id = build_id;

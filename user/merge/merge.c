@@ -69,6 +69,7 @@ static void write_run(struct merge *merge)
 	LIST_TEXTS(merge, kernel);
 	LIST_TEXTS(merge, machine);
 	LIST_TEXTS(merge, cpu);
+	LIST_TEXTS(merge, vector_isa);
 	LIST_TEXTS(merge, engine);
 	LIST_TEXTS(merge, engine_reason);
 	LIST_TEXTS(merge, target_cgroup);

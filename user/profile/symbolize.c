@@ -377,7 +377,8 @@ int symbolize_append(int fd, struct tb7_writer *writer, const struct symbolizer 
 }
 
 void symbolize_addresses(struct lookup *lookup, const struct profile *profile, uint32_t module,
-			 const uint64_t *offsets, size_t count, const char *const *search_dirs)
+			 const uint64_t *offsets, size_t count, const char *const *search_dirs,
+			 bool no_lines)
 {
 	uint64_t reserve_ns = LOOKUP_RESERVE_NS;
 	struct search_scope scope = symbolize_scope(search_dirs);
@@ -388,6 +389,7 @@ void symbolize_addresses(struct lookup *lookup, const struct profile *profile, u
 		.held_fd = -1,
 		.offsets = offsets,
 		.count = count,
+		.no_lines = no_lines,
 	};
 
 	array_for_each(mapping, &profile->mappings) {

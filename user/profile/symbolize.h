@@ -46,7 +46,8 @@ struct search_scope symbolize_scope(const char *const *search_dirs);
 
 /* The functions and lines at any @offsets, ascending, of a module. End with lookup_free(). */
 void symbolize_addresses(struct lookup *lookup, const struct profile *profile, uint32_t module,
-			 const uint64_t *offsets, size_t count, const char *const *search_dirs);
+			 const uint64_t *offsets, size_t count, const char *const *search_dirs,
+			 bool no_lines);
 
 /*
  * Adds symbols to the file @fd, from which @profile was loaded, and which is open to write and

@@ -11,6 +11,7 @@ struct host {
 	struct utsname names;
 	char cpu[49];
 	char boot_id[40];
+	const char *vector_isa;	/* the best that both the CPU and the kernel support */
 };
 
 void host_describe(struct host *host);

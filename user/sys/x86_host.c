@@ -25,9 +25,17 @@ static void read_brand(char brand[49])
 	*(char *)mempcpy(brand, text, length) = '\0';
 }
 
+static const char *vector_isa(void)
+{
+	return __builtin_cpu_supports("avx512f") ? "AVX-512" :
+	       __builtin_cpu_supports("avx2") ? "AVX2" :
+	       __builtin_cpu_supports("avx") ? "AVX" :
+	       __builtin_cpu_supports("sse4.1") ? "SSE4" : "SSE2";
+}
+
 void host_describe(struct host *host)
 {
-	*host = (struct host){};
+	*host = (struct host){ .vector_isa = vector_isa() };
 	uname(&host->names);
 	read_brand(host->cpu);
 	read_text("/proc/sys/kernel/random/boot_id", host->boot_id, sizeof(host->boot_id));

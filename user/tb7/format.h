@@ -117,6 +117,7 @@ struct tb7_run {
 	uint64_t has_pmem;
 	uint64_t rank, job_size;	/* of the collector, as in struct tb7_process */
 	const char *job;
+	const char *vector_isa;
 };
 
 struct tb7_argument {

@@ -87,23 +87,11 @@ json_t *analysis_summary(struct view *view, struct error *err)
 	return failed ? NULL : json_incref(summary);
 }
 
-static void print_list(const json_t *list, const struct view *view)
-{
-	json_t *item;
-	size_t index;
-
-	json_array_foreach(list, index, item) {
-		char __autofree *text = concat("- ", text_at(item, "text"), NULL);
-
-		grid_write(view->out, view_terminal(view), grid_fill_paragraph, text);
-	}
-}
-
 void analysis_summary_print(const json_t *summary, const struct view *view)
 {
 	if (!json_is_object(summary))
 		return;
 	fprintf(view->out, "\nAnalysis: %s\n", text_at(summary, "name"));
-	print_list(json_object_get(summary, "missing"), view);
-	print_list(json_object_get(summary, "findings"), view);
+	findings_print(json_object_get(summary, "missing"), view);
+	findings_print(json_object_get(summary, "findings"), view);
 }

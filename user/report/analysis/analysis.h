@@ -19,6 +19,9 @@ struct findings {
 __attribute__((format(printf, 3, 4)))
 void findings_add(json_t *list, const char *code, const char *format, ...);
 
+/* Prints one of the lists, a paragraph for each sentence. */
+void findings_print(const json_t *list, const struct view *view);
+
 /* Adds @sentence to what is missing, with the reason why the file lacks @analysis's events. */
 void findings_lacking(const struct view *view, struct findings *findings, const char *code,
 		      const char *sentence, const char *analysis);
@@ -27,6 +30,8 @@ void findings_lacking(const struct view *view, struct findings *findings, const 
 int findings_refuse(const struct view *view, const char *what, const char *analysis,
 		    struct error *err);
 
+/* It sets findings->run only if that is NULL. loops_findings.h has the pieces. */
+int loops_findings(struct view *view, struct findings *findings, struct error *err);
 int memory_findings(struct view *view, struct findings *findings, struct error *err);
 int uarch_findings(struct view *view, struct findings *findings, struct error *err);
 int threading_findings(struct view *view, struct findings *findings, struct error *err);

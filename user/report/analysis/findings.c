@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/varargs.h"
+#include "format/grid.h"
 #include "uapi/sepdrv.h"
 
 void findings_add(json_t *list, const char *code, const char *format, ...)
@@ -11,6 +12,18 @@ void findings_add(json_t *list, const char *code, const char *format, ...)
 	char __autofree *text = format_varargs(format);
 
 	json_append(list, "{s:s,s:o}", "code", code, "text", json_of_text(text));
+}
+
+void findings_print(const json_t *list, const struct view *view)
+{
+	json_t *item;
+	size_t index;
+
+	json_array_foreach(list, index, item) {
+		char __autofree *text = concat("- ", text_at(item, "text"), NULL);
+
+		grid_write(view->out, view_terminal(view), grid_fill_paragraph, text);
+	}
 }
 
 /* Why the file lacks the events of @analysis, as sentences. To be freed. */

@@ -62,13 +62,6 @@ TAGGED_ARRAY(hot_parts, struct hot_part);
 void annotate_instructions(struct annotation *annotation);
 void annotate_source(struct annotation *annotation);
 
-/*
- * Fills the empty @code with the kernel function of @hit, and sets *@path if its bytes are from a
- * file. Returns NULL, or why it has no bytes and what to do. Both are to be freed.
- */
-char *annotate_kernel_code(struct annotation *annotation, const struct hit *hit,
-			   struct function_code *code, char **path);
-
 /* Keeps the @most sampled rows, the hottest first. */
 void annotate_keep_hottest(struct annotated_rows *rows, size_t most);
 /* The ranges of instructions with most samples, the hottest first. None grows past @longest. */

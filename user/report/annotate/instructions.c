@@ -6,6 +6,7 @@
 #include "profile/symbolize.h"
 #include "report/annotate/annotation.h"
 #include "report/annotate/x86_disassembly.h"
+#include "report/kernel_code.h"
 #include "symbols/label.h"
 
 /* The listing at hand, and the hits that are left for it, by offset. */
@@ -130,7 +131,7 @@ static void complete_from_file(struct lister *lister, const struct tb7_module *m
 	}
 	count = addresses_sort(offsets, 2 * rows->count);
 	symbolize_addresses(&lookup, profile, (uint32_t)(module - profile->modules.items), offsets,
-			    count, view->search_dirs);
+			    count, view->search_dirs, false);
 	array_for_each(row, rows) {
 		const struct lookup_answer *own =
 			&lookup.answers[address_rank(offsets, count, row->offset)];
@@ -243,7 +244,7 @@ static void list_kernel(struct lister *lister)
 	struct profile *profile = lister->annotation->view->profile;
 	char __autofree *path = NULL;
 	char __autofree *problem =
-		annotate_kernel_code(lister->annotation, lister->hit, &code, &path);
+		kernel_code_read(lister->annotation->view, lister->hit->symbol, &code, &path);
 
 	for (struct hit *hit = lister->hit; hit < lister->end; hit++) {
 		const struct code_mark *line = code_marks_find(&code.lines, hit->offset);
