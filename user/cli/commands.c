@@ -9,6 +9,7 @@
 #include "loader/load.h"
 #include "remote/server.h"
 #include "sys/host.h"
+#include "sys/job.h"
 #include "sys/sepdrv.h"
 
 static int command_version(const struct options *options, struct error *err)
@@ -89,9 +90,18 @@ static int (*const commands[])(const struct options *, struct error *) = {
 #include "cli/option_rows.h"
 };
 
+/* Rank 0 speaks for a job, which may have thousands. */
+static bool is_silent_rank(const struct options *options)
+{
+	return (options->command == CMD_START || options->command == CMD_COUNT) &&
+	       !options->names[OPT_VERBOSE] && !log_inherited_level() && job_rank_of_self().rank;
+}
+
 int command_run(const struct options *options, struct error *err)
 {
 	log_configure("sep", options->names[OPT_QUIET], options->names[OPT_VERBOSE]);
+	if (is_silent_rank(options))
+		log_set_quiet(true);
 	log_debug("sep " SEP_VERSION " on Linux %s, as pid %d and uid %u", host_kernel_release(),
 		  getpid(), geteuid());
 	for (size_t i = 0; options->notes && i < options->notes->count; i++)

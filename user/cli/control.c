@@ -40,9 +40,10 @@ enum match { MATCH_NONE, MATCH_PATH, MATCH_FILE };
  * is left if the file has been replaced or removed. A peer's socket could claim any file, so it
  * is believed only if the peer runs as root or as the file's owner.
  */
-static enum match writes_file(const struct control_peer *peer, const struct options *options)
+static enum match writes_as(const struct control_peer *peer, const struct options *options,
+			    const struct job_rank *rank)
 {
-	char __autofree *name = result_file_expand(options->values[OPT_OUT], NULL, peer->pid);
+	char __autofree *name = result_file_expand(options->values[OPT_OUT], NULL, peer->pid, rank);
 	char __autofree *path = result_file_path(name);
 	struct stat file;
 	bool exists = !stat(path, &file);
@@ -54,6 +55,18 @@ static enum match writes_file(const struct control_peer *peer, const struct opti
 	if ((may_write || peer->uid == geteuid()) && peer->tag == (uint32_t)result_file_tag(path))
 		return MATCH_PATH;
 	return MATCH_NONE;
+}
+
+/* A rank means its own collection. Anyone else gives the file's name, or the job's -out. */
+static enum match writes_file(const struct control_peer *peer, const struct options *options)
+{
+	struct job_rank rank = job_rank_of_self();
+	enum match match = writes_as(peer, options, &rank);
+
+	if (match || rank.is_rank)
+		return match;
+	rank = job_rank_of(peer->pid, false);
+	return writes_as(peer, options, &rank) ? MATCH_PATH : MATCH_NONE;
 }
 
 /* The collection that writes -out or, without that option, the only one that we may control. */

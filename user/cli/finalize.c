@@ -84,15 +84,11 @@ static int finalize(int fd, const char *path, const char *const *dirs, struct er
 	return 0;
 }
 
-int command_finalize(const struct options *options, struct error *err)
+static int finalize_named(const char *name, const char *const *dirs, struct error *err)
 {
-	const char *const *dirs = options->lists[OPT_SEARCH_DIR].items;
-	char __autofree *path = NULL;
+	char __autofree *path = reading_find_path(name);
 	int fd, result;
 
-	if (search_dirs_check(dirs, err))
-		return -1;
-	path = reading_find_path(options->words.count ? options->words.items[0] : NULL);
 	if (!path)
 		return error_set(err, STATUS_FAILED,
 				 "there is no .tb7 file here. Name the one to finalize.");
@@ -107,4 +103,16 @@ int command_finalize(const struct options *options, struct error *err)
 	result = finalize(fd, path, dirs, err);
 	close(fd);
 	return result;
+}
+
+int command_finalize(const struct options *options, struct error *err)
+{
+	const char *const *dirs = options->lists[OPT_SEARCH_DIR].items;
+
+	if (search_dirs_check(dirs, err))
+		return -1;
+	array_for_each(name, &options->words)
+		if (finalize_named(*name, dirs, err))
+			return -1;
+	return options->words.count ? 0 : finalize_named(NULL, dirs, err);
 }

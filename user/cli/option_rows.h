@@ -39,7 +39,7 @@ CMD_ROW(CMD_EXPORT, command_export, { "export" }, "FORMAT",
 CMD_ROW(CMD_IMPORT, command_import, { "import" }, NULL,
 	"keep a perf.data FILE as a .tb7 file, which -out names", .most_words = 1)
 CMD_ROW(CMD_FINALIZE, command_finalize, { "finalize" }, NULL,
-	"add to a FILE the symbols that can be found now", .most_words = 1)
+	"add to each FILE the symbols that can be found now", .most_words = SIZE_MAX)
 CMD_ROW(CMD_EVENT_LIST, command_event_list, { "el" }, NULL,
 	"list this CPU's events, or those that match a PATTERN", .most_words = 1)
 CMD_ROW(CMD_ANALYSIS_LIST, command_analysis_list, { "atypelist" }, NULL, "list the analyses")
@@ -119,7 +119,7 @@ OPT_ROW(OPT_DATA_LIMIT, FOR(CMD_START), { "data-limit" }, "SIZE",
 
 OPT_ROW(OPT_OUT, RECORDING | CONTROLLING | READING | FOR(CMD_IMPORT) | FOR(CMD_BUG_REPORT),
 	{ "out" }, "NAME",
-	"write NAME.tb7; %h is the host, %p the pid (default: sepNNN.tb7). Of a report or an export, the path",
+	"write NAME.tb7; %h is the host, %p the pid, %r the rank (default: sepNNN.tb7). Of a report or an export, the path",
 	.heading = "Output")
 OPT_ROW(OPT_FORMAT, LISTING | FOR(CMD_REPORT) | FOR(CMD_DOCTOR), { "format" }, "FORMAT",
 	"of a report, a listing, -status or -doctor (default: text); html is for reports",

@@ -24,7 +24,8 @@ static int prepare_file(const struct options *options, struct remote_command *co
 	if (collects) {
 		command->tag = result_file_tag(file->path);
 	} else if (out) {
-		char __autofree *name = result_file_expand(out, command->host, 0);
+		struct job_rank rank = job_rank_of_self();
+		char __autofree *name = result_file_expand(out, command->host, 0, &rank);
 		char __autofree *path = result_file_path(name);
 
 		command->tag = result_file_tag(path);

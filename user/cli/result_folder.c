@@ -2,35 +2,18 @@
 #include "cli/result_folder.h"
 
 #include <fnmatch.h>
-#include <glob.h>
-#include <inttypes.h>
-#include <limits.h>
 #include <sys/utsname.h>
 
 #include "base/text.h"
 #include "cli/folder_pattern.h"
+#include "cli/job_files.h"
 #include "collect/result/path.h"
 #include "report/kinds.h"
 #include "sys/paths.h"
 
 #define DEFAULT_PATTERN	"r@@@{at}"
-#define RANK_FILES	RANK_PREFIX "*" RESULT_SUFFIX
 
-/* What the launchers of MPI call a rank. */
-static const char *const rank_variables[] = {
-	"PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK", "PMI_ID", "ALPS_APP_PE", "SLURM_PROCID",
-	NULL
-};
-
-static bool find_rank(uint64_t *rank)
-{
-	for (const char *const *name = rank_variables; *name; name++)
-		if (parse_u64(getenv(*name) ?: "", rank))
-			return true;
-	return false;
-}
-
-/* FOLDER/NAME. With @literal each % is doubled, since -out expands %h and %p. */
+/* FOLDER/NAME. With @literal each % is doubled, since -out expands %h and the like. */
 static const char *path_in(struct translation *line, const char *folder, const char *name,
 			   bool literal)
 {
@@ -78,36 +61,35 @@ int result_folder_name(struct translation *line, const struct typed *typed, stru
 	return 0;
 }
 
-/* Appends the files of the ranks in the folders whose names are @folder and then @more. */
-static bool add_ranks(struct translation *line, const char *folder, const char *more)
+/* Whether the command takes all the files of a job. */
+static bool takes_job(const struct translation *line)
 {
-	char __autofree *pattern = xstrdup(folder[0] == '-' ? "./" : "");
-	glob_t found;
+	return command_reads(line->command) || line->command == CMD_FINALIZE;
+}
 
-	if (!command_reads(line->command) || strlen(folder) >= PATH_MAX)
-		return false;
-	for (; *folder; folder++)
-		text_append(&pattern, "", "%s%c", strchr("*?[\\", *folder) ? "\\" : "", *folder);
-	text_append(&pattern, "", "%s/" RANK_FILES, more);
-	if (glob(pattern, 0, NULL, &found))
-		return false;
-	for (size_t i = 0; i < found.gl_pathc; i++)
-		translation_add(line, translation_keep(line, "%s", found.gl_pathv[i]), NULL);
-	globfree(&found);
-	return true;
+static int add_job(struct translation *line, const struct job_files *files)
+{
+	if (files->nr_others)
+		translation_note(line, "reading the job of %s, and not the %zu older file%s of that name.",
+				 quoted(files->paths.items[0]), files->nr_others,
+				 plural(files->nr_others));
+	array_for_each(path, &files->paths)
+		translation_add(line, translation_keep(line, "%s%s", **path == '-' ? "./" : "",
+						       *path), NULL);
+	return 0;
 }
 
 int result_folder_add_word(struct translation *line, const char *word)
 {
-	char __autofree *file = result_file_path(word);
+	struct job_files __cleanup(job_files_free) files = {};
 	bool is_function = line->kind && line->kind->flags & REPORT_FUNCTION && !line->nr_plain &&
 			   !translation_find(line, OPT_VTUNE_SOURCE);
 
 	line->nr_plain++;
-	if (is_function || (line->kind && line->kind->flags & REPORT_PAIR) || !word[0] ||
-	    path_exists(file) || !add_ranks(line, word, ""))
-		translation_add(line, word, NULL);
-	return 0;
+	if (is_function || (line->kind && line->kind->flags & REPORT_PAIR) || !takes_job(line) ||
+	    !job_files_named(&files, word, false))
+		return translation_add(line, word, NULL);
+	return add_job(line, &files);
 }
 
 /* With no file named, the newest may be one rank of several. */
@@ -115,6 +97,7 @@ static void add_newest(struct translation *line)
 {
 	size_t nr_functions = line->kind && line->kind->flags & REPORT_FUNCTION &&
 			      !translation_find(line, OPT_VTUNE_SOURCE);
+	struct job_files __cleanup(job_files_free) files = {};
 	char __autofree *newest = NULL;
 
 	if (line->nr_plain != nr_functions || line->program ||
@@ -124,10 +107,8 @@ static void add_newest(struct translation *line)
 	if (newest && path_is_newer(PERF_FILE, newest))
 		translation_note(line, "reading %s. To read the newer " PERF_FILE ", name it.",
 				 quoted(newest));
-	if (!newest || fnmatch("*/" RANK_FILES, newest, 0))
-		return;
-	*strrchr(newest, '/') = '\0';
-	add_ranks(line, newest, "");
+	if (job_files_newest(&files))
+		add_job(line, &files);
 }
 
 /* The folder that @pattern stands for now; NULL if there is none. */
@@ -150,12 +131,14 @@ static const char *find_folder(struct translation *line, const char *pattern, st
 static int add_input(struct translation *line, const char *pattern, struct error *err)
 {
 	const char *folder = find_folder(line, pattern, err), *path;
+	struct job_files __cleanup(job_files_free) files = {};
 
 	if (!folder)
 		return -1;
+	if (folder_is_numbered(pattern) ? job_files_beside(&files, folder) :
+					  job_files_named(&files, folder, true))
+		return add_job(line, &files);
 	path = path_is_file(folder) ? folder : path_in(line, folder, RESULT_FILE, false);
-	if (!path_exists(path) && (add_ranks(line, folder, "") || add_ranks(line, folder, ".*")))
-		return 0;
 	if (!path_exists(folder) && !fnmatch("r[0-9][0-9][0-9]+([a-z])", folder, FNM_EXTMATCH))
 		return error_set(err, STATUS_FAILED,
 				 "there is no folder %s: without -r, a collection writes sepNNN.tb7. Leave -r out to read the newest, or collect with -r '%s'.",
@@ -165,29 +148,40 @@ static int add_input(struct translation *line, const char *pattern, struct error
 
 static int add_output(struct translation *line, const char *pattern, struct error *err)
 {
-	bool traces = translation_find(line, OPT_VTUNE_MPI);
+	struct job_rank rank = job_rank_of_self();
+	bool by_host = translation_find(line, OPT_VTUNE_MPI) && rank.is_rank &&
+		       !folder_is_numbered(pattern);
 	const char *name = RESULT_FILE;
 	char __autofree *folder = NULL;
 	struct utsname host = {};
-	uint64_t rank = 0;
-	bool is_rank = find_rank(&rank) && !folder_is_numbered(pattern);
 
-	if (is_rank && traces) {
+	if (by_host) {
 		uname(&host);
 		pattern = translation_keep(line, "%s.%s", pattern, lbasename(host.nodename));
-		name = translation_keep(line, RANK_PREFIX "%" PRIu64 RESULT_SUFFIX, rank);
 	}
+	if (by_host || (job_has_others(&rank) && line->command != CMD_IMPORT))
+		name = translation_keep(line, RANK_PREFIX "%u" RESULT_SUFFIX, rank.rank);
 	folder = folder_create(pattern, line->abbreviation ?: "sep", err);
 	if (!folder)
 		return -1;
-	/* The ranks of two runs, side by side, would be read as one. */
-	if (is_rank && traces && path_exists(path_in(line, folder, name, false)))
+	if (by_host && path_exists(path_in(line, folder, name, false)))
 		return error_set(err, STATUS_USAGE,
 				 "%s holds the ranks of an earlier run. Remove it, or give another -r.",
 				 quoted(folder));
-	if (rank == 1 && is_rank && !traces)
-		translation_note(line, "if every rank is given -r %s, add -trace-mpi, so that each has a file of its own.",
-				 quoted(pattern));
+	return translation_add(line, "-out", path_in(line, folder, name, true));
+}
+
+/* For a command that controls a collection. */
+static int add_running(struct translation *line, const char *pattern, struct error *err)
+{
+	struct job_files __cleanup(job_files_free) files = {};
+	const char *folder = find_folder(line, pattern, err), *name = RESULT_FILE;
+
+	if (!folder)
+		return -1;
+	if (path_exists(folder) && job_files_named(&files, folder, true) &&
+	    strcmp(lbasename(files.paths.items[0]), RESULT_FILE) != 0)
+		name = RANK_PREFIX "%r" RESULT_SUFFIX;
 	return translation_add(line, "-out", path_in(line, folder, name, true));
 }
 
@@ -196,7 +190,7 @@ int result_folder_add(struct translation *line, bool creates, struct error *err)
 	const struct typed *base = translation_find(line, OPT_VTUNE_BASE);
 	const char *pattern = line->folders.count ? line->folders.items[0] : NULL;
 	enum option command = line->command;
-	bool reads = command_reads(command) || command == CMD_FINALIZE;
+	bool reads = takes_job(line);
 	bool writes = command == CMD_START || command == CMD_COUNT || command == CMD_IMPORT;
 	bool has_out = translation_find(line, OPT_OUT) || translation_find(line, OPT_PERF_OUTPUT);
 
@@ -204,7 +198,7 @@ int result_folder_add(struct translation *line, bool creates, struct error *err)
 	    (reads ? !line->nr_plain : writes && !has_out))
 		pattern = translation_keep(line, "%s/" DEFAULT_PATTERN,
 					   base->value[0] ? base->value : ".");
-	if (!pattern && command_reads(command))
+	if (!pattern && reads)
 		add_newest(line);
 	if (!pattern || !command || command == CMD_STATUS)
 		return 0;
@@ -216,8 +210,5 @@ int result_folder_add(struct translation *line, bool creates, struct error *err)
 	if (writes)
 		return creates ? add_output(line, pattern, err) :
 				 translation_add(line, "-r", pattern);
-	pattern = find_folder(line, pattern, err);
-	if (!pattern)
-		return -1;
-	return translation_add(line, "-out", path_in(line, pattern, RESULT_FILE, true));
+	return add_running(line, pattern, err);
 }

@@ -5,7 +5,7 @@
 
 #include "cli/translation.h"
 
-/* Appends a plain word. For a report, a folder of ranks becomes their files. Returns 0. */
+/* Appends a plain word. For a report, the name of a job becomes its files. Returns 0. */
 int result_folder_add_word(struct translation *line, const char *word);
 
 /* Appends the file of -r, as -out or to be read. Without @creates, no folder is made. */

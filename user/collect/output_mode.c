@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "collect/output_mode.h"
 
+#include <fnmatch.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -217,6 +218,26 @@ int output_finish(struct output *output, const char *cause, struct error *err)
 	return result;
 }
 
+static void print_job(const struct output *output, FILE *out)
+{
+	struct job_rank rank = job_rank_of_self();
+	const char *path = output->file.path, *name = output->request->out;
+	char __autofree *word = NULL;
+
+	if (!job_has_others(&rank) || output->request->remote)
+		return;
+	/* A report finds the newest job by itself, here or in a folder of -r here. */
+	if (!name || !strchr(path, '/') || !fnmatch("*/" RANK_PREFIX "*", path, FNM_PATHNAME))
+		word = xstrdup("");
+	else if (!strncmp(lbasename(name), RANK_PREFIX, strlen(RANK_PREFIX)))
+		word = path_sibling(path, "");
+	else
+		word = xstrdup(name);
+	fprintf(out, "\nThat is rank %u alone. For the whole job: sep -report %s%s%s\n", rank.rank,
+		output->request->counting ? "counts" : "ranks", word[0] ? " " : "",
+		word[0] ? quoted(word) : "");
+}
+
 char *output_closing_text(const struct output *output)
 {
 	const struct result_file *file = &output->file;
@@ -237,6 +258,7 @@ char *output_closing_text(const struct output *output)
 	    report_closing_briefly(file->fd, file->path, out, &err) :
 	    report_closing(file->fd, file->path, output->request->delivery.native, out, &err))
 		fprintf(out, "sep: %s\n", err.text);
+	print_job(output, out);
 	fclose(out);
 	return text;
 }

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "format/grid.h"
+#include "profile/ranks.h"
 #include "profile/script_view.h"
 #include "report/analysis/analysis.h"
 #include "report/kinds.h"
@@ -57,6 +58,8 @@ static int close_sampling(struct view *view, const char *name, struct error *err
 		fprintf(out, "%sFor the time in ITT tasks: sep -report tasks %s\n",
 			view->histogram->rows.count > CLOSING_ROWS || view->main_event_only ?
 			"" : "\n", name);
+	if (!view->profile->run.rank && profile_has_ranks(view->profile))
+		fprintf(out, "For the ranks of the job: sep -report ranks %s\n", name);
 	return 0;
 }
 

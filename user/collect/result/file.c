@@ -17,12 +17,13 @@
 /* So that the second half of a program's "rm -r out && mkdir out" does not fail. */
 #define FOLDER_GRACE_NS (400 * NSEC_PER_MSEC)
 
-/* Without a @name, the first free one of sep001.tb7 and so on. */
 static void choose_path(struct result_file *file, const char *name)
 {
+	struct job_rank rank = job_rank_of_self();
+
 	free(file->path);
 	free(file->absolute);
-	file->path = name ? result_file_path(name) : path_first_free("sep", "", 3, RESULT_SUFFIX);
+	file->path = name ? result_file_path(name) : result_file_unnamed(&rank);
 	file->absolute = path_absolute(file->path);
 }
 
@@ -82,6 +83,7 @@ static int check(const struct result_file *file, struct error *err)
 int result_file_prepare(struct result_file *file, const char *name, const char *host, pid_t pid,
 			struct error *err)
 {
+	struct job_rank rank = job_rank_of_self();
 	char __autofree *expanded = NULL;
 	int result;
 
@@ -90,8 +92,12 @@ int result_file_prepare(struct result_file *file, const char *name, const char *
 		return error_set(err, STATUS_USAGE,
 				 "%s is not a name for a file. Give one, as in -out results/run1.",
 				 quoted(name));
+	if (name && !rank.is_rank && result_file_expands(name, 'r'))
+		return error_set(err, STATUS_USAGE,
+				 "%s has %%r, but this sep is no rank of a job. Put it after mpirun or srun, as in 'mpirun sep -start ...', or leave %%r out.",
+				 quoted(name));
 	credentials_of_invoker(&file->owner);
-	expanded = name ? result_file_expand(name, host, pid) : NULL;
+	expanded = name ? result_file_expand(name, host, pid, &rank) : NULL;
 	choose_path(file, expanded);
 	if (credentials_borrow(&file->owner, err))
 		return -1;
