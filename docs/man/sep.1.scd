@@ -50,7 +50,9 @@ is reserved.
 	sepNNN.tb7. The file has mode 0600, and one that was there gets .old added to its name. An
 	earlier .old file is removed only once the run has succeeded with samples. A file that is
 	removed is written again, and on a full disk the samples wait in memory: see _results.md_.
-	%h stands for the host's name, %p for the collector's pid and %% for itself.
+	%h stands for the host's name, %p for the collector's pid, %r for its rank in a parallel job
+	and %% for itself. Under *mpirun* or *srun*, a name that ranks could share gets .rank._N_
+	added, the default is sep._JOB_.rank._N_.tb7, and only rank 0 prints more than errors: see _mpi.md_.
 
 *-ec* _EVENT_[:_MODIFIER_]...[,...]
 	What to sample; see EVENTS. It can be repeated. The default is cycles and instructions,
@@ -336,7 +338,8 @@ collection, from the same network namespace.
 
 _FILE_ is a .tb7 file, whose ending can be left out, a folder of *-r*, or a perf.data file. The
 default is the newest .tb7 file in the current folder or in a folder of *-r* there, and without
-any, perf.data. Several are merged, and a collection that is among them twice counts once.
+any, perf.data. Several are merged, and a collection that is among them twice counts once. The
+*-out* or *-r* of a parallel job, or its newest file by default, stands for all its ranks.
 _KIND_ is one of these, by default hotspots; see _reports.md_, and _notices.md_ for what reports
 print on stderr.
 
@@ -350,6 +353,8 @@ print on stderr.
 :  the call tree
 |  callstacks
 :  each hot function's stacks
+|  ranks
+:  each rank's time in its own code and in MPI, and the straggler
 |  tasks
 :  time by ITT task
 |  loops, survey

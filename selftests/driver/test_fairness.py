@@ -181,6 +181,13 @@ class Ranks(Case):
         self.run_ranks(4, prefix=AS_ALICE)
 
     @ktap.thorough
+    def test_a_launchers_brief_ranks_are_known(self):
+        script = "#!/bin/sh\\nfor n in 0 1 2; do PMI_RANK=$n PMI_SIZE=3 ./split 300; done\\n"
+        self.sh(f"printf '{script}' >mpirun; chmod +x mpirun")
+        rows = self.collect("-- ./mpirun").rows("processes")
+        self.assertEqual(sorted(row["rank"] for row in rows if row["comm"] == "split"), [0, 1, 2])
+
+    @ktap.thorough
     def test_sixty_four_with_stacks(self):
         self.run_ranks(64, "-g")
 

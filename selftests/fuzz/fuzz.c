@@ -23,6 +23,7 @@ static const struct target {
 	{ "vmlinux", fuzz_vmlinux },
 	{ "unwind", fuzz_unwind },
 	{ "remarks", fuzz_remarks },
+	{ "ranks", fuzz_ranks },
 	{ "events", fuzz_events },
 	{ "options", fuzz_options },
 	{ "client", fuzz_client },

@@ -322,6 +322,12 @@ def remarks() -> Seeds:
     yield from remarks_seeds.seeds()
 
 
+def ranks() -> Seeds:
+    yield from (b"0-3, 8,2-5", b"4294967295", b"OMPI_COMM_WORLD_RANK=1\0OMPI_COMM_WORLD_SIZE=2\0")
+    yield b"SLURM_PROCID=0\0SLURM_JOB_ID=7\0SLURM_STEP_ID=1\0SLURM_PTY_PORT=1\0SLURM_NTASKS=4\0"
+    yield b"PMI_RANK=3\0PMI_SIZE=4\0PMI_JOBID=7.1\0PMIX_RANK=0\0PMIX_NAMESPACE=slurm.pmix.7.1\0"
+
+
 def itt() -> Seeds:
     """Each pair of calls around a sample, in a thread that then names itself and exits."""
 
@@ -340,6 +346,7 @@ TARGETS: dict[str, Callable[[], Seeds]] = {
     for make in (
         *(tb7, reports, perfmap, jitdump, elf, golang, kallsyms, findings, vmlinux, unwind),
         remarks,
+        ranks,
         *(events, options, client, server, control, itt, cpython, hotspot, v8, perfdata),
     )
 }

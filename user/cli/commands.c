@@ -94,7 +94,7 @@ static int (*const commands[])(const struct options *, struct error *) = {
 static bool is_silent_rank(const struct options *options)
 {
 	return (options->command == CMD_START || options->command == CMD_COUNT) &&
-	       !options->names[OPT_VERBOSE] && !log_inherited_level() && job_rank_of_self().rank;
+	       job_rank_of_self().rank && !options->names[OPT_VERBOSE] && !log_inherited_level();
 }
 
 int command_run(const struct options *options, struct error *err)

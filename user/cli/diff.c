@@ -6,9 +6,11 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "cli/job_files.h"
 #include "collect/result/path.h"
 #include "import/input.h"
 #include "merge/merge.h"
+#include "sys/paths.h"
 
 #define MAX_RUNS 256
 
@@ -44,14 +46,24 @@ static void add_matches(struct run_names *names, const char *folder, const char 
 	globfree(&found);
 }
 
+/* A parallel job is one run. The last of several runs in a folder does not stand for that. */
+static bool find_job(struct job_files *job, const char *word)
+{
+	return job_files_named(job, word, false) &&
+	       (!job->nr_others || !path_exists(word) ||
+		!strncmp(lbasename(job->paths.items[0]), RANK_PREFIX, strlen(RANK_PREFIX)));
+}
+
 /* A folder that is no result stands for the results in it, or else for perf's files. */
 static void add_runs(struct run_names *names, const char *word)
 {
 	char __autofree *path = reading_find_path(word);
+	struct job_files __cleanup(job_files_free) job = {};
 	size_t count = names->count;
 	struct stat status;
 
-	if (!stat(path, &status) && S_ISDIR(status.st_mode) && !perfdata_is_at(path)) {
+	if (!stat(path, &status) && S_ISDIR(status.st_mode) && !perfdata_is_at(path) &&
+	    !find_job(&job, word)) {
 		add_matches(names, path, "/*.tb7");
 		add_matches(names, path, "/*/" RESULT_FILE);
 		if (names->count == count)
@@ -111,6 +123,17 @@ static int check_functions(const struct comparison *comparison, const struct opt
 	return stack_request_check(&request, profiles, comparison->nr_runs, err);
 }
 
+static int open_run(struct reading *reading, const struct options *options, const char *name,
+		    struct error *err)
+{
+	struct job_files __cleanup(job_files_free) job = {};
+
+	if (!find_job(&job, name))
+		return reading_open(reading, options, &name, 1, err);
+	return reading_open(reading, options, (const char *const *)job.paths.items, job.paths.count,
+			    err);
+}
+
 static int open_named(struct diff_runs *runs, const struct options *options,
 		      const struct run_names *names, struct error *err)
 {
@@ -121,9 +144,8 @@ static int open_named(struct diff_runs *runs, const struct options *options,
 	runs->readings = xcalloc(names->count, sizeof(*runs->readings));
 	for (size_t i = 0; i < names->count; i++) {
 		struct view *run = &comparison->runs[comparison->nr_runs++];
-		const char *name = names->items[i];
 
-		if (reading_open(&runs->readings[i], options, &name, 1, err))
+		if (open_run(&runs->readings[i], options, names->items[i], err))
 			return -1;
 		run->profile = runs->readings[i].profile;
 		run->path = runs->readings[i].path;

@@ -143,11 +143,12 @@ static struct job_rank find_rank(const struct environment *env)
 	const char *pmix = variable(env, "PMIX_NAMESPACE");
 	/* With --mpi=pmix or pmi2, srun sets those variables as well as its own. */
 	bool by_srun = !strncmp(pmix, "slurm.", strlen("slurm.")) ||
-		       *variable(env, "SLURM_PMI2_SRUN_PORT");
+		       *variable(env, "PMI_JOBID");
 	struct job_rank rank = {};
 
 	for (size_t i = 0; i < ARRAY_SIZE(launchers) && !rank.is_rank; i++)
 		rank = rank_by(&launchers[i], env);
+	/* Open MPI and Hydra each have a variable that srun never sets. */
 	if (rank.is_rank && (!by_srun || *variable(env, "OMPI_COMM_WORLD_RANK") ||
 			     *variable(env, "MPI_LOCALRANKID")))
 		return rank;
@@ -156,9 +157,16 @@ static struct job_rank find_rank(const struct environment *env)
 	return is_slurm_task(env) ? rank_by(&srun, env) : rank;
 }
 
+/* It is kept, since -nb parts us from our launcher and our terminal. */
 struct job_rank job_rank_of_self(void)
 {
-	return find_rank(&(struct environment){ .pid = getpid() });
+	static struct job_rank own;
+	static bool known;
+
+	if (!known)
+		own = find_rank(&(struct environment){ .pid = getpid() });
+	known = true;
+	return own;
 }
 
 struct job_rank job_rank_parse(const char *environment, size_t size, pid_t pid)
