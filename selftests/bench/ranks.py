@@ -14,7 +14,7 @@ from lib.local import START
 from mpi import openmpi
 from tb7 import crafted, spec
 
-FUNCTIONS, SAMPLES = 300, 2000
+FUNCTIONS, SAMPLES = 100, 2000
 TCP = ("--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo")
 SHAPES = {
     "rounds of 10 ms": ((), ("100", "10000", "1")),
@@ -28,7 +28,7 @@ def write_job(folder: Path, count: int) -> None:
     generator, shape = random.Random(1), crafted.Shape()
     for number in range(SAMPLES):
         module = generator.choice(("app", "libmpi.so.40", "libc.so.6"))
-        shape.sample(f"f{generator.randrange(FUNCTIONS // 3)}@{module}", at=number / 1000)
+        shape.sample(f"f{generator.randrange(FUNCTIONS)}@{module}", at=number / 1000)
     del shape.tables["run"], shape.tables["processes"]
     rest = shape.data().removeprefix(spec.HEAD)
     for rank in range(count):
@@ -56,8 +56,8 @@ def measure_inference(folder: Path) -> None:
     openmpi.isolate()
     openmpi.build(folder / "program", "-l:libmpi.so.40")
     for name, (options, words) in SHAPES.items():
-        job = ("mpirun.openmpi", "-n", "4", *options, folder / "program", *words)
-        argv = (SEP, *START, "-q", "-g", "-out", folder / "r", "--", *job)
+        job = ("mpirun.openmpi", "-n", "4", *options, str(folder / "program"), *words)
+        argv = [str(SEP), *START, "-q", "-g", "-out", str(folder / "r"), "--", *job]
         subprocess.run(argv, env=os.environ | openmpi.VARIABLES, capture_output=True, check=True)
         data = (folder / "r.tb7").read_bytes()
         exact, inferred = (

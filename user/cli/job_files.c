@@ -117,7 +117,7 @@ static void find(glob_t *found, const char *name, const char *pattern)
 
 bool job_files_newest(struct job_files *files)
 {
-	glob_t __cleanup(globfree) found = {};
+	glob_t found __cleanup(globfree) = {};
 
 	result_files_here(&found);
 	gather(files, &found, newest_of(&found));
@@ -128,7 +128,7 @@ bool job_files_newest(struct job_files *files)
 bool job_files_named(struct job_files *files, const char *name, bool is_folder)
 {
 	char __autofree *stem = result_file_stem(name);
-	glob_t __cleanup(globfree) found = {};
+	glob_t found __cleanup(globfree) = {};
 
 	if (!name[0] || strlen(name) >= PATH_MAX ||
 	    (ends_with(name, RESULT_SUFFIX) && path_is_file(name)))
@@ -152,8 +152,8 @@ bool job_files_named(struct job_files *files, const char *name, bool is_folder)
 bool job_files_beside(struct job_files *files, const char *folder)
 {
 	char __autofree *parent = path_sibling(folder, "");
-	glob_t __cleanup(globfree) own = {};
-	glob_t __cleanup(globfree) found = {};
+	glob_t own __cleanup(globfree) = {};
+	glob_t found __cleanup(globfree) = {};
 
 	find(&own, folder, "/" RANK_PREFIX "*" RESULT_SUFFIX);
 	if (own.gl_pathc)

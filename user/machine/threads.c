@@ -315,7 +315,7 @@ static void on_fork(struct machine *machine, const struct sep_task *task)
 	thread->start_time = note_start(machine, &task->head, thread->tid);
 }
 
-/* What a launcher starts is looked at at once: it may be brief, or never be sampled. */
+/* The rank of what a launcher starts is read at once: it may be brief, or never sampled. */
 static void note_launch(struct machine *machine, struct process *process, bool by_launcher)
 {
 	bool is_launcher = job_is_launcher(process->name);

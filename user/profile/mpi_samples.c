@@ -101,7 +101,8 @@ static void end_run(struct deciding *deciding, struct thread_state *thread, enum
 			votes[side]++;
 			continue;
 		}
-		sample->in_mpi = side ? side == SIDE_MPI : thread->calls_mpi && is_mostly_mpi(votes);
+		sample->in_mpi = side ? side == SIDE_MPI :
+					thread->calls_mpi && is_mostly_mpi(votes);
 		deciding->visit(deciding->context, sample);
 	}
 	thread->run.count = 0;

@@ -116,7 +116,8 @@ static void list_ranks(struct summing *summing, const struct tb7_process *member
 	array_sort(members.items, members.count, sizeof(const struct tb7_process *),
 		   compare_processes);
 	array_for_each(item, &members) {
-		size_t row = (size_t)(*item - profile->processes.items), count = totals->ranks.count;
+		size_t row = (size_t)(*item - profile->processes.items);
+		size_t count = totals->ranks.count;
 		uint64_t rank = (*item)->rank;
 
 		if (rank > next + 1)
@@ -152,6 +153,7 @@ static void spread_add(struct spread *spread, uint32_t rank, uint64_t amount)
 
 static void close_rank(struct summing *summing, size_t index)
 {
+	uint32_t rank = summing->totals->ranks.items[index].rank;
 	struct open_rank *open = &summing->open[index];
 
 	for (size_t i = 0; i < open->amounts.count; i++) {
@@ -160,10 +162,10 @@ static void close_rank(struct summing *summing, size_t index)
 
 		if (number == summing->spreads.count)
 			*array_push(&summing->spreads) = (struct spread){
-				.function = (uint32_t)key.first, .in_mpi = key.second != OWN_FUNCTION
+				.function = (uint32_t)key.first,
+				.in_mpi = key.second != OWN_FUNCTION,
 			};
-		spread_add(&summing->spreads.items[number], summing->totals->ranks.items[index].rank,
-			   open->amounts.items[i]);
+		spread_add(&summing->spreads.items[number], rank, open->amounts.items[i]);
 	}
 	idmap_free(&open->keys);
 	free(open->amounts.items);
@@ -224,14 +226,14 @@ static void finish(struct summing *summing)
 		spread_add(&totals->mpi, total->rank, total->mpi);
 	}
 	for (size_t i = 0; i < summing->spreads.count; i++) {
+		bool is_call = summing->keys.keys.items[i].second == MPI_CALL;
 		struct spread spread = summing->spreads.items[i];
 
 		if (spread.nr_ranks < totals->ranks.count) {
 			spread.least = 0;
 			spread.least_rank = 0;
 		}
-		*array_push(summing->keys.keys.items[i].second == MPI_CALL ? &totals->calls :
-									     &totals->functions) = spread;
+		*array_push(is_call ? &totals->calls : &totals->functions) = spread;
 	}
 	array_sort(totals->functions.items, totals->functions.count, sizeof(struct spread),
 		   compare_spreads);

@@ -49,6 +49,7 @@ static void judge(struct job_report *report, const struct profile *profile)
 {
 	const struct tb7_event *event = &profile->events.items[profile->main_event];
 	const struct rank_totals *totals = &report->totals;
+	double lead = 0;
 
 	report->is_time = event_counts_ns(event) || event_is_timed(event);
 	report->scale = event_is_timed(event) || event_is_weighted(event) ? 1 :
@@ -61,10 +62,13 @@ static void judge(struct job_report *report, const struct profile *profile)
 		report->has_hosts |= strcmp(total->host, totals->ranks.items->host) != 0;
 		report->inferred += total->inferred;
 	}
-	array_for_each(spread, &totals->functions)
-		if (!spread->in_mpi && spread->most_rank == totals->own.most_rank &&
-		    excess_of(report, spread) > (report->cause ? excess_of(report, report->cause) : 0))
-			report->cause = spread;
+	array_for_each(spread, &totals->functions) {
+		if (spread->in_mpi || spread->most_rank != totals->own.most_rank ||
+		    excess_of(report, spread) <= lead)
+			continue;
+		report->cause = spread;
+		lead = excess_of(report, spread);
+	}
 }
 
 static void put_amount(struct table *table, const char *key, const char *title, double amount)
@@ -209,8 +213,9 @@ static void write_tables(struct job_report *report, struct view *view)
 	const struct spread sides[] = { totals->own, totals->mpi };
 	size_t size = totals->ranks.count * sizeof(struct rank_total);
 	struct rank_total __autofree *ranks = xmemdup(totals->ranks.items, size, size);
-	/* On a terminal the tables share one screen. */
+	/* On a terminal each table gets this part of the screen. */
 	size_t share = totals->calls.count ? 5 : 3;
+	size_t lines = totals->ranks.count * (view->max_rows ? 1 : share);
 	struct section sections[] = {
 		{ "job", NULL, { TABLE_ROW(*totals), .put = put_job, .whole = true } },
 		{ "sides", "Over the ranks",
@@ -226,8 +231,7 @@ static void write_tables(struct job_report *report, struct view *view)
 		sections[i].table.context = report;
 		sections[i].table.more_lines = share - 1;
 	}
-	if (table_limit(view, totals->ranks.count * (view->max_rows ? 1 : share)) <
-	    totals->ranks.count * (view->max_rows ? 1 : share)) {
+	if (table_limit(view, lines) < lines) {
 		array_sort(ranks, totals->ranks.count, sizeof(*ranks), compare_own);
 		sections[2].title = "By rank, those with the most in their own code first";
 	}

@@ -15,7 +15,7 @@ struct job_rank {
 	bool is_rank;
 	uint32_t rank;
 	uint32_t size;			/* of the job; 0 if it is not known */
-	char job[JOB_NAME_SIZE];	/* the same in all its ranks, and fit for a file's name; or "" */
+	char job[JOB_NAME_SIZE];	/* the same in all its ranks, fit for a path; or "" */
 };
 
 struct job_rank job_rank_of_self(void);
