@@ -13,6 +13,10 @@ static int keep_mode(struct event_list *list, uint32_t mode, const char *option,
 		/* A thread leaves its CPU in the kernel, whatever code it waits for. */
 		if (event->spec.kind == SEP_EVENT_SWITCH)
 			continue;
+		if (!(event->spec.flags & mode) && event->of_metric) {
+			events_remove(list, (unsigned int)(event-- - list->events));
+			continue;
+		}
 		if (!(event->spec.flags & mode))
 			return error_set(err, STATUS_USAGE,
 					 "with -%s, %s would count in neither user nor kernel mode. Leave out the one or its modifier.",

@@ -6,6 +6,7 @@
 #include "base/util.h"
 #include "cli/event_limits.h"
 #include "cli/events.h"
+#include "cli/metrics.h"
 #include "cli/vtune_names.h"
 #include "events/modifiers.h"
 #include "events/x86_cpuid.h"
@@ -157,7 +158,7 @@ static void count_only(struct event_list *list, bool by_default)
 		if (event->optional)
 			continue;
 		event->counted_only = true;
-		event->optional = by_default && i;
+		event->optional = (by_default && i) || event->of_metric;
 		event_for_each_encoding(spec, event) {
 			spec->flags &= ~SEP_EVENT_MEMORY;
 			spec->precise = 0;
@@ -168,19 +169,24 @@ static void count_only(struct event_list *list, bool by_default)
 	list->count = kept;
 }
 
+static bool has_target(const struct options *options)
+{
+	const char *const *values = options->values;
+
+	return !options->names[OPT_SYSTEM_WIDE] &&
+	       (options->program || values[OPT_APP] || values[OPT_TARGET_PID] ||
+		values[OPT_TARGET_PROCESS] || values[OPT_CGROUP]);
+}
+
 static int read_counted_defaults(const struct options *options, struct request *request,
 				 struct error *err)
 {
-	const char *const *values = options->values;
-	bool has_target = !options->names[OPT_SYSTEM_WIDE] &&
-			  (options->program || values[OPT_APP] || values[OPT_TARGET_PID] ||
-			   values[OPT_TARGET_PROCESS] || values[OPT_CGROUP]);
-
-	if (events_parse(&request->fallback, has_target ? EVENTS_TASK_CLOCK : EVENTS_CLOCK, err) ||
-	    events_parse(&request->fallback, COUNTED_SOFTWARE, err))
+	if (events_parse(&request->fallback, has_target(options) ? EVENTS_TASK_CLOCK : EVENTS_CLOCK,
+			 err) ||
+	    (!options->metrics && events_parse(&request->fallback, COUNTED_SOFTWARE, err)))
 		return -1;
 	request->events = request->fallback;
-	return events_parse(&request->events, COUNTED_HARDWARE, err);
+	return options->metrics ? 0 : events_parse(&request->events, COUNTED_HARDWARE, err);
 }
 
 static int read_list(const struct options *options, struct request *request, struct error *err)
@@ -222,6 +228,8 @@ int read_events(const struct options *options, struct request *request, struct e
 		return -1;
 	if (!events_count_hardware(&request->events))
 		request->fallback = request->events;
+	if (options->metrics && read_metrics(options, request, has_target(options), err))
+		return -1;
 	if (limit_events(options, request, err))
 		return -1;
 	if (request->counting) {

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* sep -el */
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <strings.h>
 
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/list_metrics.h"
 #include "events/names.h"
 #include "events/software.h"
 #include "report/table.h"
@@ -25,17 +25,15 @@ struct entry {
 struct entries {
 	const char *pattern;
 	struct tracepoints tracepoints;
+	struct metric_listing metrics;
 
 	ARRAY(struct entry) list;
 };
 
 static void add(struct entries *entries, struct entry entry)
 {
-	const char *pattern = entries->pattern;
-
 	entry.order = entries->list.count;
-	if (strpbrk(pattern, "*?[") ? !fnmatch(pattern, entry.name, FNM_CASEFOLD) :
-				      !!strcasestr(entry.name, pattern))
+	if (listing_matches(entries->pattern, entry.name))
 		*array_push(&entries->list) = entry;
 }
 
@@ -81,6 +79,12 @@ static void find_entries(struct entries *entries)
 	array_sort(entries->list.items, entries->list.count, sizeof(struct entry), compare_entries);
 }
 
+static bool is_empty(const struct entries *entries)
+{
+	return !entries->list.count && !entries->metrics.metrics.count &&
+	       !entries->metrics.groups.count;
+}
+
 /* They are this kernel's, so another CPU's listing has none. */
 static void find_tracepoints(struct entries *entries)
 {
@@ -89,7 +93,7 @@ static void find_tracepoints(struct entries *entries)
 
 	if (tracefs >= 0)
 		tracefs_list(tracefs, "*", "*", &entries->tracepoints);
-	else if (!processor_get()->pretended && (!*entries->pattern || !entries->list.count))
+	else if (!processor_get()->pretended && (!*entries->pattern || is_empty(entries)))
 		log_info("no tracepoints are listed: %s", why.text);
 	array_for_each(name, &entries->tracepoints)
 		add(entries, (struct entry){
@@ -100,6 +104,7 @@ static void find_tracepoints(struct entries *entries)
 static void free_entries(struct entries *entries)
 {
 	tracepoints_free(&entries->tracepoints);
+	metric_listing_free(&entries->metrics);
 	free(entries->list.items);
 }
 
@@ -184,37 +189,55 @@ static void write_names(const struct entry *entries, size_t count, FILE *out)
 	}
 }
 
-static int refuse_pattern(const char *pattern, struct error *err)
+static int refuse_pattern(const struct entries *entries, struct error *err)
 {
-	char __autofree *nearest = event_nearest_names(pattern);
+	const char *pattern = entries->pattern;
+	char __autofree *nearest = event_nearest_names(pattern) ?:
+				   metric_nearest_names(&entries->metrics.choice, pattern);
 
 	return error_set(err, STATUS_FAILED,
-			 "no event of %s matches %s.%s%s%s 'sep -el' lists them all.",
+			 "no event or metric of %s matches %s.%s%s%s 'sep -el' lists them all.",
 			 processor_get()->cpuid, quoted(pattern), nearest ? " Did you mean " : "",
 			 nearest ?: "", nearest ? "?" : "");
+}
+
+/* CSV has one table, so it has metrics only if no event matches. */
+static void write_table(const struct entries *entries, struct view *view)
+{
+	struct table table = { .view = view, TABLE_ROWS(entries->list), .put = put_entry };
+
+	if (view->format == VIEW_CSV && !entries->list.count) {
+		metric_listing_write_csv(&entries->metrics, view);
+		return;
+	}
+	if (view->format == VIEW_JSON) {
+		table.head = json_pack("{s:o,s:s?}", "cpuid", json_of_text(processor_get()->cpuid),
+				       "table", processor_model());
+		metric_listing_add_json(&entries->metrics, view, table.head);
+	}
+	table_write(&table);
 }
 
 int events_list(struct view *view, const char *pattern, bool described, struct error *err)
 {
 	struct entries __cleanup(free_entries) entries = { .pattern = pattern };
 
-	find_entries(&entries);
-	find_tracepoints(&entries);
-	if (!entries.list.count)
-		return refuse_pattern(pattern, err);
-	if (view->format != VIEW_TEXT)
-		table_write(&(struct table){
-			.view = view,
-			TABLE_ROWS(entries.list),
-			.put = put_entry,
-			.head = json_pack("{s:o,s:s?}", "cpuid",
-					  json_of_text(processor_get()->cpuid), "table",
-					  processor_model()),
-		});
-	else if (described)
+	metric_listing_find(&entries.metrics, pattern);
+	if (!metric_listing_is_alone(pattern)) {
+		find_entries(&entries);
+		find_tracepoints(&entries);
+	}
+	if (is_empty(&entries))
+		return refuse_pattern(&entries, err);
+	if (view->format != VIEW_TEXT) {
+		write_table(&entries, view);
+		return 0;
+	}
+	if (described)
 		array_for_each(entry, &entries.list)
 			describe(entry, view->out);
 	else
 		write_names(entries.list.items, entries.list.count, view->out);
+	metric_listing_write_text(&entries.metrics, described, view->out);
 	return 0;
 }

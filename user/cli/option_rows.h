@@ -41,7 +41,7 @@ CMD_ROW(CMD_IMPORT, command_import, { "import" }, NULL,
 CMD_ROW(CMD_FINALIZE, command_finalize, { "finalize" }, NULL,
 	"add to each FILE the symbols that can be found now", .most_words = SIZE_MAX)
 CMD_ROW(CMD_EVENT_LIST, command_event_list, { "el" }, NULL,
-	"list this CPU's events, or those that match a PATTERN", .most_words = 1)
+	"list this CPU's events and metrics, or those that match a PATTERN", .most_words = 1)
 CMD_ROW(CMD_ANALYSIS_LIST, command_analysis_list, { "atypelist" }, NULL, "list the analyses")
 CMD_ROW(CMD_PLATFORM, command_platform, { "platform-info" }, NULL, "describe the machine")
 CMD_ROW(CMD_PMU_TYPES, command_pmu_types, { "pmu-types" }, NULL, "describe its PMUs")
@@ -82,6 +82,9 @@ OPT_ROW(OPT_ANALYSIS, RECORDING, { "atype" }, "NAME", "an analysis: it chooses e
 OPT_ROW(OPT_EVENTS, COLLECTING, { "ec" }, "EVENT[,...]",
 	"cycles, instructions, cpu-clock, page-faults, context-switches, a tracepoint (syscalls:sys_enter_write), a raw code (r00c4) or any that -el lists; each with :u, :k, :pp, :sa=PERIOD, :USR=YES|NO, :OS=YES|NO, :cmask=N, :inv, :e, :PRECISE=YES, :pdir, :lbr, :jitter=0 (default: cycles,instructions; without a PMU, cpu-clock)",
 	.repeats = true)
+OPT_ROW(OPT_METRICS, FOR(CMD_COUNT) | FOR(CMD_REPORT), { "metrics" }, "NAME[,...]",
+	"with -count or -report counts, metrics or groups that -el lists, as in TopdownL1",
+	.repeats = true, .needs = REPORT_METRICS)
 OPT_ROW(OPT_ALL_USER, COLLECTING, { "all-user" }, NULL, "take every event in user mode only")
 OPT_ROW(OPT_ALL_KERNEL, COLLECTING, { "all-kernel" }, NULL, "or in the kernel only")
 OPT_ROW(OPT_NO_PMU, SAMPLING, { "no-pmu" }, NULL, "sample by the clock, even where there is a PMU")
@@ -325,6 +328,8 @@ FOREIGN_ROW(OPT_PERF_DELAY, RECORDING, perf_delay, { "D", "delay" }, "MS",
 	    "as -sd; -1 is -start-paused", .attached = "[0-9]*")
 FOREIGN_ROW(OPT_PERF_INTERVAL, FOR(CMD_COUNT), perf_interval, { "I", "interval-print" }, "MS",
 	    "as -interval", .attached = "[0-9]*")
+FOREIGN_ROW(OPT_PERF_METRICS, FOR(CMD_COUNT) | FOR(CMD_REPORT), rewrite_as_alias, { "M" },
+	    "NAME[,...]", "as -metrics", .means = "-metrics", .attached = "@(Topdown|tma_)*")
 FOREIGN_ROW(OPT_PERF_CGROUP, COLLECTING, rewrite_as_alias, { "G" }, "PATH", "as -cgroup",
 	    .means = "-cgroup")
 FOREIGN_ROW(OPT_PERF_CHILDREN, FOR(CMD_REPORT), perf_children, { "children", "no-children" }, NULL,

@@ -74,6 +74,8 @@ static int take_option(struct options *options, enum option id, const struct arg
 		options->words_before_versus = options->words.count;
 	if (id == OPT_EVENTS)
 		text_append(&options->events, ",", "%s", args->value);
+	if (id == OPT_METRICS)
+		text_append(&options->metrics, ",", "%s", args->value);
 	if (option_table[id].repeats)
 		word_list_add(&options->lists[id], args->value);
 	else if (options->values[id] && args->value &&
@@ -150,6 +152,7 @@ void options_free(struct options *options)
 		free(options->lists[id].items);
 	free(options->words.items);
 	free(options->events);
+	free(options->metrics);
 }
 
 int options_keyword(const struct options *options, enum option id, struct error *err)

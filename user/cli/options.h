@@ -28,6 +28,7 @@ struct options {
 	const char *values[NR_OPTIONS];	/* with -report and -export, CMD_MARK's is a filter */
 	struct word_list lists[NR_OPTIONS];	/* every value of an option that can repeat */
 	char *events;			/* every -ec, joined */
+	char *metrics;			/* likewise */
 	struct word_list words;		/* files and the like */
 	size_t words_before_versus;
 	char **program;			/* what follows "--" */

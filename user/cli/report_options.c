@@ -177,6 +177,7 @@ int report_options_read(struct report_options *report, struct view *view,
 		return -1;
 	view->columns = (const char *const *)report->columns;
 	view->sort_by = (const char *const *)report->sort_by;
+	view->metrics = options->metrics;
 	view->without_findings = options->names[OPT_NO_FINDINGS];
 	view->source_dirs = options->lists[OPT_SOURCE_DIR].items;
 	view->search_dirs = options->lists[OPT_SEARCH_DIR].items;

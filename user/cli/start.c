@@ -264,13 +264,14 @@ static int read_request(const struct options *options, struct request *request, 
 				 options->names[OPT_START_PAUSED]);
 	if (!cpus)
 		cpumask_read(&request->cpus, "present");
+	else if (cpumask_choose(&request->cpus, cpus, err))
+		return -1;
 	return read_events(options, request, err) || read_delivery(options, request, err) ||
 	       read_engine(options, request, err) ||
 	       read_frequency(values[OPT_FREQUENCY], request, err) ||
 	       read_stacks(options, request, err) ||
 	       read_stack_size(values[OPT_STACK_SIZE], request, err) ||
 	       read_ring_size(values[OPT_BUFFER_SIZE], request, err) ||
-	       (cpus && cpumask_choose(&request->cpus, cpus, err)) ||
 	       options_seconds(options, OPT_DURATION, &request->duration_ns, err) ||
 	       options_seconds(options, OPT_START_DELAY, &request->delay_ns, err) ||
 	       options_seconds(options, OPT_WAIT, &request->wait_ns, err) ||
@@ -287,6 +288,7 @@ int command_start(const struct options *options, struct error *err)
 
 	result = read_request(options, request, err) ?: collect_run(request, err);
 	freeargv(request->program);
+	metric_choice_free(&request->metrics);
 	free(request->cgroup);
 	free(request->attached.items);
 	free(request->awaited.items);

@@ -64,6 +64,7 @@ static struct recorder *open_recorder(const struct segment *segment, struct erro
 			.engine_reason = source->reason,
 			.stacks = stacks_name(request->stacks),
 			.analysis = request->analysis,
+			.metrics = request->metric_names,
 			.target_cgroup = request->cgroup,
 			.stack_method = stack_method(request, source),
 			.copy_reason = source->copy_reason,
@@ -86,7 +87,7 @@ static struct recorder *open_recorder(const struct segment *segment, struct erro
 	for (unsigned int i = 0; i < source->events.count; i++) {
 		const struct event *event = &source->events.events[i];
 
-		events[i] = (struct recorder_event){ event->name, event->spec };
+		events[i] = (struct recorder_event){ event->name, event->spec, event->group };
 		if (event->counted_only)
 			events[i].event.period = 0;
 	}

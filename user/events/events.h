@@ -48,6 +48,8 @@ struct event {
 	bool optional;		/* it was not named, and is left out if it cannot be opened */
 	bool most_precise;	/* :P, for which @spec.precise is lowered to what can be had */
 	bool has_letters;	/* its modes were given as perf's :u or :k */
+	bool of_metric;		/* only -metrics asks for it */
+	unsigned int group;	/* if not 0, it is counted together with its neighbours that have this */
 };
 
 struct event_list {

@@ -5,17 +5,14 @@
 #include <libiberty/safe-ctype.h>
 #include <stdio.h>
 #include <strings.h>
-#include <sys/param.h>
 
-#include "base/distance.h"
+#include "base/nearest.h"
 #include "base/text.h"
 #include "base/util.h"
 #include "events/software.h"
 #include "sys/tracefs.h"
 
 #define RAW_PERIOD	200003
-#define MAX_LENGTH	sizeof(((struct event *)NULL)->name)
-#define MAX_SUGGESTIONS	3
 
 const struct generic_event generic_events[] = {
 	{ { "cycles", "cpu-cycles", "CPU_CLK_UNHALTED.THREAD", "CPU_CLK_UNHALTED.CORE" },
@@ -149,35 +146,6 @@ static bool parse_raw(const char *name, uint64_t *code)
 	return snprintf(hex, sizeof(hex), "0x%s", name) < (int)sizeof(hex) && parse_u64(hex, code);
 }
 
-struct nearest {
-	const char *typed;
-	struct suggestion {
-		const char *name;
-		size_t distance;
-	} best[MAX_SUGGESTIONS + 1];	/* sorted; the last is room for the one that drops out */
-	size_t count;
-};
-
-static void consider(struct nearest *nearest, const char *name)
-{
-	size_t length = strlen(nearest->typed), own = strlen(name), furthest = length / 3 + 1;
-	bool within = length >= 4 && strcasestr(name, nearest->typed);
-	size_t distance, at;
-
-	if (own >= MAX_LENGTH || (!within && MAX(own, length) - MIN(own, length) > furthest))
-		return;
-	distance = edit_distance(nearest->typed, name, within ? SIZE_MAX : furthest);
-	if (distance > furthest && !within)
-		return;
-	for (at = 0; at < nearest->count; at++)
-		if (!strcasecmp(nearest->best[at].name, name))
-			return;
-	for (; at && nearest->best[at - 1].distance > distance; at--)
-		nearest->best[at] = nearest->best[at - 1];
-	nearest->best[at] = (struct suggestion){ name, distance };
-	nearest->count = MIN(nearest->count + 1, MAX_SUGGESTIONS);
-}
-
 char *event_nearest_names(const char *name)
 {
 	const struct processor *processor = processor_get();
@@ -185,30 +153,24 @@ char *event_nearest_names(const char *name)
 	struct nearest nearest = { .typed = name };
 	int __autoclose tracefs = -1;
 	struct error ignored;
-	char *text = NULL;
 
-	if (strlen(name) >= MAX_LENGTH)
-		return NULL;
 	for (const struct software_event *event = software_events; event->names[0]; event++)
-		consider(&nearest, event->names[0]);
+		nearest_consider(&nearest, event->names[0]);
 	for (const struct generic_event *generic = generic_events; generic->names[0]; generic++)
 		for (size_t i = 0; i < ARRAY_SIZE(generic->names) && generic->names[i]; i++)
-			consider(&nearest, generic->names[i]);
+			nearest_consider(&nearest, generic->names[i]);
 	for (unsigned int core = 0; core < processor->nr_cores; core++) {
 		const struct event_table *table = processor->cores[core].table;
 
 		for (size_t i = 0; table && i < table->count; i++)
-			consider(&nearest, event_text(table_event(table, i)->name));
+			nearest_consider(&nearest, event_text(table_event(table, i)->name));
 	}
 	tracefs = processor->pretended ? -1 : tracefs_open(&ignored);
 	if (tracefs >= 0 && (!nearest.count || strchr(name, ':')))
 		tracefs_list(tracefs, "*", "*", &tracepoints);
 	array_for_each(tracepoint, &tracepoints)
-		consider(&nearest, *tracepoint);
-	for (size_t i = 0; i < nearest.count; i++)
-		text_append(&text, i + 1 < nearest.count ? ", " : " or ", "%s",
-			    nearest.best[i].name);
-	return text;
+		nearest_consider(&nearest, *tracepoint);
+	return nearest_join(&nearest);
 }
 
 static const char *model_that_has(const char *name)

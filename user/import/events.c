@@ -206,7 +206,7 @@ static struct recorder_event describe(struct perfdata_event *event, bool any_sta
 	if (any_stacks && !has_stacks(event))
 		ours.flags |= SEP_EVENT_NO_STACK;
 	event->name = event->name ?: name_by_encoding(attr);
-	return (struct recorder_event){ event->name, ours };
+	return (struct recorder_event){ .name = event->name, .event = ours };
 }
 
 int perfdata_events_list(struct perfdata_events *events, struct recorder_event list[TB7_MAX_EVENTS])

@@ -26,7 +26,8 @@ static size_t find_event(const struct merge *merge, const struct tb7_event *even
 	size_t at = 0;
 
 	while (at < merge->events.count &&
-	       (taken[at] || strcmp(merge->events.items[at].name, event->name) != 0))
+	       (taken[at] || merge->events.items[at].group != event->group ||
+		strcmp(merge->events.items[at].name, event->name) != 0))
 		at++;
 	return at;
 }

@@ -27,7 +27,7 @@ class Parser:
     def __init__(self, text: str) -> None:
         self.text = text
         # Like perf, this skips what is no token. Some formulas depend on that.
-        self.tokens = ["", *reversed(TOKEN.findall(text))]
+        self.tokens: list[str] = ["", *reversed(TOKEN.findall(text))]
 
     def accept(self, *wanted: str) -> str:
         return self.tokens.pop() if self.tokens[-1] in wanted else ""

@@ -85,7 +85,6 @@ struct formula {
 	uint16_t threshold;	/* 0 if it has none */
 	uint16_t scale;		/* in numbers */
 	uint8_t level;		/* in the top-down tree, from 1; 0 if it is not in it */
-	bool ungrouped;		/* Linux says that its events do not fit the counters together */
 };
 
 /* Those of one type of core. @model and @core are as in struct event_table. */

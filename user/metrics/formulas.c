@@ -2,6 +2,7 @@
 #include "metrics/formulas.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <strings.h>
 
 /* With its small cores turned off, a hybrid model has one PMU, that of its first table. */
@@ -70,6 +71,34 @@ bool formula_in_group(const struct formula *formula, const char *group)
 		at += length;
 	}
 	return false;
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+	const struct formula_group *a = left, *b = right;
+
+	return strcasecmp(a->name, b->name) ?: strcmp(a->name, b->name);
+}
+
+void formula_groups_add(struct formula_groups *groups, const struct formula_table *table)
+{
+	const struct formula *formula;
+	size_t kept = 0;
+
+	for_each_formula(formula, table) {
+		for (const char *at = formula_text(formula->groups); *at; at += *at == ';') {
+			struct formula_group *group = array_push(groups);
+			int length = (int)strcspn(at, ";");
+
+			snprintf(group->name, sizeof(group->name), "%.*s", length, at);
+			at += length;
+		}
+	}
+	array_sort(groups->items, groups->count, sizeof(*groups->items), compare_groups);
+	array_for_each(group, groups)
+		if (!kept || strcasecmp(groups->items[kept - 1].name, group->name) != 0)
+			groups->items[kept++] = *group;
+	groups->count = kept;
 }
 
 const struct formula *formula_parent(const struct formula_table *table,
@@ -145,6 +174,12 @@ static double has_event(const struct operand *operand, const struct formula_coun
 	return operand_is_countable(operand) || !isnan(count_of(operand, counts)) ? 1 : NAN;
 }
 
+/* A threshold must see the very values that are shown, so it is never one part with them. */
+static bool is_comparison(const struct formula_node *node)
+{
+	return node->kind >= NODE_OR && node->kind <= NODE_GREATER;
+}
+
 /* Without counts->count, this is NAN unless the machine alone decides it. */
 static double evaluate(uint16_t index, const struct formula_counts *counts)
 {
@@ -152,6 +187,8 @@ static double evaluate(uint16_t index, const struct formula_counts *counts)
 	const uint16_t *arguments = node->arguments;
 	double condition;
 
+	if (counts->narrow && !is_comparison(node))
+		counts = counts->narrow(counts->context, index) ?: counts;
 	switch (node->kind) {
 	case NODE_NUMBER:
 		return formula_data.numbers[arguments[0]];
@@ -193,36 +230,69 @@ static bool add_operand(struct operands *operands, const struct operand *operand
 	return operand_is_countable(operand);
 }
 
-static bool gather(uint16_t index, const struct formula_machine *machine, struct operands *operands)
+/* The arguments of @node that matter on @machine: @count of them, from the result on. */
+static const uint16_t *live_arguments(const struct formula_node *node,
+				      const struct formula_machine *machine, size_t *count)
+{
+	double condition;
+
+	*count = node->kind < NODE_IF ? 0 : 2;
+	if (node->kind != NODE_IF)
+		return node->arguments;
+	condition = evaluate(node->arguments[0], &(struct formula_counts){ .machine = machine });
+	*count = isnan(condition) ? 3 : 1;
+	return node->arguments + (isnan(condition) ? 0 : condition != 0 ? 1 : 2);
+}
+
+bool formula_part_operands(uint16_t index, const struct formula_machine *machine,
+			   struct operands *operands)
 {
 	const struct formula_node *node = &formula_data.nodes[index];
-	size_t nr_arguments = node->kind == NODE_IF ? 3 : 2;
+	size_t count;
+	const uint16_t *arguments = live_arguments(node, machine, &count);
 	bool countable = true;
 
-	if (node->kind == NODE_NUMBER || node->kind == NODE_CONSTANT)
-		return true;
-	if (node->kind < NODE_IF)
+	if (node->kind == NODE_OPERAND || node->kind == NODE_HAS_EVENT)
 		return add_operand(operands, &formula_data.operands[node->arguments[0]]);
-	if (node->kind == NODE_IF) {
-		double condition = evaluate(node->arguments[0],
-					    &(struct formula_counts){ .machine = machine });
-
-		if (!isnan(condition))
-			return gather(node->arguments[condition != 0 ? 1 : 2], machine, operands);
-	}
-	for (size_t i = 0; i < nr_arguments; i++)
-		countable &= gather(node->arguments[i], machine, operands);
+	for (size_t i = 0; i < count; i++)
+		countable &= formula_part_operands(arguments[i], machine, operands);
 	return countable;
 }
 
 bool formula_operands(const struct formula *formula, const struct formula_machine *machine,
 		      struct operands *operands)
 {
-	return gather(formula->value, machine, operands);
+	return formula_part_operands(formula->value, machine, operands);
 }
 
 bool formula_threshold_operands(const struct formula *formula,
 				const struct formula_machine *machine, struct operands *operands)
 {
-	return gather(formula->threshold, machine, operands);
+	return formula_part_operands(formula->threshold, machine, operands);
+}
+
+static void split(uint16_t index, const struct formula_machine *machine,
+		  bool (*take)(void *context, const struct operands *operands), void *context)
+{
+	const struct formula_node *node = &formula_data.nodes[index];
+	struct operands __autofree operands = {};
+	size_t count;
+	const uint16_t *arguments = live_arguments(node, machine, &count);
+
+	if (!formula_part_operands(index, machine, &operands) ||
+	    (!is_comparison(node) && take(context, &operands)))
+		return;
+	for (size_t i = 0; i < count; i++)
+		split(arguments[i], machine, take, context);
+}
+
+void formula_split(const struct formula *formula, const struct formula_machine *machine,
+		   bool (*take)(void *context, const struct operands *operands), void *context)
+{
+	struct operands __autofree operands = {};
+
+	if (!formula_operands(formula, machine, &operands))
+		return;
+	split(formula->value, machine, take, context);
+	split(formula->threshold, machine, take, context);
 }

@@ -33,6 +33,15 @@ void formula_machine_init(struct formula_machine *machine, const struct tb7_run 
 const struct formula *formula_find(const struct formula_table *table, const char *name);
 bool formula_in_group(const struct formula *formula, const char *group);
 
+struct formula_group {
+	char name[64];
+};
+
+TAGGED_ARRAY(formula_groups, struct formula_group);
+
+/* Adds those groups of @table that @groups lacks, and sorts them by name. */
+void formula_groups_add(struct formula_groups *groups, const struct formula_table *table);
+
 /* In the top-down tree. NULL at level 1, and outside the tree. */
 const struct formula *formula_parent(const struct formula_table *table,
 				     const struct formula *formula);
@@ -53,10 +62,22 @@ bool formula_operands(const struct formula *formula, const struct formula_machin
 bool formula_threshold_operands(const struct formula *formula,
 				const struct formula_machine *machine, struct operands *operands);
 
+/*
+ * Offers @take the operands of the value of @formula, and of each side of its threshold's
+ * comparisons. Where that returns false, it is offered those of each smaller part instead.
+ */
+void formula_split(const struct formula *formula, const struct formula_machine *machine,
+		   bool (*take)(void *context, const struct operands *operands), void *context);
+/* As formula_operands(), for the part of a formula that is the node @index. */
+bool formula_part_operands(uint16_t index, const struct formula_machine *machine,
+			   struct operands *operands);
+
 struct formula_counts {
 	const struct formula_machine *machine;
 	double (*count)(void *context, const struct operand *operand);	/* NAN if unknown */
 	void *context;
+	/* Optional: other counts for the whole part at @node, as formula_split() has them; or NULL. */
+	const struct formula_counts *(*narrow)(void *context, uint16_t node);
 };
 
 /* Not scaled, so a share is from 0 to 1. NAN if a count is unknown, or a divisor is 0. */

@@ -255,6 +255,8 @@ class Core:
         scale, unit = re.findall(r"^([\d.]+(?:[eE]-?\d+)?)(.*)", entry.get("ScaleUnit", "1"))[0]
         brief, details = entry["BriefDescription"], entry.get("PublicDescription", "")
         groups = ";".join(filter(None, entry.get("MetricGroup", "").split(";")))
+        # AMD's name for the top-down levels also goes by Intel's.
+        groups = re.sub(r"\bPipelineL(\d)", r"\g<0>;TopdownL\1", groups)
         level, parent = self.place(metric)
         texts = (entry["MetricName"], brief, "" if details == brief else details, groups, unit)
         threshold = entry.get("MetricThreshold")
@@ -264,7 +266,6 @@ class Core:
             self.compile(parse(threshold), metric) if threshold else 0,
             output.number(scale),
             level,
-            int(entry.get("MetricConstraint") == "NO_GROUP_EVENTS"),
         )
         return "{" + ",".join(map(str, fields)) + "}"
 

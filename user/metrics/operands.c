@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "events/modifiers.h"
 #include "events/names.h"
 
@@ -44,29 +45,43 @@ bool operand_is_event(const struct operand *operand, const char *name, uint64_t 
 
 int operand_find(const struct operand *operand, const struct tb7_event *events, size_t count)
 {
-	int in_user_mode = -1;
-	bool has_kernel = false;
+	uint64_t modes = 0;
 
+	/* With -all-user or -all-kernel, one mode is all there is. */
+	for (size_t i = 0; i < count; i++)
+		modes |= events[i].kind == SEP_EVENT_CLOCK ? 0 : events[i].flags & BOTH_MODES;
 	for (size_t i = 0; i < count; i++) {
-		if (operand_is_event(operand, events[i].name, events[i].flags))
+		uint64_t flags = events[i].flags;
+
+		if (!operand->modes &&
+		    ((flags & BOTH_MODES) == modes || events[i].kind == SEP_EVENT_CLOCK))
+			flags = BOTH_MODES;
+		if (operand_is_event(operand, events[i].name, flags))
 			return (int)i;
-		if (!operand->modes && has_name(operand, events[i].name))
-			in_user_mode = (int)i;
-		has_kernel |= events[i].kind != SEP_EVENT_CLOCK && events[i].flags & SEP_EVENT_KERNEL;
 	}
-	/* A user who may not see the kernel has every event in user mode alone. */
-	return has_kernel ? -1 : in_user_mode;
+	return -1;
+}
+
+int operand_find_listed(const struct operand *operand, const struct event_list *list)
+{
+	struct tb7_event events[EVENTS_MAX];
+
+	for (unsigned int i = 0; i < list->count; i++)
+		events[i] = (struct tb7_event){
+			.name = list->events[i].name, .kind = list->events[i].spec.kind,
+			.flags = list->events[i].spec.flags,
+		};
+	return operand_find(operand, events, list->count);
 }
 
 int operand_add(const struct operand *operand, struct event_list *list, struct error *err)
 {
-	static const char *const suffixes[] = { "", ":u", ":k" };
 	char text[NAME_SIZE];
 
 	for (unsigned int i = 0; i < list->count; i++)
 		if (operand_is_event(operand, list->events[i].name, list->events[i].spec.flags))
 			return (int)i;
-	snprintf(text, sizeof(text), "%s%s", formula_text(operand->name), suffixes[operand->modes]);
+	snprintf(text, sizeof(text), "%s%s", formula_text(operand->name), operand_suffix(operand));
 	return events_parse(list, text, err) ?: (int)list->count - 1;
 }
 
@@ -82,4 +97,22 @@ const char *operand_lacks(const struct operand *operand)
 	};
 
 	return lacks[operand->kind];
+}
+
+char *formula_lacks(const struct formula *formula, const struct formula_machine *machine)
+{
+	struct operands __autofree operands = {};
+	unsigned int kinds = 0;
+	char *text = NULL;
+
+	formula_operands(formula, machine, &operands);
+	array_for_each(at, &operands) {
+		const struct operand *operand = *at;
+
+		if (!operand_is_countable(operand) && !(kinds & 1U << operand->kind))
+			text_append(&text, " and ", "%s (%s)", operand_lacks(operand),
+				    formula_text(operand->name));
+		kinds |= 1U << operand->kind;
+	}
+	return text;
 }

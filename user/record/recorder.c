@@ -50,7 +50,8 @@ static void write_setup(struct recorder *recorder, const struct recorder_setup *
 
 		tb7_add(writer, TB7_EVENTS, &(struct tb7_event){
 			setup->events[i].name, event->kind, event->flags, event->config,
-			event->period, event->config1, event->branches, event->precise });
+			event->period, event->config1, event->branches, event->precise,
+			setup->events[i].group });
 	}
 	if (recorder->has_offcpu)
 		tb7_add(writer, TB7_EVENTS, &(struct tb7_event){

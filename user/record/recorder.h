@@ -34,6 +34,7 @@ struct scripts;
 struct recorder_event {
 	const char *name;
 	struct sep_event event;		/* a period of 0: its samples are dropped */
+	unsigned int group;
 };
 
 /* One instant, by the clock of the records and by CLOCK_REALTIME. */

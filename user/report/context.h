@@ -35,6 +35,7 @@ struct view {
 	bool deferred;		/* @out is in memory, and will be printed to stderr later */
 
 	const char *function;	/* as the user named it */
+	const char *metrics;	/* likewise; NULL for those of the collection */
 	struct comparison *comparison;	/* of a diff, which opens its runs and not this */
 	bool by_total;
 	bool sort_descending;	/* by @sort_by */

@@ -4,18 +4,27 @@
 #include <math.h>
 
 #include "events/modifiers.h"
+#include "events/names.h"
+#include "metrics/formulas.h"
 
-/* Generic events that are given as a ratio to another. */
-static const struct ratio {
-	enum sep_generic_event part, whole;
+/* In place of a generic event */
+#define CLOCK	(-1)
+#define ELAPSED	(-2)
+
+/* The rate of @part is @formula. A sep without tables, or that formula, divides by @whole. */
+static const struct rate {
+	int part, whole;
 	double factor;
+	const char *formula;
 	struct count_metric metric;
-} ratios[] = {
-	{ SEP_GENERIC_INSTRUCTIONS, SEP_GENERIC_CYCLES, 1,
+} rates[] = {
+	{ CLOCK, ELAPSED, 1e-9, "CPUs_utilized", { "cpus_utilized", " CPUs utilized", 3, 0 } },
+	{ SEP_GENERIC_CYCLES, CLOCK, 1, "cycles_frequency", { "ghz", " GHz", 3, 0 } },
+	{ SEP_GENERIC_INSTRUCTIONS, SEP_GENERIC_CYCLES, 1, "insn_per_cycle",
 	  { "instructions_per_cycle", " per cycle", 2, 0 } },
-	{ SEP_GENERIC_BRANCH_MISSES, SEP_GENERIC_BRANCHES, 100,
+	{ SEP_GENERIC_BRANCH_MISSES, SEP_GENERIC_BRANCHES, 100, "branch_miss_rate",
 	  { "branch_miss_percent", "% of branches", 2, 0 } },
-	{ SEP_GENERIC_CACHE_MISSES, SEP_GENERIC_CACHE_REFERENCES, 100,
+	{ SEP_GENERIC_CACHE_MISSES, SEP_GENERIC_CACHE_REFERENCES, 100, "",
 	  { "cache_miss_percent", "% of references", 2, 0 } },
 };
 
@@ -23,66 +32,89 @@ struct deriving {
 	const struct count_rows *totals;
 	const struct tb7_event *events;
 	double seconds;
+	struct formula_machine machine;
+	const struct count_row *row;
 };
 
-static bool is_generic(const struct tb7_event *event, enum sep_generic_event config)
+static bool is_kind(const struct tb7_event *event, int kind)
 {
-	return event->kind == SEP_EVENT_GENERIC && event->config == config;
+	return kind == CLOCK ? event->kind == SEP_EVENT_CLOCK :
+	       event->kind == SEP_EVENT_GENERIC && event->config == (uint64_t)kind;
 }
 
-/* The count of a generic event on the cores and in the modes of @row; NAN if there is none. */
-static double count_beside(const struct deriving *run, const struct count_row *row,
-			   enum sep_generic_event config)
+/* The count of @kind on the row's cores, in its modes and its group; or NAN. A clock has all modes. */
+static double count_beside(const struct deriving *run, int kind)
 {
+	const struct tb7_event *own = &run->events[run->row->event];
+
+	if (kind == ELAPSED)
+		return run->seconds;
+	if (is_kind(own, kind))
+		return run->row->sum.scaled;
 	array_for_each(other, run->totals) {
 		const struct tb7_event *event = &run->events[other->event];
 
-		if (other != row && is_generic(event, config) && !strcmp(other->core, row->core) &&
-		    !((event->flags ^ run->events[row->event].flags) & BOTH_MODES))
+		if (is_kind(event, kind) && !strcmp(other->core, run->row->core) &&
+		    (kind == CLOCK ||
+		     (event->group == own->group && !((event->flags ^ own->flags) & BOTH_MODES))))
 			return other->sum.scaled;
 	}
 	return NAN;
 }
 
-/* Likewise, the nanoseconds of a clock, which counts every mode. */
-static double time_beside(const struct deriving *run, const struct count_row *row)
+static double count_operand(void *run, const struct operand *operand)
 {
-	array_for_each(other, run->totals)
-		if (run->events[other->event].kind == SEP_EVENT_CLOCK &&
-		    !strcmp(other->core, row->core))
-			return other->sum.scaled;
-	return NAN;
+	const struct generic_event *generic = generic_find(formula_text(operand->name));
+
+	if (operand->kind == OPERAND_CORE)
+		return generic ? count_beside(run, (int)generic->config) : NAN;
+	return count_beside(run, operand->kind == OPERAND_DURATION ? ELAPSED : CLOCK);
 }
 
-static struct count_metric metric_of(const struct deriving *run, const struct count_row *row)
+static double rate_of(struct deriving *run, const struct rate *rate)
 {
-	const struct tb7_event *event = &run->events[row->event];
-	double count = row->sum.scaled, ns = time_beside(run, row);
+	const struct formula *formula = formula_find(run->machine.table, rate->formula);
+	const struct formula_counts counts = {
+		.machine = &run->machine, .count = count_operand, .context = run
+	};
 
-	if (event->kind == SEP_EVENT_CLOCK)
-		return (struct count_metric){ "cpus_utilized", " CPUs utilized", 3,
-					      count / 1e9 / run->seconds };
-	if (is_generic(event, SEP_GENERIC_CYCLES))
-		return (struct count_metric){ "ghz", " GHz", 3, count / ns };
-	for (const struct ratio *ratio = ratios; ratio < ratios + ARRAY_SIZE(ratios); ratio++) {
-		struct count_metric metric = ratio->metric;
+	if (formula)
+		return formula_value(formula, &counts) * formula_scale(formula);
+	return rate->factor * run->row->sum.scaled / count_beside(run, rate->whole);
+}
 
-		metric.value = ratio->factor * count / count_beside(run, row, ratio->whole);
-		if (is_generic(event, ratio->part) && isfinite(metric.value))
+static struct count_metric metric_of(struct deriving *run)
+{
+	for (const struct rate *rate = rates; rate < rates + ARRAY_SIZE(rates); rate++) {
+		struct count_metric metric = rate->metric;
+
+		if (!is_kind(&run->events[run->row->event], rate->part))
+			continue;
+		metric.value = rate_of(run, rate);
+		if (isfinite(metric.value) || rate->whole < 0)
 			return metric;
 	}
-	return (struct count_metric){ "per_cpu_second", " per CPU second", 0, count * 1e9 / ns };
+	return (struct count_metric){ "per_cpu_second", " per CPU second", 0,
+				      run->row->sum.scaled * 1e9 / count_beside(run, CLOCK) };
 }
 
 void count_metrics_derive(struct count_rows *totals, const struct profile *profile, double seconds)
 {
-	const struct deriving run = { totals, profile->events.items, seconds };
+	struct deriving run = {
+		.totals = totals, .events = profile->events.items, .seconds = seconds
+	};
 
+	/* These formulas hold on any CPU. */
+	formula_machine_init(&run.machine, &(struct tb7_run){}, "", 0, 0);
 	array_for_each(row, totals) {
-		struct count_metric metric = metric_of(&run, row);
-		double instructions = count_beside(&run, row, SEP_GENERIC_INSTRUCTIONS);
+		struct count_metric metric;
 
-		row->per_instruction = row->sum.count ? row->sum.scaled / instructions : NAN;
+		run.row = row;
+		metric = metric_of(&run);
+		row->per_instruction = NAN;
+		if (row->sum.count && !is_kind(&run.events[row->event], SEP_GENERIC_INSTRUCTIONS))
+			row->per_instruction =
+				row->sum.scaled / count_beside(&run, SEP_GENERIC_INSTRUCTIONS);
 		if (isfinite(metric.value) && (row->sum.running_ns || !row->sum.enabled_ns))
 			row->metric = metric;
 	}

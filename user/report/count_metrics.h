@@ -20,6 +20,7 @@ struct count_row {
 	struct count_sum sum;
 	double per_instruction;
 	struct count_metric metric;
+	const struct metric_figure *figure;	/* in place of all that, one of -metrics */
 };
 
 TAGGED_ARRAY(count_rows, struct count_row);

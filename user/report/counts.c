@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "profile/filter.h"
 #include "profile/stack.h"
+#include "report/count_figures.h"
 #include "report/count_metrics.h"
 #include "report/kinds.h"
 #include "report/table.h"
@@ -16,9 +17,11 @@ struct counting {
 	uint32_t events[TB7_MAX_EVENTS];
 	size_t nr_events;
 	struct count_rows totals, cpus, intervals, metrics;
-	bool by_cpu;	/* text has that table */
+	struct count_formulas *formulas;	/* with -metrics */
+	struct count_figures figures;
+	bool closing;	/* it is printed as the collection ends */
 	/* These choose the columns of text. */
-	bool has_clock, has_rates, is_multiplexed;
+	bool has_clock, has_rates, is_multiplexed, has_groups;
 };
 
 static void find_totals(struct counting *counting)
@@ -63,6 +66,7 @@ static void find_metrics(struct counting *counting)
 		counting->has_clock |= event_at(view, row->event)->kind == SEP_EVENT_CLOCK;
 		counting->has_rates |= !isnan(row->per_instruction);
 		counting->is_multiplexed |= row->sum.running_ns < row->sum.enabled_ns;
+		counting->has_groups |= event_at(view, row->event)->group;
 		if (row->metric.key)
 			*array_push(&counting->metrics) = *row;
 	}
@@ -87,56 +91,45 @@ static void find_cpus(struct counting *counting)
 	}
 }
 
-/* Adds what @reading has gained since @last, which it then replaces. */
-static void add_gain(struct count_sum *sum, const struct tb7_count *reading, struct tb7_count *last)
+static void add_interval(void *context, const struct count_span *span)
 {
-	count_sum_add(sum, &(struct tb7_count){
-		.count = reading->count - MIN(last->count, reading->count),
-		.enabled_ns = reading->enabled_ns - MIN(last->enabled_ns, reading->enabled_ns),
-		.running_ns = reading->running_ns - MIN(last->running_ns, reading->running_ns),
-	});
-	*last = *reading;
-}
+	struct counting *counting = context;
 
-static void end_interval(struct counting *counting, struct count_sum *sums, uint64_t start,
-			 uint64_t end)
-{
-	const struct profile *profile = counting->view->profile;
+	for (size_t i = 0; i < counting->nr_events; i++) {
+		struct count_row *row = array_push(&counting->intervals);
 
-	for (size_t i = 0; i < counting->nr_events; i++)
-		*array_push(&counting->intervals) = (struct count_row){
-			.event = counting->events[i],
-			.start = profile_seconds(profile, start),
-			.end = profile_seconds(profile, end),
-			.sum = sums[counting->events[i]],
+		*row = (struct count_row){
+			.event = counting->events[i], .start = span->start, .end = span->end
 		};
-	memset(sums, 0, TB7_MAX_EVENTS * sizeof(*sums));
+		for (size_t core = 0; core < MAX(counting->view->histogram->nr_cores, 1); core++) {
+			const struct count_sum *sum = &span->sums[core][row->event];
+
+			row->sum.count += sum->count;
+			row->sum.enabled_ns += sum->enabled_ns;
+			row->sum.running_ns += sum->running_ns;
+			row->sum.scaled += sum->scaled;
+		}
+	}
+	if (counting->formulas)
+		count_formulas_evaluate(counting->formulas, span, &counting->figures.intervals);
 }
 
-/* Readings taken together share their time. A report's -interval joins several such sets. */
-static void find_intervals(struct counting *counting)
+static int find_figures(struct counting *counting, struct error *err)
 {
-	const struct profile *profile = counting->view->profile;
-	const struct tb7_count *readings = profile->readings.items;
-	size_t nr_events = profile->events.count, count = profile->readings.count;
-	struct tb7_count __autofree *lasts = xcalloc(profile->cpus.count * nr_events,
-						     sizeof(*lasts));
-	uint64_t origin = profile->run.start_time, start = origin;
-	uint64_t step = counting->view->interval ?: 1;
-	struct count_sum sums[TB7_MAX_EVENTS] = {};
+	struct view *view = counting->view;
+	const struct profile *profile = view->profile;
+	const char *names = view->metrics ?: profile->event_chosen ? "" : profile->run.metrics;
 
-	for (size_t i = 0; i < count; i++) {
-		const struct tb7_count *reading = &readings[i];
-
-		if (filter_has_cpu(profile->filter, reading->cpu))
-			add_gain(&sums[reading->event], reading,
-				 &lasts[reading->cpu * nr_events + reading->event]);
-		if (i + 1 < count && (readings[i + 1].time == reading->time ||
-				      (reading->time - origin) / step == (start - origin) / step))
-			continue;
-		end_interval(counting, sums, start, reading->time);
-		start = reading->time;
-	}
+	if (!view->metrics && !*names)
+		return 0;
+	counting->formulas = count_formulas_open(view, names, view->metrics, err);
+	if (!counting->formulas)
+		return -1;
+	count_formulas_evaluate(counting->formulas, NULL, &counting->figures.run);
+	array_for_each(figure, &counting->figures.run)
+		*array_push(&counting->metrics) =
+			(struct count_row){ .core = figure->core, .figure = figure };
+	return 0;
 }
 
 static const char *event_name(const struct table *table, uint32_t event)
@@ -208,8 +201,10 @@ static void put_total(struct table *table, const void *item)
 		   counting->has_rates && !counting->has_clock ? "Per instruction" : NULL,
 		   row->per_instruction, table->object ? 6 : 4, "");
 	table_core(table, row->core ?: "");
+	if (counting->has_groups)
+		table_number(table, "group", "Group", event_at(table->view, row->event)->group);
 	table_text(table, "event", "Event", event_name(table, row->event));
-	if (counting->metrics.count)
+	if (counting->metrics.count > counting->figures.run.count)
 		put_metric_text(table, &row->metric);
 	/* In CSV it would come before the released columns of the other tables. */
 	if (table->view->format == VIEW_JSON)
@@ -218,12 +213,20 @@ static void put_total(struct table *table, const void *item)
 
 static void put_metric(struct table *table, const void *item)
 {
+	const struct counting *counting = table->context;
 	const struct count_row *row = item;
+	const struct metric_figure *figure = row->figure;
 
-	table_text(table, "event", NULL, event_name(table, row->event));
+	table_text(table, "event", NULL, figure ? "" : event_name(table, row->event));
 	table_core(table, row->core ?: "");
-	table_text(table, "metric", NULL, row->metric.key ?: "");
-	table_real(table, "value", NULL, row->metric.value, 6, "");
+	table_text(table, "metric", NULL,
+		   figure ? formula_text(figure->formula->name) : row->metric.key ?: "");
+	if (figure)
+		table_figure_value(table, figure);
+	else
+		table_real(table, "value", NULL, row->metric.value, 6, "");
+	if (counting->formulas)
+		table_figure_details(table, figure);
 }
 
 static void put_times(struct table *table, const void *item)
@@ -284,32 +287,60 @@ static struct table table_of(struct counting *counting, const struct count_rows 
 	};
 }
 
+/* With metrics, text leaves out the events' wider tables. */
 static void write_counts(struct counting *counting)
 {
+	const struct view *view = counting->view;
+	const struct tb7_run *run = &view->profile->run;
+	bool plain = !counting->formulas, has_target = run->target_pid || *run->target_cgroup;
 	struct section sections[] = {
 		{ "events", "",
 		  { TABLE_ROWS(counting->totals), .put = put_total, .context = counting,
 		    .whole = true } },
-		{ "cpus", counting->by_cpu ? "By CPU" : NULL,
+		{ "cpus", plain && !(counting->closing && has_target) ? "By CPU" : NULL,
 		  table_of(counting, &counting->cpus, put_cpu) },
-		{ "intervals", "By interval",
+		{ "intervals", plain ? "By interval" : NULL,
 		  table_of(counting, &counting->intervals, put_interval) },
-		{ "metrics", NULL,
-		  { TABLE_ROWS(counting->metrics), .put = put_metric, .whole = true } },
-		{ "times", "",
-		  { TABLE_ROW(counting->view->profile->end), .put = put_times, .whole = true } },
+		{ "metrics", "",
+		  { TABLE_ROWS(counting->metrics), .put = put_metric, .context = counting,
+		    .whole = true } },
+		{ "times", "", { TABLE_ROW(view->profile->end), .put = put_times, .whole = true } },
+		{ "metric_intervals", "By interval",
+		  figures_interval_table(&counting->figures, view->format) },
 	};
 
-	sections_write(counting->view, sections, ARRAY_SIZE(sections));
+	if (view->format == VIEW_TEXT)
+		sections[3].table = figures_run_table(&counting->figures);
+	sections_write(counting->view, sections, ARRAY_SIZE(sections) - plain);
 }
 
-static int write_report(struct view *view, bool by_cpu, struct error *err)
+static void free_counting(struct counting *counting)
+{
+	count_formulas_close(counting->formulas);
+	free(counting->figures.run.items);
+	free(counting->figures.intervals.items);
+	free(counting->totals.items);
+	free(counting->cpus.items);
+	free(counting->intervals.items);
+	free(counting->metrics.items);
+}
+
+/* A collection's groups can hold hundreds of events, which it leaves to the report. */
+static bool is_shown(const struct counting *counting, uint32_t index)
+{
+	const struct tb7_event *event = event_at(counting->view, index);
+
+	return filter_has_event(counting->view->profile, index) && !event_is_timed(event) &&
+	       !(counting->closing && event->group);
+}
+
+static int write_report(struct view *view, bool closing, struct error *err)
 {
 	const struct profile *profile = view->profile;
-	struct counting counting = { .view = view, .by_cpu = by_cpu };
+	struct counting __cleanup(free_counting) counting = { .view = view, .closing = closing };
 
 	for (uint32_t i = 0; i < profile->events.count; i++)
-		if (filter_has_event(profile, i) && !event_is_timed(&profile->events.items[i]))
+		if (is_shown(&counting, i))
 			counting.events[counting.nr_events++] = i;
 	if (filter_splits_counts(profile->filter))
 		return error_set(err, STATUS_USAGE,
@@ -320,27 +351,23 @@ static int write_report(struct view *view, bool by_cpu, struct error *err)
 				 quoted(view->path));
 	find_totals(&counting);
 	find_metrics(&counting);
+	if (find_figures(&counting, err))
+		return -1;
 	find_cpus(&counting);
-	find_intervals(&counting);
+	count_each_interval(view, add_interval, &counting);
 	if (view->interval && !counting.intervals.count)
 		view_warn(view, "no_intervals",
 			  "the counters were read only at the end, so there are no intervals. Collect with 'sep -count -interval SECONDS'.");
 	write_counts(&counting);
-	free(counting.totals.items);
-	free(counting.cpus.items);
-	free(counting.intervals.items);
-	free(counting.metrics.items);
 	return 0;
 }
 
 int counts_write(struct view *view, struct error *err)
 {
-	return write_report(view, true, err);
+	return write_report(view, false, err);
 }
 
 int counts_write_closing(struct view *view, struct error *err)
 {
-	const struct tb7_run *run = &view->profile->run;
-
-	return write_report(view, !run->target_pid && !*run->target_cgroup, err);
+	return write_report(view, true, err);
 }

@@ -17,6 +17,7 @@
 #define REPORT_INTERVAL		(1U << 6)
 #define REPORT_SOURCES		(1U << 7)
 #define REPORT_FIELDS		(1U << 8)
+#define REPORT_METRICS		(1U << 13)
 /* The filters that it refuses, since they would make its answer wrong. */
 #define REPORT_NO_EVENT		(1U << 9)
 #define REPORT_NO_MODULE	(1U << 10)

@@ -5,6 +5,7 @@
 
 #include "base/cpumask.h"
 #include "events/events.h"
+#include "metrics/choice.h"
 #include "sys/procfs.h"
 
 /* With the values of enum sep_engine, these index the table in select.c. */
@@ -30,6 +31,8 @@ struct request {
 	struct event_list events;	/* what to take where there is a PMU */
 	struct event_list fallback;	/* and where there is none; empty if nothing will do */
 	const char *analysis;
+	const char *metric_names;	/* as -metrics had them; or NULL */
+	struct metric_choice metrics;
 	struct cpumask cpus;
 	enum stacks stacks;
 	uint32_t stack_size;		/* to copy; 0 but for STACKS_DWARF */

@@ -164,6 +164,9 @@ static int check_request(struct selection *sel, const struct engine *engine, str
 	    (sel->targets->count || request->cgroup))
 		return error_set(err, STATUS_FAILED,
 				 "the driver counts for whole CPUs, and only perf's system call for a target alone.");
+	if (lacks & CAN_GROUPS && request->metric_names && alternative_rights(sel).all_tasks)
+		return error_set(err, STATUS_FAILED,
+				 "only perf's system call keeps a metric's events together.");
 	if (lacks & CAN_SOFTWARE && check_software(&sel->hardware, err))
 		return -1;
 	if (lacks_features & probes && sel->targets->count && alternative_rights(sel).kernel)

@@ -146,6 +146,7 @@ struct tb7_event {
 	uint64_t config1;
 	uint64_t branches;
 	uint64_t precise;
+	uint64_t group;
 };
 
 enum tb7_module_kind {

@@ -103,8 +103,8 @@ static int add_counter(struct perf_cpu *pcpu, struct perf_event_attr *attr,
 	if (open_buffer(pcpu, kind, err))
 		return -1;
 	attr->inherit = counter.tid >= 0;
-	attr->enable_on_exec = starts_at_exec(pcpu, &counter);
-	attr->disabled = attr->enable_on_exec || !should_run(pcpu, &counter);
+	attr->enable_on_exec = !counter.follows && starts_at_exec(pcpu, &counter);
+	attr->disabled = !counter.follows && (attr->enable_on_exec || !should_run(pcpu, &counter));
 	counter.fd = perf_open(attr, counter.tid, (int)pcpu->cpu, leader);
 	if (counter.fd < 0 && counter.event >= 0 && errno != EMFILE)
 		pcpu->refused = &pcpu->plan->events->events[counter.event];
@@ -133,6 +133,33 @@ static int add_plain(struct perf_cpu *pcpu, struct perf_event_attr attr, int eve
 			   err);
 }
 
+/* The descriptor that leads the group of @event, whose members are added in a row; or -1. */
+static int find_leader(const struct perf_cpu *pcpu, pid_t tid, unsigned int event)
+{
+	const struct event *events = pcpu->plan->events->events;
+
+	for (size_t i = pcpu->counters.count; events[event].group && i--;) {
+		const struct perf_counter *counter = &pcpu->counters.items[i];
+
+		if (counter->tid != tid || counter->event < 0 ||
+		    events[counter->event].group != events[event].group)
+			break;
+		if (!counter->follows)
+			return counter->fd;
+	}
+	return -1;
+}
+
+/* The kernel refuses a member if the thread has swapped its events with a new child's meanwhile. */
+static bool joins_group(struct perf_cpu *pcpu, struct perf_event_attr *attr,
+			struct perf_counter counter, struct error *err)
+{
+	int leader = find_leader(pcpu, counter.tid, (unsigned int)counter.event);
+
+	counter.follows = true;
+	return leader >= 0 && !add_counter(pcpu, attr, counter, leader, err);
+}
+
 static int add_event(struct perf_cpu *pcpu, pid_t tid, unsigned int event, struct error *err)
 {
 	const struct perf_plan *plan = pcpu->plan;
@@ -153,7 +180,7 @@ static int add_event(struct perf_cpu *pcpu, pid_t tid, unsigned int event, struc
 			return -1;
 		perf_plan_omit_copies(&attr);
 	}
-	if (!add_counter(pcpu, &attr, counter, -1, err))
+	if (joins_group(pcpu, &attr, counter, err) || !add_counter(pcpu, &attr, counter, -1, err))
 		return 0;
 	if (errno != ENODATA)
 		return -1;
@@ -350,7 +377,9 @@ static void derive_times(struct perf_cpu *pcpu)
 
 	for (unsigned int i = 0; i < plan->events->count; i++) {
 		uint64_t enabled = plan->of_threads ? pcpu->could_run_ns : pcpu->enabled_ns[i];
-		uint64_t slack = enabled / 50 + NSEC_PER_MSEC / 2;
+		/* There are groups only if they must take turns, however short the run is. */
+		uint64_t slack = enabled / 50 +
+				 (plan->events->events[i].group ? 0 : NSEC_PER_MSEC / 2);
 		bool multiplexed = totals->running_ns[i] + slack < enabled;
 
 		if (!pcpu->enabled_ns[i] && !totals->running_ns[i])
@@ -377,7 +406,7 @@ static void switch_counters(struct perf_cpu *pcpu, bool on)
 {
 	array_for_each(counter, &pcpu->counters)
 		if (counter->fd >= 0 && !always_runs(counter) && !starts_at_exec(pcpu, counter) &&
-		    should_run(pcpu, counter) == on)
+		    !counter->follows && should_run(pcpu, counter) == on)
 			ioctl(counter->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 

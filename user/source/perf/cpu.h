@@ -41,6 +41,7 @@ struct perf_counter {
 	pid_t tid;		/* -1 for the whole CPU */
 	bool has_twin;		/* per-thread and CPU-wide: only one of the two runs */
 	bool for_copies;	/* it writes to BUFFER_COPIES, and its counts are another's */
+	bool follows;		/* it runs whenever the leader of its group does */
 	bool stale;		/* it was closed before the last perf_cpu_prune() */
 	uint64_t read_at;
 	struct perf_reading last;

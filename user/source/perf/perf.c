@@ -9,6 +9,7 @@
 #include "source/engine.h"
 #include "source/perf/attach.h"
 #include "source/perf/deadline.h"
+#include "source/perf/groups.h"
 #include "source/perf/limits.h"
 #include "source/perf/stream.h"
 #include "source/perf/synthesize.h"
@@ -546,6 +547,8 @@ static int prepare_hardware(struct selection *sel, struct error *err)
 		    !perf_opens(&attr, 0, -1) && errno != ENODATA)
 			selection_leave_out(sel, i);
 	}
+	if (sel->request->metric_names)
+		perf_group_events(&sel->hardware, &sel->request->metrics, &sel->rights);
 	return 0;
 }
 

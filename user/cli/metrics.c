@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0
+/* -metrics: the events that a collection needs for them. */
+#include "cli/metrics.h"
+
+#include "events/x86_platform.h"
+#include "metrics/operands.h"
+
+static int add_operands(const struct operands *operands, struct request *request, struct error *err)
+{
+	array_for_each(operand, operands) {
+		struct event_list *list = &request->events;
+		unsigned int before = list->count;
+
+		if ((*operand)->kind == OPERAND_DURATION)
+			continue;
+		/* The report says which metrics lack an event that this kernel cannot encode. */
+		if (operand_add(*operand, list, err) < 0 && list->count == EVENTS_MAX)
+			return error_set(err, STATUS_USAGE,
+					 "these metrics need more than %d events. Count them in several runs.",
+					 EVENTS_MAX);
+		if (list->count == before)
+			continue;
+		list->events[before].of_metric = true;
+		if (request->fallback.count && (*operand)->kind == OPERAND_SOFTWARE &&
+		    operand_add(*operand, &request->fallback, err) >= 0)
+			request->fallback.events[request->fallback.count - 1].of_metric = true;
+	}
+	return 0;
+}
+
+static int add_formula(const struct formula *formula, const struct formula_machine *machine,
+		       struct request *request, struct error *err)
+{
+	struct operands __autofree value = {}, __autofree threshold = {};
+
+	if (!formula_operands(formula, machine, &value))
+		return 0;
+	if (!formula_threshold_operands(formula, machine, &threshold))
+		threshold.count = 0;
+	return add_operands(&value, request, err) ?: add_operands(&threshold, request, err);
+}
+
+int read_metrics(const struct options *options, struct request *request, bool has_target,
+		 struct error *err)
+{
+	const struct processor *processor = processor_get();
+	struct tb7_run run = { .target_pid = has_target };
+
+	platform_describe(&run);
+	for (unsigned int i = 0; i < processor->nr_cores; i++)
+		metric_choice_add_core(&request->metrics, &run, processor->cores[i].name,
+				       cpumask_count(&request->cpus), 0);
+	request->metric_names = options->metrics;
+	if (metric_choice_parse(&request->metrics, options->metrics, err))
+		return -1;
+	array_for_each(core, &request->metrics)
+		array_for_each(formula, &core->formulas)
+			if (add_formula(*formula, &core->machine, request, err))
+				return -1;
+	return 0;
+}
