@@ -5,7 +5,8 @@
 #include "events/x86_platform.h"
 #include "metrics/operands.h"
 
-static int add_operands(const struct operands *operands, struct request *request, struct error *err)
+static int add_operands(const struct operands *operands, bool of_threshold,
+			struct request *request, struct error *err)
 {
 	array_for_each(operand, operands) {
 		struct event_list *list = &request->events;
@@ -21,6 +22,7 @@ static int add_operands(const struct operands *operands, struct request *request
 		if (list->count == before)
 			continue;
 		list->events[before].of_metric = true;
+		list->events[before].of_threshold = of_threshold;
 		if (request->fallback.count && (*operand)->kind == OPERAND_SOFTWARE &&
 		    operand_add(*operand, &request->fallback, err) >= 0)
 			request->fallback.events[request->fallback.count - 1].of_metric = true;
@@ -28,16 +30,22 @@ static int add_operands(const struct operands *operands, struct request *request
 	return 0;
 }
 
-static int add_formula(const struct formula *formula, const struct formula_machine *machine,
-		       struct request *request, struct error *err)
+/* Nothing is counted for a value or a threshold that also needs what sep cannot count. */
+static int add_formulas(struct request *request, bool thresholds, struct error *err)
 {
-	struct operands __autofree value = {}, __autofree threshold = {};
+	array_for_each(core, &request->metrics) {
+		array_for_each(formula, &core->formulas) {
+			struct operands __autofree operands = {};
 
-	if (!formula_operands(formula, machine, &value))
-		return 0;
-	if (!formula_threshold_operands(formula, machine, &threshold))
-		threshold.count = 0;
-	return add_operands(&value, request, err) ?: add_operands(&threshold, request, err);
+			if (!formula_operands(*formula, &core->machine, &operands) ||
+			    (thresholds &&
+			     !formula_threshold_operands(*formula, &core->machine, &operands)))
+				continue;
+			if (add_operands(&operands, thresholds, request, err))
+				return -1;
+		}
+	}
+	return 0;
 }
 
 int read_metrics(const struct options *options, struct request *request, bool has_target,
@@ -51,11 +59,6 @@ int read_metrics(const struct options *options, struct request *request, bool ha
 		metric_choice_add_core(&request->metrics, &run, processor->cores[i].name,
 				       cpumask_count(&request->cpus), 0);
 	request->metric_names = options->metrics;
-	if (metric_choice_parse(&request->metrics, options->metrics, err))
-		return -1;
-	array_for_each(core, &request->metrics)
-		array_for_each(formula, &core->formulas)
-			if (add_formula(*formula, &core->machine, request, err))
-				return -1;
-	return 0;
+	return metric_choice_parse(&request->metrics, options->metrics, err) ?:
+	       add_formulas(request, false, err) ?: add_formulas(request, true, err);
 }

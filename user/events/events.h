@@ -49,6 +49,7 @@ struct event {
 	bool most_precise;	/* :P, for which @spec.precise is lowered to what can be had */
 	bool has_letters;	/* its modes were given as perf's :u or :k */
 	bool of_metric;		/* only -metrics asks for it */
+	bool of_threshold;	/* and only for a threshold */
 	unsigned int group;	/* if not 0, it is counted together with its neighbours that have this */
 };
 

@@ -30,25 +30,12 @@ static bool is_named(const struct formula *formula, const char *name)
 	       !strcasecmp(name, "all");
 }
 
-static bool add_if_named(struct core_metrics *core, const struct formula *formula, const char *name)
+static bool is_chosen(const struct formula_list *list, const struct formula *formula)
 {
-	if (!is_named(formula, name))
-		return false;
-	array_for_each(other, &core->formulas)
+	array_for_each(other, list)
 		if (*other == formula)
 			return true;
-	*array_push(&core->formulas) = formula;
-	return true;
-}
-
-static void add_branch(struct core_metrics *core, const struct formula *parent, const char *name)
-{
-	const struct formula *child = NULL;
-
-	while ((child = formula_next_child(core->machine.table, parent, child))) {
-		add_if_named(core, child, name);
-		add_branch(core, child, name);
-	}
+	return false;
 }
 
 static bool add_named(struct core_metrics *core, const char *name)
@@ -56,10 +43,38 @@ static bool add_named(struct core_metrics *core, const char *name)
 	const struct formula *formula;
 	bool found = false;
 
-	add_branch(core, NULL, name);
-	for_each_formula(formula, core->machine.table)
-		found |= add_if_named(core, formula, name);
+	for_each_formula(formula, core->machine.table) {
+		if (!is_named(formula, name))
+			continue;
+		found = true;
+		if (!is_chosen(&core->formulas, formula))
+			*array_push(&core->formulas) = formula;
+	}
 	return found;
+}
+
+static void add_branch(const struct core_metrics *core, const struct formula *parent,
+		       struct formula_list *ordered)
+{
+	const struct formula *child = NULL;
+
+	while ((child = formula_next_child(core->machine.table, parent, child))) {
+		if (is_chosen(&core->formulas, child))
+			*array_push(ordered) = child;
+		add_branch(core, child, ordered);
+	}
+}
+
+static void put_tree_first(struct core_metrics *core)
+{
+	struct formula_list ordered = {};
+
+	add_branch(core, NULL, &ordered);
+	array_for_each(formula, &core->formulas)
+		if (!is_chosen(&ordered, *formula))
+			*array_push(&ordered) = *formula;
+	free(core->formulas.items);
+	core->formulas = ordered;
 }
 
 char *metric_nearest_names(const struct metric_choice *choice, const char *name)
@@ -138,5 +153,7 @@ int metric_choice_parse(struct metric_choice *choice, const char *names, struct 
 		if (!found && !result)
 			result = refuse_name(choice, name, err);
 	}
+	array_for_each(core, choice)
+		put_tree_first(core);
 	return result;
 }

@@ -8,11 +8,12 @@
 
 #define METRIC_LIST_MAX 32768	/* bytes */
 
+TAGGED_ARRAY(formula_list, const struct formula *);
+
 struct core_metrics {
 	const char *core;
 	struct formula_machine machine;
-
-	ARRAY(const struct formula *) formulas;
+	struct formula_list formulas;
 };
 
 /* One for each type of core. */
@@ -23,7 +24,7 @@ void metric_choice_add_core(struct metric_choice *choice, const struct tb7_run *
 			    const char *core, unsigned int nr_cpus, unsigned int nr_own);
 
 /*
- * Gives each core those of @names that it has, in their order; a group's follow the top-down tree.
+ * Gives each core those of @names that it has: the top-down tree's in its order, then the rest.
  * A name that no core has is STATUS_USAGE, and the other names are still taken.
  */
 int metric_choice_parse(struct metric_choice *choice, const char *names, struct error *err);

@@ -188,14 +188,13 @@ class Core:
         if pmu == "software":
             return self.output.operand("SOFTWARE", name)
         if letters == "R":
-            return self.output.operand("LATENCY", name)
+            return self.output.operand("LATENCY", f"{name}:R")
         if pmu in ("cpu", *CORES) and (name in GENERIC or name.lower() in self.events):
             name = self.events.get(name.lower(), {}).get("EventName", name)
             return self.output.operand("CORE", name + modifiers_of(terms), letters)
-        if pmu in OTHER_PMUS:
-            return self.output.operand(OTHER_PMUS[pmu], f"{pmu}/{name}/")
-        is_uncore = pmu not in ("cpu", *CORES) or name.lower() in self.uncore or "event" in terms
-        return self.output.operand("UNCORE" if is_uncore else "ALIAS", name)
+        is_uncore = pmu not in ("cpu", *CORES) or terms or name.lower() in self.uncore
+        kind = OTHER_PMUS.get(pmu, "UNCORE" if is_uncore else "ALIAS")
+        return self.output.operand(kind, text.replace("@", "/"))
 
     def replacement(self, text: str, metric: str) -> str | None:
         pmu, name, _, letters = split_event(text)

@@ -17,6 +17,7 @@ TAGGED_ARRAY(event_sets, struct event_set);
 struct grouping {
 	const struct event_list *list;
 	const struct counter_test *test;
+	int *events;			/* by operand: 1 more than its index in @list, -1, or 0 */
 	unsigned int core;		/* whose formulas are being split */
 	struct event_sets parts, groups;
 	bool needed[CORES_MAX][EVENTS_MAX], placed[CORES_MAX][EVENTS_MAX];
@@ -70,15 +71,22 @@ static bool set_fits(const struct grouping *grouping, const struct event_set *se
 	       grouping->test->fits(grouping->test->context, set->core, specs, set->count);
 }
 
-static bool all_fit(const struct grouping *grouping, unsigned int core)
+static bool all_fit(const struct grouping *grouping, size_t nr_cores, bool with_thresholds)
 {
-	struct event_set all = { .core = core };
-	struct sep_event spec;
+	const struct event_list *list = grouping->list;
 
-	for (unsigned int i = 0; i < grouping->list->count; i++)
-		if (encode_for(&grouping->list->events[i], core, &spec) && !set_add(&all, i))
+	for (unsigned int core = 0; core < nr_cores; core++) {
+		struct event_set all = { .core = core };
+		struct sep_event spec;
+
+		for (unsigned int i = 0; i < list->count; i++)
+			if ((with_thresholds || !list->events[i].of_threshold) &&
+			    encode_for(&list->events[i], core, &spec) && !set_add(&all, i))
+				return false;
+		if (!set_fits(grouping, &all))
 			return false;
-	return set_fits(grouping, &all);
+	}
+	return true;
 }
 
 static bool is_covered(const struct event_sets *sets, const struct event_set *part)
@@ -92,13 +100,22 @@ static bool is_covered(const struct event_sets *sets, const struct event_set *pa
 	return false;
 }
 
+static int event_of(struct grouping *grouping, const struct operand *operand)
+{
+	int *known = &grouping->events[operand_index(operand)];
+
+	if (!*known)
+		*known = operand_find_listed(operand, grouping->list) + 1 ?: -1;
+	return *known - 1;
+}
+
 static bool take_part(void *context, const struct operands *operands)
 {
 	struct grouping *grouping = context;
 	struct event_set part = { .core = grouping->core };
 
 	array_for_each(operand, operands) {
-		int event = operand_find_listed(*operand, grouping->list);
+		int event = event_of(grouping, *operand);
 
 		if ((*operand)->kind == OPERAND_CORE && event >= 0 &&
 		    !set_add(&part, (unsigned int)event))
@@ -201,14 +218,21 @@ void metric_events_group(struct event_list *list, const struct metric_choice *ch
 			 const struct counter_test *test)
 {
 	struct event_list __autofree *ungrouped = xmemdup(list, sizeof(*list), sizeof(*list));
-	struct grouping grouping = { .list = ungrouped, .test = test, .spare = EVENTS_MAX };
-	bool fit = true;
+	int __autofree *events = xcalloc(formula_data.nr_operands, sizeof(*events));
+	struct grouping grouping = {
+		.list = ungrouped, .test = test, .events = events, .spare = EVENTS_MAX
+	};
 
-	for (unsigned int core = 0; core < choice->count; core++)
-		fit &= all_fit(&grouping, core);
 	/* With -wait, a list comes here again. */
-	if (fit || list->events[list->count - 1].group)
+	if (list->events[list->count - 1].group || all_fit(&grouping, choice->count, true))
 		return;
+	/* Exact values are worth more than the verdicts of some thresholds. */
+	if (all_fit(&grouping, choice->count, false)) {
+		for (unsigned int i = list->count; i--;)
+			if (list->events[i].of_threshold)
+				events_remove(list, i);
+		return;
+	}
 	for (unsigned int i = 0; i < list->count; i++)
 		grouping.spare -= !is_replaced(&list->events[i]);
 	array_for_each(core, choice) {

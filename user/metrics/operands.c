@@ -10,14 +10,33 @@
 
 #define NAME_SIZE sizeof(((struct event *)NULL)->name)
 
-/* An event's name has its modes only if the collection has it in others too. */
-static void drop_modes(char *name)
-{
-	static const char *const suffixes[] = { ":u", ":k", ":uk", ":OS", ":USR" };
+/* What is looked for, worked out once. */
+struct wanted {
+	const char *name;
+	size_t length;
+	const struct generic_event *generic;
+	uint64_t modes;
+};
 
+static struct wanted wanted_for(const struct operand *operand)
+{
+	const char *name = formula_text(operand->name);
+
+	return (struct wanted){ name, strlen(name), generic_find(name),
+				operand->modes ?: BOTH_MODES };
+}
+
+/* An event's name has its modes only if the collection has it in others too. */
+static bool is_spelt(const char *name, const char *plain, size_t length)
+{
+	static const char *const suffixes[] = { "", ":u", ":k", ":uk", ":USR", ":OS", ":USR:OS" };
+
+	if (strncasecmp(name, plain, length) != 0)
+		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
-		if (ends_with(name, suffixes[i]))
-			name[strlen(name) - strlen(suffixes[i])] = '\0';
+		if (!strcmp(name + length, suffixes[i]))
+			return true;
+	return false;
 }
 
 static bool is_clock(const char *name)
@@ -26,25 +45,29 @@ static bool is_clock(const char *name)
 }
 
 /* A collection has one clock, which counts the target's time under either name. */
-static bool has_name(const struct operand *operand, const char *name)
+static bool matches(const struct wanted *wanted, const char *name, uint64_t flags)
 {
-	const char *wanted = formula_text(operand->name);
-	const struct generic_event *generic = generic_find(wanted);
-	char plain[NAME_SIZE];
+	const struct generic_event *generic = wanted->generic;
 
-	snprintf(plain, sizeof(plain), "%s", name);
-	drop_modes(plain);
-	return !strcasecmp(plain, wanted) || (generic && generic == generic_find(plain)) ||
-	       (is_clock(plain) && is_clock(wanted));
+	if ((flags & BOTH_MODES) != wanted->modes)
+		return false;
+	for (size_t i = 0; generic && i < ARRAY_SIZE(generic->names) && generic->names[i]; i++)
+		if (is_spelt(name, generic->names[i], strlen(generic->names[i])))
+			return true;
+	return is_spelt(name, wanted->name, wanted->length) ||
+	       (is_clock(wanted->name) && is_clock(name));
 }
 
 bool operand_is_event(const struct operand *operand, const char *name, uint64_t flags)
 {
-	return (flags & BOTH_MODES) == (operand->modes ?: BOTH_MODES) && has_name(operand, name);
+	struct wanted wanted = wanted_for(operand);
+
+	return matches(&wanted, name, flags);
 }
 
 int operand_find(const struct operand *operand, const struct tb7_event *events, size_t count)
 {
+	struct wanted wanted = wanted_for(operand);
 	uint64_t modes = 0;
 
 	/* With -all-user or -all-kernel, one mode is all there is. */
@@ -56,7 +79,7 @@ int operand_find(const struct operand *operand, const struct tb7_event *events, 
 		if (!operand->modes &&
 		    ((flags & BOTH_MODES) == modes || events[i].kind == SEP_EVENT_CLOCK))
 			flags = BOTH_MODES;
-		if (operand_is_event(operand, events[i].name, flags))
+		if (matches(&wanted, events[i].name, flags))
 			return (int)i;
 	}
 	return -1;
@@ -76,10 +99,11 @@ int operand_find_listed(const struct operand *operand, const struct event_list *
 
 int operand_add(const struct operand *operand, struct event_list *list, struct error *err)
 {
+	struct wanted wanted = wanted_for(operand);
 	char text[NAME_SIZE];
 
 	for (unsigned int i = 0; i < list->count; i++)
-		if (operand_is_event(operand, list->events[i].name, list->events[i].spec.flags))
+		if (matches(&wanted, list->events[i].name, list->events[i].spec.flags))
 			return (int)i;
 	snprintf(text, sizeof(text), "%s%s", formula_text(operand->name), operand_suffix(operand));
 	return events_parse(list, text, err) ?: (int)list->count - 1;

@@ -15,7 +15,8 @@ struct count_formulas {
 	struct view *view;
 	struct metric_choice choice;
 	struct count_span run;
-	bool has_hardware;
+	bool has_hardware, has_groups;
+	unsigned int nr_served[HISTOGRAM_MAX_CORES][TB7_MAX_EVENTS];	/* metrics, by leader */
 
 	/* What has been looked up, which is the same for every interval. */
 	struct idmap lookups;
@@ -31,8 +32,8 @@ struct evaluation {
 	const struct count_span *span;
 	struct metric_figure *figure;
 	uint64_t group;			/* that counts are taken from now */
-	const struct tb7_event *shared;	/* the last event that took turns with others */
-	bool apart, of_hardware;
+	int last;			/* hardware event; or -1 */
+	bool apart;
 	const struct operand *absent, *brief;
 	struct formula_counts whole, part;
 };
@@ -91,26 +92,52 @@ static int find_event(struct count_formulas *all, size_t core, uint64_t group,
 	return all->answers.items[at];
 }
 
-/* An event of the first group that has all the hardware events of @node; or -1. */
+static bool group_has(struct count_formulas *all, size_t core, uint64_t group,
+		      const struct operands *operands)
+{
+	array_for_each(operand, operands)
+		if ((*operand)->kind == OPERAND_CORE && find_event(all, core, group, *operand) < 0)
+			return false;
+	return true;
+}
+
+static bool is_leader(const struct count_formulas *all, size_t core, size_t event)
+{
+	const struct tb7_event *events = events_of(all);
+
+	return events[event].group && (!event || events[event - 1].group != events[event].group) &&
+	       is_of_core(all, core, event);
+}
+
+/* Shares that are from one group add up, so the group that serves the most metrics is preferred. */
+static void rank_groups(struct count_formulas *all, size_t core)
+{
+	const struct core_metrics *metrics = &all->choice.items[core];
+
+	array_for_each(formula, &metrics->formulas) {
+		struct operands __autofree operands = {};
+
+		formula_operands(*formula, &metrics->machine, &operands);
+		for (size_t i = 0; i < all->view->profile->events.count; i++)
+			all->nr_served[core][i] +=
+				is_leader(all, core, i) &&
+				group_has(all, core, events_of(all)[i].group, &operands);
+	}
+}
+
+/* The leader of the best group that has all the hardware events of @node; or -1. */
 static int search_group(struct count_formulas *all, size_t core, uint16_t node)
 {
 	struct operands __autofree operands = {};
-	const struct tb7_event *events = events_of(all);
+	const unsigned int *nr_served = all->nr_served[core];
+	int best = -1;
 
 	formula_part_operands(node, &all->choice.items[core].machine, &operands);
-	for (size_t i = 0; i < all->view->profile->events.count; i++) {
-		bool has_all = true;
-
-		if (!events[i].group || (i && events[i - 1].group == events[i].group) ||
-		    !is_of_core(all, core, i))
-			continue;
-		array_for_each(operand, &operands)
-			has_all = has_all && ((*operand)->kind != OPERAND_CORE ||
-					      find_event(all, core, events[i].group, *operand) >= 0);
-		if (has_all)
-			return (int)i;
-	}
-	return -1;
+	for (size_t i = 0; i < all->view->profile->events.count; i++)
+		if (is_leader(all, core, i) && (best < 0 || nr_served[i] > nr_served[best]) &&
+		    group_has(all, core, events_of(all)[i].group, &operands))
+			best = (int)i;
+	return best;
 }
 
 static const struct formula_counts *narrow(void *context, uint16_t node)
@@ -127,12 +154,25 @@ static const struct formula_counts *narrow(void *context, uint16_t node)
 	return member < 0 ? NULL : &evaluation->part;
 }
 
+/* The direct engine has no groups, but gives the events of one turn the very same time. */
+static bool ran_together(const struct evaluation *evaluation, int first, int second)
+{
+	const struct tb7_event *events = events_of(evaluation->all);
+	const struct count_sum *sums = evaluation->span->sums[evaluation->core];
+	const struct count_sum *a = &sums[first], *b = &sums[second];
+
+	if (a->running_ns >= a->enabled_ns && b->running_ns >= b->enabled_ns)
+		return true;
+	if (events[first].group || events[second].group)
+		return events[first].group == events[second].group;
+	return a->running_ns == b->running_ns;
+}
+
 /* The times are pooled, since a thread can be on one CPU for less than one turn. */
 static double count_of(void *context, const struct operand *operand)
 {
 	struct evaluation *evaluation = context;
 	const struct count_sum *sum;
-	const struct tb7_event *row, *last = evaluation->shared;
 	int event;
 
 	if (operand->kind == OPERAND_DURATION)
@@ -143,13 +183,13 @@ static double count_of(void *context, const struct operand *operand)
 		return NAN;
 	}
 	sum = &evaluation->span->sums[evaluation->core][event];
-	evaluation->of_hardware |= operand->kind == OPERAND_CORE;
+	if (operand->kind == OPERAND_CORE) {
+		evaluation->apart |= evaluation->last >= 0 &&
+				     !ran_together(evaluation, evaluation->last, event);
+		evaluation->last = event;
+	}
 	if (sum->running_ns >= sum->enabled_ns)
 		return (double)sum->count;
-
-	row = &events_of(evaluation->all)[event];
-	evaluation->apart |= last && last != row && (!row->group || row->group != last->group);
-	evaluation->shared = row;
 	evaluation->figure->running = MIN(evaluation->figure->running,
 					  (double)sum->running_ns / (double)sum->enabled_ns);
 	if (sum->running_ns >= METRIC_LEAST_NS)
@@ -203,8 +243,8 @@ static void evaluate(struct count_formulas *all, size_t core, const struct count
 {
 	const struct formula_machine *machine = &all->choice.items[core].machine;
 	struct evaluation evaluation = {
-		.all = all, .core = core, .span = span, .figure = figure,
-		.whole = { machine, count_of, &evaluation, narrow },
+		.all = all, .core = core, .span = span, .figure = figure, .last = -1,
+		.whole = { machine, count_of, &evaluation, all->has_groups ? narrow : NULL },
 		.part = { machine, count_of, &evaluation, NULL },
 	};
 	double running;
@@ -214,7 +254,7 @@ static void evaluate(struct count_formulas *all, size_t core, const struct count
 			formula_scale(figure->formula);
 	figure->together = !evaluation.apart;
 	/* Some formulas take a division by 0 for 0. */
-	if (!isfinite(figure->value) || (evaluation.of_hardware && is_idle(&evaluation))) {
+	if (!isfinite(figure->value) || (evaluation.last >= 0 && is_idle(&evaluation))) {
 		figure->value = NAN;
 		figure->missing = keep_reason(all, why_missing(&evaluation));
 		return;
@@ -265,19 +305,24 @@ struct count_formulas *count_formulas_open(struct view *view, const char *names,
 
 	all->view = view;
 	count_span_of_run(&all->run, view);
-	array_for_each(event, &view->profile->events)
+	array_for_each(event, &view->profile->events) {
 		all->has_hardware |= event->kind == SEP_EVENT_GENERIC ||
 				     event->kind == SEP_EVENT_RAW;
+		all->has_groups |= event->group;
+	}
 	for (size_t core = 0; core < MAX(view->histogram->nr_cores, 1); core++)
 		add_core(all, core);
-	if (!metric_choice_parse(&all->choice, names, err))
-		return all;
-	if (!strict) {
-		view_warn(view, "unknown_metric", "the collection named an %s", err->text);
-		return all;
+	if (metric_choice_parse(&all->choice, names, err)) {
+		if (strict) {
+			count_formulas_close(all);
+			return NULL;
+		}
+		view_warn(view, "unknown_metric", "a metric of the collection is left out: %s",
+			  err->text);
 	}
-	count_formulas_close(all);
-	return NULL;
+	for (size_t core = 0; core < all->choice.count; core++)
+		rank_groups(all, core);
+	return all;
 }
 
 void count_formulas_close(struct count_formulas *all)
