@@ -64,6 +64,8 @@ def shape(analysis: bytes) -> Shape:
         {"name": b"wait", "kind": 4},
         {"name": b"running", "kind": 5},
         analysis=analysis,
+        event_table=b"alderlake",
+        metrics=b"insn_per_cycle,smi",
     )
     main, other = made.thread(7, "app", cgroup="/a"), made.thread(7, "helper", 8)
     made.line("f+1", ("", "a.c", 3), ("_Z1gv", "a.h", 9))
@@ -265,6 +267,7 @@ def events() -> Seeds:
     yield b"icelake\n{cycles:upp,faults:sa=2}:k,cs,task-clock:P,cycles:u"
     yield b"GenuineIntel-6-97-2\nMEM_INST_RETIRED.ALL_LOADS:precise,branches:e:cmask=2"
     yield b"AuthenticAMD-25-11\nex_ret_instr:sa=5000000,cpu-clock"
+    yield b"icelake\nOCR.DEMAND_RFO.L3_MISS:offcore_rsp=0x10002,UOPS_ISSUED.ANY:umask=3"
 
 
 def options() -> Seeds:
@@ -272,6 +275,7 @@ def options() -> Seeds:
         words,
         (
             "-start -d 1.5 -ec cycles -freq 99 -g -stack-size 8K -buffer-size 1M -out a -- true",
+            "-count -metrics TopdownL1,insn-per-cycle;smi -M tma_dram_bound -all-user -- true",
             "-start -atype memory-access -sam 0.5 -cpu-mask 0 -engine shared -app a -args 'b'",
             "-start -lbr call_stack:usr -ring-buffer 2 -data-limit 1GiB -perf-script ip,sym -sd 1",
             "-count -interval 0.1 -target-pid 1 -target-system ssh:a@[::1]:22",

@@ -55,8 +55,7 @@ class Case(unittest.TestCase):
         )
         for name in sorted(events):
             file.count(name, second.counts[name])
-        for cpu in range(machine.cpus):
-            file.count("busy", 1, cpu=cpu)
+        file.count("busy", 1)
         with tempfile.NamedTemporaryFile(suffix=".tb7") as path:
             path.write(file.data())
             path.flush()
@@ -84,18 +83,22 @@ class Case(unittest.TestCase):
 class Linux(Case):
     def test_every_formula_of_every_cpu(self):
         compared = sum(
-            self.compare(Oracle(table, machine, seed))
-            for table in tables()
-            for seed, machine in enumerate(MACHINES)
+            self.compare(Oracle(table, MACHINES[seed % 3], seed))
+            for seed, table in enumerate(tables())
         )
         print(f"# {compared} values of {len(tables())} tables")
-        self.assertGreater(compared, 3 * 6000)
+        self.assertGreater(compared, 6000)
+
+    def test_every_branch_on_the_servers_that_have_most(self):
+        for table in (table for table in tables() if table.model in ("cascadelakex", "icelakex")):
+            for machine in MACHINES:
+                self.compare(Oracle(table, machine, 1, zeroes=0.1))
 
     @ktap.thorough
-    def test_with_counts_of_zero(self):
+    def test_every_branch_of_every_cpu(self):
         for table in tables():
             for seed in range(12):
-                self.compare(Oracle(table, MACHINES[seed % 3], seed, zeroes=0.15))
+                self.compare(Oracle(table, MACHINES[seed % 3], seed, zeroes=seed // 3 * 0.05))
 
     def test_listing_has_each_metric_with_its_groups_and_events(self):
         for table in (t for t in tables() if t.model in ("alderlake", "skylakex", "amdzen5")):

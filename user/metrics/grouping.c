@@ -223,8 +223,7 @@ void metric_events_group(struct event_list *list, const struct metric_choice *ch
 		.list = ungrouped, .test = test, .events = events, .spare = EVENTS_MAX
 	};
 
-	/* With -wait, a list comes here again. */
-	if (list->events[list->count - 1].group || all_fit(&grouping, choice->count, true))
+	if (all_fit(&grouping, choice->count, true))
 		return;
 	/* Exact values are worth more than the verdicts of some thresholds. */
 	if (all_fit(&grouping, choice->count, false)) {

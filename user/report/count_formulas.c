@@ -210,10 +210,10 @@ static const char *keep_reason(struct count_formulas *all, char *text)
 	return all->reasons.items[all->reasons.count - 1];
 }
 
-static bool is_idle(const struct evaluation *evaluation)
+static bool is_idle(const struct count_formulas *all, const struct count_span *span, size_t core)
 {
-	for (size_t i = 0; i < evaluation->all->view->profile->events.count; i++)
-		if (evaluation->span->sums[evaluation->core][i].count)
+	for (size_t i = 0; i < all->view->profile->events.count; i++)
+		if (span->sums[core][i].count)
 			return false;
 	return true;
 }
@@ -227,7 +227,7 @@ static char *why_missing(const struct evaluation *evaluation)
 		return reconcat(lacks, "needs ", lacks, NULL);
 	if (absent && absent->kind == OPERAND_CORE && !evaluation->all->has_hardware)
 		return xstrdup("needs a PMU, and no hardware event was counted");
-	if (is_idle(evaluation))
+	if (is_idle(evaluation->all, evaluation->span, evaluation->core))
 		return xstrdup("nothing ran");
 	if (absent)
 		return xasprintf("needs %s%s, which was not counted", formula_text(absent->name),
@@ -254,7 +254,7 @@ static void evaluate(struct count_formulas *all, size_t core, const struct count
 			formula_scale(figure->formula);
 	figure->together = !evaluation.apart;
 	/* Some formulas take a division by 0 for 0. */
-	if (!isfinite(figure->value) || (evaluation.last >= 0 && is_idle(&evaluation))) {
+	if (!isfinite(figure->value) || (evaluation.last >= 0 && is_idle(all, span, core))) {
 		figure->value = NAN;
 		figure->missing = keep_reason(all, why_missing(&evaluation));
 		return;
@@ -290,12 +290,35 @@ static void add_core(struct count_formulas *all, size_t core)
 	unsigned int nr_cpus = 0, nr_own = 0;
 
 	for (size_t cpu = 0; cpu < profile->cpus.count; cpu++) {
-		nr_cpus += profile->cpus.items[cpu].sampled;
-		nr_own += profile->cpus.items[cpu].counts && filter_has_cpu(profile->filter, cpu) &&
+		bool sampled = profile->cpus.items[cpu].sampled;
+
+		nr_cpus += sampled;
+		nr_own += sampled && filter_has_cpu(profile->filter, cpu) &&
 			  histogram_core_of(histogram, cpu) == core;
 	}
+	/* The file lists CPUs that were offline too. */
+	nr_own = MIN(nr_own, profile->run.nr_cpus ?: nr_own);
 	metric_choice_add_core(&all->choice, &profile->run,
 			       histogram->nr_cores ? histogram->cores[core] : "", nr_cpus, nr_own);
+}
+
+/* A type of core on which nothing ran keeps only the metrics that no other can give. */
+static void drop_idle(struct count_formulas *all, size_t core)
+{
+	struct formula_list *list = &all->choice.items[core].formulas;
+	size_t kept = 0;
+
+	array_for_each(formula, list) {
+		bool elsewhere = false;
+
+		for (size_t other = 0; other < all->choice.count; other++)
+			elsewhere |= !is_idle(all, &all->run, other) &&
+				     formula_find(all->choice.items[other].machine.table,
+						  formula_text((*formula)->name));
+		if (!elsewhere)
+			list->items[kept++] = *formula;
+	}
+	list->count = kept;
 }
 
 struct count_formulas *count_formulas_open(struct view *view, const char *names, bool strict,
@@ -320,8 +343,11 @@ struct count_formulas *count_formulas_open(struct view *view, const char *names,
 		view_warn(view, "unknown_metric", "a metric of the collection is left out: %s",
 			  err->text);
 	}
-	for (size_t core = 0; core < all->choice.count; core++)
+	for (size_t core = 0; core < all->choice.count; core++) {
+		if (is_idle(all, &all->run, core))
+			drop_idle(all, core);
 		rank_groups(all, core);
+	}
 	return all;
 }
 

@@ -497,6 +497,8 @@ static struct driverless *new_source(const struct engine *engine, const struct s
 		.watched_cgroup = request->cgroup,
 	};
 	perf_limits_leave_out(source, &sel->rights);
+	if (request->metric_names && events_count_hardware(&source->events))
+		perf_group_events(&source->events, &request->metrics, &sel->rights);
 	return self;
 }
 
@@ -547,8 +549,6 @@ static int prepare_hardware(struct selection *sel, struct error *err)
 		    !perf_opens(&attr, 0, -1) && errno != ENODATA)
 			selection_leave_out(sel, i);
 	}
-	if (sel->request->metric_names)
-		perf_group_events(&sel->hardware, &sel->request->metrics, &sel->rights);
 	return 0;
 }
 
