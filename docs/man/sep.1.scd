@@ -199,13 +199,17 @@ by interval, into a .tb7 file. Without *-ec* it gives what *perf stat* does: tas
 context-switches, cpu-migrations, page-faults and, with a PMU, cycles, instructions, branches and
 branch-misses, with their rates and the elapsed, user and system time.
 
+*-metrics* _NAME_[,...]
+	With *-count*, these metrics or groups of them, such as TopdownL1, or all; *sep -el metrics*
+	lists them. With *-report counts*, other metrics than the collection's. See _metrics.md_.
+
 *sep -top* shows the hotspots of each *-interval* (by default
 2 s) in at most *-limit* _ROWS_, and writes no file. Both take the targets, events and engines
 above. See _events.md_ and _top.md_.
 
 # EVENTS
 
-*sep -el* lists this CPU's events, or those whose names match _PATTERN_; *-desc* adds their
+*sep -el* lists this CPU's events and metrics, or those whose names match _PATTERN_; *-desc* adds their
 descriptions, and *-cpuid* _ID_ lists another CPU's. *-atypelist* lists the analyses,
 *-platform-info* describes the machine, and *-pmu-types* its PMUs. Each takes *-format*.
 
@@ -539,6 +543,9 @@ its letter at once, as in -F99. See _perf.md_.
 
 *-D*, *-delay* _MS_, *-I*, *-interval-print* _MS_
 	As *-sd*, or with -1 *-start-paused*; and as *-interval*.
+
+*-M* _NAME_[,...]
+	As *-metrics*.
 
 *-children*, *-no-children*, *-stdio*, *-sort* _FIELD_[,...]
 	As *-sort total*; the default; the default; and as *-group-by*, with comm, dso and sym too.

@@ -23,7 +23,10 @@ def level_1(rows: dict[str, Any]) -> dict[str, float]:
 def assert_as_perf(case: Case, perf: str, names: dict[str, str], run: str, core: str = "") -> None:
     """`names` has perf's name for each of ours. Shares agree within a point, the rest within 3%."""
     text = case.sh(f"{perf} --log-fd 1 -M {','.join(names.values())} {run}").stdout
-    perfs = {name: float(value) for value, name in re.findall(r"# +([\d.]+) .*?(\w+)(?: +\(.*%\))? *$", text, re.M)}
+    perfs = {
+        name: float(value)
+        for value, name in re.findall(r"# +([\d.]+) .*?(\w+)(?: +\(.*%\))? *$", text, re.M)
+    }
     ours = figures(case, f"-metrics {','.join(names)} -- {run}", core)
     for name, theirs in names.items():
         row = ours[name]

@@ -3,6 +3,7 @@
 """Known answers on a hybrid CPU, whose two core types encode events differently, and on Zen 4."""
 
 from hardware.case import CYCLES, PERF_ENGINES, TAKEN, Case, by, machine
+from hardware.metrics import figures, level_1
 from lib import ktap
 from lib.chance import Periodic
 
@@ -15,6 +16,15 @@ def on_each_core(first, second):
 
 class Hybrid(Case):
     options = machine("alderlake", smp=2)
+
+    def test_each_core_type_has_its_own_metrics_and_groups(self):
+        run = on_each_core("1500000 straight", "4000000 jumping")
+        self.sh(f"sep -count -out r -all-user -metrics TopdownL1,TopdownL2 {run}")
+        rows = self.recording().report("counts")["metrics"]
+        for core, shape in zip(CORES, ("straight", "jumping"), strict=True):
+            own = by(rows, "metric", core=core, event="")
+            self.assertLess(own["tma_retiring"]["running_percent"], 90)
+            self.assert_top_down(level_1(own), CYCLES[shape], 6)
 
     def test_one_loop_on_each_core_type(self):
         run = on_each_core("100000 jumping", "200000 jumping")
@@ -78,6 +88,13 @@ class Hybrid(Case):
 
 class Zen4(Case):
     options = machine("zen4")
+
+    def test_metrics_of_a_running_process(self):
+        pid = self.spawn("./shapes 1000000000 nearby")
+        rows = figures(self, f"-all-user -metrics TopdownL1,TopdownL2 -target-pid {pid} -d 0.08")
+        self.sh(f"kill -9 {pid}")
+        self.assertLess(rows["retiring"]["running_percent"], 90)
+        self.assert_top_down(level_1(rows), CYCLES["nearby"], 2)
 
     def test_top_down_by_function(self):
         recording = self.collect("-atype uarch-exploration -- ./shapes 2000000 erratic nearby")

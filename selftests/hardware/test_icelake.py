@@ -3,6 +3,7 @@
 """The 8 general and 4 fixed counters of Ice Lake and later servers."""
 
 from hardware.case import CYCLES, TAKEN, Case, by, machine
+from hardware.metrics import LEVEL_1, assert_as_perf, figures, level_1
 from lib import ktap
 from lib.case import BESIDE_SEP
 from lib.chance import Periodic
@@ -37,6 +38,30 @@ def in_user_code(names):
 
 class IceLake(Case):
     options = machine("icelake")
+
+    def test_metrics_as_perf(self):
+        names = {"tma_info_thread_ipc": "IPC", "tma_info_memory_l1mpki": "L1MPKI"}
+        run = "./shapes 1000000 mixed"
+        assert_as_perf(self, "perf stat", names | {name: name for name in LEVEL_1}, run)
+
+    def test_a_ratio_holds_through_phases_beside_the_watchdog(self):
+        """Each phase has its own rate of cycles, but the model's two clocks always agree."""
+        self.set_sysctl("nmi_watchdog", 1)
+        phases = "./shapes 60000 " + "straight strided strided strided " * 24
+        names = "TopdownL1,Branches,tma_info_system_turbo_utilization,memory_bandwidth_read"
+        rows = figures(self, f"-metrics {names} -- {phases}")
+        turbo = rows["tma_info_system_turbo_utilization"]
+        self.assertLess(turbo["running_percent"], 60)
+        self.assertAlmostEqual(turbo["value"], 1, delta=0.001)
+        self.assertAlmostEqual(sum(rows[name]["value"] for name in LEVEL_1), 100, delta=0.01)
+        self.assertTrue(all(rows[name]["together"] for name in LEVEL_1))
+        self.assertIn("uncore", rows["memory_bandwidth_read"]["missing"])
+
+    def test_metrics_through_the_driver(self):
+        rows = figures(
+            self, "-engine direct -a -all-user -metrics TopdownL1 -- ./shapes 2000000 jumping"
+        )
+        self.assert_top_down(level_1(rows), CYCLES["jumping"], 6)
 
     def test_every_counter_counts_at_once(self):
         group = ",".join(PERF_NAMES.get(name, name) for name in AT_ONCE)

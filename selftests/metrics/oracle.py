@@ -152,7 +152,9 @@ class Oracle:
         forms = {"umask": ":umask={:#x}", "cmask": ":cmask={}", "inv": ":inv", "edge": ":e"}
         forms["offcore_rsp"] = ":offcore_rsp={:#x}"
         assert given.keys() <= forms.keys() and all(given.values()), terms
-        return self.count(name + "".join(f.format(given[k]) for k, f in forms.items() if k in given))
+        return self.count(
+            name + "".join(f.format(given[k]) for k, f in forms.items() if k in given)
+        )
 
     def name(self, text: str, metric: str) -> float:
         if text.lower() in self.table.metrics:
@@ -198,11 +200,15 @@ class Oracle:
                 return self.apply(type(node.op), [node.left, node.right], metric)
             case ast.Compare(ops=[only]):
                 return self.apply(type(only), [node.left, *node.comparators], metric)
-            case ast.Call():
-                return self.call(node.func.id, node.args, metric)
+            case ast.Call(func=ast.Name(id=function)):
+                return self.call(function, node.args, metric)
             case ast.IfExp():
                 test = self.walk(node.test, metric)
-                return test if math.isnan(test) else self.walk((node.orelse, node.body)[test != 0], metric)
+                return (
+                    test
+                    if math.isnan(test)
+                    else self.walk((node.orelse, node.body)[test != 0], metric)
+                )
             case ast.BoolOp():
                 values = [self.walk(value, metric) for value in node.values]
                 decisive = isinstance(node.op, ast.Or)
@@ -222,7 +228,8 @@ class Oracle:
     def figure(self, metric: str) -> tuple[float | None, str, bool | None, set[str]]:
         """Its scaled value, its unit, whether it is over its threshold, and the events of both."""
         entry, self.used = self.table.metrics[metric], set()
-        scale, unit = re.split(r"(?<=[\d.])(?![\d.]|[eE]-?\d)", entry.get("ScaleUnit", "1"), 1)
+        after_number = r"(?<=[\d.])(?![\d.]|[eE]-?\d)"
+        scale, unit = re.split(after_number, entry.get("ScaleUnit", "1"), maxsplit=1)
         value = self.value(metric) * float(scale)
         threshold = entry.get("MetricThreshold")
         over = self.walk(syntax_of(threshold), metric) if threshold else math.nan

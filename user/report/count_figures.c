@@ -11,7 +11,7 @@ static int decimals_for(double value, int least, int digits)
 {
 	if (!isfinite(value) || value == 0)
 		return least;
-	return MIN(MAX(digits - 1 - (int)floor(log10(fabs(value))), least), 15);
+	return MIN(MAX(digits - 1 - (int)floor(log10(fabs(value))), least), 12);
 }
 
 static const char *name_of(const struct metric_figure *figure)
