@@ -168,7 +168,8 @@ void metric_listing_write_text(const struct metric_listing *listing, bool descri
 		write_names(listing, out);
 	}
 	array_for_each(group, &listing->groups) {
-		char __autofree *members = described ? members_of(listing, group->name, ", ") : NULL;
+		char __autofree *members =
+			described ? members_of(listing, group->name, ", ") : NULL;
 
 		fprintf(out, "%s  metric group\n", group->name);
 		if (members) {

@@ -50,7 +50,7 @@ struct event {
 	bool has_letters;	/* its modes were given as perf's :u or :k */
 	bool of_metric;		/* only -metrics asks for it */
 	bool of_threshold;	/* and only for a threshold */
-	unsigned int group;	/* if not 0, it is counted together with its neighbours that have this */
+	unsigned int group;	/* neighbours of one group, but for 0, are counted together */
 };
 
 struct event_list {

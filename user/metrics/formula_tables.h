@@ -41,7 +41,7 @@ enum operand_kind {
 
 /* What a formula takes a count of */
 struct operand {
-	uint32_t name;		/* as -ec takes it, but without modes: "UOPS_RETIRED.MS:cmask=1:e" */
+	uint32_t name;		/* as in -ec, but without modes: "UOPS_RETIRED.MS:cmask=1:e" */
 	uint8_t kind;
 	uint8_t modes;		/* SEP_EVENT_USER or SEP_EVENT_KERNEL; 0 for both */
 };

@@ -76,7 +76,7 @@ struct formula_counts {
 	const struct formula_machine *machine;
 	double (*count)(void *context, const struct operand *operand);	/* NAN if unknown */
 	void *context;
-	/* Optional: other counts for the whole part at @node, as formula_split() has them; or NULL. */
+	/* Optional: other counts for the whole of the part at @node; or NULL. */
 	const struct formula_counts *(*narrow)(void *context, uint16_t node);
 };
 

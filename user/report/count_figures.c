@@ -58,7 +58,10 @@ static void put_value(struct table *table, const char *title, const struct metri
 /* How many of its ancestors stand above it, each right above its children. */
 static int depth_of(const struct metric_figures *figures, const struct metric_figure *figure)
 {
-	for (const struct metric_figure *above = figure; figure->formula && above-- != figures->items;) {
+	const struct metric_figure *above = figure;
+
+	while (figure->formula && above != figures->items) {
+		above--;
 		if (above->core != figure->core || !above->formula->level)
 			break;
 		if (above->formula->level < figure->formula->level)

@@ -42,7 +42,7 @@ static bool is_kind(const struct tb7_event *event, int kind)
 	       event->kind == SEP_EVENT_GENERIC && event->config == (uint64_t)kind;
 }
 
-/* The count of @kind on the row's cores, in its modes and its group; or NAN. A clock has all modes. */
+/* The count of @kind with the row's cores, modes and group; or NAN. A clock has all modes. */
 static double count_beside(const struct deriving *run, int kind)
 {
 	const struct tb7_event *own = &run->events[run->row->event];

@@ -66,7 +66,7 @@ void perf_group_events(struct event_list *list, const struct metric_choice *choi
 {
 	const struct sep_event cycles = { .kind = SEP_EVENT_GENERIC, .flags = SEP_EVENT_USER };
 	struct perf_event_attr attr = perf_attr(&cycles, rights);
-	/* Linux sets the PMU up for the first event and gives it up after the last, which is slow. */
+	/* Linux is slow to set the PMU up for a first event, and to give it up after the last. */
 	int __autoclose held = perf_open(&attr, 0, -1, -1);
 	struct trial trial = { .rights = rights };
 	struct cpumask before;
