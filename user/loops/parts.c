@@ -16,6 +16,7 @@ struct joiner {
 	struct part *parts;
 	const struct nest *nest;
 	const struct shape *shapes;
+	const struct part_sources *sources;
 };
 
 static uint32_t parent_of(const struct joiner *joiner, uint32_t loop)
@@ -94,11 +95,68 @@ static bool is_threaded(const struct joiner *joiner, uint32_t inner)
 	return true;
 }
 
-static bool is_same_place(struct line_stack a, struct line_stack b)
+static struct source_lines source_of(const struct joiner *joiner, struct place place)
 {
-	return a.count && a.count == b.count && place_has(a, b) &&
-	       place_line(a)->number == place_line(b)->number &&
-	       !strcmp(place_line(a)->file, place_line(b)->file);
+	const struct part_sources *sources = joiner->sources;
+
+	return place.line && sources->read ?
+	       sources->read(sources->context, place_function(place)->file) :
+	       (struct source_lines){};
+}
+
+static bool is_of_an_outer_loop(const struct joiner *joiner, uint32_t loop, struct place place)
+{
+	while ((loop = parent_of(joiner, loop)) != NO_INDEX) {
+		if (places_are_equal(joiner->parts[loop].place, place))
+			return true;
+	}
+	return false;
+}
+
+/* Moves a loop whose test has the line of another statement. @inner is inside it, or NO_INDEX. */
+static void correct_place(struct joiner *joiner, uint32_t loop, uint32_t inner)
+{
+	struct place *own = &joiner->parts[loop].place, better = *own;
+	struct source_lines source = source_of(joiner, *own);
+	uint32_t parent = parent_of(joiner, loop), from = own->line;
+	unsigned int count = statements_on(source, own->line);
+
+	if (inner != NO_INDEX && places_share_function(*own, joiner->parts[inner].place) &&
+	    statements_on(source, joiner->parts[inner].place.line) == 1) {
+		from = joiner->parts[inner].place.line;
+		if (is_threaded(joiner, inner))
+			from = own->line;
+		else if (from == own->line)
+			count = 0;
+	}
+	if (count)
+		return;
+	better.line = statement_around(source, from);
+	if (!better.line) {
+		better.line = place_of_guard(joiner->nest, loop, joiner->sources->lines, *own,
+					     parent == NO_INDEX ? (struct place){} :
+								  joiner->parts[parent].place);
+		if (source.count && !statements_on(source, better.line))
+			return;
+	}
+	if (better.line && !is_of_an_outer_loop(joiner, loop, better))
+		*own = better;
+}
+
+static void find_places(struct joiner *joiner)
+{
+	uint32_t count = (uint32_t)joiner->nest->loops.count;
+	uint32_t __autofree *inners = xcalloc(count, sizeof(*inners));
+
+	for (uint32_t i = 0; i < count; i++) {
+		joiner->parts[i].place = place_of_test(joiner->nest, i, joiner->sources->lines);
+		inners[i] = NO_INDEX;
+	}
+	for (uint32_t i = count; i--;) {
+		correct_place(joiner, i, inners[i]);
+		if (parent_of(joiner, i) != NO_INDEX)
+			inners[parent_of(joiner, i)] = i;
+	}
 }
 
 /* A macro or an array expression can have a whole nest on one line: @levels tells those apart. */
@@ -111,17 +169,21 @@ static void join_by_lines(struct joiner *joiner)
 	struct idmap __cleanup(idmap_free) places = {};
 
 	for (uint32_t i = 0; i < count; i++) {
-		struct line_stack place = joiner->parts[i].place;
+		struct place place = joiner->parts[i].place;
 		uint32_t parent = parent_of(joiner, i), path = NO_INDEX, number;
 		size_t known = places.keys.count;
 
-		if (!place.count)
+		if (!place.line)
 			continue;
-		if (parent != NO_INDEX && is_same_place(place, joiner->parts[parent].place))
+		if (parent != NO_INDEX && places_are_equal(place, joiner->parts[parent].place))
 			levels[i] = levels[parent] + !is_threaded(joiner, i);
-		for (size_t depth = 0; depth < place.count; depth++)
-			path = idmap_get(&paths, pair_of(path, place.lines[depth].number),
-					 idmap_get_text(&texts, place.lines[depth].file));
+		for (size_t depth = 0; depth < place.calls.count; depth++) {
+			const struct source_line *call = &place.calls.lines[depth];
+			uint32_t line = call == place_function(place) ? place.line : call->number;
+
+			path = idmap_get(&paths, pair_of(path, line),
+					 idmap_get_text(&texts, call->file));
+		}
 		number = idmap_get(&places, path, levels[i]);
 		if (number == known)
 			firsts[number] = i;
@@ -145,14 +207,38 @@ static bool is_lesser_form(const struct shape *greater, const struct shape *less
 		greater->mix.instructions > lesser->mix.instructions);
 }
 
+static bool has_line_of(const struct joiner *joiner, uint32_t loop, uint32_t other)
+{
+	struct place place = joiner->parts[other].place;
+
+	for_each_block(block, joiner->nest, loop) {
+		for (uint32_t i = block->first; i < block->first + block->count; i++) {
+			if (place_line_of(place, joiner->sources->lines[i]) == place.line)
+				return true;
+		}
+	}
+	return false;
+}
+
+/* Two loops with different lines are one only if the later line was borrowed from their body. */
+static bool may_share_line(const struct joiner *joiner, uint32_t a, uint32_t b)
+{
+	struct place x = joiner->parts[a].place, y = joiner->parts[b].place;
+
+	if (!x.line || !y.line)
+		return !x.line && !y.line;
+	return places_share_function(x, y) &&
+	       (x.line < y.line ? has_line_of(joiner, a, b) : has_line_of(joiner, b, a));
+}
+
 static bool are_alike(const struct joiner *joiner, uint32_t greater, uint32_t lesser)
 {
 	const struct loop *loops = joiner->nest->loops.items;
 
 	return loops[greater].parent == loops[lesser].parent && !loops[greater].has_inner &&
-	       !loops[lesser].has_inner && !joiner->parts[greater].place.count &&
-	       !joiner->parts[lesser].place.count &&
-	       is_lesser_form(&joiner->shapes[greater], &joiner->shapes[lesser]);
+	       !loops[lesser].has_inner &&
+	       is_lesser_form(&joiner->shapes[greater], &joiner->shapes[lesser]) &&
+	       may_share_line(joiner, greater, lesser);
 }
 
 /* Whether neither can follow the other, as with the versions for arrays that overlap and not. */
@@ -215,17 +301,16 @@ static enum part_role role_of(const struct joiner *joiner, uint32_t loop, uint32
 }
 
 void parts_find(struct part *parts, const struct nest *nest, const struct shape *shapes,
-		const struct line_stack *lines)
+		const struct part_sources *sources)
 {
-	struct joiner joiner = { parts, nest, shapes };
+	struct joiner joiner = { parts, nest, shapes, sources };
 	uint32_t count = (uint32_t)nest->loops.count;
 	uint32_t __autofree *sets = xcalloc(count, sizeof(*sets));
 	uint32_t __autofree *bodies = xcalloc(count, sizeof(*bodies));
 
-	for (uint32_t i = 0; i < count; i++) {
+	for (uint32_t i = 0; i < count; i++)
 		parts[i].body = i;
-		parts[i].place = loop_place(nest, i, lines);
-	}
+	find_places(&joiner);
 	join_by_lines(&joiner);
 	join_by_shapes(&joiner);
 	for (uint32_t i = 0; i < count; i++) {
@@ -236,5 +321,7 @@ void parts_find(struct part *parts, const struct nest *nest, const struct shape 
 	for (uint32_t i = 0; i < count; i++) {
 		parts[i].body = bodies[sets[i]];
 		parts[i].role = role_of(&joiner, i, parts[i].body);
+		if (parts[i].place.line < parts[parts[i].body].place.line)
+			parts[parts[i].body].place = parts[i].place;
 	}
 }

@@ -5,6 +5,7 @@
 
 #include "loops/place.h"
 #include "loops/shape.h"
+#include "loops/statements.h"
 
 enum part_role {
 	PART_BODY,
@@ -17,13 +18,19 @@ enum part_role {
 /* One for each loop of a nest. */
 struct part {
 	uint64_t self;			/* the caller's: its samples */
-	struct line_stack place;	/* it ends with the loop's own line; empty if unknown */
+	struct place place;
 	uint32_t body;			/* the loop that stands for the source loop */
 	enum part_role role;
 };
 
-/* @lines is by instruction. */
+struct part_sources {
+	const struct line_stack *lines;	/* by instruction */
+	/* Optional: the text that was compiled. It is empty if that is not at hand. */
+	struct source_lines (*read)(void *context, const char *file);
+	void *context;
+};
+
 void parts_find(struct part *parts, const struct nest *nest, const struct shape *shapes,
-		const struct line_stack *lines);
+		const struct part_sources *sources);
 
 #endif

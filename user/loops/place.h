@@ -12,16 +12,39 @@ struct line_stack {
 	size_t count;
 };
 
-/* The line of the source at which @loop stands. @lines is by instruction. */
-struct line_stack loop_place(const struct nest *nest, uint32_t loop,
-			     const struct line_stack *lines);
+/* All zeroes is unknown. */
+struct place {
+	struct line_stack calls;	/* it ends in the loop's function and file */
+	uint32_t line;
+};
 
-/* Whether @stack has a line in the function that @place ends in, in that inlined copy of it. */
-bool place_has(struct line_stack place, struct line_stack stack);
+/* That of @loop's test. @lines is by instruction. */
+struct place place_of_test(const struct nest *nest, uint32_t loop, const struct line_stack *lines);
 
-static inline const struct source_line *place_line(struct line_stack place)
+/*
+ * A vectorizer's own test may have no line, and then seems to be of the statement before it. This is
+ * a better line for such a loop, from the code around it, or 0. @outer is its parent's place.
+ */
+uint32_t place_of_guard(const struct nest *nest, uint32_t loop, const struct line_stack *lines,
+			struct place test, struct place outer);
+
+/* The line that @stack has in the file and the inlined copy of the function that @place is in, or 0. */
+uint32_t place_line_of(struct place place, struct line_stack stack);
+
+static inline const struct source_line *place_function(struct place place)
 {
-	return &place.lines[place.count - 1];
+	return &place.calls.lines[place.calls.count - 1];
+}
+
+/* Whether both are in one copy of one function. */
+static inline bool places_share_function(struct place a, struct place b)
+{
+	return a.line && a.calls.count == b.calls.count && place_line_of(a, b.calls);
+}
+
+static inline bool places_are_equal(struct place a, struct place b)
+{
+	return a.line == b.line && places_share_function(a, b);
 }
 
 #endif

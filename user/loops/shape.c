@@ -10,6 +10,7 @@
 
 #define FIXED		0	/* as a register's bits: it is the same in each iteration */
 #define FULL		512
+#define CARRIED		1	/* it is from earlier iterations, so as wide as what it is joined to */
 /* The least share of a vector loop's instructions that are vector work, and the same with calls. */
 #define LEAST_SHARE	10
 #define LEAST_SHARE_WITH_CALLS 4
@@ -17,6 +18,7 @@
 struct tally {
 	uint16_t bits[NR_REGS];		/* that hold data */
 	unsigned int computes, moves;	/* vector work: arithmetic, and the rest */
+	unsigned int shuffles;		/* among those */
 	unsigned int vector_loads, vector_stores, scalar_accesses, scalar_computes;
 	unsigned int widest;
 	/* Votes for the element type, from the surest kind of instruction to the least sure. */
@@ -48,7 +50,7 @@ static unsigned int bits_read(const struct tally *tally, const struct step *step
 		unsigned int bits = reg < REG_VECTOR ? scalar_bits(insn) : tally->bits[reg];
 
 		most = MAX(most, bits);
-		*sum += bits;
+		*sum += bits == CARRIED ? 0 : bits;
 	}
 	return most;
 }
@@ -63,9 +65,12 @@ static unsigned int bits_written(const struct tally *tally, const struct step *s
 		       MIN(most, scalar_bits(insn)) : scalar_bits(insn);
 	if (insn->operation == OP_SPREAD && most)
 		return FULL;
-	if (insn->operation == OP_SHUFFLE)
-		return MIN(sum, FULL);
-	return most;
+	if (insn->operation != OP_SHUFFLE || most <= CARRIED)
+		return most;
+	/* Before SSE4, small integers are widened by interleaving them with zeroes. */
+	if (insn->element == ELEMENT_INT16 || insn->element == ELEMENT_INT32)
+		sum = MAX(sum, 2 * most);
+	return MIN(sum, FULL);
 }
 
 static void count_vector(struct tally *tally, const struct step *step, unsigned int bits)
@@ -77,12 +82,14 @@ static void count_vector(struct tally *tally, const struct step *step, unsigned 
 	if (accesses) {
 		tally->vector_loads += insn->loads;
 		tally->vector_stores += insn->stores;
-		bits = insn->vector_bits;
 	}
+	if (accesses || bits == CARRIED)
+		bits = insn->vector_bits;
 	if (bits <= (element_bits(insn->element) ?: 64))
 		return;
 	tally->computes += computes(insn);
 	tally->moves += !computes(insn);
+	tally->shuffles += insn->operation == OP_SHUFFLE || insn->operation == OP_EXTRACT;
 	tally->votes[computes(insn) ? 0 : 2][insn->element]++;
 	if (accesses || computes(insn))
 		tally->widest = MAX(tally->widest, bits > 64 ? insn->vector_bits : bits);
@@ -141,7 +148,7 @@ static void count_work(struct tally *tally, const struct induction *induction)
 	uint16_t spilled = FIXED;
 
 	for_each_reg(reg, induction->written & VECTOR_REGS)
-		first.bits[reg] = FULL;
+		first.bits[reg] = CARRIED;
 	follow_bits(&first, induction, &spilled);
 	memcpy(tally->bits, first.bits, sizeof(first.bits));
 	follow_bits(tally, induction, &spilled);
@@ -154,6 +161,9 @@ static bool is_vector(const struct tally *tally, const struct mix *mix)
 
 	if (work * (mix->calls ? LEAST_SHARE_WITH_CALLS : LEAST_SHARE) < mix->instructions)
 		return false;
+	/* It builds vectors from single elements, or takes them apart. */
+	if (accesses && tally->shuffles > accesses && !mix->calls)
+		return true;
 	return tally->computes ||
 	       (accesses && !tally->scalar_computes && accesses >= tally->scalar_accesses);
 }

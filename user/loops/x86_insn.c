@@ -301,6 +301,10 @@ static void classify(struct decoder *decoder, struct insn *insn)
 	if (insn->operation == OP_MULTIPLY_ADD)
 		insn->addend = addend_of(decoder);
 	drop_merged_operand(decoder, insn);
+	/* Zydis does not say that movhpd and its like keep the rest of their register. */
+	if (insn->operation == OP_SHUFFLE && raw->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
+	    decoder->operands[0].size < insn->vector_bits)
+		insn->reads |= insn->writes;
 	if (is_constant_idiom(decoder, insn)) {
 		insn->operation = OP_MOVE;
 		insn->reads = 0;

@@ -137,6 +137,13 @@ static void put_parts(struct table *table, const struct survey_loop *loop)
 	}
 }
 
+static void put_optional(struct table *table, const char *key, const char *text)
+{
+	table_text(table, key, NULL, text ?: "");
+	if (!text)
+		table_json(table, key, json_null());
+}
+
 static void put_reasons(struct table *table, const struct survey_loop *loop)
 {
 	uint32_t bits = loop->id ? survey_causes(table->context, loop) : 0;
@@ -152,9 +159,9 @@ static void put_reasons(struct table *table, const struct survey_loop *loop)
 	}
 	table_text(table, "causes", NULL, names ?: "");
 	table_json(table, "causes", list);
-	table_text(table, "compiler", NULL, remark->text ? remark->compiler : "");
-	table_text(table, "remark", NULL, remark->text ?: "");
-	table_text(table, "remark_record", NULL, remark->text ? remark->record : "");
+	put_optional(table, "compiler", remark->compiler);
+	put_optional(table, "remark", remark->text);
+	put_optional(table, "remark_record", remark->record);
 }
 
 /* The id of the loop around @loop, or 0. */

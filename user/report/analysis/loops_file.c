@@ -239,12 +239,8 @@ static void add_pending(struct binary *binary)
 	if (!binary->pending.count)
 		return;
 	array_for_each(unit, &binary->pending) {
-		array_for_each(block, &unit->nest.graph.blocks) {
-			if (block->loop == NO_INDEX)
-				continue;
-			for_each_insn(insn, &unit->nest.graph, block)
-				*array_push(&offsets) = code_offset(&binary->code, insn->address);
-		}
+		array_for_each(insn, &unit->nest.graph.listing)
+			*array_push(&offsets) = code_offset(&binary->code, insn->address);
 	}
 	count = look_up(binary, &lookup, offsets.items, offsets.count, false);
 	array_for_each(unit, &binary->pending) {

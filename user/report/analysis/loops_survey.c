@@ -291,6 +291,10 @@ void survey_free(struct survey *survey)
 		nest_free(&unit->nest);
 	array_for_each(loop, &survey->loops)
 		free(loop->parts.items);
+	array_for_each(source, &survey->sources)
+		source_text_close(source);
+	idmap_free(&survey->source_paths);
+	free(survey->sources.items);
 	free(survey->units.items);
 	free(survey->parts.items);
 	free(survey->loops.items);

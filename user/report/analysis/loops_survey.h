@@ -3,9 +3,10 @@
 #ifndef SEP_REPORT_ANALYSIS_LOOPS_SURVEY_H
 #define SEP_REPORT_ANALYSIS_LOOPS_SURVEY_H
 
+#include "base/idmap.h"
 #include "loops/parts.h"
 #include "loops/remarks.h"
-#include "report/context.h"
+#include "report/source_files.h"
 
 /* What the branch records show of a loop. A run lasts from an entry to the exit. */
 struct trips {
@@ -70,7 +71,10 @@ struct survey {
 	struct survey_spot *spots;	/* by location */
 	struct remarks *remarks;
 	uint64_t budget;		/* the bytes of code that may still be read */
+	struct idmap source_paths;
+	size_t nr_source_lines;
 
+	ARRAY(struct source_text) sources;	/* by the number of its path */
 	ARRAY(struct survey_unit) units;
 	ARRAY(struct survey_part) parts;
 	ARRAY(struct survey_loop) loops;

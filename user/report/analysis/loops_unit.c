@@ -7,6 +7,7 @@
 
 #define MAX_PROBLEMS	5
 #define MAX_OTHER_LINES	64
+#define MAX_SOURCE_LINES (2U << 20)
 
 static int compare_sites(const void *left, const void *right)
 {
@@ -136,25 +137,19 @@ static bool tests_first(const struct nest *nest, uint32_t loop)
 }
 
 static size_t list_other_lines(uint32_t others[MAX_OTHER_LINES], const struct nest *nest,
-			       uint32_t loop, struct line_stack place,
-			       const struct line_stack *lines)
+			       uint32_t loop, struct place place, const struct line_stack *lines)
 {
-	const struct source_line *own = place_line(place);
 	size_t count = 0;
 
 	for_each_block(block, nest, loop) {
 		for (uint32_t i = block->first; i < block->first + block->count; i++) {
-			const struct source_line *line;
+			uint32_t line = place_line_of(place, lines[i]);
 			size_t at = 0;
 
-			if (!place_has(place, lines[i]))
-				continue;
-			line = &lines[i].lines[place.count - 1];
-			while (at < count && others[at] != line->number)
+			while (at < count && others[at] != line)
 				at++;
-			if (at == count && count < MAX_OTHER_LINES && line->number &&
-			    line->number != own->number && !strcmp(line->file, own->file))
-				others[count++] = line->number;
+			if (at == count && count < MAX_OTHER_LINES && line && line != place.line)
+				others[count++] = line;
 		}
 	}
 	return count;
@@ -169,6 +164,28 @@ struct adder {
 	struct shape *shapes;
 	struct remark_query query;
 };
+
+/* A source that is newer than the program may have its loops on other lines. */
+static struct source_lines read_source(void *context, const char *file)
+{
+	struct adder *adder = context;
+	struct survey *survey = adder->survey;
+	uint32_t number = idmap_get_text(&survey->source_paths, file);
+	const struct source_text *source;
+
+	if (number == survey->sources.count) {
+		struct source_text *added = array_push(&survey->sources);
+
+		*added = (struct source_text){};
+		if (survey->nr_source_lines < MAX_SOURCE_LINES)
+			source_text_open(added, survey->view, file);
+		survey->nr_source_lines += added->lines.count;
+	}
+	source = &survey->sources.items[number];
+	if (source->mtime > adder->unit->module->mtime)
+		return (struct source_lines){};
+	return (struct source_lines){ source->lines.items, source->lines.count };
+}
 
 static void find_remark(struct adder *adder, struct survey_loop *loop, uint32_t body)
 {
@@ -191,19 +208,19 @@ static void add_loop(struct adder *adder, uint32_t body, uint32_t first)
 {
 	struct survey_loop *loop = array_push(&adder->survey->loops);
 	struct profile *profile = adder->survey->view->profile;
-	struct line_stack place = adder->parts[body].place;
+	struct place place = adder->parts[body].place;
 
 	*loop = (struct survey_loop){
 		.function = adder->unit->function, .file = "", .inlined = "", .body = first + body,
 	};
 	*array_push(&loop->parts) = loop->body;
 	adder->survey->parts.items[loop->body].loop = (uint32_t)adder->survey->loops.count - 1;
-	if (!place.count)
+	if (!place.line)
 		return;
-	loop->file = profile_keep(profile, place_line(place)->file);
-	loop->line = place_line(place)->number;
-	if (place.count > 1)
-		loop->inlined = profile_adopt(profile, label_qualify(place_line(place)->function, ""));
+	loop->file = profile_keep(profile, place_function(place)->file);
+	loop->line = place.line;
+	if (place.calls.count > 1)
+		loop->inlined = profile_adopt(profile, label_qualify(place_function(place)->function, ""));
 	if (adder->query.module)
 		find_remark(adder, loop, body);
 }
@@ -225,7 +242,8 @@ void unit_add(struct unit *unit, struct survey *survey, const struct code *code,
 
 	for (uint32_t i = 0; i < count; i++)
 		adder.parts[i].self = parts[i].self;
-	parts_find(adder.parts, &unit->nest, adder.shapes, lines);
+	parts_find(adder.parts, &unit->nest, adder.shapes,
+		   &(struct part_sources){ lines, unit->module ? read_source : NULL, &adder });
 	for (uint32_t i = 0; i < count; i++) {
 		parts[i].role = adder.parts[i].role;
 		parts[i].shape = adder.shapes[i];
