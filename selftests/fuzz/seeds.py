@@ -68,6 +68,7 @@ def shape(analysis: bytes) -> Shape:
         metrics=b"insn_per_cycle,smi",
     )
     main, other = made.thread(7, "app", cgroup="/a"), made.thread(7, "helper", 8)
+    made.tables["processes"][0] |= {"rank": 2, "job_size": 4, "job": b"j"}
     made.line("f+1", ("", "a.c", 3), ("_Z1gv", "a.h", 9))
     made.add("code", address=64, file=b"a.js", line=1, bytes=b"90e8")
     made.add("code", address=66, flags=spec.CODE_CONTINUES, bytes=b"faffffff")
@@ -90,6 +91,8 @@ def shape(analysis: bytes) -> Shape:
         made.add("events", name=name, kind=3, flags=3, period=100)
         made.sample("main f+1", event=number)
     made.sample("main f+1", branch=2)
+    for where in ("main MPI_Wait", "main MPI_Wait poll@libc.so.6", "memset@libc.so.6"):
+        made.sample(where)
     add_scripts(made)
     made.sample("main h@lib", at=4, cpu=1, event=1, thread=other, flags=2)
     made.sample("main f+1", at=5, event=2, weight=40, detail=0x142, address=72, link=1)
@@ -142,6 +145,7 @@ def reports() -> Seeds:
     yield words("-report hw-events -column cycles,total -csv-delimiter tab -s module") + file
     yield words("-report callstacks -filter function!=g* -filter dso=app -format html") + file
     yield words("-report hotspots -cumulative-threshold-percent 50% -column ?") + file
+    yield words("-report hotspots -rank 0-1,3 -filter job=j -group-by rank,job") + file
     yield words("-report timeline -bins 7") + file
     yield words("-report annotate *f -limit 2") + file
     yield words("-report annotate g@/a/index.js") + file

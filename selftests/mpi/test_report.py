@@ -9,6 +9,7 @@ import unittest
 from collections import Counter
 
 from lib import ktap
+from report.terminal import on_terminal
 from tb7.crafted import Shape, output, report, run_report
 
 PROGRESS = "opal_progress@libopen-pal.so.40"
@@ -136,6 +137,15 @@ class Job(unittest.TestCase):
     def test_a_limit_keeps_the_straggler(self):
         found = report(imbalanced(), "ranks", "-limit", "2")
         self.assertEqual(cells(found["ranks"], "rank"), [(2,), (3,)])
+
+    def test_many_ranks_are_one_screenful(self):
+        shape = Rank(0, 500)
+        for rank in range(500):
+            shape.join(rank, 500)
+            shape.sample(f"f{rank % 50}", 90 if rank == 321 else 2, thread=shape.own)
+        text = on_terminal(shape.data(), "ranks")
+        self.assertLessEqual(len(text.splitlines()), 30)
+        self.assertRegex(text, r"In MPI\S*\s+321 ")
 
     def test_other_events_are_counted(self):
         shape = Rank(0)

@@ -214,7 +214,7 @@ static void write_tables(struct job_report *report, struct view *view)
 	size_t size = totals->ranks.count * sizeof(struct rank_total);
 	struct rank_total __autofree *ranks = xmemdup(totals->ranks.items, size, size);
 	/* On a terminal each table gets this part of the screen. */
-	size_t share = totals->calls.count ? 5 : 3;
+	size_t share = totals->calls.count ? 6 : 4;
 	size_t lines = totals->ranks.count * (view->max_rows ? 1 : share);
 	struct section sections[] = {
 		{ "job", NULL, { TABLE_ROW(*totals), .put = put_job, .whole = true } },
