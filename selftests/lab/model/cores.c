@@ -43,6 +43,13 @@ static const struct pmu_encoding skylake[] = {
 	{ 0x02c2, PMU_RETIRING_SLOTS },
 	{ 0x019c, PMU_FRONTEND_SLOTS },
 	{ 0x010d, PMU_RECOVERY_CYCLES },
+	{ 0x0100010d | SELECT_EDGE, PMU_MISPREDICTS },	/* each recovery, once */
+	{ 0x040004a3, PMU_L1_STALLS },	/* the back end stalls for nothing but such loads */
+	{ 0x140014a3, PMU_L1_STALLS },
+	{ 0x0c000ca3, PMU_L1_STALLS },
+	{ 0x050005a3, PMU_L2_STALLS },
+	{ 0x060006a3, PMU_L3_STALLS },
+	{ 0x0860, PMU_L2_STALLS },	/* one read is outstanding at a time */
 	{ 0, PMU_NEVER }
 };
 
@@ -70,6 +77,10 @@ static const struct pmu_encoding cove[] = {
 	{ 0x02a4, PMU_BACKEND_SLOTS },
 	{ 0x02c2, PMU_RETIRING_SLOTS },
 	{ 0x019c, PMU_FRONTEND_SLOTS },
+	{ 0x040004a3, PMU_L1_STALLS },
+	{ 0x0c000ca3, PMU_L1_STALLS, LOW_FOUR },
+	{ 0x050005a3, PMU_L2_STALLS, LOW_FOUR },
+	{ 0x060006a3, PMU_L3_STALLS, LOW_FOUR },
 	{ 0, PMU_NEVER }
 };
 
@@ -80,6 +91,8 @@ static const struct pmu_encoding sunny_cove[] = {
 	{ 0x010e, PMU_ISSUED_SLOTS },
 	{ 0x010d, PMU_RECOVERY_CYCLES },
 	{ 0x0100010d | SELECT_EDGE, PMU_MISPREDICTS },	/* each recovery, once */
+	{ 0x140014a3, PMU_L1_STALLS },
+	{ 0x0860, PMU_L2_STALLS, LOW_FOUR },
 	{ 0, PMU_NEVER }
 };
 
@@ -94,6 +107,12 @@ static const struct pmu_encoding golden_cove[] = {
 	{ 0x10a4, PMU_BACKEND_SLOTS },
 	{ 0x01ae, PMU_ISSUED_SLOTS },
 	{ 0x01ad, PMU_RECOVERY_CYCLES },
+	{ 0x010001ad | SELECT_EDGE, PMU_MISPREDICTS },
+	{ 0x050021a6, PMU_L1_STALLS },
+	{ 0x03000347, PMU_L1_STALLS, LOW_FOUR },
+	{ 0x05000547, PMU_L2_STALLS, LOW_FOUR },
+	{ 0x09000947, PMU_L3_STALLS, LOW_FOUR },
+	{ 0x0820, PMU_L2_STALLS, LOW_FOUR },
 	{ 0, PMU_NEVER }
 };
 
@@ -108,6 +127,7 @@ static const struct pmu_encoding gracemont[] = {
 	{ 0x82d0, PMU_STORES },
 	{ 0x02d1, PMU_L2_HITS },
 	{ 0x04d1, PMU_L3_HITS },
+	{ 0x08d1, PMU_L1_MISSES },
 	{ 0x80d1, PMU_L3_MISSES },
 	{ 0x05d0, PMU_SLOW_LOADS, BIT(0) | BIT(1) },
 	{ 0x06d0, PMU_TIMED_STORES },
@@ -118,8 +138,12 @@ static const struct pmu_encoding gracemont[] = {
 	{ 0x000e, PMU_ISSUED_SLOTS },
 	{ 0x00c2, PMU_RETIRING_SLOTS },
 	{ 0x0071, PMU_FRONTEND_SLOTS },
+	{ 0x7271, PMU_FRONTEND_SLOTS },	/* for latency, */
+	{ 0x4071, PMU_FRONTEND_SLOTS },	/* after a branch */
 	{ 0x0073, PMU_WASTED_SLOTS },
+	{ 0x0473, PMU_WASTED_SLOTS },
 	{ 0x0074, PMU_BACKEND_SLOTS },
+	{ 0x4074, PMU_BACKEND_SLOTS },	/* the reorder buffer is full */
 	{ 0, PMU_NEVER }
 };
 
@@ -130,14 +154,15 @@ static const struct pmu_encoding zen4[] = {
 	{ 0x00d1, PMU_CONDITIONAL },
 	{ 0x0129, PMU_LOADS },
 	{ 0x0229, PMU_STORES },
-	{ 0x8060, PMU_L1_MISSES },
-	{ 0x0143, PMU_L2_HITS },
-	{ 0x0243, PMU_L3_HITS },
-	{ 0x0843, PMU_L3_MISSES },
+	{ 0x8060, PMU_L1_FILLS },
+	{ 0xff43, PMU_L1_FILLS },	/* a demand fill is for a load or a store */
+	{ 0x0843, PMU_L3_FILLS },
 	{ 0x07aa, PMU_DISPATCHED_SLOTS },
 	{ 0x00c1, PMU_RETIRING_SLOTS },
 	{ 0x1000001a0, PMU_FRONTEND_SLOTS },
 	{ 0x100001ea0, PMU_BACKEND_SLOTS },
+	{ 0x02d6, PMU_L1_STALLS },
+	{ 0xa2d6, PMU_L1_STALLS },
 	{ 0, PMU_NEVER }
 };
 

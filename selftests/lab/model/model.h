@@ -73,6 +73,11 @@ enum pmu_event {
 	PMU_DISPATCHED_SLOTS,	/* with those */
 	PMU_RECOVERY_CYCLES,
 
+	/* The cycles for which loads that missed each cache stall the back end */
+	PMU_L1_STALLS,
+	PMU_L2_STALLS,
+	PMU_L3_STALLS,
+
 	PMU_NEVER,	/* any other event: it does not occur */
 };
 

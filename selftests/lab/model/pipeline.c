@@ -76,6 +76,7 @@ void helper_pmu_access(CPUX86State *env, target_ulong address, uint32_t store)
 {
 	struct pmu *pmu = env->pmu;
 	enum pmu_level level = touch(pmu, address, store);
+	unsigned int cycles;
 
 	pmu->pending[PMU_L1_FILLS] += level > PMU_L1;
 	if (level > PMU_L2)
@@ -94,7 +95,10 @@ void helper_pmu_access(CPUX86State *env, target_ulong address, uint32_t store)
 		return;
 	pmu->pending[PMU_L1_MISSES]++;
 	pmu->pending[PMU_L2_MISSES] += level > PMU_L2;
-	stall(pmu, PMU_BACKEND_SLOTS, pmu_latency[level] - pmu_latency[PMU_L1]);
+	cycles = pmu_latency[level] - pmu_latency[PMU_L1];
+	for (unsigned int missed = PMU_L1; missed < level; missed++)
+		pmu->pending[PMU_L1_STALLS + missed - PMU_L1] += cycles;
+	stall(pmu, PMU_BACKEND_SLOTS, cycles);
 }
 
 void helper_pmu_branch(CPUX86State *env, uint32_t kind, uint32_t length)
