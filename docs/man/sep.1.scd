@@ -62,6 +62,10 @@ is reserved.
 	An analysis, which chooses the events and stacks and ends with its findings: hotspots,
 	advanced-hotspots, memory-access, uarch-exploration or threading. See _analyses.md_.
 
+*-td-level* _N_
+	Collect the top-down tree of the analysis only down to level _N_, 1 to 4. Fewer levels need a
+	shorter run. The default is 4 for uarch-exploration.
+
 *-all-user*, *-all-kernel*
 	Take every event only in user mode, or only in the kernel.
 

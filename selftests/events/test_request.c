@@ -290,7 +290,7 @@ TEST(analyses_on_every_cpu)
 		EXPECT_EQ(has_top_down, request.events.count > 2) TH_LOG("%s", model);
 		EXPECT_STREQ("cpu-clock", request.fallback.events[0].name);
 		ASK(model, "-start -atype memory-access");
-		EXPECT_GE(request.events.count, strcmp(model, "bonnell") ? 5 : 3);
+		EXPECT_GE(request.events.count, strcmp(model, "bonnell") ? 5 : 2);
 		for (unsigned int n = 0; n < request.events.count; n++)
 			EXPECT_TRUE(!events[n].optional || events[n].spec.flags & SEP_EVENT_MEMORY);
 	}

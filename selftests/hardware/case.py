@@ -36,6 +36,10 @@ class Case(case.Case):
         self.sh(f"sep -count -out r -engine {engine} {scope} {arguments}")
         return self.recording().report("counts")
 
+    def shorten_turns(self) -> None:
+        """Stalls take no time here, so a run has few of the usual 4 ms turns for its cycles."""
+        self.sh("for f in /sys/devices/cpu*/perf_event_mux_interval_ms; do echo 1 >$f; done")
+
     def assert_near(self, value: float, expected: float, share: float, what: object = "") -> None:
         self.assertAlmostEqual(value, expected, delta=expected * share, msg=what)
 

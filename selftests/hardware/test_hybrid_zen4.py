@@ -81,7 +81,8 @@ class Hybrid(Case):
 
     def test_top_down_on_each_core_type(self):
         run = on_each_core("2000000 erratic", "2000000 jumping")
-        rows = self.collect(f"-atype uarch-exploration {run}").report("uarch")["functions"]
+        recording = self.collect(f"-atype uarch-exploration -td-level 1 {run}")
+        rows = recording.report("uarch")["functions"]
         for core, name in zip(CORES, ("erratic", "jumping"), strict=True):
             self.assert_top_down(by(rows, "function", core=core)[name], CYCLES[name], 6)
 
@@ -97,16 +98,21 @@ class Zen4(Case):
         self.assert_top_down(level_1(rows), CYCLES["nearby"], 2)
 
     def test_top_down_by_function(self):
-        recording = self.collect("-atype uarch-exploration -- ./shapes 2000000 erratic nearby")
+        self.shorten_turns()
+        recording = self.collect("-atype uarch-exploration -- ./shapes 10000000 erratic nearby")
         functions = by(recording.report("uarch")["functions"], "function")
-        for name in ("erratic", "nearby"):
+        for name, bottleneck in ("erratic", "speculation_mispredicts"), ("nearby", "bound_memory"):
             self.assert_top_down(functions[name], CYCLES[name], 6)
+            self.assertIn(bottleneck, functions[name]["bottleneck"])
 
     def test_misses_without_latency(self):
-        recording = self.collect("-atype memory-access -sam 0.1 -- ./shapes 2000000 cached strided")
+        recording = self.collect("-atype memory-access -sam 0.1 -- ./shapes 4000000 cached writing")
         functions = by(recording.report("memory")["functions"], "function")
-        self.assertLess(functions["cached"]["llc_misses"], 40_000)
-        self.assert_near(functions["strided"]["llc_misses"], 2_000_000, 0.35)
+        self.assertLess(functions["cached"]["dram_fills"], 80_000)
+        # It has no loads, and each of its stores goes to memory.
+        for key in "l1_fills", "dram_fills":
+            self.assert_near(functions["writing"][key], 4_000_000, 0.35)
+        self.assertIsNone(functions["writing"]["llc_misses"])
         self.assertRegex(self.sh("sep -report summary r").stdout, "no latencies .* PEBS")
 
 

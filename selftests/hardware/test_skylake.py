@@ -216,10 +216,10 @@ class Skylake(Case):
         self.assertGreater(samples, 90)
 
     def test_top_down_by_function(self):
-        for engine in ("auto", "driverless"):
+        for engine in ("shared", "driverless"):
             with self.subTest(engine=engine):
-                run = f"./shapes 2000000 {' '.join(CYCLES)}"
-                recording = self.collect(f"-engine {engine} -atype uarch-exploration -- {run}")
+                run = f"-td-level 1 -- ./shapes 2000000 {' '.join(CYCLES)}"
+                recording = self.collect(f"-engine {engine} -atype uarch-exploration {run}")
                 uarch = recording.report("uarch")
                 functions = by(uarch["functions"], "function")
                 for name, cycles in CYCLES.items():

@@ -11,6 +11,7 @@
 #include "events/modifiers.h"
 #include "events/x86_cpuid.h"
 #include "metrics/metrics.h"
+#include "metrics/tma_tree.h"
 
 #define MAX_FACTOR	1000
 /* What a bare "perf stat" counts, after its clock. */
@@ -49,6 +50,24 @@ static int read_fallback(const char *named, struct event_list *list, struct erro
 	return 0;
 }
 
+static int read_levels(const struct options *options, const struct analysis *analysis,
+		       struct request *request, struct error *err)
+{
+	const char *text = options->values[OPT_TMA_LEVEL];
+	uint64_t levels;
+
+	if (!text)
+		return 0;
+	if (!analysis || !analysis->levels)
+		return error_set(err, STATUS_USAGE,
+				 "-td-level is for an analysis with a top-down tree. Give '-atype uarch-exploration'.");
+	if (!parse_u64(text, &levels) || !levels || levels > TMA_MAX_LEVEL)
+		return error_set(err, STATUS_USAGE, "bad level %s. -td-level takes 1 to %d.",
+				 quoted(text), TMA_MAX_LEVEL);
+	request->tma_levels = (unsigned int)levels;
+	return 0;
+}
+
 static int read_analysis(const struct options *options, struct request *request, struct error *err)
 {
 	const struct analysis *analysis =
@@ -73,7 +92,8 @@ static int read_analysis(const struct options *options, struct request *request,
 	if (options->events && events_parse(&request->events, options->events, err))
 		return -1;
 	hardware_named = events_count_hardware(&request->events);
-	if (analysis_add_events(analysis, &request->events, &roles, err))
+	if (read_levels(options, analysis, request, err) ||
+	    analysis_add_events(analysis, request->tma_levels, &request->events, &roles, err))
 		return -1;
 	put_first(&request->events, analysis->roles & ROLES_CPI ? "cycles" : EVENTS_CLOCK);
 	if (analysis->essential && !(roles & analysis->essential))
@@ -154,11 +174,11 @@ static void count_only(struct event_list *list, bool by_default)
 		struct event *event = &list->events[i];
 		struct sep_event *spec;
 
-		/* Optional events serve only for their samples' data, and -count takes none. */
-		if (event->optional)
+		/* Other optional events serve only for their samples' data, and -count takes none. */
+		if (event->optional && !event->tma_level)
 			continue;
 		event->counted_only = true;
-		event->optional = (by_default && i) || event->of_metric;
+		event->optional |= (by_default && i) || event->of_metric;
 		event_for_each_encoding(spec, event) {
 			spec->flags &= ~SEP_EVENT_MEMORY;
 			spec->precise = 0;
@@ -193,6 +213,8 @@ static int read_list(const struct options *options, struct request *request, str
 {
 	if (options->values[OPT_ANALYSIS])
 		return read_analysis(options, request, err);
+	if (read_levels(options, NULL, request, err))
+		return -1;
 	if (options->events)
 		return events_parse(&request->events, options->events, err);
 	if (request->counting)

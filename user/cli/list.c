@@ -34,7 +34,7 @@ struct analysis_row {
 	const struct analysis *analysis;
 	bool available;
 	const char *limit;
-	char aliases[64], events[1024];
+	char aliases[64], events[8192];
 };
 
 static int fill_analysis_row(struct analysis_row *row, const struct analysis *analysis,
@@ -44,7 +44,7 @@ static int fill_analysis_row(struct analysis_row *row, const struct analysis *an
 	uint32_t roles;
 
 	*row = (struct analysis_row){ .analysis = analysis, .available = true, .limit = "" };
-	if (analysis_add_events(analysis, &list, &roles, err) ||
+	if (analysis_add_events(analysis, 0, &list, &roles, err) ||
 	    (analysis->kind == ANALYSIS_THREADING && events_add_wait(&list, err)))
 		return -1;
 	events_label(&list, row->events, sizeof(row->events));

@@ -79,6 +79,8 @@ OPT_ROW(OPT_REMOTE_SEP, REMOTE, { "remote-sep" }, "PATH", "the sep to run there"
 
 OPT_ROW(OPT_ANALYSIS, RECORDING, { "atype" }, "NAME", "an analysis: it chooses events and stacks",
 	.keywords = &analysis_names, .heading = "What to collect")
+OPT_ROW(OPT_TMA_LEVEL, RECORDING, { "td-level" }, "N",
+	"collect the top-down tree only down to this level, 1 to 4")
 OPT_ROW(OPT_EVENTS, COLLECTING, { "ec" }, "EVENT[,...]",
 	"cycles, instructions, cpu-clock, page-faults, context-switches, a tracepoint (syscalls:sys_enter_write), a raw code (r00c4) or any that -el lists; each with :u, :k, :pp, :sa=PERIOD, :USR=YES|NO, :OS=YES|NO, :cmask=N, :inv, :e, :PRECISE=YES, :pdir, :lbr, :jitter=0 (default: cycles,instructions; without a PMU, cpu-clock)",
 	.repeats = true)

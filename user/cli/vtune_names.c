@@ -81,7 +81,7 @@ static bool has_top_down(void)
 
 	platform_read_pmu(&pmu, &processor_get()->cores[0]);
 	return pmu.nr_general &&
-	       !analysis_add_events(analysis_find("uarch-exploration"), events, &roles, &ignored) &&
+	       !analysis_add_events(analysis_find("uarch-exploration"), 1, events, &roles, &ignored) &&
 	       roles & ROLES_TOP_DOWN;
 }
 

@@ -309,7 +309,7 @@ int pipeline_finish(const struct pipeline *pipeline, struct segment *segment,
 {
 	const struct request *request = pipeline->request;
 	bool estimated = pipeline->target.members || pipeline->target.cgroup ||
-			 (running && !request->counting) ||
+			 pipeline->source->estimates_counts || (running && !request->counting) ||
 			 (pipeline->itt && pipeline->itt->was_paused);
 	struct recorder_end end = { segment->end, cause, estimated,
 				    request->unnamed ? NULL : symbolize, segment,

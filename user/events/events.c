@@ -246,8 +246,7 @@ static uint64_t period_of(const struct sep_event *spec, unsigned int frequency,
 
 	if (spec->kind == SEP_EVENT_SWITCH)
 		return 1;
-	if (factor > 0)
-		period = (uint64_t)llround((double)period * factor);
+	period = (uint64_t)llround((double)period * factor);
 	return MIN(MAX(period, event_least_period(spec)), SEP_MAX_PERIOD);
 }
 
@@ -255,8 +254,9 @@ void events_set_periods(struct event_list *list, unsigned int frequency, unsigne
 {
 	for (unsigned int i = 0; i < list->count; i++) {
 		struct event *event = &list->events[i];
-		uint64_t period =
-			period_of(&event->spec, frequency, nominal_khz, list->period_factor);
+		double own = event->spec.period ? 0 : event->period_factor;
+		uint64_t period = period_of(&event->spec, frequency, nominal_khz,
+					    (list->period_factor ?: 1) * (own ?: 1));
 		struct sep_event *spec;
 
 		event->from_frequency |= !event->spec.period;
@@ -301,13 +301,14 @@ const struct event *events_first_hardware(const struct event_list *list)
 
 void events_label(const struct event_list *list, char *label, size_t size)
 {
-	size_t used = 0, spare = sizeof(" and 99 more");
+	size_t used = 0, spare = sizeof(" and 999 more");
 
 	label[0] = '\0';
 	for (unsigned int i = 0; i < list->count && used < size; i++) {
 		const char *name = list->events[i].name;
 
-		if (i && used + 1 + strlen(name) + (i + 1 < list->count ? spare : 1) > size) {
+		if (i && (list->events[i].group ||
+			  used + 1 + strlen(name) + (i + 1 < list->count ? spare : 1) > size)) {
 			snprintf(label + used, size - used, " and %u more", list->count - i);
 			break;
 		}

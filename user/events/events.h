@@ -43,6 +43,10 @@ struct event {
 	/* On a hybrid CPU: where @spec has a pmu_type, the same event on the other cores. */
 	struct sep_event aliases[EVENTS_MAX_ALIASES];
 	unsigned int nr_aliases;
+	double period_factor;	/* for a period that is derived from -freq; 0 is as 1 */
+	unsigned int tma_level;	/* if not 0, the top-down tree alone needs it, from this level on */
+	unsigned int tma_part;	/* neighbours that share this are to be counted together */
+	bool pinned;		/* it keeps its counter while others take turns */
 	bool counted_only;	/* it takes no samples */
 	bool from_frequency;	/* its period was derived from -freq */
 	bool optional;		/* it was not named, and is left out if it cannot be opened */
@@ -105,7 +109,7 @@ unsigned int events_count_hardware(const struct event_list *list);
 unsigned int events_count_encodings(const struct event_list *list);
 const struct event *events_first_hardware(const struct event_list *list);
 
-/* The names, separated by commas, as many as fit. */
+/* The names, separated by commas, as many as fit and come before any group. */
 void events_label(const struct event_list *list, char *label, size_t size);
 /* False if such a label shows that none of its events needs a PMU. */
 bool events_label_has_hardware(const char *label);

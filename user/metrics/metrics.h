@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The analyses (-atype). Each needs some quantities, called roles. A metric is a formula that gives
- * a role from the events of some CPUs.
+ * The analyses (-atype). Each needs some counts, called roles, which CPUs have under various names,
+ * and may need some of Linux's formulas. report/analysis/tma_values.h gives the values of those.
  */
 #ifndef SEP_METRICS_METRICS_H
 #define SEP_METRICS_METRICS_H
 
 #include "base/keywords.h"
 #include "events/events.h"
+#include "metrics/terms.h"
 
 enum role {
 	ROLE_TIME,
@@ -15,22 +16,21 @@ enum role {
 	ROLE_INSTRUCTIONS,
 	ROLE_LOADS,
 	ROLE_STORES,
-	ROLE_L1_MISSES,
+	ROLE_L1_MISSES,		/* of loads alone */
 	ROLE_LLC_MISSES,
+	ROLE_L1_FILLS,		/* for loads and stores, but not for prefetches */
+	ROLE_DRAM_FILLS,
 	ROLE_ACCESSES,		/* precise samples with a data address */
-	ROLE_RETIRING,
-	ROLE_FRONTEND,
-	ROLE_BAD_SPECULATION,
-	ROLE_BACKEND,
+	ROLE_TOP_DOWN,		/* no count: the core has a top-down tree */
 	NR_ROLES
 };
 
 #define ROLE_BIT(role)	(1U << (role))
 #define ROLES_CPI	(ROLE_BIT(ROLE_CYCLES) | ROLE_BIT(ROLE_INSTRUCTIONS))
 #define ROLES_MEMORY	(ROLE_BIT(ROLE_LOADS) | ROLE_BIT(ROLE_STORES) | \
-			 ROLE_BIT(ROLE_L1_MISSES) | ROLE_BIT(ROLE_LLC_MISSES))
-#define ROLES_TOP_DOWN	(ROLE_BIT(ROLE_RETIRING) | ROLE_BIT(ROLE_FRONTEND) | \
-			 ROLE_BIT(ROLE_BAD_SPECULATION) | ROLE_BIT(ROLE_BACKEND))
+			 ROLE_BIT(ROLE_L1_MISSES) | ROLE_BIT(ROLE_LLC_MISSES) | \
+			 ROLE_BIT(ROLE_L1_FILLS) | ROLE_BIT(ROLE_DRAM_FILLS))
+#define ROLES_TOP_DOWN	ROLE_BIT(ROLE_TOP_DOWN)
 
 enum analysis_kind {
 	ANALYSIS_HOTSPOTS,
@@ -47,6 +47,8 @@ struct analysis {
 	enum stacks stacks;
 	bool needs_pmu;		/* if false, it can fall back to the clock */
 	const char *description;
+	unsigned int levels;	/* of the top-down tree, to collect; 0 for none */
+	const char *metrics;	/* more of its nodes, or other formulas: "memory_bound,dram_bound" */
 };
 
 /* Ends with one that has no name. */
@@ -56,27 +58,21 @@ extern const struct keywords analysis_names;
 /* By any of its names, in any case; or NULL. */
 const struct analysis *analysis_find(const char *name);
 
-struct term {
-	int factor;
-	char event[64];
-};
-
-/* Takes the next term off a formula, "[-] [N*]EVENT {+|- [N*]EVENT}". False at its end. */
-bool formula_next(const char **formula, struct term *term);
-
-struct metric {
-	const char *formulas[NR_ROLES];
+/* The events that give a role on some CPUs. */
+struct role_events {
+	enum role role;
+	const char *sum;
 	const char *modifiers;	/* for its events; or NULL */
 };
 
-typedef bool metric_test_fn(const struct metric *metric, const void *context);
+/* The first for @role whose events a CPU or a file @has, or NULL. */
+const struct role_events *role_choose(enum role role, event_test_fn *has, const void *context);
 
-/* Gives each role the first metric for it that is @usable, or NULL. */
-void metrics_choose(const struct metric *chosen[NR_ROLES], metric_test_fn *usable,
-		    const void *context);
-
-/* Appends the events that this processor has for @analysis, and returns the roles they fill. */
-int analysis_add_events(const struct analysis *analysis, struct event_list *list, uint32_t *roles,
-			struct error *err);
+/*
+ * Appends the events that this processor has for @analysis, and returns the roles they fill.
+ * Unless it is 0, @levels takes the place of the analysis's own depth.
+ */
+int analysis_add_events(const struct analysis *analysis, unsigned int levels,
+			struct event_list *list, uint32_t *roles, struct error *err);
 
 #endif

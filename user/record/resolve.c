@@ -6,7 +6,6 @@
 #define MODULES_HIGH	UINT64_C(0xffffffffc0000000)
 #define MAX_KERNEL_TEXT	(UINT64_C(256) << 20)
 
-#define UNSAMPLED_NAME	"[unsampled]"
 /* Exports need an address for it. This one is not null, and lies below vm.mmap_min_addr. */
 #define UNSAMPLED_BASE	0x1000
 
@@ -60,11 +59,11 @@ uint32_t resolve_unsampled(struct resolver *resolver)
 {
 	if (!resolver->unsampled_module) {
 		const struct tb7_module module = {
-			.kind = TB7_MODULE_MEMORY, .base = UNSAMPLED_BASE, .path = UNSAMPLED_NAME };
+			.kind = TB7_MODULE_MEMORY, .base = UNSAMPLED_BASE, .path = TB7_UNSAMPLED };
 
 		resolver->unsampled_module = tb7_add(resolver->writer, TB7_MODULES, &module);
 		tb7_add(resolver->writer, TB7_SYMBOLS, &(struct tb7_symbol){
-			.module = resolver->unsampled_module, .size = 1, .name = UNSAMPLED_NAME });
+			.module = resolver->unsampled_module, .size = 1, .name = TB7_UNSAMPLED });
 	}
 	return resolve_in(resolver, resolver->unsampled_module, 0);
 }

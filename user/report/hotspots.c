@@ -164,9 +164,14 @@ static void put_events(struct table *table, const struct rank *rank)
 	json_t *list = begin_list(table, "by_event");
 
 	for (size_t i = list ? 0 : 1; i < histogram->nr_sampled && !table->view->main_event_only;
-	     i++)
-		put_member(table, list, profile->events.items[histogram->sampled[i]].name,
-			   amount_at(rank, first + histogram->sampled[i]));
+	     i++) {
+		const struct tb7_event *event = &profile->events.items[histogram->sampled[i]];
+
+		/* The top-down tree has over a hundred events in groups. */
+		if (!event->group || table->view->format != VIEW_TEXT)
+			put_member(table, list, event->name,
+				   amount_at(rank, first + histogram->sampled[i]));
+	}
 	list = histogram->nr_cores ? begin_list(table, "by_core") : NULL;
 	for (size_t i = 0; i < histogram->nr_cores; i++)
 		put_member(table, list, histogram->cores[i],

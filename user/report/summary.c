@@ -54,6 +54,12 @@ static json_t *count_if_known(const struct view *view, size_t event, uint64_t co
 	return counts_known(view->profile, event) ? json_of_count(count) : json_null();
 }
 
+/* NULL unless it is in one. */
+static json_t *group_of(const struct tb7_event *event)
+{
+	return event->group ? json_of_count(event->group) : NULL;
+}
+
 static json_t *event(const struct view *view, size_t index)
 {
 	const struct tb7_event *row = &view->profile->events.items[index];
@@ -62,7 +68,7 @@ static json_t *event(const struct view *view, size_t index)
 	uint64_t count = timed ? own->ns : counts_total(view->profile, index, NULL, own->amount);
 	double share = counts_running_share(view->profile, index, NULL);
 
-	return json_pack("{s:o,s:o,s:o,s:o,s:o,s:s,s:b,s:b,s:b,s:o,s:o*}",
+	return json_pack("{s:o,s:o,s:o,s:o,s:o,s:s,s:b,s:b,s:b,s:o,s:o*,s:o*}",
 			 "name", json_of_text(row->name),
 			 "samples", json_of_count(own->samples), "idle", json_of_count(own->idle),
 			 "count", count_if_known(view, index, count),
@@ -72,7 +78,8 @@ static json_t *event(const struct view *view, size_t index)
 			 "kernel", !!(row->flags & SEP_EVENT_KERNEL),
 			 "stacks", profile_event_has_stacks(view->profile, index),
 			 "running_percent", json_of_share(share),
-			 "stretches", timed ? json_of_count(own->intervals) : NULL);
+			 "stretches", timed ? json_of_count(own->intervals) : NULL,
+			 "group", group_of(row));
 }
 
 static json_t *events(const struct view *view)
@@ -100,10 +107,11 @@ static json_t *core(const struct view *view, size_t index)
 
 		samples += own;
 		if (filter_has_event(profile, i) && !event_is_timed(&profile->events.items[i]))
-			json_append(list, "{s:o,s:o,s:o}",
+			json_append(list, "{s:o,s:o,s:o,s:o*}",
 				    "name", json_of_text(profile->events.items[i].name),
 				    "samples", json_of_count(own),
-				    "count", count_if_known(view, i, count));
+				    "count", count_if_known(view, i, count),
+				    "group", group_of(&profile->events.items[i]));
 	}
 	return json_pack("{s:o,s:o,s:o}", "core", json_of_text(histogram->cores[index]),
 			 "samples", json_of_count(samples), "events", list);

@@ -198,7 +198,7 @@ static void fill_events(struct grid *grid, void *summary)
 	size_t i;
 
 	json_array_foreach(json_object_get(summary, "events"), i, event)
-		multiplexed |= real_at(event, "running_percent") < 100;
+		multiplexed |= !count_at(event, "group") && real_at(event, "running_percent") < 100;
 	grid_heading(grid, "Event");
 	grid_title(grid, "Samples");
 	grid_title(grid, "Idle");
@@ -207,8 +207,11 @@ static void fill_events(struct grid *grid, void *summary)
 	if (multiplexed)
 		grid_title(grid, "Running");
 	grid_end_row(grid);
-	json_array_foreach(json_object_get(summary, "events"), i, event)
-		put_event(grid, event, multiplexed);
+	/* There can be hundreds in groups, which '-report counts' lists. */
+	json_array_foreach(json_object_get(summary, "events"), i, event) {
+		if (!count_at(event, "group"))
+			put_event(grid, event, multiplexed);
+	}
 }
 
 static void fill_cores(struct grid *grid, void *summary)
@@ -225,6 +228,8 @@ static void fill_cores(struct grid *grid, void *summary)
 		json_array_foreach(json_object_get(core, "events"), j, event) {
 			/* Without samples or a count, it is most likely the other core type's. */
 			if (j && !count_at(event, "samples") && !count_at(event, "count"))
+				continue;
+			if (count_at(event, "group"))
 				continue;
 			grid_text(grid, text_at(core, "core"));
 			grid_text(grid, text_at(event, "name"));

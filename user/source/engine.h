@@ -7,6 +7,7 @@
 #define SEP_SOURCE_ENGINE_H
 
 #include "base/text.h"
+#include "metrics/tma_events.h"
 #include "source/perf/open.h"
 #include "source/pmu_users.h"
 #include "source/source.h"
@@ -38,6 +39,7 @@ struct selection {
 	struct event_list hardware;	/* what to sample with a PMU */
 	struct event_list clock;	/* and without; empty if hardware events were named */
 	char *left_out;			/* the optional events that could not be had */
+	const char *why_trimmed;	/* the top-down tree; or NULL */
 	uint64_t wait_until;
 	bool said_waiting;
 	bool needs_perf;		/* none of the driver's engines can serve the request */
@@ -52,6 +54,7 @@ struct selection {
 	/* Of the last failure */
 	enum failure_scope scope;
 	struct sep_refusal refusal;	/* zeroes unless it was the driver that refused */
+	bool lacks_files;
 	bool blamed[EVENTS_MAX];	/* the events that its message names */
 };
 
@@ -85,6 +88,15 @@ static inline bool selection_leave_out(struct selection *sel, unsigned int index
 		return false;
 	text_append(&sel->left_out, ", ", "%s", list->events[index].name);
 	events_remove(list, index);
+	return true;
+}
+
+/* Drops the deepest level of the top-down tree from sel->hardware. False if none can go. */
+static inline bool selection_trim_tree(struct selection *sel, const char *why)
+{
+	if (!tma_events_trim(&sel->hardware))
+		return false;
+	sel->why_trimmed = why;
 	return true;
 }
 

@@ -33,6 +33,7 @@ struct request {
 	const char *analysis;
 	const char *metric_names;	/* as -metrics had them; or NULL */
 	struct metric_choice metrics;
+	unsigned int tma_levels;	/* of -td-level; or 0 */
 	struct cpumask cpus;
 	enum stacks stacks;
 	uint32_t stack_size;		/* to copy; 0 but for STACKS_DWARF */

@@ -129,6 +129,26 @@ static int check_software(const struct event_list *list, struct error *err)
 	return 0;
 }
 
+static int fit_driver(struct selection *sel, struct error *err)
+{
+	while (events_count_encodings(&sel->hardware) > SEP_MAX_EVENTS)
+		if (!selection_trim_tree(sel, "the driver takes too few events for more. The driverless engine takes them all."))
+			return error_set(err, STATUS_FAILED, "the driver takes at most %d events%s.",
+					 SEP_MAX_EVENTS, processor_get()->nr_cores > 1 ?
+					 ", counting one for each type of core" : "");
+	return 0;
+}
+
+/* Whether perf is worth its limits for the top-down tree: it has groups, and takes every level. */
+static bool tree_needs_perf(struct selection *sel)
+{
+	if (!tma_events_depth(&sel->hardware) || !platform_has_pmu())
+		return false;
+	return alternative_rights(sel).all_tasks ||
+	       (sel->has_rights && sel->request->engine == ENGINE_AUTO && sel->targets->count &&
+		events_count_encodings(&sel->hardware) > SEP_MAX_EVENTS);
+}
+
 /*
  * Fails, with the reason, if the request needs an ability that @engine lacks. The driver can do
  * without a load's source and without its probes, so those count only if perf would give them.
@@ -153,10 +173,9 @@ static int check_request(struct selection *sel, const struct engine *engine, str
 			return error_set(err, STATUS_FAILED,
 					 "on this CPU only perf's system call gives the source of a load.");
 	}
-	if (lacks & CAN_MANY_EVENTS && events_count_encodings(&sel->hardware) > SEP_MAX_EVENTS)
-		return error_set(err, STATUS_FAILED, "the driver takes at most %d events%s.",
-				 SEP_MAX_EVENTS, processor_get()->nr_cores > 1 ?
-				 ", counting one for each type of core" : "");
+	if (lacks & CAN_GROUPS && tree_needs_perf(sel))
+		return error_set(err, STATUS_FAILED,
+				 "only perf's system call takes the top-down events in groups.");
 	if (lacks & CAN_LBR_STACKS && request->stacks == STACKS_LBR)
 		return error_set(err, STATUS_FAILED,
 				 "only perf's system call keeps each task's branch call stack.");
@@ -174,7 +193,7 @@ static int check_request(struct selection *sel, const struct engine *engine, str
 				 "on this kernel the driver sees a target's children and mappings late.");
 	if (lacks_features & SEP_FEATURE_CGROUPS && request->cgroup)
 		return error_set(err, STATUS_FAILED, "on this kernel the driver cannot follow cgroups.");
-	return 0;
+	return lacks & CAN_MANY_EVENTS && sel->device >= 0 ? fit_driver(sel, err) : 0;
 }
 
 static const char *perf_attr_needed(const struct sep_event *spec)
@@ -419,6 +438,9 @@ struct source *source_select(const struct request *request, const struct pids *t
 			      "the %s engine cannot %s %s here, so the %s does without.",
 			      source->engine, request->counting ? "count" : "sample", sel->left_out,
 			      request->analysis ? "analysis" : "collection");
+	if (source && sel->why_trimmed && tma_events_depth(&source->events))
+		source_notice(source, "shallow_tree", "the top-down tree ends at level %u: %s",
+			      tma_events_depth(&source->events), sel->why_trimmed);
 	free(sel->left_out);
 	close_fd(&sel->device);
 	pmu_users_free(&sel->pmu_users);

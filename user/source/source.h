@@ -51,6 +51,7 @@ struct source {
 	unsigned int nr_streams;	/* stream N is CPU N's */
 	bool all_tasks;			/* it samples more than a target and its children */
 	struct cgroup_filter *cgroup;	/* it samples more than the request's cgroup */
+	bool estimates_counts;		/* they come from its samples, and not from counters */
 	bool needs_snapshots;		/* it does not report every change of tasks and mappings */
 	bool needs_polling;		/* and only snapshots can show that a mapping is current */
 	bool has_false_exits;		/* see source/perf/setid.h */

@@ -88,6 +88,8 @@ enum tb7_table_kind {
 /* The engine of a file that was imported, and the cause of its end if perf's was incomplete. */
 #define TB7_ENGINE_PERF	"perf record"
 #define TB7_CAUSE_CUT	"cut"
+/* The module and function of what was counted and could not be sampled. */
+#define TB7_UNSAMPLED	"[unsampled]"
 
 struct tb7_run {
 	uint64_t start_time;

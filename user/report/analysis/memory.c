@@ -10,6 +10,7 @@
 #define NAME		"memory-access"
 #define TEXT_LINES	20	/* cache lines in text, without -limit */
 #define HOT_LINE	10	/* percent of the latency */
+#define ROLES_FILLS	(ROLE_BIT(ROLE_L1_FILLS) | ROLE_BIT(ROLE_DRAM_FILLS))
 
 struct memory {
 	struct metric_values metrics;
@@ -63,11 +64,17 @@ static void put_run(struct table *table, const void *row)
 		{ ROLE_STORES, "stores", "Stores" },
 		{ ROLE_L1_MISSES, "l1_misses", "L1 misses" },
 		{ ROLE_LLC_MISSES, "llc_misses", "LLC misses" },
+		{ ROLE_L1_FILLS, "l1_fills", "L1 fills" },
+		{ ROLE_DRAM_FILLS, "dram_fills", "DRAM fills" },
 	};
+	const struct memory *memory = table->context;
 	const struct metric_value *metric = row;
 
 	table_percent(table, "percent", "Cycles", metric->percent);
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
+		/* Only a CPU that counts fills has those keys. */
+		if (ROLE_BIT(columns[i].role) & ROLES_FILLS & ~memory->metrics.roles)
+			continue;
 		table_spread(table);
 		table_metric(table, columns[i].key,
 			     title_if(table, columns[i].role, columns[i].title),
@@ -171,20 +178,33 @@ int memory_write(struct view *view, struct error *err)
 	return 0;
 }
 
+static const struct miss {
+	enum role role;
+	const char *code, *function_code, *cache;
+} misses[] = {
+	{ ROLE_L1_MISSES, "l1_misses", "l1_function", "first-level" },
+	{ ROLE_LLC_MISSES, "llc_misses", "llc_function", "last-level" },
+	{ ROLE_L1_FILLS, "l1_fills", "l1_function", "first-level" },
+	{ ROLE_DRAM_FILLS, "dram_fills", "llc_function", "last-level" },
+};
+
 static void describe_misses(struct view *view, struct findings *findings,
-			    const struct metric_values *metrics, enum role role, const char *cache)
+			    const struct metric_values *metrics, const struct miss *miss)
 {
+	bool with_stores = ROLE_BIT(miss->role) & ROLES_FILLS;
 	const struct metric_value *worst = NULL;
+	enum role role = miss->role;
 	double sampled = 0;
 
 	array_for_each(run, &metrics->run) {
 		double ratio = metric_ratio(run, role, ROLE_LOADS);
 
+		if (with_stores)
+			ratio /= 1 + metric_ratio(run, ROLE_STORES, ROLE_LOADS);
 		if (!isnan(ratio))
-			findings_add(findings->found,
-				     role == ROLE_L1_MISSES ? "l1_misses" : "llc_misses",
-				     "%.2f%% of the loads%s miss the %s cache.", 100 * ratio,
-				     run->on_core, cache);
+			findings_add(findings->found, miss->code,
+				     "%.2f%% of the loads%s%s miss the %s cache.", 100 * ratio,
+				     with_stores ? " and stores" : "", run->on_core, miss->cache);
 	}
 	array_for_each(row, &metrics->functions) {
 		if (!(row->values[role] > 0))
@@ -194,12 +214,25 @@ static void describe_misses(struct view *view, struct findings *findings,
 			worst = row;
 	}
 	if (worst && !(worst->undersampled & ROLE_BIT(role)))
-		findings_add(findings->found,
-			     role == ROLE_L1_MISSES ? "l1_function" : "llc_function",
+		findings_add(findings->found, miss->function_code,
 			     "%s (%s) has %.0f%% of the %s misses%s.",
 			     view_function_name(view, worst->function),
 			     profile_function_module(view->profile, worst->function),
-			     100 * worst->values[role] / sampled, cache, worst->on_core);
+			     100 * worst->values[role] / sampled, miss->cache, worst->on_core);
+}
+
+static void describe_uncounted(struct findings *findings, const struct metric_values *metrics)
+{
+	array_for_each(run, &metrics->run) {
+		bool first = isnan(run->values[ROLE_L1_MISSES]);
+		bool last = isnan(run->values[ROLE_LLC_MISSES]);
+
+		if (run->percent > 0 && (first || last))
+			findings_add(findings->missing, "no_load_misses",
+				     "No event%s counted the loads that miss the %s apart from stores and prefetches.",
+				     run->on_core, first && last ? "caches" :
+				     first ? "first-level cache" : "last-level cache");
+	}
 }
 
 static void describe_undersampling(struct findings *findings, const struct metric_values *metrics)
@@ -254,8 +287,9 @@ int memory_findings(struct view *view, struct findings *findings, struct error *
 		return -1;
 	if (has_anything(&memory)) {
 		describe_undersampling(findings, &memory.metrics);
-		describe_misses(view, findings, &memory.metrics, ROLE_L1_MISSES, "first-level");
-		describe_misses(view, findings, &memory.metrics, ROLE_LLC_MISSES, "last-level");
+		for (size_t i = 0; i < ARRAY_SIZE(misses); i++)
+			describe_misses(view, findings, &memory.metrics, &misses[i]);
+		describe_uncounted(findings, &memory.metrics);
 		if (memory.accesses.all.count)
 			describe_addresses(view, findings, &memory.accesses);
 		else

@@ -11,61 +11,64 @@
 #include "profile/filter.h"
 #include "profile/stack.h"
 
-/* What one type of core counted. */
-struct core_events {
-	const struct profile *profile;
-	bool hybrid;
-	const char *on_core;
-	bool present[TB7_MAX_EVENTS];
-	bool unscheduled[TB7_MAX_EVENTS];	/* multiplexed, and never given a counter */
-	double totals[TB7_MAX_EVENTS];
-	uint64_t samples[TB7_MAX_EVENTS];
-	uint32_t known;			/* the roles that can be worked out */
-	uint32_t undersampled;
-	int factors[NR_ROLES][TB7_MAX_EVENTS];
-};
-
 struct evaluation {
 	struct metric_values *metrics;
 	struct view *view;
-	struct core_events cores[HISTOGRAM_MAX_CORES];
+	struct core_events *cores;
 	int time_event;			/* the event of cycles, or else of time, or -1 */
 	struct idmap idmap;		/* of core and function */
+	uint32_t *latest;		/* by CPU, then event: 1 + the number of its last sample */
 
-	ARRAY(double) amounts;		/* by that number, then event */
+	ARRAY(struct event_amount) amounts;	/* by that number, then event */
 };
 
-static int find_event(const struct profile *profile, const char *name)
+static bool has_name(const struct tb7_event *event, const char *name)
 {
 	const struct generic_event *generic = generic_find(name);
 
+	return !strcasecmp(event->name, name) || (generic && generic == generic_find(event->name));
+}
+
+/* An analysis puts its own events before those of its groups. */
+static int find_event(const struct profile *profile, const char *name)
+{
 	for (size_t i = 0; i < profile->events.count; i++)
-		if (!strcasecmp(profile->events.items[i].name, name) ||
-		    (generic && generic == generic_find(profile->events.items[i].name)))
+		if (has_name(&profile->events.items[i], name))
 			return (int)i;
 	return -1;
 }
 
-static bool file_has_events(const struct metric *metric, const void *context)
+/* The file does not say which type of core an event is for, so see where it counted. */
+int core_events_find(const struct core_events *core, const char *name)
+{
+	for (size_t i = 0; i < core->profile->events.count; i++)
+		if (has_name(&core->profile->events.items[i], name) &&
+		    (!core->hybrid || core->present[i]))
+			return (int)i;
+	return -1;
+}
+
+static bool file_has_event(const char *name, const void *context)
 {
 	const struct core_events *core = context;
-	bool own = false, counted = false;
-	struct term term;
 
-	for (int role = 0; role < NR_ROLES; role++) {
-		for (const char *formula = metric->formulas[role]; formula_next(&formula, &term);) {
-			int event = find_event(core->profile, term.event);
+	if (generic_find(name) || !strcmp(name, EVENTS_CLOCK))
+		return find_event(core->profile, name) >= 0;
+	return core_events_find(core, name) >= 0;
+}
 
-			if (event < 0)
-				return false;
-			if (core->profile->events.items[event].kind != SEP_EVENT_RAW)
-				continue;
-			own = true;
-			counted |= core->present[event];
-		}
-	}
-	/* The file does not say which type of core a raw event is for, so see where it counted. */
-	return !core->hybrid || !own || counted;
+static bool is_unsampled(const struct profile *profile, const struct tb7_sample *sample)
+{
+	size_t module = profile->locations.items[sample->location].module;
+
+	return !strcmp(profile->modules.items[module].path, TB7_UNSAMPLED);
+}
+
+static void add_amount(struct event_amount *sum, double counted, double scale)
+{
+	sum->counted += counted;
+	sum->scaled += counted * scale;
+	sum->samples++;
 }
 
 static void add_samples(void *context, const struct tb7_sample *samples, size_t count)
@@ -79,7 +82,10 @@ static void add_samples(void *context, const struct tb7_sample *samples, size_t 
 		const struct tb7_event *event = &profile->events.items[sample->event];
 		uint32_t function = stack_leaf(profile, (uint32_t)sample->location), number;
 		size_t core = histogram_core_of(evaluation->view->histogram, sample->cpu);
-		double amount;
+		struct core_events *events = &evaluation->cores[core];
+		struct event_amount *own;
+		double amount, scale;
+		uint32_t *latest;
 
 		if (event_is_timed(event) || sample->flags & TB7_SAMPLE_IDLE)
 			continue;
@@ -87,15 +93,21 @@ static void add_samples(void *context, const struct tb7_sample *samples, size_t 
 		if (number == rows->count) {
 			*array_push(rows) = (struct metric_value){ .function = function };
 			memset(array_reserve(&evaluation->amounts, nr_events), 0,
-			       nr_events * sizeof(double));
+			       nr_events * sizeof(struct event_amount));
 			evaluation->amounts.count += nr_events;
 		}
-		amount = (double)sample_period(event, sample) *
-			 count_scale(counts_on(profile, sample->cpu, sample->event));
-		evaluation->amounts.items[number * nr_events + sample->event] += amount;
-		evaluation->cores[core].totals[sample->event] += amount;
-		evaluation->cores[core].samples[sample->event]++;
-		evaluation->cores[core].present[sample->event] = true;
+		amount = (double)sample_period(event, sample);
+		scale = count_scale(counts_on(profile, sample->cpu, sample->event));
+		own = &evaluation->amounts.items[number * nr_events + sample->event];
+		latest = &evaluation->latest[MIN(sample->cpu, profile->cpus.count) * nr_events +
+					     sample->event];
+		add_amount(own, amount, scale);
+		own->stretches += *latest != number + 1;
+		*latest = number + 1;
+		add_amount(&events->totals[sample->event], amount, scale);
+		if (!is_unsampled(profile, sample))
+			events->located[sample->event] += amount;
+		events->present[sample->event] = true;
 		rows->items[number].samples += (int)sample->event == evaluation->time_event;
 		if (event->flags & SEP_EVENT_MEMORY) {
 			access_add(&rows->items[number].accesses, sample);
@@ -117,24 +129,26 @@ static void take_counts(struct evaluation *evaluation, size_t index, size_t even
 				   !filter_has_event(profile, event) ||
 				   filter_misses_callers(profile, event) ||
 				   (!counts_apply(profile) && !profile->events.items[event].period);
-	if (counts_apply(profile))
-		core->totals[event] = sum.scaled;
+	core->running_ns[event] = sum.running_ns < sum.enabled_ns ? sum.running_ns : 0;
+	if (!counts_apply(profile))
+		return;
+	core->totals[event].counted = (double)sum.count;
+	core->totals[event].scaled = sum.scaled;
 }
 
 /* Turns the formulas into a factor for each event. Returns the roles that have one. */
 static uint32_t choose_factors(struct core_events *core)
 {
-	const struct metric *chosen[NR_ROLES];
 	uint32_t roles = 0, unknown = 0;
 	struct term term;
 
-	metrics_choose(chosen, file_has_events, core);
 	for (int role = 0; role < NR_ROLES; role++) {
-		const char *formula = chosen[role] ? chosen[role]->formulas[role] : NULL;
+		const struct role_events *chosen = role_choose(role, file_has_event, core);
 
-		while (formula_next(&formula, &term)) {
-			int event = find_event(core->profile, term.event);
+		for (const char *sum = chosen ? chosen->sum : NULL; term_next(&sum, &term);) {
+			int event = core_events_find(core, term.event);
 
+			event = event < 0 ? find_event(core->profile, term.event) : event;
 			roles |= ROLE_BIT(role);
 			if (event < 0 || core->unscheduled[event])
 				unknown |= ROLE_BIT(role);
@@ -146,14 +160,15 @@ static uint32_t choose_factors(struct core_events *core)
 	return roles;
 }
 
-static double evaluate(const struct core_events *core, enum role role, const double *amounts)
+static double evaluate(const struct core_events *core, enum role role,
+		       const struct event_amount *amounts)
 {
 	double value = 0;
 
 	if (!(core->known & ROLE_BIT(role)))
 		return NAN;
 	for (size_t event = 0; event < core->profile->events.count; event++)
-		value += core->factors[role][event] * amounts[event];
+		value += core->factors[role][event] * amounts[event].scaled;
 	return MAX(value, 0);
 }
 
@@ -165,7 +180,7 @@ static uint32_t undersampled_roles(const struct core_events *core)
 		uint64_t samples = 0;
 
 		for (size_t event = 0; event < core->profile->events.count; event++)
-			samples += core->factors[role][event] ? core->samples[event] : 0;
+			samples += core->factors[role][event] ? core->totals[event].samples : 0;
 		if (samples < METRIC_FEW_SAMPLES)
 			roles |= ROLE_BIT(role);
 	}
@@ -173,15 +188,17 @@ static uint32_t undersampled_roles(const struct core_events *core)
 }
 
 static void fill_in(struct evaluation *evaluation, struct metric_value *metric, size_t core,
-		    const double *amounts)
+		    const struct event_amount *amounts)
 {
 	const struct histogram *histogram = evaluation->view->histogram;
 
 	metric->core = histogram->nr_cores ? histogram->cores[core] : "";
+	metric->core_index = core;
+	metric->amounts = amounts;
 	metric->on_core = evaluation->cores[core].on_core;
 	for (int role = 0; role < NR_ROLES; role++)
 		metric->values[role] = evaluate(&evaluation->cores[core], role, amounts);
-	metric->percent = evaluation->time_event < 0 ? 0 : amounts[evaluation->time_event];
+	metric->percent = evaluation->time_event < 0 ? 0 : amounts[evaluation->time_event].scaled;
 }
 
 static void make_percent(struct metric_value *rows, size_t count)
@@ -220,6 +237,7 @@ static void evaluate_all(struct evaluation *evaluation)
 		metrics->roles |= choose_factors(core);
 		core->undersampled = undersampled_roles(core);
 		fill_in(evaluation, &metrics->run.items[i], i, core->totals);
+		metrics->run.items[i].exact = counts_apply(profile);
 		metrics->run.items[i].undersampled = counts_apply(profile) ? 0 : core->undersampled;
 	}
 	for (size_t i = 0; i < metrics->functions.count; i++) {
@@ -252,12 +270,17 @@ int metric_values_find(struct metric_values *metrics, struct view *view, struct 
 	do
 		*array_push(&metrics->run) = (struct metric_value){};
 	while (metrics->run.count < view->histogram->nr_cores);
+	metrics->cores = xcalloc(metrics->run.count, sizeof(*metrics->cores));
+	evaluation->cores = metrics->cores;
+	evaluation->latest = xcalloc(view->profile->cpus.count + 1,
+				     view->profile->events.count * sizeof(uint32_t));
 
 	failed = profile_each_sample(view->profile, add_samples, evaluation, err);
 	if (!failed)
 		evaluate_all(evaluation);
 	idmap_free(&evaluation->idmap);
-	free(evaluation->amounts.items);
+	free(evaluation->latest);
+	metrics->amounts = evaluation->amounts.items;
 	return failed;
 }
 
@@ -265,6 +288,8 @@ void metric_values_free(struct metric_values *metrics)
 {
 	free(metrics->run.items);
 	free(metrics->functions.items);
+	free(metrics->cores);
+	free(metrics->amounts);
 }
 
 double metric_ratio(const struct metric_value *metric, enum role part, enum role whole)

@@ -267,6 +267,7 @@ bool perf_plan_event(const struct perf_plan *plan, unsigned int event, unsigned 
 	spec.pmu_type = pmu_type;
 	spec.period = plan->periods[event] ?: !wanted->counted_only;
 	*attr = perf_attr(&spec, &plan->rights);
+	attr->pinned = wanted->pinned;
 	if (wanted->counted_only)
 		return true;
 	attr->sample_type = layout->sample_type;

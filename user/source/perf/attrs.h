@@ -23,6 +23,7 @@ struct perf_plan {
 	int wait_event;		/* or -1 */
 	pid_t launched;		/* its events start at its exec; 0 once that is no matter */
 	bool of_threads;	/* threads have counters of their own, and pass them on */
+	bool only_twins;	/* but not for events that have a twin, which always samples */
 	bool in_container;	/* pid 0 then means a task that we cannot see */
 	bool needs_restarter;
 	bool data_maps;

@@ -210,8 +210,11 @@ int perf_cpu_add_tasks(struct perf_cpu *pcpu, pid_t tid, struct error *err)
 
 int perf_cpu_add_events(struct perf_cpu *pcpu, pid_t tid, struct error *err)
 {
-	for (unsigned int i = 0; pcpu->sampled && i < pcpu->plan->events->count; i++)
-		if (add_event(pcpu, tid, i, err))
+	const struct perf_plan *plan = pcpu->plan;
+
+	for (unsigned int i = 0; pcpu->sampled && i < plan->events->count; i++)
+		if (!(plan->only_twins && perf_plan_has_twin(plan, i)) &&
+		    add_event(pcpu, tid, i, err))
 			return -1;
 	return add_restarter(pcpu, tid, err);
 }
@@ -260,7 +263,8 @@ int perf_cpu_open(struct perf_cpu *pcpu, struct error *err)
 	if (open_buffer(pcpu, BUFFER_TASKS, err) || open_buffer(pcpu, BUFFER_SAMPLES, err) ||
 	    (pcpu->plan->has_copies && open_buffer(pcpu, BUFFER_COPIES, err)))
 		return -1;
-	return add_cpu_records(pcpu, err) && errno != ENODEV ? -1 : 0;
+	return (add_cpu_records(pcpu, err) ||
+		(pcpu->cpu_wide && perf_cpu_add_cpu_wide(pcpu, err))) && errno != ENODEV ? -1 : 0;
 }
 
 int perf_cpu_add_cpu_wide(struct perf_cpu *pcpu, struct error *err)

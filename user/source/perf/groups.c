@@ -11,7 +11,7 @@
 
 #include "base/cpumask.h"
 #include "events/x86_platform.h"
-#include "metrics/grouping.h"
+#include "metrics/tma_events.h"
 
 struct trial {
 	const struct perf_rights *rights;
@@ -69,12 +69,15 @@ void perf_group_events(struct event_list *list, const struct metric_choice *choi
 	/* Linux is slow to set the PMU up for a first event, and to give it up after the last. */
 	int __autoclose held = perf_open(&attr, 0, -1, -1);
 	struct trial trial = { .rights = rights };
+	const struct counter_test test = { fits, &trial };
 	struct cpumask before;
 	bool has_affinity = !sched_getaffinity(0, sizeof(before), (cpu_set_t *)&before);
 
-	for (unsigned int i = 0; i < choice->count; i++)
+	for (unsigned int i = 0; i < processor_get()->nr_cores; i++)
 		platform_read_pmu(&trial.pmus[i], &processor_get()->cores[i]);
-	metric_events_group(list, choice, &(struct counter_test){ fits, &trial });
+	if (choice->count)
+		metric_events_group(list, choice, &test);
+	tma_events_group(list, &test);
 	if (has_affinity)
 		sched_setaffinity(0, sizeof(before), (cpu_set_t *)&before);
 }

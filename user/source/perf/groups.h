@@ -6,7 +6,7 @@
 #include "metrics/choice.h"
 #include "source/perf/open.h"
 
-/* metric_events_group(), for this machine as it is now. */
+/* metric_events_group() and tma_events_group(), for this machine as it is now. */
 void perf_group_events(struct event_list *list, const struct metric_choice *choice,
 		       const struct perf_rights *rights);
 

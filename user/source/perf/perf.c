@@ -15,11 +15,15 @@
 #include "source/perf/synthesize.h"
 #include "source/perf/target.h"
 #include "sys/cgroupfs.h"
+#include "sys/job.h"
 #include "sys/priority.h"
 #include "sys/procfs.h"
 
 #define SPARE_FILES	16
 #define FEW_LOST_COPIES	16	/* on a CPU */
+/* Each new thread inherits a counter for each event and CPU, which takes time and over 1 KiB. */
+#define USUAL_INHERITED	4096
+#define MOST_INHERITED	16384
 
 struct driverless {
 	struct source source;
@@ -414,13 +418,27 @@ static void open_walker(struct driverless *self, const struct request *request,
 	}
 }
 
+/* Counts, unlike samples, cannot be told apart afterwards. */
+static bool is_of_threads(const struct request *request, const struct pids *targets,
+			  const struct perf_rights *rights)
+{
+	return targets->count || !rights->all_tasks || (request->cgroup && request->counting);
+}
+
+/* In place of a target's threads. The ranks of a job would all do so at once. */
+static bool may_sample_cpus(const struct request *request, const struct perf_rights *rights)
+{
+	struct job_rank rank = job_rank_of_self();
+
+	return rights->all_tasks && !request->counting && request->stacks != STACKS_LBR &&
+	       !job_has_others(&rank);
+}
+
 static void make_plan(struct driverless *self, const struct request *request,
 		      const struct perf_rights *rights)
 {
 	struct source *source = &self->source;
-	/* Counts, unlike samples, cannot be told apart afterwards. */
-	bool of_threads = source->targets.count || !rights->all_tasks ||
-			  (request->cgroup && request->counting);
+	bool of_threads = is_of_threads(request, &source->targets, rights);
 	struct cpumask present;
 
 	cpumask_read(&present, "present");
@@ -436,6 +454,11 @@ static void make_plan(struct driverless *self, const struct request *request,
 	perf_plan_make(&self->plan, request, &source->events, rights, self->walker);
 	self->plan.epoll = source->fd;
 	self->plan.of_threads = of_threads;
+	self->plan.only_twins = of_threads && tma_events_depth(&source->events) &&
+				may_sample_cpus(request, rights) &&
+				source->events.count * cpumask_count(&request->cpus) >
+				USUAL_INHERITED;
+	source->estimates_counts = self->plan.only_twins;
 	pid_set_put(&self->own, (uint32_t)getpid(), true);
 	if (request->program && !request->start_paused && !request->delay_ns)
 		self->plan.launched = pids_first(&source->targets);
@@ -451,6 +474,7 @@ static void make_plan(struct driverless *self, const struct request *request,
 			.own = &self->own,
 			.cpu = cpu,
 			.sampled = cpumask_has(&request->cpus, cpu),
+			.cpu_wide = self->plan.only_twins,
 			.random = cpu,
 			.scratch = &self->scratch,
 			.space = xmalloc(sizeof(union record_space)),
@@ -497,7 +521,8 @@ static struct driverless *new_source(const struct engine *engine, const struct s
 		.watched_cgroup = request->cgroup,
 	};
 	perf_limits_leave_out(source, &sel->rights);
-	if (request->metric_names && events_count_hardware(&source->events))
+	if ((request->metric_names && events_count_hardware(&source->events)) ||
+	    tma_events_depth(&source->events))
 		perf_group_events(&source->events, &request->metrics, &sel->rights);
 	return self;
 }
@@ -522,6 +547,7 @@ static struct source *open_source(const struct engine *engine, struct selection 
 		failed = open_events(self, request, &sel->rights, err);
 	}
 	source = &self->source;
+	sel->lacks_files = failed && errno == EMFILE;
 	if (failed) {
 		for_each_perf_cpu(pcpu, &self->cpus)
 			if (pcpu->refused)
@@ -549,6 +575,11 @@ static int prepare_hardware(struct selection *sel, struct error *err)
 		    !perf_opens(&attr, 0, -1) && errno != ENODATA)
 			selection_leave_out(sel, i);
 	}
+	while (!sel->request->tma_levels && !may_sample_cpus(sel->request, &sel->rights) &&
+	       is_of_threads(sel->request, sel->targets, &sel->rights) &&
+	       sel->hardware.count * cpumask_count(&sel->request->cpus) > MOST_INHERITED &&
+	       selection_trim_tree(sel, "each thread would need too many counters on these CPUs. -td-level asks for more all the same, and -system-wide needs none for a thread."))
+		;
 	return 0;
 }
 
@@ -566,6 +597,9 @@ struct source *perf_engine_open(const struct engine *engine, struct selection *s
 	struct source *source = NULL;
 
 	if ((!hardware || !prepare_hardware(sel, err)) && !perf_limits_check(sel, events, err))
+		source = open_source(engine, sel, events, err);
+	while (!source && hardware && sel->lacks_files &&
+	       selection_trim_tree(sel, "there are too few file descriptors for more. Raise 'ulimit -n'."))
 		source = open_source(engine, sel, events, err);
 	if (!source && hardware && err->status == STATUS_BUSY) {
 		memset(sel->blamed, false, sizeof(sel->blamed));

@@ -55,7 +55,8 @@ int perf_target_init(struct perf_target *target, const struct request *request,
 	};
 	/* The LBR keeps a call stack only for a thread's own event. */
 	target->may_use_cpu_wide = plan->rights.all_tasks && has_twins(plan) &&
-				   request->stacks != STACKS_LBR;
+				   request->stacks != STACKS_LBR && !plan->only_twins;
+	target->cpu_wide = plan->only_twins;
 	target->hold_ns = FIRST_HOLD_NS / 2;
 	target->wakeup.backs_off = request->counting;
 	return task_wakeup_init(&target->wakeup, plan, err);

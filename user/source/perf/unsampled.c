@@ -293,10 +293,12 @@ void perf_unsampled_update(struct perf_unsampled *state, enum perf_update kind, 
 		update_hidden(state, time);
 }
 
+/* An event that takes turns in a group has few samples anyway. */
 bool perf_unsampled_is_behind(const struct perf_unsampled *state)
 {
 	for (unsigned int event = 0; event < state->plan->events->count; event++)
 		if (perf_plan_has_twin(state->plan, event) &&
+		    !state->plan->events->events[event].group &&
 		    matters(state->events[event].pending, state->events[event].counted,
 			    BEHIND_SHARE))
 			return true;
