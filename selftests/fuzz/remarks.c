@@ -14,7 +14,7 @@ static bool has_loops(struct record_entries *entries)
 
 	array_for_each(entry, entries) {
 		assert(entry->kind < NR_ENTRY_KINDS);
-		assert(strlen(entry->text) <= REMARK_MAX_TEXT + strlen("..."));
+		assert(strlen(entry->text) <= REMARK_MAX_TEXT);
 		has |= entry->kind <= ENTRY_VECTORIZED;
 	}
 	record_free(entries);

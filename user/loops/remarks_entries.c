@@ -6,7 +6,7 @@
 /* A copy that ends between two characters. */
 static char *shortened(const char *text)
 {
-	int length = REMARK_MAX_TEXT;
+	int length = REMARK_MAX_TEXT - (int)strlen("...");
 
 	if (strlen(text) <= REMARK_MAX_TEXT)
 		return xstrdup(text);

@@ -169,11 +169,14 @@ static const struct record_entries *entries_of(const struct trial *trial)
 	return &file->entries;
 }
 
-static bool is_below(const char *path, const char *folder)
+/* What follows @folder in @path, or NULL. */
+static const char *path_below(const char *path, const char *folder)
 {
 	char __autofree *real = realpath(folder, NULL);
+	size_t length = real && real[1] ? strlen(real) : 0;
 
-	return real && !strncmp(path, real, strlen(real)) && path[strlen(real)] == '/';
+	return real && !strncmp(path, real, length) && path[length] == '/' ?
+	       path + length + 1 : NULL;
 }
 
 static bool is_older_than(const struct trial *trial, uint64_t time)
@@ -193,10 +196,23 @@ static bool has_plain_name(const struct trial *trial)
 	       !strcmp(name, trial->file->format == RECORD_GCC ? twice : stem);
 }
 
+/* In another folder it may be of another source of that name. clang's count would show that. */
+static bool is_in_plain_place(const struct trial *trial)
+{
+	const struct build_unit *unit = trial->the_case->unit;
+	const char *path = trial->file->path;
+	char __autofree *beside = xasprintf("%s/%.*s", unit->name[0] == '/' ? "" : unit->folder,
+					    (int)(lbasename(unit->name) - unit->name), unit->name);
+
+	if (trial->slack_ns)
+		return trial->file->format == RECORD_CLANG;
+	return path_below(path, unit->folder) == lbasename(path) ||
+	       path_below(path, beside) == lbasename(path);
+}
+
 static enum record_origin judge_without_output(struct trial *trial)
 {
-	if (!has_plain_name(trial) ||
-	    (!trial->slack_ns && !is_below(trial->file->path, trial->the_case->unit->folder)))
+	if (!has_plain_name(trial) || !is_in_plain_place(trial))
 		return refuse(trial, "what was compiled with it is gone");
 	if (!is_older_than(trial, time_of(trial->the_case->binary)))
 		return refuse(trial, "it is newer than the program");
@@ -274,7 +290,7 @@ static enum record_origin judge_clang(struct trial *trial, int object, int progr
 static bool is_in_copy(const struct record_file *file, const struct origin_case *the_case)
 {
 	return strcmp(the_case->binary, the_case->query->module->path) != 0 ?
-	       !is_below(file->path, the_case->unit->folder) :
+	       !path_below(file->path, the_case->unit->folder) :
 	       the_case->unit->folder[0] == '/' && access(the_case->unit->folder, F_OK);
 }
 
