@@ -21,7 +21,11 @@ def thinned(messages: list[Any]) -> list[Any]:
     kept = []
     for message in messages:
         children = thinned(message.get("children", []))
-        if children or message["kind"] in ("failure", "success") or "Re-" in str(message["message"]):
+        if (
+            children
+            or message["kind"] in ("failure", "success")
+            or "Re-" in str(message["message"])
+        ):
             kept.append(message | {"children": children, "impl_location": {}, "count": {}})
     return kept
 

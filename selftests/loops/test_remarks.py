@@ -31,13 +31,22 @@ int main(int count, char **words)
 SCATTER = SOURCE % "a[b[i]] += i"
 DIVIDE = SOURCE % "a[i] /= n"
 ADD = SOURCE % "a[i] += b[i]"
-DEPENDENCE = {"gcc": "alias involving gather/scatter", "clang": "unsafe dependent memory operations"}
+DEPENDENCE = {
+    "gcc": "alias involving gather/scatter",
+    "clang": "unsafe dependent memory operations",
+}
 DIVISION = {"gcc": "op not supported by target", "clang": "vectorization is not beneficial"}
 SUFFIXES = {"gcc": ".opt-record.json.gz", "clang": ".opt.yaml"}
 HOUR = 3600
 
 
 class Builds(local.Case):
+    def setUp(self):
+        super().setUp()
+        # sep searches the parent too, which must not hold other tests' files.
+        self.folder /= "project"
+        self.folder.mkdir()
+
     def write(self, name, text=SCATTER):
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         (self.folder / name).write_text(text)
@@ -92,7 +101,6 @@ class Found(Builds):
         self.check("$cc $flags -o x x.c", "x")
         self.check("mkdir bin; $cc $flags -shared -fPIC -o bin/lib-x.so.1 x.c", "bin/lib-x.so.1")
 
-    @ktap.thorough
     def test_objects(self):
         self.check("$cc $flags -c x.c; $cc -o prog x.o", "prog")
         self.check("$cc $flags -c x.c; $cc -o prog x.o; rm x.o", "prog")
@@ -154,7 +162,12 @@ class Found(Builds):
 
     @ktap.thorough
     def test_link_time_optimization(self):
-        self.check("$cc $flags -flto -rdynamic -o prog x.c", "prog")
+        def check(cc):
+            self.write("x.c", DIVIDE)
+            self.sh(f"{cc} -O3 {SAVE} -flto -rdynamic -o prog x.c")
+            self.assertIn(DIVISION[cc], self.remark("prog"))
+
+        self.each_compiler(check)
 
     @ktap.thorough
     def test_other_debug_information(self):
@@ -162,7 +175,8 @@ class Found(Builds):
         self.check("$cc $flags -gdwarf-4 -gz -no-pie -fno-pie -o prog x.c", "prog")
         script = """
             $cc $flags -o prog x.c
-            objcopy --only-keep-debug prog prog.debug; objcopy -S --add-gnu-debuglink=prog.debug prog
+            objcopy --only-keep-debug prog prog.debug
+            objcopy -S --add-gnu-debuglink=prog.debug prog
         """
         self.check(script, "prog")
 
@@ -228,7 +242,10 @@ class Refused(Builds):
     @ktap.thorough
     def test_the_record_of_a_later_build(self):
         def check(cc):
-            for link in (f"{cc} -O3 {SAVE} -o prog x.c", f"{cc} -O3 {SAVE} -c x.c; {cc} -o prog x.o"):
+            for link in (
+                f"{cc} -O3 {SAVE} -o prog x.c",
+                f"{cc} -O3 {SAVE} -c x.c; {cc} -o prog x.o",
+            ):
                 self.write("x.c")
                 self.sh(f"{link}; mv prog old")
                 self.age()
