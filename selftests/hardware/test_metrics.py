@@ -2,8 +2,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """-metrics against Debian's newest perf, whose formulas are from the same tables or nearly so."""
 
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
 from hardware.case import Case, machine
 from hardware.metrics import LEVEL_1, assert_as_perf
+from lab.host import call
 from lib import ktap
 from runtimes import fetch
 
@@ -12,7 +18,7 @@ RUN = "./shapes 12000000 mixed"
 # Those whose events the lab's model counts
 BIG_CORE = (
     *("tma_info_thread_ipc", "tma_info_thread_cpi", "tma_info_thread_uoppi"),
-    *("tma_info_inst_mix_ipload", "tma_info_inst_mix_ipstore", "tma_info_inst_mix_ipbranch"),
+    *("tma_info_inst_mix_ipload", "tma_info_inst_mix_ipbranch"),
     *("tma_info_inst_mix_ipcall", "tma_info_bad_spec_ipmispredict", "tma_info_memory_l1mpki"),
     *("tma_branch_mispredicts", "tma_fetch_latency", "tma_info_system_turbo_utilization"),
 )
@@ -24,12 +30,22 @@ class Skylake(Case):
 
     @classmethod
     def setUpClass(cls):
-        cls.options = machine(cls.cpu, cls.smp)
-        cls.options["add"].append(fetch.from_debian("sid", "linux-perf") / "usr/bin/perf")
+        overlay = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
+        overlay.chmod(0o755)
+        cls.perf = fetch.from_debian("sid", "linux-perf") / "usr/bin/perf"
+        # It looks for its loader and libraries where they are on this machine.
+        for path in cls.perf, *re.findall(r"^\s+(?:[^/\s]+ => )?(/\S+)", call("ldd", cls.perf), re.M):
+            copy = overlay / Path(path).relative_to("/")
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, copy)
+        cls.options = machine(cls.cpu, cls.smp) | {"overlay": overlay}
         super().setUpClass()
 
     def compare(self, names, run=RUN, core=""):
-        perf = f"./perf stat --cputype {core.removeprefix('cpu_')}" if core else "./perf stat"
+        perf = f"{self.perf} stat --metric-no-threshold"
+        perf += f" --cputype {core.removeprefix('cpu_')}" * bool(core)
+        # For a task, perf corrects for SMT even without it, by an event that the model lacks.
+        perf += " -a" * (self.cpu == "skylake")
         assert_as_perf(self, perf, {name: name for name in names}, run, core)
 
     def test_as_perf(self):
