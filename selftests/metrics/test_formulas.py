@@ -163,8 +163,7 @@ class Grammar(Case):
         self.sep = folder / "sep"
         objects = f"{ktap.BUILD}/obj/user/cli/sep.o {folder}/tables.c {ktap.BUILD}/obj/libsep.a"
         link = f"$(CC) $(SEP_CPPFLAGS) $(CFLAGS) $(LDFLAGS) -s -o {self.sep} {objects}"
-        sanitize = " -fsanitize=address,undefined" * (b"__asan_init" in ktap.SEP.read_bytes())
-        rule = f"--eval=other: ; {link}{sanitize} $(SEP_LDLIBS)"
+        rule = f"--eval=other: ; {link} $(SEP_LDLIBS)"
         subprocess.run(["make", "-s", "-C", ktap.ROOT, rule, "other"], check=True)
 
     def test_random_formulas(self):

@@ -65,6 +65,7 @@ static struct recorder *open_recorder(const struct segment *segment, struct erro
 			.stacks = stacks_name(request->stacks),
 			.analysis = request->analysis,
 			.metrics = request->metric_names,
+			.tsc_khz = source->nominal_khz,
 			.target_cgroup = request->cgroup,
 			.stack_method = stack_method(request, source),
 			.copy_reason = source->copy_reason,

@@ -145,7 +145,7 @@ static void read_clocks(uint64_t *ns, uint64_t *cycles)
 	}
 }
 
-static unsigned int measure_khz(void)
+unsigned int platform_nominal_khz(void)
 {
 	const struct timespec pause = { .tv_nsec = 3 * NSEC_PER_MSEC };
 	uint64_t ns[2] = {}, cycles[2] = {};
@@ -158,22 +158,14 @@ static unsigned int measure_khz(void)
 	return (unsigned int)lround(mhz) * 1000;
 }
 
-unsigned int platform_nominal_khz(void)
-{
-	static unsigned int khz;
-
-	if (!khz)
-		khz = measure_khz();
-	return khz;
-}
-
 void platform_describe(struct tb7_run *run)
 {
-	struct topology topology;
+	/* It is read once, so that a collection keeps the formulas that it began with. */
+	static struct topology topology;
 
-	platform_read_topology(&topology);
+	if (!topology.cpus)
+		platform_read_topology(&topology);
 	run->event_table = processor_model();
-	run->tsc_khz = platform_nominal_khz();
 	run->nr_cpus = topology.cpus;
 	run->nr_cores = topology.cores ?: topology.cpus;
 	run->nr_dies = topology.dies ?: topology.packages;

@@ -27,7 +27,7 @@ bool platform_has_pmu(void);
 void platform_read_topology(struct topology *topology);
 /* The CPU's nominal speed, which is that of its time stamp counter. */
 unsigned int platform_nominal_khz(void);
-/* Sets what formulas ask about this machine: @event_table, and from @tsc_khz to @has_pmem. */
+/* Sets what formulas ask about this machine: @event_table, and from @nr_cpus to @has_pmem. */
 void platform_describe(struct tb7_run *run);
 /* A number in the "caps" folder of perf's core PMU; on a hybrid CPU, that of the large cores. */
 long platform_capability(const char *name, long otherwise);

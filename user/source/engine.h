@@ -40,6 +40,7 @@ struct selection {
 	struct event_list clock;	/* and without; empty if hardware events were named */
 	char *left_out;			/* the optional events that could not be had */
 	const char *why_trimmed;	/* the top-down tree; or NULL */
+	unsigned int nominal_khz;
 	uint64_t wait_until;
 	bool said_waiting;
 	bool needs_perf;		/* none of the driver's engines can serve the request */

@@ -84,7 +84,7 @@ static bool driver_counts(struct selection *sel)
 static void plan_events(struct selection *sel)
 {
 	const struct request *request = sel->request;
-	unsigned int khz = sel->info.tsc_khz ?: platform_nominal_khz();
+	unsigned int khz = sel->nominal_khz;
 	long max_precise = platform_capability("max_precise", 0);
 
 	sel->hardware = request->events;
@@ -419,6 +419,7 @@ struct source *source_select(const struct request *request, const struct pids *t
 	sel->device = sepdrv_open(&sel->info, &sel->no_driver);
 	if (sel->device < 0)
 		log_debug("no driver: %s", sel->no_driver.text);
+	sel->nominal_khz = sel->info.tsc_khz ?: platform_nominal_khz();
 	plan_events(sel);
 
 	if (request->engine == ENGINE_AUTO)
@@ -431,6 +432,7 @@ struct source *source_select(const struct request *request, const struct pids *t
 
 	if (source) {
 		source_check_cgroup(source);
+		source->nominal_khz = sel->nominal_khz;
 		source->brief_reason = brief_reason(sel, source);
 	}
 	if (source && sel->left_out && events_count_hardware(&source->events))

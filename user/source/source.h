@@ -45,6 +45,7 @@ struct source {
 	/* If no driver could do better: what the banner says in place of @reason, or "". */
 	const char *brief_reason;
 	struct event_list events;
+	unsigned int nominal_khz;
 	struct pids targets;		/* not ours to free; none for the system or a cgroup */
 	uint64_t deadline;		/* nothing later belongs to the collection; 0 for none */
 	int fd;				/* readable when a stream is filling up */
