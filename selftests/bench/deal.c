@@ -20,8 +20,9 @@
 #define KERNEL_STEP	(UINT64_C(2) << 20)
 
 struct card {
+	uint64_t weight, detail;
 	uint32_t location, frame;
-	uint8_t flags;
+	uint8_t event, flags;
 	bool of_worker;
 };
 
@@ -46,7 +47,8 @@ static void take_cards(void *context, const struct tb7_sample *samples, size_t c
 
 	for (const struct tb7_sample *sample = samples; sample < samples + count; sample++)
 		*array_push(&deck->cards) = (struct card){
-			(uint32_t)sample->location, (uint32_t)sample->frame, (uint8_t)sample->flags,
+			sample->weight, sample->detail, (uint32_t)sample->location,
+			(uint32_t)sample->frame, (uint8_t)sample->event, (uint8_t)sample->flags,
 			deck->profile->threads.items[sample->thread].first > 1 };
 }
 
@@ -174,7 +176,6 @@ static uint64_t write_head(struct hand *hand)
 	const struct profile *profile = hand->profile;
 	char __autofree *host = xasprintf("node%04lu", hand->rank / RANKS_PER_HOST);
 	char __autofree *text = xasprintf("process %lu has a notice of its own.", hand->rank);
-	struct tb7_event event = profile->events.items[0];
 	struct tb7_process process = profile->processes.items[1];
 	struct tb7_run run = profile->run;
 
@@ -183,13 +184,15 @@ static uint64_t write_head(struct hand *hand)
 	run.target_pid = 1000 + 2 * hand->rank;
 	run.start_time += (uint64_t)lrand48();
 	run.wall_time += (uint64_t)lrand48() % (100 * NSEC_PER_MSEC);
-	event.period = PERIOD;
 	process.pid = run.target_pid;
+	process.rank = hand->rank + 1;
+	run.rank = process.rank;
 	tb7_add(hand->writer, TB7_RUN, &run);
 	array_for_each(word, &profile->arguments)
 		tb7_add(hand->writer, TB7_ARGUMENTS, word);
 	tb7_add(hand->writer, TB7_CPUS, &(struct tb7_cpu){ .cpu = hand->rank % RANKS_PER_HOST });
-	tb7_add(hand->writer, TB7_EVENTS, &event);
+	array_for_each(event, &profile->events)
+		tb7_add(hand->writer, TB7_EVENTS, event);
 	tb7_add(hand->writer, TB7_PROCESSES, &process);
 	for (uint64_t i = 0; i < 2; i++)
 		tb7_add(hand->writer, TB7_THREADS,
@@ -213,9 +216,11 @@ static int deal(struct deck *deck, uint64_t rank, size_t count, struct error *er
 	for (size_t i = 0; i < count; i++) {
 		struct card card = draw(deck);
 
-		time += PERIOD - PERIOD / 16 + (uint64_t)lrand48() % (PERIOD / 8);
+		/* An interval takes its own time. */
+		time += card.weight ?: PERIOD - PERIOD / 16 + (uint64_t)lrand48() % (PERIOD / 8);
 		samples[i] = (struct tb7_sample){
 			.cpu = rank % RANKS_PER_HOST, .thread = 1 + card.of_worker,
+			.event = card.event, .weight = card.weight, .detail = card.detail,
 			.flags = card.flags, .time = time / deck->profile->run.tick,
 			.location = location_row(&hand, card.location),
 			.frame = frame_row(&hand, card.frame),

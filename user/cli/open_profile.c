@@ -151,8 +151,9 @@ static int open_profile(struct reading *reading, const struct options *options, 
 					     options->names[OPT_INLINE], err);
 	if (!reading->profile)
 		return -1;
-	log_debug("read %s: %zu modules, %zu locations", reading->path,
-		  reading->profile->modules.count, reading->profile->locations.count);
+	log_debug("read %s: %zu modules, %zu locations, %zu frames", reading->path,
+		  reading->profile->modules.count, reading->profile->locations.count,
+		  reading->profile->frames.count);
 	profile_enable_progress(reading->profile);
 	return 0;
 }
