@@ -40,6 +40,8 @@ struct extent {
 	bool has_lines;
 };
 
+#define MAX_STACKS (1U << 20)	/* that are held at once */
+
 struct pprof {
 	const struct export *export;
 	struct profile *profile;
@@ -329,26 +331,6 @@ static bool *find_shared_names(struct profile *profile)
 	return shares;
 }
 
-static void take_samples(void *context, const struct tb7_sample *samples, size_t count)
-{
-	struct pprof *pprof = context;
-
-	for (const struct tb7_sample *sample = samples; sample < samples + count; sample++) {
-		const struct tb7_event *event = &pprof->profile->events.items[sample->event];
-		uint64_t kind = sample->event << 8 | (sample->flags & TRUNCATED);
-		uint32_t number;
-
-		if (sample->flags & TB7_SAMPLE_IDLE)
-			continue;
-		number = idmap_get(&pprof->stacks, pair_of(sample->thread, kind),
-				   pair_of(sample->location, sample->frame));
-		if (number == pprof->totals.count)
-			*array_push(&pprof->totals) = (struct total){};
-		pprof->totals.items[number].samples++;
-		pprof->totals.items[number].amount += sample_period(event, sample);
-	}
-}
-
 /* pprof takes the first mapping to be the main program, so write that first. */
 static void write_main_mapping(struct pprof *pprof)
 {
@@ -366,17 +348,52 @@ static void write_main_mapping(struct pprof *pprof)
 	}
 }
 
+/* A stack may come again later, since pprof adds up equal samples. */
+static void write_samples(struct pprof *pprof)
+{
+	write_main_mapping(pprof);
+	for (size_t i = 0; i < pprof->totals.count; i++)
+		write_sample(pprof, pprof->stacks.keys.items[i], pprof->totals.items[i]);
+	pprof->totals.count = 0;
+	idmap_free(&pprof->stacks);
+	pprof->stacks = (struct idmap){};
+}
+
+static void take_samples(void *context, const struct tb7_sample *samples, size_t count)
+{
+	struct pprof *pprof = context;
+
+	for (const struct tb7_sample *sample = samples; sample < samples + count; sample++) {
+		const struct tb7_event *event = &pprof->profile->events.items[sample->event];
+		uint64_t kind = sample->event << 8 | (sample->flags & TRUNCATED);
+		uint32_t number;
+
+		if (sample->flags & TB7_SAMPLE_IDLE)
+			continue;
+		if (pprof->totals.count == MAX_STACKS)
+			write_samples(pprof);
+		number = idmap_get(&pprof->stacks, pair_of(sample->thread, kind),
+				   pair_of(sample->location, sample->frame));
+		if (number == pprof->totals.count)
+			*array_push(&pprof->totals) = (struct total){};
+		pprof->totals.items[number].samples++;
+		pprof->totals.items[number].amount += sample_period(event, sample);
+	}
+}
+
 static int write_profile(struct pprof *pprof, struct error *err)
 {
 	pprof->out = gzdopen(fcntl(fileno(pprof->export->out), F_DUPFD_CLOEXEC, 0), "w");
 	if (pprof->out) {
+		int failed;
+
 		string_of(pprof, "");
 		write_metadata(pprof);
-		write_main_mapping(pprof);
-		for (size_t i = 0; i < pprof->totals.count; i++)
-			write_sample(pprof, pprof->stacks.keys.items[i], pprof->totals.items[i]);
-		if (gzclose(pprof->out) == Z_OK)
-			return 0;
+		failed = profile_each_sample(pprof->profile, take_samples, pprof, err);
+		if (!failed)
+			write_samples(pprof);
+		if (gzclose(pprof->out) == Z_OK || failed)
+			return failed;
 	}
 	return error_set(err, STATUS_FAILED,
 			 "cannot write the profile: %s. Choose another place with -out.",
@@ -394,8 +411,7 @@ int export_pprof(const struct export *export, struct error *err)
 
 	functions_group(pprof.profile, true);
 	pprof.shares_name = find_shared_names(pprof.profile);
-	result = profile_each_sample(pprof.profile, take_samples, &pprof, err) ?:
-		 write_profile(&pprof, err);
+	result = write_profile(&pprof, err);
 	free(pprof.head.items);
 	free(pprof.part.items);
 	free(pprof.totals.items);

@@ -8,6 +8,7 @@
 #define MAX_REMEMBERED	(6U << 20)
 /* Hexadecimal digits. Each process generates its own, so they would grow with the files. */
 #define MAX_CODE	(32U << 20)
+#define LOOK_AHEAD	8
 
 /* The newest rows of a table, by their content. */
 struct row_set {
@@ -127,20 +128,64 @@ static void copy_locations(struct merge *merge, struct merge_source *source)
 					placements ? placements[i] : (struct tb7_placement){});
 }
 
+/*
+ * The rows of frames by depth, to be freed. Those of one depth do not depend on each other, so
+ * their look-ups can overlap: they miss the cache, and are most of a merge's time.
+ */
+static uint32_t *order_by_depth(const struct profile *profile)
+{
+	size_t count = profile->frames.count;
+	uint32_t __autofree *depths = xcalloc(count, sizeof(*depths));
+	uint32_t __autofree *next = xcalloc(count + 1, sizeof(*next));
+	uint32_t *order = xcalloc(count, sizeof(*order));
+
+	next[1] = 1;
+	for (size_t i = 1; i < count; i++) {
+		depths[i] = depths[profile->frames.items[i].caller] + 1;
+		next[depths[i] + 1]++;
+	}
+	for (size_t depth = 1; depth < count; depth++)
+		next[depth + 1] += next[depth];
+	for (uint32_t i = 1; i < count; i++)
+		order[next[depths[i]]++] = i;
+	return order;
+}
+
+static struct tb7_frame frame_at(const struct merge_source *source, uint32_t row)
+{
+	const struct profile_frame *own = &source->profile->frames.items[row];
+
+	return (struct tb7_frame){
+		renumber(&source->numbers, TB7_FRAMES, own->caller),
+		renumber(&source->numbers, TB7_LOCATIONS, own->location),
+		(own->exact ? TB7_FRAME_EXACT : 0) | (own->interpreted ? TB7_FRAME_INTERPRETED : 0),
+	};
+}
+
+static struct idmap_key key_of_frame(struct tb7_frame frame)
+{
+	return (struct idmap_key){ pair_of(frame.caller, frame.location), frame.flags };
+}
+
 static void copy_frames(struct merge *merge, struct merge_source *source)
 {
-	const struct profile *profile = source->profile;
-	uint32_t *rows = merge_new_numbers(source, TB7_FRAMES, profile->frames.count);
+	size_t count = source->profile->frames.count;
+	uint32_t *rows = merge_new_numbers(source, TB7_FRAMES, count);
+	/* A segment's compress better in their own order. */
+	uint32_t __autofree *order = merge->boundary ? NULL : order_by_depth(source->profile);
+	struct row_set *set = &merge->code->frames;
 
-	for (size_t i = 1; i < profile->frames.count; i++) {
-		const struct profile_frame *own = &profile->frames.items[i];
-		const struct tb7_frame frame = {
-			rows[own->caller], renumber(&source->numbers, TB7_LOCATIONS, own->location),
-			(own->exact ? TB7_FRAME_EXACT : 0) |
-			(own->interpreted ? TB7_FRAME_INTERPRETED : 0) };
-		const struct idmap_key key = { pair_of(frame.caller, frame.location), frame.flags };
+	for (uint32_t i = 1; i < count; i++) {
+		uint32_t row = order ? order[i] : i;
+		struct tb7_frame frame = frame_at(source, row);
 
-		if (is_new(merge, &merge->code->frames, key, &rows[i]))
+		if (order && count - i > LOOK_AHEAD) {
+			struct idmap_key key =
+				key_of_frame(frame_at(source, order[i + LOOK_AHEAD]));
+
+			idmap_prefetch(&set->known, key.first, key.second);
+		}
+		if (is_new(merge, set, key_of_frame(frame), &rows[row]))
 			tb7_add(merge->writer, TB7_FRAMES, &frame);
 	}
 }

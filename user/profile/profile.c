@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "profile/profile.h"
 
+#include "base/idmap.h"
+
 const char *profile_keep(struct profile *profile, const char *text)
 {
 	return text[0] ? obstack_copy0(&profile->texts, text, (int)strlen(text)) : "";
@@ -35,6 +37,15 @@ bool profile_has_hosts(const struct profile *profile)
 			return true;
 	}
 	return false;
+}
+
+size_t profile_count_hosts(const struct profile *profile)
+{
+	struct idmap __cleanup(idmap_free) hosts = {};
+
+	for (size_t i = 1; i < profile->processes.count; i++)
+		idmap_get_text(&hosts, profile_host(profile, &profile->processes.items[i]));
+	return hosts.keys.count ?: 1;
 }
 
 double profile_seconds(const struct profile *profile, uint64_t time)

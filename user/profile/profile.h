@@ -210,6 +210,8 @@ static inline const struct tb7_process *profile_process_of(const struct profile 
 
 /* Whether any of its processes ran on another host than the run's own, as in a merge. */
 bool profile_has_hosts(const struct profile *profile);
+/* Those that its processes ran on; at least 1. */
+size_t profile_count_hosts(const struct profile *profile);
 
 /* The name of the main event. */
 static inline const char *profile_event_name(const struct profile *profile)

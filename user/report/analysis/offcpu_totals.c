@@ -229,8 +229,7 @@ static void add_on_cpu(struct summing *summing, const struct tb7_sample *sample)
 	uint64_t start = end - MIN(end, sample->weight);
 
 	time_of(summing, sample->thread)->on_cpu += sample->weight;
-	*array_push(&summing->totals->edges) = (struct busy_edge){ start, 1 };
-	*array_push(&summing->totals->edges) = (struct busy_edge){ end, -1 };
+	busy_edges_add(&summing->totals->edges, start, end);
 	extend_span(summing->totals, start, end);
 }
 
@@ -275,13 +274,6 @@ static int compare_sites(const void *left, const void *right)
 	       compare_u64(a->verdict.reason, b->verdict.reason);
 }
 
-static int compare_edges(const void *left, const void *right)
-{
-	const struct busy_edge *a = left, *b = right;
-
-	return compare_u64(a->time, b->time) ?: b->change - a->change;
-}
-
 static void add_time(struct thread_time *all, const struct thread_time *time)
 {
 	all->lifetime += time->lifetime;
@@ -317,8 +309,7 @@ static void finish(struct summing *summing)
 		   filter && filter->reasons ? compare_chosen : compare_threads);
 	array_sort(totals->sites.items, totals->sites.count, sizeof(struct offcpu_site),
 		   compare_sites);
-	array_sort(totals->edges.items, totals->edges.count, sizeof(struct busy_edge),
-		   compare_edges);
+	busy_edges_finish(&totals->edges, totals->end);
 }
 
 int offcpu_totals_find(struct offcpu_totals *totals, struct profile *profile, struct error *err)

@@ -5,6 +5,7 @@
 
 #include "profile/stack.h"
 #include "profile/wait_reason.h"
+#include "report/analysis/busy_edges.h"
 #include "report/analysis/top_contributor.h"
 #include "report/context.h"
 
@@ -34,17 +35,12 @@ struct offcpu_site {
 	struct top_contributor thread, waker;
 };
 
-struct busy_edge {
-	uint64_t time;
-	int change;
-};
-
 struct offcpu_totals {
 	struct thread_time all;
 
 	ARRAY(struct thread_time) threads;	/* the most time on the CPU and on locks first */
 	ARRAY(struct offcpu_site) sites;	/* the idle ones last, and the most time first */
-	ARRAY(struct busy_edge) edges;		/* where on-CPU intervals start and end, in order */
+	struct busy_edges edges;		/* where on-CPU intervals start and end, in order */
 	bool queue_known;			/* if not, only queueing after preemption is */
 	uint64_t start, end;			/* of all lifetimes and on-CPU intervals */
 };
