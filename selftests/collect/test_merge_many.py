@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """More files than can be open at once. What they share must not change what any of them says."""
 
+import gzip
 import json
 import random
 import re
@@ -14,7 +15,7 @@ from lib.local import Case
 from tb7 import scripted, spec
 from tb7.crafted import BEGINNING, END, Shape, metadata
 
-FILES, OPEN_FILES = 60, 16
+FILES, OPEN_FILES, MANY = 60, 16, 60000
 KERNEL_BASE = 0xFFFFFFFF80000000
 
 
@@ -72,13 +73,29 @@ def script_rank(number, rng):
     return shape.data()
 
 
-def regular(host, count, first):
-    """`count` samples, 4 microseconds apart."""
-    run = metadata("run", {"tick": 1000, "host": host, "stacks": b"none"})
-    events = metadata("events", {"name": b"cpu-clock", "kind": 1, "period": 1000})
-    times = spec.column(5, spec.DELTA, bytes([2 * first]) + bytes([8]) * (count - 1))
-    table = spec.varint(spec.TABLES["samples"][0]) + spec.varint(count) + times + b"\0"
-    return spec.HEAD + run + events + spec.chunk(spec.SAMPLES, table) + END
+def long_table(name, **columns):
+    """Of MANY rows. A column is one number for all, or the first and the step, both below 64."""
+    kind, known = spec.TABLES[name]
+    table = spec.varint(kind) + spec.varint(MANY)
+    for number, (key, _) in enumerate(known, 1):
+        if isinstance(columns.get(key), int):
+            table += spec.column(number, spec.RUNS, spec.varint(columns[key]) + spec.varint(MANY))
+        elif key in columns:
+            first, step = columns[key]
+            table += spec.column(number, spec.DELTA, bytes([2 * first, *[2 * step] * (MANY - 1)]))
+    return spec.chunk(spec.SAMPLES if name == "samples" else spec.METADATA, table + b"\0")
+
+
+def regular(number, *chunks, wall_time=0):
+    """A host with one CPU and one thread."""
+    run = {"tick": 1000, "host": b"%d" % number, "stacks": b"none", "wall_time": wall_time}
+    events = [{"name": b"e%d" % kind, "kind": kind, "period": 1} for kind in (1, 4, 5)]
+    head = (
+        *(metadata("run", run), metadata("cpus", {}), metadata("events", *events)),
+        *(metadata("processes", {"pid": 1}), metadata("threads", {"process": 1, "tid": 1})),
+    )
+    end = metadata("end", {"time": 10**9, "cause": b"duration"})
+    return b"".join((spec.HEAD, *head, *chunks, end))
 
 
 class Many(Case):
@@ -175,11 +192,68 @@ class Many(Case):
         self.assertEqual(self.report("summary", "-", "0", input=files[0])["samples"], 40)
 
     def test_more_samples_than_are_sorted_in_memory(self):
-        names = self.write([regular(b"%d" % number, 60000, number) for number in range(10)])
+        names = self.write([regular(n, long_table("samples", time=(n, 4))) for n in range(10)])
         text = self.run_sep("-export", "script", "-perf-script", "time", "-out", "-", *names)[0]
         times = [round(float(time) * 1e6) for time in re.findall(r"([\d.]+):", text)]
-        wanted = sorted(number + 4 * step for number in range(10) for step in range(60000))
+        wanted = sorted(number + 4 * step for number in range(10) for step in range(MANY))
         self.assertTrue(times == wanted)
+
+    def check_busy_cpus(self, count):
+        """Pairs of hosts, one after another. Each is busy for 30 of 50 us, and both for 10."""
+        files = [
+            regular(
+                number,
+                long_table(
+                    "samples", event=2, thread=1, time=(30 + number % 2 * 20, 50), weight=30000
+                ),
+                wall_time=number // 2 * MANY * 50000,
+            )
+            for number in range(count)
+        ]
+        rows = self.report("threading", *self.write(files))["concurrency"]
+        seconds = [row["seconds"] / (count // 2) for row in rows]
+        self.assertEqual(len(seconds), 3)
+        self.assertAlmostEqual(seconds[1], MANY * 40e-6, delta=0.01)
+        self.assertAlmostEqual(seconds[2], MANY * 10e-6, delta=0.01)
+
+    def test_each_host_has_its_own_cpus(self):
+        self.check_busy_cpus(2)
+
+    @ktap.thorough
+    def test_more_runs_than_threading_holds(self):
+        self.check_busy_cpus(80)
+
+    @ktap.thorough
+    def test_more_stacks_than_pprof_holds(self):
+        chunks = (
+            long_table("locations", offset=(0, 1)),
+            long_table("samples", thread=1, location=(1, 1)),
+        )
+        self.run_sep(
+            "-export", "pprof", "-out", "p", *self.write([regular(n, *chunks) for n in range(20)])
+        )
+        data, count = spec.Bytes(gzip.decompress((self.folder / "p").read_bytes())), 0
+        while data.more():
+            tag, value = data.varint(), data.varint()
+            data.take(value if tag & 7 == 2 else 0)
+            count += tag >> 3 == 2
+        self.assertEqual(count, 20 * MANY)
+
+    def test_generated_code_is_bounded(self):
+        files = []
+        for number in range(6):
+            shape = scripted.Scripted(host=b"%d" % number)
+            shape.sample("hot@/nowhere/Job.java#3", 10)
+            shape.add("code", address=0x1000, bytes=b"90c3")
+            shape.add("placements", location=1, code=1)
+            shape.tables["code"] += [{"bytes": b"90" * 30000}] * 100
+            files.append(shape.data())
+        names = self.write(files)
+        result = self.report("annotate", "hot", *names)
+
+        self.assertEqual(result["samples"], 60)
+        self.assertEqual(sum(row["samples"] for row in result["rows"] if row["text"] == "nop"), 50)
+        self.assertIn("code of 1 of the 6 files", self.run_sep("-report", "summary", *names)[1])
 
     def test_a_damaged_file_is_named(self):
         rng = random.Random(5)

@@ -49,6 +49,8 @@ def job(choice: str = "", seed: int = 1) -> bytes:
     rng, shape = random.Random(seed), Shape(CLOCK, WAIT, *events, analysis=b"memory-access")
     shape.tables["end"][0]["flags"] = 1  # a filter makes counts estimates
     threads = [shape.thread(pid, f"job{pid}", pid + n) for pid in (10, 20) for n in range(2)]
+    for number, process in enumerate(shape.tables["processes"]):
+        process |= {"rank": number + 1, "job_size": 2}
     tasks = [0, shape.add("tasks", name=b"phase")]
     for number, name in enumerate(FUNCTIONS):
         shape.line(name, ("", "job.c", 10 + number))
@@ -105,7 +107,7 @@ class Everywhere(local.Case):
     def test_every_report(self) -> None:
         self.assertGreaterEqual(len(ROWS), 21)
         for number, (kind, flags) in enumerate(ROWS):
-            if kind == "counts":
+            if kind in ("counts", "loops", "survey"):  # they have cases of their own
                 continue
             words = list(CHOICES)[number % len(CHOICES)]
             command = ["-report", kind, *["emit"] * ("REPORT_FUNCTION" in flags), "-format=json"]
@@ -114,6 +116,26 @@ class Everywhere(local.Case):
             self.assertEqual(without_remarks(ours), without_remarks(theirs), kind)
             whole = self.sep(*command, *(f"all/{name}" for name in files)).stdout
             self.assertNotEqual(json.loads(whole.replace("all/", "")), ours, kind)
+
+    def test_loops_of_a_real_program(self) -> None:
+        self.sep(*local.START, "-stacks", "fp", "-out", "r", "--", local.SPLIT, "0.3s")
+        file = spec.File((self.folder / "r.tb7").read_bytes())
+        stacks = [[name for _, name in file.stack(row)] for row in file.tables["samples"]]
+        inside = sum(b"seventy" in stack for stack in stacks)
+
+        def loops(kind: str, *words: str) -> dict[str, Any]:
+            rows = json.loads(self.sep("-report", kind, "r", "-format=json", *words).stdout)["rows"]
+            return {row["function"]: row for row in reversed(rows) if row["samples"]}
+
+        whole = loops("loops")
+        for kind, option, kept, dropped, left in (
+            ("loops", "-focus", "seventy", "thirty", inside),
+            ("survey", "-ignore", "thirty", "seventy", len(stacks) - inside),
+        ):
+            rows = loops(kind, option, "seventy")
+            self.assertNotIn(dropped, rows)
+            self.assertEqual(rows[kept]["samples"], whole[kept]["samples"])
+            self.assertAlmostEqual(rows[kept]["percent"], 100 * whole[kept]["samples"] / left, 1)
 
     def test_every_export(self) -> None:
         words = list(CHOICES)[-1]
