@@ -72,6 +72,7 @@ class SlowNmi(Case):
         summary = self.collect("-engine direct -ec cycles -a -- ./registers 50").summary
         self.assertEqual(summary["throttles"], 0)
 
+    @ktap.thorough
     def test_many_timers(self):
         """They share one budget. The collectors are stopped, or their bursts would count too."""
         for number in range(4):

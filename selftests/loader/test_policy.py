@@ -79,6 +79,7 @@ class Policy(case.Case):
         self.expect("sepreg -u", 5, "kernel.modules_disabled")
         self.assertEqual(self.loaded(), modules.OLDER)
 
+    @ktap.thorough
     def test_secure_boot(self) -> None:
         self.guest = self.enterContext(SecureBootGuest())
         self.expect("modprobe efivarfs && mount -t efivarfs efivarfs /sys/firmware/efi/efivars")

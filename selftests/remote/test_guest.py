@@ -50,6 +50,7 @@ class Guest(Case):
         self.assertRegex(said, f"(?s)on target: .*pid {pid}")
         self.sh("[ ! -e r.tb7 ]")
 
+    @ktap.thorough
     def test_flight_recorder_leaves_the_pmu_open(self):
         self.spawn("./chain kernel 100000000")
         self.sh(f"{SEP} -start -nb -ring-buffer 1 -ec cycles:sa=1000000 -out r; sleep 3")

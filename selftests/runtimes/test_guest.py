@@ -97,6 +97,7 @@ class Python(Runtime):
         self.check(f"-engine shared {CYCLES}", AS_ALICE)
         self.check(f"-engine shared {CYCLES} -g", AS_ALICE)
 
+    @ktap.thorough
     def test_timer_with_frame_pointers_and_with_copies(self):
         self.check("-engine timer -freq 2500 -stacks fp")
         self.check("-engine timer -freq 2500 -stacks copy")

@@ -83,6 +83,7 @@ class Trials:
         self.assertGreater(totals["mapped"], 3 * 64 << 20)
         self.assertAlmostEqual(totals["charged"] / totals["mapped"], 1.02, delta=0.02)
 
+    @ktap.thorough
     def test_garbage_stacks(self):
         self.trial("stacks", count(48, 720))
         self.trial("stacks", count(24, 144), "torture32")
@@ -93,6 +94,7 @@ class Trials:
         for kind in ("misses", "frames", "withheld", "words", "remaps"):
             self.assertGreater(totals[kind], 0, kind)
 
+    @ktap.thorough
     def test_garbage_layouts_of_runtimes(self):
         totals = self.trial("scripts", count(2, 60))
         self.assert_noisy(totals)
