@@ -19,7 +19,7 @@ sep - sample a Linux system or a program, and report where the time went
 *sep -el* [_PATTERN_] | *-atypelist* | *-platform-info* | *-pmu-types*++
 *sep -doctor* [*-format* text|json] | *-bug-report* [*-out* _FILE_]++
 *sep -install* [*-group* _GROUP_] [*-mode* _MODE_] | *-uninstall* [*-force*]++
-*sep -version* | *-V* | *-help* [vtune|perf|all] | *-h*
+*sep -version* | *-V* | *-help* [vtune|advisor|perf|all] | *-h*
 
 Options take one dash or two, in any order, as *-opt* _value_ or *-opt=*_value_. They
 cannot be abbreviated: an unknown one is refused, with the nearest. Letter case counts only
@@ -60,7 +60,8 @@ is reserved.
 
 *-atype* _NAME_
 	An analysis, which chooses the events and stacks and ends with its findings: hotspots,
-	advanced-hotspots, memory-access, uarch-exploration or threading. See _analyses.md_.
+	advanced-hotspots, memory-access, uarch-exploration, threading, survey, hpc-performance or
+	performance-snapshot. See _analyses.md_.
 
 *-td-level* _N_
 	Collect the top-down tree of the analysis only down to level _N_, 1 to 4. Fewer levels need a
@@ -476,7 +477,7 @@ sep rewrites these into its own, which *-verbose* shows. See _vtune.md_.
 
 *-c*, *-collect* _ANALYSIS_
 	As *-start -atype*; the program needs no *--*. general-exploration is uarch-exploration.
-	hpc-performance and performance-snapshot run that too, or without its events, hotspots.
+	tripcounts is survey with *-lbr* no\_filter:usr.
 
 *-collect-with* runsa|runss
 	As *-start*, on hardware events or by the clock.
@@ -523,6 +524,20 @@ sep rewrites these into its own, which *-verbose* shows. See _vtune.md_.
 *-no-follow-child*, *-strategy* _LIST_
 	Children are always sampled, so the first is refused. notrace for a named process gets a
 	note, and for all is refused.
+
+# ADVISOR'S OPTIONS
+
+*-collect* survey and *-report* survey work as VTune's options do. Beside *-collect*, *-interval* is
+the milliseconds between samples.
+
+*-project-dir* _DIR_
+	As *-r*.
+
+*-static-instruction-mix*, *-no-static-instruction-mix*, *-profile-python*, *-no-profile-python*, *-support-multi-isa-binaries*, *-no-support-multi-isa-binaries*, *-refinalize-survey*
+	Accepted. A survey has all that these ask for.
+
+*-stackwalk-mode* _MODE_, *-spill-analysis*, *-no-spill-analysis*, *-flop*
+	These have no effect, and get a note that says why.
 
 # PERF'S OPTIONS
 

@@ -165,13 +165,13 @@ class Collecting(Case):
         self.assertEqual(self.collect(f"-collect-with runss -q {knobs}").stderr, "")
 
     def test_analyses_of_other_names(self):
-        ran = {}
-        for name in ("uarch-exploration", "general-exploration", "hpc-performance"):
-            said = self.collect(f"-collect {name} -r {name}").stderr
-            ran[name] = self.summary("-r", name)["analysis"]["name"]
-        self.assertEqual(ran["general-exploration"], ran["uarch-exploration"])
-        self.assertIn(f"so it runs {ran['hpc-performance']},", said)
-        self.assertIn("so it runs", self.collect("-collect Performance_Snapshot").stderr)
+        for typed, ours in (
+            ("general-exploration", "uarch-exploration"),
+            ("HPC-Performance", "hpc-performance"),
+            ("Performance_Snapshot", "performance-snapshot"),
+        ):
+            self.collect(f"-collect {typed} -r {ours}")
+            self.assertEqual(self.summary("-r", ours)["analysis"]["name"], ours)
 
     def test_a_bare_data_limit_is_megabytes(self):
         for typed, meant in (("20000", ["-data-limit", "20000M"]), ("0", [])):

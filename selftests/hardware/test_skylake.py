@@ -227,13 +227,36 @@ class Skylake(Case):
                 total = tuple(map(sum, zip(*CYCLES.values(), strict=True)))
                 self.assert_top_down(uarch["run"][0], total, 3)
 
+    def check_overview(self, words, name):
+        summary = self.collect(f"{words} -- ./shapes 4000000 {name}").summary
+        (run,) = summary["analysis"]["run"]
+        self.assert_top_down(run, CYCLES[name], 4)
+        self.assert_near(run["busy_cpus"], 1, 0.15)
+        return summary, run
+
+    def test_a_snapshot_says_what_to_run_next(self):
+        _, run = self.check_overview("-atype performance-snapshot", "erratic")
+        self.assertEqual(run["next"], ["uarch-exploration", "hotspots"])
+
+    @ktap.thorough
+    def test_hpc_performance_has_the_memory_stalls(self):
+        for words in ("-engine direct -a", "-engine shared", "-engine driverless"):
+            with self.subTest(words):
+                summary, run = self.check_overview(f"{words} -atype hpc-performance", "nearby")
+                self.assert_near(run["memory_bound"], run["backend_bound"], 0.1)
+                stacked = [event["name"] for event in summary["events"] if event["stacks"]]
+                self.assertEqual(stacked, ["cycles"])
+                self.assertGreater(run["scalar_percent"], 85)
+        _, run = self.check_overview("-atype performance-snapshot", "nearby")
+        self.assertEqual(run["next"][0], "memory-access")
+
     @ktap.thorough
     def test_vtunes_words_choose_the_events(self):
         def summary(words):
             self.sh(f"sep {words} -out r ./shapes 500000 straight")
             return self.recording().summary
 
-        analysis = summary("-collect hpc-performance")["analysis"]
+        analysis = summary("-collect general-exploration")["analysis"]
         self.assertEqual(analysis["name"], "uarch-exploration")
         for mode, names in (("hw", ["cycles", "instructions"]), ("sw", ["cpu-clock"])):
             events = summary(f"-c hotspots -k sampling-mode={mode} -k event-mode=user")["events"]

@@ -43,7 +43,7 @@ static int command_help(const struct options *options, struct error *err)
 {
 	static const char *const topics[][2] = {
 		{ "all", NULL }, { "perf", "perf" }, { "vtune", "vtune" }, { "collect", "vtune" },
-		{ "collect-with", "vtune" }, {}
+		{ "collect-with", "vtune" }, { "advisor", "advisor" }, {}
 	};
 	int index = keywords_index(&(struct keywords)KEYWORDS_OF("topic", topics),
 				   options->values[CMD_HELP] ?: "");
@@ -56,6 +56,7 @@ static int command_help(const struct options *options, struct error *err)
 	if (index < 0)
 		puts("\nVTune's options work too, such as -collect, -r and -knob: see 'sep -help vtune'.\n"
 		     "So do perf's, such as -p, -F, -e and -o: see 'sep -help perf'.\n"
+		     "For Advisor's survey, see 'sep -help advisor'.\n"
 		     "-report, -export and -import read perf.data files too.");
 	puts("\nExit status: 0 done, 1 failed, 2 bad command line, 3 PMU in use, 4 driver absent or\n"
 	     "incompatible, 5 not permitted, 6 the launched program failed, 7 past -fail-above.");

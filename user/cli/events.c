@@ -71,7 +71,7 @@ static int read_levels(const struct options *options, const struct analysis *ana
 static int read_analysis(const struct options *options, struct request *request, struct error *err)
 {
 	const struct analysis *analysis =
-		analysis_find(vtune_analysis_here(options->values[OPT_ANALYSIS]));
+		analysis_find(vtune_analysis_ours(options->values[OPT_ANALYSIS]));
 	bool hardware_named;
 	uint32_t roles;
 
@@ -80,7 +80,7 @@ static int read_analysis(const struct options *options, struct request *request,
 		return error_set(err, STATUS_USAGE, "%s 'sep -atypelist' describes them.",
 				 err->text);
 	}
-	if (request->counting && analysis->kind == ANALYSIS_THREADING)
+	if (request->counting && analysis_needs_samples(analysis))
 		return error_set(err, STATUS_USAGE,
 				 "the analysis %s needs samples, and -count takes none. Use -start.",
 				 quoted(options->values[OPT_ANALYSIS]));

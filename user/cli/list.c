@@ -37,6 +37,17 @@ struct analysis_row {
 	char aliases[64], events[8192];
 };
 
+static const char *limit_without_pmu(const struct analysis *analysis)
+{
+	if (analysis->essential)
+		return "Not here: this machine has no PMU.";
+	if (analysis->roles & ROLES_TOP_DOWN)
+		return "No CPI, top-down levels or memory stalls here: this machine has no PMU.";
+	if (analysis->roles & ROLE_BIT(ROLE_INSTRUCTIONS))
+		return "No CPI here: this machine has no PMU.";
+	return "";
+}
+
 static int fill_analysis_row(struct analysis_row *row, const struct analysis *analysis,
 			     struct error *err)
 {
@@ -53,11 +64,12 @@ static int fill_analysis_row(struct analysis_row *row, const struct analysis *an
 			 analysis->names[2]);
 	if (events_count_hardware(&list) && !platform_has_pmu()) {
 		row->available = !analysis->essential;
-		row->limit = row->available ? "No CPI here: this machine has no PMU." :
-					      "Not here: this machine has no PMU.";
+		row->limit = limit_without_pmu(analysis);
 	} else if (analysis->essential && !(roles & analysis->essential)) {
 		row->available = false;
 		row->limit = processor_lacks_table() ?: "Not here: this CPU lacks the events.";
+	} else if (analysis->roles & ~roles & ROLES_TOP_DOWN) {
+		row->limit = "No top-down levels or memory stalls here: this CPU lacks the events.";
 	} else if (analysis->roles & ~roles & ROLE_BIT(ROLE_ACCESSES)) {
 		row->limit = "No latencies or addresses here: they need PEBS load latency.";
 	}

@@ -55,7 +55,7 @@ CMD_ROW(CMD_SERVE, command_serve, { "serve" }, "PROTOCOL", "be the far end of -t
 CMD_ROW(CMD_VERSION, command_version, { "V", "version" }, NULL,
 	"print sep's and the driver's version")
 CMD_ROW(CMD_HELP, command_help, { "h", "help" }, "[TOPIC]", "print this, or other tools' options",
-	.keywords = &(const struct keywords)KEYWORDS("topic", "vtune", "perf", "all"))
+	.keywords = &(const struct keywords)KEYWORDS("topic", "vtune", "advisor", "perf", "all"))
 
 OPT_ROW(OPT_APP, COLLECTING, { "app" }, "PROGRAM",
 	"launch PROGRAM, as '--' does; its arguments may follow",
@@ -276,7 +276,7 @@ FOREIGN_ROW(OPT_VTUNE_PASS_THRU, ANY, vtune_pass_thru, { "run-pass-thru" }, "--n
 FOREIGN_ROW(OPT_VTUNE_STACK_MODE, ANY, rewrite_as_note, { "call-stack-mode" }, "MODE",
 	    "stacks have every frame, the system's too")
 FOREIGN_ROW(OPT_VTUNE_LOOPS, ANY, rewrite_as_note, { "loop-mode" }, "MODE",
-	    "rows are functions; the reports lines and annotate show their loops")
+	    "rows are functions, and -report loops has the loops")
 FOREIGN_ROW(OPT_VTUNE_LENGTH, RECORDING, rewrite_as_note, { "target-duration-type" }, "TYPE",
 	    "the rate is that of -freq, however long the run")
 FOREIGN_ROW(OPT_VTUNE_RUNS, RECORDING, rewrite_as_note,
@@ -303,6 +303,27 @@ FOREIGN_ROW(OPT_VTUNE_CHILDREN, COLLECTING, vtune_children, { "follow-child", "n
 	    NULL, "children are always sampled, so the second is refused")
 FOREIGN_ROW(OPT_VTUNE_STRATEGY, COLLECTING, vtune_strategy, { "strategy" }, "LIST",
 	    "likewise, so notrace for a name gets a note, and for all is refused")
+
+FOREIGN_ROW(OPT_ADVISOR_PROJECT, ANY, rewrite_as_nothing, { "project-dir" }, "DIR", "as -r",
+	    .heading = "Advisor's options, besides -collect survey, -report survey and -interval MS",
+	    .topic = "advisor")
+FOREIGN_ROW(OPT_ADVISOR_MIX, ANY, rewrite_as_nothing,
+	    { "static-instruction-mix", "no-static-instruction-mix" }, NULL,
+	    "each loop has its static mix anyway")
+FOREIGN_ROW(OPT_ADVISOR_PYTHON, RECORDING, rewrite_as_nothing,
+	    { "profile-python", "no-profile-python" }, NULL,
+	    "the file has Python's frames and the native ones anyway")
+FOREIGN_ROW(OPT_ADVISOR_ISAS, ANY, rewrite_as_nothing,
+	    { "support-multi-isa-binaries", "no-support-multi-isa-binaries" }, NULL,
+	    "a survey is of the code that ran")
+FOREIGN_ROW(OPT_ADVISOR_REFINALIZE, FOR(CMD_REPORT), rewrite_as_nothing, { "refinalize-survey" },
+	    NULL, "each report reads the binaries afresh")
+FOREIGN_ROW(OPT_ADVISOR_WALK, RECORDING, rewrite_as_note, { "stackwalk-mode" }, "MODE",
+	    "stacks are unwound at the sample")
+FOREIGN_ROW(OPT_ADVISOR_SPILLS, ANY, rewrite_as_note, { "spill-analysis", "no-spill-analysis" },
+	    NULL, "spills count among a loop's loads and stores")
+FOREIGN_ROW(OPT_ADVISOR_FLOP, RECORDING, rewrite_as_note, { "flop" }, NULL,
+	    "sep does not instrument a program, so it counts no operations by loop")
 
 FOREIGN_ROW(OPT_PERF_PID, COLLECTING | READING, perf_pid, { "p", "pid" }, "PID[,...]",
 	    "as -target-pid, and then '-- sleep 9' is -d 9; in a report, -process", .attached = "[0-9]*",

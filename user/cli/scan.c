@@ -111,12 +111,14 @@ static void take_arguments(struct translation *line, char **rest)
 	line->typed.count = kept;
 }
 
-/* VTune and perf both have -c and -C. Only perf's take a number. */
-static void settle_letter(struct typed *typed)
+/* Gives an option that two tools have one id. Only perf's -C takes a number. */
+static void settle_id(struct typed *typed)
 {
 	if (typed->id == OPT_PERF_CPUS &&
 	    keywords_index(option_table[OPT_VTUNE_COMMAND].keywords, typed->value) >= 0)
 		typed->id = OPT_VTUNE_COMMAND;
+	if (typed->id == OPT_ADVISOR_PROJECT)
+		typed->id = OPT_VTUNE_FOLDER;
 	if (typed->id == OPT_VTUNE_REPORT) {
 		typed->id = CMD_REPORT;
 		typed->nr_words = 0;
@@ -170,7 +172,7 @@ static int take_option(struct translation *line, struct typed typed, struct args
 				 MAX_TYPED);
 	if (take_quantity(line, &typed, args, err))
 		return -1;
-	settle_letter(&typed);
+	settle_id(&typed);
 	if (typed.id == OPT_VTUNE_COMMAND && translation_keyword(&typed, err) < 0)
 		return -1;
 	take_command(line, &typed);

@@ -2,6 +2,7 @@
 #include "cli/translate.h"
 
 #include "base/text.h"
+#include "cli/advisor_compat.h"
 #include "cli/perf_compat.h"
 #include "cli/result_folder.h"
 #include "cli/scan.h"
@@ -22,6 +23,7 @@ static rewrite_fn *const rewriters[NR_OPTIONS] = {
 	[OPT_GROUP_BY] = vtune_group_by,
 	[OPT_FILTER] = vtune_filter,
 	[CMD_REPORT] = vtune_report,
+	[OPT_INTERVAL] = advisor_interval,
 	[OPT_FREQUENCY] = perf_frequency,
 	[OPT_EVENTS] = perf_event,
 	[OPT_EVENT] = perf_event,

@@ -29,8 +29,9 @@ int vtune_collect(struct translation *line, const struct typed *typed, struct er
 
 	if (!analysis)
 		return -1;
-	return begin_collection(line, typed, analysis->ours ?: analysis->name,
-				analysis->abbreviation, err);
+	if (!strcmp(analysis->name, "tripcounts") && !translation_find(line, OPT_LBR))
+		translation_add(line, "-lbr", "no_filter:usr");
+	return begin_collection(line, typed, analysis->ours, analysis->abbreviation, err);
 }
 
 int vtune_collect_with(struct translation *line, const struct typed *typed, struct error *err)

@@ -4,10 +4,7 @@
 #include <fnmatch.h>
 #include <strings.h>
 
-#include "base/log.h"
 #include "base/text.h"
-#include "events/x86_platform.h"
-#include "metrics/metrics.h"
 
 static const struct vtune_analysis vtune_analyses[] = {
 	{ "hotspots", "hs", "hotspots" },
@@ -18,8 +15,10 @@ static const struct vtune_analysis vtune_analyses[] = {
 	{ "threading", "tr", "threading" },
 	{ "concurrency", "cc", "threading" },
 	{ "locksandwaits", "lw", "threading" },
-	{ "hpc-performance", "hpc", NULL },
-	{ "performance-snapshot", "ps", NULL },
+	{ "hpc-performance", "hpc", "hpc-performance" },
+	{ "performance-snapshot", "ps", "performance-snapshot" },
+	{ "survey", "sv", "survey" },
+	{ "tripcounts", "trc", "survey" },
 	{}
 };
 
@@ -29,6 +28,8 @@ static const char *const unlike_ours[][2] = {
 	{ "memory-consumption", "allocations" },
 	{ "@(io|disk-io|bandwidth|system-overview|platform-profiler)",
 	  "the platform outside the cores" },
+	{ "@(roofline|map|dependencies|suitability|projection|offload)",
+	  "an instrumented program" },
 };
 
 static const struct {
@@ -72,32 +73,11 @@ const struct vtune_analysis *vtune_analysis_find(const char *name, struct error 
 	return NULL;
 }
 
-static bool has_top_down(void)
+const char *vtune_analysis_ours(const char *name)
 {
-	struct event_list __autofree *events = xcalloc(1, sizeof(*events));
-	struct error ignored;
-	struct core_pmu pmu;
-	uint32_t roles;
+	int index = keywords_index(&vtune_analysis_names, name);
 
-	platform_read_pmu(&pmu, &processor_get()->cores[0]);
-	return pmu.nr_general &&
-	       !analysis_add_events(analysis_find("uarch-exploration"), 1, events, &roles, &ignored) &&
-	       roles & ROLES_TOP_DOWN;
-}
-
-const char *vtune_analysis_here(const char *name)
-{
-	int index = name ? keywords_index(&vtune_analysis_names, name) : -1;
-	const char *nearest;
-
-	if (index < 0 || analysis_find(name))
-		return name;
-	if (vtune_analyses[index].ours)
-		return vtune_analyses[index].ours;
-	nearest = has_top_down() ? "uarch-exploration" : "hotspots";
-	log_info("sep has no %s of its own, so it runs %s, the nearest that this machine can.",
-		 vtune_analyses[index].name, nearest);
-	return nearest;
+	return index < 0 ? name : vtune_analyses[index].ours;
 }
 
 enum option vtune_command_of(const char *verb)

@@ -10,6 +10,8 @@
 #include "metrics/tma_events.h"
 #include "metrics/tma_tree.h"
 
+#define ROLES_OVERVIEW (ROLE_BIT(ROLE_TIME) | ROLES_CPI | ROLES_TOP_DOWN)
+
 const struct analysis analyses[] = {
 	{ { "hotspots" }, ANALYSIS_HOTSPOTS, ROLES_CPI, 0, STACKS_DWARF, false,
 	  .description = "Time, CPI and call stacks by function; by the clock where there is no PMU" },
@@ -24,6 +26,14 @@ const struct analysis analyses[] = {
 	{ { "threading", "concurrency", "locksandwaits" }, ANALYSIS_THREADING, ROLE_BIT(ROLE_TIME),
 	  0, STACKS_DWARF, false,
 	  .description = "Time off the CPU, by reason, stack and waker; busy CPUs" },
+	{ { "survey" }, ANALYSIS_SURVEY, ROLE_BIT(ROLE_CYCLES), 0, STACKS_DWARF, false,
+	  .description = "The hot loops, their vectors, and why any is scalar" },
+	{ { "hpc-performance" }, ANALYSIS_HPC, ROLES_OVERVIEW, 0, STACKS_DWARF, false,
+	  .description = "CPU use, memory stalls, vectorization and the top loops",
+	  .levels = 1, .metrics = "memory_bound,dram_bound" },
+	{ { "performance-snapshot" }, ANALYSIS_SNAPSHOT, ROLES_OVERVIEW, 0, STACKS_NONE, false,
+	  .description = "One page, and which analysis to run next",
+	  .levels = 1, .metrics = "memory_bound" },
 	{}
 };
 
@@ -112,14 +122,12 @@ static bool is_listed(const struct event_list *list, const char *name)
 	return false;
 }
 
-static int add_role(struct event_list *list, const struct role_events *chosen,
-		    const struct analysis *analysis, struct error *err)
+static int add_role(struct event_list *list, const struct role_events *chosen, struct error *err)
 {
 	struct term term;
 
 	for (const char *sum = chosen->sum; term_next(&sum, &term);) {
 		struct event *event = &list->events[list->count];
-		struct sep_event *spec;
 		char text[128];
 
 		if (is_listed(list, term.event))
@@ -128,18 +136,26 @@ static int add_role(struct event_list *list, const struct role_events *chosen,
 		if (events_parse(list, text, err))
 			return -1;
 		event->optional = chosen->role == ROLE_ACCESSES;
-		/* Instructions serve only a function's own CPI, which needs no callers. */
-		if (analysis->stacks && chosen->role == ROLE_INSTRUCTIONS)
-			event_for_each_encoding(spec, event)
-				spec->flags |= SEP_EVENT_NO_STACK;
 	}
 	return 0;
+}
+
+/* The others serve only a function's own ratios, which need no callers. */
+static void take_stacks_on_cycles(struct event_list *list, unsigned int first)
+{
+	struct sep_event *spec;
+
+	for (struct event *event = &list->events[first]; event < list->events + list->count; event++)
+		if (strcmp(event->name, "cycles") != 0)
+			event_for_each_encoding(spec, event)
+				spec->flags |= SEP_EVENT_NO_STACK;
 }
 
 int analysis_add_events(const struct analysis *analysis, unsigned int levels,
 			struct event_list *list, uint32_t *roles, struct error *err)
 {
 	const struct processor *processor = processor_get();
+	unsigned int first = list->count;
 	bool has_tree = false;
 
 	*roles = 0;
@@ -150,7 +166,7 @@ int analysis_add_events(const struct analysis *analysis, unsigned int levels,
 
 			if (!chosen || !(analysis->roles & ROLE_BIT(role)))
 				continue;
-			if (add_role(list, chosen, analysis, err))
+			if (add_role(list, chosen, err))
 				return -1;
 			*roles |= ROLE_BIT(role);
 		}
@@ -158,6 +174,8 @@ int analysis_add_events(const struct analysis *analysis, unsigned int levels,
 	if ((analysis->levels || analysis->metrics) &&
 	    tma_events_add(list, levels ?: analysis->levels, analysis->metrics, &has_tree, err))
 		return -1;
+	if (analysis->stacks && *roles & ROLE_BIT(ROLE_CYCLES))
+		take_stacks_on_cycles(list, first);
 	*roles |= has_tree ? ROLES_TOP_DOWN : 0;
 	return 0;
 }

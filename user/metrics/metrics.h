@@ -37,6 +37,9 @@ enum analysis_kind {
 	ANALYSIS_MEMORY,
 	ANALYSIS_UARCH,
 	ANALYSIS_THREADING,
+	ANALYSIS_SURVEY,
+	ANALYSIS_HPC,
+	ANALYSIS_SNAPSHOT,
 };
 
 struct analysis {
@@ -54,6 +57,12 @@ struct analysis {
 /* Ends with one that has no name. */
 extern const struct analysis analyses[];
 extern const struct keywords analysis_names;
+
+/* Whether -count would have nothing to give it. */
+static inline bool analysis_needs_samples(const struct analysis *analysis)
+{
+	return analysis->kind == ANALYSIS_SURVEY || analysis->roles & ROLE_BIT(ROLE_TIME);
+}
 
 /* By any of its names, in any case; or NULL. */
 const struct analysis *analysis_find(const char *name);

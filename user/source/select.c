@@ -275,8 +275,11 @@ static struct source *refuse_clock(const struct selection *sel, struct error *er
 {
 	const struct event *first = events_first_hardware(&sel->hardware);
 
-	if (!sel->request->events_named && sel->request->analysis &&
-	    !sel->hardware.events[0].spec.branches)
+	if (!sel->request->events_named && sel->hardware.events[0].spec.branches)
+		error_set(err, err->status,
+			  "cannot take branch records, which -lbr and trip counts need: %s",
+			  err->text);
+	else if (!sel->request->events_named && sel->request->analysis)
 		error_set(err, err->status,
 			  "the analysis %s needs hardware events: %s '-atype hotspots' works without them.",
 			  quoted(sel->request->analysis), err->text);

@@ -63,6 +63,14 @@ static int hotspots_findings(struct view *view, struct findings *findings, struc
 	return 0;
 }
 
+static int survey_findings(struct view *view, struct findings *findings, struct error *err)
+{
+	if (loops_findings(view, findings, err))
+		return -1;
+	findings_add(findings->found, "next", "'-report survey' has every loop.");
+	return 0;
+}
+
 json_t *analysis_summary(struct view *view, struct error *err)
 {
 	static int (*const finders[])(struct view *, struct findings *, struct error *) = {
@@ -70,6 +78,9 @@ json_t *analysis_summary(struct view *view, struct error *err)
 		[ANALYSIS_MEMORY] = memory_findings,
 		[ANALYSIS_UARCH] = uarch_findings,
 		[ANALYSIS_THREADING] = threading_findings,
+		[ANALYSIS_SURVEY] = survey_findings,
+		[ANALYSIS_HPC] = hpc_findings,
+		[ANALYSIS_SNAPSHOT] = snapshot_findings,
 	};
 	const struct analysis *analysis = analysis_find(view->profile->run.analysis);
 	struct findings findings = {};

@@ -32,6 +32,8 @@ int findings_refuse(const struct view *view, const char *what, const char *analy
 
 /* It sets findings->run only if that is NULL. loops_findings.h has the pieces. */
 int loops_findings(struct view *view, struct findings *findings, struct error *err);
+int hpc_findings(struct view *view, struct findings *findings, struct error *err);
+int snapshot_findings(struct view *view, struct findings *findings, struct error *err);
 int memory_findings(struct view *view, struct findings *findings, struct error *err);
 int uarch_findings(struct view *view, struct findings *findings, struct error *err);
 int threading_findings(struct view *view, struct findings *findings, struct error *err);
