@@ -7,6 +7,7 @@ from operator import itemgetter
 
 from lib import case, ktap, local
 from lib.reports import check_split
+from waits.sleepers import SLEEPERS, check_sleepers
 
 WAITER = ktap.WORKLOADS / "waiter"
 
@@ -88,7 +89,7 @@ class Driverless(local.Case):
 
 class Driver(case.Case):
     # Time is counted in instructions, so a busy host cannot prolong a thread's start and exit.
-    options = {"icount": True, "add": [WAITER]}  # noqa: RUF012
+    options = {"icount": True, "add": [WAITER, SLEEPERS]}  # noqa: RUF012
 
     def report(self, kind):
         return json.loads(self.sh(f"sep -report {kind} r.tb7 -format json").stdout)
@@ -97,6 +98,15 @@ class Driver(case.Case):
         done = self.sh("sep -start -atype threading -out r -- ./waiter 150")
         self.assertEqual(self.report("summary")["engine"], "timer")
         check_waiter(self, done.stdout, self.report)
+
+    def test_threads_asleep_at_attach_have_their_stacks(self):
+        self.spawn("sh -c 'sleep 1000 | ./sleepers >ready.log'")
+        self.sh(case.until("[ -s ready.log ]"))
+        self.addCleanup(self.sh, "killall sleep")
+        pid = int(self.sh("pidof sleepers").stdout)
+        recording = self.collect(f"-atype threading -target-pid {pid} -d 2")
+        self.assertEqual(recording.summary["engine"], "timer")
+        check_sleepers(self, recording)
 
     def test_many_events_close_with_the_first_alone(self):
         events = "cycles,instructions,branches,ref-cycles"

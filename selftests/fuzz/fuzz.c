@@ -22,6 +22,7 @@ static const struct target {
 	{ "findings", fuzz_findings },
 	{ "vmlinux", fuzz_vmlinux },
 	{ "unwind", fuzz_unwind },
+	{ "sleeper", fuzz_sleeper },
 	{ "remarks", fuzz_remarks },
 	{ "ranks", fuzz_ranks },
 	{ "events", fuzz_events },

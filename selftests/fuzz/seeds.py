@@ -241,6 +241,11 @@ def kallsyms() -> Seeds:
     yield b"ffffffff81000000 t a\nffffffff81000000 t b\nffffffff81000100 t a\n"
 
 
+def sleeper() -> Seeds:
+    yield b"230 0 0 0x20 0 0 0 0x7ffd08 0x7f30c43\n\0[<0>] f+0x1d3/0x2a0 [m]\n[<0>] 0x10\n"
+    yield b"-1 0x7ffd08 0x401000\n\0hrtimer_nanosleep"
+
+
 def findings() -> Seeds:
     def finding(kind: int, index: int = 0, name: int = 0, size: int = 0) -> bytes:
         return struct.pack("<8I2Q", kind, index, *[name] * 4, 0, 1, 0, size)
@@ -355,6 +360,7 @@ TARGETS: dict[str, Callable[[], Seeds]] = {
         *(tb7, reports, perfmap, jitdump, elf, golang, kallsyms, findings, vmlinux, unwind),
         remarks,
         ranks,
+        sleeper,
         *(events, options, client, server, control, itt, cpython, hotspot, v8, perfdata),
     )
 }

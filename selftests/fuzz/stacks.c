@@ -8,6 +8,9 @@
 #include "collect/local_host.h"
 #include "fuzz/fuzz.h"
 #include "record/rule_upload.h"
+#include "symbols/elf.h"
+#include "sys/x86_sleeper.h"
+#include "unwind/x86_tail_calls.h"
 
 #define BASE		0x10000
 #define CODE		0x5000000
@@ -68,6 +71,8 @@ static size_t unwind_from_several(struct rule_uploader *uploader, struct process
 		unwind_copy_and_chain(unwinder, process, copy, copy->regs, SEP_NR_REGS, NR_WORDS);
 		unwind_rest(unwinder, process, copy, i % 2, NR_WORDS);
 		unwind_ends_chain(unwinder, process, entry);
+		if (entry.mapping)
+			unwind_rule_at(unwinder, process, entry.mapping, ip, ASK_HEIGHT);
 		copy->regs[SEP_REG_IP] += copy->regs[SEP_REG_AX] % 64;
 	}
 	free(copy);
@@ -106,6 +111,43 @@ static size_t unwind_file(struct bytes input)
 	return callers;
 }
 
+static void count_call(void *sum, uint64_t offset)
+{
+	*(uint64_t *)sum += offset;
+}
+
+static void find_tail_calls(struct bytes input)
+{
+	int __autoclose fd = fuzz_file(input);
+	struct unwind_table *table;
+	struct image image;
+	uint64_t sum = 0;
+
+	if (!image_open(&image, fd))
+		return;
+	table = unwind_table_open(image.elf);
+	for (size_t i = 0; table && i < table->sections[0].index.count && i < NR_STARTS; i++) {
+		const struct cfi *cfi = &table->sections[0];
+
+		x86_each_tail_call(table, fd, cfi->base + (uint64_t)cfi->index.items[i].start,
+				   count_call, &sum);
+	}
+	unwind_table_close(table);
+	image_close(&image);
+}
+
+/* The file "syscall", a zero byte, and the file "stack". */
+bool fuzz_sleeper(struct bytes input)
+{
+	char __autofree *call = fuzz_text(&input, '\0'), *stack = fuzz_text(&input, '\0');
+	char __autofree *names = xmalloc(SLEEPER_KERNEL_SIZE);
+	uint64_t arguments[6], sp, ip;
+
+	sleeper_parse_stack(stack, names);
+	assert(!names[0] || ends_with(names, "\n"));
+	return sleeper_parse_syscall(call, arguments, &sp, &ip) && names[0];
+}
+
 /* The second time, the file has taken over the child that makes rules. */
 bool fuzz_unwind(struct bytes input)
 {
@@ -113,6 +155,7 @@ bool fuzz_unwind(struct bytes input)
 
 	fuzz_sandbox_output = (struct bytes){};
 	callers = unwind_file(input);
+	find_tail_calls(input);
 	fuzz_sandbox_output = bytes_from(input, input.left - input.left % MAX_CHANGES);
 	unwind_file(input);
 	return callers;

@@ -73,7 +73,8 @@ static int parse_filter(const struct options *options, struct filter_request *re
 		.mark = options->values[CMD_MARK],
 		.cpus = options->values[OPT_CPU] ? cpus : NULL,
 		.stacks = reading_stack_request(options),
-		.keeps_events = kind && (kind->flags & REPORT_NO_EVENT || kind->write == summary_write),
+		.keeps_events = kind &&
+				(kind->flags & REPORT_NO_EVENT || kind->write == summary_write),
 	};
 	if (reasons_parse(options->lists[OPT_REASON].items, &request->reasons, err))
 		return -1;

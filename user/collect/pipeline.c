@@ -164,6 +164,7 @@ static uint64_t sync_and_drain(struct pipeline *pipeline, bool check)
 	pipeline->must_check = check;
 	if (resync_drain(&pipeline->resync, check, &until, &pipeline->error))
 		pipeline->failed = true;
+	sleepers_record(&pipeline->sleepers, &pipeline->segment, until);
 	rule_table_arm(&pipeline->rules, check);
 	if (pipeline->segment.scripts)
 		poll_scripts(pipeline, check);
@@ -174,6 +175,12 @@ static uint64_t sync_and_drain(struct pipeline *pipeline, bool check)
 
 void pipeline_drain(struct pipeline *pipeline)
 {
+	sync_and_drain(pipeline, false);
+}
+
+void pipeline_serve(struct pipeline *pipeline)
+{
+	sleepers_read(&pipeline->sleepers, &pipeline->segment, pipeline->target.launcher);
 	sync_and_drain(pipeline, false);
 }
 
@@ -192,6 +199,8 @@ uint64_t pipeline_due(const struct pipeline *pipeline)
 	const struct scripts *scripts = pipeline->segment.scripts;
 	uint64_t due = MIN(resync_due(&pipeline->resync), launch_due(pipeline));
 
+	if (sleepers_are_due(&pipeline->sleepers, &pipeline->segment))
+		return 0;
 	return MIN(due, scripts ? scripts_due(scripts) : NEVER);
 }
 
@@ -327,6 +336,7 @@ void pipeline_free(struct pipeline *pipeline)
 	scripts_free(pipeline->segment.scripts);
 	free(pipeline->target.members);
 	free(pipeline->before_exec.items);
+	sleepers_free(&pipeline->sleepers);
 	rule_table_free(&pipeline->rules);
 	resync_free(&pipeline->resync);
 	free(pipeline->setid.execs.items);

@@ -6,6 +6,7 @@
 #include "collect/itt/itt.h"
 #include "collect/resync.h"
 #include "collect/segment.h"
+#include "collect/sleepers.h"
 #include "merge/merge.h"
 #include "record/rule_table.h"
 #include "source/perf/setid.h"
@@ -19,6 +20,7 @@ struct pipeline {
 	struct task_filter target;
 	struct record_list before_exec;	/* samples of the launched program that came early */
 	struct rule_table rules;
+	struct sleepers sleepers;
 	struct itt *itt;		/* NULL until a program has attached */
 	bool paused;			/* until then: see pipeline_is_paused() */
 
@@ -54,7 +56,9 @@ static inline bool pipeline_is_paused(const struct pipeline *pipeline)
 }
 
 void pipeline_drain(struct pipeline *pipeline);
-/* When it must next be drained, even if the source does not ask. */
+/* The same while the source runs, so that threads which are asleep can be read first. */
+void pipeline_serve(struct pipeline *pipeline);
+/* When it must next be served, even if the source does not ask. */
 uint64_t pipeline_due(const struct pipeline *pipeline);
 void pipeline_marker(struct pipeline *pipeline, enum tb7_marker_kind kind, uint64_t time,
 		     const char *text);

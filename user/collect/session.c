@@ -332,7 +332,7 @@ static void wait_for_work(struct session *session)
 		return;
 	if (session->watched[WATCH_SOURCE].revents || session->request->jit ||
 	    monotonic_ns() >= pipeline_due(&session->pipeline))
-		pipeline_drain(&session->pipeline);
+		pipeline_serve(&session->pipeline);
 	if (session->watched[WATCH_ITT].revents)
 		serve_itt(session);
 	if (session->watched[WATCH_KEYS].revents)

@@ -86,7 +86,8 @@ const struct tail_call *tail_calls_to(struct tail_calls *calls, const struct pro
 
 	if (!symbol || module->kind != TB7_MODULE_FILE || calls->lists.count == MAX_FILES)
 		return NULL;
-	number = idmap_get_text(&calls->files, module->build_id[0] ? module->build_id : module->path);
+	number = idmap_get_text(&calls->files,
+				module->build_id[0] ? module->build_id : module->path);
 	if (number == calls->lists.count)
 		*array_push(&calls->lists) = read_calls(calls, module);
 	for (const struct tail_call *call = calls->lists.items[number]; call->target; call++) {

@@ -34,12 +34,12 @@ struct wait_row {
 	const char *calls, *caller;
 };
 
-#define ON(reason)			(1U << REASON_##reason)
-#define KERNEL(reason, flags, names)	{ FRAME_KERNEL, REASON_##reason, flags, ON(NOTHING), "*", \
-					  .functions = names },
-#define NATIVE(reason, flags, after, modules, ...) \
+#define ON(reason) (1U << REASON_##reason)
+#define KERNEL_ROW(reason, flags, names) \
+	{ FRAME_KERNEL, REASON_##reason, flags, ON(NOTHING), "*", .functions = names },
+#define NATIVE_ROW(reason, flags, after, modules, ...) \
 	{ FRAME_NATIVE, REASON_##reason, flags, after, modules, .functions = __VA_ARGS__ },
-#define SCRIPT(reason, flags, after, modules, ...) \
+#define SCRIPT_ROW(reason, flags, after, modules, ...) \
 	{ FRAME_SCRIPT, REASON_##reason, flags, after, modules, .functions = __VA_ARGS__ },
 
 static const struct wait_row rows[] = {

@@ -10,6 +10,13 @@ static void resolve_switch(struct offcpu *offcpu, struct thread *thread,
 
 	if (sample->ip && !thread->process->ended)
 		sample_writer_resolve(offcpu->samples, sample, &resolved);
+	if (sample->head.flags & SAMPLE_ASLEEP) {
+		sleeper_add_kernel(&offcpu->kernel, &offcpu->samples->resolver, sample, &resolved);
+		/* A copy is counted as a miss of the walker's, and this was none. */
+		resolved.flags &= ~TB7_SAMPLE_COPIED;
+		if (sample->head.flags & SEP_SAMPLE_WITHHELD)
+			resolved.flags |= TB7_SAMPLE_WITHHELD;
+	}
 	thread->sched.flags = (uint16_t)resolved.flags;
 	thread->sched.location = (uint32_t)resolved.location;
 	thread->sched.frame = (uint32_t)resolved.frame;
@@ -77,6 +84,13 @@ static struct thread *living_thread(struct offcpu *offcpu, const struct sep_reco
 	return thread && !thread->exited && thread->sched.state != THREAD_ENDED ? thread : NULL;
 }
 
+static void keep_switch(struct thread *thread, const struct sep_sample *sample)
+{
+	thread->last_switch = xrealloc(thread->last_switch, sample->head.size);
+	memcpy(thread->last_switch, sample, sample->head.size);
+	thread->sched.switched_out = true;
+}
+
 void offcpu_leave(struct offcpu *offcpu, unsigned int cpu, const struct sep_sample *sample)
 {
 	struct thread *thread = living_thread(offcpu, &sample->head);
@@ -91,14 +105,41 @@ void offcpu_leave(struct offcpu *offcpu, unsigned int cpu, const struct sep_samp
 		resolve_switch(offcpu, thread, sample);
 	else
 		thread->sched.unresolved = true;
-	if (offcpu->keeps_switches || !offcpu->since) {
-		thread->last_switch = xrealloc(thread->last_switch, sample->head.size);
-		memcpy(thread->last_switch, sample, sample->head.size);
-		thread->sched.switched_out = true;
-	}
+	if (offcpu->keeps_switches || !offcpu->since)
+		keep_switch(thread, sample);
 	thread->sched.state = THREAD_WAITING;
 	thread->sched.cpu = cpu;
 	thread->sched.woken = sample->head.flags & SEP_SAMPLE_PREEMPTED ? sample->head.time : 0;
+}
+
+struct thread *offcpu_sleeper(struct offcpu *offcpu, uint32_t pid, uint32_t tid)
+{
+	struct thread *thread = machine_thread(offcpu->machine, tid);
+	const struct sched_state *sched = thread ? &thread->sched : NULL;
+
+	if (!thread || !offcpu->since || !thread_is_alive(thread) || thread->process->pid != pid)
+		return NULL;
+	if (sched->state == THREAD_UNSEEN)
+		return thread;
+	/* Its wake-up may have come, or a switch in a pause whose stack could not be had. */
+	return sched->state == THREAD_WAITING && sched->since <= offcpu->since &&
+	       !sched->location && !sched->unresolved ? thread : NULL;
+}
+
+void offcpu_add_sleeper(struct offcpu *offcpu, unsigned int cpu, struct sep_sample *sample)
+{
+	struct thread *thread = offcpu_sleeper(offcpu, sample->head.pid, sample->head.tid);
+
+	if (!thread || sample->head.time < offcpu->since)
+		return;
+	sample->event = (uint16_t)offcpu->wait_event;
+	assume_state(offcpu, &thread->sched, THREAD_WAITING);
+	sleeper_find_frame_pointer(offcpu->samples, thread->process, sample);
+	resolve_switch(offcpu, thread, sample);
+	if (offcpu->keeps_switches)
+		keep_switch(thread, sample);
+	thread->sched.followed = true;
+	thread->sched.cpu = cpu;
 }
 
 void offcpu_see(struct offcpu *offcpu, unsigned int cpu, const struct sep_record *record)

@@ -6,7 +6,7 @@
 #ifndef SEP_RECORD_OFFCPU_H
 #define SEP_RECORD_OFFCPU_H
 
-#include "record/sample_writer.h"
+#include "record/sleeper_stack.h"
 
 struct offcpu {
 	struct sample_writer *samples;
@@ -16,6 +16,7 @@ struct offcpu {
 	bool keeps_switches;	/* for machine_replay() */
 	bool sees_pauses;	/* records still come in a pause, so threads keep their states */
 	uint64_t since;		/* when switches began to be recorded; 0 while they are not */
+	struct named_kernel kernel;
 };
 
 /* A sample of the wait event: its thread leaves @cpu. */
@@ -25,6 +26,11 @@ void offcpu_see(struct offcpu *offcpu, unsigned int cpu, const struct sep_record
 /* @record's thread is in that row of ITT tasks from now on. If it is running, its interval ends. */
 void offcpu_enter_task(struct offcpu *offcpu, const struct sep_record *record, uint32_t task);
 void offcpu_wake(struct offcpu *offcpu, const struct sep_task *task);
+
+/* That thread, if it has not been on a CPU since @since and its wait has no stack; or NULL. */
+struct thread *offcpu_sleeper(struct offcpu *offcpu, uint32_t pid, uint32_t tid);
+/* Gives such a thread's wait the stack of @sample. */
+void offcpu_add_sleeper(struct offcpu *offcpu, unsigned int cpu, struct sep_sample *sample);
 
 /* Passes a record on to machine_change(). */
 void offcpu_change_task(struct offcpu *offcpu, unsigned int cpu, const struct sep_task *task);

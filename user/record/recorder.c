@@ -352,6 +352,22 @@ bool recorder_has_intervals(const struct recorder *recorder)
 	return recorder->has_offcpu;
 }
 
+uint64_t recorder_intervals_since(const struct recorder *recorder)
+{
+	return recorder->offcpu.since;
+}
+
+bool recorder_lacks_stack(struct recorder *recorder, uint32_t pid, uint32_t tid)
+{
+	return offcpu_sleeper(&recorder->offcpu, pid, tid);
+}
+
+void recorder_add_sleeper(struct recorder *recorder, unsigned int cpu, struct sep_sample *sample)
+{
+	if (cpu <= TB7_MAX_CPU)
+		offcpu_add_sleeper(&recorder->offcpu, cpu, sample);
+}
+
 void recorder_watch_pauses(struct recorder *recorder)
 {
 	recorder->offcpu.sees_pauses = recorder->has_offcpu;
@@ -448,6 +464,7 @@ uint64_t recorder_child_time(const struct recorder *recorder)
 void recorder_free(struct recorder *recorder)
 {
 	free(recorder->cpus.items);
+	named_kernel_free(&recorder->offcpu.kernel);
 	sample_writer_free(&recorder->samples);
 	machine_free(&recorder->machine);
 	tb7_writer_free(recorder->writer);

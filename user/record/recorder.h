@@ -15,6 +15,11 @@
  * stands for one period that was counted, and in which no sample could be taken.
  */
 #define SAMPLE_UNSAMPLED	(1U << 15)
+/*
+ * Another, on a sample in user mode that was read from a thread asleep. It has no frames. Its last
+ * @reserved bytes have the names of kernel functions, as in struct sleeper.
+ */
+#define SAMPLE_ASLEEP		(1U << 14)
 
 /*
  * SEP_RECORD_LOST makes its process outdated, or every process with a pid of 0, and also each one
@@ -125,6 +130,13 @@ bool recorder_has_intervals(const struct recorder *recorder);
 void recorder_enter_task(struct recorder *recorder, const struct sep_record *record, uint32_t task);
 void recorder_add_in_task(struct recorder *recorder, unsigned int cpu,
 			  const struct sep_record *sample, uint32_t task);
+
+/* When its intervals began or last resumed. 0 in a pause, or if it records none. */
+uint64_t recorder_intervals_since(const struct recorder *recorder);
+/* Whether the thread has not been on a CPU since then, and its wait has no stack. */
+bool recorder_lacks_stack(struct recorder *recorder, uint32_t pid, uint32_t tid);
+/* If that still holds, the wait gets the stack of @sample, which has SAMPLE_ASLEEP. */
+void recorder_add_sleeper(struct recorder *recorder, unsigned int cpu, struct sep_sample *sample);
 
 /*
  * From now on the source runs through pauses, and their samples go to recorder_add_paused(). They

@@ -299,6 +299,13 @@ void scripts_renew(struct scripts *scripts, uint32_t pid)
 		remove_process(scripts, process);
 }
 
+const struct sep_script_program *scripts_program(const struct scripts *scripts, uint32_t pid)
+{
+	const struct script_process *process = find_process(scripts, pid);
+
+	return process && process->program->key ? &process->program->entry : NULL;
+}
+
 struct script_process *scripts_sampled(struct scripts *scripts, uint32_t pid,
 				       const struct sep_scripts *part)
 {

@@ -30,6 +30,8 @@ void scripts_find_unread(struct scripts *scripts, const struct machine *machine)
 /* NULL after the last. */
 const char *scripts_notice(const struct scripts *scripts, size_t index);
 
+/* What the walker knows of the process @pid, or NULL. */
+const struct sep_script_program *scripts_program(const struct scripts *scripts, uint32_t pid);
 /* For each sample that has a @part. NULL if its frames are not to be trusted. */
 struct script_process *scripts_sampled(struct scripts *scripts, uint32_t pid,
 				       const struct sep_scripts *part);

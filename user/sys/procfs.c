@@ -123,13 +123,27 @@ uint64_t process_cpu_time(pid_t pid)
 	return clock_ns(clock) + ticks * (NSEC_PER_SEC / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
-bool thread_is_busy(pid_t pid, pid_t tid)
+static const char *read_thread_stat(pid_t pid, pid_t tid, char line[STAT_SIZE])
 {
-	char name[64], line[STAT_SIZE];
+	char name[64];
 
 	snprintf(name, sizeof(name), "task/%d/stat", tid);
-	process_read(pid, name, line, sizeof(line));
-	return strspn(stat_field(line, STAT_STATE), "RD");
+	process_read(pid, name, line, STAT_SIZE);
+	return line;
+}
+
+uint64_t thread_stat(pid_t pid, pid_t tid, enum stat_field field)
+{
+	char line[STAT_SIZE];
+
+	return stat_number(read_thread_stat(pid, tid, line), field);
+}
+
+bool thread_is_busy(pid_t pid, pid_t tid)
+{
+	char line[STAT_SIZE];
+
+	return strspn(stat_field(read_thread_stat(pid, tid, line), STAT_STATE), "RD");
 }
 
 static bool is_nested(const char *namespace, ino_t initial)

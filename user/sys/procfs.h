@@ -45,13 +45,14 @@ struct process_info {
 enum stat_field {
 	STAT_STATE = 3, STAT_PARENT = 4, STAT_TERMINAL = 7, STAT_FLAGS = 9, STAT_CHILDREN_USER = 16,
 	STAT_CHILDREN_SYSTEM = 17, STAT_START_TICKS = 22, STAT_START_CODE = 26, STAT_END_CODE = 27,
-	STAT_START_STACK = 28, STAT_END_DATA = 46,
+	STAT_START_STACK = 28, STAT_CPU = 39, STAT_END_DATA = 46,
 };
 
 /* Reads /proc/PID/NAME as read_text() does. */
 int process_read(pid_t pid, const char *name, char *text, size_t size);
 /* 0 if the process is gone or hidden. */
 uint64_t process_stat(pid_t pid, enum stat_field field);
+uint64_t thread_stat(pid_t pid, pid_t tid, enum stat_field field);
 /* False if the process is gone or hidden. */
 bool process_describe(pid_t pid, struct process_info *info);
 /* From now on a process's command is only its name, in every message here and in our children. */

@@ -69,8 +69,16 @@ enum rule_question {
 	ASK_GUESSED,	/* likewise, but only a frame pointer says so */
 	ASK_FIRST,	/* RULE_OUTERMOST also if it calls main() or a thread's function */
 	ASK_CODE,	/* the table's rule has failed: the frame goes on at this very offset */
+	ASK_HEIGHT,	/* BP is not known: see below */
 	NR_QUESTIONS
 };
+
+/*
+ * Where the table goes by BP, ASK_HEIGHT gives a RULE_INFERRED with the least that the CFA can be,
+ * from SP. It has RULE_FRAMED if the CFA is just that. Any answer has distances from the offset in
+ * these @registers: to its function's start, and to the target of a direct call that ends with it.
+ */
+enum { HEIGHT_START, HEIGHT_CALLEE };
 
 #define RULE_BLOCK_SIZE		8192
 #define RULE_BLOCK_RULES	0x7f
@@ -88,7 +96,7 @@ static inline unsigned int rule_block_number(const uint8_t *numbers, uint64_t of
 {
 	unsigned int number = numbers[offset % RULE_BLOCK_SIZE];
 
-	if (question == ASK_GUESSED || question == ASK_CODE ||
+	if (question == ASK_GUESSED || question == ASK_CODE || question == ASK_HEIGHT ||
 	    (question == ASK_RETURN && !(number & RULE_BLOCK_CALL)))
 		return 0;
 	return number & ~RULE_BLOCK_CALL;

@@ -5,10 +5,12 @@
 #include <sys/param.h>
 
 #include "unwind/x86_effect.h"
+#include "unwind/x86_frame.h"
 #include "unwind/x86_go.h"
 #include "unwind/x86_infer.h"
 #include "unwind/x86_linux.h"
 #include "unwind/x86_longjmp.h"
+#include "unwind/x86_prologue.h"
 
 #define LEAD_IN		64	/* bytes in which decoding falls into step with the instructions */
 #define LEAST_GAP	64	/* a smaller one is padding, as a rule */
@@ -106,6 +108,29 @@ static void amend(const struct unwind_table *table, struct x86_code *code,
 	}
 }
 
+static void derive_height(const struct unwind_table *table, struct x86_code *code, uint64_t address,
+			  struct unwind_rule *rule)
+{
+	struct cfi_function function;
+	const struct cfi *cfi = unwind_table_find(table, address, &function);
+	uint64_t callee = x86_callee(code, address + 1);
+	struct x86_prologue prologue = {};
+
+	if (cfi)
+		cfi_make_rule(cfi, &function, address, rule);
+	if (cfi && rule->kind == RULE_TABLE && x86_is_pointer_rule(rule, sizeof(uint64_t)))
+		prologue = x86_read_prologue(code, function.start, function.size);
+	memset(rule, 0, sizeof(*rule));
+	rule->registers[HEIGHT_CALLEE].value = callee ? (int32_t)(callee - address) : 0;
+	if (!prologue.sets_pointer)
+		return;
+	rule->kind = RULE_INFERRED;
+	rule->flags = prologue.is_fixed ? RULE_FRAMED : 0;
+	rule->cfa = (struct register_rule){ .kind = REGISTER_IN_REGISTER, .base = SEP_REG_SP,
+					    .value = prologue.height + 16 };
+	rule->registers[HEIGHT_START].value = (int32_t)(function.start - address);
+}
+
 void x86_derive_rule(const struct unwind_table *table, int fd, uint64_t offset,
 		     enum rule_question question, struct unwind_rule *rule)
 {
@@ -122,6 +147,10 @@ void x86_derive_rule(const struct unwind_table *table, int fd, uint64_t offset,
 		return;
 	}
 	address = offset - segment->p_offset + segment->p_vaddr;
+	if (question == ASK_HEIGHT) {
+		derive_height(table, &code, address, rule);
+		return;
+	}
 	if (question == ASK_CODE) {
 		bool after_call = !(x86_flags_before(&code, address) & RULE_NO_CALL);
 

@@ -98,7 +98,8 @@ static void describe_idle(struct findings *findings, const struct offcpu_totals 
 	array_for_each(time, &totals->threads)
 		nr_idle += thread_is_idle(time);
 	array_for_each(site, &totals->sites) {
-		if (site->is_idle && (site->verdict.is_guess || site->verdict.reason != REASON_IDLE))
+		if (site->is_idle &&
+		    (site->verdict.is_guess || site->verdict.reason != REASON_IDLE))
 			guessed += site->time - site->queued;
 	}
 	if (nr_idle)

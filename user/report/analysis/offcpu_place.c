@@ -45,7 +45,9 @@ static bool in_script_library(const struct profile *profile, const struct stack_
 	return in_module(profile, entry, "*/lib/python3*/threading.py */lib/python3*/queue.py") ||
 	       in_module(profile, entry, "*/lib/python3*/selectors.py */lib/python3*/socket.py") ||
 	       in_module(profile, entry, "*/lib/python3*/ssl.py */lib/python3*/subprocess.py") ||
-	       in_module(profile, entry, "*/lib/python3*/concurrent/futures/* node:* [[]*]") ||
+	       in_module(profile, entry, "*/lib/python3*/concurrent/futures/* node:*") ||
+	       (in_module(profile, entry, "[[]*]") &&
+		!in_module(profile, entry, "[[]default?package]")) ||
 	       is_called(profile, entry, "java.* jdk.* sun.*");
 }
 
