@@ -52,12 +52,12 @@ static inline __attribute__((always_inline)) void spin(double length, int in_lib
 	}
 }
 
-__attribute__((noipa)) static void common(void)
+__attribute__((noinline)) static void common(void)
 {
 	spin(step, 0);
 }
 
-__attribute__((noipa)) static void extra(int in_libc)
+__attribute__((noinline)) static void extra(int in_libc)
 {
 	spin(2 * step, in_libc);
 }

@@ -180,7 +180,8 @@ class Slurm(Launcher):
         self.batch(*SEP, "--", "true")
         shell = shlex.join(("srun", "-n", "2", "--pty", *SEP, "--", "true"))
         self.launch("script", "-qec", shell, "/dev/null")
-        self.assertEqual(self.results(), ["sep001.tb7", "sep002.tb7"])
+        # Only the first task has the terminal.
+        self.assertRegex(" ".join(self.results()), r"^\S+\.rank\.1\.tb7 sep001.tb7 sep002.tb7$")
 
     def test_mpirun_in_a_batch_job(self):
         self.check(self.batch("mpirun.openmpi", "-n", "3", *SEP, "--", *self.program()))

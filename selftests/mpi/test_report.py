@@ -154,6 +154,13 @@ class Job(unittest.TestCase):
         self.assertEqual(cells(found["ranks"], "own", "mpi"), [(15000, 5000)])
         self.assertEqual(found["job"][0]["unit"], "events")
 
+    def test_user_mode_is_named_and_waits_are_refused(self):
+        shape = Rank(0).run("work")
+        shape.tables["events"][0]["flags"] = 1
+        shape.add("events", name=b"wait", kind=4)
+        self.assertIn("user-mode CPU time", output(shape.data(), "ranks", "text"))
+        self.assertEqual(run_report(shape.data(), "ranks", "text", "-event", "wait").returncode, 2)
+
     def test_a_hosts_name_stays_text(self):
         files = [*imbalanced([0]), *imbalanced([2], host=b"a\x1b[2J")]
         self.assertNotIn("\x1b", output(files, "ranks", "text"))

@@ -127,8 +127,8 @@ bool job_files_newest(struct job_files *files)
 
 bool job_files_named(struct job_files *files, const char *name, bool is_folder)
 {
-	char __autofree *stem = result_file_stem(name);
 	glob_t found __cleanup(globfree) = {};
+	char __autofree *stem = result_file_stem(name);
 
 	if (!name[0] || strlen(name) >= PATH_MAX ||
 	    (ends_with(name, RESULT_SUFFIX) && path_is_file(name)))
@@ -151,9 +151,9 @@ bool job_files_named(struct job_files *files, const char *name, bool is_folder)
 
 bool job_files_beside(struct job_files *files, const char *folder)
 {
-	char __autofree *parent = path_sibling(folder, "");
 	glob_t own __cleanup(globfree) = {};
 	glob_t found __cleanup(globfree) = {};
+	char __autofree *parent = path_sibling(folder, "");
 
 	find(&own, folder, "/" RANK_PREFIX "*" RESULT_SUFFIX);
 	if (own.gl_pathc)

@@ -140,9 +140,6 @@ static enum side side_of(const struct deciding *deciding, struct thread_state *t
 	     (stack.has_own || stack_end_of(sample->flags) == STACK_WHOLE)))
 		return SIDE_OWN;
 	result->inferred = true;
-	/* Every wait off the CPU is in the scheduler. */
-	if (event_is_timed(&deciding->profile->events.items[sample->event]))
-		return SIDE_UNKNOWN;
 	return stack.has_polling && thread->calls_mpi ? SIDE_MPI : SIDE_UNKNOWN;
 }
 

@@ -51,9 +51,8 @@ static void judge(struct job_report *report, const struct profile *profile)
 	const struct rank_totals *totals = &report->totals;
 	double lead = 0;
 
-	report->is_time = event_counts_ns(event) || event_is_timed(event);
-	report->scale = event_is_timed(event) || event_is_weighted(event) ? 1 :
-									    (double)event->period;
+	report->is_time = event_counts_ns(event);
+	report->scale = event_is_weighted(event) ? 1 : (double)event->period;
 	report->scale /= counts_running_share(profile, profile->main_event, NULL) ?: 1;
 	report->scale /= report->is_time ? 1e9 : 1;
 	array_for_each(total, &totals->ranks) {
@@ -149,17 +148,18 @@ static char *amount_text(const struct job_report *report, const struct view *vie
 static void print_verdict(const struct job_report *report, struct view *view)
 {
 	const struct rank_totals *totals = &report->totals;
+	const struct tb7_event *event = &view->profile->events.items[view->profile->main_event];
 	char __autofree *most = amount_text(report, view, (double)totals->own.most);
 	char __autofree *mean = amount_text(report, view, mean_of(report, &totals->own));
 	char __autofree *text = NULL, *cause = NULL, *lead = NULL;
 	uint64_t whole = totals->own.sum + totals->mpi.sum;
 
-	text_append(&text, "", "%s rank%s spent %.1f%% of %s %s in MPI.",
+	text_append(&text, "", "%s rank%s spent %.1f%% of %s %s%s in MPI.",
 		    with_commas(totals->ranks.count), plural(totals->ranks.count),
 		    histogram_percent(totals->mpi.sum, whole),
 		    totals->ranks.count == 1 ? "its" : "their",
-		    report->is_time && !view->histogram->timed ? "CPU time" :
-								 profile_event_name(view->profile));
+		    (event->flags & (SEP_EVENT_USER | SEP_EVENT_KERNEL)) == SEP_EVENT_USER ?
+		    "user-mode " : "", report->is_time ? "CPU time" : event->name);
 	if (totals->ranks.count > 1 && is_balanced(report))
 		text_append(&text, " ",
 			    "There is no clear straggler: rank %u has the most in its own code, %s, and the mean is %s.",
@@ -247,6 +247,9 @@ int ranks_write(struct view *view, struct error *err)
 {
 	struct job_report __cleanup(job_report_free) report = {};
 
+	if (view->histogram->timed)
+		return error_set(err, STATUS_USAGE,
+				 "the report ranks is of time on a CPU. For a rank's waits, give '-report waits -rank LIST'.");
 	if (rank_totals_find(&report.totals, view, err))
 		return -1;
 	if (!report.totals.ranks.count && profile_has_ranks(view->profile))
