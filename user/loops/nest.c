@@ -8,11 +8,14 @@
 
 #include <sys/param.h>
 
+/* Of a loop's entries, the best is its header. A call is the least sure, as it may never return. */
+enum entry_rank { ENTRY_NONE, ENTRY_AFTER_CALL, ENTRY_PLAIN, ENTRY_COPIED, ENTRY_OF_FUNCTION };
+
 struct node {
 	uint32_t number, low;	/* as in Tarjan's algorithm; 0 if unvisited */
 	uint32_t next_edge;
 	uint32_t component;	/* where it begins in the order; NO_INDEX while on the stack */
-	uint32_t entry_rank;	/* see rank_entries() */
+	enum entry_rank entry_rank;
 };
 
 struct finder {
@@ -36,7 +39,7 @@ static bool is_searched(const struct finder *finder, uint32_t block)
 static void visit(struct finder *finder, uint32_t block)
 {
 	finder->count++;
-	finder->nodes[block] = (struct node){ finder->count, finder->count, 0, NO_INDEX, 0 };
+	finder->nodes[block] = (struct node){ finder->count, finder->count, 0, NO_INDEX, ENTRY_NONE };
 	*array_push(&finder->path) = block;
 	*array_push(&finder->stack) = block;
 }
@@ -80,7 +83,25 @@ static void search_from(struct finder *finder, uint32_t root)
 	}
 }
 
-/* What follows a call is the least sure entry, since the call may never return. */
+static void raise_rank(struct node *node, enum entry_rank rank)
+{
+	node->entry_rank = MAX(node->entry_rank, rank);
+}
+
+/* A header that was copied before its loop leaves the two blocks after it as the entries. */
+static bool has_been_copied(const struct finder *finder, uint32_t number)
+{
+	const struct graph *graph = &finder->nest->graph;
+	const struct block *block = &graph->blocks.items[number];
+
+	for_each_successor(to, graph, block) {
+		if (!is_searched(finder, *to) || finder->nodes[*to].entry_rank != ENTRY_PLAIN ||
+		    finder->nodes[*to].component != finder->nodes[number].component)
+			return false;
+	}
+	return block->nr_edges == 2;
+}
+
 static void rank_entries(struct finder *finder, uint32_t first, uint32_t end)
 {
 	const struct graph *graph = &finder->nest->graph;
@@ -90,15 +111,19 @@ static void rank_entries(struct finder *finder, uint32_t first, uint32_t end)
 		const struct block *block = &graph->blocks.items[from];
 
 		if (from == graph->entry)
-			finder->nodes[from].entry_rank = 3;
+			finder->nodes[from].entry_rank = ENTRY_OF_FUNCTION;
 		for_each_successor(to, graph, block) {
 			struct node *node = &finder->nodes[*to];
 
 			if (is_searched(finder, *to) &&
 			    node->component != finder->nodes[from].component)
-				node->entry_rank = MAX(node->entry_rank,
-						       block->flow == FLOW_CALL ? 1U : 2U);
+				raise_rank(node, block->flow == FLOW_CALL ? ENTRY_AFTER_CALL :
+									    ENTRY_PLAIN);
 		}
+	}
+	for (uint32_t i = first; i < end; i++) {
+		if (has_been_copied(finder, finder->nest->order[i]))
+			raise_rank(&finder->nodes[finder->nest->order[i]], ENTRY_COPIED);
 	}
 }
 
@@ -119,8 +144,9 @@ static void add_loop(struct finder *finder, uint32_t first, uint32_t count)
 	struct loop loop = { nest->order[first], finder->region, 1, first, count, false };
 
 	for (uint32_t i = first; i < first + count; i++) {
-		uint32_t block = nest->order[i], rank = finder->nodes[block].entry_rank;
-		uint32_t best = finder->nodes[loop.header].entry_rank;
+		uint32_t block = nest->order[i];
+		enum entry_rank rank = finder->nodes[block].entry_rank;
+		enum entry_rank best = finder->nodes[loop.header].entry_rank;
 
 		if (rank > best || (rank == best && block < loop.header))
 			loop.header = block;
