@@ -295,7 +295,8 @@ static enum part_role role_of(const struct joiner *joiner, uint32_t loop, uint32
 		return PART_BODY;
 	if (is_lesser && leads_to(joiner, body, loop, false))
 		return PART_REMAINDER;
-	if (is_lesser && leads_to(joiner, loop, body, false))
+	if (is_lesser && (greater->vector_bits || is_lesser_form(greater, own)) &&
+	    leads_to(joiner, loop, body, false))
 		return PART_PEEL;
 	return greater->vector_bits && !own->vector_bits ? PART_SCALAR_VERSION : PART_VERSION;
 }

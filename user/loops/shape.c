@@ -11,9 +11,12 @@
 #define FIXED		0	/* as a register's bits: it is the same in each iteration */
 #define FULL		512
 #define CARRIED		1	/* it is from earlier iterations, so as wide as what it is joined to */
-/* The least share of a vector loop's instructions that are vector work, and the same with calls. */
-#define LEAST_SHARE	10
-#define LEAST_SHARE_WITH_CALLS 4
+
+/* At least one in so many of a vector loop's instructions is vector work. */
+#define LEAST_SHARE		10
+#define LEAST_SHARE_WITH_CALLS	4
+#define LEAST_SHARE_OF_OUTER	3
+#define LEAST_SHARE_OF_FLOATS	40	/* likewise, of a loop of floats */
 
 struct tally {
 	uint16_t bits[NR_REGS];		/* that hold data */
@@ -105,7 +108,8 @@ static void count_scalar(struct tally *tally, const struct induction *induction,
 {
 	const struct insn *insn = step->insn;
 
-	tally->scalar_accesses += step_moves(step) && insn->memory_bits < 128;
+	tally->scalar_accesses += step_moves(step) && insn->memory_bits < 128 &&
+				  insn->operation != OP_SPREAD;
 	if (insn->is_packed)
 		return;
 	if (element_is_float(insn->element)) {
@@ -154,11 +158,17 @@ static void count_work(struct tally *tally, const struct induction *induction)
 	follow_bits(tally, induction, &spilled);
 }
 
-static bool is_vector(const struct tally *tally, const struct mix *mix)
+static bool is_vector(const struct tally *tally, const struct shape *shape)
 {
+	const struct mix *mix = &shape->mix;
 	unsigned int accesses = tally->vector_loads + tally->vector_stores;
 	unsigned int work = tally->computes + tally->moves;
 
+	/* It passes whole vectors to a function, such as one of libmvec. */
+	if (tally->vector_loads && tally->vector_stores && !tally->shuffles &&
+	    !tally->scalar_accesses && !tally->scalar_computes && shape->advance &&
+	    work * LEAST_SHARE >= mix->instructions)
+		return true;
 	if (work * (mix->calls ? LEAST_SHARE_WITH_CALLS : LEAST_SHARE) < mix->instructions)
 		return false;
 	/* It builds vectors from single elements, or takes them apart. */
@@ -169,8 +179,11 @@ static bool is_vector(const struct tally *tally, const struct mix *mix)
 }
 
 /* Around a vector loop there is vector code that only begins and ends it. */
-static bool is_vector_outer(const struct tally *tally)
+static bool is_vector_outer(const struct tally *tally, const struct mix *mix)
 {
+	if (tally->computes * LEAST_SHARE_OF_OUTER >= mix->instructions &&
+	    tally->computes > LEAST_SHARE_OF_OUTER * tally->scalar_computes)
+		return true;
 	return tally->vector_stores && !tally->scalar_computes &&
 	       tally->vector_stores > tally->scalar_accesses;
 }
@@ -227,6 +240,14 @@ static void count_insn(struct shape *shape, const struct step *step)
 		shape->operations |= 1U << insn->operation;
 }
 
+static void forget_floats(struct tally *tally)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(tally->votes); i++) {
+		for (enum element element = ELEMENT_FLOAT16; element < NR_ELEMENTS; element++)
+			tally->votes[i][element] = 0;
+	}
+}
+
 static void describe(struct shape *shape, const struct nest *nest, uint32_t loop,
 		     bool has_scalar_inner)
 {
@@ -237,10 +258,14 @@ static void describe(struct shape *shape, const struct nest *nest, uint32_t loop
 	array_for_each(step, &induction.steps)
 		count_insn(shape, step);
 	count_work(&tally, &induction);
-	if (nest->loops.items[loop].has_inner ? !has_scalar_inner && is_vector_outer(&tally) :
-						is_vector(&tally, &shape->mix))
+	if (nest->loops.items[loop].has_inner ?
+	    !has_scalar_inner && is_vector_outer(&tally, &shape->mix) : is_vector(&tally, shape))
 		shape->vector_bits = tally.widest;
 	shape->mix.vector = tally.computes + tally.moves;
+	/* A few floats do not make a large loop one of floats. */
+	if (tally.scalar_computes * LEAST_SHARE_OF_FLOATS < shape->mix.instructions &&
+	    !shape->vector_bits && tally.scalar_computes)
+		forget_floats(&tally);
 	shape->element = element_of(&tally, shape->vector_bits);
 	shape->counters = induction.counters;
 	shape->causes = causes_find(nest, loop, &induction);

@@ -89,11 +89,11 @@ static void put_shape(struct table *table, const struct survey_part *part)
 	table_count(table, "vector_instructions", NULL, mix->vector);
 	table_count(table, "loads", "Ld", mix->loads);
 	table_count(table, "stores", "St", mix->stores);
-	table_count(table, "arithmetic", "Arith", mix->arithmetic);
-	table_count(table, "divisions", "Div", mix->divisions);
-	table_count(table, "gathers", "Gath", mix->gathers);
+	table_count(table, "arithmetic", is_wide ? "Arith" : NULL, mix->arithmetic);
+	table_count(table, "divisions", is_wide ? "Div" : NULL, mix->divisions);
+	table_count(table, "gathers", is_wide ? "Gath" : NULL, mix->gathers);
 	table_count(table, "scatters", NULL, mix->scatters);
-	table_count(table, "calls", "Call", mix->calls);
+	table_count(table, "calls", is_wide ? "Call" : NULL, mix->calls);
 	table_count(table, "branches", NULL, mix->branches);
 	table_address(table, "address", NULL, part->address);
 }
@@ -130,8 +130,8 @@ static void put_parts(struct table *table, const struct survey_loop *loop)
 		char __autofree *label = concat("  ", role_names[row->part->role], NULL);
 
 		grid_end_row(&table->grid);
-		table_text(table, NULL, "", "");
-		table_text(table, NULL, table_is_narrow(table) ? NULL : "", "");
+		for (size_t i = 0; i < 2 && !table_is_narrow(table); i++)
+			table_text(table, NULL, "", "");
 		put_part(table, row);
 		table_text(table, NULL, "", label);
 	}
@@ -189,7 +189,7 @@ static void put_loop(struct table *table, const void *item)
 		xasprintf("%s:%" PRIu32, lbasename(loop->file), loop->line) :
 		xasprintf("0x%" PRIx64, body->address);
 
-	table_number(table, "id", "Loop", loop->id);
+	table_number(table, "id", table_is_narrow(table) ? NULL : "Loop", loop->id);
 	table_number(table, "parent", NULL, parent);
 	table_text(table, NULL, table_is_narrow(table) ? NULL : "In", within);
 	table_number(table, "depth", NULL, loop->depth);

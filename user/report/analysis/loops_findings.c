@@ -36,7 +36,7 @@ static const struct {
 	[CAUSE_REDUCTION] = { "reduction",
 		"it is a floating-point reduction, whose order the compiler must keep (allow another with -ffast-math or '#pragma omp simd reduction')" },
 	[CAUSE_SCALAR_PART] = { "scalar_part",
-		"its trip count is too low for the vector body, or its arrays overlap" },
+		"its trip count is too low for the vector body, its arrays overlap, or a stride is not 1" },
 	[CAUSE_NOT_VECTORIZED] = { "not_vectorized",
 		"nothing in its instructions is in the way, so the vectorizer was off (try -O3) or could not rule out that its arrays overlap (try restrict)" },
 	[CAUSE_MARCH] = { "march", "it was built for an older CPU (try -march=native)" },
@@ -121,6 +121,14 @@ char *survey_loop_label(const struct survey *survey, const struct survey_loop *l
 			 function, profile_function_module(survey->view->profile, loop->function));
 }
 
+static bool is_in_library(const struct survey *survey, const struct survey_part *part)
+{
+	const struct survey_loop *loop = &survey->loops.items[part->loop];
+
+	return !loop->line &&
+	       strstr(profile_function_module(survey->view->profile, loop->function), ".so");
+}
+
 static void append_cause(char **text, const struct survey *survey, const struct survey_part *body,
 			 enum cause cause)
 {
@@ -136,6 +144,8 @@ static void append_cause(char **text, const struct survey *survey, const struct 
 		text_append(text, "", " (try -mprefer-vector-width=%u)", widest);
 	else if (cause == CAUSE_MARCH && shape->vector_bits == 256)
 		text_append(text, "", ", or the compiler prefers 256 bits (try -mprefer-vector-width=512)");
+	if (cause == CAUSE_MARCH && shape->vector_bits && is_in_library(survey, body))
+		text_append(text, "", ", or its library did not choose its code for this CPU");
 }
 
 static char *describe_width(const struct survey *survey, const struct survey_loop *loop,
@@ -158,6 +168,24 @@ static char *describe_width(const struct survey *survey, const struct survey_loo
 	return text;
 }
 
+/* A loop that calls sin() has little self time, but is the one to vectorize. */
+static uint64_t heat_of(const struct survey *survey, const struct survey_loop *loop)
+{
+	const struct shape *shape = &survey_body(survey, loop)->shape;
+
+	return shape->mix.calls && !(shape->causes.bits & CAUSE_BIT(CAUSE_OUTER)) ?
+	       loop->innermost : loop->self;
+}
+
+static int compare_heat(const void *left, const void *right, void *context)
+{
+	const struct survey *survey = context;
+	const struct survey_loop *a = &survey->loops.items[*(const uint32_t *)left];
+	const struct survey_loop *b = &survey->loops.items[*(const uint32_t *)right];
+
+	return compare_u64(heat_of(survey, b), heat_of(survey, a)) ?: compare_u64(a->id, b->id);
+}
+
 static void describe_loop(const struct survey *survey, const struct survey_loop *loop,
 			  uint32_t bits, struct findings *findings)
 {
@@ -177,8 +205,10 @@ static void describe_loop(const struct survey *survey, const struct survey_loop 
 	label[0] = 'T';
 	findings_add(findings->found, !body->shape.vector_bits ? "scalar_loop" :
 		     is_narrow(survey, &body->shape) ? "narrow_loop" : "partly_scalar_loop",
-		     "%s takes %.1f%% of the time and %s. Likely cause: %s.%s", label,
-		     histogram_percent(loop->self, survey->whole), width, why, quote ?: "");
+		     "%s takes %.1f%% of the time%s and %s. Likely cause: %s.%s", label,
+		     histogram_percent(heat_of(survey, loop), survey->whole),
+		     heat_of(survey, loop) > loop->self ? ", with what it calls," : "", width, why,
+		     quote ?: "");
 }
 
 static void describe_shares(const struct survey *survey, struct findings *findings)
@@ -204,13 +234,17 @@ static void describe_shares(const struct survey *survey, struct findings *findin
 
 static void describe_missing(const struct survey *survey, struct findings *findings)
 {
-	double percent = histogram_percent(survey->unexamined, survey->whole);
+	double kernel = histogram_percent(survey->in_kernel, survey->whole);
+	double rest = histogram_percent(survey->unexamined - survey->in_kernel, survey->whole);
 
-	if (percent >= HOT_PERCENT)
+	if (kernel >= HOT_PERCENT)
+		findings_add(findings->missing, "unexamined_kernel",
+			     "%.1f%% of the time is in functions of the kernel that were not searched for loops.",
+			     kernel);
+	if (rest >= HOT_PERCENT)
 		findings_add(findings->missing, "unexamined",
-			     "%.1f%% of the time is in code that was not searched for loops: %.1f%% in the kernel, and %.1f%% in code that is gone.",
-			     percent, histogram_percent(survey->in_kernel, survey->whole),
-			     histogram_percent(survey->unexamined - survey->in_kernel, survey->whole));
+			     "%.1f%% of the time is in code that could not be read, so its loops are unknown.",
+			     rest);
 	if (!survey->cpu_isa && survey->in_vector_loops)
 		findings_add(findings->missing, "no_cpu_isa",
 			     "The file does not say which vectors its CPU had, so no loop is called narrow.");
@@ -218,15 +252,21 @@ static void describe_missing(const struct survey *survey, struct findings *findi
 
 void survey_add_findings(const struct survey *survey, struct findings *findings, size_t most)
 {
+	size_t count = survey->ranking.count;
+	uint32_t __autofree *order = xcalloc(count, sizeof(*order));
+
 	if (!survey->whole)
 		return;
 	describe_missing(survey, findings);
 	describe_shares(survey, findings);
-	array_for_each(index, &survey->ranking) {
-		const struct survey_loop *loop = &survey->loops.items[*index];
+	for (size_t i = 0; i < count; i++)
+		order[i] = survey->ranking.items[i];
+	qsort_r(order, count, sizeof(*order), compare_heat, (void *)survey);
+	for (size_t i = 0; i < count && most; i++) {
+		const struct survey_loop *loop = &survey->loops.items[order[i]];
 		uint32_t bits = survey_causes(survey, loop);
 
-		if (!most || histogram_percent(loop->self, survey->whole) < HOT_PERCENT)
+		if (histogram_percent(heat_of(survey, loop), survey->whole) < HOT_PERCENT)
 			break;
 		if (bits) {
 			describe_loop(survey, loop, bits, findings);

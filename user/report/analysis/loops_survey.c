@@ -16,6 +16,7 @@ struct scan {
 	bool *is_used;		/* by frame */
 	uint32_t *looping;	/* by frame: the first from there outwards that is in a loop */
 	uint64_t nr_samples;
+	bool is_placed;		/* the sample's innermost loop has been found */
 };
 
 static void note_samples(void *context, const struct tb7_sample *samples, size_t count)
@@ -122,6 +123,8 @@ static void add_to_totals(struct scan *scan, uint32_t location, uint64_t amount)
 			return;
 		part->last_sample = scan->nr_samples;
 		part->total += amount;
+		loop->innermost += scan->is_placed ? 0 : amount;
+		scan->is_placed = true;
 		if (loop->last_sample != scan->nr_samples)
 			loop->total += amount;
 		loop->last_sample = scan->nr_samples;
@@ -146,6 +149,7 @@ static void count_samples(void *context, const struct tb7_sample *samples, size_
 		}
 		if (!sample_is_main(profile, sample))
 			continue;
+		scan->is_placed = false;
 		add_to_totals(scan, (uint32_t)sample->location, amount);
 		for (uint32_t frame = scan->looping[sample->frame];
 		     frame && depth++ < STACK_MAX_DEPTH; frame = scan->looping[frames[frame].caller])

@@ -43,6 +43,7 @@ struct survey_loop {
 	uint32_t depth;		/* from 1 */
 	uint32_t id;		/* from 1, by self time; 0 if it has no time at all */
 	uint64_t self, total;
+	uint64_t innermost;	/* @self, and the time of callees that is in no loop of theirs */
 	uint64_t last_sample;
 	struct remark remark;	/* its text is NULL if there is none */
 

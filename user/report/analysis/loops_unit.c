@@ -88,6 +88,14 @@ static bool has_sampled_loop(struct unit *unit, struct survey *survey, const str
 	return found;
 }
 
+/* The header may be the empty block behind indirect jumps. */
+static uint64_t address_of(const struct nest *nest, const struct loop *loop)
+{
+	const struct block *header = nest_block(nest, loop->first);
+
+	return (header->count ? header : nest_block(nest, loop->first + 1))->start;
+}
+
 bool unit_find_loops(struct unit *unit, struct survey *survey, const struct code *code,
 		     const struct sites *sites)
 {
@@ -104,7 +112,7 @@ bool unit_find_loops(struct unit *unit, struct survey *survey, const struct code
 	array_for_each(loop, &nest->loops)
 		*array_push(&survey->parts) = (struct survey_part){
 			.parent = loop->parent == NO_INDEX ? NO_INDEX : first + loop->parent,
-			.address = nest->graph.blocks.items[loop->header].start,
+			.address = address_of(nest, loop),
 			.callee = "",
 		};
 	array_for_each(range, &unit->ranges) {
@@ -252,7 +260,11 @@ void unit_add(struct unit *unit, struct survey *survey, const struct code *code,
 			add_loop(&adder, i, kept->first_part);
 	}
 	for (uint32_t i = 0; i < count; i++) {
-		parts[i].loop = parts[adder.parts[i].body].loop;
+		struct survey_part *body = &parts[adder.parts[i].body];
+
+		/* A body that only moves bits has its type in its scalar parts. */
+		body->shape.element = body->shape.element ?: parts[i].shape.element;
+		parts[i].loop = body->loop;
 		if (parts[i].role != PART_BODY)
 			*array_push(&survey->loops.items[parts[i].loop].parts) = kept->first_part + i;
 	}
