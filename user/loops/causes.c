@@ -5,6 +5,7 @@
 
 #define MAX_DISTANCE	16	/* iterations: a dependence over more leaves room for a vector */
 #define MAX_STREAM	256	/* accesses of one array that are compared in pairs */
+#define LEAST_CASES	64	/* of the switch of an interpreter */
 #define LEAST_GAP	2	/* a stride is one if the loop uses at most half of its bytes */
 
 /* The values of an iteration that are made from what one register held at its start. */
@@ -184,6 +185,15 @@ static bool has_branches(const struct nest *nest, uint32_t loop)
 	return false;
 }
 
+static bool dispatches(const struct nest *nest, uint32_t loop)
+{
+	for_each_block(block, nest, loop) {
+		if (block->loop == loop && block->nr_edges >= LEAST_CASES)
+			return true;
+	}
+	return false;
+}
+
 /* Such code carries no register between iterations, and keeps its variables in the frame. */
 static bool is_unoptimized(const struct induction *induction)
 {
@@ -216,6 +226,8 @@ struct causes causes_find(const struct nest *nest, uint32_t loop, const struct i
 {
 	struct causes causes = {};
 
+	if (dispatches(nest, loop))
+		return (struct causes){ .bits = CAUSE_BIT(CAUSE_DISPATCH) };
 	array_for_each(step, &induction->steps)
 		causes.bits |= causes_of(step->insn);
 	if (nest->loops.items[loop].has_inner)

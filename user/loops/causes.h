@@ -7,6 +7,7 @@
 
 /* The weightier come first. */
 enum cause {
+	CAUSE_DISPATCH,
 	CAUSE_UNOPTIMIZED,
 	CAUSE_OUTER,
 	CAUSE_CALL,

@@ -25,7 +25,7 @@ struct graph {
 	ARRAY(uint32_t) edges;
 };
 
-/* From graph->listing, in which the calls that do not return have been made FLOW_STOP. */
+/* From graph->listing, after callee_apply(). */
 void graph_build(struct graph *graph, const struct code *code, uint64_t entry);
 void graph_free(struct graph *graph);
 

@@ -23,6 +23,7 @@ struct tally {
 	unsigned int computes, moves;	/* vector work: arithmetic, and the rest */
 	unsigned int shuffles;		/* among those */
 	unsigned int vector_loads, vector_stores, scalar_accesses, scalar_computes;
+	unsigned int vector_calls;
 	unsigned int widest;
 	/* Votes for the element type, from the surest kind of instruction to the least sure. */
 	unsigned int votes[4][NR_ELEMENTS];
@@ -88,8 +89,10 @@ static void count_vector(struct tally *tally, const struct step *step, unsigned 
 	}
 	if (accesses || bits == CARRIED)
 		bits = insn->vector_bits;
-	if (bits <= (element_bits(insn->element) ?: 64))
+	if (bits <= (element_bits(insn->element) ?: 64)) {
+		tally->votes[3][insn->element] += bits && computes(insn);
 		return;
+	}
 	tally->computes += computes(insn);
 	tally->moves += !computes(insn);
 	tally->shuffles += insn->operation == OP_SHUFFLE || insn->operation == OP_EXTRACT;
@@ -129,8 +132,13 @@ static void follow_bits(struct tally *tally, const struct induction *induction, 
 	array_for_each(step, &induction->steps) {
 		const struct insn *insn = step->insn;
 		unsigned int sum, most = bits_read(tally, step, &sum);
-		unsigned int bits = insn->flow == FLOW_CALL ? 64 : bits_written(tally, step);
+		unsigned int bits = bits_written(tally, step);
 
+		if (insn->flow == FLOW_CALL && insn->is_packed) {
+			tally->vector_calls++;
+			most = CARRIED;
+			bits = CARRIED;
+		}
 		if (insn->is_packed && step_is_on_stack(step) && insn->stores) {
 			*spilled = (uint16_t)MAX(*spilled, most);
 		} else if (insn->is_packed && step_is_on_stack(step)) {
@@ -164,7 +172,9 @@ static bool is_vector(const struct tally *tally, const struct shape *shape)
 	unsigned int accesses = tally->vector_loads + tally->vector_stores;
 	unsigned int work = tally->computes + tally->moves;
 
-	/* It passes whole vectors to a function, such as one of libmvec. */
+	if (tally->vector_calls)
+		return true;
+	/* It passes whole vectors to a function, which may have no name. */
 	if (tally->vector_loads && tally->vector_stores && !tally->shuffles &&
 	    !tally->scalar_accesses && !tally->scalar_computes && shape->advance &&
 	    work * LEAST_SHARE >= mix->instructions)
@@ -178,13 +188,14 @@ static bool is_vector(const struct tally *tally, const struct shape *shape)
 	       (accesses && !tally->scalar_computes && accesses >= tally->scalar_accesses);
 }
 
-/* Around a vector loop there is vector code that only begins and ends it. */
-static bool is_vector_outer(const struct tally *tally, const struct mix *mix)
+/* The vector code that only begins and ends an inner loop must not count. */
+static bool is_vector_outer(const struct tally *tally, const struct mix *mix, bool has_scalar_inner)
 {
-	if (tally->computes * LEAST_SHARE_OF_OUTER >= mix->instructions &&
-	    tally->computes > LEAST_SHARE_OF_OUTER * tally->scalar_computes)
+	if ((tally->computes + tally->moves) * LEAST_SHARE_OF_OUTER >= mix->instructions &&
+	    tally->computes > LEAST_SHARE_OF_OUTER * tally->scalar_computes &&
+	    tally->vector_loads + tally->vector_stores)
 		return true;
-	return tally->vector_stores && !tally->scalar_computes &&
+	return !has_scalar_inner && tally->vector_stores && !tally->scalar_computes &&
 	       tally->vector_stores > tally->scalar_accesses;
 }
 
@@ -259,7 +270,7 @@ static void describe(struct shape *shape, const struct nest *nest, uint32_t loop
 		count_insn(shape, step);
 	count_work(&tally, &induction);
 	if (nest->loops.items[loop].has_inner ?
-	    !has_scalar_inner && is_vector_outer(&tally, &shape->mix) : is_vector(&tally, shape))
+	    is_vector_outer(&tally, &shape->mix, has_scalar_inner) : is_vector(&tally, shape))
 		shape->vector_bits = tally.widest;
 	shape->mix.vector = tally.computes + tally.moves;
 	/* A few floats do not make a large loop one of floats. */

@@ -7,7 +7,7 @@
 #include "report/analysis/loops_code.h"
 
 #include "base/idmap.h"
-#include "loops/noreturn.h"
+#include "loops/callees.h"
 #include "profile/symbolize.h"
 #include "symbols/label.h"
 #include "symbols/reopen.h"
@@ -19,8 +19,8 @@
 struct function {
 	struct code_range range;
 	const char *symbol;
-	bool is_sampled, is_scanned;
-	bool is_judged, never_returns;
+	bool is_sampled, is_scanned, has_kind;
+	enum callee_kind kind;
 	uint32_t home;		/* the function that it is a cold part of, or NO_INDEX */
 
 	ARRAY(uint64_t) jumps;	/* to other functions */
@@ -183,17 +183,17 @@ static void find_cold_parts(struct binary *binary)
 	}
 }
 
-static bool never_returns(struct binary *binary, uint64_t target)
+static enum callee_kind kind_of(struct binary *binary, uint64_t target)
 {
 	struct function *callee = function_at(binary, target);
 
 	if (!callee || callee->range.start != target)
-		return false;
-	if (!callee->is_judged)
-		callee->never_returns = noreturn_by_name(callee->symbol) ||
-					noreturn_by_code(&binary->code, callee->range);
-	callee->is_judged = true;
-	return callee->never_returns;
+		return CALLEE_PLAIN;
+	if (!callee->has_kind)
+		callee->kind = callee_by_name(callee->symbol) ?:
+			       callee_by_code(&binary->code, callee->range);
+	callee->has_kind = true;
+	return callee->kind;
 }
 
 static void name_callees(struct binary *binary, const struct survey_unit *unit)
@@ -258,8 +258,8 @@ static void examine(struct binary *binary, struct unit unit, const struct sites 
 	bool is_listed = unit_list(&unit, binary->survey, &binary->code, sites);
 
 	array_for_each(insn, &unit.nest.graph.listing) {
-		if (insn->flow == FLOW_CALL && never_returns(binary, insn->target))
-			insn->flow = FLOW_STOP;
+		if (insn->flow == FLOW_CALL)
+			callee_apply(insn, kind_of(binary, insn->target));
 	}
 	if (!is_listed || !unit_find_loops(&unit, binary->survey, &binary->code, sites)) {
 		unit_free(&unit);

@@ -13,6 +13,7 @@
 static const struct {
 	const char *key, *text;
 } causes[NR_CAUSES] = {
+	[CAUSE_DISPATCH] = { "dispatch", "it dispatches among many cases, as an interpreter does" },
 	[CAUSE_UNOPTIMIZED] = { "unoptimized",
 		"it was compiled without optimization (build with -O3)" },
 	[CAUSE_OUTER] = { "outer_loop",
@@ -117,24 +118,37 @@ char *survey_loop_label(const struct survey *survey, const struct survey_loop *l
 	if (loop->file[0])
 		return xasprintf("the loop at %s:%" PRIu32 " in %s", lbasename(loop->file),
 				 loop->line, function);
+	if (survey->view->profile->functions.items[loop->function].nameless)
+		return xasprintf("the loop at 0x%" PRIx64 " in %s", survey_body(survey, loop)->address,
+				 profile_function_module(survey->view->profile, loop->function));
 	return xasprintf("the loop at 0x%" PRIx64 " in %s (%s)", survey_body(survey, loop)->address,
 			 function, profile_function_module(survey->view->profile, loop->function));
 }
 
-static bool is_in_library(const struct survey *survey, const struct survey_part *part)
+/* Nobody rebuilds a library that came without its lines. NULL for any other code. */
+static const char *advice_on_library(const struct survey *survey, const struct survey_loop *loop)
 {
-	const struct survey_loop *loop = &survey->loops.items[part->loop];
+	const char *module = profile_function_module(survey->view->profile, loop->function);
 
-	return !loop->line &&
-	       strstr(profile_function_module(survey->view->profile, loop->function), ".so");
+	if (loop->line || !strstr(module, ".so"))
+		return NULL;
+	if (strstr(module, "openblas"))
+		return "OpenBLAS chose its kernel for an older CPU (try a newer build, or OPENBLAS_CORETYPE)";
+	return "its library has no wider code for it, or did not choose that (try a build for this CPU)";
 }
 
 static void append_cause(char **text, const struct survey *survey, const struct survey_part *body,
 			 enum cause cause)
 {
+	const char *advice = advice_on_library(survey, &survey->loops.items[body->loop]);
 	const struct shape *shape = &body->shape;
 	unsigned int widest = widest_for(survey->cpu_isa, shape->element);
 
+	if (advice && cause >= CAUSE_NOT_VECTORIZED) {
+		text_append(text, "; ", "%s", cause == CAUSE_MARCH ? advice :
+			    "its library was written or built so");
+		return;
+	}
 	text_append(text, "; ", "%s", causes[cause].text);
 	if (cause == CAUSE_CALL && body->callee[0])
 		text_append(text, "", ", of %s", view_name(survey->view, body->callee));
@@ -144,8 +158,6 @@ static void append_cause(char **text, const struct survey *survey, const struct 
 		text_append(text, "", " (try -mprefer-vector-width=%u)", widest);
 	else if (cause == CAUSE_MARCH && shape->vector_bits == 256)
 		text_append(text, "", ", or the compiler prefers 256 bits (try -mprefer-vector-width=512)");
-	if (cause == CAUSE_MARCH && shape->vector_bits && is_in_library(survey, body))
-		text_append(text, "", ", or its library did not choose its code for this CPU");
 }
 
 static char *describe_width(const struct survey *survey, const struct survey_loop *loop,
@@ -173,8 +185,10 @@ static uint64_t heat_of(const struct survey *survey, const struct survey_loop *l
 {
 	const struct shape *shape = &survey_body(survey, loop)->shape;
 
-	return shape->mix.calls && !(shape->causes.bits & CAUSE_BIT(CAUSE_OUTER)) ?
-	       loop->innermost : loop->self;
+	/* An outer loop is worth a look only if it does more itself than the loops inside it. */
+	if (survey_causes(survey, loop) & CAUSE_BIT(CAUSE_OUTER))
+		return loop->self > loop->total / 2 ? loop->self : 0;
+	return shape->causes.bits & CAUSE_BIT(CAUSE_CALL) ? loop->innermost : loop->self;
 }
 
 static int compare_heat(const void *left, const void *right, void *context)
@@ -194,6 +208,13 @@ static void describe_loop(const struct survey *survey, const struct survey_loop 
 	char __autofree *width = describe_width(survey, loop, bits), *why = NULL, *quote = NULL;
 	size_t count = 0;
 
+	label[0] = 'T';
+	if (bits & CAUSE_BIT(CAUSE_DISPATCH) && survey->view->profile->script_view) {
+		findings_add(findings->found, "interpreter",
+			     "%s takes %.1f%% of the time and is an interpreter's. '-report hotspots' shows the script's own functions.",
+			     label, histogram_percent(loop->self, survey->whole));
+		return;
+	}
 	for (enum cause cause = 0; cause < NR_CAUSES && count < MOST_CAUSES; cause++) {
 		if (bits & CAUSE_BIT(cause)) {
 			append_cause(&why, survey, body, cause);
@@ -202,7 +223,6 @@ static void describe_loop(const struct survey *survey, const struct survey_loop 
 	}
 	if (loop->remark.text)
 		quote = xasprintf(" %s says: \"%s\".", loop->remark.compiler, loop->remark.text);
-	label[0] = 'T';
 	findings_add(findings->found, !body->shape.vector_bits ? "scalar_loop" :
 		     is_narrow(survey, &body->shape) ? "narrow_loop" : "partly_scalar_loop",
 		     "%s takes %.1f%% of the time%s and %s. Likely cause: %s.%s", label,
@@ -239,8 +259,9 @@ static void describe_missing(const struct survey *survey, struct findings *findi
 
 	if (kernel >= HOT_PERCENT)
 		findings_add(findings->missing, "unexamined_kernel",
-			     "%.1f%% of the time is in functions of the kernel that were not searched for loops.",
-			     kernel);
+			     "%.1f%% of the time is in functions of the kernel that were not searched for loops%s.",
+			     kernel, survey->lacks_kernel ?
+			     ", which takes /proc/kcore or its vmlinux" : "");
 	if (rest >= HOT_PERCENT)
 		findings_add(findings->missing, "unexamined",
 			     "%.1f%% of the time is in code that could not be read, so its loops are unknown.",

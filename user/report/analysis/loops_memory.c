@@ -3,7 +3,7 @@
 #include "report/analysis/loops_code.h"
 
 #include "base/idmap.h"
-#include "loops/noreturn.h"
+#include "loops/callees.h"
 #include "profile/generated_code.h"
 #include "report/kernel_code.h"
 
@@ -91,8 +91,8 @@ static void examine(struct survey *survey, const struct function_code *function,
 	if (!unit_list(&unit, survey, &code, sites))
 		return;
 	array_for_each(insn, &unit.nest.graph.listing) {
-		if (insn->flow == FLOW_CALL && noreturn_by_name(label_at(function, insn->target)))
-			insn->flow = FLOW_STOP;
+		if (insn->flow == FLOW_CALL)
+			callee_apply(insn, callee_by_name(label_at(function, insn->target)));
 	}
 	if (unit_find_loops(&unit, survey, &code, sites))
 		add_with_lines(survey, &unit, &code, function);
@@ -143,7 +143,7 @@ void survey_add_kernel(struct survey *survey)
 			continue;
 		problem = kernel_code_read(survey->view, symbol, &function, &path);
 		if (problem) {
-			survey_add_problem(survey, "the kernel", problem);
+			survey->lacks_kernel = true;
 			return;
 		}
 		examine(survey, &function, &clusters.all.items[i].sites);

@@ -88,6 +88,7 @@ struct survey {
 	unsigned int widest_vector_bits;
 	enum isa cpu_isa;		/* ISA_BASE if it is unknown */
 	bool has_trips;
+	bool lacks_kernel;		/* its code could not be read */
 };
 
 /* Call survey_free() in either case. */

@@ -1,13 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "loops/noreturn.h"
+#include "loops/callees.h"
 
 #include <fnmatch.h>
 
 #define MAX_BYTES 1024
 
-bool noreturn_by_name(const char *symbol)
+static bool matches_any(const char *const *patterns, const char *name)
 {
-	static const char *const patterns[] = {
+	for (; *patterns; patterns++) {
+		if (!fnmatch(*patterns, name, 0))
+			return true;
+	}
+	return false;
+}
+
+enum callee_kind callee_by_name(const char *symbol)
+{
+	static const char *const vector[] = {
+		"_ZGV[bcde][NM]*", "__svml_*", "Sleef_*[df][0-9]*", "amd_vr[sd][0-9]*", NULL,
+	};
+	static const char *const noreturn[] = {
 		"abort", "exit", "_exit", "_Exit", "quick_exit", "pthread_exit", "thrd_exit",
 		"err", "errx", "verr", "verrx", "longjmp", "_longjmp", "siglongjmp", "__longjmp_chk",
 		"__assert", "__assert*_fail", "__stack_chk_fail*", "__chk_fail", "__fortify_fail",
@@ -17,18 +29,15 @@ bool noreturn_by_name(const char *symbol)
 		"_gfortran_runtime_error*", "_gfortran_os_error*", "_gfortran_*stop_*",
 		"_ZN4core9panicking*", "_ZN4core*_fail*17h*", "_ZN5alloc5alloc18handle_alloc_error*",
 		"runtime.panic[A-Z]*", "runtime.goPanic*", "runtime.gopanic", "runtime.throw",
-		"Py_FatalError", "_Py_FatalErrorFunc", "panic",
+		"Py_FatalError", "_Py_FatalErrorFunc", "panic", NULL,
 	};
 	char __autofree *name = xstrndup(symbol, strcspn(symbol, "@"));
 
-	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++) {
-		if (!fnmatch(patterns[i], name, 0))
-			return true;
-	}
-	return false;
+	return matches_any(noreturn, name) ? CALLEE_NEVER_RETURNS :
+	       matches_any(vector, name) ? CALLEE_VECTOR : CALLEE_PLAIN;
 }
 
-bool noreturn_by_code(const struct code *code, struct code_range range)
+static bool never_returns(const struct code *code, struct code_range range)
 {
 	struct listing __autofree listing = {};
 	const struct insn *last = NULL;
@@ -45,4 +54,21 @@ bool noreturn_by_code(const struct code *code, struct code_range range)
 	}
 	/* Assembly may run on into the next function. */
 	return last && last->flow != FLOW_NEXT && last->flow != FLOW_BRANCH;
+}
+
+enum callee_kind callee_by_code(const struct code *code, struct code_range range)
+{
+	return never_returns(code, range) ? CALLEE_NEVER_RETURNS : CALLEE_PLAIN;
+}
+
+void callee_apply(struct insn *call, enum callee_kind kind)
+{
+	if (kind == CALLEE_NEVER_RETURNS)
+		call->flow = FLOW_STOP;
+	if (kind != CALLEE_VECTOR)
+		return;
+	call->operation = OP_ARITHMETIC;
+	call->element = ELEMENT_UNKNOWN;
+	call->is_packed = true;
+	call->vector_bits = 128;	/* at least */
 }
