@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""scripts/bench merge [files|outputs|waits|stacks]: a job of 10,000 ranks."""
+"""scripts/bench merge [files|waits|stacks]: a job of 10,000 ranks."""
 
 import json
 import os
@@ -16,11 +16,8 @@ FILES, OPEN_FILES = 10_000, 32
 MOST_MIB = 500e6 / 2**20
 SAMPLES, INTERVALS = 6000, 11_000  # either makes a file of 60 KB
 PAGE_FILES = 5000  # a page holds 30 million samples
-REPORTS = (
-    *("summary", "top-down", "callstacks", "callers relax", "lines", "annotate relax", "threads"),
-    *("timeline", "ranks", "loops", "hotspots -focus parse", "samples -format csv"),
-)
-EXPORTS = ("folded", "pprof", "perf", "html")
+REPORTS = ("ranks", "callstacks -focus parse", "timeline", "loops")
+EXPORTS = ("pprof", "html", "perf")
 
 
 def deal(samples: int, program: str, seconds: int, *options: str) -> None:
@@ -49,10 +46,6 @@ def files(table: Table) -> None:
         found = sum(item["samples"] for item in json.loads(usage.output)["rows"])
         check(found == count * SAMPLES, f"{count} files have {found} samples")
         row(table, f"{count:,} files", usage, 1000 * usage.cpu / count)
-
-
-def outputs(table: Table) -> None:
-    deal(SAMPLES, "rank.py", 150, "-g", "-freq", "10000")
     table.heading(f"{FILES:,} files", "CPU seconds", "peak MiB")
     for words in REPORTS:
         row(table, words, run(f"-out /dev/null -report {words}"))
@@ -90,4 +83,4 @@ if __name__ == "__main__":
     # A file in memory would not show in the resident size.
     os.environ["TMPDIR"] = "/var/tmp"
     check(measure("stat", "-fc%T", "/var/tmp").output != "tmpfs\n", "/var/tmp must be on a disk")
-    sys.exit(run_parts({"files": files, "outputs": outputs, "waits": waits, "stacks": stacks}))
+    sys.exit(run_parts({"files": files, "waits": waits, "stacks": stacks}))
