@@ -606,6 +606,10 @@ as another user shares your terminal.
 	error, info or debug, in any letter case: as *-quiet*, the default, and *-verbose*. Those
 	options come first, and then the variables in this order.
 
+*TMPDIR*
+	A folder for temporary files. A large merge uses it if it is on a disk and has room, and else
+	/var/tmp or /tmp.
+
 *INTEL_LIBITTNOTIFY64*
 	Set for the launched program by *-itt*.
 

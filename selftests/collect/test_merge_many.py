@@ -13,7 +13,7 @@ from collections import Counter
 from lib import ktap
 from lib.local import Case
 from tb7 import scripted, spec
-from tb7.crafted import BEGINNING, END, Shape, metadata
+from tb7.crafted import BEGINNING, END, Shape, metadata, samples
 
 FILES, OPEN_FILES, MANY = 60, 16, 60000
 KERNEL_BASE = 0xFFFFFFFF80000000
@@ -90,6 +90,7 @@ def regular(number, *chunks, wall_time=0):
     """A host with one CPU and one thread."""
     run = {"tick": 1000, "host": b"%d" % number, "stacks": b"none", "wall_time": wall_time}
     events = [{"name": b"e%d" % kind, "kind": kind, "period": 1} for kind in (1, 4, 5)]
+    events.append({"name": b"loads", "kind": 3, "period": 1, "flags": 8})
     head = (
         *(metadata("run", run), metadata("cpus", {}), metadata("events", *events)),
         *(metadata("processes", {"pid": 1}), metadata("threads", {"process": 1, "tid": 1})),
@@ -238,6 +239,20 @@ class Many(Case):
             data.take(value if tag & 7 == 2 else 0)
             count += tag >> 3 == 2
         self.assertEqual(count, 20 * MANY)
+
+    def test_the_heaviest_cache_lines_are_exact(self):
+        """Each file has 60,000 lines, and comes back to its first at its end."""
+        light = long_table("samples", thread=1, event=3, address=(0, 63), weight=1)
+        names = []
+        for number in range(9):
+            heavy = samples({"thread": 1, "event": 3, "weight": 1000 + number})
+            names.append(regular(number, heavy, light, heavy))
+        words = ("-report", "memory", "-format=json", "-limit=9", *self.write(names))
+        text, said = self.run_sep(*words)
+        rows = [(row["accesses"], row["mean_latency"]) for row in json.loads(text)["lines"]]
+
+        self.assertEqual(rows, [(4, (2 * (1000 + number) + 2) / 4) for number in range(8, -1, -1)])
+        self.assertIn("100,000 cache lines", said)
 
     def test_generated_code_is_bounded(self):
         files = []

@@ -139,6 +139,7 @@ def reports() -> Seeds:
     yield words("-export script -perf-script ip,sym,brstack") + file
     yield words("-report hotspots -inline -sort total -limit 2") + file * 2
     yield words("-report timeline -interval 2 -from 0.5 -to 8 -cpu 0 -process app") + file
+    yield words("-report callstacks -focus * -ignore x*") + file
     yield words("-report lines -thread 7 -module app -core cpu_core -cgroup /a") + file
     yield words("-report top-down -native") + file
     yield words("-report hotspots -group-by thread,cpu,source-line,address -S self,line") + file

@@ -274,6 +274,8 @@ class MissingStacks(unittest.TestCase):
         self.assertEqual(
             times("-focus", "solve", "-from", "1.5", "-to", "6"), {"busy": (0.5, 1, 1.5)}
         )
+        run = report(shape.data(), "threading", "-focus", "solve")["run"][0]
+        self.assertEqual(run["busy_cpus"], 0.1)  # of the whole time
         self.assertIn("2.000 of 6.000 s", notices(shape.data(), "-focus", "solve")["focus"])
 
 

@@ -19,11 +19,12 @@ struct merge_notices {
 static void add_notice(struct merge *merge, const struct tb7_notice *notice)
 {
 	struct merge_notices *notices = merge->notices ?: xcalloc(1, sizeof(*notices));
+	struct idmap_key key = { content_of_text(notice->code), content_of_text(notice->text) };
 	struct notice_kind *kind;
 	uint32_t number;
 
 	merge->notices = notices;
-	if (!content_add(&notices->seen, content_of_row(TB7_NOTICES, notice, 0), &number))
+	if (!content_add(&notices->seen, key, &number))
 		return;
 	number = idmap_get_text(&notices->codes, notice->code);
 	if (number == notices->kinds.count)

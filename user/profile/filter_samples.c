@@ -179,9 +179,8 @@ void filter_trim_lifetimes(struct profile *profile)
 	for (size_t i = 0; i < profile->threads.count; i++)
 		chosen[profile->threads.items[i].first] |= !filter->threads || filter->threads[i];
 	array_for_each(lifetime, &profile->lifetimes) {
-		/* Within a task or a function, a thread's time is the sum of its intervals. */
-		if (filter->tasks || filter->stacks ||
-		    !chosen[profile->threads.items[lifetime->thread].first])
+		/* Within a task, a thread's time is the sum of the intervals that are chosen. */
+		if (filter->tasks || !chosen[profile->threads.items[lifetime->thread].first])
 			continue;
 		for (size_t span = span_after(filter, lifetime->start);
 		     span < filter->spans.count && filter->spans.items[span].start < lifetime->end;

@@ -174,6 +174,10 @@ int memory_write(struct view *view, struct error *err)
 		return -1;
 	if (!has_anything(&memory))
 		return findings_refuse(view, "loads, stores or misses", NAME, err);
+	if (memory.accesses.lacks_lines)
+		view_warn(view, "many_lines",
+			  "only the heaviest %s cache lines are listed. For the rest, choose fewer processes with -rank or -process.",
+			  with_commas(ACCESS_LINES_KEPT));
 	write_memory(view, &memory);
 	return 0;
 }

@@ -3,11 +3,15 @@
 
 #include <linux/perf_event.h>
 #include <math.h>
+#include <sys/param.h>
 
 #include "profile/stack.h"
 
+#define FEW_PROCESSES 8
+
 struct range_table {
 	struct access_ranges *ranges;
+	size_t closed;		/* the first so many ranges are complete, and not in @idmap */
 	struct idmap idmap;
 	struct contributors threads, functions;
 };
@@ -17,6 +21,10 @@ struct summing {
 	struct accesses *accesses;
 	uint32_t *first_regions;
 	struct range_table lines, mappings;
+
+	/* Positions count the samples from 1. */
+	uint64_t *last_samples;		/* by process, if there are many */
+	uint64_t position, open_until;	/* the latter is the last of any process that has lines */
 };
 
 /* The level comes as a number, as older flag bits, or both. A miss names the level it missed. */
@@ -60,7 +68,8 @@ static void add_to_range(struct range_table *range_table, const struct profile *
 			 const struct tb7_sample *sample, uint64_t address)
 {
 	const struct profile_thread *thread = &profile->threads.items[sample->thread];
-	uint32_t number = idmap_get(&range_table->idmap, address,
+	uint32_t number = (uint32_t)range_table->closed +
+			  idmap_get(&range_table->idmap, address,
 				    pair_of(thread->process, sample->link));
 	struct access_range *range;
 
@@ -76,6 +85,49 @@ static void add_to_range(struct range_table *range_table, const struct profile *
 			 stack_leaf(profile, (uint32_t)sample->location), sample->weight ?: 1);
 }
 
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct access_range *a = left, *b = right;
+
+	return compare_u64(b->sum.latency, a->sum.latency) ?:
+	       compare_u64(b->sum.count, a->sum.count) ?: compare_u64(a->address, b->address) ?:
+	       compare_u64(a->process, b->process);
+}
+
+static void finish_ranges(struct range_table *range_table)
+{
+	array_sort(range_table->ranges->items, range_table->ranges->count,
+		   sizeof(struct access_range), compare_ranges);
+	idmap_free(&range_table->idmap);
+	contributors_free(&range_table->threads);
+	contributors_free(&range_table->functions);
+	*range_table = (struct range_table){ range_table->ranges,
+					     .closed = range_table->ranges->count };
+}
+
+static void find_last_samples(void *context, const struct tb7_sample *samples, size_t count)
+{
+	struct summing *summing = context;
+
+	for (size_t i = 0; i < count; i++)
+		summing->last_samples[summing->profile->threads.items[samples[i].thread].process] =
+			++summing->position;
+}
+
+/* Between the files of a merge no line can gain any more, so the lightest can go. */
+static void drop_light_lines(struct summing *summing)
+{
+	struct access_ranges *lines = summing->lines.ranges;
+
+	if (!summing->last_samples || summing->position <= summing->open_until ||
+	    lines->count < 2 * ACCESS_LINES_KEPT)
+		return;
+	finish_ranges(&summing->lines);
+	lines->count = ACCESS_LINES_KEPT;
+	summing->lines.closed = lines->count;
+	summing->accesses->lacks_lines = true;
+}
+
 static void add_samples(void *context, const struct tb7_sample *samples, size_t count)
 {
 	struct summing *summing = context;
@@ -83,11 +135,17 @@ static void add_samples(void *context, const struct tb7_sample *samples, size_t 
 
 	for (const struct tb7_sample *sample = samples; sample < samples + count; sample++) {
 		const struct tb7_event *event = &profile->events.items[sample->event];
+		uint32_t process = profile->threads.items[sample->thread].process;
 		struct tb7_sample access = *sample;
 
+		summing->position++;
 		if (!(event->flags & SEP_EVENT_MEMORY) || event_is_timed(event) ||
 		    sample->flags & TB7_SAMPLE_IDLE)
 			continue;
+		drop_light_lines(summing);
+		if (summing->last_samples)
+			summing->open_until =
+				MAX(summing->open_until, summing->last_samples[process]);
 		access.link = summing->first_regions[sample->link];
 		access_add(&summing->accesses->all, &access);
 		add_to_range(&summing->lines, profile, &access,
@@ -117,24 +175,6 @@ static uint32_t *find_first_regions(const struct profile *profile)
 	return firsts;
 }
 
-static int compare_ranges(const void *left, const void *right)
-{
-	const struct access_range *a = left, *b = right;
-
-	return compare_u64(b->sum.latency, a->sum.latency) ?:
-	       compare_u64(b->sum.count, a->sum.count) ?: compare_u64(a->address, b->address) ?:
-	       compare_u64(a->process, b->process);
-}
-
-static void finish_ranges(struct range_table *range_table)
-{
-	array_sort(range_table->ranges->items, range_table->ranges->count,
-		   sizeof(struct access_range), compare_ranges);
-	idmap_free(&range_table->idmap);
-	contributors_free(&range_table->threads);
-	contributors_free(&range_table->functions);
-}
-
 int accesses_find(struct accesses *accesses, struct profile *profile, struct error *err)
 {
 	struct summing summing = {
@@ -144,13 +184,21 @@ int accesses_find(struct accesses *accesses, struct profile *profile, struct err
 		.lines.ranges = &accesses->lines,
 		.mappings.ranges = &accesses->mappings,
 	};
-	int failed;
+	int failed = 0;
 
 	*accesses = (struct accesses){};
-	failed = profile_each_sample(profile, add_samples, &summing, err);
+	if (profile->processes.count > FEW_PROCESSES) {
+		summing.last_samples = xcalloc(profile->processes.count, sizeof(uint64_t));
+		failed = profile_each_sample(profile, find_last_samples, &summing, err);
+		summing.position = 0;
+	}
+	failed = failed ?: profile_each_sample(profile, add_samples, &summing, err);
 	finish_ranges(&summing.lines);
+	if (accesses->lacks_lines)
+		accesses->lines.count = ACCESS_LINES_KEPT;
 	finish_ranges(&summing.mappings);
 	free(summing.first_regions);
+	free(summing.last_samples);
 	return failed;
 }
 

@@ -7,6 +7,7 @@
 #include "report/context.h"
 
 #define CACHE_LINE_SIZE	64
+#define ACCESS_LINES_KEPT ((size_t)100000)
 #define KERNEL_HALF	UINT64_C(0xff00000000000000)
 
 enum access_source { SOURCE_L1, SOURCE_L2, SOURCE_L3, SOURCE_DRAM, SOURCE_OTHER, NR_SOURCES };
@@ -30,6 +31,7 @@ TAGGED_ARRAY(access_ranges, struct access_range);
 struct accesses {
 	struct access_ranges lines, mappings;	/* the most latency first */
 	struct access_sum all;
+	bool lacks_lines;	/* it has only the first ACCESS_LINES_KEPT of very many */
 };
 
 void access_add(struct access_sum *sum, const struct tb7_sample *sample);

@@ -296,7 +296,10 @@ static void finish(struct summing *summing)
 	array_for_each(lifetime, &summing->profile->lifetimes) {
 		if (lifetime->end <= lifetime->start)
 			continue;
-		time_of(summing, lifetime->thread)->lifetime += lifetime->end - lifetime->start;
+		/* Within a function, a thread's time is the sum of the chosen intervals. */
+		if (!filter || !filter->stacks)
+			time_of(summing, lifetime->thread)->lifetime +=
+				lifetime->end - lifetime->start;
 		extend_span(totals, lifetime->start, lifetime->end);
 	}
 	totals->start = MIN(totals->start, totals->end);
