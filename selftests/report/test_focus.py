@@ -47,7 +47,6 @@ def job(choice: str = "", seed: int = 1) -> bytes:
     events = [{"name": name.encode(), "kind": 3, "period": 1000} for name in HARDWARE]
     events.append({"name": b"loads", "kind": 3, "period": 10, "flags": HAS_ADDRESS})
     rng, shape = random.Random(seed), Shape(CLOCK, WAIT, *events, analysis=b"memory-access")
-    shape.tables["end"][0]["flags"] = 1  # a filter makes counts estimates
     threads = [shape.thread(pid, f"job{pid}", pid + n) for pid in (10, 20) for n in range(2)]
     for number, process in enumerate(shape.tables["processes"]):
         process |= {"rank": number + 1, "job_size": 2}
@@ -95,11 +94,12 @@ class Everywhere(local.Case):
     def both(self, words: str, *command: str, files: str = "r") -> list[Any]:
         """What the command gives with the filter, and without it on what the filter should keep."""
         results = []
-        for folder, more in (("all", words.split()), ("kept", [])):
+        # Any filter makes counts estimates, so the second has one that keeps everything.
+        for folder, more in (("all", words.split()), ("kept", ["-process", "job*"])):
             (self.folder / folder).mkdir(exist_ok=True)
             paths = [f"{folder}/{name}.tb7" for name in files]
             for seed, path in enumerate(paths):
-                (self.folder / path).write_bytes(job("" if more else words, seed))
+                (self.folder / path).write_bytes(job(words if folder == "kept" else "", seed))
             self.sep(*command, *paths, *more, "-out", "out")
             results.append((self.folder / "out").read_bytes().replace(f"{folder}/".encode(), b""))
         return results
