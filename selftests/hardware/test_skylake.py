@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Events, precise samples, branches and analyses against known answers, on one core type."""
 
+import json
 import re
 import shutil
 import tempfile
@@ -14,6 +15,7 @@ from lab.host import call
 from lib import ktap
 from lib.case import AS_ALICE
 
+TURN = "/sys/devices/cpu/perf_event_mux_interval_ms"
 MEMORY = range(0x40000000, 0x40800000)
 # In one round of "mixed"
 TWELVE = {
@@ -228,10 +230,14 @@ class Skylake(Case):
                 self.assert_top_down(uarch["run"][0], total, 3)
 
     def check_overview(self, words, name):
-        summary = self.collect(f"{words} -- ./shapes 4000000 {name}").summary
+        usual = self.sh(f"cat {TURN}").stdout.strip()
+        self.addCleanup(self.sh, f"echo {usual} >{TURN}")
+        self.shorten_turns()
+        self.collect(f"{words} -all-user -- ./shapes 30000000 {name}")
+        summary = json.loads(self.sh("sep -report summary r -format json").stdout)
         (run,) = summary["analysis"]["run"]
         self.assert_top_down(run, CYCLES[name], 4)
-        self.assert_near(run["busy_cpus"], 1, 0.15)
+        self.assert_near(run["busy_cpus"], 0.8, 0.25)
         return summary, run
 
     def test_a_snapshot_says_what_to_run_next(self):

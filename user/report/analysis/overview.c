@@ -119,7 +119,8 @@ static void describe_core(struct overview *overview, struct findings *findings)
 		findings_add(findings->found, "top_down",
 			     "Of the issue slots%s, %.1f%% are retiring, %.1f%% front-end bound, %.1f%% lost to bad speculation and %.1f%% back-end bound.",
 			     overview->run->on_core, slots[0], slots[1], slots[2], slots[3]);
-		describe_memory(overview, findings);
+		if (slots[3] >= LEAST_PERCENT)
+			describe_memory(overview, findings);
 	}
 }
 
