@@ -108,6 +108,19 @@ class Driver(case.Case):
         self.assertEqual(recording.summary["engine"], "timer")
         check_sleepers(self, recording)
 
+    @ktap.thorough
+    def test_a_cgroup_has_its_own_sleepers_alone(self):
+        folder = "/sys/fs/cgroup/asleep"
+        self.sh(f"mkdir -p {folder}")
+        self.spawn(f"sh -c 'sleep 1000 | (echo 0 >{folder}/cgroup.procs; exec ./sleepers >in.log)'")
+        self.sh(case.until("[ -s in.log ]"))
+        self.addCleanup(self.sh, "killall sleep")
+        for engine in "timer", "driverless":
+            recording = self.collect(f"-engine {engine} -atype threading -cgroup /asleep -d 2")
+            check_sleepers(self, recording)
+            threads = recording.report("threading")["threads"]
+            self.assertEqual({row["process"] for row in threads}, {"sleepers"})
+
     def test_many_events_close_with_the_first_alone(self):
         events = "cycles,instructions,branches,ref-cycles"
         done = self.sh(f"sep -start -ec {events} -out many -- ./waiter 20")

@@ -4,6 +4,7 @@
 
 import os
 import shutil
+import subprocess
 import time
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from lib import ktap
 from waits.sleepers import PIPES, SLEEPERS, THREADING, Case, check_sleepers, tasks
 
 NOBODY = 65534
+LIBC = "/usr/lib/x86_64-linux-gnu/libc.so.6"
 
 
 def switches(pid):
@@ -70,6 +72,31 @@ class Sleepers(Case):
         check_sleepers(self, recording, "-process", str(process.pid))
         (row,) = recording.report("waits", "-process", "kthreadd", "-reason", "idle")["rows"]
         self.assertEqual(row["decided_by"], "kthreadd")
+
+    @ktap.thorough
+    def test_32_bits(self):
+        source = ktap.ROOT / "selftests/workloads/sleepers.c"
+        build = ("gcc", "-m32", "-O1", "-D_GNU_SOURCE", source, "-o", "sleepers")
+        subprocess.run(build, cwd=self.folder, check=True)
+        self.collect("-target-pid", str(self.sleepers(program="./sleepers").pid))
+        rows = {row["comm"]: row for row in self.stop().rows("waits")}
+        for name, reason in ("locker", "lock"), ("sleeper", "sleep"), ("reader", "io"):
+            self.assertEqual((rows[name]["reason"], rows[name]["function"]), (reason, name))
+
+    @ktap.thorough
+    def test_a_c_library_without_symbols(self):
+        strip = ("objcopy", "-R", ".note.gnu.build-id", "-R", ".gnu_debuglink")
+        subprocess.run([*strip, LIBC, self.folder / "libc.so.6"], check=True)
+        code = "import threading as t; t.Thread(target=t.Event().wait).start(); print(); input()"
+        for argv in [SLEEPERS], ["/usr/bin/python3", "-uc", code]:
+            more = {"program": argv[0], "env": {"LD_LIBRARY_PATH": str(self.folder)}}
+            self.collect("-target-pid", str(self.sleepers(*argv[1:], **more).pid))
+            recording = self.stop()
+            rows = recording.rows("waits")
+            self.assertIn("libc.so.6+0x", str([row["stack"] for row in rows]))
+            self.assertEqual({row["guess"] for row in rows}, {False})
+            self.assertIn("condition", {row["reason"] for row in rows})
+            (self.folder / "r.tb7").unlink()
 
     @ktap.thorough
     def test_an_ordinary_user_reads_their_own(self):

@@ -199,8 +199,7 @@ uint64_t pipeline_due(const struct pipeline *pipeline)
 	const struct scripts *scripts = pipeline->segment.scripts;
 	uint64_t due = MIN(resync_due(&pipeline->resync), launch_due(pipeline));
 
-	if (sleepers_are_due(&pipeline->sleepers, &pipeline->segment))
-		return 0;
+	due = MIN(due, sleepers_due(&pipeline->sleepers, &pipeline->segment));
 	return MIN(due, scripts ? scripts_due(scripts) : NEVER);
 }
 
@@ -241,6 +240,7 @@ void pipeline_attach_itt(struct pipeline *pipeline, struct itt_shared *shared, b
 	uint64_t time = sync_and_drain(pipeline, false);
 
 	pipeline->itt = itt_new(shared, pipeline->segment.recorder, time, has_gate);
+	pipeline->sleepers.is_annotated = true;
 	pipeline->itt->tasks.paused = pipeline->paused;
 	pipeline->itt->was_paused = has_gate && pipeline->paused;
 	pass_totals(pipeline);

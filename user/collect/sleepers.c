@@ -12,6 +12,8 @@
 /* The rings fill meanwhile, and they do while each new stack is unwound. */
 #define BATCH_NS	(2 * NSEC_PER_MSEC)
 #define BATCH_THREADS	16
+/* A program can resume far more often than this. */
+#define LISTING_NS	(100 * NSEC_PER_MSEC)
 #define MAX_COPY	(256U << 10)
 #define MAX_SAMPLE	(sizeof(struct sep_sample) + SCRIPT_PART_MAX_SIZE + \
 			 sizeof(struct sep_user_stack) + MAX_COPY + SLEEPER_KERNEL_SIZE)
@@ -149,8 +151,6 @@ static void list_threads(struct sleepers *sleepers, const struct segment *segmen
 {
 	const struct thread *thread;
 
-	close_process(sleepers);
-	sleepers->unread.count = 0;
 	htab_for_each(thread, recorder_machine(segment->recorder)->threads) {
 		uint32_t pid = thread->process->pid;
 
@@ -161,22 +161,26 @@ static void list_threads(struct sleepers *sleepers, const struct segment *segmen
 	array_sort(sleepers->unread.items, sleepers->unread.count, sizeof(uint64_t), compare_ids);
 }
 
-bool sleepers_are_due(const struct sleepers *sleepers, const struct segment *segment)
+uint64_t sleepers_due(const struct sleepers *sleepers, const struct segment *segment)
 {
-	uint64_t since = recorder_intervals_since(segment->recorder);
+	uint64_t since = segment->recorder ? recorder_intervals_since(segment->recorder) : 0;
 
-	return since && (since != sleepers->since || sleepers->unread.count);
+	if (since && sleepers->unread.count)
+		return 0;
+	return since && since != sleepers->since ? sleepers->next_listing : NEVER;
 }
 
 void sleepers_read(struct sleepers *sleepers, const struct segment *segment, uint32_t launcher)
 {
 	uint64_t since = recorder_intervals_since(segment->recorder), end;
 
-	if (!sleepers_are_due(sleepers, segment))
+	if (!since || monotonic_ns() < sleepers_due(sleepers, segment))
 		return;
-	if (since != sleepers->since)
+	if (!sleepers->unread.count) {
 		list_threads(sleepers, segment, launcher);
-	sleepers->since = since;
+		sleepers->since = since;
+		sleepers->next_listing = sleepers->is_annotated ? monotonic_ns() + LISTING_NS : 0;
+	}
 	end = monotonic_ns() + BATCH_NS;
 	while (sleepers->unread.count && sleepers->cpus.count < BATCH_THREADS) {
 		uint64_t ids = sleepers->unread.items[--sleepers->unread.count];

@@ -13,6 +13,8 @@
 /* All zeroes is empty. */
 struct sleepers {
 	uint64_t since;			/* the recorder's, when @unread was listed */
+	uint64_t next_listing;		/* is not before this time */
+	bool is_annotated;		/* the program pauses and resumes by itself */
 
 	ARRAY(uint64_t) unread;		/* pairs of pid and tid, in order */
 	ARRAY(unsigned int) cpus;	/* of the next */
@@ -20,8 +22,8 @@ struct sleepers {
 	struct sleeper_process *process;	/* the last one that was read */
 };
 
-/* Whether there are threads to read. */
-bool sleepers_are_due(const struct sleepers *sleepers, const struct segment *segment);
+/* When there are next threads to read, or NEVER. */
+uint64_t sleepers_due(const struct sleepers *sleepers, const struct segment *segment);
 /* Reads the next few. The process @launcher is left out. */
 void sleepers_read(struct sleepers *sleepers, const struct segment *segment, uint32_t launcher);
 /* Records them, once the source has been drained up to @until. */

@@ -130,7 +130,8 @@ void offcpu_add_sleeper(struct offcpu *offcpu, unsigned int cpu, struct sep_samp
 {
 	struct thread *thread = offcpu_sleeper(offcpu, sample->head.pid, sample->head.tid);
 
-	if (!thread || sample->head.time < offcpu->since)
+	/* It may have run in a pause since it was read, unless that would have been seen. */
+	if (!thread || (sample->head.time < offcpu->since && !offcpu->sees_pauses))
 		return;
 	sample->event = (uint16_t)offcpu->wait_event;
 	assume_state(offcpu, &thread->sched, THREAD_WAITING);
