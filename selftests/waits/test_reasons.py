@@ -81,6 +81,7 @@ class Reasons(unittest.TestCase):
             ("lock", f"_ZN13ObjectMonitor5enterEP10JavaThread@libjvm.so {COND}"),
             ("condition?", f"_ZN6Parker4parkEbl@libjvm.so {COND}"),
             ("idle", f"_ZN12CompileQueue3getEv@libjvm.so {COND}"),
+            ("idle", f"_ZN4node12_GLOBAL__N_120PlatformWorkerThreadEPv@node {COND}"),
             ("lock?", "syscall@libc.so.6 futex_wait@k"),
         )
         file = File()

@@ -13,6 +13,7 @@
 #define MAX_DEPTH	64
 #define MAX_PATTERN	96
 #define NAMELESS	"-"
+#define ANONYMOUS	"(anonymous namespace)"
 #define TRAMPOLINE	"py::"
 
 /* What a row can give besides an enum reason. */
@@ -172,6 +173,15 @@ static void read_trampoline(struct profile *profile, struct known_function *know
 	known->module = lbasename(known->path);
 }
 
+static size_t length_to_arguments(const char *name)
+{
+	const char *at = strchrnul(name, '(');
+
+	while (!strncmp(at, ANONYMOUS, strlen(ANONYMOUS)))
+		at = strchrnul(at + 1, '(');
+	return (size_t)(at - name);
+}
+
 static void name_function(struct profile *profile, struct known_function *known)
 {
 	const char *name;
@@ -182,7 +192,7 @@ static void name_function(struct profile *profile, struct known_function *known)
 		read_trampoline(profile, known);
 	} else if (known->kind == FRAME_NATIVE && !known->nameless && known->symbol[0] == '_') {
 		name = profile_function_name(profile, known->function);
-		known->name = profile_adopt(profile, xstrndup(name, strcspn(name, "(")));
+		known->name = profile_adopt(profile, xstrndup(name, length_to_arguments(name)));
 	}
 }
 

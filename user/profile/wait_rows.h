@@ -17,9 +17,9 @@
  * after	the reasons so far that the row can replace, as in ON(IO) | ON(FUTEX). It keeps a
  *		function from claiming the waits of the code that it calls back.
  * modules	patterns of a file's name or, if they have a slash, of its path.
- * functions	patterns of a symbol, or of its demangled name up to the "(". A function without a
- *		name is "-". In the TAIL_CALLING libraries it also has the names of the exported
- *		functions that end by jumping to it.
+ * functions	patterns of a symbol, or of its demangled name up to its arguments. A function
+ *		without a name is "-". In the TAIL_CALLING libraries it also has the names of the
+ *		exported functions that end by jumping to it.
  * .calls	what the frame must have called, not counting its own module's functions without
  *		a name. The kernel is "syscall".
  * .caller	the symbol or the module of the function that must have called it. One without a
