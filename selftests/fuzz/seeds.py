@@ -24,7 +24,7 @@ from tb7.crafted import FORMATS, Shape
 
 Seeds = Iterator[bytes]
 SELFTESTS = ROOT / "selftests"
-TOP_DOWN = [
+TOP_DOWN = [b"cycles"] + [
     b"TOPDOWN_%s.ALL" % part for part in b"RETIRING FE_BOUND BAD_SPECULATION BE_BOUND".split()
 ]
 TIGHT = ("-nostdlib", "-Wl,-z,noseparate-code,-z,max-page-size=16,-z,norelro,-z,notext,--build-id")
@@ -64,6 +64,7 @@ def shape(analysis: bytes) -> Shape:
         {"name": b"wait", "kind": 4},
         {"name": b"running", "kind": 5},
         analysis=analysis,
+        event_table=b"alderlake" if analysis == b"uarch-exploration" else b"",
         event_table=b"alderlake",
         metrics=b"insn_per_cycle,smi",
     )
@@ -88,8 +89,9 @@ def shape(analysis: bytes) -> Shape:
         made.add("lifetimes", thread=number + 1, end=9 * 10**9)
         made.add("branches", older=number, to=1, flags=1, cycles=3, **{"from": 1})
     for number, name in enumerate(TOP_DOWN if analysis == b"uarch-exploration" else (), 5):
-        made.add("events", name=name, kind=3, flags=3, period=100)
-        made.sample("main f+1", event=number)
+        made.add("events", name=name, kind=2 if number == 5 else 3, flags=3, period=100, group=1)
+        made.sample("main f+1", 12, event=number, cpu=1)
+        made.sample("main f+1", 3, cpu=1)
     made.sample("main f+1", branch=2)
     for where in ("main MPI_Wait", "main MPI_Wait poll@libc.so.6", "memset@libc.so.6"):
         made.sample(where)

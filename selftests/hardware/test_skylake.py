@@ -256,6 +256,15 @@ class Skylake(Case):
         _, run = self.check_overview("-atype performance-snapshot", "nearby")
         self.assertEqual(run["next"][0], "memory-access")
 
+    def test_the_tree_leads_to_memory_latency(self):
+        self.shorten_turns()
+        self.sh("sep -count -out r -atype uarch-exploration -- ./shapes 60000000 strided")
+        uarch = self.recording().report("uarch")
+        self.assertEqual(uarch["run"][0]["bottleneck"], "mem_latency")
+        tree = by(uarch["tree"], "metric")
+        for name in "backend_bound", "memory_bound", "dram_bound", "mem_latency":
+            self.assertAlmostEqual(tree[name]["percent"], 100 * 196 / 203, delta=2, msg=name)
+
     @ktap.thorough
     def test_vtunes_words_choose_the_events(self):
         def summary(words):

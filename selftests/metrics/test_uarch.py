@@ -185,6 +185,12 @@ class Counts(unittest.TestCase):
             self.assertEqual((*level_1(row), row["smt_contention"]), expected)
         self.assertIn("one on each core", said(file)["smt_contention"])
 
+    def test_what_needs_retirement_latencies_is_named(self):
+        counts = {name.replace("UOPS_NOT_DELIVERED", "BUBBLES"): n for name, n in ICE_LAKE.items()}
+        counts |= {"TOPDOWN.MEMORY_BOUND_SLOTS": 1400, "MEMORY_STALLS.L1": 300}
+        file = File("lunarlake", ("cpu_core",)).count(counts)
+        self.assertRegex(said(file, "missing")["no_latencies"], "^Below l1_bound.* lock_latency")
+
     def test_a_core_without_formulas_has_level_1(self):
         file = File("pantherlake", ("cpu_core", "cpu_atom"))
         file.count({name.replace("UOPS_NOT_DELIVERED", "BUBBLES"): n for name, n in ICE_LAKE.items()})

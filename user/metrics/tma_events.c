@@ -12,6 +12,10 @@
 #define MOST_TRIED	3	/* of the latest groups, for room */
 /* A table gives a period of at least this to an event that can occur in every cycle. */
 #define FREQUENT_PERIOD	1000003
+/* These are rare, whatever their table says. */
+#define RARE		"*@(resync|ASSIST)*"
+#define RARE_FACTOR	0.1
+#define SLOT_FACTOR	2
 /* Sampling is denser by one for so many groups, since each has the counters for a shorter time. */
 #define GROUPS_PER_STEP	4
 #define MOST_DENSITY	3
@@ -30,12 +34,14 @@ static const char *const per_slot[] = {
  */
 static double period_factor(const struct event *event)
 {
-	if (event->spec.config & (SELECT_CMASK | SELECT_EDGE))
-		return event->spec.config & SELECT_EDGE ? 0.1 : 1;
+	if (event->spec.config & SELECT_EDGE || !fnmatch(RARE, event->name, FNM_EXTMATCH))
+		return RARE_FACTOR;
+	if (event->spec.config & SELECT_CMASK)
+		return 1;
 	for (size_t i = 0; i < ARRAY_SIZE(per_slot); i++)
 		if (!fnmatch(per_slot[i], event->name, FNM_EXTMATCH))
-			return 2;
-	return !event->spec.period || event->spec.period >= FREQUENT_PERIOD ? 1 : 0.1;
+			return SLOT_FACTOR;
+	return !event->spec.period || event->spec.period >= FREQUENT_PERIOD ? 1 : RARE_FACTOR;
 }
 
 struct planning {

@@ -7,7 +7,7 @@
 #include "source/request.h"
 
 #define SOURCE_MULTIPLEXED \
-	"there were more events than free counters, so they took turns. Counts are scaled, and the summary gives each event's share of the time."
+	"there were more events than free counters, so they took turns. Counts are scaled, and the summary or '-report counts' gives each event's share of the time."
 
 struct source;
 

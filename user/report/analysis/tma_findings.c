@@ -107,16 +107,27 @@ static void append_next_step(char **text, const struct inquiry *inquiry, int ind
 
 static void describe_unknown_children(const struct inquiry *inquiry, int index)
 {
-	char __autofree *names = NULL;
+	char __autofree *scarce = NULL;
+	char __autofree *uncountable = NULL;
 
-	for (int i = index + 1; i < (int)inquiry->tree->nodes.count; i++)
-		if (node_at(inquiry, i)->parent == index && isnan(inquiry->figures[i].value) &&
-		    tma_is_collected(inquiry->values, inquiry->run, node_at(inquiry, i)))
-			text_append(&names, ", ", "%s", node_at(inquiry, i)->key);
-	if (names)
+	for (int i = index + 1; i < (int)inquiry->tree->nodes.count; i++) {
+		const struct tma_node *node = node_at(inquiry, i);
+
+		if (node->parent != index || !isnan(inquiry->figures[i].value))
+			continue;
+		if (!node->countable)
+			text_append(&uncountable, ", ", "%s", node->key);
+		else if (tma_is_collected(inquiry->values, inquiry->run, node))
+			text_append(&scarce, ", ", "%s", node->key);
+	}
+	if (scarce)
 		findings_add(inquiry->findings->missing, "few_samples",
 			     "Below %s%s, too little was counted for %s.",
-			     node_at(inquiry, index)->key, inquiry->run->on_core, names);
+			     node_at(inquiry, index)->key, inquiry->run->on_core, scarce);
+	if (uncountable)
+		findings_add(inquiry->findings->missing, "no_latencies",
+			     "Below %s%s, %s would need retirement latencies, which sep does not measure and this CPU's table lacks.",
+			     node_at(inquiry, index)->key, inquiry->run->on_core, uncountable);
 }
 
 static void describe_branch(struct inquiry *inquiry, const char *code, int end)

@@ -124,7 +124,7 @@ double turns_deviation(const struct turns *turns, const struct metric_value *row
 	const struct core_events *events = turns->events;
 	const struct event_amount *all = &events->totals[event];
 	double period = (double)events->profile->events.items[event].period;
-	double variance = (double)row->amounts[event].samples, unlocated = 0;
+	double variance = (double)row->amounts[event].samples, unlocated = 0, deviation;
 
 	if (!filter_splits_counts(events->profile->filter))
 		variance = (double)row->amounts[event].stretches + variance * JITTER_VARIANCE;
@@ -132,5 +132,7 @@ double turns_deviation(const struct turns *turns, const struct metric_value *row
 		unlocated = MAX(all->counted - events->located[event], 0) *
 			    row->amounts[turns->cycles].counted /
 			    events->totals[turns->cycles].counted;
-	return hypot(period * sqrt(variance + 1), unlocated);
+	deviation = hypot(period * sqrt(MAX(variance, 1)), unlocated);
+	/* No row has more than the counter did. */
+	return counts_apply(events->profile) ? MIN(deviation, all->counted) : deviation;
 }

@@ -1,0 +1,149 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0
+"""The whole top-down tree on each of the lab's CPUs, against loops of known shape and perf."""
+
+import re
+
+from hardware.case import CYCLES, Case, by, machine
+from lib import ktap
+from runtimes import fetch
+
+ALICE = "setpriv --reuid alice --regid alice --init-groups"
+UARCH = "-atype uarch-exploration"
+# A round's cycles, by top-down category
+SHAPES = CYCLES | {"distant": (5, 2, 0, 46)}
+
+
+def percents(rows, **wanted):
+    return {name: row["percent"] for name, row in by(rows, "metric", **wanted).items()}
+
+
+@ktap.thorough
+class Tree(Case):
+    """Nothing of its own: each CPU below has these cases."""
+
+    def setUp(self):
+        self.shorten_turns()
+
+    def assert_nodes(self, found, expected, points):
+        for name, share in expected.items():
+            self.assertAlmostEqual(found[name], 100 * share, delta=points, msg=(name, found))
+
+    def assert_as_perf(self, names, run, core="", prefix="tma_"):
+        perf = f"./perf stat --cputype {core.removeprefix('cpu_')}" if core else "./perf stat"
+        metrics = ",".join(prefix + name for name in names)
+        text = self.sh(f"{perf} --log-fd 1 -M {metrics} {run}").stdout
+        perfs = {name: float(value) for value, name in re.findall(r"# +([\d.]+) % +(\w+)", text)}
+        self.sh(f"sep -count -out r {UARCH} -- {run}")
+        ours = percents(self.recording().report("uarch")["tree"], core=core)
+        for name in names:
+            print(f"# {name}: {ours[name]}, and by perf {perfs[prefix + name]}")
+            self.assertAlmostEqual(ours[name], perfs[prefix + name], delta=1.5, msg=(name, text))
+
+
+def with_perf(cpu, smp=1):
+    options = machine(cpu, smp)
+    options["add"].append(fetch.from_debian("sid", "linux-perf") / "usr/bin/perf")
+    return options
+
+
+class Skylake(Tree):
+    cpu, smp = "skylake", 1
+    # Ice Lake's formulas move a cycle of each mispredicted branch to the back end.
+    erratic = CYCLES["erratic"]
+
+    @classmethod
+    def setUpClass(cls):
+        cls.options = with_perf(cls.cpu, cls.smp)
+        super().setUpClass()
+
+    def test_functions_in_phases(self):
+        run = "taskset 1 ./shapes 40000000 erratic distant"
+        recording = self.collect(f"{UARCH} -- {run}")
+        uarch = recording.report("uarch")
+        functions = by(uarch["functions"], "function")
+        self.assert_top_down(functions["erratic"], self.erratic, 3)
+        self.assert_top_down(functions["distant"], SHAPES["distant"], 3)
+        self.assert_top_down(uarch["run"][0], tuple(map(sum, zip(self.erratic, SHAPES["distant"], strict=True))), 3)
+        self.assertEqual(functions["erratic"]["bottleneck"], "branch_mispredicts")
+        stalls = {"memory_bound": 46 / 53, "l3_bound": 46 / 53, "dram_bound": 0, "l2_bound": 0}
+        self.assert_nodes(percents(uarch["function_trees"], function="distant"), stalls, 6)
+        findings = by(recording.summary["analysis"]["findings"], "code")
+        self.assertRegex(findings["backend_bound"]["text"], r"> l3_bound .*Start with distant")
+        # Only the events that have the counters take samples.
+        cycles = recording.summary["events"][0]["samples"]
+        self.assertLess(sum(event["samples"] for event in recording.summary["events"]), 12 * cycles)
+        self.assertEqual(recording.summary["throttles"], 0)
+
+    def test_as_perf(self):
+        names = ("retiring", "frontend_bound", "bad_speculation", "backend_bound")
+        names += ("fetch_latency", "branch_mispredicts", "memory_bound", "l2_bound")
+        core = "cpu_core" * (self.smp > 1)
+        self.assert_as_perf(names, "taskset 1 ./shapes 15000000 mixed", core)
+
+
+class IceLake(Skylake):
+    cpu, erratic = "icelake", (4.5, 3, 15, 1)
+
+    def nearby(self, words, prefix=""):
+        recording = self.collect(f"{UARCH} {words} -- ./shapes 60000000 nearby", prefix)
+        uarch = recording.report("uarch")
+        self.assert_top_down(by(uarch["functions"], "function")["nearby"], CYCLES["nearby"], 5)
+        notices = {notice["code"]: notice["text"] for notice in recording.summary["notices"]}
+        return max(row["level"] for row in uarch["tree"]), notices.get("shallow_tree")
+
+    def test_beside_the_watchdog_and_for_the_whole_system(self):
+        self.set_sysctl("nmi_watchdog", 1)
+        self.assertEqual(self.nearby("-system-wide"), (4, None))
+
+    def test_an_ordinary_user_has_every_level(self):
+        self.set_sysctl("perf_event_paranoid", 2)
+        self.assertEqual(self.nearby("", ALICE), (4, None))
+
+    def test_the_driver_has_what_fits(self):
+        self.set_sysctl("perf_event_paranoid", 3)
+        for words, prefix in ("", ALICE), ("-engine direct", ""):
+            self.assertRegex(self.nearby(words, prefix)[1], "ends at level 2: the driver")
+
+    def test_too_few_descriptors_cost_levels(self):
+        self.assertRegex(self.nearby("", "prlimit --nofile=100")[1], "level 2.*ulimit -n")
+
+
+class AlderLake(Skylake):
+    cpu, smp = "alderlake", 2
+
+    def test_the_small_cores(self):
+        run = "taskset 2 ./shapes 30000000 jumping"
+        uarch = self.collect(f"{UARCH} -- {run}").report("uarch")
+        row = by(uarch["functions"], "function", core="cpu_atom")["jumping"]
+        self.assert_top_down(row, CYCLES["jumping"], 3)
+        self.assertEqual(row["bottleneck"], "branch_resteer")
+        names = ("retiring", "ifetch_latency", "branch_mispredicts", "reorder_buffer")
+        self.assert_as_perf(names, "taskset 2 ./shapes 8000000 mixed", "cpu_atom")
+
+
+class Zen4(Tree):
+    @classmethod
+    def setUpClass(cls):
+        cls.options = with_perf("zen4")
+        super().setUpClass()
+
+    def test_as_perf(self):
+        names = ("retiring", "frontend_bound", "bad_speculation", "backend_bound")
+        names += ("frontend_bound_latency", "bad_speculation_mispredicts", "backend_bound_memory")
+        self.assert_as_perf(names, "./shapes 8000000 mixed", prefix="")
+
+
+class ManyCpus(Tree):
+    options = machine("skylake", 40) | {"icount": False}
+
+    def test_threads_inherit_no_counters(self):
+        recording = self.collect(f"{UARCH} -sam 4 -- taskset 2 ./shapes 100000000 distant")
+        self.assertTrue(recording.summary["counts_estimated"])
+        row = by(recording.report("uarch")["functions"], "function")["distant"]
+        self.assertRegex(row["bottleneck"], "l3_")
+        self.assertAlmostEqual(row["backend_bound"], 100 * 46 / 53, delta=6)
+
+
+if __name__ == "__main__":
+    ktap.main()
