@@ -191,6 +191,12 @@ class Counts(unittest.TestCase):
         file = File("lunarlake", ("cpu_core",)).count(counts)
         self.assertRegex(said(file, "missing")["no_latencies"], "^Below l1_bound.* lock_latency")
 
+    def test_a_hybrid_cpus_event_may_never_occur(self):
+        file = File("alderlake", ("cpu_core", "cpu_atom"))
+        file.count({name.replace("UOPS_NOT_DELIVERED", "BUBBLES"): n for name, n in ICE_LAKE.items()})
+        file.event("INT_MISC.UOP_DROPPING")
+        self.assertEqual(level_1(uarch(file)["run"][0]), (30, 20, 20, 30))
+
     def test_a_core_without_formulas_has_level_1(self):
         file = File("pantherlake", ("cpu_core", "cpu_atom"))
         file.count({name.replace("UOPS_NOT_DELIVERED", "BUBBLES"): n for name, n in ICE_LAKE.items()})

@@ -2,6 +2,7 @@
 #include "report/analysis/tma_values.h"
 
 #include <math.h>
+#include <strings.h>
 #include <sys/param.h>
 
 #include "profile/filter.h"
@@ -23,14 +24,29 @@ static bool has_event(const char *name, const void *core)
 	return core_events_find(core, name) >= 0;
 }
 
-static void find_events(struct tma_core *core, const struct core_events *events)
+/* An event that never occurred shows no type of core, and is taken to be of the one that asks. */
+static int find_event(const struct metric_values *metrics, size_t core, const char *name)
 {
-	while (core->events.count < core->tree.inputs.count) {
-		int event = core_events_find(events,
-					     core->tree.inputs.items[core->events.count].event);
+	const struct profile *profile = metrics->cores[core].profile;
+	int found = core_events_find(&metrics->cores[core], name);
 
-		*array_push(&core->events) = event;
+	for (size_t event = 0; found < 0 && event < profile->events.count; event++) {
+		bool is_another = strcasecmp(profile->events.items[event].name, name) != 0;
+
+		for (size_t i = 0; i < metrics->run.count; i++)
+			is_another |= metrics->cores[i].present[event];
+		found = is_another ? -1 : (int)event;
 	}
+	return found;
+}
+
+static void find_events(struct tma_values *values, size_t index)
+{
+	struct tma_core *core = &values->cores[index];
+
+	for (size_t i = core->events.count; i < core->tree.inputs.count; i++)
+		*array_push(&core->events) =
+			find_event(&values->metrics, index, core->tree.inputs.items[i].event);
 }
 
 static void init_core(struct tma_core *core, const struct core_events *events, const char *name)
@@ -53,7 +69,6 @@ static void init_core(struct tma_core *core, const struct core_events *events, c
 	}
 	formula_machine_init(&machine, &run, name, nr_cpus, nr_own);
 	tma_tree_init(&core->tree, &machine, has_event, events);
-	find_events(core, events);
 }
 
 int tma_values_find(struct tma_values *values, struct view *view, struct error *err)
@@ -66,6 +81,7 @@ int tma_values_find(struct tma_values *values, struct view *view, struct error *
 	values->cores = xcalloc(metrics->run.count, sizeof(*values->cores));
 	for (size_t i = 0; i < metrics->run.count; i++) {
 		init_core(&values->cores[i], &metrics->cores[i], metrics->run.items[i].core);
+		find_events(values, i);
 		turns_init(&values->cores[i].turns, metrics, i);
 	}
 	return 0;
@@ -226,7 +242,7 @@ struct tma_figure tma_figure_named(struct tma_values *values, const struct metri
 
 	if (node < 0)
 		return (struct tma_figure){ NAN, NAN, false };
-	find_events(core, &values->metrics.cores[row->core_index]);
+	find_events(values, row->core_index);
 	figures = tma_figures(values, row);
 	return figures[node];
 }
