@@ -11,7 +11,11 @@ from lib.case import WORKLOADS
 from lib.reports import Recording
 
 WORKLOAD = "./fixed_work spin 500"
-WAYS = ("-ec cycles,instructions", "-atype uarch-exploration -td-level 1", "-atype uarch-exploration")
+WAYS = (
+    "-ec cycles,instructions",
+    "-atype uarch-exploration -td-level 1",
+    "-atype uarch-exploration",
+)
 
 
 def measure(cpu: str) -> None:

@@ -2,11 +2,30 @@
 """-count -metrics beside perf stat -M, for the suites of each CPU."""
 
 import re
+import shutil
+import tempfile
+from pathlib import Path
 from typing import Any
 
-from hardware.case import TOP_DOWN, Case
+from hardware.case import TOP_DOWN, Case, machine
+from lab.host import call
+from runtimes import fetch
 
 LEVEL_1 = tuple(f"tma_{name}" for name in TOP_DOWN)
+
+
+def boot_with_newest_perf(case: type[Case], cpu: str, smp: int) -> Path:
+    """Sets the options of the class's guest, and returns where that has Debian's newest perf."""
+    overlay = Path(case.enterClassContext(tempfile.TemporaryDirectory()))
+    overlay.chmod(0o755)
+    perf = fetch.from_debian("sid", "linux-perf") / "usr/bin/perf"
+    # It looks for its loader and libraries where they are on this machine.
+    for path in perf, *re.findall(r"^\s+(?:[^/\s]+ => )?(/\S+)", call("ldd", perf), re.M):
+        copy = overlay / Path(path).relative_to("/")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, copy)
+    case.options = machine(cpu, smp) | {"overlay": overlay}
+    return perf
 
 
 def figures(case: Case, arguments: str, core: str = "", prefix: str = "") -> dict[str, Any]:

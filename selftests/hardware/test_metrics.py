@@ -2,16 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """-metrics against Debian's newest perf, whose formulas are from the same tables or nearly so."""
 
-import re
-import shutil
-import tempfile
-from pathlib import Path
-
-from hardware.case import Case, machine
-from hardware.metrics import LEVEL_1, assert_as_perf
-from lab.host import call
+from hardware.case import Case
+from hardware.metrics import LEVEL_1, assert_as_perf, boot_with_newest_perf
 from lib import ktap
-from runtimes import fetch
 
 # Long enough for each group of either tool to get many turns
 RUN = "./shapes 12000000 mixed"
@@ -30,15 +23,7 @@ class Skylake(Case):
 
     @classmethod
     def setUpClass(cls):
-        overlay = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
-        overlay.chmod(0o755)
-        cls.perf = fetch.from_debian("sid", "linux-perf") / "usr/bin/perf"
-        # It looks for its loader and libraries where they are on this machine.
-        for path in cls.perf, *re.findall(r"^\s+(?:[^/\s]+ => )?(/\S+)", call("ldd", cls.perf), re.M):
-            copy = overlay / Path(path).relative_to("/")
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(path, copy)
-        cls.options = machine(cls.cpu, cls.smp) | {"overlay": overlay}
+        cls.perf = boot_with_newest_perf(cls, cls.cpu, cls.smp)
         super().setUpClass()
 
     def compare(self, names, run=RUN, core=""):

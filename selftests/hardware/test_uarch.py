@@ -5,8 +5,8 @@
 import re
 
 from hardware.case import CYCLES, Case, by, machine
+from hardware.metrics import boot_with_newest_perf
 from lib import ktap
-from runtimes import fetch
 
 ALICE = "setpriv --reuid alice --regid alice --init-groups"
 UARCH = "-atype uarch-exploration"
@@ -20,8 +20,6 @@ def percents(rows, **wanted):
 
 @ktap.thorough
 class Tree(Case):
-    """Nothing of its own: each CPU below has these cases."""
-
     def setUp(self):
         self.shorten_turns()
 
@@ -30,7 +28,10 @@ class Tree(Case):
             self.assertAlmostEqual(found[name], 100 * share, delta=points, msg=(name, found))
 
     def assert_as_perf(self, names, run, core="", prefix="tma_"):
-        perf = f"./perf stat --cputype {core.removeprefix('cpu_')}" if core else "./perf stat"
+        perf = f"{self.perf} stat --metric-no-threshold"
+        perf += f" --cputype {core.removeprefix('cpu_')}" * bool(core)
+        # For a task, perf corrects for SMT even without it, by an event that the model lacks.
+        perf += " -a" * (self.options["cpu"] == "skylake")
         metrics = ",".join(prefix + name for name in names)
         text = self.sh(f"{perf} --log-fd 1 -M {metrics} {run}").stdout
         perfs = {name: float(value) for value, name in re.findall(r"# +([\d.]+) % +(\w+)", text)}
@@ -41,12 +42,6 @@ class Tree(Case):
             self.assertAlmostEqual(ours[name], perfs[prefix + name], delta=1.5, msg=(name, text))
 
 
-def with_perf(cpu, smp=1):
-    options = machine(cpu, smp)
-    options["add"].append(fetch.from_debian("sid", "linux-perf") / "usr/bin/perf")
-    return options
-
-
 class Skylake(Tree):
     cpu, smp = "skylake", 1
     # Ice Lake's formulas move a cycle of each mispredicted branch to the back end.
@@ -54,7 +49,7 @@ class Skylake(Tree):
 
     @classmethod
     def setUpClass(cls):
-        cls.options = with_perf(cls.cpu, cls.smp)
+        cls.perf = boot_with_newest_perf(cls, cls.cpu, cls.smp)
         super().setUpClass()
 
     def test_functions_in_phases(self):
@@ -64,7 +59,9 @@ class Skylake(Tree):
         functions = by(uarch["functions"], "function")
         self.assert_top_down(functions["erratic"], self.erratic, 3)
         self.assert_top_down(functions["distant"], SHAPES["distant"], 3)
-        self.assert_top_down(uarch["run"][0], tuple(map(sum, zip(self.erratic, SHAPES["distant"], strict=True))), 3)
+        self.assert_top_down(
+            uarch["run"][0], tuple(map(sum, zip(self.erratic, SHAPES["distant"], strict=True))), 3
+        )
         self.assertEqual(functions["erratic"]["bottleneck"], "branch_mispredicts")
         stalls = {"memory_bound": 46 / 53, "l3_bound": 46 / 53, "dram_bound": 0, "l2_bound": 0}
         self.assert_nodes(percents(uarch["function_trees"], function="distant"), stalls, 6)
@@ -125,7 +122,7 @@ class AlderLake(Skylake):
 class Zen4(Tree):
     @classmethod
     def setUpClass(cls):
-        cls.options = with_perf("zen4")
+        cls.perf = boot_with_newest_perf(cls, "zen4", 1)
         super().setUpClass()
 
     def test_as_perf(self):

@@ -146,7 +146,13 @@ class Counts(unittest.TestCase):
             events = events_of("uarch-exploration", table.model)
             file.count({name: dice.randrange(10**6, 10**7) for name in events})
             with self.subTest(model=table.model, core=table.core):
-                self.assertFalse([name for name in events if re.search(r"CYCLES_ANY$|THREAD_ANY", name) and "IDQ" not in name])
+                self.assertFalse(
+                    [
+                        name
+                        for name in events
+                        if re.search(r"CYCLES_ANY$|THREAD_ANY", name) and "IDQ" not in name
+                    ]
+                )
                 self.assertNotIn("shallow_tree", said(file, "missing"))
                 levels = {row["level"] for row in uarch(file)["tree"]}
                 self.assertEqual(levels, set(nodes_of(table).values()))
@@ -193,13 +199,17 @@ class Counts(unittest.TestCase):
 
     def test_a_hybrid_cpus_event_may_never_occur(self):
         file = File("alderlake", ("cpu_core", "cpu_atom"))
-        file.count({name.replace("UOPS_NOT_DELIVERED", "BUBBLES"): n for name, n in ICE_LAKE.items()})
+        file.count(
+            {name.replace("UOPS_NOT_DELIVERED", "BUBBLES"): n for name, n in ICE_LAKE.items()}
+        )
         file.event("INT_MISC.UOP_DROPPING")
         self.assertEqual(level_1(uarch(file)["run"][0]), (30, 20, 20, 30))
 
     def test_a_core_without_formulas_has_level_1(self):
         file = File("pantherlake", ("cpu_core", "cpu_atom"))
-        file.count({name.replace("UOPS_NOT_DELIVERED", "BUBBLES"): n for name, n in ICE_LAKE.items()})
+        file.count(
+            {name.replace("UOPS_NOT_DELIVERED", "BUBBLES"): n for name, n in ICE_LAKE.items()}
+        )
         kinds = ("RETIRING", "FE_BOUND", "BAD_SPECULATION", "BE_BOUND")
         file.count({f"TOPDOWN_{kind}.ALL_P": n for n, kind in enumerate(kinds, 1)}, cpu=1)
         collected = set(events_of("uarch-exploration", "pantherlake"))
