@@ -64,7 +64,6 @@ def shape(analysis: bytes) -> Shape:
         {"name": b"wait", "kind": 4},
         {"name": b"running", "kind": 5},
         analysis=analysis,
-        event_table=b"alderlake" if analysis == b"uarch-exploration" else b"",
         event_table=b"alderlake",
         metrics=b"insn_per_cycle,smi",
     )

@@ -282,7 +282,8 @@ class Samples(unittest.TestCase):
         self.assertRegex(
             findings["backend_bound"],
             r"^backend_bound 45% > memory_bound 4.% > dram_bound 40% > mem_latency 38%\. .*prefetch"
-            r".* walk \(app\), which is 75% mem_latency and has 100%.*-ec MEM_LOAD_RETIRED.L3_MISS:P",
+            r".* walk \(app\), which is 75% mem_latency and has 100%"
+            r".*-ec MEM_LOAD_RETIRED.L3_MISS:P",
         )
         self.assertRegex(findings["bad_speculation"], r"guess \(app\).*BR_MISPREDICT_SLOTS:P")
         self.assertIn("level 1 of 4", said(two_phases(), "missing")["shallow_tree"])

@@ -174,7 +174,7 @@ static void count_only(struct event_list *list, bool by_default)
 		struct event *event = &list->events[i];
 		struct sep_event *spec;
 
-		/* Other optional events serve only for their samples' data, and -count takes none. */
+		/* But for the tree's, optional events serve only for their samples' data. */
 		if (event->optional && !event->tma_level)
 			continue;
 		event->counted_only = true;

@@ -14,15 +14,18 @@
 
 const struct analysis analyses[] = {
 	{ { "hotspots" }, ANALYSIS_HOTSPOTS, ROLES_CPI, 0, STACKS_DWARF, false,
-	  .description = "Time, CPI and call stacks by function; by the clock where there is no PMU" },
+	  .description =
+	  "Time, CPI and call stacks by function; by the clock where there is no PMU" },
 	{ { "advanced-hotspots" }, ANALYSIS_HOTSPOTS, ROLES_CPI, ROLES_CPI, STACKS_DWARF, true,
 	  .description = "The same, on hardware events only" },
 	{ { "memory-access" }, ANALYSIS_MEMORY, ROLES_CPI | ROLES_MEMORY | ROLE_BIT(ROLE_ACCESSES),
 	  ROLES_MEMORY, STACKS_NONE, false,
-	  .description = "Loads, stores and misses by function; latency by cache line and mapping" },
+	  .description =
+	  "Loads, stores and misses by function; latency by cache line and mapping" },
 	{ { "uarch-exploration" }, ANALYSIS_UARCH, ROLES_CPI | ROLES_TOP_DOWN, ROLES_TOP_DOWN,
 	  STACKS_NONE, false,
-	  .description = "The top-down tree, for the run and by function", .levels = TMA_MAX_LEVEL },
+	  .description = "The top-down tree, for the run and by function",
+	  .levels = TMA_MAX_LEVEL },
 	{ { "threading", "concurrency", "locksandwaits" }, ANALYSIS_THREADING, ROLE_BIT(ROLE_TIME),
 	  0, STACKS_DWARF, false,
 	  .description = "Time off the CPU, by reason, stack and waker; busy CPUs" },

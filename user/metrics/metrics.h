@@ -51,7 +51,7 @@ struct analysis {
 	bool needs_pmu;		/* if false, it can fall back to the clock */
 	const char *description;
 	unsigned int levels;	/* of the top-down tree, to collect; 0 for none */
-	const char *metrics;	/* more of its nodes, or other formulas: "memory_bound,dram_bound" */
+	const char *metrics;	/* more nodes, or other formulas: "memory_bound,dram_bound" */
 };
 
 /* Ends with one that has no name. */

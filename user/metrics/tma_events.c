@@ -44,6 +44,8 @@ static double period_factor(const struct event *event)
 	return !event->spec.period || event->spec.period >= FREQUENT_PERIOD ? 1 : RARE_FACTOR;
 }
 
+TAGGED_ARRAY(indexes, int);
+
 struct planning {
 	struct event_list *list;
 	const struct core *core;
@@ -117,8 +119,8 @@ static int add_core(struct planning *planning, unsigned int levels, const char *
 {
 	struct tma_tree *tree = &planning->tree;
 	char __autofree *copy = xstrdup(names ?: "");
-	__autofree ARRAY(int) named = {};
 	bool __autofree *added = NULL;
+	struct indexes __autofree named = {};
 
 	for (char *rest = copy; rest && *rest;)
 		*array_push(&named) = tma_tree_find(tree, strsep(&rest, ","));

@@ -21,8 +21,8 @@ unsigned int tma_events_depth(const struct event_list *list);
 bool tma_events_trim(struct event_list *list);
 
 /*
- * Unless the counters have room for the whole list, puts the tree's events in groups that each begin
- * with cycles, and pins the list's own cycles and instructions. The periods must have been set.
+ * Unless the counters have room for the whole list, puts the tree's events in groups that each
+ * begin with cycles, and pins the list's own cycles and instructions. The periods must be set.
  */
 void tma_events_group(struct event_list *list, const struct counter_test *test);
 

@@ -13,6 +13,8 @@
 #define RETRY_US	200000
 /* Successive samples then cross a timer tick of the same period in about 62 steps. */
 #define DETUNING_PPM	16180
+#define TOO_MANY_EVENTS \
+	"the driver takes too few events for more. The driverless engine takes them all."
 
 static const struct engine engines[] = {
 	[ENGINE_AUTO] = { .name = "auto" },
@@ -132,7 +134,7 @@ static int check_software(const struct event_list *list, struct error *err)
 static int fit_driver(struct selection *sel, struct error *err)
 {
 	while (events_count_encodings(&sel->hardware) > SEP_MAX_EVENTS)
-		if (!selection_trim_tree(sel, "the driver takes too few events for more. The driverless engine takes them all."))
+		if (!selection_trim_tree(sel, TOO_MANY_EVENTS))
 			return error_set(err, STATUS_FAILED, "the driver takes at most %d events%s.",
 					 SEP_MAX_EVENTS, processor_get()->nr_cores > 1 ?
 					 ", counting one for each type of core" : "");

@@ -7,7 +7,7 @@
 #include "report/analysis/turns.h"
 
 struct tma_figure {
-	double value;	/* a percentage, or outside the tree in the formula's unit; NAN if unknown */
+	double value;	/* percent, or outside the tree the formula's unit; NAN if unknown */
 	double error;	/* its standard error from sampling, in the same unit */
 	bool over;	/* it and all above it are over their thresholds */
 };

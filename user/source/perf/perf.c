@@ -24,6 +24,10 @@
 /* Each new thread inherits a counter for each event and CPU, which takes time and over 1 KiB. */
 #define USUAL_INHERITED	4096
 #define MOST_INHERITED	16384
+#define TOO_MANY_INHERITED \
+	"each thread would need too many counters on these CPUs. -td-level asks for more all the same, and -system-wide needs none for a thread."
+#define TOO_FEW_FILES \
+	"there are too few file descriptors for more. Raise 'ulimit -n'."
 
 struct driverless {
 	struct source source;
@@ -578,7 +582,7 @@ static int prepare_hardware(struct selection *sel, struct error *err)
 	while (!sel->request->tma_levels && !may_sample_cpus(sel->request, &sel->rights) &&
 	       is_of_threads(sel->request, sel->targets, &sel->rights) &&
 	       sel->hardware.count * cpumask_count(&sel->request->cpus) > MOST_INHERITED &&
-	       selection_trim_tree(sel, "each thread would need too many counters on these CPUs. -td-level asks for more all the same, and -system-wide needs none for a thread."))
+	       selection_trim_tree(sel, TOO_MANY_INHERITED))
 		;
 	return 0;
 }
@@ -599,7 +603,7 @@ struct source *perf_engine_open(const struct engine *engine, struct selection *s
 	if ((!hardware || !prepare_hardware(sel, err)) && !perf_limits_check(sel, events, err))
 		source = open_source(engine, sel, events, err);
 	while (!source && hardware && sel->lacks_files &&
-	       selection_trim_tree(sel, "there are too few file descriptors for more. Raise 'ulimit -n'."))
+	       selection_trim_tree(sel, TOO_FEW_FILES))
 		source = open_source(engine, sel, events, err);
 	if (!source && hardware && err->status == STATUS_BUSY) {
 		memset(sel->blamed, false, sizeof(sel->blamed));
