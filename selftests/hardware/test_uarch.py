@@ -63,7 +63,7 @@ class Skylake(Tree):
             uarch["run"][0], tuple(map(sum, zip(self.erratic, SHAPES["distant"], strict=True))), 3
         )
         self.assertEqual(functions["erratic"]["bottleneck"], "branch_mispredicts")
-        stalls = {"memory_bound": 46 / 53, "l3_bound": 46 / 53, "dram_bound": 0, "l2_bound": 0}
+        stalls = {"memory_bound": 46 / 53, "l3_bound": 46 / 53, "l2_bound": 0}
         self.assert_nodes(percents(uarch["function_trees"], function="distant"), stalls, 6)
         findings = by(recording.summary["analysis"]["findings"], "code")
         self.assertRegex(findings["backend_bound"]["text"], r"> l3_bound .*Start with distant")

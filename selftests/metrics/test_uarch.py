@@ -313,6 +313,16 @@ class Samples(unittest.TestCase):
         self.assertEqual(level_1(uarch(file)["run"][0]), (None,) * 4)
         self.assertIn("-td-level 1", said(file, "missing")["not_counted"])
 
+    def test_merged_files_whose_groups_differ_give_no_false_figure(self):
+        moved = WAITING | {3: WAITING[4], 4: WAITING[3]}
+        files = [
+            take_turns(File("sapphirerapids", host=host), "walk", rates, 1000, (100,) * 4).data()
+            for host, rates in ((b"a", WAITING), (b"b", WAITING), (b"c", moved))
+        ]
+        self.assertEqual(values(report(files[:2], "uarch")["tree"])["dram_bound"], 80)
+        merged = values(report(files[1:], "uarch")["tree"])
+        self.assertEqual((merged["memory_bound"], merged.get("dram_bound")), (85, None))
+
     def test_formats_and_filters(self):
         data = two_phases().data()
         self.assertRegex(output(data, "uarch", "text"), r"37\.5% {8}mem_latency \*\n")

@@ -149,7 +149,8 @@ static void take_stacks_on_cycles(struct event_list *list, unsigned int first)
 {
 	struct sep_event *spec;
 
-	for (struct event *event = &list->events[first]; event < list->events + list->count; event++)
+	for (struct event *event = list->events + first; event < list->events + list->count;
+	     event++)
 		if (strcmp(event->name, "cycles") != 0)
 			event_for_each_encoding(spec, event)
 				spec->flags |= SEP_EVENT_NO_STACK;

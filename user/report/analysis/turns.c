@@ -11,6 +11,7 @@
 /* Of the cycles: what a function needs to be weighed by itself, and the most that may be missed. */
 #define LEAST_SHARE		0.01
 #define MOST_MISSED		0.1
+#define MOST_APART		0.05	/* of the time, for counters that are read one by one */
 #define SIGNIFICANT		3	/* standard deviations */
 #define MOST_WEIGHT		3
 #define JITTER_VARIANCE		0.01	/* of one period */
@@ -93,6 +94,14 @@ static double scaled_by_time(const struct turns *turns, const struct metric_valu
 	return counted(row, event, shifts) * (basis->counted ? basis->scaled / basis->counted : 1);
 }
 
+/* Merged files may have had other groups under the same numbers. */
+static bool ran_together(const struct core_events *events, int event, int leader)
+{
+	double own = (double)events->running_ns[event], led = (double)events->running_ns[leader];
+
+	return fabs(own - led) <= MOST_APART * led;
+}
+
 double turns_count(const struct turns *turns, const struct metric_value *row, int event,
 		   const double *shifts)
 {
@@ -106,7 +115,7 @@ double turns_count(const struct turns *turns, const struct metric_value *row, in
 		return scaled_by_time(turns, row, event, shifts);
 	running_ns = turns->events->running_ns[leader];
 	if ((of_run && running_ns && running_ns < LEAST_RUNNING_NS) ||
-	    !counted(row, leader, shifts) ||
+	    !ran_together(turns->events, event, leader) || !counted(row, leader, shifts) ||
 	    (!row->exact && row->amounts[leader].samples < METRIC_FEW_SAMPLES))
 		return NAN;
 	return counted(row, event, shifts) / counted(row, leader, shifts) *
