@@ -23,6 +23,7 @@ static const struct target {
 	{ "vmlinux", fuzz_vmlinux },
 	{ "unwind", fuzz_unwind },
 	{ "sleeper", fuzz_sleeper },
+	{ "loops", fuzz_loops },
 	{ "remarks", fuzz_remarks },
 	{ "ranks", fuzz_ranks },
 	{ "events", fuzz_events },

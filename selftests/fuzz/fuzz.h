@@ -17,6 +17,7 @@ fuzz_fn fuzz_tb7, fuzz_reports, fuzz_perfmap, fuzz_jitdump, fuzz_elf, fuzz_golan
 	fuzz_control, fuzz_itt, fuzz_cpython, fuzz_hotspot, fuzz_v8, fuzz_perfdata, fuzz_vmlinux;
 fuzz_fn fuzz_ranks;
 fuzz_fn fuzz_sleeper;
+fuzz_fn fuzz_loops;
 
 /* Takes the target from --target=NAME. */
 int LLVMFuzzerInitialize(int *argc, char ***argv);

@@ -71,7 +71,7 @@ def shape(analysis: bytes) -> Shape:
     made.tables["processes"][0] |= {"rank": 2, "job_size": 4, "job": b"j"}
     made.line("f+1", ("", "a.c", 3), ("_Z1gv", "a.h", 9))
     made.add("code", address=64, file=b"a.js", line=1, bytes=b"90e8")
-    made.add("code", address=66, flags=spec.CODE_CONTINUES, bytes=b"faffffff")
+    made.add("code", address=66, flags=spec.CODE_CONTINUES, bytes=b"faffffffebf8")
     made.add("placements", location=1, code=1, offset=1)
     made.add("arguments", text=b"sep")
     made.add("mappings", process=1, module=1, start=0x4000, length=0x1000)
@@ -333,6 +333,16 @@ def perfdata() -> Seeds:
         yield file.piped()
 
 
+def loops() -> Seeds:
+    text = b"void f(void)|\tfor (;;) {|\t\tdo|# x|\t\t\ty;|\t\twhile (z);|\t}|  end do\n"
+    shapes = ("gcc", "-shared", "-s", *TIGHT, SELFTESTS / "loops/shapes.S")
+    yield text + product("a.out", *shapes)
+    yield text + product("a.out", "gcc", "-m32", *shapes[1:-1], SELFTESTS / "loops/obstacles.c")
+    # Two nested loops, and a switch in a loop.
+    yield text + bytes.fromhex("31c0 0f580c07 4883c010 4839d075f3 ffc975ed c3")
+    yield text + bytes.fromhex("83f801 7707 ff24c50d100000 c3 0010000000000000 0c10000000000000")
+
+
 def remarks() -> Seeds:
     yield from remarks_seeds.seeds()
 
@@ -360,6 +370,7 @@ TARGETS: dict[str, Callable[[], Seeds]] = {
     make.__name__: make
     for make in (
         *(tb7, reports, perfmap, jitdump, elf, golang, kallsyms, findings, vmlinux, unwind),
+        loops,
         remarks,
         ranks,
         sleeper,

@@ -16,7 +16,7 @@ from tb7 import spec
 # Those that need nothing but a file
 KINDS = (
     *("summary", "hotspots", "top-down", "lines", "hw-events", "modules", "processes"),
-    *("threads", "timeline", "samples", "callstacks"),
+    *("threads", "timeline", "samples", "callstacks", "loops"),
 )
 FORMATS = ("text", "csv", "json")
 MAX_ROWS = 65536

@@ -15,7 +15,8 @@
 /* At least one in so many of a vector loop's instructions is vector work. */
 #define LEAST_SHARE		10
 #define LEAST_SHARE_WITH_CALLS	4
-#define LEAST_SHARE_OF_OUTER	3
+#define LEAST_SHARE_OF_OUTER	4
+#define LEAST_SHARE_OF_SHUFFLES	3
 #define LEAST_SHARE_OF_FLOATS	40	/* likewise, of a loop of floats */
 
 struct tally {
@@ -126,6 +127,12 @@ static void count_scalar(struct tally *tally, const struct induction *induction,
 	}
 }
 
+/* As movhpd, which adds an element from memory to a vector. */
+static bool is_assembling(const struct insn *insn)
+{
+	return insn->operation == OP_SHUFFLE && insn->loads && insn->memory_bits <= 64;
+}
+
 /* A register that is spilled to the stack keeps its bits: @spilled stands for all such places. */
 static void follow_bits(struct tally *tally, const struct induction *induction, uint16_t *spilled)
 {
@@ -146,7 +153,7 @@ static void follow_bits(struct tally *tally, const struct induction *induction, 
 			bits = MAX(bits, *spilled);
 		}
 		if (insn->is_packed)
-			count_vector(tally, step, most);
+			count_vector(tally, step, is_assembling(insn) ? bits : most);
 		count_scalar(tally, induction, step);
 		for_each_reg(reg, insn->writes & VECTOR_REGS)
 			tally->bits[reg] = (uint16_t)bits;
@@ -182,7 +189,8 @@ static bool is_vector(const struct tally *tally, const struct shape *shape)
 	if (work * (mix->calls ? LEAST_SHARE_WITH_CALLS : LEAST_SHARE) < mix->instructions)
 		return false;
 	/* It builds vectors from single elements, or takes them apart. */
-	if (accesses && tally->shuffles > accesses && !mix->calls)
+	if (accesses && tally->shuffles >= accesses && shape->advance && !mix->calls &&
+	    work * LEAST_SHARE_OF_SHUFFLES >= mix->instructions)
 		return true;
 	return tally->computes ||
 	       (accesses && !tally->scalar_computes && accesses >= tally->scalar_accesses);
@@ -272,6 +280,10 @@ static void describe(struct shape *shape, const struct nest *nest, uint32_t loop
 	if (nest->loops.items[loop].has_inner ?
 	    is_vector_outer(&tally, &shape->mix, has_scalar_inner) : is_vector(&tally, shape))
 		shape->vector_bits = tally.widest;
+	/* Shuffles of half vectors seem to fill the register. */
+	if (shape->vector_bits == 128 && !tally.vector_loads && !tally.vector_stores &&
+	    shape->stores_data && shape->advance == 8 && elect(tally.votes[0]) == ELEMENT_FLOAT32)
+		shape->vector_bits = 64;
 	shape->mix.vector = tally.computes + tally.moves;
 	/* A few floats do not make a large loop one of floats. */
 	if (tally.scalar_computes * LEAST_SHARE_OF_FLOATS < shape->mix.instructions &&
