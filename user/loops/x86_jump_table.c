@@ -10,7 +10,10 @@
  */
 #include "loops/x86_jump_table.h"
 
+#include <sys/param.h>
+
 #define MAX_ENTRIES	65536
+#define COST_OF_READING	32	/* an entry, in instructions looked at */
 #define NEARBY		12	/* instructions */
 
 /* The last instruction before @at, by address, that sets @reg. */
@@ -48,9 +51,11 @@ static bool find_base(struct jump_table *table, const struct code *code,
 	for (size_t i = 1; i < listing->count && *budget; i++, --*budget) {
 		const struct insn *insn = &listing->items[(at + listing->count - i) % listing->count];
 
-		if (sets_constant(insn, reg) &&
-		    has_entry(table, offset + (uint64_t)insn->sum.constant, code, listing))
+		if (!sets_constant(insn, reg))
+			continue;
+		if (has_entry(table, offset + (uint64_t)insn->sum.constant, code, listing))
 			return true;
+		*budget -= MIN(*budget - 1, COST_OF_READING);
 	}
 	return false;
 }

@@ -5,6 +5,9 @@
 
 #include "report/analysis/loops_unit.h"
 
+/* It is read for its targets and for its loops, and so are the functions that it jumps to. */
+#define READS_OF_A_FUNCTION 3
+
 /* @locations are all of one build of one file. */
 void survey_add_file(struct survey *survey, const uint32_t *locations, size_t count);
 void survey_add_generated(struct survey *survey);

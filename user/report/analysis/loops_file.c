@@ -19,6 +19,7 @@
 struct function {
 	struct code_range range;
 	const char *symbol;
+	uint64_t self;
 	bool is_sampled, is_scanned, has_kind;
 	enum callee_kind kind;
 	uint32_t home;		/* the function that it is a cold part of, or NO_INDEX */
@@ -73,8 +74,34 @@ static void add_site(struct binary *binary, uint32_t location)
 	if (symbol)
 		function = add_function(binary, symbol->start, symbol->size, symbol->name);
 	*array_push(function == NO_INDEX ? &binary->strays : &binary->sites) = site;
-	if (function != NO_INDEX)
-		binary->functions.items[function].is_sampled |= spot->is_sampled || spot->is_caller;
+	if (function == NO_INDEX)
+		return;
+	binary->functions.items[function].is_sampled |= spot->is_sampled || spot->is_caller;
+	binary->functions.items[function].self += spot->self;
+}
+
+static int compare_heat(const void *left, const void *right)
+{
+	const struct function *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return compare_u64(b->self, a->self) ?: compare_u64(a->range.start, b->range.start);
+}
+
+static void drop_coldest(struct binary *binary)
+{
+	__autofree ARRAY(struct function *) order = {};
+	uint64_t size = 0;
+
+	array_for_each(function, &binary->functions) {
+		if (function->is_sampled)
+			*array_push(&order) = function;
+	}
+	array_sort(order.items, order.count, sizeof(void *), compare_heat);
+	array_for_each(function, &order) {
+		size += (*function)->range.size;
+		(*function)->is_sampled = size <= binary->survey->budget / READS_OF_A_FUNCTION;
+		binary->survey->is_over_budget |= !(*function)->is_sampled;
+	}
 }
 
 static struct function *function_at(const struct binary *binary, uint64_t target)
@@ -343,6 +370,7 @@ void survey_add_file(struct survey *survey, const uint32_t *locations, size_t co
 		add_site(&binary, locations[i]);
 	sites_sort(&binary.sites);
 	sites_sort(&binary.strays);
+	drop_coldest(&binary);
 	scan_functions(&binary);
 	find_cold_parts(&binary);
 	array_for_each(function, &binary.functions) {

@@ -9,7 +9,7 @@
 #include "report/analysis/loops_trips.h"
 #include "sys/host.h"
 
-#define MAX_CODE_BYTES (64U << 20)	/* a function counts twice, since it is read twice */
+#define MAX_CODE_BYTES (32U << 20)
 
 struct scan {
 	struct survey *survey;
@@ -105,7 +105,7 @@ static void add_files(struct survey *survey)
 	}
 	array_sort(builds.items, builds.count, sizeof(*build), compare_heat);
 	array_for_each(each, &builds) {
-		if (each->is_wanted && survey->budget)
+		if (each->is_wanted)
 			survey_add_file(survey, order + each->first, each->count);
 	}
 }
@@ -267,7 +267,7 @@ int survey_find(struct survey *survey, struct view *view, struct error *err)
 		.view = view,
 		.spots = xcalloc(profile->locations.count, sizeof(*survey->spots)),
 		.remarks = remarks_open(view->search_dirs),
-		.budget = MAX_CODE_BYTES,
+		.budget = (uint64_t)READS_OF_A_FUNCTION * MAX_CODE_BYTES,
 		.cpu_isa = cpu_isa_of(&profile->run),
 	};
 	for (size_t i = 0; i < profile->locations.count; i++)
@@ -279,8 +279,8 @@ int survey_find(struct survey *survey, struct view *view, struct error *err)
 	add_files(survey);
 	survey_add_generated(survey);
 	survey_add_kernel(survey);
-	if (!survey->budget)
-		survey_add_problem(survey, "all functions",
+	if (survey->is_over_budget)
+		survey_add_problem(survey, "the coldest functions",
 				   "over 32 MiB of code was sampled. Choose some with -module or -process.");
 	if (survey->parts.count && count_totals(survey, err))
 		return -1;

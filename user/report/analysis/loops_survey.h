@@ -72,6 +72,7 @@ struct survey {
 	struct survey_spot *spots;	/* by location */
 	struct remarks *remarks;
 	uint64_t budget;		/* the bytes of code that may still be read */
+	bool is_over_budget;
 	struct idmap source_paths;
 	size_t nr_source_lines;
 

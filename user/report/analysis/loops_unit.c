@@ -41,7 +41,7 @@ bool unit_list(struct unit *unit, struct survey *survey, const struct code *code
 
 	array_for_each(range, &unit->ranges) {
 		if (range->size > survey->budget) {
-			survey->budget = 0;
+			survey->is_over_budget = true;
 			return false;
 		}
 		survey->budget -= range->size;
