@@ -182,10 +182,10 @@ static void take_register(struct insn *insn, const ZydisDecodedOperand *operand)
 
 static uint8_t register_at(const struct decoder *decoder, size_t index)
 {
-	const ZydisDecodedOperand *operand = &decoder->operands[index];
-
-	return index < decoder->raw.operand_count && operand->type == ZYDIS_OPERAND_TYPE_REGISTER ?
-	       number_of(operand->reg.value) : REG_NONE;
+	if (index >= decoder->raw.operand_count ||
+	    decoder->operands[index].type != ZYDIS_OPERAND_TYPE_REGISTER)
+		return REG_NONE;
+	return number_of(decoder->operands[index].reg.value);
 }
 
 /* Adds @factor times the operand @index. */
