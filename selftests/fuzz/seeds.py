@@ -148,6 +148,7 @@ def reports() -> Seeds:
     yield words("-report callstacks -filter function!=g* -filter dso=app -format html") + file
     yield words("-report hotspots -cumulative-threshold-percent 50% -column ?") + file
     yield words("-report hotspots -rank 0-1,3 -filter job=j -group-by rank,job") + file
+    yield words("-report counts -metrics TopdownL1,cpus-utilized -interval 2") + file
     yield words("-report timeline -bins 7") + file
     yield words("-report annotate *f -limit 2") + file
     yield words("-report annotate g@/a/index.js") + file
