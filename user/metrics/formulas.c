@@ -127,7 +127,9 @@ static double decide(bool decisive, double a, double b)
 {
 	if ((!isnan(a) && (a != 0) == decisive) || (!isnan(b) && (b != 0) == decisive))
 		return decisive;
-	return isnan(a) || isnan(b) ? NAN : !decisive;
+	if (isnan(a) || isnan(b))
+		return NAN;
+	return !decisive;
 }
 
 static double combine(enum node_kind kind, double a, double b)

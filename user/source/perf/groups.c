@@ -67,7 +67,7 @@ void perf_group_events(struct event_list *list, const struct metric_choice *choi
 	const struct sep_event cycles = { .kind = SEP_EVENT_GENERIC, .flags = SEP_EVENT_USER };
 	struct perf_event_attr attr = perf_attr(&cycles, rights);
 	/* Linux is slow to set the PMU up for a first event, and to give it up after the last. */
-	int __autoclose held = perf_open(&attr, 0, -1, -1);
+	int held = perf_open(&attr, 0, -1, -1);
 	struct trial trial = { .rights = rights };
 	const struct counter_test test = { fits, &trial };
 	struct cpumask before;
@@ -78,6 +78,7 @@ void perf_group_events(struct event_list *list, const struct metric_choice *choi
 	if (choice->count)
 		metric_events_group(list, choice, &test);
 	tma_events_group(list, &test);
+	close_fd(&held);
 	if (has_affinity)
 		sched_setaffinity(0, sizeof(before), (cpu_set_t *)&before);
 }
