@@ -112,6 +112,7 @@ class Agreement(unittest.TestCase):
         for compiler, tally in tallies.items():
             with self.subTest(compiler):
                 self.assertGreaterEqual(tally["width"], 0.95 * tally["kernels"])
+                self.assertGreaterEqual(tally["rows"], 0.95 * tally["kernels"])
                 # Neither answer may do for all.
                 self.assertTrue(0.2 < tally["vectorized"] / tally["kernels"] < 0.8, tally)
 
