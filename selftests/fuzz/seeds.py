@@ -371,10 +371,10 @@ TARGETS: dict[str, Callable[[], Seeds]] = {
     make.__name__: make
     for make in (
         *(tb7, reports, perfmap, jitdump, elf, golang, kallsyms, findings, vmlinux, unwind),
+        sleeper,
         loops,
         remarks,
         ranks,
-        sleeper,
         *(events, options, client, server, control, itt, cpython, hotspot, v8, perfdata),
     )
 }
