@@ -130,6 +130,7 @@ def random_formula(dice, depth):
     return dice.choice(forms)
 
 
+@ktap.thorough
 class Grammar(Case):
     """What perf's grammar allows, and the tables for x86 do not use yet."""
 
