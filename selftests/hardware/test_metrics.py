@@ -46,7 +46,8 @@ class AlderLake(Skylake):
     cpu, smp = "alderlake", 2
 
     def test_as_perf(self):
-        for names in LEVEL_1, BIG_CORE, ("tma_memory_bound", "tma_light_operations"):
+        # Taking turns, perf would add up the roundings of PERF_METRICS' 8 bits.
+        for names in LEVEL_1, BIG_CORE, ("tma_memory_bound",), ("tma_light_operations",):
             self.compare(names, f"taskset 1 {RUN}", "cpu_core")
         self.compare((*LEVEL_1, "tma_info_core_ipc"), f"taskset 2 {RUN}", "cpu_atom")
 
