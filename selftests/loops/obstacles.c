@@ -76,6 +76,15 @@ long early_exit(const int *a, int x, long n)
 	return -1;
 }
 
+void early_exit_check(long *a, long size, long n)
+{
+	for (long i = 0; i < n; i++) {
+		if (i == size)
+			__builtin_trap();
+		a[i] += 3;
+	}
+}
+
 void indirect(int *counts, const unsigned char *a, long n)
 {
 	for (long i = 0; i < n; i++)

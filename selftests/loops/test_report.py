@@ -318,7 +318,7 @@ class Lines(unittest.TestCase):
         binary = build("lines.so", path, "-g", "-O3", compiler=compiler)
         os.utime(path, (0, binary.stat().st_mtime - 10 + age))
         rows = Result(binary).everywhere().report()["rows"]
-        return sorted(values(row, "line", "depth", "inlined_from") for row in rows)
+        return sorted(values(row, "line", "depth", "inlined_from", "call_line") for row in rows)
 
     def test_inlined_copies_and_a_nest_on_one_line(self):
         text = """static inline void fill(volatile int *a, int n) {
@@ -333,14 +333,14 @@ class Lines(unittest.TestCase):
         for compiler in ("gcc", "clang"):
             self.assertEqual(
                 self.lines_of("nest.c", text, compiler),
-                [(2, 1, "fill"), (2, 1, "fill"), (7, 1, ""), (7, 2, "")],
+                [(2, 1, "fill", 6), (2, 1, "fill", 8), (7, 1, "", 0), (7, 2, "", 0)],
             )
 
     def test_a_borrowed_line_with_and_without_the_source(self):
         text = "subroutine f(a, n)\n  real a(n)\n  do i = 1, %s\n    a(i) = a(i) * 3\n  end do\nend\n"
         for bound, age, line in (("n", 0, 3), ("n", 20, 3), ("512", 0, 3), ("512", 20, 4)):
             found = self.lines_of("do.f90", text % bound, "gfortran", age=age)
-            self.assertEqual(found, [(line, 1, "")], (bound, age))
+            self.assertEqual(found, [(line, 1, "", 0)], (bound, age))
 
 
 class Trips(unittest.TestCase):

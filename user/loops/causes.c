@@ -185,6 +185,23 @@ static bool has_branches(const struct nest *nest, uint32_t loop)
 	return false;
 }
 
+/* As a bounds check gives it. The exits of an unrolled loop all lead to one place. */
+static bool has_second_exit(const struct nest *nest, uint32_t loop)
+{
+	uint32_t first = NO_INDEX;
+
+	for_each_block(block, nest, loop) {
+		for_each_successor(to, &nest->graph, block) {
+			if (loop_has_block(nest, loop, *to))
+				continue;
+			if (first != NO_INDEX && *to != first)
+				return true;
+			first = *to;
+		}
+	}
+	return false;
+}
+
 static bool dispatches(const struct nest *nest, uint32_t loop)
 {
 	for_each_block(block, nest, loop) {
@@ -239,7 +256,9 @@ struct causes causes_find(const struct nest *nest, uint32_t loop, const struct i
 	/* What is left would be a guess. */
 	if (causes.bits & (CAUSE_BIT(CAUSE_OUTER) | CAUSE_BIT(CAUSE_UNOPTIMIZED)))
 		return causes;
-	if (induction->has_data_exit)
+	/* A branch may have had the loop's test copied into each of its sides. */
+	if (induction->has_data_exit ||
+	    (!(causes.bits & CAUSE_BIT(CAUSE_BRANCHES)) && has_second_exit(nest, loop)))
 		causes.bits |= CAUSE_BIT(CAUSE_EARLY_EXIT);
 	causes.bits |= find_carried(induction);
 	judge_accesses(&causes, induction);

@@ -6,6 +6,9 @@
 #include "loops/x86_mnemonics.h"
 
 #include <fnmatch.h>
+#include <sys/param.h>
+
+#define MAX_PATTERN 15
 
 /* In these tables the first row that matches counts. A row has patterns, between spaces. */
 struct rule {
@@ -87,9 +90,10 @@ static bool matches(const char *patterns, const char *name)
 {
 	while (*patterns) {
 		size_t length = strcspn(patterns, " ");
-		char __autofree *pattern = xstrndup(patterns, length);
+		char pattern[MAX_PATTERN + 1] = "";
 
-		if (!fnmatch(pattern, name, 0))
+		memcpy(pattern, patterns, MIN(length, MAX_PATTERN));
+		if ((*pattern == '*' || *pattern == *name) && !fnmatch(pattern, name, 0))
 			return true;
 		patterns += length + (patterns[length] == ' ');
 	}

@@ -177,7 +177,7 @@ static uint32_t parent_of(const struct survey *survey, const struct survey_part 
 
 static void put_loop(struct table *table, const void *item)
 {
-	static const struct survey_loop no_loop = { .file = "", .inlined = "" };
+	static const struct survey_loop no_loop = { .file = "", .inlined = "", .call_file = "" };
 	static const struct survey_part no_part = { .parent = NO_INDEX };
 	struct profile *profile = table->view->profile;
 	const struct row *row = item;
@@ -203,6 +203,8 @@ static void put_loop(struct table *table, const void *item)
 	table_name(table, "function", "Function", profile_function_name(profile, loop->function),
 		   profile_is_script(profile, loop->function));
 	table_text(table, "inlined_from", NULL, loop->inlined);
+	table_text(table, "call_file", NULL, loop->call_file);
+	table_number(table, "call_line", NULL, loop->call_line);
 	put_reasons(table, loop);
 	put_parts(table, loop);
 }

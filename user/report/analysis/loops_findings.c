@@ -21,13 +21,13 @@ static const struct {
 	[CAUSE_CALL] = { "call", "it has a call" },
 	[CAUSE_ATOMIC] = { "atomic", "it has an atomic operation, or spins" },
 	[CAUSE_X87] = { "x87",
-		"it computes with the x87, as long double does, and that has no vectors" },
+		"it computes with the x87, as long double and 32-bit code do, and that has no vectors" },
 	[CAUSE_REGISTER_DEPENDENCE] = { "register_dependence",
 		"each iteration needs a result of the one before, a dependence carried in a register" },
 	[CAUSE_MEMORY_DEPENDENCE] = { "memory_dependence",
 		"it loads what an earlier iteration stored, a dependence carried through memory" },
 	[CAUSE_EARLY_EXIT] = { "early_exit",
-		"it has an exit that depends on the data, so its trip count is unknown" },
+		"it has an early exit, or one that depends on the data, so its trip count is unknown" },
 	[CAUSE_INDIRECT] = { "indirect",
 		"it has an indirect access, whose address comes from the data" },
 	[CAUSE_DIVISION] = { "division",
@@ -115,6 +115,10 @@ char *survey_loop_label(const struct survey *survey, const struct survey_loop *l
 {
 	const char *function = view_function_name(survey->view, loop->function);
 
+	if (loop->call_line)
+		return xasprintf("the loop at %s:%" PRIu32 ", inlined at %s:%" PRIu32 " in %s,",
+				 lbasename(loop->file), loop->line, lbasename(loop->call_file),
+				 loop->call_line, function);
 	if (loop->file[0])
 		return xasprintf("the loop at %s:%" PRIu32 " in %s", lbasename(loop->file),
 				 loop->line, function);
@@ -151,7 +155,8 @@ static void append_cause(char **text, const struct survey *survey, const struct 
 	}
 	text_append(text, "; ", "%s", causes[cause].text);
 	if (cause == CAUSE_CALL && body->callee[0])
-		text_append(text, "", ", of %s", view_name(survey->view, body->callee));
+		text_append(text, "", ", of %s%s", view_name(survey->view, body->callee),
+			    shape->mix.calls > 1 ? ", and more" : "");
 	else if (cause == CAUSE_STRIDED && shape->causes.stride)
 		text_append(text, "", ", %" PRIu64 " bytes apart", shape->causes.stride);
 	else if (cause == CAUSE_PREFERRED_WIDTH)

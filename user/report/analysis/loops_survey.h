@@ -39,6 +39,8 @@ struct survey_loop {
 	const char *file;	/* "" if it is unknown */
 	uint32_t line;
 	const char *inlined;	/* the function that the source has it in, if that is another */
+	const char *call_file;	/* where @function then calls that, or one that leads to it */
+	uint32_t call_line;
 	uint32_t body;		/* a part */
 	uint32_t depth;		/* from 1 */
 	uint32_t id;		/* from 1, by self time; 0 if it has no time at all */

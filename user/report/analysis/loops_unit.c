@@ -219,7 +219,8 @@ static void add_loop(struct adder *adder, uint32_t body, uint32_t first)
 	struct place place = adder->parts[body].place;
 
 	*loop = (struct survey_loop){
-		.function = adder->unit->function, .file = "", .inlined = "", .body = first + body,
+		.function = adder->unit->function, .file = "", .inlined = "", .call_file = "",
+		.body = first + body,
 	};
 	*array_push(&loop->parts) = loop->body;
 	adder->survey->parts.items[loop->body].loop = (uint32_t)adder->survey->loops.count - 1;
@@ -227,8 +228,12 @@ static void add_loop(struct adder *adder, uint32_t body, uint32_t first)
 		return;
 	loop->file = profile_keep(profile, place_function(place)->file);
 	loop->line = place.line;
-	if (place.calls.count > 1)
-		loop->inlined = profile_adopt(profile, label_qualify(place_function(place)->function, ""));
+	if (place.calls.count > 1) {
+		loop->inlined =
+			profile_adopt(profile, label_qualify(place_function(place)->function, ""));
+		loop->call_file = profile_keep(profile, place.calls.lines->file);
+		loop->call_line = place.calls.lines->number;
+	}
 	if (adder->query.module)
 		find_remark(adder, loop, body);
 }
