@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""scripts/bench survey: -report loops on much sampled code, and on code that is meant to be slow."""
+"""scripts/bench survey: -report loops on whole libraries, and on code that is meant to be slow."""
 
 import json
 import tempfile

@@ -28,7 +28,8 @@ static void check_nest(const struct nest *nest)
 			stays |= own && loop_has_block(nest, block->loop, *to);
 			if (next->rank > block->rank || (own && own->depth == MAX_LOOP_DEPTH))
 				continue;
-			assert(next->loop != NO_INDEX && nest->loops.items[next->loop].header == *to);
+			assert(next->loop != NO_INDEX &&
+			       nest->loops.items[next->loop].header == *to);
 			assert(nest_within(nest, block->loop, next->loop));
 		}
 		assert(stays);
@@ -91,8 +92,9 @@ static bool examine(const struct code *code, struct code_range whole, struct sou
 bool fuzz_loops(struct bytes input)
 {
 	char __autofree *text = fuzz_text(&input, '\n');
-	__autofree ARRAY(const char *) lines = {};
 	struct code __cleanup(code_close) code;
+
+	__autofree ARRAY(const char *) lines = {};
 
 	for (char *rest = text; rest;)
 		*array_push(&lines) = strsep(&rest, "|");

@@ -124,6 +124,16 @@
 	ret
 	END	threaded
 
+	FUNCTION interpreter
+.Linterpreter.loop:
+	lodsq
+	jmp	rax
+	.rept	64
+	inc	rcx
+	jmp	.Linterpreter.loop
+	.endr
+	END	interpreter
+
 	FUNCTION split
 .Lsplit.loop:
 	test	byte ptr [rdi], 1

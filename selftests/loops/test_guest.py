@@ -34,7 +34,9 @@ class Skylake(Case):
         self.assert_near(rows["five_or_fifteen"]["trips"], 10, 0.15)
 
     def test_the_kernel(self):
-        report = self.loops("-ec instructions:sa=200003 -- dd if=/dev/urandom of=/dev/null bs=1M count=8")
+        report = self.loops(
+            "-ec instructions:sa=200003 -- dd if=/dev/urandom of=/dev/null bs=1M count=8"
+        )
         top = report["rows"][0]
         self.assertEqual(top["module"], "[kernel]")
         self.assertRegex(top["function"], "chacha")

@@ -46,7 +46,7 @@ LABELS = labels_of(build("labels.so", HERE / "shapes.S", "-Wa,-L", "-Wl,--discar
 
 
 class Result(crafted.Shape):
-    """Its locations are labels of shapes.S, or addresses. In these files an address is an offset."""
+    """Its locations are labels of shapes.S, or addresses, which here are offsets too."""
 
     def __init__(self, binary=SHAPES, *events, **run_row):
         super().__init__(*events, **{"vector_isa": b"AVX-512"} | run_row)
@@ -58,7 +58,9 @@ class Result(crafted.Shape):
         status = binary.stat()
         build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", binary))[1].encode()
         stamp = {"inode": status.st_ino, "size": status.st_size, "mtime": status.st_mtime_ns}
-        return self.add("modules", kind=1, base=base, path=bytes(binary), build_id=build_id, **stamp)
+        return self.add(
+            "modules", kind=1, base=base, path=bytes(binary), build_id=build_id, **stamp
+        )
 
     def location(self, where):
         """A caller's is written as "nest.return-1"."""
@@ -112,6 +114,10 @@ class ControlFlow(unittest.TestCase):
         found = self.self_of("threaded.first", "threaded.add", "threaded.stop")
         self.assertEqual(list(found.values()), [1])
 
+    def test_an_interpreter(self):
+        (row,) = result_at("interpreter.loop").report()["rows"]
+        self.assertEqual(values(row, "instructions", "causes"), (130, ["dispatch"]))
+
     def test_cold_parts_are_in_their_loop(self):
         stripped = Path(FOLDER.name, "cold.so")
         run("objcopy", "--strip-all", "-N", "split.cold", SHAPES, stripped)
@@ -119,7 +125,9 @@ class ControlFlow(unittest.TestCase):
             for places in (("split.rare",), ("split.back",), ("split.rare", "split.back")):
                 rows = by_label(result_at(*places, binary=binary).report()["rows"])
                 self.assertEqual(list(rows), ["split.loop"])
-                self.assertEqual(values(rows["split.loop"], "samples", "divisions"), (len(places), 1))
+                self.assertEqual(
+                    values(rows["split.loop"], "samples", "divisions"), (len(places), 1)
+                )
 
     def test_calls_that_do_not_return(self):
         self.assertEqual(self.self_of("checked.first", "checked_locally.first"), {})
@@ -178,7 +186,9 @@ class Time(unittest.TestCase):
 
     def test_filters_and_order(self):
         rows = self.result.report("-from", "0.3", "-to", "1", "-sort", "total")["rows"]
-        self.assertEqual([values(row, "samples", "total") for row in rows], [(0, 12), (4, 12), (8, 8)])
+        self.assertEqual(
+            [values(row, "samples", "total") for row in rows], [(0, 12), (4, 12), (8, 8)]
+        )
 
     def test_one_file_at_two_addresses(self):
         self.result.module = self.result.map(SHAPES, base=1 << 30)
@@ -204,7 +214,9 @@ class Time(unittest.TestCase):
                 build("lost.so", other)
             with tempfile.TemporaryDirectory() as nowhere:
                 done = crafted.run_report(result.data(), "loops", "text", cwd=nowhere)
-            self.assertRegex(done.stderr.decode(), r"loops of \S+lost.so: the build that ran is gone")
+            self.assertRegex(
+                done.stderr.decode(), r"loops of \S+lost.so: the build that ran is gone"
+            )
             self.assertRegex(done.stdout.decode(), r"(?s)50.0% of the time .* not be read.* copy\n")
 
 
@@ -247,7 +259,10 @@ class Shapes(unittest.TestCase):
         whole, another = report["rows"]
         self.assertEqual(values(whole, "samples", "vector_bits", "element"), (10, 256, "float32"))
         self.assertEqual(
-            {name: values(part, "part", "samples") for name, part in by_label(whole["parts"]).items()},
+            {
+                name: values(part, "part", "samples")
+                for name, part in by_label(whole["parts"]).items()
+            },
             {
                 "parts.body": ("body", 1),
                 "parts.peel": ("peel", 2),
@@ -337,7 +352,7 @@ class Lines(unittest.TestCase):
             )
 
     def test_a_borrowed_line_with_and_without_the_source(self):
-        text = "subroutine f(a, n)\n  real a(n)\n  do i = 1, %s\n    a(i) = a(i) * 3\n  end do\nend\n"
+        text = "subroutine f(a, n)\n real a(n)\n do i = 1, %s\n  a(i) = a(i) * 3\n end do\nend\n"
         for bound, age, line in (("n", 0, 3), ("n", 20, 3), ("512", 0, 3), ("512", 20, 4)):
             found = self.lines_of("do.f90", text % bound, "gfortran", age=age)
             self.assertEqual(found, [(line, 1, "", 0)], (bound, age))

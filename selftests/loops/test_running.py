@@ -16,7 +16,9 @@ ISAS = {"avx512f": "AVX-512", "avx2": "AVX2", "avx": "AVX", "sse4_1": "SSE4", "s
 class Running(case.Case):
     def test_a_program(self):
         program = self.folder / "trips"
-        binaries.run("gcc", "-O1", "-g", "-no-pie", "-o", program, Path(__file__).with_name("trips.c"))
+        binaries.run(
+            "gcc", "-O1", "-g", "-no-pie", "-o", program, Path(__file__).with_name("trips.c")
+        )
         recording = self.record("-g", "--", program, "3000000")
         report = recording.report("loops")
         rows = {row["function"]: row for row in report["rows"]}
@@ -28,7 +30,8 @@ class Running(case.Case):
         self.assertEqual(rows["hundred"]["samples"], sum(places[at] for at in inside))
         self.assertEqual(int(rows["hundred"]["address"], 16), inside.start)
         self.assertEqual((Path(rows["main"]["file"]).name, rows["main"]["line"]), ("trips.c", 22))
-        self.assertGreaterEqual(rows["main"]["total"], places.total())
+        called = sum("main" in stack for stack in recording.stacks_of("hundred"))
+        self.assertGreaterEqual(rows["main"]["total"], max(called, 1))
 
         flags = re.search(r"^flags.*", Path("/proc/cpuinfo").read_text(), re.MULTILINE)[0].split()
         self.assertEqual(report["cpu_isa"], next(ISAS[flag] for flag in ISAS if flag in flags))

@@ -2,13 +2,13 @@
 /* trips ROUNDS: loops of known trip counts. Build it with -O1, which leaves them as they are. */
 #include <stdlib.h>
 
-static volatile long sink;
+static long sink;
 
-#define COUNTED(name)					\
-	static __attribute__((noipa)) void name(int n)	\
-	{						\
-		for (int i = 0; i < n; i++)		\
-			sink += i;			\
+#define COUNTED(name)						\
+	static __attribute__((noipa)) void name(int n)		\
+	{							\
+		for (int i = 0; i < n; i++)			\
+			asm volatile("incq %0" : "+m"(sink));	\
 	}
 
 COUNTED(seven)

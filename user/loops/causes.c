@@ -49,7 +49,8 @@ static struct chain follow_chain(const struct induction *induction, uint64_t reg
 		}
 		if (insn->writes & ~REG_BIT(REG_FLAGS)) {
 			chain.operations |= 1U << (addresses ? OP_OTHER : link_of(&chain, insn));
-			chain.is_float |= element_is_float(insn->element) && insn_is_arithmetic(insn);
+			chain.is_float |= element_is_float(insn->element) &&
+					  insn_is_arithmetic(insn);
 		}
 		chain.regs |= insn->writes;
 	}
@@ -225,7 +226,8 @@ static bool is_unoptimized(const struct induction *induction)
 		    ~REG_BIT(REG_FRAME) & ~REG_BIT(REG_STACK))
 			return false;
 		set |= insn->writes;
-		stores |= insn->stores && insn->place.regs[0] == REG_FRAME && step_is_on_stack(step);
+		stores |= insn->stores && insn->place.regs[0] == REG_FRAME &&
+			  step_is_on_stack(step);
 	}
 	return stores;
 }

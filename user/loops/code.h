@@ -32,7 +32,7 @@ void code_close(struct code *code);
 /* Returns how many of the bytes there are. */
 size_t code_read(const struct code *code, uint64_t address, void *to, size_t size);
 
-/* These convert between offsets in the file and addresses. They give CODE_NOWHERE if they cannot. */
+/* These convert between offsets in the file and addresses, or give CODE_NOWHERE. */
 #define CODE_NOWHERE UINT64_MAX
 uint64_t code_address(const struct code *code, uint64_t offset);
 uint64_t code_offset(const struct code *code, uint64_t address);

@@ -138,20 +138,24 @@ static void add_edge(struct builder *builder, uint32_t insn)
 		*array_push(&builder->graph->edges) = builder->block_of[insn];
 }
 
+/* The empty blocks are one for each table, one for other functions, and one for unknown jumps. */
 static void link_block(struct builder *builder, struct block *block)
 {
 	struct graph *graph = builder->graph;
-	uint32_t last = block->first + block->count - 1;
+	uint32_t last = block->first + block->count - 1, dispatch = builder->dispatch_of[last];
+	uint32_t outside = builder->first_dispatch + (uint32_t)builder->dispatches.count;
+	uint32_t target = target_of(&graph->listing, &graph->listing.items[last]);
 
 	block->edge = (uint32_t)graph->edges.count;
 	if (block->flow < FLOW_JUMP && !block->is_padding)
 		add_edge(builder, next_of(&graph->listing, last));
-	add_edge(builder, target_of(&graph->listing, &graph->listing.items[last]));
-	if (builder->dispatch_of[last]) {
-		*array_push(&graph->edges) = builder->first_dispatch + builder->dispatch_of[last] - 1;
+	add_edge(builder, target);
+	if (block->flow == FLOW_BRANCH && target == NO_INDEX) {
+		*array_push(&graph->edges) = outside;
+	} else if (dispatch) {
+		*array_push(&graph->edges) = builder->first_dispatch + dispatch - 1;
 	} else if (block->flow == FLOW_INDIRECT && !is_tail_call(&graph->listing, last)) {
-		*array_push(&graph->edges) =
-			builder->first_dispatch + (uint32_t)builder->dispatches.count;
+		*array_push(&graph->edges) = outside + 1;
 		builder->has_unknown_jumps = true;
 	}
 	block->nr_edges = (uint32_t)graph->edges.count - block->edge;
@@ -161,7 +165,8 @@ static void add_empty_block(struct graph *graph, size_t first_edge)
 {
 	*array_push(&graph->blocks) = (struct block){
 		.start = CODE_NOWHERE, .end = CODE_NOWHERE, .loop = NO_INDEX, .flow = FLOW_INDIRECT,
-		.edge = (uint32_t)first_edge, .nr_edges = (uint32_t)(graph->edges.count - first_edge),
+		.edge = (uint32_t)first_edge,
+		.nr_edges = (uint32_t)(graph->edges.count - first_edge),
 	};
 }
 
@@ -209,6 +214,7 @@ void graph_build(struct graph *graph, const struct code *code, uint64_t entry)
 			add_edge(&builder, builder.cases.items[dispatch->first + i]);
 		add_empty_block(graph, first_edge);
 	}
+	add_empty_block(graph, graph->edges.count);
 	if (builder.has_unknown_jumps)
 		link_orphans(&builder);
 	free(builder.is_target);

@@ -5,7 +5,7 @@
 
 #include "loops/listing.h"
 
-/* One without instructions stands between indirect jumps and their targets. Those come last. */
+/* Those without instructions come last. They stand for indirect jumps, and for other functions. */
 struct block {
 	uint64_t start, end;
 	uint64_t last;			/* the address of its last instruction */

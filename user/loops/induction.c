@@ -147,7 +147,8 @@ static void run_block(struct runner *runner, const struct block *block)
 	struct state state = runner->states[block->rank - loop->first];
 
 	if (block->loop != runner->loop) {
-		set_registers(&state, runner->inner_written, (struct value){ .kind = VALUE_UNKNOWN });
+		set_registers(&state, runner->inner_written,
+			      (struct value){ .kind = VALUE_UNKNOWN });
 	} else {
 		for_each_insn(insn, graph, block) {
 			if (insn->operation != OP_NOP)
@@ -160,7 +161,8 @@ static void run_block(struct runner *runner, const struct block *block)
 		else if (loop_has_block(runner->nest, runner->loop, *to))
 			join(&runner->states[graph->blocks.items[*to].rank - loop->first], &state);
 		else if (block->loop == runner->loop && block->flow == FLOW_BRANCH)
-			runner->induction->has_data_exit |= state.regs[FLAGS].kind >= VALUE_COMPUTED;
+			runner->induction->has_data_exit |=
+				state.regs[FLAGS].kind >= VALUE_COMPUTED;
 	}
 }
 

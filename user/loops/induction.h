@@ -19,7 +19,7 @@ enum value_kind {
  * number: so equal sums are equal numbers.
  */
 struct value {
-	uint64_t varying;	/* of the registers that the loop sets, as an iteration finds them */
+	uint64_t varying;	/* of the registers that it sets, as an iteration finds them */
 	uint64_t fixed;
 	uint64_t constant;
 	uint64_t stride;	/* modulo 2^64 */

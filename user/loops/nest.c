@@ -39,7 +39,8 @@ static bool is_searched(const struct finder *finder, uint32_t block)
 static void visit(struct finder *finder, uint32_t block)
 {
 	finder->count++;
-	finder->nodes[block] = (struct node){ finder->count, finder->count, 0, NO_INDEX, ENTRY_NONE };
+	finder->nodes[block] =
+		(struct node){ finder->count, finder->count, 0, NO_INDEX, ENTRY_NONE };
 	*array_push(&finder->path) = block;
 	*array_push(&finder->stack) = block;
 }

@@ -43,7 +43,8 @@ static inline bool loop_has_block(const struct nest *nest, uint32_t loop, uint32
 
 static inline const struct block *nest_block(const struct nest *nest, uint32_t rank)
 {
-	return rank < nest->graph.blocks.count ? &nest->graph.blocks.items[nest->order[rank]] : NULL;
+	return rank < nest->graph.blocks.count ? &nest->graph.blocks.items[nest->order[rank]] :
+						 NULL;
 }
 
 /* From its header on, with the blocks of inner loops. */

@@ -51,7 +51,8 @@ static bool leads_to(const struct joiner *joiner, uint32_t from, uint32_t to, bo
 	struct idmap __cleanup(idmap_free) seen = {};
 	size_t nr_own;
 
-	if (nest_within(nest, from, to) || nest_within(nest, to, from) || start->count > MAX_BETWEEN)
+	if (nest_within(nest, from, to) || nest_within(nest, to, from) ||
+	    start->count > MAX_BETWEEN)
 		return false;
 	for_each_block(block, nest, from)
 		idmap_get(&seen, nest->order[block->rank], 0);
@@ -194,9 +195,10 @@ static void join_by_lines(struct joiner *joiner)
 /* Whether @lesser could be @greater with fewer elements to an iteration. */
 static bool is_lesser_form(const struct shape *greater, const struct shape *lesser)
 {
-	if (greater->operations != lesser->operations || greater->loads_data != lesser->loads_data ||
-	    greater->stores_data != lesser->stores_data || !greater->mix.calls != !lesser->mix.calls ||
-	    greater->vector_bits < lesser->vector_bits)
+	if (greater->operations != lesser->operations ||
+	    greater->loads_data != lesser->loads_data ||
+	    greater->stores_data != lesser->stores_data ||
+	    !greater->mix.calls != !lesser->mix.calls || greater->vector_bits < lesser->vector_bits)
 		return false;
 	if (greater->element && lesser->element && greater->element != lesser->element &&
 	    (element_is_float(greater->element) || element_is_float(lesser->element)))
@@ -245,26 +247,36 @@ static bool are_alike(const struct joiner *joiner, uint32_t greater, uint32_t le
 static bool are_alternatives(const struct joiner *joiner, uint32_t greater, uint32_t lesser)
 {
 	return joiner->shapes[greater].vector_bits && !joiner->shapes[lesser].vector_bits &&
-	       !leads_to(joiner, greater, lesser, false) && !leads_to(joiner, lesser, greater, false);
+	       !leads_to(joiner, greater, lesser, false) &&
+	       !leads_to(joiner, lesser, greater, false);
+}
+
+static bool can_be(const struct joiner *joiner, uint32_t lesser, enum part_role role,
+		   uint32_t greater)
+{
+	if (!are_alike(joiner, greater, lesser))
+		return false;
+	return role == PART_REMAINDER ? leads_to(joiner, greater, lesser, true) :
+	       role == PART_PEEL ? leads_to(joiner, lesser, greater, true) :
+	       are_alternatives(joiner, greater, lesser);
 }
 
 /* A remainder of one loop would pass for the peel of the next, so remainders are found first. */
 static void join_by_shapes(struct joiner *joiner)
 {
+	static const enum part_role roles[] = { PART_REMAINDER, PART_PEEL, PART_SCALAR_VERSION };
 	uint32_t count = (uint32_t)joiner->nest->loops.count;
 	bool __autofree *is_taken = xcalloc(count, sizeof(*is_taken));
 
-	for (int round = 0; round < 3; round++) {
+	for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
 		for (uint32_t lesser = 0; lesser < count; lesser++) {
-			for (uint32_t greater = lesser - MIN(lesser, NEIGHBOURS); !is_taken[lesser] &&
-			     greater < MIN(lesser + NEIGHBOURS + 1, count); greater++) {
-				if (!are_alike(joiner, greater, lesser))
-					continue;
-				is_taken[lesser] = round == 0 ? leads_to(joiner, greater, lesser, true) :
-						   round == 1 ? leads_to(joiner, lesser, greater, true) :
-						   are_alternatives(joiner, greater, lesser);
+			uint32_t other = lesser - MIN(lesser, NEIGHBOURS);
+			uint32_t end = MIN(lesser + NEIGHBOURS + 1, count);
+
+			for (; !is_taken[lesser] && other < end; other++) {
+				is_taken[lesser] = can_be(joiner, lesser, roles[i], other);
 				if (is_taken[lesser])
-					unite(joiner, greater, lesser);
+					unite(joiner, other, lesser);
 			}
 		}
 	}

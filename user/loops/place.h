@@ -22,13 +22,13 @@ struct place {
 struct place place_of_test(const struct nest *nest, uint32_t loop, const struct line_stack *lines);
 
 /*
- * A vectorizer's own test may have no line, and then seems to be of the statement before it. This is
- * a better line for such a loop, from the code around it, or 0. @outer is its parent's place.
+ * A vectorizer's own test may have no line, and then seems to be of the statement before it. This
+ * is a better line for such a loop, from the code around it, or 0. @outer is its parent's place.
  */
 uint32_t place_of_guard(const struct nest *nest, uint32_t loop, const struct line_stack *lines,
 			struct place test, struct place outer);
 
-/* The line that @stack has in the file and the inlined copy of the function that @place is in, or 0. */
+/* The line that @stack has in @place's file, and its inlined copy of the function; or 0. */
 uint32_t place_line_of(struct place place, struct line_stack stack);
 
 static inline const struct source_line *place_function(struct place place)

@@ -10,7 +10,7 @@
 
 #define FIXED		0	/* as a register's bits: it is the same in each iteration */
 #define FULL		512
-#define CARRIED		1	/* it is from earlier iterations, so as wide as what it is joined to */
+#define CARRIED		1	/* from earlier iterations: as wide as what it meets */
 
 /* At least one in so many of a vector loop's instructions is vector work. */
 #define LEAST_SHARE		10

@@ -17,7 +17,8 @@ static size_t word_length(const char *text)
 {
 	size_t length = 0;
 
-	while (length < MAX_COLUMNS && (isalnum((unsigned char)text[length]) || text[length] == '_'))
+	while (length < MAX_COLUMNS &&
+	       (isalnum((unsigned char)text[length]) || text[length] == '_'))
 		length++;
 	return length;
 }

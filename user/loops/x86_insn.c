@@ -167,7 +167,8 @@ static void take_register(struct insn *insn, const ZydisDecodedOperand *operand)
 {
 	uint8_t reg = number_of(operand->reg.value);
 
-	if (reg == REG_NONE || (reg == REG_MASK && operand->encoding == ZYDIS_OPERAND_ENCODING_MASK))
+	if (reg == REG_NONE ||
+	    (reg == REG_MASK && operand->encoding == ZYDIS_OPERAND_ENCODING_MASK))
 		return;
 	insn->vector_bits = MAX(insn->vector_bits, vector_bits_of(operand->reg.value));
 	insn->is_masked |= operand->encoding == ZYDIS_OPERAND_ENCODING_MASK;

@@ -49,7 +49,8 @@ static bool find_base(struct jump_table *table, const struct code *code,
 	uint64_t offset = table->address;
 
 	for (size_t i = 1; i < listing->count && *budget; i++, --*budget) {
-		const struct insn *insn = &listing->items[(at + listing->count - i) % listing->count];
+		const struct insn *insn =
+			&listing->items[(at + listing->count - i) % listing->count];
 
 		if (!sets_constant(insn, reg))
 			continue;

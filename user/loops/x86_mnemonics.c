@@ -29,8 +29,8 @@ static const struct rule general_operations[] = {
 	{ OP_MULTIPLY_ADD, "tdp*" },
 	{ OP_DIVIDE, "div idiv fdiv* fidiv* fprem*" },
 	{ OP_ROOT, "fsqrt" },
-	{ OP_ARITHMETIC, "lea neg adc adcx adox sbb xadd sh[lr]* sar* ro[lr]* rc[lr] bs[fr] bswap" },
-	{ OP_ARITHMETIC, "bt[crs] popcnt [lt]zcnt bls* bextr bzhi pdep pext crc32" },
+	{ OP_ARITHMETIC, "lea neg adc adcx adox sbb xadd sh[lr]* sar* ro[lr]* rc[lr] bs[fr]" },
+	{ OP_ARITHMETIC, "bswap bt[crs] popcnt [lt]zcnt bls* bextr bzhi pdep pext crc32" },
 	{ OP_ARITHMETIC, "fabs fchs fsin* fcos fp*tan f2xm1 fyl2x* frndint fscale" },
 	{ OP_OTHER, "*" },
 };

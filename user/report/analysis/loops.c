@@ -19,6 +19,8 @@ struct row {
 	uint64_t self, total;
 };
 
+TAGGED_ARRAY(rows, struct row);
+
 static const char *const role_names[] = {
 	[PART_BODY] = "body",
 	[PART_PEEL] = "peel",
@@ -46,7 +48,8 @@ static void put_time(struct table *table, const struct row *row)
 	int decimals = table->view->format == VIEW_TEXT ? 3 : 6;
 
 	table_percent(table, "percent", "Self", histogram_percent(row->self, survey->whole));
-	table_percent(table, "total_percent", "Total", histogram_percent(row->total, survey->whole));
+	table_percent(table, "total_percent", "Total",
+		      histogram_percent(row->total, survey->whole));
 	table_count(table, "samples", NULL, row->self);
 	table_count(table, "total", NULL, row->total);
 	table_real(table, "seconds", has_room ? "Self time" : NULL,
@@ -109,8 +112,8 @@ static void put_part(struct table *table, const void *item)
 
 static void put_parts(struct table *table, const struct survey_loop *loop)
 {
+	struct rows __autofree rows = {};
 	const struct survey *survey = table->context;
-	__autofree ARRAY(struct row) rows = {};
 	char __autofree *names = NULL;
 
 	array_for_each(index, &loop->parts) {
@@ -241,7 +244,7 @@ static json_t *write_findings(struct view *view, const struct survey *survey)
 int loops_write(struct view *view, struct error *err)
 {
 	struct survey __cleanup(survey_free) survey = {};
-	__autofree ARRAY(struct row) rows = {};
+	struct rows __autofree rows = {};
 
 	if (survey_find(&survey, view, err))
 		return -1;

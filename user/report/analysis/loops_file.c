@@ -44,7 +44,8 @@ struct binary {
 	ARRAY(struct unit) pending;
 };
 
-static uint32_t add_function(struct binary *binary, uint64_t offset, uint64_t size, const char *name)
+static uint32_t add_function(struct binary *binary, uint64_t offset, uint64_t size,
+			     const char *name)
 {
 	uint64_t start = code_address(&binary->code, offset);
 	uint32_t number;
@@ -137,8 +138,8 @@ static size_t look_up(struct binary *binary, struct lookup *lookup, uint64_t *of
 	struct view *view = binary->survey->view;
 
 	count = addresses_sort(offsets, count);
-	symbolize_addresses(lookup, view->profile, binary->module, offsets, count, view->search_dirs,
-			    no_lines);
+	symbolize_addresses(lookup, view->profile, binary->module, offsets, count,
+			    view->search_dirs, no_lines);
 	return count;
 }
 
@@ -151,7 +152,8 @@ static void find_holders(struct binary *binary)
 	if (!count)
 		return;
 	for (size_t i = 0; i < count; i++)
-		offsets[i] = code_offset(&binary->code, binary->targets.keys.items[first + i].first);
+		offsets[i] =
+			code_offset(&binary->code, binary->targets.keys.items[first + i].first);
 	count = look_up(binary, &lookup, offsets, count, true);
 	for (size_t i = first; i < binary->targets.keys.count; i++) {
 		uint64_t offset = code_offset(&binary->code, binary->targets.keys.items[i].first);
@@ -203,7 +205,8 @@ static void find_cold_parts(struct binary *binary)
 			    home->range.size + function->range.size > MAX_FUNCTION_BYTES)
 				continue;
 			function->home = (uint32_t)(home - binary->functions.items);
-			*array_push(&home->cold_parts) = (uint32_t)(function - binary->functions.items);
+			*array_push(&home->cold_parts) =
+				(uint32_t)(function - binary->functions.items);
 			home->is_sampled |= function->is_sampled;
 			break;
 		}
@@ -230,12 +233,10 @@ static void name_callees(struct binary *binary, const struct survey_unit *unit)
 	for (size_t i = 0; i < unit->nest.loops.count; i++) {
 		struct survey_part *part = &survey->parts.items[unit->first_part + i];
 		const struct function *callee = function_at(binary, part->shape.callee);
+		const char *symbol = callee ? callee->symbol : "";
+		char __autofree *name = xstrndup(symbol, strcspn(symbol, "@"));
 
-		if (callee) {
-			char __autofree *name = xstrndup(callee->symbol, strcspn(callee->symbol, "@"));
-
-			part->callee = profile_adopt(survey->view->profile, label_qualify(name, ""));
-		}
+		part->callee = profile_adopt(survey->view->profile, label_qualify(name, ""));
 	}
 }
 
@@ -250,8 +251,10 @@ static void add_with_lines(struct binary *binary, struct unit *unit, const struc
 		size_t rank = address_rank(offsets, count, offset);
 
 		if (rank < count && offsets[rank] == offset && lookup->answers[rank].nr_lines)
-			lines[i] = (struct line_stack){ lookup->lines.items + lookup->answers[rank].line,
-							lookup->answers[rank].nr_lines };
+			lines[i] = (struct line_stack){
+				lookup->lines.items + lookup->answers[rank].line,
+				lookup->answers[rank].nr_lines,
+			};
 	}
 	unit_add(unit, binary->survey, &binary->code, lines);
 	name_callees(binary, &binary->survey->units.items[unit->number]);
@@ -357,7 +360,8 @@ void survey_add_file(struct survey *survey, const uint32_t *locations, size_t co
 {
 	const struct profile *profile = survey->view->profile;
 	struct binary __cleanup(close_binary) binary = {
-		.survey = survey, .module = profile->locations.items[*locations].module, .code.fd = -1,
+		.survey = survey, .module = profile->locations.items[*locations].module,
+		.code.fd = -1,
 	};
 	const struct tb7_module *module = &profile->modules.items[binary.module];
 	const char *problem = open_binary(&binary, module);

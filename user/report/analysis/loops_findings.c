@@ -14,35 +14,59 @@ static const struct {
 	const char *key, *text;
 } causes[NR_CAUSES] = {
 	[CAUSE_DISPATCH] = { "dispatch", "it dispatches among many cases, as an interpreter does" },
-	[CAUSE_UNOPTIMIZED] = { "unoptimized",
-		"it was compiled without optimization (build with -O3)" },
-	[CAUSE_OUTER] = { "outer_loop",
-		"it has a loop inside it, and compilers vectorize the innermost" },
+	[CAUSE_UNOPTIMIZED] = {
+		"unoptimized",
+		"it was compiled without optimization (build with -O3)",
+	},
+	[CAUSE_OUTER] = {
+		"outer_loop",
+		"it has a loop inside it, and compilers vectorize the innermost",
+	},
 	[CAUSE_CALL] = { "call", "it has a call" },
 	[CAUSE_ATOMIC] = { "atomic", "it has an atomic operation, or spins" },
-	[CAUSE_X87] = { "x87",
-		"it computes with the x87, as long double and 32-bit code do, and that has no vectors" },
-	[CAUSE_REGISTER_DEPENDENCE] = { "register_dependence",
-		"each iteration needs a result of the one before, a dependence carried in a register" },
-	[CAUSE_MEMORY_DEPENDENCE] = { "memory_dependence",
-		"it loads what an earlier iteration stored, a dependence carried through memory" },
-	[CAUSE_EARLY_EXIT] = { "early_exit",
-		"it has an early exit, or one that depends on the data, so its trip count is unknown" },
-	[CAUSE_INDIRECT] = { "indirect",
-		"it has an indirect access, whose address comes from the data" },
-	[CAUSE_DIVISION] = { "division",
-		"it has an integer division, for which there is no vector instruction" },
+	[CAUSE_X87] = {
+		"x87",
+		"it computes with the x87, as long double and 32-bit code do, and that has no vectors",
+	},
+	[CAUSE_REGISTER_DEPENDENCE] = {
+		"register_dependence",
+		"each iteration needs a result of the one before, a dependence carried in a register",
+	},
+	[CAUSE_MEMORY_DEPENDENCE] = {
+		"memory_dependence",
+		"it loads what an earlier iteration stored, a dependence carried through memory",
+	},
+	[CAUSE_EARLY_EXIT] = {
+		"early_exit",
+		"it has an early exit, or one that depends on the data, so its trip count is unknown",
+	},
+	[CAUSE_INDIRECT] = {
+		"indirect",
+		"it has an indirect access, whose address comes from the data",
+	},
+	[CAUSE_DIVISION] = {
+		"division",
+		"it has an integer division, for which there is no vector instruction",
+	},
 	[CAUSE_BRANCHES] = { "branches", "it has branches in its body" },
 	[CAUSE_STRIDED] = { "strided", "it has a strided access" },
-	[CAUSE_REDUCTION] = { "reduction",
-		"it is a floating-point reduction, whose order the compiler must keep (allow another with -ffast-math or '#pragma omp simd reduction')" },
-	[CAUSE_SCALAR_PART] = { "scalar_part",
-		"its trip count is too low for the vector body, its arrays overlap, or a stride is not 1" },
-	[CAUSE_NOT_VECTORIZED] = { "not_vectorized",
-		"nothing in its instructions is in the way, so the vectorizer was off (try -O3) or could not rule out that its arrays overlap (try restrict)" },
+	[CAUSE_REDUCTION] = {
+		"reduction",
+		"it is a floating-point reduction, whose order the compiler must keep (allow another with -ffast-math or '#pragma omp simd reduction')",
+	},
+	[CAUSE_SCALAR_PART] = {
+		"scalar_part",
+		"its trip count is too low for the vector body, its arrays overlap, or a stride is not 1",
+	},
+	[CAUSE_NOT_VECTORIZED] = {
+		"not_vectorized",
+		"nothing in its instructions is in the way, so the vectorizer was off (try -O3) or could not rule out that its arrays overlap (try restrict)",
+	},
 	[CAUSE_MARCH] = { "march", "it was built for an older CPU (try -march=native)" },
-	[CAUSE_PREFERRED_WIDTH] = { "preferred_width",
-		"the compiler chose narrower vectors than its target has" },
+	[CAUSE_PREFERRED_WIDTH] = {
+		"preferred_width",
+		"the compiler chose narrower vectors than its target has",
+	},
 };
 
 const char *cause_key(enum cause cause)
@@ -70,7 +94,8 @@ static unsigned int widest_for(enum isa isa, enum element element)
 
 static bool is_narrow(const struct survey *survey, const struct shape *shape)
 {
-	return shape->vector_bits && shape->vector_bits < widest_for(survey->cpu_isa, shape->element);
+	return shape->vector_bits &&
+	       shape->vector_bits < widest_for(survey->cpu_isa, shape->element);
 }
 
 static uint32_t causes_of_vector(const struct survey *survey, const struct survey_loop *loop)
@@ -123,7 +148,8 @@ char *survey_loop_label(const struct survey *survey, const struct survey_loop *l
 		return xasprintf("the loop at %s:%" PRIu32 " in %s", lbasename(loop->file),
 				 loop->line, function);
 	if (survey->view->profile->functions.items[loop->function].nameless)
-		return xasprintf("the loop at 0x%" PRIx64 " in %s", survey_body(survey, loop)->address,
+		return xasprintf("the loop at 0x%" PRIx64 " in %s",
+				 survey_body(survey, loop)->address,
 				 profile_function_module(survey->view->profile, loop->function));
 	return xasprintf("the loop at 0x%" PRIx64 " in %s (%s)", survey_body(survey, loop)->address,
 			 function, profile_function_module(survey->view->profile, loop->function));
@@ -137,8 +163,8 @@ static const char *advice_on_library(const struct survey *survey, const struct s
 	if (loop->line || !strstr(module, ".so"))
 		return NULL;
 	if (strstr(module, "openblas"))
-		return "OpenBLAS chose its kernel for an older CPU (try a newer build, or OPENBLAS_CORETYPE)";
-	return "its library has no wider code for it, or did not choose that (try a build for this CPU)";
+		return "OpenBLAS chose an older CPU's kernel (upgrade, or set OPENBLAS_CORETYPE)";
+	return "its library lacks wider code, or did not choose it (try a build for this CPU)";
 }
 
 static void append_cause(char **text, const struct survey *survey, const struct survey_part *body,
@@ -315,7 +341,8 @@ json_t *survey_shares(const struct survey *survey)
 			 "widest_vector_bits", (int)survey->widest_vector_bits,
 			 "cpu_isa", survey->cpu_isa ? isa_name(survey->cpu_isa) : NULL,
 			 "cpu_vector_bits",
-			 survey->cpu_isa ? json_integer(isa_vector_bits(survey->cpu_isa)) : json_null());
+			 survey->cpu_isa ? json_integer(isa_vector_bits(survey->cpu_isa)) :
+					   json_null());
 }
 
 int loops_findings(struct view *view, struct findings *findings, struct error *err)

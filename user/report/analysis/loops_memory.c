@@ -24,7 +24,7 @@ struct clusters {
 };
 
 static void clusters_add(struct clusters *clusters, const struct survey *survey, uint64_t key,
-		       struct site site)
+			 struct site site)
 {
 	const struct survey_spot *spot = &survey->spots[site.location];
 	uint32_t number = idmap_get(&clusters->numbers, key, 0);
@@ -48,9 +48,10 @@ static void clusters_free(struct clusters *clusters)
 
 static const char *label_at(const struct function_code *function, uint64_t address)
 {
-	const struct code_mark *mark = code_marks_find(&function->labels, address - function->address);
+	uint64_t offset = address - function->address;
+	const struct code_mark *mark = code_marks_find(&function->labels, offset);
 
-	return mark && mark->offset == address - function->address ? mark->text : "";
+	return mark && mark->offset == offset ? mark->text : "";
 }
 
 static void add_with_lines(struct survey *survey, struct unit *unit, const struct code *code,
@@ -61,8 +62,8 @@ static void add_with_lines(struct survey *survey, struct unit *unit, const struc
 	struct line_stack __autofree *stacks = xcalloc(listing->count, sizeof(*stacks));
 
 	for (size_t i = 0; i < listing->count; i++) {
-		const struct code_mark *mark =
-			code_marks_find(&function->lines, listing->items[i].address - function->address);
+		uint64_t offset = listing->items[i].address - function->address;
+		const struct code_mark *mark = code_marks_find(&function->lines, offset);
 
 		if (!mark || !mark->number)
 			continue;
@@ -70,14 +71,17 @@ static void add_with_lines(struct survey *survey, struct unit *unit, const struc
 		stacks[i] = (struct line_stack){ &lines[i], 1 };
 	}
 	unit_add(unit, survey, code, stacks);
-	for (size_t i = survey->units.items[unit->number].first_part; i < survey->parts.count; i++) {
+	for (size_t i = survey->units.items[unit->number].first_part;
+	     i < survey->parts.count; i++) {
 		struct survey_part *part = &survey->parts.items[i];
 
-		part->callee = profile_keep(survey->view->profile, label_at(function, part->shape.callee));
+		part->callee = profile_keep(survey->view->profile,
+					    label_at(function, part->shape.callee));
 	}
 }
 
-static void examine(struct survey *survey, const struct function_code *function, struct sites *sites)
+static void examine(struct survey *survey, const struct function_code *function,
+		    struct sites *sites)
 {
 	struct unit __cleanup(unit_free) unit = {};
 	struct code __cleanup(code_close) code;
@@ -107,7 +111,7 @@ void survey_add_generated(struct survey *survey)
 	for (uint32_t i = 1; i < profile->locations.count; i++) {
 		if (placements[i].code)
 			clusters_add(&clusters, survey, placements[i].code,
-				   (struct site){ placements[i].offset, i });
+				     (struct site){ placements[i].offset, i });
 	}
 	for (size_t i = 0; i < clusters.all.count; i++) {
 		struct function_code __cleanup(function_code_free) function = {};
@@ -131,7 +135,7 @@ void survey_add_kernel(struct survey *survey)
 
 		if (symbol && symbol->name[0])
 			clusters_add(&clusters, survey, (uint64_t)(symbol - profile->symbols.items),
-				   (struct site){ item->offset - symbol->start, i });
+				     (struct site){ item->offset - symbol->start, i });
 	}
 	for (size_t i = 0; i < clusters.all.count; i++) {
 		const struct tb7_symbol *symbol =
@@ -139,7 +143,8 @@ void survey_add_kernel(struct survey *survey)
 		struct function_code __cleanup(function_code_free) function = {};
 		char __autofree *path = NULL, *problem = NULL;
 
-		if (histogram_percent(clusters.all.items[i].self, survey->whole) < LEAST_KERNEL_PERCENT)
+		if (histogram_percent(clusters.all.items[i].self, survey->whole) <
+		    LEAST_KERNEL_PERCENT)
 			continue;
 		problem = kernel_code_read(survey->view, symbol, &function, &path);
 		if (problem) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reads the samples twice: to learn which code to examine, and then to give its loops their time. */
+/* Reads the samples twice: to learn which code to examine, and to give its loops their time. */
 #include "report/analysis/loops_survey.h"
 
 #include <sys/param.h>
@@ -52,7 +52,8 @@ static int compare_builds(const struct profile *profile, uint32_t left, uint32_t
 	return compare_u64(profile->functions.items[x->function].object,
 			   profile->functions.items[y->function].object) ?:
 	       strcmp(a->build_id, b->build_id) ?: compare_u64(a->size, b->size) ?:
-	       a->build_id[0] ? 0 : compare_u64(a->inode, b->inode) ?: compare_u64(a->mtime, b->mtime);
+	       (a->build_id[0] ? 0 : compare_u64(a->inode, b->inode) ?:
+				     compare_u64(a->mtime, b->mtime));
 }
 
 static int compare_locations(const void *left, const void *right, void *profile)
@@ -69,6 +70,8 @@ struct build {
 	bool is_wanted;
 };
 
+TAGGED_ARRAY(builds, struct build);
+
 static int compare_heat(const void *left, const void *right)
 {
 	const struct build *a = left, *b = right;
@@ -81,7 +84,7 @@ static void add_files(struct survey *survey)
 {
 	struct profile *profile = survey->view->profile;
 	uint32_t __autofree *order = xcalloc(profile->locations.count, sizeof(*order));
-	__autofree ARRAY(struct build) builds = {};
+	struct builds __autofree builds = {};
 	struct build *build = NULL;
 	size_t count = 0;
 
@@ -152,7 +155,8 @@ static void count_samples(void *context, const struct tb7_sample *samples, size_
 		scan->is_placed = false;
 		add_to_totals(scan, (uint32_t)sample->location, amount);
 		for (uint32_t frame = scan->looping[sample->frame];
-		     frame && depth++ < STACK_MAX_DEPTH; frame = scan->looping[frames[frame].caller])
+		     frame && depth++ < STACK_MAX_DEPTH;
+		     frame = scan->looping[frames[frame].caller])
 			add_to_totals(scan, frames[frame].location, amount);
 	}
 }
@@ -166,8 +170,8 @@ static int count_totals(struct survey *survey, struct error *err)
 	for (uint32_t i = 1; i < profile->frames.count; i++) {
 		const struct profile_frame *frame = &profile->frames.items[i];
 
-		looping[i] = survey->spots[frame->location].part != NO_INDEX ? i :
-									       looping[frame->caller];
+		looping[i] = survey->spots[frame->location].part != NO_INDEX ?
+			     i : looping[frame->caller];
 	}
 	return recorded_each_sample(profile, count_samples,
 				    &(struct scan){ .survey = survey, .looping = looping }, err);
@@ -184,7 +188,8 @@ static void add_up(struct survey *survey)
 		if (!part->shape.vector_bits || !part->self)
 			continue;
 		survey->in_vector_loops += part->self;
-		survey->widest_vector_bits = MAX(survey->widest_vector_bits, part->shape.vector_bits);
+		survey->widest_vector_bits =
+			MAX(survey->widest_vector_bits, part->shape.vector_bits);
 		bits += (double)part->self * part->shape.vector_bits;
 	}
 	if (survey->in_vector_loops)
@@ -203,7 +208,8 @@ static int compare_loops(const void *left, const void *right, void *context)
 	uint32_t i = *(const uint32_t *)left, j = *(const uint32_t *)right;
 	const struct survey_loop *a = &survey->loops.items[i], *b = &survey->loops.items[j];
 
-	return compare_u64(b->self, a->self) ?: compare_u64(b->total, a->total) ?: compare_u64(i, j);
+	return compare_u64(b->self, a->self) ?: compare_u64(b->total, a->total) ?:
+	       compare_u64(i, j);
 }
 
 static uint32_t depth_of(const struct survey *survey, const struct survey_part *part)
@@ -254,14 +260,16 @@ static enum isa cpu_isa_of(const struct tb7_run *run)
 	if (run->vector_isa[0])
 		return isa_named(run->vector_isa);
 	host_describe(&host);
-	return run->cpu[0] && !strcmp(run->cpu, host.cpu) && !strcmp(run->host, host.names.nodename) ?
-	       isa_named(host.vector_isa) : ISA_BASE;
+	if (run->cpu[0] && !strcmp(run->cpu, host.cpu) && !strcmp(run->host, host.names.nodename))
+		return isa_named(host.vector_isa);
+	return ISA_BASE;
 }
 
 int survey_find(struct survey *survey, struct view *view, struct error *err)
 {
 	struct profile *profile = view->profile;
 	bool __autofree *is_used = xcalloc(profile->frames.count, sizeof(*is_used));
+	struct scan scan = { .survey = survey, .is_used = is_used };
 
 	*survey = (struct survey){
 		.view = view,
@@ -273,8 +281,7 @@ int survey_find(struct survey *survey, struct view *view, struct error *err)
 	for (size_t i = 0; i < profile->locations.count; i++)
 		survey->spots[i] = (struct survey_spot){ .unit = NO_INDEX, .part = NO_INDEX };
 	/* Loops are in machine code, so an interpreter's count and its scripts' do not. */
-	if (recorded_each_sample(profile, note_samples,
-				 &(struct scan){ .survey = survey, .is_used = is_used }, err))
+	if (recorded_each_sample(profile, note_samples, &scan, err))
 		return -1;
 	add_files(survey);
 	survey_add_generated(survey);

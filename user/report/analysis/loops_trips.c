@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Between two taken branches the CPU ran straight on, so a record gives each block that ran. It is
- * too short for most runs of a loop, but over many records the iterations for each exit are the mean.
+ * too short for most runs of a loop, but many records give the iterations for each exit.
  */
 #include "report/analysis/loops_trips.h"
 
@@ -64,7 +64,8 @@ static void move_to(struct replay *replay, uint32_t to)
 	const struct loop *loops = nest->loops.items;
 	uint32_t from = replay->block, loop;
 
-	for (loop = nest->graph.blocks.items[from].loop; loop != NO_INDEX; loop = loops[loop].parent) {
+	for (loop = nest->graph.blocks.items[from].loop; loop != NO_INDEX;
+	     loop = loops[loop].parent) {
 		struct survey_part *part = part_of(replay, loop);
 		bool stays = loop_has_block(nest, loop, to);
 
@@ -157,7 +158,7 @@ void trips_count(struct survey *survey, uint32_t branch, uint64_t record)
 
 double trips_mean(const struct trips *trips)
 {
-	/* Where the samples fall tilts the ratio, so runs that are all alike are taken as they are. */
+	/* Where the samples fall tilts the ratio, so runs that are all alike overrule it. */
 	if (trips->nr_whole_runs && trips->shortest == trips->longest_seen &&
 	    trips->exits >= LEAST_EXITS)
 		return (double)trips->shortest;

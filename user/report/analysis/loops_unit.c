@@ -69,6 +69,7 @@ static uint32_t loop_at(const struct nest *nest, uint64_t address)
 /* The unit is named after its first sampled location. */
 static bool has_sampled_loop(struct unit *unit, struct survey *survey, const struct sites *sites)
 {
+	const struct profile *profile = survey->view->profile;
 	bool is_named = false, found = false;
 
 	array_for_each(range, &unit->ranges) {
@@ -79,8 +80,7 @@ static bool has_sampled_loop(struct unit *unit, struct survey *survey, const str
 			if (spot->part != NO_INDEX || (!spot->is_sampled && !spot->is_caller))
 				continue;
 			if (!is_named)
-				unit->function =
-					survey->view->profile->locations.items[site->location].function;
+				unit->function = profile->locations.items[site->location].function;
 			is_named = true;
 			found |= loop_at(&unit->nest, site->address) != NO_INDEX;
 		}
@@ -206,8 +206,8 @@ static void find_remark(struct adder *adder, struct survey_loop *loop, uint32_t 
 	query.is_vector = adder->shapes[body].vector_bits;
 	query.other_lines = others;
 	if (!nest->loops.items[body].has_inner)
-		query.nr_other_lines =
-			list_other_lines(others, nest, body, adder->parts[body].place, adder->lines);
+		query.nr_other_lines = list_other_lines(others, nest, body,
+							adder->parts[body].place, adder->lines);
 	if (!remarks_find(adder->survey->remarks, &query, &loop->remark))
 		loop->remark = (struct remark){};
 }
@@ -271,7 +271,7 @@ void unit_add(struct unit *unit, struct survey *survey, const struct code *code,
 		body->shape.element = body->shape.element ?: parts[i].shape.element;
 		parts[i].loop = body->loop;
 		if (parts[i].role != PART_BODY)
-			*array_push(&survey->loops.items[parts[i].loop].parts) = kept->first_part + i;
+			*array_push(&survey->loops.items[body->loop].parts) = kept->first_part + i;
 	}
 	free(adder.parts);
 	free(adder.shapes);
