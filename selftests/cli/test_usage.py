@@ -29,7 +29,7 @@ BAD = [
     ("-ec cycles -ec cycles", "cycles"),
     ("-ec r4000c4", "r4000c4"),
     ("-ec ,", ","),
-    ("-ec " + ",".join(f"r{code:x}" for code in range(1, 34)), "r21"),
+    ("-ec " + ",".join(f"r{code:x}" for code in range(1, 257)), "r100"),
     ("-engine timer -ec cycles", "cycles"),
     ("-engine fast", "fast"),
     ("-freq 0", "0"),

@@ -110,8 +110,8 @@ static bool has_tasks(int fd)
 bool fuzz_itt(struct bytes input)
 {
 	static const struct recorder_event events[] = {
-		{ "cpu-clock", { .kind = SEP_EVENT_CLOCK, .period = 1000 } },
-		{ "wait", { .kind = SEP_EVENT_SWITCH, .period = 1 } },
+		{ "cpu-clock", .event = { .kind = SEP_EVENT_CLOCK, .period = 1000 } },
+		{ "wait", .event = { .kind = SEP_EVENT_SWITCH, .period = 1 } },
 	};
 	bool switches = bytes_number(&input, 1) & 1;
 	struct recorder_setup setup = { .start_time = 1, .events = events, .run.target_pid = 1,

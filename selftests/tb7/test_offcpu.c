@@ -115,8 +115,8 @@ static void read_stretches(void *context, const struct tb7_sample *samples, size
 static void live(struct world *world)
 {
 	static const struct recorder_event events[] = {
-		{ "cpu-clock", { SEP_EVENT_CLOCK, SEP_EVENT_USER, .period = 100000 } },
-		{ "wait", { SEP_EVENT_SWITCH, SEP_EVENT_KERNEL, .period = 1 } },
+		{ "cpu-clock", .event = { SEP_EVENT_CLOCK, SEP_EVENT_USER, .period = 100000 } },
+		{ "wait", .event = { SEP_EVENT_SWITCH, SEP_EVENT_KERNEL, .period = 1 } },
 	};
 	struct recorder_setup setup = usual_setup();
 	struct profile *profile;

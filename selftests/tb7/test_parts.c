@@ -103,8 +103,9 @@ static void compare(void *context, const struct tb7_sample *samples, size_t coun
 static struct check round_trip(uint32_t cut)
 {
 	static const struct recorder_event events[NR_EVENTS] = {
-		{ "loads", { SEP_EVENT_RAW, SEP_EVENT_USER | SEP_EVENT_MEMORY, .period = 1000 } },
-		{ "unused", { SEP_EVENT_RAW, SEP_EVENT_USER, .period = 1000 } },
+		{ "loads",
+		  .event = { SEP_EVENT_RAW, SEP_EVENT_USER | SEP_EVENT_MEMORY, .period = 1000 } },
+		{ "unused", .event = { SEP_EVENT_RAW, SEP_EVENT_USER, .period = 1000 } },
 	};
 	static union made made[NR_SAMPLES];
 	struct recorder_setup setup = usual_setup();
