@@ -6,7 +6,7 @@
 
 #define ADDRESS 0x1000
 
-static struct source_lines read_source(void *context, const char *file)
+static struct source_lines read_source(void *context, const char *file __attribute__((unused)))
 {
 	return *(struct source_lines *)context;
 }
