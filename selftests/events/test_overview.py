@@ -12,9 +12,10 @@ PAUSE, RESUME = 2, 3
 SPIN = "gomp_barrier_wait@libgomp.so.1.0.0"
 LOOPS = """
 #include <time.h>
+#define APART __attribute__((noinline))
 double a[512], b[512];
-__attribute__((noinline)) void recur(void) { for (int i = 1; i < 512; i++) a[i] = a[i - 1] / 2 + 1; }
-__attribute__((noinline)) void scale(void) { for (int i = 0; i < 512; i++) b[i] = a[i] / 3; }
+APART void recur(void) { for (int i = 1; i < 512; i++) a[i] = a[i - 1] / 2 + 1; }
+APART void scale(void) { for (int i = 0; i < 512; i++) b[i] = a[i] / 3; }
 int main(void)
 {
 	while (clock() < CLOCKS_PER_SEC / 2)
@@ -94,8 +95,8 @@ class RealLoops(local.Case):
         self.assertIn("survey", self.analysis("performance-snapshot")["run"][0]["next"])
         analysis = self.analysis("hpc-performance")
         said = "\n".join(finding["text"] for finding in analysis["findings"])
-        self.assertRegex(said, r"loops\.c:4 in recur .* is scalar.*dependence")
-        self.assertRegex(said, r"loops\.c:5 in scale .* 128-bit vectors")
+        self.assertRegex(said, r"loops\.c:5 in recur .* is scalar.*dependence")
+        self.assertRegex(said, r"loops\.c:6 in scale .* 128-bit vectors")
         self.assertIn("cpu_use", codes(analysis, "findings"))
 
 
