@@ -96,7 +96,16 @@ def nodes_of(table):
     return found
 
 
-TABLES = [table for table in oracle.read_tables(CACHE / "pmu-events") if nodes_of(table)]
+def is_chosen(model):
+    """One of each kind, unless every test is to run."""
+    return ktap.THOROUGH or model in ("skylakex", "icelakex", "arrowlake", "amdzen5", "nehalemep")
+
+
+TABLES = [
+    table
+    for table in oracle.read_tables(CACHE / "pmu-events")
+    if is_chosen(table.model) and nodes_of(table)
+]
 
 # Of 5,000 slots
 ICE_LAKE = {
@@ -117,7 +126,7 @@ ZEN = {
 
 class Counts(unittest.TestCase):
     def test_every_cpus_tree_equals_a_second_evaluators(self):
-        self.assertGreater(len(TABLES), 30)
+        self.assertGreater(len(TABLES), 30 if ktap.THOROUGH else 4)
         for seed, table in enumerate(TABLES):
             second = oracle.Oracle(table, oracle.Machine(2, 2, False), seed)
             figures = {name: second.figure(name) for name in nodes_of(table)}
@@ -337,9 +346,9 @@ class Samples(unittest.TestCase):
 class Misses(unittest.TestCase):
     def test_only_loads_count_as_loads_that_miss(self):
         """The caches' own events include stores and prefetches."""
-        for row in listed("-pmu-types")["tables"]:
-            events = " ".join(events_of("memory-access", row["model"]))
-            self.assertNotRegex(events, r"L1D\.|LONGEST_LAT|l2_request", row["model"])
+        for model in filter(is_chosen, {row["model"] for row in listed("-pmu-types")["tables"]}):
+            events = " ".join(events_of("memory-access", model))
+            self.assertNotRegex(events, r"L1D\.|LONGEST_LAT|l2_request", model)
 
     def test_small_cores(self):
         counts = {"cycles": 1, "MEM_UOPS_RETIRED.ALL_LOADS": 1000, "LONGEST_LAT_CACHE.MISS": 900}
