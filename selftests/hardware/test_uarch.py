@@ -64,6 +64,7 @@ class Skylake(Tree):
         )
         self.assertEqual(functions["erratic"]["bottleneck"], "branch_mispredicts")
         stalls = {"memory_bound": 46 / 53, "l3_bound": 46 / 53, "l2_bound": 0}
+        stalls["l3_miss_bound" if self.cpu == "alderlake" else "dram_bound"] = 0
         self.assert_nodes(percents(uarch["function_trees"], function="distant"), stalls, 6)
         findings = by(recording.summary["analysis"]["findings"], "code")
         self.assertRegex(findings["backend_bound"]["text"], r"> l3_bound .*Start with distant")
@@ -82,28 +83,28 @@ class Skylake(Tree):
 class IceLake(Skylake):
     cpu, erratic = "icelake", (4.5, 3, 15, 1)
 
-    def nearby(self, words, prefix=""):
-        recording = self.collect(f"{UARCH} {words} -- ./shapes 60000000 nearby", prefix)
+    def depth(self, words, prefix=""):
+        recording = self.collect(f"{UARCH} {words} -- ./shapes 30000000 jumping", prefix)
         uarch = recording.report("uarch")
-        self.assert_top_down(by(uarch["functions"], "function")["nearby"], CYCLES["nearby"], 5)
+        self.assert_top_down(by(uarch["functions"], "function")["jumping"], CYCLES["jumping"], 3)
         notices = {notice["code"]: notice["text"] for notice in recording.summary["notices"]}
         return max(row["level"] for row in uarch["tree"]), notices.get("shallow_tree")
 
     def test_beside_the_watchdog_and_for_the_whole_system(self):
         self.set_sysctl("nmi_watchdog", 1)
-        self.assertEqual(self.nearby("-system-wide"), (4, None))
+        self.assertEqual(self.depth("-system-wide"), (4, None))
 
     def test_an_ordinary_user_has_every_level(self):
         self.set_sysctl("perf_event_paranoid", 2)
-        self.assertEqual(self.nearby("", ALICE), (4, None))
+        self.assertEqual(self.depth("", ALICE), (4, None))
 
     def test_the_driver_has_what_fits(self):
         self.set_sysctl("perf_event_paranoid", 3)
         for words, prefix in ("", ALICE), ("-engine direct", ""):
-            self.assertRegex(self.nearby(words, prefix)[1], "ends at level 2: the driver")
+            self.assertRegex(self.depth(words, prefix)[1], "ends at level 2: the driver")
 
     def test_too_few_descriptors_cost_levels(self):
-        self.assertRegex(self.nearby("", "prlimit --nofile=100")[1], "level 2.*ulimit -n")
+        self.assertRegex(self.depth("", "prlimit --nofile=100")[1], "level 2.*ulimit -n")
 
 
 class AlderLake(Skylake):
@@ -132,10 +133,12 @@ class Zen4(Tree):
 
 
 class ManyCpus(Tree):
-    options = machine("skylake", 40) | {"icount": False}
+    """Those that are offline need counters too, and cost the emulator nothing."""
+
+    options = machine("skylake", 40) | {"append": "maxcpus=1"}
 
     def test_threads_inherit_no_counters(self):
-        recording = self.collect(f"{UARCH} -sam 4 -- taskset 2 ./shapes 100000000 distant")
+        recording = self.collect(f"{UARCH} -- ./shapes 60000000 distant")
         self.assertTrue(recording.summary["counts_estimated"])
         row = by(recording.report("uarch")["functions"], "function")["distant"]
         self.assertRegex(row["bottleneck"], "l3_")

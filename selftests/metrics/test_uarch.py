@@ -310,6 +310,25 @@ class Samples(unittest.TestCase):
         self.assertNotIn("dram_bound", values(uarch(file)["function_trees"], function="one"))
         self.assertEqual(values(uarch(file)["tree"])["dram_bound"], 80)
 
+    def test_a_ratio_of_no_samples_matters_only_if_its_factor_does(self):
+        """Skylake's dram_bound has the share of L2 hits in the stalls that end at the L2."""
+        for at_l2, expected in (0, 70), (20, None):
+            stalls = {"L1D": 70 + at_l2, "L2": 70, "L3": 70}
+            samples = {f"CYCLE_ACTIVITY.STALLS_{level}_MISS": n for level, n in stalls.items()}
+            rare = (
+                "MEM_LOAD_RETIRED.L2_HIT",
+                "MEM_LOAD_RETIRED.FB_HIT",
+                "L1D_PEND_MISS.FB_FULL:cmask=1",
+            )
+            file = File("skylake").run("other", dict.fromkeys(rare, 1))
+            samples |= {
+                "cycles": 100,
+                "MEM_LOAD_RETIRED.L1_MISS": 10,
+                "UOPS_RETIRED.RETIRE_SLOTS": 1,
+            }
+            file.run("walk", samples)
+            self.assertEqual(values(uarch(file)["function_trees"]).get("dram_bound"), expected)
+
     def test_a_group_that_missed_a_phase_gives_the_run_no_figure(self):
         file = take_turns(File("sapphirerapids"), "walk", WAITING, 1000, (100, 100, 200, 100))
         take_turns(file, "guess", GUESSING, 1000, (100, 100, 0, 100))

@@ -10,6 +10,7 @@
 /* A figure is left out if its standard error is above this: in the tree, or else of itself. */
 #define MOST_ERROR		0.05
 #define MOST_RELATIVE_ERROR	0.1
+#define TINY_COUNT		0.001
 
 /* Files that name no CPU are known by an event. All CPUs that have it share their level 1. */
 static const struct {
@@ -126,9 +127,18 @@ struct estimate {
 	double *counts;			/* for tma_tree_value() */
 };
 
+/*
+ * An event without samples has still occurred a little, unless its counter says otherwise. A ratio
+ * of two such is then a number, and its error shows whether it matters.
+ */
 static double count_of(const struct estimate *estimate, int event)
 {
-	return turns_count(&estimate->core->turns, estimate->row, event, estimate->shifts);
+	const struct core_events *events = estimate->core->turns.events;
+	double count = turns_count(&estimate->core->turns, estimate->row, event, estimate->shifts);
+
+	if (count != 0 || estimate->row->exact)
+		return count;
+	return events->totals[event].counted || !counts_apply(events->profile) ? TINY_COUNT : 0;
 }
 
 static void set_counts(struct estimate *estimate, const struct tma_node *node)
