@@ -285,6 +285,11 @@ class Samples(unittest.TestCase):
             values(found["tree"], parent="dram_bound"), {"mem_latency": 37.5, "mem_bandwidth": 5}
         )
 
+    def test_a_slight_excess_of_one_phase_is_weighed_too(self):
+        file = take_turns(File("sapphirerapids"), "walk", WAITING, 1000, (300,) * 4)
+        take_turns(file, "guess", GUESSING, 1000, (250,) * 4)
+        self.assertEqual(level_1(uarch(file)["run"][0]), (15, 0, 40, 45))
+
     def test_the_summary_follows_each_branch_that_is_over(self):
         findings = said(two_phases())
         self.assertEqual(list(findings), ["top_down", "backend_bound", "bad_speculation", "next"])

@@ -45,10 +45,11 @@ static double find_correction(const struct turns *turns, const struct metric_val
 		double seen = samples / (double)all[leader].samples;
 		double due = (double)row->amounts[turns->cycles].samples /
 			     (double)all[turns->cycles].samples;
-		double variance = due * (1 - due) / (double)all[leader].samples;
+		double noise = sqrt(MAX((double)row->amounts[leader].stretches, 1)) /
+			       (double)all[leader].samples;
 
 		if (row->core_index != core || MAX(due, seen) < LEAST_SHARE ||
-		    fabs(seen - due) <= SIGNIFICANT * sqrt(variance))
+		    fabs(seen - due) <= SIGNIFICANT * noise)
 			continue;
 		if (samples < METRIC_FEW_SAMPLES) {
 			missed += MAX(due - seen, 0);
