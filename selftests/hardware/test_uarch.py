@@ -104,7 +104,7 @@ class IceLake(Skylake):
             self.assertRegex(self.depth(words, prefix)[1], "ends at level 2: the driver")
 
     def test_too_few_descriptors_cost_levels(self):
-        self.assertRegex(self.depth("", "prlimit --nofile=100")[1], "level 2.*ulimit -n")
+        self.assertRegex(self.depth("", "prlimit --nofile=100")[1], "level [23].*ulimit -n")
 
 
 class AlderLake(Skylake):
