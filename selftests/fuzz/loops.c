@@ -8,7 +8,7 @@
 
 static struct source_lines read_source(void *context, const char *file __attribute__((unused)))
 {
-	return *(struct source_lines *)context;
+	return strcmp(file, "a.c") ? (struct source_lines){} : *(struct source_lines *)context;
 }
 
 /* Every cycle goes through the header of a loop, and every block of a loop leads on within it. */
@@ -28,7 +28,7 @@ static void check_nest(const struct nest *nest)
 			stays |= own && loop_has_block(nest, block->loop, *to);
 			if (next->rank > block->rank || (own && own->depth == MAX_LOOP_DEPTH))
 				continue;
-			assert(next->loop != NO_INDEX &&
+			assert(nest->loops.items && next->loop != NO_INDEX &&
 			       nest->loops.items[next->loop].header == *to);
 			assert(nest_within(nest, block->loop, next->loop));
 		}

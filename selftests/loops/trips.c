@@ -5,7 +5,7 @@
 static long sink;
 
 #define COUNTED(name)						\
-	static __attribute__((noipa)) void name(int n)		\
+	static __attribute__((noinline)) void name(int n)	\
 	{							\
 		for (int i = 0; i < n; i++)			\
 			asm volatile("incq %0" : "+m"(sink));	\

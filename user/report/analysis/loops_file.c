@@ -266,12 +266,12 @@ static void add_pending(struct binary *binary)
 	struct lookup lookup;
 	size_t count;
 
-	if (!binary->pending.count)
-		return;
 	array_for_each(unit, &binary->pending) {
 		array_for_each(insn, &unit->nest.graph.listing)
 			*array_push(&offsets) = code_offset(&binary->code, insn->address);
 	}
+	if (!offsets.count)
+		return;
 	count = look_up(binary, &lookup, offsets.items, offsets.count, false);
 	array_for_each(unit, &binary->pending) {
 		add_with_lines(binary, unit, &lookup, offsets.items, count);
