@@ -7,7 +7,7 @@ scripts/bench top_down [skylake|icelake|zen4]...
 import sys
 
 from lab.guest import Guest
-from lib.case import WORKLOADS
+from lib.ktap import WORKLOADS
 from lib.reports import Recording
 
 WORKLOAD = "./fixed_work spin 500"

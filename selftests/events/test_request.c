@@ -311,6 +311,10 @@ TEST(analyses_with_other_options)
 	for (unsigned int i = 0; i < request.events.count; i++)
 		EXPECT_TRUE(events[i].counted_only && !events[i].spec.period &&
 			    !events[i].spec.precise);
+	ASK("alderlaken", "-start -atype uarch-exploration -td-level 1");
+	EXPECT_EQ(5, request.events.count);
+	REFUSED("skylake", "-start -atype uarch-exploration -td-level 5", "1 to 4");
+	REFUSED("skylake", "-start -atype hotspots -td-level 2", "top-down tree");
 	REFUSED("skylake", "-count -atype threading", "needs samples");
 	REFUSED("skylake", "-start -atype hot", "-atypelist");
 }

@@ -230,6 +230,12 @@ class Sampled(Software):
         self.assertEqual((row["unit"], recording.summary["throttles"]), ("ns", 0))
         self.assertTrue(20 <= row["samples"] < row["count"] / 100, row)
 
+    def test_more_events_than_the_driver_takes(self):
+        words = ("-g", "-ec", f"syscalls:sys_enter_[a-e]*,{WRITE}", "--", KNOWN, "writes", "40")
+        recording = self.collect(*words)
+        self.assertGreater(list(events_of(recording)).index(WRITE), 32)
+        self.assertEqual(callers(recording, WRITE, "writes"), {"mostly": 30, "seldom": 10})
+
     def test_a_pause(self):
         sep = f"{ktap.SEP} -quiet -out r"
         script = (
