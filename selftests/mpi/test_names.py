@@ -4,6 +4,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 
 from lib import ktap
@@ -22,6 +23,11 @@ BATCH = {"SLURM_JOB_ID": "7", "SLURM_PROCID": "0", "SLURM_NTASKS": "8"}
 def srun(rank, size, step=0):
     variables = {"SLURM_PROCID": rank, "SLURM_STEP_NUM_TASKS": size, "SLURM_STEP_ID": step}
     return BATCH | {name: str(value) for name, value in variables.items()}
+
+
+def advised(said):
+    """The arguments of the report that rank 0 suggests."""
+    return shlex.split(said.partition("For the whole job: sep -report ranks")[2].split("\n")[0])
 
 
 class Names(Case):
@@ -91,6 +97,16 @@ class Names(Case):
         self.assertEqual(self.results(), ["run1.rank.0.tb7", "run1.tb7"])
         self.assertEqual(self.ranks("run1"), [0, 1])
         self.assertEqual(self.ranks("run1.tb7"), [1])
+        self.assertIn("give 'run1'", self.sep("-report", "modules", "run1.tb7").stderr)
+        for files in self.results(), ["run1.rank.0.tb7"]:
+            self.assertNotIn("job of that name", self.sep("-report", "modules", *files).stderr)
+
+    def test_an_older_result_of_the_jobs_name_is_not_taken_for_it(self):
+        (self.folder / "run.tb7").write_bytes(Shape().data())
+        os.utime(self.folder / "run.tb7", (0, 0))
+        self.job(2, "-out", "run.tb7")
+        self.assertIn("give 'run'", self.sep("-report", "summary", "run.tb7").stderr)
+        self.assertEqual(self.ranks("run"), [0, 1])
 
     def test_a_job_of_one_has_the_usual_names(self):
         self.job(1)
@@ -107,9 +123,24 @@ class Names(Case):
 
     def test_rank_0_speaks_for_all(self):
         first, other = self.job(2, "-r", "a/b")
-        self.assertIn("sep -report ranks 'a/b/'", first)
         self.assertEqual(other, "")
-        self.assertEqual(self.ranks("a/b/"), [0, 1])
+        self.assertEqual(self.ranks(*advised(first)), [0, 1])
+
+    def test_the_advised_command_reads_the_whole_job(self):
+        (self.folder / "a").mkdir()
+        for step, words in enumerate((("-out", "a/run1.tb7"), ("-r", "a/n@@"))):
+            first, _ = self.job(2, *words, step=step)
+            self.assertEqual(self.ranks(*advised(first)), [0, 1], first)
+
+    @ktap.thorough
+    def test_the_advised_command_reads_other_hosts_and_a_scripts_names(self):
+        first, _ = self.job(2, "-r", "a/b", "-trace-mpi")
+        (path,) = self.folder.glob("a/b.*/rank.1.tb7")
+        (self.folder / "a/b.other").mkdir()
+        path.rename(self.folder / "a/b.other" / path.name)
+        self.assertEqual(self.ranks(*advised(first)), [0, 1], first)
+        said = [self.job(2, "-out", f"a/x.{rank}", step=1, ranks=[rank])[0] for rank in (0, 1)]
+        self.assertEqual(self.ranks(*advised(said[0])), [0, 1], said)
 
     def test_percent_r_needs_a_job(self):
         done = self.sep(*START, "-out", "a%r", "--", "true", status=2, env=os.environ | BATCH)

@@ -35,6 +35,7 @@ struct options {
 	char **argv;
 	const struct remote_sink *remote;	/* if "sep -serve" runs the command */
 	const struct word_list *notes;	/* optional: what translate() has to tell the user */
+	const char *folder;		/* optional: the -r that it turned into -out */
 	const char *rewritten;		/* optional: the line that it made, to show */
 };
 

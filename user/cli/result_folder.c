@@ -79,6 +79,29 @@ static int add_job(struct translation *line, const struct job_files *files)
 	return 0;
 }
 
+static size_t nr_files_typed(const struct translation *line)
+{
+	size_t count = 0;
+
+	array_for_each(typed, &line->typed)
+		count += typed->id == ARGS_WORD && ends_with(typed->value, RESULT_SUFFIX);
+	return count;
+}
+
+/* -out NAME.tb7 is a job's name, but a file of just that name is one rank's, or an older result. */
+static void note_namesake(struct translation *line, const char *word)
+{
+	struct job_files __cleanup(job_files_free) files = {};
+	char __autofree *stem = result_file_stem(word);
+
+	/* With more words, the shell may have listed the job's files. */
+	if (line->nr_plain <= 2 && strcmp(stem, word) != 0 && nr_files_typed(line) == 1 &&
+	    path_is_file(word) && job_files_named(&files, stem, false) &&
+	    (files.paths.count > 1 || strcmp(files.paths.items[0], word) != 0))
+		translation_note(line, "reading only the file %s. For the job of that name, give %s.",
+				 quoted(word), quoted(stem));
+}
+
 int result_folder_add_word(struct translation *line, const char *word)
 {
 	struct job_files __cleanup(job_files_free) files = {};
@@ -86,10 +109,12 @@ int result_folder_add_word(struct translation *line, const char *word)
 			   !translation_find(line, OPT_VTUNE_SOURCE);
 
 	line->nr_plain++;
-	if (is_function || (line->kind && line->kind->flags & REPORT_PAIR) || !takes_job(line) ||
-	    !job_files_named(&files, word, false))
+	if (is_function || (line->kind && line->kind->flags & REPORT_PAIR) || !takes_job(line))
 		return translation_add(line, word, NULL);
-	return add_job(line, &files);
+	if (job_files_named(&files, word, false))
+		return add_job(line, &files);
+	note_namesake(line, word);
+	return translation_add(line, word, NULL);
 }
 
 /* With no file named, the newest may be one rank of several. */
@@ -155,6 +180,7 @@ static int add_output(struct translation *line, const char *pattern, struct erro
 	char __autofree *folder = NULL;
 	struct utsname host = {};
 
+	line->written_folder = pattern;
 	if (by_host) {
 		uname(&host);
 		pattern = translation_keep(line, "%s.%s", pattern, lbasename(host.nodename));

@@ -133,6 +133,7 @@ int translate(struct translation *line, char **argv, struct options *options, st
 	    options_parse(options, (char **)line->words.items, err))
 		return -1;
 	options->notes = &line->notes;
+	options->folder = line->written_folder;
 	options->rewritten = differs(line->words.items, argv) ? translation_text(line) : NULL;
 	return 0;
 }

@@ -33,6 +33,7 @@ struct translation {
 	struct knobs knobs;
 	const struct report_kind *kind;
 	struct word_list folders;	/* of -r */
+	const char *written_folder;	/* of -r or its default, before it is expanded */
 	struct word_list inputs;	/* of -i */
 	size_t nr_plain;		/* the plain words so far */
 

@@ -218,24 +218,33 @@ int output_finish(struct output *output, const char *cause, struct error *err)
 	return result;
 }
 
+/* What tells a report to read the whole job, after a space. To be freed. */
+static char *job_words(const struct request *request, const char *path)
+{
+	char __autofree *typed = NULL, *word = NULL;
+
+	/* A report finds the newest job by itself, here or in a folder of -r here. */
+	if (!request->out || !strchr(path, '/') ||
+	    !fnmatch("*/" RANK_PREFIX "*", path, FNM_PATHNAME))
+		return xstrdup("");
+	if (request->folder)
+		return concat(" -r ", quoted(request->folder), NULL);
+	/* A name that was kept as typed may be this rank's alone. */
+	typed = result_file_path(request->out);
+	word = strcmp(typed, path) ? result_file_stem(request->out) : path_sibling(path, "");
+	return concat(" ", quoted(word), NULL);
+}
+
 static void print_job(const struct output *output, FILE *out)
 {
 	struct job_rank rank = job_rank_of_self();
-	const char *path = output->file.path, *name = output->request->out;
-	char __autofree *word = NULL;
+	char __autofree *words = NULL;
 
 	if (!job_has_others(&rank) || output->request->remote)
 		return;
-	/* A report finds the newest job by itself, here or in a folder of -r here. */
-	if (!name || !strchr(path, '/') || !fnmatch("*/" RANK_PREFIX "*", path, FNM_PATHNAME))
-		word = xstrdup("");
-	else if (!strncmp(lbasename(name), RANK_PREFIX, strlen(RANK_PREFIX)))
-		word = path_sibling(path, "");
-	else
-		word = xstrdup(name);
-	fprintf(out, "\nThat is rank %u alone. For the whole job: sep -report %s%s%s\n", rank.rank,
-		output->request->counting ? "counts" : "ranks", word[0] ? " " : "",
-		word[0] ? quoted(word) : "");
+	words = job_words(output->request, output->file.path);
+	fprintf(out, "\nThat is rank %u alone. For the whole job: sep -report %s%s\n", rank.rank,
+		output->request->counting ? "counts" : "ranks", words);
 }
 
 char *output_closing_text(const struct output *output)

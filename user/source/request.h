@@ -62,6 +62,7 @@ struct request {
 	bool unattended;		/* in the background here, or at the client */
 	bool unnamed;			/* leave the names to -finalize */
 	const char *out;
+	const char *folder;		/* the -r that gave @out, as a report takes it; or NULL */
 	const struct remote_sink *remote;	/* under "sep -serve", in place of @out */
 	struct delivery delivery;
 	const char *perf_script;	/* the fields of a listing to write beside the file */
