@@ -159,10 +159,14 @@ static void judge_accesses(struct causes *causes, const struct induction *induct
 	__autofree ARRAY(struct step) accesses = {};
 
 	array_for_each(step, &induction->steps) {
-		if (step->insn->memory_bits && step->address.kind >= VALUE_COMPUTED)
-			causes->bits |= CAUSE_BIT(CAUSE_INDIRECT);
-		else if (step->insn->memory_bits && step->address.kind != VALUE_UNKNOWN)
+		if (!step->insn->memory_bits || step->address.kind == VALUE_UNKNOWN)
+			continue;
+		if (step->address.kind < VALUE_UNKNOWN) {
 			*array_push(&accesses) = *step;
+			continue;
+		}
+		causes->bits |= CAUSE_BIT(CAUSE_INDIRECT);
+		causes->stores_indirectly |= step->insn->stores;
 	}
 	array_sort(accesses.items, accesses.count, sizeof(*accesses.items), compare_accesses);
 	for (size_t at = 0, next; at < accesses.count; at = next) {

@@ -34,6 +34,7 @@ enum cause {
 struct causes {
 	uint32_t bits;
 	uint64_t stride;	/* with CAUSE_STRIDED: in bytes, or 0 if it is a variable */
+	bool stores_indirectly;	/* so two iterations may store to one place */
 };
 
 struct causes causes_find(const struct nest *nest, uint32_t loop,

@@ -131,7 +131,7 @@ uint32_t survey_causes(const struct survey *survey, const struct survey_loop *lo
 			       part->shape.causes.bits;
 	}
 	if (!(bits & ~need_avx) && shape->isa >= ISA_SSE && shape->isa < ISA_AVX &&
-	    survey->cpu_isa >= ISA_AVX2 && bits)
+	    survey->cpu_isa >= ISA_AVX2 && bits && !shape->causes.stores_indirectly)
 		bits |= CAUSE_BIT(CAUSE_MARCH);
 	return bits ?: CAUSE_BIT(CAUSE_NOT_VECTORIZED);
 }
