@@ -35,7 +35,8 @@ def check_sleepers(test: unittest.TestCase, recording: Recording, *options: str)
         test.assertEqual((row["reason"], row["guess"], own), (reason, False, callers), row)
     (run,) = recording.report("threading", *options)["run"]
     test.assertEqual((run["no_stack"], run["other"]), (0, 0))
-    test.assertAlmostEqual(run["off_cpu"], run["lifetime"], delta=1e-4)
+    # Each wait is rounded to a microsecond.
+    test.assertAlmostEqual(run["off_cpu"], run["lifetime"], delta=1e-4 + 1e-6 * run["waits"])
 
 
 def tasks(pid: int) -> list[Path]:

@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
 """Threads that are asleep when a collection begins or resumes."""
 
@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 from lib import ktap
+from tb7.crafted import SANITIZED
 from waits.sleepers import PIPES, SLEEPERS, THREADING, Case, check_sleepers, tasks
 
 NOBODY = 65534
@@ -63,6 +64,17 @@ class Sleepers(Case):
         self.collect("-target-pid", str(process.pid), "-ring-buffer", "0.5")
         time.sleep(2)
         check_sleepers(self, self.stop())
+
+    @ktap.thorough
+    def test_the_flight_recorder_keeps_no_more_of_a_stack_than_its_frames(self):
+        process = self.sleepers("1000")
+        collector = self.collect("-target-pid", str(process.pid), "-ring-buffer", "0.5")
+        time.sleep(2)
+        status = Path(f"/proc/{collector.pid}/status").read_text()
+        check_sleepers(self, self.stop())
+        # Whole copies would take 250 MiB.
+        if not SANITIZED:
+            self.assertLess(int(status.partition("RssAnon:")[2].split()[0]), 100 << 10)
 
     @ktap.thorough
     def test_a_whole_machine(self):

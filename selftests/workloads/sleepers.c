@@ -119,6 +119,17 @@ static void start(const char *name, void (*wait)(void))
 		usleep(100);
 }
 
+/* Without guard pages the stacks of later threads are one mapping, as a heap of fibers is. */
+static void pack_stacks(void)
+{
+	pthread_attr_t attributes;
+
+	if (pthread_attr_init(&attributes) || pthread_attr_setguardsize(&attributes, 0) ||
+	    pthread_attr_setstacksize(&attributes, 256 << 10) ||
+	    pthread_setattr_default_np(&attributes))
+		abort();
+}
+
 int main(int argc, char **argv)
 {
 	if (pipe(silent))
@@ -129,6 +140,7 @@ int main(int argc, char **argv)
 	start("reader", reader);
 	start("grower", grower);
 	start("nester", nester);
+	pack_stacks();
 	for (long more = argc > 1 ? strtol(argv[1], NULL, 10) : 0; more >= 0; more--)
 		start("listener", listener);
 	puts("ready");

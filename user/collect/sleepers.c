@@ -195,13 +195,16 @@ void sleepers_read(struct sleepers *sleepers, const struct segment *segment, uin
 
 void sleepers_record(struct sleepers *sleepers, const struct segment *segment, uint64_t until)
 {
-	size_t index = 0;
+	struct sep_sample *samples[BATCH_THREADS];
+	size_t count = 0;
 
-	for_each_record(record, &sleepers->samples) {
-		if (record->time <= until)
-			recorder_add_sleeper(segment->recorder, sleepers->cpus.items[index],
-					     (struct sep_sample *)record);
-		index++;
+	/* The recorder may shorten a sample, and then its size no longer leads to the next. */
+	for_each_record(record, &sleepers->samples)
+		samples[count++] = (struct sep_sample *)record;
+	for (size_t i = 0; i < count; i++) {
+		if (samples[i]->head.time <= until)
+			recorder_add_sleeper(segment->recorder, sleepers->cpus.items[i],
+					     samples[i]);
 	}
 	sleepers->samples.count = 0;
 	sleepers->cpus.count = 0;

@@ -137,8 +137,10 @@ void offcpu_add_sleeper(struct offcpu *offcpu, unsigned int cpu, struct sep_samp
 	assume_state(offcpu, &thread->sched, THREAD_WAITING);
 	sleeper_find_frame_pointer(offcpu->samples, thread->process, sample);
 	resolve_switch(offcpu, thread, sample);
-	if (offcpu->keeps_switches)
+	if (offcpu->keeps_switches) {
+		sleeper_trim(offcpu->samples, thread->process, sample);
 		keep_switch(thread, sample);
+	}
 	thread->sched.followed = true;
 	thread->sched.cpu = cpu;
 }

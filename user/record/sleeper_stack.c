@@ -6,6 +6,7 @@
 #include "unwind/frame.h"
 
 #define MAX_CANDIDATES	256
+#define LAST_FRAME_SIZE	4096	/* enough for the registers in a signal's */
 
 static struct sep_user_stack *copy_of(struct sep_sample *sample)
 {
@@ -67,6 +68,26 @@ void sleeper_find_frame_pointer(struct sample_writer *samples, struct process *p
 	start = last.address + (uint64_t)(int64_t)rule->registers[HEIGHT_START].value;
 	copy->regs[SEP_REG_BP] = rule->flags & RULE_FRAMED ?
 				 least : search_frame(unwinder, process, copy, least, start);
+}
+
+/* A mapping can hold many stacks, or be a heap, and most of the copy is then of no use. */
+void sleeper_trim(struct sample_writer *samples, struct process *process, struct sep_sample *sample)
+{
+	struct unwinder *unwinder = &samples->callchain.unwinder;
+	struct sep_user_stack *copy = copy_of(sample);
+	uint64_t height = 0;
+	uint32_t size;
+
+	if (!copy || !unwind_copy(unwinder, process, copy, SEP_MAX_FRAMES))
+		return;
+	array_for_each(entry, &unwinder->entries)
+		height = MAX(height, entry->sp - copy->regs[SEP_REG_SP]);
+	size = (uint32_t)MIN(height, copy->size) / 8 * 8 + LAST_FRAME_SIZE;
+	if (size >= copy->size)
+		return;
+	memmove((char *)copy->data + size, (char *)copy->data + copy->size, sample->reserved);
+	sample->head.size -= copy->size - size;
+	copy->size = size;
 }
 
 /* The offsets in this module only number its functions. */

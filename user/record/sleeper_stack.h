@@ -17,6 +17,9 @@ struct named_kernel {
 /* Sets BP in the sample's copy, if a frame needs it and the code shows what it must be. */
 void sleeper_find_frame_pointer(struct sample_writer *samples, struct process *process,
 				struct sep_sample *sample);
+/* Cuts the sample's copy after its outermost frame, if that is found. */
+void sleeper_trim(struct sample_writer *samples, struct process *process,
+		  struct sep_sample *sample);
 /* Puts the sample's kernel functions on top of the stack of @row. */
 void sleeper_add_kernel(struct named_kernel *kernel, struct resolver *resolver,
 			const struct sep_sample *sample, struct tb7_sample *row);
