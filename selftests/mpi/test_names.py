@@ -4,8 +4,11 @@
 
 import json
 import os
+import re
 import shlex
+import signal
 import subprocess
+from pathlib import Path
 
 from lib import ktap
 from lib.local import SPLIT
@@ -61,6 +64,25 @@ class Names(Case):
             ({"PMI_RANK": "../x"}, None),
         ):
             self.assertEqual(self.recorded(variables), expected, variables)
+
+    @ktap.thorough
+    def test_the_collector_keeps_nothing_of_an_environment(self):
+        """Its confined children, which parse anyone's binaries, get a copy of its memory."""
+        mark = os.urandom(16).hex()
+        variables = {f"V{i}": mark * 1000 for i in range(3)} | srun(1, 2)
+        target = self.spawn("/bin/sh", "-c", "while :; do :; done", env=variables)
+        collector = self.spawn(ktap.SEP, *START, "-out", "r", "-target-pid", str(target.pid))
+        self.wait_for_control(self.folder / "r.tb7")
+        report = (ktap.SEP, "-report", "ranks", self.folder / "r.tb7")
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        self.wait_for(lambda: not subprocess.call(report, **quiet))
+        target.send_signal(signal.SIGSTOP)
+        process = Path(f"/proc/{collector.pid}")
+        maps = (process / "maps").read_text()
+        with (process / "mem").open("rb", buffering=0) as memory:
+            for start, end in re.findall(r"^(\w+)-(\w+) .*\[heap]", maps, re.MULTILINE):
+                heap = os.pread(memory.fileno(), int(end, 16) - int(start, 16), int(start, 16))
+                self.assertEqual(heap.count(mark.encode()), 0)
 
     def check_two_jobs(self, words, named, kept):
         """The second lacks a rank that the first had."""

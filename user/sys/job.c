@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -10,7 +11,6 @@
 #include "sys/procfs.h"
 
 #define MOST_ENVIRONMENT	(4U << 20)
-#define READ_SIZE		(16U << 10)
 #define EXEC_POLL_US		500
 #define EXEC_POLLS		400
 #define MOST_WRAPPERS		16	/* processes between Hydra's proxy and a rank */
@@ -174,22 +174,22 @@ struct job_rank job_rank_parse(const char *environment, size_t size, pid_t pid)
 	return find_rank(&(struct environment){ environment, size, pid });
 }
 
-struct job_rank job_rank_of(pid_t pid, bool patient)
+/* Returns how much of the environment is in @text. */
+static size_t read_environment(pid_t pid, bool patient, char text[MOST_ENVIRONMENT])
 {
 	char __autofree *path = xasprintf("/proc/%d/environ", pid);
 	int __autoclose fd = open(path, O_RDONLY | O_CLOEXEC);
 	int polls = patient ? EXEC_POLLS : 0;
+	size_t size = 0;
 
-	__autofree ARRAY(char) text = {};
-
-	while (fd >= 0 && text.count < MOST_ENVIRONMENT) {
-		ssize_t length = read(fd, array_reserve(&text, READ_SIZE), READ_SIZE);
+	while (fd >= 0 && size < MOST_ENVIRONMENT) {
+		ssize_t length = read(fd, text + size, MOST_ENVIRONMENT - size);
 
 		if (length > 0) {
-			text.count += (size_t)length;
+			size += (size_t)length;
 			continue;
 		}
-		if (length || text.count || polls-- <= 0 || process_is_exiting(pid))
+		if (length || size || polls-- <= 0 || process_is_exiting(pid))
 			break;
 		/* An exec sets this after the environment. */
 		if (process_stat(pid, STAT_END_DATA))
@@ -200,7 +200,26 @@ struct job_rank job_rank_of(pid_t pid, bool patient)
 		close(fd);
 		fd = open(path, O_RDONLY | O_CLOEXEC);
 	}
-	return text.count ? job_rank_parse(text.items, text.count, pid) : (struct job_rank){};
+	return size;
+}
+
+/* Environments hold secrets, and the children that parse binaries get a copy of our heap. */
+struct job_rank job_rank_of(pid_t pid, bool patient)
+{
+	char *text = mmap(NULL, MOST_ENVIRONMENT, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	struct job_rank rank = {};
+	size_t size;
+
+	if (text == MAP_FAILED)
+		return rank;
+	/* A huge page would be cleared for each process. */
+	madvise(text, MOST_ENVIRONMENT, MADV_NOHUGEPAGE);
+	size = read_environment(pid, patient, text);
+	if (size)
+		rank = job_rank_parse(text, size, pid);
+	munmap(text, MOST_ENVIRONMENT);
+	return rank;
 }
 
 bool job_is_launcher(const char *comm)
