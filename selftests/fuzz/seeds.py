@@ -140,7 +140,7 @@ def reports() -> Seeds:
     yield words("-export script -perf-script ip,sym,brstack") + file
     yield words("-report hotspots -inline -sort total -limit 2") + file * 2
     yield words("-report timeline -interval 2 -from 0.5 -to 8 -cpu 0 -process app") + file
-    yield words("-report callstacks -focus * -ignore x*") + file
+    yield words("-report callstacks -focus * -ignore h*") + file
     yield words("-report lines -thread 7 -module app -core cpu_core -cgroup /a") + file
     yield words("-report top-down -native") + file
     yield words("-report hotspots -group-by thread,cpu,source-line,address -S self,line") + file
@@ -287,7 +287,7 @@ def options() -> Seeds:
         words,
         (
             "-start -d 1.5 -ec cycles -freq 99 -g -stack-size 8K -buffer-size 1M -out a -- true",
-            "-count -metrics TopdownL1,insn-per-cycle;smi -M tma_dram_bound -all-user -- true",
+            "-count -metrics TopdownL1,insn-per-cycle;smi -M tma_memory_bound -all-user -- true",
             "-start -atype memory-access -sam 0.5 -cpu-mask 0 -engine shared -app a -args 'b'",
             "-start -lbr call_stack:usr -ring-buffer 2 -data-limit 1GiB -perf-script ip,sym -sd 1",
             "-count -interval 0.1 -target-pid 1 -target-system ssh:a@[::1]:22",
