@@ -40,6 +40,8 @@ class Sleepers(Case):
         self.assertEqual(switches(process.pid), before)
         (row,) = recording.report("waits", "-thread", "listener")["rows"]
         self.assertEqual((row["threads"], row["waits"]), (41, 82))
+        for kind, is_empty in ("waits", False), ("threading", False), ("hotspots", True):
+            self.assertEqual("no samples" in self.sep("-report", kind, "r.tb7").stderr, is_empty)
         for kind in "folded", "perf", "pprof":
             self.sep("-export", kind, "r.tb7", "-reason", "lock", "-out", kind)
         self.assertRegex(

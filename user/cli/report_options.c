@@ -179,6 +179,8 @@ int report_options_read(struct report_options *report, struct view *view,
 	view->sort_by = (const char *const *)report->sort_by;
 	view->metrics = options->metrics;
 	view->without_findings = options->names[OPT_NO_FINDINGS];
+	view->of_intervals = report->kind.write == threading_write ||
+			     report->kind.write == offcpu_write;
 	view->source_dirs = options->lists[OPT_SOURCE_DIR].items;
 	view->search_dirs = options->lists[OPT_SEARCH_DIR].items;
 	return 0;

@@ -40,6 +40,7 @@ struct view {
 	bool by_total;
 	bool sort_descending;	/* by @sort_by */
 	bool without_findings;
+	bool of_intervals;	/* it shows waits and runs, and needs no samples */
 	bool brief;		/* long names are shortened in a pipe too */
 	bool main_event_only;	/* a ranking's text leaves out the other events */
 	double cumulative;	/* if not 0, a ranking ends once it has this percentage */

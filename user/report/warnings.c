@@ -205,7 +205,7 @@ static void warn_empty(struct view *view)
 	const struct tb7_event *event;
 	const char *cause = NULL;
 
-	if (counts_only(profile))
+	if (counts_only(profile) || (view->of_intervals && histogram->all.intervals))
 		return;
 	if (histogram->all.samples) {
 		bool takes_all = profile->events.items[profile->main_event].period == 1;
