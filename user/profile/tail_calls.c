@@ -84,12 +84,13 @@ const struct tail_call *tail_calls_to(struct tail_calls *calls, const struct pro
 	const struct tb7_module *module = &profile->modules.items[where->module];
 	uint32_t number;
 
-	if (!symbol || module->kind != TB7_MODULE_FILE || calls->lists.count == MAX_FILES)
+	if (!symbol || module->kind != TB7_MODULE_FILE)
 		return NULL;
 	number = idmap_get_text(&calls->files,
 				module->build_id[0] ? module->build_id : module->path);
 	if (number == calls->lists.count)
-		*array_push(&calls->lists) = read_calls(calls, module);
+		*array_push(&calls->lists) = number < MAX_FILES ? read_calls(calls, module) :
+					     xcalloc(1, sizeof(struct tail_call));
 	for (const struct tail_call *call = calls->lists.items[number]; call->target; call++) {
 		if (call->target == symbol->start)
 			return call;
