@@ -13,11 +13,9 @@
 typedef bool fuzz_fn(struct bytes input);
 
 fuzz_fn fuzz_tb7, fuzz_reports, fuzz_perfmap, fuzz_jitdump, fuzz_elf, fuzz_golang, fuzz_kallsyms,
-	fuzz_findings, fuzz_unwind, fuzz_remarks, fuzz_events, fuzz_options, fuzz_client, fuzz_server,
-	fuzz_control, fuzz_itt, fuzz_cpython, fuzz_hotspot, fuzz_v8, fuzz_perfdata, fuzz_vmlinux;
-fuzz_fn fuzz_ranks;
-fuzz_fn fuzz_sleeper;
-fuzz_fn fuzz_loops;
+	fuzz_findings, fuzz_unwind, fuzz_events, fuzz_options, fuzz_client, fuzz_server,
+	fuzz_control, fuzz_itt, fuzz_cpython, fuzz_hotspot, fuzz_v8, fuzz_perfdata, fuzz_vmlinux,
+	fuzz_loops, fuzz_remarks, fuzz_ranks, fuzz_sleeper;
 
 /* Takes the target from --target=NAME. */
 int LLVMFuzzerInitialize(int *argc, char ***argv);

@@ -116,7 +116,8 @@ class OddNames(unittest.TestCase):
     def test_every_format_has_the_same_totals(self) -> None:
         for kind, files, words in REQUESTS:
             key = "before" if kind == "diff" else "samples"
-            if kind in ("summary", "samples", "hw-events"):
+            # The file's binaries do not exist, so it has no loops.
+            if kind in ("summary", "samples", "hw-events", "loops"):
                 continue
             wanted = [row[key] for row in report(files, kind, *words)["rows"]]
             titles, *rows = csv_rows(files, kind, *words)

@@ -60,9 +60,10 @@ static inline bool made_up_symbol(void *context __attribute__((unused)), struct 
 static inline struct recorder_setup usual_setup(void)
 {
 	static const struct recorder_event events[NR_EVENTS] = {
-		{ "cycles",
-		  .event = { SEP_EVENT_GENERIC, SEP_EVENT_USER | SEP_EVENT_KERNEL, .period = 2000 } },
-		{ "instructions", .event = { SEP_EVENT_GENERIC, SEP_EVENT_USER, 1, .period = 3000 } },
+		{ "cycles", .event = { SEP_EVENT_GENERIC, SEP_EVENT_USER | SEP_EVENT_KERNEL,
+				       .period = 2000 } },
+		{ "instructions",
+		  .event = { SEP_EVENT_GENERIC, SEP_EVENT_USER, 1, .period = 3000 } },
 	};
 	static const struct tb7_cpu cpus[NR_SAMPLED] = { { .cpu = 0 }, { .cpu = 1 }, { .cpu = 2 } };
 	static char *const command[] = { "sep", "-start", NULL };

@@ -84,13 +84,14 @@ static void add_samples(void *context, const struct tb7_sample *samples, size_t 
 	const struct profile *profile = tally->profile;
 
 	for (const struct tb7_sample *sample = samples; sample < samples + count; sample++) {
+		const struct tb7_event *event = &profile->events.items[sample->event];
 		uint32_t location = (uint32_t)sample->location;
 		uint32_t function = profile->locations.items[location].function;
 		bool in_openmp = tally->is_openmp[profile->functions.items[function].object];
 		uint64_t amount = sample_amount(profile, sample);
 
 		if (sample->event == tally->clock && !(sample->flags & TB7_SAMPLE_IDLE)) {
-			tally->cpu_ns += sample_period(&profile->events.items[tally->clock], sample);
+			tally->cpu_ns += sample_period(event, sample);
 			add_to_slice(tally, sample, in_openmp);
 		}
 		if (!sample_is_main(profile, sample))
@@ -113,14 +114,13 @@ static size_t count_cpus(const struct view *view)
 {
 	const struct profile *profile = view->profile;
 	struct idmap __cleanup(idmap_free) hosts = {};
-	size_t nr_hosts = 1, nr_cpus = 0;
+	size_t nr_cpus = 0;
 
 	for (size_t i = 1; i < profile->processes.count; i++)
-		nr_hosts = MAX(nr_hosts, 1 + (size_t)idmap_get_text(&hosts,
-			       profile_host(profile, &profile->processes.items[i])));
+		idmap_add_text(&hosts, profile_host(profile, &profile->processes.items[i]));
 	for (size_t i = 0; i < profile->cpus.count; i++)
 		nr_cpus += profile->cpus.items[i].sampled && filter_has_cpu(profile->filter, i);
-	return nr_hosts * nr_cpus;
+	return MAX(hosts.keys.count, 1) * nr_cpus;
 }
 
 static void sum_slices(struct cpu_use *use, const struct tally *tally, const struct view *view)

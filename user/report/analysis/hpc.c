@@ -25,11 +25,13 @@ static void describe_top_loops(const struct survey *survey, struct findings *fin
 {
 	size_t nr_top = 0, nr_slow = 0;
 
-	for (; nr_top < survey->ranking.count && nr_top < TOP_LOOPS; nr_top++) {
-		const struct survey_loop *loop = &survey->loops.items[survey->ranking.items[nr_top]];
+	array_for_each(index, &survey->ranking) {
+		const struct survey_loop *loop = &survey->loops.items[*index];
 
-		if (histogram_percent(loop->self, survey->whole) < LEAST_PERCENT)
+		if (nr_top == TOP_LOOPS ||
+		    histogram_percent(loop->self, survey->whole) < LEAST_PERCENT)
 			break;
+		nr_top++;
 		nr_slow += survey_causes(survey, loop) != 0;
 	}
 	survey_add_findings(survey, findings, nr_slow);

@@ -77,7 +77,8 @@ static void describe_code(const struct cpu_use *use, struct findings *findings)
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 		if (parts[i].percent >= LEAST_PERCENT)
-			text_append(&text, "; ", "%.1f%% is in %s", parts[i].percent, parts[i].where);
+			text_append(&text, "; ", "%.1f%% is in %s", parts[i].percent,
+				    parts[i].where);
 	if (text)
 		findings_add(findings->found, "code", "Of the CPU time, %s.", text);
 }
@@ -107,7 +108,8 @@ static void describe_core(struct overview *overview, struct findings *findings)
 		sum += slots[i];
 	}
 	if (!isnan(cpi))
-		findings_add(findings->found, "cpi", "The CPI is %.2f%s.", cpi, overview->run->on_core);
+		findings_add(findings->found, "cpi", "The CPI is %.2f%s.", cpi,
+			     overview->run->on_core);
 	if (!tma_values_have_tree(&overview->tma)) {
 		findings_lacking(overview->view, findings, "no_top_down", isnan(cpi) ?
 				 "There are no CPI, top-down levels or memory stalls." :
