@@ -5,7 +5,6 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "base/idmap.h"
 #include "profile/filter.h"
 #include "profile/mpi_samples.h"
 #include "profile/stack.h"
@@ -113,14 +112,11 @@ static void add_mpi_sample(void *context, const struct mpi_sample *sample)
 static size_t count_cpus(const struct view *view)
 {
 	const struct profile *profile = view->profile;
-	struct idmap __cleanup(idmap_free) hosts = {};
 	size_t nr_cpus = 0;
 
-	for (size_t i = 1; i < profile->processes.count; i++)
-		idmap_add_text(&hosts, profile_host(profile, &profile->processes.items[i]));
 	for (size_t i = 0; i < profile->cpus.count; i++)
 		nr_cpus += profile->cpus.items[i].sampled && filter_has_cpu(profile->filter, i);
-	return MAX(hosts.keys.count, 1) * nr_cpus;
+	return profile_count_hosts(profile) * nr_cpus;
 }
 
 static void sum_slices(struct cpu_use *use, const struct tally *tally, const struct view *view)

@@ -23,22 +23,12 @@ static void describe_loop(const struct survey *survey, const struct survey_loop 
 /* The survey speaks only of the loops that could do better, so the others are added here. */
 static void describe_top_loops(const struct survey *survey, struct findings *findings)
 {
-	size_t nr_top = 0, nr_slow = 0;
-
-	array_for_each(index, &survey->ranking) {
-		const struct survey_loop *loop = &survey->loops.items[*index];
-
-		if (nr_top == TOP_LOOPS ||
-		    histogram_percent(loop->self, survey->whole) < LEAST_PERCENT)
-			break;
-		nr_top++;
-		nr_slow += survey_causes(survey, loop) != 0;
-	}
-	survey_add_findings(survey, findings, nr_slow);
-	for (size_t i = 0; i < nr_top; i++) {
+	survey_add_findings(survey, findings, TOP_LOOPS);
+	for (size_t i = 0; i < survey->ranking.count && i < TOP_LOOPS; i++) {
 		const struct survey_loop *loop = &survey->loops.items[survey->ranking.items[i]];
 
-		if (!survey_causes(survey, loop))
+		if (histogram_percent(loop->self, survey->whole) >= LEAST_PERCENT &&
+		    survey_body(survey, loop)->shape.vector_bits && !survey_causes(survey, loop))
 			describe_loop(survey, loop, findings);
 	}
 }
