@@ -49,8 +49,8 @@ struct analysis {
 	uint32_t essential;	/* the analysis needs at least one of these */
 	enum stacks stacks;
 	bool needs_pmu;		/* if false, it can fall back to the clock */
-	const char *description;
 	unsigned int levels;	/* of the top-down tree, to collect; 0 for none */
+	const char *description;
 	const char *metrics;	/* more nodes, or other formulas: "memory_bound,dram_bound" */
 };
 
