@@ -185,6 +185,11 @@ class Sampled(Software):
             self.assertEqual(events_of(recording)["task-clock"]["unit"], "ns")
         self.assertEqual(recording.report("hotspots", "-event", "CS")["event"], "context-switches")
 
+    def test_a_clock_that_interrupts_the_walker_leaves_the_tracepoint_its_stack(self):
+        words = ("-g", "-buffer-size", "32M", "-freq", "10000", "-ec", f"{WRITE},task-clock")
+        recording = self.collect(*words, "--", KNOWN, "writes", "4000")
+        self.assertEqual(callers(recording, WRITE, "writes"), {"mostly": 3000, "seldom": 1000})
+
     def test_what_is_counted_during_the_exec_has_its_sample(self):
         """The exec renames the task after perf starts the counters, and before it reports it."""
         event = "task:task_rename"

@@ -41,7 +41,7 @@ struct walk_record {
 	__u16 flags;		/* SEP_SAMPLE_WALKED, _CUT, _SCRIPTS, _MISS and _STACK */
 	__u16 nr_frames;
 	__u32 nr_dropped;	/* samples of this event, since its last: see dropped.h */
-	__u32 reserved;
+	__u32 is_traced;	/* it is for a tracepoint's sample */
 	__u64 words[];
 };
 

@@ -635,7 +635,7 @@ int sep_trace(void *context)
 	if (__sync_lock_test_and_set(&env->busy, 1))
 		return 1;
 	barrier();
-	env->record = (struct walk_record){};
+	env->record = (struct walk_record){ .is_traced = true };
 	walk_and_write(context, env, event, (void *)bpf_task_pt_regs(task), settings.mode, output);
 	barrier();
 	env->busy = 0;

@@ -100,6 +100,7 @@ struct perf_cpu {
 	uint32_t walk_tid;
 	uint32_t outer_dropped;			/* the nr_dropped of a walk that it has replaced */
 	unsigned int nr_walks[NR_BUFFERS];	/* the samples that it is for: up to 2 */
+	bool awaits_trace[NR_BUFFERS];		/* and the last of those is a tracepoint's */
 	bool lacks_walks;			/* a sample has come without one */
 
 	struct record_list injected;		/* records that the source has made itself */

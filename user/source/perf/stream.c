@@ -271,7 +271,8 @@ static void watch_for_loss(struct perf_cpu *pcpu, size_t size, uint64_t time)
 
 /*
  * The walker's record comes just before its sample, but an NMI can put another pair between them.
- * Both samples then have the same user stack. If a record is lost, a LOST record comes next.
+ * Both samples then have the same user stack. So does a sample that interrupts a tracepoint's
+ * program, and has no record of its own. If a record is lost, a LOST record comes next.
  */
 static void track_walk(struct perf_cpu *pcpu, enum perf_buffer_kind kind,
 		       const struct perf_counter *counter, const struct perf_sample *sample)
@@ -287,13 +288,19 @@ static void track_walk(struct perf_cpu *pcpu, enum perf_buffer_kind kind,
 		memcpy(pcpu->walk, walk, sizeof(walk->size) + walk->size);
 		pcpu->walk_tid = sample->tid;
 		pcpu->nr_walks[kind] = 1 + nested;
+		pcpu->awaits_trace[kind] = walk->is_traced ||
+					   (nested && pcpu->awaits_trace[kind]);
 	} else if (counter->event >= 0 && pcpu->plan->layouts[counter->event].has_program) {
+		if (pcpu->plan->events->events[counter->event].spec.kind == TB7_EVENT_TRACEPOINT)
+			pcpu->awaits_trace[kind] = false;
 		if (!has_walk(pcpu, kind, sample)) {
 			pcpu->lacks_walks |= kind == BUFFER_SAMPLES && sample->pid &&
 					     pcpu->plan->layouts[counter->event].walked;
 			pcpu->nr_walks[kind] = 0;
 		} else if (--pcpu->nr_walks[kind]) {
 			pcpu->walk->walk.nr_dropped = pcpu->outer_dropped;
+		} else if (pcpu->awaits_trace[kind]) {
+			pcpu->nr_walks[kind] = 1;
 		}
 	}
 }
