@@ -32,8 +32,9 @@ class Tree(Case):
         perf += f" --cputype {core.removeprefix('cpu_')}" * bool(core)
         # For a task, perf corrects for SMT even without it, by an event that the model lacks.
         perf += " -a" * (self.options["cpu"] == "skylake")
-        metrics = ",".join(prefix + name for name in names)
-        text = self.sh(f"{perf} --log-fd 1 -M {metrics} {run}").stdout
+        # One at a time: taking turns, perf would add up the roundings of PERF_METRICS' 8 bits.
+        runs = (self.sh(f"{perf} --log-fd 1 -M {prefix}{name} {run}") for name in names)
+        text = "".join(done.stdout for done in runs)
         perfs = {name: float(value) for value, name in re.findall(r"# +([\d.]+) % +(\w+)", text)}
         self.sh(f"sep -count -out r {UARCH} -- {run}")
         ours = percents(self.recording().report("uarch")["tree"], core=core)
@@ -77,7 +78,8 @@ class Skylake(Tree):
         names = ("retiring", "frontend_bound", "bad_speculation", "backend_bound")
         names += ("fetch_latency", "branch_mispredicts", "memory_bound", "l2_bound")
         core = "cpu_core" * (self.smp > 1)
-        self.assert_as_perf(names, "taskset 1 ./shapes 15000000 mixed", core)
+        # Over a second, as level 4 needs: one group gets the start, with its cold caches.
+        self.assert_as_perf(names, "taskset 1 ./shapes 45000000 mixed", core)
 
 
 class IceLake(Skylake):
