@@ -101,12 +101,6 @@ void formula_groups_add(struct formula_groups *groups, const struct formula_tabl
 	groups->count = kept;
 }
 
-const struct formula *formula_parent(const struct formula_table *table,
-				     const struct formula *formula)
-{
-	return formula_find(table, formula_text(formula->parent));
-}
-
 const struct formula *formula_next_child(const struct formula_table *table,
 					 const struct formula *parent,
 					 const struct formula *previous)

@@ -42,9 +42,6 @@ TAGGED_ARRAY(formula_groups, struct formula_group);
 /* Adds those groups of @table that @groups lacks, and sorts them by name. */
 void formula_groups_add(struct formula_groups *groups, const struct formula_table *table);
 
-/* In the top-down tree. NULL at level 1, and outside the tree. */
-const struct formula *formula_parent(const struct formula_table *table,
-				     const struct formula *formula);
 /* The child of @parent after @previous, or the first if that is NULL. Level 1's parent is NULL. */
 const struct formula *formula_next_child(const struct formula_table *table,
 					 const struct formula *parent,

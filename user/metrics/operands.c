@@ -58,13 +58,6 @@ static bool matches(const struct wanted *wanted, const char *name, uint64_t flag
 	       (is_clock(wanted->name) && is_clock(name));
 }
 
-bool operand_is_event(const struct operand *operand, const char *name, uint64_t flags)
-{
-	struct wanted wanted = wanted_for(operand);
-
-	return matches(&wanted, name, flags);
-}
-
 int operand_find(const struct operand *operand, const struct tb7_event *events, size_t count)
 {
 	struct wanted wanted = wanted_for(operand);

@@ -6,9 +6,6 @@
 #include "events/events.h"
 #include "metrics/formulas.h"
 
-/* Whether an event of this name and these SEP_EVENT_* flags counts @operand. */
-bool operand_is_event(const struct operand *operand, const char *name, uint64_t flags);
-
 /* The index of the event for @operand among a file's; -1 if it has none. */
 int operand_find(const struct operand *operand, const struct tb7_event *events, size_t count);
 
