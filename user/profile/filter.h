@@ -72,6 +72,16 @@ static inline bool filter_has_reason(const struct filter *filter, enum reason re
 	return !filter || !filter->reasons || filter->reasons & 1U << reason;
 }
 
+/* The sampled CPUs of one host that the filter has. */
+static inline size_t filter_count_cpus(const struct profile *profile)
+{
+	size_t count = 0;
+
+	for (size_t cpu = 0; cpu < profile->cpus.count; cpu++)
+		count += profile->cpus.items[cpu].sampled && filter_has_cpu(profile->filter, cpu);
+	return count;
+}
+
 static inline bool filter_has_event(const struct profile *profile, size_t event)
 {
 	return !profile->event_chosen || event == profile->main_event;

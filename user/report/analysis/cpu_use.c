@@ -7,6 +7,7 @@
 
 #include "profile/filter.h"
 #include "profile/mpi_samples.h"
+#include "profile/ranks.h"
 #include "profile/stack.h"
 
 #define OPENMP_RUNTIMES	"lib@(gomp|omp|iomp5)[-.]*"
@@ -109,16 +110,6 @@ static void add_mpi_sample(void *context, const struct mpi_sample *sample)
 	tally->mpi += sample->in_mpi ? sample->amount : 0;
 }
 
-static size_t count_cpus(const struct view *view)
-{
-	const struct profile *profile = view->profile;
-	size_t nr_cpus = 0;
-
-	for (size_t i = 0; i < profile->cpus.count; i++)
-		nr_cpus += profile->cpus.items[i].sampled && filter_has_cpu(profile->filter, i);
-	return profile_count_hosts(profile) * nr_cpus;
-}
-
 static void sum_slices(struct cpu_use *use, const struct tally *tally, const struct view *view)
 {
 	double length = (double)tally->slice_ns / 1e9, serial = 0, idle = 0;
@@ -166,12 +157,13 @@ int cpu_use_find(struct cpu_use *use, struct view *view, struct error *err)
 	int failed;
 
 	prepare(&tally, view);
-	failed = profile_each_sample(profile, add_samples, &tally, err) ?:
-		 mpi_each_sample(profile, add_mpi_sample, &tally, err);
+	failed = profile_each_sample(profile, add_samples, &tally, err);
+	if (!failed && profile_has_ranks(profile))
+		failed = mpi_each_sample(profile, add_mpi_sample, &tally, err);
 	*use = (struct cpu_use){
 		.elapsed = seconds_chosen(view, 0, view->gaps.duration),
 		.cpu_time = NAN, .busy_cpus = NAN, .serial_percent = NAN, .idle_percent = NAN,
-		.nr_cpus = count_cpus(view),
+		.nr_cpus = filter_count_cpus(profile) * profile_count_hosts(profile),
 		.kernel_percent = percent_of(&tally, tally.kernel),
 		.script_percent = percent_of(&tally, tally.script),
 		.openmp_percent = percent_of(&tally, tally.openmp),

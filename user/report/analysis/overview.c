@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "report/analysis/loops_findings.h"
+#include "report/analysis/tma.h"
 
 #define LEAST_PERCENT	5	/* that is worth a phrase */
 
@@ -101,12 +102,8 @@ static void describe_memory(struct overview *overview, struct findings *findings
 static void describe_core(struct overview *overview, struct findings *findings)
 {
 	const char *analysis = overview->view->profile->run.analysis;
-	double cpi = find_cpi(overview), slots[TMA_NR_CATEGORIES], sum = 0;
+	double cpi = find_cpi(overview);
 
-	for (size_t i = 0; i < ARRAY_SIZE(slots); i++) {
-		slots[i] = overview_figure(overview, slot_keys[i]).value;
-		sum += slots[i];
-	}
 	if (!isnan(cpi))
 		findings_add(findings->found, "cpi", "The CPI is %.2f%s.", cpi,
 			     overview->run->on_core);
@@ -114,15 +111,11 @@ static void describe_core(struct overview *overview, struct findings *findings)
 		findings_lacking(overview->view, findings, "no_top_down", isnan(cpi) ?
 				 "There are no CPI, top-down levels or memory stalls." :
 				 "There are no top-down levels or memory stalls.", analysis);
-	} else if (isnan(sum)) {
+	} else if (!overview->run || !tma_describe_slots(findings, &overview->tma, overview->run)) {
 		findings_add(findings->missing, "not_counted",
 			     "The top-down events counted too little. A longer run gives them, and the memory stalls.");
-	} else {
-		findings_add(findings->found, "top_down",
-			     "Of the issue slots%s, %.1f%% are retiring, %.1f%% front-end bound, %.1f%% lost to bad speculation and %.1f%% back-end bound.",
-			     overview->run->on_core, slots[0], slots[1], slots[2], slots[3]);
-		if (slots[3] >= LEAST_PERCENT)
-			describe_memory(overview, findings);
+	} else if (overview_figure(overview, "backend_bound").value >= LEAST_PERCENT) {
+		describe_memory(overview, findings);
 	}
 }
 

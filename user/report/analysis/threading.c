@@ -100,11 +100,9 @@ static int threading_find(struct threading *threading, struct view *view, struct
 {
 	const struct profile *profile = view->profile;
 
-	for (size_t cpu = 0; cpu < profile->cpus.count; cpu++)
-		threading->nr_cpus += profile->cpus.items[cpu].sampled &&
-				      filter_has_cpu(profile->filter, cpu);
 	/* A merge has one row for CPU 0 of all its hosts, and so on. */
-	threading->nr_cpus = (threading->nr_cpus ?: TB7_MAX_CPU) * profile_count_hosts(profile);
+	threading->nr_cpus = (filter_count_cpus(profile) ?: TB7_MAX_CPU) *
+			     profile_count_hosts(profile);
 	return offcpu_totals_find(&threading->totals, view->profile, err) ?:
 	       find_busy(threading, view, err);
 }

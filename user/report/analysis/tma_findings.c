@@ -216,13 +216,9 @@ static void describe_depth(const struct inquiry *inquiry)
 	}
 }
 
-static void describe_run(struct view *view, struct findings *findings, struct tma_values *values,
-			 const struct metric_value *run)
+bool tma_describe_slots(struct findings *findings, struct tma_values *values,
+			const struct metric_value *run)
 {
-	struct inquiry __cleanup(inquiry_free) inquiry = {
-		view, findings, values, run, tma_tree_of(values, run),
-		.figures = tma_figures(values, run),
-	};
 	double retiring = tma_figure_named(values, run, "retiring").value;
 	double frontend = tma_figure_named(values, run, "frontend_bound").value;
 	double wasted = tma_figure_named(values, run, "bad_speculation").value;
@@ -231,16 +227,29 @@ static void describe_run(struct view *view, struct findings *findings, struct tm
 	char __autofree *more = sibling >= 0.05 ?
 				xasprintf(" The core's other thread had %.1f%%.", sibling) : NULL;
 
-	if (isnan(retiring + frontend + wasted + backend)) {
+	if (isnan(retiring + frontend + wasted + backend))
+		return false;
+	findings_add(findings->found, "top_down",
+		     "Of the issue slots%s, %.1f%% are retiring, %.1f%% front-end bound, %.1f%% lost to bad speculation and %.1f%% back-end bound.%s",
+		     run->on_core, retiring, frontend, wasted, backend, more ?: "");
+	return true;
+}
+
+static void describe_run(struct view *view, struct findings *findings, struct tma_values *values,
+			 const struct metric_value *run)
+{
+	struct inquiry __cleanup(inquiry_free) inquiry = {
+		view, findings, values, run, tma_tree_of(values, run),
+		.figures = tma_figures(values, run),
+	};
+
+	if (!tma_describe_slots(findings, values, run)) {
 		if (run->percent > 0 || values->metrics.run.count == 1)
 			findings_add(findings->missing, "not_counted",
 				     "The top-down events counted too little%s: the run was too short for them all to get a counter and samples, a filter leaves them out, or the PMU lacks them. '-td-level 1' needs the least time.",
 				     run->on_core);
 		return;
 	}
-	findings_add(findings->found, "top_down",
-		     "Of the issue slots%s, %.1f%% are retiring, %.1f%% front-end bound, %.1f%% lost to bad speculation and %.1f%% back-end bound.%s",
-		     run->on_core, retiring, frontend, wasted, backend, more ?: "");
 	describe_depth(&inquiry);
 	if (run->percent >= LEAST_PERCENT)
 		describe_branches(&inquiry);
