@@ -204,6 +204,13 @@ static void stay_on_cpu0(struct __test_metadata *_metadata)
 	ASSERT_EQ(0, sched_setaffinity(0, sizeof(cpus), &cpus));
 }
 
+/* A fixed amount of work would not do: the driver throttles a guest whose host is busy. */
+static void spin_until(const __u64 *count, uint64_t least)
+{
+	for (int i = 0; i < 100000 && __atomic_load_n(count, __ATOMIC_ACQUIRE) < least; i++)
+		spin(20000);
+}
+
 TEST_F(device, poll_wakes_and_a_wild_tail_only_loses_samples)
 {
 	struct pollfd readable = { .fd = self->fd, .events = POLLIN };
@@ -217,7 +224,8 @@ TEST_F(device, poll_wakes_and_a_wild_tail_only_loses_samples)
 	ASSERT_EQ(0, ioctl(self->fd, SEP_IOC_START));
 	if (!fork()) {
 		usleep(100000);
-		spin(5000000);
+		spin_until(&map_ring(self->fd, &self->request, 0)->head,
+			   self->request.ring_size / 8);
 		_exit(0);
 	}
 	EXPECT_EQ(1, poll(&readable, 1, 20000));
@@ -225,7 +233,7 @@ TEST_F(device, poll_wakes_and_a_wild_tail_only_loses_samples)
 
 	ring->tail = UINT64_MAX / 3;
 	head = __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE);
-	spin(2000000);
+	spin_until(&ring->lost_samples, ring->lost_samples + 100);
 	EXPECT_EQ(head, __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE));
 	EXPECT_GT(ring->lost_samples, 0);
 }
@@ -242,13 +250,12 @@ TEST_F(device, a_ring_that_refuses_a_sample_wakes_its_reader)
 	ASSERT_EQ(0, ioctl(self->fd, SEP_IOC_RESERVE, &self->request));
 	ring = map_ring(self->fd, &self->request, 0);
 	ASSERT_EQ(0, ioctl(self->fd, SEP_IOC_START));
-	while (!__atomic_load_n(&ring->head, __ATOMIC_ACQUIRE))
-		spin(20000);
+	spin_until(&ring->head, 1);
 	ASSERT_EQ(0, epoll_ctl(watch, EPOLL_CTL_ADD, self->fd, &edge));
 	ASSERT_EQ(0, epoll_wait(watch, &edge, 1, 0));
 
 	ring->tail = -(uint64_t)self->request.ring_size;
-	spin(200000);
+	spin_until(&ring->lost_samples, 1);
 	EXPECT_EQ(1, epoll_wait(watch, &edge, 1, 20000));
 	close(watch);
 }
