@@ -23,6 +23,7 @@ $(TEST_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIB)
 
 WORKLOAD_FLAGS := -pthread
 $(BUILD)/selftests/workloads/chain32: WORKLOAD_FLAGS := -m32 -nostdlib -static -fno-pie
+$(BUILD)/selftests/workloads/slow_start: WORKLOAD_FLAGS := -shared -fPIC
 
 # A workload's shape must not depend on the flags that the tools are built with.
 $(WORKLOADS): $(BUILD)/%: %.c $(wildcard selftests/workloads/*.h)

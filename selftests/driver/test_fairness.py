@@ -6,7 +6,7 @@ from lib import ktap
 from lib.case import AS_ALICE, Case, until
 from lib.chance import Binomial, Periodic
 
-PROGRAMS = [ktap.WORKLOADS / name for name in ("ticker", "brief", "ping_pong")]
+PROGRAMS = [ktap.WORKLOADS / name for name in ("ticker", "brief", "ping_pong", "slow_start")]
 ENGINES = ("direct", "shared", "timer")
 LOCAL_TIMER = "awk '/LOC:/ { print $3 }' /proc/interrupts"
 
@@ -25,6 +25,14 @@ class Shares(Case):
         for options in ("-a -engine shared", "-engine shared -freq 1000", "-engine timer"):
             with self.subTest(options):
                 self.check_ticks(options, 1000, seconds=2.6)
+
+    def test_a_collector_that_is_held_up_scales_no_count(self):
+        target = self.spawn("./split 9999s")
+        options = f"-engine driverless -ec cycles,instructions -d 0.5 -target-pid {target}"
+        recording = self.collect(options, "LD_PRELOAD=./slow_start")
+
+        self.assertNotIn("multiplexed", recording.notices)
+        self.assertEqual([row["running_percent"] for row in recording.summary["events"]], [100] * 2)
 
     @ktap.thorough
     def test_longer_ticks(self):

@@ -393,13 +393,18 @@ static void derive_times(struct perf_cpu *pcpu)
 	}
 }
 
+static void count_tasks(struct perf_cpu *pcpu)
+{
+	array_for_each(counter, &pcpu->counters)
+		if (counter->event == COUNTER_TASKS)
+			count_counter(pcpu, counter, 0);
+}
+
 void perf_cpu_count(struct perf_cpu *pcpu)
 {
 	uint64_t before = pcpu->could_run_ns;
 
-	array_for_each(counter, &pcpu->counters)
-		if (counter->event == COUNTER_TASKS)
-			count_counter(pcpu, counter, 0);
+	count_tasks(pcpu);
 	array_for_each(counter, &pcpu->counters)
 		if (counter->event != COUNTER_TASKS)
 			count_counter(pcpu, counter, pcpu->could_run_ns - before);
@@ -421,6 +426,18 @@ void perf_cpu_switch(struct perf_cpu *pcpu)
 	switch_counters(pcpu, true);
 }
 
+/*
+ * The threads run on while their events are started, for a whole time slice if they take the
+ * collector's CPU. That is not time in which an event waited for a counter.
+ */
+static void skip_time_of_switch(struct perf_cpu *pcpu)
+{
+	uint64_t could_run_ns = pcpu->could_run_ns;
+
+	count_tasks(pcpu);
+	pcpu->could_run_ns = could_run_ns;
+}
+
 void perf_cpu_set_sampling(struct perf_cpu *pcpu, bool sampling)
 {
 	if (pcpu->sampling == sampling)
@@ -429,6 +446,16 @@ void perf_cpu_set_sampling(struct perf_cpu *pcpu, bool sampling)
 		perf_cpu_count(pcpu);
 	pcpu->sampling = sampling;
 	perf_cpu_switch(pcpu);
+	if (pcpu->plan->of_threads && sampling)
+		skip_time_of_switch(pcpu);
+}
+
+void perf_cpu_set_cpu_wide(struct perf_cpu *pcpu, bool cpu_wide)
+{
+	perf_cpu_count(pcpu);
+	pcpu->cpu_wide = cpu_wide;
+	perf_cpu_switch(pcpu);
+	skip_time_of_switch(pcpu);
 }
 
 static void close_counter(struct perf_cpu *pcpu, struct perf_counter *counter)

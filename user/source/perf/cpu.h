@@ -149,6 +149,7 @@ void perf_cpu_prune(struct perf_cpu *pcpu);
 void perf_cpu_renew_walks(struct perf_cpu *pcpu);
 
 void perf_cpu_set_sampling(struct perf_cpu *pcpu, bool sampling);
+void perf_cpu_set_cpu_wide(struct perf_cpu *pcpu, bool cpu_wide);
 /* Starts and stops the counters to match @sampling and @cpu_wide. */
 void perf_cpu_switch(struct perf_cpu *pcpu);
 

@@ -163,11 +163,8 @@ static void set_cpu_wide(struct perf_target *target, bool cpu_wide)
 	log_debug("sampling with %s counters", cpu_wide ? "CPU-wide" : "per-thread");
 	target->cpu_wide = cpu_wide;
 	target->last_switch = SWITCH_FRESH;
-	for_each_perf_cpu(pcpu, target->cpus) {
-		perf_cpu_count(pcpu);
-		pcpu->cpu_wide = cpu_wide;
-		perf_cpu_switch(pcpu);
-	}
+	for_each_perf_cpu(pcpu, target->cpus)
+		perf_cpu_set_cpu_wide(pcpu, cpu_wide);
 }
 
 static void use_cpu_wide(struct perf_target *target, uint64_t now)
