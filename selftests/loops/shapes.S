@@ -296,6 +296,13 @@
 	movsd	[rdi + rax], xmm1
 	NEXT	scalar_convert, 8
 
+	LOOP	zero_counts
+	lzcnt	ecx, [rdi + rax]
+	tzcnt	ecx, ecx
+	popcnt	ecx, ecx
+	mov	[rsi + rax], ecx
+	NEXT	zero_counts, 4
+
 	LOOP	scalar_maximum
 	movd	xmm1, dword ptr [rdi + rax]
 	pmaxsd	xmm0, xmm1

@@ -248,6 +248,7 @@ class Shapes(unittest.TestCase):
         keys = ("instructions", "loads", "stores", "arithmetic", "divisions", "gathers", "calls")
         self.assertEqual(values(self.rows["avx_f64"], *keys), (7, 2, 1, 3, 2, 0, 0))
         self.assertEqual(values(self.rows["avx2_gather"], *keys), (7, 2, 0, 2, 0, 1, 0))
+        self.assertEqual(values(self.rows["zero_counts"], *keys), (7, 1, 1, 4, 0, 0, 0))
         middle = by_label(self.report["rows"])["nest.middle"]
         self.assertEqual(values(middle, *keys), (5, 0, 0, 1, 0, 0, 1))
 

@@ -3,12 +3,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <glob.h>
 #include <gnu/libc-version.h>
 #include <unistd.h>
 #include <zlib.h>
 
+#include "base/patterns.h"
 #include "base/text.h"
 #include "loader/module.h"
 #include "sys/host.h"
@@ -22,13 +22,6 @@
 #define KMSG_FIRST_USER		8	/* lower priorities are of the kernel's own facility */
 
 #define PATTERNS(...) ((const char *const[]){ __VA_ARGS__, NULL })
-
-static bool matches(const char *text, const char *const patterns[])
-{
-	while (*patterns && fnmatch(*patterns, text, 0))
-		patterns++;
-	return *patterns;
-}
 
 static char *refuse(const char *path, struct error *err)
 {
@@ -45,7 +38,7 @@ static bool add_lines(char **text, const char *path, const char *const patterns[
 	PROC_LINES(lines, "%s", path);
 
 	while (proc_lines_next(&lines) && *lines.line)
-		if (matches(lines.line, patterns))
+		if (pattern_list_matches(patterns, lines.line))
 			text_append(text, "", "%s\n", lines.line);
 	return lines.file;
 }
@@ -142,7 +135,7 @@ char *part_kernel_parameters(struct error *err)
 	words = buildargv(line);
 	for (word = words; *word && strcmp(*word, "--") != 0; word++) {
 		/* The kernel's quoting is not a shell's, so an odd quote can join words. */
-		if (matches(*word, known) && !strpbrk(*word, " \t")) {
+		if (pattern_list_matches(known, *word) && !strpbrk(*word, " \t")) {
 			text_append(&text, "", "%s\n", *word);
 			nr_shown++;
 		}
@@ -154,17 +147,19 @@ char *part_kernel_parameters(struct error *err)
 
 static bool is_relevant_option(const char *line)
 {
+	static const char *const relevant[] = {
+		"PERF_EVENTS*", "*KPROBES", "TRACEPOINTS", "KALLSYMS*", "MODULES", "MODULE_UNLOAD",
+		"MODULE_SIG*", "MODVERSIONS", "BPF_SYSCALL", "BPF_EVENTS", "BPF_JIT",
+		"DEBUG_INFO_BTF", "UNWINDER_*", "HZ", "NO_HZ_*", "PREEMPT", "PREEMPT_RT",
+		"PREEMPT_DYNAMIC", "HARDLOCKUP_DETECTOR*", "SECCOMP_FILTER", "*LOCKDOWN*",
+		"LOCK_DOWN_*", "LSM", "CGROUP_PERF", "NR_CPUS", "CC_VERSION_TEXT", "CFI*",
+		"X86_KERNEL_IBT", "X86_FRED", NULL,
+	};
 	char name[64];
 
 	return (sscanf(line, "CONFIG_%63[^=]", name) == 1 ||
 		sscanf(line, "# CONFIG_%63s", name) == 1) &&
-	       matches(name, PATTERNS("PERF_EVENTS*", "*KPROBES", "TRACEPOINTS", "KALLSYMS*",
-				      "MODULES", "MODULE_UNLOAD", "MODULE_SIG*", "MODVERSIONS",
-				      "BPF_SYSCALL", "BPF_EVENTS", "BPF_JIT", "DEBUG_INFO_BTF",
-				      "UNWINDER_*", "HZ", "NO_HZ_*", "PREEMPT", "PREEMPT_RT",
-				      "PREEMPT_DYNAMIC", "HARDLOCKUP_DETECTOR*", "SECCOMP_FILTER",
-				      "*LOCKDOWN*", "LOCK_DOWN_*", "LSM", "CGROUP_PERF", "NR_CPUS",
-				      "CC_VERSION_TEXT", "CFI*", "X86_KERNEL_IBT", "X86_FRED"));
+	       pattern_list_matches(relevant, name);
 }
 
 char *part_kernel_config(struct error *err)
@@ -206,7 +201,8 @@ static char *format_kernel_line(char *record)
 	seconds = at ? strtod(at + 1, NULL) / 1e6 : 0;
 	*strchrnul(++text, '\n') = '\0';
 	/* These two quote command lines, which can hold anything. */
-	if (!matches(text, relevant) || matches(text, PATTERNS("audit*", "*ommand line*")))
+	if (!pattern_list_matches(relevant, text) ||
+	    pattern_list_matches(PATTERNS("audit*", "*ommand line*"), text))
 		return NULL;
 	return xasprintf("[%12.6f] %s\n", seconds, text);
 }

@@ -1,18 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "loops/callees.h"
 
-#include <fnmatch.h>
+#include "base/patterns.h"
 
 #define MAX_BYTES 1024
-
-static bool matches_any(const char *const *patterns, const char *name)
-{
-	for (; *patterns; patterns++) {
-		if (!fnmatch(*patterns, name, 0))
-			return true;
-	}
-	return false;
-}
 
 enum callee_kind callee_by_name(const char *symbol)
 {
@@ -33,8 +24,8 @@ enum callee_kind callee_by_name(const char *symbol)
 	};
 	char __autofree *name = xstrndup(symbol, strcspn(symbol, "@"));
 
-	return matches_any(noreturn, name) ? CALLEE_NEVER_RETURNS :
-	       matches_any(vector, name) ? CALLEE_VECTOR : CALLEE_PLAIN;
+	return pattern_list_matches(noreturn, name) ? CALLEE_NEVER_RETURNS :
+	       pattern_list_matches(vector, name) ? CALLEE_VECTOR : CALLEE_PLAIN;
 }
 
 static bool never_returns(const struct code *code, struct code_range range)

@@ -5,10 +5,7 @@
  */
 #include "loops/x86_mnemonics.h"
 
-#include <fnmatch.h>
-#include <sys/param.h>
-
-#define MAX_PATTERN 15
+#include "base/patterns.h"
 
 /* In these tables the first row that matches counts. A row has patterns, between spaces. */
 struct rule {
@@ -86,23 +83,9 @@ static const struct rule scalar_names[] = {
 	{ false, "*" },
 };
 
-static bool matches(const char *patterns, const char *name)
-{
-	while (*patterns) {
-		size_t length = strcspn(patterns, " ");
-		char pattern[MAX_PATTERN + 1] = "";
-
-		memcpy(pattern, patterns, MIN(length, MAX_PATTERN));
-		if ((*pattern == '*' || *pattern == *name) && !fnmatch(pattern, name, 0))
-			return true;
-		patterns += length + (patterns[length] == ' ');
-	}
-	return false;
-}
-
 static uint8_t look_up(const struct rule *rule, const char *name)
 {
-	while (!matches(rule->patterns, name))
+	while (!patterns_match(rule->patterns, name))
 		rule++;
 	return rule->value;
 }

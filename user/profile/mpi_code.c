@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "profile/mpi_code.h"
 
-#include <fnmatch.h>
+#include "base/patterns.h"
 
 /* The libraries and components of Open MPI and of MPICH and its heirs, and their transports. */
 static const char *const mpi_modules[] = {
@@ -42,13 +42,6 @@ static const char *const file_systems[] = {
 	"btrfs_*", "nfs_*", "ll_file_*", "shmem_file_*", NULL
 };
 
-static bool is_among(const char *name, const char *const *patterns)
-{
-	while (*patterns && fnmatch(*patterns, name, 0))
-		patterns++;
-	return *patterns;
-}
-
 enum mpi_code mpi_code_at(const struct profile *profile, uint32_t location)
 {
 	const struct profile_location *item = &profile->locations.items[location];
@@ -58,19 +51,21 @@ enum mpi_code mpi_code_at(const struct profile *profile, uint32_t location)
 	const char *name = function->symbol ?: "";
 
 	if (location_in_kernel(profile, location)) {
-		if (is_among(name, polling))
+		if (pattern_list_matches(polling, name))
 			return CODE_POLLING;
-		return is_among(name, file_systems) ? CODE_WORK : CODE_SYSTEM;
+		return pattern_list_matches(file_systems, name) ? CODE_WORK : CODE_SYSTEM;
 	}
-	if (kind == TB7_MODULE_UNKNOWN || is_among(module, system_modules))
+	if (kind == TB7_MODULE_UNKNOWN || pattern_list_matches(system_modules, module))
 		return CODE_SYSTEM;
 	if (kind == TB7_MODULE_VDSO)
 		return CODE_WORK;
 	if (kind != TB7_MODULE_FILE)
 		return CODE_OWN;
-	if (is_among(module, c_libraries))
-		return is_among(name, polling) ? CODE_POLLING : CODE_WORK;
-	if (is_among(name, clocks))
+	if (pattern_list_matches(c_libraries, module))
+		return pattern_list_matches(polling, name) ? CODE_POLLING : CODE_WORK;
+	if (pattern_list_matches(clocks, name))
 		return CODE_CLOCK;
-	return is_among(module, mpi_modules) || is_among(name, mpi_functions) ? CODE_MPI : CODE_OWN;
+	if (pattern_list_matches(mpi_modules, module) || pattern_list_matches(mpi_functions, name))
+		return CODE_MPI;
+	return CODE_OWN;
 }

@@ -1,17 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "profile/wait_reason.h"
 
-#include <fnmatch.h>
 #include <sys/param.h>
 
 #include "base/idmap.h"
 #include "base/keywords.h"
+#include "base/patterns.h"
 #include "profile/stack.h"
 #include "profile/tail_calls.h"
 
 /* Frames further out than this say where the thread is, not what it waits for. */
 #define MAX_DEPTH	64
-#define MAX_PATTERN	96
 #define NAMELESS	"-"
 #define ANONYMOUS	"(anonymous namespace)"
 #define TRAMPOLINE	"py::"
@@ -108,22 +107,6 @@ int reasons_parse(const char *const *lists, unsigned int *set, struct error *err
 		}
 	}
 	return 0;
-}
-
-bool patterns_match(const char *patterns, const char *name)
-{
-	while (*patterns) {
-		size_t length = strcspn(patterns, " ");
-		char pattern[MAX_PATTERN] = "";
-
-		if (*patterns == *name || strchr("*?[", *patterns)) {
-			memcpy(pattern, patterns, MIN(length, sizeof(pattern) - 1));
-			if (!fnmatch(pattern, name, 0))
-				return true;
-		}
-		patterns += length + (patterns[length] == ' ');
-	}
-	return false;
 }
 
 static bool is_called(const struct known_function *known, const char *patterns)

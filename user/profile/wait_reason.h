@@ -46,7 +46,4 @@ void wait_classifier_free(struct wait_classifier *classifier);
 struct wait_verdict wait_classify(struct wait_classifier *classifier,
 				  const struct tb7_sample *sample);
 
-/* Whether one of the shell's @patterns, which have spaces between them, matches @name. */
-bool patterns_match(const char *patterns, const char *name);
-
 #endif

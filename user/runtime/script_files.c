@@ -2,7 +2,8 @@
 #include "runtime/script_files.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
+
+#include "base/patterns.h"
 
 #define MAX_OPEN_FAILURES 8
 
@@ -58,10 +59,8 @@ static bool number_file(struct script_files *files, const struct machine *machin
 
 static uint8_t module_flags(const struct script_ops *ops, const char *path)
 {
-	for (const char *const *pattern = ops->files; *pattern; pattern++) {
-		if (!fnmatch(*pattern, basename(path), 0))
-			return TB7_MODULE_RUNTIME;
-	}
+	if (pattern_list_matches(ops->files, basename(path)))
+		return TB7_MODULE_RUNTIME;
 	return TB7_MODULE_RUNTIME | TB7_MODULE_EMBEDS;
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Chooses the frame of a wait's stack that a report names as its place. */
+#include "base/patterns.h"
 #include "report/analysis/offcpu_totals.h"
 
 #define RUNTIMES \
