@@ -50,7 +50,7 @@ int perf_target_init(struct perf_target *target, const struct request *request,
 		.cpus = target->cpus,
 		.tasks = &target->tasks,
 		.plan = plan,
-		.targets = &target->source->targets,
+		.source = target->source,
 		.launched = request->program,
 	};
 	/* The LBR keeps a call stack only for a thread's own event. */

@@ -88,7 +88,7 @@ static void inject_periods(struct perf_unsampled *state, unsigned int event, uin
 {
 	const struct sep_event *spec = spec_of(state, event);
 	const struct perf_lifetime *lifetimes = state->tasks->brief.items;
-	uint32_t target = (uint32_t)pids_first(state->targets);
+	uint32_t target = (uint32_t)pids_first(&state->source->targets);
 	struct perf_lifetime whole = { target, target, 0 };
 	double all_lifetimes = weigh_brief(state, spec), all_cpus = 0, of_lifetimes = 0,
 	       of_cpus = 0;
@@ -190,7 +190,7 @@ static uint64_t time_of_targets(struct perf_unsampled *state)
 	struct pids __autofree tree = {};
 	uint64_t sum = 0;
 
-	array_for_each(target, state->targets)
+	array_for_each(target, &state->source->targets)
 		process_add_tree(*target, &tree);
 	array_sort(tree.items, tree.count, sizeof(pid_t), compare_pids);
 	for (size_t i = 0; i < tree.count; i++)
@@ -198,7 +198,7 @@ static uint64_t time_of_targets(struct perf_unsampled *state)
 			sum += process_cpu_time(tree.items[i]);
 	if (!state->launched)
 		return sum;
-	if (kill(pids_first(state->targets), 0) && errno == ESRCH)
+	if (kill(pids_first(&state->source->targets), 0) && errno == ESRCH)
 		return time_of_our_children() - state->reaped_ns;
 	state->reaped_ns = time_of_our_children();
 	return sum;
@@ -218,15 +218,14 @@ void perf_unsampled_start(struct perf_unsampled *state)
 }
 
 /* How many of the event a nanosecond of CPU time is; 0 if time does not tell. */
-static double rate_of(struct perf_unsampled *state, const struct sep_event *spec)
+static double rate_of(const struct perf_unsampled *state, const struct sep_event *spec)
 {
 	if (spec->kind == SEP_EVENT_CLOCK)
 		return 1;
 	if (spec->kind != SEP_EVENT_GENERIC ||
 	    (spec->config != SEP_GENERIC_CYCLES && spec->config != SEP_GENERIC_REF_CYCLES))
 		return 0;
-	state->nominal_khz = state->nominal_khz ?: platform_nominal_khz();
-	return state->nominal_khz / 1e6;
+	return state->source->nominal_khz / 1e6;
 }
 
 static void inject_hidden(struct perf_unsampled *state, uint64_t time)
@@ -259,7 +258,7 @@ static void update_hidden(struct perf_unsampled *state, uint64_t time)
 	uint64_t followed_ns = state->followed_ns;
 	const struct perf_thread *thread;
 
-	if (!state->targets->count || (!state->hidden_pid && ++state->age < OUTSIDE_AGE))
+	if (!state->source->targets.count || (!state->hidden_pid && ++state->age < OUTSIDE_AGE))
 		return;
 	read_outside(state);
 	/* Long after a deadline, /proc also has what came since. */

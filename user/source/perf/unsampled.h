@@ -4,6 +4,7 @@
 #define SEP_SOURCE_PERF_UNSAMPLED_H
 
 #include "source/perf/cpu.h"
+#include "source/source.h"
 
 /* In periods of the event. */
 struct perf_unsampled_event {
@@ -17,7 +18,7 @@ struct perf_unsampled {
 	struct perf_cpus *cpus;
 	struct perf_tasks *tasks;
 	const struct perf_plan *plan;
-	const struct pids *targets;
+	const struct source *source;
 	bool launched;
 
 	struct perf_unsampled_event events[EVENTS_MAX];
@@ -29,7 +30,6 @@ struct perf_unsampled {
 	uint64_t followed_ns;	/* what their events had seen then */
 	uint64_t reaped_ns;	/* our own children's time, while a launched target lived */
 	unsigned int age;	/* of @outside, in updates */
-	unsigned int nominal_khz;
 };
 
 enum perf_update {
